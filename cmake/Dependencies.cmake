@@ -1,0 +1,22 @@
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+
+find_package(absl REQUIRED)
+find_package(Boost 1.74 REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(prometheus-cpp REQUIRED)
+find_package(RocksDB REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(tomlplusplus REQUIRED)
+
+pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka)
+# Debian's CMake package for XGBoost names files that it does not ship.
+pkg_check_modules(xgboost REQUIRED IMPORTED_TARGET xgboost)
+
+if(FLEETPULSE_BUILD_TESTS)
+  find_package(GTest REQUIRED)
+endif()

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace fleetpulse::kafka {
+
+struct Settings {
+  std::string brokers;  ///< `host:port`, separated by commas. Empty means no Kafka.
+  /// Where `send` publishes each family of events. Any type is read from any topic.
+  std::string jobs_topic = "job-attempts";
+  std::string faults_topic = "gpu-faults";
+  std::string power_topic = "switchboard-power";
+  std::vector<std::string> extra_topics;          ///< Consumed as well.
+  std::map<std::string, std::string> properties;  ///< Passed to librdkafka as they are.
+};
+
+}  // namespace fleetpulse::kafka

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <stdexcept>
+#include <string>
+
+#include "connectors/kafka/settings.h"
+#include "events/enum_names.h"
+#include "models/site.h"
+
+namespace fleetpulse {
+
+/// Where "now" comes from: the machine's clock, or the newest event's time.
+enum class ClockSource : std::uint8_t { kWall, kEvent };
+template <>
+inline constexpr auto kNames<ClockSource> = names("wall", "event");
+
+/// The configuration file, with defaults for all that it leaves out.
+struct Config {
+  std::filesystem::path data_dir = "fleetpulse-data";
+  std::string listen = "127.0.0.1:9840";
+  ClockSource clock = ClockSource::kWall;
+  std::string time_zone = "UTC";  ///< For event times that have none.
+  Duration commit_interval = std::chrono::seconds{10};
+  kafka::Settings kafka;
+  Site site;
+};
+
+/// A mistake in the configuration. The message names the file, the line and the fix.
+class ConfigError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Reads and checks a TOML file. Throws ConfigError.
+Config load_config(const std::filesystem::path& file);
+
+}  // namespace fleetpulse

@@ -1,0 +1,17 @@
+#pragma once
+
+// Two reports of one event merge field by field: present beats absent, the more telling state
+// wins, and otherwise the greater value does. Merging is commutative, associative and idempotent,
+// so neither the order of arrival nor repetition changes the result.
+
+#include "events/event.h"
+
+namespace fleetpulse {
+
+void merge(Descriptors& into, const Descriptors& other);
+void merge(JobEvent& into, const JobEvent& other);
+void merge(NodeEvent& into, const NodeEvent& other);
+void merge(PowerReading& into, const PowerReading& other);
+void merge(InferenceSample& into, const InferenceSample& other);
+
+}  // namespace fleetpulse

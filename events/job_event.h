@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "events/descriptors.h"
+#include "events/enum_names.h"
+#include "events/time.h"
+
+namespace fleetpulse {
+
+/// In order of name, which is how ties between events of one instant are broken.
+enum class JobEventType : std::uint8_t {
+  kCheckpoint,
+  kDegraded,
+  kEnded,
+  kPaused,
+  kProgress,
+  kResumed,
+  kStarted,
+  kSubmitted,
+};
+template <>
+inline constexpr auto kNames<JobEventType> =
+    names("job.checkpoint", "job.degraded", "job.ended", "job.paused", "job.progress",
+          "job.resumed", "job.started", "job.submitted");
+
+/// Most telling first: where two reports of one end disagree, the earlier value wins.
+enum class EndState : std::uint8_t {
+  kNodeFail,
+  kOom,
+  kPreempted,
+  kMaintenance,
+  kTimeout,
+  kCancelled,
+  kFailed,
+  kCompleted,
+  kUnknown,
+};
+template <>
+inline constexpr auto kNames<EndState> =
+    names("node_fail", "oom", "preempted", "maintenance", "timeout", "cancelled", "failed",
+          "completed", "unknown");
+
+/// One entry of a job's timeline. Fields that its type does not have keep their defaults.
+struct JobEvent {
+  JobEventType type = JobEventType::kProgress;
+  EndState state = EndState::kUnknown;  ///< ended
+  Time time;
+  std::int64_t step = 0;             ///< resumed, progress, checkpoint
+  Duration duration{0};              ///< checkpoint, paused, degraded: the span before `time`
+  double gpus_down = 0;              ///< degraded
+  std::optional<double> throughput;  ///< progress, ended
+  std::optional<double> gpu_util;    ///< progress
+  std::optional<Time> started;       ///< ended
+  std::optional<Time> submitted;     ///< ended
+  std::string node;                  ///< any type; on ended and degraded, the node that failed
+  std::string reason;                ///< ended, paused
+  std::shared_ptr<const Descriptors> descriptors;  ///< Null when the event carries none.
+
+  /// Compares descriptors by value.
+  bool operator==(const JobEvent& other) const;
+};
+
+/// A timeline entry with the job that it belongs to.
+struct JobMessage {
+  std::string job;
+  JobEvent event;
+
+  bool operator==(const JobMessage&) const = default;
+};
+
+}  // namespace fleetpulse

@@ -1,0 +1,2 @@
+fleetpulse_library(models PUBLIC fleetpulse::events)
+fleetpulse_subfolders()

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "events/time.h"
+#include "models/site.h"
+#include "models/throughput/sample.h"
+
+namespace fleetpulse::predict {
+
+/// The newest `max_rows` samples in the store, oldest first. Callable from any thread.
+using SampleSource = std::function<std::vector<throughput::Sample>(std::size_t max_rows)>;
+
+struct Reply {
+  bool ok = false;
+  std::string body;   ///< One line of JSON; or, when not `ok`, a message for people.
+  std::string field;  ///< When not `ok`, the wrong field, such as `candidates[2].gpus`, if any.
+};
+
+struct TrainingResult {
+  bool ok = false;        ///< False if training or saving failed; having no samples is no failure.
+  bool promoted = false;  ///< Whether the new model now serves.
+  std::string version;    ///< Of the model that serves now; empty if there is none.
+  std::size_t rows = 0;
+  double duration_s = 0;
+  std::string message;  ///< What happened, in a sentence for people.
+};
+
+struct Status {
+  std::string version;  ///< Empty until a model serves.
+  std::optional<Time> trained_at;
+  std::size_t rows = 0;
+  std::int64_t trainings = 0;  ///< Attempted since start-up, failures included.
+  std::int64_t failures = 0;
+};
+
+/// Answers prediction requests, and keeps the model behind them fresh. Every member function may
+/// be called from any thread. Destruction stops a training that is under way.
+class Service {
+ public:
+  /// Loads the model saved under `data_dir`/models, if any; a corrupt one is logged and ignored.
+  /// Does not call `source`. With an empty `data_dir`, nothing is loaded or saved.
+  Service(std::filesystem::path data_dir, const Site& site, SampleSource source);
+  ~Service();
+  Service(const Service&) = delete;
+  Service& operator=(const Service&) = delete;
+
+  /// Trains on the store's samples now, and saves the model. Does not throw: after a failure the
+  /// old model goes on serving.
+  TrainingResult train();
+
+  /// Starts a low-priority thread that reads the store's history and retrains as samples change.
+  /// Without it, the first `predict` reads the history, and trains in memory if no model is saved.
+  void start_background();
+
+  /// Takes samples that are new or revised (by cluster, job and time). They inform the next
+  /// prediction for their workload at once, and the model at its next training.
+  void observe(std::span<const throughput::Sample> samples);
+
+  /// Takes the current rates of running jobs. Each stands until its job's next, or its final sample.
+  void observe_running(std::span<const throughput::Sample> samples);
+
+  /// Answers a request with a response, or an array of requests with an array of responses.
+  Reply predict(std::string_view json_body) const;
+
+  /// The JSON body of `/v1/models`.
+  std::string describe_models() const;
+
+  Status status() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace fleetpulse::predict

@@ -1,0 +1,81 @@
+#pragma once
+
+// The simulator's own account of what happened, booked as it happens and never from its events.
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "events/enum_names.h"
+
+namespace fleetpulse::simulator {
+
+/// Where an allocated GPU-second went.
+enum class Bucket : std::uint8_t {
+  kProductive,
+  kStartup,
+  kCheckpoint,
+  kPaused,
+  kDegraded,
+  kStalled,
+  kLost,
+  kRecovery,
+  kShutdown,
+  kUnreported,
+};
+
+}  // namespace fleetpulse::simulator
+
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::simulator::Bucket> =
+    names("productive", "startup", "checkpoint", "paused", "degraded", "stalled", "lost",
+          "recovery", "shutdown", "unreported");
+
+namespace fleetpulse::simulator {
+
+/// One cluster's account. After `Simulator::drain`, a ledger with default thresholds should find:
+///
+/// - **Exactly** (up to rounding) every figure but three. The simulation keeps clear of what events
+///   cannot settle: a stall or hang is always well past the thresholds, and no node fails by
+///   coincidence in the minutes around a stop that had another cause.
+/// - **Within a tolerance** `stalled`, and with it `productive` and `lost`, whose sum is exact. The
+///   simulator knows how long each stall was; an observer subtracts a median pace, and misses by
+///   the jitter of one interval. Allow 1% of `stalled` on each of the three.
+///
+/// Before a drain, running attempts are left out, and work that a resume will discard is still
+/// `productive`.
+struct ClusterTruth {
+  double allocated_gpu_hours = 0;
+  EnumMap<Bucket, double> gpu_hours;
+  double queued_gpu_hours = 0;
+  std::int64_t attempts = 0;
+
+  std::int64_t interruptions = 0;  ///< All but the planned.
+  std::int64_t infrastructure_interruptions = 0;
+  std::int64_t local_interruptions = 0;
+  std::int64_t planned_interruptions = 0;  ///< Preemption and maintenance.
+  /// By a fault's category, `software` or `hang`. Causes that never occurred are absent.
+  std::map<std::string, std::int64_t> interruptions_by_cause;
+
+  std::int64_t faults = 0;  ///< Of any severity. Repeated log lines of one fault count once.
+  std::int64_t fatal_faults = 0;
+  std::int64_t repairs = 0;  ///< Fatal faults that were repaired.
+  double repair_hours = 0;   ///< Their total time from fault to repair.
+
+  std::int64_t nodes = 0;
+  std::vector<std::string> bad_nodes;
+
+  bool operator==(const ClusterTruth&) const = default;
+};
+
+struct Truth {
+  std::map<std::string, ClusterTruth> clusters;
+
+  /// All clusters together.
+  ClusterTruth total() const;
+
+  bool operator==(const Truth&) const = default;
+};
+
+}  // namespace fleetpulse::simulator

@@ -1,11 +1,26 @@
 #pragma once
 
 #include <cstdint>
+#include <iosfwd>
+#include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
+#include "events/enum_names.h"
 #include "events/event.h"
 #include "events/rejection.h"
+
+namespace fleetpulse::formats {
+
+/// `kAuto` tells the others apart by how the input begins.
+enum class Format : std::uint8_t { kAuto, kJson, kCsv };
+
+}  // namespace fleetpulse::formats
+
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::formats::Format> =
+    names("auto", "json", "csv");
 
 namespace fleetpulse::formats {
 
@@ -14,6 +29,7 @@ struct DecodeOptions {
   Time arrival;                          ///< An event over a day later than this is rejected.
   std::string cluster{kDefaultCluster};  ///< For events that name none.
   std::string time_zone = "UTC";         ///< For times that have none: an IANA name.
+  Format format = Format::kAuto;
 };
 
 /// Receives what a decoder finds, in the order of the input.
@@ -24,6 +40,31 @@ class EventSink {
   /// `line` is where the event begins in its message, body or file, from 1.
   virtual void accept(Event&& event, std::int64_t line) = 0;
   virtual void reject(Rejection&& rejection) = 0;
+};
+
+/// Turns bytes into events. Bad input is never an exception: each record that cannot be used
+/// becomes a Rejection, and its neighbours are still read. What the sink throws passes through.
+///
+/// A decoder keeps buffers between calls, but nothing that changes a result. Use one per thread,
+/// and do not call it from its own sink.
+class Decoder {
+ public:
+  Decoder();
+  Decoder(Decoder&&) noexcept;
+  Decoder& operator=(Decoder&&) noexcept;
+  ~Decoder();
+
+  /// Reads one Kafka message or HTTP body. One that is empty or blank yields nothing.
+  void decode(std::string_view bytes, const DecodeOptions& options, EventSink& sink);
+
+  /// Reads a file or pipe of any size to its end, in bounded memory. A record reaches the sink as
+  /// soon as its line has arrived; for a pipe that stays open, `options.arrival` is moved on by the
+  /// time spent reading. Throws std::runtime_error if the stream fails.
+  void decode_stream(std::istream& input, const DecodeOptions& options, EventSink& sink);
+
+ private:
+  class Implementation;
+  std::unique_ptr<Implementation> implementation_;
 };
 
 }  // namespace fleetpulse::formats

@@ -2,8 +2,11 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
+#include <optional>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "connectors/kafka/settings.h"
 #include "events/enum_names.h"
@@ -16,6 +19,16 @@ enum class ClockSource : std::uint8_t { kWall, kEvent };
 template <>
 inline constexpr auto kNames<ClockSource> = names("wall", "event");
 
+/// A team's claim on GPU time: a `weight` among its siblings, or `gpu_hours` in each `period`.
+struct Budget {
+  std::string team;
+  std::string cluster;  ///< Empty means every cluster.
+  std::optional<double> weight;
+  std::optional<double> gpu_hours;
+  std::string period;
+  std::optional<Time> from;
+};
+
 /// The configuration file, with defaults for all that it leaves out.
 struct Config {
   std::filesystem::path data_dir = "fleetpulse-data";
@@ -25,6 +38,8 @@ struct Config {
   Duration commit_interval = std::chrono::seconds{10};
   kafka::Settings kafka;
   Site site;
+  std::map<std::string, std::filesystem::path, std::less<>> rack_files;  ///< By cluster.
+  std::vector<Budget> budgets;
 };
 
 /// A mistake in the configuration. The message names the file, the line and the fix.
@@ -33,7 +48,7 @@ class ConfigError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Reads and checks a TOML file. Throws ConfigError.
+/// Reads and checks a TOML file. Relative paths in it start at its folder. Throws ConfigError.
 Config load_config(const std::filesystem::path& file);
 
 }  // namespace fleetpulse

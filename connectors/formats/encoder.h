@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "events/event.h"
+
+namespace fleetpulse::formats {
+
+/// Appends the event as one line of native JSON, without a newline. Decoding that gives the event
+/// back whatever the reader's options, since it always names the cluster and writes times in UTC.
+void append_json(const Event& event, std::string& out);
+
+}  // namespace fleetpulse::formats

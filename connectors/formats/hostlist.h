@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "events/rejection.h"
+
+namespace fleetpulse::formats {
+
+struct Hostlist {
+  std::vector<std::string> names;  ///< Sorted and distinct. Empty on failure.
+  /// Why the text could not be expanded: only `reason` and `cause` are set.
+  std::optional<Rejection> failure;
+};
+
+/// Expands Slurm's notation: `gpu[01-03,7],login` names five nodes. A list of more than
+/// `kMaxNodes` names is refused before it is expanded.
+Hostlist expand_hostlist(std::string_view text);
+
+}  // namespace fleetpulse::formats

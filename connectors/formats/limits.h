@@ -1,0 +1,49 @@
+#pragma once
+
+// Every bound on input. Each is far above real use, and is there to keep memory bounded and the
+// ledger's integer arithmetic from overflowing. docs/events.md lists them for users.
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+
+#include "events/time.h"
+
+namespace fleetpulse::formats {
+
+inline constexpr std::size_t kMebibyte = std::size_t{1} << 20;
+
+/// One Kafka message or HTTP body. Streams may be of any length.
+inline constexpr std::size_t kMaxMessageBytes = 256 * kMebibyte;
+/// One JSON object or CSV row.
+inline constexpr std::size_t kMaxRecordBytes = 16 * kMebibyte;
+inline constexpr std::size_t kMaxNesting = 64;
+inline constexpr std::size_t kMaxColumns = 4096;
+/// Lines in one quoted CSV cell, and lines of title above a CSV header.
+inline constexpr std::size_t kMaxCellLines = 100;
+inline constexpr std::size_t kMaxTitleLines = 20;
+
+inline constexpr std::size_t kMaxNameBytes = 1024;
+/// `message` and `reason`, which are cut to this length rather than rejected.
+inline constexpr std::size_t kMaxTextBytes = 16'384;
+/// How much of a rejected record is kept.
+inline constexpr std::size_t kMaxRejectedTextBytes = 4096;
+/// A job's nodes: how many, and their names' total length.
+inline constexpr std::size_t kMaxNodes = 250'000;
+inline constexpr std::size_t kMaxNodeNamesBytes = 8 * kMebibyte;
+inline constexpr std::size_t kMaxFeatures = 256;
+
+inline constexpr double kMaxGpus = 1e7;
+inline constexpr std::int64_t kMaxStep = std::int64_t{1} << 53;
+/// Also where meters' "no data" markers, such as 2^47, are stopped.
+inline constexpr double kMaxWatts = 1e11;
+/// Any other number. Squares of it still fit a float.
+inline constexpr double kMaxQuantity = 1e18;
+
+/// A `duration_s`, and the time from `started` or `submitted` to an attempt's end.
+inline constexpr Duration kMaxSpan = 5 * 366 * kDay;
+inline constexpr Time kEarliestTime{std::chrono::sys_days{std::chrono::year{1990} / 1 / 1}};
+/// How far an event's time may be ahead of its arrival.
+inline constexpr Duration kMaxTimeAhead = kDay;
+
+}  // namespace fleetpulse::formats

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "events/event.h"
+#include "events/rejection.h"
+#include "models/site.h"
+#include "state/cluster_info.h"
+#include "state/store.h"
+
+namespace fleetpulse::goodput {
+struct RunningAttempt;
+}
+
+namespace fleetpulse::pipeline {
+
+/// What this process has learned of since it started. Duplicates and repeats do not count, and
+/// nothing here ever falls.
+struct ClusterCounters {
+  EnumMap<FaultCategory, EnumMap<Severity, std::int64_t>> faults;
+  EnumMap<EndState, std::int64_t> attempts_ended;
+};
+
+/// What this process has read since it started, duplicates included.
+struct InputCounters {
+  std::array<std::int64_t, kEventTypes.size()> events{};
+  EnumMap<RejectReason, std::int64_t> rejected;
+};
+
+struct ClusterSnapshot {
+  state::ClusterInfo info;
+  ClusterCounters counters;
+  /// Open attempts, whose time since their last mark is in no stored total.
+  std::vector<std::shared_ptr<const goodput::RunningAttempt>> running;
+};
+
+/// Everything known at one publication. It never changes, so any thread may query it at leisure.
+struct Snapshot {
+  Time now;  ///< The epoch, under the event clock, until there is an event.
+  std::shared_ptr<const Site> site;
+  state::View store;
+  std::map<std::string, ClusterSnapshot, std::less<>> clusters;
+  InputCounters counters;
+};
+
+}  // namespace fleetpulse::pipeline

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "daemon/pipeline/snapshot.h"
+#include "models/goodput/totals.h"
+#include "models/power/stranded.h"
+#include "models/reliability/outages.h"
+
+namespace fleetpulse::query {
+
+enum class GroupBy : std::uint8_t {
+  kCluster,
+  kHardware,
+  kClass,
+  kTeam,
+  kUser,
+  kRun,
+  kJob,
+  kHour,
+  kDay,
+};
+
+struct ReportQuery {
+  std::optional<std::string> cluster;
+  std::optional<std::string> job;
+  std::optional<Time> from;  ///< Rounded outward to whole hours. By default, everything stored.
+  std::optional<Time> to;
+  std::optional<GroupBy> by;
+};
+
+struct ClusterPower {
+  std::string cluster;
+  power::Stranding power;
+};
+
+struct Figures {
+  TimeRange range;
+  goodput::Totals totals;
+  /// Faults and power belong to clusters and times. They are absent and empty for a job, a run or
+  /// a label.
+  std::optional<reliability::FaultSummary> faults;
+  std::vector<ClusterPower> power;
+};
+
+struct Group {
+  std::optional<std::string> key;      ///< Absent for the attempts that lack the label.
+  std::optional<std::string> cluster;  ///< By job or run, which are named within their cluster.
+  Figures figures;
+};
+
+struct Report {
+  /// Absent, and `figures.range` meaningless, when nothing is stored and no range was asked for.
+  std::optional<Time> as_of;
+  Figures figures;
+  /// Hours and days in time order, leaving out those in which nothing happened. Other groups come
+  /// largest first, by allocated time.
+  std::vector<Group> groups;
+  /// Clusters in the report with attempts but no fault event: `infrastructure` understates there.
+  std::vector<std::string> clusters_without_fault_feed;
+};
+
+/// Goodput, interruptions, faults and power. A cluster or job that is not known gives an empty
+/// report.
+Report report(const pipeline::Snapshot& snapshot, const ReportQuery& query);
+
+}  // namespace fleetpulse::query
+
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::query::GroupBy> =
+    names("cluster", "hardware", "class", "team", "user", "run", "job", "hour", "day");

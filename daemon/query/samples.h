@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "daemon/pipeline/snapshot.h"
+#include "models/throughput/sample.h"
+
+namespace fleetpulse::query {
+
+/// The newest `max_rows` throughput samples of all clusters, oldest first.
+std::vector<throughput::Sample> newest_samples(const pipeline::Snapshot& snapshot,
+                                               std::size_t max_rows);
+
+}  // namespace fleetpulse::query

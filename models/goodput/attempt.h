@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "events/job_event.h"
+#include "models/goodput/slice.h"
+
+namespace fleetpulse::goodput {
+
+/// How many GPUs an attempt held from some time on.
+struct Size {
+  Time from;
+  double gpus = 0;
+
+  bool operator==(const Size&) const = default;
+};
+
+/// Which nodes an attempt held from some time on.
+struct Placement {
+  Time from;
+  std::vector<std::string> nodes;  ///< Sorted.
+
+  bool operator==(const Placement&) const = default;
+};
+
+/// Training from an attempt's first mark, or from a resume, to the next resume.
+struct Stretch {
+  Time from;
+  std::int64_t first_step = 0;
+  /// Where the step counter last began again from 0. Training before that is never lost.
+  std::optional<Time> last_recount;
+
+  bool operator==(const Stretch&) const = default;
+};
+
+enum class StopKind : std::uint8_t { kEnd, kRestart, kDegraded };
+
+/// A moment at which training stopped, wholly or in part.
+struct Stop {
+  StopKind kind = StopKind::kEnd;
+  Time time;
+  Time until;                         ///< Later than `time` only for a degraded span.
+  std::optional<Time> last_progress;  ///< The last progress mark up to `time`.
+  std::string node;                   ///< The node that the event says failed.
+
+  bool operator==(const Stop&) const = default;
+};
+
+struct Ending {
+  Stop stop;
+  EndState state = EndState::kUnknown;
+  std::string reason;
+  bool hung = false;
+  bool tail_is_unexplained = false;        ///< Long, and with no pace to judge it by.
+  std::optional<std::int64_t> saved_step;  ///< Absent if the job has reported no checkpoint.
+  std::optional<double> throughput;        ///< The steady rate, where it can be told.
+  std::vector<Slice> tail;                 ///< From the last mark, or the start, to the end.
+
+  bool operator==(const Ending&) const = default;
+};
+
+/// What a job's own timeline says about one attempt. Its size follows the attempt's restarts and
+/// changes of nodes, not its age.
+struct Attempt {
+  Time start;
+  std::optional<Time> waiting_since;
+  bool opens_timeline = false;  ///< The id is new, or names a new job.
+  bool follows_marks = false;   ///< An earlier attempt of the job had marks.
+  bool step_rose = false;
+  Descriptors descriptors;  ///< The latest of each, but for `nodes`: see `placements`.
+  std::vector<Size> sizes;  ///< The first, here and in `placements`, is from `start`.
+  std::vector<Placement> placements;
+  std::vector<Stretch> stretches;
+  std::vector<Stop> stops;  ///< Restarts and degraded spans, in order of `until`.
+  std::optional<Ending> end;
+
+  bool has_marks() const { return !stretches.empty(); }
+  bool has_gpus() const;
+  bool completed() const { return end && end->state == EndState::kCompleted; }
+  /// kDistantFuture while it runs.
+  Time end_time() const { return end ? end->stop.time : kDistantFuture; }
+
+  bool operator==(const Attempt&) const = default;
+};
+
+}  // namespace fleetpulse::goodput
+
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::goodput::StopKind> =
+    names("end", "restart", "local");

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "events/time.h"
+
+namespace fleetpulse::power {
+
+/// Where one switchboard stands in a figure.
+struct BoardLoad {
+  std::string board;
+  double load_watts = 0;
+  std::optional<double> limit_watts;  ///< Without one, the board is listed but enters no sum.
+  std::optional<double> gpus;
+  std::optional<double> max_swing_ratio;
+  Time last_reading;
+  double last_watts = 0;
+  bool silent = false;  ///< In the figure for now: it stands at its last day's peak.
+};
+
+/// One cluster's power. The figures are absent when no board has a limit.
+struct Stranding {
+  std::optional<double> limit_watts;
+  std::optional<double> load_watts;
+  std::optional<double> stranded_watts;
+  std::optional<double> stranded_ratio;
+  std::optional<double> gpu_raise_watts;  ///< Also absent where a board is silent or lacks `gpus`.
+  std::optional<std::string> tightest_board;
+  std::vector<BoardLoad> boards;
+};
+
+/// The power that is left unusable once every GPU's draw has risen until one board is full.
+Stranding strand(std::vector<BoardLoad> boards);
+
+}  // namespace fleetpulse::power

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+
+#include "events/event.h"
+
+namespace fleetpulse::state {
+
+/// The extent of what one cluster has reported.
+struct ClusterInfo {
+  Time first_time = kDistantFuture;               ///< The earliest time that any event mentions.
+  EnumMap<Feed, std::optional<Time>> last_event;  ///< Absent for a feed that has never spoken.
+
+  bool operator==(const ClusterInfo&) const = default;
+};
+
+}  // namespace fleetpulse::state

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace fleetpulse::state {
+
+/// The store cannot be opened, read or written. The message says why, for an operator.
+class StoreError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+class Database;
+class Overlay;
+
+/// Ordered keys and their values: what was committed, under what has been written since.
+class View {
+ public:
+  /// Returns whether to go on. The arguments last for the call, which must not write to the store.
+  using Visitor = std::function<bool(std::string_view key, std::string_view value)>;
+
+  std::optional<std::string> get(std::string_view key) const;
+
+  /// Visits the keys in [from, to) in order.
+  void scan(std::string_view from, std::string_view to, const Visitor& visit) const;
+
+ private:
+  friend class Store;
+
+  std::shared_ptr<const Database> committed_;  // Null in a store without a directory.
+  std::shared_ptr<Overlay> written_;
+};
+
+/// RocksDB behind an in-memory overlay. Writes collect in the overlay, where a key that is written
+/// a hundred times costs RocksDB one put, and `commit` makes them all durable or none.
+///
+/// One thread uses a Store. Any thread may use a snapshot, which may outlive it.
+class Store {
+ public:
+  enum class Access : std::uint8_t {
+    kCreate,     ///< Read and write, creating the store if there is none. One process at a time.
+    kReadWrite,  ///< The same, but the store must exist.
+    kReadOnly,   ///< Sees the last commit, even beside a running daemon. Cannot commit.
+  };
+
+  /// Throws StoreError, touching nothing, if the store is locked or of a newer format.
+  Store(const std::filesystem::path& data_dir, Access access);
+
+  /// A store that lives in memory, where committing does nothing.
+  Store();
+
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+  ~Store();
+
+  /// Follows every write.
+  const View& view() const { return view_; }
+
+  /// The contents as they are now, for good. Costs time in the number of uncommitted keys.
+  View snapshot() const;
+
+  void put(std::string_view key, std::string_view value);
+  void erase(std::string_view key);
+
+  /// Syncs every write since the last commit in one atomic batch. If it throws they stay pending.
+  void commit();
+
+  /// Commits, and in the same batch erases the keys in [from, to).
+  void commit_erasing(std::string_view from, std::string_view to);
+
+  /// Writes one key ahead of the next commit. It survives a crash once `sync` has returned.
+  void write_through(std::string_view key, std::string_view value);
+  void sync();
+
+  bool can_commit() const { return can_commit_; }
+  std::size_t uncommitted_bytes() const;
+
+ private:
+  View view_;
+  bool can_commit_ = false;
+};
+
+}  // namespace fleetpulse::state

@@ -1,0 +1,43 @@
+# The front door to the CMake build. Each target installs the Debian packages that it lacks.
+
+BUILD ?= build
+JOBS ?= $(shell nproc)
+WERROR ?= OFF
+
+compile = cmake --build $(BUILD) --parallel $(JOBS) --target
+
+.PHONY: fleetpulse demo test bench lint format clean configure
+.NOTPARALLEL:
+
+fleetpulse: configure
+	$(compile) fleetpulse
+
+demo: fleetpulse
+	$(BUILD)/fleetpulse demo
+
+test: configure
+	@scripts/install-packages test
+	$(compile) all
+	scripts/run-tests $(BUILD)
+
+bench: configure
+	$(compile) ingest_bench
+	$(BUILD)/bench/ingest_bench
+
+lint: configure
+	@scripts/install-packages lint
+	cmake $(BUILD) >/dev/null
+	scripts/lint $(BUILD)
+
+format:
+	@scripts/install-packages lint
+	scripts/lint --fix
+
+clean:
+	rm -rf $(BUILD)
+
+# Once configured, Ninja runs CMake again by itself whenever that is needed.
+configure:
+	@scripts/install-packages build
+	@test -f $(BUILD)/build.ninja && grep -qx 'FLEETPULSE_WERROR:BOOL=$(WERROR)' $(BUILD)/CMakeCache.txt \
+	  || cmake -S . -B $(BUILD) -G Ninja -DFLEETPULSE_WERROR=$(WERROR)

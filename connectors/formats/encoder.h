@@ -7,7 +7,7 @@
 namespace fleetpulse::formats {
 
 /// Appends the event as one line of native JSON, without a newline. Decoding that gives the event
-/// back whatever the reader's options, since it always names the cluster and writes times in UTC.
+/// back whatever the reader's options, since it always names the cluster and writes Unix times.
 void append_json(const Event& event, std::string& out);
 
 }  // namespace fleetpulse::formats

@@ -19,4 +19,7 @@ struct Hostlist {
 /// `kMaxNodes` names is refused before it is expanded.
 Hostlist expand_hostlist(std::string_view text);
 
+/// Puts names in the order that `Descriptors::nodes` keeps.
+void sort_distinct(std::vector<std::string>& names);
+
 }  // namespace fleetpulse::formats

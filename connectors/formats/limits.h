@@ -19,8 +19,10 @@ inline constexpr std::size_t kMaxMessageBytes = 256 * kMebibyte;
 inline constexpr std::size_t kMaxRecordBytes = 16 * kMebibyte;
 inline constexpr std::size_t kMaxNesting = 64;
 inline constexpr std::size_t kMaxColumns = 4096;
-/// Lines in one quoted CSV cell, and lines of title above a CSV header.
-inline constexpr std::size_t kMaxCellLines = 100;
+/// Lines in one CSV row, whose quoted cells may hold line breaks.
+inline constexpr std::int64_t kMaxRowLines = 200;
+/// How many lines, and how much of each, are searched for a format or a CSV header.
+inline constexpr std::size_t kMaxHeaderBytes = std::size_t{64} * 1024;
 inline constexpr std::size_t kMaxTitleLines = 20;
 
 inline constexpr std::size_t kMaxNameBytes = 1024;
@@ -29,7 +31,7 @@ inline constexpr std::size_t kMaxTextBytes = 16'384;
 /// How much of a rejected record is kept.
 inline constexpr std::size_t kMaxRejectedTextBytes = 4096;
 /// A job's nodes: how many, and their names' total length.
-inline constexpr std::size_t kMaxNodes = 250'000;
+inline constexpr std::size_t kMaxNodes = 100'000;
 inline constexpr std::size_t kMaxNodeNamesBytes = 8 * kMebibyte;
 inline constexpr std::size_t kMaxFeatures = 256;
 
@@ -37,8 +39,13 @@ inline constexpr double kMaxGpus = 1e7;
 inline constexpr std::int64_t kMaxStep = std::int64_t{1} << 53;
 /// Also where meters' "no data" markers, such as 2^47, are stopped.
 inline constexpr double kMaxWatts = 1e11;
-/// Any other number. Squares of it still fit a float.
+/// Leaves room for schedulers that write "unlimited" as 2^32 minutes.
+inline constexpr double kMaxTimeLimitSeconds = 1e12;
+/// Any other field. Squares of it still fit a float.
 inline constexpr double kMaxQuantity = 1e18;
+inline constexpr double kMaxFeatureMagnitude = 1e30;
+/// A reading further above its own `limit_watts` is a meter's fault.
+inline constexpr double kMaxLoadOverLimit = 3;
 
 /// A `duration_s`, and the time from `started` or `submitted` to an attempt's end.
 inline constexpr Duration kMaxSpan = 5 * 366 * kDay;

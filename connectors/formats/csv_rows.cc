@@ -1,0 +1,103 @@
+#include "connectors/formats/csv_rows.h"
+
+#include <algorithm>
+
+#include "connectors/formats/format.h"
+#include "connectors/formats/limits.h"
+#include "connectors/formats/text.h"
+
+namespace fleetpulse::formats {
+namespace {
+
+bool ends_cell(Input& input, std::size_t index, char separator) {
+  return !input.has(index) || input.peek(index) == separator || is_line_break(input.peek(index));
+}
+
+}  // namespace
+
+bool mentions_event_type(std::string_view line) {
+  return std::ranges::any_of(kEventTypes, [&](std::string_view type) {
+    return line.find(type) != std::string_view::npos;
+  });
+}
+
+std::optional<Rejection> CsvRow::read(Input& input, char separator) {
+  cells_.clear();
+  ends_.clear();
+  lines_ = 1;
+  for (length_ = 0;; ++length_) {
+    skip_padding(input, separator);
+    if (input.peek(length_) != '"') {
+      read_bare(input, separator);
+    } else if (auto failure = read_quoted(input, separator)) {
+      return failure;
+    }
+    ends_.push_back(cells_.size());
+    if (length_ >= kMaxRecordBytes) {
+      return record_too_large();
+    }
+    if (ends_.size() > kMaxColumns) {
+      return Rejection{.reason = RejectReason::kTooLarge,
+                       .cause = "the row has more than " + std::to_string(kMaxColumns) + " cells"};
+    }
+    if (input.peek(length_) != separator) {
+      return std::nullopt;
+    }
+  }
+}
+
+std::string_view CsvRow::operator[](std::size_t index) const {
+  const std::size_t begin = index == 0 ? 0 : ends_[index - 1];
+  return trim(std::string_view{cells_}.substr(begin, ends_[index] - begin));
+}
+
+std::size_t CsvRow::used_cells() const {
+  std::size_t used = size();
+  while (used > 0 && (*this)[used - 1].empty()) {
+    --used;
+  }
+  return used;
+}
+
+void CsvRow::read_bare(Input& input, char separator) {
+  const std::size_t begin = length_;
+  while (length_ < kMaxRecordBytes && !ends_cell(input, length_, separator)) {
+    ++length_;
+  }
+  cells_ += input.window().substr(begin, length_ - begin);
+}
+
+std::optional<Rejection> CsvRow::read_quoted(Input& input, char separator) {
+  for (++length_; input.has(length_) && lines_ <= kMaxRowLines; ++length_) {
+    if (length_ >= kMaxRecordBytes) {
+      return record_too_large();
+    }
+    const char byte = input.peek(length_);
+    if (byte == '"' && input.peek(++length_) != '"') {
+      skip_padding(input, separator);
+      if (ends_cell(input, length_, separator)) {
+        return std::nullopt;
+      }
+      break;
+    }
+    cells_ += byte;
+    if (byte == '\n' || (byte == '\r' && input.peek(length_ + 1) != '\n')) {
+      ++lines_;
+      // A stray quote must not swallow the rows below it.
+      const std::string_view next = input.line_at(length_ + 1, kMaxHeaderBytes);
+      if (mentions_event_type(next) && next.find(separator) != std::string_view::npos) {
+        break;
+      }
+    }
+  }
+  return Rejection{.cause = "the quotes of cell " + std::to_string(size() + 1) +
+                            " do not pair up; a quote inside a quoted cell is written twice"};
+}
+
+void CsvRow::skip_padding(Input& input, char separator) {
+  while (length_ < kMaxRecordBytes && input.peek(length_) == ' ' && separator != ' ') {
+    ++length_;
+  }
+}
+
+}  // namespace fleetpulse::formats

@@ -1,0 +1,354 @@
+#include "connectors/formats/field_reader.h"
+
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+
+#include "connectors/formats/hostlist.h"
+#include "connectors/formats/limits.h"
+#include "connectors/formats/text.h"
+#include "connectors/formats/time_parser.h"
+#include "events/nearest_name.h"
+
+namespace fleetpulse::formats {
+namespace {
+
+using Kind = Value::Kind;
+constexpr auto kNowhere = std::string_view::npos;
+
+/// The digits of a Unix time in seconds. Spreadsheets round longer numbers to `1.77236E+09`.
+constexpr std::ptrdiff_t kUnixTimeDigits = 10;
+
+constexpr double greatest_value(Field field) {
+  switch (field) {
+    case Field::kGpus:
+    case Field::kGpusDown:
+      return kMaxGpus;
+    case Field::kStep:
+    case Field::kTotalSteps:
+    case Field::kXid:
+      return static_cast<double>(kMaxStep);
+    case Field::kGpuUtil:
+      return 1;
+    case Field::kDuration:
+    case Field::kTtft:
+    case Field::kTpot:
+    case Field::kLatency:
+      return to_seconds(kMaxSpan);
+    case Field::kTimeLimit:
+    case Field::kMinRuntime:
+      return kMaxTimeLimitSeconds;
+    case Field::kWatts:
+    case Field::kLimitWatts:
+      return kMaxWatts;
+    default:
+      return kMaxQuantity;
+  }
+}
+
+bool equal_ignoring_case(std::string_view text, std::string_view lower_case) {
+  return std::ranges::equal(text, lower_case, {}, absl::ascii_tolower);
+}
+
+/// What databases and data frames write in a cell for "no value". In a text field these are text.
+bool is_null_marker(Value value) {
+  constexpr auto kMarkers = names("null", "na", "n/a", "#n/a", "nan", "nat", "none", "\\n");
+  return value.kind == Kind::kCell && std::ranges::any_of(kMarkers, [&](std::string_view marker) {
+           return equal_ignoring_case(value.text, marker);
+         });
+}
+
+bool is_rounded_by_spreadsheet(Value value) {
+  const std::size_t exponent = value.kind == Kind::kCell ? value.text.find("E+") : kNowhere;
+  return exponent != kNowhere &&
+         std::ranges::count_if(value.text.substr(0, exponent), is_digit) < kUnixTimeDigits;
+}
+
+std::string list_choices(std::string_view given, std::span<const std::string_view> choices) {
+  if (const auto nearest = nearest_name(given, choices)) {
+    return "is not known; did you mean " + quote(*nearest) + "?";
+  }
+  std::string list;
+  for (const std::string_view each : choices) {
+    list.append(list.empty() ? "is not one of " : ", ").append(each);
+  }
+  return list;
+}
+
+}  // namespace
+
+std::string_view FieldReader::name(Field field, Value value) {
+  if (value.text.size() > kMaxNameBytes) {
+    fail(field, value, "is longer than " + std::to_string(kMaxNameBytes) + " bytes",
+         RejectReason::kTooLarge);
+    return {};
+  }
+  return is_scalar(field, value) ? value.text : std::string_view{};
+}
+
+bool FieldReader::is_scalar(Field field, Value value) {
+  if (value.kind == Kind::kList || value.kind == Kind::kObject || value.kind == Kind::kBoolean) {
+    fail(field, value, "is neither text nor a number");
+    return false;
+  }
+  if (value.kind == Kind::kNumber && !is_digit(value.text.back())) {
+    fail(field, value, "is not a finite number; write null for no value");
+    return false;
+  }
+  if (value.text.find('\0') != kNowhere) {
+    fail(field, value, "holds a NUL character");
+    return false;
+  }
+  return true;
+}
+
+std::string_view FieldReader::identifier(Field field) {
+  std::string_view text = name(field);
+  if (record_[field].kind == Kind::kNumber) {
+    // Data frames turn a column of integers into reals once it has a gap.
+    text.remove_suffix(text.ends_with(".0") ? 2 : 0);
+    if (!std::ranges::all_of(text, is_digit)) {
+      fail(field, "is neither text nor a whole number from 0");
+    }
+  }
+  return text;
+}
+
+std::string FieldReader::prose(Field field) {
+  const Value value = record_[field];
+  return record_.has(field) && is_scalar(field, value) ? to_valid_utf8(value.text, kMaxTextBytes)
+                                                       : std::string{};
+}
+
+std::optional<double> FieldReader::number(Field field, Value value) {
+  NumberReader::Result result;
+  if (value.kind == Kind::kNumber) {
+    result.number = parse_plain<double>(value.text);
+  } else {
+    result = numbers_.read(value.text);
+  }
+  if (result.number && std::isfinite(*result.number)) {
+    return *result.number + 0.0;  // Turns -0 into 0.
+  }
+  if (result.ambiguous) {
+    fail(field, value,
+         "could hold a decimal mark or a thousands separator; write numbers without thousands "
+         "separators, and fractions with more or fewer than three decimals");
+  } else if (!is_null_marker(value)) {
+    fail(field, value, value.kind == Kind::kNumber ? "is not a finite number" : "is not a number");
+  }
+  return std::nullopt;
+}
+
+std::optional<double> FieldReader::checked_quantity(Field field) {
+  const auto value = number(field, record_[field]);
+  if (!value) {
+    return std::nullopt;
+  }
+  const double greatest = greatest_value(field);
+  if (*value < 0) {
+    fail(field, "is negative");
+  } else if (*value > greatest) {
+    fail(field, "is above the greatest allowed, " + std::to_string(std::llround(greatest)));
+  } else if (*value == 0 && (field == Field::kLimitWatts || field == Field::kTimeLimit)) {
+    fail(field, "is not a usable limit; leave it out where there is none");
+  } else {
+    return value;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::int64_t> FieldReader::count(Field field) {
+  const auto exact = parse_plain<std::int64_t>(record_[field].text);
+  if (exact && *exact >= 0 && *exact <= kMaxStep) {
+    return exact;
+  }
+  const auto value = quantity(field);
+  if (value && (exact || *value != std::floor(*value))) {
+    fail(field, "is not a whole number up to " + std::to_string(kMaxStep));
+  }
+  return value ? std::optional{static_cast<std::int64_t>(*value)} : std::nullopt;
+}
+
+std::optional<Time> FieldReader::time(Field field) {
+  if (!record_.has(field)) {
+    return std::nullopt;
+  }
+  const Value value = record_[field];
+  if (is_rounded_by_spreadsheet(value)) {
+    fail(field, "has lost digits to a spreadsheet; format the column as a whole number");
+    return std::nullopt;
+  }
+  const auto time = parse_time(value.text, time_zone_);
+  if (!time) {
+    return time_from_number(field, value);
+  }
+  if (*time < kEarliestTime) {
+    fail(field, "is before " + format_time(kEarliestTime));
+    return std::nullopt;
+  }
+  return time;
+}
+
+/// What is left once a value is no plain time: zero, a number in a local style, or a mistake.
+std::optional<Time> FieldReader::time_from_number(Field field, Value value) {
+  const auto number = numbers_.read(value.text).number;
+  const auto time = number ? from_unix_time(*number) : std::nullopt;
+  if (time || number == 0 || is_null_marker(value)) {
+    return time;
+  }
+  if (number) {
+    fail(field, "is not a Unix time since 1990 in s, ms, µs or ns");
+  } else if (parse_time(value.text, "UTC")) {
+    fail(field, "has no offset, and the time zone " + quote(time_zone_) + " is not known");
+  } else {
+    fail(field, "is not a time; write the year first, as in 2026-03-01T10:00:00Z, or a Unix time");
+  }
+  return std::nullopt;
+}
+
+std::optional<std::size_t> FieldReader::choice(Field field,
+                                               std::span<const std::string_view> choices) {
+  if (!record_.has(field)) {
+    return std::nullopt;
+  }
+  const Value value = record_[field];
+  auto found = std::ranges::find(choices, value.text);
+  if (found == choices.end()) {
+    found = std::ranges::find_if(choices, [given = trim(value.text)](std::string_view each) {
+      return equal_ignoring_case(given, each);
+    });
+  }
+  if (found != choices.end()) {
+    return found - choices.begin();
+  }
+  if (!is_null_marker(value)) {
+    fail(field, list_choices(value.text, choices),
+         field == Field::kType ? RejectReason::kUnknownType : RejectReason::kInvalidField);
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> FieldReader::nodes() {
+  std::vector<std::string> nodes;
+  if (record_[Field::kNodes].kind != Kind::kList) {
+    // A bare number is most likely how many nodes there are, and would never match a fault's.
+    if (parse_plain<double>(record_[Field::kNodes].text).has_value()) {
+      fail(Field::kNodes, "is a number, where a list of names or a hostlist belongs");
+    }
+    add_nodes(record_[Field::kNodes], nodes);
+    return nodes;
+  }
+  nodes.reserve(std::min(record_.nodes.size(), kMaxNodes));
+  std::size_t bytes = 0;
+  for (const Value element : record_.nodes) {
+    const std::size_t measured = nodes.size();
+    if (element.text.find('[') != kNowhere) {
+      add_nodes(element, nodes);
+    } else if (!element.text.empty()) {
+      nodes.emplace_back(name(Field::kNodes, element));
+    }
+    for (const std::string& added : std::span{nodes}.subspan(measured)) {
+      bytes += added.size();
+    }
+    if (nodes.size() > kMaxNodes || bytes > kMaxNodeNamesBytes) {
+      fail(Field::kNodes,
+           "has more than " + std::to_string(kMaxNodes) + " names, or very long ones",
+           RejectReason::kTooLarge);
+    }
+    if (failure_) {
+      return {};
+    }
+  }
+  sort_distinct(nodes);
+  return nodes;
+}
+
+void FieldReader::add_nodes(Value hostlist, std::vector<std::string>& nodes) {
+  if (hostlist.text.empty() || !is_scalar(Field::kNodes, hostlist)) {
+    return;
+  }
+  Hostlist expanded = expand_hostlist(hostlist.text);
+  if (expanded.failure) {
+    fail(Field::kNodes, hostlist, expanded.failure->cause, expanded.failure->reason);
+  }
+  std::ranges::move(expanded.names, std::back_inserter(nodes));
+}
+
+Features FieldReader::features() {
+  Features features;
+  if (record_.has(Field::kFeatures) && record_[Field::kFeatures].kind != Kind::kObject) {
+    fail(Field::kFeatures, "is not an object");
+  } else if (record_.features.size() > kMaxFeatures) {
+    fail(Field::kFeatures, "has more than " + std::to_string(kMaxFeatures) + " members",
+         RejectReason::kTooLarge);
+  } else {
+    for (const auto& [key, value] : record_.features) {
+      feature_name_ = name(Field::kFeatures, {Kind::kText, key});
+      const auto read = feature(value);
+      if (read && features.try_emplace(std::string{key}, *read).first->second != *read) {
+        fail(Field::kFeatures, value, "differs from an earlier value of that feature");
+      }
+      feature_name_ = {};
+    }
+  }
+  return features;
+}
+
+std::optional<FeatureValue> FieldReader::feature(Value value) {
+  if (value.text.empty()) {
+    return std::nullopt;
+  }
+  if (value.kind == Kind::kBoolean) {
+    return std::string{value.text};
+  }
+  // A copy, since a cell that may well be text says nothing about the decimal mark.
+  const auto guess = value.kind == Kind::kCell ? NumberReader{numbers_}.read(value.text)
+                                               : NumberReader::Result{};
+  if (value.kind != Kind::kNumber && !guess.number && !guess.ambiguous) {
+    return std::string{name(Field::kFeatures, value)};
+  }
+  const auto amount = guess.number ? guess.number : number(Field::kFeatures, value);
+  if (amount && std::abs(*amount) > kMaxFeatureMagnitude) {
+    fail(Field::kFeatures, value, "is too large");
+  }
+  return amount;
+}
+
+std::string_view FieldReader::required(Field field, std::string_view value) {
+  if (value.empty()) {
+    fail_missing(field);
+  }
+  return value;
+}
+
+void FieldReader::fail(Field field, std::string_view complaint, RejectReason reason) {
+  fail(field, record_[field], complaint, reason);
+}
+
+void FieldReader::fail(Field field, Value value, std::string_view complaint, RejectReason reason) {
+  if (failure_) {
+    return;
+  }
+  std::string subject{name_of(field)};
+  if (!feature_name_.empty()) {
+    subject.append(".").append(feature_name_);
+  }
+  std::string shown = quote(value.text);
+  if (value.kind != Kind::kText && value.kind != Kind::kCell) {
+    shown = shown.substr(1, shown.size() - 2);
+  }
+  failure_ = Rejection{reason, subject, subject + " " + shown + " " + std::string{complaint}};
+}
+
+void FieldReader::fail_missing(Field field, std::string_view hint) {
+  if (!failure_) {
+    const std::string subject{name_of(field)};
+    failure_ =
+        Rejection{RejectReason::kMissingField, subject, subject + " is missing" + std::string{hint}};
+  }
+}
+
+}  // namespace fleetpulse::formats

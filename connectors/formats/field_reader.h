@@ -1,0 +1,93 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "connectors/formats/numbers.h"
+#include "connectors/formats/record.h"
+#include "events/descriptors.h"
+#include "events/rejection.h"
+#include "events/time.h"
+
+namespace fleetpulse::formats {
+
+/// Reads a record's values as the types that events hold, and checks each against its limits.
+///
+/// An absent field reads as empty. So does a bad one, and the first such failure is kept, which
+/// lets a caller read a whole event and check once.
+class FieldReader {
+ public:
+  /// All three must outlive the reader.
+  FieldReader(const Record& record, NumberReader& numbers, std::string_view time_zone)
+      : record_{record}, numbers_{numbers}, time_zone_{time_zone} {}
+
+  /// Text, or a number as it was written.
+  std::string_view name(Field field) {
+    return record_.has(field) ? name(field, record_[field]) : std::string_view{};
+  }
+  /// Text or a whole number.
+  std::string_view identifier(Field field);
+  /// Free text, cut short if it is very long.
+  std::string prose(Field field);
+
+  /// A number that is not negative.
+  std::optional<double> quantity(Field field) {
+    return record_.has(field) ? checked_quantity(field) : std::nullopt;
+  }
+  std::optional<std::int64_t> count(Field field);
+  Duration duration(Field field) { return from_seconds(quantity(field).value_or(0)); }
+  std::optional<Time> time(Field field);
+
+  /// The position of the value among `choices`, in any letter case.
+  std::optional<std::size_t> choice(Field field, std::span<const std::string_view> choices);
+  template <class Enum>
+  std::optional<Enum> choice(Field field) {
+    const auto index = choice(field, kNames<Enum>);
+    return index ? std::optional{static_cast<Enum>(*index)} : std::nullopt;
+  }
+
+  std::vector<std::string> nodes();
+  Features features();
+
+  /// Passes on a value that was read from `field`, and fails if there was none.
+  template <class Result>
+  Result required(Field field, std::optional<Result> value) {
+    if (!value) {
+      fail_missing(field);
+    }
+    return value.value_or(Result{});
+  }
+  std::string_view required(Field field, std::string_view value);
+
+  /// The cause is the field, its value and then `complaint`.
+  void fail(Field field, std::string_view complaint,
+            RejectReason reason = RejectReason::kInvalidField);
+  void fail_missing(Field field, std::string_view hint = {});
+
+  /// The first failure, without its line and text.
+  std::optional<Rejection>& failure() { return failure_; }
+
+ private:
+  std::string_view name(Field field, Value value);
+  bool is_scalar(Field field, Value value);
+  std::optional<double> number(Field field, Value value);
+  std::optional<double> checked_quantity(Field field);
+  std::optional<Time> time_from_number(Field field, Value value);
+  std::optional<FeatureValue> feature(Value value);
+  void add_nodes(Value hostlist, std::vector<std::string>& nodes);
+  void fail(Field field, Value value, std::string_view complaint,
+            RejectReason reason = RejectReason::kInvalidField);
+
+  const Record& record_;
+  NumberReader& numbers_;
+  std::string_view time_zone_;
+  std::string_view feature_name_;  ///< The feature being read, for messages.
+  std::optional<Rejection> failure_;
+};
+
+}  // namespace fleetpulse::formats

@@ -1,0 +1,122 @@
+#include "connectors/formats/json_framing.h"
+
+#include <string>
+
+#include "connectors/formats/format.h"
+#include "connectors/formats/json_object.h"
+#include "connectors/formats/limits.h"
+#include "connectors/formats/text.h"
+
+namespace fleetpulse::formats {
+namespace {
+
+constexpr std::size_t kMaxLiteralBytes = 64;
+
+ObjectExtent broken(std::string_view why) {
+  return {.failure = Rejection{.cause = "not valid JSON: " + std::string{why}}};
+}
+
+/// The index of the quote that closes the string at `index`, or else of whatever cuts it short.
+std::size_t end_of_string(Input& input, std::size_t index) {
+  bool escaped = false;
+  for (++index; index < kMaxRecordBytes && input.has(index); ++index) {
+    const char byte = input.window()[index];
+    if (byte == '\n' || (byte == '"' && !escaped)) {
+      break;
+    }
+    escaped = byte == '\\' && !escaped;
+  }
+  return index;
+}
+
+/// Whether the line at `index` carries on a broken object that is spread over several lines.
+bool continues_object(Input& input, std::size_t index) {
+  const char first = input.peek(skip_space(input, index));
+  return first != '{' && (first == '"' || first == '}' || first == ']' || is_space(input.peek(index)));
+}
+
+}  // namespace
+
+std::size_t skip_space(Input& input, std::size_t index) {
+  while (index < kMaxRecordBytes && is_space(input.peek(index))) {
+    ++index;
+  }
+  return index;
+}
+
+ObjectExtent measure_object(Input& input) {
+  std::string open;  // The brackets not yet closed.
+  char previous = ':';
+  for (std::size_t index = 0; input.has(index); ++index) {
+    const char byte = input.window()[index];
+    if (byte == '"') {
+      index = end_of_string(input, index);
+    }
+    if (index >= kMaxRecordBytes) {
+      return {.failure = record_too_large()};
+    }
+    if (byte == '"' && input.peek(index) != '"') {
+      return broken("a string is not closed");
+    }
+    if (byte == '{' || byte == '[') {
+      if (previous != ':' && !(open.back() == '[' && (previous == '[' || previous == ','))) {
+        break;
+      }
+      if (open.size() == kMaxNesting) {
+        return {.failure = nested_too_deep()};
+      }
+      open += byte;
+    } else if (byte == '}' || byte == ']') {
+      open.pop_back();
+      if (open.empty()) {
+        return {.length = index + 1};
+      }
+    }
+    previous = is_space(byte) ? previous : byte;
+  }
+  return broken("the object is not closed");
+}
+
+std::optional<std::size_t> measure_scalar_element(Input& input, std::size_t index) {
+  std::size_t end = index;
+  if (input.peek(index) == '"') {
+    end = end_of_string(input, index) + 1;
+  } else {
+    const auto ends_literal = [](char byte) { return byte == ',' || byte == ']' || byte <= ' '; };
+    while (end - index < kMaxLiteralBytes && !ends_literal(input.peek(end))) {
+      ++end;
+    }
+    if (!is_json_literal(input.window().substr(index, end - index))) {
+      return std::nullopt;
+    }
+  }
+  const char next = input.peek(skip_space(input, end));
+  return next == ',' || next == ']' ? std::optional{end - index} : std::nullopt;
+}
+
+std::size_t measure_damage(Input& input, std::size_t max_length) {
+  const char first = input.peek(0);
+  // An event that was commented out must stay out.
+  const bool is_comment = first == '#' || (first == '/' && input.peek(1) == '/');
+  const bool may_span_lines = first == '{' || first == '"';
+  char previous = first;
+  std::size_t index = 1;
+  for (; index < max_length && input.has(index); ++index) {
+    const char byte = input.window()[index];
+    if (byte == '\n') {
+      if (!may_span_lines || !continues_object(input, index + 1)) {
+        break;
+      }
+      index = std::min(skip_space(input, index), max_length) - 1;
+    }
+    // Events are flat, so the only object that belongs inside one follows a key.
+    if (byte == '{' && previous != ':' && !is_comment &&
+        input.peek(skip_space(input, index + 1)) == '"') {
+      break;
+    }
+    previous = is_space(byte) ? previous : byte;
+  }
+  return index;
+}
+
+}  // namespace fleetpulse::formats

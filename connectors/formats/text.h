@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace fleetpulse::formats {
+
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+inline constexpr std::string_view kReplacementCharacter = "\xEF\xBF\xBD";
+inline constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+
+constexpr bool is_digit(char byte) {
+  return byte >= '0' && byte <= '9';
+}
+
+constexpr bool is_line_break(char byte) {
+  return byte == '\n' || byte == '\r';
+}
+
+constexpr bool is_space(char byte) {
+  return byte == ' ' || byte == '\t' || is_line_break(byte);
+}
+
+/// Without the spaces, tabs, line breaks and no-break spaces at either end.
+std::string_view trim(std::string_view text);
+
+bool is_utf8(std::string_view text);
+
+/// The whole characters in the first `max_bytes`, with U+FFFD for each byte that is not UTF-8.
+std::string to_valid_utf8(std::string_view text, std::size_t max_bytes);
+
+/// Appends `text` as a JSON string.
+void append_quoted(std::string_view text, std::string& out);
+
+/// Any bytes as a short, printable quotation, for a message.
+std::string quote(std::string_view text);
+
+}  // namespace fleetpulse::formats

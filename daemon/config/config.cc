@@ -1,0 +1,193 @@
+#include "daemon/config/config.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <array>
+
+#include "connectors/formats/limits.h"
+#include "connectors/formats/numbers.h"
+#include "connectors/formats/text.h"
+#include "connectors/formats/time_parser.h"
+#include "daemon/config/section.h"
+
+namespace fleetpulse {
+namespace {
+
+using config::Bounds;
+using config::Section;
+using formats::quote;
+
+constexpr Bounds kGpus{0, formats::kMaxGpus};
+constexpr Bounds kUpToADay{0, to_seconds(kDay)};
+constexpr Bounds kAnyLength{1, to_seconds(formats::kMaxSpan)};
+constexpr std::size_t kMaxTopicLength = 249;
+
+struct Threshold {
+  std::string_view key;
+  Duration Rules::* member;
+  Bounds seconds;
+};
+
+constexpr auto kThresholds = std::to_array<Threshold>({
+    {"clock_skew_s", &Rules::clock_skew, kUpToADay},
+    {"rank_window_s", &Rules::rank_window, kUpToADay},
+    {"lost_end_gap_s", &Rules::lost_end_gap, kAnyLength},
+    {"job_expiry_s", &Rules::job_expiry, kAnyLength},
+    {"stall_excess_s", &Rules::stall_excess, kUpToADay},
+    {"long_tail_s", &Rules::long_tail, kAnyLength},
+    {"silence_limit_s", &Rules::silence_limit, kAnyLength},
+    {"default_time_limit_s", &Rules::default_time_limit, kAnyLength},
+    {"blame_before_progress_s", &Rules::blame_before_progress, kUpToADay},
+    {"blame_without_progress_s", &Rules::blame_without_progress, kUpToADay},
+    {"blame_after_stop_s", &Rules::blame_after_stop, kUpToADay},
+    {"fault_repeat_gap_s", &Rules::fault_repeat_gap, kUpToADay},
+    {"board_silence_s", &Rules::board_silence, kAnyLength},
+    {"board_removal_s", &Rules::board_removal, kAnyLength},
+    {"assumed_startup_s", &Rules::assumed_startup, kUpToADay},
+    {"assumed_checkpoint_interval_s", &Rules::assumed_checkpoint_interval, kAnyLength},
+    {"assumed_checkpoint_cost_s", &Rules::assumed_checkpoint_cost, kUpToADay},
+});
+
+void read_duration(Section& section, std::string_view key, Bounds seconds, Duration& into) {
+  if (const auto value = section.number(key, seconds)) {
+    into = from_seconds(*value);
+  }
+}
+
+bool is_host_and_port(std::string_view address) {
+  const std::size_t colon = address.rfind(':');
+  return colon != 0 && colon != std::string_view::npos &&
+         address.find_first_of("/ ") == std::string_view::npos &&
+         formats::parse_plain<std::uint16_t>(address.substr(colon + 1));
+}
+
+void read_daemon(Section& top, Config& config) {
+  config.data_dir = top.path("data_dir").value_or(config.data_dir);
+  config.listen = top.text("listen").value_or(config.listen);
+  if (!is_host_and_port(config.listen)) {
+    top.fail("listen", "is " + quote(config.listen) + ", but must be HOST:PORT, as in 0.0.0.0:9840");
+  }
+  config.clock = top.choice<ClockSource>("clock").value_or(config.clock);
+  config.time_zone = top.text("time_zone").value_or(config.time_zone);
+  if (!formats::is_time_zone(config.time_zone)) {
+    top.fail("time_zone", "is " + quote(config.time_zone) +
+                              ", which is not in the time zone database (package tzdata); write a "
+                              "name such as Europe/Berlin");
+  }
+  read_duration(top, "commit_interval_s", {0.01, to_seconds(kHour)}, config.commit_interval);
+}
+
+void check_topic(const Section& section, std::string_view key, const std::string& topic) {
+  const auto is_allowed = [](char letter) {
+    return absl::ascii_isalnum(letter) || letter == '.' || letter == '_' || letter == '-';
+  };
+  if (topic.size() > kMaxTopicLength || !std::ranges::all_of(topic, is_allowed)) {
+    section.fail(key, "has " + quote(topic) + ", but a topic's name is up to " +
+                          std::to_string(kMaxTopicLength) + " letters, digits, dots, _ and -");
+  }
+}
+
+void read_topic(Section& section, std::string_view key, std::string& into) {
+  into = section.text(key).value_or(into);
+  check_topic(section, key, into);
+}
+
+void read_kafka(Section& section, kafka::Settings& kafka) {
+  kafka.brokers = absl::StrJoin(section.texts("brokers"), ",");
+  read_topic(section, "jobs_topic", kafka.jobs_topic);
+  read_topic(section, "faults_topic", kafka.faults_topic);
+  read_topic(section, "power_topic", kafka.power_topic);
+  kafka.extra_topics = section.texts("extra_topics");
+  for (const std::string& topic : kafka.extra_topics) {
+    check_topic(section, "extra_topics", topic);
+  }
+  kafka.properties = section.opaque_values("properties");
+}
+
+void read_rules(Section& section, Rules& rules) {
+  for (const auto& [key, member, seconds] : kThresholds) {
+    read_duration(section, key, seconds, rules.*member);
+  }
+  rules.stall_factor = section.number("stall_factor", {1, 1000}).value_or(rules.stall_factor);
+}
+
+void read_xid(Section& section, Rules& rules) {
+  const auto xid = formats::parse_plain<std::uint32_t>(section.name());
+  if (!xid) {
+    section.fail("", "must be named by the Xid's number, as in [xids.79]");
+  }
+  const XidOverride reading{section.choice<FaultCategory>("category"),
+                            section.choice<Severity>("severity")};
+  if (!rules.xids.emplace(*xid, reading).second) {
+    section.fail("", "is a second entry for Xid " + std::to_string(*xid));
+  }
+}
+
+// The bounds leave room for any accelerator to come, and still catch a value in the wrong unit.
+void read_hardware(Section& section, HardwareCatalog& catalog) {
+  HardwareSpec spec{.cost_per_gpu_hour = section.number("cost_per_gpu_hour", {0.0001, 1e7}),
+                    .memory_gb = section.number("memory_gb", {0.1, 1e6}),
+                    .tflops = section.number("tflops", {0.01, 1e7}),
+                    .bandwidth_gbs = section.number("bandwidth_gbs", {1, 1e8}),
+                    .tdp_watts = section.number("tdp_watts", {1, 1e6}),
+                    .aliases = section.texts("aliases")};
+  try {
+    catalog.add(section.name(), std::move(spec));
+  } catch (const std::invalid_argument& clash) {
+    section.fail("", std::string{"repeats a name: "} + clash.what());
+  }
+}
+
+void read_cluster(Section& section, Config& config) {
+  ClusterSpec& cluster = config.site.clusters[section.name()];
+  cluster.gpus = section.number("gpus", kGpus);
+  if (const auto racks = section.path("racks")) {
+    config.rack_files[section.name()] = *racks;
+  }
+  section.named_tables("boards", [&](Section& board) {
+    cluster.boards[board.name()] = {
+        .limit_watts = board.number("limit_watts", {1, formats::kMaxWatts}),
+        .gpus = board.number("gpus", kGpus),
+        .free_positions = board.whole_number("free_positions", {0, 1e6})};
+  });
+}
+
+Budget read_budget(Section& section) {
+  Budget budget{.team = section.text("team").value_or(""),
+                .cluster = section.text("cluster").value_or(""),
+                .weight = section.number("weight", {0, 1e9}),
+                .gpu_hours = section.number("gpu_hours", {0, 1e12}),
+                .period = section.text("period").value_or(""),
+                .from = section.time("from")};
+  section.reject_unknown_keys();  // A misspelt key is the better explanation of a missing one.
+  if (budget.team.empty()) {
+    section.fail("team", "is missing");
+  }
+  if (budget.weight.has_value() == budget.gpu_hours.has_value() ||
+      budget.gpu_hours.has_value() == budget.period.empty()) {
+    section.fail("", "needs either weight, or gpu_hours and period, for " + quote(budget.team));
+  }
+  return budget;
+}
+
+}  // namespace
+
+Config load_config(const std::filesystem::path& file) {
+  Config config;
+  Site& site = config.site;
+  Section::read_file(file, [&](Section& top) {
+    read_daemon(top, config);
+    top.table("kafka", [&](Section& section) { read_kafka(section, config.kafka); });
+    top.table("rules", [&](Section& section) { read_rules(section, site.rules); });
+    top.named_tables("xids", [&](Section& section) { read_xid(section, site.rules); });
+    top.named_tables("hardware", [&](Section& section) { read_hardware(section, site.hardware); });
+    top.named_tables("clusters", [&](Section& section) { read_cluster(section, config); });
+    top.listed_tables("budgets",
+                      [&](Section& section) { config.budgets.push_back(read_budget(section)); });
+  });
+  return config;
+}
+
+}  // namespace fleetpulse

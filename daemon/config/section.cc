@@ -1,0 +1,302 @@
+#include "daemon/config/section.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+#include <fstream>
+#include <sstream>
+#include <system_error>
+
+#include "connectors/formats/input.h"
+#include "connectors/formats/text.h"
+#include "connectors/formats/time_parser.h"
+#include "daemon/config/config.h"
+#include "events/nearest_name.h"
+
+namespace fleetpulse::config {
+namespace {
+
+using formats::quote;
+
+constexpr std::size_t kMaxFileMebibytes = 16;
+
+template <class Printable>
+std::string print(const Printable& value) {
+  std::ostringstream text;
+  text << value;
+  return std::move(text).str();
+}
+
+std::string show(double number) {
+  return absl::StrFormat("%.15g", number);
+}
+
+std::string read_text(const std::filesystem::path& file) {
+  std::ifstream stream{file, std::ios::binary};
+  if (!stream || std::filesystem::is_directory(file)) {
+    const std::error_code error{stream ? EISDIR : errno, std::generic_category()};
+    throw ConfigError(file.string() + ": cannot read the configuration: " + error.message());
+  }
+  formats::Input input{stream};  // Also reads the UTF-16 that Windows tools write.
+  if (input.has(kMaxFileMebibytes << 20)) {
+    throw ConfigError(absl::StrCat(file.string(), ": the configuration is over ", kMaxFileMebibytes,
+                                   " MiB; is it the right file?"));
+  }
+  return std::string{input.window()};
+}
+
+/// The parser quotes what it stumbled on, which may be part of a password.
+std::string without_excerpts(std::string description) {
+  const bool quotes_own_words = description.find("expected") != std::string::npos ||
+                                description.find("redefine") != std::string::npos;
+  description.resize(std::min(description.size(), description.find(quotes_own_words ? ", saw" : "'")));
+  return description.erase(description.find_last_not_of(": ") + 1);
+}
+
+toml::table parse(const std::filesystem::path& file) {
+  const std::string text = read_text(file);
+  try {
+    return toml::parse(text);
+  } catch (const toml::parse_error& error) {
+    const toml::source_position where = error.source().begin;
+    const std::string description = without_excerpts(std::string{error.description()});
+    const bool in_value = description.find("redefine") == std::string::npos;
+    throw ConfigError(absl::StrCat(
+        file.string(), ":", where.line, ":", where.column, ": not valid TOML. ", description,
+        in_value ? ". Text goes in straight quotes, and numbers have no unit or comma" : ""));
+  }
+}
+
+std::string suggest(std::string_view given, std::span<const std::string_view> known) {
+  if (const auto nearest = nearest_name(given, known)) {
+    return "did you mean " + quote(*nearest) + "?";
+  }
+  return "the choices are " + absl::StrJoin(known, ", ", absl::StreamFormatter());
+}
+
+}  // namespace
+
+struct Section::Source {
+  const std::filesystem::path& file;
+  const toml::table& table;
+  mutable std::vector<std::string_view> known_keys;
+
+  const toml::node* find(std::string_view key) const {
+    known_keys.push_back(key);
+    return table.get(key);
+  }
+
+  /// Names the type that was found but not the value, which may be a secret in the wrong place.
+  [[noreturn]] void fail_type(const Section& section, std::string_view key,
+                              std::string_view wanted) const {
+    section.fail(key, "must be " + std::string{wanted} + ", but is of type " +
+                          print(table.get(key)->type()));
+  }
+};
+
+Section::Section(const Source& source, std::string name, std::string dotted_name)
+    : source_{source}, name_{std::move(name)}, dotted_name_{std::move(dotted_name)} {}
+
+void Section::read_file(const std::filesystem::path& file, const Reader& read) {
+  const toml::table table = parse(file);
+  const Source source{file, table};
+  Section top{source, "", ""};
+  read(top);
+  top.reject_unknown_keys();
+}
+
+std::optional<std::string> Section::text(std::string_view key) {
+  const toml::node* node = source_.find(key);
+  if (node == nullptr) {
+    return std::nullopt;
+  }
+  if (!node->is_string()) {
+    source_.fail_type(*this, key, "text in quotes");
+  }
+  const std::string& value = node->as_string()->get();
+  if (formats::trim(value).empty() || value.find('\0') != std::string::npos) {
+    fail(key, "is blank or holds a NUL character; leave it out to keep the default");
+  }
+  return value;
+}
+
+std::vector<std::string> Section::texts(std::string_view key) {
+  const toml::node* node = source_.find(key);
+  std::vector<std::string> values;
+  if (node != nullptr && node->is_array()) {
+    for (const toml::node& element : *node->as_array()) {
+      if (values.emplace_back(element.value_or("")).empty()) {
+        fail(key, "must hold only text in quotes, none of it empty");
+      }
+    }
+  } else if (node != nullptr && node->value<std::string_view>() != "") {
+    values.push_back(*text(key));
+  }
+  return values;
+}
+
+std::optional<double> Section::number(std::string_view key, Bounds bounds) {
+  const toml::node* node = source_.find(key);
+  if (node == nullptr) {
+    return std::nullopt;
+  }
+  if (!node->is_number()) {
+    source_.fail_type(*this, key, "a number, without quotes or a unit");
+  }
+  const double value = node->is_integer() ? static_cast<double>(node->as_integer()->get())
+                                          : node->as_floating_point()->get();
+  if (std::isnan(value) || value < bounds.least || value > bounds.greatest) {
+    fail(key, "is " + show(value) + ", but must be from " + show(bounds.least) + " to " +
+                  show(bounds.greatest));
+  }
+  return value;
+}
+
+std::optional<std::int64_t> Section::whole_number(std::string_view key, Bounds bounds) {
+  const auto value = number(key, bounds);
+  if (value && *value != std::floor(*value)) {
+    fail(key, "is " + show(*value) + ", but must be a whole number");
+  }
+  return value ? std::optional{static_cast<std::int64_t>(*value)} : std::nullopt;
+}
+
+std::optional<Time> Section::time(std::string_view key) {
+  const toml::node* node = source_.find(key);
+  if (node == nullptr) {
+    return std::nullopt;
+  }
+  std::string written = node->value_or("");
+  if (node->is_date()) {
+    written = print(node->as_date()->get());
+  } else if (node->is_date_time()) {
+    written = print(node->as_date_time()->get());
+  }
+  const auto value = formats::parse_time(written, "UTC");
+  if (!value) {
+    fail(key, "must be a date such as 2026-03-01");
+  }
+  return value;
+}
+
+std::optional<std::filesystem::path> Section::path(std::string_view key) {
+  const auto value = text(key);
+  if (value && value->starts_with("~/")) {
+    fail(key, "begins with ~, which only a shell expands; write the whole path");
+  }
+  return value ? std::optional{source_.file.parent_path() / *value} : std::nullopt;
+}
+
+std::map<std::string, std::string> Section::opaque_values(std::string_view key) {
+  std::map<std::string, std::string> values;
+  table(key, [&](Section& section) { section.flatten("", values); });
+  return values;
+}
+
+// TOML reads `security.protocol = ...` without quotes as a table inside a table.
+void Section::flatten(const std::string& prefix, std::map<std::string, std::string>& values) {
+  for (const auto& [key, node] : source_.table) {
+    const std::string name = prefix + std::string{key.str()};
+    std::string value = source_.find(key.str())->value_or("");
+    if (node.is_table()) {
+      table(key.str(), [&](Section& inner) { inner.flatten(name + ".", values); });
+      continue;
+    }
+    if (node.is_boolean()) {
+      value = node.as_boolean()->get() ? "true" : "false";
+    } else if (node.is_number()) {
+      value = node.is_integer() ? std::to_string(node.as_integer()->get())
+                                : show(node.as_floating_point()->get());
+    } else if (!node.is_string()) {
+      source_.fail_type(*this, key.str(), "text, a number or a boolean");
+    }
+    if (!values.emplace(name, value).second) {
+      fail(key.str(), "is set twice");
+    }
+  }
+}
+
+std::optional<std::string> Section::choice(std::string_view key,
+                                           std::span<const std::string_view> names) {
+  auto value = text(key);
+  if (value) {
+    absl::AsciiStrToLower(&*value);
+    if (std::ranges::find(names, *value) == names.end()) {
+      fail(key, "cannot be " + quote(*value) + "; " + suggest(*value, names));
+    }
+  }
+  return value;
+}
+
+void Section::table(std::string_view key, const Reader& read) {
+  if (const toml::node* node = source_.find(key)) {
+    if (!node->is_table()) {
+      source_.fail_type(*this, key, "a table");
+    }
+    read_child({source_.file, *node->as_table()}, key, read);
+  }
+}
+
+void Section::named_tables(std::string_view key, const Reader& read) {
+  table(key, [&](Section& parent) {
+    for (const auto& entry : parent.source_.table) {
+      const std::string_view name = entry.first.str();
+      if (name.empty() || name.find('\0') != std::string_view::npos) {
+        parent.fail("", "has an entry whose name is empty or holds a NUL character");
+      }
+      parent.table(name, read);
+    }
+  });
+}
+
+void Section::listed_tables(std::string_view key, const Reader& read) {
+  const toml::node* node = source_.find(key);
+  if (node == nullptr || (node->is_array() && node->as_array()->empty())) {
+    return;
+  }
+  if (!node->is_array_of_tables()) {
+    source_.fail_type(*this, key, "a list of tables, each headed [[" + dotted(key) + "]]");
+  }
+  for (const toml::node& element : *node->as_array()) {
+    read_child({source_.file, *element.as_table()}, key, read);
+  }
+}
+
+void Section::read_child(const Source& child, std::string_view key, const Reader& read) const {
+  Section section{child, std::string{key}, dotted(key)};
+  read(section);
+  section.reject_unknown_keys();
+}
+
+void Section::reject_unknown_keys() const {
+  std::vector<std::string_view>& known = source_.known_keys;
+  std::ranges::sort(known);
+  known.erase(std::ranges::unique(known).begin(), known.end());
+  for (const auto& [key, node] : source_.table) {
+    if (!std::ranges::binary_search(known, key.str())) {
+      const std::string_view hint = node.is_table() && !dotted_name_.empty()
+                                        ? " (a name with a dot in it needs quotes)"
+                                        : "";
+      fail(key.str(), "is not a known key" + std::string{hint} + "; " + suggest(key.str(), known));
+    }
+  }
+}
+
+void Section::fail(std::string_view key, const std::string& complaint) const {
+  const auto entry = source_.table.find(key);
+  const toml::source_region& where =
+      entry == source_.table.end() ? source_.table.source() : entry->first.source();
+  throw ConfigError(absl::StrCat(source_.file.string(), ":", where.begin.line, ": ", dotted(key),
+                                 " ", complaint));
+}
+
+std::string Section::dotted(std::string_view key) const {
+  return dotted_name_ + (dotted_name_.empty() || key.empty() ? "" : ".") + std::string{key};
+}
+
+}  // namespace fleetpulse::config

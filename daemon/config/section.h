@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "events/enum_names.h"
+#include "events/time.h"
+
+namespace fleetpulse::config {
+
+/// The values that a setting may take, ends included.
+struct Bounds {
+  double least = 0;
+  double greatest = 0;
+};
+
+/// One table of a TOML file. Asking for a key makes it known, and a key that nobody asked for is an
+/// error, so the code that reads a section is also its schema.
+///
+/// A key that is absent reads as nothing, and the text of every key must outlive the section.
+/// Every mistake throws ConfigError with the file and line.
+class Section {
+ public:
+  using Reader = std::function<void(Section&)>;
+
+  /// Hands the file's top level to `read`.
+  static void read_file(const std::filesystem::path& file, const Reader& read);
+
+  /// The last part of the table's dotted name.
+  const std::string& name() const { return name_; }
+
+  std::optional<std::string> text(std::string_view key);
+  /// A list of strings, or a single one.
+  std::vector<std::string> texts(std::string_view key);
+  std::optional<double> number(std::string_view key, Bounds bounds);
+  std::optional<std::int64_t> whole_number(std::string_view key, Bounds bounds);
+  /// A date or a time, in UTC unless it has an offset.
+  std::optional<Time> time(std::string_view key);
+  /// A relative path starts at the file's folder.
+  std::optional<std::filesystem::path> path(std::string_view key);
+  /// A table's values as text, by dotted name. No error shows them, since they may be secret.
+  std::map<std::string, std::string> opaque_values(std::string_view key);
+
+  template <class Enum>
+  std::optional<Enum> choice(std::string_view key) {
+    const auto name = choice(key, kNames<Enum>);
+    return name ? from_name<Enum>(*name) : std::nullopt;
+  }
+
+  /// Hands `read` the table `[key]`.
+  void table(std::string_view key, const Reader& read);
+  /// Hands `read` each table `[key.NAME]`.
+  void named_tables(std::string_view key, const Reader& read);
+  /// Hands `read` each table `[[key]]`.
+  void listed_tables(std::string_view key, const Reader& read);
+
+  /// Fails on a key that was not asked for. This happens anyway once a Reader returns.
+  void reject_unknown_keys() const;
+
+  /// The message is the key's full name and then `complaint`. An empty key means the table itself.
+  [[noreturn]] void fail(std::string_view key, const std::string& complaint) const;
+
+ private:
+  struct Source;  ///< Keeps toml++ out of this header.
+
+  Section(const Source& source, std::string name, std::string dotted_name);
+  std::optional<std::string> choice(std::string_view key, std::span<const std::string_view> names);
+  std::string dotted(std::string_view key) const;
+  void read_child(const Source& child, std::string_view key, const Reader& read) const;
+  void flatten(const std::string& prefix, std::map<std::string, std::string>& values);
+
+  const Source& source_;
+  std::string name_;
+  std::string dotted_name_;
+};
+
+}  // namespace fleetpulse::config

@@ -2,10 +2,11 @@
 
 #include <stdexcept>
 
-namespace fleetpulse {
-namespace {
+#include "models/accelerators.h"
 
-std::string lower_case(std::string_view name) {
+namespace fleetpulse {
+
+std::string fold_case(std::string_view name) {
   std::string lower{name};
   for (char& letter : lower) {
     if (letter >= 'A' && letter <= 'Z') {
@@ -15,12 +16,10 @@ std::string lower_case(std::string_view name) {
   return lower;
 }
 
-}  // namespace
-
 void HardwareCatalog::add(const std::string& name, HardwareSpec spec) {
   const auto claim = [&](const std::string& spelling) {
     const std::string& owner =
-        names_by_lower_case_.try_emplace(lower_case(spelling), name).first->second;
+        names_by_lower_case_.try_emplace(fold_case(spelling), name).first->second;
     if (owner != name) {
       throw std::invalid_argument("\"" + spelling + "\" already names the hardware " + owner);
     }
@@ -33,13 +32,35 @@ void HardwareCatalog::add(const std::string& name, HardwareSpec spec) {
 }
 
 std::string HardwareCatalog::canonical(std::string_view name) const {
-  const auto known = names_by_lower_case_.find(lower_case(name));
+  const auto known = names_by_lower_case_.find(fold_case(name));
   return known == names_by_lower_case_.end() ? std::string{name} : known->second;
 }
 
 const HardwareSpec* HardwareCatalog::find(std::string_view name) const {
   const auto known = specs_.find(canonical(name));
   return known == specs_.end() ? nullptr : &known->second;
+}
+
+HardwareSpec HardwareCatalog::describe(std::string_view name) const {
+  const HardwareSpec* configured = find(name);
+  HardwareSpec spec = configured != nullptr ? *configured : HardwareSpec{};
+  const Accelerator* builtin = find_accelerator(canonical(name));
+  for (const std::string& alias : spec.aliases) {
+    builtin = builtin != nullptr ? builtin : find_accelerator(alias);
+  }
+  spec.aliases.clear();
+  if (builtin != nullptr) {
+    const auto fall_back = [](std::optional<double>& figure, double vendors) {
+      if (!figure && vendors > 0) {
+        figure = vendors;
+      }
+    };
+    fall_back(spec.memory_gb, builtin->memory_gb);
+    fall_back(spec.tflops, builtin->tflops);
+    fall_back(spec.bandwidth_gbs, builtin->bandwidth_gbs);
+    fall_back(spec.tdp_watts, builtin->tdp_watts);
+  }
+  return spec;
 }
 
 }  // namespace fleetpulse

@@ -19,6 +19,9 @@ struct HardwareSpec {
   bool operator==(const HardwareSpec&) const = default;
 };
 
+/// `name` with its ASCII letters in lower case, which is how hardware names are compared.
+std::string fold_case(std::string_view name);
+
 /// The accelerator types that a site has described. Names and aliases match in any letter case.
 class HardwareCatalog {
  public:
@@ -32,6 +35,10 @@ class HardwareCatalog {
 
   /// The specification behind a name or alias, or null.
   const HardwareSpec* find(std::string_view name) const;
+
+  /// What is known of `name`: the site's figures, and where it gives none, those of the built-in
+  /// type that the name or one of its aliases means (models/accelerators.h). Without aliases.
+  HardwareSpec describe(std::string_view name) const;
 
   const Specs& specs() const { return specs_; }
 

@@ -14,6 +14,7 @@
 #include "events/time.h"
 #include "models/site.h"
 #include "models/throughput/sample.h"
+#include "models/throughput/scorecard.h"
 
 namespace fleetpulse::predict {
 
@@ -41,6 +42,8 @@ struct Status {
   std::size_t rows = 0;
   std::int64_t trainings = 0;  ///< Attempted since start-up, failures included.
   std::int64_t failures = 0;
+  /// How the latest finished attempts were predicted by models that had not seen them.
+  std::optional<throughput::Scorecard> live;
 };
 
 /// Answers prediction requests, and keeps the model behind them fresh. Every member function may
@@ -54,8 +57,8 @@ class Service {
   Service(const Service&) = delete;
   Service& operator=(const Service&) = delete;
 
-  /// Trains on the store's samples now, and saves the model. Does not throw: after a failure the
-  /// old model goes on serving.
+  /// Trains on the store's samples now, and saves the model. The old model goes on serving if the
+  /// new one does worse on attempts that neither saw, or after a failure. Does not throw.
   TrainingResult train();
 
   /// Starts a low-priority thread that reads the store's history and retrains as samples change.
@@ -66,7 +69,8 @@ class Service {
   /// prediction for their workload at once, and the model at its next training.
   void observe(std::span<const throughput::Sample> samples);
 
-  /// Takes the current rates of running jobs. Each stands until its job's next, or its final sample.
+  /// Takes the current rates of running jobs. Each stands until its job's next, or its final
+  /// sample.
   void observe_running(std::span<const throughput::Sample> samples);
 
   /// Answers a request with a response, or an array of requests with an array of responses.
@@ -76,6 +80,13 @@ class Service {
   std::string describe_models() const;
 
   Status status() const;
+
+  /// Serves one kept version, across restarts too, until `unpin` lets the next training take over.
+  /// `roll_back` pins the version before the serving one. All throw std::exception, with a message
+  /// for people, if they cannot.
+  void pin(const std::string& version);
+  void roll_back();
+  void unpin();
 
  private:
   class Impl;

@@ -1,0 +1,114 @@
+#include "daemon/predict/model_store.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <fstream>
+#include <memory>
+#include <nlohmann/json.hpp>
+#include <sstream>
+#include <system_error>
+
+template <>
+struct nlohmann::adl_serializer<fleetpulse::Time> {
+  static void to_json(json& ms, fleetpulse::Time time) { ms = time.time_since_epoch().count(); }
+  static void from_json(const json& ms, fleetpulse::Time& time) {
+    time = fleetpulse::Time{fleetpulse::Duration{ms.get<fleetpulse::Duration::rep>()}};
+  }
+};
+
+namespace fleetpulse::predict {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelRecord, version, trained_at, rows, promoted, trial_attempts,
+                                   trial_error, trial_incumbent_error)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelIndex, serving, pinned, records)
+
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kIndexName = "throughput.json";
+constexpr std::string_view kModelPrefix = "throughput-";
+
+[[noreturn]] void fail(const std::string& action, const fs::path& path) {
+  throw std::system_error(errno, std::generic_category(), "cannot " + action + " " + path.string());
+}
+
+std::string read_file(const fs::path& path) {
+  const std::ifstream file{path, std::ios::binary};
+  if (!file) {
+    fail("read", path);
+  }
+  return (std::ostringstream{} << file.rdbuf()).str();
+}
+
+void replace_file(const fs::path& path, std::string_view bytes) {
+  fs::create_directories(path.parent_path());
+  const fs::path draft = path.string() + ".tmp";
+  const auto close = [](std::FILE* file) { std::fclose(file); };
+  const std::unique_ptr<std::FILE, decltype(close)> file{std::fopen(draft.c_str(), "wbe")};
+  if (!file || std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size() ||
+      std::fflush(file.get()) != 0 || ::fsync(fileno(file.get())) != 0) {
+    fail("write", draft);
+  }
+  fs::rename(draft, path);
+}
+
+}  // namespace
+
+void ModelIndex::add(ModelRecord record) {
+  constexpr std::size_t kKept = 10;
+  std::erase_if(records, [&](const ModelRecord& old) { return old.version == record.version; });
+  records.insert(records.begin(), std::move(record));
+  if (records.size() > kKept) {
+    records.erase(records.end() - (records.back().version == serving ? 2 : 1));
+  }
+}
+
+const ModelRecord* ModelIndex::find(std::string_view version) const {
+  const auto found = std::ranges::find(records, version, &ModelRecord::version);
+  return found == records.end() ? nullptr : &*found;
+}
+
+ModelIndex ModelStore::load_index() const {
+  if (folder_.empty() || !fs::exists(folder_ / kIndexName)) {
+    return {};
+  }
+  return nlohmann::json::parse(read_file(folder_ / kIndexName)).get<ModelIndex>();
+}
+
+throughput::Model ModelStore::load(const std::string& version) const {
+  if (folder_.empty()) {
+    throw std::runtime_error("earlier models are not kept without a data directory");
+  }
+  return throughput::deserialize(read_file(path_of(version)));
+}
+
+void ModelStore::save(const std::string& version, std::string_view bytes) const {
+  if (!folder_.empty()) {
+    replace_file(path_of(version), bytes);
+  }
+}
+
+void ModelStore::save_index(const ModelIndex& index) const {
+  if (folder_.empty()) {
+    return;
+  }
+  replace_file(folder_ / kIndexName, nlohmann::json(index).dump(1));
+  for (const fs::directory_entry& entry : fs::directory_iterator{folder_}) {
+    const auto is_this = [&](const ModelRecord& each) { return path_of(each.version) == entry; };
+    if (entry.path().filename().string().starts_with(kModelPrefix) &&
+        std::ranges::none_of(index.records, is_this)) {
+      std::error_code left_for_next_time;
+      fs::remove(entry, left_for_next_time);
+    }
+  }
+}
+
+fs::path ModelStore::path_of(const std::string& version) const {
+  return folder_ / (std::string{kModelPrefix} + version + ".model");
+}
+
+}  // namespace fleetpulse::predict

@@ -1,0 +1,183 @@
+#include "daemon/predict/response.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "daemon/predict/request.h"
+
+namespace fleetpulse::predict {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using throughput::Quantiles;
+
+/// Bounds the time that one body can take.
+constexpr std::size_t kMaxOptionsPerBody = 50'000;
+
+template <class Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json or_null(const std::string& text) {
+  return text.empty() ? Json() : Json(text);
+}
+
+Json member(const std::optional<Quantiles>& quantiles, double Quantiles::* which) {
+  return quantiles ? Json((*quantiles).*which) : Json();
+}
+
+/// Names come from events, whose bytes need not be UTF-8.
+std::string to_text(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+/// A field of the option's candidate, as the request gave it.
+Json echo(const nlohmann::json& request, std::size_t candidate, const char* field) {
+  const auto list = request.find("candidates");
+  if (list == request.end() || !list->is_array() || !(*list)[candidate].contains(field)) {
+    return {};
+  }
+  const nlohmann::json& value = (*list)[candidate][field];
+  return value.is_string() ? Json(value.get<std::string>()) : Json::parse(value.dump());
+}
+
+Json encode(const throughput::Option& option, const nlohmann::json& request) {
+  Json json = Json::object();
+  json.get_ref<Json::object_t&>().reserve(20);  // Growing would copy every field.
+  json["id"] = echo(request, option.candidate, "id");
+  json["hardware"] = option.hardware;
+  json["cluster"] = echo(request, option.candidate, "cluster");
+  const auto whole_gpus = static_cast<std::int64_t>(std::min(option.gpus, 1e15));
+  json["gpus"] =
+      static_cast<double>(whole_gpus) == option.gpus ? Json(whole_gpus) : Json(option.gpus);
+  json["throughput"] = member(option.throughput, &Quantiles::p50);
+  json["throughput_low"] = member(option.throughput, &Quantiles::p10);
+  json["throughput_high"] = member(option.throughput, &Quantiles::p90);
+  json["basis"] = name_of(option.basis);
+  json["history_runs"] = option.history_runs;
+  json["cost_per_hour"] = or_null(option.cost_per_hour);
+  json["cost_total"] = or_null(option.cost_total);
+  json["throughput_per_cost"] = or_null(option.throughput_per_cost);
+  json["throughput_per_watt"] = or_null(option.throughput_per_watt);
+  json["expected_goodput"] = nullptr;
+  json["effective_throughput_per_cost"] = nullptr;
+  json["runtime_s"] = nullptr;
+  if (const auto& runtime = option.runtime_s) {
+    json["runtime_s"] = {{"p10", runtime->p10}, {"p50", runtime->p50}, {"p90", runtime->p90}};
+  }
+  json["feasible"] = option.feasible;
+  json["meets_deadline"] = or_null(option.meets_deadline);
+  json["notes"] = option.notes;
+  return json;
+}
+
+Json respond(const nlohmann::json& object, const std::string& path, const Knowledge& knowledge) {
+  const throughput::Request request =
+      parse_request(object, path, knowledge.fleet, knowledge.catalog);
+  const throughput::Advice advice = throughput::advise(
+      request, knowledge.model, knowledge.runs_of(request.workload), knowledge.catalog);
+  Json response{{"model_version", or_null(knowledge.version)}, {"unit", advice.unit}};
+  Json& options = response["options"] = Json::array();
+  for (const throughput::Option& option : advice.options) {
+    options.push_back(encode(option, object));
+  }
+  return response;
+}
+
+Json respond_to_each(const nlohmann::json& requests, const Knowledge& knowledge) {
+  Json responses = Json::array();
+  std::size_t options = 0;
+  for (const nlohmann::json& request : requests) {
+    responses.push_back(respond(request, fmt::format("[{}].", responses.size()), knowledge));
+    options += responses.back()["options"].size();
+    if (options > kMaxOptionsPerBody) {
+      throw BadRequest("",
+                       fmt::format("the requests hold more than {} candidates in all; split them",
+                                   kMaxOptionsPerBody));
+    }
+  }
+  return responses;
+}
+
+nlohmann::json parse(std::string_view body) {
+  try {
+    return nlohmann::json::parse(body);
+  } catch (const nlohmann::json::parse_error& error) {
+    throw BadRequest("", fmt::format("the request is not valid JSON (at byte {})", error.byte));
+  } catch (const nlohmann::json::out_of_range&) {
+    throw BadRequest("", "the request holds a number that is too large");
+  }
+}
+
+Json encode(const throughput::UnitModel& unit) {
+  Json errors = Json::object();
+  for (const auto situation : all_values<throughput::Situation>()) {
+    const throughput::Calibration& scored = unit.calibration[situation];
+    errors[std::string{name_of(situation)}] = {
+        {"setups", scored.count},
+        {"median_error", scored.count > 0 ? Json(scored.median_error) : Json()}};
+  }
+  return {{"setups", unit.setups},
+          {"outliers", unit.outliers},
+          {"trees", unit.trees.rounds()},
+          {"cross_validation", errors},
+          {"importance", unit.importance}};
+}
+
+Json encode(const ModelRecord& record) {
+  return {{"version", record.version},
+          {"trained_at", format_time(record.trained_at)},
+          {"rows", record.rows},
+          {"promoted", record.promoted},
+          {"trial", record.trial_attempts == 0
+                        ? Json()
+                        : Json{{"attempts", record.trial_attempts},
+                               {"median_error", record.trial_error},
+                               {"incumbent_median_error", record.trial_incumbent_error}}}};
+}
+
+Json encode(const throughput::Scorecard& live) {
+  return {{"attempts", live.attempts},
+          {"predicted_ratio", live.predicted_ratio},
+          {"median_error", live.median_error},
+          {"lookup_table_median_error", live.lookup_table_median_error},
+          {"interval_coverage", live.interval_coverage}};
+}
+
+}  // namespace
+
+Reply answer(std::string_view body, const Knowledge& knowledge) {
+  try {
+    const nlohmann::json requests = parse(body);
+    return {.ok = true,
+            .body = to_text(requests.is_array() ? respond_to_each(requests, knowledge)
+                                                : respond(requests, "", knowledge))};
+  } catch (const BadRequest& error) {
+    return {.body = error.what(), .field = error.field()};
+  }
+}
+
+std::string describe(const Status& status, const throughput::Model& serving,
+                     const ModelIndex& index) {
+  Json units = Json::object();
+  for (const auto& [name, unit] : serving.units) {
+    units[name] = encode(unit);
+  }
+  Json versions = Json::array();
+  for (const ModelRecord& record : index.records) {
+    versions.push_back(encode(record));
+  }
+  return to_text({{"throughput",
+                   {{"serving", or_null(status.version)},
+                    {"pinned", index.pinned},
+                    {"rows", status.rows},
+                    {"trainings", status.trainings},
+                    {"failures", status.failures},
+                    {"live", status.live ? encode(*status.live) : Json()},
+                    {"units", units},
+                    {"versions", versions}}}});
+}
+
+}  // namespace fleetpulse::predict

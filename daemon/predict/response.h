@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "daemon/predict/model_store.h"
+#include "daemon/predict/service.h"
+
+namespace fleetpulse::predict {
+
+/// What requests are answered from.
+struct Knowledge {
+  const throughput::Model& model;
+  const std::string& version;  ///< Empty for the untrained model.
+  const HardwareCatalog& catalog;
+  const throughput::HardwareNames& fleet;
+  std::function<std::vector<throughput::Run>(throughput::Key workload)> runs_of;
+};
+
+/// Answers a body that holds one request or an array of them.
+Reply answer(std::string_view body, const Knowledge& knowledge);
+
+/// The body of `/v1/models`. `serving` is the model of `status.version`.
+std::string describe(const Status& status, const throughput::Model& serving,
+                     const ModelIndex& index);
+
+}  // namespace fleetpulse::predict

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <optional>
+
+namespace fleetpulse::predict {
+
+/// When to retrain: soon after samples change, and less often the longer they keep changing, until
+/// training takes a twentieth of one core.
+class Schedule {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  static constexpr std::chrono::seconds kQuiet{2};      ///< Lets an import finish first.
+  static constexpr std::chrono::seconds kPatience{10};  ///< With samples that never go quiet.
+  static constexpr std::chrono::seconds kRetry{60};
+  static constexpr int kMaxRestPerWork = 19;
+  static constexpr int kRestPerWorkOnDrift = 2;
+
+  void note_change(Clock::time_point now) {
+    first_change_ = first_change_.value_or(now);
+    last_change_ = now;
+  }
+
+  /// Predictions have gone wrong, so the rest after the last training is cut short.
+  void note_drift() { rest_per_work_ = std::min(rest_per_work_, kRestPerWorkOnDrift); }
+
+  bool is_due(Clock::time_point now) const {
+    return first_change_ && now >= rested_from_ + last_work_ * rest_per_work_ &&
+           (now >= last_change_ + kQuiet || now >= *first_change_ + kPatience);
+  }
+
+  /// Changes from here on call for another training.
+  void note_start() { first_change_.reset(); }
+
+  void note_end(Clock::time_point now, Clock::duration work, bool ok) {
+    rested_from_ = ok ? now : now + kRetry;
+    last_work_ = work;
+    rest_per_work_ = std::clamp(2 * rest_per_work_, 1, kMaxRestPerWork);
+    if (!ok) {
+      note_change(now);
+    }
+  }
+
+ private:
+  std::optional<Clock::time_point> first_change_;
+  Clock::time_point last_change_;
+  Clock::time_point rested_from_ = Clock::time_point::min();
+  Clock::duration last_work_{};
+  int rest_per_work_ = 0;
+};
+
+}  // namespace fleetpulse::predict

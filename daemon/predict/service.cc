@@ -1,0 +1,319 @@
+#include "daemon/predict/service.h"
+
+#include <pthread.h>
+#include <spdlog/spdlog.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <ctime>
+#include <mutex>
+#include <thread>
+
+#include "daemon/predict/observations.h"
+#include "daemon/predict/registry.h"
+#include "daemon/predict/response.h"
+#include "daemon/predict/schedule.h"
+#include "models/learning/cancellation.h"
+#include "models/throughput/evaluation.h"
+
+namespace fleetpulse::predict {
+namespace {
+
+using throughput::Sample;
+using Clock = Schedule::Clock;
+
+constexpr std::chrono::milliseconds kTick{250};
+constexpr std::size_t kLiveOutcomes = 1000;
+
+Time wall_time() {
+  return std::chrono::floor<Duration>(std::chrono::system_clock::now());
+}
+
+Clock::duration thread_cpu_time() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
+}
+
+/// On Linux a nice value belongs to a thread. Failing to set one is harmless.
+void become_background_thread() {
+  constexpr int kNiceness = 10;
+  pthread_setname_np(pthread_self(), "training");
+  setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), kNiceness);
+}
+
+/// Whether the latest 80% intervals held fewer than half of their outcomes.
+bool has_drifted(std::span<const throughput::Outcome> outcomes) {
+  constexpr std::size_t kWindow = 100;
+  return outcomes.size() >= kWindow &&
+         throughput::summarize(outcomes.last(kWindow))->interval_coverage < 0.5;
+}
+
+}  // namespace
+
+class Service::Impl {
+ public:
+  Impl(std::filesystem::path data_dir, const Site& site, SampleSource source)
+      : catalog_(site.hardware),
+        source_(std::move(source)),
+        registry_(data_dir.empty() ? std::move(data_dir) : data_dir / "models",
+                  throughput::fingerprint(catalog_)) {}
+
+  ~Impl() {
+    stop_.request_stop();
+    if (thread_.joinable()) {
+      thread_.join();
+    }
+    const std::scoped_lock wait_for_callers_training{training_mutex_};
+  }
+
+  Registry& registry() { return registry_; }
+  Observations& observations() { return observations_; }
+
+  void start_background() {
+    if (!in_background_.exchange(true)) {
+      thread_ = std::thread{[this] { work_in_background(); }};
+    }
+  }
+
+  void note_change() {
+    const std::scoped_lock lock{mutex_};
+    schedule_.note_change(Clock::now());
+  }
+
+  TrainingResult train() {
+    const std::scoped_lock lock{training_mutex_};
+    const Clock::time_point start = Clock::now();
+    TrainingResult result;
+    try {
+      result = train_and_promote();
+    } catch (const learning::Cancelled& stopped) {
+      result.message = stopped.what();
+    } catch (const std::exception& error) {
+      ++failures_;
+      result.message = fmt::format("Training the throughput model failed: {}", error.what());
+    }
+    ++trainings_;
+    result.version = registry_.state()->index.serving;
+    result.duration_s = std::chrono::duration<double>(Clock::now() - start).count();
+    return result;
+  }
+
+  Reply predict(std::string_view body) {
+    warm_up();
+    const auto state = registry_.state();
+    throughput::HardwareNames fleet = observations_.hardware();
+    fleet.insert(state->model->hardware.begin(), state->model->hardware.end());
+    for (const auto& [name, spec] : catalog_.specs()) {
+      fleet.insert_or_assign(fold_case(name), name);
+    }
+    return answer(body, {*state->model, state->index.serving, catalog_, fleet,
+                         [&](throughput::Key key) { return observations_.runs_of(key); }});
+  }
+
+  Status status(const Registry::State& state) const {
+    Status status{.version = state.index.serving,
+                  .rows = state.model->rows,
+                  .trainings = trainings_,
+                  .failures = failures_};
+    if (const ModelRecord* record = state.index.find(status.version)) {
+      status.trained_at = record->trained_at;
+    }
+    const std::scoped_lock lock{mutex_};
+    status.live = live_;
+    return status;
+  }
+
+ private:
+  std::vector<Sample> read_samples() {
+    std::vector<Sample> samples = observations_.complete(source_(throughput::kMaxTrainingRows));
+    std::erase_if(samples, std::not_fn(throughput::is_usable));
+    return samples;
+  }
+
+  /// Reads the store's history, once. Callers wait for it, since an answer without the workload's
+  /// own runs would be needlessly wrong.
+  void warm_up() {
+    std::call_once(warmed_up_, [&] {
+      try {
+        const std::vector<Sample> samples = read_samples();
+        observations_.add_stored(samples);
+        const auto model = registry_.state()->model;
+        if (samples.empty() ||
+            (samples.size() == model->rows && samples.back().time == model->newest_sample)) {
+          return;
+        }
+        note_change();
+        if (!in_background_ && model->rows == 0) {
+          registry_.serve_unsaved({.trained_at = wall_time(), .rows = samples.size()},
+                                  throughput::train(samples, catalog_, stop_.get_token()));
+        }
+      } catch (const std::exception& error) {
+        ++trainings_;
+        ++failures_;
+        spdlog::error("Predicting without the store's throughput history: {}", error.what());
+      }
+    });
+  }
+
+  TrainingResult train_and_promote() {
+    const std::vector<Sample> samples = read_samples();
+    TrainingResult result{.ok = true, .rows = samples.size()};
+    if (samples.empty()) {
+      result.message = "There are no throughput samples to train on.";
+      return result;
+    }
+    const auto incumbent = registry_.state()->model;
+    const auto trial = incumbent->rows == 0 ? std::nullopt
+                                            : throughput::hold_trial(*incumbent, samples, catalog_,
+                                                                     stop_.get_token());
+    ModelRecord record{.trained_at = wall_time(), .rows = samples.size()};
+    if (trial) {
+      record.trial_attempts = trial->challenger.attempts;
+      record.trial_error = trial->challenger.median_error;
+      record.trial_incumbent_error = trial->incumbent.median_error;
+    }
+    if (trial && trial->challenger_is_worse) {
+      registry_.reject(record);
+      result.message = fmt::format(
+          "Kept the old throughput model: a new one did worse on the latest {} attempts.",
+          record.trial_attempts);
+      return result;
+    }
+    result.promoted =
+        registry_.promote(record, throughput::train(samples, catalog_, stop_.get_token()));
+    result.message = fmt::format("Trained a throughput model on {} samples{}.", samples.size(),
+                                 result.promoted ? "" : "; the pinned one goes on serving");
+    return result;
+  }
+
+  void work_in_background() {
+    become_background_thread();
+    warm_up();
+    std::condition_variable_any stopped;
+    std::unique_lock lock{mutex_};
+    while (
+        !stopped.wait_for(lock, stop_.get_token(), kTick, [&] { return stop_.stop_requested(); })) {
+      lock.unlock();
+      score_finished_attempts();
+      train_if_due();
+      lock.lock();
+    }
+  }
+
+  void train_if_due() {
+    std::unique_lock lock{mutex_};
+    if (!schedule_.is_due(Clock::now())) {
+      return;
+    }
+    schedule_.note_start();
+    lock.unlock();
+    const Clock::duration before = thread_cpu_time();
+    const TrainingResult result = train();
+    if (!stop_.stop_requested()) {
+      spdlog::log(result.ok ? spdlog::level::info : spdlog::level::err, "{}", result.message);
+    }
+    lock.lock();
+    schedule_.note_end(Clock::now(), thread_cpu_time() - before, result.ok);
+  }
+
+  void score_finished_attempts() {
+    const auto model = registry_.state()->model;
+    const std::size_t earlier = outcomes_.size();
+    try {
+      for (const throughput::Run& run : observations_.take_unscored()) {
+        if (model->rows > 0 && run.time > model->newest_sample) {
+          outcomes_.push_back(
+              throughput::score(*model, run, observations_.runs_of(run.setup->workload)));
+        }
+      }
+    } catch (const std::exception& error) {
+      spdlog::warn("Could not score a throughput prediction: {}", error.what());
+    }
+    if (outcomes_.size() == earlier) {
+      return;
+    }
+    if (outcomes_.size() > kLiveOutcomes) {
+      outcomes_.erase(outcomes_.begin(), outcomes_.end() - kLiveOutcomes);
+    }
+    const throughput::Scorecard card = *throughput::summarize(outcomes_);
+    const bool drifted = has_drifted(outcomes_);
+    const std::scoped_lock lock{mutex_};
+    live_ = card;
+    if (drifted) {
+      schedule_.note_drift();
+    }
+  }
+
+  const HardwareCatalog catalog_;
+  const SampleSource source_;
+  Registry registry_;
+  Observations observations_{catalog_};
+  std::once_flag warmed_up_;
+  std::atomic<std::int64_t> trainings_ = 0;
+  std::atomic<std::int64_t> failures_ = 0;
+  std::mutex training_mutex_;  ///< One training at a time.
+
+  mutable std::mutex mutex_;  ///< Guards the next two.
+  Schedule schedule_;
+  std::optional<throughput::Scorecard> live_;
+
+  std::vector<throughput::Outcome> outcomes_;  ///< The background thread's alone.
+  std::atomic<bool> in_background_ = false;
+  std::stop_source stop_;
+  std::thread thread_;
+};
+
+Service::Service(std::filesystem::path data_dir, const Site& site, SampleSource source)
+    : impl_(std::make_unique<Impl>(std::move(data_dir), site, std::move(source))) {}
+
+Service::~Service() = default;
+
+TrainingResult Service::train() {
+  return impl_->train();
+}
+
+void Service::start_background() {
+  impl_->start_background();
+}
+
+void Service::observe(std::span<const Sample> samples) {
+  if (!samples.empty()) {
+    impl_->observations().add_finished(samples);
+    impl_->note_change();
+  }
+}
+
+void Service::observe_running(std::span<const Sample> samples) {
+  impl_->observations().add_running(samples);
+}
+
+Reply Service::predict(std::string_view json_body) const {
+  return impl_->predict(json_body);
+}
+
+std::string Service::describe_models() const {
+  const auto state = impl_->registry().state();
+  return describe(impl_->status(*state), *state->model, state->index);
+}
+
+Status Service::status() const {
+  return impl_->status(*impl_->registry().state());
+}
+
+void Service::pin(const std::string& version) {
+  impl_->registry().pin(version);
+}
+
+void Service::roll_back() {
+  impl_->registry().roll_back();
+}
+
+void Service::unpin() {
+  impl_->registry().unpin();
+  impl_->note_change();
+}
+
+}  // namespace fleetpulse::predict

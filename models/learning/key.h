@@ -1,0 +1,34 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <string_view>
+
+namespace fleetpulse::learning {
+
+/// A hash that names a thing in a model. Saved models hold keys, so unlike std::hash and
+/// absl::Hash these are the same in every process.
+using Key = std::uint64_t;
+
+/// The key of an ordered pair (SplitMix64's finaliser).
+constexpr Key combine(Key first, Key second) {
+  Key key = (first + 0x9e3779b97f4a7c15) * 0xff51afd7ed558ccd + second;
+  key = (key ^ (key >> 30)) * 0xbf58476d1ce4e5b9;
+  key = (key ^ (key >> 27)) * 0x94d049bb133111eb;
+  return key ^ (key >> 31);
+}
+
+/// FNV-1a.
+constexpr Key key_of(std::string_view text) {
+  Key key = 0xcbf29ce484222325;
+  for (const char letter : text) {
+    key = (key ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
+  }
+  return key;
+}
+
+constexpr Key key_of(double number) {
+  return combine(0, std::bit_cast<Key>(number));
+}
+
+}  // namespace fleetpulse::learning

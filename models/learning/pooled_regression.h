@@ -1,0 +1,79 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <stop_token>
+#include <vector>
+
+#include "models/learning/key.h"
+
+// Bayesian linear regression over many sparse terms, with partial pooling.
+//
+// A target is the sum of its terms' values times their coefficients, plus noise. Every coefficient
+// belongs to a group and has a normal prior with mean 0 and that group's variance. The variances
+// decide how far a rare term may stray from what commoner terms explain, and are themselves
+// learned. There are far more terms than observations, so the algebra is done on the observations'
+// side.
+//
+// Whatever takes a stop token throws Cancelled soon after a request.
+
+namespace fleetpulse::learning {
+
+struct Term {
+  Key key = 0;
+  std::uint32_t group = 0;  ///< An index into the variances.
+  float value = 0;
+};
+/// No key occurs twice.
+using Terms = std::vector<Term>;
+
+struct Observation {
+  Terms terms;
+  double target = 0;
+  double noise_variance = 0;  ///< Positive.
+};
+
+/// The most observations that are factorised together, at a cost cubic in their number.
+inline constexpr std::size_t kBlockSize = 600;
+
+/// What is believed of a group's variance before any data.
+struct VariancePrior {
+  double variance = 0;
+  bool pooled = true;  ///< Whether it tends to depart from this as other pooled groups do.
+};
+
+/// Empirical Bayes: the groups' most probable variances given at most kBlockSize observations.
+std::vector<double> estimate_variances(std::span<const Observation> observations,
+                                       std::span<const VariancePrior> priors,
+                                       const std::stop_token& stop);
+
+/// The indexes of observations that their neighbours in the list put more than `min_gap` away, and
+/// far beyond chance. The worst goes first, so that one outlier does not condemn those around it.
+std::vector<std::size_t> find_outliers(std::span<const Observation> observations,
+                                       std::span<const double> variances, double min_gap,
+                                       const std::stop_token& stop);
+
+struct Coefficient {
+  float mean = 0;
+  float variance = 0;  ///< Given all other coefficients, so a lower bound on the true one.
+};
+using Coefficients = absl::flat_hash_map<Key, Coefficient>;
+
+/// The posterior of every coefficient. Fastest when related observations are adjacent.
+Coefficients fit_coefficients(std::span<const Observation> observations,
+                              std::span<const double> variances, const std::stop_token& stop);
+
+struct Normal {
+  double mean = 0;
+  double variance = 0;
+};
+
+/// The posterior of each query's sum, without noise, given a few dozen observations. Where these
+/// are too surprising for the priors, the priors give way: by a common offset, then by scale.
+std::vector<Normal> condition(std::span<const Observation> observations,
+                              std::span<const Terms> queries, std::span<const double> variances);
+
+}  // namespace fleetpulse::learning

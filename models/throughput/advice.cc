@@ -1,0 +1,209 @@
+#include "models/throughput/advice.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <tuple>
+
+#include "models/throughput/habits.h"
+
+namespace fleetpulse::throughput {
+namespace {
+
+/// A request that names no unit gets the default one, unless its job is known only in another.
+std::string unit_of(const Request& request, const Model& model, std::span<const Run> runs) {
+  const auto has_default = [](const Run& run) {
+    return run.setup->descriptors.unit == kDefaultUnit;
+  };
+  if (!request.job.unit.empty()) {
+    return request.job.unit;
+  }
+  if (!runs.empty()) {
+    return std::ranges::any_of(runs, has_default) ? std::string{kDefaultUnit}
+                                                  : runs.back().setup->descriptors.unit;
+  }
+  const Key type = learning::key_of(request.job.model);
+  if (model.of_unit(kDefaultUnit).schema.profile_of(type) == nullptr) {
+    for (const auto& [unit, unit_model] : model.units) {
+      if (unit_model.schema.profile_of(type) != nullptr) {
+        return unit;
+      }
+    }
+  }
+  return std::string{kDefaultUnit};
+}
+
+/// All of the job's work, in its unit.
+std::optional<double> work_of(const Descriptors& job) {
+  if (!job.total_steps || job.unit == "steps") {
+    return job.total_steps;
+  }
+  if (job.batch_size && job.unit == "samples") {
+    return *job.total_steps * *job.batch_size;
+  }
+  if (job.batch_size && job.seq_len && job.unit == "tokens") {
+    return *job.total_steps * *job.batch_size * *job.seq_len;
+  }
+  return std::nullopt;
+}
+
+Basis basis_of(Situation situation) {
+  switch (situation) {
+    case Situation::kRepeat:
+    case Situation::kReconfigured:
+      return Basis::kHistory;
+    case Situation::kRanElsewhere:
+    case Situation::kNewWorkload:
+      return Basis::kModel;
+    default:
+      return Basis::kSpec;
+  }
+}
+
+void add_throughput(const std::optional<Estimate>& estimate, Option& option) {
+  if (!estimate) {
+    option.notes.emplace_back(
+        "nothing to predict from: no runs of this workload or model in this unit, no transformer "
+        "size, or no specifications for this hardware");
+    return;
+  }
+  option.basis = basis_of(estimate->situation);
+  option.history_runs = estimate->runs_here;
+  option.throughput = {std::exp(estimate->log_rate - estimate->half_width),
+                       std::exp(estimate->log_rate),
+                       std::exp(estimate->log_rate + estimate->half_width)};
+  if (estimate->runs_here == 0 && estimate->runs_elsewhere > 0) {
+    option.notes.push_back(fmt::format("carried over from {} run{} on other hardware",
+                                       estimate->runs_elsewhere,
+                                       estimate->runs_elsewhere == 1 ? "" : "s"));
+  }
+}
+
+void add_costs(const Setup& setup, std::optional<double> cost_per_gpu_hour, Option& option) {
+  if (cost_per_gpu_hour) {
+    option.cost_per_hour = *cost_per_gpu_hour * option.gpus;
+  } else {
+    option.notes.emplace_back("no price is configured for this hardware");
+  }
+  if (!option.throughput) {
+    return;
+  }
+  const auto [slow, usual, fast] = *option.throughput;
+  if (option.cost_per_hour > 0) {
+    option.throughput_per_cost = usual / *option.cost_per_hour;
+  }
+  if (setup.spec.tdp_watts > 0) {
+    option.throughput_per_watt = usual / (*setup.spec.tdp_watts * option.gpus);
+  }
+  if (const std::optional<double> work = work_of(setup.descriptors)) {
+    option.runtime_s = {*work / fast, *work / usual, *work / slow};
+    if (option.cost_per_hour) {
+      option.cost_total = *option.cost_per_hour * option.runtime_s->p50 / to_seconds(kHour);
+    }
+  }
+}
+
+void check_deadline(double deadline_s, Option& option) {
+  if (!option.runtime_s) {
+    option.notes.emplace_back("the deadline is not checked, since the runtime is unknown");
+    return;
+  }
+  option.meets_deadline = option.runtime_s->p50 <= deadline_s;
+  if (option.runtime_s->p90 > deadline_s) {
+    option.notes.emplace_back(*option.meets_deadline ? "may miss the deadline"
+                                                     : "misses the deadline");
+  }
+}
+
+/// The estimate is for full training. A job that has run in less, as adapters and offloading
+/// allow, is taken at its word.
+void check_memory(const Setup& setup, const Schema& schema, std::span<const Run> runs,
+                  Option& option) {
+  const std::optional<double> params = schema.params_of(setup);
+  if (!params || !setup.spec.memory_gb) {
+    return;
+  }
+  const auto memory_gb_of = [](const Setup& each) {
+    return each.spec.memory_gb.value_or(std::numeric_limits<double>::infinity()) *
+           *each.descriptors.gpus;
+  };
+  double needed_gb = training_memory_gb(*params);
+  if (const Profile* type = schema.profile_of(setup.model); type && type->least_gb_per_param > 0) {
+    needed_gb = std::min(needed_gb, type->least_gb_per_param * *params);
+  }
+  for (const Run& run : runs) {
+    const double scale = *params / run.setup->descriptors.params.value_or(*params);
+    needed_gb = std::min(needed_gb, memory_gb_of(*run.setup) * scale);
+  }
+  constexpr double kRounding = 1e-9;
+  if (memory_gb_of(setup) < needed_gb * (1 - kRounding)) {
+    option.feasible = false;
+    option.notes.push_back(fmt::format("needs about {:.0f} GB of GPU memory, and has {:.0f} GB",
+                                       needed_gb, memory_gb_of(setup)));
+  }
+}
+
+/// More is better; nothing where the objective cannot be worked out.
+std::optional<double> merit_of(const Option& option, Objective objective) {
+  switch (objective) {
+    case Objective::kTime:
+      return option.runtime_s ? std::optional{-option.runtime_s->p50} : std::nullopt;
+    case Objective::kEnergy:
+      return option.throughput_per_watt;
+    default:
+      const bool is_free = option.throughput && option.cost_per_hour == 0.0;
+      return is_free ? std::numeric_limits<double>::infinity() : option.throughput_per_cost;
+  }
+}
+
+void rank(std::vector<Option>& options, Objective objective) {
+  std::ranges::stable_sort(options, std::greater{}, [&](const Option& option) {
+    return std::tuple{option.feasible, option.meets_deadline.value_or(true),
+                      merit_of(option, objective), option.throughput ? option.throughput->p50 : 0};
+  });
+}
+
+}  // namespace
+
+Advice advise(const Request& request, const Model& model, std::span<const Run> runs,
+              const HardwareCatalog& catalog) {
+  Advice advice{.unit = unit_of(request, model, runs)};
+  const std::vector<Run> own_runs = runs_in_unit(runs, advice.unit);
+  const Habits habits{own_runs};
+  std::vector<Setup> setups;
+  setups.reserve(request.candidates.size());
+  for (const Candidate& candidate : request.candidates) {
+    Descriptors job = request.job;
+    overlay(job, candidate.differences);
+    job.unit = advice.unit;
+    job.hardware = catalog.canonical(job.hardware);
+    habits.complete(job);
+    setups.push_back(make_setup(std::move(job), request.workload, catalog));
+  }
+
+  const UnitModel& unit = model.of_unit(advice.unit);
+  const auto estimates = unit.estimate(setups, fold_levels(own_runs, unit.run_variance));
+  for (std::size_t index = 0; index < setups.size(); ++index) {
+    const Setup& setup = setups[index];
+    const std::optional<double>& quote = request.candidates[index].cost_per_gpu_hour;
+    Option option{.candidate = index,
+                  .hardware = setup.descriptors.hardware,
+                  .gpus = *setup.descriptors.gpus};
+    add_throughput(estimates[index], option);
+    add_costs(setup, quote ? quote : setup.spec.cost_per_gpu_hour, option);
+    check_memory(setup, unit.schema, own_runs, option);
+    if (request.deadline_s) {
+      check_deadline(*request.deadline_s, option);
+    }
+    if (request.objective == Objective::kEffectiveCost) {
+      option.notes.emplace_back("ranked by cost, since expected goodput is unknown");
+    }
+    advice.options.push_back(std::move(option));
+  }
+  rank(advice.options, request.objective);
+  return advice;
+}
+
+}  // namespace fleetpulse::throughput

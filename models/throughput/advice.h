@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "events/enum_names.h"
+#include "models/throughput/model.h"
+
+namespace fleetpulse::throughput {
+
+enum class Objective : std::uint8_t { kCost, kTime, kEffectiveCost, kEnergy };
+
+/// What a prediction chiefly rests on.
+enum class Basis : std::uint8_t {
+  kHistory,  ///< The workload's own runs on this hardware.
+  kModel,    ///< Its runs elsewhere, or those of its model type.
+  kSpec,     ///< The hardware's specifications, or the model's size.
+  kNone,     ///< Nothing, so there is no prediction.
+};
+
+/// One way to run the job.
+struct Candidate {
+  Descriptors differences;  ///< `hardware`, and whatever else differs from the job's.
+  std::optional<double> cost_per_gpu_hour;
+};
+
+struct Request {
+  Key workload = 0;
+  Descriptors job;
+  std::optional<double> deadline_s;
+  Objective objective = Objective::kCost;
+  std::vector<Candidate> candidates;
+};
+
+struct Quantiles {
+  double p10 = 0;
+  double p50 = 0;
+  double p90 = 0;
+};
+
+struct Option {
+  std::size_t candidate = 0;  ///< Its index in the request.
+  std::string hardware;
+  double gpus = 0;
+  Basis basis = Basis::kNone;
+  int history_runs = 0;  ///< The workload's recent runs on this hardware.
+  std::optional<Quantiles> throughput;
+  std::optional<Quantiles> runtime_s;  ///< At the steady rate: no start-up or interruptions.
+  std::optional<double> cost_per_hour;
+  std::optional<double> cost_total;
+  std::optional<double> throughput_per_cost;
+  std::optional<double> throughput_per_watt;  ///< At the GPUs' rated power.
+  bool feasible = true;
+  std::optional<bool> meets_deadline;  ///< By the median runtime.
+  std::vector<std::string> notes;
+};
+
+struct Advice {
+  std::string unit;
+  std::vector<Option> options;  ///< Best first.
+};
+
+/// Predicts and ranks the request's candidates. `runs` are the workload's, oldest first.
+Advice advise(const Request& request, const Model& model, std::span<const Run> runs,
+              const HardwareCatalog& catalog);
+
+}  // namespace fleetpulse::throughput
+
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::throughput::Objective> =
+    fleetpulse::names("cost", "time", "effective_cost", "energy");
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::throughput::Basis> =
+    fleetpulse::names("history", "model", "spec", "none");

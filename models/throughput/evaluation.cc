@@ -1,0 +1,112 @@
+#include "models/throughput/evaluation.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "models/learning/cancellation.h"
+#include "models/learning/statistics.h"
+
+namespace fleetpulse::throughput {
+namespace {
+
+double relative(const std::optional<double>& error) {
+  return error ? std::abs(std::expm1(*error)) : 1;
+}
+
+/// A paired test at two standard errors. Errors are capped, so that no one attempt decides it.
+bool is_worse(std::span<const Outcome> challenger, std::span<const Outcome> incumbent) {
+  constexpr double kNegligible = 0.002;
+  const auto loss = [](const Outcome& outcome) { return std::min(1.0, relative(outcome.error)); };
+  double sum = 0;
+  double squares = 0;
+  for (std::size_t index = 0; index < challenger.size(); ++index) {
+    const double difference = loss(challenger[index]) - loss(incumbent[index]);
+    sum += difference;
+    squares += learning::square(difference);
+  }
+  const auto count = static_cast<double>(challenger.size());
+  const double variance = std::max(0.0, squares / count - learning::square(sum / count));
+  return sum / count > std::max(kNegligible, 2 * std::sqrt(variance / count));
+}
+
+}  // namespace
+
+Outcome score(const Model& model, const Run& run, std::span<const Run> runs) {
+  const Setup& setup = *run.setup;
+  std::vector<Run> earlier = runs_in_unit(runs, setup.descriptors.unit);
+  std::erase_if(earlier, [&](const Run& other) {
+    return other.time >= run.time || (other.running && other.job == run.job);
+  });
+  const UnitModel& unit = model.of_unit(setup.descriptors.unit);
+  Outcome outcome;
+  if (const auto estimate =
+          unit.estimate({&setup, 1}, fold_levels(earlier, unit.run_variance))[0]) {
+    outcome.error = estimate->log_rate - run.log_rate;
+    outcome.in_interval = std::abs(*outcome.error) <= estimate->half_width;
+    outcome.situation = estimate->situation;
+  }
+  if (const std::optional<double> looked_up = model.lookup_table.log_rate(setup)) {
+    outcome.lookup_table_error = *looked_up - run.log_rate;
+  }
+  return outcome;
+}
+
+std::optional<Scorecard> summarize(std::span<const Outcome> outcomes) {
+  if (outcomes.empty()) {
+    return std::nullopt;
+  }
+  std::vector<double> errors;
+  std::vector<double> lookup_table_errors;
+  double predicted = 0;
+  double covered = 0;
+  for (const Outcome& outcome : outcomes) {
+    errors.push_back(relative(outcome.error));
+    lookup_table_errors.push_back(relative(outcome.lookup_table_error));
+    predicted += outcome.error ? 1 : 0;
+    covered += outcome.in_interval ? 1 : 0;
+  }
+  return Scorecard{.attempts = outcomes.size(),
+                   .predicted_ratio = predicted / static_cast<double>(outcomes.size()),
+                   .median_error = learning::median(std::move(errors)),
+                   .lookup_table_median_error = learning::median(std::move(lookup_table_errors)),
+                   .interval_coverage = covered / std::max(predicted, 1.0)};
+}
+
+std::optional<Trial> hold_trial(const Model& incumbent, std::span<const Sample> samples,
+                                const HardwareCatalog& catalog, const std::stop_token& stop) {
+  constexpr std::size_t kLeastHeldOut = 30;
+  constexpr std::size_t kMostHeldOut = 2000;
+  const auto unseen = static_cast<std::size_t>(std::ranges::count_if(
+      samples, [&](const Sample& sample) { return sample.time > incumbent.newest_sample; }));
+  // The challenger gets the other half, or it would have nothing new to show.
+  const std::size_t held_out = std::min(unseen / 2, kMostHeldOut);
+  if (held_out < kLeastHeldOut) {
+    return std::nullopt;
+  }
+  const std::size_t first_held_out = samples.size() - held_out;
+  const Model challenger = train(samples.first(first_held_out), catalog, stop);
+
+  History history;
+  std::vector<Outcome> of_incumbent;
+  std::vector<Outcome> of_challenger;
+  for (std::size_t index = 0; index < samples.size(); ++index) {
+    learning::throw_if_stopped(stop);
+    if (!is_usable(samples[index])) {
+      continue;
+    }
+    const Run run = make_run(samples[index], catalog);
+    if (index >= first_held_out) {
+      const std::vector<Run> runs = history.runs_of(run.setup->workload);
+      of_incumbent.push_back(score(incumbent, run, runs));
+      of_challenger.push_back(score(challenger, run, runs));
+    }
+    history.add(run);
+  }
+  if (of_challenger.size() < kLeastHeldOut) {
+    return std::nullopt;
+  }
+  return Trial{*summarize(of_incumbent), *summarize(of_challenger),
+               is_worse(of_challenger, of_incumbent)};
+}
+
+}  // namespace fleetpulse::throughput

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "events/time.h"
+#include "models/throughput/setup.h"
+
+namespace fleetpulse::throughput {
+
+/// One measurement of a setup's speed.
+struct Run {
+  std::shared_ptr<const Setup> setup;
+  Time time;
+  double log_rate = 0;
+  Key job = 0;  ///< Of the cluster and job.
+  bool running = false;
+};
+
+/// `sample` must be usable.
+Run make_run(const Sample& sample, const HardwareCatalog& catalog, bool running = false);
+
+std::vector<Run> runs_in_unit(std::span<const Run> runs, std::string_view unit);
+
+/// Hardware names as they were spelled, by their lower-case form.
+using HardwareNames = std::map<std::string, std::string, std::less<>>;
+
+/// Adds a name unless it is there, or a few hundred are.
+void remember_name(const std::string& name, HardwareNames& names);
+
+/// The latest runs of the workloads that ran most recently. Not thread-safe.
+class History {
+ public:
+  static constexpr std::size_t kMaxRunsPerWorkload = 128;
+  static constexpr std::size_t kMaxRuns = 400'000;
+  static constexpr std::size_t kMaxWorkloads = 50'000;
+
+  /// A finished run replaces one of the same job and time. A running job's rate replaces the job's
+  /// earlier rate, and gives way to the attempt's final one, whichever arrives first.
+  void add(Run run);
+
+  /// Oldest first.
+  std::vector<Run> runs_of(Key workload) const;
+
+  const HardwareNames& hardware() const { return hardware_; }
+
+ private:
+  using Runs = std::vector<Run>;
+
+  void remove(Key identity);
+  void forget_idle_workloads();
+
+  absl::flat_hash_map<Key, Runs> by_workload_;
+  absl::flat_hash_map<Key, Key> workload_by_identity_;  ///< A revision may change the workload.
+  HardwareNames hardware_;
+};
+
+}  // namespace fleetpulse::throughput

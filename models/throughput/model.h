@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "models/throughput/lookup_table.h"
+#include "models/throughput/unit_model.h"
+
+namespace fleetpulse::throughput {
+
+/// The most samples worth handing to `train`.
+inline constexpr std::size_t kMaxTrainingRows = 200'000;
+
+/// What training learned. Units never mix, so each has a model of its own.
+struct Model {
+  std::map<std::string, UnitModel, std::less<>> units;
+  LookupTable lookup_table;  ///< From the same samples, to be scored beside the model.
+  HardwareNames hardware;    ///< That the samples ran on.
+  std::size_t rows = 0;      ///< Usable samples.
+  Time newest_sample = kDistantPast;
+  Key catalog = 0;  ///< The `fingerprint` of the catalogue that it was trained with.
+
+  /// The untrained model for a unit that has none.
+  const UnitModel& of_unit(std::string_view unit) const;
+};
+
+/// Changes with whatever in a catalogue a model depends on: names and specifications, not prices.
+Key fingerprint(const HardwareCatalog& catalog);
+
+/// Learns from `samples`, oldest first, on the calling thread. The same samples give the same
+/// model. Throws learning::Cancelled soon after a stop request.
+Model train(std::span<const Sample> samples, const HardwareCatalog& catalog,
+            const std::stop_token& stop = {});
+
+/// CBOR with a checksum, holding the trees as UBJSON.
+std::string serialize(const Model& model);
+
+/// Throws std::runtime_error if the bytes are damaged or of another format version.
+Model deserialize(std::string_view bytes);
+
+}  // namespace fleetpulse::throughput

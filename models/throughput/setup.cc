@@ -1,0 +1,71 @@
+#include "models/throughput/setup.h"
+
+#include <cmath>
+#include <utility>
+
+namespace fleetpulse::throughput {
+namespace {
+
+using learning::combine;
+using learning::key_of;
+
+bool is_positive(double number) {
+  return std::isfinite(number) && number > 0;
+}
+
+Key configuration_key(const Descriptors& job) {
+  Key key = combine(key_of(job.unit), key_of(job.precision));
+  for (const auto& number : {job.gpus, job.batch_size, job.seq_len, job.params}) {
+    key = combine(key, key_of(number.value_or(0)));
+  }
+  key = combine(key, combine(key_of(job.tp.value_or(1)), key_of(job.pp.value_or(1))));
+  for (const auto& [name, value] : job.features) {
+    const Key value_key = std::visit([](const auto& each) { return key_of(each); }, value);
+    key = combine(key, combine(key_of(name), value_key));
+  }
+  return key;
+}
+
+}  // namespace
+
+Key workload_key(std::string_view workload, std::string_view cluster, std::string_view job) {
+  return workload.empty() ? combine(key_of(cluster), key_of(job)) : key_of(workload);
+}
+
+double gpus_of(const Descriptors& job) {
+  return job.gpus.value_or(job.tp.value_or(1) * job.pp.value_or(1) * job.dp.value_or(1));
+}
+
+Setup make_setup(Descriptors descriptors, Key workload, const HardwareCatalog& catalog) {
+  Setup setup{.descriptors = std::move(descriptors), .workload = workload};
+  Descriptors& job = setup.descriptors;
+  for (auto* number :
+       {&job.gpus, &job.batch_size, &job.seq_len, &job.params, &job.tp, &job.pp, &job.dp}) {
+    if (*number && !is_positive(**number)) {
+      number->reset();
+    }
+  }
+  job.gpus = gpus_of(job);
+  job.unit = job.unit.empty() ? kDefaultUnit : job.unit;
+  job.precision = fold_case(job.precision);
+  job.hardware = catalog.canonical(job.hardware);
+  setup.spec = catalog.describe(job.hardware);
+  setup.model = job.model.empty() ? workload : key_of(job.model);
+  setup.hardware = key_of(fold_case(job.hardware));
+  setup.key =
+      combine(combine(workload, setup.model), combine(setup.hardware, configuration_key(job)));
+  return setup;
+}
+
+Setup make_setup(const Sample& sample, const HardwareCatalog& catalog) {
+  return make_setup(sample.descriptors,
+                    workload_key(sample.descriptors.workload, sample.cluster, sample.job), catalog);
+}
+
+bool is_usable(const Sample& sample) {
+  const double gpus = sample.descriptors.gpus.value_or(0);
+  return !sample.descriptors.hardware.empty() && is_positive(gpus) &&
+         is_positive(sample.throughput / gpus);
+}
+
+}  // namespace fleetpulse::throughput

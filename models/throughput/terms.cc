@@ -1,0 +1,254 @@
+#include "models/throughput/terms.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numbers>
+
+#include "models/learning/statistics.h"
+
+namespace fleetpulse::throughput {
+namespace {
+
+using learning::combine;
+
+enum Who : std::uint8_t { kFleet, kModel, kWorkload, kWhos };
+enum Where : std::uint8_t { kAnywhere, kSpecs, kHardware, kWheres };
+
+/// The aspects of a configuration. After these come a slope and a curve for each number, and then
+/// one aspect for each label.
+enum Aspect : std::uint8_t {
+  kConstant,
+  kAbsoluteOffset,  ///< The error of a roofline that knows the work in one unit.
+  kRelativeOffset,  ///< The unknown scale of one that does not.
+  kUnspecified,     ///< The unknown speed of hardware without specifications.
+  kSetup,           ///< What is peculiar to one setup.
+  kLayout,
+  kLayoutSlopes,
+  kPairs,
+  kFixedAspects,
+};
+
+constexpr std::uint32_t group_of(std::size_t aspect, Who who, Where where) {
+  return static_cast<std::uint32_t>((aspect * kWhos + who) * kWheres + where);
+}
+constexpr std::size_t aspect_of(std::uint32_t group) {
+  return group / kWheres / kWhos;
+}
+constexpr Who who_of(std::uint32_t group) {
+  return static_cast<Who>(group / kWheres % kWhos);
+}
+constexpr Where where_of(std::uint32_t group) {
+  return static_cast<Where>(group % kWheres);
+}
+
+constexpr std::size_t slope_aspect(std::size_t number) {
+  return kFixedAspects + 2 * number;
+}
+constexpr std::size_t curve_aspect(std::size_t number) {
+  return slope_aspect(number) + 1;
+}
+std::size_t label_aspect(std::size_t label, const Schema& schema) {
+  return slope_aspect(schema.numbers.size()) + label;
+}
+
+constexpr Key term_key(std::uint32_t group, Key who, Key where, Key how) {
+  return combine(combine(who, where), how + group);
+}
+
+/// Prior standard deviations of log rate: a finer or more local effect is expected to be smaller.
+learning::VariancePrior prior_of(std::uint32_t group, const Schema& schema) {
+  constexpr std::array kByWho{1.0, 0.7, 0.35};
+  constexpr std::array kByWhere{1.0, 0.35, 0.5};
+  const std::size_t aspect = aspect_of(group);
+  const Who who = who_of(group);
+  const auto pooled = [&](double deviation) {
+    return learning::VariancePrior{
+        learning::square(deviation * kByWho[who] * kByWhere[where_of(group)])};
+  };
+  const auto alone = [](double deviation) {
+    return learning::VariancePrior{learning::square(deviation), false};
+  };
+  switch (aspect) {
+    case kConstant:
+      return who == kFleet ? alone(0.15) : pooled(0.3);
+    case kAbsoluteOffset:
+      return who == kFleet ? alone(0.4) : pooled(0.3);
+    case kRelativeOffset:
+      return alone(who == kFleet ? 8 : 1.5);
+    case kUnspecified:
+      return alone(1);
+    case kSetup:
+      return pooled(0.3);
+    case kLayout:
+      return pooled(0.15);
+    case kLayoutSlopes:
+      return pooled(0.05);
+    case kPairs:
+      return pooled(0.03);
+    default:
+      const bool is_curve = aspect < label_aspect(0, schema) && (aspect - kFixedAspects) % 2 == 1;
+      return pooled(is_curve ? 0.1 : 0.2);
+  }
+}
+
+/// Multiplies aspects of one setup by whom and where they apply to.
+class Expander {
+ public:
+  Expander(const Setup& setup, const Point& point)
+      : point_(point), whos_{0, setup.model, setup.workload}, hardware_(setup.hardware) {
+    terms_.reserve(256);
+  }
+
+  void add(std::size_t aspect, Key how, double value, Who who, Where where) {
+    const std::uint32_t group = group_of(aspect, who, where);
+    const auto push = [&](Key place, double product) {
+      if (std::abs(product) > 1e-9) {
+        terms_.push_back(
+            {term_key(group, whos_[who], place, how), group, static_cast<float>(product)});
+      }
+    };
+    if (where != kSpecs) {
+      push(where == kHardware ? hardware_ : 0, value);
+      return;
+    }
+    for (std::size_t spec = 0; spec < point_.specs.size(); ++spec) {
+      push(spec, value * point_.specs[spec]);
+    }
+  }
+
+  /// Anywhere and on this hardware, for everyone from the fleet down to `finest`.
+  void add_down_to(Who finest, std::size_t aspect, Key how, double fleet_value,
+                   double model_value) {
+    for (const Who who : {kFleet, kModel, kWorkload}) {
+      if (who <= finest) {
+        add(aspect, how, who == kFleet ? fleet_value : model_value, who, kAnywhere);
+        add(aspect, how, who == kFleet ? fleet_value : model_value, who, kHardware);
+      }
+    }
+  }
+
+  void add_everywhere(std::size_t aspect, Key how, double fleet_value, double model_value) {
+    add_down_to(kWorkload, aspect, how, fleet_value, model_value);
+    add(aspect, how, fleet_value, kFleet, kSpecs);
+    add(aspect, how, model_value, kModel, kSpecs);
+  }
+
+  learning::Terms take() { return std::move(terms_); }
+
+ private:
+  const Point& point_;
+  std::array<Key, kWhos> whos_;
+  Key hardware_;
+  learning::Terms terms_;
+};
+
+void add_offsets(const Setup& setup, const Point& point, Expander& terms) {
+  terms.add_everywhere(kConstant, 0, 1, 1);
+  terms.add(kConstant, 0, 1, kWorkload, kSpecs);
+  const Aspect offset = point.roofline.absolute ? kAbsoluteOffset : kRelativeOffset;
+  terms.add(offset, 0, 1, kFleet, kAnywhere);
+  terms.add(offset, 0, 1, kModel, kAnywhere);
+  terms.add(kUnspecified, 0, point.has_specs ? 0 : 1, kFleet, kHardware);
+  terms.add(kSetup, setup.key, 1, kWorkload, kHardware);
+  terms.add_down_to(kWorkload, kLayout, point.layout, 1, 1);
+}
+
+/// A broken line with a knot at every doubling, where sizes and counts tend to sit.
+void add_curve(std::size_t aspect, double value, Expander& terms) {
+  if (std::isnan(value)) {
+    terms.add_down_to(kModel, aspect, learning::key_of("missing"), 1, 1);
+    return;
+  }
+  const double doublings = value / std::numbers::ln2;
+  const double below = std::floor(doublings);
+  for (const double knot : {below, below + 1}) {
+    const double nearness = 1 - std::abs(doublings - knot);
+    terms.add_down_to(kModel, aspect, learning::key_of(knot + 0.5), nearness, nearness);
+  }
+}
+
+void add_pairs(const Point& point, std::size_t first, Expander& terms) {
+  const Point::Number& number = point.numbers[first];
+  for (std::size_t second = first; second < point.numbers.size(); ++second) {
+    const Point::Number& other = point.numbers[second];
+    terms.add_down_to(kModel, kPairs, combine(first, second), number.from_fleet * other.from_fleet,
+                      number.from_model * other.from_model);
+  }
+  for (std::size_t label = 0; label < point.labels.size(); ++label) {
+    terms.add_down_to(kModel, kPairs, combine(combine(first, label), point.labels[label]),
+                      number.from_fleet, number.from_model);
+  }
+}
+
+}  // namespace
+
+std::vector<learning::VariancePrior> variance_priors(const Schema& schema) {
+  const std::uint32_t groups =
+      group_of(label_aspect(schema.labels.size(), schema), kFleet, kAnywhere);
+  std::vector<learning::VariancePrior> priors;
+  priors.reserve(groups);
+  for (std::uint32_t group = 0; group < groups; ++group) {
+    priors.push_back(prior_of(group, schema));
+  }
+  return priors;
+}
+
+std::vector<double> prior_variances(const Schema& schema) {
+  std::vector<double> variances;
+  std::ranges::transform(variance_priors(schema), std::back_inserter(variances),
+                         &learning::VariancePrior::variance);
+  return variances;
+}
+
+learning::Terms terms_of(const Setup& setup, const Point& point, const Schema& schema) {
+  Expander terms{setup, point};
+  add_offsets(setup, point, terms);
+  for (std::size_t index = 0; index < point.numbers.size(); ++index) {
+    const auto [value, from_fleet, from_model] = point.numbers[index];
+    terms.add_everywhere(slope_aspect(index), 0, from_fleet, from_model);
+    if (schema.numbers[index].varies) {
+      add_curve(curve_aspect(index), value, terms);
+      terms.add_down_to(kModel, kLayoutSlopes, combine(point.layout, index), from_fleet,
+                        from_model);
+      add_pairs(point, index, terms);
+    }
+  }
+  for (std::size_t index = 0; index < point.labels.size(); ++index) {
+    terms.add_everywhere(label_aspect(index, schema), point.labels[index], 1, 1);
+  }
+  return terms.take();
+}
+
+bool is_workload_group(std::uint32_t group) {
+  return who_of(group) == kWorkload;
+}
+
+Key model_term(const Setup& setup) {
+  return term_key(group_of(kConstant, kModel, kAnywhere), setup.model, 0, 0);
+}
+
+Key hardware_term(const Setup& setup) {
+  return term_key(group_of(kConstant, kFleet, kHardware), 0, setup.hardware, 0);
+}
+
+std::vector<std::string> inputs_of_group(std::uint32_t group, const Schema& schema) {
+  std::vector<std::string> inputs;
+  if (who_of(group) != kFleet) {
+    inputs.emplace_back(who_of(group) == kModel ? "model" : "workload");
+  }
+  if (where_of(group) != kAnywhere) {
+    inputs.emplace_back(where_of(group) == kSpecs ? "specifications" : "hardware");
+  }
+  const std::size_t aspect = aspect_of(group);
+  if (aspect >= label_aspect(0, schema)) {
+    inputs.push_back(schema.labels[aspect - label_aspect(0, schema)].name);
+  } else if (aspect >= kFixedAspects) {
+    inputs.push_back(schema.numbers[(aspect - kFixedAspects) / 2].name);
+  } else if (aspect >= kSetup) {
+    inputs.emplace_back("combinations");
+  }
+  return inputs;
+}
+
+}  // namespace fleetpulse::throughput

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "events/enum_names.h"
+#include "models/learning/boosted_trees.h"
+#include "models/learning/pooled_regression.h"
+#include "models/throughput/levels.h"
+#include "models/throughput/schema.h"
+
+namespace fleetpulse::throughput {
+
+/// How much is known about a setup. Intervals are calibrated for each situation.
+enum class Situation : std::uint8_t {
+  kRepeat,        ///< This very setup has run.
+  kReconfigured,  ///< The workload has run on this hardware, configured otherwise.
+  kRanElsewhere,  ///< It has run only on other hardware.
+  kNewWorkload,   ///< Only other workloads of its model type have run.
+  kNewModel,      ///< Only its size is known.
+  kNewHardware,   ///< The hardware is known only by its specifications.
+};
+
+}  // namespace fleetpulse::throughput
+
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::throughput::Situation> = fleetpulse::names(
+    "repeat", "reconfigured", "ran_elsewhere", "new_workload", "new_model", "new_hardware");
+
+namespace fleetpulse::throughput {
+
+/// The half-width of a normal distribution's central 80%, in standard deviations.
+inline constexpr double kNormalWidth = 1.2816;
+
+/// How the model did in one situation, on setups held out of its training.
+struct Calibration {
+  double width = kNormalWidth;  ///< The half-width that covered 80%, in standard deviations.
+  std::size_t count = 0;
+  double median_error = 0;  ///< Relative. Meaningless if `count` is 0.
+};
+
+struct Estimate {
+  Situation situation{};
+  double log_rate = 0;
+  double deviation = 0;   ///< Of the next run's log rate, before calibration.
+  double half_width = 0;  ///< Of its 80% interval.
+  int runs_here = 0;      ///< The workload's, on this hardware.
+  int runs_elsewhere = 0;
+};
+
+/// The model for one unit of work: roofline, pooled regression, trees on what that leaves, and a
+/// workload's own history on what they all leave. Any number of threads may read it.
+struct UnitModel {
+  /// What the roofline and the regression's shared terms say of a setup.
+  struct Base {
+    Point point;
+    double log_rate = 0;
+    double variance = 0;
+    learning::Terms unresolved;  ///< The workload's own terms, and those that training never saw.
+  };
+
+  Schema schema;
+  std::vector<double> variances;  ///< By group of terms.
+  learning::Coefficients coefficients;
+  learning::BoostedTrees trees;
+  double run_variance = kAssumedRunVariance;
+  EnumMap<Situation, Calibration> calibration;
+  std::size_t setups = 0;                    ///< That it learned from.
+  std::size_t outliers = 0;                  ///< Setups that it set aside.
+  std::map<std::string, double> importance;  ///< Each input's share of the learned variation.
+
+  /// Priors alone, which already predict from own history and from a transformer's size.
+  static const UnitModel& untrained();
+
+  /// An estimate for each of one workload's `queries`, or nothing where there is nothing to go on.
+  /// `history` is that workload's, in this unit.
+  std::vector<std::optional<Estimate>> estimate(std::span<const Setup> queries,
+                                                const Levels& history) const;
+
+  Base base_of(const Setup& setup, const Setup& like) const;
+};
+
+/// One row for each base: what the trees see.
+learning::Table tree_inputs(std::span<const UnitModel::Base> bases);
+
+}  // namespace fleetpulse::throughput

@@ -1,0 +1,223 @@
+#include "models/throughput/unit_training.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <tuple>
+
+#include "models/learning/cancellation.h"
+#include "models/learning/statistics.h"
+#include "models/throughput/training_set.h"
+
+namespace fleetpulse::throughput {
+namespace {
+
+using learning::combine;
+
+constexpr double kMaxSetups = 12'000;
+constexpr std::size_t kFolds = 8;
+/// Cross-validation stops once it has scored this many setups, which for a large set is one fold.
+constexpr std::size_t kEnoughScored = 500;
+
+double fleet_run_variance(const WorkloadRuns& workloads) {
+  constexpr std::size_t kGapsToTell = 8;
+  std::vector<double> gaps;
+  for (const auto& [workload, runs] : workloads) {
+    std::ranges::copy(repeat_gaps(runs), std::back_inserter(gaps));
+  }
+  // Without repeats, noise cannot be told from what is peculiar to a setup, and is learned as that.
+  return gaps.size() < kGapsToTell ? run_variance_from({0}) : run_variance_from(std::move(gaps));
+}
+
+/// The newest setups of every model type, so that the cap costs the busiest types and not the tail.
+std::vector<Level> choose_levels(const WorkloadRuns& workloads, double run_variance,
+                                 std::size_t limit) {
+  std::vector<Level> levels;
+  for (const auto& [workload, runs] : workloads) {
+    std::ranges::move(fold_levels(runs, run_variance).levels, std::back_inserter(levels));
+  }
+  std::ranges::stable_sort(levels, std::greater{}, &Level::last_time);
+  absl::flat_hash_map<Key, std::size_t> newer_of_type;
+  std::vector<std::pair<std::size_t, std::size_t>> order;
+  for (std::size_t index = 0; index < levels.size(); ++index) {
+    // Jobs that name no type count as one, or a flood of them would push out all the rest.
+    const std::string& type = levels[index].setup->descriptors.model;
+    order.emplace_back(newer_of_type[learning::key_of(type)]++, index);
+  }
+  std::ranges::sort(order);
+  order.resize(std::min(order.size(), limit));
+  std::vector<Level> chosen(order.size());
+  std::ranges::transform(order, chosen.begin(), [&](auto rank) { return levels[rank.second]; });
+  std::ranges::stable_sort(chosen, {}, [](const Level& level) {
+    return std::tuple{level.setup->model, level.setup->workload, level.setup->key};
+  });
+  return chosen;
+}
+
+/// What a fold holds out together. Each choice puts the model in another situation.
+using Grouping = Key (*)(const Setup&);
+constexpr Grouping kByWorkload = [](const Setup& setup) { return setup.workload; };
+constexpr auto kGroupings = std::to_array<Grouping>({
+    [](const Setup& setup) { return setup.key; },
+    [](const Setup& setup) { return combine(setup.workload, setup.hardware); },
+    kByWorkload,
+    [](const Setup& setup) { return setup.model; },
+    [](const Setup& setup) { return setup.hardware; },
+});
+
+/// Calls `score(held_out)` for folds that deal the groups out evenly.
+template <class Score>
+void for_each_fold(const std::vector<Level>& levels, Grouping grouping, Score score) {
+  std::map<Key, std::size_t> fold_of;
+  for (const Level& level : levels) {
+    fold_of[combine(0, grouping(*level.setup))];
+  }
+  std::size_t dealt = 0;
+  for (auto& [group, fold] : fold_of) {
+    fold = dealt++ % kFolds;
+  }
+  const std::size_t folds = dealt < 2 ? 0 : std::min(dealt, kFolds);
+  for (std::size_t fold = 0, scored = 0; fold < folds && scored < kEnoughScored; ++fold) {
+    std::vector<bool> held_out(levels.size());
+    for (std::size_t index = 0; index < levels.size(); ++index) {
+      held_out[index] = fold_of[combine(0, grouping(*levels[index].setup))] == fold;
+    }
+    scored += static_cast<std::size_t>(std::count(held_out.begin(), held_out.end(), true));
+    score(held_out);
+  }
+}
+
+/// As many trees as help on workloads that they did not see, which on sparse history is none.
+int choose_rounds(const TrainingSet& set, UnitModel model) {
+  constexpr std::array kRounds{0, 10, 30, 100};
+  constexpr double kLeastGain = 0.01;
+  std::array<double, kRounds.size()> errors{};
+  for_each_fold(set.levels(), kByWorkload, [&](const std::vector<bool>& held_out) {
+    set.fit_base(model, held_out);
+    set.fit_trees(model, held_out, kRounds.back());
+    std::vector<UnitModel::Base> bases;
+    std::vector<double> residuals;
+    for (std::size_t index = 0; index < held_out.size(); ++index) {
+      if (const Level& level = set.levels()[index]; held_out[index]) {
+        bases.push_back(model.base_of(*level.setup, *level.setup));
+        residuals.push_back(level.log_rate - bases.back().log_rate);
+      }
+    }
+    for (std::size_t choice = 0; choice < kRounds.size(); ++choice) {
+      const std::vector<float> trees = model.trees.predict(tree_inputs(bases), kRounds[choice]);
+      for (std::size_t row = 0; row < trees.size(); ++row) {
+        errors[choice] += std::min(1.0, std::abs(residuals[row] - trees[row]));
+      }
+    }
+  });
+  std::size_t best = 0;
+  for (std::size_t choice = 1; choice < kRounds.size(); ++choice) {
+    best = errors[choice] < errors[best] * (1 - kLeastGain) ? choice : best;
+  }
+  return kRounds[best];
+}
+
+/// Errors on what the model had not seen, by situation.
+class Scores {
+ public:
+  void add(const std::optional<Estimate>& estimate, double log_rate) {
+    if (estimate) {
+      const double error = estimate->log_rate - log_rate;
+      standard_[estimate->situation].push_back(std::abs(error) / estimate->deviation);
+      relative_[estimate->situation].push_back(std::abs(std::expm1(error)));
+    }
+  }
+
+  /// Conformal widths, which stay near the normal distribution's while errors are few.
+  EnumMap<Situation, Calibration> calibration() const {
+    constexpr double kCoverage = 0.8;
+    constexpr double kNormalsWorth = 10;
+    constexpr double kLeastWidth = 0.3;
+    EnumMap<Situation, Calibration> result;
+    for (const Situation situation : all_values<Situation>()) {
+      if (const std::size_t count = standard_[situation].size(); count > 0) {
+        const double width = learning::shrink(learning::quantile(standard_[situation], kCoverage),
+                                              count, kNormalWidth, kNormalsWorth);
+        result[situation] = {std::max(width, kLeastWidth), count,
+                             learning::median(relative_[situation])};
+      }
+    }
+    return result;
+  }
+
+ private:
+  EnumMap<Situation, std::vector<double>> standard_;
+  EnumMap<Situation, std::vector<double>> relative_;
+};
+
+/// Predicts each held-out setup, with the rest of its workload as history.
+void score_fold(const std::vector<Level>& levels, const std::vector<bool>& held_out,
+                const UnitModel& model, Scores& scores, const std::stop_token& stop) {
+  for (std::size_t next = 0; next < levels.size();) {
+    learning::throw_if_stopped(stop);
+    const Key workload = levels[next].setup->workload;
+    Levels history{.run_variance = model.run_variance};
+    std::vector<Setup> queries;
+    std::vector<double> outcomes;
+    for (; next < levels.size() && levels[next].setup->workload == workload; ++next) {
+      if (held_out[next]) {
+        queries.push_back(*levels[next].setup);
+        outcomes.push_back(levels[next].last_log_rate);
+      } else {
+        history.levels.push_back(levels[next]);
+      }
+    }
+    const auto estimates = model.estimate(queries, history);
+    for (std::size_t index = 0; index < estimates.size(); ++index) {
+      if (estimates[index] && estimates[index]->situation != Situation::kRepeat) {
+        scores.add(estimates[index], outcomes[index]);
+      }
+    }
+  }
+}
+
+/// Predicts workloads' latest runs from the runs before them.
+void score_repeats(const WorkloadRuns& workloads, const UnitModel& model, Scores& scores,
+                   const std::stop_token& stop) {
+  std::size_t scored = 0;
+  for (auto each = workloads.begin(); each != workloads.end() && scored < kEnoughScored; ++each) {
+    learning::throw_if_stopped(stop);
+    const std::span<const Run> runs{each->second};
+    const auto earlier = runs.last(std::min(runs.size(), History::kMaxRunsPerWorkload));
+    const auto estimate =
+        model.estimate({runs.back().setup.get(), 1},
+                       fold_levels(earlier.first(earlier.size() - 1), model.run_variance))[0];
+    if (estimate && estimate->situation == Situation::kRepeat) {
+      scores.add(estimate, runs.back().log_rate);
+      ++scored;
+    }
+  }
+}
+
+}  // namespace
+
+UnitModel train_unit(const WorkloadRuns& workloads, double share, const std::stop_token& stop) {
+  UnitModel model{.run_variance = fleet_run_variance(workloads)};
+  const auto limit = std::max(learning::kBlockSize, static_cast<std::size_t>(kMaxSetups * share));
+  const TrainingSet set{choose_levels(workloads, model.run_variance, limit), model, stop};
+  const int rounds = choose_rounds(set, model);
+  const auto fit = [&](const std::vector<bool>& held_out) {
+    set.fit_base(model, held_out);
+    set.fit_trees(model, held_out, rounds);
+  };
+
+  Scores scores;
+  for (const Grouping grouping : kGroupings) {
+    for_each_fold(set.levels(), grouping, [&](const std::vector<bool>& held_out) {
+      fit(held_out);
+      score_fold(set.levels(), held_out, model, scores, stop);
+    });
+  }
+  fit(std::vector<bool>(set.levels().size()));
+  score_repeats(workloads, model, scores, stop);
+  model.calibration = scores.calibration();
+  model.importance = set.importance(model);
+  return model;
+}
+
+}  // namespace fleetpulse::throughput

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <map>
+#include <stop_token>
+#include <vector>
+
+#include "models/throughput/unit_model.h"
+
+namespace fleetpulse::throughput {
+
+/// Each workload's runs, oldest first.
+using WorkloadRuns = std::map<Key, std::vector<Run>>;
+
+/// Learns one unit's model, spending `share` of a training's budget of setups.
+UnitModel train_unit(const WorkloadRuns& workloads, double share, const std::stop_token& stop);
+
+}  // namespace fleetpulse::throughput

@@ -68,6 +68,9 @@ std::size_t count_fields(const CsvHeader& header) {
 }  // namespace
 
 std::optional<CsvHeader> parse_csv_header(std::string_view line, std::optional<char> declared) {
+  if (mentions_event_type(line)) {
+    return std::nullopt;
+  }
   std::string separators{kUsualSeparators};
   separators += declared.value_or(',');
   std::optional<CsvHeader> best;

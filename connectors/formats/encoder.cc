@@ -36,7 +36,8 @@ class MemberWriter {
   }
 
   void add(const Descriptors& descriptors) {
-    for_each_descriptor([&](std::string_view name, auto member) { add(name, descriptors.*member); });
+    for_each_descriptor(
+        [&](std::string_view name, auto member) { add(name, descriptors.*member); });
   }
 
  private:

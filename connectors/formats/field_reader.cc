@@ -20,6 +20,8 @@ constexpr auto kNowhere = std::string_view::npos;
 
 /// The digits of a Unix time in seconds. Spreadsheets round longer numbers to `1.77236E+09`.
 constexpr std::ptrdiff_t kUnixTimeDigits = 10;
+constexpr std::string_view kRoundedComplaint =
+    "has lost digits to a spreadsheet; format the column as a whole number";
 
 constexpr double greatest_value(Field field) {
   switch (field) {
@@ -60,9 +62,13 @@ bool is_null_marker(Value value) {
          });
 }
 
+bool is_whole_number(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, is_digit);
+}
+
 bool is_rounded_by_spreadsheet(Value value) {
   const std::size_t exponent = value.kind == Kind::kCell ? value.text.find("E+") : kNowhere;
-  return exponent != kNowhere &&
+  return exponent != kNowhere && is_digit(value.text[0]) &&
          std::ranges::count_if(value.text.substr(0, exponent), is_digit) < kUnixTimeDigits;
 }
 
@@ -106,12 +112,16 @@ bool FieldReader::is_scalar(Field field, Value value) {
 
 std::string_view FieldReader::identifier(Field field) {
   std::string_view text = name(field);
-  if (record_[field].kind == Kind::kNumber) {
-    // Data frames turn a column of integers into reals once it has a gap.
-    text.remove_suffix(text.ends_with(".0") ? 2 : 0);
-    if (!std::ranges::all_of(text, is_digit)) {
-      fail(field, "is neither text nor a whole number from 0");
-    }
+  const Value value = record_[field];
+  // Data frames turn a column of integers into reals once it has a gap.
+  if (value.kind != Kind::kText && text.ends_with(".0") &&
+      is_whole_number(text.substr(0, text.size() - 2))) {
+    text.remove_suffix(2);
+  }
+  if (value.kind == Kind::kNumber && !is_whole_number(text)) {
+    fail(field, "is neither text nor a whole number from 0");
+  } else if (is_rounded_by_spreadsheet(value)) {
+    fail(field, kRoundedComplaint);
   }
   return text;
 }
@@ -178,7 +188,7 @@ std::optional<Time> FieldReader::time(Field field) {
   }
   const Value value = record_[field];
   if (is_rounded_by_spreadsheet(value)) {
-    fail(field, "has lost digits to a spreadsheet; format the column as a whole number");
+    fail(field, kRoundedComplaint);
     return std::nullopt;
   }
   const auto time = parse_time(value.text, time_zone_);
@@ -235,7 +245,7 @@ std::vector<std::string> FieldReader::nodes() {
   std::vector<std::string> nodes;
   if (record_[Field::kNodes].kind != Kind::kList) {
     // A bare number is most likely how many nodes there are, and would never match a fault's.
-    if (parse_plain<double>(record_[Field::kNodes].text).has_value()) {
+    if (is_whole_number(record_[Field::kNodes].text)) {
       fail(Field::kNodes, "is a number, where a list of names or a hostlist belongs");
     }
     add_nodes(record_[Field::kNodes], nodes);
@@ -305,8 +315,8 @@ std::optional<FeatureValue> FieldReader::feature(Value value) {
     return std::string{value.text};
   }
   // A copy, since a cell that may well be text says nothing about the decimal mark.
-  const auto guess = value.kind == Kind::kCell ? NumberReader{numbers_}.read(value.text)
-                                               : NumberReader::Result{};
+  const auto guess =
+      value.kind == Kind::kCell ? NumberReader{numbers_}.read(value.text) : NumberReader::Result{};
   if (value.kind != Kind::kNumber && !guess.number && !guess.ambiguous) {
     return std::string{name(Field::kFeatures, value)};
   }
@@ -344,10 +354,12 @@ void FieldReader::fail(Field field, Value value, std::string_view complaint, Rej
 }
 
 void FieldReader::fail_missing(Field field, std::string_view hint) {
-  if (!failure_) {
+  if (record_.has(field)) {
+    fail(field, "stands for no value, but one is needed", RejectReason::kMissingField);
+  } else if (!failure_) {
     const std::string subject{name_of(field)};
-    failure_ =
-        Rejection{RejectReason::kMissingField, subject, subject + " is missing" + std::string{hint}};
+    failure_ = Rejection{RejectReason::kMissingField, subject,
+                         subject + " is missing" + std::string{hint}};
   }
 }
 

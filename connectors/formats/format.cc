@@ -29,7 +29,8 @@ Rejection record_too_large() {
 }
 
 Rejection not_utf8(std::string_view field, std::string_view value) {
-  const std::string subject = field.empty() ? "the record" : std::string{field} + " " + quote(value);
+  const std::string subject =
+      field.empty() ? "the record" : std::string{field} + " " + quote(value);
   return {RejectReason::kMalformed, std::string{field},
           subject + " is not valid UTF-8; save or send the text as UTF-8"};
 }

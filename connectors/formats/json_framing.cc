@@ -1,5 +1,6 @@
 #include "connectors/formats/json_framing.h"
 
+#include <algorithm>
 #include <string>
 
 #include "connectors/formats/format.h"
@@ -32,7 +33,16 @@ std::size_t end_of_string(Input& input, std::size_t index) {
 /// Whether the line at `index` carries on a broken object that is spread over several lines.
 bool continues_object(Input& input, std::size_t index) {
   const char first = input.peek(skip_space(input, index));
-  return first != '{' && (first == '"' || first == '}' || first == ']' || is_space(input.peek(index)));
+  return first != '{' &&
+         (first == '"' || first == '}' || first == ']' || is_space(input.peek(index)));
+}
+
+/// Events are flat, so the only object that belongs inside one is the value of a key. Even there,
+/// one that opens with `type` is more likely the work of a writer that died and started afresh.
+bool may_begin_event(Input& input, std::size_t brace, char previous) {
+  const std::string_view expected = previous == ':' ? R"("type")" : R"(")";
+  const std::size_t key = skip_space(input, brace + 1);
+  return input.has(key + expected.size()) && input.window().substr(key).starts_with(expected);
 }
 
 }  // namespace
@@ -109,9 +119,7 @@ std::size_t measure_damage(Input& input, std::size_t max_length) {
       }
       index = std::min(skip_space(input, index), max_length) - 1;
     }
-    // Events are flat, so the only object that belongs inside one follows a key.
-    if (byte == '{' && previous != ':' && !is_comment &&
-        input.peek(skip_space(input, index + 1)) == '"') {
+    if (byte == '{' && !is_comment && may_begin_event(input, index, previous)) {
       break;
     }
     previous = is_space(byte) ? previous : byte;

@@ -8,9 +8,9 @@
 namespace fleetpulse::formats {
 
 /// Reads RFC 3339 and its everyday relatives (a space for the `T`, no seconds, a plain date), or a
-/// Unix time since 1990. A time without an offset is in `zone`, an IANA name; one that a clock change
-/// repeats is the first. Gives nothing for any other text, for a date that does not begin with its
-/// year (`01/02/2026`) and for an unknown zone.
+/// Unix time since 1990. A time without an offset is in `zone`, an IANA name; one that a clock
+/// change repeats is the first. Gives nothing for any other text, for a date that does not begin
+/// with its year (`01/02/2026`) and for an unknown zone.
 std::optional<Time> parse_time(std::string_view text, std::string_view zone);
 
 /// A Unix time in s, ms, µs or ns, told apart by size. Gives nothing before 1990.

@@ -67,7 +67,8 @@ void read_daemon(Section& top, Config& config) {
   config.data_dir = top.path("data_dir").value_or(config.data_dir);
   config.listen = top.text("listen").value_or(config.listen);
   if (!is_host_and_port(config.listen)) {
-    top.fail("listen", "is " + quote(config.listen) + ", but must be HOST:PORT, as in 0.0.0.0:9840");
+    top.fail("listen",
+             "is " + quote(config.listen) + ", but must be HOST:PORT, as in 0.0.0.0:9840");
   }
   config.clock = top.choice<ClockSource>("clock").value_or(config.clock);
   config.time_zone = top.text("time_zone").value_or(config.time_zone);

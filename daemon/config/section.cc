@@ -55,7 +55,8 @@ std::string read_text(const std::filesystem::path& file) {
 std::string without_excerpts(std::string description) {
   const bool quotes_own_words = description.find("expected") != std::string::npos ||
                                 description.find("redefine") != std::string::npos;
-  description.resize(std::min(description.size(), description.find(quotes_own_words ? ", saw" : "'")));
+  description.resize(
+      std::min(description.size(), description.find(quotes_own_words ? ", saw" : "'")));
   return description.erase(description.find_last_not_of(": ") + 1);
 }
 
@@ -66,7 +67,8 @@ toml::table parse(const std::filesystem::path& file) {
   } catch (const toml::parse_error& error) {
     const toml::source_position where = error.source().begin;
     const std::string description = without_excerpts(std::string{error.description()});
-    const bool in_value = description.find("redefine") == std::string::npos;
+    const bool in_value = description.find("redefine") == std::string::npos &&
+                          description.find("table") == std::string::npos;
     throw ConfigError(absl::StrCat(
         file.string(), ":", where.line, ":", where.column, ": not valid TOML. ", description,
         in_value ? ". Text goes in straight quotes, and numbers have no unit or comma" : ""));
@@ -279,9 +281,8 @@ void Section::reject_unknown_keys() const {
   known.erase(std::ranges::unique(known).begin(), known.end());
   for (const auto& [key, node] : source_.table) {
     if (!std::ranges::binary_search(known, key.str())) {
-      const std::string_view hint = node.is_table() && !dotted_name_.empty()
-                                        ? " (a name with a dot in it needs quotes)"
-                                        : "";
+      const std::string_view hint =
+          node.is_table() && !dotted_name_.empty() ? " (a name with a dot in it needs quotes)" : "";
       fail(key.str(), "is not a known key" + std::string{hint} + "; " + suggest(key.str(), known));
     }
   }

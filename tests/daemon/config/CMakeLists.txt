@@ -1,0 +1,1 @@
+fleetpulse_test(config fleetpulse::config)

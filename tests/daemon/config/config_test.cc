@@ -1,0 +1,169 @@
+#include "daemon/config/config.h"
+
+#include <gmock/gmock.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <fstream>
+
+namespace fleetpulse {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+using testing::Pair;
+using testing::ThrowsMessage;
+
+class ConfigFile : public testing::Test {
+ protected:
+  ConfigFile() { std::filesystem::create_directories(folder); }
+  ~ConfigFile() override { std::filesystem::remove_all(folder); }
+
+  Config load(const std::string& toml) const {
+    std::ofstream{folder / "site.toml"} << toml;
+    return load_config(folder / "site.toml");
+  }
+
+  std::string error_of(const std::string& toml) const {
+    try {
+      load(toml);
+    } catch (const ConfigError& error) {
+      return error.what();
+    }
+    ADD_FAILURE() << "accepted " << toml;
+    return {};
+  }
+
+  /// The manual's TOML examples, one after another.
+  static std::string documented_examples() {
+    std::ifstream manual{"docs/configuration.md"};
+    std::string toml;
+    bool in_example = false;
+    for (std::string line; std::getline(manual, line);) {
+      if (line.starts_with("```")) {
+        in_example = line == "```toml";
+      } else if (in_example) {
+        toml += line + '\n';
+      }
+    }
+    return toml;
+  }
+
+  const std::filesystem::path folder =
+      std::filesystem::temp_directory_path() / ("fleetpulse-config-" + std::to_string(getpid()));
+};
+
+TEST_F(ConfigFile, AnEmptyFileKeepsEveryDefault) {
+  const Config config = load("");
+  EXPECT_EQ(config.listen, Config{}.listen);
+  EXPECT_EQ(config.data_dir, Config{}.data_dir);
+  EXPECT_EQ(config.kafka.brokers, "");
+  EXPECT_EQ(config.site.rules, Rules{});
+}
+
+TEST_F(ConfigFile, TheManualsExamplesLoadAndShowTheDefaultRules) {
+  const Config config = load(documented_examples());
+  EXPECT_EQ(config.site.hardware.canonical("nvidia h100 80gb hbm3"), "h100");
+  EXPECT_EQ(*config.site.hardware.find("h100"),
+            (HardwareSpec{2.5, 80, 989, 3350, 700, {"NVIDIA H100 80GB HBM3"}}));
+  const ClusterSpec& east = config.site.clusters.at("east");
+  EXPECT_EQ(east.gpus, 1024);
+  EXPECT_EQ(east.boards.at("msb-1").limit_watts, 3e6);
+  EXPECT_EQ(east.boards.at("msb-1").free_positions, std::nullopt);
+  EXPECT_EQ(config.rack_files.at("east"), folder / "east-racks.csv");
+  EXPECT_EQ(config.budgets.at(0).weight, 2);
+  EXPECT_EQ(format_time(config.budgets.at(0).from.value()), "2026-03-01T00:00:00Z");
+  EXPECT_EQ(config.site.rules,
+            (Rules{.xids = {{94, {FaultCategory::kMemory, Severity::kWarning}}}}));
+}
+
+TEST_F(ConfigFile, SettingsReachTheirFields) {
+  const Config config = load(R"(
+    data_dir = "store"
+    listen = "[::1]:0"
+    clock = "Event"
+    time_zone = "Europe/Berlin"
+    commit_interval_s = 0.25
+    rules = { clock_skew_s = 5, stall_factor = 4.5 }
+    [kafka]
+    brokers = ["a:1", "b:2"]
+    power_topic = "meters"
+    extra_topics = ["serving"]
+    properties = { security.protocol = "SSL", "a.b" = false, "fetch.max.bytes" = 1_000_000 }
+  )");
+  EXPECT_EQ(config.data_dir, folder / "store");
+  EXPECT_EQ(config.listen, "[::1]:0");
+  EXPECT_EQ(config.clock, ClockSource::kEvent);
+  EXPECT_EQ(config.time_zone, "Europe/Berlin");
+  EXPECT_EQ(config.commit_interval, Duration{250});
+  EXPECT_EQ(config.site.rules, (Rules{.clock_skew = Duration{5000}, .stall_factor = 4.5}));
+  EXPECT_EQ(config.kafka.brokers, "a:1,b:2");
+  EXPECT_EQ(config.kafka.power_topic, "meters");
+  EXPECT_THAT(config.kafka.extra_topics, ElementsAre("serving"));
+  EXPECT_THAT(config.kafka.properties,
+              ElementsAre(Pair("a.b", "false"), Pair("fetch.max.bytes", "1000000"),
+                          Pair("security.protocol", "SSL")));
+}
+
+TEST_F(ConfigFile, AMistakeIsNamedWithItsLineAndTheFix) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"\n[kafka]\nborkers = 'a'",
+       R"(site.toml:3: kafka.borkers is not a known key; did you mean "brokers"?)"},
+      {"[hardwear.x]", R"(:1: hardwear is not a known key; did you mean "hardware"?)"},
+      {"[rules]\nclock_skew = 5", R"(did you mean "clock_skew_s"?)"},
+      {"[clusters.a]\nzzz = 1", "the choices are boards, gpus, racks"},
+      {"[hardware.a100.40gb]", "needs quotes"},
+      {"[[budgets]]\ntaem = 'a'", R"(did you mean "team"?)"},
+      {"[clusters.a]\nboards.b = { limit_watts = 0 }", ":2: clusters.a.boards.b.limit_watts is 0"},
+      {"clusters.a.boards.b.free_positions = 1.5", "whole number"},
+      {"hardware.x.memory_gb = 80e9", "memory_gb is 80000000000, but must be from 0.1 to 1000000"},
+      {"hardware.x.tflops = nan", "tflops is nan"},
+      {"hardware.x.tflops = '989'", "tflops must be a number"},
+      {"hardware.x.aliases = [1]", "aliases must hold only text"},
+      {"hardware.a.aliases = ['X']\nhardware.x = {}", ":2: hardware.x repeats a name"},
+      {"hardware = 3", "hardware must be a table"},
+      {"rules.stall_factor = 0.5", "stall_factor is 0.5"},
+      {"xids.79.severity = 'fatl'", R"(did you mean "fatal"?)"},
+      {"xids.bus = {}", "Xid's number"},
+      {"listen = 'localhost'", "HOST:PORT"},
+      {"listen = 'localhost:99999'", "HOST:PORT"},
+      {"time_zone = 'Berlin'", "time_zone is \"Berlin\""},
+      {"data_dir = ''", "data_dir is blank"},
+      {"kafka.jobs_topic = 'a,b'", "topic's name"},
+      {"[budgets]\nteam = 'a'", "[[budgets]]"},
+      {"[[budgets]]\nteam = 'a'\ngpu_hours = 5", "gpu_hours and period"},
+      {"[[budgets]]\nteam = 'a'\nweight = 1\nfrom = 3", ":4: budgets.from must be a date"},
+      {"\nlisten = localhost", "site.toml:2:"},
+  };
+  for (const auto& [toml, message] : cases) {
+    EXPECT_THAT(error_of(toml), HasSubstr(message));
+  }
+}
+
+TEST_F(ConfigFile, NoErrorShowsASecret) {
+  for (const std::string value : {"trsecret", "99secret", "0xsecret", "'secret", "['secret']",
+                                  "\"a\" secret", R"("\secret")", "{ a = ['secret'] }"}) {
+    EXPECT_THAT(error_of("[kafka.properties]\n'sasl.password' = " + value), Not(HasSubstr("sec")));
+  }
+  EXPECT_THAT(error_of("kafka.properties = 'sasl.password=secret'"), Not(HasSubstr("secret")));
+  EXPECT_THAT(error_of("kafka.sasl.password = 'secret'"), Not(HasSubstr("secret")));
+}
+
+TEST_F(ConfigFile, AFileThatCannotBeReadSaysWhy) {
+  EXPECT_THAT([&] { load_config(folder / "none"); },
+              ThrowsMessage<ConfigError>(HasSubstr("No such file")));
+  EXPECT_THAT([&] { load_config(folder); }, ThrowsMessage<ConfigError>(HasSubstr("directory")));
+}
+
+TEST(RealTraces, TheirHardwareFileLoads) {
+  const char* folder = std::getenv("FLEETPULSE_DATA");  // NOLINT(concurrency-mt-unsafe)
+  if (folder == nullptr) {
+    GTEST_SKIP() << "set FLEETPULSE_DATA to the folder of real traces";
+  }
+  const Config config = load_config(std::filesystem::path{folder} / "hardware.toml");
+  EXPECT_EQ(config.site.hardware.canonical("H100"), "h100-80gb");
+}
+
+}  // namespace
+}  // namespace fleetpulse

@@ -1,0 +1,136 @@
+#include <gtest/gtest.h>
+
+#include "events/duplicates.h"
+#include "events/nearest_name.h"
+#include "tests/events/random_events.h"
+
+namespace fleetpulse {
+namespace {
+
+constexpr Time kMorning{std::chrono::seconds{1'772'359'200}};
+
+template <class Report>
+Report merged(Report into, const Report& other) {
+  merge(into, other);
+  return into;
+}
+
+/// `make` gives reports of one event: they agree on what identifies it, and on nothing else.
+template <class Make>
+void expect_merge_laws(Make make) {
+  RandomEvents random{1, kMorning};
+  const auto next = [&] {
+    auto report = make(random);
+    report.time = kMorning;
+    return report;
+  };
+  for (int round = 0; round < 300; ++round) {
+    const auto first = next();
+    const auto second = next();
+    const auto third = next();
+    ASSERT_TRUE(merged(first, first) == first);
+    ASSERT_TRUE(merged(first, second) == merged(second, first));
+    ASSERT_TRUE(merged(merged(first, second), third) == merged(first, merged(second, third)));
+  }
+}
+
+TEST(Duplicates, JobReportsMergeAlikeInAnyOrderAndNumber) {
+  for (const JobEventType type : all_values<JobEventType>()) {
+    expect_merge_laws([type](RandomEvents& random) {
+      JobEvent event = random.job_event(type);
+      event.step = 0;
+      return event;
+    });
+  }
+}
+
+TEST(Duplicates, NodeReportsMergeAlikeInAnyOrderAndNumber) {
+  for (const NodeEventType type : all_values<NodeEventType>()) {
+    expect_merge_laws([type](RandomEvents& random) {
+      NodeEvent event = random.node_event(type);
+      event.node = event.gpu = event.kind = "same";
+      event.xid = 79;
+      return event;
+    });
+  }
+}
+
+TEST(Duplicates, ReadingsAndSamplesMergeAlikeInAnyOrderAndNumber) {
+  expect_merge_laws([](RandomEvents& random) { return random.power_reading(); });
+  expect_merge_laws([](RandomEvents& random) {
+    InferenceSample sample = random.inference_sample();
+    sample.id = "same";
+    return sample;
+  });
+}
+
+TEST(Duplicates, PresentBeatsAbsentThenTheTellingStateOrGreaterValueWins) {
+  const auto described = [](Descriptors descriptors) {
+    return std::make_shared<const Descriptors>(std::move(descriptors));
+  };
+  const JobEvent one{.state = EndState::kFailed,
+                     .throughput = 5,
+                     .descriptors = described({.gpus = 8, .user = "ada"})};
+  const JobEvent other{
+      .state = EndState::kNodeFail, .started = kMorning, .descriptors = described({.gpus = 16})};
+  const JobEvent expected{.state = EndState::kNodeFail,
+                          .throughput = 5,
+                          .started = kMorning,
+                          .descriptors = described({.gpus = 16, .user = "ada"})};
+  EXPECT_TRUE(merged(one, other) == expected);
+  EXPECT_EQ(one.descriptors->gpus, 8) << "descriptors are shared, so merging must copy them";
+}
+
+TEST(Descriptors, AnOverlayReplacesOnlyWhatItStates) {
+  Descriptors held{.gpus = 16, .user = "ada", .features = {{"a", 1.0}, {"b", 2.0}}};
+  overlay(held, {.gpus = 8, .features = {{"b", "x"}}});
+  EXPECT_EQ(held, (Descriptors{.gpus = 8, .user = "ada", .features = {{"a", 1.0}, {"b", "x"}}}));
+}
+
+TEST(EventTypes, TheIndexNamesEachKindOfBody) {
+  const auto type_of = [](auto body) { return kEventTypes[type_index_of({.body = body})]; };
+  for (const JobEventType type : all_values<JobEventType>()) {
+    EXPECT_EQ(type_of(JobMessage{.event = {.type = type}}), name_of(type));
+  }
+  for (const NodeEventType type : all_values<NodeEventType>()) {
+    EXPECT_EQ(type_of(NodeEvent{.type = type}), name_of(type));
+  }
+  EXPECT_EQ(type_of(PowerMessage{}), "power.reading");
+  EXPECT_EQ(type_of(InferenceSample{}), "inference.sample");
+}
+
+TEST(Time, MillisecondsAreWrittenOnlyWhereThereAreSome) {
+  EXPECT_EQ(format_time(kMorning), "2026-03-01T10:00:00Z");
+  EXPECT_EQ(format_time(kMorning + Duration{7}), "2026-03-01T10:00:00.007Z");
+  EXPECT_EQ(format_time(Time{Duration{-1}}), "1969-12-31T23:59:59.999Z");
+}
+
+TEST(Time, RoundingKeepsABoundaryAndGoesOutwardOnEitherSideOf1970) {
+  for (const Time hour : {kMorning, Time{}, Time{-kHour}}) {
+    EXPECT_EQ(floor_to(hour, kHour), hour);
+    EXPECT_EQ(ceil_to(hour, kHour), hour);
+    EXPECT_EQ(floor_to(hour - Duration{1}, kHour), hour - kHour);
+    EXPECT_EQ(ceil_to(hour + Duration{1}, kHour), hour + kHour);
+  }
+  EXPECT_EQ(from_seconds(29.201), Duration{29'201});
+}
+
+TEST(Time, ARangeHoldsItsStartButNotItsEnd) {
+  const TimeRange range{kMorning, kMorning + kHour};
+  EXPECT_TRUE(range.contains(range.from));
+  EXPECT_FALSE(range.contains(range.to));
+  EXPECT_TRUE((TimeRange{kMorning, kMorning}).empty());
+}
+
+TEST(NearestName, FindsSlipsAndMissingUnitsButNotStrangers) {
+  constexpr auto kKnown = names("brokers", "clock", "clock_skew_s", "limit_watts", "gpus");
+  EXPECT_EQ(nearest_name("borkers", kKnown), "brokers");
+  EXPECT_EQ(nearest_name("GPU", kKnown), "gpus");
+  EXPECT_EQ(nearest_name("clock_skew", kKnown), "clock_skew_s");
+  EXPECT_EQ(nearest_name("limit", kKnown), "limit_watts");
+  EXPECT_EQ(nearest_name("password", kKnown), std::nullopt);
+  EXPECT_EQ(nearest_name("", kKnown), std::nullopt);
+}
+
+}  // namespace
+}  // namespace fleetpulse

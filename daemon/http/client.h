@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+
+#include "daemon/http/message.h"
+#include "daemon/http/url.h"
+#include "events/time.h"
+
+namespace fleetpulse::http {
+
+/// Talks to one daemon over one connection, which it keeps open. For one thread at a time.
+class Client {
+ public:
+  /// Does not connect yet. `timeout` bounds each request.
+  explicit Client(BaseUrl url, Duration timeout = 5 * kMinute);
+  ~Client();
+
+  /// Returns a response of any status, and throws std::runtime_error if none comes. If the kept
+  /// connection turns out closed, the request is sent again, so it must be safe to repeat.
+  Response send(const Request& request);
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace fleetpulse::http

@@ -1,0 +1,63 @@
+#include "daemon/http/problem.h"
+
+#include <nlohmann/json.hpp>
+#include <utility>
+
+namespace fleetpulse::http {
+namespace {
+
+const char* title_of(int status) {
+  switch (status) {
+    case kBadRequest:
+      return "Bad Request";
+    case kNotFound:
+      return "Not Found";
+    case kMethodNotAllowed:
+      return "Method Not Allowed";
+    case kContentTooLarge:
+      return "Content Too Large";
+    case kHeadersTooLarge:
+      return "Request Header Fields Too Large";
+    case kUnavailable:
+      return "Service Unavailable";
+    default:
+      return "Internal Server Error";
+  }
+}
+
+}  // namespace
+
+Problem::Problem(int status, const std::string& detail, std::string field)
+    : std::runtime_error(detail), status_(status), field_(std::move(field)) {}
+
+Problem Problem::from_response(const Response& response) {
+  const auto json = nlohmann::json::parse(response.body, nullptr, /*allow_exceptions=*/false);
+  const auto text = [&](const char* key, const std::string& otherwise) {
+    return json.contains(key) && json[key].is_string() ? json[key].get<std::string>() : otherwise;
+  };
+  return {response.status, text("detail", "HTTP status " + std::to_string(response.status)),
+          text("field", "")};
+}
+
+Response Problem::to_response() const {
+  nlohmann::json json{{"title", title_of(status_)}, {"status", status_}, {"detail", what()}};
+  if (!field_.empty()) {
+    json["field"] = field_;
+  }
+  // The detail may quote a request, which need not be UTF-8.
+  Response response{
+      .status = status_,
+      .content_type = "application/problem+json",
+      .body = json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n'};
+  if (status_ == kUnavailable) {
+    response.headers["Retry-After"] = "1";
+  }
+  return response;
+}
+
+Response response_for(const std::exception& error) {
+  const auto* problem = dynamic_cast<const Problem*>(&error);
+  return problem ? problem->to_response() : Problem(kInternalError, error.what()).to_response();
+}
+
+}  // namespace fleetpulse::http

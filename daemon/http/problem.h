@@ -1,0 +1,42 @@
+#pragma once
+
+#include <exception>
+#include <stdexcept>
+#include <string>
+
+#include "daemon/http/message.h"
+
+namespace fleetpulse::http {
+
+inline constexpr int kBadRequest = 400;
+inline constexpr int kNotFound = 404;
+inline constexpr int kMethodNotAllowed = 405;
+inline constexpr int kContentTooLarge = 413;
+inline constexpr int kHeadersTooLarge = 431;
+inline constexpr int kInternalError = 500;
+inline constexpr int kUnavailable = 503;
+
+/// Why a request cannot be answered. `what` is for people.
+class Problem : public std::runtime_error {
+ public:
+  Problem(int status, const std::string& detail, std::string field = {});
+
+  /// Reads an error response, whether or not it came from `to_response`.
+  static Problem from_response(const Response& response);
+
+  /// As RFC 9457's `application/problem+json`. A 503 carries `Retry-After`.
+  Response to_response() const;
+
+  int status() const { return status_; }
+  /// The parameter or JSON field at fault; empty if there is none.
+  const std::string& field() const { return field_; }
+
+ private:
+  int status_;
+  std::string field_;
+};
+
+/// A Problem's own response, and a 500 for any other exception.
+Response response_for(const std::exception& error);
+
+}  // namespace fleetpulse::http

@@ -1,0 +1,110 @@
+#include "daemon/http/router.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include "daemon/http/url.h"
+
+namespace fleetpulse::http {
+namespace {
+
+using Segments = std::span<const std::string>;
+
+/// The placeholders' values, if the path fits the pattern.
+std::optional<Fields> match(Segments pattern, Segments path) {
+  const bool takes_rest = !pattern.empty() && pattern.back().starts_with('{');
+  if (path.size() < pattern.size() || (path.size() > pattern.size() && !takes_rest)) {
+    return std::nullopt;
+  }
+  Fields values;
+  for (std::size_t index = 0; index < pattern.size(); ++index) {
+    const std::string& part = pattern[index];
+    if (part.starts_with('{')) {
+      const Segments taken =
+          index + 1 == pattern.size() ? path.subspan(index) : path.subspan(index, 1);
+      values[part.substr(1, part.size() - 2)] = fmt::to_string(fmt::join(taken, "/"));
+    } else if (part != path[index]) {
+      return std::nullopt;
+    }
+  }
+  return values;
+}
+
+void refuse_unknown_parameters(const Route& route, const Fields& query) {
+  for (const auto& [name, value] : query) {
+    if (std::ranges::find(route.query, name) == route.query.end()) {
+      const std::string taken =
+          route.query.empty() ? "none" : fmt::to_string(fmt::join(route.query, ", "));
+      throw Problem(kBadRequest,
+                    fmt::format("unknown parameter '{}' ({} takes {}){}", name, route.path, taken,
+                                suggestion(name, route.query)),
+                    name);
+    }
+  }
+}
+
+Response not_found(const std::vector<Route>& routes, Segments segments) {
+  std::vector<std::string_view> paths;
+  paths.reserve(routes.size());
+  for (const Route& route : routes) {
+    paths.emplace_back(route.path);
+  }
+  const std::string path = fmt::format("/{}", fmt::join(segments, "/"));
+  return Problem(kNotFound, fmt::format("there is no route {}{}", path, suggestion(path, paths)))
+      .to_response();
+}
+
+Response not_allowed(std::string_view method, const std::vector<std::string_view>& allowed) {
+  const std::string list = fmt::to_string(fmt::join(allowed, ", "));
+  Response response =
+      Problem(kMethodNotAllowed, fmt::format("this route takes {}, not {}", list, method))
+          .to_response();
+  response.headers["Allow"] = list;
+  return response;
+}
+
+}  // namespace
+
+void Router::add(Route route) {
+  patterns_.push_back(Target::parse(route.path).segments);
+  routes_.push_back(std::move(route));
+}
+
+void Router::dispatch(Request request, const Responder& respond) const {
+  try {
+    route(std::move(request), respond);
+  } catch (const std::exception& error) {
+    respond(response_for(error));
+  }
+}
+
+void Router::route(Request request, const Responder& respond) const {
+  Target target = Target::parse(request.target);
+  const std::string method = request.method == "HEAD" ? "GET" : request.method;
+  std::vector<std::string_view> allowed;
+  for (std::size_t index = 0; index < routes_.size(); ++index) {
+    const Route& candidate = routes_[index];
+    std::optional<Fields> values = match(patterns_[index], target.segments);
+    if (!values) {
+      continue;
+    }
+    if (candidate.method == method) {
+      refuse_unknown_parameters(candidate, target.query);
+      values->merge(target.query);
+      candidate.handler({std::move(request), Parameters(std::move(*values))}, respond);
+      return;
+    }
+    allowed.emplace_back(candidate.method);
+    if (candidate.method == "GET") {
+      allowed.emplace_back("HEAD");
+    }
+  }
+  respond(allowed.empty() ? not_found(routes_, target.segments)
+                          : not_allowed(request.method, allowed));
+}
+
+}  // namespace fleetpulse::http

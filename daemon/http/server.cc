@@ -1,0 +1,316 @@
+#include "daemon/http/server.h"
+
+#include <utility>  // Boost 1.74's Asio uses it without including it.
+
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+
+#include <atomic>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/beast/core.hpp>
+#include <boost/beast/http.hpp>
+#include <limits>
+#include <optional>
+#include <thread>
+
+namespace fleetpulse::http {
+namespace {
+
+namespace asio = boost::asio;
+namespace beast = boost::beast;
+namespace wire = beast::http;
+using asio::ip::tcp;
+using beast::error_code;
+using namespace std::chrono_literals;
+
+constexpr std::size_t kMaxHeaderBytes = 32'768;
+constexpr std::size_t kReadBytes = 65'536;
+constexpr std::size_t kSmallBodyBytes = 65'536;
+constexpr Duration kLinger = 2s;
+
+/// What all connections share. A connection may end on whichever thread drops its responder.
+struct Shared {
+  Limits limits;
+  Router router;
+  std::atomic<std::size_t> connections = 0;
+  std::atomic<std::size_t> requests = 0;
+  std::atomic<std::size_t> buffered_bytes = 0;
+  bool stopping = false;
+};
+
+/// One holder's part of a shared count, given back when the holder goes.
+class Share {
+ public:
+  explicit Share(std::atomic<std::size_t>& total) : total_(total) {}
+  Share(const Share&) = delete;
+  Share& operator=(const Share&) = delete;
+  ~Share() { set(0); }
+
+  /// Returns the new total.
+  std::size_t set(std::size_t amount) { return total_ += amount - std::exchange(amount_, amount); }
+
+ private:
+  std::atomic<std::size_t>& total_;
+  std::size_t amount_ = 0;
+};
+
+Request to_request(wire::request<wire::string_body> message) {
+  Request request{.method = std::string(message.method_string()),
+                  .target = std::string(message.target()),
+                  .body = std::move(message.body())};
+  for (const auto& field : message) {
+    request.headers.emplace(absl::AsciiStrToLower(std::string(field.name_string())),
+                            std::string(field.value()));
+  }
+  return request;
+}
+
+/// Reads a request, waits for its answer, writes that, and begins again.
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  Connection(tcp::socket socket, Shared& shared) : stream_(std::move(socket)), shared_(shared) {}
+
+  void start() {
+    if (open_.set(1) > shared_.limits.connections) {
+      refuse({kUnavailable,
+              fmt::format("all {} connections are in use; try again", shared_.limits.connections)});
+    } else {
+      read_header();
+    }
+  }
+
+ private:
+  using Step = void (Connection::*)(error_code);
+
+  /// One handler type for every operation, which keeps Beast's instantiations few.
+  struct Continuation {
+    std::shared_ptr<Connection> self;
+    Step step;
+    void operator()(error_code error, std::size_t /*bytes*/) const { (*self.*step)(error); }
+  };
+  Continuation then(Step step) { return {shared_from_this(), step}; }
+
+  void read_header() {
+    is_head_ = false;
+    parser_.emplace();
+    parser_->header_limit(kMaxHeaderBytes);
+    parser_->body_limit(std::numeric_limits<std::uint64_t>::max());
+    stream_.expires_after(shared_.limits.idle);
+    wire::async_read_header(stream_, buffer_, *parser_, then(&Connection::on_header));
+  }
+
+  void on_header(error_code error) {
+    if (error) {
+      return on_read_error(error);
+    }
+    busy_.set(1);
+    const auto& header = parser_->get();
+    is_head_ = header.method() == wire::verb::head;
+    keep_alive_ = header.keep_alive();
+    version_ = header.version();
+    if (parser_->content_length().value_or(0) > shared_.limits.body_bytes) {
+      return on_read_error(wire::error::body_limit);
+    }
+    parser_->body_limit(shared_.limits.body_bytes);
+    stream_.expires_after(shared_.limits.transfer);
+    if (version_ >= 11 && beast::iequals(header[wire::field::expect], "100-continue")) {
+      response_ = {wire::status::continue_, version_};
+      wire::async_write(stream_, response_, then(&Connection::read_body));
+    } else {
+      read_body({});
+    }
+  }
+
+  void read_body(error_code error) {
+    if (error) {
+      return on_read_error(error);
+    }
+    const std::size_t bytes = parser_->get().body().size();
+    if (bytes > kSmallBodyBytes && buffered_.set(bytes) > shared_.limits.buffered_bytes) {
+      return refuse({kUnavailable, "too many large bodies are waiting; try again"});
+    }
+    if (parser_->is_done()) {
+      return dispatch();
+    }
+    buffer_.reserve(kReadBytes);  // Beast reads no more at once than the buffer has room for.
+    wire::async_read_some(stream_, buffer_, *parser_, then(&Connection::read_body));
+  }
+
+  void on_read_error(error_code error) {
+    const bool is_about_http = error.category() == error_code(wire::error::bad_method).category();
+    if (error == wire::error::body_limit) {
+      refuse(
+          {kContentTooLarge,
+           fmt::format("a body may hold {} bytes; send this in parts", shared_.limits.body_bytes),
+           "body"});
+    } else if (error == wire::error::header_limit) {
+      refuse({kHeadersTooLarge, fmt::format("headers may hold {} bytes", kMaxHeaderBytes)});
+    } else if (is_about_http && error != wire::error::end_of_stream) {
+      refuse({kBadRequest, "the request is not valid HTTP: " + error.message()});
+    }
+  }
+
+  void dispatch() {
+    shared_.router.dispatch(
+        to_request(parser_->release()), [self = shared_from_this()](Response response) {
+          asio::post(self->stream_.get_executor(), [self, answer = std::move(response)]() mutable {
+            self->write(std::move(answer));
+          });
+        });
+  }
+
+  /// Answers a request that was not read to its end, after which the connection is of no use.
+  void refuse(const Problem& problem) {
+    keep_alive_ = false;
+    write(problem.to_response());
+  }
+
+  void write(Response response) {
+    parser_.reset();
+    buffered_.set(0);
+    response_ = {static_cast<wire::status>(response.status), version_};
+    response_.set(wire::field::content_type, response.content_type);
+    response_.set("X-Content-Type-Options", "nosniff");
+    for (const auto& [name, value] : response.headers) {
+      response_.set(name, value);
+    }
+    response_.keep_alive(keep_alive_ && !shared_.stopping);
+    response_.content_length(response.body.size());
+    if (!is_head_) {
+      response_.body() = std::move(response.body);
+    }
+    stream_.expires_after(shared_.limits.transfer);
+    wire::async_write(stream_, response_, then(&Connection::on_written));
+  }
+
+  void on_written(error_code error) {
+    busy_.set(0);
+    std::string().swap(response_.body());
+    if (!error && response_.keep_alive()) {
+      return read_header();
+    }
+    stream_.socket().shutdown(tcp::socket::shutdown_send, error);
+    stream_.expires_after(kLinger);
+    discard_input(error);
+  }
+
+  /// Closing with input unread resets the connection, and the client may lose the response.
+  void discard_input(error_code error) {
+    if (!error) {
+      buffer_.clear();
+      stream_.async_read_some(buffer_.prepare(kReadBytes), then(&Connection::discard_input));
+    }
+  }
+
+  beast::tcp_stream stream_;
+  Shared& shared_;
+  Share open_{shared_.connections};
+  Share busy_{shared_.requests};
+  Share buffered_{shared_.buffered_bytes};
+  beast::flat_buffer buffer_{2 * kReadBytes};
+  std::optional<wire::request_parser<wire::string_body>> parser_;
+  wire::response<wire::string_body> response_;
+  unsigned version_ = 11;
+  bool keep_alive_ = false;
+  bool is_head_ = false;
+};
+
+}  // namespace
+
+class Server::Impl {
+ public:
+  Impl(const Address& address, const Limits& limits) : shared_{.limits = limits} {
+    try {
+      const tcp::endpoint endpoint =
+          *tcp::resolver(context_).resolve(address.host, std::to_string(address.port)).begin();
+      acceptor_ = tcp::acceptor(context_, endpoint, /*reuse_addr=*/true);
+      address_ = {endpoint.address().to_string(), acceptor_.local_endpoint().port()};
+    } catch (const boost::system::system_error& error) {
+      throw ListenError(
+          fmt::format("cannot listen on {}: {}", address.to_string(), error.code().message()));
+    }
+  }
+
+  const Address& address() const { return address_; }
+
+  void start(Router router) {
+    shared_.router = std::move(router);
+    accept();
+    thread_ = std::thread([this] { context_.run(); });
+  }
+
+  void stop(Duration grace) {
+    if (!thread_.joinable()) {
+      return;
+    }
+    asio::post(context_, [this, deadline = std::chrono::steady_clock::now() + grace] {
+      shared_.stopping = true;
+      acceptor_.close();
+      stop_when_idle(deadline);
+    });
+    thread_.join();
+  }
+
+ private:
+  void accept() {
+    acceptor_.async_accept([this](error_code error, tcp::socket socket) {
+      if (shared_.stopping) {
+        return;
+      }
+      if (error) {  // Out of descriptors, most likely: trying again at once would spin.
+        return after(100ms, [this] { accept(); });
+      }
+      socket.set_option(tcp::no_delay(true), error);
+      std::make_shared<Connection>(std::move(socket), shared_)->start();
+      accept();
+    });
+  }
+
+  void stop_when_idle(std::chrono::steady_clock::time_point deadline) {
+    if (shared_.requests == 0 || std::chrono::steady_clock::now() >= deadline) {
+      context_.stop();
+    } else {
+      after(5ms, [this, deadline] { stop_when_idle(deadline); });
+    }
+  }
+
+  void after(Duration delay, std::function<void()> action) {
+    timer_.expires_after(delay);
+    timer_.async_wait([action = std::move(action)](error_code cancelled) {
+      if (!cancelled) {
+        action();
+      }
+    });
+  }
+
+  Shared shared_;  // Outlives the context, whose pending handlers own the connections.
+  asio::io_context context_{1};
+  tcp::acceptor acceptor_{context_};
+  asio::steady_timer timer_{context_};
+  Address address_;
+  std::thread thread_;
+};
+
+Server::Server(const Address& address, const Limits& limits)
+    : impl_(std::make_unique<Impl>(address, limits)) {}
+
+Server::~Server() {
+  impl_->stop(Duration::zero());
+}
+
+const Address& Server::address() const {
+  return impl_->address();
+}
+
+void Server::start(Router router) {
+  impl_->start(std::move(router));
+}
+
+void Server::stop(Duration grace) {
+  impl_->stop(grace);
+}
+
+}  // namespace fleetpulse::http

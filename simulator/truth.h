@@ -43,8 +43,8 @@ namespace fleetpulse::simulator {
 ///   simulator knows how long each stall was; an observer subtracts a median pace, and misses by
 ///   the jitter of one interval. Allow 1% of `stalled` on each of the three.
 ///
-/// Before a drain, running attempts are left out, and work that a resume will discard is still
-/// `productive`.
+/// Before a drain, running attempts and their GPU-hours are left out, and work that a resume will
+/// discard may still be `productive`.
 struct ClusterTruth {
   double allocated_gpu_hours = 0;
   EnumMap<Bucket, double> gpu_hours;
@@ -55,7 +55,8 @@ struct ClusterTruth {
   std::int64_t infrastructure_interruptions = 0;
   std::int64_t local_interruptions = 0;
   std::int64_t planned_interruptions = 0;  ///< Preemption and maintenance.
-  /// By a fault's category, `software` or `hang`. Causes that never occurred are absent.
+  /// By a fault's category, `software`, `hang`, or `unknown` for a trainer that crashed and
+  /// restarted inside its allocation. Causes that never occurred are absent.
   std::map<std::string, std::int64_t> interruptions_by_cause;
 
   std::int64_t faults = 0;  ///< Of any severity. Repeated log lines of one fault count once.

@@ -1,0 +1,31 @@
+#include "simulator/truth.h"
+
+namespace fleetpulse::simulator {
+
+ClusterTruth Truth::total() const {
+  ClusterTruth sum;
+  for (const auto& [name, part] : clusters) {
+    sum.allocated_gpu_hours += part.allocated_gpu_hours;
+    for (const Bucket bucket : all_values<Bucket>()) {
+      sum.gpu_hours[bucket] += part.gpu_hours[bucket];
+    }
+    sum.queued_gpu_hours += part.queued_gpu_hours;
+    sum.attempts += part.attempts;
+    sum.interruptions += part.interruptions;
+    sum.infrastructure_interruptions += part.infrastructure_interruptions;
+    sum.local_interruptions += part.local_interruptions;
+    sum.planned_interruptions += part.planned_interruptions;
+    for (const auto& [cause, count] : part.interruptions_by_cause) {
+      sum.interruptions_by_cause[cause] += count;
+    }
+    sum.faults += part.faults;
+    sum.fatal_faults += part.fatal_faults;
+    sum.repairs += part.repairs;
+    sum.repair_hours += part.repair_hours;
+    sum.nodes += part.nodes;
+    sum.bad_nodes.insert(sum.bad_nodes.end(), part.bad_nodes.begin(), part.bad_nodes.end());
+  }
+  return sum;
+}
+
+}  // namespace fleetpulse::simulator

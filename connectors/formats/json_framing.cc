@@ -30,6 +30,10 @@ std::size_t end_of_string(Input& input, std::size_t index) {
   return index;
 }
 
+bool value_may_follow(char previous, std::string_view open_brackets) {
+  return previous == ':' || previous == '[' || (previous == ',' && open_brackets.ends_with('['));
+}
+
 /// Whether the line at `index` carries on a broken object that is spread over several lines.
 bool continues_object(Input& input, std::size_t index) {
   const char first = input.peek(skip_space(input, index));
@@ -69,7 +73,7 @@ ObjectExtent measure_object(Input& input) {
       return broken("a string is not closed");
     }
     if (byte == '{' || byte == '[') {
-      if (previous != ':' && !(open.back() == '[' && (previous == '[' || previous == ','))) {
+      if (!value_may_follow(previous, open)) {
         break;
       }
       if (open.size() == kMaxNesting) {

@@ -1,3 +1,3 @@
 fleetpulse_library(config
   PUBLIC fleetpulse::models
-  PRIVATE fleetpulse::formats absl::str_format absl::strings tomlplusplus::tomlplusplus)
+  PRIVATE fleetpulse::formats absl::strings tomlplusplus::tomlplusplus)

@@ -2,7 +2,6 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 #include <toml++/toml.h>
 
@@ -10,6 +9,8 @@
 #include <cerrno>
 #include <cmath>
 #include <fstream>
+#include <iomanip>
+#include <limits>
 #include <sstream>
 #include <system_error>
 
@@ -34,7 +35,9 @@ std::string print(const Printable& value) {
 }
 
 std::string show(double number) {
-  return absl::StrFormat("%.15g", number);
+  std::ostringstream text;
+  text << std::setprecision(std::numeric_limits<double>::digits10) << number;
+  return std::move(text).str();
 }
 
 std::string read_text(const std::filesystem::path& file) {

@@ -42,10 +42,16 @@ TEST(Json, EveryLayoutGivesTheSameEvents) {
   const std::string pretty =
       "{\n  \"type\": \"job.started\",\n  \"time\": 1772359200,\n  \"x\": [\n{\"y\": \"}\"}\n],\n"
       "  \"job\": \"a\"\n}";
-  for (const std::string& bytes :
-       {kA + "\n" + kB + "\n", kA + kB, "\n" + kA + "\r\n\r\n" + kB, "[" + kA + "," + kB + "]",
-        "[\n " + kA + ",\n " + kB + "\n]\n", "[" + kA + "]\n[]\n[" + kB + "]", pretty + "\n" + kB,
-        "\xEF\xBB\xBF" + kA + "\n\xEF\xBB\xBF" + kB, "\x1E" + kA + "\n\x1E" + kB}) {
+  const std::vector<std::string> layouts{kA + "\n" + kB + "\n",
+                                         kA + kB,
+                                         "\n" + kA + "\r\n\r\n" + kB,
+                                         "[" + kA + "," + kB + "]",
+                                         "[\n " + kA + ",\n " + kB + "\n]\n",
+                                         "[" + kA + "]\n[]\n[" + kB + "]",
+                                         pretty + "\n" + kB,
+                                         "\xEF\xBB\xBF" + kA + "\n\xEF\xBB\xBF" + kB,
+                                         "\x1E" + kA + "\n\x1E" + kB};
+  for (const std::string& bytes : layouts) {
     expect_a_and_b(bytes, 0);
   }
 }
@@ -98,8 +104,9 @@ TEST(Json, EventsAndRejectionsKnowTheirLines) {
 TEST(Streams, AnOversizedRecordIsSkipped) {
   const std::string huge(kMaxRecordBytes + 1, 'x');
   const std::string row = "\njob.started,1772359200,";
-  for (const std::string& bytes :
-       {between(started(huge), "\n"), "type,time,job" + row + "a" + row + huge + row + "b"}) {
+  const std::vector<std::string> inputs{between(started(huge), "\n"),
+                                        "type,time,job" + row + "a" + row + huge + row + "b"};
+  for (const std::string& bytes : inputs) {
     std::istringstream stream{bytes};
     Decoded decoded;
     Decoder{}.decode_stream(stream, kOptions, decoded);
@@ -151,15 +158,16 @@ TEST(Detection, ANamedFormatIsNotSecondGuessed) {
 
 TEST(Csv, EveryWayOfSavingGivesTheSameEvent) {
   const std::vector<Event> expected = decode(started("é😀", R"("time_limit_s":1234.5)")).events;
+  const std::string typed_by_hand =
+      "Jobs, March\n\n Type , TIME ,\"Job\",Time Limit S,\n\n"
+      " job.started , 2026-03-01 10:00 , \"é😀\" ,\"1,234.5\",\n";
   const std::u16string wide =
       u"type\ttime\tjob\ttime_limit_s\r\njob.started\t1772359200\té😀\t1234.5";
   for (const std::string& bytes : std::vector<std::string>{
            "type,time,job,time_limit_s\njob.started,1772359200,é😀,1234.5\n",
            "\xEF\xBB\xBFtype;time;job;time_limit_s\r\njob.started;1772359200;é😀;1.234,5\r\n;;;"
            "\r\n",
-           "sep=^\rtype^time^job^time_limit_s\rjob.started^1772359200^é😀^1 234,5\r",
-           "Jobs, March\n\n Type , TIME ,\"Job\",Time Limit S,\n\n"
-           " job.started , 2026-03-01 10:00 , \"é😀\" ,\"1,234.5\",\n",
+           "sep=^\rtype^time^job^time_limit_s\rjob.started^1772359200^é😀^1 234,5\r", typed_by_hand,
            "n|type|time|job|timeLimitS|gpus\n1|job.started|1772359200|é😀|1234.5|NULL|\n",
            utf16(u"\uFEFF" + wide, false), utf16(u"\uFEFF" + wide, true), utf16(wide, false)}) {
     const Decoded decoded = decode(bytes);

@@ -69,9 +69,11 @@ TEST(Properties, DamageToACsvRowSparesItsNeighbours) {
   RandomEvents random{3, kMorning};
   const std::string header = "type,time,job,gpus,nodes,features,user\n";
   const std::string row = R"(job.started,2026-03-01T10:00:00Z,a,0.5,"n[1,3]","{""x"":1}","u")";
-  const Event event = decode(header + row).events.at(0);
+  const std::string above = header + row + "\n";
+  const std::string below = "\n" + row;
+  const Event event = decode(above).events.at(0);
   for (int round = 0; round < kRounds && !HasFailure(); ++round) {
-    expect_ends_intact(header + row + "\n" + damage(row, random) + "\n" + row, event, event);
+    expect_ends_intact(above + damage(row, random).append(below), event, event);
   }
 }
 

@@ -158,15 +158,16 @@ TEST(Detection, ANamedFormatIsNotSecondGuessed) {
 
 TEST(Csv, EveryWayOfSavingGivesTheSameEvent) {
   const std::vector<Event> expected = decode(started("é😀", R"("time_limit_s":1234.5)")).events;
+  const std::string european =
+      "\xEF\xBB\xBFtype;time;job;time_limit_s\r\njob.started;1772359200;é😀;1.234,5\r\n;;;"
+      "\r\n";
   const std::string typed_by_hand =
       "Jobs, March\n\n Type , TIME ,\"Job\",Time Limit S,\n\n"
       " job.started , 2026-03-01 10:00 , \"é😀\" ,\"1,234.5\",\n";
   const std::u16string wide =
       u"type\ttime\tjob\ttime_limit_s\r\njob.started\t1772359200\té😀\t1234.5";
   for (const std::string& bytes : std::vector<std::string>{
-           "type,time,job,time_limit_s\njob.started,1772359200,é😀,1234.5\n",
-           "\xEF\xBB\xBFtype;time;job;time_limit_s\r\njob.started;1772359200;é😀;1.234,5\r\n;;;"
-           "\r\n",
+           "type,time,job,time_limit_s\njob.started,1772359200,é😀,1234.5\n", european,
            "sep=^\rtype^time^job^time_limit_s\rjob.started^1772359200^é😀^1 234,5\r", typed_by_hand,
            "n|type|time|job|timeLimitS|gpus\n1|job.started|1772359200|é😀|1234.5|NULL|\n",
            utf16(u"\uFEFF" + wide, false), utf16(u"\uFEFF" + wide, true), utf16(wide, false)}) {

@@ -7,7 +7,7 @@ namespace fleetpulse::simulator {
 
 /// One accelerator. Specifications follow the vendors' data sheets; prices are made up.
 struct Hardware {
-  std::string_view name;  ///< As events spell it.
+  std::string_view name;   ///< As events spell it.
   bool logs_xids = false;  ///< Only NVIDIA's driver does.
   double memory_gb = 0;
   double tflops = 0;  ///< Dense, at 16 bits.

@@ -28,8 +28,8 @@ double demand_ratio(Time now) {
 }
 
 bool may_preempt(const Job& job, const Job& victim, Time now) {
-  const bool outranks = job.workload->pretraining ? !victim.workload->pretraining
-                                                  : victim.workload->preemptible;
+  const bool outranks =
+      job.workload->pretraining ? !victim.workload->pretraining : victim.workload->preemptible;
   return outranks && victim.can_be_stopped() && now - victim.attempt.started >= kMinRuntime;
 }
 
@@ -57,8 +57,8 @@ Scheduler::Scheduler(World& world)
     Queue& queue = queues_[pool];
     const Pool& machines = world_.site.pools[pool];
     queue.largest_everyday_gpus =
-        static_cast<std::int64_t>(machines.node_count - machines.pretraining_nodes) *
-        kGpusPerNode / 2;
+        static_cast<std::int64_t>(machines.node_count - machines.pretraining_nodes) * kGpusPerNode /
+        2;
     for (const Workload& workload : workloads_) {
       if (workload.gpus <= queue.largest_everyday_gpus && workload.fits(pool, workload.gpus) &&
           world_.random.chance(loyalty)) {

@@ -1,0 +1,277 @@
+#include "connectors/kafka/consumer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "connectors/kafka/internal/client.h"
+#include "connectors/kafka/internal/partition_reader.h"
+#include "connectors/kafka/internal/surveyor.h"
+
+namespace fleetpulse::kafka {
+namespace {
+
+// New partitions are started between waits.
+constexpr Duration kLongestWait{250};
+
+ClientOptions consumer_options() {
+  return {
+      .type = RD_KAFKA_CONSUMER,
+      .defaults =
+          {
+              {"group.id", "fleetpulse"},
+              // librdkafka before 2.2 sleeps for up to a second once its queue is full, so the
+              // queue must hold about that much work.
+              {"queued.min.messages", "600000"},
+              {"queued.max.messages.kbytes", "196608"},
+              // Surveys share a connection with fetches, and wait behind them.
+              {"fetch.max.bytes", "8388608"},
+              {"fetch.wait.max.ms", "100"},
+              // No group is joined. These bound how long an unanswered commit delays shutdown.
+              {"session.timeout.ms", "2000"},
+              {"socket.timeout.ms", "10000"},
+          },
+      .fixed =
+          {
+              {"auto.offset.reset", "error"},
+              {"enable.auto.commit", "false"},
+              {"enable.auto.offset.store", "false"},
+              {"enable.partition.eof", "true"},
+              {"isolation.level", "read_committed"},
+          },
+  };
+}
+
+void add_partition(ConsumerStatus& status, const std::string& topic,
+                   const std::optional<Extent>& extent, const Progress& progress) {
+  const auto [begin, surveyed_end] = extent.value_or(Extent{});
+  const std::int64_t end = std::max(surveyed_end, progress.fetched_end);
+  const std::int64_t lag = std::max<std::int64_t>(end - std::max(begin, progress.cursor), 0);
+  status.lag_messages[topic] += lag;
+  status.caught_up = status.caught_up && progress.has_reached_end;
+  if (lag > 0 || !progress.has_reached_end) {
+    status.lagging_at = std::min(status.lagging_at.value_or(kDistantFuture), progress.event_time);
+  }
+  if (status.problem.empty()) {
+    status.problem = progress.problem;
+  }
+}
+
+}  // namespace
+
+// Partitions are started one by one rather than through `rd_kafka_assign`, which would hold new
+// ones back for as long as a commit is unanswered.
+class Consumer::Impl {
+ public:
+  Impl(const Settings& settings, LogPositions stored, Log log)
+      : positions_(std::move(stored)),
+        client_(settings, consumer_options(), std::move(log)),
+        queue_{.handle = OwnedQueue(rd_kafka_queue_new(client_.handle())),
+               .emptied_at = std::chrono::steady_clock::now()},
+        topics_(open_topics(settings)),
+        surveyor_(client_, settings.brokers) {}
+
+  std::size_t poll(Duration timeout, std::size_t max_records, const RecordHandler& handle) {
+    follow_survey();
+    std::size_t handled = 0;
+    try {
+      for (auto wait = std::clamp(timeout, Duration::zero(), kLongestWait); handled < max_records;
+           wait = Duration::zero()) {
+        OwnedMessage message(
+            rd_kafka_consume_queue(queue_.handle.get(), static_cast<int>(wait.count())));
+        if (!message) {
+          queue_.emptied_at = std::chrono::steady_clock::now();
+          break;
+        }
+        if (PartitionReader* reader = touch(*message)) {
+          handled += reader->take(std::move(message), handle) ? 1 : 0;
+        }
+      }
+    } catch (...) {
+      publish_progress();
+      throw;
+    }
+    publish_progress();
+    return handled;
+  }
+
+  const LogPositions& positions() const { return positions_; }
+
+  void commit_for_lag_monitors() {
+    const auto survey = surveyor_.latest();
+    const OwnedPartitionList offsets(rd_kafka_topic_partition_list_new(0));
+    for (const auto& [name, progress] : progress_) {
+      if (positions_.contains(name) && survey->partitions.contains(name)) {
+        rd_kafka_topic_partition_list_add(offsets.get(), name.topic.c_str(), name.partition)
+            ->offset = progress.cursor;
+      }
+    }
+    if (offsets->cnt == 0 || !survey->connected || is_committing_.exchange(true)) {
+      return;
+    }
+    const OwnedQueue callbacks(rd_kafka_queue_get_main(client_.handle()));
+    const auto error =
+        rd_kafka_commit_queue(client_.handle(), offsets.get(), callbacks.get(), on_commit, this);
+    if (error != RD_KAFKA_RESP_ERR_NO_ERROR) {
+      finish_commit(error);
+    }
+  }
+
+  ConsumerStatus status() const {
+    const auto survey = surveyor_.latest();
+    ConsumerStatus status{.connected = survey->connected, .problem = survey->problem};
+    if (!survey->answered) {
+      status.lagging_at = kDistantPast;
+      return status;
+    }
+    for (const auto& topic : topics_) {
+      status.lag_messages[topic.name] = 0;
+    }
+    status.caught_up = true;
+
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [name, extent] : survey->partitions) {
+      const auto started = progress_.find(name);
+      add_partition(status, name.topic, extent,
+                    started == progress_.end() ? Progress{} : started->second);
+    }
+    for (const auto& [name, progress] : progress_) {
+      status.messages_lost += progress.messages_lost;
+      status.partitions_rewound += progress.rewinds;
+    }
+    std::int64_t total_lag = 0;
+    for (const auto& [topic, lag] : status.lag_messages) {
+      total_lag += lag;
+    }
+    status.caught_up &= status.problem.empty() && total_lag <= kCaughtUpLagMessages;
+    return status;
+  }
+
+ private:
+  struct Partition {
+    std::unique_ptr<PartitionReader> reader;
+    Progress* published = nullptr;  // In progress_.
+    bool is_touched = false;
+  };
+
+  struct Topic {
+    std::string name;
+    OwnedTopic handle;
+    std::vector<Partition> partitions;  // By number.
+  };
+
+  std::vector<Topic> open_topics(const Settings& settings) const {
+    std::vector<Topic> topics;
+    for (const auto& name : topic_names(settings)) {
+      topics.push_back({.name = name, .handle = client_.open_topic(name)});
+    }
+    return topics;
+  }
+
+  void follow_survey() {
+    const auto survey = surveyor_.latest();
+    if (survey == followed_) {
+      return;
+    }
+    const auto check = followed_->outages == survey->outages ? &PartitionReader::check_log_if_idle
+                                                             : &PartitionReader::check_log;
+    for (auto& topic : topics_) {
+      std::ranges::for_each(topic.partitions, check, &Partition::reader);
+      start_new_partitions(topic, *survey);
+    }
+    followed_ = survey;
+  }
+
+  void start_new_partitions(Topic& topic, const Survey& survey) {
+    for (TopicPartition name{topic.name, static_cast<std::int32_t>(topic.partitions.size())};
+         survey.partitions.contains(name); ++name.partition) {
+      auto reader =
+          std::make_unique<PartitionReader>(client_, topic.handle.get(), queue_, name, positions_);
+      const std::scoped_lock lock(mutex_);
+      Progress& published = progress_[name] = reader->settle();
+      topic.partitions.push_back({.reader = std::move(reader), .published = &published});
+    }
+  }
+
+  // Finds the message's reader, and marks its progress for publishing.
+  PartitionReader* touch(const rd_kafka_message_t& message) {
+    const auto topic = std::ranges::find(topics_, message.rkt,
+                                         [](const Topic& each) { return each.handle.get(); });
+    const auto number = static_cast<std::size_t>(message.partition);
+    if (topic == topics_.end() || number >= topic->partitions.size()) {
+      return nullptr;  // An error about no one partition, which the surveyor reports.
+    }
+    Partition& partition = topic->partitions[number];
+    if (!std::exchange(partition.is_touched, true)) {
+      touched_.push_back(&partition);
+    }
+    return partition.reader.get();
+  }
+
+  void publish_progress() {
+    const std::scoped_lock lock(mutex_);
+    for (Partition* partition : touched_) {
+      *partition->published = partition->reader->settle();
+      partition->is_touched = false;
+    }
+    touched_.clear();
+  }
+
+  static void on_commit(rd_kafka_t* /*handle*/, rd_kafka_resp_err_t error,
+                        rd_kafka_topic_partition_list_t* /*offsets*/, void* self) {
+    static_cast<Impl*>(self)->finish_commit(error);
+  }
+
+  void finish_commit(rd_kafka_resp_err_t error) {
+    const bool failed = error != RD_KAFKA_RESP_ERR_NO_ERROR;
+    if (failed && !last_commit_failed_) {
+      client_.log(LogLevel::kInfo,
+                  fmt::format("cannot commit offsets to Kafka, which only affects lag monitors: {}",
+                              rd_kafka_err2str(error)));
+    }
+    last_commit_failed_ = failed;
+    is_committing_ = false;
+  }
+
+  LogPositions positions_;
+  std::atomic<bool> is_committing_ = false;
+  bool last_commit_failed_ = false;  // Guarded by is_committing_.
+
+  mutable std::mutex mutex_;
+  // Written under mutex_ by the polling thread, which alone may read it without.
+  std::map<TopicPartition, Progress> progress_;
+
+  Client client_;
+  FetchQueue queue_;
+  std::vector<Topic> topics_;
+  std::vector<Partition*> touched_;
+  std::shared_ptr<const Survey> followed_ = std::make_shared<Survey>();
+  Surveyor surveyor_;
+};
+
+Consumer::Consumer(const Settings& settings, LogPositions stored, Log log)
+    : impl_(std::make_unique<Impl>(settings, std::move(stored), std::move(log))) {}
+
+Consumer::~Consumer() = default;
+
+std::size_t Consumer::poll(Duration timeout, std::size_t max_records, const RecordHandler& handle) {
+  return impl_->poll(timeout, max_records, handle);
+}
+
+const LogPositions& Consumer::positions() const {
+  return impl_->positions();
+}
+
+void Consumer::commit_for_lag_monitors() {
+  impl_->commit_for_lag_monitors();
+}
+
+ConsumerStatus Consumer::status() const {
+  return impl_->status();
+}
+
+}  // namespace fleetpulse::kafka

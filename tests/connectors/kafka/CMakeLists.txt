@@ -1,0 +1,1 @@
+fleetpulse_test(kafka fleetpulse::kafka PkgConfig::rdkafka)

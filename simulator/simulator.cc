@@ -22,7 +22,7 @@ void require_within(std::string_view option, double value, double low, double hi
   throw std::invalid_argument(message.str());
 }
 
-const Options& checked(const Options& options) {
+Options checked(const Options& options) {
   require_within("gpus", static_cast<double>(options.gpus), kMinGpus, kMaxGpus);
   require_within("progress_interval (seconds)", to_seconds(options.progress_interval), 5, 300);
   if (options.power_interval != Duration::zero()) {

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "models/hardware.h"
 #include "models/rules.h"
@@ -28,6 +29,16 @@ struct Site {
   Rules rules;
   HardwareCatalog hardware;
   std::map<std::string, ClusterSpec, std::less<>> clusters;
+
+  /// Null for a board that is not configured.
+  const BoardSpec* find_board(std::string_view cluster, std::string_view board) const {
+    const auto spec = clusters.find(cluster);
+    if (spec == clusters.end()) {
+      return nullptr;
+    }
+    const auto found = spec->second.boards.find(board);
+    return found == spec->second.boards.end() ? nullptr : &found->second;
+  }
 };
 
 }  // namespace fleetpulse

@@ -29,7 +29,7 @@ struct Fault {
   std::string message;
 
   bool is_fatal() const { return severity == Severity::kFatal; }
-  bool operator==(const Fault&) const = default;
+  auto operator<=>(const Fault&) const = default;
 };
 
 /// The end of a node's faults: all of them, or those of one GPU or category.

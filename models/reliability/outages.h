@@ -12,12 +12,17 @@ namespace fleetpulse::reliability {
 /// The time that one fatal fault kept its node waiting for repair.
 struct Outage {
   Time from;
+  Time last_report;
   std::optional<Time> repaired;
 };
 
-/// Pairs each fatal fault of one node with the first repair that covers it. `repairs` are in time
-/// order.
+/// Pairs each fatal fault of one node with the first repair that covers it. Both `repairs` and the
+/// result are in time order.
 std::vector<Outage> outages_of(std::span<const Fault> faults, std::span<const Repair> repairs);
+
+/// When a node was down: from each outage until its repair, or until an attempt started there.
+/// Both arguments are in time order, and so are the ranges, which do not overlap.
+std::vector<TimeRange> down_times(std::span<const Outage> outages, std::span<const Time> starts);
 
 /// Faults and repairs over a range of time.
 struct FaultSummary {

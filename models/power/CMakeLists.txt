@@ -1,0 +1,1 @@
+fleetpulse_library(power PUBLIC fleetpulse::models)

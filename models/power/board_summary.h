@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "events/event.h"
+#include "models/power/stranded.h"
+#include "models/site.h"
+
+namespace fleetpulse::power {
+
+/// All that the figures need of one board's readings over some time, whatever limit is configured.
+struct BoardSummary {
+  std::optional<PowerReading> tightest;  ///< Of the readings that state their limit.
+  std::optional<PowerReading> peak;      ///< Of those that do not.
+  PowerReading last{.time = kDistantPast};
+  double max_swing_ratio = 0;
+
+  /// Takes in more readings. Adding the same ones again changes nothing.
+  void add(const BoardSummary& other);
+
+  bool operator==(const BoardSummary&) const = default;
+};
+
+/// Summarises readings of one clock minute, in time order. There is at least one.
+BoardSummary summarize_minute(std::span<const PowerReading> readings);
+
+/// The board at its reading of least headroom. `spec` fills in what readings leave out.
+BoardLoad at_least_headroom(std::string board, const BoardSummary& summary, const BoardSpec& spec);
+
+/// The board at its latest reading.
+BoardLoad at_last_reading(std::string board, const BoardSummary& summary, const BoardSpec& spec);
+
+}  // namespace fleetpulse::power

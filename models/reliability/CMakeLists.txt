@@ -1,0 +1,1 @@
+fleetpulse_library(reliability PUBLIC fleetpulse::events PRIVATE Boost::headers)

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "models/reliability/fault.h"
+
+namespace fleetpulse::reliability {
+
+/// One cluster's fatal faults, arranged to answer "what broke on this node, and when?".
+class FatalFaults {
+ public:
+  struct Found {
+    Time time;  ///< When, in the range searched, the fault was first in effect.
+    FaultId fault;
+
+    auto operator<=>(const Found&) const = default;
+  };
+
+  /// Both ignore a fault that is not fatal.
+  void insert(const Fault& fault);
+  void erase(const Fault& fault);
+
+  /// The earliest fault on `node` that was being reported as fatal within [from, to].
+  std::optional<Found> earliest(const std::string& node, Time from, Time to) const;
+
+  bool empty() const { return nodes_.empty(); }
+
+ private:
+  struct Node {
+    std::map<std::pair<Time, FaultId>, Time> first_by_last_report;
+    Duration longest{0};  // Bounds how far past a range a search must look.
+  };
+  std::unordered_map<std::string, Node> nodes_;
+};
+
+}  // namespace fleetpulse::reliability

@@ -1,0 +1,60 @@
+#include "models/reliability/outages.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace fleetpulse::reliability {
+
+std::vector<Outage> outages_of(std::span<const Fault> faults, std::span<const Repair> repairs) {
+  std::vector<Outage> outages;
+  for (const Fault& fault : faults) {
+    if (!fault.is_fatal()) {
+      continue;
+    }
+    const auto repair =
+        std::find_if(std::ranges::lower_bound(repairs, fault.first_fatal_report, {}, &Repair::time),
+                     repairs.end(), [&](const Repair& each) { return each.covers(fault.id); });
+    outages.push_back({fault.first_fatal_report, fault.last_fatal_report,
+                       repair == repairs.end() ? std::nullopt : std::optional{repair->time}});
+  }
+  std::ranges::sort(outages, {}, &Outage::from);
+  return outages;
+}
+
+std::vector<TimeRange> down_times(std::span<const Outage> outages, std::span<const Time> starts) {
+  std::vector<TimeRange> down;
+  for (const Outage& outage : outages) {
+    const auto start = std::ranges::upper_bound(starts, outage.last_report);
+    const Time back = std::min(outage.repaired.value_or(kDistantFuture),
+                               start == starts.end() ? kDistantFuture : *start);
+    if (!down.empty() && outage.from <= down.back().to) {
+      down.back().to = std::max(down.back().to, back);
+    } else {
+      down.push_back({outage.from, back});
+    }
+  }
+  return down;
+}
+
+std::int64_t FaultSummary::count() const {
+  return std::reduce(by_category.values.begin(), by_category.values.end());
+}
+
+std::optional<double> FaultSummary::mttr_hours() const {
+  if (repairs == 0) {
+    return std::nullopt;
+  }
+  return to_seconds(time_to_repair) / to_seconds(kHour) / static_cast<double>(repairs);
+}
+
+FaultSummary& FaultSummary::operator+=(const FaultSummary& other) {
+  for (const FaultCategory category : all_values<FaultCategory>()) {
+    by_category[category] += other.by_category[category];
+  }
+  repairs += other.repairs;
+  time_to_repair += other.time_to_repair;
+  nodes_down += other.nodes_down;
+  return *this;
+}
+
+}  // namespace fleetpulse::reliability

@@ -86,6 +86,9 @@ struct Attempt {
   bool operator==(const Attempt&) const = default;
 };
 
+/// A rate of steps in the job's own unit, if its descriptors say how much work a step is.
+std::optional<double> throughput_at(double steps_per_s, const Descriptors& job);
+
 }  // namespace fleetpulse::goodput
 
 template <>

@@ -16,6 +16,9 @@ using GpuTime = __int128;
 GpuTime gpu_time(double gpus, Duration duration);
 double to_gpu_hours(GpuTime time);
 
+/// Rounds down. A `share` outside 0 to 1 gives none or all.
+GpuTime share_of(GpuTime whole, double share);
+
 /// Where an allocated GPU-second went. docs/measures.md defines each.
 enum class Bucket : std::uint8_t {
   kProductive,

@@ -1,0 +1,1 @@
+fleetpulse_library(goodput PUBLIC fleetpulse::reliability)

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "models/goodput/attempt.h"
+#include "models/goodput/interruptions.h"
+#include "models/goodput/lost_work.h"
+#include "models/goodput/totals.h"
+
+namespace fleetpulse::goodput {
+
+/// An attempt, with the verdict that faults and later attempts pass on it: all that is needed to
+/// book its slices.
+struct Account {
+  Attempt attempt;
+  Cut cut_in_job;
+  Cut cut_in_run;
+
+  std::vector<Interruption> interruptions;
+  std::vector<Loss> losses;
+  Bucket tail_bucket = Bucket::kUnreported;  ///< Where slices of Part::kTail go.
+  bool is_unreported = false;                ///< It completed, and no step ever rose.
+  double assumed_goodput = 0;                ///< Of its unreported time, for the estimate.
+
+  Labels labels() const;
+
+  bool operator==(const Account&) const = default;
+};
+
+/// One job's accounts in time order. Each is replaced when it changes, so readers can share them.
+using Accounts = std::vector<std::shared_ptr<const Account>>;
+
+/// The position of the last account that starts by `time`, or 0.
+std::size_t account_at(const Accounts& accounts, Time time);
+
+/// One account replaced by another. `before` is null for a new attempt, and `after` for one that a
+/// late event has done away with.
+struct Amendment {
+  std::size_t index = 0;
+  std::shared_ptr<const Account> before;
+  std::shared_ptr<const Account> after;
+};
+
+/// Replaces the accounts from `first` on with those of `attempts`, judges them, and carries their
+/// cuts back as far as they reach. Returns what changed, latest first.
+std::vector<Amendment> settle(Accounts& accounts, std::size_t first, std::vector<Attempt> attempts,
+                              const reliability::FatalFaults& faults, const Rules& rules);
+
+/// Sets the cut that the rest of its run makes in one attempt.
+Amendment cut_by_run(Accounts& accounts, std::size_t index, Cut cut);
+
+}  // namespace fleetpulse::goodput

@@ -1,0 +1,232 @@
+#include "models/goodput/attempt_reader.h"
+
+#include <algorithm>
+#include <type_traits>
+#include <utility>
+
+namespace fleetpulse::goodput {
+namespace {
+
+/// The first report or two include warm-up, which a median of three leaves out.
+constexpr std::size_t kReportsForThroughput = 3;
+
+/// Records a value that holds from `time` on. The first that an attempt states replaces the
+/// inherited one and reaches back to the start.
+template <class Entry, class Value>
+bool hold_from(Time time, const Value& value, Value Entry::* field, std::vector<Entry>& entries,
+               bool& stated_before) {
+  const bool reaches_back = !std::exchange(stated_before, true);
+  if (entries.back().*field == value) {
+    return false;
+  }
+  if (!reaches_back && entries.back().from < time) {
+    entries.push_back({.from = time});
+  }
+  entries.back().*field = value;
+  return true;
+}
+
+/// Like `overlay`, but leaves out the nodes, and says whether anything changed.
+bool update(Descriptors& known, const Descriptors& stated) {
+  bool changed = false;
+  const auto set = [&](auto& into, const auto& value) {
+    if (into != value) {
+      into = value;
+      changed = true;
+    }
+  };
+  for_each_descriptor([&]<class Value>(std::string_view, Value Descriptors::* field) {
+    if constexpr (std::is_same_v<Value, Features>) {
+      for (const auto& [name, value] : stated.features) {
+        changed |= known.features.try_emplace(name, value).second;
+        set(known.features[name], value);
+      }
+    } else if constexpr (!std::is_same_v<Value, decltype(Descriptors::nodes)>) {
+      if (is_present(stated.*field)) {
+        set(known.*field, stated.*field);
+      }
+    }
+  });
+  return changed;
+}
+
+}  // namespace
+
+AttemptReader AttemptReader::begin(Time start, Descriptors inherits) {
+  AttemptReader reader{.attempt = {.start = start}, .slicer = {start}, .last_event = start};
+  reader.attempt.sizes.push_back({start, inherits.gpus.value_or(0)});
+  reader.attempt.placements.push_back({start, std::exchange(inherits.nodes, {})});
+  reader.attempt.descriptors = std::move(inherits);
+  return reader;
+}
+
+bool AttemptReader::describe(Time time, const Descriptors& stated) {
+  bool changed = update(attempt.descriptors, stated);
+  if (stated.gpus) {
+    const std::size_t sizes_before = attempt.sizes.size();
+    changed |= hold_from(time, *stated.gpus, &Size::gpus, attempt.sizes, stated_gpus);
+    if (attempt.sizes.size() > sizes_before) {
+      reported_throughput = {};
+    }
+  }
+  if (!stated.nodes.empty()) {
+    changed |= hold_from(time, stated.nodes, &Placement::nodes, attempt.placements, stated_nodes);
+  }
+  return changed;
+}
+
+bool AttemptReader::read_trainer_event(const JobEvent& event, Time time, const Rules& rules) {
+  const StepReport report{time, event.step};
+  if (event.type == JobEventType::kResumed) {
+    return read_resume(report, rules);
+  }
+  if (event.type == JobEventType::kProgress) {
+    if (is_another_ranks(report, rules) || (attempt.has_marks() && event.step == last_step)) {
+      return false;
+    }
+    if (event.throughput > 0) {
+      reported_throughput.add(*event.throughput);
+    }
+    return read_progress(report);
+  }
+
+  const Span span{event.type, std::max(time - event.duration, attempt.start), time, event.gpus_down,
+                  event.node};
+  slicer.spans.push_back(span);
+  if (event.type == JobEventType::kDegraded) {
+    add_degraded_stop(span);
+    return true;
+  }
+  if (event.type != JobEventType::kCheckpoint) {
+    return false;
+  }
+  bool changed = false;
+  if (!attempt.has_marks() || event.step > last_step) {
+    is_another_ranks(report, rules);  // Ranks that trail the checkpoint do not start a new count.
+    changed = read_progress({std::max(span.from, slicer.last_mark()), event.step});
+  }
+  saved_step = std::max(saved_step, event.step);
+  return changed;
+}
+
+bool AttemptReader::read_resume(StepReport resume, const Rules& rules) {
+  const std::optional<StepReport> previous = std::exchange(last_resume, resume);
+  if (previous && previous->step == resume.step &&
+      resume.time - previous->time <= rules.rank_window) {
+    return false;
+  }
+  recent_steps.clear();
+  if (!attempt.has_marks()) {
+    add_first_mark(resume, /*is_progress=*/false);
+    return true;
+  }
+  attempt.stops.push_back(
+      {StopKind::kRestart, resume.time, resume.time, slicer.last_progress_by(resume.time)});
+  attempt.stretches.push_back({resume.time, resume.step});
+  attempt.step_rose |= resume.step > last_step;
+  slicer.waiting.push_back({resume.time, Part::kRestart});
+  last_step = saved_step = resume.step;
+  return true;
+}
+
+bool AttemptReader::read_progress(StepReport progress) {
+  if (!attempt.has_marks()) {
+    add_first_mark(progress, /*is_progress=*/true);
+    return true;
+  }
+  const bool recounts = progress.step < last_step;
+  if (recounts) {
+    attempt.stretches.back().last_recount = slicer.last_mark();
+    last_step = saved_step = 0;
+  }
+  slicer.waiting.push_back({progress.time, Part::kTraining, last_step, progress.step, true});
+  const bool first_rise = progress.step > last_step && !std::exchange(attempt.step_rose, true);
+  last_step = progress.step;
+  return recounts || first_rise;
+}
+
+void AttemptReader::add_first_mark(StepReport mark, bool is_progress) {
+  attempt.stretches.push_back({mark.time, mark.step});
+  slicer.waiting.push_back({.to = mark.time, .part = Part::kStartup, .is_progress = is_progress});
+  last_step = saved_step = mark.step;
+}
+
+bool AttemptReader::is_another_ranks(StepReport progress, const Rules& rules) {
+  recent_steps.erase(recent_steps.begin(),
+                     std::ranges::lower_bound(recent_steps, progress.time - rules.rank_window, {},
+                                              &StepReport::time));
+  const bool trails = !recent_steps.empty() && progress.step <= recent_steps.front().step;
+  while (!recent_steps.empty() && recent_steps.back().step <= progress.step) {
+    recent_steps.pop_back();
+  }
+  recent_steps.push_back(progress);
+  return trails;
+}
+
+void AttemptReader::add_degraded_stop(const Span& span) {
+  Stop stop{StopKind::kDegraded, span.from, span.to, slicer.last_progress_by(span.from), span.node};
+  std::vector<Stop>& stops = attempt.stops;
+  const auto overlapping = std::ranges::upper_bound(stops, span.from, {}, &Stop::until);
+  const auto joins = [&](const Stop& other) {
+    return other.kind == StopKind::kDegraded && other.node == span.node;
+  };
+  if (const auto first = std::find_if(overlapping, stops.end(), joins);
+      first != stops.end() && first->time < stop.time) {
+    stop.time = first->time;
+    stop.last_progress = first->last_progress;
+  }
+  stops.erase(std::remove_if(overlapping, stops.end(), joins), stops.end());
+  stops.push_back(std::move(stop));
+}
+
+void AttemptReader::end(const JobEvent& event) {
+  if (event.descriptors) {
+    describe(event.time, *event.descriptors);
+  }
+  if (event.submitted) {
+    attempt.waiting_since = std::max(attempt.waiting_since, event.submitted);
+  }
+  attempt.end = Ending{.stop = {StopKind::kEnd, event.time, event.time, std::nullopt, event.node},
+                       .state = event.state,
+                       .reason = event.reason,
+                       .throughput = event.throughput > 0 ? event.throughput : std::nullopt};
+  last_event = event.time;
+  early_end.reset();
+}
+
+std::optional<double> AttemptReader::throughput() const {
+  if (attempt.end && attempt.end->throughput) {
+    return attempt.end->throughput;
+  }
+  if (const auto reported = reported_throughput.median(kReportsForThroughput)) {
+    return reported;
+  }
+  const std::optional<double> pace = slicer.pace();
+  return pace ? throughput_at(1 / *pace, attempt.descriptors) : std::nullopt;
+}
+
+Attempt AttemptReader::summary(bool job_has_checkpointed, const Rules& rules) const {
+  Attempt result = attempt;
+  if (!result.end) {
+    return result;
+  }
+  Ending& ending = *result.end;
+  ending.throughput = throughput();
+  if (!result.has_marks()) {
+    ending.tail = {{result.start, ending.stop.time, Part::kTail}};
+    return result;
+  }
+
+  Tail tail = slicer.tail(ending.stop.time, rules);
+  const bool is_long = tail.working_time > rules.long_tail;
+  ending.stop.last_progress = slicer.last_sliced_progress;
+  ending.hung = is_long && tail.stalled;
+  ending.tail_is_unexplained = is_long && !slicer.has_pace();
+  ending.tail = not_training(std::move(tail.slices));
+  if (job_has_checkpointed) {
+    ending.saved_step = saved_step;
+  }
+  return result;
+}
+
+}  // namespace fleetpulse::goodput

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "models/goodput/attempt.h"
+#include "models/goodput/recent_values.h"
+#include "models/goodput/slicer.h"
+#include "models/rules.h"
+
+namespace fleetpulse::goodput {
+
+struct StepReport {
+  Time time;
+  std::int64_t step = 0;
+
+  bool operator==(const StepReport&) const = default;
+};
+
+/// Reads the events of one attempt, in order. It is plain data, so that the store can keep it and
+/// reading can go on from any point. Methods that return a bool say whether `attempt` changed.
+struct AttemptReader {
+  Attempt attempt;  ///< Its `end` lacks what `summary` works out.
+  Slicer slicer;
+  Time last_event;
+  Time declared_until = kDistantPast;  ///< The latest end that claims this attempt as its own.
+  std::optional<JobEvent> early_end;   ///< Another feed's end, before `declared_until`.
+  bool stated_gpus = false;            ///< Until then, what is inherited stands in.
+  bool stated_nodes = false;
+  std::int64_t last_step = 0;  ///< Of the last mark.
+  std::int64_t saved_step = 0;
+  std::optional<StepReport> last_resume;
+  std::vector<StepReport> recent_steps;  ///< Since the resume; later ones have lower steps.
+  RecentValues reported_throughput;
+
+  /// Begins an attempt at `start`, with what it `inherits` until it says otherwise.
+  static AttemptReader begin(Time start, Descriptors inherits);
+
+  /// Takes in what an event at `time` says of the job.
+  bool describe(Time time, const Descriptors& stated);
+
+  /// Reads a resume, progress, checkpoint, pause or degraded event as having happened at `time`.
+  bool read_trainer_event(const JobEvent& event, Time time, const Rules& rules);
+
+  void end(const JobEvent& event);
+
+  /// The whole job's steady work per second, once there is enough to tell.
+  std::optional<double> throughput() const;
+
+  /// The attempt as far as it has been read. Nothing may be waiting in `slicer`.
+  Attempt summary(bool job_has_checkpointed, const Rules& rules) const;
+
+  bool operator==(const AttemptReader&) const = default;
+
+ private:
+  bool read_resume(StepReport resume, const Rules& rules);
+  bool read_progress(StepReport progress);
+  bool is_another_ranks(StepReport progress, const Rules& rules);
+  void add_degraded_stop(const Span& span);
+  void add_first_mark(StepReport mark, bool is_progress);
+};
+
+}  // namespace fleetpulse::goodput

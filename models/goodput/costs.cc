@@ -1,0 +1,90 @@
+#include "models/goodput/costs.h"
+
+#include <algorithm>
+
+#include "models/goodput/ledger.h"
+
+namespace fleetpulse::goodput {
+
+CostSheet::CostSheet(const Accounts& accounts) : accounts_(accounts), ended_by_(accounts.size()) {
+  std::map<reliability::FaultId, std::size_t> first_blamed;
+  for (std::size_t index = 0; index < accounts.size(); ++index) {
+    const Account& account = *accounts[index];
+    std::size_t leg = legs_.size();
+    for (const Stretch& stretch : account.attempt.stretches) {
+      legs_.push_back({stretch.from, stretch.first_step});
+    }
+    for (const Interruption& interruption : account.interruptions) {
+      std::size_t cost = costs_.size();
+      if (interruption.fault) {
+        cost = first_blamed.try_emplace(*interruption.fault, cost).first->second;
+      }
+      if (cost == costs_.size()) {
+        costs_.push_back({index, interruption});
+      }
+      if (interruption.kind == StopKind::kDegraded) {
+        degraded_from_.try_emplace(interruption.time, cost);
+      } else if (leg < legs_.size()) {
+        legs_[leg++].ended_by = cost;
+      }
+      if (interruption.kind == StopKind::kEnd) {
+        ended_by_[index] = cost;
+      }
+    }
+  }
+}
+
+void CostSheet::charge(const Slice& slice) {
+  const std::size_t index = account_at(accounts_, slice.from);
+  const Account& account = *accounts_[index];
+  Ledger ledger{Ledger::kAllTime};
+  ledger.book(slice, account);
+  const Totals totals = ledger.sum();
+  if (totals.allocated == 0) {
+    return;
+  }
+
+  if (index > 0 && !account.attempt.opens_timeline) {
+    add(ended_by_[index - 1], Bucket::kStartup, totals.buckets[Bucket::kStartup]);
+  }
+  if (const GpuTime recovery = totals.buckets[Bucket::kRecovery]; recovery > 0) {
+    add(leg_at(slice.from)->ended_by, Bucket::kRecovery, recovery);
+  }
+  if (const GpuTime degraded = totals.buckets[Bucket::kDegraded]; degraded > 0) {
+    add(std::prev(degraded_from_.upper_bound(slice.from))->second, Bucket::kDegraded, degraded);
+  }
+  if (const GpuTime lost = totals.buckets[Bucket::kLost]; lost > 0) {
+    charge_lost(slice, *kept_step_of(slice, account), lost);
+  }
+}
+
+void CostSheet::charge_lost(const Slice& slice, std::int64_t kept_step, GpuTime lost) {
+  // Each later resume answers for the steps that it was the first to go back over.
+  const std::int64_t lowest_lost = std::max(kept_step, slice.from_step);
+  std::int64_t standing = slice.to_step;
+  const auto own_leg = leg_at(slice.from);
+  for (auto leg = own_leg; leg + 1 != legs_.end() && standing > lowest_lost; ++leg) {
+    const std::int64_t resumed = std::max((leg + 1)->first_step, lowest_lost);
+    if (resumed < standing) {
+      const GpuTime share = share_of(lost, static_cast<double>(standing - resumed) /
+                                               static_cast<double>(standing - lowest_lost));
+      add(leg->ended_by, Bucket::kLost, share);
+      lost -= share;
+      standing = resumed;
+    }
+  }
+  // The rest was cut by another job of the run, or is past the last checkpoint.
+  add(own_leg->ended_by, Bucket::kLost, lost);
+}
+
+void CostSheet::add(std::optional<std::size_t> cost, Bucket bucket, GpuTime time) {
+  if (cost) {
+    costs_[*cost].buckets[bucket] += time;
+  }
+}
+
+std::vector<CostSheet::Leg>::const_iterator CostSheet::leg_at(Time time) const {
+  return std::prev(std::ranges::upper_bound(legs_, time, {}, &Leg::from));
+}
+
+}  // namespace fleetpulse::goodput

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <span>
+#include <tuple>
+#include <vector>
+
+#include "events/job_event.h"
+#include "models/rules.h"
+
+namespace fleetpulse::goodput {
+
+/// What makes two of a job's events the same, in the order of the timeline.
+inline auto identity(const JobEvent& event) {
+  return std::tie(event.time, event.step, event.type, event.node);
+}
+
+/// The earliest time whose slices the event can change, wherever in the timeline it falls.
+Time reach_of(const JobEvent& event, const Rules& rules);
+
+/// Everything that a job's timeline says about one millisecond.
+struct Instant {
+  Time time;
+  std::span<const JobEvent> events;
+  /// Where ends say that their attempts started now: the latest of those ends. Else kDistantPast.
+  Time declared_until = kDistantPast;
+  /// No span from a later instant reaches back past this.
+  Time safe_until = kDistantFuture;
+
+  bool declares_start() const { return declared_until != kDistantPast; }
+};
+
+/// Groups events that are sorted by `identity` into instants, adding the starts that their ends
+/// declare, unless those are not after `read_until` and so have been read.
+std::vector<Instant> instants_of(std::span<const JobEvent> events, Time read_until,
+                                 const Rules& rules);
+
+}  // namespace fleetpulse::goodput

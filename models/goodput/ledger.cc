@@ -1,0 +1,145 @@
+#include "models/goodput/ledger.h"
+
+#include <algorithm>
+
+namespace fleetpulse::goodput {
+namespace {
+
+double lost_share(const Slice& slice, Cut kept_step) {
+  if (!kept_step || slice.to_step <= *kept_step) {
+    return 0;
+  }
+  return static_cast<double>(slice.to_step - *kept_step) /
+         static_cast<double>(slice.to_step - slice.from_step);
+}
+
+/// For a slice that is not split as training.
+Bucket bucket_of(const Slice& slice, const Account& account) {
+  switch (slice.part) {
+    case Part::kCheckpoint:
+      return Bucket::kCheckpoint;
+    case Part::kPaused:
+      return Bucket::kPaused;
+    case Part::kTail:
+      return account.tail_bucket;
+    case Part::kStartup:
+      return account.is_unreported ? Bucket::kUnreported : Bucket::kStartup;
+    case Part::kRestart:
+      return account.is_unreported ? Bucket::kUnreported : Bucket::kRecovery;
+    case Part::kTraining:
+      break;
+  }
+  return Bucket::kUnreported;
+}
+
+void add_time(Totals& totals, const Slice& slice, const Account& account, double gpus,
+              Duration length, int sign) {
+  const GpuTime whole = gpu_time(gpus, length);
+  totals.allocated += sign * whole;
+  if (slice.part == Part::kTraining && !account.is_unreported) {
+    GpuTime left = whole;
+    const auto take = [&](Bucket bucket, double share) {
+      const GpuTime taken = share_of(left, share);
+      totals.buckets[bucket] += sign * taken;
+      left -= taken;
+    };
+    take(Bucket::kDegraded, slice.gpus_down / gpus);
+    take(Bucket::kStalled, slice.stalled_share);
+    take(Bucket::kLost, lost_share(slice, kept_step_of(slice, account)));
+    take(Bucket::kProductive, 1);
+    return;
+  }
+  const Bucket bucket = bucket_of(slice, account);
+  totals.buckets[bucket] += sign * whole;
+  if (bucket == Bucket::kUnreported) {
+    totals.assumed_productive += sign * share_of(whole, account.assumed_goodput);
+  }
+}
+
+void add_interruption(Totals& totals, const Interruption& interruption, int sign) {
+  totals.interruptions_by_cause[interruption.cause] += sign;
+  totals.infrastructure_interruptions += interruption.infrastructure ? sign : 0;
+  totals.local_interruptions += interruption.kind == StopKind::kDegraded ? sign : 0;
+}
+
+bool ended_as_planned(const Attempt& attempt) {
+  return attempt.end && (attempt.end->state == EndState::kPreempted ||
+                         attempt.end->state == EndState::kMaintenance);
+}
+
+}  // namespace
+
+Cut kept_step_of(const Slice& slice, const Account& account) {
+  const auto loss = std::ranges::upper_bound(account.losses, slice.from, {}, &Loss::to);
+  return loss != account.losses.end() && loss->from <= slice.from ? loss->kept_step : Cut{};
+}
+
+template <class Visit>
+void Ledger::for_each_period(Time from, Time to, Visit visit) {
+  from = std::max(from, range_.from);
+  to = std::min(to, range_.to);
+  while (from < to) {
+    const Time period = floor_to(from, period_);
+    const Time until = std::min(to, period + period_);
+    visit(periods_[period], until - from);
+    from = until;
+  }
+}
+
+Totals* Ledger::totals_at(Time time) {
+  return range_.contains(time) ? &periods_[floor_to(time, period_)] : nullptr;
+}
+
+void Ledger::book(const Account& account, Sign sign) {
+  const Attempt& attempt = account.attempt;
+  const int count = static_cast<int>(sign);
+  if (Totals* const totals = totals_at(attempt.start)) {
+    (attempt.has_gpus() ? totals->attempts : totals->attempts_without_gpus) += count;
+  }
+  if (!attempt.has_gpus()) {
+    return;
+  }
+
+  for_each_period(attempt.waiting_since.value_or(attempt.start), attempt.start,
+                  [&](Totals& totals, Duration length) {
+                    totals.queued += count * gpu_time(attempt.sizes.front().gpus, length);
+                  });
+  for (const Interruption& interruption : account.interruptions) {
+    if (Totals* const totals = interruption.repeat ? nullptr : totals_at(interruption.time)) {
+      add_interruption(*totals, interruption, count);
+    }
+  }
+  if (Totals* const totals = ended_as_planned(attempt) ? totals_at(attempt.end_time()) : nullptr) {
+    totals->planned_stops += count;
+  }
+  if (attempt.end) {
+    for (const Slice& slice : attempt.end->tail) {
+      book(slice, account, sign);
+    }
+  }
+}
+
+void Ledger::book(const Slice& slice, const Account& account, Sign sign) {
+  const std::vector<Size>& sizes = account.attempt.sizes;
+  auto next = std::ranges::upper_bound(sizes.begin() + 1, sizes.end(), slice.from, {}, &Size::from);
+  for (Time from = slice.from; from < slice.to;) {
+    const double gpus = (next - 1)->gpus;
+    const Time to = next == sizes.end() ? slice.to : std::min(slice.to, (next++)->from);
+    if (gpus > 0) {
+      for_each_period(from, to, [&](Totals& totals, Duration length) {
+        add_time(totals, slice, account, gpus, length, static_cast<int>(sign));
+      });
+    }
+    from = to;
+  }
+}
+
+Totals Ledger::sum() const {
+  Totals sum;
+  for (const auto& [start, totals] : periods_) {
+    sum += totals;
+  }
+  return sum;
+}
+
+}  // namespace fleetpulse::goodput

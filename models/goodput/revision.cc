@@ -1,0 +1,50 @@
+#include "models/goodput/revision.h"
+
+#include <algorithm>
+
+namespace fleetpulse::goodput {
+namespace {
+
+/// The first entries at which two lists in time order differ, the earlier first. Either is null
+/// where its list has run out.
+template <class Entry>
+std::pair<const Entry*, const Entry*> first_difference(const std::vector<Entry>& one,
+                                                       const std::vector<Entry>& other) {
+  const auto [in_one, in_other] = std::ranges::mismatch(one, other);
+  const Entry* const a = in_one == one.end() ? nullptr : &*in_one;
+  const Entry* const b = in_other == other.end() ? nullptr : &*in_other;
+  if (a == nullptr || (b != nullptr && b->from < a->from)) {
+    return {b, a};
+  }
+  return {a, b};
+}
+
+}  // namespace
+
+Revision::Revision(const Account& before, const Account& after) {
+  if (before.labels() != after.labels() || before.is_unreported != after.is_unreported ||
+      (after.is_unreported && before.assumed_goodput != after.assumed_goodput)) {
+    since_ = before.attempt.start;
+    return;
+  }
+  if (const Size* size = first_difference(before.attempt.sizes, after.attempt.sizes).first) {
+    since_ = size->from;
+  }
+
+  const auto [loss, rival] = first_difference(before.losses, after.losses);
+  if (loss != nullptr && loss->from < since_) {
+    spared_ = {loss->from, std::min(loss->to, since_), loss->kept_step};
+    if (rival != nullptr && rival->from < loss->to) {
+      spared_->to = std::min(spared_->to, rival->from == loss->from ? rival->to : rival->from);
+      spared_->kept_step = std::min(loss->kept_step, rival->kept_step);
+    }
+    since_ = loss->from;
+  }
+}
+
+bool Revision::spares_up_to(const Slice& slice) const {
+  return slice.to <= since_ || (spared_ && slice.part == Part::kTraining &&
+                                slice.to <= spared_->to && slice.to_step <= spared_->kept_step);
+}
+
+}  // namespace fleetpulse::goodput

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "models/goodput/account.h"
+#include "models/goodput/slicer.h"
+
+namespace fleetpulse::goodput {
+
+/// An attempt that has not ended. Its time since the last mark depends on now, so it is worked out
+/// for each question and never stored.
+struct RunningAttempt {
+  std::string job;
+  std::shared_ptr<const Account> account;
+  Slicer slicer;  ///< With nothing waiting.
+  Time last_event;
+  std::int64_t last_step = 0;
+  std::optional<double> throughput;
+
+  /// When it stops accruing, unless it is heard from again.
+  Time silent_from(const Rules& rules) const;
+
+  /// From the last mark, or the start, to `now`.
+  std::vector<Slice> tail(Time now, const Rules& rules) const;
+};
+
+}  // namespace fleetpulse::goodput

@@ -1,0 +1,297 @@
+#include "models/goodput/timeline_reader.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "events/duplicates.h"
+
+namespace fleetpulse::goodput {
+namespace {
+
+using enum JobEventType;
+
+/// Reads one instant. Its events have no order of their own, so they are given the one that makes
+/// sense: a last progress before its end, an end before the next start, a start before its resume.
+class InstantReader {
+ public:
+  InstantReader(TimelineReader& timeline, const Instant& instant, const Rules& rules,
+                Reading& reading)
+      : job_(timeline), instant_(instant), now_(instant.time), rules_(rules), reading_(reading) {
+    for (const JobEvent& event : instant.events) {
+      if (event.type == kEnded && end_) {
+        merge(*end_, event);
+      } else if (event.type == kEnded) {
+        end_ = event;
+      } else if (event.type == kResumed && resume_ == nullptr) {
+        resume_ = &event;
+      }
+      has_start_ |= event.type == kStarted;
+      has_submission_ |= event.type == kSubmitted;
+    }
+    if (job_.is_running() && job_.latest->attempt.has_marks()) {
+      last_step_ = job_.latest->last_step;
+    }
+  }
+
+  void read() {
+    if (!job_.is_running() && job_.last_end && now_ - *job_.last_end > rules_.job_expiry) {
+      close_timeline();
+    }
+    if (ends_the_open_attempt()) {
+      read_trainer_events(/*before_resume=*/true);
+      read_end(*end_);
+      read_submission_and_start(instant_.declares_start());
+      read_trainer_events(/*before_resume=*/false);
+      return;
+    }
+    // Any end here closes an attempt that began by now, so a start declared by a later end waits.
+    const bool declared_start_waits = end_ && instant_.declared_until > now_;
+    read_submission_and_start(
+        declared_start_waits ? end_->started == now_ : instant_.declares_start(),
+        declared_start_waits);
+    read_trainer_events(/*before_resume=*/true);
+    read_trainer_events(/*before_resume=*/false);
+    if (end_) {
+      read_end(*end_);
+    }
+    if (declared_start_waits) {
+      start(instant_.declared_until);
+    }
+  }
+
+ private:
+  bool ends_the_open_attempt() const {
+    if (!end_ || !job_.is_running() || end_->started == now_) {
+      return false;
+    }
+    // A first resume at the very end is that attempt's, unless another starts.
+    return resume_ == nullptr || last_step_ || has_start_ || instant_.declares_start();
+  }
+
+  bool comes_before_resume(const JobEvent& event) const {
+    if (resume_ == nullptr) {
+      return true;
+    }
+    if (!last_step_ || event.type == kResumed) {
+      return false;
+    }
+    const bool has_step = event.type == kProgress || event.type == kCheckpoint;
+    return !has_step || event.step > *last_step_ || event.step < resume_->step;
+  }
+
+  void read_submission_and_start(bool declared, bool until_now = false) {
+    if (has_start_ || declared) {
+      close_if_end_was_lost();
+    }
+    if (has_submission_) {
+      job_.submitted = job_.submitted.value_or(now_);
+      describe_with(kSubmitted);
+    }
+    if (has_start_ || declared) {
+      start(until_now ? now_ : instant_.declared_until);
+      describe_with(kStarted);
+    }
+  }
+
+  void describe_with(JobEventType type) {
+    for (const JobEvent& event : instant_.events) {
+      if (event.type != type || !event.descriptors) {
+        continue;
+      }
+      if (job_.is_running()) {
+        reading_.latest_changed |= job_.latest->describe(now_, *event.descriptors);
+      } else {
+        overlay(job_.for_next_attempt, *event.descriptors);
+      }
+    }
+  }
+
+  void close_if_end_was_lost() {
+    if (job_.is_running() && job_.latest->declared_until < now_ &&
+        now_ - job_.latest->last_event > rules_.lost_end_gap) {
+      end_attempt({.type = kEnded, .time = job_.latest->last_event});
+      last_step_.reset();
+      if (now_ - *job_.last_end > rules_.job_expiry) {
+        close_timeline();
+      }
+    }
+  }
+
+  void start(Time declared_until) {
+    if (!job_.is_running()) {
+      begin_attempt();
+    }
+    job_.latest->last_event = now_;
+    job_.latest->declared_until = std::max(job_.latest->declared_until, declared_until);
+  }
+
+  void begin_attempt() {
+    Descriptors inherits;
+    if (job_.latest) {
+      job_.latest->slicer.slice(kDistantFuture, rules_, reading_.slices);
+      const Attempt& previous = reading_.finished.emplace_back(job_.latest_attempt(rules_));
+      job_.has_marks |= previous.has_marks();
+      if (!job_.closed) {
+        inherits = previous.descriptors;
+        inherits.nodes = previous.placements.back().nodes;
+      }
+    }
+    if (job_.closed) {
+      job_.has_marks = job_.has_checkpointed = false;
+    }
+    overlay(inherits, std::exchange(job_.for_next_attempt, {}));
+
+    Attempt& attempt = job_.latest.emplace(AttemptReader::begin(now_, std::move(inherits))).attempt;
+    attempt.waiting_since = std::max(std::exchange(job_.submitted, {}), job_.last_end);
+    attempt.opens_timeline = std::exchange(job_.closed, false);
+    attempt.follows_marks = job_.has_marks;
+    ++job_.attempts;
+    reading_.latest_changed = true;
+  }
+
+  void read_trainer_events(bool before_resume) {
+    const auto read_if = [&](auto wanted) {
+      for (const JobEvent& event : instant_.events) {
+        if (wanted(event.type) && comes_before_resume(event) == before_resume) {
+          read_trainer_event(event);
+        }
+      }
+    };
+    if (resume_ != nullptr) {
+      read_if([](JobEventType type) { return type == kResumed; });
+    }
+    read_if([](JobEventType type) {
+      return type == kProgress || type == kCheckpoint || type == kPaused || type == kDegraded;
+    });
+  }
+
+  void read_trainer_event(const JobEvent& event) {
+    Time time = now_;
+    if (!job_.is_running()) {
+      const bool is_skewed = job_.latest && event.type != kResumed &&
+                             now_ - job_.latest->attempt.end_time() <= rules_.clock_skew;
+      if (is_skewed) {
+        time = job_.latest->attempt.end_time();
+        reading_.latest_changed = true;
+      } else if (event.type == kResumed || event.type == kProgress) {
+        begin_attempt();
+      } else {
+        read_between_attempts(event);
+        return;
+      }
+    }
+    AttemptReader& reader = *job_.latest;
+    reader.last_event = time;
+    job_.has_checkpointed |= event.type == kCheckpoint;
+    if (event.descriptors) {
+      reading_.latest_changed |= reader.describe(time, *event.descriptors);
+    }
+    reading_.latest_changed |= reader.read_trainer_event(event, time, rules_);
+  }
+
+  void read_between_attempts(const JobEvent& event) {
+    if (event.descriptors) {
+      overlay(job_.for_next_attempt, *event.descriptors);
+    }
+    if (event.type == kCheckpoint && !job_.closed) {
+      job_.has_checkpointed = true;
+      job_.latest->saved_step = std::max(job_.latest->saved_step, event.step);
+      reading_.latest_changed = true;
+    }
+  }
+
+  void read_end(const JobEvent& end) {
+    if (!job_.is_running()) {
+      // Cancelled in the queue, or an attempt whose start was never seen.
+      if (end.descriptors) {
+        overlay(job_.for_next_attempt, *end.descriptors);
+      }
+      job_.submitted.reset();
+      note_end(end);
+    } else if (job_.latest->declared_until > now_) {
+      job_.latest->early_end = with_early_end(end);
+      job_.latest->last_event = now_;
+    } else {
+      end_attempt(with_early_end(end));
+    }
+  }
+
+  JobEvent with_early_end(JobEvent end) const {
+    if (job_.latest->early_end) {
+      merge(end, *job_.latest->early_end);
+    }
+    return end;
+  }
+
+  void end_attempt(const JobEvent& end) {
+    job_.latest->end(end);
+    reading_.latest_changed = true;
+    note_end(end);
+  }
+
+  void note_end(const JobEvent& end) {
+    job_.last_end = end.time;
+    job_.last_end_state = end.state;
+    if (job_.submitted < job_.last_end) {
+      job_.submitted.reset();
+    }
+    if (end.state == EndState::kCompleted) {
+      close_timeline();
+      job_.for_next_attempt = {};
+    }
+  }
+
+  void close_timeline() {
+    job_.closed = true;
+    job_.last_end.reset();
+  }
+
+  TimelineReader& job_;
+  const Instant& instant_;
+  const Time now_;
+  const Rules& rules_;
+  Reading& reading_;
+
+  std::optional<JobEvent> end_;
+  const JobEvent* resume_ = nullptr;
+  bool has_start_ = false;
+  bool has_submission_ = false;
+  std::optional<std::int64_t> last_step_;  // Of the open attempt's last mark before this instant.
+};
+
+}  // namespace
+
+bool TimelineReader::can_continue_with(std::span<const JobEvent> events, const Rules& rules) const {
+  bool may_be_skewed = !is_running();
+  for (const JobEvent& event : events) {
+    may_be_skewed |= event.type == kEnded;
+    const Time reach = may_be_skewed ? reach_of(event, rules) : event.time - event.duration;
+    if (event.started.value_or(event.time) <= read_until || has_sliced_past(reach)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void TimelineReader::read(const Instant& instant, const Rules& rules, Reading& reading) {
+  InstantReader{*this, instant, rules, reading}.read();
+  read_until = instant.time;
+  if (latest) {
+    latest->slicer.slice(instant.safe_until, rules, reading.slices);
+  }
+}
+
+std::size_t TimelineReader::weight() const {
+  if (!latest) {
+    return 0;
+  }
+  const Attempt& attempt = latest->attempt;
+  std::size_t weight = attempt.sizes.size() + attempt.stretches.size() + attempt.stops.size() +
+                       latest->slicer.waiting.size() + latest->slicer.spans.size();
+  for (const Placement& placement : attempt.placements) {
+    weight += placement.nodes.size() / 4;
+  }
+  return weight;
+}
+
+}  // namespace fleetpulse::goodput

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "events/event.h"
@@ -10,6 +11,8 @@ namespace fleetpulse::state {
 struct ClusterInfo {
   Time first_time = kDistantFuture;               ///< The earliest time that any event mentions.
   EnumMap<Feed, std::optional<Time>> last_event;  ///< Absent for a feed that has never spoken.
+
+  Time last_time() const { return std::ranges::max(last_event.values).value_or(kDistantPast); }
 
   bool operator==(const ClusterInfo&) const = default;
 };

@@ -6,17 +6,12 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 
-namespace fleetpulse::state {
+#include "state/store_error.h"
 
-/// The store cannot be opened, read or written. The message says why, for an operator.
-class StoreError : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
+namespace fleetpulse::state {
 
 class Database;
 class Overlay;
@@ -72,9 +67,6 @@ class Store {
 
   /// Syncs every write since the last commit in one atomic batch. If it throws they stay pending.
   void commit();
-
-  /// Commits, and in the same batch erases the keys in [from, to).
-  void commit_erasing(std::string_view from, std::string_view to);
 
   /// Writes one key ahead of the next commit. It survives a crash once `sync` has returned.
   void write_through(std::string_view key, std::string_view value);

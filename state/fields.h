@@ -1,0 +1,275 @@
+#pragma once
+
+// The fields of every stored record, in their stored order. This is the store's format: add a field
+// at the end of its list, and never remove one, reorder them, or change a default.
+
+#include "events/event.h"
+#include "events/log_position.h"
+#include "models/goodput/account.h"
+#include "models/goodput/timeline_reader.h"
+#include "models/power/board_summary.h"
+#include "models/reliability/node_reader.h"
+#include "models/throughput/sample.h"
+#include "state/cluster_info.h"
+#include "state/codec.h"
+#include "state/records.h"
+#include "state/rejected_input.h"
+
+namespace fleetpulse::state {
+
+using namespace goodput;
+using namespace reliability;
+using power::BoardSummary;
+using throughput::Sample;
+
+// Facts
+
+template <>
+inline constexpr auto kFields<Descriptors> =
+    std::tuple{&Descriptors::hardware,     &Descriptors::gpus,
+               &Descriptors::nodes,        &Descriptors::workload,
+               &Descriptors::model,        &Descriptors::run,
+               &Descriptors::job_class,    &Descriptors::batch_size,
+               &Descriptors::seq_len,      &Descriptors::params,
+               &Descriptors::precision,    &Descriptors::tp,
+               &Descriptors::pp,           &Descriptors::dp,
+               &Descriptors::unit,         &Descriptors::total_steps,
+               &Descriptors::user,         &Descriptors::team,
+               &Descriptors::priority,     &Descriptors::kind,
+               &Descriptors::time_limit_s, &Descriptors::min_runtime_s,
+               &Descriptors::features};
+
+template <>
+inline constexpr auto kFields<JobEvent> = std::tuple{
+    &JobEvent::time,       &JobEvent::step,      &JobEvent::throughput, &JobEvent::gpu_util,
+    &JobEvent::type,       &JobEvent::duration,  &JobEvent::state,      &JobEvent::gpus_down,
+    &JobEvent::started,    &JobEvent::submitted, &JobEvent::node,       &JobEvent::reason,
+    &JobEvent::descriptors};
+
+template <>
+inline constexpr auto kFields<NodeEvent> = std::tuple{
+    &NodeEvent::type,     &NodeEvent::time,     &NodeEvent::node,     &NodeEvent::gpu,
+    &NodeEvent::xid,      &NodeEvent::category, &NodeEvent::severity, &NodeEvent::message,
+    &NodeEvent::hardware, &NodeEvent::rack,     &NodeEvent::state,    &NodeEvent::reason,
+    &NodeEvent::gpus,     &NodeEvent::driver,   &NodeEvent::firmware, &NodeEvent::pod,
+    &NodeEvent::kind,     &NodeEvent::duration};
+
+template <>
+inline constexpr auto kFields<PowerReading> = std::tuple{
+    &PowerReading::time, &PowerReading::watts, &PowerReading::limit_watts, &PowerReading::gpus};
+
+template <>
+inline constexpr auto kFields<InferenceSample> =
+    std::tuple{&InferenceSample::time,          &InferenceSample::id,
+               &InferenceSample::serving,       &InferenceSample::prompt_tokens,
+               &InferenceSample::output_tokens, &InferenceSample::ttft_s,
+               &InferenceSample::tpot_s,        &InferenceSample::latency_s};
+
+// Bookkeeping
+
+template <>
+inline constexpr auto kFields<ClusterInfo> =
+    std::tuple{&ClusterInfo::first_time, &ClusterInfo::last_event};
+
+template <>
+inline constexpr auto kFields<LogPosition> =
+    std::tuple{&LogPosition::next_offset, &LogPosition::last_record_hash};
+
+template <>
+inline constexpr auto kFields<JournalEntry> =
+    std::tuple{&JournalEntry::bytes, &JournalEntry::arrival, &JournalEntry::cluster,
+               &JournalEntry::time_zone, &JournalEntry::format};
+
+template <>
+inline constexpr auto kFields<Rejection> = std::tuple{
+    &Rejection::reason, &Rejection::field, &Rejection::cause, &Rejection::line, &Rejection::text};
+
+template <>
+inline constexpr auto kFields<Origin> =
+    std::tuple{&Origin::source, &Origin::partition, &Origin::offset};
+
+template <>
+inline constexpr auto kFields<RejectedInput> =
+    std::tuple{&RejectedInput::origin, &RejectedInput::received, &RejectedInput::rejection};
+
+template <>
+inline constexpr auto kFields<XidOverride> =
+    std::tuple{&XidOverride::category, &XidOverride::severity};
+
+// Only the rules that folding depends on: the others apply when a question is asked.
+template <>
+inline constexpr auto kFields<Rules> = std::tuple{&Rules::clock_skew,
+                                                  &Rules::rank_window,
+                                                  &Rules::lost_end_gap,
+                                                  &Rules::job_expiry,
+                                                  &Rules::stall_factor,
+                                                  &Rules::stall_excess,
+                                                  &Rules::long_tail,
+                                                  &Rules::blame_before_progress,
+                                                  &Rules::blame_without_progress,
+                                                  &Rules::blame_after_stop,
+                                                  &Rules::fault_repeat_gap,
+                                                  &Rules::xids,
+                                                  &Rules::assumed_startup,
+                                                  &Rules::assumed_checkpoint_interval,
+                                                  &Rules::assumed_checkpoint_cost};
+
+// Faults and power
+
+template <>
+inline constexpr auto kFields<FaultId> =
+    std::tuple{&FaultId::time, &FaultId::node, &FaultId::gpu, &FaultId::xid, &FaultId::category};
+
+template <>
+inline constexpr auto kFields<Fault> = std::tuple{&Fault::id,
+                                                  &Fault::severity,
+                                                  &Fault::last_report,
+                                                  &Fault::first_fatal_report,
+                                                  &Fault::last_fatal_report,
+                                                  &Fault::message};
+
+template <>
+inline constexpr auto kFields<Repair> = std::tuple{&Repair::time, &Repair::gpu, &Repair::category};
+
+template <>
+inline constexpr auto kFields<NodeReader> = std::tuple{&NodeReader::recent, &NodeReader::state};
+
+template <>
+inline constexpr auto kFields<BoardSummary> =
+    std::tuple{&BoardSummary::tightest, &BoardSummary::peak, &BoardSummary::last,
+               &BoardSummary::max_swing_ratio};
+
+// Attempts
+
+template <>
+inline constexpr auto kFields<Slice> = std::tuple{
+    &Slice::from,          &Slice::to,       &Slice::from_step, &Slice::to_step, &Slice::part,
+    &Slice::stalled_share, &Slice::gpus_down};
+
+template <>
+inline constexpr auto kFields<Size> = std::tuple{&Size::from, &Size::gpus};
+
+template <>
+inline constexpr auto kFields<Placement> = std::tuple{&Placement::from, &Placement::nodes};
+
+template <>
+inline constexpr auto kFields<Stretch> =
+    std::tuple{&Stretch::from, &Stretch::first_step, &Stretch::last_recount};
+
+template <>
+inline constexpr auto kFields<Stop> =
+    std::tuple{&Stop::kind, &Stop::time, &Stop::until, &Stop::last_progress, &Stop::node};
+
+template <>
+inline constexpr auto kFields<Ending> = std::tuple{&Ending::stop,
+                                                   &Ending::state,
+                                                   &Ending::reason,
+                                                   &Ending::hung,
+                                                   &Ending::tail_is_unexplained,
+                                                   &Ending::saved_step,
+                                                   &Ending::throughput,
+                                                   &Ending::tail};
+
+template <>
+inline constexpr auto kFields<Attempt> = std::tuple{&Attempt::start,
+                                                    &Attempt::waiting_since,
+                                                    &Attempt::opens_timeline,
+                                                    &Attempt::follows_marks,
+                                                    &Attempt::step_rose,
+                                                    &Attempt::descriptors,
+                                                    &Attempt::sizes,
+                                                    &Attempt::placements,
+                                                    &Attempt::stretches,
+                                                    &Attempt::stops,
+                                                    &Attempt::end};
+
+template <>
+inline constexpr auto kFields<Interruption> =
+    std::tuple{&Interruption::kind,           &Interruption::time,  &Interruption::cause,
+               &Interruption::infrastructure, &Interruption::fault, &Interruption::repeat};
+
+template <>
+inline constexpr auto kFields<Loss> = std::tuple{&Loss::from, &Loss::to, &Loss::kept_step};
+
+template <>
+inline constexpr auto kFields<Account> = std::tuple{
+    &Account::attempt, &Account::cut_in_job,  &Account::cut_in_run,    &Account::interruptions,
+    &Account::losses,  &Account::tail_bucket, &Account::is_unreported, &Account::assumed_goodput};
+
+template <>
+inline constexpr auto kFields<Link> =
+    std::tuple{&Link::start, &Link::end, &Link::completed, &Link::cut, &Link::recounts};
+
+template <>
+inline constexpr auto kFields<RunLink> = std::tuple{&RunLink::link, &RunLink::booked_cut};
+
+template <>
+inline constexpr auto kFields<NodeUse> = std::tuple{&NodeUse::attempt_start, &NodeUse::joined};
+
+template <>
+inline constexpr auto kFields<JobHead> =
+    std::tuple{&JobHead::attempts,         &JobHead::is_queued,
+               &JobHead::end_state,        &JobHead::team,
+               &JobHead::last_event,       &JobHead::last_step,
+               &JobHead::for_next_attempt, &JobHead::next_is_new_job};
+
+template <>
+inline constexpr auto kFields<Totals> = std::tuple{&Totals::allocated,
+                                                   &Totals::buckets,
+                                                   &Totals::queued,
+                                                   &Totals::assumed_productive,
+                                                   &Totals::attempts,
+                                                   &Totals::attempts_without_gpus,
+                                                   &Totals::interruptions_by_cause,
+                                                   &Totals::infrastructure_interruptions,
+                                                   &Totals::local_interruptions,
+                                                   &Totals::planned_stops};
+
+template <>
+inline constexpr auto kFields<Sample> = std::tuple{&Sample::cluster, &Sample::job, &Sample::time,
+                                                   &Sample::descriptors, &Sample::throughput};
+
+// The reader of a timeline
+
+template <>
+inline constexpr auto kFields<RecentValues> =
+    std::tuple{&RecentValues::values, &RecentValues::added};
+
+template <>
+inline constexpr auto kFields<Span> =
+    std::tuple{&Span::type, &Span::from, &Span::to, &Span::gpus_down, &Span::node};
+
+template <>
+inline constexpr auto kFields<Interval> =
+    std::tuple{&Interval::to, &Interval::part, &Interval::from_step, &Interval::to_step,
+               &Interval::is_progress};
+
+template <>
+inline constexpr auto kFields<Slicer> = std::tuple{&Slicer::sliced_until,
+                                                   &Slicer::waiting,
+                                                   &Slicer::spans,
+                                                   &Slicer::seconds_per_step,
+                                                   &Slicer::last_interval_steps,
+                                                   &Slicer::last_sliced_progress};
+
+template <>
+inline constexpr auto kFields<StepReport> = std::tuple{&StepReport::time, &StepReport::step};
+
+template <>
+inline constexpr auto kFields<AttemptReader> =
+    std::tuple{&AttemptReader::attempt,      &AttemptReader::slicer,
+               &AttemptReader::last_event,   &AttemptReader::declared_until,
+               &AttemptReader::early_end,    &AttemptReader::stated_gpus,
+               &AttemptReader::stated_nodes, &AttemptReader::last_step,
+               &AttemptReader::saved_step,   &AttemptReader::last_resume,
+               &AttemptReader::recent_steps, &AttemptReader::reported_throughput};
+
+template <>
+inline constexpr auto kFields<TimelineReader> =
+    std::tuple{&TimelineReader::read_until, &TimelineReader::attempts,
+               &TimelineReader::latest,     &TimelineReader::closed,
+               &TimelineReader::has_marks,  &TimelineReader::has_checkpointed,
+               &TimelineReader::last_end,   &TimelineReader::last_end_state,
+               &TimelineReader::submitted,  &TimelineReader::for_next_attempt};
+
+}  // namespace fleetpulse::state

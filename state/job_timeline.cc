@@ -1,0 +1,211 @@
+#include "state/job_timeline.h"
+
+#include <algorithm>
+#include <iterator>
+#include <ranges>
+
+#include "events/sort_and_merge.h"
+#include "state/schema.h"
+
+namespace fleetpulse::state {
+namespace {
+
+using goodput::identity;
+using goodput::Slice;
+
+constexpr std::size_t kEventsPerChunk = 64;
+constexpr auto kIdentity = [](const JobEvent& event) { return identity(event); };
+
+const JobEvent* find_same(const std::vector<JobEvent>& sorted, const JobEvent& event) {
+  const auto same = std::ranges::lower_bound(sorted, identity(event), {}, kIdentity);
+  return same != sorted.end() && identity(*same) == identity(event) ? &*same : nullptr;
+}
+
+bool adds_nothing(const JobEvent& event, const std::vector<JobEvent>& stored) {
+  const JobEvent* const same = find_same(stored, event);
+  if (same == nullptr) {
+    return false;
+  }
+  JobEvent merged = *same;
+  merge(merged, event);
+  return merged == *same;
+}
+
+/// The chunk that holds, or would hold, an event at `time`.
+Time chunk_holding(Time time, const View& view, JobKey key) {
+  Time after = kDistantPast;
+  kJobEvents.scan(view, kJobEvents.starting_at(ChunkId{time - Duration{1}}, key.cluster, key.job),
+                  [&](Name, ChunkId chunk, const auto&) {
+                    after = chunk.value;
+                    return false;
+                  });
+  return after;
+}
+
+goodput::TimelineReader reader_before(Time chunk, const View& view, JobKey key) {
+  if (chunk == kDistantPast) {
+    return {};
+  }
+  std::optional reader = kJobReaders.get(view, key.cluster, key.job, {chunk});
+  if (!reader) {
+    throw StoreError("the store lacks part of a job's history; run `fleetpulse rebuild`");
+  }
+  return *std::move(reader);
+}
+
+/// Moves a chunk's row out of the store, onto the end of `into`.
+template <class Item>
+void take_chunk(const Table<std::vector<Item>, Name, ChunkId>& table, Time chunk, Store& store,
+                JobKey key, std::vector<Item>& into) {
+  if (std::optional items = table.get(store.view(), key.cluster, key.job, {chunk})) {
+    std::ranges::move(*items, std::back_inserter(into));
+    table.erase(store, key.cluster, key.job, {chunk});
+  }
+}
+
+}  // namespace
+
+JobTimeline::JobTimeline(const View& view, JobKey key, const Rules& rules) {
+  kJobEvents.scan(
+      view, kJobEvents.under(key.cluster, key.job),
+      [&](Name, ChunkId last, const std::vector<JobEvent>& events) {
+        reader_ = reader_before(last.value, view, key);
+        open_chunk();
+        goodput::Reading known;
+        for (const auto& instant : goodput::instants_of(events, reader_.read_until, rules)) {
+          read(instant, rules, known);
+        }
+        return false;
+      });
+}
+
+JobTimeline::Change JobTimeline::add(std::vector<JobEvent> events, Store& store, JobKey key,
+                                     const Rules& rules) {
+  sort_and_merge(events, kIdentity);
+  drop_known(events, store.view(), key);
+
+  Change change;
+  if (!reader_.can_continue_with(events, rules)) {
+    rewind(events, change.withdrawn, store, key, rules);
+    change.reading.latest_changed = true;
+  }
+  change.first_attempt = std::max<std::size_t>(reader_.attempts, 1) - 1;
+  change.kept_until = reader_.sliced_until();
+  if (events.empty()) {
+    return change;
+  }
+
+  change.reading.slices.reserve(events.size());
+  for (const goodput::Instant& instant : goodput::instants_of(events, reader_.read_until, rules)) {
+    if (chunk_.events.size() >= kEventsPerChunk + chunk_.extra_capacity) {
+      write_chunk(store, key);
+      open_chunk();
+      kJobReaders.put(store, key.cluster, key.job, {chunk_.after}, reader_);
+    }
+    read(instant, rules, change.reading);
+  }
+  write_chunk(store, key);
+  return change;
+}
+
+/// A replay of old events would otherwise read the job again from there, for every batch.
+void JobTimeline::drop_known(std::vector<JobEvent>& events, const View& view, JobKey key) const {
+  const auto old_end = std::ranges::upper_bound(events, chunk_.after, {}, &JobEvent::time);
+  if (old_end == events.begin()) {
+    return;
+  }
+  std::vector<JobEvent> unknown;
+  auto unchecked_end = old_end;
+  const ChunkId newest{(old_end - 1)->time - Duration{1}};
+  kJobEvents.scan(view, kJobEvents.starting_at(newest, key.cluster, key.job),
+                  [&](Name, ChunkId chunk, const std::vector<JobEvent>& stored) {
+                    for (; unchecked_end != events.begin() && unchecked_end[-1].time > chunk.value;
+                         --unchecked_end) {
+                      if (!adds_nothing(unchecked_end[-1], stored)) {
+                        unknown.push_back(std::move(unchecked_end[-1]));
+                      }
+                    }
+                    return unchecked_end != events.begin();
+                  });
+  events.erase(std::ranges::move(unknown | std::views::reverse, unchecked_end).out, old_end);
+}
+
+/// Takes chunks back out of the store, adding their events to `events`, until the reader stands
+/// where none of them can affect what it has read.
+void JobTimeline::rewind(std::vector<JobEvent>& events, std::vector<Slice>& withdrawn, Store& store,
+                         JobKey key, const Rules& rules) {
+  Time first_instant = kDistantFuture;
+  Time reach = kDistantFuture;
+  for (const JobEvent& event : events) {
+    first_instant = std::min(first_instant, event.started.value_or(event.time));
+    reach = std::min(reach, goodput::reach_of(event, rules));
+  }
+
+  std::vector<JobEvent> taken;
+  for (Time chunk = chunk_.after;; chunk = chunk_holding(chunk, store.view(), key)) {
+    const std::size_t taken_before = taken.size();
+    take_chunk(kJobEvents, chunk, store, key, taken);
+    take_chunk(kSlices, chunk, store, key, withdrawn);
+    for (const JobEvent& event : taken | std::views::drop(taken_before)) {
+      reach = std::min(reach, goodput::reach_of(event, rules));
+      // A duplicate of an end can move the start that it declared.
+      if (const JobEvent* same = event.started ? find_same(events, event) : nullptr;
+          same != nullptr && same->started > event.started) {
+        first_instant = std::min(first_instant, *event.started);
+      }
+    }
+    if (chunk < first_instant) {
+      reader_ = reader_before(chunk, store.view(), key);
+      if (!reader_.has_sliced_past(reach)) {
+        break;
+      }
+    }
+    kJobReaders.erase(store, key.cluster, key.job, {chunk});
+  }
+  open_chunk();
+  std::ranges::move(events, std::back_inserter(taken));
+  events = std::move(taken);
+  sort_and_merge(events, kIdentity);
+}
+
+void JobTimeline::read(const goodput::Instant& instant, const Rules& rules,
+                       goodput::Reading& reading) {
+  const std::size_t slices_before = reading.slices.size();
+  reader_.read(instant, rules, reading);
+  for (const JobEvent& event : instant.events) {
+    chunk_.events.append(event);
+  }
+  for (const Slice& slice : reading.slices | std::views::drop(slices_before)) {
+    append_encoded(slice, chunk_.slices);
+  }
+}
+
+void JobTimeline::open_chunk() {
+  // A heavy reader is copied less often, so that its copies never outweigh the events.
+  chunk_ = {.after = reader_.read_until, .extra_capacity = reader_.weight()};
+}
+
+void JobTimeline::write_chunk(Store& store, JobKey key) const {
+  store.put(kJobEvents.key(key.cluster, key.job, {chunk_.after}), chunk_.events.bytes());
+  if (!chunk_.slices.empty()) {
+    store.put(kSlices.key(key.cluster, key.job, {chunk_.after}), chunk_.slices);
+  }
+}
+
+void walk_slices_back(const View& view, JobKey key,
+                      const std::function<bool(const Slice&)>& visit) {
+  kSlices.scan(view, kSlices.under(key.cluster, key.job),
+               [&](Name, ChunkId, const std::vector<Slice>& slices) {
+                 return std::ranges::all_of(slices | std::views::reverse, std::cref(visit));
+               });
+}
+
+void walk_events_back(const View& view, JobKey key,
+                      const std::function<void(const JobEvent&)>& visit) {
+  kJobEvents.scan(view, kJobEvents.under(key.cluster, key.job),
+                  [&](Name, ChunkId, const std::vector<JobEvent>& events) {
+                    std::ranges::for_each(events | std::views::reverse, std::cref(visit));
+                  });
+}
+
+}  // namespace fleetpulse::state

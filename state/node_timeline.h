@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "models/reliability/node_reader.h"
+#include "state/keys.h"
+#include "state/store.h"
+
+namespace fleetpulse::state {
+
+/// A fault that was revised is in both lists. Each is in order of `id`.
+struct FaultChanges {
+  std::vector<reliability::Fault> removed;
+  std::vector<reliability::Fault> added;
+};
+
+/// Stores one node's `events`, which may be in any order, late or known already, and brings its
+/// stored faults and repairs up to date. It reads the node again from the chunk of the earliest.
+FaultChanges add_node_events(Store& store, Name cluster, Name node, std::vector<NodeEvent> events,
+                             const Rules& rules);
+
+}  // namespace fleetpulse::state

@@ -1,0 +1,94 @@
+#include "state/records.h"
+
+#include "state/fields.h"
+
+namespace fleetpulse::state {
+
+template <class Value>
+std::string encode(const Value& value) {
+  std::string bytes;
+  Writer{bytes}.write(value);
+  return bytes;
+}
+
+template <class Value>
+Value decode(std::string_view bytes) {
+  return Parser{bytes}.read<Value>();
+}
+
+void EncodedEvents::append(const JobEvent& event) {
+  Writer writer{bytes_};
+  const bool repeats_descriptors =
+      event.descriptors && last_descriptors_ &&
+      (event.descriptors == last_descriptors_ || *event.descriptors == *last_descriptors_);
+  writer.write(repeats_descriptors);
+  if (repeats_descriptors) {
+    JobEvent bare = event;
+    bare.descriptors.reset();
+    writer.write(bare);
+  } else {
+    writer.write(event);
+    last_descriptors_ = event.descriptors ? event.descriptors : last_descriptors_;
+  }
+  ++size_;
+}
+
+template <>
+std::vector<JobEvent> decode(std::string_view bytes) {
+  std::vector<JobEvent> events;
+  std::shared_ptr<const Descriptors> last_descriptors;
+  for (Parser parser{bytes}; !parser.at_end();) {
+    const bool repeats_descriptors = parser.read<bool>();
+    JobEvent& event = events.emplace_back();
+    parser.read(event);
+    if (repeats_descriptors) {
+      event.descriptors = last_descriptors;
+    } else if (event.descriptors) {
+      last_descriptors = event.descriptors;
+    }
+  }
+  return events;
+}
+
+void append_encoded(const Slice& slice, std::string& bytes) {
+  Writer{bytes}.write(slice);
+}
+
+template <>
+std::vector<Slice> decode(std::string_view bytes) {
+  std::vector<Slice> slices;
+  for (Parser parser{bytes}; !parser.at_end();) {
+    parser.read(slices.emplace_back());
+  }
+  return slices;
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
+#define FLEETPULSE_STORED(Value)             \
+  template std::string encode(const Value&); \
+  template Value decode(std::string_view)
+// NOLINTEND(bugprone-macro-parentheses)
+
+FLEETPULSE_STORED(Account);
+FLEETPULSE_STORED(BoardSummary);
+FLEETPULSE_STORED(ClusterInfo);
+FLEETPULSE_STORED(Fault);
+FLEETPULSE_STORED(InferenceSample);
+FLEETPULSE_STORED(JobHead);
+FLEETPULSE_STORED(JournalEntry);
+FLEETPULSE_STORED(LogPosition);
+FLEETPULSE_STORED(NodeReader);
+FLEETPULSE_STORED(NodeUse);
+FLEETPULSE_STORED(RejectedInput);
+FLEETPULSE_STORED(Repair);
+FLEETPULSE_STORED(Rules);
+FLEETPULSE_STORED(RunLink);
+FLEETPULSE_STORED(Sample);
+FLEETPULSE_STORED(Time);
+FLEETPULSE_STORED(TimelineReader);
+FLEETPULSE_STORED(Totals);
+FLEETPULSE_STORED(std::string);
+FLEETPULSE_STORED(std::vector<NodeEvent>);
+FLEETPULSE_STORED(std::vector<PowerReading>);
+
+}  // namespace fleetpulse::state

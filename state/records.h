@@ -1,0 +1,89 @@
+#pragma once
+
+// Stored values that are not a model's own types, and the encoding of them all.
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "events/job_event.h"
+#include "models/goodput/lost_work.h"
+#include "models/goodput/slice.h"
+
+namespace fleetpulse::state {
+
+/// What a list of jobs needs to know without reading timelines. While a job runs this is not kept
+/// up with its progress.
+struct JobHead {
+  std::size_t attempts = 0;
+  bool is_queued = false;
+  std::optional<EndState> end_state;  ///< Absent while it runs or waits.
+  std::string team;
+  Time last_event;
+  std::optional<std::int64_t> last_step;
+  Descriptors for_next_attempt;
+  bool next_is_new_job = false;
+
+  bool operator==(const JobHead&) const = default;
+};
+
+/// One attempt's use of one node.
+struct NodeUse {
+  Time attempt_start;
+  Time joined;
+
+  bool operator==(const NodeUse&) const = default;
+};
+
+/// One attempt's place in its run.
+struct RunLink {
+  goodput::Link link;
+  goodput::Cut booked_cut;  ///< The run's cut, as its account has it.
+
+  bool operator==(const RunLink&) const = default;
+};
+
+/// An HTTP body that was acknowledged and is not yet committed, with how to decode it.
+struct JournalEntry {
+  std::string bytes;
+  Time arrival;
+  std::string cluster;
+  std::string time_zone;
+  std::string format;
+
+  bool operator==(const JournalEntry&) const = default;
+};
+
+/// Defined in records.cc for every value in schema.h. `decode` throws StoreError.
+template <class Value>
+std::string encode(const Value& value);
+template <class Value>
+Value decode(std::string_view bytes);
+
+/// Grows the encoding of a `std::vector<JobEvent>` one event at a time. Descriptors that repeat
+/// those of the event before take one byte.
+class EncodedEvents {
+ public:
+  void append(const JobEvent& event);
+
+  const std::string& bytes() const { return bytes_; }
+  std::size_t size() const { return size_; }
+
+ private:
+  std::string bytes_;
+  std::size_t size_ = 0;
+  std::shared_ptr<const Descriptors> last_descriptors_;
+};
+
+/// Grows the encoding of a `std::vector<goodput::Slice>`.
+void append_encoded(const goodput::Slice& slice, std::string& bytes);
+
+template <>
+std::vector<JobEvent> decode(std::string_view bytes);
+template <>
+std::vector<goodput::Slice> decode(std::string_view bytes);
+
+}  // namespace fleetpulse::state

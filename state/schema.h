@@ -1,0 +1,103 @@
+#pragma once
+
+// Every key in the store. A cluster's keys are contiguous, so that it can be moved as a whole.
+// Capital tags hold facts; small ones hold what `rebuild` can derive from those.
+
+#include <cstdint>
+#include <vector>
+
+#include "events/event.h"
+#include "events/log_position.h"
+#include "models/goodput/account.h"
+#include "models/goodput/timeline_reader.h"
+#include "models/power/board_summary.h"
+#include "models/reliability/node_reader.h"
+#include "models/throughput/sample.h"
+#include "state/cluster_info.h"
+#include "state/rejected_input.h"
+#include "state/table.h"
+
+namespace fleetpulse::state {
+
+/// An attempt's position among its job's.
+using AttemptIndex = std::int64_t;
+
+/// Timelines are kept in chunks, each named by the instant that its events come after. The first
+/// comes after kDistantPast.
+using ChunkId = Descending<Time>;
+
+// Facts
+
+/// By job.
+inline constexpr Table<std::vector<JobEvent>, Name, ChunkId> kJobEvents{'J'};
+/// By node, or pod.
+inline constexpr Table<std::vector<NodeEvent>, Name, ChunkId> kNodeEvents{'N'};
+/// By board and minute.
+inline constexpr Table<std::vector<PowerReading>, Name, Time> kPowerReadings{'P'};
+/// By time, and id or else a hash of the content.
+inline constexpr Table<InferenceSample, Time, Name> kInferenceSamples{'I'};
+
+// Derived from job events and faults
+
+/// By job.
+inline constexpr Table<JobHead, Name> kJobHeads{'h'};
+/// By job: the reader as it stood before a chunk. The first chunk has none.
+inline constexpr Table<goodput::TimelineReader, Name, ChunkId> kJobReaders{'r'};
+/// By job: what reading a chunk yielded, if anything.
+inline constexpr Table<std::vector<goodput::Slice>, Name, ChunkId> kSlices{'s'};
+/// By job.
+inline constexpr Table<goodput::Account, Name, AttemptIndex> kAccounts{'a'};
+/// By end (kDistantFuture while running) and job: when the attempt began to wait, or started.
+inline constexpr Table<Time, Time, Name, AttemptIndex> kAttemptsByEnd{'e'};
+/// By node, end and job.
+inline constexpr Table<NodeUse, Name, Time, Name, AttemptIndex> kAttemptsByNode{'u'};
+/// By run and job.
+inline constexpr Table<RunLink, Name, Name, AttemptIndex> kAttemptsByRun{'l'};
+/// By end and job.
+inline constexpr Table<throughput::Sample, Descending<Time>, Name, AttemptIndex> kSamples{'t'};
+
+/// By period, hardware, class, team and user. The short tables leave team and user empty.
+using TotalsTable = Table<goodput::Totals, Time, Name, Name, Name, Name>;
+inline constexpr TotalsTable kHourlyTotals{'w'};
+inline constexpr TotalsTable kDailyTotals{'x'};
+inline constexpr TotalsTable kShortHourlyTotals{'y'};
+inline constexpr TotalsTable kShortDailyTotals{'z'};
+
+// Derived from node events
+
+/// By node: the reader as it stood before a chunk. The first chunk has none.
+inline constexpr Table<reliability::NodeReader, Name, ChunkId> kNodeReaders{'n'};
+/// By node, time, GPU and code.
+inline constexpr Table<reliability::Fault, Name, Time, Name, Name> kFaults{'f'};
+/// By node, time, GPU and category.
+inline constexpr Table<reliability::Repair, Name, Time, Name, Name> kRepairs{'g'};
+
+// Derived from power readings
+
+/// By hour and board.
+inline constexpr Table<power::BoardSummary, Time, Name> kBoardHours{'p'};
+/// By board: the last hour that has a reading.
+inline constexpr Table<Time, Name> kLastBoardHours{'b'};
+
+/// Everything in a cluster that is derived.
+inline KeyRange derived_keys(Name cluster) {
+  std::string prefix;
+  append_part(prefix, cluster);
+  return {prefix + 'a', prefix + static_cast<char>('z' + 1)};
+}
+
+// The store's own records, under a name that no cluster has
+
+inline constexpr Name kNoCluster;
+
+/// By cluster.
+inline constexpr Table<ClusterInfo, Name> kClusters{'C'};
+/// By topic and partition.
+inline constexpr Table<LogPosition, Name, std::int64_t> kPositions{'O'};
+/// In order of arrival.
+inline constexpr Table<JournalEntry, std::int64_t> kJournal{'W'};
+inline constexpr Table<RejectedInput, Descending<std::int64_t>> kRejected{'R'};
+/// How everything derived was folded. Absent during a rebuild.
+inline constexpr Table<std::string> kFoldedBy{'F'};
+
+}  // namespace fleetpulse::state

@@ -1,0 +1,99 @@
+#include "state/store.h"
+
+#include <fmt/core.h>
+
+#include "state/database.h"
+#include "state/format_version.h"
+#include "state/overlay.h"
+
+namespace fleetpulse::state {
+
+std::optional<std::string> View::get(std::string_view key) const {
+  if (const auto entry = written_->entries().find(key); entry != written_->entries().end()) {
+    return std::optional<std::string>{entry->value()};
+  }
+  return committed_ ? committed_->get(key) : std::nullopt;
+}
+
+void View::scan(std::string_view from, std::string_view to, const Visitor& visit) const {
+  auto written = written_->entries().lower_bound(from);
+  const auto end = written_->entries().end();
+  const auto visit_written_before = [&](std::string_view key) {
+    for (; written != end && written->key() < key; ++written) {
+      if (written->value() && !visit(written->key(), *written->value())) {
+        return false;
+      }
+    }
+    return true;
+  };
+  const auto visit_committed = [&](std::string_view key, std::string_view value) {
+    if (!visit_written_before(key)) {
+      return false;
+    }
+    const bool is_overwritten = written != end && written->key() == key;
+    return is_overwritten || visit(key, value);
+  };
+  if (!committed_ || committed_->scan(from, to, visit_committed)) {
+    visit_written_before(to);
+  }
+}
+
+Store::Store() {
+  view_.written_ = std::make_shared<Overlay>();
+}
+
+Store::Store(const std::filesystem::path& data_dir, Access access) : Store() {
+  if (!has_store(data_dir)) {
+    if (access != Access::kCreate) {
+      throw StoreError(fmt::format("there is no store in {}", data_dir.string()));
+    }
+    write_format_version(data_dir);
+  }
+  can_commit_ = access != Access::kReadOnly;
+  view_.committed_ = Database::open(data_dir / "rocksdb", /*read_only=*/!can_commit_);
+}
+
+Store::~Store() = default;
+
+View Store::snapshot() const {
+  View copy = view_;
+  copy.written_ = std::make_shared<Overlay>(*view_.written_);
+  return copy;
+}
+
+void Store::put(std::string_view key, std::string_view value) {
+  view_.written_->write(key, value);
+}
+
+void Store::erase(std::string_view key) {
+  if (view_.committed_) {
+    view_.written_->write(key, std::nullopt);
+  } else {
+    view_.written_->forget(key);
+  }
+}
+
+void Store::commit() {
+  if (can_commit_ && !view_.written_->entries().empty()) {
+    view_.committed_ = view_.committed_->commit(*view_.written_);
+    *view_.written_ = {};
+  }
+}
+
+void Store::write_through(std::string_view key, std::string_view value) {
+  if (can_commit_) {
+    view_.committed_->write_through(key, value);
+  }
+}
+
+void Store::sync() {
+  if (can_commit_) {
+    view_.committed_->sync();
+  }
+}
+
+std::size_t Store::uncommitted_bytes() const {
+  return view_.written_->bytes();
+}
+
+}  // namespace fleetpulse::state

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace fleetpulse::state {
+
+/// The store cannot be opened, read or written. The message says why, for an operator.
+class StoreError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Another process has the store open for writing.
+class StoreInUse : public StoreError {
+ public:
+  using StoreError::StoreError;
+};
+
+}  // namespace fleetpulse::state

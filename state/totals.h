@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <unordered_map>
+
+#include "models/goodput/ledger.h"
+#include "state/keys.h"
+#include "state/store.h"
+
+namespace fleetpulse::state {
+
+/// Changes to one cluster's hourly and daily totals, gathered so that each is read and written
+/// once.
+class PendingTotals {
+ public:
+  /// The hourly ledger for these labels. It lasts until `flush`.
+  goodput::Ledger& ledger(goodput::Labels labels);
+
+  void flush(Store& store, Name cluster);
+
+ private:
+  struct Hash {
+    std::size_t operator()(const goodput::Labels& labels) const;
+  };
+  std::unordered_map<goodput::Labels, goodput::Ledger, Hash> ledgers_;
+};
+
+struct TotalsQuery {
+  TimeRange range;            ///< Whole hours.
+  bool needs_hours = false;   ///< Else whole days come as one row.
+  bool needs_people = false;  ///< Else team and user are empty, and rows far fewer.
+};
+
+/// Visits rows that together cover the range once, each with the start of its hour or day.
+void scan_totals(
+    const View& view, Name cluster, const TotalsQuery& query,
+    const std::function<void(Time, const goodput::Labels&, const goodput::Totals&)>& visit);
+
+}  // namespace fleetpulse::state

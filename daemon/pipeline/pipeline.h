@@ -68,6 +68,9 @@ class Pipeline {
   /// Takes an event that is already decoded and screened.
   void add(Event&& event);
 
+  /// Keeps and counts input that was rejected before it could reach the pipeline.
+  void keep_rejection(const state::RejectedInput& input);
+
   /// Folds what has arrived. `now` is the clock's reading, or absent for the newest event's time.
   std::shared_ptr<const Snapshot> publish(std::optional<Time> now = std::nullopt);
 

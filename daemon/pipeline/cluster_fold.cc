@@ -1,0 +1,229 @@
+#include "daemon/pipeline/cluster_fold.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "state/inference_samples.h"
+#include "state/power_history.h"
+#include "state/schema.h"
+
+namespace fleetpulse::pipeline {
+namespace {
+
+using reliability::Fault;
+using state::AttemptIndex;
+using state::Name;
+
+/// A job with more attempts than this stays in memory until the next commit, since a crash loop
+/// would otherwise load them all again for each new one.
+constexpr std::size_t kAttemptsWorthKeeping = 16;
+
+/// The times at which blame may now fall differently.
+TimeRange blame_changed_by(const state::FaultChanges& changes) {
+  TimeRange changed{kDistantFuture, kDistantPast};
+  const auto include = [&](const std::vector<Fault>& faults, const std::vector<Fault>& others) {
+    for (const Fault& fault : faults) {
+      if (!fault.is_fatal()) {
+        continue;
+      }
+      const auto same = std::ranges::lower_bound(others, fault.id, {}, &Fault::id);
+      const bool only_went_on = same != others.end() && same->id == fault.id && same->is_fatal() &&
+                                same->first_fatal_report == fault.first_fatal_report;
+      changed.from =
+          std::min(changed.from, only_went_on ? fault.last_fatal_report : fault.first_fatal_report);
+      changed.to = std::max(changed.to, fault.last_fatal_report + Duration{1});
+    }
+  };
+  include(changes.removed, changes.added);
+  include(changes.added, changes.removed);
+  return changed;
+}
+
+void count_new_faults(const state::FaultChanges& changes, ClusterCounters& counters) {
+  decltype(counters.faults) revised;
+  for (const Fault& fault : changes.removed) {
+    ++revised[fault.id.category][fault.severity];
+  }
+  for (const Fault& fault : changes.added) {
+    if (--revised[fault.id.category][fault.severity] < 0) {
+      ++counters.faults[fault.id.category][fault.severity];
+    }
+  }
+}
+
+void notify(const std::function<void(std::span<const throughput::Sample>)>& observer,
+            std::vector<throughput::Sample>& samples) {
+  if (observer && !samples.empty()) {
+    observer(samples);
+  }
+  samples.clear();
+}
+
+}  // namespace
+
+ClusterFold::ClusterFold(state::Store& store, const Rules& rules, std::string cluster,
+                         state::ClusterInfo info)
+    : books_{.store = store, .rules = rules, .cluster = std::move(cluster)}, info_(info) {
+  state::kFaults.scan(
+      store.view(), state::kFaults.under(books_.cluster),
+      [&](Name, Time, Name, Name, const Fault& fault) { books_.faults.insert(fault); });
+  state::kAttemptsByEnd.scan(store.view(),
+                             state::kAttemptsByEnd.under(books_.cluster, kDistantFuture),
+                             [&](Time, Name running, AttemptIndex, Time) { job(running); });
+}
+
+void ClusterFold::add(Event&& event) {
+  const Time time = time_of(event);
+  std::optional<Time>& last = info_.last_event[feed_of(event)];
+  last = std::max(last.value_or(time), time);
+  info_.first_time = std::min(info_.first_time, time);
+  has_news_ = true;
+  std::visit([&](auto& body) { this->add(std::move(body)); }, event.body);
+}
+
+void ClusterFold::add(JobMessage&& message) {
+  const JobEvent& event = message.event;
+  if (event.type == JobEventType::kEnded) {
+    info_.first_time = std::min({info_.first_time, event.started.value_or(event.time),
+                                 event.submitted.value_or(event.time)});
+  }
+  job_to_fold(message.job).add(std::move(message.event));
+}
+
+void ClusterFold::add(NodeEvent&& event) {
+  auto& events = node_events_[event.node.empty() ? event.pod : event.node];
+  events.push_back(std::move(event));
+}
+
+void ClusterFold::add(PowerMessage&& message) {
+  power_readings_[message.board].push_back(message.reading);
+}
+
+void ClusterFold::add(InferenceSample&& sample) {
+  state::add_inference_sample(books_.store, books_.cluster, std::move(sample));
+}
+
+JobFold& ClusterFold::job(std::string_view name) {
+  if (const auto known = jobs_.find(name); known != jobs_.end()) {
+    return *known->second;
+  }
+  auto loaded = std::make_unique<JobFold>(std::string{name}, books_);
+  const std::string_view key = loaded->job();
+  return *jobs_.emplace(key, std::move(loaded)).first->second;
+}
+
+JobFold& ClusterFold::job_to_fold(std::string_view name) {
+  JobFold& found = job(name);
+  if (!found.needs_fold()) {
+    touched_jobs_.push_back(&found);
+  }
+  return found;
+}
+
+void ClusterFold::fold(const ThroughputObserver& observer) {
+  if (!std::exchange(has_news_, false)) {
+    return;
+  }
+  // Faults decide blame, and jobs' own resumes decide their runs' cuts, hence this order.
+  fold_nodes();
+  for (JobFold* const touched : touched_jobs_) {
+    touched->fold(books_);
+  }
+  for (const std::string& run : std::exchange(books_.changed_runs, {})) {
+    fold_run(run);
+  }
+  release_touched_jobs();
+  books_.totals.flush(books_.store, books_.cluster);
+
+  for (auto& [board, readings] : std::exchange(power_readings_, {})) {
+    state::add_power_readings(books_.store, books_.cluster, board, std::move(readings));
+  }
+  state::kClusters.put(books_.store, state::kNoCluster, books_.cluster, info_);
+  notify(observer.finished, books_.finished_samples);
+  notify(observer.running, books_.running_samples);
+}
+
+void ClusterFold::fold_nodes() {
+  for (auto& [node, events] : std::exchange(node_events_, {})) {
+    const state::FaultChanges changes =
+        state::add_node_events(books_.store, books_.cluster, node, std::move(events), books_.rules);
+    for (const Fault& fault : changes.removed) {
+      books_.faults.erase(fault);
+    }
+    for (const Fault& fault : changes.added) {
+      books_.faults.insert(fault);
+    }
+    count_new_faults(changes, books_.counters);
+    if (const TimeRange changed = blame_changed_by(changes); !changed.empty()) {
+      judge_attempts_on(node, changed);
+    }
+  }
+}
+
+void ClusterFold::judge_attempts_on(std::string_view node, TimeRange changed) {
+  const Time earliest_end = changed.from - books_.rules.blame_after_stop;
+  state::kAttemptsByNode.scan(
+      books_.store.view(), state::kAttemptsByNode.starting_at(earliest_end, books_.cluster, node),
+      [&](Name, Time, Name name, AttemptIndex attempt, const state::NodeUse& use) {
+        if (use.attempt_start < changed.to) {
+          job_to_fold(name).judge_again_from(static_cast<std::size_t>(attempt));
+        }
+      });
+}
+
+void ClusterFold::fold_run(std::string_view run) {
+  struct Member {
+    std::string job;
+    std::size_t attempt;
+    goodput::Cut booked_cut;
+  };
+  std::vector<Member> members;
+  std::vector<goodput::Link> links;
+  state::kAttemptsByRun.scan(
+      books_.store.view(), state::kAttemptsByRun.under(books_.cluster, run),
+      [&](Name, Name name, AttemptIndex attempt, const state::RunLink& row) {
+        members.push_back({std::string{name}, static_cast<std::size_t>(attempt), row.booked_cut});
+        links.push_back(row.link);
+      });
+
+  const std::vector<goodput::Cut> cuts = goodput::cuts_in_run(links);
+  std::map<std::string_view, std::vector<JobFold::RunCut>> changed;
+  for (std::size_t index = 0; index < members.size(); ++index) {
+    if (cuts[index] != members[index].booked_cut) {
+      changed[members[index].job].push_back({members[index].attempt, cuts[index]});
+    }
+  }
+  for (const auto& [name, job_cuts] : changed) {
+    touched_jobs_.emplace_back(&job(name))->cut_by_run(job_cuts, books_);
+  }
+}
+
+void ClusterFold::release_touched_jobs() {
+  std::erase_if(touched_jobs_, [](const JobFold* touched) {
+    return touched->running() || touched->attempts() > kAttemptsWorthKeeping;
+  });
+  std::ranges::sort(touched_jobs_);
+  touched_jobs_.erase(std::ranges::unique(touched_jobs_).begin(), touched_jobs_.end());
+  for (const JobFold* const idle : touched_jobs_) {
+    jobs_.erase(jobs_.find(std::string_view{idle->job()}));
+  }
+  touched_jobs_.clear();
+}
+
+void ClusterFold::release_idle_jobs() {
+  absl::erase_if(jobs_, [](const auto& entry) { return !entry.second->running(); });
+}
+
+ClusterSnapshot ClusterFold::snapshot() const {
+  ClusterSnapshot snapshot{.info = info_, .counters = books_.counters};
+  snapshot.running.reserve(jobs_.size());
+  for (const auto& [name, each] : jobs_) {
+    if (each->running()) {
+      snapshot.running.push_back(each->running());
+    }
+  }
+  return snapshot;
+}
+
+}  // namespace fleetpulse::pipeline

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "daemon/pipeline/job_fold.h"
+#include "daemon/pipeline/pipeline.h"
+#include "state/node_timeline.h"
+
+namespace fleetpulse::pipeline {
+
+/// One cluster in memory: its running jobs, its fatal faults, and the events that await a fold.
+/// Nothing here depends on another cluster.
+class ClusterFold {
+ public:
+  /// Loads what the store has of the cluster.
+  ClusterFold(state::Store& store, const Rules& rules, std::string cluster,
+              state::ClusterInfo info);
+
+  void add(Event&& event);
+
+  /// Stores the events added since the last fold, and brings all that is derived up to date.
+  void fold(const ThroughputObserver& observer);
+
+  /// Drops from memory every job that is not running. Nothing may await a fold.
+  void release_idle_jobs();
+
+  void reset_counters() { books_.counters = {}; }
+  ClusterSnapshot snapshot() const;
+
+ private:
+  void add(JobMessage&& message);
+  void add(NodeEvent&& event);
+  void add(PowerMessage&& message);
+  void add(InferenceSample&& sample);
+
+  JobFold& job(std::string_view name);
+  /// The job, on the list of those to fold.
+  JobFold& job_to_fold(std::string_view name);
+
+  void fold_nodes();
+  void judge_attempts_on(std::string_view node, TimeRange changed);
+  void fold_run(std::string_view run);
+  void release_touched_jobs();
+
+  Books books_;
+  state::ClusterInfo info_;
+  bool has_news_ = false;
+  absl::flat_hash_map<std::string_view, std::unique_ptr<JobFold>> jobs_;  // Each owns its key.
+  std::vector<JobFold*> touched_jobs_;
+  absl::flat_hash_map<std::string, std::vector<NodeEvent>> node_events_;
+  absl::flat_hash_map<std::string, std::vector<PowerReading>> power_readings_;
+};
+
+}  // namespace fleetpulse::pipeline

@@ -1,0 +1,238 @@
+#include "daemon/pipeline/job_fold.h"
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <ranges>
+#include <utility>
+
+#include "models/goodput/revision.h"
+#include "state/accounts.h"
+#include "state/schema.h"
+
+namespace fleetpulse::pipeline {
+namespace {
+
+using goodput::Account;
+using goodput::Amendment;
+using goodput::Slice;
+using Sign = goodput::Ledger::Sign;
+
+/// A running job's rate is passed on again when it has moved by this share.
+constexpr double kNoticeableRateChange = 0.02;
+
+void note_run_changes(const Amendment& amendment, std::set<std::string>& changed_runs) {
+  const Account* const before = amendment.before.get();
+  const Account* const after = amendment.after.get();
+  if (before != nullptr && after != nullptr &&
+      before->attempt.descriptors.run == after->attempt.descriptors.run &&
+      goodput::link_of(before->attempt) == goodput::link_of(after->attempt)) {
+    return;
+  }
+  for (const Account* account : {before, after}) {
+    if (account != nullptr && !account->attempt.descriptors.run.empty()) {
+      changed_runs.insert(account->attempt.descriptors.run);
+    }
+  }
+}
+
+/// Counts the ends that the amendments add, net of those that they only move.
+void count_new_ends(std::span<const Amendment> amendments, ClusterCounters& counters) {
+  EnumMap<EndState, std::int64_t> added;
+  const auto count = [&](const Account* account, int sign) {
+    if (account != nullptr && account->attempt.end && account->attempt.has_gpus()) {
+      added[account->attempt.end->state] += sign;
+    }
+  };
+  for (const Amendment& amendment : amendments) {
+    count(amendment.before.get(), -1);
+    count(amendment.after.get(), 1);
+  }
+  for (const EndState state : all_values<EndState>()) {
+    counters.attempts_ended[state] += std::max<std::int64_t>(added[state], 0);
+  }
+}
+
+void note_new_sample(state::JobKey key, const Amendment& amendment,
+                     std::vector<throughput::Sample>& samples) {
+  std::optional after = state::final_sample_of(key, amendment.after.get());
+  if (!after) {
+    return;
+  }
+  const std::optional before = state::final_sample_of(key, amendment.before.get());
+  if (!before || before->time != after->time || before->throughput != after->throughput ||
+      before->descriptors != after->descriptors) {
+    samples.push_back(*std::move(after));
+  }
+}
+
+}  // namespace
+
+JobFold::JobFold(std::string job, const Books& books) : job_(std::move(job)) {
+  const state::View& view = books.store.view();
+  if (view.get(state::kJobHeads.key(books.cluster, job_))) {
+    timeline_ = state::JobTimeline{view, key(books), books.rules};
+    accounts_ = state::load_accounts(view, key(books));
+    update_running();
+  }
+}
+
+void JobFold::judge_again_from(std::size_t attempt) {
+  judge_from_ = std::min(judge_from_.value_or(attempt), attempt);
+}
+
+void JobFold::fold(Books& books) {
+  state::JobTimeline::Change change =
+      timeline_.add(std::exchange(pending_, {}), books.store, key(books), books.rules);
+  book(change.withdrawn, Sign::kTakeBack, books);
+  if (change.reading.latest_changed || judge_from_) {
+    settle(change, books);
+  }
+  book(change.reading.slices, Sign::kAdd, books);
+
+  if (change.reading.latest_changed || !timeline_.reader().is_running()) {
+    write_head(books);
+  }
+  update_running();
+  report_throughput(books);
+}
+
+void JobFold::settle(state::JobTimeline::Change& change, Books& books) {
+  const std::size_t first =
+      std::min(std::exchange(judge_from_, {}).value_or(change.first_attempt), change.first_attempt);
+  std::vector<goodput::Attempt> attempts;
+  for (std::size_t index = first; index < change.first_attempt; ++index) {
+    attempts.push_back(accounts_[index]->attempt);
+  }
+  std::ranges::move(change.reading.finished, std::back_inserter(attempts));
+  if (timeline_.reader().latest) {
+    attempts.push_back(timeline_.reader().latest_attempt(books.rules));
+  }
+  amend(goodput::settle(accounts_, first, std::move(attempts), books.faults, books.rules),
+        change.kept_until, books);
+}
+
+void JobFold::cut_by_run(std::span<const RunCut> cuts, Books& books) {
+  std::vector<Amendment> amendments;
+  for (const auto& [attempt, cut] : cuts | std::views::reverse) {
+    amendments.push_back(goodput::cut_by_run(accounts_, attempt, cut));
+  }
+  amend(amendments, kDistantFuture, books);
+  update_running();
+}
+
+void JobFold::book(std::span<const Slice> slices, Sign sign, Books& books) const {
+  const Account* account = nullptr;
+  goodput::Ledger* ledger = nullptr;
+  for (const Slice& slice : slices) {
+    const Account* const owner = accounts_[goodput::account_at(accounts_, slice.from)].get();
+    if (std::exchange(account, owner) != owner) {
+      ledger = &books.totals.ledger(account->labels());
+    }
+    ledger->book(slice, *account, sign);
+  }
+}
+
+void JobFold::amend(std::span<const Amendment> amendments, Time slices_until, Books& books) const {
+  rebook_slices(amendments, slices_until, books);
+  count_new_ends(amendments, books.counters);
+  for (const Amendment& amendment : amendments) {
+    if (amendment.before) {
+      books.totals.ledger(amendment.before->labels()).book(*amendment.before, Sign::kTakeBack);
+    }
+    if (amendment.after) {
+      books.totals.ledger(amendment.after->labels()).book(*amendment.after);
+    }
+    state::store_amendment(books.store, key(books), amendment);
+    note_run_changes(amendment, books.changed_runs);
+    note_new_sample(key(books), amendment, books.finished_samples);
+  }
+}
+
+/// Moves the slices that end by `slices_until` from their old accounts to the new ones, walking
+/// back only as far as there is a difference.
+void JobFold::rebook_slices(std::span<const Amendment> amendments, Time slices_until,
+                            Books& books) const {
+  struct Move {
+    goodput::Revision revision;
+    const Account& before;
+    const Account& after;
+    goodput::Ledger& from;
+    goodput::Ledger& to;
+  };
+  std::vector<Move> moves;
+  for (const auto& [index, before, after] : amendments) {
+    if (before && after && before->attempt.start < slices_until) {
+      if (const goodput::Revision revision{*before, *after}; revision.touches_slices()) {
+        moves.push_back({revision, *before, *after, books.totals.ledger(before->labels()),
+                         books.totals.ledger(after->labels())});
+      }
+    }
+  }
+  if (moves.empty()) {
+    return;
+  }
+
+  auto move = moves.begin();
+  state::walk_slices_back(books.store.view(), key(books), [&](const Slice& slice) {
+    if (slice.to > slices_until) {
+      return true;
+    }
+    while (move->revision.spares_up_to(slice)) {
+      if (++move == moves.end()) {
+        return false;
+      }
+    }
+    if (slice.from < move->before.attempt.end_time()) {
+      move->from.book(slice, move->before, Sign::kTakeBack);
+      move->to.book(slice, move->after);
+    }
+    return true;
+  });
+}
+
+void JobFold::write_head(Books& books) const {
+  const goodput::TimelineReader& reader = timeline_.reader();
+  state::JobHead head{.attempts = accounts_.size(),
+                      .last_event = reader.read_until,
+                      .for_next_attempt = reader.for_next_attempt,
+                      .next_is_new_job = reader.closed};
+  if (!reader.is_running()) {
+    head.is_queued = reader.submitted.has_value();
+    head.end_state = head.is_queued ? std::nullopt : reader.last_end_state;
+  }
+  head.team = reader.for_next_attempt.team;
+  if (reader.latest && head.team.empty()) {
+    head.team = reader.latest->attempt.descriptors.team;
+  }
+  if (reader.latest && reader.latest->attempt.has_marks()) {
+    head.last_step = reader.latest->last_step;
+  }
+  state::kJobHeads.put(books.store, books.cluster, job_, head);
+}
+
+void JobFold::update_running() {
+  if (!timeline_.reader().is_running()) {
+    running_.reset();
+    return;
+  }
+  const goodput::AttemptReader& reader = *timeline_.reader().latest;
+  running_ = std::make_shared<const goodput::RunningAttempt>(
+      goodput::RunningAttempt{job_, accounts_.back(), reader.slicer, reader.last_event,
+                              reader.last_step, reader.throughput()});
+}
+
+void JobFold::report_throughput(Books& books) {
+  if (!running_ || !running_->throughput) {
+    reported_throughput_ = 0;
+  } else if (std::abs(*running_->throughput - reported_throughput_) >
+             kNoticeableRateChange * reported_throughput_) {
+    reported_throughput_ = *running_->throughput;
+    if (auto sample = state::sample_of(key(books), running_->account->attempt, running_->last_event,
+                                       running_->throughput)) {
+      books.running_samples.push_back(*std::move(sample));
+    }
+  }
+}
+
+}  // namespace fleetpulse::pipeline

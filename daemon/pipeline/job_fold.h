@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "daemon/pipeline/snapshot.h"
+#include "models/goodput/running_attempt.h"
+#include "models/reliability/fatal_faults.h"
+#include "models/throughput/sample.h"
+#include "state/job_timeline.h"
+#include "state/totals.h"
+
+namespace fleetpulse::pipeline {
+
+/// What one cluster's jobs read and write as they are folded.
+struct Books {
+  state::Store& store;
+  const Rules& rules;
+  std::string cluster;
+
+  reliability::FatalFaults faults;
+  state::PendingTotals totals;
+  std::set<std::string> changed_runs;
+  std::vector<throughput::Sample> finished_samples;
+  std::vector<throughput::Sample> running_samples;
+  ClusterCounters counters;
+};
+
+/// One job in memory. Whatever changes its accounts (an event, a fault, another job of its run), it
+/// takes back from the totals what that touches, and books it again.
+class JobFold {
+ public:
+  /// Loads the job, if the store knows it.
+  JobFold(std::string job, const Books& books);
+
+  const std::string& job() const { return job_; }
+
+  /// These two only take note; `fold` does the work.
+  void add(JobEvent&& event) { pending_.push_back(std::move(event)); }
+  void judge_again_from(std::size_t attempt);
+
+  bool needs_fold() const { return !pending_.empty() || judge_from_.has_value(); }
+  void fold(Books& books);
+
+  struct RunCut {
+    std::size_t attempt = 0;
+    goodput::Cut cut;
+  };
+  /// `cuts` are in order of attempt.
+  void cut_by_run(std::span<const RunCut> cuts, Books& books);
+
+  /// Null unless an attempt is open.
+  const std::shared_ptr<const goodput::RunningAttempt>& running() const { return running_; }
+  std::size_t attempts() const { return accounts_.size(); }
+
+ private:
+  state::JobKey key(const Books& books) const { return {books.cluster, job_}; }
+
+  void settle(state::JobTimeline::Change& change, Books& books);
+  void book(std::span<const goodput::Slice> slices, goodput::Ledger::Sign sign, Books& books) const;
+  void amend(std::span<const goodput::Amendment> amendments, Time slices_until, Books& books) const;
+  void rebook_slices(std::span<const goodput::Amendment> amendments, Time slices_until,
+                     Books& books) const;
+  void write_head(Books& books) const;
+  void update_running();
+  void report_throughput(Books& books);
+
+  std::string job_;
+  std::vector<JobEvent> pending_;
+  std::optional<std::size_t> judge_from_;
+  state::JobTimeline timeline_;
+  goodput::Accounts accounts_;
+  std::shared_ptr<const goodput::RunningAttempt> running_;
+  double reported_throughput_ = 0;
+};
+
+}  // namespace fleetpulse::pipeline

@@ -1,0 +1,222 @@
+#include "daemon/pipeline/pipeline.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "daemon/pipeline/fleet_fold.h"
+#include "state/schema.h"
+
+namespace fleetpulse::pipeline {
+namespace {
+
+using state::kNoCluster;
+
+constexpr std::int64_t kRejectionsKept = 100'000;
+
+std::int64_t last_rejection_id(const state::View& view) {
+  std::int64_t last = 0;
+  state::kRejected.scan(view, state::kRejected.under(kNoCluster), [&](auto id, const auto&) {
+    last = id.value;
+    return false;
+  });
+  return last;
+}
+
+Time newest_event_of(const Snapshot& snapshot) {
+  Time newest{};
+  for (const auto& [name, cluster] : snapshot.clusters) {
+    newest = std::max(newest, cluster.info.last_time());
+  }
+  return newest;
+}
+
+}  // namespace
+
+class Pipeline::Impl {
+ public:
+  Impl(state::Store& store, Site site, ThroughputObserver observer)
+      : store_(store),
+        site_(std::make_shared<const Site>(std::move(site))),
+        fleet_(store, site_->rules, std::move(observer)),
+        last_rejection_id_(last_rejection_id(store.view())) {}
+
+ private:
+  friend class Pipeline;
+
+  /// Takes in what a decoder finds in one message, body or file.
+  class Intake : public formats::EventSink {
+   public:
+    Intake(Impl& pipeline, const state::Origin& origin, Time arrival,
+           const RejectionHandler& on_rejection, bool may_commit)
+        : pipeline_(pipeline),
+          origin_(origin),
+          arrival_(arrival),
+          on_rejection_(on_rejection),
+          may_commit_(may_commit) {}
+
+    void accept(Event&& event, std::int64_t line) override {
+      if (std::optional<Rejection> rejection = screen(event, *pipeline_.site_)) {
+        rejection->line = line;
+        reject(*std::move(rejection));
+        return;
+      }
+      ++receipt_.accepted;
+      receipt_.newest_event = std::max(receipt_.newest_event, std::optional{time_of(event)});
+      pipeline_.add(std::move(event));
+      commit_if_large();
+    }
+
+    void reject(Rejection&& rejection) override {
+      ++receipt_.rejected;
+      if (on_rejection_) {
+        on_rejection_(rejection);
+      }
+      pipeline_.keep({origin_, arrival_, std::move(rejection)});
+      commit_if_large();
+    }
+
+    const Receipt& receipt() const { return receipt_; }
+
+   private:
+    void commit_if_large() {
+      if (may_commit_ && pipeline_.fleet_.wants_commit()) {
+        pipeline_.fleet_.commit();
+      }
+    }
+
+    Impl& pipeline_;
+    const state::Origin& origin_;
+    Time arrival_;
+    const RejectionHandler& on_rejection_;
+    bool may_commit_;  // A message must be committed whole, with its offset or its journal entry.
+    Receipt receipt_;
+  };
+
+  void add(Event&& event) {
+    ++counters_.events[type_index_of(event)];
+    fleet_.add(std::move(event));
+  }
+
+  void keep(const state::RejectedInput& input) {
+    ++counters_.rejected[input.rejection.reason];
+    state::kRejected.put(store_, kNoCluster, {++last_rejection_id_}, input);
+    if (last_rejection_id_ > kRejectionsKept) {
+      state::kRejected.erase(store_, kNoCluster, {last_rejection_id_ - kRejectionsKept});
+    }
+  }
+
+  /// Reads a journal entry, which the commit that holds its effects then erases.
+  Receipt ingest_entry(std::int64_t id, std::string_view bytes,
+                       const formats::DecodeOptions& options,
+                       const RejectionHandler& on_rejection) {
+    const state::Origin origin{"http"};
+    Intake intake{*this, origin, options.arrival, on_rejection, /*may_commit=*/false};
+    decoder_.decode(bytes, options, intake);
+    state::kJournal.erase(store_, kNoCluster, id);
+    last_journal_id_ = id;
+    return intake.receipt();
+  }
+
+  void replay_journal() {
+    state::kJournal.scan(store_.snapshot(), state::kJournal.under(kNoCluster),
+                         [&](std::int64_t id, const state::JournalEntry& entry) {
+                           const auto format = from_name<formats::Format>(entry.format);
+                           ingest_entry(id, entry.bytes,
+                                        {entry.arrival, entry.cluster, entry.time_zone,
+                                         format.value_or(formats::Format::kAuto)},
+                                        {});
+                         });
+  }
+
+  state::Store& store_;
+  std::shared_ptr<const Site> site_;
+  FleetFold fleet_;
+  formats::Decoder decoder_;
+  InputCounters counters_;
+  std::int64_t last_rejection_id_;
+  std::int64_t last_journal_id_ = 0;
+};
+
+Pipeline::Pipeline(state::Store& store, Site site, ThroughputObserver observer)
+    : impl_(std::make_unique<Impl>(store, std::move(site), std::move(observer))) {
+  impl_->replay_journal();
+}
+
+Pipeline::~Pipeline() = default;
+
+Receipt Pipeline::ingest(std::string_view bytes, const formats::DecodeOptions& options,
+                         const state::Origin& origin, const RejectionHandler& on_rejection) {
+  Impl::Intake intake{*impl_, origin, options.arrival, on_rejection, /*may_commit=*/false};
+  impl_->decoder_.decode(bytes, options, intake);
+  return intake.receipt();
+}
+
+Receipt Pipeline::ingest(std::istream& file, const formats::DecodeOptions& options,
+                         const state::Origin& origin, const RejectionHandler& on_rejection) {
+  Impl::Intake intake{*impl_, origin, options.arrival, on_rejection, /*may_commit=*/true};
+  impl_->decoder_.decode_stream(file, options, intake);
+  return intake.receipt();
+}
+
+Receipt Pipeline::ingest_journaled(std::string_view bytes, const formats::DecodeOptions& options,
+                                   const RejectionHandler& on_rejection) {
+  const std::int64_t id = impl_->last_journal_id_ + 1;
+  impl_->store_.write_through(
+      state::kJournal.key(kNoCluster, id),
+      state::encode(state::JournalEntry{std::string{bytes}, options.arrival, options.cluster,
+                                        options.time_zone, std::string{name_of(options.format)}}));
+  return impl_->ingest_entry(id, bytes, options, on_rejection);
+}
+
+void Pipeline::sync_journal() {
+  impl_->store_.sync();
+}
+
+void Pipeline::add(Event&& event) {
+  impl_->add(std::move(event));
+}
+
+void Pipeline::keep_rejection(const state::RejectedInput& input) {
+  impl_->keep(input);
+}
+
+std::shared_ptr<const Snapshot> Pipeline::publish(std::optional<Time> now) {
+  impl_->fleet_.fold();
+  auto snapshot = std::make_shared<Snapshot>(Snapshot{.site = impl_->site_,
+                                                      .store = impl_->store_.snapshot(),
+                                                      .clusters = impl_->fleet_.snapshot(),
+                                                      .counters = impl_->counters_});
+  snapshot->now = now.value_or(newest_event_of(*snapshot));
+  return snapshot;
+}
+
+void Pipeline::commit(const LogPositions& positions) {
+  for (const auto& [partition, position] : positions) {
+    const auto& [topic, number] = partition;
+    // An idle daemon then has nothing to sync.
+    if (state::kPositions.get(impl_->store_.view(), kNoCluster, topic, number) != position) {
+      state::kPositions.put(impl_->store_, kNoCluster, topic, number, position);
+    }
+  }
+  impl_->fleet_.commit();
+}
+
+bool Pipeline::wants_commit() const {
+  return impl_->fleet_.wants_commit();
+}
+
+LogPositions Pipeline::committed_positions() const {
+  LogPositions positions;
+  state::kPositions.scan(
+      impl_->store_.view(), state::kPositions.under(kNoCluster),
+      [&](state::Name topic, std::int64_t partition, const LogPosition& position) {
+        positions[{std::string{topic}, static_cast<std::int32_t>(partition)}] = position;
+      });
+  return positions;
+}
+
+void Pipeline::rebuild() {
+  impl_->fleet_.rebuild();
+}
+
+}  // namespace fleetpulse::pipeline

@@ -1,0 +1,1 @@
+fleetpulse_library(query PUBLIC fleetpulse::state)

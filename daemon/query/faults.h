@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <string_view>
+#include <vector>
+
+#include "daemon/pipeline/snapshot.h"
+#include "models/reliability/outages.h"
+
+namespace fleetpulse::query {
+
+/// One cluster's faults, repairs and down time within a range, ready to be summed over any part.
+class FaultLog {
+ public:
+  FaultLog(const pipeline::Snapshot& snapshot, std::string_view cluster, TimeRange range);
+
+  /// `part` is within the range. Nodes are counted as down at its end, or now if that is sooner.
+  reliability::FaultSummary over(TimeRange part) const;
+
+  /// When each fault began and each repair was made.
+  std::vector<Time> times() const;
+
+ private:
+  Time now_;
+  std::multimap<Time, FaultCategory> faults_;
+  std::multimap<Time, Duration> repairs_;
+  std::vector<Time> went_down_;  // Both sorted. A node is not counted again while it is down.
+  std::vector<Time> came_back_;
+};
+
+}  // namespace fleetpulse::query

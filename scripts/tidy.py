@@ -20,6 +20,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 CLANG_TIDY = "clang-tidy-22"
 CLANG_SCAN_DEPS = "clang-scan-deps-22"
+TOLERATE_GCC_FLAGS = "-Wno-unknown-warning-option"
 FORGET_UNUSED_AFTER_S = 30 * 24 * 3600
 WORKERS = len(os.sched_getaffinity(0))
 
@@ -40,10 +41,9 @@ class Build:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.database = folder / "compile_commands.json"
-        self.commands: dict[Path, str] = {
-            source: entry["command"]
-            for entry in json.loads(self.database.read_text())
+        self.entries: dict[Path, dict[str, str]] = {
+            source: entry
+            for entry in json.loads((folder / "compile_commands.json").read_text())
             if (source := Path(entry["file"])).is_relative_to(ROOT)
             and not source.is_relative_to(folder)
         }
@@ -51,13 +51,15 @@ class Build:
         self.version = tool_version()
 
     def _scan_includes(self) -> dict[Path, set[Path]]:
-        """Leaves out any source that cannot be preprocessed; clang-tidy will say why."""
-        options = ["-format=experimental-full", f"-j={WORKERS}"]
-        scan = subprocess.run(
-            [CLANG_SCAN_DEPS, f"-compilation-database={self.database}", *options],
-            capture_output=True,
-            check=False,
-        )
+        """Leaves out any source that cannot be preprocessed, which is then never cached."""
+        database = self.folder / "scan_commands.json"
+        entries = [
+            entry | {"command": f"{entry['command']} {TOLERATE_GCC_FLAGS}"}
+            for entry in self.entries.values()
+        ]
+        database.write_text(json.dumps(entries))
+        options = [f"-compilation-database={database}", "-format=experimental-full"]
+        scan = subprocess.run([CLANG_SCAN_DEPS, *options], stdout=subprocess.PIPE, check=False)
         return {
             Path(command["input-file"]): set(map(Path, command["file-deps"]))
             for unit in json.loads(scan.stdout or "{}").get("translation-units", [])
@@ -71,7 +73,7 @@ class Build:
             f"-p={self.folder}",
             f"--header-filter=^{re.escape(str(ROOT))}/",
             f"--exclude-header-filter=^{re.escape(str(self.folder))}/",
-            "--extra-arg=-Wno-unknown-warning-option",
+            f"--extra-arg={TOLERATE_GCC_FLAGS}",
             str(source),
         ]
 
@@ -83,7 +85,7 @@ class Build:
         folders = {folder for file in files if file.is_relative_to(ROOT) for folder in file.parents}
         configs = (folder / ".clang-tidy" for folder in folders if folder.is_relative_to(ROOT))
         files.update(config for config in configs if config.exists())
-        parts = [self.version, self.commands[source]]
+        parts = [self.version, self.entries[source]["command"]]
         parts += [f"{file} {content_hash(file)}" for file in files]
         return hashlib.sha256("\n".join(sorted(map(self._portable, parts))).encode()).hexdigest()
 
@@ -116,7 +118,7 @@ def main() -> int:
 
     build = Build(arguments.build.resolve())
     unchecked: dict[Path, Path | None] = {}
-    for source in build.commands:
+    for source in build.entries:
         key = build.cache_key(source)
         stamp = cache / key if key else None
         if stamp and stamp.exists():
@@ -128,7 +130,7 @@ def main() -> int:
         passes = list(pool.map(functools.partial(check, build), unchecked, unchecked.values()))
     forget_unused(cache)
 
-    cached = len(build.commands) - len(unchecked)
+    cached = len(build.entries) - len(unchecked)
     print(f"{cached} sources unchanged, {len(passes)} checked, {passes.count(False)} with findings")
     return 0 if all(passes) else 1
 

@@ -1,0 +1,39 @@
+#include <fmt/core.h>
+
+#include "daemon/cli/commands.h"
+#include "daemon/cli/console.h"
+#include "daemon/render/json.h"
+#include "daemon/render/text.h"
+#include "daemon/service/daemon.h"
+
+namespace fleetpulse::cli {
+
+ExitStatus check_config(const Arguments& arguments, const Config& config) {
+  if (arguments.config_file.empty()) {
+    throw UsageError("check-config needs --config FILE");
+  }
+  const std::string listen = service::listen_address(config).to_string();
+  const auto hardware = std::ssize(config.site.hardware.specs());
+  const auto clusters = std::ssize(config.site.clusters);
+  const auto budgets = std::ssize(config.budgets);
+  if (arguments.json) {
+    print(render::object_json({{"data_dir", config.data_dir.string()},
+                               {"listen", listen},
+                               {"brokers", config.kafka.brokers},
+                               {"hardware_types", hardware},
+                               {"clusters", clusters},
+                               {"budgets", budgets}}));
+    return ExitStatus::kDone;
+  }
+  render::Table table("ll", {});
+  table.add({"store", config.data_dir.string()});
+  table.add({"listen", listen});
+  table.add({"brokers", config.kafka.brokers.empty() ? "none" : config.kafka.brokers});
+  table.add({"describes", fmt::format("{}, {}, {}", render::count_of(hardware, "hardware type"),
+                                      render::count_of(clusters, "cluster"),
+                                      render::count_of(budgets, "budget"))});
+  print(render::printable(arguments.config_file) + " is valid.\n" + table.to_string());
+  return ExitStatus::kDone;
+}
+
+}  // namespace fleetpulse::cli

@@ -1,0 +1,57 @@
+#pragma once
+
+// One function for each command, defined in the file of its name. Results go to stdout, and all
+// else to stderr. A command that cannot go on throws, and `main` picks the exit status.
+
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "daemon/config/config.h"
+#include "daemon/http/message.h"
+
+namespace fleetpulse::cli {
+
+enum class ExitStatus : std::uint8_t { kDone, kFailed, kWrongUsage, kSomeRejected };
+
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// What the command line says. Each command is offered the options that it reads.
+struct Arguments {
+  std::string config_file;
+  bool json = false;
+  std::vector<std::string> files;
+  std::string url;
+  /// These three, and `clock`, have already replaced the configuration's.
+  std::string brokers;
+  std::string data_dir;
+  std::string listen;
+  /// The options that mean what a route's parameters do, such as `cluster` and `by`.
+  http::Fields parameters;
+
+  std::optional<std::int64_t> gpus;
+  std::optional<double> days;
+  std::uint64_t seed = 1;
+  std::string start;
+  std::optional<double> duration_s;
+};
+
+using Command = ExitStatus(const Arguments& arguments, const Config& config);
+
+Command run;
+Command demo;
+Command ingest;
+Command send;
+Command report;
+Command train;
+Command predict;
+Command simulate;
+Command rebuild;
+Command check_config;
+
+}  // namespace fleetpulse::cli

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string_view>
+
+namespace fleetpulse::cli {
+
+/// Writes to stdout as it is. These two throw std::runtime_error if stdout cannot be written.
+void print(std::string_view results);
+void flush_results();
+
+/// Writes one line to stderr, with any control characters escaped. Any thread may call it.
+void complain(std::string_view line);
+
+}  // namespace fleetpulse::cli

@@ -1,0 +1,19 @@
+#include "daemon/cli/commands.h"
+#include "daemon/cli/input.h"
+#include "daemon/cli/sources.h"
+#include "daemon/service/decoding.h"
+
+namespace fleetpulse::cli {
+
+ExitStatus ingest(const Arguments& arguments, const Config& config) {
+  const auto options = service::decode_options(http::Parameters(arguments.parameters), config);
+  const InputFiles files(arguments.files);
+  LocalStore local(config, state::Store::Access::kCreate);
+  Tally tally;
+  ingest_files(files, options, local.pipeline, tally);
+  local.pipeline.commit();
+  tally.print_summary("Stored", arguments.json);
+  return tally.status();
+}
+
+}  // namespace fleetpulse::cli

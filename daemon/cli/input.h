@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <iosfwd>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "daemon/cli/commands.h"
+#include "daemon/pipeline/pipeline.h"
+
+namespace fleetpulse::cli {
+
+/// The files on a command line, where `-` is stdin.
+class InputFiles {
+ public:
+  using Reader = std::function<void(std::istream& input, const std::string& name)>;
+
+  /// Throws std::runtime_error if any is missing or is a directory, so a slip changes nothing.
+  explicit InputFiles(std::vector<std::string> paths);
+
+  void for_each(const Reader& read) const;
+
+ private:
+  std::vector<std::string> paths_;
+};
+
+/// Counts what became of the input, and reports each rejection on stderr. Thread-safe.
+class Tally {
+ public:
+  void accept(std::int64_t events) { accepted_ += events; }
+  void reject(std::string_view file, std::int64_t line, std::string_view cause);
+
+  /// Prints the counts; `verb` is what was done with the events, such as "Sent".
+  void print_summary(std::string_view verb, bool as_json) const;
+  ExitStatus status() const {
+    return rejected_ > 0 ? ExitStatus::kSomeRejected : ExitStatus::kDone;
+  }
+
+ private:
+  std::atomic<std::int64_t> accepted_ = 0;
+  std::atomic<std::int64_t> rejected_ = 0;
+};
+
+void ingest_files(const InputFiles& files, const formats::DecodeOptions& options,
+                  pipeline::Pipeline& pipeline, Tally& tally);
+
+}  // namespace fleetpulse::cli

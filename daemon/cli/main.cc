@@ -1,0 +1,232 @@
+#include <CLI/CLI.hpp>
+#include <iostream>
+#include <map>
+
+#include "daemon/cli/commands.h"
+#include "daemon/cli/console.h"
+#include "daemon/http/parameters.h"
+#include "daemon/service/log.h"
+#include "daemon/service/process.h"
+#include "state/store.h"
+
+namespace fleetpulse::cli {
+namespace {
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "fleetpulse " + std::string(service::version()));
+    app_.require_subcommand(0, 1);
+    app_.footer(
+        "Exit status: 0 done, 1 failed, 2 wrong usage or configuration, 3 done but some "
+        "input was rejected.");
+    declare_daemons();
+    declare_imports();
+    declare_report();
+    declare_predictions();
+    declare_upkeep();
+  }
+
+  ExitStatus execute(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& help_or_version) {
+      app_.exit(help_or_version);
+      return ExitStatus::kDone;
+    } catch (const CLI::ParseError& error) {
+      throw UsageError(explain(error));
+    }
+    if (app_.get_subcommands().empty()) {
+      std::cerr << app_.help();
+      return ExitStatus::kWrongUsage;
+    }
+    Command* const chosen = commands_.at(app_.get_subcommands().front()->get_name());
+    service::start_logging(chosen == run ? service::LogLevel::kInfo : service::LogLevel::kWarning);
+    const ExitStatus status = chosen(arguments_, configuration());
+    flush_results();
+    return status;
+  }
+
+ private:
+  /// Begins a command, to which the calls below add options.
+  void command(const std::string& name, Command* function, const std::string& summary) {
+    commands_[name] = function;
+    current_ = app_.add_subcommand(name, summary);
+    option("--config", "FILE", arguments_.config_file, "The configuration, in TOML");
+  }
+
+  template <class Value>
+  CLI::Option* option(const std::string& name, const std::string& placeholder, Value& value,
+                      const std::string& help) {
+    return current_->add_option(name, value, help)->type_name(placeholder);
+  }
+
+  void parameter(const std::string& name, const std::string& placeholder, const std::string& help) {
+    option("--" + name, placeholder, arguments_.parameters[name], help);
+  }
+
+  void json() { current_->add_flag("--json", arguments_.json, "Print JSON"); }
+  void data_dir() { option("--data-dir", "DIR", arguments_.data_dir, "The store's folder"); }
+  void url() { option("--url", "URL", arguments_.url, "A daemon, such as http://127.0.0.1:9840"); }
+  void brokers() { option("--brokers", "HOST:PORT,...", arguments_.brokers, "Kafka's brokers"); }
+  void listen() {
+    option("--listen", "HOST:PORT", arguments_.listen,
+           "Where to serve HTTP (default 127.0.0.1:9840; port 0 picks one)");
+  }
+
+  CLI::Option* event_files() {
+    parameter("format", "FORMAT", "json or csv, if it should not be detected");
+    return option("FILE", "", arguments_.files, "Files of events; - is stdin");
+  }
+
+  void fleet(const std::string& default_gpus, const std::string& default_days) {
+    option("--gpus", "N", arguments_.gpus, "The fleet's size (default " + default_gpus + ")");
+    option("--days", "N", arguments_.days, "Days to simulate (default " + default_days + ")");
+    option("--seed", "N", arguments_.seed, "Picks the fleet and its luck (default 1)");
+  }
+
+  void declare_daemons() {
+    command("run", run, "Run the daemon");
+    brokers();
+    data_dir();
+    listen();
+    parameter("clock", "wall|event", "Take now from the machine (default), or the newest event");
+
+    command("demo", demo, "Run the daemon on a simulated fleet, with nothing to set up");
+    listen();
+    fleet("4096", "3");
+    option("--duration", "SECONDS", arguments_.duration_s, "Stop after this long, not at Ctrl-C");
+  }
+
+  void declare_imports() {
+    const auto input = [this] {
+      event_files()->required();
+      parameter("cluster", "NAME", "The cluster of events that name none");
+      json();
+    };
+    command("ingest", ingest, "Load files into a store that no daemon holds");
+    data_dir();
+    input();
+
+    command("send", send, "Publish files to Kafka or to a running daemon");
+    brokers();
+    url();
+    input();
+  }
+
+  void declare_report() {
+    command("report", report, "Show goodput, MTBI and stranded power");
+    event_files();
+    data_dir();
+    url();
+    parameter("cluster", "NAME", "Only this cluster");
+    parameter("job", "ID", "Only this job");
+    parameter("from", "TIME", "Where the range begins, such as 2026-03-01");
+    parameter("to", "TIME", "Where it ends; both are rounded outward to whole hours");
+    parameter("by", "KEY", "Group by cluster, hardware, class, team, user, run, job, hour or day");
+    json();
+  }
+
+  void declare_predictions() {
+    command("train", train, "Retrain the throughput model now");
+    data_dir();
+    json();
+
+    command("predict", predict, "Rank hardware for jobs, given one JSON request a line");
+    option("FILE", "", arguments_.files, "Files of requests (default stdin)");
+    data_dir();
+    url();
+    json();
+  }
+
+  void declare_upkeep() {
+    command("simulate", simulate, "Print a simulated fleet's events");
+    fleet("8192", "1");
+    option("--start", "TIME", arguments_.start, "When the fleet begins (default 2026-01-01)");
+
+    command("rebuild", rebuild, "Recompute a store's figures from its facts");
+    data_dir();
+    json();
+
+    command("check-config", check_config, "Check a configuration file");
+    option("FILE", "", arguments_.config_file, "The same as --config");
+    json();
+  }
+
+  /// CLI11's complaint, with the nearest command or option to one that it did not know.
+  std::string explain(const CLI::ParseError& error) const {
+    const bool has_command = !app_.get_subcommands().empty();
+    const CLI::App& scope = has_command ? *app_.get_subcommands().front() : app_;
+    const std::string help = has_command ? scope.get_name() + " --help" : "--help";
+    const std::vector<std::string> unknown = app_.remaining(/*recurse=*/true);
+    if (unknown.empty()) {
+      return std::string(error.what()) + " (see fleetpulse " + help + ")";
+    }
+    std::vector<std::string> names;
+    for (const CLI::Option* known : scope.get_options()) {
+      names.push_back(known->get_name());
+    }
+    for (const CLI::App* known : scope.get_subcommands({})) {
+      names.push_back(known->get_name());
+    }
+    const std::vector<std::string_view> views(names.begin(), names.end());
+    return "'" + unknown.front() + "' is not expected here (see fleetpulse " + help + ")" +
+           http::suggestion(unknown.front(), views);
+  }
+
+  Config configuration() const {
+    Config config = arguments_.config_file.empty() ? Config{} : load_config(arguments_.config_file);
+    const auto replace = [](auto& setting, const std::string& given) {
+      if (!given.empty()) {
+        setting = given;
+      }
+    };
+    replace(config.kafka.brokers, arguments_.brokers);
+    replace(config.data_dir, arguments_.data_dir);
+    replace(config.listen, arguments_.listen);
+    config.clock =
+        http::Parameters(arguments_.parameters).choice<ClockSource>("clock").value_or(config.clock);
+    return config;
+  }
+
+  CLI::App app_{"Goodput, MTBI, stranded power and throughput predictions for GPU training fleets.",
+                "fleetpulse"};
+  CLI::App* current_ = nullptr;
+  std::map<std::string, Command*> commands_;
+  Arguments arguments_;
+};
+
+ExitStatus execute(int argc, char** argv) {
+  const auto fail = [](ExitStatus status, const std::string& message) {
+    complain("fleetpulse: " + message);
+    return status;
+  };
+  try {
+    return CommandLine().execute(argc, argv);
+  } catch (const UsageError& error) {
+    return fail(ExitStatus::kWrongUsage, error.what());
+  } catch (const ConfigError& error) {
+    return fail(ExitStatus::kWrongUsage, error.what());
+  } catch (const state::StoreInUse& error) {
+    return fail(
+        ExitStatus::kFailed,
+        std::string(error.what()) +
+            ". If a daemon holds it, stop that first, or give it events with `fleetpulse send`");
+  } catch (const http::Problem& problem) {
+    const bool is_about_option = problem.status() == http::kBadRequest && !problem.field().empty();
+    return is_about_option
+               ? fail(ExitStatus::kWrongUsage, "--" + problem.field() + ": " + problem.what())
+               : fail(ExitStatus::kFailed, problem.what());
+  } catch (const std::exception& error) {
+    return fail(ExitStatus::kFailed, error.what());
+  }
+}
+
+}  // namespace
+}  // namespace fleetpulse::cli
+
+int main(int argc, char** argv) {
+  std::ios::sync_with_stdio(false);
+  std::cin.tie(nullptr);
+  return static_cast<int>(fleetpulse::cli::execute(argc, argv));
+}

@@ -1,0 +1,77 @@
+#include <istream>
+
+#include "connectors/formats/text.h"
+#include "daemon/cli/commands.h"
+#include "daemon/cli/console.h"
+#include "daemon/cli/input.h"
+#include "daemon/cli/sources.h"
+#include "daemon/http/problem.h"
+#include "daemon/render/json.h"
+#include "daemon/render/tables.h"
+
+namespace fleetpulse::cli {
+namespace {
+
+using Predictor = std::function<predict::Reply(const std::string& request)>;
+
+predict::Reply ask(RemoteDaemon& daemon, const std::string& request) {
+  try {
+    const std::string body =
+        daemon.ask({.method = "POST", .target = "/v1/predict", .body = request});
+    return {.ok = true, .body = std::string(formats::trim(body))};
+  } catch (const http::Problem& problem) {
+    if (problem.status() != http::kBadRequest && problem.status() != http::kContentTooLarge) {
+      throw;
+    }
+    return {.body = problem.what(), .field = problem.field()};
+  }
+}
+
+std::string json_line(const predict::Reply& reply, std::int64_t line) {
+  return reply.ok
+             ? reply.body + '\n'
+             : render::object_json({{"error", reply.body}, {"field", reply.field}, {"line", line}});
+}
+
+ExitStatus answer_each_line(const InputFiles& files, const Predictor& predictor, bool as_json) {
+  Tally tally;
+  const char* separator = "";
+  files.for_each([&](std::istream& input, const std::string& name) {
+    std::string request;
+    for (std::int64_t line = 1; std::getline(input, request); ++line) {
+      if (formats::trim(request).empty()) {
+        continue;
+      }
+      const predict::Reply reply = predictor(request);
+      if (!reply.ok) {
+        tally.reject(name, line, reply.body);
+      }
+      if (as_json) {
+        print(json_line(reply, line));
+      } else if (reply.ok) {
+        print(std::exchange(separator, "\n") + render::prediction_tables(reply.body));
+      }
+      flush_results();  // A caller on a pipe may wait for each answer before it asks again.
+    }
+  });
+  return tally.status();
+}
+
+}  // namespace
+
+ExitStatus predict(const Arguments& arguments, const Config& config) {
+  if (arguments.url.empty() == arguments.data_dir.empty()) {
+    throw UsageError("predict needs one of --data-dir and --url");
+  }
+  const InputFiles files(arguments.files.empty() ? std::vector<std::string>{"-"} : arguments.files);
+  if (!arguments.url.empty()) {
+    RemoteDaemon daemon(arguments.url);
+    return answer_each_line(files, std::bind_front(ask, std::ref(daemon)), arguments.json);
+  }
+  LocalStore local(config, state::Store::Access::kReadOnly);
+  const auto predictor = predictor_on(local.pipeline.publish(), config);
+  return answer_each_line(files, std::bind_front(&predict::Service::predict, predictor.get()),
+                          arguments.json);
+}
+
+}  // namespace fleetpulse::cli

@@ -1,0 +1,75 @@
+#include "daemon/cli/commands.h"
+#include "daemon/cli/input.h"
+#include "daemon/cli/uploader.h"
+#include "daemon/service/decoding.h"
+#include "daemon/service/kafka_clients.h"
+#include "daemon/service/screening_sink.h"
+
+namespace fleetpulse::cli {
+namespace {
+
+using service::ScreeningSink;
+
+/// Reads the command line's files, and passes on the events that are fit to send.
+class Sender {
+ public:
+  Sender(const Arguments& arguments, const Config& config)
+      : config_(config),
+        options_(service::decode_options(http::Parameters(arguments.parameters), config)),
+        files_(arguments.files) {}
+
+  void to_daemon(const std::string& url) {
+    RemoteDaemon daemon(url);
+    files_.for_each([&](std::istream& input, const std::string& name) {
+      Uploader uploader(daemon, name, tally_);
+      decode(input, name, std::bind_front(&Uploader::add, &uploader));
+      uploader.finish();
+    });
+  }
+
+  void to_kafka() {
+    const auto producer = service::make_producer(config_.kafka);
+    files_.for_each([&](std::istream& input, const std::string& name) {
+      decode(input, name, [&](const Event& event, std::int64_t /*line*/) {
+        const kafka::Message message = service::to_message(event);
+        producer->send(message.feed, message.key, message.payload);
+        tally_.accept(1);
+      });
+    });
+    producer->flush(kHour);  // Each message has its own, shorter, timeout.
+  }
+
+  const Tally& tally() const { return tally_; }
+
+ private:
+  void decode(std::istream& input, const std::string& name, ScreeningSink::EventHandler send) {
+    ScreeningSink sink(config_.site, std::move(send), [&](const Rejection& rejection) {
+      tally_.reject(name, rejection.line, rejection.cause);
+    });
+    decoder_.decode_stream(input, options_, sink);
+  }
+
+  const Config& config_;
+  const formats::DecodeOptions options_;
+  const InputFiles files_;
+  formats::Decoder decoder_;
+  Tally tally_;
+};
+
+}  // namespace
+
+ExitStatus send(const Arguments& arguments, const Config& config) {
+  if (arguments.url.empty() ? config.kafka.brokers.empty() : !arguments.brokers.empty()) {
+    throw UsageError("send needs one of --brokers and --url");
+  }
+  Sender sender(arguments, config);
+  if (arguments.url.empty()) {
+    sender.to_kafka();
+  } else {
+    sender.to_daemon(arguments.url);
+  }
+  sender.tally().print_summary("Sent", arguments.json);
+  return sender.tally().status();
+}
+
+}  // namespace fleetpulse::cli

@@ -1,0 +1,30 @@
+#include "connectors/formats/encoder.h"
+#include "connectors/formats/limits.h"
+#include "connectors/formats/time_parser.h"
+#include "daemon/cli/commands.h"
+#include "daemon/cli/console.h"
+#include "daemon/cli/simulated_fleet.h"
+
+namespace fleetpulse::cli {
+
+ExitStatus simulate(const Arguments& arguments, const Config& config) {
+  simulator::Options options;
+  if (!arguments.start.empty()) {
+    const std::optional<Time> start = formats::parse_time(arguments.start, config.time_zone);
+    if (!start || *start < formats::kEarliestTime) {
+      throw UsageError("--start: '" + arguments.start + "' is not a time such as 2026-03-01");
+    }
+    options.start = *start;
+  }
+  const Time end = options.start + simulated_span(arguments, 1);
+  std::string line;
+  simulated_fleet(arguments, options).run_until(end, [&](const Event& event) {
+    line.clear();
+    formats::append_json(event, line);
+    line += '\n';
+    print(line);
+  });
+  return ExitStatus::kDone;
+}
+
+}  // namespace fleetpulse::cli

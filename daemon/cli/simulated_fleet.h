@@ -1,0 +1,14 @@
+#pragma once
+
+#include "daemon/cli/commands.h"
+#include "simulator/simulator.h"
+
+namespace fleetpulse::cli {
+
+/// `--days`. Throws UsageError if it is out of range.
+Duration simulated_span(const Arguments& arguments, double default_days);
+
+/// A fleet of `--gpus` and `--seed`, otherwise as in `defaults`. Throws UsageError.
+simulator::Simulator simulated_fleet(const Arguments& arguments, simulator::Options defaults);
+
+}  // namespace fleetpulse::cli

@@ -1,0 +1,51 @@
+#include "daemon/cli/sources.h"
+
+#include <chrono>
+#include <thread>
+#include <utility>
+
+#include "daemon/http/problem.h"
+#include "daemon/query/samples.h"
+
+namespace fleetpulse::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+http::BaseUrl parse_url(const std::string& url) {
+  try {
+    return http::BaseUrl::parse(url);
+  } catch (const std::invalid_argument& error) {
+    throw UsageError(std::string("--url: ") + error.what());
+  }
+}
+
+}  // namespace
+
+LocalStore::LocalStore(const Config& config, state::Store::Access access)
+    : store(config.data_dir, access), pipeline(store, config.site) {}
+
+std::unique_ptr<predict::Service> predictor_on(std::shared_ptr<const pipeline::Snapshot> snapshot,
+                                               const Config& config) {
+  return std::make_unique<predict::Service>(config.data_dir, config.site,
+                                            [snapshot = std::move(snapshot)](std::size_t max_rows) {
+                                              return query::newest_samples(*snapshot, max_rows);
+                                            });
+}
+
+RemoteDaemon::RemoteDaemon(const std::string& url) : client_(parse_url(url)) {}
+
+std::string RemoteDaemon::ask(const http::Request& request) {
+  const auto deadline = std::chrono::steady_clock::now() + 30s;
+  http::Response response = client_.send(request);
+  while (response.status == http::kUnavailable && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(1s);
+    response = client_.send(request);
+  }
+  if (response.status != 200) {
+    throw http::Problem::from_response(response);
+  }
+  return std::move(response.body);
+}
+
+}  // namespace fleetpulse::cli

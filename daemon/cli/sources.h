@@ -1,0 +1,41 @@
+#pragma once
+
+// Where commands find their figures: in a store, or in a daemon.
+
+#include <memory>
+#include <string>
+
+#include "daemon/cli/commands.h"
+#include "daemon/http/client.h"
+#include "daemon/pipeline/pipeline.h"
+#include "daemon/predict/service.h"
+
+namespace fleetpulse::cli {
+
+/// The configured store, with a pipeline on it.
+struct LocalStore {
+  /// Throws state::StoreError.
+  LocalStore(const Config& config, state::Store::Access access);
+
+  state::Store store;
+  pipeline::Pipeline pipeline;
+};
+
+/// A predictor that learns from `snapshot`, and keeps its model in the configured store.
+std::unique_ptr<predict::Service> predictor_on(std::shared_ptr<const pipeline::Snapshot> snapshot,
+                                               const Config& config);
+
+/// The daemon at `--url`.
+class RemoteDaemon {
+ public:
+  explicit RemoteDaemon(const std::string& url);
+
+  /// The body of the answer. While the daemon says that it is busy this waits and asks again, for
+  /// up to half a minute. Any other refusal is thrown as an http::Problem.
+  std::string ask(const http::Request& request);
+
+ private:
+  http::Client client_;
+};
+
+}  // namespace fleetpulse::cli

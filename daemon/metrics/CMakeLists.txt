@@ -1,0 +1,1 @@
+fleetpulse_library(metrics PUBLIC fleetpulse::query PRIVATE prometheus-cpp::core)

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "connectors/kafka/consumer.h"
+#include "daemon/pipeline/snapshot.h"
+#include "daemon/predict/service.h"
+
+namespace fleetpulse::metrics {
+
+inline constexpr const char* kContentType = "text/plain; version=0.0.4; charset=utf-8";
+
+/// What a scrape says about the daemon itself.
+struct Health {
+  std::string version;
+  bool ready = false;
+  std::optional<Time> last_commit;
+  std::optional<kafka::ConsumerStatus> kafka;  ///< Absent without brokers.
+  predict::Status model;
+};
+
+/// Every metric, in Prometheus's text format. docs/metrics.md lists them.
+std::string scrape(const pipeline::Snapshot& snapshot, const Health& health);
+
+}  // namespace fleetpulse::metrics

@@ -1,0 +1,131 @@
+#include "daemon/render/json.h"
+#include "daemon/render/json_values.h"
+#include "models/reliability/mtbi.h"
+
+namespace fleetpulse::render {
+namespace {
+
+using goodput::to_gpu_hours;
+
+template <class Enum>
+Json nonzero_counts(const EnumMap<Enum, std::int64_t>& counts) {
+  Json object = Json::object();
+  for (const Enum value : all_values<Enum>()) {
+    if (counts[value] != 0) {
+      object[std::string(name_of(value))] = counts[value];
+    }
+  }
+  return object;
+}
+
+void add_reliability(const goodput::Totals& totals, Json& object) {
+  const double gpu_hours = to_gpu_hours(totals.allocated);
+  const auto add_scope = [&](const char* scope, std::int64_t interruptions) {
+    const reliability::Mtbi mtbi = reliability::mtbi(gpu_hours, interruptions);
+    object["mtbi_gpu_hours"][scope] = {{"value", or_null(mtbi.gpu_hours)},
+                                       {"low", or_null(mtbi.low_gpu_hours)},
+                                       {"high", or_null(mtbi.high_gpu_hours)}};
+    object["interruptions_per_8k_gpu_day"][scope] =
+        or_null(reliability::interruptions_per_8k_gpu_day(gpu_hours, interruptions));
+  };
+  add_scope("all", totals.interruptions());
+  add_scope("infrastructure", totals.infrastructure_interruptions);
+}
+
+Json faults_of(const reliability::FaultSummary& faults) {
+  return {{"count", faults.count()},
+          {"by_category", nonzero_counts(faults.by_category)},
+          {"repairs", faults.repairs},
+          {"mttr_hours", or_null(faults.mttr_hours())},
+          {"nodes_down", faults.nodes_down}};
+}
+
+Json board_of(const power::BoardLoad& board) {
+  return {{"board", board.board},
+          {"limit_watts", or_null(board.limit_watts)},
+          {"load_watts", board.load_watts},
+          {"gpus", or_null(board.gpus)},
+          {"max_swing_ratio", or_null(board.max_swing_ratio)},
+          {"last_reading", format_time(board.last_reading)},
+          {"silent", board.silent}};
+}
+
+Json stranding_of(const power::Stranding& power) {
+  return {{"limit_watts", or_null(power.limit_watts)},
+          {"load_watts", or_null(power.load_watts)},
+          {"stranded_watts", or_null(power.stranded_watts)},
+          {"stranded_ratio", or_null(power.stranded_ratio)},
+          {"gpu_raise_watts", or_null(power.gpu_raise_watts)},
+          {"tightest_board", or_null(power.tightest_board)},
+          {"boards", array_of(power.boards, board_of)}};
+}
+
+void add_figures(const query::Figures& figures, std::optional<Time> as_of, Json& object) {
+  object["from"] = as_of ? Json(format_time(figures.range.from)) : Json();
+  object["to"] = as_of ? Json(format_time(figures.range.to)) : Json();
+  object["as_of"] = or_null(as_of);
+  object["attempts"] = figures.totals.attempts;
+  object["attempts_without_gpus"] = figures.totals.attempts_without_gpus;
+  add_ledger(figures.totals, object);
+  add_reliability(figures.totals, object);
+  object["faults"] = figures.faults ? faults_of(*figures.faults) : Json();
+  object["power"] = array_of(figures.power, [](const query::ClusterPower& each) {
+    Json entry{{"cluster", each.cluster}};
+    entry.update(stranding_of(each.power));
+    return entry;
+  });
+}
+
+}  // namespace
+
+void add_ledger(const goodput::Totals& totals, Json& object) {
+  Json gpu_hours{{"allocated", to_gpu_hours(totals.allocated)}};
+  for (const goodput::Bucket bucket : all_values<goodput::Bucket>()) {
+    gpu_hours[std::string(name_of(bucket))] = to_gpu_hours(totals.buckets[bucket]);
+  }
+  gpu_hours["queued"] = to_gpu_hours(totals.queued);
+  object["gpu_hours"] = std::move(gpu_hours);
+  object["goodput"] = or_null(totals.goodput());
+  object["goodput_coverage"] = or_null(totals.coverage());
+  object["goodput_estimated"] = or_null(totals.estimated_goodput());
+  object["interruptions"] = {{"all", totals.interruptions()},
+                             {"infrastructure", totals.infrastructure_interruptions},
+                             {"local", totals.local_interruptions},
+                             {"planned", totals.planned_stops},
+                             {"by_cause", nonzero_counts(totals.interruptions_by_cause)}};
+}
+
+std::string report_json(const query::Report& report, std::optional<query::GroupBy> by,
+                        std::span<const std::string> notes) {
+  Json object;
+  add_figures(report.figures, report.as_of, object);
+  object["clusters_without_fault_feed"] = report.clusters_without_fault_feed;
+  object["notes"] = array_of(notes, std::identity{});
+  if (by) {
+    object["by"] = name_of(*by);
+    object["groups"] = array_of(report.groups, [&](const query::Group& group) {
+      Json entry{{"key", or_null(group.key)}};
+      if (group.cluster) {
+        entry["cluster"] = *group.cluster;
+      }
+      add_figures(group.figures, report.as_of, entry);
+      return entry;
+    });
+  }
+  return to_line(object);
+}
+
+std::string power_json(std::optional<Time> as_of,
+                       std::span<const std::pair<std::string, query::ClusterFigures>> clusters) {
+  const auto cluster_of = [](const std::pair<std::string, query::ClusterFigures>& cluster) {
+    Json entry{{"cluster", cluster.first}, {"now", stranding_of(cluster.second.power_now)}};
+    for (std::size_t index = 0; index < query::kWindows.size(); ++index) {
+      entry["windows"][std::string(query::kWindows[index].name)] =
+          stranding_of(cluster.second.windows[index].power);
+    }
+    return entry;
+  };
+  return to_line({{"as_of", or_null(as_of)}, {"clusters", array_of(clusters, cluster_of)}});
+}
+
+}  // namespace fleetpulse::render

@@ -1,0 +1,294 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "daemon/render/json_values.h"
+#include "daemon/render/tables.h"
+#include "daemon/render/text.h"
+
+namespace fleetpulse::render {
+namespace {
+
+constexpr int kBarColumns = 30;
+constexpr std::size_t kMaxBoards = 12;
+
+/// The figure at a JSON pointer; absent where the document has null.
+std::optional<double> figure(const Json& object, const std::string& pointer) {
+  return number_in(object.at(Json::json_pointer(pointer)));
+}
+
+std::int64_t count(const Json& object, const std::string& pointer) {
+  return object.at(Json::json_pointer(pointer)).get<std::int64_t>();
+}
+
+std::string text(const Json& value) {
+  return value.is_null() ? std::string(kUnknown) : value.get<std::string>();
+}
+
+/// "2026-03-01 10:00" from RFC 3339.
+std::string minute_of(const Json& time) {
+  std::string shown = time.get<std::string>().substr(0, 16);
+  std::ranges::replace(shown, 'T', ' ');
+  return shown;
+}
+
+/// "memory 12, pcie 3", the most first.
+std::string ranked_counts(const Json& counts) {
+  std::vector<std::pair<double, std::string>> ranked;
+  for (const auto& entry : counts.items()) {
+    ranked.emplace_back(-entry.value().get<double>(), entry.key());
+  }
+  std::ranges::sort(ranked);
+  std::string list;
+  for (const auto& [negated, name] : ranked) {
+    list += fmt::format("{}{} {}", list.empty() ? "" : ", ", name, number(-negated));
+  }
+  return list;
+}
+
+std::string goodput_headline(const Json& report) {
+  const std::string estimate = fmt::format("estimated {} from assumed startup and checkpoint costs",
+                                           percent(figure(report, "/goodput_estimated")));
+  if (!figure(report, "/goodput")) {
+    return "not measured, since no job reported progress; " + estimate;
+  }
+  const std::string measured = percent(figure(report, "/goodput"));
+  const double coverage = figure(report, "/goodput_coverage").value_or(0);
+  if (coverage > 0.9995) {
+    return measured;
+  }
+  return fmt::format("{} of the {} of GPU time that reported progress; overall, {}", measured,
+                     percent(coverage), estimate);
+}
+
+std::string mtbi_with_interval(const Json& mtbi) {
+  if (figure(mtbi, "/value")) {
+    return fmt::format("{} GPU-hours (95% interval {} to {})", number(figure(mtbi, "/value")),
+                       number(figure(mtbi, "/low")), number(figure(mtbi, "/high")));
+  }
+  return fmt::format("over {} GPU-hours, with no interruption seen", number(figure(mtbi, "/low")));
+}
+
+std::string power_headline(const Json& power) {
+  if (!figure(power, "/stranded_watts")) {
+    return fmt::format("not known in {}, since no board has a limit", text(power.at("cluster")));
+  }
+  return fmt::format("{} in {} ({} of {})", watts(figure(power, "/stranded_watts")),
+                     text(power.at("cluster")), percent(figure(power, "/stranded_ratio")),
+                     watts(figure(power, "/limit_watts")));
+}
+
+std::string headlines(const Json& report) {
+  Table table("ll", {});
+  if (figure(report, "/gpu_hours/allocated") > 0) {
+    table.add({"Goodput", goodput_headline(report)});
+    table.add({"Infrastructure MTBI",
+               mtbi_with_interval(report.at("mtbi_gpu_hours").at("infrastructure"))});
+  }
+  for (const Json& power : report.at("power")) {
+    table.add({"Stranded power", power_headline(power)});
+  }
+  return table.to_string();
+}
+
+std::string bar(double share) {
+  std::string drawn;
+  for (auto left = std::lround(share * kBarColumns); left > 0; --left) {
+    drawn += "█";
+  }
+  return drawn;
+}
+
+std::string hours_section(const Json& report) {
+  const double allocated = figure(report, "/gpu_hours/allocated").value_or(0);
+  if (allocated <= 0) {
+    return "";
+  }
+  std::vector<std::pair<double, std::string>> buckets;
+  for (const std::string_view bucket : kNames<goodput::Bucket>) {
+    buckets.emplace_back(figure(report, fmt::format("/gpu_hours/{}", bucket)).value_or(0), bucket);
+  }
+  std::ranges::sort(buckets, std::greater{});
+  Table table("lrrl", {});
+  for (const auto& [gpu_hours, bucket] : buckets) {
+    if (gpu_hours > 0) {
+      const double share = gpu_hours / allocated;
+      table.add({bucket, number(gpu_hours), percent(share), bar(share)});
+    }
+  }
+  if (const auto queued = figure(report, "/gpu_hours/queued"); queued > 0) {
+    table.add({"queued", number(queued), "", "waited for, and not part of the total"});
+  }
+  return fmt::format("Where {} GPU-hours went, in {}\n{}", number(allocated),
+                     count_of(count(report, "/attempts"), "attempt"), table.to_string());
+}
+
+std::string interruptions_section(const Json& report) {
+  const Json& counts = report.at("interruptions");
+  if (count(counts, "/all") + count(counts, "/planned") == 0) {
+    return "";
+  }
+  Table table("lrrrl", {"", "count", "per 8k GPU-day", "MTBI, GPU-hours", "95% interval"});
+  for (const std::string scope : {"infrastructure", "all"}) {
+    const Json& mtbi = report.at("mtbi_gpu_hours").at(scope);
+    const auto high = figure(mtbi, "/high");
+    table.add({scope, number(figure(counts, "/" + scope)),
+               number(figure(report, "/interruptions_per_8k_gpu_day/" + scope)),
+               number(figure(mtbi, "/value")),
+               number(figure(mtbi, "/low")) + (high ? " to " + number(high) : " or more")});
+  }
+  std::string section = "Interruptions\n" + table.to_string();
+  if (!counts.at("by_cause").empty()) {
+    section += fmt::format("  By cause: {}\n", printable(ranked_counts(counts.at("by_cause"))));
+  }
+  if (count(counts, "/local") + count(counts, "/planned") > 0) {
+    section += fmt::format("  Recovered locally: {}. Planned stops, not counted: {}\n",
+                           number(figure(counts, "/local")), number(figure(counts, "/planned")));
+  }
+  return section;
+}
+
+std::string faults_section(const Json& faults) {
+  if (faults.is_null() ||
+      count(faults, "/count") + count(faults, "/repairs") + count(faults, "/nodes_down") == 0) {
+    return "";
+  }
+  std::string section = fmt::format("Faults\n  {}, {}", count_of(count(faults, "/count"), "fault"),
+                                    count_of(count(faults, "/repairs"), "repair"));
+  if (const auto mttr = figure(faults, "/mttr_hours")) {
+    section += fmt::format(" (MTTR {})", hours(mttr));
+  }
+  section += fmt::format(", {} down at the end\n", count_of(count(faults, "/nodes_down"), "node"));
+  if (!faults.at("by_category").empty()) {
+    section +=
+        fmt::format("  By category: {}\n", printable(ranked_counts(faults.at("by_category"))));
+  }
+  return section;
+}
+
+std::optional<double> fullness(const Json& board) {
+  const auto limit = figure(board, "/limit_watts");
+  return limit ? std::optional(board.at("load_watts").get<double>() / *limit) : std::nullopt;
+}
+
+std::string power_section(const Json& power) {
+  std::vector<Json> boards = power.at("boards");
+  std::ranges::stable_sort(boards, std::greater{}, fullness);
+  Table table("lrrrrrl", {"board", "peak", "limit", "full", "GPUs", "max swing", ""});
+  for (const Json& board : std::span(boards).first(std::min(boards.size(), kMaxBoards))) {
+    const bool is_tightest = board.at("board") == power.at("tightest_board");
+    const char* const remark = fullness(board) ? "" : "no limit, so left out";
+    table.add({text(board.at("board")), watts(figure(board, "/load_watts")),
+               watts(figure(board, "/limit_watts")), percent(fullness(board)),
+               number(figure(board, "/gpus")), percent(figure(board, "/max_swing_ratio")),
+               is_tightest ? "tightest" : remark});
+  }
+  std::string section = fmt::format("Switchboards in {}\n{}", printable(text(power.at("cluster"))),
+                                    table.to_string());
+  if (boards.size() > kMaxBoards) {
+    section += fmt::format("  and {} more, which --json lists\n", boards.size() - kMaxBoards);
+  }
+  if (const auto raise = figure(power, "/gpu_raise_watts")) {
+    section +=
+        fmt::format(fmt::runtime(*raise < 0 ? "  Every GPU must draw {} less to relieve {}\n"
+                                            : "  Every GPU can draw {} more before {} is full\n"),
+                    watts(std::abs(*raise)), printable(text(power.at("tightest_board"))));
+  }
+  return section;
+}
+
+std::string group_name(const Json& group, std::string_view by) {
+  if (group.at("key").is_null()) {
+    return "(none)";
+  }
+  if (by == "hour" || by == "day") {
+    return minute_of(group.at("from")).substr(0, by == "day" ? 10 : 16);
+  }
+  const std::string key = text(group.at("key"));
+  return group.contains("cluster") ? text(group.at("cluster")) + "/" + key : key;
+}
+
+std::optional<double> total_stranded_watts(const Json& group) {
+  std::optional<double> total;
+  for (const Json& power : group.at("power")) {
+    if (const auto stranded = figure(power, "/stranded_watts")) {
+      total = total.value_or(0) + *stranded;
+    }
+  }
+  return total;
+}
+
+std::string groups_section(const Json& report) {
+  if (!report.contains("groups") || report.at("groups").empty()) {
+    return "";
+  }
+  const std::string by = text(report.at("by"));
+  std::vector<std::string> header{by,         "attempts",      "GPU-hours", "goodput",
+                                  "reported", "interruptions", "infra",     "infra MTBI"};
+  const bool is_by_place_or_time = !report.at("groups").front().at("faults").is_null();
+  if (is_by_place_or_time) {
+    header.insert(header.end(), {"faults", "stranded"});
+  }
+  Table table("l" + std::string(header.size() - 1, 'r'), header);
+  for (const Json& group : report.at("groups")) {
+    const Json& faults = group.at("faults");
+    table.add({group_name(group, by), number(figure(group, "/attempts")),
+               number(figure(group, "/gpu_hours/allocated")), percent(figure(group, "/goodput")),
+               percent(figure(group, "/goodput_coverage")),
+               number(figure(group, "/interruptions/all")),
+               number(figure(group, "/interruptions/infrastructure")),
+               number(figure(group, "/mtbi_gpu_hours/infrastructure/value")),
+               number(faults.is_null() ? std::nullopt : figure(faults, "/count")),
+               watts(total_stranded_watts(group))});
+  }
+  return fmt::format("By {}\n{}", printable(by), table.to_string());
+}
+
+std::string notes_section(const Json& report) {
+  std::vector<std::string> notes = report.at("notes");
+  for (const Json& cluster : report.at("clusters_without_fault_feed")) {
+    notes.push_back(fmt::format(
+        "cluster '{}' has no fault feed, so only node_fail ends count as infrastructure there",
+        text(cluster)));
+  }
+  if (const std::int64_t without = count(report, "/attempts_without_gpus"); without > 0) {
+    notes.push_back(fmt::format("left out: {} that named no GPUs", count_of(without, "attempt")));
+  }
+  std::string section;
+  for (const std::string& note : notes) {
+    section += fmt::format("Note: {}\n", printable(note));
+  }
+  return section;
+}
+
+std::string tables_of(const Json& report) {
+  std::vector<std::string> sections{headlines(report), hours_section(report),
+                                    interruptions_section(report),
+                                    faults_section(report.at("faults"))};
+  for (const Json& power : report.at("power")) {
+    sections.push_back(power_section(power));
+  }
+  sections.push_back(groups_section(report));
+  sections.push_back(notes_section(report));
+  std::erase(sections, "");
+  if (sections.empty()) {
+    sections.emplace_back("Nothing ran, broke or drew power in this range.\n");
+  }
+  if (!report.at("as_of").is_null()) {
+    sections.insert(
+        sections.begin(),
+        printable(fmt::format("{} to {} UTC, as of {}", minute_of(report.at("from")),
+                              minute_of(report.at("to")), minute_of(report.at("as_of")))) +
+            '\n');
+  }
+  return fmt::to_string(fmt::join(sections, "\n"));
+}
+
+}  // namespace
+
+std::string report_tables(std::string_view report_json) {
+  return read_document(report_json, tables_of);
+}
+
+}  // namespace fleetpulse::render

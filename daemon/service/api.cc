@@ -1,0 +1,169 @@
+#include "daemon/service/api.h"
+
+#include <absl/strings/match.h>
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "daemon/metrics/scrape.h"
+#include "daemon/render/text.h"
+#include "daemon/service/answers.h"
+#include "daemon/service/decoding.h"
+#include "daemon/service/log.h"
+#include "daemon/service/process.h"
+
+namespace fleetpulse::service {
+namespace {
+
+using http::Call;
+using http::Problem;
+using http::Responder;
+using http::Response;
+
+/// Room for one request with many candidates. A longer body is likely a batch, and slow.
+constexpr std::size_t kMaxInlinePredictionBytes = 4096;
+
+using Answer = std::function<Response()>;
+
+Response plain_text(std::string body) {
+  return {.content_type = http::kPlainText, .body = std::move(body)};
+}
+
+http::Handler at_once(Answer answer) {
+  return [answer = std::move(answer)](const Call& /*call*/, const Responder& respond) {
+    respond(answer());
+  };
+}
+
+void answer_on(WorkerPool& pool, Answer answer, const Responder& respond) {
+  const bool is_queued = pool.try_run([answer = std::move(answer), respond] {
+    try {
+      respond(answer());
+    } catch (const Problem& problem) {
+      respond(problem.to_response());
+    } catch (const std::exception& error) {
+      log(LogLevel::kError, fmt::format("a request failed: {}", error.what()));
+      respond(http::response_for(error));
+    }
+  });
+  if (!is_queued) {
+    throw Problem(http::kUnavailable, "too many requests like this one are waiting; try again");
+  }
+}
+
+std::string index_of(const http::Router& router) {
+  render::Table table("lll", {});
+  for (const http::Route& route : router.routes()) {
+    const std::string query = fmt::format("?{}=", fmt::join(route.query, "=&"));
+    table.add({route.method, route.path + (route.query.empty() ? "" : query), route.summary});
+  }
+  return fmt::format("fleetpulse {}\n\n{}", version(), table.to_string());
+}
+
+}  // namespace
+
+Api::Api(const Config& config, const Latest& latest, const predict::Service& predictor,
+         Intake& intake)
+    : config_(config), latest_(latest), predictor_(predictor), intake_(intake) {}
+
+http::Router Api::router() {
+  const auto report = [this](const pipeline::Snapshot& snapshot, const http::Parameters& given) {
+    return answer_report(snapshot, parse_report_query(given, config_.time_zone));
+  };
+  const auto metrics = [this](const Call& /*call*/, const Responder& respond) {
+    answer_on(scrapes_, [this] { return scrape(); }, respond);
+  };
+  const auto models = [this] { return Response{.body = predictor_.describe_models() + '\n'}; };
+
+  http::Router router;
+  const auto get = [&](const char* path, std::vector<std::string_view> query, const char* summary,
+                       http::Handler handler) {
+    router.add({"GET", path, std::move(query), summary, std::move(handler)});
+  };
+  get("/healthz", {}, "whether it is alive", at_once([] { return plain_text("ok\n"); }));
+  get("/readyz", {}, "whether it has caught up", at_once([this] { return readiness(); }));
+  get("/metrics", {}, "for Prometheus", metrics);
+  get("/v1/report", {"cluster", "job", "from", "to", "by"}, "goodput, MTBI and stranded power",
+      asking(report));
+  get("/v1/jobs", {"cluster", "state", "team", "limit", "after_cluster", "after_job"},
+      "a page of jobs", asking(answer_jobs));
+  get("/v1/jobs/{cluster}/{job}", {"points"}, "attempts, interruptions and throughput",
+      asking(answer_job));
+  get("/v1/power", {"cluster"}, "switchboards, now and by window", asking(answer_power));
+  get("/v1/rejected", {"limit", "before"}, "input that could not be used", asking(answer_rejected));
+  get("/v1/models", {}, "the models behind predictions", at_once(models));
+  router.add({"POST",
+              "/v1/predict",
+              {},
+              "rank hardware for a job",
+              std::bind_front(&Api::post_predict, this)});
+  router.add({"POST",
+              "/v1/events",
+              {"cluster", "format"},
+              "send events",
+              std::bind_front(&Api::post_events, this)});
+  get("/", {}, "this index", at_once([index = index_of(router)] { return plain_text(index); }));
+  return router;
+}
+
+http::Handler Api::asking(Question question) {
+  return [this, question = std::move(question)](const Call& call, const Responder& respond) {
+    const auto answer = [this, question, parameters = call.parameters] {
+      return Response{.body = question(*latest_.get()->snapshot, parameters)};
+    };
+    answer_on(queries_, answer, respond);
+  };
+}
+
+void Api::post_events(Call call, const Responder& respond) {
+  http::Fields& headers = call.request.headers;
+  if (const std::string& coding = headers["content-encoding"];
+      !coding.empty() && coding != "identity") {
+    throw Problem(http::kBadRequest, "compressed bodies are not read", "Content-Encoding");
+  }
+  formats::DecodeOptions options = decode_options(call.parameters, config_);
+  if (options.format == formats::Format::kAuto &&
+      absl::StartsWithIgnoreCase(headers["content-type"], "text/csv")) {
+    options.format = formats::Format::kCsv;
+  }
+  const auto done = [respond](const Outcome& outcome) {
+    respond(outcome.failure
+                ? Problem(http::kUnavailable, *outcome.failure).to_response()
+                : Response{.body = render::acknowledgement_json(outcome.acknowledgement)});
+  };
+  intake_.submit({std::move(call.request.body), std::move(options), done});
+}
+
+void Api::post_predict(Call call, const Responder& respond) {
+  const bool is_quick = call.request.body.size() <= kMaxInlinePredictionBytes;
+  auto answer = [this, body = std::move(call.request.body)] {
+    predict::Reply reply = predictor_.predict(body);
+    if (!reply.ok) {
+      throw Problem(http::kBadRequest, reply.body, reply.field);
+    }
+    return Response{.body = std::move(reply.body) + '\n'};
+  };
+  if (is_quick) {
+    respond(answer());
+  } else {
+    answer_on(batch_predictions_, std::move(answer), respond);
+  }
+}
+
+Response Api::scrape() const {
+  const auto publication = latest_.get();
+  const metrics::Health health{.version = std::string(version()),
+                               .ready = !publication->why_not_ready(),
+                               .last_commit = publication->last_commit,
+                               .kafka = publication->kafka,
+                               .model = predictor_.status()};
+  return {.content_type = metrics::kContentType,
+          .body = metrics::scrape(*publication->snapshot, health)};
+}
+
+Response Api::readiness() const {
+  const std::optional<std::string> reason = latest_.get()->why_not_ready();
+  return reason ? Problem(http::kUnavailable, *reason).to_response() : plain_text("ready\n");
+}
+
+}  // namespace fleetpulse::service

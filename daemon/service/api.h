@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+
+#include "daemon/config/config.h"
+#include "daemon/http/router.h"
+#include "daemon/predict/service.h"
+#include "daemon/service/intake.h"
+#include "daemon/service/publication.h"
+#include "daemon/service/worker_pool.h"
+
+namespace fleetpulse::service {
+
+/// The routes, and which thread answers each. Health checks and single predictions are answered on
+/// the server's thread. Scrapes have a worker of their own, so that no report delays one.
+class Api {
+ public:
+  Api(const Config& config, const Latest& latest, const predict::Service& predictor,
+      Intake& intake);
+
+  /// Its handlers refer to this object.
+  http::Router router();
+
+ private:
+  using Question = std::function<std::string(const pipeline::Snapshot&, const http::Parameters&)>;
+
+  /// Puts the question to the latest snapshot, on a worker.
+  http::Handler asking(Question question);
+
+  void post_events(http::Call call, const http::Responder& respond);
+  void post_predict(http::Call call, const http::Responder& respond);
+  http::Response scrape() const;
+  http::Response readiness() const;
+
+  const Config& config_;
+  const Latest& latest_;
+  const predict::Service& predictor_;
+  Intake& intake_;
+  WorkerPool queries_{2, 64};
+  WorkerPool scrapes_{1, 16};
+  WorkerPool batch_predictions_{1, 64};
+};
+
+}  // namespace fleetpulse::service

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "daemon/config/config.h"
+#include "daemon/http/server.h"
+#include "daemon/predict/service.h"
+#include "daemon/service/api.h"
+#include "daemon/service/forwarder.h"
+#include "daemon/service/publication.h"
+#include "daemon/service/writer.h"
+#include "state/store.h"
+
+namespace fleetpulse::service {
+
+/// A running fleetpulse: it serves from when it is constructed until it is stopped.
+class Daemon {
+ public:
+  /// Throws ConfigError, http::ListenError or state::StoreError. If the store fails later,
+  /// `on_failure` is called from another thread, and should bring about a `stop`.
+  Daemon(Config config, std::function<void()> on_failure);
+  ~Daemon();
+
+  /// With the port as bound.
+  std::string url() const;
+
+  std::shared_ptr<const Publication> latest() const { return latest_.get(); }
+
+  /// Stops accepting, answers the requests under way, and commits. Returns whether all that was
+  /// read is stored.
+  bool stop();
+
+ private:
+  // Each uses those above it, and the server outlives all that might still hold a responder.
+  const Config config_;
+  http::Server server_;
+  state::Store store_;
+  Latest latest_;
+  predict::Service predictor_;
+  Writer writer_;
+  std::unique_ptr<Forwarder> forwarder_;  // Null without brokers.
+  Api api_;
+};
+
+/// Reads `Config::listen`. Throws ConfigError.
+http::Address listen_address(const Config& config);
+
+}  // namespace fleetpulse::service

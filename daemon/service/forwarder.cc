@@ -1,0 +1,61 @@
+#include "daemon/service/forwarder.h"
+
+#include <utility>
+#include <vector>
+
+#include "daemon/service/kafka_clients.h"
+#include "daemon/service/screening_sink.h"
+
+namespace fleetpulse::service {
+
+Forwarder::Forwarder(const Config& config, Intake& local)
+    : config_(config), local_(local), producer_(make_producer(config.kafka)) {}
+
+void Forwarder::submit(Submission submission) {
+  const auto done = submission.done;
+  const bool is_queued = unacknowledged_ < kMaxWaitingBodies &&
+                         decoding_.try_run([this, done, queued = std::move(submission)]() mutable {
+                           try {
+                             forward(std::move(queued));
+                           } catch (const std::exception& error) {
+                             done({.failure = error.what()});
+                           }
+                         });
+  if (!is_queued) {
+    done({.failure = kTooManyBodies});
+  }
+}
+
+void Forwarder::forward(Submission submission) {
+  std::vector<kafka::Message> messages;
+  Outcome outcome;
+  ScreeningSink sink(
+      config_.site,
+      [&](const Event& event, std::int64_t /*line*/) { messages.push_back(to_message(event)); },
+      [&](const Rejection& rejection) { outcome.count(rejection); });
+  decoder_.decode(std::exchange(submission.body, {}), submission.options, sink);
+  outcome.acknowledgement.accepted = std::ssize(messages);
+
+  auto on_delivery = [this, sent = std::move(submission),
+                      result = std::move(outcome)](std::optional<std::string> failure) mutable {
+    --unacknowledged_;
+    result.failure = std::move(failure);
+    conclude(std::move(sent), std::move(result));
+  };
+  ++unacknowledged_;
+  producer_->send_batch(std::move(messages), std::move(on_delivery));
+}
+
+void Forwarder::conclude(Submission submission, Outcome outcome) {
+  if (outcome.failure || outcome.acknowledgement.errors.empty()) {
+    submission.done(std::move(outcome));
+    return;
+  }
+  submission.rejections = outcome.acknowledgement.errors;
+  submission.done = [done = std::move(submission.done), outcome](const Outcome& kept) {
+    done(kept.failure ? kept : outcome);
+  };
+  local_.submit(std::move(submission));
+}
+
+}  // namespace fleetpulse::service

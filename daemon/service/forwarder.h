@@ -1,0 +1,34 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <memory>
+
+#include "connectors/kafka/producer.h"
+#include "daemon/config/config.h"
+#include "daemon/service/intake.h"
+#include "daemon/service/worker_pool.h"
+
+namespace fleetpulse::service {
+
+/// Makes bodies durable by publishing their events to Kafka, from where every replica reads them.
+class Forwarder : public Intake {
+ public:
+  /// Rejections never reach Kafka: `local` keeps those that are listed. Throws ConfigError.
+  Forwarder(const Config& config, Intake& local);
+
+  void submit(Submission submission) override;
+
+ private:
+  void forward(Submission submission);
+  void conclude(Submission submission, Outcome outcome);
+
+  const Config& config_;
+  Intake& local_;
+  std::atomic<std::size_t> unacknowledged_ = 0;
+  std::unique_ptr<kafka::Producer> producer_;
+  formats::Decoder decoder_;
+  WorkerPool decoding_{1, kMaxWaitingBodies};  // One thread, which keeps bodies in order.
+};
+
+}  // namespace fleetpulse::service

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "connectors/formats/decoder.h"
+#include "daemon/render/json.h"
+
+namespace fleetpulse::service {
+
+inline constexpr std::size_t kMaxWaitingBodies = 256;
+inline constexpr std::size_t kMaxListedErrors = 10'000;
+inline constexpr const char* kTooManyBodies = "too many bodies are waiting to be stored; try again";
+
+/// What became of a body of events.
+struct Outcome {
+  render::Acknowledgement acknowledgement;
+  std::optional<std::string> failure;  ///< Why it may not be durable. Sending it again is safe.
+
+  void count(const Rejection& rejection) {
+    if (static_cast<std::size_t>(++acknowledgement.rejected) <= kMaxListedErrors) {
+      acknowledgement.errors.push_back(rejection);
+    }
+  }
+};
+
+struct Submission {
+  std::string body;
+  formats::DecodeOptions options;
+  std::function<void(Outcome)> done;  ///< Called from any thread. It must not block or throw.
+  std::vector<Rejection> rejections;  ///< To be kept, from a body whose events went to Kafka.
+};
+
+/// Makes the bodies of `POST /v1/events` durable.
+class Intake {
+ public:
+  virtual ~Intake() = default;
+
+  /// Returns at once; any thread may call it. `done` is called once, unless the daemon ends first.
+  virtual void submit(Submission submission) = 0;
+};
+
+}  // namespace fleetpulse::service

@@ -1,0 +1,33 @@
+#include "daemon/service/kafka_clients.h"
+
+#include "connectors/formats/encoder.h"
+#include "daemon/service/log.h"
+
+namespace fleetpulse::service {
+namespace {
+
+struct SubjectOf {
+  const std::string& operator()(const JobMessage& message) const { return message.job; }
+  const std::string& operator()(const PowerMessage& message) const { return message.board; }
+  const std::string& operator()(const InferenceSample& sample) const { return sample.id; }
+  const std::string& operator()(const NodeEvent& event) const {
+    return event.node.empty() ? event.pod : event.node;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<kafka::Producer> make_producer(const kafka::Settings& settings) {
+  return blaming_configuration([&] { return std::make_unique<kafka::Producer>(settings, log); });
+}
+
+kafka::Message to_message(const Event& event) {
+  kafka::Message message{.feed = feed_of(event)};
+  if (const std::string& subject = std::visit(SubjectOf{}, event.body); !subject.empty()) {
+    message.key = event.cluster + '/' + subject;
+  }
+  formats::append_json(event, message.payload);
+  return message;
+}
+
+}  // namespace fleetpulse::service

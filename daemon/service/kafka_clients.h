@@ -1,0 +1,30 @@
+#pragma once
+
+// What the daemon and the commands share in talking to Kafka.
+
+#include <memory>
+#include <stdexcept>
+
+#include "connectors/kafka/producer.h"
+#include "daemon/config/config.h"
+#include "events/event.h"
+
+namespace fleetpulse::service {
+
+/// Runs what makes a Kafka client. That waits for no broker, so if it fails the settings are wrong.
+template <class Make>
+auto blaming_configuration(const Make& make) {
+  try {
+    return make();
+  } catch (const std::runtime_error& error) {
+    throw ConfigError(error.what());
+  }
+}
+
+/// A producer that logs. Throws ConfigError.
+std::unique_ptr<kafka::Producer> make_producer(const kafka::Settings& settings);
+
+/// The event as native JSON, keyed so that those of one job, node or board stay in order.
+kafka::Message to_message(const Event& event);
+
+}  // namespace fleetpulse::service

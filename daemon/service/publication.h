@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "connectors/kafka/consumer.h"
+#include "daemon/pipeline/snapshot.h"
+
+namespace fleetpulse::service {
+
+/// What the writer last told readers. The Kafka status is as of the snapshot, so a daemon that says
+/// it has caught up serves figures that have.
+struct Publication {
+  std::shared_ptr<const pipeline::Snapshot> snapshot;
+  std::optional<kafka::ConsumerStatus> kafka;  ///< Absent without brokers.
+  std::optional<Time> last_commit;
+
+  /// In plain words; absent when the figures are up to date.
+  std::optional<std::string> why_not_ready() const;
+};
+
+/// Hands publications from the writer to any thread. Its lock covers only a pointer's copy.
+class Latest {
+ public:
+  /// Null until the first `set`.
+  std::shared_ptr<const Publication> get() const;
+  void set(Publication publication);
+
+ private:
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Publication> publication_;  // Guarded by mutex_.
+};
+
+/// Now, under the wall clock. It does not run ahead of a feed that is lagging, nor go back when old
+/// events arrive.
+class FeedClock {
+ public:
+  /// Absent while no feed has said how far it has come: the newest event's time must serve.
+  std::optional<Time> now(Time wall, std::optional<Time> lagging_at);
+
+ private:
+  Time reached_ = kDistantPast;
+};
+
+}  // namespace fleetpulse::service

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <utility>
+
+#include "connectors/formats/decoder.h"
+#include "daemon/pipeline/pipeline.h"
+
+namespace fleetpulse::service {
+
+/// For events on their way to a pipeline elsewhere: refuses here what it would refuse there, while
+/// the sender can still be told.
+class ScreeningSink : public formats::EventSink {
+ public:
+  using EventHandler = std::function<void(const Event&, std::int64_t line)>;
+
+  ScreeningSink(const Site& site, EventHandler on_event, pipeline::RejectionHandler on_rejection)
+      : site_(site), on_event_(std::move(on_event)), on_rejection_(std::move(on_rejection)) {}
+
+  void accept(Event&& event, std::int64_t line) override {
+    if (std::optional<Rejection> rejection = pipeline::screen(event, site_)) {
+      rejection->line = line;
+      on_rejection_(*rejection);
+    } else {
+      on_event_(event, line);
+    }
+  }
+
+  void reject(Rejection&& rejection) override { on_rejection_(rejection); }
+
+ private:
+  const Site& site_;
+  EventHandler on_event_;
+  pipeline::RejectionHandler on_rejection_;
+};
+
+}  // namespace fleetpulse::service

@@ -1,0 +1,182 @@
+#include "daemon/service/writer.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "daemon/service/kafka_clients.h"
+#include "daemon/service/log.h"
+#include "daemon/service/process.h"
+
+namespace fleetpulse::service {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kPublishInterval = 250ms;
+/// With nothing new to fold, only the time and Kafka's status move.
+constexpr Duration kIdlePublishInterval = 1s;
+constexpr std::size_t kRecordsPerPoll = 2000;
+
+}  // namespace
+
+Writer::Writer(const Config& config, state::Store& store, pipeline::ThroughputObserver observer,
+               Latest& latest, std::function<void()> on_failure)
+    : config_(config),
+      latest_(latest),
+      on_failure_(std::move(on_failure)),
+      pipeline_(store, config.site, std::move(observer)),
+      record_options_{.time_zone = config.time_zone} {
+  if (!config.kafka.brokers.empty()) {
+    blaming_configuration(
+        [&] { consumer_.emplace(config.kafka, pipeline_.committed_positions(), log); });
+  }
+  publish();
+  thread_ = std::thread([this] { run(); });
+}
+
+Writer::~Writer() {
+  stop();
+}
+
+void Writer::submit(Submission submission) {
+  std::unique_lock lock(mutex_);
+  if (stopping_ || waiting_.size() >= kMaxWaitingBodies) {
+    const char* const reason = stopping_ ? "the daemon is stopping" : kTooManyBodies;
+    lock.unlock();
+    submission.done({.failure = reason});
+    return;
+  }
+  waiting_.push_back(std::move(submission));
+  wake_.notify_one();
+}
+
+bool Writer::stop() {
+  if (thread_.joinable()) {
+    {
+      const std::scoped_lock lock(mutex_);
+      stopping_ = true;
+    }
+    wake_.notify_one();
+    thread_.join();
+  }
+  return !failed_;
+}
+
+void Writer::run() {
+  try {
+    while (take_turn()) {
+    }
+    commit();
+  } catch (const std::exception& error) {
+    failed_ = true;
+    log(LogLevel::kError, std::string("stopping, since events cannot be stored: ") + error.what());
+    {
+      const std::scoped_lock lock(mutex_);
+      stopping_ = true;
+      std::ranges::move(waiting_, std::back_inserter(taken_));
+    }
+    for (const Submission& submission : taken_) {
+      submission.done({.failure = "the store has failed; the daemon's log says why"});
+    }
+    on_failure_();
+  }
+}
+
+bool Writer::take_turn() {
+  const auto until_due =
+      std::chrono::ceil<Duration>(published_at_ + kPublishInterval - Timer::now());
+  const Duration patience = has_unpublished_ ? std::max(until_due, 0ms) : kPublishInterval;
+  if (consumer_) {
+    read_kafka(patience);
+  }
+
+  std::unique_lock lock(mutex_);
+  if (!consumer_) {
+    wake_.wait_for(lock, patience, [this] { return stopping_ || !waiting_.empty(); });
+  }
+  taken_.swap(waiting_);
+  const bool goes_on = !stopping_;
+  lock.unlock();
+
+  if (!taken_.empty()) {
+    store_bodies();
+  }
+  if (Timer::now() - published_at_ >=
+      (has_unpublished_ ? kPublishInterval : kIdlePublishInterval)) {
+    publish();
+  }
+  if (Timer::now() - committed_at_ >= config_.commit_interval || pipeline_.wants_commit()) {
+    commit();
+  }
+  return goes_on;
+}
+
+void Writer::read_kafka(Duration timeout) {
+  const auto handle = [this](const kafka::Record& record) {
+    record_options_.arrival = record.timestamp ? *record.timestamp : wall_clock();
+    record_origin_.source = record.topic;
+    record_origin_.partition = record.partition;
+    record_origin_.offset = record.offset;
+    return pipeline_.ingest(record.payload, record_options_, record_origin_).newest_event;
+  };
+  if (consumer_->poll(timeout, kRecordsPerPoll, handle) > 0) {
+    has_unpublished_ = has_uncommitted_ = true;
+  }
+}
+
+Outcome Writer::ingest(const Submission& submission) {
+  for (const Rejection& rejection : submission.rejections) {
+    pipeline_.keep_rejection({{.source = "http"}, submission.options.arrival, rejection});
+  }
+  Outcome outcome;
+  if (!submission.body.empty()) {
+    const auto count = std::bind_front(&Outcome::count, &outcome);
+    outcome.acknowledgement.accepted =
+        pipeline_.ingest_journaled(submission.body, submission.options, count).accepted;
+  }
+  return outcome;
+}
+
+void Writer::store_bodies() {
+  std::vector<Outcome> outcomes;
+  outcomes.reserve(taken_.size());
+  for (const Submission& submission : taken_) {
+    outcomes.push_back(ingest(submission));
+  }
+  has_uncommitted_ = true;
+  pipeline_.sync_journal();
+  publish();
+  for (std::size_t index = 0; index < taken_.size(); ++index) {
+    taken_[index].done(std::move(outcomes[index]));
+  }
+  taken_.clear();
+}
+
+void Writer::publish() {
+  Publication publication{.last_commit = last_commit_};
+  std::optional<Time> lagging_at;
+  if (consumer_) {
+    publication.kafka = consumer_->status();
+    lagging_at = publication.kafka->lagging_at;
+  }
+  publication.snapshot = pipeline_.publish(
+      config_.clock == ClockSource::kWall ? clock_.now(wall_clock(), lagging_at) : std::nullopt);
+  latest_.set(std::move(publication));
+  published_at_ = Timer::now();
+  has_unpublished_ = false;
+}
+
+void Writer::commit() {
+  if (has_uncommitted_ || pipeline_.wants_commit()) {
+    pipeline_.commit(consumer_ ? consumer_->positions() : LogPositions{});
+    has_uncommitted_ = false;
+  }
+  if (consumer_) {
+    consumer_->commit_for_lag_monitors();
+  }
+  committed_at_ = Timer::now();
+  last_commit_ = wall_clock();
+}
+
+}  // namespace fleetpulse::service

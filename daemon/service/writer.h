@@ -1,0 +1,73 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "connectors/kafka/consumer.h"
+#include "daemon/config/config.h"
+#include "daemon/pipeline/pipeline.h"
+#include "daemon/service/intake.h"
+#include "daemon/service/publication.h"
+
+namespace fleetpulse::service {
+
+/// The one thread that changes the store. It reads Kafka and submitted bodies, publishes about four
+/// times a second, and commits. A body is answered once it is both durable and published.
+class Writer : public Intake {
+ public:
+  /// Publishes once before it returns. After a failure, which it logs, the thread calls
+  /// `on_failure` and ends; the store then holds its last commit.
+  Writer(const Config& config, state::Store& store, pipeline::ThroughputObserver observer,
+         Latest& latest, std::function<void()> on_failure);
+  ~Writer() override;
+
+  void submit(Submission submission) override;
+
+  /// Answers the bodies that are waiting, commits and ends the thread. Returns whether all that was
+  /// read is stored.
+  bool stop();
+
+ private:
+  using Timer = std::chrono::steady_clock;
+
+  void run();
+  /// Returns false once it has been told to stop.
+  bool take_turn();
+  void read_kafka(Duration timeout);
+  Outcome ingest(const Submission& submission);
+  void store_bodies();
+  void publish();
+  void commit();
+
+  const Config& config_;
+  Latest& latest_;
+  const std::function<void()> on_failure_;
+
+  // These belong to the thread.
+  pipeline::Pipeline pipeline_;
+  std::optional<kafka::Consumer> consumer_;
+  formats::DecodeOptions record_options_;
+  state::Origin record_origin_;
+  FeedClock clock_;
+  std::vector<Submission> taken_;
+  Timer::time_point published_at_;
+  Timer::time_point committed_at_ = Timer::now();
+  std::optional<Time> last_commit_;
+  bool has_unpublished_ = false;
+  bool has_uncommitted_ = true;  // The journal may have been replayed.
+  bool failed_ = false;
+
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::vector<Submission> waiting_;  // Guarded by mutex_.
+  bool stopping_ = false;            // Guarded by mutex_.
+
+  std::thread thread_;
+};
+
+}  // namespace fleetpulse::service

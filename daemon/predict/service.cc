@@ -130,6 +130,7 @@ class Service::Impl {
   std::vector<Sample> read_samples() {
     std::vector<Sample> samples = observations_.complete(source_(throughput::kMaxTrainingRows));
     std::erase_if(samples, std::not_fn(throughput::is_usable));
+    std::call_once(history_read_, [&] { observations_.add_stored(samples); });
     return samples;
   }
 
@@ -139,7 +140,6 @@ class Service::Impl {
     std::call_once(warmed_up_, [&] {
       try {
         const std::vector<Sample> samples = read_samples();
-        observations_.add_stored(samples);
         const auto model = registry_.state()->model;
         if (samples.empty() ||
             (samples.size() == model->rows && samples.back().time == model->newest_sample)) {
@@ -153,6 +153,7 @@ class Service::Impl {
       } catch (const std::exception& error) {
         ++trainings_;
         ++failures_;
+        note_change();
         spdlog::error("Predicting without the store's throughput history: {}", error.what());
       }
     });
@@ -252,6 +253,7 @@ class Service::Impl {
   Registry registry_;
   Observations observations_{catalog_};
   std::once_flag warmed_up_;
+  std::once_flag history_read_;  ///< By a later training, if the store failed at first.
   std::atomic<std::int64_t> trainings_ = 0;
   std::atomic<std::int64_t> failures_ = 0;
   std::mutex training_mutex_;  ///< One training at a time.

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 #include <stdexcept>
+#include <utility>
 
 #include "models/learning/cancellation.h"
 #include "models/learning/statistics.h"
@@ -28,6 +29,7 @@ class Design {
     Key key;
     std::uint32_t group;
     std::span<const Entry> entries;  ///< In order of row.
+    double information = 0;          ///< The precision that the rows alone give its coefficient.
 
     double dot(const Vector& by_row) const {
       double sum = 0;
@@ -69,6 +71,7 @@ class Design {
       targets_[row] = observations[row].target;
       noise_[row] = observations[row].noise_variance;
       for (const Term& term : observations[row].terms) {
+        columns_[*column].information += square(term.value) / noise_[row];
         entries_[ends[*column++]++] = {row, term.value};
       }
     }
@@ -85,13 +88,17 @@ class Design {
     return found == index_.end() ? nullptr : &columns_[found->second];
   }
 
-  /// The lower triangle of the targets' prior covariance.
-  Matrix covariance(std::span<const double> variances) const {
+  /// The lower triangle of the targets' prior covariance. If these rows are part of a `whole`, each
+  /// coefficient has only the variance that the other rows leave it.
+  Matrix covariance(std::span<const double> variances, const Design* whole = nullptr) const {
     Matrix lower = noise_.asDiagonal();
     for (const Column& column : columns_) {
+      const double known =
+          whole == nullptr ? 0 : whole->find(column.key)->information - column.information;
+      const double variance = 1 / (1 / variances[column.group] + std::max(0.0, known));
       for (Column rest = column; !rest.entries.empty(); rest.entries = rest.entries.subspan(1)) {
         const Entry& first = rest.entries.front();
-        rest.add_to(lower.col(first.row), variances[column.group] * first.value);
+        rest.add_to(lower.col(first.row), variance * first.value);
       }
     }
     return lower;
@@ -179,7 +186,7 @@ void for_each_block(std::span<const Observation> observations, const std::stop_t
 Vector solve_dual(const Design& design, const std::vector<Cholesky>& blocks,
                   std::span<const double> variances, const std::stop_token& stop) {
   constexpr int kMaxSteps = 500;
-  constexpr double kTolerance = 1e-3;  // Of the noise's standard deviation.
+  constexpr double kTolerance = 0.1;  // Of the noise's standard deviation.
   const auto precondition = [&](Vector residual) {
     Index begin = 0;
     for (const Cholesky& block : blocks) {
@@ -193,8 +200,10 @@ Vector solve_dual(const Design& design, const std::vector<Cholesky>& blocks,
   Vector dual = Vector::Zero(residual.size());
   Vector direction = precondition(residual);
   double error = residual.dot(direction);
-  const double enough = square(kTolerance) * static_cast<double>(residual.size());
-  for (int step = 0; step < kMaxSteps && error > enough; ++step) {
+  const auto is_close = [&] {
+    return (residual.array().square() / design.noise().array()).mean() < square(kTolerance);
+  };
+  for (int step = 0; step < kMaxSteps && error > 0 && (step == 0 || !is_close()); ++step) {
     throw_if_stopped(stop);
     const Vector product = design.covariance_times(direction, variances);
     const double length = error / direction.dot(product);
@@ -306,18 +315,15 @@ std::vector<std::size_t> find_outliers(std::span<const Observation> observations
 
 Coefficients fit_coefficients(std::span<const Observation> observations,
                               std::span<const double> variances, const std::stop_token& stop) {
+  const Design design{observations};
   std::vector<Cholesky> blocks;
   for_each_block(observations, stop, [&](const Design& block, std::size_t) {
-    blocks.push_back(factorise(block.covariance(variances)));
+    blocks.push_back(factorise(block.covariance(variances, &design)));
   });
-  const Design design{observations};
   const Vector dual = solve_dual(design, blocks, variances, stop);
   Coefficients coefficients(design.columns().size());
   for (const Design::Column& column : design.columns()) {
-    double precision = 1 / variances[column.group];
-    for (const auto& [row, value] : column.entries) {
-      precision += square(value) / design.noise()[row];
-    }
+    const double precision = 1 / variances[column.group] + column.information;
     coefficients[column.key] = {static_cast<float>(variances[column.group] * column.dot(dual)),
                                 static_cast<float>(1 / precision)};
   }

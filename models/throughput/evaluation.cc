@@ -84,7 +84,8 @@ std::optional<Trial> hold_trial(const Model& incumbent, std::span<const Sample> 
     return std::nullopt;
   }
   const std::size_t first_held_out = samples.size() - held_out;
-  const Model challenger = train(samples.first(first_held_out), catalog, stop);
+  const Model challenger =
+      train(samples.first(first_held_out), catalog, stop, Intervals::kUncalibrated);
 
   History history;
   std::vector<Outcome> of_incumbent;

@@ -41,7 +41,7 @@ Key fingerprint(const HardwareCatalog& catalog) {
 }
 
 Model train(std::span<const Sample> samples, const HardwareCatalog& catalog,
-            const std::stop_token& stop) {
+            const std::stop_token& stop, Intervals intervals) {
   Model model{.catalog = fingerprint(catalog)};
   absl::flat_hash_map<Key, std::shared_ptr<const Setup>> setups;
   std::map<std::string, UnitRuns> by_unit;
@@ -73,7 +73,7 @@ Model train(std::span<const Sample> samples, const HardwareCatalog& catalog,
   commonest.resize(std::min(commonest.size(), kMaxUnits));
   for (const auto& [count, unit] : commonest) {
     const double share = static_cast<double>(count) / static_cast<double>(model.rows);
-    model.units.emplace(unit, train_unit(by_unit[unit].workloads, share, stop));
+    model.units.emplace(unit, train_unit(by_unit[unit].workloads, share, intervals, stop));
   }
   return model;
 }

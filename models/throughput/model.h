@@ -31,10 +31,13 @@ struct Model {
 /// Changes with whatever in a catalogue a model depends on: names and specifications, not prices.
 Key fingerprint(const HardwareCatalog& catalog);
 
+/// Calibrating intervals is most of a training's work, and a trial has no use for them.
+enum class Intervals : std::uint8_t { kCalibrated, kUncalibrated };
+
 /// Learns from `samples`, oldest first, on the calling thread. The same samples give the same
 /// model. Throws learning::Cancelled soon after a stop request.
 Model train(std::span<const Sample> samples, const HardwareCatalog& catalog,
-            const std::stop_token& stop = {});
+            const std::stop_token& stop = {}, Intervals intervals = Intervals::kCalibrated);
 
 /// CBOR with a checksum, holding the trees as UBJSON.
 std::string serialize(const Model& model);

@@ -33,6 +33,7 @@ void for_each_plain_field(Unit& unit, Visit visit) {
   visit("schema", unit.schema);
   visit("variances", unit.variances);
   visit("run_variance", unit.run_variance);
+  visit("saw_repeats", unit.saw_repeats);
   visit("calibration", unit.calibration.values);
   visit("setups", unit.setups);
   visit("outliers", unit.outliers);

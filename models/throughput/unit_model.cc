@@ -96,6 +96,22 @@ std::optional<Estimate> situate(const UnitModel& model, const Setup& query, cons
   return estimate;
 }
 
+/// Pooling helps most setups and can badly wrong a truly odd one, so it may move a setup only so
+/// far from its own runs (Efron and Morris's limited translation).
+double limit_pooling(double pooled_log_rate, const Setup& query, const Evidence& evidence) {
+  constexpr double kMaxDeviations = 1.5;
+  std::optional<double> move;
+  for (const Level* level : evidence.levels) {
+    if (level->setup->key == query.key) {
+      const double reach = kMaxDeviations * std::sqrt(level->variance);
+      const double gap = level->log_rate - pooled_log_rate;
+      const double needed = gap - std::clamp(gap, -reach, reach);
+      move = move && std::abs(*move) < std::abs(needed) ? move : needed;
+    }
+  }
+  return pooled_log_rate + move.value_or(0);
+}
+
 }  // namespace
 
 const UnitModel& UnitModel::untrained() {
@@ -158,10 +174,14 @@ std::vector<std::optional<Estimate>> UnitModel::estimate(std::span<const Setup> 
     std::optional<Estimate>& estimate = estimates[index];
     estimate = situate(*this, queries[index], bases[index].point, evidence);
     if (estimate) {
-      // A repeat shares the base's error with its own history, which has corrected for it.
-      const double shared = estimate->situation == Situation::kRepeat ? 0 : bases[index].variance;
-      estimate->log_rate = bases[index].log_rate + own[index].mean;
-      estimate->deviation = std::sqrt(shared + own[index].variance + history.run_variance);
+      // A repeat shares the base's error with its own history, which has corrected for it. What
+      // remains is noise, which is not taken to be slight until it has been measured.
+      const double unmeasured_noise = saw_repeats ? 0 : kAssumedRunVariance;
+      const double beyond_own =
+          estimate->situation == Situation::kRepeat ? unmeasured_noise : bases[index].variance;
+      estimate->log_rate =
+          limit_pooling(bases[index].log_rate + own[index].mean, queries[index], evidence);
+      estimate->deviation = std::sqrt(beyond_own + own[index].variance + history.run_variance);
       estimate->half_width = calibration[estimate->situation].width * estimate->deviation;
     }
   }

@@ -68,6 +68,7 @@ struct UnitModel {
   learning::Coefficients coefficients;
   learning::BoostedTrees trees;
   double run_variance = kAssumedRunVariance;
+  bool saw_repeats = false;  ///< Whether enough setups ran twice to measure `run_variance`.
   EnumMap<Situation, Calibration> calibration;
   std::size_t setups = 0;                    ///< That it learned from.
   std::size_t outliers = 0;                  ///< Setups that it set aside.

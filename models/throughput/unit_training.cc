@@ -19,14 +19,15 @@ constexpr std::size_t kFolds = 8;
 /// Cross-validation stops once it has scored this many setups, which for a large set is one fold.
 constexpr std::size_t kEnoughScored = 500;
 
-double fleet_run_variance(const WorkloadRuns& workloads) {
+void measure_noise(const WorkloadRuns& workloads, UnitModel& model) {
   constexpr std::size_t kGapsToTell = 8;
   std::vector<double> gaps;
   for (const auto& [workload, runs] : workloads) {
     std::ranges::copy(repeat_gaps(runs), std::back_inserter(gaps));
   }
   // Without repeats, noise cannot be told from what is peculiar to a setup, and is learned as that.
-  return gaps.size() < kGapsToTell ? run_variance_from({0}) : run_variance_from(std::move(gaps));
+  model.saw_repeats = gaps.size() >= kGapsToTell;
+  model.run_variance = run_variance_from(model.saw_repeats ? std::move(gaps) : std::vector{0.0});
 }
 
 /// The newest setups of every model type, so that the cap costs the busiest types and not the tail.
@@ -196,8 +197,10 @@ void score_repeats(const WorkloadRuns& workloads, const UnitModel& model, Scores
 
 }  // namespace
 
-UnitModel train_unit(const WorkloadRuns& workloads, double share, const std::stop_token& stop) {
-  UnitModel model{.run_variance = fleet_run_variance(workloads)};
+UnitModel train_unit(const WorkloadRuns& workloads, double share, Intervals intervals,
+                     const std::stop_token& stop) {
+  UnitModel model;
+  measure_noise(workloads, model);
   const auto limit = std::max(learning::kBlockSize, static_cast<std::size_t>(kMaxSetups * share));
   const TrainingSet set{choose_levels(workloads, model.run_variance, limit), model, stop};
   const int rounds = choose_rounds(set, model);
@@ -205,6 +208,11 @@ UnitModel train_unit(const WorkloadRuns& workloads, double share, const std::sto
     set.fit_base(model, held_out);
     set.fit_trees(model, held_out, rounds);
   };
+  const std::vector<bool> nothing(set.levels().size());
+  if (intervals == Intervals::kUncalibrated) {
+    fit(nothing);
+    return model;
+  }
 
   Scores scores;
   for (const Grouping grouping : kGroupings) {
@@ -213,7 +221,7 @@ UnitModel train_unit(const WorkloadRuns& workloads, double share, const std::sto
       score_fold(set.levels(), held_out, model, scores, stop);
     });
   }
-  fit(std::vector<bool>(set.levels().size()));
+  fit(nothing);
   score_repeats(workloads, model, scores, stop);
   model.calibration = scores.calibration();
   model.importance = set.importance(model);

@@ -4,7 +4,7 @@
 #include <stop_token>
 #include <vector>
 
-#include "models/throughput/unit_model.h"
+#include "models/throughput/model.h"
 
 namespace fleetpulse::throughput {
 
@@ -12,6 +12,7 @@ namespace fleetpulse::throughput {
 using WorkloadRuns = std::map<Key, std::vector<Run>>;
 
 /// Learns one unit's model, spending `share` of a training's budget of setups.
-UnitModel train_unit(const WorkloadRuns& workloads, double share, const std::stop_token& stop);
+UnitModel train_unit(const WorkloadRuns& workloads, double share, Intervals intervals,
+                     const std::stop_token& stop);
 
 }  // namespace fleetpulse::throughput

@@ -1,0 +1,1 @@
+fleetpulse_test(predict fleetpulse::predict nlohmann_json::nlohmann_json)

@@ -1,0 +1,319 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <limits>
+
+#include "models/learning/cancellation.h"
+#include "models/throughput/advice.h"
+#include "models/throughput/backtest.h"
+#include "models/throughput/evaluation.h"
+#include "tests/models/throughput/synthetic_fleet.h"
+
+namespace fleetpulse::throughput {
+namespace {
+
+using testing::ElementsAre;
+
+double width_of(const Option& option) {
+  return option.throughput->p90 / option.throughput->p10;
+}
+
+class Predictor : public testing::Test {
+ protected:
+  void learn(const std::vector<Sample>& samples) {
+    model = train(samples, catalog);
+    for (const Sample& sample : samples) {
+      observe(sample);
+    }
+  }
+
+  void observe(const Sample& sample, bool running = false) {
+    if (is_usable(sample)) {
+      history.add(make_run(sample, catalog, running));
+    }
+  }
+
+  Advice advice_for(Request request, const std::vector<std::string>& hardware) {
+    request.workload = workload_key(request.job.workload, "default", "");
+    for (const std::string& name : hardware) {
+      request.candidates.push_back({.differences = {.hardware = name}});
+    }
+    return advise(request, model, history.runs_of(request.workload), catalog);
+  }
+
+  std::vector<std::string> ranking(const Request& request, const std::vector<std::string>& among) {
+    std::vector<std::string> names;
+    for (const Option& option : advice_for(request, among).options) {
+      names.push_back(option.hardware);
+    }
+    return names;
+  }
+
+  Option option_for(const Descriptors& job) {
+    return advice_for({.job = job}, {job.hardware}).options.at(0);
+  }
+  double rate_of(const Descriptors& job) { return option_for(job).throughput.value().p50; }
+  double ratio_to_truth(const Descriptors& job) { return rate_of(job) / fleet.true_rate(job); }
+
+  SyntheticFleet fleet;
+  HardwareCatalog catalog;
+  Model model;
+  History history;
+  const Descriptors usual = SyntheticFleet::job(1, 1, "a100");
+  const Descriptors llm{
+      .hardware = "h100", .gpus = 64, .seq_len = 4096, .params = 7e9, .unit = "tokens"};
+};
+
+TEST_F(Predictor, PredictsRepeatsNewScalesAndNewWorkloads) {
+  learn(fleet.history());
+  EXPECT_NEAR(ratio_to_truth(usual), 1, 0.06);
+  EXPECT_EQ(option_for(usual).basis, Basis::kHistory);
+  EXPECT_EQ(option_for(usual).history_runs, 6);
+  EXPECT_NEAR(ratio_to_truth(fleet.job(1, 1, "a100", 4)), 1, 0.1);
+  EXPECT_NEAR(ratio_to_truth(fleet.job(2, 5, "h100")), 1, 0.1);
+  EXPECT_EQ(option_for(fleet.job(2, 5, "h100")).basis, Basis::kModel);
+}
+
+TEST_F(Predictor, CoversAboutFourInFiveLaterRuns) {
+  learn(fleet.history(4, 4));
+  std::vector<Outcome> outcomes;
+  for (const Sample& sample : fleet.history(4, 4, 4)) {
+    const auto run = make_run(sample, catalog);
+    outcomes.push_back(score(model, run, history.runs_of(run.setup->workload)));
+    history.add(run);
+  }
+  const Scorecard card = summarize(outcomes).value();
+  EXPECT_NEAR(card.interval_coverage, 0.8, 0.1);
+  EXPECT_LT(card.median_error, card.lookup_table_median_error / 2);
+}
+
+TEST_F(Predictor, PredictsNewHardwareFromSpecificationsLessSurely) {
+  learn(fleet.history());
+  Descriptors newer = usual;
+  newer.hardware = "NVIDIA B200";
+  const Option option = option_for(newer);
+  EXPECT_EQ(option.hardware, "NVIDIA B200");
+  EXPECT_EQ(option.basis, Basis::kSpec);
+  EXPECT_GT(option.throughput->p50, rate_of(fleet.job(1, 1, "h100")));
+  EXPECT_GT(width_of(option), width_of(option_for(usual)));
+}
+
+TEST_F(Predictor, CarriesANewTypesFirstRunsToOtherHardwareWithoutRetraining) {
+  learn(fleet.history());
+  EXPECT_EQ(option_for(fleet.job(3, 0, "h100")).basis, Basis::kNone);
+  observe(fleet.run(fleet.job(3, 0, "a100")));
+  EXPECT_NEAR(ratio_to_truth(fleet.job(3, 0, "h100")), 1, 0.2);
+}
+
+TEST_F(Predictor, FollowsADoublingWithinThreeRunsOnAllHardware) {
+  learn(fleet.history());
+  for (int run = 0; run < 3; ++run) {
+    observe(fleet.run(usual, 2));
+  }
+  EXPECT_NEAR(ratio_to_truth(usual), 2, 0.16);
+  EXPECT_NEAR(ratio_to_truth(fleet.job(1, 1, "h100")), 2, 0.25);
+  EXPECT_NEAR(ratio_to_truth(fleet.job(1, 2, "a100")), 1, 0.1);
+}
+
+TEST_F(Predictor, KeepsAChangeToTheHardwareThatShowedIt) {
+  learn(fleet.history());
+  for (int run = 0; run < 4; ++run) {
+    observe(fleet.run(usual, 0.5));
+    observe(fleet.run(fleet.job(1, 1, "h100")));
+  }
+  EXPECT_NEAR(ratio_to_truth(usual), 0.5, 0.08);
+  EXPECT_NEAR(ratio_to_truth(fleet.job(1, 1, "h100")), 1, 0.1);
+}
+
+TEST_F(Predictor, IsUnmovedByAbsurdRates) {
+  std::vector<Sample> samples = fleet.history();
+  learn(samples);
+  const Descriptors unseen = fleet.job(1, 1, "a100", 4);
+  const Descriptors sibling = fleet.job(1, 5, "a100");
+  const std::vector before{rate_of(usual), rate_of(unseen), rate_of(sibling)};
+  for (const double rate : {0.0, -1.0, std::numeric_limits<double>::quiet_NaN(),
+                            std::numeric_limits<double>::infinity(), 1e-3, 1e12, 1e12}) {
+    samples.push_back(fleet.sample(usual, rate));
+  }
+  samples.push_back(fleet.sample(unseen, 1e9));
+  learn(samples);
+  EXPECT_NEAR(rate_of(usual) / before[0], 1, 0.02);
+  EXPECT_NEAR(rate_of(unseen) / before[1], 1, 0.02);
+  EXPECT_NEAR(rate_of(sibling) / before[2], 1, 0.02);
+}
+
+TEST_F(Predictor, RecoversFromAnAbsurdFirstRun) {
+  for (const double rate : {1e9, 500.0, 500.0}) {
+    observe(fleet.sample(usual, rate));
+  }
+  EXPECT_NEAR(rate_of(usual), 500, 5);
+}
+
+TEST_F(Predictor, DoesNotTakeOneRunForExact) {
+  learn({fleet.sample(usual, 500)});
+  EXPECT_NEAR(rate_of(usual), 500, 5);
+  EXPECT_GT(width_of(option_for(usual)), 1.1);
+}
+
+TEST_F(Predictor, NeverMixesUnits) {
+  std::vector<Sample> samples = fleet.history();
+  learn(samples);
+  const double before = rate_of(usual);
+  Descriptors in_tokens = usual;
+  in_tokens.unit = "tokens";
+  EXPECT_EQ(option_for(in_tokens).basis, Basis::kNone);
+  samples.push_back(fleet.sample(in_tokens, 3e6));
+  learn(samples);
+  EXPECT_EQ(rate_of(usual), before);
+  EXPECT_NEAR(rate_of(in_tokens), 3e6, 3e4);
+}
+
+TEST_F(Predictor, ReplacesARunningRateWithTheNextAndThenTheFinalOne) {
+  Sample sample = fleet.sample(usual, 100);
+  observe(sample, true);
+  EXPECT_NEAR(rate_of(usual), 100, 1);
+  sample.time += kHour;
+  sample.throughput = 300;
+  observe(sample, true);
+  EXPECT_NEAR(rate_of(usual), 300, 3);
+  Sample final = sample;
+  final.throughput = 200;
+  observe(final);
+  observe(sample, true);
+  EXPECT_NEAR(rate_of(usual), 200, 2);
+  EXPECT_EQ(option_for(usual).history_runs, 1);
+}
+
+TEST_F(Predictor, MovesARevisedSampleToItsNewWorkload) {
+  Sample sample = fleet.sample(usual, 100);
+  observe(sample);
+  sample.descriptors.workload = "renamed";
+  observe(sample);
+  EXPECT_EQ(option_for(usual).basis, Basis::kNone);
+  EXPECT_EQ(option_for(sample.descriptors).history_runs, 1);
+}
+
+TEST_F(Predictor, TakesWhatARequestLeavesOutFromTheWorkloadsRuns) {
+  learn(fleet.history());
+  EXPECT_EQ(rate_of({.hardware = "a100", .workload = usual.workload}), rate_of(usual));
+}
+
+TEST_F(Predictor, PlacesAnUnseenTransformerByItsSize) {
+  const Option option = option_for(llm);
+  EXPECT_EQ(option.basis, Basis::kSpec);
+  const double share_of_peak = option.throughput->p50 * 6 * 7e9 / (64 * 989e12);
+  EXPECT_GT(share_of_peak, 0.2);
+  EXPECT_LT(share_of_peak, 0.6);
+  Descriptors longer = llm;
+  longer.seq_len = 131'072;
+  EXPECT_LT(rate_of(longer), rate_of(llm) / 3);
+  Descriptors pipelined = llm;
+  pipelined.pp = 8;
+  EXPECT_LT(rate_of(pipelined), rate_of(llm));
+}
+
+TEST_F(Predictor, RanksWhatCannotFitLastUnlessItHasRunSo) {
+  Descriptors job = llm;
+  job.workload = "tune";
+  job.gpus = 1;
+  job.hardware = "h100";
+  EXPECT_FALSE(option_for(job).feasible);
+  EXPECT_THAT(ranking({.job = job, .objective = Objective::kTime}, {"h100", "mi250"}),
+              ElementsAre("mi250", "h100"));
+  observe(fleet.sample(job, 9000));
+  EXPECT_TRUE(option_for(job).feasible);
+}
+
+TEST_F(Predictor, RanksByTheObjectiveWithUnpricedAndLateOptionsLast) {
+  catalog.add("v100", {.cost_per_gpu_hour = 0.5, .tdp_watts = 2000});
+  catalog.add("a100", {.cost_per_gpu_hour = 2, .tdp_watts = 100});
+  learn(fleet.history());
+  const std::vector<std::string> all{"a100", "h100", "v100"};
+  Request request{.job = usual};
+  request.job.total_steps = 1000;
+  EXPECT_THAT(ranking(request, all), ElementsAre("v100", "a100", "h100"));
+  request.deadline_s = 1.3 * 1000 * *usual.batch_size / fleet.true_rate(usual);
+  EXPECT_THAT(ranking(request, all), ElementsAre("a100", "h100", "v100"));
+  request.deadline_s.reset();
+  request.objective = Objective::kTime;
+  EXPECT_THAT(ranking(request, all), ElementsAre("h100", "a100", "v100"));
+  request.objective = Objective::kEnergy;
+  EXPECT_THAT(ranking(request, all), ElementsAre("a100", "h100", "v100"));
+}
+
+TEST_F(Predictor, AddsTreesWhereTheRegressionMissesAnInteraction) {
+  std::vector<Sample> samples;
+  std::mt19937 random{3};
+  std::uniform_real_distribution<double> input{1, 2};
+  for (int index = 0; index < 300; ++index) {
+    Descriptors job = fleet.job(0, 4 * index, "a100");
+    const double depth = input(random);
+    const double width = input(random);
+    job.features = {{"depth", depth}, {"width", width}};
+    samples.push_back(fleet.run(job, depth > 1.5 && width > 1.5 ? 0.4 : 1));
+  }
+  learn(samples);
+  EXPECT_GT(model.of_unit("samples").trees.rounds(), 0);
+  Descriptors job = fleet.job(0, 4000, "a100");
+  job.features = {{"depth", 1.6}, {"width", 1.6}};
+  const double ratio = ratio_to_truth(job);
+  EXPECT_NEAR(ratio, 0.4, 0.1);
+  model = deserialize(serialize(model));
+  EXPECT_EQ(ratio_to_truth(job), ratio);
+}
+
+TEST_F(Predictor, TrainsTheSameModelEveryTimeAndRefusesADamagedCopy) {
+  const std::vector<Sample> samples = fleet.history();
+  std::string bytes = serialize(train(samples, catalog));
+  EXPECT_TRUE(bytes == serialize(train(samples, catalog)));
+  EXPECT_TRUE(bytes == serialize(deserialize(bytes)));
+  EXPECT_THROW(deserialize(bytes.substr(0, 35)), std::runtime_error);
+  bytes[bytes.size() / 2] ^= 1;
+  EXPECT_THROW(deserialize(bytes), std::runtime_error);
+}
+
+TEST_F(Predictor, StopsTrainingWhenAsked) {
+  std::stop_source stop;
+  stop.request_stop();
+  EXPECT_THROW(train(fleet.history(), catalog, stop.get_token()), learning::Cancelled);
+}
+
+TEST_F(Predictor, StaysFiniteOnExtremeDescriptors) {
+  std::vector<Sample> samples = fleet.history(2, 2, 1);
+  for (const double extreme : {0.0, 1e-9, 1e15}) {
+    Descriptors job = usual;
+    job.batch_size = job.seq_len = job.params = job.tp = job.pp = extreme;
+    job.features = {{"x", -extreme}, {"y", extreme}};
+    samples.push_back(fleet.sample(job, 100));
+  }
+  learn(samples);
+  for (const Sample& sample : samples) {
+    EXPECT_TRUE(std::isfinite(rate_of(sample.descriptors)));
+  }
+  EXPECT_NEAR(ratio_to_truth(fleet.job(0, 1, "a100")), 1, 0.15);
+}
+
+TEST(Backtest, ScoresLaterAttemptsAndShowsWhatEachInputIsWorth) {
+  const std::vector<Sample> samples = SyntheticFleet{}.history(4, 4, 1);
+  const Backtest result = backtest(samples, {});
+  ASSERT_TRUE(result.overall);
+  EXPECT_EQ(result.overall->attempts, samples.size() - samples.size() / 5);
+  EXPECT_LT(result.overall->median_error, result.overall->lookup_table_median_error);
+  EXPECT_EQ(result.by_hardware.size(), 3U);
+  EXPECT_GT(result.ablations.at("without_history").median_error, result.overall->median_error);
+  EXPECT_FALSE(backtest({}, {}).overall);
+}
+
+TEST(History, ForgetsTheWorkloadsThatRanLongestAgo) {
+  SyntheticFleet fleet;
+  History history;
+  for (std::size_t index = 0; index <= History::kMaxWorkloads; ++index) {
+    const Descriptors job{.hardware = "x", .gpus = 1, .workload = std::to_string(index)};
+    history.add(make_run(fleet.sample(job, 1), {}));
+  }
+  EXPECT_TRUE(history.runs_of(workload_key("0", "", "")).empty());
+  EXPECT_EQ(history.runs_of(workload_key("40000", "", "")).size(), 1U);
+}
+
+}  // namespace
+}  // namespace fleetpulse::throughput

@@ -20,6 +20,7 @@ using Sign = goodput::Ledger::Sign;
 
 /// A running job's rate is passed on again when it has moved by this share.
 constexpr double kNoticeableRateChange = 0.02;
+constexpr std::size_t kMaxReservedEvents = 32;
 
 void note_run_changes(const Amendment& amendment, std::set<std::string>& changed_runs) {
   const Account* const before = amendment.before.get();
@@ -77,11 +78,25 @@ JobFold::JobFold(std::string job, const Books& books) : job_(std::move(job)) {
   }
 }
 
+void JobFold::add(JobEvent&& event) {
+  // Most producers repeat their descriptors. One shared copy keeps a batch within the cache.
+  if (event.descriptors && last_descriptors_ && *event.descriptors == *last_descriptors_) {
+    event.descriptors = last_descriptors_;
+  } else if (event.descriptors) {
+    last_descriptors_ = event.descriptors;
+  }
+  if (pending_.empty()) {
+    pending_.reserve(std::min(last_batch_size_ + 1, kMaxReservedEvents));
+  }
+  pending_.push_back(std::move(event));
+}
+
 void JobFold::judge_again_from(std::size_t attempt) {
   judge_from_ = std::min(judge_from_.value_or(attempt), attempt);
 }
 
 void JobFold::fold(Books& books) {
+  last_batch_size_ = pending_.size();
   state::JobTimeline::Change change =
       timeline_.add(std::exchange(pending_, {}), books.store, key(books), books.rules);
   book(change.withdrawn, Sign::kTakeBack, books);

@@ -41,7 +41,7 @@ class JobFold {
   const std::string& job() const { return job_; }
 
   /// These two only take note; `fold` does the work.
-  void add(JobEvent&& event) { pending_.push_back(std::move(event)); }
+  void add(JobEvent&& event);
   void judge_again_from(std::size_t attempt);
 
   bool needs_fold() const { return !pending_.empty() || judge_from_.has_value(); }
@@ -72,6 +72,8 @@ class JobFold {
 
   std::string job_;
   std::vector<JobEvent> pending_;
+  std::size_t last_batch_size_ = 0;
+  std::shared_ptr<const Descriptors> last_descriptors_;
   std::optional<std::size_t> judge_from_;
   state::JobTimeline timeline_;
   goodput::Accounts accounts_;

@@ -3,6 +3,7 @@ project(fleetpulse VERSION 0.1.0 LANGUAGES C CXX)
 
 option(FLEETPULSE_BUILD_TESTS "Build the test suites and benchmarks" ON)
 option(FLEETPULSE_WERROR "Treat compiler warnings as errors" OFF)
+option(FLEETPULSE_FUZZ "Build the libFuzzer target, as scripts/fuzz does" OFF)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
@@ -20,4 +21,8 @@ if(FLEETPULSE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(bench)
+endif()
+
+if(FLEETPULSE_FUZZ)
+  add_subdirectory(fuzz)
 endif()

@@ -3,8 +3,10 @@
 #include <array>
 #include <utility>
 
-#include "connectors/formats/format.h"
+#include "connectors/formats/batch_script.h"
+#include "connectors/formats/detection.h"
 #include "connectors/formats/limits.h"
+#include "connectors/formats/records.h"
 #include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
@@ -36,14 +38,37 @@ class Decoder::Implementation {
         return;
       }
     }
-    const Format format = options.format == Format::kAuto ? detect_format(input) : options.format;
-    if (!readers_[format]) {
-      readers_[format] = entry_of(format).make_reader();
+    if (!has_reader(options.format)) {
+      output.reject({.cause = "the format " + quote(name_of(options.format)) + " has no reader"},
+                    {1, input.line_at(0, kMaxHeaderBytes)});
+      return;
     }
-    readers_[format]->decode(input, output);
+    const Detection found = options.format == Format::kAuto ? detect(input, options)
+                                                            : Detection{table_of(options.format)};
+    if (found.table != nullptr) {
+      reader_of(*found.table).decode(input, output);
+    } else {
+      router_.begin(options.format, found.is_log);
+      read_records(input, router_, output);
+    }
+    output.finish();
   }
 
  private:
+  static const FormatEntry* table_of(Format format) {
+    const FormatList entries = formats_for(format);
+    return !entries.empty() && entries[0]->make_reader != nullptr ? entries[0] : nullptr;
+  }
+
+  FormatReader& reader_of(const FormatEntry& table) {
+    std::unique_ptr<FormatReader>& reader = readers_[table.format];
+    if (!reader) {
+      reader = table.make_reader();
+    }
+    return *reader;
+  }
+
+  Router router_;
   EnumMap<Format, std::unique_ptr<FormatReader>> readers_;
   EventBuilder builder_;
 };
@@ -59,7 +84,7 @@ void Decoder::decode(std::string_view bytes, const DecodeOptions& options, Event
                  .cause = "the message is over " + std::to_string(kMaxMessageBytes / kMebibyte) +
                           " MiB; send it in parts",
                  .line = 1,
-                 .text = to_valid_utf8(bytes, kMaxRejectedTextBytes)});
+                 .text = rejected_text(bytes, RejectReason::kTooLarge)});
     return;
   }
   Input input{bytes};

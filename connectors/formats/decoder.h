@@ -7,22 +7,40 @@
 #include <string>
 #include <string_view>
 
+#include "connectors/formats/notices.h"
 #include "events/enum_names.h"
 #include "events/event.h"
 #include "events/rejection.h"
 
 namespace fleetpulse::formats {
 
-/// `kAuto` tells the others apart by how the input begins.
-enum class Format : std::uint8_t { kAuto, kJson, kCsv };
+/// `kAuto` knows a table by its header, and tells all else apart record by record. `kJson` and
+/// `kCsv` are native events, and `kLog` is any mix of the formats that are lines of a log.
+// clang-format off
+enum class Format : std::uint8_t {
+  kAuto, kJson, kCsv,
+  kJobcomp, kSacct, kSqueue, kSinfo, kKubernetes,
+  kLog, kKernel, kTraining, kNvsentinel,
+  kPrometheus, kTelegraf, kRedfish,
+};
+// clang-format on
 
 }  // namespace fleetpulse::formats
 
 template <>
 inline constexpr auto fleetpulse::kNames<fleetpulse::formats::Format> =
-    names("auto", "json", "csv");
+    names("auto", "json", "csv", "jobcomp", "sacct", "squeue", "sinfo", "kubernetes", "log",
+          "kernel", "training", "nvsentinel", "prometheus", "telegraf", "redfish");
 
 namespace fleetpulse::formats {
+
+struct SourceSettings;
+
+/// What Kafka says of the message in hand.
+struct KafkaRecord {
+  std::string_view key;  ///< Must outlive the call to `decode`.
+  std::optional<Time> time;
+};
 
 /// What a decoder needs to know that the bytes do not say.
 struct DecodeOptions {
@@ -30,6 +48,8 @@ struct DecodeOptions {
   std::string cluster{kDefaultCluster};  ///< For events that name none.
   std::string time_zone = "UTC";         ///< For times that have none: an IANA name.
   Format format = Format::kAuto;
+  std::optional<KafkaRecord> record;             ///< Files and HTTP bodies have none.
+  std::shared_ptr<const SourceSettings> source;  ///< From `configure`; null for the defaults.
 };
 
 /// Receives what a decoder finds, in the order of the input.
@@ -40,6 +60,10 @@ class EventSink {
   /// `line` is where the event begins in its message, body or file, from 1.
   virtual void accept(Event&& event, std::int64_t line) = 0;
   virtual void reject(Rejection&& rejection) = 0;
+  /// A sound record that yields no event.
+  virtual void skip(SkipReason /*reason*/) {}
+  /// At most once for each kind and input, which for Kafka means each message.
+  virtual void warn(const Warning& /*warning*/) {}
 };
 
 /// Turns bytes into events. Bad input is never an exception: each record that cannot be used

@@ -5,6 +5,7 @@
 
 #include "connectors/formats/field_reader.h"
 #include "connectors/formats/limits.h"
+#include "connectors/formats/source_settings.h"
 
 namespace fleetpulse::formats {
 namespace {
@@ -74,7 +75,7 @@ std::optional<Time> read_milestone(FieldReader& fields, Field field, Time end) {
 void read_job(FieldReader& fields, JobMessage& message) {
   message.job = fields.required(kJob, fields.identifier(kJob));
   JobEvent& event = message.event;
-  event.node = fields.name(kNode);
+  event.node = fields.node();
   switch (event.type) {
     case JobEventType::kProgress:
       event.step = fields.required(kStep, fields.count(kStep));
@@ -109,7 +110,7 @@ void read_job(FieldReader& fields, JobMessage& message) {
 }
 
 void read_node(FieldReader& fields, NodeEvent& event) {
-  event.node = fields.name(kNode);
+  event.node = fields.node();
   if (event.type == NodeEventType::kMaintenance) {
     event.pod = fields.name(kPod);
   }
@@ -179,7 +180,8 @@ void read_inference(FieldReader& fields, InferenceSample& sample) {
 std::optional<Rejection> EventBuilder::build(const Record& record, NumberReader& numbers,
                                              const DecodeOptions& options, Time arrival,
                                              Event& event) {
-  FieldReader fields{record, numbers, options.time_zone};
+  FieldReader fields{record, numbers, options.time_zone,
+                     source_of(options).node_names == NodeNames::kShort};
   if (const auto field = record.conflict()) {
     fields.fail(*field, "differs from an earlier value of that field");
   }

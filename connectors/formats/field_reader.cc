@@ -241,7 +241,23 @@ std::optional<std::size_t> FieldReader::choice(Field field,
   return std::nullopt;
 }
 
+std::string_view FieldReader::node() {
+  const std::string_view written = name(Field::kNode);
+  return shorten_nodes_ && !written.empty() ? short_node_name(written) : written;
+}
+
 std::vector<std::string> FieldReader::nodes() {
+  std::vector<std::string> nodes = nodes_as_written();
+  if (shorten_nodes_) {
+    for (std::string& each : nodes) {
+      each.resize(short_node_name(each).size());
+    }
+  }
+  sort_distinct(nodes);
+  return nodes;
+}
+
+std::vector<std::string> FieldReader::nodes_as_written() {
   std::vector<std::string> nodes;
   if (record_[Field::kNodes].kind != Kind::kList) {
     // A bare number is most likely how many nodes there are, and would never match a fault's.
@@ -272,7 +288,6 @@ std::vector<std::string> FieldReader::nodes() {
       return {};
     }
   }
-  sort_distinct(nodes);
   return nodes;
 }
 

@@ -22,9 +22,10 @@ namespace fleetpulse::formats {
 /// lets a caller read a whole event and check once.
 class FieldReader {
  public:
-  /// All three must outlive the reader.
-  FieldReader(const Record& record, NumberReader& numbers, std::string_view time_zone)
-      : record_{record}, numbers_{numbers}, time_zone_{time_zone} {}
+  /// The first three must outlive the reader.
+  FieldReader(const Record& record, NumberReader& numbers, std::string_view time_zone,
+              bool shorten_nodes)
+      : record_{record}, numbers_{numbers}, time_zone_{time_zone}, shorten_nodes_{shorten_nodes} {}
 
   /// Text, or a number as it was written.
   std::string_view name(Field field) {
@@ -51,6 +52,8 @@ class FieldReader {
     return index ? std::optional{static_cast<Enum>(*index)} : std::nullopt;
   }
 
+  /// Node names lose their domain if the reader shortens them.
+  std::string_view node();
   std::vector<std::string> nodes();
   Features features();
 
@@ -73,6 +76,7 @@ class FieldReader {
   std::optional<Rejection>& failure() { return failure_; }
 
  private:
+  std::vector<std::string> nodes_as_written();
   std::string_view name(Field field, Value value);
   bool is_scalar(Field field, Value value);
   std::optional<double> number(Field field, Value value);
@@ -86,6 +90,7 @@ class FieldReader {
   const Record& record_;
   NumberReader& numbers_;
   std::string_view time_zone_;
+  bool shorten_nodes_;
   std::string_view feature_name_;  ///< The feature being read, for messages.
   std::optional<Rejection> failure_;
 };

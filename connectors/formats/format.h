@@ -1,45 +1,23 @@
 #pragma once
 
-// What a format implements. To add one: give it a value in `Format`, write a file that defines its
-// FormatEntry, and list that in registry.cc.
+// What a format implements. To add one: give it a value in `Format`, write one file that defines
+// its FormatEntry in its family's folder, list that in the folder's family.cc, and put samples in
+// tests/connectors/formats/samples/NAME/, where the mutation test and the fuzzer find them.
 
-#include <cstdint>
 #include <memory>
-#include <string>
 #include <string_view>
+#include <vector>
 
 #include "connectors/formats/decoder.h"
-#include "connectors/formats/event_builder.h"
+#include "connectors/formats/envelope/log_line.h"
 #include "connectors/formats/input.h"
+#include "connectors/formats/json/value.h"
+#include "connectors/formats/metric.h"
+#include "connectors/formats/output.h"
 
 namespace fleetpulse::formats {
 
-/// Where a record was found.
-struct Origin {
-  std::int64_t line = 0;
-  std::string_view text;
-};
-
-/// Where a format sends what it finds in one message or stream.
-class Output {
- public:
-  Output(const Input& input, const DecodeOptions& options, EventBuilder& builder, EventSink& sink)
-      : input_{input}, options_{options}, builder_{builder}, sink_{sink} {}
-
-  /// Sends the event that `record` describes, or the reason that it is none.
-  void emit(const Record& record, NumberReader& numbers, Origin origin);
-
-  /// Fills in the rejection's line and text.
-  void reject(Rejection rejection, Origin origin);
-
- private:
-  const Input& input_;
-  const DecodeOptions& options_;
-  EventBuilder& builder_;
-  EventSink& sink_;
-};
-
-/// Reads one format. It may keep buffers between inputs, but nothing that changes a result.
+/// Reads a whole input. It may keep buffers between inputs, but nothing that changes a result.
 class FormatReader {
  public:
   virtual ~FormatReader() = default;
@@ -48,27 +26,46 @@ class FormatReader {
   virtual void decode(Input& input, Output& output) = 0;
 };
 
-struct FormatEntry {
-  Format format;
-  /// Whether this line, one of an input's first, shows the input to be in this format. The line is
-  /// trimmed, is not empty and may be cut short.
-  bool (*detect)(std::string_view line);
-  std::unique_ptr<FormatReader> (*make_reader)();
-};
-
 template <class Reader>
 std::unique_ptr<FormatReader> make_reader() {
   return std::make_unique<Reader>();
 }
 
-extern const FormatEntry kJsonFormat;
+/// A format fills in the pairs for the shapes that it comes in. The first of each pair is a cheap
+/// test that must not claim another format's records; the second reports every record as events, a
+/// rejection or a skip.
+struct FormatEntry {
+  Format format;
+
+  /// Tables, which take a whole input. `line` is one of its first: trimmed, not empty, maybe cut.
+  bool (*claims_input)(std::string_view line, const DecodeOptions& options) = nullptr;
+  std::unique_ptr<FormatReader> (*make_reader)() = nullptr;
+
+  /// JSON objects, in any layout. Arrays and Kubernetes' `items` lists arrive element by element.
+  bool (*claims_object)(JsonValue object) = nullptr;
+  void (*read_object)(JsonValue object, Output& output) = nullptr;
+
+  /// Lines that stand alone, trimmed. Where the format is named, it gets them unclaimed too.
+  bool (*claims_line)(std::string_view line) = nullptr;
+  void (*read_line)(std::string_view line, Output& output) = nullptr;
+
+  /// The text of log lines, out of whatever envelopes they came in.
+  bool (*claims_log)(std::string_view text) = nullptr;
+  void (*read_log)(const LogLine& line, Output& output) = nullptr;
+};
+
+/// The formats of one folder, in the order of detection.
+struct Family {
+  std::vector<const FormatEntry*> formats;
+  std::vector<MetricReader> metric_readers;
+};
+
+Family job_family();
+Family telemetry_family();
+Family power_family();
+
 extern const FormatEntry kCsvFormat;
-
-/// The entry of any format but `kAuto`.
-const FormatEntry& entry_of(Format format);
-
-/// The first format to recognise one of the first lines; JSON if none does. Consumes nothing.
-Format detect_format(Input& input);
+extern const FormatEntry kPrometheusFormat;
 
 /// For a record over `kMaxRecordBytes`.
 Rejection record_too_large();

@@ -17,6 +17,8 @@ inline constexpr std::size_t kMebibyte = std::size_t{1} << 20;
 inline constexpr std::size_t kMaxMessageBytes = 256 * kMebibyte;
 /// One JSON object or CSV row.
 inline constexpr std::size_t kMaxRecordBytes = 16 * kMebibyte;
+/// A line among JSON objects. Of a log line, the rest is ignored.
+inline constexpr std::size_t kMaxLineBytes = kMebibyte;
 inline constexpr std::size_t kMaxNesting = 64;
 inline constexpr std::size_t kMaxColumns = 4096;
 /// Lines in one CSV row, whose quoted cells may hold line breaks.

@@ -1,41 +1,48 @@
-#include <algorithm>
-#include <array>
+#include "connectors/formats/registry.h"
 
-#include "connectors/formats/format.h"
-#include "connectors/formats/limits.h"
-#include "connectors/formats/text.h"
+#include <algorithm>
 
 namespace fleetpulse::formats {
 namespace {
 
-/// In the order of detection: a format comes before any that would also claim its lines.
-constexpr std::array kFormats{&kJsonFormat, &kCsvFormat};
-static_assert(kFormats.size() + 1 == kCount<Format>);
+struct Registry {
+  Registry() {
+    // CSV is last, since its headers are the loosest.
+    const Family shared{.formats = {&kPrometheusFormat, &kCsvFormat}};
+    for (const Family& family : {job_family(), telemetry_family(), power_family(), shared}) {
+      for (const FormatEntry* entry : family.formats) {
+        entries[Format::kAuto].push_back(entry);
+        entries[entry->format].push_back(entry);
+        if (entry->read_log != nullptr) {
+          entries[Format::kLog].push_back(entry);
+        }
+      }
+      std::ranges::copy(family.metric_readers, std::back_inserter(metric_readers));
+    }
+  }
+
+  EnumMap<Format, std::vector<const FormatEntry*>> entries;
+  std::vector<MetricReader> metric_readers;
+};
+
+const Registry& registry() {
+  static const Registry all;
+  return all;
+}
 
 }  // namespace
 
-const FormatEntry& entry_of(Format format) {
-  return **std::ranges::find(kFormats, format, &FormatEntry::format);
+FormatList formats_for(Format format) {
+  return registry().entries[format];
 }
 
-Format detect_format(Input& input) {
-  std::size_t index = 0;
-  std::size_t lines = 0;
-  while (lines <= kMaxTitleLines && index < kMaxHeaderBytes && input.has(index)) {
-    const std::string_view whole = input.line_at(index, kMaxHeaderBytes);
-    index += whole.size() + 1;
-    const std::string_view line = trim(whole);
-    if (line.empty()) {
-      continue;
-    }
-    for (const FormatEntry* entry : kFormats) {
-      if (entry->detect(line)) {
-        return entry->format;
-      }
-    }
-    ++lines;
-  }
-  return Format::kJson;
+bool has_reader(Format format) {
+  return format == Format::kJson || format == Format::kLog || !formats_for(format).empty();
+}
+
+bool read_metric(const Metric& metric, Output& output) {
+  return std::ranges::any_of(registry().metric_readers,
+                             [&](MetricReader read) { return read(metric, output); });
 }
 
 }  // namespace fleetpulse::formats

@@ -22,6 +22,20 @@ constexpr bool is_space(char byte) {
   return byte == ' ' || byte == '\t' || is_line_break(byte);
 }
 
+/// Removes `prefix` if `rest` begins with it.
+constexpr bool take_prefix(std::string_view& rest, std::string_view prefix) {
+  const bool found = rest.starts_with(prefix);
+  rest.remove_prefix(found ? prefix.size() : 0);
+  return found;
+}
+
+/// Removes up to and with the first `separator`, or else everything. Returns what came before it.
+constexpr std::string_view take_until(std::string_view& rest, char separator) {
+  const std::string_view taken = rest.substr(0, rest.find(separator));
+  rest.remove_prefix(taken.size() < rest.size() ? taken.size() + 1 : taken.size());
+  return taken;
+}
+
 /// Without the spaces, tabs, line breaks and no-break spaces at either end.
 std::string_view trim(std::string_view text);
 

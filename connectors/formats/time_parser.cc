@@ -179,4 +179,10 @@ bool is_time_zone(std::string_view zone) {
   return !zone.empty() && absl::LoadTimeZone(std::string{zone}, &unused);
 }
 
+std::string unknown_zone_complaint(std::string_view zone) {
+  return "is " + quote(zone) +
+         ", which is not in the time zone database (package tzdata); write a name such as "
+         "Europe/Berlin";
+}
+
 }  // namespace fleetpulse::formats

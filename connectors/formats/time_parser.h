@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "events/time.h"
@@ -18,5 +19,8 @@ std::optional<Time> from_unix_time(double number);
 
 /// Whether `zone` is in the machine's time zone database.
 bool is_time_zone(std::string_view zone);
+
+/// What to say after the name of a setting whose `zone` is not.
+std::string unknown_zone_complaint(std::string_view zone);
 
 }  // namespace fleetpulse::formats

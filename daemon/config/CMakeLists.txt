@@ -1,3 +1,3 @@
 fleetpulse_library(config
-  PUBLIC fleetpulse::models
-  PRIVATE fleetpulse::formats absl::strings tomlplusplus::tomlplusplus)
+  PUBLIC fleetpulse::formats fleetpulse::models
+  PRIVATE absl::strings tomlplusplus::tomlplusplus)

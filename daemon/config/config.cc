@@ -8,6 +8,7 @@
 
 #include "connectors/formats/limits.h"
 #include "connectors/formats/numbers.h"
+#include "connectors/formats/source_settings.h"
 #include "connectors/formats/text.h"
 #include "connectors/formats/time_parser.h"
 #include "daemon/config/section.h"
@@ -73,10 +74,10 @@ void read_daemon(Section& top, Config& config) {
   config.clock = top.choice<ClockSource>("clock").value_or(config.clock);
   config.time_zone = top.text("time_zone").value_or(config.time_zone);
   if (!formats::is_time_zone(config.time_zone)) {
-    top.fail("time_zone", "is " + quote(config.time_zone) +
-                              ", which is not in the time zone database (package tzdata); write a "
-                              "name such as Europe/Berlin");
+    top.fail("time_zone", formats::unknown_zone_complaint(config.time_zone));
   }
+  config.full_node_names =
+      top.choice<formats::NodeNames>("node_names") == formats::NodeNames::kFull;
   read_duration(top, "commit_interval_s", {0.01, to_seconds(kHour)}, config.commit_interval);
 }
 
@@ -105,6 +106,29 @@ void read_kafka(Section& section, kafka::Settings& kafka) {
     check_topic(section, "extra_topics", topic);
   }
   kafka.properties = section.opaque_values("properties");
+}
+
+formats::SettingList read_source(Section& section) {
+  formats::SettingList settings = section.all_values();
+  try {
+    formats::configure({}, settings);
+  } catch (const formats::SettingError& error) {
+    // TOML reads [topics.slurm.jobs] as a table inside the topic `slurm`.
+    const bool may_be_name = error.key().find('.') != std::string_view::npos &&
+                             error.complaint().starts_with("is not a known key");
+    section.fail(error.key(), std::string{error.complaint()} +
+                                  (may_be_name ? " (a name with a dot in it needs quotes)" : ""));
+  }
+  return settings;
+}
+
+void read_topic_table(Section& section, Config& config) {
+  check_topic(section, "", section.name());
+  config.topics[section.name()] = read_source(section);
+  std::vector<std::string>& consumed = config.kafka.extra_topics;
+  if (std::ranges::find(consumed, section.name()) == consumed.end()) {
+    consumed.push_back(section.name());
+  }
 }
 
 void read_rules(Section& section, Rules& rules) {
@@ -181,6 +205,10 @@ Config load_config(const std::filesystem::path& file) {
   Section::read_file(file, [&](Section& top) {
     read_daemon(top, config);
     top.table("kafka", [&](Section& section) { read_kafka(section, config.kafka); });
+    top.named_tables("topics", [&](Section& section) { read_topic_table(section, config); });
+    top.named_tables("sources", [&](Section& section) {
+      config.sources[section.name()] = read_source(section);
+    });
     top.table("rules", [&](Section& section) { read_rules(section, site.rules); });
     top.named_tables("xids", [&](Section& section) { read_xid(section, site.rules); });
     top.named_tables("hardware", [&](Section& section) { read_hardware(section, site.hardware); });
@@ -189,6 +217,19 @@ Config load_config(const std::filesystem::path& file) {
                       [&](Section& section) { config.budgets.push_back(read_budget(section)); });
   });
   return config;
+}
+
+formats::DecodeOptions source_options(const Config& config, formats::SettingList settings) {
+  if (config.full_node_names) {
+    settings.emplace(settings.begin(), "node_names", "full");
+  }
+  return formats::configure({.time_zone = config.time_zone}, settings);
+}
+
+formats::DecodeOptions topic_options(const Config& config, std::string_view topic) {
+  const auto found = config.topics.find(topic);
+  return source_options(config,
+                        found == config.topics.end() ? formats::SettingList{} : found->second);
 }
 
 }  // namespace fleetpulse

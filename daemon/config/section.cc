@@ -15,15 +15,16 @@
 #include <system_error>
 
 #include "connectors/formats/input.h"
+#include "connectors/formats/setting_reader.h"
 #include "connectors/formats/text.h"
 #include "connectors/formats/time_parser.h"
 #include "daemon/config/config.h"
-#include "events/nearest_name.h"
 
 namespace fleetpulse::config {
 namespace {
 
 using formats::quote;
+using formats::suggest;
 
 constexpr std::size_t kMaxFileMebibytes = 16;
 
@@ -76,13 +77,6 @@ toml::table parse(const std::filesystem::path& file) {
         file.string(), ":", where.line, ":", where.column, ": not valid TOML. ", description,
         in_value ? ". Text goes in straight quotes, and numbers have no unit or comma" : ""));
   }
-}
-
-std::string suggest(std::string_view given, std::span<const std::string_view> known) {
-  if (const auto nearest = nearest_name(given, known)) {
-    return "did you mean " + quote(*nearest) + "?";
-  }
-  return "the choices are " + absl::StrJoin(known, ", ", absl::StreamFormatter());
 }
 
 }  // namespace
@@ -199,20 +193,29 @@ std::optional<std::filesystem::path> Section::path(std::string_view key) {
 
 std::map<std::string, std::string> Section::opaque_values(std::string_view key) {
   std::map<std::string, std::string> values;
-  table(key, [&](Section& section) { section.flatten("", values); });
+  table(key, [&](Section& section) { section.flatten("", /*join_lists=*/false, values); });
   return values;
 }
 
+std::vector<std::pair<std::string, std::string>> Section::all_values() {
+  std::map<std::string, std::string> values;
+  flatten("", /*join_lists=*/true, values);
+  return {values.begin(), values.end()};
+}
+
 // TOML reads `security.protocol = ...` without quotes as a table inside a table.
-void Section::flatten(const std::string& prefix, std::map<std::string, std::string>& values) {
+void Section::flatten(const std::string& prefix, bool join_lists,
+                      std::map<std::string, std::string>& values) {
   for (const auto& [key, node] : source_.table) {
     const std::string name = prefix + std::string{key.str()};
     std::string value = source_.find(key.str())->value_or("");
     if (node.is_table()) {
-      table(key.str(), [&](Section& inner) { inner.flatten(name + ".", values); });
+      table(key.str(), [&](Section& inner) { inner.flatten(name + ".", join_lists, values); });
       continue;
     }
-    if (node.is_boolean()) {
+    if (node.is_array() && join_lists) {
+      value = absl::StrJoin(texts(key.str()), ",");
+    } else if (node.is_boolean()) {
       value = node.as_boolean()->get() ? "true" : "false";
     } else if (node.is_number()) {
       value = node.is_integer() ? std::to_string(node.as_integer()->get())
@@ -293,8 +296,9 @@ void Section::reject_unknown_keys() const {
 
 void Section::fail(std::string_view key, const std::string& complaint) const {
   const auto entry = source_.table.find(key);
-  const toml::source_region& where =
-      entry == source_.table.end() ? source_.table.source() : entry->first.source();
+  const toml::node* nested = key.empty() ? nullptr : source_.table.at_path(key).node();
+  const toml::source_region& around = nested != nullptr ? nested->source() : source_.table.source();
+  const toml::source_region& where = entry == source_.table.end() ? around : entry->first.source();
   throw ConfigError(absl::StrCat(source_.file.string(), ":", where.begin.line, ": ", dotted(key),
                                  " ", complaint));
 }

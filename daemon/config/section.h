@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "events/enum_names.h"
@@ -47,6 +48,9 @@ class Section {
   std::optional<std::filesystem::path> path(std::string_view key);
   /// A table's values as text, by dotted name. No error shows them, since they may be secret.
   std::map<std::string, std::string> opaque_values(std::string_view key);
+  /// Every value of this table as text, by dotted name, for a reader that knows the keys itself.
+  /// A list is its elements with commas between them.
+  std::vector<std::pair<std::string, std::string>> all_values();
 
   template <class Enum>
   std::optional<Enum> choice(std::string_view key) {
@@ -74,7 +78,8 @@ class Section {
   std::optional<std::string> choice(std::string_view key, std::span<const std::string_view> names);
   std::string dotted(std::string_view key) const;
   void read_child(const Source& child, std::string_view key, const Reader& read) const;
-  void flatten(const std::string& prefix, std::map<std::string, std::string>& values);
+  void flatten(const std::string& prefix, bool join_lists,
+               std::map<std::string, std::string>& values);
 
   const Source& source_;
   std::string name_;

@@ -37,6 +37,8 @@ struct Decoded : EventSink {
     lines.push_back(line);
   }
   void reject(Rejection&& rejection) override { rejections.push_back(std::move(rejection)); }
+  void skip(SkipReason reason) override { skips.push_back(reason); }
+  void warn(const Warning& warning) override { warnings.push_back(warning); }
 
   const JobMessage& job(std::size_t index = 0) const {
     return std::get<JobMessage>(events.at(index).body);
@@ -54,6 +56,8 @@ struct Decoded : EventSink {
   std::vector<Event> events;
   std::vector<std::int64_t> lines;
   std::vector<Rejection> rejections;
+  std::vector<SkipReason> skips;
+  std::vector<Warning> warnings;
 };
 
 /// Gives up one byte at a time and never says how many are waiting, like std::cin on a slow pipe.
@@ -93,6 +97,7 @@ inline Decoded decode(std::string_view bytes, const DecodeOptions& options = kOp
   Decoded streamed;
   Decoder{}.decode_stream(stream, options, streamed);
   EXPECT_EQ(streamed.events, decoded.events) << bytes;
+  EXPECT_EQ(streamed.skips, decoded.skips) << bytes;
   EXPECT_EQ(streamed.lines, decoded.lines) << bytes;
   EXPECT_EQ(streamed.rejections.size(), decoded.rejections.size()) << bytes;
   return decoded;

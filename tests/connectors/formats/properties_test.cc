@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "connectors/formats/registry.h"
 #include "connectors/formats/text.h"
 #include "tests/connectors/formats/decoded.h"
+#include "tests/connectors/formats/promises.h"
 #include "tests/events/random_events.h"
 
 namespace fleetpulse::formats {
@@ -76,6 +78,60 @@ TEST(Properties, DamageToACsvRowSparesItsNeighbours) {
     expect_ends_intact(above + damage(row, random).append(below), event, event);
   }
 }
+
+std::vector<Format> readable_formats() {
+  std::vector<Format> formats;
+  for (const Format format : all_values<Format>()) {
+    if (format != Format::kAuto && has_reader(format)) {
+      formats.push_back(format);
+    }
+  }
+  return formats;
+}
+
+class Samples : public testing::TestWithParam<Format> {
+ protected:
+  Samples() {
+    for (const auto& entry :
+         std::filesystem::directory_iterator{kSamplesFolder / name_of(GetParam())}) {
+      if (entry.path().filename() != "settings") {
+        std::ostringstream bytes;
+        bytes << std::ifstream{entry.path(), std::ios::binary}.rdbuf();
+        samples.push_back(bytes.str());
+      }
+    }
+    std::ranges::sort(samples);
+    detecting.format = Format::kAuto;
+  }
+
+  std::vector<std::string> samples;
+  const DecodeOptions named = sample_options(name_of(GetParam()));
+  DecodeOptions detecting = named;
+};
+
+TEST_P(Samples, AreReadWholeWhetherNamedOrDetected) {
+  ASSERT_FALSE(samples.empty());
+  for (const std::string& sample : samples) {
+    const Decoded decoded = decode(sample, named);
+    const Decoded detected = decode(sample, detecting);
+    EXPECT_GT(decoded.events.size() + decoded.skips.size(), 0) << sample;
+    EXPECT_THAT(decoded.rejections, testing::IsEmpty());
+    EXPECT_THAT(detected.rejections, testing::IsEmpty());
+    EXPECT_EQ(detected.events, decoded.events);
+  }
+}
+
+TEST_P(Samples, KeepEveryPromiseWhenDamaged) {
+  ASSERT_FALSE(samples.empty());
+  RandomEvents random{4, kMorning};
+  for (int round = 0; round < kRounds; ++round) {
+    const std::string bytes = damage(samples[random.below(samples.size())], random);
+    ASSERT_EQ(broken_promise(bytes, round % 2 == 0 ? named : detecting), "") << bytes;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Formats, Samples, testing::ValuesIn(readable_formats()),
+                         [](const auto& each) { return std::string{name_of(each.param)}; });
 
 }  // namespace
 }  // namespace fleetpulse::formats

@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "connectors/formats/source_settings.h"
+
 namespace fleetpulse {
 namespace {
 
@@ -148,6 +150,42 @@ TEST_F(ConfigFile, NoErrorShowsASecret) {
   }
   EXPECT_THAT(error_of("kafka.properties = 'sasl.password=secret'"), Not(HasSubstr("secret")));
   EXPECT_THAT(error_of("kafka.sasl.password = 'secret'"), Not(HasSubstr("secret")));
+}
+
+TEST_F(ConfigFile, EachTopicIsConsumedAndReadInItsOwnWay) {
+  const Config config = load(R"(
+    time_zone = "Asia/Tokyo"
+    node_names = "full"
+    [topics."east.syslog"]
+    format = "log"
+    cluster = "east"
+    time_source = "kafka"
+    [sources.meter]
+    columns = ["JobID", "State"]
+    power.unit = "kW"
+    map.watts = "Load, total"
+  )");
+  EXPECT_THAT(config.kafka.extra_topics, ElementsAre("east.syslog"));
+  const formats::DecodeOptions syslog = topic_options(config, "east.syslog");
+  EXPECT_EQ(syslog.format, formats::Format::kLog);
+  EXPECT_EQ(syslog.cluster, "east");
+  EXPECT_EQ(syslog.time_zone, "Asia/Tokyo");
+  EXPECT_EQ(syslog.source->time_source, formats::TimeSource::kKafka);
+  EXPECT_EQ(topic_options(config, "other").source->node_names, formats::NodeNames::kFull);
+  const auto meter = source_options(config, config.sources.at("meter")).source;
+  EXPECT_THAT(meter->jobs.columns, ElementsAre("JobID", "State"));
+  EXPECT_EQ(meter->power.watts_per_unit, 1000);
+  EXPECT_THAT(meter->csv.headings, ElementsAre(Pair(formats::Field::kWatts, "Load, total")));
+}
+
+TEST_F(ConfigFile, AMistakeInATopicNamesItsLineAndFix) {
+  EXPECT_THAT(error_of("[topics.a]\nfromat = 'log'"),
+              HasSubstr(R"(:2: topics.a.fromat is not a known key; did you mean "format"?)"));
+  EXPECT_THAT(error_of("[topics.a]\n\npower.unit = 'hp'"),
+              HasSubstr(":3: topics.a.power.unit cannot"));
+  EXPECT_THAT(error_of("[topics.a.b]\nformat = 'log'"), HasSubstr("needs quotes"));
+  EXPECT_THAT(error_of("[topics.'a b']"), HasSubstr("a topic's name"));
+  EXPECT_THAT(error_of("[sources.a]\ntime_zone = 'Mars'"), HasSubstr("tzdata"));
 }
 
 TEST_F(ConfigFile, AFileThatCannotBeReadSaysWhy) {

@@ -1,12 +1,11 @@
-// Native events as JSON: objects one after another, on a line each or not, in arrays or not.
+#include "connectors/formats/records.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "connectors/formats/format.h"
-#include "connectors/formats/json_framing.h"
-#include "connectors/formats/json_object.h"
+#include "connectors/formats/json/framing.h"
 #include "connectors/formats/limits.h"
+#include "connectors/formats/lines.h"
 #include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
@@ -18,10 +17,10 @@ constexpr std::size_t kMaxGuessedBytes = 8192;
 constexpr char kRecordSeparator = '\x1E';
 
 /// One pass over one input.
-class JsonPass {
+class RecordPass {
  public:
-  JsonPass(Input& input, Output& output, JsonObjectParser& parser, Record& record)
-      : input_{input}, output_{output}, parser_{parser}, record_{record} {}
+  RecordPass(Input& input, Router& router, Output& output)
+      : input_{input}, router_{router}, output_{output} {}
 
   void run() {
     while (input_.has(0)) {
@@ -36,22 +35,65 @@ class JsonPass {
  private:
   void read_next() {
     const char byte = input_.peek(0);
+    if (is_space(byte) || byte == ',' || byte == kRecordSeparator ||
+        (byte == '\0' && json_line_ > 0)) {
+      input_.consume(1);  // Older versions of Slurm end each object with a NUL.
+    } else if (byte == kByteOrderMark[0] && input_.has(2) &&
+               input_.window().starts_with(kByteOrderMark)) {
+      input_.consume(kByteOrderMark.size());  // Files joined with cat keep theirs.
+    } else if (is_plainly_json(byte) || !read_line()) {
+      read_json(byte);
+      json_line_ = input_.line();
+    }
+  }
+
+  bool is_plainly_json(char byte) {
+    return begins_object(0) || json_line_ == input_.line() || (byte == ']' && open_arrays_ > 0) ||
+           (byte == '[' && begins_object(skip_space(input_, 1)));
+  }
+
+  /// In a log, braces may just as well be Python's.
+  bool begins_object(std::size_t index) {
+    return input_.peek(index) == '{' &&
+           (!router_.in_log() || input_.peek(skip_space(input_, index + 1)) == '"');
+  }
+
+  bool read_line() {
+    const std::size_t length = input_.line_at(0, kMaxLineBytes).size();
+    if ((length == kMaxLineBytes && !router_.in_log()) ||
+        !router_.read_line(origin(length), output_)) {
+      return false;
+    }
+    input_.consume(length);
+    skip_rest_of_line(input_);
+    return true;
+  }
+
+  void read_json(char byte) {
     if (byte == '{') {
       read_object();
-    } else if (is_space(byte) || byte == ',' || byte == kRecordSeparator) {
-      input_.consume(1);
     } else if (byte == '[' && begins_array()) {
       ++open_arrays_;
       input_.consume(1);
     } else if (byte == ']' && (open_arrays_ > 0 || damaged_)) {
-      open_arrays_ = std::max<std::int64_t>(open_arrays_ - 1, 0);
-      input_.consume(1);
-    } else if (byte == kByteOrderMark[0] && input_.has(2) &&
-               input_.window().starts_with(kByteOrderMark)) {
-      input_.consume(kByteOrderMark.size());  // Files joined with cat keep theirs.
+      close_array();
     } else {
       reject_other();
     }
+  }
+
+  void close_array() {
+    std::size_t length = 1;
+    if (list_depth_ > 0 && list_depth_ == open_arrays_) {
+      list_depth_ = 0;
+      ObjectExtent tail = measure_list_tail(input_);
+      if (tail.failure) {
+        output_.reject(std::move(*tail.failure), origin(length));
+      }
+      length = std::max(length, tail.length);
+    }
+    open_arrays_ = std::max<std::int64_t>(open_arrays_ - 1, 0);
+    input_.consume(length);
   }
 
   /// Tells an array from a log line such as `[INFO] starting`.
@@ -62,6 +104,11 @@ class JsonPass {
   }
 
   void read_object() {
+    if (const auto head = list_depth_ == 0 ? measure_list_head(input_) : std::nullopt) {
+      list_depth_ = ++open_arrays_;
+      input_.consume(*head);
+      return;
+    }
     if (read_line_as_object()) {
       return;
     }
@@ -80,7 +127,7 @@ class JsonPass {
     }
     std::string_view line = input_.window().substr(0, kMaxGuessedBytes);
     line = line.substr(0, line.find('\n'));
-    while (is_space(line.back()) || line.back() == ',') {
+    while (is_space(line.back()) || line.back() == ',' || line.back() == '\0') {
       line.remove_suffix(1);
     }
     return line.back() == '}' && !read_record(line.size());
@@ -88,11 +135,8 @@ class JsonPass {
 
   /// Emits and consumes the next `length` bytes if they are one well-formed object.
   std::optional<Rejection> read_record(std::size_t length) {
-    record_.clear();
-    auto failure = parser_.parse(input_.window().substr(0, length), record_);
+    auto failure = router_.read_object(origin(length), output_);
     if (!failure) {
-      NumberReader numbers;
-      output_.emit(record_, numbers, origin(length));
       input_.consume(length);
     }
     return failure;
@@ -104,15 +148,14 @@ class JsonPass {
       output_.reject({.cause = "an element of the array is not an object"}, origin(*element));
       input_.consume(*element);
     } else {
-      reject_damage({.cause = "not a JSON object, nor a CSV row below a header of field names"},
-                    kMaxRecordBytes);
+      reject_damage(router_.unclaimed(), kMaxRecordBytes);
     }
   }
 
   void reject_damage(Rejection rejection, std::size_t max_length) {
     damaged_ = true;
     std::size_t length = measure_damage(input_, max_length);
-    output_.reject(std::move(rejection), origin(length));
+    output_.reject_damage(std::move(rejection), origin(length));
     while (length == kMaxRecordBytes) {
       input_.consume(length - 1);
       length = measure_damage(input_, kMaxRecordBytes);
@@ -125,32 +168,19 @@ class JsonPass {
   }
 
   Input& input_;
+  Router& router_;
   Output& output_;
-  JsonObjectParser& parser_;
-  Record& record_;
   std::int64_t open_arrays_ = 0;
+  std::int64_t list_depth_ = 0;  ///< Which open array is the `items` of a list; 0 for none.
+  std::int64_t json_line_ = 0;   ///< The latest line that held JSON. The rest of it is JSON too.
   std::int64_t guessed_line_ = 0;
   bool damaged_ = false;  ///< Once set, brackets that do not pair up are no news.
 };
 
-class JsonReader : public FormatReader {
- public:
-  void decode(Input& input, Output& output) override {
-    JsonPass{input, output, parser_, record_}.run();
-  }
-
- private:
-  JsonObjectParser parser_;
-  Record record_;
-};
-
-bool detect(std::string_view line) {
-  const std::string_view first = line.starts_with('[') ? trim(line.substr(1)) : line;
-  return first.empty() || first.starts_with('{');
-}
-
 }  // namespace
 
-const FormatEntry kJsonFormat{Format::kJson, detect, make_reader<JsonReader>};
+void read_records(Input& input, Router& router, Output& output) {
+  RecordPass{input, router, output}.run();
+}
 
 }  // namespace fleetpulse::formats

@@ -1,4 +1,4 @@
-#include "connectors/formats/csv_rows.h"
+#include "connectors/formats/csv/rows.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "connectors/formats/csv_header.h"
+#include "connectors/formats/csv/header.h"
 
 #include <absl/strings/ascii.h>
 
@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "connectors/formats/csv_rows.h"
+#include "connectors/formats/csv/rows.h"
 #include "connectors/formats/limits.h"
 #include "connectors/formats/text.h"
 

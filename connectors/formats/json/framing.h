@@ -19,6 +19,12 @@ struct ObjectExtent {
 /// Matches the opening `{` with its `}`.
 ObjectExtent measure_object(Input& input);
 
+/// Where the object is a Kubernetes list, the length up to and with the `[` of its `items`. Lists
+/// can be far larger than a record, so they are read item by item.
+std::optional<std::size_t> measure_list_head(Input& input);
+/// From the `]` of a list's `items` to the `}` of the list.
+ObjectExtent measure_list_tail(Input& input);
+
 /// The length of the string, number or literal at `index` if it is a whole element of an array.
 std::optional<std::size_t> measure_scalar_element(Input& input, std::size_t index);
 

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <utility>
 
-#include "connectors/formats/csv_header.h"
-#include "connectors/formats/csv_rows.h"
+#include "connectors/formats/csv/header.h"
+#include "connectors/formats/csv/rows.h"
 #include "connectors/formats/format.h"
-#include "connectors/formats/json_object.h"
+#include "connectors/formats/json/native_parser.h"
 #include "connectors/formats/limits.h"
+#include "connectors/formats/lines.h"
 #include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
@@ -160,10 +161,7 @@ class CsvPass {
 
   /// Consumes what is left of the line, however long, and its line break.
   void skip_line() {
-    while (input_.has(0) && !is_line_break(input_.peek(0))) {
-      const std::string_view rest = input_.window();
-      input_.consume(std::ranges::find_if(rest, is_line_break) - rest.begin());
-    }
+    skip_rest_of_line(input_);
     input_.consume(input_.peek(0) == '\r' && input_.peek(1) == '\n' ? 2 : 1);
     ++line_;
   }
@@ -190,12 +188,12 @@ class CsvReader : public FormatReader {
   JsonObjectParser json_;
 };
 
-bool detect(std::string_view line) {
+bool claims(std::string_view line, const DecodeOptions& /*options*/) {
   return declared_separator(line) || parse_csv_header(line, std::nullopt);
 }
 
 }  // namespace
 
-const FormatEntry kCsvFormat{Format::kCsv, detect, make_reader<CsvReader>};
+const FormatEntry kCsvFormat{Format::kCsv, claims, make_reader<CsvReader>};
 
 }  // namespace fleetpulse::formats

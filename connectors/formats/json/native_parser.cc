@@ -1,4 +1,4 @@
-#include "connectors/formats/json_object.h"
+#include "connectors/formats/json/native_parser.h"
 
 #include <simdjson.h>
 

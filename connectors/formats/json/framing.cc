@@ -1,10 +1,10 @@
-#include "connectors/formats/json_framing.h"
+#include "connectors/formats/json/framing.h"
 
 #include <algorithm>
 #include <string>
 
 #include "connectors/formats/format.h"
-#include "connectors/formats/json_object.h"
+#include "connectors/formats/json/native_parser.h"
 #include "connectors/formats/limits.h"
 #include "connectors/formats/text.h"
 
@@ -49,19 +49,10 @@ bool may_begin_event(Input& input, std::size_t brace, char previous) {
   return input.has(key + expected.size()) && input.window().substr(key).starts_with(expected);
 }
 
-}  // namespace
-
-std::size_t skip_space(Input& input, std::size_t index) {
-  while (index < kMaxRecordBytes && is_space(input.peek(index))) {
-    ++index;
-  }
-  return index;
-}
-
-ObjectExtent measure_object(Input& input) {
-  std::string open;  // The brackets not yet closed.
+/// Scans from `index` until the brackets in `open`, and any that open on the way, are closed.
+ObjectExtent find_end(Input& input, std::size_t index, std::string open) {
   char previous = ':';
-  for (std::size_t index = 0; input.has(index); ++index) {
+  for (; input.has(index); ++index) {
     const char byte = input.window()[index];
     if (byte == '"') {
       index = end_of_string(input, index);
@@ -89,6 +80,57 @@ ObjectExtent measure_object(Input& input) {
     previous = is_space(byte) ? previous : byte;
   }
   return broken("the object is not closed");
+}
+
+}  // namespace
+
+std::size_t skip_space(Input& input, std::size_t index) {
+  while (index < kMaxRecordBytes && is_space(input.peek(index))) {
+    ++index;
+  }
+  return index;
+}
+
+ObjectExtent measure_object(Input& input) {
+  return find_end(input, 0, "");
+}
+
+std::optional<std::size_t> measure_list_head(Input& input) {
+  constexpr int kMostKeys = 4;  // kind, apiVersion, metadata and items
+  bool has_version = false;
+  std::size_t index = 0;
+  for (int keys = 0; keys < kMostKeys; ++keys) {
+    index = skip_space(input, index + 1);
+    if (input.peek(index) != '"' || input.peek(index + 1) == 't') {
+      break;  // Spares native events, which mostly begin with `type` or `time`.
+    }
+    const std::size_t end = end_of_string(input, index);
+    const std::string key{input.window().substr(index + 1, end - index - 1)};
+    if (input.peek(end) != '"' || input.peek(index = skip_space(input, end + 1)) != ':') {
+      break;
+    }
+    index = skip_space(input, index + 1);
+    const char first = input.peek(index);
+    if (key == "items" && first == '[' && has_version) {
+      return index + 1;
+    }
+    has_version = has_version || key == "apiVersion";
+    if (first == '"' && (key == "apiVersion" || key == "kind")) {
+      index = end_of_string(input, index) + 1;
+    } else if (first == '{' && key == "metadata") {
+      index = find_end(input, index, "").length;
+    } else {
+      break;
+    }
+    if (input.peek(index = skip_space(input, index)) != ',') {
+      break;
+    }
+  }
+  return std::nullopt;
+}
+
+ObjectExtent measure_list_tail(Input& input) {
+  return find_end(input, 1, "{");
 }
 
 std::optional<std::size_t> measure_scalar_element(Input& input, std::size_t index) {

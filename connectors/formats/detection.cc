@@ -1,0 +1,54 @@
+#include "connectors/formats/detection.h"
+
+#include "connectors/formats/envelope/log_reader.h"
+#include "connectors/formats/limits.h"
+#include "connectors/formats/registry.h"
+#include "connectors/formats/text.h"
+
+namespace fleetpulse::formats {
+namespace {
+
+std::optional<Detection> recognise(std::string_view line, const DecodeOptions& options) {
+  const std::string_view first = line.starts_with('[') ? trim(line.substr(1)) : line;
+  if (first.empty() || first.starts_with('{')) {
+    return Detection{};
+  }
+  const FormatList formats = formats_for(Format::kAuto);
+  if (LogReader::is_log_line(line, formats)) {
+    return Detection{.is_log = true};
+  }
+  for (const FormatEntry* format : formats) {
+    if (format->claims_input != nullptr && format->claims_input(line, options)) {
+      return Detection{.table = format};
+    }
+    if (format->claims_line != nullptr && format->claims_line(line)) {
+      return Detection{};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Detection detect(Input& input, const DecodeOptions& options) {
+  if (input.peek(0) == '{') {
+    return {};
+  }
+  std::size_t index = 0;
+  std::size_t lines = 0;
+  while (lines <= kMaxTitleLines && index < kMaxHeaderBytes && input.has(index)) {
+    const std::string_view whole = input.line_at(index, kMaxHeaderBytes);
+    index += whole.size() + 1;
+    const std::string_view line = trim(whole);
+    if (line.empty()) {
+      continue;
+    }
+    if (const auto detection = recognise(line, options)) {
+      return *detection;
+    }
+    ++lines;
+  }
+  return {};
+}
+
+}  // namespace fleetpulse::formats

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "connectors/formats/format.h"
+
+namespace fleetpulse::formats {
+
+/// What an input's first lines show. Anything but a table is then told apart record by record.
+struct Detection {
+  const FormatEntry* table = nullptr;
+  bool is_log = false;
+};
+
+/// Consumes nothing, and looks no further than the first line that it recognises.
+Detection detect(Input& input, const DecodeOptions& options);
+
+}  // namespace fleetpulse::formats

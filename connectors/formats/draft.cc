@@ -1,0 +1,59 @@
+#include "connectors/formats/draft.h"
+
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "connectors/formats/limits.h"
+#include "connectors/formats/text.h"
+
+namespace fleetpulse::formats {
+
+Draft::Draft(std::string_view type, std::optional<Time> when) {
+  text(Field::kType, type).time(Field::kTime, when);
+}
+
+Draft& Draft::text(Field field, std::string_view value) {
+  record_.set(field, keep(value));
+  return *this;
+}
+
+Draft& Draft::number(Field field, std::optional<double> value) {
+  record_.set(field, value ? keep(*value) : Value{});
+  return *this;
+}
+
+Draft& Draft::time(Field field, std::optional<Time> value) {
+  return value ? text(field, format_time(*value)) : *this;
+}
+
+Draft& Draft::feature(std::string_view name, std::string_view value) {
+  return value.empty() ? *this : add_feature(name, keep(value));
+}
+
+Draft& Draft::feature(std::string_view name, double value) {
+  return add_feature(name, keep(value));
+}
+
+Draft& Draft::add_feature(std::string_view name, Value value) {
+  record_.set(Field::kFeatures, kObjectValue);
+  record_.features.emplace_back(keep(name).text, value);
+  return *this;
+}
+
+Value Draft::keep(std::string_view text) {
+  return {Value::Kind::kText, texts_.emplace_front(to_valid_utf8(text, kMaxRecordBytes))};
+}
+
+Value Draft::keep(double number) {
+  std::array<char, 32> digits;
+  // Whole numbers are spelled out, since 1e+06 is no identifier.
+  const auto format =
+      std::abs(number) <= static_cast<double>(kMaxStep) && number == std::trunc(number)
+          ? std::chars_format::fixed
+          : std::chars_format::general;
+  char* end = std::to_chars(digits.begin(), digits.end(), number, format).ptr;
+  return {Value::Kind::kNumber, texts_.emplace_front(digits.data(), end)};
+}
+
+}  // namespace fleetpulse::formats

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "events/time.h"
+
+namespace fleetpulse::formats {
+
+/// A line as its program wrote it, and what its envelopes and the source's settings say of it.
+/// What nothing says is empty. The views last for the call that is given them.
+struct LogLine {
+  std::string_view text;  ///< Trimmed. It may hold line breaks, and bytes that are not UTF-8.
+  std::string_view host;
+  std::optional<Time> time;  ///< Already through `Output::settle_time`.
+  std::string_view job;
+};
+
+}  // namespace fleetpulse::formats

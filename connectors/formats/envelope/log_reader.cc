@@ -1,0 +1,161 @@
+#include "connectors/formats/envelope/log_reader.h"
+
+#include <absl/strings/str_replace.h>
+
+#include <algorithm>
+#include <span>
+
+#include "connectors/formats/envelope/pod_labels.h"
+#include "connectors/formats/limits.h"
+#include "connectors/formats/source_settings.h"
+#include "connectors/formats/text.h"
+
+namespace fleetpulse::formats {
+namespace {
+
+constexpr Duration kHalfAYear = 183 * kDay;
+/// Not journald's `JOB_ID`, which numbers the jobs of systemd.
+constexpr auto kJobFields = names("SLURM_JOB_ID", "slurm_job_id", "jobid", "job");
+
+JsonValue message_member(JsonValue object) {
+  return object.first_of({"MESSAGE", "message", "log", "msg"});
+}
+
+/// journald writes an array for a field that is repeated.
+std::string_view first_text(JsonValue value) {
+  const std::vector<JsonValue> repeats = value.elements();
+  return repeats.empty() ? value.text() : repeats.front().text();
+}
+
+/// In a pod's log, `host` is the shipper's own pod. Vector's is the collector if it has `hostname`.
+std::string_view host_of(JsonValue object) {
+  const JsonValue node = object["kubernetes"].first_of({"host", "pod_node_name"});
+  const JsonValue host =
+      node ? node : object.first_of({"_HOSTNAME", "_hostname", "hostname", "HOSTNAME", "host"});
+  return host.is_object() ? host["name"].text() : first_text(host);
+}
+
+JsonValue time_of(JsonValue object) {
+  return object.first_of({"__REALTIME_TIMESTAMP", "__realtime_timestamp", "@timestamp", "timestamp",
+                          "timereported", "time", "date"});
+}
+
+std::string job_of(JsonValue object, std::span<const std::string_view> fields) {
+  const JsonValue pod = object["kubernetes"];
+  const JsonValue labels = pod.first_of({"labels", "pod_labels"});
+  for (const std::string_view field : fields) {
+    if (const JsonValue job = object[field] ? object[field] : labels[field]) {
+      return job.scalar();
+    }
+  }
+  return job_of_pod(pod.first_of({"namespace_name", "pod_namespace"}).text(),
+                    pod["pod_name"].text(), labels);
+}
+
+std::string job_of(const TextEnvelope& line, std::span<const JsonValue> objects,
+                   const SourceSettings& source) {
+  const std::array<std::string_view, 1> chosen{source.telemetry.job_field};
+  const auto fields = chosen[0].empty() ? std::span<const std::string_view>{kJobFields} : chosen;
+  std::string job = source.job;
+  for (const std::string_view field : fields) {
+    job = job.empty() ? std::string{structured_value(line.structured_data, field)} : job;
+  }
+  for (auto object = objects.rbegin(); job.empty() && object != objects.rend(); ++object) {
+    job = job_of(*object, fields);
+  }
+  return job;
+}
+
+const FormatEntry* claimant(std::string_view text, FormatList formats) {
+  const auto found = std::ranges::find_if(formats, [&](const FormatEntry* format) {
+    return format->claims_log != nullptr && format->claims_log(text);
+  });
+  return found == formats.end() ? nullptr : *found;
+}
+
+}  // namespace
+
+bool LogReader::is_envelope(JsonValue object) {
+  if (object.first_of({"__REALTIME_TIMESTAMP", "__CURSOR", "_TRANSPORT"})) {
+    return true;
+  }
+  return message_member(object) &&
+         object.first_of({"@timestamp", "source_type", "_HOSTNAME", "hostname", "host",
+                          "kubernetes", "stream", "date"});
+}
+
+bool LogReader::is_log_line(std::string_view line, FormatList formats) {
+  return unwrap_text(line).wrapped || claimant(line, formats) != nullptr;
+}
+
+void LogReader::read(JsonValue object, FormatList formats, Output& output) {
+  objects_.assign(1, object);
+  unwrap(message_of(object), formats, output);
+}
+
+void LogReader::read(std::string_view line, FormatList formats, Output& output) {
+  objects_.clear();
+  unwrap(line, formats, output);
+}
+
+/// journald writes unprintable text, such as colours, as an array of bytes.
+std::string_view LogReader::message_of(JsonValue object) {
+  const JsonValue message = message_member(object);
+  if (!message.is_array()) {
+    return message.text();
+  }
+  bytes_.clear();
+  for (const JsonValue element : message.elements()) {
+    if (element.text().empty() && element.integer()) {
+      bytes_ += static_cast<char>(*element.integer());
+    } else {
+      bytes_.append(element.text()) += '\n';
+    }
+  }
+  return bytes_;
+}
+
+void LogReader::unwrap(std::string_view text, FormatList formats, Output& output) {
+  text = trim(text);
+  for (JsonDocument& document : nested_) {
+    const auto inner = text.starts_with("{\"") ? document.parse(text) : std::nullopt;
+    if (!inner || !message_member(*inner)) {
+      break;
+    }
+    text = trim(message_of(objects_.emplace_back(*inner)));
+  }
+  const TextEnvelope line = unwrap_text(text);
+  if (const FormatEntry* format = claimant(line.text, formats)) {
+    deliver(*format, line, output);
+  } else {
+    output.skip(SkipReason::kUnrelatedLine);
+  }
+}
+
+void LogReader::deliver(const FormatEntry& format, const TextEnvelope& line, Output& output) {
+  const DecodeOptions& options = output.options();
+  const SourceSettings& source = source_of(options);
+  // An inner envelope is nearer to the writer, so each overrides the one around it.
+  std::string_view host = source.node;
+  std::optional<Time> time;
+  for (const JsonValue object : objects_) {
+    host = host_of(object).empty() ? host : host_of(object);
+    const auto stated = time_of(object).time(options.time_zone);
+    time = stated ? stated : time;
+  }
+  // A shipped line is close to its shipping; one in a file is from any time before now.
+  const auto shipped = time || !options.record ? time : options.record->time;
+  const Time latest = shipped ? *shipped + kHalfAYear : output.arrival() + kMaxTimeAhead;
+  const auto written = read_log_time(line.time, options.time_zone, latest);
+
+  const std::string text = absl::StrReplaceAll(
+      std::string{line.text}, {{"#012", "\n"}, {"\\x0a", "\n"}, {"#011", "\t"}, {"#033", "\033"}});
+  const std::string job = job_of(line, objects_, source);
+  format.read_log({.text = trim(text),
+                   .host = line.host.empty() ? host : line.host,
+                   .time = output.settle_time(written ? written : time),
+                   .job = job},
+                  output);
+}
+
+}  // namespace fleetpulse::formats

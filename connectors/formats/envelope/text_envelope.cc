@@ -1,0 +1,284 @@
+#include "connectors/formats/envelope/text_envelope.h"
+
+#include <algorithm>
+#include <string>
+
+#include "connectors/formats/text.h"
+#include "connectors/formats/time_parser.h"
+#include "events/enum_names.h"
+
+namespace fleetpulse::formats {
+namespace {
+
+constexpr auto kNowhere = std::string_view::npos;
+constexpr int kMaxLayers = 8;
+constexpr int kMostYearsBetweenLeapDays = 8;
+constexpr auto kMonths =
+    names("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec");
+constexpr auto kWeekdays = names("Mon ", "Tue ", "Wed ", "Thu ", "Fri ", "Sat ", "Sun ");
+
+// Each `take_` function removes what it finds from the start of `rest`.
+
+bool take_any(std::string_view& rest, std::string_view bytes) {
+  const std::size_t length = std::min(rest.find_first_not_of(bytes), rest.size());
+  rest.remove_prefix(length);
+  return length > 0;
+}
+
+bool take_digits(std::string_view& rest) {
+  return take_any(rest, "0123456789");
+}
+
+std::string_view take_word(std::string_view& rest) {
+  take_any(rest, " ");
+  return take_until(rest, ' ');
+}
+
+/// In `shape`, 9 stands for any digit.
+bool has_shape(std::string_view text, std::string_view shape) {
+  return std::ranges::equal(text.substr(0, shape.size()), shape, [](char byte, char wanted) {
+    return wanted == '9' ? is_digit(byte) : byte == wanted;
+  });
+}
+
+/// `Mar  2 14:29:41`, perhaps with a fraction.
+std::string_view take_bsd_time(std::string_view& rest) {
+  if (std::ranges::find(kMonths, rest.substr(0, 3)) == kMonths.end()) {
+    return {};
+  }
+  std::string_view after = rest.substr(3);
+  if (!take_any(after, " ") || !take_digits(after) || !has_shape(after, " 99:99:99")) {
+    return {};
+  }
+  take_any(after, " ");
+  take_any(after, "0123456789:.");
+  const std::string_view time = rest.substr(0, rest.size() - after.size());
+  rest = after;
+  return time;
+}
+
+/// `kernel:` or `python[812]:`, but not a PCI address.
+bool is_tag(std::string_view word) {
+  return word.size() > 1 && word.find(':') == word.size() - 1;
+}
+
+/// What follows syslog's time. Local sockets leave the host out.
+void take_host_and_tag(TextEnvelope& line) {
+  std::string_view rest = line.text;
+  const std::string_view first = take_word(rest);
+  if (!first.ends_with(':')) {
+    line.host = first;
+    line.text = rest;
+  }
+  // rsyslog's forwarding templates put no blank after the tag.
+  rest = trim(line.text);
+  if (take_prefix(rest, "kernel:") || (is_tag(take_word(rest)) && !first.ends_with(':'))) {
+    line.text = rest;
+  }
+}
+
+// Each `peel_` function takes one prefix off `line.text`. On failure, `line` is left spoilt.
+
+/// `<4>`, or `kern  :warn  : ` from `dmesg -x`.
+bool peel_priority(TextEnvelope& line) {
+  std::string_view& rest = line.text;
+  if (take_prefix(rest, "kern  :")) {
+    return take_until(rest, ':').size() == std::string_view{"notice"}.size();
+  }
+  return take_prefix(rest, "<") && take_digits(rest) && take_prefix(rest, ">");
+}
+
+std::string_view take_structured_data(std::string_view& rest) {
+  std::size_t end = 0;
+  bool quoted = false;
+  for (bool open = false; end < rest.size() && (open || rest[end] == '['); ++end) {
+    if (quoted && rest[end] == '\\') {
+      ++end;
+    } else if (rest[end] == '"') {
+      quoted = !quoted;
+    } else if (!quoted) {
+      open = rest[end] != ']';
+    }
+  }
+  const std::string_view data = rest.substr(0, end);
+  rest.remove_prefix(data.size());
+  return data;
+}
+
+bool peel_rfc5424(TextEnvelope& line) {
+  std::string_view& rest = line.text;
+  if (!peel_priority(line) || !take_prefix(rest, "1 ")) {
+    return false;
+  }
+  for (std::string_view* field : {&line.time, &line.host}) {
+    const std::string_view word = take_word(rest);
+    *field = word == "-" ? *field : word;
+  }
+  for ([[maybe_unused]] const auto* unused : {"app", "process", "message id"}) {
+    take_word(rest);
+  }
+  if (!take_prefix(rest, "-")) {
+    line.structured_data = take_structured_data(rest);
+  }
+  take_prefix(rest, " ");
+  take_prefix(rest, kByteOrderMark);
+  return true;
+}
+
+bool peel_rfc3164(TextEnvelope& line) {
+  line.time = take_bsd_time(line.text);
+  if (line.time.empty() || !line.text.starts_with(' ')) {
+    return false;
+  }
+  take_host_and_tag(line);
+  return true;
+}
+
+/// rsyslog's files, `journalctl -o short-iso`, `dmesg --time-format iso` and container logs.
+bool peel_iso_time(TextEnvelope& line) {
+  if (!has_shape(line.text, "9999-99-99T99:99:99")) {
+    return false;
+  }
+  line.time = take_word(line.text);
+  // A row of a table can begin with a time too.
+  if (!parse_time(line.time, "UTC")) {
+    return false;
+  }
+  std::string_view rest = line.text;
+  const std::string_view first = take_word(rest);
+  const std::string_view second = take_word(rest);
+  const bool is_dmesg = line.time.find(',') != kNowhere;
+  if ((first == "stdout" || first == "stderr") && (second == "F" || second == "P")) {
+    line.text = rest;
+  } else if (!is_dmesg && first.find_first_of(":[") == kNowhere &&
+             (is_tag(second) || second.starts_with("kernel:"))) {
+    take_host_and_tag(line);
+  }
+  return true;
+}
+
+/// `[ 8123.004211]`, then the caller's `[ T812]` or the host of `journalctl -o short-monotonic`.
+bool peel_uptime(TextEnvelope& line) {
+  std::string_view& rest = line.text;
+  if (!take_prefix(rest, "[")) {
+    return false;
+  }
+  take_any(rest, " +");
+  if (!take_digits(rest) || !has_shape(rest, ".999999")) {
+    return false;
+  }
+  take_any(rest, "0123456789. <>");
+  if (!take_prefix(rest, "]")) {
+    return false;
+  }
+  std::string_view after = rest;
+  if (take_prefix(after, "[") && take_any(after, " TC") && take_digits(after) &&
+      take_prefix(after, "]")) {
+    rest = after;
+  } else if (after = rest; !take_word(after).empty() && after.starts_with("kernel: ")) {
+    take_host_and_tag(line);
+  }
+  return true;
+}
+
+/// `[Mon Mar  2 14:29:41 2026]`
+bool peel_ctime(TextEnvelope& line) {
+  std::string_view& rest = line.text;
+  if (!take_prefix(rest, "[") ||
+      std::ranges::none_of(kWeekdays, [&](auto day) { return take_prefix(rest, day); })) {
+    return false;
+  }
+  std::string_view after = rest;
+  if (take_bsd_time(after).empty() || !has_shape(after, " 9999]")) {
+    return false;
+  }
+  line.time = take_until(rest, ']');
+  return true;
+}
+
+/// `4,9917,8123004211,-;`
+bool peel_kmsg(TextEnvelope& line) {
+  std::string_view& rest = line.text;
+  for ([[maybe_unused]] const auto* unused : {"priority", "sequence", "uptime"}) {
+    if (!take_digits(rest) || !take_prefix(rest, ",")) {
+      return false;
+    }
+  }
+  if (!take_any(rest, "-c+") || rest.find(';') == kNowhere) {
+    return false;
+  }
+  const std::string_view more_fields = take_until(rest, ';');
+  return more_fields.empty() || more_fields.starts_with(',');
+}
+
+/// `message repeated 3 times: [ MSG]`. Repeats of a fault are one fault, so the count is dropped.
+bool peel_repeat(TextEnvelope& line) {
+  std::string_view& rest = line.text;
+  if (!take_prefix(rest, "message repeated ") || !take_digits(rest) ||
+      !take_prefix(rest, " times: [")) {
+    return false;
+  }
+  rest.remove_suffix(rest.ends_with(']') ? 1 : 0);
+  return true;
+}
+
+bool peel(TextEnvelope& line) {
+  for (const auto peel_one : {peel_rfc5424, peel_priority, peel_rfc3164, peel_iso_time, peel_uptime,
+                              peel_ctime, peel_kmsg, peel_repeat}) {
+    if (TextEnvelope inner = line; peel_one(inner)) {
+      line = inner;
+      line.text = trim(line.text);
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+TextEnvelope unwrap_text(std::string_view line) {
+  TextEnvelope envelope{.text = trim(line)};
+  for (int layer = 0; layer < kMaxLayers && peel(envelope); ++layer) {
+    envelope.wrapped = true;
+  }
+  return envelope;
+}
+
+std::string_view structured_value(std::string_view data, std::string_view name) {
+  const std::string opening = " " + std::string{name} + "=\"";
+  const std::size_t at = data.find(opening);
+  if (at == kNowhere) {
+    return {};
+  }
+  data.remove_prefix(at + opening.size());
+  std::size_t end = 0;
+  while (end < data.size() && data[end] != '"') {
+    end += data[end] == '\\' ? 2 : 1;
+  }
+  return data.substr(0, end);
+}
+
+std::optional<Time> read_log_time(std::string_view written, std::string_view zone, Time latest) {
+  std::string_view rest = written;
+  const auto month = std::ranges::find(kMonths, take_word(rest));
+  if (month == kMonths.end()) {
+    return parse_time(written, zone);
+  }
+  std::string after_year = "-" + std::to_string(month - kMonths.begin() + 1) + "-";
+  after_year.append(take_word(rest)).append(" ").append(take_word(rest));
+  if (!rest.empty()) {
+    return parse_time(std::string{rest} + after_year, zone);
+  }
+  // A zone east of Greenwich may be in the next year already.
+  const std::chrono::year_month_day date{std::chrono::floor<std::chrono::days>(latest + kDay)};
+  for (int back = 0; back <= kMostYearsBetweenLeapDays; ++back) {
+    const auto time =
+        parse_time(std::to_string(static_cast<int>(date.year()) - back) + after_year, zone);
+    if (time && *time <= latest) {
+      return time;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace fleetpulse::formats

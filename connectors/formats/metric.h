@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "events/time.h"
+
+namespace fleetpulse::formats {
+
+class Output;
+
+/// One sample of a time series, whichever collector carried it. It holds views.
+struct Metric {
+  std::string_view name;
+  std::string_view field;  ///< Empty where a metric has one value.
+  std::vector<std::pair<std::string_view, std::string_view>> labels;
+  std::optional<double> value;  ///< Finite. Nothing is a gap.
+  std::optional<Time> time;     ///< As the collector stated it: see `Output::settle_time`.
+
+  /// Empty if there is no such label.
+  std::string_view label(std::string_view key) const {
+    for (const auto& [each, text] : labels) {
+      if (each == key) {
+        return text;
+      }
+    }
+    return {};
+  }
+};
+
+/// Returns false, having sent nothing, for a metric that is not its own.
+using MetricReader = bool (*)(const Metric& metric, Output& output);
+
+/// Offers the metric to every family. Returns false, having sent nothing, if none reads it.
+bool read_metric(const Metric& metric, Output& output);
+
+}  // namespace fleetpulse::formats

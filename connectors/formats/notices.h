@@ -1,0 +1,48 @@
+#pragma once
+
+// What a decoder reports besides events and rejections.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "events/enum_names.h"
+
+namespace fleetpulse::formats {
+
+/// Why a sound record yields no event. Few and fixed, since each is a metric label.
+enum class SkipReason : std::uint8_t {
+  kNoGpus,
+  kUntrackedGpus,
+  kJobStep,
+  kNeverRan,
+  kUnrelatedLine,
+  kUnrelatedMetric,
+  kUnrelatedRecord,
+  kRepeated,
+  kNullReading,
+  kInjectedFault,
+};
+
+enum class WarningKind : std::uint8_t { kClockSkew, kNothingRecognised, kAssumption };
+
+/// Something that a person should look at, though no record was refused for it.
+struct Warning {
+  WarningKind kind = WarningKind::kAssumption;
+  std::string message;
+  std::int64_t line = 0;  ///< From 1; 0 for the input as a whole.
+};
+
+/// Plain words that follow a count: "12 skipped: job steps, which ...".
+std::string_view hint_of(SkipReason reason);
+
+}  // namespace fleetpulse::formats
+
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::formats::SkipReason> =
+    names("no_gpus", "untracked_gpus", "job_step", "never_ran", "unrelated_line",
+          "unrelated_metric", "unrelated_record", "repeated", "null_reading", "injected_fault");
+
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::formats::WarningKind> =
+    names("clock_skew", "nothing_recognised", "assumption");

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <any>
+#include <cstdint>
+#include <forward_list>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "connectors/formats/decoder.h"
+#include "connectors/formats/draft.h"
+#include "connectors/formats/event_builder.h"
+#include "connectors/formats/input.h"
+
+namespace fleetpulse::formats {
+
+/// Where a record was found.
+struct Origin {
+  std::int64_t line = 0;
+  std::string_view text;
+};
+
+/// Where a format sends what it finds in one message or stream.
+class Output {
+ public:
+  Output(const Input& input, const DecodeOptions& options, EventBuilder& builder, EventSink& sink)
+      : input_{input}, options_{options}, builder_{builder}, sink_{sink} {}
+
+  /// `source_of(options())` has the source's settings.
+  const DecodeOptions& options() const { return options_; }
+  Time arrival() const { return options_.arrival + input_.waited(); }
+
+  /// Names the record that the calls without an Origin are about. The shared loops do this.
+  void begin_record(Origin origin) { origin_ = origin; }
+
+  /// Sends the event that `record` describes, or the reason that it is none.
+  void emit(const Record& record, NumberReader& numbers, Origin origin);
+  void emit(const Draft& draft);
+
+  /// Fills in the rejection's line and text, less any batch script.
+  void reject(Rejection rejection, Origin origin);
+  void reject(Rejection rejection) { reject(std::move(rejection), origin_); }
+  /// The cause is the field and then `complaint`.
+  void reject_field(std::string_view field, const std::string& complaint,
+                    RejectReason reason = RejectReason::kInvalidField);
+  /// For text whose end is uncertain. If it holds a batch script, so may what follows, and no
+  /// rejection shows any text until the next event.
+  void reject_damage(Rejection rejection, Origin origin);
+
+  void skip(SkipReason reason);
+  /// Only an input's first warning of each kind is sent.
+  void warn(WarningKind kind, std::string message);
+
+  /// When a log line or a reading was written: `stated`, unless that is missing or the source
+  /// trusts Kafka's clock. Warns if the two are far apart. Nothing if there is neither.
+  std::optional<Time> settle_time(std::optional<Time> stated);
+
+  /// A value that lasts for this one input, such as the time of a log's previous line.
+  template <class Memory>
+  Memory& memory() {
+    for (std::any& each : memories_) {
+      if (auto* found = std::any_cast<Memory>(&each)) {
+        return *found;
+      }
+    }
+    return memories_.emplace_front().emplace<Memory>();
+  }
+
+  /// Warns of a file or body that was skipped from end to end.
+  void finish();
+
+ private:
+  const Input& input_;
+  const DecodeOptions& options_;
+  EventBuilder& builder_;
+  EventSink& sink_;
+  Origin origin_;
+  EnumMap<SkipReason, std::int64_t> skipped_;
+  EnumMap<WarningKind, bool> warned_;
+  std::forward_list<std::any> memories_;
+  bool reported_ = false;  ///< Whether an event or a rejection was sent.
+  bool in_script_ = false;
+};
+
+}  // namespace fleetpulse::formats

@@ -1,0 +1,97 @@
+#include "connectors/formats/router.h"
+
+#include <algorithm>
+
+#include "connectors/formats/text.h"
+
+namespace fleetpulse::formats {
+namespace {
+
+/// Whether the record is meant as a native event, even if its `type` is misspelt.
+bool means_native(const Record& record) {
+  constexpr auto kFamilies = names("job.", "gpu.", "node.", "power.", "inference.");
+  const std::string_view type = record[Field::kType].text;
+  return std::ranges::any_of(kFamilies, [&](auto family) { return type.starts_with(family); }) ||
+         (record.has(Field::kType) && record.has(Field::kTime) &&
+          (record.has(Field::kJob) || record.has(Field::kNode) || record.has(Field::kBoard)));
+}
+
+}  // namespace
+
+void Router::begin(Format format, bool is_log) {
+  format_ = format;
+  formats_ = formats_for(format);
+  named_log_ = format == Format::kLog ||
+               (format != Format::kAuto && !formats_.empty() && formats_[0]->read_log != nullptr);
+  in_log_ = is_log || named_log_;
+}
+
+std::optional<Rejection> Router::read_object(Origin origin, Output& output) {
+  output.begin_record(origin);
+  record_.clear();
+  if (format_ != Format::kAuto && format_ != Format::kJson) {
+    const auto object = document_.parse(origin.text);
+    if (!object) {
+      return native_.parse(origin.text, record_)
+          .value_or(Rejection{.cause = "not valid JSON: a number is not finite, or is too large"});
+    }
+    if (!route(*object, output)) {
+      output.reject(unclaimed());
+    }
+    return std::nullopt;
+  }
+  if (auto failure = native_.parse(origin.text, record_)) {
+    return failure;
+  }
+  if (format_ == Format::kAuto && !means_native(record_)) {
+    if (const auto object = document_.parse(origin.text); object && route(*object, output)) {
+      return std::nullopt;
+    }
+  }
+  in_log_ = in_log_ && !record_.has(Field::kType);
+  NumberReader numbers;
+  output.emit(record_, numbers, origin);
+  return std::nullopt;
+}
+
+bool Router::route(JsonValue object, Output& output) {
+  for (const FormatEntry* format : formats_) {
+    if (format->claims_object != nullptr && format->claims_object(object)) {
+      format->read_object(object, output);
+      return true;
+    }
+  }
+  const bool is_log = named_log_ || (format_ == Format::kAuto && LogReader::is_envelope(object));
+  if (is_log) {
+    logs_.read(object, formats_, output);
+  }
+  return is_log;
+}
+
+bool Router::read_line(Origin origin, Output& output) {
+  output.begin_record(origin);
+  const std::string_view line = trim(origin.text);
+  const bool detecting = format_ == Format::kAuto;
+  for (const FormatEntry* format : formats_) {
+    if (format->read_line != nullptr && (!detecting || format->claims_line(line))) {
+      format->read_line(line, output);
+      return true;
+    }
+  }
+  in_log_ = in_log_ || (detecting && LogReader::is_log_line(line, formats_));
+  if (in_log_) {
+    logs_.read(line, formats_, output);
+  }
+  return in_log_;
+}
+
+Rejection Router::unclaimed() const {
+  if (format_ == Format::kAuto || format_ == Format::kJson) {
+    return {.cause =
+                "not a JSON object, nor a CSV row below a header of field names; if the "
+                "input is in another format, name it"};
+  }
+  return {.cause = "not a record in the format " + quote(name_of(format_))};
+}
+
+}  // namespace fleetpulse::formats

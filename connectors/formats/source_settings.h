@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "connectors/formats/csv/settings.h"
+#include "connectors/formats/jobs/settings.h"
+#include "connectors/formats/power/settings.h"
+#include "connectors/formats/settings.h"
+#include "connectors/formats/telemetry/settings.h"
+
+namespace fleetpulse::formats {
+
+/// Whose clock dates a log line or a reading: its writer's, or that of the Kafka record.
+enum class TimeSource : std::uint8_t { kMessage, kKafka };
+
+enum class NodeNames : std::uint8_t { kShort, kFull };
+
+/// One source's settings, checked. Each family of formats defines and reads its own part.
+struct SourceSettings {
+  std::string job;   ///< Whose log this is, whatever its envelopes say.
+  std::string node;  ///< For lines that name no host.
+  TimeSource time_source = TimeSource::kMessage;
+  NodeNames node_names = NodeNames::kShort;
+  JobSettings jobs;
+  TelemetrySettings telemetry;
+  PowerSettings power;
+  CsvSettings csv;
+  SettingList written;  ///< What all of the above was read from.
+};
+
+/// `options.source`, or else the defaults.
+const SourceSettings& source_of(const DecodeOptions& options);
+
+}  // namespace fleetpulse::formats
+
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::formats::TimeSource> =
+    names("message", "kafka");
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::formats::NodeNames> = names("short", "full");

@@ -78,7 +78,7 @@ constexpr auto kIncidentalWords = std::to_array<std::string_view>(
 using Words = std::vector<std::string>;
 
 /// Spells alike what sites spell differently: `rtx4090` as `4090`; `80` and `80g` as `80gb`.
-std::string usual_spelling(std::string word) {
+std::string usual_spelling(const std::string& word) {
   if (word.size() > 3 && word.starts_with("rtx")) {
     return word.substr(3);
   }

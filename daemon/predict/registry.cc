@@ -28,7 +28,10 @@ Registry::Registry(std::filesystem::path folder, throughput::Key catalog)
   const std::string saved = std::exchange(state.index.serving, "");
   std::vector<ModelRecord> choices = state.index.records;
   std::erase_if(choices, [](const ModelRecord& record) { return !record.promoted; });
-  std::ranges::stable_partition(choices, [&](const auto& each) { return each.version == saved; });
+  const auto first_choice = std::ranges::find(choices, saved, &ModelRecord::version);
+  if (first_choice != choices.end()) {
+    std::rotate(choices.begin(), first_choice, first_choice + 1);
+  }
   for (const ModelRecord& record : choices) {
     try {
       state.model = load(record.version);

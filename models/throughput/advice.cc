@@ -159,9 +159,10 @@ std::optional<double> merit_of(const Option& option, Objective objective) {
 }
 
 void rank(std::vector<Option>& options, Objective objective) {
-  std::ranges::stable_sort(options, std::greater{}, [&](const Option& option) {
+  std::ranges::sort(options, std::greater{}, [&](const Option& option) {
     return std::tuple{option.feasible, option.meets_deadline.value_or(true),
-                      merit_of(option, objective), option.throughput ? option.throughput->p50 : 0};
+                      merit_of(option, objective), option.throughput ? option.throughput->p50 : 0,
+                      -static_cast<std::ptrdiff_t>(option.candidate)};
   });
 }
 

@@ -50,7 +50,8 @@ std::set<std::string> head_types(std::span<const Sample> samples) {
     shares[sample.descriptors.model] += 1 / static_cast<double>(samples.size());
   }
   std::vector<std::pair<std::string, double>> ranked(shares.begin(), shares.end());
-  std::ranges::stable_sort(ranked, std::greater{}, [](const auto& type) { return type.second; });
+  std::ranges::sort(ranked, {},
+                    [](const auto& type) { return std::pair{-type.second, type.first}; });
   std::set<std::string> head;
   double covered = 0;
   for (auto type = ranked.begin(); type != ranked.end() && covered < kHeadShare; ++type) {

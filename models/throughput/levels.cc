@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <numbers>
+#include <utility>
 
 #include "models/learning/statistics.h"
 
@@ -13,7 +15,7 @@ using learning::square;
 
 constexpr double kWeightKeptPerRun = 0.7;
 const double kPlausibleJump = std::log(3.0);
-const double kWildJump = std::log(10.0);
+constexpr double kWildJump = std::numbers::ln10;
 
 int runs_to_confirm(double jump) {
   if (std::abs(jump) <= kPlausibleJump) {

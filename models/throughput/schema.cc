@@ -140,7 +140,8 @@ void choose_features(std::span<const Setup* const> setups, Schema& schema) {
   }
   std::vector<std::pair<std::string_view, std::vector<const FeatureValue*>>> features(uses.begin(),
                                                                                       uses.end());
-  std::ranges::stable_sort(features, std::greater{}, [](auto& use) { return use.second.size(); });
+  std::ranges::sort(features, {},
+                    [](const auto& use) { return std::pair{-std::ssize(use.second), use.first}; });
   std::size_t chosen = 0;
   for (const auto& [name, values] : features) {
     std::set<FeatureValue> distinct;

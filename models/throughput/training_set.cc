@@ -20,8 +20,8 @@ Schema schema_of(const std::vector<Level>& levels) {
 
 }  // namespace
 
-TrainingSet::TrainingSet(std::vector<Level> levels, UnitModel& model, const std::stop_token& stop)
-    : stop_(stop), levels_(std::move(levels)) {
+TrainingSet::TrainingSet(std::vector<Level> levels, UnitModel& model, std::stop_token stop)
+    : stop_(std::move(stop)), levels_(std::move(levels)) {
   model.schema = schema_of(levels_);
   observe(model.schema);
   drop_outliers(model);

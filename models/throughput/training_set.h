@@ -13,7 +13,7 @@ class TrainingSet {
  public:
   /// Sets `model`'s schema, variances and counts from `levels`, less their outliers. Levels of one
   /// model type, and within it of one workload, are adjacent.
-  TrainingSet(std::vector<Level> levels, UnitModel& model, const std::stop_token& stop);
+  TrainingSet(std::vector<Level> levels, UnitModel& model, std::stop_token stop);
 
   const std::vector<Level>& levels() const { return levels_; }
 

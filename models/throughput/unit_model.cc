@@ -23,7 +23,7 @@ std::vector<const Level*> most_relevant(const std::vector<Level>& levels,
     };
     ranked.push_back({{shares(&Setup::key), shares(&Setup::hardware), level.last_time}, &level});
   }
-  std::ranges::stable_sort(ranked, std::greater{}, [](const auto& each) { return each.first; });
+  std::ranges::sort(ranked, std::greater{});
   std::vector<const Level*> relevant(std::min(ranked.size(), kMaxLevels));
   for (std::size_t index = 0; index < relevant.size(); ++index) {
     relevant[index] = ranked[index].second;

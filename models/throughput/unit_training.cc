@@ -37,7 +37,9 @@ std::vector<Level> choose_levels(const WorkloadRuns& workloads, double run_varia
   for (const auto& [workload, runs] : workloads) {
     std::ranges::move(fold_levels(runs, run_variance).levels, std::back_inserter(levels));
   }
-  std::ranges::stable_sort(levels, std::greater{}, &Level::last_time);
+  std::ranges::sort(levels, std::greater{}, [](const Level& level) {
+    return std::tuple{level.last_time, level.setup->key, level.log_rate};
+  });
   absl::flat_hash_map<Key, std::size_t> newer_of_type;
   std::vector<std::pair<std::size_t, std::size_t>> order;
   for (std::size_t index = 0; index < levels.size(); ++index) {
@@ -49,8 +51,8 @@ std::vector<Level> choose_levels(const WorkloadRuns& workloads, double run_varia
   order.resize(std::min(order.size(), limit));
   std::vector<Level> chosen(order.size());
   std::ranges::transform(order, chosen.begin(), [&](auto rank) { return levels[rank.second]; });
-  std::ranges::stable_sort(chosen, {}, [](const Level& level) {
-    return std::tuple{level.setup->model, level.setup->workload, level.setup->key};
+  std::ranges::sort(chosen, {}, [](const Level& level) {
+    return std::tuple{level.setup->model, level.setup->workload, level.setup->key, level.log_rate};
   });
   return chosen;
 }

@@ -101,12 +101,18 @@ std::optional<std::size_t> measure_list_head(Input& input) {
   std::size_t index = 0;
   for (int keys = 0; keys < kMostKeys; ++keys) {
     index = skip_space(input, index + 1);
-    if (input.peek(index) != '"' || input.peek(index + 1) == 't') {
-      break;  // Spares native events, which mostly begin with `type` or `time`.
+    // One letter is enough to spare nearly every native event the rest.
+    if (input.peek(index) != '"' ||
+        std::string_view{"kami"}.find(input.peek(index + 1)) == std::string_view::npos) {
+      break;
     }
     const std::size_t end = end_of_string(input, index);
     const std::string key{input.window().substr(index + 1, end - index - 1)};
-    if (input.peek(end) != '"' || input.peek(index = skip_space(input, end + 1)) != ':') {
+    if (input.peek(end) != '"') {
+      break;
+    }
+    index = skip_space(input, end + 1);
+    if (input.peek(index) != ':') {
       break;
     }
     index = skip_space(input, index + 1);
@@ -122,7 +128,8 @@ std::optional<std::size_t> measure_list_head(Input& input) {
     } else {
       break;
     }
-    if (input.peek(index = skip_space(input, index)) != ',') {
+    index = skip_space(input, index);
+    if (input.peek(index) != ',') {
       break;
     }
   }

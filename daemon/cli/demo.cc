@@ -24,6 +24,8 @@ namespace {
 using service::wall_clock;
 
 constexpr Duration kLiveTick = std::chrono::milliseconds{200};
+/// Few enough to train on in about a second. The daemon goes on to train on all of them.
+constexpr std::size_t kFirstModelRows = 300;
 
 class TemporaryFolder {
  public:
@@ -76,7 +78,7 @@ bool store_history(simulator::Simulator& fleet, const Config& config) {
     }
   }
   local.pipeline.commit();
-  predictor_on(local.pipeline.publish(), config)->train();
+  predictor_on(local.pipeline.publish(), config, kFirstModelRows)->train();
   return true;
 }
 
@@ -95,7 +97,7 @@ std::unique_ptr<service::Daemon> start_daemon(Config config, bool was_address_gi
 
 /// A recent run of the workload that has run most often.
 std::optional<throughput::Sample> typical_run(const pipeline::Snapshot& snapshot) {
-  const std::vector<throughput::Sample> samples = query::newest_samples(snapshot, 1000);
+  const std::vector<throughput::Sample> samples = query::newest_samples(snapshot, kFirstModelRows);
   std::map<std::string, int> runs;
   for (const throughput::Sample& sample : samples) {
     runs[sample.descriptors.workload] += sample.descriptors.workload.empty() ? 0 : 1;

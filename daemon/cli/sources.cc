@@ -1,5 +1,6 @@
 #include "daemon/cli/sources.h"
 
+#include <algorithm>
 #include <chrono>
 #include <thread>
 #include <utility>
@@ -26,11 +27,12 @@ LocalStore::LocalStore(const Config& config, state::Store::Access access)
     : store(config.data_dir, access), pipeline(store, config.site) {}
 
 std::unique_ptr<predict::Service> predictor_on(std::shared_ptr<const pipeline::Snapshot> snapshot,
-                                               const Config& config) {
-  return std::make_unique<predict::Service>(config.data_dir, config.site,
-                                            [snapshot = std::move(snapshot)](std::size_t max_rows) {
-                                              return query::newest_samples(*snapshot, max_rows);
-                                            });
+                                               const Config& config, std::size_t most_rows) {
+  return std::make_unique<predict::Service>(
+      config.data_dir, config.site,
+      [snapshot = std::move(snapshot), most_rows](std::size_t max_rows) {
+        return query::newest_samples(*snapshot, std::min(max_rows, most_rows));
+      });
 }
 
 RemoteDaemon::RemoteDaemon(const std::string& url) : client_(parse_url(url)) {}

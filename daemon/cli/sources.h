@@ -2,6 +2,8 @@
 
 // Where commands find their figures: in a store, or in a daemon.
 
+#include <cstddef>
+#include <limits>
 #include <memory>
 #include <string>
 
@@ -21,9 +23,11 @@ struct LocalStore {
   pipeline::Pipeline pipeline;
 };
 
-/// A predictor that learns from `snapshot`, and keeps its model in the configured store.
-std::unique_ptr<predict::Service> predictor_on(std::shared_ptr<const pipeline::Snapshot> snapshot,
-                                               const Config& config);
+/// A predictor that learns from the newest samples of `snapshot`, up to `most_rows` of them, and
+/// keeps its model in the configured store.
+std::unique_ptr<predict::Service> predictor_on(
+    std::shared_ptr<const pipeline::Snapshot> snapshot, const Config& config,
+    std::size_t most_rows = std::numeric_limits<std::size_t>::max());
 
 /// The daemon at `--url`.
 class RemoteDaemon {

@@ -192,7 +192,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (!error && response_.keep_alive()) {
       return read_header();
     }
-    stream_.socket().shutdown(tcp::socket::shutdown_send, error);
+    error = stream_.socket().shutdown(tcp::socket::shutdown_send, error);
     stream_.expires_after(kLinger);
     discard_input(error);
   }
@@ -263,8 +263,9 @@ class Server::Impl {
       if (error) {  // Out of descriptors, most likely: trying again at once would spin.
         return after(100ms, [this] { accept(); });
       }
-      socket.set_option(tcp::no_delay(true), error);
-      std::make_shared<Connection>(std::move(socket), shared_)->start();
+      if (const error_code is_gone = socket.set_option(tcp::no_delay(true), error); !is_gone) {
+        std::make_shared<Connection>(std::move(socket), shared_)->start();
+      }
       accept();
     });
   }

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <map>
+
 #include "daemon/render/json_values.h"
 #include "daemon/render/tables.h"
 #include "daemon/render/text.h"
@@ -7,15 +9,34 @@
 namespace fleetpulse::render {
 namespace {
 
-std::vector<std::string> row_of(const Json& option) {
+/// Options repeat each other's notes, so each is written once, under the table.
+class Footnotes {
+ public:
+  /// The numbers of an option's notes, such as "1,3".
+  std::string refer_to(const Json& notes) {
+    std::vector<std::size_t> numbers;
+    for (const Json& note : notes) {
+      const auto [entry, is_new] = numbers_.emplace(note.get<std::string>(), numbers_.size() + 1);
+      numbers.push_back(entry->second);
+      if (is_new) {
+        text_ += fmt::format("  {}: {}\n", entry->second, printable(entry->first));
+      }
+    }
+    return fmt::to_string(fmt::join(numbers, ","));
+  }
+
+  const std::string& text() const { return text_; }
+
+ private:
+  std::map<std::string, std::size_t> numbers_;
+  std::string text_;
+};
+
+std::vector<std::string> row_of(const Json& option, Footnotes& footnotes) {
   const auto figure = [&](const char* key) { return number(number_in(option.at(key))); };
   std::string name = option.at("hardware");
   if (const Json id = option.value("id", Json()); !id.is_null()) {
     name += fmt::format(" ({})", id.is_string() ? id.get<std::string>() : id.dump());
-  }
-  std::vector<std::string> notes = option.at("notes");
-  if (option.at("feasible") == false) {
-    notes.insert(notes.begin(), "not feasible");
   }
   const bool has_interval = option.at("throughput_low").is_number();
   return {name,
@@ -26,20 +47,19 @@ std::vector<std::string> row_of(const Json& option) {
           figure("cost_per_hour"),
           figure("throughput_per_cost"),
           option.at("basis"),
-          fmt::to_string(fmt::join(notes, "; "))};
+          footnotes.refer_to(option.at("notes")),
+          option.at("feasible") == false ? "not feasible" : ""};
 }
 
 std::string table_of(const Json& response) {
-  if (response.at("options").empty()) {
-    return "No hardware is known: name some in `candidates`, or in the configuration.\n";
-  }
   const std::string unit = response.at("unit");
-  Table table("lrrrrrll", {"hardware", "GPUs", unit + "/s", "80% interval", "cost/hour",
-                           "throughput/cost", "basis", ""});
+  Table table("lrrrrrlll", {"hardware", "GPUs", unit + "/s", "80% interval", "cost/hour",
+                            "throughput/cost", "basis", "notes"});
+  Footnotes footnotes;
   for (const Json& option : response.at("options")) {
-    table.add(row_of(option));
+    table.add(row_of(option, footnotes));
   }
-  return table.to_string();
+  return table.to_string() + footnotes.text();
 }
 
 }  // namespace

@@ -61,6 +61,8 @@ Json stranding_of(const power::Stranding& power) {
 }
 
 void add_figures(const query::Figures& figures, std::optional<Time> as_of, Json& object) {
+  // An ordered object copies all that it holds each time it grows.
+  object.get_ref<Json::object_t&>().reserve(24);
   object["from"] = as_of ? Json(format_time(figures.range.from)) : Json();
   object["to"] = as_of ? Json(format_time(figures.range.to)) : Json();
   object["as_of"] = or_null(as_of);
@@ -97,7 +99,7 @@ void add_ledger(const goodput::Totals& totals, Json& object) {
 
 std::string report_json(const query::Report& report, std::optional<query::GroupBy> by,
                         std::span<const std::string> notes) {
-  Json object;
+  Json object = Json::object();
   add_figures(report.figures, report.as_of, object);
   object["clusters_without_fault_feed"] = report.clusters_without_fault_feed;
   object["notes"] = array_of(notes, std::identity{});

@@ -10,6 +10,7 @@
 namespace fleetpulse::render {
 namespace {
 
+constexpr double kFullCoverage = 0.9995;  // Shown as 100.0%.
 constexpr int kBarColumns = 30;
 constexpr std::size_t kMaxBoards = 12;
 
@@ -47,19 +48,18 @@ std::string ranked_counts(const Json& counts) {
   return list;
 }
 
-std::string goodput_headline(const Json& report) {
-  const std::string estimate = fmt::format("estimated {} from assumed startup and checkpoint costs",
-                                           percent(figure(report, "/goodput_estimated")));
-  if (!figure(report, "/goodput")) {
-    return "not measured, since no job reported progress; " + estimate;
-  }
-  const std::string measured = percent(figure(report, "/goodput"));
+void add_goodput_headlines(const Json& report, Table& table) {
   const double coverage = figure(report, "/goodput_coverage").value_or(0);
-  if (coverage > 0.9995) {
-    return measured;
+  const auto goodput = figure(report, "/goodput");
+  if (coverage >= kFullCoverage) {
+    table.add({"Goodput", percent(goodput)});
+    return;
   }
-  return fmt::format("{} of the {} of GPU time that reported progress; overall, {}", measured,
-                     percent(coverage), estimate);
+  table.add({"Goodput", goodput ? fmt::format("{}, over the {} of GPU time that reported progress",
+                                              percent(goodput), percent(coverage))
+                                : "not measured, since no job reported progress"});
+  table.add({"Estimated goodput", percent(figure(report, "/goodput_estimated")) +
+                                      ", assuming startup and checkpoint costs where unreported"});
 }
 
 std::string mtbi_with_interval(const Json& mtbi) {
@@ -82,7 +82,7 @@ std::string power_headline(const Json& power) {
 std::string headlines(const Json& report) {
   Table table("ll", {});
   if (figure(report, "/gpu_hours/allocated") > 0) {
-    table.add({"Goodput", goodput_headline(report)});
+    add_goodput_headlines(report, table);
     table.add({"Infrastructure MTBI",
                mtbi_with_interval(report.at("mtbi_gpu_hours").at("infrastructure"))});
   }
@@ -106,6 +106,7 @@ std::string hours_section(const Json& report) {
     return "";
   }
   std::vector<std::pair<double, std::string>> buckets;
+  buckets.reserve(kCount<goodput::Bucket>);
   for (const std::string_view bucket : kNames<goodput::Bucket>) {
     buckets.emplace_back(figure(report, fmt::format("/gpu_hours/{}", bucket)).value_or(0), bucket);
   }
@@ -174,7 +175,9 @@ std::optional<double> fullness(const Json& board) {
 
 std::string power_section(const Json& power) {
   std::vector<Json> boards = power.at("boards");
-  std::ranges::stable_sort(boards, std::greater{}, fullness);
+  std::ranges::sort(boards, {}, [](const Json& board) {
+    return std::pair(-fullness(board).value_or(0), text(board.at("board")));
+  });
   Table table("lrrrrrl", {"board", "peak", "limit", "full", "GPUs", "max swing", ""});
   for (const Json& board : std::span(boards).first(std::min(boards.size(), kMaxBoards))) {
     const bool is_tightest = board.at("board") == power.at("tightest_board");

@@ -41,7 +41,8 @@ std::size_t display_width(std::string_view text) {
 }  // namespace
 
 std::string printable(std::string_view text) {
-  const std::string valid = formats::to_valid_utf8(text, text.size());
+  const std::string valid =
+      formats::to_valid_utf8(text, text.size() * formats::kReplacementCharacter.size());
   std::string shown;
   for (std::string_view rest = valid; !rest.empty();) {
     const auto next = first_character(rest);

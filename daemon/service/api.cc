@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "connectors/formats/text.h"
 #include "daemon/metrics/scrape.h"
 #include "daemon/render/text.h"
 #include "daemon/service/answers.h"
@@ -20,8 +21,8 @@ using http::Problem;
 using http::Responder;
 using http::Response;
 
-/// Room for one request with many candidates. A longer body is likely a batch, and slow.
-constexpr std::size_t kMaxInlinePredictionBytes = 4096;
+/// Room for one request with many candidates.
+constexpr std::size_t kMaxInlinePredictionBytes = 16'384;
 
 using Answer = std::function<Response()>;
 
@@ -135,9 +136,11 @@ void Api::post_events(Call call, const Responder& respond) {
 }
 
 void Api::post_predict(Call call, const Responder& respond) {
-  const bool is_quick = call.request.body.size() <= kMaxInlinePredictionBytes;
+  const bool is_quick = has_predicted_ && call.request.body.size() <= kMaxInlinePredictionBytes &&
+                        !formats::trim(call.request.body).starts_with('[');
   auto answer = [this, body = std::move(call.request.body)] {
     predict::Reply reply = predictor_.predict(body);
+    has_predicted_ = true;
     if (!reply.ok) {
       throw Problem(http::kBadRequest, reply.body, reply.field);
     }
@@ -146,7 +149,7 @@ void Api::post_predict(Call call, const Responder& respond) {
   if (is_quick) {
     respond(answer());
   } else {
-    answer_on(batch_predictions_, std::move(answer), respond);
+    answer_on(slow_predictions_, std::move(answer), respond);
   }
 }
 

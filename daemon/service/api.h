@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 
 #include "daemon/config/config.h"
@@ -36,9 +37,10 @@ class Api {
   const Latest& latest_;
   const predict::Service& predictor_;
   Intake& intake_;
+  std::atomic<bool> has_predicted_ = false;  // The first prediction waits for the store's history.
   WorkerPool queries_{2, 64};
   WorkerPool scrapes_{1, 16};
-  WorkerPool batch_predictions_{1, 64};
+  WorkerPool slow_predictions_{1, 256};
 };
 
 }  // namespace fleetpulse::service

@@ -21,7 +21,8 @@ struct Outcome {
   std::optional<std::string> failure;  ///< Why it may not be durable. Sending it again is safe.
 
   void count(const Rejection& rejection) {
-    if (static_cast<std::size_t>(++acknowledgement.rejected) <= kMaxListedErrors) {
+    ++acknowledgement.rejected;
+    if (acknowledgement.errors.size() < kMaxListedErrors) {
       acknowledgement.errors.push_back(rejection);
     }
   }

@@ -1,0 +1,1 @@
+fleetpulse_test(http fleetpulse::http)

@@ -1,0 +1,1 @@
+fleetpulse_test(metrics fleetpulse::metrics fleetpulse::pipeline)

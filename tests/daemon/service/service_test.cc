@@ -1,0 +1,127 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <atomic>
+#include <future>
+#include <latch>
+
+#include "daemon/service/answers.h"
+#include "daemon/service/kafka_clients.h"
+#include "daemon/service/worker_pool.h"
+#include "daemon/service/writer.h"
+
+namespace fleetpulse::service {
+namespace {
+
+using testing::HasSubstr;
+using testing::Optional;
+
+constexpr Time kNoon = std::chrono::sys_days{std::chrono::year{2026} / 3 / 1} + 12 * kHour;
+
+TEST(FeedClockTest, FollowsTheWallOnlyAsFarAsALaggingFeedHasCome) {
+  FeedClock clock;
+  EXPECT_EQ(clock.now(kNoon, kDistantPast), std::nullopt);
+  EXPECT_EQ(clock.now(kNoon, kNoon - kDay), kNoon - kDay);
+  EXPECT_EQ(clock.now(kNoon, kNoon + kHour), kNoon);
+  EXPECT_EQ(clock.now(kNoon + kMinute, std::nullopt), kNoon + kMinute);
+}
+
+TEST(FeedClockTest, StandsStillWhileOldEventsArriveOrTheBrokerIsAway) {
+  FeedClock clock;
+  clock.now(kNoon, std::nullopt);
+  EXPECT_EQ(clock.now(kNoon + kMinute, kNoon - kDay), kNoon);
+  EXPECT_EQ(clock.now(kNoon + kHour, kDistantPast), kNoon);
+}
+
+TEST(ReadinessTest, SaysWhatTheDaemonIsWaitingFor) {
+  const auto reason = [](const kafka::ConsumerStatus& status) {
+    return Publication{.kafka = status}.why_not_ready();
+  };
+  EXPECT_EQ(Publication{}.why_not_ready(), std::nullopt);
+  EXPECT_EQ(reason({.connected = true, .caught_up = true}), std::nullopt);
+  EXPECT_EQ(reason({.problem = "no broker answers"}), "no broker answers");
+  EXPECT_THAT(reason({.connected = true, .lag_messages = {{"a", 1000}, {"b", 500}}}),
+              Optional(HasSubstr("1,500 messages behind")));
+}
+
+TEST(MessageTest, IsKeyedByItsClusterAndSubject) {
+  EXPECT_EQ(to_message({"east", JobMessage{.job = "7"}}).key, "east/7");
+  EXPECT_EQ(to_message({"east", NodeEvent{.node = "n1", .pod = "p"}}).key, "east/n1");
+  EXPECT_EQ(to_message({"east", NodeEvent{.pod = "p"}}).key, "east/p");
+  EXPECT_EQ(to_message({"east", PowerMessage{.board = "msb"}}).key, "east/msb");
+  EXPECT_EQ(to_message({"east", InferenceSample{}}).key, "");
+}
+
+TEST(ReportQueryTest, TimesAreInTheConfiguredZoneUnlessTheyHaveAnOffset) {
+  const http::Parameters given({{"from", "2026-03-01 13:00"}, {"to", "2026-03-01T14:00:00 02:00"}});
+  const query::ReportQuery query = parse_report_query(given, "Europe/Paris");
+  EXPECT_EQ(query.from, kNoon);
+  EXPECT_EQ(query.to, kNoon);
+}
+
+TEST(WorkerPoolTest, RefusesTasksPastItsBound) {
+  std::latch release(1);
+  WorkerPool pool(1, 2);
+  EXPECT_TRUE(pool.try_run([&] { release.wait(); }));
+  EXPECT_TRUE(pool.try_run([] {}));
+  EXPECT_FALSE(pool.try_run([] {}));
+  release.count_down();
+}
+
+class WriterTest : public testing::Test {
+ protected:
+  /// A finished run, which the writer tells its observer about.
+  std::future<Outcome> submit(Writer& writer) {
+    const auto outcome = std::make_shared<std::promise<Outcome>>();
+    writer.submit({R"({"type": "job.ended", "time": 1772362800, "started": 1772359200, "job": "a",
+                       "state": "completed", "gpus": 8, "hardware": "h100", "throughput": 5})",
+                   {.arrival = kNoon},
+                   [outcome](Outcome done) { outcome->set_value(std::move(done)); }});
+    return outcome->get_future();
+  }
+
+  Config config;
+  state::Store store;
+  Latest latest;
+};
+
+TEST_F(WriterTest, ABodyIsPublishedBeforeItIsAnswered) {
+  Writer writer(config, store, {}, latest, [] {});
+  EXPECT_EQ(submit(writer).get().acknowledgement.accepted, 1);
+  EXPECT_TRUE(latest.get()->snapshot->clusters.contains("default"));
+}
+
+TEST_F(WriterTest, AFullQueueRefusesAndStoppingAnswersAllThatItHolds) {
+  std::promise<void> busy;
+  std::latch release(1);
+  std::once_flag first;
+  const auto block = [&](auto /*samples*/) {
+    std::call_once(first, [&] { busy.set_value(); });
+    release.wait();
+  };
+  Writer writer(config, store, {.finished = block}, latest, [] {});
+  std::vector<std::future<Outcome>> queued;
+  queued.push_back(submit(writer));
+  busy.get_future().wait();
+  while (queued.size() <= kMaxWaitingBodies) {
+    queued.push_back(submit(writer));
+  }
+  EXPECT_EQ(submit(writer).get().failure, kTooManyBodies);
+  release.count_down();
+  EXPECT_TRUE(writer.stop());
+  for (std::future<Outcome>& outcome : queued) {
+    EXPECT_EQ(outcome.get().failure, std::nullopt);
+  }
+}
+
+TEST_F(WriterTest, AFailureAcknowledgesNothingAndIsReported) {
+  std::atomic<bool> was_told = false;
+  const auto fail = [](auto /*samples*/) { throw state::StoreError("the disk is full"); };
+  Writer writer(config, store, {.finished = fail}, latest, [&] { was_told = true; });
+  EXPECT_TRUE(submit(writer).get().failure);
+  EXPECT_FALSE(writer.stop());
+  EXPECT_TRUE(was_told);
+}
+
+}  // namespace
+}  // namespace fleetpulse::service

@@ -269,12 +269,16 @@ Point Schema::encode(const Setup& setup, const Setup& like) const {
   }
 
   const std::vector<double> values = numbers_of(numbers, shape, features);
+  const std::vector<double> usuals =
+      profile != nullptr
+          ? profile->centres
+          : numbers_of(numbers, shape_of(like.descriptors), like.descriptors.features);
   for (std::size_t factor = 0; factor < values.size(); ++factor) {
     const double value = values[factor];
-    const double usual = profile != nullptr ? profile->centres[factor] : kMissing;
-    const double from_fleet = zero_if_missing(value - numbers[factor].centre);
+    const double usual = std::isnan(usuals[factor]) ? numbers[factor].centre : usuals[factor];
+    const double centre = profiles.empty() ? usual : numbers[factor].centre;
     point.numbers.push_back(
-        {value, from_fleet, std::isnan(usual) ? from_fleet : zero_if_missing(value - usual)});
+        {value, zero_if_missing(value - centre), zero_if_missing(value - usual)});
   }
 
   point.labels.push_back(key_of(shape.precision));

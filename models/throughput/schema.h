@@ -64,7 +64,7 @@ struct Schema {
   const Profile* profile_of(Key model) const;
 
   /// A size or precision that the setup leaves out is its model type's usual one, or for a type
-  /// that training did not see, that of `like`.
+  /// that training did not see, that of `like`, which then serves as the type's centre too.
   Point encode(const Setup& setup, const Setup& like) const;
 
   /// The setup's parameter count, or else its model type's.

@@ -204,6 +204,9 @@ TEST_F(Predictor, PlacesAnUnseenTransformerByItsSize) {
   const double share_of_peak = option.throughput->p50 * 6 * 7e9 / (64 * 989e12);
   EXPECT_GT(share_of_peak, 0.2);
   EXPECT_LT(share_of_peak, 0.6);
+  Descriptors larger = llm;
+  larger.params = 4e11;
+  EXPECT_NEAR(width_of(option_for(larger)), width_of(option), 0.01);
   Descriptors longer = llm;
   longer.seq_len = 131'072;
   EXPECT_LT(rate_of(longer), rate_of(llm) / 3);

@@ -8,7 +8,7 @@ bool JobEvent::operator==(const JobEvent& other) const {
   const auto values = [](const JobEvent& event) {
     return std::tie(event.type, event.state, event.time, event.step, event.duration,
                     event.gpus_down, event.throughput, event.gpu_util, event.started,
-                    event.submitted, event.node, event.reason);
+                    event.submitted, event.node, event.reason, event.pod);
   };
   return values(*this) == values(other) &&
          (descriptors == other.descriptors ||

@@ -21,11 +21,13 @@ enum class JobEventType : std::uint8_t {
   kResumed,
   kStarted,
   kSubmitted,
+  kPodEnded,  ///< These two are observations, from which a job's attempts are worked out.
+  kPodStarted,
 };
 template <>
 inline constexpr auto kNames<JobEventType> =
     names("job.checkpoint", "job.degraded", "job.ended", "job.paused", "job.progress",
-          "job.resumed", "job.started", "job.submitted");
+          "job.resumed", "job.started", "job.submitted", "pod.ended", "pod.started");
 
 /// Most telling first: where two reports of one end disagree, the earlier value wins.
 enum class EndState : std::uint8_t {
@@ -47,9 +49,9 @@ inline constexpr auto kNames<EndState> =
 /// One entry of a job's timeline. Fields that its type does not have keep their defaults.
 struct JobEvent {
   JobEventType type = JobEventType::kProgress;
-  EndState state = EndState::kUnknown;  ///< ended
+  EndState state = EndState::kUnknown;  ///< ended, pod ended
   Time time;
-  std::int64_t step = 0;             ///< resumed, progress, checkpoint
+  std::int64_t step = 0;             ///< resumed, progress, checkpoint; pod started: restart
   Duration duration{0};              ///< checkpoint, paused, degraded: the span before `time`
   double gpus_down = 0;              ///< degraded
   std::optional<double> throughput;  ///< progress, ended
@@ -57,7 +59,8 @@ struct JobEvent {
   std::optional<Time> started;       ///< ended
   std::optional<Time> submitted;     ///< ended
   std::string node;                  ///< any type; on ended and degraded, the node that failed
-  std::string reason;                ///< ended, paused
+  std::string reason;                ///< ended, paused, pod ended
+  std::string pod;                   ///< pod started and ended, whose `gpus` are the pod's own
   std::shared_ptr<const Descriptors> descriptors;  ///< Null when the event carries none.
 
   /// Compares descriptors by value.

@@ -10,10 +10,10 @@
 namespace fleetpulse {
 
 /// In the order that events of one instant are read: faults before repairs.
-enum class NodeEventType : std::uint8_t { kFault, kRepaired, kState, kMaintenance };
+enum class NodeEventType : std::uint8_t { kFault, kRepaired, kState, kMaintenance, kLastXid };
 template <>
 inline constexpr auto kNames<NodeEventType> =
-    names("gpu.fault", "gpu.repaired", "node.state", "node.maintenance");
+    names("gpu.fault", "gpu.repaired", "node.state", "node.maintenance", "gpu.last_xid");
 
 enum class FaultCategory : std::uint8_t {
   kGpu,
@@ -49,8 +49,8 @@ struct NodeEvent {
   NodeEventType type = NodeEventType::kFault;
   Time time;
   std::string node;                       ///< Absent only on maintenance of a pod.
-  std::string gpu;                        ///< fault, repaired
-  std::optional<std::int64_t> xid;        ///< fault
+  std::string gpu;                        ///< fault, repaired, last Xid
+  std::optional<std::int64_t> xid;        ///< fault; last Xid, where 0 is none
   std::optional<FaultCategory> category;  ///< fault, repaired
   std::optional<Severity> severity;       ///< fault
   std::string message;                    ///< fault

@@ -41,10 +41,10 @@ inline constexpr auto kFields<Descriptors> =
 
 template <>
 inline constexpr auto kFields<JobEvent> = std::tuple{
-    &JobEvent::time,       &JobEvent::step,      &JobEvent::throughput, &JobEvent::gpu_util,
-    &JobEvent::type,       &JobEvent::duration,  &JobEvent::state,      &JobEvent::gpus_down,
-    &JobEvent::started,    &JobEvent::submitted, &JobEvent::node,       &JobEvent::reason,
-    &JobEvent::descriptors};
+    &JobEvent::time,        &JobEvent::step,      &JobEvent::throughput, &JobEvent::gpu_util,
+    &JobEvent::type,        &JobEvent::duration,  &JobEvent::state,      &JobEvent::gpus_down,
+    &JobEvent::started,     &JobEvent::submitted, &JobEvent::node,       &JobEvent::reason,
+    &JobEvent::descriptors, &JobEvent::pod};
 
 template <>
 inline constexpr auto kFields<NodeEvent> = std::tuple{
@@ -77,8 +77,8 @@ inline constexpr auto kFields<LogPosition> =
 
 template <>
 inline constexpr auto kFields<JournalEntry> =
-    std::tuple{&JournalEntry::bytes, &JournalEntry::arrival, &JournalEntry::cluster,
-               &JournalEntry::time_zone, &JournalEntry::format};
+    std::tuple{&JournalEntry::bytes,     &JournalEntry::arrival, &JournalEntry::cluster,
+               &JournalEntry::time_zone, &JournalEntry::format,  &JournalEntry::source_settings};
 
 template <>
 inline constexpr auto kFields<Rejection> = std::tuple{
@@ -132,7 +132,12 @@ template <>
 inline constexpr auto kFields<Repair> = std::tuple{&Repair::time, &Repair::gpu, &Repair::category};
 
 template <>
-inline constexpr auto kFields<NodeReader> = std::tuple{&NodeReader::recent, &NodeReader::state};
+inline constexpr auto kFields<XidGauge> =
+    std::tuple{&XidGauge::time, &XidGauge::codes, &XidGauge::codes_before};
+
+template <>
+inline constexpr auto kFields<NodeReader> =
+    std::tuple{&NodeReader::recent, &NodeReader::state, &NodeReader::gauges};
 
 template <>
 inline constexpr auto kFields<BoardSummary> =
@@ -171,17 +176,11 @@ inline constexpr auto kFields<Ending> = std::tuple{&Ending::stop,
                                                    &Ending::tail};
 
 template <>
-inline constexpr auto kFields<Attempt> = std::tuple{&Attempt::start,
-                                                    &Attempt::waiting_since,
-                                                    &Attempt::opens_timeline,
-                                                    &Attempt::follows_marks,
-                                                    &Attempt::step_rose,
-                                                    &Attempt::descriptors,
-                                                    &Attempt::sizes,
-                                                    &Attempt::placements,
-                                                    &Attempt::stretches,
-                                                    &Attempt::stops,
-                                                    &Attempt::end};
+inline constexpr auto kFields<Attempt> =
+    std::tuple{&Attempt::start,         &Attempt::waiting_since, &Attempt::opens_timeline,
+               &Attempt::follows_marks, &Attempt::step_rose,     &Attempt::descriptors,
+               &Attempt::sizes,         &Attempt::placements,    &Attempt::stretches,
+               &Attempt::stops,         &Attempt::end,           &Attempt::is_of_pods};
 
 template <>
 inline constexpr auto kFields<Interruption> =
@@ -265,11 +264,20 @@ inline constexpr auto kFields<AttemptReader> =
                &AttemptReader::recent_steps, &AttemptReader::reported_throughput};
 
 template <>
+inline constexpr auto kFields<PodGroup::Pod> =
+    std::tuple{&PodGroup::Pod::node, &PodGroup::Pod::gpus};
+
+template <>
+inline constexpr auto kFields<PodGroup> =
+    std::tuple{&PodGroup::running, &PodGroup::gpus, &PodGroup::restart, &PodGroup::first_failure};
+
+template <>
 inline constexpr auto kFields<TimelineReader> =
     std::tuple{&TimelineReader::read_until, &TimelineReader::attempts,
                &TimelineReader::latest,     &TimelineReader::closed,
                &TimelineReader::has_marks,  &TimelineReader::has_checkpointed,
                &TimelineReader::last_end,   &TimelineReader::last_end_state,
-               &TimelineReader::submitted,  &TimelineReader::for_next_attempt};
+               &TimelineReader::submitted,  &TimelineReader::for_next_attempt,
+               &TimelineReader::pods};
 
 }  // namespace fleetpulse::state

@@ -53,6 +53,7 @@ struct JournalEntry {
   std::string cluster;
   std::string time_zone;
   std::string format;
+  std::string source_settings;
 
   bool operator==(const JournalEntry&) const = default;
 };

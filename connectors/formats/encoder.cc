@@ -113,7 +113,11 @@ void add_body(const JobMessage& message, MemberWriter& members) {
   using enum JobEventType;
   const JobEvent& event = message.event;
   members.add(kJob, message.job);
-  if (event.type == kEnded) {
+  members.add(kPod, event.pod);
+  if (event.type == kPodStarted) {
+    members.add(kRestart, event.step);
+  }
+  if (event.type == kEnded || event.type == kPodEnded) {
     members.add(kState, event.state);
   }
   if (event.type == kResumed || event.type == kProgress || event.type == kCheckpoint) {

@@ -103,6 +103,15 @@ void read_job(FieldReader& fields, JobMessage& message) {
       event.throughput = fields.quantity(kThroughput);
       event.reason = fields.prose(kReason);
       break;
+    case JobEventType::kPodStarted:
+      event.pod = required_name(fields, kPod);
+      event.step = fields.count(kRestart).value_or(0);
+      break;
+    case JobEventType::kPodEnded:
+      event.pod = required_name(fields, kPod);
+      event.state = fields.required(kState, fields.choice<EndState>(kState));
+      event.reason = fields.prose(kReason);
+      break;
     case JobEventType::kStarted:
     case JobEventType::kSubmitted:
       break;
@@ -136,6 +145,10 @@ void read_node(FieldReader& fields, NodeEvent& event) {
       event.hardware = fields.name(kHardware);
       event.driver = fields.name(kDriver);
       event.firmware = fields.name(kFirmware);
+      break;
+    case NodeEventType::kLastXid:
+      event.gpu = fields.identifier(kGpu);
+      event.xid = fields.required(kXid, fields.count(kXid));
       break;
     case NodeEventType::kMaintenance:
       event.kind = required_name(fields, kKind);

@@ -19,6 +19,7 @@ enum class Field : std::uint8_t {
   kMinRuntime, kFeatures,
   kType, kTime, kCluster,
   kJob, kState, kStep, kDuration, kGpusDown, kThroughput, kGpuUtil, kStarted, kSubmitted, kReason,
+  kRestart,
   kNode, kGpu, kXid, kCategory, kSeverity, kMessage, kRack, kDriver, kFirmware, kPod,
   kBoard, kWatts, kLimitWatts,
   kId, kPromptTokens, kOutputTokens, kTtft, kTpot, kLatency,
@@ -35,7 +36,7 @@ inline constexpr auto fleetpulse::kNames<fleetpulse::formats::Field> = names(
   "kind", "time_limit_s", "min_runtime_s", "features",
   "type", "time", "cluster",
   "job", "state", "step", "duration_s", "gpus_down", "throughput", "gpu_util", "started",
-  "submitted", "reason",
+  "submitted", "reason", "restart",
   "node", "gpu", "xid", "category", "severity", "message", "rack", "driver", "firmware", "pod",
   "board", "watts", "limit_watts",
   "id", "prompt_tokens", "output_tokens", "ttft_s", "tpot_s", "latency_s");

@@ -70,6 +70,7 @@ struct Attempt {
   bool opens_timeline = false;  ///< The id is new, or names a new job.
   bool follows_marks = false;   ///< An earlier attempt of the job had marks.
   bool step_rose = false;
+  bool is_of_pods = false;  ///< Its GPUs and nodes are its pods', and `gpus` is their peak.
   Descriptors descriptors;  ///< The latest of each, but for `nodes`: see `placements`.
   std::vector<Size> sizes;  ///< The first, here and in `placements`, is from `start`.
   std::vector<Placement> placements;

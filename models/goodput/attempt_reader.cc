@@ -61,6 +61,11 @@ AttemptReader AttemptReader::begin(Time start, Descriptors inherits) {
 }
 
 bool AttemptReader::describe(Time time, const Descriptors& stated) {
+  if (attempt.is_of_pods && (stated.gpus || !stated.nodes.empty())) {
+    Descriptors rest = stated;
+    rest.gpus.reset();
+    return update(attempt.descriptors, rest);
+  }
   bool changed = update(attempt.descriptors, stated);
   if (stated.gpus) {
     const std::size_t sizes_before = attempt.sizes.size();
@@ -73,6 +78,23 @@ bool AttemptReader::describe(Time time, const Descriptors& stated) {
     changed |= hold_from(time, stated.nodes, &Placement::nodes, attempt.placements, stated_nodes);
   }
   return changed;
+}
+
+void AttemptReader::resize_to_pods(Time time, double gpus) {
+  if (!std::exchange(attempt.is_of_pods, true)) {
+    attempt.descriptors.gpus = 0;
+    attempt.placements = {{.from = attempt.start}};
+  }
+  hold_from(time, gpus, &Size::gpus, attempt.sizes, stated_gpus);
+  attempt.descriptors.gpus = std::max(*attempt.descriptors.gpus, gpus);
+}
+
+void AttemptReader::add_pod_node(const std::string& node) {
+  std::vector<std::string>& nodes = attempt.placements.back().nodes;
+  const auto place = std::ranges::lower_bound(nodes, node);
+  if (!node.empty() && (place == nodes.end() || *place != node)) {
+    nodes.insert(place, node);
+  }
 }
 
 bool AttemptReader::read_trainer_event(const JobEvent& event, Time time, const Rules& rules) {

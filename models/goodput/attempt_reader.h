@@ -40,6 +40,11 @@ struct AttemptReader {
   /// Takes in what an event at `time` says of the job.
   bool describe(Time time, const Descriptors& stated);
 
+  /// From `time` on, its pods hold `gpus`. From now on, what other events say of GPUs and nodes is
+  /// ignored.
+  void resize_to_pods(Time time, double gpus);
+  void add_pod_node(const std::string& node);
+
   /// Reads a resume, progress, checkpoint, pause or degraded event as having happened at `time`.
   bool read_trainer_event(const JobEvent& event, Time time, const Rules& rules);
 

@@ -11,7 +11,7 @@ namespace fleetpulse::goodput {
 
 /// What makes two of a job's events the same, in the order of the timeline.
 inline auto identity(const JobEvent& event) {
-  return std::tie(event.time, event.step, event.type, event.node);
+  return std::tie(event.time, event.step, event.type, event.node, event.pod);
 }
 
 /// The earliest time whose slices the event can change, wherever in the timeline it falls.

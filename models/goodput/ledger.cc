@@ -100,9 +100,11 @@ void Ledger::book(const Account& account, Sign sign) {
     return;
   }
 
+  const double gpus_awaited =
+      attempt.is_of_pods ? *attempt.descriptors.gpus : attempt.sizes.front().gpus;
   for_each_period(attempt.waiting_since.value_or(attempt.start), attempt.start,
                   [&](Totals& totals, Duration length) {
-                    totals.queued += count * gpu_time(attempt.sizes.front().gpus, length);
+                    totals.queued += count * gpu_time(gpus_awaited, length);
                   });
   for (const Interruption& interruption : account.interruptions) {
     if (Totals* const totals = interruption.repeat ? nullptr : totals_at(interruption.time)) {

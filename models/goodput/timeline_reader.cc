@@ -18,15 +18,14 @@ class InstantReader {
                 Reading& reading)
       : job_(timeline), instant_(instant), now_(instant.time), rules_(rules), reading_(reading) {
     for (const JobEvent& event : instant.events) {
-      if (event.type == kEnded && end_) {
-        merge(*end_, event);
-      } else if (event.type == kEnded) {
-        end_ = event;
+      if (event.type == kEnded) {
+        add_end(event);
       } else if (event.type == kResumed && resume_ == nullptr) {
         resume_ = &event;
       }
       has_start_ |= event.type == kStarted;
       has_submission_ |= event.type == kSubmitted;
+      has_pod_events_ |= event.type == kPodStarted || event.type == kPodEnded;
     }
     if (job_.is_running() && job_.latest->attempt.has_marks()) {
       last_step_ = job_.latest->last_step;
@@ -34,6 +33,55 @@ class InstantReader {
   }
 
   void read() {
+    if (has_pod_events_) {
+      add_news_of_pods();
+    }
+    read_in_order();
+    if (has_pod_events_ && job_.is_running() && !job_.pods.running.empty()) {
+      follow_pods();
+    }
+  }
+
+ private:
+  void add_end(const JobEvent& end) {
+    if (end_) {
+      merge(*end_, end);
+    } else {
+      end_ = end;
+    }
+  }
+
+  void add_news_of_pods() {
+    PodGroup::News news = job_.pods.read(instant_.events);
+    has_start_ |= news.starts;
+    if (news.end && job_.is_running()) {
+      if (news.was_not_seen && now_ - job_.latest->last_event > rules_.lost_end_gap) {
+        news.end->time = job_.latest->last_event;
+      }
+      add_end(*news.end);
+    }
+  }
+
+  void follow_pods() {
+    AttemptReader& reader = *job_.latest;
+    const bool is_first_news = !reader.attempt.is_of_pods;
+    reader.resize_to_pods(now_, job_.pods.gpus);
+    if (is_first_news) {
+      for (const auto& [name, pod] : job_.pods.running) {
+        reader.add_pod_node(pod.node);
+      }
+    }
+    for (const JobEvent& event : instant_.events) {
+      if (event.type == kPodStarted) {
+        reader.add_pod_node(event.node);
+      }
+    }
+    describe_with(kPodStarted);
+    reader.last_event = now_;
+    reading_.latest_changed = true;
+  }
+
+  void read_in_order() {
     if (!job_.is_running() && job_.last_end && now_ - *job_.last_end > rules_.job_expiry) {
       close_timeline();
     }
@@ -59,7 +107,6 @@ class InstantReader {
     }
   }
 
- private:
   bool ends_the_open_attempt() const {
     if (!end_ || !job_.is_running() || end_->started == now_) {
       return false;
@@ -99,7 +146,9 @@ class InstantReader {
         continue;
       }
       if (job_.is_running()) {
-        reading_.latest_changed |= job_.latest->describe(now_, *event.descriptors);
+        // A submission does not show that the attempt lives, so it may yet end before now.
+        const Time time = type == kSubmitted ? job_.latest->last_event : now_;
+        reading_.latest_changed |= job_.latest->describe(time, *event.descriptors);
       } else {
         overlay(job_.for_next_attempt, *event.descriptors);
       }
@@ -256,6 +305,7 @@ class InstantReader {
   const JobEvent* resume_ = nullptr;
   bool has_start_ = false;
   bool has_submission_ = false;
+  bool has_pod_events_ = false;
   std::optional<std::int64_t> last_step_;  // Of the open attempt's last mark before this instant.
 };
 
@@ -264,7 +314,7 @@ class InstantReader {
 bool TimelineReader::can_continue_with(std::span<const JobEvent> events, const Rules& rules) const {
   bool may_be_skewed = !is_running();
   for (const JobEvent& event : events) {
-    may_be_skewed |= event.type == kEnded;
+    may_be_skewed |= event.type == kEnded || !event.pod.empty();
     const Time reach = may_be_skewed ? reach_of(event, rules) : event.time - event.duration;
     if (event.started.value_or(event.time) <= read_until || has_sliced_past(reach)) {
       return false;
@@ -287,7 +337,8 @@ std::size_t TimelineReader::weight() const {
   }
   const Attempt& attempt = latest->attempt;
   std::size_t weight = attempt.sizes.size() + attempt.stretches.size() + attempt.stops.size() +
-                       latest->slicer.waiting.size() + latest->slicer.spans.size();
+                       latest->slicer.waiting.size() + latest->slicer.spans.size() +
+                       pods.running.size();
   for (const Placement& placement : attempt.placements) {
     weight += placement.nodes.size() / 4;
   }

@@ -8,6 +8,7 @@
 
 #include "models/goodput/attempt_reader.h"
 #include "models/goodput/instants.h"
+#include "models/goodput/pod_group.h"
 
 namespace fleetpulse::goodput {
 
@@ -33,6 +34,7 @@ struct TimelineReader {
   std::optional<EndState> last_end_state;
   std::optional<Time> submitted;  ///< First, since the last end.
   Descriptors for_next_attempt;
+  PodGroup pods;
 
   /// Whether sorted `events` can be read next without changing a slice that was already yielded.
   bool can_continue_with(std::span<const JobEvent> events, const Rules& rules) const;

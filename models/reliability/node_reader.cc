@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <tuple>
+#include <utility>
 
 #include "events/duplicates.h"
 #include "events/sort_and_merge.h"
@@ -13,7 +14,10 @@ namespace {
 
 /// A fault's code is its Xid, else its category.
 auto identity(const NodeEvent& event) {
-  return std::tuple_cat(std::tie(event.time, event.type, event.gpu, event.xid, event.kind),
+  const bool is_report =
+      event.type == NodeEventType::kFault || event.type == NodeEventType::kLastXid;
+  return std::tuple_cat(std::tuple{event.time, !is_report},
+                        std::tie(event.type, event.gpu, event.xid, event.kind),
                         std::tuple{event.xid ? std::nullopt : event.category});
 }
 
@@ -24,9 +28,18 @@ void retire(std::vector<Fault>& recent, NodeHistory& history, IsOver is_over) {
   recent.erase(over.begin(), over.end());
 }
 
+/// The kernel names a GPU by its PCI address, and other reporters of the same fault by index or
+/// UUID.
+bool may_be_one_gpu(std::string_view one, std::string_view other) {
+  const auto is_address = [](std::string_view gpu) {
+    return gpu.find(':') != std::string_view::npos;
+  };
+  return one == other || is_address(one) != is_address(other);
+}
+
 void add_report(std::vector<Fault>& recent, const NodeEvent& event, FaultKind kind) {
   auto fault = std::ranges::find_if(recent, [&](const Fault& other) {
-    return other.id.gpu == event.gpu && other.id.xid == event.xid &&
+    return may_be_one_gpu(other.id.gpu, event.gpu) && other.id.xid == event.xid &&
            (event.xid || other.id.category == kind.category);
   });
   if (fault == recent.end()) {
@@ -53,6 +66,14 @@ void sort_and_merge(std::vector<NodeEvent>& events) {
   fleetpulse::sort_and_merge(events, identity);
 }
 
+bool XidGauge::read(Time sampled, std::int64_t xid) {
+  if (std::exchange(time, sampled) != sampled) {
+    codes_before = std::exchange(codes, {});
+  }
+  codes.push_back(xid);
+  return xid != 0 && !codes_before.empty() && std::ranges::count(codes_before, xid) == 0;
+}
+
 void NodeReader::read(const NodeEvent& event, const Rules& rules, NodeHistory& history) {
   retire(recent, history, [&](const Fault& fault) {
     return event.time - fault.last_report > rules.fault_repeat_gap;
@@ -77,6 +98,11 @@ void NodeReader::read(const NodeEvent& event, const Rules& rules, NodeHistory& h
       state = event.state;
       break;
     case NodeEventType::kMaintenance:
+      break;
+    case NodeEventType::kLastXid:
+      if (gauges[event.gpu].read(event.time, event.xid.value_or(0))) {
+        add_report(recent, event, classify(event, rules));
+      }
       break;
   }
 }

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "models/reliability/fault.h"
@@ -17,11 +20,25 @@ struct NodeHistory {
   std::vector<Repair> repairs;
 };
 
+/// One GPU's gauge of its last Xid. It keeps its value long after the fault, so only a change is
+/// news. Some exporters report each code as a series of its own, so an instant may have several.
+struct XidGauge {
+  Time time;
+  std::vector<std::int64_t> codes;
+  std::vector<std::int64_t> codes_before;
+
+  /// Whether `xid` has just appeared. The first instant is a baseline of unknown age.
+  bool read(Time sampled, std::int64_t xid);
+
+  bool operator==(const XidGauge&) const = default;
+};
+
 /// Reads one node's events in order, counting repeated reports as one fault. It is plain data, so
 /// that the store can keep it and reading can go on from any point.
 struct NodeReader {
   std::vector<Fault> recent;  ///< Faults that a further report could still belong to.
   std::optional<NodeState> state;
+  std::map<std::string, XidGauge> gauges;  ///< By GPU.
 
   /// Adds to `history` each repair, and each fault once nothing more can join it.
   void read(const NodeEvent& event, const Rules& rules, NodeHistory& history);

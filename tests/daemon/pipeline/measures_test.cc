@@ -175,6 +175,48 @@ TEST(Interruptions, ASitesOwnReadingOfAnXidDecidesBlame) {
   expect_story(story, R"({"interruptions": {"by_cause": {"memory": 1}}})", site);
 }
 
+TEST(Pods, AreOneAttemptThatEndsAsTheFirstToFailDid) {
+  expect_story({"0 job.submitted", "5 pod.started pod=a node=n1 gpus=30",
+                "25 pod.started pod=b node=n2 gpus=30", "44 gpu.fault node=n2 xid=79",
+                "45 pod.ended pod=b state=failed", "47 pod.ended pod=a state=cancelled"},
+               R"({"attempts": 1, "gpu_hours": {"allocated": 31, "queued": 5},
+                   "interruptions": {"all": 1, "by_cause": {"pcie": 1}}})");
+}
+
+TEST(Pods, ThatRestartInPlaceBeginAnAttemptWithThoseThatLivedOn) {
+  expect_story({"0 pod.started pod=a gpus=30", "0 pod.started pod=b gpus=30",
+                "10 pod.ended pod=b state=oom", "12 pod.started pod=b gpus=30",
+                "20 pod.ended pod=a state=completed", "20 pod.ended pod=b state=completed"},
+               R"({"attempts": 2, "gpu_hours": {"allocated": 19}, "interruptions": {"all": 1}})");
+}
+
+TEST(Pods, OfALaterRestartEndThoseWhoseDeletionWasMissed) {
+  expect_story({"0 pod.started pod=a gpus=30", "0 pod.started pod=b gpus=30",
+                "10 pod.ended pod=b state=preempted", "60 pod.started pod=c gpus=60 restart=1",
+                "70 pod.ended pod=c state=completed"},
+               R"({"attempts": 2, "gpu_hours": {"allocated": 20, "queued": 50},
+                   "interruptions": {"all": 0, "planned": 1}})");
+}
+
+TEST(Pods, KnowTheirGpusBetterThanATrainerDoes) {
+  expect_story({"0 pod.started pod=a gpus=60", "2 job.resumed step=0 gpus=8",
+                "12 job.progress step=9", "12 pod.ended pod=a state=completed"},
+               R"({"gpu_hours": {"startup": 2, "productive": 10}})");
+}
+
+TEST(Faults, AGaugeShowsOneOnlyWhenItChanges) {
+  expect_story({"0 gpu.last_xid node=n1 gpu=0 xid=0", "20 gpu.last_xid node=n1 gpu=0 xid=31",
+                "40 gpu.last_xid node=n1 gpu=0 xid=31", "0 gpu.last_xid node=n1 gpu=1 xid=79",
+                "20 gpu.last_xid node=n1 gpu=1 xid=79", "60 gpu.last_xid node=n1 gpu=0 xid=31"},
+               R"({"faults": {"count": 1, "by_category": {"application": 1}}})");
+}
+
+TEST(Faults, OneSeenByTheKernelAndByAGaugeCountsOnce) {
+  expect_story({"0 gpu.last_xid node=n1 gpu=3 xid=0", "1 gpu.fault node=n1 gpu=0000:5d:00 xid=79",
+                "2 gpu.last_xid node=n1 gpu=3 xid=79"},
+               R"({"faults": {"count": 1}})");
+}
+
 TEST(Mtbi, HasTheChiSquaredInterval) {
   // With one interruption the bounds are T / 5.571643 and T / -ln(0.975).
   expect_story(

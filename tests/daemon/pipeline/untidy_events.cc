@@ -60,6 +60,7 @@ class Generator {
 
   void add_job(const std::string& job) {
     const int calm = any({6, 25, 150});  // The odds against anything but progress.
+    const bool has_pods = one_in(3);
     Time time = kOrigin + kHour * 12;
     Time started = time;
     std::int64_t step = 0;
@@ -70,8 +71,13 @@ class Generator {
         event.type = any({kCheckpoint, kCheckpoint, kDegraded, kEnded, kEnded, kPaused, kResumed,
                           kResumed, kStarted, kSubmitted});
       }
+      if (has_pods && one_in(calm / 3)) {
+        event.type = any({kPodStarted, kPodEnded});
+        event.pod = any({"p", "q"});
+      }
       fill(event, step, started);
-      if (events_.size() % 400 == 0 || event.type == kStarted || one_in(2 * calm)) {
+      if (event.type == kPodStarted || events_.size() % 400 == 0 || event.type == kStarted ||
+          one_in(2 * calm)) {
         event.descriptors = descriptors();
       }
       events_.push_back({.body = JobMessage{job, event}});
@@ -114,6 +120,13 @@ class Generator {
       case kStarted:
         started = event.time;
         break;
+      case kPodStarted:
+        event.step = below(2);
+        event.node = node();
+        break;
+      case kPodEnded:
+        event.state = any({EndState::kCompleted, EndState::kFailed, EndState::kNodeFail});
+        break;
       case kSubmitted:
         break;
     }
@@ -127,8 +140,11 @@ class Generator {
     } else if (one_in(4)) {
       event.type = NodeEventType::kRepaired;
       event.category = any<std::optional<FaultCategory>>({{}, FaultCategory::kMemory});
+    } else if (one_in(4)) {
+      event.type = NodeEventType::kLastXid;
+      event.xid = any({0, 48, 79});
     } else {
-      event.gpu = any({"", "0"});
+      event.gpu = any({"", "0", "0000:5d:00"});
       event.xid = any<std::optional<std::int64_t>>({{}, 13, 48, 63, 79});
       event.severity = any<std::optional<Severity>>({{}, {}, Severity::kFatal, Severity::kWarning});
     }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "models/hardware.h"
 #include "models/rules.h"
@@ -19,9 +20,26 @@ struct BoardSpec {
 };
 using BoardSpecs = std::map<std::string, BoardSpec, std::less<>>;
 
+enum class RackKind : std::uint8_t { kCompute, kService };
+template <>
+inline constexpr auto kNames<RackKind> = names("compute", "service");
+
+/// A row of a cluster's rack file. A compute rack is one NVLink domain.
+struct Rack {
+  std::string name;
+  std::string board;
+  RackKind kind = RackKind::kCompute;
+  std::optional<double> gpus;
+  std::optional<double> watts;
+  std::vector<std::string> nodes;
+};
+
 struct ClusterSpec {
   std::optional<double> gpus;
   BoardSpecs boards;
+  std::vector<Rack> racks;
+  std::optional<double> slice_gpus;       ///< Working GPUs that a job needs of each domain.
+  double mtbi_target_gpu_hours = 98'304;  ///< Two interruptions a day on 8,192 GPUs.
 };
 
 /// Everything that figures depend on besides events and the time.
@@ -29,6 +47,7 @@ struct Site {
   Rules rules;
   HardwareCatalog hardware;
   std::map<std::string, ClusterSpec, std::less<>> clusters;
+  std::map<std::string, double, std::less<>> goodput_targets;  ///< By class.
 
   /// Null for a board that is not configured.
   const BoardSpec* find_board(std::string_view cluster, std::string_view board) const {

@@ -23,6 +23,7 @@ struct Record {
   std::int64_t offset = 0;
   std::optional<Time> timestamp;
   std::string_view payload;
+  std::string_view key;
 };
 
 /// Takes a record and returns the newest event time in it, if it has one. That time becomes its

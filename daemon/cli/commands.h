@@ -11,6 +11,7 @@
 
 #include "daemon/config/config.h"
 #include "daemon/http/message.h"
+#include "daemon/questions/question.h"
 
 namespace fleetpulse::cli {
 
@@ -33,6 +34,10 @@ struct Arguments {
   std::string listen;
   /// The options that mean what a route's parameters do, such as `cluster` and `by`.
   http::Fields parameters;
+  /// How to read `files`: the options with names of their own, then each `--set` and `--map`.
+  http::Fields source;
+  std::vector<std::string> settings;
+  std::vector<std::string> column_map;
 
   std::optional<std::int64_t> gpus;
   std::optional<double> days;
@@ -47,11 +52,15 @@ Command run;
 Command demo;
 Command ingest;
 Command send;
-Command report;
+Command decode;
 Command train;
 Command predict;
 Command simulate;
 Command rebuild;
 Command check_config;
+
+/// Every command that is a question, such as `report`.
+ExitStatus ask(const questions::Question& question, const Arguments& arguments,
+               const Config& config);
 
 }  // namespace fleetpulse::cli

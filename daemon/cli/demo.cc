@@ -13,7 +13,6 @@
 #include "daemon/cli/sources.h"
 #include "daemon/query/samples.h"
 #include "daemon/render/tables.h"
-#include "daemon/service/answers.h"
 #include "daemon/service/daemon.h"
 #include "daemon/service/kafka_clients.h"
 #include "daemon/service/process.h"
@@ -172,7 +171,7 @@ ExitStatus demo(const Arguments& arguments, const Config& config) {
   print(
       fmt::format("\n{}\n{}\nAll of this data is simulated, and its prices are made up. Ctrl-C "
                   "stops the demo and deletes it.\n",
-                  render::report_tables(service::answer_report(*snapshot, {})),
+                  render::report_tables(render::report_json(query::report(*snapshot, {}), {}, {})),
                   things_to_try(daemon->url(), *snapshot)));
   flush_results();
 

@@ -1,12 +1,11 @@
 #include "daemon/cli/commands.h"
 #include "daemon/cli/input.h"
 #include "daemon/cli/sources.h"
-#include "daemon/service/decoding.h"
 
 namespace fleetpulse::cli {
 
 ExitStatus ingest(const Arguments& arguments, const Config& config) {
-  const auto options = service::decode_options(http::Parameters(arguments.parameters), config);
+  const auto options = decode_options(arguments, config);
   const InputFiles files(arguments.files);
   LocalStore local(config, state::Store::Access::kCreate);
   Tally tally;

@@ -12,6 +12,7 @@
 #include "daemon/cli/console.h"
 #include "daemon/render/json.h"
 #include "daemon/render/text.h"
+#include "daemon/service/decoding.h"
 
 namespace fleetpulse::cli {
 namespace {
@@ -58,9 +59,24 @@ void Tally::reject(std::string_view file, std::int64_t line, std::string_view ca
   complain(fmt::format("{}:{}: {}", file, line, cause));
 }
 
+void Tally::note(std::string_view file, const pipeline::Notices& notices) {
+  for (const formats::SkipReason reason : all_values<formats::SkipReason>()) {
+    if (const std::int64_t count = notices.skipped[reason]; count > 0) {
+      skipped_ += count;
+      complain(fmt::format("{}: {} skipped: {}", file, count, formats::hint_of(reason)));
+    }
+  }
+  for (const formats::Warning& warning : notices.warnings) {
+    complain(fmt::format("{}{}: warning: {}", file,
+                         warning.line > 0 ? fmt::format(":{}", warning.line) : "",
+                         warning.message));
+  }
+}
+
 void Tally::print_summary(std::string_view verb, bool as_json) const {
   if (as_json) {
-    print(render::object_json({{"accepted", accepted_.load()}, {"rejected", rejected_.load()}}));
+    print(render::object_json(
+        {{"accepted", accepted_.load()}, {"rejected", rejected_.load()}, {"skipped", skipped_}}));
     return;
   }
   const std::string rejected = render::number(static_cast<double>(rejected_));
@@ -68,11 +84,44 @@ void Tally::print_summary(std::string_view verb, bool as_json) const {
                     rejected_ > 0 ? " and rejected " + rejected : ""));
 }
 
+formats::DecodeOptions decode_options(const Arguments& arguments, const Config& config) {
+  formats::SettingList settings;
+  const auto add = [&](const std::vector<std::string>& pairs, const char* option,
+                       const char* prefix) {
+    for (const std::string& pair : pairs) {
+      const std::size_t equals = pair.find('=');
+      if (equals == std::string::npos) {
+        throw UsageError(fmt::format("{} {} lacks an = and a value", option, pair));
+      }
+      settings.emplace_back(prefix + pair.substr(0, equals), pair.substr(equals + 1));
+    }
+  };
+  add(arguments.settings, "--set", "");
+  add(arguments.column_map, "--map", "map.");
+  try {
+    return service::decode_options(http::Parameters(arguments.source), config, settings);
+  } catch (const http::Problem& problem) {
+    throw UsageError(problem.what());
+  }
+}
+
+void decode_file(std::istream& input, const std::string& name,
+                 const formats::DecodeOptions& options, const Site& site,
+                 service::ScreeningSink::EventHandler on_event, Tally& tally) {
+  service::ScreeningSink sink(site, std::move(on_event), [&](const Rejection& rejection) {
+    tally.reject(name, rejection.line, rejection.cause);
+  });
+  formats::Decoder().decode_stream(input, options, sink);
+  tally.note(name, sink.notices());
+}
+
 void ingest_files(const InputFiles& files, const formats::DecodeOptions& options,
                   pipeline::Pipeline& pipeline, Tally& tally) {
   files.for_each([&](std::istream& input, const std::string& name) {
     const auto reject = [&](const Rejection& each) { tally.reject(name, each.line, each.cause); };
-    tally.accept(pipeline.ingest(input, options, {.source = name}, reject).accepted);
+    const pipeline::Receipt receipt = pipeline.ingest(input, options, {.source = name}, reject);
+    tally.accept(receipt.accepted);
+    tally.note(name, receipt.notices);
   });
 }
 

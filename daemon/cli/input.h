@@ -10,6 +10,7 @@
 
 #include "daemon/cli/commands.h"
 #include "daemon/pipeline/pipeline.h"
+#include "daemon/service/screening_sink.h"
 
 namespace fleetpulse::cli {
 
@@ -32,6 +33,8 @@ class Tally {
  public:
   void accept(std::int64_t events) { accepted_ += events; }
   void reject(std::string_view file, std::int64_t line, std::string_view cause);
+  /// Reports what was skipped in a file, and any warnings. One thread at a time.
+  void note(std::string_view file, const pipeline::Notices& notices);
 
   /// Prints the counts; `verb` is what was done with the events, such as "Sent".
   void print_summary(std::string_view verb, bool as_json) const;
@@ -42,7 +45,16 @@ class Tally {
  private:
   std::atomic<std::int64_t> accepted_ = 0;
   std::atomic<std::int64_t> rejected_ = 0;
+  std::int64_t skipped_ = 0;
 };
+
+/// How the command line says to read its files.
+formats::DecodeOptions decode_options(const Arguments& arguments, const Config& config);
+
+/// Decodes a file for a pipeline elsewhere, and hands on the events that it would take.
+void decode_file(std::istream& input, const std::string& name,
+                 const formats::DecodeOptions& options, const Site& site,
+                 service::ScreeningSink::EventHandler on_event, Tally& tally);
 
 void ingest_files(const InputFiles& files, const formats::DecodeOptions& options,
                   pipeline::Pipeline& pipeline, Tally& tally);

@@ -1,4 +1,6 @@
 #include <CLI/CLI.hpp>
+#include <algorithm>
+#include <functional>
 #include <iostream>
 #include <map>
 
@@ -12,6 +14,11 @@
 namespace fleetpulse::cli {
 namespace {
 
+std::string flag_for(std::string parameter) {
+  std::ranges::replace(parameter, '_', '-');
+  return "--" + parameter;
+}
+
 class CommandLine {
  public:
   CommandLine() {
@@ -22,7 +29,11 @@ class CommandLine {
         "input was rejected.");
     declare_daemons();
     declare_imports();
-    declare_report();
+    for (const questions::Question& question : questions::all()) {
+      if (!question.command.empty()) {
+        declare(question);
+      }
+    }
     declare_predictions();
     declare_upkeep();
   }
@@ -36,22 +47,29 @@ class CommandLine {
     } catch (const CLI::ParseError& error) {
       throw UsageError(explain(error));
     }
-    if (app_.get_subcommands().empty()) {
-      std::cerr << app_.help();
+    const CLI::App& chosen = innermost_command();
+    if (!commands_.contains(&chosen)) {
+      std::cerr << chosen.help();
       return ExitStatus::kWrongUsage;
     }
-    Command* const chosen = commands_.at(app_.get_subcommands().front()->get_name());
-    service::start_logging(chosen == run ? service::LogLevel::kInfo : service::LogLevel::kWarning);
-    const ExitStatus status = chosen(arguments_, configuration());
+    service::start_logging(chosen.get_name() == "run" ? service::LogLevel::kInfo
+                                                      : service::LogLevel::kWarning);
+    const ExitStatus status = commands_.at(&chosen)(arguments_, configuration());
     flush_results();
     return status;
   }
 
  private:
-  /// Begins a command, to which the calls below add options.
-  void command(const std::string& name, Command* function, const std::string& summary) {
-    commands_[name] = function;
-    current_ = app_.add_subcommand(name, summary);
+  /// Begins a command, to which the calls below add options. `plan power` is one within `plan`.
+  void command(std::string_view name, std::function<Command> function, std::string_view summary) {
+    CLI::App* parent = &app_;
+    if (constexpr std::string_view kPlan = "plan "; name.starts_with(kPlan)) {
+      plan_ = plan_ != nullptr ? plan_ : app_.add_subcommand("plan", "Work out what to do");
+      parent = plan_;
+      name.remove_prefix(kPlan.size());
+    }
+    current_ = parent->add_subcommand(std::string(name), std::string(summary));
+    commands_[current_] = std::move(function);
     option("--config", "FILE", arguments_.config_file, "The configuration, in TOML");
   }
 
@@ -61,8 +79,10 @@ class CommandLine {
     return current_->add_option(name, value, help)->type_name(placeholder);
   }
 
-  void parameter(const std::string& name, const std::string& placeholder, const std::string& help) {
-    option("--" + name, placeholder, arguments_.parameters[name], help);
+  void parameter(const questions::Parameter& parameter, http::Fields& into) {
+    const std::string name(parameter.name);
+    option(flag_for(name), std::string(parameter.placeholder), into[name],
+           std::string(parameter.help));
   }
 
   void json() { current_->add_flag("--json", arguments_.json, "Print JSON"); }
@@ -75,7 +95,17 @@ class CommandLine {
   }
 
   CLI::Option* event_files() {
-    parameter("format", "FORMAT", "json or csv, if it should not be detected");
+    const auto setting = [this](const questions::Parameter& each) {
+      parameter(each, arguments_.source);
+    };
+    setting(
+        {"format", "FORMAT", "Such as json, csv, sacct or kernel, if it should not be detected"});
+    setting({"source", "NAME", "Read files as the configuration's [sources.NAME] says"});
+    setting({"time_zone", "ZONE", "Of times that have none, such as Europe/Paris"});
+    option("--map", "FIELD=COLUMN", arguments_.column_map, "The CSV column that holds a field")
+        ->allow_extra_args(false);
+    option("--set", "KEY=VALUE", arguments_.settings, "Any other setting of a source")
+        ->allow_extra_args(false);
     return option("FILE", "", arguments_.files, "Files of events; - is stdin");
   }
 
@@ -90,7 +120,8 @@ class CommandLine {
     brokers();
     data_dir();
     listen();
-    parameter("clock", "wall|event", "Take now from the machine (default), or the newest event");
+    parameter({"clock", "wall|event", "Take now from the machine (default), or the newest event"},
+              arguments_.parameters);
 
     command("demo", demo, "Run the daemon on a simulated fleet, with nothing to set up");
     listen();
@@ -100,31 +131,34 @@ class CommandLine {
 
   void declare_imports() {
     const auto input = [this] {
-      event_files()->required();
-      parameter("cluster", "NAME", "The cluster of events that name none");
+      parameter({"cluster", "NAME", "The cluster of events that name none"}, arguments_.source);
+      parameter({"job", "ID", "The job of a training log"}, arguments_.source);
+      parameter({"node", "NAME", "The host of a kernel log that names none"}, arguments_.source);
       json();
+      return event_files();
     };
     command("ingest", ingest, "Load files into a store that no daemon holds");
     data_dir();
-    input();
+    input()->required();
 
     command("send", send, "Publish files to Kafka or to a running daemon");
     brokers();
     url();
+    input()->required();
+
+    command("decode", decode, "Print the native events that files, or stdin, yield");
     input();
   }
 
-  void declare_report() {
-    command("report", report, "Show goodput, MTBI and stranded power");
-    event_files();
+  void declare(const questions::Question& question) {
+    command(question.command, std::bind_front(ask, std::cref(question)), question.summary);
+    for (const questions::Parameter& each : question.parameters) {
+      parameter(each, arguments_.parameters);
+    }
     data_dir();
     url();
-    parameter("cluster", "NAME", "Only this cluster");
-    parameter("job", "ID", "Only this job");
-    parameter("from", "TIME", "Where the range begins, such as 2026-03-01");
-    parameter("to", "TIME", "Where it ends; both are rounded outward to whole hours");
-    parameter("by", "KEY", "Group by cluster, hardware, class, team, user, run, job, hour or day");
     json();
+    event_files();
   }
 
   void declare_predictions() {
@@ -153,11 +187,21 @@ class CommandLine {
     json();
   }
 
+  const CLI::App& innermost_command() const {
+    const CLI::App* scope = &app_;
+    while (!scope->get_subcommands().empty()) {
+      scope = scope->get_subcommands().front();
+    }
+    return *scope;
+  }
+
   /// CLI11's complaint, with the nearest command or option to one that it did not know.
   std::string explain(const CLI::ParseError& error) const {
-    const bool has_command = !app_.get_subcommands().empty();
-    const CLI::App& scope = has_command ? *app_.get_subcommands().front() : app_;
-    const std::string help = has_command ? scope.get_name() + " --help" : "--help";
+    const CLI::App& scope = innermost_command();
+    std::string help = "--help";
+    for (const CLI::App* within = &scope; within != &app_; within = within->get_parent()) {
+      help.insert(0, within->get_name() + ' ');
+    }
     const std::vector<std::string> unknown = app_.remaining(/*recurse=*/true);
     if (unknown.empty()) {
       return std::string(error.what()) + " (see fleetpulse " + help + ")";
@@ -192,7 +236,8 @@ class CommandLine {
   CLI::App app_{"Goodput, MTBI, stranded power and throughput predictions for GPU training fleets.",
                 "fleetpulse"};
   CLI::App* current_ = nullptr;
-  std::map<std::string, Command*> commands_;
+  CLI::App* plan_ = nullptr;
+  std::map<const CLI::App*, std::function<Command>> commands_;
   Arguments arguments_;
 };
 
@@ -215,7 +260,7 @@ ExitStatus execute(int argc, char** argv) {
   } catch (const http::Problem& problem) {
     const bool is_about_option = problem.status() == http::kBadRequest && !problem.field().empty();
     return is_about_option
-               ? fail(ExitStatus::kWrongUsage, "--" + problem.field() + ": " + problem.what())
+               ? fail(ExitStatus::kWrongUsage, flag_for(problem.field()) + ": " + problem.what())
                : fail(ExitStatus::kFailed, problem.what());
   } catch (const std::exception& error) {
     return fail(ExitStatus::kFailed, error.what());

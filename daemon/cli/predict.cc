@@ -14,7 +14,7 @@ namespace {
 
 using Predictor = std::function<predict::Reply(const std::string& request)>;
 
-predict::Reply ask(RemoteDaemon& daemon, const std::string& request) {
+predict::Reply ask_daemon(RemoteDaemon& daemon, const std::string& request) {
   try {
     const std::string body =
         daemon.ask({.method = "POST", .target = "/v1/predict", .body = request});
@@ -66,7 +66,7 @@ ExitStatus predict(const Arguments& arguments, const Config& config) {
   const InputFiles files(arguments.files.empty() ? std::vector<std::string>{"-"} : arguments.files);
   if (!arguments.url.empty()) {
     RemoteDaemon daemon(arguments.url);
-    return answer_each_line(files, std::bind_front(ask, std::ref(daemon)), arguments.json);
+    return answer_each_line(files, std::bind_front(ask_daemon, std::ref(daemon)), arguments.json);
   }
   LocalStore local(config, state::Store::Access::kReadOnly);
   const auto predictor = predictor_on(local.pipeline.publish(), config);

@@ -1,7 +1,6 @@
 #include "daemon/cli/commands.h"
 #include "daemon/cli/input.h"
 #include "daemon/cli/uploader.h"
-#include "daemon/service/decoding.h"
 #include "daemon/service/kafka_clients.h"
 #include "daemon/service/screening_sink.h"
 
@@ -14,9 +13,7 @@ using service::ScreeningSink;
 class Sender {
  public:
   Sender(const Arguments& arguments, const Config& config)
-      : config_(config),
-        options_(service::decode_options(http::Parameters(arguments.parameters), config)),
-        files_(arguments.files) {}
+      : config_(config), options_(decode_options(arguments, config)), files_(arguments.files) {}
 
   void to_daemon(const std::string& url) {
     RemoteDaemon daemon(url);
@@ -43,16 +40,12 @@ class Sender {
 
  private:
   void decode(std::istream& input, const std::string& name, ScreeningSink::EventHandler send) {
-    ScreeningSink sink(config_.site, std::move(send), [&](const Rejection& rejection) {
-      tally_.reject(name, rejection.line, rejection.cause);
-    });
-    decoder_.decode_stream(input, options_, sink);
+    decode_file(input, name, options_, config_.site, std::move(send), tally_);
   }
 
   const Config& config_;
   const formats::DecodeOptions options_;
   const InputFiles files_;
-  formats::Decoder decoder_;
   Tally tally_;
 };
 

@@ -12,6 +12,7 @@
 #include "connectors/formats/text.h"
 #include "connectors/formats/time_parser.h"
 #include "daemon/config/section.h"
+#include "daemon/config/tables.h"
 
 namespace fleetpulse {
 namespace {
@@ -20,7 +21,6 @@ using config::Bounds;
 using config::Section;
 using formats::quote;
 
-constexpr Bounds kGpus{0, formats::kMaxGpus};
 constexpr Bounds kUpToADay{0, to_seconds(kDay)};
 constexpr Bounds kAnyLength{1, to_seconds(formats::kMaxSpan)};
 constexpr std::size_t kMaxTopicLength = 249;
@@ -165,38 +165,6 @@ void read_hardware(Section& section, HardwareCatalog& catalog) {
   }
 }
 
-void read_cluster(Section& section, Config& config) {
-  ClusterSpec& cluster = config.site.clusters[section.name()];
-  cluster.gpus = section.number("gpus", kGpus);
-  if (const auto racks = section.path("racks")) {
-    config.rack_files[section.name()] = *racks;
-  }
-  section.named_tables("boards", [&](Section& board) {
-    cluster.boards[board.name()] = {
-        .limit_watts = board.number("limit_watts", {1, formats::kMaxWatts}),
-        .gpus = board.number("gpus", kGpus),
-        .free_positions = board.whole_number("free_positions", {0, 1e6})};
-  });
-}
-
-Budget read_budget(Section& section) {
-  Budget budget{.team = section.text("team").value_or(""),
-                .cluster = section.text("cluster").value_or(""),
-                .weight = section.number("weight", {0, 1e9}),
-                .gpu_hours = section.number("gpu_hours", {0, 1e12}),
-                .period = section.text("period").value_or(""),
-                .from = section.time("from")};
-  section.reject_unknown_keys();  // A misspelt key is the better explanation of a missing one.
-  if (budget.team.empty()) {
-    section.fail("team", "is missing");
-  }
-  if (budget.weight.has_value() == budget.gpu_hours.has_value() ||
-      budget.gpu_hours.has_value() == budget.period.empty()) {
-    section.fail("", "needs either weight, or gpu_hours and period, for " + quote(budget.team));
-  }
-  return budget;
-}
-
 }  // namespace
 
 Config load_config(const std::filesystem::path& file) {
@@ -212,9 +180,13 @@ Config load_config(const std::filesystem::path& file) {
     top.table("rules", [&](Section& section) { read_rules(section, site.rules); });
     top.named_tables("xids", [&](Section& section) { read_xid(section, site.rules); });
     top.named_tables("hardware", [&](Section& section) { read_hardware(section, site.hardware); });
-    top.named_tables("clusters", [&](Section& section) { read_cluster(section, config); });
-    top.listed_tables("budgets",
-                      [&](Section& section) { config.budgets.push_back(read_budget(section)); });
+    top.named_tables("clusters", [&](Section& section) { config::read_cluster(section, config); });
+    top.named_tables("classes", [&](Section& section) {
+      if (const auto target = section.number("goodput_target", {0, 1})) {
+        site.goodput_targets[section.name()] = *target;
+      }
+    });
+    config::read_budgets(top, config);
   });
   return config;
 }

@@ -1,6 +1,6 @@
 #include "daemon/metrics/fleet.h"
 
-#include "daemon/query/windows.h"
+#include "daemon/metrics/subjects.h"
 #include "models/reliability/mtbi.h"
 
 namespace fleetpulse::metrics {
@@ -13,6 +13,7 @@ constexpr Metric kAttemptsOpen{"attempts_open", "Attempts that have not ended: r
 constexpr Metric kGoodput{"goodput_ratio", "Productive share of the GPU time that was reported."};
 constexpr Metric kClusterGoodput{"cluster_goodput_ratio",
                                  "Productive share of the cluster's GPU time that was reported."};
+constexpr Metric kGoodputTarget{"goodput_target_ratio", "The goodput that the class should reach."};
 constexpr Metric kCoverage{"goodput_coverage_ratio",
                            "Share of allocated GPU time for which progress was reported."};
 constexpr Metric kEstimated{"cluster_goodput_estimated_ratio",
@@ -21,14 +22,6 @@ constexpr Metric kInterruptions{"interruptions", "Unplanned stops of jobs in the
 constexpr Metric kFaults{"faults_total", "Distinct faults learned of since the daemon started."};
 constexpr Metric kAttemptsEnded{"attempts_ended_total",
                                 "Ends of attempts learned of since the daemon started."};
-constexpr Metric kStranded{"stranded_power_watts",
-                           "Headroom left unusable once the tightest switchboard is full."};
-constexpr Metric kStrandedRatio{"stranded_power_ratio",
-                                "Stranded power as a share of the switchboards' limits."};
-constexpr Metric kBoardPower{"switchboard_power_watts", "The switchboard's latest reading."};
-constexpr Metric kBoardLimit{"switchboard_limit_watts", "The switchboard's limit."};
-constexpr Metric kBoardLastReading{"switchboard_last_reading_timestamp_seconds",
-                                   "Event time of the switchboard's latest reading."};
 constexpr Metric kLastEvent{"last_event_timestamp_seconds", "Time of the feed's newest event."};
 
 struct MtbiMetrics {
@@ -79,11 +72,6 @@ void add_hardware(const Labels& labels, const goodput::Totals& totals, Families&
   add_mtbi(kMtbi, labels, totals, families);
 }
 
-void add_stranding(const Labels& labels, const power::Stranding& power, Families& families) {
-  families.add(kStranded, labels, power.stranded_watts);
-  families.add(kStrandedRatio, labels, power.stranded_ratio);
-}
-
 void add_window(const Labels& labels, const query::WindowFigures& window, Families& families) {
   std::map<std::string, goodput::Totals> by_hardware;
   for (const auto& [key, totals] : window.totals) {
@@ -99,7 +87,6 @@ void add_window(const Labels& labels, const query::WindowFigures& window, Famili
   families.add(kCoverage, labels, whole.coverage());
   families.add(kEstimated, labels, whole.estimated_goodput());
   add_mtbi(kClusterMtbi, labels, whole, families);
-  add_stranding(labels, window.power, families);
 }
 
 void add_present(const Labels& cluster, const query::ClusterFigures& figures, Families& families) {
@@ -113,13 +100,6 @@ void add_present(const Labels& cluster, const query::ClusterFigures& figures, Fa
   }
   families.add(kAttemptsOpen, cluster.with("state", "running"), figures.attempts_running);
   families.add(kAttemptsOpen, cluster.with("state", "silent"), figures.attempts_silent);
-  add_stranding(cluster.with("window", "now"), figures.power_now, families);
-  for (const power::BoardLoad& board : figures.power_now.boards) {
-    const Labels labels = cluster.with("board", board.board);
-    families.add(kBoardPower, labels, board.last_watts);
-    families.add(kBoardLimit, labels, board.limit_watts);
-    families.add_time(kBoardLastReading, labels, board.last_reading);
-  }
 }
 
 void add_counters(const Labels& cluster, const pipeline::ClusterCounters& counters,
@@ -148,11 +128,17 @@ void add_fleet(const pipeline::Snapshot& snapshot, Families& families) {
                  families);
     }
     add_present(cluster, figures, families);
+    for (const auto add_subject : {add_reliability, add_power, add_budgets}) {
+      add_subject({snapshot, name, figures, cluster}, families);
+    }
     add_counters(cluster, known.counters, families);
     for (const Feed feed : all_values<Feed>()) {
       families.add_time(kLastEvent, cluster.with("feed", name_of(feed)),
                         known.info.last_event[feed]);
     }
+  }
+  for (const auto& [job_class, target] : snapshot.site->goodput_targets) {
+    families.add(kGoodputTarget, Labels{}.with("class", job_class), target);
   }
   // So that `increase` sees a configured cluster's first fault.
   for (const auto& [name, spec] : snapshot.site->clusters) {

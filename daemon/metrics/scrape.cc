@@ -5,12 +5,15 @@
 
 #include "daemon/metrics/families.h"
 #include "daemon/metrics/fleet.h"
+#include "daemon/metrics/subjects.h"
 
 namespace fleetpulse::metrics {
 namespace {
 
 constexpr Metric kEvents{"events_total", "Events accepted, duplicates included."};
 constexpr Metric kRejected{"events_rejected_total", "Input that could not be used."};
+constexpr Metric kSkipped{"input_skipped_total", "Sound records that yield no event."};
+constexpr Metric kWarnings{"input_warnings_total", "Inputs that were used, but need a look."};
 constexpr Metric kLag{"consumer_lag_messages", "Messages in Kafka that are not read yet."};
 constexpr Metric kConnected{"kafka_connected", "1 while a broker answers."};
 constexpr Metric kLost{"kafka_messages_lost_total", "Messages that left Kafka unread."};
@@ -21,11 +24,6 @@ constexpr Metric kReady{"ready", "1 while /readyz answers 200."};
 constexpr Metric kAsOf{"as_of_timestamp_seconds", "The time that the figures take as now."};
 constexpr Metric kLastCommit{"last_commit_timestamp_seconds",
                              "When the store last held everything that had been read."};
-constexpr Metric kTrainedAt{"model_trained_timestamp_seconds",
-                            "When the throughput model that serves was trained."};
-constexpr Metric kModelRows{"model_rows", "Runs that the throughput model learned from."};
-constexpr Metric kTrainings{"model_trainings_total", "Trainings attempted."};
-constexpr Metric kTrainingFailures{"model_training_failures_total", "Trainings that failed."};
 
 void add_input(const pipeline::InputCounters& counters, Families& families) {
   for (std::size_t index = 0; index < kEventTypes.size(); ++index) {
@@ -33,6 +31,12 @@ void add_input(const pipeline::InputCounters& counters, Families& families) {
   }
   for (const RejectReason reason : all_values<RejectReason>()) {
     families.add(kRejected, Labels{}.with("reason", name_of(reason)), counters.rejected[reason]);
+  }
+  for (const formats::SkipReason reason : all_values<formats::SkipReason>()) {
+    families.add(kSkipped, Labels{}.with("reason", name_of(reason)), counters.skipped[reason]);
+  }
+  for (const formats::WarningKind kind : all_values<formats::WarningKind>()) {
+    families.add(kWarnings, Labels{}.with("kind", name_of(kind)), counters.warnings[kind]);
   }
 }
 
@@ -42,15 +46,6 @@ void add_kafka(const kafka::ConsumerStatus& status, Families& families) {
   families.add(kRewound, {}, status.partitions_rewound);
   for (const auto& [topic, messages] : status.lag_messages) {
     families.add(kLag, Labels{}.with("topic", topic), messages);
-  }
-}
-
-void add_model(const predict::Status& model, Families& families) {
-  families.add(kTrainings, {}, model.trainings);
-  families.add(kTrainingFailures, {}, model.failures);
-  if (!model.version.empty()) {
-    families.add_time(kTrainedAt, {}, model.trained_at);
-    families.add(kModelRows, {}, model.rows);
   }
 }
 
@@ -65,7 +60,7 @@ class Collector : public prometheus::Collectable {
     Families families;
     add_fleet(snapshot_, families);
     add_input(snapshot_.counters, families);
-    add_model(health_.model, families);
+    add_predictions(health_, families);
     if (health_.kafka) {
       add_kafka(*health_.kafka, families);
     }

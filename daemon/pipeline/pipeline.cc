@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "connectors/formats/settings.h"
 #include "daemon/pipeline/fleet_fold.h"
 #include "state/schema.h"
 
@@ -75,6 +76,16 @@ class Pipeline::Impl {
       commit_if_large();
     }
 
+    void skip(formats::SkipReason reason) override {
+      ++receipt_.notices.skipped[reason];
+      ++pipeline_.counters_.skipped[reason];
+    }
+
+    void warn(const formats::Warning& warning) override {
+      receipt_.notices.warnings.push_back(warning);
+      ++pipeline_.counters_.warnings[warning.kind];
+    }
+
     const Receipt& receipt() const { return receipt_; }
 
    private:
@@ -118,14 +129,15 @@ class Pipeline::Impl {
   }
 
   void replay_journal() {
-    state::kJournal.scan(store_.snapshot(), state::kJournal.under(kNoCluster),
-                         [&](std::int64_t id, const state::JournalEntry& entry) {
-                           const auto format = from_name<formats::Format>(entry.format);
-                           ingest_entry(id, entry.bytes,
-                                        {entry.arrival, entry.cluster, entry.time_zone,
-                                         format.value_or(formats::Format::kAuto)},
-                                        {});
-                         });
+    state::kJournal.scan(
+        store_.snapshot(), state::kJournal.under(kNoCluster),
+        [&](std::int64_t id, const state::JournalEntry& entry) {
+          ingest_entry(id, entry.bytes,
+                       formats::configure({entry.arrival, entry.cluster, entry.time_zone,
+                                           from_name<formats::Format>(entry.format).value()},
+                                          formats::parse_settings(entry.source_settings)),
+                       {});
+        });
   }
 
   state::Store& store_;
@@ -164,7 +176,8 @@ Receipt Pipeline::ingest_journaled(std::string_view bytes, const formats::Decode
   impl_->store_.write_through(
       state::kJournal.key(kNoCluster, id),
       state::encode(state::JournalEntry{std::string{bytes}, options.arrival, options.cluster,
-                                        options.time_zone, std::string{name_of(options.format)}}));
+                                        options.time_zone, std::string{name_of(options.format)},
+                                        formats::save_source(options)}));
   return impl_->ingest_entry(id, bytes, options, on_rejection);
 }
 

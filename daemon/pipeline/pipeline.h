@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "connectors/formats/decoder.h"
+#include "daemon/pipeline/notices.h"
 #include "daemon/pipeline/snapshot.h"
 #include "events/log_position.h"
 #include "models/throughput/sample.h"
@@ -23,6 +24,7 @@ struct Receipt {
   std::int64_t accepted = 0;
   std::int64_t rejected = 0;
   std::optional<Time> newest_event;
+  Notices notices;
 };
 
 using RejectionHandler = std::function<void(const Rejection&)>;

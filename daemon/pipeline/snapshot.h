@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "connectors/formats/notices.h"
 #include "events/event.h"
 #include "events/rejection.h"
 #include "models/site.h"
@@ -30,6 +31,8 @@ struct ClusterCounters {
 struct InputCounters {
   std::array<std::int64_t, kEventTypes.size()> events{};
   EnumMap<RejectReason, std::int64_t> rejected;
+  EnumMap<formats::SkipReason, std::int64_t> skipped;
+  EnumMap<formats::WarningKind, std::int64_t> warnings;
 };
 
 struct ClusterSnapshot {

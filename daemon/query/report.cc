@@ -20,23 +20,6 @@ bool covers(const ReportQuery& query, const std::string& cluster) {
   return !query.cluster || *query.cluster == cluster;
 }
 
-TimeRange range_of(const pipeline::Snapshot& snapshot, const ReportQuery& query) {
-  Time first = snapshot.now;
-  Time last = snapshot.now;
-  for (const auto& [name, cluster] : snapshot.clusters) {
-    if (covers(query, name)) {
-      first = std::min(first, cluster.info.first_time);
-      last = std::max(last, cluster.info.last_time());
-    }
-  }
-  TimeRange range{floor_to(query.from.value_or(first), kHour),
-                  query.to ? ceil_to(*query.to, kHour) : floor_to(last, kHour) + kHour};
-  if (range.empty()) {
-    range.from = range.to = query.from ? range.from : range.to;
-  }
-  return range;
-}
-
 /// Adds up a report, cluster by cluster.
 class ReportBuilder {
  public:
@@ -236,6 +219,23 @@ class ReportBuilder {
 };
 
 }  // namespace
+
+TimeRange range_of(const pipeline::Snapshot& snapshot, const ReportQuery& query) {
+  Time first = snapshot.now;
+  Time last = snapshot.now;
+  for (const auto& [name, cluster] : snapshot.clusters) {
+    if (covers(query, name)) {
+      first = std::min(first, cluster.info.first_time);
+      last = std::max(last, cluster.info.last_time());
+    }
+  }
+  TimeRange range{floor_to(query.from.value_or(first), kHour),
+                  query.to ? ceil_to(*query.to, kHour) : floor_to(last, kHour) + kHour};
+  if (range.empty()) {
+    range.from = range.to = query.from ? range.from : range.to;
+  }
+  return range;
+}
 
 Report report(const pipeline::Snapshot& snapshot, const ReportQuery& query) {
   ReportBuilder builder{snapshot, query};

@@ -64,6 +64,9 @@ struct Report {
   std::vector<std::string> clusters_without_fault_feed;
 };
 
+/// The whole hours that the query covers.
+TimeRange range_of(const pipeline::Snapshot& snapshot, const ReportQuery& query);
+
 /// Goodput, interruptions, faults and power. A cluster or job that is not known gives an empty
 /// report.
 Report report(const pipeline::Snapshot& snapshot, const ReportQuery& query);

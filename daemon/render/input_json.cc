@@ -44,7 +44,10 @@ std::string rejected_json(const query::RejectedPage& page, const std::optional<s
 std::string acknowledgement_json(const Acknowledgement& acknowledgement) {
   return to_line({{"accepted", acknowledgement.accepted},
                   {"rejected", acknowledgement.rejected},
-                  {"errors", array_of(acknowledgement.errors, error_of)}});
+                  {"errors", array_of(acknowledgement.errors, error_of)},
+                  {"skipped", nonzero_counts(acknowledgement.notices.skipped)},
+                  {"warnings", array_of(acknowledgement.notices.warnings,
+                                        std::mem_fn(&formats::Warning::message))}});
 }
 
 Acknowledgement parse_acknowledgement(std::string_view json) {

@@ -13,6 +13,7 @@
 #include <variant>
 #include <vector>
 
+#include "daemon/pipeline/notices.h"
 #include "daemon/query/jobs.h"
 #include "daemon/query/rejected.h"
 #include "daemon/query/report.h"
@@ -39,6 +40,7 @@ struct Acknowledgement {
   std::int64_t accepted = 0;
   std::int64_t rejected = 0;
   std::vector<Rejection> errors;  ///< The first of those rejected. JSON omits their text.
+  pipeline::Notices notices;      ///< Written, and not read back.
 };
 
 std::string acknowledgement_json(const Acknowledgement& acknowledgement);

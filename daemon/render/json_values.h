@@ -47,6 +47,17 @@ Json array_of(const Items& items, const Convert& convert) {
   return array;
 }
 
+template <class Enum>
+Json nonzero_counts(const EnumMap<Enum, std::int64_t>& counts) {
+  Json object = Json::object();
+  for (const Enum value : all_values<Enum>()) {
+    if (counts[value] != 0) {
+      object[std::string(name_of(value))] = counts[value];
+    }
+  }
+  return object;
+}
+
 inline std::string to_line(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }

@@ -7,17 +7,6 @@ namespace {
 
 using goodput::to_gpu_hours;
 
-template <class Enum>
-Json nonzero_counts(const EnumMap<Enum, std::int64_t>& counts) {
-  Json object = Json::object();
-  for (const Enum value : all_values<Enum>()) {
-    if (counts[value] != 0) {
-      object[std::string(name_of(value))] = counts[value];
-    }
-  }
-  return object;
-}
-
 void add_reliability(const goodput::Totals& totals, Json& object) {
   const double gpu_hours = to_gpu_hours(totals.allocated);
   const auto add_scope = [&](const char* scope, std::int64_t interruptions) {

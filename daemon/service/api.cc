@@ -3,12 +3,13 @@
 #include <absl/strings/match.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "connectors/formats/text.h"
 #include "daemon/metrics/scrape.h"
 #include "daemon/render/text.h"
-#include "daemon/service/answers.h"
 #include "daemon/service/decoding.h"
 #include "daemon/service/log.h"
 #include "daemon/service/process.h"
@@ -68,49 +69,48 @@ Api::Api(const Config& config, const Latest& latest, const predict::Service& pre
     : config_(config), latest_(latest), predictor_(predictor), intake_(intake) {}
 
 http::Router Api::router() {
-  const auto report = [this](const pipeline::Snapshot& snapshot, const http::Parameters& given) {
-    return answer_report(snapshot, parse_report_query(given, config_.time_zone));
-  };
   const auto metrics = [this](const Call& /*call*/, const Responder& respond) {
     answer_on(scrapes_, [this] { return scrape(); }, respond);
   };
   const auto models = [this] { return Response{.body = predictor_.describe_models() + '\n'}; };
 
   http::Router router;
-  const auto get = [&](const char* path, std::vector<std::string_view> query, const char* summary,
-                       http::Handler handler) {
-    router.add({"GET", path, std::move(query), summary, std::move(handler)});
+  const auto get = [&](std::string_view path, std::vector<std::string_view> query,
+                       std::string_view summary, http::Handler handler) {
+    router.add(
+        {"GET", std::string(path), std::move(query), std::string(summary), std::move(handler)});
   };
-  get("/healthz", {}, "whether it is alive", at_once([] { return plain_text("ok\n"); }));
-  get("/readyz", {}, "whether it has caught up", at_once([this] { return readiness(); }));
-  get("/metrics", {}, "for Prometheus", metrics);
-  get("/v1/report", {"cluster", "job", "from", "to", "by"}, "goodput, MTBI and stranded power",
-      asking(report));
-  get("/v1/jobs", {"cluster", "state", "team", "limit", "after_cluster", "after_job"},
-      "a page of jobs", asking(answer_jobs));
-  get("/v1/jobs/{cluster}/{job}", {"points"}, "attempts, interruptions and throughput",
-      asking(answer_job));
-  get("/v1/power", {"cluster"}, "switchboards, now and by window", asking(answer_power));
-  get("/v1/rejected", {"limit", "before"}, "input that could not be used", asking(answer_rejected));
-  get("/v1/models", {}, "the models behind predictions", at_once(models));
+  get("/healthz", {}, "Say that it is alive", at_once([] { return plain_text("ok\n"); }));
+  get("/readyz", {}, "Say whether it has caught up", at_once([this] { return readiness(); }));
+  get("/metrics", {}, "Give Prometheus its metrics", metrics);
+  for (const questions::Question& question : questions::all()) {
+    std::vector<std::string_view> names;
+    std::ranges::transform(question.parameters, std::back_inserter(names),
+                           &questions::Parameter::name);
+    get(question.path, std::move(names), question.summary, asking(question));
+  }
+  get("/v1/models", {}, "Describe the models behind predictions", at_once(models));
   router.add({"POST",
               "/v1/predict",
               {},
-              "rank hardware for a job",
+              "Rank hardware for a job",
               std::bind_front(&Api::post_predict, this)});
   router.add({"POST",
               "/v1/events",
-              {"cluster", "format"},
-              "send events",
+              {"cluster", "format", "source", "job", "node", "time_zone"},
+              "Take events",
               std::bind_front(&Api::post_events, this)});
-  get("/", {}, "this index", at_once([index = index_of(router)] { return plain_text(index); }));
+  get("/", {}, "Show this index",
+      at_once([index = index_of(router)] { return plain_text(index); }));
   return router;
 }
 
-http::Handler Api::asking(Question question) {
-  return [this, question = std::move(question)](const Call& call, const Responder& respond) {
-    const auto answer = [this, question, parameters = call.parameters] {
-      return Response{.body = question(*latest_.get()->snapshot, parameters)};
+http::Handler Api::asking(const questions::Question& question) {
+  return [this, &question](const Call& call, const Responder& respond) {
+    const auto answer = [this, &question, parameters = call.parameters] {
+      const auto publication = latest_.get();
+      return Response{
+          .body = question.answer({*publication->snapshot, parameters, config_, &predictor_})};
     };
     answer_on(queries_, answer, respond);
   };

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
 
 #include "daemon/config/config.h"
 #include "daemon/http/router.h"
 #include "daemon/predict/service.h"
+#include "daemon/questions/question.h"
 #include "daemon/service/intake.h"
 #include "daemon/service/publication.h"
 #include "daemon/service/worker_pool.h"
@@ -23,10 +23,8 @@ class Api {
   http::Router router();
 
  private:
-  using Question = std::function<std::string(const pipeline::Snapshot&, const http::Parameters&)>;
-
   /// Puts the question to the latest snapshot, on a worker.
-  http::Handler asking(Question question);
+  http::Handler asking(const questions::Question& question);
 
   void post_events(http::Call call, const http::Responder& respond);
   void post_predict(http::Call call, const http::Responder& respond);

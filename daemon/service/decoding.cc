@@ -1,29 +1,47 @@
 #include "daemon/service/decoding.h"
 
-#include <fmt/core.h>
+#include <vector>
 
-#include "connectors/formats/limits.h"
-#include "connectors/formats/text.h"
 #include "daemon/service/process.h"
 
 namespace fleetpulse::service {
+namespace {
 
-formats::DecodeOptions decode_options(const http::Parameters& parameters, const Config& config) {
-  formats::DecodeOptions options{
-      .arrival = wall_clock(),
-      .cluster = parameters.text("cluster").value_or(std::string(kDefaultCluster)),
-      .time_zone = config.time_zone,
-      .format = parameters.choice<formats::Format>("format").value_or(formats::Format::kAuto)};
-  // An event's own names are trimmed, and this one must be read back the same from Kafka.
-  options.cluster = formats::trim(std::string(options.cluster));
-  if (options.cluster.empty() || options.cluster.size() > formats::kMaxNameBytes ||
-      !formats::is_utf8(options.cluster)) {
-    throw http::Problem(
-        http::kBadRequest,
-        fmt::format("a cluster's name is 1 to {} bytes of UTF-8", formats::kMaxNameBytes),
-        "cluster");
+formats::SettingList configured_source(const std::string& name, const Config& config) {
+  if (const auto source = config.sources.find(name); source != config.sources.end()) {
+    return source->second;
   }
-  return options;
+  std::vector<std::string_view> known;
+  known.reserve(config.sources.size());
+  for (const auto& [each, settings] : config.sources) {
+    known.emplace_back(each);
+  }
+  throw http::Problem(
+      http::kBadRequest,
+      "the configuration has no [sources." + name + "]" + http::suggestion(name, known), "source");
+}
+
+}  // namespace
+
+formats::DecodeOptions decode_options(const http::Parameters& parameters, const Config& config,
+                                      const formats::SettingList& more) {
+  formats::SettingList settings;
+  if (const auto source = parameters.text("source")) {
+    settings = configured_source(*source, config);
+  }
+  for (const char* key : {"format", "cluster", "job", "node", "time_zone"}) {
+    if (auto value = parameters.text(key)) {
+      settings.emplace_back(key, *std::move(value));
+    }
+  }
+  settings.insert(settings.end(), more.begin(), more.end());
+  try {
+    formats::DecodeOptions options = source_options(config, std::move(settings));
+    options.arrival = wall_clock();
+    return options;
+  } catch (const formats::SettingError& error) {
+    throw http::Problem(http::kBadRequest, error.what(), std::string(error.key()));
+  }
 }
 
 }  // namespace fleetpulse::service

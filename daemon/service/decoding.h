@@ -6,7 +6,9 @@
 
 namespace fleetpulse::service {
 
-/// How to read input that arrives now, given its `cluster` and `format`. Throws an http::Problem.
-formats::DecodeOptions decode_options(const http::Parameters& parameters, const Config& config);
+/// How to read input that arrives now. The configured `source`, if one is named, comes first; then
+/// `format`, `cluster`, `job`, `node` and `time_zone`; then `more`. Throws an http::Problem.
+formats::DecodeOptions decode_options(const http::Parameters& parameters, const Config& config,
+                                      const formats::SettingList& more = {});
 
 }  // namespace fleetpulse::service

@@ -35,6 +35,7 @@ void Forwarder::forward(Submission submission) {
       [&](const Rejection& rejection) { outcome.count(rejection); });
   decoder_.decode(std::exchange(submission.body, {}), submission.options, sink);
   outcome.acknowledgement.accepted = std::ssize(messages);
+  outcome.acknowledgement.notices = sink.notices();
 
   auto on_delivery = [this, sent = std::move(submission),
                       result = std::move(outcome)](std::optional<std::string> failure) mutable {

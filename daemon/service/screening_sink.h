@@ -28,11 +28,16 @@ class ScreeningSink : public formats::EventSink {
   }
 
   void reject(Rejection&& rejection) override { on_rejection_(rejection); }
+  void skip(formats::SkipReason reason) override { ++notices_.skipped[reason]; }
+  void warn(const formats::Warning& warning) override { notices_.warnings.push_back(warning); }
+
+  const pipeline::Notices& notices() const { return notices_; }
 
  private:
   const Site& site_;
   EventHandler on_event_;
   pipeline::RejectionHandler on_rejection_;
+  pipeline::Notices notices_;
 };
 
 }  // namespace fleetpulse::service

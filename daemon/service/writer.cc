@@ -25,8 +25,7 @@ Writer::Writer(const Config& config, state::Store& store, pipeline::ThroughputOb
     : config_(config),
       latest_(latest),
       on_failure_(std::move(on_failure)),
-      pipeline_(store, config.site, std::move(observer)),
-      record_options_{.time_zone = config.time_zone} {
+      pipeline_(store, config.site, std::move(observer)) {
   if (!config.kafka.brokers.empty()) {
     blaming_configuration(
         [&] { consumer_.emplace(config.kafka, pipeline_.committed_positions(), log); });
@@ -114,11 +113,11 @@ bool Writer::take_turn() {
 
 void Writer::read_kafka(Duration timeout) {
   const auto handle = [this](const kafka::Record& record) {
-    record_options_.arrival = record.timestamp ? *record.timestamp : wall_clock();
-    record_origin_.source = record.topic;
-    record_origin_.partition = record.partition;
-    record_origin_.offset = record.offset;
-    return pipeline_.ingest(record.payload, record_options_, record_origin_).newest_event;
+    auto topic = topics_.find(record.topic);
+    if (topic == topics_.end()) {
+      topic = topics_.try_emplace(std::string(record.topic), config_, record.topic).first;
+    }
+    return topic->second.read(record, pipeline_);
   };
   if (consumer_->poll(timeout, kRecordsPerPoll, handle) > 0) {
     has_unpublished_ = has_uncommitted_ = true;
@@ -132,8 +131,10 @@ Outcome Writer::ingest(const Submission& submission) {
   Outcome outcome;
   if (!submission.body.empty()) {
     const auto count = std::bind_front(&Outcome::count, &outcome);
-    outcome.acknowledgement.accepted =
-        pipeline_.ingest_journaled(submission.body, submission.options, count).accepted;
+    pipeline::Receipt receipt =
+        pipeline_.ingest_journaled(submission.body, submission.options, count);
+    outcome.acknowledgement.accepted = receipt.accepted;
+    outcome.acknowledgement.notices = std::move(receipt.notices);
   }
   return outcome;
 }

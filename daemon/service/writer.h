@@ -3,6 +3,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <thread>
@@ -13,6 +14,7 @@
 #include "daemon/pipeline/pipeline.h"
 #include "daemon/service/intake.h"
 #include "daemon/service/publication.h"
+#include "daemon/service/topic_reader.h"
 
 namespace fleetpulse::service {
 
@@ -51,8 +53,7 @@ class Writer : public Intake {
   // These belong to the thread.
   pipeline::Pipeline pipeline_;
   std::optional<kafka::Consumer> consumer_;
-  formats::DecodeOptions record_options_;
-  state::Origin record_origin_;
+  std::map<std::string, TopicReader, std::less<>> topics_;
   FeedClock clock_;
   std::vector<Submission> taken_;
   Timer::time_point published_at_;

@@ -138,7 +138,8 @@ void PartitionReader::deliver(OwnedMessage message, const RecordHandler& handle)
                       .partition = name_.partition,
                       .offset = message->offset,
                       .timestamp = timestamp_of(*message),
-                      .payload = bytes(message->payload, message->len)};
+                      .payload = bytes(message->payload, message->len),
+                      .key = bytes(message->key, message->key_len)};
   try {
     progress_.event_time = handle(record).value_or(progress_.event_time);
   } catch (...) {

@@ -5,7 +5,7 @@
 #include <future>
 #include <latch>
 
-#include "daemon/service/answers.h"
+#include "daemon/questions/parameters.h"
 #include "daemon/service/kafka_clients.h"
 #include "daemon/service/worker_pool.h"
 #include "daemon/service/writer.h"
@@ -54,7 +54,7 @@ TEST(MessageTest, IsKeyedByItsClusterAndSubject) {
 
 TEST(ReportQueryTest, TimesAreInTheConfiguredZoneUnlessTheyHaveAnOffset) {
   const http::Parameters given({{"from", "2026-03-01 13:00"}, {"to", "2026-03-01T14:00:00 02:00"}});
-  const query::ReportQuery query = parse_report_query(given, "Europe/Paris");
+  const questions::Bounds query = questions::bounds(given, "Europe/Paris");
   EXPECT_EQ(query.from, kNoon);
   EXPECT_EQ(query.to, kNoon);
 }

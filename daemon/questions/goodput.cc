@@ -1,0 +1,58 @@
+#include <algorithm>
+
+#include "daemon/questions/parameters.h"
+#include "daemon/render/json.h"
+#include "daemon/render/tables.h"
+
+namespace fleetpulse::questions {
+namespace {
+
+/// Why a report is empty, where that may be a slip of the user's.
+std::vector<std::string> notes_on(const query::Report& report, const pipeline::Snapshot& snapshot,
+                                  const query::ReportQuery& query) {
+  if (snapshot.clusters.empty()) {
+    return {"there are no events yet"};
+  }
+  if (query.cluster && !snapshot.clusters.contains(*query.cluster)) {
+    return {no_such_cluster(snapshot, *query.cluster)};
+  }
+  const auto holds_job = [&](const auto& cluster) {
+    return query.cluster.value_or(cluster.first) == cluster.first &&
+           query::find_job(snapshot, cluster.first, *query.job, 1);
+  };
+  if (query.job && report.figures.totals == goodput::Totals{} &&
+      std::ranges::none_of(snapshot.clusters, holds_job)) {
+    return {no_such_job(*query.job, query.cluster)};
+  }
+  return {};
+}
+
+std::string answer_report(const Asking& asking) {
+  const http::Parameters& given = asking.parameters;
+  const auto [from, to] = bounds(given, asking.config.time_zone);
+  const query::ReportQuery query{.cluster = given.text("cluster"),
+                                 .job = given.text("job"),
+                                 .from = from,
+                                 .to = to,
+                                 .by = given.choice<query::GroupBy>("by")};
+  const query::Report report = query::report(asking.snapshot, query);
+  return render::report_json(report, query.by, notes_on(report, asking.snapshot, query));
+}
+
+}  // namespace
+
+std::vector<Question> about_goodput() {
+  return {{.path = "/v1/report",
+           .command = "report",
+           .summary = "Show goodput, MTBI and stranded power",
+           .parameters = {kCluster,
+                          {"job", "ID", "Only this job"},
+                          kFrom,
+                          kTo,
+                          {"by", "KEY",
+                           "Group by cluster, hardware, class, team, user, run, job, hour or day"}},
+           .answer = answer_report,
+           .tables = render::report_tables}};
+}
+
+}  // namespace fleetpulse::questions

@@ -1,0 +1,18 @@
+#include "daemon/questions/question.h"
+
+namespace fleetpulse::questions {
+
+const std::vector<Question>& all() {
+  static const std::vector<Question> questions = [] {
+    std::vector<Question> list;
+    for (const auto about :
+         {about_goodput, about_jobs, about_reliability, about_power, about_budgets, about_input}) {
+      const std::vector<Question> more = about();
+      list.insert(list.end(), more.begin(), more.end());
+    }
+    return list;
+  }();
+  return questions;
+}
+
+}  // namespace fleetpulse::questions

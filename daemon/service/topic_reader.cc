@@ -1,0 +1,42 @@
+#include "daemon/service/topic_reader.h"
+
+#include <fmt/core.h>
+
+#include "daemon/service/log.h"
+#include "daemon/service/process.h"
+
+namespace fleetpulse::service {
+
+TopicReader::TopicReader(const Config& config, std::string_view topic)
+    : options_(topic_options(config, topic)), origin_{.source = std::string(topic)} {}
+
+std::optional<Time> TopicReader::read(const kafka::Record& record, pipeline::Pipeline& pipeline) {
+  options_.arrival = record.timestamp ? *record.timestamp : wall_clock();
+  options_.record = {record.key, record.timestamp};
+  origin_.partition = record.partition;
+  origin_.offset = record.offset;
+  const pipeline::Receipt receipt = pipeline.ingest(record.payload, options_, origin_);
+
+  if (receipt.rejected > 0) {
+    mention("rejected", "input was rejected; /v1/rejected says why");
+  }
+  if (constexpr auto kReason = formats::SkipReason::kUntrackedGpus;
+      receipt.notices.skipped[kReason] > 0) {
+    mention(name_of(kReason), fmt::format("skipped {}", formats::hint_of(kReason)));
+  }
+  for (const formats::Warning& warning : receipt.notices.warnings) {
+    mention(name_of(warning.kind), warning.message);
+  }
+  return receipt.newest_event;
+}
+
+void TopicReader::mention(std::string_view kind, std::string_view message) {
+  const auto now = std::chrono::steady_clock::now();
+  if (auto& quiet_until = quiet_until_[kind]; now >= quiet_until) {
+    quiet_until = now + 10 * kMinute;
+    log(LogLevel::kWarning, fmt::format("topic {}, partition {}, offset {}: {}", origin_.source,
+                                        *origin_.partition, *origin_.offset, message));
+  }
+}
+
+}  // namespace fleetpulse::service

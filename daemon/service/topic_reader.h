@@ -1,0 +1,31 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "connectors/kafka/consumer.h"
+#include "daemon/config/config.h"
+#include "daemon/pipeline/pipeline.h"
+
+namespace fleetpulse::service {
+
+/// Hands one topic's records to a pipeline, decoded as the topic is configured. What deserves a
+/// person's attention is logged, each kind at most once in ten minutes.
+class TopicReader {
+ public:
+  TopicReader(const Config& config, std::string_view topic);
+
+  /// Returns the time of the record's newest event.
+  std::optional<Time> read(const kafka::Record& record, pipeline::Pipeline& pipeline);
+
+ private:
+  void mention(std::string_view kind, std::string_view message);
+
+  formats::DecodeOptions options_;
+  state::Origin origin_;
+  std::map<std::string_view, std::chrono::steady_clock::time_point> quiet_until_;
+};
+
+}  // namespace fleetpulse::service

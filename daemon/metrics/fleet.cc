@@ -128,7 +128,7 @@ void add_fleet(const pipeline::Snapshot& snapshot, Families& families) {
                  families);
     }
     add_present(cluster, figures, families);
-    for (const auto add_subject : {add_reliability, add_power, add_budgets}) {
+    for (const auto add_subject : {add_reliability, add_power}) {
       add_subject({snapshot, name, figures, cluster}, families);
     }
     add_counters(cluster, known.counters, families);

@@ -21,7 +21,6 @@ struct Cluster {
 
 void add_reliability(const Cluster& cluster, Families& families);
 void add_power(const Cluster& cluster, Families& families);
-void add_budgets(const Cluster& cluster, Families& families);
 void add_predictions(const Health& health, Families& families);
 
 }  // namespace fleetpulse::metrics

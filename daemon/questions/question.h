@@ -50,7 +50,6 @@ std::vector<Question> about_goodput();
 std::vector<Question> about_jobs();
 std::vector<Question> about_reliability();
 std::vector<Question> about_power();
-std::vector<Question> about_budgets();
 std::vector<Question> about_input();
 
 }  // namespace fleetpulse::questions

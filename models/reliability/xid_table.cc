@@ -17,6 +17,8 @@ struct XidRange {
   FaultKind kind;
 };
 
+constexpr XidRange kNvlink5{144, 150, {kNvlink, kFatal}};
+
 // Fatal where the hardware or its firmware stops the job. Codes that only follow from another
 // (45, 154) are warnings, so that the blame goes to the first.
 constexpr auto kXids = std::to_array<XidRange>({
@@ -61,7 +63,7 @@ constexpr auto kXids = std::to_array<XidRange>({
     {140, 140, {kMemory, kFatal}},    // unrecovered ECC error
     {141, 141, kUsersBug},            // CUDA fast path error
     {143, 143, {kGpu, kFatal}},       // initialisation failed
-    {144, 150, {kNvlink, kFatal}},    // NVLink5 error
+    kNvlink5,                         // NVLink5 error
     {151, 151, {kDriver, kFatal}},    // key rotation error
     {154, 154, {kDriver, kWarning}},  // the recovery action changed
     {155, 155, {kNvlink, kFatal}},    // software-defined NVLink error
@@ -73,10 +75,14 @@ constexpr auto kXids = std::to_array<XidRange>({
     {171, 172, {kMemory, kFatal}},    // detail of a double-bit ECC error
 });
 
-FaultKind kind_of_xid(std::int64_t xid, const Rules& rules) {
+FaultKind kind_of_xid(std::int64_t xid, NodeEventType source, const Rules& rules) {
   const auto* const range = std::ranges::lower_bound(kXids, xid, {}, &XidRange::last);
   FaultKind kind =
       range != kXids.end() && range->first <= xid ? range->kind : FaultKind{kOther, kWarning};
+  // Only its log line says whether an NVLink5 error is fatal, and a gauge must not overrule that.
+  if (source == NodeEventType::kLastXid && xid >= kNvlink5.first && xid <= kNvlink5.last) {
+    kind.severity = kWarning;
+  }
   if (const auto own = rules.xids.find(xid); own != rules.xids.end()) {
     kind.category = own->second.category.value_or(kind.category);
     kind.severity = own->second.severity.value_or(kind.severity);
@@ -87,7 +93,7 @@ FaultKind kind_of_xid(std::int64_t xid, const Rules& rules) {
 }  // namespace
 
 FaultKind classify(const NodeEvent& fault, const Rules& rules) {
-  const FaultKind usual = fault.xid ? kind_of_xid(*fault.xid, rules) : FaultKind{};
+  const FaultKind usual = fault.xid ? kind_of_xid(*fault.xid, fault.type, rules) : FaultKind{};
   return {fault.category.value_or(usual.category), fault.severity.value_or(usual.severity)};
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/text.h"
 #include "connectors/formats/time_parser.h"
 #include "events/enum_names.h"
@@ -16,30 +17,6 @@ constexpr int kMostYearsBetweenLeapDays = 8;
 constexpr auto kMonths =
     names("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec");
 constexpr auto kWeekdays = names("Mon ", "Tue ", "Wed ", "Thu ", "Fri ", "Sat ", "Sun ");
-
-// Each `take_` function removes what it finds from the start of `rest`.
-
-bool take_any(std::string_view& rest, std::string_view bytes) {
-  const std::size_t length = std::min(rest.find_first_not_of(bytes), rest.size());
-  rest.remove_prefix(length);
-  return length > 0;
-}
-
-bool take_digits(std::string_view& rest) {
-  return take_any(rest, "0123456789");
-}
-
-std::string_view take_word(std::string_view& rest) {
-  take_any(rest, " ");
-  return take_until(rest, ' ');
-}
-
-/// In `shape`, 9 stands for any digit.
-bool has_shape(std::string_view text, std::string_view shape) {
-  return std::ranges::equal(text.substr(0, shape.size()), shape, [](char byte, char wanted) {
-    return wanted == '9' ? is_digit(byte) : byte == wanted;
-  });
-}
 
 /// `Mar  2 14:29:41`, perhaps with a fraction.
 std::string_view take_bsd_time(std::string_view& rest) {

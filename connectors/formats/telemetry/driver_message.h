@@ -1,0 +1,53 @@
+#pragma once
+
+// What GPU drivers write to the kernel's log.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "connectors/formats/draft.h"
+#include "connectors/formats/notices.h"
+#include "events/node_event.h"
+#include "events/rejection.h"
+
+namespace fleetpulse::formats {
+
+inline constexpr std::int64_t kXidOffTheBus = 79;
+
+/// Category and severity stay absent where the Xid table, and so the site, should decide.
+struct DeviceFault {
+  std::string device;
+  std::optional<std::int64_t> xid;
+  std::optional<FaultCategory> category;
+  std::optional<Severity> severity;
+
+  /// Fills in these four fields of a `gpu.fault`.
+  Draft& describe(Draft& draft) const {
+    return draft.text(Field::kGpu, device)
+        .text(Field::kXid, xid ? std::to_string(*xid) : "")
+        .text(Field::kCategory, category ? name_of(*category) : "")
+        .text(Field::kSeverity, severity ? name_of(*severity) : "");
+  }
+};
+
+using DriverMessage = std::variant<SkipReason, DeviceFault, Rejection>;
+
+/// Each `is_` test is cheap, and passes the driver's harmless messages too.
+bool is_nvidia_message(std::string_view text);
+DriverMessage read_nvidia_message(std::string_view text);
+
+bool is_amdgpu_message(std::string_view text);
+DriverMessage read_amdgpu_message(std::string_view text);
+
+/// The address in the first of the three lines that may go on to say that a GPU is off the bus.
+std::string announced_gpu(std::string_view text);
+
+/// Whether this Xid is an NVLink5 error, of which each report says whether it is fatal.
+constexpr bool is_nvlink5_xid(std::int64_t xid) {
+  return xid >= 144 && xid <= 150;
+}
+
+}  // namespace fleetpulse::formats

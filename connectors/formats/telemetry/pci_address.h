@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace fleetpulse::formats {
+
+/// Removes a PCI address in any reporter's spelling (`PCI:0000:5d:00`, `00000000:5D:00.0`, `5d:00`)
+/// from the start of `rest`, and returns it as `0000:5d:00`. Empty, removing nothing, if it is
+/// none.
+std::string take_pci_address(std::string_view& rest);
+
+/// The same for text that is not needed afterwards.
+inline std::string pci_address_of(std::string_view text) {
+  return take_pci_address(text);
+}
+
+}  // namespace fleetpulse::formats

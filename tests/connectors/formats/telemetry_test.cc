@@ -1,0 +1,292 @@
+// Kernel logs, NVSentinel, dcgm-exporter and trainers' logs.
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include "tests/connectors/formats/decoded.h"
+#include "tests/connectors/formats/promises.h"
+
+namespace fleetpulse::formats {
+namespace {
+
+using absl::StrCat;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using Cases = std::vector<std::pair<std::string, std::string>>;
+
+DecodeOptions with(std::string_view settings) {
+  return configure({.arrival = kSamplesArrival}, parse_settings(settings));
+}
+
+std::string brief(const NodeEvent& event) {
+  return StrCat(event.type == NodeEventType::kRepaired ? "repaired " : "", event.gpu,
+                event.xid ? StrCat(" xid ", *event.xid) : "",
+                event.category ? " " + std::string{name_of(*event.category)} : "",
+                event.severity ? " " + std::string{name_of(*event.severity)} : "");
+}
+
+/// The node events, then the skips, then the rejections.
+std::string outcome(const std::string& bytes) {
+  const Decoded decoded = decode(bytes, with(""));
+  std::vector<std::string> parts;
+  std::ranges::transform(decoded.events, std::back_inserter(parts),
+                         [](const Event& event) { return brief(std::get<NodeEvent>(event.body)); });
+  for (const SkipReason reason : decoded.skips) {
+    parts.emplace_back(name_of(reason));
+  }
+  for (const Rejection& rejection : decoded.rejections) {
+    parts.push_back("rejected " + rejection.field);
+  }
+  return absl::StrJoin(parts, "; ");
+}
+
+void expect_outcomes(const std::string& before, const Cases& cases, const std::string& after = "") {
+  for (const auto& [text, expected] : cases) {
+    EXPECT_EQ(outcome(StrCat(before, text, after)), expected) << text;
+  }
+}
+
+NodeEvent node_event(const std::string& bytes, std::string_view settings = "") {
+  return std::get<NodeEvent>(decode(bytes, with(settings)).events.at(0).body);
+}
+
+const std::string kSyslog = "Mar  2 14:29:41 gx010 kernel: ";
+
+TEST(Kernel, EveryDriversXidIsReadAndLeftToTheTable) {
+  expect_outcomes(
+      kSyslog + "NVRM: Xid (",
+      {{"0000:5d:00): 13, Graphics Exception", "0000:5d:00 xid 13"},
+       {"PCI:0000:5D:00.0): 31, pid=7, Ch 00000008", "0000:5d:00 xid 31"},
+       {"PCI:0009:01:00): 79, pid='<unknown>', name=<unknown>, GPU has", "0009:01:00 xid 79"},
+       {"PCI:0000:2a:00 GPU-I:03 GPU-CI:01): 94, pid=5, name=a): 7, b, x", "0000:2a:00 xid 94"},
+       {"PCI:0000:2a:00): 45, Ch 1 caused by previous Xid 79", "0000:2a:00 xid 45"},
+       {"PCI:0000:2a:00): 999, new", "0000:2a:00 xid 999"},
+       {"PCI:0000:2a:00): 7", "rejected "},
+       {"PCI:00", "rejected "}});
+}
+
+TEST(Kernel, DetailsDecideWhetherSomeXidsCount) {
+  expect_outcomes(
+      kSyslog + "NVRM: Xid (PCI:0009:01:00): ",
+      {{"154, GPU recovery action changed from 0x0 (None) to 0x1 (GPU Reset Required)",
+        "0009:01:00 xid 154"},
+       {"154, GPU recovery action changed from 0x1 (Drain P2P) to 0x0 (None)", "unrelated_line"},
+       {"145, RLW_RXPIPE  Nonfatal  XC0 i0 Link -1 (0x0 0x8)", "0009:01:00 xid 145 warning"},
+       {"149, pid=1, name=Nonfatal i1, NETIR Fatal XC1 i0 Link 04 (0x1)", "0009:01:00 xid 149"},
+       {"149, NETIR_LINK_EVT Fatal XC0 i1 Link 04 (0x000001c6 0x00000000)", "injected_fault"}});
+}
+
+TEST(Kernel, OffTheBusWithoutAnXidIs79) {
+  const std::string first = "NVRM: The NVIDIA GPU 0000:5d:00.0";
+  const std::string last = "NVRM: fallen off the bus and is not responding to commands.";
+  expect_outcomes(
+      kSyslog, {{"NVRM: GPU 0000:5d:00.0: GPU has fallen off the bus.", "0000:5d:00 xid 79"},
+                {first + "#012NVRM: (PCI ID: 10de:2330) installed#012" + last, "0000:5d:00 xid 79"},
+                {first + "\n    " + last, "0000:5d:00 xid 79; unrelated_line"},
+                {first + "\nMar  2 14:29:41 other kernel: " + last, " xid 79; unrelated_line"},
+                {last, " xid 79"},
+                {"NVRM: GPU at PCI:0000:5d:00: GPU-0a1b2c3d", "unrelated_line"},
+                {"NVRM: GPU Board Serial Number: 1", "unrelated_line"}});
+}
+
+TEST(Kernel, AnSxidIsNoXid) {
+  expect_outcomes(kSyslog + "nvidia-nvswitch2: SXid (PCI:0000:c4:00.0): ",
+                  {{"20034, Fatal, Link 17 LTSSM Fault Up", "0000:c4:00 nvlink fatal"},
+                   {"00079, Non-fatal, Link 17 (First)", "0000:c4:00 nvlink warning"},
+                   {"23017, Non-fatal, Link 17", "0000:c4:00 nvlink fatal"},
+                   {"20034, Severity 1 Engine instance 17", "repeated"},
+                   {"20034, Data {0x1, 0x2}", "repeated"}});
+}
+
+TEST(Kernel, AmdgpuIsReadByItsWording) {
+  const std::string in = " hardware errors detected in ";
+  expect_outcomes(
+      kSyslog + "amdgpu 0000:47:00.0: ",
+      {{"amdgpu: {6}socket: 2, die: 0, 1 new uncorrectable" + in + "umc block",
+        "0000:47:00 memory fatal"},
+       {"{6} socket: 0, die: 1, 3 new correctable" + in + "xgmi_wafl block",
+        "0000:47:00 nvlink warning"},
+       {"socket: 0, die: 1, 1 new deferred" + in + "gfx block", "0000:47:00 gpu warning"},
+       {"socket: 2, die: 1, 4 uncorrectable" + in + "total in umc block", "repeated"},
+       {"amdgpu: 2 uncorrectable" + in + "umc block", "0000:47:00 memory fatal"},
+       {"amdgpu: 0 uncorrectable" + in + "umc block", "unrelated_line"},
+       {"uncorrectable hardware error(ERREVENT_ATHUB_INTERRUPT) detected!", "0000:47:00 gpu fatal"},
+       {"amdgpu: [Hardware Error]: aca entry[00].STATUS=0xb0", "repeated"},
+       {"amdgpu: ring gfx_0.0.0 timeout, but soft recovered", "0000:47:00 gpu warning"},
+       {"amdgpu: MES failed to response msg=3", "0000:47:00 gpu warning"},
+       {"amdgpu: GPU reset begin!. Source:  1", "0000:47:00 gpu fatal"},
+       {"amdgpu: GPU reset(2) succeeded!", "repeated"},
+       {"amdgpu: GPU reset(2) failed", "0000:47:00 gpu fatal"},
+       {"amdgpu: [gfxhub] page fault (src_id:0)", "0000:47:00 application application"},
+       {"amdgpu: ring sdma0 uses VM inv eng 12 on hub 0", "unrelated_line"},
+       {"amdgpu: MEM ECC is active.", "unrelated_line"}});
+  EXPECT_EQ(outcome(kSyslog + "[drm:amdgpu_job_timedout [amdgpu]] *ERROR* ring sdma0 timeout, s"),
+            " gpu warning");
+}
+
+TEST(Kernel, EveryEnvelopeGivesTheSameFault) {
+  const std::string text = "NVRM: Xid (PCI:0000:5d:00): 79, GPU has fallen off the bus.";
+  const NodeEvent expected = node_event(kSyslog + text);
+  for (const auto& [before, after] : Cases{
+           {"[Mon Mar  2 14:29:41 2026] ", ""},
+           {"<4>1 2026-03-02T14:29:41Z gx010.east.example kernel - - - ", ""},
+           {R"({"__REALTIME_TIMESTAMP":"1772461781000000","_HOSTNAME":"gx010","MESSAGE":")", "\"}"},
+           {R"({"@timestamp":1772461781.0,"msg":")", "\"}"},
+           {R"({"timestamp":"2026-03-02T14:29:41Z","host":"gx010","message":")", "\"}"}}) {
+    EXPECT_EQ(node_event(StrCat(before, text, after), "node=gx010"), expected) << before;
+  }
+}
+
+TEST(Kernel, AMissingHostOrTimeComesWithItsRemedy) {
+  const std::string line = "[ 8123.004211] NVRM: Xid (PCI:0000:5d:00): 79, gone";
+  EXPECT_THAT(rejection_of(line).cause, HasSubstr("--set node="));
+  EXPECT_THAT(decode(line, with("node=n")).rejections.at(0).cause, HasSubstr("journalctl"));
+}
+
+const std::string kHealth = R"({"nodeName":"gx010","generatedTimestamp":"2026-03-02T14:00:00Z",)";
+const std::string kOneGpu =
+    R"(,"entitiesImpacted":[{"entityType":"GPU_UUID","entityValue":"GPU-0a"},
+    {"entityType":"PCI","entityValue":"0000:5D:00.0"},{"entityType":"SM","entityValue":"2"}]})";
+
+TEST(Nvsentinel, FaultsAreNamedAsTheKernelNamesThem) {
+  expect_outcomes(
+      kHealth + R"("checkName":)",
+      {{R"("SysLogsXIDError","isFatal":true,"errorCode":["79"])", "0000:5d:00 xid 79"},
+       {R"("GpuXidError","errorCode":["XID-48","63"])", "0000:5d:00 xid 48; 0000:5d:00 xid 63"},
+       {R"("SysLogsXIDError","errorCode":["145.RLW"])", "0000:5d:00 xid 145 warning"},
+       {R"("SysLogsSXIDError","isFatal":true,"errorCode":["79"])", "0000:5d:00 nvlink fatal"},
+       {R"("SysLogsGPUFallenOff","isFatal":true)", "0000:5d:00 xid 79"},
+       {R"("GpuThermalWatch","errorCode":["DCGM_FR_X"])", "0000:5d:00 thermal warning"},
+       {R"("SysLogsXIDError","errorCode":["149"],"metadata":{"JOURNAL_MESSAGE":
+          "NVRM: Xid (PCI:0000:5d:00): 149, NETIR Fatal XC0 i1 Link 04"})",
+        "injected_fault"},
+       {R"("CSPMaintenance","isFatal":true)", "unrelated_record"},
+       {R"("GpuMemWatch","isHealthy":"perhaps")", "rejected isHealthy"}},
+      kOneGpu);
+}
+
+TEST(Nvsentinel, AHealthyCheckRepairsOnlyWhatItLooksAt) {
+  const std::string healthy = kHealth + R"("isHealthy":true,"isFatal":true,"checkName":)";
+  EXPECT_EQ(outcome(healthy + R"("GpuMemWatch")" + kOneGpu), "repaired 0000:5d:00 memory");
+  expect_outcomes(healthy,
+                  {{R"("GpuThermalWatch")", "repaired  thermal"},
+                   {R"("SiteCheck")", "repaired  other"},
+                   {R"("SysLogsXIDError")",
+                    "repaired  gpu; repaired  memory; repaired  nvlink; repaired  pcie; "
+                    "repaired  driver"}},
+                  "}");
+}
+
+TEST(Nvsentinel, BareBatchedAndCloudEventsAgreeWhateverTheirId) {
+  const std::string event = R"({"nodeName":"n","checkName":"GpuMemWatch","generatedTimestamp":)";
+  const std::string bare = event + R"("2026-03-02T14:29:55.5Z"})";
+  const NodeEvent expected = node_event(bare);
+  EXPECT_EQ(node_event(R"({"events":[)" + event + R"({"seconds":1772461795,"nanos":500000000}}]})"),
+            expected);
+  const std::string cloud = R"({"type":"com.nvidia.nvsentinel.healthevents.v1","id":"7",
+      "time":"2026-03-03T00:00:00Z","data":{"metadata":{"cluster":"aster"},"healthEvent":)" +
+                            bare + "}}";
+  EXPECT_EQ(node_event(cloud), expected);
+  EXPECT_EQ(decode(cloud, with("")).events.at(0).cluster, "aster");
+  EXPECT_EQ(outcome(event + R"("soon"})"), "rejected generatedTimestamp");
+}
+
+TEST(Dcgm, EachSampleOfTheGaugeIsPassedOn) {
+  expect_outcomes(
+      R"({"name":"DCGM_FI_DEV_XID_ERRORS","timestamp":"2026-03-02T14:30:00Z","labels":{"gpu":"3")",
+      {{R"(,"Hostname":"n","pci_bus_id":"00000000:5D:00.0"},"value":"79"})", "0000:5d:00 xid 79"},
+       {R"(,"hostname":"n","UUID":"GPU-0a"},"value":"0"})", "GPU-0a xid 0"},
+       {R"(,"node":"n"},"value":"31"})", "3 xid 31"},
+       {R"(,"node":"n"},"value":"NaN"})", "null_reading"},
+       {R"(,"node":"n"},"value":"140737488355328"})", "null_reading"},
+       {R"(,"node":"n"},"value":"9223372036854775794"})", "null_reading"},
+       {R"(},"value":"31"})", "rejected node"}});
+}
+
+TEST(Dcgm, TelegrafCarriesTheGaugeInBothOfItsLayouts) {
+  expect_outcomes("",
+                  {{"DCGM_FI_DEV_XID_ERRORS,Hostname=n,gpu=3 gauge=79", "3 xid 79"},
+                   {"prometheus,Hostname=n,gpu=3 DCGM_FI_DEV_XID_ERRORS=79", "3 xid 79"}},
+                  " 1772461800000000000");
+}
+
+/// Checks that `log` yields these native events of job 7, each given without its job and type.
+void expect_events(const std::string& log, const Cases& events, std::string_view more = "") {
+  std::string native;
+  for (const auto& [type, fields] : events) {
+    native += StrCat(R"({"job":7,"type":"job.)", type, R"(","time":"2026-03-02T)", fields, "}\n");
+  }
+  const Decoded decoded = decode(log, with("job=7" + std::string{more}));
+  EXPECT_EQ(decoded.events, decode(native, with("")).events) << log;
+  EXPECT_EQ(decoded.events.size(), events.size());
+  EXPECT_THAT(decoded.rejections, testing::IsEmpty());
+}
+
+std::string sample(std::string_view name) {
+  std::ostringstream bytes;
+  bytes << std::ifstream{kSamplesFolder / "training" / name}.rdbuf();
+  return bytes.str();
+}
+
+const std::string kIteration = " iteration 10/ 20 | elapsed time per iteration (ms): nan |\n";
+
+TEST(Megatron, ALogGivesItsResumeProgressAndCheckpoint) {
+  expect_events(sample("megatron.log"),
+                {{"resumed", R"(14:13:40Z","step":4100)"},
+                 {"progress", R"(14:20:07.250Z","step":4200,"throughput":256,"unit":"samples",
+                    "batch_size":1024,"total_steps":90000)"},
+                 {"checkpoint", R"(14:20:38.5Z","step":4200,"duration_s":30.5)"}});
+}
+
+TEST(Megatron, OnlyALogThatShowsAFreshStartResumesAtZero) {
+  const std::string begins = "[before the start of training step] datetime: 2026-03-02 15:00:00\n";
+  expect_events(begins, {});
+  expect_events("[after megatron is initialized] datetime: 2026-03-02 14:59:00\n" + begins,
+                {{"resumed", R"(14:00:00Z","step":0)"}}, "&time_zone=Europe/Berlin");
+}
+
+TEST(Megatron, LinesWithoutATimeTakeTheirEnvelopes) {
+  const std::string at = "Mar  2 14:00:0";
+  expect_events(at + "1 n py: 0: successfully loaded checkpoint from /c at iteration 5\n" + at +
+                    "2 n py: saving checkpoint at iteration 5 to /c\n" + at + "3 n py: 12: " +
+                    kIteration + at + "4 n py: successfully saved checkpoint from iteration 5",
+                {{"resumed", R"(14:00:01Z","step":5)"},
+                 {"progress", R"(14:00:03Z","step":10,"total_steps":20)"},
+                 {"checkpoint", R"(14:00:04Z","step":5)"}});  // Saved while training went on.
+  EXPECT_EQ(decode(kIteration, with("job=7")).rejections.at(0).field, "time");
+}
+
+TEST(Torchtitan, ALogGivesStepsDoneAndNoPerGpuThroughput) {
+  expect_events(sample("torchtitan.log"),
+                {{"resumed", R"(14:13:40Z","step":4100,"batch_size":64,"seq_len":8192,
+                    "total_steps":9000,"unit":"tokens")"},
+                 {"progress", R"(14:20:07.250Z","step":4200)"},
+                 {"checkpoint", R"(14:20:13Z","step":4200,"duration_s":5.5)"}});
+}
+
+TEST(Torchtitan, ValidationIsNoStepAndStagingNoCheckpoint) {
+  const std::string prefix = "2026-03-02 14:00:00,000 - root - INFO - ";
+  expect_events(prefix + "validate step: 9  loss: 2.1  tps: 9,000", {});
+  expect_events(prefix + "step:  9  loss: inf  wps: 9,000",
+                {{"progress", R"(14:00:00Z","step":9)"}});
+  expect_events(prefix + "Finished staging the checkpoint in 2.00 seconds.",
+                {{"paused", R"(14:00:00Z","duration_s":2,"reason":"checkpoint staging")"}});
+  const Decoded alone = decode(prefix + "Finished saving the checkpoint in 2.00", with("job=7"));
+  EXPECT_THAT(alone.warnings.at(0).message, HasSubstr("name no step"));
+}
+
+TEST(Training, JobsInOneInputAreKeptApartAndNoJobIsAClearError) {
+  const auto line = [](const std::string& job, const std::string& text) {
+    return StrCat(R"({"@timestamp":1772461781,"jobid":")", job, R"(","log":")", text, "\"}\n");
+  };
+  const Decoded decoded =
+      decode(line("a", "step: 1 loss: 1 tps: 1") + line("b", "step: 2 loss: 1 tps: 1") +
+                 line("a", "Finished saving the checkpoint in 1 seconds"),
+             with(""));
+  EXPECT_THAT(decoded.job_ids(), ElementsAre("a", "b", "a"));
+  EXPECT_EQ(decoded.job(2).event.step, 1);
+  EXPECT_THAT(rejection_of(kIteration).cause, HasSubstr("--job"));
+}
+
+}  // namespace
+}  // namespace fleetpulse::formats

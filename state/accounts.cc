@@ -29,7 +29,7 @@ Rows index_rows(JobKey key, AttemptIndex index, const Account* account) {
     rows.emplace(kAttemptsByRun.key(key.cluster, run, key.job, index),
                  encode(RunLink{goodput::link_of(attempt), account->cut_in_run}));
   }
-  if (const auto sample = final_sample_of(key, account)) {
+  if (const auto sample = final_sample_of(key, account); sample && sample->is_informative()) {
     rows.emplace(kSamples.key(key.cluster, {sample->time}, key.job, index), encode(*sample));
   }
   return rows;
@@ -111,14 +111,18 @@ void store_amendment(Store& store, JobKey key, const goodput::Amendment& amendme
 
 std::optional<throughput::Sample> sample_of(JobKey key, const Attempt& attempt, Time time,
                                             std::optional<double> throughput) {
-  if (!throughput || attempt.descriptors.hardware.empty() || !(attempt.descriptors.gpus > 0)) {
+  if (!(attempt.descriptors.gpus > 0)) {
     return std::nullopt;
   }
+  const Time submitted = std::min(attempt.start, attempt.waiting_since.value_or(attempt.start));
   return throughput::Sample{.cluster = std::string{key.cluster},
                             .job = std::string{key.job},
                             .time = time,
                             .descriptors = attempt.descriptors,
-                            .throughput = *throughput};
+                            .throughput = throughput.value_or(0),
+                            .waited = attempt.start - submitted,
+                            .ran = time - attempt.start,
+                            .out_of_memory = attempt.end && attempt.end->state == EndState::kOom};
 }
 
 std::optional<throughput::Sample> final_sample_of(JobKey key, const Account* account) {

@@ -14,11 +14,11 @@ goodput::Accounts load_accounts(const View& view, JobKey key);
 /// samples, in step with it.
 void store_amendment(Store& store, JobKey key, const goodput::Amendment& amendment);
 
-/// The attempt as a row for the predictor, if it names its hardware and has GPUs.
+/// The attempt as a row for the predictor, if it has GPUs. Only informative ones are stored.
 std::optional<throughput::Sample> sample_of(JobKey key, const goodput::Attempt& attempt, Time time,
                                             std::optional<double> throughput);
 
-/// The same for an attempt that has ended and had a steady rate. `account` may be null.
+/// The same for an attempt that has ended. `account` may be null.
 std::optional<throughput::Sample> final_sample_of(JobKey key, const goodput::Account* account);
 
 }  // namespace fleetpulse::state

@@ -57,12 +57,7 @@ void count_new_ends(std::span<const Amendment> amendments, ClusterCounters& coun
 void note_new_sample(state::JobKey key, const Amendment& amendment,
                      std::vector<throughput::Sample>& samples) {
   std::optional after = state::final_sample_of(key, amendment.after.get());
-  if (!after) {
-    return;
-  }
-  const std::optional before = state::final_sample_of(key, amendment.before.get());
-  if (!before || before->time != after->time || before->throughput != after->throughput ||
-      before->descriptors != after->descriptors) {
+  if (after && after != state::final_sample_of(key, amendment.before.get())) {
     samples.push_back(*std::move(after));
   }
 }

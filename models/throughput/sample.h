@@ -7,14 +7,28 @@
 
 namespace fleetpulse::throughput {
 
-/// How fast one finished attempt ran: a row that the predictor learns from.
+/// How one attempt ran: a row that the predictor learns from, and is scored on.
 struct Sample {
   std::string cluster;
   std::string job;
   Time time;  ///< When the attempt ended.
   /// As reported, so aliases and defaults are not applied. Has `gpus`, and never `nodes`.
   Descriptors descriptors;
-  double throughput = 0;  ///< The whole job's work per second, in `descriptors.unit`. Positive.
+  /// The whole job's steady work per second, in `descriptors.unit`; 0 if it could not be told.
+  double throughput = 0;
+  Duration waited{0};  ///< From its submission to its start.
+  Duration ran{0};
+  bool out_of_memory = false;
+
+  Time submitted() const { return time - ran - waited; }
+  double gpu_hours() const { return descriptors.gpus.value_or(0) * to_seconds(ran) / 3600; }
+
+  /// Whether it tells how fast, or whether at all, a job runs on some hardware.
+  bool is_informative() const {
+    return !descriptors.hardware.empty() && (throughput > 0 || out_of_memory);
+  }
+
+  bool operator==(const Sample&) const = default;
 };
 
 }  // namespace fleetpulse::throughput

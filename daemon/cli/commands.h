@@ -26,6 +26,8 @@ class UsageError : public std::runtime_error {
 struct Arguments {
   std::string config_file;
   bool json = false;
+  bool csv = false;
+  std::string html_file;
   std::vector<std::string> files;
   std::string url;
   /// These three, and `clock`, have already replaced the configuration's.

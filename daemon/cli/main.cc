@@ -158,6 +158,11 @@ class CommandLine {
     data_dir();
     url();
     json();
+    if (question.command == "report") {
+      current_->add_flag("--csv", arguments_.csv, "Print CSV, a row for each group")
+          ->excludes("--json");
+      option("--html", "FILE", arguments_.html_file, "Write one self-contained page; - is stdout");
+    }
     event_files();
   }
 

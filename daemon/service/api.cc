@@ -9,7 +9,7 @@
 
 #include "connectors/formats/text.h"
 #include "daemon/metrics/scrape.h"
-#include "daemon/render/text.h"
+#include "daemon/page/page.h"
 #include "daemon/service/decoding.h"
 #include "daemon/service/log.h"
 #include "daemon/service/process.h"
@@ -53,15 +53,6 @@ void answer_on(WorkerPool& pool, Answer answer, const Responder& respond) {
   }
 }
 
-std::string index_of(const http::Router& router) {
-  render::Table table("lll", {});
-  for (const http::Route& route : router.routes()) {
-    const std::string query = fmt::format("?{}=", fmt::join(route.query, "=&"));
-    table.add({route.method, route.path + (route.query.empty() ? "" : query), route.summary});
-  }
-  return fmt::format("fleetpulse {}\n\n{}", version(), table.to_string());
-}
-
 }  // namespace
 
 Api::Api(const Config& config, const Latest& latest, const predict::Service& predictor,
@@ -100,8 +91,7 @@ http::Router Api::router() {
               {"cluster", "format", "source", "job", "node", "time_zone"},
               "Take events",
               std::bind_front(&Api::post_events, this)});
-  get("/", {}, "Show this index",
-      at_once([index = index_of(router)] { return plain_text(index); }));
+  page::add_routes(router);
   return router;
 }
 

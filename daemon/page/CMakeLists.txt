@@ -1,0 +1,1 @@
+fleetpulse_library(page PUBLIC fleetpulse::http PRIVATE fleetpulse::render fmt::fmt)

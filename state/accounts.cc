@@ -122,7 +122,7 @@ std::optional<throughput::Sample> sample_of(JobKey key, const Attempt& attempt, 
                             .throughput = throughput.value_or(0),
                             .waited = attempt.start - submitted,
                             .ran = time - attempt.start,
-                            .out_of_memory = attempt.end && attempt.end->state == EndState::kOom};
+                            .state = attempt.end ? attempt.end->state : EndState::kUnknown};
 }
 
 std::optional<throughput::Sample> final_sample_of(JobKey key, const Account* account) {

@@ -227,7 +227,7 @@ inline constexpr auto kFields<Totals> = std::tuple{&Totals::allocated,
 template <>
 inline constexpr auto kFields<Sample> =
     std::tuple{&Sample::cluster,    &Sample::job,    &Sample::time, &Sample::descriptors,
-               &Sample::throughput, &Sample::waited, &Sample::ran,  &Sample::out_of_memory};
+               &Sample::throughput, &Sample::waited, &Sample::ran,  &Sample::state};
 
 // The reader of a timeline
 

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "events/descriptors.h"
+#include "events/job_event.h"
 #include "events/time.h"
 
 namespace fleetpulse::throughput {
@@ -18,14 +19,15 @@ struct Sample {
   double throughput = 0;
   Duration waited{0};  ///< From its submission to its start.
   Duration ran{0};
-  bool out_of_memory = false;
+  EndState state = EndState::kUnknown;  ///< Also while it runs.
 
   Time submitted() const { return time - ran - waited; }
   double gpu_hours() const { return descriptors.gpus.value_or(0) * to_seconds(ran) / 3600; }
 
-  /// Whether it tells how fast, or whether at all, a job runs on some hardware.
+  /// Whether it tells how fast a job runs on some hardware, or whether it fits in its memory.
   bool is_informative() const {
-    return !descriptors.hardware.empty() && (throughput > 0 || out_of_memory);
+    const bool fitted = state == EndState::kCompleted && !descriptors.workload.empty();
+    return !descriptors.hardware.empty() && (throughput > 0 || state == EndState::kOom || fitted);
   }
 
   bool operator==(const Sample&) const = default;

@@ -16,7 +16,8 @@ namespace fleetpulse {
 struct BoardSpec {
   std::optional<double> limit_watts;
   std::optional<double> gpus;
-  std::optional<std::int64_t> free_positions;
+  std::optional<std::int64_t> free_positions;  ///< For more racks. Absent means unlimited.
+  std::optional<double> derating;              ///< In place of the cluster's.
 };
 using BoardSpecs = std::map<std::string, BoardSpec, std::less<>>;
 
@@ -32,6 +33,7 @@ struct Rack {
   std::optional<double> gpus;
   std::optional<double> watts;
   std::vector<std::string> nodes;
+  bool pinned = false;  ///< A service rack that must stay on its board.
 };
 
 struct ClusterSpec {
@@ -40,6 +42,7 @@ struct ClusterSpec {
   std::vector<Rack> racks;
   std::optional<double> slice_gpus;       ///< Working GPUs that a job needs of each domain.
   double mtbi_target_gpu_hours = 98'304;  ///< Two interruptions a day on 8,192 GPUs.
+  double derating = 1;                    ///< The share of a board's limit that may be used.
 };
 
 /// Everything that figures depend on besides events and the time.

@@ -8,8 +8,12 @@
 
 namespace fleetpulse::state {
 
-/// Stores one board's `readings`, which may be in any order, late or known already, and brings its
-/// hourly summaries up to date.
+/// Takes in one board's `readings`, which may be in any order, late or known already. Stores those
+/// that `power::thin` keeps, and brings the board's hourly summaries up to date.
 void add_power_readings(Store& store, Name cluster, Name board, std::vector<PowerReading> readings);
+
+/// The board's stored readings in `range`, in time order and one an instant.
+std::vector<PowerReading> power_readings(const View& view, Name cluster, Name board,
+                                         TimeRange range);
 
 }  // namespace fleetpulse::state

@@ -89,6 +89,5 @@ FLEETPULSE_STORED(TimelineReader);
 FLEETPULSE_STORED(Totals);
 FLEETPULSE_STORED(std::string);
 FLEETPULSE_STORED(std::vector<NodeEvent>);
-FLEETPULSE_STORED(std::vector<PowerReading>);
 
 }  // namespace fleetpulse::state

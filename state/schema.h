@@ -14,6 +14,7 @@
 #include "models/reliability/node_reader.h"
 #include "models/throughput/sample.h"
 #include "state/cluster_info.h"
+#include "state/power_codec.h"
 #include "state/rejected_input.h"
 #include "state/table.h"
 
@@ -32,7 +33,7 @@ using ChunkId = Descending<Time>;
 inline constexpr Table<std::vector<JobEvent>, Name, ChunkId> kJobEvents{'J'};
 /// By node, or pod.
 inline constexpr Table<std::vector<NodeEvent>, Name, ChunkId> kNodeEvents{'N'};
-/// By board and minute.
+/// By board and hour: the few readings of each minute that `power::thin` keeps.
 inline constexpr Table<std::vector<PowerReading>, Name, Time> kPowerReadings{'P'};
 /// By time, and id or else a hash of the content.
 inline constexpr Table<InferenceSample, Time, Name> kInferenceSamples{'I'};

@@ -1,5 +1,5 @@
 #include "daemon/questions/parameters.h"
-#include "daemon/render/json.h"
+#include "daemon/render/power.h"
 
 namespace fleetpulse::questions {
 namespace {

@@ -26,9 +26,6 @@ namespace fleetpulse::render {
 std::string report_json(const query::Report& report, std::optional<query::GroupBy> by,
                         std::span<const std::string> notes);
 
-std::string power_json(std::optional<Time> as_of,
-                       std::span<const std::pair<std::string, query::ClusterFigures>> clusters);
-
 std::string job_json(const query::JobDetail& job);
 
 /// `next`, here and below, is the target of the following page, if there is one.

@@ -1,5 +1,6 @@
 #include "daemon/render/json.h"
 #include "daemon/render/json_values.h"
+#include "daemon/render/power_report.h"
 #include "models/reliability/mtbi.h"
 
 namespace fleetpulse::render {
@@ -29,26 +30,6 @@ Json faults_of(const reliability::FaultSummary& faults) {
           {"nodes_down", faults.nodes_down}};
 }
 
-Json board_of(const power::BoardLoad& board) {
-  return {{"board", board.board},
-          {"limit_watts", or_null(board.limit_watts)},
-          {"load_watts", board.load_watts},
-          {"gpus", or_null(board.gpus)},
-          {"max_swing_ratio", or_null(board.max_swing_ratio)},
-          {"last_reading", format_time(board.last_reading)},
-          {"silent", board.silent}};
-}
-
-Json stranding_of(const power::Stranding& power) {
-  return {{"limit_watts", or_null(power.limit_watts)},
-          {"load_watts", or_null(power.load_watts)},
-          {"stranded_watts", or_null(power.stranded_watts)},
-          {"stranded_ratio", or_null(power.stranded_ratio)},
-          {"gpu_raise_watts", or_null(power.gpu_raise_watts)},
-          {"tightest_board", or_null(power.tightest_board)},
-          {"boards", array_of(power.boards, board_of)}};
-}
-
 void add_figures(const query::Figures& figures, std::optional<Time> as_of, Json& object) {
   // An ordered object copies all that it holds each time it grows.
   object.get_ref<Json::object_t&>().reserve(24);
@@ -60,11 +41,7 @@ void add_figures(const query::Figures& figures, std::optional<Time> as_of, Json&
   add_ledger(figures.totals, object);
   add_reliability(figures.totals, object);
   object["faults"] = figures.faults ? faults_of(*figures.faults) : Json();
-  object["power"] = array_of(figures.power, [](const query::ClusterPower& each) {
-    Json entry{{"cluster", each.cluster}};
-    entry.update(stranding_of(each.power));
-    return entry;
-  });
+  object["power"] = array_of(figures.power, power_entry);
 }
 
 }  // namespace
@@ -104,19 +81,6 @@ std::string report_json(const query::Report& report, std::optional<query::GroupB
     });
   }
   return to_line(object);
-}
-
-std::string power_json(std::optional<Time> as_of,
-                       std::span<const std::pair<std::string, query::ClusterFigures>> clusters) {
-  const auto cluster_of = [](const std::pair<std::string, query::ClusterFigures>& cluster) {
-    Json entry{{"cluster", cluster.first}, {"now", stranding_of(cluster.second.power_now)}};
-    for (std::size_t index = 0; index < query::kWindows.size(); ++index) {
-      entry["windows"][std::string(query::kWindows[index].name)] =
-          stranding_of(cluster.second.windows[index].power);
-    }
-    return entry;
-  };
-  return to_line({{"as_of", or_null(as_of)}, {"clusters", array_of(clusters, cluster_of)}});
 }
 
 }  // namespace fleetpulse::render

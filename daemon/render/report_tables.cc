@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "daemon/render/json_values.h"
+#include "daemon/render/power_report.h"
 #include "daemon/render/tables.h"
 #include "daemon/render/text.h"
 
@@ -12,7 +13,6 @@ namespace {
 
 constexpr double kFullCoverage = 0.9995;  // Shown as 100.0%.
 constexpr int kBarColumns = 30;
-constexpr std::size_t kMaxBoards = 12;
 
 /// The figure at a JSON pointer; absent where the document has null.
 std::optional<double> figure(const Json& object, const std::string& pointer) {
@@ -68,15 +68,6 @@ std::string mtbi_with_interval(const Json& mtbi) {
                        number(figure(mtbi, "/low")), number(figure(mtbi, "/high")));
   }
   return fmt::format("over {} GPU-hours, with no interruption seen", number(figure(mtbi, "/low")));
-}
-
-std::string power_headline(const Json& power) {
-  if (!figure(power, "/stranded_watts")) {
-    return fmt::format("not known in {}, since no board has a limit", text(power.at("cluster")));
-  }
-  return fmt::format("{} in {} ({} of {})", watts(figure(power, "/stranded_watts")),
-                     text(power.at("cluster")), percent(figure(power, "/stranded_ratio")),
-                     watts(figure(power, "/limit_watts")));
 }
 
 std::string headlines(const Json& report) {
@@ -164,39 +155,6 @@ std::string faults_section(const Json& faults) {
   if (!faults.at("by_category").empty()) {
     section +=
         fmt::format("  By category: {}\n", printable(ranked_counts(faults.at("by_category"))));
-  }
-  return section;
-}
-
-std::optional<double> fullness(const Json& board) {
-  const auto limit = figure(board, "/limit_watts");
-  return limit ? std::optional(board.at("load_watts").get<double>() / *limit) : std::nullopt;
-}
-
-std::string power_section(const Json& power) {
-  std::vector<Json> boards = power.at("boards");
-  std::ranges::sort(boards, {}, [](const Json& board) {
-    return std::pair(-fullness(board).value_or(0), text(board.at("board")));
-  });
-  Table table("lrrrrrl", {"board", "peak", "limit", "full", "GPUs", "max swing", ""});
-  for (const Json& board : std::span(boards).first(std::min(boards.size(), kMaxBoards))) {
-    const bool is_tightest = board.at("board") == power.at("tightest_board");
-    const char* const remark = fullness(board) ? "" : "no limit, so left out";
-    table.add({text(board.at("board")), watts(figure(board, "/load_watts")),
-               watts(figure(board, "/limit_watts")), percent(fullness(board)),
-               number(figure(board, "/gpus")), percent(figure(board, "/max_swing_ratio")),
-               is_tightest ? "tightest" : remark});
-  }
-  std::string section = fmt::format("Switchboards in {}\n{}", printable(text(power.at("cluster"))),
-                                    table.to_string());
-  if (boards.size() > kMaxBoards) {
-    section += fmt::format("  and {} more, which --json lists\n", boards.size() - kMaxBoards);
-  }
-  if (const auto raise = figure(power, "/gpu_raise_watts")) {
-    section +=
-        fmt::format(fmt::runtime(*raise < 0 ? "  Every GPU must draw {} less to relieve {}\n"
-                                            : "  Every GPU can draw {} more before {} is full\n"),
-                    watts(std::abs(*raise)), printable(text(power.at("tightest_board"))));
   }
   return section;
 }

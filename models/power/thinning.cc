@@ -1,0 +1,62 @@
+#include "models/power/thinning.h"
+
+#include <array>
+#include <tuple>
+#include <utility>
+
+#include "events/sort_and_merge.h"
+
+namespace fleetpulse::power {
+namespace {
+
+bool is_earlier(const PowerReading& a, const PowerReading& b) {
+  return std::tie(a.time, a.watts, a.limit_watts, a.gpus) <
+         std::tie(b.time, b.watts, b.limit_watts, b.gpus);
+}
+
+/// The last of the readings that score highest.
+template <class Score>
+const PowerReading* highest(Readings readings, Score score) {
+  const PowerReading* best = &readings.front();
+  for (const PowerReading& reading : readings) {
+    best = score(reading) >= score(*best) ? &reading : best;
+  }
+  return best;
+}
+
+void keep_extremes(Readings minute, std::vector<PowerReading>& kept) {
+  using Reading = const PowerReading&;
+  std::array extremes{
+      highest(minute, [](Reading r) { return -r.watts; }),
+      highest(minute, [](Reading r) { return r.watts; }),
+      highest(minute, [](Reading r) { return std::pair{!r.limit_watts, r.watts}; }),
+      highest(minute,
+              [](Reading r) {
+                return std::pair{r.limit_watts.has_value(), r.watts - r.limit_watts.value_or(0)};
+              }),
+      &minute.back()};
+  std::ranges::sort(extremes);
+  for (const PowerReading* reading : extremes) {
+    if (kept.empty() || kept.back() != *reading) {
+      kept.push_back(*reading);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<PowerReading> thin(std::vector<PowerReading> readings) {
+  const auto disorder = std::ranges::is_sorted_until(readings, is_earlier);
+  std::sort(disorder, readings.end(), is_earlier);
+  std::ranges::inplace_merge(readings, disorder, is_earlier);
+
+  std::vector<PowerReading> kept;
+  for_each_period(readings, kMinute, [&](Time, Readings minute) { keep_extremes(minute, kept); });
+  return kept;
+}
+
+void merge_instants(std::vector<PowerReading>& kept) {
+  sort_and_merge(kept, [](const PowerReading& reading) { return reading.time; });
+}
+
+}  // namespace fleetpulse::power

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace fleetpulse::reliability {
+
+/// What the jobs of one size went through on one cluster's hardware.
+struct Experience {
+  std::string cluster;
+  std::string hardware;  ///< Canonical; empty where it is not known.
+  double gpus = 1;       ///< The size of the jobs, as `size_band` gives it.
+  double gpu_hours = 0;
+  double interruptions = 0;  ///< Infrastructure only, here and below.
+
+  // The part of the above in which trainers reported progress.
+  double reported_gpu_hours = 0;
+  double productive_gpu_hours = 0;
+  double costed_interruptions = 0;
+  double cost_gpu_hours = 0;
+  double cost_hours = 0;  ///< Each cost over its job's GPUs, summed.
+};
+
+/// What stands in for trainers' reports where there are none.
+struct AssumedHabits {
+  double steady_goodput = 1;  ///< With no infrastructure interruption.
+  double hours_per_interruption = 0.5;
+};
+
+/// The power of two, from 1 up, that `gpus` rounds up to.
+double size_band(double gpus);
+
+/// The goodput that a job can expect, from its size and its hardware's record:
+///
+///     steady goodput × exp(−interruptions an hour × hours that each costs)
+///
+/// The rate is the hardware's, shrunk to the fleet's where it is thin. The other two terms are
+/// those of jobs of that size on any hardware, so that only the rate tells two pools apart.
+class GoodputForecast {
+ public:
+  /// Knows nothing.
+  GoodputForecast() = default;
+  GoodputForecast(std::span<const Experience> experience, AssumedHabits assumed);
+
+  /// An empty `cluster` means any. Both are absent until the fleet has had an infrastructure
+  /// interruption, and where `gpus` is not positive.
+  std::optional<double> expected_goodput(std::string_view cluster,
+                                         std::string_view canonical_hardware, double gpus) const;
+  std::optional<double> interruptions_per_hour(std::string_view cluster,
+                                               std::string_view canonical_hardware,
+                                               double gpus) const;
+
+ private:
+  struct Record {
+    double gpu_hours = 0;
+    double interruptions = 0;
+  };
+
+  AssumedHabits habits_at(double gpus) const;
+
+  Record fleet_;
+  std::map<std::string, Record, std::less<>> by_hardware_;
+  std::map<std::pair<std::string, std::string>, Record> by_cluster_and_hardware_;
+  AssumedHabits fleet_habits_;
+  std::map<double, AssumedHabits> habits_by_size_;
+};
+
+}  // namespace fleetpulse::reliability

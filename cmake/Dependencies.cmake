@@ -12,6 +12,7 @@ find_package(RocksDB REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(tomlplusplus REQUIRED)
+find_package(ZLIB REQUIRED)
 
 pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka)
 # Debian's CMake package for XGBoost names files that it does not ship.

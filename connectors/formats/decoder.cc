@@ -1,10 +1,13 @@
 #include "connectors/formats/decoder.h"
 
 #include <array>
+#include <istream>
+#include <limits>
 #include <utility>
 
 #include "connectors/formats/batch_script.h"
 #include "connectors/formats/detection.h"
+#include "connectors/formats/gzip.h"
 #include "connectors/formats/limits.h"
 #include "connectors/formats/records.h"
 #include "connectors/formats/text.h"
@@ -19,12 +22,37 @@ struct BinaryFormat {
 
 /// Files that get one rejection that says what to do, rather than one for each stray line break.
 constexpr std::array<BinaryFormat, 5> kBinaryFormats{{
-    {"\x1F\x8B", "compressed with gzip; pipe it through zcat"},
+    {"\x1F\x8B", "compressed with gzip twice; pipe it through zcat"},
     {"\x28\xB5\x2F\xFD", "compressed with zstd; pipe it through zstdcat"},
     {"PK\x03\x04", "a zip archive or a workbook; unpack it, or save it as CSV"},
     {"\xD0\xCF\x11\xE0", "a workbook; save it as CSV"},
     {"PAR1\x15", "a Parquet file; export it as CSV or JSON Lines"},
 }};
+
+Rejection message_too_large(std::string_view state, std::string_view bytes) {
+  return {.reason = RejectReason::kTooLarge,
+          .cause = "the message is over " + std::to_string(kMaxMessageBytes / kMebibyte) + " MiB" +
+                   std::string{state} + "; send it in parts",
+          .line = 1,
+          .text = rejected_text(bytes, RejectReason::kTooLarge)};
+}
+
+/// Stops once the content is longer than a message may be.
+std::string unpack_message(GzipBuffer& gzip) {
+  std::string content;
+  while (content.size() <= kMaxMessageBytes && gzip.sgetc() != GzipBuffer::traits_type::eof()) {
+    const std::streamsize ready = gzip.in_avail();
+    content.resize(content.size() + ready);
+    gzip.sgetn(&content[content.size() - ready], ready);
+  }
+  return content;
+}
+
+void report_damage(const GzipBuffer& gzip, const Input& content, EventSink& sink) {
+  if (!gzip.damage().empty()) {
+    sink.reject({.cause = gzip.damage(), .line = content.line()});
+  }
+}
 
 }  // namespace
 
@@ -33,7 +61,8 @@ class Decoder::Implementation {
   void decode(Input& input, const DecodeOptions& options, EventSink& sink) {
     Output output{input, options, builder_, sink};
     for (const auto& [magic, advice] : kBinaryFormats) {
-      if (input.peek(0) == magic[0] && input.window().starts_with(magic)) {
+      if (input.peek(0) == magic[0] && input.has(magic.size() - 1) &&
+          input.window().starts_with(magic)) {
         output.reject({.cause = "the input is " + std::string{advice}}, {1, input.window()});
         return;
       }
@@ -80,20 +109,37 @@ Decoder::~Decoder() = default;
 
 void Decoder::decode(std::string_view bytes, const DecodeOptions& options, EventSink& sink) {
   if (bytes.size() > kMaxMessageBytes) {
-    sink.reject({.reason = RejectReason::kTooLarge,
-                 .cause = "the message is over " + std::to_string(kMaxMessageBytes / kMebibyte) +
-                          " MiB; send it in parts",
-                 .line = 1,
-                 .text = rejected_text(bytes, RejectReason::kTooLarge)});
+    sink.reject(message_too_large("", bytes));
     return;
   }
   Input input{bytes};
-  implementation_->decode(input, options, sink);
+  if (!is_gzip(input)) {
+    implementation_->decode(input, options, sink);
+    return;
+  }
+  GzipBuffer gzip{input};
+  const std::string unpacked = unpack_message(gzip);
+  if (unpacked.size() > kMaxMessageBytes) {
+    sink.reject(message_too_large(" once unpacked", unpacked));
+    return;
+  }
+  Input content{unpacked};
+  implementation_->decode(content, options, sink);
+  report_damage(gzip, content, sink);
 }
 
 void Decoder::decode_stream(std::istream& input, const DecodeOptions& options, EventSink& sink) {
-  Input text{input};
-  implementation_->decode(text, options, sink);
+  Input bytes{input};
+  if (!is_gzip(bytes)) {
+    implementation_->decode(bytes, options, sink);
+    return;
+  }
+  GzipBuffer gzip{bytes};
+  std::istream unpacked{&gzip};
+  Input content{unpacked};
+  implementation_->decode(content, options, sink);
+  unpacked.ignore(std::numeric_limits<std::streamsize>::max());  // What was refused unread.
+  report_damage(gzip, content, sink);
 }
 
 }  // namespace fleetpulse::formats

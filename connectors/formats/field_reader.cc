@@ -54,12 +54,9 @@ bool equal_ignoring_case(std::string_view text, std::string_view lower_case) {
   return std::ranges::equal(text, lower_case, {}, absl::ascii_tolower);
 }
 
-/// What databases and data frames write in a cell for "no value". In a text field these are text.
-bool is_null_marker(Value value) {
-  constexpr auto kMarkers = names("null", "na", "n/a", "#n/a", "nan", "nat", "none", "\\n");
-  return value.kind == Kind::kCell && std::ranges::any_of(kMarkers, [&](std::string_view marker) {
-           return equal_ignoring_case(value.text, marker);
-         });
+/// Only a cell can; and in a text field the same words are text.
+bool means_no_value(Value value) {
+  return value.kind == Kind::kCell && is_null_marker(value.text);
 }
 
 bool is_whole_number(std::string_view text) {
@@ -143,10 +140,8 @@ std::optional<double> FieldReader::number(Field field, Value value) {
     return *result.number + 0.0;  // Turns -0 into 0.
   }
   if (result.ambiguous) {
-    fail(field, value,
-         "could hold a decimal mark or a thousands separator; write numbers without thousands "
-         "separators, and fractions with more or fewer than three decimals");
-  } else if (!is_null_marker(value)) {
+    fail(field, value, kAmbiguousNumberComplaint);
+  } else if (!means_no_value(value)) {
     fail(field, value, value.kind == Kind::kNumber ? "is not a finite number" : "is not a number");
   }
   return std::nullopt;
@@ -206,7 +201,7 @@ std::optional<Time> FieldReader::time(Field field) {
 std::optional<Time> FieldReader::time_from_number(Field field, Value value) {
   const auto number = numbers_.read(value.text).number;
   const auto time = number ? from_unix_time(*number) : std::nullopt;
-  if (time || number == 0 || is_null_marker(value)) {
+  if (time || number == 0 || means_no_value(value)) {
     return time;
   }
   if (number) {
@@ -234,7 +229,7 @@ std::optional<std::size_t> FieldReader::choice(Field field,
   if (found != choices.end()) {
     return found - choices.begin();
   }
-  if (!is_null_marker(value)) {
+  if (!means_no_value(value)) {
     fail(field, list_choices(value.text, choices),
          field == Field::kType ? RejectReason::kUnknownType : RejectReason::kInvalidField);
   }

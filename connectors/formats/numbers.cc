@@ -1,12 +1,16 @@
 #include "connectors/formats/numbers.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <limits>
 #include <string>
 
 #include "connectors/formats/text.h"
+#include "events/enum_names.h"
 
 namespace fleetpulse::formats {
 namespace {
@@ -82,6 +86,7 @@ NumberReader::Result NumberReader::read(std::string_view text) {
   if (has_mark && !two_readings) {
     (decimal_mark == ',' ? saw_decimal_comma_ : saw_decimal_point_) = true;
   }
+  assumed_point_ = assumed_point_ || (two_readings && digits[last] == '.' && !saw_decimal_point_);
   return {sign * *magnitude};
 }
 
@@ -94,6 +99,25 @@ char NumberReader::settle(char mark) const {
     return saw_decimal_comma_ || expect_comma_ ? '\0' : '.';
   }
   return saw_decimal_comma_ || expect_comma_ ? ',' : '\0';
+}
+
+double rescale(double number, double factor) {
+  if (factor == 1) {
+    return number;
+  }
+  std::array<char, 32> digits;
+  char* end =
+      std::to_chars(digits.begin(), digits.end(), number * factor, std::chars_format::scientific,
+                    std::numeric_limits<double>::digits10 - 1)
+          .ptr;
+  return parse_plain<double>({digits.data(), end}).value_or(number * factor);
+}
+
+bool is_null_marker(std::string_view text) {
+  constexpr auto kMarkers = names("null", "na", "n/a", "#n/a", "nan", "nat", "none", "\\n");
+  return std::ranges::any_of(kMarkers, [&](std::string_view marker) {
+    return std::ranges::equal(text, marker, {}, absl::ascii_tolower);
+  });
 }
 
 }  // namespace fleetpulse::formats

@@ -15,6 +15,10 @@ std::optional<Number> parse_plain(std::string_view text) {
   return error == std::errc{} && end == text.end() ? std::optional{number} : std::nullopt;
 }
 
+inline constexpr std::string_view kAmbiguousNumberComplaint =
+    "could hold a decimal mark or a thousands separator; write numbers without thousands "
+    "separators, and fractions with more or fewer than three decimals";
+
 /// Reads numbers as people write them: `1234.5`, `1234,5`, `1,234.5`, `1.234,5`, `1 234`.
 ///
 /// `1,234` and `1.234` each have two readings. The document's separator and its earlier numbers
@@ -32,6 +36,9 @@ class NumberReader {
 
   Result read(std::string_view text);
 
+  /// Whether a number such as `1.234` was read as a fraction, and a later one has a decimal comma.
+  bool regrets_a_point() const { return assumed_point_ && saw_decimal_comma_; }
+
  private:
   /// The decimal mark of a number whose one mark could play either part; NUL if that is unknown.
   char settle(char mark) const;
@@ -39,6 +46,14 @@ class NumberReader {
   bool expect_comma_ = false;
   bool saw_decimal_comma_ = false;
   bool saw_decimal_point_ = false;
+  bool assumed_point_ = false;
 };
+
+/// `number` in a unit that is `factor` times smaller, without the noise of binary fractions: 1.001
+/// kW is exactly 1001 W.
+double rescale(double number, double factor);
+
+/// Whether `text` is what databases and data frames write for "no value", such as `NULL` or `N/A`.
+bool is_null_marker(std::string_view text);
 
 }  // namespace fleetpulse::formats

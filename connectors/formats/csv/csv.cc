@@ -1,18 +1,21 @@
-// Native events as a table: the header names the fields, and each row is an event.
+// Events as a table: the header names the fields, and each row is an event, or one for each board.
 
-#include <algorithm>
 #include <utility>
 
+#include "connectors/formats/batch_script.h"
 #include "connectors/formats/csv/header.h"
+#include "connectors/formats/csv/row_reader.h"
 #include "connectors/formats/csv/rows.h"
 #include "connectors/formats/format.h"
-#include "connectors/formats/json/native_parser.h"
 #include "connectors/formats/limits.h"
 #include "connectors/formats/lines.h"
 #include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {
+
+/// How far below an ambiguous date one is looked for that settles the order of day and month.
+constexpr std::size_t kMaxLookAheadBytes = 64 * kMebibyte;
 
 /// One pass over one input.
 class CsvPass {
@@ -22,30 +25,42 @@ class CsvPass {
 
   void run() {
     while (input_.has(0)) {
-      if (header_) {
+      if (table_) {
         read_row();
       } else {
         read_above_header();
       }
       skip_line();
     }
-    if (!header_) {
+    if (!table_) {
       reject_titles();
     }
   }
 
  private:
+  /// What lasts from one header to the next.
+  struct Table {
+    RowReader reader;
+    std::int64_t header_line = 0;
+    std::size_t first_row_cells = 0;  ///< 0 until there has been a row.
+    bool has_row_of_units = false;
+    bool looked_ahead = false;
+  };
+
+  const CsvHeader& header() const { return table_->reader.header(); }
+
   void read_above_header() {
-    const std::string_view line = input_.line_at(0, kMaxHeaderBytes);
-    if (trim(line).empty() || adopt_header(line)) {
+    if (trim(input_.line_at(0, kMaxHeaderBytes)).empty() || adopt(header_at(0))) {
       return;
     }
+    const std::string_view line = input_.line_at(0, kMaxRecordBytes);
     if (const auto separator = declared_separator(line)) {
       declared_separator_ = separator;
-    } else if (mentions_event_type(line) || titles_.size() == kMaxTitleLines) {
+    } else if (mentions_event_type(line) || holds_batch_script(line) ||
+               titles_.size() == kMaxTitleLines) {
       reject_headless({line_, line});
     } else {
-      titles_.emplace_back(line_, line);
+      titles_.emplace_back(line_, line.substr(0, kMaxHeaderBytes));
     }
   }
 
@@ -57,64 +72,92 @@ class CsvPass {
   }
 
   void reject_headless(Origin origin) {
-    output_.reject({.cause = "no CSV header comes before this row; the first row must name the "
-                             "fields, such as type,time,job"},
-                   origin);
+    output_.reject_damage(
+        {.cause = "no CSV header comes before this row; the first row must name "
+                  "the fields, such as type,time,job, or map.FIELD their columns"},
+        origin);
   }
 
-  bool adopt_header(std::string_view line) {
-    auto header = parse_csv_header(line, declared_separator_);
-    if (!header) {
+  std::optional<CsvHeader> header_at(std::size_t index) {
+    return parse_csv_header(input_.line_at(index, kMaxHeaderBytes), declared_separator_,
+                            output_.options());
+  }
+
+  bool adopt(std::optional<CsvHeader> found) {
+    if (found) {
+      table_.emplace(Table{RowReader{std::move(*found), output_, json_}, line_});
+    }
+    return found.has_value();
+  }
+
+  bool adopt_units() {
+    if (table_->first_row_cells > 0 || table_->has_row_of_units ||
+        !adopt(with_units(header(), row_, output_.options()))) {
       return false;
     }
-    header_ = std::move(header);
-    numbers_ = NumberReader{header_->separator == ';'};
-    first_row_cells_ = 0;
-    for (const std::string& heading : header_->headings_with_units) {
-      output_.reject({.reason = RejectReason::kInvalidField,
-                      .cause = "the column " + quote(heading) +
-                               " is not read; head it with the field's name alone, and give its "
-                               "values in that field's unit"},
-                     {line_, line});
-    }
+    table_->has_row_of_units = true;
     return true;
   }
 
   void read_row() {
-    auto failure = row_.read(input_, header_->separator);
+    auto failure = row_.read(input_, header().separator);
     if (!failure && row_.used_cells() == 0) {
       return;
     }
-    if (!failure) {
-      failure = check_width();
-    }
-    if (!failure) {
-      failure = fill_record();
-    }
+    const bool has_time = !failure && table_->reader.has_time(row_);
     // Files joined with cat keep their headers, which need not be alike.
-    const bool has_type = !failure && record_[Field::kType].text.find('.') != std::string::npos;
-    if (!has_type && adopt_header(input_.line_at(0, kMaxHeaderBytes))) {
+    if (!has_time && (adopt(header_at(0)) || (!failure && adopt_units()))) {
       return;
+    }
+    if (!failure) {
+      failure = check_row(has_time);
     }
     if (failure) {
       // Only the first line is given up, as the others may be rows that a stray quote took in.
-      output_.reject(std::move(*failure), {line_, input_.line_at(0, kMaxHeaderBytes)});
+      output_.reject_damage(std::move(*failure), origin(input_.line_at(0, kMaxRecordBytes).size()));
       return;
     }
-    output_.emit(record_, numbers_, {line_, input_.window().substr(0, row_.length())});
-    input_.consume(row_.length());
+    if (!table_->looked_ahead && table_->reader.has_open_date(row_)) {
+      look_ahead();
+    }
+    if (auto unread = table_->reader.read(row_, origin(row_.end()))) {
+      output_.reject(std::move(*unread), origin(row_.end()));
+    }
+    input_.consume(row_.end());
     line_ += row_.lines() - 1;
   }
 
-  /// A row with a cell too many or too few may have any of its values under the wrong heading.
-  std::optional<Rejection> check_width() {
-    const std::size_t columns = header_->columns.size();
-    if (first_row_cells_ == 0) {
-      first_row_cells_ = row_.size();
+  std::optional<Rejection> check_row(bool has_time) {
+    if (table_->first_row_cells == 0) {
+      table_->first_row_cells = row_.size();
+      reject_unread_headings();
     }
+    if (!has_time &&
+        (header().has_scripts || holds_batch_script(input_.window().substr(0, row_.end())))) {
+      return Rejection{.cause = "the row has no time, and may be part of a batch script"};
+    }
+    if (!header().problem.empty()) {
+      return Rejection{.reason = RejectReason::kInvalidField, .cause = header().problem};
+    }
+    return check_width();
+  }
+
+  void reject_unread_headings() {
+    for (const std::string& heading : header().unread_headings) {
+      output_.reject({.reason = RejectReason::kInvalidField,
+                      .cause = "the column " + quote(heading) +
+                               " is not read, since its unit or zone is not known; convert its "
+                               "values or set time_zone, and head it with the field's name alone"},
+                     {table_->header_line, heading});
+    }
+  }
+
+  /// A row with a cell too many or too few may have any of its values under the wrong heading.
+  std::optional<Rejection> check_width() const {
+    const std::size_t columns = header().columns.size();
     // Some programs end every row, but not the header, with a separator.
-    const bool padded = row_.size() == first_row_cells_ && row_.used_cells() <= columns;
-    if (row_.size() >= header_->named_columns && (row_.size() <= columns || padded)) {
+    const bool padded = row_.size() == table_->first_row_cells && row_.used_cells() <= columns;
+    if (row_.size() >= header().named_columns && (row_.size() <= columns || padded)) {
       return std::nullopt;
     }
     const std::string_view advice = row_.size() > columns
@@ -124,39 +167,27 @@ class CsvPass {
                               std::to_string(row_.size()) + "; " + std::string{advice}};
   }
 
-  std::optional<Rejection> fill_record() {
-    record_.clear();
-    embedded_json_.clear();
-    for (std::size_t index = 0; index < header_->named_columns; ++index) {
-      const CsvColumn& column = header_->columns[index];
-      const std::string_view cell = row_[index];
-      if (!column.field || cell.empty()) {
-        continue;
+  /// Shows the reader the dates below this row, up to the next header, until they settle its own.
+  void look_ahead() {
+    table_->looked_ahead = true;
+    CsvRow later;
+    for (std::size_t index = row_.end() + 1; index < kMaxLookAheadBytes && input_.has(index);) {
+      const bool is_row = !later.read(input_, header().separator, index);
+      if (is_row && table_->reader.has_time(later)) {
+        table_->reader.has_open_date(later);
+        if (!table_->reader.has_open_date(row_)) {
+          table_->looked_ahead = false;  // A later date may be open in another way.
+          return;
+        }
+      } else if (header_at(index)) {
+        return;
       }
-      if (std::ranges::any_of(cell, [](char byte) { return (byte & 0x80) != 0; }) &&
-          !is_utf8(cell)) {
-        return not_utf8(name_of(*column.field), cell);
-      }
-      add_cell(column, cell);
+      index = (is_row ? later.end() : index + input_.line_at(index, kMaxRecordBytes).size()) + 1;
     }
-    if (embedded_json_.empty()) {
-      return std::nullopt;
-    }
-    embedded_json_.front() = '{';
-    return json_.parse(embedded_json_ += '}', record_);
   }
 
-  void add_cell(const CsvColumn& column, std::string_view cell) {
-    const Field field = *column.field;
-    if (!column.feature.empty()) {
-      record_.set(field, kObjectValue);
-      record_.features.emplace_back(column.feature, Value{Value::Kind::kCell, cell});
-    } else if ((field == Field::kFeatures && cell.starts_with('{')) ||
-               (field == Field::kNodes && cell.starts_with('['))) {
-      embedded_json_.append(",\"").append(name_of(field)).append("\":").append(cell);
-    } else {
-      record_.set(field, {Value::Kind::kCell, cell});
-    }
+  Origin origin(std::size_t length) const {
+    return {line_, header().has_scripts ? "" : input_.window().substr(0, length)};
   }
 
   /// Consumes what is left of the line, however long, and its line break.
@@ -172,12 +203,8 @@ class CsvPass {
   std::int64_t line_ = 1;  ///< Unlike the input's own count, this takes a lone CR for a line break.
   std::vector<std::pair<std::int64_t, std::string>> titles_;
   std::optional<char> declared_separator_;
-  std::optional<CsvHeader> header_;
-  std::size_t first_row_cells_ = 0;
-  NumberReader numbers_;
+  std::optional<Table> table_;
   CsvRow row_;
-  Record record_;
-  std::string embedded_json_;  ///< The row's lists and objects, as the members of one object.
 };
 
 class CsvReader : public FormatReader {
@@ -188,8 +215,8 @@ class CsvReader : public FormatReader {
   JsonObjectParser json_;
 };
 
-bool claims(std::string_view line, const DecodeOptions& /*options*/) {
-  return declared_separator(line) || parse_csv_header(line, std::nullopt);
+bool claims(std::string_view line, const DecodeOptions& options) {
+  return declared_separator(line) || parse_csv_header(line, std::nullopt, options);
 }
 
 }  // namespace

@@ -5,26 +5,50 @@
 #include <string_view>
 #include <vector>
 
+#include "connectors/formats/csv/rows.h"
+#include "connectors/formats/decoder.h"
 #include "connectors/formats/record.h"
 
 namespace fleetpulse::formats {
 
 struct CsvColumn {
+  std::string heading;
   std::optional<Field> field;  ///< Nothing for a column that is ignored.
   std::string feature;         ///< The name, for a column `features.NAME`.
+  std::string board;           ///< The name, for a column of one board's watts.
+  /// What turns a value into watts or seconds. Nothing where the heading names no unit.
+  std::optional<double> factor;
+  std::optional<std::size_t> date_column;  ///< For a time of day whose date stands apart.
+  bool is_date = false;                    ///< Whether it is another's `date_column`.
+  bool in_utc = false;
+  bool is_mapped = false;
 };
 
 struct CsvHeader {
+  /// The first column of `field`.
+  std::optional<std::size_t> find(Field field) const;
+
   char separator = ',';
   std::vector<CsvColumn> columns;
   std::size_t named_columns = 0;  ///< Up to the last whose heading is not blank.
-  /// Headings such as `limit_watts (kW)`, which are ignored though they are surely meant to count.
-  std::vector<std::string> headings_with_units;
+  std::string_view type;          ///< Of every row, where there is no such column.
+  bool has_board_columns = false;
+  bool has_scripts = false;  ///< Batch scripts, which no rejection may show.
+
+  /// Headings such as `gpus (k)`, which are ignored though they are surely meant to count.
+  std::vector<std::string> unread_headings;
+  std::string notes;    ///< What was assumed, for a warning.
+  std::string problem;  ///< Why no row can be read, if none can.
 };
 
-/// Reads `line` as a header: one that names `type` or `time` and another field, in any letter case
-/// and spacing. The separator is whichever usual one, or `declared` one, finds the most fields.
-std::optional<CsvHeader> parse_csv_header(std::string_view line, std::optional<char> declared);
+/// Reads `line` as a header: one that names fields, in any letter case and spacing, or a time and
+/// boards. The separator is whichever usual one, or `declared` one, finds the most fields.
+std::optional<CsvHeader> parse_csv_header(std::string_view line, std::optional<char> declared,
+                                          const DecodeOptions& options);
+
+/// `header` with the units that `row` gives its columns; nothing if the row is not one of units.
+std::optional<CsvHeader> with_units(const CsvHeader& header, const CsvRow& row,
+                                    const DecodeOptions& options);
 
 /// The separator that a spreadsheet's `sep=;` line declares.
 std::optional<char> declared_separator(std::string_view line);

@@ -21,32 +21,36 @@ bool mentions_event_type(std::string_view line) {
   });
 }
 
-std::optional<Rejection> CsvRow::read(Input& input, char separator) {
+std::optional<Rejection> CsvRow::read(Input& input, char separator, std::size_t begin) {
   cells_.clear();
   ends_.clear();
   lines_ = 1;
-  for (length_ = 0;; ++length_) {
+  limit_ = begin + kMaxRecordBytes;
+  for (end_ = begin;; ++end_) {
     skip_padding(input, separator);
-    if (input.peek(length_) != '"') {
+    if (input.peek(end_) != '"') {
       read_bare(input, separator);
     } else if (auto failure = read_quoted(input, separator)) {
       return failure;
     }
     ends_.push_back(cells_.size());
-    if (length_ >= kMaxRecordBytes) {
+    if (end_ >= limit_) {
       return record_too_large();
     }
     if (ends_.size() > kMaxColumns) {
       return Rejection{.reason = RejectReason::kTooLarge,
                        .cause = "the row has more than " + std::to_string(kMaxColumns) + " cells"};
     }
-    if (input.peek(length_) != separator) {
+    if (input.peek(end_) != separator) {
       return std::nullopt;
     }
   }
 }
 
 std::string_view CsvRow::operator[](std::size_t index) const {
+  if (index >= size()) {
+    return {};
+  }
   const std::size_t begin = index == 0 ? 0 : ends_[index - 1];
   return trim(std::string_view{cells_}.substr(begin, ends_[index] - begin));
 }
@@ -60,31 +64,31 @@ std::size_t CsvRow::used_cells() const {
 }
 
 void CsvRow::read_bare(Input& input, char separator) {
-  const std::size_t begin = length_;
-  while (length_ < kMaxRecordBytes && !ends_cell(input, length_, separator)) {
-    ++length_;
+  const std::size_t begin = end_;
+  while (end_ < limit_ && !ends_cell(input, end_, separator)) {
+    ++end_;
   }
-  cells_ += input.window().substr(begin, length_ - begin);
+  cells_ += input.window().substr(begin, end_ - begin);
 }
 
 std::optional<Rejection> CsvRow::read_quoted(Input& input, char separator) {
-  for (++length_; input.has(length_) && lines_ <= kMaxRowLines; ++length_) {
-    if (length_ >= kMaxRecordBytes) {
+  for (++end_; input.has(end_) && lines_ <= kMaxRowLines; ++end_) {
+    if (end_ >= limit_) {
       return record_too_large();
     }
-    const char byte = input.peek(length_);
-    if (byte == '"' && input.peek(++length_) != '"') {
+    const char byte = input.peek(end_);
+    if (byte == '"' && input.peek(++end_) != '"') {
       skip_padding(input, separator);
-      if (ends_cell(input, length_, separator)) {
+      if (ends_cell(input, end_, separator)) {
         return std::nullopt;
       }
       break;
     }
     cells_ += byte;
-    if (byte == '\n' || (byte == '\r' && input.peek(length_ + 1) != '\n')) {
+    if (byte == '\n' || (byte == '\r' && input.peek(end_ + 1) != '\n')) {
       ++lines_;
       // A stray quote must not swallow the rows below it.
-      const std::string_view next = input.line_at(length_ + 1, kMaxHeaderBytes);
+      const std::string_view next = input.line_at(end_ + 1, kMaxHeaderBytes);
       if (mentions_event_type(next) && next.find(separator) != std::string_view::npos) {
         break;
       }
@@ -95,8 +99,8 @@ std::optional<Rejection> CsvRow::read_quoted(Input& input, char separator) {
 }
 
 void CsvRow::skip_padding(Input& input, char separator) {
-  while (length_ < kMaxRecordBytes && input.peek(length_) == ' ' && separator != ' ') {
-    ++length_;
+  while (end_ < limit_ && input.peek(end_) == ' ' && separator != ' ') {
+    ++end_;
   }
 }
 

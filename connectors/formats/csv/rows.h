@@ -18,18 +18,18 @@ bool mentions_event_type(std::string_view line);
 /// One row of RFC 4180 text, split into cells. Lines may end in CR, LF or both.
 class CsvRow {
  public:
-  /// Splits the row at the start of the window, and consumes nothing. Fails, without a line and
+  /// Splits the row at the window's index `begin`, and consumes nothing. Fails, without a line and
   /// text, on quotes that do not pair up and on a row over the limits.
-  std::optional<Rejection> read(Input& input, char separator);
+  std::optional<Rejection> read(Input& input, char separator, std::size_t begin = 0);
 
   std::size_t size() const { return ends_.size(); }
-  /// Without its quotes, and trimmed.
+  /// Without its quotes, and trimmed. Empty past the last cell.
   std::string_view operator[](std::size_t index) const;
   /// The number of cells up to the last that is not blank.
   std::size_t used_cells() const;
 
-  /// The row's extent in the input, without its final line break.
-  std::size_t length() const { return length_; }
+  /// The index in the window of the row's final line break.
+  std::size_t end() const { return end_; }
   std::int64_t lines() const { return lines_; }
 
  private:
@@ -39,7 +39,8 @@ class CsvRow {
 
   std::string cells_;              ///< Every cell's text, end to end.
   std::vector<std::size_t> ends_;  ///< Where each ends in `cells_`.
-  std::size_t length_ = 0;
+  std::size_t end_ = 0;
+  std::size_t limit_ = 0;  ///< Where the row would be too large.
   std::int64_t lines_ = 0;
 };
 

@@ -41,6 +41,9 @@ PowerSettings read_power_settings(SettingReader& reader) {
       throw SettingError("power.phases",
                          "cannot hold " + quote(phase) + "; " + suggest(phase, kPhases));
     }
+    if (std::ranges::count(settings.phases, phase) > 1) {
+      throw SettingError("power.phases", "holds " + quote(phase) + " twice");
+    }
   }
   return settings;
 }

@@ -1,1 +1,1 @@
-fleetpulse_test(formats fleetpulse::formats)
+fleetpulse_test(formats fleetpulse::formats ZLIB::ZLIB)

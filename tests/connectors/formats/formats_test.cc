@@ -146,8 +146,8 @@ TEST(Streams, AStreamThatCannotBeReadThrows) {
   }
 }
 
-TEST(Detection, ACompressedFileIsOneRejectionWithAdvice) {
-  EXPECT_THAT(rejection_of("\x1F\x8B\x08\n\x01\n\x02").cause, HasSubstr("zcat"));
+TEST(Detection, ABinaryFileIsOneRejectionWithAdvice) {
+  EXPECT_THAT(rejection_of("\x28\xB5\x2F\xFD\n\x01\n\x02").cause, HasSubstr("zstdcat"));
 }
 
 TEST(Detection, ANamedFormatIsNotSecondGuessed) {
@@ -228,7 +228,7 @@ TEST(Csv, ARowThatCouldBeMisreadIsRejectedAlone) {
       {"job.started,1772359200,c,8,\"open", "quotes of cell 5"},
       {"job.started,1.77236E+09,c,8,", "lost digits"},
       {"job.started,1772359200,1.01202E+07,8,", "lost digits"},
-      {"job.started,3/1/2026 10:00,c,8,", "year first"},
+      {"job.started,3/1/2026 10:00,c,8,", "date_order"},
       {"job.started,1772359200,c,8,Zo\xEB", "user \"Zo\uFFFD\" is not valid UTF-8"},
       {"job.started,time,gpu", "keep the separators"},
   };

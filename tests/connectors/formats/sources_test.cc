@@ -206,9 +206,6 @@ TEST(Rejections, NeverHoldABatchScript) {
   }
   for (const std::string& bytes : inputs) {
     for (const std::string_view format : {"format=auto", "format=csv", "format=prometheus"}) {
-      if (format == "format=csv" && bytes.find('\n') != std::string::npos) {
-        continue;  // A table's lines are not parts of one record.
-      }
       const Decoded decoded = decode(bytes, from_file(format));
       EXPECT_THAT(decoded.rejections, Not(IsEmpty())) << bytes;
       for (const Rejection& rejection : decoded.rejections) {

@@ -1,0 +1,116 @@
+#include "connectors/formats/csv/headings.h"
+
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
+#include <map>
+
+#include "connectors/formats/power/names.h"
+
+namespace fleetpulse::formats {
+namespace {
+
+using enum Field;
+using FieldsByName = std::map<std::string, Field>;
+
+/// Unix times tell their unit by their size.
+constexpr auto kHarmlessToTimes = names("s", "ms", "us", "ns", "unix", "epoch", "local");
+
+std::optional<Field> look_up(const FieldsByName& fields, std::string_view name) {
+  const auto found = fields.find(fold_heading(name));
+  return found == fields.end() ? std::nullopt : std::optional{found->second};
+}
+
+}  // namespace
+
+std::string fold_heading(std::string_view heading) {
+  std::string folded;
+  for (const char byte : heading) {
+    if (std::string_view{" _-#/"}.find(byte) == std::string_view::npos) {
+      folded += absl::ascii_tolower(byte);
+    }
+  }
+  return folded;
+}
+
+bool is_time_field(Field field) {
+  return field == kTime || field == kStarted || field == kSubmitted;
+}
+
+bool is_in_seconds(Field field) {
+  return name_of(field).ends_with("_s");
+}
+
+bool is_power_field(Field field) {
+  return field == kWatts || field == kLimitWatts;
+}
+
+std::optional<Field> field_headed(std::string_view heading) {
+  static const auto fields = [] {
+    FieldsByName all;
+    for (const Field field : all_values<Field>()) {
+      all.emplace(fold_heading(name_of(field)), field);
+    }
+    return all;
+  }();
+  if (const auto field = look_up(fields, heading)) {
+    return field;
+  }
+  const auto [stem, unit] = split_unit(heading);
+  if (unit.empty()) {
+    return std::nullopt;
+  }
+  if (const auto field = look_up(fields, std::string{stem} + "_s");
+      field && is_in_seconds(*field)) {
+    return field;
+  }
+  // `Board (kW)` and `GPUs (kW)` are loads.
+  const auto field = look_up(fields, stem);
+  return field && watts_per(unit) && !is_power_field(*field) ? std::nullopt : field;
+}
+
+std::optional<Field> field_meant_by(std::string_view heading) {
+  static const FieldsByName fields{
+      {"timestamp", kTime},    {"datetime", kTime},        {"end", kTime},
+      {"endtime", kTime},      {"ended", kTime},           {"start", kStarted},
+      {"starttime", kStarted}, {"submit", kSubmitted},     {"submittime", kSubmitted},
+      {"jobid", kJob},         {"switchboard", kBoard},    {"meter", kBoard},
+      {"power", kWatts},       {"activepower", kWatts},    {"load", kWatts},
+      {"limit", kLimitWatts},  {"powerlimit", kLimitWatts}};
+  const auto [stem, unit] = split_unit(heading);
+  if (stem.empty() && watts_per(unit)) {
+    return kWatts;
+  }
+  const auto field = look_up(fields, stem);
+  return field && watts_per(unit) && !is_power_field(*field) ? std::nullopt : field;
+}
+
+std::optional<double> factor_of(std::string_view unit, Field field) {
+  static const std::map<std::string, double> seconds{
+      {"ms", 1e-3}, {"s", 1},        {"sec", 1},  {"seconds", 1},
+      {"min", 60},  {"minutes", 60}, {"h", 3600}, {"hours", 3600}};
+  if (is_power_field(field)) {
+    return watts_per(unit);
+  }
+  const auto found = seconds.find(fold_heading(unit));
+  return is_in_seconds(field) && found != seconds.end() ? std::optional{found->second}
+                                                        : std::nullopt;
+}
+
+bool assign(CsvColumn& column, Field field, std::string_view time_zone) {
+  column.field = field;
+  const std::string_view unit = split_unit(column.heading).unit;
+  if (is_time_field(field)) {
+    const std::string folded = fold_heading(unit);
+    column.in_utc = folded == "utc" || folded == "gmt";
+    return unit.empty() || column.in_utc || unit == time_zone ||
+           std::ranges::count(kHarmlessToTimes, folded) > 0;
+  }
+  column.factor = factor_of(unit, field);
+  if (unit.empty() && is_power_field(field) && field_headed(column.heading) == field) {
+    column.factor = 1;  // As in `limitWatts`.
+  }
+  return unit.empty() || column.factor;
+}
+
+}  // namespace fleetpulse::formats

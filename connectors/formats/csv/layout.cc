@@ -1,0 +1,176 @@
+#include "connectors/formats/csv/layout.h"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <set>
+
+#include "connectors/formats/csv/headings.h"
+#include "connectors/formats/power/names.h"
+#include "connectors/formats/text.h"
+
+namespace fleetpulse::formats {
+namespace {
+
+using enum Field;
+using Columns = std::vector<CsvColumn*>;
+
+constexpr std::string_view kPowerType = "power.reading";
+
+/// Two fields that no other type of event has together.
+struct Signature {
+  Field subject;
+  Field detail;
+  std::string_view type;
+};
+constexpr std::array<Signature, 7> kSignatures{{{kBoard, kWatts, kPowerType},
+                                                {kJob, kState, "job.ended"},
+                                                {kJob, kGpuUtil, "job.progress"},
+                                                {kStep, kThroughput, "job.progress"},
+                                                {kNode, kXid, "gpu.fault"},
+                                                {kNode, kSeverity, "gpu.fault"},
+                                                {kModel, kPromptTokens, "inference.sample"}}};
+
+std::string_view plain_type(const CsvHeader& header) {
+  std::set<std::string_view> types;
+  for (const auto& [subject, detail, type] : kSignatures) {
+    if (header.find(subject) && header.find(detail)) {
+      types.insert(type);
+    }
+  }
+  if (header.find(kNode) && header.find(kState) && !header.find(kJob)) {
+    types.insert("node.state");
+  }
+  return types.size() == 1 ? *types.begin() : "";
+}
+
+std::string list_headings(const Columns& columns) {
+  constexpr std::size_t kMostListed = 8;
+  std::string list;
+  for (std::size_t index = 0; index < std::min(columns.size(), kMostListed); ++index) {
+    list.append(index == 0 ? "" : ", ").append(quote(columns[index]->heading));
+  }
+  return columns.size() > kMostListed ? list + " and more" : list;
+}
+
+Columns spare_columns(CsvHeader& header) {
+  Columns spare;
+  for (CsvColumn& column : header.columns) {
+    if (!column.field && !column.is_date && !column.heading.empty()) {
+      spare.push_back(&column);
+    }
+  }
+  return spare;
+}
+
+bool has_power_unit(const CsvColumn* column) {
+  return watts_per(split_unit(column->heading).unit).has_value();
+}
+
+bool is_total(const CsvColumn* column) {
+  return std::ranges::any_of(words_of(column->heading), [](const std::string& word) {
+    return word == "total" || word == "subtotal" || word == "sum";
+  });
+}
+
+/// The columns that hold a load. Those without a unit do only if none has one and `unit_is_set`.
+Columns loads_among(Columns columns, bool unit_is_set) {
+  const bool needs_unit = !unit_is_set || std::ranges::any_of(columns, has_power_unit);
+  std::erase_if(columns, [&](const CsvColumn* column) {
+    const bool is_power =
+        needs_unit ? has_power_unit(column) : split_unit(column->heading).unit.empty();
+    return !is_power || is_beside_the_load(column->heading);
+  });
+  return columns;
+}
+
+/// For a table with a row for each board, whose column of watts goes by some other name.
+void find_load_column(CsvHeader& header) {
+  const Columns loads = loads_among(spare_columns(header), false);
+  if (loads.size() == 1) {
+    assign(*loads[0], kWatts, {});
+  } else if (!header.find(kType)) {
+    header.problem = "it is not plain which column is the load; set map.watts to its heading";
+  }
+}
+
+void find_board_columns(CsvHeader& header, const PowerSettings& power) {
+  Columns others = spare_columns(header);
+  Columns boards = loads_among(others, power.watts_per_unit.has_value());
+  if (!std::ranges::all_of(boards, is_total)) {
+    std::erase_if(boards, is_total);
+  }
+  std::set<std::string_view> seen;
+  for (CsvColumn* column : boards) {
+    const auto [stem, unit] = split_unit(column->heading);
+    assign(*column, kWatts, {});
+    column->board = stem;
+    if (!seen.insert(stem).second) {
+      header.problem = "two columns are both of the board " + quote(stem);
+    } else if (!is_utf8(stem)) {
+      header.problem = "the heading " + quote(stem) + " is not valid UTF-8; save the file as UTF-8";
+    }
+  }
+  std::erase_if(others, [](const CsvColumn* column) { return column->field.has_value(); });
+  const auto could_name_boards = [](const CsvColumn* column) {
+    return split_unit(column->heading).unit.empty();
+  };
+
+  if (boards.empty()) {
+    header.problem =
+        "no column is headed type, and none has W, kW or MW in its heading; if each column is a "
+        "board's load, set power.unit";
+  } else if (boards.size() == 1 && std::ranges::any_of(others, could_name_boards)) {
+    header.problem = list_headings(boards) + " may be one board's load, or that of whichever " +
+                     list_headings(others) + " names; set map.board, or remove the other columns";
+  } else if (!others.empty()) {
+    header.notes += "these columns are not read as boards: " + list_headings(others) + ". ";
+  }
+  header.has_board_columns = true;
+  header.type = kPowerType;
+}
+
+void settle_power_units(CsvHeader& header, const PowerSettings& power) {
+  for (CsvColumn& column : header.columns) {
+    if (!column.field || !is_power_field(*column.field)) {
+      continue;
+    }
+    if (!column.factor) {
+      column.factor = power.watts_per_unit;
+    } else if (column.field == kWatts && power.watts_per_unit &&
+               column.factor != power.watts_per_unit) {
+      header.problem = quote(column.heading) + " names another unit than power.unit does";
+    }
+  }
+}
+
+}  // namespace
+
+void settle_layout(CsvHeader& header, const PowerSettings& power) {
+  if (header.find(kBoard) && !header.find(kWatts)) {
+    find_load_column(header);
+  }
+  if (!header.find(kType) && header.problem.empty()) {
+    header.type = plain_type(header);
+    const bool has_subject =
+        std::ranges::any_of(std::array{kJob, kNode, kModel, kBoard},
+                            [&](Field field) { return header.find(field).has_value(); });
+    if (!has_subject && header.find(kWatts)) {
+      header.problem =
+          "no column names the board; set map.board, or head the load with its board's name, as "
+          "in \"MSB 1 (kW)\"";
+    } else if (!has_subject) {
+      find_board_columns(header, power);
+    } else if (header.type.empty()) {
+      header.problem =
+          "no column is headed type, and the others do not make plain what the rows are; add one, "
+          "or name the others with map.FIELD";
+    }
+  }
+  settle_power_units(header, power);
+  if (!header.find(kTime)) {
+    header.problem = "no column is read as the time; set map.time to its heading";
+  }
+}
+
+}  // namespace fleetpulse::formats

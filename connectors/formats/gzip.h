@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <streambuf>
+#include <string>
+#include <string_view>
+
+#include "connectors/formats/input.h"
+
+struct z_stream_s;
+
+namespace fleetpulse::formats {
+
+bool is_gzip(Input& input);
+
+/// The content of a gzip file, or of several joined with cat, unpacked as it is read.
+///
+/// Damage ends the content at the last whole line before it, since half a number is another number.
+class GzipBuffer : public std::streambuf {
+ public:
+  /// `packed` must outlive the buffer.
+  explicit GzipBuffer(Input& packed);
+  ~GzipBuffer() override;
+
+  /// Why the content ended early; empty if it has not.
+  const std::string& damage() const { return damage_; }
+
+ protected:
+  int_type underflow() override;
+
+ private:
+  void unpack_more();
+
+  Input& packed_;
+  std::unique_ptr<z_stream_s> zlib_;
+  std::string content_;  ///< What is being read, and then the start of the next line.
+  std::string damage_;
+  bool in_member_ = true;
+  bool ended_ = false;
+};
+
+}  // namespace fleetpulse::formats

@@ -1,0 +1,132 @@
+#include "connectors/formats/power/readings.h"
+
+#include <absl/strings/match.h>
+
+#include <algorithm>
+
+#include "connectors/formats/numbers.h"
+#include "connectors/formats/power/names.h"
+#include "connectors/formats/source_settings.h"
+#include "connectors/formats/text.h"
+
+namespace fleetpulse::formats {
+namespace {
+
+/// Where a field is called one of these, it is the measurement that says what was measured.
+constexpr auto kNamelessFields = names("", "value", "gauge");
+constexpr auto kAllPhases = names("", "total", "all", "sum");
+
+bool has_nameless_field(const Metric& metric) {
+  return std::ranges::count(kNamelessFields, metric.field) > 0;
+}
+
+std::string_view quantity_of(const Metric& metric) {
+  return has_nameless_field(metric) ? metric.name : metric.field;
+}
+
+/// In a name that is all lower case, `mw` is as likely to be a chip's milliwatts.
+std::optional<double> unit_in(std::string_view name) {
+  const std::string_view unit = split_unit(name).unit;
+  return unit == "mw" ? std::nullopt : watts_per(unit);
+}
+
+bool is_named_by(const PowerSettings& settings, const Metric& metric) {
+  return !settings.field.empty() || settings.metric == quantity_of(metric);
+}
+
+std::string_view board_of(const Metric& metric, const PowerSettings& settings) {
+  if (!settings.board.empty()) {
+    return metric.label(settings.board);
+  }
+  for (const std::string_view key : {"board", "switchboard"}) {
+    if (const std::string_view board = metric.label(key); !board.empty()) {
+      return board;
+    }
+  }
+  // Telegraf's Modbus input tags its readings with the name of the device.
+  return metric.label("slave_id").empty() && metric.name != "modbus" ? "" : metric.label("name");
+}
+
+bool is_one_phase(const Metric& metric) {
+  const std::string phase{metric.label("phase")};
+  return std::ranges::none_of(kAllPhases, [&](std::string_view all) {
+    return absl::EqualsIgnoreCase(phase, std::string{all});
+  });
+}
+
+std::string board_advice(const Metric& metric, const PowerSettings& settings) {
+  constexpr std::size_t kMostListed = 12;
+  std::string advice =
+      settings.board.empty()
+          ? "names no board; set power.board to the tag that does"
+          : "lacks the tag " + quote(settings.board) + ", which power.board says names the board";
+  for (std::size_t index = 0; index < std::min(metric.labels.size(), kMostListed); ++index) {
+    advice.append(index == 0 ? ": it has " : ", ").append(quote(metric.labels[index].first));
+  }
+  return advice;
+}
+
+}  // namespace
+
+void emit_reading(const MeterReading& reading, Output& output) {
+  if (!reading.value) {
+    output.skip(SkipReason::kNullReading);
+  } else if (is_no_data_marker(*reading.value, reading.watts_per_unit)) {
+    output.reject_field(reading.name, std::to_string(static_cast<std::int64_t>(*reading.value)) +
+                                          " " + std::string{kNoDataComplaint});
+  } else if (const auto time = output.settle_time(reading.time)) {
+    output.emit(Draft{"power.reading", time}
+                    .text(Field::kBoard, reading.board)
+                    .number(Field::kWatts, rescale(*reading.value, reading.watts_per_unit)));
+  } else {
+    output.reject_field(reading.name, "has no timestamp, which only a Kafka message can do without",
+                        RejectReason::kMissingField);
+  }
+}
+
+bool is_load(const Metric& metric, const Output& output) {
+  const PowerSettings& settings = source_of(output.options()).power;
+  if ((!settings.field.empty() && settings.field != quantity_of(metric) &&
+       settings.field != metric.field) ||
+      (!settings.metric.empty() && settings.metric != metric.name &&
+       settings.metric != metric.field)) {
+    return false;
+  }
+  if (is_named_by(settings, metric)) {
+    return true;
+  }
+  const std::string_view name = quantity_of(metric);
+  return (watts_per(split_unit(name).unit) ||
+          absl::EndsWithIgnoreCase({name.data(), name.size()}, "power")) &&
+         !is_beside_the_load(name);
+}
+
+bool read_load(const Metric& metric, Output& output) {
+  if (!is_load(metric, output)) {
+    return false;
+  }
+  const PowerSettings& settings = source_of(output.options()).power;
+  const std::string_view name = quantity_of(metric);
+  const std::string_view board = board_of(metric, settings);
+  const auto stated_unit = unit_in(name);
+  const auto unit = stated_unit ? stated_unit : settings.watts_per_unit;
+  if (board.empty() && !is_named_by(settings, metric)) {
+    // Servers and GPUs report watts too, often on the same topic.
+    output.warn(WarningKind::kAssumption,
+                quote(name) + " is skipped, since it " + board_advice(metric, settings));
+    output.skip(SkipReason::kUnrelatedMetric);
+  } else if (board.empty()) {
+    output.reject_field(name, board_advice(metric, settings), RejectReason::kMissingField);
+  } else if (is_one_phase(metric)) {
+    output.skip(SkipReason::kRepeated);
+  } else if (!unit) {
+    output.reject_field(name, "does not say its unit; set power.unit to W, kW or MW");
+  } else if (unit != settings.watts_per_unit.value_or(*unit)) {
+    output.reject_field(name, "names another unit than power.unit does");
+  } else {
+    emit_reading({board, name, metric.value, *unit, metric.time}, output);
+  }
+  return true;
+}
+
+}  // namespace fleetpulse::formats

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "connectors/formats/format.h"
+
+namespace fleetpulse::formats {
+
+extern const FormatEntry kTelegrafFormat;
+extern const FormatEntry kRedfishFormat;
+
+struct MeterReading {
+  std::string_view board;
+  std::string_view name;        ///< Of the field or property, for messages.
+  std::optional<double> value;  ///< Nothing is a gap.
+  double watts_per_unit = 1;
+  std::optional<Time> time;  ///< As the meter stated it.
+};
+
+/// Sends a `power.reading`, a skip for a gap, or a rejection.
+void emit_reading(const MeterReading& reading, Output& output);
+
+/// Whether the metric is a load: the one that the settings name, or else one that its name shows
+/// to be.
+bool is_load(const Metric& metric, const Output& output);
+
+/// The MetricReader of loads.
+bool read_load(const Metric& metric, Output& output);
+
+}  // namespace fleetpulse::formats

@@ -5,6 +5,8 @@
 #include <tuple>
 #include <utility>
 
+#include "daemon/predict/live_quality.h"
+
 namespace fleetpulse::predict {
 namespace {
 
@@ -14,7 +16,6 @@ using throughput::Sample;
 /// The store commits every few seconds, so whatever is older than this is in it.
 constexpr std::chrono::minutes kCommitted{1};
 constexpr std::size_t kMaxRecent = 20'000;
-constexpr std::size_t kMaxUnscored = 64;
 
 template <class Item>
 void push_bounded(std::deque<Item>& queue, Item item, std::size_t limit) {
@@ -31,17 +32,15 @@ auto identity_of(const Sample& sample) {
 }  // namespace
 
 void Observations::add_finished(std::span<const Sample> samples) {
+  add_to_history(samples, false);
   const auto now = std::chrono::steady_clock::now();
   for (const Sample& sample : samples) {
-    if (!throughput::is_usable(sample)) {
-      continue;
-    }
-    Run run = throughput::make_run(sample, catalog_);
-    auto recent = std::make_shared<const Recent>(Recent{now, sample});
+    const auto recent = std::make_shared<const Recent>(Recent{now, sample});
     const std::scoped_lock lock{mutex_};
-    history_.add(run);
-    push_bounded(recent_, std::move(recent), kMaxRecent);
-    push_bounded(unscored_, std::move(run), kMaxUnscored);
+    push_bounded(unscored_, recent, LiveQuality::kAttempts);
+    if (sample.is_informative()) {
+      push_bounded(recent_, recent, kMaxRecent);
+    }
   }
 }
 
@@ -55,7 +54,7 @@ void Observations::add_stored(std::span<const Sample> samples) {
 
 void Observations::add_to_history(std::span<const Sample> samples, bool running) {
   for (const Sample& sample : samples) {
-    if (throughput::is_usable(sample)) {
+    if (sample.is_informative()) {
       Run run = throughput::make_run(sample, catalog_, running);
       const std::scoped_lock lock{mutex_};
       history_.add(std::move(run));
@@ -82,9 +81,13 @@ std::vector<Sample> Observations::complete(std::vector<Sample> stored) {
   return stored;
 }
 
-std::deque<Run> Observations::take_unscored() {
+std::vector<Sample> Observations::take_unscored(std::size_t most) {
+  std::vector<Sample> samples;
   const std::scoped_lock lock{mutex_};
-  return std::exchange(unscored_, {});
+  for (; !unscored_.empty() && samples.size() < most; unscored_.pop_front()) {
+    samples.push_back(unscored_.front()->sample);
+  }
+  return samples;
 }
 
 std::vector<Run> Observations::runs_of(throughput::Key workload) const {

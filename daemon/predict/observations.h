@@ -26,8 +26,8 @@ class Observations {
   /// Oldest first.
   std::vector<throughput::Sample> complete(std::vector<throughput::Sample> stored);
 
-  /// The newest finished runs since the last call.
-  std::deque<throughput::Run> take_unscored();
+  /// Up to `most` finished attempts that no earlier call took. Only the newest are kept for this.
+  std::vector<throughput::Sample> take_unscored(std::size_t most);
 
   std::vector<throughput::Run> runs_of(throughput::Key workload) const;
   throughput::HardwareNames hardware() const;
@@ -44,7 +44,7 @@ class Observations {
   mutable std::mutex mutex_;  ///< Guards all below.
   throughput::History history_;
   std::deque<std::shared_ptr<const Recent>> recent_;
-  std::deque<throughput::Run> unscored_;
+  std::deque<std::shared_ptr<const Recent>> unscored_;
 };
 
 }  // namespace fleetpulse::predict

@@ -47,7 +47,7 @@ Json encode(const throughput::Option& option, const nlohmann::json& request) {
   Json json = Json::object();
   json.get_ref<Json::object_t&>().reserve(20);  // Growing would copy every field.
   json["id"] = echo(request, option.candidate, "id");
-  json["hardware"] = option.hardware;
+  json["hardware"] = or_null(option.hardware);
   json["cluster"] = echo(request, option.candidate, "cluster");
   const auto whole_gpus = static_cast<std::int64_t>(std::min(option.gpus, 1e15));
   json["gpus"] =
@@ -138,12 +138,33 @@ Json encode(const ModelRecord& record) {
                                {"incumbent_median_error", record.trial_incumbent_error}}}};
 }
 
-Json encode(const throughput::Scorecard& live) {
-  return {{"attempts", live.attempts},
-          {"predicted_ratio", live.predicted_ratio},
-          {"median_error", live.median_error},
-          {"lookup_table_median_error", live.lookup_table_median_error},
-          {"interval_coverage", live.interval_coverage}};
+Json encode(const throughput::Scorecard& card) {
+  return {{"attempts", card.attempts},
+          {"measured_attempts", card.measured_attempts},
+          {"median_error", or_null(card.median_error)},
+          {"lookup_table_median_error", or_null(card.lookup_table_median_error)},
+          {"interval_coverage", or_null(card.interval_coverage)},
+          {"gpu_hours", card.gpu_hours},
+          {"gpu_hours_covered", or_null(card.gpu_hours_covered)},
+          {"cost", or_null(card.cost)},
+          {"estimated_saving_ratio", or_null(card.saving_ratio)}};
+}
+
+Json encode_with_regret(const throughput::Scorecard& card) {
+  Json json = encode(card);
+  json["choices"] = card.choices;
+  json["regret"] = or_null(card.mean_regret);
+  json["lookup_table_regret"] = or_null(card.lookup_table_mean_regret);
+  return json;
+}
+
+Json encode(const throughput::Backtest::Scorecards& cards) {
+  Json groups = Json::array();
+  for (const auto& [key, card] : cards) {
+    groups.push_back({{"key", or_null(key)}});
+    groups.back().update(encode_with_regret(card));
+  }
+  return groups;
 }
 
 }  // namespace
@@ -178,6 +199,24 @@ std::string describe(const Status& status, const throughput::Model& serving,
                     {"live", status.live ? encode(*status.live) : Json()},
                     {"units", units},
                     {"versions", versions}}}});
+}
+
+std::string describe(const throughput::Backtest& backtest) {
+  return to_text({{"throughput",
+                   {{"overall", encode_with_regret(backtest.overall)},
+                    {"by_hardware", encode(backtest.by_hardware)},
+                    {"by_popularity", encode(backtest.by_popularity)},
+                    {"ablations", backtest.ablations}}}});
+}
+
+std::string describe(const throughput::Sample& attempt, const throughput::Review& review) {
+  Json row{{"job", attempt.job},
+           {"submitted", format_time(attempt.submitted())},
+           {"unit", review.advice.unit}};
+  row.update(encode(review.as_it_ran(), nlohmann::json::object()));
+  row["cluster"] = attempt.cluster;
+  row["measured_throughput"] = review.outcome.measured ? Json(attempt.throughput) : Json();
+  return to_text(row);
 }
 
 }  // namespace fleetpulse::predict

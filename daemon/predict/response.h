@@ -7,6 +7,7 @@
 
 #include "daemon/predict/model_store.h"
 #include "daemon/predict/service.h"
+#include "models/throughput/backtest.h"
 
 namespace fleetpulse::predict {
 
@@ -25,5 +26,9 @@ Reply answer(std::string_view body, const Knowledge& knowledge);
 /// The body of `/v1/models`. `serving` is the model of `status.version`.
 std::string describe(const Status& status, const throughput::Model& serving,
                      const ModelIndex& index);
+
+/// What `backtest --json` prints, and one line of `backtest --rows`.
+std::string describe(const throughput::Backtest& backtest);
+std::string describe(const throughput::Sample& attempt, const throughput::Review& review);
 
 }  // namespace fleetpulse::predict

@@ -5,18 +5,21 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <ctime>
 #include <mutex>
 #include <thread>
 
+#include "daemon/predict/live_quality.h"
 #include "daemon/predict/observations.h"
 #include "daemon/predict/registry.h"
 #include "daemon/predict/response.h"
 #include "daemon/predict/schedule.h"
 #include "models/learning/cancellation.h"
 #include "models/throughput/evaluation.h"
+#include "models/throughput/review.h"
 
 namespace fleetpulse::predict {
 namespace {
@@ -25,7 +28,7 @@ using throughput::Sample;
 using Clock = Schedule::Clock;
 
 constexpr std::chrono::milliseconds kTick{250};
-constexpr std::size_t kLiveOutcomes = 1000;
+constexpr std::size_t kMaxScoredPerTick = 64;
 
 Time wall_time() {
   return std::chrono::floor<Duration>(std::chrono::system_clock::now());
@@ -42,13 +45,6 @@ void become_background_thread() {
   constexpr int kNiceness = 10;
   pthread_setname_np(pthread_self(), "training");
   setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), kNiceness);
-}
-
-/// Whether the latest 80% intervals held fewer than half of their outcomes.
-bool has_drifted(std::span<const throughput::Outcome> outcomes) {
-  constexpr std::size_t kWindow = 100;
-  return outcomes.size() >= kWindow &&
-         throughput::summarize(outcomes.last(kWindow))->interval_coverage < 0.5;
 }
 
 }  // namespace
@@ -115,6 +111,7 @@ class Service::Impl {
 
   Status status(const Registry::State& state) const {
     Status status{.version = state.index.serving,
+                  .pinned = state.index.pinned,
                   .rows = state.model->rows,
                   .trainings = trainings_,
                   .failures = failures_};
@@ -129,8 +126,8 @@ class Service::Impl {
  private:
   std::vector<Sample> read_samples() {
     std::vector<Sample> samples = observations_.complete(source_(throughput::kMaxTrainingRows));
-    std::erase_if(samples, std::not_fn(throughput::is_usable));
     std::call_once(history_read_, [&] { observations_.add_stored(samples); });
+    std::erase_if(samples, std::not_fn(throughput::is_usable));
     return samples;
   }
 
@@ -173,8 +170,8 @@ class Service::Impl {
     ModelRecord record{.trained_at = wall_time(), .rows = samples.size()};
     if (trial) {
       record.trial_attempts = trial->challenger.attempts;
-      record.trial_error = trial->challenger.median_error;
-      record.trial_incumbent_error = trial->incumbent.median_error;
+      record.trial_error = *trial->challenger.median_error;
+      record.trial_incumbent_error = *trial->incumbent.median_error;
     }
     if (trial && trial->challenger_is_worse) {
       registry_.reject(record);
@@ -222,25 +219,21 @@ class Service::Impl {
 
   void score_finished_attempts() {
     const auto model = registry_.state()->model;
-    const std::size_t earlier = outcomes_.size();
+    std::vector<Sample> attempts = observations_.take_unscored(kMaxScoredPerTick);
+    std::erase_if(attempts, [&](const Sample& each) { return each.time <= model->newest_sample; });
+    if (attempts.empty() || model->rows == 0) {
+      return;
+    }
     try {
-      for (const throughput::Run& run : observations_.take_unscored()) {
-        if (model->rows > 0 && run.time > model->newest_sample) {
-          outcomes_.push_back(
-              throughput::score(*model, run, observations_.runs_of(run.setup->workload)));
-        }
+      for (const Sample& attempt : attempts) {
+        auto runs = observations_.runs_of(throughput::workload_key(attempt));
+        quality_.add(attempt, review(attempt, *model, std::move(runs), catalog_).outcome);
       }
     } catch (const std::exception& error) {
       spdlog::warn("Could not score a throughput prediction: {}", error.what());
     }
-    if (outcomes_.size() == earlier) {
-      return;
-    }
-    if (outcomes_.size() > kLiveOutcomes) {
-      outcomes_.erase(outcomes_.begin(), outcomes_.end() - kLiveOutcomes);
-    }
-    const throughput::Scorecard card = *throughput::summarize(outcomes_);
-    const bool drifted = has_drifted(outcomes_);
+    const throughput::Scorecard card = quality_.scorecard();
+    const bool drifted = quality_.has_drifted();
     const std::scoped_lock lock{mutex_};
     live_ = card;
     if (drifted) {
@@ -262,7 +255,7 @@ class Service::Impl {
   Schedule schedule_;
   std::optional<throughput::Scorecard> live_;
 
-  std::vector<throughput::Outcome> outcomes_;  ///< The background thread's alone.
+  LiveQuality quality_;  ///< The background thread's alone.
   std::atomic<bool> in_background_ = false;
   std::stop_source stop_;
   std::thread thread_;
@@ -282,8 +275,8 @@ void Service::start_background() {
 }
 
 void Service::observe(std::span<const Sample> samples) {
-  if (!samples.empty()) {
-    impl_->observations().add_finished(samples);
+  impl_->observations().add_finished(samples);
+  if (std::ranges::any_of(samples, throughput::is_usable)) {
     impl_->note_change();
   }
 }

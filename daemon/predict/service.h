@@ -38,6 +38,7 @@ struct TrainingResult {
 
 struct Status {
   std::string version;  ///< Empty until a model serves.
+  bool pinned = false;
   std::optional<Time> trained_at;
   std::size_t rows = 0;
   std::int64_t trainings = 0;  ///< Attempted since start-up, failures included.
@@ -65,8 +66,8 @@ class Service {
   /// Without it, the first `predict` reads the history, and trains in memory if no model is saved.
   void start_background();
 
-  /// Takes samples that are new or revised (by cluster, job and time). They inform the next
-  /// prediction for their workload at once, and the model at its next training.
+  /// Takes finished attempts that are new or revised (by cluster, job and time). They inform the
+  /// next prediction for their workload at once, and the model at its next training.
   void observe(std::span<const throughput::Sample> samples);
 
   /// Takes the current rates of running jobs. Each stands until its job's next, or its final

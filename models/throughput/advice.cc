@@ -8,21 +8,24 @@
 #include <tuple>
 
 #include "models/throughput/habits.h"
+#include "models/throughput/memory.h"
 
 namespace fleetpulse::throughput {
 namespace {
 
 /// A request that names no unit gets the default one, unless its job is known only in another.
 std::string unit_of(const Request& request, const Model& model, std::span<const Run> runs) {
-  const auto has_default = [](const Run& run) {
-    return run.setup->descriptors.unit == kDefaultUnit;
-  };
   if (!request.job.unit.empty()) {
     return request.job.unit;
   }
-  if (!runs.empty()) {
-    return std::ranges::any_of(runs, has_default) ? std::string{kDefaultUnit}
-                                                  : runs.back().setup->descriptors.unit;
+  std::string latest;
+  for (const Run& run : runs) {
+    if (run.has_rate && latest != kDefaultUnit) {
+      latest = run.setup->descriptors.unit;
+    }
+  }
+  if (!latest.empty()) {
+    return latest;
   }
   const Key type = learning::key_of(request.job.model);
   if (model.of_unit(kDefaultUnit).schema.profile_of(type) == nullptr) {
@@ -117,34 +120,6 @@ void check_deadline(double deadline_s, Option& option) {
   }
 }
 
-/// The estimate is for full training. A job that has run in less, as adapters and offloading
-/// allow, is taken at its word.
-void check_memory(const Setup& setup, const Schema& schema, std::span<const Run> runs,
-                  Option& option) {
-  const std::optional<double> params = schema.params_of(setup);
-  if (!params || !setup.spec.memory_gb) {
-    return;
-  }
-  const auto memory_gb_of = [](const Setup& each) {
-    return each.spec.memory_gb.value_or(std::numeric_limits<double>::infinity()) *
-           *each.descriptors.gpus;
-  };
-  double needed_gb = training_memory_gb(*params);
-  if (const Profile* type = schema.profile_of(setup.model); type && type->least_gb_per_param > 0) {
-    needed_gb = std::min(needed_gb, type->least_gb_per_param * *params);
-  }
-  for (const Run& run : runs) {
-    const double scale = *params / run.setup->descriptors.params.value_or(*params);
-    needed_gb = std::min(needed_gb, memory_gb_of(*run.setup) * scale);
-  }
-  constexpr double kRounding = 1e-9;
-  if (memory_gb_of(setup) < needed_gb * (1 - kRounding)) {
-    option.feasible = false;
-    option.notes.push_back(fmt::format("needs about {:.0f} GB of GPU memory, and has {:.0f} GB",
-                                       needed_gb, memory_gb_of(setup)));
-  }
-}
-
 /// More is better; nothing where the objective cannot be worked out.
 std::optional<double> merit_of(const Option& option, Objective objective) {
   switch (objective) {
@@ -172,7 +147,7 @@ Advice advise(const Request& request, const Model& model, std::span<const Run> r
               const HardwareCatalog& catalog) {
   Advice advice{.unit = unit_of(request, model, runs)};
   const std::vector<Run> own_runs = runs_in_unit(runs, advice.unit);
-  const Habits habits{own_runs};
+  const Habits habits{own_runs.empty() ? runs : own_runs};
   std::vector<Setup> setups;
   setups.reserve(request.candidates.size());
   for (const Candidate& candidate : request.candidates) {
@@ -194,7 +169,10 @@ Advice advise(const Request& request, const Model& model, std::span<const Run> r
                   .gpus = *setup.descriptors.gpus};
     add_throughput(estimates[index], option);
     add_costs(setup, quote ? quote : setup.spec.cost_per_gpu_hour, option);
-    check_memory(setup, unit.schema, own_runs, option);
+    if (std::optional<std::string> reason = why_it_cannot_fit(setup, unit.schema, runs)) {
+      option.feasible = false;
+      option.notes.push_back(*std::move(reason));
+    }
     if (request.deadline_s) {
       check_deadline(*request.deadline_s, option);
     }

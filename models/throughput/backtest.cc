@@ -2,112 +2,172 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 #include <vector>
 
-#include "models/throughput/evaluation.h"
+#include "models/throughput/hindsight.h"
 
 namespace fleetpulse::throughput {
 namespace {
 
-constexpr std::size_t kStretches = 5;
+template <class When>
+std::vector<const Sample*> in_order_of(std::span<const Sample> attempts, When when) {
+  std::vector<const Sample*> ordered(attempts.size());
+  std::ranges::transform(attempts, ordered.begin(), [](const Sample& each) { return &each; });
+  std::ranges::sort(ordered, [&](const Sample* left, const Sample* right) {
+    const auto place = [&](const Sample& each) {
+      return std::tuple<Time, const std::string&, const std::string&, Time, Duration>{
+          std::invoke(when, each), each.cluster, each.job, each.time, each.ran};
+    };
+    return place(*left) < place(*right);
+  });
+  return ordered;
+}
 
-/// One outcome for each sample after the first stretch.
-struct Replay {
-  std::vector<Outcome> outcomes;
-  std::vector<Outcome> without_history;
-};
+/// What the predictor knew at one moment, which only moves forward.
+class Past {
+ public:
+  Past(std::span<const Sample> attempts, const HardwareCatalog& catalog, Intervals intervals)
+      : by_end_(in_order_of(attempts, &Sample::time)), catalog_(catalog), intervals_(intervals) {}
 
-Replay replay(std::span<const Sample> samples, const HardwareCatalog& catalog) {
-  Replay result;
-  History history;
-  for (std::size_t stretch = 0; stretch < kStretches; ++stretch) {
-    const std::size_t begin = samples.size() * stretch / kStretches;
-    const std::size_t end = samples.size() * (stretch + 1) / kStretches;
-    const Model model =
-        train(samples.first(begin).last(std::min(begin, kMaxTrainingRows)), catalog);
-    for (const Sample& sample : samples.subspan(begin, end - begin)) {
-      const Run run = make_run(sample, catalog);
-      if (stretch > 0) {
-        result.outcomes.push_back(score(model, run, history.runs_of(run.setup->workload)));
-        result.without_history.push_back(score(model, run, {}));
+  void advance_to(Time now) {
+    for (; ended_ < by_end_.size() && by_end_[ended_]->time < now; ++ended_) {
+      const Sample& attempt = *by_end_[ended_];
+      if (attempt.is_informative()) {
+        history_.add(make_run(attempt, catalog_));
       }
-      history.add(run);
+      if (is_usable(attempt)) {
+        measured_.push_back(attempt);
+      }
+    }
+    if (const std::size_t rows = measured_.size(); rows >= next_training_) {
+      model_ = train(std::span{measured_}.last(std::min(rows, kMaxTrainingRows)), catalog_, {},
+                     intervals_);
+      next_training_ = rows + std::min(rows, kMaxTrainingRows) / 2;
     }
   }
-  return result;
-}
 
-template <class Blind>
-Scorecard score_blinded(std::vector<Sample> samples, const HardwareCatalog& catalog, Blind blind) {
-  std::ranges::for_each(samples, blind, &Sample::descriptors);
-  return *summarize(replay(samples, catalog).outcomes);
-}
+  const Model& model() const { return model_; }
 
-std::set<std::string> head_types(std::span<const Sample> samples) {
-  constexpr double kHeadShare = 0.8;
-  std::map<std::string, double> shares;
-  for (const Sample& sample : samples) {
-    shares[sample.descriptors.model] += 1 / static_cast<double>(samples.size());
+  std::vector<Run> runs_of(const Sample& attempt) const {
+    return history_.runs_of(workload_key(attempt));
   }
-  std::vector<std::pair<std::string, double>> ranked(shares.begin(), shares.end());
+
+ private:
+  std::vector<const Sample*> by_end_;
+  const HardwareCatalog& catalog_;
+  Intervals intervals_;
+  std::size_t ended_ = 0;
+  std::size_t next_training_ = 4;
+  std::vector<Sample> measured_;
+  History history_;
+  Model model_;
+};
+
+/// Calls `visit(attempt, past)` at each submission.
+template <class Visit>
+void for_each_submission(std::span<const Sample> attempts, const HardwareCatalog& catalog,
+                         Intervals intervals, Visit visit) {
+  Past past{attempts, catalog, intervals};
+  for (const Sample* attempt : in_order_of(attempts, &Sample::submitted)) {
+    past.advance_to(attempt->submitted());
+    visit(*attempt, past);
+  }
+}
+
+/// The median error where `blind` has changed what each attempt says. Some attempt is measured.
+template <class Blind>
+double error_if(std::span<const Sample> attempts, const HardwareCatalog& catalog, Blind blind) {
+  std::vector<Sample> measured;
+  std::ranges::copy_if(attempts, std::back_inserter(measured), is_usable);
+  std::ranges::for_each(measured, blind, &Sample::descriptors);
+  std::vector<Outcome> outcomes;
+  for_each_submission(
+      measured, catalog, Intervals::kUncalibrated, [&](const Sample& attempt, const Past& past) {
+        outcomes.push_back(review(attempt, past.model(), past.runs_of(attempt), catalog).outcome);
+      });
+  return *summarize(outcomes).median_error;
+}
+
+void drop_configuration(Descriptors& job) {
+  job = {.hardware = job.hardware,
+         .gpus = job.gpus,
+         .workload = job.workload,
+         .model = job.model,
+         .unit = job.unit};
+}
+
+std::set<std::string> head_types(std::span<const Sample> attempts) {
+  constexpr double kHeadShare = 0.8;
+  std::map<std::string, std::int64_t> counts;
+  for (const Sample& attempt : attempts) {
+    ++counts[attempt.descriptors.model];
+  }
+  std::vector<std::pair<std::string, std::int64_t>> ranked(counts.begin(), counts.end());
   std::ranges::sort(ranked, {},
                     [](const auto& type) { return std::pair{-type.second, type.first}; });
   std::set<std::string> head;
-  double covered = 0;
-  for (auto type = ranked.begin(); type != ranked.end() && covered < kHeadShare; ++type) {
+  double wanted = kHeadShare * static_cast<double>(attempts.size());
+  for (auto type = ranked.begin(); type != ranked.end() && wanted > 0; ++type) {
     head.insert(type->first);
-    covered += type->second;
+    wanted -= static_cast<double>(type->second);
   }
   return head;
 }
 
-template <class Label>
-Backtest::Scorecards summarize_by(std::span<const Sample> samples,
-                                  std::span<const Outcome> outcomes, Label label) {
-  std::map<std::string, std::vector<Outcome>> groups;
-  for (std::size_t index = 0; index < outcomes.size(); ++index) {
-    groups[label(samples.last(outcomes.size())[index].descriptors)].push_back(outcomes[index]);
-  }
+using Groups = std::map<std::string, std::vector<Outcome>>;
+
+Backtest::Scorecards summarize_each(const Groups& groups) {
   Backtest::Scorecards cards;
-  for (const auto& [name, group] : groups) {
-    cards[name] = *summarize(group);
+  for (const auto& [name, outcomes] : groups) {
+    cards[name] = summarize(outcomes);
   }
   return cards;
 }
 
 }  // namespace
 
-Backtest backtest(std::span<const Sample> samples, const HardwareCatalog& catalog) {
-  std::vector<Sample> usable;
-  std::ranges::copy_if(samples, std::back_inserter(usable), is_usable);
-  if (usable.size() < kStretches) {
-    return {};
+void replay(std::span<const Sample> attempts, const HardwareCatalog& catalog,
+            const std::function<void(const Sample&, const Review&)>& visit) {
+  for_each_submission(
+      attempts, catalog, Intervals::kCalibrated, [&](const Sample& attempt, const Past& past) {
+        visit(attempt, review(attempt, past.model(), past.runs_of(attempt), catalog));
+      });
+}
+
+Backtest backtest(std::span<const Sample> attempts, const HardwareCatalog& catalog) {
+  const Hindsight hindsight{attempts, catalog};
+  const std::set<std::string> head = head_types(attempts);
+  std::vector<Outcome> overall;
+  std::vector<Outcome> without_history;
+  Groups by_hardware;
+  Groups by_popularity;
+  for_each_submission(
+      attempts, catalog, Intervals::kCalibrated, [&](const Sample& attempt, const Past& past) {
+        auto [advice, outcome] = review(attempt, past.model(), past.runs_of(attempt), catalog);
+        outcome.regret = hindsight.regret(attempt, advice, past.model().lookup_table);
+        overall.push_back(outcome);
+        by_hardware[catalog.canonical(attempt.descriptors.hardware)].push_back(outcome);
+        by_popularity[head.contains(attempt.descriptors.model) ? "head" : "tail"].push_back(
+            outcome);
+        if (outcome.measured) {
+          without_history.push_back(review(attempt, past.model(), {}, catalog).outcome);
+        }
+      });
+
+  Backtest result{summarize(overall), summarize_each(by_hardware), summarize_each(by_popularity)};
+  if (!without_history.empty()) {
+    // No catalogue has specifications under such a name.
+    const auto disguise_hardware = [&](Descriptors& job) {
+      job.hardware = "unspecified " + catalog.canonical(job.hardware);
+    };
+    result.ablations = {
+        {"without_history", *summarize(without_history).median_error},
+        {"without_configuration", error_if(attempts, catalog, drop_configuration)},
+        {"without_specifications", error_if(attempts, catalog, disguise_hardware)},
+    };
   }
-  const Replay full = replay(usable, catalog);
-  const std::set<std::string> head = head_types(usable);
-  const auto hardware = [&](const Descriptors& job) { return catalog.canonical(job.hardware); };
-  const auto popularity = [&](const Descriptors& job) {
-    return head.contains(job.model) ? "head" : "tail";
-  };
-  const auto drop_configuration = [](Descriptors& job) {
-    job = {.hardware = job.hardware,
-           .gpus = job.gpus,
-           .workload = job.workload,
-           .model = job.model,
-           .unit = job.unit};
-  };
-  // No catalogue has specifications under such a name.
-  const auto disguise_hardware = [&](Descriptors& job) {
-    job.hardware = "unspecified " + hardware(job);
-  };
-  return {.overall = summarize(full.outcomes),
-          .by_hardware = summarize_by(usable, full.outcomes, hardware),
-          .by_popularity = summarize_by(usable, full.outcomes, popularity),
-          .ablations = {
-              {"without_history", *summarize(full.without_history)},
-              {"without_configuration", score_blinded(usable, catalog, drop_configuration)},
-              {"without_specifications", score_blinded(usable, catalog, disguise_hardware)},
-          }};
+  return result;
 }
 
 }  // namespace fleetpulse::throughput

@@ -1,27 +1,34 @@
 #pragma once
 
+// Both functions replay `attempts`, given in any order, and predict each at its submission from
+// those that had ended by then. The model is retrained whenever the measured attempts have grown by
+// half, so no prediction depends on anything later. The same attempts give the same result.
+
+#include <functional>
 #include <map>
-#include <optional>
 #include <span>
 #include <string>
 
 #include "models/hardware.h"
-#include "models/throughput/sample.h"
-#include "models/throughput/scorecard.h"
+#include "models/throughput/review.h"
 
 namespace fleetpulse::throughput {
+
+/// In order of submission.
+void replay(std::span<const Sample> attempts, const HardwareCatalog& catalog,
+            const std::function<void(const Sample&, const Review&)>& visit);
 
 struct Backtest {
   using Scorecards = std::map<std::string, Scorecard>;
 
-  std::optional<Scorecard> overall;  ///< Nothing if there are too few samples.
+  Scorecard overall;
   Scorecards by_hardware;
   Scorecards by_popularity;  ///< `head`, the commonest types that make 80% of attempts, and `tail`.
-  Scorecards ablations;  ///< `without_history`, `without_configuration`, `without_specifications`.
+  /// The median error `without_history`, `without_configuration` and `without_specifications`.
+  /// Empty if no attempt was measured.
+  std::map<std::string, double> ablations;
 };
 
-/// Replays `samples`, oldest first, retraining after each fifth of them. Each attempt after the
-/// first fifth is predicted from those that ended before it.
-Backtest backtest(std::span<const Sample> samples, const HardwareCatalog& catalog);
+Backtest backtest(std::span<const Sample> attempts, const HardwareCatalog& catalog);
 
 }  // namespace fleetpulse::throughput

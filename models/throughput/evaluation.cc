@@ -9,14 +9,12 @@
 namespace fleetpulse::throughput {
 namespace {
 
-double relative(const std::optional<double>& error) {
-  return error ? std::abs(std::expm1(*error)) : 1;
-}
-
 /// A paired test at two standard errors. Errors are capped, so that no one attempt decides it.
 bool is_worse(std::span<const Outcome> challenger, std::span<const Outcome> incumbent) {
   constexpr double kNegligible = 0.002;
-  const auto loss = [](const Outcome& outcome) { return std::min(1.0, relative(outcome.error)); };
+  const auto loss = [](const Outcome& outcome) {
+    return std::min(1.0, Outcome::relative(outcome.error));
+  };
   double sum = 0;
   double squares = 0;
   for (std::size_t index = 0; index < challenger.size(); ++index) {
@@ -34,42 +32,19 @@ bool is_worse(std::span<const Outcome> challenger, std::span<const Outcome> incu
 Outcome score(const Model& model, const Run& run, std::span<const Run> runs) {
   const Setup& setup = *run.setup;
   std::vector<Run> earlier = runs_in_unit(runs, setup.descriptors.unit);
-  std::erase_if(earlier, [&](const Run& other) {
-    return other.time >= run.time || (other.running && other.job == run.job);
-  });
+  std::erase_if(earlier, [&](const Run& other) { return other.time >= run.time; });
   const UnitModel& unit = model.of_unit(setup.descriptors.unit);
-  Outcome outcome;
+  Outcome outcome{.measured = true};
   if (const auto estimate =
           unit.estimate({&setup, 1}, fold_levels(earlier, unit.run_variance))[0]) {
+    outcome.predicted = true;
     outcome.error = estimate->log_rate - run.log_rate;
     outcome.in_interval = std::abs(*outcome.error) <= estimate->half_width;
-    outcome.situation = estimate->situation;
   }
   if (const std::optional<double> looked_up = model.lookup_table.log_rate(setup)) {
     outcome.lookup_table_error = *looked_up - run.log_rate;
   }
   return outcome;
-}
-
-std::optional<Scorecard> summarize(std::span<const Outcome> outcomes) {
-  if (outcomes.empty()) {
-    return std::nullopt;
-  }
-  std::vector<double> errors;
-  std::vector<double> lookup_table_errors;
-  double predicted = 0;
-  double covered = 0;
-  for (const Outcome& outcome : outcomes) {
-    errors.push_back(relative(outcome.error));
-    lookup_table_errors.push_back(relative(outcome.lookup_table_error));
-    predicted += outcome.error ? 1 : 0;
-    covered += outcome.in_interval ? 1 : 0;
-  }
-  return Scorecard{.attempts = outcomes.size(),
-                   .predicted_ratio = predicted / static_cast<double>(outcomes.size()),
-                   .median_error = learning::median(std::move(errors)),
-                   .lookup_table_median_error = learning::median(std::move(lookup_table_errors)),
-                   .interval_coverage = covered / std::max(predicted, 1.0)};
 }
 
 std::optional<Trial> hold_trial(const Model& incumbent, std::span<const Sample> samples,
@@ -106,7 +81,7 @@ std::optional<Trial> hold_trial(const Model& incumbent, std::span<const Sample> 
   if (of_challenger.size() < kLeastHeldOut) {
     return std::nullopt;
   }
-  return Trial{*summarize(of_incumbent), *summarize(of_challenger),
+  return Trial{summarize(of_incumbent), summarize(of_challenger),
                is_worse(of_challenger, of_incumbent)};
 }
 

@@ -1,30 +1,16 @@
 #pragma once
 
-#include <cstddef>
 #include <optional>
 #include <span>
 #include <stop_token>
-#include <vector>
 
 #include "models/throughput/model.h"
 #include "models/throughput/scorecard.h"
 
 namespace fleetpulse::throughput {
 
-/// A prediction beside what then happened. Errors are logs of predicted over actual.
-struct Outcome {
-  std::optional<double> error;  ///< Nothing if there was no prediction.
-  std::optional<double> lookup_table_error;
-  bool in_interval = false;
-  Situation situation{};
-};
-
-/// Predicts `run` from those of its workload's `runs` that came before it, less its own running
-/// rate.
+/// Predicts `run`, which has a rate, from those of its workload's `runs` that came before it.
 Outcome score(const Model& model, const Run& run, std::span<const Run> runs);
-
-/// Nothing for no outcomes.
-std::optional<Scorecard> summarize(std::span<const Outcome> outcomes);
 
 /// A serving model against a new one, on attempts that neither saw.
 struct Trial {

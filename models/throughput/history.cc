@@ -27,16 +27,27 @@ bool supersedes(const Run& final, const Run& running) {
 Run make_run(const Sample& sample, const HardwareCatalog& catalog, bool running) {
   return {.setup = std::make_shared<const Setup>(make_setup(sample, catalog)),
           .time = sample.time,
-          .log_rate = std::log(sample.throughput),
+          .log_rate = is_usable(sample) ? std::log(sample.throughput) : 0,
           .job = combine(key_of(sample.cluster), key_of(sample.job)),
-          .running = running};
+          .running = running,
+          .has_rate = is_usable(sample),
+          .out_of_memory = sample.state == EndState::kOom};
 }
 
 std::vector<Run> runs_in_unit(std::span<const Run> runs, std::string_view unit) {
   std::vector<Run> matching;
-  std::ranges::copy_if(runs, std::back_inserter(matching),
-                       [&](const Run& run) { return run.setup->descriptors.unit == unit; });
+  std::ranges::copy_if(runs, std::back_inserter(matching), [&](const Run& run) {
+    return run.has_rate && run.setup->descriptors.unit == unit;
+  });
   return matching;
+}
+
+bool is_standing_failure(std::span<const Run> runs, std::size_t index) {
+  const Run& failure = runs[index];
+  return failure.out_of_memory &&
+         std::ranges::none_of(runs.subspan(index + 1), [&](const Run& later) {
+           return !later.out_of_memory && is_instance_of(*later.setup, *failure.setup);
+         });
 }
 
 void remember_name(const std::string& name, HardwareNames& names) {
@@ -68,9 +79,7 @@ void History::add(Run run) {
   if (ends_running) {
     remove(run.job);
   }
-  if (runs.size() > kMaxRunsPerWorkload) {
-    remove(identity_of(runs.front()));
-  }
+  trim(workload, run.setup->key);
   if (workload_by_identity_.size() > kMaxRuns || by_workload_.size() > kMaxWorkloads) {
     forget_idle_workloads();
   }
@@ -90,6 +99,22 @@ void History::remove(Key identity) {
   std::erase_if(runs, [&](const Run& run) { return identity_of(run) == identity; });
   if (runs.empty()) {
     by_workload_.erase(entry.mapped());
+  }
+}
+
+void History::trim(Key workload, Key setup) {
+  const Runs& runs = by_workload_.at(workload);
+  const auto lacks_rate = [&](const Run& run) { return !run.has_rate && run.setup->key == setup; };
+  if (std::ranges::count_if(runs, lacks_rate) > 1) {
+    remove(identity_of(*std::ranges::find_if(runs, lacks_rate)));
+  }
+  if (runs.size() > kMaxRunsPerWorkload) {
+    // A router stays away from where the job failed, so no newer run would bring that news again.
+    std::size_t oldest = 0;
+    while (oldest < kMaxRunsPerWorkload / 4 && is_standing_failure(runs, oldest)) {
+      ++oldest;
+    }
+    remove(identity_of(runs[oldest]));
   }
 }
 

@@ -14,19 +14,26 @@
 
 namespace fleetpulse::throughput {
 
-/// One measurement of a setup's speed.
+/// One measurement of a setup: of its speed, or only of whether it fits in memory.
 struct Run {
   std::shared_ptr<const Setup> setup;
   Time time;
   double log_rate = 0;
   Key job = 0;  ///< Of the cluster and job.
   bool running = false;
+  bool has_rate = true;
+  bool out_of_memory = false;
 };
 
-/// `sample` must be usable.
+/// `sample` must be informative.
 Run make_run(const Sample& sample, const HardwareCatalog& catalog, bool running = false);
 
+/// Those that have a rate in `unit`.
 std::vector<Run> runs_in_unit(std::span<const Run> runs, std::string_view unit);
+
+/// Whether one of a workload's `runs`, oldest first, ran out of memory, and no later one has fitted
+/// in that configuration.
+bool is_standing_failure(std::span<const Run> runs, std::size_t index);
 
 /// Hardware names as they were spelled, by their lower-case form.
 using HardwareNames = std::map<std::string, std::string, std::less<>>;
@@ -42,7 +49,8 @@ class History {
   static constexpr std::size_t kMaxWorkloads = 50'000;
 
   /// A finished run replaces one of the same job and time. A running job's rate replaces the job's
-  /// earlier rate, and gives way to the attempt's final one, whichever arrives first.
+  /// earlier rate, and gives way to the attempt's final one, whichever arrives first. Of a setup's
+  /// runs without a rate only the latest is kept, so that a crash loop pushes nothing out.
   void add(Run run);
 
   /// Oldest first.
@@ -54,6 +62,7 @@ class History {
   using Runs = std::vector<Run>;
 
   void remove(Key identity);
+  void trim(Key workload, Key setup);
   void forget_idle_workloads();
 
   absl::flat_hash_map<Key, Runs> by_workload_;

@@ -1,5 +1,6 @@
 #include "models/throughput/setup.h"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -32,6 +33,10 @@ Key workload_key(std::string_view workload, std::string_view cluster, std::strin
   return workload.empty() ? combine(key_of(cluster), key_of(job)) : key_of(workload);
 }
 
+Key workload_key(const Sample& sample) {
+  return workload_key(sample.descriptors.workload, sample.cluster, sample.job);
+}
+
 double gpus_of(const Descriptors& job) {
   return job.gpus.value_or(job.tp.value_or(1) * job.pp.value_or(1) * job.dp.value_or(1));
 }
@@ -58,8 +63,21 @@ Setup make_setup(Descriptors descriptors, Key workload, const HardwareCatalog& c
 }
 
 Setup make_setup(const Sample& sample, const HardwareCatalog& catalog) {
-  return make_setup(sample.descriptors,
-                    workload_key(sample.descriptors.workload, sample.cluster, sample.job), catalog);
+  return make_setup(sample.descriptors, workload_key(sample), catalog);
+}
+
+bool is_instance_of(const Setup& setup, const Setup& pattern) {
+  const Descriptors& job = setup.descriptors;
+  const Descriptors& stated = pattern.descriptors;
+  const auto agrees = [&](auto field) {
+    return !is_present(stated.*field) || stated.*field == job.*field;
+  };
+  return setup.hardware == pattern.hardware && job.gpus == stated.gpus &&
+         job.tp.value_or(1) == stated.tp.value_or(1) &&
+         job.pp.value_or(1) == stated.pp.value_or(1) && agrees(&Descriptors::model) &&
+         agrees(&Descriptors::batch_size) && agrees(&Descriptors::seq_len) &&
+         agrees(&Descriptors::params) && agrees(&Descriptors::precision) &&
+         std::ranges::includes(job.features, stated.features);
 }
 
 bool is_usable(const Sample& sample) {

@@ -26,6 +26,7 @@ struct Setup {
 
 /// The workload that a job is an instance of: the one it names, or else the job itself.
 Key workload_key(std::string_view workload, std::string_view cluster, std::string_view job);
+Key workload_key(const Sample& sample);
 
 /// The stated count, or else the product of the parallel degrees.
 double gpus_of(const Descriptors& job);
@@ -33,7 +34,11 @@ double gpus_of(const Descriptors& job);
 Setup make_setup(Descriptors descriptors, Key workload, const HardwareCatalog& catalog);
 Setup make_setup(const Sample& sample, const HardwareCatalog& catalog);
 
-/// Whether there is anything to learn from: named hardware, some GPUs, and a finite rate above 0.
+/// Whether `setup` has the hardware, scale and split of `pattern`, and whatever else of its
+/// configuration `pattern` states.
+bool is_instance_of(const Setup& setup, const Setup& pattern);
+
+/// Whether there is a rate to learn from: named hardware, some GPUs, and a finite rate above 0.
 bool is_usable(const Sample& sample);
 
 }  // namespace fleetpulse::throughput

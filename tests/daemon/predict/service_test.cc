@@ -210,7 +210,7 @@ TEST_F(PredictService, LearnsInTheBackgroundFromSamplesNotYetCommitted) {
   ASSERT_TRUE(eventually([&] { return service->status().rows == samples.size(); }));
   service->observe(fleet.history(3, 3, 1));
   ASSERT_TRUE(eventually([&] { return service->status().live.has_value(); }));
-  EXPECT_LT(service->status().live->median_error, 0.15);
+  EXPECT_LT(service->status().live->median_error.value(), 0.15);
 }
 
 TEST_F(PredictService, UsesARunningJobsRateAtOnce) {

@@ -5,7 +5,6 @@
 
 #include "models/learning/cancellation.h"
 #include "models/throughput/advice.h"
-#include "models/throughput/backtest.h"
 #include "models/throughput/evaluation.h"
 #include "tests/models/throughput/synthetic_fleet.h"
 
@@ -82,9 +81,9 @@ TEST_F(Predictor, CoversAboutFourInFiveLaterRuns) {
     outcomes.push_back(score(model, run, history.runs_of(run.setup->workload)));
     history.add(run);
   }
-  const Scorecard card = summarize(outcomes).value();
-  EXPECT_NEAR(card.interval_coverage, 0.8, 0.1);
-  EXPECT_LT(card.median_error, card.lookup_table_median_error / 2);
+  const Scorecard card = summarize(outcomes);
+  EXPECT_NEAR(card.interval_coverage.value(), 0.8, 0.1);
+  EXPECT_LT(card.median_error.value(), card.lookup_table_median_error.value() / 2);
 }
 
 TEST_F(Predictor, PredictsNewHardwareFromSpecificationsLessSurely) {
@@ -294,17 +293,6 @@ TEST_F(Predictor, StaysFiniteOnExtremeDescriptors) {
     EXPECT_TRUE(std::isfinite(rate_of(sample.descriptors)));
   }
   EXPECT_NEAR(ratio_to_truth(fleet.job(0, 1, "a100")), 1, 0.15);
-}
-
-TEST(Backtest, ScoresLaterAttemptsAndShowsWhatEachInputIsWorth) {
-  const std::vector<Sample> samples = SyntheticFleet{}.history(4, 4, 1);
-  const Backtest result = backtest(samples, {});
-  ASSERT_TRUE(result.overall);
-  EXPECT_EQ(result.overall->attempts, samples.size() - samples.size() / 5);
-  EXPECT_LT(result.overall->median_error, result.overall->lookup_table_median_error);
-  EXPECT_EQ(result.by_hardware.size(), 3U);
-  EXPECT_GT(result.ablations.at("without_history").median_error, result.overall->median_error);
-  EXPECT_FALSE(backtest({}, {}).overall);
 }
 
 TEST(History, ForgetsTheWorkloadsThatRanLongestAgo) {

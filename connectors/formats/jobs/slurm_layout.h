@@ -1,0 +1,72 @@
+#pragma once
+
+// The columns of a table that sacct, squeue or sinfo printed.
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "connectors/formats/decoder.h"
+
+namespace fleetpulse::formats {
+
+// clang-format off
+enum class SlurmColumn : std::uint8_t {
+  kJobId, kJobIdRaw, kCluster, kJobName, kUser, kAccount, kQos, kPartition, kState, kReason,
+  kSubmit, kEligible, kStart, kEnd, kElapsed, kElapsedRaw, kTimelimit, kTimelimitRaw, kNodeList,
+  kAllocTres, kReqTres, kExitCode, kFailedNode, kGres, kTimestamp,
+  // These are not read. They are known because they may hold the delimiter.
+  kWorkDir, kSubmitLine, kComment,
+  kOther,
+};
+// clang-format on
+
+}  // namespace fleetpulse::formats
+
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::formats::SlurmColumn> =
+    names("JobID", "JobIDRaw", "Cluster", "JobName", "User", "Account", "QOS", "Partition", "State",
+          "Reason", "Submit", "Eligible", "Start", "End", "Elapsed", "ElapsedRaw", "Timelimit",
+          "TimelimitRaw", "NodeList", "AllocTRES", "ReqTRES", "ExitCode", "FailedNode", "Gres",
+          "TimeStamp", "WorkDir", "SubmitLine", "Comment", "");
+
+namespace fleetpulse::formats {
+
+/// A row's cells, as views. A column that the table lacks has none.
+using SlurmRow = EnumMap<SlurmColumn, std::optional<std::string_view>>;
+
+class SlurmLayout {
+ public:
+  /// Nothing unless `line` is the header of one of the three commands.
+  static std::optional<SlurmLayout> from_header(std::string_view line);
+  /// For lines without a header. `headings` are spelled as in the command's own option.
+  static std::optional<SlurmLayout> from_setting(std::span<const std::string> headings);
+
+  /// `kSacct`, `kSqueue` or `kSinfo`.
+  Format command() const { return command_; }
+  std::string_view delimiter() const { return delimiter_; }
+  bool has(SlurmColumn column) const;
+
+  /// Why no row of such a table can be used, and the command to run instead.
+  std::optional<Rejection> refusal() const;
+
+  /// Slurm escapes nothing, so a cell of free text may hold the delimiter. The shapes of the other
+  /// cells then tell where it ends; where they leave doubt, the row is rejected.
+  std::variant<SlurmRow, Rejection> split(std::string_view line) const;
+
+ private:
+  static std::optional<SlurmLayout> from_headings(std::span<const std::string_view> headings);
+  std::variant<SlurmRow, Rejection> align(std::span<const std::string_view> pieces) const;
+  bool is_free_text(SlurmColumn column) const;
+
+  Format command_ = Format::kSacct;
+  std::string delimiter_ = "|";
+  std::vector<SlurmColumn> columns_;
+  bool has_header_ = false;
+};
+
+}  // namespace fleetpulse::formats

@@ -1,0 +1,45 @@
+#pragma once
+
+// The notations that Slurm's records and commands share.
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "events/job_event.h"
+#include "events/node_event.h"
+
+namespace fleetpulse::formats {
+
+/// Empty for Slurm's ways of saying "nothing", such as `Unknown` and `None assigned`.
+std::string_view unless_blank(std::string_view text);
+
+struct Gpus {
+  double count = 0;
+  std::string_view type;  ///< Empty unless all are of one named type.
+};
+
+/// The GPUs in a list such as `cpu=96,gres/gpu=8,gres/gpu:h100=8`. Nothing if it is no such list.
+std::optional<Gpus> parse_tres(std::string_view list);
+
+/// The GPUs in a node's list such as `gpu:h100:8(S:0-1),nic:4`. Nothing if a count is unreadable.
+std::optional<Gpus> parse_gres(std::string_view list);
+
+/// Seconds, from `M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`.
+std::optional<double> parse_slurm_duration(std::string_view text);
+
+struct SlurmState {
+  enum class Phase : std::uint8_t { kPending, kRunning, kChanging, kFinished };
+
+  Phase phase = Phase::kFinished;
+  EndState end = EndState::kUnknown;
+  std::string_view reason;  ///< What `end` does not say.
+};
+
+/// Reads the first word of a job's state, or squeue's code for it, in any letter case.
+std::optional<SlurmState> parse_job_state(std::string_view text);
+
+/// Reads any of sinfo's spellings: `drng`, `idle*`, `mixed+drain`.
+std::optional<NodeState> parse_node_state(std::string_view text);
+
+}  // namespace fleetpulse::formats

@@ -1,10 +1,60 @@
+#include <absl/strings/str_cat.h>
+
+#include <fstream>
+#include <map>
+
 #include "connectors/formats/limits.h"
+#include "daemon/config/rack_file.h"
 #include "daemon/config/tables.h"
 
 namespace fleetpulse::config {
 namespace {
 
 constexpr Bounds kGpus{0, formats::kMaxGpus};
+constexpr Bounds kDerating{0.1, 1};
+constexpr double kLeastLimitWatts = 100;
+constexpr double kGreatestLimitWatts = 1e9;
+
+/// What the rack file puts on one board.
+struct Installed {
+  std::optional<double> gpus = 0;  ///< Absent if a compute rack does not say.
+  double watts = 0;
+};
+
+std::map<std::string, Installed> by_board(const std::vector<Rack>& racks) {
+  std::map<std::string, Installed> boards;
+  for (const Rack& rack : racks) {
+    Installed& board = boards[rack.board];
+    board.watts += rack.watts.value_or(0);
+    if (board.gpus && rack.kind == RackKind::kCompute) {
+      board.gpus = rack.gpus ? std::optional(*board.gpus + *rack.gpus) : std::nullopt;
+    }
+  }
+  boards.erase("");
+  return boards;
+}
+
+BoardSpec read_board(Section& section) {
+  return {.limit_watts = section.number("limit_watts", {1, formats::kMaxWatts}),
+          .gpus = section.number("gpus", kGpus),
+          .free_positions = section.whole_number("free_positions", {0, 1e6}),
+          .derating = section.number("derating", kDerating)};
+}
+
+/// Why the board's limit cannot be in watts; empty if it can.
+std::string doubt_about_unit(const BoardSpec& board, double installed_watts) {
+  const double limit_watts = board.limit_watts.value_or(kGreatestLimitWatts);
+  if (limit_watts < kLeastWattsPerGpu * board.gpus.value_or(0)) {
+    return absl::StrCat("too little for its ", *board.gpus, " GPUs");
+  }
+  if (limit_watts * formats::kMaxLoadOverLimit < installed_watts) {
+    return absl::StrCat("far below its racks' ", static_cast<std::int64_t>(installed_watts), " W");
+  }
+  if (limit_watts < kLeastLimitWatts || limit_watts > kGreatestLimitWatts) {
+    return "which is no switchboard's";
+  }
+  return "";
+}
 
 }  // namespace
 
@@ -14,14 +64,31 @@ void read_cluster(Section& section, Config& config) {
   cluster.slice_gpus = section.number("slice_gpus", {1, 1e6});
   cluster.mtbi_target_gpu_hours =
       section.number("mtbi_target_gpu_hours", {1, 1e12}).value_or(cluster.mtbi_target_gpu_hours);
-  if (const auto racks = section.path("racks")) {
-    config.rack_files[section.name()] = *racks;
+  cluster.derating = section.number("derating", kDerating).value_or(cluster.derating);
+  const auto rack_file = section.path("racks");
+  section.named_tables("boards",
+                       [&](Section& board) { cluster.boards[board.name()] = read_board(board); });
+  section.reject_unknown_keys();  // A slip here would show up as mistakes in the rack file.
+
+  if (rack_file) {
+    if (std::filesystem::is_directory(*rack_file) || !std::ifstream{*rack_file}) {
+      section.fail("racks", "names " + rack_file->string() + ", which cannot be read");
+    }
+    config.rack_files[section.name()] = *rack_file;
+    cluster.racks = read_rack_file(*rack_file, cluster.boards, config.full_node_names);
   }
-  section.named_tables("boards", [&](Section& board) {
-    cluster.boards[board.name()] = {
-        .limit_watts = board.number("limit_watts", {1, formats::kMaxWatts}),
-        .gpus = board.number("gpus", kGpus),
-        .free_positions = board.whole_number("free_positions", {0, 1e6})};
+  auto installed = by_board(cluster.racks);
+  for (const auto& [name, racks] : installed) {
+    BoardSpec& board = cluster.boards[name];
+    board.gpus = board.gpus ? board.gpus : racks.gpus;
+  }
+  section.named_tables("boards", [&](Section& table) {
+    read_board(table);  // Makes its keys known.
+    const BoardSpec& board = cluster.boards.at(table.name());
+    if (const auto doubt = doubt_about_unit(board, installed[table.name()].watts); !doubt.empty()) {
+      table.fail("limit_watts", absl::StrCat("is ", *board.limit_watts, ", ", doubt,
+                                             "; the unit is watts, so 3 MW is 3_000_000"));
+    }
   });
 }
 

@@ -65,6 +65,7 @@ TEST_F(ConfigFile, AnEmptyFileKeepsEveryDefault) {
 }
 
 TEST_F(ConfigFile, TheManualsExamplesLoadAndShowTheDefaultRules) {
+  std::ofstream{folder / "east-racks.csv"} << "rack,board\nr1,msb-1\n";
   const Config config = load(documented_examples());
   EXPECT_EQ(config.site.hardware.canonical("nvidia h100 80gb hbm3"), "h100");
   EXPECT_EQ(*config.site.hardware.find("h100"),
@@ -114,7 +115,7 @@ TEST_F(ConfigFile, AMistakeIsNamedWithItsLineAndTheFix) {
        R"(site.toml:3: kafka.borkers is not a known key; did you mean "brokers"?)"},
       {"[hardwear.x]", R"(:1: hardwear is not a known key; did you mean "hardware"?)"},
       {"[rules]\nclock_skew = 5", R"(did you mean "clock_skew_s"?)"},
-      {"[clusters.a]\nzzz = 1", "the choices are boards, gpus, racks"},
+      {"[clusters.a]\nzzz = 1", "the choices are boards, derating, gpus"},
       {"[hardware.a100.40gb]", "needs quotes"},
       {"[[budgets]]\ntaem = 'a'", R"(did you mean "team"?)"},
       {"[clusters.a]\nboards.b = { limit_watts = 0 }", ":2: clusters.a.boards.b.limit_watts is 0"},

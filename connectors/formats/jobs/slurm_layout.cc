@@ -3,7 +3,6 @@
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
-#include <bitset>
 #include <map>
 
 #include "connectors/formats/jobs/slurm_values.h"
@@ -15,9 +14,6 @@ namespace fleetpulse::formats {
 namespace {
 
 using enum SlurmColumn;
-
-/// How many delimiters the free text of one row may hold.
-constexpr std::size_t kMaxStrayDelimiters = 255;
 
 std::string fold(std::string_view heading) {
   std::string folded;
@@ -218,16 +214,11 @@ std::variant<SlurmRow, Rejection> SlurmLayout::split(std::string_view line) cons
   return align(pieces);
 }
 
-std::variant<SlurmRow, Rejection> SlurmLayout::align(
+std::vector<SlurmLayout::Shifts> SlurmLayout::possible_shifts(
     std::span<const std::string_view> pieces) const {
   const std::size_t width = columns_.size();
-  if (pieces.size() < width || pieces.size() > width + kMaxStrayDelimiters) {
-    return miscounted(pieces.size(), width);
-  }
   const std::size_t strays = pieces.size() - width;
-
-  // possible[column][shift]: the rest of the row fits if `shift` strays come before `column`.
-  std::vector<std::bitset<kMaxStrayDelimiters + 1>> possible(width + 1);
+  std::vector<Shifts> possible(width + 1);
   possible[width][strays] = true;
   for (std::size_t index = width; index-- > 0;) {
     bool rest_fits = false;
@@ -237,6 +228,18 @@ std::variant<SlurmRow, Rejection> SlurmLayout::align(
           rest_fits && (strays == 0 || fits(columns_[index], pieces[index + shift]));
     }
   }
+  return possible;
+}
+
+std::variant<SlurmRow, Rejection> SlurmLayout::align(
+    std::span<const std::string_view> pieces) const {
+  const std::size_t width = columns_.size();
+  if (pieces.size() < width || pieces.size() > width + kMaxStrayDelimiters) {
+    return miscounted(pieces.size(), width);
+  }
+  const std::size_t strays = pieces.size() - width;
+
+  const std::vector<Shifts> possible = possible_shifts(pieces);
   if (!possible[0][0]) {
     return miscounted(pieces.size(), width);
   }

@@ -2,6 +2,7 @@
 
 // The columns of a table that sacct, squeue or sinfo printed.
 
+#include <bitset>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -39,6 +40,9 @@ namespace fleetpulse::formats {
 /// A row's cells, as views. A column that the table lacks has none.
 using SlurmRow = EnumMap<SlurmColumn, std::optional<std::string_view>>;
 
+/// How many delimiters the free text of one row may hold.
+inline constexpr std::size_t kMaxStrayDelimiters = 255;
+
 class SlurmLayout {
  public:
   /// Nothing unless `line` is the header of one of the three commands.
@@ -59,8 +63,13 @@ class SlurmLayout {
   std::variant<SlurmRow, Rejection> split(std::string_view line) const;
 
  private:
+  using Shifts = std::bitset<kMaxStrayDelimiters + 1>;
+
   static std::optional<SlurmLayout> from_headings(std::span<const std::string_view> headings);
   std::variant<SlurmRow, Rejection> align(std::span<const std::string_view> pieces) const;
+  /// For each column, the numbers of stray delimiters before it with which the rest of the row
+  /// fits.
+  std::vector<Shifts> possible_shifts(std::span<const std::string_view> pieces) const;
   bool is_free_text(SlurmColumn column) const;
 
   Format command_ = Format::kSacct;

@@ -108,7 +108,6 @@ class TableReader : public FormatReader {
   void decode(Input& input, Output& output) override { TablePass{input, output}.run(); }
 };
 
-template <Format kCommand>
 bool claims_table(std::string_view line, const DecodeOptions& options) {
   const SourceSettings& source = source_of(options);
   auto layout = SlurmLayout::from_header(line);
@@ -116,23 +115,23 @@ bool claims_table(std::string_view line, const DecodeOptions& options) {
     layout = SlurmLayout::from_setting(source.jobs.columns);
     // Claimed without a layout too, so that the rejection can say what is missing.
     if (!layout && line.find("cpu=") != std::string_view::npos) {
-      return kCommand == Format::kSacct;
+      return true;
     }
   }
   const bool is_mapped_csv = std::ranges::any_of(
       source.written, [](const auto& setting) { return setting.first.starts_with("map."); });
-  return layout && layout->command() == kCommand && !is_mapped_csv;
+  return layout && !is_mapped_csv;
 }
 
-template <Format kCommand>
-constexpr FormatEntry kTableEntry{.format = kCommand,
-                                  .claims_input = claims_table<kCommand>,
-                                  .make_reader = make_reader<TableReader>};
+/// The three share a reader, since each table's columns say which command printed it.
+constexpr FormatEntry table_entry(Format format) noexcept {
+  return {.format = format, .claims_input = claims_table, .make_reader = make_reader<TableReader>};
+}
 
 }  // namespace
 
-const FormatEntry kSacctFormat = kTableEntry<Format::kSacct>;
-const FormatEntry kSqueueFormat = kTableEntry<Format::kSqueue>;
-const FormatEntry kSinfoFormat = kTableEntry<Format::kSinfo>;
+const FormatEntry kSacctFormat = table_entry(Format::kSacct);
+const FormatEntry kSqueueFormat = table_entry(Format::kSqueue);
+const FormatEntry kSinfoFormat = table_entry(Format::kSinfo);
 
 }  // namespace fleetpulse::formats

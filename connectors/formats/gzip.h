@@ -7,7 +7,7 @@
 
 #include "connectors/formats/input.h"
 
-struct z_stream_s;
+struct z_stream_s;  // NOLINT(readability-identifier-naming): zlib's name
 
 namespace fleetpulse::formats {
 

@@ -13,7 +13,9 @@ auto of_type(std::span<const JobEvent> events, JobEventType type) {
 }
 
 void note_failure(std::optional<JobEvent>& first, const JobEvent& end) {
-  if (!first || (first->time == end.time && end.state < first->state)) {
+  // A pod that is cancelled in the very second that another fails is being cleared away.
+  const auto rank = [](EndState state) { return std::pair{state == EndState::kCancelled, state}; };
+  if (!first || (first->time == end.time && rank(end.state) < rank(first->state))) {
     first = JobEvent{.type = JobEventType::kEnded,
                      .state = end.state,
                      .time = end.time,

@@ -59,6 +59,9 @@ class InstantReader {
         news.end->time = job_.latest->last_event;
       }
       add_end(*news.end);
+    } else if (job_.submitted && !job_.is_running() && job_.pods.running.empty()) {
+      // Pods that go without having run were deleted while they waited.
+      add_end({.type = kEnded, .state = EndState::kCancelled, .time = now_});
     }
   }
 

@@ -47,6 +47,13 @@ class RandomEvents {
       event.started = maybe(event.time - duration());
       event.submitted = maybe(event.time - duration());
     }
+    if (type == kPodStarted) {
+      event.pod = name();
+      event.step = static_cast<std::int64_t>(below(3));
+    } else if (type == kPodEnded) {
+      event.pod = name();
+      event.state = choice<EndState>();
+    }
     if (below(2) == 0) {
       event.descriptors = std::make_shared<Descriptors>(descriptors());
     }
@@ -73,6 +80,10 @@ class RandomEvents {
         event.kind = name();
         event.duration = duration();
         fill(event.pod);
+        break;
+      case NodeEventType::kLastXid:
+        event.xid = below(200);
+        fill(event.gpu);
         break;
     }
     return event;

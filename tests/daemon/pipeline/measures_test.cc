@@ -198,6 +198,18 @@ TEST(Pods, OfALaterRestartEndThoseWhoseDeletionWasMissed) {
                    "interruptions": {"all": 0, "planned": 1}})");
 }
 
+TEST(Pods, ClearedAwayAsOneFailsDoNotHideTheFailure) {
+  expect_story({"0 pod.started pod=a gpus=30", "0 pod.started pod=b gpus=30",
+                "10 pod.ended pod=a state=cancelled", "10 pod.ended pod=b state=failed"},
+               R"({"interruptions": {"all": 1}})");
+}
+
+TEST(Pods, DeletedWhileTheyWaitEndTheWait) {
+  expect_story({"0 job.submitted", "10 pod.ended pod=a state=cancelled", "50 job.submitted",
+                "55 pod.started pod=b gpus=60"},
+               R"({"gpu_hours": {"queued": 5}})");
+}
+
 TEST(Pods, KnowTheirGpusBetterThanATrainerDoes) {
   expect_story({"0 pod.started pod=a gpus=60", "2 job.resumed step=0 gpus=8",
                 "12 job.progress step=9", "12 pod.ended pod=a state=completed"},

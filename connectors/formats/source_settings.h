@@ -18,7 +18,7 @@ enum class NodeNames : std::uint8_t { kShort, kFull };
 
 /// One source's settings, checked. Each family of formats defines and reads its own part.
 struct SourceSettings {
-  std::string job;   ///< Whose log this is, whatever its envelopes say.
+  std::string job;   ///< The job of log lines whose envelope names none.
   std::string node;  ///< For lines that name no host.
   TimeSource time_source = TimeSource::kMessage;
   NodeNames node_names = NodeNames::kShort;

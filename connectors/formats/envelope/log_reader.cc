@@ -56,14 +56,14 @@ std::string job_of(const TextEnvelope& line, std::span<const JsonValue> objects,
                    const SourceSettings& source) {
   const std::array<std::string_view, 1> chosen{source.telemetry.job_field};
   const auto fields = chosen[0].empty() ? std::span<const std::string_view>{kJobFields} : chosen;
-  std::string job = source.job;
+  std::string job;
   for (const std::string_view field : fields) {
     job = job.empty() ? std::string{structured_value(line.structured_data, field)} : job;
   }
   for (auto object = objects.rbegin(); job.empty() && object != objects.rend(); ++object) {
     job = job_of(*object, fields);
   }
-  return job;
+  return job.empty() ? source.job : job;
 }
 
 const FormatEntry* claimant(std::string_view text, FormatList formats) {

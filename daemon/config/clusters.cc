@@ -1,11 +1,11 @@
 #include <absl/strings/str_cat.h>
 
 #include <fstream>
-#include <map>
 
 #include "connectors/formats/limits.h"
 #include "daemon/config/rack_file.h"
 #include "daemon/config/tables.h"
+#include "models/power/topology.h"
 
 namespace fleetpulse::config {
 namespace {
@@ -14,25 +14,6 @@ constexpr Bounds kGpus{0, formats::kMaxGpus};
 constexpr Bounds kDerating{0.1, 1};
 constexpr double kLeastLimitWatts = 100;
 constexpr double kGreatestLimitWatts = 1e9;
-
-/// What the rack file puts on one board.
-struct Installed {
-  std::optional<double> gpus = 0;  ///< Absent if a compute rack does not say.
-  double watts = 0;
-};
-
-std::map<std::string, Installed> by_board(const std::vector<Rack>& racks) {
-  std::map<std::string, Installed> boards;
-  for (const Rack& rack : racks) {
-    Installed& board = boards[rack.board];
-    board.watts += rack.watts.value_or(0);
-    if (board.gpus && rack.kind == RackKind::kCompute) {
-      board.gpus = rack.gpus ? std::optional(*board.gpus + *rack.gpus) : std::nullopt;
-    }
-  }
-  boards.erase("");
-  return boards;
-}
 
 BoardSpec read_board(Section& section) {
   return {.limit_watts = section.number("limit_watts", {1, formats::kMaxWatts}),
@@ -77,7 +58,7 @@ void read_cluster(Section& section, Config& config) {
     config.rack_files[section.name()] = *rack_file;
     cluster.racks = read_rack_file(*rack_file, cluster.boards, config.full_node_names);
   }
-  auto installed = by_board(cluster.racks);
+  auto installed = power::installed_by_board(cluster.racks);
   for (const auto& [name, racks] : installed) {
     BoardSpec& board = cluster.boards[name];
     board.gpus = board.gpus ? board.gpus : racks.gpus;

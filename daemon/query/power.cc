@@ -1,8 +1,12 @@
 #include "daemon/query/power.h"
 
 #include <algorithm>
+#include <array>
 #include <string>
 
+#include "daemon/query/power_jobs.h"
+#include "models/power/topology.h"
+#include "state/power_history.h"
 #include "state/schema.h"
 
 namespace fleetpulse::query {
@@ -29,14 +33,16 @@ power::Stranding strand(const Boards& boards, const Site& site, std::string_view
   for (const auto& [board, summary] : boards) {
     newest = std::max(newest, summary.last.time);
   }
+  const ClusterSpec& spec = power::cluster_spec(site, cluster);
   std::vector<BoardLoad> loads;
   for (const auto& [board, summary] : boards) {
-    const BoardSpec* const spec = site.find_board(cluster, board);
-    if (spec != nullptr || newest - summary.last.time <= site.rules.board_removal) {
-      loads.push_back(load_of(board, summary, spec != nullptr ? *spec : BoardSpec{}));
+    if (spec.boards.contains(board) || newest - summary.last.time <= site.rules.board_removal) {
+      loads.push_back(load_of(board, summary, power::board_spec(spec, board)));
     }
   }
-  return power::strand(std::move(loads));
+  power::Stranding result = power::strand(std::move(loads));
+  power::add_equivalents(result, power::usual_compute_rack(spec.racks));
+  return result;
 }
 
 BoardSummary last_day_of(const state::View& view, std::string_view cluster, state::Name board,
@@ -50,6 +56,35 @@ BoardSummary last_day_of(const state::View& view, std::string_view cluster, stat
   return day;
 }
 
+/// Joins `hours` that follow one another into stretches whose readings are few enough to hold at
+/// once. The last ends with the minute of the newest reading.
+std::vector<TimeRange> stretches_of(std::span<const Time> hours,
+                                    std::span<const BoardLoad> boards) {
+  constexpr std::int64_t kBoardHoursAtOnce = 1000;
+  const Duration longest = kBoardHoursAtOnce / std::ssize(boards) * kHour;
+  std::vector<TimeRange> stretches;
+  for (const Time hour : hours) {
+    if (stretches.empty() || stretches.back().to < hour ||
+        hour - stretches.back().from >= longest) {
+      stretches.push_back({.from = hour});
+    }
+    stretches.back().to = hour + kHour;
+  }
+  const Time newest = std::ranges::max(boards, {}, &BoardLoad::last_reading).last_reading;
+  stretches.back().to = floor_to(newest, kMinute) + kMinute;
+  return stretches;
+}
+
+power::Profile profile_of(const pipeline::Snapshot& snapshot, std::string_view cluster,
+                          std::span<const BoardLoad> boards, std::span<const TimeRange> stretches,
+                          const power::ProfileOptions& options) {
+  const auto read = [&](const std::string& board, TimeRange range) {
+    return state::power_readings(snapshot.store, cluster, board, range);
+  };
+  return power::profile(boards, power::cluster_spec(*snapshot.site, cluster), snapshot.site->rules,
+                        stretches, read, options);
+}
+
 }  // namespace
 
 power::Stranding power_over(const pipeline::Snapshot& snapshot, std::string_view cluster,
@@ -59,6 +94,34 @@ power::Stranding power_over(const pipeline::Snapshot& snapshot, std::string_view
       snapshot.store, state::kBoardHours.during(cluster, range),
       [&](Time, state::Name board, const BoardSummary& hour) { add_hour(boards, board, hour); });
   return strand(boards, *snapshot.site, cluster, power::at_least_headroom);
+}
+
+power::Stranding power_in_detail(const pipeline::Snapshot& snapshot, std::string_view cluster,
+                                 TimeRange range, const power::ProfileOptions& options) {
+  Boards boards;
+  std::vector<Time> hours;
+  state::kBoardHours.scan(snapshot.store, state::kBoardHours.during(cluster, range),
+                          [&](Time start, state::Name board, const BoardSummary& hour) {
+                            add_hour(boards, board, hour);
+                            if (hours.empty() || hours.back() != start) {
+                              hours.push_back(start);
+                            }
+                          });
+  power::Stranding result = strand(boards, *snapshot.site, cluster, power::at_least_headroom);
+  if (!result.boards.empty()) {
+    power::Profile profile =
+        profile_of(snapshot, cluster, result.boards, stretches_of(hours, result.boards), options);
+    add_jobs(snapshot, cluster, profile.transients);
+    result.profile = std::make_shared<const power::Profile>(std::move(profile));
+  }
+  return result;
+}
+
+power::Profile power_lately(const pipeline::Snapshot& snapshot, std::string_view cluster,
+                            std::span<const power::BoardLoad> boards) {
+  const Time minute = floor_to(snapshot.now, kMinute);
+  const std::array stretches{TimeRange{minute - kLately, minute + kMinute}};
+  return profile_of(snapshot, cluster, boards, stretches, {.transients = 0});
 }
 
 std::map<Time, power::Stranding> power_by_period(const pipeline::Snapshot& snapshot,

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string_view>
 
 #include "daemon/pipeline/snapshot.h"
+#include "models/power/profiler.h"
 #include "models/power/stranded.h"
 
 namespace fleetpulse::query {
@@ -16,6 +18,16 @@ power::Stranding power_over(const pipeline::Snapshot& snapshot, std::string_view
 std::map<Time, power::Stranding> power_by_period(const pipeline::Snapshot& snapshot,
                                                  std::string_view cluster, TimeRange range,
                                                  Duration period);
+
+/// As `power_over`, with the `profile` of its minutes. That reads sixty times as much.
+power::Stranding power_in_detail(const pipeline::Snapshot& snapshot, std::string_view cluster,
+                                 TimeRange range, const power::ProfileOptions& options = {});
+
+inline constexpr Duration kLately = 5 * kMinute;
+
+/// The profile of `boards` in the current minute and `kLately` before it.
+power::Profile power_lately(const pipeline::Snapshot& snapshot, std::string_view cluster,
+                            std::span<const power::BoardLoad> boards);
 
 /// Each board at its latest reading.
 power::Stranding power_now(const pipeline::Snapshot& snapshot, std::string_view cluster);

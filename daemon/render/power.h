@@ -1,12 +1,27 @@
 #pragma once
 
-#include <span>
+// The documents about power, and their tables. docs/power.md describes them.
 
+#include <array>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "daemon/query/report.h"
 #include "daemon/query/windows.h"
 
 namespace fleetpulse::render {
 
-std::string power_json(std::optional<Time> as_of,
-                       std::span<const std::pair<std::string, query::ClusterFigures>> clusters);
+/// All that `/v1/power` says of one cluster.
+struct PowerView {
+  TimeRange range;
+  query::ClusterPower over_range;
+  power::Stranding now;
+  std::array<power::Stranding, query::kWindows.size()> windows;
+};
+
+std::string power_json(std::optional<Time> as_of, std::span<const PowerView> clusters);
+std::string power_tables(std::string_view power_json);
 
 }  // namespace fleetpulse::render

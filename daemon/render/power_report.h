@@ -2,12 +2,20 @@
 
 // One cluster's power, as the report and `/v1/power` share it. For this folder alone.
 
+#include <span>
 #include <string>
+#include <utility>
 
 #include "daemon/query/report.h"
 #include "daemon/render/json_values.h"
 
 namespace fleetpulse::render {
+
+/// The figures for a whole cluster, without its boards.
+Json stranded_figures(const power::Stranding& power);
+
+/// A table of such figures, a named row for each.
+std::string stranded_table(std::span<const std::pair<std::string, const Json*>> rows);
 
 /// An element of the report's `power`.
 Json power_entry(const query::ClusterPower& power);

@@ -17,12 +17,6 @@ void keep_tighter(std::optional<PowerReading>& kept, const std::optional<PowerRe
   }
 }
 
-PowerReading completed(PowerReading reading, const BoardSpec& spec) {
-  reading.limit_watts = reading.limit_watts ? reading.limit_watts : spec.limit_watts;
-  reading.gpus = reading.gpus ? reading.gpus : spec.gpus;
-  return reading;
-}
-
 BoardLoad load_at(const PowerReading& reading, std::string board, const BoardSummary& summary) {
   return {.board = std::move(board),
           .load_watts = reading.watts,
@@ -56,12 +50,28 @@ BoardSummary summarize_minute(std::span<const PowerReading> readings) {
   return summary;
 }
 
-BoardLoad at_least_headroom(std::string board, const BoardSummary& summary, const BoardSpec& spec) {
-  std::optional<PowerReading> chosen = summary.tightest;
+PowerReading completed(PowerReading reading, const BoardSpec& spec) {
+  reading.limit_watts = reading.limit_watts ? reading.limit_watts : spec.limit_watts;
+  reading.gpus = reading.gpus ? reading.gpus : spec.gpus;
+  if (reading.limit_watts) {
+    *reading.limit_watts *= spec.derating.value_or(1);
+  }
+  return reading;
+}
+
+PowerReading least_headroom(const BoardSummary& summary, const BoardSpec& spec) {
+  std::optional<PowerReading> chosen;
+  if (summary.tightest) {
+    chosen = completed(*summary.tightest, spec);
+  }
   if (summary.peak && (!chosen || spec.limit_watts)) {
     keep_tighter(chosen, completed(*summary.peak, spec));
   }
-  return load_at(completed(*chosen, spec), std::move(board), summary);
+  return chosen.value_or(summary.last);
+}
+
+BoardLoad at_least_headroom(std::string board, const BoardSummary& summary, const BoardSpec& spec) {
+  return load_at(least_headroom(summary, spec), std::move(board), summary);
 }
 
 BoardLoad at_last_reading(std::string board, const BoardSummary& summary, const BoardSpec& spec) {

@@ -26,7 +26,13 @@ struct BoardSummary {
 /// Summarises readings of one clock minute, in time order. There is at least one.
 BoardSummary summarize_minute(std::span<const PowerReading> readings);
 
-/// The board at its reading of least headroom. `spec` fills in what readings leave out.
+/// `reading` with what it leaves out taken from `spec`, and its limit derated.
+PowerReading completed(PowerReading reading, const BoardSpec& spec);
+
+/// The summary's reading of least headroom, completed.
+PowerReading least_headroom(const BoardSummary& summary, const BoardSpec& spec);
+
+/// The board at that reading.
 BoardLoad at_least_headroom(std::string board, const BoardSummary& summary, const BoardSpec& spec);
 
 /// The board at its latest reading.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -8,11 +9,13 @@
 
 namespace fleetpulse::power {
 
+struct Profile;
+
 /// Where one switchboard stands in a figure.
 struct BoardLoad {
   std::string board;
   double load_watts = 0;
-  std::optional<double> limit_watts;  ///< Without one, the board is listed but enters no sum.
+  std::optional<double> limit_watts;  ///< Derated. Without one, the board enters no sum.
   std::optional<double> gpus;
   std::optional<double> max_swing_ratio;
   Time last_reading;
@@ -28,7 +31,10 @@ struct Stranding {
   std::optional<double> stranded_ratio;
   std::optional<double> gpu_raise_watts;  ///< Also absent where a board is silent or lacks `gpus`.
   std::optional<std::string> tightest_board;
+  std::optional<double> stranded_gpus;   ///< How many more GPUs the stranded power would run,
+  std::optional<double> stranded_racks;  ///< or how many more compute racks.
   std::vector<BoardLoad> boards;
+  std::shared_ptr<const Profile> profile;  ///< Null unless the minutes behind it were read.
 };
 
 /// The power that is left unusable once every GPU's draw has risen until one board is full.

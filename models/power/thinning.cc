@@ -26,15 +26,15 @@ const PowerReading* highest(Readings readings, Score score) {
 
 void keep_extremes(Readings minute, std::vector<PowerReading>& kept) {
   using Reading = const PowerReading&;
-  std::array extremes{
-      highest(minute, [](Reading r) { return -r.watts; }),
-      highest(minute, [](Reading r) { return r.watts; }),
-      highest(minute, [](Reading r) { return std::pair{!r.limit_watts, r.watts}; }),
-      highest(minute,
-              [](Reading r) {
-                return std::pair{r.limit_watts.has_value(), r.watts - r.limit_watts.value_or(0)};
-              }),
-      &minute.back()};
+  std::array extremes{highest(minute, [](Reading r) { return -r.watts; }),
+                      highest(minute, [](Reading r) { return r.watts; }),
+                      highest(minute, [](Reading r) { return std::pair{!r.limit_watts, r.watts}; }),
+                      highest(minute,
+                              [](Reading r) {
+                                return std::pair{r.limit_watts.has_value(),
+                                                 r.watts - r.limit_watts.value_or(0)};
+                              }),
+                      &minute.back()};
   std::ranges::sort(extremes);
   for (const PowerReading* reading : extremes) {
     if (kept.empty() || kept.back() != *reading) {

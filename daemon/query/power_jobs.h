@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "daemon/pipeline/snapshot.h"
+#include "models/power/profile.h"
+
+namespace fleetpulse::query {
+
+/// Gives each transient the jobs that its board, or the cluster, fed at the time, and says which of
+/// the ten largest started, stopped or checkpointed within a minute of it.
+void add_jobs(const pipeline::Snapshot& snapshot, std::string_view cluster,
+              std::span<power::Transient> transients);
+
+}  // namespace fleetpulse::query

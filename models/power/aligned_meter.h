@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "events/event.h"
+#include "models/site.h"
+
+namespace fleetpulse::power {
+
+/// How the load of a board, or of them all, moved in one clock minute.
+struct Movement {
+  double low_watts = 0;
+  double high_watts = 0;
+  /// From the last reading before the minute to the last within it. Absent without both.
+  std::optional<double> ramp_watts_per_minute;
+  Time since;  ///< The time of that earlier reading, or else the minute's start.
+
+  double swing_watts() const { return high_watts - low_watts; }
+};
+
+struct BoardMinute {
+  Movement movement;
+  PowerReading tightest;  ///< With its usable limit and its GPUs, where they are known.
+};
+
+/// Puts one board's readings on the grid of clock minutes, whatever its meter's rate. A reading
+/// stands until the next, for at most `hold`.
+class AlignedMeter {
+ public:
+  AlignedMeter(const BoardSpec& spec, Duration hold) : spec_{spec}, hold_{hold} {}
+
+  /// Replaces the readings in hand with later ones, in time order.
+  void feed(std::vector<PowerReading> readings);
+
+  /// Nothing while the board is silent. Each minute asked for is later than the one before.
+  std::optional<BoardMinute> at(Time minute);
+
+ private:
+  BoardSpec spec_;
+  Duration hold_;
+  std::vector<PowerReading> readings_;
+  std::size_t next_ = 0;
+  PowerReading held_{.time = kDistantPast};
+};
+
+}  // namespace fleetpulse::power

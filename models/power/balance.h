@@ -1,0 +1,30 @@
+#pragma once
+
+// The formula for stranded power, on bare numbers.
+
+#include <cstddef>
+#include <optional>
+#include <span>
+
+namespace fleetpulse::power {
+
+/// One board's part in the formula.
+struct Draw {
+  double limit_watts = 0;
+  double load_watts = 0;
+  std::optional<double> gpus;
+};
+
+struct Balance {
+  double limit_watts = 0;
+  double load_watts = 0;
+  double stranded_watts = 0;
+  std::optional<double> gpu_raise_watts;  ///< Absent unless every board's GPUs are known.
+  std::optional<std::size_t> tightest;    ///< The first of equals.
+};
+
+/// What is left unusable once every GPU's draw has risen until one board is full. Without every
+/// board's GPU count, load is taken to grow in proportion to itself.
+Balance balance(std::span<const Draw> boards);
+
+}  // namespace fleetpulse::power

@@ -1,0 +1,86 @@
+#pragma once
+
+// What a cluster's boards did minute by minute, boiled down.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "events/enum_names.h"
+#include "models/power/aligned_meter.h"
+#include "models/power/stranded.h"
+
+namespace fleetpulse::power {
+
+/// The least and greatest load within one step of a history.
+struct Band {
+  double low_watts = 0;
+  double high_watts = 0;
+};
+
+/// Of one board, or of their sum. Figures are absent where no minute has one.
+struct LoadProfile {
+  Duration measured{0};
+  std::optional<double> peak_watts;
+  std::optional<double> p99_watts;  ///< Of the minutes' greatest loads, by nearest rank.
+  std::optional<double> max_swing_watts;
+  std::optional<double> max_swing_ratio;
+  std::optional<double> max_rise_watts_per_minute;  ///< Neither is negative.
+  std::optional<double> max_fall_watts_per_minute;
+  std::vector<std::optional<Band>> history;
+};
+
+struct BoardProfile {
+  LoadProfile load;
+  Duration tightest{0};
+  Duration overloaded{0};
+};
+
+/// The cluster within one step of a history.
+struct StrandedStep {
+  std::optional<double> stranded_watts;   ///< The mean over its minutes.
+  std::optional<double> gpu_raise_watts;  ///< The least.
+  std::size_t boards = 0;                 ///< The fewest that a minute's sums took in.
+};
+
+/// What a job may do that moves its load.
+enum class Trigger : std::uint8_t { kStart, kStop, kCheckpoint };
+
+}  // namespace fleetpulse::power
+
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::power::Trigger> =
+    fleetpulse::names("start", "stop", "checkpoint");
+
+namespace fleetpulse::power {
+
+struct FedJob {
+  std::string job;
+  double gpus = 0;  ///< On the board in question.
+  EnumMap<Trigger, bool> did;
+};
+
+/// A minute in which load moved more than in the rest of its hour.
+struct Transient {
+  std::optional<std::string> board;  ///< Absent for the sum of them all.
+  Time minute;
+  Movement movement;
+  std::optional<std::size_t> job_count;  ///< Absent where the board's nodes are not known.
+  std::vector<FedJob> largest_jobs;
+};
+
+struct Profile {
+  std::vector<BoardProfile> boards;  ///< In the order of the Stranding that holds this.
+  LoadProfile total;
+  Stranding at_p99;
+
+  Time history_from;
+  Duration step{0};
+  std::vector<StrandedStep> history;
+
+  std::vector<Transient> transients;  ///< The cluster's and then boards', each largest first.
+};
+
+}  // namespace fleetpulse::power

@@ -1,0 +1,233 @@
+#include "models/power/profiler.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "models/power/balance.h"
+#include "models/power/load_tally.h"
+#include "models/power/topology.h"
+
+namespace fleetpulse::power {
+namespace {
+
+/// The interval of a utility's meter, which is the slowest in common use.
+constexpr Duration kLeastHold = 15 * kMinute;
+constexpr std::int64_t kUsualPoints = 200;
+constexpr std::array kUsualSteps{kMinute, 5 * kMinute, 15 * kMinute, kHour, 6 * kHour};
+
+Duration step_for(Duration span, std::optional<Duration> wanted) {
+  const auto least_step = [&](std::int64_t points, Duration unit) {
+    // One point is to spare, since steps begin on the clock.
+    return (span / (points - 1) + unit - Duration{1}) / unit * unit;
+  };
+  if (wanted) {
+    return std::max(*wanted, least_step(kMaxHistoryPoints, kMinute));
+  }
+  const auto* const usual =
+      std::ranges::lower_bound(kUsualSteps, least_step(kUsualPoints, kMinute));
+  return usual != kUsualSteps.end() ? *usual : least_step(kUsualPoints, kDay);
+}
+
+double size_of(const Movement& movement) {
+  return std::max(movement.swing_watts(), std::abs(movement.ramp_watts_per_minute.value_or(0)));
+}
+
+void add_to_sum(Movement& sum, const Movement& board) {
+  sum.low_watts += board.low_watts;
+  sum.high_watts += board.high_watts;
+  sum.since = std::min(sum.since, board.since);
+  if (board.ramp_watts_per_minute) {
+    sum.ramp_watts_per_minute =
+        sum.ramp_watts_per_minute.value_or(0) + *board.ramp_watts_per_minute;
+  }
+}
+
+/// The largest movements offered, but only one of each load in an hour, so that a single
+/// disturbance does not fill the list.
+class LargestTransients {
+ public:
+  explicit LargestTransients(std::size_t count) : count_{count} {}
+
+  void offer(const std::string* board, Time minute, const Movement& movement) {
+    const double size = size_of(movement);
+    if (count_ == 0 || size <= (list_.size() < count_ ? 0 : size_of(list_.back().movement))) {
+      return;
+    }
+    Transient transient{.board = board != nullptr ? std::optional(*board) : std::nullopt,
+                        .minute = minute,
+                        .movement = movement};
+    const auto rival = std::ranges::find_if(list_, [&](const Transient& kept) {
+      return floor_to(kept.minute, kHour) == floor_to(minute, kHour) &&
+             kept.board == transient.board;
+    });
+    if (rival != list_.end()) {
+      if (size_of(rival->movement) >= size) {
+        return;
+      }
+      list_.erase(rival);
+    }
+    const auto place = std::ranges::find_if(
+        list_, [&](const Transient& kept) { return size_of(kept.movement) < size; });
+    list_.insert(place, std::move(transient));
+    list_.resize(std::min(list_.size(), count_));
+  }
+
+  const std::vector<Transient>& list() const { return list_; }
+
+ private:
+  std::size_t count_;
+  std::vector<Transient> list_;
+};
+
+class Profiler {
+ public:
+  Profiler(std::span<const BoardLoad> boards, const ClusterSpec& cluster, Duration hold,
+           TimeRange span, const ProfileOptions& options)
+      : hold_{hold},
+        profile_{.step = step_for(span.to - span.from, options.step)},
+        total_{start_history(span)},
+        cluster_transients_{options.transients},
+        board_transients_{options.transients} {
+    for (const BoardLoad& board : boards) {
+      boards_.push_back({.name = board.board,
+                         .meter = {board_spec(cluster, board.board), hold},
+                         .tally = total_,
+                         .lists_transients = options.board.value_or(board.board) == board.board});
+    }
+  }
+
+  void add(TimeRange stretch, const ReadingSource& read) {
+    const Time from = stretch.from == read_until_ ? stretch.from : stretch.from - hold_;
+    for (Board& board : boards_) {
+      board.meter.feed(read(board.name, {from, stretch.to}));
+    }
+    for (Time minute = stretch.from; minute < stretch.to; minute += kMinute) {
+      add_minute(minute);
+    }
+    read_until_ = stretch.to;
+  }
+
+  Profile finish() && {
+    for (Board& board : boards_) {
+      profile_.boards.push_back(
+          {std::move(board.tally).finish(), board.tightest, board.overloaded});
+    }
+    profile_.total = std::move(total_).finish();
+    profile_.transients = cluster_transients_.list();
+    std::ranges::copy(board_transients_.list(), std::back_inserter(profile_.transients));
+    return std::move(profile_);
+  }
+
+ private:
+  struct Board {
+    std::string name;
+    AlignedMeter meter;
+    LoadTally tally;
+    bool lists_transients = true;
+    Duration tightest{0};
+    Duration overloaded{0};
+  };
+
+  /// Lays out the history's steps, and returns an empty tally over them.
+  LoadTally start_history(TimeRange span) {
+    profile_.history_from = floor_to(span.from, profile_.step);
+    const std::size_t steps = step_of(span.to - kMinute) + 1;
+    profile_.history.resize(steps);
+    return {static_cast<std::size_t>((span.to - span.from) / kMinute), steps};
+  }
+
+  std::size_t step_of(Time minute) const {
+    return static_cast<std::size_t>((minute - profile_.history_from) / profile_.step);
+  }
+
+  void add_minute(Time minute) {
+    const std::size_t step = step_of(minute);
+    Movement sum{.since = minute};
+    std::size_t reporting = 0;
+    draws_.clear();
+    limited_.clear();
+    for (Board& board : boards_) {
+      if (const std::optional now = board.meter.at(minute)) {
+        add_to_board(board, *now, minute, step);
+        add_to_sum(sum, now->movement);
+        ++reporting;
+      }
+    }
+    if (reporting == 0) {
+      return;
+    }
+    total_.add(sum, step);
+    cluster_transients_.offer(nullptr, minute, sum);
+    StrandedStep& point = profile_.history[step];
+    point.boards = point.boards == 0 ? reporting : std::min(point.boards, reporting);
+    if (!draws_.empty()) {
+      add_balance(point);
+    }
+  }
+
+  void add_to_board(Board& board, const BoardMinute& now, Time minute, std::size_t step) {
+    board.tally.add(now.movement, step);
+    if (board.lists_transients) {
+      board_transients_.offer(&board.name, minute, now.movement);
+    }
+    if (const auto limit_watts = now.tightest.limit_watts) {
+      board.overloaded += now.tightest.watts > *limit_watts ? kMinute : Duration{0};
+      draws_.push_back({*limit_watts, now.tightest.watts, now.tightest.gpus});
+      limited_.push_back(&board);
+    }
+  }
+
+  void add_balance(StrandedStep& point) {
+    const Balance now = balance(draws_);
+    if (now.tightest) {
+      limited_[*now.tightest]->tightest += kMinute;
+    }
+    minutes_in_mean_ = point.stranded_watts ? minutes_in_mean_ + 1 : 1;
+    const double mean = point.stranded_watts.value_or(0);
+    point.stranded_watts = mean + (now.stranded_watts - mean) / minutes_in_mean_;
+    if (const auto raise = now.gpu_raise_watts) {
+      point.gpu_raise_watts = std::min(point.gpu_raise_watts.value_or(*raise), *raise);
+    }
+  }
+
+  Duration hold_;
+  Profile profile_;
+  LoadTally total_;
+  std::vector<Board> boards_;
+  LargestTransients cluster_transients_;
+  LargestTransients board_transients_;
+  Time read_until_ = kDistantPast;
+  double minutes_in_mean_ = 0;
+
+  // The boards that have a limit in the minute in hand.
+  std::vector<Draw> draws_;
+  std::vector<Board*> limited_;
+};
+
+}  // namespace
+
+Profile profile(std::span<const BoardLoad> boards, const ClusterSpec& cluster, const Rules& rules,
+                std::span<const TimeRange> stretches, const ReadingSource& read,
+                const ProfileOptions& options) {
+  Profiler profiler{boards,
+                    cluster,
+                    std::max(kLeastHold, rules.board_silence),
+                    {stretches.front().from, stretches.back().to},
+                    options};
+  for (const TimeRange stretch : stretches) {
+    profiler.add(stretch, read);
+  }
+  Profile result = std::move(profiler).finish();
+
+  std::vector<BoardLoad> loads(boards.begin(), boards.end());
+  for (std::size_t index = 0; index < loads.size(); ++index) {
+    loads[index].load_watts = result.boards[index].load.p99_watts.value_or(loads[index].load_watts);
+  }
+  result.at_p99 = strand(std::move(loads));
+  add_equivalents(result.at_p99, usual_compute_rack(cluster.racks));
+  return result;
+}
+
+}  // namespace fleetpulse::power

@@ -1,0 +1,45 @@
+#pragma once
+
+// What the configuration and the rack file say about a cluster's boards.
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "models/power/stranded.h"
+#include "models/site.h"
+
+namespace fleetpulse::power {
+
+/// An empty description for a cluster that is not configured.
+const ClusterSpec& cluster_spec(const Site& site, std::string_view cluster);
+
+/// The board's entry, or an empty one, with the derating that applies to it.
+BoardSpec board_spec(const ClusterSpec& cluster, std::string_view board);
+
+/// What the rack file puts on one board.
+struct Installed {
+  std::optional<double> gpus = 0;  ///< Absent if a compute rack does not say.
+  double watts = 0;                ///< Of the racks that say.
+  std::vector<std::string> racks_without_watts;
+};
+std::map<std::string, Installed, std::less<>> installed_by_board(std::span<const Rack> racks);
+
+/// The mean of the compute racks that state both figures.
+struct RackSize {
+  double watts = 0;
+  double gpus = 0;
+};
+std::optional<RackSize> usual_compute_rack(std::span<const Rack> racks);
+
+/// Fills in `stranded_gpus` and `stranded_racks`. Without a `rack` to go by, a GPU is taken to need
+/// its share of the boards' whole load.
+void add_equivalents(Stranding& power, const std::optional<RackSize>& rack);
+
+/// Sentences on what is allowed, but probably not meant or of no use to the planner.
+std::vector<std::string> doubts(const ClusterSpec& cluster);
+
+}  // namespace fleetpulse::power

@@ -1,3 +1,3 @@
 fleetpulse_library(throughput
-  PUBLIC fleetpulse::learning fleetpulse::models
+  PUBLIC fleetpulse::learning fleetpulse::models fleetpulse::reliability
   PRIVATE fmt::fmt nlohmann_json::nlohmann_json)

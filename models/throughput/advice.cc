@@ -96,12 +96,17 @@ void add_costs(const Setup& setup, std::optional<double> cost_per_gpu_hour, Opti
   const auto [slow, usual, fast] = *option.throughput;
   if (option.cost_per_hour > 0) {
     option.throughput_per_cost = usual / *option.cost_per_hour;
+    if (option.expected_goodput) {
+      option.effective_throughput_per_cost = *option.throughput_per_cost * *option.expected_goodput;
+    }
   }
   if (setup.spec.tdp_watts > 0) {
     option.throughput_per_watt = usual / (*setup.spec.tdp_watts * option.gpus);
   }
   if (const std::optional<double> work = work_of(setup.descriptors)) {
-    option.runtime_s = {*work / fast, *work / usual, *work / slow};
+    constexpr double kLeastGoodput = 1e-6;  // Keeps the runtime finite.
+    const double effort = *work / std::max(option.expected_goodput.value_or(1), kLeastGoodput);
+    option.runtime_s = {effort / fast, effort / usual, effort / slow};
     if (option.cost_per_hour) {
       option.cost_total = *option.cost_per_hour * option.runtime_s->p50 / to_seconds(kHour);
     }
@@ -128,8 +133,12 @@ std::optional<double> merit_of(const Option& option, Objective objective) {
     case Objective::kEnergy:
       return option.throughput_per_watt;
     default:
-      const bool is_free = option.throughput && option.cost_per_hour == 0.0;
-      return is_free ? std::numeric_limits<double>::infinity() : option.throughput_per_cost;
+      if (option.throughput && option.cost_per_hour == 0.0) {
+        return std::numeric_limits<double>::infinity();
+      }
+      return objective == Objective::kEffectiveCost && option.expected_goodput
+                 ? option.effective_throughput_per_cost
+                 : option.throughput_per_cost;
   }
 }
 
@@ -144,7 +153,7 @@ void rank(std::vector<Option>& options, Objective objective) {
 }  // namespace
 
 Advice advise(const Request& request, const Model& model, std::span<const Run> runs,
-              const HardwareCatalog& catalog) {
+              const HardwareCatalog& catalog, const reliability::GoodputForecast& forecast) {
   Advice advice{.unit = unit_of(request, model, runs)};
   const std::vector<Run> own_runs = runs_in_unit(runs, advice.unit);
   const Habits habits{own_runs.empty() ? runs : own_runs};
@@ -163,10 +172,12 @@ Advice advise(const Request& request, const Model& model, std::span<const Run> r
   const auto estimates = unit.estimate(setups, fold_levels(own_runs, unit.run_variance));
   for (std::size_t index = 0; index < setups.size(); ++index) {
     const Setup& setup = setups[index];
-    const std::optional<double>& quote = request.candidates[index].cost_per_gpu_hour;
+    const auto& [differences, quote, cluster] = request.candidates[index];
     Option option{.candidate = index,
                   .hardware = setup.descriptors.hardware,
                   .gpus = *setup.descriptors.gpus};
+    option.expected_goodput = forecast.expected_goodput(cluster.empty() ? request.cluster : cluster,
+                                                        option.hardware, option.gpus);
     add_throughput(estimates[index], option);
     add_costs(setup, quote ? quote : setup.spec.cost_per_gpu_hour, option);
     if (std::optional<std::string> reason = why_it_cannot_fit(setup, unit.schema, runs)) {
@@ -176,7 +187,7 @@ Advice advise(const Request& request, const Model& model, std::span<const Run> r
     if (request.deadline_s) {
       check_deadline(*request.deadline_s, option);
     }
-    if (request.objective == Objective::kEffectiveCost) {
+    if (request.objective == Objective::kEffectiveCost && !option.expected_goodput) {
       option.notes.emplace_back("ranked by cost, since expected goodput is unknown");
     }
     advice.options.push_back(std::move(option));

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "events/enum_names.h"
+#include "models/reliability/goodput_forecast.h"
 #include "models/throughput/model.h"
 
 namespace fleetpulse::throughput {
@@ -26,6 +27,7 @@ enum class Basis : std::uint8_t {
 struct Candidate {
   Descriptors differences;  ///< `hardware`, and whatever else differs from the job's.
   std::optional<double> cost_per_gpu_hour;
+  std::string cluster;  ///< Whose failures to expect; by default, the request's.
 };
 
 struct Request {
@@ -34,6 +36,7 @@ struct Request {
   std::optional<double> deadline_s;
   Objective objective = Objective::kCost;
   std::vector<Candidate> candidates;
+  std::string cluster;  ///< Empty for any.
 };
 
 struct Quantiles {
@@ -49,10 +52,12 @@ struct Option {
   Basis basis = Basis::kNone;
   int history_runs = 0;  ///< The workload's recent runs on this hardware.
   std::optional<Quantiles> throughput;
-  std::optional<Quantiles> runtime_s;  ///< At the steady rate: no start-up or interruptions.
+  std::optional<double> expected_goodput;
+  std::optional<Quantiles> runtime_s;  ///< At the expected goodput, or else at the steady rate.
   std::optional<double> cost_per_hour;
   std::optional<double> cost_total;
   std::optional<double> throughput_per_cost;
+  std::optional<double> effective_throughput_per_cost;
   std::optional<double> throughput_per_watt;  ///< At the GPUs' rated power.
   bool feasible = true;
   std::optional<bool> meets_deadline;  ///< By the median runtime.
@@ -66,7 +71,7 @@ struct Advice {
 
 /// Predicts and ranks the request's candidates. `runs` are the workload's, oldest first.
 Advice advise(const Request& request, const Model& model, std::span<const Run> runs,
-              const HardwareCatalog& catalog);
+              const HardwareCatalog& catalog, const reliability::GoodputForecast& forecast = {});
 
 }  // namespace fleetpulse::throughput
 

@@ -113,8 +113,8 @@ class Folder {
   void doubt(Track& track, double gap, std::size_t index) {
     track.doubted.extend(gap, index, tolerance_);
     const int earlier_runs = track.level.runs - track.doubted.count;
-    // A level that rests on one run may itself be the accident.
-    if (earlier_runs > 1) {
+    // A level that rests on one run may itself be the accident, so it has only one vote.
+    if (earlier_runs > 1 || track.doubted.count == 1) {
       everywhere_.extend(gap, index, tolerance_);
     }
     if (everywhere_.count >= runs_to_confirm(everywhere_.jump)) {

@@ -1,0 +1,1 @@
+fleetpulse_library(runtime PUBLIC fleetpulse::learning fleetpulse::reliability)

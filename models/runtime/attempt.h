@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "events/descriptors.h"
+#include "events/job_event.h"
+#include "events/time.h"
+
+namespace fleetpulse::runtime {
+
+/// One stay on the machine, as a scheduler records it: a row that the predictor learns from.
+struct Attempt {
+  std::string cluster;
+  std::string job;
+  Descriptors descriptors;  ///< With canonical hardware.
+  Time submitted;           ///< The start, where no wait is known.
+  Time started;
+  std::optional<Time> ended;
+  EndState state = EndState::kUnknown;
+  bool is_first = true;  ///< Of its job. A later attempt does only what was left of the work.
+};
+
+}  // namespace fleetpulse::runtime

@@ -1,0 +1,93 @@
+#include "models/runtime/finish.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "models/learning/statistics.h"
+
+namespace fleetpulse::runtime {
+namespace {
+
+/// A share of outcomes, and the standard normal distribution's quantile there.
+struct Share {
+  double share;
+  double deviations;
+};
+constexpr Share kLow{0.1, -1.2816};
+constexpr Share kMiddle{0.5, 0};
+constexpr Share kHigh{0.9, 1.2816};
+constexpr Share kSafe{0.95, 1.6449};
+
+/// A quantile of the sum of a Poisson number of exponential costs, in mean costs. The square root
+/// of that sum is close to normal.
+double delay_quantile(double expected_count, Share at) {
+  if (std::exp(-expected_count) >= at.share) {
+    return 0;
+  }
+  const double root = std::sqrt(expected_count) + at.deviations / std::numbers::sqrt2;
+  return std::max(0.0, learning::square(std::max(0.0, root)) - 0.5);
+}
+
+/// Work of log-normal length that is interrupted at random.
+struct InterruptedWork {
+  double median_s;
+  double log_deviation;
+  const Friction& friction;
+
+  /// The two spreads are independent, so they add as squares.
+  double quantile(Share at) const {
+    const double count = friction.interruptions_per_s * median_s;
+    const double usual_delay_s = friction.interruption_cost_s * delay_quantile(count, kMiddle);
+    const double by_pace_s = median_s * std::expm1(at.deviations * log_deviation);
+    const double by_luck_s =
+        friction.interruption_cost_s * delay_quantile(count, at) - usual_delay_s;
+    return median_s + usual_delay_s +
+           std::copysign(std::hypot(by_pace_s, by_luck_s), at.deviations);
+  }
+
+  Quantiles quantiles() const { return {quantile(kLow), quantile(kMiddle), quantile(kHigh)}; }
+};
+
+InterruptedWork work_of(const Quantiles& steady_s, const Friction& friction) {
+  const double spread = steady_s.p50 > 0 ? std::log(steady_s.p90 / steady_s.p50) : 0;
+  return {steady_s.p50 / friction.steady_goodput, spread / kHigh.deviations, friction};
+}
+
+}  // namespace
+
+Friction Friction::of(const reliability::GoodputForecast& forecast, std::string_view cluster,
+                      std::string_view canonical_hardware, double gpus) {
+  constexpr double kLeastGoodput = 0.01;
+  const double goodput = std::clamp(
+      forecast.expected_goodput(cluster, canonical_hardware, gpus).value_or(1), kLeastGoodput, 1.0);
+  const double per_hour =
+      forecast.interruptions_per_hour(cluster, canonical_hardware, gpus).value_or(0);
+  // Each costs what is usual, unless the goodput is too good for that.
+  const double delay_ratio =
+      std::min(per_hour * reliability::AssumedHabits{}.hours_per_interruption, 1 / goodput - 1);
+  const double rate = per_hour / to_seconds(kHour);
+  return {goodput * (1 + delay_ratio), rate, rate > 0 ? delay_ratio / rate : 0};
+}
+
+Quantiles runtime_of_work(const Quantiles& steady_s, const Friction& friction) {
+  return work_of(steady_s, friction).quantiles();
+}
+
+double safe_limit_of_work(const Quantiles& steady_s, const Friction& friction) {
+  return as_limit(work_of(steady_s, friction).quantile(kSafe));
+}
+
+Quantiles time_left(const Progress& progress, const Friction& friction) {
+  // Assumed: a pace drifts by a few percent, and one measured over less than a checkpoint interval
+  // or so may have missed the overheads.
+  constexpr double kDrift = 0.02;
+  constexpr double kFirstGlance = 0.15;
+  constexpr double kSettlingS = 600;
+  const double deviation =
+      std::hypot(kDrift, kFirstGlance / std::sqrt(1 + progress.elapsed_s / kSettlingS));
+  const double left_s = progress.steps_left * progress.elapsed_s / progress.steps_done;
+  return InterruptedWork{left_s, deviation, friction}.quantiles();
+}
+
+}  // namespace fleetpulse::runtime

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string_view>
+
+#include "models/reliability/goodput_forecast.h"
+#include "models/runtime/distribution.h"
+
+// From a known amount of work to the time that it takes on a machine that interrupts it.
+
+namespace fleetpulse::runtime {
+
+/// What a fleet adds to the time that steady training would take. By default, nothing.
+struct Friction {
+  double steady_goodput = 1;  ///< Without interruptions: start-up, checkpoints and pauses.
+  double interruptions_per_s = 0;
+  double interruption_cost_s = 0;  ///< Lost work, recovery and the next start-up, on average.
+
+  /// Splits a job's expected goodput into the steady part and the interruptions'.
+  static Friction of(const reliability::GoodputForecast& forecast, std::string_view cluster,
+                     std::string_view canonical_hardware, double gpus);
+};
+
+/// The time on the machine, over all attempts, for work that takes `steady_s` at the steady rate.
+Quantiles runtime_of_work(const Quantiles& steady_s, const Friction& friction);
+
+/// A limit that such a job stays within 95 times in 100.
+double safe_limit_of_work(const Quantiles& steady_s, const Friction& friction);
+
+/// How far a running job has come since it last started or resumed.
+struct Progress {
+  double steps_done = 0;  ///< Positive.
+  double elapsed_s = 0;   ///< What those took, checkpoints and pauses included.
+  double steps_left = 0;
+};
+
+/// The time on the machine that is left. The interval narrows as the pace is measured for longer,
+/// and as there is less time in which to be interrupted.
+Quantiles time_left(const Progress& progress, const Friction& friction);
+
+}  // namespace fleetpulse::runtime

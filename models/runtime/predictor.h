@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <string_view>
+#include <vector>
+
+#include "events/enum_names.h"
+#include "models/runtime/distribution.h"
+#include "models/runtime/scorecard.h"
+
+namespace fleetpulse::runtime {
+
+/// The most attempts that a serving predictor replays.
+inline constexpr std::size_t kMaxAttempts = 30'000;
+
+/// What a runtime rests on.
+enum class Basis : std::uint8_t {
+  kThroughput,   ///< The job's steps and its predicted speed.
+  kProgress,     ///< Its steps and its pace so far.
+  kSimilarJobs,  ///< Earlier attempts, weighed by likeness.
+  kLastTwo,      ///< The user's last two jobs, since that rule has lately done better.
+  kLimit,        ///< The user's limit alone.
+};
+
+struct Forecast {
+  Basis basis{};
+  Quantiles runtime_s;                 ///< On the machine, however the job ends.
+  std::optional<double> safe_limit_s;  ///< Enough for the work, 95 times in 100.
+};
+
+/// How a running attempt will end. Times count from its start.
+struct Outlook {
+  Basis basis{};
+  Quantiles runtime_s;
+  std::optional<bool> hits_limit;  ///< Whether that is likelier than not; nothing without a limit.
+};
+
+/// Predicts runtimes from scheduler records. Immutable once made, so any thread may read it.
+class Predictor {
+ public:
+  /// Gets the position of an attempt, and what was predicted at its submission.
+  using Listener = std::function<void(std::size_t, const std::optional<Forecast>&)>;
+
+  /// Lives through `attempts` in time order, predicting each at its submission from what was known
+  /// by then, and learning from it when it ends. Training, backtesting and live scoring are all
+  /// this one pass. Throws learning::Cancelled on a stop request.
+  static Predictor replay(std::span<const Attempt> attempts, const Listener& listener = {},
+                          const std::stop_token& stop = {});
+
+  /// Nothing if no attempt has ended and the job has no limit.
+  std::optional<Forecast> predict(std::string_view cluster, const Descriptors& job, Time now) const;
+
+  /// From the precedents that ran longer than the attempt has so far.
+  std::optional<Outlook> outlook(std::string_view cluster, const Descriptors& job, Time started,
+                                 Time now) const;
+
+  /// One for each attempt that ended after taking some time, in order of their ends.
+  std::span<const Outcome> outcomes() const { return outcomes_; }
+
+  bool serves_last_two() const { return lead_ < 0; }
+
+ private:
+  /// A share of the precedents' weight, steered so that `target` of outcomes fall at or below it
+  /// (adaptive conformal inference).
+  struct Level {
+    double target = 0;
+    double share = target;
+
+    void learn(bool was_below);
+  };
+  struct Pending;
+
+  Pending prepare(const Submission& job) const;
+  void learn(Pending& pending, const Record& record);
+
+  History history_;
+  Credence credence_;
+  Level low_{0.1};
+  Level high_{0.9};
+  Level safe_{0.95};
+  double lead_ = 0;  ///< The fading sum of the precedents' accuracy less the last-two rule's.
+  std::vector<Outcome> outcomes_;
+};
+
+}  // namespace fleetpulse::runtime
+
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::runtime::Basis> =
+    fleetpulse::names("throughput", "progress", "similar_jobs", "last_two", "limit");

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+
+#include "models/runtime/distribution.h"
+
+namespace fleetpulse::runtime {
+
+/// How long an attempt ran, beside what was said at its submission.
+struct Outcome {
+  double actual_s = 0;
+  std::optional<Quantiles> predicted_s;
+  std::optional<double> safe_limit_s;
+  std::optional<double> limit_s;
+  std::optional<double> last_two_s;
+};
+
+/// Accuracy is the mean of the lesser of prediction and outcome over the greater. A missing
+/// prediction scores 0 and covers nothing.
+struct Scorecard {
+  std::size_t attempts = 0;
+  double accuracy = 0;
+  double last_two_accuracy = 0;
+  std::optional<double> user_limit_accuracy;  ///< Nothing if no attempt had a limit.
+  double under_p10 = 0;
+  double under_p50 = 0;
+  double under_p90 = 0;
+  double under_safe_limit = 0;
+};
+
+/// Nothing for no outcomes.
+std::optional<Scorecard> summarize(std::span<const Outcome> outcomes);
+
+}  // namespace fleetpulse::runtime

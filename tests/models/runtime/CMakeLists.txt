@@ -1,0 +1,1 @@
+fleetpulse_test(runtime fleetpulse::runtime)

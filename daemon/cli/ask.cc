@@ -1,50 +1,82 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <memory>
+#include <system_error>
 
 #include "daemon/cli/commands.h"
 #include "daemon/cli/console.h"
 #include "daemon/cli/input.h"
 #include "daemon/cli/sources.h"
+#include "daemon/page/report_file.h"
 #include "daemon/questions/parameters.h"
+#include "daemon/render/report_csv.h"
 
 namespace fleetpulse::cli {
 namespace {
 
+namespace fs = std::filesystem;
 using questions::Question;
 
-std::string ask_daemon(const Question& question, const Arguments& arguments, const Config& config) {
-  http::Fields fields = arguments.parameters;
-  std::erase_if(fields, [](const auto& field) { return field.second.empty(); });
-  // Times go in UTC, since the daemon may be configured with another zone.
-  const auto [from, to] = questions::bounds(http::Parameters(fields), config.time_zone);
-  if (from) {
-    fields["from"] = format_time(*from);
-  }
-  if (to) {
-    fields["to"] = format_time(*to);
-  }
-  return RemoteDaemon(arguments.url).ask({.target = http::with_query(question.path, fields)});
+constexpr std::string_view kStdout = "-";
+
+page::Ask ask_daemon(const std::string& url, const Config& config) {
+  return [&](std::string_view path, http::Fields fields) {
+    std::erase_if(fields, [](const auto& field) { return field.second.empty(); });
+    // Times go in UTC, since the daemon may be configured with another zone.
+    const auto [from, to] = questions::bounds(http::Parameters(fields), config.time_zone);
+    if (from) {
+      fields["from"] = format_time(*from);
+    }
+    if (to) {
+      fields["to"] = format_time(*to);
+    }
+    return RemoteDaemon(url).ask({.target = http::with_query(path, fields)});
+  };
 }
 
-std::string ask_here(const Question& question, const Arguments& arguments, const Config& config,
-                     Tally& tally) {
-  const http::Parameters parameters(arguments.parameters);
-  questions::bounds(parameters, config.time_zone);  // A slip should not wait for a long read.
-  if (!arguments.data_dir.empty()) {
-    LocalStore local(config, state::Store::Access::kReadOnly);
-    return question.answer({*local.pipeline.publish(), parameters, config});
-  }
-  state::Store in_memory;
-  pipeline::Pipeline pipeline(in_memory, config.site);
-  ingest_files(InputFiles(arguments.files), decode_options(arguments, config), pipeline, tally);
-  return question.answer({*pipeline.publish(), parameters, config});
+page::Ask ask_snapshot(std::shared_ptr<const pipeline::Snapshot> snapshot, const Config& config) {
+  return [&config, snapshot = std::move(snapshot)](std::string_view path, const auto& fields) {
+    const auto question = std::ranges::find(questions::all(), path, &Question::path);
+    if (question == questions::all().end()) {
+      throw std::logic_error(fmt::format("there is no question {}", path));
+    }
+    return question->answer({*snapshot, http::Parameters(fields), config});
+  };
 }
 
-}  // namespace
+std::system_error cannot_write(const fs::path& file) {
+  return {errno, std::generic_category(), "cannot write " + file.string()};
+}
 
-ExitStatus ask(const Question& question, const Arguments& arguments, const Config& config) {
+void check_html_file(const Arguments& arguments) {
+  if (arguments.html_file == kStdout) {
+    if (arguments.json || arguments.csv) {
+      throw UsageError("--html - takes stdout, so it excludes --json and --csv");
+    }
+    return;
+  }
+  const fs::path file = fs::absolute(arguments.html_file);
+  // `report --html monday.jsonl tuesday.jsonl` is an easy slip.
+  if (fs::is_regular_file(file) && fs::file_size(file) > 0 && file.extension() != ".html" &&
+      file.extension() != ".htm") {
+    throw UsageError(
+        fmt::format("--html names the file to write, and will not replace {}, "
+                    "whose name does not end in .html",
+                    arguments.html_file));
+  }
+  if (access((fs::exists(file) ? file : file.parent_path()).c_str(), W_OK) != 0) {
+    throw cannot_write(arguments.html_file);
+  }
+}
+
+/// Finds the slips that should not wait for a long read.
+void check_usage(const Question& question, const Arguments& arguments, const Config& config) {
   const std::array is_given{!arguments.files.empty(), !arguments.data_dir.empty(),
                             !arguments.url.empty()};
   const auto sources = std::ranges::count(is_given, true);
@@ -52,10 +84,58 @@ ExitStatus ask(const Question& question, const Arguments& arguments, const Confi
     throw UsageError(
         fmt::format("{} needs one of FILE..., --data-dir and --url", question.command));
   }
+  questions::bounds(http::Parameters(arguments.parameters), config.time_zone);
+  if (!arguments.html_file.empty()) {
+    check_html_file(arguments);
+  }
+}
+
+void write_html(const std::string& path, const std::string& html) {
+  if (path == kStdout) {
+    print(html);
+    return;
+  }
+  std::ofstream file(path, std::ios::binary);
+  if (!(file << html).flush()) {
+    throw cannot_write(path);
+  }
+  complain(fmt::format("Wrote {}.", path));
+}
+
+void print_answer(const Question& question, const Arguments& arguments, const page::Ask& ask) {
+  const std::string json = ask(question.path, arguments.parameters);
+  if (!arguments.html_file.empty()) {
+    write_html(arguments.html_file, page::report_file(json, arguments.parameters, ask));
+  }
+  if (arguments.json) {
+    print(json);
+  } else if (arguments.csv) {
+    const render::ReportCsv csv = render::report_csv(json);
+    print(csv.rows);
+    for (const std::string& note : csv.notes) {
+      complain("Note: " + note);
+    }
+  } else if (arguments.html_file.empty()) {
+    print(question.tables(json));
+  }
+}
+
+}  // namespace
+
+ExitStatus ask(const Question& question, const Arguments& arguments, const Config& config) {
+  check_usage(question, arguments, config);
   Tally tally;
-  const std::string json = arguments.url.empty() ? ask_here(question, arguments, config, tally)
-                                                 : ask_daemon(question, arguments, config);
-  print(arguments.json ? json : question.tables(json));
+  if (!arguments.url.empty()) {
+    print_answer(question, arguments, ask_daemon(arguments.url, config));
+  } else if (!arguments.data_dir.empty()) {
+    LocalStore local(config, state::Store::Access::kReadOnly);
+    print_answer(question, arguments, ask_snapshot(local.pipeline.publish(), config));
+  } else {
+    state::Store in_memory;
+    pipeline::Pipeline pipeline(in_memory, config.site);
+    ingest_files(InputFiles(arguments.files), decode_options(arguments, config), pipeline, tally);
+    print_answer(question, arguments, ask_snapshot(pipeline.publish(), config));
+  }
   return tally.status();
 }
 

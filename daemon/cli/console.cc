@@ -1,7 +1,11 @@
 #include "daemon/cli/console.h"
 
+#include <unistd.h>
+
+#include <atomic>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <system_error>
 
 #include "daemon/render/text.h"
@@ -15,9 +19,26 @@ void check_written(bool is_written) {
   }
 }
 
+/// Writes `text` in place of any line of progress. One write keeps threads from mixing.
+void overwrite_progress(const std::string& text, bool is_progress) {
+  static std::atomic<bool> is_shown = false;
+  const char* const erase_line = is_shown.exchange(is_progress) ? "\r\x1b[K" : "";
+  std::fputs((erase_line + text).c_str(), stderr);
+}
+
+bool can_show_progress() {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets the environment.
+  const char* const terminal = std::getenv("TERM");
+  return isatty(STDERR_FILENO) != 0 && terminal != nullptr && std::string_view(terminal) != "dumb";
+}
+
 }  // namespace
 
 void print(std::string_view results) {
+  static const bool is_terminal = isatty(STDOUT_FILENO) != 0;
+  if (is_terminal) {
+    show_progress("");
+  }
   check_written(std::fwrite(results.data(), 1, results.size(), stdout) == results.size());
 }
 
@@ -26,7 +47,16 @@ void flush_results() {
 }
 
 void complain(std::string_view line) {
-  std::fputs((render::printable(line) + '\n').c_str(), stderr);
+  overwrite_progress(render::printable(line) + '\n', false);
+}
+
+void show_progress(std::string_view line) {
+  static const bool is_possible = can_show_progress();
+  if (is_possible) {
+    // Wrapping is off meanwhile, since only one row can be erased.
+    overwrite_progress(line.empty() ? "" : "\x1b[?7l" + render::printable(line) + "\x1b[?7h",
+                       !line.empty());
+  }
 }
 
 }  // namespace fleetpulse::cli

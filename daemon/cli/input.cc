@@ -1,15 +1,16 @@
 #include "daemon/cli/input.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <filesystem>
-#include <fstream>
-#include <iostream>
+#include <istream>
 #include <system_error>
 
 #include "daemon/cli/console.h"
+#include "daemon/cli/progress_buffer.h"
 #include "daemon/render/json.h"
 #include "daemon/render/text.h"
 #include "daemon/service/decoding.h"
@@ -42,15 +43,15 @@ InputFiles::InputFiles(std::vector<std::string> paths) : paths_(std::move(paths)
 
 void InputFiles::for_each(const Reader& read) const {
   for (const std::string& path : paths_) {
-    if (path == kStdin) {
-      read(std::cin, "stdin");
-      continue;
+    const std::string name = path == kStdin ? "stdin" : path;
+    const int descriptor =
+        path == kStdin ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) {
+      throw cannot_read(name, errno);
     }
-    std::ifstream file(path, std::ios::binary);
-    if (!file) {
-      throw cannot_read(path, errno);
-    }
-    read(file, path);
+    ProgressBuffer buffer(descriptor, name);
+    std::istream input(&buffer);
+    read(input, name);
   }
 }
 

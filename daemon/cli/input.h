@@ -22,6 +22,7 @@ class InputFiles {
   /// Throws std::runtime_error if any is missing or is a directory, so a slip changes nothing.
   explicit InputFiles(std::vector<std::string> paths);
 
+  /// A long read shows its progress on a terminal.
   void for_each(const Reader& read) const;
 
  private:

@@ -51,5 +51,6 @@ std::vector<Question> about_jobs();
 std::vector<Question> about_reliability();
 std::vector<Question> about_power();
 std::vector<Question> about_input();
+std::vector<Question> about_page();
 
 }  // namespace fleetpulse::questions

@@ -39,7 +39,7 @@ def all_pages(daemon, target, key):
 
 def test_an_empty_daemon_answers_every_route(daemon):
     assert daemon.request("/healthz")[0] == daemon.request("/readyz")[0] == 200
-    assert "/v1/predict" in daemon.request("/")[2]
+    assert "/v1/predict" in daemon.request("/routes")[2]
     assert_agrees(daemon.json("/v1/report"), {"as_of": None, "attempts": 0, "goodput": None})
     assert daemon.json("/v1/jobs") == {"jobs": [], "next": None}
     assert daemon.json("/v1/power") == {"as_of": None, "clusters": []}

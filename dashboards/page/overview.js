@@ -1,0 +1,193 @@
+// The overview, drawn from answers alone. The status page and the report file both show it.
+
+import { card, empty, h, mark, table, tile, tiles, track, unlessFailed } from "./dom.js";
+import { countOf, DAY_S, HOUR_S, minute, number, percent, toSeconds, watts } from "./format.js";
+import { bucketChart, wasted } from "./goodput.js";
+import { incidentsTable } from "./incidents.js";
+import { intervalText, mtbiPanel, mtbiText } from "./mtbi.js";
+import { powerPanel } from "./power.js";
+import { jobLink, link } from "./route.js";
+
+/** @import { Query } from "./api.js" */
+/** @import { Zoom } from "./chart.js" */
+/** @import { Child } from "./dom.js" */
+/** @import { Cluster, Dated, Group, Incident, Ledger, Report } from "./types.js" */
+
+/**
+ * @typedef {object} Overview daemon/page/report_file.cc builds one too.
+ * @property {Query} scope
+ * @property {Cluster[]} clusters
+ * @property {Report} report Its groups, if any, make the table at the end.
+ * @property {Report | Error} [series] By hour or by day.
+ * @property {Report | Error} [byCluster]
+ * @property {{incidents: Incident[]} | Error} [incidents]
+ */
+
+/** @param {Dated} answer */
+export const rangeText = ({ from, to, as_of }) =>
+  as_of ? `${minute(from)} to ${minute(to && to < as_of ? to : as_of)} UTC` : "";
+
+/** @param {Ledger} ledger */
+export function goodputTile({ goodput, goodput_coverage, goodput_estimated }) {
+  if (goodput === null && goodput_estimated !== null) {
+    return tile(
+      "Estimated goodput",
+      percent(goodput_estimated),
+      "assumed: no progress was reported",
+    );
+  }
+  const covered = `of the ${percent(goodput_coverage)} of GPU time that reported progress`;
+  const isPartial = goodput_coverage !== null && goodput_coverage < 0.9995;
+  return tile(
+    "Goodput",
+    percent(goodput),
+    isPartial ? covered : "of GPU time was training that was kept",
+  );
+}
+
+/** @param {Ledger} ledger */
+export function wasteTile({ goodput, gpu_hours }) {
+  if (goodput === null) return tile("GPU-hours", number(gpu_hours.allocated), "allocated");
+  const detail = `of ${number(gpu_hours.allocated)}: lost, stalled, degraded or in recovery`;
+  return tile("GPU-hours wasted", number(wasted(gpu_hours)), detail);
+}
+
+/** @param {Report} report */
+function mtbiTile({ mtbi_gpu_hours: { infrastructure }, interruptions }) {
+  const detail =
+    interruptions.infrastructure > 0
+      ? `GPU-hours; 95% interval ${intervalText(infrastructure)}`
+      : "GPU-hours, with no interruption seen";
+  return tile("Infrastructure MTBI", mtbiText(infrastructure), detail);
+}
+
+/** @param {Report} report */
+function strandedTile({ power }) {
+  const known = power.filter(({ stranded_watts }) => stranded_watts !== null);
+  if (known.length === 0) return null;
+  const stranded = known.reduce((sum, each) => sum + (each.stranded_watts ?? 0), 0);
+  const limit = known.reduce((sum, each) => sum + (each.limit_watts ?? 0), 0);
+  return tile("Stranded power", watts(stranded), `${percent(stranded / limit)} of ${watts(limit)}`);
+}
+
+/** @param {Report} report */
+function interruptionsTile({ interruptions, faults }) {
+  const down = faults?.nodes_down ? `; ${countOf(faults.nodes_down, "node")} down at the end` : "";
+  const detail = `${number(interruptions.infrastructure)} from infrastructure${down}`;
+  return tile("Interruptions", number(interruptions.all), detail);
+}
+
+/** @type {(series: Report, zoom?: Zoom) => HTMLElement} */
+function goodputPanel({ from, to, as_of, by, groups = [] }, zoom) {
+  const [start, end, now] = [from, to, as_of].map((time) => toSeconds(time ?? ""));
+  const last = toSeconds(groups.at(-1)?.from ?? "");
+  const periodSeconds = by === "day" ? DAY_S : HOUR_S;
+  // The first day of a range may begin at any hour, and still ends at midnight.
+  const periods = groups.map((group) => ({
+    from: by === "day" ? group.from.slice(0, 10) : group.from,
+    gpu_hours: group.gpu_hours,
+  }));
+  const { chart, legend } = bucketChart(
+    { span: [start, now > last ? Math.min(end, now) : end], periodSeconds, periods, now },
+    290,
+    zoom,
+  );
+  return h("div", { class: "with-legend" }, chart, legend);
+}
+
+/** @type {(group: Group, by: string, scope: Query) => Child} */
+function groupName({ key, cluster, from }, by, scope) {
+  if (key === null) return "(none)";
+  if (by === "hour" || by === "day") return minute(from).slice(0, by === "day" ? 10 : 16);
+  if (by === "job" && cluster) return h("span", {}, `${cluster}/`, jobLink(cluster, key));
+  if (by === "team") return link(key, "jobs", { cluster: scope.cluster, team: key, state: "all" });
+  return cluster ? `${cluster}/${key}` : key;
+}
+
+/** @param {Overview} overview */
+function groupsTable({ report: { by = "", groups = [] }, scope }) {
+  const most = groups.reduce((max, { gpu_hours }) => Math.max(max, gpu_hours.allocated), 0);
+  const bar = (/** @type {Group} */ { gpu_hours: { allocated, productive, unreported } }) =>
+    track(
+      `${number(productive)} productive`,
+      mark("productive", 0, productive / most),
+      mark("stalled", productive / most, (allocated - unreported) / most, "not productive"),
+      mark("unreported", (allocated - unreported) / most, allocated / most, "unreported"),
+    );
+  return table(
+    groups,
+    [
+      [by[0].toUpperCase() + by.slice(1), (group) => groupName(group, by, scope)],
+      ["GPU-hours", (group) => number(group.gpu_hours.allocated), "figure"],
+      ["Productive, other, unreported", bar, "bar optional"],
+      ["Goodput", (group) => percent(group.goodput), "figure"],
+      ["Reported", (group) => percent(group.goodput_coverage), "figure"],
+      ["Interruptions", (group) => number(group.interruptions.all), "figure"],
+      ["From infrastructure", (group) => number(group.interruptions.infrastructure), "figure"],
+      ["Infrastructure MTBI", (group) => mtbiText(group.mtbi_gpu_hours.infrastructure), "figure"],
+    ],
+    12,
+  );
+}
+
+/** @param {Report} report */
+function notes({ notes: given, clusters_without_fault_feed: blind, attempts_without_gpus }) {
+  const all = given.map((note) => `${note[0].toUpperCase()}${note.slice(1)}.`);
+  if (blind.length > 0) {
+    all.push(`No fault feed in ${blind.join(", ")}: only node failures count as infrastructure.`);
+  }
+  if (attempts_without_gpus > 0) {
+    all.push(`Left out: ${countOf(attempts_without_gpus, "attempt")} that named no GPUs.`);
+  }
+  return all.map((note) => h("p", { class: "note" }, note));
+}
+
+/**
+ * @param {Overview} overview
+ * @param {Zoom} [zoom]
+ */
+function jobPanels({ series, byCluster, incidents, clusters }, zoom) {
+  const hint = "Mean GPUs in use, by what they did. Switch off productive to see the rest closely";
+  return [
+    series &&
+      card(
+        "Where the GPU time went",
+        `${hint}${zoom ? "; drag to zoom" : ""}.`,
+        unlessFailed(series, (answer) => goodputPanel(answer, zoom)),
+      ),
+    h(
+      "div",
+      { class: "pair" },
+      byCluster &&
+        card(
+          "MTBI against target",
+          "Mean GPU time between interruptions that the infrastructure caused.",
+          unlessFailed(byCluster, (answer) => mtbiPanel(answer, clusters)),
+        ),
+      incidents &&
+        card(
+          "Costliest incidents",
+          "By the GPU time that each one cost. Red is infrastructure.",
+          unlessFailed(incidents, (answer) => incidentsTable(answer.incidents, 4)),
+        ),
+    ),
+  ];
+}
+
+/**
+ * @param {Overview} overview
+ * @param {{zoom?: Zoom, grouping?: HTMLElement}} controls Only the status page has these.
+ * @returns {HTMLElement[]}
+ */
+export function drawOverview(overview, { zoom, grouping } = {}) {
+  const { report } = overview;
+  const hasJobs = report.gpu_hours.allocated > 0;
+  const jobTiles = hasJobs ? [goodputTile, wasteTile, mtbiTile, interruptionsTile] : [];
+  return [
+    ...notes(report),
+    tiles(...[...jobTiles, strandedTile].map((draw) => draw(report))),
+    ...(hasJobs ? jobPanels(overview, zoom) : [empty("No job ran in this range.")]),
+    report.power.length > 0 && powerPanel(report.power),
+    hasJobs && report.by && card(`By ${report.by}`, null, grouping, groupsTable(overview)),
+  ].flatMap((part) => part || []);
+}

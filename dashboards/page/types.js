@@ -1,0 +1,195 @@
+// The API's answers, as far as the page reads them. Only the type checker loads this file.
+
+/**
+ * @typedef {Record<string, number>} GpuHours By bucket, with `allocated`.
+ * @typedef {{from: string, gpu_hours: GpuHours}} Period
+ * @typedef {{value: number | null, low: number | null, high: number | null}} Interval
+ */
+
+/**
+ * @typedef {object} Cluster
+ * @property {string} cluster
+ * @property {string} first_event
+ * @property {string} last_event
+ * @property {number} mtbi_target_gpu_hours
+ */
+
+/**
+ * @typedef {{as_of: string | null, clusters: Cluster[]}} Fleet
+ * @typedef {(query: import("./api.js").Query, fleet: Fleet) => Promise<import("./dom.js").Child[]>} View
+ */
+
+/**
+ * @typedef {object} Ledger
+ * @property {GpuHours} gpu_hours
+ * @property {number | null} goodput
+ * @property {number | null} goodput_coverage
+ * @property {number | null} goodput_estimated
+ * @property {{all: number, infrastructure: number}} interruptions
+ */
+
+/**
+ * @typedef {object} Board
+ * @property {string} board
+ * @property {number} load_watts
+ * @property {number | null} limit_watts
+ * @property {number | null} gpus
+ * @property {boolean} silent
+ */
+
+/**
+ * @typedef {object} Power
+ * @property {string} cluster
+ * @property {number | null} limit_watts
+ * @property {number | null} stranded_watts
+ * @property {number | null} stranded_ratio
+ * @property {number | null} gpu_raise_watts
+ * @property {string | null} tightest_board
+ * @property {Board[]} boards
+ */
+
+/**
+ * @typedef {Ledger & {
+ *   mtbi_gpu_hours: {infrastructure: Interval},
+ *   faults: {nodes_down: number} | null,
+ *   power: Power[],
+ * }} Figures
+ * @typedef {Figures & {key: string | null, cluster?: string, from: string}} Group
+ * @typedef {{from: string | null, to: string | null, as_of: string | null}} Dated
+ * @typedef {Figures & Dated & {
+ *   attempts_without_gpus: number,
+ *   clusters_without_fault_feed: string[],
+ *   notes: string[],
+ *   by?: string,
+ *   groups?: Group[],
+ * }} Report
+ */
+
+/**
+ * @typedef {object} JobSummary
+ * @property {string} cluster
+ * @property {string} job
+ * @property {string} state
+ * @property {string | null} end_state
+ * @property {number} attempt_count
+ * @property {string | null} started
+ * @property {string} last_event
+ * @property {number | null} step
+ * @property {number | null} throughput
+ * @property {string} unit
+ * @property {Record<string, any>} descriptors
+ */
+
+/**
+ * @typedef {{time: string, node: string, xid: number | null, category: string}} Fault
+ * @typedef {Ledger & {
+ *   started: string,
+ *   ended: string | null,
+ *   state: string | null,
+ *   reason: string | null,
+ *   sizes: {gpus: number}[],
+ *   placements: {nodes: string[]}[],
+ * }} Attempt
+ */
+
+/**
+ * @typedef {object} Interruption
+ * @property {string} time
+ * @property {number} attempt
+ * @property {string} kind
+ * @property {string} cause
+ * @property {boolean} infrastructure
+ * @property {Fault | null} fault
+ * @property {GpuHours} cost_gpu_hours
+ */
+
+/**
+ * @typedef {{time: string, step: number | null, throughput: number | null, steps_per_s: number | null}} Point
+ * @typedef {JobSummary & {
+ *   ledger: Ledger,
+ *   attempts: Attempt[],
+ *   interruptions: Interruption[],
+ *   throughput_history: Point[],
+ * }} Job
+ */
+
+/**
+ * @typedef {object} Timeline
+ * @property {string | null} from
+ * @property {string | null} to
+ * @property {number | null} period_s
+ * @property {Period[]} periods
+ * @property {number} checkpoint_count
+ * @property {{time: string, step: number}[]} checkpoints
+ */
+
+/**
+ * @typedef {object} Option
+ * @property {string} hardware
+ * @property {number | null} throughput
+ * @property {number | null} throughput_low
+ * @property {number | null} throughput_high
+ * @property {string} basis
+ * @property {number} history_runs
+ * @property {number | null} cost_per_hour
+ * @property {number | null} cost_total
+ * @property {number | null} throughput_per_cost
+ * @property {number | null} effective_throughput_per_cost
+ * @property {number | null} throughput_per_watt
+ * @property {{p10: number, p50: number, p90: number} | null} runtime_s
+ * @property {boolean} feasible
+ * @property {boolean | null} meets_deadline
+ * @property {string[]} notes
+ */
+
+/** @typedef {{unit: string, options: Option[]}} Prediction */
+
+/**
+ * @typedef {object} Incident
+ * @property {string} cluster
+ * @property {string} time
+ * @property {string} cause
+ * @property {boolean} infrastructure
+ * @property {string} scope
+ * @property {Fault | null} fault
+ * @property {string | null} hostlist
+ * @property {number} interruptions
+ * @property {{gpu_hours: number, estimated_gpu_hours: number}} cost
+ * @property {{job: string, gpus: number, team: string | null}[]} jobs
+ */
+
+/**
+ * @typedef {object} NodeSummary
+ * @property {string} cluster
+ * @property {string} node
+ * @property {boolean} lemon
+ * @property {string | null} advice
+ * @property {string} evidence
+ * @property {number} failures
+ * @property {number} expected_failures
+ * @property {number} days_in_service
+ * @property {Record<string, number>} failures_by_cause
+ * @property {number} shared_failures
+ * @property {string | null} last_failure
+ * @property {number} warnings
+ * @property {number} times_out_of_service
+ * @property {number} interruptions
+ * @property {{gpu_hours: number}} cost
+ * @property {boolean} down
+ * @property {string | null} state
+ * @property {string | null} reason
+ * @property {string | null} hardware
+ * @property {string | null} rack
+ */
+
+/**
+ * @typedef {NodeSummary & {
+ *   faults: (Fault & {gpu: string | null, severity: string, message: string | null})[],
+ *   repairs: {time: string, gpu: string | null, category: string | null}[],
+ *   states: ({time: string} & Record<"state" | "reason" | "driver" | "firmware", string | null>)[],
+ *   outages: {from: string, to: string | null}[],
+ *   incidents: Incident[],
+ * }} NodeHistory
+ */
+
+export {};

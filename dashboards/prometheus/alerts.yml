@@ -1,0 +1,294 @@
+# docs/alerts.md is the runbook, with a heading for each alert. These need recording.yml.
+groups:
+  - name: fleetpulse-goodput
+    rules:
+      - alert: FleetpulseGoodputUnderTarget
+        expr: |
+          cluster_class:fleetpulse_goodput:ratio24h
+          < on (job, class) group_left class:fleetpulse_goodput_target_ratio:max
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: Goodput is under its class's target.
+          description: >-
+            {{ $labels.class }} jobs in {{ $labels.cluster }} had a goodput of
+            {{ $value | humanizePercentage }} over the last day.
+
+      - alert: FleetpulseGoodputUnknown
+        expr: |
+          cluster_class:fleetpulse_goodput_coverage:ratio24h < 0.5
+          and on (job, class) class:fleetpulse_goodput_target_ratio:max
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: A class with a goodput target reports too little to be held to it.
+          description: >-
+            {{ $labels.class }} jobs in {{ $labels.cluster }} reported progress for only
+            {{ $value | humanizePercentage }} of their GPU time over the last day.
+
+  - name: fleetpulse-reliability
+    rules:
+      # The top of the 95% interval, so that a run of bad luck does not raise it.
+      - alert: FleetpulseMtbiUnderTarget
+        expr: |
+          cluster:fleetpulse_infrastructure_mtbi_high_gpu_seconds:max7d
+          / cluster:fleetpulse_mtbi_target_gpu_seconds:max < 1
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: Infrastructure interrupts jobs more often than its target allows.
+          description: >-
+            Over 7 days, the infrastructure MTBI of {{ $labels.cluster }} is at best
+            {{ $value | humanizePercentage }} of its target.
+
+      # A fault has happened and cannot flap, so waiting would only delay the news.
+      - alert: FleetpulseFatalFault
+        expr: cluster_category:fleetpulse_fatal_faults:increase5m > 0
+        for: 0s
+        labels: { severity: warning }
+        annotations:
+          summary: A node had a fatal fault.
+          description: >-
+            {{ $labels.cluster }} had a fatal {{ $labels.category }} fault in the last 5 minutes.
+
+      - alert: FleetpulseLargeJobHung
+        expr: cluster:fleetpulse_largest_hung_job_gpus:max >= 256
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: A large job holds its GPUs and makes no progress.
+          description: A job on {{ $value }} GPUs in {{ $labels.cluster }} has hung.
+
+      - alert: FleetpulseLemonNode
+        expr: cluster:fleetpulse_lemon_nodes_in_service:max > 0
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: A node that keeps failing still takes jobs.
+          description: >-
+            {{ $value }} of the nodes in service in {{ $labels.cluster }} fail far more than their
+            exposure explains.
+
+      # `unless`, so that an unknown number of spare racks counts as none.
+      - alert: FleetpulseSparesExhausted
+        expr: |
+          cluster:fleetpulse_domains_out_of_spares:max > 0
+          unless cluster:fleetpulse_spare_racks:max > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: The next failure has no spare to take its place.
+          description: >-
+            {{ $value }} of the NVLink domains in {{ $labels.cluster }} have no spare GPUs left, and
+            no rack is known to be free.
+
+  - name: fleetpulse-power
+    rules:
+      - alert: FleetpulseBoardNearLimit
+        expr: cluster_board:fleetpulse_switchboard_peak_load:ratio > 0.95
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: A switchboard is near its limit.
+          description: >-
+            {{ $labels.board }} in {{ $labels.cluster }} reached {{ $value | humanizePercentage }}
+            of its limit in the last 5 minutes.
+
+      - alert: FleetpulseBoardSilent
+        expr: cluster_board:fleetpulse_switchboard_silent:max > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: A switchboard's meter is silent.
+          description: >-
+            {{ $labels.board }} in {{ $labels.cluster }} has no recent reading, so an overload
+            would go unseen.
+
+      - alert: FleetpulseBoardWithoutLimit
+        expr: cluster_board:fleetpulse_switchboard_without_limit:count
+        for: 1h
+        labels: { severity: info }
+        annotations:
+          summary: A switchboard's limit is not known.
+          description: >-
+            {{ $labels.board }} in {{ $labels.cluster }} has readings but no limit, so an overload
+            would go unseen.
+
+      - alert: FleetpulseStrandedPowerHigh
+        expr: cluster:fleetpulse_stranded_power_ratio:max7d > 0.1
+        for: 6h
+        labels: { severity: info }
+        annotations:
+          summary: Uneven load strands much of a cluster's power.
+          description: >-
+            {{ $value | humanizePercentage }} of the power of {{ $labels.cluster }} was stranded
+            over 7 days.
+
+      # One swing stays in the metric for 5 minutes, so this takes several.
+      - alert: FleetpulsePowerSwings
+        expr: cluster:fleetpulse_power_swing_ratio:max > 0.3
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: A cluster's load keeps swinging.
+          description: >-
+            The load of {{ $labels.cluster }} swings by up to {{ $value | humanizePercentage }}
+            within a minute, and has for 15 minutes.
+
+  - name: fleetpulse-predictions
+    rules:
+      - alert: FleetpulsePredictionDrift
+        expr: |
+          (
+            job:fleetpulse_prediction_interval_coverage_ratio:max < 0.6
+            or on (job)
+            max by (job) (
+              predictor:fleetpulse_prediction_median_error_ratio:max{predictor="model"}
+              > on (job)
+              0.02 + predictor:fleetpulse_prediction_median_error_ratio:max{predictor="lookup_table"}
+            )
+          )
+          and on (job) job:fleetpulse_prediction_scored_attempts:max >= 50
+        for: 6h
+        labels: { severity: warning }
+        annotations:
+          summary: Throughput predictions no longer match what jobs achieve.
+          description: >-
+            Under 60% of recent attempts ran within their 80% interval, or a lookup table predicts
+            them better than the model.
+
+      - alert: FleetpulseModelStale
+        expr: |
+          max by (job, instance) (
+            fleetpulse_ready
+            unless on (job, instance) time() - fleetpulse_model_trained_timestamp_seconds < 7 * 86400
+          )
+        for: 6h
+        labels: { severity: info }
+        annotations:
+          summary: The throughput model is old, or there is none.
+          description: "{{ $labels.instance }} serves no model that was trained in the last 7 days."
+
+      - alert: FleetpulseTrainingFails
+        expr: increase(fleetpulse_model_training_failures_total[1h]) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: The throughput model could not be trained.
+          description: A training failed on {{ $labels.instance }} in the last hour.
+
+  - name: fleetpulse-input
+    rules:
+      # By Prometheus's clock, since the daemon's may be waiting for the same events. A sound
+      # cluster can go days without a fault.
+      - alert: FleetpulseFeedQuiet
+        expr: |
+          time() - cluster_feed:fleetpulse_last_event_timestamp_seconds:max{feed!="faults"} > 3600
+          or
+          time() - cluster_feed:fleetpulse_last_event_timestamp_seconds:max{feed="faults"} > 3 * 86400
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: A feed has gone quiet.
+          description: >-
+            The newest event on the {{ $labels.feed }} feed of {{ $labels.cluster }} is
+            {{ $value | humanizeDuration }} old.
+
+      # Every cluster that is configured or heard of has fault counters.
+      - alert: FleetpulseFeedMissing
+        expr: |
+          (
+            label_replace(group by (job, cluster) (fleetpulse_faults_total), "feed", "jobs", "", "")
+            or
+            label_replace(group by (job, cluster) (fleetpulse_faults_total), "feed", "faults", "", "")
+          )
+          unless cluster_feed:fleetpulse_last_event_timestamp_seconds:max
+        for: 6h
+        labels: { severity: warning }
+        annotations:
+          summary: A cluster has never reported its jobs, or its faults.
+          description: >-
+            Nothing has ever arrived on the {{ $labels.feed }} feed of {{ $labels.cluster }}, so
+            its figures and alerts are incomplete.
+
+      - alert: FleetpulseNoEvents
+        expr: |
+          group by (job) (fleetpulse_ready)
+          unless on (job) cluster_feed:fleetpulse_last_event_timestamp_seconds:max
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: fleetpulse has no events at all.
+          description: The daemon runs but has never had an event, so no fleet alert can fire.
+
+      - alert: FleetpulseMessagesRejected
+        expr: sum by (job, reason) (increase(fleetpulse_events_rejected_total[15m])) > 0
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: A producer keeps sending input that cannot be used.
+          description: Input has been rejected as {{ $labels.reason }} for 30 minutes.
+
+      - alert: FleetpulseMessagesLost
+        expr: increase(fleetpulse_kafka_messages_lost_total[1h]) > 0
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: Kafka deleted messages before they were read.
+          description: "{{ $labels.instance }} missed about {{ $value | humanize }} messages."
+
+      - alert: FleetpulseSeriesLimited
+        expr: |
+          max by (job, label) (fleetpulse_label_values_folded{label=~"cluster|board"}) > 0
+          or max by (job) (fleetpulse_series_dropped) > 0
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: Part of the fleet has no series of its own, so some alerts cannot see it.
+          description: >-
+            {{ $value }} {{ or $labels.label "series" }} values are past the limit of a scrape.
+
+  - name: fleetpulse-daemon
+    rules:
+      - alert: FleetpulseDown
+        expr: absent(instance:fleetpulse_up:max == 1)
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: No fleetpulse daemon can be scraped.
+          description: Every replica is down or has left the scrape, so no fleet alert can fire.
+
+      - alert: FleetpulseReplicaDown
+        expr: instance:fleetpulse_up:max == 0 and on (job) instance:fleetpulse_up:max == 1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: A fleetpulse replica is down.
+          description: "{{ $labels.instance }} cannot be scraped. Another replica still serves."
+
+      - alert: FleetpulseNotReady
+        expr: fleetpulse_ready == 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: A fleetpulse daemon is not up to date with Kafka.
+          description: "{{ $labels.instance }} cannot reach Kafka, or has not caught up."
+
+      - alert: FleetpulseConsumerLag
+        expr: fleetpulse_consumer_lag_messages > 10000
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: A fleetpulse daemon is behind its topic.
+          description: >-
+            {{ $labels.instance }} is {{ $value | humanize }} messages behind on {{ $labels.topic }}.
+
+      # `commit_interval_s` may be up to an hour.
+      - alert: FleetpulseStoreStalled
+        expr: time() - fleetpulse_last_commit_timestamp_seconds > 3600
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: A fleetpulse daemon has stopped writing to its store.
+          description: >-
+            {{ $labels.instance }} last committed {{ $value | humanizeDuration }} ago.

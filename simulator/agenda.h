@@ -17,6 +17,7 @@ enum class Task : std::uint8_t {
   kAnnounceNodes,     ///< nothing
   kDrawFault,         ///< nothing
   kRetryFault,        ///< node
+  kDrawRackOutage,    ///< nothing
   kRepeatFaultLine,   ///< node
   kRepair,            ///< node
   kDrawNoise,         ///< nothing

@@ -50,6 +50,10 @@ constexpr auto kFatalFaults = std::to_array<FaultKind>({
     {4, kStorage, 0, Remedy::kRepair, "local disk failed"},
 });
 
+constexpr FaultKind kRackOutage{1, kPower, 0, Remedy::kRepair, "rack lost power"};
+
+constexpr auto kDrivers = std::to_array<std::string_view>({"570.86", "580.65"});
+
 constexpr auto kNoise = std::to_array<FaultKind>({
     {30, kApplication, 13, Remedy::kNone, "graphics engine exception"},
     {30, kApplication, 31, Remedy::kNone, "GPU page fault"},
@@ -73,6 +77,7 @@ bool jobs_can_be_stopped(const Node& node) {
 
 Faults::Faults(World& world, Scheduler& scheduler) : world_(world), scheduler_(scheduler) {
   await_fault();
+  await_rack_outage();
   await_noise();
   for (std::size_t pod = 0; pod < world_.site.pods.size(); ++pod) {
     world_.after(world_.random.wait(kUpdatesPerPodDay), Task::kBeginMaintenance, pod);
@@ -104,14 +109,7 @@ void Faults::break_node(std::size_t node) {
   }
   Random& random = world_.random;
   const FaultKind& kind = random.pick_weighted(kFatalFaults);
-  broken.fault = &kind;
-  broken.faulty_gpu = random.below(kGpusPerNode);
-  broken.failed_at = world_.now;
-  world_.site.set_in_service(node, false);
-  ++truth_of(broken).faults;
-  ++truth_of(broken).fatal_faults;
-
-  log_fault(node);
+  take_down(node, kind, random.below(kGpusPerNode));
   for (std::size_t repeats = random.below(3); repeats > 0; --repeats) {
     world_.after(seconds{5 * repeats}, Task::kRepeatFaultLine, node);
   }
@@ -125,6 +123,41 @@ void Faults::break_node(std::size_t node) {
   for (Job* job : broken.jobs) {
     Trainer(world_, *job).suffer(blow);
   }
+}
+
+void Faults::draw_rack_outage() {
+  await_rack_outage();
+  Site& site = world_.site;
+  const std::size_t first = first_in_rack(world_.random.below(site.nodes.size()));
+  const Pool& pool = site.pools[site.nodes[first].pool];
+  const std::size_t count = std::min(kNodesPerRack, pool.first_node + pool.node_count - first);
+  if (!std::ranges::all_of(std::span(site.nodes).subspan(first, count), [&](const Node& node) {
+        return node.in_service && world_.now >= node.no_fault_before && jobs_can_be_stopped(node);
+      })) {
+    return;
+  }
+  const Duration dark = world_.random.around(2 * kHour, 0.5);
+  for (std::size_t node = first; node < first + count; ++node) {
+    take_down(node, kRackOutage, 0);
+    emit_state(node, NodeState::kDown, kRackOutage.message);
+    world_.after(dark, Task::kRepair, node);
+    for (Job* job : site.nodes[node].jobs) {
+      if (job->can_be_stopped()) {  // Else an earlier node of the rack has stopped it.
+        Trainer(world_, *job).suffer({site.nodes[node].name, name_of(kRackOutage.category)});
+      }
+    }
+  }
+}
+
+void Faults::take_down(std::size_t node, const FaultKind& kind, std::size_t gpu) {
+  Node& broken = world_.site.nodes[node];
+  broken.fault = &kind;
+  broken.faulty_gpu = gpu;
+  broken.failed_at = world_.now;
+  world_.site.set_in_service(node, false);
+  ++truth_of(broken).faults;
+  ++truth_of(broken).fatal_faults;
+  log_fault(node);
 }
 
 void Faults::log_fault(std::size_t node) const {
@@ -193,6 +226,7 @@ void Faults::end_maintenance(std::size_t pod) {
                         .duration = world_.now - updated.drained_at});
   for (const std::size_t node : std::exchange(updated.drained, {})) {
     site.set_in_service(node, true);
+    ++site.nodes[node].firmware_updates;
     site.nodes[node].no_fault_before = world_.now + kBlameMargin;
     emit_state(node, NodeState::kUp);
   }
@@ -209,6 +243,18 @@ void Faults::await_fault() {
   world_.after(Duration{1} + world_.random.wait(per_day), Task::kDrawFault);
 }
 
+void Faults::await_rack_outage() {
+  const double racks = static_cast<double>(world_.site.nodes.size()) / kNodesPerRack;
+  if (const double per_day = racks * world_.options.outages_per_1000_rack_days / 1000;
+      per_day > 0) {
+    world_.after(Duration{1} + world_.random.wait(per_day), Task::kDrawRackOutage);
+  }
+}
+
+std::size_t Faults::first_in_rack(std::size_t node) const {
+  return node - (node - world_.site.pools[world_.site.nodes[node].pool].first_node) % kNodesPerRack;
+}
+
 void Faults::await_noise() {
   const double per_day = static_cast<double>(world_.site.nodes.size()) * kNoisePerNodeDay;
   world_.after(world_.random.wait(per_day), Task::kDrawNoise);
@@ -222,14 +268,12 @@ void Faults::emit(std::size_t node, NodeEvent event) const {
 
 void Faults::emit_fault(std::size_t node, const FaultKind& kind, std::size_t gpu) const {
   const std::size_t pool = world_.site.nodes[node].pool;
-  const std::size_t first_in_rack =
-      node - (node - world_.site.pools[pool].first_node) % kNodesPerRack;
   NodeEvent event{.type = NodeEventType::kFault,
                   .category = kind.category,
                   .severity = severity_of(kind),
                   .message = std::string(kind.message),
                   .hardware = std::string(hardware()[pool].name),
-                  .rack = "rack-" + std::to_string(first_in_rack)};
+                  .rack = "rack-" + std::to_string(first_in_rack(node))};
   if (kind.xid != 0) {
     event.gpu = std::to_string(gpu);
     if (hardware()[pool].logs_xids) {
@@ -240,11 +284,15 @@ void Faults::emit_fault(std::size_t node, const FaultKind& kind, std::size_t gpu
 }
 
 void Faults::emit_state(std::size_t node, NodeState state, std::string_view reason) const {
-  emit(node, {.type = NodeEventType::kState,
-              .hardware = std::string(hardware()[world_.site.nodes[node].pool].name),
-              .state = state,
-              .reason = std::string(reason),
-              .gpus = static_cast<double>(kGpusPerNode)});
+  const Node& subject = world_.site.nodes[node];
+  emit(node,
+       {.type = NodeEventType::kState,
+        .hardware = std::string(hardware()[subject.pool].name),
+        .state = state,
+        .reason = std::string(reason),
+        .gpus = static_cast<double>(kGpusPerNode),
+        .driver = std::string(kDrivers[first_in_rack(node) / kNodesPerRack % kDrivers.size()]),
+        .firmware = "1." + std::to_string(subject.firmware_updates)});
 }
 
 ClusterTruth& Faults::truth_of(const Node& node) const {

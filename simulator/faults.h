@@ -7,7 +7,7 @@
 
 namespace fleetpulse::simulator {
 
-/// Everything that happens to nodes: faults, repairs, harmless Xids and firmware updates.
+/// Everything that happens to nodes: faults, rack outages, repairs, harmless Xids and updates.
 class Faults {
  public:
   Faults(World& world, Scheduler& scheduler);
@@ -18,6 +18,8 @@ class Faults {
   void draw_fault();
   /// Breaks a node, or tries again soon if now would leave the cause of some stop in doubt.
   void break_node(std::size_t node);
+  /// Cuts the power of a rack, unless that would leave the cause of some stop in doubt.
+  void draw_rack_outage();
   void log_fault(std::size_t node) const;
   void repair(std::size_t node);
 
@@ -30,7 +32,10 @@ class Faults {
   /// The fleet's failure rate, in sound nodes.
   double exposure() const;
   void await_fault();
+  void await_rack_outage();
   void await_noise();
+  void take_down(std::size_t node, const FaultKind& kind, std::size_t gpu);
+  std::size_t first_in_rack(std::size_t node) const;
   void emit(std::size_t node, NodeEvent event) const;
   void emit_fault(std::size_t node, const FaultKind& kind, std::size_t gpu) const;
   void emit_state(std::size_t node, NodeState state, std::string_view reason = {}) const;

@@ -29,6 +29,8 @@ struct Options {
   double bad_node_share = 0.02;
   /// How many times as often a bad node fails, from 1 to 1,000.
   double bad_node_factor = 10;
+  /// How often a rack of four nodes loses power, up to 1,000.
+  double outages_per_1000_rack_days = 0;
 
   /// The standard deviation of log throughput between attempts of one workload, up to 0.5.
   double throughput_noise = 0.05;

@@ -31,6 +31,7 @@ Options checked(const Options& options) {
   require_within("failures_per_1000_node_days", options.failures_per_1000_node_days, 0, 1000);
   require_within("bad_node_share", options.bad_node_share, 0, 1);
   require_within("bad_node_factor", options.bad_node_factor, 1, 1000);
+  require_within("outages_per_1000_rack_days", options.outages_per_1000_rack_days, 0, 1000);
   require_within("throughput_noise", options.throughput_noise, 0, 0.5);
   require_within("pretraining_share", options.pretraining_share, 0, 0.8);
   require_within("job_length_scale", options.job_length_scale, 0.1, 10);
@@ -40,7 +41,7 @@ Options checked(const Options& options) {
 /// Whether a task brings new trouble, which a drain does without.
 bool is_trouble(Task task) {
   return task == Task::kDrawFault || task == Task::kRetryFault || task == Task::kDrawNoise ||
-         task == Task::kBeginMaintenance;
+         task == Task::kDrawRackOutage || task == Task::kBeginMaintenance;
 }
 
 }  // namespace
@@ -92,6 +93,8 @@ class Simulator::Fleet {
         return faults_.draw_fault();
       case Task::kRetryFault:
         return faults_.break_node(alarm.subject);
+      case Task::kDrawRackOutage:
+        return faults_.draw_rack_outage();
       case Task::kRepeatFaultLine:
         return faults_.log_fault(alarm.subject);
       case Task::kRepair:

@@ -24,6 +24,7 @@ struct Node {
   std::size_t pool = 0;
   std::size_t board = 0;
   bool in_service = true;
+  std::int64_t firmware_updates = 0;
   std::int64_t free_gpus = kGpusPerNode;
   std::size_t vacancy_slot = 0;  ///< Its place in its pool's `vacancies`, while in service.
   std::vector<Job*> jobs;

@@ -42,9 +42,14 @@ Rows node_rows(JobKey key, AttemptIndex index, const Account* account) {
   }
   const Attempt& attempt = account->attempt;
   const auto add = [&](const std::string& node, Time joined) {
-    if (!node.empty()) {
-      rows.try_emplace(kAttemptsByNode.key(key.cluster, node, attempt.end_time(), key.job, index),
-                       encode(NodeUse{attempt.start, joined}));
+    if (node.empty()) {
+      return;
+    }
+    if (rows.try_emplace(kAttemptsByNode.key(key.cluster, node, attempt.end_time(), key.job, index),
+                         encode(NodeUse{attempt.start, joined}))
+            .second) {
+      rows.emplace(kStartsByNode.key(key.cluster, node, joined, key.job, index),
+                   encode(attempt.start));
     }
   };
   for (const goodput::Placement& placement : attempt.placements) {

@@ -9,9 +9,11 @@
 #include "models/goodput/timeline_reader.h"
 #include "models/power/board_summary.h"
 #include "models/reliability/node_reader.h"
+#include "models/reliability/node_status.h"
 #include "models/throughput/sample.h"
 #include "state/cluster_info.h"
 #include "state/codec.h"
+#include "state/interruption_record.h"
 #include "state/records.h"
 #include "state/rejected_input.h"
 
@@ -140,6 +142,11 @@ inline constexpr auto kFields<NodeReader> =
     std::tuple{&NodeReader::recent, &NodeReader::state, &NodeReader::gauges};
 
 template <>
+inline constexpr auto kFields<NodeStatus> = std::tuple{
+    &NodeStatus::from,     &NodeStatus::state,  &NodeStatus::reason,   &NodeStatus::gpus,
+    &NodeStatus::hardware, &NodeStatus::driver, &NodeStatus::firmware, &NodeStatus::rack};
+
+template <>
 inline constexpr auto kFields<BoardSummary> =
     std::tuple{&BoardSummary::tightest, &BoardSummary::peak, &BoardSummary::last,
                &BoardSummary::max_swing_ratio};
@@ -186,6 +193,18 @@ template <>
 inline constexpr auto kFields<Interruption> =
     std::tuple{&Interruption::kind,           &Interruption::time,  &Interruption::cause,
                &Interruption::infrastructure, &Interruption::fault, &Interruption::repeat};
+
+template <>
+inline constexpr auto kFields<Labels> =
+    std::tuple{&Labels::hardware, &Labels::job_class, &Labels::team, &Labels::user};
+
+template <>
+inline constexpr auto kFields<InterruptionRecord> =
+    std::tuple{&InterruptionRecord::interruption,  &InterruptionRecord::labels,
+               &InterruptionRecord::gpus,          &InterruptionRecord::size_band,
+               &InterruptionRecord::attempt_start, &InterruptionRecord::named_node,
+               &InterruptionRecord::nodes,         &InterruptionRecord::is_costed,
+               &InterruptionRecord::cost,          &InterruptionRecord::time_to_resume};
 
 template <>
 inline constexpr auto kFields<Loss> = std::tuple{&Loss::from, &Loss::to, &Loss::kept_step};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <span>
 #include <string>
 
 #include "state/schema.h"
@@ -12,6 +13,7 @@ namespace {
 using reliability::Fault;
 using reliability::NodeHistory;
 using reliability::NodeReader;
+using reliability::NodeStatus;
 using reliability::Repair;
 
 constexpr std::size_t kEventsPerChunk = 64;
@@ -81,12 +83,47 @@ Rewound rewind(Store& store, Name cluster, Name node, Time earliest) {
   return rewound;
 }
 
+/// Replaces the node's statuses after `after` with those that `events`, all of its later ones,
+/// give.
+void index_statuses(Store& store, Name cluster, Name node, Time after,
+                    std::span<const NodeEvent> events) {
+  std::optional<NodeStatus> standing;
+  std::vector<NodeStatus> stored;
+  kNodeStatuses.scan(store.view(), kNodeStatuses.under(cluster, node),
+                     [&](Name, Descending<Time>, NodeStatus&& status) {
+                       if (status.from <= after) {
+                         standing = std::move(status);
+                         return false;
+                       }
+                       stored.push_back(std::move(status));
+                       return true;
+                     });
+  std::ranges::reverse(stored);
+  const std::vector<NodeStatus> statuses = reliability::status_changes(standing, events);
+  const auto [old_rest, new_rest] = std::ranges::mismatch(stored, statuses);
+  for (auto status = old_rest; status != stored.end(); ++status) {
+    kNodeStatuses.erase(store, cluster, node, {status->from});
+  }
+  for (auto status = new_rest; status != statuses.end(); ++status) {
+    kNodeStatuses.put(store, cluster, node, {status->from}, *status);
+  }
+}
+
+void index_maintenance(Store& store, Name cluster, Name node, Time earliest,
+                       std::span<const NodeEvent> events) {
+  for (const NodeEvent& event : events) {
+    if (event.type == NodeEventType::kMaintenance && event.time >= earliest) {
+      kMaintenance.put(store, cluster, event.time, node, event.kind, event);
+    }
+  }
+}
+
 }  // namespace
 
 FaultChanges add_node_events(Store& store, Name cluster, Name node, std::vector<NodeEvent> events,
                              const Rules& rules) {
-  Rewound stored =
-      rewind(store, cluster, node, std::ranges::min_element(events, {}, &NodeEvent::time)->time);
+  const Time earliest = std::ranges::min_element(events, {}, &NodeEvent::time)->time;
+  Rewound stored = rewind(store, cluster, node, earliest);
   const NodeReader entry =
       kNodeReaders.get(store.view(), cluster, node, {stored.after}).value_or(NodeReader{});
 
@@ -99,6 +136,8 @@ FaultChanges add_node_events(Store& store, Name cluster, Name node, std::vector<
 
   std::ranges::move(events, std::back_inserter(stored.events));
   reliability::sort_and_merge(stored.events);
+  index_statuses(store, cluster, node, stored.after, stored.events);
+  index_maintenance(store, cluster, node, earliest, stored.events);
   reader = entry;
   NodeHistory after;
   std::vector<NodeEvent> chunk;

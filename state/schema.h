@@ -12,8 +12,10 @@
 #include "models/goodput/timeline_reader.h"
 #include "models/power/board_summary.h"
 #include "models/reliability/node_reader.h"
+#include "models/reliability/node_status.h"
 #include "models/throughput/sample.h"
 #include "state/cluster_info.h"
+#include "state/interruption_record.h"
 #include "state/power_codec.h"
 #include "state/rejected_input.h"
 #include "state/table.h"
@@ -35,8 +37,8 @@ inline constexpr Table<std::vector<JobEvent>, Name, ChunkId> kJobEvents{'J'};
 inline constexpr Table<std::vector<NodeEvent>, Name, ChunkId> kNodeEvents{'N'};
 /// By board and hour: the few readings of each minute that `power::thin` keeps.
 inline constexpr Table<std::vector<PowerReading>, Name, Time> kPowerReadings{'P'};
-/// By time, and id or else a hash of the content.
-inline constexpr Table<InferenceSample, Time, Name> kInferenceSamples{'I'};
+/// By bucket: see state/inference_samples.h.
+inline constexpr Table<std::vector<InferenceSample>, std::int64_t> kInferenceSamples{'S'};
 
 // Derived from job events and faults
 
@@ -52,6 +54,11 @@ inline constexpr Table<goodput::Account, Name, AttemptIndex> kAccounts{'a'};
 inline constexpr Table<Time, Time, Name, AttemptIndex> kAttemptsByEnd{'e'};
 /// By node, end and job.
 inline constexpr Table<NodeUse, Name, Time, Name, AttemptIndex> kAttemptsByNode{'u'};
+/// By node, when the attempt took it, and job: when the attempt started.
+inline constexpr Table<Time, Name, Time, Name, AttemptIndex> kStartsByNode{'v'};
+/// By time, job, and position among the attempt's. Repeats are left out.
+inline constexpr Table<InterruptionRecord, Time, Name, AttemptIndex, std::int64_t> kInterruptions{
+    'i'};
 /// By run and job.
 inline constexpr Table<RunLink, Name, Name, AttemptIndex> kAttemptsByRun{'l'};
 /// By end and job.
@@ -63,6 +70,8 @@ inline constexpr TotalsTable kHourlyTotals{'w'};
 inline constexpr TotalsTable kDailyTotals{'x'};
 inline constexpr TotalsTable kShortHourlyTotals{'y'};
 inline constexpr TotalsTable kShortDailyTotals{'z'};
+/// By day, hardware and size band.
+inline constexpr Table<goodput::Totals, Time, Name, std::int64_t> kDailyTotalsBySize{'c'};
 
 // Derived from node events
 
@@ -72,6 +81,10 @@ inline constexpr Table<reliability::NodeReader, Name, ChunkId> kNodeReaders{'n'}
 inline constexpr Table<reliability::Fault, Name, Time, Name, Name> kFaults{'f'};
 /// By node, time, GPU and category.
 inline constexpr Table<reliability::Repair, Name, Time, Name, Name> kRepairs{'g'};
+/// By node and time.
+inline constexpr Table<reliability::NodeStatus, Name, Descending<Time>> kNodeStatuses{'d'};
+/// By end, node or pod, and kind.
+inline constexpr Table<NodeEvent, Time, Name, Name> kMaintenance{'m'};
 
 // Derived from power readings
 

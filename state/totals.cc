@@ -5,6 +5,7 @@
 
 #include <string>
 
+#include "models/reliability/goodput_forecast.h"
 #include "state/schema.h"
 
 namespace fleetpulse::state {
@@ -12,12 +13,19 @@ namespace fleetpulse::state {
 using goodput::Labels;
 using goodput::Totals;
 
-std::size_t PendingTotals::Hash::operator()(const Labels& labels) const {
-  return absl::HashOf(labels.hardware, labels.job_class, labels.team, labels.user);
+double size_band_of(const goodput::Attempt& attempt) {
+  return reliability::size_band(attempt.is_of_pods ? attempt.descriptors.gpus.value_or(0)
+                                                   : attempt.sizes.front().gpus);
 }
 
-goodput::Ledger& PendingTotals::ledger(Labels labels) {
-  return ledgers_.try_emplace(std::move(labels)).first->second;
+std::size_t PendingTotals::Hash::operator()(const Key& key) const {
+  const auto& [labels, size_band] = key;
+  return absl::HashOf(labels.hardware, labels.job_class, labels.team, labels.user, size_band);
+}
+
+goodput::Ledger& PendingTotals::ledger(const goodput::Account& account) {
+  const auto size_band = static_cast<std::int64_t>(size_band_of(account.attempt));
+  return ledgers_.try_emplace({account.labels(), size_band}).first->second;
 }
 
 void PendingTotals::flush(Store& store, Name cluster) {
@@ -33,7 +41,8 @@ void PendingTotals::flush(Store& store, Name cluster) {
   };
 
   absl::flat_hash_map<std::string, Totals> shared_rows;
-  for (const auto& [labels, ledger] : ledgers_) {
+  for (const auto& [key, ledger] : ledgers_) {
+    const auto& [labels, size_band] = key;
     const auto& [hardware, job_class, team, user] = labels;
     for (const auto& [hour, change] : ledger.periods()) {
       if (change == Totals{}) {
@@ -44,6 +53,7 @@ void PendingTotals::flush(Store& store, Name cluster) {
       shared_rows[kDailyTotals.key(cluster, day, hardware, job_class, team, user)] += change;
       shared_rows[kShortHourlyTotals.key(cluster, hour, hardware, job_class, {}, {})] += change;
       shared_rows[kShortDailyTotals.key(cluster, day, hardware, job_class, {}, {})] += change;
+      shared_rows[kDailyTotalsBySize.key(cluster, day, hardware, size_band)] += change;
     }
   }
   for (const auto& [key, change] : shared_rows) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <unordered_map>
+#include <utility>
 
 #include "models/goodput/ledger.h"
 #include "state/keys.h"
@@ -10,20 +11,25 @@
 
 namespace fleetpulse::state {
 
+/// The size of job that an attempt counts under: the GPUs that it began with, or its pods' peak,
+/// rounded up to a power of two.
+double size_band_of(const goodput::Attempt& attempt);
+
 /// Changes to one cluster's hourly and daily totals, gathered so that each is read and written
 /// once.
 class PendingTotals {
  public:
-  /// The hourly ledger for these labels. It lasts until `flush`.
-  goodput::Ledger& ledger(goodput::Labels labels);
+  /// The hourly ledger for this account's labels and size. It lasts until `flush`.
+  goodput::Ledger& ledger(const goodput::Account& account);
 
   void flush(Store& store, Name cluster);
 
  private:
+  using Key = std::pair<goodput::Labels, std::int64_t>;
   struct Hash {
-    std::size_t operator()(const goodput::Labels& labels) const;
+    std::size_t operator()(const Key& key) const;
   };
-  std::unordered_map<goodput::Labels, goodput::Ledger, Hash> ledgers_;
+  std::unordered_map<Key, goodput::Ledger, Hash> ledgers_;
 };
 
 struct TotalsQuery {

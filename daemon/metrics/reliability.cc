@@ -1,19 +1,190 @@
 #include "daemon/metrics/subjects.h"
+#include "daemon/pipeline/memo.h"
+#include "daemon/query/capacity.h"
+#include "daemon/query/incidents.h"
+#include "daemon/query/maintenance.h"
+#include "daemon/query/mtbi.h"
+#include "daemon/query/nodes.h"
+#include "daemon/query/stragglers.h"
 
 namespace fleetpulse::metrics {
 namespace {
 
+using pipeline::Snapshot;
+
+/// The most series with a job, node, rack or kind of maintenance for a label, in each cluster.
+constexpr std::size_t kTop = 10;
+constexpr double kSecondsPerHour = to_seconds(kHour);
+constexpr query::Window kMaintenanceWindow = query::kWindows.back();
+
 constexpr Metric kMtbiTarget{"mtbi_target_gpu_seconds",
                              "The infrastructure MTBI that the cluster should reach."};
+constexpr Metric kRateChange{"incident_rate_change",
+                             "1 if infrastructure incidents have really become more frequent than "
+                             "in the 28 days before the window, -1 if less, else 0."};
+constexpr Metric kRateRatio{"incident_rate_ratio",
+                            "Infrastructure incidents per GPU-hour, over the rate before."};
+constexpr Metric kIncidents{"incidents", "Incidents in the window, by cause."};
+constexpr Metric kIncidentCost{"incident_cost_gpu_seconds", "The GPU time that they cost."};
+constexpr Metric kNodes{"nodes", "Nodes that are known."};
+constexpr Metric kNodesDown{"nodes_down", "Nodes that are broken or drained."};
+constexpr Metric kFailureRate{"node_failures_per_1000_node_days", "Over the last 90 days."};
+constexpr Metric kLemons{"lemon_nodes", "Nodes that fail far more than their exposure explains."};
+constexpr Metric kLemonsUp{"lemon_nodes_in_service", "Those of them that can still take jobs."};
+constexpr Metric kLemon{"lemon_node_info", "1 for each of the 10 worst lemons."};
+constexpr Metric kStragglers{"straggler_jobs", "Running jobs that are hung or slow."};
+constexpr Metric kLargest{"straggler_largest_job_gpus", "The size of the largest of them."};
+constexpr Metric kBurning{"straggler_burning_gpus", "The GPU-hours that they waste each hour."};
+constexpr Metric kBurned{"hung_gpu_seconds", "The GPU time that hung jobs have wasted so far."};
+constexpr Metric kJobBurning{"straggler_job_burning_gpus",
+                             "The GPU-hours wasted each hour by the 10 worst jobs."};
+constexpr Metric kCapacity{"capacity_gpus", "GPUs that are allocated, idle, spare or down."};
+constexpr Metric kDomains{"domains", "NVLink domains in the rack file."};
+constexpr Metric kBroken{"domains_without_slice", "Domains that can no longer form a slice."};
+constexpr Metric kExhausted{"domains_without_spares",
+                            "Domains that lose their slice at the next failure."};
+constexpr Metric kSpareRacks{"spare_racks", "Domains that can form a slice and hold no job."};
+constexpr Metric kDomainMargin{"domain_margin_gpus",
+                               "GPUs up beyond a slice, in the 10 worst domains with a node down."};
+constexpr Metric kMaintenanceP50{"maintenance_p50_seconds", "The median duration of maintenance."};
+constexpr Metric kMaintenanceP90{"maintenance_p90_seconds", "Its 90th percentile."};
+constexpr Metric kMaintenanceCost{"maintenance_gpu_seconds", "The GPU time that it took."};
+
+TimeRange range_of(const query::Window& window, Time now) {
+  const Time hour = floor_to(now, kHour);
+  return {hour - window.length, hour + kHour};
+}
+
+/// What takes reading history, and may be a minute old.
+struct History {
+  std::array<query::Incidents, query::kWindows.size()> incidents;
+  std::vector<query::WindowChange> changes;
+  query::NodeRanking nodes;
+  query::Maintenance maintenance;
+};
+
+History history_of(const Snapshot& snapshot, const std::string& cluster) {
+  History history{
+      .changes = query::rate_changes(snapshot, cluster, snapshot.now),
+      .nodes = query::rank_nodes(snapshot, {cluster, query::recent_days(snapshot), kTop}),
+      .maintenance = query::summarize_maintenance(
+          snapshot, {cluster, range_of(kMaintenanceWindow, snapshot.now), 0})};
+  for (std::size_t index = 0; index < query::kWindows.size(); ++index) {
+    history.incidents[index] = query::list_incidents(
+        snapshot, {cluster, range_of(query::kWindows[index], snapshot.now), 0});
+  }
+  query::keep_greatest(history.maintenance.by_kind, kTop, &query::MaintenanceRow::count);
+  return history;
+}
+
+void add_incidents(const Labels& cluster, const History& history, Families& families) {
+  for (std::size_t index = 0; index < query::kWindows.size(); ++index) {
+    for (const query::CauseCost& each : history.incidents[index].by_cause) {
+      const Labels labels =
+          cluster.with("cause", name_of(each.cause)).with("window", query::kWindows[index].name);
+      families.add(kIncidents, labels, each.incidents);
+      families.add(kIncidentCost, labels, each.waste.gpu_hours() * kSecondsPerHour);
+    }
+  }
+  for (const auto& [window, change] : history.changes) {
+    families.add(kRateChange, cluster.with("window", window), change.signal);
+    families.add(kRateRatio, cluster.with("window", window), change.ratio);
+  }
+}
+
+void add_nodes(const Labels& cluster, const query::NodeRanking& ranking, Families& families) {
+  for (const query::ClusterFailures& each : ranking.clusters) {
+    families.add(kNodes, cluster, each.nodes);
+    families.add(kNodesDown, cluster, each.nodes_down);
+    families.add(kLemons, cluster, each.lemons.size());
+    families.add(kLemonsUp, cluster, each.lemons_in_service);
+    if (!each.lacks_sound_nodes) {
+      families.add(kFailureRate, cluster,
+                   reliability::poisson_rate(each.failures, each.node_days / 1000).value);
+    }
+  }
+  for (const query::NodeAssessment& node : ranking.nodes) {
+    if (node.is_lemon()) {
+      families.add(kLemon, cluster.with("node", node.node).with("action", name_of(node.action)), 1);
+    }
+  }
+}
+
+void add_maintenance(const Labels& cluster, const query::Maintenance& work, Families& families) {
+  for (const query::MaintenanceRow& row : work.by_kind) {
+    const Labels labels = cluster.with("kind", row.kind).with("window", kMaintenanceWindow.name);
+    families.add(kMaintenanceP50, labels, row.p50_s);
+    families.add(kMaintenanceP90, labels, row.p90_s);
+    if (row.gpu_hours) {
+      families.add(kMaintenanceCost, labels, *row.gpu_hours * kSecondsPerHour);
+    }
+  }
+}
+
+void add_stragglers(const Labels& cluster, const query::Stragglers& found, Families& families) {
+  for (const query::Trouble trouble : all_values<query::Trouble>()) {
+    const Labels labels = cluster.with("trouble", name_of(trouble));
+    families.add(kStragglers, labels, found.totals[trouble].jobs);
+    families.add(kLargest, labels, found.totals[trouble].largest_gpus);
+    families.add(kBurning, labels, found.totals[trouble].burning_gpus);
+  }
+  families.add(kBurned, cluster,
+               found.totals[query::Trouble::kHung].burned_gpu_hours * kSecondsPerHour);
+  for (const query::Straggler& job : found.jobs) {
+    families.add(kJobBurning, cluster.with("job_id", job.job).with("trouble", name_of(job.trouble)),
+                 job.burning_gpus());
+  }
+}
+
+void add_capacity(const Labels& cluster, const query::Capacity& capacity, Families& families) {
+  for (const query::GpuUse use : all_values<query::GpuUse>()) {
+    families.add(kCapacity, cluster.with("use", name_of(use)), capacity.gpus[use]);
+  }
+  if (capacity.domain_count == 0) {
+    return;
+  }
+  families.add(kDomains, cluster, capacity.domain_count);
+  families.add(kBroken, cluster, capacity.broken_domains);
+  families.add(kExhausted, cluster, capacity.exhausted_domains);
+  families.add(kSpareRacks, cluster, capacity.spare_racks);
+  for (const query::Domain& domain : capacity.domains) {
+    if (!domain.nodes_down.empty()) {
+      families.add(kDomainMargin, cluster.with("rack", domain.rack), domain.margin_gpus);
+    }
+  }
+}
+
+/// `answer(snapshot, cluster's name)`, which is kept for a minute if it is slow.
+template <class Answer>
+auto remembered(const Cluster& cluster, const std::string& subject, Answer answer) {
+  return cluster.snapshot.memo->get(
+      subject + ' ' + cluster.name, cluster.snapshot,
+      [answer, name = cluster.name](const Snapshot& snapshot) { return answer(snapshot, name); });
+}
+
+query::Stragglers stragglers_of(const Snapshot& snapshot, const std::string& cluster) {
+  return query::find_stragglers(snapshot, {cluster, {}, kTop});
+}
+
+std::vector<query::Capacity> capacity_of(const Snapshot& snapshot, const std::string& cluster) {
+  return query::capacity_now(snapshot, {cluster, {}, kTop});
+}
 
 }  // namespace
 
 void add_reliability(const Cluster& cluster, Families& families) {
-  const auto& specs = cluster.snapshot.site->clusters;
-  const auto spec = specs.find(cluster.name);
-  const double target_gpu_hours = spec == specs.end() ? ClusterSpec{}.mtbi_target_gpu_hours
-                                                      : spec->second.mtbi_target_gpu_hours;
-  families.add(kMtbiTarget, cluster.labels, target_gpu_hours * to_seconds(kHour));
+  families.add(
+      kMtbiTarget, cluster.labels,
+      query::spec_of(cluster.snapshot, cluster.name).mtbi_target_gpu_hours * kSecondsPerHour);
+  const auto history = remembered(cluster, "history", history_of);
+  add_incidents(cluster.labels, *history, families);
+  add_nodes(cluster.labels, history->nodes, families);
+  add_maintenance(cluster.labels, history->maintenance, families);
+  add_stragglers(cluster.labels, *remembered(cluster, "stragglers", stragglers_of), families);
+  const auto capacity = remembered(cluster, "capacity", capacity_of);
+  for (const query::Capacity& each : *capacity) {
+    add_capacity(cluster.labels, each, families);
+  }
 }
 
 }  // namespace fleetpulse::metrics

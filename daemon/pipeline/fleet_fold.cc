@@ -11,7 +11,7 @@ using state::kNoCluster;
 using state::Name;
 
 /// Raise this when the same facts and rules would fold differently. Stores then rebuild on opening.
-constexpr int kFoldVersion = 1;
+constexpr int kFoldVersion = 2;
 
 constexpr std::size_t kMaxWaitingEvents = 100'000;
 constexpr std::size_t kMaxUncommittedBytes = 64 << 20;

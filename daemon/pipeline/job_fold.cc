@@ -99,6 +99,7 @@ void JobFold::fold(Books& books) {
     settle(change, books);
   }
   book(change.reading.slices, Sign::kAdd, books);
+  index_interruptions(books);
 
   if (change.reading.latest_changed || !timeline_.reader().is_running()) {
     write_head(books);
@@ -128,32 +129,35 @@ void JobFold::cut_by_run(std::span<const RunCut> cuts, Books& books) {
     amendments.push_back(goodput::cut_by_run(accounts_, attempt, cut));
   }
   amend(amendments, kDistantFuture, books);
+  index_interruptions(books);
   update_running();
 }
 
-void JobFold::book(std::span<const Slice> slices, Sign sign, Books& books) const {
+void JobFold::book(std::span<const Slice> slices, Sign sign, Books& books) {
+  indexer_.note(slices, accounts_);
   const Account* account = nullptr;
   goodput::Ledger* ledger = nullptr;
   for (const Slice& slice : slices) {
     const Account* const owner = accounts_[goodput::account_at(accounts_, slice.from)].get();
     if (std::exchange(account, owner) != owner) {
-      ledger = &books.totals.ledger(account->labels());
+      ledger = &books.totals.ledger(*account);
     }
     ledger->book(slice, *account, sign);
   }
 }
 
-void JobFold::amend(std::span<const Amendment> amendments, Time slices_until, Books& books) const {
+void JobFold::amend(std::span<const Amendment> amendments, Time slices_until, Books& books) {
   rebook_slices(amendments, slices_until, books);
   count_new_ends(amendments, books.counters);
   for (const Amendment& amendment : amendments) {
     if (amendment.before) {
-      books.totals.ledger(amendment.before->labels()).book(*amendment.before, Sign::kTakeBack);
+      books.totals.ledger(*amendment.before).book(*amendment.before, Sign::kTakeBack);
     }
     if (amendment.after) {
-      books.totals.ledger(amendment.after->labels()).book(*amendment.after);
+      books.totals.ledger(*amendment.after).book(*amendment.after);
     }
     state::store_amendment(books.store, key(books), amendment);
+    indexer_.note(amendment, books.store, key(books));
     note_run_changes(amendment, books.changed_runs);
     note_new_sample(key(books), amendment, books.finished_samples);
   }
@@ -165,17 +169,25 @@ void JobFold::rebook_slices(std::span<const Amendment> amendments, Time slices_u
                             Books& books) const {
   struct Move {
     goodput::Revision revision;
+    bool changes_size_band;
     const Account& before;
     const Account& after;
     goodput::Ledger& from;
     goodput::Ledger& to;
+
+    bool spares_up_to(const Slice& slice) const {
+      return changes_size_band ? slice.to <= before.attempt.start : revision.spares_up_to(slice);
+    }
   };
   std::vector<Move> moves;
   for (const auto& [index, before, after] : amendments) {
     if (before && after && before->attempt.start < slices_until) {
-      if (const goodput::Revision revision{*before, *after}; revision.touches_slices()) {
-        moves.push_back({revision, *before, *after, books.totals.ledger(before->labels()),
-                         books.totals.ledger(after->labels())});
+      const goodput::Revision revision{*before, *after};
+      const bool changes_size_band =
+          state::size_band_of(before->attempt) != state::size_band_of(after->attempt);
+      if (changes_size_band || revision.touches_slices()) {
+        moves.push_back({revision, changes_size_band, *before, *after, books.totals.ledger(*before),
+                         books.totals.ledger(*after)});
       }
     }
   }
@@ -188,7 +200,7 @@ void JobFold::rebook_slices(std::span<const Amendment> amendments, Time slices_u
     if (slice.to > slices_until) {
       return true;
     }
-    while (move->revision.spares_up_to(slice)) {
+    while (move->spares_up_to(slice)) {
       if (++move == moves.end()) {
         return false;
       }
@@ -199,6 +211,10 @@ void JobFold::rebook_slices(std::span<const Amendment> amendments, Time slices_u
     }
     return true;
   });
+}
+
+void JobFold::index_interruptions(Books& books) {
+  std::exchange(indexer_, {}).write(accounts_, books.store, key(books), books.rules);
 }
 
 void JobFold::write_head(Books& books) const {

@@ -12,6 +12,7 @@
 #include "models/goodput/running_attempt.h"
 #include "models/reliability/fatal_faults.h"
 #include "models/throughput/sample.h"
+#include "state/interruptions.h"
 #include "state/job_timeline.h"
 #include "state/totals.h"
 
@@ -62,10 +63,11 @@ class JobFold {
   state::JobKey key(const Books& books) const { return {books.cluster, job_}; }
 
   void settle(state::JobTimeline::Change& change, Books& books);
-  void book(std::span<const goodput::Slice> slices, goodput::Ledger::Sign sign, Books& books) const;
-  void amend(std::span<const goodput::Amendment> amendments, Time slices_until, Books& books) const;
+  void book(std::span<const goodput::Slice> slices, goodput::Ledger::Sign sign, Books& books);
+  void amend(std::span<const goodput::Amendment> amendments, Time slices_until, Books& books);
   void rebook_slices(std::span<const goodput::Amendment> amendments, Time slices_until,
                      Books& books) const;
+  void index_interruptions(Books& books);
   void write_head(Books& books) const;
   void update_running();
   void report_throughput(Books& books);
@@ -77,6 +79,7 @@ class JobFold {
   std::optional<std::size_t> judge_from_;
   state::JobTimeline timeline_;
   goodput::Accounts accounts_;
+  state::InterruptionIndexer indexer_;
   std::shared_ptr<const goodput::RunningAttempt> running_;
   double reported_throughput_ = 0;
 };

@@ -5,6 +5,7 @@
 
 #include "connectors/formats/settings.h"
 #include "daemon/pipeline/fleet_fold.h"
+#include "daemon/pipeline/memo.h"
 #include "state/schema.h"
 
 namespace fleetpulse::pipeline {
@@ -142,6 +143,7 @@ class Pipeline::Impl {
 
   state::Store& store_;
   std::shared_ptr<const Site> site_;
+  std::shared_ptr<Memo> memo_ = std::make_shared<Memo>();
   FleetFold fleet_;
   formats::Decoder decoder_;
   InputCounters counters_;
@@ -198,7 +200,8 @@ std::shared_ptr<const Snapshot> Pipeline::publish(std::optional<Time> now) {
   auto snapshot = std::make_shared<Snapshot>(Snapshot{.site = impl_->site_,
                                                       .store = impl_->store_.snapshot(),
                                                       .clusters = impl_->fleet_.snapshot(),
-                                                      .counters = impl_->counters_});
+                                                      .counters = impl_->counters_,
+                                                      .memo = impl_->memo_});
   snapshot->now = now.value_or(newest_event_of(*snapshot));
   return snapshot;
 }

@@ -20,6 +20,8 @@ struct RunningAttempt;
 
 namespace fleetpulse::pipeline {
 
+class Memo;
+
 /// What this process has learned of since it started. Duplicates and repeats do not count, and
 /// nothing here ever falls.
 struct ClusterCounters {
@@ -49,6 +51,7 @@ struct Snapshot {
   state::View store;
   std::map<std::string, ClusterSnapshot, std::less<>> clusters;
   InputCounters counters;
+  std::shared_ptr<Memo> memo;  ///< One for all of a pipeline's snapshots.
 };
 
 }  // namespace fleetpulse::pipeline

@@ -12,6 +12,14 @@ namespace {
 using reliability::Outage;
 using state::Name;
 
+template <class Value>
+auto within(const std::multimap<Time, Value>& items, TimeRange range) {
+  return std::ranges::subrange(items.lower_bound(range.from), items.lower_bound(range.to)) |
+         std::views::values;
+}
+
+}  // namespace
+
 std::map<std::string, reliability::NodeHistory> load_histories(const state::View& view,
                                                                Name cluster) {
   std::map<std::string, reliability::NodeHistory> nodes;
@@ -26,23 +34,20 @@ std::map<std::string, reliability::NodeHistory> load_histories(const state::View
   return nodes;
 }
 
-/// When attempts that lasted to `since` took the node, in order.
-std::vector<Time> starts_on(const state::View& view, Name cluster, Name node, Time since) {
-  std::vector<Time> starts;
-  state::kAttemptsByNode.scan(view, state::kAttemptsByNode.starting_at(since, cluster, node),
-                              [&](Name, Time, Name, state::AttemptIndex,
-                                  const state::NodeUse& use) { starts.push_back(use.joined); });
-  std::ranges::sort(starts);
-  return starts;
+std::vector<TimeRange> down_times(const state::View& view, Name cluster, Name node,
+                                  std::span<const Outage> outages) {
+  std::vector<Time> next_starts;
+  for (const Outage& outage : outages) {
+    state::kStartsByNode.scan(
+        view, state::kStartsByNode.starting_at(outage.last_report + Duration{1}, cluster, node),
+        [&](Name, Time joined, Name, state::AttemptIndex, Time) {
+          next_starts.push_back(joined);
+          return false;
+        });
+  }
+  std::ranges::sort(next_starts);
+  return reliability::down_times(outages, next_starts);
 }
-
-template <class Value>
-auto within(const std::multimap<Time, Value>& items, TimeRange range) {
-  return std::ranges::subrange(items.lower_bound(range.from), items.lower_bound(range.to)) |
-         std::views::values;
-}
-
-}  // namespace
 
 FaultLog::FaultLog(const pipeline::Snapshot& snapshot, std::string_view cluster, TimeRange range)
     : now_(snapshot.now) {
@@ -64,8 +69,7 @@ FaultLog::FaultLog(const pipeline::Snapshot& snapshot, std::string_view cluster,
         repairs_.emplace(*outage.repaired, *outage.repaired - outage.from);
       }
     }
-    const auto starts = starts_on(snapshot.store, cluster, node, outages.front().from);
-    for (const TimeRange down : reliability::down_times(outages, starts)) {
+    for (const TimeRange down : down_times(snapshot.store, cluster, node, outages)) {
       went_down_.push_back(down.from);
       came_back_.push_back(down.to);
     }

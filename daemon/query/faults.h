@@ -1,13 +1,25 @@
 #pragma once
 
 #include <map>
+#include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "daemon/pipeline/snapshot.h"
+#include "models/reliability/node_reader.h"
 #include "models/reliability/outages.h"
 
 namespace fleetpulse::query {
+
+/// By node, for those that have had a fault or a repair.
+std::map<std::string, reliability::NodeHistory> load_histories(const state::View& view,
+                                                               std::string_view cluster);
+
+/// When `outages`, which are in time order, kept the node down.
+std::vector<TimeRange> down_times(const state::View& view, std::string_view cluster,
+                                  std::string_view node,
+                                  std::span<const reliability::Outage> outages);
 
 /// One cluster's faults, repairs and down time within a range, ready to be summed over any part.
 class FaultLog {

@@ -16,6 +16,8 @@ using goodput::Labels;
 using goodput::Ledger;
 using goodput::Totals;
 
+constexpr std::size_t kIncidentsListed = 5;
+
 bool covers(const ReportQuery& query, const std::string& cluster) {
   return !query.cluster || *query.cluster == cluster;
 }
@@ -45,6 +47,8 @@ class ReportBuilder {
   }
 
   Report finish() && {
+    report_.incidents =
+        list_incidents(snapshot_, {query_.cluster, range_, kIncidentsListed}, {.job = query_.job});
     if (!snapshot_.clusters.empty() || query_.from || query_.to) {
       report_.as_of = snapshot_.now;
     }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "daemon/pipeline/snapshot.h"
+#include "daemon/query/incidents.h"
 #include "models/goodput/totals.h"
 #include "models/power/stranded.h"
 #include "models/reliability/outages.h"
@@ -60,6 +61,7 @@ struct Report {
   /// Hours and days in time order, leaving out those in which nothing happened. Other groups come
   /// largest first, by allocated time.
   std::vector<Group> groups;
+  Incidents incidents;  ///< All by cause, and the five costliest.
   /// Clusters in the report with attempts but no fault event: `infrastructure` understates there.
   std::vector<std::string> clusters_without_fault_feed;
 };

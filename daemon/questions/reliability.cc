@@ -1,9 +1,282 @@
-#include "daemon/questions/question.h"
+#include "daemon/render/reliability.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+
+#include "daemon/questions/parameters.h"
 
 namespace fleetpulse::questions {
+namespace {
+
+using http::kBadRequest;
+using http::Parameters;
+using http::Problem;
+using query::Selection;
+
+constexpr std::int64_t kMaxGpus = 10'000'000;
+constexpr std::int64_t kMaxDomainGpus = 100'000;
+constexpr std::int64_t kDefaultDomainGpus = 72;
+constexpr double kLeastSeconds = 0.001;
+constexpr double kMostSeconds = 1e10;
+
+constexpr Parameter kHardware{"hardware", "NAME", "Use what was observed on this hardware"};
+constexpr Parameter kGpus{"gpus", "N", "The size of the job"};
+constexpr Parameter kNodeGpus{"node_gpus", "N", "GPUs in a node (default: as observed, else 8)"};
+
+std::optional<double> decimal(const Parameters& parameters, const std::string& name, double least,
+                              double most) {
+  const std::optional<std::string> given = parameters.text(name);
+  if (!given) {
+    return std::nullopt;
+  }
+  double value = 0;
+  const char* const last = given->data() + given->size();
+  const auto [end, error] = std::from_chars(given->data(), last, value);
+  if (error != std::errc{} || end != last || !(value >= least && value <= most)) {
+    throw Problem(kBadRequest,
+                  fmt::format("'{}' is not a number from {} to {}", *given, least, most), name);
+  }
+  return value;
+}
+
+Selection selection_of(const Asking& asking) {
+  return {known_cluster(asking), range(asking), page_size(asking.parameters)};
+}
+
+render::Dateline dateline(const Asking& asking, std::optional<TimeRange> range = std::nullopt) {
+  return {asking.snapshot.clusters.empty() ? std::nullopt : std::optional{asking.snapshot.now},
+          range};
+}
+
+std::string hardware_of(const Asking& asking) {
+  return asking.snapshot.site->hardware.canonical(asking.parameters.text("hardware").value_or(""));
+}
+
+std::string answer_incidents(const Asking& asking) {
+  const Parameters& given = asking.parameters;
+  const Selection selection = selection_of(asking);
+  const query::IncidentFilter filter{
+      .cause = given.choice<reliability::Cause>("cause"),
+      .node = given.text("node"),
+      .job = given.text("job"),
+      .order = given.choice<query::IncidentOrder>("sort").value_or(query::IncidentOrder::kCost)};
+  return render::incidents_json(dateline(asking, selection.range),
+                                query::list_incidents(asking.snapshot, selection, filter));
+}
+
+std::string answer_nodes(const Asking& asking) {
+  Selection selection = selection_of(asking);
+  if (!asking.parameters.text("from")) {
+    const Time end = std::min(selection.range.to, asking.snapshot.now);
+    selection.range.from =
+        std::max(selection.range.from, floor_to(end, kDay) - query::kReliabilityHorizon);
+  }
+  const render::Dateline when = dateline(asking, selection.range);
+  const std::optional<std::string> node = asking.parameters.text("node");
+  if (!node) {
+    return render::nodes_json(when, query::rank_nodes(asking.snapshot, selection));
+  }
+  const std::vector found = query::find_node(asking.snapshot, selection, *node);
+  if (found.empty()) {
+    throw Problem(http::kNotFound, fmt::format("no node '{}' is known", *node), "node");
+  }
+  return render::node_history_json(when, found);
+}
+
+std::string answer_mtbi(const Asking& asking) {
+  Selection selection = selection_of(asking);
+  selection.range = {floor_to(selection.range.from, kDay), ceil_to(selection.range.to, kDay)};
+  return render::mtbi_json(dateline(asking, selection.range),
+                           query::mtbi_by_cluster(asking.snapshot, selection));
+}
+
+std::string answer_stragglers(const Asking& asking) {
+  return render::stragglers_json(dateline(asking),
+                                 query::find_stragglers(asking.snapshot, selection_of(asking)));
+}
+
+std::string answer_spares(const Asking& asking) {
+  return render::capacity_json(dateline(asking),
+                               query::capacity_now(asking.snapshot, selection_of(asking)));
+}
+
+std::string answer_maintenance(const Asking& asking) {
+  const Selection selection = selection_of(asking);
+  return render::maintenance_json(dateline(asking, selection.range),
+                                  query::summarize_maintenance(asking.snapshot, selection));
+}
+
+std::optional<reliability::Geometry> geometry_of(const Parameters& given) {
+  const std::optional gpus = given.integer("gpus", 1, kMaxGpus);
+  const auto domain = given.integer("domain", 1, kMaxDomainGpus).value_or(kDefaultDomainGpus);
+  const auto slice = given.integer("slice", 1, kMaxGpus).value_or(domain);
+  const double spare_share = decimal(given, "spare_racks", 0, 1).value_or(0);
+  if (slice > domain) {
+    throw Problem(kBadRequest,
+                  fmt::format("a slice of {} GPUs does not fit in a domain of {}", slice, domain),
+                  "slice");
+  }
+  if (const auto node = given.integer("node_gpus", 1, kMaxDomainGpus);
+      gpus && node && domain % *node != 0) {
+    throw Problem(kBadRequest,
+                  fmt::format("a domain of {} GPUs is not whole nodes of {}", domain, *node),
+                  "node_gpus");
+  }
+  if (!gpus) {
+    return std::nullopt;
+  }
+  return reliability::Geometry{*gpus, domain, slice}.with_spare_share(spare_share);
+}
+
+std::string answer_spare_plan(const Asking& asking) {
+  const Parameters& given = asking.parameters;
+  const query::SpareRequest request{
+      .geometry = geometry_of(given),
+      .confidence = decimal(given, "confidence", 0.5, 0.9999).value_or(0.99),
+      .nodes = given.integer("nodes", 1, kMaxGpus),
+      .node_gpus = given.integer("node_gpus", 1, kMaxDomainGpus),
+      .hardware = hardware_of(asking)};
+  if (!request.geometry && asking.snapshot.clusters.empty()) {
+    throw Problem(kBadRequest, "with no events to go on, the size of the job is needed", "gpus");
+  }
+  return render::spare_plan_json(
+      request, query::plan_spares(asking.snapshot, selection_of(asking), request));
+}
+
+/// From whichever one way the failure rate is given.
+std::optional<double> given_mtbf_s(const Parameters& given, std::optional<double> gpus) {
+  const std::optional mtbf_s = decimal(given, "mtbf_s", kLeastSeconds, kMostSeconds);
+  std::optional mtbi_gpu_hours = decimal(given, "mtbi_gpu_hours", 1, 1e10);
+  const std::optional per_1000_days = decimal(given, "failures_per_1000_node_days", 0.001, 1e6);
+  if ((mtbf_s ? 1 : 0) + (mtbi_gpu_hours ? 1 : 0) + (per_1000_days ? 1 : 0) > 1) {
+    throw Problem(kBadRequest,
+                  "give only one of mtbf_s, mtbi_gpu_hours and failures_per_1000_node_days",
+                  mtbf_s ? "mtbf_s" : "mtbi_gpu_hours");
+  }
+  const double node_gpus =
+      decimal(given, "node_gpus", 1, kMaxDomainGpus).value_or(query::kUsualGpusPerNode);
+  if (per_1000_days) {
+    mtbi_gpu_hours = 1000 * query::to_hours(kDay) * node_gpus / *per_1000_days;
+  }
+  if (!mtbi_gpu_hours) {
+    return mtbf_s;
+  }
+  if (!gpus) {
+    throw Problem(kBadRequest, "a rate for each GPU or node needs the size of the job", "gpus");
+  }
+  return *mtbi_gpu_hours / *gpus * to_seconds(kHour);
+}
+
+std::string answer_checkpoint_plan(const Asking& asking) {
+  const Parameters& given = asking.parameters;
+  const std::optional gpus = decimal(given, "gpus", 1, kMaxGpus);
+  const query::CheckpointRequest request{
+      .gpus = gpus,
+      .mtbf_s = given_mtbf_s(given, gpus),
+      .write_s = decimal(given, "write_s", kLeastSeconds, kMostSeconds),
+      .restart_s = decimal(given, "restart_s", 0, kMostSeconds),
+      .interval_s = decimal(given, "interval_s", kLeastSeconds, kMostSeconds),
+      .hardware = hardware_of(asking)};
+  if (!request.mtbf_s && asking.snapshot.clusters.empty()) {
+    throw Problem(kBadRequest,
+                  "with no events to go on, a failure rate is needed, such as 50000 GPU-hours",
+                  "mtbi_gpu_hours");
+  }
+  return render::checkpoint_plan_json(
+      request, query::plan_checkpoints(asking.snapshot, selection_of(asking), request));
+}
+
+Question spare_plan() {
+  return {.path = "/v1/plan/spares",
+          .command = "plan spares",
+          .summary = "Lay a job out in racks, and say how many spares its outages call for",
+          .parameters = {kGpus,
+                         {"domain", "N", "GPUs in a rack's NVLink domain (default 72)"},
+                         {"slice", "N", "Those of them that the job uses (default all)"},
+                         {"spare_racks", "SHARE", "Spare racks for each working one, such as 0.02"},
+                         {"confidence", "SHARE", "How much of the time to cover (default 0.99)"},
+                         {"nodes", "N", "The observed fleet's size, if events name only some"},
+                         kNodeGpus,
+                         kHardware,
+                         kCluster,
+                         kFrom,
+                         kTo},
+          .answer = answer_spare_plan,
+          .tables = render::spare_plan_tables,
+          .needs_events = false};
+}
+
+Question checkpoint_plan() {
+  return {
+      .path = "/v1/plan/checkpoint",
+      .command = "plan checkpoint",
+      .summary = "Say how often to checkpoint, and what running jobs would save by it",
+      .parameters = {kGpus,
+                     {"write_s", "SECONDS", "How long a checkpoint blocks (default 60)"},
+                     {"restart_s", "SECONDS", "From a failure to training (default 300)"},
+                     {"interval_s", "SECONDS", "An interval to compare with the best"},
+                     {"mtbi_gpu_hours", "N", "The failure rate, in place of the observed one"},
+                     {"failures_per_1000_node_days", "N", "The same, by node"},
+                     {"mtbf_s", "SECONDS", "The same, as the whole job's time between failures"},
+                     {"node_gpus", "N", "GPUs in a node, for a rate by node (default 8)"},
+                     kHardware,
+                     kCluster,
+                     kLimit},
+      .answer = answer_checkpoint_plan,
+      .tables = render::checkpoint_plan_tables,
+      .needs_events = false};
+}
+
+}  // namespace
 
 std::vector<Question> about_reliability() {
-  return {};
+  return {
+      {.path = "/v1/incidents",
+       .command = "incidents",
+       .summary = "Show what interruptions cost, by cause and one by one",
+       .parameters = {kCluster,
+                      kFrom,
+                      kTo,
+                      {"cause", "CAUSE", "Only this cause, such as memory or software"},
+                      {"node", "NAME", "Only what this node is to blame for"},
+                      {"job", "ID", "Only this job"},
+                      {"sort", "cost|time", "Costliest first (default), or newest"},
+                      kLimit},
+       .answer = answer_incidents,
+       .tables = render::incidents_tables},
+      {.path = "/v1/nodes",
+       .command = "nodes",
+       .summary = "Rank the nodes that fail too often, by default over 90 days",
+       .parameters = {kCluster, kFrom, kTo, {"node", "NAME", "Show this node's history"}, kLimit},
+       .answer = answer_nodes,
+       .tables = render::nodes_tables},
+      {.path = "/v1/mtbi",
+       .command = "mtbi",
+       .summary = "Show MTBI by hardware, cause, job size, driver and firmware, in whole days",
+       .parameters = {kCluster, kFrom, kTo},
+       .answer = answer_mtbi,
+       .tables = render::mtbi_tables},
+      {.path = "/v1/stragglers",
+       .command = "stragglers",
+       .summary = "List the running jobs that have hung or slowed down",
+       .parameters = {kCluster, kLimit},
+       .answer = answer_stragglers,
+       .tables = render::stragglers_tables},
+      {.path = "/v1/spares",
+       .command = "spares",
+       .summary = "Show GPUs allocated, idle, spare and down, and each domain's spares",
+       .parameters = {kCluster, kLimit},
+       .answer = answer_spares,
+       .tables = render::capacity_tables},
+      {.path = "/v1/maintenance",
+       .command = "maintenance",
+       .summary = "Show how long maintenance takes, by kind and pod",
+       .parameters = {kCluster, kFrom, kTo, kLimit},
+       .answer = answer_maintenance,
+       .tables = render::maintenance_tables},
+      spare_plan(),
+      checkpoint_plan()};
 }
 
 }  // namespace fleetpulse::questions

@@ -1,6 +1,7 @@
 #include "daemon/render/json.h"
 #include "daemon/render/json_values.h"
 #include "daemon/render/power_report.h"
+#include "daemon/render/reliability_parts.h"
 #include "models/reliability/mtbi.h"
 
 namespace fleetpulse::render {
@@ -11,10 +12,7 @@ using goodput::to_gpu_hours;
 void add_reliability(const goodput::Totals& totals, Json& object) {
   const double gpu_hours = to_gpu_hours(totals.allocated);
   const auto add_scope = [&](const char* scope, std::int64_t interruptions) {
-    const reliability::Mtbi mtbi = reliability::mtbi(gpu_hours, interruptions);
-    object["mtbi_gpu_hours"][scope] = {{"value", or_null(mtbi.gpu_hours)},
-                                       {"low", or_null(mtbi.low_gpu_hours)},
-                                       {"high", or_null(mtbi.high_gpu_hours)}};
+    object["mtbi_gpu_hours"][scope] = mtbi_estimate(gpu_hours, interruptions);
     object["interruptions_per_8k_gpu_day"][scope] =
         or_null(reliability::interruptions_per_8k_gpu_day(gpu_hours, interruptions));
   };
@@ -67,6 +65,7 @@ std::string report_json(const query::Report& report, std::optional<query::GroupB
                         std::span<const std::string> notes) {
   Json object = Json::object();
   add_figures(report.figures, report.as_of, object);
+  object["incidents"] = incidents_entry(report.incidents);
   object["clusters_without_fault_feed"] = report.clusters_without_fault_feed;
   object["notes"] = array_of(notes, std::identity{});
   if (by) {

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "daemon/render/json_values.h"
+#include "daemon/render/cells.h"
 #include "daemon/render/power_report.h"
+#include "daemon/render/reliability_parts.h"
 #include "daemon/render/tables.h"
 #include "daemon/render/text.h"
 
@@ -13,40 +14,6 @@ namespace {
 
 constexpr double kFullCoverage = 0.9995;  // Shown as 100.0%.
 constexpr int kBarColumns = 30;
-
-/// The figure at a JSON pointer; absent where the document has null.
-std::optional<double> figure(const Json& object, const std::string& pointer) {
-  return number_in(object.at(Json::json_pointer(pointer)));
-}
-
-std::int64_t count(const Json& object, const std::string& pointer) {
-  return object.at(Json::json_pointer(pointer)).get<std::int64_t>();
-}
-
-std::string text(const Json& value) {
-  return value.is_null() ? std::string(kUnknown) : value.get<std::string>();
-}
-
-/// "2026-03-01 10:00" from RFC 3339.
-std::string minute_of(const Json& time) {
-  std::string shown = time.get<std::string>().substr(0, 16);
-  std::ranges::replace(shown, 'T', ' ');
-  return shown;
-}
-
-/// "memory 12, pcie 3", the most first.
-std::string ranked_counts(const Json& counts) {
-  std::vector<std::pair<double, std::string>> ranked;
-  for (const auto& entry : counts.items()) {
-    ranked.emplace_back(-entry.value().get<double>(), entry.key());
-  }
-  std::ranges::sort(ranked);
-  std::string list;
-  for (const auto& [negated, name] : ranked) {
-    list += fmt::format("{}{} {}", list.empty() ? "" : ", ", name, number(-negated));
-  }
-  return list;
-}
 
 void add_goodput_headlines(const Json& report, Table& table) {
   const double coverage = figure(report, "/goodput_coverage").value_or(0);
@@ -124,11 +91,9 @@ std::string interruptions_section(const Json& report) {
   Table table("lrrrl", {"", "count", "per 8k GPU-day", "MTBI, GPU-hours", "95% interval"});
   for (const std::string scope : {"infrastructure", "all"}) {
     const Json& mtbi = report.at("mtbi_gpu_hours").at(scope);
-    const auto high = figure(mtbi, "/high");
     table.add({scope, number(figure(counts, "/" + scope)),
                number(figure(report, "/interruptions_per_8k_gpu_day/" + scope)),
-               number(figure(mtbi, "/value")),
-               number(figure(mtbi, "/low")) + (high ? " to " + number(high) : " or more")});
+               number(figure(mtbi, "/value")), interval_of(mtbi)});
   }
   std::string section = "Interruptions\n" + table.to_string();
   if (!counts.at("by_cause").empty()) {
@@ -216,34 +181,21 @@ std::string notes_section(const Json& report) {
   if (const std::int64_t without = count(report, "/attempts_without_gpus"); without > 0) {
     notes.push_back(fmt::format("left out: {} that named no GPUs", count_of(without, "attempt")));
   }
-  std::string section;
-  for (const std::string& note : notes) {
-    section += fmt::format("Note: {}\n", printable(note));
-  }
-  return section;
+  return note_lines(notes);
 }
 
 std::string tables_of(const Json& report) {
-  std::vector<std::string> sections{headlines(report), hours_section(report),
-                                    interruptions_section(report),
-                                    faults_section(report.at("faults"))};
+  std::vector<std::string> sections{
+      headlines(report), hours_section(report), interruptions_section(report),
+      incidents_sections(report.at("incidents")), faults_section(report.at("faults"))};
   for (const Json& power : report.at("power")) {
     sections.push_back(power_section(power));
   }
   sections.push_back(groups_section(report));
   sections.push_back(notes_section(report));
-  std::erase(sections, "");
-  if (sections.empty()) {
-    sections.emplace_back("Nothing ran, broke or drew power in this range.\n");
-  }
-  if (!report.at("as_of").is_null()) {
-    sections.insert(
-        sections.begin(),
-        printable(fmt::format("{} to {} UTC, as of {}", minute_of(report.at("from")),
-                              minute_of(report.at("to")), minute_of(report.at("as_of")))) +
-            '\n');
-  }
-  return fmt::to_string(fmt::join(sections, "\n"));
+  return join_sections({dateline_of(report),
+                        join_sections(sections, "Nothing ran, broke or drew power in this range.")},
+                       "");
 }
 
 }  // namespace

@@ -34,7 +34,8 @@ struct Habits {
       return prior;
     }
     const double cost_share = std::min(cost_gpu_hours / reported_gpu_hours, kMaxCostShare);
-    const double steady = std::min(productive_gpu_hours / reported_gpu_hours / (1 - cost_share), 1.);
+    const double steady =
+        std::min(productive_gpu_hours / reported_gpu_hours / (1 - cost_share), 1.);
     // Where interruptions crowd, each cuts short the cost of the one before. This undoes that.
     const double uncrowded = cost_share > 0 ? -std::log1p(-cost_share) / cost_share : 1;
     return {

@@ -1,0 +1,60 @@
+#include "daemon/query/interruptions.h"
+
+#include <map>
+#include <numeric>
+
+#include "models/goodput/ledger.h"
+#include "models/goodput/running_attempt.h"
+#include "state/schema.h"
+#include "state/totals.h"
+
+namespace fleetpulse::query {
+
+using state::Name;
+
+TimeRange recent_days(const pipeline::Snapshot& snapshot) {
+  const Time today = floor_to(snapshot.now, kDay);
+  return {today - kReliabilityHorizon, today + kDay};
+}
+
+double JobInterruption::cost_gpu_hours() const {
+  return goodput::to_gpu_hours(
+      std::accumulate(cost.values.begin(), cost.values.end(), goodput::GpuTime{0}));
+}
+
+void visit_interruptions(const pipeline::Snapshot& snapshot, std::string_view cluster,
+                         TimeRange range, const std::function<void(JobInterruption&&)>& visit) {
+  state::kInterruptions.scan(snapshot.store, state::kInterruptions.during(cluster, range),
+                             [&](Time, Name job, state::AttemptIndex attempt, std::int64_t,
+                                 state::InterruptionRecord&& record) {
+                               visit({std::move(record), std::string{job}, attempt});
+                             });
+}
+
+void visit_totals_by_size(
+    const pipeline::Snapshot& snapshot, const std::string& cluster, TimeRange days,
+    const std::function<void(std::string_view, double, const goodput::Totals&)>& visit) {
+  state::kDailyTotalsBySize.scan(
+      snapshot.store, state::kDailyTotalsBySize.during(cluster, days),
+      [&](Time, Name hardware, std::int64_t size_band, const goodput::Totals& totals) {
+        visit(hardware, static_cast<double>(size_band), totals);
+      });
+
+  std::map<std::pair<std::string_view, double>, goodput::Ledger> tails;
+  for (const auto& running : snapshot.clusters.at(cluster).running) {
+    const goodput::Attempt& attempt = running->account->attempt;
+    goodput::Ledger& ledger =
+        tails
+            .try_emplace({attempt.descriptors.hardware, state::size_band_of(attempt)},
+                         goodput::Ledger::kAllTime, days)
+            .first->second;
+    for (const goodput::Slice& slice : running->tail(snapshot.now, snapshot.site->rules)) {
+      ledger.book(slice, *running->account);
+    }
+  }
+  for (const auto& [key, ledger] : tails) {
+    visit(key.first, key.second, ledger.sum());
+  }
+}
+
+}  // namespace fleetpulse::query

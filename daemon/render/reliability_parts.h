@@ -1,0 +1,28 @@
+#pragma once
+
+// What the documents about reliability share with each other and the report. For this folder alone.
+
+#include <cstdint>
+#include <string>
+
+#include "daemon/render/json_values.h"
+#include "daemon/render/reliability.h"
+#include "models/reliability/statistics.h"
+
+namespace fleetpulse::render {
+
+/// `from`, `to` and `as_of`, then the members of `body`, as a line.
+std::string dated_line(const Dateline& when, Json body);
+
+/// `value`, `low` and `high`.
+Json mtbi_estimate(double gpu_hours, std::int64_t interruptions);
+Json per_1000_node_days(reliability::Tally failures);
+
+/// The report's `incidents`, which is also the body of `/v1/incidents`.
+Json incidents_entry(const query::Incidents& incidents);
+std::string incidents_sections(const Json& incidents);
+
+/// "2026-03-01 00:00 to 2026-03-02 00:00 UTC, as of ...", and a newline. Empty before any event.
+std::string dateline_of(const Json& document);
+
+}  // namespace fleetpulse::render

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "events/time.h"
+
+namespace fleetpulse::reliability {
+
+/// A job laid out in racks, each one NVLink domain of which the job uses a slice.
+/// 0 < `slice_gpus` <= `domain_gpus`.
+struct Geometry {
+  std::int64_t job_gpus = 0;
+  std::int64_t domain_gpus = 0;
+  std::int64_t slice_gpus = 0;
+  std::int64_t spare_racks = 0;
+
+  std::int64_t working_racks() const { return (job_gpus + slice_gpus - 1) / slice_gpus; }
+  std::int64_t racks() const { return working_racks() + spare_racks; }
+  std::int64_t provisioned_gpus() const { return racks() * domain_gpus; }
+  std::int64_t outside_gpus() const { return provisioned_gpus() - job_gpus; }
+
+  /// With as many spare racks as make a `share` of the working ones, rounded up.
+  Geometry with_spare_share(double share) const;
+
+  bool operator==(const Geometry&) const = default;
+};
+
+/// A time in which one node was out.
+struct NodeOutage {
+  static constexpr std::size_t kNoRack = -1;
+
+  TimeRange during;
+  std::size_t rack = kNoRack;
+};
+
+/// How much of the time a fleet had how many nodes down. Outages come in bursts, so this has a far
+/// longer tail than independent failures at the same mean would give.
+class OutageProfile {
+ public:
+  /// `outages` are of a fleet of `nodes`, and overlap `range`, which is not empty. Those of one
+  /// node do not overlap each other. `rack_nodes` has the size of each rack that they name.
+  OutageProfile(std::span<const NodeOutage> outages, TimeRange range, std::int64_t nodes,
+                std::span<const std::int64_t> rack_nodes);
+
+  double mean_nodes_down() const;
+  /// The fewest spare nodes that would have covered every outage for a `share` of the time.
+  std::int64_t spare_nodes(double share) const;
+  /// The same, were nodes to fail independently.
+  std::int64_t spare_nodes_if_independent(double share) const;
+
+  /// The share of time in which enough racks can form a slice, with nodes of `node_gpus`. At each
+  /// moment the job's racks lose nodes, and fail whole, as the observed fleet's did.
+  double chance_whole(const Geometry& geometry, std::int64_t node_gpus) const;
+
+ private:
+  std::int64_t nodes_;
+  std::map<std::int64_t, double> time_by_nodes_down_;  // Here and below, times are shares.
+  /// By the nodes in racks that had mostly failed, and the nodes down elsewhere.
+  std::map<std::pair<std::int64_t, std::int64_t>, double> time_by_damage_;
+};
+
+struct SpareChoice {
+  Geometry geometry;
+  double chance_whole = 0;
+  bool is_asked = false;
+  bool is_enough = false;  ///< It reaches the confidence.
+
+  /// The share of the GPUs bought that is training a whole job.
+  double working_share() const;
+};
+
+/// `asked`, and for each slice that leaves up to four nodes of a domain spare: the fewest spare
+/// racks that reach `confidence`, and the number that gets most from each GPU bought. Best first.
+std::vector<SpareChoice> spare_choices(const OutageProfile& outages, const Geometry& asked,
+                                       std::int64_t node_gpus, double confidence);
+
+}  // namespace fleetpulse::reliability

@@ -5,8 +5,30 @@
 #include "daemon/render/json.h"
 #include "daemon/render/text.h"
 #include "daemon/service/daemon.h"
+#include "models/power/topology.h"
 
 namespace fleetpulse::cli {
+namespace {
+
+struct Topology {
+  std::int64_t boards = 0;
+  std::int64_t racks = 0;
+};
+
+/// Counts the boards and racks, and says on stderr what is doubtful about them.
+Topology check_topology(const Site& site) {
+  Topology topology;
+  for (const auto& [name, cluster] : site.clusters) {
+    topology.boards += std::ssize(cluster.boards);
+    topology.racks += std::ssize(cluster.racks);
+    for (const std::string& doubt : power::doubts(cluster)) {
+      complain(fmt::format("Note: in {}, {}", name, doubt));
+    }
+  }
+  return topology;
+}
+
+}  // namespace
 
 ExitStatus check_config(const Arguments& arguments, const Config& config) {
   if (arguments.config_file.empty()) {
@@ -16,12 +38,15 @@ ExitStatus check_config(const Arguments& arguments, const Config& config) {
   const auto hardware = std::ssize(config.site.hardware.specs());
   const auto clusters = std::ssize(config.site.clusters);
   const auto budgets = std::ssize(config.budgets);
+  const auto [boards, racks] = check_topology(config.site);
   if (arguments.json) {
     print(render::object_json({{"data_dir", config.data_dir.string()},
                                {"listen", listen},
                                {"brokers", config.kafka.brokers},
                                {"hardware_types", hardware},
                                {"clusters", clusters},
+                               {"boards", boards},
+                               {"racks", racks},
                                {"budgets", budgets}}));
     return ExitStatus::kDone;
   }
@@ -29,9 +54,10 @@ ExitStatus check_config(const Arguments& arguments, const Config& config) {
   table.add({"store", config.data_dir.string()});
   table.add({"listen", listen});
   table.add({"brokers", config.kafka.brokers.empty() ? "none" : config.kafka.brokers});
-  table.add({"describes", fmt::format("{}, {}, {}", render::count_of(hardware, "hardware type"),
-                                      render::count_of(clusters, "cluster"),
-                                      render::count_of(budgets, "budget"))});
+  table.add({"describes",
+             fmt::format("{}, {}, {}, {}, {}", render::count_of(hardware, "hardware type"),
+                         render::count_of(clusters, "cluster"), render::count_of(boards, "board"),
+                         render::count_of(racks, "rack"), render::count_of(budgets, "budget"))});
   print(render::printable(arguments.config_file) + " is valid.\n" + table.to_string());
   return ExitStatus::kDone;
 }

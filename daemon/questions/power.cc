@@ -93,7 +93,8 @@ std::vector<Question> about_power() {
            .summary = "Show switchboards, stranded power, and swings and ramps",
            .parameters = {kCluster, kPowerFrom, kPowerTo, kStep, kTransients, kBoard},
            .answer = answer_power,
-           .tables = render::power_tables}};
+           .tables = render::power_tables},
+          power_plan_question()};
 }
 
 }  // namespace fleetpulse::questions

@@ -160,17 +160,22 @@ std::string tables_of(const Json& document) {
 }  // namespace
 
 std::string stranded_table(std::span<const std::pair<std::string, const Json*>> rows) {
-  const auto whole = [](std::optional<double> count) {
-    return number(count ? std::optional(std::floor(*count)) : std::nullopt);
+  const auto whole = [](const Json& power, const char* key) {
+    const auto count = figure(power, key);
+    return count ? number(std::floor(*count)) : "";
   };
-  Table table("lrrrrrl",
-              {"", "stranded", "of limits", "as GPUs", "as racks", "GPU raise", "tightest"});
+  const auto heading = [&](const char* key, const char* text) {
+    return figure(*rows.front().second, key) ? text : "";
+  };
+  Table table("lrrrlrr",
+              {"", "stranded", "of limits", "GPU raise", "tightest",
+               heading("stranded_gpus", "as GPUs"), heading("stranded_racks", "as racks")});
   for (const auto& [name, power] : rows) {
     const Json& tightest = power->at("tightest_board");
     table.add({name, watts(figure(*power, "stranded_watts")),
-               percent(figure(*power, "stranded_ratio")), whole(figure(*power, "stranded_gpus")),
-               whole(figure(*power, "stranded_racks")), watts(figure(*power, "gpu_raise_watts")),
-               tightest.is_null() ? "" : tightest.get<std::string>()});
+               percent(figure(*power, "stranded_ratio")), watts(figure(*power, "gpu_raise_watts")),
+               tightest.is_null() ? "" : tightest.get<std::string>(),
+               whole(*power, "stranded_gpus"), whole(*power, "stranded_racks")});
   }
   return table.to_string();
 }

@@ -288,6 +288,12 @@ TEST(Power, ADuplicateCanTakeAwayASwing) {
   expect_story(corrected, R"({"power": [{"boards": [{"max_swing_ratio": 0.1}]}]})");
 }
 
+TEST(Power, ADuplicateThatIsNotAmongItsMinutesExtremesCorrectsNothing) {
+  expect_story({"0 power.reading board=a watts=100", "0.25 power.reading board=a watts=50",
+                "0.5 power.reading board=a watts=100", "0.25 power.reading board=a watts=90"},
+               R"({"power": [{"boards": [{"load_watts": 100, "max_swing_ratio": 0.5}]}]})");
+}
+
 TEST(Power, ABoardSilentForADayIsLeftOutUnlessConfigured) {
   const Story story{"0 power.reading board=old watts=10 limit_watts=100",
                     "1500 power.reading board=new watts=30 limit_watts=100"};

@@ -1,0 +1,79 @@
+#include <algorithm>
+#include <functional>
+#include <numeric>
+
+#include "models/power/layout.h"
+
+namespace fleetpulse::power {
+namespace {
+
+/// Boards looked at before the search gives up: about half a second.
+constexpr std::int64_t kMaxWork = 100'000'000;
+/// With more racks it would not finish, and would only ever vary the smallest.
+constexpr std::size_t kMaxRacks = 64;
+
+/// Lifts every rack off its board and puts them back, the largest first, in every way whose cost so
+/// far beats the best that is known.
+class ExhaustiveSearch {
+ public:
+  explicit ExhaustiveSearch(Layout& best)
+      : problem_{best.problem()},
+        layout_{problem_},
+        best_{best},
+        best_cost_{best.cost()},
+        order_(problem_.racks.size()) {
+    std::iota(order_.begin(), order_.end(), 0);
+    std::ranges::stable_sort(order_, std::greater{},
+                             [&](std::size_t rack) { return problem_.racks[rack].watts; });
+    for (const std::size_t rack : order_) {
+      layout_.put(rack, Layout::kNowhere);
+    }
+  }
+
+  bool run() {
+    if (order_.size() > kMaxRacks) {
+      return !layout_.cost().beats(best_cost_);
+    }
+    place_from(0);
+    return work_ < kMaxWork;
+  }
+
+ private:
+  void place_from(std::size_t depth) {  // NOLINT(misc-no-recursion): at most kMaxRacks deep
+    work_ += std::ssize(problem_.boards);
+    const Cost cost = layout_.cost();
+    if (work_ >= kMaxWork || !cost.beats(best_cost_)) {
+      return;
+    }
+    if (depth == order_.size()) {
+      best_ = layout_;
+      best_cost_ = cost;
+      return;
+    }
+    const MovableRack& rack = problem_.racks[order_[depth]];
+    const std::size_t choices = layout_.moves() == problem_.max_moves ? 1 : problem_.boards.size();
+    for (std::size_t offset = 0; offset < choices; ++offset) {
+      const std::size_t board = (rack.board + offset) % problem_.boards.size();
+      if (layout_.can_take(board, rack.watts, 1)) {
+        layout_.put(order_[depth], board);
+        place_from(depth + 1);
+        layout_.put(order_[depth], Layout::kNowhere);
+      }
+    }
+  }
+
+  const PlanProblem& problem_;
+  Layout layout_;
+  Layout& best_;
+  Cost best_cost_;
+  std::vector<std::size_t> order_;
+  std::int64_t work_ = 0;
+};
+
+}  // namespace
+
+bool search_exhaustively(Layout& best) {
+  return ExhaustiveSearch{best}.run();
+}
+
+}  // namespace fleetpulse::power

@@ -1,0 +1,68 @@
+#pragma once
+
+// From a cluster's description and readings to the problem that the planner solves.
+
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "events/enum_names.h"
+#include "models/power/plan.h"
+#include "models/power/stranded.h"
+#include "models/site.h"
+
+namespace fleetpulse::power {
+
+/// Where a board's load is taken from: its readings, or the watts of its racks.
+enum class LoadBasis : std::uint8_t { kPeak, kP99, kRacks };
+
+struct PlanRequest {
+  LoadBasis basis = LoadBasis::kPeak;  ///< A board without readings goes by its racks.
+  std::vector<std::string> pinned;     ///< Beside those that the rack file pins.
+  std::optional<std::size_t> max_moves;
+  double min_gain_watts = 0;
+
+  std::optional<double> raise_watts;  ///< What if every GPU's cap rose by this?
+  std::size_t new_racks = 0;          ///< What if this many racks were added?
+  std::optional<double> rack_watts;   ///< By default, both are the mean compute rack's.
+  std::optional<double> rack_gpus;
+  std::optional<std::string> board;  ///< Where they go. By default, wherever leaves most room.
+};
+
+struct BoardNotes {
+  LoadBasis basis = LoadBasis::kPeak;
+  std::size_t new_racks = 0;
+};
+
+struct SitePlan {
+  PlanProblem problem;  ///< With any new racks in place.
+  std::vector<BoardNotes> boards;
+  Plan plan;
+  /// Whether every board bears the what-if, without the moves and with them. Absent without one.
+  std::optional<bool> fits_before;
+  std::optional<bool> fits_after;
+  std::vector<std::string> notes;
+};
+
+/// A request that cannot be planned for. `field` is the member at fault, or empty.
+class PlanError : public std::invalid_argument {
+ public:
+  PlanError(const std::string& message, const char* field)
+      : std::invalid_argument(message), field_{field} {}
+  const char* field() const { return field_; }
+
+ private:
+  const char* field_;
+};
+
+/// `measured` may have no boards. It needs its profile for kP99. Throws PlanError.
+SitePlan plan_site(const ClusterSpec& cluster, const Stranding& measured,
+                   const PlanRequest& request);
+
+}  // namespace fleetpulse::power
+
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::power::LoadBasis> =
+    fleetpulse::names("peak", "p99", "racks");

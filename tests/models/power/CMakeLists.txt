@@ -1,0 +1,1 @@
+fleetpulse_test(power fleetpulse::power fleetpulse::state)

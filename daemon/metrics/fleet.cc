@@ -1,5 +1,6 @@
 #include "daemon/metrics/fleet.h"
 
+#include "daemon/metrics/label_limits.h"
 #include "daemon/metrics/subjects.h"
 #include "models/reliability/mtbi.h"
 
@@ -23,6 +24,12 @@ constexpr Metric kFaults{"faults_total", "Distinct faults learned of since the d
 constexpr Metric kAttemptsEnded{"attempts_ended_total",
                                 "Ends of attempts learned of since the daemon started."};
 constexpr Metric kLastEvent{"last_event_timestamp_seconds", "Time of the feed's newest event."};
+constexpr Metric kFolded{"label_values_folded",
+                         "Values past the label's limit, which are shown together as (other)."};
+constexpr Metric kDropped{"series_dropped", "Series left out of this scrape to keep it bounded."};
+
+/// Leaves room under 20,000 for the daemon's own series.
+constexpr std::size_t kMaxFleetSeries = 19'500;
 
 struct MtbiMetrics {
   Metric value;
@@ -117,34 +124,44 @@ void add_counters(const Labels& cluster, const pipeline::ClusterCounters& counte
   }
 }
 
+void add_cluster(const Labels& labels, const LabelledCluster& cluster, Families& families) {
+  // Even before any event, so that `increase` sees a configured cluster's first fault.
+  add_counters(labels, cluster.counters, families);
+  if (!cluster.figures) {
+    return;
+  }
+  for (std::size_t index = 0; index < query::kWindows.size(); ++index) {
+    add_window(labels.with("window", query::kWindows[index].name), cluster.figures->windows[index],
+               families);
+  }
+  add_present(labels, *cluster.figures, families);
+  for (const Feed feed : all_values<Feed>()) {
+    families.add_time(kLastEvent, labels.with("feed", name_of(feed)), cluster.last_event[feed]);
+  }
+}
+
 }  // namespace
 
 void add_fleet(const pipeline::Snapshot& snapshot, Families& families) {
-  for (const auto& [name, known] : snapshot.clusters) {
-    const Labels cluster = Labels{}.with("cluster", name);
-    const query::ClusterFigures figures = query::cluster_figures(snapshot, name);
-    for (std::size_t index = 0; index < query::kWindows.size(); ++index) {
-      add_window(cluster.with("window", query::kWindows[index].name), figures.windows[index],
-                 families);
-    }
-    add_present(cluster, figures, families);
-    for (const auto add_subject : {add_reliability, add_power}) {
-      add_subject({snapshot, name, figures, cluster}, families);
-    }
-    add_counters(cluster, known.counters, families);
-    for (const Feed feed : all_values<Feed>()) {
-      families.add_time(kLastEvent, cluster.with("feed", name_of(feed)),
-                        known.info.last_event[feed]);
+  const LabelledFleet fleet = label_fleet(snapshot);
+  // The limits on labels bound this file's series. The subjects share the room that is left.
+  Families subjects;
+  for (const auto& [name, cluster] : fleet.clusters) {
+    const Labels labels = Labels{}.with("cluster", name);
+    add_cluster(labels, cluster, families);
+    if (cluster.figures && name != kOther) {
+      for (const auto add_subject : {add_reliability, add_power}) {
+        add_subject({snapshot, name, *cluster.figures, labels}, subjects);
+      }
     }
   }
   for (const auto& [job_class, target] : snapshot.site->goodput_targets) {
-    families.add(kGoodputTarget, Labels{}.with("class", job_class), target);
+    subjects.add(kGoodputTarget, Labels{}.with("class", job_class), target);
   }
-  // So that `increase` sees a configured cluster's first fault.
-  for (const auto& [name, spec] : snapshot.site->clusters) {
-    if (!snapshot.clusters.contains(name)) {
-      add_counters(Labels{}.with("cluster", name), {}, families);
-    }
+  fold_boards(fleet, subjects);
+  families.add(kDropped, {}, families.absorb(std::move(subjects), kMaxFleetSeries));
+  for (const auto& [label, count] : fleet.folded) {
+    families.add(kFolded, Labels{}.with("label", label), count);
   }
 }
 

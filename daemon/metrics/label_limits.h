@@ -1,0 +1,47 @@
+#pragma once
+
+// Producers choose the names of clusters, hardware, classes and boards, so a scrape labels only so
+// many of each, and shows the rest together as kOther. Configured names come first.
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "daemon/metrics/families.h"
+#include "daemon/pipeline/snapshot.h"
+#include "daemon/query/windows.h"
+
+namespace fleetpulse::metrics {
+
+// Each limit is for the whole fleet, since limits for each cluster would multiply.
+inline constexpr std::size_t kMaxClusters = 16;  ///< The oldest, so that counters stay put.
+inline constexpr std::size_t kMaxHardware = 48;  ///< In a cluster each; those with most GPU time.
+inline constexpr std::size_t kMaxClasses = 128;  ///< On such hardware each; likewise.
+inline constexpr std::size_t kMaxBoards = 200;   ///< The fullest.
+
+/// A label's value, after those of the labels above it: cluster, then hardware, then class.
+using LabelPath = std::vector<std::string>;
+
+/// One cluster, or the sum of those past the limit. That sum has no power.
+struct LabelledCluster {
+  std::optional<query::ClusterFigures> figures;  ///< Absent until there is an event.
+  pipeline::ClusterCounters counters;
+  EnumMap<Feed, std::optional<Time>> last_event;
+};
+
+struct LabelledFleet {
+  std::map<std::string, LabelledCluster> clusters;  ///< With their hardware and classes folded.
+  std::set<LabelPath> boards;                       ///< Those that keep their name.
+  std::map<std::string_view, std::size_t> folded;   ///< How many values lost theirs, by label.
+};
+
+LabelledFleet label_fleet(const pipeline::Snapshot& snapshot);
+
+/// Folds the series of the boards that `fleet` does not name.
+void fold_boards(const LabelledFleet& fleet, Families& families);
+
+}  // namespace fleetpulse::metrics

@@ -14,7 +14,7 @@ class Kind(Enum):
 
 class Unit(StrEnum):
     COUNT = "short"
-    GPU_HOURS = "si: GPU-h"
+    GPU_HOURS = "si: GPU-h"  # Without the space, Grafana would read the G as giga.
     PER_SECOND = "cps"
     RATIO = "percentunit"
     SECONDS = "s"

@@ -1,5 +1,6 @@
 """Spells a Board in Grafana's JSON model, through the Foundation SDK's typed builders."""
 
+import re
 from itertools import count
 from string import ascii_uppercase
 
@@ -85,6 +86,9 @@ def _panel(panel: Panel) -> Visualisation:
     builder.datasource(DATASOURCE).no_value(panel.when_empty).thresholds(_thresholds(panel))
     if panel.full_scale is not None:
         builder.min(0).max(panel.full_scale)
+    if panel.kind is Kind.BARS and not panel.colours:
+        [legend] = panel.queries  # A lone bar shows no name unless it has a display name.
+        builder.display_name(re.sub(r"{{(\w+)}}", r"${__field.labels.\1}", legend))
     for letter, (legend, expr) in zip(ascii_uppercase, panel.queries.items(), strict=False):
         query = prometheus.Dataquery().datasource(DATASOURCE).ref_id(letter)
         query.expr(expr).legend_format(legend)
@@ -107,7 +111,7 @@ def _figures(panel: Panel) -> stat.Panel | bargauge.Panel:
     if panel.kind is not Kind.BARS:
         figure = stat.Panel().reduce_options(latest).graph_mode(common.BigValueGraphMode.NONE)
         if panel.kind is Kind.NAMES:
-            figure.text_mode(common.BigValueTextMode.NAME).display_name("${__series.name}")
+            figure.text_mode(common.BigValueTextMode.NAME)
         elif any("{{" in legend for legend in panel.queries):
             figure.text_mode(common.BigValueTextMode.VALUE_AND_NAME)
         return figure
@@ -115,7 +119,6 @@ def _figures(panel: Panel) -> stat.Panel | bargauge.Panel:
         bargauge.Panel()
         .reduce_options(latest)
         .min(0)
-        .display_name("${__series.name}")  # Or a lone bar goes without its name.
         .orientation(common.VizOrientation.HORIZONTAL)
         .display_mode(common.BarGaugeDisplayMode.BASIC)
         .name_placement(common.BarGaugeNamePlacement.LEFT)

@@ -74,6 +74,8 @@ class Build:
             f"--header-filter=^{re.escape(str(ROOT))}/",
             f"--exclude-header-filter=^{re.escape(str(self.folder))}/",
             f"--extra-arg={TOLERATE_GCC_FLAGS}",
+            # libstdc++ 12 calls its own deprecated function in every stable sort. GCC checks ours.
+            "--extra-arg=-Wno-deprecated-declarations",
             str(source),
         ]
 

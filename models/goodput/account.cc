@@ -123,7 +123,7 @@ std::vector<Amendment> settle(Accounts& accounts, std::size_t first, std::vector
     if (index < first && before->cut_in_job == cut) {
       break;
     }
-    Account account = index < first ? *before : std::move(judged[index - first]);
+    Account account = index < first ? Account{*before} : std::move(judged[index - first]);
     account.cut_in_job = cut;
     // The run passes its verdict afterwards. Until then, the one that it last gave stands.
     if (before != nullptr && before->attempt.descriptors.run == account.attempt.descriptors.run) {

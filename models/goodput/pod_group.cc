@@ -12,6 +12,10 @@ auto of_type(std::span<const JobEvent> events, JobEventType type) {
   return events | std::views::filter([type](const JobEvent& event) { return event.type == type; });
 }
 
+double gpus_of(const JobEvent& start) {
+  return start.descriptors ? start.descriptors->gpus.value_or(0) : 0;
+}
+
 void note_failure(std::optional<JobEvent>& first, const JobEvent& end) {
   // A pod that is cancelled in the very second that another fails is being cleared away.
   const auto rank = [](EndState state) { return std::pair{state == EndState::kCancelled, state}; };
@@ -62,7 +66,7 @@ PodGroup::News PodGroup::read(std::span<const JobEvent> events) {
   }
   news.starts = !starts.empty() && (!was_running || news.end);
   for (const JobEvent* start : starts) {
-    const Pod pod{start->node, start->descriptors ? start->descriptors->gpus.value_or(0) : 0};
+    const Pod pod{start->node, gpus_of(*start)};
     if (start->step == restart && running.emplace(start->pod, pod).second) {
       gpus += pod.gpus;
     }

@@ -110,7 +110,7 @@ export function table(rows, columns, shown = 25) {
   const body = h("tbody", {}, rows.slice(0, shown).map(draw));
   const scroller = h(
     "div",
-    { class: "scroller", tabindex: -1 },
+    { class: "scroller", tabindex: 0 },
     h("table", {}, h("thead", {}, h("tr", {}, headings)), body),
   );
   if (rows.length > shown) {

@@ -45,7 +45,10 @@ export function mtbiPanel(byCluster, clusters) {
   const place = logScale(
     rows.flatMap(({ low, high, target }) => [low || target, high || target, target]),
   );
+  const hasFeed = (/** @type {string} */ name) =>
+    !byCluster.clusters_without_fault_feed.includes(name);
   const bar = (/** @type {(typeof rows)[number]} */ row) => [
+    h("p", { class: "ends" }, h("b", {}, mtbiText(row)), verdict(row, row.target, hasFeed(row.cluster))),
     track(
       `95% interval ${intervalText(row)}`,
       mark("interval", row.low ? place(row.low) : 0, row.high ? place(row.high) : 1),
@@ -54,14 +57,10 @@ export function mtbiPanel(byCluster, clusters) {
     ),
     hint(`${intervalText(row)}, target ${compact(row.target)}`),
   ];
-  const hasFeed = (/** @type {string} */ name) =>
-    !byCluster.clusters_without_fault_feed.includes(name);
   return [
     table(rows, [
-      ["Cluster", (row) => [row.cluster, hint(countOf(row.count, "interruption"))]],
-      ["GPU-hours", (row) => h("b", {}, mtbiText(row)), "figure"],
-      ["Verdict", (row) => verdict(row, row.target, hasFeed(row.cluster))],
-      ["Against target", bar, "bar"],
+      ["Cluster", (row) => [row.cluster, hint(countOf(row.count, "interruption"))], "name"],
+      ["GPU-hours", bar, "wide"],
     ]),
     key({ estimate: "estimate", interval: "95% interval, on a log scale", target: "target" }),
   ];

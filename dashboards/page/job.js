@@ -19,7 +19,7 @@ import { bucketChart } from "./goodput.js";
 import { rankingQuery } from "./hardware.js";
 import { faultText } from "./incidents.js";
 import { getJob, stateBadge, throughputText, TONES } from "./jobs.js";
-import { goodputTile, wasteTile } from "./overview.js";
+import { goodputTile, interruptionsTile, wasteTile } from "./overview.js";
 import { link, nodeLink } from "./route.js";
 
 /** @import { Span } from "./chart.js" */
@@ -161,16 +161,24 @@ function interruptionsTable({ cluster, interruptions, attempts }) {
 }
 
 /** @param {Job} job */
+function finishTile({ finish }) {
+  if (!finish) return null;
+  const interval = `80% interval ${minute(finish.p10)} to ${minute(finish.p90)}`;
+  const warning = finish.hits_limit && "its time limit will likely stop it first";
+  return tile("Expected finish", minute(finish.p50), dotted(warning, interval));
+}
+
+/** @param {Job} job */
 function jobTiles(job) {
-  const { all, infrastructure } = job.ledger.interruptions;
   const { total_steps } = job.descriptors;
   const steps = `step ${number(job.step)}${total_steps ? ` of ${number(total_steps)}` : ""}`;
   const hasRun = job.ledger.gpu_hours.allocated > 0;
   return tiles(
     hasRun && goodputTile(job.ledger),
     hasRun && wasteTile(job.ledger),
-    tile("Interruptions", number(all), `${number(infrastructure)} from infrastructure`),
+    interruptionsTile(job.ledger),
     tile("Throughput", throughputText(job), job.step !== null && steps),
+    finishTile(job),
   );
 }
 

@@ -81,6 +81,7 @@ const jobsTable = (jobs) =>
       ["Attempts", (job) => number(job.attempt_count), "figure"],
       ["Throughput", throughputText, "figure"],
       ["Started", (job) => minute(job.started), "figure"],
+      ["Expected finish", (job) => minute(job.finish?.p50), "figure"],
     ],
     PAGE,
   );

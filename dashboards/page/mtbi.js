@@ -48,7 +48,12 @@ export function mtbiPanel(byCluster, clusters) {
   const hasFeed = (/** @type {string} */ name) =>
     !byCluster.clusters_without_fault_feed.includes(name);
   const bar = (/** @type {(typeof rows)[number]} */ row) => [
-    h("p", { class: "ends" }, h("b", {}, mtbiText(row)), verdict(row, row.target, hasFeed(row.cluster))),
+    h(
+      "p",
+      { class: "ends" },
+      h("b", {}, mtbiText(row)),
+      verdict(row, row.target, hasFeed(row.cluster)),
+    ),
     track(
       `95% interval ${intervalText(row)}`,
       mark("interval", row.low ? place(row.low) : 0, row.high ? place(row.high) : 1),

@@ -40,7 +40,7 @@ const nodesTable = (nodes) =>
     ["Failures", (node) => number(node.failures), "figure"],
     ["Causes", (node) => causesText(node) || UNKNOWN, "name"],
     ["Warnings", (node) => number(node.warnings), "figure"],
-    ["GPU-hours wasted", (node) => number(node.cost.gpu_hours), "figure"],
+    ["Cost, GPU-hours", (node) => number(node.cost.gpu_hours), "figure"],
     ["Last failure", (node) => minute(node.last_failure)],
     ["Advice", (node) => (node.advice ? [node.advice, hint(node.evidence)] : UNKNOWN), "name"],
   ]);
@@ -139,7 +139,7 @@ function history(node, { from, to, as_of }) {
       ),
       tile("Times out of service", number(node.times_out_of_service)),
       tile(
-        "GPU-hours wasted",
+        "Cost, GPU-hours",
         number(node.cost.gpu_hours),
         countOf(node.interruptions, "interruption"),
       ),

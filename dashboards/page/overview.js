@@ -1,7 +1,18 @@
 // The overview, drawn from answers alone. The status page and the report file both show it.
 
 import { card, empty, h, mark, table, tile, tiles, track, unlessFailed } from "./dom.js";
-import { countOf, DAY_S, HOUR_S, minute, number, percent, toSeconds, watts } from "./format.js";
+import {
+  countOf,
+  DAY_S,
+  dotted,
+  duration,
+  HOUR_S,
+  minute,
+  number,
+  percent,
+  toSeconds,
+  watts,
+} from "./format.js";
 import { bucketChart, wasted } from "./goodput.js";
 import { incidentsTable } from "./incidents.js";
 import { intervalText, mtbiPanel, mtbiText } from "./mtbi.js";
@@ -9,7 +20,7 @@ import { powerPanel } from "./power.js";
 import { jobLink, link } from "./route.js";
 
 /** @import { Query } from "./api.js" */
-/** @import { Zoom } from "./chart.js" */
+/** @import { Span, Zoom } from "./chart.js" */
 /** @import { Child } from "./dom.js" */
 /** @import { Cluster, Dated, Group, Incident, Ledger, Report } from "./types.js" */
 
@@ -70,15 +81,24 @@ function strandedTile({ power }) {
   return tile("Stranded power", watts(stranded), `${percent(stranded / limit)} of ${watts(limit)}`);
 }
 
-/** @param {Report} report */
-function interruptionsTile({ interruptions, faults }) {
-  const down = faults?.nodes_down ? `; ${countOf(faults.nodes_down, "node")} down at the end` : "";
-  const detail = `${number(interruptions.infrastructure)} from infrastructure${down}`;
-  return tile("Interruptions", number(interruptions.all), detail);
+/** @param {Ledger} ledger */
+export function interruptionsTile({ interruptions: { all, infrastructure } }) {
+  return tile("Interruptions", number(all), `${number(infrastructure)} from infrastructure`);
 }
 
-/** @type {(series: Report, zoom?: Zoom) => HTMLElement} */
-function goodputPanel({ from, to, as_of, by, groups = [] }, zoom) {
+/** @param {Report} report */
+function faultsTile({ faults }) {
+  if (!faults || faults.count + faults.nodes_down === 0) return null;
+  const mttr = faults.mttr_hours !== null && `MTTR ${duration(faults.mttr_hours * HOUR_S)}`;
+  return tile(
+    "Faults",
+    number(faults.count),
+    dotted(mttr, `${countOf(faults.nodes_down, "node")} down at the end`),
+  );
+}
+
+/** @type {(series: Report, scope: Query, zoom?: Zoom) => HTMLElement} */
+function goodputPanel({ from, to, as_of, by, groups = [] }, scope, zoom) {
   const [start, end, now] = [from, to, as_of].map((time) => toSeconds(time ?? ""));
   const last = toSeconds(groups.at(-1)?.from ?? "");
   const periodSeconds = by === "day" ? DAY_S : HOUR_S;
@@ -87,11 +107,14 @@ function goodputPanel({ from, to, as_of, by, groups = [] }, zoom) {
     from: by === "day" ? group.from.slice(0, 10) : group.from,
     gpu_hours: group.gpu_hours,
   }));
-  const { chart, legend } = bucketChart(
-    { span: [start, now > last ? Math.min(end, now) : end], periodSeconds, periods, now },
-    290,
-    zoom,
-  );
+  /** @type {Span} */
+  const span = [start, now > last ? Math.min(end, now) : end];
+  if (scope.job && groups.length > 0) {
+    // One job would be a sliver of all that is stored.
+    span[0] = toSeconds(groups[0].from);
+    span[1] = Math.min(span[1], last + periodSeconds);
+  }
+  const { chart, legend } = bucketChart({ span, periodSeconds, periods, now }, 290, zoom);
   return h("div", { class: "with-legend" }, chart, legend);
 }
 
@@ -146,14 +169,14 @@ function notes({ notes: given, clusters_without_fault_feed: blind, attempts_with
  * @param {Overview} overview
  * @param {Zoom} [zoom]
  */
-function jobPanels({ series, byCluster, incidents, clusters }, zoom) {
-  const hint = "Mean GPUs in use, by what they did. Switch off productive to see the rest closely";
+function jobPanels({ scope, series, byCluster, incidents, clusters }, zoom) {
+  const hint = "Mean GPUs in use, by what they did. Click the legend to hide a bucket";
   return [
     series &&
       card(
         "Where the GPU time went",
         `${hint}${zoom ? "; drag to zoom" : ""}.`,
-        unlessFailed(series, (answer) => goodputPanel(answer, zoom)),
+        unlessFailed(series, (answer) => goodputPanel(answer, scope, zoom)),
       ),
     h(
       "div",
@@ -185,7 +208,7 @@ export function drawOverview(overview, { zoom, grouping } = {}) {
   const jobTiles = hasJobs ? [goodputTile, wasteTile, mtbiTile, interruptionsTile] : [];
   return [
     ...notes(report),
-    tiles(...[...jobTiles, strandedTile].map((draw) => draw(report))),
+    tiles(...[...jobTiles, faultsTile, strandedTile].map((draw) => draw(report))),
     ...(hasJobs ? jobPanels(overview, zoom) : [empty("No job ran in this range.")]),
     report.power.length > 0 && powerPanel(report.power),
     hasJobs && report.by && card(`By ${report.by}`, null, grouping, groupsTable(overview)),

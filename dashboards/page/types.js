@@ -51,7 +51,7 @@
 /**
  * @typedef {Ledger & {
  *   mtbi_gpu_hours: {infrastructure: Interval},
- *   faults: {nodes_down: number} | null,
+ *   faults: {count: number, nodes_down: number, mttr_hours: number | null} | null,
  *   power: Power[],
  * }} Figures
  * @typedef {Figures & {key: string | null, cluster?: string, from: string}} Group
@@ -77,6 +77,7 @@
  * @property {number | null} step
  * @property {number | null} throughput
  * @property {string} unit
+ * @property {{p10: string, p50: string, p90: string, hits_limit: boolean | null} | null} finish
  * @property {Record<string, any>} descriptors
  */
 

@@ -7,8 +7,22 @@
 namespace fleetpulse::goodput {
 namespace {
 
-/// The first report or two include warm-up, which a median of three leaves out.
+/// The first report includes warm-up, which a median of three leaves out.
 constexpr std::size_t kReportsForThroughput = 3;
+constexpr double kLongestWindowS = 1e9;
+
+/// How much of a window the attempt spent degraded, or with another count of GPUs than its last.
+double seconds_not_at_size(const Attempt& attempt, Time from, Time to) {
+  // A pod group's size is its peak, whatever has become of its pods since.
+  const bool was_resized = !attempt.is_of_pods && attempt.sizes.size() > 1;
+  const Time resized = was_resized ? std::clamp(attempt.sizes.back().from, from, to) : from;
+  Duration total = resized - from;
+  for (auto stop = attempt.stops.rbegin(); stop != attempt.stops.rend() && stop->until > resized;
+       ++stop) {
+    total += std::max(std::min(stop->until, to) - std::max(stop->time, resized), Duration::zero());
+  }
+  return to_seconds(total);
+}
 
 /// Records a value that holds from `time` on. The first that an attempt states replaces the
 /// inherited one and reaches back to the start.
@@ -220,11 +234,22 @@ std::optional<double> AttemptReader::throughput() const {
   if (attempt.end && attempt.end->throughput) {
     return attempt.end->throughput;
   }
-  if (const auto reported = reported_throughput.median(kReportsForThroughput)) {
+  const std::optional<double> reported = reported_throughput.median(kReportsForThroughput);
+  const std::optional<double> pace = slicer.pace();
+  if (!pace) {
     return reported;
   }
-  const std::optional<double> pace = slicer.pace();
-  return pace ? throughput_at(1 / *pace, attempt.descriptors) : std::nullopt;
+  // A median of the latest reports is the steady rate only if most of them were undisturbed.
+  const RecentValues& series = reported ? reported_throughput : slicer.seconds_per_step;
+  const double window_s = *pace * static_cast<double>(slicer.last_interval_steps) *
+                          static_cast<double>(std::min(series.added, series.values.size()));
+  const Time until = reported ? slicer.last_mark() : slicer.sliced_until;
+  const double seconds_disturbed = seconds_not_at_size(
+      attempt, until - from_seconds(std::min(window_s, kLongestWindowS)), until);
+  if (2 * seconds_disturbed >= window_s) {
+    return std::nullopt;
+  }
+  return reported ? reported : throughput_at(1 / *pace, attempt.descriptors);
 }
 
 Attempt AttemptReader::summary(bool job_has_checkpointed, const Rules& rules) const {

@@ -129,13 +129,21 @@ Cholesky factorise(const Matrix& lower) {
   return factors;
 }
 
-Matrix solve(const Cholesky& factors, const Matrix& right) {
-  return factors.solve(right);
-}
-
+/// The inverse of the covariance. Its trailing corners depend only on those of the factor, so
+/// solving for a few columns at a time from the diagonal down takes a third of a plain solve.
 Matrix precision_of(const Design& design, std::span<const double> variances) {
-  const Index size = design.targets().size();
-  return solve(factorise(design.covariance(variances)), Matrix::Identity(size, size));
+  constexpr Index kColumns = 48;
+  const Cholesky factors = factorise(design.covariance(variances));
+  const Index size = factors.rows();
+  Matrix precision = Matrix::Identity(size, size);
+  for (Index first = 0; first < size; first += kColumns) {
+    const Index rest = size - first;
+    const auto corner = factors.matrixLLT().bottomRightCorner(rest, rest);
+    auto columns = precision.block(first, first, rest, std::min(kColumns, rest));
+    corner.triangularView<Eigen::Lower>().solveInPlace(columns);
+    corner.adjoint().triangularView<Eigen::Upper>().solveInPlace(columns);
+  }
+  return precision.selfadjointView<Eigen::Lower>();
 }
 
 /// xᵀ·matrix·x for the column x and a symmetric matrix.
@@ -238,7 +246,7 @@ std::vector<double> estimate_variances(std::span<const Observation> observations
                                        std::span<const VariancePrior> priors,
                                        const std::stop_token& stop) {
   constexpr int kMaxRounds = 30;
-  constexpr double kSettled = 0.02;
+  constexpr double kSettled = 0.1;  // 5% of a standard deviation, which no data tells apart.
   // The log of a variance's ratio to its prior is normal, around a mean that is itself normal.
   constexpr double kRatioPrecision = 1 / square(1.5);
   constexpr double kMeanPrecision = 1 / square(2.0);
@@ -351,7 +359,7 @@ std::vector<Normal> condition(std::span<const Observation> observations,
   covariance.array() = covariance.array() * scale + offset_variance;
   covariance.diagonal() -= (scale - 1) * design.noise();
   cross.array() = cross.array() * scale + offset_variance;
-  const Matrix weights = solve(factorise(covariance), cross);
+  const Matrix weights = factorise(covariance).solve(cross);
   for (Index query = 0; query < cross.cols(); ++query) {
     const double prior = results[query].variance * scale + offset_variance;
     results[query] = {weights.col(query).dot(design.targets()),

@@ -41,6 +41,11 @@ struct Arguments {
   std::vector<std::string> settings;
   std::vector<std::string> column_map;
 
+  bool rows = false;
+  std::optional<std::string> pin;
+  bool unpin = false;
+  bool roll_back = false;
+
   std::optional<std::int64_t> gpus;
   std::optional<double> days;
   std::uint64_t seed = 1;
@@ -57,6 +62,8 @@ Command send;
 Command decode;
 Command train;
 Command predict;
+Command backtest;
+Command models;
 Command simulate;
 Command rebuild;
 Command check_config;

@@ -129,14 +129,15 @@ class CommandLine {
     option("--duration", "SECONDS", arguments_.duration_s, "Stop after this long, not at Ctrl-C");
   }
 
+  CLI::Option* input() {
+    parameter({"cluster", "NAME", "The cluster of events that name none"}, arguments_.source);
+    parameter({"job", "ID", "The job of a training log"}, arguments_.source);
+    parameter({"node", "NAME", "The host of a kernel log that names none"}, arguments_.source);
+    json();
+    return event_files();
+  }
+
   void declare_imports() {
-    const auto input = [this] {
-      parameter({"cluster", "NAME", "The cluster of events that name none"}, arguments_.source);
-      parameter({"job", "ID", "The job of a training log"}, arguments_.source);
-      parameter({"node", "NAME", "The host of a kernel log that names none"}, arguments_.source);
-      json();
-      return event_files();
-    };
     command("ingest", ingest, "Load files into a store that no daemon holds");
     data_dir();
     input()->required();
@@ -173,6 +174,20 @@ class CommandLine {
 
     command("predict", predict, "Rank hardware for jobs, given one JSON request a line");
     option("FILE", "", arguments_.files, "Files of requests (default stdin)");
+    data_dir();
+    url();
+    json();
+
+    command("backtest", backtest, "Replay history, predicting each job at its submission");
+    current_->add_flag("--rows", arguments_.rows, "Print each job's prediction as a JSON line");
+    input()->required();
+
+    command("models", models, "List the throughput models, or choose the one that serves");
+    CLI::Option* pin = option("--pin", "VERSION", arguments_.pin, "Serve this one until --unpin");
+    CLI::Option* roll_back = current_->add_flag("--roll-back", arguments_.roll_back,
+                                                "Pin the one before the serving one");
+    current_->add_flag("--unpin", arguments_.unpin, "Let the next training take over")
+        ->excludes(pin, roll_back->excludes(pin));
     data_dir();
     url();
     json();

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "daemon/http/problem.h"
+#include "daemon/query/forecast.h"
 #include "daemon/query/samples.h"
 
 namespace fleetpulse::cli {
@@ -26,13 +27,15 @@ http::BaseUrl parse_url(const std::string& url) {
 LocalStore::LocalStore(const Config& config, state::Store::Access access)
     : store(config.data_dir, access), pipeline(store, config.site) {}
 
-std::unique_ptr<predict::Service> predictor_on(std::shared_ptr<const pipeline::Snapshot> snapshot,
-                                               const Config& config, std::size_t most_rows) {
+std::unique_ptr<predict::Service> predictor_on(
+    const std::shared_ptr<const pipeline::Snapshot>& snapshot, const Config& config,
+    std::size_t most_rows) {
   return std::make_unique<predict::Service>(
       config.data_dir, config.site,
-      [snapshot = std::move(snapshot), most_rows](std::size_t max_rows) {
+      [snapshot, most_rows](std::size_t max_rows) {
         return query::newest_samples(*snapshot, std::min(max_rows, most_rows));
-      });
+      },
+      [snapshot] { return query::goodput_forecast(*snapshot); });
 }
 
 RemoteDaemon::RemoteDaemon(const std::string& url) : client_(parse_url(url)) {}

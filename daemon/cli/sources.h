@@ -26,7 +26,7 @@ struct LocalStore {
 /// A predictor that learns from the newest samples of `snapshot`, up to `most_rows` of them, and
 /// keeps its model in the configured store.
 std::unique_ptr<predict::Service> predictor_on(
-    std::shared_ptr<const pipeline::Snapshot> snapshot, const Config& config,
+    const std::shared_ptr<const pipeline::Snapshot>& snapshot, const Config& config,
     std::size_t most_rows = std::numeric_limits<std::size_t>::max());
 
 /// The daemon at `--url`.

@@ -149,7 +149,7 @@ Candidate parse_candidate(const json& value, const std::string& path, const Desc
   Candidate candidate{.differences = fields.descriptors()};
   fields.read("cost_per_gpu_hour", candidate.cost_per_gpu_hour);
   fields.text("id");
-  fields.text("cluster");
+  candidate.cluster = fields.text("cluster");
   if (candidate.differences.hardware.empty()) {
     fields.refuse("hardware", "is missing");
   }
@@ -196,9 +196,10 @@ throughput::Request parse_request(const json& object, const std::string& path,
   }
   const Fields fields{object, path};
   throughput::Request request{.job = fields.descriptors(), .objective = parse_objective(fields)};
-  const std::string cluster = fields.text("cluster");
+  request.cluster = fields.text("cluster");
   request.workload = throughput::workload_key(
-      request.job.workload, cluster.empty() ? kDefaultCluster : cluster, fields.text("job"));
+      request.job.workload, request.cluster.empty() ? kDefaultCluster : request.cluster,
+      fields.text("job"));
   fields.read("deadline_s", request.deadline_s);
   fields.require_above_zero("deadline_s");
 

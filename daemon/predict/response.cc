@@ -61,8 +61,8 @@ Json encode(const throughput::Option& option, const nlohmann::json& request) {
   json["cost_total"] = or_null(option.cost_total);
   json["throughput_per_cost"] = or_null(option.throughput_per_cost);
   json["throughput_per_watt"] = or_null(option.throughput_per_watt);
-  json["expected_goodput"] = nullptr;
-  json["effective_throughput_per_cost"] = nullptr;
+  json["expected_goodput"] = or_null(option.expected_goodput);
+  json["effective_throughput_per_cost"] = or_null(option.effective_throughput_per_cost);
   json["runtime_s"] = nullptr;
   if (const auto& runtime = option.runtime_s) {
     json["runtime_s"] = {{"p10", runtime->p10}, {"p50", runtime->p50}, {"p90", runtime->p90}};
@@ -76,8 +76,9 @@ Json encode(const throughput::Option& option, const nlohmann::json& request) {
 Json respond(const nlohmann::json& object, const std::string& path, const Knowledge& knowledge) {
   const throughput::Request request =
       parse_request(object, path, knowledge.fleet, knowledge.catalog);
-  const throughput::Advice advice = throughput::advise(
-      request, knowledge.model, knowledge.runs_of(request.workload), knowledge.catalog);
+  const throughput::Advice advice =
+      throughput::advise(request, knowledge.model, knowledge.runs_of(request.workload),
+                         knowledge.catalog, knowledge.forecast);
   Json response{{"model_version", or_null(knowledge.version)}, {"unit", advice.unit}};
   Json& options = response["options"] = Json::array();
   for (const throughput::Option& option : advice.options) {

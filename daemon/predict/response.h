@@ -17,6 +17,7 @@ struct Knowledge {
   const std::string& version;  ///< Empty for the untrained model.
   const HardwareCatalog& catalog;
   const throughput::HardwareNames& fleet;
+  const reliability::GoodputForecast& forecast;
   std::function<std::vector<throughput::Run>(throughput::Key workload)> runs_of;
 };
 

@@ -51,9 +51,11 @@ void become_background_thread() {
 
 class Service::Impl {
  public:
-  Impl(std::filesystem::path data_dir, const Site& site, SampleSource source)
+  Impl(std::filesystem::path data_dir, const Site& site, SampleSource source,
+       ForecastSource forecast_source)
       : catalog_(site.hardware),
         source_(std::move(source)),
+        forecast_source_(std::move(forecast_source)),
         registry_(data_dir.empty() ? std::move(data_dir) : data_dir / "models",
                   throughput::fingerprint(catalog_)) {}
 
@@ -105,7 +107,11 @@ class Service::Impl {
     for (const auto& [name, spec] : catalog_.specs()) {
       fleet.insert_or_assign(fold_case(name), name);
     }
-    return answer(body, {*state->model, state->index.serving, catalog_, fleet,
+    const auto forecast = [this] {
+      const std::scoped_lock lock{mutex_};
+      return forecast_;
+    }();
+    return answer(body, {*state->model, state->index.serving, catalog_, fleet, *forecast,
                          [&](throughput::Key key) { return observations_.runs_of(key); }});
   }
 
@@ -135,6 +141,7 @@ class Service::Impl {
   /// own runs would be needlessly wrong.
   void warm_up() {
     std::call_once(warmed_up_, [&] {
+      refresh_forecast();
       try {
         const std::vector<Sample> samples = read_samples();
         const auto model = registry_.state()->model;
@@ -195,9 +202,29 @@ class Service::Impl {
     while (
         !stopped.wait_for(lock, stop_.get_token(), kTick, [&] { return stop_.stop_requested(); })) {
       lock.unlock();
+      refresh_forecast();
       score_finished_attempts();
       train_if_due();
       lock.lock();
+    }
+  }
+
+  /// As often as a hundredth of one core allows. After a failure the old forecast stands.
+  void refresh_forecast() {
+    constexpr int kRestPerWork = 100;
+    if (!forecast_source_ || Clock::now() < next_forecast_) {
+      return;
+    }
+    const Clock::duration before = thread_cpu_time();
+    try {
+      auto fresh = std::make_shared<const reliability::GoodputForecast>(forecast_source_());
+      next_forecast_ =
+          Clock::now() + Schedule::kQuiet + (thread_cpu_time() - before) * kRestPerWork;
+      const std::scoped_lock lock{mutex_};
+      forecast_.swap(fresh);
+    } catch (const std::exception& error) {
+      next_forecast_ = Clock::now() + Schedule::kRetry;
+      spdlog::warn("Could not forecast goodput: {}", error.what());
     }
   }
 
@@ -243,6 +270,7 @@ class Service::Impl {
 
   const HardwareCatalog catalog_;
   const SampleSource source_;
+  const ForecastSource forecast_source_;
   Registry registry_;
   Observations observations_{catalog_};
   std::once_flag warmed_up_;
@@ -251,18 +279,23 @@ class Service::Impl {
   std::atomic<std::int64_t> failures_ = 0;
   std::mutex training_mutex_;  ///< One training at a time.
 
-  mutable std::mutex mutex_;  ///< Guards the next two.
+  mutable std::mutex mutex_;  ///< Guards the next three.
   Schedule schedule_;
   std::optional<throughput::Scorecard> live_;
+  std::shared_ptr<const reliability::GoodputForecast> forecast_ =
+      std::make_shared<const reliability::GoodputForecast>();
 
-  LiveQuality quality_;  ///< The background thread's alone.
+  Clock::time_point next_forecast_;  ///< The warm-up's, and then the background thread's.
+  LiveQuality quality_;              ///< The background thread's alone.
   std::atomic<bool> in_background_ = false;
   std::stop_source stop_;
   std::thread thread_;
 };
 
-Service::Service(std::filesystem::path data_dir, const Site& site, SampleSource source)
-    : impl_(std::make_unique<Impl>(std::move(data_dir), site, std::move(source))) {}
+Service::Service(std::filesystem::path data_dir, const Site& site, SampleSource source,
+                 ForecastSource forecast_source)
+    : impl_(std::make_unique<Impl>(std::move(data_dir), site, std::move(source),
+                                   std::move(forecast_source))) {}
 
 Service::~Service() = default;
 

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "events/time.h"
+#include "models/reliability/goodput_forecast.h"
 #include "models/site.h"
 #include "models/throughput/sample.h"
 #include "models/throughput/scorecard.h"
@@ -20,6 +21,9 @@ namespace fleetpulse::predict {
 
 /// The newest `max_rows` samples in the store, oldest first. Callable from any thread.
 using SampleSource = std::function<std::vector<throughput::Sample>(std::size_t max_rows)>;
+
+/// What the store says of interruptions now. It may be slow. Callable from any thread.
+using ForecastSource = std::function<reliability::GoodputForecast()>;
 
 struct Reply {
   bool ok = false;
@@ -52,8 +56,9 @@ struct Status {
 class Service {
  public:
   /// Loads the model saved under `data_dir`/models, if any; a corrupt one is logged and ignored.
-  /// Does not call `source`. With an empty `data_dir`, nothing is loaded or saved.
-  Service(std::filesystem::path data_dir, const Site& site, SampleSource source);
+  /// Calls neither source. With an empty `data_dir`, nothing is loaded or saved.
+  Service(std::filesystem::path data_dir, const Site& site, SampleSource source,
+          ForecastSource forecast_source = {});
   ~Service();
   Service(const Service&) = delete;
   Service& operator=(const Service&) = delete;
@@ -62,7 +67,8 @@ class Service {
   /// new one does worse on attempts that neither saw, or after a failure. Does not throw.
   TrainingResult train();
 
-  /// Starts a low-priority thread that reads the store's history and retrains as samples change.
+  /// Starts a low-priority thread that reads the store's history, retrains as samples change, and
+  /// keeps the goodput forecast fresh.
   /// Without it, the first `predict` reads the history, and trains in memory if no model is saved.
   void start_background();
 
@@ -83,8 +89,8 @@ class Service {
   Status status() const;
 
   /// Serves one kept version, across restarts too, until `unpin` lets the next training take over.
-  /// `roll_back` pins the version before the serving one. All throw std::exception, with a message
-  /// for people, if they cannot.
+  /// `roll_back` pins the version before the serving one. They throw std::invalid_argument if there
+  /// is no such model, and another std::exception if it cannot be loaded or the choice saved.
   void pin(const std::string& version);
   void roll_back();
   void unpin();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "state/accounts.h"
 #include "state/schema.h"
 
 namespace fleetpulse::query {
@@ -27,6 +28,23 @@ std::vector<throughput::Sample> newest_samples(const pipeline::Snapshot& snapsho
     samples.resize(std::min(samples.size(), max_rows));
   }
   std::ranges::reverse(samples);
+  return samples;
+}
+
+std::vector<throughput::Sample> all_attempts(const pipeline::Snapshot& snapshot) {
+  std::vector<throughput::Sample> samples;
+  for (const auto& entry : snapshot.clusters) {
+    const std::string& cluster = entry.first;
+    const auto add = [&](state::Name job, state::AttemptIndex, const goodput::Account& account) {
+      const Time now = std::max(snapshot.now, account.attempt.start);
+      if (auto sample = account.attempt.end
+                            ? state::final_sample_of({cluster, job}, &account)
+                            : state::sample_of({cluster, job}, account.attempt, now, {})) {
+        samples.push_back(*std::move(sample));
+      }
+    };
+    state::kAccounts.scan(snapshot.store, state::kAccounts.under(cluster), add);
+  }
   return samples;
 }
 

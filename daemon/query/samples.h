@@ -12,4 +12,8 @@ namespace fleetpulse::query {
 std::vector<throughput::Sample> newest_samples(const pipeline::Snapshot& snapshot,
                                                std::size_t max_rows);
 
+/// Every attempt that had GPUs, informative or not, in no order. Those that are still running end
+/// at `snapshot.now`, without a rate.
+std::vector<throughput::Sample> all_attempts(const pipeline::Snapshot& snapshot);
+
 }  // namespace fleetpulse::query

@@ -38,6 +38,7 @@ std::vector<std::string> row_of(const Json& option, Footnotes& footnotes) {
   if (const Json id = option.value("id", Json()); !id.is_null()) {
     name += fmt::format(" ({})", id.is_string() ? id.get<std::string>() : id.dump());
   }
+  const Json& runtime = option.at("runtime_s");
   const bool has_interval = option.at("throughput_low").is_number();
   return {name,
           figure("gpus"),
@@ -46,6 +47,9 @@ std::vector<std::string> row_of(const Json& option, Footnotes& footnotes) {
                        : std::string(kUnknown),
           figure("cost_per_hour"),
           figure("throughput_per_cost"),
+          percent(number_in(option.at("expected_goodput"))),
+          hours(runtime.is_null() ? std::nullopt
+                                  : std::optional(runtime.at("p50").get<double>() / 3600)),
           option.at("basis"),
           footnotes.refer_to(option.at("notes")),
           option.at("feasible") == false ? "not feasible" : ""};
@@ -53,8 +57,8 @@ std::vector<std::string> row_of(const Json& option, Footnotes& footnotes) {
 
 std::string table_of(const Json& response) {
   const std::string unit = response.at("unit");
-  Table table("lrrrrrlll", {"hardware", "GPUs", unit + "/s", "80% interval", "cost/hour",
-                            "throughput/cost", "basis", "notes"});
+  Table table("lrrrrrrrlll", {"hardware", "GPUs", unit + "/s", "80% interval", "cost/hour",
+                              "throughput/cost", "goodput", "runtime", "basis", "notes"});
   Footnotes footnotes;
   for (const Json& option : response.at("options")) {
     table.add(row_of(option, footnotes));

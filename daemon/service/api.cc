@@ -53,10 +53,17 @@ void answer_on(WorkerPool& pool, Answer answer, const Responder& respond) {
   }
 }
 
+std::string version_in(const http::Parameters& parameters) {
+  const std::optional<std::string> version = parameters.text("version");
+  if (!version) {
+    throw Problem(http::kBadRequest, "say which version to pin", "version");
+  }
+  return *version;
+}
+
 }  // namespace
 
-Api::Api(const Config& config, const Latest& latest, const predict::Service& predictor,
-         Intake& intake)
+Api::Api(const Config& config, const Latest& latest, predict::Service& predictor, Intake& intake)
     : config_(config), latest_(latest), predictor_(predictor), intake_(intake) {}
 
 http::Router Api::router() {
@@ -82,6 +89,21 @@ http::Router Api::router() {
   }
   get("/v1/models", {}, "Describe the models behind predictions", at_once(models));
   router.add({"POST",
+              "/v1/models/pin",
+              {"version"},
+              "Serve one model until it is unpinned",
+              changing_models([this](const auto& given) { predictor_.pin(version_in(given)); })});
+  router.add({"POST",
+              "/v1/models/roll-back",
+              {},
+              "Pin the model before the serving one",
+              changing_models([this](const auto&) { predictor_.roll_back(); })});
+  router.add({"POST",
+              "/v1/models/unpin",
+              {},
+              "Let the next training take over",
+              changing_models([this](const auto&) { predictor_.unpin(); })});
+  router.add({"POST",
               "/v1/predict",
               {},
               "Rank hardware for a job",
@@ -101,6 +123,20 @@ http::Handler Api::asking(const questions::Question& question) {
       const auto publication = latest_.get();
       return Response{
           .body = question.answer({*publication->snapshot, parameters, config_, &predictor_})};
+    };
+    answer_on(queries_, answer, respond);
+  };
+}
+
+http::Handler Api::changing_models(std::function<void(const http::Parameters&)> change) {
+  return [this, change = std::move(change)](const Call& call, const Responder& respond) {
+    const auto answer = [this, change, parameters = call.parameters] {
+      try {
+        change(parameters);
+      } catch (const std::invalid_argument& no_such_model) {
+        throw Problem(http::kNotFound, no_such_model.what());
+      }
+      return Response{.body = predictor_.describe_models() + '\n'};
     };
     answer_on(queries_, answer, respond);
   };

@@ -16,8 +16,7 @@ namespace fleetpulse::service {
 /// the server's thread. Scrapes have a worker of their own, so that no report delays one.
 class Api {
  public:
-  Api(const Config& config, const Latest& latest, const predict::Service& predictor,
-      Intake& intake);
+  Api(const Config& config, const Latest& latest, predict::Service& predictor, Intake& intake);
 
   /// Its handlers refer to this object.
   http::Router router();
@@ -26,6 +25,9 @@ class Api {
   /// Puts the question to the latest snapshot, on a worker.
   http::Handler asking(const questions::Question& question);
 
+  /// Makes a change on a worker, since it waits for the disk, and answers as `/v1/models` does.
+  http::Handler changing_models(std::function<void(const http::Parameters&)> change);
+
   void post_events(http::Call call, const http::Responder& respond);
   void post_predict(http::Call call, const http::Responder& respond);
   http::Response scrape() const;
@@ -33,7 +35,7 @@ class Api {
 
   const Config& config_;
   const Latest& latest_;
-  const predict::Service& predictor_;
+  predict::Service& predictor_;
   Intake& intake_;
   std::atomic<bool> has_predicted_ = false;  // The first prediction waits for the store's history.
   WorkerPool queries_{2, 64};

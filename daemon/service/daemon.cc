@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "connectors/formats/limits.h"
+#include "daemon/query/forecast.h"
 #include "daemon/query/samples.h"
 #include "daemon/service/log.h"
 #include "daemon/service/process.h"
@@ -18,6 +19,10 @@ predict::SampleSource samples_in(const Latest& latest) {
   return [&latest](std::size_t max_rows) {
     return query::newest_samples(*latest.get()->snapshot, max_rows);
   };
+}
+
+predict::ForecastSource forecast_in(const Latest& latest) {
+  return [&latest] { return query::goodput_forecast(*latest.get()->snapshot); };
 }
 
 pipeline::ThroughputObserver feeding(predict::Service& predictor) {
@@ -39,7 +44,7 @@ Daemon::Daemon(Config config, std::function<void()> on_failure)
     : config_(std::move(config)),
       server_(listen_address(config_), {.body_bytes = formats::kMaxMessageBytes}),
       store_(config_.data_dir, state::Store::Access::kCreate),
-      predictor_(config_.data_dir, config_.site, samples_in(latest_)),
+      predictor_(config_.data_dir, config_.site, samples_in(latest_), forecast_in(latest_)),
       writer_(config_, store_, feeding(predictor_), latest_, std::move(on_failure)),
       forwarder_(config_.kafka.brokers.empty() ? nullptr
                                                : std::make_unique<Forwarder>(config_, writer_)),

@@ -5,6 +5,7 @@
 
 #include "models/learning/cancellation.h"
 #include "models/throughput/advice.h"
+#include "models/throughput/backtest.h"
 #include "models/throughput/evaluation.h"
 #include "tests/models/throughput/synthetic_fleet.h"
 
@@ -27,9 +28,16 @@ class Predictor : public testing::Test {
   }
 
   void observe(const Sample& sample, bool running = false) {
-    if (is_usable(sample)) {
+    if (sample.is_informative()) {
       history.add(make_run(sample, catalog, running));
     }
+  }
+
+  /// An attempt that reported no rate.
+  void observe_end(const Descriptors& job, EndState state) {
+    Sample sample = fleet.sample(job, 0);
+    sample.state = state;
+    observe(sample);
   }
 
   Advice advice_for(Request request, const std::vector<std::string>& hardware) {
@@ -37,7 +45,7 @@ class Predictor : public testing::Test {
     for (const std::string& name : hardware) {
       request.candidates.push_back({.differences = {.hardware = name}});
     }
-    return advise(request, model, history.runs_of(request.workload), catalog);
+    return advise(request, model, history.runs_of(request.workload), catalog, forecast);
   }
 
   std::vector<std::string> ranking(const Request& request, const std::vector<std::string>& among) {
@@ -58,6 +66,7 @@ class Predictor : public testing::Test {
   HardwareCatalog catalog;
   Model model;
   History history;
+  reliability::GoodputForecast forecast;
   const Descriptors usual = SyntheticFleet::job(1, 1, "a100");
   const Descriptors llm{
       .hardware = "h100", .gpus = 64, .seq_len = 4096, .params = 7e9, .unit = "tokens"};
@@ -112,6 +121,14 @@ TEST_F(Predictor, FollowsADoublingWithinThreeRunsOnAllHardware) {
   EXPECT_NEAR(ratio_to_truth(usual), 2, 0.16);
   EXPECT_NEAR(ratio_to_truth(fleet.job(1, 1, "h100")), 2, 0.25);
   EXPECT_NEAR(ratio_to_truth(fleet.job(1, 2, "a100")), 1, 0.1);
+}
+
+TEST_F(Predictor, FollowsADoublingAcrossSetupsThatEachRanOnce) {
+  learn(fleet.history(3, 3, 1));
+  for (const char* hardware : {"v100", "h100"}) {
+    observe(fleet.run(SyntheticFleet::job(1, 1, hardware), 2));
+  }
+  EXPECT_NEAR(ratio_to_truth(usual), 2, 0.4);
 }
 
 TEST_F(Predictor, KeepsAChangeToTheHardwareThatShowedIt) {
@@ -226,6 +243,85 @@ TEST_F(Predictor, RanksWhatCannotFitLastUnlessItHasRunSo) {
   EXPECT_TRUE(option_for(job).feasible);
 }
 
+TEST_F(Predictor, RefusesAConfigurationThatRanOutOfMemoryUntilItSucceeds) {
+  observe(fleet.run(usual));
+  observe_end(usual, EndState::kOom);
+  Descriptors smaller = usual;
+  *smaller.batch_size /= 2;
+  observe(fleet.run(smaller));
+  EXPECT_FALSE(option_for(usual).feasible);
+  EXPECT_THAT(option_for(usual).notes, testing::Contains(testing::HasSubstr("out of memory")));
+  EXPECT_TRUE(option_for(smaller).feasible);
+  EXPECT_TRUE(option_for(SyntheticFleet::job(1, 1, "h100")).feasible);
+  EXPECT_TRUE(option_for(SyntheticFleet::job(1, 1, "a100", 16)).feasible);
+
+  observe_end(usual, EndState::kFailed);
+  EXPECT_FALSE(option_for(usual).feasible);
+  observe_end(usual, EndState::kCompleted);
+  EXPECT_TRUE(option_for(usual).feasible);
+}
+
+TEST_F(Predictor, KeepsBothRatesAndMemoryFailuresThroughLongRunsOfTheOther) {
+  const Descriptors elsewhere = SyntheticFleet::job(1, 1, "h100");
+  observe(fleet.run(elsewhere));
+  for (std::size_t count = 0; count < 2 * History::kMaxRunsPerWorkload; ++count) {
+    observe_end(usual, EndState::kOom);
+  }
+  EXPECT_EQ(option_for(elsewhere).history_runs, 1);
+  for (std::size_t count = 0; count < 2 * History::kMaxRunsPerWorkload; ++count) {
+    observe(fleet.run(elsewhere));
+  }
+  EXPECT_FALSE(option_for(usual).feasible);
+}
+
+TEST_F(Predictor, GivesAFastButFlakyPoolSmallJobsAndNotLargeOnes) {
+  catalog.add("fast", {.cost_per_gpu_hour = 2});
+  catalog.add("sound", {.cost_per_gpu_hour = 2});
+  const std::array<reliability::Experience, 2> record{{
+      {.cluster = "east", .hardware = "fast", .gpu_hours = 1e6, .interruptions = 400},
+      {.cluster = "east", .hardware = "sound", .gpu_hours = 1e6, .interruptions = 20},
+  }};
+  forecast = {record, {.steady_goodput = 0.95, .hours_per_interruption = 0.5}};
+  const auto request_for = [&](double gpus, Objective objective) {
+    Descriptors job{.gpus = gpus, .workload = "w", .unit = "steps", .total_steps = 1e6};
+    for (const auto& [hardware, speed] : {std::pair{"fast", 1.2}, std::pair{"sound", 1.0}}) {
+      job.hardware = hardware;
+      observe(fleet.sample(job, gpus * speed));
+    }
+    return Request{.job = job, .objective = objective};
+  };
+  const std::vector<std::string> pools{"fast", "sound"};
+  EXPECT_EQ(ranking(request_for(8, Objective::kEffectiveCost), pools).front(), "fast");
+  EXPECT_EQ(ranking(request_for(4096, Objective::kEffectiveCost), pools).front(), "sound");
+  EXPECT_EQ(ranking(request_for(4096, Objective::kTime), pools).front(), "sound");
+
+  const Option cheapest = advice_for(request_for(4096, Objective::kCost), pools).options.front();
+  EXPECT_EQ(cheapest.hardware, "fast");
+  EXPECT_DOUBLE_EQ(cheapest.runtime_s.value().p50,
+                   1e6 / cheapest.throughput.value().p50 / cheapest.expected_goodput.value());
+}
+
+TEST_F(Predictor, EstimatesTheSavingOfTheHardwareThatItRanksFirst) {
+  catalog.add("a100", {.cost_per_gpu_hour = 1});
+  catalog.add("h100", {.cost_per_gpu_hour = 4});
+  learn(fleet.history());
+  const auto outcome_of = [&](const Descriptors& job) {
+    Sample attempt = fleet.sample(job, 0);
+    attempt.ran = kHour / 2;
+    return review(attempt, model, history.runs_of(workload_key(attempt)), catalog).outcome;
+  };
+  const Descriptors dear = SyntheticFleet::job(1, 1, "h100");
+  const std::array outcomes{
+      outcome_of(dear),
+      outcome_of({.hardware = "abacus", .gpus = 24, .model = "m1", .batch_size = 8})};
+  const Scorecard card = summarize(outcomes);
+  EXPECT_EQ(card.gpu_hours_covered, 0.25);
+  EXPECT_EQ(card.cost, 16);
+  EXPECT_NEAR(card.saving_ratio.value(), 1 - fleet.true_rate(dear) / 4 / fleet.true_rate(usual),
+              0.05);
+  EXPECT_EQ(outcome_of(usual).saving, 0);
+}
+
 TEST_F(Predictor, RanksByTheObjectiveWithUnpricedAndLateOptionsLast) {
   catalog.add("v100", {.cost_per_gpu_hour = 0.5, .tdp_watts = 2000});
   catalog.add("a100", {.cost_per_gpu_hour = 2, .tdp_watts = 100});
@@ -293,6 +389,45 @@ TEST_F(Predictor, StaysFiniteOnExtremeDescriptors) {
     EXPECT_TRUE(std::isfinite(rate_of(sample.descriptors)));
   }
   EXPECT_NEAR(ratio_to_truth(fleet.job(0, 1, "a100")), 1, 0.15);
+}
+
+TEST(Backtest, ScoresEveryAttemptAndShowsWhatEachInputIsWorth) {
+  HardwareCatalog catalog;
+  catalog.add("v100", {.cost_per_gpu_hour = 1.5});
+  catalog.add("a100", {.cost_per_gpu_hour = 1});
+  const std::vector<Sample> samples = SyntheticFleet{}.history(3, 3, 2);
+  const Backtest result = backtest(samples, catalog);
+  EXPECT_EQ(result.overall.attempts, samples.size());
+  EXPECT_LT(result.overall.median_error.value(), result.overall.lookup_table_median_error);
+  EXPECT_LT(result.overall.mean_regret.value(), result.overall.lookup_table_mean_regret);
+  EXPECT_EQ(result.by_hardware.size(), 3U);
+  EXPECT_GT(result.ablations.at("without_history"), result.overall.median_error);
+  EXPECT_FALSE(backtest({}, {}).overall.median_error);
+}
+
+TEST(Backtest, KnowsNothingThatEndedAfterASubmission) {
+  std::vector<Sample> samples = SyntheticFleet{}.history(2, 2, 2);
+  for (Sample& sample : samples) {
+    sample.ran = 3 * kHour;
+    sample.waited = 4 * kHour;
+  }
+  const Time cut = samples[samples.size() / 2].time;
+  const auto predictions_up_to_cut = [&] {
+    std::map<std::string, double> rates;
+    replay(samples, {}, [&](const Sample& attempt, const Review& review) {
+      if (attempt.submitted() <= cut && review.as_it_ran().throughput) {
+        rates[attempt.job] = review.as_it_ran().throughput.value().p90;
+      }
+    });
+    return rates;
+  };
+  const auto before = predictions_up_to_cut();
+  for (Sample& sample : samples) {
+    sample.throughput *= sample.time >= cut ? 2 : 1;
+  }
+  std::ranges::reverse(samples);
+  EXPECT_GT(before.size(), 10U);
+  EXPECT_EQ(predictions_up_to_cut(), before);
 }
 
 TEST(History, ForgetsTheWorkloadsThatRanLongestAgo) {

@@ -1,0 +1,135 @@
+"""Throughput prediction, from events to answers."""
+
+import json
+
+import pytest
+from harness import assert_promtool_accepts, eventually, finished_job, fleetpulse, lines
+
+START = 1772359200
+PRICES = "[hardware]\na100 = { cost_per_gpu_hour = 1 }\nh100 = { cost_per_gpu_hour = 4 }\n"
+
+
+@pytest.fixture
+def config(tmp_path):
+    path = tmp_path / "prices.toml"
+    path.write_text('clock = "event"\n' + PRICES)
+    return path
+
+
+def runs(first, count):
+    """One workload, twice as fast on the hardware that costs four times as much."""
+    return lines(
+        *(
+            finished_job(
+                f"run-{n}",
+                started=START + 7200 * n,
+                time=START + 7200 * n + 3600,
+                workload="ranker",
+                model="dlrm",
+                hardware=("a100", "h100")[n % 2],
+                throughput=(100, 200)[n % 2] + n % 3,
+            )
+            for n in range(first, first + count)
+        )
+    )
+
+
+def event(job, kind, minute, **fields):
+    return {"type": f"job.{kind}", "job": job, "time": START + 60 * minute} | fields
+
+
+def training(job, steps_each_minute, reported=False):
+    """A job on 8 GPUs whose throughput, in samples a second, is its steps a minute."""
+    described = {"hardware": "a100", "gpus": 8, "batch_size": 60, "workload": job}
+    events, step = [event(job, "started", 0, **described), event(job, "resumed", 0, step=0)], 0
+    for minute, steps in enumerate(steps_each_minute, 1):
+        step += steps
+        rate = {"throughput": steps} if reported else {}
+        events.append(event(job, "progress", minute, step=step, **rate))
+    return events
+
+
+@pytest.mark.parametrize("reported", [False, True])
+def test_an_attempts_throughput_is_its_steady_rate(reported):
+    def attempt(job, steps, *others):
+        end = event(job, "ended", len(steps), state="completed")
+        return [*training(job, steps, reported), *others, end]
+
+    def degraded(job, until, minutes):
+        return event(job, "degraded", until, gpus_down=4, duration_s=60 * minutes)
+
+    grows = event("grown", "progress", 20, step=2000, gpus=16)
+    events = [
+        *attempt("warm-up", [5, 30] + [100] * 6),
+        *attempt("stall", [100] * 10 + [1] * 4),
+        *attempt("recovered", [50] * 12 + [100] * 12, degraded("recovered", 12, 12)),
+        *attempt("degraded", [100] * 8 + [50] * 12, degraded("degraded", 20, 12)),
+        *attempt("grown", [100] * 20 + [200] * 2, grows),
+        *attempt("short", [5, 30]),
+    ]
+    rows = fleetpulse("backtest", "--rows", "-", stdin=lines(*events)).stdout.splitlines()
+    measured = {row["job"]: row["measured_throughput"] for row in map(json.loads, rows)}
+    steady = dict.fromkeys(("warm-up", "stall", "recovered"), pytest.approx(100))
+    assert measured == steady | dict.fromkeys(("degraded", "grown", "short"))
+
+
+def test_a_backtest_is_the_same_each_time_and_beats_the_lookup_table(config):
+    def backtest(*options):
+        return fleetpulse("backtest", "--config", config, *options, "-", stdin=runs(0, 40)).stdout
+
+    assert backtest("--json") == backtest("--json")
+    overall = json.loads(backtest("--json"))["throughput"]["overall"]
+    assert overall["attempts"] == 40
+    assert overall["median_error"] < 0.02
+    assert overall["gpu_hours_covered"] == 39 / 40
+    assert overall["estimated_saving_ratio"] == pytest.approx(0.4, abs=0.06)
+    assert "without specifications" in backtest()
+    first, *_, last = map(json.loads, backtest("--rows").splitlines())
+    assert (first["job"], first["basis"], last["basis"]) == ("run-0", "none", "history")
+
+
+def test_a_daemon_learns_from_running_jobs_and_memory_failures(run, config):
+    daemon = run("--config", config)
+
+    def option(workload):
+        request = {"workload": workload, "candidates": ["a100"]}
+        return daemon.json("/v1/predict", json.dumps(request))["options"][0]
+
+    daemon.json("/v1/events", lines(*training("reports", [100] * 3, reported=True)))
+    assert eventually(lambda: option("reports")["throughput"]) == pytest.approx(100, rel=0.05)
+    daemon.json("/v1/events", lines(*training("counts", [100] * 8)))
+    assert eventually(lambda: option("counts")["throughput"]) == pytest.approx(100, rel=0.05)
+
+    daemon.json("/v1/events", lines(event("reports", "ended", 4, state="oom")))
+    eventually(lambda: not option("reports")["feasible"])
+    daemon.json("/v1/events", lines(event("counts", "ended", 9, state="node_fail")))
+    assert 0 < eventually(lambda: option("counts")["expected_goodput"]) < 1
+
+
+def test_models_are_listed_pinned_and_scored_live(run, store, config):
+    here = ("--config", config, "--data-dir", store)
+
+    def models(*options):
+        return json.loads(fleetpulse("models", "--json", *options).stdout)["throughput"]
+
+    for first in (0, 10):
+        fleetpulse("ingest", *here, "-", stdin=runs(first, 10))
+        fleetpulse("train", *here)
+    newer, older = (each["version"] for each in models(*here)["versions"])
+    assert models(*here, "--roll-back")["serving"] == older
+    fleetpulse("models", *here, "--pin", newer, "--unpin", status=2)
+
+    daemon = run("--config", config)
+    there = ("--url", daemon.url)
+    assert "serving, pinned" in fleetpulse("models", *there).stdout
+    assert "no earlier" in fleetpulse("models", *there, "--roll-back", status=1).stderr
+    daemon.json("/v1/models/pin?version=none", "", status=404)
+    assert daemon.json("/v1/models/pin", "", status=400)["field"] == "version"
+    assert models(*there, "--pin", newer)["serving"] == newer
+
+    daemon.json("/v1/events", runs(20, 10))
+    eventually(lambda: daemon.total("prediction_scored_attempts") == 10)
+    assert daemon.total("prediction_gpu_time_covered_ratio") == 1
+    assert daemon.total("prediction_estimated_saving_ratio") == pytest.approx(0.4, abs=0.02)
+    assert_promtool_accepts(daemon.scrape())
+    assert not models(*there, "--unpin")["pinned"]

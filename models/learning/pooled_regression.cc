@@ -246,7 +246,7 @@ std::vector<double> estimate_variances(std::span<const Observation> observations
                                        std::span<const VariancePrior> priors,
                                        const std::stop_token& stop) {
   constexpr int kMaxRounds = 30;
-  constexpr double kSettled = 0.1;  // 5% of a standard deviation, which no data tells apart.
+  constexpr double kSettled = 0.02;
   // The log of a variance's ratio to its prior is normal, around a mean that is itself normal.
   constexpr double kRatioPrecision = 1 / square(1.5);
   constexpr double kMeanPrecision = 1 / square(2.0);

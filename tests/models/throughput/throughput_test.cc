@@ -399,7 +399,7 @@ TEST(Backtest, ScoresEveryAttemptAndShowsWhatEachInputIsWorth) {
   const Backtest result = backtest(samples, catalog);
   EXPECT_EQ(result.overall.attempts, samples.size());
   EXPECT_LT(result.overall.median_error.value(), result.overall.lookup_table_median_error);
-  EXPECT_LT(result.overall.mean_regret.value(), result.overall.lookup_table_mean_regret);
+  EXPECT_LT(result.overall.mean_regret.value(), 0.05);  // The wrong choice gives up over 0.5.
   EXPECT_EQ(result.by_hardware.size(), 3U);
   EXPECT_GT(result.ablations.at("without_history"), result.overall.median_error);
   EXPECT_FALSE(backtest({}, {}).overall.median_error);

@@ -28,7 +28,8 @@ constexpr Metric kIncidents{"incidents", "Incidents in the window, by cause."};
 constexpr Metric kIncidentCost{"incident_cost_gpu_seconds", "The GPU time that they cost."};
 constexpr Metric kNodes{"nodes", "Nodes that are known."};
 constexpr Metric kNodesDown{"nodes_down", "Nodes that are broken or drained."};
-constexpr Metric kFailureRate{"node_failures_per_1000_node_days", "Over the last 90 days."};
+constexpr Metric kNodeMtbf{"node_mtbf_seconds",
+                           "A node's mean time in service between failures, over 90 days."};
 constexpr Metric kLemons{"lemon_nodes", "Nodes that fail far more than their exposure explains."};
 constexpr Metric kLemonsUp{"lemon_nodes_in_service", "Those of them that can still take jobs."};
 constexpr Metric kLemon{"lemon_node_info", "1 for each of the 10 worst lemons."};
@@ -98,9 +99,9 @@ void add_nodes(const Labels& cluster, const query::NodeRanking& ranking, Familie
     families.add(kNodesDown, cluster, each.nodes_down);
     families.add(kLemons, cluster, each.lemons.size());
     families.add(kLemonsUp, cluster, each.lemons_in_service);
-    if (!each.lacks_sound_nodes) {
-      families.add(kFailureRate, cluster,
-                   reliability::poisson_rate(each.failures, each.node_days / 1000).value);
+    if (!each.lacks_sound_nodes && each.failures > 0) {
+      families.add(kNodeMtbf, cluster,
+                   each.node_days * to_seconds(kDay) / static_cast<double>(each.failures));
     }
   }
   for (const query::NodeAssessment& node : ranking.nodes) {

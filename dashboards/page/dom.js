@@ -114,7 +114,7 @@ export function table(rows, columns, shown = 25) {
     h("table", {}, h("thead", {}, h("tr", {}, headings)), body),
   );
   if (rows.length > shown) {
-    const more = h("button", { type: "button", class: "more" }, `Show all ${rows.length}`);
+    const more = h("button", { type: "button", class: "more" }, `Show ${rows.length - shown} more`);
     more.addEventListener("click", () => {
       for (const row of rows.slice(shown)) body.append(draw(row));
       scroller.focus({ preventScroll: true });

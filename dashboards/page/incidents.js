@@ -1,7 +1,7 @@
 // Incidents: the interruptions that one failure caused, with what they cost.
 
 import { badge, empty, h, hint, table } from "./dom.js";
-import { dotted, minute, number, words } from "./format.js";
+import { countOf, dotted, minute, number, words } from "./format.js";
 import { jobLink, nodeLink } from "./route.js";
 
 /** @import { Fault, Incident } from "./types.js" */
@@ -24,7 +24,7 @@ function whatHappened({ cluster, cause, fault, hostlist, infrastructure, scope, 
 /** @param {Incident} incident */
 function victims({ cluster, jobs: [costliest], interruptions }) {
   const more = interruptions > 1 ? `${number(interruptions)} interruptions` : costliest.team;
-  return [jobLink(cluster, costliest.job), hint(dotted(`${number(costliest.gpus)} GPUs`, more))];
+  return [jobLink(cluster, costliest.job), hint(dotted(countOf(costliest.gpus, "GPU"), more))];
 }
 
 /** @param {Incident} incident */

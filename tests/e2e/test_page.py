@@ -142,6 +142,14 @@ def test_an_incident_leads_to_its_job_and_on_to_the_node(page, crash):
     assert f"Xid {fault['xid']}" in page.text()
 
 
+def test_dragging_across_a_chart_puts_the_range_in_the_address(page, crash):
+    page.open(f"{crash.url}/#/job?cluster=default&job=llm-7b")
+    drag = webdriver.ActionChains(page.driver, duration=0)
+    drag.click_and_hold(page.find(".u-over")).move_by_offset(100, 0).release().perform()
+    page.wait_for("Show the whole job")
+    assert re.search(r"&from=2026-03-01T11:1\S+&to=2026-03-01T11:3", page.driver.current_url)
+
+
 def test_a_timeline_adds_up_to_its_jobs_ledger(serve, fleet):
     daemon = serve(fleet.read_text())
     for group in daemon.json("/v1/report?by=job")["groups"][:20]:

@@ -114,10 +114,10 @@ DOMAINS = Panel(
 )
 MAINTENANCE = Panel(
     Kind.BARS,
-    "Maintenance, 90th percentile",
+    "Maintenance, median",
     "How long each kind took over 30 days, in its slowest cluster.",
     Unit.SECONDS,
-    {"{{kind}}": greatest(fleet("maintenance_p90_seconds"), "kind")},
+    {"{{kind}}": greatest(fleet("maintenance_p50_seconds"), "kind")},
     when_empty="None reported",
 )
 

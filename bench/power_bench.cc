@@ -1,11 +1,13 @@
 // Measures what docs/power.md quotes, all of it on simulated sites: the planner against its bound,
 // the store's size after a week of one-second readings from 40 boards, and a month's profile.
+// Time is the process's CPU time.
 
 #include <fmt/core.h>
 
 #include <chrono>
 #include <cmath>
 #include <cstdio>
+#include <ctime>
 #include <exception>
 #include <filesystem>
 #include <random>
@@ -26,9 +28,9 @@ constexpr Time kStart{std::chrono::sys_days{std::chrono::year{2026} / 1 / 1}};
 
 template <class Work>
 double seconds_for(Work work) {
-  const auto start = std::chrono::steady_clock::now();
+  const std::clock_t start = std::clock();
   work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
 }
 
 void measure_planner() {

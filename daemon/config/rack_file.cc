@@ -28,7 +28,7 @@ using enum RackColumn;
 using formats::fold_heading;
 using formats::quote;
 
-constexpr std::size_t kMaxMistakes = 20;
+constexpr std::size_t kMaxMistakes = 5;
 constexpr std::size_t kMaxRacks = 100'000;
 constexpr std::size_t kMaxNodes = 2'000'000;
 constexpr auto kYes = names("yes", "y", "true", "1", "x", "pinned");
@@ -59,7 +59,7 @@ class RackReader {
       mistakes_.push_back(file_ + ": has both decimal points and decimal commas; keep to one");
     }
     if (!mistakes_.empty()) {
-      throw ConfigError(absl::StrJoin(mistakes_, "\n"));
+      throw ConfigError(absl::StrJoin(mistakes_, ". Also "));
     }
     return std::move(racks_);
   }

@@ -71,7 +71,8 @@ std::string cluster_to_plan(const Asking& asking) {
   const std::vector known(with_boards.begin(), with_boards.end());
   if (known.empty()) {
     throw Problem(http::kBadRequest,
-                  "no switchboard is known; configure a cluster's boards and its rack file");
+                  "no switchboard is known; configure a cluster's boards and its rack file",
+                  "cluster");
   }
   if (auto wanted = asking.parameters.text("cluster")) {
     if (!with_boards.contains(*wanted)) {

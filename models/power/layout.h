@@ -67,7 +67,8 @@ class Layout {
   double headroom_watts_ = 0;
 };
 
-/// The best layout found by easing the tightest board with one move or swap after another.
+/// Eases the tightest board with one move or swap after another. Returns the first layout that had
+/// 99% of all that it gained.
 Layout search_locally(const PlanProblem& problem);
 
 /// Replaces `best` with any better layout, by branch and bound. Returns false if it gave up.

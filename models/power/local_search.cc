@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 #include <optional>
+#include <utility>
 
 #include "models/power/layout.h"
 
@@ -15,6 +16,8 @@ namespace {
 constexpr std::int64_t kMaxWork = 200'000'000;
 /// Less than this is rounding, and would let the search go round in circles.
 constexpr double kLeastEasing = 1e-7;
+/// The last of the gain, which is not taken: on a large site it doubles the moves.
+constexpr double kTailShare = 0.01;
 
 /// `rack` goes to the board `to`, and `other`, if there is one, comes back in its place.
 struct Exchange {
@@ -25,26 +28,46 @@ struct Exchange {
 
 class LocalSearch {
  public:
-  explicit LocalSearch(const PlanProblem& problem)
-      : problem_{problem}, layout_{problem}, best_{problem} {}
+  explicit LocalSearch(const PlanProblem& problem) : problem_{problem}, layout_{problem} {}
 
   Layout run() && {
-    constexpr std::size_t kMovesInASwap = 2;
-    const std::size_t most = problem_.max_moves.value_or(problem_.racks.size());
-    for (allowance_ = 1; allowance_ <= std::min(most, layout_.moves() + kMovesInASwap);
-         ++allowance_) {
-      while (work_ < kMaxWork && ease_a_board()) {
-        if (layout_.cost().beats(best_.cost())) {
-          best_ = layout_;
-        }
-      }
+    const double forgone_before = layout_.cost().forgone_watts;
+    Cost enough = explore();
+    if (!problem_.enough_raise_watts) {
+      enough.forgone_watts += kTailShare * std::max(forgone_before - enough.forgone_watts, 0.0);
+    }
+    layout_ = Layout{problem_};
+    for (auto next = made_.begin(); next != made_.end() && enough.beats(layout_.cost()); ++next) {
+      make(*next);
     }
     while (undo_a_needless_move()) {
     }
-    return std::move(best_);
+    return std::move(layout_);
   }
 
  private:
+  /// Makes exchanges until none helps, and returns the best cost that they passed through.
+  Cost explore() {
+    constexpr std::size_t kMovesInASwap = 2;
+    const std::size_t most = problem_.max_moves.value_or(problem_.racks.size());
+    Cost best = layout_.cost();
+    for (allowance_ = 1; allowance_ <= std::min(most, layout_.moves() + kMovesInASwap);
+         ++allowance_) {
+      while (work_ < kMaxWork && ease_a_board()) {
+        const Cost cost = layout_.cost();
+        best = cost.beats(best) ? cost : best;
+      }
+    }
+    return best;
+  }
+
+  void make(const Exchange& exchange) {
+    if (exchange.other) {
+      layout_.put(*exchange.other, layout_.board_of(exchange.rack));
+    }
+    layout_.put(exchange.rack, exchange.to);
+  }
+
   /// One that is overloaded, or failing that the tightest of the rest.
   bool ease_a_board() {
     std::vector<std::size_t> boards(problem_.boards.size());
@@ -52,10 +75,7 @@ class LocalSearch {
     std::ranges::stable_sort(boards, {}, [&](std::size_t board) { return layout_.ease(board); });
     for (const std::size_t board : boards) {
       if (const auto exchange = best_exchange(board)) {
-        layout_.put(exchange->rack, exchange->to);
-        if (exchange->other) {
-          layout_.put(*exchange->other, board);
-        }
+        make(made_.emplace_back(*exchange));
         return true;
       }
       if (layout_.ease(board) >= 0) {
@@ -100,23 +120,23 @@ class LocalSearch {
     }
     const int extra =
         layout_.extra_moves(rack, to) + (other ? layout_.extra_moves(*other, from) : 0);
-    if (extra > static_cast<std::int64_t>(allowance_ - layout_.moves())) {
+    if (std::cmp_greater(extra, allowance_ - layout_.moves())) {
       return std::nullopt;
     }
     return std::min(layout_.ease(from, -watts), layout_.ease(to, watts));
   }
 
   bool undo_a_needless_move() {
-    const Cost cost = best_.cost();
+    const Cost cost = layout_.cost();
     for (std::size_t rack = 0; rack < problem_.racks.size(); ++rack) {
-      const std::size_t away = best_.board_of(rack);
+      const std::size_t away = layout_.board_of(rack);
       const std::size_t home = problem_.racks[rack].board;
-      if (away != home && best_.can_take(home, problem_.racks[rack].watts, 1)) {
-        best_.put(rack, home);
-        if (best_.cost().beats(cost)) {
+      if (away != home && layout_.can_take(home, problem_.racks[rack].watts, 1)) {
+        layout_.put(rack, home);
+        if (layout_.cost().beats(cost)) {
           return true;
         }
-        best_.put(rack, away);
+        layout_.put(rack, away);
       }
     }
     return false;
@@ -124,7 +144,7 @@ class LocalSearch {
 
   const PlanProblem& problem_;
   Layout layout_;
-  Layout best_;
+  std::vector<Exchange> made_;
   std::size_t allowance_ = 0;
   std::int64_t work_ = 0;
 };

@@ -65,7 +65,7 @@ class SitePlanner {
       throw PlanError(
           "no board has both a limit and a load; configure boards with limit_watts and a rack file "
           "with watts, or give readings",
-          "");
+          "cluster");
     }
   }
 

@@ -46,7 +46,7 @@ struct SitePlan {
   std::vector<std::string> notes;
 };
 
-/// A request that cannot be planned for. `field` is the member at fault, or empty.
+/// A request that cannot be planned for. `field` is the parameter at fault.
 class PlanError : public std::invalid_argument {
  public:
   PlanError(const std::string& message, const char* field)

@@ -1,0 +1,138 @@
+"""The rack file, `power` and `plan power`, as a facilities engineer uses them."""
+
+import json
+
+import pytest
+from harness import assert_agrees, assert_promtool_accepts, fleetpulse, lines
+
+START = 1772359200
+BOARDS = """
+boards.msb-1 = { limit_watts = 500_000 }
+boards.msb-2 = { limit_watts = 500_000 }
+"""
+RACKS = """rack,board,kind,gpus,watts,nodes,pinned
+c1,msb-1,compute,100,200000,"gpu[01-02,05]",
+c2,msb-2,compute,100,200000,gpu[03-04],
+s1,msb-1,service,,60000,,
+s2,msb-1,service,,40000,,
+s3,msb-1,service,,20000,,yes
+"""
+SPREADSHEET = (
+    "Hall A;;;;;;\r\n\r\nRack;Switchboard;Kind;GPUs;Power (kW);Nodes;Pinned;Owner\r\n"
+    "c1;msb-1;Compute;100;200,0;gpu[01-02,05];;Zoë\r\nc2;msb-2;Compute;100;200,0;gpu[03-04];;\r\n"
+    "s1;msb-1;Service;;60,0;;no;\r\ns2;msb-1;Service;0;40000 W;;;\r\n"
+    "s3;msb-1;Service;;20;;TRUE;\r\n;;;;;;;\r\nTotal;;;200;520;;;\r\n"
+)
+
+
+@pytest.fixture
+def site(tmp_path):
+    """Writes a configuration and its rack file, and gives the option that names them."""
+
+    def write(racks=RACKS, boards=BOARDS, encoding="utf-8"):
+        (tmp_path / "racks.csv").write_bytes(racks.encode(encoding))
+        (tmp_path / "site.toml").write_text(f'[clusters.default]\nracks = "racks.csv"{boards}')
+        return "--config", tmp_path / "site.toml"
+
+    return write
+
+
+def plan(*args, stdin=""):
+    return json.loads(fleetpulse("plan", "power", "--json", *args, stdin=stdin).stdout)
+
+
+def readings(board, watts_at, seconds):
+    return [
+        {"type": "power.reading", "time": START + at, "board": board, "watts": watts_at(at)}
+        for at in seconds
+    ]
+
+
+def checkpointing_hall():
+    """Two hours, with one spike on msb-2, and a dip on msb-1 while `big` checkpoints."""
+    job = {"type": "job.started", "time": START, "gpus": 16}
+    checkpoint = {"type": "job.checkpoint", "job": "big", "step": 9, "duration_s": 20}
+    return lines(
+        job | {"job": "big", "nodes": "gpu[02-03]"},
+        job | {"job": "elsewhere", "nodes": "gpu04"},
+        {"type": "job.resumed", "time": START + 60, "job": "big", "step": 0},
+        checkpoint | {"time": START + 7110},
+        *readings("msb-1", lambda at: 100_000 if at == 7100 else 320_000, range(0, 7200, 20)),
+        *readings("msb-2", lambda at: 510_000 if at == 600 else 200_000, range(0, 7200, 60)),
+    )
+
+
+def test_a_plan_needs_only_the_rack_file_however_it_was_saved(site):
+    expected = {
+        "moves": [{"rack": "s1", "from": "msb-1", "to": "msb-2"}],
+        "before": {"stranded_watts": 120_000, "gpu_raise_watts": 1800},
+        "after": {"stranded_watts": 0, "gpu_raise_watts": 2400},
+        "bound": {"stranded_watts": 0, "gpu_raise_watts": 2400},
+        "optimal": True,
+    }
+    assert_agrees(plan(*site()), expected)
+    assert plan(*site(SPREADSHEET, encoding="utf-16")) == plan(*site())
+    assert "1 move frees 120 kW" in fleetpulse("plan", "power", *site()).stdout
+
+
+def test_pins_positions_budgets_and_derating_bind_a_plan(site):
+    assert [move["rack"] for move in plan(*site(), "--pin", "s1")["moves"]] == ["s2"]
+    assert plan(*site(), "--max-moves", 0)["moves"] == []
+    assert plan(*site(boards=BOARDS.replace("}", ", free_positions = 0 }")))["moves"] == []
+    assert plan(*site(boards="\nderating = 0.8" + BOARDS))["before"]["gpu_raise_watts"] == 800
+    assert "'s9'" in fleetpulse("plan", "power", *site(), "--pin", "s9", status=2).stderr
+
+
+def test_what_ifs_say_whether_there_is_room_and_where(site):
+    def fits(*args):
+        what_if = plan(*site(), *args)["what_if"]
+        return what_if["fits_before"], what_if["fits_after"]
+
+    assert fits("--raise-watts", 1800) == (True, True)
+    assert fits("--raise-watts", 2400) == (False, True)
+    assert fits("--raise-watts", 2401) == (False, False)
+    assert fits("--add-racks", 1, "--board", "msb-1") == (False, True)
+    assert [board["new_racks"] for board in plan(*site(), "--add-racks", 1)["boards"]] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("racks", "boards", "words"),
+    [
+        (RACKS + "s4,msb1,service", BOARDS, ":7: rack 's4' is on the unknown board 'msb1'"),
+        (RACKS + "c3,msb-2,compute,,,gpu05.example.com", BOARDS, "node 'gpu05' is in two racks"),
+        (RACKS + "s1,msb-2,service", BOARDS, "also on line 4"),
+        (RACKS + "c3,msb-2,compute,72,120", BOARDS, "kilowatts"),
+        (RACKS.replace("pinned", "pined"), BOARDS, "did you mean 'pinned'"),
+        (RACKS, BOARDS.replace("500_000", "500"), "the unit is watts"),
+        ("", BOARDS, "no header"),
+    ],
+)
+def test_check_config_names_a_mistake_in_the_topology(site, racks, boards, words):
+    complaint = fleetpulse("check-config", *site(racks, boards), status=2).stderr
+    assert words in complaint.replace('"', "'")
+
+
+def test_a_daemon_explains_a_dip_and_sees_past_a_spike(site, run):
+    daemon = run(*site(), "--clock", "event")
+    daemon.json("/v1/events", checkpointing_hall())
+    daemon.wait_for_events(484)
+
+    (power,) = daemon.json("/v1/power?board=msb-1&transients=1")["clusters"]
+    dip = {"board": "msb-1", "swing_watts": 220_000, "coincided": ["checkpoint"]}
+    expected = {
+        "gpu_raise_watts": -100,
+        "p99": {"stranded_watts": 120_000, "stranded_gpus": 60.0, "tightest_board": "msb-1"},
+        "boards": [{"tightest_s": 7140}, {"p99_watts": 200_000, "overloaded_s": 60}],
+        "transients": [{"board": None}, dip | {"jobs": [{"job": "big", "gpus": 8}]}],
+    }
+    assert_agrees(power, expected)
+    assert len(power["history"]["time"]) == len(power["boards"][0]["history"]["high_watts"]) == 120
+    assert "big checkpoint" in fleetpulse("power", "--url", daemon.url).stdout
+
+    assert daemon.total("switchboard_swing_ratio") == pytest.approx(220 / 320)
+    assert_promtool_accepts(daemon.scrape())
+
+    # At P99, msb-2 looks empty, but a rack there would add to its overload at its peak.
+    at_p99 = plan("--url", daemon.url, "--load", "p99")
+    assert (at_p99["before"]["stranded_watts"], at_p99["moves"]) == (120_000, [])
+    assert at_p99 == plan(*site(), "--load", "p99", "-", stdin=checkpointing_hall())

@@ -116,7 +116,7 @@ groups:
 
       - alert: FleetpulseStrandedPowerHigh
         expr: cluster:fleetpulse_stranded_power_ratio:max7d > 0.1
-        for: 6h
+        for: 1h
         labels: { severity: info }
         annotations:
           summary: Uneven load strands much of a cluster's power.
@@ -149,7 +149,7 @@ groups:
             )
           )
           and on (job) job:fleetpulse_prediction_scored_attempts:max >= 50
-        for: 6h
+        for: 1h
         labels: { severity: warning }
         annotations:
           summary: Throughput predictions no longer match what jobs achieve.
@@ -163,7 +163,7 @@ groups:
             fleetpulse_ready
             unless on (job, instance) time() - fleetpulse_model_trained_timestamp_seconds < 7 * 86400
           )
-        for: 6h
+        for: 1h
         labels: { severity: info }
         annotations:
           summary: The throughput model is old, or there is none.

@@ -241,13 +241,13 @@ tests:
     input_series:
       - *ready
       - series: fleetpulse_stranded_power_ratio{job="fleetpulse", instance="a", cluster="east", window="now"}
-        values: 0.4x200
+        values: 0.4x60
       - series: fleetpulse_stranded_power_ratio{job="fleetpulse", instance="a", cluster="east", window="7d"}
-        values: 0.04x84 0.12x100
+        values: 0.04x24 0.12x30
     alert_rule_test:
-      - { eval_time: 7h, alertname: FleetpulseStrandedPowerHigh, exp_alerts: [] }
+      - { eval_time: 2h, alertname: FleetpulseStrandedPowerHigh, exp_alerts: [] }
     promql_expr_test:
-      - eval_time: 14h
+      - eval_time: 4h
         expr: count by (cluster) (ALERTS{alertname="FleetpulseStrandedPowerHigh", alertstate="firing"})
         exp_samples:
           - { labels: '{cluster="east"}', value: 1 }
@@ -271,17 +271,17 @@ tests:
     input_series:
       - *ready
       - series: fleetpulse_prediction_scored_attempts{job="fleetpulse", instance="a"}
-        values: 500x200
+        values: 500x60
       - series: fleetpulse_prediction_interval_coverage_ratio{job="fleetpulse", instance="a"}
-        values: 0.8x200
+        values: 0.8x60
       - series: fleetpulse_prediction_median_error_ratio{job="fleetpulse", instance="a", predictor="lookup_table"}
-        values: 0.1x200
+        values: 0.1x60
       - series: fleetpulse_prediction_median_error_ratio{job="fleetpulse", instance="a", predictor="model"}
-        values: 0.11x84 0.2x100
+        values: 0.11x24 0.2x30
     alert_rule_test:
-      - { eval_time: 7h, alertname: FleetpulsePredictionDrift, exp_alerts: [] }
+      - { eval_time: 2h, alertname: FleetpulsePredictionDrift, exp_alerts: [] }
     promql_expr_test:
-      - eval_time: 14h
+      - eval_time: 4h
         expr: count by (job) (ALERTS{alertname="FleetpulsePredictionDrift", alertstate="firing"})
         exp_samples:
           - { labels: '{job="fleetpulse"}', value: 1 }
@@ -291,13 +291,13 @@ tests:
     input_series:
       - *ready
       - series: fleetpulse_prediction_scored_attempts{job="fleetpulse", instance="a"}
-        values: 10x84 500x100
+        values: 10x24 500x30
       - series: fleetpulse_prediction_interval_coverage_ratio{job="fleetpulse", instance="a"}
-        values: 0.4x200
+        values: 0.4x60
     alert_rule_test:
-      - { eval_time: 7h, alertname: FleetpulsePredictionDrift, exp_alerts: [] }
+      - { eval_time: 2h, alertname: FleetpulsePredictionDrift, exp_alerts: [] }
     promql_expr_test:
-      - eval_time: 14h
+      - eval_time: 4h
         expr: count by (job) (ALERTS{alertname="FleetpulsePredictionDrift", alertstate="firing"})
         exp_samples:
           - { labels: '{job="fleetpulse"}', value: 1 }
@@ -307,15 +307,15 @@ tests:
     input_series:
       - *ready
       - series: fleetpulse_model_trained_timestamp_seconds{job="fleetpulse", instance="a"}
-        values: "-579600x200"
+        values: "-597300x60"
       - series: fleetpulse_ready{job="fleetpulse", instance="b"}
-        values: 1x200
+        values: 1x60
       - series: fleetpulse_model_trained_timestamp_seconds{job="fleetpulse", instance="b"}
-        values: 0x84 stale
+        values: 0x24 stale
     alert_rule_test:
-      - { eval_time: 7h, alertname: FleetpulseModelStale, exp_alerts: [] }
+      - { eval_time: 2h, alertname: FleetpulseModelStale, exp_alerts: [] }
     promql_expr_test:
-      - eval_time: 14h
+      - eval_time: 4h
         expr: count by (instance) (ALERTS{alertname="FleetpulseModelStale", alertstate="firing"})
         exp_samples:
           - { labels: '{instance="a"}', value: 1 }

@@ -63,7 +63,9 @@ std::size_t Families::absorb(Families more, std::size_t max_series) {
   for (auto& [name, family] : more.families_) {
     smallest_first.push_back(&family);
   }
-  std::ranges::stable_sort(smallest_first, {}, [](auto* family) { return family->metric.size(); });
+  std::ranges::sort(smallest_first, {}, [](const auto* family) {
+    return std::pair(family->metric.size(), std::string_view(family->name));
+  });
 
   // Each metric gets an equal share of the room, and passes on what it does not need.
   std::size_t room = max_series - std::min(max_series, series_count());

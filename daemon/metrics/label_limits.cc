@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 #include <utility>
 
 namespace fleetpulse::metrics {
@@ -22,8 +23,9 @@ std::set<LabelPath> grant(const Claims& claims, std::size_t limit, std::size_t& 
       ranked.push_back(&entry);
     }
   }
-  std::ranges::stable_sort(ranked, std::greater{}, [](const auto* entry) {
-    return std::pair(entry->second.is_configured, entry->second.weight);
+  std::ranges::sort(ranked, {}, [](const auto* entry) {
+    return std::tuple<bool, double, const LabelPath&>(!entry->second.is_configured,
+                                                      -entry->second.weight, entry->first);
   });
   std::set<LabelPath> granted;
   for (std::size_t index = 0; index < std::min(limit, ranked.size()); ++index) {

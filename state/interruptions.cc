@@ -39,6 +39,16 @@ Time earliest_repeated_fault(const Account& account) {
   return earliest;
 }
 
+/// Whether a late event has undone a resume, which may have answered for work of any age.
+bool undoes_a_resume(const Account& before, const Account* after) {
+  const std::vector<goodput::Stretch>& was = before.attempt.stretches;
+  if (after == nullptr) {
+    return !was.empty();
+  }
+  constexpr auto kStep = &goodput::Stretch::first_step;
+  return std::ranges::mismatch(was, after->attempt.stretches, {}, kStep, kStep).in1 != was.end();
+}
+
 std::vector<goodput::Cost> costs_of(const Accounts& accounts, const View& view, JobKey key) {
   goodput::CostSheet sheet{accounts};
   if (std::ranges::any_of(accounts, [](const auto& one) { return one->attempt.has_marks(); })) {
@@ -151,6 +161,9 @@ void InterruptionIndexer::note(const goodput::Amendment& amendment, Store& store
   if (!amendment.before) {
     return;
   }
+  if (undoes_a_resume(*amendment.before, amendment.after.get())) {
+    changed_from_ = kDistantPast;
+  }
   earliest_repeated_fault_ =
       std::min(earliest_repeated_fault_, earliest_repeated_fault(*amendment.before));
   std::int64_t position = 0;
@@ -184,8 +197,7 @@ std::size_t InterruptionIndexer::first_affected(const Accounts& accounts,
     const bool is_crash_loop = has_training && attempt.follows_marks && !attempt.has_marks();
     const bool may_repeat =
         repeated_fault <= accounts[index - 1]->attempt.end_time() + rules.blame_after_stop;
-    if (index <= latest && !may_repeat &&
-        (attempt.opens_timeline || (!reaches_further && !is_crash_loop))) {
+    if (index <= latest && !may_repeat && !reaches_further && !is_crash_loop) {
       return index;
     }
   }

@@ -2,6 +2,7 @@
 
 #include <any>
 #include <chrono>
+#include <ctime>
 #include <future>
 #include <map>
 #include <memory>
@@ -16,17 +17,20 @@ namespace fleetpulse::pipeline {
 /// Any thread may use it.
 class Memo {
  public:
+  /// An answer is slow if it takes more than `quick` of processor time.
+  explicit Memo(Duration quick = Duration{100}) : quick_(quick) {}
+
   /// `answer(snapshot)`. One that is quick is always worked out afresh. A slow one is kept for a
-  /// minute and then renewed in the background, so only its first caller ever waits. `answer`
-  /// must own all that it uses, and a `key` always names one type of answer.
+  /// minute and then renewed in the background, so only its first caller waits, or one who
+  /// finds it five minutes old. `answer` must own all that it uses, and a `key` always names one
+  /// type of answer.
   template <class Answer>
   auto get(const std::string& key, const Snapshot& snapshot, Answer answer) {
     using Value = std::shared_ptr<const decltype(answer(snapshot))>;
-    const auto work_out = [answer](const Snapshot& from) {
-      const Clock::time_point began = Clock::now();
+    const auto work_out = [answer, quick = quick_](const Snapshot& from) {
+      const auto began = thread_time();
       const Value value = std::make_shared<typename Value::element_type>(answer(from));
-      const Clock::time_point ended = Clock::now();
-      return Kept{value, ended, ended - began > kQuick};
+      return Kept{value, Clock::now(), thread_time() - began > quick};
     };
 
     const std::scoped_lock lock{mutex_};
@@ -35,7 +39,8 @@ class Memo {
         entry.renewal.wait_for(Duration::zero()) == std::future_status::ready) {
       entry.kept = entry.renewal.get();
     }
-    if (!entry.kept.was_slow) {
+    if (!entry.kept.was_slow ||
+        (!entry.renewal.valid() && Clock::now() - entry.kept.made > kTooOld)) {
       entry.kept = work_out(snapshot);
     } else if (!entry.renewal.valid() && Clock::now() - entry.kept.made > kMinute) {
       auto copy = std::make_unique<Snapshot>(snapshot);
@@ -50,7 +55,14 @@ class Memo {
 
  private:
   using Clock = std::chrono::steady_clock;
-  static constexpr Duration kQuick{100};
+  static constexpr Duration kTooOld = 5 * kMinute;
+
+  /// Unlike the time that passes, this does not make a small store look slow on a busy machine.
+  static std::chrono::nanoseconds thread_time() {
+    timespec used{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return std::chrono::seconds{used.tv_sec} + std::chrono::nanoseconds{used.tv_nsec};
+  }
 
   struct Kept {
     std::any value;
@@ -62,6 +74,7 @@ class Memo {
     std::future<Kept> renewal;  // Its destructor waits for the thread.
   };
 
+  Duration quick_;
   std::mutex mutex_;
   std::map<std::string, Entry> entries_;
 };

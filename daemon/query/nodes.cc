@@ -223,6 +223,10 @@ std::vector<NodeDetail> find_node(const pipeline::Snapshot& snapshot, const Sele
       continue;
     }
     NodeRecord record = records.nodes.at(node);
+    // A node's first `up` is stored as a repair, of nothing.
+    std::erase_if(record.history.repairs, [&](const reliability::Repair& repair) {
+      return record.history.faults.empty() || repair.time < record.history.faults.front().id.time;
+    });
     keep_newest(record.history.faults, selection, [](const auto& fault) { return fault.id.time; });
     keep_newest(record.history.repairs, selection, [](const auto& repair) { return repair.time; });
     keep_newest(record.statuses, selection, [](const auto& status) { return status.from; });

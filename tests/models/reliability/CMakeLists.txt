@@ -1,0 +1,1 @@
+fleetpulse_test(reliability_models fleetpulse::reliability)

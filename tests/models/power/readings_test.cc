@@ -56,6 +56,7 @@ TEST(Thinning, ChangesNoPeakSwingHeadroomOrLastReading) {
 
 TEST(Thinning, LeavesAnHourOfNoisySecondsInItsShareOfAGigabyteAYear) {
   std::vector<PowerReading> hour;
+  hour.reserve(3600);
   for (int second = 0; second < 3600; ++second) {
     hour.push_back({kStart + seconds{second}, 2e6 + second * 7919 % 10007 / 3.0, 2.5e6, 1152});
   }
@@ -71,6 +72,7 @@ class Meters {
 
   Profile over(std::vector<TimeRange> stretches, const ProfileOptions& options = {}) const {
     std::vector<BoardLoad> boards;
+    boards.reserve(readings_.size());
     for (const auto& [board, readings] : readings_) {
       boards.push_back({.board = board, .limit_watts = 1000, .gpus = 10});
     }

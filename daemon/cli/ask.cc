@@ -133,7 +133,10 @@ ExitStatus ask(const Question& question, const Arguments& arguments, const Confi
   } else {
     state::Store in_memory;
     pipeline::Pipeline pipeline(in_memory, config.site);
-    ingest_files(InputFiles(arguments.files), decode_options(arguments, config), pipeline, tally);
+    // The job that is asked about is also the one whose training log this is, if that does not say.
+    Arguments reading = arguments;
+    reading.source["job"] = http::Parameters(arguments.parameters).text("job").value_or("");
+    ingest_files(InputFiles(arguments.files), decode_options(reading, config), pipeline, tally);
     print_answer(question, arguments, ask_snapshot(pipeline.publish(), config));
   }
   return tally.status();

@@ -110,3 +110,11 @@ def test_topics_give_it_too_and_importing_sacct_over_them_changes_nothing(twin, 
     daemon.wait_for_events(live_events + topics.send("-", stdin=SACCT))
     assert daemon.json("/v1/report?by=team") == twin
     assert daemon.json("/v1/rejected")["total"] == 0
+
+
+def test_a_report_on_one_job_reads_a_training_log_as_that_jobs():
+    log = "".join(
+        f"[2026-03-02 14:{minute}0:00] iteration {minute}00/ 900 | global batch size: 8 |\n"
+        for minute in (1, 2)
+    )
+    assert report("--job", "lm", "-", stdin=log)["attempts_without_gpus"] == 1

@@ -1,32 +1,45 @@
 #include "models/throughput/backtest.h"
 
+#include <limits>
+#include <map>
 #include <set>
 
 #include "daemon/cli/commands.h"
 #include "daemon/cli/console.h"
 #include "daemon/cli/input.h"
 #include "daemon/predict/response.h"
+#include "daemon/query/runtimes.h"
 #include "daemon/query/samples.h"
 #include "daemon/render/model_tables.h"
+#include "models/inference/evaluation.h"
 
 namespace fleetpulse::cli {
 namespace {
 
 using throughput::Sample;
 
-std::vector<Sample> read_attempts(const Arguments& arguments, const Config& config, Tally& tally) {
+constexpr std::size_t kAll = std::numeric_limits<std::size_t>::max();
+
+std::shared_ptr<const pipeline::Snapshot> read_files(const Arguments& arguments,
+                                                     const Config& config, Tally& tally) {
   state::Store in_memory;
   pipeline::Pipeline pipeline(in_memory, config.site);
   ingest_files(InputFiles(arguments.files), decode_options(arguments, config), pipeline, tally);
-  return query::all_attempts(*pipeline.publish());
+  return pipeline.publish();
 }
 
 /// A job's row is that of its first attempt.
-void print_rows(std::span<const Sample> attempts, const HardwareCatalog& catalog) {
+void print_rows(std::span<const Sample> attempts, std::span<const runtime::Attempt> stays,
+                const HardwareCatalog& catalog) {
+  std::map<std::pair<std::string_view, std::string_view>, std::optional<runtime::Forecast>>
+      runtimes;
+  runtime::Predictor::replay(stays, [&](std::size_t index, const auto& forecast) {
+    runtimes.try_emplace({stays[index].cluster, stays[index].job}, forecast);
+  });
   std::set<std::pair<std::string_view, std::string_view>> printed;
   throughput::replay(attempts, catalog, [&](const Sample& attempt, const auto& review) {
     if (printed.emplace(attempt.cluster, attempt.job).second) {
-      print(predict::describe(attempt, review) + '\n');
+      print(predict::describe(attempt, review, runtimes[{attempt.cluster, attempt.job}]) + '\n');
     }
   });
 }
@@ -35,12 +48,17 @@ void print_rows(std::span<const Sample> attempts, const HardwareCatalog& catalog
 
 ExitStatus backtest(const Arguments& arguments, const Config& config) {
   Tally tally;
-  const std::vector<Sample> attempts = read_attempts(arguments, config, tally);
+  const auto snapshot = read_files(arguments, config, tally);
+  const std::vector<Sample> attempts = query::all_attempts(*snapshot);
+  const std::vector<runtime::Attempt> stays = query::newest_attempts(*snapshot, kAll);
   if (arguments.rows) {
-    print_rows(attempts, config.site.hardware);
+    print_rows(attempts, stays, config.site.hardware);
   } else {
-    const std::string json =
-        predict::describe(throughput::backtest(attempts, config.site.hardware));
+    const std::string json = predict::describe(
+        throughput::backtest(attempts, config.site.hardware),
+        runtime::summarize(runtime::Predictor::replay(stays).outcomes()),
+        inference::backtest(query::newest_inference_samples(*snapshot, inference::kMaxTrainingRows),
+                            config.site.hardware));
     print(arguments.json ? json + '\n' : render::backtest_tables(json));
   }
   return tally.status();

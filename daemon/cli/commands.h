@@ -42,6 +42,7 @@ struct Arguments {
   std::vector<std::string> column_map;
 
   bool rows = false;
+  bool inference = false;
   std::optional<std::string> pin;
   bool unpin = false;
   bool roll_back = false;

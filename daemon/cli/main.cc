@@ -173,6 +173,8 @@ class CommandLine {
     json();
 
     command("predict", predict, "Rank hardware for jobs, given one JSON request a line");
+    current_->add_flag("--inference", arguments_.inference,
+                       "The requests are about serving a model");
     option("FILE", "", arguments_.files, "Files of requests (default stdin)");
     data_dir();
     url();

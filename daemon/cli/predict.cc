@@ -14,10 +14,10 @@ namespace {
 
 using Predictor = std::function<predict::Reply(const std::string& request)>;
 
-predict::Reply ask_daemon(RemoteDaemon& daemon, const std::string& request) {
+predict::Reply ask_daemon(RemoteDaemon& daemon, const std::string& route,
+                          const std::string& request) {
   try {
-    const std::string body =
-        daemon.ask({.method = "POST", .target = "/v1/predict", .body = request});
+    const std::string body = daemon.ask({.method = "POST", .target = route, .body = request});
     return {.ok = true, .body = std::string(formats::trim(body))};
   } catch (const http::Problem& problem) {
     if (problem.status() != http::kBadRequest && problem.status() != http::kContentTooLarge) {
@@ -33,7 +33,9 @@ std::string json_line(const predict::Reply& reply, std::int64_t line) {
              : render::object_json({{"error", reply.body}, {"field", reply.field}, {"line", line}});
 }
 
-ExitStatus answer_each_line(const InputFiles& files, const Predictor& predictor, bool as_json) {
+ExitStatus answer_each_line(const InputFiles& files, const Predictor& predictor,
+                            const Arguments& arguments) {
+  const auto tables = arguments.inference ? render::inference_tables : render::prediction_tables;
   Tally tally;
   const char* separator = "";
   files.for_each([&](std::istream& input, const std::string& name) {
@@ -46,10 +48,10 @@ ExitStatus answer_each_line(const InputFiles& files, const Predictor& predictor,
       if (!reply.ok) {
         tally.reject(name, line, reply.body);
       }
-      if (as_json) {
+      if (arguments.json) {
         print(json_line(reply, line));
       } else if (reply.ok) {
-        print(std::exchange(separator, "\n") + render::prediction_tables(reply.body));
+        print(std::exchange(separator, "\n") + tables(reply.body));
       }
       flush_results();  // A caller on a pipe may wait for each answer before it asks again.
     }
@@ -66,12 +68,14 @@ ExitStatus predict(const Arguments& arguments, const Config& config) {
   const InputFiles files(arguments.files.empty() ? std::vector<std::string>{"-"} : arguments.files);
   if (!arguments.url.empty()) {
     RemoteDaemon daemon(arguments.url);
-    return answer_each_line(files, std::bind_front(ask_daemon, std::ref(daemon)), arguments.json);
+    const std::string route = arguments.inference ? "/v1/predict/inference" : "/v1/predict";
+    return answer_each_line(files, std::bind_front(ask_daemon, std::ref(daemon), route), arguments);
   }
   LocalStore local(config, state::Store::Access::kReadOnly);
   const auto predictor = predictor_on(local.pipeline.publish(), config);
-  return answer_each_line(files, std::bind_front(&predict::Service::predict, predictor.get()),
-                          arguments.json);
+  const auto ask =
+      arguments.inference ? &predict::Service::predict_inference : &predict::Service::predict;
+  return answer_each_line(files, std::bind_front(ask, predictor.get()), arguments);
 }
 
 }  // namespace fleetpulse::cli

@@ -35,7 +35,7 @@ std::unique_ptr<predict::Service> predictor_on(
       [snapshot, most_rows](std::size_t max_rows) {
         return query::newest_samples(*snapshot, std::min(max_rows, most_rows));
       },
-      [snapshot] { return query::goodput_forecast(*snapshot); });
+      [snapshot] { return query::goodput_forecast(*snapshot); }, [snapshot] { return snapshot; });
 }
 
 RemoteDaemon::RemoteDaemon(const std::string& url) : client_(parse_url(url)) {}

@@ -8,16 +8,24 @@ namespace fleetpulse::cli {
 ExitStatus train(const Arguments& arguments, const Config& config) {
   // The store's lock also keeps a daemon from saving its model at the same time.
   LocalStore local(config, state::Store::Access::kReadWrite);
-  const predict::TrainingResult result = predictor_on(local.pipeline.publish(), config)->train();
-  if (!result.ok) {
-    throw std::runtime_error(result.message);
+  const auto predictor = predictor_on(local.pipeline.publish(), config);
+  const auto checked = [](predict::TrainingResult result) {
+    return result.ok ? result : throw std::runtime_error(result.message);
+  };
+  predict::TrainingResult result = checked(predictor->train());
+  const predict::TrainingResult inference = checked(predictor->train_inference());
+  if (inference.rows > 0) {
+    result.message = (result.rows > 0 ? result.message + ' ' : "") + inference.message;
   }
-  print(arguments.json ? render::object_json({{"promoted", result.promoted},
-                                              {"model_version", result.version},
-                                              {"rows", static_cast<std::int64_t>(result.rows)},
-                                              {"duration_s", result.duration_s},
-                                              {"message", result.message}})
-                       : result.message + '\n');
+  print(arguments.json
+            ? render::object_json({{"promoted", result.promoted},
+                                   {"model_version", result.version},
+                                   {"rows", static_cast<std::int64_t>(result.rows)},
+                                   {"duration_s", result.duration_s},
+                                   {"inference_model_version", inference.version},
+                                   {"inference_rows", static_cast<std::int64_t>(inference.rows)},
+                                   {"message", result.message}})
+            : result.message + '\n');
   return ExitStatus::kDone;
 }
 

@@ -25,6 +25,47 @@ constexpr Metric kSaving{"prediction_estimated_saving_ratio",
                          "Share of the latest attempts' cost that the first-ranked hardware would "
                          "have saved, by the model's own estimate."};
 
+constexpr Metric kRuntimeScored{"runtime_scored_attempts",
+                                "Latest ended attempts, which the runtime figures rest on."};
+constexpr Metric kRuntimeAccuracy{
+    "runtime_accuracy_ratio",
+    "Mean of the lesser of predicted and actual runtime over the greater."};
+constexpr Metric kRuntimeCoverage{
+    "runtime_coverage_ratio", "Share of the latest attempts that ended within a predicted bound."};
+constexpr Metric kRuntimeFallback{
+    "runtime_serves_last_two", "1 while the last-two rule does better than the model, and serves."};
+constexpr Metric kInferenceRows{"inference_model_rows",
+                                "Samples that the inference model learned from."};
+constexpr Metric kInferenceError{
+    "inference_median_error_ratio",
+    "Median relative error of latency, on samples that the model had not seen."};
+constexpr Metric kInferenceCoverage{"inference_coverage_ratio",
+                                    "Share of those samples that were within a predicted bound."};
+
+void add_runtime(const predict::RuntimeStatus& status, Families& families) {
+  if (const std::optional<runtime::Scorecard>& live = status.live) {
+    families.add(kRuntimeScored, {}, live->attempts);
+    families.add(kRuntimeFallback, {}, status.serves_last_two ? 1 : 0);
+    families.add(kRuntimeAccuracy, Labels{}.with("predictor", "model"), live->accuracy);
+    families.add(kRuntimeAccuracy, Labels{}.with("predictor", "last_two"), live->last_two_accuracy);
+    families.add(kRuntimeAccuracy, Labels{}.with("predictor", "user_limit"),
+                 live->user_limit_accuracy);
+    families.add(kRuntimeCoverage, Labels{}.with("bound", "p90"), live->under_p90);
+    families.add(kRuntimeCoverage, Labels{}.with("bound", "safe_limit"), live->under_safe_limit);
+  }
+}
+
+void add_inference(const predict::InferenceStatus& status, Families& families) {
+  if (!status.version.empty()) {
+    families.add(kInferenceRows, {}, status.rows);
+  }
+  if (const std::optional<inference::Scorecard>& live = status.live) {
+    families.add(kInferenceError, {}, live->median_error);
+    families.add(kInferenceCoverage, Labels{}.with("bound", "p90"), live->under_p90);
+    families.add(kInferenceCoverage, Labels{}.with("bound", "p99"), live->under_p99);
+  }
+}
+
 void add_quality(const throughput::Scorecard& live, Families& families) {
   families.add(kScored, {}, live.measured_attempts);
   families.add(kError, Labels{}.with("predictor", "model"), live.median_error);
@@ -45,6 +86,8 @@ void add_predictions(const Health& health, Families& families) {
     families.add(kModelRows, {}, model.rows);
     families.add(kPinned, {}, model.pinned ? 1 : 0);
   }
+  add_runtime(model.runtime, families);
+  add_inference(model.inference, families);
   if (model.live) {
     add_quality(*model.live, families);
   }

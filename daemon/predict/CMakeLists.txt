@@ -1,3 +1,4 @@
 fleetpulse_library(predict
-  PUBLIC fleetpulse::throughput
-  PRIVATE fmt::fmt nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads)
+  PUBLIC fleetpulse::inference fleetpulse::throughput
+  PRIVATE fleetpulse::query
+          fmt::fmt nlohmann_json::nlohmann_json spdlog::spdlog Threads::Threads)

@@ -29,9 +29,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kIndexName = "throughput.json";
-constexpr std::string_view kModelPrefix = "throughput-";
-
 [[noreturn]] void fail(const std::string& action, const fs::path& path) {
   throw std::system_error(errno, std::generic_category(), "cannot " + action + " " + path.string());
 }
@@ -73,17 +70,17 @@ const ModelRecord* ModelIndex::find(std::string_view version) const {
 }
 
 ModelIndex ModelStore::load_index() const {
-  if (folder_.empty() || !fs::exists(folder_ / kIndexName)) {
+  if (folder_.empty() || !fs::exists(index_path())) {
     return {};
   }
-  return nlohmann::json::parse(read_file(folder_ / kIndexName)).get<ModelIndex>();
+  return nlohmann::json::parse(read_file(index_path())).get<ModelIndex>();
 }
 
-throughput::Model ModelStore::load(const std::string& version) const {
+std::string ModelStore::load(const std::string& version) const {
   if (folder_.empty()) {
     throw std::runtime_error("earlier models are not kept without a data directory");
   }
-  return throughput::deserialize(read_file(path_of(version)));
+  return read_file(path_of(version));
 }
 
 void ModelStore::save(const std::string& version, std::string_view bytes) const {
@@ -96,10 +93,10 @@ void ModelStore::save_index(const ModelIndex& index) const {
   if (folder_.empty()) {
     return;
   }
-  replace_file(folder_ / kIndexName, nlohmann::json(index).dump(1));
+  replace_file(index_path(), nlohmann::json(index).dump(1));
   for (const fs::directory_entry& entry : fs::directory_iterator{folder_}) {
     const auto is_this = [&](const ModelRecord& each) { return path_of(each.version) == entry; };
-    if (entry.path().filename().string().starts_with(kModelPrefix) &&
+    if (entry.path().filename().string().starts_with(kind_ + '-') &&
         std::ranges::none_of(index.records, is_this)) {
       std::error_code left_for_next_time;
       fs::remove(entry, left_for_next_time);
@@ -107,8 +104,12 @@ void ModelStore::save_index(const ModelIndex& index) const {
   }
 }
 
+fs::path ModelStore::index_path() const {
+  return folder_ / (kind_ + ".json");
+}
+
 fs::path ModelStore::path_of(const std::string& version) const {
-  return folder_ / (std::string{kModelPrefix} + version + ".model");
+  return folder_ / (kind_ + '-' + version + ".model");
 }
 
 }  // namespace fleetpulse::predict

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "events/time.h"
-#include "models/throughput/model.h"
 
 namespace fleetpulse::predict {
 
@@ -35,11 +34,15 @@ struct ModelIndex {
 /// the new. Failures throw std::exception. With an empty path, nothing is kept.
 class ModelStore {
  public:
-  explicit ModelStore(std::filesystem::path folder) : folder_(std::move(folder)) {}
+  /// Several kinds of model can share a folder.
+  ModelStore(std::filesystem::path folder, std::string kind)
+      : folder_(std::move(folder)), kind_(std::move(kind)) {}
+
+  const std::string& kind() const { return kind_; }
 
   /// Empty if none was saved.
   ModelIndex load_index() const;
-  throughput::Model load(const std::string& version) const;
+  std::string load(const std::string& version) const;
 
   void save(const std::string& version, std::string_view bytes) const;
 
@@ -47,9 +50,11 @@ class ModelStore {
   void save_index(const ModelIndex& index) const;
 
  private:
+  std::filesystem::path index_path() const;
   std::filesystem::path path_of(const std::string& version) const;
 
   std::filesystem::path folder_;
+  std::string kind_;
 };
 
 }  // namespace fleetpulse::predict

@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "models/inference/model.h"
+#include "models/throughput/model.h"
+
 namespace fleetpulse::predict {
 namespace {
 
@@ -15,15 +18,22 @@ std::string version_of(const ModelRecord& record, std::string_view bytes) {
   return fmt::format("{}-{:06x}", time, learning::key_of(bytes) >> 40);
 }
 
+template <class Model>
+constexpr auto kDeserialize = throughput::deserialize;
+template <>
+constexpr auto kDeserialize<inference::Model> = inference::deserialize;
+
 }  // namespace
 
-Registry::Registry(std::filesystem::path folder, throughput::Key catalog)
-    : store_(std::move(folder)), catalog_(catalog) {
+template <class Model>
+Registry<Model>::Registry(std::filesystem::path folder, std::string kind, learning::Key catalog)
+    : store_(std::move(folder), std::move(kind)), catalog_(catalog) {
   State state;
   try {
     state.index = store_.load_index();
   } catch (const std::exception& error) {
-    spdlog::warn("Ignoring the saved throughput models, whose index is damaged: {}", error.what());
+    spdlog::warn("Ignoring the saved {} models, whose index is damaged: {}", store_.kind(),
+                 error.what());
   }
   const std::string saved = std::exchange(state.index.serving, "");
   std::vector<ModelRecord> choices = state.index.records;
@@ -38,19 +48,22 @@ Registry::Registry(std::filesystem::path folder, throughput::Key catalog)
       state.index.serving = record.version;
       break;
     } catch (const std::exception& error) {
-      spdlog::warn("Ignoring the saved throughput model {}: {}", record.version, error.what());
+      spdlog::warn("Ignoring the saved {} model {}: {}", store_.kind(), record.version,
+                   error.what());
     }
   }
   state.index.pinned = state.index.pinned && state.index.serving == saved;
   publish(std::move(state));
 }
 
-std::shared_ptr<const Registry::State> Registry::state() const {
+template <class Model>
+std::shared_ptr<const typename Registry<Model>::State> Registry<Model>::state() const {
   const std::scoped_lock lock{state_mutex_};
   return state_;
 }
 
-void Registry::reject(const ModelRecord& record) {
+template <class Model>
+void Registry<Model>::reject(const ModelRecord& record) {
   const std::scoped_lock lock{change_mutex_};
   State next = *state();
   ModelRecord named = record;
@@ -59,9 +72,10 @@ void Registry::reject(const ModelRecord& record) {
   commit(std::move(next));
 }
 
-bool Registry::promote(ModelRecord record, throughput::Model model) {
+template <class Model>
+bool Registry<Model>::promote(ModelRecord record, Model model) {
   const std::scoped_lock lock{change_mutex_};
-  const std::string bytes = throughput::serialize(model);
+  const std::string bytes = serialize(model);
   record.version = version_of(record, bytes);
   record.promoted = true;
   store_.save(record.version, bytes);
@@ -69,28 +83,30 @@ bool Registry::promote(ModelRecord record, throughput::Model model) {
   const bool serves = !next.index.pinned;
   if (serves) {
     next.index.serving = record.version;
-    next.model = std::make_shared<const throughput::Model>(std::move(model));
+    next.model = std::make_shared<const Model>(std::move(model));
   }
   next.index.add(std::move(record));
   commit(std::move(next));
   return serves;
 }
 
-void Registry::serve_unsaved(ModelRecord record, throughput::Model model) {
+template <class Model>
+void Registry<Model>::serve_unsaved(ModelRecord record, Model model) {
   const std::scoped_lock lock{change_mutex_};
   State next = *state();
   next.index.serving = record.version = "unsaved";
   next.index.add(std::move(record));
-  next.model = std::make_shared<const throughput::Model>(std::move(model));
+  next.model = std::make_shared<const Model>(std::move(model));
   publish(std::move(next));
 }
 
-void Registry::pin(const std::string& version) {
+template <class Model>
+void Registry<Model>::pin(const std::string& version) {
   const std::scoped_lock lock{change_mutex_};
   State next = *state();
   const ModelRecord* record = next.index.find(version);
   if (record == nullptr || !record->promoted) {
-    throw std::invalid_argument(fmt::format("no throughput model \"{}\" is kept", version));
+    throw std::invalid_argument(fmt::format("no {} model \"{}\" is kept", store_.kind(), version));
   }
   if (version != next.index.serving) {
     next.model = load(version);
@@ -100,43 +116,51 @@ void Registry::pin(const std::string& version) {
   commit(std::move(next));
 }
 
-void Registry::roll_back() {
+template <class Model>
+void Registry<Model>::roll_back() {
   const ModelIndex index = state()->index;
   const auto serving = std::ranges::find(index.records, index.serving, &ModelRecord::version);
   const auto earlier = std::find_if(serving, index.records.end(), [&](const ModelRecord& record) {
     return record.promoted && record.version != index.serving;
   });
   if (earlier == index.records.end()) {
-    throw std::invalid_argument("no earlier throughput model is kept");
+    throw std::invalid_argument(fmt::format("no earlier {} model is kept", store_.kind()));
   }
   pin(earlier->version);
 }
 
-void Registry::unpin() {
+template <class Model>
+void Registry<Model>::unpin() {
   const std::scoped_lock lock{change_mutex_};
   State next = *state();
   next.index.pinned = false;
   commit(std::move(next));
 }
 
-void Registry::commit(State next) {
+template <class Model>
+void Registry<Model>::commit(State next) {
   store_.save_index(next.index);
   publish(std::move(next));
 }
 
-void Registry::publish(State next) {
+template <class Model>
+void Registry<Model>::publish(State next) {
   // The old state, which may be large, is freed after the lock is released.
   auto swapped = std::make_shared<const State>(std::move(next));
   const std::scoped_lock lock{state_mutex_};
   state_.swap(swapped);
 }
 
-std::shared_ptr<const throughput::Model> Registry::load(const std::string& version) const {
-  auto model = std::make_shared<const throughput::Model>(store_.load(version));
+template <class Model>
+std::shared_ptr<const Model> Registry<Model>::load(const std::string& version) const {
+  auto model = std::make_shared<const Model>(kDeserialize<Model>(store_.load(version)));
   if (model->catalog != catalog_) {
     throw std::runtime_error("it was trained with other hardware settings");
   }
   return model;
 }
+
+template class Registry<inference::Model>;
+template class Registry<throughput::Model>;
 
 }  // namespace fleetpulse::predict

@@ -186,15 +186,58 @@ throughput::Objective parse_objective(const Fields& fields) {
   return *objective;
 }
 
-}  // namespace
+std::vector<Candidate> parse_candidates(const Fields& fields, const std::string& path,
+                                        const Descriptors& job, const HardwareNames& fleet,
+                                        const HardwareCatalog& catalog) {
+  const json* candidates = fields.find("candidates");
+  if (candidates == nullptr) {
+    return default_candidates(fleet);
+  }
+  if (!candidates->is_array() || candidates->empty() || candidates->size() > kMaxCandidates) {
+    fields.refuse("candidates", fmt::format("must be a list of 1 to {} entries", kMaxCandidates));
+  }
+  std::vector<Candidate> parsed;
+  for (const json& value : *candidates) {
+    const std::string field = fmt::format("{}candidates[{}]", path, parsed.size());
+    parsed.push_back(parse_candidate(value, field, job));
+    require_known(parsed.back().differences.hardware,
+                  value.is_object() ? field + ".hardware" : field, fleet, catalog);
+  }
+  return parsed;
+}
 
-throughput::Request parse_request(const json& object, const std::string& path,
-                                  const HardwareNames& fleet, const HardwareCatalog& catalog) {
+Fields fields_of_request(const json& object, const std::string& path) {
   if (!object.is_object()) {
     throw BadRequest(path.substr(0, path.size() - 1),
                      fmt::format("a request must be an object, not {}", object.type_name()));
   }
-  const Fields fields{object, path};
+  return {object, path};
+}
+
+double inference::Quantiles::* parse_percentile(const Fields& fields) {
+  std::optional<double> percentile = 90;
+  fields.read("percentile", percentile);
+  if (percentile != 50 && percentile != 90 && percentile != 99) {
+    fields.refuse("percentile", "must be 50, 90 or 99");
+  }
+  if (percentile == 90) {
+    return &inference::Quantiles::p90;
+  }
+  return percentile == 50 ? &inference::Quantiles::p50 : &inference::Quantiles::p99;
+}
+
+}  // namespace
+
+HardwareNames with_configured(HardwareNames seen, const HardwareCatalog& catalog) {
+  for (const auto& [name, spec] : catalog.specs()) {
+    seen.insert_or_assign(fold_case(name), name);
+  }
+  return seen;
+}
+
+throughput::Request parse_request(const json& object, const std::string& path,
+                                  const HardwareNames& fleet, const HardwareCatalog& catalog) {
+  const Fields fields = fields_of_request(object, path);
   throughput::Request request{.job = fields.descriptors(), .objective = parse_objective(fields)};
   request.cluster = fields.text("cluster");
   request.workload = throughput::workload_key(
@@ -202,20 +245,40 @@ throughput::Request parse_request(const json& object, const std::string& path,
       fields.text("job"));
   fields.read("deadline_s", request.deadline_s);
   fields.require_above_zero("deadline_s");
+  // With no hardware known and no size to rate the built-in types by, only the runtime is left.
+  const bool is_only_runtime =
+      fleet.empty() && !request.job.params && fields.find("candidates") == nullptr;
+  request.candidates = is_only_runtime
+                           ? std::vector<Candidate>(1)
+                           : parse_candidates(fields, path, request.job, fleet, catalog);
+  return request;
+}
 
-  const json* candidates = fields.find("candidates");
-  if (candidates == nullptr) {
-    request.candidates = default_candidates(fleet);
-    return request;
+inference::Request parse_inference_request(const json& object, const std::string& path,
+                                           const HardwareNames& fleet,
+                                           const HardwareCatalog& catalog) {
+  const Fields fields = fields_of_request(object, path);
+  inference::Request request{.serving = fields.descriptors(),
+                             .judged_at = parse_percentile(fields)};
+  for (const char* required : {"model", "prompt_tokens"}) {
+    if (fields.find(required) == nullptr) {
+      fields.refuse(required, "is missing");
+    }
   }
-  if (!candidates->is_array() || candidates->empty() || candidates->size() > kMaxCandidates) {
-    fields.refuse("candidates", fmt::format("must be a list of 1 to {} entries", kMaxCandidates));
+  std::optional<double> prompt_tokens;
+  fields.read("prompt_tokens", prompt_tokens);
+  request.prompt_tokens = prompt_tokens.value_or(0);
+  fields.read("output_tokens", request.output_tokens);
+  for (const auto timing : all_values<inference::Timing>()) {
+    const std::string name = fmt::format("max_{}", name_of(timing));
+    fields.read(name, request.max_s[timing]);
+    fields.require_above_zero(name);
   }
-  for (const json& value : *candidates) {
-    const std::string field = fmt::format("{}candidates[{}]", path, request.candidates.size());
-    request.candidates.push_back(parse_candidate(value, field, request.job));
-    require_known(request.candidates.back().differences.hardware,
-                  value.is_object() ? field + ".hardware" : field, fleet, catalog);
+  if (!request.serving.hardware.empty() && fields.find("candidates") == nullptr) {
+    require_known(request.serving.hardware, path + "hardware", fleet, catalog);
+    request.candidates.resize(1);
+  } else {
+    request.candidates = parse_candidates(fields, path, request.serving, fleet, catalog);
   }
   return request;
 }

@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "models/inference/advice.h"
 #include "models/throughput/advice.h"
 
 namespace fleetpulse::predict {
@@ -24,10 +25,19 @@ class BadRequest : public std::runtime_error {
   std::string field_;
 };
 
+/// `seen`, and the hardware that the site has configured.
+throughput::HardwareNames with_configured(throughput::HardwareNames seen,
+                                          const HardwareCatalog& catalog);
+
 /// Reads one request, or throws BadRequest. Fields are named after `path`, which is empty or like
 /// `[3].`. `fleet` is the hardware that the site has configured or run on.
 throughput::Request parse_request(const nlohmann::json& object, const std::string& path,
                                   const throughput::HardwareNames& fleet,
                                   const HardwareCatalog& catalog);
+
+/// The same for an inference request.
+inference::Request parse_inference_request(const nlohmann::json& object, const std::string& path,
+                                           const throughput::HardwareNames& fleet,
+                                           const HardwareCatalog& catalog);
 
 }  // namespace fleetpulse::predict

@@ -2,27 +2,15 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
-#include "daemon/predict/request.h"
+#include "daemon/predict/time_response.h"
 
 namespace fleetpulse::predict {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using throughput::Quantiles;
 
 /// Bounds the time that one body can take.
 constexpr std::size_t kMaxOptionsPerBody = 50'000;
-
-template <class Value>
-Json or_null(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json();
-}
-
-Json or_null(const std::string& text) {
-  return text.empty() ? Json() : Json(text);
-}
 
 Json member(const std::optional<Quantiles>& quantiles, double Quantiles::* which) {
   return quantiles ? Json((*quantiles).*which) : Json();
@@ -33,25 +21,13 @@ std::string to_text(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-/// A field of the option's candidate, as the request gave it.
-Json echo(const nlohmann::json& request, std::size_t candidate, const char* field) {
-  const auto list = request.find("candidates");
-  if (list == request.end() || !list->is_array() || !(*list)[candidate].contains(field)) {
-    return {};
-  }
-  const nlohmann::json& value = (*list)[candidate][field];
-  return value.is_string() ? Json(value.get<std::string>()) : Json::parse(value.dump());
-}
-
 Json encode(const throughput::Option& option, const nlohmann::json& request) {
   Json json = Json::object();
-  json.get_ref<Json::object_t&>().reserve(20);  // Growing would copy every field.
+  json.get_ref<Json::object_t&>().reserve(24);  // Growing would copy every field.
   json["id"] = echo(request, option.candidate, "id");
   json["hardware"] = or_null(option.hardware);
   json["cluster"] = echo(request, option.candidate, "cluster");
-  const auto whole_gpus = static_cast<std::int64_t>(std::min(option.gpus, 1e15));
-  json["gpus"] =
-      static_cast<double>(whole_gpus) == option.gpus ? Json(whole_gpus) : Json(option.gpus);
+  json["gpus"] = count_json(option.gpus);
   json["throughput"] = member(option.throughput, &Quantiles::p50);
   json["throughput_low"] = member(option.throughput, &Quantiles::p10);
   json["throughput_high"] = member(option.throughput, &Quantiles::p90);
@@ -67,6 +43,8 @@ Json encode(const throughput::Option& option, const nlohmann::json& request) {
   if (const auto& runtime = option.runtime_s) {
     json["runtime_s"] = {{"p10", runtime->p10}, {"p50", runtime->p50}, {"p90", runtime->p90}};
   }
+  json["runtime_basis"] = option.runtime_basis ? Json(name_of(*option.runtime_basis)) : Json();
+  json["safe_limit_s"] = or_null(option.safe_limit_s);
   json["feasible"] = option.feasible;
   json["meets_deadline"] = or_null(option.meets_deadline);
   json["notes"] = option.notes;
@@ -78,28 +56,13 @@ Json respond(const nlohmann::json& object, const std::string& path, const Knowle
       parse_request(object, path, knowledge.fleet, knowledge.catalog);
   const throughput::Advice advice =
       throughput::advise(request, knowledge.model, knowledge.runs_of(request.workload),
-                         knowledge.catalog, knowledge.forecast);
+                         knowledge.catalog, knowledge.forecast, knowledge.runtime_of);
   Json response{{"model_version", or_null(knowledge.version)}, {"unit", advice.unit}};
   Json& options = response["options"] = Json::array();
   for (const throughput::Option& option : advice.options) {
     options.push_back(encode(option, object));
   }
   return response;
-}
-
-Json respond_to_each(const nlohmann::json& requests, const Knowledge& knowledge) {
-  Json responses = Json::array();
-  std::size_t options = 0;
-  for (const nlohmann::json& request : requests) {
-    responses.push_back(respond(request, fmt::format("[{}].", responses.size()), knowledge));
-    options += responses.back()["options"].size();
-    if (options > kMaxOptionsPerBody) {
-      throw BadRequest("",
-                       fmt::format("the requests hold more than {} candidates in all; split them",
-                                   kMaxOptionsPerBody));
-    }
-  }
-  return responses;
 }
 
 nlohmann::json parse(std::string_view body) {
@@ -170,15 +133,47 @@ Json encode(const throughput::Backtest::Scorecards& cards) {
 
 }  // namespace
 
-Reply answer(std::string_view body, const Knowledge& knowledge) {
+Json count_json(double count) {
+  const auto whole = static_cast<std::int64_t>(std::min(count, 1e15));
+  return static_cast<double>(whole) == count ? Json(whole) : Json(count);
+}
+
+Json echo(const nlohmann::json& request, std::size_t candidate, const char* field) {
+  const auto list = request.find("candidates");
+  if (list == request.end() || !list->is_array() || !(*list)[candidate].contains(field)) {
+    return {};
+  }
+  const nlohmann::json& value = (*list)[candidate][field];
+  return value.is_string() ? Json(value.get<std::string>()) : Json::parse(value.dump());
+}
+
+Reply answer_each(std::string_view body, std::size_t max_options, const Responder& respond) {
   try {
     const nlohmann::json requests = parse(body);
-    return {.ok = true,
-            .body = to_text(requests.is_array() ? respond_to_each(requests, knowledge)
-                                                : respond(requests, "", knowledge))};
+    if (!requests.is_array()) {
+      return {.ok = true, .body = to_text(respond(requests, ""))};
+    }
+    Json responses = Json::array();
+    std::size_t options = 0;
+    for (const nlohmann::json& request : requests) {
+      responses.push_back(respond(request, fmt::format("[{}].", responses.size())));
+      options += responses.back()["options"].size();
+      if (options > max_options) {
+        throw BadRequest("",
+                         fmt::format("the requests hold more than {} candidates in all; split them",
+                                     max_options));
+      }
+    }
+    return {.ok = true, .body = to_text(responses)};
   } catch (const BadRequest& error) {
     return {.body = error.what(), .field = error.field()};
   }
+}
+
+Reply answer(std::string_view body, const Knowledge& knowledge) {
+  return answer_each(body, kMaxOptionsPerBody, [&](const auto& request, const std::string& path) {
+    return respond(request, path, knowledge);
+  });
 }
 
 std::string describe(const Status& status, const throughput::Model& serving,
@@ -199,22 +194,33 @@ std::string describe(const Status& status, const throughput::Model& serving,
                     {"failures", status.failures},
                     {"live", status.live ? encode(*status.live) : Json()},
                     {"units", units},
-                    {"versions", versions}}}});
+                    {"versions", versions}}},
+                  {"runtime", encode_status(status.runtime)},
+                  {"inference", encode_status(status.inference)}});
 }
 
-std::string describe(const throughput::Backtest& backtest) {
+std::string describe(const throughput::Backtest& backtest,
+                     const std::optional<runtime::Scorecard>& runtimes,
+                     const std::optional<inference::Scorecard>& latencies) {
   return to_text({{"throughput",
                    {{"overall", encode_with_regret(backtest.overall)},
                     {"by_hardware", encode(backtest.by_hardware)},
                     {"by_popularity", encode(backtest.by_popularity)},
-                    {"ablations", backtest.ablations}}}});
+                    {"ablations", backtest.ablations}}},
+                  {"runtime", encode_scorecard(runtimes)},
+                  {"inference", encode_scorecard(latencies)}});
 }
 
-std::string describe(const throughput::Sample& attempt, const throughput::Review& review) {
+std::string describe(const throughput::Sample& attempt, const throughput::Review& review,
+                     const std::optional<runtime::Forecast>& from_history) {
+  throughput::Option option = review.as_it_ran();
+  if (!option.runtime_s && from_history) {
+    set_runtime(*from_history, option);
+  }
   Json row{{"job", attempt.job},
            {"submitted", format_time(attempt.submitted())},
            {"unit", review.advice.unit}};
-  row.update(encode(review.as_it_ran(), nlohmann::json::object()));
+  row.update(encode(option, nlohmann::json::object()));
   row["cluster"] = attempt.cluster;
   row["measured_throughput"] = review.outcome.measured ? Json(attempt.throughput) : Json();
   return to_text(row);

@@ -2,9 +2,24 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdint>
+#include <ctime>
 #include <optional>
+#include <utility>
+
+#include "events/time.h"
 
 namespace fleetpulse::predict {
+
+inline Time wall_time() {
+  return std::chrono::floor<Duration>(std::chrono::system_clock::now());
+}
+
+inline std::chrono::nanoseconds thread_cpu_time() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
+}
 
 /// When to retrain: soon after samples change, and less often the longer they keep changing, until
 /// training takes a twentieth of one core.
@@ -49,6 +64,27 @@ class Schedule {
   Clock::time_point rested_from_ = Clock::time_point::min();
   Clock::duration last_work_{};
   int rest_per_work_ = 0;
+};
+
+/// Does some work again, on a Schedule, whenever a count of events has moved.
+class ChangeWatch {
+ public:
+  template <class Work>
+  void work_if_due(std::int64_t count, Work work) {
+    if (std::exchange(count_, count) != count) {
+      schedule_.note_change(Schedule::Clock::now());
+    }
+    if (schedule_.is_due(Schedule::Clock::now())) {
+      schedule_.note_start();
+      const auto before = thread_cpu_time();
+      work();
+      schedule_.note_end(Schedule::Clock::now(), thread_cpu_time() - before, true);
+    }
+  }
+
+ private:
+  std::int64_t count_ = 0;
+  Schedule schedule_;
 };
 
 }  // namespace fleetpulse::predict

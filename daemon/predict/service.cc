@@ -8,14 +8,16 @@
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
-#include <ctime>
 #include <mutex>
 #include <thread>
 
+#include "daemon/predict/inference_service.h"
 #include "daemon/predict/live_quality.h"
 #include "daemon/predict/observations.h"
 #include "daemon/predict/registry.h"
+#include "daemon/predict/request.h"
 #include "daemon/predict/response.h"
+#include "daemon/predict/runtime_service.h"
 #include "daemon/predict/schedule.h"
 #include "models/learning/cancellation.h"
 #include "models/throughput/evaluation.h"
@@ -25,19 +27,14 @@ namespace fleetpulse::predict {
 namespace {
 
 using throughput::Sample;
+using Models = Registry<throughput::Model>;
 using Clock = Schedule::Clock;
 
 constexpr std::chrono::milliseconds kTick{250};
 constexpr std::size_t kMaxScoredPerTick = 64;
 
-Time wall_time() {
-  return std::chrono::floor<Duration>(std::chrono::system_clock::now());
-}
-
-Clock::duration thread_cpu_time() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
+std::filesystem::path models_in(const std::filesystem::path& data_dir) {
+  return data_dir.empty() ? data_dir : data_dir / "models";
 }
 
 /// On Linux a nice value belongs to a thread. Failing to set one is harmless.
@@ -51,13 +48,14 @@ void become_background_thread() {
 
 class Service::Impl {
  public:
-  Impl(std::filesystem::path data_dir, const Site& site, SampleSource source,
-       ForecastSource forecast_source)
+  Impl(const std::filesystem::path& data_dir, const Site& site, SampleSource source,
+       ForecastSource forecast_source, const SnapshotSource& snapshots)
       : catalog_(site.hardware),
         source_(std::move(source)),
         forecast_source_(std::move(forecast_source)),
-        registry_(data_dir.empty() ? std::move(data_dir) : data_dir / "models",
-                  throughput::fingerprint(catalog_)) {}
+        registry_(models_in(data_dir), "throughput", throughput::fingerprint(catalog_)),
+        runtime_(snapshots, stop_.get_token()),
+        inference_(models_in(data_dir), catalog_, snapshots, stop_.get_token()) {}
 
   ~Impl() {
     stop_.request_stop();
@@ -67,7 +65,8 @@ class Service::Impl {
     const std::scoped_lock wait_for_callers_training{training_mutex_};
   }
 
-  Registry& registry() { return registry_; }
+  Models& registry() { return registry_; }
+  InferenceService& inference() { return inference_; }
   Observations& observations() { return observations_; }
 
   void start_background() {
@@ -104,23 +103,35 @@ class Service::Impl {
     const auto state = registry_.state();
     throughput::HardwareNames fleet = observations_.hardware();
     fleet.insert(state->model->hardware.begin(), state->model->hardware.end());
-    for (const auto& [name, spec] : catalog_.specs()) {
-      fleet.insert_or_assign(fold_case(name), name);
-    }
+    fleet = with_configured(std::move(fleet), catalog_);
+    const auto runtimes = runtime_.predictor();
+    const Time now = runtime_.now();
     const auto forecast = [this] {
       const std::scoped_lock lock{mutex_};
       return forecast_;
     }();
     return answer(body, {*state->model, state->index.serving, catalog_, fleet, *forecast,
-                         [&](throughput::Key key) { return observations_.runs_of(key); }});
+                         [&](throughput::Key key) { return observations_.runs_of(key); },
+                         [&](std::string_view cluster, const Descriptors& job) {
+                           return runtimes->predict(cluster.empty() ? kDefaultCluster : cluster,
+                                                    job, now);
+                         }});
   }
 
-  Status status(const Registry::State& state) const {
+  Reply predict_inference(std::string_view body) {
+    inference_.warm_up();
+    const auto state = inference_.state();
+    return answer_inference(body, *state->model, state->index.serving, catalog_);
+  }
+
+  Status status(const Models::State& state) const {
     Status status{.version = state.index.serving,
                   .pinned = state.index.pinned,
                   .rows = state.model->rows,
                   .trainings = trainings_,
-                  .failures = failures_};
+                  .failures = failures_,
+                  .runtime = runtime_.status(),
+                  .inference = inference_.status()};
     if (const ModelRecord* record = state.index.find(status.version)) {
       status.trained_at = record->trained_at;
     }
@@ -204,7 +215,9 @@ class Service::Impl {
       lock.unlock();
       refresh_forecast();
       score_finished_attempts();
+      runtime_.refresh_if_due();
       train_if_due();
+      inference_.train_if_due();
       lock.lock();
     }
   }
@@ -271,7 +284,7 @@ class Service::Impl {
   const HardwareCatalog catalog_;
   const SampleSource source_;
   const ForecastSource forecast_source_;
-  Registry registry_;
+  Models registry_;
   Observations observations_{catalog_};
   std::once_flag warmed_up_;
   std::once_flag history_read_;  ///< By a later training, if the store failed at first.
@@ -289,18 +302,24 @@ class Service::Impl {
   LiveQuality quality_;              ///< The background thread's alone.
   std::atomic<bool> in_background_ = false;
   std::stop_source stop_;
+  RuntimeService runtime_;
+  InferenceService inference_;
   std::thread thread_;
 };
 
-Service::Service(std::filesystem::path data_dir, const Site& site, SampleSource source,
-                 ForecastSource forecast_source)
-    : impl_(std::make_unique<Impl>(std::move(data_dir), site, std::move(source),
-                                   std::move(forecast_source))) {}
+Service::Service(const std::filesystem::path& data_dir, const Site& site, SampleSource source,
+                 ForecastSource forecast_source, const SnapshotSource& snapshots)
+    : impl_(std::make_unique<Impl>(data_dir, site, std::move(source), std::move(forecast_source),
+                                   snapshots)) {}
 
 Service::~Service() = default;
 
 TrainingResult Service::train() {
   return impl_->train();
+}
+
+TrainingResult Service::train_inference() {
+  return impl_->inference().train();
 }
 
 void Service::start_background() {
@@ -320,6 +339,10 @@ void Service::observe_running(std::span<const Sample> samples) {
 
 Reply Service::predict(std::string_view json_body) const {
   return impl_->predict(json_body);
+}
+
+Reply Service::predict_inference(std::string_view json_body) const {
+  return impl_->predict_inference(json_body);
 }
 
 std::string Service::describe_models() const {

@@ -11,11 +11,16 @@
 #include <string_view>
 #include <vector>
 
+#include "daemon/predict/time_status.h"
 #include "events/time.h"
 #include "models/reliability/goodput_forecast.h"
 #include "models/site.h"
 #include "models/throughput/sample.h"
 #include "models/throughput/scorecard.h"
+
+namespace fleetpulse::pipeline {
+struct Snapshot;
+}
 
 namespace fleetpulse::predict {
 
@@ -24,6 +29,10 @@ using SampleSource = std::function<std::vector<throughput::Sample>(std::size_t m
 
 /// What the store says of interruptions now. It may be slow. Callable from any thread.
 using ForecastSource = std::function<reliability::GoodputForecast()>;
+
+/// The latest snapshot, whose attempts and inference samples are learned from. Callable from any
+/// thread.
+using SnapshotSource = std::function<std::shared_ptr<const pipeline::Snapshot>()>;
 
 struct Reply {
   bool ok = false;
@@ -49,6 +58,8 @@ struct Status {
   std::int64_t failures = 0;
   /// How the latest finished attempts were predicted by models that had not seen them.
   std::optional<throughput::Scorecard> live;
+  RuntimeStatus runtime;
+  InferenceStatus inference;
 };
 
 /// Answers prediction requests, and keeps the model behind them fresh. Every member function may
@@ -56,9 +67,9 @@ struct Status {
 class Service {
  public:
   /// Loads the model saved under `data_dir`/models, if any; a corrupt one is logged and ignored.
-  /// Calls neither source. With an empty `data_dir`, nothing is loaded or saved.
-  Service(std::filesystem::path data_dir, const Site& site, SampleSource source,
-          ForecastSource forecast_source = {});
+  /// Calls no source. With an empty `data_dir`, nothing is loaded or saved.
+  Service(const std::filesystem::path& data_dir, const Site& site, SampleSource source,
+          ForecastSource forecast_source = {}, const SnapshotSource& snapshots = {});
   ~Service();
   Service(const Service&) = delete;
   Service& operator=(const Service&) = delete;
@@ -66,6 +77,9 @@ class Service {
   /// Trains on the store's samples now, and saves the model. The old model goes on serving if the
   /// new one does worse on attempts that neither saw, or after a failure. Does not throw.
   TrainingResult train();
+
+  /// The same for the inference model. Without samples, the result has no message.
+  TrainingResult train_inference();
 
   /// Starts a low-priority thread that reads the store's history, retrains as samples change, and
   /// keeps the goodput forecast fresh.
@@ -82,6 +96,7 @@ class Service {
 
   /// Answers a request with a response, or an array of requests with an array of responses.
   Reply predict(std::string_view json_body) const;
+  Reply predict_inference(std::string_view json_body) const;
 
   /// The JSON body of `/v1/models`.
   std::string describe_models() const;

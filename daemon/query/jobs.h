@@ -16,6 +16,15 @@ namespace fleetpulse::query {
 
 enum class JobState : std::uint8_t { kQueued, kRunning, kSilent, kEnded };
 
+/// When a running job will finish.
+struct Finish {
+  std::string_view basis;  ///< The name of a runtime::Basis.
+  Time p10;
+  Time p50;
+  Time p90;
+  std::optional<bool> hits_limit;  ///< Whether it will likely be stopped first, if it has a limit.
+};
+
 struct JobSummary {
   std::string cluster;
   std::string job;
@@ -27,6 +36,7 @@ struct JobSummary {
   Time last_event;
   std::optional<std::int64_t> step;  ///< The latest attempt's last mark.
   std::optional<double> throughput;  ///< The latest attempt's steady rate, in `descriptors.unit`.
+  std::optional<Finish> finish;      ///< See daemon/query/finish_times.h.
 };
 
 struct AttemptDetail {

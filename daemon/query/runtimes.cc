@@ -3,12 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <string>
-#include <tuple>
 
-#include "daemon/pipeline/memo.h"
-#include "daemon/query/forecast.h"
-#include "models/goodput/running_attempt.h"
-#include "models/runtime/finish.h"
 #include "state/inference_samples.h"
 #include "state/schema.h"
 
@@ -62,32 +57,6 @@ runtime::Attempt attempt_of(const AttemptId& id, goodput::Attempt stored,
           .is_first = stored.opens_timeline};
 }
 
-std::optional<runtime::Progress> progress_of(const goodput::RunningAttempt& running) {
-  const goodput::Attempt& attempt = running.account->attempt;
-  const std::optional<double>& total_steps = attempt.descriptors.total_steps;
-  if (!total_steps || !attempt.has_marks()) {
-    return std::nullopt;
-  }
-  const goodput::Stretch& stretch = attempt.stretches.back();
-  const runtime::Progress progress{
-      .steps_done =
-          static_cast<double>(running.last_step - (stretch.last_recount ? 0 : stretch.first_step)),
-      .elapsed_s = to_seconds(running.last_event - stretch.last_recount.value_or(stretch.from)),
-      .steps_left = *total_steps - static_cast<double>(running.last_step)};
-  const bool tells_a_pace =
-      progress.steps_done > 0 && progress.elapsed_s > 0 && progress.steps_left >= 0;
-  return tells_a_pace ? std::optional{progress} : std::nullopt;
-}
-
-/// No time is in the past, or absurdly far off.
-Finish finish_at(runtime::Basis basis, Time from, const runtime::Quantiles& after_s, Time now) {
-  const auto at = [&](double seconds) {
-    constexpr double kCenturyS = to_seconds(kDay) * 36'500;
-    return std::max(now, from + from_seconds(std::min(seconds, kCenturyS)));
-  };
-  return {basis, at(after_s.p10), at(after_s.p50), at(after_s.p90)};
-}
-
 }  // namespace
 
 std::vector<runtime::Attempt> newest_attempts(const pipeline::Snapshot& snapshot,
@@ -113,40 +82,6 @@ std::vector<InferenceSample> newest_inference_samples(const pipeline::Snapshot& 
                   samples.end() - static_cast<std::ptrdiff_t>(std::min(samples.size(), max_rows)));
   }
   return samples;
-}
-
-Finisher::Finisher(const pipeline::Snapshot& snapshot) : snapshot_(snapshot) {}
-
-std::optional<Finish> Finisher::finish_of(std::string_view cluster,
-                                          const goodput::RunningAttempt& running) {
-  const goodput::Attempt& attempt = running.account->attempt;
-  Descriptors job = attempt.descriptors;
-  job.hardware = snapshot_.site->hardware.canonical(job.hardware);
-  if (const std::optional<runtime::Progress> progress = progress_of(running)) {
-    if (!goodput_) {
-      goodput_ = snapshot_.memo->get("finish/goodput", snapshot_, &goodput_forecast);
-    }
-    const auto friction =
-        runtime::Friction::of(*goodput_, cluster, job.hardware, job.gpus.value_or(0));
-    Finish finish = finish_at(runtime::Basis::kProgress, running.last_event,
-                              runtime::time_left(*progress, friction), snapshot_.now);
-    if (job.time_limit_s) {
-      finish.hits_limit = to_seconds(finish.p50 - attempt.start) > *job.time_limit_s;
-    }
-    return finish;
-  }
-  if (!predictor_) {
-    predictor_ = snapshot_.memo->get("finish/runtime", snapshot_, [](const auto& from) {
-      return runtime::Predictor::replay(newest_attempts(from, runtime::kMaxAttempts));
-    });
-  }
-  const auto outlook = predictor_->outlook(cluster, job, attempt.start, snapshot_.now);
-  if (!outlook) {
-    return std::nullopt;
-  }
-  Finish finish = finish_at(outlook->basis, attempt.start, outlook->runtime_s, snapshot_.now);
-  finish.hits_limit = outlook->hits_limit;
-  return finish;
 }
 
 }  // namespace fleetpulse::query

@@ -1,3 +1,4 @@
+#include "daemon/query/finish_times.h"
 #include "daemon/questions/parameters.h"
 #include "daemon/render/json.h"
 
@@ -34,7 +35,8 @@ std::string answer_jobs(const Asking& asking) {
   } else if (asking.parameters.text("after_job")) {
     throw Problem(http::kBadRequest, "after_job needs after_cluster", "after_cluster");
   }
-  const query::JobsPage page = query::list_jobs(asking.snapshot, query);
+  query::JobsPage page = query::list_jobs(asking.snapshot, query);
+  query::add_finish_times(asking.snapshot, page.jobs);
   std::optional<std::string> next;
   if (page.has_more) {
     const query::JobSummary& last = page.jobs.back();
@@ -48,11 +50,11 @@ std::string answer_job(const Asking& asking) {
   const std::string cluster = known_cluster(asking).value();
   const std::string job = asking.parameters.text("job").value();
   const auto points = asking.parameters.integer("points", 1, kMaxPoints).value_or(kDefaultPoints);
-  const auto detail =
-      query::find_job(asking.snapshot, cluster, job, static_cast<std::size_t>(points));
+  auto detail = query::find_job(asking.snapshot, cluster, job, static_cast<std::size_t>(points));
   if (!detail) {
     throw Problem(http::kNotFound, no_such_job(job, cluster), "job");
   }
+  query::add_finish_times(asking.snapshot, {&detail->summary, 1});
   return render::job_json(*detail);
 }
 

@@ -31,6 +31,14 @@ Json descriptors_of(const Descriptors& descriptors) {
   return object;
 }
 
+Json finish_of(const query::Finish& finish) {
+  return {{"p10", format_time(finish.p10)},
+          {"p50", format_time(finish.p50)},
+          {"p90", format_time(finish.p90)},
+          {"basis", finish.basis},
+          {"hits_limit", or_null(finish.hits_limit)}};
+}
+
 Json summary_of(const query::JobSummary& job) {
   const std::string& unit = job.descriptors.unit;
   return {{"cluster", job.cluster},
@@ -42,6 +50,7 @@ Json summary_of(const query::JobSummary& job) {
           {"last_event", format_time(job.last_event)},
           {"step", or_null(job.step)},
           {"throughput", or_null(job.throughput)},
+          {"finish", job.finish ? finish_of(*job.finish) : Json()},
           {"unit", unit.empty() ? kDefaultUnit : unit},
           {"descriptors", descriptors_of(job.descriptors)}};
 }

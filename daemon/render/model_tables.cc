@@ -101,13 +101,34 @@ std::string ablations_table(const Json& result) {
   return result.at("ablations").empty() ? "" : "\nWhat each input is worth\n" + table.to_string();
 }
 
+std::string time_tables(const Json& runtime, const Json& inference) {
+  std::string text;
+  if (!runtime.is_null()) {
+    Table table("rrrrrr", {"attempts", "accuracy", "last two's", "user's limit's", "under P90",
+                           "under safe limit"});
+    table.add({figure(runtime, "attempts"), figure(runtime, "accuracy"),
+               figure(runtime, "last_two_accuracy"), figure(runtime, "user_limit_accuracy"),
+               share(runtime, "under_p90"), share(runtime, "under_safe_limit")});
+    text += "\nRuntime from similar jobs, as predicted at submission\n" + table.to_string();
+  }
+  if (!inference.is_null()) {
+    Table table("rrrr", {"samples", "median error", "under P90", "under P99"});
+    table.add({figure(inference, "samples"), share(inference, "median_error"),
+               share(inference, "under_p90"), share(inference, "under_p99")});
+    text += "\nInference latency, on the newest samples\n" + table.to_string();
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string models_tables(std::string_view models_json) {
   return read_document(models_json, [](const Json& document) -> std::string {
     const Json& models = document.at("throughput");
+    const std::string times =
+        time_tables(document.at("runtime").at("live"), document.at("inference").at("live"));
     if (models.at("versions").empty()) {
-      return "No throughput model has been trained yet.\n";
+      return "No throughput model has been trained yet.\n" + times;
     }
     std::string text = "Throughput models, newest first\n" + versions_table(models);
     for (const auto& [name, unit] : models.at("units").items()) {
@@ -118,7 +139,7 @@ std::string models_tables(std::string_view models_json) {
       table.add(scorecard_row("latest", live));
       text += "\nLive quality\n" + table.to_string();
     }
-    return text;
+    return text + times;
   });
 }
 
@@ -138,7 +159,8 @@ std::string backtest_tables(std::string_view backtest_json) {
     }
     return fmt::format("Throughput, as predicted at each attempt's submission\n{}\n{}{}",
                        table.to_string(), regret_line(result.at("overall")),
-                       ablations_table(result));
+                       ablations_table(result)) +
+           time_tables(document.value("runtime", Json()), document.value("inference", Json()));
   });
 }
 

@@ -34,7 +34,7 @@ class Footnotes {
 
 std::vector<std::string> row_of(const Json& option, Footnotes& footnotes) {
   const auto figure = [&](const char* key) { return number(number_in(option.at(key))); };
-  std::string name = option.at("hardware");
+  std::string name = option.at("hardware").is_null() ? "any" : option.at("hardware");
   if (const Json id = option.value("id", Json()); !id.is_null()) {
     name += fmt::format(" ({})", id.is_string() ? id.get<std::string>() : id.dump());
   }
@@ -66,19 +66,46 @@ std::string table_of(const Json& response) {
   return table.to_string() + footnotes.text();
 }
 
-}  // namespace
+std::string inference_table_of(const Json& response) {
+  Table table("lrrrrrrrlll", {"hardware", "tp", "batch", "first token s", "s/token", "latency s",
+                              "P90", "cost/M tokens", "basis", "notes"});
+  Footnotes footnotes;
+  for (const Json& option : response.at("options")) {
+    const auto figure = [&](const char* key) { return number(number_in(option.at(key))); };
+    const auto seconds = [&](const char* key, const char* quantile) {
+      return number(option.at(key).is_null() ? std::nullopt
+                                             : number_in(option.at(key).at(quantile)));
+    };
+    table.add({option.at("hardware"), figure("tp"), figure("batch_size"), seconds("ttft_s", "p50"),
+               seconds("tpot_s", "p50"), seconds("latency_s", "p50"), seconds("latency_s", "p90"),
+               figure("cost_per_million_tokens"), option.at("basis"),
+               footnotes.refer_to(option.at("notes")),
+               option.at("feasible") == false ? "not feasible" : ""});
+  }
+  return table.to_string() + footnotes.text();
+}
 
-std::string prediction_tables(std::string_view prediction_json) {
-  return read_document(prediction_json, [](const Json& document) {
+std::string tables_of(std::string_view json, std::string (*table)(const Json&)) {
+  return read_document(json, [&](const Json& document) {
     if (!document.is_array()) {
-      return table_of(document);
+      return table(document);
     }
     std::vector<std::string> tables;
     for (const Json& response : document) {
-      tables.push_back(table_of(response));
+      tables.push_back(table(response));
     }
     return fmt::to_string(fmt::join(tables, "\n"));
   });
+}
+
+}  // namespace
+
+std::string prediction_tables(std::string_view prediction_json) {
+  return tables_of(prediction_json, table_of);
+}
+
+std::string inference_tables(std::string_view prediction_json) {
+  return tables_of(prediction_json, inference_table_of);
 }
 
 }  // namespace fleetpulse::render

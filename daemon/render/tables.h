@@ -12,5 +12,6 @@ std::string report_tables(std::string_view report_json);
 
 /// Takes one response of `/v1/predict`, or an array of them.
 std::string prediction_tables(std::string_view prediction_json);
+std::string inference_tables(std::string_view prediction_json);
 
 }  // namespace fleetpulse::render

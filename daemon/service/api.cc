@@ -61,6 +61,13 @@ std::string version_in(const http::Parameters& parameters) {
   return *version;
 }
 
+Response response_of(predict::Reply reply) {
+  if (!reply.ok) {
+    throw Problem(http::kBadRequest, reply.body, reply.field);
+  }
+  return {.body = std::move(reply.body) + '\n'};
+}
+
 }  // namespace
 
 Api::Api(const Config& config, const Latest& latest, predict::Service& predictor, Intake& intake)
@@ -108,6 +115,11 @@ http::Router Api::router() {
               {},
               "Rank hardware for a job",
               std::bind_front(&Api::post_predict, this)});
+  router.add({"POST",
+              "/v1/predict/inference",
+              {},
+              "Rank hardware for serving a model",
+              std::bind_front(&Api::post_predict_inference, this)});
   router.add({"POST",
               "/v1/events",
               {"cluster", "format", "source", "job", "node", "time_zone"},
@@ -167,16 +179,20 @@ void Api::post_predict(Call call, const Responder& respond) {
   auto answer = [this, body = std::move(call.request.body)] {
     predict::Reply reply = predictor_.predict(body);
     has_predicted_ = true;
-    if (!reply.ok) {
-      throw Problem(http::kBadRequest, reply.body, reply.field);
-    }
-    return Response{.body = std::move(reply.body) + '\n'};
+    return response_of(std::move(reply));
   };
   if (is_quick) {
     respond(answer());
   } else {
     answer_on(slow_predictions_, std::move(answer), respond);
   }
+}
+
+void Api::post_predict_inference(Call call, const Responder& respond) {
+  auto answer = [this, body = std::move(call.request.body)] {
+    return response_of(predictor_.predict_inference(body));
+  };
+  answer_on(inference_predictions_, std::move(answer), respond);
 }
 
 Response Api::scrape() const {

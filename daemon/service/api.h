@@ -30,6 +30,7 @@ class Api {
 
   void post_events(http::Call call, const http::Responder& respond);
   void post_predict(http::Call call, const http::Responder& respond);
+  void post_predict_inference(http::Call call, const http::Responder& respond);
   http::Response scrape() const;
   http::Response readiness() const;
 
@@ -41,6 +42,7 @@ class Api {
   WorkerPool queries_{2, 64};
   WorkerPool scrapes_{1, 16};
   WorkerPool slow_predictions_{1, 256};
+  WorkerPool inference_predictions_{1, 256};  // The first may wait for a training.
 };
 
 }  // namespace fleetpulse::service

@@ -44,7 +44,8 @@ Daemon::Daemon(Config config, std::function<void()> on_failure)
     : config_(std::move(config)),
       server_(listen_address(config_), {.body_bytes = formats::kMaxMessageBytes}),
       store_(config_.data_dir, state::Store::Access::kCreate),
-      predictor_(config_.data_dir, config_.site, samples_in(latest_), forecast_in(latest_)),
+      predictor_(config_.data_dir, config_.site, samples_in(latest_), forecast_in(latest_),
+                 [this] { return latest_.get()->snapshot; }),
       writer_(config_, store_, feeding(predictor_), latest_, std::move(on_failure)),
       forwarder_(config_.kafka.brokers.empty() ? nullptr
                                                : std::make_unique<Forwarder>(config_, writer_)),

@@ -71,7 +71,12 @@ Friction Friction::of(const reliability::GoodputForecast& forecast, std::string_
 }
 
 Quantiles runtime_of_work(const Quantiles& steady_s, const Friction& friction) {
-  return work_of(steady_s, friction).quantiles();
+  const InterruptedWork work = work_of(steady_s, friction);
+  const Quantiles spread = work.quantiles();
+  // The middle is the work over the expected goodput, so that costs and rankings agree with it.
+  const double expected_s =
+      work.median_s * (1 + friction.interruptions_per_s * friction.interruption_cost_s);
+  return {std::min(spread.p10, expected_s), expected_s, std::max(spread.p90, expected_s)};
 }
 
 double safe_limit_of_work(const Quantiles& steady_s, const Friction& friction) {

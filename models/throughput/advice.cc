@@ -7,6 +7,7 @@
 #include <limits>
 #include <tuple>
 
+#include "models/runtime/finish.h"
 #include "models/throughput/habits.h"
 #include "models/throughput/memory.h"
 
@@ -93,7 +94,7 @@ void add_costs(const Setup& setup, std::optional<double> cost_per_gpu_hour, Opti
   if (!option.throughput) {
     return;
   }
-  const auto [slow, usual, fast] = *option.throughput;
+  const double usual = option.throughput->p50;
   if (option.cost_per_hour > 0) {
     option.throughput_per_cost = usual / *option.cost_per_hour;
     if (option.expected_goodput) {
@@ -103,13 +104,26 @@ void add_costs(const Setup& setup, std::optional<double> cost_per_gpu_hour, Opti
   if (setup.spec.tdp_watts > 0) {
     option.throughput_per_watt = usual / (*setup.spec.tdp_watts * option.gpus);
   }
-  if (const std::optional<double> work = work_of(setup.descriptors)) {
-    constexpr double kLeastGoodput = 1e-6;  // Keeps the runtime finite.
-    const double effort = *work / std::max(option.expected_goodput.value_or(1), kLeastGoodput);
-    option.runtime_s = {effort / fast, effort / usual, effort / slow};
-    if (option.cost_per_hour) {
-      option.cost_total = *option.cost_per_hour * option.runtime_s->p50 / to_seconds(kHour);
-    }
+}
+
+std::optional<runtime::Forecast> runtime_from_work(const Descriptors& job, const Option& option,
+                                                   const runtime::Friction& friction) {
+  const std::optional<double> work = work_of(job);
+  if (!work || !option.throughput) {
+    return std::nullopt;
+  }
+  const auto [slow, usual, fast] = *option.throughput;
+  const Quantiles steady_s{*work / fast, *work / usual, *work / slow};
+  return runtime::Forecast{runtime::Basis::kThroughput, runtime_of_work(steady_s, friction),
+                           safe_limit_of_work(steady_s, friction)};
+}
+
+void check_limit(double limit_s, Option& option) {
+  if (option.runtime_basis == runtime::Basis::kThroughput && option.runtime_s &&
+      option.runtime_s->p90 > limit_s) {
+    option.notes.emplace_back(option.runtime_s->p50 > limit_s
+                                  ? "needs more than its time limit"
+                                  : "may need more than its time limit");
   }
 }
 
@@ -126,10 +140,13 @@ void check_deadline(double deadline_s, Option& option) {
 }
 
 /// More is better; nothing where the objective cannot be worked out.
-std::optional<double> merit_of(const Option& option, Objective objective) {
+std::optional<double> merit_of(const Option& option, Objective objective, bool has_rates) {
   switch (objective) {
     case Objective::kTime:
-      return option.runtime_s ? std::optional{-option.runtime_s->p50} : std::nullopt;
+      // Similar jobs' runtimes say less of the hardware than a predicted throughput does.
+      return option.runtime_s && (option.runtime_basis == runtime::Basis::kThroughput || !has_rates)
+                 ? std::optional{-option.runtime_s->p50}
+                 : std::nullopt;
     case Objective::kEnergy:
       return option.throughput_per_watt;
     default:
@@ -143,17 +160,30 @@ std::optional<double> merit_of(const Option& option, Objective objective) {
 }
 
 void rank(std::vector<Option>& options, Objective objective) {
+  const bool has_rates =
+      std::ranges::any_of(options, [](const Option& each) { return each.throughput.has_value(); });
   std::ranges::sort(options, std::greater{}, [&](const Option& option) {
     return std::tuple{option.feasible, option.meets_deadline.value_or(true),
-                      merit_of(option, objective), option.throughput ? option.throughput->p50 : 0,
+                      merit_of(option, objective, has_rates),
+                      option.throughput ? option.throughput->p50 : 0,
                       -static_cast<std::ptrdiff_t>(option.candidate)};
   });
 }
 
 }  // namespace
 
+void set_runtime(const runtime::Forecast& forecast, Option& option) {
+  option.runtime_s = forecast.runtime_s;
+  option.runtime_basis = forecast.basis;
+  option.safe_limit_s = forecast.safe_limit_s;
+  if (option.cost_per_hour) {
+    option.cost_total = *option.cost_per_hour * forecast.runtime_s.p50 / to_seconds(kHour);
+  }
+}
+
 Advice advise(const Request& request, const Model& model, std::span<const Run> runs,
-              const HardwareCatalog& catalog, const reliability::GoodputForecast& forecast) {
+              const HardwareCatalog& catalog, const reliability::GoodputForecast& forecast,
+              const RuntimeSource& from_history) {
   Advice advice{.unit = unit_of(request, model, runs)};
   const std::vector<Run> own_runs = runs_in_unit(runs, advice.unit);
   const Habits habits{own_runs.empty() ? runs : own_runs};
@@ -176,10 +206,20 @@ Advice advise(const Request& request, const Model& model, std::span<const Run> r
     Option option{.candidate = index,
                   .hardware = setup.descriptors.hardware,
                   .gpus = *setup.descriptors.gpus};
-    option.expected_goodput = forecast.expected_goodput(cluster.empty() ? request.cluster : cluster,
-                                                        option.hardware, option.gpus);
+    const std::string& place = cluster.empty() ? request.cluster : cluster;
+    option.expected_goodput = forecast.expected_goodput(place, option.hardware, option.gpus);
     add_throughput(estimates[index], option);
     add_costs(setup, quote ? quote : setup.spec.cost_per_gpu_hour, option);
+    auto time =
+        runtime_from_work(setup.descriptors, option,
+                          runtime::Friction::of(forecast, place, option.hardware, option.gpus));
+    if (!time && from_history) {
+      time = from_history(place, setup.descriptors);
+    }
+    if (time) {
+      set_runtime(*time, option);
+    }
+    check_limit(setup.descriptors.time_limit_s.value_or(HUGE_VAL), option);
     if (std::optional<std::string> reason = why_it_cannot_fit(setup, unit.schema, runs)) {
       option.feasible = false;
       option.notes.push_back(*std::move(reason));

@@ -2,13 +2,16 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "events/enum_names.h"
 #include "models/reliability/goodput_forecast.h"
+#include "models/runtime/predictor.h"
 #include "models/throughput/model.h"
 
 namespace fleetpulse::throughput {
@@ -39,11 +42,7 @@ struct Request {
   std::string cluster;  ///< Empty for any.
 };
 
-struct Quantiles {
-  double p10 = 0;
-  double p50 = 0;
-  double p90 = 0;
-};
+using runtime::Quantiles;
 
 struct Option {
   std::size_t candidate = 0;  ///< Its index in the request.
@@ -53,7 +52,9 @@ struct Option {
   int history_runs = 0;  ///< The workload's recent runs on this hardware.
   std::optional<Quantiles> throughput;
   std::optional<double> expected_goodput;
-  std::optional<Quantiles> runtime_s;  ///< At the expected goodput, or else at the steady rate.
+  std::optional<Quantiles> runtime_s;
+  std::optional<runtime::Basis> runtime_basis;
+  std::optional<double> safe_limit_s;
   std::optional<double> cost_per_hour;
   std::optional<double> cost_total;
   std::optional<double> throughput_per_cost;
@@ -69,9 +70,17 @@ struct Advice {
   std::vector<Option> options;  ///< Best first.
 };
 
+/// What similar jobs say of a job's runtime, for when its work or its speed is not known.
+using RuntimeSource = std::function<std::optional<runtime::Forecast>(std::string_view cluster,
+                                                                     const Descriptors& job)>;
+
+/// Sets the option's runtime, and its total cost with it.
+void set_runtime(const runtime::Forecast& forecast, Option& option);
+
 /// Predicts and ranks the request's candidates. `runs` are the workload's, oldest first.
 Advice advise(const Request& request, const Model& model, std::span<const Run> runs,
-              const HardwareCatalog& catalog, const reliability::GoodputForecast& forecast = {});
+              const HardwareCatalog& catalog, const reliability::GoodputForecast& forecast = {},
+              const RuntimeSource& from_history = {});
 
 }  // namespace fleetpulse::throughput
 

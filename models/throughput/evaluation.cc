@@ -4,27 +4,16 @@
 #include <cmath>
 
 #include "models/learning/cancellation.h"
-#include "models/learning/statistics.h"
+#include "models/learning/validation.h"
 
 namespace fleetpulse::throughput {
 namespace {
 
-/// A paired test at two standard errors. Errors are capped, so that no one attempt decides it.
-bool is_worse(std::span<const Outcome> challenger, std::span<const Outcome> incumbent) {
-  constexpr double kNegligible = 0.002;
-  const auto loss = [](const Outcome& outcome) {
-    return std::min(1.0, Outcome::relative(outcome.error));
-  };
-  double sum = 0;
-  double squares = 0;
-  for (std::size_t index = 0; index < challenger.size(); ++index) {
-    const double difference = loss(challenger[index]) - loss(incumbent[index]);
-    sum += difference;
-    squares += learning::square(difference);
-  }
-  const auto count = static_cast<double>(challenger.size());
-  const double variance = std::max(0.0, squares / count - learning::square(sum / count));
-  return sum / count > std::max(kNegligible, 2 * std::sqrt(variance / count));
+std::vector<double> errors_of(std::span<const Outcome> outcomes) {
+  std::vector<double> errors(outcomes.size());
+  std::ranges::transform(outcomes, errors.begin(),
+                         [](const Outcome& outcome) { return Outcome::relative(outcome.error); });
+  return errors;
 }
 
 }  // namespace
@@ -49,13 +38,10 @@ Outcome score(const Model& model, const Run& run, std::span<const Run> runs) {
 
 std::optional<Trial> hold_trial(const Model& incumbent, std::span<const Sample> samples,
                                 const HardwareCatalog& catalog, const std::stop_token& stop) {
-  constexpr std::size_t kLeastHeldOut = 30;
-  constexpr std::size_t kMostHeldOut = 2000;
   const auto unseen = static_cast<std::size_t>(std::ranges::count_if(
       samples, [&](const Sample& sample) { return sample.time > incumbent.newest_sample; }));
-  // The challenger gets the other half, or it would have nothing new to show.
-  const std::size_t held_out = std::min(unseen / 2, kMostHeldOut);
-  if (held_out < kLeastHeldOut) {
+  const std::size_t held_out = learning::trial_size(unseen);
+  if (held_out == 0) {
     return std::nullopt;
   }
   const std::size_t first_held_out = samples.size() - held_out;
@@ -78,11 +64,11 @@ std::optional<Trial> hold_trial(const Model& incumbent, std::span<const Sample> 
     }
     history.add(run);
   }
-  if (of_challenger.size() < kLeastHeldOut) {
+  if (of_challenger.size() < learning::kLeastTrial) {
     return std::nullopt;
   }
   return Trial{summarize(of_incumbent), summarize(of_challenger),
-               is_worse(of_challenger, of_incumbent)};
+               learning::is_worse(errors_of(of_challenger), errors_of(of_incumbent))};
 }
 
 }  // namespace fleetpulse::throughput

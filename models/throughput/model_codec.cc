@@ -1,8 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include <algorithm>
-#include <stdexcept>
-
+#include "models/learning/codec.h"
 #include "models/throughput/model.h"
 
 // Keys and groups of terms are part of the format: a change to terms.cc, schema.cc, setup.cc or
@@ -20,17 +18,12 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr std::string_view kHeader = "fleetpulse throughput model 1\n";
-constexpr std::size_t kChecksumDigits = 20;
-
-std::string checksum_of(std::string_view body) {
-  const std::string digits = std::to_string(learning::key_of(body));
-  return std::string(kChecksumDigits - digits.size(), '0') + digits;
-}
 
 /// Calls `visit(name, field)` for the fields that JSON takes as they are.
 template <class Unit, class Visit>
 void for_each_plain_field(Unit& unit, Visit visit) {
   visit("schema", unit.schema);
+  visit("coefficients", unit.coefficients);
   visit("variances", unit.variances);
   visit("run_variance", unit.run_variance);
   visit("saw_repeats", unit.saw_repeats);
@@ -43,15 +36,6 @@ void for_each_plain_field(Unit& unit, Visit visit) {
 Json encode(const UnitModel& unit) {
   Json json;
   for_each_plain_field(unit, [&](const char* name, const auto& field) { json[name] = field; });
-  std::vector<std::pair<Key, learning::Coefficient>> sorted(unit.coefficients.begin(),
-                                                            unit.coefficients.end());
-  std::ranges::sort(sorted, {}, [](const auto& entry) { return entry.first; });
-  Json& triples = json["coefficients"] = Json::array();
-  for (const auto& [key, coefficient] : sorted) {
-    triples.push_back(key);
-    triples.push_back(coefficient.mean);
-    triples.push_back(coefficient.variance);
-  }
   const std::string trees = unit.trees.serialize();
   json["trees"] = Json::binary({trees.begin(), trees.end()});
   return json;
@@ -60,12 +44,6 @@ Json encode(const UnitModel& unit) {
 UnitModel decode(const Json& json) {
   UnitModel unit;
   for_each_plain_field(unit, [&](const char* name, auto& field) { json.at(name).get_to(field); });
-  const Json& triples = json.at("coefficients");
-  unit.coefficients.reserve(triples.size() / 3);
-  for (std::size_t index = 0; index < triples.size(); index += 3) {
-    unit.coefficients[triples.at(index).get<Key>()] = {triples.at(index + 1).get<float>(),
-                                                       triples.at(index + 2).get<float>()};
-  }
   const auto& trees = json.at("trees").get_binary();
   unit.trees = learning::BoostedTrees::deserialize(std::string(trees.begin(), trees.end()));
   return unit;
@@ -83,21 +61,11 @@ std::string serialize(const Model& model) {
   for (const auto& [name, unit] : model.units) {
     json["units"][name] = encode(unit);
   }
-  std::string body;
-  Json::to_cbor(json, body);
-  return std::string{kHeader} + checksum_of(body) + body;
+  return learning::seal(kHeader, json);
 }
 
 Model deserialize(std::string_view bytes) {
-  if (!bytes.starts_with(kHeader)) {
-    throw std::runtime_error("it is not a throughput model of this version of fleetpulse");
-  }
-  bytes.remove_prefix(kHeader.size());
-  const std::string_view body = bytes.substr(std::min(bytes.size(), kChecksumDigits));
-  if (!bytes.starts_with(checksum_of(body))) {
-    throw std::runtime_error("it is damaged: the checksum does not match");
-  }
-  const Json json = Json::from_cbor(body);
+  const Json json = learning::unseal(kHeader, bytes);
   Model model{.lookup_table = {json.at("lookup_table").get<std::map<Key, double>>()},
               .hardware = json.at("hardware").get<HardwareNames>(),
               .rows = json.at("rows").get<std::size_t>(),

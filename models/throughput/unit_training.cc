@@ -7,6 +7,7 @@
 
 #include "models/learning/cancellation.h"
 #include "models/learning/statistics.h"
+#include "models/learning/validation.h"
 #include "models/throughput/training_set.h"
 
 namespace fleetpulse::throughput {
@@ -71,23 +72,10 @@ constexpr auto kGroupings = std::to_array<Grouping>({
 /// Calls `score(held_out)` for folds that deal the groups out evenly.
 template <class Score>
 void for_each_fold(const std::vector<Level>& levels, Grouping grouping, Score score) {
-  std::map<Key, std::size_t> fold_of;
-  for (const Level& level : levels) {
-    fold_of[combine(0, grouping(*level.setup))];
-  }
-  std::size_t dealt = 0;
-  for (auto& [group, fold] : fold_of) {
-    fold = dealt++ % kFolds;
-  }
-  const std::size_t folds = dealt < 2 ? 0 : std::min(dealt, kFolds);
-  for (std::size_t fold = 0, scored = 0; fold < folds && scored < kEnoughScored; ++fold) {
-    std::vector<bool> held_out(levels.size());
-    for (std::size_t index = 0; index < levels.size(); ++index) {
-      held_out[index] = fold_of[combine(0, grouping(*levels[index].setup))] == fold;
-    }
-    scored += static_cast<std::size_t>(std::count(held_out.begin(), held_out.end(), true));
-    score(held_out);
-  }
+  std::vector<Key> groups(levels.size());
+  std::ranges::transform(levels, groups.begin(),
+                         [&](const Level& level) { return grouping(*level.setup); });
+  learning::for_each_fold(groups, kFolds, kEnoughScored, score);
 }
 
 /// As many trees as help on workloads that they did not see, which on sparse history is none.

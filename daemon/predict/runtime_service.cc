@@ -1,0 +1,69 @@
+#include "daemon/predict/runtime_service.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "daemon/predict/live_quality.h"
+#include "daemon/query/runtimes.h"
+
+namespace fleetpulse::predict {
+namespace {
+
+std::int64_t attempts_ended(const pipeline::Snapshot& snapshot) {
+  std::int64_t count = 0;
+  for (const auto& [name, cluster] : snapshot.clusters) {
+    const auto& by_state = cluster.counters.attempts_ended.values;
+    count = std::reduce(by_state.begin(), by_state.end(), count);
+  }
+  return count;
+}
+
+}  // namespace
+
+std::shared_ptr<const runtime::Predictor> RuntimeService::predictor() {
+  std::call_once(first_replay_, [this] { refresh(); });
+  const std::scoped_lock lock{mutex_};
+  return predictor_;
+}
+
+void RuntimeService::refresh_if_due() {
+  if (source_) {
+    predictor();
+    watch_.work_if_due(attempts_ended(*source_()), [this] { refresh(); });
+  }
+}
+
+Time RuntimeService::now() const {
+  return source_ ? source_()->now : Time{};
+}
+
+RuntimeStatus RuntimeService::status() const {
+  const std::scoped_lock lock{mutex_};
+  return status_;
+}
+
+void RuntimeService::refresh() {
+  if (!source_) {
+    return;
+  }
+  try {
+    const auto attempts = query::newest_attempts(*source_(), runtime::kMaxAttempts);
+    std::shared_ptr<const runtime::Predictor> next =
+        std::make_shared<runtime::Predictor>(runtime::Predictor::replay(attempts, {}, stop_));
+    const auto outcomes = next->outcomes();
+    const RuntimeStatus status{
+        outcomes.size(), next->serves_last_two(),
+        runtime::summarize(outcomes.last(std::min(outcomes.size(), LiveQuality::kAttempts)))};
+    const std::scoped_lock lock{mutex_};
+    predictor_.swap(next);
+    status_ = status;
+  } catch (const std::exception& error) {
+    if (!stop_.stop_requested()) {
+      spdlog::error("Could not learn runtimes from the store: {}", error.what());
+    }
+  }
+}
+
+}  // namespace fleetpulse::predict

@@ -1,0 +1,85 @@
+#include "daemon/predict/time_response.h"
+
+#include "daemon/predict/response.h"
+#include "models/inference/advice.h"
+
+namespace fleetpulse::predict {
+namespace {
+
+using inference::Timing;
+
+/// Bounds the time that one body can take: an option may mix a hundred lengths of output.
+constexpr std::size_t kMaxOptionsPerBody = 5000;
+
+Json encode(const inference::Option& option, const nlohmann::json& request) {
+  Json json{{"id", echo(request, option.candidate, "id")},
+            {"hardware", option.hardware},
+            {"tp", count_json(option.tp)},
+            {"batch_size", count_json(option.batch_size)},
+            {"basis", option.situation ? name_of(*option.situation) : "none"}};
+  for (const Timing timing : all_values<Timing>()) {
+    const std::optional<inference::Quantiles>& said = option.timings[timing];
+    json[std::string{name_of(timing)}] =
+        said ? Json{{"p50", said->p50}, {"p90", said->p90}, {"p99", said->p99}} : Json();
+  }
+  json["cost_per_million_tokens"] = or_null(option.cost_per_million_tokens);
+  json["meets_objective"] = or_null(option.meets_objective);
+  json["feasible"] = option.feasible;
+  json["notes"] = option.notes;
+  return json;
+}
+
+}  // namespace
+
+Reply answer_inference(std::string_view body, const inference::Model& model,
+                       const std::string& version, const HardwareCatalog& catalog) {
+  const throughput::HardwareNames fleet = with_configured(model.hardware, catalog);
+  const auto respond = [&](const nlohmann::json& object, const std::string& path) {
+    Json options = Json::array();
+    for (const inference::Option& option :
+         advise(parse_inference_request(object, path, fleet, catalog), model, catalog)) {
+      options.push_back(encode(option, object));
+    }
+    return Json{{"model_version", or_null(version)}, {"options", std::move(options)}};
+  };
+  return answer_each(body, kMaxOptionsPerBody, respond);
+}
+
+Json encode_scorecard(const std::optional<runtime::Scorecard>& card) {
+  if (!card) {
+    return {};
+  }
+  return {{"attempts", card->attempts},
+          {"accuracy", card->accuracy},
+          {"last_two_accuracy", card->last_two_accuracy},
+          {"user_limit_accuracy", or_null(card->user_limit_accuracy)},
+          {"under_p10", card->under_p10},
+          {"under_p50", card->under_p50},
+          {"under_p90", card->under_p90},
+          {"under_safe_limit", card->under_safe_limit}};
+}
+
+Json encode_scorecard(const std::optional<inference::Scorecard>& card) {
+  if (!card) {
+    return {};
+  }
+  return {{"samples", card->samples},
+          {"median_error", card->median_error},
+          {"under_p90", card->under_p90},
+          {"under_p99", card->under_p99}};
+}
+
+Json encode_status(const RuntimeStatus& status) {
+  return {{"attempts", status.attempts},
+          {"serves_last_two", status.serves_last_two},
+          {"live", encode_scorecard(status.live)}};
+}
+
+Json encode_status(const InferenceStatus& status) {
+  return {{"serving", or_null(status.version)},
+          {"rows", status.rows},
+          {"failures", status.failures},
+          {"live", encode_scorecard(status.live)}};
+}
+
+}  // namespace fleetpulse::predict

@@ -1,0 +1,186 @@
+#include "models/inference/advice.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <span>
+#include <tuple>
+
+namespace fleetpulse::inference {
+namespace {
+
+/// Fills in what `serving` leaves out from how its model is most often served on that hardware.
+/// A deployment that has samples just as it is stated is left alone.
+void complete(Descriptors& serving, const Model& model, const HardwareCatalog& catalog) {
+  const Profile* profile = model.profile_of(serving.model);
+  if (profile == nullptr) {
+    return;
+  }
+  const Deployment stated = model.deployment_of(serving, catalog);
+  const auto here = profile->habits.find(stated.hardware);
+  const Habit& habit = here == profile->habits.end() ? profile->habits.at(0) : here->second;
+  serving.batch_size = serving.batch_size.value_or(habit.batch_size);
+  if (!model.timings[model.source_of(Timing::kLatency, stated)].seen.contains(stated.key)) {
+    serving.tp = serving.tp.value_or(habit.tp);
+    serving.precision = serving.precision.empty() ? habit.precision : serving.precision;
+    serving.features.insert(habit.features.begin(), habit.features.end());
+  }
+}
+
+/// The quantiles of an even mixture of log-normal `parts`, by bisection. Each part's spread is read
+/// from the quantile in question, since real tails are longer than normal ones.
+Quantiles mix(std::span<const Quantiles> parts) {
+  const auto solve = [&](double share, double Quantiles::* tail, double tail_deviations) {
+    constexpr int kHalvings = 24;
+    constexpr double kLeastDeviation = 1e-6;
+    const double deviation = std::max(
+        kLeastDeviation, std::log(parts.front().*tail / parts.front().p50) / tail_deviations);
+    double low = std::ranges::min(parts, {}, &Quantiles::p50).p50;
+    double high = std::ranges::max(parts, {}, tail).*tail;
+    for (int halving = 0; halving < kHalvings; ++halving) {
+      const double middle = std::sqrt(low * high);
+      double below = 0;
+      for (const Quantiles& part : parts) {
+        below += std::erfc(std::log(part.p50 / middle) / deviation / std::numbers::sqrt2) / 2;
+      }
+      (below < share * static_cast<double>(parts.size()) ? low : high) = middle;
+    }
+    return high;
+  };
+  constexpr double kNormalP90 = 1.2816;
+  constexpr double kNormalP99 = 2.3263;
+  const double p50 = solve(0.5, &Quantiles::p90, kNormalP90);
+  const double p90 = std::max(p50, solve(0.9, &Quantiles::p90, kNormalP90));
+  return {p50, p90, std::max(p90, solve(0.99, &Quantiles::p99, kNormalP99))};
+}
+
+/// One prediction for each of `outputs`, which are sorted; none if there is nothing to go on.
+std::vector<Quantiles> predict_each(Timing timing, const Model& model, const Deployment& deployment,
+                                    Load load, std::span<const double> outputs) {
+  std::vector<Quantiles> each;
+  for (const double output_tokens : outputs) {
+    const double before = std::exchange(load.output_tokens, std::max(1.0, output_tokens));
+    if (!each.empty() && (before == load.output_tokens || timing == Timing::kTtft)) {
+      each.push_back(each.back());
+    } else if (const std::optional<Quantiles> said = model.predict(timing, deployment, load)) {
+      each.push_back(*said);
+    }
+  }
+  return each;
+}
+
+void add_cost(std::span<const Quantiles> latencies, std::span<const double> outputs,
+              std::optional<double> cost_per_gpu_hour, Option& option) {
+  const double tokens = option.batch_size * std::reduce(outputs.begin(), outputs.end());
+  if (!cost_per_gpu_hour) {
+    option.notes.emplace_back("no price is configured for this hardware");
+  } else if (tokens > 0) {
+    double busy_s = 0;
+    for (const Quantiles& latency : latencies) {
+      busy_s += latency.p50;
+    }
+    option.cost_per_million_tokens =
+        *cost_per_gpu_hour * option.tp * busy_s / to_seconds(kHour) / tokens * 1e6;
+  }
+}
+
+void add_timings(const Model& model, const Deployment& deployment, const Load& load,
+                 std::span<const double> outputs, std::optional<double> cost_per_gpu_hour,
+                 Option& option) {
+  for (const Timing timing : all_values<Timing>()) {
+    const bool needs_no_length = outputs.empty() && timing != Timing::kLatency;
+    const std::vector<Quantiles> each =
+        predict_each(timing, model, deployment, load,
+                     needs_no_length ? std::span{&load.output_tokens, 1} : outputs);
+    if (each.empty()) {
+      continue;
+    }
+    option.timings[timing] = each.size() == 1 ? each.front() : mix(each);
+    const Timing source = model.source_of(timing, deployment);
+    option.situation = model.timings[source].situation_of(deployment);
+    if (source != timing) {
+      option.notes.push_back(
+          fmt::format("{} is inferred from samples of {}", name_of(timing), name_of(source)));
+    }
+    if (timing == Timing::kLatency) {
+      add_cost(each, outputs, cost_per_gpu_hour, option);
+    }
+  }
+  if (!option.situation) {
+    option.notes.emplace_back(
+        "nothing to predict from: the model needs samples or params, and the hardware samples or "
+        "specifications");
+  } else if (outputs.empty()) {
+    option.notes.emplace_back("latency needs output_tokens, since this model has no samples");
+  }
+}
+
+void check_objective(const Request& request, Option& option) {
+  for (const Timing timing : all_values<Timing>()) {
+    if (const std::optional<double>& max_s = request.max_s[timing]) {
+      const std::optional<Quantiles>& said = option.timings[timing];
+      const bool meets = said && (*said).*request.judged_at <= *max_s;
+      option.meets_objective = option.meets_objective.value_or(true) && meets;
+      if (said && !meets) {
+        option.notes.push_back(fmt::format("misses the objective for {}", name_of(timing)));
+      }
+    }
+  }
+}
+
+void check_memory(const Deployment& deployment, Option& option) {
+  const double weights_gb = deployment.machine.weights_gb();
+  if (deployment.has_params && deployment.memory_gb && *deployment.memory_gb < weights_gb &&
+      option.situation != Situation::kMeasured) {
+    option.feasible = false;
+    option.notes.push_back(
+        fmt::format("the weights need {:.0f} GB of GPU memory, and it has {:.0f} GB", weights_gb,
+                    *deployment.memory_gb));
+  }
+}
+
+void rank(std::vector<Option>& options) {
+  std::ranges::sort(options, {}, [](const Option& option) {
+    const std::optional<Quantiles>& latency = option.timings[Timing::kLatency];
+    return std::tuple{!option.feasible, !option.meets_objective.value_or(true),
+                      option.cost_per_million_tokens.value_or(HUGE_VAL),
+                      latency ? latency->p50 : HUGE_VAL, option.candidate};
+  });
+}
+
+}  // namespace
+
+std::vector<Option> advise(const Request& request, const Model& model,
+                           const HardwareCatalog& catalog) {
+  std::vector<Option> options;
+  for (const throughput::Candidate& candidate : request.candidates) {
+    Descriptors serving = request.serving;
+    overlay(serving, candidate.differences);
+    complete(serving, model, catalog);
+    const Deployment deployment = model.deployment_of(serving, catalog);
+    const Load load = make_load(serving, request.prompt_tokens, 1);
+    std::span<const double> outputs;
+    if (request.output_tokens) {
+      outputs = {&*request.output_tokens, 1};
+    } else if (const Profile* profile = model.profile_of(serving.model)) {
+      outputs = profile->output_tokens;
+    }
+    Option option{.candidate = options.size(),
+                  .hardware = catalog.canonical(serving.hardware),
+                  .tp = deployment.machine.tp,
+                  .batch_size = load.batch_size};
+    const std::optional<double>& quote = candidate.cost_per_gpu_hour;
+    add_timings(model, deployment, load, outputs,
+                quote ? quote : catalog.describe(option.hardware).cost_per_gpu_hour, option);
+    check_objective(request, option);
+    check_memory(deployment, option);
+    options.push_back(std::move(option));
+  }
+  rank(options);
+  return options;
+}
+
+}  // namespace fleetpulse::inference

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "events/enum_names.h"
+#include "events/event.h"
+#include "models/hardware.h"
+#include "models/inference/physics.h"
+#include "models/learning/key.h"
+
+namespace fleetpulse::inference {
+
+using learning::Key;
+
+enum class Timing : std::uint8_t { kTtft, kTpot, kLatency };
+
+/// A model as it is served: all that decides its speed but the load.
+struct Deployment {
+  Key model = 0;
+  Key hardware = 0;
+  Key stack = 0;  ///< The precision and the features, such as the serving framework.
+  Key key = 0;    ///< Of the whole deployment.
+  Machine machine;
+  std::optional<double> memory_gb;  ///< Of all its accelerators.
+  bool has_params = false;          ///< If not, `machine` has a stand-in; so too for the next.
+  bool has_specs = false;
+};
+
+Deployment make_deployment(const Descriptors& serving, const HardwareCatalog& catalog);
+
+/// Counts that are absent or 0 are taken as 1.
+Load make_load(const Descriptors& serving, double prompt_tokens, double output_tokens);
+
+Cost cost_of(Timing timing, const Machine& machine, const Load& load);
+
+/// As the sample states it, or as its other two timings imply it. Positive.
+std::optional<double> seconds_of(Timing timing, const InferenceSample& sample);
+
+}  // namespace fleetpulse::inference
+
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::inference::Timing> =
+    fleetpulse::names("ttft_s", "tpot_s", "latency_s");

@@ -1,0 +1,1 @@
+fleetpulse_test(inference fleetpulse::inference fleetpulse::state)

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "daemon/query/power.h"
 #include "daemon/questions/parameters.h"
 #include "daemon/render/json.h"
 #include "daemon/render/tables.h"
@@ -35,7 +36,16 @@ std::string answer_report(const Asking& asking) {
                                  .from = from,
                                  .to = to,
                                  .by = given.choice<query::GroupBy>("by")};
-  const query::Report report = query::report(asking.snapshot, query);
+  const std::optional<std::string> detail = given.text("detail");
+  if (constexpr auto kDetails = names("power"); detail && *detail != kDetails[0]) {
+    throw http::unknown_value("detail", *detail, kDetails);
+  }
+  query::Report report = query::report(asking.snapshot, query);
+  if (detail) {
+    for (auto& [cluster, power] : report.figures.power) {
+      power = query::power_in_detail(asking.snapshot, cluster, report.figures.range);
+    }
+  }
   return render::report_json(report, query.by, notes_on(report, asking.snapshot, query));
 }
 
@@ -50,7 +60,9 @@ std::vector<Question> about_goodput() {
                           kFrom,
                           kTo,
                           {"by", "KEY",
-                           "Group by cluster, hardware, class, team, user, run, job, hour or day"}},
+                           "Group by cluster, hardware, class, team, user, run, job, hour or day"},
+                          {"detail", "power",
+                           "Add each board's P99, history and transients to the JSON"}},
            .answer = answer_report,
            .tables = render::report_tables}};
 }

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import assert_agrees, assert_promtool_accepts, fleetpulse, lines
+from harness import assert_agrees, assert_promtool_accepts, fleetpulse, lines, report
 
 START = 1772359200
 BOARDS = """
@@ -136,3 +136,10 @@ def test_a_daemon_explains_a_dip_and_sees_past_a_spike(site, run):
     at_p99 = plan("--url", daemon.url, "--load", "p99")
     assert (at_p99["before"]["stranded_watts"], at_p99["moves"]) == (120_000, [])
     assert at_p99 == plan(*site(), "--load", "p99", "-", stdin=checkpointing_hall())
+
+
+def test_a_report_has_the_detail_when_asked_for_it():
+    reading = {"type": "power.reading", "board": "a", "limit_watts": 1000}
+    events = lines(*(reading | {"time": 1772359200 + 60 * n, "watts": 500 + n} for n in range(3)))
+    assert "total" not in report("-", stdin=events)["power"][0]
+    assert report("--detail", "power", "-", stdin=events)["power"][0]["total"]["peak_watts"] == 502

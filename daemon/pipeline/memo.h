@@ -25,7 +25,7 @@ class Memo {
   /// finds it five minutes old. `answer` must own all that it uses, and a `key` always names one
   /// type of answer.
   template <class Answer>
-  auto get(const std::string& key, const Snapshot& snapshot, Answer answer) {
+  auto get(const std::string& key, const Snapshot& snapshot, const Answer& answer) {
     using Value = std::shared_ptr<const decltype(answer(snapshot))>;
     const auto work_out = [answer, quick = quick_](const Snapshot& from) {
       const auto began = thread_time();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "daemon/query/ledgers.h"
 #include "daemon/query/node_records.h"
@@ -11,7 +12,6 @@ namespace fleetpulse::query {
 namespace {
 
 using goodput::to_gpu_hours;
-using reliability::Cause;
 using reliability::NodeStatus;
 using Rows = std::map<std::string, MtbiRow>;
 
@@ -49,9 +49,9 @@ Rows rows_by_version(const ClusterNodes& cluster, std::string NodeStatus::* vers
       gpu_days += days * gpus;
     };
     Time until = kDistantFuture;
-    for (auto status = node.statuses.rbegin(); status != node.statuses.rend(); ++status) {
-      serve((*status).*version, {status->from, until});
-      until = status->from;
+    for (const NodeStatus& status : node.statuses | std::views::reverse) {
+      serve(status.*version, {status.from, until});
+      until = status.from;
     }
     serve("", {.to = until});
     for (const NodeFailure& failure : node.failures) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <charconv>
+#include <cmath>
 
 #include "daemon/questions/parameters.h"
 
@@ -33,7 +34,7 @@ std::optional<double> decimal(const Parameters& parameters, const std::string& n
   double value = 0;
   const char* const last = given->data() + given->size();
   const auto [end, error] = std::from_chars(given->data(), last, value);
-  if (error != std::errc{} || end != last || !(value >= least && value <= most)) {
+  if (error != std::errc{} || end != last || std::isnan(value) || value < least || value > most) {
     throw Problem(kBadRequest,
                   fmt::format("'{}' is not a number from {} to {}", *given, least, most), name);
   }

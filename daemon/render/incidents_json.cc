@@ -67,7 +67,7 @@ Json incident_of(const query::Incident& incident) {
 }
 
 std::string evidence_against(const NodeAssessment& node) {
-  const std::string failures = fmt::format(
+  std::string failures = fmt::format(
       "{} in {} days, where a sound node has {}", count_of(node.exposure.failures, "failure"),
       number(node.exposure.days), number(node.verdict.expected_failures));
   if (!node.kills_jobs) {

@@ -39,6 +39,7 @@ TEST(Duplicates, JobReportsMergeAlikeInAnyOrderAndNumber) {
     expect_merge_laws([type](RandomEvents& random) {
       JobEvent event = random.job_event(type);
       event.step = 0;
+      event.pod.clear();
       return event;
     });
   }

@@ -114,7 +114,8 @@ CheckpointPlan plan_checkpoints(const pipeline::Snapshot& snapshot, const Select
             request.write_s.value_or(std::max(to_seconds(rules.assumed_checkpoint_cost), 1.)),
         .restart_s = request.restart_s.value_or(to_seconds(rules.assumed_startup))};
     if (!request.write_s) {
-      plan.notes.emplace_back("the time that a checkpoint blocks is assumed; give it as 'write_s'");
+      plan.notes.emplace_back(
+          "the time that a checkpoint blocks is assumed; give write_s (--write-s)");
     }
   }
   return plan;

@@ -93,9 +93,8 @@ class ReportBuilder {
     return figures;
   }
 
-  Figures& named_group(std::string name, std::string cluster = {}) {
-    const GroupId id{{}, std::move(name), std::move(cluster)};
-    const auto [group, is_new] = groups_.try_emplace(id);
+  Figures& named_group(const std::string& name, const std::string& cluster = {}) {
+    const auto [group, is_new] = groups_.try_emplace({{}, name, cluster});
     if (is_new) {
       group->second = blank_figures(range_, query_.by == GroupBy::kCluster);
     }

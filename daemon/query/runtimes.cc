@@ -39,7 +39,7 @@ std::vector<AttemptId> newest_ids(const pipeline::Snapshot& snapshot, std::size_
     }
     range = {range.from - step, range.from};
   }
-  std::sort(ids.begin(), ids.end());
+  std::ranges::sort(ids);
   ids.erase(ids.begin(), ids.end() - static_cast<std::ptrdiff_t>(std::min(ids.size(), max_rows)));
   return ids;
 }

@@ -20,6 +20,7 @@ std::vector<double> output_quantiles(const Samples& samples) {
   std::ranges::transform(samples, lengths.begin(), &InferenceSample::output_tokens);
   std::ranges::sort(lengths);
   std::vector<double> quantiles;
+  quantiles.reserve(kOutputQuantiles);
   for (std::size_t index = 0; index < kOutputQuantiles; ++index) {
     quantiles.push_back(lengths[(2 * index + 1) * lengths.size() / (2 * kOutputQuantiles)]);
   }

@@ -145,6 +145,7 @@ std::vector<learning::VariancePrior> variance_priors() {
   constexpr std::array<double, kEffects> kDeviations{0.15, 0.15, 0.05, 0.03, 0.03, 0.02, 0.03};
   constexpr double kOfOneCell = 0.03;
   std::vector<learning::VariancePrior> priors;
+  priors.reserve(kScopes * kEffects + 1);
   for (std::size_t group = 0; group < kScopes * kEffects; ++group) {
     priors.push_back({learning::square(kDeviations[group % kEffects])});
   }

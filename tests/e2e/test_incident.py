@@ -114,7 +114,8 @@ def test_topics_give_it_too_and_importing_sacct_over_them_changes_nothing(twin, 
 
 def test_a_report_on_one_job_reads_a_training_log_as_that_jobs():
     log = "".join(
-        f"[2026-03-02 14:{minute}0:00] iteration {minute}00/ 900 | global batch size: 8 |\n"
+        f"[2026-03-02 14:{minute}0:00] iteration {minute}00/ 900 |"
+        " elapsed time per iteration (ms): 6000.0 |\n"
         for minute in (1, 2)
     )
     assert report("--job", "lm", "-", stdin=log)["attempts_without_gpus"] == 1

@@ -155,5 +155,9 @@ def test_gavel_ranks_its_three_gpus_and_the_model_survives_a_restart(data, topic
     assert {option["basis"] for option in answer["options"]} == {"model"}
     daemon.kill()
     restarted = run("--config", topics.config)
-    assert restarted.json("/v1/predict", request) == answer
+    # Runtimes are learned apart, at their own pace, and may have been behind.
+    keys = ("hardware", "basis", "throughput", "throughput_low", "throughput_high")
+    options = [{key: option[key] for key in keys} for option in answer["options"]]
+    kept = {"model_version": answer["model_version"], "options": options}
+    assert_agrees(restarted.json("/v1/predict", request), kept)
     assert restarted.total("model_trainings_total") == 0

@@ -90,7 +90,7 @@ Driver& Driver::add(std::vector<Event> events) {
   return *this;
 }
 
-void Driver::reopen(std::optional<Site> site) {
+void Driver::reopen(const std::optional<Site>& site) {
   site_ = site.value_or(site_);
   pipeline_.reset();
   if (folder_) {

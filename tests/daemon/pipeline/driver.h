@@ -42,7 +42,7 @@ class Driver {
   Driver& tell(const Story& story) { return add(events_of(story)); }
 
   /// Forgets all that is not committed, as a crash would. In memory, only the pipeline is new.
-  void reopen(std::optional<Site> site = std::nullopt);
+  void reopen(const std::optional<Site>& site = std::nullopt);
 
   std::string report_json(const query::ReportQuery& query = {}, std::optional<Time> now = {});
 

@@ -175,6 +175,7 @@ TEST(Windows, AreTheCurrentHourAndWholeHoursBeforeIt) {
   const auto figures =
       query::cluster_figures(*driver.pipeline().publish(at_minute(48 * 60 + 30)), "default");
   std::vector<double> allocated;
+  allocated.reserve(figures.windows.size());
   for (const query::WindowFigures& window : figures.windows) {
     allocated.push_back(to_gpu_hours(window.totals.at({"h100", "rl"}).allocated));
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
+#include <ranges>
 
 #include "daemon/query/jobs.h"
 #include "simulator/simulator.h"
@@ -114,9 +115,9 @@ TEST(AnyEvents, GiveTheSameAnswersAfterCrashesAndARebuildOnDisk) {
 GpuTime allocated_to(const goodput::Attempt& attempt) {
   GpuTime allocated = 0;
   Time until = attempt.end_time();
-  for (auto size = attempt.sizes.rbegin(); size != attempt.sizes.rend(); ++size) {
-    allocated += goodput::gpu_time(size->gpus, until - size->from);
-    until = size->from;
+  for (const goodput::Size& size : attempt.sizes | std::views::reverse) {
+    allocated += goodput::gpu_time(size.gpus, until - size.from);
+    until = size.from;
   }
   return allocated;
 }

@@ -209,9 +209,10 @@ void add_training(Story& story, const std::string& job, double minutes_each,
                   double later_minutes_each) {
   story.push_back(line(0, "job.resumed step=0 gpus=100 batch_size=6 hardware=h100 job=", job));
   int step = 0;
-  for (double minute = minutes_each; minute <= 240;
-       minute += minute < 120 ? minutes_each : later_minutes_each) {
+  double minute = minutes_each;
+  while (minute <= 240) {
     story.push_back(line(minute, "job.progress job=", job, " step=", step += 10));
+    minute += minute < 120 ? minutes_each : later_minutes_each;
   }
 }
 

@@ -73,8 +73,8 @@ double played_goodput(const CheckpointedJob& job, double interval_s) {
 }
 
 TEST(Checkpoints, GiveTheGoodputThatAPlayedOutJobHas) {
-  for (double gpus = 8; gpus <= 131'072; gpus *= 4) {
-    const CheckpointedJob job{50'677 * 3600 / gpus, 60, 300};
+  for (int gpus = 8; gpus <= 131'072; gpus *= 4) {
+    const CheckpointedJob job{50'677 * 3600.0 / gpus, 60, 300};
     for (const double interval_s : {job.best_interval_s(), 3600.}) {
       EXPECT_NEAR(job.goodput(interval_s), played_goodput(job, interval_s), 0.005) << gpus;
     }

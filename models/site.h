@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "models/budgets.h"
 #include "models/hardware.h"
 #include "models/rules.h"
 
@@ -51,6 +52,7 @@ struct Site {
   HardwareCatalog hardware;
   std::map<std::string, ClusterSpec, std::less<>> clusters;
   std::map<std::string, double, std::less<>> goodput_targets;  ///< By class.
+  std::vector<Budget> budgets;
 
   /// Null for a board that is not configured.
   const BoardSpec* find_board(std::string_view cluster, std::string_view board) const {

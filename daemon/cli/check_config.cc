@@ -37,7 +37,7 @@ ExitStatus check_config(const Arguments& arguments, const Config& config) {
   const std::string listen = service::listen_address(config).to_string();
   const auto hardware = std::ssize(config.site.hardware.specs());
   const auto clusters = std::ssize(config.site.clusters);
-  const auto budgets = std::ssize(config.budgets);
+  const auto budgets = std::ssize(config.site.budgets);
   const auto [boards, racks] = check_topology(config.site);
   if (arguments.json) {
     print(render::object_json({{"data_dir", config.data_dir.string()},

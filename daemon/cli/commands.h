@@ -4,6 +4,7 @@
 // else to stderr. A command that cannot go on throws, and `main` picks the exit status.
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -25,6 +26,8 @@ class UsageError : public std::runtime_error {
 /// What the command line says. Each command is offered the options that it reads.
 struct Arguments {
   std::string config_file;
+  /// The file as it is now, under the options that replace its settings. Throws ConfigError.
+  std::function<Config()> read_config_again;
   bool json = false;
   bool csv = false;
   std::string html_file;

@@ -54,6 +54,7 @@ class CommandLine {
     }
     service::start_logging(chosen.get_name() == "run" ? service::LogLevel::kInfo
                                                       : service::LogLevel::kWarning);
+    arguments_.read_config_again = [this] { return configuration(); };
     const ExitStatus status = commands_.at(&chosen)(arguments_, configuration());
     flush_results();
     return status;
@@ -241,7 +242,7 @@ class CommandLine {
   }
 
   Config configuration() const {
-    Config config = arguments_.config_file.empty() ? Config{} : load_config(arguments_.config_file);
+    Config config = load_config(arguments_.config_file);
     const auto replace = [](auto& setting, const std::string& given) {
       if (!given.empty()) {
         setting = given;

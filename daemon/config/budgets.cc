@@ -28,7 +28,7 @@ Budget read_budget(Section& section) {
 
 void read_budgets(Section& top, Config& config) {
   top.listed_tables("budgets",
-                    [&](Section& section) { config.budgets.push_back(read_budget(section)); });
+                    [&](Section& section) { config.site.budgets.push_back(read_budget(section)); });
 }
 
 }  // namespace fleetpulse::config

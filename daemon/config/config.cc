@@ -79,6 +79,10 @@ void read_daemon(Section& top, Config& config) {
   config.full_node_names =
       top.choice<formats::NodeNames>("node_names") == formats::NodeNames::kFull;
   read_duration(top, "commit_interval_s", {0.01, to_seconds(kHour)}, config.commit_interval);
+  if (const auto days = top.number("retention_days", {1, 36'500})) {
+    config.retention = from_seconds(*days * to_seconds(kDay));
+  }
+  config.backup_dir = top.path("backup_dir").value_or(config.backup_dir);
 }
 
 void check_topic(const Section& section, std::string_view key, const std::string& topic) {
@@ -169,6 +173,9 @@ void read_hardware(Section& section, HardwareCatalog& catalog) {
 
 Config load_config(const std::filesystem::path& file) {
   Config config;
+  if (file.empty()) {
+    return config;
+  }
   Site& site = config.site;
   Section::read_file(file, [&](Section& top) {
     read_daemon(top, config);

@@ -20,16 +20,6 @@ enum class ClockSource : std::uint8_t { kWall, kEvent };
 template <>
 inline constexpr auto kNames<ClockSource> = names("wall", "event");
 
-/// A team's claim on GPU time: a `weight` among its siblings, or `gpu_hours` in each `period`.
-struct Budget {
-  std::string team;
-  std::string cluster;  ///< Empty means every cluster.
-  std::optional<double> weight;
-  std::optional<double> gpu_hours;
-  std::string period;
-  std::optional<Time> from;
-};
-
 /// The configuration file, with defaults for all that it leaves out.
 struct Config {
   std::filesystem::path data_dir = "fleetpulse-data";
@@ -38,6 +28,8 @@ struct Config {
   std::string time_zone = "UTC";  ///< For event times that have none.
   bool full_node_names = false;   ///< Whether node names keep their domain.
   Duration commit_interval = std::chrono::seconds{10};
+  std::optional<Duration> retention;  ///< How long events keep their detail. Absent means for ever.
+  std::filesystem::path backup_dir;   ///< Empty unless one is configured.
   kafka::Settings kafka;
   /// How to read each topic that has a table. All of them are among `kafka.extra_topics`.
   std::map<std::string, formats::SettingList, std::less<>> topics;
@@ -45,7 +37,6 @@ struct Config {
   std::map<std::string, formats::SettingList, std::less<>> sources;
   Site site;
   std::map<std::string, std::filesystem::path, std::less<>> rack_files;  ///< By cluster.
-  std::vector<Budget> budgets;
 };
 
 /// A mistake in the configuration. The message names the file, the line and the fix.
@@ -54,7 +45,8 @@ class ConfigError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Reads and checks a TOML file. Relative paths in it start at its folder. Throws ConfigError.
+/// Reads and checks a TOML file. Relative paths in it start at its folder. An empty path gives the
+/// defaults. Throws ConfigError.
 Config load_config(const std::filesystem::path& file);
 
 /// How to read a source with these settings, over the configuration's defaults. The caller sets

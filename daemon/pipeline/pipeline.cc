@@ -38,8 +38,9 @@ class Pipeline::Impl {
  public:
   Impl(state::Store& store, Site site, ThroughputObserver observer)
       : store_(store),
+        rules_(site.rules),
         site_(std::make_shared<const Site>(std::move(site))),
-        fleet_(store, site_->rules, std::move(observer)),
+        fleet_(store, rules_, std::move(observer)),
         last_rejection_id_(last_rejection_id(store.view())) {}
 
  private:
@@ -142,6 +143,7 @@ class Pipeline::Impl {
   }
 
   state::Store& store_;
+  const Rules rules_;
   std::shared_ptr<const Site> site_;
   std::shared_ptr<Memo> memo_ = std::make_shared<Memo>();
   FleetFold fleet_;
@@ -193,6 +195,12 @@ void Pipeline::add(Event&& event) {
 
 void Pipeline::keep_rejection(const state::RejectedInput& input) {
   impl_->keep(input);
+}
+
+void Pipeline::change_site(Site site) {
+  site.rules = impl_->rules_;
+  impl_->site_ = std::make_shared<const Site>(std::move(site));
+  impl_->memo_ = std::make_shared<Memo>();
 }
 
 std::shared_ptr<const Snapshot> Pipeline::publish(std::optional<Time> now) {

@@ -73,6 +73,9 @@ class Pipeline {
   /// Keeps and counts input that was rejected before it could reach the pipeline.
   void keep_rejection(const state::RejectedInput& input);
 
+  /// Later snapshots carry this site, but for its rules: those hold for the pipeline's life.
+  void change_site(Site site);
+
   /// Folds what has arrived. `now` is the clock's reading, or absent for the newest event's time.
   std::shared_ptr<const Snapshot> publish(std::optional<Time> now = std::nullopt);
 

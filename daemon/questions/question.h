@@ -32,7 +32,7 @@ struct Parameter {
 };
 
 struct Question {
-  std::string_view path;
+  std::string_view path;     ///< Empty for a command alone.
   std::string_view command;  ///< Such as `report` or `plan power`. Empty for a route alone.
   std::string_view summary;
   std::vector<Parameter> parameters;

@@ -89,6 +89,9 @@ http::Router Api::router() {
   get("/readyz", {}, "Say whether it has caught up", at_once([this] { return readiness(); }));
   get("/metrics", {}, "Give Prometheus its metrics", metrics);
   for (const questions::Question& question : questions::all()) {
+    if (question.path.empty()) {
+      continue;
+    }
     std::vector<std::string_view> names;
     std::ranges::transform(question.parameters, std::back_inserter(names),
                            &questions::Parameter::name);

@@ -50,6 +50,11 @@ void Writer::submit(Submission submission) {
   wake_.notify_one();
 }
 
+void Writer::change_site(Site site) {
+  const std::scoped_lock lock(mutex_);
+  next_site_ = std::move(site);
+}
+
 bool Writer::stop() {
   if (thread_.joinable()) {
     {
@@ -96,8 +101,13 @@ bool Writer::take_turn() {
   }
   taken_.swap(waiting_);
   const bool goes_on = !stopping_;
+  std::optional<Site> site = std::exchange(next_site_, std::nullopt);
   lock.unlock();
 
+  if (site) {
+    pipeline_.change_site(*std::move(site));
+    has_unpublished_ = true;
+  }
   if (!taken_.empty()) {
     store_bodies();
   }

@@ -30,6 +30,9 @@ class Writer : public Intake {
 
   void submit(Submission submission) override;
 
+  /// Takes effect by the next publication. See Pipeline::change_site.
+  void change_site(Site site);
+
   /// Answers the bodies that are waiting, commits and ends the thread. Returns whether all that was
   /// read is stored.
   bool stop();
@@ -66,6 +69,7 @@ class Writer : public Intake {
   std::mutex mutex_;
   std::condition_variable wake_;
   std::vector<Submission> waiting_;  // Guarded by mutex_.
+  std::optional<Site> next_site_;    // Guarded by mutex_.
   bool stopping_ = false;            // Guarded by mutex_.
 
   std::thread thread_;

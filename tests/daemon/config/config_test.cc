@@ -75,8 +75,8 @@ TEST_F(ConfigFile, TheManualsExamplesLoadAndShowTheDefaultRules) {
   EXPECT_EQ(east.boards.at("msb-1").limit_watts, 3e6);
   EXPECT_EQ(east.boards.at("msb-1").free_positions, std::nullopt);
   EXPECT_EQ(config.rack_files.at("east"), folder / "east-racks.csv");
-  EXPECT_EQ(config.budgets.at(0).weight, 2);
-  EXPECT_EQ(format_time(config.budgets.at(0).from.value()), "2026-03-01T00:00:00Z");
+  EXPECT_EQ(config.site.budgets.at(0).weight, 2);
+  EXPECT_EQ(format_time(config.site.budgets.at(0).from.value()), "2026-03-01T00:00:00Z");
   EXPECT_EQ(config.site.rules,
             (Rules{.xids = {{94, {FaultCategory::kMemory, Severity::kWarning}}}}));
 }

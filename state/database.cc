@@ -17,18 +17,22 @@ constexpr double kBloomBitsPerKey = 10;
 constexpr int kReadOnlyOpenTries = 5;
 
 void check(const rocksdb::Status& status, std::string_view doing) {
+  if (status.IsNoSpace()) {
+    throw DiskFull(fmt::format("cannot {} the store: its disk is full", doing));
+  }
   if (!status.ok()) {
     throw StoreError(fmt::format("cannot {} the store: {}", doing, status.ToString()));
   }
 }
 
-rocksdb::Options options() {
+rocksdb::Options options(rocksdb::Env* env) {
   rocksdb::BlockBasedTableOptions tables;
   tables.block_cache = rocksdb::NewLRUCache(kBlockCacheBytes);
   // Every new job is first looked up and not found.
   tables.filter_policy.reset(rocksdb::NewBloomFilterPolicy(kBloomBitsPerKey));
 
   rocksdb::Options options;
+  options.env = env != nullptr ? env : rocksdb::Env::Default();
   options.create_if_missing = true;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(tables));
   options.memtable_whole_key_filtering = true;
@@ -48,17 +52,17 @@ bool is_locked(const rocksdb::Status& status) {
 
 }  // namespace
 
-std::shared_ptr<const Database> Database::open(const std::filesystem::path& folder,
-                                               bool read_only) {
+std::shared_ptr<const Database> Database::open(const std::filesystem::path& folder, bool read_only,
+                                               rocksdb::Env* env) {
   rocksdb::DB* rocks = nullptr;
   rocksdb::Status status;
   if (read_only) {
     // A running daemon may compact a file away between its being listed and opened.
     for (int tries = 0; tries < kReadOnlyOpenTries && rocks == nullptr; ++tries) {
-      status = rocksdb::DB::OpenForReadOnly(options(), folder, &rocks);
+      status = rocksdb::DB::OpenForReadOnly(options(env), folder, &rocks);
     }
   } else {
-    status = rocksdb::DB::Open(options(), folder, &rocks);
+    status = rocksdb::DB::Open(options(env), folder, &rocks);
   }
   if (is_locked(status)) {
     throw StoreInUse(fmt::format("the store in {} is in use by another fleetpulse",
@@ -120,6 +124,12 @@ void Database::write_through(std::string_view key, std::string_view value) const
 
 void Database::sync() const {
   check(rocks_->SyncWAL(), "write to");
+}
+
+std::optional<std::uint64_t> Database::free_disk_bytes() const {
+  std::uint64_t bytes = 0;
+  const bool is_known = rocks_->GetEnv()->GetFreeSpace(rocks_->GetName(), &bytes).ok();
+  return is_known ? std::optional{bytes} : std::nullopt;
 }
 
 }  // namespace fleetpulse::state

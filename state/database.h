@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -18,7 +19,8 @@ namespace fleetpulse::state {
 /// RocksDB as of one commit. Methods throw StoreError.
 class Database {
  public:
-  static std::shared_ptr<const Database> open(const std::filesystem::path& folder, bool read_only);
+  static std::shared_ptr<const Database> open(const std::filesystem::path& folder, bool read_only,
+                                              rocksdb::Env* env = nullptr);
 
   explicit Database(std::shared_ptr<rocksdb::DB> rocks);
   Database(const Database&) = delete;
@@ -35,6 +37,12 @@ class Database {
 
   void write_through(std::string_view key, std::string_view value) const;
   void sync() const;
+
+  std::optional<std::uint64_t> free_disk_bytes() const;
+
+  /// The live database, which has every later commit too. Any thread may use it, and it stays open
+  /// for as long as it is held.
+  const std::shared_ptr<rocksdb::DB>& rocks() const { return rocks_; }
 
  private:
   std::shared_ptr<rocksdb::DB> rocks_;

@@ -42,7 +42,7 @@ Store::Store() {
   view_.written_ = std::make_shared<Overlay>();
 }
 
-Store::Store(const std::filesystem::path& data_dir, Access access) : Store() {
+Store::Store(const std::filesystem::path& data_dir, Access access, rocksdb::Env* env) : Store() {
   if (!has_store(data_dir)) {
     if (access != Access::kCreate) {
       throw StoreError(fmt::format("there is no store in {}", data_dir.string()));
@@ -50,7 +50,7 @@ Store::Store(const std::filesystem::path& data_dir, Access access) : Store() {
     write_format_version(data_dir);
   }
   can_commit_ = access != Access::kReadOnly;
-  view_.committed_ = Database::open(data_dir / "rocksdb", /*read_only=*/!can_commit_);
+  view_.committed_ = Database::open(data_dir / "rocksdb", /*read_only=*/!can_commit_, env);
 }
 
 Store::~Store() = default;
@@ -94,6 +94,10 @@ void Store::sync() {
 
 std::size_t Store::uncommitted_bytes() const {
   return view_.written_->bytes();
+}
+
+std::optional<std::uint64_t> Store::free_disk_bytes() const {
+  return view_.committed_ ? view_.committed_->free_disk_bytes() : std::nullopt;
 }
 
 }  // namespace fleetpulse::state

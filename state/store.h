@@ -11,6 +11,10 @@
 
 #include "state/store_error.h"
 
+namespace rocksdb {
+class Env;
+}
+
 namespace fleetpulse::state {
 
 class Database;
@@ -26,6 +30,9 @@ class View {
 
   /// Visits the keys in [from, to) in order.
   void scan(std::string_view from, std::string_view to, const Visitor& visit) const;
+
+  /// What was committed, for the rest of state/. Null in a store without a directory.
+  const std::shared_ptr<const Database>& database() const { return committed_; }
 
  private:
   friend class Store;
@@ -46,8 +53,9 @@ class Store {
     kReadOnly,   ///< Sees the last commit, even beside a running daemon. Cannot commit.
   };
 
-  /// Throws StoreError, touching nothing, if the store is locked or of a newer format.
-  Store(const std::filesystem::path& data_dir, Access access);
+  /// Throws StoreError, touching nothing, if the store is locked, damaged or of a newer format.
+  /// Tests pass `env` to put a faulty file system under RocksDB. It must outlive every snapshot.
+  Store(const std::filesystem::path& data_dir, Access access, rocksdb::Env* env = nullptr);
 
   /// A store that lives in memory, where committing does nothing.
   Store();
@@ -74,6 +82,9 @@ class Store {
 
   bool can_commit() const { return can_commit_; }
   std::size_t uncommitted_bytes() const;
+
+  /// The room left on the store's disk, if it has one and that can be told.
+  std::optional<std::uint64_t> free_disk_bytes() const;
 
  private:
   View view_;

@@ -16,4 +16,10 @@ class StoreInUse : public StoreError {
   using StoreError::StoreError;
 };
 
+/// A write found no room. Nothing is harmed: the same call succeeds some seconds after there is.
+class DiskFull : public StoreError {
+ public:
+  using StoreError::StoreError;
+};
+
 }  // namespace fleetpulse::state

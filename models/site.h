@@ -53,6 +53,7 @@ struct Site {
   std::map<std::string, ClusterSpec, std::less<>> clusters;
   std::map<std::string, double, std::less<>> goodput_targets;  ///< By class.
   std::vector<Budget> budgets;
+  ShareSettings share;
 
   /// Null for a board that is not configured.
   const BoardSpec* find_board(std::string_view cluster, std::string_view board) const {

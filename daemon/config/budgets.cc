@@ -7,18 +7,19 @@ namespace {
 using formats::quote;
 
 Budget read_budget(Section& section) {
+  const auto period = section.choice<BudgetPeriod>("period");
   Budget budget{.team = section.text("team").value_or(""),
                 .cluster = section.text("cluster").value_or(""),
                 .weight = section.number("weight", {0, 1e9}),
                 .gpu_hours = section.number("gpu_hours", {0, 1e12}),
-                .period = section.text("period").value_or(""),
+                .period = period.value_or(BudgetPeriod{}),
                 .from = section.time("from")};
   section.reject_unknown_keys();  // A misspelt key is the better explanation of a missing one.
   if (budget.team.empty()) {
     section.fail("team", "is missing");
   }
   if (budget.weight.has_value() == budget.gpu_hours.has_value() ||
-      budget.gpu_hours.has_value() == budget.period.empty()) {
+      budget.gpu_hours.has_value() != period.has_value()) {
     section.fail("", "needs either weight, or gpu_hours and period, for " + quote(budget.team));
   }
   return budget;

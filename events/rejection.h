@@ -15,10 +15,12 @@ enum class RejectReason : std::uint8_t {
   kInvalidField,
   kFutureTime,
   kTooLarge,
+  kSealed,  ///< It falls in a stretch of its job that retention has sealed.
 };
 template <>
-inline constexpr auto kNames<RejectReason> = names("malformed", "unknown_type", "missing_field",
-                                                   "invalid_field", "future_time", "too_large");
+inline constexpr auto kNames<RejectReason> =
+    names("malformed", "unknown_type", "missing_field", "invalid_field", "future_time", "too_large",
+          "sealed");
 
 /// A piece of input that could not be used. Its strings are valid UTF-8.
 struct Rejection {

@@ -15,6 +15,7 @@ add_subdirectory(models)
 add_subdirectory(simulator)
 add_subdirectory(connectors)
 add_subdirectory(state)
+add_subdirectory(openapi)
 add_subdirectory(daemon)
 
 if(FLEETPULSE_BUILD_TESTS)

@@ -1,5 +1,7 @@
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
+# Writes the OpenAPI description and the manual page. The program does not need it.
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 
 find_package(absl REQUIRED)
 find_package(Boost 1.74 REQUIRED)

@@ -6,14 +6,19 @@
 namespace fleetpulse::page {
 
 struct Asset {
-  std::string_view path;  ///< Below dashboards/page/.
+  std::string_view path;  ///< Below its folder.
   std::string_view text;
 };
 
-/// The page's files. embed.cmake writes the definition.
+// embed.cmake writes the definitions of these two.
+
+/// The page's files, from dashboards/page/.
 std::span<const Asset> assets();
 
-/// Null if there is no such file.
+/// The JSON that openapi/ generates.
+std::span<const Asset> api_documents();
+
+/// Null if the page has no such file.
 const Asset* find_asset(std::string_view path);
 
 }  // namespace fleetpulse::page

@@ -65,6 +65,15 @@ void add_routes(http::Router& router) {
               .handler = [](const http::Call& call, const http::Responder& respond) {
                 respond(serve(call.parameters.text("file").value_or("")));
               }});
+  for (const Asset& document : api_documents()) {
+    router.add(
+        {.method = "GET",
+         .path = fmt::format("/{}", document.path),
+         .summary = document.path == "openapi.json" ? "Describe this API" : "Describe events",
+         .handler = [&document](const http::Call& /*call*/, const http::Responder& respond) {
+           respond({.body = std::string(document.text)});
+         }});
+  }
   router.add({.method = "GET",
               .path = "/routes",
               .summary = "List the other routes",

@@ -17,6 +17,7 @@ add_subdirectory(connectors)
 add_subdirectory(state)
 add_subdirectory(openapi)
 add_subdirectory(daemon)
+add_subdirectory(packaging)
 
 if(FLEETPULSE_BUILD_TESTS)
   enable_testing()

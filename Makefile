@@ -6,23 +6,30 @@ WERROR ?= OFF
 
 compile = cmake --build $(BUILD) --parallel $(JOBS) --target
 
-.PHONY: fleetpulse demo test bench lint format clean configure
+.PHONY: fleetpulse demo test bench package sanitize lint format clean configure
 .NOTPARALLEL:
 
 fleetpulse: configure
-	$(compile) fleetpulse
+	$(compile) fleetpulse manual
 
 demo: fleetpulse
 	$(BUILD)/fleetpulse demo
 
 test: configure
-	@scripts/install-packages test
+	@scripts/install-packages test package
 	$(compile) all
 	scripts/run-tests $(BUILD)
 
 bench: configure
 	$(compile) ingest_bench
 	$(BUILD)/bench/ingest_bench
+
+package: fleetpulse
+	@scripts/install-packages package
+	packaging/build-deb $(BUILD) $(BUILD)
+
+sanitize:
+	scripts/sanitize
 
 lint: configure
 	@scripts/install-packages lint

@@ -71,6 +71,11 @@ void read_daemon(Section& top, Config& config) {
     top.fail("listen",
              "is " + quote(config.listen) + ", but must be HOST:PORT, as in 0.0.0.0:9840");
   }
+  if (const auto most = top.whole_number("max_connections", {1, 1e6})) {
+    config.max_connections = static_cast<std::size_t>(*most);
+  }
+  config.log_format = top.choice<LogFormat>("log_format").value_or(config.log_format);
+  config.log_level = top.choice<kafka::LogLevel>("log_level").value_or(config.log_level);
   config.clock = top.choice<ClockSource>("clock").value_or(config.clock);
   config.time_zone = top.text("time_zone").value_or(config.time_zone);
   if (!formats::is_time_zone(config.time_zone)) {
@@ -83,6 +88,38 @@ void read_daemon(Section& top, Config& config) {
     config.retention = from_seconds(*days * to_seconds(kDay));
   }
   config.backup_dir = top.path("backup_dir").value_or(config.backup_dir);
+}
+
+bool is_host_name(std::string_view name) {
+  return std::ranges::all_of(name, [](char letter) {
+    return absl::ascii_isalnum(letter) || letter == '.' || letter == '-' || letter == '_';
+  });
+}
+
+AccessSettings read_access(Section& top) {
+  AccessSettings access{
+      .read_tokens = {top.secret("read_token"), top.path("read_token_file").value_or("")},
+      .write_tokens = {top.secret("write_token"), top.path("write_token_file").value_or("")},
+      .tls_certificate_file = top.path("tls_certificate_file").value_or(""),
+      .tls_key_file = top.path("tls_key_file").value_or(""),
+      .allowed_hosts = top.texts("allowed_hosts")};
+  for (const std::string& host : access.allowed_hosts) {
+    if (!is_host_name(host)) {
+      top.fail("allowed_hosts",
+               "has " + quote(host) + ", but takes whole names, with no scheme, port or wildcard");
+    }
+  }
+  return access;
+}
+
+/// After unknown keys are ruled out, since a slip in one of the two would show up here.
+void check_tls(const Section& top, const AccessSettings& access) {
+  if (access.has_tls() && access.tls_key_file.empty()) {
+    top.fail("tls_certificate_file", "needs tls_key_file, which may name the same file");
+  }
+  if (!access.has_tls() && !access.tls_key_file.empty()) {
+    top.fail("tls_key_file", "needs tls_certificate_file");
+  }
 }
 
 void check_topic(const Section& section, std::string_view key, const std::string& topic) {
@@ -100,7 +137,8 @@ void read_topic(Section& section, std::string_view key, std::string& into) {
   check_topic(section, key, into);
 }
 
-void read_kafka(Section& section, kafka::Settings& kafka) {
+void read_kafka(Section& section, Config& config) {
+  kafka::Settings& kafka = config.kafka;
   kafka.brokers = absl::StrJoin(section.texts("brokers"), ",");
   read_topic(section, "jobs_topic", kafka.jobs_topic);
   read_topic(section, "faults_topic", kafka.faults_topic);
@@ -110,6 +148,7 @@ void read_kafka(Section& section, kafka::Settings& kafka) {
     check_topic(section, "extra_topics", topic);
   }
   kafka.properties = section.opaque_values("properties");
+  config.kafka_property_files = section.paths("property_files");
 }
 
 formats::SettingList read_source(Section& section) {
@@ -171,15 +210,13 @@ void read_hardware(Section& section, HardwareCatalog& catalog) {
 
 }  // namespace
 
-Config load_config(const std::filesystem::path& file) {
+Config load_config(const std::filesystem::path& file, const Environment& environment) {
   Config config;
-  if (file.empty()) {
-    return config;
-  }
   Site& site = config.site;
-  Section::read_file(file, [&](Section& top) {
+  config.variables = Section::read_file(file, environment, [&](Section& top) {
     read_daemon(top, config);
-    top.table("kafka", [&](Section& section) { read_kafka(section, config.kafka); });
+    config.access = read_access(top);
+    top.table("kafka", [&](Section& section) { read_kafka(section, config); });
     top.named_tables("topics", [&](Section& section) { read_topic_table(section, config); });
     top.named_tables("sources", [&](Section& section) {
       config.sources[section.name()] = read_source(section);
@@ -194,6 +231,8 @@ Config load_config(const std::filesystem::path& file) {
       }
     });
     config::read_budgets(top, config);
+    top.reject_unknown_keys();
+    check_tls(top, config.access);
   });
   return config;
 }

@@ -1,15 +1,19 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "connectors/formats/settings.h"
+#include "connectors/kafka/log.h"
 #include "connectors/kafka/settings.h"
+#include "daemon/config/environment.h"
 #include "events/enum_names.h"
 #include "models/site.h"
 
@@ -20,10 +24,39 @@ enum class ClockSource : std::uint8_t { kWall, kEvent };
 template <>
 inline constexpr auto kNames<ClockSource> = names("wall", "event");
 
-/// The configuration file, with defaults for all that it leaves out.
+/// `kAuto` is `kJournal` when stderr goes to journald, and otherwise `kText`.
+enum class LogFormat : std::uint8_t { kAuto, kText, kJournal, kJson };
+template <>
+inline constexpr auto kNames<LogFormat> = names("auto", "text", "journal", "json");
+template <>
+inline constexpr auto kNames<kafka::LogLevel> = names("debug", "info", "warning", "error");
+
+/// Where the tokens that give one right are found. secrets.h reads them.
+struct TokenSource {
+  std::string text;  ///< From the environment. It takes the file's place.
+  std::filesystem::path file;
+};
+
+/// Who may talk to the daemon. docs/security.md gives the rules.
+struct AccessSettings {
+  TokenSource read_tokens;
+  TokenSource write_tokens;
+  std::filesystem::path tls_certificate_file;  ///< It and the key come together or not at all.
+  std::filesystem::path tls_key_file;
+  std::vector<std::string> allowed_hosts;
+
+  bool has_tls() const { return !tls_certificate_file.empty(); }
+};
+
+/// The configuration file, with defaults for all that it leaves out. A setting that a running
+/// daemon cannot follow is also named in reload.cc.
 struct Config {
   std::filesystem::path data_dir = "fleetpulse-data";
   std::string listen = "127.0.0.1:9840";
+  std::size_t max_connections = 1024;
+  AccessSettings access;
+  LogFormat log_format = LogFormat::kAuto;
+  kafka::LogLevel log_level = kafka::LogLevel::kInfo;
   ClockSource clock = ClockSource::kWall;
   std::string time_zone = "UTC";  ///< For event times that have none.
   bool full_node_names = false;   ///< Whether node names keep their domain.
@@ -31,12 +64,14 @@ struct Config {
   std::optional<Duration> retention;  ///< How long events keep their detail. Absent means for ever.
   std::filesystem::path backup_dir;   ///< Empty unless one is configured.
   kafka::Settings kafka;
+  std::map<std::string, std::filesystem::path> kafka_property_files;  ///< See secrets.h.
   /// How to read each topic that has a table. All of them are among `kafka.extra_topics`.
   std::map<std::string, formats::SettingList, std::less<>> topics;
   /// The same, under a name for files and HTTP bodies to ask for.
   std::map<std::string, formats::SettingList, std::less<>> sources;
   Site site;
   std::map<std::string, std::filesystem::path, std::less<>> rack_files;  ///< By cluster.
+  std::set<std::string> variables;  ///< The names of those that took the place of a key.
 };
 
 /// A mistake in the configuration. The message names the file, the line and the fix.
@@ -45,9 +80,10 @@ class ConfigError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Reads and checks a TOML file. Relative paths in it start at its folder. An empty path gives the
-/// defaults. Throws ConfigError.
-Config load_config(const std::filesystem::path& file);
+/// Reads and checks a TOML file, under the variables that override its keys. Relative paths in it
+/// start at its folder. An empty path reads as an empty file. Throws ConfigError.
+Config load_config(const std::filesystem::path& file,
+                   const Environment& environment = process_environment());
 
 /// How to read a source with these settings, over the configuration's defaults. The caller sets
 /// `arrival` and `record`. Throws formats::SettingError.

@@ -1,6 +1,7 @@
 #include "daemon/config/section.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <toml++/toml.h>
@@ -11,6 +12,7 @@
 #include <fstream>
 #include <iomanip>
 #include <limits>
+#include <ranges>
 #include <sstream>
 #include <system_error>
 
@@ -79,11 +81,27 @@ toml::table parse(const std::filesystem::path& file) {
   }
 }
 
+std::string variable_for(std::string dotted_key) {
+  for (char& letter : dotted_key) {
+    letter = absl::ascii_isalnum(letter) ? absl::ascii_toupper(letter) : '_';
+  }
+  return "FLEETPULSE_" + dotted_key;
+}
+
+auto beginning_with(const Environment& environment, const std::string& prefix) {
+  const auto first = environment.lower_bound(prefix);
+  return std::ranges::subrange(first, std::find_if(first, environment.end(), [&](const auto& each) {
+                                 return !each.first.starts_with(prefix);
+                               }));
+}
+
 }  // namespace
 
 struct Section::Source {
   const std::filesystem::path& file;
   const toml::table& table;
+  const Environment& environment;
+  std::set<std::string>& used_variables;
   mutable std::vector<std::string_view> known_keys;
 
   const toml::node* find(std::string_view key) const {
@@ -102,33 +120,72 @@ struct Section::Source {
 Section::Section(const Source& source, std::string name, std::string dotted_name)
     : source_{source}, name_{std::move(name)}, dotted_name_{std::move(dotted_name)} {}
 
-void Section::read_file(const std::filesystem::path& file, const Reader& read) {
-  const toml::table table = parse(file);
-  const Source source{file, table};
+std::set<std::string> Section::read_file(const std::filesystem::path& file,
+                                         const Environment& environment, const Reader& read) {
+  const toml::table table = file.empty() ? toml::table{} : parse(file);
+  std::set<std::string> used_variables;
+  const Source source{file, table, environment, used_variables};
   Section top{source, "", ""};
   read(top);
   top.reject_unknown_keys();
+  return used_variables;
+}
+
+const std::string* Section::overriding(std::string_view key) const {
+  const auto found = source_.environment.find(variable_for(dotted(key)));
+  if (found == source_.environment.end()) {
+    return nullptr;
+  }
+  source_.used_variables.insert(found->first);
+  return &found->second;
+}
+
+std::map<std::string, std::string> Section::variables_below(std::string_view key) const {
+  const std::string prefix = variable_for(dotted(key)) + '_';
+  std::map<std::string, std::string> values;
+  for (const auto& [variable, value] : beginning_with(source_.environment, prefix)) {
+    std::string name = absl::AsciiStrToLower(variable.substr(prefix.size()));
+    std::ranges::replace(name, '_', '.');
+    values[name] = value;
+    source_.used_variables.insert(variable);
+  }
+  return values;
 }
 
 std::optional<std::string> Section::text(std::string_view key) {
   const toml::node* node = source_.find(key);
-  if (node == nullptr) {
+  const std::string* variable = overriding(key);
+  if (node == nullptr && variable == nullptr) {
     return std::nullopt;
   }
-  if (!node->is_string()) {
+  if (variable == nullptr && !node->is_string()) {
     source_.fail_type(*this, key, "text in quotes");
   }
-  const std::string& value = node->as_string()->get();
+  const std::string& value = variable != nullptr ? *variable : node->as_string()->get();
   if (formats::trim(value).empty() || value.find('\0') != std::string::npos) {
     fail(key, "is blank or holds a NUL character; leave it out to keep the default");
   }
   return value;
 }
 
+std::string Section::secret(std::string_view key) {
+  if (source_.table.contains(key)) {
+    fail(key, absl::StrCat("is a secret, which does not belong in this file; name a file in ",
+                           std::string{key}, "_file, or set ", variable_for(dotted(key))));
+  }
+  return overriding(key) != nullptr ? *text(key) : "";
+}
+
 std::vector<std::string> Section::texts(std::string_view key) {
   const toml::node* node = source_.find(key);
   std::vector<std::string> values;
-  if (node != nullptr && node->is_array()) {
+  if (const std::string* variable = overriding(key)) {
+    for (std::string_view rest = *variable; !rest.empty();) {
+      if (const auto value = formats::trim(formats::take_until(rest, ',')); !value.empty()) {
+        values.emplace_back(value);
+      }
+    }
+  } else if (node != nullptr && node->is_array()) {
     for (const toml::node& element : *node->as_array()) {
       if (values.emplace_back(element.value_or("")).empty()) {
         fail(key, "must hold only text in quotes, none of it empty");
@@ -142,14 +199,19 @@ std::vector<std::string> Section::texts(std::string_view key) {
 
 std::optional<double> Section::number(std::string_view key, Bounds bounds) {
   const toml::node* node = source_.find(key);
-  if (node == nullptr) {
+  double value = 0;
+  if (const std::string* variable = overriding(key)) {
+    if (!absl::SimpleAtod(*variable, &value)) {
+      fail(key, "must be a number, without a unit");
+    }
+  } else if (node == nullptr) {
     return std::nullopt;
-  }
-  if (!node->is_number()) {
+  } else if (node->is_number()) {
+    value = node->is_integer() ? static_cast<double>(node->as_integer()->get())
+                               : node->as_floating_point()->get();
+  } else {
     source_.fail_type(*this, key, "a number, without quotes or a unit");
   }
-  const double value = node->is_integer() ? static_cast<double>(node->as_integer()->get())
-                                          : node->as_floating_point()->get();
   if (std::isnan(value) || value < bounds.least || value > bounds.greatest) {
     fail(key, "is " + show(value) + ", but must be from " + show(bounds.least) + " to " +
                   show(bounds.greatest));
@@ -188,10 +250,26 @@ std::optional<std::filesystem::path> Section::path(std::string_view key) {
   if (value && value->starts_with("~/")) {
     fail(key, "begins with ~, which only a shell expands; write the whole path");
   }
-  return value ? std::optional{source_.file.parent_path() / *value} : std::nullopt;
+  const auto folder = overriding(key) != nullptr ? "" : source_.file.parent_path();
+  return value ? std::optional{folder / *value} : std::nullopt;
 }
 
 std::map<std::string, std::string> Section::opaque_values(std::string_view key) {
+  std::map<std::string, std::string> values = variables_below(key);
+  values.merge(written_values(key));
+  return values;
+}
+
+std::map<std::string, std::filesystem::path> Section::paths(std::string_view key) {
+  const std::map<std::string, std::string> variables = variables_below(key);
+  std::map<std::string, std::filesystem::path> paths{variables.begin(), variables.end()};
+  for (const auto& [name, path] : written_values(key)) {
+    paths.try_emplace(name, source_.file.parent_path() / path);
+  }
+  return paths;
+}
+
+std::map<std::string, std::string> Section::written_values(std::string_view key) {
   std::map<std::string, std::string> values;
   table(key, [&](Section& section) { section.flatten("", /*join_lists=*/false, values); });
   return values;
@@ -246,7 +324,11 @@ void Section::table(std::string_view key, const Reader& read) {
     if (!node->is_table()) {
       source_.fail_type(*this, key, "a table");
     }
-    read_child({source_.file, *node->as_table()}, key, read);
+    read_child({source_.file, *node->as_table(), source_.environment, source_.used_variables}, key,
+               read);
+  } else if (!beginning_with(source_.environment, variable_for(dotted(key)) + '_').empty()) {
+    read_child({source_.file, toml::table{}, source_.environment, source_.used_variables}, key,
+               read);
   }
 }
 
@@ -271,7 +353,8 @@ void Section::listed_tables(std::string_view key, const Reader& read) {
     source_.fail_type(*this, key, "a list of tables, each headed [[" + dotted(key) + "]]");
   }
   for (const toml::node& element : *node->as_array()) {
-    read_child({source_.file, *element.as_table()}, key, read);
+    read_child({source_.file, *element.as_table(), Environment{}, source_.used_variables}, key,
+               read);
   }
 }
 
@@ -295,6 +378,10 @@ void Section::reject_unknown_keys() const {
 }
 
 void Section::fail(std::string_view key, const std::string& complaint) const {
+  if (const std::string variable = variable_for(dotted(key));
+      source_.used_variables.contains(variable)) {
+    throw ConfigError(absl::StrCat(variable, " ", complaint));
+  }
   const auto entry = source_.table.find(key);
   const toml::node* nested = key.empty() ? nullptr : source_.table.at_path(key).node();
   const toml::source_region& around = nested != nullptr ? nested->source() : source_.table.source();

@@ -5,12 +5,14 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "daemon/config/environment.h"
 #include "events/enum_names.h"
 #include "events/time.h"
 
@@ -26,28 +28,37 @@ struct Bounds {
 /// error, so the code that reads a section is also its schema.
 ///
 /// A key that is absent reads as nothing, and the text of every key must outlive the section.
-/// Every mistake throws ConfigError with the file and line.
+/// Every mistake throws ConfigError with the file and line, or the variable.
+///
+/// The variable FLEETPULSE_TABLE_KEY takes the place of `key` in `[table]`. None reaches a listed
+/// table, or a named one that the file lacks.
 class Section {
  public:
   using Reader = std::function<void(Section&)>;
 
-  /// Hands the file's top level to `read`.
-  static void read_file(const std::filesystem::path& file, const Reader& read);
+  /// Hands the file's top level to `read`, and returns the names of the variables that were used.
+  /// An empty path reads as an empty file.
+  static std::set<std::string> read_file(const std::filesystem::path& file,
+                                         const Environment& environment, const Reader& read);
 
   /// The last part of the table's dotted name.
   const std::string& name() const { return name_; }
 
   std::optional<std::string> text(std::string_view key);
-  /// A list of strings, or a single one.
+  /// Text that only its variable may give; empty if that is not set.
+  std::string secret(std::string_view key);
+  /// A list of strings, or a single one. A variable has commas between them.
   std::vector<std::string> texts(std::string_view key);
   std::optional<double> number(std::string_view key, Bounds bounds);
   std::optional<std::int64_t> whole_number(std::string_view key, Bounds bounds);
   /// A date or a time, in UTC unless it has an offset.
   std::optional<Time> time(std::string_view key);
-  /// A relative path starts at the file's folder.
+  /// A relative path starts at the file's folder, or for a variable at the working directory.
   std::optional<std::filesystem::path> path(std::string_view key);
   /// A table's values as text, by dotted name. No error shows them, since they may be secret.
   std::map<std::string, std::string> opaque_values(std::string_view key);
+  /// The same for a table of paths.
+  std::map<std::string, std::filesystem::path> paths(std::string_view key);
   /// Every value of this table as text, by dotted name, for a reader that knows the keys itself.
   /// A list is its elements with commas between them.
   std::vector<std::pair<std::string, std::string>> all_values();
@@ -77,6 +88,11 @@ class Section {
   Section(const Source& source, std::string name, std::string dotted_name);
   std::optional<std::string> choice(std::string_view key, std::span<const std::string_view> names);
   std::string dotted(std::string_view key) const;
+  /// The value of the variable for `key`; null if it is not set.
+  const std::string* overriding(std::string_view key) const;
+  /// The variables below `[key]`, by the rest of their names in lower case with dots.
+  std::map<std::string, std::string> variables_below(std::string_view key) const;
+  std::map<std::string, std::string> written_values(std::string_view key);
   void read_child(const Source& child, std::string_view key, const Reader& read) const;
   void flatten(const std::string& prefix, bool join_lists,
                std::map<std::string, std::string>& values);

@@ -7,12 +7,16 @@
 #include <fstream>
 
 #include "connectors/formats/source_settings.h"
+#include "daemon/config/reload.h"
+#include "daemon/config/secrets.h"
 
 namespace fleetpulse {
 namespace {
 
+using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
+using testing::IsEmpty;
 using testing::Not;
 using testing::Pair;
 using testing::ThrowsMessage;
@@ -24,7 +28,7 @@ class ConfigFile : public testing::Test {
 
   Config load(const std::string& toml) const {
     std::ofstream{folder / "site.toml"} << toml;
-    return load_config(folder / "site.toml");
+    return load_config(folder / "site.toml", environment);
   }
 
   std::string error_of(const std::string& toml) const {
@@ -52,6 +56,7 @@ class ConfigFile : public testing::Test {
     return toml;
   }
 
+  Environment environment;
   const std::filesystem::path folder =
       std::filesystem::temp_directory_path() / ("fleetpulse-config-" + std::to_string(getpid()));
 };
@@ -131,6 +136,9 @@ TEST_F(ConfigFile, AMistakeIsNamedWithItsLineAndTheFix) {
       {"xids.bus = {}", "Xid's number"},
       {"listen = 'localhost'", "HOST:PORT"},
       {"listen = 'localhost:99999'", "HOST:PORT"},
+      {"tls_certificate_file = 'a'", "needs tls_key_file"},
+      {"tls_cert_file = 'a'\ntls_key_file = 'b'", "tls_cert_file is not a known key"},
+      {"allowed_hosts = ['fleet:9840']", "no scheme, port or wildcard"},
       {"time_zone = 'Berlin'", "time_zone is \"Berlin\""},
       {"data_dir = ''", "data_dir is blank"},
       {"kafka.jobs_topic = 'a,b'", "topic's name"},
@@ -151,6 +159,85 @@ TEST_F(ConfigFile, NoErrorShowsASecret) {
   }
   EXPECT_THAT(error_of("kafka.properties = 'sasl.password=secret'"), Not(HasSubstr("secret")));
   EXPECT_THAT(error_of("kafka.sasl.password = 'secret'"), Not(HasSubstr("secret")));
+  EXPECT_THAT(error_of("write_token = 'hush'"),
+              AllOf(HasSubstr("FLEETPULSE_WRITE_TOKEN"), Not(HasSubstr("hush"))));
+}
+
+TEST_F(ConfigFile, VariablesTakeThePlaceOfKeys) {
+  environment = {{"FLEETPULSE_DATA_DIR", "here"},
+                 {"FLEETPULSE_COMMIT_INTERVAL_S", "0.5"},
+                 {"FLEETPULSE_KAFKA_BROKERS", "a:1, b:2"},
+                 {"FLEETPULSE_KAFKA_PROPERTIES_SASL_PASSWORD", "new"},
+                 {"FLEETPULSE_RULES_STALL_FACTOR", "7"},
+                 {"FLEETPULSE_HARDWARE_H100_80GB_COST_PER_GPU_HOUR", "3"}};
+  const Config config = load(R"(
+    data_dir = "there"
+    kafka.properties = { sasl.password = "old", sasl.username = "me" }
+    hardware.h100-80gb.cost_per_gpu_hour = 2
+  )");
+  EXPECT_EQ(config.data_dir, "here");
+  EXPECT_EQ(config.commit_interval, Duration{500});
+  EXPECT_EQ(config.kafka.brokers, "a:1,b:2");
+  EXPECT_THAT(config.kafka.properties,
+              ElementsAre(Pair("sasl.password", "new"), Pair("sasl.username", "me")));
+  EXPECT_EQ(config.site.rules.stall_factor, 7);
+  EXPECT_EQ(config.site.hardware.find("h100-80gb")->cost_per_gpu_hour, 3);
+  EXPECT_EQ(config.variables.size(), environment.size());
+  EXPECT_EQ(load_config("", environment).kafka.brokers, "a:1,b:2");
+}
+
+TEST_F(ConfigFile, VariablesThatNameNoKeyAreLeftAlone) {
+  environment = {{"FLEETPULSE_DATA", "traces"},
+                 {"FLEETPULSE_KAFKA_DIR", "broker"},
+                 {"FLEETPULSE_PORT", "what Kubernetes sets for a service of that name"},
+                 {"FLEETPULSE_BUDGETS_TEAM", "all"}};
+  const Config config = load("[[budgets]]\nteam = 'a'\nweight = 1");
+  EXPECT_THAT(config.variables, IsEmpty());
+  EXPECT_EQ(config.site.budgets.at(0).team, "a");
+}
+
+TEST_F(ConfigFile, AMistakeInAVariableNamesIt) {
+  environment = {{"FLEETPULSE_LISTEN", "9840"}};
+  EXPECT_THAT(error_of("listen = 'localhost:1'"), HasSubstr("FLEETPULSE_LISTEN is \"9840\""));
+  environment = {{"FLEETPULSE_RETENTION_DAYS", "30d"}};
+  EXPECT_THAT(error_of(""), HasSubstr("FLEETPULSE_RETENTION_DAYS must be a number"));
+}
+
+TEST_F(ConfigFile, SecretFilesAreReadOnlyWhenAskedFor) {
+  const Config config = load(R"(
+    read_token_file = "tokens"
+    kafka.property_files.sasl.password = "password"
+  )");
+  const auto tokens = [&] { return read_tokens(config.access.read_tokens, "VARIABLE", "key"); };
+  EXPECT_THAT(tokens, ThrowsMessage<ConfigError>(HasSubstr("No such file")));
+  std::ofstream{folder / "tokens"} << " \n";
+  EXPECT_THAT(tokens, ThrowsMessage<ConfigError>(HasSubstr("is empty")));
+  std::ofstream{folder / "tokens"} << "the-first-of-two-tokens\r\n\nthe-second-of-them\n";
+  EXPECT_THAT(tokens(), ElementsAre("the-first-of-two-tokens", "the-second-of-them"));
+  std::ofstream{folder / "tokens"} << "the-first-of-two-tokens\nhush\n";
+  EXPECT_THAT(tokens,
+              ThrowsMessage<ConfigError>(AllOf(HasSubstr("key, line 2"), Not(HasSubstr("hush")))));
+
+  std::ofstream{folder / "password"} << "two words \n";
+  EXPECT_THAT(with_secrets(config).properties, ElementsAre(Pair("sasl.password", "two words ")));
+}
+
+TEST_F(ConfigFile, OnlyWhatADaemonCannotFollowNeedsARestart) {
+  const Config running = load("");
+  EXPECT_THAT(changes_needing_restart(running, load(R"(
+    log_level = "debug"
+    write_token_file = "tokens"
+    hardware.h100.cost_per_gpu_hour = 2
+    clusters.east.gpus = 8
+    budgets = [{ team = "a", weight = 1 }]
+  )")),
+              IsEmpty());
+  EXPECT_THAT(changes_needing_restart(running, load(R"(
+    listen = "localhost:1"
+    kafka.brokers = "a:1"
+    xids.79.severity = "warning"
+  )")),
+              ElementsAre("listen", "kafka.brokers", "[xids]"));
 }
 
 TEST_F(ConfigFile, EachTopicIsConsumedAndReadInItsOwnWay) {

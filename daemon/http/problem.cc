@@ -10,6 +10,10 @@ const char* title_of(int status) {
   switch (status) {
     case kBadRequest:
       return "Bad Request";
+    case kUnauthorized:
+      return "Unauthorized";
+    case kForbidden:
+      return "Forbidden";
     case kNotFound:
       return "Not Found";
     case kMethodNotAllowed:

@@ -9,6 +9,8 @@
 namespace fleetpulse::http {
 
 inline constexpr int kBadRequest = 400;
+inline constexpr int kUnauthorized = 401;
+inline constexpr int kForbidden = 403;
 inline constexpr int kNotFound = 404;
 inline constexpr int kMethodNotAllowed = 405;
 inline constexpr int kContentTooLarge = 413;

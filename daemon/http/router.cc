@@ -34,6 +34,10 @@ std::optional<Fields> match(Segments pattern, Segments path) {
   return values;
 }
 
+bool takes_method_of(const Route& route, const Request& request) {
+  return route.method == request.method || (route.method == "GET" && request.method == "HEAD");
+}
+
 void refuse_unknown_parameters(const Route& route, const Fields& query) {
   for (const auto& [name, value] : query) {
     if (std::ranges::find(route.query, name) == route.query.end()) {
@@ -74,6 +78,24 @@ void Router::add(Route route) {
   routes_.push_back(std::move(route));
 }
 
+std::optional<Response> Router::refusal_of(const Request& head) const {
+  try {
+    return guard_ ? guard_(head, right_needed(head)) : std::nullopt;
+  } catch (const std::exception& error) {
+    return response_for(error);
+  }
+}
+
+Right Router::right_needed(const Request& head) const {
+  const Target target = Target::parse(head.target);
+  for (std::size_t index = 0; index < routes_.size(); ++index) {
+    if (takes_method_of(routes_[index], head) && match(patterns_[index], target.segments)) {
+      return routes_[index].needs;
+    }
+  }
+  return Right::kRead;  // To be told that there is no such route.
+}
+
 void Router::dispatch(Request request, const Responder& respond) const {
   try {
     route(std::move(request), respond);
@@ -84,7 +106,6 @@ void Router::dispatch(Request request, const Responder& respond) const {
 
 void Router::route(Request request, const Responder& respond) const {
   Target target = Target::parse(request.target);
-  const std::string method = request.method == "HEAD" ? "GET" : request.method;
   std::vector<std::string_view> allowed;
   for (std::size_t index = 0; index < routes_.size(); ++index) {
     const Route& candidate = routes_[index];
@@ -92,7 +113,7 @@ void Router::route(Request request, const Responder& respond) const {
     if (!values) {
       continue;
     }
-    if (candidate.method == method) {
+    if (takes_method_of(candidate, request)) {
       refuse_unknown_parameters(candidate, target.query);
       values->merge(target.query);
       candidate.handler({std::move(request), Parameters(std::move(*values))}, respond);

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "daemon/http/message.h"
@@ -20,6 +23,12 @@ struct Call {
 /// sees that the responder is called.
 using Handler = std::function<void(Call, const Responder&)>;
 
+/// What a caller may do. Each right includes those before it.
+enum class Right : std::uint8_t { kNone, kRead, kWrite };
+
+/// Judges a request by its headers. Gives the answer to one that may not go on.
+using Guard = std::function<std::optional<Response>(const Request& head, Right needed)>;
+
 struct Route {
   std::string method;  ///< A GET route also answers HEAD.
   /// Such as `/v1/jobs/{cluster}/{job}`. A placeholder at the end takes the rest of the path.
@@ -27,19 +36,29 @@ struct Route {
   std::vector<std::string_view> query;  ///< The parameters that it takes; others are refused.
   std::string summary;
   Handler handler;
+  /// Unless a route says otherwise, a GET needs the right to read and all else the right to write.
+  Right needs = method == "GET" ? Right::kRead : Right::kWrite;
 };
 
 class Router {
  public:
+  Router() = default;  ///< Anyone may call every route.
+  explicit Router(Guard guard) : guard_(std::move(guard)) {}
+
   void add(Route route);
   const std::vector<Route>& routes() const { return routes_; }
+
+  /// Asks the guard. A server does so before it reads the body.
+  std::optional<Response> refusal_of(const Request& head) const;
 
   /// Hands the request to its route. Whatever goes wrong is answered as a Problem.
   void dispatch(Request request, const Responder& respond) const;
 
  private:
+  Right right_needed(const Request& head) const;
   void route(Request request, const Responder& respond) const;
 
+  Guard guard_;
   std::vector<Route> routes_;
   std::vector<std::vector<std::string>> patterns_;  // The segments of each route's path.
 };

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "daemon/http/router.h"
+#include "daemon/http/tls.h"
 #include "daemon/http/url.h"
 #include "events/time.h"
 
@@ -13,11 +14,16 @@ namespace fleetpulse::http {
 
 struct Limits {
   std::size_t connections = 1024;
+  /// With every connection in use, one that has gone this long without a request gives way.
+  Duration idle_when_full = std::chrono::seconds{1};
   std::size_t body_bytes = std::size_t{256} << 20;
-  /// Over all the large bodies that are being read or answered. Small ones are never refused.
+  /// Over all the large bodies that are being read, answered or sent. Small ones are never refused.
   std::size_t buffered_bytes = std::size_t{512} << 20;
   Duration idle = std::chrono::seconds{75};  ///< To send the next request's headers.
-  Duration transfer = 5 * kMinute;           ///< To send a body, or to take a response.
+  /// To send a body or take a response: the grace, and more for each byte, up to `transfer`.
+  Duration transfer_grace = std::chrono::seconds{30};
+  std::size_t least_bytes_per_s = 16'384;
+  Duration transfer = 5 * kMinute;
 };
 
 /// The address is taken, or is not this machine's.
@@ -35,6 +41,9 @@ class Server {
 
   /// As bound.
   const Address& address() const;
+
+  /// Connections that are accepted from now on use it. Any thread may call this.
+  void use_tls(TlsContext context);
 
   void start(Router router);
 

@@ -1,6 +1,7 @@
 #include "daemon/http/url.h"
 
 #include <absl/strings/ascii.h>
+#include <arpa/inet.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -84,19 +85,45 @@ std::string Address::to_string() const {
 }
 
 BaseUrl BaseUrl::parse(std::string_view text) {
-  constexpr std::string_view kScheme = "http://";
-  if (text.starts_with(kScheme)) {
-    text.remove_prefix(kScheme.size());
+  const bool has_tls = text.starts_with("https://");
+  if (has_tls || text.starts_with("http://")) {
+    text.remove_prefix(text.find("//") + 2);
   } else if (text.find("://") != kNowhere) {
-    throw std::invalid_argument(fmt::format("'{}' is not an http:// URL", text));
+    throw std::invalid_argument("a daemon's URL begins with http:// or https://");
   }
   const auto [authority, path] = cut(text, '/');
+  if (authority.find('@') != kNowhere) {
+    throw std::invalid_argument("a URL cannot hold a user or a password; set FLEETPULSE_TOKEN");
+  }
   const bool has_port = authority.find(':') != kNowhere && !authority.ends_with(']');
-  BaseUrl url{.address = Address::parse(std::string(authority) + (has_port ? "" : ":80"))};
+  const char* const usual_port = has_tls ? ":443" : ":80";
+  BaseUrl url{.address = Address::parse(std::string(authority) + (has_port ? "" : usual_port)),
+              .has_tls = has_tls};
   for (const std::string_view segment : nonempty_parts(path, '/')) {
     url.path_prefix.append("/").append(segment);
   }
   return url;
+}
+
+std::string BaseUrl::to_string() const {
+  return fmt::format("{}://{}{}", has_tls ? "https" : "http", address.to_string(), path_prefix);
+}
+
+bool is_ip_address(const std::string& host) {
+  in6_addr address{};
+  return inet_pton(AF_INET, host.c_str(), &address) == 1 ||
+         inet_pton(AF_INET6, host.c_str(), &address) == 1;
+}
+
+bool is_loopback(const std::string& host) {
+  constexpr std::size_t kMappedAt = 12;  // Where an IPv6 address holds an IPv4 one.
+  in6_addr address{};
+  if (inet_pton(AF_INET, host.c_str(), &address) == 1) {
+    return address.s6_addr[0] == IN_LOOPBACKNET;
+  }
+  return inet_pton(AF_INET6, host.c_str(), &address) == 1 &&
+         (IN6_IS_ADDR_LOOPBACK(&address) ||
+          (IN6_IS_ADDR_V4MAPPED(&address) && address.s6_addr[kMappedAt] == IN_LOOPBACKNET));
 }
 
 Target Target::parse(std::string_view text) {

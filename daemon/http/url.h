@@ -22,9 +22,11 @@ struct Address {
 struct BaseUrl {
   Address address;
   std::string path_prefix;  ///< For a daemon behind a proxy. Has no trailing slash.
+  bool has_tls = false;
 
-  /// Reads `[http://]host[:port][/prefix]`. Throws std::invalid_argument.
+  /// Reads `[http[s]://]host[:port][/prefix]`. Throws std::invalid_argument.
   static BaseUrl parse(std::string_view text);
+  std::string to_string() const;
 };
 
 /// A request's target, decoded.
@@ -35,6 +37,11 @@ struct Target {
   /// Throws a Problem for a bad escape, a NUL or a repeated parameter.
   static Target parse(std::string_view text);
 };
+
+bool is_ip_address(const std::string& host);
+
+/// Whether `host` is an IP address that only this machine can reach. No name is.
+bool is_loopback(const std::string& host);
 
 /// Makes any text safe as one path segment or query value.
 std::string percent_encode(std::string_view text);

@@ -41,6 +41,11 @@ class RawConnection {
     return *this;
   }
 
+  /// Returns false once the server has closed.
+  bool try_write(std::string_view bytes) const {
+    return send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL) >= 0;
+  }
+
   /// Until `ending` has come, or without one until the server closes.
   std::string read(std::string_view ending = {}) const {
     std::string text;
@@ -72,7 +77,10 @@ class HttpTest : public testing::Test {
     };
     const auto hold = [this](const Call&, const Responder& respond) { held.set_value(respond); };
     const auto fail = [](const Call&, const Responder&) { throw std::logic_error("broken"); };
-    Router router;
+    Router router([](const Request& head, Right /*needed*/) {
+      return head.headers.contains("unwelcome") ? std::optional(Response{kForbidden, kJson, "no"})
+                                                : std::nullopt;
+    });
     router.add({"POST", "/echo", {}, "", echo});
     router.add({"GET", "/jobs/{cluster}/{job}", {"limit", "team"}, "", describe});
     router.add({"POST", "/hold", {}, "", hold});
@@ -172,10 +180,73 @@ TEST_F(HttpTest, LargeBodiesShareABudgetThatSmallOnesAreSpared) {
 }
 
 TEST_F(HttpTest, AConnectionPastTheLimitIsToldToRetry) {
-  start({.connections = 1});
+  start({.connections = 1, .idle_when_full = kHour});
   EXPECT_EQ(post("/echo", "").status, 200);
   EXPECT_THAT(RawConnection(*server).read(),
               AllOf(StartsWith("HTTP/1.1 503"), HasSubstr("Retry-After: 1")));
+}
+
+TEST_F(HttpTest, WhenFullAnIdleConnectionGivesWayButABusyOneDoesNot) {
+  start({.connections = 1, .idle_when_full = 0ms});
+  const RawConnection silent(*server);
+  RawConnection busy(*server);
+  busy.write("POST /hold HTTP/1.1\r\n\r\n");
+  const Responder respond = held.get_future().get();
+  EXPECT_EQ(silent.read(), "");
+  EXPECT_THAT(RawConnection(*server).read(), StartsWith("HTTP/1.1 503"));
+  respond({.body = "done"});
+  EXPECT_THAT(busy.read("done"), StartsWith("HTTP/1.1 200"));
+}
+
+TEST_F(HttpTest, DrippingHeadersOrABodyDoesNotKeepAConnection) {
+  start({.idle = 300ms, .transfer_grace = 300ms});
+  for (const char* beginning :
+       {"POST /echo HTTP/1.1\r\nSlow: ", "POST /echo HTTP/1.1\r\nContent-Length: 100000\r\n\r\n"}) {
+    RawConnection connection(*server);
+    connection.write(beginning);
+    int drips_left = 2000;
+    while (--drips_left > 0 && connection.try_write("x")) {
+      std::this_thread::sleep_for(10ms);
+    }
+    EXPECT_GT(drips_left, 0) << beginning;
+  }
+}
+
+TEST_F(HttpTest, ABodyEarnsTimeByTheByte) {
+  start({.transfer_grace = 200ms, .least_bytes_per_s = 1});
+  RawConnection connection(*server);
+  connection.write("POST /echo HTTP/1.1\r\nContent-Length: 61\r\n\r\n" + std::string(60, 'x'));
+  std::this_thread::sleep_for(400ms);
+  EXPECT_THAT(connection.write("y").read("y."), StartsWith("HTTP/1.1 200"));
+}
+
+TEST_F(HttpTest, AResponseThatIsNotTakenGivesUpItsConnection) {
+  start({.connections = 1, .idle_when_full = kHour, .transfer = 300ms});
+  RawConnection deaf(*server);
+  deaf.write("POST /hold HTTP/1.1\r\n\r\n");
+  held.get_future().get()({.body = std::string(64 << 20, 'x')});
+  int tries_left = 2000;
+  while (--tries_left > 0 && post("/echo", "").status != 200) {
+    std::this_thread::sleep_for(10ms);
+  }
+  EXPECT_GT(tries_left, 0);
+}
+
+TEST_F(HttpTest, LargeResponsesCountAgainstTheBudgetToo) {
+  start({.buffered_bytes = 150'000});
+  RawConnection connection(*server);
+  connection.write("POST /hold HTTP/1.0\r\n\r\n");
+  held.get_future().get()({.body = std::string(150'001, 'x')});
+  EXPECT_THAT(connection.read(), StartsWith("HTTP/1.0 503"));
+}
+
+TEST_F(HttpTest, TheGuardRefusesBeforeABodyIsRead) {
+  start();
+  RawConnection connection(*server);
+  connection.write("GET /fail HTTP/1.1\r\nUnwelcome: yes\r\n\r\n");
+  EXPECT_THAT(connection.read("no"), StartsWith("HTTP/1.1 403"));
+  connection.write("POST /echo HTTP/1.1\r\nUnwelcome: yes\r\nContent-Length: 9\r\n\r\n");
+  EXPECT_THAT(connection.read(), AllOf(StartsWith("HTTP/1.1 403"), HasSubstr("Connection: close")));
 }
 
 TEST_F(HttpTest, IdleConnectionsAreClosedAndTheClientReconnects) {
@@ -192,7 +263,8 @@ TEST_F(HttpTest, StoppingLetsARequestUnderWayBeAnswered) {
   const Responder respond = held.get_future().get();
   const std::jthread stopper([&] { server->stop(kMinute); });
   EXPECT_THROW(
-      for (;;) { Client({server->address()}, 1s).send({.target = "/fail"}); }, std::runtime_error);
+      for (;;) { Client({server->address()}, {}, 1s).send({.target = "/fail"}); },
+      std::runtime_error);
   respond({.body = "late"});
   EXPECT_THAT(connection.read("late"), HasSubstr("Connection: close"));
 }
@@ -211,7 +283,18 @@ TEST(UrlTest, AddressesAndBaseUrlsAreReadOrRefused) {
   for (const char* wrong : {"9840", ":9840", "host:", "host:65536", "host:-1"}) {
     EXPECT_THROW(Address::parse(wrong), std::invalid_argument) << wrong;
   }
-  EXPECT_THROW(BaseUrl::parse("https://host"), std::invalid_argument);
+  EXPECT_EQ(BaseUrl::parse("https://host/a").to_string(), "https://host:443/a");
+  EXPECT_THROW(BaseUrl::parse("ftp://host"), std::invalid_argument);
+  EXPECT_THROW(BaseUrl::parse("https://user:secret@host"), std::invalid_argument);
+}
+
+TEST(UrlTest, OnlyLoopbackAddressesAreLoopback) {
+  for (const char* host : {"127.0.0.1", "127.9.8.7", "::1", "::ffff:127.0.0.1"}) {
+    EXPECT_TRUE(is_loopback(host)) << host;
+  }
+  for (const char* host : {"0.0.0.0", "::", "192.0.2.127", "::ffff:192.0.2.1", "127.example"}) {
+    EXPECT_FALSE(is_loopback(host)) << host;
+  }
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "daemon/predict/time_response.h"
+#include "daemon/predict/unknown_fields.h"
 
 namespace fleetpulse::predict {
 namespace {
@@ -54,12 +55,14 @@ Json encode(const throughput::Option& option, const nlohmann::json& request) {
 Json respond(const nlohmann::json& object, const std::string& path, const Knowledge& knowledge) {
   const throughput::Request request =
       parse_request(object, path, knowledge.fleet, knowledge.catalog);
-  const throughput::Advice advice =
+  throughput::Advice advice =
       throughput::advise(request, knowledge.model, knowledge.runs_of(request.workload),
                          knowledge.catalog, knowledge.forecast, knowledge.runtime_of);
   Json response{{"model_version", or_null(knowledge.version)}, {"unit", advice.unit}};
   Json& options = response["options"] = Json::array();
-  for (const throughput::Option& option : advice.options) {
+  const UnknownFields unknown(object, RequestKind::kThroughput);
+  for (throughput::Option& option : advice.options) {
+    unknown.add_notes(option.candidate, option.notes);
     options.push_back(encode(option, object));
   }
   return response;

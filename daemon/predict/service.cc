@@ -48,16 +48,20 @@ void become_background_thread() {
 
 class Service::Impl {
  public:
-  Impl(const std::filesystem::path& data_dir, const Site& site, SampleSource source,
+  Impl(const std::filesystem::path& data_dir, const HardwareCatalog& hardware, SampleSource source,
        ForecastSource forecast_source, const SnapshotSource& snapshots)
-      : catalog_(site.hardware),
+      : catalog_(hardware),
+        priced_catalog_(std::make_shared<const HardwareCatalog>(hardware)),
         source_(std::move(source)),
         forecast_source_(std::move(forecast_source)),
         registry_(models_in(data_dir), "throughput", throughput::fingerprint(catalog_)),
         runtime_(snapshots, stop_.get_token()),
         inference_(models_in(data_dir), catalog_, snapshots, stop_.get_token()) {}
 
-  ~Impl() {
+  ~Impl() { stop_training(); }
+
+  /// For good. Predictions go on, from the models as they stand.
+  void stop_training() {
     stop_.request_stop();
     if (thread_.joinable()) {
       thread_.join();
@@ -68,6 +72,18 @@ class Service::Impl {
   Models& registry() { return registry_; }
   InferenceService& inference() { return inference_; }
   Observations& observations() { return observations_; }
+
+  bool is_in_background() const { return in_background_; }
+  bool is_warm() const { return is_warm_; }
+
+  /// Returns false, having changed nothing, if `hardware` differs in what models are trained on.
+  bool reprice(const HardwareCatalog& hardware) {
+    if (throughput::fingerprint(hardware) != throughput::fingerprint(catalog_)) {
+      return false;
+    }
+    priced_catalog_.set(std::make_shared<const HardwareCatalog>(hardware));
+    return true;
+  }
 
   void start_background() {
     if (!in_background_.exchange(true)) {
@@ -105,12 +121,14 @@ class Service::Impl {
     fleet.insert(state->model->hardware.begin(), state->model->hardware.end());
     fleet = with_configured(std::move(fleet), catalog_);
     const auto runtimes = runtime_.predictor();
+    is_warm_ = true;
     const Time now = runtime_.now();
     const auto forecast = [this] {
       const std::scoped_lock lock{mutex_};
       return forecast_;
     }();
-    return answer(body, {*state->model, state->index.serving, catalog_, fleet, *forecast,
+    const auto catalog = priced_catalog_.get();
+    return answer(body, {*state->model, state->index.serving, *catalog, fleet, *forecast,
                          [&](throughput::Key key) { return observations_.runs_of(key); },
                          [&](std::string_view cluster, const Descriptors& job) {
                            return runtimes->predict(cluster.empty() ? kDefaultCluster : cluster,
@@ -121,7 +139,7 @@ class Service::Impl {
   Reply predict_inference(std::string_view body) {
     inference_.warm_up();
     const auto state = inference_.state();
-    return answer_inference(body, *state->model, state->index.serving, catalog_);
+    return answer_inference(body, *state->model, state->index.serving, *priced_catalog_.get());
   }
 
   Status status(const Models::State& state) const {
@@ -265,9 +283,10 @@ class Service::Impl {
       return;
     }
     try {
+      const auto catalog = priced_catalog_.get();
       for (const Sample& attempt : attempts) {
         auto runs = observations_.runs_of(throughput::workload_key(attempt));
-        quality_.add(attempt, review(attempt, *model, std::move(runs), catalog_).outcome);
+        quality_.add(attempt, review(attempt, *model, std::move(runs), *catalog).outcome);
       }
     } catch (const std::exception& error) {
       spdlog::warn("Could not score a throughput prediction: {}", error.what());
@@ -281,7 +300,8 @@ class Service::Impl {
     }
   }
 
-  const HardwareCatalog catalog_;
+  const HardwareCatalog catalog_;                  ///< What models are trained under.
+  Current<const HardwareCatalog> priced_catalog_;  ///< The same, with the latest prices.
   const SampleSource source_;
   const ForecastSource forecast_source_;
   Models registry_;
@@ -301,6 +321,7 @@ class Service::Impl {
   Clock::time_point next_forecast_;  ///< The warm-up's, and then the background thread's.
   LiveQuality quality_;              ///< The background thread's alone.
   std::atomic<bool> in_background_ = false;
+  std::atomic<bool> is_warm_ = false;
   std::stop_source stop_;
   RuntimeService runtime_;
   InferenceService inference_;
@@ -309,62 +330,84 @@ class Service::Impl {
 
 Service::Service(const std::filesystem::path& data_dir, const Site& site, SampleSource source,
                  ForecastSource forecast_source, const SnapshotSource& snapshots)
-    : impl_(std::make_unique<Impl>(data_dir, site, std::move(source), std::move(forecast_source),
-                                   snapshots)) {}
+    : make_impl_([data_dir, samples = std::move(source), forecast = std::move(forecast_source),
+                  snapshots](const HardwareCatalog& hardware) {
+        return std::make_shared<Impl>(data_dir, hardware, samples, forecast, snapshots);
+      }),
+      impl_(make_impl_(site.hardware)) {}
 
 Service::~Service() = default;
 
 TrainingResult Service::train() {
-  return impl_->train();
+  return impl_.get()->train();
 }
 
 TrainingResult Service::train_inference() {
-  return impl_->inference().train();
+  return impl_.get()->inference().train();
 }
 
 void Service::start_background() {
-  impl_->start_background();
+  impl_.get()->start_background();
 }
 
 void Service::observe(std::span<const Sample> samples) {
-  impl_->observations().add_finished(samples);
+  impl_.get()->observations().add_finished(samples);
   if (std::ranges::any_of(samples, throughput::is_usable)) {
-    impl_->note_change();
+    impl_.get()->note_change();
   }
 }
 
 void Service::observe_running(std::span<const Sample> samples) {
-  impl_->observations().add_running(samples);
+  impl_.get()->observations().add_running(samples);
+}
+
+void Service::change_hardware(const HardwareCatalog& hardware) {
+  const auto old = impl_.get();
+  if (old->reprice(hardware)) {
+    return;
+  }
+  spdlog::info("The hardware types have changed, so the models are trained anew.");
+  old->stop_training();  // Only one may write to the models' folder.
+  impl_.set(make_impl_(hardware));
+  if (old->is_in_background()) {
+    start_background();
+  }
+}
+
+bool Service::is_warm() const {
+  return impl_.get()->is_warm();
 }
 
 Reply Service::predict(std::string_view json_body) const {
-  return impl_->predict(json_body);
+  return impl_.get()->predict(json_body);
 }
 
 Reply Service::predict_inference(std::string_view json_body) const {
-  return impl_->predict_inference(json_body);
+  return impl_.get()->predict_inference(json_body);
 }
 
 std::string Service::describe_models() const {
-  const auto state = impl_->registry().state();
-  return describe(impl_->status(*state), *state->model, state->index);
+  const auto impl = impl_.get();
+  const auto state = impl->registry().state();
+  return describe(impl->status(*state), *state->model, state->index);
 }
 
 Status Service::status() const {
-  return impl_->status(*impl_->registry().state());
+  const auto impl = impl_.get();
+  return impl->status(*impl->registry().state());
 }
 
 void Service::pin(const std::string& version) {
-  impl_->registry().pin(version);
+  impl_.get()->registry().pin(version);
 }
 
 void Service::roll_back() {
-  impl_->registry().roll_back();
+  impl_.get()->registry().roll_back();
 }
 
 void Service::unpin() {
-  impl_->registry().unpin();
-  impl_->note_change();
+  impl_.get()->registry().unpin();
+  impl_.get()->note_change();
 }
 
 }  // namespace fleetpulse::predict

@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "daemon/current.h"
 #include "daemon/predict/time_status.h"
 #include "events/time.h"
 #include "models/reliability/goodput_forecast.h"
@@ -94,6 +95,13 @@ class Service {
   /// sample.
   void observe_running(std::span<const throughput::Sample> samples);
 
+  /// New prices and power ratings apply from the next prediction. After any other change the models
+  /// are trained anew, as after a restart. For one thread at a time.
+  void change_hardware(const HardwareCatalog& hardware);
+
+  /// Whether the store's history has been read, so that `predict` will not wait for it.
+  bool is_warm() const;
+
   /// Answers a request with a response, or an array of requests with an array of responses.
   Reply predict(std::string_view json_body) const;
   Reply predict_inference(std::string_view json_body) const;
@@ -112,7 +120,8 @@ class Service {
 
  private:
   class Impl;
-  std::unique_ptr<Impl> impl_;
+  std::function<std::shared_ptr<Impl>(const HardwareCatalog&)> make_impl_;
+  Current<Impl> impl_;
 };
 
 }  // namespace fleetpulse::predict

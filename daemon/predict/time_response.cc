@@ -1,6 +1,7 @@
 #include "daemon/predict/time_response.h"
 
 #include "daemon/predict/response.h"
+#include "daemon/predict/unknown_fields.h"
 #include "models/inference/advice.h"
 
 namespace fleetpulse::predict {
@@ -35,9 +36,11 @@ Reply answer_inference(std::string_view body, const inference::Model& model,
                        const std::string& version, const HardwareCatalog& catalog) {
   const throughput::HardwareNames fleet = with_configured(model.hardware, catalog);
   const auto respond = [&](const nlohmann::json& object, const std::string& path) {
+    const inference::Request request = parse_inference_request(object, path, fleet, catalog);
+    const UnknownFields unknown(object, RequestKind::kInference);
     Json options = Json::array();
-    for (const inference::Option& option :
-         advise(parse_inference_request(object, path, fleet, catalog), model, catalog)) {
+    for (inference::Option& option : advise(request, model, catalog)) {
+      unknown.add_notes(option.candidate, option.notes);
       options.push_back(encode(option, object));
     }
     return Json{{"model_version", or_null(version)}, {"options", std::move(options)}};

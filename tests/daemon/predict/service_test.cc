@@ -69,6 +69,40 @@ class PredictService : public testing::Test {
   std::optional<Service> service;
 };
 
+TEST_F(PredictService, ANewPriceKeepsTheModelAndANewTypeReplacesIt) {
+  const std::string version = service->train().version;
+  HardwareCatalog hardware;
+  hardware.add("a100", {.cost_per_gpu_hour = 100, .aliases = {"ampere"}});
+  hardware.add("h100", {.cost_per_gpu_hour = 4});
+  service->change_hardware(hardware);
+  json response = ask(kNewWorkload);
+  EXPECT_EQ(response["model_version"], version);
+  EXPECT_EQ(response["options"][1]["hardware"], "a100");
+  EXPECT_EQ(response["options"][1]["cost_per_hour"], 800);
+
+  hardware.add("volta", {.cost_per_gpu_hour = 0.01, .aliases = {"v100"}});
+  service->change_hardware(hardware);
+  response = ask(kNewWorkload);
+  EXPECT_NE(response["model_version"], version);
+  EXPECT_EQ(response["options"][0]["hardware"], "volta");
+  EXPECT_EQ(response["options"][0]["basis"], "model");
+}
+
+TEST_F(PredictService, AnUnknownFieldGetsANoteWithTheNearestName) {
+  const auto notes = [&](std::string_view body) { return ask(body)["options"][0]["notes"].dump(); };
+  EXPECT_THAT(notes(R"({"gpus": 8, "batchsize": 128})"), HasSubstr(R"(mean \"batch_size\"?)"));
+  EXPECT_THAT(notes(R"({"candidates": [{"hardware": "h100", "gpu": 8}]})"),
+              HasSubstr(R"(mean \"gpus\"?)"));
+  EXPECT_THAT(notes(R"({"optimizer": "adam"})"), HasSubstr("features"));
+  EXPECT_THAT(notes(R"({"type": "job.submitted", "time": 1, "job": "7", "objective": "time",
+                        "deadline_s": 9, "features": {"optimizer": "adam"},
+                        "candidates": [{"id": 1, "hardware": "h100", "cost_per_gpu_hour": 2}]})"),
+              testing::Not(HasSubstr("ignored")));
+  EXPECT_THAT(
+      service->predict_inference(R"({"model": "m", "prompt_tokens": 9, "max_ttft": 1})").body,
+      HasSubstr(R"(mean \"max_ttft_s\"?)"));
+}
+
 TEST_F(PredictService, RanksTheSitesHardwareWithoutASavedModel) {
   const json response = ask(kNewWorkload);
   EXPECT_EQ(response["unit"], "samples");

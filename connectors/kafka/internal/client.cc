@@ -55,6 +55,11 @@ void set_property(rd_kafka_conf_t* conf, const std::string& name, const std::str
   }
   std::string reason = error.data();
   replace_all(reason, fmt::format("\"{}\"", name), name);
+  if (const auto lack = reason.find("not supported in this build"); lack != std::string::npos) {
+    throw std::runtime_error(
+        fmt::format("the Kafka property '{}' needs what librdkafka {} was built without ({})", name,
+                    rd_kafka_version_str(), reason.substr(lack)));
+  }
   if (reason.find('"') != std::string::npos) {
     reason = "librdkafka's CONFIGURATION.md lists the values that it takes";
   }
@@ -90,6 +95,13 @@ std::set<std::string> topic_names(const Settings& settings) {
   std::set<std::string> names{settings.jobs_topic, settings.faults_topic, settings.power_topic};
   names.insert(settings.extra_topics.begin(), settings.extra_topics.end());
   return names;
+}
+
+void check_properties(const Properties& properties) {
+  const Owned<rd_kafka_conf_t, rd_kafka_conf_destroy> conf(rd_kafka_conf_new());
+  for (const auto& [name, value] : properties) {
+    set_property(conf.get(), name, value);
+  }
 }
 
 Client::Client(const Settings& settings, ClientOptions options, Log log)

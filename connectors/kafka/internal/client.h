@@ -43,6 +43,9 @@ struct ClientOptions {
 /// Every topic that `settings` names, once each.
 std::set<std::string> topic_names(const Settings& settings);
 
+/// Throws `std::runtime_error` if librdkafka does not know a property, or cannot take its value.
+void check_properties(const Properties& properties);
+
 /// A configured librdkafka handle that keeps secrets out of all that it says. Thread-safe.
 /// Topics, queues and messages made from it must be destroyed before it is.
 class Client {

@@ -1,10 +1,13 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "daemon/cli/commands.h"
 #include "daemon/cli/console.h"
 #include "daemon/render/json.h"
 #include "daemon/render/text.h"
 #include "daemon/service/daemon.h"
+#include "daemon/service/kafka_clients.h"
+#include "daemon/service/security.h"
 #include "models/power/topology.h"
 
 namespace fleetpulse::cli {
@@ -34,7 +37,12 @@ ExitStatus check_config(const Arguments& arguments, const Config& config) {
   if (arguments.config_file.empty()) {
     throw UsageError("check-config needs --config FILE");
   }
-  const std::string listen = service::listen_address(config).to_string();
+  const http::Address address = service::listen_address(config);
+  const std::string listen = address.to_string();
+  const service::Security security = service::load_security(
+      config, address.host == "localhost" || http::is_loopback(address.host));
+  service::usable_kafka_settings(config);
+  const std::string variables = fmt::to_string(fmt::join(config.variables, ", "));
   const auto hardware = std::ssize(config.site.hardware.specs());
   const auto clusters = std::ssize(config.site.clusters);
   const auto budgets = std::ssize(config.site.budgets);
@@ -42,6 +50,9 @@ ExitStatus check_config(const Arguments& arguments, const Config& config) {
   if (arguments.json) {
     print(render::object_json({{"data_dir", config.data_dir.string()},
                                {"listen", listen},
+                               {"tls", security.tls.has_value()},
+                               {"access", security.policy.describe()},
+                               {"overridden_by", variables},
                                {"brokers", config.kafka.brokers},
                                {"hardware_types", hardware},
                                {"clusters", clusters},
@@ -52,12 +63,16 @@ ExitStatus check_config(const Arguments& arguments, const Config& config) {
   }
   render::Table table("ll", {});
   table.add({"store", config.data_dir.string()});
-  table.add({"listen", listen});
+  table.add({"listen", listen + (security.tls ? ", with TLS" : "")});
+  table.add({"access", security.policy.describe()});
   table.add({"brokers", config.kafka.brokers.empty() ? "none" : config.kafka.brokers});
   table.add({"describes",
              fmt::format("{}, {}, {}, {}, {}", render::count_of(hardware, "hardware type"),
                          render::count_of(clusters, "cluster"), render::count_of(boards, "board"),
                          render::count_of(racks, "rack"), render::count_of(budgets, "budget"))});
+  if (!variables.empty()) {
+    table.add({"overridden by", variables});
+  }
   print(render::printable(arguments.config_file) + " is valid.\n" + table.to_string());
   return ExitStatus::kDone;
 }

@@ -48,7 +48,8 @@ class TemporaryFolder {
 
 /// Of the user's configuration, only what cannot touch a real store or broker.
 Config demo_config(const Config& given, const std::string& data_dir) {
-  Config config{.data_dir = data_dir, .listen = given.listen, .site = given.site};
+  Config config{
+      .data_dir = data_dir, .listen = given.listen, .access = given.access, .site = given.site};
   for (const simulator::Hardware& hardware : simulator::hardware()) {
     if (config.site.hardware.find(hardware.name) == nullptr) {
       config.site.hardware.add(std::string(hardware.name),

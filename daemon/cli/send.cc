@@ -25,7 +25,7 @@ class Sender {
   }
 
   void to_kafka() {
-    const auto producer = service::make_producer(config_.kafka);
+    const auto producer = service::make_producer(service::usable_kafka_settings(config_));
     files_.for_each([&](std::istream& input, const std::string& name) {
       decode(input, name, [&](const Event& event, std::int64_t /*line*/) {
         const kafka::Message message = service::to_message(event);

@@ -4,7 +4,9 @@
 #include <chrono>
 #include <thread>
 #include <utility>
+#include <vector>
 
+#include "daemon/config/secrets.h"
 #include "daemon/http/problem.h"
 #include "daemon/query/forecast.h"
 #include "daemon/query/samples.h"
@@ -20,6 +22,14 @@ http::BaseUrl parse_url(const std::string& url) {
   } catch (const std::invalid_argument& error) {
     throw UsageError(std::string("--url: ") + error.what());
   }
+}
+
+http::Credentials credentials_from_environment() {
+  const std::vector<std::string> tokens = read_tokens(
+      {environment_variable("FLEETPULSE_TOKEN"), environment_variable("FLEETPULSE_TOKEN_FILE")},
+      "FLEETPULSE_TOKEN", "FLEETPULSE_TOKEN_FILE");
+  return {.token = tokens.empty() ? "" : tokens.front(),
+          .ca_file = environment_variable("FLEETPULSE_CA_FILE")};
 }
 
 }  // namespace
@@ -38,7 +48,8 @@ std::unique_ptr<predict::Service> predictor_on(
       [snapshot] { return query::goodput_forecast(*snapshot); }, [snapshot] { return snapshot; });
 }
 
-RemoteDaemon::RemoteDaemon(const std::string& url) : client_(parse_url(url)) {}
+RemoteDaemon::RemoteDaemon(const std::string& url)
+    : client_(parse_url(url), credentials_from_environment()) {}
 
 std::string RemoteDaemon::ask(const http::Request& request) {
   const auto deadline = std::chrono::steady_clock::now() + 30s;
@@ -46,6 +57,11 @@ std::string RemoteDaemon::ask(const http::Request& request) {
   while (response.status == http::kUnavailable && std::chrono::steady_clock::now() < deadline) {
     std::this_thread::sleep_for(1s);
     response = client_.send(request);
+  }
+  if (response.status == http::kUnauthorized) {
+    throw http::Problem(response.status,
+                        std::string(http::Problem::from_response(response).what()) +
+                            " (give it in FLEETPULSE_TOKEN or FLEETPULSE_TOKEN_FILE)");
   }
   if (response.status != 200) {
     throw http::Problem::from_response(response);

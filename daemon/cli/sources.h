@@ -29,7 +29,7 @@ std::unique_ptr<predict::Service> predictor_on(
     const std::shared_ptr<const pipeline::Snapshot>& snapshot, const Config& config,
     std::size_t most_rows = std::numeric_limits<std::size_t>::max());
 
-/// The daemon at `--url`.
+/// The daemon at `--url`, with the token and authorities that the environment gives.
 class RemoteDaemon {
  public:
   explicit RemoteDaemon(const std::string& url);

@@ -21,6 +21,7 @@ using http::Call;
 using http::Problem;
 using http::Responder;
 using http::Response;
+using http::Right;
 
 /// Room for one request with many candidates.
 constexpr std::size_t kMaxInlinePredictionBytes = 16'384;
@@ -70,8 +71,9 @@ Response response_of(predict::Reply reply) {
 
 }  // namespace
 
-Api::Api(const Config& config, const Latest& latest, predict::Service& predictor, Intake& intake)
-    : config_(config), latest_(latest), predictor_(predictor), intake_(intake) {}
+Api::Api(const Current<const InForce>& in_force, const Latest& latest, predict::Service& predictor,
+         Intake& intake)
+    : in_force_(in_force), latest_(latest), predictor_(predictor), intake_(intake) {}
 
 http::Router Api::router() {
   const auto metrics = [this](const Call& /*call*/, const Responder& respond) {
@@ -79,14 +81,25 @@ http::Router Api::router() {
   };
   const auto models = [this] { return Response{.body = predictor_.describe_models() + '\n'}; };
 
-  http::Router router;
+  http::Router router([this](const http::Request& head, Right needed) {
+    return in_force_.get()->access.refusal_of(head, needed);
+  });
   const auto get = [&](std::string_view path, std::vector<std::string_view> query,
                        std::string_view summary, http::Handler handler) {
     router.add(
         {"GET", std::string(path), std::move(query), std::string(summary), std::move(handler)});
   };
-  get("/healthz", {}, "Say that it is alive", at_once([] { return plain_text("ok\n"); }));
-  get("/readyz", {}, "Say whether it has caught up", at_once([this] { return readiness(); }));
+  router.add({.method = "GET",
+              .path = "/healthz",
+              .summary = "Say that it is alive",
+              .handler = at_once([] { return plain_text("ok\n"); }),
+              .needs = Right::kNone});
+  router.add({.method = "GET",
+              .path = "/readyz",
+              .summary = "Say whether it has caught up",
+              .handler = [this](const Call& call,
+                                const Responder& respond) { respond(readiness(call.request)); },
+              .needs = Right::kNone});
   get("/metrics", {}, "Give Prometheus its metrics", metrics);
   for (const questions::Question& question : questions::all()) {
     if (question.path.empty()) {
@@ -117,12 +130,14 @@ http::Router Api::router() {
               "/v1/predict",
               {},
               "Rank hardware for a job",
-              std::bind_front(&Api::post_predict, this)});
+              std::bind_front(&Api::post_predict, this),
+              Right::kRead});
   router.add({"POST",
               "/v1/predict/inference",
               {},
               "Rank hardware for serving a model",
-              std::bind_front(&Api::post_predict_inference, this)});
+              std::bind_front(&Api::post_predict_inference, this),
+              Right::kRead});
   router.add({"POST",
               "/v1/events",
               {"cluster", "format", "source", "job", "node", "time_zone"},
@@ -136,8 +151,9 @@ http::Handler Api::asking(const questions::Question& question) {
   return [this, &question](const Call& call, const Responder& respond) {
     const auto answer = [this, &question, parameters = call.parameters] {
       const auto publication = latest_.get();
-      return Response{
-          .body = question.answer({*publication->snapshot, parameters, config_, &predictor_})};
+      const auto in_force = in_force_.get();
+      return Response{.body = question.answer(
+                          {*publication->snapshot, parameters, in_force->config, &predictor_})};
     };
     answer_on(queries_, answer, respond);
   };
@@ -163,7 +179,7 @@ void Api::post_events(Call call, const Responder& respond) {
       !coding.empty() && coding != "identity") {
     throw Problem(http::kBadRequest, "compressed bodies are not read", "Content-Encoding");
   }
-  formats::DecodeOptions options = decode_options(call.parameters, config_);
+  formats::DecodeOptions options = decode_options(call.parameters, in_force_.get()->config);
   if (options.format == formats::Format::kAuto &&
       absl::StartsWithIgnoreCase(headers["content-type"], "text/csv")) {
     options.format = formats::Format::kCsv;
@@ -177,12 +193,11 @@ void Api::post_events(Call call, const Responder& respond) {
 }
 
 void Api::post_predict(Call call, const Responder& respond) {
-  const bool is_quick = has_predicted_ && call.request.body.size() <= kMaxInlinePredictionBytes &&
+  const bool is_quick = predictor_.is_warm() &&
+                        call.request.body.size() <= kMaxInlinePredictionBytes &&
                         !formats::trim(call.request.body).starts_with('[');
   auto answer = [this, body = std::move(call.request.body)] {
-    predict::Reply reply = predictor_.predict(body);
-    has_predicted_ = true;
-    return response_of(std::move(reply));
+    return response_of(predictor_.predict(body));
   };
   if (is_quick) {
     respond(answer());
@@ -206,11 +221,15 @@ Response Api::scrape() const {
                                .kafka = publication->kafka,
                                .model = predictor_.status()};
   return {.content_type = metrics::kContentType,
-          .body = metrics::scrape(*publication->snapshot, health)};
+          .body = metrics::scrape(*publication->snapshot, health) +
+                  metrics::scrape_settings(in_force_.get()->health)};
 }
 
-Response Api::readiness() const {
-  const std::optional<std::string> reason = latest_.get()->why_not_ready();
+Response Api::readiness(const http::Request& request) const {
+  std::optional<std::string> reason = latest_.get()->why_not_ready();
+  if (reason && in_force_.get()->access.refusal_of(request, Right::kRead)) {
+    reason = "not ready; a caller who may read is told why";  // The reason names brokers.
+  }
   return reason ? Problem(http::kUnavailable, *reason).to_response() : plain_text("ready\n");
 }
 

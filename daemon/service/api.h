@@ -1,9 +1,10 @@
 #pragma once
 
-#include <atomic>
-
 #include "daemon/config/config.h"
+#include "daemon/current.h"
+#include "daemon/http/access.h"
 #include "daemon/http/router.h"
+#include "daemon/metrics/settings.h"
 #include "daemon/predict/service.h"
 #include "daemon/questions/question.h"
 #include "daemon/service/intake.h"
@@ -12,11 +13,19 @@
 
 namespace fleetpulse::service {
 
+/// What a reload changes for the routes, besides the snapshots' site.
+struct InForce {
+  Config config;
+  http::AccessPolicy access;
+  metrics::SettingsHealth health;
+};
+
 /// The routes, and which thread answers each. Health checks and single predictions are answered on
 /// the server's thread. Scrapes have a worker of their own, so that no report delays one.
 class Api {
  public:
-  Api(const Config& config, const Latest& latest, predict::Service& predictor, Intake& intake);
+  Api(const Current<const InForce>& in_force, const Latest& latest, predict::Service& predictor,
+      Intake& intake);
 
   /// Its handlers refer to this object.
   http::Router router();
@@ -32,13 +41,12 @@ class Api {
   void post_predict(http::Call call, const http::Responder& respond);
   void post_predict_inference(http::Call call, const http::Responder& respond);
   http::Response scrape() const;
-  http::Response readiness() const;
+  http::Response readiness(const http::Request& request) const;
 
-  const Config& config_;
+  const Current<const InForce>& in_force_;
   const Latest& latest_;
   predict::Service& predictor_;
   Intake& intake_;
-  std::atomic<bool> has_predicted_ = false;  // The first prediction waits for the store's history.
   WorkerPool queries_{2, 64};
   WorkerPool scrapes_{1, 16};
   WorkerPool slow_predictions_{1, 256};

@@ -1,12 +1,16 @@
 #include "daemon/service/daemon.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <utility>
 
 #include "connectors/formats/limits.h"
+#include "daemon/config/reload.h"
+#include "daemon/config/secrets.h"
 #include "daemon/query/forecast.h"
 #include "daemon/query/samples.h"
+#include "daemon/service/kafka_clients.h"
 #include "daemon/service/log.h"
 #include "daemon/service/process.h"
 
@@ -30,6 +34,28 @@ pipeline::ThroughputObserver feeding(predict::Service& predictor) {
           .running = std::bind_front(&predict::Service::observe_running, &predictor)};
 }
 
+Config with_usable_kafka(Config config) {
+  if (!config.kafka.brokers.empty()) {
+    config.kafka = usable_kafka_settings(config);
+  }
+  return config;
+}
+
+void log_security(const Security& security) {
+  const http::AccessPolicy& policy = security.policy;
+  log(LogLevel::kInfo, "access: " + policy.describe());
+  if (security.tls) {
+    const Time expiry = security.tls->expiry();
+    const bool has_expired = expiry < wall_clock();
+    log(has_expired ? LogLevel::kWarning : LogLevel::kInfo,
+        fmt::format("the TLS certificate {} at {}", has_expired ? "expired" : "expires",
+                    format_time(expiry)));
+  } else if (!policy.is_on_loopback &&
+             !(policy.read_tokens.empty() && policy.write_tokens.empty())) {
+    log(LogLevel::kWarning, "tokens cross the network unencrypted; set tls_certificate_file");
+  }
+}
+
 }  // namespace
 
 http::Address listen_address(const Config& config) {
@@ -41,15 +67,20 @@ http::Address listen_address(const Config& config) {
 }
 
 Daemon::Daemon(Config config, std::function<void()> on_failure)
-    : config_(std::move(config)),
-      server_(listen_address(config_), {.body_bytes = formats::kMaxMessageBytes}),
+    : config_(with_usable_kafka(std::move(config))),
+      server_(listen_address(config_),
+              {.connections = config_.max_connections, .body_bytes = formats::kMaxMessageBytes}),
+      first_security_(load_security(config_, http::is_loopback(server_.address().host))),
       store_(config_.data_dir, state::Store::Access::kCreate),
       predictor_(config_.data_dir, config_.site, samples_in(latest_), forecast_in(latest_),
                  [this] { return latest_.get()->snapshot; }),
       writer_(config_, store_, feeding(predictor_), latest_, std::move(on_failure)),
-      forwarder_(config_.kafka.brokers.empty() ? nullptr
-                                               : std::make_unique<Forwarder>(config_, writer_)),
-      api_(config_, latest_, predictor_, forwarder_ ? static_cast<Intake&>(*forwarder_) : writer_) {
+      forwarder_(config_.kafka.brokers.empty()
+                     ? nullptr
+                     : std::make_unique<Forwarder>(config_.kafka, latest_, writer_)),
+      api_(in_force_, latest_, predictor_,
+           forwarder_ ? static_cast<Intake&>(*forwarder_) : writer_) {
+  put_in_force(config_, std::move(first_security_), 0);
   predictor_.start_background();
   server_.start(api_.router());
   log(LogLevel::kInfo, fmt::format("fleetpulse {} is listening on {} with its store in {}, {}",
@@ -63,7 +94,62 @@ Daemon::~Daemon() {
 }
 
 std::string Daemon::url() const {
-  return "http://" + server_.address().to_string();
+  return http::BaseUrl{.address = server_.address(), .has_tls = config_.access.has_tls()}
+      .to_string();
+}
+
+void Daemon::reload(const std::function<Config()>& read) {
+  try {
+    follow(read());
+  } catch (const std::exception& error) {
+    InForce kept = *in_force_.get();
+    kept.health.last_reload_succeeded = false;
+    in_force_.set(std::make_shared<const InForce>(std::move(kept)));
+    log(LogLevel::kError,
+        fmt::format("the reload failed, and the old settings stay in force: {}", error.what()));
+  }
+}
+
+void Daemon::follow(const Config& wanted) {
+  Config compared = wanted;
+  if (!wanted.kafka.brokers.empty()) {
+    compared.kafka = with_secrets(wanted);
+  }
+  const std::vector<std::string_view> awaiting = changes_needing_restart(config_, compared);
+
+  Config next = in_force_.get()->config;
+  const AccessSettings before = std::exchange(next.access, wanted.access);
+  if (next.access.has_tls() != before.has_tls()) {
+    next.access.tls_certificate_file = before.tls_certificate_file;
+    next.access.tls_key_file = before.tls_key_file;
+  }
+  next.site = wanted.site;
+  next.site.rules = config_.site.rules;
+  next.rack_files = wanted.rack_files;
+  Security security = load_security(next, http::is_loopback(server_.address().host));
+
+  // All has been read, and nothing has changed yet.
+  predictor_.change_hardware(next.site.hardware);
+  writer_.change_site(next.site);
+  configure_logging(wanted.log_format, wanted.log_level);
+  put_in_force(std::move(next), std::move(security), awaiting.size());
+  if (!awaiting.empty()) {
+    log(LogLevel::kWarning,
+        fmt::format("these changes need a restart: {}", fmt::join(awaiting, ", ")));
+  }
+  log(LogLevel::kInfo, "reloaded the configuration");
+}
+
+void Daemon::put_in_force(Config config, Security security, std::size_t awaiting_restart) {
+  log_security(security);
+  metrics::SettingsHealth health{.loaded_at = wall_clock(),
+                                 .changes_awaiting_restart = awaiting_restart};
+  if (security.tls) {
+    health.certificate_expiry = security.tls->expiry();
+    server_.use_tls(*std::move(security.tls));
+  }
+  in_force_.set(std::make_shared<const InForce>(
+      InForce{std::move(config), std::move(security.policy), health}));
 }
 
 bool Daemon::stop() {

@@ -9,6 +9,7 @@
 #include "daemon/service/api.h"
 #include "daemon/service/forwarder.h"
 #include "daemon/service/publication.h"
+#include "daemon/service/security.h"
 #include "daemon/service/writer.h"
 #include "state/store.h"
 
@@ -27,14 +28,23 @@ class Daemon {
 
   std::shared_ptr<const Publication> latest() const { return latest_.get(); }
 
+  /// Follows the configuration that `read` gives, as far as it can without a restart, and logs the
+  /// outcome. If anything in it is wrong, nothing changes. For one thread at a time.
+  void reload(const std::function<Config()>& read);
+
   /// Stops accepting, answers the requests under way, and commits. Returns whether all that was
   /// read is stored.
   bool stop();
 
  private:
+  void follow(const Config& wanted);
+  void put_in_force(Config config, Security security, std::size_t awaiting_restart);
+
   // Each uses those above it, and the server outlives all that might still hold a responder.
-  const Config config_;
+  const Config config_;  // As at the start, with Kafka's secrets.
   http::Server server_;
+  Security first_security_;  // Read before the store, which may take long, is opened.
+  Current<const InForce> in_force_;
   state::Store store_;
   Latest latest_;
   predict::Service predictor_;

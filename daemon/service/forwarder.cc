@@ -8,8 +8,8 @@
 
 namespace fleetpulse::service {
 
-Forwarder::Forwarder(const Config& config, Intake& local)
-    : config_(config), local_(local), producer_(make_producer(config.kafka)) {}
+Forwarder::Forwarder(const kafka::Settings& settings, const Latest& latest, Intake& local)
+    : latest_(latest), local_(local), producer_(make_producer(settings)) {}
 
 void Forwarder::submit(Submission submission) {
   const auto done = submission.done;
@@ -29,8 +29,9 @@ void Forwarder::submit(Submission submission) {
 void Forwarder::forward(Submission submission) {
   std::vector<kafka::Message> messages;
   Outcome outcome;
+  const std::shared_ptr<const Site> site = latest_.get()->snapshot->site;
   ScreeningSink sink(
-      config_.site,
+      *site,
       [&](const Event& event, std::int64_t /*line*/) { messages.push_back(to_message(event)); },
       [&](const Rejection& rejection) { outcome.count(rejection); });
   decoder_.decode(std::exchange(submission.body, {}), submission.options, sink);

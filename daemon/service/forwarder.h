@@ -7,6 +7,7 @@
 #include "connectors/kafka/producer.h"
 #include "daemon/config/config.h"
 #include "daemon/service/intake.h"
+#include "daemon/service/publication.h"
 #include "daemon/service/worker_pool.h"
 
 namespace fleetpulse::service {
@@ -15,7 +16,7 @@ namespace fleetpulse::service {
 class Forwarder : public Intake {
  public:
   /// Rejections never reach Kafka: `local` keeps those that are listed. Throws ConfigError.
-  Forwarder(const Config& config, Intake& local);
+  Forwarder(const kafka::Settings& settings, const Latest& latest, Intake& local);
 
   void submit(Submission submission) override;
 
@@ -23,7 +24,7 @@ class Forwarder : public Intake {
   void forward(Submission submission);
   void conclude(Submission submission, Outcome outcome);
 
-  const Config& config_;
+  const Latest& latest_;  // For the site, which a reload changes.
   Intake& local_;
   std::atomic<std::size_t> unacknowledged_ = 0;
   std::unique_ptr<kafka::Producer> producer_;

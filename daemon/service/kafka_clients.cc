@@ -1,6 +1,8 @@
 #include "daemon/service/kafka_clients.h"
 
 #include "connectors/formats/encoder.h"
+#include "connectors/kafka/support.h"
+#include "daemon/config/secrets.h"
 #include "daemon/service/log.h"
 
 namespace fleetpulse::service {
@@ -16,6 +18,15 @@ struct SubjectOf {
 };
 
 }  // namespace
+
+kafka::Settings usable_kafka_settings(const Config& config) {
+  kafka::Settings settings = with_secrets(config);
+  for (const std::string& doubt :
+       blaming_configuration([&] { return kafka::check_support(settings); })) {
+    log(LogLevel::kWarning, doubt);
+  }
+  return settings;
+}
 
 std::unique_ptr<kafka::Producer> make_producer(const kafka::Settings& settings) {
   return blaming_configuration([&] { return std::make_unique<kafka::Producer>(settings, log); });

@@ -21,6 +21,10 @@ auto blaming_configuration(const Make& make) {
   }
 }
 
+/// The settings with their secrets read, having logged what is doubtful about them. Throws
+/// ConfigError if the linked librdkafka cannot do what they ask.
+kafka::Settings usable_kafka_settings(const Config& config);
+
 /// A producer that logs. Throws ConfigError.
 std::unique_ptr<kafka::Producer> make_producer(const kafka::Settings& settings);
 

@@ -4,8 +4,10 @@
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 
+#include <array>
 #include <cerrno>
 #include <csignal>
+#include <span>
 #include <system_error>
 
 namespace fleetpulse::service {
@@ -13,11 +15,28 @@ namespace {
 
 /// Readable once a stop has been requested. A signal handler may write to a descriptor.
 int stop_descriptor = -1;
+int reload_descriptor = -1;
 
-void on_signal(int /*signal*/) {
+void on_signal(int signal) {
   const int interrupted_errno = errno;
-  request_stop();
+  eventfd_write(signal == SIGHUP ? reload_descriptor : stop_descriptor, 1);
   errno = interrupted_errno;
+}
+
+int new_descriptor() {
+  const int descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+  if (descriptor < 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot watch for signals");
+  }
+  return descriptor;
+}
+
+bool wait_for_any(std::span<pollfd> watched, Duration timeout) {
+  int ready = 0;
+  do {
+    ready = poll(watched.data(), watched.size(), static_cast<int>(timeout.count()));
+  } while (ready < 0 && errno == EINTR);
+  return ready > 0;
 }
 
 }  // namespace
@@ -31,10 +50,7 @@ Time wall_clock() {
 }
 
 void prepare_to_serve() {
-  stop_descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-  if (stop_descriptor < 0) {
-    throw std::system_error(errno, std::generic_category(), "cannot watch for signals");
-  }
+  stop_descriptor = new_descriptor();
   std::signal(SIGTERM, on_signal);
   std::signal(SIGINT, on_signal);
   std::signal(SIGPIPE, SIG_IGN);
@@ -44,17 +60,29 @@ void prepare_to_serve() {
   }
 }
 
+void reload_on_hangup() {
+  reload_descriptor = new_descriptor();
+  std::signal(SIGHUP, on_signal);
+}
+
 void request_stop() {
   eventfd_write(stop_descriptor, 1);
 }
 
 bool wait_for_stop(Duration timeout) {
   pollfd watched{.fd = stop_descriptor, .events = POLLIN};
-  int ready = 0;
-  do {
-    ready = poll(&watched, 1, static_cast<int>(timeout.count()));
-  } while (ready < 0 && errno == EINTR);
-  return ready > 0;
+  return wait_for_any({&watched, 1}, timeout);
+}
+
+Order wait_for_order(Duration timeout) {
+  std::array watched{pollfd{.fd = stop_descriptor, .events = POLLIN},
+                     pollfd{.fd = reload_descriptor, .events = POLLIN}};
+  wait_for_any(watched, timeout);
+  if (watched[0].revents != 0) {
+    return Order::kStop;
+  }
+  eventfd_t requests = 0;
+  return eventfd_read(reload_descriptor, &requests) == 0 ? Order::kReload : Order::kNone;
 }
 
 }  // namespace fleetpulse::service

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import ssl
 import subprocess
 import time
 import urllib.error
@@ -21,10 +22,16 @@ PATIENCE_S = 90
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-def fleetpulse(*args, stdin="", status=0):
+def environment(**variables):
+    """This process's, with more."""
+    return os.environ | {name: str(value) for name, value in variables.items()}
+
+
+def fleetpulse(*args, stdin="", status=0, env=None):
     """Runs a command to its end, and checks its exit status."""
+    command = [PROGRAM, *map(str, args)]
     done = subprocess.run(
-        [PROGRAM, *map(str, args)], input=stdin, capture_output=True, text=True, timeout=PATIENCE_S
+        command, input=stdin, capture_output=True, text=True, timeout=PATIENCE_S, env=env
     )
     assert done.returncode == status, done.stderr
     return done
@@ -87,23 +94,38 @@ class Daemon:
                 **popen_options,
             )
         self.url = None
+        self.opener = OPENER
+        self.headers = {}  # Sent with every request.
 
     def wait_until_listening(self):
         def announcement():
             assert self.process.poll() is None, self.log()
-            return re.search(r"listening on (http://\S+) ", self.log())
+            return re.search(r"listening on (https?://\S+) ", self.log())
 
         self.url = eventually(announcement)[1]
 
     def log(self):
         return self._log_file.read_text()
 
+    def trust(self, ca_file):
+        context = ssl.create_default_context(cafile=ca_file)
+        self.opener = urllib.request.build_opener(
+            urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=context)
+        )
+
+    def reload(self):
+        """Sends SIGHUP, and returns what is logged until the reload has ended."""
+        before = len(self.log())
+        self.process.send_signal(signal.SIGHUP)
+        eventually(lambda: re.search("reloaded the|reload failed", self.log()[before:]))
+        return self.log()[before:]
+
     def request(self, target, body=None, headers=None):
         """The status, headers and text of the response. With a body, it is a POST."""
         data = None if body is None else body.encode()
-        request = urllib.request.Request(self.url + target, data, headers or {})
+        request = urllib.request.Request(self.url + target, data, self.headers | (headers or {}))
         try:
-            response = OPENER.open(request, timeout=PATIENCE_S)
+            response = self.opener.open(request, timeout=PATIENCE_S)
         except urllib.error.HTTPError as refusal:
             response = refusal
         with response:

@@ -6,7 +6,7 @@ import shutil
 from urllib.parse import quote
 
 import pytest
-from harness import EXAMPLES, eventually, finished_job, fleetpulse, lines, report
+from harness import EXAMPLES, environment, eventually, finished_job, fleetpulse, lines, report
 
 webdriver = pytest.importorskip("selenium.webdriver", reason="run scripts/install-packages test")
 Keys = webdriver.Keys
@@ -160,6 +160,29 @@ def test_a_timeline_adds_up_to_its_jobs_ledger(serve, fleet):
             if bucket != "queued":
                 drawn = sum(period["gpu_hours"][bucket] for period in periods)
                 assert drawn == pytest.approx(hours, abs=1e-6), (name, bucket)
+
+
+def test_a_read_token_given_as_a_password_opens_the_page_and_its_form(page, run):
+    token = "a-token-for-reading"
+    daemon = run(env=environment(FLEETPULSE_READ_TOKEN=token))
+    # As if it were typed at the prompt: the browser keeps it for the origin.
+    page.open(daemon.url.replace("://", f"://anyone:{token}@") + "/routes")
+    page.errors()  # A text has no icon.
+    page.open(daemon.url + "/#/hardware?params=7e9&gpus=8&candidates=h100")
+    page.wait_for("Best first")
+    assert "failed" not in page.text()
+
+
+def test_a_page_of_another_origin_cannot_post_events(page, run, launch, tmp_path):
+    daemon = run()
+    other = launch("run", "--data-dir", tmp_path / "other")
+    post = """const [url, body, done] = arguments;
+              fetch(url, {method: "POST", mode: "no-cors", body}).then(() => done());"""
+    for origin, events in [(other, 0), (daemon, 1)]:
+        page.open(origin.url + "/healthz")
+        page.driver.execute_async_script(post, daemon.url + "/v1/events", lines(finished_job("a")))
+        assert daemon.total("events_total") == events
+    assert any("403" in error for error in page.errors())
 
 
 def test_the_form_ranks_hardware_with_intervals_at_an_address_of_its_own(page, serve):

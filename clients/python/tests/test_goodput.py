@@ -63,7 +63,6 @@ def test_it_joins_slurms_record_of_the_job(run, monkeypatch):
         "JOB_ID": "7312",
         "CLUSTER_NAME": "east",
         "JOB_NODELIST": "gx[01-02]",
-        "JOB_NUM_NODES": "2",
         "GPUS_ON_NODE": "8",
         "PROCID": "0",
     }.items():

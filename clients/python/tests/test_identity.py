@@ -34,13 +34,16 @@ def test_the_innermost_launcher_gives_the_rank(env, rank):
 @pytest.mark.parametrize(
     ("env", "gpus"),
     [
-        ("JOB_NUM_NODES=2 GPUS_ON_NODE=8", 16),
-        ("JOB_NUM_NODES=2 JOB_GPUS=0,1,2,3 GPUS_ON_NODE=1", 8),
-        ("JOB_NUM_NODES=1 JOB_GPUS=0,1,2,3 GPUS=2", 4),
-        ("JOB_NUM_NODES=2 JOB_GPUS=0 GPUS=h100:9", 9),
-        ("JOB_NUM_NODES=2 GPUS=a100:4,2080:2", 6),
-        ("JOB_NUM_NODES=2 JOB_GPUS=0,1 GPUS_PER_TASK=2 NTASKS=3", 6),
-        ("JOB_NUM_NODES=2", None),
+        ("JOB_NODELIST=gx[01-02] GPUS_ON_NODE=8", 16),
+        ("JOB_NODELIST=gx[008-010,012],r[1-2]-n[09-10],solo GPUS_ON_NODE=1", 9),
+        ("JOB_NODELIST=gx[01-02] STEP_NUM_NODES=1 GPUS_ON_NODE=1", None),
+        ("JOB_NODELIST=gx[01-02] JOB_GPUS=0,1,2,3 GPUS_ON_NODE=1", 8),
+        ("JOB_NODELIST=gx01 GPUS_ON_NODE=4 GPUS=2", 4),
+        ("JOB_NODELIST=a,b GPUS_ON_NODE=1 GPUS=h100:9", 9),
+        ("JOB_NODELIST=a,b GPUS=a100:4,2080:2", 6),
+        ("JOB_NODELIST=a,b GPUS_ON_NODE=2 GPUS_PER_TASK=1 NTASKS=4", 4),
+        ("JOB_NODELIST=a,b GPUS_ON_NODE=2 GPUS_PER_TASK=1 NTASKS=3", None),
+        ("JOB_NODELIST=a,b", None),
     ],
 )
 def test_slurms_gpus_are_the_allocations(env, gpus):

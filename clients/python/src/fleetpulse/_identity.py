@@ -5,6 +5,7 @@ It reads variables and local files, and asks nothing of the network.
 
 import contextlib
 import dataclasses
+import math
 import os
 import re
 import socket
@@ -80,18 +81,32 @@ def _count(env: Environment, name: str) -> int | None:
 
 
 def _slurm_gpus(env: Environment) -> int | None:
-    """The allocation's GPUs, which are what the job is charged for, whatever it uses."""
-    nodes = _count(env, "SLURM_JOB_NUM_NODES")
-    on_node: int | None = len(re.findall(r"[^,]+", env.get("SLURM_JOB_GPUS", "")))
-    on_node = on_node or _count(env, "SLURM_GPUS_ON_NODE")
+    """The allocation's GPUs, whatever the job uses. A wrong count would override Slurm's own."""
+    nodes = _count_hosts(env.get("SLURM_JOB_NODELIST", ""))
+    on_node = len(re.findall(r"[^,]+", env.get("SLURM_JOB_GPUS", "")))
+    # srun makes SLURM_GPUS_ON_NODE and SLURM_NTASKS its step's, which may be part of the job.
+    if not on_node and _count(env, "SLURM_STEP_NUM_NODES") in (None, nodes):
+        on_node = _count(env, "SLURM_GPUS_ON_NODE") or 0
     if nodes == 1 and on_node:
         return on_node
     # Only these two options can spread GPUs unevenly.
     if total := _typed_count(env.get("SLURM_GPUS", "")):
         return total
-    if per_task := _typed_count(env.get("SLURM_GPUS_PER_TASK", "")):
-        return per_task * (_count(env, "SLURM_NTASKS") or 0) or None
-    return on_node * nodes if on_node and nodes else None
+    per_task = _typed_count(env.get("SLURM_GPUS_PER_TASK", ""))
+    if per_task and per_task * (_count(env, "SLURM_NTASKS") or 0) != on_node * nodes:
+        return None
+    return on_node * nodes or None
+
+
+def _count_hosts(hostlist: str) -> int:
+    """Of a list such as `gx[008-010,012],r[1-2]-n[09-10]`."""
+
+    def count_in(brackets: str) -> int:
+        ranges = re.findall(r"(\d+)(?:-(\d+))?", brackets)
+        return sum(int(last or first) - int(first) + 1 for first, last in ranges)
+
+    patterns = re.findall(r"(?:\[[^]]*]|[^,])+", hostlist)
+    return sum(math.prod(map(count_in, re.findall(r"\[[^]]*]", each))) for each in patterns)
 
 
 def _typed_count(request: str) -> int:

@@ -246,7 +246,7 @@ class _Session:
 
     def _end_with_process(self) -> None:
         error = _uncaught_error()
-        # In a child of multiprocessing, the exception is still on its way out.
+        # In a child of multiprocessing, the exception may still be on its way out.
         self.end_by(sys.exc_info()[1] if error is self._earlier_error else error)
 
     def _describe(self, descriptors: Descriptors) -> None:

@@ -1,7 +1,10 @@
-"""Where a reporter's events go. A sink is made, used and closed on the sending thread alone."""
+"""Where a reporter's events go.
+
+A sink is made, held and closed by the sending thread alone. A forked child therefore never frees
+its copy, as it must not: librdkafka's destructor would wait for threads that are gone.
+"""
 
 import logging
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
@@ -62,7 +65,6 @@ class KafkaSink:
                 "logger": _LibrdkafkaLog(),
             }
         )
-        os.register_at_fork(after_in_child=self._abandon)
 
     def deliver(self, events: Sequence[bytes]) -> list[str]:
         from confluent_kafka import KafkaError, KafkaException
@@ -92,13 +94,6 @@ class KafkaSink:
         """A delivery only times out; this is what says that the password or address is wrong."""
         if error.name() != "_ALL_BROKERS_DOWN":
             self._last_trouble = f" ({error.str()})"
-
-    def _abandon(self) -> None:
-        """Leaks a forked child's copy, whose destructor would wait for threads that are gone."""
-        if hasattr(self, "_producer"):
-            import ctypes
-
-            ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._producer))
 
 
 class _LibrdkafkaLog(logging.Logger):

@@ -95,7 +95,6 @@ class FleetpulseCallback(Callback):
 @never_raises
 def _describe(found: Descriptors, trainer: Any, module: Any) -> None:
     """Fills `found` as far as it can, and leaves out what sharding makes uncertain."""
-    found["model"] = type(module).__name__
     found["precision"] = _PRECISIONS.get(str(trainer.precision).partition("-")[0])
     is_replicated = type(trainer.strategy).__name__ in ("SingleDeviceStrategy", "DDPStrategy")
     # `global_step` counts the steps of every optimizer.

@@ -168,8 +168,8 @@ reporter.close(timeout_s=90)
     job_when(daemon, "default/j", lambda job: job["step"] == 1)
     process.stdin.write("\n")
     assert finish(process) == ("", "")
-    job = job_when(daemon, "default/j", lambda job: job["state"] == "ended")
-    assert_agrees(job, {"attempt_count": 1, "step": 2, "end_state": "completed"})
+    job = job_when(daemon, "default/j", lambda job: (job["state"], job["step"]) == ("ended", 2))
+    assert_agrees(job, {"attempt_count": 1, "end_state": "completed"})
 
 
 def test_an_event_too_large_for_kafka_holds_up_no_other(topics, run, caplog):

@@ -71,7 +71,9 @@ def test_a_long_outage_costs_the_oldest_progress_and_no_checkpoint(stand_in, mon
     assert "buffer is full" in overflow
 
 
-def test_a_daemon_that_hangs_holds_up_neither_training_nor_exit(hung_url, python):
+@pytest.mark.parametrize("variable", ["FLEETPULSE_URL", "FLEETPULSE_BROKERS"])
+def test_a_server_that_hangs_holds_up_neither_training_nor_exit(variable, hung_url, python):
+    address = hung_url if variable.endswith("URL") else hung_url.removeprefix("http://")
     program = """
 import fleetpulse
 fleetpulse._sinks._TIMEOUT_S = 3600
@@ -81,8 +83,27 @@ for step in range(30_000):
     reporter.progress(step)
     reporter.checkpointed(step)
 """
-    _, err = finish(python("-c", program, FLEETPULSE_URL=hung_url))
+    _, err = finish(python("-c", program, **{variable: address}))
     assert "events were not sent" in err
+    assert "nothing will be reported" not in err
+
+
+def test_a_signal_handler_may_checkpoint_and_close_in_the_middle_of_a_call(stand_in, python):
+    program = """
+import itertools, signal, fleetpulse
+reporter = fleetpulse.Reporter()
+def on_notice(*_):
+    reporter.checkpointed(7)
+    reporter.close(timeout_s=90)
+    raise SystemExit
+signal.signal(signal.SIGALRM, on_notice)
+signal.setitimer(signal.ITIMER_REAL, 0.02)
+for step in itertools.count():
+    reporter.progress(step)
+    reporter.paused(duration_s=0)
+"""
+    assert finish(python("-c", program, FLEETPULSE_URL=stand_in.url)) == ("", "")
+    assert steps_of(stand_in.of_type("checkpoint")) == [7]
 
 
 @pytest.mark.parametrize(

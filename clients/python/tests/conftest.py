@@ -14,7 +14,7 @@ pytest_plugins = ["e2e.conftest"]
 pytest.register_assert_rewrite("support")
 
 LAUNCHERS = "SLURM_|KUBERNETES_|TORCHELASTIC_|OMPI_|PMI_|CUDA_|POD_|NODE_|JOB_|LOCAL_|RANK|WORLD_"
-SETTINGS = "FLEETPULSE_(URL|BROKERS|TOPIC|JOB|CLUSTER|TOKEN|CA_FILE)"
+SETTINGS = "FLEETPULSE_(URL|KAFKA_|JOB|CLUSTER|TOKEN|CA_FILE)"
 
 
 @pytest.fixture(autouse=True)

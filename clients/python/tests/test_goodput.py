@@ -20,7 +20,10 @@ def route(request, run):
         daemon = run()
         return daemon, {"FLEETPULSE_URL": daemon.url}
     topics = request.getfixturevalue("topics")
-    variables = {"FLEETPULSE_BROKERS": topics.brokers, "FLEETPULSE_TOPIC": topics.jobs}
+    variables = {
+        "FLEETPULSE_KAFKA_BROKERS": topics.brokers,
+        "FLEETPULSE_KAFKA_JOBS_TOPIC": topics.jobs,
+    }
     return run("--config", topics.config), variables
 
 
@@ -181,13 +184,15 @@ def test_an_event_too_large_for_kafka_holds_up_no_other(topics, run, caplog):
     assert "too large" in warning
 
 
-def test_brokers_that_are_away_are_logged_once_without_the_password(dead_url, caplog, capfd):
+def test_brokers_that_are_away_are_logged_once_without_the_password(
+    dead_url, caplog, capfd, monkeypatch
+):
+    monkeypatch.setenv("FLEETPULSE_KAFKA_PROPERTIES_SASL_PASSWORD", "hunter2")
     properties = {
         "message.timeout.ms": 100,
         "security.protocol": "SASL_PLAINTEXT",
         "sasl.mechanism": "PLAIN",
         "sasl.username": "trainer",
-        "sasl.password": "hunter2",
     }
     reporter = Reporter(brokers=dead_url.removeprefix("http://"), kafka_properties=properties)
     eventually(lambda: caplog.messages)

@@ -71,7 +71,7 @@ def test_a_long_outage_costs_the_oldest_progress_and_no_checkpoint(stand_in, mon
     assert "buffer is full" in overflow
 
 
-@pytest.mark.parametrize("variable", ["FLEETPULSE_URL", "FLEETPULSE_BROKERS"])
+@pytest.mark.parametrize("variable", ["FLEETPULSE_URL", "FLEETPULSE_KAFKA_BROKERS"])
 def test_a_server_that_hangs_holds_up_neither_training_nor_exit(variable, hung_url, python):
     address = hung_url if variable.endswith("URL") else hung_url.removeprefix("http://")
     program = """

@@ -18,7 +18,7 @@ from fleetpulse._identity import Identity, find_rank, identify
 from fleetpulse._log import cause, log, never_raises
 from fleetpulse._schema import Descriptors, encode
 from fleetpulse._sender import Sender
-from fleetpulse._sinks import HttpSink, KafkaSink, Sink
+from fleetpulse._sinks import HttpSink, KafkaSink, Sink, kafka_settings
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -40,9 +40,9 @@ class Reporter:
         url: the daemon, or several replicas that share Kafka topics. Or FLEETPULSE_URL.
         token: for HTTP. Or FLEETPULSE_TOKEN, or FLEETPULSE_TOKEN_FILE.
         ca_file: the certificates to trust for HTTPS. Or FLEETPULSE_CA_FILE.
-        brokers: Kafka's `HOST:PORT,...`, in place of `url`. Or FLEETPULSE_BROKERS.
-        topic: or FLEETPULSE_TOPIC; by default `job-attempts`.
-        kafka_properties: passed to librdkafka.
+        brokers: Kafka's `HOST:PORT,...`, in place of `url`. Or FLEETPULSE_KAFKA_BROKERS.
+        topic: or FLEETPULSE_KAFKA_JOBS_TOPIC; by default `job-attempts`.
+        kafka_properties: for librdkafka. Or FLEETPULSE_KAFKA_PROPERTIES_SASL_PASSWORD and so on.
         job: or FLEETPULSE_JOB; by default as Slurm, Kubernetes or torchrun names it.
         cluster: or FLEETPULSE_CLUSTER; by default Slurm's.
         rank: by default the launcher's.
@@ -78,11 +78,10 @@ class Reporter:
             identity = identify(os.environ, job and str(job), cluster, standalone)
 
             open_sink: Callable[[], Sink]
-            if brokers := brokers or (None if url else os.environ.get("FLEETPULSE_BROKERS")):
-                topic = topic or os.environ.get("FLEETPULSE_TOPIC") or "job-attempts"
+            if brokers or (not url and os.environ.get("FLEETPULSE_KAFKA_BROKERS")):
                 key = f"{identity.cluster or 'default'}/{identity.job}"
-                properties = dict(kafka_properties or {})
-                open_sink = functools.partial(KafkaSink, brokers, topic, key, properties)
+                settings = kafka_settings(brokers, topic, kafka_properties)
+                open_sink = functools.partial(KafkaSink, key, *settings)
             else:
                 open_sink = functools.partial(HttpSink, replicas_at(url, token, ca_file))
             self._session = _Session(identity, descriptors, open_sink, interval_s)

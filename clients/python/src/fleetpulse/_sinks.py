@@ -5,6 +5,7 @@ its copy, as it must not: librdkafka's destructor would wait for threads that ar
 """
 
 import logging
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
@@ -46,8 +47,23 @@ class HttpSink:
             replica.close()
 
 
+def kafka_settings(
+    brokers: str | None, topic: str | None, properties: Mapping[str, Any] | None
+) -> tuple[str, dict[str, Any]]:
+    """The topic and librdkafka's properties. The variables are those that the daemon reads."""
+    prefix = "FLEETPULSE_KAFKA_PROPERTIES_"
+    from_variables = {
+        name.removeprefix(prefix).lower().replace("_", "."): value
+        for name, value in os.environ.items()
+        if name.startswith(prefix) and value
+    }
+    servers = {"bootstrap.servers": brokers or os.environ["FLEETPULSE_KAFKA_BROKERS"]}
+    topic = topic or os.environ.get("FLEETPULSE_KAFKA_JOBS_TOPIC") or "job-attempts"
+    return topic, {**from_variables, **(properties or {}), **servers}
+
+
 class KafkaSink:
-    def __init__(self, brokers: str, topic: str, key: str, properties: Mapping[str, Any]) -> None:
+    def __init__(self, key: str, topic: str, properties: Mapping[str, Any]) -> None:
         try:
             import confluent_kafka
         except ImportError:
@@ -60,7 +76,6 @@ class KafkaSink:
                 "client.id": "fleetpulse-python",
                 "message.timeout.ms": _TIMEOUT_S * 1000,
                 **properties,
-                "bootstrap.servers": brokers,
                 "error_cb": self._note_trouble,
                 "logger": _LibrdkafkaLog(),
             }

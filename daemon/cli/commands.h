@@ -33,9 +33,10 @@ struct Arguments {
   std::string html_file;
   std::vector<std::string> files;
   std::string url;
-  /// These three, and `clock`, have already replaced the configuration's.
+  /// These four, and `clock`, have already replaced the configuration's.
   std::string brokers;
   std::string data_dir;
+  std::string backup_dir;
   std::string listen;
   /// The options that mean what a route's parameters do, such as `cluster` and `by`.
   http::Fields parameters;
@@ -69,6 +70,8 @@ Command predict;
 Command backtest;
 Command models;
 Command simulate;
+Command backup;
+Command restore;
 Command rebuild;
 Command check_config;
 

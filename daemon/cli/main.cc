@@ -201,6 +201,20 @@ class CommandLine {
     fleet("8192", "1");
     option("--start", "TIME", arguments_.start, "When the fleet begins (default 2026-01-01)");
 
+    command("backup", backup, "Take an incremental, verified backup of a store");
+    data_dir();
+    url();
+    option("--to", "DIR", arguments_.backup_dir, "The folder of backups (default backup_dir)");
+    parameter({"keep", "N", "How many of this store's backups to keep (default 7)"},
+              arguments_.parameters);
+    json();
+
+    command("restore", restore, "Make a store from a backup");
+    option("--from", "DIR", arguments_.backup_dir, "The folder of backups (default backup_dir)");
+    parameter({"backup", "ID", "Which one (default the newest)"}, arguments_.parameters);
+    data_dir();
+    json();
+
     command("rebuild", rebuild, "Recompute a store's figures from its facts");
     data_dir();
     json();
@@ -250,6 +264,7 @@ class CommandLine {
     };
     replace(config.kafka.brokers, arguments_.brokers);
     replace(config.data_dir, arguments_.data_dir);
+    replace(config.backup_dir, arguments_.backup_dir);
     replace(config.listen, arguments_.listen);
     config.clock =
         http::Parameters(arguments_.parameters).choice<ClockSource>("clock").value_or(config.clock);

@@ -1,0 +1,23 @@
+#include <limits>
+
+#include "daemon/cli/commands.h"
+#include "daemon/cli/console.h"
+#include "daemon/render/backups.h"
+
+namespace fleetpulse::cli {
+
+ExitStatus restore(const Arguments& arguments, const Config& config) {
+  if (config.backup_dir.empty()) {
+    throw UsageError("restore needs --from, or backup_dir in the configuration");
+  }
+  const std::optional<std::int64_t> id =
+      http::Parameters(arguments.parameters)
+          .integer("backup", 1, std::numeric_limits<std::uint32_t>::max());
+  const state::Backup restored = state::restore_backup(config.backup_dir, id, config.data_dir);
+  const std::string json = render::backup_json(restored, state::list_backups(config.backup_dir),
+                                               config.backup_dir.string());
+  print(arguments.json ? json : render::backup_tables(json, "Restored"));
+  return ExitStatus::kDone;
+}
+
+}  // namespace fleetpulse::cli

@@ -1,0 +1,227 @@
+#include "state/backup.h"
+
+#include <fmt/format.h>
+#include <rocksdb/db.h>
+#include <rocksdb/utilities/backup_engine.h>
+
+#include <algorithm>
+#include <memory>
+#include <ranges>
+#include <sstream>
+#include <string>
+
+#include "state/database.h"
+#include "state/format_version.h"
+
+namespace fleetpulse::state {
+namespace {
+
+namespace fs = std::filesystem;
+using rocksdb::BackupInfo;
+
+constexpr std::string_view kDatabase = "rocksdb";
+constexpr std::string_view kModels = "models";
+
+/// One backup folder, which no other thread or process may use meanwhile.
+class Archive {
+ public:
+  /// `doing` completes "cannot ..." in errors. A folder that is only read may be read-only.
+  Archive(fs::path folder, std::string doing, bool writes)
+      : folder_(std::move(folder)), doing_(std::move(doing)) {
+    const rocksdb::BackupEngineOptions options{folder_ / kDatabase};
+    if (!writes) {
+      if (!fs::exists(folder_ / kDatabase / "meta")) {
+        fail("there is no backup there");
+      }
+      rocksdb::BackupEngineReadOnly* opened = nullptr;
+      check(rocksdb::BackupEngineReadOnly::Open(options, rocksdb::Env::Default(), &opened));
+      reader_.reset(opened);
+      return;
+    }
+    fs::create_directories(folder_ / kModels);
+    rocksdb::FileLock* lock = nullptr;
+    if (const auto status = rocksdb::Env::Default()->LockFile(folder_ / "lock", &lock);
+        !status.ok()) {
+      fail("another backup is under way, or the folder cannot be written: " + status.ToString());
+    }
+    lock_.reset(lock);
+    rocksdb::BackupEngine* opened = nullptr;
+    check(rocksdb::BackupEngine::Open(options, rocksdb::Env::Default(), &opened));
+    writer_.reset(opened);
+  }
+
+  rocksdb::BackupEngine& writer() { return *writer_; }
+  const rocksdb::BackupEngineReadOnlyBase& reader() const {
+    if (writer_) {
+      return *writer_;
+    }
+    return *reader_;
+  }
+
+  std::vector<BackupInfo> backups() const {
+    std::vector<BackupInfo> all;
+    reader().GetBackupInfo(&all);
+    return all;
+  }
+
+  fs::path models_of(rocksdb::BackupID id) const { return folder_ / kModels / std::to_string(id); }
+
+  [[noreturn]] void fail(std::string_view cause) const {
+    throw StoreError(fmt::format("cannot {} {}: {}", doing_, folder_.string(), cause));
+  }
+
+  void check(const rocksdb::Status& status) const {
+    if (!status.ok()) {
+      fail(status.ToString());
+    }
+  }
+
+ private:
+  struct Unlock {
+    void operator()(rocksdb::FileLock* lock) const {
+      rocksdb::Env::Default()->UnlockFile(lock).PermitUncheckedError();
+    }
+  };
+
+  fs::path folder_;
+  std::string doing_;
+  std::unique_ptr<rocksdb::FileLock, Unlock> lock_;
+  std::unique_ptr<rocksdb::BackupEngine> writer_;
+  std::unique_ptr<rocksdb::BackupEngineReadOnly> reader_;
+};
+
+Backup summary_of(const BackupInfo& info) {
+  return {info.backup_id, Time{std::chrono::seconds{info.timestamp}},
+          static_cast<std::int64_t>(info.size)};
+}
+
+/// A backup's metadata is its format version, then the identity of the store that it is of.
+int format_version_of(const BackupInfo& info) {
+  int version = 0;
+  std::istringstream{info.app_metadata} >> version;
+  return version;
+}
+
+std::string_view identity_of(const BackupInfo& info) {
+  return std::string_view{info.app_metadata}.substr(info.app_metadata.find(' ') + 1);
+}
+
+/// A training may delete an old model meanwhile, so a file that has gone is no failure.
+void copy_models(const fs::path& from, const fs::path& to) {
+  fs::remove_all(to);
+  if (!fs::exists(from)) {
+    return;
+  }
+  fs::create_directories(to);
+  for (const fs::path& file : fs::directory_iterator{from}) {
+    std::error_code error;
+    fs::copy(file, to / file.filename(), fs::copy_options::recursive, error);
+    if (error && error != std::errc::no_such_file_or_directory) {
+      throw fs::filesystem_error("cannot copy a model", file, to, error);
+    }
+  }
+}
+
+void delete_backup(Archive& archive, rocksdb::BackupID id) {
+  archive.check(archive.writer().DeleteBackup(id));
+  fs::remove_all(archive.models_of(id));
+}
+
+/// After a disk is lost, the empty store that takes its place must not push its backups out.
+void delete_older(Archive& archive, std::string_view identity, std::int64_t keep) {
+  const std::vector<BackupInfo> backups = archive.backups();
+  for (const BackupInfo& backup : backups | std::views::reverse) {
+    if (identity_of(backup) == identity && --keep < 0) {
+      delete_backup(archive, backup.backup_id);
+    }
+  }
+}
+
+template <class Work>
+auto throwing_store_errors(const Work& work) {
+  try {
+    return work();
+  } catch (const fs::filesystem_error& error) {
+    throw StoreError(
+        fmt::format("cannot use {}: {}", error.path1().string(), error.code().message()));
+  }
+}
+
+}  // namespace
+
+Backup take_backup(const View& store, const fs::path& data_dir, const fs::path& folder,
+                   std::int64_t keep) {
+  return throwing_store_errors([&] {
+    Archive archive{folder, "back up to", /*writes=*/true};
+    const std::shared_ptr<rocksdb::DB> rocks = store.database()->rocks();
+    std::string identity;
+    archive.check(rocks->GetDbIdentity(identity));
+
+    // Flushed data is copied once. The log would be copied whole each time.
+    rocksdb::CreateBackupOptions options;
+    options.flush_before_backup = true;
+    rocksdb::BackupID id = 0;
+    archive.check(archive.writer().CreateNewBackupWithMetadata(
+        options, rocks.get(), fmt::format("{} {}", kFormatVersion, identity), &id));
+    if (const auto status = archive.reader().VerifyBackup(id, /*verify_with_checksum=*/true);
+        !status.ok()) {
+      delete_backup(archive, id);
+      archive.fail("a file there is damaged, so back up to a new folder: " + status.ToString());
+    }
+    copy_models(data_dir / kModels, archive.models_of(id));
+    delete_older(archive, identity, keep);
+    return summary_of(archive.backups().back());
+  });
+}
+
+std::vector<Backup> list_backups(const fs::path& folder) {
+  return throwing_store_errors([&] {
+    std::vector<Backup> backups;
+    for (const BackupInfo& info : Archive{folder, "read", /*writes=*/false}.backups()) {
+      backups.push_back(summary_of(info));
+    }
+    return backups;
+  });
+}
+
+Backup restore_backup(const fs::path& folder, std::optional<std::int64_t> id,
+                      const fs::path& data_dir) {
+  return throwing_store_errors([&] {
+    const Archive archive{folder, "restore from", /*writes=*/false};
+    if (has_store(data_dir) || fs::exists(data_dir / kDatabase)) {
+      archive.fail(data_dir.string() + " holds a store; move that away first");
+    }
+    std::vector<rocksdb::BackupID> damaged;
+    archive.reader().GetCorruptedBackups(&damaged);
+    std::vector<BackupInfo> backups = archive.backups();
+    if (!damaged.empty() && !id && (backups.empty() || backups.back().backup_id < damaged.back())) {
+      archive.fail(
+          fmt::format("the newest backup, {}, is damaged; name an older one", damaged.back()));
+    }
+    std::erase_if(backups, [&](const BackupInfo& each) { return id && each.backup_id != *id; });
+    if (backups.empty()) {
+      archive.fail(id ? fmt::format("there is no sound backup {} there", *id)
+                      : "there is no backup there");
+    }
+    const BackupInfo& backup = backups.back();
+    if (format_version_of(backup) > kFormatVersion) {
+      archive.fail(fmt::format("backup {} is from a newer fleetpulse", backup.backup_id));
+    }
+
+    // Under another name until it is whole, so that half a restore is never taken for a store.
+    const fs::path draft = data_dir / "restoring";
+    fs::remove_all(draft);
+    fs::create_directories(draft);
+    if (const auto status = archive.reader().RestoreDBFromBackup(backup.backup_id, draft, draft);
+        !status.ok()) {
+      fs::remove_all(draft);
+      archive.check(status);
+    }
+    copy_models(archive.models_of(backup.backup_id), data_dir / kModels);
+    fs::rename(draft, data_dir / kDatabase);
+    write_format_version(data_dir);
+    return summary_of(backup);
+  });
+}
+
+}  // namespace fleetpulse::state

@@ -16,6 +16,7 @@
 #include "state/interruption_record.h"
 #include "state/records.h"
 #include "state/rejected_input.h"
+#include "state/sealed_stretch.h"
 
 namespace fleetpulse::state {
 
@@ -190,6 +191,10 @@ inline constexpr auto kFields<Attempt> =
                &Attempt::stops,         &Attempt::end,           &Attempt::is_of_pods};
 
 template <>
+inline constexpr auto kFields<SealedStretch> =
+    std::tuple{&SealedStretch::finished, &SealedStretch::slices, &SealedStretch::sampled_events};
+
+template <>
 inline constexpr auto kFields<Interruption> =
     std::tuple{&Interruption::kind,           &Interruption::time,  &Interruption::cause,
                &Interruption::infrastructure, &Interruption::fault, &Interruption::repeat};
@@ -229,7 +234,8 @@ inline constexpr auto kFields<JobHead> =
     std::tuple{&JobHead::attempts,         &JobHead::is_queued,
                &JobHead::end_state,        &JobHead::team,
                &JobHead::last_event,       &JobHead::last_step,
-               &JobHead::for_next_attempt, &JobHead::next_is_new_job};
+               &JobHead::for_next_attempt, &JobHead::next_is_new_job,
+               &JobHead::is_worth_sealing};
 
 template <>
 inline constexpr auto kFields<Totals> = std::tuple{&Totals::allocated,

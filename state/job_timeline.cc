@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <iterator>
 #include <ranges>
+#include <utility>
 
 #include "events/sort_and_merge.h"
+#include "models/goodput/thinning.h"
 #include "state/schema.h"
 
 namespace fleetpulse::state {
@@ -14,6 +16,7 @@ using goodput::identity;
 using goodput::Slice;
 
 constexpr std::size_t kEventsPerChunk = 64;
+constexpr std::size_t kFewestEventsWorthSealing = 16;
 constexpr auto kIdentity = [](const JobEvent& event) { return identity(event); };
 
 const JobEvent* find_same(const std::vector<JobEvent>& sorted, const JobEvent& event) {
@@ -42,17 +45,6 @@ Time chunk_holding(Time time, const View& view, JobKey key) {
   return after;
 }
 
-goodput::TimelineReader reader_before(Time chunk, const View& view, JobKey key) {
-  if (chunk == kDistantPast) {
-    return {};
-  }
-  std::optional reader = kJobReaders.get(view, key.cluster, key.job, {chunk});
-  if (!reader) {
-    throw StoreError("the store lacks part of a job's history; run `fleetpulse rebuild`");
-  }
-  return *std::move(reader);
-}
-
 /// Moves a chunk's row out of the store, onto the end of `into`.
 template <class Item>
 void take_chunk(const Table<std::vector<Item>, Name, ChunkId>& table, Time chunk, Store& store,
@@ -63,13 +55,48 @@ void take_chunk(const Table<std::vector<Item>, Name, ChunkId>& table, Time chunk
   }
 }
 
+/// Puts what the job's sealed stretches hold before what was read after them.
+void prepend_sealed(JobTimeline::Change& change, const View& view, JobKey key) {
+  std::vector<SealedStretch> stretches{
+      {std::move(change.reading.finished), std::move(change.reading.slices)}};
+  kSealedStretches.scan(
+      view, kSealedStretches.under(key.cluster, key.job),
+      [&](Name, ChunkId, SealedStretch&& stretch) { stretches.push_back(std::move(stretch)); });
+
+  change = {.reading = {.latest_changed = true}, .kept_until = kDistantPast};
+  for (SealedStretch& stretch : stretches | std::views::reverse) {
+    std::ranges::move(stretch.finished, std::back_inserter(change.reading.finished));
+    std::ranges::move(stretch.slices, std::back_inserter(change.reading.slices));
+  }
+}
+
+/// How many attempts a later one has followed.
+std::size_t finished_attempts(const goodput::TimelineReader& reader) {
+  return std::max<std::size_t>(reader.attempts, 1) - 1;
+}
+
 }  // namespace
 
-JobTimeline::JobTimeline(const View& view, JobKey key, const Rules& rules) {
+JobTimeline::JobTimeline(const View& view, JobKey key) {
+  if (std::optional seal = kJobSeals.get(view, key.cluster, key.job)) {
+    reader_ = *std::move(seal);
+    sealed_until_ = reader_.read_until;
+    owes_sealed_stretches_ = true;
+    open_chunk();
+  }
+}
+
+JobTimeline::JobTimeline(const View& view, JobKey key, const Rules& rules)
+    : JobTimeline(view, key) {
+  owes_sealed_stretches_ = false;
   kJobEvents.scan(
       view, kJobEvents.under(key.cluster, key.job),
       [&](Name, ChunkId last, const std::vector<JobEvent>& events) {
-        reader_ = reader_before(last.value, view, key);
+        if (last.value == sealed_until_) {
+          reader_.expect_ends(events);
+        } else {
+          reader_ = reader_before(last.value, view, key);
+        }
         open_chunk();
         goodput::Reading known;
         for (const auto& instant : goodput::instants_of(events, reader_.read_until, rules)) {
@@ -79,9 +106,24 @@ JobTimeline::JobTimeline(const View& view, JobKey key, const Rules& rules) {
       });
 }
 
+goodput::TimelineReader JobTimeline::reader_before(Time chunk, const View& view, JobKey key) const {
+  if (chunk == kDistantPast) {
+    return {};
+  }
+  std::optional reader = chunk == sealed_until_
+                             ? kJobSeals.get(view, key.cluster, key.job)
+                             : kJobReaders.get(view, key.cluster, key.job, {chunk});
+  if (!reader) {
+    throw StoreError("the store lacks part of a job's history; run `fleetpulse rebuild`");
+  }
+  return *std::move(reader);
+}
+
 JobTimeline::Change JobTimeline::add(std::vector<JobEvent> events, Store& store, JobKey key,
                                      const Rules& rules) {
   sort_and_merge(events, kIdentity);
+  events.erase(events.begin(),
+               std::ranges::upper_bound(events, sealed_until_, {}, &JobEvent::time));
   drop_known(events, store.view(), key);
 
   Change change;
@@ -89,12 +131,19 @@ JobTimeline::Change JobTimeline::add(std::vector<JobEvent> events, Store& store,
     rewind(events, change.withdrawn, store, key, rules);
     change.reading.latest_changed = true;
   }
-  change.first_attempt = std::max<std::size_t>(reader_.attempts, 1) - 1;
+  change.first_attempt = finished_attempts(reader_);
   change.kept_until = reader_.sliced_until();
-  if (events.empty()) {
-    return change;
+  if (!events.empty()) {
+    read_all(events, change, store, key, rules);
   }
+  if (std::exchange(owes_sealed_stretches_, false)) {
+    prepend_sealed(change, store.view(), key);
+  }
+  return change;
+}
 
+void JobTimeline::read_all(const std::vector<JobEvent>& events, Change& change, Store& store,
+                           JobKey key, const Rules& rules) {
   change.reading.slices.reserve(events.size());
   for (const goodput::Instant& instant : goodput::instants_of(events, reader_.read_until, rules)) {
     if (chunk_.events.size() >= kEventsPerChunk + chunk_.extra_capacity) {
@@ -105,7 +154,52 @@ JobTimeline::Change JobTimeline::add(std::vector<JobEvent> events, Store& store,
     read(instant, rules, change.reading);
   }
   write_chunk(store, key);
-  return change;
+}
+
+bool JobTimeline::is_worth_sealing() const {
+  return chunk_.after > sealed_until_ || chunk_.events.size() >= kFewestEventsWorthSealing;
+}
+
+JobTimeline::Sealing JobTimeline::seal(Time horizon, const goodput::Accounts& accounts,
+                                       Store& store, JobKey key) {
+  const View& view = store.view();
+  const bool is_all_old = !reader_.is_running() && reader_.read_until < horizon;
+  const Time until = is_all_old ? reader_.read_until : chunk_holding(horizon, view, key);
+  if (!is_worth_sealing() || until <= sealed_until_) {
+    return {};
+  }
+  const goodput::TimelineReader seal = is_all_old ? reader_ : reader_before(until, view, key);
+
+  std::vector<Time> chunks;
+  kJobEvents.scan_keys(view,
+                       kJobEvents.starting_at(ChunkId{until - Duration{1}}, key.cluster, key.job),
+                       [&](Name, ChunkId chunk) {
+                         chunks.push_back(chunk.value);
+                         return true;
+                       });
+  Sealing sealing;
+  std::vector<JobEvent> events;
+  for (const Time chunk : chunks | std::views::reverse) {
+    take_chunk(kJobEvents, chunk, store, key, events);
+    take_chunk(kSlices, chunk, store, key, sealing.withdrawn);
+    kJobReaders.erase(store, key.cluster, key.job, {chunk});
+  }
+  kJobReaders.erase(store, key.cluster, key.job, {until});
+  sealing.events = events.size();
+  sealing.thinned = goodput::thin_slices(sealing.withdrawn, events, accounts);
+
+  SealedStretch stretch{.slices = sealing.thinned, .sampled_events = goodput::thin_events(events)};
+  for (std::size_t index = finished_attempts(reader_before(sealed_until_, view, key));
+       index < finished_attempts(seal); ++index) {
+    stretch.finished.push_back(accounts[index]->attempt);
+  }
+  kSealedStretches.put(store, key.cluster, key.job, {sealed_until_}, stretch);
+  kJobSeals.put(store, key.cluster, key.job, seal);
+  sealed_until_ = until;
+  if (is_all_old) {
+    open_chunk();
+  }
+  return sealing;
 }
 
 /// A replay of old events would otherwise read the job again from there, for every batch.
@@ -154,9 +248,9 @@ void JobTimeline::rewind(std::vector<JobEvent>& events, std::vector<Slice>& with
         first_instant = std::min(first_instant, *event.started);
       }
     }
-    if (chunk < first_instant) {
+    if (chunk < first_instant || chunk == sealed_until_) {
       reader_ = reader_before(chunk, store.view(), key);
-      if (!reader_.has_sliced_past(reach)) {
+      if (!reader_.has_sliced_past(reach) || chunk == sealed_until_) {
         break;
       }
     }
@@ -166,6 +260,9 @@ void JobTimeline::rewind(std::vector<JobEvent>& events, std::vector<Slice>& with
   std::ranges::move(events, std::back_inserter(taken));
   events = std::move(taken);
   sort_and_merge(events, kIdentity);
+  if (chunk_.after == sealed_until_) {
+    reader_.expect_ends(events);
+  }
 }
 
 void JobTimeline::read(const goodput::Instant& instant, const Rules& rules,
@@ -194,18 +291,34 @@ void JobTimeline::write_chunk(Store& store, JobKey key) const {
 
 void walk_slices_back(const View& view, JobKey key,
                       const std::function<bool(const Slice&)>& visit) {
+  bool goes_on = true;
+  const auto visit_all = [&](const std::vector<Slice>& slices) {
+    goes_on = std::ranges::all_of(slices | std::views::reverse, std::cref(visit));
+    return goes_on;
+  };
+  bool met_first_chunk = false;
   kSlices.scan(view, kSlices.under(key.cluster, key.job),
-               [&](Name, ChunkId, const std::vector<Slice>& slices) {
-                 return std::ranges::all_of(slices | std::views::reverse, std::cref(visit));
+               [&](Name, ChunkId chunk, const std::vector<Slice>& slices) {
+                 met_first_chunk = chunk.value == kDistantPast;
+                 return visit_all(slices);
                });
+  if (goes_on && !met_first_chunk) {
+    kSealedStretches.scan(
+        view, kSealedStretches.under(key.cluster, key.job),
+        [&](Name, ChunkId, const SealedStretch& stretch) { return visit_all(stretch.slices); });
+  }
 }
 
 void walk_events_back(const View& view, JobKey key,
                       const std::function<void(const JobEvent&)>& visit) {
+  const auto visit_all = [&](const std::vector<JobEvent>& events) {
+    std::ranges::for_each(events | std::views::reverse, std::cref(visit));
+  };
   kJobEvents.scan(view, kJobEvents.under(key.cluster, key.job),
-                  [&](Name, ChunkId, const std::vector<JobEvent>& events) {
-                    std::ranges::for_each(events | std::views::reverse, std::cref(visit));
-                  });
+                  [&](Name, ChunkId, const std::vector<JobEvent>& events) { visit_all(events); });
+  kSealedStretches.scan(
+      view, kSealedStretches.under(key.cluster, key.job),
+      [&](Name, ChunkId, const SealedStretch& stretch) { visit_all(stretch.sampled_events); });
 }
 
 }  // namespace fleetpulse::state

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "models/goodput/account.h"
 #include "models/goodput/timeline_reader.h"
 #include "state/keys.h"
 #include "state/records.h"
@@ -22,7 +23,8 @@ struct JobKey {
 ///
 /// Events are kept in chunks, each with the reader as it stood before it and the slices that it
 /// yielded. An event in order costs constant time. A late one goes back to the last chunk that it
-/// cannot affect, and reads on from there.
+/// cannot affect, and reads on from there. Retention seals the oldest chunks: their attempts, their
+/// slices and the reader after them become the facts, and nothing goes back past that reader.
 class JobTimeline {
  public:
   struct Change {
@@ -32,12 +34,28 @@ class JobTimeline {
     Time kept_until;                ///< Slices that end by this were stored already.
   };
 
-  /// For a job that the store has never seen.
-  JobTimeline() = default;
+  struct Sealing {
+    std::size_t events = 0;                 ///< How many were let go.
+    std::vector<goodput::Slice> withdrawn;  ///< Stored until now,
+    std::vector<goodput::Slice> thinned;    ///< and what takes their place.
+  };
+
+  /// For a job of which nothing has been derived: a new one, or any during a rebuild. If it has
+  /// sealed stretches, the first `add` yields those too.
+  JobTimeline(const View& view, JobKey key);
+
+  /// For a job whose events have all been added before.
   JobTimeline(const View& view, JobKey key, const Rules& rules);
 
-  /// Stores and reads `events`, which may be in any order, late, or known already.
+  /// Stores and reads `events`, which may be in any order, late, or known already. Those in a
+  /// sealed stretch are dropped.
   Change add(std::vector<JobEvent> events, Store& store, JobKey key, const Rules& rules);
+
+  /// Seals the chunks that end before `horizon`. `accounts` are the job's, and up to date.
+  Sealing seal(Time horizon, const goodput::Accounts& accounts, Store& store, JobKey key);
+
+  /// False while the events that are not sealed take less room than a seal would.
+  bool is_worth_sealing() const;
 
   const goodput::TimelineReader& reader() const { return reader_; }
 
@@ -50,6 +68,9 @@ class JobTimeline {
     std::string slices;
   };
 
+  goodput::TimelineReader reader_before(Time chunk, const View& view, JobKey key) const;
+  void read_all(const std::vector<JobEvent>& events, Change& change, Store& store, JobKey key,
+                const Rules& rules);
   void drop_known(std::vector<JobEvent>& events, const View& view, JobKey key) const;
   void rewind(std::vector<JobEvent>& events, std::vector<goodput::Slice>& withdrawn, Store& store,
               JobKey key, const Rules& rules);
@@ -59,13 +80,15 @@ class JobTimeline {
 
   goodput::TimelineReader reader_;
   OpenChunk chunk_;
+  Time sealed_until_ = kDistantPast;
+  bool owes_sealed_stretches_ = false;
 };
 
 /// Visits a job's stored slices, latest first, until `visit` returns false.
 void walk_slices_back(const View& view, JobKey key,
                       const std::function<bool(const goodput::Slice&)>& visit);
 
-/// Visits a job's events, latest first.
+/// Visits a job's events, latest first. Of a sealed stretch, only a sample is left.
 void walk_events_back(const View& view, JobKey key,
                       const std::function<void(const JobEvent&)>& visit);
 

@@ -26,6 +26,7 @@ struct JobHead {
   std::optional<std::int64_t> last_step;
   Descriptors for_next_attempt;
   bool next_is_new_job = false;
+  bool is_worth_sealing = false;
 
   bool operator==(const JobHead&) const = default;
 };

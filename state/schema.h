@@ -18,6 +18,7 @@
 #include "state/interruption_record.h"
 #include "state/power_codec.h"
 #include "state/rejected_input.h"
+#include "state/sealed_stretch.h"
 #include "state/table.h"
 
 namespace fleetpulse::state {
@@ -33,6 +34,12 @@ using ChunkId = Descending<Time>;
 
 /// By job.
 inline constexpr Table<std::vector<JobEvent>, Name, ChunkId> kJobEvents{'J'};
+/// By job: what stands in for the events that retention has let go.
+inline constexpr Table<SealedStretch, Name, ChunkId> kSealedStretches{'H'};
+/// By job: the reader as it stood after those events.
+inline constexpr Table<goodput::TimelineReader, Name> kJobSeals{'K'};
+/// Retention may have thinned whatever is older than this.
+inline constexpr Table<Time> kDetailFrom{'D'};
 /// By node, or pod.
 inline constexpr Table<std::vector<NodeEvent>, Name, ChunkId> kNodeEvents{'N'};
 /// By board and hour: the few readings of each minute that `power::thin` keeps.
@@ -85,6 +92,8 @@ inline constexpr Table<reliability::Repair, Name, Time, Name, Name> kRepairs{'g'
 inline constexpr Table<reliability::NodeStatus, Name, Descending<Time>> kNodeStatuses{'d'};
 /// By end, node or pod, and kind.
 inline constexpr Table<NodeEvent, Time, Name, Name> kMaintenance{'m'};
+/// By node: the chunk at which retention goes on.
+inline constexpr Table<Time, Name> kNodesThinnedUntil{'o'};
 
 // Derived from power readings
 
@@ -92,6 +101,8 @@ inline constexpr Table<NodeEvent, Time, Name, Name> kMaintenance{'m'};
 inline constexpr Table<power::BoardSummary, Time, Name> kBoardHours{'p'};
 /// By board: the last hour that has a reading.
 inline constexpr Table<Time, Name> kLastBoardHours{'b'};
+/// By board: the hour at which retention goes on.
+inline constexpr Table<Time, Name> kBoardsThinnedUntil{'q'};
 
 /// Everything in a cluster that is derived.
 inline KeyRange derived_keys(Name cluster) {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
 
 #include "state/keys.h"
@@ -54,21 +55,32 @@ class Table {
   template <class Visit>
   void scan(const View& view, const KeyRange& range, Visit visit) const {
     view.scan(range.from, range.to, [&](std::string_view key, std::string_view bytes) {
-      key.remove_prefix(key.find('\0') + 2);
-      const auto visit_row = [&](Parts... parts) {
-        (take_part(key, parts), ...);
-        return visit(parts..., decode<Value>(bytes));
-      };
+      const auto visit_row = [&](Parts... parts) { return visit(parts..., decode<Value>(bytes)); };
       if constexpr (std::is_void_v<std::invoke_result_t<Visit, Parts..., Value>>) {
-        visit_row(Parts{}...);
+        std::apply(visit_row, parts_of(key));
         return true;
       } else {
-        return visit_row(Parts{}...);
+        return std::apply(visit_row, parts_of(key));
       }
     });
   }
 
+  /// Calls `visit(parts...)` on each key in order, until it returns false.
+  template <class Visit>
+  void scan_keys(const View& view, const KeyRange& range, Visit visit) const {
+    view.scan(range.from, range.to, [&](std::string_view key, std::string_view) {
+      return std::apply(visit, parts_of(key));
+    });
+  }
+
  private:
+  static std::tuple<Parts...> parts_of(std::string_view key) {
+    key.remove_prefix(key.find('\0') + 2);
+    std::tuple<Parts...> parts;
+    std::apply([&](Parts&... part) { (take_part(key, part), ...); }, parts);
+    return parts;
+  }
+
   template <class... Leading>
   std::string prefix(Name cluster, const Leading&... leading) const {
     constexpr std::size_t kUsualKeyBytes = 64;

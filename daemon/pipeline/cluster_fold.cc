@@ -64,7 +64,9 @@ void notify(const std::function<void(std::span<const throughput::Sample>)>& obse
 
 ClusterFold::ClusterFold(state::Store& store, const Rules& rules, std::string cluster,
                          state::ClusterInfo info)
-    : books_{.store = store, .rules = rules, .cluster = std::move(cluster)}, info_(info) {
+    : books_{.store = store, .rules = rules, .cluster = std::move(cluster)},
+      info_(info),
+      detail_from_(state::kDetailFrom.get(store.view(), books_.cluster).value_or(kDistantPast)) {
   state::kFaults.scan(
       store.view(), state::kFaults.under(books_.cluster),
       [&](Name, Time, Name, Name, const Fault& fault) { books_.faults.insert(fault); });
@@ -92,11 +94,18 @@ void ClusterFold::add(JobMessage&& message) {
 }
 
 void ClusterFold::add(NodeEvent&& event) {
-  auto& events = node_events_[event.node.empty() ? event.pod : event.node];
+  const std::string& node = event.node.empty() ? event.pod : event.node;
+  if (event.time < detail_from_) {
+    state::kNodesThinnedUntil.erase(books_.store, books_.cluster, node);
+  }
+  auto& events = node_events_[node];
   events.push_back(std::move(event));
 }
 
 void ClusterFold::add(PowerMessage&& message) {
+  if (message.reading.time < detail_from_) {
+    state::kBoardsThinnedUntil.erase(books_.store, books_.cluster, message.board);
+  }
   power_readings_[message.board].push_back(message.reading);
 }
 
@@ -108,7 +117,7 @@ JobFold& ClusterFold::job(std::string_view name) {
   if (const auto known = jobs_.find(name); known != jobs_.end()) {
     return *known->second;
   }
-  auto loaded = std::make_unique<JobFold>(std::string{name}, books_);
+  auto loaded = std::make_unique<JobFold>(name, books_);
   const std::string_view key = loaded->job();
   return *jobs_.emplace(key, std::move(loaded)).first->second;
 }
@@ -197,6 +206,38 @@ void ClusterFold::fold_run(std::string_view run) {
   for (const auto& [name, job_cuts] : changed) {
     touched_jobs_.emplace_back(&job(name))->cut_by_run(job_cuts, books_);
   }
+}
+
+std::optional<Time> ClusterFold::seal_over(std::string_view job, Time time) const {
+  if (time >= detail_from_) {
+    return std::nullopt;
+  }
+  const std::optional seal = state::kJobSeals.get(books_.store.view(), books_.cluster, job);
+  return seal && time <= seal->read_until ? std::optional{seal->read_until} : std::nullopt;
+}
+
+void ClusterFold::book_sealed(std::string_view job) {
+  has_news_ = true;
+  job_to_fold(job).judge_again_from(0);
+}
+
+std::size_t ClusterFold::sweep(Duration retention, Time now, std::size_t budget) {
+  // Going by the newest event too means that a clock which jumps ahead seals nothing.
+  const Time horizon = floor_to(std::min(now, info_.last_time()) - retention, kDay);
+  if (horizon > info_.first_time && sweep_.aim_at(horizon) && horizon > detail_from_) {
+    detail_from_ = horizon;
+    state::kDetailFrom.put(books_.store, books_.cluster, horizon);
+  }
+  const auto seal_job = [this](Name name, Time before) {
+    return touched_jobs_.emplace_back(&job(name))->seal(before, books_);
+  };
+  std::size_t facts = 0;
+  while (sweep_.is_under_way() && facts < budget) {
+    facts += sweep_.step(books_.store, books_.cluster, seal_job);
+  }
+  release_touched_jobs();
+  books_.totals.flush(books_.store, books_.cluster);
+  return facts;
 }
 
 void ClusterFold::release_touched_jobs() {

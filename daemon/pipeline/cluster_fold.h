@@ -9,6 +9,7 @@
 
 #include "daemon/pipeline/job_fold.h"
 #include "daemon/pipeline/pipeline.h"
+#include "daemon/pipeline/sweep.h"
 #include "state/node_timeline.h"
 
 namespace fleetpulse::pipeline {
@@ -25,6 +26,16 @@ class ClusterFold {
 
   /// Stores the events added since the last fold, and brings all that is derived up to date.
   void fold(const ThroughputObserver& observer);
+
+  /// The end of the job's sealed stretch, if `time` falls in that.
+  std::optional<Time> seal_over(std::string_view job, Time time) const;
+
+  /// For a rebuild: books a sealed job at the next fold, even if it has no other events.
+  void book_sealed(std::string_view job);
+
+  /// Goes on with retention, for about `budget` facts, and returns how many it read: 0 when none
+  /// is left to do. Nothing may await a fold.
+  std::size_t sweep(Duration retention, Time now, std::size_t budget);
 
   /// Drops from memory every job that is not running. Nothing may await a fold.
   void release_idle_jobs();
@@ -49,6 +60,8 @@ class ClusterFold {
 
   Books books_;
   state::ClusterInfo info_;
+  Time detail_from_;
+  Sweep sweep_;
   bool has_news_ = false;
   absl::flat_hash_map<std::string_view, std::unique_ptr<JobFold>> jobs_;  // Each owns its key.
   std::vector<JobFold*> touched_jobs_;

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "connectors/formats/encoder.h"
 #include "state/schema.h"
 
 namespace fleetpulse::pipeline {
@@ -11,10 +12,13 @@ using state::kNoCluster;
 using state::Name;
 
 /// Raise this when the same facts and rules would fold differently. Stores then rebuild on opening.
-constexpr int kFoldVersion = 2;
+constexpr int kFoldVersion = 3;
 
 constexpr std::size_t kMaxWaitingEvents = 100'000;
 constexpr std::size_t kMaxUncommittedBytes = 64 << 20;
+constexpr std::size_t kFactsPerRetentionTurn = 50'000;
+/// About how much memory a sealed job takes while it awaits a fold.
+constexpr std::size_t kEventsPerSealedJob = 20;
 
 std::string way_of_folding(const Rules& rules) {
   return std::to_string(kFoldVersion) + ' ' + state::encode(rules);
@@ -78,6 +82,34 @@ void FleetFold::commit_if_large() {
   }
 }
 
+std::optional<Rejection> FleetFold::refuse_if_sealed(const Event& event) const {
+  const auto* const message = std::get_if<JobMessage>(&event.body);
+  const auto owner = message != nullptr ? clusters_.find(event.cluster) : clusters_.end();
+  const std::optional<Time> sealed_until =
+      owner != clusters_.end() ? owner->second.seal_over(message->job, message->event.time)
+                               : std::nullopt;
+  if (!sealed_until) {
+    return std::nullopt;
+  }
+  Rejection rejection{.reason = RejectReason::kSealed,
+                      .field = "time",
+                      .cause = "retention has sealed this job up to " + format_time(*sealed_until) +
+                               ", so its figures until then are final"};
+  formats::append_json(event, rejection.text);
+  return rejection;
+}
+
+bool FleetFold::apply_retention(Duration retention, Time now) {
+  fold();
+  std::size_t facts = 0;
+  for (auto& [name, each] : clusters_) {
+    if (facts < kFactsPerRetentionTurn) {
+      facts += each.sweep(retention, now, kFactsPerRetentionTurn - facts);
+    }
+  }
+  return facts > 0;
+}
+
 void FleetFold::rebuild() {
   fold();
   clusters_.clear();
@@ -111,15 +143,18 @@ void FleetFold::erase_derived(const state::View& view, const std::string& cluste
 /// facts go out and come back within one commit, so a crash loses none.
 void FleetFold::fold_facts(const state::View& facts, const std::string& cluster) {
   ClusterFold& owner = this->cluster(cluster);
+  const auto make_room = [&] {
+    if (waiting_events_ >= kMaxWaitingEvents) {
+      fold();
+      commit_if_large();
+    }
+  };
   const auto refold = [&](const auto& table, auto to_event) {
     std::string subject;
     table.scan(facts, table.under(cluster), [&](Name name, auto part, auto items) {
       if (name != subject) {
         subject = name;
-        if (waiting_events_ >= kMaxWaitingEvents) {
-          fold();
-          commit_if_large();
-        }
+        make_room();
       }
       table.erase(store_, cluster, name, part);
       waiting_events_ += items.size();
@@ -131,6 +166,12 @@ void FleetFold::fold_facts(const state::View& facts, const std::string& cluster)
   refold(state::kNodeEvents, [](const std::string&, NodeEvent event) { return event; });
   refold(state::kJobEvents,
          [](const std::string& job, JobEvent event) { return JobMessage{job, std::move(event)}; });
+  state::kJobSeals.scan_keys(facts, state::kJobSeals.under(cluster), [&](Name job) {
+    make_room();
+    waiting_events_ += kEventsPerSealedJob;
+    owner.book_sealed(job);
+    return true;
+  });
   refold(state::kPowerReadings, [](const std::string& board, PowerReading reading) {
     return PowerMessage{board, reading};
   });

@@ -22,6 +22,12 @@ class FleetFold {
   bool wants_commit() const;
   void rebuild();
 
+  /// Why the event cannot be added, if retention has sealed its place.
+  std::optional<Rejection> refuse_if_sealed(const Event& event) const;
+
+  /// See Pipeline::apply_retention.
+  bool apply_retention(Duration retention, Time now);
+
   /// Nothing may await a fold.
   std::map<std::string, ClusterSnapshot, std::less<>> snapshot() const;
 

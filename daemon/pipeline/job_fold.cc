@@ -64,11 +64,16 @@ void note_new_sample(state::JobKey key, const Amendment& amendment,
 
 }  // namespace
 
-JobFold::JobFold(std::string job, const Books& books) : job_(std::move(job)) {
-  const state::View& view = books.store.view();
-  if (view.get(state::kJobHeads.key(books.cluster, job_))) {
-    timeline_ = state::JobTimeline{view, key(books), books.rules};
-    accounts_ = state::load_accounts(view, key(books));
+JobFold::JobFold(std::string_view job, const Books& books)
+    : JobFold(job, books,
+              books.store.view().get(state::kJobHeads.key(books.cluster, job)).has_value()) {}
+
+JobFold::JobFold(std::string_view job, const Books& books, bool is_known)
+    : job_(job),
+      timeline_(is_known ? state::JobTimeline{books.store.view(), key(books), books.rules}
+                         : state::JobTimeline{books.store.view(), key(books)}) {
+  if (is_known) {
+    accounts_ = state::load_accounts(books.store.view(), key(books));
     update_running();
   }
 }
@@ -131,6 +136,18 @@ void JobFold::cut_by_run(std::span<const RunCut> cuts, Books& books) {
   amend(amendments, kDistantFuture, books);
   index_interruptions(books);
   update_running();
+}
+
+std::size_t JobFold::seal(Time horizon, Books& books) {
+  const auto [events, withdrawn, thinned] =
+      timeline_.seal(horizon, accounts_, books.store, key(books));
+  if (events > 0) {
+    book(withdrawn, Sign::kTakeBack, books);
+    book(thinned, Sign::kAdd, books);
+    index_interruptions(books);
+    write_head(books);
+  }
+  return events;
 }
 
 void JobFold::book(std::span<const Slice> slices, Sign sign, Books& books) {
@@ -222,7 +239,8 @@ void JobFold::write_head(Books& books) const {
   state::JobHead head{.attempts = accounts_.size(),
                       .last_event = reader.read_until,
                       .for_next_attempt = reader.for_next_attempt,
-                      .next_is_new_job = reader.closed};
+                      .next_is_new_job = reader.closed,
+                      .is_worth_sealing = timeline_.is_worth_sealing()};
   if (!reader.is_running()) {
     head.is_queued = reader.submitted.has_value();
     head.end_state = head.is_queued ? std::nullopt : reader.last_end_state;

@@ -37,7 +37,7 @@ struct Books {
 class JobFold {
  public:
   /// Loads the job, if the store knows it.
-  JobFold(std::string job, const Books& books);
+  JobFold(std::string_view job, const Books& books);
 
   const std::string& job() const { return job_; }
 
@@ -55,11 +55,17 @@ class JobFold {
   /// `cuts` are in order of attempt.
   void cut_by_run(std::span<const RunCut> cuts, Books& books);
 
+  /// Seals what is older than `horizon`, and returns how many events that let go. Nothing may await
+  /// a fold.
+  std::size_t seal(Time horizon, Books& books);
+
   /// Null unless an attempt is open.
   const std::shared_ptr<const goodput::RunningAttempt>& running() const { return running_; }
   std::size_t attempts() const { return accounts_.size(); }
 
  private:
+  JobFold(std::string_view job, const Books& books, bool is_known);
+
   state::JobKey key(const Books& books) const { return {books.cluster, job_}; }
 
   void settle(state::JobTimeline::Change& change, Books& books);

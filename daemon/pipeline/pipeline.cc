@@ -229,6 +229,10 @@ bool Pipeline::wants_commit() const {
   return impl_->fleet_.wants_commit();
 }
 
+bool Pipeline::apply_retention(Duration retention, Time now) {
+  return impl_->fleet_.apply_retention(retention, now);
+}
+
 LogPositions Pipeline::committed_positions() const {
   LogPositions positions;
   state::kPositions.scan(

@@ -86,6 +86,11 @@ class Pipeline {
   /// Whether so much is uncommitted that the next commit should not wait for its interval.
   bool wants_commit() const;
 
+  /// Seals and thins, a little at a call, what is older than `retention`: before `now`, and before
+  /// its cluster's newest event. No total changes. Returns false once there is nothing left to do,
+  /// which lasts until that age reaches into a new day.
+  bool apply_retention(Duration retention, Time now);
+
   /// Where to resume reading Kafka.
   LogPositions committed_positions() const;
 

@@ -99,16 +99,17 @@ power::Stranding power_over(const pipeline::Snapshot& snapshot, std::string_view
 power::Stranding power_in_detail(const pipeline::Snapshot& snapshot, std::string_view cluster,
                                  TimeRange range, const power::ProfileOptions& options) {
   Boards boards;
-  std::vector<Time> hours;
+  std::vector<Time> hours;  // Those that still have every minute.
+  const Time detail_from = state::kDetailFrom.get(snapshot.store, cluster).value_or(kDistantPast);
   state::kBoardHours.scan(snapshot.store, state::kBoardHours.during(cluster, range),
                           [&](Time start, state::Name board, const BoardSummary& hour) {
                             add_hour(boards, board, hour);
-                            if (hours.empty() || hours.back() != start) {
+                            if (start >= detail_from && (hours.empty() || hours.back() != start)) {
                               hours.push_back(start);
                             }
                           });
   power::Stranding result = strand(boards, *snapshot.site, cluster, power::at_least_headroom);
-  if (!result.boards.empty()) {
+  if (!result.boards.empty() && !hours.empty()) {
     power::Profile profile =
         profile_of(snapshot, cluster, result.boards, stretches_of(hours, result.boards), options);
     add_jobs(snapshot, cluster, profile.transients);

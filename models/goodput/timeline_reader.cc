@@ -326,6 +326,14 @@ bool TimelineReader::can_continue_with(std::span<const JobEvent> events, const R
   return true;
 }
 
+void TimelineReader::expect_ends(std::span<const JobEvent> events) {
+  for (const JobEvent& event : events) {
+    if (is_running() && event.started && event.started <= read_until) {
+      latest->declared_until = std::max(latest->declared_until, event.time);
+    }
+  }
+}
+
 void TimelineReader::read(const Instant& instant, const Rules& rules, Reading& reading) {
   InstantReader{*this, instant, rules, reading}.read();
   read_until = instant.time;

@@ -39,6 +39,10 @@ struct TimelineReader {
   /// Whether sorted `events` can be read next without changing a slice that was already yielded.
   bool can_continue_with(std::span<const JobEvent> events, const Rules& rules) const;
 
+  /// For a reader that cannot go back: takes each end among `events` that declares a start before
+  /// `read_until` to be the end of the open attempt.
+  void expect_ends(std::span<const JobEvent> events);
+
   /// `instant` is after `read_until`.
   void read(const Instant& instant, const Rules& rules, Reading& reading);
 

@@ -1,10 +1,12 @@
 #include "models/power/thinning.h"
 
 #include <array>
+#include <iterator>
 #include <tuple>
 #include <utility>
 
 #include "events/sort_and_merge.h"
+#include "models/power/board_summary.h"
 
 namespace fleetpulse::power {
 namespace {
@@ -53,6 +55,30 @@ std::vector<PowerReading> thin(std::vector<PowerReading> readings) {
   std::vector<PowerReading> kept;
   for_each_period(readings, kMinute, [&](Time, Readings minute) { keep_extremes(minute, kept); });
   return kept;
+}
+
+std::vector<PowerReading> telling_minutes(const std::vector<PowerReading>& kept) {
+  std::vector merged = kept;
+  merge_instants(merged);
+  BoardSummary hour;
+  Time widest_swing = kDistantPast;
+  for_each_period(merged, kMinute, [&](Time start, Readings readings) {
+    const BoardSummary minute = summarize_minute(readings);
+    widest_swing = minute.max_swing_ratio > hour.max_swing_ratio ? start : widest_swing;
+    hour.add(minute);
+  });
+
+  const auto minute_of = [](const PowerReading& reading) {
+    return floor_to(reading.time, kMinute);
+  };
+  const std::array minutes{widest_swing, minute_of(hour.last),
+                           minute_of(hour.tightest.value_or(hour.last)),
+                           minute_of(hour.peak.value_or(hour.last))};
+  std::vector<PowerReading> telling;
+  std::ranges::copy_if(kept, std::back_inserter(telling), [&](const PowerReading& reading) {
+    return std::ranges::count(minutes, minute_of(reading)) > 0;
+  });
+  return telling;
 }
 
 void merge_instants(std::vector<PowerReading>& kept) {

@@ -19,6 +19,9 @@ using Readings = std::span<const PowerReading>;
 /// merged here. Merging could raise a minute's least reading above one that was already let go.
 std::vector<PowerReading> thin(std::vector<PowerReading> readings);
 
+/// Of what `thin` kept of one hour, the few minutes that give the same summary as all of them.
+std::vector<PowerReading> telling_minutes(const std::vector<PowerReading>& kept);
+
 /// Makes one reading of those in `kept` that share an instant, with the greater of each field.
 void merge_instants(std::vector<PowerReading>& kept);
 

@@ -23,7 +23,7 @@ std::string back_up_there(const Arguments& arguments) {
   if (!arguments.data_dir.empty() || !arguments.backup_dir.empty()) {
     throw UsageError("with --url, the daemon's own data_dir and backup_dir apply");
   }
-  return RemoteDaemon(arguments.url)
+  return RemoteDaemon(arguments.url, kDay)
       .ask({"POST", http::with_query("/v1/backup", arguments.parameters)});
 }
 

@@ -48,8 +48,8 @@ std::unique_ptr<predict::Service> predictor_on(
       [snapshot] { return query::goodput_forecast(*snapshot); }, [snapshot] { return snapshot; });
 }
 
-RemoteDaemon::RemoteDaemon(const std::string& url)
-    : client_(parse_url(url), credentials_from_environment()) {}
+RemoteDaemon::RemoteDaemon(const std::string& url, Duration timeout)
+    : client_(parse_url(url), credentials_from_environment(), timeout) {}
 
 std::string RemoteDaemon::ask(const http::Request& request) {
   const auto deadline = std::chrono::steady_clock::now() + 30s;

@@ -32,7 +32,8 @@ std::unique_ptr<predict::Service> predictor_on(
 /// The daemon at `--url`, with the token and authorities that the environment gives.
 class RemoteDaemon {
  public:
-  explicit RemoteDaemon(const std::string& url);
+  /// `timeout` bounds each request.
+  explicit RemoteDaemon(const std::string& url, Duration timeout = 5 * kMinute);
 
   /// The body of the answer. While the daemon says that it is busy this waits and asks again, for
   /// up to half a minute. Any other refusal is thrown as an http::Problem.

@@ -18,6 +18,8 @@ const char* title_of(int status) {
       return "Not Found";
     case kMethodNotAllowed:
       return "Method Not Allowed";
+    case kConflict:
+      return "Conflict";
     case kContentTooLarge:
       return "Content Too Large";
     case kHeadersTooLarge:

@@ -10,6 +10,7 @@
 #include "connectors/formats/text.h"
 #include "daemon/metrics/scrape.h"
 #include "daemon/page/page.h"
+#include "daemon/service/backups.h"
 #include "daemon/service/decoding.h"
 #include "daemon/service/log.h"
 #include "daemon/service/process.h"
@@ -143,6 +144,11 @@ http::Router Api::router() {
               {"cluster", "format", "source", "job", "node", "time_zone"},
               "Take events",
               std::bind_front(&Api::post_events, this)});
+  router.add({"POST",
+              "/v1/backup",
+              {"keep"},
+              "Back the store up to the configured folder",
+              std::bind_front(&Api::post_backup, this)});
   page::add_routes(router);
   return router;
 }
@@ -211,6 +217,14 @@ void Api::post_predict_inference(Call call, const Responder& respond) {
     return response_of(predictor_.predict_inference(body));
   };
   answer_on(inference_predictions_, std::move(answer), respond);
+}
+
+void Api::post_backup(const Call& call, const Responder& respond) {
+  const auto answer = [this, parameters = call.parameters] {
+    return Response{
+        .body = back_up(latest_.get()->snapshot->store, in_force_.get()->config, parameters)};
+  };
+  answer_on(backups_, answer, respond);
 }
 
 Response Api::scrape() const {

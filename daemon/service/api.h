@@ -40,6 +40,7 @@ class Api {
   void post_events(http::Call call, const http::Responder& respond);
   void post_predict(http::Call call, const http::Responder& respond);
   void post_predict_inference(http::Call call, const http::Responder& respond);
+  void post_backup(const http::Call& call, const http::Responder& respond);
   http::Response scrape() const;
   http::Response readiness(const http::Request& request) const;
 
@@ -49,6 +50,7 @@ class Api {
   Intake& intake_;
   WorkerPool queries_{2, 64};
   WorkerPool scrapes_{1, 16};
+  WorkerPool backups_{1, 4};
   WorkerPool slow_predictions_{1, 256};
   WorkerPool inference_predictions_{1, 256};  // The first may wait for a training.
 };

@@ -6,7 +6,6 @@
 namespace fleetpulse::service {
 namespace {
 
-constexpr int kConflict = 409;
 constexpr std::int64_t kBackupsKept = 7;
 constexpr std::int64_t kMostBackupsKept = 10'000;
 
@@ -16,14 +15,14 @@ std::string back_up(const state::View& store, const Config& config,
                     const http::Parameters& parameters) {
   const std::int64_t keep = parameters.integer("keep", 1, kMostBackupsKept).value_or(kBackupsKept);
   if (config.backup_dir.empty()) {
-    throw http::Problem(kConflict, "the daemon's configuration has no backup_dir");
+    throw http::Problem(http::kConflict, "the daemon's configuration has no backup_dir");
   }
   try {
     const state::Backup taken = state::take_backup(store, config.data_dir, config.backup_dir, keep);
     return render::backup_json(taken, state::list_backups(config.backup_dir),
                                config.backup_dir.string());
   } catch (const state::StoreError& error) {
-    throw http::Problem(kConflict, error.what());
+    throw http::Problem(http::kConflict, error.what());
   }
 }
 

@@ -28,7 +28,9 @@ class Token:
         self._file = None if self._text else os.environ.get("FLEETPULSE_TOKEN_FILE")
 
     def read(self) -> str | None:
-        text = Path(self._file).read_text("latin-1") if self._file else self._text
+        text = self._text
+        if self._file:  # The daemon's own token files may hold several, one a line.
+            text = Path(self._file).read_text("latin-1").strip().partition("\n")[0]
         if text is None:
             return None
         # Checked here because http.client's own complaint would quote it.

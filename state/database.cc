@@ -8,6 +8,7 @@
 #include <rocksdb/write_batch.h>
 
 #include "state/overlay.h"
+#include "state/sync_mark.h"
 
 namespace fleetpulse::state {
 namespace {
@@ -16,9 +17,15 @@ constexpr std::size_t kBlockCacheBytes = 64 << 20;
 constexpr double kBloomBitsPerKey = 10;
 constexpr int kReadOnlyOpenTries = 5;
 
+constexpr std::string_view kRemedy =
+    "restore a backup, or move the store aside and let a new one read Kafka from its beginning";
+
 void check(const rocksdb::Status& status, std::string_view doing) {
   if (status.IsNoSpace()) {
     throw DiskFull(fmt::format("cannot {} the store: its disk is full", doing));
+  }
+  if (status.IsCorruption()) {
+    throw StoreError(fmt::format("the store is damaged ({}); {}", status.ToString(), kRemedy));
   }
   if (!status.ok()) {
     throw StoreError(fmt::format("cannot {} the store: {}", doing, status.ToString()));
@@ -33,7 +40,6 @@ rocksdb::Options options(rocksdb::Env* env) {
 
   rocksdb::Options options;
   options.env = env != nullptr ? env : rocksdb::Env::Default();
-  options.create_if_missing = true;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(tables));
   options.memtable_whole_key_filtering = true;
   options.memtable_prefix_bloom_size_ratio = 0.02;
@@ -45,31 +51,65 @@ rocksdb::Options options(rocksdb::Env* env) {
   return options;
 }
 
-bool is_locked(const rocksdb::Status& status) {
-  return status.IsIOError() && status.ToString().find("LOCK") != std::string::npos &&
-         status.ToString().find("While open") == std::string::npos;
+/// Refuses a database that has lost anything that was synced.
+std::unique_ptr<rocksdb::DB> open_to_read(const std::filesystem::path& folder, rocksdb::Env* env) {
+  // A running daemon may compact a file away between its being listed and opened.
+  for (int tries = 1;; ++tries) {
+    const SyncMark synced = SyncMark::read(folder).value_or(SyncMark{});
+    rocksdb::DB* opened = nullptr;
+    const rocksdb::Status status = rocksdb::DB::OpenForReadOnly(options(env), folder, &opened);
+    std::unique_ptr<rocksdb::DB> rocks{opened};
+    if (rocks && SyncMark::of(*rocks).covers(synced)) {
+      return rocks;
+    }
+    if (tries == kReadOnlyOpenTries) {
+      check(status.IsPathNotFound() ? rocksdb::Status::Corruption(status.getState()) : status,
+            "open");
+      throw StoreError(fmt::format(
+          "the store is damaged (writes that were synced are gone); {}. To go on from what is "
+          "left instead, delete {}",
+          kRemedy, SyncMark::path_in(folder).string()));
+    }
+  }
+}
+
+void check_lock(const rocksdb::Status& status, const std::filesystem::path& folder) {
+  if (status.IsIOError() && status.ToString().find("LOCK") != std::string::npos &&
+      status.ToString().find("While open") == std::string::npos) {
+    throw StoreInUse(fmt::format("the store in {} is in use by another fleetpulse",
+                                 folder.parent_path().string()));
+  }
+}
+
+std::unique_ptr<rocksdb::DB> open_to_write(const std::filesystem::path& folder, rocksdb::Env* env) {
+  rocksdb::Options chosen = options(env);
+  if (SyncMark::read(folder)) {
+    // RocksDB would move the holder's LOG aside before it found the store locked.
+    rocksdb::FileLock* lock = nullptr;
+    const rocksdb::Status locked = chosen.env->LockFile(folder / "LOCK", &lock);
+    check_lock(locked, folder);
+    check(locked, "open");
+    check(chosen.env->UnlockFile(lock), "open");
+    // Opening it to write would delete whatever follows the damage.
+    open_to_read(folder, env);
+  } else {
+    chosen.create_if_missing = true;
+  }
+  rocksdb::DB* opened = nullptr;
+  const rocksdb::Status status = rocksdb::DB::Open(chosen, folder, &opened);
+  std::unique_ptr<rocksdb::DB> rocks{opened};
+  check_lock(status, folder);
+  check(status, "open");
+  SyncMark::of(*rocks).write(folder);
+  return rocks;
 }
 
 }  // namespace
 
 std::shared_ptr<const Database> Database::open(const std::filesystem::path& folder, bool read_only,
                                                rocksdb::Env* env) {
-  rocksdb::DB* rocks = nullptr;
-  rocksdb::Status status;
-  if (read_only) {
-    // A running daemon may compact a file away between its being listed and opened.
-    for (int tries = 0; tries < kReadOnlyOpenTries && rocks == nullptr; ++tries) {
-      status = rocksdb::DB::OpenForReadOnly(options(env), folder, &rocks);
-    }
-  } else {
-    status = rocksdb::DB::Open(options(env), folder, &rocks);
-  }
-  if (is_locked(status)) {
-    throw StoreInUse(fmt::format("the store in {} is in use by another fleetpulse",
-                                 folder.parent_path().string()));
-  }
-  check(status, "open");
-  return std::make_shared<const Database>(std::shared_ptr<rocksdb::DB>{rocks});
+  return std::make_shared<const Database>(read_only ? open_to_read(folder, env)
+                                                    : open_to_write(folder, env));
 }
 
 Database::Database(std::shared_ptr<rocksdb::DB> rocks)
@@ -115,6 +155,7 @@ std::shared_ptr<const Database> Database::commit(const Overlay& writes) const {
   rocksdb::WriteOptions writing;
   writing.sync = true;
   check(rocks_->Write(writing, &batch), "write to");
+  SyncMark::of(*rocks_).write(rocks_->GetName());
   return std::make_shared<const Database>(rocks_);
 }
 
@@ -124,6 +165,7 @@ void Database::write_through(std::string_view key, std::string_view value) const
 
 void Database::sync() const {
   check(rocks_->SyncWAL(), "write to");
+  SyncMark::of(*rocks_).write(rocks_->GetName());
 }
 
 std::optional<std::uint64_t> Database::free_disk_bytes() const {

@@ -81,8 +81,14 @@ void Store::commit() {
 }
 
 void Store::write_through(std::string_view key, std::string_view value) {
-  if (can_commit_) {
+  if (!can_commit_) {
+    return;
+  }
+  try {
     view_.committed_->write_through(key, value);
+  } catch (const DiskFull&) {
+    erase(key);  // It may have reached the log. The next commit then also tries the disk.
+    throw;
   }
 }
 

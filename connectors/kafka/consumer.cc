@@ -17,6 +17,8 @@ namespace {
 
 // New partitions are started between waits.
 constexpr Duration kLongestWait{250};
+// Large messages would otherwise keep the caller from its other work for minutes.
+constexpr std::size_t kBytesPerPoll = 4 << 20;
 
 ClientOptions consumer_options() {
   return {
@@ -78,9 +80,10 @@ class Consumer::Impl {
   std::size_t poll(Duration timeout, std::size_t max_records, const RecordHandler& handle) {
     follow_survey();
     std::size_t handled = 0;
+    std::size_t bytes = 0;
     try {
-      for (auto wait = std::clamp(timeout, Duration::zero(), kLongestWait); handled < max_records;
-           wait = Duration::zero()) {
+      for (auto wait = std::clamp(timeout, Duration::zero(), kLongestWait);
+           handled < max_records && bytes < kBytesPerPoll; wait = Duration::zero()) {
         OwnedMessage message(
             rd_kafka_consume_queue(queue_.handle.get(), static_cast<int>(wait.count())));
         if (!message) {
@@ -88,6 +91,7 @@ class Consumer::Impl {
           break;
         }
         if (PartitionReader* reader = touch(*message)) {
+          bytes += message->len;
           handled += reader->take(std::move(message), handle) ? 1 : 0;
         }
       }

@@ -9,6 +9,9 @@
 namespace fleetpulse::service {
 
 std::optional<std::string> Publication::why_not_ready() const {
+  if (is_disk_full) {
+    return kDiskIsFull;
+  }
   if (!kafka || kafka->caught_up) {
     return std::nullopt;
   }

@@ -10,12 +10,16 @@
 
 namespace fleetpulse::service {
 
+inline constexpr const char* kDiskIsFull =
+    "the store's disk is full; events will be taken again once there is room";
+
 /// What the writer last told readers. The Kafka status is as of the snapshot, so a daemon that says
 /// it has caught up serves figures that have.
 struct Publication {
   std::shared_ptr<const pipeline::Snapshot> snapshot;
   std::optional<kafka::ConsumerStatus> kafka;  ///< Absent without brokers.
   std::optional<Time> last_commit;
+  bool is_disk_full = false;  ///< No events are taken meanwhile.
 
   /// In plain words; absent when the figures are up to date.
   std::optional<std::string> why_not_ready() const;

@@ -1,5 +1,7 @@
 #include "daemon/service/writer.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <iterator>
 #include <utility>
@@ -18,11 +20,18 @@ constexpr Duration kPublishInterval = 250ms;
 constexpr Duration kIdlePublishInterval = 1s;
 constexpr std::size_t kRecordsPerPoll = 2000;
 
+/// Input stops while there is still room to commit, compact and start again. It resumes at a higher
+/// level, so as not to flap.
+constexpr std::uint64_t kPauseBelowBytes = 128 << 20;
+constexpr std::uint64_t kResumeAtBytes = 192 << 20;
+constexpr Duration kFullDiskRetryInterval = 1s;
+
 }  // namespace
 
 Writer::Writer(const Config& config, state::Store& store, pipeline::ThroughputObserver observer,
                Latest& latest, std::function<void()> on_failure)
     : config_(config),
+      store_(store),
       latest_(latest),
       on_failure_(std::move(on_failure)),
       pipeline_(store, config.site, std::move(observer)) {
@@ -80,24 +89,23 @@ void Writer::run() {
       stopping_ = true;
       std::ranges::move(waiting_, std::back_inserter(taken_));
     }
-    for (const Submission& submission : taken_) {
-      submission.done({.failure = "the store has failed; the daemon's log says why"});
-    }
+    refuse_bodies("the store has failed; the daemon's log says why");
     on_failure_();
   }
 }
 
 bool Writer::take_turn() {
-  const auto until_due =
-      std::chrono::ceil<Duration>(published_at_ + kPublishInterval - Timer::now());
-  const Duration patience = has_unpublished_ ? std::max(until_due, 0ms) : kPublishInterval;
-  if (consumer_) {
-    read_kafka(patience);
+  if (is_disk_full_) {
+    resume_if_there_is_room();
+  }
+  const bool reads_kafka = consumer_ && !is_disk_full_;
+  if (reads_kafka) {
+    pausing_if_full([this] { read_kafka(patience()); });
   }
 
   std::unique_lock lock(mutex_);
-  if (!consumer_) {
-    wake_.wait_for(lock, patience, [this] { return stopping_ || !waiting_.empty(); });
+  if (!reads_kafka) {
+    wake_.wait_for(lock, patience(), [this] { return stopping_ || !waiting_.empty(); });
   }
   taken_.swap(waiting_);
   const bool goes_on = !stopping_;
@@ -109,16 +117,74 @@ bool Writer::take_turn() {
     has_unpublished_ = true;
   }
   if (!taken_.empty()) {
-    store_bodies();
+    pausing_if_full([this] { store_bodies(); });
+    refuse_bodies(kDiskIsFull);
   }
   if (Timer::now() - published_at_ >=
       (has_unpublished_ ? kPublishInterval : kIdlePublishInterval)) {
     publish();
   }
-  if (Timer::now() - committed_at_ >= config_.commit_interval || pipeline_.wants_commit()) {
+  pausing_if_full([this] { commit_if_due(); });
+  return goes_on;
+}
+
+Duration Writer::patience() const {
+  const auto until_due =
+      std::chrono::ceil<Duration>(published_at_ + kPublishInterval - Timer::now());
+  return has_unpublished_ ? std::max(until_due, 0ms) : kPublishInterval;
+}
+
+void Writer::pausing_if_full(const std::function<void()>& step) {
+  if (is_disk_full_) {
+    return;
+  }
+  try {
+    step();
+  } catch (const state::DiskFull&) {
+    is_disk_full_ = has_uncommitted_ = true;
+    log(LogLevel::kError,
+        fmt::format("the disk that holds {} is full: taking no events until {} MiB are free, and "
+                    "answering from those read so far",
+                    config_.data_dir.string(), kResumeAtBytes >> 20));
+    publish();
+  }
+}
+
+void Writer::commit_if_due() {
+  const bool is_nearly_full = !has_room(kPauseBelowBytes);
+  if (is_nearly_full || Timer::now() - committed_at_ >= config_.commit_interval ||
+      pipeline_.wants_commit()) {
     commit();
   }
-  return goes_on;
+  if (is_nearly_full) {
+    throw state::DiskFull(kDiskIsFull);
+  }
+}
+
+void Writer::resume_if_there_is_room() {
+  if (Timer::now() < next_try_at_ || !has_room(kResumeAtBytes)) {
+    return;
+  }
+  try {
+    commit();
+  } catch (const state::DiskFull&) {
+    // RocksDB takes some seconds to notice.
+    next_try_at_ = Timer::now() + kFullDiskRetryInterval;
+    return;
+  }
+  is_disk_full_ = false;
+  log(LogLevel::kInfo, "the disk has room again: taking events");
+  publish();
+}
+
+bool Writer::has_room(std::uint64_t bytes) const {
+  return store_.free_disk_bytes().value_or(bytes) >= bytes;
+}
+
+void Writer::refuse_bodies(const char* reason) {
+  for (const Submission& submission : std::exchange(taken_, {})) {
+    submission.done({.failure = reason});
+  }
 }
 
 void Writer::read_kafka(Duration timeout) {
@@ -165,11 +231,14 @@ void Writer::store_bodies() {
 }
 
 void Writer::publish() {
-  Publication publication{.last_commit = last_commit_};
+  Publication publication{.last_commit = last_commit_, .is_disk_full = is_disk_full_};
   std::optional<Time> lagging_at;
   if (consumer_) {
     publication.kafka = consumer_->status();
     lagging_at = publication.kafka->lagging_at;
+  }
+  if (is_disk_full_) {
+    lagging_at = kDistantPast;  // Or running jobs would look hung, for want of their events.
   }
   publication.snapshot = pipeline_.publish(
       config_.clock == ClockSource::kWall ? clock_.now(wall_clock(), lagging_at) : std::nullopt);

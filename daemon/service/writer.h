@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <condition_variable>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -20,9 +21,11 @@ namespace fleetpulse::service {
 
 /// The one thread that changes the store. It reads Kafka and submitted bodies, publishes about four
 /// times a second, and commits. A body is answered once it is both durable and published.
+///
+/// While the disk is full it takes no input, goes on publishing, and tries to commit every second.
 class Writer : public Intake {
  public:
-  /// Publishes once before it returns. After a failure, which it logs, the thread calls
+  /// Publishes once before it returns. After any other failure, which it logs, the thread calls
   /// `on_failure` and ends; the store then holds its last commit.
   Writer(const Config& config, state::Store& store, pipeline::ThroughputObserver observer,
          Latest& latest, std::function<void()> on_failure);
@@ -43,6 +46,13 @@ class Writer : public Intake {
   void run();
   /// Returns false once it has been told to stop.
   bool take_turn();
+  Duration patience() const;
+  /// Runs a step that writes to the disk, and pauses if it finds that full.
+  void pausing_if_full(const std::function<void()>& step);
+  void commit_if_due();
+  void resume_if_there_is_room();
+  bool has_room(std::uint64_t bytes) const;
+  void refuse_bodies(const char* reason);
   void read_kafka(Duration timeout);
   Outcome ingest(const Submission& submission);
   void store_bodies();
@@ -50,6 +60,7 @@ class Writer : public Intake {
   void commit();
 
   const Config& config_;
+  const state::Store& store_;
   Latest& latest_;
   const std::function<void()> on_failure_;
 
@@ -64,6 +75,8 @@ class Writer : public Intake {
   std::optional<Time> last_commit_;
   bool has_unpublished_ = false;
   bool has_uncommitted_ = true;  // The journal may have been replayed.
+  bool is_disk_full_ = false;
+  Timer::time_point next_try_at_;  // While the disk is full.
   bool failed_ = false;
 
   std::mutex mutex_;

@@ -15,8 +15,8 @@ struct FaultChanges {
 };
 
 /// Stores one node's `events`, which may be in any order, late or known already, and brings its
-/// stored faults, repairs, statuses and maintenance up to date. It reads the node again from the
-/// chunk of the earliest.
+/// stored faults, repairs, statuses and maintenance up to date. It reads the node again only as
+/// far as they make a difference.
 FaultChanges add_node_events(Store& store, Name cluster, Name node, std::vector<NodeEvent> events,
                              const Rules& rules);
 

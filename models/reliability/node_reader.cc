@@ -12,6 +12,11 @@
 namespace fleetpulse::reliability {
 namespace {
 
+/// Past this many faults open on one node, further reports join the newest. A flood of different
+/// codes or GPUs then costs no more than a flood of one.
+constexpr std::size_t kMaxRecentFaults = 256;
+constexpr std::size_t kMaxGauges = 256;
+
 /// A fault's code is its Xid, else its category.
 auto identity(const NodeEvent& event) {
   const bool is_report =
@@ -23,6 +28,9 @@ auto identity(const NodeEvent& event) {
 
 template <class IsOver>
 void retire(std::vector<Fault>& recent, NodeHistory& history, IsOver is_over) {
+  if (std::ranges::none_of(recent, is_over)) {
+    return;  // Partitioning allocates.
+  }
   const auto over = std::ranges::stable_partition(recent, std::not_fn(is_over));
   std::ranges::move(over, std::back_inserter(history.faults));
   recent.erase(over.begin(), over.end());
@@ -42,7 +50,9 @@ void add_report(std::vector<Fault>& recent, const NodeEvent& event, FaultKind ki
     return may_be_one_gpu(other.id.gpu, event.gpu) && other.id.xid == event.xid &&
            (event.xid || other.id.category == kind.category);
   });
-  if (fault == recent.end()) {
+  if (fault == recent.end() && recent.size() >= kMaxRecentFaults) {
+    --fault;
+  } else if (fault == recent.end()) {
     fault =
         recent.insert(fault, {.id = {event.time, event.node, event.gpu, event.xid, kind.category},
                               .severity = Severity::kApplication});
@@ -100,7 +110,8 @@ void NodeReader::read(const NodeEvent& event, const Rules& rules, NodeHistory& h
     case NodeEventType::kMaintenance:
       break;
     case NodeEventType::kLastXid:
-      if (gauges[event.gpu].read(event.time, event.xid.value_or(0))) {
+      if ((gauges.size() < kMaxGauges || gauges.contains(event.gpu)) &&
+          gauges[event.gpu].read(event.time, event.xid.value_or(0))) {
         add_report(recent, event, classify(event, rules));
       }
       break;

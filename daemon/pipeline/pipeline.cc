@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "connectors/formats/settings.h"
+#include "daemon/pipeline/admission.h"
 #include "daemon/pipeline/fleet_fold.h"
 #include "daemon/pipeline/memo.h"
 #include "state/schema.h"
@@ -14,6 +15,25 @@ namespace {
 using state::kNoCluster;
 
 constexpr std::int64_t kRejectionsKept = 100'000;
+
+/// In units of `work_of`. It bounds the memory that one fold takes.
+constexpr std::int64_t kMaxUnfoldedWork = 100'000;
+/// A message is committed whole, with its offset or its journal entry, unless it would take more
+/// than this. Reading the first part again after a crash then repeats its rejections, and no
+/// figure.
+constexpr std::size_t kMaxUncommittedBytesInMessage = 192 << 20;
+
+/// One for the event, and one for each hour of totals that it reaches back over.
+std::int64_t work_of(const Event& event) {
+  const auto* const message = std::get_if<JobMessage>(&event.body);
+  if (message == nullptr) {
+    return 1;
+  }
+  const JobEvent& job = message->event;
+  const Time from = std::min(
+      {job.time - job.duration, job.started.value_or(job.time), job.submitted.value_or(job.time)});
+  return 1 + (job.time - from) / kHour;
+}
 
 std::int64_t last_rejection_id(const state::View& view) {
   std::int64_t last = 0;
@@ -41,7 +61,10 @@ class Pipeline::Impl {
         rules_(site.rules),
         site_(std::make_shared<const Site>(std::move(site))),
         fleet_(store, rules_, std::move(observer)),
-        last_rejection_id_(last_rejection_id(store.view())) {}
+        admission_(store),
+        last_rejection_id_(last_rejection_id(store.view())) {
+    admission_.count_open_attempts(fleet_.snapshot());
+  }
 
  private:
   friend class Pipeline;
@@ -58,7 +81,11 @@ class Pipeline::Impl {
           may_commit_(may_commit) {}
 
     void accept(Event&& event, std::int64_t line) override {
-      if (std::optional<Rejection> rejection = screen(event, *pipeline_.site_)) {
+      std::optional<Rejection> rejection = screen(event, *pipeline_.site_);
+      if (!rejection) {
+        rejection = pipeline_.admission_.admit(event, *pipeline_.site_);
+      }
+      if (rejection) {
         rejection->line = line;
         reject(*std::move(rejection));
         return;
@@ -92,7 +119,8 @@ class Pipeline::Impl {
 
    private:
     void commit_if_large() {
-      if (may_commit_ && pipeline_.fleet_.wants_commit()) {
+      if (pipeline_.fleet_.wants_commit() &&
+          (may_commit_ || pipeline_.store_.uncommitted_bytes() > kMaxUncommittedBytesInMessage)) {
         pipeline_.fleet_.commit();
       }
     }
@@ -101,13 +129,23 @@ class Pipeline::Impl {
     const state::Origin& origin_;
     Time arrival_;
     const RejectionHandler& on_rejection_;
-    bool may_commit_;  // A message must be committed whole, with its offset or its journal entry.
+    bool may_commit_;  // At any point, as a file may be.
     Receipt receipt_;
   };
 
   void add(Event&& event) {
     ++counters_.events[type_index_of(event)];
+    unfolded_work_ += work_of(event);
     fleet_.add(std::move(event));
+    if (unfolded_work_ >= kMaxUnfoldedWork) {
+      fleet_.fold();
+      note_fold(fleet_.snapshot());
+    }
+  }
+
+  void note_fold(const std::map<std::string, ClusterSnapshot, std::less<>>& clusters) {
+    admission_.count_open_attempts(clusters);
+    unfolded_work_ = 0;
   }
 
   void keep(const state::RejectedInput& input) {
@@ -147,6 +185,8 @@ class Pipeline::Impl {
   std::shared_ptr<const Site> site_;
   std::shared_ptr<Memo> memo_ = std::make_shared<Memo>();
   FleetFold fleet_;
+  Admission admission_;
+  std::int64_t unfolded_work_ = 0;
   formats::Decoder decoder_;
   InputCounters counters_;
   std::int64_t last_rejection_id_;
@@ -211,6 +251,7 @@ std::shared_ptr<const Snapshot> Pipeline::publish(std::optional<Time> now) {
                                                       .counters = impl_->counters_,
                                                       .memo = impl_->memo_});
   snapshot->now = now.value_or(newest_event_of(*snapshot));
+  impl_->note_fold(snapshot->clusters);
   return snapshot;
 }
 

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <absl/container/flat_hash_set.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "daemon/pipeline/snapshot.h"
+
+namespace fleetpulse::pipeline {
+
+/// Bounds on what a store accumulates, where connectors/formats/limits.h has those on one message.
+/// docs/limits.md lists them for users.
+struct FleetLimits {
+  std::size_t clusters = 1'000;
+  /// These three count a name once for each cluster that uses it.
+  std::size_t hardware = 10'000;
+  std::size_t teams = 100'000;
+  std::size_t boards = 100'000;
+
+  std::size_t open_attempts_in_a_cluster = 250'000;
+  std::size_t open_attempts = 500'000;
+};
+
+/// Keeps a producer that invents a name for every event from filling the memory. Past a limit, what
+/// is already known goes on, as does what the site's configuration names. Admitted names are kept
+/// in the store, and so commit with their events.
+class Admission {
+ public:
+  explicit Admission(state::Store& store, FleetLimits limits = {});
+
+  /// Says why the event would pass a limit, or else takes note of its names.
+  std::optional<Rejection> admit(const Event& event, const Site& site);
+
+  /// Tells it how many attempts are open, which only a fold can find out.
+  void count_open_attempts(const std::map<std::string, ClusterSnapshot, std::less<>>& clusters);
+
+ private:
+  /// Stored in keys: add new kinds at the end.
+  enum class Kind : std::uint8_t { kCluster, kHardware, kTeam, kBoard };
+  struct Claim;
+
+  std::optional<Rejection> refuse_new_attempt(const Event& event) const;
+
+  state::Store& store_;
+  const FleetLimits limits_;
+  /// Hashes, so that long names cost no more. A collision would only admit one name too many.
+  absl::flat_hash_set<std::size_t> known_;
+  std::map<Kind, std::size_t> counts_;
+  std::set<std::string, std::less<>> crowded_clusters_;
+  bool is_fleet_crowded_ = false;
+};
+
+}  // namespace fleetpulse::pipeline

@@ -1,0 +1,95 @@
+"""A flood costs bounded memory, and other producers go on being heard.
+
+FLEETPULSE_FLOOD=1000000 gives the figures in docs/limits.md, which `-s` prints.
+"""
+
+import itertools
+import json
+import os
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from harness import finished_job, lines
+
+EVENTS = int(os.environ.get("FLEETPULSE_FLOOD", "20000"))
+EVENTS_PER_BODY = 5000
+START = 1772359200
+
+
+def xid_line(number):
+    stamp = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(START + number // 1000))
+    return (
+        f"{stamp}.{number % 1000:03}+00:00 gpu-1 kernel: NVRM: Xid (PCI:0000:{number % 8:02x}:00): "
+        f"79, pid={number}, name=python, GPU has fallen off the bus.\n"
+    )
+
+
+def fault(at, gpu):
+    return lines({"type": "gpu.fault", "time": at, "node": "gpu-1", "gpu": str(gpu), "xid": 79})
+
+
+def job(number, **fields):
+    return {"job": f"job-{number}", "time": START + number / 100 + 60, "gpus": 1} | fields
+
+
+FLOODS = {
+    "xid_lines": xid_line,
+    "xid_lines_sent_twice": lambda n: xid_line(n % (EVENTS // 2)),
+    "xid_lines_newest_first": lambda n: xid_line(EVENTS - n),
+    "xids_each_of_a_new_gpu": lambda n: fault(START + n / 1000, n),
+    "xids_of_one_instant": lambda n: fault(START, n),
+    "jobs_that_end": lambda n: lines(job(n, type="job.ended", started=START + n / 100, state="failed")),
+    "jobs_that_never_end": lambda n: lines(job(n, type="job.started")),
+    "jobs_each_of_a_new_team": lambda n: lines(finished_job(f"job-{n}", team=f"team-{n}")),
+}
+
+
+def peak_memory_mib(daemon):
+    status = Path(f"/proc/{daemon.process.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) // 1024
+
+
+def cpu_s(daemon):
+    fields = Path(f"/proc/{daemon.process.pid}/stat").read_text().rpartition(") ")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+@pytest.mark.parametrize("name", FLOODS)
+def test_flood(name, run):
+    daemon = run("--clock", "event")
+
+    def flood():
+        answers = [
+            daemon.json(
+                "/v1/events?cluster=noisy",
+                "".join(map(FLOODS[name], range(first, first + EVENTS_PER_BODY))),
+            )
+            | {"errors": None}
+            for first in range(0, EVENTS, EVENTS_PER_BODY)
+        ]
+        return [sum(answer[key] for answer in answers) for key in ("accepted", "rejected")]
+
+    longest_wait_s = 0
+    with ThreadPoolExecutor(1) as pool:
+        flooding = pool.submit(flood)
+        for heard in itertools.count(1):
+            began = time.monotonic()
+            daemon.json("/v1/events?cluster=quiet", lines(finished_job(f"job-{heard}")))
+            longest_wait_s = max(longest_wait_s, time.monotonic() - began)
+            if flooding.done():
+                break
+            time.sleep(0.5)
+    accepted, rejected = flooding.result()
+    assert accepted + rejected == EVENTS
+    assert daemon.json("/v1/report?cluster=quiet")["attempts"] == heard
+    noisy = daemon.json("/v1/report?cluster=noisy")
+    if name.startswith("xid"):
+        assert noisy["faults"]["count"] == (8 if name.startswith("xid_lines") else 256)
+    else:
+        assert noisy["attempts"] == accepted
+    figures = {"peak_mib": peak_memory_mib(daemon), "cpu_s": cpu_s(daemon), "rejected": rejected}
+    print(f"\n{name}: {json.dumps(figures)}; others waited at most {longest_wait_s:.2f} s")
+    assert figures["peak_mib"] < 2048

@@ -1,0 +1,2 @@
+fleetpulse_test(faults
+  fleetpulse::service RocksDB::rocksdb-shared absl::flat_hash_map)

@@ -1,0 +1,123 @@
+#include "daemon/pipeline/admission.h"
+
+#include <gtest/gtest.h>
+
+#include "daemon/pipeline/pipeline.h"
+
+namespace fleetpulse::pipeline {
+namespace {
+
+constexpr Time kNoon = std::chrono::sys_days{std::chrono::year{2026} / 3 / 1} + 12 * kHour;
+
+Event job_event(const char* cluster, const char* job, JobEventType type, Time time = kNoon,
+                const Descriptors& descriptors = {.gpus = 8}) {
+  return {cluster, JobMessage{job,
+                              {.type = type,
+                               .time = time,
+                               .descriptors = std::make_shared<const Descriptors>(descriptors)}}};
+}
+
+Event start(const char* cluster, const Descriptors& descriptors) {
+  return job_event(cluster, "job", JobEventType::kStarted, kNoon, descriptors);
+}
+
+class AdmissionTest : public testing::Test {
+ protected:
+  /// Empty if the event is admitted.
+  std::string refused_field(const Event& event) {
+    return admission->admit(event, site).value_or(Rejection{}).field;
+  }
+
+  void fold(std::initializer_list<Event> events) {
+    for (const Event& event : events) {
+      pipeline.add(Event{event});
+    }
+    admission->count_open_attempts(pipeline.publish()->clusters);
+  }
+
+  static constexpr FleetLimits kLimits{.clusters = 2,
+                                       .hardware = 1,
+                                       .teams = 1,
+                                       .boards = 1,
+                                       .open_attempts_in_a_cluster = 2,
+                                       .open_attempts = 3};
+  Site site;
+  state::Store store;
+  Pipeline pipeline{store, site};
+  std::optional<Admission> admission{std::in_place, store, kLimits};
+};
+
+TEST_F(AdmissionTest, EachKindOfNameHasALimitThatOutlastsARestart) {
+  const std::vector known{start("east", {.hardware = "h100", .team = "nlp"}),
+                          Event{"west", PowerMessage{"msb-1"}}};
+  for (int run = 0; run < 2; ++run) {
+    if (run == 0) {
+      ASSERT_EQ(refused_field(known[0]) + refused_field(known[1]), "");
+    }
+    EXPECT_EQ(refused_field(start("north", {})), "cluster");
+    EXPECT_EQ(refused_field(start("east", {.hardware = "b200"})), "hardware");
+    EXPECT_EQ(refused_field({"east", NodeEvent{.hardware = "b200"}}), "hardware");
+    EXPECT_EQ(refused_field({"east", InferenceSample{.serving = {.hardware = "b200"}}}),
+              "hardware");
+    EXPECT_EQ(refused_field(start("west", {.team = "nlp"})), "team");
+    EXPECT_EQ(refused_field({"west", PowerMessage{"msb-2"}}), "board");
+    EXPECT_EQ(refused_field(known[0]) + refused_field(known[1]), "");
+    admission.emplace(store, kLimits);
+  }
+}
+
+TEST_F(AdmissionTest, ARefusedEventUsesUpNoName) {
+  ASSERT_EQ(refused_field(start("east", {.team = "nlp"})), "");
+  ASSERT_EQ(refused_field(start("west", {.hardware = "h100", .team = "vision"})), "team");
+  EXPECT_EQ(refused_field(start("north", {.hardware = "b200"})), "");
+}
+
+TEST_F(AdmissionTest, WhatTheConfigurationNamesIsAdmittedPastALimit) {
+  ASSERT_EQ(refused_field(start("a", {.hardware = "junk", .team = "junk"})), "");
+  ASSERT_EQ(refused_field({"b", PowerMessage{"junk"}}), "");
+  site.clusters["east"].boards["msb-1"] = {};
+  site.hardware.add("h100", {});
+  site.budgets.push_back({.team = "nlp"});
+  EXPECT_EQ(refused_field(start("east", {.hardware = "H100", .team = "nlp"})), "");
+  EXPECT_EQ(refused_field({"east", PowerMessage{"msb-1"}}), "");
+}
+
+TEST_F(AdmissionTest, ACrowdedClusterOpensNoMoreAttemptsUntilSomeEnd) {
+  using enum JobEventType;
+  const Time later = kNoon + kHour;
+  fold({job_event("east", "over", kStarted), job_event("east", "over", kEnded, later),
+        job_event("east", "a", kStarted), job_event("east", "b", kStarted)});
+  EXPECT_EQ(refused_field(job_event("east", "c", kStarted)), "job");
+  EXPECT_EQ(refused_field(job_event("east", "c", kProgress)), "job");
+  EXPECT_EQ(refused_field(job_event("east", "over", kStarted, later + kHour)), "job");
+  EXPECT_EQ(refused_field(job_event("east", "over", kProgress, later - kMinute)), "");
+  EXPECT_EQ(refused_field(job_event("east", "a", kProgress, later)), "");
+  EXPECT_EQ(refused_field(job_event("east", "c", kEnded)), "");
+  EXPECT_EQ(refused_field(job_event("west", "c", kStarted)), "");
+
+  fold({job_event("west", "c", kStarted)});
+  EXPECT_EQ(refused_field(job_event("west", "d", kStarted)), "job");
+
+  fold({job_event("east", "a", kEnded, later)});
+  EXPECT_EQ(refused_field(job_event("east", "c", kStarted)), "");
+}
+
+TEST(Pipeline, RejectsAClusterPastTheLimit) {
+  state::Store store;
+  Pipeline pipeline{store, {}};
+  std::string body;
+  for (std::size_t cluster = 0; cluster <= FleetLimits{}.clusters; ++cluster) {
+    body += R"({"type": "gpu.fault", "time": 1772359200, "node": "n", "xid": 79, "cluster": "c)" +
+            std::to_string(cluster) + "\"}\n";
+  }
+  std::vector<Rejection> rejections;
+  pipeline.ingest(body, {.arrival = kNoon}, {},
+                  [&](const Rejection& rejection) { rejections.push_back(rejection); });
+  ASSERT_EQ(rejections.size(), 1);
+  EXPECT_EQ(rejections[0].reason, RejectReason::kTooLarge);
+  EXPECT_EQ(rejections[0].line, 1001);
+  EXPECT_EQ(pipeline.publish()->clusters.size(), 1000);
+}
+
+}  // namespace
+}  // namespace fleetpulse::pipeline

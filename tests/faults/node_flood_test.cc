@@ -1,0 +1,115 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <map>
+#include <random>
+
+#include "state/node_timeline.h"
+#include "state/schema.h"
+
+namespace fleetpulse::state {
+namespace {
+
+constexpr Time kNoon = std::chrono::sys_days{std::chrono::year{2026} / 3 / 1} + 12 * kHour;
+constexpr Name kCluster = "east";
+
+using Rows = std::map<std::string, std::string>;
+
+/// What questions read, after `events` have been added so many at a time.
+Rows derived_from(const std::vector<NodeEvent>& events, std::ptrdiff_t batch) {
+  Store store;
+  for (auto first = events.begin(); first != events.end();) {
+    const auto end = first + std::min(batch, events.end() - first);
+    add_node_events(store, kCluster, "n", {std::exchange(first, end), end}, {});
+  }
+  Rows rows;
+  for (const auto& [from, to] : {kFaults.under(kCluster), kRepairs.under(kCluster),
+                                 kNodeStatuses.under(kCluster), kMaintenance.under(kCluster)}) {
+    store.view().scan(from, to, [&](std::string_view key, std::string_view value) {
+      rows.emplace(key, value);
+      return true;
+    });
+  }
+  return rows;
+}
+
+/// Bursts and lulls, with faults and statuses that last across many chunks.
+std::vector<NodeEvent> busy_node(std::mt19937& random) {
+  std::vector<NodeEvent> events;
+  Time time = kNoon;
+  while (events.size() < 1000) {
+    time += random() % 150 == 0 ? kHour : std::chrono::seconds{random() % 4};
+    NodeEvent event{.time = time, .node = "n"};
+    if (const auto kind = random() % 200; kind == 0) {
+      event.type = NodeEventType::kRepaired;
+    } else if (kind < 3) {
+      event.type = NodeEventType::kMaintenance;
+      event.kind = "firmware";
+    } else if (kind < 10) {
+      event.type = NodeEventType::kState;
+      event.state = random() % 4 == 0 ? NodeState::kUp : NodeState::kDown;
+      event.driver = random() % 4 == 0 ? std::to_string(random() % 2) : "";
+    } else {
+      event.type = kind < 20 ? NodeEventType::kLastXid : NodeEventType::kFault;
+      event.gpu = std::to_string(random() % 2);
+      event.xid = random() % 30 == 0 ? 79 : 31;
+    }
+    events.push_back(event);
+  }
+  return events;
+}
+
+TEST(NodeTimeline, LateAndRepeatedEventsLeaveNoTraceOfTheirOrder) {
+  for (unsigned seed = 0; seed < 9; ++seed) {
+    std::mt19937 random(seed);
+    std::vector<NodeEvent> events = busy_node(random);
+    const Rows expected = derived_from(events, std::ssize(events));
+    for (int late = 0; late < 300; ++late) {
+      const auto one = events.begin() + static_cast<std::ptrdiff_t>(random() % events.size());
+      if (late % 3 == 0) {
+        events.push_back(NodeEvent{*one});
+      } else {
+        std::rotate(one, one + 1, events.end());
+      }
+    }
+    if (seed % 3 == 0) {
+      std::ranges::reverse(events);
+    }
+    ASSERT_EQ(derived_from(events, 5 + 3 * seed), expected) << "seed " << seed;
+  }
+}
+
+TEST(NodeTimeline, ADuplicateReadsOnlyItsOwnChunk) {
+  std::vector<NodeEvent> flood(1000, {.node = "n", .xid = 79});
+  for (int index = 0; NodeEvent& event : flood) {
+    event.time = kNoon + Duration{index++};
+  }
+  Store store;
+  add_node_events(store, kCluster, "n", flood, {});
+  const auto [from, to] = kNodeEvents.under(kCluster, Name{"n"});
+  store.snapshot().scan(from, kNodeEvents.key(kCluster, "n", {kDistantPast}),
+                        [&](std::string_view key, std::string_view) {
+                          store.put(key, "\xff unreadable");
+                          return true;
+                        });
+  EXPECT_TRUE(add_node_events(store, kCluster, "n", {flood[5]}, {}).added.empty());
+  EXPECT_THROW(add_node_events(store, kCluster, "n", {flood[500]}, {}), StoreError);
+}
+
+TEST(NodeTimeline, AFloodOfDifferentGpusMakesFewFaultsInAnyOrder) {
+  std::mt19937 random(1);
+  for (const Duration spacing : {Duration{0}, Duration{1}}) {
+    std::vector<NodeEvent> flood(5000, {.node = "n", .xid = 79});
+    for (int index = 0; NodeEvent& event : flood) {
+      event.time = kNoon + index * spacing;
+      event.gpu = std::to_string(index++);
+    }
+    const Rows rows = derived_from(flood, 5000);
+    EXPECT_EQ(rows.size(), 256 + 1);  // And the node's one status.
+    std::ranges::shuffle(flood, random);
+    EXPECT_EQ(derived_from(flood, 1000), rows);
+  }
+}
+
+}  // namespace
+}  // namespace fleetpulse::state

@@ -1,4 +1,8 @@
 # scripts/fuzz sets the flags that instrument the libraries.
+add_link_options(-fsanitize=fuzzer)
+
 add_executable(fuzz_decode decode.cc)
 target_link_libraries(fuzz_decode PRIVATE fleetpulse::formats)
-target_link_options(fuzz_decode PRIVATE -fsanitize=fuzzer)
+
+add_executable(fuzz_config config.cc)
+target_link_libraries(fuzz_config PRIVATE fleetpulse::config)

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from . import daemon, events, goodput, power, prediction, reliability
-from .operation import error_responses
+from .operation import SECURITY_SCHEMES, error_responses
 from .schema import Json, Renderer
 
 SUBJECTS = [events, goodput, reliability, power, prediction, daemon]
@@ -33,7 +33,7 @@ def api_document(version: str) -> Json:
             "info": {"title": "fleetpulse", "version": version, "description": DESCRIPTION},
             "tags": tags,
             "paths": paths,
-            "components": {"responses": error_responses()},
+            "components": {"responses": error_responses(), "securitySchemes": SECURITY_SCHEMES},
         }
     )
     document["components"]["schemas"] = renderer.definitions()

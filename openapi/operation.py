@@ -1,10 +1,22 @@
 """A route, with the parameters and errors that routes share."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from .schema import TEXT, Fields, Json, Schema, integer, record
 
 JSON = "application/json"
+
+Right = Literal["none", "read", "write"]
+
+SECURITY_SCHEMES = {
+    "token": {
+        "type": "http",
+        "scheme": "bearer",
+        "description": "Needed only where the daemon is configured with tokens. Each operation "
+        "names the right that it needs, and a write token may also read.",
+    }
+}
 
 PROBLEM = record(
     {
@@ -18,7 +30,13 @@ PROBLEM = record(
 # Each error's name among the components, and its meaning.
 ERRORS = {
     400: ("BadRequest", "A parameter or the body is wrong, or a parameter is unknown"),
+    401: ("Unauthorized", "The route needs a token, and none that is known was given"),
+    403: (
+        "Forbidden",
+        "The token may not write, writing is off, or the request's origin or host is not trusted",
+    ),
     404: ("NotFound", "Something that the request names is not known"),
+    409: ("Conflict", "No backup_dir is configured, or it cannot be used"),
     413: ("TooLarge", "The body is over 256 MiB"),
     503: ("Unavailable", "The daemon is too busy, not ready, or cannot reach Kafka; try again"),
 }
@@ -44,6 +62,7 @@ class Operation:
     answer_types: tuple[str, ...] = (JSON,)
     errors: tuple[int, ...] = ()  # Beside those that any route may give.
     description: str = ""
+    needs: Right | None = None  # By default, a GET needs to read and all else to write.
 
     @property
     def method(self) -> str:
@@ -55,12 +74,15 @@ class Operation:
 
     def to_json(self, tag: str) -> Json:
         answer = {media_type: {"schema": self.answer} for media_type in self.answer_types}
-        errors = {400, 503, *self.errors, *([413] if self.body else [])}
+        right = self.needs or ("read" if self.method == "get" else "write")
+        errors = {400, 503, *self.errors}
+        errors.update([] if right == "none" else [401, 403], [413] if self.body else [])
         operation = {
             "operationId": self.name,
             "tags": [tag],
             "summary": self.summary,
             "description": self.description,
+            "security": [] if right == "none" else [{"token": [right]}, {}],
             "parameters": self._parameters(),
             "requestBody": self._request_body(),
             "responses": {"200": {"description": "The answer", "content": answer}}
@@ -106,4 +128,5 @@ def error_responses() -> Json:
     responses["Unavailable"]["headers"] = {
         "Retry-After": {"required": True, "schema": {"type": "integer"}, "description": "Seconds"}
     }
+    responses["Unauthorized"]["headers"] = {"WWW-Authenticate": {"required": True, "schema": TEXT}}
     return responses

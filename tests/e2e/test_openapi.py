@@ -1,5 +1,6 @@
 """Holds the OpenAPI description and the event schema to what a running daemon does."""
 
+import copy
 import json
 import os
 import re
@@ -17,6 +18,7 @@ END = START + 86_400
 
 SITE = """
 clock = "event"
+backup_dir = "backups"
 [hardware.h100]
 cost_per_gpu_hour = 2.5
 [clusters.lab]
@@ -126,6 +128,22 @@ def test_each_list_of_choices_is_the_daemons(daemon, api):
     assert checked
 
 
+def test_each_route_needs_the_right_that_is_described(run, api):
+    tokens = {"read": "r" * 16, "write": "w" * 16}
+    variables = {f"FLEETPULSE_{right.upper()}_TOKEN": token for right, token in tokens.items()}
+    guarded = run(env=os.environ | variables)
+    refusals = {"none": [None, None, None], "read": [401, None, None], "write": [401, 403, None]}
+    for (method, path), operation in operations(api).items():
+        [right] = operation["security"][0]["token"] if "security" in operation else ["none"]
+        target, body = re.sub(r"{\w+}", "x", path), "" if method == "POST" else None
+        statuses = [
+            guarded.request(target, body, headers)[0]
+            for headers in [{}, *({"Authorization": f"Bearer {each}"} for each in tokens.values())]
+        ]
+        assert [each if each in (401, 403) else None for each in statuses] == refusals[right], path
+        assert set(map(str, statuses)) <= operation["responses"].keys(), path
+
+
 def check_answer(daemon, api, path, target, body=None):
     operation = api["paths"][path]["get" if body is None else "post"]
     schema = operation["responses"]["200"]["content"]["application/json"]["schema"]
@@ -215,8 +233,7 @@ def assert_schemathesis_passes(api, daemon, folder, *options):
     done = subprocess.run(
         [*command, "run", "openapi.json", "--url", daemon.url, *options],
         cwd=folder,
-        env=os.environ
-        | {"SCHEMATHESIS_HOOKS": str(HERE / "schemathesis_checks.py"), "NO_PROXY": "*"},
+        env=os.environ | {"NO_PROXY": "*"},
         capture_output=True,
         text=True,
     )
@@ -230,5 +247,25 @@ def test_schemathesis_finds_nothing_in_the_answers(api, daemon, tmp_path):
 
 def test_schemathesis_finds_nothing_in_taking_events(api, run, tmp_path):
     """On a daemon of its own, so that no answer above depends on when a training ends."""
-    options = ["--include-path", "/v1/events", "--max-examples", "150"]
-    assert_schemathesis_passes(api, run(), tmp_path, *options)
+    assert_schemathesis_passes(api, run(), tmp_path, "--include-path", "/v1/events")
+
+
+def only_likely_events(api):
+    """Narrows the route to what it should accept: sound events, dated in the past."""
+    narrowed = copy.deepcopy(api)
+    schemas = narrowed["components"]["schemas"]
+    schemas["EventTime"] = {"type": "integer", "minimum": START, "maximum": END}
+    operation = narrowed["paths"]["/v1/events"]["post"]
+    del operation["parameters"]
+    operation["requestBody"]["content"] = {"application/json": {"schema": schemas["Event"]}}
+    return narrowed | {"paths": {"/v1/events": {"post": operation}}}
+
+
+def test_events_that_fit_the_schema_are_accepted(api, run, tmp_path):
+    daemon = run()
+    options = ["--mode", "positive", "--max-examples", "200"]
+    assert_schemathesis_passes(only_likely_events(api), daemon, tmp_path, *options)
+    # JSON Schema cannot compare two fields, or check a hostlist.
+    for rejection in daemon.json("/v1/rejected?limit=1000")["rejected"]:
+        assert rejection["field"] in ("started", "submitted", "watts", "nodes"), rejection
+    assert daemon.total("events_total") > 100

@@ -16,7 +16,7 @@ demo: fleetpulse
 	$(BUILD)/fleetpulse demo
 
 test: configure
-	@scripts/install-packages test package
+	@scripts/install-packages test
 	$(compile) all
 	scripts/run-tests $(BUILD)
 

@@ -26,5 +26,9 @@ install(FILES ${root}/systemd/fleetpulse.sysusers DESTINATION lib/sysusers.d REN
 # Not to /etc, where it would replace a site's own. The package has dpkg to prevent that.
 install(FILES fleetpulse.toml ${FLEETPULSE_API_DOCUMENTS} DESTINATION ${shared})
 install(DIRECTORY ${root}/dashboards/grafana ${root}/dashboards/prometheus DESTINATION ${shared})
+set(client ${root}/clients/python)
+install(FILES ${client}/pyproject.toml ${client}/README.md DESTINATION ${shared}/python)
+install(DIRECTORY ${client}/src ${client}/examples DESTINATION ${shared}/python
+        PATTERN __pycache__ EXCLUDE)
 install(FILES ${root}/README.md TYPE DOC)
 install(DIRECTORY ${root}/docs TYPE DOC)

@@ -20,6 +20,8 @@ def output_of(*command, **options):
 
 @pytest.fixture(scope="module")
 def package(tmp_path_factory):
+    if "CMAKE_BUILD_TYPE:STRING=Release\n" not in (BUILD / "CMakeCache.txt").read_text():
+        pytest.skip("only a release build is packaged")
     folder = tmp_path_factory.mktemp("package")
     return output_of(ROOT / "packaging" / "build-deb", BUILD, folder).strip()
 
@@ -57,7 +59,8 @@ def test_the_packaged_program_runs_the_demo_and_the_daemon(tree, run, tmp_path, 
 def test_every_setting_that_the_example_offers_is_known(tmp_path):
     example = (ROOT / "packaging/fleetpulse.toml").read_text()
     (tmp_path / "all.toml").write_text(re.sub(r"^# ", "", example, flags=re.MULTILINE))
-    fleetpulse("check-config", tmp_path / "all.toml")
+    # Unlike check-config, this does not read the secrets that it names.
+    fleetpulse("decode", "--config", tmp_path / "all.toml")
 
 
 def test_the_manual_page_has_every_command_and_option(tree):

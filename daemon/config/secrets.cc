@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::streamsize kMaxSecretBytes = 1 << 20;
 constexpr std::size_t kMinTokenLength = 16;
-constexpr std::size_t kMaxTokenLength = 1024;
+constexpr std::size_t kMaxTokenLength = 8192;
 
 bool is_sound_token(std::string_view token) {
   return token.size() >= kMinTokenLength && token.size() <= kMaxTokenLength &&

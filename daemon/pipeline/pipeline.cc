@@ -83,6 +83,9 @@ class Pipeline::Impl {
     void accept(Event&& event, std::int64_t line) override {
       std::optional<Rejection> rejection = screen(event, *pipeline_.site_);
       if (!rejection) {
+        rejection = pipeline_.fleet_.refuse_if_sealed(event);
+      }
+      if (!rejection) {
         rejection = pipeline_.admission_.admit(event, *pipeline_.site_);
       }
       if (rejection) {

@@ -124,6 +124,9 @@ bool Writer::take_turn() {
       (has_unpublished_ ? kPublishInterval : kIdlePublishInterval)) {
     publish();
   }
+  if (published_at_ > retention_applied_at_) {
+    apply_retention();
+  }
   pausing_if_full([this] { commit_if_due(); });
   return goes_on;
 }
@@ -245,6 +248,16 @@ void Writer::publish() {
   latest_.set(std::move(publication));
   published_at_ = Timer::now();
   has_unpublished_ = false;
+}
+
+/// A step for each publication. While a backlog is unread it may hold events that are old.
+void Writer::apply_retention() {
+  retention_applied_at_ = published_at_;
+  const std::shared_ptr<const Publication> published = latest_.get();
+  if (config_.retention && !published->why_not_ready() &&
+      pipeline_.apply_retention(*config_.retention, published->snapshot->now)) {
+    has_unpublished_ = has_uncommitted_ = true;
+  }
 }
 
 void Writer::commit() {

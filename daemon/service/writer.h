@@ -57,6 +57,7 @@ class Writer : public Intake {
   Outcome ingest(const Submission& submission);
   void store_bodies();
   void publish();
+  void apply_retention();
   void commit();
 
   const Config& config_;
@@ -71,6 +72,7 @@ class Writer : public Intake {
   FeedClock clock_;
   std::vector<Submission> taken_;
   Timer::time_point published_at_;
+  Timer::time_point retention_applied_at_;
   Timer::time_point committed_at_ = Timer::now();
   std::optional<Time> last_commit_;
   bool has_unpublished_ = false;

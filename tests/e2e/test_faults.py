@@ -172,3 +172,23 @@ def test_the_clock_stepping_leaves_no_trace(run, tmp_path):
         del each["as_of"]
     assert actual == expected
     assert daemon.stop() == 0
+
+
+def test_retention_seals_as_the_daemon_runs_and_a_crash_unseals_nothing(run, tmp_path):
+    config = tmp_path / "site.toml"
+    config.write_text('retention_days = 2\nclock = "event"\ncommit_interval_s = 0.05\n')
+    marks = [
+        {"type": "job.progress", "job": "old", "time": 1772359200 + 60 * step, "step": step}
+        for step in range(1, 50)
+    ]
+    recent = finished_job("new", started=1773359200, time=1773362800)
+    events = lines(*marks, finished_job("old"), recent)
+    daemon = run("--config", config)
+    daemon.json("/v1/events", events)
+    eventually(lambda: daemon.json("/v1/events", lines(marks[0]))["rejected"])
+    sealed_by = time.time()
+    eventually(lambda: daemon.total("last_commit_timestamp_seconds") > sealed_by)
+    daemon.kill()
+    restarted = run("--clock", "event")
+    assert restarted.json("/v1/events", lines(marks[0]))["errors"][0]["reason"] == "sealed"
+    assert restarted.json("/v1/report") == report("-", stdin=events)

@@ -1,0 +1,1 @@
+fleetpulse_library(share PUBLIC fleetpulse::reliability)

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "models/share/pool.h"
+
+namespace fleetpulse::share {
+
+struct Place {
+  JobId job = 0;
+  Reason reason{};
+  bool starts_now = false;
+  std::vector<JobId> preempts;  ///< Running jobs to stop, so that it can start now.
+  /// For the first job that cannot start: when it should have its GPUs.
+  std::optional<Time> reserved_for;
+};
+
+/// The waiting jobs in the order that they should start: all that should start now, and then
+/// others until there are `at_least`. A scheduler that follows this is what `replay` simulates.
+///
+/// Jobs start in turn until one does not fit. Under fair share that one may preempt. If it still
+/// must wait, fair share and backfill reserve GPUs for it, and start later jobs that will have
+/// ended, or be preemptible, by then.
+std::vector<Place> advise(Policy policy, const Pool& pool, const Terms& terms,
+                          std::size_t at_least = 0);
+
+/// The running jobs that are past their minimum runtime and whose team is over budget, least
+/// unsaved work first.
+std::vector<const Running*> preemptible(const Pool& pool, const Terms& terms);
+
+double unsaved_gpu_hours(const Running& job, Time now);
+
+}  // namespace fleetpulse::share

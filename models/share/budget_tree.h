@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "models/budgets.h"
+
+namespace fleetpulse::share {
+
+/// The last part of the path under which the teams without a budget are counted.
+inline constexpr std::string_view kDefaultTeam = "(default)";
+inline constexpr std::size_t kMaxDepth = 8;
+/// Where there are no budgets, the teams that get a place of their own, with their parents.
+inline constexpr std::size_t kMaxUnbudgetedTeams = 2000;
+
+/// A position in a BudgetTree. Parents come before their children.
+using TeamId = std::size_t;
+inline constexpr TeamId kRoot = 0;
+
+using TeamNames = std::set<std::string, std::less<>>;
+
+/// One cluster's budgets at every date. GPU time is counted at the leaves, so every team that has
+/// teams below it also has a default, which takes its own jobs and those of teams it does not name.
+class BudgetTree {
+ public:
+  struct Team {
+    std::string path;  ///< Empty for the root.
+    TeamId parent = kRoot;
+    std::vector<TeamId> children;
+    std::optional<TeamId> default_child;
+    std::vector<Budget> budgets;  ///< By date. At one date, the cluster's own comes last.
+    Time from = kDistantFuture;   ///< When it, or a team below it, first has a budget.
+  };
+
+  /// If no budget applies to `cluster`, the teams that were `seen` there weigh the same.
+  BudgetTree(std::span<const Budget> budgets, std::string_view cluster, double default_weight = 1,
+             const TeamNames& seen = {});
+
+  std::size_t size() const { return teams_.size(); }
+  const Team& operator[](TeamId team) const { return teams_[team]; }
+  bool has_budgets() const { return has_budgets_; }
+  bool is_default(TeamId team) const { return teams_[teams_[team].parent].default_child == team; }
+
+  /// The leaf that a job of `team` counts under at `time`.
+  TeamId place(std::string_view team, Time time) const;
+
+  /// The latest that has begun by `time`, or null.
+  const Budget* budget_at(TeamId team, Time time) const;
+
+  /// Each team's part of `gpus` while every team wants more. Budgets in GPU-hours are met first,
+  /// and those with weights divide the rest.
+  std::vector<double> nominal_gpus(Time time, double gpus) const;
+
+  /// Adds each team's value to those of the teams above it.
+  void roll_up(std::span<double> values) const;
+
+ private:
+  /// A team's claim among its siblings: one of the two.
+  struct Claim {
+    double weight = 0;
+    double gpus = 0;
+  };
+
+  TeamId add_path(std::string_view path, Time from);
+  TeamId add_child(TeamId parent, std::string path);
+  std::vector<Claim> claims_at(Time time) const;
+
+  std::vector<Team> teams_{{.from = kDistantPast}};
+  std::map<std::string, TeamId, std::less<>> ids_;
+  double default_weight_;
+  bool has_budgets_ = false;
+};
+
+/// Why a list of budgets cannot be used.
+struct Flaw {
+  std::size_t budget = 0;  ///< A position in the list.
+  std::string_view key;
+  std::string complaint;
+};
+
+/// Finds a malformed path, a budget given twice, or GPU-hours beyond a parent's at any date.
+std::optional<Flaw> find_flaw(std::span<const Budget> budgets);
+
+}  // namespace fleetpulse::share

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "models/share/budget_tree.h"
+
+namespace fleetpulse::share {
+
+/// Divides `supply` down the tree in proportion to `weights`. No team gets more than its `demand`,
+/// which is rolled up, and what one leaves goes to its siblings before anyone else. Teams without
+/// weight share equally what their siblings all leave.
+std::vector<double> divide(const BudgetTree& tree, std::span<const double> weights,
+                           std::span<const double> demand, double supply);
+
+/// Up to one clock hour of a cluster. The lists are in GPU-hours by team, at the leaves alone.
+struct Hour {
+  TimeRange span;
+  double capacity_gpu_hours = 0;
+  std::vector<double> received;
+  std::vector<double> waited;
+};
+
+/// In GPU-hours.
+struct Balance {
+  double asked = 0;  ///< Running or waiting.
+  double owed = 0;
+  double received = 0;
+
+  Balance& operator+=(const Balance& other);
+  Balance operator*(double factor) const;
+};
+
+/// What each team was owed and received, hour by hour. The tree must outlive it.
+class Ledger {
+ public:
+  Ledger(const BudgetTree& tree, Duration half_life);
+
+  /// Hours come in order.
+  void book(Hour hour);
+
+  const BudgetTree& tree() const { return *tree_; }
+  /// By team.
+  const std::vector<Balance>& totals() const { return totals_; }
+  /// With every hour counting half as much for each half-life before `now`.
+  Balance decayed(TeamId team, Time now) const;
+  /// What the team has received in the calendar period that holds `now`.
+  double spent(TeamId team, BudgetPeriod period, Time now) const;
+
+ private:
+  struct Account {
+    Balance decayed;
+    EnumMap<BudgetPeriod, double> spent;
+  };
+
+  double decay_until(Time time) const;
+  void begin_periods(Time time);
+
+  const BudgetTree* tree_;
+  Duration half_life_;
+  Time booked_until_ = kDistantPast;
+  EnumMap<BudgetPeriod, Time> period_ends_;
+  std::vector<Balance> totals_;
+  std::vector<Account> accounts_;
+};
+
+}  // namespace fleetpulse::share

@@ -1,0 +1,41 @@
+#include "models/share/period.h"
+
+#include <chrono>
+
+namespace fleetpulse::share {
+namespace {
+
+using namespace std::chrono;
+
+/// Zero for a period that is a number of days.
+months months_in(BudgetPeriod period) {
+  constexpr EnumMap<BudgetPeriod, int> kMonths{{0, 0, 1, 3, 12}};
+  return months{kMonths[period]};
+}
+
+}  // namespace
+
+TimeRange period_around(Time time, BudgetPeriod period) {
+  const sys_days today = floor<days>(time);
+  if (period == BudgetPeriod::kDaily) {
+    return {today, today + days{1}};
+  }
+  if (period == BudgetPeriod::kWeekly) {
+    const sys_days monday = today - (weekday{today} - Monday);
+    return {monday, monday + weeks{1}};
+  }
+  const year_month_day date{today};
+  const months length = months_in(period);
+  const year_month first = date.year() / date.month() - (date.month() - January) % length;
+  return {sys_days{first / 1}, sys_days{(first + length) / 1}};
+}
+
+double steady_gpus(const Budget& budget) {
+  Duration length = months_in(budget.period);
+  if (length == Duration::zero()) {
+    length = budget.period == BudgetPeriod::kDaily ? kDay : 7 * kDay;
+  }
+  return budget.gpu_hours.value_or(0) / in_hours(length);
+}
+
+}  // namespace fleetpulse::share

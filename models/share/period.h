@@ -1,0 +1,17 @@
+#pragma once
+
+#include "models/budgets.h"
+
+namespace fleetpulse::share {
+
+constexpr double in_hours(Duration duration) {
+  return to_seconds(duration) / to_seconds(kHour);
+}
+
+/// The calendar period that holds `time`.
+TimeRange period_around(Time time, BudgetPeriod period);
+
+/// The GPUs that would spend a budget of `gpu_hours` evenly over a period of average length.
+double steady_gpus(const Budget& budget);
+
+}  // namespace fleetpulse::share

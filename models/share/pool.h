@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "events/descriptors.h"
+#include "models/rules.h"
+#include "models/share/standing.h"
+
+namespace fleetpulse::share {
+
+/// The caller's own number for a job.
+using JobId = std::size_t;
+
+struct Waiting {
+  JobId id = 0;
+  TeamId team = kRoot;  ///< A leaf.
+  double gpus = 0;
+  Time since;
+  Duration expected{0};  ///< How long it is taken to run.
+  Duration min_runtime{0};
+  double priority = 0;
+  bool is_small_debug = false;
+};
+
+struct Running {
+  JobId id = 0;
+  TeamId team = kRoot;
+  double gpus = 0;
+  Time expected_end;
+  Time protected_until;
+  Time unsaved_since;  ///< Its last checkpoint, or its start.
+  bool is_small_debug = false;
+};
+
+/// It is protected for an instant at least, so that advice never takes back its own word.
+Running as_started(const Waiting& job, Time now);
+
+/// A job that has left the queue.
+struct Start {
+  TeamId team = kRoot;
+  Time waited_since;
+  Time time;
+};
+
+/// GPUs that can stand in for each other, and the jobs that hold or want them.
+struct Pool {
+  Time now;
+  std::optional<double> gpus;  ///< In service. Without it, jobs are ordered and none is started.
+  double price = 1;            ///< What a GPU-hour here counts for in the standings.
+  std::span<const Waiting> waiting;  ///< Oldest first.
+  std::span<const Running> running;
+  std::span<const Start> recent_starts;  ///< At least those within the settings' `max_wait`.
+};
+
+/// What a pool's jobs are judged by.
+struct Terms {
+  const BudgetTree& tree;
+  std::span<const Standing> standings;
+  const ShareSettings& settings;
+};
+
+enum class Policy : std::uint8_t {
+  kFifo,
+  kPriority,
+  kFairShare,  ///< With the fast lane, backfill and preemption.
+  kShortestFirst,
+  kBackfill,  ///< First come, first served, with one reservation (EASY).
+};
+
+/// Why a job has its place.
+enum class Reason : std::uint8_t {
+  kOverdue,
+  kFastLane,
+  kFairShare,
+  kBackfill,
+  kTooLarge,
+  kInTurn,  ///< Under any policy but fair share.
+};
+
+/// A job's time limit, up to the one that is assumed where it has none.
+Duration limit_of(const Descriptors& job, const Rules& rules);
+
+/// How long a job may not be preempted for.
+Duration min_runtime_of(const Descriptors& job, const ShareSettings& settings);
+
+/// Whether a job may use the fast lane.
+bool is_small_debug(const Descriptors& job, const ShareSettings& settings);
+
+}  // namespace fleetpulse::share
+
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::share::Policy> =
+    names("fifo", "priority", "fairshare", "sjf", "backfill");
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::share::Reason> =
+    names("overdue", "fast_lane", "fair_share", "backfill", "too_large", "in_turn");

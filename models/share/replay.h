@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "events/descriptors.h"
+#include "models/share/pool.h"
+#include "models/site.h"
+
+namespace fleetpulse::share {
+
+/// A job of a trace.
+struct TraceJob {
+  Descriptors descriptors;  ///< With `gpus`.
+  Time submitted;
+  Duration runtime{0};                ///< What it really took, which no policy is told.
+  std::optional<Duration> predicted;  ///< Taken in place of its limit.
+};
+
+/// One stay of a job on the replayed cluster.
+struct Stint {
+  JobId job = 0;  ///< A position in the trace.
+  Time waited_since;
+  TimeRange ran;
+  bool was_preempted = false;
+};
+
+struct Replay {
+  std::vector<Stint> stints;    ///< In order of their ends. A job larger than the cluster has none.
+  TimeRange measured;           ///< From the first submission. The figures below are of this time.
+  double lost_gpu_hours = 0;    ///< Done again after a preemption, or spent on starting again.
+  std::vector<Balance> totals;  ///< By team.
+};
+
+/// Runs `trace`, which is in order of submission and not empty, on `gpus` GPUs of one kind. It asks
+/// `advise` whenever a job arrives, ends or outlives its minimum runtime, and every hour, and does
+/// as it is told until every job has finished.
+///
+/// A job saves its work at its minimum runtime, and then at the site's assumed checkpoint interval.
+/// Preempted, it goes to the back of the queue, and later pays the assumed startup.
+Replay replay(std::span<const TraceJob> trace, Policy policy, double gpus, const BudgetTree& tree,
+              const Site& site, Time measure_until = kDistantFuture);
+
+}  // namespace fleetpulse::share

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "models/share/replay.h"
+
+namespace fleetpulse::share {
+
+/// What to change about a trace before it is replayed. By default, nothing.
+struct Scenario {
+  /// Submissions are moved closer together, or apart, until the GPU-hours that they bring are this
+  /// many times what the cluster supplies meanwhile.
+  std::optional<double> load;
+  std::optional<Duration> length;  ///< Jobs that then arrive later than this are left out.
+  /// Jobs that declare no minimum runtime get one, evenly spread from a tenth to all of their limit
+  /// or of the site's most, whichever is less.
+  bool adds_min_runtimes = false;
+  /// Each has up to the fast lane's GPUs and a limit of 15 minutes, and runs for 1 to 15. They come
+  /// at random times, from the team of a random job.
+  double debug_jobs_per_day = 0;
+  std::uint64_t seed = 1;
+};
+
+/// `trace` is in order of submission and not empty, and so is the result.
+std::vector<TraceJob> staged(std::vector<TraceJob> trace, const Scenario& scenario, double gpus,
+                             const ShareSettings& settings);
+
+double gpu_hours_of(std::span<const TraceJob> trace);
+
+}  // namespace fleetpulse::share

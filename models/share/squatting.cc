@@ -1,0 +1,66 @@
+#include "models/share/squatting.h"
+
+#include <algorithm>
+
+namespace fleetpulse::share {
+namespace {
+
+constexpr int kReportsForPace = 8;
+
+}  // namespace
+
+bool IdleSpellReader::read(const JobEvent& event) {
+  using enum JobEventType;
+  const bool is_mark = event.type == kProgress || event.type == kResumed;
+  const bool is_span = event.type == kCheckpoint || event.type == kPaused;
+  if (event.time > attempt_.to || !(is_mark || is_span)) {
+    return true;
+  }
+  if (event.time < attempt_.from) {
+    return false;
+  }
+  if (reports_ == 0) {
+    last_report_ = event.time;
+  } else if (reports_ < kReportsForPace) {
+    longest_gap_ = std::max(longest_gap_, first_report_ - event.time);
+  }
+  reports_ += reports_ == 0 || event.time < first_report_ ? 1 : 0;
+  first_report_ = event.time;
+
+  if (is_span) {
+    last_work_ = last_work_.value_or(event.time);
+  } else {
+    const Mark mark{event.time, event.step, event.type == kProgress,
+                    event.gpu_util && *event.gpu_util < site_.share.squat_gpu_util};
+    if (later_mark_ && !last_work_) {
+      judge(*later_mark_, mark);
+    }
+    later_mark_ = mark;
+  }
+  return !last_work_ || reports_ < kReportsForPace;
+}
+
+void IdleSpellReader::judge(const Mark& mark, const Mark& before) {
+  const bool stepped = mark.is_progress && mark.step != before.step;
+  if (stepped && !mark.has_low_util) {
+    last_work_ = mark.time;
+  }
+  stepped_idly_ = stepped_idly_ || (stepped && mark.has_low_util);
+}
+
+std::optional<IdleSpell> IdleSpellReader::spell() const {
+  if (!can_tell()) {
+    return std::nullopt;
+  }
+  // A silence is idleness only when it is far longer than this job's usual ones.
+  const bool fell_silent = !completed_ && to_seconds(attempt_.to - last_report_) >
+                                              site_.rules.stall_factor * to_seconds(longest_gap_);
+  const Time since = last_work_.value_or(first_report_);
+  if ((fell_silent ? attempt_.to : last_report_) - since < site_.share.squat_after) {
+    return std::nullopt;
+  }
+  return IdleSpell{stepped_idly_ ? Idleness::kLowUtilization : Idleness::kNoProgress,
+                   {since, attempt_.to}};
+}
+
+}  // namespace fleetpulse::share

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "events/job_event.h"
+#include "models/site.h"
+
+namespace fleetpulse::share {
+
+enum class Idleness : std::uint8_t { kNoProgress, kLowUtilization };
+
+/// Time in which an attempt held GPUs and did nothing with them.
+struct IdleSpell {
+  Idleness cause{};
+  TimeRange range;
+};
+
+/// Finds whether an attempt is idle at its last moment, which is now or its end, and since when.
+/// It reads backward, so an attempt that is working costs a few events however long it has run.
+class IdleSpellReader {
+ public:
+  /// `completed` excuses a silence at the end. `site` must outlive the reader.
+  IdleSpellReader(TimeRange attempt, bool completed, const Site& site)
+      : attempt_(attempt), completed_(completed), site_(site) {}
+
+  /// Takes the job's events, latest first. Returns whether it wants another.
+  bool read(const JobEvent& event);
+
+  /// Whether the attempt has said enough to be judged.
+  bool can_tell() const { return reports_ >= kLeastReports; }
+
+  /// Absent unless it has lasted for the site's `squat_after`.
+  std::optional<IdleSpell> spell() const;
+
+ private:
+  static constexpr int kLeastReports = 3;
+
+  struct Mark {
+    Time time;
+    std::int64_t step = 0;
+    bool is_progress = false;
+    bool has_low_util = false;
+  };
+
+  void judge(const Mark& mark, const Mark& before);
+
+  TimeRange attempt_;
+  bool completed_;
+  const Site& site_;
+  int reports_ = 0;  // At distinct times.
+  Time last_report_;
+  Time first_report_;
+  Duration longest_gap_{0};  // Among the latest few reports.
+  std::optional<Mark> later_mark_;
+  std::optional<Time> last_work_;
+  bool stepped_idly_ = false;
+};
+
+}  // namespace fleetpulse::share
+
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::share::Idleness> =
+    names("no_progress", "low_utilization");

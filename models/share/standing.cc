@@ -1,0 +1,63 @@
+#include "models/share/standing.h"
+
+#include <algorithm>
+
+#include "models/share/period.h"
+
+namespace fleetpulse::share {
+namespace {
+
+/// Beyond rounding.
+bool exceeds(double value, double bound) {
+  return value > bound * (1 + 1e-6) + 1e-9;
+}
+
+}  // namespace
+
+std::vector<Standing> standings_of(const Ledger& ledger, Present present) {
+  const BudgetTree& tree = ledger.tree();
+  tree.roll_up(present.held);
+  tree.roll_up(present.awaited);
+  std::vector<double> demand(tree.size());
+  std::ranges::transform(present.held, present.awaited, demand.begin(), std::plus{});
+  const std::vector<double> nominal = tree.nominal_gpus(present.now, present.gpus);
+  const std::vector<double> due = divide(tree, nominal, demand, present.gpus);
+
+  std::vector<Standing> standings(tree.size());
+  std::vector<bool> is_under_spent_budget(tree.size());
+  for (TeamId team = kRoot; team < tree.size(); ++team) {
+    const Budget* const budget = tree.budget_at(team, present.now);
+    Standing& standing = standings[team];
+    standing = {.nominal_gpus = nominal[team], .decayed = ledger.decayed(team, present.now)};
+    standing.has_spent_budget =
+        budget != nullptr && budget->gpu_hours &&
+        ledger.spent(team, budget->period, present.now) >= *budget->gpu_hours;
+    is_under_spent_budget[team] =
+        standing.has_spent_budget || is_under_spent_budget[tree[team].parent];
+    const auto& [asked, owed, received] = standing.decayed;
+    standing.is_over_budget = is_under_spent_budget[team] || exceeds(received, owed) ||
+                              (!exceeds(owed, received) && exceeds(present.held[team], due[team]));
+  }
+  return standings;
+}
+
+std::optional<Drawdown> drawdown_of(const Ledger& ledger, TeamId team, Time known_from, Time now) {
+  const Budget* const budget = ledger.tree().budget_at(team, now);
+  if (budget == nullptr || !budget->gpu_hours) {
+    return std::nullopt;
+  }
+  Drawdown drawdown{period_around(now, budget->period), ledger.spent(team, budget->period, now)};
+  const double left = *budget->gpu_hours - drawdown.spent_gpu_hours;
+  const double elapsed_s = to_seconds(now - std::max(drawdown.period.from, known_from));
+  if (left <= 0) {
+    drawdown.runs_out = now;
+  } else if (drawdown.spent_gpu_hours > 0) {
+    const double lasts_s = elapsed_s * left / drawdown.spent_gpu_hours;
+    if (lasts_s < to_seconds(drawdown.period.to - now)) {
+      drawdown.runs_out = now + from_seconds(lasts_s);
+    }
+  }
+  return drawdown;
+}
+
+}  // namespace fleetpulse::share

@@ -1,0 +1,122 @@
+#include "models/share/statement.h"
+
+#include <algorithm>
+
+#include "models/hardware.h"
+#include "models/share/priority.h"
+
+namespace fleetpulse::share {
+namespace {
+
+constexpr std::size_t kMaxMembers = 20;
+
+std::optional<double> ratio(double part, double whole) {
+  return whole > 0 ? std::optional{part / whole} : std::nullopt;
+}
+
+}  // namespace
+
+Kind kind_of(const Descriptors& job) {
+  return from_name<Kind>(job.kind).value_or(Kind::kOther);
+}
+
+Squatting& Squatting::operator+=(const Squatting& other) {
+  jobs += other.jobs;
+  wasted_gpu_hours += other.wasted_gpu_hours;
+  gpus_now += other.gpus_now;
+  judged_gpu_hours += other.judged_gpu_hours;
+  unknown_gpu_hours += other.unknown_gpu_hours;
+  return *this;
+}
+
+std::optional<double> TeamFigures::received_ratio() const {
+  return ratio(balance.received, balance.owed);
+}
+
+std::optional<double> TeamFigures::delivered_ratio() const {
+  return ratio(delivered_gpu_hours, balance.owed);
+}
+
+std::optional<Time> TeamFigures::runs_out() const {
+  std::optional<Time> first;
+  for (const BudgetStatus& each : budgets) {
+    if (each.drawdown && each.drawdown->runs_out) {
+      first = std::min(first.value_or(kDistantFuture), *each.drawdown->runs_out);
+    }
+  }
+  return first;
+}
+
+bool TreeOrder::operator()(const std::string& one, const std::string& other) const {
+  const auto rank = [](char letter) {
+    return letter == '/' ? -1 : static_cast<unsigned char>(letter);
+  };
+  return std::ranges::lexicographical_compare(one, other, {}, rank, rank);
+}
+
+void Statement::add_balances(const BudgetTree& tree, std::span<const Balance> totals) {
+  for (TeamId team = kRoot; team < tree.size(); ++team) {
+    const Balance& its = totals[team];
+    if (tree[team].children.empty() && its.asked > 0) {
+      add(tree, team, [&](TeamFigures& figures) {
+        figures.balance += its;
+        figures.delivered_gpu_hours += std::min(its.owed, its.received);
+      });
+    }
+  }
+}
+
+void Statement::add_budgets(const std::string& cluster, const Ledger& ledger, Time known_from,
+                            Time now) {
+  const BudgetTree& tree = ledger.tree();
+  for (TeamId team = kRoot; team < tree.size(); ++team) {
+    if (const Budget* const budget = tree.budget_at(team, now)) {
+      add(tree, team, [](TeamFigures&) {});  // So that its parents are listed too.
+      teams_[tree[team].path].budgets.push_back(
+          {cluster, *budget, drawdown_of(ledger, team, known_from, now)});
+    }
+  }
+}
+
+void Statement::add_members(const BudgetTree& tree, const TeamNames& teams, Time now) {
+  for (const std::string& team : teams) {
+    const TeamId leaf = tree.place(team, now);
+    const auto listed = teams_.find(tree[leaf].path);
+    if (tree.is_default(leaf) && !team.empty() && listed != teams_.end() &&
+        listed->second.members.size() < kMaxMembers) {
+      listed->second.members.insert(team);
+    }
+  }
+}
+
+void Statement::add(const BudgetTree& tree, TeamId leaf,
+                    const std::function<void(TeamFigures&)>& change) {
+  for (TeamId team = leaf; team != kRoot; team = tree[team].parent) {
+    change(teams_[tree[team].path]);
+  }
+  change(teams_.begin()->second);
+}
+
+std::optional<std::string> Statement::top_priority(const ShareSettings& settings) const {
+  std::vector<std::string> seen;
+  for (const auto& [priority, gpu_hours] : total().gpu_hours_by_priority) {
+    seen.push_back(priority);
+  }
+  return share::top_priority(seen, settings);
+}
+
+std::optional<double> priority_ratio(const TeamFigures& team,
+                                     const std::optional<std::string>& top) {
+  if (!top) {
+    return std::nullopt;
+  }
+  double at_top = 0;
+  double all = 0;
+  for (const auto& [priority, gpu_hours] : team.gpu_hours_by_priority) {
+    at_top += fold_case(priority) == fold_case(*top) ? gpu_hours : 0;
+    all += gpu_hours;
+  }
+  return ratio(at_top, all);
+}
+
+}  // namespace fleetpulse::share

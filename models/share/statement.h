@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "events/descriptors.h"
+#include "models/share/standing.h"
+
+namespace fleetpulse::share {
+
+enum class Kind : std::uint8_t { kBatch, kInteractive, kDebug, kOther };
+
+}  // namespace fleetpulse::share
+
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::share::Kind> =
+    names("batch", "interactive", "debug", "other");
+
+namespace fleetpulse::share {
+
+Kind kind_of(const Descriptors& job);
+
+struct BudgetStatus {
+  std::string cluster;
+  Budget budget;
+  std::optional<Drawdown> drawdown;
+};
+
+struct Squatting {
+  std::int64_t jobs = 0;
+  double wasted_gpu_hours = 0;
+  double gpus_now = 0;
+  double judged_gpu_hours = 0;   ///< Of attempts that reported enough to tell,
+  double unknown_gpu_hours = 0;  ///< and of the others.
+
+  Squatting& operator+=(const Squatting& other);
+};
+
+/// One team's figures, with those of the teams below it.
+struct TeamFigures {
+  Balance balance;
+  /// What was owed and reached the teams owed it: one team's surplus does not make up for another's
+  /// shortfall.
+  double delivered_gpu_hours = 0;
+  std::vector<BudgetStatus> budgets;  ///< One for each cluster where it has one.
+  TeamNames members;                  ///< For a default, the first few teams that it stands for.
+  EnumMap<Kind, std::vector<double>> waits_s;
+  std::map<std::string, double> gpu_hours_by_priority;
+  Squatting squatting;
+
+  /// These two are absent where nothing was owed.
+  std::optional<double> received_ratio() const;
+  std::optional<double> delivered_ratio() const;
+  std::optional<Time> runs_out() const;
+};
+
+/// Each team comes just before those below it.
+struct TreeOrder {
+  bool operator()(const std::string& one, const std::string& other) const;
+};
+
+/// The figures of one or more clusters' teams, by path. The root's path is empty.
+class Statement {
+ public:
+  /// Takes one cluster's `totals` by team. Teams that asked for nothing are left out.
+  void add_balances(const BudgetTree& tree, std::span<const Balance> totals);
+  void add_budgets(const std::string& cluster, const Ledger& ledger, Time known_from, Time now);
+  void add_members(const BudgetTree& tree, const TeamNames& teams, Time now);
+
+  /// Changes the figures of `leaf`, and of every team above it.
+  void add(const BudgetTree& tree, TeamId leaf, const std::function<void(TeamFigures&)>& change);
+
+  const std::map<std::string, TeamFigures, TreeOrder>& teams() const { return teams_; }
+  const TeamFigures& total() const { return teams_.begin()->second; }
+
+  std::optional<std::string> top_priority(const ShareSettings& settings) const;
+
+ private:
+  std::map<std::string, TeamFigures, TreeOrder> teams_{{"", {}}};
+};
+
+/// The share of the GPU-hours with a stated priority that were run at `top`.
+std::optional<double> priority_ratio(const TeamFigures& team,
+                                     const std::optional<std::string>& top);
+
+}  // namespace fleetpulse::share

@@ -1,0 +1,110 @@
+#include "models/share/usage.h"
+
+#include <algorithm>
+
+#include "models/share/period.h"
+
+namespace fleetpulse::share {
+namespace {
+
+/// Calls `visit(hour, hours)` for each clock hour's part of `range`.
+void for_each_hour(TimeRange range, const auto& visit) {
+  for (Time from = range.from; from < range.to; from = floor_to(from, kHour) + kHour) {
+    const Time hour = floor_to(from, kHour);
+    visit(hour, in_hours(std::min(range.to, hour + kHour) - from));
+  }
+}
+
+}  // namespace
+
+double price_of(std::string_view hardware, const Site& site) {
+  const HardwareSpec* const reference = site.hardware.find(site.share.reference_hardware);
+  const HardwareSpec* const own = site.hardware.find(hardware);
+  if (reference == nullptr || own == nullptr || !own->cost_per_gpu_hour ||
+      reference->cost_per_gpu_hour <= 0.) {
+    return 1;
+  }
+  return *own->cost_per_gpu_hour / *reference->cost_per_gpu_hour;
+}
+
+void Usage::add(Time hour, const std::string& team, double price, double received_gpu_hours,
+                double waited_gpu_hours) {
+  if (received_gpu_hours + waited_gpu_hours <= 0 || known_part({hour, hour + kHour}).empty()) {
+    return;
+  }
+  HourOfUse& use = hours_[hour];
+  const auto add_to = [&](Use& sum, double factor) {
+    sum.received += received_gpu_hours * factor;
+    sum.waited += waited_gpu_hours * factor;
+  };
+  add_to(use.plain, 1);
+  add_to(use.priced, price);
+  add_to(use.teams[team], price);
+  teams_.insert(team);
+}
+
+void Usage::add_wait(TimeRange wait, const std::string& team, double price, double gpus) {
+  teams_.insert(team);  // Even if it has only just begun to wait.
+  for_each_hour(known_part(wait),
+                [&](Time hour, double hours) { add(hour, team, price, 0, gpus * hours); });
+}
+
+void Usage::add_outage(TimeRange outage, double gpus) {
+  for_each_hour(known_part(outage),
+                [&](Time hour, double hours) { hours_[hour].down_gpu_hours += gpus * hours; });
+}
+
+Ledger Usage::ledger(const BudgetTree& tree, Duration half_life, TimeRange range) const {
+  Ledger ledger{tree, half_life};
+  for (auto each = hours_.lower_bound(range.from); each != hours_.end() && each->first < range.to;
+       ++each) {
+    const auto& [start, use] = *each;
+    if (use.teams.empty()) {
+      continue;
+    }
+    // The GPUs that stood idle are priced like those that were in use.
+    const double price = use.plain.received > 0 ? use.priced.received / use.plain.received
+                                                : use.priced.waited / use.plain.waited;
+    Hour hour{known_part({start, start + kHour}), capacity_of(start, use) * price,
+              std::vector<double>(tree.size()), std::vector<double>(tree.size())};
+    for (const auto& [team, its] : use.teams) {
+      const TeamId leaf = tree.place(team, hour.span.from);
+      hour.received[leaf] += its.received;
+      hour.waited[leaf] += its.waited;
+    }
+    ledger.book(std::move(hour));
+  }
+  return ledger;
+}
+
+Usage::Supply Usage::supply(TimeRange range) const {
+  Supply supply;
+  Duration uneventful = std::max(known_part(range).to - known_part(range).from, Duration::zero());
+  double capacity_gpu_hours = 0;
+  for (auto each = hours_.lower_bound(range.from); each != hours_.end() && each->first < range.to;
+       ++each) {
+    const auto& [start, use] = *each;
+    const TimeRange span = known_part({start, start + kHour});
+    uneventful -= span.to - span.from;
+    capacity_gpu_hours += capacity_of(start, use);
+    supply.allocated_gpu_hours += use.plain.received;
+    supply.waited_gpu_hours += use.plain.waited;
+  }
+  if (gpus_) {
+    supply.capacity_gpu_hours = capacity_gpu_hours + *gpus_ * in_hours(uneventful);
+  }
+  return supply;
+}
+
+TimeRange Usage::known_part(TimeRange range) const {
+  return {std::max(range.from, known_.from), std::min(range.to, known_.to)};
+}
+
+// Never less than was allocated: a drained node runs its jobs to their end.
+double Usage::capacity_of(Time hour, const HourOfUse& use) const {
+  const TimeRange span = known_part({hour, hour + kHour});
+  return std::max(use.plain.received,
+                  gpus_.value_or(0) * in_hours(span.to - span.from) - use.down_gpu_hours);
+}
+
+}  // namespace fleetpulse::share

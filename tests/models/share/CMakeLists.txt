@@ -1,0 +1,1 @@
+fleetpulse_test(share fleetpulse::share)

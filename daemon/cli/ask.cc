@@ -40,13 +40,16 @@ page::Ask ask_daemon(const std::string& url, const Config& config) {
   };
 }
 
-page::Ask ask_snapshot(std::shared_ptr<const pipeline::Snapshot> snapshot, const Config& config) {
-  return [&config, snapshot = std::move(snapshot)](std::string_view path, const auto& fields) {
+/// An empty path is that of the `command` itself, if it has no route.
+page::Ask ask_snapshot(const Question& command, std::shared_ptr<const pipeline::Snapshot> snapshot,
+                       const Config& config) {
+  return [&, snapshot = std::move(snapshot)](std::string_view path, const auto& fields) {
     const auto question = std::ranges::find(questions::all(), path, &Question::path);
     if (question == questions::all().end()) {
       throw std::logic_error(fmt::format("there is no question {}", path));
     }
-    return question->answer({*snapshot, http::Parameters(fields), config});
+    return (path.empty() ? command : *question)
+        .answer({*snapshot, http::Parameters(fields), config});
   };
 }
 
@@ -83,6 +86,11 @@ void check_usage(const Question& question, const Arguments& arguments, const Con
   if (sources > 1 || (sources == 0 && question.needs_events)) {
     throw UsageError(
         fmt::format("{} needs one of FILE..., --data-dir and --url", question.command));
+  }
+  if (question.path.empty() && !arguments.url.empty()) {
+    throw UsageError(fmt::format(
+        "{} is too much work for a daemon; give its --data-dir, which can be read while it runs",
+        question.command));
   }
   questions::bounds(http::Parameters(arguments.parameters), config.time_zone);
   if (!arguments.html_file.empty()) {
@@ -129,7 +137,7 @@ ExitStatus ask(const Question& question, const Arguments& arguments, const Confi
     print_answer(question, arguments, ask_daemon(arguments.url, config));
   } else if (!arguments.data_dir.empty()) {
     LocalStore local(config, state::Store::Access::kReadOnly);
-    print_answer(question, arguments, ask_snapshot(local.pipeline.publish(), config));
+    print_answer(question, arguments, ask_snapshot(question, local.pipeline.publish(), config));
   } else {
     state::Store in_memory;
     pipeline::Pipeline pipeline(in_memory, config.site);
@@ -137,7 +145,7 @@ ExitStatus ask(const Question& question, const Arguments& arguments, const Confi
     Arguments reading = arguments;
     reading.source["job"] = http::Parameters(arguments.parameters).text("job").value_or("");
     ingest_files(InputFiles(arguments.files), decode_options(reading, config), pipeline, tally);
-    print_answer(question, arguments, ask_snapshot(pipeline.publish(), config));
+    print_answer(question, arguments, ask_snapshot(question, pipeline.publish(), config));
   }
   return tally.status();
 }

@@ -20,4 +20,18 @@ simulator::Simulator simulated_fleet(const Arguments& arguments, simulator::Opti
   }
 }
 
+// One team has none, so that it shows in a default, and one will not last the week.
+std::vector<Budget> simulated_budgets(double gpus) {
+  return {{.team = "research", .weight = 4},
+          {.team = "research/foundation", .weight = 12},
+          {.team = "research/nlp", .weight = 2},
+          {.team = "research/vision", .weight = 1},
+          {.team = "research/speech", .weight = 1},
+          {.team = "product", .weight = 1},
+          {.team = "product/ranking", .weight = 3},
+          {.team = "product/search", .weight = 1},
+          {.team = "product/assistant", .weight = 1},
+          {.team = "platform/evaluation", .gpu_hours = gpus, .period = BudgetPeriod::kWeekly}};
+}
+
 }  // namespace fleetpulse::cli

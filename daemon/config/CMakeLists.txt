@@ -1,3 +1,3 @@
 fleetpulse_library(config
   PUBLIC fleetpulse::formats fleetpulse::models
-  PRIVATE fleetpulse::power absl::strings tomlplusplus::tomlplusplus)
+  PRIVATE fleetpulse::power fleetpulse::share absl::strings tomlplusplus::tomlplusplus)

@@ -1,1 +1,1 @@
-fleetpulse_library(query PUBLIC fleetpulse::runtime fleetpulse::state)
+fleetpulse_library(query PUBLIC fleetpulse::runtime fleetpulse::share fleetpulse::state)

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <charconv>
+#include <cmath>
 #include <vector>
 
 #include "connectors/formats/time_parser.h"
@@ -59,6 +61,31 @@ TimeRange range(const Asking& asking) {
 
 std::size_t page_size(const Parameters& parameters) {
   return static_cast<std::size_t>(parameters.integer("limit", 1, kMaxPage).value_or(kDefaultPage));
+}
+
+std::optional<double> decimal(const Parameters& parameters, const std::string& name, double least,
+                              double most) {
+  const std::optional<std::string> given = parameters.text(name);
+  if (!given) {
+    return std::nullopt;
+  }
+  double value = 0;
+  const char* const last = given->data() + given->size();
+  const auto [end, error] = std::from_chars(given->data(), last, value);
+  if (error != std::errc{} || end != last || std::isnan(value) || value < least || value > most) {
+    throw Problem(http::kBadRequest,
+                  fmt::format("'{}' is not a number from {} to {}", *given, least, most), name);
+  }
+  return value;
+}
+
+query::Selection selection_of(const Asking& asking) {
+  return {known_cluster(asking), range(asking), page_size(asking.parameters)};
+}
+
+render::Dateline dateline(const Asking& asking, std::optional<TimeRange> range) {
+  return {asking.snapshot.clusters.empty() ? std::nullopt : std::optional{asking.snapshot.now},
+          range};
 }
 
 std::string no_such_cluster(const Snapshot& snapshot, std::string_view cluster) {

@@ -7,7 +7,9 @@
 #include <string>
 #include <string_view>
 
+#include "daemon/query/selection.h"
 #include "daemon/questions/question.h"
+#include "daemon/render/dateline.h"
 
 namespace fleetpulse::questions {
 
@@ -35,6 +37,15 @@ std::string no_such_job(std::string_view job, const std::optional<std::string>& 
 
 /// `limit`.
 std::size_t page_size(const http::Parameters& parameters);
+
+/// A number from `least` to `most`.
+std::optional<double> decimal(const http::Parameters& parameters, const std::string& name,
+                              double least, double most);
+
+/// `cluster`, `from`, `to` and `limit`.
+query::Selection selection_of(const Asking& asking);
+
+render::Dateline dateline(const Asking& asking, std::optional<TimeRange> range = std::nullopt);
 
 /// The target of the same question with `cursor` in place of any earlier one.
 std::string next_page(std::string_view path, const http::Parameters& parameters,

@@ -50,6 +50,7 @@ std::vector<Question> about_goodput();
 std::vector<Question> about_jobs();
 std::vector<Question> about_reliability();
 std::vector<Question> about_power();
+std::vector<Question> about_share();
 std::vector<Question> about_input();
 std::vector<Question> about_page();
 

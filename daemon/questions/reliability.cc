@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
 #include <cmath>
 
 #include "daemon/questions/parameters.h"
@@ -24,31 +23,6 @@ constexpr double kMostSeconds = 1e10;
 constexpr Parameter kHardware{"hardware", "NAME", "Use what was observed on this hardware"};
 constexpr Parameter kGpus{"gpus", "N", "The size of the job"};
 constexpr Parameter kNodeGpus{"node_gpus", "N", "GPUs in a node (default: as observed, else 8)"};
-
-std::optional<double> decimal(const Parameters& parameters, const std::string& name, double least,
-                              double most) {
-  const std::optional<std::string> given = parameters.text(name);
-  if (!given) {
-    return std::nullopt;
-  }
-  double value = 0;
-  const char* const last = given->data() + given->size();
-  const auto [end, error] = std::from_chars(given->data(), last, value);
-  if (error != std::errc{} || end != last || std::isnan(value) || value < least || value > most) {
-    throw Problem(kBadRequest,
-                  fmt::format("'{}' is not a number from {} to {}", *given, least, most), name);
-  }
-  return value;
-}
-
-Selection selection_of(const Asking& asking) {
-  return {known_cluster(asking), range(asking), page_size(asking.parameters)};
-}
-
-render::Dateline dateline(const Asking& asking, std::optional<TimeRange> range = std::nullopt) {
-  return {asking.snapshot.clusters.empty() ? std::nullopt : std::optional{asking.snapshot.now},
-          range};
-}
 
 std::string hardware_of(const Asking& asking) {
   return asking.snapshot.site->hardware.canonical(asking.parameters.text("hardware").value_or(""));

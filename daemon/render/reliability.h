@@ -15,14 +15,9 @@
 #include "daemon/query/nodes.h"
 #include "daemon/query/spare_plan.h"
 #include "daemon/query/stragglers.h"
+#include "daemon/render/dateline.h"
 
 namespace fleetpulse::render {
-
-/// When a document is of. Both are absent before the first event, and `range` for one about now.
-struct Dateline {
-  std::optional<Time> as_of;
-  std::optional<TimeRange> range;
-};
 
 std::string incidents_json(const Dateline& when, const query::Incidents& incidents);
 std::string nodes_json(const Dateline& when, const query::NodeRanking& ranking);

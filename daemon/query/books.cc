@@ -1,0 +1,121 @@
+#include "daemon/query/books.h"
+
+#include <algorithm>
+#include <limits>
+#include <ranges>
+
+#include "daemon/query/jobs.h"
+#include "daemon/query/ledgers.h"
+#include "daemon/query/selection.h"
+#include "models/share/period.h"
+#include "state/schema.h"
+
+namespace fleetpulse::query {
+
+using pipeline::Snapshot;
+
+std::vector<WaitingJob> waiting_jobs(const Snapshot& snapshot, const std::string& cluster) {
+  const Rules& rules = snapshot.site->rules;
+  JobsPage queued = list_jobs(snapshot, {.cluster = cluster,
+                                         .state = JobState::kQueued,
+                                         .limit = std::numeric_limits<std::size_t>::max()});
+  std::vector<WaitingJob> waiting;
+  for (JobSummary& job : queued.jobs) {
+    if (job.descriptors.gpus > 0. && snapshot.now - job.last_event < rules.job_expiry) {
+      const state::JobTimeline timeline{snapshot.store, {cluster, job.job}, rules};
+      const Time since = timeline.reader().submitted.value_or(job.last_event);
+      waiting.push_back(
+          {std::move(job.job), std::move(job.descriptors), std::min(since, snapshot.now)});
+    }
+  }
+  std::ranges::stable_sort(waiting, {}, &WaitingJob::since);
+  return waiting;
+}
+
+std::optional<double> cluster_gpus(const Snapshot& snapshot, const std::string& cluster,
+                                   const ClusterNodes& nodes) {
+  if (const std::optional<double> configured = spec_of(snapshot, cluster).gpus) {
+    return configured;
+  }
+  double gpus = 0;
+  bool is_stated = false;
+  for (const auto& [name, node] : nodes.nodes) {
+    gpus += node.latest.gpus.value_or(nodes.gpus_per_node);
+    is_stated = is_stated || node.latest.gpus;
+  }
+  return is_stated && !nodes.lacks_sound_nodes ? std::optional{gpus} : std::nullopt;
+}
+
+std::vector<TimeRange> outages_of(const NodeRecord& node) {
+  std::vector<TimeRange> outages = node.out;
+  if (!node.latest.is_out_of_service() && node.history.repairs.empty()) {
+    std::erase_if(outages, [](const TimeRange& outage) { return outage.to == kDistantFuture; });
+  }
+  return outages;
+}
+
+share::Usage usage_of(const Snapshot& snapshot, const std::string& cluster, TimeRange range) {
+  const TimeRange known{std::max(range.from, snapshot.clusters.at(cluster).info.first_time),
+                        std::min(range.to, snapshot.now)};
+  const ClusterNodes nodes = load_nodes(snapshot, cluster);
+  share::Usage usage{known, cluster_gpus(snapshot, cluster, nodes)};
+  if (known.empty()) {
+    return usage;
+  }
+  for (const auto& [name, node] : nodes.nodes) {
+    for (const TimeRange outage : outages_of(node)) {
+      usage.add_outage(outage, node.latest.gpus.value_or(nodes.gpus_per_node));
+    }
+  }
+  const state::TotalsQuery hours{.range = {floor_to(known.from, kHour), ceil_to(known.to, kHour)},
+                                 .needs_hours = true,
+                                 .needs_people = true};
+  visit_totals(snapshot, cluster, hours, kHour,
+               [&](Time hour, const goodput::Labels& labels, const goodput::Totals& totals) {
+                 usage.add(hour, labels.team, share::price_of(labels.hardware, *snapshot.site),
+                           goodput::to_gpu_hours(totals.allocated),
+                           goodput::to_gpu_hours(totals.queued));
+               });
+  return usage;
+}
+
+void add_waits(const std::vector<WaitingJob>& waiting, const Site& site, share::Usage& usage) {
+  for (const auto& [job, its, since] : waiting) {
+    usage.add_wait({.from = since}, its.team, share::price_of(its.hardware, site), *its.gpus);
+  }
+}
+
+Time budgets_counted_from(const Site& site, Time now) {
+  Time from = now;
+  for (const Budget& budget : site.budgets) {
+    if (budget.gpu_hours) {
+      from = std::min(from, share::period_around(now, budget.period).from);
+    }
+  }
+  return from;
+}
+
+void visit_attempts(const Snapshot& snapshot, const std::string& cluster, TimeRange range,
+                    const AttemptVisitor& visit) {
+  state::kAttemptsByEnd.scan(snapshot.store, state::kAttemptsByEnd.starting_at(range.from, cluster),
+                             [&](Time, state::Name job, state::AttemptIndex index, Time began) {
+                               std::optional account =
+                                   began < range.to
+                                       ? state::kAccounts.get(snapshot.store, cluster, job, index)
+                                       : std::nullopt;
+                               if (account && account->attempt.has_gpus()) {
+                                 visit(job, std::move(account->attempt));
+                               }
+                             });
+}
+
+void read_back_from(const Snapshot& snapshot, const std::string& cluster, std::string_view job,
+                    Time time, const std::function<bool(const JobEvent&)>& visit) {
+  state::kJobEvents.scan(
+      snapshot.store, state::kJobEvents.starting_at(state::ChunkId{time}, cluster, job),
+      [&](state::Name, state::ChunkId, const std::vector<JobEvent>& events) {
+        return std::ranges::all_of(events | std::views::reverse, std::cref(visit));
+      });
+}
+
+}  // namespace fleetpulse::query

@@ -1,0 +1,71 @@
+#include "daemon/query/trace.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "daemon/query/books.h"
+#include "models/runtime/predictor.h"
+
+namespace fleetpulse::query {
+namespace {
+
+double peak_gpus_of(const std::vector<runtime::Attempt>& attempts) {
+  std::map<Time, double> changes;
+  double peak = 0;
+  for (const runtime::Attempt& attempt : attempts) {
+    changes[attempt.started] += *attempt.descriptors.gpus;
+    changes[*attempt.ended] -= *attempt.descriptors.gpus;
+    peak = std::max(peak, *attempt.descriptors.gpus);
+  }
+  double held = 0;
+  for (const auto& [time, change] : changes) {
+    held += change;
+    peak = std::max(peak, held);
+  }
+  return peak;
+}
+
+}  // namespace
+
+std::optional<Trace> trace_of(const pipeline::Snapshot& snapshot, const std::string& cluster,
+                              TimeRange range, Runtimes runtimes, std::size_t max_jobs) {
+  std::vector<runtime::Attempt> attempts;
+  visit_attempts(snapshot, cluster, range, [&](std::string_view job, goodput::Attempt&& attempt) {
+    const Time submitted = attempt.waiting_since.value_or(attempt.start);
+    if (attempt.end && range.contains(submitted) && attempts.size() <= max_jobs) {
+      Descriptors& its = attempt.descriptors;
+      its.gpus = std::ranges::max(attempt.sizes, {}, &goodput::Size::gpus).gpus;
+      its.hardware = snapshot.site->hardware.canonical(its.hardware);
+      attempts.push_back({cluster, std::string{job}, std::move(its), submitted, attempt.start,
+                          attempt.end_time(), attempt.end->state, attempt.opens_timeline});
+    }
+  });
+  if (attempts.size() > max_jobs) {
+    return std::nullopt;
+  }
+
+  Trace trace{.cluster_gpus = cluster_gpus(snapshot, cluster, load_nodes(snapshot, cluster)),
+              .peak_gpus = peak_gpus_of(attempts)};
+  // Not by end, which would tell a policy which of two jobs submitted together is the shorter.
+  std::ranges::stable_sort(attempts, {}, [](const runtime::Attempt& attempt) {
+    return std::tie(attempt.submitted, attempt.job);
+  });
+  for (const runtime::Attempt& attempt : attempts) {
+    const Duration runtime = *attempt.ended - attempt.started;
+    trace.jobs.push_back({attempt.descriptors, attempt.submitted, runtime,
+                          runtimes == Runtimes::kActual ? std::optional{runtime} : std::nullopt});
+  }
+  if (runtimes == Runtimes::kPredicted) {
+    runtime::Predictor::replay(attempts, [&](std::size_t index, const auto& forecast) {
+      if (forecast) {
+        const Duration limit = share::limit_of(attempts[index].descriptors, snapshot.site->rules);
+        trace.jobs[index].predicted =
+            from_seconds(std::min(forecast->runtime_s.p90, to_seconds(limit)));
+      }
+    });
+  }
+  return trace;
+}
+
+}  // namespace fleetpulse::query

@@ -1,0 +1,35 @@
+#pragma once
+
+// The documents about fair share, and their tables for people.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "daemon/query/queue.h"
+#include "daemon/query/share.h"
+#include "daemon/query/trace.h"
+#include "daemon/render/dateline.h"
+#include "models/share/outcome.h"
+
+namespace fleetpulse::render {
+
+/// What was replayed.
+struct ReplaySetup {
+  std::string cluster;
+  share::Policy policy{};
+  query::Runtimes runtimes{};
+  double gpus = 0;
+  std::vector<std::string> notes;
+};
+
+std::string share_json(const Dateline& when, const query::ShareReport& report,
+                       const ShareSettings& settings);
+std::string queue_json(const Dateline& when, const query::QueueAdvice& advice);
+std::string replay_json(const ReplaySetup& setup, const share::Outcome& outcome);
+
+std::string share_tables(std::string_view json);
+std::string queue_tables(std::string_view json);
+std::string replay_tables(std::string_view json);
+
+}  // namespace fleetpulse::render

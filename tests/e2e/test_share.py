@@ -1,0 +1,215 @@
+"""Budgets, the queue's advice and replays, from the command line and over HTTP."""
+
+import json
+
+import pytest
+from harness import assert_agrees, assert_promtool_accepts, finished_job, fleetpulse, lines, report
+
+MARCH = 1772323200  # 2026-03-01T00:00:00Z
+HOUR = 3600
+
+SITE = """
+[clusters.default]
+gpus = 32
+
+[[budgets]]
+team = "research"
+weight = 3
+
+[[budgets]]
+team = "research/nlp"
+gpu_hours = 2000
+period = "month"
+
+[[budgets]]
+team = "product"
+weight = 1
+"""
+
+
+def event(kind, job, hour, **fields):
+    return {"type": f"job.{kind}", "job": job, "time": MARCH + round(hour * HOUR)} | fields
+
+
+def steps(job, first_hour, last_hour, **fields):
+    minutes = range(first_hour * 60, last_hour * 60 + 1, 5)
+    return [event("progress", job, minute / 60, step=minute, **fields) for minute in minutes]
+
+
+def node(name, hour, state="up", **fields):
+    stated = {"node": name, "time": MARCH + hour * HOUR, "state": state, "gpus": 8}
+    return {"type": "node.state"} | stated | fields
+
+
+# For ten hours, product holds the whole cluster while research waits for it.
+HELD = {"team": "product", "gpus": 8, "time_limit_s": 20 * HOUR, "min_runtime_s": HOUR}
+CONTEST = lines(
+    event("started", "busy", 0, **HELD, nodes="n1", priority="high"),
+    *steps("busy", 0, 10, gpu_util=0.9),
+    event("checkpoint", "busy", 9.5, step=570, duration_s=1),
+    event("started", "idle", 0, **HELD, nodes="n2", priority="low"),
+    *steps("idle", 0, 5, gpu_util=0.9)[:-1],
+    *steps("idle", 5, 10, gpu_util=0.01),
+    event("started", "mute", 0, **HELD, nodes="n3", priority="low"),
+    event("ended", "first", 9, **HELD, started=MARCH, state="completed", priority="low"),
+    event("submitted", "young", 8, **HELD, priority="low"),
+    event("started", "young", 9, nodes="n4", min_runtime_s=3 * HOUR, kind="batch"),
+    node("n4", 10, "drained"),
+    event("submitted", "llm", 0, team="research/nlp", gpus=24, time_limit_s=HOUR),
+    event("submitted", "probe", 10, team="stray", gpus=1, kind="debug", time_limit_s=600),
+)
+
+
+@pytest.fixture
+def site(tmp_path):
+    (tmp_path / "site.toml").write_text(SITE)
+    return tmp_path / "site.toml"
+
+
+def ask(command, *args, stdin=""):
+    return json.loads(fleetpulse(command, "--json", *args, stdin=stdin).stdout)
+
+
+def by_team(answer):
+    return {team["team"]: team for team in answer["teams"]}
+
+
+def test_share_says_who_was_owed_what_and_who_squats(site):
+    share = ask("share", "-", "--config", site, stdin=CONTEST)
+    teams = by_team(share)
+    assert list(teams) == ["product", "research", "research/nlp"]
+    assert_agrees(teams["research/nlp"], {"owed_gpu_hours": 240.0, "received_gpu_hours": 0.0})
+    assert_agrees(
+        teams["product"],
+        {
+            "owed_gpu_hours": 80.0,
+            "received_gpu_hours": 320.0,
+            "received_ratio": 4.0,
+            "top_priority_ratio": 0.25,
+            "waits": {"batch": {"jobs": 1, "p50_s": HOUR}},
+            "squatting": {"jobs": 1, "gpus_now": 8.0, "unknown_gpu_hours": 160.0},
+        },
+    )
+    assert teams["research"]["squatting"]["wasted_gpu_hours"] is None
+    assert share["total"]["delivered_ratio"] == pytest.approx(0.25)
+    assert_agrees(share["clusters"], [{"utilization": 1.0, "demand_understated": False}])
+    wasted = 8 * (5 + 5 / 60)
+    squatter = {"job": "idle", "cause": "low_utilization", "wasted_gpu_hours": wasted}
+    assert_agrees(share["squatters"], [squatter])
+    assert "25.0% of those owed" in fleetpulse("share", "-", "--config", site, stdin=CONTEST).stdout
+
+
+def test_the_queue_says_what_to_start_preempt_and_drain(site):
+    queue = ask("queue", "-", "--config", site, stdin=CONTEST)
+    first = {"job": "probe", "reason": "fast_lane", "starts_now": True, "preempts": ["busy"]}
+    second = {"job": "llm", "reason": "fair_share", "starts_now": False}
+    assert_agrees(queue["jobs"], [first | {"budget": "(default)"}, second])
+    assert "was owed" in queue["jobs"][1]["explanation"]
+    unsaved = [(job["job"], job["unsaved_gpu_hours"]) for job in queue["preemptible"]]
+    assert unsaved == [("busy", 4), ("idle", 80), ("mute", None)]
+    drain = {"node": "n4", "jobs": ["young"], "drain_at": "2026-03-01T12:00:00Z"}
+    assert_agrees(queue["drains"], [drain])
+    assert "preempt busy" in fleetpulse("queue", "-", "--config", site, stdin=CONTEST).stdout
+
+
+def test_a_job_waits_for_its_own_hardware():
+    events = lines(
+        node("n1", 0, hardware="h100"),
+        node("n2", 0, hardware="t4"),
+        event("started", "holder", 0, hardware="h100", gpus=8, nodes="n1"),
+        event("submitted", "dear", 1, hardware="h100", gpus=8),
+        event("submitted", "cheap", 2, hardware="t4", gpus=8),
+    )
+    jobs = ask("queue", "-", stdin=events)["jobs"]
+    assert {job["job"]: job["starts_now"] for job in jobs} == {"dear": False, "cheap": True}
+
+
+def test_the_daemon_answers_as_the_command_does_and_exports_it(site, run):
+    daemon = run("--config", site, "--clock", "event")
+    assert daemon.json("/v1/share")["teams"] == daemon.json("/v1/queue")["jobs"] == []
+    assert daemon.json("/v1/events", CONTEST)["rejected"] == 0
+    for command in ("share", "queue"):
+        assert ask(command, "--url", daemon.url) == ask(
+            command, "-", "--config", site, stdin=CONTEST
+        )
+    scrape = daemon.scrape()
+    assert_promtool_accepts(scrape)
+    assert 'ratio{cluster="default",team="product",depth="1",window="7d"} 4\n' in scrape
+    assert daemon.json("/v1/share?cluster=defualt", status=404)["field"] == "cluster"
+    refusal = fleetpulse("replay", "--policy", "fifo", "--url", daemon.url, status=2)
+    assert "--data-dir" in refusal.stderr
+
+
+def test_a_budget_runs_out_and_unknown_teams_stay_visible(site):
+    day = {"started": MARCH, "time": MARCH + 24 * HOUR}
+    events = lines(
+        finished_job("a", team="research/nlp", **day),
+        finished_job("b", team="research/robots", **day),
+        finished_job("c", **day),
+    )
+    share = ask("share", "-", "--config", site, "--from", "2026-03-01T12:00:00Z", stdin=events)
+    teams = by_team(share)
+    assert teams["research/nlp"]["received_gpu_hours"] == 96
+    assert teams["research/nlp"]["budgets"][0]["spent_gpu_hours"] == 192
+    assert teams["research/nlp"]["runs_out"] == "2026-03-11T10:00:00Z"
+    assert teams["research/(default)"]["members"] == ["research/robots"]
+    assert teams["(default)"]["received_gpu_hours"] == 96
+    assert share["demand_understated"] and "demand is understated" in share["notes"][0]
+
+
+def test_received_is_what_the_report_allocated(fleet):
+    share = ask("share", fleet)
+    allocated = report(fleet)["gpu_hours"]["allocated"]
+    top = [team for team in share["teams"] if "/" not in team["team"]]
+    assert sum(team["received_gpu_hours"] for team in top) == pytest.approx(allocated)
+    assert all(team["owed_gpu_hours"] <= team["asked_gpu_hours"] + 1e-6 for team in share["teams"])
+    assert 0.5 < share["clusters"][0]["utilization"] <= 1
+
+
+@pytest.mark.parametrize(
+    ("more", "words"),
+    [
+        ('[[budgets]]\nteam = "x"\nweight = -1', ":19: budgets.weight is -1"),
+        (
+            '[[budgets]]\nteam = "research/nlp/x"\ngpu_hours = 100\nperiod = "day"',
+            ':19: budgets.gpu_hours gives the teams below "research/nlp" more',
+        ),
+        ('[[budgets]]\nteam = "product"\nweight = 2', ":18: budgets.team already has a budget"),
+        ('[[budgets]]\nteam = "x"\ngpu_hours = 1\nperiod = "moth"', 'did you mean "month"'),
+        ('[share]\nreference_hardware = "h100"', ":18: share.reference_hardware"),
+    ],
+)
+def test_a_broken_tree_is_refused_with_its_line(site, more, words):
+    site.write_text(SITE + more)
+    assert words in fleetpulse("check-config", site, status=2).stderr
+
+
+TRACE = lines(
+    *(
+        finished_job(job, team=job, submitted=MARCH + order, time_limit_s=hours * HOUR, gpus=gpus)
+        | {"started": MARCH + 10, "time": MARCH + 10 + hours * HOUR}
+        for order, (job, gpus, hours) in enumerate([("a", 4, 4), ("b", 8, 2), ("c", 4, 1)])
+    )
+)
+
+
+@pytest.mark.parametrize(("policy", "hours_waited"), [("fifo", 6), ("backfill", 0), ("sjf", 0)])
+def test_replay_shows_what_a_policy_would_change(policy, hours_waited):
+    replay = ask("replay", "-", "--policy", policy, "--gpus", 8, stdin=TRACE)
+    assert round(by_team(replay)["c"]["waits"]["all"]["max_s"] / HOUR) == hours_waited
+    assert replay["received_gpu_hours"] == pytest.approx(36)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ([], "--policy"),
+        (["--policy", "fairshar"], "did you mean 'fairshare'"),
+        (["--policy", "fifo", "--load", "nan"], "--load"),
+        (["--policy", "fifo", "--gpus", 1], "every job is larger"),
+        (["--policy", "fifo", "--load", 0.01, "--debug-jobs", 10000], "--debug-jobs"),
+    ],
+)
+def test_replay_explains_wrong_usage(options, words):
+    done = fleetpulse("replay", "-", "--cluster", "default", *options, stdin=TRACE, status=2)
+    assert words in done.stderr

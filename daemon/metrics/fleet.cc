@@ -150,7 +150,7 @@ void add_fleet(const pipeline::Snapshot& snapshot, Families& families) {
     const Labels labels = Labels{}.with("cluster", name);
     add_cluster(labels, cluster, families);
     if (cluster.figures && name != kOther) {
-      for (const auto add_subject : {add_reliability, add_power}) {
+      for (const auto add_subject : {add_reliability, add_power, add_share}) {
         add_subject({snapshot, name, *cluster.figures, labels}, subjects);
       }
     }

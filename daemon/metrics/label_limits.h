@@ -22,6 +22,7 @@ inline constexpr std::size_t kMaxClusters = 16;  ///< The oldest, so that counte
 inline constexpr std::size_t kMaxHardware = 48;  ///< In a cluster each; those with most GPU time.
 inline constexpr std::size_t kMaxClasses = 128;  ///< On such hardware each; likewise.
 inline constexpr std::size_t kMaxBoards = 200;   ///< The fullest.
+inline constexpr std::size_t kMaxTeams = 192;    ///< Divided equally among the clusters.
 
 /// A label's value, after those of the labels above it: cluster, then hardware, then class.
 using LabelPath = std::vector<std::string>;

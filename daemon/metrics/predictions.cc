@@ -36,6 +36,10 @@ constexpr Metric kRuntimeFallback{
     "runtime_serves_last_two", "1 while the last-two rule does better than the model, and serves."};
 constexpr Metric kInferenceRows{"inference_model_rows",
                                 "Samples that the inference model learned from."};
+constexpr Metric kInferenceFailures{"inference_training_failures_total",
+                                    "Trainings of the inference model that failed."};
+constexpr Metric kInferenceScored{"inference_scored_samples",
+                                  "Latest samples, which the inference figures rest on."};
 constexpr Metric kInferenceError{
     "inference_median_error_ratio",
     "Median relative error of latency, on samples that the model had not seen."};
@@ -56,10 +60,12 @@ void add_runtime(const predict::RuntimeStatus& status, Families& families) {
 }
 
 void add_inference(const predict::InferenceStatus& status, Families& families) {
+  families.add(kInferenceFailures, {}, status.failures);
   if (!status.version.empty()) {
     families.add(kInferenceRows, {}, status.rows);
   }
   if (const std::optional<inference::Scorecard>& live = status.live) {
+    families.add(kInferenceScored, {}, live->samples);
     families.add(kInferenceError, {}, live->median_error);
     families.add(kInferenceCoverage, Labels{}.with("bound", "p90"), live->under_p90);
     families.add(kInferenceCoverage, Labels{}.with("bound", "p99"), live->under_p99);

@@ -1,5 +1,4 @@
 #include "daemon/metrics/subjects.h"
-#include "daemon/pipeline/memo.h"
 #include "daemon/query/capacity.h"
 #include "daemon/query/incidents.h"
 #include "daemon/query/maintenance.h"
@@ -14,7 +13,6 @@ using pipeline::Snapshot;
 
 /// The most series with a job, node, rack or kind of maintenance for a label, in each cluster.
 constexpr std::size_t kTop = 10;
-constexpr double kSecondsPerHour = to_seconds(kHour);
 constexpr query::Window kMaintenanceWindow = query::kWindows.back();
 
 constexpr Metric kMtbiTarget{"mtbi_target_gpu_seconds",
@@ -50,11 +48,6 @@ constexpr Metric kDomainMargin{"domain_margin_gpus",
 constexpr Metric kMaintenanceP50{"maintenance_p50_seconds", "The median duration of maintenance."};
 constexpr Metric kMaintenanceP90{"maintenance_p90_seconds", "Its 90th percentile."};
 constexpr Metric kMaintenanceCost{"maintenance_gpu_seconds", "The GPU time that it took."};
-
-TimeRange range_of(const query::Window& window, Time now) {
-  const Time hour = floor_to(now, kHour);
-  return {hour - window.length, hour + kHour};
-}
 
 /// What takes reading history, and may be a minute old.
 struct History {
@@ -153,14 +146,6 @@ void add_capacity(const Labels& cluster, const query::Capacity& capacity, Famili
       families.add(kDomainMargin, cluster.with("rack", domain.rack), domain.margin_gpus);
     }
   }
-}
-
-/// `answer(snapshot, cluster's name)`, which is kept for a minute if it is slow.
-template <class Answer>
-auto remembered(const Cluster& cluster, const std::string& subject, Answer answer) {
-  return cluster.snapshot.memo->get(
-      subject + ' ' + cluster.name, cluster.snapshot,
-      [answer, name = cluster.name](const Snapshot& snapshot) { return answer(snapshot, name); });
 }
 
 query::Stragglers stragglers_of(const Snapshot& snapshot, const std::string& cluster) {

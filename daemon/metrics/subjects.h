@@ -6,7 +6,7 @@
 
 #include "daemon/metrics/families.h"
 #include "daemon/metrics/scrape.h"
-#include "daemon/pipeline/snapshot.h"
+#include "daemon/pipeline/memo.h"
 #include "daemon/query/windows.h"
 
 namespace fleetpulse::metrics {
@@ -19,8 +19,26 @@ struct Cluster {
   Labels labels;
 };
 
+inline constexpr double kSecondsPerHour = to_seconds(kHour);
+
+inline TimeRange range_of(const query::Window& window, Time now) {
+  const Time hour = floor_to(now, kHour);
+  return {hour - window.length, hour + kHour};
+}
+
+/// `answer(snapshot, cluster's name)`, which is kept for a minute if it is slow.
+template <class Answer>
+auto remembered(const Cluster& cluster, const std::string& subject, Answer answer) {
+  return cluster.snapshot.memo->get(
+      subject + ' ' + cluster.name, cluster.snapshot,
+      [answer, name = cluster.name](const pipeline::Snapshot& snapshot) {
+        return answer(snapshot, name);
+      });
+}
+
 void add_reliability(const Cluster& cluster, Families& families);
 void add_power(const Cluster& cluster, Families& families);
+void add_share(const Cluster& cluster, Families& families);
 void add_predictions(const Health& health, Families& families);
 
 }  // namespace fleetpulse::metrics

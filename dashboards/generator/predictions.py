@@ -1,4 +1,4 @@
-"""Whether throughput predictions come true."""
+"""Whether predictions of throughput, runtime and inference latency come true."""
 
 from layout import Board, Kind, Panel, Row, Unit
 from promql import greatest, one_replica, per_second, series
@@ -6,8 +6,12 @@ from promql import greatest, one_replica, per_second, series
 DAY_S = 86_400
 
 
+def live(metric: str, by: str = "") -> str:
+    return greatest(one_replica(series(metric)), by)
+
+
 def score(metric: str, by: str = "") -> str:
-    return greatest(one_replica(series(f"prediction_{metric}")), by)
+    return live(f"prediction_{metric}", by)
 
 
 ERRORS = {"{{predictor}}": score("median_error_ratio", "predictor")}
@@ -79,6 +83,74 @@ SAVING = Panel(
     {"saving": score("estimated_saving_ratio")},
 )
 
+RUNTIME_ACCURACIES = {"{{predictor}}": live("runtime_accuracy_ratio", "predictor")}
+
+RUNTIME_ACCURACY = Panel(
+    Kind.STAT,
+    "Runtime accuracy",
+    "The lesser of predicted and actual runtime over the greater, so higher is better. The model "
+    "should beat both the user's limit and the mean of the user's last two jobs.",
+    Unit.RATIO,
+    RUNTIME_ACCURACIES,
+)
+RUNTIME_SCORED = Panel(
+    Kind.STAT,
+    "Runtimes scored",
+    "How many ended attempts these figures rest on. Under 50, they are mostly noise.",
+    Unit.COUNT,
+    {"attempts": live("runtime_scored_attempts")},
+    levels={0: "orange", 50: "green"},
+)
+RUNTIME_FALLBACK = Panel(
+    Kind.STAT,
+    "Last-two rule serving",
+    "1 while that rule has lately done better than the model, and answers in its place.",
+    Unit.COUNT,
+    {"serving": live("runtime_serves_last_two")},
+    levels={0: "green", 1: "orange"},
+)
+RUNTIME_ACCURACY_OVER_TIME = Panel(
+    Kind.LINES,
+    "Runtime accuracy over time",
+    "A fall in every line is work that is harder to foresee.",
+    Unit.RATIO,
+    RUNTIME_ACCURACIES,
+    full_scale=1,
+)
+RUNTIME_COVERAGE = Panel(
+    Kind.LINES,
+    "Attempts that ended within a bound",
+    "It should be near 90% for P90, and near 95% for the suggested time limit.",
+    Unit.RATIO,
+    {"{{bound}}": live("runtime_coverage_ratio", "bound")},
+    levels={0.9: "green"},
+    full_scale=1,
+)
+
+INFERENCE_ERROR = Panel(
+    Kind.LINES,
+    "Median error of latency",
+    "On the latest samples, before the model had learned from them.",
+    Unit.RATIO,
+    {"error": live("inference_median_error_ratio")},
+)
+INFERENCE_COVERAGE = Panel(
+    Kind.LINES,
+    "Samples within a bound",
+    "It should be near 90% for P90, and near 99% for P99.",
+    Unit.RATIO,
+    {"{{bound}}": live("inference_coverage_ratio", "bound")},
+    levels={0.9: "green"},
+    full_scale=1,
+)
+INFERENCE_SAMPLES = Panel(
+    Kind.STAT,
+    "Inference samples",
+    "Those that the serving model learned from, and those that its score rests on.",
+    Unit.COUNT,
+    {"learned from": live("inference_model_rows"), "scored": live("inference_scored_samples")},
+)
+
 ROWS = Panel(
     Kind.LINES,
     "Runs learned from",
@@ -94,6 +166,9 @@ TRAININGS = Panel(
     {
         "{{instance}}": f"3600 * {per_second('model_trainings_total')}",
         "{{instance}} failed": f"3600 * {per_second('model_training_failures_total')}",
+        "{{instance}} inference failed": (
+            f"3600 * {per_second('inference_training_failures_total')}"
+        ),
     },
 )
 PINNED = Panel(
@@ -110,10 +185,18 @@ BOARD = Board(
     "Predictions",
     [
         Row(
-            "Can the predictions be trusted?",
+            "Can throughput predictions be trusted?",
             [[ERROR, CALIBRATION, SCORED, AGE], [ERROR_OVER_TIME, CALIBRATION_OVER_TIME]],
         ),
         Row("What are they worth?", [[COVERED, SAVING]]),
+        Row(
+            "Runtime, beside the user's limit and the last-two rule",
+            [
+                [RUNTIME_ACCURACY, RUNTIME_SCORED, RUNTIME_FALLBACK],
+                [RUNTIME_ACCURACY_OVER_TIME, RUNTIME_COVERAGE],
+            ],
+        ),
+        Row("Inference latency", [[INFERENCE_ERROR, INFERENCE_COVERAGE, INFERENCE_SAMPLES]]),
         Row("Training, on each replica", [[ROWS, TRAININGS, PINNED]]),
     ],
     has_clusters=False,

@@ -135,6 +135,22 @@ groups:
             The load of {{ $labels.cluster }} swings by up to {{ $value | humanizePercentage }}
             within a minute, and has for 15 minutes.
 
+  - name: fleetpulse-budgets
+    rules:
+      # A team that was owed little can fall far short by one job's wait.
+      - alert: FleetpulseTeamUnderBudget
+        expr: |
+          cluster_team:fleetpulse_share_received_ratio:max7d < 0.8
+          and cluster_team:fleetpulse_share_owed_gpu_seconds:max7d > 500 * 3600
+          and on (job, cluster, team) (fleetpulse_budget_weight or fleetpulse_budget_gpu_seconds)
+        for: 6h
+        labels: { severity: warning }
+        annotations:
+          summary: A team is getting less than its budget, though it asks for more.
+          description: >-
+            In 7 days, {{ $labels.team }} received {{ $value | humanizePercentage }} of the GPU time
+            that it was owed in {{ $labels.cluster }}.
+
   - name: fleetpulse-predictions
     rules:
       - alert: FleetpulsePredictionDrift
@@ -157,6 +173,33 @@ groups:
             Under 60% of recent attempts ran within their 80% interval, or a lookup table predicts
             them better than the model.
 
+      - alert: FleetpulseRuntimeDrift
+        expr: |
+          (
+            max by (job) (bound:fleetpulse_runtime_coverage_ratio:max{bound="p90"}) < 0.75
+            or
+            max by (job) (predictor:fleetpulse_runtime_accuracy_ratio:max{predictor="model"})
+            < max by (job) (predictor:fleetpulse_runtime_accuracy_ratio:max{predictor!="model"}) - 0.05
+          )
+          and on (job) job:fleetpulse_runtime_scored_attempts:max >= 50
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: Runtime predictions no longer match how long jobs run.
+          description: >-
+            Under 75% of recent attempts ended within their P90, or users' limits or the last-two
+            rule predict them better than the model.
+
+      - alert: FleetpulseInferenceDrift
+        expr: |
+          max by (job) (bound:fleetpulse_inference_coverage_ratio:max{bound="p90"}) < 0.75
+          and on (job) job:fleetpulse_inference_scored_samples:max >= 50
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: Inference is slower than predicted.
+          description: Only {{ $value | humanizePercentage }} of recent samples were within their P90.
+
       - alert: FleetpulseModelStale
         expr: |
           max by (job, instance) (
@@ -170,11 +213,13 @@ groups:
           description: "{{ $labels.instance }} serves no model that was trained in the last 7 days."
 
       - alert: FleetpulseTrainingFails
-        expr: increase(fleetpulse_model_training_failures_total[1h]) > 0
+        expr: |
+          increase(fleetpulse_model_training_failures_total[1h]) > 0
+          or increase(fleetpulse_inference_training_failures_total[1h]) > 0
         for: 15m
         labels: { severity: warning }
         annotations:
-          summary: The throughput model could not be trained.
+          summary: The throughput or inference model could not be trained.
           description: A training failed on {{ $labels.instance }} in the last hour.
 
   - name: fleetpulse-input

@@ -129,6 +129,20 @@ groups:
             and on (job, instance) instance:fleetpulse_ready:topk1
           )
 
+      - record: cluster_team:fleetpulse_share_received_ratio:max7d
+        expr: |
+          max by (job, cluster, team) (
+            fleetpulse_share_received_ratio{window="7d"}
+            and on (job, instance) instance:fleetpulse_ready:topk1
+          )
+
+      - record: cluster_team:fleetpulse_share_owed_gpu_seconds:max7d
+        expr: |
+          max by (job, cluster, team) (
+            fleetpulse_share_owed_gpu_seconds{window="7d"}
+            and on (job, instance) instance:fleetpulse_ready:topk1
+          )
+
       - record: predictor:fleetpulse_prediction_median_error_ratio:max
         expr: |
           max by (job, predictor) (
@@ -147,6 +161,41 @@ groups:
         expr: |
           max by (job) (
             fleetpulse_prediction_scored_attempts
+            and on (job, instance) instance:fleetpulse_ready:topk1
+          )
+
+      - record: predictor:fleetpulse_runtime_accuracy_ratio:max
+        expr: |
+          max by (job, predictor) (
+            fleetpulse_runtime_accuracy_ratio
+            and on (job, instance) instance:fleetpulse_ready:topk1
+          )
+
+      - record: bound:fleetpulse_runtime_coverage_ratio:max
+        expr: |
+          max by (job, bound) (
+            fleetpulse_runtime_coverage_ratio
+            and on (job, instance) instance:fleetpulse_ready:topk1
+          )
+
+      - record: job:fleetpulse_runtime_scored_attempts:max
+        expr: |
+          max by (job) (
+            fleetpulse_runtime_scored_attempts
+            and on (job, instance) instance:fleetpulse_ready:topk1
+          )
+
+      - record: bound:fleetpulse_inference_coverage_ratio:max
+        expr: |
+          max by (job, bound) (
+            fleetpulse_inference_coverage_ratio
+            and on (job, instance) instance:fleetpulse_ready:topk1
+          )
+
+      - record: job:fleetpulse_inference_scored_samples:max
+        expr: |
+          max by (job) (
+            fleetpulse_inference_scored_samples
             and on (job, instance) instance:fleetpulse_ready:topk1
           )
 

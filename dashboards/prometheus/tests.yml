@@ -7,6 +7,7 @@ group_eval_order:
   - fleetpulse-goodput
   - fleetpulse-reliability
   - fleetpulse-power
+  - fleetpulse-budgets
   - fleetpulse-predictions
   - fleetpulse-input
   - fleetpulse-daemon
@@ -266,6 +267,41 @@ tests:
         exp_samples:
           - { labels: '{cluster="east"}', value: 1 }
 
+  - name: a team with a budget falls short of much that it was owed
+    interval: 5m
+    input_series:
+      - *ready
+      - series: fleetpulse_share_received_ratio{job="fleetpulse", instance="a", cluster="east", team="weighted", window="7d"}
+        values: 0.9x90 0.5x100
+      - series: fleetpulse_share_owed_gpu_seconds{job="fleetpulse", instance="a", cluster="east", team="weighted", window="7d"}
+        values: 3600000x200
+      - series: fleetpulse_budget_weight{job="fleetpulse", instance="a", cluster="east", team="weighted"}
+        values: 2x200
+      - series: fleetpulse_share_received_ratio{job="fleetpulse", instance="a", cluster="east", team="capped", window="7d"}
+        values: 0.9x90 0.5x100
+      - series: fleetpulse_share_owed_gpu_seconds{job="fleetpulse", instance="a", cluster="east", team="capped", window="7d"}
+        values: 3600000x200
+      - series: fleetpulse_budget_gpu_seconds{job="fleetpulse", instance="a", cluster="east", team="capped"}
+        values: 2x200
+      - series: fleetpulse_share_received_ratio{job="fleetpulse", instance="a", cluster="east", team="small", window="7d"}
+        values: 0.1x200
+      - series: fleetpulse_share_owed_gpu_seconds{job="fleetpulse", instance="a", cluster="east", team="small", window="7d"}
+        values: 36000x200
+      - series: fleetpulse_budget_weight{job="fleetpulse", instance="a", cluster="east", team="small"}
+        values: 2x200
+      - series: fleetpulse_share_received_ratio{job="fleetpulse", instance="a", cluster="east", team="(default)", window="7d"}
+        values: 0.1x200
+      - series: fleetpulse_share_owed_gpu_seconds{job="fleetpulse", instance="a", cluster="east", team="(default)", window="7d"}
+        values: 3600000x200
+    alert_rule_test:
+      - { eval_time: 7h, alertname: FleetpulseTeamUnderBudget, exp_alerts: [] }
+    promql_expr_test:
+      - eval_time: 15h
+        expr: count by (team) (ALERTS{alertname="FleetpulseTeamUnderBudget", alertstate="firing"})
+        exp_samples:
+          - { labels: '{team="capped"}', value: 1 }
+          - { labels: '{team="weighted"}', value: 1 }
+
   - name: the model falls behind the lookup table
     interval: 5m
     input_series:
@@ -302,6 +338,62 @@ tests:
         exp_samples:
           - { labels: '{job="fleetpulse"}', value: 1 }
 
+  - name: users' limits overtake the runtime model
+    interval: 5m
+    input_series:
+      - *ready
+      - series: fleetpulse_runtime_scored_attempts{job="fleetpulse", instance="a"}
+        values: 500x60
+      - series: fleetpulse_runtime_coverage_ratio{job="fleetpulse", instance="a", bound="p90"}
+        values: 0.9x60
+      - series: fleetpulse_runtime_accuracy_ratio{job="fleetpulse", instance="a", predictor="model"}
+        values: 0.6x60
+      - series: fleetpulse_runtime_accuracy_ratio{job="fleetpulse", instance="a", predictor="last_two"}
+        values: 0.62x60
+      - series: fleetpulse_runtime_accuracy_ratio{job="fleetpulse", instance="a", predictor="user_limit"}
+        values: 0.4x24 0.7x30
+    alert_rule_test:
+      - { eval_time: 2h, alertname: FleetpulseRuntimeDrift, exp_alerts: [] }
+    promql_expr_test:
+      - eval_time: 4h
+        expr: count by (job) (ALERTS{alertname="FleetpulseRuntimeDrift", alertstate="firing"})
+        exp_samples:
+          - { labels: '{job="fleetpulse"}', value: 1 }
+
+  - name: jobs outlast their P90, once enough attempts say so
+    interval: 5m
+    input_series:
+      - *ready
+      - series: fleetpulse_runtime_scored_attempts{job="fleetpulse", instance="a"}
+        values: 10x24 500x30
+      - series: fleetpulse_runtime_coverage_ratio{job="fleetpulse", instance="a", bound="p90"}
+        values: 0.6x60
+    alert_rule_test:
+      - { eval_time: 2h, alertname: FleetpulseRuntimeDrift, exp_alerts: [] }
+    promql_expr_test:
+      - eval_time: 4h
+        expr: count by (job) (ALERTS{alertname="FleetpulseRuntimeDrift", alertstate="firing"})
+        exp_samples:
+          - { labels: '{job="fleetpulse"}', value: 1 }
+
+  - name: latencies pass their P90, once enough samples say so
+    interval: 5m
+    input_series:
+      - *ready
+      - series: fleetpulse_inference_scored_samples{job="fleetpulse", instance="a"}
+        values: 10x24 500x30
+      - series: fleetpulse_inference_coverage_ratio{job="fleetpulse", instance="a", bound="p90"}
+        values: 0.6x60
+      - series: fleetpulse_inference_coverage_ratio{job="fleetpulse", instance="a", bound="p99"}
+        values: 0.99x60
+    alert_rule_test:
+      - { eval_time: 2h, alertname: FleetpulseInferenceDrift, exp_alerts: [] }
+    promql_expr_test:
+      - eval_time: 4h
+        expr: count by (job) (ALERTS{alertname="FleetpulseInferenceDrift", alertstate="firing"})
+        exp_samples:
+          - { labels: '{job="fleetpulse"}', value: 1 }
+
   - name: a model grows old, or is missing
     interval: 5m
     input_series:
@@ -327,6 +419,20 @@ tests:
       - *ready
       - series: fleetpulse_model_training_failures_total{job="fleetpulse", instance="a"}
         values: 2x12 3x12
+    alert_rule_test:
+      - { eval_time: 1h, alertname: FleetpulseTrainingFails, exp_alerts: [] }
+    promql_expr_test:
+      - eval_time: 90m
+        expr: count by (instance) (ALERTS{alertname="FleetpulseTrainingFails", alertstate="firing"})
+        exp_samples:
+          - { labels: '{instance="a"}', value: 1 }
+
+  - name: a training of the inference model fails
+    interval: 5m
+    input_series:
+      - *ready
+      - series: fleetpulse_inference_training_failures_total{job="fleetpulse", instance="a"}
+        values: 0x12 1x12
     alert_rule_test:
       - { eval_time: 1h, alertname: FleetpulseTrainingFails, exp_alerts: [] }
     promql_expr_test:

@@ -81,3 +81,14 @@ def prometheus(folder, daemon, replicas, alertmanagers=()):
         scraped_twice = "count_over_time(fleetpulse_ready[1m]) >= 2"
         eventually(lambda: len(server.query(scraped_twice)) == len(replicas))
         yield server
+
+
+def inference_samples(now):
+    """Made-up timings of one model on two kinds of hardware, in the seconds before `now`."""
+    return [
+        {"type": "inference.sample", "time": now - index / 100, "model": "chat", "hardware": name}
+        | {"prompt_tokens": 100 * index, "output_tokens": 50, "ttft_s": index / speed}
+        | {"tpot_s": 2 / speed, "params": 7e9}
+        for name, speed in {"a100": 100, "h100": 200}.items()
+        for index in range(1, 21)
+    ]

@@ -9,7 +9,7 @@ from string import Template
 
 import pytest
 from harness import ROOT, Daemon, eventually, finished_job, lines
-from monitoring import prometheus, rules_in
+from monitoring import inference_samples, prometheus, rules_in
 
 FOLDER = ROOT / "dashboards" / "grafana" / "json"
 BOARDS = {path.stem: json.loads(path.read_text()) for path in sorted(FOLDER.glob("*.json"))}
@@ -105,6 +105,14 @@ def score_a_prediction(demo):
     return demo.total("prediction_scored_attempts")
 
 
+def score_a_latency(demo):
+    """Sends samples that no model has seen. Says if any has been scored."""
+    now = time.time()
+    assert demo.json("/v1/events", lines(*inference_samples(now)))["errors"] == []
+    time.sleep(3)  # A model is retrained once its samples have stopped for 2 s.
+    return demo.total("inference_scored_samples")
+
+
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     """Prometheus, scraping the demo as the replicas `a` and `b`."""
@@ -113,6 +121,8 @@ def server(tmp_path_factory):
     (folder / "site.toml").write_text(
         "[classes.pretraining]\ngoodput_target = 0.9\n"
         '[clusters.lab]\nracks = "racks.csv"\nslice_gpus = 8\nboards.b1.limit_watts = 100_000\n'
+        '[[budgets]]\nteam = "research"\nweight = 2\n'
+        '[[budgets]]\nteam = "product"\ngpu_hours = 10\nperiod = "year"\n'
     )
     command = ["demo", "--gpus", 1024, "--days", 1, "--config", folder / "site.toml"]
     demo = Daemon(command, folder / "demo.log")
@@ -123,6 +133,7 @@ def server(tmp_path_factory):
         eventually(lambda: demo.json("/v1/maintenance")["by_kind"])
         eventually(lambda: demo.json("/v1/stragglers?cluster=lab")["jobs"])
         eventually(lambda: score_a_prediction(demo))
+        eventually(lambda: score_a_latency(demo))
         with prometheus(folder, demo, ["a", "b"]) as scraping:
             eventually(
                 lambda: scraping.query("count(fleetpulse_last_commit_timestamp_seconds) == 2")
@@ -153,7 +164,7 @@ def test_every_variable_has_choices(server, board):
             assert server.get(f"label/{label}/values", **{"match[]": expand(selector, board)})
 
 
-@pytest.mark.parametrize("name", ["goodput", "reliability", "power"])
+@pytest.mark.parametrize("name", ["goodput", "reliability", "power", "budgets"])
 def test_two_replicas_show_what_one_does(server, name):
     board, at = BOARDS[name], time.time() - 1  # The newest scrape may still be under way.
     for target in (target for panel in panels(board) for target in panel["targets"]):

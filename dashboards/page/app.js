@@ -1,6 +1,7 @@
 // The entry point of the status page: draws the view that the address names, and keeps it fresh.
 
 import { get } from "./api.js";
+import { budgetsView } from "./budgets.js";
 import { heading } from "./controls.js";
 import { card, failure, h } from "./dom.js";
 import { fleetView } from "./fleet.js";
@@ -8,13 +9,14 @@ import { hardwareView } from "./hardware.js";
 import { jobView } from "./job.js";
 import { jobsView } from "./jobs.js";
 import { nodesView, nodeView } from "./nodes.js";
+import { predictionsView } from "./predictions.js";
 import { currentRoute, href, link } from "./route.js";
 
 /** @import { Child } from "./dom.js" */
 /** @import { View } from "./types.js" */
 
 const REFRESH_MS = 30_000;
-const SECTIONS = { "": "Overview", jobs: "Jobs", nodes: "Nodes", hardware: "Rank hardware" };
+const SECTIONS = { "": "Overview", jobs: "Jobs", nodes: "Nodes", budgets: "Budgets", hardware: "Rank hardware", predictions: "Predictions" };
 
 /** @type {Map<string, {view: View, section: string}>} */
 const ROUTES = new Map([
@@ -24,6 +26,8 @@ const ROUTES = new Map([
   ["nodes", { view: nodesView, section: "nodes" }],
   ["node", { view: nodeView, section: "nodes" }],
   ["hardware", { view: hardwareView, section: "hardware" }],
+  ["budgets", { view: budgetsView, section: "budgets" }],
+  ["predictions", { view: predictionsView, section: "predictions" }],
 ]);
 
 const [nav, banner, main] = ["nav", "#banner", "main"].map(

@@ -15,6 +15,7 @@ const TEXTS = {
   model: "Model",
   precision: "Precision",
   unit: "Unit of work",
+  user: "User",
 };
 const NUMBERS = {
   gpus: "GPUs",
@@ -24,6 +25,7 @@ const NUMBERS = {
   tp: "Tensor parallelism",
   pp: "Pipeline stages",
   total_steps: "Total steps",
+  time_limit_s: "Time limit, s",
 };
 const LATE = "misses the deadline";
 const DESCRIPTORS = Object.keys({ ...TEXTS, ...NUMBERS });
@@ -41,6 +43,12 @@ const OBJECTIVES = {
 
 /** @type {Record<string, string>} */
 const BASES = { model: "similar runs", spec: "specifications", none: "nothing" };
+
+/** @type {import("./dom.js").Column<Option>[]} */
+const RUNTIMES = [
+  ["Runtime", ({ runtime_s: s }) => withRange(duration, s?.p50, s?.p10, s?.p90), "figure"],
+  ["Safe limit", (option) => duration(option.safe_limit_s), "figure"],
+];
 
 /**
  * The form, filled in for a job.
@@ -92,7 +100,12 @@ function rankingForm(query) {
 /** @type {(prediction: Prediction, objective?: string) => Child[]} */
 function ranking({ options, unit }, objective = "cost") {
   if (options.every(({ throughput }) => throughput === null)) {
-    return [empty(`There is no prediction. ${options[0]?.notes.join("; ") ?? ""}`)];
+    const timed = options.filter(({ runtime_s }) => runtime_s !== null);
+    const why = options[0]?.notes.join("; ") ?? "";
+    return [
+      empty(`There is no prediction${timed.length > 0 ? " of throughput" : ""}. ${why}`),
+      timed.length > 0 && table(timed, [["Hardware", (o) => o.hardware ?? "any"], ...RUNTIMES]),
+    ];
   }
   const isRanked = options.some((option) => OBJECTIVES[objective].figure(option) !== null);
   const { name, figure } = OBJECTIVES[isRanked ? objective : "time"];
@@ -124,7 +137,7 @@ function ranking({ options, unit }, objective = "cost") {
         (o) => withRange(compact, o.throughput, o.throughput_low, o.throughput_high),
         "figure",
       ],
-      ["Runtime", ({ runtime_s: s }) => withRange(duration, s?.p50, s?.p10, s?.p90), "figure"],
+      ...RUNTIMES,
       ["Cost an hour", (option) => money(option.cost_per_hour), "figure"],
       ["Cost in all", (option) => money(option.cost_total), "figure"],
       ["Based on", (o) => BASES[o.basis] ?? `own runs (${o.history_runs})`],

@@ -126,7 +126,7 @@
 
 /**
  * @typedef {object} Option
- * @property {string} hardware
+ * @property {string | null} hardware
  * @property {number | null} throughput
  * @property {number | null} throughput_low
  * @property {number | null} throughput_high
@@ -138,6 +138,7 @@
  * @property {number | null} effective_throughput_per_cost
  * @property {number | null} throughput_per_watt
  * @property {{p10: number, p50: number, p90: number} | null} runtime_s
+ * @property {number | null} safe_limit_s
  * @property {boolean} feasible
  * @property {boolean | null} meets_deadline
  * @property {string[]} notes
@@ -191,6 +192,90 @@
  *   outages: {from: string, to: string | null}[],
  *   incidents: Incident[],
  * }} NodeHistory
+ */
+
+/**
+ * @typedef {object} InferenceOption
+ * @property {string} hardware
+ * @property {string} basis
+ * @property {Record<"p50" | "p90" | "p99", number> | null} ttft_s
+ * @property {InferenceOption["ttft_s"]} tpot_s
+ * @property {InferenceOption["ttft_s"]} latency_s
+ * @property {number | null} cost_per_million_tokens
+ * @property {boolean | null} meets_objective
+ * @property {boolean} feasible
+ * @property {string[]} notes
+ */
+
+/**
+ * @typedef {Record<string, number> | null} Scores
+ * @typedef {object} Models
+ * @property {{live: Scores}} throughput
+ * @property {{live: Scores, serves_last_two: boolean}} runtime
+ * @property {{live: Scores, serving: string | null, rows: number}} inference
+ */
+
+/**
+ * @typedef {Record<"weight" | "gpu_hours" | "spent_gpu_hours", number | null> & {
+ *   period: string | null,
+ * }} Budget
+ * @typedef {object} Team
+ * @property {string} team
+ * @property {string[]} members
+ * @property {Budget[]} budgets
+ * @property {string | null} runs_out
+ * @property {number} owed_gpu_hours
+ * @property {number} received_gpu_hours
+ * @property {number | null} received_ratio
+ * @property {number | null} delivered_ratio
+ * @property {number | null} top_priority_ratio
+ * @property {Record<string, {p50_s: number | null, p90_s: number | null}>} waits
+ * @property {{jobs: number | null, wasted_gpu_hours: number | null}} squatting
+ */
+
+/**
+ * @typedef {{cluster: string, job: string, team: string | null, gpus: number}} TeamJob
+ * @typedef {TeamJob & {
+ *   user: string | null,
+ *   cause: string,
+ *   since: string,
+ *   is_running: boolean,
+ *   wasted_gpu_hours: number,
+ * }} Squatter
+ * @typedef {Dated & {
+ *   reference_hardware: string | null,
+ *   top_priority: string | null,
+ *   total: Team,
+ *   teams: Team[],
+ *   clusters: {
+ *     cluster: string,
+ *     capacity_gpu_hours: number | null,
+ *     allocated_gpu_hours: number,
+ *     utilization: number | null,
+ *   }[],
+ *   squatters: Squatter[],
+ *   notes: string[],
+ * }} Share
+ */
+
+/**
+ * @typedef {TeamJob & {hardware: string | null, budget: string}} AdvisedJob
+ * @typedef {AdvisedJob & {
+ *   position: number,
+ *   waiting_since: string,
+ *   reason: string,
+ *   explanation: string,
+ *   starts_now: boolean | null,
+ *   preempts: string[],
+ *   reserved_for: string | null,
+ * }} QueuedJob
+ * @typedef {object} Queue
+ * @property {string | null} as_of
+ * @property {QueuedJob[]} jobs
+ * @property {(AdvisedJob & {unsaved_gpu_hours: number | null})[]} preemptible
+ * @property {{cluster: string, node: string, jobs: string[], drain_at: string}[]} drains
+ * @property {{waiting_jobs: number}[]} pools
+ * @property {string[]} notes
  */
 
 export {};

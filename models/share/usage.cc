@@ -18,6 +18,9 @@ void for_each_hour(TimeRange range, const auto& visit) {
 }  // namespace
 
 double price_of(std::string_view hardware, const Site& site) {
+  if (site.share.reference_hardware.empty()) {
+    return 1;
+  }
   const HardwareSpec* const reference = site.hardware.find(site.share.reference_hardware);
   const HardwareSpec* const own = site.hardware.find(hardware);
   if (reference == nullptr || own == nullptr || !own->cost_per_gpu_hour ||

@@ -7,6 +7,9 @@ from urllib.parse import quote
 
 import pytest
 from harness import EXAMPLES, environment, eventually, finished_job, fleetpulse, lines, report
+from harness import EXAMPLES, eventually, finished_job, fleetpulse, lines, report
+from monitoring import inference_samples
+from test_share import CONTEST, SITE
 
 webdriver = pytest.importorskip("selenium.webdriver", reason="run scripts/install-packages test")
 Keys = webdriver.Keys
@@ -99,7 +102,7 @@ def test_the_page_may_load_nothing_from_elsewhere(run):
 def test_every_view_makes_sense_when_empty(page, run):
     page.open(run().url)
     page.wait_for("There are no events yet")
-    views = {"Jobs": "No job matches", "Nodes": "No node", "Rank hardware": "Name a workload"}
+    views = {"Jobs": "No job matches", "Nodes": "No node", "Rank hardware": "Name a workload", "Budgets": "No team asked", "Predictions": "No attempt has ended"}
     for section, words in views.items():
         page.follow(section)
         page.wait_for(words)
@@ -199,6 +202,45 @@ def test_the_form_ranks_hardware_with_intervals_at_an_address_of_its_own(page, s
     page.open(page.driver.current_url)
     page.wait_for("h100", "tbody tr")
     assert page.evaluate("document.querySelectorAll('.mark.interval').length") == 2
+
+
+def test_scheduler_records_alone_give_a_runtime_and_its_score(page, serve):
+    spans = [{"started": 1772359200 + 7200 * n, "time": 1772362800 + 7200 * n} for n in range(9)]
+    daemon = serve(
+        lines(
+            *(finished_job(n, user="u", time_limit_s=14400, **span) for n, span in enumerate(spans)),
+            {"type": "job.started", "time": spans[-1]["time"], "job": "on", "user": "u", "gpus": 8},
+        )
+    )
+    eventually(lambda: daemon.json("/v1/models")["runtime"]["live"])
+    page.open(f"{daemon.url}/#/hardware?user=u&gpus=8")
+    page.wait_for("1\u00a0h", "tbody tr")
+    page.follow("Predictions")
+    page.wait_for("Users' limits\n25.0%", ".tiles")
+    finish = daemon.json("/v1/jobs/default/on")["finish"]["p50"]
+    page.open(f"{daemon.url}/#/job?cluster=default&job=on")
+    page.wait_for(f"Expected finish\n{finish[:16].replace('T', ' ')}", ".tiles")
+
+
+def test_the_form_predicts_latency_on_each_hardware(page, serve):
+    daemon = serve(lines(*inference_samples(1772362800)))
+    eventually(lambda: daemon.json("/v1/models")["inference"]["serving"])
+    page.open(f"{daemon.url}/#/predictions?prompt_tokens=1000&max_ttft_s=0.075")
+    page.find("#model").send_keys("chat", Keys.ENTER)
+    page.wait_for("h100", "tbody tr")
+    assert "a100 too slow" in page.text("tbody tr:last-child")
+
+
+def test_budgets_show_who_is_short_and_what_to_start_and_fit_a_phone(page, run, tmp_path):
+    (tmp_path / "site.toml").write_text(SITE)
+    daemon = run("--clock", "event", "--config", tmp_path / "site.toml")
+    daemon.json("/v1/events", CONTEST + lines(finished_job("x", team=MARKUP, time=1772359201)))
+    page.open(f"{daemon.url}/#/budgets", width=360)
+    page.wait_for("25.0%", ".tiles")
+    assert page.evaluate("document.querySelectorAll('.mark.bad').length") == 2
+    for words in ("low utilization", "preempt busy", "2026-03-01 12:00", MARKUP):
+        assert words in page.text()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
 def test_failures_are_explained(page, crash):

@@ -16,7 +16,14 @@ import { currentRoute, href, link } from "./route.js";
 /** @import { View } from "./types.js" */
 
 const REFRESH_MS = 30_000;
-const SECTIONS = { "": "Overview", jobs: "Jobs", nodes: "Nodes", budgets: "Budgets", hardware: "Rank hardware", predictions: "Predictions" };
+const SECTIONS = {
+  "": "Overview",
+  jobs: "Jobs",
+  nodes: "Nodes",
+  budgets: "Budgets",
+  hardware: "Rank hardware",
+  predictions: "Predictions",
+};
 
 /** @type {Map<string, {view: View, section: string}>} */
 const ROUTES = new Map([

@@ -90,12 +90,16 @@ function inferenceForm(query) {
 }
 
 /** @param {number} seconds */
-const latency = (seconds) => (seconds < 1 ? `${number(seconds * 1000)}\u00a0ms` : duration(seconds));
+const latency = (seconds) =>
+  seconds < 1 ? `${number(seconds * 1000)}\u00a0ms` : duration(seconds);
 
 /** @type {(timing: InferenceOption["ttft_s"]) => Child[]} */
 const timingCell = (timing) =>
   timing
-    ? [latency(timing.p50), hint(dotted(`P90 ${latency(timing.p90)}`, `P99 ${latency(timing.p99)}`))]
+    ? [
+        latency(timing.p50),
+        hint(dotted(`P90 ${latency(timing.p90)}`, `P99 ${latency(timing.p99)}`)),
+      ]
     : [UNKNOWN];
 
 /** @param {InferenceOption} option */

@@ -90,4 +90,7 @@ const drainsPanel = ({ drains, as_of }) =>
 export const queuePanels = (queue) =>
   queue instanceof Error
     ? [card("What should start next", null, failure(queue))]
-    : [waitingPanel(queue), h("div", { class: "pair" }, preemptiblePanel(queue), drainsPanel(queue))];
+    : [
+        waitingPanel(queue),
+        h("div", { class: "pair" }, preemptiblePanel(queue), drainsPanel(queue)),
+      ];

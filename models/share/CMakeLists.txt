@@ -1,1 +1,1 @@
-fleetpulse_library(share PUBLIC fleetpulse::reliability)
+fleetpulse_library(share PUBLIC fleetpulse::models)

@@ -1,6 +1,8 @@
 #include "models/share/replay.h"
 
 #include <algorithm>
+#include <stdexcept>
+#include <string>
 #include <utility>
 
 #include "models/share/advice.h"
@@ -9,6 +11,9 @@
 
 namespace fleetpulse::share {
 namespace {
+
+/// Each piece of advice looks at every waiting job. This many looks take some tens of seconds.
+constexpr std::size_t kMaxLooks = 3'000'000'000;
 
 class Simulation {
  public:
@@ -80,6 +85,7 @@ class Simulation {
   std::vector<Progress> progress_;
   Time now_;
   std::size_t arrived_ = 0;
+  std::size_t looks_ = 0;
   std::vector<Waiting> waiting_;
   std::vector<Running> running_;
   std::vector<Start> starts_;
@@ -204,6 +210,11 @@ void Simulation::enqueue(JobId id) {
 }
 
 void Simulation::follow_advice() {
+  looks_ += waiting_.size();
+  if (looks_ > kMaxLooks) {
+    throw std::length_error("the queue grows too deep to replay, with " + std::to_string(waiting_.size()) +
+                            " jobs waiting: take fewer days, or less load");
+  }
   const std::vector<Standing> standings =
       policy_ == Policy::kFairShare ? standings_of(ledger_now(), {now_, gpus_, held_, awaited_})
                                     : std::vector<Standing>(tree_.size());

@@ -38,7 +38,8 @@ struct Replay {
 /// as it is told until every job has finished.
 ///
 /// A job saves its work at its minimum runtime, and then at the site's assumed checkpoint interval.
-/// Preempted, it goes to the back of the queue, and later pays the assumed startup.
+/// Preempted, it goes to the back of the queue, and later pays the assumed startup. Throws
+/// std::length_error if the queue stays so deep that the replay would take minutes.
 Replay replay(std::span<const TraceJob> trace, Policy policy, double gpus, const BudgetTree& tree,
               const Site& site, Time measure_until = kDistantFuture);
 

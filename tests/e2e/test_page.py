@@ -7,7 +7,6 @@ from urllib.parse import quote
 
 import pytest
 from harness import EXAMPLES, environment, eventually, finished_job, fleetpulse, lines, report
-from harness import EXAMPLES, eventually, finished_job, fleetpulse, lines, report
 from monitoring import inference_samples
 from test_share import CONTEST, SITE
 
@@ -102,7 +101,13 @@ def test_the_page_may_load_nothing_from_elsewhere(run):
 def test_every_view_makes_sense_when_empty(page, run):
     page.open(run().url)
     page.wait_for("There are no events yet")
-    views = {"Jobs": "No job matches", "Nodes": "No node", "Rank hardware": "Name a workload", "Budgets": "No team asked", "Predictions": "No attempt has ended"}
+    views = {
+        "Jobs": "No job matches",
+        "Nodes": "No node",
+        "Rank hardware": "Name a workload",
+        "Budgets": "No team asked",
+        "Predictions": "No attempt has ended",
+    }
     for section, words in views.items():
         page.follow(section)
         page.wait_for(words)
@@ -208,7 +213,10 @@ def test_scheduler_records_alone_give_a_runtime_and_its_score(page, serve):
     spans = [{"started": 1772359200 + 7200 * n, "time": 1772362800 + 7200 * n} for n in range(9)]
     daemon = serve(
         lines(
-            *(finished_job(n, user="u", time_limit_s=14400, **span) for n, span in enumerate(spans)),
+            *(
+                finished_job(n, user="u", time_limit_s=14400, **span)
+                for n, span in enumerate(spans)
+            ),
             {"type": "job.started", "time": spans[-1]["time"], "job": "on", "user": "u", "gpus": 8},
         )
     )

@@ -27,8 +27,8 @@ weight = 1
 """
 
 
-def event(kind, job, hour, **fields):
-    return {"type": f"job.{kind}", "job": job, "time": MARCH + round(hour * HOUR)} | fields
+def event(what, job, hour, **fields):
+    return {"type": f"job.{what}", "job": job, "time": MARCH + round(hour * HOUR)} | fields
 
 
 def steps(job, first_hour, last_hour, **fields):
@@ -134,7 +134,8 @@ def test_the_daemon_answers_as_the_command_does_and_exports_it(site, run):
         )
     scrape = daemon.scrape()
     assert_promtool_accepts(scrape)
-    assert 'ratio{cluster="default",team="product",depth="1",window="7d"} 4\n' in scrape
+    series = 'fleetpulse_share_received_ratio{cluster="default",team="product",depth="1",window="7d"}'
+    assert float(scrape.split(series)[1].split()[0]) == pytest.approx(4)
     assert daemon.json("/v1/share?cluster=defualt", status=404)["field"] == "cluster"
     refusal = fleetpulse("replay", "--policy", "fifo", "--url", daemon.url, status=2)
     assert "--data-dir" in refusal.stderr
@@ -207,7 +208,7 @@ def test_replay_shows_what_a_policy_would_change(policy, hours_waited):
         (["--policy", "fairshar"], "did you mean 'fairshare'"),
         (["--policy", "fifo", "--load", "nan"], "--load"),
         (["--policy", "fifo", "--gpus", 1], "every job is larger"),
-        (["--policy", "fifo", "--load", 0.01, "--debug-jobs", 10000], "--debug-jobs"),
+        (["--policy", "fifo", "--gpus", 8, "--load", 0.01, "--debug-jobs", 10000], "--debug-jobs"),
     ],
 )
 def test_replay_explains_wrong_usage(options, words):

@@ -46,7 +46,7 @@ class AdviceTest : public testing::Test {
     }
     const auto standings = standings_of(usage.ledger(tree, settings.half_life, {}), present);
     std::string text;
-    for (const Place& place : advise(policy, {kNow, gpus, 1, waiting, running, starts},
+    for (const Place& place : advise(policy, {kNow, pool_gpus, 1, waiting, running, starts},
                                      {tree, standings, settings}, 100)) {
       text += (text.empty() ? "" : " ") + std::to_string(place.job) + ':';
       text += std::string{name_of(place.reason)} + (place.starts_now ? "!" : "");
@@ -61,7 +61,7 @@ class AdviceTest : public testing::Test {
   ShareSettings settings;
   BudgetTree tree{{}, "east", 1, {"a", "b", "c"}};
   Usage usage{{}, 16};
-  std::optional<double> gpus = 16;
+  std::optional<double> pool_gpus = 16;
   std::vector<Waiting> waiting;
   std::vector<Running> running;
   std::vector<Start> starts;
@@ -78,7 +78,7 @@ TEST_F(AdviceTest, TheTeamThatUsedLessGoesFirstEvenIfNobodyElseWantedTheGpus) {
 }
 
 TEST_F(AdviceTest, TeamsTakeTurnsAndNothingStartsInAPoolOfUnknownSize) {
-  gpus.reset();
+  pool_gpus.reset();
   for (const char* team : {"a", "a", "b", "b"}) {
     wait(team, 8);
   }
@@ -117,7 +117,7 @@ TEST_F(AdviceTest, ALongJobIsBackfilledIfItCanBePreemptedInTime) {
 }
 
 TEST_F(AdviceTest, PlainPoliciesGoByAgePriorityOrLength) {
-  gpus.reset();
+  pool_gpus.reset();
   wait("a", 1, 3 * kHour);
   wait("a", 1, 2 * kHour).priority = 1;
   wait("a", 1, kHour);
@@ -145,7 +145,7 @@ TEST_F(AdviceTest, ATeamThatIsOverBudgetPreemptsNobody) {
 
 TEST_F(AdviceTest, AJobIsOverdueOnlyIfItsTeamsLineHasStoodStill) {
   hog("a", "b");
-  gpus.reset();
+  pool_gpus.reset();
   wait("a", 16, kHour, 8 * kDay);
   wait("b", 1);
   starts.push_back({id_of(tree, "a"), kNow - 2 * kDay, kNow - kDay});  // A younger job, backfilled.

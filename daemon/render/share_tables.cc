@@ -151,7 +151,7 @@ std::string action_cell(const Json& job) {
     return job.at("preempts").empty() ? "start" : "preempt " + list_of(job.at("preempts"));
   }
   return job.at("reserved_for").is_null() ? "wait"
-                                          : "hold for " + minute_of(job.at("reserved_for"));
+                                          : "hold until " + minute_of(job.at("reserved_for"));
 }
 
 Cells queued_row(const Json& job) {

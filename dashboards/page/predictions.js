@@ -45,7 +45,8 @@ const throughputCard = ({ live }) =>
   scorecard(
     "Throughput",
     "No attempt with a throughput has ended since a model was trained.",
-    live && "As predicted at submission, over the latest attempts.",
+    live &&
+      `As predicted at submission, over the latest ${countOf(live.measured_attempts, "attempt")}.`,
     live && [
       tile("Median error", percent(live.median_error)),
       tile("A lookup table's", percent(live.lookup_table_median_error)),

@@ -17,7 +17,7 @@ const jobLinks = (cluster, jobs) => jobs.flatMap((job) => [" ", jobLink(cluster,
 
 /** @type {(job: QueuedJob) => Child[]} */
 function adviceCell({ cluster, starts_now, preempts, reserved_for }) {
-  if (!starts_now) return [reserved_for ? `hold GPUs for ${minute(reserved_for)}` : "wait"];
+  if (!starts_now) return [reserved_for ? `hold GPUs until ${minute(reserved_for)}` : "wait"];
   const victims = preempts.length > 0 && hint("preempt", ...jobLinks(cluster, preempts));
   return [badge("start", "good"), victims];
 }

@@ -212,7 +212,8 @@ void Simulation::enqueue(JobId id) {
 void Simulation::follow_advice() {
   looks_ += waiting_.size();
   if (looks_ > kMaxLooks) {
-    throw std::length_error("the queue grows too deep to replay, with " + std::to_string(waiting_.size()) +
+    throw std::length_error("the queue grows too deep to replay, with " +
+                            std::to_string(waiting_.size()) +
                             " jobs waiting: take fewer days, or less load");
   }
   const std::vector<Standing> standings =

@@ -7,9 +7,9 @@
 namespace fleetpulse::share {
 namespace {
 
-/// Beyond rounding.
+/// By enough to be worth a preemption.
 bool exceeds(double value, double bound) {
-  return value > bound * (1 + 1e-6) + 1e-9;
+  return value > bound * 1.01 + 1e-9;
 }
 
 }  // namespace

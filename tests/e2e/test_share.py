@@ -134,7 +134,9 @@ def test_the_daemon_answers_as_the_command_does_and_exports_it(site, run):
         )
     scrape = daemon.scrape()
     assert_promtool_accepts(scrape)
-    series = 'fleetpulse_share_received_ratio{cluster="default",team="product",depth="1",window="7d"}'
+    series = (
+        'fleetpulse_share_received_ratio{cluster="default",team="product",depth="1",window="7d"}'
+    )
     assert float(scrape.split(series)[1].split()[0]) == pytest.approx(4)
     assert daemon.json("/v1/share?cluster=defualt", status=404)["field"] == "cluster"
     refusal = fleetpulse("replay", "--policy", "fifo", "--url", daemon.url, status=2)

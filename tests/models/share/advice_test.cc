@@ -136,6 +136,17 @@ TEST_F(AdviceTest, PreemptsWhatIsOverBudgetUnprotectedAndHasLeastToLose) {
   EXPECT_EQ(advice(), "4:fair_share!-1 5:fair_share@1");
 }
 
+TEST_F(AdviceTest, ATeamThatIsEvenAndWithinItsPartIsNotPreempted) {
+  for (Time hour = kNow - kDay; hour < kNow; hour += kHour) {
+    usage.add(hour, "a", 1, 8.01, 0);
+    usage.add(hour, "b", 1, 7.99, 8);
+  }
+  run("a", 8, 5 * kHour, -kMinute);
+  run("b", 8, kDay);
+  wait("b", 8);
+  EXPECT_EQ(advice(), "2:fair_share@5");
+}
+
 TEST_F(AdviceTest, ATeamThatIsOverBudgetPreemptsNobody) {
   hog("a", "b");
   run("a", 16, 5 * kHour, -kMinute);

@@ -103,6 +103,25 @@ def test_a_reload_changes_prices_and_topology_and_names_what_it_cannot(config, r
     assert daemon.json("/v1/report?from=2026-03-01")["from"] == "2026-03-01T00:00:00Z"
 
 
+def test_a_reload_changes_what_each_team_was_owed(config, run):
+    def write_budgets(weight_of_a):
+        budgets = f'budgets = [{{team = "a", weight = {weight_of_a}}}, {{team = "b", weight = 1}}]'
+        config.write_text(budgets + "\nclusters.default.gpus = 8")
+
+    def owed():
+        teams = daemon.json("/v1/share")["teams"]
+        return {team["team"]: team["owed_gpu_hours"] for team in teams}["a"]
+
+    write_budgets(1)
+    daemon = run("--config", config, "--clock", "event")
+    waiting = {"type": "job.submitted", "job": "2", "time": 1772359200, "team": "b", "gpus": 8}
+    daemon.json("/v1/events", lines(finished_job("1", team="a"), waiting))
+    assert owed() == pytest.approx(4)
+    write_budgets(3)
+    daemon.reload()
+    eventually(lambda: owed() == pytest.approx(6))
+
+
 def test_a_bad_file_leaves_every_old_setting_in_force(config, run):
     daemon = run("--config", config)
     loaded_at = daemon.total("config_last_reload_success_timestamp_seconds")

@@ -4,11 +4,11 @@ import json
 import sys
 from pathlib import Path
 
-from . import daemon, events, goodput, power, prediction, reliability
+from . import daemon, events, goodput, power, prediction, reliability, share
 from .operation import SECURITY_SCHEMES, error_responses
 from .schema import Json, Renderer
 
-SUBJECTS = [events, goodput, reliability, power, prediction, daemon]
+SUBJECTS = [events, goodput, reliability, power, share, prediction, daemon]
 
 DESCRIPTION = """\
 Goodput, MTBI, stranded power and throughput predictions for GPU training fleets.

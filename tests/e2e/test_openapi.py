@@ -26,6 +26,10 @@ racks = "racks.csv"
 slice_gpus = 8
 boards.b1.limit_watts = 100_000
 boards.b2.limit_watts = 100_000
+[[budgets]]
+team = "research"
+gpu_hours = 1000
+period = "month"
 """
 RACKS = """rack,board,kind,gpus,watts,nodes
 r1,b1,compute,16,40000,lab[1-2]
@@ -44,6 +48,8 @@ def lab_events():
     work = {"type": "node.maintenance", "time": END, "kind": "firmware", "duration_s": 900}
     yield work | {"pod": "r2"}
     yield {"type": "job.started", "time": END - 3600, "job": "hung", "gpus": 8, "nodes": "lab1"}
+    yield {"type": "job.submitted", "time": END - 60, "job": "next", "gpus": 8, "team": "research"}
+    yield {"type": "node.state", "time": END - 60, "node": "lab1", "state": "drained"}
     short = {"time": END - 3000, "job": "hung", "duration_s": 5}
     yield {"type": "job.degraded", "gpus_down": 1} | short
     for step in range(1, 20):
@@ -164,6 +170,8 @@ def check_answer(daemon, api, path, target, body=None):
         "/v1/plan/checkpoint?gpus=1024&interval_s=600",
         "/v1/plan/power?cluster=lab&raise_watts=1500",
         "/v1/power?cluster=lab",
+        "/v1/share",
+        "/v1/queue",
     ],
 )
 def test_answers_that_random_requests_seldom_reach(daemon, api, target):

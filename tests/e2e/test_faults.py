@@ -132,7 +132,7 @@ def test_a_damaged_model_is_passed_over_and_replaced(store, run):
 
 
 def test_the_clock_stepping_leaves_no_trace(run, tmp_path):
-    """Without Kafka, since libfaketime cannot adjust the kind of timed wait that its client uses."""
+    """Without Kafka, since libfaketime cannot adjust the timed waits of its client."""
     library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
     if library is None:
         pytest.skip("install libfaketime")

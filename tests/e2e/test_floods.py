@@ -41,7 +41,9 @@ FLOODS = {
     "xid_lines_newest_first": lambda n: xid_line(EVENTS - n),
     "xids_each_of_a_new_gpu": lambda n: fault(START + n / 1000, n),
     "xids_of_one_instant": lambda n: fault(START, n),
-    "jobs_that_end": lambda n: lines(job(n, type="job.ended", started=START + n / 100, state="failed")),
+    "jobs_that_end": lambda n: lines(
+        job(n, type="job.ended", started=START + n / 100, state="failed")
+    ),
     "jobs_that_never_end": lambda n: lines(job(n, type="job.started")),
     "jobs_each_of_a_new_team": lambda n: lines(finished_job(f"job-{n}", team=f"team-{n}")),
 }
@@ -84,12 +86,28 @@ def test_flood(name, run):
             time.sleep(0.5)
     accepted, rejected = flooding.result()
     assert accepted + rejected == EVENTS
+    figures = {"peak_mib": peak_memory_mib(daemon), "cpu_s": cpu_s(daemon), "rejected": rejected}
     assert daemon.json("/v1/report?cluster=quiet")["attempts"] == heard
     noisy = daemon.json("/v1/report?cluster=noisy")
-    if name.startswith("xid"):
-        assert noisy["faults"]["count"] == (8 if name.startswith("xid_lines") else 256)
+    if name.startswith("xid_lines"):
+        assert noisy["faults"]["count"] == 8
+    elif name.startswith("xid"):
+        # Room for new faults opens as old ones fall silent, after ten minutes.
+        assert 256 <= noisy["faults"]["count"] <= 256 * (1 + EVENTS // 600_000)
     else:
         assert noisy["attempts"] == accepted
-    figures = {"peak_mib": peak_memory_mib(daemon), "cpu_s": cpu_s(daemon), "rejected": rejected}
+    figures["peak_mib_with_report"] = peak_memory_mib(daemon)
     print(f"\n{name}: {json.dumps(figures)}; others waited at most {longest_wait_s:.2f} s")
     assert figures["peak_mib"] < 2048
+
+
+def test_long_attempts_in_one_body_are_committed_along_the_way(run):
+    """Each writes a row of totals for every hour of five years."""
+    users = max(EVENTS // 20_000, 2)
+    span = {"started": START - 1830 * 86400, "time": START}
+    daemon = run("--clock", "event")
+    body = lines(*(finished_job(f"job-{n}", user=f"user-{n}", **span) for n in range(users)))
+    assert daemon.json("/v1/events", body)["accepted"] == users
+    assert daemon.json("/v1/report")["attempts"] == users
+    print(f"\n{users} five-year attempts: {peak_memory_mib(daemon)} MiB, {cpu_s(daemon)} s of CPU")
+    assert peak_memory_mib(daemon) < 2048

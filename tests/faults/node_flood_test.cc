@@ -67,7 +67,7 @@ TEST(NodeTimeline, LateAndRepeatedEventsLeaveNoTraceOfTheirOrder) {
     for (int late = 0; late < 300; ++late) {
       const auto one = events.begin() + static_cast<std::ptrdiff_t>(random() % events.size());
       if (late % 3 == 0) {
-        events.push_back(NodeEvent{*one});
+        events.push_back(*one);
       } else {
         std::rotate(one, one + 1, events.end());
       }

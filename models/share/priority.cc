@@ -29,9 +29,8 @@ std::optional<double> rank_of(std::string_view priority, const ShareSettings& se
                               : std::optional{static_cast<double>(found - own.begin())};
   }
   double number = 0;
-  const char* const last = priority.data() + priority.size();
-  const auto [end, error] = std::from_chars(priority.data(), last, number);
-  const bool is_number = error == std::errc{} && end == last && std::isfinite(number);
+  const auto [end, error] = std::from_chars(priority.begin(), priority.end(), number);
+  const bool is_number = error == std::errc{} && end == priority.end() && std::isfinite(number);
   return is_number ? number : rank_of_word(priority);
 }
 

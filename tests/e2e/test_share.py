@@ -1,9 +1,18 @@
 """Budgets, the queue's advice and replays, from the command line and over HTTP."""
 
 import json
+import signal
 
 import pytest
-from harness import assert_agrees, assert_promtool_accepts, finished_job, fleetpulse, lines, report
+from harness import (
+    assert_agrees,
+    assert_promtool_accepts,
+    eventually,
+    finished_job,
+    fleetpulse,
+    lines,
+    report,
+)
 
 MARCH = 1772323200  # 2026-03-01T00:00:00Z
 HOUR = 3600
@@ -187,6 +196,23 @@ def test_a_broken_tree_is_refused_with_its_line(site, more, words):
     assert words in fleetpulse("check-config", site, status=2).stderr
 
 
+def test_a_reload_takes_a_new_tree_and_keeps_it_when_the_next_is_broken(site, run):
+    daemon = run("--config", site, "--clock", "event")
+    daemon.json("/v1/events", CONTEST)
+
+    def owed_after(weight, is_done):
+        site.write_text(SITE.replace("weight = 3", f"weight = {weight}"))
+        daemon.process.send_signal(signal.SIGHUP)
+        eventually(is_done)
+        return owed()
+
+    def owed():
+        return by_team(daemon.json("/v1/share"))["research"]["owed_gpu_hours"]
+
+    assert owed_after(1, lambda: owed() < 200) == pytest.approx(160)
+    assert owed_after(-1, lambda: "budgets.weight is -1" in daemon.log()) == pytest.approx(160)
+
+
 TRACE = lines(
     *(
         finished_job(job, team=job, submitted=MARCH + order, time_limit_s=hours * HOUR, gpus=gpus)
@@ -216,3 +242,14 @@ def test_replay_shows_what_a_policy_would_change(policy, hours_waited):
 def test_replay_explains_wrong_usage(options, words):
     done = fleetpulse("replay", "-", "--cluster", "default", *options, stdin=TRACE, status=2)
     assert words in done.stderr
+
+
+def test_fair_share_keeps_its_promises_on_an_overloaded_real_trace(data):
+    scenario = [data / "jobs" / "mira.csv", "--gpus", 49152, "--load", 2.5, "--days", 15]
+    scenario += ["--min-runtimes", "simulated", "--debug-jobs", 100]
+    fair, backfill = (ask("replay", *scenario, "--policy", p) for p in ("fairshare", "backfill"))
+    assert fair["waits"]["debug"]["p50_s"] < 30 < backfill["waits"]["debug"]["p50_s"]
+    assert fair["preemptions"] > 0 == fair["preemptions_within_min_runtime"]
+    assert fair["longest_wait_at_front_s"] < 14 * 24 * HOUR
+    assert fair["utilization"] > backfill["utilization"] - 0.03
+    assert fair["delivered_ratio"] > backfill["delivered_ratio"] + 0.2

@@ -7,6 +7,8 @@
 #include <rocksdb/table.h>
 #include <rocksdb/write_batch.h>
 
+#include <utility>
+
 #include "state/overlay.h"
 #include "state/sync_mark.h"
 
@@ -16,6 +18,13 @@ namespace {
 constexpr std::size_t kBlockCacheBytes = 64 << 20;
 constexpr double kBloomBitsPerKey = 10;
 constexpr int kReadOnlyOpenTries = 5;
+
+/// What RocksDB opens a database into.
+#if ROCKSDB_MAJOR >= 11
+using Opened = std::unique_ptr<rocksdb::DB>;
+#else
+using Opened = rocksdb::DB*;
+#endif
 
 constexpr std::string_view kRemedy =
     "restore a backup, or move the store aside and let a new one read Kafka from its beginning";
@@ -56,9 +65,9 @@ std::unique_ptr<rocksdb::DB> open_to_read(const std::filesystem::path& folder, r
   // A running daemon may compact a file away between its being listed and opened.
   for (int tries = 1;; ++tries) {
     const SyncMark synced = SyncMark::read(folder).value_or(SyncMark{});
-    rocksdb::DB* opened = nullptr;
+    Opened opened = nullptr;
     const rocksdb::Status status = rocksdb::DB::OpenForReadOnly(options(env), folder, &opened);
-    std::unique_ptr<rocksdb::DB> rocks{opened};
+    std::unique_ptr<rocksdb::DB> rocks{std::exchange(opened, nullptr)};
     if (rocks && SyncMark::of(*rocks).covers(synced)) {
       return rocks;
     }
@@ -95,9 +104,9 @@ std::unique_ptr<rocksdb::DB> open_to_write(const std::filesystem::path& folder, 
   } else {
     chosen.create_if_missing = true;
   }
-  rocksdb::DB* opened = nullptr;
+  Opened opened = nullptr;
   const rocksdb::Status status = rocksdb::DB::Open(chosen, folder, &opened);
-  std::unique_ptr<rocksdb::DB> rocks{opened};
+  std::unique_ptr<rocksdb::DB> rocks{std::exchange(opened, nullptr)};
   check_lock(status, folder);
   check(status, "open");
   SyncMark::of(*rocks).write(folder);

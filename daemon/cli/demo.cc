@@ -20,6 +20,7 @@
 namespace fleetpulse::cli {
 namespace {
 
+constexpr std::int64_t kGpus = 4096;
 using service::wall_clock;
 
 constexpr Duration kLiveTick = std::chrono::milliseconds{200};
@@ -156,10 +157,13 @@ ExitStatus demo(const Arguments& arguments, const Config& config) {
     throw UsageError("--duration must be from 0 to 1e9 seconds");
   }
   simulator::Simulator fleet = simulated_fleet(
-      arguments, {.gpus = 4096, .start = wall_clock() - simulated_span(arguments, 3)});
+      arguments, {.gpus = kGpus, .start = wall_clock() - simulated_span(arguments, 3)});
   service::prepare_to_serve();
   const TemporaryFolder folder;
   Config simulated = demo_config(config, folder.path());
+  if (simulated.site.budgets.empty()) {
+    simulated.site.budgets = simulated_budgets(static_cast<double>(arguments.gpus.value_or(kGpus)));
+  }
   complain("Simulating a fleet's history, and training on it...");
   if (!store_history(fleet, simulated)) {
     return ExitStatus::kDone;

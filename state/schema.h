@@ -111,7 +111,8 @@ inline KeyRange derived_keys(Name cluster) {
   return {prefix + 'a', prefix + static_cast<char>('z' + 1)};
 }
 
-// The store's own records, under a name that no cluster has
+// The store's own records, under a name that no cluster has. state/admitted_names.h and
+// daemon/shard/rows.h have more.
 
 inline constexpr Name kNoCluster;
 

@@ -9,6 +9,9 @@
 namespace fleetpulse::state {
 
 std::optional<std::string> View::get(std::string_view key) const {
+  if (elsewhere_) {
+    return elsewhere_->get(key);
+  }
   if (const auto entry = written_->entries().find(key); entry != written_->entries().end()) {
     return std::optional<std::string>{entry->value()};
   }
@@ -16,6 +19,10 @@ std::optional<std::string> View::get(std::string_view key) const {
 }
 
 void View::scan(std::string_view from, std::string_view to, const Visitor& visit) const {
+  if (elsewhere_) {
+    elsewhere_->scan(from, to, visit);
+    return;
+  }
   auto written = written_->entries().lower_bound(from);
   const auto end = written_->entries().end();
   const auto visit_written_before = [&](std::string_view key) {
@@ -75,8 +82,18 @@ void Store::erase(std::string_view key) {
 
 void Store::commit() {
   if (can_commit_ && !view_.written_->entries().empty()) {
+    if (before_commit_) {
+      before_commit_();
+    }
     view_.committed_ = view_.committed_->commit(*view_.written_);
     *view_.written_ = {};
+  }
+}
+
+void Store::visit_uncommitted(
+    const std::function<void(std::string_view, std::optional<std::string_view>)>& visit) const {
+  for (const Overlay::Entry& entry : view_.written_->entries()) {
+    visit(entry.key(), entry.value());
   }
 }
 

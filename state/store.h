@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "state/store_error.h"
 
@@ -19,12 +20,18 @@ namespace fleetpulse::state {
 
 class Database;
 class Overlay;
+class Rows;
 
 /// Ordered keys and their values: what was committed, under what has been written since.
 class View {
  public:
   /// Returns whether to go on. The arguments last for the call, which must not write to the store.
   using Visitor = std::function<bool(std::string_view key, std::string_view value)>;
+
+  View() = default;
+
+  /// A view of rows that are kept elsewhere.
+  explicit View(std::shared_ptr<const Rows> elsewhere) : elsewhere_(std::move(elsewhere)) {}
 
   std::optional<std::string> get(std::string_view key) const;
 
@@ -39,6 +46,16 @@ class View {
 
   std::shared_ptr<const Database> committed_;  // Null in a store without a directory.
   std::shared_ptr<Overlay> written_;
+  std::shared_ptr<const Rows> elsewhere_;  // In place of the other two.
+};
+
+/// What a View can read in place of a store. The contents never change, and any thread may read.
+class Rows {
+ public:
+  virtual ~Rows() = default;
+  virtual std::optional<std::string> get(std::string_view key) const = 0;
+  virtual void scan(std::string_view from, std::string_view to,
+                    const View::Visitor& visit) const = 0;
 };
 
 /// RocksDB behind an in-memory overlay. Writes collect in the overlay, where a key that is written
@@ -76,6 +93,14 @@ class Store {
   /// Syncs every write since the last commit in one atomic batch. If it throws they stay pending.
   void commit();
 
+  /// Has each commit that is not empty call `step` first. What that writes joins the batch, and if
+  /// it throws there is no commit.
+  void before_commit(std::function<void()> step) { before_commit_ = std::move(step); }
+
+  /// Gives each key that was written since the last commit. An erased one has no value.
+  void visit_uncommitted(
+      const std::function<void(std::string_view, std::optional<std::string_view>)>& visit) const;
+
   /// Writes one key ahead of the next commit. It survives a crash once `sync` has returned.
   void write_through(std::string_view key, std::string_view value);
   void sync();
@@ -89,6 +114,7 @@ class Store {
  private:
   View view_;
   bool can_commit_ = false;
+  std::function<void()> before_commit_;
 };
 
 }  // namespace fleetpulse::state

@@ -73,7 +73,12 @@ class Table {
     });
   }
 
- private:
+  /// Whether `key` is one of this table's.
+  bool holds(std::string_view key) const {
+    return key.substr(key.find('\0') + 1).starts_with(tag_);
+  }
+
+  /// `key` is one of this table's. Names last as long as it does.
   static std::tuple<Parts...> parts_of(std::string_view key) {
     key.remove_prefix(key.find('\0') + 2);
     std::tuple<Parts...> parts;
@@ -81,6 +86,7 @@ class Table {
     return parts;
   }
 
+ private:
   template <class... Leading>
   std::string prefix(Name cluster, const Leading&... leading) const {
     constexpr std::size_t kUsualKeyBytes = 64;

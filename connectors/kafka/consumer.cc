@@ -70,7 +70,8 @@ void add_partition(ConsumerStatus& status, const std::string& topic,
 class Consumer::Impl {
  public:
   Impl(const Settings& settings, LogPositions stored, Log log)
-      : positions_(std::move(stored)),
+      : only_partition_(settings.only_partition),
+        positions_(std::move(stored)),
         client_(settings, consumer_options(), std::move(log)),
         queue_{.handle = OwnedQueue(rd_kafka_queue_new(client_.handle())),
                .emptied_at = std::chrono::steady_clock::now()},
@@ -139,6 +140,9 @@ class Consumer::Impl {
 
     const std::scoped_lock lock(mutex_);
     for (const auto& [name, extent] : survey->partitions) {
+      if (!is_wanted(name)) {
+        continue;
+      }
       const auto started = progress_.find(name);
       add_partition(status, name.topic, extent,
                     started == progress_.end() ? Progress{} : started->second);
@@ -165,8 +169,13 @@ class Consumer::Impl {
   struct Topic {
     std::string name;
     OwnedTopic handle;
-    std::vector<Partition> partitions;  // By number.
+    std::vector<Partition> partitions;  // By number, from the first.
   };
+
+  std::int32_t first_partition() const { return only_partition_.value_or(0); }
+  bool is_wanted(const TopicPartition& name) const {
+    return only_partition_.value_or(name.partition) == name.partition;
+  }
 
   std::vector<Topic> open_topics(const Settings& settings) const {
     std::vector<Topic> topics;
@@ -191,8 +200,9 @@ class Consumer::Impl {
   }
 
   void start_new_partitions(Topic& topic, const Survey& survey) {
-    for (TopicPartition name{topic.name, static_cast<std::int32_t>(topic.partitions.size())};
-         survey.partitions.contains(name); ++name.partition) {
+    for (TopicPartition name{
+             topic.name, first_partition() + static_cast<std::int32_t>(topic.partitions.size())};
+         survey.partitions.contains(name) && is_wanted(name); ++name.partition) {
       auto reader =
           std::make_unique<PartitionReader>(client_, topic.handle.get(), queue_, name, positions_);
       const std::scoped_lock lock(mutex_);
@@ -205,7 +215,7 @@ class Consumer::Impl {
   PartitionReader* touch(const rd_kafka_message_t& message) {
     const auto topic = std::ranges::find(topics_, message.rkt,
                                          [](const Topic& each) { return each.handle.get(); });
-    const auto number = static_cast<std::size_t>(message.partition);
+    const auto number = static_cast<std::size_t>(message.partition - first_partition());
     if (topic == topics_.end() || number >= topic->partitions.size()) {
       return nullptr;  // An error about no one partition, which the surveyor reports.
     }
@@ -241,6 +251,7 @@ class Consumer::Impl {
     is_committing_ = false;
   }
 
+  const std::optional<std::int32_t> only_partition_;
   LogPositions positions_;
   std::atomic<bool> is_committing_ = false;
   bool last_commit_failed_ = false;  // Guarded by is_committing_.

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +16,7 @@ struct Settings {
   std::string power_topic = "switchboard-power";
   std::vector<std::string> extra_topics;          ///< Consumed as well.
   std::map<std::string, std::string> properties;  ///< Passed to librdkafka as they are.
+  std::optional<std::int32_t> only_partition;     ///< A Consumer then reads no other.
 };
 
 }  // namespace fleetpulse::kafka

@@ -24,7 +24,7 @@ std::string back_up_there(const Arguments& arguments) {
     throw UsageError("with --url, the daemon's own data_dir and backup_dir apply");
   }
   return RemoteDaemon(arguments.url, kDay)
-      .ask({"POST", http::with_query("/v1/backup", arguments.parameters)});
+      .ask({"POST", http::with_query("/v1/backup", {{"keep", arguments.parameters.at("keep")}})});
 }
 
 }  // namespace

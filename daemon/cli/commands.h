@@ -45,6 +45,7 @@ struct Arguments {
   std::vector<std::string> settings;
   std::vector<std::string> column_map;
 
+  bool sharded = false;
   bool rows = false;
   bool inference = false;
   std::optional<std::string> pin;
@@ -72,6 +73,7 @@ Command models;
 Command simulate;
 Command backup;
 Command restore;
+Command shard_store;
 Command rebuild;
 Command check_config;
 

@@ -123,6 +123,8 @@ class CommandLine {
     listen();
     parameter({"clock", "wall|event", "Take now from the machine (default), or the newest event"},
               arguments_.parameters);
+    current_->add_flag("--sharded", arguments_.sharded,
+                       "Share the clusters with other members, through Kafka");
 
     command("demo", demo, "Run the daemon on a simulated fleet, with nothing to set up");
     listen();
@@ -215,6 +217,11 @@ class CommandLine {
     data_dir();
     json();
 
+    command("shard", shard_store, "Move a store's history into Kafka, for sharded members");
+    brokers();
+    data_dir();
+    json();
+
     command("rebuild", rebuild, "Recompute a store's figures from its facts");
     data_dir();
     json();
@@ -266,6 +273,7 @@ class CommandLine {
     replace(config.data_dir, arguments_.data_dir);
     replace(config.backup_dir, arguments_.backup_dir);
     replace(config.listen, arguments_.listen);
+    config.mode = arguments_.sharded ? Mode::kSharded : config.mode;
     config.clock =
         http::Parameters(arguments_.parameters).choice<ClockSource>("clock").value_or(config.clock);
     return config;

@@ -8,6 +8,7 @@
 #include "daemon/service/log.h"
 #include "daemon/service/process.h"
 #include "daemon/service/systemd.h"
+#include "daemon/shard/member.h"
 
 namespace fleetpulse::cli {
 namespace {
@@ -25,7 +26,9 @@ std::unique_ptr<Daemon> start(const Config& config, const Notifier& notifier) {
   notifier.status("opening the store");
   const service::TimeoutExtension extension(
       notifier, [] { return service::wait_for_stop(Duration::zero()); });
-  return std::make_unique<Daemon>(config, service::request_stop);
+  return std::make_unique<Daemon>(
+      config, service::request_stop,
+      config.mode == Mode::kSharded ? shard::make_member : service::make_replica);
 }
 
 ExitStatus serve(const Arguments& arguments, const Config& config) {

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "daemon/cli/console.h"
 #include "daemon/config/secrets.h"
 #include "daemon/http/problem.h"
 #include "daemon/query/forecast.h"
@@ -65,6 +66,9 @@ std::string RemoteDaemon::ask(const http::Request& request) {
   }
   if (response.status != 200) {
     throw http::Problem::from_response(response);
+  }
+  if (response.body.starts_with(R"({"missing_shards":)")) {
+    complain("Warning: this answer lacks the clusters of some shards; /v1/shards says which.");
   }
   return std::move(response.body);
 }

@@ -76,6 +76,7 @@ void read_daemon(Section& top, Config& config) {
   }
   config.log_format = top.choice<LogFormat>("log_format").value_or(config.log_format);
   config.log_level = top.choice<kafka::LogLevel>("log_level").value_or(config.log_level);
+  config.mode = top.choice<Mode>("mode").value_or(config.mode);
   config.clock = top.choice<ClockSource>("clock").value_or(config.clock);
   config.time_zone = top.text("time_zone").value_or(config.time_zone);
   if (!formats::is_time_zone(config.time_zone)) {
@@ -151,6 +152,16 @@ void read_kafka(Section& section, Config& config) {
   config.kafka_property_files = section.paths("property_files");
 }
 
+void read_sharding(Section& section, ShardingSettings& sharding) {
+  read_topic(section, "name", sharding.name);
+  sharding.shards = static_cast<std::int32_t>(
+      section.whole_number("shards", {1, 1024}).value_or(sharding.shards));
+  if (const auto copies = section.whole_number("replication_factor", {1, 32})) {
+    sharding.replication_factor = static_cast<std::int32_t>(*copies);
+  }
+  sharding.advertised_url = section.text("advertised_url").value_or("");
+}
+
 formats::SettingList read_source(Section& section) {
   formats::SettingList settings = section.all_values();
   try {
@@ -217,6 +228,7 @@ Config load_config(const std::filesystem::path& file, const Environment& environ
     read_daemon(top, config);
     config.access = read_access(top);
     top.table("kafka", [&](Section& section) { read_kafka(section, config); });
+    top.table("sharding", [&](Section& section) { read_sharding(section, config.sharding); });
     top.named_tables("topics", [&](Section& section) { read_topic_table(section, config); });
     top.named_tables("sources", [&](Section& section) {
       config.sources[section.name()] = read_source(section);

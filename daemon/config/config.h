@@ -48,6 +48,21 @@ struct AccessSettings {
   bool has_tls() const { return !tls_certificate_file.empty(); }
 };
 
+/// Whether a daemon holds every cluster, or shares them with others.
+enum class Mode : std::uint8_t { kReplica, kSharded };
+template <>
+inline constexpr auto kNames<Mode> = names("replica", "sharded");
+
+/// docs/sharding.md explains these. All members agree on the first two.
+struct ShardingSettings {
+  std::string name = "fleetpulse";  ///< It begins the name of each internal topic and group.
+  std::int32_t shards = 12;
+  std::optional<std::int32_t> replication_factor;
+  std::string advertised_url;
+
+  bool operator==(const ShardingSettings&) const = default;
+};
+
 /// The configuration file, with defaults for all that it leaves out. A setting that a running
 /// daemon cannot follow is also named in reload.cc.
 struct Config {
@@ -63,6 +78,8 @@ struct Config {
   Duration commit_interval = std::chrono::seconds{10};
   std::optional<Duration> retention;  ///< How long events keep their detail. Absent means for ever.
   std::filesystem::path backup_dir;   ///< Empty unless one is configured.
+  Mode mode = Mode::kReplica;
+  ShardingSettings sharding;
   kafka::Settings kafka;
   std::map<std::string, std::filesystem::path> kafka_property_files;  ///< See secrets.h.
   /// How to read each topic that has a table. All of them are among `kafka.extra_topics`.

@@ -33,6 +33,8 @@ std::vector<std::string_view> changes_needing_restart(const Config& running, con
   compare("commit_interval_s", running.commit_interval, wanted.commit_interval);
   compare("retention_days", running.retention, wanted.retention);
   compare("backup_dir", running.backup_dir, wanted.backup_dir);
+  compare("mode", running.mode, wanted.mode);
+  compare("[sharding]", running.sharding, wanted.sharding);
   compare("kafka.brokers", running.kafka.brokers, wanted.kafka.brokers);
   compare("Kafka's topics", topics_of(running.kafka), topics_of(wanted.kafka));
   compare("[kafka.properties]", running.kafka.properties, wanted.kafka.properties);

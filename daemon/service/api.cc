@@ -10,9 +10,9 @@
 #include "connectors/formats/text.h"
 #include "daemon/metrics/scrape.h"
 #include "daemon/page/page.h"
+#include "daemon/service/answering.h"
 #include "daemon/service/backups.h"
 #include "daemon/service/decoding.h"
-#include "daemon/service/log.h"
 #include "daemon/service/process.h"
 
 namespace fleetpulse::service {
@@ -27,8 +27,6 @@ using http::Right;
 /// Room for one request with many candidates.
 constexpr std::size_t kMaxInlinePredictionBytes = 16'384;
 
-using Answer = std::function<Response()>;
-
 Response plain_text(std::string body) {
   return {.content_type = http::kPlainText, .body = std::move(body)};
 }
@@ -37,22 +35,6 @@ http::Handler at_once(Answer answer) {
   return [answer = std::move(answer)](const Call& /*call*/, const Responder& respond) {
     respond(answer());
   };
-}
-
-void answer_on(WorkerPool& pool, Answer answer, const Responder& respond) {
-  const bool is_queued = pool.try_run([answer = std::move(answer), respond] {
-    try {
-      respond(answer());
-    } catch (const Problem& problem) {
-      respond(problem.to_response());
-    } catch (const std::exception& error) {
-      log(LogLevel::kError, fmt::format("a request failed: {}", error.what()));
-      respond(http::response_for(error));
-    }
-  });
-  if (!is_queued) {
-    throw Problem(http::kUnavailable, "too many requests like this one are waiting; try again");
-  }
 }
 
 std::string version_in(const http::Parameters& parameters) {
@@ -73,8 +55,12 @@ Response response_of(predict::Reply reply) {
 }  // namespace
 
 Api::Api(const Current<const InForce>& in_force, const Latest& latest, predict::Service& predictor,
-         Intake& intake)
-    : in_force_(in_force), latest_(latest), predictor_(predictor), intake_(intake) {}
+         Engine& engine, Intake& intake)
+    : in_force_(in_force),
+      latest_(latest),
+      predictor_(predictor),
+      engine_(engine),
+      intake_(intake) {}
 
 http::Router Api::router() {
   const auto metrics = [this](const Call& /*call*/, const Responder& respond) {
@@ -149,17 +135,18 @@ http::Router Api::router() {
               {"keep"},
               "Back the store up to the configured folder",
               std::bind_front(&Api::post_backup, this)});
+  engine_.add_routes(router);
   page::add_routes(router);
   return router;
 }
 
 http::Handler Api::asking(const questions::Question& question) {
   return [this, &question](const Call& call, const Responder& respond) {
-    const auto answer = [this, &question, parameters = call.parameters] {
-      const auto publication = latest_.get();
+    const auto answer = [this, &question, call] {
       const auto in_force = in_force_.get();
-      return Response{.body = question.answer(
-                          {*publication->snapshot, parameters, in_force->config, &predictor_})};
+      return engine_.answer(call, [&](const pipeline::Snapshot& snapshot) {
+        return question.answer({snapshot, call.parameters, in_force->config, &predictor_});
+      });
     };
     answer_on(queries_, answer, respond);
   };

@@ -7,7 +7,7 @@
 #include "daemon/metrics/settings.h"
 #include "daemon/predict/service.h"
 #include "daemon/questions/question.h"
-#include "daemon/service/intake.h"
+#include "daemon/service/engine.h"
 #include "daemon/service/publication.h"
 #include "daemon/service/worker_pool.h"
 
@@ -25,7 +25,7 @@ struct InForce {
 class Api {
  public:
   Api(const Current<const InForce>& in_force, const Latest& latest, predict::Service& predictor,
-      Intake& intake);
+      Engine& engine, Intake& intake);
 
   /// Its handlers refer to this object.
   http::Router router();
@@ -47,6 +47,7 @@ class Api {
   const Current<const InForce>& in_force_;
   const Latest& latest_;
   predict::Service& predictor_;
+  Engine& engine_;
   Intake& intake_;
   WorkerPool queries_{2, 64};
   WorkerPool scrapes_{1, 16};

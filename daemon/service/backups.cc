@@ -14,6 +14,11 @@ constexpr std::int64_t kMostBackupsKept = 10'000;
 std::string back_up(const state::View& store, const Config& config,
                     const http::Parameters& parameters) {
   const std::int64_t keep = parameters.integer("keep", 1, kMostBackupsKept).value_or(kBackupsKept);
+  if (!store.database()) {
+    throw http::Problem(http::kConflict,
+                        "shards are not backed up: their state is in Kafka, on as many brokers as "
+                        "sharding.replication_factor says");
+  }
   if (config.backup_dir.empty()) {
     throw http::Problem(http::kConflict, "the daemon's configuration has no backup_dir");
   }

@@ -19,16 +19,6 @@ namespace {
 
 constexpr Duration kStopGrace = std::chrono::seconds{3};
 
-predict::SampleSource samples_in(const Latest& latest) {
-  return [&latest](std::size_t max_rows) {
-    return query::newest_samples(*latest.get()->snapshot, max_rows);
-  };
-}
-
-predict::ForecastSource forecast_in(const Latest& latest) {
-  return [&latest] { return query::goodput_forecast(*latest.get()->snapshot); };
-}
-
 pipeline::ThroughputObserver feeding(predict::Service& predictor) {
   return {.finished = std::bind_front(&predict::Service::observe, &predictor),
           .running = std::bind_front(&predict::Service::observe_running, &predictor)};
@@ -66,20 +56,23 @@ http::Address listen_address(const Config& config) {
   }
 }
 
-Daemon::Daemon(Config config, std::function<void()> on_failure)
+Daemon::Daemon(Config config, std::function<void()> on_failure, MakeEngine make_engine)
     : config_(with_usable_kafka(std::move(config))),
       server_(listen_address(config_),
               {.connections = config_.max_connections, .body_bytes = formats::kMaxMessageBytes}),
       first_security_(load_security(config_, http::is_loopback(server_.address().host))),
-      store_(config_.data_dir, state::Store::Access::kCreate),
-      predictor_(config_.data_dir, config_.site, samples_in(latest_), forecast_in(latest_),
-                 [this] { return latest_.get()->snapshot; }),
-      writer_(config_, store_, feeding(predictor_), latest_, std::move(on_failure)),
+      predictor_(
+          config_.data_dir, config_.site,
+          [this](std::size_t max_rows) { return query::newest_samples(*learned_from(), max_rows); },
+          [this] { return query::goodput_forecast(*learned_from()); },
+          [this] { return learned_from(); }),
+      engine_(make_engine(
+          {config_, url(), latest_, training_rows_, feeding(predictor_), std::move(on_failure)})),
       forwarder_(config_.kafka.brokers.empty()
                      ? nullptr
-                     : std::make_unique<Forwarder>(config_.kafka, latest_, writer_)),
-      api_(in_force_, latest_, predictor_,
-           forwarder_ ? static_cast<Intake&>(*forwarder_) : writer_) {
+                     : std::make_unique<Forwarder>(config_.kafka, latest_, *engine_)),
+      api_(in_force_, latest_, predictor_, *engine_,
+           forwarder_ ? static_cast<Intake&>(*forwarder_) : *engine_) {
   put_in_force(config_, std::move(first_security_), 0);
   predictor_.start_background();
   server_.start(api_.router());
@@ -96,6 +89,11 @@ Daemon::~Daemon() {
 std::string Daemon::url() const {
   return http::BaseUrl{.address = server_.address(), .has_tls = config_.access.has_tls()}
       .to_string();
+}
+
+std::shared_ptr<const pipeline::Snapshot> Daemon::learned_from() const {
+  const std::shared_ptr<const Publication> rows = training_rows_.get();
+  return (rows ? rows : latest_.get())->snapshot;
 }
 
 void Daemon::reload(const std::function<Config()>& read) {
@@ -130,7 +128,7 @@ void Daemon::follow(const Config& wanted) {
 
   // All has been read, and nothing has changed yet.
   predictor_.change_hardware(next.site.hardware);
-  writer_.change_site(next.site);
+  engine_->change_site(next.site);
   configure_logging(wanted.log_format, wanted.log_level);
   put_in_force(std::move(next), std::move(security), awaiting.size());
   if (!awaiting.empty()) {
@@ -154,7 +152,7 @@ void Daemon::put_in_force(Config config, Security security, std::size_t awaiting
 
 bool Daemon::stop() {
   server_.stop(kStopGrace);
-  return writer_.stop();
+  return engine_->stop();
 }
 
 }  // namespace fleetpulse::service

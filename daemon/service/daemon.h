@@ -7,11 +7,10 @@
 #include "daemon/http/server.h"
 #include "daemon/predict/service.h"
 #include "daemon/service/api.h"
+#include "daemon/service/engine.h"
 #include "daemon/service/forwarder.h"
 #include "daemon/service/publication.h"
 #include "daemon/service/security.h"
-#include "daemon/service/writer.h"
-#include "state/store.h"
 
 namespace fleetpulse::service {
 
@@ -20,7 +19,7 @@ class Daemon {
  public:
   /// Throws ConfigError, http::ListenError or state::StoreError. If the store fails later,
   /// `on_failure` is called from another thread, and should bring about a `stop`.
-  Daemon(Config config, std::function<void()> on_failure);
+  Daemon(Config config, std::function<void()> on_failure, MakeEngine make_engine = make_replica);
   ~Daemon();
 
   /// With the port as bound.
@@ -37,6 +36,7 @@ class Daemon {
   bool stop();
 
  private:
+  std::shared_ptr<const pipeline::Snapshot> learned_from() const;
   void follow(const Config& wanted);
   void put_in_force(Config config, Security security, std::size_t awaiting_restart);
 
@@ -45,10 +45,10 @@ class Daemon {
   http::Server server_;
   Security first_security_;  // Read before the store, which may take long, is opened.
   Current<const InForce> in_force_;
-  state::Store store_;
   Latest latest_;
+  Latest training_rows_;
   predict::Service predictor_;
-  Writer writer_;
+  std::unique_ptr<Engine> engine_;
   std::unique_ptr<Forwarder> forwarder_;  // Null without brokers.
   Api api_;
 };

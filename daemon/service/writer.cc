@@ -29,11 +29,12 @@ constexpr Duration kFullDiskRetryInterval = 1s;
 }  // namespace
 
 Writer::Writer(const Config& config, state::Store& store, pipeline::ThroughputObserver observer,
-               Latest& latest, std::function<void()> on_failure)
+               Latest& latest, std::function<void()> on_failure, RecordReader read_record)
     : config_(config),
       store_(store),
       latest_(latest),
       on_failure_(std::move(on_failure)),
+      read_record_(std::move(read_record)),
       pipeline_(store, config.site, std::move(observer)) {
   if (!config.kafka.brokers.empty()) {
     blaming_configuration(
@@ -83,7 +84,8 @@ void Writer::run() {
     commit();
   } catch (const std::exception& error) {
     failed_ = true;
-    log(LogLevel::kError, std::string("stopping, since events cannot be stored: ") + error.what());
+    log(LogLevel::kError, fmt::format("stopping work on {}, since events cannot be stored: {}",
+                                      config_.data_dir.string(), error.what()));
     {
       const std::scoped_lock lock(mutex_);
       stopping_ = true;
@@ -192,6 +194,9 @@ void Writer::refuse_bodies(const char* reason) {
 
 void Writer::read_kafka(Duration timeout) {
   const auto handle = [this](const kafka::Record& record) {
+    if (read_record_) {
+      return read_record_(record, pipeline_);
+    }
     auto topic = topics_.find(record.topic);
     if (topic == topics_.end()) {
       topic = topics_.try_emplace(std::string(record.topic), config_, record.topic).first;

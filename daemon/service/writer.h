@@ -25,10 +25,14 @@ namespace fleetpulse::service {
 /// While the disk is full it takes no input, goes on publishing, and tries to commit every second.
 class Writer : public Intake {
  public:
+  using RecordReader =
+      std::function<std::optional<Time>(const kafka::Record&, pipeline::Pipeline&)>;
+
   /// Publishes once before it returns. After any other failure, which it logs, the thread calls
-  /// `on_failure` and ends; the store then holds its last commit.
+  /// `on_failure` and ends; the store then holds its last commit. Records go to `read_record`, if
+  /// there is one, and otherwise are read as their topic is configured.
   Writer(const Config& config, state::Store& store, pipeline::ThroughputObserver observer,
-         Latest& latest, std::function<void()> on_failure);
+         Latest& latest, std::function<void()> on_failure, RecordReader read_record = {});
   ~Writer() override;
 
   void submit(Submission submission) override;
@@ -64,6 +68,7 @@ class Writer : public Intake {
   const state::Store& store_;
   Latest& latest_;
   const std::function<void()> on_failure_;
+  const RecordReader read_record_;
 
   // These belong to the thread.
   pipeline::Pipeline pipeline_;

@@ -136,6 +136,13 @@ Client::Client(const Settings& settings, ClientOptions options, Log log)
   if (options_.on_delivery) {
     rd_kafka_conf_set_dr_msg_cb(conf.get(), on_delivery);
   }
+  if (options_.on_rebalance) {
+    rd_kafka_conf_set_rebalance_cb(
+        conf.get(), [](rd_kafka_t* handle, rd_kafka_resp_err_t change,
+                       rd_kafka_topic_partition_list_t* list, void* self) {
+          static_cast<Client*>(self)->options_.on_rebalance(handle, change, *list);
+        });
+  }
 
   ErrorBuffer error{};
   handle_.reset(rd_kafka_new(options_.type, conf.get(), error.data(), error.size()));
@@ -182,7 +189,7 @@ void Client::log(LogLevel level, std::string_view line) const {
 }
 
 void Client::destroy(rd_kafka_t* handle) {
-  // No group is ever joined, so there is none to leave.
+  // Whoever joined a group has left it by now.
   rd_kafka_destroy_flags(handle, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
 }
 

@@ -38,6 +38,9 @@ struct ClientOptions {
   Properties defaults;  ///< The user's properties replace these.
   Properties fixed;     ///< These replace the user's, since correctness rests on them.
   std::function<void(const rd_kafka_message_t&)> on_delivery;
+  /// Must assign or unassign, as librdkafka's `rebalance_cb` must.
+  std::function<void(rd_kafka_t*, rd_kafka_resp_err_t, rd_kafka_topic_partition_list_t&)>
+      on_rebalance;
 };
 
 /// Every topic that `settings` names, once each.

@@ -6,6 +6,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "connectors/kafka/internal/record_of.h"
+
 namespace fleetpulse::kafka {
 namespace {
 
@@ -32,12 +34,6 @@ std::uint64_t hash_of(const rd_kafka_message_t& record) {
     }
   }
   return hash;
-}
-
-std::optional<Time> timestamp_of(const rd_kafka_message_t& record) {
-  const Time time{Duration{rd_kafka_message_timestamp(&record, nullptr)}};
-  // Clients that set none send -1 or 0, and a producer can claim any time at all.
-  return time > Time{} && time < kDistantFuture ? std::optional(time) : std::nullopt;
 }
 
 }  // namespace
@@ -134,12 +130,7 @@ bool PartitionReader::is_next_record(const rd_kafka_message_t& message) {
 }
 
 void PartitionReader::deliver(OwnedMessage message, const RecordHandler& handle) {
-  const Record record{.topic = name_.topic,
-                      .partition = name_.partition,
-                      .offset = message->offset,
-                      .timestamp = timestamp_of(*message),
-                      .payload = bytes(message->payload, message->len),
-                      .key = bytes(message->key, message->key_len)};
+  const Record record = record_of(*message, name_.topic);
   try {
     progress_.event_time = handle(record).value_or(progress_.event_time);
   } catch (...) {

@@ -1,0 +1,154 @@
+#include "connectors/kafka/admin.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <optional>
+
+#include "connectors/kafka/internal/client.h"
+
+namespace fleetpulse::kafka {
+namespace {
+
+constexpr int kTimeoutMs = 5000;
+constexpr const char* kCleanupPolicy = "cleanup.policy";
+
+using OwnedEvent = Owned<rd_kafka_event_t, rd_kafka_event_destroy>;
+
+[[noreturn]] void refuse(const TopicSpec& topic, std::string_view complaint) {
+  std::string options;
+  for (const auto& [name, value] : topic.config) {
+    options += fmt::format(" --config {}={}", name, value);
+  }
+  throw UnfitTopic(fmt::format(
+      "the Kafka topic {0} {1}; it is to be as made by kafka-topics.sh --create --topic {0} "
+      "--partitions {2}{3}",
+      topic.name, complaint, topic.partitions, options));
+}
+
+class Admin {
+ public:
+  Admin(const Settings& settings, const Log& log)
+      : client_(settings, {.fixed = {{"allow.auto.create.topics", "false"}}}, log),
+        replies_(rd_kafka_queue_new(client_.handle())) {}
+
+  /// Absent for a topic that does not exist, or that this client may not see.
+  std::optional<int> partitions_of(const std::string& topic) {
+    const rd_kafka_metadata_t* all = nullptr;
+    if (rd_kafka_metadata(client_.handle(), /*all_topics=*/1, nullptr, &all, kTimeoutMs) != 0) {
+      fail_for_outage();
+    }
+    const Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> owned(all);
+    for (const rd_kafka_metadata_topic_t& each : std::span(all->topics, all->topic_cnt)) {
+      if (each.topic == topic && each.partition_cnt > 0) {
+        return each.partition_cnt;
+      }
+    }
+    return std::nullopt;
+  }
+
+  void create(const TopicSpec& topic) {
+    std::array<char, 256> error{};
+    const Owned<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> wanted(
+        rd_kafka_NewTopic_new(topic.name.c_str(), topic.partitions, topic.replication_factor,
+                              error.data(), error.size()));
+    if (!wanted) {
+      refuse(topic, fmt::format("cannot be made ({})", error.data()));
+    }
+    for (const auto& [name, value] : topic.config) {
+      rd_kafka_NewTopic_set_config(wanted.get(), name.c_str(), value.c_str());
+    }
+    rd_kafka_NewTopic_t* request = wanted.get();
+    rd_kafka_CreateTopics(client_.handle(), &request, 1, nullptr, replies_.get());
+    const OwnedEvent reply = await_reply();
+    std::size_t count = 0;
+    const rd_kafka_topic_result_t* const result = *rd_kafka_CreateTopics_result_topics(
+        rd_kafka_event_CreateTopics_result(reply.get()), &count);
+    const rd_kafka_resp_err_t code = rd_kafka_topic_result_error(result);
+    if (code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) {
+      throw std::runtime_error(fmt::format("the Kafka topic {} is being made", topic.name));
+    }
+    if (code != RD_KAFKA_RESP_ERR_NO_ERROR) {
+      const char* const detail = rd_kafka_topic_result_error_string(result);
+      refuse(topic, fmt::format("is missing, and Kafka will not make it ({})",
+                                detail != nullptr ? detail : rd_kafka_err2str(code)));
+    }
+  }
+
+  /// Absent if this client may not read it.
+  std::optional<std::string> cleanup_policy_of(const std::string& topic) {
+    const Owned<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> resource(
+        rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str()));
+    rd_kafka_ConfigResource_t* request = resource.get();
+    rd_kafka_DescribeConfigs(client_.handle(), &request, 1, nullptr, replies_.get());
+    const OwnedEvent reply = await_reply();
+    std::size_t count = 0;
+    const rd_kafka_ConfigResource_t* const described = *rd_kafka_DescribeConfigs_result_resources(
+        rd_kafka_event_DescribeConfigs_result(reply.get()), &count);
+    const rd_kafka_ConfigEntry_t** const entries =
+        rd_kafka_ConfigResource_configs(described, &count);
+    for (const rd_kafka_ConfigEntry_t* entry : std::span(entries, count)) {
+      if (std::string_view{rd_kafka_ConfigEntry_name(entry)} == kCleanupPolicy) {
+        return rd_kafka_ConfigEntry_value(entry);
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  [[noreturn]] void fail_for_outage() const {
+    client_.serve_callbacks(Duration::zero());
+    throw std::runtime_error(client_.describe_outage());
+  }
+
+  OwnedEvent await_reply() {
+    OwnedEvent reply(rd_kafka_queue_poll(replies_.get(), 2 * kTimeoutMs));
+    if (!reply || rd_kafka_event_error(reply.get()) != RD_KAFKA_RESP_ERR_NO_ERROR) {
+      fail_for_outage();
+    }
+    return reply;
+  }
+
+  Client client_;
+  OwnedQueue replies_;
+};
+
+}  // namespace
+
+void ensure_topics(const Settings& settings, std::span<const TopicSpec> topics, const Log& log) {
+  Admin admin(settings, log);
+  for (const TopicSpec& topic : topics) {
+    const std::optional<int> partitions = admin.partitions_of(topic.name);
+    if (!partitions) {
+      admin.create(topic);
+      log(LogLevel::kInfo, "made the Kafka topic " + topic.name);
+    } else if (*partitions != topic.partitions) {
+      refuse(topic, fmt::format("has {} partitions", *partitions));
+    } else if (const auto policy = admin.cleanup_policy_of(topic.name);
+               policy && *policy != topic.config.at(kCleanupPolicy)) {
+      refuse(topic, fmt::format("has {}={}", kCleanupPolicy, *policy));
+    }
+  }
+}
+
+void set_group_offsets(const Settings& settings, const std::string& group,
+                       const LogPositions& positions, const Log& log) {
+  if (positions.empty()) {
+    return;
+  }
+  const Client client(
+      settings,
+      {.type = RD_KAFKA_CONSUMER, .fixed = {{"group.id", group}, {"enable.auto.commit", "false"}}},
+      log);
+  const OwnedPartitionList offsets(rd_kafka_topic_partition_list_new(0));
+  for (const auto& [name, position] : positions) {
+    rd_kafka_topic_partition_list_add(offsets.get(), name.topic.c_str(), name.partition)->offset =
+        position.next_offset;
+  }
+  if (const auto error = rd_kafka_commit(client.handle(), offsets.get(), /*async=*/0); error != 0) {
+    throw std::runtime_error(fmt::format("cannot set the offsets of the Kafka group {}: {}", group,
+                                         rd_kafka_err2str(error)));
+  }
+}
+
+}  // namespace fleetpulse::kafka

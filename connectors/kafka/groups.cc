@@ -1,0 +1,237 @@
+#include "connectors/kafka/groups.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <span>
+#include <stdexcept>
+#include <utility>
+
+#include "connectors/kafka/internal/client.h"
+#include "connectors/kafka/internal/record_of.h"
+
+namespace fleetpulse::kafka {
+namespace {
+
+constexpr std::size_t kRecordsPerPoll = 5000;
+constexpr std::size_t kBytesPerPoll = 4 << 20;
+
+using PartitionList = rd_kafka_topic_partition_list_t;
+
+std::span<rd_kafka_topic_partition_t> elements_of(const PartitionList& list) {
+  return {list.elems, static_cast<std::size_t>(list.cnt)};
+}
+
+/// A client that is in a group from when it is made until it is destroyed.
+class Subscriber {
+ public:
+  Subscriber(const Settings& settings, const std::string& group,
+             const std::set<std::string>& topics, ClientOptions options, Log log)
+      : client_(settings, in_group(std::move(options), group), std::move(log)) {
+    rd_kafka_poll_set_consumer(handle());
+    const OwnedPartitionList wanted(rd_kafka_topic_partition_list_new(0));
+    for (const std::string& topic : topics) {
+      rd_kafka_topic_partition_list_add(wanted.get(), topic.c_str(), RD_KAFKA_PARTITION_UA);
+    }
+    if (const auto error = rd_kafka_subscribe(handle(), wanted.get()); error != 0) {
+      throw std::runtime_error(
+          fmt::format("cannot join the Kafka group {}: {}", group, rd_kafka_err2str(error)));
+    }
+  }
+
+  Subscriber(const Subscriber&) = delete;
+  Subscriber& operator=(const Subscriber&) = delete;
+  ~Subscriber() { rd_kafka_consumer_close(handle()); }
+
+  rd_kafka_t* handle() const { return client_.handle(); }
+
+  /// Null if there is none. An error is logged, unless it is a topic that does not exist yet.
+  OwnedMessage next(Duration timeout) const {
+    OwnedMessage message(rd_kafka_consumer_poll(handle(), static_cast<int>(timeout.count())));
+    if (!message || message->err == RD_KAFKA_RESP_ERR_NO_ERROR) {
+      return message;
+    }
+    const std::string cause =
+        fmt::format("Kafka group: {}", rd_kafka_message_errstr(message.get()));
+    if (message->err == RD_KAFKA_RESP_ERR__FATAL) {
+      throw std::runtime_error(cause);
+    }
+    const bool is_awaited = message->err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
+    client_.log(is_awaited ? LogLevel::kDebug : LogLevel::kWarning, cause);
+    return nullptr;
+  }
+
+ private:
+  static ClientOptions in_group(ClientOptions options, const std::string& group) {
+    options.type = RD_KAFKA_CONSUMER;
+    options.defaults.insert({{"session.timeout.ms", "10000"},
+                             {"heartbeat.interval.ms", "1000"},
+                             {"socket.timeout.ms", "10000"},
+                             {"topic.metadata.refresh.interval.ms", "2000"}});
+    options.fixed.insert({{"group.id", group},
+                          {"enable.auto.offset.store", "false"},
+                          {"enable.partition.eof", "false"}});
+    return options;
+  }
+
+  Client client_;
+};
+
+ClientOptions reading_options() {
+  return {.defaults = {{"auto.commit.interval.ms", "1000"},
+                       {"fetch.wait.max.ms", "100"},
+                       {"queued.min.messages", "600000"},
+                       {"queued.max.messages.kbytes", "196608"}},
+          .fixed = {{"auto.offset.reset", "earliest"},
+                    {"enable.auto.commit", "true"},
+                    {"isolation.level", "read_committed"},
+                    {"partition.assignment.strategy", "roundrobin"}}};
+}
+
+}  // namespace
+
+class GroupConsumer::Impl {
+ public:
+  Impl(const Settings& settings, const std::string& group, Log log)
+      : subscriber_(settings, group, topic_names(settings), reading_options(), std::move(log)) {}
+
+  std::size_t poll(Duration timeout, const std::function<void(const Record&)>& handle) {
+    std::size_t records = 0;
+    for (std::size_t bytes = 0; records < kRecordsPerPoll && bytes < kBytesPerPoll; ++records) {
+      const OwnedMessage message = subscriber_.next(records == 0 ? timeout : Duration::zero());
+      if (!message) {
+        break;
+      }
+      const Record record = record_of(*message, rd_kafka_topic_name(message->rkt));
+      handle(record);
+      bytes += record.payload.size();
+      entry_for(record).offset = record.offset + 1;
+    }
+    return records;
+  }
+
+  void mark_done() {
+    if (handled_->cnt > 0) {
+      // It fails for a partition that has gone to another member, who reads those records again.
+      rd_kafka_offsets_store(subscriber_.handle(), handled_.get());
+      handled_.reset(rd_kafka_topic_partition_list_new(0));
+      last_entry_ = nullptr;
+    }
+  }
+
+  std::map<std::string, std::int64_t> lag_messages() const {
+    std::map<std::string, std::int64_t> lags;
+    PartitionList* assigned = nullptr;
+    if (rd_kafka_assignment(subscriber_.handle(), &assigned) != 0) {
+      return lags;
+    }
+    const OwnedPartitionList owned(assigned);
+    rd_kafka_position(subscriber_.handle(), assigned);
+    for (const rd_kafka_topic_partition_t& each : elements_of(*assigned)) {
+      std::int64_t begin = 0;
+      std::int64_t end = 0;
+      rd_kafka_get_watermark_offsets(subscriber_.handle(), each.topic, each.partition, &begin,
+                                     &end);
+      lags[each.topic] += each.offset < 0 ? 0 : std::max<std::int64_t>(end - each.offset, 0);
+    }
+    return lags;
+  }
+
+ private:
+  /// Records come in runs from one partition.
+  rd_kafka_topic_partition_t& entry_for(const Record& record) {
+    if (last_entry_ == nullptr || last_entry_->partition != record.partition ||
+        last_entry_->topic != record.topic) {
+      const std::string topic{record.topic};
+      last_entry_ =
+          rd_kafka_topic_partition_list_find(handled_.get(), topic.c_str(), record.partition);
+      if (last_entry_ == nullptr) {
+        last_entry_ =
+            rd_kafka_topic_partition_list_add(handled_.get(), topic.c_str(), record.partition);
+      }
+    }
+    return *last_entry_;
+  }
+
+  Subscriber subscriber_;
+  OwnedPartitionList handled_{rd_kafka_topic_partition_list_new(0)};
+  rd_kafka_topic_partition_t* last_entry_ = nullptr;
+};
+
+GroupConsumer::GroupConsumer(const Settings& settings, const std::string& group, Log log)
+    : impl_(std::make_unique<Impl>(settings, group, std::move(log))) {}
+
+GroupConsumer::~GroupConsumer() = default;
+
+std::size_t GroupConsumer::poll(Duration timeout,
+                                const std::function<void(const Record&)>& handle) {
+  return impl_->poll(timeout, handle);
+}
+
+void GroupConsumer::mark_done() {
+  impl_->mark_done();
+}
+
+std::map<std::string, std::int64_t> GroupConsumer::lag_messages() const {
+  return impl_->lag_messages();
+}
+
+class GroupOwnership::Impl {
+ public:
+  Impl(const Settings& settings, const std::string& group, const std::string& topic,
+       Release release, Log log)
+      : release_(std::move(release)),
+        subscriber_(settings, group, {topic},
+                    {.fixed = {{"auto.offset.reset", "latest"},
+                               {"enable.auto.commit", "false"},
+                               {"partition.assignment.strategy", "cooperative-sticky"}},
+                     .on_rebalance = std::bind_front(&Impl::rebalance, this)},
+                    std::move(log)) {}
+
+ private:
+  friend class GroupOwnership;
+
+  void rebalance(rd_kafka_t* handle, rd_kafka_resp_err_t change, PartitionList& list) {
+    using Error = Owned<rd_kafka_error_t, rd_kafka_error_destroy>;
+    std::set<std::int32_t> changed;
+    for (const rd_kafka_topic_partition_t& each : elements_of(list)) {
+      changed.insert(each.partition);
+    }
+    if (change == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS) {
+      const Error ignored(rd_kafka_incremental_assign(handle, &list));
+      rd_kafka_pause_partitions(handle, &list);
+      partitions_.merge(changed);
+      is_member_ = true;
+      return;
+    }
+    release_(changed);
+    std::erase_if(partitions_, [&](std::int32_t each) { return changed.contains(each); });
+    is_member_ = rd_kafka_assignment_lost(handle) == 0;
+    const Error ignored(rd_kafka_incremental_unassign(handle, &list));
+  }
+
+  Release release_;
+  std::set<std::int32_t> partitions_;
+  bool is_member_ = false;
+  Subscriber subscriber_;
+};
+
+GroupOwnership::GroupOwnership(const Settings& settings, const std::string& group,
+                               const std::string& topic, Release release, Log log)
+    : impl_(std::make_unique<Impl>(settings, group, topic, std::move(release), std::move(log))) {}
+
+GroupOwnership::~GroupOwnership() = default;
+
+void GroupOwnership::poll(Duration timeout) {
+  impl_->subscriber_.next(timeout);
+}
+
+bool GroupOwnership::is_member() const {
+  return impl_->is_member_;
+}
+
+const std::set<std::int32_t>& GroupOwnership::partitions() const {
+  return impl_->partitions_;
+}
+
+}  // namespace fleetpulse::kafka

@@ -1,0 +1,61 @@
+#pragma once
+
+// The two uses of a consumer group. Each object is for one thread at a time, leaves its group when
+// it is destroyed, and throws `std::runtime_error` if the settings are invalid.
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "connectors/kafka/consumer.h"
+
+namespace fleetpulse::kafka {
+
+/// Reads this member's part of the configured topics, at least once.
+class GroupConsumer {
+ public:
+  GroupConsumer(const Settings& settings, const std::string& group, Log log);
+  ~GroupConsumer();
+
+  /// Waits up to `timeout` for a record, hands `handle` some thousands of those that are ready, and
+  /// returns how many.
+  std::size_t poll(Duration timeout, const std::function<void(const Record&)>& handle);
+
+  /// Says that every record handled so far need not be read again, by any member.
+  void mark_done();
+
+  /// Unread messages by topic, in this member's partitions, as last known.
+  std::map<std::string, std::int64_t> lag_messages() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+/// Has the group share out one topic's partitions, and reads none of them. A partition stays with
+/// its member unless the balance needs it elsewhere.
+class GroupOwnership {
+ public:
+  /// `release` is called from `poll` or the destructor, and the group waits for it before it gives
+  /// those partitions to another. It must not throw.
+  using Release = std::function<void(const std::set<std::int32_t>& partitions)>;
+
+  GroupOwnership(const Settings& settings, const std::string& group, const std::string& topic,
+                 Release release, Log log);
+  ~GroupOwnership();
+
+  /// Takes part in the group for up to `timeout`. Call it every few seconds at least.
+  void poll(Duration timeout);
+
+  /// False until the group has given it a share, be that empty, and while it is put out.
+  bool is_member() const;
+  const std::set<std::int32_t>& partitions() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace fleetpulse::kafka

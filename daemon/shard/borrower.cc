@@ -1,0 +1,128 @@
+#include "daemon/shard/borrower.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+#include "daemon/http/problem.h"
+#include "daemon/service/log.h"
+#include "daemon/shard/wire.h"
+
+namespace fleetpulse::shard {
+namespace {
+
+constexpr Duration kPatience{5000};
+// Many scans stop at their first row, and others read thousands.
+constexpr std::int64_t kRowsInFirstPage = 8;
+constexpr std::int64_t kPageGrowth = 8;
+constexpr std::int64_t kMaxRowsInPage = 32'768;
+
+/// One connection to a lender, and the lease that was taken over it.
+class Loan {
+ public:
+  Loan(std::string url, const http::Credentials& credentials)
+      : url_(std::move(url)), client_(http::BaseUrl::parse(url_), credentials, kPatience) {}
+
+  Loan(const Loan&) = delete;
+  Loan& operator=(const Loan&) = delete;
+
+  ~Loan() {
+    try {
+      if (lease_ && !has_failed_) {
+        post(http::with_query(kReleasePath, {{"lease", std::to_string(*lease_)}}));
+      }
+    } catch (const std::exception& error) {
+      service::log(service::LogLevel::kDebug, error.what());  // The lease will expire.
+    }
+  }
+
+  Lease open(const std::optional<std::string>& only_cluster) {
+    Lease lease =
+        decode_lease(post(http::with_query(kLeasePath, {{"cluster", only_cluster.value_or("")}})));
+    lease_ = lease.id;
+    return lease;
+  }
+
+  Page read(RowsWanted wanted) {
+    const std::scoped_lock lock(mutex_);
+    wanted.lease = *lease_;
+    try {
+      return decode_page(post(kReadPath, encode(wanted)));
+    } catch (const std::exception& error) {
+      has_failed_ = true;
+      throw http::Problem(
+          http::kUnavailable,
+          fmt::format("the member at {} stopped answering ({}); try again", url_, error.what()));
+    }
+  }
+
+ private:
+  std::string post(std::string target, std::string body = {}) {
+    http::Response response =
+        client_.send({.method = "POST", .target = std::move(target), .body = std::move(body)});
+    if (response.status != 200) {
+      throw http::Problem::from_response(response);
+    }
+    return std::move(response.body);
+  }
+
+  std::string url_;
+  std::mutex mutex_;
+  http::Client client_;
+  std::optional<std::int64_t> lease_;
+  bool has_failed_ = false;
+};
+
+class BorrowedRows : public state::Rows {
+ public:
+  BorrowedRows(std::shared_ptr<Loan> loan, ShardId shard) : loan_(std::move(loan)), shard_(shard) {}
+
+  std::optional<std::string> get(std::string_view key) const override {
+    Page page = loan_->read({.shard = shard_, .from = std::string{key}, .to = after(key)});
+    return page.values.empty() ? std::nullopt : std::optional{std::move(page.values.front())};
+  }
+
+  void scan(std::string_view from, std::string_view to,
+            const state::View::Visitor& visit) const override {
+    RowsWanted wanted{.shard = shard_,
+                      .from = std::string{from},
+                      .to = std::string{to},
+                      .most = kRowsInFirstPage};
+    for (;; wanted.most = std::min(wanted.most * kPageGrowth, kMaxRowsInPage)) {
+      const Page page = loan_->read(wanted);
+      for (std::size_t row = 0; row < page.keys.size(); ++row) {
+        if (!visit(page.keys[row], page.values.at(row))) {
+          return;
+        }
+      }
+      if (!page.has_more || page.keys.empty()) {
+        return;
+      }
+      wanted.from = after(page.keys.back());
+    }
+  }
+
+ private:
+  static std::string after(std::string_view key) { return std::string{key} + '\0'; }
+
+  std::shared_ptr<Loan> loan_;
+  ShardId shard_;
+};
+
+}  // namespace
+
+Snapshots borrow(const std::string& url, const http::Credentials& credentials,
+                 const std::optional<std::string>& only_cluster) {
+  const auto loan = std::make_shared<Loan>(url, credentials);
+  Lease lease = loan->open(only_cluster);
+  Snapshots borrowed;
+  for (auto& [shard, snapshot] : lease.shards) {
+    snapshot.store = state::View{std::make_shared<BorrowedRows>(loan, shard)};
+    borrowed.emplace(shard, std::make_shared<const pipeline::Snapshot>(std::move(snapshot)));
+  }
+  return borrowed;
+}
+
+}  // namespace fleetpulse::shard

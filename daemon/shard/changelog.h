@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <stop_token>
+#include <string>
+
+#include "connectors/kafka/log_writer.h"
+#include "daemon/shard/rows.h"
+
+namespace fleetpulse::shard {
+
+/// The right to write one shard's state to Kafka. Taking it takes it from whoever had it: nothing
+/// that they write afterwards is ever read. Methods throw `std::runtime_error`.
+class Changelog {
+ public:
+  /// `layout` must outlive it.
+  Changelog(const Layout& layout, ShardId shard, const std::stop_token& stop);
+
+  /// Brings `store` up to the changelog's end. Returns false if a stop came first.
+  bool restore(state::Store& store);
+
+  /// Tells every member where the shard now is.
+  void announce(const std::string& url);
+
+  /// Writes the rows that `give_rows` gives in one transaction, and the training rows among them to
+  /// the shared topic too. Returns the changelog's offset after them.
+  std::int64_t append(const std::function<void(const RowSink&)>& give_rows);
+
+ private:
+  RowSink records_to(const TopicPartition& partition);
+
+  const Layout& layout_;
+  ShardId shard_;
+  std::stop_token stop_;
+  std::string lineage_;
+  kafka::LogWriter writer_;
+};
+
+}  // namespace fleetpulse::shard

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "connectors/kafka/log_reader.h"
+#include "daemon/shard/rows.h"
+
+namespace fleetpulse::shard {
+
+/// Opens the store in `folder` for a Follower. One that has been away for so long that it may have
+/// missed tombstones is emptied first.
+std::unique_ptr<state::Store> open_copy(const std::filesystem::path& folder);
+
+/// Notes in `store`, for its next commit, that it holds its topic up to `next_offset`.
+void note_followed(state::Store& store, std::int64_t next_offset);
+
+/// Brings a store up to date with a compacted partition, from where it last stood.
+class Follower {
+ public:
+  /// `on_row` sees each row before the store does, and may throw.
+  Follower(state::Store& store, const kafka::Settings& settings, const TopicPartition& partition,
+           RowSink on_row);
+
+  /// Waits up to `timeout` for rows, and writes some. Commits now and then, and on reaching the
+  /// end. Returns whether it stands there. Throws kafka::OffsetIsGone and state::StoreError.
+  bool follow(Duration timeout);
+
+ private:
+  state::Store& store_;
+  RowSink on_row_;
+  kafka::LogReader log_;
+  RowReader rows_;
+};
+
+}  // namespace fleetpulse::shard

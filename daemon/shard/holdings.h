@@ -1,0 +1,47 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+
+#include "daemon/shard/merge.h"
+#include "daemon/shard/shard.h"
+
+namespace fleetpulse::shard {
+
+/// The shards that this member holds, kept in step with those that it has been given. For one
+/// thread.
+class Holdings {
+ public:
+  using Open = std::function<std::unique_ptr<Shard>(ShardId)>;
+
+  Holdings(Open open, std::string own_url) : open_(std::move(open)), own_url_(std::move(own_url)) {}
+
+  /// Opens those of `given` that are not open. One that has failed, or that `owners` has long had
+  /// elsewhere, is closed, and opened again after a pause if it is still given.
+  void follow(const std::set<ShardId>& given, const std::map<ShardId, std::string>& owners);
+
+  /// Commits and closes them, all at once.
+  void release(const std::set<ShardId>& shards);
+
+  void change_site(const Site& site);
+
+  /// Of each shard that is held: null while it is not being served.
+  std::map<ShardId, std::shared_ptr<const service::Publication>> publications() const;
+
+ private:
+  using Timer = std::chrono::steady_clock;
+  struct Holding {
+    std::unique_ptr<Shard> shard;
+    Timer::time_point open_at;
+    Timer::time_point undisputed_at;
+  };
+
+  Open open_;
+  std::string own_url_;
+  std::map<ShardId, Holding> held_;
+};
+
+}  // namespace fleetpulse::shard

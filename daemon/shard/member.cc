@@ -1,0 +1,265 @@
+#include "daemon/shard/member.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <ranges>
+#include <thread>
+#include <utility>
+
+#include "connectors/kafka/groups.h"
+#include "daemon/http/url.h"
+#include "daemon/service/answering.h"
+#include "daemon/service/log.h"
+#include "daemon/shard/federation.h"
+#include "daemon/shard/holdings.h"
+#include "daemon/shard/lender.h"
+#include "daemon/shard/pause.h"
+#include "daemon/shard/repartitioner.h"
+#include "daemon/shard/shared_copy.h"
+#include "state/format_version.h"
+
+namespace fleetpulse::shard {
+namespace {
+
+using service::log;
+using service::LogLevel;
+using service::Publication;
+
+constexpr Duration kTurn{200};
+
+std::string advertised_url(const service::EngineContext& context) {
+  const std::string& configured = context.config.sharding.advertised_url;
+  if (!configured.empty()) {
+    try {
+      return http::BaseUrl::parse(configured).to_string();
+    } catch (const std::invalid_argument& error) {
+      throw ConfigError(fmt::format("sharding.advertised_url: {}", error.what()));
+    }
+  }
+  if (const std::string host = http::BaseUrl::parse(context.url).address.host;
+      host == "0.0.0.0" || host == "::") {
+    throw ConfigError(
+        "a member that listens on every address needs sharding.advertised_url, at which the others "
+        "reach it");
+  }
+  return context.url;
+}
+
+/// Holds the data folder against other processes, as a single instance's store does.
+state::Store lock_folder(const std::filesystem::path& data_dir) {
+  if (state::has_store(data_dir)) {
+    throw ConfigError(
+        fmt::format("{} holds a single instance's store. Move its history to Kafka with "
+                    "`fleetpulse shard`, and "
+                    "give each member a new folder",
+                    data_dir.string()));
+  }
+  return {data_dir / "lock", state::Store::Access::kCreate};
+}
+
+void add_shard(const Publication& shard, Publication& member) {
+  kafka::ConsumerStatus& sum = *member.kafka;
+  const kafka::ConsumerStatus& own = *shard.kafka;
+  sum.connected = sum.connected && own.connected;
+  sum.caught_up = sum.caught_up && own.caught_up;
+  sum.problem = sum.problem.empty() ? own.problem : sum.problem;
+  sum.messages_lost += own.messages_lost;
+  sum.partitions_rewound += own.partitions_rewound;
+  for (const auto& [topic, lag] : own.lag_messages) {
+    sum.lag_messages[topic] += lag;
+  }
+  member.is_disk_full = member.is_disk_full || shard.is_disk_full;
+  if (shard.last_commit) {
+    member.last_commit = std::min(member.last_commit.value_or(kDistantFuture), *shard.last_commit);
+  }
+}
+
+class Member : public service::Engine {
+ public:
+  explicit Member(service::EngineContext context)
+      : context_(std::move(context)),
+        layout_(context_.config),
+        url_(advertised_url(context_)),
+        lock_(lock_folder(context_.config.data_dir)),
+        site_(std::make_shared<const Site>(context_.config.site)) {
+    publish_problem("connecting to Kafka");
+    context_.training_rows.set({.snapshot = context_.latest.get()->snapshot});
+    thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
+  }
+
+  /// Only the rejections of a body come here. Its events have gone to the source topics.
+  void submit(service::Submission submission) override {
+    const auto repartitioner = repartitioner_.get();
+    const auto done = [done = std::move(submission.done)](bool is_durable) {
+      done({.failure = is_durable
+                           ? std::nullopt
+                           : std::optional<std::string>{"Kafka did not take the rejections"}});
+    };
+    if (!repartitioner) {
+      done(false);
+      return;
+    }
+    std::vector<state::RejectedInput> inputs;
+    inputs.reserve(submission.rejections.size());
+    for (Rejection& rejection : submission.rejections) {
+      inputs.push_back({{.source = "http"}, submission.options.arrival, std::move(rejection)});
+    }
+    repartitioner->pass_on(std::move(inputs), done);
+  }
+
+  http::Response answer(const http::Call& call, const Asker& ask) override {
+    return federation().answer(call, ask);
+  }
+
+  void add_routes(http::Router& router) override {
+    lender_.add_routes(router);
+    const auto describe = [this](const http::Call& /*call*/, const http::Responder& respond) {
+      service::answer_on(
+          describer_, [this] { return http::Response{.body = federation().describe()}; }, respond);
+    };
+    router.add({"GET", "/v1/shards", {}, "Say who owns each shard", describe});
+  }
+
+  void change_site(Site site) override { site_.set(std::make_shared<const Site>(std::move(site))); }
+
+  bool stop() override {
+    thread_ = {};
+    return !has_failed_;
+  }
+
+ private:
+  Federation federation() const {
+    return {context_.config, layout_, site_.get(), url_, *served_.get(), *owners_.get()};
+  }
+
+  void run(const std::stop_token& stop) {
+    for (std::string last_problem; !stop.stop_requested();) {
+      try {
+        kafka::ensure_topics(layout_.kafka(), layout_.topics(), log);
+        take_part(stop);
+      } catch (const kafka::UnfitTopic& error) {
+        log(LogLevel::kError, error.what());
+        has_failed_ = true;
+        context_.on_failure();
+        return;
+      } catch (const std::exception& error) {
+        if (std::exchange(last_problem, error.what()) != error.what()) {
+          log(LogLevel::kWarning, error.what());
+        }
+        publish_problem(error.what());
+        pause(stop);
+      }
+      repartitioner_.set(nullptr);
+    }
+  }
+
+  void take_part(const std::stop_token& stop) {
+    const SharedCopy shared(context_, layout_);
+    const auto repartitioner =
+        std::make_shared<Repartitioner>(context_.config, layout_, context_.latest);
+    repartitioner_.set(repartitioner);
+    std::shared_ptr<const Site> site = site_.get();
+    Holdings holdings([&](ShardId id) { return open_shard(id, *site, *repartitioner); }, url_);
+    const auto release = [&](const std::set<ShardId>& shards) { holdings.release(shards); };
+    kafka::GroupOwnership group(layout_.kafka(), layout_.owners_group(),
+                                layout_.events(kFirstShard).topic, release, log);
+
+    while (!stop.stop_requested()) {
+      group.poll(kTurn);
+      if (std::exchange(site, site_.get()) != site) {
+        holdings.change_site(*site);
+      }
+      owners_.set(shared.owners());
+      holdings.follow(group.partitions(), *shared.owners());
+      lender_.expire();
+      Repartitioner::Status forwarding = repartitioner->status();
+      if (!group.is_member()) {
+        forwarding.problem = "joining the Kafka group " + layout_.owners_group();
+      } else if (!shared.has_caught_up()) {
+        forwarding.problem = "reading the Kafka topic " + layout_.shared().topic;
+      }
+      publish(holdings.publications(), site, std::move(forwarding));
+    }
+  }
+
+  std::unique_ptr<Shard> open_shard(ShardId id, const Site& site, Repartitioner& repartitioner) {
+    Config config = context_.config;
+    config.site = site;
+    // Finished attempts come back through the shared topic, as they do to every member.
+    return std::make_unique<Shard>(
+        id, std::move(config),
+        Shard::Surroundings{layout_,
+                            url_,
+                            {.running = context_.observer.running},
+                            [&repartitioner](state::RejectedInput input) {
+                              repartitioner.pass_on({std::move(input)});
+                            }});
+  }
+
+  void publish_problem(std::string problem) {
+    publish({}, site_.get(), {.problem = std::move(problem)});
+  }
+
+  /// Metrics read this publication, so it has this member's own shards and no others.
+  void publish(const std::map<ShardId, std::shared_ptr<const Publication>>& shards,
+               const std::shared_ptr<const Site>& site, Repartitioner::Status forwarding) {
+    std::int64_t source_lag = 0;
+    for (const auto& [topic, lag] : forwarding.lag_messages) {
+      source_lag += lag;
+    }
+    Publication own{
+        .kafka = kafka::ConsumerStatus{.connected = forwarding.problem.empty(),
+                                       .problem = std::move(forwarding.problem),
+                                       .lag_messages = std::move(forwarding.lag_messages),
+                                       .caught_up = source_lag <= kafka::kCaughtUpLagMessages}};
+    Snapshots served;
+    for (const auto& [id, shard] : shards) {
+      if (shard) {
+        served.emplace(id, shard->snapshot);
+        add_shard(*shard, own);
+      } else if (own.kafka->problem.empty()) {
+        own.kafka->problem = fmt::format("taking over shard {}", id);
+      }
+    }
+    own.kafka->caught_up = own.kafka->caught_up && own.kafka->problem.empty();
+
+    pipeline::Snapshot merged = merge(served, layout_, site, context_.config.clock);
+    merged.counters.skipped = forwarding.counters.skipped;
+    merged.counters.warnings = forwarding.counters.warnings;
+    const auto before = context_.latest.get();
+    if (before && site == published_site_ &&
+        std::ranges::equal(served | std::views::keys, *served_.get() | std::views::keys)) {
+      merged.memo = before->snapshot->memo;
+    }
+    published_site_ = site;
+    own.snapshot = std::make_shared<const pipeline::Snapshot>(std::move(merged));
+    served_.set(std::make_shared<const Snapshots>(std::move(served)));
+    context_.latest.set(std::move(own));
+  }
+
+  const service::EngineContext context_;
+  const Layout layout_;
+  const std::string url_;
+  const state::Store lock_;
+
+  Current<const Site> site_;
+  Current<const Snapshots> served_{std::make_shared<const Snapshots>()};
+  Current<const SharedCopy::Owners> owners_{std::make_shared<const SharedCopy::Owners>()};
+  Current<Repartitioner> repartitioner_;
+  std::shared_ptr<const Site> published_site_;
+  std::atomic<bool> has_failed_ = false;
+
+  Lender lender_{[this] { return *served_.get(); }};
+  service::WorkerPool describer_{1, 16};
+  std::jthread thread_;
+};
+
+}  // namespace
+
+std::unique_ptr<service::Engine> make_member(const service::EngineContext& context) {
+  return std::make_unique<Member>(context);
+}
+
+}  // namespace fleetpulse::shard

@@ -1,0 +1,67 @@
+#include "daemon/shard/merge.h"
+
+#include <algorithm>
+#include <functional>
+#include <optional>
+#include <utility>
+
+#include "daemon/pipeline/memo.h"
+#include "daemon/service/process.h"
+
+namespace fleetpulse::shard {
+namespace {
+
+class RoutedRows : public state::Rows {
+ public:
+  RoutedRows(Snapshots shards, const Layout& layout)
+      : shards_(std::move(shards)), layout_(layout) {}
+
+  std::optional<std::string> get(std::string_view key) const override {
+    const auto shard = shards_.find(layout_.shard_of_key(key));
+    return shard == shards_.end() ? std::nullopt : shard->second->store.get(key);
+  }
+
+  void scan(std::string_view from, std::string_view to,
+            const state::View::Visitor& visit) const override {
+    if (const auto shard = shards_.find(layout_.shard_of_key(from)); shard != shards_.end()) {
+      shard->second->store.scan(from, to, visit);
+    }
+  }
+
+ private:
+  Snapshots shards_;
+  const Layout& layout_;
+};
+
+/// As a single instance would have it: the newest event, or the wall clock held back by whichever
+/// shard lags.
+Time now_of(const Snapshots& shards, ClockSource clock) {
+  Time now = clock == ClockSource::kWall ? service::wall_clock() : Time{};
+  for (const auto& [id, shard] : shards) {
+    if (!shard->clusters.empty()) {
+      now = clock == ClockSource::kWall ? std::min(now, shard->now) : std::max(now, shard->now);
+    }
+  }
+  return now;
+}
+
+}  // namespace
+
+pipeline::Snapshot merge(const Snapshots& shards, const Layout& layout,
+                         std::shared_ptr<const Site> site, ClockSource clock) {
+  pipeline::Snapshot merged{.now = now_of(shards, clock),
+                            .site = std::move(site),
+                            .store = state::View{std::make_shared<RoutedRows>(shards, layout)},
+                            .memo = std::make_shared<pipeline::Memo>()};
+  auto& events = merged.counters.events;
+  for (const auto& [id, shard] : shards) {
+    merged.clusters.insert(shard->clusters.begin(), shard->clusters.end());
+    std::ranges::transform(events, shard->counters.events, events.begin(), std::plus{});
+    if (id == kFirstShard) {
+      merged.counters.rejected = shard->counters.rejected;
+    }
+  }
+  return merged;
+}
+
+}  // namespace fleetpulse::shard

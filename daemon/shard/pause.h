@@ -1,0 +1,21 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <stop_token>
+
+#include "events/time.h"
+
+namespace fleetpulse::shard {
+
+/// How long to wait after a failure before trying again.
+inline constexpr Duration kRetryPause{2000};
+
+/// Sleeps for `length`, or until a stop is requested.
+inline void pause(const std::stop_token& stop, Duration length = kRetryPause) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop, length, [] { return false; });
+}
+
+}  // namespace fleetpulse::shard

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "daemon/service/publication.h"
+#include "daemon/shard/layout.h"
+#include "state/rejected_input.h"
+
+namespace fleetpulse::shard {
+
+/// The thread that reads this member's part of the source topics, however they are keyed, and
+/// forwards their events to their clusters' shards. A source offset is committed only once its
+/// events are durable there. Any thread may call any method.
+class Repartitioner {
+ public:
+  struct Status {
+    std::string problem;  ///< Empty when there is none.
+    std::map<std::string, std::int64_t> lag_messages;
+    pipeline::InputCounters counters;  ///< Only skips and warnings: shards count the rest.
+  };
+
+  /// `latest` is for its site. All three must outlive it.
+  Repartitioner(const Config& config, const Layout& layout, const service::Latest& latest);
+
+  /// Sends rejections to the first shard. `done`, if any, is told from the thread whether they got
+  /// there. Past a bound on those that wait, they are refused at once.
+  void pass_on(std::vector<state::RejectedInput> rejections,
+               std::function<void(bool is_durable)> done = {});
+
+  Status status() const;
+
+ private:
+  class Relay;
+
+  void run(const std::stop_token& stop);
+  void forward(const std::stop_token& stop);
+
+  const Config& config_;
+  const Layout& layout_;
+  const service::Latest& latest_;
+  std::vector<std::function<void(bool)>> owed_;  // The thread's: those whose rejections it took.
+
+  mutable std::mutex mutex_;
+  Status status_;                                 // Guarded by mutex_.
+  std::vector<state::RejectedInput> rejections_;  // Guarded by mutex_.
+  std::vector<std::function<void(bool)>> done_;   // Guarded by mutex_.
+
+  std::jthread thread_;
+};
+
+}  // namespace fleetpulse::shard

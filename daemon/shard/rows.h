@@ -1,0 +1,50 @@
+#pragma once
+
+// A store's rows as the records of a compacted topic, whose latest record for each key is the row.
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "daemon/shard/layout.h"
+#include "state/schema.h"
+
+namespace fleetpulse::shard {
+
+/// An absent value erases the row, or is a tombstone.
+using RowSink = std::function<void(std::string_view key, std::optional<std::string_view> value)>;
+
+/// Gives the row's records. A large value goes in several parts, and then a record that joins them.
+void write_row(std::string_view key, std::optional<std::string_view> value, const RowSink& record);
+
+/// Turns records back into rows.
+class RowReader {
+ public:
+  /// An empty `payload` is a tombstone. Throws state::StoreError if it is no such record.
+  void read(std::string_view record_key, std::string_view payload, const RowSink& row);
+
+  /// Whether reading could stop here, and go on later from the next record.
+  bool is_between_rows() const { return parts_.empty(); }
+
+ private:
+  std::map<std::string, std::string, std::less<>> parts_;  // By the record's key.
+};
+
+/// Whether every member needs this row to predict.
+bool is_training_row(std::string_view key);
+
+// Rows that only sharding has, among a store's own records
+
+/// In the shared topic, by shard: the URL of its owner.
+inline constexpr state::Table<std::string, std::int64_t> kOwners{'U'};
+/// In every transaction of a changelog: a random name that tells it from any earlier one.
+inline constexpr state::Table<std::string> kLineage{'I'};
+/// In a changelog while a single instance's store is being moved into it.
+inline constexpr state::Table<std::string> kMoveUnderWay{'M'};
+/// On disk alone: how far the store has followed its topic, and when it last stood at the end.
+inline constexpr state::Table<LogPosition> kFollowedTo{'T'};
+inline constexpr state::Table<Time> kFollowedAt{'V'};
+
+}  // namespace fleetpulse::shard

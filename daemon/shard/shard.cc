@@ -1,0 +1,116 @@
+#include "daemon/shard/shard.h"
+
+#include <fmt/core.h>
+
+#include <chrono>
+#include <utility>
+
+#include "daemon/service/log.h"
+#include "daemon/service/process.h"
+#include "daemon/shard/follower.h"
+
+namespace fleetpulse::shard {
+namespace {
+
+using service::log;
+using service::LogLevel;
+
+/// The configuration of a single instance that reads this shard's events alone.
+Config narrowed(Config config, const Layout& layout, ShardId id) {
+  config.data_dir = config.data_dir / "shards" / std::to_string(id);
+  kafka::Settings& kafka = config.kafka;
+  kafka = {.brokers = kafka.brokers, .properties = layout.kafka().properties, .only_partition = id};
+  kafka.jobs_topic = kafka.faults_topic = kafka.power_topic = layout.events(id).topic;
+  kafka.properties["group.id"] = layout.lag_monitors_group();
+  kafka.properties.try_emplace("queued.max.messages.kbytes", "65536");
+  return config;
+}
+
+}  // namespace
+
+Shard::Shard(ShardId id, Config config, Surroundings surroundings)
+    : id_(id),
+      config_(narrowed(std::move(config), surroundings.layout, id)),
+      surroundings_(std::move(surroundings)),
+      // Whoever forwarded these events has already shortened the names that should be.
+      options_(source_options({.full_node_names = true}, {{"format", "json"}})),
+      opener_([this](const std::stop_token& stop) {
+        try {
+          open(stop);
+        } catch (const std::exception& error) {
+          log(LogLevel::kError, fmt::format("cannot take over shard {}: {}", id_, error.what()));
+          has_failed_ = true;
+        }
+      }) {}
+
+Shard::~Shard() {
+  opener_.request_stop();
+  opener_.join();
+  writer_.reset();
+}
+
+std::shared_ptr<const service::Publication> Shard::latest() const {
+  return has_failed_ ? nullptr : latest_.get();
+}
+
+void Shard::change_site(const Site& site) {
+  const std::scoped_lock lock(mutex_);
+  if (writer_) {
+    writer_->change_site(site);
+  } else {
+    next_site_ = site;
+  }
+}
+
+void Shard::open(const std::stop_token& stop) {
+  const auto began = std::chrono::steady_clock::now();
+  store_ = open_copy(config_.data_dir);
+  // Fencing comes first, so that the end which the restore reaches is final.
+  changelog_.emplace(surroundings_.layout, id_, stop);
+  try {
+    if (!changelog_->restore(*store_)) {
+      return;
+    }
+  } catch (const kafka::OffsetIsGone& error) {
+    throw state::StoreError(
+        fmt::format("{}. {} may hold the only copy of its history; move that away to go on",
+                    error.what(), config_.data_dir.string()));
+  }
+  if (kMoveUnderWay.get(store_->view(), state::kNoCluster)) {
+    throw state::StoreError(
+        "`fleetpulse shard` did not finish; delete the internal topics, and run it again");
+  }
+  changelog_->announce(surroundings_.url);
+  store_->before_commit([this] {
+    const auto uncommitted = std::bind_front(&state::Store::visit_uncommitted, store_.get());
+    note_followed(*store_, changelog_->append(uncommitted));
+  });
+
+  auto writer = std::make_unique<service::Writer>(
+      config_, *store_, surroundings_.observer, latest_, [this] { has_failed_ = true; },
+      std::bind_front(&Shard::read, this));
+  const std::scoped_lock lock(mutex_);
+  writer_ = std::move(writer);
+  if (next_site_) {
+    writer_->change_site(*std::move(next_site_));
+  }
+  const std::chrono::duration<double> took = std::chrono::steady_clock::now() - began;
+  log(LogLevel::kInfo, fmt::format("took over shard {} in {:.1f} s", id_, took.count()));
+}
+
+std::optional<Time> Shard::read(const kafka::Record& record, pipeline::Pipeline& pipeline) {
+  if (record.key == kRejectionKey) {
+    pipeline.keep_rejection(state::decode<state::RejectedInput>(record.payload));
+    return std::nullopt;
+  }
+  options_.arrival = record.timestamp ? *record.timestamp : service::wall_clock();
+  const state::Origin origin{std::string{record.topic}, record.partition, record.offset};
+  const auto pass_on = [&](const Rejection& rejection) {
+    if (id_ != kFirstShard) {
+      surroundings_.pass_on({origin, options_.arrival, rejection});
+    }
+  };
+  return pipeline.ingest(record.payload, options_, origin, pass_on).newest_event;
+}
+
+}  // namespace fleetpulse::shard

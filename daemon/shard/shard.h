@@ -1,0 +1,63 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "daemon/service/writer.h"
+#include "daemon/shard/changelog.h"
+
+namespace fleetpulse::shard {
+
+/// One shard, while this member owns it: a store of its own, and the Writer of a single instance on
+/// one partition of the events topic. Each commit goes to the changelog first, and to disk second,
+/// so that the disk is only ever a copy. Any thread may call any method.
+class Shard {
+ public:
+  struct Surroundings {
+    const Layout& layout;
+    std::string url;  ///< This member's.
+    pipeline::ThroughputObserver observer;
+    /// Sends input that the shard refused to where all rejections are kept.
+    std::function<void(state::RejectedInput)> pass_on;
+  };
+
+  /// Returns at once. In the background it fences the last owner, restores, and starts to read.
+  Shard(ShardId id, Config config, Surroundings surroundings);
+
+  /// Commits what it can within a few seconds.
+  ~Shard();
+
+  /// Null until it has been restored, and once it has failed.
+  std::shared_ptr<const service::Publication> latest() const;
+
+  /// The cause is logged. Most often another member has taken the shard.
+  bool has_failed() const { return has_failed_; }
+
+  void change_site(const Site& site);
+
+ private:
+  void open(const std::stop_token& stop);
+  std::optional<Time> read(const kafka::Record& record, pipeline::Pipeline& pipeline);
+
+  const ShardId id_;
+  const Config config_;
+  const Surroundings surroundings_;
+  formats::DecodeOptions options_;
+  std::atomic<bool> has_failed_ = false;
+  service::Latest latest_;
+  std::unique_ptr<state::Store> store_;
+  std::optional<Changelog> changelog_;
+
+  std::mutex mutex_;
+  std::optional<Site> next_site_;            // Guarded by mutex_.
+  std::unique_ptr<service::Writer> writer_;  // Guarded by mutex_.
+
+  std::jthread opener_;
+};
+
+}  // namespace fleetpulse::shard

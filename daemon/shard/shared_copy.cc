@@ -1,0 +1,94 @@
+#include "daemon/shard/shared_copy.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "daemon/service/log.h"
+#include "daemon/service/process.h"
+#include "daemon/shard/follower.h"
+#include "daemon/shard/pause.h"
+
+namespace fleetpulse::shard {
+namespace {
+
+using state::kNoCluster;
+
+constexpr Duration kFollowWait{250};
+
+}  // namespace
+
+SharedCopy::SharedCopy(service::EngineContext context, const Layout& layout)
+    : context_(std::move(context)),
+      layout_(layout),
+      folder_(context_.config.data_dir / "shared"),
+      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+
+void SharedCopy::run(const std::stop_token& stop) {
+  while (!stop.stop_requested()) {
+    try {
+      follow(stop);
+    } catch (const std::exception& error) {
+      service::log(service::LogLevel::kError,
+                   fmt::format("cannot follow the shared topic: {}", error.what()));
+      has_caught_up_ = false;
+      publish(state::Store{});  // Lets go of the one on disk.
+      pause(stop);
+      if (dynamic_cast<const kafka::OffsetIsGone*>(&error) != nullptr) {
+        std::error_code is_tried_again;
+        std::filesystem::remove_all(folder_, is_tried_again);
+      }
+    }
+  }
+}
+
+void SharedCopy::follow(const std::stop_token& stop) {
+  const std::unique_ptr<state::Store> store = open_copy(folder_);
+  publish(*store);
+  std::vector<throughput::Sample> samples;
+  const auto note = [&](std::string_view key, std::optional<std::string_view> value) {
+    accounts_read_ += state::kAccounts.holds(key) ? 1 : 0;
+    inference_rows_read_ += state::kInferenceSamples.holds(key) ? 1 : 0;
+    if (value && state::kSamples.holds(key)) {
+      samples.push_back(state::decode<throughput::Sample>(*value));
+    }
+  };
+
+  Follower follower(*store, layout_.kafka(), layout_.shared(), note);
+  while (!stop.stop_requested()) {
+    const bool is_at_end = follower.follow(kFollowWait);
+    // In that order, so that a training which the samples set off finds them.
+    publish(*store);
+    if (!samples.empty()) {
+      context_.observer.finished(std::exchange(samples, {}));
+    }
+    has_caught_up_ = has_caught_up_ || is_at_end;
+  }
+}
+
+void SharedCopy::publish(const state::Store& store) {
+  auto rows = std::make_shared<pipeline::Snapshot>(*context_.training_rows.get()->snapshot);
+  rows->site = context_.latest.get()->snapshot->site;
+  rows->store = store.snapshot();
+  rows->clusters.clear();
+  Time newest_event{};
+  state::kClusters.scan(rows->store, state::kClusters.under(kNoCluster),
+                        [&](state::Name cluster, const state::ClusterInfo& info) {
+                          rows->clusters[std::string{cluster}].info = info;
+                          newest_event = std::max(newest_event, info.last_time());
+                        });
+  rows->now = context_.config.clock == ClockSource::kWall ? service::wall_clock() : newest_event;
+  if (!rows->clusters.empty()) {
+    rows->clusters.begin()->second.counters.attempts_ended[EndState::kUnknown] = accounts_read_;
+  }
+  rows->counters.events[type_index_of({.body = InferenceSample{}})] = inference_rows_read_;
+
+  Owners owners;
+  kOwners.scan(rows->store, kOwners.under(kNoCluster),
+               [&](std::int64_t shard, std::string url) { owners.emplace(shard, std::move(url)); });
+  owners_.set(std::make_shared<const Owners>(std::move(owners)));
+  context_.training_rows.set({.snapshot = std::move(rows)});
+}
+
+}  // namespace fleetpulse::shard

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <atomic>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <thread>
+
+#include "daemon/current.h"
+#include "daemon/service/engine.h"
+#include "daemon/shard/layout.h"
+
+namespace fleetpulse::shard {
+
+/// The thread that keeps this member's copy of the shared topic. From that the member knows who
+/// owns each shard, and predicts for the whole fleet without asking anyone.
+class SharedCopy {
+ public:
+  using Owners = std::map<ShardId, std::string>;  ///< Their URLs.
+
+  /// Publishes the training rows to `context.training_rows`, and tells its observer of finished
+  /// attempts. `layout` must outlive it.
+  SharedCopy(service::EngineContext context, const Layout& layout);
+
+  /// Any thread may call these.
+  bool has_caught_up() const { return has_caught_up_; }
+  std::shared_ptr<const Owners> owners() const { return owners_.get(); }
+
+ private:
+  void run(const std::stop_token& stop);
+  void follow(const std::stop_token& stop);
+  void publish(const state::Store& store);
+
+  const service::EngineContext context_;
+  const Layout& layout_;
+  const std::filesystem::path folder_;
+  // Predictors retrain when these counts move.
+  std::int64_t accounts_read_ = 0;
+  std::int64_t inference_rows_read_ = 0;
+  std::atomic<bool> has_caught_up_ = false;
+  Current<const Owners> owners_{std::make_shared<const Owners>()};
+  std::jthread thread_;
+};
+
+}  // namespace fleetpulse::shard

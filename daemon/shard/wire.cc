@@ -1,0 +1,86 @@
+#include "daemon/shard/wire.h"
+
+#include "models/goodput/running_attempt.h"
+#include "state/fields.h"
+
+namespace fleetpulse::state {
+
+using shard::Page;
+using shard::RowsWanted;
+
+template <>
+inline constexpr auto kFields<RunningAttempt> = std::tuple{
+    &RunningAttempt::job,        &RunningAttempt::account,   &RunningAttempt::slicer,
+    &RunningAttempt::last_event, &RunningAttempt::last_step, &RunningAttempt::throughput};
+
+template <>
+inline constexpr auto kFields<RowsWanted> = std::tuple{
+    &RowsWanted::lease, &RowsWanted::shard, &RowsWanted::from, &RowsWanted::to, &RowsWanted::most};
+
+template <>
+inline constexpr auto kFields<Page> = std::tuple{&Page::keys, &Page::values, &Page::has_more};
+
+}  // namespace fleetpulse::state
+
+namespace fleetpulse::shard {
+namespace {
+
+std::string encoded(const auto& record) {
+  std::string bytes;
+  state::Writer{bytes}.write(record);
+  return bytes;
+}
+
+}  // namespace
+
+std::string encode_lease(std::int64_t id, const Snapshots& shards,
+                         const std::optional<std::string>& only_cluster) {
+  const decltype(pipeline::ClusterSnapshot::running) none;
+  std::string bytes;
+  state::Writer writer{bytes};
+  writer.write(id);
+  for (const auto& [shard, snapshot] : shards) {
+    writer.write(shard);
+    writer.write(snapshot->now);
+    writer.write(snapshot->clusters.size());
+    for (const auto& [name, cluster] : snapshot->clusters) {
+      writer.write(name);
+      writer.write(cluster.info);
+      writer.write(only_cluster.value_or(name) == name ? cluster.running : none);
+    }
+  }
+  return bytes;
+}
+
+Lease decode_lease(std::string_view bytes) {
+  state::Parser parser{bytes};
+  Lease lease{parser.read<std::int64_t>()};
+  while (!parser.at_end()) {
+    pipeline::Snapshot& snapshot = lease.shards[parser.read<ShardId>()];
+    parser.read(snapshot.now);
+    for (auto left = parser.read<std::size_t>(); left > 0; --left) {
+      pipeline::ClusterSnapshot& cluster = snapshot.clusters[parser.read<std::string>()];
+      parser.read(cluster.info);
+      parser.read(cluster.running);
+    }
+  }
+  return lease;
+}
+
+std::string encode(const RowsWanted& wanted) {
+  return encoded(wanted);
+}
+
+std::string encode(const Page& page) {
+  return encoded(page);
+}
+
+RowsWanted decode_rows_wanted(std::string_view bytes) {
+  return state::Parser{bytes}.read<RowsWanted>();
+}
+
+Page decode_page(std::string_view bytes) {
+  return state::Parser{bytes}.read<Page>();
+}
+
+}  // namespace fleetpulse::shard

@@ -1,0 +1,1 @@
+fleetpulse_test(shard fleetpulse::shard)

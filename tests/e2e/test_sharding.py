@@ -1,0 +1,181 @@
+"""Sharded members against a real broker, beside a single instance."""
+
+import json
+import re
+import shutil
+import signal
+import subprocess
+
+import pytest
+from harness import PATIENCE_S, eventually, finished_job, fleetpulse, lines, report
+
+SHARDS = 4
+CLUSTERS = ["east", "west", "lab", "core", "dev"]  # Some in every shard.
+QUESTIONS = [
+    "/v1/report?by=job",
+    "/v1/report?by=hour",
+    "/v1/report?by=team&cluster=west",
+    "/v1/jobs?limit=1000",
+    "/v1/jobs/lab/2",
+    "/v1/nodes",
+    "/v1/power",
+]
+
+
+@pytest.fixture(scope="module")
+def events():
+    """Simulated clusters, in time order."""
+    merged = []
+    for seed, cluster in enumerate(CLUSTERS):
+        text = fleetpulse("simulate", "--gpus", 64, "--days", 0.5, "--seed", seed).stdout
+        merged += text.replace('"cluster":"east"', f'"cluster":"{cluster}"').splitlines(True)
+    return sorted(merged, key=lambda line: json.loads(line)["time"])
+
+
+class Fleet:
+    def __init__(self, topics, launch, folder):
+        self.topics, self.launch, self.folder = topics, launch, folder
+        self.name = topics.jobs.removesuffix("-jobs")
+        text = topics.config.read_text().replace("= 0.05", "= 0.5")
+        topics.config.write_text(text + 'properties = { "session.timeout.ms" = "6000" }\n')
+        topics.configure(f'[sharding]\nname = "{self.name}"\nshards = {SHARDS}\n')
+        self.members = {}
+
+    def start(self, name):
+        options = ["--config", self.topics.config, "--data-dir", self.folder / name]
+        self.members[name] = self.launch("run", "--sharded", *options)
+        return self.members[name]
+
+    def single(self):
+        options = ["--config", self.topics.config, "--data-dir", self.folder / "single"]
+        return self.launch("run", *options)
+
+    def send(self, events):
+        self.topics.send("-", stdin="".join(events))
+
+    def is_settled(self):
+        """Every member is ready, and has its part of the shards."""
+        urls = {member.url for member in self.members.values()}
+        for member in self.members.values():
+            shards = member.json("/v1/shards")["shards"]
+            if not all(each["is_served"] for each in shards) or not member.is_ready():
+                return False
+            if {each["owner"] for each in shards} != urls:
+                return False
+        return True
+
+    def assert_answers_as(self, single):
+        def answers(daemon):
+            return [daemon.request(question)[::2] for question in QUESTIONS]
+
+        eventually(self.is_settled)
+        for member in self.members.values():
+            eventually(lambda member=member: answers(member) == answers(single))
+        assert [status for status, _ in answers(single)] == [200] * len(QUESTIONS)
+
+
+@pytest.fixture
+def sharded(topics, launch, tmp_path):
+    return Fleet(topics, launch, tmp_path)
+
+
+def clusters_scraped(member):
+    return set(re.findall(r'cluster="([^"]+)"', member.scrape()))
+
+
+def test_joins_leaves_kills_a_wiped_disk_and_a_frozen_member_change_no_figure(sharded, events):
+    parts = iter([events[n * len(events) // 9 : (n + 1) * len(events) // 9] for n in range(9)])
+    members = sharded.members
+
+    def under_load(*steps):
+        sharded.send(next(parts))
+        for step in steps:
+            step()
+        eventually(sharded.is_settled)
+
+    under_load(lambda: sharded.start("a"))
+    under_load(lambda: sharded.start("b"), lambda: sharded.start("c"))
+
+    sharded.send(next(parts))
+    members.pop("a").kill()
+    lacking = members["b"].json("/v1/report")
+    assert 0 < len(lacking["missing_shards"]) < SHARDS
+    under_load(lambda: sharded.start("a"))
+
+    under_load(
+        lambda: members.pop("b").kill(),
+        lambda: shutil.rmtree(sharded.folder / "b"),
+        lambda: sharded.start("b"),
+    )
+
+    sharded.send(next(parts))
+    frozen = members.pop("c")
+    frozen.process.send_signal(signal.SIGSTOP)
+    under_load()
+    members["c"] = frozen
+    under_load(lambda: frozen.process.send_signal(signal.SIGCONT))
+
+    sharded.send(next(parts))
+    assert members.pop("a").stop() == 0
+
+    single = sharded.single()
+    single.wait_for_events(len(events))
+    sharded.assert_answers_as(single)
+    assert "missing_shards" not in members["b"].json("/v1/report")
+    scraped = [clusters_scraped(member) for member in members.values()]
+    assert sorted(cluster for each in scraped for cluster in each) == sorted(CLUSTERS)
+
+
+def test_any_member_takes_events_lists_rejections_and_predicts_for_all(sharded):
+    first, second = sharded.start("a"), sharded.start("b")
+    eventually(sharded.is_settled)
+    ran = [
+        finished_job(f"{n}", cluster=cluster, workload=cluster, hardware="h100", throughput=100 + n)
+        for n, cluster in enumerate(CLUSTERS)
+    ]
+    assert first.json("/v1/events", lines(*ran, {"type": "job.ended"}))["rejected"] == 1
+    command = ["kcat", "-P", "-b", sharded.topics.brokers, "-t", sharded.topics.jobs]
+    subprocess.run(command, input="{not json", text=True, check=True, timeout=PATIENCE_S)
+
+    def knows_every_workload(member):
+        requests = json.dumps([{"workload": cluster, "gpus": 8} for cluster in CLUSTERS])
+        answers = member.json("/v1/predict", requests)
+        return all(each["options"] and each["options"][0]["history_runs"] == 1 for each in answers)
+
+    for member in (first, second):
+        eventually(lambda member=member: knows_every_workload(member))
+        eventually(lambda member=member: len(member.json("/v1/rejected")["rejected"]) == 2)
+        assert report("--url", member.url)["attempts"] == len(CLUSTERS)
+
+    # Nobody is asked: the rows have reached it.
+    second.kill()
+    assert knows_every_workload(first)
+
+
+def test_a_single_instances_store_moves_to_shards_with_its_history(sharded, events):
+    third = len(events) // 3
+    options = ["--config", sharded.topics.config, "--data-dir", sharded.folder / "single"]
+    fleetpulse("ingest", *options, "-", stdin="".join(events[:third]))  # Never in Kafka.
+    sharded.send(events[third : 2 * third])
+    single = sharded.single()
+    single.wait_for_events(third)
+    assert single.stop() == 0
+    assert "fleetpulse shard" in fleetpulse("run", "--sharded", *options, status=2).stderr
+
+    assert "into 4 shards" in fleetpulse("shard", *options).stdout
+    assert "already holds state" in fleetpulse("shard", *options, status=1).stderr
+    sharded.send(events[2 * third :])
+    member = sharded.start("a")
+    single = sharded.single()
+    single.wait_for_events(len(events) - 2 * third)
+    sharded.assert_answers_as(single)
+    assert member.total("events_total") == len(events) - 2 * third
+
+
+def test_an_internal_topic_of_the_wrong_shape_is_explained(sharded):
+    command = ["kcat", "-P", "-b", sharded.topics.brokers, "-t", f"{sharded.name}-events"]
+    subprocess.run(command, input="made by use", text=True, check=True, timeout=PATIENCE_S)
+    options = ["--config", sharded.topics.config, "--data-dir", sharded.folder / "a"]
+    done = fleetpulse("run", "--sharded", "--listen", "127.0.0.1:0", *options, status=1)
+    assert "-events has 3 partitions" in done.stderr
+    assert f"--create --topic {sharded.name}-events --partitions {SHARDS}" in done.stderr

@@ -7,3 +7,6 @@ target_link_libraries(prediction_bench
 
 add_executable(power_bench power_bench.cc)
 target_link_libraries(power_bench PRIVATE fleetpulse::pipeline fleetpulse::query fmt::fmt)
+
+add_executable(retention_bench retention_bench.cc)
+target_link_libraries(retention_bench PRIVATE fleetpulse::pipeline fleetpulse::simulator fmt::fmt)

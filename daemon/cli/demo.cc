@@ -20,9 +20,9 @@
 namespace fleetpulse::cli {
 namespace {
 
-constexpr std::int64_t kGpus = 4096;
 using service::wall_clock;
 
+constexpr std::int64_t kGpus = 4096;
 constexpr Duration kLiveTick = std::chrono::milliseconds{200};
 /// Few enough to train on in about a second. The daemon goes on to train on all of them.
 constexpr std::size_t kFirstModelRows = 300;

@@ -222,7 +222,7 @@ Response Api::scrape() const {
                                .kafka = publication->kafka,
                                .model = predictor_.status()};
   return {.content_type = metrics::kContentType,
-          .body = metrics::scrape(*publication->snapshot, health) +
+          .body = metrics::scrape(*engine_.exported(), health) +
                   metrics::scrape_settings(in_force_.get()->health)};
 }
 

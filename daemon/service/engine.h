@@ -31,6 +31,9 @@ class Engine : public Intake {
   /// Puts the question of `call` to all that is known. It may be slow, and throw an http::Problem.
   virtual http::Response answer(const http::Call& call, const Asker& ask) = 0;
 
+  /// What a scrape shows: only the clusters that this daemon holds.
+  virtual std::shared_ptr<const pipeline::Snapshot> exported() const = 0;
+
   virtual void add_routes(http::Router& /*router*/) {}
 
   /// Takes effect by the next publication. See Pipeline::change_site.

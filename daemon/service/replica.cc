@@ -19,6 +19,10 @@ class Replica : public Engine {
     return {.body = ask(*latest_.get()->snapshot)};
   }
 
+  std::shared_ptr<const pipeline::Snapshot> exported() const override {
+    return latest_.get()->snapshot;
+  }
+
   void change_site(Site site) override { writer_.change_site(std::move(site)); }
   bool stop() override { return writer_.stop(); }
 

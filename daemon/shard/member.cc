@@ -113,6 +113,18 @@ class Member : public service::Engine {
     return federation().answer(call, ask);
   }
 
+  /// A configured cluster has series before it has events, which only its owner may export.
+  std::shared_ptr<const pipeline::Snapshot> exported() const override {
+    const std::shared_ptr<const Snapshots> served = served_.get();
+    auto snapshot = std::make_shared<pipeline::Snapshot>(*context_.latest.get()->snapshot);
+    auto site = std::make_shared<Site>(*snapshot->site);
+    std::erase_if(site->clusters, [&](const auto& cluster) {
+      return !served->contains(layout_.shard_of(cluster.first));
+    });
+    snapshot->site = std::move(site);
+    return snapshot;
+  }
+
   void add_routes(http::Router& router) override {
     lender_.add_routes(router);
     const auto describe = [this](const http::Call& /*call*/, const http::Responder& respond) {
@@ -202,7 +214,7 @@ class Member : public service::Engine {
     publish({}, site_.get(), {.problem = std::move(problem)});
   }
 
-  /// Metrics read this publication, so it has this member's own shards and no others.
+  /// The publication has this member's own shards and no others.
   void publish(const std::map<ShardId, std::shared_ptr<const Publication>>& shards,
                const std::shared_ptr<const Site>& site, Repartitioner::Status forwarding) {
     std::int64_t source_lag = 0;

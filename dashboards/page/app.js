@@ -62,7 +62,12 @@ async function load() {
   const { path, query } = currentRoute();
   const route = ROUTES.get(path);
   if (!route) return [heading("There is no such page", link("Go to the overview", ""))];
-  return route.view(query, await get("clusters"));
+  const clusters = await get("clusters");
+  const lacking = "Some clusters are missing, until another member takes their shard over.";
+  return [
+    clusters.missing_shards && h("p", { class: "note" }, lacking),
+    ...(await route.view(query, clusters)),
+  ];
 }
 
 /** @param {Error} error */

@@ -222,6 +222,14 @@ groups:
           summary: The throughput or inference model could not be trained.
           description: A training failed on {{ $labels.instance }} in the last hour.
 
+      - alert: FleetpulseModelPinnedOnSome
+        expr: fleetpulse_model_pinned == 1 and on (job) fleetpulse_model_pinned == 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: A model is pinned on some daemons and not on others.
+          description: "{{ $labels.instance }} serves a pinned model, while another retrains freely."
+
   - name: fleetpulse-input
     rules:
       # By Prometheus's clock, since the daemon's may be waiting for the same events. A sound
@@ -337,3 +345,19 @@ groups:
           summary: A fleetpulse daemon has stopped writing to its store.
           description: >-
             {{ $labels.instance }} last committed {{ $value | humanizeDuration }} ago.
+
+      - alert: FleetpulseReloadFailed
+        expr: fleetpulse_config_last_reload_successful == 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: A fleetpulse daemon refused its new configuration.
+          description: "{{ $labels.instance }} goes on with its old settings, and would not restart."
+
+      - alert: FleetpulseCertificateExpiring
+        expr: fleetpulse_tls_certificate_expiry_timestamp_seconds - time() < 7 * 86400
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: The TLS certificate of a fleetpulse daemon expires within a week.
+          description: "{{ $labels.instance }} serves a certificate that is about to expire, or has."

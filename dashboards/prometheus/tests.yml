@@ -635,3 +635,44 @@ tests:
         expr: count by (instance) (ALERTS{alertname="FleetpulseStoreStalled", alertstate="firing"})
         exp_samples:
           - { labels: '{instance="a"}', value: 1 }
+
+  - name: a model is pinned on both replicas, and then on one
+    interval: 5m
+    input_series:
+      - series: fleetpulse_model_pinned{job="fleetpulse", instance="a"}
+        values: 1x24
+      - series: fleetpulse_model_pinned{job="fleetpulse", instance="b"}
+        values: 1x12 0x12
+    alert_rule_test:
+      - { eval_time: 1h, alertname: FleetpulseModelPinnedOnSome, exp_alerts: [] }
+    promql_expr_test:
+      - eval_time: 2h
+        expr: count by (instance) (ALERTS{alertname="FleetpulseModelPinnedOnSome", alertstate="firing"})
+        exp_samples:
+          - { labels: '{instance="a"}', value: 1 }
+
+  - name: a reload fails
+    interval: 5m
+    input_series:
+      - series: fleetpulse_config_last_reload_successful{job="fleetpulse", instance="a"}
+        values: 1x12 0x12
+    alert_rule_test:
+      - { eval_time: 1h, alertname: FleetpulseReloadFailed, exp_alerts: [] }
+    promql_expr_test:
+      - eval_time: 2h
+        expr: count by (instance) (ALERTS{alertname="FleetpulseReloadFailed", alertstate="firing"})
+        exp_samples:
+          - { labels: '{instance="a"}', value: 1 }
+
+  - name: a certificate comes within a week of its end
+    interval: 5m
+    input_series:
+      - series: fleetpulse_tls_certificate_expiry_timestamp_seconds{job="fleetpulse", instance="a"}
+        values: 609000x24
+    alert_rule_test:
+      - { eval_time: 1h, alertname: FleetpulseCertificateExpiring, exp_alerts: [] }
+    promql_expr_test:
+      - eval_time: 2h
+        expr: count by (instance) (ALERTS{alertname="FleetpulseCertificateExpiring", alertstate="firing"})
+        exp_samples:
+          - { labels: '{instance="a"}', value: 1 }

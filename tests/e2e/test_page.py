@@ -45,7 +45,9 @@ class Page:
 
     def errors(self):
         """Exceptions, failed requests and whatever the security policy blocked."""
-        return [entry["message"] for entry in self.driver.get_log("browser")]
+        messages = [entry["message"] for entry in self.driver.get_log("browser")]
+        # The browser asks, in its own time, for the icon of a route that is not a page.
+        return [message for message in messages if "/favicon.ico" not in message]
 
 
 @pytest.fixture(scope="module")
@@ -175,7 +177,6 @@ def test_a_read_token_given_as_a_password_opens_the_page_and_its_form(page, run)
     daemon = run(env=environment(FLEETPULSE_READ_TOKEN=token))
     # As if it were typed at the prompt: the browser keeps it for the origin.
     page.open(daemon.url.replace("://", f"://anyone:{token}@") + "/routes")
-    page.errors()  # A text has no icon.
     page.open(daemon.url + "/#/hardware?params=7e9&gpus=8&candidates=h100")
     page.wait_for("Best first")
     assert "failed" not in page.text()

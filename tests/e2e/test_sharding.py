@@ -39,6 +39,7 @@ class Fleet:
         text = topics.config.read_text().replace("= 0.05", "= 0.5")
         topics.config.write_text(text + 'properties = { "session.timeout.ms" = "6000" }\n')
         topics.configure(f'[sharding]\nname = "{self.name}"\nshards = {SHARDS}\n')
+        topics.configure("".join(f"[clusters.{name}]\ngpus = 64\n" for name in CLUSTERS))
         self.members = {}
 
     def start(self, name):

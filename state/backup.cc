@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <memory>
 #include <ranges>
+#include <set>
 #include <sstream>
 #include <string>
 
@@ -21,6 +22,7 @@ using rocksdb::BackupInfo;
 
 constexpr std::string_view kDatabase = "rocksdb";
 constexpr std::string_view kModels = "models";
+constexpr std::string_view kModelsPrefix = "of-backup-";
 
 /// One backup folder, which no other thread or process may use meanwhile.
 class Archive {
@@ -64,7 +66,7 @@ class Archive {
     return all;
   }
 
-  fs::path models_of(rocksdb::BackupID id) const { return folder_ / kModels / std::to_string(id); }
+  fs::path models() const { return folder_ / kModels; }
 
   [[noreturn]] void fail(std::string_view cause) const {
     throw StoreError(fmt::format("cannot {} {}: {}", doing_, folder_.string(), cause));
@@ -95,16 +97,19 @@ Backup summary_of(const BackupInfo& info) {
           static_cast<std::int64_t>(info.size)};
 }
 
-/// A backup's metadata is its format version, then the identity of the store that it is of.
-int format_version_of(const BackupInfo& info) {
-  int version = 0;
-  std::istringstream{info.app_metadata} >> version;
-  return version;
-}
+/// What a backup says of itself.
+struct Label {
+  int format_version = 0;
+  std::string store;   ///< The identity of the store that it is of.
+  std::string models;  ///< The name of its folder of models.
 
-std::string_view identity_of(const BackupInfo& info) {
-  return std::string_view{info.app_metadata}.substr(info.app_metadata.find(' ') + 1);
-}
+  static Label of(const BackupInfo& info) {
+    Label label;
+    std::istringstream{info.app_metadata} >> label.format_version >> label.store >> label.models;
+    return label;
+  }
+  std::string text() const { return fmt::format("{} {} {}", format_version, store, models); }
+};
 
 /// A training may delete an old model meanwhile, so a file that has gone is no failure.
 void copy_models(const fs::path& from, const fs::path& to) {
@@ -122,17 +127,21 @@ void copy_models(const fs::path& from, const fs::path& to) {
   }
 }
 
-void delete_backup(Archive& archive, rocksdb::BackupID id) {
-  archive.check(archive.writer().DeleteBackup(id));
-  fs::remove_all(archive.models_of(id));
-}
-
 /// After a disk is lost, the empty store that takes its place must not push its backups out.
-void delete_older(Archive& archive, std::string_view identity, std::int64_t keep) {
+void delete_older(Archive& archive, std::string_view store, std::int64_t keep) {
+  std::set<fs::path> models_kept;
   const std::vector<BackupInfo> backups = archive.backups();
   for (const BackupInfo& backup : backups | std::views::reverse) {
-    if (identity_of(backup) == identity && --keep < 0) {
-      delete_backup(archive, backup.backup_id);
+    if (const Label label = Label::of(backup); label.store == store && --keep < 0) {
+      archive.check(archive.writer().DeleteBackup(backup.backup_id));
+    } else {
+      models_kept.insert(label.models);
+    }
+  }
+  for (const fs::path& models : fs::directory_iterator{archive.models()}) {
+    if (models.filename().string().starts_with(kModelsPrefix) &&
+        !models_kept.contains(models.filename())) {
+      fs::remove_all(models);
     }
   }
 }
@@ -154,22 +163,24 @@ Backup take_backup(const View& store, const fs::path& data_dir, const fs::path& 
   return throwing_store_errors([&] {
     Archive archive{folder, "back up to", /*writes=*/true};
     const std::shared_ptr<rocksdb::DB> rocks = store.database()->rocks();
-    std::string identity;
-    archive.check(rocks->GetDbIdentity(identity));
+    Label label{.format_version = kFormatVersion,
+                .models = std::string{kModelsPrefix} + rocks->GetEnv()->GenerateUniqueId()};
+    archive.check(rocks->GetDbIdentity(label.store));
+    // First, so that a backup which is listed has them.
+    copy_models(data_dir / kModels, archive.models() / label.models);
 
     // Flushed data is copied once. The log would be copied whole each time.
     rocksdb::CreateBackupOptions options;
     options.flush_before_backup = true;
     rocksdb::BackupID id = 0;
-    archive.check(archive.writer().CreateNewBackupWithMetadata(
-        options, rocks.get(), fmt::format("{} {}", kFormatVersion, identity), &id));
+    archive.check(
+        archive.writer().CreateNewBackupWithMetadata(options, rocks.get(), label.text(), &id));
     if (const auto status = archive.reader().VerifyBackup(id, /*verify_with_checksum=*/true);
         !status.ok()) {
-      delete_backup(archive, id);
+      archive.check(archive.writer().DeleteBackup(id));
       archive.fail("a file there is damaged, so back up to a new folder: " + status.ToString());
     }
-    copy_models(data_dir / kModels, archive.models_of(id));
-    delete_older(archive, identity, keep);
+    delete_older(archive, label.store, keep);
     return summary_of(archive.backups().back());
   });
 }
@@ -204,7 +215,8 @@ Backup restore_backup(const fs::path& folder, std::optional<std::int64_t> id,
                       : "there is no backup there");
     }
     const BackupInfo& backup = backups.back();
-    if (format_version_of(backup) > kFormatVersion) {
+    const Label label = Label::of(backup);
+    if (label.format_version > kFormatVersion) {
       archive.fail(fmt::format("backup {} is from a newer fleetpulse", backup.backup_id));
     }
 
@@ -217,7 +229,7 @@ Backup restore_backup(const fs::path& folder, std::optional<std::int64_t> id,
       fs::remove_all(draft);
       archive.check(status);
     }
-    copy_models(archive.models_of(backup.backup_id), data_dir / kModels);
+    copy_models(archive.models() / label.models, data_dir / kModels);
     fs::rename(draft, data_dir / kDatabase);
     write_format_version(data_dir);
     return summary_of(backup);

@@ -34,7 +34,7 @@ void check(const rocksdb::Status& status, std::string_view doing) {
     throw DiskFull(fmt::format("cannot {} the store: its disk is full", doing));
   }
   if (status.IsCorruption()) {
-    throw StoreError(fmt::format("the store is damaged ({}); {}", status.ToString(), kRemedy));
+    throw StoreDamaged(fmt::format("the store is damaged ({}); {}", status.ToString(), kRemedy));
   }
   if (!status.ok()) {
     throw StoreError(fmt::format("cannot {} the store: {}", doing, status.ToString()));
@@ -74,7 +74,7 @@ std::unique_ptr<rocksdb::DB> open_to_read(const std::filesystem::path& folder, r
     if (tries == kReadOnlyOpenTries) {
       check(status.IsPathNotFound() ? rocksdb::Status::Corruption(status.getState()) : status,
             "open");
-      throw StoreError(fmt::format(
+      throw StoreDamaged(fmt::format(
           "the store is damaged (writes that were synced are gone); {}. To go on from what is "
           "left instead, delete {}",
           kRemedy, SyncMark::path_in(folder).string()));

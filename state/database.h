@@ -16,6 +16,12 @@ class Snapshot;
 
 namespace fleetpulse::state {
 
+/// A checksum is wrong, or a file or a synced write is gone.
+class StoreDamaged : public StoreError {
+ public:
+  using StoreError::StoreError;
+};
+
 /// RocksDB as of one commit. Methods throw StoreError.
 class Database {
  public:

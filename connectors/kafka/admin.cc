@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <optional>
 
@@ -11,7 +12,6 @@ namespace fleetpulse::kafka {
 namespace {
 
 constexpr int kTimeoutMs = 5000;
-constexpr const char* kCleanupPolicy = "cleanup.policy";
 
 using OwnedEvent = Owned<rd_kafka_event_t, rd_kafka_event_destroy>;
 
@@ -24,6 +24,25 @@ using OwnedEvent = Owned<rd_kafka_event_t, rd_kafka_event_destroy>;
       "the Kafka topic {0} {1}; it is to be as made by kafka-topics.sh --create --topic {0} "
       "--partitions {2}{3}",
       topic.name, complaint, topic.partitions, options));
+}
+
+void check_config(const TopicSpec& topic, const std::map<std::string, std::string>& actual) {
+  for (const auto& [name, wanted] : topic.config) {
+    const auto found = actual.find(name);
+    if (found != actual.end() &&
+        ((name == "cleanup.policy" && found->second != wanted) ||
+         (name == "delete.retention.ms" && std::stoll(found->second) < std::stoll(wanted)))) {
+      refuse(topic, fmt::format("has {}={}", name, found->second));
+    }
+  }
+}
+
+/// Reaches a group's offsets without joining it.
+Client outside_group(const Settings& settings, const std::string& group, const Log& log) {
+  return {
+      settings,
+      {.type = RD_KAFKA_CONSUMER, .fixed = {{"group.id", group}, {"enable.auto.commit", "false"}}},
+      log};
 }
 
 class Admin {
@@ -75,8 +94,8 @@ class Admin {
     }
   }
 
-  /// Absent if this client may not read it.
-  std::optional<std::string> cleanup_policy_of(const std::string& topic) {
+  /// Empty if this client may not read it.
+  std::map<std::string, std::string> config_of(const std::string& topic) {
     const Owned<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> resource(
         rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str()));
     rd_kafka_ConfigResource_t* request = resource.get();
@@ -87,12 +106,13 @@ class Admin {
         rd_kafka_event_DescribeConfigs_result(reply.get()), &count);
     const rd_kafka_ConfigEntry_t** const entries =
         rd_kafka_ConfigResource_configs(described, &count);
+    std::map<std::string, std::string> config;
     for (const rd_kafka_ConfigEntry_t* entry : std::span(entries, count)) {
-      if (std::string_view{rd_kafka_ConfigEntry_name(entry)} == kCleanupPolicy) {
-        return rd_kafka_ConfigEntry_value(entry);
+      if (const char* const value = rd_kafka_ConfigEntry_value(entry)) {
+        config.emplace(rd_kafka_ConfigEntry_name(entry), value);
       }
     }
-    return std::nullopt;
+    return config;
   }
 
  private:
@@ -124,11 +144,39 @@ void ensure_topics(const Settings& settings, std::span<const TopicSpec> topics, 
       log(LogLevel::kInfo, "made the Kafka topic " + topic.name);
     } else if (*partitions != topic.partitions) {
       refuse(topic, fmt::format("has {} partitions", *partitions));
-    } else if (const auto policy = admin.cleanup_policy_of(topic.name);
-               policy && *policy != topic.config.at(kCleanupPolicy)) {
-      refuse(topic, fmt::format("has {}={}", kCleanupPolicy, *policy));
+    } else {
+      check_config(topic, admin.config_of(topic.name));
     }
   }
+}
+
+std::int64_t group_backlog(const Settings& settings, const std::string& group, const Log& log) {
+  const Client client = outside_group(settings, group, log);
+  const OwnedPartitionList partitions(rd_kafka_topic_partition_list_new(0));
+  Admin admin(settings, log);
+  for (const std::string& topic : topic_names(settings)) {
+    for (int left = admin.partitions_of(topic).value_or(0); left > 0; --left) {
+      rd_kafka_topic_partition_list_add(partitions.get(), topic.c_str(), left - 1);
+    }
+  }
+  const auto check = [&](rd_kafka_resp_err_t error) {
+    if (error != RD_KAFKA_RESP_ERR_NO_ERROR) {
+      throw std::runtime_error(fmt::format("cannot learn the backlog of the Kafka group {}: {}",
+                                           group, rd_kafka_err2str(error)));
+    }
+  };
+  if (partitions->cnt > 0) {
+    check(rd_kafka_committed(client.handle(), partitions.get(), kTimeoutMs));
+  }
+  std::int64_t backlog = 0;
+  for (const auto& each : std::span(partitions->elems, partitions->cnt)) {
+    std::int64_t begin = 0;
+    std::int64_t end = 0;
+    check(rd_kafka_query_watermark_offsets(client.handle(), each.topic, each.partition, &begin,
+                                           &end, kTimeoutMs));
+    backlog += end - std::clamp(each.offset, begin, end);
+  }
+  return backlog;
 }
 
 void set_group_offsets(const Settings& settings, const std::string& group,
@@ -136,10 +184,7 @@ void set_group_offsets(const Settings& settings, const std::string& group,
   if (positions.empty()) {
     return;
   }
-  const Client client(
-      settings,
-      {.type = RD_KAFKA_CONSUMER, .fixed = {{"group.id", group}, {"enable.auto.commit", "false"}}},
-      log);
+  const Client client = outside_group(settings, group, log);
   const OwnedPartitionList offsets(rd_kafka_topic_partition_list_new(0));
   for (const auto& [name, position] : positions) {
     rd_kafka_topic_partition_list_add(offsets.get(), name.topic.c_str(), name.partition)->offset =

@@ -16,7 +16,8 @@ struct TopicSpec {
   std::string name;
   std::int32_t partitions = 1;
   std::int32_t replication_factor = -1;  ///< -1 is the broker's default.
-  /// Set on creation. A topic that exists must agree on `cleanup.policy`.
+  /// Set on creation. A topic that exists must agree on `cleanup.policy`, and have no less a
+  /// `delete.retention.ms`.
   std::map<std::string, std::string> config;
 };
 
@@ -29,6 +30,10 @@ class UnfitTopic : public std::runtime_error {
 /// Creates those of `topics` that are missing, and checks the rest. Throws UnfitTopic, or
 /// `std::runtime_error` if the brokers do not answer within a few seconds.
 void ensure_topics(const Settings& settings, std::span<const TopicSpec> topics, const Log& log);
+
+/// How many messages of the configured topics the whole group has yet to commit. Throws
+/// `std::runtime_error`.
+std::int64_t group_backlog(const Settings& settings, const std::string& group, const Log& log);
 
 /// Makes a consumer group that has no members go on from `positions`. Throws `std::runtime_error`.
 void set_group_offsets(const Settings& settings, const std::string& group,

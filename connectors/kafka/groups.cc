@@ -188,8 +188,26 @@ class GroupOwnership::Impl {
                      .on_rebalance = std::bind_front(&Impl::rebalance, this)},
                     std::move(log)) {}
 
+  Impl(const Impl&) = delete;
+  Impl& operator=(const Impl&) = delete;
+
+  /// librdkafka 2.0 can hang or abort if a cooperative member closes while a rebalance is under
+  /// way, so this first lets one finish, and gives its partitions up.
+  ~Impl() {
+    poll_until([this] { return is_member_; });
+    rd_kafka_unsubscribe(subscriber_.handle());
+    poll_until([this] { return partitions_.empty(); });
+  }
+
  private:
   friend class GroupOwnership;
+
+  void poll_until(const std::function<bool()>& is_done) const {
+    constexpr int kWaitMs = 100;
+    for (int waits_left = 50; waits_left > 0 && !is_done(); --waits_left) {
+      const OwnedMessage ignored(rd_kafka_consumer_poll(subscriber_.handle(), kWaitMs));
+    }
+  }
 
   void rebalance(rd_kafka_t* handle, rd_kafka_resp_err_t change, PartitionList& list) {
     using Error = Owned<rd_kafka_error_t, rd_kafka_error_destroy>;

@@ -148,7 +148,8 @@ http::Handler Api::asking(const questions::Question& question) {
         return question.answer({snapshot, call.parameters, in_force->config, &predictor_});
       });
     };
-    answer_on(queries_, answer, respond);
+    const bool is_forwarded = call.request.headers.contains(kForwardedHeader);
+    answer_on(is_forwarded ? forwarded_queries_ : queries_, answer, respond);
   };
 }
 

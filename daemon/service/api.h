@@ -50,6 +50,8 @@ class Api {
   Engine& engine_;
   Intake& intake_;
   WorkerPool queries_{2, 64};
+  // Two daemons whose workers all waited on each other would otherwise never answer.
+  WorkerPool forwarded_queries_{2, 64};
   WorkerPool scrapes_{1, 16};
   WorkerPool backups_{1, 4};
   WorkerPool slow_predictions_{1, 256};

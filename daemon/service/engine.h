@@ -12,6 +12,9 @@
 
 namespace fleetpulse::service {
 
+/// Marks a question that another daemon has forwarded, and that must not be forwarded again.
+inline constexpr const char* kForwardedHeader = "fleetpulse-forwarded";
+
 /// What a daemon gives its engine. The references outlive it.
 struct EngineContext {
   const Config& config;

@@ -29,12 +29,12 @@ constexpr Duration kFullDiskRetryInterval = 1s;
 }  // namespace
 
 Writer::Writer(const Config& config, state::Store& store, pipeline::ThroughputObserver observer,
-               Latest& latest, std::function<void()> on_failure, RecordReader read_record)
+               Latest& latest, std::function<void()> on_failure, Upstream upstream)
     : config_(config),
       store_(store),
       latest_(latest),
       on_failure_(std::move(on_failure)),
-      read_record_(std::move(read_record)),
+      upstream_(std::move(upstream)),
       pipeline_(store, config.site, std::move(observer)) {
   if (!config.kafka.brokers.empty()) {
     blaming_configuration(
@@ -194,8 +194,8 @@ void Writer::refuse_bodies(const char* reason) {
 
 void Writer::read_kafka(Duration timeout) {
   const auto handle = [this](const kafka::Record& record) {
-    if (read_record_) {
-      return read_record_(record, pipeline_);
+    if (upstream_.read_record) {
+      return upstream_.read_record(record, pipeline_);
     }
     auto topic = topics_.find(record.topic);
     if (topic == topics_.end()) {
@@ -259,7 +259,7 @@ void Writer::publish() {
 void Writer::apply_retention() {
   retention_applied_at_ = published_at_;
   const std::shared_ptr<const Publication> published = latest_.get();
-  if (config_.retention && !published->why_not_ready() &&
+  if (config_.retention && !published->why_not_ready() && !upstream_.has_backlog() &&
       pipeline_.apply_retention(*config_.retention, published->snapshot->now)) {
     has_unpublished_ = has_uncommitted_ = true;
   }

@@ -19,20 +19,24 @@
 
 namespace fleetpulse::service {
 
+/// For a writer whose topic is not the events' source, but is fed from there.
+struct Upstream {
+  /// In place of reading a record as its topic is configured.
+  std::function<std::optional<Time>(const kafka::Record&, pipeline::Pipeline&)> read_record;
+  /// Whether events may still be waiting before that topic. Retention then waits too.
+  std::function<bool()> has_backlog = [] { return false; };
+};
+
 /// The one thread that changes the store. It reads Kafka and submitted bodies, publishes about four
 /// times a second, and commits. A body is answered once it is both durable and published.
 ///
 /// While the disk is full it takes no input, goes on publishing, and tries to commit every second.
 class Writer : public Intake {
  public:
-  using RecordReader =
-      std::function<std::optional<Time>(const kafka::Record&, pipeline::Pipeline&)>;
-
   /// Publishes once before it returns. After any other failure, which it logs, the thread calls
-  /// `on_failure` and ends; the store then holds its last commit. Records go to `read_record`, if
-  /// there is one, and otherwise are read as their topic is configured.
+  /// `on_failure` and ends; the store then holds its last commit.
   Writer(const Config& config, state::Store& store, pipeline::ThroughputObserver observer,
-         Latest& latest, std::function<void()> on_failure, RecordReader read_record = {});
+         Latest& latest, std::function<void()> on_failure, Upstream upstream = {});
   ~Writer() override;
 
   void submit(Submission submission) override;
@@ -68,7 +72,7 @@ class Writer : public Intake {
   const state::Store& store_;
   Latest& latest_;
   const std::function<void()> on_failure_;
-  const RecordReader read_record_;
+  const Upstream upstream_;
 
   // These belong to the thread.
   pipeline::Pipeline pipeline_;

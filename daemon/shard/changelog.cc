@@ -25,29 +25,56 @@ Changelog::Changelog(const Layout& layout, ShardId shard, const std::stop_token&
     : layout_(layout),
       shard_(shard),
       stop_(stop),
-      lineage_(random_name()),
       writer_(layout.kafka(), layout.transactional_id(shard), stop, service::log) {}
 
-bool Changelog::restore(state::Store& store) {
-  const std::string lineage_key = kLineage.key(kNoCluster);
-  const auto check_lineage = [&](std::string_view key, std::optional<std::string_view> value) {
-    if (const auto held = key == lineage_key ? store.view().get(key) : std::nullopt;
-        held && held != value) {
-      throw kafka::OffsetIsGone("its changelog is not the one that it was copied from");
+std::unique_ptr<state::Store> Changelog::restore(const std::filesystem::path& folder) {
+  const std::optional<std::string> lineage = read_lineage();
+  std::unique_ptr<state::Store> store = open_copy(folder, [&](const state::View& copy) {
+    if (const auto held = kLineage.get(copy, kNoCluster); held && held != lineage) {
+      throw state::StoreError(fmt::format(
+          "its changelog was deleted or replaced. {} may hold the only copy of its history; move "
+          "that away to go on without it",
+          folder.string()));
+    }
+  });
+  if (!lineage) {
+    begin();
+  }
+  Follower follower(*store, layout_.kafka(), layout_.changelog(shard_));
+  while (!follower.follow(kRestoreWait)) {
+    give_up_if_stopping();
+  }
+  return store;
+}
+
+void Changelog::begin() {
+  append([](const RowSink& row) { row(kLineage.key(kNoCluster), state::encode(random_name())); });
+}
+
+std::optional<std::string> Changelog::read_lineage() const {
+  std::optional<std::string> lineage;
+  const RowSink take = [&](std::string_view key, std::optional<std::string_view> value) {
+    if (!kLineage.holds(key) || !value) {
+      throw state::StoreError("its changelog lacks its beginning, and so part of the state");
+    }
+    lineage = state::decode<std::string>(*value);
+  };
+  const auto take_first = [&](const kafka::Record& record) {
+    if (!lineage) {
+      RowReader{}.read(record.key, record.payload, take);
     }
   };
-  Follower follower(store, layout_.kafka(), layout_.changelog(shard_), check_lineage);
-  while (!follower.follow(kRestoreWait)) {
-    if (stop_.stop_requested()) {
-      return false;
-    }
+  kafka::LogReader log(layout_.kafka(), layout_.changelog(shard_), 0, service::log);
+  while (!log.read(kRestoreWait, take_first) && !lineage) {
+    give_up_if_stopping();
   }
-  if (const std::optional<std::string> lineage = kLineage.get(store.view(), kNoCluster)) {
-    lineage_ = *lineage;
-  } else {
-    kLineage.put(store, kNoCluster, lineage_);
+  return lineage;
+}
+
+void Changelog::give_up_if_stopping() const {
+  if (stop_.stop_requested()) {
+    throw std::runtime_error("it was given up first");
   }
-  return true;
 }
 
 void Changelog::announce(const std::string& url) {
@@ -60,7 +87,6 @@ std::int64_t Changelog::append(const std::function<void(const RowSink&)>& give_r
   const RowSink changelog = records_to(layout_.changelog(shard_));
   const RowSink shared = records_to(layout_.shared());
   writer_.transact([&] {
-    write_row(kLineage.key(kNoCluster), state::encode(lineage_), changelog);
     give_rows([&](std::string_view key, std::optional<std::string_view> value) {
       if (kFollowedTo.holds(key) || kFollowedAt.holds(key)) {
         return;

@@ -1,7 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
+#include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 
@@ -17,8 +20,12 @@ class Changelog {
   /// `layout` must outlive it.
   Changelog(const Layout& layout, ShardId shard, const std::stop_token& stop);
 
-  /// Brings `store` up to the changelog's end. Returns false if a stop came first.
-  bool restore(state::Store& store);
+  /// The copy in `folder`, brought up to the changelog's end. Refuses, and leaves alone, a copy of
+  /// another changelog. Also throws if a stop is requested.
+  std::unique_ptr<state::Store> restore(const std::filesystem::path& folder);
+
+  /// Gives an empty changelog its lineage. `restore` does so if need be.
+  void begin();
 
   /// Tells every member where the shard now is.
   void announce(const std::string& url);
@@ -28,12 +35,14 @@ class Changelog {
   std::int64_t append(const std::function<void(const RowSink&)>& give_rows);
 
  private:
+  /// Absent while the changelog is empty.
+  std::optional<std::string> read_lineage() const;
+  void give_up_if_stopping() const;
   RowSink records_to(const TopicPartition& partition);
 
   const Layout& layout_;
   ShardId shard_;
   std::stop_token stop_;
-  std::string lineage_;
   kafka::LogWriter writer_;
 };
 

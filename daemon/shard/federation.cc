@@ -13,8 +13,6 @@
 namespace fleetpulse::shard {
 namespace {
 
-/// Marks a request that has been forwarded once, and must not be again.
-constexpr const char* kForwarded = "fleetpulse-forwarded";
 constexpr Duration kForwardedPatience{30'000};
 
 /// Members share their tokens. The files are read each time, so that they can be replaced.
@@ -72,7 +70,7 @@ http::Response forward(const Federation& fleet, const http::Call& call, ShardId 
   try {
     http::Response response =
         http::Client(http::BaseUrl::parse(url), credentials_of(fleet.config), kForwardedPatience)
-            .send({.target = call.request.target, .headers = {{kForwarded, "1"}}});
+            .send({.target = call.request.target, .headers = {{service::kForwardedHeader, "1"}}});
     return {response.status, std::move(response.content_type), std::move(response.body)};
   } catch (const std::runtime_error& error) {
     throw out_of_reach(shard, fmt::format("{} does not serve ({})", url, error.what()));
@@ -86,7 +84,7 @@ http::Response Federation::answer(const http::Call& call, const service::Engine:
   const std::optional<ShardId> home =
       cluster ? std::optional{layout.shard_of(*cluster)} : std::nullopt;
   if (home && owners.contains(*home) && owners.at(*home) != own_url &&
-      !call.request.headers.contains(kForwarded)) {
+      !call.request.headers.contains(service::kForwardedHeader)) {
     return forward(*this, call, *home);
   }
 

@@ -4,6 +4,7 @@
 
 #include "daemon/service/log.h"
 #include "daemon/service/process.h"
+#include "state/database.h"
 
 namespace fleetpulse::shard {
 namespace {
@@ -12,10 +13,27 @@ using state::kNoCluster;
 
 constexpr std::size_t kMaxUncommittedBytes = 16 << 20;
 
+std::unique_ptr<state::Store> open_or_replace(const std::filesystem::path& folder) {
+  try {
+    return std::make_unique<state::Store>(folder, state::Store::Access::kCreate);
+  } catch (const state::StoreDamaged&) {
+    const std::string aside = folder.string() + ".damaged";
+    service::log(service::LogLevel::kWarning,
+                 "a copy on disk is damaged, and is restored from Kafka; the old one is " + aside);
+    std::filesystem::remove_all(aside);
+    std::filesystem::rename(folder, aside);
+    return std::make_unique<state::Store>(folder, state::Store::Access::kCreate);
+  }
+}
+
 }  // namespace
 
-std::unique_ptr<state::Store> open_copy(const std::filesystem::path& folder) {
-  auto store = std::make_unique<state::Store>(folder, state::Store::Access::kCreate);
+std::unique_ptr<state::Store> open_copy(const std::filesystem::path& folder,
+                                        const std::function<void(const state::View&)>& check) {
+  std::unique_ptr<state::Store> store = open_or_replace(folder);
+  if (check) {
+    check(store->view());
+  }
   const std::optional<Time> followed_at = kFollowedAt.get(store->view(), kNoCluster);
   if (followed_at && service::wall_clock() - *followed_at > kTombstoneLife - kDay) {
     store.reset();
@@ -40,7 +58,9 @@ Follower::Follower(state::Store& store, const kafka::Settings& settings,
 
 bool Follower::follow(Duration timeout) {
   const RowSink write = [this](std::string_view key, std::optional<std::string_view> value) {
-    on_row_(key, value);
+    if (on_row_) {
+      on_row_(key, value);
+    }
     value ? store_.put(key, *value) : store_.erase(key);
   };
   std::optional<std::int64_t> reached;

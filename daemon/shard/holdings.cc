@@ -15,13 +15,12 @@ constexpr Duration kLongestDispute{30'000};
 }  // namespace
 
 void Holdings::follow(const std::set<ShardId>& given,
-                      const std::map<ShardId, std::string>& owners) {
+                      const std::map<ShardId, std::string>* owners) {
   const Timer::time_point now = Timer::now();
   for (const ShardId id : given) {
     Holding& holding = held_[id];
-    const auto owner = owners.find(id);
-    if (!holding.shard || !holding.shard->latest() || owner == owners.end() ||
-        owner->second == own_url_) {
+    if (!holding.shard || !holding.shard->latest() || owners == nullptr ||
+        (owners->contains(id) && owners->at(id) == own_url_)) {
       holding.undisputed_at = now;
     }
     if (holding.shard &&

@@ -19,9 +19,9 @@ class Holdings {
 
   Holdings(Open open, std::string own_url) : open_(std::move(open)), own_url_(std::move(own_url)) {}
 
-  /// Opens those of `given` that are not open. One that has failed, or that `owners` has long had
-  /// elsewhere, is closed, and opened again after a pause if it is still given.
-  void follow(const std::set<ShardId>& given, const std::map<ShardId, std::string>& owners);
+  /// Opens those of `given` that are not open. One that has failed, or that `owners` has long not
+  /// had here, is closed, and opened again after a pause. `owners` is null while it is not known.
+  void follow(const std::set<ShardId>& given, const std::map<ShardId, std::string>* owners);
 
   /// Commits and closes them, all at once.
   void release(const std::set<ShardId>& shards);

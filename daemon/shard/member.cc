@@ -12,6 +12,7 @@
 #include "daemon/http/url.h"
 #include "daemon/service/answering.h"
 #include "daemon/service/log.h"
+#include "daemon/shard/backlog_watch.h"
 #include "daemon/shard/federation.h"
 #include "daemon/shard/holdings.h"
 #include "daemon/shard/lender.h"
@@ -86,6 +87,9 @@ class Member : public service::Engine {
         site_(std::make_shared<const Site>(context_.config.site)) {
     publish_problem("connecting to Kafka");
     context_.training_rows.set({.snapshot = context_.latest.get()->snapshot});
+    if (context_.config.retention) {
+      backlog_.emplace(layout_);
+    }
     thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
   }
 
@@ -184,7 +188,7 @@ class Member : public service::Engine {
         holdings.change_site(*site);
       }
       owners_.set(shared.owners());
-      holdings.follow(group.partitions(), *shared.owners());
+      holdings.follow(group.partitions(), shared.has_caught_up() ? owners_.get().get() : nullptr);
       lender_.expire();
       Repartitioner::Status forwarding = repartitioner->status();
       if (!group.is_member()) {
@@ -207,7 +211,8 @@ class Member : public service::Engine {
                             {.running = context_.observer.running},
                             [&repartitioner](state::RejectedInput input) {
                               repartitioner.pass_on({std::move(input)});
-                            }});
+                            },
+                            [this] { return backlog_ && backlog_->has_backlog(); }});
   }
 
   void publish_problem(std::string problem) {
@@ -263,6 +268,7 @@ class Member : public service::Engine {
   std::shared_ptr<const Site> published_site_;
   std::atomic<bool> has_failed_ = false;
 
+  std::optional<BacklogWatch> backlog_;  // Only retention needs it.
   Lender lender_{[this] { return *served_.get(); }};
   service::WorkerPool describer_{1, 16};
   std::jthread thread_;

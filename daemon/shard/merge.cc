@@ -13,8 +13,8 @@ namespace {
 
 class RoutedRows : public state::Rows {
  public:
-  RoutedRows(Snapshots shards, const Layout& layout)
-      : shards_(std::move(shards)), layout_(layout) {}
+  RoutedRows(Snapshots shards, Layout layout)
+      : shards_(std::move(shards)), layout_(std::move(layout)) {}
 
   std::optional<std::string> get(std::string_view key) const override {
     const auto shard = shards_.find(layout_.shard_of_key(key));
@@ -30,7 +30,7 @@ class RoutedRows : public state::Rows {
 
  private:
   Snapshots shards_;
-  const Layout& layout_;
+  Layout layout_;
 };
 
 /// As a single instance would have it: the newest event, or the wall clock held back by whichever

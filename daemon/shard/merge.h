@@ -12,7 +12,7 @@ using Snapshots = std::map<ShardId, std::shared_ptr<const pipeline::Snapshot>>;
 
 /// Shards as one snapshot. Every key begins with its cluster, so each read goes to the one shard
 /// that has it, and every query works on the result as on a single instance's. It has a memo of its
-/// own. `layout` must outlive it.
+/// own.
 pipeline::Snapshot merge(const Snapshots& shards, const Layout& layout,
                          std::shared_ptr<const Site> site, ClockSource clock);
 

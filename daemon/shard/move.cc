@@ -36,7 +36,9 @@ void refuse_if_used(const Layout& layout) {
 /// Gathers one shard's rows into transactions.
 class Destination {
  public:
-  Destination(const Layout& layout, ShardId shard) : changelog_(layout, shard, {}) {}
+  Destination(const Layout& layout, ShardId shard) : changelog_(layout, shard, {}) {
+    changelog_.begin();
+  }
 
   void add(std::string_view key, std::optional<std::string_view> value) {
     bytes_ += key.size() + value.value_or("").size();

@@ -39,7 +39,7 @@ bool is_training_row(std::string_view key);
 
 /// In the shared topic, by shard: the URL of its owner.
 inline constexpr state::Table<std::string, std::int64_t> kOwners{'U'};
-/// In every transaction of a changelog: a random name that tells it from any earlier one.
+/// First in a changelog, and never written again: a random name that tells it from any earlier one.
 inline constexpr state::Table<std::string> kLineage{'I'};
 /// In a changelog while a single instance's store is being moved into it.
 inline constexpr state::Table<std::string> kMoveUnderWay{'M'};

@@ -38,7 +38,8 @@ Shard::Shard(ShardId id, Config config, Surroundings surroundings)
         try {
           open(stop);
         } catch (const std::exception& error) {
-          log(LogLevel::kError, fmt::format("cannot take over shard {}: {}", id_, error.what()));
+          log(stop.stop_requested() ? LogLevel::kDebug : LogLevel::kError,
+              fmt::format("cannot take over shard {}: {}", id_, error.what()));
           has_failed_ = true;
         }
       }) {}
@@ -64,18 +65,9 @@ void Shard::change_site(const Site& site) {
 
 void Shard::open(const std::stop_token& stop) {
   const auto began = std::chrono::steady_clock::now();
-  store_ = open_copy(config_.data_dir);
   // Fencing comes first, so that the end which the restore reaches is final.
   changelog_.emplace(surroundings_.layout, id_, stop);
-  try {
-    if (!changelog_->restore(*store_)) {
-      return;
-    }
-  } catch (const kafka::OffsetIsGone& error) {
-    throw state::StoreError(
-        fmt::format("{}. {} may hold the only copy of its history; move that away to go on",
-                    error.what(), config_.data_dir.string()));
-  }
+  store_ = changelog_->restore(config_.data_dir);
   if (kMoveUnderWay.get(store_->view(), state::kNoCluster)) {
     throw state::StoreError(
         "`fleetpulse shard` did not finish; delete the internal topics, and run it again");
@@ -88,7 +80,7 @@ void Shard::open(const std::stop_token& stop) {
 
   auto writer = std::make_unique<service::Writer>(
       config_, *store_, surroundings_.observer, latest_, [this] { has_failed_ = true; },
-      std::bind_front(&Shard::read, this));
+      service::Upstream{std::bind_front(&Shard::read, this), surroundings_.sources_have_backlog});
   const std::scoped_lock lock(mutex_);
   writer_ = std::move(writer);
   if (next_site_) {

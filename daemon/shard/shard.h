@@ -24,6 +24,7 @@ class Shard {
     pipeline::ThroughputObserver observer;
     /// Sends input that the shard refused to where all rejections are kept.
     std::function<void(state::RejectedInput)> pass_on;
+    std::function<bool()> sources_have_backlog;
   };
 
   /// Returns at once. In the background it fences the last owner, restores, and starts to read.

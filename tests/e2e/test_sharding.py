@@ -5,9 +5,10 @@ import re
 import shutil
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import PATIENCE_S, eventually, finished_job, fleetpulse, lines, report
+from harness import PATIENCE_S, assert_agrees, eventually, finished_job, fleetpulse, lines, report
 
 SHARDS = 4
 CLUSTERS = ["east", "west", "lab", "core", "dev"]  # Some in every shard.
@@ -171,6 +172,66 @@ def test_a_single_instances_store_moves_to_shards_with_its_history(sharded, even
     single.wait_for_events(len(events) - 2 * third)
     sharded.assert_answers_as(single)
     assert member.total("events_total") == len(events) - 2 * third
+
+
+def test_members_that_forward_to_each_other_at_once_all_answer(sharded):
+    members = [sharded.start("a"), sharded.start("b")]
+    eventually(sharded.is_settled)
+    asked = [(member, f"/v1/report?cluster={name}") for name in CLUSTERS for member in members]
+    with ThreadPoolExecutor(20) as pool:
+        assert set(pool.map(lambda each: each[0].request(each[1])[0], asked * 10)) == {200}
+    for member in members:
+        member.process.terminate()
+    assert [member.process.wait(PATIENCE_S) for member in members] == [0, 0]
+
+
+def test_a_damaged_copy_is_restored_and_a_copy_of_another_changelog_is_left_alone(sharded):
+    sharded.send([lines(finished_job("kept", cluster="lab"))])
+    member = sharded.start("a")
+    eventually(lambda: sharded.is_settled() and member.json("/v1/report")["attempts"])
+    assert member.stop() == 0
+    copy = sharded.folder / "a" / "shards" / "0"
+    next(copy.glob("rocksdb/MANIFEST-*")).write_bytes(b"rot")
+    member = sharded.start("a")
+    eventually(sharded.is_settled)
+    assert member.json("/v1/report")["attempts"] == 1
+    assert member.total("events_total") == 0
+    assert member.stop() == 0
+
+    config = sharded.topics.config
+    config.write_text(
+        config.read_text().replace(f'name = "{sharded.name}', f'name = "x{sharded.name}')
+    )
+    member = sharded.start("a")
+    eventually(lambda: "may hold the only copy" in member.log())
+    assert not member.is_ready()
+    assert report("--data-dir", copy)["attempts"] == 1
+
+
+def test_shards_apply_retention_and_list_what_it_refuses(sharded):
+    config = sharded.topics.config
+    config.write_text("retention_days = 1\n" + config.read_text())
+    marks = [
+        {
+            "type": "job.progress",
+            "cluster": "east",
+            "job": "j",
+            "time": 1772359200 + 600 * step,
+            "step": step,
+            "gpus": 8,
+        }
+        for step in range(600)
+    ]
+    sharded.send([lines(*marks)])
+    member = sharded.start("a")
+    eventually(lambda: sharded.is_settled() and member.total("events_total") == len(marks))
+
+    def is_refused():
+        member.json("/v1/events", lines(marks[0]))
+        return [each["reason"] for each in member.json("/v1/rejected")["rejected"]]
+
+    assert set(eventually(is_refused)) == {"sealed"}
+    assert_agrees(member.json("/v1/report"), report("-", "--config", config, stdin=lines(*marks)))
 
 
 def test_an_internal_topic_of_the_wrong_shape_is_explained(sharded):

@@ -41,6 +41,14 @@ void check(const rocksdb::Status& status, std::string_view doing) {
   }
 }
 
+/// After a failed write, RocksDB 7 recovers onto a new log only if its memtable holds something.
+/// Otherwise it goes on with the broken log, and aborts. So each write is preceded by this one.
+void fill_memtable(rocksdb::DB& rocks) {
+  rocksdb::WriteOptions unlogged;
+  unlogged.disableWAL = true;
+  check(rocks.Delete(unlogged, /*key=*/""), "write to");
+}
+
 rocksdb::Options options(rocksdb::Env* env) {
   rocksdb::BlockBasedTableOptions tables;
   tables.block_cache = rocksdb::NewLRUCache(kBlockCacheBytes);
@@ -52,6 +60,7 @@ rocksdb::Options options(rocksdb::Env* env) {
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(tables));
   options.memtable_whole_key_filtering = true;
   options.memtable_prefix_bloom_size_ratio = 0.02;
+  options.avoid_flush_during_shutdown = true;  // All that matters is in the log.
   options.compression = rocksdb::kLZ4Compression;
   options.level_compaction_dynamic_level_bytes = true;
   options.info_log_level = rocksdb::WARN_LEVEL;
@@ -163,12 +172,14 @@ std::shared_ptr<const Database> Database::commit(const Overlay& writes) const {
   }
   rocksdb::WriteOptions writing;
   writing.sync = true;
+  fill_memtable(*rocks_);
   check(rocks_->Write(writing, &batch), "write to");
   SyncMark::of(*rocks_).write(rocks_->GetName());
   return std::make_shared<const Database>(rocks_);
 }
 
 void Database::write_through(std::string_view key, std::string_view value) const {
+  fill_memtable(*rocks_);
   check(rocks_->Put({}, key, value), "write to");
 }
 

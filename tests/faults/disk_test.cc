@@ -180,6 +180,25 @@ TEST_P(SuddenlyFullDisk, PausesTheWriterWhichThenResumesByItself) {
   EXPECT_EQ(attempts_in(data_dir), sent + 1);
 }
 
+TEST_F(DiskTest, AWriteThatFailsJustAfterAFlushSucceedsOnceThereIsRoom) {
+  disk->before = [this](auto, const auto&) { return disk->free_bytes > 0; };
+  state::Store store{data_dir, Access::kCreate, env.get()};
+  disk->free_bytes = 0;
+  store.put("key", "value");
+  EXPECT_THROW(store.commit(), state::DiskFull);
+
+  disk->free_bytes = 1 << 30;
+  EXPECT_TRUE(eventually([&] {
+    try {
+      store.commit();
+      return true;
+    } catch (const state::DiskFull&) {
+      return false;
+    }
+  }));
+  EXPECT_EQ((state::Store{data_dir, Access::kReadOnly}.view().get("key")), "value");
+}
+
 TEST_P(SuddenlyFullDisk, LosesNothingIfTheWriterStopsMeanwhile) {
   int sent = 0;
   {

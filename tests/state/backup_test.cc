@@ -92,7 +92,7 @@ TEST_F(BackupTest, AnEmptyStoreDoesNotPushOutThoseOfTheOneThatItReplaced) {
 TEST_F(BackupTest, DamageIsFoundByTheNextBackupAndByARestore) {
   commit_and_back_up("key", "value");
   std::fstream{table_files().at(0), std::ios::in | std::ios::out}.seekp(5) << "rot";
-  EXPECT_THAT([&] { commit_and_back_up("other", "value", 1); },
+  EXPECT_THAT([&] { take_backup(store.view(), data, backups, 1); },
               ThrowsMessage<StoreError>(HasSubstr("damaged")));
   EXPECT_THROW(restore_backup(backups, {}, restored), StoreError);
   EXPECT_FALSE(has_store(restored));

@@ -209,7 +209,8 @@ Backup restore_backup(const fs::path& folder, std::optional<std::int64_t> id,
       archive.fail(
           fmt::format("the newest backup, {}, is damaged; name an older one", damaged.back()));
     }
-    std::erase_if(backups, [&](const BackupInfo& each) { return id && each.backup_id != *id; });
+    std::erase_if(backups,
+                  [&](const BackupInfo& each) { return id && summary_of(each).id != *id; });
     if (backups.empty()) {
       archive.fail(id ? fmt::format("there is no sound backup {} there", *id)
                       : "there is no backup there");

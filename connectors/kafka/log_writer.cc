@@ -56,8 +56,8 @@ class LogWriter::Impl {
       client_.serve_callbacks(kFullQueueWait);
     }
     // A transaction that has failed refuses more records, and says why when it is committed.
-    if (error != RD_KAFKA_RESP_ERR_NO_ERROR &&
-        !(is_transactional_ && error == RD_KAFKA_RESP_ERR__STATE)) {
+    const bool is_told_later = is_transactional_ && error == RD_KAFKA_RESP_ERR__STATE;
+    if (error != RD_KAFKA_RESP_ERR_NO_ERROR && !is_told_later) {
       throw std::runtime_error(cannot_write(to.topic, error));
     }
   }
@@ -112,7 +112,7 @@ class LogWriter::Impl {
       if (!error) {
         return std::nullopt;
       }
-      const std::string cause = rd_kafka_error_string(error.get());
+      std::string cause = rd_kafka_error_string(error.get());
       if (rd_kafka_error_txn_requires_abort(error.get()) != 0) {
         return cause;
       }

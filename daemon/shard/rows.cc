@@ -45,7 +45,8 @@ void RowReader::read(std::string_view record_key, std::string_view payload, cons
   const std::optional<std::size_t> parts =
       payload.starts_with(kInParts) ? formats::parse_plain<std::size_t>(payload.substr(1))
                                     : std::nullopt;
-  if (!record_key.starts_with(kRow) || !(payload.empty() || payload[0] == kWhole || parts)) {
+  const bool is_known = payload.empty() || payload.starts_with(kWhole) || parts;
+  if (!record_key.starts_with(kRow) || !is_known) {
     throw state::StoreError("an internal topic holds a record that is not fleetpulse's");
   }
   const std::string_view key = record_key.substr(1);

@@ -51,9 +51,9 @@ def finished_job(job, **fields):
     return {"type": "job.ended", "job": job} | attempt | fields
 
 
-def eventually(check):
+def eventually(check, patience_s=PATIENCE_S):
     """Calls `check` until it returns something true, and returns that."""
-    deadline = time.monotonic() + PATIENCE_S
+    deadline = time.monotonic() + patience_s
     while not (result := check()):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.02)

@@ -133,7 +133,8 @@ def server(tmp_path_factory):
         eventually(lambda: demo.json("/v1/maintenance")["by_kind"])
         eventually(lambda: demo.json("/v1/stragglers?cluster=lab")["jobs"])
         eventually(lambda: score_a_prediction(demo))
-        eventually(lambda: score_a_latency(demo))
+        # Training has the lowest priority, so on a busy machine it takes minutes.
+        eventually(lambda: score_a_latency(demo), patience_s=400)
         with prometheus(folder, demo, ["a", "b"]) as scraping:
             eventually(
                 lambda: scraping.query("count(fleetpulse_last_commit_timestamp_seconds) == 2")

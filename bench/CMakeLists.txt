@@ -1,5 +1,6 @@
 add_executable(ingest_bench ingest_bench.cc steady_fleet.cc)
-target_link_libraries(ingest_bench PRIVATE fleetpulse::pipeline fleetpulse::query fmt::fmt)
+target_link_libraries(ingest_bench
+  PRIVATE fleetpulse_allocator fleetpulse::pipeline fleetpulse::query fmt::fmt)
 
 add_executable(prediction_bench prediction_bench.cc)
 target_link_libraries(prediction_bench

@@ -20,6 +20,14 @@ pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka)
 # Debian's CMake package for XGBoost names files that it does not ship.
 pkg_check_modules(xgboost REQUIRED IMPORTED_TARGET xgboost)
 
+# Ingest is faster on mimalloc than on the C library's allocator. Sanitizers bring their own,
+# and a build against another prefix does without Debian's.
+add_library(fleetpulse_allocator INTERFACE)
+find_library(MIMALLOC mimalloc)
+if(MIMALLOC AND CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT CMAKE_PREFIX_PATH)
+  target_link_libraries(fleetpulse_allocator INTERFACE -Wl,--no-as-needed ${MIMALLOC})
+endif()
+
 if(FLEETPULSE_BUILD_TESTS)
   find_package(GTest REQUIRED)
 endif()

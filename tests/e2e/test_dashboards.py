@@ -179,7 +179,8 @@ def test_two_replicas_show_what_one_does(server, name):
 def test_the_rules_read_metrics_that_exist_and_count_replicas_once(server):
     rules = rules_in("recording.yml") + rules_in("alerts.yml")
     read = {name for rule in rules for name in re.findall(r"(?<!:)\bfleetpulse_\w+", rule["expr"])}
-    assert read - set(server.get("label/__name__/values")) == set()
+    only_with_tls = {"fleetpulse_tls_certificate_expiry_timestamp_seconds"}
+    assert read - set(server.get("label/__name__/values")) == only_with_tls
 
     recorded = "sum(cluster_class_bucket:fleetpulse_gpu_seconds:sum24h)"
     scraped = 'sum(fleetpulse_gpu_seconds{window="24h", instance="a"})'

@@ -14,8 +14,9 @@ from pathlib import Path
 from typing import Any
 
 PROJECT = Path(__file__).resolve().parent / "streams"
-HEAP_MB = 64
-TRANSACTIONAL_HEAP_MB = 128
+HEAP_MB = 128
+TRANSACTIONAL_HEAP_MB = 192
+SURVIVOR_MB = 16
 PATIENCE_S = 300
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -47,6 +48,20 @@ def build() -> str:
     return f"{folder}/target/classes:{folder}/target/dependency/*"
 
 
+def heap_options(heap_mb: int, transactional: bool) -> list[str]:
+    """A cached job lives until its next event, so survivor spaces that hold 10,000 of them spare
+    the old generation. Uncommitted writes live longer, and need that to be larger."""
+    young_mb = heap_mb // 2 if transactional else heap_mb * 3 // 4
+    return [
+        "-XX:+UseSerialGC",
+        f"-Xms{heap_mb}m",
+        f"-Xmx{heap_mb}m",
+        f"-Xmn{young_mb}m",
+        f"-XX:SurvivorRatio={max(1, young_mb // SURVIVOR_MB - 2)}",
+        "-XX:TargetSurvivorRatio=95",
+    ]
+
+
 class StreamsPeer:
     """One run of the application. Another with the same folder and id takes up its state.
 
@@ -68,9 +83,7 @@ class StreamsPeer:
         folder.mkdir(parents=True, exist_ok=True)
         command = [
             "java",
-            f"-Xms{heap_mb}m",
-            f"-Xmx{heap_mb}m",
-            "-XX:+UseSerialGC",
+            *heap_options(heap_mb, transactional),
             "-XX:-UsePerfData",
             "-XX:+ExitOnOutOfMemoryError",
             # RocksDB unpacks its library there, and a killed process leaves it behind.
@@ -83,8 +96,8 @@ class StreamsPeer:
             f"application.id={application_id}",
             f"state.dir={folder / 'state'}",
             f"enable.transactional.statestores={json.dumps(transactional)}",
-            # Uncommitted writes wait on the heap, in about three times the bytes counted here.
-            f"statestore.uncommitted.max.bytes={(heap_mb << 20) // 8}",
+            # Uncommitted writes wait on the heap, where they take more room than is counted here.
+            f"statestore.uncommitted.max.bytes={(heap_mb << 20) // 12}",
         ]
         # glibc would otherwise keep freed memory in an arena for each thread.
         environment = os.environ | {"MALLOC_ARENA_MAX": "2"}

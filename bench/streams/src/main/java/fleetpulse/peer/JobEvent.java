@@ -3,6 +3,7 @@ package fleetpulse.peer;
 import com.fasterxml.jackson.annotation.JsonAnyGetter;
 import com.fasterxml.jackson.annotation.JsonAnySetter;
 import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.databind.annotation.JsonDeserialize;
 import java.util.HashMap;
 import java.util.Map;
 
@@ -22,11 +23,11 @@ final class JobEvent {
   private static final Type[] TYPES = Type.values();
 
   public Type type;
-  public long time;
+  @JsonDeserialize(using = UnixTimeDeserializer.class) public long time;
   public String cluster = "default";
   public String job;
   public Long step;
-  public Long started;
+  @JsonDeserialize(using = UnixTimeDeserializer.class) public Long started;
   public Double gpus;
   public Double throughput;
   @JsonProperty("gpu_util") public Double gpuUtil;

@@ -21,8 +21,9 @@ test: configure
 	scripts/run-tests $(BUILD)
 
 bench: configure
-	$(compile) ingest_bench
-	$(BUILD)/bench/ingest_bench
+	@scripts/install-packages bench
+	$(compile) bench
+	/usr/bin/python3 bench/run.py $(BUILD) $(MEASURES)
 
 package: fleetpulse
 	@scripts/install-packages package

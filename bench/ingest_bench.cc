@@ -2,7 +2,8 @@
 // disk, publishing four times a second and committing every ten. Time is the whole process's CPU
 // time, RocksDB's background threads included. docs/performance.md has the figures.
 //
-//     ingest_bench                  all measurements
+//     ingest_bench                  the cost of an event as jobs age
+//     ingest_bench revisions        the cost of one event that revises a job's past
 //     ingest_bench JOBS MINUTES     only print that many minutes of events, to send to a daemon
 
 #include <fmt/core.h>
@@ -148,9 +149,8 @@ void measure_aging(int jobs, Duration period, int periods) {
   rig.check_answer();
 }
 
+/// Prints a line of JSON for each age.
 void measure_revisions() {
-  fmt::print("\nOne event that revises a job's past\n{:>9} {:>16} {:>18} {:>18}\n", "age",
-             "new label", "rollback of 1 h", "rollback of all");
   for (const int days : {9, 90}) {
     Rig rig{1};
     rig.run(days * kDay);
@@ -160,8 +160,9 @@ void measure_revisions() {
     const double label_ms =
         1e3 * rig.cost_of_event(R"("type":"job.paused","duration_s":0,"class":"new")");
     const double hour_ms = resume_ms(rig.fleet().step() - rig.fleet().step() / days / 24);
-    fmt::print("{:>7} d {:>13.1f} ms {:>15.1f} ms {:>15.1f} ms\n", days, label_ms, hour_ms,
-               resume_ms(0));
+    fmt::print(R"({{"days": {}, "label_ms": {}, "hour_back_ms": {}, "all_back_ms": {}}})"
+               "\n",
+               days, label_ms, hour_ms, resume_ms(0));
   }
 }
 
@@ -182,9 +183,12 @@ int main(int argc, char** argv) try {
     bench::print_events(std::stoi(argv[1]), std::stoi(argv[2]));
     return 0;
   }
+  if (argc == 2 && std::string_view{argv[1]} == "revisions") {
+    bench::measure_revisions();
+    return 0;
+  }
   bench::measure_aging(10'000, 2 * kHour, 6);
   bench::measure_aging(100, 15 * kDay, 6);
-  bench::measure_revisions();
 } catch (const std::exception& error) {
   std::fprintf(stderr, "ingest_bench: %s\n", error.what());
   return 1;

@@ -10,11 +10,13 @@ import time
 import urllib.error
 import urllib.request
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
-PATIENCE_S = 900
+PATIENCE_S = 1800
+COMMIT_INTERVAL_S = 10
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -25,6 +27,38 @@ def seconds_until(check: Callable[[], object], pause_s: float = 0.2) -> float:
             raise TimeoutError("gave up waiting")
         time.sleep(pause_s)
     return time.monotonic() - began
+
+
+def cpu_s_of(pid: int, thread: str | None = None) -> float:
+    """Of a whole process, or of its threads with that name."""
+    stats = [Path(f"/proc/{pid}/stat")] if thread is None else Path(f"/proc/{pid}").glob("task/*/stat")
+    ticks = 0
+    for stat in stats:
+        name, _, fields = stat.read_text().partition("(")[2].rpartition(")")
+        if thread in (None, name):
+            ticks += sum(map(int, fields.split()[11:13]))
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def peak_resident_mb_of(pid: int) -> float:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+
+
+@dataclass
+class Usage:
+    """What a process took, from its start to its end."""
+
+    cpu_s: float
+    peak_resident_mb: float
+
+
+def usage_at_exit(process: subprocess.Popen[Any]) -> Usage:
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode != 0:
+        raise subprocess.CalledProcessError(process.returncode, process.args)
+    return Usage(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
 class Daemon:
@@ -42,12 +76,13 @@ class Daemon:
 
         seconds_until(has_announced, pause_s=0.01)
 
-    def text(self, target: str) -> str:
-        with OPENER.open(self.url + target, timeout=PATIENCE_S) as response:
+    def text(self, target: str, body: str | None = None) -> str:
+        data = None if body is None else body.encode()
+        with OPENER.open(self.url + target, data, timeout=PATIENCE_S) as response:
             return str(response.read().decode())
 
-    def json(self, target: str) -> Any:
-        return json.loads(self.text(target))
+    def json(self, target: str, body: str | None = None) -> Any:
+        return json.loads(self.text(target, body))
 
     def is_ready(self) -> bool:
         try:
@@ -60,32 +95,75 @@ class Daemon:
         return sum(map(float, values))
 
     def cpu_s(self) -> float:
-        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        return cpu_s_of(self.process.pid)
 
-    def peak_resident_mb(self) -> float:
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+    def stop(self) -> Usage:
+        self.process.terminate()
+        return usage_at_exit(self.process)
 
     def kill(self) -> None:
         self.process.kill()
         self.process.wait()
 
 
+def counts_from(publisher: subprocess.Popen[bytes]) -> dict[str, int]:
+    output, _ = publisher.communicate()
+    if publisher.returncode != 0:
+        raise subprocess.CalledProcessError(publisher.returncode, publisher.args)
+    return dict(json.loads(output.splitlines()[-1]))
+
+
 class Rig:
-    def __init__(self, build: Path, folder: Path, brokers: str) -> None:
-        self.build, self.folder, self.brokers = build, folder, brokers
+    """`size` scales the fleets and files: at 1 they are as large as the targets say."""
+
+    def __init__(self, build: Path, folder: Path, brokers: str, size: float) -> None:
+        self.build, self.folder, self.brokers, self.size = build, folder, brokers, size
         self.daemons: list[Daemon] = []
 
-    def start(self, name: str, *options: str) -> Daemon:
-        command = [str(self.build / "fleetpulse"), "run", "--brokers", self.brokers]
-        command += ["--clock", "event", "--data-dir", str(self.folder / name), *options]
+    def scaled(self, count: int) -> int:
+        return max(1, round(count * self.size))
+
+    def tool(self, name: str) -> str:
+        return str(self.build / "bench" / name)
+
+    def start(
+        self, name: str, *options: str, topics: str | None = "", program: str = "fleetpulse"
+    ) -> Daemon:
+        """A daemon on the store of that name, reading the topics with that prefix, if any."""
+        config = self.folder / f"{name}.toml"
+        kafka = (
+            f'[kafka]\nbrokers = "{self.brokers}"\njobs_topic = "{topics}job-attempts"\n'
+            f'faults_topic = "{topics}gpu-faults"\npower_topic = "{topics}switchboard-power"\n'
+        )
+        config.write_text("" if topics is None else kafka)
+        command = [str(self.build / program), "run", "--config", str(config), "--clock", "event"]
+        command += ["--data-dir", str(self.folder / name), *options]
         self.daemons.append(Daemon(command, self.folder / f"{name}.log"))
         return self.daemons[-1]
 
+    def publisher(self, topics: str, **options: object) -> subprocess.Popen[bytes]:
+        """Starts fleet_events, whose options these are."""
+        command = [self.tool("fleet_events"), "--brokers", self.brokers, "--topic-prefix", topics]
+        command += [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+        return subprocess.Popen(command, stdout=subprocess.PIPE)
+
+    def publish(self, topics: str, **options: object) -> dict[str, int]:
+        """Says how many `events` and `job_events` it published."""
+        return counts_from(self.publisher(topics, **options))
+
+    def catch_up(self, name: str, topics: str) -> Daemon:
+        """Starts a daemon, and waits until it has read all that there is."""
+        daemon = self.start(name, topics=topics)
+        seconds_until(daemon.is_ready)
+        return daemon
+
+    def stored_report(self, name: str) -> Any:
+        command = [self.build / "fleetpulse", "report", "--json", "--data-dir", self.folder / name]
+        return json.loads(subprocess.check_output(command))
+
     def produce(self, jobs: int, minutes: int, clusters: int = 1) -> int:
         """Publishes a steady fleet's events, one a message and keyed by job. Says how many."""
-        generate = [str(self.build / "bench" / "ingest_bench"), str(jobs), str(minutes)]
+        generate = [self.tool("ingest_bench"), str(jobs), str(minutes)]
         publish = ["kcat", "-P", "-b", self.brokers, "-t", "job-attempts", "-K", "\t", "-z", "lz4"]
         count = 0
         with (
@@ -102,7 +180,7 @@ class Rig:
 
 
 @contextlib.contextmanager
-def new_rig(build: Path) -> Iterator[Rig]:
+def new_rig(build: Path, size: float = 1) -> Iterator[Rig]:
     with tempfile.TemporaryDirectory(prefix="fleetpulse-bench-") as folder:
 
         def broker(action: str) -> str:
@@ -110,7 +188,7 @@ def new_rig(build: Path) -> Iterator[Rig]:
             command = [str(ROOT / "scripts" / "kafka"), action]
             return subprocess.check_output(command, env=environment, text=True)
 
-        rig = Rig(build.resolve(), Path(folder), broker("start").split()[-1])
+        rig = Rig(build.resolve(), Path(folder), broker("start").split()[-1], size)
         try:
             yield rig
         finally:

@@ -7,12 +7,11 @@ import sys
 import time
 from pathlib import Path
 
-from rig import Daemon, new_rig, seconds_until
+from rig import COMMIT_INTERVAL_S, Daemon, new_rig, seconds_until
 
 JOBS = 10_000
 MINUTES = 400
 CLUSTERS = 24
-COMMIT_INTERVAL_S = 10
 
 
 def is_settled(members: list[Daemon]) -> bool:

@@ -71,6 +71,7 @@ REPORT = record(
         "notes": NOTES,
         "by": GROUP_BY.optional,
         "groups": array(GROUP).optional,
+        "next": NEXT.optional,
     }
 ).named("Report")
 
@@ -151,6 +152,10 @@ OPERATIONS = [
             "job": TEXT.about("Only this job"),
             **RANGE,
             "by": GROUP_BY.about("Add `groups`"),
+            "limit": TEXT.where(pattern="^(all|[1-9][0-9]{0,8})$").about(
+                "The most groups to give, or `all`. By default 1000 jobs or runs, and all else"
+            ),
+            "offset": integer(0, 1_000_000_000).about("Leave out so many groups first"),
             "detail": words("power").about("Add each board's P99, history and transients"),
         },
         answer=REPORT,

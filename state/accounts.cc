@@ -1,6 +1,7 @@
 #include "state/accounts.h"
 
 #include <algorithm>
+#include <limits>
 #include <map>
 #include <string>
 #include <utility>
@@ -136,6 +137,16 @@ std::optional<throughput::Sample> final_sample_of(JobKey key, const Account* acc
   }
   const Attempt& attempt = account->attempt;
   return sample_of(key, attempt, attempt.end_time(), attempt.end->throughput);
+}
+
+std::int64_t size_key_of(goodput::GpuTime allocated) {
+  const goodput::GpuTime unit = gpu_time_of(1);
+  return static_cast<std::int64_t>(std::min<goodput::GpuTime>(
+      (allocated + unit - 1) / unit, std::numeric_limits<std::int64_t>::max()));
+}
+
+goodput::GpuTime gpu_time_of(std::int64_t size_key) {
+  return goodput::gpu_time(1, Duration{size_key});
 }
 
 }  // namespace fleetpulse::state

@@ -21,4 +21,9 @@ std::optional<throughput::Sample> sample_of(JobKey key, const goodput::Attempt& 
 /// The same for an attempt that has ended. `account` may be null.
 std::optional<throughput::Sample> final_sample_of(JobKey key, const goodput::Account* account);
 
+/// A job's key in `kJobsBySize`: its GPU time in GPU-milliseconds, rounded up. `gpu_time_of` is
+/// then no less than that time, and as a rule equal to it.
+std::int64_t size_key_of(goodput::GpuTime allocated);
+goodput::GpuTime gpu_time_of(std::int64_t size_key);
+
 }  // namespace fleetpulse::state

@@ -15,6 +15,7 @@
 #include <string_view>
 #include <tuple>
 #include <type_traits>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -55,91 +56,120 @@ void for_each_field(Visit visit) {
       kFields<Value>);
 }
 
+/// Wide enough for the varint of a `Value`. Few values need the slower 128 bits.
+template <Integer Value>
+using Wide = std::conditional_t<std::is_same_v<Value, __int128>, __int128, std::int64_t>;
+template <Integer Value>
+using Bits = std::conditional_t<std::is_same_v<Value, __int128>, unsigned __int128, std::uint64_t>;
+
 /// Appends values to a string.
 class Writer {
  public:
   explicit Writer(std::string& out) : out_(out) {}
 
-  template <Integer Value>
-  void write(Value value) {
-    const auto number = static_cast<__int128>(value);
-    // The sign goes in the lowest bit, so that small negative numbers stay short.
-    auto bits = (static_cast<unsigned __int128>(number) << 1) ^
-                static_cast<unsigned __int128>(number >> 127);
-    for (; bits >= 0x80; bits >>= 7) {
-      out_.push_back(static_cast<char>(bits | 0x80));
+  template <class Value>
+  void write(const Value& value) {
+    put(value);
+    flush();
+  }
+
+ private:
+  static constexpr std::size_t kLongestNumberBytes = 19;
+
+  /// Numbers gather in a buffer, since a string is slow to take one byte at a time.
+  char* room_for_number() {
+    if (buffer_.size() - buffered_ < kLongestNumberBytes) {
+      flush();
     }
-    out_.push_back(static_cast<char>(bits));
+    return &buffer_[buffered_];
   }
 
-  void write(double value) {
-    const auto bytes = std::bit_cast<std::array<char, sizeof value>>(value);
-    out_.append(bytes.data(), bytes.size());
+  void flush() { out_.append(buffer_.data(), std::exchange(buffered_, 0)); }
+
+  template <Integer Value>
+  void put(Value value) {
+    const auto number = static_cast<Wide<Value>>(value);
+    // The sign goes in the lowest bit, so that small negative numbers stay short.
+    auto bits = (static_cast<Bits<Value>>(number) << 1) ^
+                static_cast<Bits<Value>>(number >> (8 * sizeof number - 1));
+    char* next = room_for_number();
+    for (; bits >= 0x80; bits >>= 7) {
+      *next++ = static_cast<char>(bits | 0x80);
+    }
+    *next++ = static_cast<char>(bits);
+    buffered_ = static_cast<std::size_t>(next - buffer_.data());
   }
 
-  void write(Duration value) { write(value.count()); }
-  void write(Time value) { write(value.time_since_epoch()); }
+  void put(double value) {
+    std::memcpy(room_for_number(), &value, sizeof value);
+    buffered_ += sizeof value;
+  }
 
-  void write(const std::string& value) {
-    write(value.size());
+  void put(Duration value) { put(value.count()); }
+  void put(Time value) { put(value.time_since_epoch()); }
+
+  void put(const std::string& value) {
+    put(value.size());
+    flush();
     out_.append(value);
   }
 
   template <class Value>
-  void write(const std::optional<Value>& value) {
-    write(value.has_value());
+  void put(const std::optional<Value>& value) {
+    put(value.has_value());
     if (value) {
-      write(*value);
+      put(*value);
     }
   }
 
   /// A record holds no null pointer but by default, so that is never written.
   template <class Value>
-  void write(const std::shared_ptr<const Value>& value) {
-    write(*value);
+  void put(const std::shared_ptr<const Value>& value) {
+    put(*value);
   }
 
   template <class One, class Other>
-  void write(const std::variant<One, Other>& value) {
-    write(value.index());
-    std::visit([&](const auto& held) { this->write(held); }, value);
+  void put(const std::variant<One, Other>& value) {
+    put(value.index());
+    std::visit([&](const auto& held) { this->put(held); }, value);
   }
 
   template <class First, class Second>
-  void write(const std::pair<First, Second>& value) {
-    write(value.first);
-    write(value.second);
+  void put(const std::pair<First, Second>& value) {
+    put(value.first);
+    put(value.second);
   }
 
   template <std::ranges::sized_range Values>
-  void write(const Values& values) {
-    write(values.size());
+  void put(const Values& values) {
+    put(values.size());
     for (const auto& value : values) {
-      write(value);
+      put(value);
     }
   }
 
   template <class Enum, class Value>
-  void write(const EnumMap<Enum, Value>& map) {
-    write(map.values);
+  void put(const EnumMap<Enum, Value>& map) {
+    put(map.values);
   }
 
   template <Record Value>
-  void write(const Value& record) {
+  void put(const Value& record) {
     const auto& usual = default_value<Value>();
     std::int64_t mask = 0;
     for_each_field<Value>(
         [&](std::int64_t bit, auto field) { mask |= record.*field == usual.*field ? 0 : bit; });
-    write(mask);
+    put(mask);
     for_each_field<Value>([&](std::int64_t bit, auto field) {
       if (mask & bit) {
-        this->write(record.*field);
+        this->put(record.*field);
       }
     });
   }
 
- private:
   std::string& out_;
+  std::array<char, 128> buffer_;
+  std::size_t buffered_ = 0;
 };
 
 /// Reads what a Writer wrote into values that hold their defaults. Throws StoreError on anything
@@ -159,18 +189,19 @@ class Parser {
 
   template <Integer Value>
   void read(Value& value) {
-    unsigned __int128 bits = 0;
-    for (int shift = 0;; shift += 7) {
-      require(shift < 128);
-      const auto byte = static_cast<unsigned char>(take(1)[0]);
-      bits |= static_cast<unsigned __int128>(byte & 0x7f) << shift;
+    Bits<Value> bits = 0;
+    for (std::size_t shift = 0, length = 0;; shift += 7) {
+      require(shift < 8 * sizeof bits && length < rest_.size());
+      const auto byte = static_cast<unsigned char>(rest_[length++]);
+      bits |= static_cast<Bits<Value>>(byte & 0x7f) << shift;
       if (byte < 0x80) {
+        rest_.remove_prefix(length);
         break;
       }
     }
-    const auto number = static_cast<__int128>(bits >> 1) ^ -static_cast<__int128>(bits & 1);
+    const auto number = static_cast<Wide<Value>>(bits >> 1) ^ -static_cast<Wide<Value>>(bits & 1);
     if constexpr (requires { kNames<Value>.size(); }) {
-      require(number >= 0 && number < kCount<Value>);
+      require(number >= 0 && std::cmp_less(number, kCount<Value>));
     }
     value = static_cast<Value>(number);
   }
@@ -247,9 +278,13 @@ class Parser {
 
  private:
   static void require(bool is_well_formed) {
-    if (!is_well_formed) {
-      throw StoreError("the store holds a record that cannot be read");
+    if (!is_well_formed) [[unlikely]] {
+      fail();
     }
+  }
+
+  [[noreturn, gnu::noinline]] static void fail() {
+    throw StoreError("the store holds a record that cannot be read");
   }
 
   std::size_t read_size() {

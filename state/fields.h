@@ -71,6 +71,9 @@ inline constexpr auto kFields<InferenceSample> =
 // Bookkeeping
 
 template <>
+inline constexpr auto kFields<TimeRange> = std::tuple{&TimeRange::from, &TimeRange::to};
+
+template <>
 inline constexpr auto kFields<ClusterInfo> =
     std::tuple{&ClusterInfo::first_time, &ClusterInfo::last_event};
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <string>
 
 #include "models/goodput/costs.h"
 #include "models/goodput/ledger.h"
@@ -139,6 +140,22 @@ InterruptionRecord record_of(const goodput::Cost& cost, const Account& account,
   return record;
 }
 
+/// Erases the row if `record` is null.
+void write_row(Store& store, JobKey key, Time time, AttemptIndex attempt, std::int64_t position,
+               const InterruptionRecord* record) {
+  const std::string row = kInterruptions.key(key.cluster, time, key.job, attempt, position);
+  const std::string value = record != nullptr ? encode(*record) : "";
+  if (record != nullptr) {
+    store.put(row, value);
+  } else {
+    store.erase(row);
+  }
+  const Time day = floor_to(time, kDay);
+  const auto before = kInterruptionRevisions.get(store.view(), key.cluster, day).value_or(0);
+  kInterruptionRevisions.put(store, key.cluster, day,
+                             std::hash<std::string>{}(encode(before) + row + value));
+}
+
 }  // namespace
 
 void InterruptionIndexer::note(std::span<const Slice> slices, const Accounts& accounts) {
@@ -169,8 +186,8 @@ void InterruptionIndexer::note(const goodput::Amendment& amendment, Store& store
   std::int64_t position = 0;
   for (const Interruption& interruption : amendment.before->interruptions) {
     if (!interruption.repeat) {
-      kInterruptions.erase(store, key.cluster, interruption.time, key.job,
-                           static_cast<AttemptIndex>(amendment.index), position++);
+      write_row(store, key, interruption.time, static_cast<AttemptIndex>(amendment.index),
+                position++, nullptr);
     }
   }
 }
@@ -218,9 +235,10 @@ void InterruptionIndexer::write(const Accounts& accounts, Store& store, JobKey k
   const std::vector resumed = resumptions_of(affected);
   std::vector<std::int64_t> positions(affected.size());
   for (const goodput::Cost& cost : costs_of(affected, store.view(), key)) {
-    kInterruptions.put(store, key.cluster, cost.interruption.time, key.job,
-                       first + static_cast<AttemptIndex>(cost.attempt), positions[cost.attempt]++,
-                       record_of(cost, *affected[cost.attempt], resumed[cost.attempt]));
+    const InterruptionRecord record =
+        record_of(cost, *affected[cost.attempt], resumed[cost.attempt]);
+    write_row(store, key, cost.interruption.time, first + static_cast<AttemptIndex>(cost.attempt),
+              positions[cost.attempt]++, &record);
   }
 }
 

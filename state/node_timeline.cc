@@ -19,6 +19,9 @@ using reliability::NodeStatus;
 using reliability::Repair;
 
 constexpr std::size_t kEventsPerChunk = 64;
+/// A flood has larger chunks, since revising its start costs something for each that follows.
+constexpr std::size_t kEventsPerChunkOfFlood = 1024;
+constexpr Duration kLongestChunkOfFlood = kMinute;
 /// An instant cannot be split among chunks. Those that sort first are kept, whenever they came.
 constexpr std::ptrdiff_t kMaxEventsPerInstant = 4096;
 
@@ -60,7 +63,7 @@ void replace(Store& store, Name cluster, Name node, const std::vector<Item>& rem
 /// The chunks from the one that would hold an event at `time` to the last, then kDistantFuture.
 std::vector<Time> chunks_from(Time time, const View& view, Name cluster, Name node) {
   std::vector<Time> chunks{kDistantFuture};
-  kNodeReaders.scan(view, kNodeReaders.under(cluster, node), [&](Name, ChunkId chunk, const auto&) {
+  kNodeReaders.scan_keys(view, kNodeReaders.under(cluster, node), [&](Name, ChunkId chunk) {
     chunks.push_back(chunk.value);
     return chunk.value >= time;
   });
@@ -109,6 +112,9 @@ class Revision {
           kNodeReaders.get(store_.view(), cluster_, node_, {after}).value_or(NodeReader{});
     } else {
       kNodeReaders.put(store_, cluster_, node_, {after}, new_.reader);
+      if (arrivals.empty() && skip_to(until)) {
+        return;
+      }
     }
     std::vector events =
         kNodeEvents.get(store_.view(), cluster_, node_, {after}).value_or(std::vector<NodeEvent>{});
@@ -149,12 +155,32 @@ class Revision {
   }
 
  private:
+  /// Moves both readings on to the next chunk without reading this one, where that is possible.
+  bool skip_to(Time next_chunk) {
+    std::optional stored = kNodeReaders.get(store_.view(), cluster_, node_, {next_chunk});
+    if (!stored || old_.status != new_.status) {
+      return false;
+    }
+    std::optional carried = reliability::carry_revision(old_.reader, new_.reader, *stored);
+    if (carried) {
+      old_.reader = *std::move(stored);
+      new_.reader = *std::move(carried);
+    }
+    return carried.has_value();
+  }
+
+  bool is_full(const std::vector<NodeEvent>& chunk) const {
+    const bool is_flood =
+        !chunk.empty() && chunk.back().time - chunk.front().time < kLongestChunkOfFlood;
+    return chunk.size() >=
+           (is_flood ? kEventsPerChunkOfFlood : kEventsPerChunk) + new_.reader.recent.size();
+  }
+
   /// Splits the chunk where it has grown too long.
   void read_and_write(Time after, std::vector<NodeEvent> events) {
     std::vector<NodeEvent> chunk;
     for (NodeEvent& event : events) {
-      if (chunk.size() >= kEventsPerChunk + new_.reader.recent.size() &&
-          event.time > chunk.back().time) {
+      if (is_full(chunk) && event.time > chunk.back().time) {
         kNodeEvents.put(store_, cluster_, node_, {after}, chunk);
         after = chunk.back().time;
         kNodeReaders.put(store_, cluster_, node_, {after}, new_.reader);

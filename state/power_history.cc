@@ -10,7 +10,30 @@
 namespace fleetpulse::state {
 namespace {
 
+using power::BoardSummary;
 using power::Readings;
+
+BoardSummary sum_of_hours(const View& view, Name cluster, Name board, Time day) {
+  BoardSummary sum;
+  for (Time hour = day; hour < day + kDay; hour += kHour) {
+    sum.add(kBoardHours.get(view, cluster, hour, board).value_or(BoardSummary{}));
+  }
+  return sum;
+}
+
+void store_summary(Store& store, Name cluster, Name board, Time hour, const BoardSummary& summary) {
+  BoardSummary grown = kBoardHours.get(store.view(), cluster, hour, board).value_or(BoardSummary{});
+  grown.add(summary);
+  kBoardHours.put(store, cluster, hour, board, summary);
+
+  // A summary shrinks only when a second reading of one instant has revised the first.
+  const Time day = floor_to(hour, kDay);
+  BoardSummary whole =
+      grown == summary ? kBoardDays.get(store.view(), cluster, day, board).value_or(BoardSummary{})
+                       : sum_of_hours(store.view(), cluster, board, day);
+  whole.add(summary);
+  kBoardDays.put(store, cluster, day, board, whole);
+}
 
 void add_to_hour(Store& store, Name cluster, Name board, Time hour, Readings added) {
   const std::vector before =
@@ -24,10 +47,10 @@ void add_to_hour(Store& store, Name cluster, Name board, Time hour, Readings add
   kPowerReadings.put(store, cluster, board, hour, kept);
 
   power::merge_instants(kept);
-  power::BoardSummary summary;
+  BoardSummary summary;
   power::for_each_period(
       kept, kMinute, [&](Time, Readings minute) { summary.add(power::summarize_minute(minute)); });
-  kBoardHours.put(store, cluster, hour, board, summary);
+  store_summary(store, cluster, board, hour, summary);
 }
 
 }  // namespace

@@ -1,8 +1,18 @@
 #include "state/records.h"
 
+#include <algorithm>
+
 #include "state/fields.h"
 
 namespace fleetpulse::state {
+namespace {
+
+// Only for reserving room.
+constexpr std::size_t kUsualEventBytes = 20;
+constexpr std::size_t kUsualSliceBytes = 16;
+constexpr std::size_t kUsualChunkItems = 80;
+
+}  // namespace
 
 template <class Value>
 std::string encode(const Value& value) {
@@ -36,6 +46,7 @@ void EncodedEvents::append(const JobEvent& event) {
 template <>
 std::vector<JobEvent> decode(std::string_view bytes) {
   std::vector<JobEvent> events;
+  events.reserve(std::min(bytes.size() / kUsualEventBytes, kUsualChunkItems));
   std::shared_ptr<const Descriptors> last_descriptors;
   for (Parser parser{bytes}; !parser.at_end();) {
     const bool repeats_descriptors = parser.read<bool>();
@@ -57,6 +68,7 @@ void append_encoded(const Slice& slice, std::string& bytes) {
 template <>
 std::vector<Slice> decode(std::string_view bytes) {
   std::vector<Slice> slices;
+  slices.reserve(std::min(bytes.size() / kUsualSliceBytes, kUsualChunkItems));
   for (Parser parser{bytes}; !parser.at_end();) {
     parser.read(slices.emplace_back());
   }
@@ -90,9 +102,11 @@ FLEETPULSE_STORED(RunLink);
 FLEETPULSE_STORED(Sample);
 FLEETPULSE_STORED(SealedStretch);
 FLEETPULSE_STORED(Time);
+FLEETPULSE_STORED(TimeRange);
 FLEETPULSE_STORED(TimelineReader);
 FLEETPULSE_STORED(Totals);
 FLEETPULSE_STORED(std::string);
+FLEETPULSE_STORED(std::uint64_t);
 FLEETPULSE_STORED(std::vector<NodeEvent>);
 
 }  // namespace fleetpulse::state

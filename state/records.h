@@ -28,6 +28,8 @@ struct JobHead {
   bool next_is_new_job = false;
   bool is_worth_sealing = false;
 
+  bool is_running() const { return !is_queued && !end_state; }
+
   bool operator==(const JobHead&) const = default;
 };
 

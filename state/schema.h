@@ -1,7 +1,7 @@
 #pragma once
 
 // Every key in the store. A cluster's keys are contiguous, so that it can be moved as a whole.
-// Capital tags hold facts; small ones hold what `rebuild` can derive from those.
+// Capital tags hold facts; the rest hold what `rebuild` can derive from those.
 
 #include <cstdint>
 #include <vector>
@@ -66,17 +66,23 @@ inline constexpr Table<Time, Name, Time, Name, AttemptIndex> kStartsByNode{'v'};
 /// By time, job, and position among the attempt's. Repeats are left out.
 inline constexpr Table<InterruptionRecord, Time, Name, AttemptIndex, std::int64_t> kInterruptions{
     'i'};
+/// By day: a hash of every change to its rows above, by which a reader knows that they stand.
+inline constexpr Table<std::uint64_t, Time> kInterruptionRevisions{'|'};
+/// Jobs that are not running, by GPU-milliseconds and job: from their first wait to their last end.
+inline constexpr Table<TimeRange, Descending<std::int64_t>, Name> kJobsBySize{'{'};
 /// By run and job.
 inline constexpr Table<RunLink, Name, Name, AttemptIndex> kAttemptsByRun{'l'};
 /// By end and job.
 inline constexpr Table<throughput::Sample, Descending<Time>, Name, AttemptIndex> kSamples{'t'};
 
-/// By period, hardware, class, team and user. The short tables leave team and user empty.
+/// By period, hardware, class, team and user. Coarser tables leave the last one or two empty.
 using TotalsTable = Table<goodput::Totals, Time, Name, Name, Name, Name>;
-inline constexpr TotalsTable kHourlyTotals{'w'};
-inline constexpr TotalsTable kDailyTotals{'x'};
-inline constexpr TotalsTable kShortHourlyTotals{'y'};
-inline constexpr TotalsTable kShortDailyTotals{'z'};
+inline constexpr TotalsTable kHourlyTotalsByUser{'w'};
+inline constexpr TotalsTable kDailyTotalsByUser{'x'};
+inline constexpr TotalsTable kHourlyTotalsByTeam{'j'};
+inline constexpr TotalsTable kDailyTotalsByTeam{'k'};
+inline constexpr TotalsTable kHourlyTotalsByClass{'y'};
+inline constexpr TotalsTable kDailyTotalsByClass{'z'};
 /// By day, hardware and size band.
 inline constexpr Table<goodput::Totals, Time, Name, std::int64_t> kDailyTotalsBySize{'c'};
 
@@ -99,6 +105,8 @@ inline constexpr Table<Time, Name> kNodesThinnedUntil{'o'};
 
 /// By hour and board.
 inline constexpr Table<power::BoardSummary, Time, Name> kBoardHours{'p'};
+/// By day and board.
+inline constexpr Table<power::BoardSummary, Time, Name> kBoardDays{'}'};
 /// By board: the last hour that has a reading.
 inline constexpr Table<Time, Name> kLastBoardHours{'b'};
 /// By board: the hour at which retention goes on.
@@ -108,7 +116,7 @@ inline constexpr Table<Time, Name> kBoardsThinnedUntil{'q'};
 inline KeyRange derived_keys(Name cluster) {
   std::string prefix;
   append_part(prefix, cluster);
-  return {prefix + 'a', prefix + static_cast<char>('z' + 1)};
+  return {prefix + 'a', prefix + static_cast<char>('~' + 1)};
 }
 
 // The store's own records, under a name that no cluster has. state/admitted_names.h and

@@ -25,6 +25,7 @@ void View::scan(std::string_view from, std::string_view to, const Visitor& visit
   }
   auto written = written_->entries().lower_bound(from);
   const auto end = written_->entries().end();
+  std::string past_first;
   const auto visit_written_before = [&](std::string_view key) {
     for (; written != end && written->key() < key; ++written) {
       if (written->value() && !visit(written->key(), *written->value())) {
@@ -33,6 +34,20 @@ void View::scan(std::string_view from, std::string_view to, const Visitor& visit
     }
     return true;
   };
+  // RocksDB steps over each key that was committed after this view was made. Those that the view
+  // has in its overlay must not be stepped over again by every search for the next key.
+  if (committed_ && written != end && written->key() < to) {
+    if (!committed_->scan(from, written->key(), visit)) {
+      return;
+    }
+    from = written->key();
+    if (written->value() && !visit(from, *written->value())) {
+      return;
+    }
+    ++written;
+    past_first = std::string{from} + '\0';
+    from = past_first;
+  }
   const auto visit_committed = [&](std::string_view key, std::string_view value) {
     if (!visit_written_before(key)) {
       return false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <unordered_map>
@@ -32,10 +33,26 @@ class PendingTotals {
   std::unordered_map<Key, goodput::Ledger, Hash> ledgers_;
 };
 
+/// The finest label that totals are kept apart by. Finer ones are empty, and rows far fewer.
+enum class Detail : std::uint8_t { kClass, kTeam, kUser };
+
+/// Hardware, class, team and user.
+using LabelNames = std::array<Name, 4>;
+LabelNames label_names(const Descriptors& job, Detail detail);
+
 struct TotalsQuery {
-  TimeRange range;            ///< Whole hours.
-  bool needs_hours = false;   ///< Else whole days come as one row.
-  bool needs_people = false;  ///< Else team and user are empty, and rows far fewer.
+  TimeRange range;           ///< Whole hours.
+  bool needs_hours = false;  ///< Else whole days come as one row.
+  Detail detail = Detail::kClass;
+};
+
+/// A range of whole hours as whole days, which may be empty, and the hours on either side.
+struct DaysAndHours {
+  explicit DaysAndHours(TimeRange range);
+
+  TimeRange hours_before;
+  TimeRange days;
+  TimeRange hours_after;
 };
 
 /// Visits rows that together cover the range once, each with the start of its hour or day.

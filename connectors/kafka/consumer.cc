@@ -20,16 +20,19 @@ constexpr Duration kLongestWait{250};
 // Large messages would otherwise keep the caller from its other work for minutes.
 constexpr std::size_t kBytesPerPoll = 4 << 20;
 
+// A short queue of fetched messages stays in cache, and takes little memory.
+constexpr std::size_t kQueuedMessages = 50'000;
+constexpr std::size_t kQueuedKibibytes = 32'768;
+constexpr int kFirstVersionWithQueueBackoff = 0x020200ff;
+
 ClientOptions consumer_options() {
-  return {
+  ClientOptions options{
       .type = RD_KAFKA_CONSUMER,
       .defaults =
           {
               {"group.id", "fleetpulse"},
-              // librdkafka before 2.2 sleeps for up to a second once its queue is full, so the
-              // queue must hold about that much work.
-              {"queued.min.messages", "600000"},
-              {"queued.max.messages.kbytes", "196608"},
+              {"queued.min.messages", std::to_string(kQueuedMessages)},
+              {"queued.max.messages.kbytes", std::to_string(kQueuedKibibytes)},
               // Surveys share a connection with fetches, and wait behind them.
               {"fetch.max.bytes", "8388608"},
               {"fetch.wait.max.ms", "100"},
@@ -46,6 +49,10 @@ ClientOptions consumer_options() {
               {"isolation.level", "read_committed"},
           },
   };
+  if (rd_kafka_version() >= kFirstVersionWithQueueBackoff) {
+    options.defaults["fetch.queue.backoff.ms"] = "20";
+  }
+  return options;
 }
 
 void add_partition(ConsumerStatus& status, const std::string& topic,
@@ -101,6 +108,7 @@ class Consumer::Impl {
       throw;
     }
     publish_progress();
+    keep_fetching(handled, bytes);
     return handled;
   }
 
@@ -151,11 +159,7 @@ class Consumer::Impl {
       status.messages_lost += progress.messages_lost;
       status.partitions_rewound += progress.rewinds;
     }
-    std::int64_t total_lag = 0;
-    for (const auto& [topic, lag] : status.lag_messages) {
-      total_lag += lag;
-    }
-    status.caught_up &= status.problem.empty() && total_lag <= kCaughtUpLagMessages;
+    status.caught_up &= status.problem.empty() && !status.is_far_behind();
     return status;
   }
 
@@ -183,6 +187,17 @@ class Consumer::Impl {
       topics.push_back({.name = name, .handle = client_.open_topic(name)});
     }
     return topics;
+  }
+
+  // Once its queue is full, an older librdkafka sleeps for a second unless a request wakes it.
+  void keep_fetching(std::size_t messages, std::size_t bytes) {
+    messages_since_waking_ += messages;
+    bytes_since_waking_ += bytes;
+    if (messages_since_waking_ >= kQueuedMessages / 2 ||
+        bytes_since_waking_ >= kQueuedKibibytes * 1024 / 2) {
+      messages_since_waking_ = bytes_since_waking_ = 0;
+      surveyor_.hurry();
+    }
   }
 
   void follow_survey() {
@@ -264,9 +279,19 @@ class Consumer::Impl {
   FetchQueue queue_;
   std::vector<Topic> topics_;
   std::vector<Partition*> touched_;
+  std::size_t messages_since_waking_ = 0;
+  std::size_t bytes_since_waking_ = 0;
   std::shared_ptr<const Survey> followed_ = std::make_shared<Survey>();
   Surveyor surveyor_;
 };
+
+std::int64_t ConsumerStatus::total_lag_messages() const {
+  std::int64_t total = 0;
+  for (const auto& [topic, messages] : lag_messages) {
+    total += messages;
+  }
+  return total;
+}
 
 Consumer::Consumer(const Settings& settings, LogPositions stored, Log log)
     : impl_(std::make_unique<Impl>(settings, std::move(stored), std::move(log))) {}

@@ -54,6 +54,9 @@ struct ConsumerStatus {
   std::int64_t messages_lost = 0;
   /// Partitions found recreated or truncated, and so read again from their beginning.
   std::int64_t partitions_rewound = 0;
+
+  std::int64_t total_lag_messages() const;
+  bool is_far_behind() const { return total_lag_messages() > kCaughtUpLagMessages; }
 };
 
 /// Reads the committed records of every partition of the configured topics, without joining a

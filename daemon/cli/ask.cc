@@ -111,7 +111,13 @@ void write_html(const std::string& path, const std::string& html) {
 }
 
 void print_answer(const Question& question, const Arguments& arguments, const page::Ask& ask) {
-  const std::string json = ask(question.path, arguments.parameters);
+  http::Fields fields = arguments.parameters;
+  for (const auto& [name, value] : question.defaults_of_command) {
+    if (std::string& given = fields[name]; given.empty()) {
+      given = value;
+    }
+  }
+  const std::string json = ask(question.path, fields);
   if (!arguments.html_file.empty()) {
     write_html(arguments.html_file, page::report_file(json, arguments.parameters, ask));
   }

@@ -51,7 +51,9 @@ Json series_of(http::Fields scope, const Ask& ask) {
 /// What `drawOverview` in overview.js takes.
 Json overview_of(std::string_view report_json, http::Fields scope, const Ask& ask) {
   std::erase_if(scope, [](const auto& field) { return field.second.empty(); });
-  scope.erase("by");
+  for (const char* const of_groups : {"by", "limit", "offset"}) {
+    scope.erase(of_groups);
+  }
   Json overview{{"scope", Json::object()}, {"report", Json::parse(report_json)}};
   for (const auto& [name, value] : scope) {
     overview["scope"][name] = value;

@@ -6,9 +6,7 @@
 #include <algorithm>
 #include <array>
 
-#include "connectors/formats/encoder.h"
-#include "connectors/formats/limits.h"
-#include "connectors/formats/text.h"
+#include "daemon/pipeline/refusal.h"
 #include "state/admitted_names.h"
 #include "state/schema.h"
 
@@ -17,15 +15,6 @@ namespace {
 
 using state::kNoCluster;
 using state::Name;
-
-Rejection too_many(const Event& event, std::string_view field, std::string cause) {
-  std::string json;
-  formats::append_json(event, json);
-  return {.reason = RejectReason::kTooLarge,
-          .field = std::string{field},
-          .cause = std::move(cause),
-          .text = formats::to_valid_utf8(json, formats::kMaxRejectedTextBytes)};
-}
 
 Name hardware_of(const Event& event) {
   if (const auto* job = std::get_if<JobMessage>(&event.body)) {
@@ -58,8 +47,7 @@ bool may_open_attempt(const JobMessage& message, Name cluster, const state::View
   if (!head) {
     return true;
   }
-  const bool is_running = !head->end_state && !head->is_queued;
-  return !is_running && (head->is_queued || message.event.time > head->last_event);
+  return !head->is_running() && (head->is_queued || message.event.time > head->last_event);
 }
 
 }  // namespace
@@ -116,7 +104,7 @@ std::optional<Rejection> Admission::admit(const Event& event, const Site& site) 
   for (const Claim& claim : claims) {
     if (is_new(claim) && counts_[claim.kind] >= claim.limit &&
         !claim.is_configured(cluster, site)) {
-      return too_many(event, claim.field,
+      return refusal_of(event, RejectReason::kTooLarge, claim.field,
                       fmt::format("{0} '{1}' is new, and the store has its limit of {2} {0} names; "
                                   "only those in the configuration are still added",
                                   claim.field, claim.name, claim.limit));
@@ -133,14 +121,13 @@ std::optional<Rejection> Admission::admit(const Event& event, const Site& site) 
   return std::nullopt;
 }
 
-void Admission::count_open_attempts(
-    const std::map<std::string, ClusterSnapshot, std::less<>>& clusters) {
+void Admission::count_open_attempts(const std::map<std::string_view, std::size_t>& by_cluster) {
   crowded_clusters_.clear();
   std::size_t open = 0;
-  for (const auto& [name, cluster] : clusters) {
-    open += cluster.running.size();
-    if (cluster.running.size() >= limits_.open_attempts_in_a_cluster) {
-      crowded_clusters_.insert(name);
+  for (const auto& [cluster, attempts] : by_cluster) {
+    open += attempts;
+    if (attempts >= limits_.open_attempts_in_a_cluster) {
+      crowded_clusters_.emplace(cluster);
     }
   }
   is_fleet_crowded_ = open >= limits_.open_attempts;
@@ -152,8 +139,8 @@ std::optional<Rejection> Admission::refuse_new_attempt(const Event& event) const
       !may_open_attempt(*message, event.cluster, store_.view())) {
     return std::nullopt;
   }
-  return too_many(
-      event, "job",
+  return refusal_of(
+      event, RejectReason::kTooLarge, "job",
       fmt::format("job '{}' is not running, and {} has its limit of {} open attempts; send "
                   "job.ended for those that are over",
                   message->job, is_fleet_crowded_ ? "the store" : "its cluster",

@@ -38,7 +38,7 @@ class Admission {
   std::optional<Rejection> admit(const Event& event, const Site& site);
 
   /// Tells it how many attempts are open, which only a fold can find out.
-  void count_open_attempts(const std::map<std::string, ClusterSnapshot, std::less<>>& clusters);
+  void count_open_attempts(const std::map<std::string_view, std::size_t>& by_cluster);
 
  private:
   /// Stored in keys: add new kinds at the end.

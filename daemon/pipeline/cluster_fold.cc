@@ -18,6 +18,7 @@ using state::Name;
 /// A job with more attempts than this stays in memory until the next commit, since a crash loop
 /// would otherwise load them all again for each new one.
 constexpr std::size_t kAttemptsWorthKeeping = 16;
+constexpr std::size_t kWorkOfLoadingAJob = 8;
 
 /// The times at which blame may now fall differently.
 TimeRange blame_changed_by(const state::FaultChanges& changes) {
@@ -73,44 +74,50 @@ ClusterFold::ClusterFold(state::Store& store, const Rules& rules, std::string cl
   state::kAttemptsByEnd.scan(store.view(),
                              state::kAttemptsByEnd.under(books_.cluster, kDistantFuture),
                              [&](Time, Name running, AttemptIndex, Time) { job(running); });
+  open_attempts_ = jobs_.size();
 }
 
-void ClusterFold::add(Event&& event) {
+std::size_t ClusterFold::add(Event&& event) {
   const Time time = time_of(event);
   std::optional<Time>& last = info_.last_event[feed_of(event)];
   last = std::max(last.value_or(time), time);
   info_.first_time = std::min(info_.first_time, time);
   has_news_ = true;
-  std::visit([&](auto& body) { this->add(std::move(body)); }, event.body);
+  return std::visit([&](auto& body) { return this->add(std::move(body)); }, event.body);
 }
 
-void ClusterFold::add(JobMessage&& message) {
+std::size_t ClusterFold::add(JobMessage&& message) {
   const JobEvent& event = message.event;
   if (event.type == JobEventType::kEnded) {
     info_.first_time = std::min({info_.first_time, event.started.value_or(event.time),
                                  event.submitted.value_or(event.time)});
   }
-  job_to_fold(message.job).add(std::move(message.event));
+  const std::size_t jobs_before = jobs_.size();
+  const std::size_t hours = job_to_fold(message.job).add(std::move(message.event));
+  return hours + (jobs_.size() > jobs_before ? kWorkOfLoadingAJob : 1);
 }
 
-void ClusterFold::add(NodeEvent&& event) {
+std::size_t ClusterFold::add(NodeEvent&& event) {
   const std::string& node = event.node.empty() ? event.pod : event.node;
   if (event.time < detail_from_) {
     state::kNodesThinnedUntil.erase(books_.store, books_.cluster, node);
   }
   auto& events = node_events_[node];
   events.push_back(std::move(event));
+  return 1;
 }
 
-void ClusterFold::add(PowerMessage&& message) {
+std::size_t ClusterFold::add(PowerMessage&& message) {
   if (message.reading.time < detail_from_) {
     state::kBoardsThinnedUntil.erase(books_.store, books_.cluster, message.board);
   }
   power_readings_[message.board].push_back(message.reading);
+  return 1;
 }
 
-void ClusterFold::add(InferenceSample&& sample) {
+std::size_t ClusterFold::add(InferenceSample&& sample) {
   state::add_inference_sample(books_.store, books_.cluster, std::move(sample));
+  return 1;
 }
 
 JobFold& ClusterFold::job(std::string_view name) {
@@ -136,8 +143,12 @@ void ClusterFold::fold(const ThroughputObserver& observer) {
   }
   // Faults decide blame, and jobs' own resumes decide their runs' cuts, hence this order.
   fold_nodes();
+  // In order of key, the store's trees stay in cache from one job to the next.
+  std::ranges::sort(touched_jobs_, {}, &JobFold::job);
   for (JobFold* const touched : touched_jobs_) {
+    open_attempts_ -= touched->running() ? 1 : 0;
     touched->fold(books_);
+    open_attempts_ += touched->running() ? 1 : 0;
   }
   for (const std::string& run : std::exchange(books_.changed_runs, {})) {
     fold_run(run);
@@ -214,6 +225,17 @@ std::optional<Time> ClusterFold::seal_over(std::string_view job, Time time) cons
   }
   const std::optional seal = state::kJobSeals.get(books_.store.view(), books_.cluster, job);
   return seal && time <= seal->read_until ? std::optional{seal->read_until} : std::nullopt;
+}
+
+std::optional<Time> ClusterFold::gap_over(Duration limit, const JobMessage& message) const {
+  const Time time = message.event.time;
+  if (message.event.started ||
+      std::max(time, info_.last_time()) - std::min(time, info_.first_time) <= limit) {
+    return std::nullopt;  // Spares nearly every event a search for its job.
+  }
+  const auto known = jobs_.find(message.job);
+  return known != jobs_.end() ? known->second->gap_over(limit, message.event)
+                              : JobFold{message.job, books_}.gap_over(limit, message.event);
 }
 
 void ClusterFold::book_sealed(std::string_view job) {

@@ -22,13 +22,17 @@ class ClusterFold {
   ClusterFold(state::Store& store, const Rules& rules, std::string cluster,
               state::ClusterInfo info);
 
-  void add(Event&& event);
+  /// Returns about how much memory folding it will take, where a plain event takes 1.
+  std::size_t add(Event&& event);
 
   /// Stores the events added since the last fold, and brings all that is derived up to date.
   void fold(const ThroughputObserver& observer);
 
   /// The end of the job's sealed stretch, if `time` falls in that.
   std::optional<Time> seal_over(std::string_view job, Time time) const;
+
+  /// See JobFold::gap_over.
+  std::optional<Time> gap_over(Duration limit, const JobMessage& message) const;
 
   /// For a rebuild: books a sealed job at the next fold, even if it has no other events.
   void book_sealed(std::string_view job);
@@ -41,13 +45,14 @@ class ClusterFold {
   void release_idle_jobs();
 
   void reset_counters() { books_.counters = {}; }
+  std::size_t open_attempts() const { return open_attempts_; }
   ClusterSnapshot snapshot() const;
 
  private:
-  void add(JobMessage&& message);
-  void add(NodeEvent&& event);
-  void add(PowerMessage&& message);
-  void add(InferenceSample&& sample);
+  std::size_t add(JobMessage&& message);
+  std::size_t add(NodeEvent&& event);
+  std::size_t add(PowerMessage&& message);
+  std::size_t add(InferenceSample&& sample);
 
   JobFold& job(std::string_view name);
   /// The job, on the list of those to fold.
@@ -63,6 +68,7 @@ class ClusterFold {
   Time detail_from_;
   Sweep sweep_;
   bool has_news_ = false;
+  std::size_t open_attempts_ = 0;
   absl::flat_hash_map<std::string_view, std::unique_ptr<JobFold>> jobs_;  // Each owns its key.
   std::vector<JobFold*> touched_jobs_;
   absl::flat_hash_map<std::string, std::vector<NodeEvent>> node_events_;

@@ -1,8 +1,12 @@
 #include "daemon/pipeline/fleet_fold.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <utility>
 
-#include "connectors/formats/encoder.h"
+#include "connectors/formats/limits.h"
+#include "daemon/pipeline/refusal.h"
 #include "state/schema.h"
 
 namespace fleetpulse::pipeline {
@@ -12,13 +16,17 @@ using state::kNoCluster;
 using state::Name;
 
 /// Raise this when the same facts and rules would fold differently. Stores then rebuild on opening.
-constexpr int kFoldVersion = 3;
+constexpr int kFoldVersion = 4;
 
-constexpr std::size_t kMaxWaitingEvents = 100'000;
+// Folding a job costs as much as several of its events, so a larger fleet waits for more of them.
+// The bounds are on the memory that they take meanwhile.
+constexpr std::size_t kWorkPerOpenAttempt = 16;
+constexpr std::size_t kLeastWorkPerFold = 100'000;
+constexpr std::size_t kMostWorkPerFold = 800'000;
+
 constexpr std::size_t kMaxUncommittedBytes = 64 << 20;
 constexpr std::size_t kFactsPerRetentionTurn = 50'000;
-/// About how much memory a sealed job takes while it awaits a fold.
-constexpr std::size_t kEventsPerSealedJob = 20;
+constexpr std::size_t kWorkPerSealedJob = 20;
 
 std::string way_of_folding(const Rules& rules) {
   return std::to_string(kFoldVersion) + ' ' + state::encode(rules);
@@ -35,7 +43,7 @@ std::map<std::string, state::ClusterInfo> stored_clusters(const state::View& vie
 }  // namespace
 
 FleetFold::FleetFold(state::Store& store, const Rules& rules, ThroughputObserver observer)
-    : store_(store), rules_(rules), observer_(std::move(observer)) {
+    : store_(store), rules_(rules), observer_(std::move(observer)), work_per_fold_(kLeastWorkPerFold) {
   if (state::kFoldedBy.get(store.view(), kNoCluster) != way_of_folding(rules)) {
     rebuild();
     return;
@@ -49,19 +57,32 @@ ClusterFold& FleetFold::cluster(const std::string& name) {
   return clusters_.try_emplace(name, store_, rules_, name, state::ClusterInfo{}).first->second;
 }
 
-void FleetFold::add(Event&& event) {
+bool FleetFold::add(Event&& event) {
   ClusterFold& owner = cluster(event.cluster);
-  owner.add(std::move(event));
-  if (++waiting_events_ >= kMaxWaitingEvents) {
+  waiting_work_ += owner.add(std::move(event));
+  const bool is_due = waiting_work_ >= work_per_fold_;
+  if (is_due) {
     fold();
   }
+  return is_due;
 }
 
 void FleetFold::fold() {
+  std::size_t open = 0;
   for (auto& [name, each] : clusters_) {
     each.fold(observer_);
+    open += each.open_attempts();
   }
-  waiting_events_ = 0;
+  waiting_work_ = 0;
+  work_per_fold_ = std::clamp(kWorkPerOpenAttempt * open, kLeastWorkPerFold, kMostWorkPerFold);
+}
+
+std::map<std::string_view, std::size_t> FleetFold::open_attempts() const {
+  std::map<std::string_view, std::size_t> counts;
+  for (const auto& [name, each] : clusters_) {
+    counts.emplace(name, each.open_attempts());
+  }
+  return counts;
 }
 
 void FleetFold::commit() {
@@ -82,21 +103,25 @@ void FleetFold::commit_if_large() {
   }
 }
 
-std::optional<Rejection> FleetFold::refuse_if_sealed(const Event& event) const {
+std::optional<Rejection> FleetFold::refuse(const Event& event) const {
   const auto* const message = std::get_if<JobMessage>(&event.body);
   const auto owner = message != nullptr ? clusters_.find(event.cluster) : clusters_.end();
-  const std::optional<Time> sealed_until =
-      owner != clusters_.end() ? owner->second.seal_over(message->job, message->event.time)
-                               : std::nullopt;
-  if (!sealed_until) {
+  if (owner == clusters_.end()) {
     return std::nullopt;
   }
-  Rejection rejection{.reason = RejectReason::kSealed,
-                      .field = "time",
-                      .cause = "retention has sealed this job up to " + format_time(*sealed_until) +
-                               ", so its figures until then are final"};
-  formats::append_json(event, rejection.text);
-  return rejection;
+  if (const std::optional until = owner->second.seal_over(message->job, message->event.time)) {
+    return refusal_of(event, RejectReason::kSealed, "time",
+                      "retention has sealed this job up to " + format_time(*until) +
+                          ", so its figures until then are final");
+  }
+  if (const std::optional nearest = owner->second.gap_over(formats::kMaxSpan, *message)) {
+    return refusal_of(event, RejectReason::kTooLarge, "time",
+                      fmt::format("time {} is more than {} days from the job's nearest event, at "
+                                  "{}; check the producer's clock",
+                                  format_time(message->event.time), formats::kMaxSpan / kDay,
+                                  format_time(*nearest)));
+  }
+  return std::nullopt;
 }
 
 bool FleetFold::apply_retention(Duration retention, Time now) {
@@ -144,7 +169,7 @@ void FleetFold::erase_derived(const state::View& view, const std::string& cluste
 void FleetFold::fold_facts(const state::View& facts, const std::string& cluster) {
   ClusterFold& owner = this->cluster(cluster);
   const auto make_room = [&] {
-    if (waiting_events_ >= kMaxWaitingEvents) {
+    if (waiting_work_ >= work_per_fold_) {
       fold();
       commit_if_large();
     }
@@ -157,9 +182,8 @@ void FleetFold::fold_facts(const state::View& facts, const std::string& cluster)
         make_room();
       }
       table.erase(store_, cluster, name, part);
-      waiting_events_ += items.size();
       for (auto& item : items) {
-        owner.add(Event{.body = to_event(subject, std::move(item))});
+        waiting_work_ += owner.add(Event{.body = to_event(subject, std::move(item))});
       }
     });
   };
@@ -168,7 +192,7 @@ void FleetFold::fold_facts(const state::View& facts, const std::string& cluster)
          [](const std::string& job, JobEvent event) { return JobMessage{job, std::move(event)}; });
   state::kJobSeals.scan_keys(facts, state::kJobSeals.under(cluster), [&](Name job) {
     make_room();
-    waiting_events_ += kEventsPerSealedJob;
+    waiting_work_ += kWorkPerSealedJob;
     owner.book_sealed(job);
     return true;
   });

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "daemon/pipeline/cluster_fold.h"
 
@@ -15,15 +16,19 @@ class FleetFold {
   /// Rebuilds the store if it was folded under other rules, or a rebuild was cut short.
   FleetFold(state::Store& store, const Rules& rules, ThroughputObserver observer);
 
-  /// Folds by itself when enough events are waiting.
-  void add(Event&& event);
+  /// Folds by itself when enough is waiting, and says whether it did.
+  bool add(Event&& event);
   void fold();
   void commit();
   bool wants_commit() const;
   void rebuild();
 
-  /// Why the event cannot be added, if retention has sealed its place.
-  std::optional<Rejection> refuse_if_sealed(const Event& event) const;
+  /// Why the event cannot be added, if retention has sealed its place, or it would stretch an
+  /// attempt past the limit.
+  std::optional<Rejection> refuse(const Event& event) const;
+
+  /// By cluster, as of the last fold.
+  std::map<std::string_view, std::size_t> open_attempts() const;
 
   /// See Pipeline::apply_retention.
   bool apply_retention(Duration retention, Time now);
@@ -41,7 +46,8 @@ class FleetFold {
   const Rules& rules_;
   ThroughputObserver observer_;
   std::map<std::string, ClusterFold, std::less<>> clusters_;
-  std::size_t waiting_events_ = 0;
+  std::size_t waiting_work_ = 0;  // In the units of ClusterFold::add.
+  std::size_t work_per_fold_;
 };
 
 }  // namespace fleetpulse::pipeline

@@ -6,6 +6,7 @@
 #include <ranges>
 #include <utility>
 
+#include "models/goodput/allocation.h"
 #include "models/goodput/revision.h"
 #include "state/accounts.h"
 #include "state/schema.h"
@@ -74,11 +75,40 @@ JobFold::JobFold(std::string_view job, const Books& books, bool is_known)
                          : state::JobTimeline{books.store.view(), key(books)}) {
   if (is_known) {
     accounts_ = state::load_accounts(books.store.view(), key(books));
+    last_event_ = timeline_.reader().read_until;
+    first_event_ = accounts_.empty() ? last_event_ : accounts_.front()->attempt.start;
+    measure_ended_attempts();
     update_running();
   }
 }
 
-void JobFold::add(JobEvent&& event) {
+std::optional<Time> JobFold::gap_over(Duration limit, const JobEvent& event) const {
+  using enum JobEventType;
+  if (first_event_ > last_event_) {
+    return std::nullopt;
+  }
+  if (first_event_ - event.time > limit && event.type != kEnded) {
+    return first_event_;
+  }
+  const goodput::TimelineReader& reader = timeline_.reader();
+  const bool waits =
+      pending_.empty() ? reader.submitted.has_value() : pending_.back().type == kSubmitted;
+  const bool runs = pending_.empty() ? reader.is_running() : pending_.back().type != kEnded;
+  const bool begins_anew = event.type == kSubmitted || event.type == kStarted;
+  const bool goes_on = waits ? event.type != kEnded : runs && !begins_anew;
+  return goes_on && event.time - last_event_ > limit ? std::optional{last_event_} : std::nullopt;
+}
+
+std::size_t JobFold::add(JobEvent&& event) {
+  Duration reach = event.time - std::min({event.time - event.duration,
+                                          event.started.value_or(event.time),
+                                          event.submitted.value_or(event.time)});
+  if (!event.started && first_event_ <= last_event_) {
+    reach += std::max({first_event_ - event.time, event.time - last_event_, Duration::zero()});
+  }
+  first_event_ = std::min(first_event_, event.started.value_or(event.time));
+  last_event_ = std::max(last_event_, event.time);
+
   // Most producers repeat their descriptors. One shared copy keeps a batch within the cache.
   if (event.descriptors && last_descriptors_ && *event.descriptors == *last_descriptors_) {
     event.descriptors = last_descriptors_;
@@ -89,6 +119,7 @@ void JobFold::add(JobEvent&& event) {
     pending_.reserve(std::min(last_batch_size_ + 1, kMaxReservedEvents));
   }
   pending_.push_back(std::move(event));
+  return static_cast<std::size_t>(reach / kHour);
 }
 
 void JobFold::judge_again_from(std::size_t attempt) {
@@ -108,6 +139,7 @@ void JobFold::fold(Books& books) {
 
   if (change.reading.latest_changed || !timeline_.reader().is_running()) {
     write_head(books);
+    index_size(books);
   }
   update_running();
   report_throughput(books);
@@ -255,6 +287,32 @@ void JobFold::write_head(Books& books) const {
   state::kJobHeads.put(books.store, books.cluster, job_, head);
 }
 
+void JobFold::index_size(Books& books) {
+  const std::optional<std::int64_t> before = size_key_;
+  const TimeRange span = measure_ended_attempts();
+  if (before && before != size_key_) {
+    state::kJobsBySize.erase(books.store, books.cluster, {*before}, job_);
+  }
+  if (size_key_) {
+    state::kJobsBySize.put(books.store, books.cluster, {*size_key_}, job_, span);
+  }
+}
+
+TimeRange JobFold::measure_ended_attempts() {
+  TimeRange span{kDistantFuture, kDistantPast};
+  allocated_to_ended_ = 0;
+  for (const auto& account : accounts_) {
+    if (const goodput::Attempt& attempt = account->attempt; attempt.end) {
+      allocated_to_ended_ += goodput::allocated_to(attempt);
+      span = {std::min({span.from, attempt.start, attempt.waiting_since.value_or(attempt.start)}),
+              attempt.end_time()};
+    }
+  }
+  const bool is_listed = !accounts_.empty() && !timeline_.reader().is_running();
+  size_key_ = is_listed ? std::optional{state::size_key_of(allocated_to_ended_)} : std::nullopt;
+  return span;
+}
+
 void JobFold::update_running() {
   if (!timeline_.reader().is_running()) {
     running_.reset();
@@ -263,7 +321,7 @@ void JobFold::update_running() {
   const goodput::AttemptReader& reader = *timeline_.reader().latest;
   running_ = std::make_shared<const goodput::RunningAttempt>(
       goodput::RunningAttempt{job_, accounts_.back(), reader.slicer, reader.last_event,
-                              reader.last_step, reader.throughput()});
+                              reader.last_step, reader.throughput(), allocated_to_ended_});
 }
 
 void JobFold::report_throughput(Books& books) {

@@ -41,8 +41,13 @@ class JobFold {
 
   const std::string& job() const { return job_; }
 
-  /// These two only take note; `fold` does the work.
-  void add(JobEvent&& event);
+  /// The time of the job's nearest event, if `event` would stretch an attempt or a wait across a gap
+  /// longer than `limit`. It states no start of its own.
+  std::optional<Time> gap_over(Duration limit, const JobEvent& event) const;
+
+  /// These two only take note; `fold` does the work. `add` returns how many more hours of totals
+  /// that may touch.
+  std::size_t add(JobEvent&& event);
   void judge_again_from(std::size_t attempt);
 
   bool needs_fold() const { return !pending_.empty() || judge_from_.has_value(); }
@@ -75,10 +80,15 @@ class JobFold {
                      Books& books) const;
   void index_interruptions(Books& books);
   void write_head(Books& books) const;
+  void index_size(Books& books);
+  /// Returns from the first wait to the last end.
+  TimeRange measure_ended_attempts();
   void update_running();
   void report_throughput(Books& books);
 
   std::string job_;
+  Time first_event_ = kDistantFuture;  // These two include what is pending.
+  Time last_event_ = kDistantPast;
   std::vector<JobEvent> pending_;
   std::size_t last_batch_size_ = 0;
   std::shared_ptr<const Descriptors> last_descriptors_;
@@ -88,6 +98,8 @@ class JobFold {
   state::InterruptionIndexer indexer_;
   std::shared_ptr<const goodput::RunningAttempt> running_;
   double reported_throughput_ = 0;
+  goodput::GpuTime allocated_to_ended_ = 0;
+  std::optional<std::int64_t> size_key_;  // In kJobsBySize.
 };
 
 }  // namespace fleetpulse::pipeline

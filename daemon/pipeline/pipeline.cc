@@ -16,24 +16,10 @@ using state::kNoCluster;
 
 constexpr std::int64_t kRejectionsKept = 100'000;
 
-/// In units of `work_of`. It bounds the memory that one fold takes.
-constexpr std::int64_t kMaxUnfoldedWork = 100'000;
 /// A message is committed whole, with its offset or its journal entry, unless it would take more
 /// than this. Reading the first part again after a crash then repeats its rejections, and no
 /// figure.
 constexpr std::size_t kMaxUncommittedBytesInMessage = 192 << 20;
-
-/// One for the event, and one for each hour of totals that it reaches back over.
-std::int64_t work_of(const Event& event) {
-  const auto* const message = std::get_if<JobMessage>(&event.body);
-  if (message == nullptr) {
-    return 1;
-  }
-  const JobEvent& job = message->event;
-  const Time from = std::min(
-      {job.time - job.duration, job.started.value_or(job.time), job.submitted.value_or(job.time)});
-  return 1 + (job.time - from) / kHour;
-}
 
 std::int64_t last_rejection_id(const state::View& view) {
   std::int64_t last = 0;
@@ -63,7 +49,7 @@ class Pipeline::Impl {
         fleet_(store, rules_, std::move(observer)),
         admission_(store),
         last_rejection_id_(last_rejection_id(store.view())) {
-    admission_.count_open_attempts(fleet_.snapshot());
+    count_open_attempts();
   }
 
  private:
@@ -83,7 +69,7 @@ class Pipeline::Impl {
     void accept(Event&& event, std::int64_t line) override {
       std::optional<Rejection> rejection = screen(event, *pipeline_.site_);
       if (!rejection) {
-        rejection = pipeline_.fleet_.refuse_if_sealed(event);
+        rejection = pipeline_.fleet_.refuse(event);
       }
       if (!rejection) {
         rejection = pipeline_.admission_.admit(event, *pipeline_.site_);
@@ -138,18 +124,12 @@ class Pipeline::Impl {
 
   void add(Event&& event) {
     ++counters_.events[type_index_of(event)];
-    unfolded_work_ += work_of(event);
-    fleet_.add(std::move(event));
-    if (unfolded_work_ >= kMaxUnfoldedWork) {
-      fleet_.fold();
-      note_fold(fleet_.snapshot());
+    if (fleet_.add(std::move(event))) {
+      count_open_attempts();
     }
   }
 
-  void note_fold(const std::map<std::string, ClusterSnapshot, std::less<>>& clusters) {
-    admission_.count_open_attempts(clusters);
-    unfolded_work_ = 0;
-  }
+  void count_open_attempts() { admission_.count_open_attempts(fleet_.open_attempts()); }
 
   void keep(const state::RejectedInput& input) {
     ++counters_.rejected[input.rejection.reason];
@@ -189,7 +169,6 @@ class Pipeline::Impl {
   std::shared_ptr<Memo> memo_ = std::make_shared<Memo>();
   FleetFold fleet_;
   Admission admission_;
-  std::int64_t unfolded_work_ = 0;
   formats::Decoder decoder_;
   InputCounters counters_;
   std::int64_t last_rejection_id_;
@@ -254,7 +233,7 @@ std::shared_ptr<const Snapshot> Pipeline::publish(std::optional<Time> now) {
                                                       .counters = impl_->counters_,
                                                       .memo = impl_->memo_});
   snapshot->now = now.value_or(newest_event_of(*snapshot));
-  impl_->note_fold(snapshot->clusters);
+  impl_->count_open_attempts();
   return snapshot;
 }
 

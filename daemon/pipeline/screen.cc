@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "connectors/formats/encoder.h"
 #include "daemon/pipeline/pipeline.h"
+#include "daemon/pipeline/refusal.h"
 
 namespace fleetpulse::pipeline {
 
@@ -19,13 +19,10 @@ std::optional<Rejection> screen(const Event& event, const Site& site) {
   if (!limit_watts || message->reading.watts <= kMaxOverload * *limit_watts) {
     return std::nullopt;
   }
-  Rejection rejection{
-      .reason = RejectReason::kInvalidField,
-      .field = "watts",
-      .cause = fmt::format("watts is {}, over three times the board's limit of {}; check the unit",
-                           message->reading.watts, *limit_watts)};
-  formats::append_json(event, rejection.text);
-  return rejection;
+  return refusal_of(
+      event, RejectReason::kInvalidField, "watts",
+      fmt::format("watts is {}, over three times the board's limit of {}; check the unit",
+                  message->reading.watts, *limit_watts));
 }
 
 }  // namespace fleetpulse::pipeline

@@ -23,8 +23,7 @@ std::string subject_after(const auto& table, const state::View& view, Name clust
 }
 
 bool may_have_old_events(const state::JobHead& head, Time horizon) {
-  const bool is_running = !head.is_queued && !head.end_state;
-  return is_running || (head.is_worth_sealing && head.last_event < horizon);
+  return head.is_running() || (head.is_worth_sealing && head.last_event < horizon);
 }
 
 }  // namespace

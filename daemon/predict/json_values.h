@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "daemon/predict/object_writer.h"
 #include "daemon/predict/request.h"
 #include "daemon/predict/service.h"
 
@@ -25,14 +26,27 @@ inline Json or_null(const std::string& text) {
   return text.empty() ? Json() : Json(text);
 }
 
-/// An integer, if it is whole.
-Json count_json(double count);
+/// Writes a field of the option's candidate, as the request gave it.
+void echo(const nlohmann::json& request, std::size_t candidate, const char* field,
+          ObjectWriter& option);
 
-/// A field of the option's candidate, as the request gave it.
-Json echo(const nlohmann::json& request, std::size_t candidate, const char* field);
+/// Writes the member `options`, each by `write(option, ObjectWriter&)`.
+template <class Options, class Write>
+void write_options(Options& options, ObjectWriter& response, Write write) {
+  std::string& out = response.member("options") += '[';
+  for (auto& option : options) {
+    out += &option == options.data() ? "" : ",";
+    ObjectWriter members{out};
+    write(option, members);
+    members.close();
+  }
+  out += ']';
+}
 
-/// Gets one request and the path that its fields are named after. May throw BadRequest.
-using Responder = std::function<Json(const nlohmann::json& request, const std::string& path)>;
+/// Gets one request and the path that its fields are named after, writes the members of its
+/// response, and returns how many options that has. May throw BadRequest.
+using Responder = std::function<std::size_t(const nlohmann::json& request, const std::string& path,
+                                            ObjectWriter& response)>;
 
 /// Answers a body that holds one request, or an array of them with up to `max_options` in all.
 Reply answer_each(std::string_view body, std::size_t max_options, const Responder& respond);

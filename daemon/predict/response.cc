@@ -13,8 +13,9 @@ using throughput::Quantiles;
 /// Bounds the time that one body can take.
 constexpr std::size_t kMaxOptionsPerBody = 50'000;
 
-Json member(const std::optional<Quantiles>& quantiles, double Quantiles::* which) {
-  return quantiles ? Json((*quantiles).*which) : Json();
+std::optional<double> part_of(const std::optional<Quantiles>& quantiles,
+                              double Quantiles::* which) {
+  return quantiles ? std::optional{(*quantiles).*which} : std::nullopt;
 }
 
 /// Names come from events, whose bytes need not be UTF-8.
@@ -22,50 +23,54 @@ std::string to_text(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-Json encode(const throughput::Option& option, const nlohmann::json& request) {
-  Json json = Json::object();
-  json.get_ref<Json::object_t&>().reserve(24);  // Growing would copy every field.
-  json["id"] = echo(request, option.candidate, "id");
-  json["hardware"] = or_null(option.hardware);
-  json["cluster"] = echo(request, option.candidate, "cluster");
-  json["gpus"] = count_json(option.gpus);
-  json["throughput"] = member(option.throughput, &Quantiles::p50);
-  json["throughput_low"] = member(option.throughput, &Quantiles::p10);
-  json["throughput_high"] = member(option.throughput, &Quantiles::p90);
-  json["basis"] = name_of(option.basis);
-  json["history_runs"] = option.history_runs;
-  json["cost_per_hour"] = or_null(option.cost_per_hour);
-  json["cost_total"] = or_null(option.cost_total);
-  json["throughput_per_cost"] = or_null(option.throughput_per_cost);
-  json["throughput_per_watt"] = or_null(option.throughput_per_watt);
-  json["expected_goodput"] = or_null(option.expected_goodput);
-  json["effective_throughput_per_cost"] = or_null(option.effective_throughput_per_cost);
-  json["runtime_s"] = nullptr;
+void write_option(const throughput::Option& option, const nlohmann::json& request,
+                  ObjectWriter& json) {
+  echo(request, option.candidate, "id", json);
+  json.text("hardware", option.hardware);
+  echo(request, option.candidate, "cluster", json);
+  json.count("gpus", option.gpus);
+  json.number("throughput", part_of(option.throughput, &Quantiles::p50));
+  json.number("throughput_low", part_of(option.throughput, &Quantiles::p10));
+  json.number("throughput_high", part_of(option.throughput, &Quantiles::p90));
+  json.text("basis", name_of(option.basis));
+  json.count("history_runs", option.history_runs);
+  json.number("cost_per_hour", option.cost_per_hour);
+  json.number("cost_total", option.cost_total);
+  json.number("throughput_per_cost", option.throughput_per_cost);
+  json.number("throughput_per_watt", option.throughput_per_watt);
+  json.number("expected_goodput", option.expected_goodput);
+  json.number("effective_throughput_per_cost", option.effective_throughput_per_cost);
   if (const auto& runtime = option.runtime_s) {
-    json["runtime_s"] = {{"p10", runtime->p10}, {"p50", runtime->p50}, {"p90", runtime->p90}};
+    ObjectWriter quantiles{json.member("runtime_s")};
+    quantiles.number("p10", runtime->p10);
+    quantiles.number("p50", runtime->p50);
+    quantiles.number("p90", runtime->p90);
+    quantiles.close();
+  } else {
+    json.member("runtime_s") += "null";
   }
-  json["runtime_basis"] = option.runtime_basis ? Json(name_of(*option.runtime_basis)) : Json();
-  json["safe_limit_s"] = or_null(option.safe_limit_s);
-  json["feasible"] = option.feasible;
-  json["meets_deadline"] = or_null(option.meets_deadline);
-  json["notes"] = option.notes;
-  return json;
+  json.text("runtime_basis", option.runtime_basis ? name_of(*option.runtime_basis) : "");
+  json.number("safe_limit_s", option.safe_limit_s);
+  json.flag("feasible", option.feasible);
+  json.flag("meets_deadline", option.meets_deadline);
+  json.texts("notes", option.notes);
 }
 
-Json respond(const nlohmann::json& object, const std::string& path, const Knowledge& knowledge) {
+std::size_t respond(const Knowledge& knowledge, const nlohmann::json& object,
+                    const std::string& path, ObjectWriter& response) {
   const throughput::Request request =
       parse_request(object, path, knowledge.fleet, knowledge.catalog);
   throughput::Advice advice =
       throughput::advise(request, knowledge.model, knowledge.runs_of(request.workload),
                          knowledge.catalog, knowledge.forecast, knowledge.runtime_of);
-  Json response{{"model_version", or_null(knowledge.version)}, {"unit", advice.unit}};
-  Json& options = response["options"] = Json::array();
+  response.text("model_version", knowledge.version);
+  response.text("unit", advice.unit);
   const UnknownFields unknown(object, RequestKind::kThroughput);
-  for (throughput::Option& option : advice.options) {
+  write_options(advice.options, response, [&](throughput::Option& option, ObjectWriter& json) {
     unknown.add_notes(option.candidate, option.notes);
-    options.push_back(encode(option, object));
-  }
-  return response;
+    write_option(option, object, json);
+  });
+  return advice.options.size();
 }
 
 nlohmann::json parse(std::string_view body) {
@@ -136,47 +141,48 @@ Json encode(const throughput::Backtest::Scorecards& cards) {
 
 }  // namespace
 
-Json count_json(double count) {
-  const auto whole = static_cast<std::int64_t>(std::min(count, 1e15));
-  return static_cast<double>(whole) == count ? Json(whole) : Json(count);
-}
-
-Json echo(const nlohmann::json& request, std::size_t candidate, const char* field) {
+void echo(const nlohmann::json& request, std::size_t candidate, const char* field,
+          ObjectWriter& option) {
   const auto list = request.find("candidates");
-  if (list == request.end() || !list->is_array() || !(*list)[candidate].contains(field)) {
-    return {};
-  }
-  const nlohmann::json& value = (*list)[candidate][field];
-  return value.is_string() ? Json(value.get<std::string>()) : Json::parse(value.dump());
+  const bool is_given =
+      list != request.end() && list->is_array() && (*list)[candidate].contains(field);
+  option.member(field) += is_given ? (*list)[candidate][field].dump() : "null";
 }
 
 Reply answer_each(std::string_view body, std::size_t max_options, const Responder& respond) {
+  Reply reply{.ok = true};
+  const auto answer_one = [&](const nlohmann::json& request, const std::string& path) {
+    ObjectWriter response{reply.body};
+    const std::size_t options = respond(request, path, response);
+    response.close();
+    return options;
+  };
   try {
     const nlohmann::json requests = parse(body);
     if (!requests.is_array()) {
-      return {.ok = true, .body = to_text(respond(requests, ""))};
+      answer_one(requests, "");
+      return reply;
     }
-    Json responses = Json::array();
+    reply.body += '[';
     std::size_t options = 0;
-    for (const nlohmann::json& request : requests) {
-      responses.push_back(respond(request, fmt::format("[{}].", responses.size())));
-      options += responses.back()["options"].size();
+    for (std::size_t index = 0; index < requests.size(); ++index) {
+      reply.body += index == 0 ? "" : ",";
+      options += answer_one(requests[index], fmt::format("[{}].", index));
       if (options > max_options) {
         throw BadRequest("",
                          fmt::format("the requests hold more than {} candidates in all; split them",
                                      max_options));
       }
     }
-    return {.ok = true, .body = to_text(responses)};
+    reply.body += ']';
+    return reply;
   } catch (const BadRequest& error) {
     return {.body = error.what(), .field = error.field()};
   }
 }
 
 Reply answer(std::string_view body, const Knowledge& knowledge) {
-  return answer_each(body, kMaxOptionsPerBody, [&](const auto& request, const std::string& path) {
-    return respond(request, path, knowledge);
-  });
+  return answer_each(body, kMaxOptionsPerBody, std::bind_front(respond, std::cref(knowledge)));
 }
 
 std::string describe(const Status& status, const throughput::Model& serving,
@@ -223,7 +229,11 @@ std::string describe(const throughput::Sample& attempt, const throughput::Review
   Json row{{"job", attempt.job},
            {"submitted", format_time(attempt.submitted())},
            {"unit", review.advice.unit}};
-  row.update(encode(option, nlohmann::json::object()));
+  std::string prediction;
+  ObjectWriter members{prediction};
+  write_option(option, nlohmann::json::object(), members);
+  members.close();
+  row.update(Json::parse(prediction));
   row["cluster"] = attempt.cluster;
   row["measured_throughput"] = review.outcome.measured ? Json(attempt.throughput) : Json();
   return to_text(row);

@@ -3,22 +3,16 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
-#include <ctime>
 #include <optional>
 #include <utility>
 
+#include "daemon/cpu_time.h"
 #include "events/time.h"
 
 namespace fleetpulse::predict {
 
 inline Time wall_time() {
   return std::chrono::floor<Duration>(std::chrono::system_clock::now());
-}
-
-inline std::chrono::nanoseconds thread_cpu_time() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
 }
 
 /// When to retrain: soon after samples change, and less often the longer they keep changing, until

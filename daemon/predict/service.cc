@@ -31,6 +31,8 @@ using Models = Registry<throughput::Model>;
 using Clock = Schedule::Clock;
 
 constexpr std::chrono::milliseconds kTick{250};
+/// What is learned from part of a backlog is soon out of date, and delays the rest.
+constexpr std::chrono::minutes kRestDuringBacklog{5};
 constexpr std::size_t kMaxScoredPerTick = 64;
 
 std::filesystem::path models_in(const std::filesystem::path& data_dir) {
@@ -85,9 +87,9 @@ class Service::Impl {
     return true;
   }
 
-  void start_background() {
+  void start_background(const std::function<bool()>& has_backlog) {
     if (!in_background_.exchange(true)) {
-      thread_ = std::thread{[this] { work_in_background(); }};
+      thread_ = std::thread{[this, has_backlog] { work_in_background(has_backlog); }};
     }
   }
 
@@ -223,19 +225,23 @@ class Service::Impl {
     return result;
   }
 
-  void work_in_background() {
+  void work_in_background(const std::function<bool()>& has_backlog) {
     become_background_thread();
     warm_up();
+    Clock::time_point worked_at = Clock::now();
     std::condition_variable_any stopped;
     std::unique_lock lock{mutex_};
     while (
         !stopped.wait_for(lock, stop_.get_token(), kTick, [&] { return stop_.stop_requested(); })) {
       lock.unlock();
-      refresh_forecast();
-      score_finished_attempts();
-      runtime_.refresh_if_due();
-      train_if_due();
-      inference_.train_if_due();
+      if (!has_backlog() || Clock::now() - worked_at >= kRestDuringBacklog) {
+        refresh_forecast();
+        score_finished_attempts();
+        runtime_.refresh_if_due();
+        train_if_due();
+        inference_.train_if_due();
+        worked_at = Clock::now();
+      }
       lock.lock();
     }
   }
@@ -346,8 +352,9 @@ TrainingResult Service::train_inference() {
   return impl_.get()->inference().train();
 }
 
-void Service::start_background() {
-  impl_.get()->start_background();
+void Service::start_background(std::function<bool()> has_backlog) {
+  has_backlog_ = std::move(has_backlog);
+  impl_.get()->start_background(has_backlog_);
 }
 
 void Service::observe(std::span<const Sample> samples) {
@@ -370,7 +377,7 @@ void Service::change_hardware(const HardwareCatalog& hardware) {
   old->stop_training();  // Only one may write to the models' folder.
   impl_.set(make_impl_(hardware));
   if (old->is_in_background()) {
-    start_background();
+    impl_.get()->start_background(has_backlog_);
   }
 }
 

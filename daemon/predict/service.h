@@ -83,9 +83,9 @@ class Service {
   TrainingResult train_inference();
 
   /// Starts a low-priority thread that reads the store's history, retrains as samples change, and
-  /// keeps the goodput forecast fresh.
+  /// keeps the goodput forecast fresh. While `has_backlog`, it does so only every five minutes.
   /// Without it, the first `predict` reads the history, and trains in memory if no model is saved.
-  void start_background();
+  void start_background(std::function<bool()> has_backlog = [] { return false; });
 
   /// Takes finished attempts that are new or revised (by cluster, job and time). They inform the
   /// next prediction for their workload at once, and the model at its next training.
@@ -122,6 +122,7 @@ class Service {
   class Impl;
   std::function<std::shared_ptr<Impl>(const HardwareCatalog&)> make_impl_;
   Current<Impl> impl_;
+  std::function<bool()> has_backlog_;
 };
 
 }  // namespace fleetpulse::predict

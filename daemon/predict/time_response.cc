@@ -12,22 +12,28 @@ using inference::Timing;
 /// Bounds the time that one body can take: an option may mix a hundred lengths of output.
 constexpr std::size_t kMaxOptionsPerBody = 5000;
 
-Json encode(const inference::Option& option, const nlohmann::json& request) {
-  Json json{{"id", echo(request, option.candidate, "id")},
-            {"hardware", option.hardware},
-            {"tp", count_json(option.tp)},
-            {"batch_size", count_json(option.batch_size)},
-            {"basis", option.situation ? name_of(*option.situation) : "none"}};
+void write_option(const inference::Option& option, const nlohmann::json& request,
+                  ObjectWriter& json) {
+  echo(request, option.candidate, "id", json);
+  json.text("hardware", option.hardware);
+  json.count("tp", option.tp);
+  json.count("batch_size", option.batch_size);
+  json.text("basis", option.situation ? name_of(*option.situation) : "none");
   for (const Timing timing : all_values<Timing>()) {
-    const std::optional<inference::Quantiles>& said = option.timings[timing];
-    json[std::string{name_of(timing)}] =
-        said ? Json{{"p50", said->p50}, {"p90", said->p90}, {"p99", said->p99}} : Json();
+    if (const std::optional<inference::Quantiles>& said = option.timings[timing]) {
+      ObjectWriter quantiles{json.member(name_of(timing))};
+      quantiles.number("p50", said->p50);
+      quantiles.number("p90", said->p90);
+      quantiles.number("p99", said->p99);
+      quantiles.close();
+    } else {
+      json.member(name_of(timing)) += "null";
+    }
   }
-  json["cost_per_million_tokens"] = or_null(option.cost_per_million_tokens);
-  json["meets_objective"] = or_null(option.meets_objective);
-  json["feasible"] = option.feasible;
-  json["notes"] = option.notes;
-  return json;
+  json.number("cost_per_million_tokens", option.cost_per_million_tokens);
+  json.flag("meets_objective", option.meets_objective);
+  json.flag("feasible", option.feasible);
+  json.texts("notes", option.notes);
 }
 
 }  // namespace
@@ -35,15 +41,16 @@ Json encode(const inference::Option& option, const nlohmann::json& request) {
 Reply answer_inference(std::string_view body, const inference::Model& model,
                        const std::string& version, const HardwareCatalog& catalog) {
   const throughput::HardwareNames fleet = with_configured(model.hardware, catalog);
-  const auto respond = [&](const nlohmann::json& object, const std::string& path) {
+  const auto respond = [&](const nlohmann::json& object, const std::string& path, ObjectWriter& response) {
     const inference::Request request = parse_inference_request(object, path, fleet, catalog);
     const UnknownFields unknown(object, RequestKind::kInference);
-    Json options = Json::array();
-    for (inference::Option& option : advise(request, model, catalog)) {
+    std::vector<inference::Option> options = advise(request, model, catalog);
+    response.text("model_version", version);
+    write_options(options, response, [&](inference::Option& option, ObjectWriter& json) {
       unknown.add_notes(option.candidate, option.notes);
-      options.push_back(encode(option, object));
-    }
-    return Json{{"model_version", or_null(version)}, {"options", std::move(options)}};
+      write_option(option, object, json);
+    });
+    return options.size();
   };
   return answer_each(body, kMaxOptionsPerBody, respond);
 }

@@ -69,7 +69,7 @@ share::Usage usage_of(const Snapshot& snapshot, const std::string& cluster, Time
   }
   const state::TotalsQuery hours{.range = {floor_to(known.from, kHour), ceil_to(known.to, kHour)},
                                  .needs_hours = true,
-                                 .needs_people = true};
+                                 .detail = state::Detail::kTeam};
   visit_totals(snapshot, cluster, hours, kHour,
                [&](Time hour, const goodput::Labels& labels, const goodput::Totals& totals) {
                  usage.add(hour, labels.team, share::price_of(labels.hardware, *snapshot.site),

@@ -13,9 +13,11 @@ using reliability::Outage;
 using state::Name;
 
 template <class Value>
-auto within(const std::multimap<Time, Value>& items, TimeRange range) {
-  return std::ranges::subrange(items.lower_bound(range.from), items.lower_bound(range.to)) |
-         std::views::values;
+auto within(const std::vector<std::pair<Time, Value>>& sorted, TimeRange range) {
+  const auto first_from = [&](Time time) {
+    return std::ranges::lower_bound(sorted, time, {}, &std::pair<Time, Value>::first);
+  };
+  return std::ranges::subrange(first_from(range.from), first_from(range.to)) | std::views::values;
 }
 
 }  // namespace
@@ -23,9 +25,10 @@ auto within(const std::multimap<Time, Value>& items, TimeRange range) {
 std::map<std::string, reliability::NodeHistory> load_histories(const state::View& view,
                                                                Name cluster) {
   std::map<std::string, reliability::NodeHistory> nodes;
+  // The rows come in order of node.
   state::kFaults.scan(view, state::kFaults.under(cluster),
                       [&](Name node, Time, Name, Name, reliability::Fault&& fault) {
-                        nodes[std::string{node}].faults.push_back(std::move(fault));
+                        nodes.try_emplace(nodes.end(), std::string{node})->second.faults.push_back(std::move(fault));
                       });
   state::kRepairs.scan(view, state::kRepairs.under(cluster),
                        [&](Name node, Time, Name, Name, reliability::Repair&& repair) {
@@ -49,31 +52,33 @@ std::vector<TimeRange> down_times(const state::View& view, Name cluster, Name no
   return reliability::down_times(outages, next_starts);
 }
 
-FaultLog::FaultLog(const pipeline::Snapshot& snapshot, std::string_view cluster, TimeRange range)
+FaultLog::FaultLog(const pipeline::Snapshot& snapshot, std::string_view cluster, TimeRange range,
+                   Time earliest_end)
     : now_(snapshot.now) {
+  const Time first_count = std::min(earliest_end - Duration{1}, now_);
   for (const auto& [node, history] : load_histories(snapshot.store, cluster)) {
     for (const reliability::Fault& fault : history.faults) {
       if (range.contains(fault.id.time)) {
-        faults_.emplace(fault.id.time, fault.id.category);
+        faults_.emplace_back(fault.id.time, fault.id.category);
       }
     }
     std::vector<Outage> outages = reliability::outages_of(history.faults, history.repairs);
-    std::erase_if(outages, [&](const Outage& outage) {
-      return outage.from >= range.to || outage.repaired.value_or(range.to) < range.from;
-    });
-    if (outages.empty()) {
-      continue;
-    }
     for (const Outage& outage : outages) {
       if (outage.repaired && range.contains(*outage.repaired)) {
-        repairs_.emplace(*outage.repaired, *outage.repaired - outage.from);
+        repairs_.emplace_back(*outage.repaired, *outage.repaired - outage.from);
       }
     }
+    // Each that is left takes a search of the store.
+    std::erase_if(outages, [&](const Outage& outage) {
+      return outage.from >= range.to || outage.repaired.value_or(kDistantFuture) <= first_count;
+    });
     for (const TimeRange down : down_times(snapshot.store, cluster, node, outages)) {
       went_down_.push_back(down.from);
       came_back_.push_back(down.to);
     }
   }
+  std::ranges::sort(faults_);
+  std::ranges::sort(repairs_);
   std::ranges::sort(went_down_);
   std::ranges::sort(came_back_);
 }

@@ -24,7 +24,9 @@ std::vector<TimeRange> down_times(const state::View& view, std::string_view clus
 /// One cluster's faults, repairs and down time within a range, ready to be summed over any part.
 class FaultLog {
  public:
-  FaultLog(const pipeline::Snapshot& snapshot, std::string_view cluster, TimeRange range);
+  /// No part that is asked for will end before `earliest_end`.
+  FaultLog(const pipeline::Snapshot& snapshot, std::string_view cluster, TimeRange range,
+           Time earliest_end);
 
   /// `part` is within the range. Nodes are counted as down at its end, or now if that is sooner.
   reliability::FaultSummary over(TimeRange part) const;
@@ -34,9 +36,10 @@ class FaultLog {
 
  private:
   Time now_;
-  std::multimap<Time, FaultCategory> faults_;
-  std::multimap<Time, Duration> repairs_;
-  std::vector<Time> went_down_;  // Both sorted. A node is not counted again while it is down.
+  // All are sorted.
+  std::vector<std::pair<Time, FaultCategory>> faults_;
+  std::vector<std::pair<Time, Duration>> repairs_;
+  std::vector<Time> went_down_;  // A node is not counted again while it is down.
   std::vector<Time> came_back_;
 };
 

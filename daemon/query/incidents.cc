@@ -1,11 +1,12 @@
 #include "daemon/query/incidents.h"
 
 #include <algorithm>
-#include <deque>
 #include <map>
+#include <ranges>
 #include <set>
 #include <span>
 
+#include "daemon/query/interruption_digest.h"
 #include "daemon/query/node_records.h"
 
 namespace fleetpulse::query {
@@ -17,27 +18,31 @@ using reliability::Cause;
 using reliability::Symptom;
 using reliability::SymptomGroup;
 
-bool matches(const JobInterruption& stop, const IncidentFilter& filter) {
-  return (!filter.job || *filter.job == stop.job) &&
-         (!filter.node || *filter.node == stop.node()) &&
-         (!filter.only_infrastructure || stop.interruption.infrastructure);
-}
-
 /// One cluster's interruptions, gathered into incidents.
 class IncidentLog {
  public:
-  IncidentLog(const pipeline::Snapshot& snapshot, const std::string& cluster, TimeRange range,
-              const IncidentFilter& filter)
-      : site_(*snapshot.site), cluster_(cluster), racks_(snapshot, cluster) {
-    visit_interruptions(snapshot, cluster, range, [&](JobInterruption&& stop) {
-      if (matches(stop, filter)) {
-        const Waste waste = waste_of(stop, site_);
-        const JobInterruption& kept = stops_.emplace_back(StoppedJob{std::move(stop), waste}).stop;
-        const auto& fault = kept.interruption.fault;
-        symptoms_.push_back({fault ? fault->time : kept.interruption.time, kept.interruption.cause,
-                             kept.job, kept.node(), racks_.of(kept.node())});
+  IncidentLog(const pipeline::Snapshot& snapshot, const std::string& cluster,
+              const Selection& selection, const IncidentFilter& filter)
+      : site_(*snapshot.site),
+        cluster_(cluster),
+        racks_(snapshot, cluster),
+        digests_(digest_interruptions(snapshot, cluster, selection, filter)) {
+    for (const auto& digest : digests_) {
+      for (const StoppedJob& stopped : digest->kept) {
+        stops_.push_back(&stopped);
+        symptoms_.push_back(symptom_of(stopped.stop));
       }
-    });
+    }
+    find_racks();
+  }
+
+  /// Of the incidents that have no outline.
+  std::vector<CauseCost> summed() const {
+    std::vector<CauseCost> sums;
+    for (const auto& digest : digests_) {
+      std::ranges::copy(digest->summed | std::views::values, std::back_inserter(sums));
+    }
+    return sums;
   }
 
   /// All that ranking needs, which is far less than an Incident.
@@ -52,19 +57,19 @@ class IncidentLog {
     std::vector<Outline> found;
     for (SymptomGroup& group : reliability::group_symptoms(symptoms_)) {
       const std::size_t first = std::ranges::min(group.members, {}, [&](std::size_t member) {
-        return std::pair{!stops_[member].stop.interruption.fault, symptoms_[member].time};
+        return std::pair{!stops_[member]->stop.interruption.fault, symptoms_[member].time};
       });
       CauseCost cost{symptoms_[first].cause, 1, std::ssize(group.members)};
       for (const std::size_t member : group.members) {
-        cost.waste += stops_[member].waste;
+        cost.waste += stops_[member]->waste;
       }
       found.push_back({std::move(group), first, symptoms_[first].time, cost});
     }
     return found;
   }
 
-  Incident describe(const Outline& outline) const {
-    const goodput::Interruption& first = stops_[outline.first].stop.interruption;
+  Incident describe(const Outline& outline) {
+    const goodput::Interruption& first = stops_[outline.first]->stop.interruption;
     Incident incident{.cluster = cluster_,
                       .time = outline.time,
                       .cause = first.cause,
@@ -75,11 +80,11 @@ class IncidentLog {
                       .time_to_resume = Duration::zero(),
                       .waste = outline.cost.waste};
     if (incident.scope != reliability::Scope::kBurst) {
-      incident.rack = symptoms_[outline.first].rack;
+      incident.rack = racks_.of(stops_[outline.first]->stop.node());
     }
     std::set<std::string> nodes;
     for (const std::size_t member : outline.group.members) {
-      const JobInterruption& stop = stops_[member].stop;
+      const JobInterruption& stop = stops_[member]->stop;
       nodes.insert(stop.node());
       incident.time_to_resume = incident.time_to_resume && stop.time_to_resume
                                     ? std::max(incident.time_to_resume, stop.time_to_resume)
@@ -92,13 +97,42 @@ class IncidentLog {
   }
 
  private:
+  /// Finding a rack takes a search of the store, and matters only if another node failed nearby.
+  void find_racks() {
+    std::vector<const Symptom*> of_nodes;
+    for (const Symptom& symptom : symptoms_) {
+      if (!symptom.node.empty()) {
+        of_nodes.push_back(&symptom);
+      }
+    }
+    std::ranges::sort(of_nodes, {}, &Symptom::time);
+    std::set<std::string_view> in_company;
+    for (std::size_t last = 0; last < of_nodes.size();) {
+      const std::size_t first = last++;
+      bool has_others = false;
+      for (; last < of_nodes.size() &&
+             of_nodes[last]->time - of_nodes[last - 1]->time <= reliability::kRackGap;
+           ++last) {
+        has_others |= of_nodes[last]->node != of_nodes[first]->node;
+      }
+      for (std::size_t index = first; has_others && index < last; ++index) {
+        in_company.insert(of_nodes[index]->node);
+      }
+    }
+    for (Symptom& symptom : symptoms_) {
+      if (!symptom.node.empty() && in_company.contains(symptom.node)) {
+        symptom.rack = racks_.of(std::string{symptom.node});
+      }
+    }
+  }
+
   std::vector<StoppedJob> costliest(std::vector<std::size_t> members) const {
     std::ranges::stable_sort(members, std::greater{},
-                             [&](std::size_t member) { return stops_[member].waste.gpu_hours(); });
+                             [&](std::size_t member) { return stops_[member]->waste.gpu_hours(); });
     members.resize(std::min(members.size(), Incident::kMaxJobs));
     std::vector<StoppedJob> jobs;
     for (const std::size_t member : members) {
-      std::string& hardware = jobs.emplace_back(stops_[member]).stop.labels.hardware;
+      std::string& hardware = jobs.emplace_back(*stops_[member]).stop.labels.hardware;
       hardware = site_.hardware.canonical(hardware);
     }
     return jobs;
@@ -107,21 +141,10 @@ class IncidentLog {
   const Site& site_;
   const std::string& cluster_;
   RackFinder racks_;
-  std::deque<StoppedJob> stops_;  // The symptoms point into these.
+  std::vector<std::shared_ptr<const InterruptionDigest>> digests_;  // The next two point into these.
+  std::vector<const StoppedJob*> stops_;
   std::vector<Symptom> symptoms_;
 };
-
-void add(const CauseCost& more, CauseCost& sum) {
-  sum.cause = more.cause;
-  sum.incidents += more.incidents;
-  sum.interruptions += more.interruptions;
-  sum.waste += more.waste;
-}
-
-/// Costliest or newest first.
-std::pair<double, Time> rank_of(const Waste& waste, Time time, IncidentOrder order) {
-  return {order == IncidentOrder::kCost ? waste.gpu_hours() : 0, time};
-}
 
 }  // namespace
 
@@ -135,6 +158,14 @@ Waste& Waste::operator+=(const Waste& other) {
   if (other.money) {
     money = money.value_or(0) + *other.money;
   }
+  return *this;
+}
+
+CauseCost& CauseCost::operator+=(const CauseCost& other) {
+  cause = other.cause;
+  incidents += other.incidents;
+  interruptions += other.interruptions;
+  waste += other.waste;
   return *this;
 }
 
@@ -163,16 +194,20 @@ Incidents list_incidents(const pipeline::Snapshot& snapshot, const Selection& se
                          const IncidentFilter& filter) {
   Incidents found;
   std::map<Cause, CauseCost> by_cause;
+  const auto count = [&](const CauseCost& cost) {
+    found.total += cost;
+    by_cause[cost.cause] += cost;
+  };
   for (const std::string& cluster : clusters_of(snapshot, selection)) {
-    const IncidentLog log{snapshot, cluster, selection.range, filter};
+    IncidentLog log{snapshot, cluster, selection, filter};
+    std::ranges::for_each(log.summed(), count);
     std::vector outlines = log.outlines();
     std::erase_if(outlines, [&](const IncidentLog::Outline& each) {
       return filter.cause && *filter.cause != each.cost.cause;
     });
     std::vector<const IncidentLog::Outline*> ranked;
     for (const IncidentLog::Outline& outline : outlines) {
-      add(outline.cost, found.total);
-      add(outline.cost, by_cause[outline.cost.cause]);
+      count(outline.cost);
       ranked.push_back(&outline);
     }
     keep_greatest(ranked, selection.limit, [&](const IncidentLog::Outline* each) {

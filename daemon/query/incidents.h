@@ -59,6 +59,9 @@ struct CauseCost {
   std::int64_t incidents = 0;
   std::int64_t interruptions = 0;
   Waste waste;
+
+  /// Also takes its cause.
+  CauseCost& operator+=(const CauseCost& other);
 };
 
 enum class IncidentOrder : std::uint8_t { kCost, kTime };
@@ -69,6 +72,8 @@ struct IncidentFilter {
   std::optional<std::string> job;
   bool only_infrastructure = false;
   IncidentOrder order = IncidentOrder::kCost;
+
+  bool operator==(const IncidentFilter&) const = default;
 };
 
 struct Incidents {

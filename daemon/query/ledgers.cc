@@ -1,9 +1,8 @@
 #include "daemon/query/ledgers.h"
 
 #include <algorithm>
-#include <map>
 
-#include "models/goodput/running_attempt.h"
+#include "daemon/query/tails.h"
 #include "state/accounts.h"
 #include "state/schema.h"
 
@@ -14,33 +13,23 @@ void visit_totals(const pipeline::Snapshot& snapshot, const std::string& cluster
                   const TotalsVisitor& visit) {
   state::scan_totals(snapshot.store, cluster, query, visit);
 
-  std::map<goodput::Labels, goodput::Ledger> tails;
-  for (const auto& running : snapshot.clusters.at(cluster).running) {
-    const Descriptors& job = running->account->attempt.descriptors;
-    auto labels = query.needs_people ? running->account->labels()
-                                     : goodput::Labels{job.hardware, job.job_class};
-    auto& ledger = tails.try_emplace(std::move(labels), tail_period, query.range).first->second;
-    for (const goodput::Slice& slice : running->tail(snapshot.now, snapshot.site->rules)) {
-      ledger.book(slice, *running->account);
-    }
-  }
-  for (const auto& [labels, ledger] : tails) {
-    for (const auto& [start, totals] : ledger.periods()) {
-      visit(start, labels, totals);
-    }
-  }
+  Tails tails{snapshot, query.detail, {goodput::Ledger{tail_period, query.range}}};
+  for_each_running(snapshot.clusters.at(cluster), std::bind_front(&Tails::add, &tails));
+  tails.visit([&](std::size_t, Time start, const goodput::Labels& labels,
+                  const goodput::Totals& totals) { visit(start, labels, totals); });
 }
 
 JobFinder::JobFinder(const pipeline::Snapshot& snapshot, const std::string& cluster)
-    : snapshot_(snapshot), cluster_(cluster) {
-  const auto& attempts = snapshot.clusters.at(cluster).running;
-  running_.reserve(attempts.size());
-  for (const auto& attempt : attempts) {
-    running_.emplace(attempt->job, attempt.get());
-  }
-}
+    : snapshot_(snapshot), cluster_(cluster) {}
 
 const goodput::RunningAttempt* JobFinder::running(std::string_view job) const {
+  if (running_.empty()) {
+    const auto& attempts = snapshot_.clusters.at(cluster_).running;
+    running_.reserve(attempts.size());
+    for (const auto& attempt : attempts) {
+      running_.emplace(attempt->job, attempt.get());
+    }
+  }
   const auto found = running_.find(job);
   return found == running_.end() ? nullptr : found->second;
 }

@@ -30,7 +30,7 @@ struct StoredJob {
 };
 
 /// Finds the jobs of one cluster. `snapshot` and `cluster`, which is one of its own, must outlive
-/// it.
+/// it. For one thread at a time.
 class JobFinder {
  public:
   JobFinder(const pipeline::Snapshot& snapshot, const std::string& cluster);
@@ -55,7 +55,8 @@ class JobFinder {
  private:
   const pipeline::Snapshot& snapshot_;
   const std::string& cluster_;
-  std::unordered_map<std::string_view, const goodput::RunningAttempt*> running_;
+  mutable std::unordered_map<std::string_view, const goodput::RunningAttempt*>
+      running_;  // Filled when it is first needed.
 };
 
 }  // namespace fleetpulse::query

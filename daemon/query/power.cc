@@ -8,6 +8,7 @@
 #include "models/power/topology.h"
 #include "state/power_history.h"
 #include "state/schema.h"
+#include "state/totals.h"
 
 namespace fleetpulse::query {
 namespace {
@@ -16,12 +17,12 @@ using power::BoardLoad;
 using power::BoardSummary;
 using Boards = std::map<std::string, BoardSummary, std::less<>>;
 
-void add_hour(Boards& boards, state::Name board, const BoardSummary& hour) {
+void add_summary(Boards& boards, state::Name board, const BoardSummary& summary) {
   auto known = boards.find(board);
   if (known == boards.end()) {
     known = boards.emplace(board, BoardSummary{}).first;
   }
-  known->second.add(hour);
+  known->second.add(summary);
 }
 
 /// Stands each board where `load_of(board, summary, spec)` says, but for those that the cluster has
@@ -90,9 +91,16 @@ power::Profile profile_of(const pipeline::Snapshot& snapshot, std::string_view c
 power::Stranding power_over(const pipeline::Snapshot& snapshot, std::string_view cluster,
                             TimeRange range) {
   Boards boards;
-  state::kBoardHours.scan(
-      snapshot.store, state::kBoardHours.during(cluster, range),
-      [&](Time, state::Name board, const BoardSummary& hour) { add_hour(boards, board, hour); });
+  const auto add = [&](const auto& table, TimeRange part) {
+    table.scan(snapshot.store, table.during(cluster, part),
+               [&](Time, state::Name board, const BoardSummary& summary) {
+                 add_summary(boards, board, summary);
+               });
+  };
+  const state::DaysAndHours parts{range};
+  add(state::kBoardHours, parts.hours_before);
+  add(state::kBoardDays, parts.days);
+  add(state::kBoardHours, parts.hours_after);
   return strand(boards, *snapshot.site, cluster, power::at_least_headroom);
 }
 
@@ -103,7 +111,7 @@ power::Stranding power_in_detail(const pipeline::Snapshot& snapshot, std::string
   const Time detail_from = state::kDetailFrom.get(snapshot.store, cluster).value_or(kDistantPast);
   state::kBoardHours.scan(snapshot.store, state::kBoardHours.during(cluster, range),
                           [&](Time start, state::Name board, const BoardSummary& hour) {
-                            add_hour(boards, board, hour);
+                            add_summary(boards, board, hour);
                             if (start >= detail_from && (hours.empty() || hours.back() != start)) {
                               hours.push_back(start);
                             }
@@ -131,7 +139,7 @@ std::map<Time, power::Stranding> power_by_period(const pipeline::Snapshot& snaps
   std::map<Time, Boards> periods;
   state::kBoardHours.scan(snapshot.store, state::kBoardHours.during(cluster, range),
                           [&](Time start, state::Name board, const BoardSummary& hour) {
-                            add_hour(periods[floor_to(start, period)], board, hour);
+                            add_summary(periods[floor_to(start, period)], board, hour);
                           });
   std::map<Time, power::Stranding> result;
   for (const auto& [start, boards] : periods) {

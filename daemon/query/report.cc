@@ -1,11 +1,13 @@
 #include "daemon/query/report.h"
 
 #include <algorithm>
+#include <future>
 #include <iterator>
 #include <map>
 #include <utility>
 
 #include "daemon/query/faults.h"
+#include "daemon/query/largest_jobs.h"
 #include "daemon/query/ledgers.h"
 #include "daemon/query/power.h"
 
@@ -22,39 +24,82 @@ bool covers(const ReportQuery& query, const std::string& cluster) {
   return !query.cluster || *query.cluster == cluster;
 }
 
-/// Adds up a report, cluster by cluster.
+state::Detail detail_for(std::optional<GroupBy> by) {
+  if (by == GroupBy::kUser) {
+    return state::Detail::kUser;
+  }
+  return by == GroupBy::kTeam ? state::Detail::kTeam : state::Detail::kClass;
+}
+
+/// Adds up a report, cluster by cluster. What needs no totals is read meanwhile on other threads.
 class ReportBuilder {
  public:
   ReportBuilder(const pipeline::Snapshot& snapshot, const ReportQuery& query)
-      : snapshot_(snapshot), query_(query), range_(range_of(snapshot, query)) {
+      : snapshot_(snapshot),
+        query_(query),
+        range_(range_of(snapshot, query)),
+        clusters_(clusters_of(snapshot, {query.cluster})),
+        is_page_of_jobs_(query.by == GroupBy::kJob && query.limit && !query.job) {
     report_.figures = blank_figures(range_, /*has_faults=*/true);
   }
 
-  void add(const std::string& cluster, const state::ClusterInfo& info) {
+  Report build() && {
+    std::future incidents = std::async(std::launch::async, [this] {
+      return list_incidents(snapshot_, {query_.cluster, range_, kIncidentsListed},
+                            {.job = query_.job});
+    });
+    std::future fault_logs = std::async(std::launch::async, [this] { return read_faults(); });
+    std::future<LargestJobs> page;
+    if (is_page_of_jobs_) {
+      page = std::async(std::launch::async, [this] {
+        return largest_jobs(snapshot_, {query_.cluster, range_, *query_.limit}, query_.offset);
+      });
+    }
+    for (const std::string& cluster : clusters_) {
+      add_cluster(cluster);
+    }
+    add_faults(fault_logs.get());
+    report_.incidents = incidents.get();
+    if (is_page_of_jobs_) {
+      list_jobs(page.get());
+    } else {
+      list_groups();
+    }
+    if (!snapshot_.clusters.empty() || query_.from || query_.to) {
+      report_.as_of = snapshot_.now;
+    }
+    return std::move(report_);
+  }
+
+ private:
+  /// A period's start or a name, and for a job or run its cluster.
+  using GroupId = std::tuple<Time, std::string, std::string>;
+
+  void add_cluster(const std::string& cluster) {
     const goodput::GpuTime allocated_before = report_.figures.totals.allocated;
-    if (query_.job || query_.by == GroupBy::kJob || query_.by == GroupBy::kRun) {
+    if (query_.job || (query_.by == GroupBy::kJob && !is_page_of_jobs_) ||
+        query_.by == GroupBy::kRun) {
       add_job_by_job(cluster);
     } else {
       add_by_labels(cluster);
     }
     if (!query_.job) {
-      add_faults(cluster);
       add_power(cluster);
     }
-    if (report_.figures.totals.allocated > allocated_before && !info.last_event[Feed::kFaults]) {
+    if (report_.figures.totals.allocated > allocated_before &&
+        !snapshot_.clusters.at(cluster).info.last_event[Feed::kFaults]) {
       report_.clusters_without_fault_feed.push_back(cluster);
     }
   }
 
-  Report finish() && {
-    report_.incidents =
-        list_incidents(snapshot_, {query_.cluster, range_, kIncidentsListed}, {.job = query_.job});
-    if (!snapshot_.clusters.empty() || query_.from || query_.to) {
-      report_.as_of = snapshot_.now;
+  void list_jobs(const LargestJobs& page) {
+    for (const auto& [cluster, job, totals] : page.jobs) {
+      report_.groups.push_back({job, cluster, {range_, totals}});
     }
-    if (period() != Ledger::kAllTime) {
-      add_faults_to_periods();
-    }
+    report_.has_more_groups = page.has_more;
+  }
+
+  void list_groups() {
     for (auto& [id, figures] : groups_) {
       const auto& [start, name, cluster] = id;
       Group& group = report_.groups.emplace_back(Group{.figures = std::move(figures)});
@@ -71,12 +116,14 @@ class ReportBuilder {
       std::ranges::stable_sort(report_.groups, std::greater{},
                                [](const Group& group) { return group.figures.totals.allocated; });
     }
-    return std::move(report_);
+    std::vector<Group>& groups = report_.groups;
+    groups.erase(groups.begin(), groups.begin() + static_cast<std::ptrdiff_t>(
+                                                      std::min(query_.offset, groups.size())));
+    report_.has_more_groups = groups.size() > query_.limit.value_or(groups.size());
+    if (report_.has_more_groups) {
+      groups.resize(*query_.limit);
+    }
   }
-
- private:
-  /// A period's start or a name, and for a job or run its cluster.
-  using GroupId = std::tuple<Time, std::string, std::string>;
 
   Duration period() const {
     if (query_.by == GroupBy::kHour) {
@@ -144,7 +191,7 @@ class ReportBuilder {
 
   void add_totals(Time time, const Source& source, const Totals& totals) {
     report_.figures.totals += totals;
-    if (query_.by && totals != Totals{}) {
+    if (query_.by && !is_page_of_jobs_ && totals != Totals{}) {
       group_of(time, source).totals += totals;
     }
   }
@@ -153,7 +200,7 @@ class ReportBuilder {
     const state::TotalsQuery wanted{
         .range = range_,
         .needs_hours = query_.by == GroupBy::kHour,
-        .needs_people = query_.by == GroupBy::kTeam || query_.by == GroupBy::kUser};
+        .detail = detail_for(query_.by)};
     visit_totals(snapshot_, cluster, wanted, period(),
                  [&](Time time, const Labels& labels, const Totals& totals) {
                    add_totals(time, {cluster, labels}, totals);
@@ -176,23 +223,38 @@ class ReportBuilder {
     }
   }
 
-  void add_faults(const std::string& cluster) {
-    const FaultLog& log = fault_logs_.emplace_back(snapshot_, cluster, range_);
-    const reliability::FaultSummary summary = log.over(range_);
-    *report_.figures.faults += summary;
-    if (query_.by == GroupBy::kCluster) {
-      *named_group(cluster).faults += summary;
-    } else if (period() != Ledger::kAllTime) {
+  /// One for each cluster, or none in the report of a job.
+  std::vector<FaultLog> read_faults() const {
+    std::vector<FaultLog> logs;
+    for (const std::string& cluster : query_.job ? std::vector<std::string>{} : clusters_) {
+      logs.emplace_back(snapshot_, cluster, range_,
+                        period() == Ledger::kAllTime ? range_.to : range_.from);
+    }
+    return logs;
+  }
+
+  void add_faults(const std::vector<FaultLog>& logs) {
+    for (std::size_t index = 0; index < logs.size(); ++index) {
+      const reliability::FaultSummary summary = logs[index].over(range_);
+      *report_.figures.faults += summary;
+      if (query_.by == GroupBy::kCluster) {
+        *named_group(clusters_[index]).faults += summary;
+      }
+    }
+    if (period() != Ledger::kAllTime) {
+      add_faults_to_periods(logs);
+    }
+  }
+
+  void add_faults_to_periods(const std::vector<FaultLog>& logs) {
+    for (const FaultLog& log : logs) {
       for (const Time time : log.times()) {
         period_group(time);
       }
     }
-  }
-
-  /// Once every period has its group, since a node may be down in one where its cluster is quiet.
-  void add_faults_to_periods() {
+    // Once every period has its group, since a node may be down in one where its cluster is quiet.
     for (auto& [id, figures] : groups_) {
-      for (const FaultLog& log : fault_logs_) {
+      for (const FaultLog& log : logs) {
         *figures.faults += log.over(figures.range);
       }
     }
@@ -216,9 +278,10 @@ class ReportBuilder {
   const pipeline::Snapshot& snapshot_;
   const ReportQuery& query_;
   const TimeRange range_;
+  const std::vector<std::string> clusters_;
+  const bool is_page_of_jobs_;
   Report report_;
   std::map<GroupId, Figures> groups_;
-  std::vector<FaultLog> fault_logs_;
 };
 
 }  // namespace
@@ -241,13 +304,7 @@ TimeRange range_of(const pipeline::Snapshot& snapshot, const ReportQuery& query)
 }
 
 Report report(const pipeline::Snapshot& snapshot, const ReportQuery& query) {
-  ReportBuilder builder{snapshot, query};
-  for (const auto& [name, cluster] : snapshot.clusters) {
-    if (covers(query, name)) {
-      builder.add(name, cluster.info);
-    }
-  }
-  return std::move(builder).finish();
+  return ReportBuilder{snapshot, query}.build();
 }
 
 }  // namespace fleetpulse::query

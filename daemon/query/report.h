@@ -32,6 +32,8 @@ struct ReportQuery {
   std::optional<Time> from;  ///< Rounded outward to whole hours. By default, everything stored.
   std::optional<Time> to;
   std::optional<GroupBy> by;
+  std::optional<std::size_t> limit;  ///< The most groups to give, by default all,
+  std::size_t offset = 0;            ///< after leaving out so many.
 };
 
 struct ClusterPower {
@@ -61,6 +63,7 @@ struct Report {
   /// Hours and days in time order, leaving out those in which nothing happened. Other groups come
   /// largest first, by allocated time.
   std::vector<Group> groups;
+  bool has_more_groups = false;
   Incidents incidents;  ///< All by cause, and the five costliest.
   /// Clusters in the report with attempts but no fault event: `infrastructure` understates there.
   std::vector<std::string> clusters_without_fault_feed;

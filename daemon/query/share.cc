@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "daemon/query/ledgers.h"
+#include "models/goodput/allocation.h"
 #include "models/goodput/running_attempt.h"
 
 namespace fleetpulse::query {
@@ -12,13 +13,7 @@ namespace {
 using pipeline::Snapshot;
 
 double gpu_hours_within(const goodput::Attempt& attempt, TimeRange range) {
-  double gpu_hours = 0;
-  for (auto size = attempt.sizes.begin(); size != attempt.sizes.end(); ++size) {
-    const Time until = size + 1 == attempt.sizes.end() ? range.to : (size + 1)->from;
-    const Duration held = std::min(until, range.to) - std::max(size->from, range.from);
-    gpu_hours += size->gpus * std::max(to_hours(held), 0.);
-  }
-  return gpu_hours;
+  return goodput::to_gpu_hours(goodput::allocated_to(attempt, range));
 }
 
 /// Reaches back to the start of every budget's period, so that what is spent of each is known.

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "daemon/query/power.h"
@@ -7,6 +9,20 @@
 
 namespace fleetpulse::questions {
 namespace {
+
+constexpr std::int64_t kJobsInAPage = 1000;
+constexpr std::int64_t kMaxGroups = 1'000'000'000;
+
+/// Jobs and runs are without number, so only they come in pages unasked.
+std::optional<std::size_t> group_limit(const http::Parameters& given,
+                                       std::optional<query::GroupBy> by) {
+  if (given.text("limit") == "all") {
+    return std::nullopt;
+  }
+  const bool is_paged = by == query::GroupBy::kJob || by == query::GroupBy::kRun;
+  const std::optional<std::int64_t> limit = given.integer("limit", 1, kMaxGroups);
+  return limit || !is_paged ? limit : kJobsInAPage;
+}
 
 /// Why a report is empty, where that may be a slip of the user's.
 std::vector<std::string> notes_on(const query::Report& report, const pipeline::Snapshot& snapshot,
@@ -31,11 +47,15 @@ std::vector<std::string> notes_on(const query::Report& report, const pipeline::S
 std::string answer_report(const Asking& asking) {
   const http::Parameters& given = asking.parameters;
   const auto [from, to] = bounds(given, asking.config.time_zone);
+  const std::optional by = given.choice<query::GroupBy>("by");
+  const std::size_t offset = given.integer("offset", 0, kMaxGroups).value_or(0);
   const query::ReportQuery query{.cluster = given.text("cluster"),
                                  .job = given.text("job"),
                                  .from = from,
                                  .to = to,
-                                 .by = given.choice<query::GroupBy>("by")};
+                                 .by = by,
+.limit = group_limit(given, by),
+.offset = offset};
   const std::optional<std::string> detail = given.text("detail");
   if (constexpr auto kDetails = names("power"); detail && *detail != kDetails[0]) {
     throw http::unknown_value("detail", *detail, kDetails);
@@ -46,7 +66,14 @@ std::string answer_report(const Asking& asking) {
       power = query::power_in_detail(asking.snapshot, cluster, report.figures.range);
     }
   }
-  return render::report_json(report, query.by, notes_on(report, asking.snapshot, query));
+  std::vector<std::string> notes = notes_on(report, asking.snapshot, query);
+  std::optional<std::string> next;
+  if (report.has_more_groups) {
+    const std::size_t shown = offset + report.groups.size();
+    notes.push_back(fmt::format("these are groups {} to {}, and more follow", offset + 1, shown));
+    next = next_page("/v1/report", given, {{"offset", std::to_string(shown)}});
+  }
+  return render::report_json(report, by, notes, next);
 }
 
 }  // namespace
@@ -61,10 +88,13 @@ std::vector<Question> about_goodput() {
                           kTo,
                           {"by", "KEY",
                            "Group by cluster, hardware, class, team, user, run, job, hour or day"},
+                          {"limit", "N|all", "The most groups to give"},
+                          {"offset", "N", "Leave out so many groups first"},
                           {"detail", "power",
                            "Add each board's P99, history and transients to the JSON"}},
            .answer = answer_report,
-           .tables = render::report_tables}};
+           .tables = render::report_tables,
+.defaults_of_command = {{"limit", "all"}}}};
 }
 
 }  // namespace fleetpulse::questions

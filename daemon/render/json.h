@@ -22,13 +22,13 @@
 
 namespace fleetpulse::render {
 
-/// `notes` are sentences for people, such as why the report is empty.
+/// `notes` are sentences for people, such as why the report is empty. `next`, here and below, is
+/// the target of the following page, if there is one.
 std::string report_json(const query::Report& report, std::optional<query::GroupBy> by,
-                        std::span<const std::string> notes);
+                        std::span<const std::string> notes, const std::optional<std::string>& next = {});
 
 std::string job_json(const query::JobDetail& job);
 
-/// `next`, here and below, is the target of the following page, if there is one.
 std::string jobs_json(const query::JobsPage& page, const std::optional<std::string>& next);
 std::string rejected_json(const query::RejectedPage& page, const std::optional<std::string>& next);
 

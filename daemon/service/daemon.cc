@@ -74,7 +74,10 @@ Daemon::Daemon(Config config, std::function<void()> on_failure, MakeEngine make_
       api_(in_force_, latest_, predictor_, *engine_,
            forwarder_ ? static_cast<Intake&>(*forwarder_) : *engine_) {
   put_in_force(config_, std::move(first_security_), 0);
-  predictor_.start_background();
+  predictor_.start_background([this] {
+    const std::shared_ptr<const Publication> published = latest_.get();
+    return published->kafka && published->kafka->is_far_behind();
+  });
   server_.start(api_.router());
   log(LogLevel::kInfo, fmt::format("fleetpulse {} is listening on {} with its store in {}, {}",
                                    version(), url(), config_.data_dir.string(),

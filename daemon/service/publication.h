@@ -1,11 +1,11 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 
 #include "connectors/kafka/consumer.h"
+#include "daemon/current.h"
 #include "daemon/pipeline/snapshot.h"
 
 namespace fleetpulse::service {
@@ -25,17 +25,8 @@ struct Publication {
   std::optional<std::string> why_not_ready() const;
 };
 
-/// Hands publications from the writer to any thread. Its lock covers only a pointer's copy.
-class Latest {
- public:
-  /// Null until the first `set`.
-  std::shared_ptr<const Publication> get() const;
-  void set(Publication publication);
-
- private:
-  mutable std::mutex mutex_;
-  std::shared_ptr<const Publication> publication_;  // Guarded by mutex_.
-};
+/// Hands publications from the writer to any thread. Null until the first.
+using Latest = Current<const Publication>;
 
 /// Now, under the wall clock. It does not run ahead of a feed that is lagging, nor go back when old
 /// events arrive.

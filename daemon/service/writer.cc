@@ -18,6 +18,8 @@ using namespace std::chrono_literals;
 constexpr Duration kPublishInterval = 250ms;
 /// With nothing new to fold, only the time and Kafka's status move.
 constexpr Duration kIdlePublishInterval = 1s;
+/// Figures are stale anyway while a backlog is read, and larger folds read it sooner.
+constexpr Duration kBacklogPublishInterval = 4s;
 constexpr std::size_t kRecordsPerPoll = 2000;
 
 /// Input stops while there is still room to commit, compact and start again. It resumes at a higher
@@ -122,8 +124,7 @@ bool Writer::take_turn() {
     pausing_if_full([this] { store_bodies(); });
     refuse_bodies(kDiskIsFull);
   }
-  if (Timer::now() - published_at_ >=
-      (has_unpublished_ ? kPublishInterval : kIdlePublishInterval)) {
+  if (is_publication_due()) {
     publish();
   }
   if (published_at_ > retention_applied_at_) {
@@ -133,10 +134,22 @@ bool Writer::take_turn() {
   return goes_on;
 }
 
+bool Writer::is_publication_due() const {
+  const Timer::duration age = Timer::now() - published_at_;
+  if (age < (has_unpublished_ ? kPublishInterval : kIdlePublishInterval)) {
+    return false;
+  }
+  // The first publication of a backlog is prompt, since it says that there is one.
+  const std::optional<kafka::ConsumerStatus> published = latest_.get()->kafka;
+  return age >= kBacklogPublishInterval || !published || !published->is_far_behind() ||
+         !consumer_->status().is_far_behind();
+}
+
 Duration Writer::patience() const {
   const auto until_due =
       std::chrono::ceil<Duration>(published_at_ + kPublishInterval - Timer::now());
-  return has_unpublished_ ? std::max(until_due, 0ms) : kPublishInterval;
+  // A publication may be overdue on purpose, which is no reason to spin.
+  return has_unpublished_ ? std::max(until_due, 5ms) : kPublishInterval;
 }
 
 void Writer::pausing_if_full(const std::function<void()>& step) {
@@ -250,7 +263,7 @@ void Writer::publish() {
   }
   publication.snapshot = pipeline_.publish(
       config_.clock == ClockSource::kWall ? clock_.now(wall_clock(), lagging_at) : std::nullopt);
-  latest_.set(std::move(publication));
+  latest_.set(std::make_shared<const Publication>(std::move(publication)));
   published_at_ = Timer::now();
   has_unpublished_ = false;
 }

@@ -28,7 +28,8 @@ struct Upstream {
 };
 
 /// The one thread that changes the store. It reads Kafka and submitted bodies, publishes about four
-/// times a second, and commits. A body is answered once it is both durable and published.
+/// times a second (less often while far behind Kafka), and commits. A body is answered once it is
+/// both durable and published.
 ///
 /// While the disk is full it takes no input, goes on publishing, and tries to commit every second.
 class Writer : public Intake {
@@ -54,6 +55,7 @@ class Writer : public Intake {
   void run();
   /// Returns false once it has been told to stop.
   bool take_turn();
+  bool is_publication_due() const;
   Duration patience() const;
   /// Runs a step that writes to the disk, and pauses if it finds that full.
   void pausing_if_full(const std::function<void()>& step);

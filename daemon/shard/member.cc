@@ -86,7 +86,7 @@ class Member : public service::Engine {
         lock_(lock_folder(context_.config.data_dir)),
         site_(std::make_shared<const Site>(context_.config.site)) {
     publish_problem("connecting to Kafka");
-    context_.training_rows.set({.snapshot = context_.latest.get()->snapshot});
+    context_.training_rows.set(std::make_shared<const service::Publication>(context_.latest.get()->snapshot));
     if (context_.config.retention) {
       backlog_.emplace(layout_);
     }
@@ -253,7 +253,7 @@ class Member : public service::Engine {
     published_site_ = site;
     own.snapshot = std::make_shared<const pipeline::Snapshot>(std::move(merged));
     served_.set(std::make_shared<const Snapshots>(std::move(served)));
-    context_.latest.set(std::move(own));
+    context_.latest.set(std::make_shared<const service::Publication>(std::move(own)));
   }
 
   const service::EngineContext context_;

@@ -11,7 +11,7 @@ using shard::RowsWanted;
 template <>
 inline constexpr auto kFields<RunningAttempt> = std::tuple{
     &RunningAttempt::job,        &RunningAttempt::account,   &RunningAttempt::slicer,
-    &RunningAttempt::last_event, &RunningAttempt::last_step, &RunningAttempt::throughput};
+    &RunningAttempt::last_event, &RunningAttempt::last_step, &RunningAttempt::throughput, &RunningAttempt::allocated_before};
 
 template <>
 inline constexpr auto kFields<RowsWanted> = std::tuple{

@@ -78,6 +78,15 @@ template <class Visit>
 void Ledger::for_each_period(Time from, Time to, Visit visit) {
   from = std::max(from, range_.from);
   to = std::min(to, range_.to);
+  // Slices come in order, forward or back, so most fall within the first period or the last.
+  if (from < to && !periods_.empty()) {
+    for (auto* const edge : {&*periods_.rbegin(), &*periods_.begin()}) {
+      if (edge->first <= from && to <= edge->first + period_) {
+        visit(edge->second, to - from);
+        return;
+      }
+    }
+  }
   while (from < to) {
     const Time period = floor_to(from, period_);
     const Time until = std::min(to, period + period_);

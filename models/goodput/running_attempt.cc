@@ -14,8 +14,12 @@ Time RunningAttempt::silent_from(const Rules& rules) const {
                   attempt.start + (limit_s ? from_seconds(*limit_s) : rules.default_time_limit));
 }
 
+Time RunningAttempt::accrues_until(Time now, const Rules& rules) const {
+  return std::clamp(now, last_event, silent_from(rules));
+}
+
 std::vector<Slice> RunningAttempt::tail(Time now, const Rules& rules) const {
-  const Time until = std::clamp(now, last_event, silent_from(rules));
+  const Time until = accrues_until(now, rules);
   if (!account->attempt.has_marks()) {
     return {{account->attempt.start, until, Part::kTail}};
   }

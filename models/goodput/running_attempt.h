@@ -20,11 +20,15 @@ struct RunningAttempt {
   Time last_event;
   std::int64_t last_step = 0;
   std::optional<double> throughput;
+  GpuTime allocated_before = 0;  ///< To the job's earlier attempts.
 
   /// When it stops accruing, unless it is heard from again.
   Time silent_from(const Rules& rules) const;
 
-  /// From the last mark, or the start, to `now`.
+  /// `now`, unless it has been heard from since or has long been silent.
+  Time accrues_until(Time now, const Rules& rules) const;
+
+  /// From the last mark, or the start, to there.
   std::vector<Slice> tail(Time now, const Rules& rules) const;
 };
 

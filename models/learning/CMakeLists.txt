@@ -1,3 +1,3 @@
 fleetpulse_library(learning
   PUBLIC absl::flat_hash_map
-  PRIVATE Eigen3::Eigen fmt::fmt PkgConfig::xgboost)
+  PRIVATE Eigen3::Eigen fmt::fmt nlohmann_json::nlohmann_json PkgConfig::xgboost)

@@ -4,12 +4,12 @@
 #include <xgboost/c_api.h>
 
 #include <array>
-#include <cstdint>
 #include <limits>
 #include <stdexcept>
 #include <utility>
 
 #include "models/learning/cancellation.h"
+#include "models/learning/tree_walker.h"
 
 namespace fleetpulse::learning {
 namespace {
@@ -17,7 +17,6 @@ namespace {
 constexpr auto kParameters = std::to_array<std::pair<const char*, const char*>>({
     {"tree_method", "hist"},
     {"max_bin", "64"},
-    {"max_depth", "5"},
     {"min_child_weight", "5"},
     {"eta", "0.1"},
     {"base_score", "0"},
@@ -41,66 +40,54 @@ std::shared_ptr<void> make_booster(std::span<const DMatrixHandle> data) {
 
 }  // namespace
 
+struct BoostedTrees::Model {
+  std::string bytes;
+  TreeWalker walk;
+};
+
 BoostedTrees BoostedTrees::train(const Table& inputs, std::span<const float> targets, int rounds,
                                  const std::stop_token& stop) {
-  BoostedTrees trees;
   if (rounds == 0 || targets.empty()) {
-    return trees;
+    return {};
   }
   DMatrixHandle data = nullptr;
   check(XGDMatrixCreateFromMat_omp(inputs.values.data(), inputs.rows(), inputs.width,
                                    std::numeric_limits<float>::quiet_NaN(), &data, 1));
   const std::shared_ptr<void> data_owner{data, XGDMatrixFree};
   check(XGDMatrixSetFloatInfo(data, "label", targets.data(), targets.size()));
-  trees.booster_ = make_booster({&data, 1});
+  const std::shared_ptr<void> booster = make_booster({&data, 1});
   for (const auto& [name, value] : kParameters) {
-    check(XGBoosterSetParam(trees.booster_.get(), name, value));
+    check(XGBoosterSetParam(booster.get(), name, value));
   }
-  for (; trees.rounds_ < rounds; ++trees.rounds_) {
+  check(XGBoosterSetParam(booster.get(), "max_depth", std::to_string(kMaxTreeDepth).c_str()));
+  for (int round = 0; round < rounds; ++round) {
     throw_if_stopped(stop);
-    check(XGBoosterUpdateOneIter(trees.booster_.get(), trees.rounds_, data));
-  }
-  // A reloaded booster holds no training caches, and predicts just as a saved one will.
-  return deserialize(trees.serialize());
-}
-
-std::string BoostedTrees::serialize() const {
-  if (!booster_) {
-    return {};
+    check(XGBoosterUpdateOneIter(booster.get(), round, data));
   }
   bst_ulong size = 0;
   const char* bytes = nullptr;
-  check(XGBoosterSaveModelToBuffer(booster_.get(), R"({"format": "ubj"})", &size, &bytes));
-  return {bytes, size};
+  check(XGBoosterSaveModelToBuffer(booster.get(), R"({"format": "ubj"})", &size, &bytes));
+  return deserialize({bytes, size});
+}
+
+std::string BoostedTrees::serialize() const {
+  return model_ ? model_->bytes : std::string{};
 }
 
 BoostedTrees BoostedTrees::deserialize(std::string_view bytes) {
   BoostedTrees trees;
   if (!bytes.empty()) {
-    trees.booster_ = make_booster({});
-    check(XGBoosterLoadModelFromBuffer(trees.booster_.get(), bytes.data(), bytes.size()));
-    check(XGBoosterBoostedRounds(trees.booster_.get(), &trees.rounds_));
+    const std::shared_ptr<void> booster = make_booster({});
+    check(XGBoosterLoadModelFromBuffer(booster.get(), bytes.data(), bytes.size()));
+    check(XGBoosterBoostedRounds(booster.get(), &trees.rounds_));
+    trees.model_ = std::make_shared<const Model>(Model{std::string{bytes}, make_tree_walker(bytes)});
   }
   return trees;
 }
 
 std::vector<float> BoostedTrees::predict(const Table& inputs, int rounds) const {
-  if (!booster_ || rounds == 0 || inputs.rows() == 0) {
-    return std::vector<float>(inputs.rows());
-  }
-  const std::string array = fmt::format(
-      R"({{"data": [{}, true], "shape": [{}, {}], "typestr": "<f4", "version": 3}})",
-      reinterpret_cast<std::uintptr_t>(inputs.values.data()), inputs.rows(), inputs.width);
-  const std::string options =
-      fmt::format(R"({{"type": 0, "training": false, "iteration_begin": 0, "iteration_end": {}, )"
-                  R"("strict_shape": false, "cache_id": 0, "missing": NaN}})",
-                  rounds);
-  const bst_ulong* shape = nullptr;
-  bst_ulong dimensions = 0;
-  const float* results = nullptr;  // XGBoost keeps these for each thread.
-  check(XGBoosterPredictFromDense(booster_.get(), array.c_str(), options.c_str(), nullptr, &shape,
-                                  &dimensions, &results));
-  return {results, results + inputs.rows()};
+  return model_ && inputs.rows() > 0 ? model_->walk(inputs, rounds)
+                                     : std::vector<float>(inputs.rows());
 }
 
 }  // namespace fleetpulse::learning

@@ -18,6 +18,8 @@ struct Table {
   std::size_t rows() const { return width == 0 ? 0 : values.size() / width; }
 };
 
+inline constexpr int kMaxTreeDepth = 5;
+
 /// XGBoost regression trees that start from zero, for correcting another model. Immutable: copies
 /// share the trees, and any number of threads may predict. Failures throw std::runtime_error.
 class BoostedTrees {
@@ -40,7 +42,8 @@ class BoostedTrees {
   std::vector<float> predict(const Table& inputs) const { return predict(inputs, rounds_); }
 
  private:
-  std::shared_ptr<void> booster_;
+  struct Model;
+  std::shared_ptr<const Model> model_;
   int rounds_ = 0;
 };
 

@@ -29,10 +29,10 @@ bool can_be_shared(Cause cause) {
 
 // A burst takes three, since in a large fleet two nodes often fail in one minute by chance.
 constexpr auto kRules = std::to_array<Rule>({
-    {10 * kMinute, 1,
+    {kCrashLoopGap, 1,
      [](const Symptom& each) { return each.node.empty() ? named(each.job, each.cause) : Key{}; }},
     {10 * kMinute, 1, [](const Symptom& each) { return named(each.node); }},
-    {2 * kMinute, 2, [](const Symptom& each) { return named(each.rack); }},
+    {kRackGap, 2, [](const Symptom& each) { return named(each.rack); }},
     {kMinute, 3,
      [](const Symptom& each) { return can_be_shared(each.cause) ? Key{{"", each.cause}} : Key{}; }},
 });
@@ -118,6 +118,10 @@ Scope scope_of(std::span<const std::size_t> members, std::span<const Symptom> sy
 }
 
 }  // namespace
+
+bool concerns_only_its_job(const Symptom& symptom) {
+  return symptom.node.empty() && !can_be_shared(symptom.cause);
+}
 
 std::vector<SymptomGroup> group_symptoms(std::span<const Symptom> symptoms) {
   Sets sets{symptoms.size()};

@@ -29,6 +29,13 @@ struct SymptomGroup {
   std::vector<std::size_t> members;  ///< Positions among the symptoms, ascending.
 };
 
+/// How close two symptoms must be to join: those of a crash loop, and those of a rack.
+inline constexpr Duration kCrashLoopGap = 10 * kMinute;
+inline constexpr Duration kRackGap = 2 * kMinute;
+
+/// Whether it can join nothing but a crash loop.
+bool concerns_only_its_job(const Symptom& symptom);
+
 /// Gathers one cluster's symptoms into incidents, in order of their first members. It joins:
 ///
 /// - those of one node within 10 minutes of each other, and those of one job and cause that have

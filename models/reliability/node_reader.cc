@@ -12,7 +12,7 @@
 namespace fleetpulse::reliability {
 namespace {
 
-/// Past this many faults open on one node, further reports join the newest. A flood of different
+/// Past this many faults open on one node, further reports join the last. A flood of different
 /// codes or GPUs then costs no more than a flood of one.
 constexpr std::size_t kMaxRecentFaults = 256;
 constexpr std::size_t kMaxGauges = 256;
@@ -45,6 +45,23 @@ bool may_be_one_gpu(std::string_view one, std::string_view other) {
   return one == other || is_address(one) != is_address(other);
 }
 
+std::tuple<std::string_view, std::optional<std::int64_t>, FaultCategory> subject_of(
+    const Fault& fault) {
+  return {fault.id.gpu, fault.id.xid, fault.id.category};
+}
+
+/// `fault` with the beginning of `other`, which is as fatal, and has a message if it has.
+Fault begun_as(const Fault& other, Fault fault) {
+  fault.id.time = other.id.time;
+  if (other.is_fatal()) {
+    fault.first_fatal_report = other.first_fatal_report;
+  }
+  if (!other.message.empty()) {
+    fault.message = other.message;
+  }
+  return fault;
+}
+
 void add_report(std::vector<Fault>& recent, const NodeEvent& event, FaultKind kind) {
   auto fault = std::ranges::find_if(recent, [&](const Fault& other) {
     return may_be_one_gpu(other.id.gpu, event.gpu) && other.id.xid == event.xid &&
@@ -53,9 +70,10 @@ void add_report(std::vector<Fault>& recent, const NodeEvent& event, FaultKind ki
   if (fault == recent.end() && recent.size() >= kMaxRecentFaults) {
     --fault;
   } else if (fault == recent.end()) {
-    fault =
-        recent.insert(fault, {.id = {event.time, event.node, event.gpu, event.xid, kind.category},
-                              .severity = Severity::kApplication});
+    Fault added{.id = {event.time, event.node, event.gpu, event.xid, kind.category},
+                .severity = Severity::kApplication};
+    const auto place = std::ranges::lower_bound(recent, subject_of(added), {}, subject_of);
+    fault = recent.insert(place, std::move(added));
   }
   if (kind.severity == Severity::kFatal) {
     if (!fault->is_fatal()) {
@@ -116,6 +134,28 @@ void NodeReader::read(const NodeEvent& event, const Rules& rules, NodeHistory& h
       }
       break;
   }
+}
+
+std::optional<NodeReader> carry_revision(const NodeReader& before, const NodeReader& revised,
+                                         NodeReader after) {
+  if (before.state != revised.state || before.gauges != revised.gauges ||
+      before.recent.size() != revised.recent.size()) {
+    return std::nullopt;
+  }
+  for (std::size_t index = 0; index < before.recent.size(); ++index) {
+    const Fault& was = before.recent[index];
+    const Fault& is = revised.recent[index];
+    if (was == is) {
+      continue;
+    }
+    const auto later = std::ranges::find(after.recent, was.id, &Fault::id);
+    if (later == after.recent.end() || was.message.empty() != is.message.empty() ||
+        begun_as(is, was) != is) {
+      return std::nullopt;
+    }
+    *later = begun_as(is, std::move(*later));
+  }
+  return after;
 }
 
 }  // namespace fleetpulse::reliability

@@ -36,7 +36,8 @@ struct XidGauge {
 /// Reads one node's events in order, counting repeated reports as one fault. It is plain data, so
 /// that the store can keep it and reading can go on from any point.
 struct NodeReader {
-  std::vector<Fault> recent;  ///< Faults that a further report could still belong to.
+  /// Faults that a further report could still belong to, by GPU and code.
+  std::vector<Fault> recent;
   std::optional<NodeState> state;
   std::map<std::string, XidGauge> gauges;  ///< By GPU.
 
@@ -45,5 +46,11 @@ struct NodeReader {
 
   bool operator==(const NodeReader&) const = default;
 };
+
+/// Some events took a reader from `before` to `after`. Says where they would have taken `revised`,
+/// if that can be told without them: it differs from `before` only in how some faults began, and
+/// those are all still open in `after`. The history on the way would have been the same.
+std::optional<NodeReader> carry_revision(const NodeReader& before, const NodeReader& revised,
+                                         NodeReader after);
 
 }  // namespace fleetpulse::reliability

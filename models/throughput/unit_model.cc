@@ -126,7 +126,13 @@ const UnitModel& UnitModel::untrained() {
 Base UnitModel::base_of(const Setup& setup, const Setup& like) const {
   Base base{.point = schema.encode(setup, like)};
   base.log_rate = base.point.roofline.log_rate;
-  for (const learning::Term& term : terms_of(setup, base.point, schema)) {
+  const learning::Terms terms = terms_of(setup, base.point, schema);
+  // The coefficients are too many for the cache, and waiting for each in turn is most of a look-up.
+  for (const learning::Term& term : terms) {
+    coefficients.prefetch(term.key);
+  }
+  base.unresolved.reserve(terms.size());
+  for (const learning::Term& term : terms) {
     const auto found =
         is_workload_group(term.group) ? coefficients.end() : coefficients.find(term.key);
     if (found == coefficients.end()) {

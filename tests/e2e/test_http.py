@@ -101,6 +101,20 @@ def test_pages_hold_every_matching_job_once(daemon):
     assert [job["job"] for job in jobs] == names
 
 
+def test_a_report_by_job_comes_in_pages_largest_first_but_whole_from_the_command(daemon):
+    jobs = [finished_job(f"job-{gpus}", gpus=gpus) for gpus in range(1, 1004)]
+    daemon.json("/v1/events", lines(*jobs))
+    names = [job["job"] for job in reversed(jobs)]
+    first = daemon.json("/v1/report?by=job")
+    assert [group["key"] for group in first["groups"]] == names[:1000]
+    assert first["attempts"] == 1003
+    assert first["notes"] == ["these are groups 1 to 1000, and more follow"]
+    groups = all_pages(daemon, "/v1/report?by=job&limit=400", "groups")
+    assert [group["key"] for group in groups] == names
+    whole = json.loads(fleetpulse("report", "--url", daemon.url, "--by", "job", "--json").stdout)
+    assert (whole["groups"], whole["next"]) == (groups, None)
+
+
 def test_bad_lines_are_answered_and_kept_while_their_neighbours_count(daemon):
     body = lines(finished_job("a"), finished_job("b", gpus=-1)) + "{oops\n" + lines({"type": "x"})
     errors = [{"line": 2, "field": "gpus"}, {"line": 3, "reason": "malformed"}, {"line": 4}]

@@ -32,7 +32,12 @@ class AdmissionTest : public testing::Test {
     for (const Event& event : events) {
       pipeline.add(Event{event});
     }
-    admission->count_open_attempts(pipeline.publish()->clusters);
+    const auto snapshot = pipeline.publish();
+    std::map<std::string_view, std::size_t> open;
+    for (const auto& [name, cluster] : snapshot->clusters) {
+      open[name] = cluster.running.size();
+    }
+    admission->count_open_attempts(open);
   }
 
   static constexpr FleetLimits kLimits{.clusters = 2,

@@ -79,11 +79,41 @@ TEST(NodeTimeline, LateAndRepeatedEventsLeaveNoTraceOfTheirOrder) {
   }
 }
 
-TEST(NodeTimeline, ADuplicateReadsOnlyItsOwnChunk) {
+/// Three faults that are reported in turn, once a second.
+std::vector<NodeEvent> long_faults() {
   std::vector<NodeEvent> flood(1000, {.node = "n", .xid = 79});
   for (int index = 0; NodeEvent& event : flood) {
-    event.time = kNoon + Duration{index++};
+    event.gpu = std::to_string(index % 3);
+    event.message = std::to_string(index);
+    event.time = kNoon + std::chrono::seconds{index++};
   }
+  return flood;
+}
+
+TEST(NodeTimeline, AnEarlierStartToAFloodReadsOnlyItsFirstAndLastChunks) {
+  const std::vector<NodeEvent> flood = long_faults();
+  Store store;
+  add_node_events(store, kCluster, "n", {flood.begin() + 4, flood.end()}, {});
+  std::vector<Time> chunks;
+  kNodeEvents.scan_keys(store.view(), kNodeEvents.under(kCluster), [&](Name, ChunkId chunk) {
+    chunks.push_back(chunk.value);
+    return true;
+  });
+  ASSERT_GT(chunks.size(), 10);
+  for (std::size_t index = 1; index + 1 < chunks.size(); ++index) {
+    store.put(kNodeEvents.key(kCluster, "n", {chunks[index]}), "\xff unreadable");
+  }
+  const FaultChanges changes =
+      add_node_events(store, kCluster, "n", {flood.begin(), flood.begin() + 4}, {});
+  ASSERT_EQ(changes.added.size(), 3);
+  EXPECT_EQ(changes.added[0].first_fatal_report, kNoon);
+  EXPECT_EQ(changes.added[0].message, "0");
+  EXPECT_EQ(changes.added[0].last_report, flood.back().time);
+  EXPECT_EQ(derived_from({flood.rbegin(), flood.rend()}, 50), derived_from(flood, 1000));
+}
+
+TEST(NodeTimeline, ADuplicateReadsOnlyItsOwnChunk) {
+  const std::vector<NodeEvent> flood = long_faults();
   Store store;
   add_node_events(store, kCluster, "n", flood, {});
   const auto [from, to] = kNodeEvents.under(kCluster, Name{"n"});

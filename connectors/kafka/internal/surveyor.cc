@@ -58,6 +58,11 @@ std::shared_ptr<const Survey> Surveyor::latest() const {
   return latest_;
 }
 
+void Surveyor::hurry() {
+  is_hurried_ = true;
+  client_.wake();
+}
+
 void Surveyor::run(const std::stop_token& stop) {
   const std::stop_callback wake_to_stop(stop, [this] { client_.wake(); });
   while (!stop.stop_requested()) {
@@ -80,7 +85,7 @@ void Surveyor::run(const std::stop_token& stop) {
     }
 
     const auto next = Clock::now() + kInterval;
-    for (auto now = Clock::now(); now < next && !stop.stop_requested(); now = Clock::now()) {
+    for (auto now = Clock::now(); now < next && !stop.stop_requested() && !is_hurried_.exchange(false); now = Clock::now()) {
       client_.serve_callbacks(std::chrono::ceil<Duration>(next - now));
     }
   }

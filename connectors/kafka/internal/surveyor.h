@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <map>
@@ -39,6 +40,9 @@ class Surveyor {
   /// Never null. Any thread may call this.
   std::shared_ptr<const Survey> latest() const;
 
+  /// Has the next survey begin now. Any thread may call this.
+  void hurry();
+
  private:
   using Clock = std::chrono::steady_clock;
 
@@ -58,6 +62,7 @@ class Surveyor {
   mutable std::mutex mutex_;
   std::shared_ptr<const Survey> latest_;  // Guarded by mutex_.
 
+  std::atomic<bool> is_hurried_ = false;
   std::jthread thread_;
 };
 

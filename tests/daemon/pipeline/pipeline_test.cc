@@ -22,6 +22,38 @@ const formats::DecodeOptions kArrivingNow{.arrival = kOrigin};
 constexpr std::string_view kOneAttempt =
     R"({"type":"job.ended","time":1772359200,"started":1772355600,"job":1,"state":"failed","gpus":8})";
 
+/// Why each event, of a type and a year, is refused when they come in this order.
+std::vector<std::string> refusals_of(std::initializer_list<std::pair<const char*, int>> events,
+                                     bool folds_each, const std::string& more_fields = "") {
+  Driver driver;
+  std::vector<std::string> causes;
+  for (const auto& [type, year] : events) {
+    const std::string json = R"({"job":1,"gpus":8,"state":"failed","type":"job.)" +
+                             std::string{type} + R"(","time":")" + std::to_string(year) +
+                             R"(-01-01")" + more_fields + "}";
+    driver.pipeline().ingest(json, kArrivingNow, {}, [&](const Rejection& rejection) {
+      EXPECT_LE(rejection.text.size(), 4096);
+      causes.push_back(rejection.cause);
+    });
+    if (folds_each) {
+      driver.pipeline().publish();
+    }
+  }
+  return causes;
+}
+
+TEST(AnAttempt, CannotBeStretchedOverDecadesByTwoEvents) {
+  const auto refusal = ElementsAre(HasSubstr("more than 1830 days from the job's nearest event"));
+  const std::string long_reason = R"(,"reason":")" + std::string(9000, 'x') + '"';
+  for (const bool folds_each : {false, true}) {
+    EXPECT_THAT(refusals_of({{"started", 1991}, {"ended", 2026}}, folds_each, long_reason), refusal);
+    EXPECT_THAT(refusals_of({{"ended", 2026}, {"started", 1991}}, folds_each), refusal);
+    EXPECT_THAT(refusals_of({{"submitted", 1991}, {"started", 2026}}, folds_each), refusal);
+    EXPECT_THAT(refusals_of({{"started", 1991}, {"started", 2026}, {"ended", 2026}}, folds_each),
+                ElementsAre());
+  }
+}
+
 TEST(Journal, KeepsAnAcknowledgedBodyThroughACrashAndReadsItOnce) {
   Driver driver{{}, Driver::Medium::kDisk};
   const Receipt receipt = driver.pipeline().ingest_journaled(

@@ -1,1 +1,1 @@
-fleetpulse_test(learning fleetpulse::learning)
+fleetpulse_test(learning fleetpulse::learning fmt::fmt PkgConfig::xgboost)

@@ -6,6 +6,7 @@
 #include "models/learning/boosted_trees.h"
 #include "models/learning/cancellation.h"
 #include "models/learning/pooled_regression.h"
+#include "tests/support/xgboost_walker.h"
 
 namespace fleetpulse::learning {
 namespace {
@@ -93,6 +94,25 @@ TEST(BoostedTrees, LearnAStepAndSurviveSaving) {
   std::stop_source stop;
   stop.request_stop();
   EXPECT_THROW(BoostedTrees::train(inputs, targets, 60, stop.get_token()), Cancelled);
+}
+
+TEST(BoostedTrees, PredictExactlyAsXGBoostDoes) {
+  Table inputs{.width = 4};
+  std::vector<float> targets;
+  for (Key row = 0; row < 600; ++row) {
+    for (Key column = 0; column < inputs.width; ++column) {
+      const Key draw = combine(row, column) % 12;
+      inputs.values.push_back(draw == 0 ? std::nanf("") : static_cast<float>(draw) / 3);
+    }
+    const float* const values = &inputs.values[row * inputs.width];
+    targets.push_back((values[0] > 2) == (values[1] > 1) ? 1.F : (std::isnan(values[2]) ? 3.F : 0));
+  }
+  const BoostedTrees trees = BoostedTrees::train(inputs, targets, 40, {});
+  const TreeWalker xgboost = make_xgboost_walker(trees.serialize());
+  for (const int rounds : {1, 7, 40}) {
+    EXPECT_EQ(trees.predict(inputs, rounds), xgboost(inputs, rounds));
+  }
+  EXPECT_THROW(trees.predict({.width = 1, .values = {1}}), std::runtime_error);
 }
 
 }  // namespace

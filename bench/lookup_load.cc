@@ -1,0 +1,117 @@
+// Puts look-ups to a daemon: each line of stdin is one request, and is sent once.
+//
+//     lookup_load URL          one after another; prints a digest of the answers
+//     lookup_load URL RATE     open loop; prints percentiles of latency
+//
+// In the open loop, requests fall due at random, RATE a second, and each is timed from then and not
+// from when a connection was free. Seconds of look-ups alternate with seconds of /healthz, so that
+// both meet the same load.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdio>
+#include <future>
+#include <iostream>
+#include <random>
+#include <thread>
+
+#include "daemon/http/client.h"
+
+namespace fleetpulse::bench {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+constexpr int kConnections = 16;
+
+std::string answer_to(const http::Request& request, http::Client& client) {
+  http::Response response = client.send(request);
+  if (response.status != 200) {
+    throw std::runtime_error(response.body);
+  }
+  return std::move(response.body);
+}
+
+void run_closed(const http::BaseUrl& url, const std::vector<http::Request>& lookups) {
+  http::Client client{url};
+  std::size_t digest = 0;
+  for (const http::Request& lookup : lookups) {
+    digest = digest * 31 + std::hash<std::string>{}(answer_to(lookup, client));
+  }
+  fmt::print("{{\"digest\": \"{:x}\"}}\n", digest);
+}
+
+struct Shot {
+  Seconds due;
+  const http::Request* request;
+  Seconds latency;
+};
+
+std::string percentiles_ms(std::vector<Seconds> latencies) {
+  std::ranges::sort(latencies);
+  const auto at = [&](std::size_t percent) {
+    return 1e3 * latencies.at(latencies.size() * percent / 100).count();
+  };
+  return fmt::format(R"({{"p50_ms": {}, "p99_ms": {}}})", at(50), at(99));
+}
+
+void run_open(const http::BaseUrl& url, const std::vector<http::Request>& lookups, double rate) {
+  const http::Request health{.target = "/healthz"};
+  std::mt19937_64 random{1};  // NOLINT(bugprone-random-generator-seed): runs must repeat
+  std::exponential_distribution gap_s{rate};
+  std::vector<Shot> shots;
+  Seconds due{};
+  for (auto next = lookups.begin(); next != lookups.end(); due += Seconds{gap_s(random)}) {
+    shots.push_back({due, static_cast<int>(due.count()) % 2 == 0 ? &health : &*next++});
+  }
+
+  std::atomic<std::size_t> taken = 0;
+  const auto began = Clock::now() + std::chrono::milliseconds{200};
+  const auto shoot = [&] {
+    http::Client client{url};
+    answer_to(health, client);
+    for (std::size_t index = taken++; index < shots.size(); index = taken++) {
+      Shot& shot = shots[index];
+      std::this_thread::sleep_until(began + shot.due);
+      answer_to(*shot.request, client);
+      shot.latency = Clock::now() - began - shot.due;
+    }
+  };
+  std::vector<std::future<void>> connections(kConnections);
+  std::ranges::generate(connections, [&] { return std::async(std::launch::async, shoot); });
+  std::ranges::for_each(connections, &std::future<void>::get);
+
+  std::vector<Seconds> of_lookups;
+  std::vector<Seconds> of_health;
+  for (const Shot& shot : shots) {
+    (shot.request == &health ? of_health : of_lookups).push_back(shot.latency);
+  }
+  fmt::print("{{\"lookup\": {}, \"healthz\": {}}}\n", percentiles_ms(of_lookups),
+             percentiles_ms(of_health));
+}
+
+}  // namespace
+}  // namespace fleetpulse::bench
+
+int main(int argc, char** argv) try {
+  using namespace fleetpulse;
+  if (argc != 2 && argc != 3) {
+    throw std::invalid_argument("usage: lookup_load URL [RATE] < REQUESTS");
+  }
+  std::vector<http::Request> lookups;
+  for (std::string line; std::getline(std::cin, line);) {
+    lookups.push_back({.method = "POST", .target = "/v1/predict", .body = line});
+  }
+  const http::BaseUrl url = http::BaseUrl::parse(argv[1]);
+  if (argc == 2) {
+    bench::run_closed(url, lookups);
+  } else {
+    bench::run_open(url, lookups, std::stod(argv[2]));
+  }
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "lookup_load: %s\n", error.what());
+  return 1;
+}

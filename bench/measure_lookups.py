@@ -1,0 +1,186 @@
+"""What a router sees: the cost of a look-up, its latency under load, and how fresh it is."""
+
+import contextlib
+import functools
+import json
+import math
+import random
+import shutil
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from confluent_kafka import Producer
+from measure_ingest import GPUS
+from results import Result, require_same
+from rig import Daemon, Rig, cpu_s_of, seconds_until
+
+HISTORY_HOURS = 2
+INGEST_PER_S = 50_000
+LOOKUPS_PER_S = 2000
+LOOKUP_SECONDS = 10
+SCRAPE_INTERVAL_S = 5
+PROBES = 100
+DESCRIPTORS = ("workload", "model", "gpus", "batch_size", "seq_len", "params", "precision", "unit")
+
+
+def requests_like_jobs(daemon: Daemon, count: int) -> str:
+    """Each asks about a known workload on all hardware, with a batch size that no other has."""
+    jobs = [job["descriptors"] for job in daemon.json("/v1/jobs?limit=1000")["jobs"]]
+    requests = []
+    for number in range(count):
+        job = jobs[number % len(jobs)]
+        request = {name: job[name] for name in DESCRIPTORS if name in job}
+        request["batch_size"] *= 1 + (number + 1) / count / 10
+        requests.append(json.dumps(request | {"total_steps": 10_000}))
+    return "\n".join(requests)
+
+
+def send_lookups(rig: Rig, daemon: Daemon, requests: str, *rate: str) -> Any:
+    command = [rig.tool("lookup_load"), daemon.url, *rate]
+    return json.loads(subprocess.check_output(command, input=requests, text=True))
+
+
+def wait_for_model(daemon: Daemon) -> int:
+    """Returns how many trees it has."""
+    seconds_until(lambda: daemon.json("/v1/models")["throughput"]["serving"], pause_s=1)
+    units = daemon.json("/v1/models")["throughput"]["units"]
+    return sum(unit["trees"] for unit in units.values())
+
+
+def history_with_cliffs(hardware: list[str], attempts: int) -> str:
+    """Runs whose speed halves in a chequered pattern. Trees learn that and the regression cannot,
+    whereas on the simulator's events training finds that no tree helps."""
+    chance = random.Random(1)
+    lines = []
+    for number in range(attempts):
+        kind, batch, length = chance.randrange(len(hardware)), *chance.sample(range(4, 13), 2)
+        cliff = 0.5 if (batch > 7) != (length > 8) else 1
+        speed = (1 + kind / 8) * cliff * math.exp(chance.gauss(0, 0.02))
+        run = {"type": "job.ended", "job": f"job-{number}", "state": "completed", "gpus": 8}
+        run |= {"started": 1_767_225_600 + number, "time": 1_767_229_200 + number}
+        run |= {"workload": f"workload-{number // 4}", "model": "model", "throughput": 100 * speed}
+        run |= {"hardware": hardware[kind], "batch_size": 2**batch, "seq_len": 2**length}
+        lines.append(json.dumps(run))
+    return "\n".join(lines)
+
+
+def beside_xgboost(rig: Rig, hardware: list[str]) -> Result:
+    daemon = rig.start("walker", topics=None)
+    daemon.json("/v1/events", history_with_cliffs(hardware, 3000))
+    trees = wait_for_model(daemon)
+    requests = requests_like_jobs(daemon, lookups := rig.scaled(10_000))
+    daemon.stop()
+    shutil.copytree(rig.folder / "walker", rig.folder / "xgboost")
+
+    rates, digests = [], []
+    for store, program in (("walker", "fleetpulse"), ("xgboost", "bench/fleetpulse_on_xgboost")):
+        daemon = rig.start(store, topics=None, program=program)
+        daemon.json("/v1/predict", "{}")
+        before_s = daemon.cpu_s()
+        digests.append(send_lookups(rig, daemon, requests)["digest"])
+        rates.append(lookups / (daemon.cpu_s() - before_s))
+        daemon.kill()
+    require_same("look-ups", *digests)
+    ours, theirs = rates
+    return Result(
+        f"Look-ups over {len(hardware)} hardware types with {trees} trees, a CPU-second",
+        f"{ours:,.0f}",
+        f"on XGBoost's predict {theirs:,.0f}: {ours / theirs:.2f} times",
+        "2 times",
+        ours >= 2 * theirs,
+    )
+
+
+@contextlib.contextmanager
+def under_load(rig: Rig, daemon: Daemon, from_hours: float) -> Iterator[None]:
+    """Ingest and scrapes. The new attempts bring on a training."""
+    publisher = rig.publisher(
+        "served-",
+        gpus=rig.scaled(GPUS),
+        from_hours=from_hours,
+        to_hours=10_000,
+        events_per_s=rig.scaled(INGEST_PER_S),
+    )
+    done = threading.Event()
+
+    def scrape() -> None:
+        while not done.wait(SCRAPE_INTERVAL_S):
+            daemon.text("/metrics")
+
+    scraper = threading.Thread(target=scrape)
+    scraper.start()
+    try:
+        yield
+    finally:
+        done.set()
+        scraper.join()
+        publisher.kill()
+        publisher.wait()
+
+
+def latency(rig: Rig, daemon: Daemon, requests: str, load: str) -> Result:
+    times = send_lookups(rig, daemon, requests, str(LOOKUPS_PER_S))
+    ours, health = times["lookup"], times["healthz"]
+    return Result(
+        f"Look-up P50 and P99 at {LOOKUPS_PER_S:,} a second, {load}",
+        f"{ours['p50_ms']:.2f}, {ours['p99_ms']:.1f} ms",
+        f"`/healthz` {health['p50_ms']:.2f}, {health['p99_ms']:.1f} ms",
+        "P99 within 1 ms",
+        ours["p99_ms"] <= health["p99_ms"] + 1,
+    )
+
+
+def freshness(rig: Rig, where: str, shows: Callable[[int], bool]) -> Result:
+    """`shows(n)` says whether the n-th probe, an attempt of a new workload, has had its effect."""
+    producer = Producer({"bootstrap.servers": rig.brokers})
+    chance = random.Random(1)
+    waits_s = []
+    for number in range(1, rig.scaled(PROBES) + 1):
+        time.sleep(chance.uniform(0, 0.25))  # Or each would be sent just after a publication.
+        probe = {"type": "job.ended", "cluster": where, "job": str(number), "state": "completed"}
+        probe |= {"workload": f"{where}-{number}", "hardware": "H100"}
+        run = {"gpus": 8, "throughput": 100, "started": 1_767_225_600, "time": 1_767_229_200}
+        producer.produce("served-job-attempts", json.dumps(probe | run))
+        waits_s.append(seconds_until(functools.partial(shows, number), pause_s=0.02))
+        producer.flush()
+    waits_s.sort()
+    p99_s = waits_s[math.ceil(0.99 * len(waits_s)) - 1]
+    return Result(
+        f"From an event to a {where}, P50 and P99, during that ingest",
+        f"{waits_s[len(waits_s) // 2]:.2f}, {p99_s:.2f} s",
+        target="P99 1 s",
+        is_met=p99_s < 1,
+    )
+
+
+def measure(rig: Rig) -> Iterator[Result]:
+    rig.publish("served-", gpus=rig.scaled(GPUS), to_hours=HISTORY_HOURS)
+    daemon = rig.catch_up("served", "served-")
+    wait_for_model(daemon)
+    hardware = [option["hardware"] for option in daemon.json("/v1/predict", "{}")["options"]]
+    requests = requests_like_jobs(daemon, rig.scaled(LOOKUPS_PER_S * LOOKUP_SECONDS))
+    yield latency(rig, daemon, requests, "alone")
+
+    def is_in_lookup(number: int) -> bool:
+        request = {"workload": f"look-up-{number}", "candidates": ["H100"]}
+        option = daemon.json("/v1/predict", json.dumps(request))["options"][0]
+        return bool(option["basis"] == "history")
+
+    def is_in_scrape(number: int) -> bool:
+        line = f'attempts_ended_total{{cluster="scrape",state="completed"}} {number}\n'
+        return line in daemon.text("/metrics")
+
+    def training_s() -> float:
+        return cpu_s_of(daemon.process.pid, "training")
+
+    with under_load(rig, daemon, HISTORY_HOURS):
+        rested_s = training_s()
+        seconds_until(lambda: training_s() > rested_s + 3)
+        yield latency(rig, daemon, requests, "during ingest, scrapes and training")
+        yield freshness(rig, "look-up", is_in_lookup)
+        yield freshness(rig, "scrape", is_in_scrape)
+    daemon.kill()
+    yield beside_xgboost(rig, hardware)

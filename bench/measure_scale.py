@@ -1,0 +1,127 @@
+"""A million GPUs on one machine, beside a tenth of that.
+
+The fleet is copies of one simulated fleet. Its month of history has no trainers' reports, which
+would be a billion events; then the trainers of its running jobs report for some hours.
+"""
+
+import signal
+import statistics
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from results import Result, require_same
+from rig import Daemon, Rig, counts_from, peak_resident_mb_of, seconds_until
+
+COPIES = 100
+FLEET = {"gpus": 16_000, "job_length_scale": 10, "progress_s": 300, "power_s": 3600}
+HISTORY_HOURS = 30 * 24
+LIVE_HOURS = 3
+QUESTIONS = {
+    "a 30-day report": "/v1/report",
+    "by team": "/v1/report?by=team",
+    "by job, a page of 100": "/v1/report?by=job&limit=100",
+    "a scrape": "/metrics",
+}
+ASKINGS = 7
+LONGEST_MS = 200
+MOST_MB = 2048
+
+
+@dataclass
+class Figures:
+    attempts: int
+    running: int
+    cpu_us_an_event: float
+    peak_resident_mb: float
+    first_ms: dict[str, float]
+    median_ms: dict[str, float]
+
+
+def answer_ms(daemon: Daemon, target: str) -> float:
+    began = time.monotonic()
+    daemon.text(target)
+    return 1e3 * (time.monotonic() - began)
+
+
+def wait_until_idle(daemon: Daemon) -> None:
+    """For training and compaction, which would otherwise be timed with what comes next."""
+
+    def is_idle() -> bool:
+        before_s = daemon.cpu_s()
+        time.sleep(2)
+        return daemon.cpu_s() - before_s < 0.3
+
+    seconds_until(is_idle)
+
+
+def figures_of(rig: Rig, copies: int, live_hours: int) -> Figures:
+    name = f"copies-{copies}"
+    fleet = FLEET | {"copies": copies}
+    history = {"to_hours": HISTORY_HOURS, "sources": "scheduler,nodes,boards"}
+    publisher = rig.publisher(f"{name}-", **history, **fleet)
+    daemon = rig.start(name, topics=f"{name}-")
+    counts_from(publisher)
+    daemon.stop()
+    daemon = rig.catch_up(name, f"{name}-")
+    wait_until_idle(daemon)
+
+    # Held still meanwhile, so that it meets a backlog, whatever the producer's pace.
+    daemon.process.send_signal(signal.SIGSTOP)
+    live = {"from_hours": HISTORY_HOURS, "to_hours": HISTORY_HOURS + live_hours}
+    events = rig.publish(f"{name}-", **live, **fleet)["events"]
+    before_s = daemon.cpu_s()
+    daemon.process.send_signal(signal.SIGCONT)
+    seconds_until(lambda: not daemon.is_ready())
+    seconds_until(daemon.is_ready)
+    cpu_s = daemon.cpu_s() - before_s
+    wait_until_idle(daemon)
+
+    first_ms, median_ms = {}, {}
+    for question, target in QUESTIONS.items():
+        first_ms[question] = answer_ms(daemon, target)
+        median_ms[question] = statistics.median(answer_ms(daemon, target) for _ in range(ASKINGS))
+    report = daemon.json("/v1/report?by=team")
+    of_teams = sum(group["gpu_hours"]["allocated"] for group in report["groups"])
+    require_same("GPU-hours", daemon.json("/v1/report")["gpu_hours"]["allocated"], of_teams)
+    require_same("the events read", daemon.events_read() >= events, True)
+    running = sum(
+        float(line.split()[-1])
+        for line in daemon.text("/metrics").splitlines()
+        if line.startswith("fleetpulse_attempts_open{")
+    )
+    peak_mb = peak_resident_mb_of(daemon.process.pid)
+    daemon.kill()
+    return Figures(
+        report["attempts"], round(running), 1e6 * cpu_s / events, peak_mb, first_ms, median_ms
+    )
+
+
+def measure(rig: Rig) -> Iterator[Result]:
+    copies = max(rig.scaled(COPIES), 10)
+    tenth = figures_of(rig, copies // 10, 10 * LIVE_HOURS)
+    whole = figures_of(rig, copies, LIVE_HOURS)
+    yield Result(
+        f"{copies * FLEET['gpus']:,} GPUs, {whole.running:,} running, "
+        f"{whole.attempts:,} attempts: peak memory",
+        f"{whole.peak_resident_mb:,.0f} MB",
+        f"a tenth {tenth.peak_resident_mb:,.0f} MB",
+        "2 GB",
+        whole.peak_resident_mb < MOST_MB,
+    )
+    ratio = whole.cpu_us_an_event / tenth.cpu_us_an_event
+    yield Result(
+        "CPU time an event",
+        f"{whole.cpu_us_an_event:.1f} µs",
+        f"a tenth {tenth.cpu_us_an_event:.1f} µs: {ratio:.2f} times",
+        "1.5 times",
+        ratio <= 1.5,
+    )
+    for question in QUESTIONS:
+        yield Result(
+            question,
+            f"{whole.median_ms[question]:,.0f} ms; the first {whole.first_ms[question]:,.0f}",
+            f"a tenth {tenth.median_ms[question]:,.0f} ms",
+            f"{LONGEST_MS} ms",
+            whole.median_ms[question] < LONGEST_MS,
+        )

@@ -1,0 +1,21 @@
+#include "daemon/pipeline/refusal.h"
+
+#include <utility>
+
+#include "connectors/formats/encoder.h"
+#include "connectors/formats/limits.h"
+#include "connectors/formats/text.h"
+
+namespace fleetpulse::pipeline {
+
+Rejection refusal_of(const Event& event, RejectReason reason, std::string_view field,
+                     std::string cause) {
+  std::string json;
+  formats::append_json(event, json);
+  return {.reason = reason,
+          .field = std::string{field},
+          .cause = std::move(cause),
+          .text = formats::to_valid_utf8(json, formats::kMaxRejectedTextBytes)};
+}
+
+}  // namespace fleetpulse::pipeline

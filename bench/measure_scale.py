@@ -11,9 +11,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from results import Result, require_same
-from rig import Daemon, Rig, counts_from, peak_resident_mb_of, seconds_until
+from rig import Daemon, Rig, peak_resident_mb_of, seconds_until
 
-COPIES = 100
+COPIES = 130  # So that 100,000 jobs run.
+EARLY_SHARE = 0.48  # Of those copies, in the first days: so that 3 million attempts are stored.
+EARLY_HOURS = 27 * 24
 FLEET = {"gpus": 16_000, "job_length_scale": 10, "progress_s": 300, "power_s": 3600}
 HISTORY_HOURS = 30 * 24
 LIVE_HOURS = 3
@@ -45,7 +47,7 @@ def answer_ms(daemon: Daemon, target: str) -> float:
 
 
 def wait_until_idle(daemon: Daemon) -> None:
-    """For training and compaction, which would otherwise be timed with what comes next."""
+    """For training, compaction and the slow parts of a scrape, which would otherwise be timed with what comes next."""
 
     def is_idle() -> bool:
         before_s = daemon.cpu_s()
@@ -58,12 +60,13 @@ def wait_until_idle(daemon: Daemon) -> None:
 def figures_of(rig: Rig, copies: int, live_hours: int) -> Figures:
     name = f"copies-{copies}"
     fleet = FLEET | {"copies": copies}
-    history = {"to_hours": HISTORY_HOURS, "sources": "scheduler,nodes,boards"}
-    publisher = rig.publisher(f"{name}-", **history, **fleet)
+    history = FLEET | {"sources": "scheduler,nodes,boards"}
     daemon = rig.start(name, topics=f"{name}-")
-    counts_from(publisher)
-    daemon.stop()
-    daemon = rig.catch_up(name, f"{name}-")
+    rig.publish(f"{name}-", to_hours=EARLY_HOURS, copies=round(EARLY_SHARE * copies), **history)
+    rig.publish(
+        f"{name}-", from_hours=EARLY_HOURS, to_hours=HISTORY_HOURS, copies=copies, **history
+    )
+    seconds_until(daemon.is_ready, pause_s=1)
     wait_until_idle(daemon)
 
     # Held still meanwhile, so that it meets a backlog, whatever the producer's pace.
@@ -80,6 +83,7 @@ def figures_of(rig: Rig, copies: int, live_hours: int) -> Figures:
     first_ms, median_ms = {}, {}
     for question, target in QUESTIONS.items():
         first_ms[question] = answer_ms(daemon, target)
+        wait_until_idle(daemon)
         median_ms[question] = statistics.median(answer_ms(daemon, target) for _ in range(ASKINGS))
     report = daemon.json("/v1/report?by=team")
     of_teams = sum(group["gpu_hours"]["allocated"] for group in report["groups"])

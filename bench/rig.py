@@ -31,7 +31,9 @@ def seconds_until(check: Callable[[], object], pause_s: float = 0.2) -> float:
 
 def cpu_s_of(pid: int, thread: str | None = None) -> float:
     """Of a whole process, or of its threads with that name."""
-    stats = [Path(f"/proc/{pid}/stat")] if thread is None else Path(f"/proc/{pid}").glob("task/*/stat")
+    stats = (
+        [Path(f"/proc/{pid}/stat")] if thread is None else Path(f"/proc/{pid}").glob("task/*/stat")
+    )
     ticks = 0
     for stat in stats:
         name, _, fields = stat.read_text().partition("(")[2].rpartition(")")

@@ -51,6 +51,8 @@ inline constexpr Table<std::vector<InferenceSample>, std::int64_t> kInferenceSam
 
 /// By job.
 inline constexpr Table<JobHead, Name> kJobHeads{'h'};
+/// Those of them that wait to start. The values are empty.
+inline constexpr Table<std::string, Name> kQueuedJobs{'w'};
 /// By job: the reader as it stood before a chunk. The first chunk has none.
 inline constexpr Table<goodput::TimelineReader, Name, ChunkId> kJobReaders{'r'};
 /// By job: what reading a chunk yielded, if anything.
@@ -76,8 +78,8 @@ inline constexpr Table<RunLink, Name, Name, AttemptIndex> kAttemptsByRun{'l'};
 inline constexpr Table<throughput::Sample, Descending<Time>, Name, AttemptIndex> kSamples{'t'};
 
 /// By period, hardware, class, team and user. Coarser tables leave the last one or two empty.
+/// Users have no hours, which in a large fleet would be a row for each hour of each job.
 using TotalsTable = Table<goodput::Totals, Time, Name, Name, Name, Name>;
-inline constexpr TotalsTable kHourlyTotalsByUser{'w'};
 inline constexpr TotalsTable kDailyTotalsByUser{'x'};
 inline constexpr TotalsTable kHourlyTotalsByTeam{'j'};
 inline constexpr TotalsTable kDailyTotalsByTeam{'k'};

@@ -18,10 +18,10 @@ using goodput::Labels;
 using goodput::Totals;
 
 const TotalsTable& table_of(Duration period, Detail detail) {
-  static constexpr std::array kHourly{kHourlyTotalsByClass, kHourlyTotalsByTeam,
-                                      kHourlyTotalsByUser};
+  static constexpr std::array kHourly{kHourlyTotalsByClass, kHourlyTotalsByTeam};
   static constexpr std::array kDaily{kDailyTotalsByClass, kDailyTotalsByTeam, kDailyTotalsByUser};
-  return (period == kHour ? kHourly : kDaily)[static_cast<std::size_t>(detail)];
+  const auto index = static_cast<std::size_t>(detail);
+  return period == kHour ? kHourly.at(index) : kDaily.at(index);
 }
 
 LabelNames down_to(Detail detail, LabelNames names) {
@@ -35,6 +35,7 @@ struct Change {
   Time period;
   std::size_t rank;  ///< Rises with the labels.
   const Labels* labels;
+  std::int64_t size_band;
   const Totals* totals;
 
   std::pair<Time, LabelNames> row(Detail detail) const {
@@ -57,13 +58,46 @@ void add_to_row(Store& store, const std::string& key, Totals change) {
   }
 }
 
+template <class Map>
+std::vector<Change> changes_in(const Map& ledgers) {
+  std::vector<const typename Map::value_type*> entries;
+  entries.reserve(ledgers.size());
+  for (const auto& entry : ledgers) {
+    entries.push_back(&entry);
+  }
+  std::ranges::sort(entries, {}, [](const auto* entry) -> auto& { return entry->first; });
+  std::vector<Change> changes;
+  for (const auto* const entry : entries) {
+    const auto& [labels, size_band] = entry->first;
+    for (const auto& [period, change] : entry->second.periods()) {
+      if (change != Totals{}) {
+        changes.push_back({period, changes.size(), &labels, size_band, &change});
+      }
+    }
+  }
+  return changes;
+}
+
+void add_to_sizes(const std::vector<Change>& changes, Store& store, Name cluster) {
+  std::map<std::tuple<Time, Name, std::int64_t>, Totals> rows;
+  for (const Change& change : changes) {
+    rows[{floor_to(change.period, kDay), change.labels->hardware, change.size_band}] +=
+        *change.totals;
+  }
+  for (const auto& [key, change] : rows) {
+    const auto [day, hardware, size_band] = key;
+    add_to_row(store, kDailyTotalsBySize.key(cluster, day, hardware, size_band), change);
+  }
+}
+
 /// In order of key, so that the changes to a row are adjacent, and the store's trees stay in cache.
-void add_to_tables(std::vector<Change>& changes, Duration period, Store& store, Name cluster) {
+void add_to_tables(std::vector<Change>& changes, Duration period,
+                   std::initializer_list<Detail> details, Store& store, Name cluster) {
   for (Change& change : changes) {
     change.period = floor_to(change.period, period);
   }
   std::ranges::sort(changes, {}, [](const Change& one) { return std::pair{one.period, one.rank}; });
-  for (const Detail detail : {Detail::kClass, Detail::kTeam, Detail::kUser}) {
+  for (const Detail detail : details) {
     for (auto next = changes.begin(); next != changes.end();) {
       const auto row = next->row(detail);
       Totals sum;
@@ -90,37 +124,24 @@ std::size_t PendingTotals::Hash::operator()(const Key& key) const {
   return absl::HashOf(labels.hardware, labels.job_class, labels.team, labels.user, size_band);
 }
 
-goodput::Ledger& PendingTotals::ledger(const goodput::Account& account) {
-  const auto size_band = static_cast<std::int64_t>(size_band_of(account.attempt));
-  return ledgers_.try_emplace({account.labels(), size_band}).first->second;
+Ledgers PendingTotals::ledgers(const goodput::Account& account) {
+  Key key{account.labels(), 0};
+  goodput::Ledger& days = by_user_.try_emplace(key, kDay).first->second;
+  key.first.user.clear();
+  key.second = static_cast<std::int64_t>(size_band_of(account.attempt));
+  return {&by_team_.try_emplace(std::move(key), kHour).first->second, &days};
 }
 
 void PendingTotals::flush(Store& store, Name cluster) {
-  std::vector<const decltype(ledgers_)::value_type*> ledgers;
-  ledgers.reserve(ledgers_.size());
-  for (const auto& entry : ledgers_) {
-    ledgers.push_back(&entry);
+  std::vector<Change> changes = changes_in(by_team_);
+  add_to_sizes(changes, store, cluster);
+  for (const Duration period : {kHour, kDay}) {
+    add_to_tables(changes, period, {Detail::kClass, Detail::kTeam}, store, cluster);
   }
-  std::ranges::sort(ledgers, {}, [](const auto* entry) -> const Key& { return entry->first; });
-
-  std::vector<Change> changes;
-  std::map<std::tuple<Time, Name, std::int64_t>, Totals> by_size;
-  for (const auto* const entry : ledgers) {
-    const auto& [labels, size_band] = entry->first;
-    for (const auto& [hour, change] : entry->second.periods()) {
-      if (change != Totals{}) {
-        changes.push_back({hour, changes.size(), &labels, &change});
-        by_size[{floor_to(hour, kDay), labels.hardware, size_band}] += change;
-      }
-    }
-  }
-  add_to_tables(changes, kHour, store, cluster);
-  add_to_tables(changes, kDay, store, cluster);
-  for (const auto& [key, change] : by_size) {
-    const auto [day, hardware, size_band] = key;
-    add_to_row(store, kDailyTotalsBySize.key(cluster, day, hardware, size_band), change);
-  }
-  ledgers_.clear();
+  changes = changes_in(by_user_);
+  add_to_tables(changes, kDay, {Detail::kUser}, store, cluster);
+  by_team_.clear();
+  by_user_.clear();
 }
 
 LabelNames label_names(const Descriptors& job, Detail detail) {
@@ -144,15 +165,15 @@ void scan_totals(const View& view, Name cluster, const TotalsQuery& query,
       return;
     }
     const TotalsTable& table = table_of(period, query.detail);
-    table.scan(view, table.during(cluster, range),
-               [&](Time start, Name hardware, Name job_class, Name team, Name user,
-                   const Totals& totals) {
-                 labels.hardware = hardware;
-                 labels.job_class = job_class;
-                 labels.team = team;
-                 labels.user = user;
-                 visit(start, labels, totals);
-               });
+    table.scan(
+        view, table.during(cluster, range),
+        [&](Time start, Name hardware, Name job_class, Name team, Name user, const Totals& totals) {
+          labels.hardware = hardware;
+          labels.job_class = job_class;
+          labels.team = team;
+          labels.user = user;
+          visit(start, labels, totals);
+        });
   };
 
   if (query.needs_hours) {

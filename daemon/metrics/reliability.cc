@@ -49,7 +49,7 @@ constexpr Metric kMaintenanceP50{"maintenance_p50_seconds", "The median duration
 constexpr Metric kMaintenanceP90{"maintenance_p90_seconds", "Its 90th percentile."};
 constexpr Metric kMaintenanceCost{"maintenance_gpu_seconds", "The GPU time that it took."};
 
-/// What takes reading history, and may be a minute old.
+/// What takes reading history, and so may be remembered.
 struct History {
   std::array<query::Incidents, query::kWindows.size()> incidents;
   std::vector<query::WindowChange> changes;
@@ -162,14 +162,18 @@ void add_reliability(const Cluster& cluster, Families& families) {
   families.add(
       kMtbiTarget, cluster.labels,
       query::spec_of(cluster.snapshot, cluster.name).mtbi_target_gpu_hours * kSecondsPerHour);
-  const auto history = remembered(cluster, "history", history_of);
-  add_incidents(cluster.labels, *history, families);
-  add_nodes(cluster.labels, history->nodes, families);
-  add_maintenance(cluster.labels, history->maintenance, families);
-  add_stragglers(cluster.labels, *remembered(cluster, "stragglers", stragglers_of), families);
-  const auto capacity = remembered(cluster, "capacity", capacity_of);
-  for (const query::Capacity& each : *capacity) {
-    add_capacity(cluster.labels, each, families);
+  if (const auto history = remembered(cluster, "history", history_of)) {
+    add_incidents(cluster.labels, *history, families);
+    add_nodes(cluster.labels, history->nodes, families);
+    add_maintenance(cluster.labels, history->maintenance, families);
+  }
+  if (const auto stragglers = remembered(cluster, "stragglers", stragglers_of)) {
+    add_stragglers(cluster.labels, *stragglers, families);
+  }
+  if (const auto capacity = remembered(cluster, "capacity", capacity_of)) {
+    for (const query::Capacity& each : *capacity) {
+      add_capacity(cluster.labels, each, families);
+    }
   }
 }
 

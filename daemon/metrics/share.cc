@@ -118,6 +118,9 @@ void add_team(const Labels& cluster, const std::string& path, const Reports& rep
 
 void add_share(const Cluster& cluster, Families& families) {
   const auto reports = remembered(cluster, "share", reports_of);
+  if (!reports) {
+    return;
+  }
   for (std::size_t index = 0; index < reports->size(); ++index) {
     const query::ShareReport& report = (*reports)[index];
     const Labels window = cluster.labels.with("window", query::kWindows[index].name);

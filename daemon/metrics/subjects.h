@@ -26,7 +26,7 @@ inline TimeRange range_of(const query::Window& window, Time now) {
   return {hour - window.length, hour + kHour};
 }
 
-/// `answer(snapshot, cluster's name)`, which is kept for a minute if it is slow.
+/// `answer(snapshot, cluster's name)`, as Memo::get has it: null until a slow one is ready.
 template <class Answer>
 auto remembered(const Cluster& cluster, const std::string& subject, Answer answer) {
   return cluster.snapshot.memo->get(

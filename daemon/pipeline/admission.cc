@@ -104,10 +104,11 @@ std::optional<Rejection> Admission::admit(const Event& event, const Site& site) 
   for (const Claim& claim : claims) {
     if (is_new(claim) && counts_[claim.kind] >= claim.limit &&
         !claim.is_configured(cluster, site)) {
-      return refusal_of(event, RejectReason::kTooLarge, claim.field,
-                      fmt::format("{0} '{1}' is new, and the store has its limit of {2} {0} names; "
-                                  "only those in the configuration are still added",
-                                  claim.field, claim.name, claim.limit));
+      return refusal_of(
+          event, RejectReason::kTooLarge, claim.field,
+          fmt::format("{0} '{1}' is new, and the store has its limit of {2} {0} names; "
+                      "only those in the configuration are still added",
+                      claim.field, claim.name, claim.limit));
     }
   }
   for (const Claim& claim : claims) {

@@ -43,7 +43,10 @@ std::map<std::string, state::ClusterInfo> stored_clusters(const state::View& vie
 }  // namespace
 
 FleetFold::FleetFold(state::Store& store, const Rules& rules, ThroughputObserver observer)
-    : store_(store), rules_(rules), observer_(std::move(observer)), work_per_fold_(kLeastWorkPerFold) {
+    : store_(store),
+      rules_(rules),
+      observer_(std::move(observer)),
+      work_per_fold_(kLeastWorkPerFold) {
   if (state::kFoldedBy.get(store.view(), kNoCluster) != way_of_folding(rules)) {
     rebuild();
     return;

@@ -23,6 +23,10 @@ using Sign = goodput::Ledger::Sign;
 constexpr double kNoticeableRateChange = 0.02;
 constexpr std::size_t kMaxReservedEvents = 32;
 
+bool is_queued(const goodput::TimelineReader& reader) {
+  return !reader.is_running() && reader.submitted;
+}
+
 void note_run_changes(const Amendment& amendment, std::set<std::string>& changed_runs) {
   const Account* const before = amendment.before.get();
   const Account* const after = amendment.after.get();
@@ -77,6 +81,7 @@ JobFold::JobFold(std::string_view job, const Books& books, bool is_known)
     accounts_ = state::load_accounts(books.store.view(), key(books));
     last_event_ = timeline_.reader().read_until;
     first_event_ = accounts_.empty() ? last_event_ : accounts_.front()->attempt.start;
+    is_listed_as_queued_ = is_queued(timeline_.reader());
     measure_ended_attempts();
     update_running();
   }
@@ -100,9 +105,9 @@ std::optional<Time> JobFold::gap_over(Duration limit, const JobEvent& event) con
 }
 
 std::size_t JobFold::add(JobEvent&& event) {
-  Duration reach = event.time - std::min({event.time - event.duration,
-                                          event.started.value_or(event.time),
-                                          event.submitted.value_or(event.time)});
+  Duration reach =
+      event.time - std::min({event.time - event.duration, event.started.value_or(event.time),
+                             event.submitted.value_or(event.time)});
   if (!event.started && first_event_ <= last_event_) {
     reach += std::max({first_event_ - event.time, event.time - last_event_, Duration::zero()});
   }
@@ -185,13 +190,13 @@ std::size_t JobFold::seal(Time horizon, Books& books) {
 void JobFold::book(std::span<const Slice> slices, Sign sign, Books& books) {
   indexer_.note(slices, accounts_);
   const Account* account = nullptr;
-  goodput::Ledger* ledger = nullptr;
+  state::Ledgers ledgers{};
   for (const Slice& slice : slices) {
     const Account* const owner = accounts_[goodput::account_at(accounts_, slice.from)].get();
     if (std::exchange(account, owner) != owner) {
-      ledger = &books.totals.ledger(*account);
+      ledgers = books.totals.ledgers(*account);
     }
-    ledger->book(slice, *account, sign);
+    ledgers.book(slice, *account, sign);
   }
 }
 
@@ -200,10 +205,10 @@ void JobFold::amend(std::span<const Amendment> amendments, Time slices_until, Bo
   count_new_ends(amendments, books.counters);
   for (const Amendment& amendment : amendments) {
     if (amendment.before) {
-      books.totals.ledger(*amendment.before).book(*amendment.before, Sign::kTakeBack);
+      books.totals.ledgers(*amendment.before).book(*amendment.before, Sign::kTakeBack);
     }
     if (amendment.after) {
-      books.totals.ledger(*amendment.after).book(*amendment.after);
+      books.totals.ledgers(*amendment.after).book(*amendment.after);
     }
     state::store_amendment(books.store, key(books), amendment);
     indexer_.note(amendment, books.store, key(books));
@@ -221,8 +226,8 @@ void JobFold::rebook_slices(std::span<const Amendment> amendments, Time slices_u
     bool changes_size_band;
     const Account& before;
     const Account& after;
-    goodput::Ledger& from;
-    goodput::Ledger& to;
+    state::Ledgers from;
+    state::Ledgers to;
 
     bool spares_up_to(const Slice& slice) const {
       return changes_size_band ? slice.to <= before.attempt.start : revision.spares_up_to(slice);
@@ -235,8 +240,8 @@ void JobFold::rebook_slices(std::span<const Amendment> amendments, Time slices_u
       const bool changes_size_band =
           state::size_band_of(before->attempt) != state::size_band_of(after->attempt);
       if (changes_size_band || revision.touches_slices()) {
-        moves.push_back({revision, changes_size_band, *before, *after, books.totals.ledger(*before),
-                         books.totals.ledger(*after)});
+        moves.push_back({revision, changes_size_band, *before, *after,
+                         books.totals.ledgers(*before), books.totals.ledgers(*after)});
       }
     }
   }
@@ -266,15 +271,15 @@ void JobFold::index_interruptions(Books& books) {
   std::exchange(indexer_, {}).write(accounts_, books.store, key(books), books.rules);
 }
 
-void JobFold::write_head(Books& books) const {
+void JobFold::write_head(Books& books) {
   const goodput::TimelineReader& reader = timeline_.reader();
   state::JobHead head{.attempts = accounts_.size(),
+                      .is_queued = is_queued(reader),
                       .last_event = reader.read_until,
                       .for_next_attempt = reader.for_next_attempt,
                       .next_is_new_job = reader.closed,
                       .is_worth_sealing = timeline_.is_worth_sealing()};
   if (!reader.is_running()) {
-    head.is_queued = reader.submitted.has_value();
     head.end_state = head.is_queued ? std::nullopt : reader.last_end_state;
   }
   head.team = reader.for_next_attempt.team;
@@ -285,6 +290,13 @@ void JobFold::write_head(Books& books) const {
     head.last_step = reader.latest->last_step;
   }
   state::kJobHeads.put(books.store, books.cluster, job_, head);
+  if (std::exchange(is_listed_as_queued_, head.is_queued) != head.is_queued) {
+    if (head.is_queued) {
+      state::kQueuedJobs.put(books.store, books.cluster, job_, {});
+    } else {
+      state::kQueuedJobs.erase(books.store, books.cluster, job_);
+    }
+  }
 }
 
 void JobFold::index_size(Books& books) {

@@ -41,8 +41,8 @@ class JobFold {
 
   const std::string& job() const { return job_; }
 
-  /// The time of the job's nearest event, if `event` would stretch an attempt or a wait across a gap
-  /// longer than `limit`. It states no start of its own.
+  /// The time of the job's nearest event, if `event` would stretch an attempt or a wait across a
+  /// gap longer than `limit`. It states no start of its own.
   std::optional<Time> gap_over(Duration limit, const JobEvent& event) const;
 
   /// These two only take note; `fold` does the work. `add` returns how many more hours of totals
@@ -79,7 +79,7 @@ class JobFold {
   void rebook_slices(std::span<const goodput::Amendment> amendments, Time slices_until,
                      Books& books) const;
   void index_interruptions(Books& books);
-  void write_head(Books& books) const;
+  void write_head(Books& books);
   void index_size(Books& books);
   /// Returns from the first wait to the last end.
   TimeRange measure_ended_attempts();
@@ -100,6 +100,7 @@ class JobFold {
   double reported_throughput_ = 0;
   goodput::GpuTime allocated_to_ended_ = 0;
   std::optional<std::int64_t> size_key_;  // In kJobsBySize.
+  bool is_listed_as_queued_ = false;
 };
 
 }  // namespace fleetpulse::pipeline

@@ -41,7 +41,8 @@ void write_option(const inference::Option& option, const nlohmann::json& request
 Reply answer_inference(std::string_view body, const inference::Model& model,
                        const std::string& version, const HardwareCatalog& catalog) {
   const throughput::HardwareNames fleet = with_configured(model.hardware, catalog);
-  const auto respond = [&](const nlohmann::json& object, const std::string& path, ObjectWriter& response) {
+  const auto respond = [&](const nlohmann::json& object, const std::string& path,
+                           ObjectWriter& response) {
     const inference::Request request = parse_inference_request(object, path, fleet, catalog);
     const UnknownFields unknown(object, RequestKind::kInference);
     std::vector<inference::Option> options = advise(request, model, catalog);

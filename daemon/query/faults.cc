@@ -28,7 +28,8 @@ std::map<std::string, reliability::NodeHistory> load_histories(const state::View
   // The rows come in order of node.
   state::kFaults.scan(view, state::kFaults.under(cluster),
                       [&](Name node, Time, Name, Name, reliability::Fault&& fault) {
-                        nodes.try_emplace(nodes.end(), std::string{node})->second.faults.push_back(std::move(fault));
+                        nodes.try_emplace(nodes.end(), std::string{node})
+                            ->second.faults.push_back(std::move(fault));
                       });
   state::kRepairs.scan(view, state::kRepairs.under(cluster),
                        [&](Name node, Time, Name, Name, reliability::Repair&& repair) {

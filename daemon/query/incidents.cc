@@ -141,7 +141,8 @@ class IncidentLog {
   const Site& site_;
   const std::string& cluster_;
   RackFinder racks_;
-  std::vector<std::shared_ptr<const InterruptionDigest>> digests_;  // The next two point into these.
+  std::vector<std::shared_ptr<const InterruptionDigest>>
+      digests_;  // The next two point into these.
   std::vector<const StoppedJob*> stops_;
   std::vector<Symptom> symptoms_;
 };

@@ -76,21 +76,27 @@ std::vector<InterruptionDetail> interruptions_of(const JobFinder& finder, const 
 void list_cluster(const pipeline::Snapshot& snapshot, const std::string& cluster,
                   std::string_view after, const JobsQuery& query, JobsPage& page) {
   const JobFinder finder{snapshot, cluster};
-  state::kJobHeads.scan(snapshot.store, state::kJobHeads.starting_at(after, cluster),
-                        [&](state::Name job, const state::JobHead& head) {
-                          const RunningAttempt* const running = finder.running(job);
-                          if (job == after ||
-                              (query.state && query.state != state_of(snapshot, head, running)) ||
-                              (query.end_state && query.end_state != head.end_state) ||
-                              (query.team && !is_within(head.team, *query.team))) {
-                            return true;
-                          }
-                          page.has_more = page.jobs.size() == query.limit;
-                          if (!page.has_more) {
-                            page.jobs.push_back(summarize(snapshot, {cluster, job}, head, running));
-                          }
-                          return !page.has_more;
-                        });
+  const auto offer = [&](state::Name job, const state::JobHead& head) {
+    const RunningAttempt* const running = head.is_running() ? finder.running(job) : nullptr;
+    if (job == after || (query.state && query.state != state_of(snapshot, head, running)) ||
+        (query.end_state && query.end_state != head.end_state) ||
+        (query.team && !is_within(head.team, *query.team))) {
+      return true;
+    }
+    page.has_more = page.jobs.size() == query.limit;
+    if (!page.has_more) {
+      page.jobs.push_back(summarize(snapshot, {cluster, job}, head, running));
+    }
+    return !page.has_more;
+  };
+  if (query.state == JobState::kQueued) {
+    state::kQueuedJobs.scan_keys(
+        snapshot.store, state::kQueuedJobs.starting_at(after, cluster), [&](state::Name job) {
+          return offer(job, state::kJobHeads.get(snapshot.store, cluster, job).value());
+        });
+  } else {
+    state::kJobHeads.scan(snapshot.store, state::kJobHeads.starting_at(after, cluster), offer);
+  }
 }
 
 }  // namespace

@@ -85,8 +85,9 @@ class Contest {
   TimeRange accrued(const RunningAttempt* running) const {
     return running == nullptr
                ? range_
-               : TimeRange{range_.from, std::min(range_.to, running->accrues_until(
-                                                                snapshot_.now, snapshot_.site->rules))};
+               : TimeRange{range_.from,
+                           std::min(range_.to,
+                                    running->accrues_until(snapshot_.now, snapshot_.site->rules))};
   }
 
   void enter(Entrant entrant) {

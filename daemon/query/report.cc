@@ -79,9 +79,11 @@ class ReportBuilder {
     const goodput::GpuTime allocated_before = report_.figures.totals.allocated;
     if (query_.job || (query_.by == GroupBy::kJob && !is_page_of_jobs_) ||
         query_.by == GroupBy::kRun) {
-      add_job_by_job(cluster);
+      add_job_by_job(cluster, range_);
+    } else if (query_.by == GroupBy::kUser) {
+      add_by_user(cluster);
     } else {
-      add_by_labels(cluster);
+      add_by_labels(cluster, range_);
     }
     if (!query_.job) {
       add_power(cluster);
@@ -196,23 +198,36 @@ class ReportBuilder {
     }
   }
 
-  void add_by_labels(const std::string& cluster) {
-    const state::TotalsQuery wanted{
-        .range = range_,
-        .needs_hours = query_.by == GroupBy::kHour,
-        .detail = detail_for(query_.by)};
+  /// Only whole days are stored by user. Part of a day is whole if nothing happened in the rest.
+  void add_by_user(const std::string& cluster) {
+    const TimeRange stored = range_of(snapshot_, {.cluster = cluster});
+    const state::DaysAndHours parts{
+        {range_.from <= stored.from ? floor_to(range_.from, kDay) : range_.from,
+         range_.to >= stored.to ? ceil_to(range_.to, kDay) : range_.to}};
+    add_by_labels(cluster, parts.days);
+    for (const TimeRange hours : {parts.hours_before, parts.hours_after}) {
+      if (!hours.empty()) {
+        add_job_by_job(cluster, hours);
+      }
+    }
+  }
+
+  void add_by_labels(const std::string& cluster, TimeRange range) {
+    const state::TotalsQuery wanted{.range = range,
+                                    .needs_hours = query_.by == GroupBy::kHour,
+                                    .detail = detail_for(query_.by)};
     visit_totals(snapshot_, cluster, wanted, period(),
                  [&](Time time, const Labels& labels, const Totals& totals) {
                    add_totals(time, {cluster, labels}, totals);
                  });
   }
 
-  void add_job_by_job(const std::string& cluster) {
+  void add_job_by_job(const std::string& cluster, TimeRange range) {
     const JobFinder finder{snapshot_, cluster};
     for (const std::string& name :
-         query_.job ? std::vector{*query_.job} : finder.active_during(range_)) {
+         query_.job ? std::vector{*query_.job} : finder.active_during(range)) {
       const StoredJob job = finder.load(name);
-      const std::vector<Ledger> ledgers = finder.ledgers(job, period(), range_);
+      const std::vector<Ledger> ledgers = finder.ledgers(job, period(), range);
       for (std::size_t index = 0; index < ledgers.size(); ++index) {
         const goodput::Account& account = *job.accounts[index];
         for (const auto& [time, totals] : ledgers[index].periods()) {

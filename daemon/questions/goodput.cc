@@ -54,8 +54,8 @@ std::string answer_report(const Asking& asking) {
                                  .from = from,
                                  .to = to,
                                  .by = by,
-.limit = group_limit(given, by),
-.offset = offset};
+                                 .limit = group_limit(given, by),
+                                 .offset = offset};
   const std::optional<std::string> detail = given.text("detail");
   if (constexpr auto kDetails = names("power"); detail && *detail != kDetails[0]) {
     throw http::unknown_value("detail", *detail, kDetails);
@@ -94,7 +94,7 @@ std::vector<Question> about_goodput() {
                            "Add each board's P99, history and transients to the JSON"}},
            .answer = answer_report,
            .tables = render::report_tables,
-.defaults_of_command = {{"limit", "all"}}}};
+           .defaults_of_command = {{"limit", "all"}}}};
 }
 
 }  // namespace fleetpulse::questions

@@ -40,7 +40,7 @@ struct Question {
   std::string (*answer)(const Asking&) = nullptr;
   /// Draws that JSON for people. Needed by a command.
   std::string (*tables)(std::string_view json) = nullptr;
-  bool needs_events = true;  ///< Else the command also runs on the configuration alone.
+  bool needs_events = true;          ///< Else the command also runs on the configuration alone.
   http::Fields defaults_of_command;  ///< Where those differ from the route's.
 };
 

@@ -25,7 +25,8 @@ namespace fleetpulse::render {
 /// `notes` are sentences for people, such as why the report is empty. `next`, here and below, is
 /// the target of the following page, if there is one.
 std::string report_json(const query::Report& report, std::optional<query::GroupBy> by,
-                        std::span<const std::string> notes, const std::optional<std::string>& next = {});
+                        std::span<const std::string> notes,
+                        const std::optional<std::string>& next = {});
 
 std::string job_json(const query::JobDetail& job);
 

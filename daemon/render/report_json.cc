@@ -62,7 +62,8 @@ void add_ledger(const goodput::Totals& totals, Json& object) {
 }
 
 std::string report_json(const query::Report& report, std::optional<query::GroupBy> by,
-                        std::span<const std::string> notes, const std::optional<std::string>& next) {
+                        std::span<const std::string> notes,
+                        const std::optional<std::string>& next) {
   Json object = Json::object();
   add_figures(report.figures, report.as_of, object);
   object["incidents"] = incidents_entry(report.incidents);

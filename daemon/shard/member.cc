@@ -86,7 +86,8 @@ class Member : public service::Engine {
         lock_(lock_folder(context_.config.data_dir)),
         site_(std::make_shared<const Site>(context_.config.site)) {
     publish_problem("connecting to Kafka");
-    context_.training_rows.set(std::make_shared<const service::Publication>(context_.latest.get()->snapshot));
+    context_.training_rows.set(
+        std::make_shared<const service::Publication>(context_.latest.get()->snapshot));
     if (context_.config.retention) {
       backlog_.emplace(layout_);
     }

@@ -9,9 +9,13 @@ using shard::Page;
 using shard::RowsWanted;
 
 template <>
-inline constexpr auto kFields<RunningAttempt> = std::tuple{
-    &RunningAttempt::job,        &RunningAttempt::account,   &RunningAttempt::slicer,
-    &RunningAttempt::last_event, &RunningAttempt::last_step, &RunningAttempt::throughput, &RunningAttempt::allocated_before};
+inline constexpr auto kFields<RunningAttempt> = std::tuple{&RunningAttempt::job,
+                                                           &RunningAttempt::account,
+                                                           &RunningAttempt::slicer,
+                                                           &RunningAttempt::last_event,
+                                                           &RunningAttempt::last_step,
+                                                           &RunningAttempt::throughput,
+                                                           &RunningAttempt::allocated_before};
 
 template <>
 inline constexpr auto kFields<RowsWanted> = std::tuple{

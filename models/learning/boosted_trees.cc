@@ -80,7 +80,8 @@ BoostedTrees BoostedTrees::deserialize(std::string_view bytes) {
     const std::shared_ptr<void> booster = make_booster({});
     check(XGBoosterLoadModelFromBuffer(booster.get(), bytes.data(), bytes.size()));
     check(XGBoosterBoostedRounds(booster.get(), &trees.rounds_));
-    trees.model_ = std::make_shared<const Model>(Model{std::string{bytes}, make_tree_walker(bytes)});
+    trees.model_ =
+        std::make_shared<const Model>(Model{std::string{bytes}, make_tree_walker(bytes)});
   }
   return trees;
 }

@@ -91,7 +91,8 @@ TreeWalker make_tree_walker(std::string_view model) {
     }
     std::vector<float> sums(inputs.rows());
     std::vector<std::size_t> nodes(sums.size());
-    for (const PaddedTree& tree : std::span{trees}.first(std::min<std::size_t>(rounds, trees.size()))) {
+    for (const PaddedTree& tree :
+         std::span{trees}.first(std::min<std::size_t>(rounds, trees.size()))) {
       tree.add_to(sums, inputs, nodes);
     }
     return sums;

@@ -42,9 +42,11 @@ std::int64_t attempts_in(const fs::path& data_dir) {
   std::int64_t in_totals = 0;
   state::kJobEvents.scan(snapshot->store, state::kJobEvents.under(kDefaultCluster),
                          [&](state::Name, state::ChunkId, const auto&) { ++in_facts; });
-  state::kHourlyTotals.scan(snapshot->store, state::kHourlyTotals.under(kDefaultCluster),
-                            [&](Time, state::Name, state::Name, state::Name, state::Name,
-                                const goodput::Totals& totals) { in_totals += totals.attempts; });
+  state::kHourlyTotalsByClass.scan(
+      snapshot->store, state::kHourlyTotalsByClass.under(kDefaultCluster),
+      [&](Time, state::Name, state::Name, state::Name, state::Name, const goodput::Totals& totals) {
+        in_totals += totals.attempts;
+      });
   EXPECT_EQ(in_totals, in_facts);
   return in_facts;
 }

@@ -85,7 +85,8 @@ void Surveyor::run(const std::stop_token& stop) {
     }
 
     const auto next = Clock::now() + kInterval;
-    for (auto now = Clock::now(); now < next && !stop.stop_requested() && !is_hurried_.exchange(false); now = Clock::now()) {
+    for (auto now = Clock::now();
+         now < next && !stop.stop_requested() && !is_hurried_.exchange(false); now = Clock::now()) {
       client_.serve_callbacks(std::chrono::ceil<Duration>(next - now));
     }
   }

@@ -46,7 +46,8 @@ TEST(AnAttempt, CannotBeStretchedOverDecadesByTwoEvents) {
   const auto refusal = ElementsAre(HasSubstr("more than 1830 days from the job's nearest event"));
   const std::string long_reason = R"(,"reason":")" + std::string(9000, 'x') + '"';
   for (const bool folds_each : {false, true}) {
-    EXPECT_THAT(refusals_of({{"started", 1991}, {"ended", 2026}}, folds_each, long_reason), refusal);
+    EXPECT_THAT(refusals_of({{"started", 1991}, {"ended", 2026}}, folds_each, long_reason),
+                refusal);
     EXPECT_THAT(refusals_of({{"ended", 2026}, {"started", 1991}}, folds_each), refusal);
     EXPECT_THAT(refusals_of({{"submitted", 1991}, {"started", 2026}}, folds_each), refusal);
     EXPECT_THAT(refusals_of({{"started", 1991}, {"started", 2026}, {"ended", 2026}}, folds_each),

@@ -90,15 +90,22 @@ TEST(PagesOfJobs, BreakTiesByName) {
   expect_pages_to_make_the_whole(*driver.pipeline().publish(), {}, 1);
 }
 
-TEST(TotalsByTeam, AreThoseByUserAddedUp) {
-  const auto sum_by = [](GroupBy by) {
-    const query::ReportQuery query{.from = kRaggedDays.from, .to = kRaggedDays.to, .by = by};
-    const Report report = query::report(simulated_fleet(), query);
-    EXPECT_GT(report.groups.size(), 1);
-    return report.figures.totals;
-  };
-  EXPECT_TRUE(sum_by(GroupBy::kTeam) == sum_by(GroupBy::kUser));
-  EXPECT_TRUE(sum_by(GroupBy::kTeam) == sum_by(GroupBy::kClass));
+TEST(Totals, AreTheSameByUserTeamAndClassOverAnyHours) {
+  for (const TimeRange range : {kRaggedDays, TimeRange{kStart + kHour, kStart + 3 * kHour},
+                                TimeRange{kStart - kHour, kStart + 3 * kDay + kHour}}) {
+    const auto sum_by = [&](GroupBy by) {
+      const Report report =
+          query::report(simulated_fleet(), {.from = range.from, .to = range.to, .by = by});
+      EXPECT_GT(report.groups.size(), 1);
+      return report.figures.totals;
+    };
+    const Totals by_team = sum_by(GroupBy::kTeam);
+    const Totals by_user = sum_by(GroupBy::kUser);
+    EXPECT_TRUE(by_team == sum_by(GroupBy::kClass));
+    EXPECT_TRUE(by_team.allocated == by_user.allocated && by_team.queued == by_user.queued);
+    EXPECT_EQ(by_team.interruptions(), by_user.interruptions());
+    EXPECT_NEAR(by_team.goodput().value(), by_user.goodput().value(), 1e-12);
+  }
 }
 
 TEST(PowerByDay, IsThatOfItsHours) {
@@ -137,7 +144,8 @@ void expect_same_start(const query::Incidents& few, const query::Incidents& all)
     EXPECT_NEAR(few.by_cause[index].waste.gpu_hours(), all.by_cause[index].waste.gpu_hours(), 1e-6);
   }
   for (std::size_t index = 0; index < few.incidents.size(); ++index) {
-    EXPECT_EQ(few.incidents[index].jobs.at(0).stop.job, all.incidents.at(index).jobs.at(0).stop.job);
+    EXPECT_EQ(few.incidents[index].jobs.at(0).stop.job,
+              all.incidents.at(index).jobs.at(0).stop.job);
   }
 }
 

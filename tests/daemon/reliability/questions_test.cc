@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "daemon/cpu_time.h"
 #include "daemon/pipeline/memo.h"
 #include "daemon/query/jobs.h"
 #include "daemon/render/reliability.h"
@@ -282,14 +283,33 @@ TEST(ARunningJob, IsToldWhatABetterIntervalWouldSave) {
 TEST(AMemo, KeepsOnlyWhatIsSlowToWorkOut) {
   const auto snapshot = after({});
   const auto calls = std::make_shared<int>();
-  const auto count_calls = [calls](const Snapshot&) { return ++*calls; };
-  Memo all_is_slow{Duration{-1}};
+  const auto count_calls = [calls](const Snapshot&) {
+    // Long enough to be kept for some seconds.
+    for (const auto began = thread_cpu_time(); thread_cpu_time() - began < Duration{100};) {
+    }
+    return ++*calls;
+  };
+  Memo all_is_slow{Duration{-1}, kHour};
   EXPECT_EQ(*all_is_slow.get("key", *snapshot, count_calls), 1);
   EXPECT_EQ(*all_is_slow.get("key", *snapshot, count_calls), 1);
   EXPECT_EQ(*all_is_slow.get("other", *snapshot, count_calls), 2);
-  Memo all_is_quick{kHour};
+  Memo all_is_quick{kHour, kHour};
   EXPECT_EQ(*all_is_quick.get("key", *snapshot, count_calls), 3);
   EXPECT_EQ(*all_is_quick.get("key", *snapshot, count_calls), 4);
+}
+
+TEST(AMemo, GivesNothingRatherThanKeepAScrapeWaiting) {
+  const auto snapshot = after({});
+  std::promise<int> slow;
+  const auto wait = [answer = slow.get_future().share()](const Snapshot&) { return answer.get(); };
+  Memo memo{Duration{20}, Duration{1}};
+  EXPECT_EQ(memo.get("key", *snapshot, wait), nullptr);
+  slow.set_value(7);
+  std::shared_ptr<const int> answer;
+  while (!answer) {
+    answer = memo.get("key", *snapshot, wait);
+  }
+  EXPECT_EQ(*answer, 7);
 }
 
 }  // namespace

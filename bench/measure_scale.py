@@ -25,6 +25,7 @@ QUESTIONS = {
     "by job, a page of 100": "/v1/report?by=job&limit=100",
     "a scrape": "/metrics",
 }
+NOTICE_S = 3  # By then a daemon knows of a backlog, and is not ready until it has read it.
 ASKINGS = 7
 LONGEST_MS = 200
 MOST_MB = 2048
@@ -47,7 +48,7 @@ def answer_ms(daemon: Daemon, target: str) -> float:
 
 
 def wait_until_idle(daemon: Daemon) -> None:
-    """For training, compaction and the slow parts of a scrape, which would otherwise be timed with what comes next."""
+    """Or training, compaction and a scrape's slow parts would be timed with what comes next."""
 
     def is_idle() -> bool:
         before_s = daemon.cpu_s()
@@ -75,7 +76,7 @@ def figures_of(rig: Rig, copies: int, live_hours: int) -> Figures:
     events = rig.publish(f"{name}-", **live, **fleet)["events"]
     before_s = daemon.cpu_s()
     daemon.process.send_signal(signal.SIGCONT)
-    seconds_until(lambda: not daemon.is_ready())
+    time.sleep(NOTICE_S)
     seconds_until(daemon.is_ready)
     cpu_s = daemon.cpu_s() - before_s
     wait_until_idle(daemon)

@@ -26,10 +26,10 @@ inline TimeRange range_of(const query::Window& window, Time now) {
   return {hour - window.length, hour + kHour};
 }
 
-/// `answer(snapshot, cluster's name)`, as Memo::get has it: null until a slow one is ready.
+/// `answer(snapshot, cluster's name)`, as Memo::try_get has it: null until a slow one is ready.
 template <class Answer>
 auto remembered(const Cluster& cluster, const std::string& subject, Answer answer) {
-  return cluster.snapshot.memo->get(
+  return cluster.snapshot.memo->try_get(
       subject + ' ' + cluster.name, cluster.snapshot,
       [answer, name = cluster.name](const pipeline::Snapshot& snapshot) {
         return answer(snapshot, name);

@@ -1,6 +1,7 @@
 #include "daemon/pipeline/memo.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "daemon/cpu_time.h"
 
@@ -19,29 +20,46 @@ Memo::Kept Memo::timed(const WorkOut& work_out, const Snapshot& snapshot) {
   return {std::move(value), Clock::now(), thread_cpu_time() - began};
 }
 
-std::any Memo::get_any(const std::string& key, const Snapshot& snapshot, const WorkOut& work_out) {
-  const std::scoped_lock lock{mutex_};
-  auto& [kept, renewal] = entries_[key];
-  if (kept.value.has_value() && kept.cost <= quick_) {
-    kept = timed(work_out, snapshot);
+bool Memo::Entry::is_awaited() const {
+  return renewal.valid() && renewal.wait_for(Duration::zero()) != std::future_status::ready;
+}
+
+void Memo::Entry::take_finished_renewal() {
+  if (renewal.valid() && !is_awaited()) {
+    kept = std::exchange(renewal, {}).get();
+  }
+}
+
+std::any Memo::get_any(const std::string& key, const Snapshot& snapshot, const WorkOut& work_out,
+                       Wait wait) {
+  std::unique_lock lock{mutex_};
+  Entry& entry = entries_[key];
+  entry.take_finished_renewal();
+  Kept& kept = entry.kept;
+  const Clock::duration overdue = Clock::now() - kept.made - kRestPerWork * kept.cost;
+  if (overdue > kGrace && kept.cost > quick_) {
+    kept = {};
+  }
+  if (kept.value.has_value() ? kept.cost <= quick_ : wait == Wait::kToTheEnd) {
+    lock.unlock();
+    Kept fresh = timed(work_out, snapshot);
+    lock.lock();
+    kept = std::move(fresh);
     return kept.value;
   }
 
-  const Clock::duration overdue = Clock::now() - kept.made - kRestPerWork * kept.cost;
   // Its turn would come only after theirs.
-  const bool are_others_awaited = std::ranges::any_of(entries_, [](const auto& other) {
-    const std::future<Kept>& theirs = other.second.renewal;
-    return theirs.valid() && theirs.wait_for(Duration::zero()) != std::future_status::ready;
-  });
-  if (!renewal.valid() && (!kept.value.has_value() || overdue > Clock::duration::zero())) {
-    renewal = renew(snapshot, work_out);
-    if (overdue > kGrace) {
-      kept = {};
-    }
+  const bool are_others_awaited =
+      std::ranges::any_of(entries_ | std::views::values, &Entry::is_awaited);
+  if (!entry.renewal.valid() && (!kept.value.has_value() || overdue > Clock::duration::zero())) {
+    entry.renewal = renew(snapshot, work_out);
   }
-  const Duration wait = kept.value.has_value() || are_others_awaited ? Duration::zero() : patience_;
-  if (renewal.valid() && renewal.wait_for(wait) == std::future_status::ready) {
-    kept = renewal.get();
+  if (!kept.value.has_value() && !are_others_awaited) {
+    const std::shared_future<Kept> renewal = entry.renewal;
+    lock.unlock();
+    renewal.wait_for(patience_);
+    lock.lock();
+    entry.take_finished_renewal();
   }
   return kept.value;
 }

@@ -2,6 +2,7 @@
 
 #include <any>
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <future>
 #include <map>
@@ -23,17 +24,18 @@ class Memo {
   explicit Memo(Duration quick = Duration{20}, Duration patience = Duration{2000})
       : quick_(quick), patience_(patience) {}
 
-  /// `answer(snapshot)`. One that is quick is always worked out afresh. A slow one is kept for
-  /// twenty times as long as it took, and then renewed in the background. Where there is none to
-  /// give meanwhile, the caller waits for as long as its `patience`, and then gets null.
+  /// `answer(snapshot)`, never null. One that is quick is always worked out afresh. A slow one is
+  /// kept for twenty times as long as it took, and then renewed in the background.
   /// `answer` must own all that it uses, and a `key` always names one type of answer.
   template <class Answer>
   auto get(const std::string& key, const Snapshot& snapshot, const Answer& answer) {
-    using Value = std::shared_ptr<const decltype(answer(snapshot))>;
-    const std::any value = get_any(key, snapshot, [answer](const Snapshot& from) {
-      return Value{std::make_shared<typename Value::element_type>(answer(from))};
-    });
-    return value.has_value() ? std::any_cast<Value>(value) : Value{};
+    return get_typed(key, snapshot, answer, Wait::kToTheEnd);
+  }
+
+  /// The same, but null if none is kept and working it out takes longer than the `patience`.
+  template <class Answer>
+  auto try_get(const std::string& key, const Snapshot& snapshot, const Answer& answer) {
+    return get_typed(key, snapshot, answer, Wait::kAWhile);
   }
 
   /// For parts of answers that must never be out of date.
@@ -43,6 +45,8 @@ class Memo {
   using Clock = std::chrono::steady_clock;
   using WorkOut = std::function<std::any(const Snapshot&)>;
 
+  enum class Wait : std::uint8_t { kAWhile, kToTheEnd };
+
   struct Kept {
     std::any value;
     Clock::time_point made;
@@ -50,18 +54,33 @@ class Memo {
   };
   struct Entry {
     Kept kept;
-    std::future<Kept> renewal;  // Its destructor waits for the thread.
+    std::shared_future<Kept> renewal;  // Its destructor waits for the thread.
+
+    bool is_awaited() const;
+    void take_finished_renewal();
   };
 
+  template <class Answer>
+  auto get_typed(const std::string& key, const Snapshot& snapshot, const Answer& answer,
+                 Wait wait) {
+    using Value = std::shared_ptr<const decltype(answer(snapshot))>;
+    const auto work_out = [answer](const Snapshot& from) {
+      return Value{std::make_shared<typename Value::element_type>(answer(from))};
+    };
+    const std::any value = get_any(key, snapshot, work_out, wait);
+    return value.has_value() ? std::any_cast<Value>(value) : Value{};
+  }
+
   static Kept timed(const WorkOut& work_out, const Snapshot& snapshot);
-  std::any get_any(const std::string& key, const Snapshot& snapshot, const WorkOut& work_out);
+  std::any get_any(const std::string& key, const Snapshot& snapshot, const WorkOut& work_out,
+                   Wait wait);
   std::future<Kept> renew(const Snapshot& snapshot, const WorkOut& work_out);
 
   Duration quick_;
   Duration patience_;
   std::shared_ptr<RevisionCache> revised_ = std::make_shared<RevisionCache>();
   std::mutex renewing_;  // One at a time, since each may take much memory.
-  std::mutex mutex_;
+  std::mutex mutex_;     // Never held while an answer is worked out or awaited.
   std::map<std::string, Entry> entries_;
 };
 

@@ -141,8 +141,8 @@ class IncidentLog {
   const Site& site_;
   const std::string& cluster_;
   RackFinder racks_;
-  std::vector<std::shared_ptr<const InterruptionDigest>>
-      digests_;  // The next two point into these.
+  // The stops and symptoms point into these.
+  std::vector<std::shared_ptr<const InterruptionDigest>> digests_;
   std::vector<const StoppedJob*> stops_;
   std::vector<Symptom> symptoms_;
 };

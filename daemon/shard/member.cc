@@ -247,11 +247,10 @@ class Member : public service::Engine {
     merged.counters.skipped = forwarding.counters.skipped;
     merged.counters.warnings = forwarding.counters.warnings;
     const auto before = context_.latest.get();
-    if (before && site == published_site_ &&
+    if (before && site == before->snapshot->site &&
         std::ranges::equal(served | std::views::keys, *served_.get() | std::views::keys)) {
       merged.memo = before->snapshot->memo;
     }
-    published_site_ = site;
     own.snapshot = std::make_shared<const pipeline::Snapshot>(std::move(merged));
     served_.set(std::make_shared<const Snapshots>(std::move(served)));
     context_.latest.set(std::make_shared<const service::Publication>(std::move(own)));
@@ -266,7 +265,6 @@ class Member : public service::Engine {
   Current<const Snapshots> served_{std::make_shared<const Snapshots>()};
   Current<const SharedCopy::Owners> owners_{std::make_shared<const SharedCopy::Owners>()};
   Current<Repartitioner> repartitioner_;
-  std::shared_ptr<const Site> published_site_;
   std::atomic<bool> has_failed_ = false;
 
   std::optional<BacklogWatch> backlog_;  // Only retention needs it.

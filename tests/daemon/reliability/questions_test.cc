@@ -303,11 +303,16 @@ TEST(AMemo, GivesNothingRatherThanKeepAScrapeWaiting) {
   std::promise<int> slow;
   const auto wait = [answer = slow.get_future().share()](const Snapshot&) { return answer.get(); };
   Memo memo{Duration{20}, Duration{1}};
-  EXPECT_EQ(memo.get("key", *snapshot, wait), nullptr);
+  EXPECT_EQ(memo.try_get("key", *snapshot, wait), nullptr);
+  // One who cannot do without an answer gets it meanwhile, even from within another.
+  const auto nested = [&memo](const Snapshot& from) {
+    return *memo.get("inner", from, [](const Snapshot&) { return 1; }) + 1;
+  };
+  EXPECT_THAT(memo.get("outer", *snapshot, nested), testing::Pointee(2));
   slow.set_value(7);
   std::shared_ptr<const int> answer;
   while (!answer) {
-    answer = memo.get("key", *snapshot, wait);
+    answer = memo.try_get("key", *snapshot, wait);
   }
   EXPECT_EQ(*answer, 7);
 }

@@ -162,11 +162,19 @@ class Revision {
       return false;
     }
     std::optional carried = reliability::carry_revision(old_.reader, new_.reader, *stored);
-    if (carried) {
-      old_.reader = *std::move(stored);
-      new_.reader = *std::move(carried);
+    if (!carried) {
+      return false;
     }
-    return carried.has_value();
+    old_.reader = *std::move(stored);
+    new_.reader = *std::move(carried);
+    kNodeStatuses.scan(store_.view(),
+                       kNodeStatuses.starting_at(Descending<Time>{next_chunk}, cluster_, node_),
+                       [&](Name, Descending<Time>, NodeStatus&& standing) {
+                         old_.stand_at(standing);
+                         new_.stand_at(std::move(standing));
+                         return false;
+                       });
+    return true;
   }
 
   bool is_full(const std::vector<NodeEvent>& chunk) const {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "connectors/formats/limits.h"
+#include "daemon/pipeline/fold_version.h"
 #include "daemon/pipeline/refusal.h"
 #include "state/schema.h"
 
@@ -14,9 +15,6 @@ namespace {
 
 using state::kNoCluster;
 using state::Name;
-
-/// Raise this when the same facts and rules would fold differently. Stores then rebuild on opening.
-constexpr int kFoldVersion = 4;
 
 // Folding a job costs as much as several of its events, so a larger fleet waits for more of them.
 // The bounds are on the memory that they take meanwhile.

@@ -23,8 +23,9 @@ using Sign = goodput::Ledger::Sign;
 constexpr double kNoticeableRateChange = 0.02;
 constexpr std::size_t kMaxReservedEvents = 32;
 
+/// So is a job of which nothing says that it ever began or ended.
 bool is_queued(const goodput::TimelineReader& reader) {
-  return !reader.is_running() && reader.submitted;
+  return !reader.is_running() && (reader.submitted || !reader.last_end_state);
 }
 
 void note_run_changes(const Amendment& amendment, std::set<std::string>& changed_runs) {
@@ -95,13 +96,18 @@ std::optional<Time> JobFold::gap_over(Duration limit, const JobEvent& event) con
   if (first_event_ - event.time > limit && event.type != kEnded) {
     return first_event_;
   }
+  if (event.time - last_event_ <= limit) {
+    return std::nullopt;
+  }
   const goodput::TimelineReader& reader = timeline_.reader();
-  const bool waits =
-      pending_.empty() ? reader.submitted.has_value() : pending_.back().type == kSubmitted;
-  const bool runs = pending_.empty() ? reader.is_running() : pending_.back().type != kEnded;
+  const auto latest =
+      std::ranges::find(pending_.rbegin(), pending_.rend(), last_event_, &JobEvent::time);
+  const bool is_folded = latest == pending_.rend();
+  const bool waits = is_folded ? reader.submitted.has_value() : latest->type == kSubmitted;
+  const bool runs = is_folded ? reader.is_running() : latest->type != kEnded;
   const bool begins_anew = event.type == kSubmitted || event.type == kStarted;
   const bool goes_on = waits ? event.type != kEnded : runs && !begins_anew;
-  return goes_on && event.time - last_event_ > limit ? std::optional{last_event_} : std::nullopt;
+  return goes_on ? std::optional{last_event_} : std::nullopt;
 }
 
 std::size_t JobFold::add(JobEvent&& event) {

@@ -11,6 +11,7 @@ namespace {
 constexpr int kRestPerWork = 20;
 /// Past its rest by this much, an answer is too old to give even while it is being renewed.
 constexpr Duration kGrace = 5 * kMinute;
+constexpr std::chrono::seconds kPatienceLasts{10};
 
 }  // namespace
 
@@ -56,9 +57,16 @@ std::any Memo::get_any(const std::string& key, const Snapshot& snapshot, const W
   }
   if (!kept.value.has_value() && !are_others_awaited) {
     const std::shared_future<Kept> renewal = entry.renewal;
+    const Clock::time_point began = Clock::now();
+    if (began >= patience_restored_at_) {
+      patience_left_ = patience_;
+      patience_restored_at_ = began + kPatienceLasts;
+    }
+    const Clock::time_point deadline = began + patience_left_;
     lock.unlock();
-    renewal.wait_for(patience_);
+    renewal.wait_until(deadline);
     lock.lock();
+    patience_left_ -= Clock::now() - began;
     entry.take_finished_renewal();
   }
   return kept.value;

@@ -32,7 +32,8 @@ class Memo {
     return get_typed(key, snapshot, answer, Wait::kToTheEnd);
   }
 
-  /// The same, but null if none is kept and working it out takes longer than the `patience`.
+  /// The same, but null if none is kept and the `patience` runs out. All keys share that, since
+  /// one scrape asks for many; it is restored ten seconds after it was first drawn on.
   template <class Answer>
   auto try_get(const std::string& key, const Snapshot& snapshot, const Answer& answer) {
     return get_typed(key, snapshot, answer, Wait::kAWhile);
@@ -78,6 +79,8 @@ class Memo {
 
   Duration quick_;
   Duration patience_;
+  Clock::duration patience_left_{};
+  Clock::time_point patience_restored_at_;
   std::shared_ptr<RevisionCache> revised_ = std::make_shared<RevisionCache>();
   std::mutex renewing_;  // One at a time, since each may take much memory.
   std::mutex mutex_;     // Never held while an answer is worked out or awaited.

@@ -1,5 +1,6 @@
 #include "daemon/shard/wire.h"
 
+#include "daemon/pipeline/fold_version.h"
 #include "models/goodput/running_attempt.h"
 #include "state/fields.h"
 
@@ -42,6 +43,7 @@ std::string encode_lease(std::int64_t id, const Snapshots& shards,
   const decltype(pipeline::ClusterSnapshot::running) none;
   std::string bytes;
   state::Writer writer{bytes};
+  writer.write(pipeline::kFoldVersion);
   writer.write(id);
   for (const auto& [shard, snapshot] : shards) {
     writer.write(shard);
@@ -58,6 +60,9 @@ std::string encode_lease(std::int64_t id, const Snapshots& shards,
 
 Lease decode_lease(std::string_view bytes) {
   state::Parser parser{bytes};
+  if (parser.read<int>() != pipeline::kFoldVersion) {
+    throw state::StoreError("it runs another release of fleetpulse, whose rows differ");
+  }
   Lease lease{parser.read<std::int64_t>()};
   while (!parser.at_end()) {
     pipeline::Snapshot& snapshot = lease.shards[parser.read<ShardId>()];

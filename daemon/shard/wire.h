@@ -25,6 +25,7 @@ struct Lease {
 /// With `only_cluster`, the running attempts of all others are left out.
 std::string encode_lease(std::int64_t id, const Snapshots& shards,
                          const std::optional<std::string>& only_cluster);
+/// Refuses one from a release that derives other rows, which would be misread.
 Lease decode_lease(std::string_view bytes);
 
 /// Asks for the first rows in [from, to).

@@ -112,6 +112,16 @@ TEST(NodeTimeline, AnEarlierStartToAFloodReadsOnlyItsFirstAndLastChunks) {
   EXPECT_EQ(derived_from({flood.rbegin(), flood.rend()}, 50), derived_from(flood, 1000));
 }
 
+TEST(NodeTimeline, AStatusThatChangedInASkippedChunkIsNotForgotten) {
+  std::vector<NodeEvent> events = long_faults();
+  events[10].rack = events[500].rack = "a";
+  events[300].rack = events[800].rack = "b";
+  const Rows expected = derived_from(events, 1000);
+  std::swap(events[0], events[998]);
+  std::swap(events[500], events[999]);
+  EXPECT_EQ(derived_from(events, 998), expected);
+}
+
 TEST(NodeTimeline, ADuplicateReadsOnlyItsOwnChunk) {
   const std::vector<NodeEvent> flood = long_faults();
   Store store;

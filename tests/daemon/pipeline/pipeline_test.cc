@@ -52,6 +52,8 @@ TEST(AnAttempt, CannotBeStretchedOverDecadesByTwoEvents) {
     EXPECT_THAT(refusals_of({{"submitted", 1991}, {"started", 2026}}, folds_each), refusal);
     EXPECT_THAT(refusals_of({{"started", 1991}, {"started", 2026}, {"ended", 2026}}, folds_each),
                 ElementsAre());
+    EXPECT_THAT(refusals_of({{"ended", 1992}, {"started", 1991}, {"ended", 2026}}, folds_each),
+                ElementsAre());
   }
 }
 
@@ -200,6 +202,19 @@ TEST(Jobs, AreListedByStateTeamAndPage) {
   EXPECT_EQ(list({.team = "nlp"}), "a:queued c:running ");
   EXPECT_EQ(list({.cluster = "default", .state = query::JobState::kRunning}), "c:running ");
   EXPECT_EQ(list({.end_state = EndState::kOom}), "d:ended ");
+}
+
+TEST(Jobs, AreEachFoundUnderTheStateThatTheyShow) {
+  Driver driver;
+  driver.tell({"0 job.submitted job=a", "0 job.checkpoint job=b step=1", "0 job.paused job=c",
+               "0 job.started job=d gpus=1", "9 job.ended job=e state=oom"});
+  const auto snapshot = driver.pipeline().publish();
+  const query::JobsPage all = query::list_jobs(*snapshot, {});
+  ASSERT_EQ(all.jobs.size(), 5);
+  for (const query::JobSummary& job : all.jobs) {
+    EXPECT_THAT(query::list_jobs(*snapshot, {.state = job.state}).jobs,
+                testing::Contains(testing::Field(&query::JobSummary::job, job.job)));
+  }
 }
 
 TEST(Windows, AreTheCurrentHourAndWholeHoursBeforeIt) {

@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <thread>
+
 #include <cstdlib>
 #include <sstream>
 
@@ -315,6 +317,19 @@ TEST(AMemo, GivesNothingRatherThanKeepAScrapeWaiting) {
     answer = memo.try_get("key", *snapshot, wait);
   }
   EXPECT_EQ(*answer, 7);
+}
+
+TEST(AMemo, HasOnePatienceForAllThatAScrapeAsks) {
+  const auto snapshot = after({});
+  const auto lasting = [](Duration time) {
+    return [time](const Snapshot&) {
+      std::this_thread::sleep_for(time);
+      return 1;
+    };
+  };
+  Memo memo{Duration{20}, Duration{1000}};
+  memo.try_get("one", *snapshot, lasting(Duration{950}));
+  EXPECT_EQ(memo.try_get("another", *snapshot, lasting(Duration{900})), nullptr);
 }
 
 }  // namespace

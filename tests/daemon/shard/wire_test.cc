@@ -1,0 +1,16 @@
+#include "daemon/shard/wire.h"
+
+#include <gtest/gtest.h>
+
+namespace fleetpulse::shard {
+namespace {
+
+TEST(ALease, FromAnotherReleaseIsRefused) {
+  std::string bytes = encode_lease(7, {}, std::nullopt);
+  EXPECT_EQ(decode_lease(bytes).id, 7);
+  bytes.front() += 2;  // The next version.
+  EXPECT_THROW(decode_lease(bytes), state::StoreError);
+}
+
+}  // namespace
+}  // namespace fleetpulse::shard

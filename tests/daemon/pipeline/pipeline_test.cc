@@ -206,8 +206,9 @@ TEST(Jobs, AreListedByStateTeamAndPage) {
 
 TEST(Jobs, AreEachFoundUnderTheStateThatTheyShow) {
   Driver driver;
-  driver.tell({"0 job.submitted job=a", "0 job.checkpoint job=b step=1", "0 job.paused job=c",
-               "0 job.started job=d gpus=1", "9 job.ended job=e state=oom"});
+  driver.tell({"0 job.submitted job=a", "0 job.checkpoint job=b step=1",
+               "0 job.paused job=c duration_s=5", "0 job.started job=d gpus=1",
+               "9 job.ended job=e state=oom"});
   const auto snapshot = driver.pipeline().publish();
   const query::JobsPage all = query::list_jobs(*snapshot, {});
   ASSERT_EQ(all.jobs.size(), 5);

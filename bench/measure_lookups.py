@@ -136,6 +136,7 @@ def latency(rig: Rig, daemon: Daemon, requests: str, load: str) -> Result:
 def freshness(rig: Rig, where: str, shows: Callable[[int], bool]) -> Result:
     """`shows(n)` says whether the n-th probe, an attempt of a new workload, has had its effect."""
     producer = Producer({"bootstrap.servers": rig.brokers})
+    producer.list_topics("served-job-attempts")  # Or the first probe waits for it to find that.
     chance = random.Random(1)
     waits_s = []
     for number in range(1, rig.scaled(PROBES) + 1):

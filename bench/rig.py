@@ -160,8 +160,8 @@ class Rig:
         return daemon
 
     def stored_report(self, name: str) -> Any:
-        command = [self.build / "fleetpulse", "report", "--json", "--data-dir", self.folder / name]
-        return json.loads(subprocess.check_output(command))
+        command = [str(self.build / "fleetpulse"), "report", "--json", "--data-dir"]
+        return json.loads(subprocess.check_output([*command, str(self.folder / name)]))
 
     def produce(self, jobs: int, minutes: int, clusters: int = 1) -> int:
         """Publishes a steady fleet's events, one a message and keyed by job. Says how many."""

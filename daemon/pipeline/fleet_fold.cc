@@ -41,10 +41,7 @@ std::map<std::string, state::ClusterInfo> stored_clusters(const state::View& vie
 }  // namespace
 
 FleetFold::FleetFold(state::Store& store, const Rules& rules, ThroughputObserver observer)
-    : store_(store),
-      rules_(rules),
-      observer_(std::move(observer)),
-      work_per_fold_(kLeastWorkPerFold) {
+    : store_(store), rules_(rules), observer_(std::move(observer)) {
   if (state::kFoldedBy.get(store.view(), kNoCluster) != way_of_folding(rules)) {
     rebuild();
     return;
@@ -61,7 +58,7 @@ ClusterFold& FleetFold::cluster(const std::string& name) {
 bool FleetFold::add(Event&& event) {
   ClusterFold& owner = cluster(event.cluster);
   waiting_work_ += owner.add(std::move(event));
-  const bool is_due = waiting_work_ >= work_per_fold_;
+  const bool is_due = is_fold_due();
   if (is_due) {
     fold();
   }
@@ -75,7 +72,12 @@ void FleetFold::fold() {
     open += each.open_attempts();
   }
   waiting_work_ = 0;
-  work_per_fold_ = std::clamp(kWorkPerOpenAttempt * open, kLeastWorkPerFold, kMostWorkPerFold);
+  open_at_last_fold_ = open;
+}
+
+bool FleetFold::is_fold_due() const {
+  return waiting_work_ >=
+         std::clamp(kWorkPerOpenAttempt * open_at_last_fold_, kLeastWorkPerFold, kMostWorkPerFold);
 }
 
 std::map<std::string_view, std::size_t> FleetFold::open_attempts() const {
@@ -170,7 +172,7 @@ void FleetFold::erase_derived(const state::View& view, const std::string& cluste
 void FleetFold::fold_facts(const state::View& facts, const std::string& cluster) {
   ClusterFold& owner = this->cluster(cluster);
   const auto make_room = [&] {
-    if (waiting_work_ >= work_per_fold_) {
+    if (is_fold_due()) {
       fold();
       commit_if_large();
     }

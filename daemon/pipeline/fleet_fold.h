@@ -40,6 +40,7 @@ class FleetFold {
   ClusterFold& cluster(const std::string& name);
   void erase_derived(const state::View& view, const std::string& cluster);
   void fold_facts(const state::View& facts, const std::string& cluster);
+  bool is_fold_due() const;
   void commit_if_large();
 
   state::Store& store_;
@@ -47,7 +48,7 @@ class FleetFold {
   ThroughputObserver observer_;
   std::map<std::string, ClusterFold, std::less<>> clusters_;
   std::size_t waiting_work_ = 0;  // In the units of ClusterFold::add.
-  std::size_t work_per_fold_;
+  std::size_t open_at_last_fold_ = 0;
 };
 
 }  // namespace fleetpulse::pipeline

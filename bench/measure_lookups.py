@@ -15,7 +15,7 @@ from typing import Any
 from confluent_kafka import Producer
 from measure_ingest import GPUS
 from results import Result, require_same
-from rig import Daemon, Rig, cpu_s_of, seconds_until
+from rig import Daemon, Rig, cpu_s_of, seconds_until, wait_until_idle
 
 HISTORY_HOURS = 2
 INGEST_PER_S = 50_000
@@ -23,6 +23,7 @@ LOOKUPS_PER_S = 2000
 LOOKUP_SECONDS = 10
 SCRAPE_INTERVAL_S = 5
 PROBES = 100
+TURNS = 10  # The two sides take turns, so that the machine's drift falls on both.
 DESCRIPTORS = ("workload", "model", "gpus", "batch_size", "seq_len", "params", "precision", "unit")
 
 
@@ -75,16 +76,22 @@ def beside_xgboost(rig: Rig, hardware: list[str]) -> Result:
     daemon.stop()
     shutil.copytree(rig.folder / "walker", rig.folder / "xgboost")
 
-    rates, digests = [], []
-    for store, program in (("walker", "fleetpulse"), ("xgboost", "bench/fleetpulse_on_xgboost")):
-        daemon = rig.start(store, topics=None, program=program)
-        daemon.json("/v1/predict", "{}")
-        before_s = daemon.cpu_s()
-        digests.append(send_lookups(rig, daemon, requests)["digest"])
-        rates.append(lookups / (daemon.cpu_s() - before_s))
-        daemon.kill()
-    require_same("look-ups", *digests)
-    ours, theirs = rates
+    daemons = [
+        rig.start("walker", topics=None),
+        rig.start("xgboost", topics=None, program="bench/fleetpulse_on_xgboost"),
+    ]
+    for each in daemons:
+        each.json("/v1/predict", "{}")
+        wait_until_idle(each)
+    before_s = [each.cpu_s() for each in daemons]
+    for turn in range(TURNS):
+        some = "\n".join(requests.splitlines()[turn::TURNS])
+        require_same("look-ups", *(send_lookups(rig, each, some)["digest"] for each in daemons))
+    ours, theirs = (
+        lookups / (each.cpu_s() - began_s) for each, began_s in zip(daemons, before_s, strict=True)
+    )
+    for each in daemons:
+        each.kill()
     return Result(
         f"Look-ups over {len(hardware)} hardware types with {trees} trees, a CPU-second",
         f"{ours:,.0f}",
@@ -163,6 +170,7 @@ def measure(rig: Rig) -> Iterator[Result]:
     wait_for_model(daemon)
     hardware = [option["hardware"] for option in daemon.json("/v1/predict", "{}")["options"]]
     requests = requests_like_jobs(daemon, rig.scaled(LOOKUPS_PER_S * LOOKUP_SECONDS))
+    wait_until_idle(daemon)
     yield latency(rig, daemon, requests, "alone")
 
     def is_in_lookup(number: int) -> bool:

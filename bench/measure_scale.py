@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from results import Result, require_same
-from rig import Daemon, Rig, peak_resident_mb_of, seconds_until
+from rig import Daemon, Rig, peak_resident_mb_of, seconds_until, wait_until_idle
 
 COPIES = 130  # So that 100,000 jobs run.
 EARLY_SHARE = 0.48  # Of those copies, in the first days: so that 3 million attempts are stored.
@@ -45,17 +45,6 @@ def answer_ms(daemon: Daemon, target: str) -> float:
     began = time.monotonic()
     daemon.text(target)
     return 1e3 * (time.monotonic() - began)
-
-
-def wait_until_idle(daemon: Daemon) -> None:
-    """Or training, compaction and a scrape's slow parts would be timed with what comes next."""
-
-    def is_idle() -> bool:
-        before_s = daemon.cpu_s()
-        time.sleep(2)
-        return daemon.cpu_s() - before_s < 0.3
-
-    seconds_until(is_idle)
 
 
 def figures_of(rig: Rig, copies: int, live_hours: int) -> Figures:

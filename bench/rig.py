@@ -108,6 +108,17 @@ class Daemon:
         self.process.wait()
 
 
+def wait_until_idle(daemon: Daemon) -> None:
+    """Or training, compaction and a scrape's slow parts would be timed with what comes next."""
+
+    def is_idle() -> bool:
+        before_s = daemon.cpu_s()
+        time.sleep(2)
+        return daemon.cpu_s() - before_s < 0.3
+
+    seconds_until(is_idle)
+
+
 def counts_from(publisher: subprocess.Popen[bytes]) -> dict[str, int]:
     output, _ = publisher.communicate()
     if publisher.returncode != 0:

@@ -76,7 +76,6 @@ class Service::Impl {
   Observations& observations() { return observations_; }
 
   bool is_in_background() const { return in_background_; }
-  bool is_warm() const { return is_warm_; }
 
   /// Returns false, having changed nothing, if `hardware` differs in what models are trained on.
   bool reprice(const HardwareCatalog& hardware) {
@@ -123,7 +122,6 @@ class Service::Impl {
     fleet.insert(state->model->hardware.begin(), state->model->hardware.end());
     fleet = with_configured(std::move(fleet), catalog_);
     const auto runtimes = runtime_.predictor();
-    is_warm_ = true;
     const Time now = runtime_.now();
     const auto forecast = [this] {
       const std::scoped_lock lock{mutex_};
@@ -327,7 +325,6 @@ class Service::Impl {
   Clock::time_point next_forecast_;  ///< The warm-up's, and then the background thread's.
   LiveQuality quality_;              ///< The background thread's alone.
   std::atomic<bool> in_background_ = false;
-  std::atomic<bool> is_warm_ = false;
   std::stop_source stop_;
   RuntimeService runtime_;
   InferenceService inference_;
@@ -379,10 +376,6 @@ void Service::change_hardware(const HardwareCatalog& hardware) {
   if (old->is_in_background()) {
     impl_.get()->start_background(has_backlog_);
   }
-}
-
-bool Service::is_warm() const {
-  return impl_.get()->is_warm();
 }
 
 Reply Service::predict(std::string_view json_body) const {

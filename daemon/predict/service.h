@@ -99,9 +99,6 @@ class Service {
   /// are trained anew, as after a restart. For one thread at a time.
   void change_hardware(const HardwareCatalog& hardware);
 
-  /// Whether the store's history has been read, so that `predict` will not wait for it.
-  bool is_warm() const;
-
   /// Answers a request with a response, or an array of requests with an array of responses.
   Reply predict(std::string_view json_body) const;
   Reply predict_inference(std::string_view json_body) const;

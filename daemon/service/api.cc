@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <thread>
 #include <utility>
 
 #include "connectors/formats/text.h"
@@ -25,7 +26,13 @@ using http::Response;
 using http::Right;
 
 /// Room for one request with many candidates.
-constexpr std::size_t kMaxInlinePredictionBytes = 16'384;
+constexpr std::size_t kMaxQuickPredictionBytes = 16'384;
+constexpr std::size_t kMaxWaitingPredictions = 4096;
+
+/// The server's one thread could feed no more.
+std::size_t prediction_threads() {
+  return std::clamp(std::thread::hardware_concurrency(), 2U, 8U);
+}
 
 Response plain_text(std::string body) {
   return {.content_type = http::kPlainText, .body = std::move(body)};
@@ -60,7 +67,8 @@ Api::Api(const Current<const InForce>& in_force, const Latest& latest, predict::
       latest_(latest),
       predictor_(predictor),
       engine_(engine),
-      intake_(intake) {}
+      intake_(intake),
+      quick_predictions_(prediction_threads(), kMaxWaitingPredictions) {}
 
 http::Router Api::router() {
   const auto metrics = [this](const Call& /*call*/, const Responder& respond) {
@@ -187,17 +195,12 @@ void Api::post_events(Call call, const Responder& respond) {
 }
 
 void Api::post_predict(Call call, const Responder& respond) {
-  const bool is_quick = predictor_.is_warm() &&
-                        call.request.body.size() <= kMaxInlinePredictionBytes &&
+  const bool is_quick = call.request.body.size() <= kMaxQuickPredictionBytes &&
                         !formats::trim(call.request.body).starts_with('[');
   auto answer = [this, body = std::move(call.request.body)] {
     return response_of(predictor_.predict(body));
   };
-  if (is_quick) {
-    respond(answer());
-  } else {
-    answer_on(slow_predictions_, std::move(answer), respond);
-  }
+  answer_on(is_quick ? quick_predictions_ : slow_predictions_, std::move(answer), respond);
 }
 
 void Api::post_predict_inference(Call call, const Responder& respond) {

@@ -20,8 +20,8 @@ struct InForce {
   metrics::SettingsHealth health;
 };
 
-/// The routes, and which thread answers each. Health checks and single predictions are answered on
-/// the server's thread. Scrapes have a worker of their own, so that no report delays one.
+/// The routes, and which thread answers each. Health checks are answered on the server's thread.
+/// Scrapes and single predictions have workers of their own, so that no report or batch delays one.
 class Api {
  public:
   Api(const Current<const InForce>& in_force, const Latest& latest, predict::Service& predictor,
@@ -54,6 +54,7 @@ class Api {
   WorkerPool forwarded_queries_{2, 64};
   WorkerPool scrapes_{1, 16};
   WorkerPool backups_{1, 4};
+  WorkerPool quick_predictions_;
   WorkerPool slow_predictions_{1, 256};
   WorkerPool inference_predictions_{1, 256};  // The first may wait for a training.
 };

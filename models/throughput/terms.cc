@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <numbers>
 
@@ -56,6 +57,12 @@ constexpr Key term_key(std::uint32_t group, Key who, Key where, Key how) {
   return combine(combine(who, where), how + group);
 }
 
+constexpr double kNegligible = 1e-9;
+
+std::array<Key, kWhos> whos_of(const Setup& setup) {
+  return {0, setup.model, setup.workload};
+}
+
 /// Prior standard deviations of log rate: a finer or more local effect is expected to be smaller.
 learning::VariancePrior prior_of(std::uint32_t group, const Schema& schema) {
   constexpr std::array kByWho{1.0, 0.7, 0.35};
@@ -95,25 +102,24 @@ learning::VariancePrior prior_of(std::uint32_t group, const Schema& schema) {
 /// Multiplies aspects of one setup by whom and where they apply to.
 class Expander {
  public:
-  Expander(const Setup& setup, const Point& point)
-      : point_(point), whos_{0, setup.model, setup.workload}, hardware_(setup.hardware) {
-    terms_.reserve(256);
-  }
+  explicit Expander(const Setup& setup) : whos_(whos_of(setup)) {}
 
   void add(std::size_t aspect, Key how, double value, Who who, Where where) {
-    const std::uint32_t group = group_of(aspect, who, where);
-    const auto push = [&](Key place, double product) {
-      if (std::abs(product) > 1e-9) {
-        terms_.push_back(
-            {term_key(group, whos_[who], place, how), group, static_cast<float>(product)});
-      }
-    };
-    if (where != kSpecs) {
-      push(where == kHardware ? hardware_ : 0, value);
+    if (std::abs(value) <= kNegligible) {
       return;
     }
-    for (std::size_t spec = 0; spec < point_.specs.size(); ++spec) {
-      push(spec, value * point_.specs[spec]);
+    const std::uint32_t group = group_of(aspect, who, where);
+    const auto term = [&](Key key) {
+      return learning::Term{key, group, static_cast<float>(value)};
+    };
+    if (where == kAnywhere) {
+      stems_.anywhere.push_back(term(term_key(group, whos_[who], 0, how)));
+    } else if (where == kHardware) {
+      stems_.unplaced.push_back(term(how));
+    } else {
+      for (std::size_t spec = 0; spec < stems_.by_spec.size(); ++spec) {
+        stems_.by_spec[spec].push_back(term(term_key(group, whos_[who], spec, how)));
+      }
     }
   }
 
@@ -134,23 +140,19 @@ class Expander {
     add(aspect, how, model_value, kModel, kSpecs);
   }
 
-  learning::Terms take() { return std::move(terms_); }
+  Stems take() { return std::move(stems_); }
 
  private:
-  const Point& point_;
   std::array<Key, kWhos> whos_;
-  Key hardware_;
-  learning::Terms terms_;
+  Stems stems_;
 };
 
-void add_offsets(const Setup& setup, const Point& point, Expander& terms) {
+void add_offsets(const Point& point, Expander& terms) {
   terms.add_everywhere(kConstant, 0, 1, 1);
   terms.add(kConstant, 0, 1, kWorkload, kSpecs);
   const Aspect offset = point.roofline.absolute ? kAbsoluteOffset : kRelativeOffset;
   terms.add(offset, 0, 1, kFleet, kAnywhere);
   terms.add(offset, 0, 1, kModel, kAnywhere);
-  terms.add(kUnspecified, 0, point.has_specs ? 0 : 1, kFleet, kHardware);
-  terms.add(kSetup, setup.key, 1, kWorkload, kHardware);
   terms.add_down_to(kWorkload, kLayout, point.layout, 1, 1);
 }
 
@@ -201,9 +203,9 @@ std::vector<double> prior_variances(const Schema& schema) {
   return variances;
 }
 
-learning::Terms terms_of(const Setup& setup, const Point& point, const Schema& schema) {
-  Expander terms{setup, point};
-  add_offsets(setup, point, terms);
+Stems stems_of(const Setup& setup, const Point& point, const Schema& schema) {
+  Expander terms{setup};
+  add_offsets(point, terms);
   for (std::size_t index = 0; index < point.numbers.size(); ++index) {
     const auto [value, from_fleet, from_model] = point.numbers[index];
     terms.add_everywhere(slope_aspect(index), 0, from_fleet, from_model);
@@ -218,6 +220,48 @@ learning::Terms terms_of(const Setup& setup, const Point& point, const Schema& s
     terms.add_everywhere(label_aspect(index, schema), point.labels[index], 1, 1);
   }
   return terms.take();
+}
+
+bool have_same_stems(const Point& one, const Point& other) {
+  // Bits are compared, since a missing value is NaN.
+  const auto bits = [](const Point::Number& number) {
+    return std::bit_cast<std::array<std::uint64_t, 3>>(number);
+  };
+  return one.layout == other.layout && one.roofline.absolute == other.roofline.absolute &&
+         std::ranges::equal(one.numbers, other.numbers, {}, bits, bits);
+}
+
+learning::Terms terms_on_hardware(const Stems& stems, const Setup& setup, const Point& point) {
+  learning::Terms terms;
+  terms.reserve(stems.unplaced.size() + 2);
+  terms = stems.unplaced;
+  terms.push_back({setup.key, group_of(kSetup, kWorkload, kHardware), 1});
+  if (!point.has_specs) {
+    terms.push_back({0, group_of(kUnspecified, kFleet, kHardware), 1});
+  }
+  const std::array whos = whos_of(setup);
+  for (learning::Term& term : terms) {
+    term.key = term_key(term.group, whos[who_of(term.group)], setup.hardware, term.key);
+  }
+  return terms;
+}
+
+void append_scaled(const learning::Terms& terms, double scale, learning::Terms& all) {
+  for (const learning::Term& term : terms) {
+    if (const double value = term.value * scale; std::abs(value) > kNegligible) {
+      all.push_back({term.key, term.group, static_cast<float>(value)});
+    }
+  }
+}
+
+learning::Terms terms_of(const Setup& setup, const Point& point, const Schema& schema) {
+  const Stems stems = stems_of(setup, point, schema);
+  learning::Terms terms = terms_on_hardware(stems, setup, point);
+  append_scaled(stems.anywhere, 1, terms);
+  for (std::size_t spec = 0; spec < point.specs.size(); ++spec) {
+    append_scaled(stems.by_spec[spec], point.specs[spec], terms);
+  }
+  return terms;
 }
 
 bool is_workload_group(std::uint32_t group) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -21,6 +22,24 @@ std::vector<learning::VariancePrior> variance_priors(const Schema& schema);
 std::vector<double> prior_variances(const Schema& schema);
 
 learning::Terms terms_of(const Setup& setup, const Point& point, const Schema& schema);
+
+/// What a configuration's terms are on any hardware, so that a look-up over many works it out once.
+struct Stems {
+  learning::Terms anywhere;
+  std::array<learning::Terms, std::tuple_size_v<SpecVector>> by_spec;  ///< For a value of 1.
+  learning::Terms unplaced;  ///< Their keys lack the hardware. See `terms_on_hardware`.
+};
+
+Stems stems_of(const Setup& setup, const Point& point, const Schema& schema);
+
+/// For two setups of one workload and model type.
+bool have_same_stems(const Point& one, const Point& other);
+
+/// With `anywhere`, and `by_spec` scaled by the point's specifications, these are `terms_of`.
+learning::Terms terms_on_hardware(const Stems& stems, const Setup& setup, const Point& point);
+
+/// Leaves out what comes to nothing.
+void append_scaled(const learning::Terms& terms, double scale, learning::Terms& all);
 
 /// Whether a group's terms belong to one workload. Those are not kept in the model: each look-up
 /// infers them from the workload's latest history.

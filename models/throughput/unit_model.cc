@@ -4,7 +4,7 @@
 #include <cmath>
 #include <tuple>
 
-#include "models/learning/statistics.h"
+#include "models/throughput/base_finder.h"
 #include "models/throughput/terms.h"
 
 namespace fleetpulse::throughput {
@@ -124,25 +124,7 @@ const UnitModel& UnitModel::untrained() {
 }
 
 Base UnitModel::base_of(const Setup& setup, const Setup& like) const {
-  Base base{.point = schema.encode(setup, like)};
-  base.log_rate = base.point.roofline.log_rate;
-  const learning::Terms terms = terms_of(setup, base.point, schema);
-  // The coefficients are too many for the cache, and waiting for each in turn is most of a look-up.
-  for (const learning::Term& term : terms) {
-    coefficients.prefetch(term.key);
-  }
-  base.unresolved.reserve(terms.size());
-  for (const learning::Term& term : terms) {
-    const auto found =
-        is_workload_group(term.group) ? coefficients.end() : coefficients.find(term.key);
-    if (found == coefficients.end()) {
-      base.unresolved.push_back(term);
-    } else {
-      base.log_rate += found->second.mean * term.value;
-      base.variance += found->second.variance * learning::square(term.value);
-    }
-  }
-  return base;
+  return BaseFinder{*this}.base_of(setup, like);
 }
 
 std::vector<std::optional<Estimate>> UnitModel::estimate(std::span<const Setup> queries,
@@ -151,13 +133,14 @@ std::vector<std::optional<Estimate>> UnitModel::estimate(std::span<const Setup> 
     return {};
   }
   const std::vector<const Level*> levels = most_relevant(history.levels, queries);
+  BaseFinder finder{*this};
   std::vector<Base> bases;
   bases.reserve(queries.size() + levels.size());
   for (const Setup& query : queries) {
-    bases.push_back(base_of(query, queries.front()));
+    bases.push_back(finder.base_of(query, queries.front()));
   }
   for (const Level* level : levels) {
-    bases.push_back(base_of(*level->setup, queries.front()));
+    bases.push_back(finder.base_of(*level->setup, queries.front()));
   }
   if (trees.rounds() > 0) {
     const std::vector<float> corrections = trees.predict(tree_inputs(bases));

@@ -1,6 +1,7 @@
 """One event that changes what a job's whole history means."""
 
 import json
+import statistics
 import subprocess
 from collections.abc import Iterator
 
@@ -13,11 +14,16 @@ REVISIONS = {
     "all_back_ms": "A rollback of everything",
 }
 LONGEST_MS = 50
+RUNS = 9
 
 
 def measure(rig: Rig) -> Iterator[Result]:
-    output = subprocess.check_output([rig.tool("ingest_bench"), "revisions"])
-    young, old = map(json.loads, output.splitlines())
+    command = [rig.tool("ingest_bench"), "revisions"]
+    runs = [map(json.loads, subprocess.check_output(command).splitlines()) for _ in range(RUNS)]
+    young, old = (
+        {key: statistics.median(run[key] for run in of_age) for key in of_age[0]}
+        for of_age in zip(*runs, strict=True)
+    )
     for key, revision in REVISIONS.items():
         yield Result(
             f"{revision}, on a job of {old['days']} days",

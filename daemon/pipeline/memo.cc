@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "daemon/background.h"
 #include "daemon/cpu_time.h"
 
 namespace fleetpulse::pipeline {
@@ -77,6 +78,7 @@ std::future<Memo::Kept> Memo::renew(const Snapshot& snapshot, const WorkOut& wor
   copy->memo = std::make_shared<Memo>();  // Else this would own itself.
   copy->memo->revised_ = revised_;
   return std::async(std::launch::async, [this, work_out, from = std::move(copy)]() mutable {
+    become_background_thread("renewal");
     const std::unique_ptr<Snapshot> released_when_done = std::move(from);
     const std::scoped_lock one_at_a_time{renewing_};
     return timed(work_out, *released_when_done);

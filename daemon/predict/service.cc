@@ -1,9 +1,6 @@
 #include "daemon/predict/service.h"
 
-#include <pthread.h>
 #include <spdlog/spdlog.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -11,6 +8,7 @@
 #include <mutex>
 #include <thread>
 
+#include "daemon/background.h"
 #include "daemon/predict/inference_service.h"
 #include "daemon/predict/live_quality.h"
 #include "daemon/predict/observations.h"
@@ -37,13 +35,6 @@ constexpr std::size_t kMaxScoredPerTick = 64;
 
 std::filesystem::path models_in(const std::filesystem::path& data_dir) {
   return data_dir.empty() ? data_dir : data_dir / "models";
-}
-
-/// On Linux a nice value belongs to a thread. Failing to set one is harmless.
-void become_background_thread() {
-  constexpr int kNiceness = 10;
-  pthread_setname_np(pthread_self(), "training");
-  setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), kNiceness);
 }
 
 }  // namespace
@@ -224,7 +215,7 @@ class Service::Impl {
   }
 
   void work_in_background(const std::function<bool()>& has_backlog) {
-    become_background_thread();
+    become_background_thread("training");
     warm_up();
     Clock::time_point worked_at = Clock::now();
     std::condition_variable_any stopped;

@@ -46,6 +46,32 @@ power::Stranding strand(const Boards& boards, const Site& site, std::string_view
   return result;
 }
 
+/// Most boards have read within two hours of the newest, and one scan is cheaper than their gets.
+Boards last_hours_of(const state::View& view, std::string_view cluster) {
+  std::vector<std::pair<Time, std::string>> last_hours;
+  state::kLastBoardHours.scan(
+      view, state::kLastBoardHours.under(cluster),
+      [&](state::Name board, Time hour) { last_hours.emplace_back(hour, board); });
+  Boards boards;
+  if (last_hours.empty()) {
+    return boards;
+  }
+  const Time recent = std::ranges::max_element(last_hours)->first - kHour;
+  state::kBoardHours.scan(view, state::kBoardHours.starting_at(recent, cluster),
+                          [&](Time, state::Name board, const BoardSummary& summary) {
+                            boards.insert_or_assign(boards.end(), std::string{board}, summary);
+                          });
+  for (const auto& [hour, board] : last_hours) {
+    if (hour >= recent) {
+      continue;
+    }
+    if (const auto summary = state::kBoardHours.get(view, cluster, hour, board)) {
+      boards.emplace(board, *summary);
+    }
+  }
+  return boards;
+}
+
 BoardSummary last_day_of(const state::View& view, std::string_view cluster, state::Name board,
                          Time last_reading) {
   BoardSummary day;
@@ -149,13 +175,7 @@ std::map<Time, power::Stranding> power_by_period(const pipeline::Snapshot& snaps
 }
 
 power::Stranding power_now(const pipeline::Snapshot& snapshot, std::string_view cluster) {
-  Boards boards;
-  state::kLastBoardHours.scan(
-      snapshot.store, state::kLastBoardHours.under(cluster), [&](state::Name board, Time hour) {
-        if (const auto summary = state::kBoardHours.get(snapshot.store, cluster, hour, board)) {
-          boards.emplace(board, *summary);
-        }
-      });
+  const Boards boards = last_hours_of(snapshot.store, cluster);
   return strand(boards, *snapshot.site, cluster,
                 [&](const std::string& board, const BoardSummary& summary, const BoardSpec& spec) {
                   if (snapshot.now - summary.last.time <= snapshot.site->rules.board_silence) {

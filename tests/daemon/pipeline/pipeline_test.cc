@@ -232,6 +232,15 @@ TEST(Windows, AreTheCurrentHourAndWholeHoursBeforeIt) {
   EXPECT_EQ(figures.gpus_allocated.at("h100"), 2);
 }
 
+TEST(PowerNow, HasEveryBoardWhicheverHourItLastReadIn) {
+  Driver driver;
+  driver.tell({"0 power.reading board=a watts=1 limit_watts=900",
+               "179 power.reading board=b watts=20 limit_watts=900",
+               "179 power.reading board=c watts=700 limit_watts=900",
+               "180 power.reading board=c watts=300 limit_watts=900"});
+  EXPECT_EQ(query::power_now(*driver.pipeline().publish(), "default").load_watts, 321);
+}
+
 TEST(PowerNow, StandsASilentBoardAtItsLastDaysPeak) {
   Driver driver;
   driver.tell({"0 power.reading board=a watts=90 limit_watts=100 gpus=1",

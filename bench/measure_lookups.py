@@ -9,7 +9,7 @@ import shutil
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from confluent_kafka import Producer
@@ -140,16 +140,32 @@ def latency(rig: Rig, daemon: Daemon, requests: str, load: str) -> Result:
     )
 
 
-def freshness(rig: Rig, where: str, shows: Callable[[int], bool]) -> Result:
-    """`shows(n)` says whether the n-th probe, an attempt of a new workload, has had its effect."""
+def is_in_lookup(daemon: Daemon, cluster: str, number: int) -> bool:
+    request = {"workload": f"{cluster}-{number}", "candidates": ["H100"]}
+    option = daemon.json("/v1/predict", json.dumps(request))["options"][0]
+    return bool(option["basis"] == "history")
+
+
+def is_in_scrape(daemon: Daemon, cluster: str, number: int) -> bool:
+    line = f'attempts_ended_total{{cluster="{cluster}",state="completed"}} {number}\n'
+    return line in daemon.text("/metrics")
+
+
+EFFECTS = {"look-up": is_in_lookup, "scrape": is_in_scrape}
+
+
+def freshness(rig: Rig, daemon: Daemon, where: str, load: str) -> Result:
+    """Each probe is an attempt of a new workload, in a cluster that has nothing else."""
+    cluster = f"{where}-{load.split()[0]}"
+    shows = functools.partial(EFFECTS[where], daemon, cluster)
     producer = Producer({"bootstrap.servers": rig.brokers})
     producer.list_topics("served-job-attempts")  # Or the first probe waits for it to find that.
     chance = random.Random(1)
     waits_s = []
     for number in range(1, rig.scaled(PROBES) + 1):
         time.sleep(chance.uniform(0, 0.25))  # Or each would be sent just after a publication.
-        probe = {"type": "job.ended", "cluster": where, "job": str(number), "state": "completed"}
-        probe |= {"workload": f"{where}-{number}", "hardware": "H100"}
+        probe = {"type": "job.ended", "cluster": cluster, "job": str(number), "state": "completed"}
+        probe |= {"workload": f"{cluster}-{number}", "hardware": "H100"}
         run = {"gpus": 8, "throughput": 100, "started": 1_767_225_600, "time": 1_767_229_200}
         producer.produce("served-job-attempts", json.dumps(probe | run))
         waits_s.append(seconds_until(functools.partial(shows, number), pause_s=0.02))
@@ -157,7 +173,7 @@ def freshness(rig: Rig, where: str, shows: Callable[[int], bool]) -> Result:
     waits_s.sort()
     p99_s = waits_s[math.ceil(0.99 * len(waits_s)) - 1]
     return Result(
-        f"From an event to a {where}, P50 and P99, during that ingest",
+        f"From an event to a {where}, P50 and P99, {load}",
         f"{waits_s[len(waits_s) // 2]:.2f}, {p99_s:.2f} s",
         target="P99 1 s",
         is_met=p99_s < 1,
@@ -172,15 +188,7 @@ def measure(rig: Rig) -> Iterator[Result]:
     requests = requests_like_jobs(daemon, rig.scaled(LOOKUPS_PER_S * LOOKUP_SECONDS))
     wait_until_idle(daemon)
     yield latency(rig, daemon, requests, "alone")
-
-    def is_in_lookup(number: int) -> bool:
-        request = {"workload": f"look-up-{number}", "candidates": ["H100"]}
-        option = daemon.json("/v1/predict", json.dumps(request))["options"][0]
-        return bool(option["basis"] == "history")
-
-    def is_in_scrape(number: int) -> bool:
-        line = f'attempts_ended_total{{cluster="scrape",state="completed"}} {number}\n'
-        return line in daemon.text("/metrics")
+    yield from (freshness(rig, daemon, where, "alone") for where in EFFECTS)
 
     def training_s() -> float:
         return cpu_s_of(daemon.process.pid, "training")
@@ -189,7 +197,6 @@ def measure(rig: Rig) -> Iterator[Result]:
         rested_s = training_s()
         seconds_until(lambda: training_s() > rested_s + 3)
         yield latency(rig, daemon, requests, "during ingest, scrapes and training")
-        yield freshness(rig, "look-up", is_in_lookup)
-        yield freshness(rig, "scrape", is_in_scrape)
+        yield from (freshness(rig, daemon, where, "during that ingest") for where in EFFECTS)
     daemon.kill()
     yield beside_xgboost(rig, hardware)

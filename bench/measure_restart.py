@@ -9,9 +9,10 @@ from results import Result, require_same
 from rig import COMMIT_INTERVAL_S, Rig, counts_from, seconds_until
 from streams_peer import StreamsPeer
 
-HOURS = 76  # Over 50 million events.
-# The peer would need half an hour to take in as much. With less to restore, it can only gain.
-PEER_HOURS = 2
+HOURS = 118  # Over 50 million events.
+# The peer would need 20 minutes to take in as much. With less to restore, it can only gain.
+# Transactional stores are not restored at all, so their size hardly matters.
+PEER_HOURS = {"default": 26, "transactional": 2}
 LONGEST_S = 5
 
 
@@ -37,12 +38,12 @@ def our_restart(rig: Rig) -> tuple[int, float]:
     return events, ready_s
 
 
-def peer_restart_s(rig: Rig, events: int, transactional: bool) -> float:
-    name = f"restarted-{transactional}"
+def peer_restart_s(rig: Rig, events: int, stores: str) -> float:
+    name, transactional = f"restarted-{stores}", stores == "transactional"
     with contextlib.ExitStack() as running:
 
         def start() -> StreamsPeer:
-            topic = "short-job-attempts"
+            topic = f"{stores}-job-attempts"
             peer = StreamsPeer(
                 rig.brokers, rig.folder / name, name, topic=topic, transactional=transactional
             )
@@ -71,9 +72,9 @@ def measure(rig: Rig) -> Iterator[Result]:
         target=f"{LONGEST_S} s",
         is_met=ours_s < LONGEST_S,
     )
-    few = rig.publish("short-", gpus=rig.scaled(GPUS), to_hours=PEER_HOURS)["job_events"]
-    for transactional, stores in ((False, "default"), (True, "transactional")):
-        theirs_s = peer_restart_s(rig, few, transactional)
+    for stores, hours in PEER_HOURS.items():
+        few = rig.publish(f"{stores}-", gpus=rig.scaled(GPUS), to_hours=hours)["job_events"]
+        theirs_s = peer_restart_s(rig, few, stores)
         yield Result(
             "the same restart",
             f"{ours_s:.1f} s",

@@ -135,7 +135,7 @@ def latency(rig: Rig, daemon: Daemon, requests: str, load: str) -> Result:
         f"Look-up P50 and P99 at {LOOKUPS_PER_S:,} a second, {load}",
         f"{ours['p50_ms']:.2f}, {ours['p99_ms']:.1f} ms",
         f"`/healthz` {health['p50_ms']:.2f}, {health['p99_ms']:.1f} ms",
-        "P99 within 1 ms",
+        "each within 1 ms",
         # On a saturated machine both P99s are the queue's, and may come in either order.
         all(ours[key] <= health[key] + 1 for key in ("p50_ms", "p99_ms")),
     )

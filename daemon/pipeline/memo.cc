@@ -54,7 +54,7 @@ std::any Memo::get_any(const std::string& key, const Snapshot& snapshot, const W
   const bool are_others_awaited =
       std::ranges::any_of(entries_ | std::views::values, &Entry::is_awaited);
   if (!entry.renewal.valid() && (!kept.value.has_value() || overdue > Clock::duration::zero())) {
-    entry.renewal = renew(snapshot, work_out);
+    entry.renewal = renew(snapshot, work_out, /*can_wait=*/kept.value.has_value());
   }
   if (!kept.value.has_value() && !are_others_awaited) {
     const std::shared_future<Kept> renewal = entry.renewal;
@@ -73,16 +73,20 @@ std::any Memo::get_any(const std::string& key, const Snapshot& snapshot, const W
   return kept.value;
 }
 
-std::future<Memo::Kept> Memo::renew(const Snapshot& snapshot, const WorkOut& work_out) {
+std::future<Memo::Kept> Memo::renew(const Snapshot& snapshot, const WorkOut& work_out,
+                                    bool can_wait) {
   auto copy = std::make_unique<Snapshot>(snapshot);
   copy->memo = std::make_shared<Memo>();  // Else this would own itself.
   copy->memo->revised_ = revised_;
-  return std::async(std::launch::async, [this, work_out, from = std::move(copy)]() mutable {
-    become_background_thread("renewal");
+  auto work = [this, work_out, can_wait, from = std::move(copy)]() mutable {
+    if (can_wait) {
+      become_background_thread("renewal");
+    }
     const std::unique_ptr<Snapshot> released_when_done = std::move(from);
     const std::scoped_lock one_at_a_time{renewing_};
     return timed(work_out, *released_when_done);
-  });
+  };
+  return std::async(std::launch::async, std::move(work));
 }
 
 }  // namespace fleetpulse::pipeline

@@ -75,7 +75,7 @@ class Memo {
   static Kept timed(const WorkOut& work_out, const Snapshot& snapshot);
   std::any get_any(const std::string& key, const Snapshot& snapshot, const WorkOut& work_out,
                    Wait wait);
-  std::future<Kept> renew(const Snapshot& snapshot, const WorkOut& work_out);
+  std::future<Kept> renew(const Snapshot& snapshot, const WorkOut& work_out, bool can_wait);
 
   Duration quick_;
   Duration patience_;

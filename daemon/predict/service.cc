@@ -215,8 +215,8 @@ class Service::Impl {
   }
 
   void work_in_background(const std::function<bool()>& has_backlog) {
+    warm_up();  // At full priority, since look-ups wait for it.
     become_background_thread("training");
-    warm_up();
     Clock::time_point worked_at = Clock::now();
     std::condition_variable_any stopped;
     std::unique_lock lock{mutex_};

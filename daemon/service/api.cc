@@ -27,11 +27,15 @@ using http::Right;
 
 /// Room for one request with many candidates.
 constexpr std::size_t kMaxQuickPredictionBytes = 16'384;
-constexpr std::size_t kMaxWaitingPredictions = 4096;
 
 /// The server's one thread could feed no more.
 std::size_t prediction_threads() {
   return std::clamp(std::thread::hardware_concurrency(), 2U, 8U);
+}
+
+/// Each holds a connection, and probes and scrapes must still find one.
+std::size_t max_waiting_predictions(std::size_t max_connections) {
+  return std::max(max_connections / 4, prediction_threads());
 }
 
 Response plain_text(std::string body) {
@@ -68,7 +72,8 @@ Api::Api(const Current<const InForce>& in_force, const Latest& latest, predict::
       predictor_(predictor),
       engine_(engine),
       intake_(intake),
-      quick_predictions_(prediction_threads(), kMaxWaitingPredictions) {}
+      quick_predictions_(prediction_threads(),
+                         max_waiting_predictions(in_force.get()->config.max_connections)) {}
 
 http::Router Api::router() {
   const auto metrics = [this](const Call& /*call*/, const Responder& respond) {

@@ -6,7 +6,7 @@ import resource
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from http.client import HTTPException
+from http.client import HTTPConnection, HTTPException
 from urllib.parse import quote
 
 import pytest
@@ -154,6 +154,27 @@ def test_concurrent_clients_each_read_their_own_writes(daemon):
     jobs = [str(index) for index in range(100)]
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(write_then_read, jobs)) == jobs
+
+
+def test_predictions_are_refused_before_they_hold_every_connection(run, tmp_path):
+    config = tmp_path / "fleetpulse.toml"
+    config.write_text("max_connections = 64")
+    daemon = run("--config", config)
+    body = json.dumps({"workload": "a", "candidates": ["H100"] * 1000})
+    connections = [HTTPConnection(daemon.url.removeprefix("http://")) for _ in range(48)]
+
+    def refusals_of_a_burst():
+        daemon.process.send_signal(signal.SIGSTOP)  # So that they arrive together.
+        for connection in connections:
+            connection.request("POST", "/v1/predict", body)
+        daemon.process.send_signal(signal.SIGCONT)
+        responses = [connection.getresponse() for connection in connections]
+        answers = [(response.status, json.load(response)) for response in responses]
+        return [(status, answer["detail"]) for status, answer in answers if status != 200]
+
+    refusals = eventually(refusals_of_a_burst)
+    assert set(refusals) == {(503, "too many requests like this one are waiting; try again")}
+    assert len(refusals) <= len(connections) - 64 // 4
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])

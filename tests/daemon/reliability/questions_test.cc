@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 
 #include <thread>
 
@@ -317,6 +318,13 @@ TEST(AMemo, GivesNothingRatherThanKeepAScrapeWaiting) {
     answer = memo.try_get("key", *snapshot, wait);
   }
   EXPECT_EQ(*answer, 7);
+}
+
+TEST(AMemo, WorksAtFullPriorityOnWhatAScrapeWaitsFor) {
+  const auto snapshot = after({});
+  const auto niceness = [](const Snapshot&) { return getpriority(PRIO_PROCESS, 0); };
+  Memo memo{Duration{20}, kHour};
+  EXPECT_THAT(memo.try_get("key", *snapshot, niceness), testing::Pointee(niceness(*snapshot)));
 }
 
 TEST(AMemo, HasOnePatienceForAllThatAScrapeAsks) {

@@ -170,11 +170,10 @@ Backup take_backup(const View& store, const fs::path& data_dir, const fs::path& 
     copy_models(data_dir / kModels, archive.models() / label.models);
 
     // Flushed data is copied once. The log would be copied whole each time.
-    rocksdb::CreateBackupOptions options;
-    options.flush_before_backup = true;
+    store.database()->flush();
     rocksdb::BackupID id = 0;
-    archive.check(
-        archive.writer().CreateNewBackupWithMetadata(options, rocks.get(), label.text(), &id));
+    archive.check(archive.writer().CreateNewBackupWithMetadata(rocksdb::CreateBackupOptions{},
+                                                               rocks.get(), label.text(), &id));
     if (const auto status = archive.reader().VerifyBackup(id, /*verify_with_checksum=*/true);
         !status.ok()) {
       archive.check(archive.writer().DeleteBackup(id));

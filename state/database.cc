@@ -42,7 +42,8 @@ void check(const rocksdb::Status& status, std::string_view doing) {
 }
 
 /// After a failed write, RocksDB 7 recovers onto a new log only if its memtable holds something.
-/// Otherwise it goes on with the broken log, and aborts. So each write is preceded by this one.
+/// Otherwise it goes on with the broken log, and aborts. So each write is preceded by this one,
+/// and no flush may come between the two.
 void fill_memtable(rocksdb::DB& rocks) {
   rocksdb::WriteOptions unlogged;
   unlogged.disableWAL = true;
@@ -126,12 +127,13 @@ std::unique_ptr<rocksdb::DB> open_to_write(const std::filesystem::path& folder, 
 
 std::shared_ptr<const Database> Database::open(const std::filesystem::path& folder, bool read_only,
                                                rocksdb::Env* env) {
-  return std::make_shared<const Database>(read_only ? open_to_read(folder, env)
-                                                    : open_to_write(folder, env));
+  return std::make_shared<const Database>(
+      read_only ? open_to_read(folder, env) : open_to_write(folder, env),
+      std::make_shared<std::mutex>());
 }
 
-Database::Database(std::shared_ptr<rocksdb::DB> rocks)
-    : rocks_(std::move(rocks)), snapshot_(rocks_->GetSnapshot()) {}
+Database::Database(std::shared_ptr<rocksdb::DB> rocks, std::shared_ptr<std::mutex> writing)
+    : rocks_(std::move(rocks)), writing_(std::move(writing)), snapshot_(rocks_->GetSnapshot()) {}
 
 Database::~Database() {
   rocks_->ReleaseSnapshot(snapshot_);
@@ -172,20 +174,30 @@ std::shared_ptr<const Database> Database::commit(const Overlay& writes) const {
   }
   rocksdb::WriteOptions writing;
   writing.sync = true;
+  const std::scoped_lock lock{*writing_};
   fill_memtable(*rocks_);
   check(rocks_->Write(writing, &batch), "write to");
   SyncMark::of(*rocks_).write(rocks_->GetName());
-  return std::make_shared<const Database>(rocks_);
+  return std::make_shared<const Database>(rocks_, writing_);
 }
 
 void Database::write_through(std::string_view key, std::string_view value) const {
+  const std::scoped_lock lock{*writing_};
   fill_memtable(*rocks_);
   check(rocks_->Put({}, key, value), "write to");
 }
 
 void Database::sync() const {
+  const std::scoped_lock lock{*writing_};
   check(rocks_->SyncWAL(), "write to");
   SyncMark::of(*rocks_).write(rocks_->GetName());
+}
+
+void Database::flush() const {
+  rocksdb::FlushOptions at_once;
+  at_once.allow_write_stall = true;
+  const std::scoped_lock lock{*writing_};
+  check(rocks_->Flush(at_once), "write to");
 }
 
 std::optional<std::uint64_t> Database::free_disk_bytes() const {

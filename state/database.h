@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -28,7 +29,7 @@ class Database {
   static std::shared_ptr<const Database> open(const std::filesystem::path& folder, bool read_only,
                                               rocksdb::Env* env = nullptr);
 
-  explicit Database(std::shared_ptr<rocksdb::DB> rocks);
+  Database(std::shared_ptr<rocksdb::DB> rocks, std::shared_ptr<std::mutex> writing);
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
   ~Database();
@@ -44,14 +45,18 @@ class Database {
   void write_through(std::string_view key, std::string_view value) const;
   void sync() const;
 
+  /// Moves what is in the log into tables. Any thread may call it, and writes wait meanwhile.
+  void flush() const;
+
   std::optional<std::uint64_t> free_disk_bytes() const;
 
   /// The live database, which has every later commit too. Any thread may use it, and it stays open
-  /// for as long as it is held.
+  /// for as long as it is held. Write to it, and flush it, only through this class.
   const std::shared_ptr<rocksdb::DB>& rocks() const { return rocks_; }
 
  private:
   std::shared_ptr<rocksdb::DB> rocks_;
+  std::shared_ptr<std::mutex> writing_;  // One for all commits of `rocks_`.
   const rocksdb::Snapshot* snapshot_;
 };
 

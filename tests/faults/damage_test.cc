@@ -55,7 +55,7 @@ class DamagedStore : public testing::Test {
       store.put(std::to_string(key), contents[std::to_string(key)] = std::to_string(random()));
       store.commit();
       if (key == 10 || key == 20) {
-        ASSERT_TRUE(store.view().database()->rocks()->Flush({}).ok());
+        store.view().database()->flush();
       }
     }
   }

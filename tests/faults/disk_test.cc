@@ -87,15 +87,15 @@ TEST_F(DiskTest, APowerCutAtAnyWriteLosesNothingThatWasAcknowledged) {
   // Creation, commits, flushes, a compaction, and a start that replays the log.
   for (int start = 0; start < 2; ++start) {
     state::Store store{data_dir, Access::kCreate, env.get()};
-    const std::shared_ptr<rocksdb::DB> rocks = store.view().database()->rocks();
+    const auto database = store.view().database();
     Writer writer(config, store, {}, latest, [] {});
     for (int body = 1; body <= 7; ++body) {
       ASSERT_EQ(send_job(writer, acknowledged), std::nullopt);
       ++acknowledged;
       if (body == 2) {
-        ASSERT_TRUE(rocks->Flush({}).ok());
+        database->flush();
       } else if (body == 4) {
-        ASSERT_TRUE(rocks->CompactRange({}, nullptr, nullptr).ok());
+        ASSERT_TRUE(database->rocks()->CompactRange({}, nullptr, nullptr).ok());
       }
     }
     ASSERT_TRUE(writer.stop());
@@ -150,11 +150,16 @@ class SuddenlyFullDisk : public DiskTest, public testing::WithParamInterface<Fir
   }
 
   /// Returns how many jobs were acknowledged.
-  int send_until_full(Writer& writer, rocksdb::DB& rocks) {
+  int send_until_full(Writer& writer, const state::Database& database) {
     is_filling = true;
     int sent = 0;
-    for (; sent < 10 && !send_job(writer, sent); ++sent) {
-      rocks.Flush({}).PermitUncheckedError();
+    while (sent < 10 && !send_job(writer, sent)) {
+      ++sent;
+      try {
+        database.flush();  // As a backup does, while the writer commits.
+      } catch (const state::DiskFull&) {
+        break;
+      }
     }
     EXPECT_EQ(send_job(writer, sent), kDiskIsFull);
     return sent;
@@ -168,9 +173,9 @@ TEST_P(SuddenlyFullDisk, PausesTheWriterWhichThenResumesByItself) {
   int sent = 0;
   {
     state::Store store{data_dir, Access::kCreate, env.get()};
-    const std::shared_ptr<rocksdb::DB> rocks = store.view().database()->rocks();
+    const auto database = store.view().database();
     Writer writer(config, store, {}, latest, [] { ADD_FAILURE(); });
-    sent = send_until_full(writer, *rocks);
+    sent = send_until_full(writer, *database);
     EXPECT_FALSE(is_ready());
 
     disk->free_bytes = 1 << 30;
@@ -205,9 +210,9 @@ TEST_P(SuddenlyFullDisk, LosesNothingIfTheWriterStopsMeanwhile) {
   int sent = 0;
   {
     state::Store store{data_dir, Access::kCreate, env.get()};
-    const std::shared_ptr<rocksdb::DB> rocks = store.view().database()->rocks();
+    const auto database = store.view().database();
     Writer writer(config, store, {}, latest, [] {});
-    sent = send_until_full(writer, *rocks);
+    sent = send_until_full(writer, *database);
     writer.stop();
     latest.set({});
   }

@@ -66,14 +66,13 @@ Response response_of(predict::Reply reply) {
 }  // namespace
 
 Api::Api(const Current<const InForce>& in_force, const Latest& latest, predict::Service& predictor,
-         Engine& engine, Intake& intake)
+         Engine& engine, Intake& intake, std::size_t max_connections)
     : in_force_(in_force),
       latest_(latest),
       predictor_(predictor),
       engine_(engine),
       intake_(intake),
-      quick_predictions_(prediction_threads(),
-                         max_waiting_predictions(in_force.get()->config.max_connections)) {}
+      quick_predictions_(prediction_threads(), max_waiting_predictions(max_connections)) {}
 
 http::Router Api::router() {
   const auto metrics = [this](const Call& /*call*/, const Responder& respond) {

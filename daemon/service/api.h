@@ -25,7 +25,7 @@ struct InForce {
 class Api {
  public:
   Api(const Current<const InForce>& in_force, const Latest& latest, predict::Service& predictor,
-      Engine& engine, Intake& intake);
+      Engine& engine, Intake& intake, std::size_t max_connections);
 
   /// Its handlers refer to this object.
   http::Router router();

@@ -72,7 +72,7 @@ Daemon::Daemon(Config config, std::function<void()> on_failure, MakeEngine make_
                      ? nullptr
                      : std::make_unique<Forwarder>(config_.kafka, latest_, *engine_)),
       api_(in_force_, latest_, predictor_, *engine_,
-           forwarder_ ? static_cast<Intake&>(*forwarder_) : *engine_) {
+           forwarder_ ? static_cast<Intake&>(*forwarder_) : *engine_, config_.max_connections) {
   put_in_force(config_, std::move(first_security_), 0);
   predictor_.start_background([this] {
     const std::shared_ptr<const Publication> published = latest_.get();

@@ -69,7 +69,8 @@ def chromium():
 
 
 @pytest.fixture
-def page(chromium):
+def page(chromium, launch):
+    """Asks for `launch`, so that it has left the page before the daemons are killed."""
     page = Page(chromium)
     yield page
     chromium.get("about:blank")

@@ -42,12 +42,16 @@ void check(const rocksdb::Status& status, std::string_view doing) {
 }
 
 /// After a failed write, RocksDB 7 recovers onto a new log only if its memtable holds something.
-/// Otherwise it goes on with the broken log, and aborts. So each write is preceded by this one,
-/// and no flush may come between the two.
-void fill_memtable(rocksdb::DB& rocks) {
+/// Otherwise it goes on with the broken log, and aborts. So an unlogged write goes first, and
+/// `writing` keeps a flush from coming between the two.
+void write(rocksdb::DB& rocks, std::mutex& writing, rocksdb::WriteBatch& batch, bool sync) {
   rocksdb::WriteOptions unlogged;
   unlogged.disableWAL = true;
+  rocksdb::WriteOptions logged;
+  logged.sync = sync;
+  const std::scoped_lock lock{writing};
   check(rocks.Delete(unlogged, /*key=*/""), "write to");
+  check(rocks.Write(logged, &batch), "write to");
 }
 
 rocksdb::Options options(rocksdb::Env* env) {
@@ -172,19 +176,15 @@ std::shared_ptr<const Database> Database::commit(const Overlay& writes) const {
     check(entry.value() ? batch.Put(entry.key(), *entry.value()) : batch.Delete(entry.key()),
           "write to");
   }
-  rocksdb::WriteOptions writing;
-  writing.sync = true;
-  const std::scoped_lock lock{*writing_};
-  fill_memtable(*rocks_);
-  check(rocks_->Write(writing, &batch), "write to");
+  write(*rocks_, *writing_, batch, /*sync=*/true);
   SyncMark::of(*rocks_).write(rocks_->GetName());
   return std::make_shared<const Database>(rocks_, writing_);
 }
 
 void Database::write_through(std::string_view key, std::string_view value) const {
-  const std::scoped_lock lock{*writing_};
-  fill_memtable(*rocks_);
-  check(rocks_->Put({}, key, value), "write to");
+  rocksdb::WriteBatch batch;
+  check(batch.Put(key, value), "write to");
+  write(*rocks_, *writing_, batch, /*sync=*/false);
 }
 
 void Database::sync() const {

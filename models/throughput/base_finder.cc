@@ -33,10 +33,11 @@ const BaseFinder::Configuration& BaseFinder::configuration_of(const Setup& setup
       have_same_stems(last_->point, point)) {
     return *last_;
   }
-  Configuration fresh{setup.model, setup.workload, point, stems_of(setup, point, model_.schema)};
-  fresh.anywhere = sum_of(fresh.stems.anywhere);
+  Stems stems = stems_of(setup, point, model_.schema);
+  Configuration fresh{setup.model, setup.workload, point, std::move(stems.unplaced)};
+  fresh.anywhere = sum_of(std::move(stems.anywhere));
   for (std::size_t spec = 0; spec < fresh.by_spec.size(); ++spec) {
-    fresh.by_spec[spec] = sum_of(fresh.stems.by_spec[spec]);
+    fresh.by_spec[spec] = sum_of(std::move(stems.by_spec[spec]));
   }
   return last_.emplace(std::move(fresh));
 }
@@ -44,7 +45,7 @@ const BaseFinder::Configuration& BaseFinder::configuration_of(const Setup& setup
 UnitModel::Base BaseFinder::base_of(const Setup& setup, const Setup& like) {
   Point point = model_.schema.encode(setup, like);
   const Configuration& shared = configuration_of(setup, point);
-  Sum sum = sum_of(terms_on_hardware(shared.stems, setup, point));
+  Sum sum = sum_of(terms_on_hardware(shared.unplaced, setup, point));
   const auto add = [&](const Sum& part, double scale) {
     sum.mean += part.mean * scale;
     sum.variance += part.variance * learning::square(scale);

@@ -29,7 +29,7 @@ class BaseFinder {
     Key model = 0;
     Key workload = 0;
     Point point;
-    Stems stems;
+    learning::Terms unplaced;
     Sum anywhere;
     std::array<Sum, std::tuple_size_v<SpecVector>> by_spec;
   };

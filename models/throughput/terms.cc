@@ -231,10 +231,11 @@ bool have_same_stems(const Point& one, const Point& other) {
          std::ranges::equal(one.numbers, other.numbers, {}, bits, bits);
 }
 
-learning::Terms terms_on_hardware(const Stems& stems, const Setup& setup, const Point& point) {
+learning::Terms terms_on_hardware(const learning::Terms& unplaced, const Setup& setup,
+                                  const Point& point) {
   learning::Terms terms;
-  terms.reserve(stems.unplaced.size() + 2);
-  terms = stems.unplaced;
+  terms.reserve(unplaced.size() + 2);
+  terms = unplaced;
   terms.push_back({setup.key, group_of(kSetup, kWorkload, kHardware), 1});
   if (!point.has_specs) {
     terms.push_back({0, group_of(kUnspecified, kFleet, kHardware), 1});
@@ -256,7 +257,7 @@ void append_scaled(const learning::Terms& terms, double scale, learning::Terms& 
 
 learning::Terms terms_of(const Setup& setup, const Point& point, const Schema& schema) {
   const Stems stems = stems_of(setup, point, schema);
-  learning::Terms terms = terms_on_hardware(stems, setup, point);
+  learning::Terms terms = terms_on_hardware(stems.unplaced, setup, point);
   append_scaled(stems.anywhere, 1, terms);
   for (std::size_t spec = 0; spec < point.specs.size(); ++spec) {
     append_scaled(stems.by_spec[spec], point.specs[spec], terms);

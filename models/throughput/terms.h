@@ -36,7 +36,8 @@ Stems stems_of(const Setup& setup, const Point& point, const Schema& schema);
 bool have_same_stems(const Point& one, const Point& other);
 
 /// With `anywhere`, and `by_spec` scaled by the point's specifications, these are `terms_of`.
-learning::Terms terms_on_hardware(const Stems& stems, const Setup& setup, const Point& point);
+learning::Terms terms_on_hardware(const learning::Terms& unplaced, const Setup& setup,
+                                  const Point& point);
 
 /// Leaves out what comes to nothing.
 void append_scaled(const learning::Terms& terms, double scale, learning::Terms& all);

@@ -6,6 +6,7 @@
 
 #include "models/learning/cancellation.h"
 #include "models/learning/statistics.h"
+#include "models/throughput/base_finder.h"
 #include "models/throughput/terms.h"
 
 namespace fleetpulse::throughput {
@@ -100,12 +101,13 @@ void TrainingSet::fit_base(UnitModel& model, const std::vector<bool>& held_out) 
 
 void TrainingSet::fit_trees(UnitModel& model, const std::vector<bool>& held_out, int rounds) const {
   constexpr double kMaxResidual = 1;  // Keeps squared error from chasing a few odd workloads.
+  BaseFinder finder{model};
   std::vector<UnitModel::Base> bases;
   std::vector<float> residuals;
   for (std::size_t index = 0; rounds > 0 && index < levels_.size(); ++index) {
     if (!held_out[index]) {
       const Level& level = levels_[index];
-      bases.push_back(model.base_of(*level.setup, *level.setup));
+      bases.push_back(finder.base_of(*level.setup, *level.setup));
       const double residual = level.log_rate - bases.back().log_rate;
       residuals.push_back(static_cast<float>(std::clamp(residual, -kMaxResidual, kMaxResidual)));
     }

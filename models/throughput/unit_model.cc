@@ -123,10 +123,6 @@ const UnitModel& UnitModel::untrained() {
   return model;
 }
 
-Base UnitModel::base_of(const Setup& setup, const Setup& like) const {
-  return BaseFinder{*this}.base_of(setup, like);
-}
-
 std::vector<std::optional<Estimate>> UnitModel::estimate(std::span<const Setup> queries,
                                                          const Levels& history) const {
   if (queries.empty()) {

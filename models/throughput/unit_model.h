@@ -81,8 +81,6 @@ struct UnitModel {
   /// `history` is that workload's, in this unit.
   std::vector<std::optional<Estimate>> estimate(std::span<const Setup> queries,
                                                 const Levels& history) const;
-
-  Base base_of(const Setup& setup, const Setup& like) const;
 };
 
 /// One row for each base: what the trees see.

@@ -8,6 +8,7 @@
 #include "models/learning/cancellation.h"
 #include "models/learning/statistics.h"
 #include "models/learning/validation.h"
+#include "models/throughput/base_finder.h"
 #include "models/throughput/training_set.h"
 
 namespace fleetpulse::throughput {
@@ -86,11 +87,12 @@ int choose_rounds(const TrainingSet& set, UnitModel model) {
   for_each_fold(set.levels(), kByWorkload, [&](const std::vector<bool>& held_out) {
     set.fit_base(model, held_out);
     set.fit_trees(model, held_out, kRounds.back());
+    BaseFinder finder{model};
     std::vector<UnitModel::Base> bases;
     std::vector<double> residuals;
     for (std::size_t index = 0; index < held_out.size(); ++index) {
       if (const Level& level = set.levels()[index]; held_out[index]) {
-        bases.push_back(model.base_of(*level.setup, *level.setup));
+        bases.push_back(finder.base_of(*level.setup, *level.setup));
         residuals.push_back(level.log_rate - bases.back().log_rate);
       }
     }

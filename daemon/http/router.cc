@@ -80,20 +80,27 @@ void Router::add(Route route) {
 
 std::optional<Response> Router::refusal_of(const Request& head) const {
   try {
-    return guard_ ? guard_(head, right_needed(head)) : std::nullopt;
+    const Route* const found = route_for(head);
+    // It takes the right to read to be told that there is no such route.
+    return guard_ ? guard_(head, found != nullptr ? found->needs : Right::kRead) : std::nullopt;
   } catch (const std::exception& error) {
     return response_for(error);
   }
 }
 
-Right Router::right_needed(const Request& head) const {
+bool Router::is_vital(const Request& head) const {
+  const Route* const found = route_for(head);
+  return found != nullptr && found->is_vital;
+}
+
+const Route* Router::route_for(const Request& head) const {
   const Target target = Target::parse(head.target);
   for (std::size_t index = 0; index < routes_.size(); ++index) {
     if (takes_method_of(routes_[index], head) && match(patterns_[index], target.segments)) {
-      return routes_[index].needs;
+      return &routes_[index];
     }
   }
-  return Right::kRead;  // To be told that there is no such route.
+  return nullptr;
 }
 
 void Router::dispatch(Request request, const Responder& respond) const {

@@ -38,6 +38,7 @@ struct Route {
   Handler handler;
   /// Unless a route says otherwise, a GET needs the right to read and all else the right to write.
   Right needs = method == "GET" ? Right::kRead : Right::kWrite;
+  bool is_vital = false;  ///< It may use the connections that a busy server keeps back.
 };
 
 class Router {
@@ -51,11 +52,15 @@ class Router {
   /// Asks the guard. A server does so before it reads the body.
   std::optional<Response> refusal_of(const Request& head) const;
 
+  /// Whether a request that `refusal_of` has let pass is for a vital route.
+  bool is_vital(const Request& head) const;
+
   /// Hands the request to its route. Whatever goes wrong is answered as a Problem.
   void dispatch(Request request, const Responder& respond) const;
 
  private:
-  Right right_needed(const Request& head) const;
+  /// Null if there is none. Throws Problem if the target cannot be read.
+  const Route* route_for(const Request& head) const;
   void route(Request request, const Responder& respond) const;
 
   Guard guard_;

@@ -190,6 +190,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
       keep_alive_ = keep_alive_ && parser_->is_done();
       return write(*std::move(refusal));
     }
+    if (shared_.requests > shared_.limits.requests() && !shared_.router.is_vital(request_)) {
+      return refuse({kUnavailable, fmt::format("{} requests are under way; try again",
+                                               shared_.limits.requests())});
+    }
     if (parser_->content_length().value_or(0) > shared_.limits.body_bytes) {
       return on_read_error(wire::error::body_limit);
     }

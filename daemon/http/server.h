@@ -24,6 +24,9 @@ struct Limits {
   Duration transfer_grace = std::chrono::seconds{30};
   std::size_t least_bytes_per_s = 16'384;
   Duration transfer = 5 * kMinute;
+
+  /// How many may be under way at once. The other connections are kept for vital routes.
+  std::size_t requests() const { return connections - connections / 4; }
 };
 
 /// The address is taken, or is not this machine's.

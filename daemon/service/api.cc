@@ -33,7 +33,7 @@ std::size_t prediction_threads() {
   return std::clamp(std::thread::hardware_concurrency(), 2U, 8U);
 }
 
-/// Each holds a connection, and probes and scrapes must still find one.
+/// Each holds a connection, and events and reports must still find one.
 std::size_t max_waiting_predictions(std::size_t max_connections) {
   return std::max(max_connections / 4, prediction_threads());
 }
@@ -92,14 +92,20 @@ http::Router Api::router() {
               .path = "/healthz",
               .summary = "Say that it is alive",
               .handler = at_once([] { return plain_text("ok\n"); }),
-              .needs = Right::kNone});
+              .needs = Right::kNone,
+              .is_vital = true});
   router.add({.method = "GET",
               .path = "/readyz",
               .summary = "Say whether it has caught up",
               .handler = [this](const Call& call,
                                 const Responder& respond) { respond(readiness(call.request)); },
-              .needs = Right::kNone});
-  get("/metrics", {}, "Give Prometheus its metrics", metrics);
+              .needs = Right::kNone,
+              .is_vital = true});
+  router.add({.method = "GET",
+              .path = "/metrics",
+              .summary = "Give Prometheus its metrics",
+              .handler = metrics,
+              .is_vital = true});
   for (const questions::Question& question : questions::all()) {
     if (question.path.empty()) {
       continue;

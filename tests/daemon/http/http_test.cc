@@ -6,6 +6,7 @@
 
 #include <array>
 #include <future>
+#include <list>
 #include <string>
 #include <thread>
 
@@ -85,6 +86,7 @@ class HttpTest : public testing::Test {
     router.add({"GET", "/jobs/{cluster}/{job}", {"limit", "team"}, "", describe});
     router.add({"POST", "/hold", {}, "", hold});
     router.add({"GET", "/fail", {}, "", fail});
+    router.add({.method = "GET", .path = "/probe", .handler = echo, .is_vital = true});
     server.emplace(Address{"127.0.0.1", 0}, limits);
     server->start(std::move(router));
     client.emplace(BaseUrl{server->address()});
@@ -196,6 +198,23 @@ TEST_F(HttpTest, WhenFullAnIdleConnectionGivesWayButABusyOneDoesNot) {
   EXPECT_THAT(RawConnection(*server).read(), StartsWith("HTTP/1.1 503"));
   respond({.body = "done"});
   EXPECT_THAT(busy.read("done"), StartsWith("HTTP/1.1 200"));
+}
+
+TEST_F(HttpTest, AQuarterOfTheConnectionsAreKeptForVitalRoutes) {
+  start({.connections = 8, .idle_when_full = kHour});
+  std::list<RawConnection> uploads;
+  for (int upload = 0; upload < 6; ++upload) {
+    uploads.emplace_back(*server)
+        .write("POST /echo HTTP/1.1\r\nContent-Length: 1\r\nExpect: 100-continue\r\n\r\n")
+        .read("\r\n\r\n");
+  }
+  EXPECT_EQ(get("/probe").status, 200);
+  EXPECT_THAT(RawConnection(*server).write("POST /echo HTTP/1.1\r\n\r\n").read(),
+              AllOf(StartsWith("HTTP/1.1 503"), HasSubstr("6 requests are under way")));
+  for (RawConnection& upload : uploads) {
+    EXPECT_THAT(upload.write("x").read("x."), StartsWith("HTTP/1.1 200"));
+  }
+  EXPECT_EQ(post("/echo", "").status, 200);
 }
 
 TEST_F(HttpTest, DrippingHeadersOrABodyDoesNotKeepAConnection) {

@@ -100,7 +100,7 @@ void PartitionReader::check_log_if_idle() {
 }
 
 bool PartitionReader::can_check_log() const {
-  return position_->last_record_hash != kNoHash && position_->next_offset > 0;
+  return position_->next_offset > 0;
 }
 
 bool PartitionReader::has_been_silent_for(Duration duration) const {
@@ -216,10 +216,12 @@ void PartitionReader::hash_last_record() {
 }
 
 void PartitionReader::fetch_from_position() {
-  if (can_check_log()) {
-    fetch_from(position_->next_offset - 1, State::kChecking);
+  if (!can_check_log()) {
+    fetch_from(0, State::kReading);
+  } else if (position_->last_record_hash == kNoHash) {
+    rewind();  // The position was the log's beginning, and should be still.
   } else {
-    fetch_from(position_->next_offset, State::kReading);
+    fetch_from(position_->next_offset - 1, State::kChecking);
   }
 }
 

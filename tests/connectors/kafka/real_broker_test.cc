@@ -169,6 +169,20 @@ TEST_P(RecreatedTopic, IsReadFromItsBeginningWhileRunning) {
   expect_whole_new_topic(reader);
 }
 
+TEST_P(RecreatedTopic, IsReadFromItsBeginningThoughTheOldOneHadExpired) {
+  LogPositions stored = positions_after(numbered("old", 5));
+  admin->expire_before(5);
+  {
+    Reader reader(settings, stored);
+    reader.read(0);
+    stored = reader.consumer.positions();
+  }
+  ASSERT_EQ(stored.begin()->second, LogPosition{.next_offset = 5});
+  recreate_topic_with(numbered("new", GetParam()));
+  Reader reader(settings, stored);
+  expect_whole_new_topic(reader);
+}
+
 INSTANTIATE_TEST_SUITE_P(ShorterOrLonger, RecreatedTopic, testing::Values(0, 4, 5, 9));
 
 TEST_F(KafkaOnRealBroker, CountsMessagesThatExpiredUnreadAndGoesOn) {

@@ -172,8 +172,12 @@ Backup take_backup(const View& store, const fs::path& data_dir, const fs::path& 
     // Flushed data is copied once. The log would be copied whole each time.
     store.database()->flush();
     rocksdb::BackupID id = 0;
-    archive.check(archive.writer().CreateNewBackupWithMetadata(rocksdb::CreateBackupOptions{},
-                                                               rocks.get(), label.text(), &id));
+    const rocksdb::Status copied = archive.writer().CreateNewBackupWithMetadata(
+        rocksdb::CreateBackupOptions{}, rocks.get(), label.text(), &id);
+    if (copied.IsCorruption()) {
+      archive.fail("the store is damaged, so restore an earlier backup: " + copied.ToString());
+    }
+    archive.check(copied);
     if (const auto status = archive.reader().VerifyBackup(id, /*verify_with_checksum=*/true);
         !status.ok()) {
       archive.check(archive.writer().DeleteBackup(id));

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <fstream>
 
 #include "state/format_version.h"
@@ -27,9 +28,11 @@ class BackupTest : public testing::Test {
     return Store{restored, Store::Access::kReadWrite}.view().get(key);
   }
 
-  std::vector<fs::path> table_files() const {
+  std::vector<fs::path> table_files() const { return tables_in(backups); }
+
+  static std::vector<fs::path> tables_in(const fs::path& folder) {
     std::vector<fs::path> files;
-    for (const fs::path& file : fs::recursive_directory_iterator{backups}) {
+    for (const fs::path& file : fs::recursive_directory_iterator{folder}) {
       if (file.extension() == ".sst") {
         files.push_back(file);
       }
@@ -96,6 +99,18 @@ TEST_F(BackupTest, DamageIsFoundByTheNextBackupAndByARestore) {
               ThrowsMessage<StoreError>(HasSubstr("damaged")));
   EXPECT_THROW(restore_backup(backups, {}, restored), StoreError);
   EXPECT_FALSE(has_store(restored));
+}
+
+TEST_F(BackupTest, ATableThatRottedInTheStoreIsNotBackedUpAndPushesNothingOut) {
+  commit_and_back_up("key", "sound");
+  store.put("other", "value");
+  store.commit();
+  take_backup(store.view(), data, scratch.path() / "elsewhere", 1);  // Flushes a second table.
+  std::fstream{std::ranges::max(tables_in(data)), std::ios::in | std::ios::out}.seekp(5) << "rot";
+  EXPECT_THAT([&] { take_backup(store.view(), data, backups, 1); },
+              ThrowsMessage<StoreError>(HasSubstr("the store is damaged")));
+  restore_backup(backups, {}, restored);
+  EXPECT_EQ(restored_value("key"), "sound");
 }
 
 TEST_F(BackupTest, RestoreOverwritesNoStoreAndNamesAFolderWithoutBackups) {

@@ -1,7 +1,5 @@
 #include "daemon/service/publication.h"
 
-#include <algorithm>
-
 #include "daemon/render/text.h"
 
 namespace fleetpulse::service {
@@ -21,11 +19,6 @@ std::optional<std::string> Publication::why_not_ready() const {
   }
   return "catching up with Kafka, " + render::count_of(kafka->total_lag_messages(), "message") +
          " behind";
-}
-
-std::optional<Time> FeedClock::now(Time wall, std::optional<Time> lagging_at) {
-  reached_ = std::min(wall, std::max(reached_, lagging_at.value_or(wall)));
-  return reached_ == kDistantPast ? std::nullopt : std::optional(reached_);
 }
 
 }  // namespace fleetpulse::service

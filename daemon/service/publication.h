@@ -28,15 +28,4 @@ struct Publication {
 /// Hands publications from the writer to any thread. Null until the first.
 using Latest = Current<const Publication>;
 
-/// Now, under the wall clock. It does not run ahead of a feed that is lagging, nor go back when old
-/// events arrive.
-class FeedClock {
- public:
-  /// Absent while no feed has said how far it has come: the newest event's time must serve.
-  std::optional<Time> now(Time wall, std::optional<Time> lagging_at);
-
- private:
-  Time reached_ = kDistantPast;
-};
-
 }  // namespace fleetpulse::service

@@ -272,8 +272,10 @@ void Writer::publish() {
 void Writer::apply_retention() {
   retention_applied_at_ = published_at_;
   const std::shared_ptr<const Publication> published = latest_.get();
+  const auto uptime = std::chrono::floor<Duration>(Timer::now().time_since_epoch());
+  const Time now = std::min(published->snapshot->now, retention_clock_.now(wall_clock(), uptime));
   if (config_.retention && !published->why_not_ready() && !upstream_.has_backlog() &&
-      pipeline_.apply_retention(*config_.retention, published->snapshot->now)) {
+      pipeline_.apply_retention(*config_.retention, now)) {
     has_unpublished_ = has_uncommitted_ = true;
   }
 }

@@ -13,6 +13,7 @@
 #include "connectors/kafka/consumer.h"
 #include "daemon/config/config.h"
 #include "daemon/pipeline/pipeline.h"
+#include "daemon/service/clocks.h"
 #include "daemon/service/intake.h"
 #include "daemon/service/publication.h"
 #include "daemon/service/topic_reader.h"
@@ -81,6 +82,7 @@ class Writer : public Intake {
   std::optional<kafka::Consumer> consumer_;
   std::map<std::string, TopicReader, std::less<>> topics_;
   FeedClock clock_;
+  WaryClock retention_clock_;
   std::vector<Submission> taken_;
   Timer::time_point published_at_;
   Timer::time_point retention_applied_at_;

@@ -155,16 +155,25 @@ def test_the_clock_stepping_leaves_no_trace(run, tmp_path):
     daemon = run("--config", config, env=os.environ | faked)
     now = int(time.time())
     last_week = {"started": now - 7 * 86400, "time": now - 6 * 86400}
+    marks = [
+        {"type": "job.progress", "job": "revised", "time": last_week["started"] + n, "step": n}
+        for n in range(1, 20)
+    ]
     sent = ""
     for number, seconds in enumerate((3600, 400 * 86400, -3 * 86400, 0)):
         step_to(seconds)
         eventually(lambda by=seconds: abs(daemon.total("as_of_timestamp_seconds") - now - by) < 900)
-        # A clock that is ahead must not make retention seal the job that is revised.
+        # A clock that is ahead must not make retention seal the job that is revised, even when
+        # it has dated a poll.
+        assert daemon.json("/v1/events", "NODELIST|STATE\ngx1|idle\n")["accepted"] == 1
+        polled_at = daemon.total("as_of_timestamp_seconds")
+        eventually(lambda at=polled_at: daemon.total("as_of_timestamp_seconds") > at + 1)
         batch = lines(
             finished_job(f"job-{number}", **last_week),
             finished_job("revised", team=f"team-{9 - number}", **last_week),
+            *marks,
         )
-        assert daemon.json("/v1/events", batch)["accepted"] == 2
+        assert daemon.json("/v1/events", batch)["errors"] == []
         sent += batch
     span = ["--from", last_week["started"], "--to", last_week["time"], "--by", "team"]
     actual, expected = report("--url", daemon.url, *span), report("-", *span, stdin=sent)

@@ -33,6 +33,15 @@ TEST(FeedClockTest, StandsStillWhileOldEventsArriveOrTheBrokerIsAway) {
   EXPECT_EQ(clock.now(kNoon + kHour, kDistantPast), kNoon);
 }
 
+TEST(WaryClockTest, BelievesAStepBackAtOnceAndAStepAheadAfterADay) {
+  WaryClock clock;
+  EXPECT_EQ(clock.now(kNoon, kHour), kNoon);
+  EXPECT_EQ(clock.now(kNoon + 400 * kDay, 2 * kHour), kNoon + kHour);
+  EXPECT_EQ(clock.now(kNoon - kDay, 3 * kHour), kNoon - kDay);
+  EXPECT_EQ(clock.now(kNoon + kDay, 26 * kHour), kNoon - kHour);
+  EXPECT_EQ(clock.now(kNoon + kDay + kHour, 27 * kHour), kNoon + kDay + kHour);
+}
+
 TEST(ReadinessTest, SaysWhatTheDaemonIsWaitingFor) {
   const auto reason = [](const kafka::ConsumerStatus& status) {
     return Publication{.kafka = status}.why_not_ready();

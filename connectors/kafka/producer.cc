@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <condition_variable>
 #include <cstdint>
 #include <list>
@@ -16,6 +17,7 @@ namespace fleetpulse::kafka {
 namespace {
 
 constexpr Duration kIdleWait{100};
+constexpr std::size_t kFramingBytes = 256;
 
 ClientOptions producer_options(std::function<void(const rd_kafka_message_t&)> on_delivery) {
   return {
@@ -46,6 +48,13 @@ EnumMap<Feed, std::string> topics_by_feed(const Settings& settings) {
   return topics;
 }
 
+std::size_t configured_message_bytes(const Client& client) {
+  std::array<char, 32> text{};
+  std::size_t size = text.size();
+  rd_kafka_conf_get(rd_kafka_conf(client.handle()), "message.max.bytes", text.data(), &size);
+  return std::stoul(text.data());
+}
+
 struct Batch {
   std::vector<Message> messages;
   BatchDone done;
@@ -66,6 +75,8 @@ class Producer::Impl {
         client_(settings, producer_options([this](const auto& report) { on_delivery(report); }),
                 std::move(log)),
         thread_([this](const std::stop_token& stop) { run(stop); }) {}
+
+  std::size_t max_message_bytes() const { return max_message_bytes_; }
 
   void send(Feed feed, std::string_view key, std::string_view payload) {
     {
@@ -232,6 +243,7 @@ class Producer::Impl {
   // Names, not handles: opening a topic creates it on brokers that allow that.
   const EnumMap<Feed, std::string> topics_;
   Client client_;
+  const std::size_t max_message_bytes_ = configured_message_bytes(client_) - kFramingBytes;
   std::jthread thread_;
 };
 
@@ -239,6 +251,10 @@ Producer::Producer(const Settings& settings, Log log)
     : impl_(std::make_unique<Impl>(settings, std::move(log))) {}
 
 Producer::~Producer() = default;
+
+std::size_t Producer::max_message_bytes() const {
+  return impl_->max_message_bytes();
+}
 
 void Producer::send(Feed feed, std::string_view key, std::string_view payload) {
   impl_->send(feed, key, payload);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -33,6 +34,9 @@ class Producer {
   Producer(const Settings& settings, Log log);
   /// Abandons what is undelivered, failing its batches: call `flush` first.
   ~Producer();
+
+  /// The most that a message's key and payload may hold: a little under `message.max.bytes`.
+  std::size_t max_message_bytes() const;
 
   /// Queues a copy, blocking while the queue is full. Throws `std::runtime_error` if the message
   /// is refused, or if an earlier `send` has failed and no `flush` has reported that yet.

@@ -27,8 +27,12 @@ class Sender {
   void to_kafka() {
     const auto producer = service::make_producer(service::usable_kafka_settings(config_));
     files_.for_each([&](std::istream& input, const std::string& name) {
-      decode(input, name, [&](const Event& event, std::int64_t /*line*/) {
+      decode(input, name, [&](const Event& event, std::int64_t line) {
         const kafka::Message message = service::to_message(event);
+        if (const auto rejection = service::refuse_if_too_large(message, line, *producer)) {
+          tally_.reject(name, line, rejection->cause);
+          return;
+        }
         producer->send(message.feed, message.key, message.payload);
         tally_.accept(1);
       });

@@ -30,10 +30,15 @@ void Forwarder::forward(Submission submission) {
   std::vector<kafka::Message> messages;
   Outcome outcome;
   const std::shared_ptr<const Site> site = latest_.get()->snapshot->site;
-  ScreeningSink sink(
-      *site,
-      [&](const Event& event, std::int64_t /*line*/) { messages.push_back(to_message(event)); },
-      [&](const Rejection& rejection) { outcome.count(rejection); });
+  const auto keep = [&](const Event& event, std::int64_t line) {
+    kafka::Message message = to_message(event);
+    if (const std::optional rejection = refuse_if_too_large(message, line, *producer_)) {
+      outcome.count(*rejection);
+    } else {
+      messages.push_back(std::move(message));
+    }
+  };
+  ScreeningSink sink(*site, keep, [&](const Rejection& rejection) { outcome.count(rejection); });
   decoder_.decode(std::exchange(submission.body, {}), submission.options, sink);
   outcome.acknowledgement.accepted = std::ssize(messages);
   outcome.acknowledgement.notices = sink.notices();

@@ -1,6 +1,10 @@
 #include "daemon/service/kafka_clients.h"
 
+#include <fmt/core.h>
+
 #include "connectors/formats/encoder.h"
+#include "connectors/formats/limits.h"
+#include "connectors/formats/text.h"
 #include "connectors/kafka/support.h"
 #include "daemon/config/secrets.h"
 #include "daemon/service/log.h"
@@ -39,6 +43,21 @@ kafka::Message to_message(const Event& event) {
   }
   formats::append_json(event, message.payload);
   return message;
+}
+
+std::optional<Rejection> refuse_if_too_large(const kafka::Message& message, std::int64_t line,
+                                             const kafka::Producer& producer) {
+  const std::size_t bytes = message.key.size() + message.payload.size();
+  if (bytes <= producer.max_message_bytes()) {
+    return std::nullopt;
+  }
+  return Rejection{
+      .reason = RejectReason::kTooLarge,
+      .cause = fmt::format("the event is {} bytes as native JSON, and Kafka takes {}; raise "
+                           "message.max.bytes in the properties of [kafka], and on the brokers",
+                           bytes, producer.max_message_bytes()),
+      .line = line,
+      .text = formats::to_valid_utf8(message.payload, formats::kMaxRejectedTextBytes)};
 }
 
 }  // namespace fleetpulse::service

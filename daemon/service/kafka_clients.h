@@ -2,12 +2,15 @@
 
 // What the daemon and the commands share in talking to Kafka.
 
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 
 #include "connectors/kafka/producer.h"
 #include "daemon/config/config.h"
 #include "events/event.h"
+#include "events/rejection.h"
 
 namespace fleetpulse::service {
 
@@ -30,5 +33,9 @@ std::unique_ptr<kafka::Producer> make_producer(const kafka::Settings& settings);
 
 /// The event as native JSON, keyed so that those of one job, node or board stay in order.
 kafka::Message to_message(const Event& event);
+
+/// Refuses a message that the producer could never send, so that it need not fail its neighbours.
+std::optional<Rejection> refuse_if_too_large(const kafka::Message& message, std::int64_t line,
+                                             const kafka::Producer& producer);
 
 }  // namespace fleetpulse::service

@@ -9,8 +9,8 @@
 
 namespace fleetpulse::service {
 
-/// For events on their way to a pipeline elsewhere: refuses here what it would refuse there, while
-/// the sender can still be told.
+/// For events on their way to a pipeline elsewhere: refuses here, while the sender can still be
+/// told, whatever can be judged without that pipeline's store.
 class ScreeningSink : public formats::EventSink {
  public:
   using EventHandler = std::function<void(const Event&, std::int64_t line)>;

@@ -161,3 +161,19 @@ def test_gavel_ranks_its_three_gpus_and_the_model_survives_a_restart(data, topic
     kept = {"model_version": answer["model_version"], "options": options}
     assert_agrees(restarted.json("/v1/predict", request), kept)
     assert restarted.total("model_trainings_total") == 0
+
+
+def test_an_event_too_large_for_kafka_is_rejected_alone(topics, run):
+    body = lines(finished_job("wide", nodes="node[000001-100000]"), finished_job("neighbour"))
+    daemon = run("--config", topics.config)
+    answer = daemon.json("/v1/events", body)
+    assert answer["accepted"] == 1
+    assert [(error["line"], error["reason"]) for error in answer["errors"]] == [(1, "too_large")]
+
+    send = ["send", "--config", topics.config, "--json", "-"]
+    refused = fleetpulse(*send, stdin=body, status=3)
+    assert json.loads(refused.stdout)["accepted"] == 1
+    assert "raise message.max.bytes" in refused.stderr
+    topics.configure('properties = { "message.max.bytes" = 2_000_000 }\n')
+    assert topics.send("-", stdin=body) == 2
+    daemon.wait_for_events(4)

@@ -115,6 +115,9 @@ Client::Client(const Settings& settings, ClientOptions options, Log log)
       {"client.id", "fleetpulse"},
       {"reconnect.backoff.max.ms", "2000"},
       {"socket.keepalive.enable", "true"},
+      // A message past the decoder's 256 MiB must arrive to be rejected, or it blocks its
+      // partition.
+      {"receive.message.max.bytes", std::to_string(320 << 20)},
   };
   Owned<rd_kafka_conf_t, rd_kafka_conf_destroy> conf(rd_kafka_conf_new());
   for (const auto* layer : {&common, &options_.defaults, &settings.properties, &options_.fixed}) {

@@ -58,8 +58,8 @@ void report_damage(const GzipBuffer& gzip, const Input& content, EventSink& sink
 
 class Decoder::Implementation {
  public:
-  void decode(Input& input, const DecodeOptions& options, EventSink& sink) {
-    Output output{input, options, builder_, sink};
+  void decode(Input& input, const DecodeOptions& options, EventSink& sink, std::size_t max_nodes) {
+    Output output{input, options, builder_, sink, max_nodes};
     for (const auto& [magic, advice] : kBinaryFormats) {
       if (input.peek(0) == magic[0] && input.has(magic.size() - 1) &&
           input.window().starts_with(magic)) {
@@ -114,7 +114,7 @@ void Decoder::decode(std::string_view bytes, const DecodeOptions& options, Event
   }
   Input input{bytes};
   if (!is_gzip(input)) {
-    implementation_->decode(input, options, sink);
+    implementation_->decode(input, options, sink, kMaxNodesInMessage);
     return;
   }
   GzipBuffer gzip{input};
@@ -124,20 +124,21 @@ void Decoder::decode(std::string_view bytes, const DecodeOptions& options, Event
     return;
   }
   Input content{unpacked};
-  implementation_->decode(content, options, sink);
+  implementation_->decode(content, options, sink, kMaxNodesInMessage);
   report_damage(gzip, content, sink);
 }
 
 void Decoder::decode_stream(std::istream& input, const DecodeOptions& options, EventSink& sink) {
+  constexpr std::size_t kNoLimit = std::numeric_limits<std::size_t>::max();
   Input bytes{input};
   if (!is_gzip(bytes)) {
-    implementation_->decode(bytes, options, sink);
+    implementation_->decode(bytes, options, sink, kNoLimit);
     return;
   }
   GzipBuffer gzip{bytes};
   std::istream unpacked{&gzip};
   Input content{unpacked};
-  implementation_->decode(content, options, sink);
+  implementation_->decode(content, options, sink, kNoLimit);
   unpacked.ignore(std::numeric_limits<std::streamsize>::max());  // What was refused unread.
   report_damage(gzip, content, sink);
 }

@@ -35,6 +35,8 @@ inline constexpr std::size_t kMaxRejectedTextBytes = 4096;
 /// A job's nodes: how many, and their names' total length.
 inline constexpr std::size_t kMaxNodes = 100'000;
 inline constexpr std::size_t kMaxNodeNamesBytes = 8 * kMebibyte;
+/// The names in one message or body, since a few bytes of hostlist can stand for very many.
+inline constexpr std::size_t kMaxNodesInMessage = 5'000'000;
 inline constexpr std::size_t kMaxFeatures = 256;
 
 inline constexpr double kMaxGpus = 1e7;

@@ -14,11 +14,22 @@ namespace {
 /// Under the half hour that separates the closest common time zones.
 constexpr Duration kMaxClockSkew = 25 * kMinute;
 
+std::size_t nodes_named_by(const Event& event) {
+  const auto* const job = std::get_if<JobMessage>(&event.body);
+  return job != nullptr && job->event.descriptors ? job->event.descriptors->nodes.size() : 0;
+}
+
 }  // namespace
 
 void Output::emit(const Record& record, NumberReader& numbers, Origin origin) {
   Event event;
-  if (auto rejection = builder_.build(record, numbers, options_, arrival(), event)) {
+  std::optional<Rejection> rejection =
+      record.has(Field::kNodes) ? refuse_more_nodes() : std::nullopt;
+  if (!rejection) {
+    rejection = builder_.build(record, numbers, options_, arrival(), event);
+    count_nodes(nodes_named_by(event));
+  }
+  if (rejection) {
     reject(std::move(*rejection), origin);
   } else {
     reported_ = true;
@@ -57,6 +68,15 @@ void Output::reject_damage(Rejection rejection, Origin origin) {
   }
   reject(std::move(rejection), origin);
   in_script_ = in_script_ || has_script;
+}
+
+std::optional<Rejection> Output::refuse_more_nodes() const {
+  if (nodes_ < max_nodes_) {
+    return std::nullopt;
+  }
+  return Rejection{RejectReason::kTooLarge, "nodes",
+                   "the message has named " + std::to_string(max_nodes_) +
+                       " nodes already; send the rest in another"};
 }
 
 void Output::skip(SkipReason reason) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <any>
+#include <cstddef>
 #include <cstdint>
 #include <forward_list>
 #include <optional>
@@ -23,8 +24,9 @@ struct Origin {
 /// Where a format sends what it finds in one message or stream.
 class Output {
  public:
-  Output(const Input& input, const DecodeOptions& options, EventBuilder& builder, EventSink& sink)
-      : input_{input}, options_{options}, builder_{builder}, sink_{sink} {}
+  Output(const Input& input, const DecodeOptions& options, EventBuilder& builder, EventSink& sink,
+         std::size_t max_nodes)
+      : input_{input}, options_{options}, builder_{builder}, sink_{sink}, max_nodes_{max_nodes} {}
 
   /// `source_of(options())` has the source's settings.
   const DecodeOptions& options() const { return options_; }
@@ -46,6 +48,10 @@ class Output {
   /// For text whose end is uncertain. If it holds a batch script, so may what follows, and no
   /// rejection shows any text until the next event.
   void reject_damage(Rejection rejection, Origin origin);
+
+  /// A format that expands hostlists itself asks the first of these before, and tells the second.
+  std::optional<Rejection> refuse_more_nodes() const;
+  void count_nodes(std::size_t names) { nodes_ += names; }
 
   void skip(SkipReason reason);
   /// Only an input's first warning of each kind is sent.
@@ -74,6 +80,8 @@ class Output {
   const DecodeOptions& options_;
   EventBuilder& builder_;
   EventSink& sink_;
+  std::size_t max_nodes_;
+  std::size_t nodes_ = 0;
   Origin origin_;
   EnumMap<SkipReason, std::int64_t> skipped_;
   EnumMap<WarningKind, bool> warned_;

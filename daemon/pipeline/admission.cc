@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "daemon/pipeline/refusal.h"
 #include "state/admitted_names.h"
@@ -122,8 +123,8 @@ std::optional<Rejection> Admission::admit(const Event& event, const Site& site) 
   return std::nullopt;
 }
 
-void Admission::count_open_attempts(const std::map<std::string_view, std::size_t>& by_cluster) {
-  crowded_clusters_.clear();
+bool Admission::count_open_attempts(const std::map<std::string_view, std::size_t>& by_cluster) {
+  const auto crowded_before = std::exchange(crowded_clusters_, {});
   std::size_t open = 0;
   for (const auto& [cluster, attempts] : by_cluster) {
     open += attempts;
@@ -131,7 +132,8 @@ void Admission::count_open_attempts(const std::map<std::string_view, std::size_t
       crowded_clusters_.emplace(cluster);
     }
   }
-  is_fleet_crowded_ = open >= limits_.open_attempts;
+  const bool was_fleet_crowded = std::exchange(is_fleet_crowded_, open >= limits_.open_attempts);
+  return is_fleet_crowded_ != was_fleet_crowded || crowded_clusters_ != crowded_before;
 }
 
 std::optional<Rejection> Admission::refuse_new_attempt(const Event& event) const {

@@ -10,22 +10,10 @@
 #include <string>
 #include <string_view>
 
+#include "daemon/pipeline/fleet_limits.h"
 #include "daemon/pipeline/snapshot.h"
 
 namespace fleetpulse::pipeline {
-
-/// Bounds on what a store accumulates, where connectors/formats/limits.h has those on one message.
-/// docs/limits.md lists them for users.
-struct FleetLimits {
-  std::size_t clusters = 1'000;
-  /// These three count a name once for each cluster that uses it.
-  std::size_t hardware = 10'000;
-  std::size_t teams = 100'000;
-  std::size_t boards = 100'000;
-
-  std::size_t open_attempts_in_a_cluster = 250'000;
-  std::size_t open_attempts = 500'000;
-};
 
 /// Keeps a producer that invents a name for every event from filling the memory. Past a limit, what
 /// is already known goes on, as does what the site's configuration names. Admitted names are kept
@@ -37,8 +25,9 @@ class Admission {
   /// Says why the event would pass a limit, or else takes note of its names.
   std::optional<Rejection> admit(const Event& event, const Site& site);
 
-  /// Tells it how many attempts are open, which only a fold can find out.
-  void count_open_attempts(const std::map<std::string_view, std::size_t>& by_cluster);
+  /// Tells it how many attempts are open, which only a fold can find out. Returns whether
+  /// that changes what it admits.
+  bool count_open_attempts(const std::map<std::string_view, std::size_t>& by_cluster);
 
  private:
   /// Stored in keys: add new kinds at the end.

@@ -73,8 +73,9 @@ ClusterFold::ClusterFold(state::Store& store, const Rules& rules, std::string cl
       [&](Name, Time, Name, Name, const Fault& fault) { books_.faults.insert(fault); });
   state::kAttemptsByEnd.scan(store.view(),
                              state::kAttemptsByEnd.under(books_.cluster, kDistantFuture),
-                             [&](Time, Name running, AttemptIndex, Time) { job(running); });
-  open_attempts_ = jobs_.size();
+                             [&](Time, Name running, AttemptIndex, Time) {
+                               open_attempts_ += job(running).open_weight();
+                             });
 }
 
 std::size_t ClusterFold::add(Event&& event) {
@@ -93,8 +94,8 @@ std::size_t ClusterFold::add(JobMessage&& message) {
                                  event.submitted.value_or(event.time)});
   }
   const std::size_t jobs_before = jobs_.size();
-  const std::size_t hours = job_to_fold(message.job).add(std::move(message.event));
-  return hours + (jobs_.size() > jobs_before ? kWorkOfLoadingAJob : 1);
+  const std::size_t rows = job_to_fold(message.job).add(std::move(message.event));
+  return rows + (jobs_.size() > jobs_before ? kWorkOfLoadingAJob : 1);
 }
 
 std::size_t ClusterFold::add(NodeEvent&& event) {
@@ -146,9 +147,9 @@ void ClusterFold::fold(const ThroughputObserver& observer) {
   // In order of key, the store's trees stay in cache from one job to the next.
   std::ranges::sort(touched_jobs_, {}, &JobFold::job);
   for (JobFold* const touched : touched_jobs_) {
-    open_attempts_ -= touched->running() ? 1 : 0;
+    open_attempts_ -= touched->open_weight();
     touched->fold(books_);
-    open_attempts_ += touched->running() ? 1 : 0;
+    open_attempts_ += touched->open_weight();
   }
   for (const std::string& run : std::exchange(books_.changed_runs, {})) {
     fold_run(run);

@@ -45,6 +45,7 @@ class ClusterFold {
   void release_idle_jobs();
 
   void reset_counters() { books_.counters = {}; }
+  /// Each counts for its JobFold::open_weight.
   std::size_t open_attempts() const { return open_attempts_; }
   ClusterSnapshot snapshot() const;
 

@@ -27,7 +27,7 @@ class FleetFold {
   /// attempt past the limit.
   std::optional<Rejection> refuse(const Event& event) const;
 
-  /// By cluster, as of the last fold.
+  /// By cluster, as of the last fold. See ClusterFold::open_attempts.
   std::map<std::string_view, std::size_t> open_attempts() const;
 
   /// See Pipeline::apply_retention.

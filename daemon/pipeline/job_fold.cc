@@ -22,6 +22,16 @@ using Sign = goodput::Ledger::Sign;
 /// A running job's rate is passed on again when it has moved by this share.
 constexpr double kNoticeableRateChange = 0.02;
 constexpr std::size_t kMaxReservedEvents = 32;
+/// This many names take about as much memory as an attempt does.
+constexpr std::size_t kNodesPerOpenAttempt = 32;
+
+std::size_t nodes_held_by(const goodput::Attempt& attempt) {
+  std::size_t nodes = 0;
+  for (const goodput::Placement& placement : attempt.placements) {
+    nodes += placement.nodes.size();
+  }
+  return nodes;
+}
 
 /// So is a job of which nothing says that it ever began or ended.
 bool is_queued(const goodput::TimelineReader& reader) {
@@ -120,17 +130,26 @@ std::size_t JobFold::add(JobEvent&& event) {
   first_event_ = std::min(first_event_, event.started.value_or(event.time));
   last_event_ = std::max(last_event_, event.time);
 
+  auto rows = static_cast<std::size_t>(reach / kHour);
   // Most producers repeat their descriptors. One shared copy keeps a batch within the cache.
   if (event.descriptors && last_descriptors_ && *event.descriptors == *last_descriptors_) {
     event.descriptors = last_descriptors_;
   } else if (event.descriptors) {
     last_descriptors_ = event.descriptors;
+    rows += event.descriptors->nodes.size();
+  }
+  if (event.type == JobEventType::kEnded && running_) {
+    rows += nodes_held_by(running_->account->attempt);
   }
   if (pending_.empty()) {
     pending_.reserve(std::min(last_batch_size_ + 1, kMaxReservedEvents));
   }
   pending_.push_back(std::move(event));
-  return static_cast<std::size_t>(reach / kHour);
+  return rows;
+}
+
+std::size_t JobFold::open_weight() const {
+  return running_ ? 1 + nodes_held_by(running_->account->attempt) / kNodesPerOpenAttempt : 0;
 }
 
 void JobFold::judge_again_from(std::size_t attempt) {

@@ -45,8 +45,8 @@ class JobFold {
   /// gap longer than `limit`. It states no start of its own.
   std::optional<Time> gap_over(Duration limit, const JobEvent& event) const;
 
-  /// These two only take note; `fold` does the work. `add` returns how many more hours of totals
-  /// that may touch.
+  /// These two only take note; `fold` does the work. `add` returns about how many rows that may
+  /// touch: one for each further hour of totals, and for each node that is newly named.
   std::size_t add(JobEvent&& event);
   void judge_again_from(std::size_t attempt);
 
@@ -66,6 +66,8 @@ class JobFold {
 
   /// Null unless an attempt is open.
   const std::shared_ptr<const goodput::RunningAttempt>& running() const { return running_; }
+  /// What its open attempt counts for against their limit: 0 if there is none.
+  std::size_t open_weight() const;
   std::size_t attempts() const { return accounts_.size(); }
 
  private:

@@ -42,14 +42,14 @@ Time newest_event_of(const Snapshot& snapshot) {
 
 class Pipeline::Impl {
  public:
-  Impl(state::Store& store, Site site, ThroughputObserver observer)
+  Impl(state::Store& store, Site site, ThroughputObserver observer, FleetLimits limits)
       : store_(store),
         rules_(site.rules),
         site_(std::make_shared<const Site>(std::move(site))),
         fleet_(store, rules_, std::move(observer)),
-        admission_(store),
+        admission_(store, limits),
         last_rejection_id_(last_rejection_id(store.view())) {
-    count_open_attempts();
+    admission_.count_open_attempts(fleet_.open_attempts());
   }
 
  private:
@@ -129,7 +129,9 @@ class Pipeline::Impl {
     }
   }
 
-  void count_open_attempts() { admission_.count_open_attempts(fleet_.open_attempts()); }
+  void count_open_attempts() {
+    has_admission_changed_ |= admission_.count_open_attempts(fleet_.open_attempts());
+  }
 
   void keep(const state::RejectedInput& input) {
     ++counters_.rejected[input.rejection.reason];
@@ -173,10 +175,11 @@ class Pipeline::Impl {
   InputCounters counters_;
   std::int64_t last_rejection_id_;
   std::int64_t last_journal_id_ = 0;
+  bool has_admission_changed_ = false;  // Since the last commit.
 };
 
-Pipeline::Pipeline(state::Store& store, Site site, ThroughputObserver observer)
-    : impl_(std::make_unique<Impl>(store, std::move(site), std::move(observer))) {
+Pipeline::Pipeline(state::Store& store, Site site, ThroughputObserver observer, FleetLimits limits)
+    : impl_(std::make_unique<Impl>(store, std::move(site), std::move(observer), limits)) {
   impl_->replay_journal();
 }
 
@@ -246,10 +249,13 @@ void Pipeline::commit(const LogPositions& positions) {
     }
   }
   impl_->fleet_.commit();
+  impl_->count_open_attempts();
+  impl_->has_admission_changed_ = false;
 }
 
 bool Pipeline::wants_commit() const {
-  return impl_->fleet_.wants_commit();
+  return impl_->fleet_.wants_commit() ||
+         (impl_->has_admission_changed_ && impl_->store_.can_commit());
 }
 
 bool Pipeline::apply_retention(Duration retention, Time now) {

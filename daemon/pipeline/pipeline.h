@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "connectors/formats/decoder.h"
+#include "daemon/pipeline/fleet_limits.h"
 #include "daemon/pipeline/notices.h"
 #include "daemon/pipeline/snapshot.h"
 #include "events/log_position.h"
@@ -51,7 +52,8 @@ class Pipeline {
  public:
   /// Takes up where the store's last commit left off, and replays its journal. A store that was
   /// folded under other rules is rebuilt (in memory, if it is read-only).
-  Pipeline(state::Store& store, Site site, ThroughputObserver observer = {});
+  Pipeline(state::Store& store, Site site, ThroughputObserver observer = {},
+           FleetLimits limits = {});
   ~Pipeline();
 
   /// Reads one Kafka message. Rejections are kept in the store, and also go to `on_rejection`.
@@ -83,7 +85,8 @@ class Pipeline {
   /// reaches. Partitions that are not named keep their stored position.
   void commit(const LogPositions& positions = {});
 
-  /// Whether so much is uncommitted that the next commit should not wait for its interval.
+  /// Whether the next commit should not wait for its interval: much is uncommitted, or a replay of
+  /// the journal would no longer admit the same events.
   bool wants_commit() const;
 
   /// Seals and thins, a little at a call, what is older than `retention`: before `now`, and before

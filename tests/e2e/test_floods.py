@@ -17,6 +17,7 @@ from harness import finished_job, lines
 EVENTS = int(os.environ.get("FLEETPULSE_FLOOD", "20000"))
 EVENTS_PER_BODY = 5000
 START = 1772359200
+MAX_MEMORY_MIB = min(200 + EVENTS // 150, 2048)
 
 
 def xid_line(number):
@@ -27,8 +28,8 @@ def xid_line(number):
     )
 
 
-def fault(at, gpu):
-    return lines({"type": "gpu.fault", "time": at, "node": "gpu-1", "gpu": str(gpu), "xid": 79})
+def fault(at, gpu, node="gpu-1"):
+    return lines({"type": "gpu.fault", "time": at, "node": node, "gpu": str(gpu), "xid": 79})
 
 
 def job(number, **fields):
@@ -41,6 +42,7 @@ FLOODS = {
     "xid_lines_newest_first": lambda n: xid_line(EVENTS - n),
     "xids_each_of_a_new_gpu": lambda n: fault(START + n / 1000, n),
     "xids_of_one_instant": lambda n: fault(START, n),
+    "xids_each_of_a_new_node": lambda n: fault(START + n / 1000, 0, f"gpu-{n}"),
     "jobs_that_end": lambda n: lines(
         job(n, type="job.ended", started=START + n / 100, state="failed")
     ),
@@ -91,6 +93,8 @@ def test_flood(name, run):
     noisy = daemon.json("/v1/report?cluster=noisy")
     if name.startswith("xid_lines"):
         assert noisy["faults"]["count"] == 8
+    elif name == "xids_each_of_a_new_node":
+        assert noisy["faults"]["count"] == EVENTS
     elif name.startswith("xid"):
         # Room for new faults opens as old ones fall silent, after ten minutes.
         assert 256 <= noisy["faults"]["count"] <= 256 * (1 + EVENTS // 600_000)
@@ -98,10 +102,10 @@ def test_flood(name, run):
         assert noisy["attempts"] == accepted
     figures["peak_mib_with_report"] = peak_memory_mib(daemon)
     print(f"\n{name}: {json.dumps(figures)}; others waited at most {longest_wait_s:.2f} s")
-    assert figures["peak_mib"] < 2048
+    assert figures["peak_mib"] < MAX_MEMORY_MIB
 
 
-def test_long_attempts_in_one_body_are_committed_along_the_way(run):
+def test_flood_of_long_attempts_in_one_body_is_committed_along_the_way(run):
     """Each writes a row of totals for every hour of five years."""
     users = max(EVENTS // 20_000, 2)
     span = {"started": START - 1830 * 86400, "time": START}
@@ -110,4 +114,21 @@ def test_long_attempts_in_one_body_are_committed_along_the_way(run):
     assert daemon.json("/v1/events", body)["accepted"] == users
     assert daemon.json("/v1/report")["attempts"] == users
     print(f"\n{users} five-year attempts: {peak_memory_mib(daemon)} MiB, {cpu_s(daemon)} s of CPU")
-    assert peak_memory_mib(daemon) < 2048
+    assert peak_memory_mib(daemon) < MAX_MEMORY_MIB
+
+
+@pytest.mark.parametrize("event_type", ["job.ended", "job.started"])
+def test_flood_of_hostlists(event_type, run):
+    """Each line is a hundred bytes, and stands for 100,000 nodes."""
+    bodies, lines_per_body = 1 + EVENTS // 500_000, max(EVENTS // 1000 - 16, 4)
+    daemon = run("--clock", "event")
+    accepted = 0
+    for body in range(bodies):
+        wide = (
+            finished_job(f"job-{body}-{n}", type=event_type, nodes="n[1-100000]")
+            for n in range(lines_per_body)
+        )
+        accepted += daemon.json("/v1/events", lines(*wide))["accepted"]
+    assert daemon.json("/v1/report")["attempts"] == accepted > 0
+    print(f"\n{accepted} {event_type}: {peak_memory_mib(daemon)} MiB, {cpu_s(daemon)} s of CPU")
+    assert peak_memory_mib(daemon) < MAX_MEMORY_MIB

@@ -1,8 +1,10 @@
 #include "daemon/pipeline/admission.h"
 
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include "daemon/pipeline/pipeline.h"
+#include "tests/support/scratch_folder.h"
 
 namespace fleetpulse::pipeline {
 namespace {
@@ -19,6 +21,12 @@ Event job_event(const char* cluster, const char* job, JobEventType type, Time ti
 
 Event start(const char* cluster, const Descriptors& descriptors) {
   return job_event(cluster, "job", JobEventType::kStarted, kNoon, descriptors);
+}
+
+std::string line(const char* type, const char* job, const char* nodes = "n1", int second = 0) {
+  return fmt::format(
+      R"({{"type": "job.{}", "job": "{}", "nodes": "{}", "time": "{}", "gpus": 8, "state": "failed"}})",
+      type, job, nodes, format_time(kNoon + std::chrono::seconds{second}));
 }
 
 class AdmissionTest : public testing::Test {
@@ -105,6 +113,42 @@ TEST_F(AdmissionTest, ACrowdedClusterOpensNoMoreAttemptsUntilSomeEnd) {
 
   fold({job_event("east", "a", kEnded, later)});
   EXPECT_EQ(refused_field(job_event("east", "c", kStarted)), "");
+}
+
+TEST(Pipeline, CountsAnAttemptOnManyNodesAsSeveral) {
+  state::Store store;
+  Pipeline pipeline{store, {}, {}, {.open_attempts = 4}};
+  const auto accepts = [&](const char* job, const char* nodes) {
+    const Receipt receipt = pipeline.ingest(line("started", job, nodes), {.arrival = kNoon}, {});
+    pipeline.publish();
+    return receipt.accepted == 1;
+  };
+  EXPECT_TRUE(accepts("three", "n[1-64]"));
+  EXPECT_TRUE(accepts("one", "n[1-31]"));
+  EXPECT_FALSE(accepts("more", "n1"));
+}
+
+TEST(Pipeline, ReplaysWhatItAdmittedOnceThereWasRoomAgain) {
+  constexpr FleetLimits kLimits{.open_attempts = 2};
+  const ScratchFolder folder;
+  {
+    state::Store store{folder.path(), state::Store::Access::kCreate};
+    Pipeline pipeline{store, {}, {}, kLimits};
+    pipeline.ingest(line("started", "a") + line("started", "b"), {.arrival = kNoon}, {});
+    pipeline.publish();
+    pipeline.commit();
+    for (const std::string& body :
+         {line("ended", "a", "n1", 1) + line("ended", "b", "n1", 1), line("started", "c")}) {
+      EXPECT_EQ(pipeline.ingest_journaled(body, {.arrival = kNoon}).rejected, 0);
+      pipeline.sync_journal();
+      pipeline.publish();
+      if (pipeline.wants_commit()) {
+        pipeline.commit();
+      }
+    }
+  }
+  state::Store store{folder.path(), state::Store::Access::kCreate};
+  EXPECT_EQ(Pipeline(store, {}, {}, kLimits).publish()->clusters.at("default").running.size(), 1);
 }
 
 TEST(Pipeline, RejectsAClusterPastTheLimit) {

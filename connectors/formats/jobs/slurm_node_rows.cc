@@ -29,7 +29,11 @@ std::optional<Rejection> report_nodes(const SlurmRow& row, Time polled, Output& 
   if (!since && !cell(kTimestamp).empty()) {
     return not_a_slurm_time(kTimestamp, cell(kTimestamp));
   }
+  if (std::optional<Rejection> refusal = output.refuse_more_nodes()) {
+    return refusal;
+  }
   const Hostlist nodes = expand_hostlist(cell(kNodeList));
+  output.count_nodes(nodes.names.size());
   if (nodes.failure) {
     return Rejection{nodes.failure->reason, "NodeList", "NodeList " + nodes.failure->cause};
   }

@@ -182,6 +182,19 @@ TEST(Hostlist, PadsEachRangeAndMultipliesGroups) {
   EXPECT_EQ(expand_hostlist("n[1-100000]").names.size(), kMaxNodes);
 }
 
+TEST(Hostlist, AMessageMayNameOnlySoManyNodes) {
+  std::string message;
+  for (std::size_t named = 0; named <= kMaxNodesInMessage; named += kMaxNodes) {
+    message += started("wide", R"("nodes":"n[000001-100000]")") + '\n';
+  }
+  const Decoded decoded = decode_message(message + started("neighbour"));
+  EXPECT_EQ(decoded.events.size(), kMaxNodesInMessage / kMaxNodes + 1);
+  EXPECT_EQ(decoded.job_ids().back(), "neighbour");
+  ASSERT_EQ(decoded.rejections.size(), 1);
+  EXPECT_EQ(decoded.rejections[0].reason, kTooLarge);
+  EXPECT_THAT(decoded.rejections[0].cause, HasSubstr("send the rest in another"));
+}
+
 TEST(Hostlist, RefusesBadSyntaxAndHugeExpansions) {
   for (const std::string_view text :
        {"n[", "n[1", "n[1,", "n]", "n[]", "n[2-1]", "n[a]", "n[[1]]"}) {

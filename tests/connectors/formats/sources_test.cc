@@ -46,7 +46,7 @@ std::vector<Warning> warnings_of(std::string_view bytes, const DecodeOptions& op
   const Input input{bytes};
   EventBuilder builder;
   Decoded decoded;
-  Output output{input, options, builder, decoded};
+  Output output{input, options, builder, decoded, /*max_nodes=*/1};
   const std::array formats{&kEcho};
   JsonDocument document;
   if (const auto object = document.parse(bytes)) {
@@ -244,7 +244,7 @@ TEST(Lines, BecomeEventsThroughDraftsThatAreCheckedLikeAnyOther) {
   Input input{std::string_view{" gx1.east \r\n\r\nbad\0name\rgx2", 26}};
   EventBuilder builder;
   Decoded decoded;
-  Output output{input, kOptions, builder, decoded};
+  Output output{input, kOptions, builder, decoded, /*max_nodes=*/1};
   for_each_line(input, output, [&](std::string_view line) {
     output.emit(Draft{"job.started", kMorning}
                     .number(Field::kJob, 1e6 + output.memory<int>()++)

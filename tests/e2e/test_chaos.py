@@ -5,6 +5,7 @@ FLEETPULSE_KILLS=200 makes it the long run; FLEETPULSE_SEED picks another. `-s` 
 
 import collections
 import contextlib
+import json
 import os
 import random
 import stat
@@ -277,3 +278,29 @@ def test_faults_change_no_answer(chaos, launch, tmp_path):
     print(f"\nseed {SEED}, {len(events)} events, {chaos.junk_sent} pieces of junk")
     for fault, count in sorted(chaos.tally.items()):
         print(f"{count:5} {fault}")
+
+
+def test_kills_while_retention_is_at_work_change_no_answer(run, store, tmp_path):
+    fleet = tmp_path / "fleet.jsonl"
+    fleet.write_text(fleetpulse("simulate", "--gpus", 512, "--days", 6, "--seed", SEED).stdout)
+    fleetpulse("ingest", "--data-dir", store, fleet)
+
+    def answers():
+        daemon = run("--clock", "event")
+        reports = {question: daemon.json(question) for question in QUESTIONS[:4]}
+        assert daemon.stop() == 0
+        return reports
+
+    expected = answers()
+    config = tmp_path / "site.toml"
+    config.write_text('retention_days = 1\nclock = "event"\ncommit_interval_s = 0.05\n')
+    moments = random.Random(SEED)
+    for _ in range(KILLS // 2):
+        daemon = run("--config", config)
+        started = time.time()
+        eventually(lambda at=started, of=daemon: of.total("last_commit_timestamp_seconds") > at)
+        time.sleep(moments.uniform(0, 0.3))
+        daemon.kill()
+    assert answers() == expected
+    assert json.loads(fleetpulse("rebuild", "--data-dir", store, "--json").stdout)["sealed_jobs"]
+    assert answers() == expected

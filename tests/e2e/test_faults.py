@@ -179,6 +179,8 @@ def test_the_clock_stepping_leaves_no_trace(run, tmp_path):
     actual, expected = report("--url", daemon.url, *span), report("-", *span, stdin=sent)
     for each in (actual, *actual["groups"], expected, *expected["groups"]):
         del each["as_of"]
+    assert actual.pop("clusters_without_fault_feed") == []  # only the daemon had the polls
+    del expected["clusters_without_fault_feed"]
     assert actual == expected
     assert daemon.stop() == 0
 

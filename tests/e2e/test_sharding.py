@@ -45,7 +45,8 @@ class Fleet:
 
     def start(self, name):
         options = ["--config", self.topics.config, "--data-dir", self.folder / name]
-        self.members[name] = self.launch("run", "--sharded", *options)
+        # A frozen process is woken if its group is orphaned, so each has a group of its own.
+        self.members[name] = self.launch("run", "--sharded", *options, process_group=0)
         return self.members[name]
 
     def single(self):

@@ -5,6 +5,16 @@
 
 namespace fleetpulse::formats {
 
+Rejection unexpected_value(std::string_view field, std::string_view value,
+                           std::string_view expected) {
+  const std::string name{field};
+  if (value.empty()) {
+    return {RejectReason::kMissingField, name, name + " is missing"};
+  }
+  return {RejectReason::kInvalidField, name,
+          name + " " + quote(value) + " is not " + std::string{expected}};
+}
+
 Rejection record_too_large() {
   return {.reason = RejectReason::kTooLarge,
           .cause = "the record is over " + std::to_string(kMaxRecordBytes / kMebibyte) + " MiB"};

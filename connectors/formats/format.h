@@ -1,12 +1,11 @@
 #pragma once
 
 // What a format implements. To add one: give it a value in `Format`, write one file that defines
-// its FormatEntry in its family's folder, list that in the folder's family.cc, and put samples in
+// its FormatEntry in a folder named for the source, list that in registry.cc, and put samples in
 // tests/connectors/formats/samples/NAME/, where the mutation test and the fuzzer find them.
 
 #include <memory>
 #include <string_view>
-#include <vector>
 
 #include "connectors/formats/decoder.h"
 #include "connectors/formats/envelope/log_line.h"
@@ -54,18 +53,22 @@ struct FormatEntry {
   void (*read_log)(const LogLine& line, Output& output) = nullptr;
 };
 
-/// The formats of one folder, in the order of detection.
-struct Family {
-  std::vector<const FormatEntry*> formats;
-  std::vector<MetricReader> metric_readers;
-};
-
-Family job_family();
-Family telemetry_family();
-Family power_family();
-
 extern const FormatEntry kCsvFormat;
+extern const FormatEntry kJobcompFormat;
+extern const FormatEntry kKernelFormat;
+extern const FormatEntry kKubernetesFormat;
+extern const FormatEntry kNvsentinelFormat;
 extern const FormatEntry kPrometheusFormat;
+extern const FormatEntry kRedfishFormat;
+extern const FormatEntry kSacctFormat;
+extern const FormatEntry kSinfoFormat;
+extern const FormatEntry kSqueueFormat;
+extern const FormatEntry kTelegrafFormat;
+extern const FormatEntry kTrainingFormat;
+
+/// For a `field` that is missing, or whose `value` is not `expected`, such as "a time".
+Rejection unexpected_value(std::string_view field, std::string_view value,
+                           std::string_view expected);
 
 /// For a record over `kMaxRecordBytes`.
 Rejection record_too_large();

@@ -30,10 +30,11 @@ struct Metric {
   }
 };
 
-/// Returns false, having sent nothing, for a metric that is not its own.
-using MetricReader = bool (*)(const Metric& metric, Output& output);
+/// Reads dcgm-exporter's gauge of each GPU's last Xid. For any other metric it sends nothing, and
+/// returns false.
+bool read_xid_gauge(const Metric& metric, Output& output);
 
-/// Offers the metric to every family. Returns false, having sent nothing, if none reads it.
+/// Reads an Xid gauge or a board's load. For any other metric it sends nothing, and returns false.
 bool read_metric(const Metric& metric, Output& output);
 
 }  // namespace fleetpulse::formats

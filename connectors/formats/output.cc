@@ -90,6 +90,11 @@ void Output::warn(WarningKind kind, std::string message) {
   }
 }
 
+Time Output::time_seen() const {
+  const Time received = std::chrono::floor<std::chrono::seconds>(arrival());
+  return options_.record ? options_.record->time.value_or(received) : received;
+}
+
 std::optional<Time> Output::settle_time(std::optional<Time> stated) {
   const std::optional<Time> recorded = options_.record ? options_.record->time : std::nullopt;
   if (!recorded) {

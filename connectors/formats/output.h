@@ -61,6 +61,9 @@ class Output {
   /// trusts Kafka's clock. Warns if the two are far apart. Nothing if there is neither.
   std::optional<Time> settle_time(std::optional<Time> stated);
 
+  /// Dates what a snapshot gives no time for: Kafka's time of the record, or else its arrival.
+  Time time_seen() const;
+
   /// A value that lasts for this one input, such as the time of a log's previous line.
   template <class Memory>
   Memory& memory() {

@@ -1,39 +1,36 @@
 #include "connectors/formats/registry.h"
 
-#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "connectors/formats/power/readings.h"
 
 namespace fleetpulse::formats {
 namespace {
 
-struct Registry {
-  Registry() {
-    // CSV is last, since its headers are the loosest.
-    const Family shared{.formats = {&kPrometheusFormat, &kCsvFormat}};
-    for (const Family& family : {job_family(), telemetry_family(), power_family(), shared}) {
-      for (const FormatEntry* entry : family.formats) {
-        entries[Format::kAuto].push_back(entry);
-        entries[entry->format].push_back(entry);
-        if (entry->read_log != nullptr) {
-          entries[Format::kLog].push_back(entry);
-        }
-      }
-      std::ranges::copy(family.metric_readers, std::back_inserter(metric_readers));
+/// CSV is last, since its headers are the loosest.
+constexpr std::array kDetectionOrder{&kJobcompFormat,  &kKubernetesFormat, &kSacctFormat,
+                                     &kSqueueFormat,   &kSinfoFormat,      &kKernelFormat,
+                                     &kTrainingFormat, &kNvsentinelFormat, &kTelegrafFormat,
+                                     &kRedfishFormat,  &kPrometheusFormat, &kCsvFormat};
+
+EnumMap<Format, std::vector<const FormatEntry*>> index_formats() {
+  EnumMap<Format, std::vector<const FormatEntry*>> entries;
+  for (const FormatEntry* entry : kDetectionOrder) {
+    entries[Format::kAuto].push_back(entry);
+    entries[entry->format].push_back(entry);
+    if (entry->read_log != nullptr) {
+      entries[Format::kLog].push_back(entry);
     }
   }
-
-  EnumMap<Format, std::vector<const FormatEntry*>> entries;
-  std::vector<MetricReader> metric_readers;
-};
-
-const Registry& registry() {
-  static const Registry all;
-  return all;
+  return entries;
 }
 
 }  // namespace
 
 FormatList formats_for(Format format) {
-  return registry().entries[format];
+  static const auto entries = index_formats();
+  return entries[format];
 }
 
 bool has_reader(Format format) {
@@ -41,8 +38,7 @@ bool has_reader(Format format) {
 }
 
 bool read_metric(const Metric& metric, Output& output) {
-  return std::ranges::any_of(registry().metric_readers,
-                             [&](MetricReader read) { return read(metric, output); });
+  return read_xid_gauge(metric, output) || read_load(metric, output);
 }
 
 }  // namespace fleetpulse::formats

@@ -65,8 +65,8 @@ DecodeOptions configure(DecodeOptions options, const SettingList& settings) {
       .node = reader.text("node").value_or(""),
       .time_source = reader.choice<TimeSource>("time_source").value_or(TimeSource::kMessage),
       .node_names = reader.choice<NodeNames>("node_names").value_or(NodeNames::kShort),
-      .jobs = read_job_settings(reader),
-      .telemetry = read_telemetry_settings(reader),
+      .columns = reader.texts("columns"),
+      .job_field = reader.text("job_field").value_or(""),
       .power = read_power_settings(reader),
       .csv = read_csv_settings(reader),
       .written = settings};

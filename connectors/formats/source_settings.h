@@ -2,12 +2,11 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "connectors/formats/csv/settings.h"
-#include "connectors/formats/jobs/settings.h"
 #include "connectors/formats/power/settings.h"
 #include "connectors/formats/settings.h"
-#include "connectors/formats/telemetry/settings.h"
 
 namespace fleetpulse::formats {
 
@@ -16,14 +15,14 @@ enum class TimeSource : std::uint8_t { kMessage, kKafka };
 
 enum class NodeNames : std::uint8_t { kShort, kFull };
 
-/// One source's settings, checked. Each family of formats defines and reads its own part.
+/// One source's settings, checked.
 struct SourceSettings {
   std::string job;   ///< The job of log lines whose envelope names none.
   std::string node;  ///< For lines that name no host.
   TimeSource time_source = TimeSource::kMessage;
   NodeNames node_names = NodeNames::kShort;
-  JobSettings jobs;
-  TelemetrySettings telemetry;
+  std::vector<std::string> columns;  ///< Of Slurm lines without a header, as in `--format`.
+  std::string job_field;  ///< The field or pod label of a log's envelope that names the job.
   PowerSettings power;
   CsvSettings csv;
   SettingList written;  ///< What all of the above was read from.

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <span>
 
-#include "connectors/formats/envelope/pod_labels.h"
+#include "connectors/formats/kubernetes/pod_labels.h"
 #include "connectors/formats/limits.h"
 #include "connectors/formats/source_settings.h"
 #include "connectors/formats/text.h"
@@ -54,7 +54,7 @@ std::string job_of(JsonValue object, std::span<const std::string_view> fields) {
 
 std::string job_of(const TextEnvelope& line, std::span<const JsonValue> objects,
                    const SourceSettings& source) {
-  const std::array<std::string_view, 1> chosen{source.telemetry.job_field};
+  const std::array<std::string_view, 1> chosen{source.job_field};
   const auto fields = chosen[0].empty() ? std::span<const std::string_view>{kJobFields} : chosen;
   std::string job;
   for (const std::string_view field : fields) {

@@ -7,9 +7,6 @@
 
 namespace fleetpulse::formats {
 
-extern const FormatEntry kTelegrafFormat;
-extern const FormatEntry kRedfishFormat;
-
 struct MeterReading {
   std::string_view board;
   std::string_view name;        ///< Of the field or property, for messages.
@@ -25,7 +22,7 @@ void emit_reading(const MeterReading& reading, Output& output);
 /// to be.
 bool is_load(const Metric& metric, const Output& output);
 
-/// The MetricReader of loads.
+/// Reads a load. For any other metric it sends nothing, and returns false.
 bool read_load(const Metric& metric, Output& output);
 
 }  // namespace fleetpulse::formats

@@ -2,8 +2,8 @@
 #include <map>
 #include <random>
 
-#include "connectors/formats/jobs/slurm_values.h"
 #include "connectors/formats/settings.h"
+#include "connectors/formats/slurm/values.h"
 #include "tests/connectors/formats/decoded.h"
 
 namespace fleetpulse::formats {

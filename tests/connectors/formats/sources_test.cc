@@ -229,7 +229,7 @@ TEST(Settings, SurviveBeingSavedAndNameTheirMistakes) {
   const SettingList settings{{"map.watts", "A&B=100% é"}, {"columns", "a,b"}, {"columns", "c"}};
   const DecodeOptions options = configure({}, settings);
   EXPECT_EQ(parse_settings(save_source(options)), settings);
-  EXPECT_THAT(options.source->jobs.columns, ElementsAre("a", "b", "c"));
+  EXPECT_THAT(options.source->columns, ElementsAre("a", "b", "c"));
   for (const auto& [query, advice] : SettingList{{"map.wats=x", R"(mean "watts")"},
                                                  {"format=sact", R"(mean "sacct")"},
                                                  {"power.unit=mW", "milliwatts"},

@@ -261,7 +261,7 @@ TEST_F(ConfigFile, EachTopicIsConsumedAndReadInItsOwnWay) {
   EXPECT_EQ(syslog.source->time_source, formats::TimeSource::kKafka);
   EXPECT_EQ(topic_options(config, "other").source->node_names, formats::NodeNames::kFull);
   const auto meter = source_options(config, config.sources.at("meter")).source;
-  EXPECT_THAT(meter->jobs.columns, ElementsAre("JobID", "State"));
+  EXPECT_THAT(meter->columns, ElementsAre("JobID", "State"));
   EXPECT_EQ(meter->power.watts_per_unit, 1000);
   EXPECT_THAT(meter->csv.headings, ElementsAre(Pair(formats::Field::kWatts, "Load, total")));
 }

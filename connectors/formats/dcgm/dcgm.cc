@@ -1,0 +1,52 @@
+// The gauge keeps its code long after the fault, and samples come out of order. So each sample is
+// passed on as it is, and the changes are found when the node's events are read in time order.
+
+#include "connectors/formats/format.h"
+#include "connectors/formats/kernel/pci_address.h"
+#include "connectors/formats/source_settings.h"
+
+namespace fleetpulse::formats {
+namespace {
+
+constexpr std::string_view kGauge = "DCGM_FI_DEV_XID_ERRORS";
+/// The least of DCGM's markers for "no data", which is that of 32-bit fields.
+constexpr double kLeastBlankValue = 0x7fff'fff0;
+
+std::string_view first_label(const Metric& metric, std::initializer_list<std::string_view> keys) {
+  for (const std::string_view key : keys) {
+    if (const std::string_view value = metric.label(key); !value.empty()) {
+      return value;
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+bool read_xid_gauge(const Metric& metric, Output& output) {
+  // Telegraf makes a scraped metric's name its measurement or its field, by `metric_version`.
+  if (metric.name != kGauge && metric.field != kGauge) {
+    return false;
+  }
+  if (!metric.value || *metric.value >= kLeastBlankValue) {
+    output.skip(SkipReason::kNullReading);
+    return true;
+  }
+  // On Kubernetes, `Hostname` may be the exporter's pod.
+  std::string_view node = first_label(metric, {"node", "kubernetes_node", "Hostname", "hostname"});
+  node = node.empty() ? source_of(output.options()).node : node;
+  if (node.empty()) {
+    output.reject_field("node", "is missing: the sample has no label Hostname, hostname or node",
+                        RejectReason::kMissingField);
+    return true;
+  }
+  const std::string address = pci_address_of(metric.label("pci_bus_id"));
+  output.emit(
+      Draft{"gpu.last_xid", output.settle_time(metric.time)}
+          .text(Field::kNode, node)
+          .text(Field::kGpu, address.empty() ? first_label(metric, {"UUID", "gpu"}) : address)
+          .number(Field::kXid, metric.value));
+  return true;
+}
+
+}  // namespace fleetpulse::formats

@@ -1,0 +1,75 @@
+// GPU faults in the kernel's log.
+
+#include <string>
+#include <utility>
+
+#include "connectors/formats/format.h"
+#include "connectors/formats/kernel/driver_message.h"
+
+namespace fleetpulse::formats {
+namespace {
+
+/// The first line of a message that came in pieces. Only it has the address and, in the output of
+/// dmesg and journalctl, a host and a time.
+struct Announcement {
+  std::string gpu;
+  std::string host;
+  std::optional<Time> time;
+};
+
+void emit_fault(const DeviceFault& fault, const LogLine& line, Output& output) {
+  if (line.host.empty()) {
+    output.reject_field(
+        "node",
+        "is missing: the line names no host; give --set node=NAME, or set the source's node",
+        RejectReason::kMissingField);
+  } else if (!line.time) {
+    output.reject_field("time",
+                        "is missing: seconds since boot give no date; use `journalctl -k -o json` "
+                        "or `dmesg --time-format iso`",
+                        RejectReason::kMissingField);
+  } else {
+    Draft draft{"gpu.fault", line.time};
+    output.emit(
+        fault.describe(draft).text(Field::kNode, line.host).text(Field::kMessage, line.text));
+  }
+}
+
+void emit_last_piece(DeviceFault fault, LogLine line, Output& output) {
+  const Announcement first = std::exchange(output.memory<Announcement>(), {});
+  if (!first.gpu.empty() && (line.host.empty() || line.host == first.host)) {
+    fault.device = first.gpu;
+    line.host = first.host;
+    line.time = first.time ? first.time : line.time;
+  }
+  emit_fault(fault, line, output);
+}
+
+bool claims(std::string_view text) {
+  return is_nvidia_message(text) || is_amdgpu_message(text);
+}
+
+void read(const LogLine& line, Output& output) {
+  DriverMessage message = is_nvidia_message(line.text) ? read_nvidia_message(line.text)
+                                                       : read_amdgpu_message(line.text);
+  if (const auto* fault = std::get_if<DeviceFault>(&message)) {
+    if (fault->xid && fault->device.empty()) {
+      emit_last_piece(*fault, line, output);
+    } else {
+      emit_fault(*fault, line, output);
+    }
+  } else if (auto* rejection = std::get_if<Rejection>(&message)) {
+    output.reject(std::move(*rejection));
+  } else {
+    if (std::string gpu = announced_gpu(line.text); !gpu.empty()) {
+      output.memory<Announcement>() = {std::move(gpu), std::string{line.host}, line.time};
+    }
+    output.skip(std::get<SkipReason>(message));
+  }
+}
+
+}  // namespace
+
+const FormatEntry kKernelFormat{.format = Format::kKernel, .claims_log = claims, .read_log = read};
+
+}  // namespace fleetpulse::formats

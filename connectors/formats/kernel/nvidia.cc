@@ -1,0 +1,116 @@
+// Xid and SXid lines, and GPUs that fall off the bus without either.
+
+#include <utility>
+
+#include "connectors/formats/envelope/scan.h"
+#include "connectors/formats/kernel/driver_message.h"
+#include "connectors/formats/kernel/pci_address.h"
+
+namespace fleetpulse::formats {
+namespace {
+
+constexpr std::string_view kXidMarker = "NVRM: Xid (";
+constexpr std::string_view kSxidMarker = "SXid (";
+constexpr std::int64_t kXidRecoveryAction = 154;
+
+/// `ADDRESS[ MIG instance]): CODE, DETAIL`
+struct CodedLine {
+  std::string device;
+  std::int64_t code = 0;
+  std::string_view detail;
+};
+
+std::optional<CodedLine> read_coded_line(std::string_view rest) {
+  std::string device = take_pci_address(rest);
+  take_until(rest, ')');
+  const auto code = take_prefix(rest, ":") ? take_count(rest) : std::nullopt;
+  // Without its comma, the code may have been cut short.
+  if (device.empty() || !code || !take_prefix(rest, ",")) {
+    return std::nullopt;
+  }
+  return CodedLine{std::move(device), *code, trim(rest)};
+}
+
+/// `UNIT Fatal|Nonfatal XC0|XC1 i0|i1 Link N (...)`. The words are found by their neighbour, since
+/// a process name, which may be anything, can come first.
+DriverMessage read_nvlink5_error(DeviceFault fault, std::string_view detail) {
+  std::string_view previous;
+  while (!detail.empty()) {
+    const std::string_view word = take_word(detail);
+    if (has_shape(word, "XC9") && (previous == "Fatal" || previous == "Nonfatal")) {
+      if (take_word(detail) == "i1") {
+        return SkipReason::kInjectedFault;
+      }
+      if (previous == "Nonfatal") {
+        fault.severity = Severity::kWarning;
+      }
+      break;
+    }
+    previous = word;
+  }
+  return fault;
+}
+
+DriverMessage read_xid(const CodedLine& line) {
+  DeviceFault fault{.device = line.device, .xid = line.code};
+  if (is_nvlink5_xid(line.code)) {
+    return read_nvlink5_error(std::move(fault), line.detail);
+  }
+  std::string_view action = line.detail;
+  if (line.code == kXidRecoveryAction && take_through(action, ") to ") &&
+      mentions(action, "(None)")) {
+    return SkipReason::kUnrelatedLine;
+  }
+  return fault;
+}
+
+/// These stop the whole fabric, whatever their line says.
+bool is_always_fatal_sxid(std::int64_t sxid) {
+  return sxid == 12020 || sxid == 22003 || sxid == 22011 || (sxid >= 23001 && sxid <= 23017);
+}
+
+/// SXids have a numbering of their own, so the code stays in the message.
+DriverMessage read_sxid(const CodedLine& line) {
+  if (line.detail.starts_with("Severity ") || line.detail.starts_with("Data {")) {
+    return SkipReason::kRepeated;
+  }
+  const bool is_fatal = line.detail.starts_with("Fatal") || is_always_fatal_sxid(line.code);
+  return DeviceFault{.device = line.device,
+                     .category = FaultCategory::kNvlink,
+                     .severity = is_fatal ? Severity::kFatal : Severity::kWarning};
+}
+
+DriverMessage read_uncoded(std::string_view text) {
+  if (!mentions(text, "fallen off the bus")) {
+    return SkipReason::kUnrelatedLine;
+  }
+  std::string_view rest = text;
+  take_through(rest, "NVRM: GPU ");
+  take_prefix(rest, "at ");
+  const std::string device = take_pci_address(rest);
+  return DeviceFault{.device = device.empty() ? announced_gpu(text) : device, .xid = kXidOffTheBus};
+}
+
+}  // namespace
+
+bool is_nvidia_message(std::string_view text) {
+  return mentions(text, "NVRM: ") || mentions(text, kSxidMarker);
+}
+
+DriverMessage read_nvidia_message(std::string_view text) {
+  const bool is_xid = take_through(text, kXidMarker);
+  if (!is_xid && !take_through(text, kSxidMarker)) {
+    return read_uncoded(text);
+  }
+  if (const auto line = read_coded_line(text)) {
+    return is_xid ? read_xid(*line) : read_sxid(*line);
+  }
+  return Rejection{.cause = std::string{is_xid ? "an Xid" : "an SXid"} +
+                            " line without a PCI address and a code; was it cut short?"};
+}
+
+std::string announced_gpu(std::string_view text) {
+  return take_through(text, "NVRM: The NVIDIA GPU ") ? pci_address_of(text) : std::string{};
+}
+
+}  // namespace fleetpulse::formats

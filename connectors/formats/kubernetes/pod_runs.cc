@@ -1,0 +1,208 @@
+#include "connectors/formats/kubernetes/pod_runs.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "connectors/formats/limits.h"
+
+namespace fleetpulse::formats {
+namespace {
+
+using enum EndState;
+
+constexpr std::int64_t kExitOnSigterm = 143;
+
+/// Reasons of the DisruptionTarget condition, of a pod's status and of a container's end.
+constexpr std::array<std::pair<std::string_view, EndState>, 14> kReasons{{
+    {"PreemptionByScheduler", kPreempted},
+    {"Preempting", kPreempted},
+    {"DeletionByTaintManager", kNodeFail},
+    {"DeletionByPodGC", kNodeFail},
+    {"NodeLost", kNodeFail},
+    // Nodes are drained for upkeep and for faults alike, and `cancelled` lets the faults decide.
+    {"EvictionByEvictionAPI", kCancelled},
+    {"Shutdown", kMaintenance},
+    {"NodeShutdown", kMaintenance},
+    {"Terminated", kMaintenance},
+    {"DeadlineExceeded", kTimeout},
+    {"OOMKilled", kOom},
+    {"Evicted", kFailed},
+    {"TerminationByKubelet", kFailed},
+    {"ContainerStatusUnknown", kUnknown},
+}};
+
+std::optional<EndState> state_for(std::string_view reason) {
+  const auto* found =
+      std::ranges::find(kReasons, reason, [](const auto& each) { return each.first; });
+  return found == kReasons.end() ? std::nullopt : std::optional{found->second};
+}
+
+JsonValue find_by(JsonValue list, std::string_view key, std::string_view value) {
+  for (const JsonValue each : list.elements()) {
+    if (each[key].text() == value) {
+      return each;
+    }
+  }
+  return {};
+}
+
+/// How a container ended by its own account.
+PodEnd end_of_container(JsonValue terminated, Time time) {
+  const std::string_view reason = terminated["reason"].text();
+  if (const auto state = state_for(reason)) {
+    return {time, *state, std::string{reason}};
+  }
+  const std::optional<std::int64_t> code = terminated["exitCode"].integer();
+  if (code == 0) {
+    return {time, kCompleted};
+  }
+  return {time, kFailed, code ? "exit code " + std::to_string(*code) : std::string{reason}};
+}
+
+class RunReader {
+ public:
+  explicit RunReader(const PodSnapshot& snapshot)
+      : snapshot_{snapshot},
+        status_{snapshot.pod["status"]},
+        phase_{status_["phase"].text()},
+        container_{find_by(status_["containerStatuses"], "name", snapshot.container)},
+        terminated_{container_["state"]["terminated"]},
+        disruption_{condition("DisruptionTarget", "True")} {}
+
+  std::vector<PodRun> read() const {
+    const JsonValue current = container_["state"].first_of({"running", "terminated"});
+    const JsonValue previous = container_["lastState"]["terminated"];
+    const std::int64_t restarts =
+        std::max<std::int64_t>(container_["restartCount"].integer().value_or(0), 0);
+    std::vector<PodRun> runs;
+    if (previous) {
+      // A container that waits to be restarted has not been counted yet.
+      PodRun& run =
+          runs.emplace_back(PodRun{start_of(previous, current ? restarts - 1 : restarts)});
+      if (const auto finished = pod_time(previous["finishedAt"])) {
+        run.end = end_of_container(previous, *finished);
+      }
+      if (!current && run.end) {
+        return runs;
+      }
+    }
+    PodRun latest{current || !previous ? start_of(current, restarts) : std::nullopt};
+    if (is_over()) {
+      const std::optional<Time> stated = end_time(latest.start.value_or(kEarliestTime));
+      latest.end = end_of_pod(stated.value_or(snapshot_.seen));
+      if (!stated && !container_["state"]["running"]) {
+        latest.start.reset();  // It may have failed at once, long before it was seen.
+      }
+    }
+    if (latest.start || latest.end) {
+      runs.push_back(std::move(latest));
+    }
+    return runs;
+  }
+
+ private:
+  /// The first run holds its GPUs from before its image is pulled.
+  std::optional<Time> start_of(JsonValue state, std::int64_t restarts_before) const {
+    const std::optional<Time> accepted = pod_time(status_["startTime"]);
+    return restarts_before <= 0 && accepted ? accepted : pod_time(state["startedAt"]);
+  }
+
+  bool has_final_phase() const { return phase_ == "Succeeded" || phase_ == "Failed"; }
+
+  /// No kubelet is left to report the end of such a pod, and it may say Running for days.
+  bool has_lost_its_node() const {
+    return state_for(status_["reason"].text()) == kNodeFail ||
+           (state_for(disruption_["reason"].text()) == kNodeFail && deletion_request());
+  }
+
+  bool is_over() const {
+    return terminated_ || has_final_phase() || snapshot_.is_deleted || has_lost_its_node();
+  }
+
+  std::optional<Time> end_time(Time start) const {
+    const auto not_ready = pod_time(condition("Ready", "False")["lastTransitionTime"]);
+    if (const auto finished = pod_time(terminated_["finishedAt"])) {
+      return std::max(*finished, start);
+    }
+    for (const std::optional<Time> sign :
+         {has_lost_its_node() ? not_ready : std::nullopt,
+          pod_time(disruption_["lastTransitionTime"]), failure_of_init(), deletion_request(),
+          has_final_phase() ? not_ready : std::nullopt}) {
+      if (sign > start) {
+        return sign;
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Time> failure_of_init() const {
+    for (const JsonValue init : status_["initContainerStatuses"].elements()) {
+      const JsonValue terminated = init["state"]["terminated"];
+      if (phase_ == "Failed" && terminated["exitCode"].integer().value_or(0) != 0) {
+        return pod_time(terminated["finishedAt"]);
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// `deletionTimestamp` is the end of the grace period.
+  std::optional<Time> deletion_request() const {
+    const JsonValue metadata = snapshot_.pod["metadata"];
+    const std::optional<Time> deadline = pod_time(metadata["deletionTimestamp"]);
+    const double grace_s = metadata["deletionGracePeriodSeconds"].number().value_or(0);
+    return deadline ? std::optional{*deadline -
+                                    from_seconds(std::clamp(grace_s, 0.0, to_seconds(kMaxSpan)))}
+                    : std::nullopt;
+  }
+
+  /// What was done to the pod outranks its exit code, unless the container had ended before that.
+  PodEnd end_of_pod(Time time) const {
+    const bool is_dated = pod_time(terminated_["finishedAt"]).has_value();
+    const bool was_disrupted = !is_dated || pod_time(disruption_["lastTransitionTime"]) <= time;
+    for (const std::string_view reason :
+         {status_["reason"].text(), was_disrupted ? disruption_["reason"].text() : ""}) {
+      if (const auto state = state_for(reason)) {
+        return {time, *state, std::string{reason}};
+      }
+    }
+    // A controller may delete a failed pod within the second, so a tie takes the signal to decide.
+    const std::optional<Time> request = deletion_request();
+    const bool was_signalled = terminated_["exitCode"].integer() == kExitOnSigterm;
+    if (request && (*request < time || (*request == time && was_signalled))) {
+      return {time, kCancelled, "deleted"};
+    }
+    if (terminated_) {
+      return end_of_container(terminated_, time);
+    }
+    if (phase_ == "Failed" && (!request || *request > time)) {
+      return {time, kFailed, std::string{status_["reason"].text()}};
+    }
+    return phase_ == "Succeeded" ? PodEnd{time, kCompleted} : PodEnd{time, kCancelled, "deleted"};
+  }
+
+  JsonValue condition(std::string_view type, std::string_view status) const {
+    const JsonValue found = find_by(status_["conditions"], "type", type);
+    return found["status"].text() == status ? found : JsonValue{};
+  }
+
+  const PodSnapshot& snapshot_;
+  const JsonValue status_;
+  const std::string_view phase_;
+  const JsonValue container_;
+  const JsonValue terminated_;
+  const JsonValue disruption_;
+};
+
+}  // namespace
+
+std::vector<PodRun> runs_of(const PodSnapshot& snapshot) {
+  return RunReader{snapshot}.read();
+}
+
+std::optional<Time> pod_time(JsonValue value) {
+  const std::optional<Time> time = value.time("UTC");
+  return time >= kEarliestTime ? time : std::nullopt;
+}
+
+}  // namespace fleetpulse::formats

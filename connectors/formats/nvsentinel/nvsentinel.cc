@@ -1,0 +1,256 @@
+// NVSentinel's health events: bare, in batches, or as its exporter's CloudEvents.
+
+#include <algorithm>
+#include <array>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "connectors/formats/envelope/scan.h"
+#include "connectors/formats/format.h"
+#include "connectors/formats/kernel/driver_message.h"
+#include "connectors/formats/kernel/pci_address.h"
+#include "connectors/formats/time_parser.h"
+
+namespace fleetpulse::formats {
+namespace {
+
+using enum FaultCategory;
+
+/// Each GPU and code of an event makes a fault, so their product must be bounded.
+constexpr std::size_t kMaxEntities = 128;
+constexpr std::size_t kMaxFaults = 256;
+constexpr double kNanosPerSecond = 1e9;
+
+struct CheckWord {
+  std::string_view word;
+  FaultCategory category;
+};
+
+/// The first of these in a check's name, or else in its component's, gives its category. Letter
+/// case matters: it alone tells SysLogsXIDError from an SXID check.
+// clang-format off
+constexpr auto kCheckWords = std::to_array<CheckWord>({
+    {"SXID", kNvlink}, {"Nvlink", kNvlink}, {"NvLink", kNvlink}, {"Nvswitch", kNvlink},
+    {"NVSwitch", kNvlink}, {"FallenOff", kPcie}, {"Pcie", kPcie}, {"GpuMem", kMemory},
+    {"Thermal", kThermal}, {"Power", kPower}, {"NIC", kNetwork}, {"InfiniBand", kNetwork},
+    {"Ethernet", kNetwork}, {"Driver", kDriver}, {"Dcgm", kOther}, {"Cpu", kHost}, {"Gpu", kGpu},
+    {"GPU", kGpu}, {"Node", kHost},
+});
+// clang-format on
+
+/// What a reset or a reboot cures, which is when the Xid check turns healthy.
+constexpr std::array kXidCategories{kGpu, kMemory, kNvlink, kPcie, kDriver};
+
+/// What all the events that one health event yields have in common.
+struct Report {
+  JsonValue event;
+  std::string_view check;
+  std::string_view cluster;
+  std::optional<Time> time;
+  std::vector<std::string> gpus;  ///< One empty name stands for the whole node.
+
+  bool is_of_xids() const {
+    return (mentions(check, "XID") || mentions(check, "Xid")) && !mentions(check, "SXID");
+  }
+
+  void emit(Draft& draft, Output& output) const {
+    output.emit(draft.text(Field::kCluster, cluster).text(Field::kNode, event["nodeName"].text()));
+  }
+};
+
+FaultCategory category_of(const Report& report) {
+  for (const std::string_view name : {report.check, report.event["componentClass"].text()}) {
+    for (const auto& [word, category] : kCheckWords) {
+      if (mentions(name, word)) {
+        return category;
+      }
+    }
+  }
+  return kOther;
+}
+
+/// Several entities can describe one GPU, so only those of the best type count.
+std::vector<std::string> gpus_of(JsonValue event) {
+  const std::vector<JsonValue> entities = event["entitiesImpacted"].elements();
+  for (const std::string_view type : {"PCI", "GPU_UUID", "GPU", "NIC"}) {
+    std::vector<std::string> names;
+    for (const JsonValue entity : entities) {
+      if (entity["entityType"].text() == type) {
+        const std::string name = entity["entityValue"].scalar();
+        const std::string address = pci_address_of(name);
+        names.push_back(address.empty() ? name : address);
+      }
+    }
+    if (!names.empty()) {
+      return names;
+    }
+  }
+  return {""};
+}
+
+/// `79`, `XID-79` or `145.RLW_SRC_TRACK`. A bare number is an Xid only in a check of Xids.
+std::vector<std::optional<std::int64_t>> xids_of(const Report& report) {
+  std::vector<std::optional<std::int64_t>> xids;
+  for (const JsonValue code : report.event["errorCode"].elements()) {
+    const std::string text = code.scalar();
+    std::string_view rest = text;
+    if (take_prefix(rest, "XID-") || report.is_of_xids()) {
+      if (const auto xid = take_count(rest)) {
+        xids.push_back(xid);
+      }
+    }
+  }
+  if (xids.empty()) {
+    xids.push_back(mentions(report.check, "FallenOff") ? std::optional{kXidOffTheBus}
+                                                       : std::nullopt);
+  }
+  return xids;
+}
+
+/// The kernel's own line, where the event quotes it.
+std::string_view kernel_line_of(JsonValue event) {
+  for (const JsonValue text : {event["message"], event["metadata"]["JOURNAL_MESSAGE"]}) {
+    if (is_nvidia_message(text.text())) {
+      return text.text();
+    }
+  }
+  return {};
+}
+
+void emit_fault(const Report& report, const DeviceFault& fault, std::string_view message,
+                Output& output) {
+  Draft draft{"gpu.fault", report.time};
+  report.emit(fault.describe(draft).text(Field::kMessage, message), output);
+}
+
+/// Reads a quoted line as the kernel's log is read, so that the two feeds agree.
+bool read_kernel_line(const Report& report, Output& output) {
+  const std::string_view line = kernel_line_of(report.event);
+  DriverMessage message = read_nvidia_message(line);
+  if (auto* fault = std::get_if<DeviceFault>(&message)) {
+    fault->device = fault->device.empty() ? report.gpus.front() : fault->device;
+    emit_fault(report, *fault, line, output);
+    return true;
+  }
+  const auto* reason = std::get_if<SkipReason>(&message);
+  if (reason != nullptr && mentions(line, "Xid (")) {
+    output.skip(*reason);
+    return true;
+  }
+  return false;
+}
+
+void read_faults(const Report& report, Output& output) {
+  const auto xids = xids_of(report);
+  if (xids.size() * report.gpus.size() > kMaxFaults) {
+    output.reject_field("errorCode",
+                        "and entitiesImpacted make over " + std::to_string(kMaxFaults) + " faults",
+                        RejectReason::kTooLarge);
+    return;
+  }
+  const bool is_fatal = report.event["isFatal"].boolean().value_or(false);
+  const std::string_view message = report.event.first_of({"message", "checkName"}).text();
+  for (const auto xid : xids) {
+    DeviceFault fault{.xid = xid};
+    if (!xid) {
+      fault.category = category_of(report);
+      fault.severity = is_fatal ? Severity::kFatal : Severity::kWarning;
+    } else if (is_nvlink5_xid(*xid) && !is_fatal) {
+      fault.severity = Severity::kWarning;
+    }
+    for (const std::string& gpu : report.gpus) {
+      fault.device = gpu;
+      emit_fault(report, fault, message, output);
+    }
+  }
+}
+
+/// A check vouches only for what it looks at, so no repair goes without a category.
+void read_repairs(const Report& report, Output& output) {
+  const std::array own{category_of(report)};
+  const auto categories =
+      report.is_of_xids() ? std::span<const FaultCategory>{kXidCategories} : own;
+  for (const std::string& gpu : report.gpus) {
+    for (const FaultCategory category : categories) {
+      Draft draft{"gpu.repaired", report.time};
+      report.emit(draft.text(Field::kGpu, gpu).text(Field::kCategory, name_of(category)), output);
+    }
+  }
+}
+
+std::optional<Time> time_of(JsonValue stamp) {
+  if (const auto seconds = stamp["seconds"].number()) {
+    return from_unix_time(*seconds + stamp["nanos"].number().value_or(0) / kNanosPerSecond);
+  }
+  return stamp.time("UTC");
+}
+
+/// Reports what is wrong with an event, if anything is.
+bool is_sound(JsonValue event, JsonValue stamp, Output& output) {
+  if (event["nodeName"].text().empty()) {
+    output.reject_field("nodeName", "is missing", RejectReason::kMissingField);
+  } else if (stamp && !time_of(stamp)) {
+    output.reject_field("generatedTimestamp", quote(stamp.scalar()) + " is not a time");
+  } else if (event["isHealthy"] && !event["isHealthy"].boolean()) {
+    output.reject_field("isHealthy", quote(event["isHealthy"].scalar()) + " is not true or false");
+  } else if (event["entitiesImpacted"].elements().size() > kMaxEntities) {
+    output.reject_field("entitiesImpacted", "lists over " + std::to_string(kMaxEntities),
+                        RejectReason::kTooLarge);
+  } else {
+    return true;
+  }
+  return false;
+}
+
+void read_event(JsonValue event, JsonValue cloud_event, Output& output) {
+  const JsonValue stamp =
+      event["generatedTimestamp"] ? event["generatedTimestamp"] : cloud_event["time"];
+  if (!is_sound(event, stamp, output)) {
+    return;
+  }
+  const Report report{.event = event,
+                      .check = event["checkName"].text(),
+                      .cluster = cloud_event["data"]["metadata"]["cluster"].text(),
+                      .time = output.settle_time(time_of(stamp)),
+                      .gpus = gpus_of(event)};
+  if (mentions(report.check, "Maintenance")) {
+    output.skip(SkipReason::kUnrelatedRecord);  // A cloud's notice of planned work is no fault.
+  } else if (event["isHealthy"].boolean().value_or(false)) {
+    read_repairs(report, output);
+  } else if (!read_kernel_line(report, output)) {
+    read_faults(report, output);
+  }
+}
+
+bool is_event(JsonValue object) {
+  return object["checkName"] && object.first_of({"nodeName", "agent"});
+}
+
+bool is_cloud_event(JsonValue object) {
+  return object["type"].text().starts_with("com.nvidia.nvsentinel.");
+}
+
+bool claims(JsonValue object) {
+  return is_event(object) || is_cloud_event(object) ||
+         std::ranges::any_of(object["events"].elements(), is_event);
+}
+
+void read(JsonValue object, Output& output) {
+  if (is_event(object)) {
+    read_event(object, {}, output);
+  } else if (is_cloud_event(object)) {
+    read_event(object["data"]["healthEvent"], object, output);
+  } else {
+    for (const JsonValue event : object["events"].elements()) {
+      read_event(event, {}, output);
+    }
+  }
+}
+
+}  // namespace
+
+const FormatEntry kNvsentinelFormat{
+    .format = Format::kNvsentinel, .claims_object = claims, .read_object = read};
+
+}  // namespace fleetpulse::formats

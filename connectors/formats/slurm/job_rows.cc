@@ -1,0 +1,214 @@
+// Rows of sacct and squeue.
+
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
+
+#include "connectors/formats/format.h"
+#include "connectors/formats/numbers.h"
+#include "connectors/formats/slurm/job.h"
+#include "connectors/formats/slurm/local_times.h"
+#include "connectors/formats/slurm/rows.h"
+#include "connectors/formats/text.h"
+
+namespace fleetpulse::formats {
+namespace {
+
+using enum SlurmColumn;
+using Phase = SlurmState::Phase;
+
+constexpr Duration kMaxClockError = 25 * kMinute;
+constexpr std::string_view kUnixTimeAdvice = "run Slurm's commands with SLURM_TIME_FORMAT=%s";
+
+/// Whether squeue's reason says that the job would not start even on an idle cluster.
+bool is_held_back(std::string_view reason) {
+  constexpr auto kSigns = names("held", "hold", "dependency", "begintime", "arraytasklimit");
+  const std::string lower = absl::AsciiStrToLower(std::string{reason});
+  return std::ranges::any_of(kSigns,
+                             [&](auto sign) { return lower.find(sign) != std::string::npos; });
+}
+
+/// Reads one row. After a complaint it carries on, and only the first is reported.
+class JobRowReader {
+ public:
+  JobRowReader(const SlurmRow& row, Format command, Output& output)
+      : row_{row}, is_squeue_{command == Format::kSqueue}, output_{output} {}
+
+  void report() {
+    const SlurmColumn id_column = row_[kJobIdRaw] ? kJobIdRaw : kJobId;
+    if (is_step(cell(id_column))) {
+      output_.skip(SkipReason::kJobStep);
+      return;
+    }
+    read_job(id_column);
+    const std::optional<SlurmState> state = parse_job_state(cell(kState));
+    require(state.has_value(), kState, "a state of a Slurm job");
+    start_ = time(kStart);
+    end_ = is_squeue_ ? std::nullopt : time(kEnd);  // squeue's is a forecast.
+    const bool is_over = state && state->phase == Phase::kFinished && !is_squeue_;
+    require(end_ || !is_over, kEnd, "a time, though the job is over");
+    require(start_ || !state || state->phase != Phase::kRunning, kStart, "a time");
+
+    if (failure_ || !state) {
+      output_.reject(failure_.value_or(Rejection{}));
+    } else if (end_ && (is_over || (state->phase == Phase::kPending && start_))) {
+      finish(*end_, *state);
+    } else if (state->phase == Phase::kPending) {
+      wait();
+    } else if (start_ && state->phase == Phase::kRunning) {
+      run(*start_);
+    } else {
+      output_.skip(SkipReason::kRepeated);  // sacct and jobcomp tell how and when it ended.
+    }
+  }
+
+ private:
+  static bool is_step(std::string_view id) {
+    // `7.31E+03` is what a spreadsheet makes of a job's number.
+    return id.find('.') != std::string_view::npos && is_digit(id[0]) &&
+           id.find("E+") == std::string_view::npos;
+  }
+
+  void read_job(SlurmColumn id_column) {
+    const std::optional<LocalTime> waiting_since = time(row_[kEligible] ? kEligible : kSubmit);
+    job_ = {
+        .id = read_id(id_column),
+        .cluster = unless_blank(cell(kCluster)),
+        .name = cell(kJobName),
+        .user = cell(kUser),
+        .account = unless_blank(cell(kAccount)),
+        .qos = unless_blank(cell(kQos)),
+        .partition = cell(kPartition),
+        .allocated = gpus(kAllocTres),
+        .requested = gpus(kReqTres),
+        // A bare number is minutes in both columns. Words, such as UNLIMITED, are no limit.
+        .time_limit_s = parse_slurm_duration(cell(row_[kTimelimit] ? kTimelimit : kTimelimitRaw)),
+        .waiting_since = waiting_since ? std::optional{waiting_since->first} : std::nullopt,
+        .exit_code = cell(kExitCode),
+        .failed_node = unless_blank(cell(kFailedNode))};
+    if (row_[kNodeList]) {
+      job_.nodes = unless_blank(cell(kNodeList));
+    }
+  }
+
+  std::string read_id(SlurmColumn column) {
+    const std::string_view id = cell(column);
+    const std::size_t mark = std::min(id.find_first_of("_+"), id.size());
+    const auto number = parse_plain<std::uint32_t>(id.substr(0, mark));
+    require(number.has_value(), column, "a job's id");
+    const std::string_view suffix = id.substr(std::min(mark + 1, id.size()));
+    if (!number || suffix.empty() || suffix.starts_with('[')) {
+      return std::to_string(number.value_or(0));  // The tasks that still wait share their array's.
+    }
+    const auto index = parse_plain<std::uint32_t>(suffix);
+    require(index.has_value(), column, "a job's id");
+    if (id[mark] == '+') {  // Components are numbered on from their leader.
+      return std::to_string(std::uint64_t{*number} + index.value_or(0));
+    }
+    output_.warn(WarningKind::kAssumption,
+                 "array tasks such as " + quote(id) +
+                     " have other ids in jobcomp and in logs; to combine those with this table, "
+                     "give sacct the column JobIDRaw, or squeue --Format JobID");
+    return std::string{id};
+  }
+
+  void wait() {
+    // sacct's Reason is one that held the job at some time, and may no longer.
+    const bool is_known = row_[kEligible] || (is_squeue_ && row_[kReason]);
+    if (!is_known || !job_.waiting_since || job_.waiting_since > output_.arrival() ||
+        (is_squeue_ && is_held_back(cell(kReason)))) {
+      output_.skip(SkipReason::kNeverRan);
+    } else {
+      report_waiting(job_, output_);
+    }
+  }
+
+  void run(LocalTime start) {
+    if (start.is_repeated()) {
+      // The wrong one of the two would later look like an attempt whose end was lost.
+      warn_of_repeated_hour("a running job is left out until it ends");
+      output_.skip(SkipReason::kRepeated);
+      return;
+    }
+    job_.start = start.first;
+    check_zone(start.first);
+    report_running(job_, output_);
+  }
+
+  void finish(LocalTime end, const SlurmState& state) {
+    const auto [range, is_guess] = settle_span(start_.value_or(end), end, elapsed());
+    if (start_ && is_guess) {
+      warn_of_repeated_hour("the first is taken");
+    }
+    job_.start = start_ ? std::optional{range.from} : std::nullopt;
+    check_zone(range.to);
+    report_finished(job_, range.to, state, output_);
+  }
+
+  std::optional<Duration> elapsed() const {
+    if (const auto raw = parse_plain<std::uint32_t>(cell(kElapsedRaw))) {
+      return std::chrono::seconds{*raw};
+    }
+    const auto seconds = parse_slurm_duration(cell(kElapsed));
+    return seconds ? std::optional{from_seconds(*seconds)} : std::nullopt;
+  }
+
+  void warn_of_repeated_hour(std::string_view consequence) {
+    output_.warn(WarningKind::kAssumption,
+                 "job " + job_.id + " has a time that came twice as the clocks went back, so " +
+                     std::string{consequence} + "; " + std::string{kUnixTimeAdvice});
+  }
+
+  void check_zone(Time past) {
+    if (past > output_.arrival() + kMaxClockError) {
+      output_.warn(WarningKind::kClockSkew,
+                   "job " + job_.id + " is dated " + format_time(past) +
+                       ", which is still to come; set the source's time zone, or " +
+                       std::string{kUnixTimeAdvice});
+    }
+  }
+
+  std::string_view cell(SlurmColumn column) const { return row_[column].value_or(""); }
+
+  std::optional<LocalTime> time(SlurmColumn column) {
+    const std::string_view text = unless_blank(cell(column));
+    const auto value = parse_local_time(text, output_.options().time_zone);
+    if (!value && !text.empty() && !failure_) {
+      failure_ = not_a_slurm_time(column, text);
+    }
+    return value;
+  }
+
+  Gpus gpus(SlurmColumn column) {
+    const std::optional<Gpus> value = parse_tres(cell(column));
+    require(value.has_value(), column, "a list such as cpu=96,gres/gpu=8");
+    return value.value_or(Gpus{});
+  }
+
+  void require(bool is_met, SlurmColumn column, std::string_view expected) {
+    if (!is_met && !failure_) {
+      failure_ = unexpected_value(name_of(column), cell(column), expected);
+    }
+  }
+
+  const SlurmRow& row_;
+  const bool is_squeue_;
+  Output& output_;
+  SlurmJob job_;
+  std::optional<LocalTime> start_;
+  std::optional<LocalTime> end_;
+  std::optional<Rejection> failure_;
+};
+
+}  // namespace
+
+void read_job_row(const SlurmRow& row, Format command, Output& output) {
+  JobRowReader{row, command, output}.report();
+}
+
+Rejection not_a_slurm_time(SlurmColumn column, std::string_view cell) {
+  return unexpected_value(name_of(column), cell,
+                          "a time such as 2026-03-02T10:00:00; " + std::string{kUnixTimeAdvice});
+}
+
+}  // namespace fleetpulse::formats

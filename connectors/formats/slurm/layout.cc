@@ -1,0 +1,271 @@
+#include "connectors/formats/slurm/layout.h"
+
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
+#include <map>
+
+#include "connectors/formats/limits.h"
+#include "connectors/formats/slurm/values.h"
+#include "connectors/formats/text.h"
+#include "connectors/formats/time_parser.h"
+
+namespace fleetpulse::formats {
+namespace {
+
+using enum SlurmColumn;
+
+std::string fold(std::string_view heading) {
+  std::string folded;
+  for (const char byte : heading) {
+    if (absl::ascii_isalnum(byte)) {
+      folded += absl::ascii_tolower(byte);
+    }
+  }
+  return folded;
+}
+
+/// What only squeue calls its columns, in its header or its options.
+const std::map<std::string, SlurmColumn> kSqueueHeadings{
+    {"name", kJobName},    {"username", kUser},         {"st", kState},
+    {"starttime", kStart}, {"eligibletime", kEligible}, {"submittime", kSubmit},
+    {"endtime", kEnd},     {"tresalloc", kAllocTres},   {"statecompact", kState}};
+
+SlurmColumn column_headed(const std::string& folded) {
+  static const auto columns = [] {
+    std::map<std::string, SlurmColumn> all{{"statecomplete", kState},  {"statelong", kState},
+                                           {"admincomment", kComment}, {"systemcomment", kComment},
+                                           {"constraints", kComment},  {"features", kComment},
+                                           {"extra", kComment},        {"command", kComment}};
+    all.insert(kSqueueHeadings.begin(), kSqueueHeadings.end());
+    for (const SlurmColumn column : all_values<SlurmColumn>()) {
+      all.emplace(fold(name_of(column)), column);
+    }
+    return all;
+  }();
+  const auto found = columns.find(folded);
+  return found == columns.end() ? kOther : found->second;
+}
+
+/// Stops one piece past the most that a row may have.
+std::vector<std::string_view> split_at(std::string_view line, std::string_view delimiter) {
+  std::vector<std::string_view> pieces;
+  std::size_t end = 0;
+  while (end != std::string_view::npos && pieces.size() <= kMaxColumns + kMaxStrayDelimiters) {
+    end = line.find(delimiter);
+    pieces.push_back(line.substr(0, end));
+    line.remove_prefix(std::min(line.size(), pieces.back().size() + delimiter.size()));
+  }
+  return pieces;
+}
+
+/// What follows the first heading. For a table of fixed width, that is one space.
+std::string_view delimiter_of(std::string_view header) {
+  const auto is_of_heading = [](char byte) {
+    return absl::ascii_isalnum(byte) || byte == '_' || byte == '(' || byte == ')';
+  };
+  const auto* begin = std::ranges::find_if_not(header, is_of_heading);
+  const std::string_view between{begin, std::find_if(begin, header.end(), is_of_heading)};
+  const std::size_t first = between.find_first_not_of(' ');
+  if (first == std::string_view::npos) {
+    return header.find('|') == std::string_view::npos ? " " : "|";
+  }
+  return between.substr(first, between.find_last_not_of(' ') + 1 - first);
+}
+
+/// Whether `cell` could belong in `column`, for those whose values have a shape.
+bool fits(SlurmColumn column, std::string_view cell) {
+  cell = trim(cell);
+  const bool is_blank = unless_blank(cell).empty();
+  switch (column) {
+    case kJobId:
+    case kJobIdRaw:
+      return !cell.empty() && is_digit(cell[0]);
+    case kState:
+      return parse_job_state(cell) || parse_node_state(cell);
+    case kSubmit:
+    case kEligible:
+    case kStart:
+    case kEnd:
+    case kTimestamp:
+      return is_blank || parse_time(cell, "UTC");
+    case kAllocTres:
+    case kReqTres:
+      return parse_tres(cell).has_value();
+    case kWorkDir:
+      return is_blank || cell.starts_with('/');
+    default:
+      return true;
+  }
+}
+
+std::string_view advice_for(Format command) {
+  if (command == Format::kSacct) {
+    return "sacct --allusers --allocations --duplicates --parsable2 --starttime now-30days "
+           "--format "
+           "JobIDRaw,Cluster,User,Account,QOS,Partition,State,ExitCode,Eligible,Start,End,"
+           "TimelimitRaw,NodeList,AllocTRES,ReqTRES,JobName";
+  }
+  return command == Format::kSqueue
+             ? "squeue --all --Format 'JobID:|,UserName:|,Account:|,QOS:|,State:|,Reason:|,"
+               "EligibleTime:|,StartTime:|,TimeLimit:|,NodeList:|,tres-alloc:|,Name:|'"
+             : "sinfo --all --Node --Format "
+               "'NodeList:|,StateComplete:|,Gres:|,TimeStamp:|,Reason:|'";
+}
+
+Rejection miscounted(std::size_t cells, std::size_t columns) {
+  return {.cause = "the table has " + std::to_string(columns) + " columns, but this row has " +
+                   std::to_string(cells)};
+}
+
+}  // namespace
+
+std::optional<SlurmLayout> SlurmLayout::from_header(std::string_view line) {
+  if (line.size() > kMaxHeaderBytes || std::ranges::any_of(line, is_digit)) {
+    return std::nullopt;
+  }
+  const std::string_view delimiter = delimiter_of(line);
+  auto layout = from_headings(split_at(line, delimiter));
+  if (layout) {
+    layout->delimiter_ = delimiter;
+    layout->has_header_ = true;
+  }
+  return layout;
+}
+
+std::optional<SlurmLayout> SlurmLayout::from_setting(std::span<const std::string> headings) {
+  std::vector<std::string_view> without_widths;
+  for (const std::string_view heading : headings) {
+    without_widths.push_back(heading.substr(0, heading.find_first_of("%:")));
+  }
+  return from_headings(without_widths);
+}
+
+std::optional<SlurmLayout> SlurmLayout::from_headings(std::span<const std::string_view> headings) {
+  SlurmLayout layout;
+  for (const std::string_view heading : headings) {
+    const std::string folded = fold(heading);
+    if (folded == "type" || headings.size() > kMaxColumns) {
+      return std::nullopt;  // Native events have a type.
+    }
+    if (kSqueueHeadings.contains(folded)) {
+      layout.command_ = Format::kSqueue;
+    }
+    layout.columns_.push_back(column_headed(folded));
+  }
+  if (layout.has(kJobId) || layout.has(kJobIdRaw)) {
+    const auto known = headings.size() - std::ranges::count(layout.columns_, kOther);
+    return known > 2 ? std::optional{layout} : std::nullopt;
+  }
+  layout.command_ = Format::kSinfo;
+  const bool is_of_nodes = layout.has(kNodeList) && layout.has(kState) && !layout.has(kStart) &&
+                           !layout.has(kEnd) && !layout.has(kJobName);
+  return is_of_nodes ? std::optional{layout} : std::nullopt;
+}
+
+bool SlurmLayout::has(SlurmColumn column) const {
+  return std::ranges::find(columns_, column) != columns_.end();
+}
+
+std::optional<Rejection> SlurmLayout::refusal() const {
+  const std::string subject = "this " + std::string{name_of(command_)} + " output ";
+  const std::string advice = "; run: SLURM_TIME_FORMAT=%s " + std::string{advice_for(command_)};
+  if (delimiter_ == " ") {
+    return Rejection{.cause = subject + "has columns of fixed width, which cut values" + advice};
+  }
+  if (delimiter_.find_first_of(",\"") != std::string::npos) {
+    return Rejection{.cause = subject + "has commas or quotes between its columns" + advice};
+  }
+  std::string missing;
+  for (const SlurmColumn column : {kState, kStart, kEnd, kAllocTres}) {
+    const bool is_needed =
+        command_ == Format::kSacct || (command_ == Format::kSqueue && column != kEnd);
+    if (is_needed && !has(column)) {
+      missing.append(missing.empty() ? "" : ", ").append(name_of(column));
+    }
+  }
+  if (missing.empty()) {
+    return std::nullopt;
+  }
+  return Rejection{.reason = RejectReason::kMissingField,
+                   .cause = subject + "lacks " + missing + advice};
+}
+
+bool SlurmLayout::is_free_text(SlurmColumn column) const {
+  return column == kJobName || column == kWorkDir || column == kSubmitLine || column == kComment ||
+         (column == kReason && command_ == Format::kSinfo);
+}
+
+std::variant<SlurmRow, Rejection> SlurmLayout::split(std::string_view line) const {
+  std::vector<std::string_view> pieces = split_at(line, delimiter_);
+  if (delimiter_ == "\t" && pieces.size() < columns_.size()) {
+    pieces.resize(columns_.size());  // Trimming the line took its last tabs.
+  }
+  // Without a header, only the row can tell that it is --parsable and ends with a delimiter.
+  if (!has_header_ && pieces.size() > columns_.size() && pieces.back().empty()) {
+    auto row = align(std::span{pieces}.first(pieces.size() - 1));
+    const auto* cells = std::get_if<SlurmRow>(&row);
+    if (cells != nullptr && std::ranges::all_of(columns_, [&](SlurmColumn column) {
+          return fits(column, (*cells)[column].value_or(""));
+        })) {
+      return row;
+    }
+  }
+  return align(pieces);
+}
+
+std::vector<SlurmLayout::Shifts> SlurmLayout::possible_shifts(
+    std::span<const std::string_view> pieces) const {
+  const std::size_t width = columns_.size();
+  const std::size_t strays = pieces.size() - width;
+  std::vector<Shifts> possible(width + 1);
+  possible[width][strays] = true;
+  for (std::size_t index = width; index-- > 0;) {
+    bool rest_fits = false;
+    for (std::size_t shift = strays + 1; shift-- > 0;) {
+      rest_fits = possible[index + 1][shift] || (rest_fits && is_free_text(columns_[index]));
+      possible[index][shift] =
+          rest_fits && (strays == 0 || fits(columns_[index], pieces[index + shift]));
+    }
+  }
+  return possible;
+}
+
+std::variant<SlurmRow, Rejection> SlurmLayout::align(
+    std::span<const std::string_view> pieces) const {
+  const std::size_t width = columns_.size();
+  if (pieces.size() < width || pieces.size() > width + kMaxStrayDelimiters) {
+    return miscounted(pieces.size(), width);
+  }
+  const std::size_t strays = pieces.size() - width;
+
+  const std::vector<Shifts> possible = possible_shifts(pieces);
+  if (!possible[0][0]) {
+    return miscounted(pieces.size(), width);
+  }
+
+  const auto read = [&](bool longest_first) {
+    SlurmRow row;
+    for (std::size_t index = 0, shift = 0; index < width; ++index) {
+      const std::string_view first = pieces[index + shift];
+      shift = longest_first && is_free_text(columns_[index]) ? strays : shift;
+      while (!possible[index + 1][shift]) {
+        shift = longest_first ? shift - 1 : shift + 1;
+      }
+      // Of squeue's two JOBID columns in %all, the later is the plain number.
+      if (columns_[index] < kWorkDir) {
+        row[columns_[index]] = trim({first.begin(), pieces[index + shift].end()});
+      }
+    }
+    return row;
+  };
+  const SlurmRow row = read(/*longest_first=*/true);
+  if (strays > 0 && row != read(/*longest_first=*/false)) {
+    return Rejection{.cause = "a cell holds the delimiter " + quote(delimiter_) +
+                              ", and it is unclear which; leave out comments, constraints and "
+                              "folders, or choose another --delimiter"};
+  }
+  return row;
+}
+
+}  // namespace fleetpulse::formats

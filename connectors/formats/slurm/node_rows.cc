@@ -1,0 +1,72 @@
+// Rows of sinfo.
+
+#include "connectors/formats/format.h"
+#include "connectors/formats/hostlist.h"
+#include "connectors/formats/slurm/rows.h"
+#include "connectors/formats/slurm/values.h"
+#include "connectors/formats/time_parser.h"
+
+namespace fleetpulse::formats {
+namespace {
+
+using enum SlurmColumn;
+
+/// Each becomes an event, so this bounds what a few bytes can cost.
+constexpr std::size_t kMaxNodesInRow = 4096;
+
+std::optional<Rejection> report_nodes(const SlurmRow& row, Time polled, Output& output) {
+  const auto cell = [&](SlurmColumn column) { return unless_blank(row[column].value_or("")); };
+  const std::string_view word = row[kState].value_or("");
+  const std::optional<NodeState> state = parse_node_state(word);
+  if (!state) {
+    return unexpected_value(name_of(kState), word, "a state of a Slurm node");
+  }
+  const std::optional<Gpus> gpus = parse_gres(cell(kGres));
+  if (!gpus) {
+    return unexpected_value(name_of(kGres), cell(kGres), "a list such as gpu:h100:8");
+  }
+  const std::optional<Time> since = parse_time(cell(kTimestamp), output.options().time_zone);
+  if (!since && !cell(kTimestamp).empty()) {
+    return not_a_slurm_time(kTimestamp, cell(kTimestamp));
+  }
+  if (std::optional<Rejection> refusal = output.refuse_more_nodes()) {
+    return refusal;
+  }
+  const Hostlist nodes = expand_hostlist(cell(kNodeList));
+  output.count_nodes(nodes.names.size());
+  if (nodes.failure) {
+    return Rejection{nodes.failure->reason, "NodeList", "NodeList " + nodes.failure->cause};
+  }
+  if (nodes.names.size() > kMaxNodesInRow) {
+    return Rejection{
+        RejectReason::kTooLarge, "NodeList",
+        "NodeList names over " + std::to_string(kMaxNodesInRow) + " nodes; run sinfo with --Node"};
+  }
+  if (nodes.names.empty() || (row[kGres] && gpus->count == 0)) {
+    output.skip(SkipReason::kNoGpus);
+    return std::nullopt;
+  }
+
+  // The time stamp is that of the reason, which a node in service may still carry.
+  const bool is_up = state == NodeState::kUp;
+  for (const std::string& node : nodes.names) {
+    output.emit(Draft{"node.state", is_up ? polled : since.value_or(polled)}
+                    .text(Field::kCluster, cell(kCluster))
+                    .text(Field::kNode, node)
+                    .text(Field::kState, name_of(*state))
+                    .text(Field::kReason, is_up ? "" : cell(kReason))
+                    .number(Field::kGpus, row[kGres] ? std::optional{gpus->count} : std::nullopt)
+                    .text(Field::kHardware, gpus->type));
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void read_node_row(const SlurmRow& row, Time polled, Output& output) {
+  if (auto failure = report_nodes(row, polled, output)) {
+    output.reject(std::move(*failure));
+  }
+}
+
+}  // namespace fleetpulse::formats

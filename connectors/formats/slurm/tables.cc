@@ -1,0 +1,137 @@
+// The output of sacct, squeue and sinfo. One input may hold any number of their tables.
+
+#include <algorithm>
+#include <utility>
+
+#include "connectors/formats/format.h"
+#include "connectors/formats/lines.h"
+#include "connectors/formats/slurm/rows.h"
+#include "connectors/formats/source_settings.h"
+#include "connectors/formats/text.h"
+#include "connectors/formats/time_parser.h"
+
+namespace fleetpulse::formats {
+namespace {
+
+/// Tells a row from a title or a message.
+bool looks_like_row(std::string_view line) {
+  return std::ranges::count(line.substr(0, line.find_last_not_of('|') + 1), '|') > 2;
+}
+
+Rejection no_header() {
+  return {
+      .cause =
+          "no header of sacct, squeue or sinfo comes before this line; leave out --noheader, or "
+          "set columns to the list that the command's --format has"};
+}
+
+/// One pass over one input.
+class TablePass {
+ public:
+  TablePass(Input& input, Output& output) : input_{input}, output_{output} {}
+
+  void run() {
+    if (const auto set = SlurmLayout::from_setting(source_of(output_.options()).columns)) {
+      begin_table(*set, "");
+    }
+    for_each_line(input_, output_, [this](std::string_view line) { read_line(line); });
+    if (!layout_ && !is_refused_ && first_title_ > 0) {
+      output_.reject(no_header(), {.line = first_title_});
+    }
+  }
+
+ private:
+  void read_line(std::string_view line) {
+    if (layout_ && layout_->has(SlurmColumn::kSubmitLine)) {
+      output_.begin_record({.line = input_.line()});  // `sbatch --wrap` puts the script there.
+    }
+    const std::string announced = std::exchange(next_cluster_, {});
+    if (const auto header = SlurmLayout::from_header(line)) {
+      begin_table(*header, announced);
+    } else if (!looks_like_row(line) && take_prefix(line, "CLUSTER: ")) {  // From --clusters.
+      next_cluster_ = line;
+    } else if (const auto time = parse_time(line, output_.options().time_zone)) {
+      polled_ = time;
+    } else if (layout_) {
+      read_row(line, *layout_);
+    } else if (looks_like_row(line) && !is_refused_) {
+      output_.reject(no_header(), {.line = input_.line()});  // Its cells may be anything.
+    } else if (first_title_ == 0) {
+      first_title_ = input_.line();
+    }
+  }
+
+  /// A table that cannot be used gets one rejection. It does not end a sound one, since a line
+  /// break in a job's name can make any text look like a header.
+  void begin_table(const SlurmLayout& layout, std::string_view cluster) {
+    if (auto refusal = layout.refusal()) {
+      is_refused_ = true;
+      output_.reject(std::move(*refusal));
+    } else {
+      layout_ = layout;
+      cluster_ = cluster;
+    }
+  }
+
+  void read_row(std::string_view line, const SlurmLayout& layout) {
+    if (line.find_first_not_of(layout.delimiter()) == std::string_view::npos) {
+      return;
+    }
+    auto split = layout.split(line);
+    if (auto* failure = std::get_if<Rejection>(&split)) {
+      output_.reject(std::move(*failure));
+      return;
+    }
+    auto& row = std::get<SlurmRow>(split);
+    if (!cluster_.empty() && !row[SlurmColumn::kCluster]) {
+      row[SlurmColumn::kCluster] = cluster_;
+    }
+    if (layout.command() == Format::kSinfo) {
+      read_node_row(row, polled_.value_or(output_.time_seen()), output_);
+    } else {
+      read_job_row(row, layout.command(), output_);
+    }
+  }
+
+  Input& input_;
+  Output& output_;
+  std::optional<SlurmLayout> layout_;
+  bool is_refused_ = false;
+  std::string cluster_;
+  std::string next_cluster_;
+  std::optional<Time> polled_;  ///< From a line that holds only a time.
+  std::int64_t first_title_ = 0;
+};
+
+class TableReader : public FormatReader {
+ public:
+  void decode(Input& input, Output& output) override { TablePass{input, output}.run(); }
+};
+
+bool claims_table(std::string_view line, const DecodeOptions& options) {
+  const SourceSettings& source = source_of(options);
+  auto layout = SlurmLayout::from_header(line);
+  if (!layout && looks_like_row(line)) {
+    layout = SlurmLayout::from_setting(source.columns);
+    // Claimed without a layout too, so that the rejection can say what is missing.
+    if (!layout && line.find("cpu=") != std::string_view::npos) {
+      return true;
+    }
+  }
+  const bool is_mapped_csv = std::ranges::any_of(
+      source.written, [](const auto& setting) { return setting.first.starts_with("map."); });
+  return layout && !is_mapped_csv;
+}
+
+/// The three share a reader, since each table's columns say which command printed it.
+constexpr FormatEntry table_entry(Format format) noexcept {
+  return {.format = format, .claims_input = claims_table, .make_reader = make_reader<TableReader>};
+}
+
+}  // namespace
+
+const FormatEntry kSacctFormat = table_entry(Format::kSacct);
+const FormatEntry kSqueueFormat = table_entry(Format::kSqueue);
+const FormatEntry kSinfoFormat = table_entry(Format::kSinfo);
+
+}  // namespace fleetpulse::formats

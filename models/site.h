@@ -44,6 +44,7 @@ struct ClusterSpec {
   std::optional<double> slice_gpus;       ///< Working GPUs that a job needs of each domain.
   double mtbi_target_gpu_hours = 98'304;  ///< Two interruptions a day on 8,192 GPUs.
   double derating = 1;                    ///< The share of a board's limit that may be used.
+  std::map<Time, double> gpus_from;       ///< Later sizes by date. `gpus` holds before the first.
 };
 
 /// Everything that figures depend on besides events and the time.

@@ -26,6 +26,7 @@ struct PowerReading {
 struct PowerMessage {
   std::string board;
   PowerReading reading;
+  std::string parent;  ///< The meter whose readings include this board's, if the event names one.
 
   bool operator==(const PowerMessage&) const = default;
 };

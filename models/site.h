@@ -19,6 +19,8 @@ struct BoardSpec {
   std::optional<double> gpus;
   std::optional<std::int64_t> free_positions;  ///< For more racks. Absent means unlimited.
   std::optional<double> derating;              ///< In place of the cluster's.
+  /// The meter whose readings include this one's. Empty says that there is none.
+  std::optional<std::string> parent;
 };
 using BoardSpecs = std::map<std::string, BoardSpec, std::less<>>;
 

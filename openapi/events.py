@@ -178,7 +178,8 @@ _event(
 _event(
     "power.reading",
     "A switchboard's load, which may be up to three times `limit_watts`",
-    {"board": NAME, "watts": WATTS, "limit_watts": positive(1e11).optional, "gpus": GPUS.optional},
+    {"board": NAME, "watts": WATTS}
+    | optional({"limit_watts": positive(1e11), "gpus": GPUS, "parent": NAME}),
 )
 _event(
     "inference.sample",

@@ -232,6 +232,12 @@ class Parser {
     }
   }
 
+  template <class First, class Second>
+  void read(std::pair<First, Second>& value) {
+    read(value.first);
+    read(value.second);
+  }
+
   template <class Value>
   void read(std::vector<Value>& values) {
     values.resize(read_size());

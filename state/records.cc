@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "state/fields.h"
+#include "state/schema.h"
 
 namespace fleetpulse::state {
 namespace {
@@ -83,6 +84,7 @@ std::vector<Slice> decode(std::string_view bytes) {
 
 FLEETPULSE_STORED(Account);
 FLEETPULSE_STORED(BoardSummary);
+FLEETPULSE_STORED(StatedParent);
 FLEETPULSE_STORED(ClusterInfo);
 FLEETPULSE_STORED(Fault);
 FLEETPULSE_STORED(InferenceSample);

@@ -4,6 +4,8 @@
 // Capital tags hold facts; the rest hold what `rebuild` can derive from those.
 
 #include <cstdint>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "events/event.h"
@@ -44,6 +46,9 @@ inline constexpr Table<Time> kDetailFrom{'D'};
 inline constexpr Table<std::vector<NodeEvent>, Name, ChunkId> kNodeEvents{'N'};
 /// By board and hour: the few readings of each minute that `power::thin` keeps.
 inline constexpr Table<std::vector<PowerReading>, Name, Time> kPowerReadings{'P'};
+/// By board: the time of its latest reading that named a parent, and that parent.
+using StatedParent = std::pair<Time, std::string>;
+inline constexpr Table<StatedParent, Name> kBoardParents{'B'};
 /// By bucket: see state/inference_samples.h.
 inline constexpr Table<std::vector<InferenceSample>, std::int64_t> kInferenceSamples{'S'};
 

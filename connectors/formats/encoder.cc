@@ -168,6 +168,7 @@ void add_body(const PowerMessage& message, MemberWriter& members) {
   members.add(kWatts, message.reading.watts);
   members.add(kLimitWatts, message.reading.limit_watts);
   members.add(kGpus, message.reading.gpus);
+  members.add(kParent, message.parent);
 }
 
 void add_body(const InferenceSample& sample, MemberWriter& members) {

@@ -163,6 +163,10 @@ void read_power(FieldReader& fields, PowerMessage& message) {
   reading.watts = required_quantity(fields, kWatts);
   reading.limit_watts = fields.quantity(kLimitWatts);
   reading.gpus = fields.quantity(kGpus);
+  message.parent = fields.name(kParent);
+  if (message.parent == message.board) {
+    fields.fail(kParent, "is the board itself");
+  }
   if (reading.limit_watts && reading.watts > kMaxLoadOverLimit * *reading.limit_watts) {
     fields.fail(kWatts, "is over three times limit_watts");
   }

@@ -21,7 +21,7 @@ enum class Field : std::uint8_t {
   kJob, kState, kStep, kDuration, kGpusDown, kThroughput, kGpuUtil, kStarted, kSubmitted, kReason,
   kRestart,
   kNode, kGpu, kXid, kCategory, kSeverity, kMessage, kRack, kDriver, kFirmware, kPod,
-  kBoard, kWatts, kLimitWatts,
+  kBoard, kWatts, kLimitWatts, kParent,
   kId, kPromptTokens, kOutputTokens, kTtft, kTpot, kLatency,
 };
 // clang-format on
@@ -38,7 +38,7 @@ inline constexpr auto fleetpulse::kNames<fleetpulse::formats::Field> = names(
   "job", "state", "step", "duration_s", "gpus_down", "throughput", "gpu_util", "started",
   "submitted", "reason", "restart",
   "node", "gpu", "xid", "category", "severity", "message", "rack", "driver", "firmware", "pod",
-  "board", "watts", "limit_watts",
+  "board", "watts", "limit_watts", "parent",
   "id", "prompt_tokens", "output_tokens", "ttft_s", "tpot_s", "latency_s");
 // clang-format on
 

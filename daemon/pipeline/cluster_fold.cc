@@ -113,6 +113,10 @@ std::size_t ClusterFold::add(PowerMessage&& message) {
     state::kBoardsThinnedUntil.erase(books_.store, books_.cluster, message.board);
   }
   power_readings_[message.board].push_back(message.reading);
+  if (!message.parent.empty()) {
+    auto& latest = stated_parents_.try_emplace(message.board, kDistantPast, "").first->second;
+    latest = std::max(latest, {message.reading.time, std::move(message.parent)});
+  }
   return 1;
 }
 
@@ -159,6 +163,11 @@ void ClusterFold::fold(const ThroughputObserver& observer) {
 
   for (auto& [board, readings] : std::exchange(power_readings_, {})) {
     state::add_power_readings(books_.store, books_.cluster, board, std::move(readings));
+  }
+  for (const auto& [board, stated] : std::exchange(stated_parents_, {})) {
+    if (state::kBoardParents.get(books_.store.view(), books_.cluster, board) < stated) {
+      state::kBoardParents.put(books_.store, books_.cluster, board, stated);
+    }
   }
   state::kClusters.put(books_.store, state::kNoCluster, books_.cluster, info_);
   notify(observer.finished, books_.finished_samples);

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "daemon/pipeline/job_fold.h"
@@ -74,6 +75,7 @@ class ClusterFold {
   std::vector<JobFold*> touched_jobs_;
   absl::flat_hash_map<std::string, std::vector<NodeEvent>> node_events_;
   absl::flat_hash_map<std::string, std::vector<PowerReading>> power_readings_;
+  absl::flat_hash_map<std::string, std::pair<Time, std::string>> stated_parents_;
 };
 
 }  // namespace fleetpulse::pipeline

@@ -21,7 +21,7 @@ class RandomEvents {
       case 0:
         return {name(), node_event(choice<NodeEventType>())};
       case 1:
-        return {name(), PowerMessage{name(), power_reading()}};
+        return {name(), power_message()};
       case 2:
         return {name(), inference_sample()};
       default:
@@ -92,6 +92,12 @@ class RandomEvents {
   PowerReading power_reading() {
     const double watts = number();
     return {now_ - duration(), watts, maybe(watts + 1), maybe(number())};
+  }
+
+  PowerMessage power_message() {
+    PowerMessage message{name(), power_reading(), maybe_name()};
+    message.parent = message.parent == message.board ? "" : message.parent;
+    return message;
   }
 
   InferenceSample inference_sample() {

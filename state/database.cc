@@ -6,8 +6,12 @@
 #include <rocksdb/file_checksum.h>
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/table.h>
+#include <rocksdb/transaction_log.h>
 #include <rocksdb/write_batch.h>
+#include <sys/stat.h>
 
+#include <cerrno>
+#include <system_error>
 #include <utility>
 
 #include "state/overlay.h"
@@ -100,11 +104,24 @@ std::unique_ptr<rocksdb::DB> open_to_read(const std::filesystem::path& folder, r
 }
 
 void check_lock(const rocksdb::Status& status, const std::filesystem::path& folder) {
-  if (status.IsIOError() && status.ToString().find("LOCK") != std::string::npos &&
-      status.ToString().find("While open") == std::string::npos) {
-    throw StoreInUse(fmt::format("the store in {} is in use by another fleetpulse",
-                                 folder.parent_path().string()));
+  const std::string message = status.ToString();
+  if (!status.IsIOError() || status.IsNoSpace() || message.find("/LOCK: ") == std::string::npos) {
+    return;
   }
+  const std::string store = folder.parent_path().string();
+  const std::string cause = message.substr(message.rfind(": ") + 2);
+  if (cause == std::generic_category().message(EAGAIN) ||
+      message.find("lock hold by current process") != std::string::npos) {
+    throw StoreInUse(fmt::format("the store in {} is in use by another fleetpulse", store));
+  }
+  throw StoreError(fmt::format("cannot write to the store in {}: {}", store, cause));
+}
+
+std::optional<Database::FileId> lock_file_in(const std::filesystem::path& folder) {
+  struct stat file = {};
+  return ::stat((folder / "LOCK").c_str(), &file) == 0
+             ? std::optional{Database::FileId{file.st_dev, file.st_ino}}
+             : std::nullopt;
 }
 
 std::unique_ptr<rocksdb::DB> open_to_write(const std::filesystem::path& folder, rocksdb::Env* env) {
@@ -134,13 +151,17 @@ std::unique_ptr<rocksdb::DB> open_to_write(const std::filesystem::path& folder, 
 
 std::shared_ptr<const Database> Database::open(const std::filesystem::path& folder, bool read_only,
                                                rocksdb::Env* env) {
-  return std::make_shared<const Database>(
-      read_only ? open_to_read(folder, env) : open_to_write(folder, env),
-      std::make_shared<std::mutex>());
+  auto rocks = read_only ? open_to_read(folder, env) : open_to_write(folder, env);
+  return std::make_shared<const Database>(std::move(rocks), std::make_shared<std::mutex>(),
+                                          lock_file_in(folder));
 }
 
-Database::Database(std::shared_ptr<rocksdb::DB> rocks, std::shared_ptr<std::mutex> writing)
-    : rocks_(std::move(rocks)), writing_(std::move(writing)), snapshot_(rocks_->GetSnapshot()) {}
+Database::Database(std::shared_ptr<rocksdb::DB> rocks, std::shared_ptr<std::mutex> writing,
+                   std::optional<FileId> lock_file)
+    : rocks_(std::move(rocks)),
+      writing_(std::move(writing)),
+      lock_file_(std::move(lock_file)),
+      snapshot_(rocks_->GetSnapshot()) {}
 
 Database::~Database() {
   rocks_->ReleaseSnapshot(snapshot_);
@@ -179,9 +200,11 @@ std::shared_ptr<const Database> Database::commit(const Overlay& writes) const {
     check(entry.value() ? batch.Put(entry.key(), *entry.value()) : batch.Delete(entry.key()),
           "write to");
   }
+  check_in_place();  // RocksDB must not make files in a folder that has taken this one's place.
   write(*rocks_, *writing_, batch, /*sync=*/true);
+  check_in_place();
   SyncMark::of(*rocks_).write(rocks_->GetName());
-  return std::make_shared<const Database>(rocks_, writing_);
+  return std::make_shared<const Database>(rocks_, writing_, lock_file_);
 }
 
 void Database::write_through(std::string_view key, std::string_view value) const {
@@ -191,9 +214,26 @@ void Database::write_through(std::string_view key, std::string_view value) const
 }
 
 void Database::sync() const {
-  const std::scoped_lock lock{*writing_};
-  check(rocks_->SyncWAL(), "write to");
+  {
+    const std::scoped_lock lock{*writing_};
+    check(rocks_->SyncWAL(), "write to");
+  }
+  check_in_place();
   SyncMark::of(*rocks_).write(rocks_->GetName());
+}
+
+// Writes to a deleted file succeed, so RocksDB itself notices nothing.
+void Database::check_in_place() const {
+  const std::filesystem::path folder = rocks_->GetName();
+  const auto has_log = [&] {
+    // A flush may begin a new log and delete the last between its being named and looked for.
+    std::unique_ptr<rocksdb::LogFile> log;
+    return rocks_->GetCurrentWalFile(&log).ok() || rocks_->GetCurrentWalFile(&log).ok();
+  };
+  if (lock_file_in(folder) != lock_file_ || !has_log()) {
+    throw StoreGone(fmt::format("the store in {} was deleted, moved or replaced while in use",
+                                folder.parent_path().string()));
+  }
 }
 
 void Database::flush() const {

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "state/store.h"
 
@@ -29,7 +30,11 @@ class Database {
   static std::shared_ptr<const Database> open(const std::filesystem::path& folder, bool read_only,
                                               rocksdb::Env* env = nullptr);
 
-  Database(std::shared_ptr<rocksdb::DB> rocks, std::shared_ptr<std::mutex> writing);
+  /// A file's device and inode.
+  using FileId = std::pair<std::uint64_t, std::uint64_t>;
+
+  Database(std::shared_ptr<rocksdb::DB> rocks, std::shared_ptr<std::mutex> writing,
+           std::optional<FileId> lock_file);
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
   ~Database();
@@ -45,6 +50,9 @@ class Database {
   void write_through(std::string_view key, std::string_view value) const;
   void sync() const;
 
+  /// Throws StoreGone if the folder is no longer the one that was opened, or has lost the log.
+  void check_in_place() const;
+
   /// Moves what is in the log into tables. Any thread may call it, and writes wait meanwhile.
   void flush() const;
 
@@ -57,6 +65,7 @@ class Database {
  private:
   std::shared_ptr<rocksdb::DB> rocks_;
   std::shared_ptr<std::mutex> writing_;  // One for all commits of `rocks_`.
+  std::optional<FileId> lock_file_;      // RocksDB holds it open, so no other file can get its id.
   const rocksdb::Snapshot* snapshot_;
 };
 

@@ -130,6 +130,12 @@ void Store::sync() {
   }
 }
 
+void Store::check_in_place() const {
+  if (can_commit_) {
+    view_.committed_->check_in_place();
+  }
+}
+
 std::size_t Store::uncommitted_bytes() const {
   return view_.written_->bytes();
 }

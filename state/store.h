@@ -105,6 +105,9 @@ class Store {
   void write_through(std::string_view key, std::string_view value);
   void sync();
 
+  /// Throws StoreGone unless the data folder still holds this store. `commit` and `sync` check too.
+  void check_in_place() const;
+
   bool can_commit() const { return can_commit_; }
   std::size_t uncommitted_bytes() const;
 

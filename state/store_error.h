@@ -22,4 +22,11 @@ class DiskFull : public StoreError {
   using StoreError::StoreError;
 };
 
+/// The open store's files were deleted, moved or replaced, so what is written to them is lost.
+/// Nothing in memory is harmed: the same call succeeds once they are back.
+class StoreGone : public StoreError {
+ public:
+  using StoreError::StoreError;
+};
+
 }  // namespace fleetpulse::state

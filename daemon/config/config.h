@@ -44,6 +44,7 @@ struct AccessSettings {
   std::filesystem::path tls_certificate_file;  ///< It and the key come together or not at all.
   std::filesystem::path tls_key_file;
   std::vector<std::string> allowed_hosts;
+  bool allow_anonymous_read = false;  ///< Lets it listen beyond loopback with no read token.
 
   bool has_tls() const { return !tls_certificate_file.empty(); }
 };

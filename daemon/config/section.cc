@@ -197,6 +197,21 @@ std::vector<std::string> Section::texts(std::string_view key) {
   return values;
 }
 
+std::optional<bool> Section::flag(std::string_view key) {
+  const toml::node* node = source_.find(key);
+  if (const std::string* variable = overriding(key)) {
+    bool value = false;
+    if (!absl::SimpleAtob(*variable, &value)) {
+      fail(key, "must be true or false");
+    }
+    return value;
+  }
+  if (node != nullptr && !node->is_boolean()) {
+    source_.fail_type(*this, key, "true or false, without quotes");
+  }
+  return node != nullptr ? node->value<bool>() : std::nullopt;
+}
+
 std::optional<double> Section::number(std::string_view key, Bounds bounds) {
   const toml::node* node = source_.find(key);
   double value = 0;

@@ -49,6 +49,7 @@ class Section {
   std::string secret(std::string_view key);
   /// A list of strings, or a single one. A variable has commas between them.
   std::vector<std::string> texts(std::string_view key);
+  std::optional<bool> flag(std::string_view key);
   std::optional<double> number(std::string_view key, Bounds bounds);
   std::optional<std::int64_t> whole_number(std::string_view key, Bounds bounds);
   /// A date or a time, in UTC unless it has an offset.

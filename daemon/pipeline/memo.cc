@@ -10,8 +10,6 @@ namespace fleetpulse::pipeline {
 namespace {
 
 constexpr int kRestPerWork = 20;
-/// Past its rest by this much, an answer is too old to give even while it is being renewed.
-constexpr Duration kGrace = 5 * kMinute;
 constexpr std::chrono::seconds kPatienceLasts{10};
 
 }  // namespace
@@ -39,10 +37,9 @@ std::any Memo::get_any(const std::string& key, const Snapshot& snapshot, const W
   entry.take_finished_renewal();
   Kept& kept = entry.kept;
   const Clock::duration overdue = Clock::now() - kept.made - kRestPerWork * kept.cost;
-  if (overdue > kGrace && kept.cost > quick_) {
-    kept = {};
-  }
-  if (kept.value.has_value() ? kept.cost <= quick_ : wait == Wait::kToTheEnd) {
+  const bool is_usable = kept.value.has_value() && overdue <= grace_;
+  const bool is_quick = kept.value.has_value() && kept.cost <= quick_;
+  if (is_quick || (!is_usable && wait == Wait::kToTheEnd)) {
     lock.unlock();
     Kept fresh = timed(work_out, snapshot);
     lock.lock();
@@ -50,13 +47,13 @@ std::any Memo::get_any(const std::string& key, const Snapshot& snapshot, const W
     return kept.value;
   }
 
-  // Its turn would come only after theirs.
+  // Renewals run one at a time, so this one would wait behind those that are under way.
   const bool are_others_awaited =
       std::ranges::any_of(entries_ | std::views::values, &Entry::is_awaited);
-  if (!entry.renewal.valid() && (!kept.value.has_value() || overdue > Clock::duration::zero())) {
-    entry.renewal = renew(snapshot, work_out, /*can_wait=*/kept.value.has_value());
+  if (!entry.renewal.valid() && (!is_usable || overdue > Clock::duration::zero())) {
+    entry.renewal = renew(snapshot, work_out, /*can_wait=*/is_usable);
   }
-  if (!kept.value.has_value() && !are_others_awaited) {
+  if (!is_usable && !are_others_awaited) {
     const std::shared_future<Kept> renewal = entry.renewal;
     const Clock::time_point began = Clock::now();
     if (began >= patience_restored_at_) {

@@ -20,9 +20,11 @@ namespace fleetpulse::pipeline {
 /// Any thread may use it.
 class Memo {
  public:
-  /// An answer is slow if it takes more than `quick` of processor time.
-  explicit Memo(Duration quick = Duration{20}, Duration patience = Duration{2000})
-      : quick_(quick), patience_(patience) {}
+  /// An answer is slow if it takes more than `quick` of processor time. It is stale once its
+  /// renewal is overdue by `grace`.
+  explicit Memo(Duration quick = Duration{20}, Duration patience = Duration{2000},
+                Duration grace = 5 * kMinute)
+      : quick_(quick), patience_(patience), grace_(grace) {}
 
   /// `answer(snapshot)`, never null. One that is quick is always worked out afresh. A slow one is
   /// kept for twenty times as long as it took, and then renewed in the background.
@@ -32,8 +34,9 @@ class Memo {
     return get_typed(key, snapshot, answer, Wait::kToTheEnd);
   }
 
-  /// The same, but null if none is kept and the `patience` runs out. All keys share that, since
-  /// one scrape asks for many; it is restored ten seconds after it was first drawn on.
+  /// The same, but it waits for a first answer, or to replace a stale one, only until `patience`
+  /// runs out. Then it gives the stale one, or null. All keys share the patience, since one scrape
+  /// asks for many; it is restored ten seconds after it was first drawn on.
   template <class Answer>
   auto try_get(const std::string& key, const Snapshot& snapshot, const Answer& answer) {
     return get_typed(key, snapshot, answer, Wait::kAWhile);
@@ -79,6 +82,7 @@ class Memo {
 
   Duration quick_;
   Duration patience_;
+  Duration grace_;
   Clock::duration patience_left_{};
   Clock::time_point patience_restored_at_;
   std::shared_ptr<RevisionCache> revised_ = std::make_shared<RevisionCache>();

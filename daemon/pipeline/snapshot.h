@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,8 @@ class Memo;
 struct ClusterCounters {
   EnumMap<FaultCategory, EnumMap<Severity, std::int64_t>> faults;
   EnumMap<EndState, std::int64_t> attempts_ended;
+  /// When the newest fatal fault began, by its own clock. Stored faults count too.
+  EnumMap<FaultCategory, std::optional<Time>> last_fatal_fault;
 };
 
 /// What this process has read since it started, duplicates included.

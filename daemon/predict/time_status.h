@@ -15,6 +15,7 @@ struct RuntimeStatus {
   bool serves_last_two = false;
   /// How the latest attempts to end were predicted at their submission.
   std::optional<runtime::Scorecard> live;
+  std::int64_t failures = 0;  ///< Of trainings.
 };
 
 struct InferenceStatus {

@@ -40,9 +40,11 @@ void merge(Descriptors& into, const Descriptors& other) {
 
 void merge(JobEvent& into, const JobEvent& other) {
   into.state = std::min(into.state, other.state);
+  into.error = std::min(into.error, other.error);
   keep_greater_fields(into, other, &JobEvent::time, &JobEvent::duration, &JobEvent::gpus_down,
                       &JobEvent::throughput, &JobEvent::gpu_util, &JobEvent::started,
-                      &JobEvent::submitted, &JobEvent::node, &JobEvent::reason);
+                      &JobEvent::submitted, &JobEvent::node, &JobEvent::reason, &JobEvent::rank,
+                      &JobEvent::world_size);
   if (!into.descriptors) {
     into.descriptors = other.descriptors;
   } else if (other.descriptors) {
@@ -58,7 +60,8 @@ void merge(NodeEvent& into, const NodeEvent& other) {
   keep_greater_name(into.severity, other.severity);
   keep_greater_fields(into, other, &NodeEvent::message, &NodeEvent::hardware, &NodeEvent::rack,
                       &NodeEvent::reason, &NodeEvent::gpus, &NodeEvent::driver,
-                      &NodeEvent::firmware, &NodeEvent::pod, &NodeEvent::duration);
+                      &NodeEvent::firmware, &NodeEvent::pod, &NodeEvent::duration,
+                      &NodeEvent::recovery_action);
 }
 
 void merge(PowerReading& into, const PowerReading& other) {

@@ -8,7 +8,8 @@ bool JobEvent::operator==(const JobEvent& other) const {
   const auto values = [](const JobEvent& event) {
     return std::tie(event.type, event.state, event.time, event.step, event.duration,
                     event.gpus_down, event.throughput, event.gpu_util, event.started,
-                    event.submitted, event.node, event.reason, event.pod);
+                    event.submitted, event.node, event.reason, event.pod, event.error, event.rank,
+                    event.world_size);
   };
   return values(*this) == values(other) &&
          (descriptors == other.descriptors ||

@@ -58,10 +58,11 @@ template <>
 inline constexpr auto kNames<Feed> = names("jobs", "faults", "power", "inference");
 
 /// Every value of an event's `type` field.
-inline constexpr auto kEventTypes = names(
-    "job.checkpoint", "job.degraded", "job.ended", "job.paused", "job.progress", "job.resumed",
-    "job.started", "job.submitted", "pod.ended", "pod.started", "gpu.fault", "gpu.repaired",
-    "node.state", "node.maintenance", "gpu.last_xid", "power.reading", "inference.sample");
+inline constexpr auto kEventTypes =
+    names("job.checkpoint", "job.degraded", "job.ended", "job.paused", "job.progress",
+          "job.resumed", "job.started", "job.submitted", "pod.ended", "pod.started", "job.error",
+          "gpu.fault", "gpu.repaired", "node.state", "node.maintenance", "gpu.last_xid",
+          "power.reading", "inference.sample");
 
 inline Feed feed_of(const Event& event) {
   return static_cast<Feed>(event.body.index());

@@ -39,6 +39,11 @@ enum class Severity : std::uint8_t { kFatal, kWarning, kApplication };
 template <>
 inline constexpr auto kNames<Severity> = names("fatal", "warning", "application");
 
+/// What it takes to get over a fault. The greater value includes the lesser.
+enum class RecoveryAction : std::uint8_t { kRestartJob, kReset };
+template <>
+inline constexpr auto kNames<RecoveryAction> = names("restart_job", "reset");
+
 enum class NodeState : std::uint8_t { kUp, kDrained, kDown };
 template <>
 inline constexpr auto kNames<NodeState> = names("up", "drained", "down");
@@ -64,6 +69,8 @@ struct NodeEvent {
   std::string pod;                        ///< maintenance
   std::string kind;                       ///< maintenance
   Duration duration{0};                   ///< maintenance
+  std::string check;                      ///< fault, repaired: the health check that says so
+  std::optional<RecoveryAction> recovery_action;  ///< fault
 
   bool operator==(const NodeEvent&) const = default;
 };

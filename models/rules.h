@@ -13,6 +13,7 @@ namespace fleetpulse {
 struct XidOverride {
   std::optional<FaultCategory> category;
   std::optional<Severity> severity;
+  std::optional<RecoveryAction> recovery_action;
 
   bool operator==(const XidOverride&) const = default;
 };

@@ -27,6 +27,9 @@ CATEGORIES = "gpu memory nvlink pcie network thermal power host storage driver a
 END_STATE = words(END_STATES).named("EndState")
 CATEGORY = words(CATEGORIES).named("FaultCategory")
 SEVERITY = words("fatal warning application").named("Severity")
+RECOVERY_ACTION = words("restart_job reset").named("RecoveryAction")
+JOB_ERRORS = "gpu_error cuda_oom nan_loss storage nccl_error nccl_timeout other"
+JOB_ERROR = words(JOB_ERRORS).named("JobError")
 NODE_STATE = words("up drained down").named("NodeState")
 
 NO_NUL = r"^[^\x00]*$"
@@ -117,7 +120,21 @@ _job_event(
         "reason": PROSE.optional,
     },
 )
-_job_event("job.resumed", "The training loop begins, with `step` steps done", {"step": WHOLE})
+RANKS = integer(0, 10**7).optional
+_job_event(
+    "job.resumed",
+    "The training loop begins, with `step` steps done",
+    {"step": WHOLE, "world_size": RANKS.about("Stands in for `gpus` where no event states them")},
+)
+_job_event(
+    "job.error",
+    "The trainer ran into an error. Unless progress follows, that is why it stopped",
+    {
+        "error": JOB_ERROR.optional,
+        "reason": PROSE.optional,
+        "rank": RANKS.about("The rank that failed first, on `node`"),
+    },
+)
 _job_event(
     "job.progress",
     "`step` steps are done",
@@ -151,12 +168,13 @@ _event(
     "Something broke on the node. `category` and `severity` default from the Xid",
     {"node": NAME}
     | optional({"gpu": IDENTIFIER, "xid": WHOLE, "category": CATEGORY, "severity": SEVERITY})
-    | optional({"message": PROSE, "hardware": NAME, "rack": NAME}),
+    | optional({"message": PROSE, "hardware": NAME, "rack": NAME})
+    | optional({"check": NAME, "recovery_action": RECOVERY_ACTION}),
 )
 _event(
     "gpu.repaired",
-    "That fault is over; without `category`, all of the node's",
-    {"node": NAME, "gpu": IDENTIFIER.optional, "category": CATEGORY.optional},
+    "That fault is over; without `category` or `check`, all of the node's",
+    {"node": NAME} | optional({"gpu": IDENTIFIER, "category": CATEGORY, "check": NAME}),
 )
 _event(
     "gpu.last_xid",

@@ -47,7 +47,8 @@ inline constexpr auto kFields<JobEvent> = std::tuple{
     &JobEvent::time,        &JobEvent::step,      &JobEvent::throughput, &JobEvent::gpu_util,
     &JobEvent::type,        &JobEvent::duration,  &JobEvent::state,      &JobEvent::gpus_down,
     &JobEvent::started,     &JobEvent::submitted, &JobEvent::node,       &JobEvent::reason,
-    &JobEvent::descriptors, &JobEvent::pod};
+    &JobEvent::descriptors, &JobEvent::pod,       &JobEvent::error,      &JobEvent::rank,
+    &JobEvent::world_size};
 
 template <>
 inline constexpr auto kFields<NodeEvent> = std::tuple{
@@ -55,7 +56,7 @@ inline constexpr auto kFields<NodeEvent> = std::tuple{
     &NodeEvent::xid,      &NodeEvent::category, &NodeEvent::severity, &NodeEvent::message,
     &NodeEvent::hardware, &NodeEvent::rack,     &NodeEvent::state,    &NodeEvent::reason,
     &NodeEvent::gpus,     &NodeEvent::driver,   &NodeEvent::firmware, &NodeEvent::pod,
-    &NodeEvent::kind,     &NodeEvent::duration};
+    &NodeEvent::kind,     &NodeEvent::duration, &NodeEvent::check,    &NodeEvent::recovery_action};
 
 template <>
 inline constexpr auto kFields<PowerReading> = std::tuple{
@@ -100,7 +101,7 @@ inline constexpr auto kFields<RejectedInput> =
 
 template <>
 inline constexpr auto kFields<XidOverride> =
-    std::tuple{&XidOverride::category, &XidOverride::severity};
+    std::tuple{&XidOverride::category, &XidOverride::severity, &XidOverride::recovery_action};
 
 // Only the rules that folding depends on: the others apply when a question is asked.
 template <>
@@ -127,15 +128,22 @@ inline constexpr auto kFields<FaultId> =
     std::tuple{&FaultId::time, &FaultId::node, &FaultId::gpu, &FaultId::xid, &FaultId::category};
 
 template <>
+inline constexpr auto kFields<Finding> = std::tuple{&Finding::check, &Finding::gpu};
+
+template <>
 inline constexpr auto kFields<Fault> = std::tuple{&Fault::id,
                                                   &Fault::severity,
                                                   &Fault::last_report,
                                                   &Fault::first_fatal_report,
                                                   &Fault::last_fatal_report,
-                                                  &Fault::message};
+                                                  &Fault::message,
+                                                  &Fault::findings,
+                                                  &Fault::usual_action,
+                                                  &Fault::stated_action};
 
 template <>
-inline constexpr auto kFields<Repair> = std::tuple{&Repair::time, &Repair::gpu, &Repair::category};
+inline constexpr auto kFields<Repair> =
+    std::tuple{&Repair::time, &Repair::gpu, &Repair::category, &Repair::check};
 
 template <>
 inline constexpr auto kFields<XidGauge> =
@@ -173,8 +181,12 @@ inline constexpr auto kFields<Stretch> =
     std::tuple{&Stretch::from, &Stretch::first_step, &Stretch::last_recount};
 
 template <>
-inline constexpr auto kFields<Stop> =
-    std::tuple{&Stop::kind, &Stop::time, &Stop::until, &Stop::last_progress, &Stop::node};
+inline constexpr auto kFields<Failure> = std::tuple{
+    &Failure::error, &Failure::detail, &Failure::first_failed, &Failure::rank, &Failure::node};
+
+template <>
+inline constexpr auto kFields<Stop> = std::tuple{&Stop::kind,          &Stop::time, &Stop::until,
+                                                 &Stop::last_progress, &Stop::node, &Stop::failure};
 
 template <>
 inline constexpr auto kFields<Ending> = std::tuple{&Ending::stop,
@@ -200,7 +212,8 @@ inline constexpr auto kFields<SealedStretch> =
 template <>
 inline constexpr auto kFields<Interruption> =
     std::tuple{&Interruption::kind,           &Interruption::time,  &Interruption::cause,
-               &Interruption::infrastructure, &Interruption::fault, &Interruption::repeat};
+               &Interruption::infrastructure, &Interruption::fault, &Interruption::repeat,
+               &Interruption::failure};
 
 template <>
 inline constexpr auto kFields<Labels> =
@@ -290,7 +303,8 @@ inline constexpr auto kFields<AttemptReader> =
                &AttemptReader::early_end,    &AttemptReader::stated_gpus,
                &AttemptReader::stated_nodes, &AttemptReader::last_step,
                &AttemptReader::saved_step,   &AttemptReader::last_resume,
-               &AttemptReader::recent_steps, &AttemptReader::reported_throughput};
+               &AttemptReader::recent_steps, &AttemptReader::reported_throughput,
+               &AttemptReader::failure};
 
 template <>
 inline constexpr auto kFields<PodGroup::Pod> =

@@ -123,6 +123,13 @@ void add_body(const JobMessage& message, MemberWriter& members) {
   if (event.type == kResumed || event.type == kProgress || event.type == kCheckpoint) {
     members.add(kStep, event.step);
   }
+  if (event.type == JobEventType::kError) {
+    members.add(Field::kError, event.error);
+    members.add(kRank, std::optional<std::int64_t>{event.rank});
+  }
+  if (event.world_size > 0) {
+    members.add(kWorldSize, std::int64_t{event.world_size});
+  }
   if (event.type == kDegraded) {
     members.add(kGpusDown, event.gpus_down);
   }
@@ -154,6 +161,8 @@ void add_body(const NodeEvent& event, MemberWriter& members) {
   members.add(kXid, event.xid);
   members.add(kCategory, event.category);
   members.add(kSeverity, event.severity);
+  members.add(kRecoveryAction, event.recovery_action);
+  members.add(kCheck, event.check);
   members.add(kMessage, event.message);
   members.add(kReason, event.reason);
   members.add(kHardware, event.hardware);

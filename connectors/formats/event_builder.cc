@@ -72,6 +72,15 @@ std::optional<Time> read_milestone(FieldReader& fields, Field field, Time end) {
   return time;
 }
 
+/// A rank, or a count of ranks.
+std::optional<std::int32_t> read_ranks(FieldReader& fields, Field field) {
+  const auto ranks = fields.count(field);
+  if (ranks > static_cast<std::int64_t>(kMaxGpus)) {
+    fields.fail(field, "is more than any job has GPUs");
+  }
+  return ranks ? std::optional{static_cast<std::int32_t>(*ranks)} : std::nullopt;
+}
+
 void read_job(FieldReader& fields, JobMessage& message) {
   message.job = fields.required(kJob, fields.identifier(kJob));
   JobEvent& event = message.event;
@@ -84,9 +93,16 @@ void read_job(FieldReader& fields, JobMessage& message) {
       break;
     case JobEventType::kCheckpoint:
       event.duration = fields.duration(kDuration);
-      [[fallthrough]];
+      event.step = fields.required(kStep, fields.count(kStep));
+      break;
     case JobEventType::kResumed:
       event.step = fields.required(kStep, fields.count(kStep));
+      event.world_size = read_ranks(fields, kWorldSize).value_or(0);
+      break;
+    case JobEventType::kError:
+      event.error = fields.choice<JobError>(kError).value_or(JobError::kOther);
+      event.rank = read_ranks(fields, kRank);
+      event.reason = fields.prose(kReason);
       break;
     case JobEventType::kPaused:
       event.duration = from_seconds(required_quantity(fields, kDuration));
@@ -130,6 +146,7 @@ void read_node(FieldReader& fields, NodeEvent& event) {
     case NodeEventType::kFault:
       event.xid = fields.count(kXid);
       event.severity = fields.choice<Severity>(kSeverity);
+      event.recovery_action = fields.choice<RecoveryAction>(kRecoveryAction);
       event.message = fields.prose(kMessage);
       event.hardware = fields.name(kHardware);
       event.rack = fields.name(kRack);
@@ -137,6 +154,7 @@ void read_node(FieldReader& fields, NodeEvent& event) {
     case NodeEventType::kRepaired:
       event.gpu = fields.identifier(kGpu);
       event.category = fields.choice<FaultCategory>(kCategory);
+      event.check = fields.name(kCheck);
       break;
     case NodeEventType::kState:
       event.state = fields.required(kState, fields.choice<NodeState>(kState));

@@ -19,8 +19,9 @@ enum class Field : std::uint8_t {
   kMinRuntime, kFeatures,
   kType, kTime, kCluster,
   kJob, kState, kStep, kDuration, kGpusDown, kThroughput, kGpuUtil, kStarted, kSubmitted, kReason,
-  kRestart,
+  kRestart, kError, kRank, kWorldSize,
   kNode, kGpu, kXid, kCategory, kSeverity, kMessage, kRack, kDriver, kFirmware, kPod,
+  kCheck, kRecoveryAction,
   kBoard, kWatts, kLimitWatts, kParent,
   kId, kPromptTokens, kOutputTokens, kTtft, kTpot, kLatency,
 };
@@ -36,8 +37,9 @@ inline constexpr auto fleetpulse::kNames<fleetpulse::formats::Field> = names(
   "kind", "time_limit_s", "min_runtime_s", "features",
   "type", "time", "cluster",
   "job", "state", "step", "duration_s", "gpus_down", "throughput", "gpu_util", "started",
-  "submitted", "reason", "restart",
+  "submitted", "reason", "restart", "error", "rank", "world_size",
   "node", "gpu", "xid", "category", "severity", "message", "rack", "driver", "firmware", "pod",
+  "check", "recovery_action",
   "board", "watts", "limit_watts", "parent",
   "id", "prompt_tokens", "output_tokens", "ttft_s", "tpot_s", "latency_s");
 // clang-format on

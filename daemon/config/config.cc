@@ -198,7 +198,8 @@ void read_xid(Section& section, Rules& rules) {
     section.fail("", "must be named by the Xid's number, as in [xids.79]");
   }
   const XidOverride reading{section.choice<FaultCategory>("category"),
-                            section.choice<Severity>("severity")};
+                            section.choice<Severity>("severity"),
+                            section.choice<RecoveryAction>("recovery_action")};
   if (!rules.xids.emplace(*xid, reading).second) {
     section.fail("", "is a second entry for Xid " + std::to_string(*xid));
   }

@@ -41,7 +41,7 @@ Name board_of(const Event& event) {
 bool may_open_attempt(const JobMessage& message, Name cluster, const state::View& view) {
   const JobEventType type = message.event.type;
   if (type == JobEventType::kEnded || type == JobEventType::kPodEnded ||
-      type == JobEventType::kSubmitted) {
+      type == JobEventType::kSubmitted || type == JobEventType::kError) {
     return false;
   }
   const std::optional head = state::kJobHeads.get(view, cluster, message.job);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "events/job_event.h"
+#include "models/goodput/failure.h"
 #include "models/goodput/slice.h"
 
 namespace fleetpulse::goodput {
@@ -45,6 +46,7 @@ struct Stop {
   Time until;                         ///< Later than `time` only for a degraded span.
   std::optional<Time> last_progress;  ///< The last progress mark up to `time`.
   std::string node;                   ///< The node that the event says failed.
+  std::optional<Failure> failure;
 
   bool operator==(const Stop&) const = default;
 };

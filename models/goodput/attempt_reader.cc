@@ -114,7 +114,12 @@ void AttemptReader::add_pod_node(const std::string& node) {
 bool AttemptReader::read_trainer_event(const JobEvent& event, Time time, const Rules& rules) {
   const StepReport report{time, event.step};
   if (event.type == JobEventType::kResumed) {
-    return read_resume(report, rules);
+    const bool resized = assume_gpus(event.world_size);
+    return read_resume(report, rules) || resized;
+  }
+  if (event.type == JobEventType::kError) {
+    (failure ? *failure : failure.emplace()).add(event);
+    return false;
   }
   if (event.type == JobEventType::kProgress) {
     if (is_another_ranks(report, rules) || (attempt.has_marks() && event.step == last_step)) {
@@ -123,6 +128,7 @@ bool AttemptReader::read_trainer_event(const JobEvent& event, Time time, const R
     if (event.throughput > 0) {
       reported_throughput.add(*event.throughput);
     }
+    failure.reset();  // Training went on, so the errors so far did not stop it.
     return read_progress(report);
   }
 
@@ -152,16 +158,26 @@ bool AttemptReader::read_resume(StepReport resume, const Rules& rules) {
     return false;
   }
   recent_steps.clear();
+  std::optional<Failure> cause = std::exchange(failure, {});
   if (!attempt.has_marks()) {
     add_first_mark(resume, /*is_progress=*/false);
     return true;
   }
-  attempt.stops.push_back(
-      {StopKind::kRestart, resume.time, resume.time, slicer.last_progress_by(resume.time)});
+  attempt.stops.push_back({StopKind::kRestart, resume.time, resume.time,
+                           slicer.last_progress_by(resume.time), "", std::move(cause)});
   attempt.stretches.push_back({resume.time, resume.step});
   attempt.step_rose |= resume.step > last_step;
   slicer.waiting.push_back({resume.time, Part::kRestart});
   last_step = saved_step = resume.step;
+  return true;
+}
+
+/// A rank has one GPU. That stands in for the attempt's size until an event states it.
+bool AttemptReader::assume_gpus(double world_size) {
+  if (stated_gpus || attempt.descriptors.gpus || world_size <= attempt.sizes.back().gpus) {
+    return false;
+  }
+  attempt.sizes.back().gpus = world_size;
   return true;
 }
 
@@ -258,6 +274,10 @@ Attempt AttemptReader::summary(bool job_has_checkpointed, const Rules& rules) co
     return result;
   }
   Ending& ending = *result.end;
+  if (failure && ending.state != EndState::kCompleted) {
+    ending.stop.failure = failure;
+    ending.reason = failure->reason() + (ending.reason.empty() ? "" : "; " + ending.reason);
+  }
   ending.throughput = throughput();
   if (!result.has_marks()) {
     ending.tail = {{result.start, ending.stop.time, Part::kTail}};

@@ -33,6 +33,7 @@ struct AttemptReader {
   std::optional<StepReport> last_resume;
   std::vector<StepReport> recent_steps;  ///< Since the resume; later ones have lower steps.
   RecentValues reported_throughput;
+  std::optional<Failure> failure;  ///< Since the last progress or resume.
 
   /// Begins an attempt at `start`, with what it `inherits` until it says otherwise.
   static AttemptReader begin(Time start, Descriptors inherits);
@@ -45,7 +46,8 @@ struct AttemptReader {
   void resize_to_pods(Time time, double gpus);
   void add_pod_node(const std::string& node);
 
-  /// Reads a resume, progress, checkpoint, pause or degraded event as having happened at `time`.
+  /// Reads a resume, progress, checkpoint, pause, degraded or error event as having happened at
+  /// `time`.
   bool read_trainer_event(const JobEvent& event, Time time, const Rules& rules);
 
   void end(const JobEvent& event);
@@ -60,6 +62,7 @@ struct AttemptReader {
 
  private:
   bool read_resume(StepReport resume, const Rules& rules);
+  bool assume_gpus(double world_size);
   bool read_progress(StepReport progress);
   bool is_another_ranks(StepReport progress, const Rules& rules);
   void add_degraded_stop(const Span& span);

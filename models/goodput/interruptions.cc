@@ -57,7 +57,8 @@ Interruption interruption_at(const Stop& stop, std::optional<FaultId> fault, Cau
           .time = stop.time,
           .cause = fault ? static_cast<Cause>(fault->category) : otherwise,
           .infrastructure = fault || otherwise == Cause::kNode,
-          .fault = std::move(fault)};
+          .fault = std::move(fault),
+          .failure = stop.failure};
 }
 
 std::optional<Interruption> interruption_at_end(const Attempt& attempt, const FatalFaults& faults,

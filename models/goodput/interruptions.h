@@ -22,6 +22,7 @@ struct Interruption {
   bool infrastructure = false;
   std::optional<reliability::FaultId> fault;  ///< The fault to blame.
   bool repeat = false;  ///< An earlier interruption of the job has the same fault, and counts.
+  std::optional<Failure> failure;  ///< What the job itself said went wrong.
 
   bool operator==(const Interruption&) const = default;
 };

@@ -215,6 +215,7 @@ class InstantReader {
     read_if([](JobEventType type) {
       return type == kProgress || type == kCheckpoint || type == kPaused || type == kDegraded;
     });
+    read_if([](JobEventType type) { return type == kError; });
   }
 
   void read_trainer_event(const JobEvent& event) {

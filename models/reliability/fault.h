@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "events/node_event.h"
 
@@ -19,6 +20,14 @@ struct FaultId {
   auto operator<=>(const FaultId&) const = default;
 };
 
+/// A health check's report of a fault, with the GPU as that check names it.
+struct Finding {
+  std::string check;
+  std::string gpu;
+
+  auto operator<=>(const Finding&) const = default;
+};
+
 /// One fault, however often it was reported.
 struct Fault {
   FaultId id;
@@ -27,21 +36,32 @@ struct Fault {
   Time first_fatal_report;  ///< These two mean nothing unless the fault is fatal.
   Time last_fatal_report;
   std::string message;
+  std::vector<Finding>
+      findings;  ///< Of the checks that reported it as more than a warning; sorted.
+  RecoveryAction usual_action = RecoveryAction::kReset;  ///< For a fatal fault of its code.
+  std::optional<RecoveryAction> stated_action;  ///< The greatest that a report has asked for.
 
+  std::optional<RecoveryAction> recovery_action() const {
+    return stated_action || !is_fatal() ? stated_action : usual_action;
+  }
+  /// Whether the node is down until the fault is repaired.
+  bool needs_reset() const { return recovery_action() == RecoveryAction::kReset; }
   bool is_fatal() const { return severity == Severity::kFatal; }
   auto operator<=>(const Fault&) const = default;
 };
 
-/// The end of a node's faults: all of them, or those of one GPU or category.
+/// The end of a node's faults: all of them, or those of one GPU, category or check.
 struct Repair {
   Time time;
   std::string gpu;
   std::optional<FaultCategory> category;
+  std::string check;
 
-  bool covers(const FaultId& fault) const {
-    return (gpu.empty() || fault.gpu.empty() || gpu == fault.gpu) &&
-           (!category || *category == fault.category);
-  }
+  /// Whether the check that made `finding` has now passed on that GPU.
+  bool withdraws(const Finding& finding) const;
+  /// Whether this ends the fault, whatever any check says of it. A check's repair does so only for
+  /// a fault of its `category` that no check reported, such as one from the kernel's log.
+  bool covers(const Fault& fault) const;
   auto operator<=>(const Repair&) const = default;
 };
 

@@ -22,7 +22,7 @@ auto identity(const NodeEvent& event) {
   const bool is_report =
       event.type == NodeEventType::kFault || event.type == NodeEventType::kLastXid;
   return std::tuple_cat(std::tuple{event.time, !is_report},
-                        std::tie(event.type, event.gpu, event.xid, event.kind),
+                        std::tie(event.type, event.gpu, event.xid, event.kind, event.check),
                         std::tuple{event.xid ? std::nullopt : event.category});
 }
 
@@ -107,7 +107,7 @@ void NodeReader::read(const NodeEvent& event, const Rules& rules, NodeHistory& h
     return event.time - fault.last_report > rules.fault_repeat_gap;
   });
   const auto repair = [&](const Repair& done) {
-    retire(recent, history, [&](const Fault& fault) { return done.covers(fault.id); });
+    retire(recent, history, [&](const Fault& fault) { return done.covers(fault); });
     history.repairs.push_back(done);
   };
 

@@ -13,7 +13,7 @@ std::vector<Outage> outages_of(std::span<const Fault> faults, std::span<const Re
     }
     const auto repair =
         std::find_if(std::ranges::lower_bound(repairs, fault.first_fatal_report, {}, &Repair::time),
-                     repairs.end(), [&](const Repair& each) { return each.covers(fault.id); });
+                     repairs.end(), [&](const Repair& each) { return each.covers(fault); });
     outages.push_back({fault.first_fatal_report, fault.last_fatal_report,
                        repair == repairs.end() ? std::nullopt : std::optional{repair->time}});
   }

@@ -47,6 +47,12 @@ class RandomEvents {
       event.started = maybe(event.time - duration());
       event.submitted = maybe(event.time - duration());
     }
+    event.world_size = type == kResumed ? static_cast<std::int32_t>(below(3)) : 0;
+    if (type == kError) {
+      event.error = choice<JobError>();
+      event.rank = maybe(static_cast<std::int32_t>(below(64)));
+      event.reason = maybe_name();
+    }
     if (type == kPodStarted) {
       event.pod = name();
       event.step = static_cast<std::int64_t>(below(3));
@@ -66,11 +72,12 @@ class RandomEvents {
       case NodeEventType::kFault:
         event.xid = maybe(static_cast<std::int64_t>(below(200)));
         event.severity = maybe(choice<Severity>());
+        event.recovery_action = maybe(choice<RecoveryAction>());
         fill(event.message, event.hardware, event.rack);
         [[fallthrough]];
       case NodeEventType::kRepaired:
         event.category = maybe(choice<FaultCategory>());
-        fill(event.gpu);
+        fill(event.gpu, event.check);
         break;
       case NodeEventType::kState:
         event.state = choice<NodeState>();

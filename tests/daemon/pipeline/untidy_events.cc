@@ -69,7 +69,7 @@ class Generator {
       JobEvent event{.time = time};
       if (one_in(calm / 3)) {
         event.type = any({kCheckpoint, kCheckpoint, kDegraded, kEnded, kEnded, kPaused, kResumed,
-                          kResumed, kStarted, kSubmitted});
+                          kResumed, kStarted, kSubmitted, kError});
       }
       if (has_pods && one_in(calm / 3)) {
         event.type = any({kPodStarted, kPodEnded});
@@ -127,6 +127,10 @@ class Generator {
       case kPodEnded:
         event.state = any({EndState::kCompleted, EndState::kFailed, EndState::kNodeFail});
         break;
+      case kError:
+        event.error = any({JobError::kCudaOom, JobError::kNcclTimeout});
+        event.node = one_in(2) ? node() : "";
+        break;
       case kSubmitted:
         break;
     }
@@ -140,12 +144,16 @@ class Generator {
     } else if (one_in(4)) {
       event.type = NodeEventType::kRepaired;
       event.category = any<std::optional<FaultCategory>>({{}, FaultCategory::kMemory});
+      event.check = any({"", "a", "b"});
     } else if (one_in(4)) {
       event.type = NodeEventType::kLastXid;
       event.xid = any({0, 48, 79});
     } else {
       event.gpu = any({"", "0", "0000:5d:00"});
-      event.xid = any<std::optional<std::int64_t>>({{}, 13, 48, 63, 79});
+      event.xid = any<std::optional<std::int64_t>>({{}, 13, 48, 63, 79, 94, 154});
+      event.check = any({"", "", "a", "b"});
+      event.recovery_action = any<std::optional<RecoveryAction>>(
+          {{}, {}, RecoveryAction::kRestartJob, RecoveryAction::kReset});
       event.severity = any<std::optional<Severity>>({{}, {}, Severity::kFatal, Severity::kWarning});
     }
     events_.push_back({.body = event});

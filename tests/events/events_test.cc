@@ -49,7 +49,7 @@ TEST(Duplicates, NodeReportsMergeAlikeInAnyOrderAndNumber) {
   for (const NodeEventType type : all_values<NodeEventType>()) {
     expect_merge_laws([type](RandomEvents& random) {
       NodeEvent event = random.node_event(type);
-      event.node = event.gpu = event.kind = "same";
+      event.node = event.gpu = event.kind = event.check = "same";
       event.xid = 79;
       return event;
     });

@@ -34,7 +34,8 @@ TEAM = record(
         **FIGURES,
         "budgets": array(BUDGET).about("One for each cluster where it has one"),
         "runs_out": TIME.about("When the first of them will be spent, if within its period") | None,
-        "members": array(TEXT).about("For a default, up to 20 of the teams that it stands for"),
+        "members": array(TEXT).about("For a default, the 20 largest teams that it stands for"),
+        "member_count": COUNT.about("How many teams a default stands for"),
     }
 ).named("TeamShare")
 CLUSTER_SHARE = record(
@@ -83,7 +84,7 @@ QUEUED_JOB = record(
         **ADVISED,
         "waiting_since": TIME,
         "expected_runtime_s": NUMBER.about("The predicted P90, up to its limit") | None,
-        "reason": words("overdue fast_lane fair_share backfill too_large"),
+        "reason": words("overdue fast_lane fair_share backfill too_large blocked"),
         "explanation": TEXT,
         "starts_now": FLAG.about("Null where the pool's size is not known") | None,
         "preempts": array(TEXT).about("Jobs to stop, so that it can start now"),
@@ -98,7 +99,7 @@ POOL = record(
     {
         "cluster": TEXT,
         "hardware": POOL_HARDWARE,
-        "gpus": NUMBER.about("In service") | None,
+        "gpus": NUMBER.about("In service, or still held by a job") | None,
         **each("held_gpus waiting_gpus", NUMBER),
         "waiting_jobs": COUNT,
     }

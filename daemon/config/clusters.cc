@@ -22,6 +22,21 @@ BoardSpec read_board(Section& section) {
           .derating = section.number("derating", kDerating)};
 }
 
+void read_size(Section& section, ClusterSpec& cluster) {
+  const std::optional<Time> from = section.time("from");
+  const std::optional<double> gpus = section.number("gpus", kGpus);
+  section.reject_unknown_keys();  // A misspelt key is the better explanation of a missing one.
+  if (!from || !gpus) {
+    section.fail("", "needs both from and gpus");
+  }
+  if (!cluster.gpus) {
+    section.fail("", "needs the cluster's own gpus too, which is its size before the first date");
+  }
+  if (!cluster.gpus_from.emplace(*from, *gpus).second) {
+    section.fail("from", "is the date of another size");
+  }
+}
+
 /// Why the board's limit cannot be in watts; empty if it can.
 std::string doubt_about_unit(const BoardSpec& board, double installed_watts) {
   const double limit_watts = board.limit_watts.value_or(kGreatestLimitWatts);
@@ -42,6 +57,7 @@ std::string doubt_about_unit(const BoardSpec& board, double installed_watts) {
 void read_cluster(Section& section, Config& config) {
   ClusterSpec& cluster = config.site.clusters[section.name()];
   cluster.gpus = section.number("gpus", kGpus);
+  section.listed_tables("sizes", [&](Section& size) { read_size(size, cluster); });
   cluster.slice_gpus = section.number("slice_gpus", {1, 1e6});
   cluster.mtbi_target_gpu_hours =
       section.number("mtbi_target_gpu_hours", {1, 1e12}).value_or(cluster.mtbi_target_gpu_hours);

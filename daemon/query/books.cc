@@ -32,39 +32,19 @@ std::vector<WaitingJob> waiting_jobs(const Snapshot& snapshot, const std::string
   return waiting;
 }
 
-std::optional<double> cluster_gpus(const Snapshot& snapshot, const std::string& cluster,
-                                   const ClusterNodes& nodes) {
-  if (const std::optional<double> configured = spec_of(snapshot, cluster).gpus) {
-    return configured;
-  }
-  double gpus = 0;
-  bool is_stated = false;
-  for (const auto& [name, node] : nodes.nodes) {
-    gpus += node.latest.gpus.value_or(nodes.gpus_per_node);
-    is_stated = is_stated || node.latest.gpus;
-  }
-  return is_stated && !nodes.lacks_sound_nodes ? std::optional{gpus} : std::nullopt;
-}
-
-std::vector<TimeRange> outages_of(const NodeRecord& node) {
-  std::vector<TimeRange> outages = node.out;
-  if (!node.latest.is_out_of_service() && node.history.repairs.empty()) {
-    std::erase_if(outages, [](const TimeRange& outage) { return outage.to == kDistantFuture; });
-  }
-  return outages;
-}
-
 share::Usage usage_of(const Snapshot& snapshot, const std::string& cluster, TimeRange range) {
   const TimeRange known{std::max(range.from, snapshot.clusters.at(cluster).info.first_time),
                         std::min(range.to, snapshot.now)};
   const ClusterNodes nodes = load_nodes(snapshot, cluster);
-  share::Usage usage{known, cluster_gpus(snapshot, cluster, nodes)};
+  share::Usage usage{known, nodes.size};
   if (known.empty()) {
     return usage;
   }
   for (const auto& [name, node] : nodes.nodes) {
-    for (const TimeRange outage : outages_of(node)) {
-      usage.add_outage(outage, node.latest.gpus.value_or(nodes.gpus_per_node));
+    for (const auto& [during, gpus] : node.installed(nodes.gpus_per_node)) {
+      for (const TimeRange outage : node.outages_of_known_length()) {
+        usage.add_outage(overlap(outage, during), gpus);
+      }
     }
   }
   const state::TotalsQuery hours{.range = {floor_to(known.from, kHour), ceil_to(known.to, kHour)},
@@ -80,7 +60,7 @@ share::Usage usage_of(const Snapshot& snapshot, const std::string& cluster, Time
 }
 
 void add_waits(const std::vector<WaitingJob>& waiting, const Site& site, share::Usage& usage) {
-  for (const auto& [job, its, since] : waiting) {
+  for (const auto& [job, its, since, blocked_by] : waiting) {
     usage.add_wait({.from = since}, its.team, share::price_of(its.hardware, site), *its.gpus);
   }
 }

@@ -18,20 +18,13 @@ struct WaitingJob {
   std::string job;
   Descriptors descriptors;  ///< With `gpus`, and canonical hardware.
   Time since;
+  std::string blocked_by;  ///< The scheduler's reason, if free GPUs would not let it start.
 };
 
 /// The cluster's queue, oldest first. A job that names no GPUs is left out, and so is one that has
 /// not been heard of for as long as its id lasts.
 std::vector<WaitingJob> waiting_jobs(const pipeline::Snapshot& snapshot,
                                      const std::string& cluster);
-
-/// As configured, or else the sum of its nodes, if any of them says how many it has.
-std::optional<double> cluster_gpus(const pipeline::Snapshot& snapshot, const std::string& cluster,
-                                   const ClusterNodes& nodes);
-
-/// The time in which a node was out of service. An outage without an end counts only where there is
-/// reason to believe that its end would have been reported.
-std::vector<TimeRange> outages_of(const NodeRecord& node);
 
 /// The cluster's hours within `range`, without the waits that have not ended.
 share::Usage usage_of(const pipeline::Snapshot& snapshot, const std::string& cluster,

@@ -38,6 +38,9 @@ std::map<std::string_view, Domain> domains_of(const ClusterNodes& cluster,
   std::map<std::string_view, Domain> racks;
   for (const auto& [name, node] : cluster.nodes) {
     Domain& domain = racks[node.latest.rack];
+    if (!node.in_cluster.contains(now)) {
+      continue;
+    }
     const double gpus = node.latest.gpus.value_or(cluster.gpus_per_node);
     const auto held = allocations.by_node.find(name);
     const double allocated = held == allocations.by_node.end() ? 0 : std::min(held->second, gpus);

@@ -136,8 +136,7 @@ void compare_recoveries(std::span<const JobInterruption> stops, ClusterMtbi& clu
 
 void add_node_failures(const ClusterNodes& nodes, MtbiRow& total, Rows& by_hardware,
                        Rows& by_cause) {
-  total.failures.exposure =
-      static_cast<double>(nodes.unseen) * to_hours(nodes.watched.to - nodes.watched.from) / 24;
+  total.failures.exposure = nodes.unseen_days;
   for (const auto& [name, node] : nodes.nodes) {
     for (MtbiRow* row : {&total, &by_hardware[node.latest.hardware]}) {
       row->failures.count += std::ssize(node.failures);

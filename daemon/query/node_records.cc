@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
+#include <ranges>
 #include <utility>
 
 #include "daemon/query/faults.h"
@@ -21,11 +23,10 @@ using Nodes = std::map<std::string, NodeRecord>;
 
 /// Signs of trouble on one node this close together are one failure.
 constexpr Duration kFailureGap = kHour;
-
-TimeRange overlap(TimeRange one, TimeRange other) {
-  const Time from = std::max(one.from, other.from);
-  return {from, std::max(from, std::min(one.to, other.to))};
-}
+/// A list of nodes takes no longer than this to arrive.
+constexpr Duration kListingTime = kHour;
+/// A node is removed once so many polls have listed other nodes and left it out.
+constexpr int kMissedPolls = 3;
 
 std::vector<TimeRange> merged(std::vector<TimeRange> ranges) {
   std::ranges::sort(ranges, {}, &TimeRange::from);
@@ -51,15 +52,16 @@ bool add_nodes_of_jobs(const state::View& view, Name cluster, Nodes& nodes) {
   state::KeyRange rest = state::kStartsByNode.under(cluster);
   for (bool found_any = false;; found_any = true) {
     std::optional<std::string> next;
-    state::kStartsByNode.scan(view, rest, [&](Name node, Time, Name, state::AttemptIndex, Time) {
-      next = node;
-      return false;
-    });
+    state::kStartsByNode.scan(view, rest,
+                              [&](Name node, Time took, Name, state::AttemptIndex, Time) {
+                                next = node;
+                                nodes[*next].first_job = took;
+                                return false;
+                              });
     if (!next) {
       return found_any;
     }
     rest.from = state::kStartsByNode.under(cluster, Name{*next}).to;
-    nodes.try_emplace(*std::move(next));
   }
 }
 
@@ -145,32 +147,141 @@ void mark_shared_failures(Nodes& nodes) {
   }
 }
 
-/// A node counts from when the cluster's nodes were first heard of, unless it came up later than
-/// the scheduler's first listing, in which case it is new.
-void find_watched_times(ClusterNodes& cluster, Time last_heard, TimeRange range) {
-  Time first_sign = kDistantFuture;
+/// From the poll before last to the last, if the node's latest states are two polls that said `up`.
+std::optional<TimeRange> last_polls(const state::View& view, Name cluster, Name node) {
+  std::vector<Time> ups;
+  int chunks_left = 2;
+  state::kNodeEvents.scan(view, state::kNodeEvents.under(cluster, node),
+                          [&](Name, state::ChunkId, const std::vector<NodeEvent>& events) {
+                            for (const NodeEvent& event : events | std::views::reverse) {
+                              if (event.type != NodeEventType::kState) {
+                                continue;
+                              }
+                              if (event.state != NodeState::kUp || ups.size() == 2) {
+                                return false;
+                              }
+                              ups.push_back(event.time);
+                            }
+                            return ups.size() < 2 && --chunks_left > 0;
+                          });
+  return ups.size() == 2 && ups[0] - ups[1] <= kDay ? std::optional{TimeRange{ups[1], ups[0]}}
+                                                    : std::nullopt;
+}
+
+bool takes_job_after(const state::View& view, Name cluster, Name node, Time time) {
+  bool found = false;
+  state::kStartsByNode.scan_keys(view, state::kStartsByNode.starting_at(time, cluster, node),
+                                 [&](Name, Time, Name, state::AttemptIndex) {
+                                   found = true;
+                                   return false;
+                                 });
+  return found;
+}
+
+/// Ends `in_cluster` at the first missed poll, for the nodes that polls have stopped listing.
+/// Returns whether the cluster's nodes are polled at all.
+bool find_removed(const state::View& view, Name cluster, Nodes& nodes) {
+  std::vector<std::pair<Nodes::value_type*, TimeRange>> polled;
+  Time last_poll = kDistantPast;
+  for (auto& entry : nodes) {
+    if (entry.second.latest.state != NodeState::kUp) {
+      continue;
+    }
+    if (const std::optional<TimeRange> polls = last_polls(view, cluster, entry.first)) {
+      polled.emplace_back(&entry, *polls);
+      last_poll = std::max(last_poll, polls->to);
+    }
+  }
+  for (const auto& [entry, polls] : polled) {
+    const Duration interval = polls.to - polls.from;
+    if (last_poll - polls.to >= std::max(kMissedPolls * interval, kListingTime) &&
+        !takes_job_after(view, cluster, entry->first, polls.to + interval)) {
+      entry->second.in_cluster.to = polls.to + interval;
+    }
+  }
+  return !polled.empty();
+}
+
+/// Null if it has stated none.
+const NodeStatus* first_state(const NodeRecord& node) {
+  const auto found = std::ranges::find_if(
+      node.statuses, [](const NodeStatus& status) { return status.state.has_value(); });
+  return found == node.statuses.end() ? nullptr : &*found;
+}
+
+/// A feed that reports only changes says `up` after trouble, so this takes a list of all nodes.
+bool was_first_listed_up(const NodeRecord& node) {
+  const NodeStatus* const first = first_state(node);
+  return first != nullptr && first->state == NodeState::kUp &&
+         (node.history.faults.empty() || node.history.faults.front().id.time > first->from);
+}
+
+/// Begins `in_cluster` when the node was first heard of, for those that the first list of nodes
+/// lacked. Unless nodes are polled, one that is first heard of in trouble was there all along.
+void find_added(Nodes& nodes, bool is_polled) {
   Time first_listing = kDistantFuture;
+  for (const auto& [name, node] : nodes) {
+    if (was_first_listed_up(node)) {
+      first_listing = std::min(first_listing, first_state(node)->from);
+    }
+  }
+  for (auto& [name, node] : nodes) {
+    if (is_polled ? node.latest.state.has_value() : was_first_listed_up(node)) {
+      const Time first_sign =
+          std::min(node.statuses.front().from, node.first_job.value_or(kDistantFuture));
+      node.in_cluster.from = first_sign > first_listing + kListingTime ? first_sign : kDistantPast;
+    }
+  }
+}
+
+std::optional<share::ClusterSize> size_of(const ClusterNodes& cluster, const ClusterSpec& spec) {
+  std::vector<share::Installed> parts;
+  bool is_stated = false;
+  for (const auto& [name, node] : cluster.nodes) {
+    std::ranges::move(node.installed(cluster.gpus_per_node), std::back_inserter(parts));
+    is_stated = is_stated || node.latest.gpus;
+  }
+  if (!spec.gpus) {
+    return is_stated && !cluster.lacks_sound_nodes ? std::optional{share::sum_of(parts)}
+                                                   : std::nullopt;
+  }
+  const share::ClusterSize configured{*spec.gpus, spec.gpus_from};
+  return spec.gpus_from.empty()
+             ? share::anchored(share::sum_of(parts), *spec.gpus).value_or(configured)
+             : configured;
+}
+
+/// Failures would be seen from when any node was first heard of.
+void find_watched_times(ClusterNodes& cluster, Time last_heard, TimeRange range) {
+  Time first_sign = last_heard;
   for (const auto& [name, node] : cluster.nodes) {
     if (!node.failures.empty()) {
       first_sign = std::min(first_sign, node.failures.front().time);
     }
-    for (const NodeStatus& status : node.statuses) {
-      first_sign = std::min(first_sign, status.from);
-      first_listing = std::min(first_listing, status.state ? status.from : kDistantFuture);
+    if (!node.statuses.empty()) {
+      first_sign = std::min(first_sign, node.statuses.front().from);
     }
   }
-  cluster.watched = overlap({std::min(first_sign, last_heard), last_heard}, range);
+  cluster.watched = overlap({first_sign, last_heard}, range);
   for (auto& [name, node] : cluster.nodes) {
-    node.watched = cluster.watched;
-    if (node.statuses.empty() || node.statuses.front().state != NodeState::kUp) {
-      continue;
-    }
-    const Time came_up = node.statuses.front().from;
-    if (came_up > first_listing + kHour &&
-        (node.failures.empty() || node.failures.front().time >= came_up)) {
-      node.watched = overlap(node.watched, {.from = came_up});
-    }
+    node.watched = overlap(cluster.watched, node.in_cluster);
   }
+}
+
+double days_of(TimeRange range) {
+  return to_seconds(range.to - range.from) / to_seconds(kDay);
+}
+
+/// The node-days that the cluster's size implies beyond those of the nodes that are known.
+double unseen_days_of(const ClusterNodes& cluster) {
+  double days = 0;
+  for (const auto& [part, gpus] : cluster.size->parts_of(cluster.watched)) {
+    days += std::round(gpus / cluster.gpus_per_node) * days_of(part);
+  }
+  for (const auto& [name, node] : cluster.nodes) {
+    days -= days_of(node.watched);
+  }
+  return std::max(days, 0.);
 }
 
 }  // namespace
@@ -201,16 +312,37 @@ bool NodeRecord::is_out_at(Time time) const {
   return range_at(out, time) != nullptr;
 }
 
+std::span<const TimeRange> NodeRecord::outages_of_known_length() const {
+  const bool would_report_return = latest.state || !history.repairs.empty() || first_job;
+  const bool is_open = !out.empty() && out.back().to == kDistantFuture;
+  return std::span{out}.first(out.size() - (is_open && !would_report_return ? 1 : 0));
+}
+
+std::vector<share::Installed> NodeRecord::installed(double usual_gpus) const {
+  std::vector<share::Installed> parts;
+  for (const NodeStatus& status : statuses) {
+    if (status.gpus && parts.empty()) {
+      parts.push_back({in_cluster, *status.gpus});
+    } else if (status.gpus && status.gpus != parts.back().gpus &&
+               in_cluster.contains(status.from)) {
+      parts.back().during.to = status.from;
+      parts.push_back({{status.from, in_cluster.to}, *status.gpus});
+    }
+  }
+  if (parts.empty()) {
+    parts.push_back({in_cluster, latest.gpus.value_or(usual_gpus)});
+  }
+  return parts;
+}
+
 double NodeRecord::days_in_service(TimeRange part) const {
   part = overlap(part, watched);
   Duration in_service = part.to - part.from;
-  for (auto down = std::ranges::upper_bound(out, part.from, {}, &TimeRange::to);
-       down != out.end() && down->from < part.to; ++down) {
-    // Without an end, only the scheduler's word shows that the node is still out.
-    if (down->to != kDistantFuture || latest.is_out_of_service() || !history.repairs.empty()) {
-      const TimeRange lost = overlap(*down, part);
-      in_service -= lost.to - lost.from;
-    }
+  const std::span outages = outages_of_known_length();
+  for (auto down = std::ranges::upper_bound(outages, part.from, {}, &TimeRange::to);
+       down != outages.end() && down->from < part.to; ++down) {
+    const TimeRange lost = overlap(*down, part);
+    in_service -= lost.to - lost.from;
   }
   return to_seconds(in_service) / to_seconds(kDay);
 }
@@ -242,16 +374,26 @@ ClusterNodes load_nodes(const pipeline::Snapshot& snapshot, const std::string& c
       !nodes.empty() && !any_state && !any_job && spec.racks.empty() && !spec.gpus;
 
   // Login and storage nodes are listed too.
-  std::erase_if(nodes, [](const auto& node) { return node.second.latest.gpus == 0.; });
+  std::erase_if(nodes, [](const auto& entry) {
+    return entry.second.latest.gpus == 0. &&
+           std::ranges::none_of(entry.second.statuses,
+                                [](const NodeStatus& status) { return status.gpus > 0.; });
+  });
+  find_added(nodes, find_removed(snapshot.store, cluster, nodes));
   std::vector<double> sizes;
   for (const auto& [name, node] : nodes) {
-    if (node.latest.gpus) {
+    if (node.latest.gpus > 0.) {
       sizes.push_back(*node.latest.gpus);
     }
   }
   loaded.gpus_per_node = reliability::percentile(sizes, 0.5).value_or(kUsualGpusPerNode);
-  loaded.unseen = std::max<std::int64_t>(
-      std::llround(spec.gpus.value_or(0) / loaded.gpus_per_node) - std::ssize(nodes), 0);
+  loaded.size = size_of(loaded, spec);
+  if (spec.gpus) {
+    const auto known = std::ranges::count_if(
+        nodes, [&](const auto& entry) { return entry.second.in_cluster.to > snapshot.now; });
+    loaded.unseen = std::max<std::int64_t>(
+        std::llround(loaded.size->at(snapshot.now) / loaded.gpus_per_node) - known, 0);
+  }
   return loaded;
 }
 
@@ -274,6 +416,7 @@ ClusterNodes load_nodes(const pipeline::Snapshot& snapshot, const std::string& c
   mark_shared_failures(loaded.nodes);
   const state::ClusterInfo& info = snapshot.clusters.at(cluster).info;
   find_watched_times(loaded, std::min(info.last_time(), snapshot.now), range);
+  loaded.unseen_days = spec_of(snapshot, cluster).gpus ? unseen_days_of(loaded) : 0;
   return loaded;
 }
 

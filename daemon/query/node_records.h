@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -12,10 +14,17 @@
 #include "models/reliability/cause.h"
 #include "models/reliability/node_reader.h"
 #include "models/reliability/node_status.h"
+#include "models/share/cluster_size.h"
 
 namespace fleetpulse::query {
 
 inline constexpr double kUsualGpusPerNode = 8;
+
+/// Empty where they have none.
+constexpr TimeRange overlap(TimeRange one, TimeRange other) {
+  const Time from = std::max(one.from, other.from);
+  return {from, std::max(from, std::min(one.to, other.to))};
+}
 
 /// Finds racks in the rack file, else as faults have named them. Its arguments must outlive it.
 class RackFinder {
@@ -48,8 +57,15 @@ struct NodeRecord {
   std::vector<TimeRange> out;         ///< Broken or drained.
   std::vector<NodeFailure> failures;  ///< Within the range asked for.
   TimeRange watched;                  ///< The part of that range in which failures would be seen.
+  TimeRange in_cluster;               ///< From when it was added until it was removed.
+  std::optional<Time> first_job;      ///< When an attempt first took it.
 
   bool is_out_at(Time time) const;
+  /// `out`, for adding up. An outage that nothing could have reported the end of has no known
+  /// length, and is left out.
+  std::span<const TimeRange> outages_of_known_length() const;
+  /// How many GPUs it has had while in the cluster, in time order.
+  std::vector<share::Installed> installed(double usual_gpus) const;
   /// Within `part` of the time that it was watched.
   double days_in_service(TimeRange part = {}) const;
 };
@@ -57,8 +73,11 @@ struct NodeRecord {
 struct ClusterNodes {
   /// Every node that an event or the rack file names.
   std::map<std::string, NodeRecord> nodes;
-  /// Those that the cluster's configured `gpus` imply besides, which have never failed.
+  /// From the configuration and the nodes' states. Absent if neither tells it.
+  std::optional<share::ClusterSize> size;
+  /// The nodes that the configured size implies besides, which have never failed.
   std::int64_t unseen = 0;
+  double unseen_days = 0;  ///< Their node-days within `watched`.
   /// Nothing but their own faults names any node, so sound ones are missing.
   bool lacks_sound_nodes = false;
   double gpus_per_node = kUsualGpusPerNode;  ///< The median.

@@ -55,7 +55,8 @@ void judge_failures(const ClusterNodes& cluster, Assessments& nodes) {
     exposures.push_back(node.exposure);
   }
   exposures.resize(exposures.size() + static_cast<std::size_t>(cluster.unseen),
-                   {.days = to_hours(cluster.watched.to - cluster.watched.from) / 24});
+                   {.days = cluster.unseen_days /
+                            static_cast<double>(std::max<std::int64_t>(cluster.unseen, 1))});
   const std::vector verdicts = reliability::find_lemons(exposures);
   auto verdict = verdicts.begin();
   for (auto& [name, node] : nodes) {
@@ -168,11 +169,11 @@ Assessments assess_all(const pipeline::Snapshot& snapshot, const std::string& cl
 }
 
 ClusterFailures summarize(const ClusterNodes& records, const Assessments& nodes) {
-  ClusterFailures sum{.nodes = std::ssize(nodes) + records.unseen,
-                      .node_days = static_cast<double>(records.unseen) *
-                                   to_hours(records.watched.to - records.watched.from) / 24,
+  ClusterFailures sum{.nodes = records.unseen,
+                      .node_days = records.unseen_days,
                       .lacks_sound_nodes = records.lacks_sound_nodes};
   for (const auto& [name, node] : nodes) {
+    sum.nodes += records.nodes.at(name).in_cluster.to > records.watched.from ? 1 : 0;
     sum.nodes_down += node.is_down ? 1 : 0;
     sum.failures += node.exposure.failures + node.shared_failures;
     sum.node_days += node.exposure.days;

@@ -1,13 +1,16 @@
 #include "daemon/query/queue.h"
 
 #include <algorithm>
+#include <limits>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "daemon/pipeline/memo.h"
 #include "daemon/query/books.h"
 #include "daemon/query/finish_times.h"
 #include "daemon/query/runtimes.h"
+#include "daemon/query/stragglers.h"
 #include "models/goodput/running_attempt.h"
 #include "models/share/advice.h"
 
@@ -32,9 +35,20 @@ share::Usage recent_usage(const Snapshot& snapshot, const std::string& cluster,
   return usage;
 }
 
+std::set<std::string> hung_jobs(const Snapshot& snapshot, const std::string& cluster) {
+  std::set<std::string> jobs;
+  for (Straggler& job :
+       find_stragglers(snapshot, {cluster, {}, std::numeric_limits<std::size_t>::max()}).jobs) {
+    if (job.trouble == Trouble::kHung) {
+      jobs.insert(std::move(job.job));
+    }
+  }
+  return jobs;
+}
+
 /// One pool's jobs, as the advice takes them. Their ids are positions in the cluster's lists.
 struct PoolJobs {
-  std::optional<double> gpus;
+  std::optional<double> gpus;  ///< In service.
   std::vector<share::Waiting> waiting;
   std::vector<share::Running> running;
 };
@@ -47,6 +61,7 @@ class ClusterQueue {
         cluster_(cluster),
         nodes_(load_nodes(snapshot, cluster)),
         waiting_(waiting_jobs(snapshot, cluster)),
+        hung_(hung_jobs(snapshot, cluster)),
         usage_(recent_usage(snapshot, cluster, waiting_)),
         tree_(site_.budgets, cluster, site_.share.default_weight, usage_.teams()) {
     for (const auto& running : snapshot.clusters.at(cluster).running) {
@@ -70,22 +85,20 @@ class ClusterQueue {
   void add_waiting();
   void add_running();
   void find_standings();
+  double gpus_out(const goodput::Attempt& attempt) const;
+  Time protected_until(const RunningAttempt& running) const;
   Time unsaved_since(const RunningAttempt& running) const;
   std::vector<share::Start> recent_starts() const;
   void advise_pool(const PoolName& name, const share::Pool& pool, std::size_t limit,
                    QueueAdvice& advice) const;
   void add_drains(std::vector<NodeDrain>& drains) const;
 
-  bool is_out(const NodeRecord& node) const {
-    return std::ranges::any_of(outages_of(node),
-                               [&](TimeRange outage) { return outage.contains(snapshot_.now); });
-  }
-
   const Snapshot& snapshot_;
   const Site& site_;
   const std::string& cluster_;
   ClusterNodes nodes_;
   std::vector<WaitingJob> waiting_;
+  std::set<std::string> hung_;
   std::vector<const RunningAttempt*> running_;
   share::Usage usage_;
   share::BudgetTree tree_;
@@ -94,29 +107,21 @@ class ClusterQueue {
   std::vector<share::Standing> standings_;
 };
 
-/// What jobs still hold on a node that is out of service stays in its pool, and the rest does not.
 void ClusterQueue::find_pools() {
-  std::map<std::string_view, double> held_gpus;
-  for (const RunningAttempt* running : running_) {
-    const goodput::Attempt& attempt = running->account->attempt;
-    const std::vector<std::string>& nodes = attempt.placements.back().nodes;
-    for (const std::string& node : nodes) {
-      held_gpus[node] += attempt.sizes.back().gpus / static_cast<double>(nodes.size());
-    }
-  }
   std::map<std::string, double> gpus_up;
   double out_gpus = 0;
   for (const auto& [name, node] : nodes_.nodes) {
-    const double all = node.latest.gpus.value_or(nodes_.gpus_per_node);
-    const double up = is_out(node) ? std::min(held_gpus[name], all) : all;
-    gpus_up[node.latest.hardware] += up;
-    out_gpus += all - up;
+    if (node.in_cluster.contains(snapshot_.now)) {
+      const double all = node.latest.gpus.value_or(nodes_.gpus_per_node);
+      const double out = node.is_out_at(snapshot_.now) ? all : 0;
+      gpus_up[node.latest.hardware] += all - out;
+      out_gpus += out;
+    }
   }
   const auto has_pool = [&](const Descriptors& job) {
     return gpus_up.contains(site_.hardware.canonical(job.hardware));
   };
-  const std::optional<double> gpus = cluster_gpus(snapshot_, cluster_, nodes_);
-  if (gpus && gpus_up.size() > 1 && !gpus_up.contains("") && nodes_.unseen == 0 &&
+  if (nodes_.size && gpus_up.size() > 1 && !gpus_up.contains("") && nodes_.unseen == 0 &&
       std::ranges::all_of(waiting_, has_pool, &WaitingJob::descriptors) &&
       std::ranges::all_of(running_, [&](const RunningAttempt* running) {
         return has_pool(running->account->attempt.descriptors);
@@ -124,9 +129,32 @@ void ClusterQueue::find_pools() {
     for (const auto& [hardware, up] : gpus_up) {
       pools_[hardware].gpus = up;
     }
+  } else if (nodes_.size) {
+    pools_[""].gpus = std::max(nodes_.size->at(snapshot_.now) - out_gpus, 0.);
   } else {
-    pools_[""].gpus = gpus ? std::optional{std::max(*gpus - out_gpus, 0.)} : std::nullopt;
+    pools_[""];
   }
+}
+
+/// The attempt's GPUs on nodes that are out, which no other job can have after it.
+double ClusterQueue::gpus_out(const goodput::Attempt& attempt) const {
+  const std::vector<std::string>& names = attempt.placements.back().nodes;
+  double out = 0;
+  for (const std::string& name : names) {
+    if (const auto node = nodes_.nodes.find(name);
+        node != nodes_.nodes.end() && node->second.is_out_at(snapshot_.now)) {
+      out += std::min(attempt.sizes.back().gpus / static_cast<double>(names.size()),
+                      node->second.latest.gpus.value_or(nodes_.gpus_per_node));
+    }
+  }
+  return out;
+}
+
+/// A minimum runtime protects work, and a hung job does none.
+Time ClusterQueue::protected_until(const RunningAttempt& running) const {
+  const goodput::Attempt& attempt = running.account->attempt;
+  return std::min(attempt.start + share::min_runtime_of(attempt.descriptors, site_.share),
+                  hung_.contains(running.job) ? snapshot_.now : kDistantFuture);
 }
 
 PoolJobs& ClusterQueue::pool_of(const Descriptors& job) {
@@ -140,7 +168,7 @@ void ClusterQueue::add_waiting() {
   const auto predictor = snapshot_.memo->get("finish/runtime", snapshot_, [](const auto& from) {
     return runtime::Predictor::replay(newest_attempts(from, runtime::kMaxAttempts));
   });
-  for (const auto& [job, its, since] : waiting_) {
+  for (const auto& [job, its, since, blocked_by] : waiting_) {
     Duration expected = share::limit_of(its, site_.rules);
     const auto forecast = predictor->predict(cluster_, its, snapshot_.now);
     if (forecast) {
@@ -152,7 +180,8 @@ void ClusterQueue::add_waiting() {
                                     .since = since,
                                     .expected = expected,
                                     .min_runtime = share::min_runtime_of(its, site_.share),
-                                    .is_small_debug = share::is_small_debug(its, site_.share)});
+                                    .is_small_debug = share::is_small_debug(its, site_.share),
+                                    .is_blocked = !blocked_by.empty()});
     expected_runtimes_.push_back(forecast ? std::optional{expected} : std::nullopt);
   }
 }
@@ -170,15 +199,15 @@ void ClusterQueue::add_running() {
     const goodput::Attempt& attempt = running_[id]->account->attempt;
     const Descriptors& its = attempt.descriptors;
     const Time limit = attempt.start + share::limit_of(its, site_.rules);
-    const Time protected_until = attempt.start + share::min_runtime_of(its, site_.share);
     pool_of(its).running.push_back(
         {.id = id,
          .team = tree_.place(its.team, snapshot_.now),
          .gpus = attempt.sizes.back().gpus,
          .expected_end = ends[id].finish ? std::min(ends[id].finish->p90, limit) : limit,
-         .protected_until = protected_until,
+         .protected_until = protected_until(*running_[id]),
          .unsaved_since = attempt.start,
-         .is_small_debug = share::is_small_debug(its, site_.share)});
+         .is_small_debug = share::is_small_debug(its, site_.share),
+         .gpus_out = gpus_out(attempt)});
   }
 }
 
@@ -188,18 +217,21 @@ void ClusterQueue::find_standings() {
   for (const auto& [hardware, pool] : pools_) {
     double held_gpus = 0;
     double held_value = 0;
+    double gpus = pool.gpus.value_or(0);
     for (const share::Running& job : pool.running) {
       const std::string& its = running_[job.id]->account->attempt.descriptors.hardware;
       present.held[job.team] += job.gpus * share::price_of(its, site_);
       held_value += job.gpus * share::price_of(its, site_);
       held_gpus += job.gpus;
+      gpus += job.gpus_out;
     }
     for (const share::Waiting& job : pool.waiting) {
       present.awaited[job.team] +=
-          job.gpus * share::price_of(waiting_[job.id].descriptors.hardware, site_);
+          job.is_blocked ? 0
+                         : job.gpus * share::price_of(waiting_[job.id].descriptors.hardware, site_);
     }
     const double price = held_gpus > 0 ? held_value / held_gpus : share::price_of(hardware, site_);
-    present.gpus += std::max(pool.gpus.value_or(0), held_gpus) * price;
+    present.gpus += std::max(gpus, held_gpus) * price;
   }
   // Weights must still tell in a cluster of unknown size that stands empty.
   present.gpus = present.gpus > 0 ? present.gpus : 1;
@@ -248,6 +280,7 @@ void ClusterQueue::advise(std::size_t limit, QueueAdvice& advice) {
                 limit, advice);
   }
   add_drains(advice.drains);
+  advice.teams_left_out += tree_.teams_left_out();
 }
 
 void ClusterQueue::advise_pool(const PoolName& name, const share::Pool& pool, std::size_t limit,
@@ -259,6 +292,9 @@ void ClusterQueue::advise_pool(const PoolName& name, const share::Pool& pool, st
   }
   for (const share::Running& job : pool.running) {
     summary.held_gpus += job.gpus;
+    if (summary.gpus) {
+      *summary.gpus += job.gpus_out;
+    }
   }
 
   const auto who = [&](const std::string& job, const Descriptors& its, double gpus) {
@@ -268,24 +304,26 @@ void ClusterQueue::advise_pool(const PoolName& name, const share::Pool& pool, st
   const share::Terms terms{tree_, standings_, site_.share};
   std::size_t position = 0;
   for (const share::Place& place : share::advise(share::Policy::kFairShare, pool, terms, limit)) {
-    const auto& [job, its, since] = waiting_[place.job];
+    const auto& [job, its, since, blocked_by] = waiting_[place.job];
     QueuedJob& queued = advice.jobs.emplace_back(
         QueuedJob{.who = who(job, its, *its.gpus),
                   .position = ++position,
                   .reason = place.reason,
-                  .starts_now = pool.gpus ? std::optional{place.starts_now} : std::nullopt,
+                  .starts_now = pool.gpus || !blocked_by.empty() ? std::optional{place.starts_now}
+                                                                 : std::nullopt,
                   .reserved_for = place.reserved_for,
                   .waiting_since = since,
-                  .expected_runtime = expected_runtimes_[place.job]});
+                  .expected_runtime = expected_runtimes_[place.job],
+                  .blocked_by = blocked_by});
     for (const share::JobId victim : place.preempts) {
       queued.preempts.push_back(running_[victim]->job);
     }
   }
   for (const share::Running* job : share::preemptible(pool, terms)) {
     const goodput::Attempt& attempt = running_[job->id]->account->attempt;
-    advice.preemptible.push_back({who(running_[job->id]->job, attempt.descriptors, job->gpus),
-                                  job->protected_until, share::unsaved_gpu_hours(*job, pool.now),
-                                  attempt.has_marks()});
+    advice.preemptible.push_back(
+        {who(running_[job->id]->job, attempt.descriptors, job->gpus), job->protected_until,
+         share::unsaved_gpu_hours(job->gpus, job->unsaved_since, pool.now), attempt.has_marks()});
   }
 }
 
@@ -299,8 +337,8 @@ void ClusterQueue::add_drains(std::vector<NodeDrain>& drains) const {
   for (const RunningAttempt* running : running_) {
     const goodput::Attempt& attempt = running->account->attempt;
     const Time free_to_stop =
-        attempt.start + std::min(share::min_runtime_of(attempt.descriptors, site_.share),
-                                 share::limit_of(attempt.descriptors, site_.rules));
+        std::min(protected_until(*running),
+                 attempt.start + share::limit_of(attempt.descriptors, site_.rules));
     for (const std::string& node : attempt.placements.back().nodes) {
       if (const auto drain = out.find(node); drain != out.end()) {
         drain->second.jobs.push_back(running->job);
@@ -320,6 +358,8 @@ QueueAdvice advise_queue(const Snapshot& snapshot, const Selection& selection) {
   for (const std::string& cluster : clusters_of(snapshot, selection)) {
     ClusterQueue{snapshot, cluster}.advise(selection.limit, advice);
   }
+  advice.preemptible_count = advice.preemptible.size();
+  advice.drain_count = advice.drains.size();
   keep_greatest(advice.jobs, selection.limit,
                 [](const QueuedJob& job) { return -static_cast<double>(job.position); });
   keep_greatest(advice.preemptible, selection.limit,

@@ -19,7 +19,7 @@ struct PoolName {
 
 struct PoolSummary {
   PoolName name;
-  std::optional<double> gpus;  ///< In service.
+  std::optional<double> gpus;  ///< In service, or still held by a job.
   double held_gpus = 0;
   std::int64_t waiting_jobs = 0;
   double waiting_gpus = 0;
@@ -44,6 +44,7 @@ struct QueuedJob {
   std::optional<Time> reserved_for;
   Time waiting_since;
   std::optional<Duration> expected_runtime;
+  std::string blocked_by;
 };
 
 struct PreemptibleJob {
@@ -58,7 +59,7 @@ struct NodeDrain {
   std::string cluster;
   std::string node;
   std::vector<std::string> jobs;
-  Time drain_at;  ///< When its last job passes its minimum runtime, or its limit; or now.
+  Time drain_at;  ///< When its last job that is not hung can be stopped; or now.
 };
 
 /// Each list but `pools` is cut at the limit.
@@ -67,6 +68,9 @@ struct QueueAdvice {
   std::vector<QueuedJob> jobs;  ///< By position, so that every pool's first jobs are there.
   std::vector<PreemptibleJob> preemptible;  ///< Least unsaved work first.
   std::vector<NodeDrain> drains;            ///< Latest first.
+  std::size_t preemptible_count = 0;        ///< These two are from before the cut.
+  std::size_t drain_count = 0;
+  std::size_t teams_left_out = 0;  ///< The smallest, which count under a default.
 };
 
 /// The selection's range is not used. Not for use inside an answer that the snapshot's memo keeps.

@@ -90,8 +90,8 @@ void ShareBooks::add_hours(TimeRange range, ShareReport& report) const {
   const share::Usage::Supply supply = usage_.supply(range);
   const bool any_waits =
       supply.waited_gpu_hours > 0 || (last == snapshot_.now && !waiting_.empty());
-  report.clusters.push_back(
-      {cluster_, tree_.has_budgets(), supply, supply.allocated_gpu_hours > 0 && !any_waits});
+  report.clusters.push_back({cluster_, tree_.has_budgets(), supply,
+                             supply.allocated_gpu_hours > 0 && !any_waits, tree_.teams_left_out()});
 }
 
 void ShareBooks::add_attempts(TimeRange range, ShareReport& report) const {
@@ -131,6 +131,7 @@ ShareReport share_report(const Snapshot& snapshot, const Selection& selection) {
     books.add_hours(selection.range, report);
     books.add_attempts(selection.range, report);
   }
+  report.squatter_count = report.squatters.size();
   keep_greatest(report.squatters, selection.limit, &Squatter::wasted_gpu_hours);
   return report;
 }

@@ -28,12 +28,14 @@ struct ClusterShare {
   share::Usage::Supply supply;
   /// Jobs ran and none was seen to wait, so a team seems to have asked for just what it received.
   bool is_demand_understated = false;
+  std::size_t teams_left_out = 0;  ///< The smallest, which count under a default.
 };
 
 struct ShareReport {
   share::Statement statement;
   std::vector<ClusterShare> clusters;
   std::vector<Squatter> squatters;  ///< Most wasteful first, up to the limit.
+  std::size_t squatter_count = 0;   ///< Before that cut.
 };
 
 /// One cluster's hours, read once, from which reports on any part of them are drawn up. Each

@@ -1,7 +1,7 @@
 #include "daemon/query/trace.h"
 
 #include <algorithm>
-#include <map>
+#include <tuple>
 #include <utility>
 
 #include "daemon/query/books.h"
@@ -11,13 +11,14 @@ namespace fleetpulse::query {
 namespace {
 
 double peak_gpus_of(const std::vector<runtime::Attempt>& attempts) {
-  std::map<Time, double> changes;
+  std::vector<std::pair<Time, double>> changes;
   double peak = 0;
   for (const runtime::Attempt& attempt : attempts) {
-    changes[attempt.started] += *attempt.descriptors.gpus;
-    changes[*attempt.ended] -= *attempt.descriptors.gpus;
+    changes.emplace_back(attempt.started, *attempt.descriptors.gpus);
+    changes.emplace_back(*attempt.ended, -*attempt.descriptors.gpus);
     peak = std::max(peak, *attempt.descriptors.gpus);
   }
+  std::ranges::sort(changes);  // At one instant, ends come before starts.
   double held = 0;
   for (const auto& [time, change] : changes) {
     held += change;
@@ -28,12 +29,12 @@ double peak_gpus_of(const std::vector<runtime::Attempt>& attempts) {
 
 }  // namespace
 
-std::optional<Trace> trace_of(const pipeline::Snapshot& snapshot, const std::string& cluster,
-                              TimeRange range, Runtimes runtimes, std::size_t max_jobs) {
+Trace trace_of(const pipeline::Snapshot& snapshot, const std::string& cluster, TimeRange range,
+               Runtimes runtimes) {
   std::vector<runtime::Attempt> attempts;
   visit_attempts(snapshot, cluster, range, [&](std::string_view job, goodput::Attempt&& attempt) {
     const Time submitted = attempt.waiting_since.value_or(attempt.start);
-    if (attempt.end && range.contains(submitted) && attempts.size() <= max_jobs) {
+    if (attempt.end && range.contains(submitted)) {
       Descriptors& its = attempt.descriptors;
       its.gpus = std::ranges::max(attempt.sizes, {}, &goodput::Size::gpus).gpus;
       its.hardware = snapshot.site->hardware.canonical(its.hardware);
@@ -41,17 +42,16 @@ std::optional<Trace> trace_of(const pipeline::Snapshot& snapshot, const std::str
                           attempt.end_time(), attempt.end->state, attempt.opens_timeline});
     }
   });
-  if (attempts.size() > max_jobs) {
-    return std::nullopt;
-  }
 
-  Trace trace{.cluster_gpus = cluster_gpus(snapshot, cluster, load_nodes(snapshot, cluster)),
+  Trace trace{.cluster_size = load_nodes(snapshot, cluster).size,
               .peak_gpus = peak_gpus_of(attempts)};
   // Not by end, which would tell a policy which of two jobs submitted together is the shorter.
-  std::ranges::stable_sort(attempts, {}, [](const runtime::Attempt& attempt) {
-    return std::tie(attempt.submitted, attempt.job);
+  std::ranges::sort(attempts, {}, [](const runtime::Attempt& attempt) {
+    return std::tie(attempt.submitted, attempt.job, attempt.started);
   });
+  trace.jobs.reserve(attempts.size());
   for (const runtime::Attempt& attempt : attempts) {
+    trace.last_start = std::max(trace.last_start, attempt.started);
     const Duration runtime = *attempt.ended - attempt.started;
     trace.jobs.push_back({attempt.descriptors, attempt.submitted, runtime,
                           runtimes == Runtimes::kActual ? std::optional{runtime} : std::nullopt});

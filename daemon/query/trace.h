@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -16,15 +15,16 @@ enum class Runtimes : std::uint8_t { kLimit, kPredicted, kActual };
 
 struct Trace {
   std::vector<share::TraceJob> jobs;  ///< In order of submission.
-  std::optional<double> cluster_gpus;
+  std::optional<share::ClusterSize> cluster_size;
+  Time last_start = kDistantPast;
   double peak_gpus = 0;  ///< The most that its jobs held at once.
 };
 
-/// The cluster's ended attempts that began to wait in `range`, each as a job of its own. Nothing if
-/// there are more than `max_jobs`. A prediction is the P90 that could have been made at the job's
+/// The cluster's ended attempts that began to wait in `range`, each as a job of its own.
+/// A prediction is the P90 that could have been made at the job's
 /// real submission, from the attempts of this trace that had ended by then.
-std::optional<Trace> trace_of(const pipeline::Snapshot& snapshot, const std::string& cluster,
-                              TimeRange range, Runtimes runtimes, std::size_t max_jobs);
+Trace trace_of(const pipeline::Snapshot& snapshot, const std::string& cluster, TimeRange range,
+               Runtimes runtimes);
 
 }  // namespace fleetpulse::query
 

@@ -16,8 +16,7 @@ using http::kBadRequest;
 using http::Parameters;
 using http::Problem;
 
-/// Each event of a replay looks at the whole queue.
-constexpr std::size_t kMaxReplayedJobs = 100'000;
+constexpr std::size_t kMaxAddedJobs = 100'000;
 constexpr double kMaxReplayedDays = 3660;
 
 std::string answer_share(const Asking& asking) {
@@ -71,17 +70,23 @@ std::string replayed_cluster(const Asking& asking) {
 }
 
 query::Trace trace_for(const Asking& asking, const render::ReplaySetup& setup) {
-  std::optional<query::Trace> trace = query::trace_of(asking.snapshot, setup.cluster, range(asking),
-                                                      setup.runtimes, kMaxReplayedJobs);
-  if (!trace) {
-    throw Problem(kBadRequest,
-                  fmt::format("the range has more than {} jobs; narrow it", kMaxReplayedJobs),
-                  "from");
-  }
-  if (trace->jobs.empty()) {
+  query::Trace trace =
+      query::trace_of(asking.snapshot, setup.cluster, range(asking), setup.runtimes);
+  if (trace.jobs.empty()) {
     throw Problem(http::kNotFound, "no job with GPUs was submitted in the range and has ended");
   }
-  return *std::move(trace);
+  return trace;
+}
+
+/// The sizes that the cluster had while the jobs arrived. With their arrivals moved, dates mean
+/// nothing, and it has the greatest throughout.
+share::ClusterSize size_during(const query::Trace& trace, const share::Scenario& scenario) {
+  const share::ClusterSize whole = trace.cluster_size.value_or(share::ClusterSize{trace.peak_gpus});
+  const Time first = trace.jobs.front().submitted;
+  const Time last = std::max(trace.jobs.back().submitted, trace.last_start);
+  const share::ClusterSize size{
+      whole.at(first), {whole.gpus_from.upper_bound(first), whole.gpus_from.upper_bound(last)}};
+  return scenario.load ? share::ClusterSize{size.most_gpus({})} : size;
 }
 
 /// Refuses a replay that would not end in reasonable time, before any job is added to it.
@@ -95,8 +100,8 @@ void check_size(std::span<const share::TraceJob> jobs, const share::Scenario& sc
   if (std::max(days, work_days) > 10 * kMaxReplayedDays) {
     throw Problem(kBadRequest, "the jobs would take over a century", "gpus");
   }
-  if (days * scenario.debug_jobs_per_day > kMaxReplayedJobs) {
-    throw Problem(kBadRequest, fmt::format("that adds more than {} jobs", kMaxReplayedJobs),
+  if (days * scenario.debug_jobs_per_day > kMaxAddedJobs) {
+    throw Problem(kBadRequest, fmt::format("that adds more than {} jobs", kMaxAddedJobs),
                   "debug_jobs");
   }
 }
@@ -115,8 +120,13 @@ std::string answer_replay(const Asking& asking) {
       .policy = *policy,
       .runtimes = given.choice<query::Runtimes>("runtimes").value_or(query::Runtimes::kLimit)};
   query::Trace trace = trace_for(asking, setup);
-  setup.gpus = given_gpus.value_or(trace.cluster_gpus.value_or(trace.peak_gpus));
-  if (!given_gpus && !trace.cluster_gpus) {
+  const share::ClusterSize size =
+      given_gpus ? share::ClusterSize{*given_gpus} : size_during(trace, scenario);
+  setup.gpus = size.most_gpus({});
+  if (!size.gpus_from.empty()) {
+    setup.notes.emplace_back("the cluster changes size as it really did; these GPUs are its most");
+  }
+  if (!given_gpus && !trace.cluster_size) {
     setup.notes.emplace_back(
         "the cluster's size is not known, so it is taken as the most GPUs that its jobs held at "
         "once: give --gpus");
@@ -132,18 +142,21 @@ std::string answer_replay(const Asking& asking) {
   check_size(trace.jobs, scenario, setup.gpus);
 
   const std::vector jobs = share::staged(std::move(trace.jobs), scenario, setup.gpus, site.share);
-  share::TeamNames teams;
+  share::TeamDemands teams;
   for (const share::TraceJob& job : jobs) {
-    teams.insert(job.descriptors.team);
+    teams[job.descriptors.team] += share::gpu_hours_of({&job, 1});
   }
   const share::BudgetTree tree{site.budgets, setup.cluster, site.share.default_weight, teams};
   if (!tree.has_budgets()) {
     setup.notes.emplace_back("there are no budgets, so teams weigh the same");
   }
+  if (tree.teams_left_out() > 0) {
+    setup.notes.push_back(render::note_on_teams_left_out(tree.teams_left_out()));
+  }
   // Once arrivals stop, the queue only drains, which says nothing of life under the load.
   const Time until = scenario.load ? jobs.back().submitted : kDistantFuture;
-  const share::Replay replay = share::replay(jobs, *policy, setup.gpus, tree, site, until);
-  return render::replay_json(setup, share::outcome_of(replay, jobs, setup.gpus, tree, site.share));
+  const share::Replay replay = share::replay(jobs, *policy, size, tree, site, until);
+  return render::replay_json(setup, share::outcome_of(replay, jobs, tree, site.share));
 }
 
 }  // namespace

@@ -69,6 +69,16 @@ inline std::string interval_of(const Json& estimate) {
   return number_at(estimate, "/low") + (high ? " to " + number(high) : " or more");
 }
 
+/// "cluster 'a'", or "clusters 'a', 'b' and 'c'", so that a note about several is said once.
+inline std::string clusters_named(const std::vector<std::string>& clusters) {
+  std::string list = clusters.size() == 1 ? "cluster " : "clusters ";
+  for (std::size_t index = 0; index < clusters.size(); ++index) {
+    const std::string_view before = index + 1 < clusters.size() ? ", " : " and ";
+    list += fmt::format("{}'{}'", index == 0 ? "" : before, clusters[index]);
+  }
+  return list;
+}
+
 /// A line for each of `notes`.
 inline std::string note_lines(const std::vector<std::string>& notes) {
   std::string lines;

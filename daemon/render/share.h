@@ -23,6 +23,8 @@ struct ReplaySetup {
   std::vector<std::string> notes;
 };
 
+std::string note_on_teams_left_out(std::size_t teams);
+
 std::string share_json(const Dateline& when, const query::ShareReport& report,
                        const ShareSettings& settings);
 std::string queue_json(const Dateline& when, const query::QueueAdvice& advice);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "daemon/render/cells.h"
 #include "daemon/render/reliability_parts.h"
 #include "daemon/render/share.h"
 #include "daemon/render/text.h"
@@ -111,22 +112,70 @@ Json squatter_entry(const query::Squatter& job) {
           {"wasted_gpu_hours", job.wasted_gpu_hours}};
 }
 
-std::vector<std::string> notes_on(const query::ShareReport& report) {
-  std::vector<std::string> notes;
-  for (const query::ClusterShare& each : report.clusters) {
-    const auto note_if = [&](bool holds, std::string_view what) {
-      if (holds && each.supply.allocated_gpu_hours + each.supply.waited_gpu_hours > 0) {
-        notes.push_back(fmt::format("{} {}", each.cluster, what));
-      }
-    };
-    note_if(each.is_demand_understated,
-            "shows no waiting jobs, so demand is understated: a team seems to be owed just what it "
-            "received");
-    note_if(!each.supply.capacity_gpu_hours,
-            "is of unknown size, so only the GPU time that was allocated is divided: configure its "
-            "gpus");
-    note_if(!each.has_budgets, "has no budgets, so its teams weigh the same");
+/// Says so if a list holds only `shown` of its `all` items.
+void note_cut(std::size_t shown, std::size_t all, std::string_view items, std::string_view which,
+              std::vector<std::string>& notes) {
+  if (shown < all) {
+    notes.push_back(fmt::format("of {} {}, the {} {} are listed: raise limit for more", all, items,
+                                shown, which));
   }
+}
+
+std::vector<std::string> notes_on(const query::ShareReport& report) {
+  using query::ClusterShare;
+  std::vector<std::string> notes;
+  const auto note_where = [&](const auto& holds, std::string_view what) {
+    std::vector<std::string> clusters;
+    for (const ClusterShare& each : report.clusters) {
+      if (holds(each) && each.supply.allocated_gpu_hours + each.supply.waited_gpu_hours > 0) {
+        clusters.push_back(each.cluster);
+      }
+    }
+    if (!clusters.empty()) {
+      notes.push_back(fmt::format("in {}, {}", clusters_named(clusters), what));
+    }
+  };
+  note_where([](const ClusterShare& each) { return each.is_demand_understated; },
+             "no job was seen to wait, so demand is understated: a team seems to be owed just what "
+             "it received");
+  note_where([](const ClusterShare& each) { return !each.supply.capacity_gpu_hours; },
+             "the size is unknown, so only the GPU time that was allocated is divided: configure "
+             "gpus");
+  note_where([](const ClusterShare& each) { return !each.has_budgets; },
+             "there are no budgets, so teams weigh the same");
+  std::size_t left_out = 0;
+  for (const ClusterShare& each : report.clusters) {
+    left_out += each.teams_left_out;
+  }
+  if (left_out > 0) {
+    notes.push_back(note_on_teams_left_out(left_out));
+  }
+  note_cut(report.squatters.size(), report.squatter_count, "squatters", "most wasteful", notes);
+  return notes;
+}
+
+std::vector<std::string> notes_on(const query::QueueAdvice& advice) {
+  std::vector<std::string> notes;
+  std::vector<std::string> of_unknown_size;
+  std::size_t waiting_jobs = 0;
+  for (const query::PoolSummary& pool : advice.pools) {
+    waiting_jobs += static_cast<std::size_t>(pool.waiting_jobs);
+    if (!pool.gpus && pool.waiting_jobs > 0) {
+      of_unknown_size.push_back(pool.name.cluster);
+    }
+  }
+  if (!of_unknown_size.empty()) {
+    notes.push_back(fmt::format(
+        "in {}, the size is unknown, so jobs are ordered but none is told to start: configure gpus",
+        clusters_named(of_unknown_size)));
+  }
+  if (advice.teams_left_out > 0) {
+    notes.push_back(note_on_teams_left_out(advice.teams_left_out));
+  }
+  note_cut(advice.jobs.size(), waiting_jobs, "waiting jobs", "first in their pools", notes);
+  note_cut(advice.preemptible.size(), advice.preemptible_count, "preemptible jobs",
+           "with least to lose", notes);
+  note_cut(advice.drains.size(), advice.drain_count, "nodes to drain", "held longest", notes);
   return notes;
 }
 
@@ -153,6 +202,8 @@ std::string explanation_of(const query::QueuedJob& job) {
       return "it fits now, and should not delay the job that GPUs are held for";
     case share::Reason::kTooLarge:
       return "it needs more GPUs than are in service";
+    case share::Reason::kBlocked:
+      return "its scheduler will not start it: " + job.blocked_by;
     case share::Reason::kFairShare:
     case share::Reason::kInTurn:
       break;
@@ -191,6 +242,13 @@ Json pool_entry(const query::PoolSummary& pool) {
 
 }  // namespace
 
+std::string note_on_teams_left_out(std::size_t teams) {
+  return fmt::format(
+      "without budgets only a cluster's {} largest teams have a place of their own, so {} smaller "
+      "ones count under {}",
+      share::kMaxUnbudgetedTeams, teams, share::kDefaultTeam);
+}
+
 std::string share_json(const Dateline& when, const query::ShareReport& report,
                        const ShareSettings& settings) {
   const std::optional<std::string> top = report.statement.top_priority(settings);
@@ -204,7 +262,8 @@ std::string share_json(const Dateline& when, const query::ShareReport& report,
     Json figures = entry(team);
     figures["budgets"] = array_of(team.budgets, budget_entry);
     figures["runs_out"] = or_null(team.runs_out());
-    figures["members"] = team.members;
+    figures["members"] = team.largest_members();
+    figures["member_count"] = team.members.size();
     return figures;
   };
   return dated_line(
@@ -226,19 +285,11 @@ std::string queue_json(const Dateline& when, const query::QueueAdvice& advice) {
                 {"jobs", drain.jobs},
                 {"drain_at", format_time(drain.drain_at)}};
   };
-  std::vector<std::string> notes;
-  for (const query::PoolSummary& pool : advice.pools) {
-    if (!pool.gpus && pool.waiting_jobs > 0) {
-      notes.push_back(pool.name.cluster +
-                      " is of unknown size, so its jobs are ordered but none is told to start: "
-                      "configure its gpus");
-    }
-  }
   return dated_line(when, {{"jobs", array_of(advice.jobs, queued_entry)},
                            {"preemptible", array_of(advice.preemptible, preemptible_entry)},
                            {"drains", array_of(advice.drains, drain_entry)},
                            {"pools", array_of(advice.pools, pool_entry)},
-                           {"notes", notes}});
+                           {"notes", notes_on(advice)}});
 }
 
 std::string replay_json(const ReplaySetup& setup, const share::Outcome& outcome) {

@@ -101,7 +101,11 @@ std::string default_lines(const Json& teams) {
   std::string lines;
   for (const Json& team : teams) {
     if (!team.at("members").empty()) {
-      lines += printable(text(team.at("team")) + " includes " + list_of(team.at("members"))) + '\n';
+      const std::int64_t others = count(team, "/member_count") - std::ssize(team.at("members"));
+      lines += printable(fmt::format(
+                   "{} includes {}{}", text(team.at("team")), list_of(team.at("members")),
+                   others > 0 ? " and " + count_of(others, "smaller team") : "")) +
+               '\n';
     }
   }
   return lines;

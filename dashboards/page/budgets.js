@@ -52,14 +52,15 @@ function summary({ total, clusters, top_priority }) {
 }
 
 /** @type {(team: Team, cluster?: string) => HTMLElement} */
-function nameCell({ team, members }, cluster) {
+function nameCell({ team, members, member_count }, cluster) {
   const parts = team.split("/");
   const name = parts.at(-1) ?? team;
+  const others = member_count - members.length;
   const cell = h(
     "div",
     {},
     name === "(default)" ? name : link(name, "jobs", { cluster, team }),
-    members.length > 0 && hint(members.join(", ")),
+    members.length > 0 && hint(members.join(", ") + (others > 0 ? ` and ${others} smaller` : "")),
   );
   cell.style.paddingLeft = `${parts.length - 1}rem`;
   return cell;

@@ -222,6 +222,7 @@
  * @typedef {object} Team
  * @property {string} team
  * @property {string[]} members
+ * @property {number} member_count
  * @property {Budget[]} budgets
  * @property {string | null} runs_out
  * @property {number} owed_gpu_hours

@@ -1,7 +1,10 @@
 #include "models/share/advice.h"
 
 #include <algorithm>
+#include <functional>
+#include <queue>
 #include <ranges>
+#include <tuple>
 #include <unordered_set>
 #include <utility>
 
@@ -14,53 +17,46 @@ namespace {
 /// Fractions of a GPU do not add up exactly.
 constexpr double kRoundingGpus = 1e-6;
 
-/// When the first job that must wait will fit, and the GPUs that it will leave over.
-struct Reservation {
-  Time time;
-  double spare_gpus = 0;
-};
-
+/// The places of waiting jobs, with the pool's running jobs changed as the advice goes along.
 class Adviser {
  public:
-  Adviser(Policy policy, const Pool& pool, const Terms& terms)
-      : policy_(policy),
-        pool_(pool),
+  Adviser(PoolState& pool, const Terms& terms, std::size_t at_least)
+      : pool_(pool),
         terms_(terms),
-        lineup_(policy, pool, terms),
-        running_(pool.running.begin(), pool.running.end()),
-        free_gpus_(pool.gpus.value_or(0) + kRoundingGpus) {
-    for (const Running& job : running_) {
-      free_gpus_ -= job.gpus;
-    }
-  }
+        at_least_(at_least),
+        now_(pool.running.now()),
+        policy_(pool.waiting.policy()),
+        lineup_(pool, terms) {}
 
-  std::vector<Place> advise(std::size_t at_least) && {
+  std::vector<Place> advise() && {
     if (pool_.gpus) {
       start_what_fits();
     }
-    list_the_rest(at_least);
+    list_the_rest();
     return std::move(places_);
   }
 
  private:
+  double free_gpus() const { return *pool_.gpus + kRoundingGpus - pool_.running.gpus(); }
+  bool is_over_budget(TeamId team) const { return terms_.standings[team].is_over_budget; }
+
   void start_what_fits();
   void start(const Waiting& job, Reason reason, std::vector<JobId> preempts = {});
-  bool is_over_budget(TeamId team) const { return terms_.standings[team].is_over_budget; }
-  bool has_claim(const Turn& turn) const;
-  Time gone_by(const Turn& turn, const Running& holder) const;
+  bool may_preempt(const Turn& turn) const;
+  std::vector<const Running*> cheapest_victims(double gpus) const;
   std::vector<JobId> make_room(const Turn& turn);
-  Reservation reserve(const Turn& turn) const;
-  void backfill(const Turn& first, Reservation reservation);
-  void list_the_rest(std::size_t at_least);
+  void wait(const Turn& turn);
+  Gap gap_before(const Turn& turn) const;
+  void backfill(Gap gap, bool first_may_preempt);
+  void list_the_rest();
 
-  Policy policy_;
-  const Pool& pool_;
+  PoolState& pool_;
   const Terms& terms_;
+  std::size_t at_least_;
+  Time now_;
+  Policy policy_;
   Lineup lineup_;
-  std::vector<Running> running_;  // As it will be once the advice so far is followed.
-  double free_gpus_;
   std::vector<Place> places_;
-  std::optional<Place> blocked_;
   std::unordered_set<JobId> backfilled_;
 };
 
@@ -68,13 +64,9 @@ void Adviser::start_what_fits() {
   while (const std::optional<Turn> turn = lineup_.next()) {
     const Waiting& job = *turn->job;
     lineup_.charge(job);
-    std::vector<JobId> victims = job.gpus > free_gpus_ ? make_room(*turn) : std::vector<JobId>{};
-    if (job.gpus > free_gpus_) {
-      const Reservation reservation = reserve(*turn);
-      blocked_ = {.job = job.id, .reason = turn->reason, .reserved_for = reservation.time};
-      if (policy_ == Policy::kFairShare || policy_ == Policy::kBackfill) {
-        backfill(*turn, reservation);
-      }
+    std::vector<JobId> victims = job.gpus > free_gpus() ? make_room(*turn) : std::vector<JobId>{};
+    if (job.gpus > free_gpus()) {
+      wait(*turn);
       return;
     }
     start(job, turn->reason, std::move(victims));
@@ -83,113 +75,183 @@ void Adviser::start_what_fits() {
 
 void Adviser::start(const Waiting& job, Reason reason, std::vector<JobId> preempts) {
   places_.push_back({job.id, reason, true, std::move(preempts)});
-  free_gpus_ -= job.gpus;
-  running_.push_back(as_started(job, pool_.now));
+  pool_.running.add(as_started(job, now_));
 }
 
 /// Whether the job may preempt those of teams that are over budget.
-bool Adviser::has_claim(const Turn& turn) const {
+bool Adviser::may_preempt(const Turn& turn) const {
   return policy_ == Policy::kFairShare &&
          (turn.reason != Reason::kFairShare || !is_over_budget(turn.job->team));
 }
 
-/// When the holder should have ended, or can be preempted for the job.
-Time Adviser::gone_by(const Turn& turn, const Running& holder) const {
-  const bool must_yield = has_claim(turn) && is_over_budget(holder.team);
-  return std::max(pool_.now, std::min(holder.expected_end,
-                                      must_yield ? holder.protected_until : kDistantFuture));
+/// Preemptible jobs that free `gpus` between them, least unsaved work first; none if all would not.
+std::vector<const Running*> Adviser::cheapest_victims(double gpus) const {
+  const std::vector<RunningJobs::Team>& teams = pool_.running.teams();
+  std::vector<TeamId> over_budget;
+  double on_offer = 0;
+  for (TeamId team = kRoot; team < teams.size(); ++team) {
+    if (is_over_budget(team) && !teams[team].unprotected.empty()) {
+      over_budget.push_back(team);
+      on_offer += teams[team].unprotected_gpus;
+    }
+  }
+  if (on_offer < gpus) {
+    return {};
+  }
+  std::vector<std::tuple<double, JobId, const Running*>> heap;
+  for (const TeamId team : over_budget) {
+    for (const auto& [id, job] : teams[team].unprotected) {
+      heap.emplace_back(unsaved_gpu_hours(job->gpus, pool_.running.last_saved(*job), now_), id,
+                        job);
+    }
+  }
+  std::ranges::make_heap(heap, std::greater{});
+  std::vector<const Running*> victims;
+  for (; gpus > 0 && !heap.empty(); heap.pop_back()) {
+    std::ranges::pop_heap(heap, std::greater{});
+    gpus -= victims.emplace_back(std::get<const Running*>(heap.back()))->gpus_in_service();
+  }
+  return gpus > 0 ? std::vector<const Running*>{} : victims;
 }
 
 /// Preempts enough for the job, or nothing.
 std::vector<JobId> Adviser::make_room(const Turn& turn) {
-  if (!has_claim(turn)) {
+  if (!may_preempt(turn)) {
     return {};
   }
-  std::vector<const Running*> chosen;
-  double missing_gpus = turn.job->gpus - free_gpus_;
-  for (const Running* holder : preemptible({.now = pool_.now, .running = running_}, terms_)) {
-    if (missing_gpus > 0) {
-      chosen.push_back(holder);
-      missing_gpus -= holder->gpus;
-    }
-  }
-  if (missing_gpus > 0) {
-    return {};
+  double missing_gpus = turn.job->gpus - free_gpus();
+  const std::vector<const Running*> chosen = cheapest_victims(missing_gpus);
+  for (const Running* holder : chosen) {
+    missing_gpus -= holder->gpus_in_service();
   }
   // A large victim may have made earlier ones needless.
   std::vector<JobId> victims;
   for (const Running* holder : chosen | std::views::reverse) {
-    if (missing_gpus + holder->gpus <= 0) {
-      missing_gpus += holder->gpus;
+    if (missing_gpus + holder->gpus_in_service() <= 0) {
+      missing_gpus += holder->gpus_in_service();
     } else {
-      victims.insert(victims.begin(), holder->id);
-      free_gpus_ += holder->gpus;
+      victims.push_back(pool_.running.remove(holder->id).id);
     }
   }
-  std::erase_if(running_, [&](const Running& job) { return std::ranges::count(victims, job.id); });
+  std::ranges::reverse(victims);
   return victims;
 }
 
-Reservation Adviser::reserve(const Turn& turn) const {
-  std::vector<std::pair<Time, double>> releases;
-  releases.reserve(running_.size());
-  for (const Running& holder : running_) {
-    releases.emplace_back(gone_by(turn, holder), holder.gpus);
+/// Reserves GPUs for the first job that cannot start, and fills the gap until then.
+void Adviser::wait(const Turn& turn) {
+  const bool can_backfill = (policy_ == Policy::kFairShare || policy_ == Policy::kBackfill) &&
+                            pool_.waiting.least_gpus() <= free_gpus();
+  if (!can_backfill && places_.size() >= at_least_) {
+    return;
   }
-  std::ranges::sort(releases);
-  Reservation reservation{pool_.now, free_gpus_ - turn.job->gpus};
-  for (const auto& [time, gpus] : releases) {
-    if (reservation.spare_gpus >= 0 && time > reservation.time) {
-      break;
-    }
-    reservation = {time, reservation.spare_gpus + gpus};
+  const Gap gap = gap_before(turn);
+  if (can_backfill) {
+    backfill(gap, may_preempt(turn));
   }
-  return reservation;
+  if (places_.size() < at_least_) {
+    places_.push_back(
+        {.job = turn.job->id, .reason = turn.reason, .reserved_for = now_ + gap.length});
+  }
 }
 
-void Adviser::backfill(const Turn& first, Reservation reservation) {
-  const auto ends_in_time = [&](const Waiting& job) {
-    return gone_by(first, as_started(job, pool_.now)) <= reservation.time;
+/// Lasts until enough running jobs should have ended, or can be preempted, for the job to fit.
+Gap Adviser::gap_before(const Turn& turn) const {
+  using Release = RunningJobs::Releases::const_iterator;
+  using Rest = std::pair<Release, Release>;  // Of one team's releases.
+  const auto is_later = [](const Rest& one, const Rest& other) {
+    return one.first->first > other.first->first;
   };
-  const auto delays_nobody = [&](const Waiting& job) {
-    return job.gpus <= free_gpus_ && (ends_in_time(job) || job.gpus <= reservation.spare_gpus);
-  };
+  std::priority_queue<Rest, std::vector<Rest>, decltype(is_later)> rests{is_later};
+  const std::vector<RunningJobs::Team>& teams = pool_.running.teams();
+  const bool has_claim = may_preempt(turn);
+  for (TeamId team = kRoot; team < teams.size(); ++team) {
+    const RunningJobs::Releases& releases =
+        has_claim && is_over_budget(team) ? teams[team].at_end_or_yield : teams[team].at_end;
+    if (!releases.empty()) {
+      rests.emplace(releases.begin(), releases.end());
+    }
+  }
+
+  Gap gap{free_gpus(), free_gpus() - turn.job->gpus};
+  while (!rests.empty()) {
+    auto [release, end] = rests.top();
+    const Duration length = std::max(release->first.first - now_, Duration::zero());
+    if (gap.spare_gpus >= 0 && length > gap.length) {
+      break;
+    }
+    gap.length = length;
+    gap.spare_gpus += release->second;
+    rests.pop();
+    if (++release != end) {
+      rests.emplace(release, end);
+    }
+  }
+  return gap;
+}
+
+void Adviser::backfill(Gap gap, bool first_may_preempt) {
   Lineup candidates = lineup_;
-  candidates.keep(delays_nobody);
+  candidates.narrow_to(gap, first_may_preempt);
   while (const std::optional<Turn> turn = candidates.next()) {
     const Waiting& job = *turn->job;
-    reservation.spare_gpus -= ends_in_time(job) ? 0 : job.gpus;
     start(job, Reason::kBackfill);
     backfilled_.insert(job.id);
     lineup_.charge(job);
     candidates.charge(job);
-    candidates.keep(delays_nobody);
+    gap.free_gpus -= job.gpus;
+    gap.spare_gpus -=
+        gap.outlasts(job, first_may_preempt && is_over_budget(job.team)) ? 0 : job.gpus;
+    candidates.narrow_to(gap, first_may_preempt);
   }
 }
 
-void Adviser::list_the_rest(std::size_t at_least) {
-  if (blocked_ && places_.size() < at_least) {
-    places_.push_back(*blocked_);
-  }
-  for (std::optional<Turn> turn; places_.size() < at_least && (turn = lineup_.next());) {
+void Adviser::list_the_rest() {
+  for (std::optional<Turn> turn; places_.size() < at_least_ && (turn = lineup_.next());) {
     if (!backfilled_.contains(turn->job->id)) {
       places_.push_back({turn->job->id, turn->reason});
       lineup_.charge(*turn->job);
-    }
-  }
-  for (auto job = pool_.waiting.begin(); places_.size() < at_least && job != pool_.waiting.end();
-       ++job) {
-    if (pool_.gpus && job->gpus > *pool_.gpus) {
-      places_.push_back({job->id, Reason::kTooLarge});
     }
   }
 }
 
 }  // namespace
 
+std::vector<Place> schedule(PoolState& pool, const Terms& terms, std::size_t at_least) {
+  std::vector<Place> places = Adviser{pool, terms, at_least}.advise();
+  for (const Place& place : places) {
+    if (place.starts_now) {
+      const Waiting job = pool.waiting.remove(place.job);
+      pool.waiting.note({job.team, job.since, pool.running.now()});
+    }
+  }
+  return places;
+}
+
 std::vector<Place> advise(Policy policy, const Pool& pool, const Terms& terms,
                           std::size_t at_least) {
-  return Adviser{policy, pool, terms}.advise(at_least);
+  const std::size_t teams = terms.tree.size();
+  PoolState state{pool.gpus, pool.price, {policy, teams}, {teams, pool.now}};
+  std::vector<Place> cannot_start;
+  for (const Waiting& job : pool.waiting) {
+    if (job.is_blocked || (pool.gpus && job.gpus > *pool.gpus)) {
+      cannot_start.push_back({job.id, job.is_blocked ? Reason::kBlocked : Reason::kTooLarge});
+    } else {
+      state.waiting.add(job);
+    }
+  }
+  for (const Start& start : pool.recent_starts) {
+    state.waiting.note(start);
+  }
+  for (const Running& job : pool.running) {
+    state.running.add(job);
+  }
+  std::vector<Place> places = schedule(state, terms, at_least);
+  for (Place& place : cannot_start) {
+    if (places.size() < at_least) {
+      places.push_back(std::move(place));
+    }
+  }
+  return places;
 }
 
 std::vector<const Running*> preemptible(const Pool& pool, const Terms& terms) {
@@ -199,13 +261,14 @@ std::vector<const Running*> preemptible(const Pool& pool, const Terms& terms) {
       jobs.push_back(&job);
     }
   }
-  std::ranges::stable_sort(jobs, {},
-                           [&](const Running* job) { return unsaved_gpu_hours(*job, pool.now); });
+  std::ranges::stable_sort(jobs, {}, [&](const Running* job) {
+    return unsaved_gpu_hours(job->gpus, job->unsaved_since, pool.now);
+  });
   return jobs;
 }
 
-double unsaved_gpu_hours(const Running& job, Time now) {
-  return job.gpus * in_hours(std::max(now - job.unsaved_since, Duration::zero()));
+double unsaved_gpu_hours(double gpus, Time last_saved, Time now) {
+  return gpus * in_hours(std::max(now - last_saved, Duration::zero()));
 }
 
 }  // namespace fleetpulse::share

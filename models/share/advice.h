@@ -8,6 +8,8 @@
 
 namespace fleetpulse::share {
 
+struct PoolState;
+
 struct Place {
   JobId job = 0;
   Reason reason{};
@@ -26,10 +28,14 @@ struct Place {
 std::vector<Place> advise(Policy policy, const Pool& pool, const Terms& terms,
                           std::size_t at_least = 0);
 
+/// The same advice, carried out on `pool`. It looks only at the jobs that it moves or lists, at the
+/// first in each team's line, and at the running jobs that could make room.
+std::vector<Place> schedule(PoolState& pool, const Terms& terms, std::size_t at_least = 0);
+
 /// The running jobs that are past their minimum runtime and whose team is over budget, least
 /// unsaved work first.
 std::vector<const Running*> preemptible(const Pool& pool, const Terms& terms);
 
-double unsaved_gpu_hours(const Running& job, Time now);
+double unsaved_gpu_hours(double gpus, Time last_saved, Time now);
 
 }  // namespace fleetpulse::share

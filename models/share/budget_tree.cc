@@ -1,7 +1,10 @@
 #include "models/share/budget_tree.h"
 
 #include <algorithm>
+#include <functional>
+#include <set>
 #include <tuple>
+#include <utility>
 
 #include "models/share/period.h"
 
@@ -76,7 +79,7 @@ std::optional<Flaw> find_excess(std::span<const Budget> budgets, const std::stri
 }  // namespace
 
 BudgetTree::BudgetTree(std::span<const Budget> budgets, std::string_view cluster,
-                       double default_weight, const TeamNames& seen)
+                       double default_weight, const TeamDemands& seen)
     : default_weight_(default_weight) {
   for (const Budget& budget : budgets) {
     if (budget.cluster.empty() || budget.cluster == cluster) {
@@ -85,10 +88,8 @@ BudgetTree::BudgetTree(std::span<const Budget> budgets, std::string_view cluster
       has_budgets_ = true;
     }
   }
-  for (const std::string& team : seen) {
-    if (!has_budgets_ && size() <= kMaxUnbudgetedTeams) {
-      add_path(team, kDistantPast);
-    }
+  if (!has_budgets_) {
+    add_largest(seen);
   }
   for (TeamId team = kRoot, named = size(); team < named; ++team) {
     std::ranges::sort(teams_[team].budgets, {}, [](const Budget& budget) {
@@ -100,6 +101,23 @@ BudgetTree::BudgetTree(std::span<const Budget> budgets, std::string_view cluster
       teams_[child].from = teams_[team].from;
       teams_[team].default_child = child;
     }
+  }
+}
+
+// A team counts with all the teams below it, so a parent is never left out before its children.
+void BudgetTree::add_largest(const TeamDemands& seen) {
+  std::map<std::string_view, double> rolled_up;
+  for (const auto& [team, gpu_hours] : seen) {
+    for (const std::string_view prefix : prefixes_of(team)) {
+      rolled_up[prefix] += gpu_hours;
+    }
+  }
+  std::vector<std::pair<std::string_view, double>> teams{rolled_up.begin(), rolled_up.end()};
+  std::ranges::stable_sort(teams, std::greater{}, [](const auto& team) { return team.second; });
+  teams_left_out_ = teams.size() - std::min(teams.size(), kMaxUnbudgetedTeams);
+  teams.resize(teams.size() - teams_left_out_);
+  for (const auto& [path, gpu_hours] : teams) {
+    add_path(path, kDistantPast);
   }
 }
 

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <map>
 #include <optional>
-#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -23,7 +22,8 @@ inline constexpr std::size_t kMaxUnbudgetedTeams = 2000;
 using TeamId = std::size_t;
 inline constexpr TeamId kRoot = 0;
 
-using TeamNames = std::set<std::string, std::less<>>;
+/// The GPU-hours that each team asked for, by the name that its jobs give.
+using TeamDemands = std::map<std::string, double, std::less<>>;
 
 /// One cluster's budgets at every date. GPU time is counted at the leaves, so every team that has
 /// teams below it also has a default, which takes its own jobs and those of teams it does not name.
@@ -38,13 +38,16 @@ class BudgetTree {
     Time from = kDistantFuture;   ///< When it, or a team below it, first has a budget.
   };
 
-  /// If no budget applies to `cluster`, the teams that were `seen` there weigh the same.
+  /// If no budget applies to `cluster`, the teams that were `seen` there weigh the same. Of too
+  /// many, the smallest are left to the defaults.
   BudgetTree(std::span<const Budget> budgets, std::string_view cluster, double default_weight = 1,
-             const TeamNames& seen = {});
+             const TeamDemands& seen = {});
 
   std::size_t size() const { return teams_.size(); }
   const Team& operator[](TeamId team) const { return teams_[team]; }
   bool has_budgets() const { return has_budgets_; }
+  /// The teams that were seen and have no place, since there were too many.
+  std::size_t teams_left_out() const { return teams_left_out_; }
   bool is_default(TeamId team) const { return teams_[teams_[team].parent].default_child == team; }
 
   /// The leaf that a job of `team` counts under at `time`.
@@ -67,6 +70,7 @@ class BudgetTree {
     double gpus = 0;
   };
 
+  void add_largest(const TeamDemands& seen);
   TeamId add_path(std::string_view path, Time from);
   TeamId add_child(TeamId parent, std::string path);
   std::vector<Claim> claims_at(Time time) const;
@@ -75,6 +79,7 @@ class BudgetTree {
   std::map<std::string, TeamId, std::less<>> ids_;
   double default_weight_;
   bool has_budgets_ = false;
+  std::size_t teams_left_out_ = 0;
 };
 
 /// Why a list of budgets cannot be used.

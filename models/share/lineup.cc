@@ -1,8 +1,9 @@
 #include "models/share/lineup.h"
 
 #include <algorithm>
-#include <cmath>
+#include <functional>
 #include <tuple>
+#include <utility>
 
 #include "models/share/period.h"
 
@@ -13,95 +14,81 @@ namespace {
 /// owed. It counts for something, so that of two teams that are even, the lighter user goes first.
 constexpr double kOwedUsageForgiven = 0.9;
 
-bool fits(const Waiting& job, const Pool& pool) {
-  return job.gpus <= pool.gpus.value_or(HUGE_VAL);
-}
-
 }  // namespace
 
-Lineup::Lineup(Policy policy, const Pool& pool, const Terms& terms)
-    : policy_(policy), pool_(pool), terms_(terms), committed_(terms.tree.size()) {
-  if (policy == Policy::kFairShare) {
-    line_up_by_team();
-    add_overdue();
-    for (const Running& job : pool.running) {
-      const Duration left = std::min(job.expected_end, job.protected_until) - pool.now;
-      charge(job.team, job.gpus * pool.price * std::max(in_hours(left), 0.));
-    }
-  } else {
-    for (const Waiting& job : pool.waiting) {
-      if (fits(job, pool)) {
-        front_.push_back({&job, Reason::kInTurn});
-      }
-    }
+Lineup::Lineup(const PoolState& pool, const Terms& terms)
+    : pool_(pool),
+      terms_(terms),
+      is_by_team_(pool.waiting.policy() == Policy::kFairShare),
+      heads_(pool.waiting.lines().size()),
+      committed_(heads_.size()) {
+  add_fast_lane();
+  for (TeamId line = kRoot; line < heads_.size(); ++line) {
+    advance(line);
   }
-  std::ranges::make_heap(front_, std::bind_front(&Lineup::goes_after, this));
+  if (is_by_team_) {
+    add_overdue();
+    std::ranges::sort(front_, std::greater{},
+                      [](const Turn& turn) { return std::pair{turn.reason, turn.job->arrival}; });
+    for (TeamId team = kRoot; team < committed_.size(); ++team) {
+      committed_[team] = pool.running.committed_gpu_hours(team) * pool.price;
+    }
+    terms.tree.roll_up(committed_);
+  }
 }
 
-void Lineup::line_up_by_team() {
+void Lineup::add_fast_lane() {
   const ShareSettings& settings = terms_.settings;
-  double lane_gpus =
-      std::max(settings.debug_max_gpus, settings.debug_lane_ratio * pool_.gpus.value_or(0));
-  for (const Running& job : pool_.running) {
-    lane_gpus -= job.is_small_debug ? job.gpus : 0;
+  double gpus =
+      std::max(settings.debug_max_gpus, settings.debug_lane_ratio * pool_.gpus.value_or(0)) -
+      pool_.running.small_debug_gpus();
+  const Line& jobs = pool_.waiting.small_debug_jobs();
+  for (const Queued* job = nullptr; (job = jobs.admitted_after(job, {gpus, gpus}, false));) {
+    gpus -= job->gpus;
+    front_.push_back({job, Reason::kFastLane});
+    in_fast_lane_.insert(job->id);
   }
-  lines_.resize(terms_.tree.size());
-  for (const Waiting& job : pool_.waiting) {
-    if (!fits(job, pool_)) {
-      continue;
-    }
-    if (job.is_small_debug && job.gpus <= lane_gpus) {
-      lane_gpus -= job.gpus;
-      front_.push_back({&job, Reason::kFastLane});
-    } else {
-      lines_[job.team].push_back(&job);
-    }
-  }
-  std::ranges::for_each(lines_, std::ranges::reverse);
 }
 
 // The clock runs from when a job reached the front of its team's line. Were it to run from
 // submission, every job in a deep queue would be overdue, and the order first come, first served.
 void Lineup::add_overdue() {
-  const Time deadline = pool_.now - terms_.settings.max_wait;
-  std::vector<bool> has_moved(lines_.size());
-  for (const Start& start : pool_.recent_starts) {
-    const Line& line = lines_[start.team];
-    if (start.time > deadline && !line.empty() && start.waited_since <= line.back()->since) {
-      has_moved[start.team] = true;
+  const Time deadline = pool_.running.now() - terms_.settings.max_wait;
+  for (TeamId team = kRoot; team < heads_.size(); ++team) {
+    const Queued* const job = heads_[team];
+    if (job != nullptr && job->since <= deadline && !pool_.waiting.has_line_moved(*job, deadline)) {
+      front_.push_back({job, Reason::kOverdue});
+      advance(team);
     }
   }
-  for (Line& line : lines_) {
-    if (!line.empty() && line.back()->since <= deadline && !has_moved[line.back()->team]) {
-      front_.push_back({line.back(), Reason::kOverdue});
-      line.pop_back();
-    }
-  }
+}
+
+void Lineup::advance(TeamId line) {
+  const Line& jobs = pool_.waiting.lines()[line];
+  const Queued*& head = heads_[line];
+  do {
+    head = gap_ ? jobs.admitted_after(head, *gap_, yields(line)) : jobs.after(head);
+  } while (head != nullptr && in_fast_lane_.contains(head->id));
 }
 
 std::optional<Turn> Lineup::next() {
   if (!front_.empty()) {
-    std::ranges::pop_heap(front_, std::bind_front(&Lineup::goes_after, this));
     const Turn turn = front_.back();
     front_.pop_back();
     return turn;
   }
-  const std::optional<TeamId> leaf = lines_.empty() ? std::nullopt : next_leaf(kRoot);
-  if (!leaf) {
+  const TeamId line = is_by_team_ ? next_leaf(kRoot).value_or(kRoot) : kRoot;
+  if (heads_[line] == nullptr) {
     return std::nullopt;
   }
-  const Turn turn{lines_[*leaf].back(), Reason::kFairShare};
-  lines_[*leaf].pop_back();
+  const Turn turn{heads_[line], is_by_team_ ? Reason::kFairShare : Reason::kInTurn};
+  advance(line);
   return turn;
 }
 
 void Lineup::charge(const Waiting& job) {
-  charge(job.team, cost_of(job));
-}
-
-void Lineup::charge(TeamId leaf, double gpu_hours) {
-  for (TeamId team = leaf; team != kRoot; team = terms_.tree[team].parent) {
-    committed_[team] += gpu_hours;
+  for (TeamId team = job.team; is_by_team_ && team != kRoot; team = terms_.tree[team].parent) {
+    committed_[team] += cost_of(job);
   }
 }
 
@@ -109,49 +96,42 @@ double Lineup::cost_of(const Waiting& job) const {
   return job.gpus * pool_.price * in_hours(std::min(job.expected, job.min_runtime));
 }
 
-void Lineup::keep(const std::function<bool(const Waiting&)>& wanted) {
-  std::erase_if(front_, [&](const Turn& turn) { return !wanted(*turn.job); });
-  std::ranges::make_heap(front_, std::bind_front(&Lineup::goes_after, this));
-  for (Line& line : lines_) {
-    std::erase_if(line, [&](const Waiting* job) { return !wanted(*job); });
+void Lineup::narrow_to(const Gap& gap, bool may_preempt) {
+  gap_ = gap;
+  may_preempt_ = may_preempt;
+  const auto is_out = [&](const Queued* job) { return !gap.admits(*job, yields(job->team)); };
+  std::erase_if(front_, [&](const Turn& turn) { return is_out(turn.job); });
+  for (TeamId line = kRoot; line < heads_.size(); ++line) {
+    if (heads_[line] != nullptr && is_out(heads_[line])) {
+      advance(line);
+    }
   }
 }
 
 std::optional<TeamId> Lineup::next_leaf(TeamId team) const {
-  if (!lines_[team].empty()) {
+  if (heads_[team] != nullptr) {
     return team;
   }
   std::optional<TeamId> best;
-  std::tuple<bool, double, const Waiting*> best_rank;
+  std::tuple<bool, double, std::size_t> best_rank;
   for (const TeamId child : terms_.tree[team].children) {
     const std::optional<TeamId> leaf = next_leaf(child);
     if (!leaf) {
       continue;
     }
-    const Waiting* const job = lines_[*leaf].back();
+    const Queued& job = *heads_[*leaf];
     const Standing& standing = terms_.standings[child];
     const double usage = standing.decayed.received - kOwedUsageForgiven * standing.decayed.owed +
-                         committed_[child] + cost_of(*job);
+                         committed_[child] + cost_of(job);
     const bool has_weight = standing.nominal_gpus > 0;
     const std::tuple rank{standing.has_spent_budget || !has_weight,
-                          has_weight ? usage / standing.nominal_gpus : usage, job};
+                          has_weight ? usage / standing.nominal_gpus : usage, job.arrival};
     if (!best || rank < best_rank) {
       best = leaf;
       best_rank = rank;
     }
   }
   return best;
-}
-
-// Jobs lie in the pool oldest first, so their addresses break ties by age.
-bool Lineup::goes_after(const Turn& one, const Turn& other) const {
-  if (policy_ == Policy::kPriority && one.job->priority != other.job->priority) {
-    return one.job->priority < other.job->priority;
-  }
-  if (policy_ == Policy::kShortestFirst && one.job->expected != other.job->expected) {
-    return one.job->expected > other.job->expected;
-  }
-  return std::tie(one.reason, one.job) > std::tie(other.reason, other.job);
 }
 
 }  // namespace fleetpulse::share

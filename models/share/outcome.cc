@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "models/share/period.h"
 #include "models/share/scenario.h"
 
 namespace fleetpulse::share {
@@ -25,12 +24,12 @@ Duration longest_wait_at_front(std::span<const Stint> stints, std::span<const Tr
 
 }  // namespace
 
-Outcome outcome_of(const Replay& replay, std::span<const TraceJob> trace, double gpus,
-                   const BudgetTree& tree, const ShareSettings& settings) {
+Outcome outcome_of(const Replay& replay, std::span<const TraceJob> trace, const BudgetTree& tree,
+                   const ShareSettings& settings) {
   Outcome outcome{.measured = replay.measured,
                   .finished = replay.measured.to,
                   .jobs = std::ssize(trace),
-                  .capacity_gpu_hours = gpus * in_hours(replay.measured.to - replay.measured.from),
+                  .capacity_gpu_hours = replay.capacity_gpu_hours,
                   .demand_gpu_hours = gpu_hours_of(trace),
                   .lost_gpu_hours = replay.lost_gpu_hours};
   outcome.statement.add_balances(tree, replay.totals);

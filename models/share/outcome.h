@@ -29,7 +29,7 @@ struct Outcome {
   double lost_gpu_hours = 0;
 };
 
-Outcome outcome_of(const Replay& replay, std::span<const TraceJob> trace, double gpus,
-                   const BudgetTree& tree, const ShareSettings& settings);
+Outcome outcome_of(const Replay& replay, std::span<const TraceJob> trace, const BudgetTree& tree,
+                   const ShareSettings& settings);
 
 }  // namespace fleetpulse::share

@@ -1,17 +1,34 @@
 #include "models/share/pool.h"
 
 #include <algorithm>
+#include <string>
+
+#include "models/hardware.h"
 
 namespace fleetpulse::share {
+
+Duration protection_of(const Waiting& job) {
+  return std::max(job.min_runtime, Duration{1});
+}
 
 Running as_started(const Waiting& job, Time now) {
   return {.id = job.id,
           .team = job.team,
           .gpus = job.gpus,
           .expected_end = now + job.expected,
-          .protected_until = now + std::max(job.min_runtime, Duration{1}),
+          .protected_until = now + protection_of(job),
           .unsaved_since = now,
           .is_small_debug = job.is_small_debug};
+}
+
+bool is_blocking(std::string_view wait_reason) {
+  // Slurm prints the last in place of Resources when some of the job's nodes are out of service.
+  constexpr auto kWaitsForGpus = names("none", "priority", "resources", "prolog", "cleaning",
+                                       "scheddefer", "unschedulable", "nodes required for job are");
+  const std::string reason = fold_case(wait_reason.substr(wait_reason.starts_with('(') ? 1 : 0));
+  return !reason.empty() && std::ranges::none_of(kWaitsForGpus, [&](std::string_view start) {
+    return reason.starts_with(start);
+  });
 }
 
 Duration limit_of(const Descriptors& job, const Rules& rules) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "events/descriptors.h"
@@ -24,6 +25,7 @@ struct Waiting {
   Duration min_runtime{0};
   double priority = 0;
   bool is_small_debug = false;
+  bool is_blocked = false;  ///< Its scheduler would not start it, however many GPUs were free.
 };
 
 struct Running {
@@ -34,9 +36,15 @@ struct Running {
   Time protected_until;
   Time unsaved_since;  ///< Its last checkpoint, or its start.
   bool is_small_debug = false;
+  double gpus_out = 0;  ///< Those of its GPUs that are on nodes out of service.
+
+  /// What stopping the job would free.
+  double gpus_in_service() const { return gpus - gpus_out; }
 };
 
-/// It is protected for an instant at least, so that advice never takes back its own word.
+/// A job's minimum runtime, but an instant at least, so that advice never preempts what it starts.
+Duration protection_of(const Waiting& job);
+
 Running as_started(const Waiting& job, Time now);
 
 /// A job that has left the queue.
@@ -78,8 +86,14 @@ enum class Reason : std::uint8_t {
   kFairShare,
   kBackfill,
   kTooLarge,
+  kBlocked,
   kInTurn,  ///< Under any policy but fair share.
 };
+
+/// Whether a scheduler's word for why a job waits names something that free GPUs would not cure: a
+/// quota, a limit, a reservation, a licence. Slurm has some 200 such reasons, and few of the
+/// others.
+bool is_blocking(std::string_view wait_reason);
 
 /// A job's time limit, up to the one that is assumed where it has none.
 Duration limit_of(const Descriptors& job, const Rules& rules);
@@ -97,4 +111,4 @@ inline constexpr auto fleetpulse::kNames<fleetpulse::share::Policy> =
     names("fifo", "priority", "fairshare", "sjf", "backfill");
 template <>
 inline constexpr auto fleetpulse::kNames<fleetpulse::share::Reason> =
-    names("overdue", "fast_lane", "fair_share", "backfill", "too_large", "in_turn");
+    names("overdue", "fast_lane", "fair_share", "backfill", "too_large", "blocked", "in_turn");

@@ -1,44 +1,67 @@
 #include "models/share/replay.h"
 
 #include <algorithm>
-#include <stdexcept>
-#include <string>
+#include <cstddef>
+#include <set>
 #include <utility>
 
 #include "models/share/advice.h"
+#include "models/share/lineup.h"
 #include "models/share/period.h"
 #include "models/share/priority.h"
 
 namespace fleetpulse::share {
 namespace {
 
-/// Each piece of advice looks at every waiting job. This many looks take some tens of seconds.
-constexpr std::size_t kMaxLooks = 3'000'000'000;
+/// GPUs by team. A team's sum is exactly 0 once its last job has gone, despite rounding.
+struct Tally {
+  explicit Tally(std::size_t teams) : gpus(teams), jobs(teams) {}
+
+  void add(TeamId team, double job_gpus) {
+    ++jobs[team];
+    gpus[team] += job_gpus;
+  }
+  void remove(TeamId team, double job_gpus) {
+    gpus[team] = --jobs[team] == 0 ? 0 : gpus[team] - job_gpus;
+  }
+
+  std::vector<double> gpus;
+  std::vector<std::size_t> jobs;
+};
 
 class Simulation {
  public:
-  Simulation(std::span<const TraceJob> trace, Policy policy, double gpus, const BudgetTree& tree,
-             const Site& site, Time measure_until)
+  Simulation(std::span<const TraceJob> trace, Policy policy, const ClusterSize& size,
+             const BudgetTree& tree, const Site& site, Time measure_until)
       : trace_(trace),
-        policy_(policy),
-        gpus_(gpus),
+        size_(size),
+        most_gpus_(size.most_gpus({})),
         tree_(tree),
         site_(site),
         progress_(trace.size()),
         now_(trace.front().submitted),
+        pool_{.gpus = size.at(now_),
+              .waiting = {policy, tree.size()},
+              .running = {tree.size(), now_, site.rules.assumed_checkpoint_interval}},
         held_(tree.size()),
         awaited_(tree.size()),
+        standings_(tree.size()),
         ledger_(tree, site.share.half_life),
         result_{.measured = {now_, measure_until}} {
+    for (TeamId team = kRoot; team < tree.size(); ++team) {
+      first_budget_dates_.insert(tree[team].from);
+    }
     begin_hour();
   }
 
   Replay run() && {
-    while (arrived_ < trace_.size() || !waiting_.empty() || !running_.empty()) {
+    while (arrived_ < trace_.size() || !pool_.waiting.empty() || !ends_.empty()) {
       pass_time(next_event());
       end_jobs();
       admit_jobs();
-      if (!waiting_.empty()) {
+      // A cluster that shrinks still runs the jobs that it has taken.
+      pool_.gpus = std::max({size_.at(now_), pool_.waiting.most_gpus(), pool_.running.gpus()});
+      if (!pool_.waiting.empty()) {
         follow_advice();
       }
     }
@@ -55,8 +78,12 @@ class Simulation {
     Duration startup{0};  ///< What its next or present stint begins with.
     Time waited_since;
     Time started;
+    Time protected_until;
+    TeamId team = kRoot;
   };
 
+  bool is_fair_share() const { return pool_.waiting.policy() == Policy::kFairShare; }
+  double gpus_of(JobId id) const { return *trace_[id].descriptors.gpus; }
   Time end_of(JobId id) const {
     const Progress& job = progress_[id];
     return job.started + job.startup + trace_[id].runtime - job.saved;
@@ -74,60 +101,54 @@ class Simulation {
   void follow_advice();
   void start(JobId id);
   void preempt(JobId id);
-  void stop(const Running& job, bool is_preempted);
+  void stop(JobId id, bool is_preempted);
 
   std::span<const TraceJob> trace_;
-  Policy policy_;
-  double gpus_;
+  const ClusterSize& size_;
+  double most_gpus_;
   const BudgetTree& tree_;
   const Site& site_;
+  std::set<Time> first_budget_dates_;
 
   std::vector<Progress> progress_;
   Time now_;
   std::size_t arrived_ = 0;
-  std::size_t looks_ = 0;
-  std::vector<Waiting> waiting_;
-  std::vector<Running> running_;
-  std::vector<Start> starts_;
-  std::vector<double> held_;  // GPUs by team, as is the next.
-  std::vector<double> awaited_;
+  PoolState pool_;
+  std::set<std::pair<Time, JobId>> ends_;  // When the running jobs will really end.
+  Tally held_;
+  Tally awaited_;
+  std::vector<Standing> standings_;
   Hour hour_;
   Ledger ledger_;  // Up to `hour_`.
   Replay result_;
 };
 
 Time Simulation::next_event() const {
-  Time next = floor_to(now_, kHour) + kHour;
-  if (arrived_ < trace_.size()) {
-    next = std::min(next, trace_[arrived_].submitted);
-  }
-  if (now_ < result_.measured.to) {
-    next = std::min(next, result_.measured.to);
-  }
-  for (const Running& job : running_) {
-    next = std::min(next, end_of(job.id));
-    if (policy_ == Policy::kFairShare && job.protected_until > now_) {
-      next = std::min(next, job.protected_until);
-    }
-  }
-  return next;
+  return std::min({floor_to(now_, kHour) + kHour, size_.next_change(now_),
+                   arrived_ < trace_.size() ? trace_[arrived_].submitted : kDistantFuture,
+                   now_ < result_.measured.to ? result_.measured.to : kDistantFuture,
+                   ends_.empty() ? kDistantFuture : ends_.begin()->first,
+                   is_fair_share() ? pool_.running.next_unprotected() : kDistantFuture});
 }
 
 void Simulation::pass_time(Time until) {
   const double hours = in_hours(until - now_);
   for (TeamId team = kRoot; team < tree_.size(); ++team) {
-    hour_.received[team] += held_[team] * hours;
-    hour_.waited[team] += awaited_[team] * hours;
+    hour_.received[team] += held_.gpus[team] * hours;
+    hour_.waited[team] += awaited_.gpus[team] * hours;
   }
-  hour_.capacity_gpu_hours += gpus_ * hours;
+  hour_.capacity_gpu_hours += *pool_.gpus * hours;
+  result_.capacity_gpu_hours += now_ < result_.measured.to ? *pool_.gpus * hours : 0;
   hour_.span.to = now_ = until;
   if (now_ == result_.measured.to) {
     close_books();
   }
   if (floor_to(now_, kHour) > hour_.span.from) {
+    if (first_budget_dates_.upper_bound(hour_.span.from) != first_budget_dates_.upper_bound(now_)) {
+      follow_dated_budgets();
+    }
     ledger_.book(hour_);
     begin_hour();
-    follow_dated_budgets();
   }
 }
 
@@ -146,45 +167,38 @@ Ledger Simulation::ledger_now() const {
   return ledger;
 }
 
-/// A team leaves the default when its first budget begins. Counting afresh also sheds rounding.
+/// A team leaves the default when its first budget begins.
 void Simulation::follow_dated_budgets() {
-  const auto count = [&](auto& jobs, std::vector<double>& gpus) {
-    std::ranges::fill(gpus, 0);
-    for (auto& job : jobs) {
-      if (tree_.is_default(job.team)) {
-        job.team = tree_.place(trace_[job.id].descriptors.team, now_);
-      }
-      gpus[job.team] += job.gpus;
-    }
+  const auto placed_again = [&](auto job, Tally& tally) {
+    tally.remove(job.team, job.gpus);
+    progress_[job.id].team = job.team = tree_.place(trace_[job.id].descriptors.team, now_);
+    tally.add(job.team, job.gpus);
+    return job;
   };
-  count(waiting_, awaited_);
-  count(running_, held_);
+  for (const Waiting& job : pool_.waiting.remove_all()) {
+    pool_.waiting.add(placed_again(job, awaited_));
+  }
+  for (const auto& [end, id] : ends_) {
+    pool_.running.add(placed_again(pool_.running.remove(id), held_));
+  }
 }
 
 void Simulation::end_jobs() {
-  const auto ended = std::ranges::stable_partition(
-      running_, [&](const Running& job) { return end_of(job.id) > now_; });
-  for (const Running& job : ended) {
-    stop(job, false);
+  while (!ends_.empty() && ends_.begin()->first <= now_) {
+    stop(pool_.running.remove(ends_.begin()->second).id, false);
   }
-  running_.erase(ended.begin(), ended.end());
-
-  for (Running& job : running_) {
-    // A job that outlives its prediction is given until its limit, and after that a while longer.
-    const Time limit =
-        progress_[job.id].started + limit_of(trace_[job.id].descriptors, site_.rules);
-    if (job.expected_end <= now_) {
-      job.expected_end = std::max(limit, now_ + kMinute);
-    }
-    if (const Duration past = now_ - job.protected_until; past >= Duration::zero()) {
-      job.unsaved_since = now_ - past % site_.rules.assumed_checkpoint_interval;
-    }
+  // A job that outlives its prediction is given until its limit, and after that a while longer.
+  for (const JobId id : pool_.running.advance_to(now_)) {
+    Running job = pool_.running.remove(id);
+    job.expected_end = std::max(
+        progress_[id].started + limit_of(trace_[id].descriptors, site_.rules), now_ + kMinute);
+    pool_.running.add(job);
   }
 }
 
 void Simulation::admit_jobs() {
   for (; arrived_ < trace_.size() && trace_[arrived_].submitted <= now_; ++arrived_) {
-    if (trace_[arrived_].descriptors.gpus <= gpus_) {
+    if (gpus_of(arrived_) <= most_gpus_) {
       enqueue(arrived_);
     }
   }
@@ -194,11 +208,12 @@ void Simulation::enqueue(JobId id) {
   const Descriptors& job = trace_[id].descriptors;
   Progress& progress = progress_[id];
   progress.waited_since = now_;
+  progress.team = tree_.place(job.team, now_);
   const std::optional<Duration>& predicted = trace_[id].predicted;
   const Duration whole = predicted >= progress.saved ? *predicted : limit_of(job, site_.rules);
-  waiting_.push_back(
+  pool_.waiting.add(
       {.id = id,
-       .team = tree_.place(job.team, now_),
+       .team = progress.team,
        .gpus = *job.gpus,
        .since = now_,
        .expected = progress.startup + std::max(whole - progress.saved, Duration{1}),
@@ -206,27 +221,15 @@ void Simulation::enqueue(JobId id) {
        .min_runtime = std::max(min_runtime_of(job, site_.share), progress.startup + kMinute),
        .priority = rank_of(job.priority, site_.share).value_or(0),
        .is_small_debug = is_small_debug(job, site_.share)});
-  awaited_[waiting_.back().team] += *job.gpus;
+  awaited_.add(progress.team, *job.gpus);
 }
 
 void Simulation::follow_advice() {
-  looks_ += waiting_.size();
-  if (looks_ > kMaxLooks) {
-    throw std::length_error("the queue grows too deep to replay, with " +
-                            std::to_string(waiting_.size()) +
-                            " jobs waiting: take fewer days, or less load");
+  // Standings are the dear part, and decide nothing when every waiting job fits.
+  if (is_fair_share() && pool_.waiting.gpus() > *pool_.gpus - pool_.running.gpus()) {
+    standings_ = standings_of(ledger_now(), {now_, *pool_.gpus, held_.gpus, awaited_.gpus});
   }
-  const std::vector<Standing> standings =
-      policy_ == Policy::kFairShare ? standings_of(ledger_now(), {now_, gpus_, held_, awaited_})
-                                    : std::vector<Standing>(tree_.size());
-  const auto recent =
-      std::ranges::lower_bound(starts_, now_ - site_.share.max_wait, {}, &Start::time);
-  const Pool pool{.now = now_,
-                  .gpus = gpus_,
-                  .waiting = waiting_,
-                  .running = running_,
-                  .recent_starts = {recent, starts_.end()}};
-  for (const Place& place : advise(policy_, pool, {tree_, standings, site_.share})) {
+  for (const Place& place : schedule(pool_, {tree_, standings_, site_.share})) {
     for (const JobId victim : place.preempts) {
       preempt(victim);
     }
@@ -235,41 +238,41 @@ void Simulation::follow_advice() {
 }
 
 void Simulation::start(JobId id) {
-  const auto job = std::ranges::find(waiting_, id, &Waiting::id);
-  progress_[id].started = now_;
-  running_.push_back(as_started(*job, now_));
-  starts_.push_back({job->team, job->since, now_});
-  awaited_[job->team] -= job->gpus;
-  held_[job->team] += job->gpus;
-  waiting_.erase(job);
+  Progress& progress = progress_[id];
+  progress.started = now_;
+  progress.protected_until = pool_.running[id].protected_until;
+  ends_.emplace(end_of(id), id);
+  awaited_.remove(progress.team, gpus_of(id));
+  held_.add(progress.team, gpus_of(id));
 }
 
 void Simulation::preempt(JobId id) {
-  const auto job = std::ranges::find(running_, id, &Running::id);
-  stop(*job, true);
+  stop(id, true);
   Progress& progress = progress_[id];
-  progress.saved += job->unsaved_since - progress.started - progress.startup;
+  const Time last_saved = pool_.running.last_saved({.protected_until = progress.protected_until});
+  progress.saved += last_saved - progress.started - progress.startup;
   progress.startup = site_.rules.assumed_startup;
   if (now_ <= result_.measured.to) {
-    result_.lost_gpu_hours += unsaved_gpu_hours(*job, now_);
+    result_.lost_gpu_hours += unsaved_gpu_hours(gpus_of(id), last_saved, now_);
   }
-  running_.erase(job);
   enqueue(id);
 }
 
-void Simulation::stop(const Running& job, bool is_preempted) {
-  const Progress& progress = progress_[job.id];
-  result_.stints.push_back({job.id, progress.waited_since, {progress.started, now_}, is_preempted});
-  held_[job.team] -= job.gpus;
-  result_.lost_gpu_hours += job.gpus * in_hours(std::clamp(result_.measured.to - progress.started,
-                                                           Duration::zero(), progress.startup));
+void Simulation::stop(JobId id, bool is_preempted) {
+  const Progress& progress = progress_[id];
+  ends_.erase({end_of(id), id});
+  result_.stints.push_back({id, progress.waited_since, {progress.started, now_}, is_preempted});
+  held_.remove(progress.team, gpus_of(id));
+  result_.lost_gpu_hours +=
+      gpus_of(id) * in_hours(std::clamp(result_.measured.to - progress.started, Duration::zero(),
+                                        progress.startup));
 }
 
 }  // namespace
 
-Replay replay(std::span<const TraceJob> trace, Policy policy, double gpus, const BudgetTree& tree,
-              const Site& site, Time measure_until) {
-  return Simulation{trace, policy, gpus, tree, site, measure_until}.run();
+Replay replay(std::span<const TraceJob> trace, Policy policy, const ClusterSize& size,
+              const BudgetTree& tree, const Site& site, Time measure_until) {
+  return Simulation{trace, policy, size, tree, site, measure_until}.run();
 }
 
 }  // namespace fleetpulse::share

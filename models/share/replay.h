@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "events/descriptors.h"
+#include "models/share/cluster_size.h"
 #include "models/share/pool.h"
 #include "models/site.h"
 
@@ -27,20 +28,20 @@ struct Stint {
 };
 
 struct Replay {
-  std::vector<Stint> stints;    ///< In order of their ends. A job larger than the cluster has none.
-  TimeRange measured;           ///< From the first submission. The figures below are of this time.
+  std::vector<Stint> stints;  ///< In order of their ends. A job larger than the cluster has none.
+  TimeRange measured;         ///< From the first submission. The figures below are of this time.
+  double capacity_gpu_hours = 0;
   double lost_gpu_hours = 0;    ///< Done again after a preemption, or spent on starting again.
   std::vector<Balance> totals;  ///< By team.
 };
 
-/// Runs `trace`, which is in order of submission and not empty, on `gpus` GPUs of one kind. It asks
-/// `advise` whenever a job arrives, ends or outlives its minimum runtime, and every hour, and does
-/// as it is told until every job has finished.
+/// Runs `trace`, which is in order of submission and not empty, on GPUs of one kind. It calls
+/// `schedule` whenever a job arrives, ends or outlives its minimum runtime, and every hour, until
+/// every job has finished.
 ///
 /// A job saves its work at its minimum runtime, and then at the site's assumed checkpoint interval.
-/// Preempted, it goes to the back of the queue, and later pays the assumed startup. Throws
-/// std::length_error if the queue stays so deep that the replay would take minutes.
-Replay replay(std::span<const TraceJob> trace, Policy policy, double gpus, const BudgetTree& tree,
-              const Site& site, Time measure_until = kDistantFuture);
+/// Preempted, it goes to the back of the queue, and later pays the assumed startup.
+Replay replay(std::span<const TraceJob> trace, Policy policy, const ClusterSize& size,
+              const BudgetTree& tree, const Site& site, Time measure_until = kDistantFuture);
 
 }  // namespace fleetpulse::share

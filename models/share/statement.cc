@@ -47,6 +47,18 @@ std::optional<Time> TeamFigures::runs_out() const {
   return first;
 }
 
+std::vector<std::string> TeamFigures::largest_members() const {
+  std::vector<std::string> largest;
+  largest.reserve(members.size());
+  for (const auto& [team, gpu_hours] : members) {
+    largest.push_back(team);
+  }
+  std::ranges::stable_sort(largest, std::greater{},
+                           [&](const std::string& team) { return members.at(team); });
+  largest.resize(std::min(largest.size(), kMaxMembers));
+  return largest;
+}
+
 bool TreeOrder::operator()(const std::string& one, const std::string& other) const {
   const auto rank = [](char letter) {
     return letter == '/' ? -1 : static_cast<unsigned char>(letter);
@@ -78,13 +90,12 @@ void Statement::add_budgets(const std::string& cluster, const Ledger& ledger, Ti
   }
 }
 
-void Statement::add_members(const BudgetTree& tree, const TeamNames& teams, Time now) {
-  for (const std::string& team : teams) {
+void Statement::add_members(const BudgetTree& tree, const TeamDemands& teams, Time now) {
+  for (const auto& [team, gpu_hours] : teams) {
     const TeamId leaf = tree.place(team, now);
     const auto listed = teams_.find(tree[leaf].path);
-    if (tree.is_default(leaf) && !team.empty() && listed != teams_.end() &&
-        listed->second.members.size() < kMaxMembers) {
-      listed->second.members.insert(team);
+    if (tree.is_default(leaf) && !team.empty() && listed != teams_.end()) {
+      listed->second.members[team] += gpu_hours;
     }
   }
 }

@@ -48,7 +48,7 @@ struct TeamFigures {
   /// shortfall.
   double delivered_gpu_hours = 0;
   std::vector<BudgetStatus> budgets;  ///< One for each cluster where it has one.
-  TeamNames members;                  ///< For a default, the first few teams that it stands for.
+  TeamDemands members;                ///< For a default, the teams that it stands for.
   EnumMap<Kind, std::vector<double>> waits_s;
   std::map<std::string, double> gpu_hours_by_priority;
   Squatting squatting;
@@ -57,6 +57,8 @@ struct TeamFigures {
   std::optional<double> received_ratio() const;
   std::optional<double> delivered_ratio() const;
   std::optional<Time> runs_out() const;
+  /// Up to 20, largest first.
+  std::vector<std::string> largest_members() const;
 };
 
 /// Each team comes just before those below it.
@@ -70,7 +72,7 @@ class Statement {
   /// Takes one cluster's `totals` by team. Teams that asked for nothing are left out.
   void add_balances(const BudgetTree& tree, std::span<const Balance> totals);
   void add_budgets(const std::string& cluster, const Ledger& ledger, Time known_from, Time now);
-  void add_members(const BudgetTree& tree, const TeamNames& teams, Time now);
+  void add_members(const BudgetTree& tree, const TeamDemands& teams, Time now);
 
   /// Changes the figures of `leaf`, and of every team above it.
   void add(const BudgetTree& tree, TeamId leaf, const std::function<void(TeamFigures&)>& change);

@@ -43,11 +43,11 @@ void Usage::add(Time hour, const std::string& team, double price, double receive
   add_to(use.plain, 1);
   add_to(use.priced, price);
   add_to(use.teams[team], price);
-  teams_.insert(team);
+  teams_[team] += (received_gpu_hours + waited_gpu_hours) * price;
 }
 
 void Usage::add_wait(TimeRange wait, const std::string& team, double price, double gpus) {
-  teams_.insert(team);  // Even if it has only just begun to wait.
+  teams_.try_emplace(team);  // Even if it has only just begun to wait.
   for_each_hour(known_part(wait),
                 [&](Time hour, double hours) { add(hour, team, price, 0, gpus * hours); });
 }
@@ -82,19 +82,16 @@ Ledger Usage::ledger(const BudgetTree& tree, Duration half_life, TimeRange range
 
 Usage::Supply Usage::supply(TimeRange range) const {
   Supply supply;
-  Duration uneventful = std::max(known_part(range).to - known_part(range).from, Duration::zero());
-  double capacity_gpu_hours = 0;
+  double capacity_gpu_hours = size_ ? size_->gpu_hours(known_part(range)) : 0;
   for (auto each = hours_.lower_bound(range.from); each != hours_.end() && each->first < range.to;
        ++each) {
     const auto& [start, use] = *each;
-    const TimeRange span = known_part({start, start + kHour});
-    uneventful -= span.to - span.from;
-    capacity_gpu_hours += capacity_of(start, use);
+    capacity_gpu_hours += capacity_of(start, use) - installed_gpu_hours(start);
     supply.allocated_gpu_hours += use.plain.received;
     supply.waited_gpu_hours += use.plain.waited;
   }
-  if (gpus_) {
-    supply.capacity_gpu_hours = capacity_gpu_hours + *gpus_ * in_hours(uneventful);
+  if (size_) {
+    supply.capacity_gpu_hours = capacity_gpu_hours;
   }
   return supply;
 }
@@ -103,11 +100,13 @@ TimeRange Usage::known_part(TimeRange range) const {
   return {std::max(range.from, known_.from), std::min(range.to, known_.to)};
 }
 
+double Usage::installed_gpu_hours(Time hour) const {
+  return size_ ? size_->gpu_hours(known_part({hour, hour + kHour})) : 0;
+}
+
 // Never less than was allocated: a drained node runs its jobs to their end.
 double Usage::capacity_of(Time hour, const HourOfUse& use) const {
-  const TimeRange span = known_part({hour, hour + kHour});
-  return std::max(use.plain.received,
-                  gpus_.value_or(0) * in_hours(span.to - span.from) - use.down_gpu_hours);
+  return std::max(use.plain.received, installed_gpu_hours(hour) - use.down_gpu_hours);
 }
 
 }  // namespace fleetpulse::share

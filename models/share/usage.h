@@ -4,7 +4,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
+#include "models/share/cluster_size.h"
 #include "models/share/ledger.h"
 #include "models/site.h"
 
@@ -17,9 +19,9 @@ double price_of(std::string_view hardware, const Site& site);
 /// What a cluster had and what its teams held and waited for, by the hour.
 class Usage {
  public:
-  /// Nothing outside `known` is kept. Where its size in `gpus` is not known, a cluster is taken to
+  /// Nothing outside `known` is kept. Where its `size` is not known, a cluster is taken to
   /// have had just what was allocated.
-  Usage(TimeRange known, std::optional<double> gpus) : known_(known), gpus_(gpus) {}
+  Usage(TimeRange known, std::optional<ClusterSize> size) : known_(known), size_(std::move(size)) {}
 
   void add(Time hour, const std::string& team, double price, double received_gpu_hours,
            double waited_gpu_hours);
@@ -27,7 +29,7 @@ class Usage {
   void add_outage(TimeRange outage, double gpus);
 
   TimeRange known() const { return known_; }
-  const TeamNames& teams() const { return teams_; }
+  const TeamDemands& teams() const { return teams_; }
 
   /// Each `range` below is of whole hours.
   Ledger ledger(const BudgetTree& tree, Duration half_life, TimeRange range) const;
@@ -58,11 +60,12 @@ class Usage {
   };
 
   TimeRange known_part(TimeRange range) const;
+  double installed_gpu_hours(Time hour) const;
   double capacity_of(Time hour, const HourOfUse& use) const;
 
   TimeRange known_;
-  std::optional<double> gpus_;
-  TeamNames teams_;
+  std::optional<ClusterSize> size_;
+  TeamDemands teams_;
   std::map<Time, HourOfUse> hours_;
 };
 

@@ -133,6 +133,99 @@ def test_a_job_waits_for_its_own_hardware():
     assert {job["job"]: job["starts_now"] for job in jobs} == {"dear": False, "cheap": True}
 
 
+def fault(name, hour):
+    return {"type": "gpu.fault", "node": name, "time": MARCH + round(hour * HOUR), "xid": 79}
+
+
+def test_a_faulted_nodes_gpus_are_not_free(site):
+    events = lines(
+        fault("n1", 0),
+        event("started", "holder", 0, gpus=24, nodes="n[2-4]"),
+        event("submitted", "next", 1, gpus=8),
+    )
+    queue = ask("queue", "-", "--config", site, stdin=events)
+    assert_agrees(queue["drains"], [{"node": "n1"}])
+    assert_agrees(queue["pools"], [{"gpus": 24.0}])
+    assert_agrees(queue["jobs"], [{"starts_now": False}])
+
+
+def test_a_hung_job_does_not_keep_its_broken_node():
+    held = {"gpus": 8, "min_runtime_s": 6 * HOUR}
+    events = lines(
+        event("started", "hung", 0, **held, nodes="n1"),
+        *steps("hung", 0, 1),
+        event("started", "working", 0, **held, nodes="n2"),
+        *steps("working", 0, 2),
+        fault("n1", 1),
+        fault("n2", 1),
+    )
+    drains = {each["node"]: each["drain_at"] for each in ask("queue", "-", stdin=events)["drains"]}
+    assert drains == {"n1": "2026-03-01T02:00:00Z", "n2": "2026-03-01T06:00:00Z"}
+
+
+def polls(names, first_hour, last_hour, **fields):
+    hours = range(first_hour, last_hour + 1)
+    return [node(name, hour, **fields) for name in names for hour in hours]
+
+
+DOUBLING = [*polls(["n1", "n2"], 0, 20), *polls(["n3", "n4"], 10, 20)]
+DATED = "gpus = 16\nsizes = [{ from = 2026-03-01T10:00:00Z, gpus = 32 }]"
+
+
+@pytest.mark.parametrize(
+    ("configured", "nodes", "capacities"),
+    [
+        ("", DOUBLING, [160, 320]),
+        ("gpus = 32", DOUBLING, [160, 320]),
+        ("gpus = 16", DOUBLING, [160, 320]),
+        ("gpus = 100", DOUBLING, [1000, 1000]),  # most nodes go unreported
+        (DATED, [], [160, 320]),
+        ("", [*DOUBLING, node("n5", 15, "drained")], [160, 320]),
+        ("", [*DOUBLING, node("n5", -1000, "drained")], [160, 320]),
+        ("", [*polls(["n1"], 0, 20), *polls(["n2"], 0, 9)], [160, 80]),
+        ("", [node("n1", 0), node("n1", 10, gpus=16)], [80, 160]),
+    ],
+)
+def test_each_hour_has_the_capacity_of_its_time(site, configured, nodes, capacities):
+    site.write_text("[clusters.default]\n" + configured)
+    events = lines(*nodes, finished_job("a", started=MARCH, time=MARCH + 20 * HOUR))
+    for hour, capacity in zip((0, 10), capacities, strict=True):
+        span = ["--from", MARCH + hour * HOUR, "--to", MARCH + (hour + 10) * HOUR]
+        clusters = ask("share", "-", "--config", site, *span, stdin=events)["clusters"]
+        assert clusters[0]["capacity_gpu_hours"] == pytest.approx(capacity)
+        assert clusters[0]["utilization"] == pytest.approx(80 / capacity)
+
+
+def test_failure_rates_and_replays_follow_the_clusters_size(site):
+    site.write_text("[clusters.default]\n" + DATED)
+    late = {"started": MARCH + 19 * HOUR, "time": MARCH + 20 * HOUR}
+    events = lines(
+        node("n1", 0),
+        finished_job("a", gpus=16, started=MARCH, time=MARCH + 20 * HOUR),
+        finished_job("b", gpus=16, submitted=MARCH + 1, **late),
+    )
+    nodes = ask("nodes", "-", "--config", site, stdin=events)
+    assert nodes["clusters"][0]["node_days"] == pytest.approx((2 * 10 + 4 * 10) / 24)
+    replay = ask("replay", "-", "--config", site, "--policy", "fifo", stdin=events)
+    assert replay["waits"]["all"]["max_s"] == 10 * HOUR - 1
+    assert replay["utilization"] == pytest.approx(16 * 21 / 480)
+
+
+def test_of_very_many_teams_the_largest_stay_and_the_cut_is_told():
+    small = (finished_job(f"j{n}", team=f"t{n:04}", gpus=1 + n / 1000) for n in range(2100))
+    share = ask("share", "-", stdin=lines(*small, finished_job("big", team="zebra", gpus=5000)))
+    teams = by_team(share)
+    assert teams["zebra"]["received_gpu_hours"] > share["total"]["received_gpu_hours"] / 2
+    assert teams["(default)"]["members"][0] == "t0100"
+    assert teams["(default)"]["member_count"] == 101
+    assert any("101 smaller" in note for note in share["notes"])
+
+
+def test_a_list_that_is_cut_says_so(site):
+    notes = ask("queue", "-", "--config", site, "--limit", 1, stdin=CONTEST)["notes"]
+    assert [note.split(",")[0] for note in notes] == ["of 2 waiting jobs", "of 3 preemptible jobs"]
+
+
 def test_the_daemon_answers_as_the_command_does_and_exports_it(site, run):
     daemon = run("--config", site, "--clock", "event")
     assert daemon.json("/v1/share")["teams"] == daemon.json("/v1/queue")["jobs"] == []
@@ -188,6 +281,7 @@ def test_received_is_what_the_report_allocated(fleet):
         ),
         ('[[budgets]]\nteam = "product"\nweight = 2', ":18: budgets.team already has a budget"),
         ('[[budgets]]\nteam = "x"\ngpu_hours = 1\nperiod = "moth"', 'did you mean "month"'),
+        ("[[clusters.default.sizes]]\ngpus = 8", ":17: clusters.default.sizes needs both"),
         ('[share]\nreference_hardware = "h100"', ":18: share.reference_hardware"),
     ],
 )

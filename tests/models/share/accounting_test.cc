@@ -19,7 +19,7 @@ using Figures = std::map<std::string, double>;
 /// What each leaf that asks is owed of one hour on `gpus`.
 Figures owed(const std::vector<Budget>& budgets, const Figures& asked, double gpus,
              Time hour = kMarch) {
-  Usage usage{{}, gpus};
+  Usage usage{{}, ClusterSize{gpus}};
   for (const auto& [team, gpu_hours] : asked) {
     usage.add(hour, team, 1, 0, gpu_hours);
   }
@@ -87,12 +87,17 @@ TEST(BudgetTreeTest, UnknownTeamsLandInTheNearestDefault) {
   }
 }
 
-TEST(BudgetTreeTest, AFloodOfTeamsIsBounded) {
-  TeamNames seen;
-  for (std::size_t index = 0; index < 3 * kMaxUnbudgetedTeams; ++index) {
-    seen.insert(std::to_string(index));
+TEST(BudgetTreeTest, OfAFloodOfTeamsTheLargestKeepAPlace) {
+  TeamDemands seen{{"zebra", 100}};
+  for (std::size_t index = 0; index < kMaxUnbudgetedTeams; ++index) {
+    seen[std::to_string(index)] = 2;
+    seen["zoo/" + std::to_string(index)] = 1;
   }
-  EXPECT_LE(BudgetTree({}, "east", 1, seen).size(), kMaxUnbudgetedTeams + 2);
+  const BudgetTree tree{{}, "east", 1, seen};
+  EXPECT_EQ(tree.size(), kMaxUnbudgetedTeams + 2);
+  EXPECT_EQ(tree.teams_left_out(), kMaxUnbudgetedTeams + 2);
+  EXPECT_EQ(tree[tree.place("zebra", kMarch)].path, "zebra");
+  EXPECT_EQ(tree[tree.place("zoo/1", kMarch)].path, "zoo");
 }
 
 TEST(FlawTest, NamesTheBudgetThatBreaksTheTree) {
@@ -142,7 +147,7 @@ TEST(OwedTest, EveryDivisionIsWholeFairAndWithinDemand) {
 }
 
 TEST(UsageTest, CapacityLeavesOutOutagesAndTimeThatIsNotKnown) {
-  Usage usage{{kMarch + 30 * kMinute, kMarch + 3 * kHour}, 100};
+  Usage usage{{kMarch + 30 * kMinute, kMarch + 3 * kHour}, ClusterSize{100}};
   usage.add_outage({kMarch + 90 * kMinute, kMarch + 150 * kMinute}, 10);
   usage.add(kMarch, "a", 1, 48, 0);
   EXPECT_DOUBLE_EQ(*usage.supply({}).capacity_gpu_hours, 240);
@@ -155,7 +160,7 @@ TEST(UsageTest, ADearGpuCountsForMore) {
   site.hardware.add("h100", {.cost_per_gpu_hour = 4});
   site.hardware.add("t4", {.cost_per_gpu_hour = 1});
   EXPECT_EQ(price_of("unpriced", site), 1);
-  Usage usage{{}, 16};
+  Usage usage{{}, ClusterSize{16}};
   usage.add(kMarch, "a", price_of("h100", site), 8, 100);
   usage.add(kMarch, "b", price_of("T4", site), 8, 100);
   const BudgetTree tree{{}, "east", 1, usage.teams()};
@@ -168,7 +173,7 @@ TEST(LedgerTest, ABudgetRunsOutAtItsPaceAndBeginsAgainEachPeriod) {
   const std::vector<Budget> budgets{{.team = "a", .gpu_hours = 1000}};
   const BudgetTree tree{budgets, "east"};
   const TeamId team = id_of(tree, "a");
-  Usage usage{{}, 100};
+  Usage usage{{}, ClusterSize{100}};
   usage.add(kMarch - kHour, "a", 1, 100, 0);
   usage.add(kMarch, "a", 1, 100, 0);
   const Ledger ledger = usage.ledger(tree, kDay, {});

@@ -59,8 +59,8 @@ class AdviceTest : public testing::Test {
   }
 
   ShareSettings settings;
-  BudgetTree tree{{}, "east", 1, {"a", "b", "c"}};
-  Usage usage{{}, 16};
+  BudgetTree tree{{}, "east", 1, {{"a", 1}, {"b", 1}, {"c", 1}}};
+  Usage usage{{}, ClusterSize{16}};
   std::optional<double> pool_gpus = 16;
   std::vector<Waiting> waiting;
   std::vector<Running> running;
@@ -163,6 +163,33 @@ TEST_F(AdviceTest, AJobIsOverdueOnlyIfItsTeamsLineHasStoodStill) {
   EXPECT_EQ(advice(), "0:overdue 1:fair_share");
   starts.push_back({id_of(tree, "a"), kNow - 9 * kDay, kNow - kDay});
   EXPECT_EQ(advice(), "1:fair_share 0:fair_share");
+}
+
+TEST_F(AdviceTest, ABlockedJobNeitherStartsNorHoldsGpus) {
+  wait("a", 16, kHour, 8 * kDay).is_blocked = true;
+  wait("a", 16);
+  EXPECT_EQ(advice(), "1:fair_share! 0:blocked");
+}
+
+TEST_F(AdviceTest, GpusOnANodeThatIsOutAreFreedNeitherByPreemptionNorByAnEnd) {
+  hog("a", "b");
+  pool_gpus = 8;
+  run("a", 8, kHour, -kMinute).gpus_out = 8;
+  run("c", 8, 5 * kHour);
+  wait("b", 8);
+  EXPECT_EQ(advice(), "2:fair_share@5");
+}
+
+TEST(BlockingTest, OnlyAWaitForGpusIsNotABlock) {
+  for (const char* reason : {"", "None", "Priority", "(Resources)", "Unschedulable",
+                             "Nodes required for job are DOWN, DRAINED or reserved"}) {
+    EXPECT_FALSE(is_blocking(reason)) << reason;
+  }
+  for (const char* reason : {"QOSGrpGRES", "AssocMaxJobsLimit", "MaxGRESPerAccount", "Reservation",
+                             "ReqNodeNotAvail, Reserved for maintenance", "Licenses",
+                             "PartitionTimeLimit", "SchedulingGated"}) {
+    EXPECT_TRUE(is_blocking(reason)) << reason;
+  }
 }
 
 TEST(MinRuntimeTest, IsCappedAndAssumedWhereItIsNotDeclared) {

@@ -72,7 +72,7 @@ TEST(ReplayTest, EveryPolicyFinishesEveryJobWithinTheClusterAndAccountsForEveryH
     const std::vector<TraceJob> trace = random_trace(random);
     for (const Policy policy : all_values<Policy>()) {
       SCOPED_TRACE(testing::Message() << name_of(policy) << ", seed " << seed);
-      const Replay result = replay(trace, policy, kGpus, tree, site);
+      const Replay result = replay(trace, policy, {kGpus}, tree, site);
       expect_sound(result, trace);
       preemptions += std::ranges::count(result.stints, true, &Stint::was_preempted);
     }
@@ -83,12 +83,29 @@ TEST(ReplayTest, EveryPolicyFinishesEveryJobWithinTheClusterAndAccountsForEveryH
 TEST(ReplayTest, APreemptedJobLosesWhatItHadNotSavedAndStartsUpAgain) {
   std::vector trace{job("a", kGpus, {}, 10 * kHour), job("b", kGpus, 150 * kMinute, kHour)};
   trace[0].descriptors.min_runtime_s = 3600;
-  const BudgetTree tree{{}, "east", 1, {"a", "b"}};
+  const BudgetTree tree{{}, "east", 1, {{"a", 1}, {"b", 1}}};
   const Outcome outcome =
-      outcome_of(replay(trace, Policy::kFairShare, kGpus, tree, {}), trace, kGpus, tree, {});
+      outcome_of(replay(trace, Policy::kFairShare, {kGpus}, tree, {}), trace, tree, {});
   EXPECT_EQ(outcome.preemptions, 1);
   EXPECT_DOUBLE_EQ(outcome.lost_gpu_hours, kGpus * in_hours(35 * kMinute));
   EXPECT_EQ(outcome.finished, kMarch + 11 * kHour + 35 * kMinute);
+}
+
+TEST(ReplayTest, TheClusterGrowsAndShrinksAndStillRunsWhatItHasTaken) {
+  const std::vector trace{job("a", 8, {}, 4 * kHour), job("a", 8, {}, kHour),
+                          job("a", 16, 3 * kHour, kHour)};
+  const ClusterSize size{8, {{kMarch + kHour, 16}, {kMarch + 3 * kHour, 4}}};
+  const Replay result = replay(trace, Policy::kFifo, size, BudgetTree{{}, "east"}, {});
+  ASSERT_EQ(result.stints.size(), 3);
+  EXPECT_EQ(result.stints[0].ran.from, kMarch + kHour);
+  EXPECT_EQ(result.stints[2].ran.from, kMarch + 4 * kHour);
+  EXPECT_EQ(result.capacity_gpu_hours, 8 + 4 * 16);
+}
+
+TEST(ReplayTest, AQueueMayBeAsDeepAsTheTrace) {
+  const std::vector trace(80'000, job("a", kGpus, {}, kMinute));
+  const Replay result = replay(trace, Policy::kBackfill, {kGpus}, BudgetTree{{}, "east"}, {});
+  EXPECT_EQ(result.measured.to, kMarch + 80'000 * kMinute);
 }
 
 /// Two teams that each ask for twice the cluster, for 20 days.
@@ -100,8 +117,8 @@ Outcome contest(Policy policy, double weight_of_b) {
   }
   const Site site{.budgets = {{.team = "a", .weight = 3}, {.team = "b", .weight = weight_of_b}}};
   const BudgetTree tree{site.budgets, "east"};
-  return outcome_of(replay(trace, policy, kGpus, tree, site, trace.back().submitted), trace, kGpus,
-                    tree, site.share);
+  return outcome_of(replay(trace, policy, {kGpus}, tree, site, trace.back().submitted), trace, tree,
+                    site.share);
 }
 
 TEST(ReplayTest, FairShareDeliversWhatIsOwedWhereBackfillDoesNot) {

@@ -26,6 +26,10 @@ Rows index_rows(JobKey key, AttemptIndex index, const Account* account) {
   const Attempt& attempt = account->attempt;
   rows.emplace(kAttemptsByEnd.key(key.cluster, attempt.end_time(), key.job, index),
                encode(std::min(attempt.start, attempt.waiting_since.value_or(attempt.start))));
+  if (attempt.is_misdated) {
+    rows.emplace(kMisdatedAttempts.key(key.cluster, attempt.end_time(), key.job, index),
+                 encode(attempt.start));
+  }
   if (const std::string& run = attempt.descriptors.run; !run.empty()) {
     rows.emplace(kAttemptsByRun.key(key.cluster, run, key.job, index),
                  encode(RunLink{goodput::link_of(attempt), account->cut_in_run}));

@@ -178,7 +178,8 @@ inline constexpr auto kFields<Placement> = std::tuple{&Placement::from, &Placeme
 
 template <>
 inline constexpr auto kFields<Stretch> =
-    std::tuple{&Stretch::from, &Stretch::first_step, &Stretch::last_recount};
+    std::tuple{&Stretch::from, &Stretch::first_step, &Stretch::last_recount, &Stretch::step_before,
+               &Stretch::is_new_training};
 
 template <>
 inline constexpr auto kFields<Failure> = std::tuple{
@@ -189,6 +190,9 @@ inline constexpr auto kFields<Stop> = std::tuple{&Stop::kind,          &Stop::ti
                                                  &Stop::last_progress, &Stop::node, &Stop::failure};
 
 template <>
+inline constexpr auto kFields<WarmUp> = std::tuple{&WarmUp::from, &WarmUp::to, &WarmUp::share};
+
+template <>
 inline constexpr auto kFields<Ending> = std::tuple{&Ending::stop,
                                                    &Ending::state,
                                                    &Ending::reason,
@@ -196,18 +200,34 @@ inline constexpr auto kFields<Ending> = std::tuple{&Ending::stop,
                                                    &Ending::tail_is_unexplained,
                                                    &Ending::saved_step,
                                                    &Ending::throughput,
-                                                   &Ending::tail};
+                                                   &Ending::tail,
+                                                   &Ending::is_presumed};
 
 template <>
-inline constexpr auto kFields<Attempt> =
-    std::tuple{&Attempt::start,         &Attempt::waiting_since, &Attempt::opens_timeline,
-               &Attempt::follows_marks, &Attempt::step_rose,     &Attempt::descriptors,
-               &Attempt::sizes,         &Attempt::placements,    &Attempt::stretches,
-               &Attempt::stops,         &Attempt::end,           &Attempt::is_of_pods};
+inline constexpr auto kFields<Attempt> = std::tuple{&Attempt::start,
+                                                    &Attempt::waiting_since,
+                                                    &Attempt::opens_timeline,
+                                                    &Attempt::follows_marks,
+                                                    &Attempt::step_rose,
+                                                    &Attempt::descriptors,
+                                                    &Attempt::sizes,
+                                                    &Attempt::placements,
+                                                    &Attempt::stretches,
+                                                    &Attempt::stops,
+                                                    &Attempt::end,
+                                                    &Attempt::is_of_pods,
+                                                    &Attempt::warm_ups,
+                                                    &Attempt::began_unreported,
+                                                    &Attempt::is_misdated};
+
+template <>
+inline constexpr auto kFields<Wait> =
+    std::tuple{&Wait::from, &Wait::to, &Wait::state, &Wait::descriptors};
 
 template <>
 inline constexpr auto kFields<SealedStretch> =
-    std::tuple{&SealedStretch::finished, &SealedStretch::slices, &SealedStretch::sampled_events};
+    std::tuple{&SealedStretch::finished, &SealedStretch::slices, &SealedStretch::sampled_events,
+               &SealedStretch::waits, &SealedStretch::other_event_times};
 
 template <>
 inline constexpr auto kFields<Interruption> =
@@ -286,25 +306,31 @@ inline constexpr auto kFields<Interval> =
                &Interval::is_progress};
 
 template <>
+inline constexpr auto kFields<Opening> =
+    std::tuple{&Opening::steps_before, &Opening::intervals, &Opening::first_interval};
+
+template <>
 inline constexpr auto kFields<Slicer> = std::tuple{&Slicer::sliced_until,
                                                    &Slicer::waiting,
                                                    &Slicer::spans,
                                                    &Slicer::seconds_per_step,
                                                    &Slicer::last_interval_steps,
-                                                   &Slicer::last_sliced_progress};
+                                                   &Slicer::last_sliced_progress,
+                                                   &Slicer::opening};
 
 template <>
 inline constexpr auto kFields<StepReport> = std::tuple{&StepReport::time, &StepReport::step};
 
 template <>
 inline constexpr auto kFields<AttemptReader> =
-    std::tuple{&AttemptReader::attempt,      &AttemptReader::slicer,
-               &AttemptReader::last_event,   &AttemptReader::declared_until,
-               &AttemptReader::early_end,    &AttemptReader::stated_gpus,
-               &AttemptReader::stated_nodes, &AttemptReader::last_step,
-               &AttemptReader::saved_step,   &AttemptReader::last_resume,
-               &AttemptReader::recent_steps, &AttemptReader::reported_throughput,
-               &AttemptReader::failure};
+    std::tuple{&AttemptReader::attempt,        &AttemptReader::slicer,
+               &AttemptReader::last_event,     &AttemptReader::declared_until,
+               &AttemptReader::early_end,      &AttemptReader::stated_gpus,
+               &AttemptReader::stated_nodes,   &AttemptReader::last_step,
+               &AttemptReader::saved_step,     &AttemptReader::last_resume,
+               &AttemptReader::recent_steps,   &AttemptReader::reported_throughput,
+               &AttemptReader::failure,        &AttemptReader::reached_total,
+               &AttemptReader::inherited_step, &AttemptReader::last_rise};
 
 template <>
 inline constexpr auto kFields<PodGroup::Pod> =
@@ -316,11 +342,12 @@ inline constexpr auto kFields<PodGroup> =
 
 template <>
 inline constexpr auto kFields<TimelineReader> =
-    std::tuple{&TimelineReader::read_until, &TimelineReader::attempts,
-               &TimelineReader::latest,     &TimelineReader::closed,
-               &TimelineReader::has_marks,  &TimelineReader::has_checkpointed,
-               &TimelineReader::last_end,   &TimelineReader::last_end_state,
-               &TimelineReader::submitted,  &TimelineReader::for_next_attempt,
-               &TimelineReader::pods};
+    std::tuple{&TimelineReader::read_until,   &TimelineReader::attempts,
+               &TimelineReader::latest,       &TimelineReader::closed,
+               &TimelineReader::has_marks,    &TimelineReader::has_checkpointed,
+               &TimelineReader::last_end,     &TimelineReader::last_end_state,
+               &TimelineReader::submitted,    &TimelineReader::for_next_attempt,
+               &TimelineReader::pods,         &TimelineReader::waits,
+               &TimelineReader::waited_until, &TimelineReader::next_is_misdated};
 
 }  // namespace fleetpulse::state

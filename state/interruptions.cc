@@ -27,7 +27,8 @@ bool may_be_charged(const Slice& slice, const Account& account) {
     return slice.part != Part::kCheckpoint && slice.part != Part::kPaused;
   }
   const goodput::Cut kept_step = goodput::kept_step_of(slice, account);
-  return slice.gpus_down > 0 || (kept_step && slice.to_step > *kept_step);
+  return slice.gpus_down > 0 || account.attempt.warm_up_share(slice) > 0 ||
+         (kept_step && slice.to_step > *kept_step);
 }
 
 Time earliest_repeated_fault(const Account& account) {

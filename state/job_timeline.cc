@@ -7,7 +7,9 @@
 
 #include "events/sort_and_merge.h"
 #include "models/goodput/thinning.h"
+#include "state/backfill.h"
 #include "state/schema.h"
+#include "state/waits.h"
 
 namespace fleetpulse::state {
 namespace {
@@ -55,24 +57,30 @@ void take_chunk(const Table<std::vector<Item>, Name, ChunkId>& table, Time chunk
   }
 }
 
-/// Puts what the job's sealed stretches hold before what was read after them.
-void prepend_sealed(JobTimeline::Change& change, const View& view, JobKey key) {
-  std::vector<SealedStretch> stretches{
-      {std::move(change.reading.finished), std::move(change.reading.slices)}};
-  kSealedStretches.scan(
-      view, kSealedStretches.under(key.cluster, key.job),
-      [&](Name, ChunkId, SealedStretch&& stretch) { stretches.push_back(std::move(stretch)); });
-
-  change = {.reading = {.latest_changed = true}, .kept_until = kDistantPast};
-  for (SealedStretch& stretch : stretches | std::views::reverse) {
-    std::ranges::move(stretch.finished, std::back_inserter(change.reading.finished));
-    std::ranges::move(stretch.slices, std::back_inserter(change.reading.slices));
-  }
+template <class Item>
+void move_to_end(std::vector<Item>& items, std::vector<Item>& into) {
+  std::ranges::move(items, std::back_inserter(into));
 }
 
-/// How many attempts a later one has followed.
-std::size_t finished_attempts(const goodput::TimelineReader& reader) {
-  return std::max<std::size_t>(reader.attempts, 1) - 1;
+/// Both are in order of `time`, and so is the result.
+template <class Item>
+void merge_into(std::vector<Item>& into, std::vector<Item>& items, Time Item::* time) {
+  const auto known = std::ssize(into);
+  move_to_end(items, into);
+  std::ranges::inplace_merge(into, into.begin() + known, {}, time);
+}
+
+std::vector<Time> times_outside_attempts(const std::vector<JobEvent>& events,
+                                         const goodput::Accounts& accounts) {
+  std::vector<Time> times;
+  for (const JobEvent& event : events) {
+    const goodput::Attempt* const nearest =
+        accounts.empty() ? nullptr : &accounts[goodput::account_at(accounts, event.time)]->attempt;
+    if (nearest == nullptr || event.time < nearest->start || event.time > nearest->end_time()) {
+      times.push_back(event.time);
+    }
+  }
+  return times;
 }
 
 }  // namespace
@@ -88,7 +96,11 @@ JobTimeline::JobTimeline(const View& view, JobKey key) {
 
 JobTimeline::JobTimeline(const View& view, JobKey key, const Rules& rules)
     : JobTimeline(view, key) {
-  owes_sealed_stretches_ = false;
+  if (std::exchange(owes_sealed_stretches_, false)) {
+    const auto backfill = kBackfills.get(view, key.cluster, key.job).value_or(SealedStretch{});
+    backfilled_attempts_ = backfill.finished.size();
+    backfilled_waits_ = backfill.waits.size();
+  }
   kJobEvents.scan(
       view, kJobEvents.under(key.cluster, key.job),
       [&](Name, ChunkId last, const std::vector<JobEvent>& events) {
@@ -122,24 +134,80 @@ goodput::TimelineReader JobTimeline::reader_before(Time chunk, const View& view,
 JobTimeline::Change JobTimeline::add(std::vector<JobEvent> events, Store& store, JobKey key,
                                      const Rules& rules) {
   sort_and_merge(events, kIdentity);
-  events.erase(events.begin(),
-               std::ranges::upper_bound(events, sealed_until_, {}, &JobEvent::time));
+  const auto unsealed = std::ranges::upper_bound(events, sealed_until_, {}, &JobEvent::time);
+  const bool is_backfilled = unsealed != events.begin() &&
+                             add_backfilled_events({events.begin(), unsealed}, store, key, rules);
+  events.erase(events.begin(), unsealed);
   drop_known(events, store.view(), key);
 
   Change change;
-  if (!reader_.can_continue_with(events, rules)) {
-    rewind(events, change.withdrawn, store, key, rules);
+  const std::size_t waits_before = owes_sealed_stretches_ ? 0 : waits();
+  if (is_backfilled && !std::exchange(owes_sealed_stretches_, true)) {
+    // Every later attempt changes its position, so all of the job is booked again.
+    rewind(sealed_until_, events, change.withdrawn, store, key, rules);
+    walk_slices_back(store.view(), key, [&](const Slice& slice) {
+      change.withdrawn.push_back(slice);
+      return true;
+    });
+  } else if (!reader_.can_continue_with(events, rules)) {
+    rewind(kDistantFuture, events, change.withdrawn, store, key, rules);
     change.reading.latest_changed = true;
   }
   change.first_attempt = finished_attempts(reader_);
   change.kept_until = reader_.sliced_until();
+  const std::size_t first_wait = owes_sealed_stretches_ ? 0 : waits();
   if (!events.empty()) {
     read_all(events, change, store, key, rules);
   }
   if (std::exchange(owes_sealed_stretches_, false)) {
-    prepend_sealed(change, store.view(), key);
+    prepend_sealed(change, store, key, rules);
   }
+  if (first_wait < waits_before) {
+    change.withdrawn_waits = load_waits(store.view(), key, first_wait);
+  }
+  replace_waits(store, key, first_wait, change.withdrawn_waits, change.reading.waits);
   return change;
+}
+
+/// Puts what the job's sealed stretches and backfilled events hold before what was read after them.
+void JobTimeline::prepend_sealed(Change& change, Store& store, JobKey key, const Rules& rules) {
+  goodput::Reading& reading = change.reading;
+  std::vector<SealedStretch> stretches{{.finished = std::move(reading.finished),
+                                        .slices = std::move(reading.slices),
+                                        .waits = std::move(reading.waits)}};
+  kSealedStretches.scan(
+      store.view(), kSealedStretches.under(key.cluster, key.job),
+      [&](Name, ChunkId, SealedStretch&& stretch) { stretches.push_back(std::move(stretch)); });
+  SealedStretch backfill = read_backfill(store, key, rules);
+  backfilled_attempts_ = backfill.finished.size();
+  backfilled_waits_ = backfill.waits.size();
+
+  reading = {.latest_changed = true, .waits = std::move(backfill.waits)};
+  for (SealedStretch& stretch : stretches | std::views::reverse) {
+    move_to_end(stretch.finished, reading.finished);
+    move_to_end(stretch.slices, reading.slices);
+    move_to_end(stretch.waits, reading.waits);
+  }
+  merge_into(reading.finished, backfill.finished, &goodput::Attempt::start);
+  merge_into(reading.slices, backfill.slices, &Slice::from);
+  change.first_attempt = 0;
+  change.kept_until = kDistantPast;
+}
+
+/// How many attempts come before the reader's latest.
+std::size_t JobTimeline::finished_attempts(const goodput::TimelineReader& reader) const {
+  return backfilled_attempts_ + std::max<std::size_t>(reader.attempts, 1) - 1;
+}
+
+bool JobTimeline::is_sealed(const JobEvent& event, const View& view, JobKey key,
+                            const Rules& rules) {
+  if (event.time > sealed_until_) {
+    return false;
+  }
+  if (sealed_spans_.empty()) {
+    sealed_spans_ = sealed_spans(view, key);
+  }
+  return !fits_between(sealed_spans_, event, rules);
 }
 
 void JobTimeline::read_all(const std::vector<JobEvent>& events, Change& change, Store& store,
@@ -188,14 +256,19 @@ JobTimeline::Sealing JobTimeline::seal(Time horizon, const goodput::Accounts& ac
   sealing.events = events.size();
   sealing.thinned = goodput::thin_slices(sealing.withdrawn, events, accounts);
 
-  SealedStretch stretch{.slices = sealing.thinned, .sampled_events = goodput::thin_events(events)};
-  for (std::size_t index = finished_attempts(reader_before(sealed_until_, view, key));
-       index < finished_attempts(seal); ++index) {
+  const goodput::TimelineReader last_seal = reader_before(sealed_until_, view, key);
+  SealedStretch stretch{.slices = sealing.thinned,
+                        .sampled_events = goodput::thin_events(events),
+                        .waits = load_waits(view, key, backfilled_waits_ + last_seal.waits),
+                        .other_event_times = times_outside_attempts(events, accounts)};
+  stretch.waits.resize(seal.waits - last_seal.waits);
+  for (std::size_t index = finished_attempts(last_seal); index < finished_attempts(seal); ++index) {
     stretch.finished.push_back(accounts[index]->attempt);
   }
   kSealedStretches.put(store, key.cluster, key.job, {sealed_until_}, stretch);
   kJobSeals.put(store, key.cluster, key.job, seal);
   sealed_until_ = until;
+  sealed_spans_.clear();
   if (is_all_old) {
     open_chunk();
   }
@@ -226,9 +299,10 @@ void JobTimeline::drop_known(std::vector<JobEvent>& events, const View& view, Jo
 
 /// Takes chunks back out of the store, adding their events to `events`, until the reader stands
 /// where none of them can affect what it has read.
-void JobTimeline::rewind(std::vector<JobEvent>& events, std::vector<Slice>& withdrawn, Store& store,
-                         JobKey key, const Rules& rules) {
-  Time first_instant = kDistantFuture;
+void JobTimeline::rewind(Time at_least_to, std::vector<JobEvent>& events,
+                         std::vector<Slice>& withdrawn, Store& store, JobKey key,
+                         const Rules& rules) {
+  Time first_instant = at_least_to;
   Time reach = kDistantFuture;
   for (const JobEvent& event : events) {
     first_instant = std::min(first_instant, event.started.value_or(event.time));
@@ -242,9 +316,9 @@ void JobTimeline::rewind(std::vector<JobEvent>& events, std::vector<Slice>& with
     take_chunk(kSlices, chunk, store, key, withdrawn);
     for (const JobEvent& event : taken | std::views::drop(taken_before)) {
       reach = std::min(reach, goodput::reach_of(event, rules));
-      // A duplicate of an end can move the start that it declared.
+      // A duplicate of an end can change what it declared of its start.
       if (const JobEvent* same = event.started ? find_same(events, event) : nullptr;
-          same != nullptr && same->started > event.started) {
+          same != nullptr && (same->started > event.started || same->submitted > event.submitted)) {
         first_instant = std::min(first_instant, *event.started);
       }
     }
@@ -302,10 +376,24 @@ void walk_slices_back(const View& view, JobKey key,
                  met_first_chunk = chunk.value == kDistantPast;
                  return visit_all(slices);
                });
-  if (goes_on && !met_first_chunk) {
-    kSealedStretches.scan(
-        view, kSealedStretches.under(key.cluster, key.job),
-        [&](Name, ChunkId, const SealedStretch& stretch) { return visit_all(stretch.slices); });
+  if (!goes_on || met_first_chunk) {
+    return;
+  }
+  std::vector<Slice> backfilled =
+      kBackfills.get(view, key.cluster, key.job).value_or(SealedStretch{}).slices;
+  kSealedStretches.scan(view, kSealedStretches.under(key.cluster, key.job),
+                        [&](Name, ChunkId, SealedStretch&& stretch) {
+                          if (!stretch.slices.empty()) {
+                            const auto later = std::ranges::lower_bound(
+                                backfilled, stretch.slices.front().from, {}, &Slice::from);
+                            std::vector<Slice> among{later, backfilled.end()};
+                            backfilled.erase(later, backfilled.end());
+                            merge_into(stretch.slices, among, &Slice::from);
+                          }
+                          return visit_all(stretch.slices);
+                        });
+  if (goes_on) {
+    visit_all(backfilled);
   }
 }
 

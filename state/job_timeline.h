@@ -25,6 +25,7 @@ struct JobKey {
 /// yielded. An event in order costs constant time. A late one goes back to the last chunk that it
 /// cannot affect, and reads on from there. Retention seals the oldest chunks: their attempts, their
 /// slices and the reader after them become the facts, and nothing goes back past that reader.
+/// state/backfill.h takes the events that are older.
 class JobTimeline {
  public:
   struct Change {
@@ -32,6 +33,7 @@ class JobTimeline {
     goodput::Reading reading;
     std::size_t first_attempt = 0;  ///< The position of the first attempt that was read again.
     Time kept_until;                ///< Slices that end by this were stored already.
+    std::vector<goodput::Wait> withdrawn_waits;
   };
 
   struct Sealing {
@@ -47,12 +49,19 @@ class JobTimeline {
   /// For a job whose events have all been added before.
   JobTimeline(const View& view, JobKey key, const Rules& rules);
 
-  /// Stores and reads `events`, which may be in any order, late, or known already. Those in a
-  /// sealed stretch are dropped.
+  /// Stores and reads `events`, which may be in any order, late, or known already. Those
+  /// that are `is_sealed` are dropped.
   Change add(std::vector<JobEvent> events, Store& store, JobKey key, const Rules& rules);
 
   /// Seals the chunks that end before `horizon`. `accounts` are the job's, and up to date.
   Sealing seal(Time horizon, const goodput::Accounts& accounts, Store& store, JobKey key);
+
+  /// Whether the event falls in a sealed attempt or wait, and so can no longer be read.
+  bool is_sealed(const JobEvent& event, const View& view, JobKey key, const Rules& rules);
+  Time sealed_until() const { return sealed_until_; }
+
+  /// How many of the job's waits ended without an attempt.
+  std::size_t waits() const { return backfilled_waits_ + reader_.waits; }
 
   /// False while the events that are not sealed take less room than a seal would.
   bool is_worth_sealing() const;
@@ -72,8 +81,10 @@ class JobTimeline {
   void read_all(const std::vector<JobEvent>& events, Change& change, Store& store, JobKey key,
                 const Rules& rules);
   void drop_known(std::vector<JobEvent>& events, const View& view, JobKey key) const;
-  void rewind(std::vector<JobEvent>& events, std::vector<goodput::Slice>& withdrawn, Store& store,
-              JobKey key, const Rules& rules);
+  void rewind(Time at_least_to, std::vector<JobEvent>& events,
+              std::vector<goodput::Slice>& withdrawn, Store& store, JobKey key, const Rules& rules);
+  void prepend_sealed(Change& change, Store& store, JobKey key, const Rules& rules);
+  std::size_t finished_attempts(const goodput::TimelineReader& reader) const;
   void read(const goodput::Instant& instant, const Rules& rules, goodput::Reading& reading);
   void open_chunk();
   void write_chunk(Store& store, JobKey key) const;
@@ -82,6 +93,9 @@ class JobTimeline {
   OpenChunk chunk_;
   Time sealed_until_ = kDistantPast;
   bool owes_sealed_stretches_ = false;
+  std::vector<TimeRange> sealed_spans_;  // Filled when it is first needed.
+  std::size_t backfilled_attempts_ = 0;
+  std::size_t backfilled_waits_ = 0;
 };
 
 /// Visits a job's stored slices, latest first, until `visit` returns false.

@@ -27,6 +27,7 @@ namespace fleetpulse::state {
 
 /// An attempt's position among its job's.
 using AttemptIndex = std::int64_t;
+using WaitIndex = std::int64_t;
 
 /// Timelines are kept in chunks, each named by the instant that its events come after. The first
 /// comes after kDistantPast.
@@ -40,6 +41,8 @@ inline constexpr Table<std::vector<JobEvent>, Name, ChunkId> kJobEvents{'J'};
 inline constexpr Table<SealedStretch, Name, ChunkId> kSealedStretches{'H'};
 /// By job: the reader as it stood after those events.
 inline constexpr Table<goodput::TimelineReader, Name> kJobSeals{'K'};
+/// By job: events that came after its seal, and fall between or before its sealed attempts.
+inline constexpr Table<std::vector<JobEvent>, Name> kBackfilledEvents{'E'};
 /// Retention may have thinned whatever is older than this.
 inline constexpr Table<Time> kDetailFrom{'D'};
 /// By node, or pod.
@@ -66,6 +69,14 @@ inline constexpr Table<std::vector<goodput::Slice>, Name, ChunkId> kSlices{'s'};
 inline constexpr Table<goodput::Account, Name, AttemptIndex> kAccounts{'a'};
 /// By end (kDistantFuture while running) and job: when the attempt began to wait, or started.
 inline constexpr Table<Time, Time, Name, AttemptIndex> kAttemptsByEnd{'e'};
+/// By job: waits that ended without an attempt.
+inline constexpr Table<goodput::Wait, Name, WaitIndex> kWaits{'['};
+/// By end and job: when the wait began.
+inline constexpr Table<Time, Time, Name, WaitIndex> kWaitsByEnd{']'};
+/// By job: what reading its backfilled events yielded.
+inline constexpr Table<SealedStretch, Name> kBackfills{'^'};
+/// By end and job: when an attempt that `is_misdated` started.
+inline constexpr Table<Time, Time, Name, AttemptIndex> kMisdatedAttempts{'_'};
 /// By node, end and job.
 inline constexpr Table<NodeUse, Name, Time, Name, AttemptIndex> kAttemptsByNode{'u'};
 /// By node, when the attempt took it, and job: when the attempt started.
@@ -123,7 +134,7 @@ inline constexpr Table<Time, Name> kBoardsThinnedUntil{'q'};
 inline KeyRange derived_keys(Name cluster) {
   std::string prefix;
   append_part(prefix, cluster);
-  return {prefix + 'a', prefix + static_cast<char>('~' + 1)};
+  return {prefix + '[', prefix + static_cast<char>('~' + 1)};
 }
 
 // The store's own records, under a name that no cluster has. state/admitted_names.h and

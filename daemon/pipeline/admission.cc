@@ -136,17 +136,22 @@ bool Admission::count_open_attempts(const std::map<std::string_view, std::size_t
   return is_fleet_crowded_ != was_fleet_crowded || crowded_clusters_ != crowded_before;
 }
 
-std::optional<Rejection> Admission::refuse_new_attempt(const Event& event) const {
+bool Admission::lacks_room_for(const Event& event) const {
   const auto* message = std::get_if<JobMessage>(&event.body);
-  if (message == nullptr || !(is_fleet_crowded_ || crowded_clusters_.contains(event.cluster)) ||
-      !may_open_attempt(*message, event.cluster, store_.view())) {
+  return message != nullptr && (is_fleet_crowded_ || crowded_clusters_.contains(event.cluster)) &&
+         may_open_attempt(*message, event.cluster, store_.view());
+}
+
+std::optional<Rejection> Admission::refuse_new_attempt(const Event& event) const {
+  if (!lacks_room_for(event)) {
     return std::nullopt;
   }
   return refusal_of(
       event, RejectReason::kTooLarge, "job",
       fmt::format("job '{}' is not running, and {} has its limit of {} open attempts; send "
                   "job.ended for those that are over",
-                  message->job, is_fleet_crowded_ ? "the store" : "its cluster",
+                  std::get<JobMessage>(event.body).job,
+                  is_fleet_crowded_ ? "the store" : "its cluster",
                   is_fleet_crowded_ ? limits_.open_attempts : limits_.open_attempts_in_a_cluster));
 }
 

@@ -25,6 +25,9 @@ class Admission {
   /// Says why the event would pass a limit, or else takes note of its names.
   std::optional<Rejection> admit(const Event& event, const Site& site);
 
+  /// Whether the event may open an attempt where too many are open.
+  bool lacks_room_for(const Event& event) const;
+
   /// Tells it how many attempts are open, which only a fold can find out. Returns whether
   /// that changes what it admits.
   bool count_open_attempts(const std::map<std::string_view, std::size_t>& by_cluster);

@@ -229,23 +229,26 @@ void ClusterFold::fold_run(std::string_view run) {
   }
 }
 
-std::optional<Time> ClusterFold::seal_over(std::string_view job, Time time) const {
-  if (time >= detail_from_) {
+std::optional<Time> ClusterFold::seal_over(const JobMessage& message) {
+  if (message.event.time >= detail_from_ ||
+      !books_.store.view().get(state::kJobSeals.key(books_.cluster, message.job))) {
     return std::nullopt;
   }
-  const std::optional seal = state::kJobSeals.get(books_.store.view(), books_.cluster, job);
-  return seal && time <= seal->read_until ? std::optional{seal->read_until} : std::nullopt;
+  return job(message.job).seal_over(message.event, books_);
 }
 
-std::optional<Time> ClusterFold::gap_over(Duration limit, const JobMessage& message) const {
-  const Time time = message.event.time;
-  if (message.event.started ||
-      std::max(time, info_.last_time()) - std::min(time, info_.first_time) <= limit) {
-    return std::nullopt;  // Spares nearly every event a search for its job.
+std::size_t ClusterFold::presume_ended(Time time, std::size_t most) {
+  for (auto each = jobs_.begin(); each != jobs_.end() && touched_jobs_.size() < most; ++each) {
+    JobFold& open = *each->second;
+    if (open.running() && open.running()->silent_from(books_.rules) < time) {
+      open_attempts_ -= open.open_weight();
+      touched_jobs_.emplace_back(&open)->presume_ended(books_);
+    }
   }
-  const auto known = jobs_.find(message.job);
-  return known != jobs_.end() ? known->second->gap_over(limit, message.event)
-                              : JobFold{message.job, books_}.gap_over(limit, message.event);
+  const std::size_t ended = touched_jobs_.size();
+  has_news_ |= ended > 0;
+  release_touched_jobs();
+  return ended;
 }
 
 void ClusterFold::book_sealed(std::string_view job) {

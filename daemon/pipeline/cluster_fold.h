@@ -29,11 +29,12 @@ class ClusterFold {
   /// Stores the events added since the last fold, and brings all that is derived up to date.
   void fold(const ThroughputObserver& observer);
 
-  /// The end of the job's sealed stretch, if `time` falls in that.
-  std::optional<Time> seal_over(std::string_view job, Time time) const;
+  /// See JobFold::seal_over.
+  std::optional<Time> seal_over(const JobMessage& message);
 
-  /// See JobFold::gap_over.
-  std::optional<Time> gap_over(Duration limit, const JobMessage& message) const;
+  /// Presumes that up to `most` attempts which stopped accruing before `time` have ended, and
+  /// returns how many. Nothing may await a fold, and one must follow.
+  std::size_t presume_ended(Time time, std::size_t most);
 
   /// For a rebuild: books a sealed job at the next fold, even if it has no other events.
   void book_sealed(std::string_view job);

@@ -1,7 +1,5 @@
 #include "daemon/pipeline/fleet_fold.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -25,6 +23,7 @@ constexpr std::size_t kMostWorkPerFold = 800'000;
 constexpr std::size_t kMaxUncommittedBytes = 64 << 20;
 constexpr std::size_t kFactsPerRetentionTurn = 50'000;
 constexpr std::size_t kWorkPerSealedJob = 20;
+constexpr std::size_t kSilentAttemptsPerTurn = 512;
 
 std::string way_of_folding(const Rules& rules) {
   return std::to_string(kFoldVersion) + ' ' + state::encode(rules);
@@ -71,7 +70,9 @@ void FleetFold::fold() {
     each.fold(observer_);
     open += each.open_attempts();
   }
-  waiting_work_ = 0;
+  if (std::exchange(waiting_work_, 0) > 0) {
+    next_search_for_silent_ = kDistantPast;
+  }
   open_at_last_fold_ = open;
 }
 
@@ -106,25 +107,34 @@ void FleetFold::commit_if_large() {
   }
 }
 
-std::optional<Rejection> FleetFold::refuse(const Event& event) const {
+std::optional<Rejection> FleetFold::refuse(const Event& event) {
   const auto* const message = std::get_if<JobMessage>(&event.body);
   const auto owner = message != nullptr ? clusters_.find(event.cluster) : clusters_.end();
   if (owner == clusters_.end()) {
     return std::nullopt;
   }
-  if (const std::optional until = owner->second.seal_over(message->job, message->event.time)) {
+  if (const std::optional until = owner->second.seal_over(*message)) {
     return refusal_of(event, RejectReason::kSealed, "time",
                       "retention has sealed this job up to " + format_time(*until) +
-                          ", so its figures until then are final");
-  }
-  if (const std::optional nearest = owner->second.gap_over(formats::kMaxSpan, *message)) {
-    return refusal_of(event, RejectReason::kTooLarge, "time",
-                      fmt::format("time {} is more than {} days from the job's nearest event, at "
-                                  "{}; check the producer's clock",
-                                  format_time(message->event.time), formats::kMaxSpan / kDay,
-                                  format_time(*nearest)));
+                          ", so the figures of its attempts until then are final");
   }
   return std::nullopt;
+}
+
+bool FleetFold::release_silent_attempts(Time time) {
+  if (time < next_search_for_silent_) {
+    return false;
+  }
+  fold();
+  std::size_t released = 0;
+  for (auto& [name, each] : clusters_) {
+    // An event's clock may be ahead, and the attempts must be silent by the right one.
+    released +=
+        each.presume_ended(time - formats::kMaxTimeAhead, kSilentAttemptsPerTurn - released);
+  }
+  fold();
+  next_search_for_silent_ = released == 0 ? time + kHour : kDistantPast;
+  return released > 0;
 }
 
 bool FleetFold::apply_retention(Duration retention, Time now) {

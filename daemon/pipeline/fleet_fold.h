@@ -23,9 +23,12 @@ class FleetFold {
   bool wants_commit() const;
   void rebuild();
 
-  /// Why the event cannot be added, if retention has sealed its place, or it would stretch an
-  /// attempt past the limit.
-  std::optional<Rejection> refuse(const Event& event) const;
+  /// Why the event cannot be added, if retention has sealed its place.
+  std::optional<Rejection> refuse(const Event& event);
+
+  /// Takes some attempts that were long silent by `time` out of memory, and so out of
+  /// `open_attempts`. Returns false if there are none.
+  bool release_silent_attempts(Time time);
 
   /// By cluster, as of the last fold. See ClusterFold::open_attempts.
   std::map<std::string_view, std::size_t> open_attempts() const;
@@ -49,6 +52,7 @@ class FleetFold {
   std::map<std::string, ClusterFold, std::less<>> clusters_;
   std::size_t waiting_work_ = 0;  // In the units of ClusterFold::add.
   std::size_t open_at_last_fold_ = 0;
+  Time next_search_for_silent_ = kDistantPast;  // Spares a flood a search for each event.
 };
 
 }  // namespace fleetpulse::pipeline

@@ -10,6 +10,7 @@
 #include "models/goodput/revision.h"
 #include "state/accounts.h"
 #include "state/schema.h"
+#include "state/waits.h"
 
 namespace fleetpulse::pipeline {
 namespace {
@@ -33,7 +34,7 @@ std::size_t nodes_held_by(const goodput::Attempt& attempt) {
   return nodes;
 }
 
-/// So is a job of which nothing says that it ever began or ended.
+/// A job with no start and no end counts as queued, even if its submission was never seen.
 bool is_queued(const goodput::TimelineReader& reader) {
   return !reader.is_running() && (reader.submitted || !reader.last_end_state);
 }
@@ -93,31 +94,15 @@ JobFold::JobFold(std::string_view job, const Books& books, bool is_known)
     last_event_ = timeline_.reader().read_until;
     first_event_ = accounts_.empty() ? last_event_ : accounts_.front()->attempt.start;
     is_listed_as_queued_ = is_queued(timeline_.reader());
-    measure_ended_attempts();
+    measure_ended_attempts(books);
     update_running();
   }
 }
 
-std::optional<Time> JobFold::gap_over(Duration limit, const JobEvent& event) const {
-  using enum JobEventType;
-  if (first_event_ > last_event_) {
-    return std::nullopt;
-  }
-  if (first_event_ - event.time > limit && event.type != kEnded) {
-    return first_event_;
-  }
-  if (event.time - last_event_ <= limit) {
-    return std::nullopt;
-  }
-  const goodput::TimelineReader& reader = timeline_.reader();
-  const auto latest =
-      std::ranges::find(pending_.rbegin(), pending_.rend(), last_event_, &JobEvent::time);
-  const bool is_folded = latest == pending_.rend();
-  const bool waits = is_folded ? reader.submitted.has_value() : latest->type == kSubmitted;
-  const bool runs = is_folded ? reader.is_running() : latest->type != kEnded;
-  const bool begins_anew = event.type == kSubmitted || event.type == kStarted;
-  const bool goes_on = waits ? event.type != kEnded : runs && !begins_anew;
-  return goes_on ? std::optional{last_event_} : std::nullopt;
+std::optional<Time> JobFold::seal_over(const JobEvent& event, const Books& books) {
+  return timeline_.is_sealed(event, books.store.view(), key(books), books.rules)
+             ? std::optional{timeline_.sealed_until()}
+             : std::nullopt;
 }
 
 std::size_t JobFold::add(JobEvent&& event) {
@@ -125,7 +110,8 @@ std::size_t JobFold::add(JobEvent&& event) {
       event.time - std::min({event.time - event.duration, event.started.value_or(event.time),
                              event.submitted.value_or(event.time)});
   if (!event.started && first_event_ <= last_event_) {
-    reach += std::max({first_event_ - event.time, event.time - last_event_, Duration::zero()});
+    reach += std::clamp(std::max(first_event_ - event.time, event.time - last_event_),
+                        Duration::zero(), goodput::kLongestSilence);
   }
   first_event_ = std::min(first_event_, event.started.value_or(event.time));
   last_event_ = std::max(last_event_, event.time);
@@ -158,9 +144,13 @@ void JobFold::judge_again_from(std::size_t attempt) {
 
 void JobFold::fold(Books& books) {
   last_batch_size_ = pending_.size();
+  const bool was_presumed_ended = timeline_.reader().is_running() && !is_running();
   state::JobTimeline::Change change =
       timeline_.add(std::exchange(pending_, {}), books.store, key(books), books.rules);
+  change.reading.latest_changed |= was_presumed_ended;
   book(change.withdrawn, Sign::kTakeBack, books);
+  book(change.withdrawn_waits, Sign::kTakeBack, books);
+  book(change.reading.waits, Sign::kAdd, books);
   if (change.reading.latest_changed || judge_from_) {
     settle(change, books);
   }
@@ -210,6 +200,29 @@ std::size_t JobFold::seal(Time horizon, Books& books) {
     write_head(books);
   }
   return events;
+}
+
+void JobFold::presume_ended(Books& books) {
+  const Time time = running_->silent_from(books.rules);
+  goodput::Attempt attempt = accounts_.back()->attempt;
+  attempt.end = goodput::Ending{.stop = {.time = time, .until = time},
+                                .reason = "long silent",
+                                .tail = running_->tail(time, books.rules),
+                                .is_presumed = true};
+  amend(goodput::settle(accounts_, accounts_.size() - 1, {std::move(attempt)}, books.faults,
+                        books.rules),
+        kDistantFuture, books);
+  index_interruptions(books);
+  write_head(books);
+  index_size(books);
+  update_running();
+}
+
+void JobFold::book(std::span<const goodput::Wait> waits, Sign sign, Books& books) {
+  for (const goodput::Wait& wait : waits) {
+    const Account account = goodput::account_of(wait);
+    books.totals.ledgers(account).book(account, sign);
+  }
 }
 
 void JobFold::book(std::span<const Slice> slices, Sign sign, Books& books) {
@@ -306,6 +319,8 @@ void JobFold::write_head(Books& books) {
                       .is_worth_sealing = timeline_.is_worth_sealing()};
   if (!reader.is_running()) {
     head.end_state = head.is_queued ? std::nullopt : reader.last_end_state;
+  } else if (!is_running()) {
+    head.end_state = EndState::kUnknown;
   }
   head.team = reader.for_next_attempt.team;
   if (reader.latest && head.team.empty()) {
@@ -326,7 +341,7 @@ void JobFold::write_head(Books& books) {
 
 void JobFold::index_size(Books& books) {
   const std::optional<std::int64_t> before = size_key_;
-  const TimeRange span = measure_ended_attempts();
+  const TimeRange span = measure_ended_attempts(books);
   if (before && before != size_key_) {
     state::kJobsBySize.erase(books.store, books.cluster, {*before}, job_);
   }
@@ -335,7 +350,7 @@ void JobFold::index_size(Books& books) {
   }
 }
 
-TimeRange JobFold::measure_ended_attempts() {
+TimeRange JobFold::measure_ended_attempts(const Books& books) {
   TimeRange span{kDistantFuture, kDistantPast};
   allocated_to_ended_ = 0;
   for (const auto& account : accounts_) {
@@ -345,13 +360,18 @@ TimeRange JobFold::measure_ended_attempts() {
               attempt.end_time()};
     }
   }
-  const bool is_listed = !accounts_.empty() && !timeline_.reader().is_running();
+  if (timeline_.waits() > 0) {
+    for (const goodput::Wait& wait : state::load_waits(books.store.view(), key(books))) {
+      span = {std::min(span.from, wait.from), std::max(span.to, wait.to)};
+    }
+  }
+  const bool is_listed = span.from <= span.to && !is_running();
   size_key_ = is_listed ? std::optional{state::size_key_of(allocated_to_ended_)} : std::nullopt;
   return span;
 }
 
 void JobFold::update_running() {
-  if (!timeline_.reader().is_running()) {
+  if (!is_running()) {
     running_.reset();
     return;
   }

@@ -41,9 +41,8 @@ class JobFold {
 
   const std::string& job() const { return job_; }
 
-  /// The time of the job's nearest event, if `event` would stretch an attempt or a wait across a
-  /// gap longer than `limit`. It states no start of its own.
-  std::optional<Time> gap_over(Duration limit, const JobEvent& event) const;
+  /// Up to when the job is sealed, if the event falls in what is sealed.
+  std::optional<Time> seal_over(const JobEvent& event, const Books& books);
 
   /// These two only take note; `fold` does the work. `add` returns about how many rows that may
   /// touch: one for each further hour of totals, and for each node that is newly named.
@@ -64,6 +63,10 @@ class JobFold {
   /// a fold.
   std::size_t seal(Time horizon, Books& books);
 
+  /// Books the open attempt as having ended when it stopped accruing, so that the job can leave
+  /// memory. The job's next event undoes that. Nothing may await a fold.
+  void presume_ended(Books& books);
+
   /// Null unless an attempt is open.
   const std::shared_ptr<const goodput::RunningAttempt>& running() const { return running_; }
   /// What its open attempt counts for against their limit: 0 if there is none.
@@ -75,8 +78,11 @@ class JobFold {
 
   state::JobKey key(const Books& books) const { return {books.cluster, job_}; }
 
+  bool is_running() const { return !accounts_.empty() && !accounts_.back()->attempt.end; }
+
   void settle(state::JobTimeline::Change& change, Books& books);
   void book(std::span<const goodput::Slice> slices, goodput::Ledger::Sign sign, Books& books);
+  void book(std::span<const goodput::Wait> waits, goodput::Ledger::Sign sign, Books& books);
   void amend(std::span<const goodput::Amendment> amendments, Time slices_until, Books& books);
   void rebook_slices(std::span<const goodput::Amendment> amendments, Time slices_until,
                      Books& books) const;
@@ -84,7 +90,7 @@ class JobFold {
   void write_head(Books& books);
   void index_size(Books& books);
   /// Returns from the first wait to the last end.
-  TimeRange measure_ended_attempts();
+  TimeRange measure_ended_attempts(const Books& books);
   void update_running();
   void report_throughput(Books& books);
 

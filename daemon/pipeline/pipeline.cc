@@ -72,6 +72,7 @@ class Pipeline::Impl {
         rejection = pipeline_.fleet_.refuse(event);
       }
       if (!rejection) {
+        make_room_for(event);
         rejection = pipeline_.admission_.admit(event, *pipeline_.site_);
       }
       if (rejection) {
@@ -107,6 +108,14 @@ class Pipeline::Impl {
     const Receipt& receipt() const { return receipt_; }
 
    private:
+    void make_room_for(const Event& event) {
+      while (pipeline_.admission_.lacks_room_for(event) &&
+             pipeline_.fleet_.release_silent_attempts(time_of(event))) {
+        pipeline_.count_open_attempts();
+        commit_if_large();
+      }
+    }
+
     void commit_if_large() {
       if (pipeline_.fleet_.wants_commit() &&
           (may_commit_ || pipeline_.store_.uncommitted_bytes() > kMaxUncommittedBytesInMessage)) {

@@ -124,6 +124,7 @@ std::optional<JobDetail> find_job(const pipeline::Snapshot& snapshot, std::strin
     attempt.descriptors.hardware = snapshot.site->hardware.canonical(attempt.descriptors.hardware);
     detail.totals += totals;
   }
+  detail.totals += totals_of_waits(snapshot.store, stored.key);
   return detail;
 }
 

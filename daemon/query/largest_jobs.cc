@@ -31,6 +31,7 @@ struct Entrant {
   const std::string* cluster = nullptr;
   const RunningAttempt* running = nullptr;
   goodput::Accounts accounts;
+  goodput::Totals of_waits;
 
   Rank rank() const { return rank_of(allocated, job, *cluster); }
   bool operator<(const Entrant& other) const { return rank() < other.rank(); }
@@ -98,7 +99,9 @@ class Contest {
           account->attempt, accrued(account->attempt.end ? nullptr : entrant.running));
       without_slices.book(*account);
     }
-    if (entrant.allocated > 0 || without_slices.sum() != goodput::Totals{}) {
+    entrant.of_waits = totals_of_waits(snapshot_.store, {*entrant.cluster, entrant.job}, range_);
+    if (entrant.allocated > 0 || entrant.of_waits.queued > 0 ||
+        without_slices.sum() != goodput::Totals{}) {
       winners_.insert(std::move(entrant));
     }
     if (winners_.size() > places_) {
@@ -127,7 +130,8 @@ LargestJobs largest_jobs(const pipeline::Snapshot& snapshot, const Selection& se
   for (const Entrant& winner :
        contest.winners() | std::views::drop(offset) | std::views::take(selection.limit)) {
     const StoredJob job{{*winner.cluster, winner.job}, winner.accounts, winner.running};
-    JobTotals& listed = page.jobs.emplace_back(JobTotals{*winner.cluster, winner.job});
+    JobTotals& listed =
+        page.jobs.emplace_back(JobTotals{*winner.cluster, winner.job, winner.of_waits});
     for (const Ledger& ledger :
          JobFinder{snapshot, *winner.cluster}.ledgers(job, Ledger::kAllTime, selection.range)) {
       listed.totals += ledger.sum();

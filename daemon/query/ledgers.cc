@@ -5,6 +5,7 @@
 #include "daemon/query/tails.h"
 #include "state/accounts.h"
 #include "state/schema.h"
+#include "state/waits.h"
 
 namespace fleetpulse::query {
 
@@ -17,6 +18,14 @@ void visit_totals(const pipeline::Snapshot& snapshot, const std::string& cluster
   for_each_running(snapshot.clusters.at(cluster), std::bind_front(&Tails::add, &tails));
   tails.visit([&](std::size_t, Time start, const goodput::Labels& labels,
                   const goodput::Totals& totals) { visit(start, labels, totals); });
+}
+
+goodput::Totals totals_of_waits(const state::View& view, state::JobKey key, TimeRange range) {
+  goodput::Ledger ledger{goodput::Ledger::kAllTime, range};
+  for (const goodput::Wait& wait : state::load_waits(view, key)) {
+    ledger.book(goodput::account_of(wait));
+  }
+  return ledger.sum();
 }
 
 JobFinder::JobFinder(const pipeline::Snapshot& snapshot, const std::string& cluster)

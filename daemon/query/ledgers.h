@@ -29,6 +29,9 @@ struct StoredJob {
   const goodput::RunningAttempt* running = nullptr;
 };
 
+/// The totals within `range` of the job's waits that ended without an attempt.
+goodput::Totals totals_of_waits(const state::View& view, state::JobKey key, TimeRange range = {});
+
 /// Finds the jobs of one cluster. `snapshot` and `cluster`, which is one of its own, must outlive
 /// it. For one thread at a time.
 class JobFinder {

@@ -10,6 +10,7 @@
 #include "daemon/query/largest_jobs.h"
 #include "daemon/query/ledgers.h"
 #include "daemon/query/power.h"
+#include "state/waits.h"
 
 namespace fleetpulse::query {
 namespace {
@@ -236,6 +237,17 @@ class ReportBuilder {
         }
       }
     }
+    state::visit_waits(snapshot_.store, cluster, range, [&](state::Name job, goodput::Wait&& wait) {
+      if (query_.job && *query_.job != job) {
+        return;
+      }
+      const goodput::Account account = goodput::account_of(std::move(wait));
+      Ledger ledger{period(), range};
+      ledger.book(account);
+      for (const auto& [time, totals] : ledger.periods()) {
+        add_totals(time, {cluster, account.labels(), job, account.attempt.descriptors.run}, totals);
+      }
+    });
   }
 
   /// One for each cluster, or none in the report of a job.

@@ -1,7 +1,9 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 
+#include "daemon/query/misdated.h"
 #include "daemon/query/power.h"
 #include "daemon/questions/parameters.h"
 #include "daemon/render/json.h"
@@ -12,6 +14,7 @@ namespace {
 
 constexpr std::int64_t kJobsInAPage = 1000;
 constexpr std::int64_t kMaxGroups = 1'000'000'000;
+constexpr std::ptrdiff_t kJobsInANote = 10;
 
 /// Jobs and runs are without number, so only they come in pages unasked.
 std::optional<std::size_t> group_limit(const http::Parameters& given,
@@ -44,6 +47,18 @@ std::vector<std::string> notes_on(const query::Report& report, const pipeline::S
   return {};
 }
 
+void note_misdated_jobs(const std::set<std::string>& jobs, std::vector<std::string>& notes) {
+  if (jobs.empty()) {
+    return;
+  }
+  const std::ptrdiff_t named = std::min(std::ssize(jobs), kJobsInANote);
+  notes.push_back(fmt::format(
+      "check the producers' clocks: time is left out between events that are too far apart for one "
+      "attempt or wait, in {}{}",
+      fmt::join(jobs.begin(), std::next(jobs.begin(), named), ", "),
+      named < std::ssize(jobs) ? fmt::format(" and {} more", std::ssize(jobs) - named) : ""));
+}
+
 std::string answer_report(const Asking& asking) {
   const http::Parameters& given = asking.parameters;
   const auto [from, to] = bounds(given, asking.config.time_zone);
@@ -67,6 +82,9 @@ std::string answer_report(const Asking& asking) {
     }
   }
   std::vector<std::string> notes = notes_on(report, asking.snapshot, query);
+  note_misdated_jobs(
+      query::misdated_jobs(asking.snapshot, {query.cluster, report.figures.range}, query.job),
+      notes);
   std::optional<std::string> next;
   if (report.has_more_groups) {
     const std::size_t shown = offset + report.groups.size();

@@ -7,12 +7,16 @@
 namespace fleetpulse::goodput {
 namespace {
 
+bool is_open(const Attempt& attempt) {
+  return !attempt.end || attempt.end->is_presumed;
+}
+
 Bucket tail_bucket_of(const Account& account) {
   const Attempt& attempt = account.attempt;
   if (!attempt.has_marks()) {
     return attempt.follows_marks && !attempt.completed() ? Bucket::kStartup : Bucket::kUnreported;
   }
-  if (!attempt.end || account.is_unreported) {
+  if (is_open(attempt) || account.is_unreported) {
     return Bucket::kUnreported;
   }
   if (!account.interruptions.empty() && account.interruptions.back().kind == StopKind::kEnd) {
@@ -28,7 +32,7 @@ double assumed_goodput_of(const Account& account, const Rules& rules) {
   const double interval_s = to_seconds(rules.assumed_checkpoint_interval);
   const double cycle_s = interval_s + to_seconds(rules.assumed_checkpoint_cost);
   const double while_training = cycle_s > 0 ? interval_s / cycle_s : 1;
-  if (!attempt.end || (attempt.has_marks() && !account.is_unreported)) {
+  if (is_open(attempt) || (attempt.has_marks() && !account.is_unreported)) {
     return while_training;
   }
   const double length_s = to_seconds(attempt.end_time() - attempt.start);
@@ -40,6 +44,10 @@ double assumed_goodput_of(const Account& account, const Rules& rules) {
 Account judge(Attempt attempt, const reliability::FatalFaults& faults, const Rules& rules) {
   Account account{.attempt = std::move(attempt)};
   account.interruptions = interruptions_of(account.attempt, faults, rules);
+  if (account.attempt.end && account.attempt.end->is_presumed) {
+    std::erase_if(account.interruptions,
+                  [](const Interruption& each) { return each.kind == StopKind::kEnd; });
+  }
   account.is_unreported = account.attempt.completed() && !account.attempt.step_rose;
   account.tail_bucket = tail_bucket_of(account);
   account.assumed_goodput = assumed_goodput_of(account, rules);
@@ -93,6 +101,16 @@ Amendment replace(Accounts& accounts, std::size_t index, Account account) {
 Labels Account::labels() const {
   const Descriptors& job = attempt.descriptors;
   return {job.hardware, job.job_class, job.team, job.user};
+}
+
+Account account_of(Wait wait) {
+  Account account{.attempt = {.start = wait.to, .waiting_since = wait.from}, .is_only_wait = true};
+  Attempt& attempt = account.attempt;
+  attempt.sizes = {{wait.to, wait.descriptors.gpus.value_or(0)}};
+  attempt.placements = {{.from = wait.to}};
+  attempt.end = Ending{.stop = {.time = wait.to, .until = wait.to}, .state = wait.state};
+  attempt.descriptors = std::move(wait.descriptors);
+  return account;
 }
 
 std::size_t account_at(const Accounts& accounts, Time time) {

@@ -8,6 +8,7 @@
 #include "models/goodput/interruptions.h"
 #include "models/goodput/lost_work.h"
 #include "models/goodput/totals.h"
+#include "models/goodput/wait.h"
 
 namespace fleetpulse::goodput {
 
@@ -23,11 +24,15 @@ struct Account {
   Bucket tail_bucket = Bucket::kUnreported;  ///< Where slices of Part::kTail go.
   bool is_unreported = false;                ///< It completed, and no step ever rose.
   double assumed_goodput = 0;                ///< Of its unreported time, for the estimate.
+  bool is_only_wait = false;                 ///< See `account_of`. Such accounts are never stored.
 
   Labels labels() const;
 
   bool operator==(const Account&) const = default;
 };
+
+/// The account under which a wait is booked: an attempt of no length, which is not counted as one.
+Account account_of(Wait wait);
 
 /// One job's accounts in time order. Each is replaced when it changes, so readers can share them.
 using Accounts = std::vector<std::shared_ptr<const Account>>;

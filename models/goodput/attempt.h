@@ -33,8 +33,19 @@ struct Stretch {
   std::int64_t first_step = 0;
   /// Where the step counter last began again from 0. Training before that is never lost.
   std::optional<Time> last_recount;
+  std::int64_t step_before = 0;  ///< Where the job's training stood before the resume.
+  bool is_new_training = false;  ///< The training before had finished, so none of it is lost.
 
   bool operator==(const Stretch&) const = default;
+};
+
+/// The first interval of a stretch, where it was far slower than those that followed.
+struct WarmUp {
+  Time from;
+  Time to;
+  double share = 0;  ///< By which it overran, which is start-up.
+
+  bool operator==(const WarmUp&) const = default;
 };
 
 enum class StopKind : std::uint8_t { kEnd, kRestart, kDegraded };
@@ -61,6 +72,10 @@ struct Ending {
   std::optional<double> throughput;        ///< The steady rate, where it can be told.
   std::vector<Slice> tail;                 ///< From the last mark, or the start, to the end.
 
+  /// No event ended the attempt: it was closed after a long silence, to free memory. It is booked
+  /// as it was while open.
+  bool is_presumed = false;
+
   bool operator==(const Ending&) const = default;
 };
 
@@ -79,9 +94,14 @@ struct Attempt {
   std::vector<Stretch> stretches;
   std::vector<Stop> stops;  ///< Restarts and degraded spans, in order of `until`.
   std::optional<Ending> end;
+  std::vector<WarmUp> warm_ups;
+  bool began_unreported = false;  ///< The time before its first mark was no mere start-up.
+  bool is_misdated = false;       ///< An event's time was too far from the others' to be believed.
 
   bool has_marks() const { return !stretches.empty(); }
   bool has_gpus() const;
+  /// The share of a slice of training that was warm-up.
+  double warm_up_share(const Slice& slice) const;
   bool completed() const { return end && end->state == EndState::kCompleted; }
   /// kDistantFuture while it runs.
   Time end_time() const { return end ? end->stop.time : kDistantFuture; }

@@ -1,8 +1,11 @@
 #include "models/goodput/attempt_reader.h"
 
 #include <algorithm>
+#include <ranges>
 #include <type_traits>
 #include <utility>
+
+#include "models/goodput/unreported.h"
 
 namespace fleetpulse::goodput {
 namespace {
@@ -10,6 +13,8 @@ namespace {
 /// The first report includes warm-up, which a median of three leaves out.
 constexpr std::size_t kReportsForThroughput = 3;
 constexpr double kLongestWindowS = 1e9;
+/// Past this share of `total_steps`, a progress after which no other is due ends the training.
+constexpr double kNearlyDoneShare = 0.95;
 
 /// How much of a window the attempt spent degraded, or with another count of GPUs than its last.
 double seconds_not_at_size(const Attempt& attempt, Time from, Time to) {
@@ -62,6 +67,25 @@ bool update(Descriptors& known, const Descriptors& stated) {
     }
   });
   return changed;
+}
+
+/// An attempt that completed at `final_step` shows how long its trainings are. So a resume from 0
+/// that came after that many steps was no restart.
+void find_finished_trainings(Attempt& attempt, std::int64_t final_step) {
+  for (Stretch& stretch : attempt.stretches | std::views::drop(1)) {
+    if (stretch.is_new_training || stretch.first_step > 0 || final_step == 0 ||
+        stretch.step_before < final_step) {
+      continue;
+    }
+    std::vector<Stop>& stops = attempt.stops;
+    const auto restart =
+        std::find_if(std::ranges::lower_bound(stops, stretch.from, {}, &Stop::until), stops.end(),
+                     [](const Stop& stop) { return stop.kind == StopKind::kRestart; });
+    if (!restart->failure) {
+      stretch.is_new_training = true;
+      stops.erase(restart);
+    }
+  }
 }
 
 }  // namespace
@@ -128,8 +152,10 @@ bool AttemptReader::read_trainer_event(const JobEvent& event, Time time, const R
     if (event.throughput > 0) {
       reported_throughput.add(*event.throughput);
     }
-    failure.reset();  // Training went on, so the errors so far did not stop it.
-    return read_progress(report);
+    if (!is_rollback(event.step)) {
+      failure.reset();  // Training went on, so the errors so far did not stop it.
+    }
+    return read_progress(report, rules);
   }
 
   const Span span{event.type, std::max(time - event.duration, attempt.start), time, event.gpus_down,
@@ -145,7 +171,7 @@ bool AttemptReader::read_trainer_event(const JobEvent& event, Time time, const R
   bool changed = false;
   if (!attempt.has_marks() || event.step > last_step) {
     is_another_ranks(report, rules);  // Ranks that trail the checkpoint do not start a new count.
-    changed = read_progress({std::max(span.from, slicer.last_mark()), event.step});
+    changed = read_progress({std::max(span.from, slicer.last_mark()), event.step}, rules);
   }
   saved_step = std::max(saved_step, event.step);
   return changed;
@@ -160,15 +186,21 @@ bool AttemptReader::read_resume(StepReport resume, const Rules& rules) {
   recent_steps.clear();
   std::optional<Failure> cause = std::exchange(failure, {});
   if (!attempt.has_marks()) {
-    add_first_mark(resume, /*is_progress=*/false);
+    add_first_mark(resume, /*is_progress=*/false, rules);
     return true;
   }
-  attempt.stops.push_back({StopKind::kRestart, resume.time, resume.time,
-                           slicer.last_progress_by(resume.time), "", std::move(cause)});
-  attempt.stretches.push_back({resume.time, resume.step});
+  const bool is_new_training = (!cause || reached_total) && has_finished_before(resume.step);
+  if (!is_new_training) {
+    attempt.stops.push_back({StopKind::kRestart, resume.time, resume.time,
+                             slicer.last_progress_by(resume.time), "", cause});
+  }
+  attempt.stretches.push_back({resume.time, resume.step, {}, last_step, is_new_training});
   attempt.step_rose |= resume.step > last_step;
-  slicer.waiting.push_back({resume.time, Part::kRestart});
+  slicer.waiting.push_back(is_new_training
+                               ? Interval{resume.time, Part::kStartup}
+                               : Interval{resume.time, Part::kRestart, last_step, resume.step});
   last_step = saved_step = resume.step;
+  reached_total.reset();
   return true;
 }
 
@@ -181,10 +213,39 @@ bool AttemptReader::assume_gpus(double world_size) {
   return true;
 }
 
-bool AttemptReader::read_progress(StepReport progress) {
+/// Whether a resume at `resumed_step` follows a training that had run its course.
+bool AttemptReader::has_finished_before(std::int64_t resumed_step) const {
+  const bool is_all_saved = attempt.has_marks() && saved_step >= last_step &&
+                            last_step > attempt.stretches.back().first_step;
+  // After a crash, training would go on from that checkpoint, and not from 0.
+  return reached_total ? *reached_total && (resumed_step == 0 || is_all_saved)
+                       : resumed_step == 0 && is_all_saved;
+}
+
+/// Whether a progress at `step` shows a restart whose resume was not reported: it is the first that
+/// would be due after the last checkpoint, and too high to be the first of a new count.
+bool AttemptReader::is_rollback(std::int64_t step) const {
+  return step < last_step && step > saved_step && step - saved_step <= 2 * last_rise &&
+         saved_step > 2 * last_rise;
+}
+
+/// For a progress at `step`, which follows the one at `last_step`.
+void AttemptReader::note_total(std::int64_t step) {
+  if (const auto& total = attempt.descriptors.total_steps; total > 0) {
+    const auto done = static_cast<double>(step);
+    const double next = 2 * done - static_cast<double>(last_step);
+    reached_total = done >= *total || (done >= kNearlyDoneShare * *total && next > *total);
+  }
+}
+
+bool AttemptReader::read_progress(StepReport progress, const Rules& rules) {
   if (!attempt.has_marks()) {
-    add_first_mark(progress, /*is_progress=*/true);
+    add_first_mark(progress, /*is_progress=*/true, rules);
+    note_total(progress.step);
     return true;
+  }
+  if (is_rollback(progress.step)) {
+    return read_resume(progress, rules);
   }
   const bool recounts = progress.step < last_step;
   if (recounts) {
@@ -193,14 +254,30 @@ bool AttemptReader::read_progress(StepReport progress) {
   }
   slicer.waiting.push_back({progress.time, Part::kTraining, last_step, progress.step, true});
   const bool first_rise = progress.step > last_step && !std::exchange(attempt.step_rose, true);
+  last_rise = progress.step - last_step;
+  note_total(progress.step);
   last_step = progress.step;
   return recounts || first_rise;
 }
 
-void AttemptReader::add_first_mark(StepReport mark, bool is_progress) {
-  attempt.stretches.push_back({mark.time, mark.step});
-  slicer.waiting.push_back({.to = mark.time, .part = Part::kStartup, .is_progress = is_progress});
+void AttemptReader::add_first_mark(StepReport mark, bool is_progress, const Rules& rules) {
+  const bool is_new_training = !is_progress && has_finished_before(mark.step);
+  attempt.stretches.push_back({mark.time, mark.step, {}, inherited_step, is_new_training});
+  // A resume says that training begins now. A progress may follow steps that nobody reported.
+  const std::int64_t from_step = is_progress ? std::min(inherited_step, mark.step) : mark.step;
+  slicer.waiting.push_back({mark.time, Part::kStartup, from_step, mark.step, is_progress});
+  attempt.began_unreported =
+      hides_training(mark.time - attempt.start, mark.step - from_step, std::nullopt, rules);
   last_step = saved_step = mark.step;
+  reached_total.reset();
+}
+
+/// Whether reports stopped before training did, in an attempt that completed after `tail`.
+bool AttemptReader::trained_on_unreported(Duration tail, const Rules& rules) const {
+  const double steps_left =
+      attempt.descriptors.total_steps.value_or(0) - static_cast<double>(last_step);
+  return tail > kLongestOverhead ||
+         hides_training(tail, static_cast<std::int64_t>(steps_left), slicer.pace(), rules);
 }
 
 bool AttemptReader::is_another_ranks(StepReport progress, const Rules& rules) {
@@ -234,9 +311,6 @@ void AttemptReader::add_degraded_stop(const Span& span) {
 void AttemptReader::end(const JobEvent& event) {
   if (event.descriptors) {
     describe(event.time, *event.descriptors);
-  }
-  if (event.submitted) {
-    attempt.waiting_since = std::max(attempt.waiting_since, event.submitted);
   }
   attempt.end = Ending{.stop = {StopKind::kEnd, event.time, event.time, std::nullopt, event.node},
                        .state = event.state,
@@ -289,6 +363,10 @@ Attempt AttemptReader::summary(bool job_has_checkpointed, const Rules& rules) co
   ending.stop.last_progress = slicer.last_sliced_progress;
   ending.hung = is_long && tail.stalled;
   ending.tail_is_unexplained = is_long && !slicer.has_pace();
+  if (result.completed()) {
+    ending.tail_is_unexplained |= trained_on_unreported(tail.working_time, rules);
+    find_finished_trainings(result, last_step);
+  }
   ending.tail = not_training(std::move(tail.slices));
   if (job_has_checkpointed) {
     ending.saved_step = saved_step;

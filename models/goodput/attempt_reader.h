@@ -34,6 +34,11 @@ struct AttemptReader {
   std::vector<StepReport> recent_steps;  ///< Since the resume; later ones have lower steps.
   RecentValues reported_throughput;
   std::optional<Failure> failure;  ///< Since the last progress or resume.
+  /// Whether the last mark was at `total_steps`, if those were known. Until the first mark, this
+  /// and `inherited_step` are those of the job's earlier attempts.
+  std::optional<bool> reached_total;
+  std::int64_t inherited_step = 0;
+  std::int64_t last_rise = 0;  ///< The steps between the last two progress marks.
 
   /// Begins an attempt at `start`, with what it `inherits` until it says otherwise.
   static AttemptReader begin(Time start, Descriptors inherits);
@@ -63,10 +68,14 @@ struct AttemptReader {
  private:
   bool read_resume(StepReport resume, const Rules& rules);
   bool assume_gpus(double world_size);
-  bool read_progress(StepReport progress);
+  bool read_progress(StepReport progress, const Rules& rules);
+  bool has_finished_before(std::int64_t resumed_step) const;
+  bool is_rollback(std::int64_t step) const;
+  void note_total(std::int64_t step);
+  bool trained_on_unreported(Duration tail, const Rules& rules) const;
   bool is_another_ranks(StepReport progress, const Rules& rules);
   void add_degraded_stop(const Span& span);
-  void add_first_mark(StepReport mark, bool is_progress);
+  void add_first_mark(StepReport mark, bool is_progress, const Rules& rules);
 };
 
 }  // namespace fleetpulse::goodput

@@ -12,7 +12,7 @@ CostSheet::CostSheet(const Accounts& accounts) : accounts_(accounts), ended_by_(
     const Account& account = *accounts[index];
     std::size_t leg = legs_.size();
     for (const Stretch& stretch : account.attempt.stretches) {
-      legs_.push_back({stretch.from, stretch.first_step});
+      legs_.push_back({stretch.from, stretch.first_step, stretch.is_new_training});
     }
     for (const Interruption& interruption : account.interruptions) {
       std::size_t cost = costs_.size();
@@ -21,6 +21,9 @@ CostSheet::CostSheet(const Accounts& accounts) : accounts_(accounts), ended_by_(
       }
       if (cost == costs_.size()) {
         costs_.push_back({index, interruption});
+      }
+      while (leg + 1 < legs_.size() && legs_[leg + 1].is_new_training) {
+        ++leg;  // Nothing interrupted a training that finished.
       }
       if (interruption.kind == StopKind::kDegraded) {
         degraded_from_.try_emplace(interruption.time, cost);
@@ -44,8 +47,8 @@ void CostSheet::charge(const Slice& slice) {
     return;
   }
 
-  if (index > 0 && !account.attempt.opens_timeline) {
-    add(ended_by_[index - 1], Bucket::kStartup, totals.buckets[Bucket::kStartup]);
+  if (const GpuTime startup = totals.buckets[Bucket::kStartup]; startup > 0) {
+    add(cause_of_startup(slice, index), Bucket::kStartup, startup);
   }
   if (const GpuTime recovery = totals.buckets[Bucket::kRecovery]; recovery > 0) {
     add(leg_at(slice.from)->ended_by, Bucket::kRecovery, recovery);
@@ -58,12 +61,27 @@ void CostSheet::charge(const Slice& slice) {
   }
 }
 
+std::optional<std::size_t> CostSheet::cause_of_startup(const Slice& slice,
+                                                       std::size_t attempt) const {
+  const Attempt& own = accounts_[attempt]->attempt;
+  if (own.has_marks() && slice.from >= own.stretches.front().from) {
+    if (slice.part != Part::kTraining) {
+      return std::nullopt;  // Between two trainings.
+    }
+    if (own.stretches.size() > 1 && slice.from >= own.stretches[1].from) {
+      return std::prev(leg_at(slice.from))->ended_by;
+    }
+  }
+  return attempt > 0 && !own.opens_timeline ? ended_by_[attempt - 1] : std::nullopt;
+}
+
 void CostSheet::charge_lost(const Slice& slice, std::int64_t kept_step, GpuTime lost) {
   // Each later resume answers for the steps that it was the first to go back over.
   const std::int64_t lowest_lost = std::max(kept_step, slice.from_step);
   std::int64_t standing = slice.to_step;
   const auto own_leg = leg_at(slice.from);
-  for (auto leg = own_leg; leg + 1 != legs_.end() && standing > lowest_lost; ++leg) {
+  for (auto leg = own_leg;
+       leg + 1 != legs_.end() && !leg[1].is_new_training && standing > lowest_lost; ++leg) {
     const std::int64_t resumed = std::max((leg + 1)->first_step, lowest_lost);
     if (resumed < standing) {
       const GpuTime share = share_of(lost, static_cast<double>(standing - resumed) /

@@ -34,9 +34,11 @@ class CostSheet {
   struct Leg {
     Time from;
     std::int64_t first_step = 0;
+    bool is_new_training = false;
     std::optional<std::size_t> ended_by;  // A position in `costs_`, as are the others below.
   };
 
+  std::optional<std::size_t> cause_of_startup(const Slice& slice, std::size_t attempt) const;
   void charge_lost(const Slice& slice, std::int64_t kept_step, GpuTime lost);
   void add(std::optional<std::size_t> cost, Bucket bucket, GpuTime time);
   std::vector<Leg>::const_iterator leg_at(Time time) const;

@@ -13,6 +13,7 @@ void merge_declared_starts(std::vector<Instant>& instants) {
   for (const Instant& next : instants | std::views::drop(1)) {
     if (next.time == kept->time) {
       kept->declared_until = std::max(kept->declared_until, next.declared_until);
+      kept->submitted = std::max(kept->submitted, next.submitted);
     } else {
       *++kept = next;
     }
@@ -42,7 +43,8 @@ std::vector<Instant> instants_of(std::span<const JobEvent> events, Time read_unt
   const std::size_t instants_with_events = instants.size();
   for (const JobEvent& event : events) {
     if (event.started > read_until) {
-      instants.push_back({.time = *event.started, .declared_until = event.time});
+      instants.push_back(
+          {.time = *event.started, .declared_until = event.time, .submitted = event.submitted});
     }
   }
   if (instants.size() > instants_with_events) {
@@ -55,6 +57,8 @@ std::vector<Instant> instants_of(std::span<const JobEvent> events, Time read_unt
     for (const JobEvent& event : instant.events) {
       if (event.duration > Duration::zero()) {
         safe_until = std::min(safe_until, reach_of(event, rules));
+      } else if (event.type == JobEventType::kStarted) {
+        instant.submitted = std::max(instant.submitted, event.submitted);
       }
     }
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <tuple>
 #include <vector>
@@ -25,6 +26,8 @@ struct Instant {
   Time declared_until = kDistantPast;
   /// No span from a later instant reaches back past this.
   Time safe_until = kDistantFuture;
+  /// The latest `submitted` of the events that start an attempt now.
+  std::optional<Time> submitted;
 
   bool declares_start() const { return declared_until != kDistantPast; }
 };

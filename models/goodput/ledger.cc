@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "models/goodput/unreported.h"
+
 namespace fleetpulse::goodput {
 namespace {
 
@@ -13,6 +15,17 @@ double lost_share(const Slice& slice, Cut kept_step) {
          static_cast<double>(slice.to_step - slice.from_step);
 }
 
+/// For a slice that comes before a stretch: the attempt's first, or one that a resume begins.
+Bucket lead_in_bucket_of(const Slice& slice, const Account& account) {
+  const std::vector<Stretch>& stretches = account.attempt.stretches;
+  const auto next = std::ranges::upper_bound(stretches, slice.from, {}, &Stretch::from);
+  if (account.is_unreported || (next == stretches.begin() && account.attempt.began_unreported)) {
+    return Bucket::kUnreported;
+  }
+  return slice.part == Part::kStartup || next->is_new_training ? Bucket::kStartup
+                                                               : Bucket::kRecovery;
+}
+
 /// For a slice that is not split as training.
 Bucket bucket_of(const Slice& slice, const Account& account) {
   switch (slice.part) {
@@ -21,12 +34,14 @@ Bucket bucket_of(const Slice& slice, const Account& account) {
     case Part::kPaused:
       return Bucket::kPaused;
     case Part::kTail:
-      return account.tail_bucket;
+      return account.tail_bucket == Bucket::kStartup && slice.to - slice.from > kLongestOverhead
+                 ? Bucket::kUnreported
+                 : account.tail_bucket;
     case Part::kStartup:
-      return account.is_unreported ? Bucket::kUnreported : Bucket::kStartup;
     case Part::kRestart:
-      return account.is_unreported ? Bucket::kUnreported : Bucket::kRecovery;
+      return lead_in_bucket_of(slice, account);
     case Part::kTraining:
+    case Part::kUnreported:
       break;
   }
   return Bucket::kUnreported;
@@ -44,7 +59,11 @@ void add_time(Totals& totals, const Slice& slice, const Account& account, double
       left -= taken;
     };
     take(Bucket::kDegraded, slice.gpus_down / gpus);
-    take(Bucket::kStalled, slice.stalled_share);
+    if (const double warm_up = account.attempt.warm_up_share(slice); warm_up > 0) {
+      take(Bucket::kStartup, warm_up);
+    } else {
+      take(Bucket::kStalled, slice.stalled_share);
+    }
     take(Bucket::kLost, lost_share(slice, kept_step_of(slice, account)));
     take(Bucket::kProductive, 1);
     return;
@@ -102,7 +121,7 @@ Totals* Ledger::totals_at(Time time) {
 void Ledger::book(const Account& account, Sign sign) {
   const Attempt& attempt = account.attempt;
   const int count = static_cast<int>(sign);
-  if (Totals* const totals = totals_at(attempt.start)) {
+  if (Totals* const totals = account.is_only_wait ? nullptr : totals_at(attempt.start)) {
     (attempt.has_gpus() ? totals->attempts : totals->attempts_without_gpus) += count;
   }
   if (!attempt.has_gpus()) {
@@ -115,6 +134,9 @@ void Ledger::book(const Account& account, Sign sign) {
                   [&](Totals& totals, Duration length) {
                     totals.queued += count * gpu_time(gpus_awaited, length);
                   });
+  if (account.is_only_wait) {
+    return;
+  }
   for (const Interruption& interruption : account.interruptions) {
     if (Totals* const totals = interruption.repeat ? nullptr : totals_at(interruption.time)) {
       add_interruption(*totals, interruption, count);

@@ -24,6 +24,9 @@ std::vector<Loss> losses_of(const Attempt& attempt, Cut cut) {
       losses.push_back({stretch.last_recount.value_or(stretch.from), to, *cut});
     }
     cut = stretch.last_recount ? stretch.first_step : lower_cut(cut, stretch.first_step);
+    if (stretch.is_new_training) {
+      cut.reset();
+    }
     to = stretch.from;
   }
   std::ranges::reverse(losses);
@@ -37,8 +40,10 @@ Cut Link::cut_before(Cut cut_after) const {
 Link link_of(const Attempt& attempt) {
   Link link{attempt.start, attempt.end_time(), attempt.completed()};
   for (const Stretch& stretch : attempt.stretches) {
-    link.cut = lower_cut(link.cut, stretch.first_step);
-    if (stretch.last_recount) {
+    if (!stretch.is_new_training) {
+      link.cut = lower_cut(link.cut, stretch.first_step);
+    }
+    if (stretch.is_new_training || stretch.last_recount) {
       link.recounts = true;
       break;
     }

@@ -16,11 +16,21 @@ struct RecentValues {
 
   /// Absent with fewer than `at_least` values, which is 1 or more.
   std::optional<double> median(std::size_t at_least) const {
-    if (added < at_least) {
-      return std::nullopt;
-    }
+    return added < at_least ? std::nullopt
+                            : std::optional{median_of_last(std::min(added, values.size()))};
+  }
+
+  /// The value that `later` others have followed.
+  double before_last(std::size_t later) const {
+    return values[(added - 1 - later) % values.size()];
+  }
+
+  /// `count` is 1 or more, and no more than are kept.
+  double median_of_last(std::size_t count) const {
     auto sorted = values;
-    const std::size_t count = std::min(added, values.size());
+    for (std::size_t later = 0; later < count; ++later) {
+      sorted[later] = before_last(later);
+    }
     std::sort(sorted.begin(), sorted.begin() + static_cast<std::ptrdiff_t>(count));
     return (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
   }

@@ -19,16 +19,30 @@ std::pair<const Entry*, const Entry*> first_difference(const std::vector<Entry>&
   return {a, b};
 }
 
+/// Whether a resume that both have begins a new training in only one.
+bool differ_in_trainings(const Attempt& one, const Attempt& other) {
+  constexpr auto kIsNew = &Stretch::is_new_training;
+  const auto [in_one, in_other] =
+      std::ranges::mismatch(one.stretches, other.stretches, {}, kIsNew, kIsNew);
+  return in_one != one.stretches.end() && in_other != other.stretches.end();
+}
+
 }  // namespace
 
 Revision::Revision(const Account& before, const Account& after) {
   if (before.labels() != after.labels() || before.is_unreported != after.is_unreported ||
-      (after.is_unreported && before.assumed_goodput != after.assumed_goodput)) {
+      before.attempt.began_unreported != after.attempt.began_unreported ||
+      (after.is_unreported && before.assumed_goodput != after.assumed_goodput) ||
+      differ_in_trainings(before.attempt, after.attempt)) {
     since_ = before.attempt.start;
     return;
   }
   if (const Size* size = first_difference(before.attempt.sizes, after.attempt.sizes).first) {
     since_ = size->from;
+  }
+  if (const WarmUp* warm_up =
+          first_difference(before.attempt.warm_ups, after.attempt.warm_ups).first) {
+    since_ = std::min(since_, warm_up->from);
   }
 
   const auto [loss, rival] = first_difference(before.losses, after.losses);

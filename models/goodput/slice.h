@@ -14,6 +14,7 @@ enum class Part : std::uint8_t {
   kTail,     ///< After the last mark, or all of an attempt that has none.
   kCheckpoint,
   kPaused,
+  kUnreported,
 };
 
 /// A stretch of wall time in which an attempt did one thing. It says nothing that later events can

@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
+
+#include "models/goodput/unreported.h"
 
 namespace fleetpulse::goodput {
 namespace {
 
 constexpr std::size_t kIntervalsForPace = 5;
+constexpr std::size_t kIntervalsToShowWarmUp = 2;
 
 /// Appends `whole` in pieces, cut where `cover` lies over it, and returns the time that is left
 /// after checkpoints and pauses.
@@ -63,6 +67,20 @@ bool mark_stall(std::span<Slice> slices, Duration working_time, std::int64_t ste
   return true;
 }
 
+/// The interval that is next to be sliced, before any span is taken out of it.
+Slice whole_slice_of(const Interval& interval, const Slicer& slicer, const Rules& rules) {
+  const Time from = slicer.sliced_until;
+  if (interval.part == Part::kTraining) {
+    return {from, interval.to, interval.part, interval.from_step, interval.to_step};
+  }
+  const bool is_unreported =
+      interval.part == Part::kStartup
+          ? interval.to - from > kLongestOverhead
+          : hides_training(interval.to - from, interval.to_step - interval.from_step,
+                           slicer.seconds_per_step.median(1), rules);
+  return {from, interval.to, is_unreported ? Part::kUnreported : interval.part};
+}
+
 }  // namespace
 
 std::vector<Slice> not_training(std::vector<Slice> tail) {
@@ -89,23 +107,25 @@ bool Slicer::has_pace() const {
   return seconds_per_step.added >= kIntervalsForPace;
 }
 
-void Slicer::slice(Time safe_until, const Rules& rules, std::vector<Slice>& slices) {
+bool Slicer::slice(Time safe_until, const Rules& rules, std::vector<Slice>& slices,
+                   Attempt& attempt) {
   if (waiting.empty() || waiting.front().to > safe_until) {
-    return;
+    return false;
   }
+  bool changed = false;
   const std::vector<Slice> cover = flatten(spans);
   auto interval = waiting.begin();
   for (; interval != waiting.end() && interval->to <= safe_until; ++interval) {
     const std::size_t first = slices.size();
-    const Duration working_time =
-        cut({sliced_until, interval->to, interval->part, interval->from_step, interval->to_step},
-            cover, slices);
+    const Duration working_time = cut(whole_slice_of(*interval, *this, rules), cover, slices);
     const std::int64_t steps = interval->to_step - interval->from_step;
-    // An interval of no length or no steps says nothing about the pace.
-    if (interval->part == Part::kTraining && steps > 0 && working_time > Duration::zero()) {
+    if (interval->part != Part::kTraining) {
+      open_stretch(*interval);
+    } else if (steps > 0 && working_time > Duration::zero()) {  // Else it shows no pace.
       mark_stall(std::span{slices}.subspan(first), working_time, steps, *this, rules);
       seconds_per_step.add(to_seconds(working_time) / static_cast<double>(steps));
       last_interval_steps = steps;
+      changed |= opening && judge_opening({sliced_until, interval->to}, rules, attempt);
     }
     if (interval->is_progress) {
       last_sliced_progress = interval->to;
@@ -114,6 +134,45 @@ void Slicer::slice(Time safe_until, const Rules& rules, std::vector<Slice>& slic
   }
   waiting.erase(waiting.begin(), interval);
   std::erase_if(spans, [&](const Span& span) { return span.to <= sliced_until; });
+  return changed;
+}
+
+void Slicer::open_stretch(const Interval& lead_in) {
+  opening = Opening{};
+  if (lead_in.part == Part::kStartup) {
+    opening->steps_before = lead_in.to_step - lead_in.from_step;
+    seconds_per_step = {};  // Another training has a pace of its own.
+  }
+}
+
+/// `interval` is the one whose pace was added last.
+bool Slicer::judge_opening(TimeRange interval, const Rules& rules, Attempt& attempt) {
+  const std::size_t following = opening->intervals++;
+  if (following == 0) {
+    opening->first_interval = interval;
+  }
+  const double later_pace = seconds_per_step.median_of_last(std::max<std::size_t>(following, 1));
+  bool changed = false;
+  if (opening->steps_before > 0) {
+    const bool is_unreported = hides_training(attempt.stretches.front().from - attempt.start,
+                                              opening->steps_before, later_pace, rules);
+    changed = std::exchange(attempt.began_unreported, is_unreported) != is_unreported;
+  }
+
+  const auto [from, to] = opening->first_interval;
+  if (!attempt.warm_ups.empty() && attempt.warm_ups.back().from == from) {
+    attempt.warm_ups.pop_back();
+    changed = true;
+  }
+  const double first_pace = seconds_per_step.before_last(following);
+  if (following >= kIntervalsToShowWarmUp && first_pace > rules.stall_factor * later_pace) {
+    attempt.warm_ups.push_back({from, to, 1 - later_pace / first_pace});
+    changed = true;
+  }
+  if (following == kIntervalsForPace) {
+    opening.reset();
+  }
+  return changed;
 }
 
 Tail Slicer::tail(Time until, const Rules& rules) const {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <vector>
 
+#include "models/goodput/attempt.h"
 #include "models/goodput/recent_values.h"
 #include "models/goodput/slice.h"
 #include "models/goodput/spans.h"
@@ -32,6 +34,15 @@ struct Tail {
 /// A tail's slices, where there is no reason to think that it was training.
 std::vector<Slice> not_training(std::vector<Slice> tail);
 
+/// The beginning of a stretch, which only the pace of the next few intervals can explain.
+struct Opening {
+  std::int64_t steps_before = 0;  ///< Done before the attempt's first mark, and not reported.
+  std::size_t intervals = 0;      ///< Of training, so far.
+  TimeRange first_interval;
+
+  bool operator==(const Opening&) const = default;
+};
+
 /// Cuts one attempt's time into slices, taking spans out of intervals and finding stalls.
 ///
 /// A span is reported when it is over, and may reach back across marks. So intervals wait here
@@ -43,6 +54,7 @@ struct Slicer {
   RecentValues seconds_per_step;
   std::int64_t last_interval_steps = 0;
   std::optional<Time> last_sliced_progress;
+  std::optional<Opening> opening;  ///< Until enough intervals have followed it.
 
   Time last_mark() const { return waiting.empty() ? sliced_until : waiting.back().to; }
 
@@ -53,13 +65,18 @@ struct Slicer {
   std::optional<double> pace() const;
   bool has_pace() const;
 
-  /// Appends the slices of the intervals that end by `safe_until`.
-  void slice(Time safe_until, const Rules& rules, std::vector<Slice>& slices);
+  /// Appends the slices of the intervals that end by `safe_until`. Notes in `attempt` what they
+  /// show about the opening of their stretch, and returns whether that changed it.
+  bool slice(Time safe_until, const Rules& rules, std::vector<Slice>& slices, Attempt& attempt);
 
   /// From the last mark to `until`, as one more interval like the last. Nothing may be waiting.
   Tail tail(Time until, const Rules& rules) const;
 
   bool operator==(const Slicer&) const = default;
+
+ private:
+  void open_stretch(const Interval& lead_in);
+  bool judge_opening(TimeRange interval, const Rules& rules, Attempt& attempt);
 };
 
 }  // namespace fleetpulse::goodput

@@ -13,6 +13,7 @@ using enum JobEventType;
 
 bool is_plain_and_kept(const Slice& slice, const Account& account) {
   return slice.part == Part::kTraining && slice.stalled_share == 0 && slice.gpus_down == 0 &&
+         account.attempt.warm_up_share(slice) == 0 &&
          slice.to_step <= kept_step_of(slice, account).value_or(slice.to_step);
 }
 

@@ -1,6 +1,7 @@
 #include "models/goodput/timeline_reader.h"
 
 #include <algorithm>
+#include <initializer_list>
 #include <utility>
 
 #include "events/duplicates.h"
@@ -9,6 +10,11 @@ namespace fleetpulse::goodput {
 namespace {
 
 using enum JobEventType;
+
+/// Slurm moves a job's start to the end of its nodes' boot, which takes no longer than this.
+constexpr Duration kLongestBoot = 2 * kHour;
+/// A silent attempt may outlast its time limit by this much.
+constexpr Duration kTimeLimitGrace = kDay;
 
 /// Reads one instant. Its events have no order of their own, so they are given the one that makes
 /// sense: a last progress before its end, an end before the next start, a start before its resume.
@@ -33,6 +39,7 @@ class InstantReader {
   }
 
   void read() {
+    forget_stale_events();
     if (has_pod_events_) {
       add_news_of_pods();
     }
@@ -84,7 +91,116 @@ class InstantReader {
     reading_.latest_changed = true;
   }
 
+  void forget_stale_events() {
+    const Duration silence = now_ - job_.read_until;
+    if (job_.submitted && silence > (has_submission_ ? rules_.job_expiry : kLongestSilence)) {
+      job_.submitted.reset();
+      job_.next_is_misdated |= silence > kLongestSilence;
+    }
+    // Events that were of no attempt and no wait, so long before the rest, had the wrong time too.
+    job_.next_is_misdated |= job_.attempts + job_.waits == 0 && job_.read_until != kDistantPast &&
+                             silence > kLongestSilence;
+  }
+
+  /// When the open attempt reached its time limit, if that is more than the grace ago.
+  std::optional<Time> passed_time_limit() const {
+    const Attempt& attempt = job_.latest->attempt;
+    std::optional<double> limit_s = attempt.descriptors.time_limit_s;
+    for (const JobEvent& event : instant_.events) {
+      if (event.descriptors) {
+        limit_s = std::max(limit_s, event.descriptors->time_limit_s);
+      }
+    }
+    return limit_s && to_seconds(now_ - attempt.start - kTimeLimitGrace) > *limit_s
+               ? std::optional{attempt.start + from_seconds(*limit_s)}
+               : std::nullopt;
+  }
+
+  bool has_only(std::initializer_list<JobEventType> types) const {
+    return !instant_.declares_start() && std::ranges::all_of(instant_.events, [&](auto& event) {
+      return std::ranges::find(types, event.type) != types.end();
+    });
+  }
+
+  /// Keeps this instant from stretching the open attempt across a silence that it cannot have
+  /// lasted through, as one event from a wrong clock would.
+  void break_at_impossible_silence() {
+    const AttemptReader& reader = *job_.latest;
+    const Duration silence = now_ - reader.last_event;
+    if (silence <= kTimeLimitGrace || has_only({kSubmitted}) || (end_ && end_->time < now_)) {
+      return;
+    }
+    const std::optional<Time> time_limit = passed_time_limit();
+    const bool starts = has_start_ || instant_.declares_start();
+    const bool only_ends = end_ && has_only({kEnded, kPodEnded, kSubmitted});
+    const bool has_only_started = reader.last_event == reader.attempt.start;
+    // A scheduler that gives both ends of the attempt knows of suspensions and raised limits.
+    const bool is_vouched_for = reader.declared_until >= now_;
+    // So does an end that is inferred from polls. Pods have no limit, and may serve for years.
+    const bool is_inferred = !instant_.events.empty() && instant_.events.front().step < 0;
+
+    if (silence > (is_inferred || has_only({kPodEnded}) ? 2 : 1) * kLongestSilence) {
+      if (is_vouched_for && end_ && !time_limit) {
+        return;
+      }
+      if (has_only_started) {
+        move_start_to_now();
+      } else if (only_ends || (end_ && starts && end_->started != now_)) {
+        end_early(reader.last_event);
+      } else if (!starts) {
+        continue_in_new_attempt();
+      }
+    } else if (time_limit && !starts && !is_vouched_for && !is_inferred) {
+      if (only_ends) {
+        end_early(std::max(reader.last_event, *time_limit));
+      } else if (has_only_started) {
+        move_start_to_now();
+      } else {
+        continue_in_new_attempt();
+      }
+    }
+  }
+
+  void move_start_to_now() {
+    AttemptReader& reader = *job_.latest;
+    AttemptReader moved = AttemptReader::begin(now_, inheritance());
+    moved.declared_until = reader.declared_until;
+    moved.inherited_step = reader.inherited_step;
+    moved.attempt.waiting_since = std::exchange(job_.submitted, {});
+    moved.attempt.opens_timeline = reader.attempt.opens_timeline;
+    moved.attempt.follows_marks = reader.attempt.follows_marks;
+    moved.attempt.is_misdated = true;
+    reader = std::move(moved);
+    last_step_.reset();
+    reading_.latest_changed = true;
+  }
+
+  /// Reads this instant's end as having come at `time`.
+  void end_early(Time time) {
+    JobEvent end = with_early_end(*std::exchange(end_, {}));
+    end.time = time;
+    job_.latest->attempt.is_misdated = true;
+    end_attempt(end);
+    last_step_.reset();
+  }
+
+  /// The job goes on after the silence, so the first part's end is no interruption.
+  void continue_in_new_attempt() {
+    const Time declared_until = job_.latest->declared_until;
+    job_.latest->end({.type = kEnded,
+                      .state = EndState::kCancelled,
+                      .time = job_.latest->last_event,
+                      .reason = "the job's clock jumped"});
+    job_.last_end.reset();
+    job_.next_is_misdated = true;
+    start(declared_until);
+    last_step_.reset();
+  }
+
   void read_in_order() {
+    if (job_.is_running()) {
+      break_at_impossible_silence();
+    }
     if (!job_.is_running() && job_.last_end && now_ - *job_.last_end > rules_.job_expiry) {
       close_timeline();
     }
@@ -158,8 +274,15 @@ class InstantReader {
     }
   }
 
+  /// A requeue renews a job's submission, so a second start from the same one is the same attempt.
+  bool is_end_of_boot() const {
+    const Attempt& attempt = job_.latest->attempt;
+    return instant_.submitted && instant_.submitted <= attempt.start && !attempt.has_marks() &&
+           !job_.submitted && now_ - attempt.start <= kLongestBoot;
+  }
+
   void close_if_end_was_lost() {
-    if (job_.is_running() && job_.latest->declared_until < now_ &&
+    if (job_.is_running() && job_.latest->declared_until < now_ && !is_end_of_boot() &&
         now_ - job_.latest->last_event > rules_.lost_end_gap) {
       end_attempt({.type = kEnded, .time = job_.latest->last_event});
       last_step_.reset();
@@ -175,25 +298,54 @@ class InstantReader {
     }
     job_.latest->last_event = now_;
     job_.latest->declared_until = std::max(job_.latest->declared_until, declared_until);
+    if (instant_.submitted <= job_.latest->attempt.start) {
+      note_submission(instant_.submitted);
+    }
+  }
+
+  /// Takes in the `submitted` that a start or an end gives for the latest attempt.
+  void note_submission(std::optional<Time> submitted) {
+    Attempt& attempt = job_.latest->attempt;
+    if (submitted > attempt.waiting_since) {
+      if (attempt.start - *submitted > kLongestSilence) {
+        attempt.is_misdated = true;
+      } else {
+        attempt.waiting_since = std::max(*submitted, job_.waited_until);
+      }
+      reading_.latest_changed = true;
+    }
+  }
+
+  /// What the latest attempt hands on to the job's next.
+  Descriptors inheritance() const {
+    if (!job_.latest || job_.closed) {
+      return {};
+    }
+    Descriptors inherits = job_.latest->attempt.descriptors;
+    inherits.nodes = job_.latest->attempt.placements.back().nodes;
+    return inherits;
   }
 
   void begin_attempt() {
-    Descriptors inherits;
+    Descriptors inherits = inheritance();
+    overlay(inherits, std::exchange(job_.for_next_attempt, {}));
+    AttemptReader next = AttemptReader::begin(now_, std::move(inherits));
     if (job_.latest) {
-      job_.latest->slicer.slice(kDistantFuture, rules_, reading_.slices);
+      AttemptReader& latest = *job_.latest;
+      latest.slicer.slice(kDistantFuture, rules_, reading_.slices, latest.attempt);
       const Attempt& previous = reading_.finished.emplace_back(job_.latest_attempt(rules_));
       job_.has_marks |= previous.has_marks();
       if (!job_.closed) {
-        inherits = previous.descriptors;
-        inherits.nodes = previous.placements.back().nodes;
+        next.inherited_step = previous.has_marks() ? latest.last_step : latest.inherited_step;
+        next.reached_total = latest.reached_total;
       }
     }
     if (job_.closed) {
       job_.has_marks = job_.has_checkpointed = false;
     }
-    overlay(inherits, std::exchange(job_.for_next_attempt, {}));
 
-    Attempt& attempt = job_.latest.emplace(AttemptReader::begin(now_, std::move(inherits))).attempt;
+    Attempt& attempt = job_.latest.emplace(std::move(next)).attempt;
+    attempt.is_misdated = std::exchange(job_.next_is_misdated, false);
     attempt.waiting_since = std::max(std::exchange(job_.submitted, {}), job_.last_end);
     attempt.opens_timeline = std::exchange(job_.closed, false);
     attempt.follows_marks = job_.has_marks;
@@ -259,13 +411,36 @@ class InstantReader {
       if (end.descriptors) {
         overlay(job_.for_next_attempt, *end.descriptors);
       }
-      job_.submitted.reset();
+      end_wait(end);
       note_end(end);
     } else if (job_.latest->declared_until > now_) {
       job_.latest->early_end = with_early_end(end);
       job_.latest->last_event = now_;
     } else {
       end_attempt(with_early_end(end));
+    }
+  }
+
+  /// For an end that comes while no attempt is open.
+  void end_wait(const JobEvent& end) {
+    const std::optional<Time> submitted =
+        std::max(std::exchange(job_.submitted, {}), end.submitted);
+    const bool has_run = end.state == EndState::kCompleted || end.state == EndState::kOom ||
+                         (end.descriptors && !end.descriptors->nodes.empty());
+    const Time not_before = job_.latest ? job_.latest->attempt.end_time() : kDistantPast;
+    // A submission from before the last attempt was that attempt's, as a second feed's end says.
+    if (!submitted || has_run || now_ - *submitted > kLongestSilence ||
+        (job_.latest && *submitted < job_.latest->attempt.start)) {
+      return;
+    }
+    Wait wait{std::max({*submitted, not_before, job_.waited_until}), now_, end.state,
+              inheritance()};
+    overlay(wait.descriptors, job_.for_next_attempt);
+    wait.descriptors.nodes.clear();
+    if (wait.from < wait.to && wait.descriptors.gpus > 0) {
+      reading_.waits.push_back(std::move(wait));
+      ++job_.waits;
+      job_.waited_until = now_;
     }
   }
 
@@ -278,6 +453,7 @@ class InstantReader {
 
   void end_attempt(const JobEvent& end) {
     job_.latest->end(end);
+    note_submission(end.submitted);
     reading_.latest_changed = true;
     note_end(end);
   }
@@ -339,7 +515,8 @@ void TimelineReader::read(const Instant& instant, const Rules& rules, Reading& r
   InstantReader{*this, instant, rules, reading}.read();
   read_until = instant.time;
   if (latest) {
-    latest->slicer.slice(instant.safe_until, rules, reading.slices);
+    reading.latest_changed |=
+        latest->slicer.slice(instant.safe_until, rules, reading.slices, latest->attempt);
   }
 }
 

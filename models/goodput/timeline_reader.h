@@ -9,14 +9,20 @@
 #include "models/goodput/attempt_reader.h"
 #include "models/goodput/instants.h"
 #include "models/goodput/pod_group.h"
+#include "models/goodput/wait.h"
 
 namespace fleetpulse::goodput {
+
+/// No attempt or wait lasts through a silence this long: some clock was wrong, or an end was lost.
+/// It is under a year, so that a clock with the wrong year is caught.
+inline constexpr Duration kLongestSilence = 360 * kDay;
 
 /// What reading some instants yields.
 struct Reading {
   std::vector<Slice> slices;      ///< In time order.
   std::vector<Attempt> finished;  ///< Attempts that a later one has followed, in order.
   bool latest_changed = false;    ///< The summary of the latest attempt is out of date.
+  std::vector<Wait> waits;
 };
 
 /// Reads one job's timeline in time order, and finds its attempts. It is plain data: a copy taken
@@ -35,6 +41,9 @@ struct TimelineReader {
   std::optional<Time> submitted;  ///< First, since the last end.
   Descriptors for_next_attempt;
   PodGroup pods;
+  std::size_t waits = 0;             ///< How many have ended without an attempt,
+  Time waited_until = kDistantPast;  ///< and when the last did.
+  bool next_is_misdated = false;
 
   /// Whether sorted `events` can be read next without changing a slice that was already yielded.
   bool can_continue_with(std::span<const JobEvent> events, const Rules& rules) const;

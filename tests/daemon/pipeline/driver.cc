@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <sstream>
@@ -121,6 +122,25 @@ std::string Driver::everything() {
 
 void expect_json_includes(std::string_view actual, std::string_view expected) {
   expect_includes(json::parse(actual), json::parse(expected), "");
+}
+
+void expect_report(std::vector<Event> events, std::string_view expected, const Site& site,
+                   const query::ReportQuery& query) {
+  expect_json_includes(Driver{site}.add(events).report_json(query), expected);
+  for (const char* order : {"one by one", "backwards"}) {
+    SCOPED_TRACE(order);
+    Driver driver{site};
+    for (const Event& event : events) {
+      driver.add({event}).pipeline().publish();
+    }
+    expect_json_includes(driver.report_json(query), expected);
+    std::ranges::reverse(events);
+  }
+}
+
+void expect_story(const Story& story, std::string_view expected, const Site& site,
+                  const query::ReportQuery& query) {
+  expect_report(events_of(story), expected, site, query);
 }
 
 std::vector<WorkedCase> worked_cases() {

@@ -60,6 +60,13 @@ class Driver {
 /// agree to six places.
 void expect_json_includes(std::string_view actual, std::string_view expected);
 
+/// Expects the report to include `expected`, whether the events come all at once, one by one, or
+/// backwards.
+void expect_report(std::vector<Event> events, std::string_view expected, const Site& site = {},
+                   const query::ReportQuery& query = {});
+void expect_story(const Story& story, std::string_view expected, const Site& site = {},
+                  const query::ReportQuery& query = {});
+
 struct WorkedCase {
   std::string name;
   std::vector<Event> events;

@@ -3,31 +3,10 @@
 
 #include <gtest/gtest.h>
 
-#include <algorithm>
-
 #include "tests/daemon/pipeline/driver.h"
 
 namespace fleetpulse::pipeline {
 namespace {
-
-void expect_report(std::vector<Event> events, std::string_view expected, const Site& site = {},
-                   const query::ReportQuery& query = {}) {
-  expect_json_includes(Driver{site}.add(events).report_json(query), expected);
-  for (const char* order : {"one by one", "backwards"}) {
-    SCOPED_TRACE(order);
-    Driver driver{site};
-    for (const Event& event : events) {
-      driver.add({event}).pipeline().publish();
-    }
-    expect_json_includes(driver.report_json(query), expected);
-    std::ranges::reverse(events);
-  }
-}
-
-void expect_story(const Story& story, std::string_view expected, const Site& site = {},
-                  const query::ReportQuery& query = {}) {
-  expect_report(events_of(story), expected, site, query);
-}
 
 /// Trains 100 steps every 10 minutes, from step 0 at minute 0 to step 500 at minute 50.
 Story after_steady_training(const Story& rest) {

@@ -8,6 +8,7 @@
 #include "daemon/query/rejected.h"
 #include "daemon/query/samples.h"
 #include "daemon/query/windows.h"
+#include "daemon/render/json.h"
 #include "tests/daemon/pipeline/driver.h"
 
 namespace fleetpulse::pipeline {
@@ -22,39 +23,43 @@ const formats::DecodeOptions kArrivingNow{.arrival = kOrigin};
 constexpr std::string_view kOneAttempt =
     R"({"type":"job.ended","time":1772359200,"started":1772355600,"job":1,"state":"failed","gpus":8})";
 
-/// Why each event, of a type and a year, is refused when they come in this order.
-std::vector<std::string> refusals_of(std::initializer_list<std::pair<const char*, int>> events,
-                                     bool folds_each, const std::string& more_fields = "") {
+TEST(AJob, IsStillHeardAfterAnEventFromAClockThatIsDecadesSlow) {
   Driver driver;
-  std::vector<std::string> causes;
-  for (const auto& [type, year] : events) {
-    const std::string json = R"({"job":1,"gpus":8,"state":"failed","type":"job.)" +
-                             std::string{type} + R"(","time":")" + std::to_string(year) +
-                             R"(-01-01")" + more_fields + "}";
-    driver.pipeline().ingest(json, kArrivingNow, {}, [&](const Rejection& rejection) {
-      EXPECT_LE(rejection.text.size(), 4096);
-      causes.push_back(rejection.cause);
-    });
-    if (folds_each) {
-      driver.pipeline().publish();
-    }
+  for (const char* event : {R"("type": "job.started", "time": "1991-01-01", "gpus": 60)",
+                            R"("type": "job.resumed", "time": "2026-01-01T00:00Z", "step": 0)",
+                            R"("type": "job.progress", "time": "2026-01-01T01:00Z", "step": 9)"}) {
+    const std::string json = R"({"job": 1, )" + std::string{event} + "}";
+    EXPECT_EQ(driver.pipeline().ingest(json, kArrivingNow, {}).accepted, 1);
+    driver.pipeline().publish();
   }
-  return causes;
+  expect_json_includes(driver.report_json(), R"({"goodput": 1, "gpu_hours": {"allocated": 60}})");
 }
 
-TEST(AnAttempt, CannotBeStretchedOverDecadesByTwoEvents) {
-  const auto refusal = ElementsAre(HasSubstr("more than 1830 days from the job's nearest event"));
-  const std::string long_reason = R"(,"reason":")" + std::string(9000, 'x') + '"';
-  for (const bool folds_each : {false, true}) {
-    EXPECT_THAT(refusals_of({{"started", 1991}, {"ended", 2026}}, folds_each, long_reason),
-                refusal);
-    EXPECT_THAT(refusals_of({{"ended", 2026}, {"started", 1991}}, folds_each), refusal);
-    EXPECT_THAT(refusals_of({{"submitted", 1991}, {"started", 2026}}, folds_each), refusal);
-    EXPECT_THAT(refusals_of({{"started", 1991}, {"started", 2026}, {"ended", 2026}}, folds_each),
-                ElementsAre());
-    EXPECT_THAT(refusals_of({{"ended", 1992}, {"started", 1991}, {"ended", 2026}}, folds_each),
-                ElementsAre());
+TEST(AFullStore, MakesRoomByLettingLongSilentAttemptsGoAndChangesNoFigure) {
+  const Story lost_ends{"0 job.started gpus=60 job=a", "0 job.resumed step=0 gpus=60 job=b",
+                        "10 job.progress step=100 job=b"};
+  const std::string start = R"({"type": "job.started", "job": "c", "gpus": 8, "time": ")" +
+                            format_time(kOrigin + 300 * kDay) + R"("})";
+  state::Store store;
+  Pipeline full{store, {}, {}, {.open_attempts = 2}};
+  Driver roomy;
+  const auto tell_both = [&](const Story& story) {
+    roomy.tell(story);
+    for (Event& event : events_of(story)) {
+      full.add(std::move(event));
+    }
+    for (const query::GroupBy by : {query::GroupBy::kTeam, query::GroupBy::kJob}) {
+      const query::Report report = query::report(*full.publish(), {.by = by});
+      expect_json_includes(render::report_json(report, by, {}), roomy.report_json({.by = by}));
+    }
+  };
+  tell_both(lost_ends);
+  for (Pipeline* const pipeline : {&full, &roomy.pipeline()}) {
+    EXPECT_EQ(pipeline->ingest(start, {.arrival = kOrigin + 300 * kDay}, {}).accepted, 1);
   }
+  EXPECT_EQ(full.publish()->clusters.at("default").running.size(), 1);
+  tell_both({});
+  tell_both({"90 job.ended state=failed job=a", "20 job.progress step=200 job=b"});
 }
 
 TEST(Journal, KeepsAnAcknowledgedBodyThroughACrashAndReadsItOnce) {

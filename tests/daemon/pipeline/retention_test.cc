@@ -106,8 +106,8 @@ TEST(Retention, ChangesNoFigureOfAnyEventsNorDoesARebuildAfterIt) {
     sealed.pipeline().rebuild();
     expect_figures(sealed, figures(plain));
 
-    apply_retention(sealed.tell({"9000 job.submitted job=z"}), kDay);
-    plain.tell({"9000 job.submitted job=z"});
+    apply_retention(sealed.tell({"90000 job.submitted job=z"}), kDay);
+    plain.tell({"90000 job.submitted job=z"});
     sealed.reopen();
     expect_figures(sealed, figures(plain));
     sealed.pipeline().rebuild();
@@ -132,6 +132,46 @@ TEST(Retention, BlamesASealedAttemptOnAFaultThatIsImportedLater) {
   story.insert(story.end(), {"0 job.started nodes=n1", "101 job.ended state=failed",
                              "9000 job.submitted job=other"});
   expect_sealing_changes_nothing(story, {"100 gpu.fault node=n1 xid=79"});
+}
+
+TEST(Retention, TakesOtherJobsWithASealedIdFromBeforeAndBetween) {
+  const auto job_at = [](int minute) {
+    const auto at = [&](int later) { return std::to_string(minute + later); };
+    Story story = training(minute, minute + 100);
+    story.insert(story.end(), {at(-20) + " job.submitted gpus=8 team=t" + at(0),
+                               at(-10) + " job.ended state=cancelled", at(-5) + " job.submitted",
+                               at(0) + " job.started", at(100) + " job.ended state=completed"});
+    return story;
+  };
+  Driver plain;
+  Driver sealed;
+  const auto send = [&](const Story& story) {
+    plain.tell(story);
+    std::int64_t rejected = 0;
+    for (const Event& event : events_of(story)) {
+      std::string json;
+      formats::append_json(event, json);
+      rejected += sealed.pipeline().ingest(json, {.arrival = kDistantFuture}, {}).rejected;
+    }
+    expect_figures(sealed, figures(plain));
+    return rejected;
+  };
+  send(job_at(3000));
+  send(job_at(9000));
+  send({"20000 job.submitted job=y"});
+  apply_retention(sealed, kDay);
+  ASSERT_EQ(sealed_jobs(sealed), 1);
+  EXPECT_EQ(send(job_at(6000)), 0);
+  sealed.reopen();
+  EXPECT_EQ(send(job_at(100)), 0);
+  EXPECT_EQ(send(job_at(3000)), std::ssize(job_at(3000)));
+
+  send(job_at(30000));
+  send({"40000 job.submitted job=z"});
+  apply_retention(sealed, kDay);
+  sealed.pipeline().rebuild();
+  EXPECT_EQ(send(job_at(25000)), 0);
+  expect_json_includes(sealed.report_json(), R"({"attempts": 6})");
 }
 
 TEST(Retention, RefusesOnlyEventsInsideASealedStretch) {

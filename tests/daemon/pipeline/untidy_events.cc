@@ -54,6 +54,8 @@ class Generator {
     stated.team = any({"", "", "x", "x/y"});
     stated.run = any({"", "r", "r", "s"});
     stated.batch_size = any<std::optional<double>>({{}, 32});
+    stated.total_steps = any<std::optional<double>>({{}, {}, 200, 5000});
+    stated.time_limit_s = any<std::optional<double>>({{}, 3600});
     stated.nodes = any<std::vector<std::string>>({{}, {"n1"}, {"n1", "n2"}, {"n3"}});
     return std::make_shared<const Descriptors>(std::move(stated));
   }
@@ -66,6 +68,7 @@ class Generator {
     std::int64_t step = 0;
     for (int count = 20 + below(350); count > 0; --count) {
       time += one_in(calm) ? seconds({0, 0, 0, 30, 700, 4000}) : seconds({20, 60, 60, 90});
+      time += one_in(400) ? 2 * kDay : Duration::zero();  // Past the time limit.
       JobEvent event{.time = time};
       if (one_in(calm / 3)) {
         event.type = any({kCheckpoint, kCheckpoint, kDegraded, kEnded, kEnded, kPaused, kResumed,
@@ -114,6 +117,7 @@ class Generator {
         if (one_in(2)) {
           event.started = any({started, started, event.time, event.time - 3 * kHour});
         }
+        event.submitted = any<std::optional<Time>>({{}, {}, started - kHour, event.time - kMinute});
         event.node = one_in(4) ? node() : "";
         started = event.time;
         break;

@@ -3,63 +3,38 @@
 #include <array>
 #include <istream>
 #include <stdexcept>
+#include <utility>
 
 #include "connectors/formats/text.h"
+#include "connectors/formats/transcoder.h"
 
 namespace fleetpulse::formats {
 namespace {
 
 constexpr std::size_t kReadBytes = std::size_t{64} * 1024;
-constexpr std::size_t kWidestUnitBytes = 4;
 
-constexpr char32_t kFirstHighSurrogate = 0xD800;
-constexpr char32_t kFirstLowSurrogate = 0xDC00;
-constexpr char32_t kSurrogatesOfEachKind = 0x400;
-constexpr char32_t kFirstSupplementary = 0x10000;
-constexpr char32_t kLastCodePoint = 0x10FFFF;
-/// Never part of UTF-8, so the record that it lands in is rejected.
-constexpr char kInvalidByte = '\xFF';
-
-char32_t read_unit(std::string_view bytes, bool big_endian) {
-  char32_t unit = 0;
-  for (std::size_t index = 0; index < bytes.size(); ++index) {
-    const char byte = bytes[big_endian ? index : bytes.size() - 1 - index];
-    unit = unit << 8 | static_cast<unsigned char>(byte);
-  }
-  return unit;
-}
-
-bool is_surrogate(char32_t unit, char32_t first_of_kind) {
-  return unit >= first_of_kind && unit < first_of_kind + kSurrogatesOfEachKind;
-}
-
-/// A lone surrogate comes out as bytes that are not valid UTF-8.
-void append_utf8(char32_t code_point, std::string& out) {
-  if (code_point < 0x80 || code_point > kLastCodePoint) {
-    out += code_point < 0x80 ? static_cast<char>(code_point) : kInvalidByte;
-    return;
-  }
-  constexpr std::array<char32_t, 4> kLeadBits{0, 0xC0, 0xE0, 0xF0};
-  int trailing = code_point < 0x800 ? 1 : (code_point < kFirstSupplementary ? 2 : 3);
-  out += static_cast<char>(kLeadBits[trailing] | code_point >> 6 * trailing);
-  while (trailing-- > 0) {
-    out += static_cast<char>(0x80 | (code_point >> 6 * trailing & 0x3F));
-  }
+/// Spares UTF-8, which is nearly all input, the cost of asking ICU. A log that was truncated while
+/// it was open begins with many NULs.
+bool needs_no_decoding(Input& input) {
+  const auto first = static_cast<unsigned char>(input.peek(0));
+  return (first != 0 && first < 0xFE && input.peek(1) != 0) || !input.has(3) ||
+         input.window().starts_with(std::string_view{"\0\0\0\0", 4});
 }
 
 }  // namespace
 
 Input::Input(std::string_view bytes) : window_{bytes} {
-  choose_encoding();
+  begin_text();
 }
 
 Input::Input(std::istream& stream) : stream_{&stream}, opened_{std::chrono::steady_clock::now()} {
   if (stream.fail() && !stream.eof()) {
     throw std::runtime_error("the input could not be opened");
   }
-  has(kWidestUnitBytes - 1);
-  choose_encoding();
+  begin_text();
 }
+
+Input::~Input() = default;
 
 std::string_view Input::line_at(std::size_t index, std::size_t max_bytes) {
   std::size_t length = 0;
@@ -84,31 +59,18 @@ void Input::consume(std::size_t bytes) {
   window_.remove_prefix(gone.size());
 }
 
-/// Wide text begins with a byte-order mark, or else with an ASCII character padded with zeros.
-Input::Encoding Input::encoding_of(std::string_view start) {
-  if (start.size() < kWidestUnitBytes) {
-    return {};
+void Input::begin_text() {
+  if (!needs_no_decoding(*this)) {
+    has(Transcoder::kSampleBytes - 1);
+    transcoder_ = Transcoder::open(window_);
   }
-  for (const Encoding wide : {Encoding{4, false}, {4, true}, {2, false}, {2, true}}) {
-    const char32_t first = read_unit(start.substr(0, wide.unit_bytes), wide.big_endian);
-    if (first == U'\uFEFF' || (first >= U'\t' && first <= U'~')) {
-      // One stray NUL in UTF-8 looks like a first wide character, but not like a second.
-      const bool confirmed = first == U'\uFEFF' || start[wide.big_endian ? 2 : 3] == '\0';
-      return confirmed ? wide : Encoding{};
-    }
-  }
-  return {};
-}
-
-void Input::choose_encoding() {
-  encoding_ = encoding_of(window_);
-  if (encoding_.unit_bytes > 1) {
-    wide_ = window_;
-    buffer_.clear();
-    transcode();
+  if (transcoder_) {
+    std::string text;
+    transcoder_->append(window_, stream_ == nullptr, text);
+    buffer_ = std::move(text);
     window_ = buffer_;
   }
-  if (window_.starts_with(kByteOrderMark)) {
+  if (peek(0) == kByteOrderMark[0] && has(2) && window_.starts_with(kByteOrderMark)) {
     window_.remove_prefix(kByteOrderMark.size());
   }
 }
@@ -116,11 +78,12 @@ void Input::choose_encoding() {
 bool Input::extend_to(std::size_t index) {
   while (stream_ != nullptr && index >= window_.size()) {
     buffer_.erase(0, buffer_.size() - window_.size());
-    if (encoding_.unit_bytes == 1) {
-      read_available(buffer_);
+    if (transcoder_) {
+      std::string bytes;
+      read_available(bytes);
+      transcoder_->append(bytes, stream_ == nullptr, buffer_);
     } else {
-      read_available(wide_);
-      transcode();
+      read_available(buffer_);
     }
     window_ = buffer_;
     waited_ = std::chrono::floor<Duration>(std::chrono::steady_clock::now() - opened_);
@@ -149,32 +112,6 @@ void Input::read_available(std::string& into) {
     stream_->clear(stream_->rdstate() & ~std::ios::failbit);
   }
   into.append(chunk.data(), length);
-}
-
-void Input::transcode() {
-  const std::size_t width = encoding_.unit_bytes;
-  const bool is_last = stream_ == nullptr;
-  std::string_view rest = wide_;
-  while (rest.size() >= width) {
-    char32_t code_point = read_unit(rest.substr(0, width), encoding_.big_endian);
-    if (is_surrogate(code_point, kFirstHighSurrogate)) {
-      if (rest.size() < 2 * width) {
-        break;
-      }
-      const char32_t low = read_unit(rest.substr(width, width), encoding_.big_endian);
-      if (is_surrogate(low, kFirstLowSurrogate)) {
-        code_point = kFirstSupplementary + (low - kFirstLowSurrogate) +
-                     (code_point - kFirstHighSurrogate) * kSurrogatesOfEachKind;
-        rest.remove_prefix(width);
-      }
-    }
-    append_utf8(code_point, buffer_);
-    rest.remove_prefix(width);
-  }
-  if (is_last && !rest.empty()) {
-    buffer_ += kInvalidByte;
-  }
-  wide_.erase(0, wide_.size() - rest.size());
 }
 
 }  // namespace fleetpulse::formats

@@ -4,12 +4,15 @@
 #include <cstddef>
 #include <cstdint>
 #include <iosfwd>
+#include <memory>
 #include <string>
 #include <string_view>
 
 #include "events/time.h"
 
 namespace fleetpulse::formats {
+
+class Transcoder;
 
 /// A window on the unread part of a message or a stream, so that one reader serves both. UTF-16 and
 /// UTF-32 appear as UTF-8, and a byte-order mark is dropped. A stream is read only as far as its
@@ -23,6 +26,7 @@ class Input {
   explicit Input(std::istream& stream);
   Input(const Input&) = delete;
   Input& operator=(const Input&) = delete;
+  ~Input();
 
   /// Whether there is a byte at `index`, waiting for it if need be.
   bool has(std::size_t index) { return index < window_.size() || extend_to(index); }
@@ -41,22 +45,14 @@ class Input {
   Duration waited() const { return waited_; }
 
  private:
-  struct Encoding {
-    std::size_t unit_bytes = 1;
-    bool big_endian = false;
-  };
-
-  static Encoding encoding_of(std::string_view start);
-  void choose_encoding();
+  void begin_text();
   bool extend_to(std::size_t index);
   void read_available(std::string& into);
-  void transcode();
 
   std::string_view window_;
-  std::istream* stream_ = nullptr;  ///< Null for a message, and once the stream has ended.
-  Encoding encoding_;
+  std::istream* stream_ = nullptr;          ///< Null for a message, and once the stream has ended.
+  std::unique_ptr<Transcoder> transcoder_;  ///< Null for UTF-8.
   std::string buffer_;  ///< Ends with the window, unless that lies in a UTF-8 message.
-  std::string wide_;    ///< Bytes not yet transcoded.
   std::int64_t line_ = 1;
   std::chrono::steady_clock::time_point opened_;
   Duration waited_{0};

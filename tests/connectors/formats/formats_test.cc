@@ -33,6 +33,15 @@ std::string utf16(std::u16string_view text, bool big_endian) {
   return bytes;
 }
 
+std::string utf32(std::u32string_view text, bool big_endian) {
+  std::u16string halves;
+  for (const char32_t unit : text) {
+    halves += static_cast<char16_t>(big_endian ? unit >> 16 : unit & 0xFFFF);
+    halves += static_cast<char16_t>(big_endian ? unit & 0xFFFF : unit >> 16);
+  }
+  return utf16(halves, big_endian);
+}
+
 /// Puts `middle` between two good records, with `glue` on either side of it.
 std::string between(const std::string& middle, const std::string& glue) {
   return kA + glue + middle + glue + kB;
@@ -150,6 +159,12 @@ TEST(Detection, ABinaryFileIsOneRejectionWithAdvice) {
   EXPECT_THAT(rejection_of("\x28\xB5\x2F\xFD\n\x01\n\x02").cause, HasSubstr("zstdcat"));
 }
 
+TEST(Detection, StrayNulsDoNotMakeTextWide) {
+  for (const std::string& junk : {std::string(100, '\0'), std::string{"x\0", 2}}) {
+    EXPECT_THAT(decode(junk + "\n" + kA + "\n" + kB).job_ids(), ElementsAre("a", "b"));
+  }
+}
+
 TEST(Detection, ANamedFormatIsNotSecondGuessed) {
   const Decoded decoded = decode(kA, {.arrival = kMorning, .format = Format::kCsv});
   EXPECT_THAT(decoded.events, IsEmpty());
@@ -166,11 +181,14 @@ TEST(Csv, EveryWayOfSavingGivesTheSameEvent) {
       " job.started , 2026-03-01 10:00 , \"é😀\" ,\"1,234.5\",\n";
   const std::u16string wide =
       u"type\ttime\tjob\ttime_limit_s\r\njob.started\t1772359200\té😀\t1234.5";
+  const std::u32string widest = U"type,time,job,time_limit_s\njob.started,1772359200,é😀,1234.5";
   for (const std::string& bytes : std::vector<std::string>{
            "type,time,job,time_limit_s\njob.started,1772359200,é😀,1234.5\n", european,
            "sep=^\rtype^time^job^time_limit_s\rjob.started^1772359200^é😀^1 234,5\r", typed_by_hand,
            "n|type|time|job|timeLimitS|gpus\n1|job.started|1772359200|é😀|1234.5|NULL|\n",
-           utf16(u"\uFEFF" + wide, false), utf16(u"\uFEFF" + wide, true), utf16(wide, false)}) {
+           utf16(u"\uFEFF" + wide, false), utf16(u"\uFEFF" + wide, true), utf16(wide, false),
+           utf16(wide, true), utf32(U"\uFEFF" + widest, false), utf32(U"\uFEFF" + widest, true),
+           utf32(widest, false), utf32(widest, true)}) {
     const Decoded decoded = decode(bytes);
     EXPECT_EQ(decoded.events, expected) << bytes;
     EXPECT_THAT(decoded.rejections, IsEmpty()) << bytes;

@@ -1,5 +1,8 @@
 #include "connectors/formats/detection.h"
 
+#include <utility>
+
+#include "connectors/formats/csv/survey.h"
 #include "connectors/formats/envelope/log_reader.h"
 #include "connectors/formats/limits.h"
 #include "connectors/formats/registry.h"
@@ -38,13 +41,16 @@ Detection detect(Input& input, const DecodeOptions& options) {
   std::size_t lines = 0;
   while (lines <= kMaxTitleLines && index < kMaxHeaderBytes && input.has(index)) {
     const std::string_view whole = input.line_at(index, kMaxHeaderBytes);
-    index += whole.size() + 1;
+    const std::size_t start = std::exchange(index, index + whole.size() + 1);
     const std::string_view line = trim(whole);
     if (line.empty()) {
       continue;
     }
     if (const auto detection = recognise(line, options)) {
       return *detection;
+    }
+    if (separator_by_shape(input, start)) {
+      return {.table = &kCsvFormat};  // Its reader says which columns to name.
     }
     ++lines;
   }

@@ -101,6 +101,11 @@ char NumberReader::settle(char mark) const {
   return saw_decimal_comma_ || expect_comma_ ? ',' : '\0';
 }
 
+bool could_be_number(std::string_view text) {
+  const auto [number, ambiguous] = NumberReader{}.read(text);
+  return number || ambiguous;
+}
+
 double rescale(double number, double factor) {
   if (factor == 1) {
     return number;
@@ -114,7 +119,8 @@ double rescale(double number, double factor) {
 }
 
 bool is_null_marker(std::string_view text) {
-  constexpr auto kMarkers = names("null", "na", "n/a", "#n/a", "nan", "nat", "none", "\\n");
+  constexpr auto kMarkers =
+      names("null", "na", "n/a", "#n/a", "nan", "nat", "none", "undefined", "\\n");
   return std::ranges::any_of(kMarkers, [&](std::string_view marker) {
     return std::ranges::equal(text, marker, {}, absl::ascii_tolower);
   });

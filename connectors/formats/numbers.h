@@ -49,6 +49,9 @@ class NumberReader {
   bool assumed_point_ = false;
 };
 
+/// Whether `text` is a number under some choice of decimal mark.
+bool could_be_number(std::string_view text);
+
 /// `number` in a unit that is `factor` times smaller, without the noise of binary fractions: 1.001
 /// kW is exactly 1001 W.
 double rescale(double number, double factor);

@@ -9,6 +9,7 @@
 #include <istream>
 #include <system_error>
 
+#include "connectors/formats/text.h"
 #include "daemon/cli/console.h"
 #include "daemon/cli/progress_buffer.h"
 #include "daemon/render/json.h"
@@ -19,6 +20,26 @@ namespace fleetpulse::cli {
 namespace {
 
 constexpr std::string_view kStdin = "-";
+
+constexpr std::int64_t kShownOfEachKind = 5;
+constexpr std::size_t kMostKinds = 50;
+
+/// `cause` without its digits, and without what it has in double quotes.
+std::string without_values(std::string_view cause) {
+  std::string pattern;
+  bool is_quoted = false;
+  for (std::size_t index = 0; index < cause.size(); ++index) {
+    const char byte = cause[index];
+    if (byte == '"') {
+      is_quoted = !is_quoted;
+    } else if (is_quoted) {
+      index += byte == '\\' ? 1 : 0;
+    } else if (!formats::is_digit(byte)) {
+      pattern += byte;
+    }
+  }
+  return pattern;
+}
 
 std::system_error cannot_read(const std::string& path, int error) {
   return {error, std::generic_category(), "cannot read " + path};
@@ -55,9 +76,38 @@ void InputFiles::for_each(const Reader& read) const {
   }
 }
 
+Tally::~Tally() {
+  for (const auto& [pattern, kind] : kinds_) {
+    if (kind.unshown > 0) {
+      complain(fmt::format(
+          "{}: {} more rejected {}", kind.first_place,
+          render::number(static_cast<double>(kind.unshown)),
+          pattern.empty() ? "from here on, for various reasons" : "for the same reason"));
+    }
+  }
+}
+
 void Tally::reject(std::string_view file, std::int64_t line, std::string_view cause) {
   ++rejected_;
-  complain(fmt::format("{}:{}: {}", file, line, cause));
+  std::string pattern = without_values(cause);
+  const std::scoped_lock lock(mutex_);
+  if (kinds_.size() >= kMostKinds && !kinds_.contains(pattern)) {
+    pattern.clear();
+  }
+  Kind& kind = kinds_[pattern];
+  if (kind.shown == 0) {
+    kind.first_place = fmt::format("{}:{}", file, line);
+  }
+  // A header's mistake is the same rejection, at the header's line, for every row.
+  std::string message =
+      kind.shown < kShownOfEachKind ? fmt::format("{}:{}: {}", file, line, cause) : "";
+  if (message.empty() || message == kind.last_shown) {
+    ++kind.unshown;
+    return;
+  }
+  ++kind.shown;
+  complain(message);
+  kind.last_shown = std::move(message);
 }
 
 void Tally::note(std::string_view file, const pipeline::Notices& notices) {

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <functional>
 #include <iosfwd>
+#include <map>
+#include <mutex>
 #include <span>
 #include <string>
 #include <string_view>
@@ -29,9 +31,15 @@ class InputFiles {
   std::vector<std::string> paths_;
 };
 
-/// Counts what became of the input, and reports each rejection on stderr. Thread-safe.
+/// Counts what became of the input, and reports rejections on stderr: the first few of each kind as
+/// they come, and how many more there were at the end. Thread-safe.
 class Tally {
  public:
+  Tally() = default;
+  Tally(const Tally&) = delete;
+  Tally& operator=(const Tally&) = delete;
+  ~Tally();
+
   void accept(std::int64_t events) { accepted_ += events; }
   void reject(std::string_view file, std::int64_t line, std::string_view cause);
   /// Reports what was skipped in a file, and any warnings. One thread at a time.
@@ -44,6 +52,16 @@ class Tally {
   }
 
  private:
+  /// Rejections whose causes differ only in their values.
+  struct Kind {
+    std::string first_place;
+    std::string last_shown;
+    std::int64_t shown = 0;
+    std::int64_t unshown = 0;
+  };
+
+  std::mutex mutex_;
+  std::map<std::string, Kind> kinds_;
   std::atomic<std::int64_t> accepted_ = 0;
   std::atomic<std::int64_t> rejected_ = 0;
   std::int64_t skipped_ = 0;

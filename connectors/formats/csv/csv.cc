@@ -3,9 +3,11 @@
 #include <utility>
 
 #include "connectors/formats/batch_script.h"
+#include "connectors/formats/csv/advice.h"
 #include "connectors/formats/csv/header.h"
 #include "connectors/formats/csv/row_reader.h"
 #include "connectors/formats/csv/rows.h"
+#include "connectors/formats/csv/survey.h"
 #include "connectors/formats/format.h"
 #include "connectors/formats/limits.h"
 #include "connectors/formats/lines.h"
@@ -25,10 +27,8 @@ class CsvPass {
 
   void run() {
     while (input_.has(0)) {
-      if (table_) {
+      if (table_ || read_above_header()) {
         read_row();
-      } else {
-        read_above_header();
       }
       skip_line();
     }
@@ -45,13 +45,22 @@ class CsvPass {
     std::size_t first_row_cells = 0;  ///< 0 until there has been a row.
     bool has_row_of_units = false;
     bool looked_ahead = false;
+    bool is_surveyed = false;
+    std::string advice;  ///< For every row, if the header has a problem.
   };
 
   const CsvHeader& header() const { return table_->reader.header(); }
 
-  void read_above_header() {
+  /// Returns true if the line is the first row of a table whose header the settings give.
+  bool read_above_header() {
     if (trim(input_.line_at(0, kMaxHeaderBytes)).empty() || adopt(header_at(0))) {
-      return;
+      return false;
+    }
+    if (adopt(configured_header(input_.line_at(0, kMaxHeaderBytes), output_.options()))) {
+      return true;
+    }
+    if (titles_.size() < kMaxTitleLines && adopt(unknown_header())) {
+      return false;
     }
     const std::string_view line = input_.line_at(0, kMaxRecordBytes);
     if (const auto separator = declared_separator(line)) {
@@ -62,6 +71,25 @@ class CsvPass {
     } else {
       titles_.emplace_back(line_, line.substr(0, kMaxHeaderBytes));
     }
+    return false;
+  }
+
+  /// The line as a header, if it has the shape of one and no line soon after it names fields.
+  std::optional<CsvHeader> unknown_header() {
+    const auto separator = separator_by_shape(input_, 0);
+    if (!separator) {
+      return std::nullopt;
+    }
+    std::size_t index = 0;
+    for (std::size_t lines = 0; lines <= kMaxTitleLines && input_.has(index);) {
+      if (header_at(index)) {
+        return std::nullopt;
+      }
+      const std::size_t length = input_.line_at(index, kMaxHeaderBytes).size();
+      lines += length > 0 || index > kMaxHeaderBytes ? 1 : 0;
+      index += length + 1;
+    }
+    return read_as_header(input_.line_at(0, kMaxHeaderBytes), *separator, output_.options());
   }
 
   /// Lines are titles only if a header follows them.
@@ -74,7 +102,7 @@ class CsvPass {
   void reject_headless(Origin origin) {
     output_.reject_damage(
         {.cause = "no CSV header comes before this row; the first row must name "
-                  "the fields, such as type,time,job, or map.FIELD their columns"},
+                  "the fields, such as type,time,job, or the setting columns must list them"},
         origin);
   }
 
@@ -91,7 +119,7 @@ class CsvPass {
   }
 
   bool adopt_units() {
-    if (table_->first_row_cells > 0 || table_->has_row_of_units ||
+    if (table_->is_surveyed || table_->has_row_of_units ||
         !adopt(with_units(header(), row_, output_.options()))) {
       return false;
     }
@@ -104,13 +132,22 @@ class CsvPass {
     if (!failure && row_.used_cells() == 0) {
       return;
     }
-    const bool has_time = !failure && table_->reader.has_time(row_);
     // Files joined with cat keep their headers, which need not be alike.
-    if (!has_time && (adopt(header_at(0)) || (!failure && adopt_units()))) {
+    if ((failure || !is_plainly_data()) && (adopt(header_at(0)) || (!failure && adopt_units()))) {
+      return;
+    }
+    if (!failure && !table_->is_surveyed) {
+      survey();
+    }
+    if (!failure && !header().problem.empty()) {
+      // The mistake is the header's, so every row's rejection is the same, and points there.
+      output_.reject({.reason = RejectReason::kInvalidField, .cause = table_->advice},
+                     {table_->header_line, {}});
+      consume_row();
       return;
     }
     if (!failure) {
-      failure = check_row(has_time);
+      failure = check_row(table_->reader.has_time(row_));
     }
     if (failure) {
       // Only the first line is given up, as the others may be rows that a stray quote took in.
@@ -123,8 +160,35 @@ class CsvPass {
     if (auto unread = table_->reader.read(row_, origin(row_.end()))) {
       output_.reject(std::move(*unread), origin(row_.end()));
     }
+    consume_row();
+  }
+
+  void consume_row() {
     input_.consume(row_.end());
     line_ += row_.lines() - 1;
+  }
+
+  /// Spares nearly every row the cost of being tried as a header.
+  bool is_plainly_data() const {
+    if (header().problem.empty() || row_.size() != header().columns.size()) {
+      return table_->reader.has_time(row_);
+    }
+    for (std::size_t index = 0; index < row_.size(); ++index) {
+      if (could_be_number(row_[index]) || begins_with_date(row_[index])) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  void survey() {
+    const std::int64_t header_line = table_->header_line;
+    adopt(in_light_of_rows(header(), input_, output_.options()));
+    table_->header_line = header_line;
+    table_->is_surveyed = true;
+    if (!header().problem.empty()) {
+      table_->advice = explain_problem(header(), row_);
+    }
   }
 
   std::optional<Rejection> check_row(bool has_time) {
@@ -135,9 +199,6 @@ class CsvPass {
     if (!has_time &&
         (header().has_scripts || holds_batch_script(input_.window().substr(0, row_.end())))) {
       return Rejection{.cause = "the row has no time, and may be part of a batch script"};
-    }
-    if (!header().problem.empty()) {
-      return Rejection{.reason = RejectReason::kInvalidField, .cause = header().problem};
     }
     return check_width();
   }
@@ -216,7 +277,8 @@ class CsvReader : public FormatReader {
 };
 
 bool claims(std::string_view line, const DecodeOptions& options) {
-  return declared_separator(line) || parse_csv_header(line, std::nullopt, options);
+  return declared_separator(line) || parse_csv_header(line, std::nullopt, options) ||
+         configured_header(line, options);
 }
 
 }  // namespace

@@ -1,10 +1,12 @@
 #include "connectors/formats/csv/header.h"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 
 #include "connectors/formats/csv/dates.h"
 #include "connectors/formats/csv/headings.h"
+#include "connectors/formats/csv/job_columns.h"
 #include "connectors/formats/csv/layout.h"
 #include "connectors/formats/limits.h"
 #include "connectors/formats/power/names.h"
@@ -14,19 +16,14 @@
 namespace fleetpulse::formats {
 namespace {
 
-constexpr std::string_view kUsualSeparators = ",;\t|";
 constexpr std::string_view kFeaturePrefix = "features.";
-
-bool is_free(const CsvColumn& column) {
-  return !column.field && !column.is_date;
-}
 
 /// Matches a heading with its unit or without.
 std::optional<std::size_t> find_free(const CsvHeader& header, std::string_view heading) {
   const std::string folded = fold_heading(trim(heading));
   for (const bool with_unit : {true, false}) {
     const auto found = std::ranges::find_if(header.columns, [&](const CsvColumn& column) {
-      return is_free(column) && !folded.empty() &&
+      return column.is_free() && !folded.empty() &&
              fold_heading(with_unit ? std::string_view{column.heading}
                                     : split_unit(column.heading).stem) == folded;
     });
@@ -42,22 +39,30 @@ void pair_with_date(CsvHeader& header, std::size_t clock, std::size_t date) {
   header.columns[date].is_date = true;
 }
 
-/// `heading` is one column's, or for a time `DATE + TIME`.
-void map_column(CsvHeader& header, Field field, std::string_view heading,
-                const DecodeOptions& options) {
-  auto index = find_free(header, heading);
-  if (!index && is_time_field(field)) {
-    std::string_view clock = heading;
-    const auto date = find_free(header, take_until(clock, '+'));
-    index = date ? find_free(header, clock) : std::nullopt;
-    if (index) {
-      pair_with_date(header, *index, *date);
-    }
+/// Finds the columns of `DATE + TIME` or of `GPUS * WORKERS`, and returns the field's own.
+std::optional<std::size_t> find_pair(CsvHeader& header, Field field, std::string_view headings) {
+  const auto first = find_free(header, take_until(headings, is_time_field(field) ? '+' : '*'));
+  const auto second = find_free(header, headings);
+  if (!first || !second) {
+    return std::nullopt;
   }
-  const std::string setting = "map." + std::string{name_of(field)};
+  if (is_time_field(field)) {
+    pair_with_date(header, *second, *first);
+    return second;
+  }
+  header.columns[*first].multiplier_column = second;
+  header.columns[*second].is_set_aside = true;
+  return first;
+}
+
+/// Returns the column, or null if there is none.
+CsvColumn* map_column(CsvHeader& header, Field field, const std::string& setting,
+                      std::string_view heading, const DecodeOptions& options) {
+  auto index = find_free(header, heading);
+  index = index ? index : find_pair(header, field, heading);
   if (!index) {
     header.notes += "no column is headed " + quote(heading) + ", as " + setting + " says. ";
-    return;
+    return nullptr;
   }
   CsvColumn& column = header.columns[*index];
   const bool knows_unit = assign(column, field, options.time_zone);
@@ -65,6 +70,47 @@ void map_column(CsvHeader& header, Field field, std::string_view heading,
     header.problem = setting + " names " + quote(column.heading) + ", which is not in W, kW or MW";
   }
   column.is_mapped = true;
+  return &column;
+}
+
+void apply_settings(CsvHeader& header, const DecodeOptions& options) {
+  const CsvSettings& settings = source_of(options).csv;
+  for (const auto& [field, heading] : settings.headings) {
+    map_column(header, field, "map." + std::string{name_of(field)}, heading, options);
+  }
+  if (!settings.wait_heading.empty()) {
+    if (CsvColumn* const wait =
+            map_column(header, Field::kDuration, "map.wait", settings.wait_heading, options)) {
+      wait->is_wait = true;
+    }
+  }
+  for (const std::string& heading : settings.ignored) {
+    if (const auto index = find_free(header, heading)) {
+      header.columns[*index].is_set_aside = true;
+    }
+  }
+  for (const auto& [field, value] : settings.values) {
+    header.has_value[field] = true;
+  }
+  header.counts_from_epoch = !settings.epoch.empty();
+}
+
+/// Gives numbers the factors that settings and well-known headings call for.
+void scale_columns(CsvHeader& header, const CsvSettings& settings) {
+  for (CsvColumn& column : header.columns) {
+    if (!column.field) {
+      continue;
+    }
+    const Field field = *column.field;
+    if (const auto scale = settings.scales.find(field);
+        scale != settings.scales.end() && !column.is_wait) {
+      column.factor = scale->second;
+    } else if (field == Field::kGpus && gpus_per_unit(column.heading) != 1) {
+      column.factor = gpus_per_unit(column.heading);
+    } else if (!column.factor && (is_time_field(field) || is_in_seconds(field))) {
+      column.factor = settings.seconds_per_unit;
+    }
+  }
 }
 
 /// Gives each free column the field that `meaning` finds, unless an earlier step has placed that.
@@ -72,15 +118,15 @@ void name_columns(CsvHeader& header, std::optional<Field> (*meaning)(std::string
                   const DecodeOptions& options) {
   EnumMap<Field, bool> placed;
   for (const CsvColumn& column : header.columns) {
-    if (column.field && column.feature.empty()) {
+    if (column.field && column.feature.empty() && !column.is_wait) {
       placed[*column.field] = true;
     }
   }
   for (CsvColumn& column : header.columns) {
-    const auto field = is_free(column) ? meaning(column.heading) : std::nullopt;
+    const auto field = column.is_free() ? meaning(column.heading) : std::nullopt;
     if (field && !placed[*field] && !assign(column, *field, options.time_zone)) {
       column.field.reset();
-      header.unread_headings.push_back(column.heading);
+      header.unread_headings.insert(column.heading);
     }
   }
 }
@@ -88,7 +134,7 @@ void name_columns(CsvHeader& header, std::optional<Field> (*meaning)(std::string
 void find_features(CsvHeader& header) {
   for (CsvColumn& column : header.columns) {
     const std::string_view heading = column.heading;
-    if (is_free(column) &&
+    if (column.is_free() &&
         fold_heading(heading.substr(0, kFeaturePrefix.size())) == kFeaturePrefix) {
       column.field = Field::kFeatures;
       column.feature = to_valid_utf8(heading.substr(kFeaturePrefix.size()), kMaxHeaderBytes);
@@ -106,25 +152,71 @@ void find_date(CsvHeader& header, const DecodeOptions& options) {
   } else if (date && !time && header.unread_headings.empty() &&
              !assign(header.columns[*date], Field::kTime, options.time_zone)) {
     header.columns[*date].field.reset();
-    header.unread_headings.push_back(header.columns[*date].heading);
+    header.unread_headings.insert(header.columns[*date].heading);
   }
 }
 
-CsvHeader read_headings(std::vector<std::string> headings, char separator,
+/// A series of power as Grafana names it becomes `BOARD (UNIT)`.
+std::string plain_heading(std::string heading, const PowerSettings& power) {
+  const auto series = parse_series_name(heading, power.board);
+  if (!series || !series->could_be_load) {
+    return heading;
+  }
+  return std::string{series->board} +
+         (series->unit.empty() ? "" : " (" + std::string{series->unit} + ")");
+}
+
+CsvHeader read_headings(std::vector<std::string> headings, char separator, const TableHints& hints,
                         const DecodeOptions& options) {
+  const SourceSettings& source = source_of(options);
   CsvHeader header{.separator = separator};
   for (std::string& heading : headings) {
-    header.named_columns = heading.empty() ? header.named_columns : header.columns.size() + 1;
-    header.columns.push_back({.heading = std::move(heading)});
+    const std::size_t index = header.columns.size();
+    header.named_columns = heading.empty() ? header.named_columns : index + 1;
+    header.columns.push_back(
+        {.heading = plain_heading(std::move(heading), source.power),
+         .has_units_in_cells = index < hints.units_in_cells.size() && hints.units_in_cells[index]});
   }
-  for (const auto& [field, heading] : source_of(options).csv.headings) {
-    map_column(header, field, heading, options);
+  apply_settings(header, options);
+  if (const auto type = find_free(header, "type");
+      type && (hints.type_is_foreign || header.has_value[Field::kType])) {
+    header.columns[*type].is_set_aside = true;
   }
   find_features(header);
   name_columns(header, field_headed, options);
+
+  const auto stated_type = source.csv.values.find(Field::kType);
+  if (!header.find(Field::kType) &&
+      (stated_type == source.csv.values.end() || stated_type->second == "job.ended")) {
+    CsvHeader of_jobs = header;
+    name_job_columns(of_jobs, options);
+    name_columns(of_jobs, field_meant_by, options);
+    find_date(of_jobs, options);
+    if (is_job_table(of_jobs)) {
+      header = std::move(of_jobs);
+      header.is_job_table = true;
+    }
+  }
   name_columns(header, field_meant_by, options);
   find_date(header, options);
+  scale_columns(header, source.csv);
   return header;
+}
+
+CsvHeader settled(CsvHeader header, const DecodeOptions& options) {
+  settle_layout(header, source_of(options).power);
+  return header;
+}
+
+/// Empty if the line's quotes do not pair up.
+std::vector<std::string> cells_of(std::string_view line, char separator) {
+  Input input{line};
+  CsvRow row;
+  std::vector<std::string> cells(row.read(input, separator) ? 0 : row.size());
+  for (std::size_t index = 0; index < cells.size(); ++index) {
+    cells[index] = row[index];
+  }
+  return cells;
 }
 
 /// How many fields the header names, or 0 if it is more likely a title or a row of data.
@@ -158,7 +250,8 @@ std::size_t count_fields(const CsvHeader& header) {
 }  // namespace
 
 std::optional<std::size_t> CsvHeader::find(Field field) const {
-  const auto found = std::ranges::find(columns, field, &CsvColumn::field);
+  const auto found = std::ranges::find_if(
+      columns, [&](const CsvColumn& column) { return column.field == field && !column.is_wait; });
   return found == columns.end() ? std::nullopt
                                 : std::optional<std::size_t>{found - columns.begin()};
 }
@@ -172,26 +265,37 @@ std::optional<CsvHeader> parse_csv_header(std::string_view line, std::optional<c
   separators += declared.value_or(',');
   std::optional<CsvHeader> best;
   std::size_t most_fields = 0;
-  CsvRow row;
   for (const char separator : separators) {
-    Input input{line};
-    if (line.find(separator) == std::string_view::npos || row.read(input, separator)) {
+    if (line.find(separator) == std::string_view::npos) {
       continue;
     }
-    std::vector<std::string> headings(row.size());
-    for (std::size_t index = 0; index < row.size(); ++index) {
-      headings[index] = row[index];
-    }
-    CsvHeader header = read_headings(std::move(headings), separator, options);
+    CsvHeader header = read_headings(cells_of(line, separator), separator, {}, options);
     if (const std::size_t fields = count_fields(header); fields > most_fields) {
       most_fields = fields;
       best = std::move(header);
     }
   }
-  if (best) {
-    settle_layout(*best, source_of(options).power);
+  return best ? std::optional{settled(std::move(*best), options)} : std::nullopt;
+}
+
+CsvHeader read_as_header(std::string_view line, char separator, const DecodeOptions& options) {
+  return settled(read_headings(cells_of(line, separator), separator, {}, options), options);
+}
+
+std::optional<CsvHeader> configured_header(std::string_view line, const DecodeOptions& options) {
+  const std::vector<std::string>& headings = source_of(options).columns;
+  for (const char separator : kUsualSeparators) {
+    if (headings.size() > 1 && cells_of(line, separator).size() == headings.size()) {
+      return settled(read_headings(headings, separator, {}, options), options);
+    }
   }
-  return best;
+  return std::nullopt;
+}
+
+CsvHeader reread(const CsvHeader& header, const TableHints& hints, const DecodeOptions& options) {
+  std::vector<std::string> headings;
+  std::ranges::transform(header.columns, std::back_inserter(headings), &CsvColumn::heading);
+  return settled(read_headings(std::move(headings), header.separator, hints, options), options);
 }
 
 std::optional<CsvHeader> with_units(const CsvHeader& header, const CsvRow& row,
@@ -220,9 +324,7 @@ std::optional<CsvHeader> with_units(const CsvHeader& header, const CsvRow& row,
   if (!has_unit) {
     return std::nullopt;
   }
-  CsvHeader renamed = read_headings(std::move(headings), header.separator, options);
-  settle_layout(renamed, source_of(options).power);
-  return renamed;
+  return settled(read_headings(std::move(headings), header.separator, {}, options), options);
 }
 
 std::optional<char> declared_separator(std::string_view line) {

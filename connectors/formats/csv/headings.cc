@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <map>
 
+#include "connectors/formats/numbers.h"
 #include "connectors/formats/power/names.h"
+#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {
@@ -70,13 +72,24 @@ std::optional<Field> field_headed(std::string_view heading) {
 }
 
 std::optional<Field> field_meant_by(std::string_view heading) {
-  static const FieldsByName fields{
-      {"timestamp", kTime},    {"datetime", kTime},        {"end", kTime},
-      {"endtime", kTime},      {"ended", kTime},           {"start", kStarted},
-      {"starttime", kStarted}, {"submit", kSubmitted},     {"submittime", kSubmitted},
-      {"jobid", kJob},         {"switchboard", kBoard},    {"meter", kBoard},
-      {"power", kWatts},       {"activepower", kWatts},    {"load", kWatts},
-      {"limit", kLimitWatts},  {"powerlimit", kLimitWatts}};
+  static const FieldsByName fields{{"timestamp", kTime},
+                                   {"datetime", kTime},
+                                   {"end", kTime},
+                                   {"endtime", kTime},
+                                   {"ended", kTime},
+                                   {"start", kStarted},
+                                   {"starttime", kStarted},
+                                   {"submit", kSubmitted},
+                                   {"submittime", kSubmitted},
+                                   {"jobid", kJob},
+                                   {"switchboard", kBoard},
+                                   {"meter", kBoard},
+                                   {"power", kWatts},
+                                   {"activepower", kWatts},
+                                   {"load", kWatts},
+                                   {"limit", kLimitWatts},
+                                   {"powerlimit", kLimitWatts},
+                                   {"series", kBoard}};
   const auto [stem, unit] = split_unit(heading);
   if (stem.empty() && watts_per(unit)) {
     return kWatts;
@@ -85,16 +98,20 @@ std::optional<Field> field_meant_by(std::string_view heading) {
   return field && watts_per(unit) && !is_power_field(*field) ? std::nullopt : field;
 }
 
-std::optional<double> factor_of(std::string_view unit, Field field) {
+std::optional<double> seconds_per(std::string_view unit) {
   static const std::map<std::string, double> seconds{
-      {"ms", 1e-3}, {"s", 1},        {"sec", 1},  {"seconds", 1},
-      {"min", 60},  {"minutes", 60}, {"h", 3600}, {"hours", 3600}};
+      {"ns", 1e-9},   {"us", 1e-6},    {"ms", 1e-3}, {"s", 1},        {"sec", 1},  {"secs", 1},
+      {"seconds", 1}, {"min", 60},     {"mins", 60}, {"minutes", 60}, {"h", 3600}, {"hr", 3600},
+      {"hrs", 3600},  {"hours", 3600}, {"d", 86400}, {"days", 86400}};
+  const auto found = seconds.find(fold_heading(unit));
+  return found != seconds.end() ? std::optional{found->second} : std::nullopt;
+}
+
+std::optional<double> factor_of(std::string_view unit, Field field) {
   if (is_power_field(field)) {
     return watts_per(unit);
   }
-  const auto found = seconds.find(fold_heading(unit));
-  return is_in_seconds(field) && found != seconds.end() ? std::optional{found->second}
-                                                        : std::nullopt;
+  return is_in_seconds(field) ? seconds_per(unit) : std::nullopt;
 }
 
 bool assign(CsvColumn& column, Field field, std::string_view time_zone) {
@@ -111,6 +128,20 @@ bool assign(CsvColumn& column, Field field, std::string_view time_zone) {
     column.factor = 1;  // As in `limitWatts`.
   }
   return unit.empty() || column.factor;
+}
+
+std::string_view take_unit(std::string_view& cell) {
+  std::size_t length = cell.size();
+  while (length > 0 && absl::ascii_isalpha(cell[length - 1])) {
+    --length;
+  }
+  const std::string_view unit = cell.substr(length);
+  cell = trim(cell.substr(0, length));
+  return unit;
+}
+
+bool is_gap(std::string_view cell) {
+  return cell.empty() || cell == "-" || is_null_marker(cell);
 }
 
 }  // namespace fleetpulse::formats

@@ -1,6 +1,6 @@
 #pragma once
 
-// What one heading means, taken by itself.
+// What one heading or cell means, taken by itself.
 
 #include <optional>
 #include <string>
@@ -22,11 +22,19 @@ std::optional<Field> field_headed(std::string_view heading);
 /// The field that people usually mean by the heading, such as `time` by `Timestamp`.
 std::optional<Field> field_meant_by(std::string_view heading);
 
+/// 3600 for `h` or `Hours`.
+std::optional<double> seconds_per(std::string_view unit);
 /// What turns `unit` into the watts or seconds of `field`.
 std::optional<double> factor_of(std::string_view unit, Field field);
 
 /// Gives the column its field, in the unit or zone that its heading names. Returns false if the
 /// field has no such unit.
 bool assign(CsvColumn& column, Field field, std::string_view time_zone);
+
+/// Takes the `kW` off the cell `1843.5 kW`.
+std::string_view take_unit(std::string_view& cell);
+
+/// Whether a cell that should hold an amount says that there is none.
+bool is_gap(std::string_view cell);
 
 }  // namespace fleetpulse::formats

@@ -34,11 +34,11 @@ constexpr std::array<Signature, 7> kSignatures{{{kBoard, kWatts, kPowerType},
 std::string_view plain_type(const CsvHeader& header) {
   std::set<std::string_view> types;
   for (const auto& [subject, detail, type] : kSignatures) {
-    if (header.find(subject) && header.find(detail)) {
+    if (header.has(subject) && header.has(detail)) {
       types.insert(type);
     }
   }
-  if (header.find(kNode) && header.find(kState) && !header.find(kJob)) {
+  if (header.has(kNode) && header.has(kState) && !header.has(kJob)) {
     types.insert("node.state");
   }
   return types.size() == 1 ? *types.begin() : "";
@@ -56,7 +56,7 @@ std::string list_headings(const Columns& columns) {
 Columns spare_columns(CsvHeader& header) {
   Columns spare;
   for (CsvColumn& column : header.columns) {
-    if (!column.field && !column.is_date && !column.heading.empty()) {
+    if (column.is_free() && !column.heading.empty()) {
       spare.push_back(&column);
     }
   }
@@ -64,7 +64,7 @@ Columns spare_columns(CsvHeader& header) {
 }
 
 bool has_power_unit(const CsvColumn* column) {
-  return watts_per(split_unit(column->heading).unit).has_value();
+  return column->has_units_in_cells || watts_per(split_unit(column->heading).unit);
 }
 
 bool is_total(const CsvColumn* column) {
@@ -86,10 +86,15 @@ Columns loads_among(Columns columns, bool unit_is_set) {
 
 /// For a table with a row for each board, whose column of watts goes by some other name.
 void find_load_column(CsvHeader& header) {
-  const Columns loads = loads_among(spare_columns(header), false);
+  Columns loads = loads_among(spare_columns(header), false);
+  if (loads.empty()) {
+    loads = spare_columns(header);
+    std::erase_if(loads,
+                  [](const CsvColumn* each) { return fold_heading(each->heading) != "value"; });
+  }
   if (loads.size() == 1) {
     assign(*loads[0], kWatts, {});
-  } else if (!header.find(kType)) {
+  } else if (!header.has(kType)) {
     header.problem = "it is not plain which column is the load; set map.watts to its heading";
   }
 }
@@ -132,7 +137,7 @@ void find_board_columns(CsvHeader& header, const PowerSettings& power) {
 
 void settle_power_units(CsvHeader& header, const PowerSettings& power) {
   for (CsvColumn& column : header.columns) {
-    if (!column.field || !is_power_field(*column.field)) {
+    if (!column.field || !is_power_field(*column.field) || column.has_units_in_cells) {
       continue;
     }
     if (!column.factor) {
@@ -144,33 +149,68 @@ void settle_power_units(CsvHeader& header, const PowerSettings& power) {
   }
 }
 
+/// Grafana's "series to rows" has the columns Time, Metric and Value.
+void take_metric_for_board(CsvHeader& header) {
+  const Columns spare = spare_columns(header);
+  if (spare.size() == 2 && !header.has(kBoard) && fold_heading(spare[0]->heading) == "metric" &&
+      fold_heading(spare[1]->heading) == "value") {
+    assign(*spare[0], kBoard, {});
+  }
+}
+
+void find_type(CsvHeader& header, const PowerSettings& power) {
+  header.type = plain_type(header);
+  const bool has_subject = std::ranges::any_of(std::array{kJob, kNode, kModel, kBoard},
+                                               [&](Field field) { return header.has(field); });
+  if (!has_subject && header.has(kWatts)) {
+    header.problem =
+        "no column names the board; set map.board or value.board, or head the load with its "
+        "board's name, as in \"MSB 1 (kW)\"";
+  } else if (!has_subject) {
+    find_board_columns(header, power);
+  } else if (header.type.empty()) {
+    header.problem =
+        "no column is headed type, and the others do not make plain what the rows are; set "
+        "value.type, or name the others with map.FIELD";
+  }
+}
+
+void note_what_jobs_lack(CsvHeader& header) {
+  if (!header.has(kState)) {
+    header.notes +=
+        "no column is read as the state, so jobs count as completed and interruptions are not "
+        "known; set map.state or value.state. ";
+  }
+  if (!header.has(kGpus) && (header.has(kStarted) || header.has(kDuration))) {
+    header.notes += "no column is read as the GPU count; set map.gpus or value.gpus. ";
+  }
+}
+
 }  // namespace
 
 void settle_layout(CsvHeader& header, const PowerSettings& power) {
-  if (header.find(kBoard) && !header.find(kWatts)) {
+  if (header.is_job_table) {
+    note_what_jobs_lack(header);
+    return;
+  }
+  if (!header.has(kTime)) {
+    header.problem = !header.unread_headings.empty()
+                         ? "the unit or zone of " + quote(*header.unread_headings.begin()) +
+                               " is not known, and no other column is read as the time; set "
+                               "time_zone, and map.time to its heading"
+                         : "no column is read as the time; set map.time to its heading, or for "
+                           "jobs map.submitted or "
+                           "map.started, and map.duration";
+    return;
+  }
+  take_metric_for_board(header);
+  if (header.has(kBoard) && !header.has(kWatts)) {
     find_load_column(header);
   }
-  if (!header.find(kType) && header.problem.empty()) {
-    header.type = plain_type(header);
-    const bool has_subject =
-        std::ranges::any_of(std::array{kJob, kNode, kModel, kBoard},
-                            [&](Field field) { return header.find(field).has_value(); });
-    if (!has_subject && header.find(kWatts)) {
-      header.problem =
-          "no column names the board; set map.board, or head the load with its board's name, as "
-          "in \"MSB 1 (kW)\"";
-    } else if (!has_subject) {
-      find_board_columns(header, power);
-    } else if (header.type.empty()) {
-      header.problem =
-          "no column is headed type, and the others do not make plain what the rows are; add one, "
-          "or name the others with map.FIELD";
-    }
+  if (!header.has(kType) && header.problem.empty()) {
+    find_type(header, power);
   }
   settle_power_units(header, power);
-  if (!header.find(kTime)) {
-    header.problem = "no column is read as the time; set map.time to its heading";
-  }
 }
 
 }  // namespace fleetpulse::formats

@@ -8,8 +8,11 @@
 
 #include "connectors/formats/csv/dates.h"
 #include "connectors/formats/csv/header.h"
+#include "connectors/formats/csv/job_rows.h"
+#include "connectors/formats/field_reader.h"
 #include "connectors/formats/json/native_parser.h"
 #include "connectors/formats/output.h"
+#include "connectors/formats/power/names.h"
 
 namespace fleetpulse::formats {
 
@@ -35,8 +38,22 @@ class RowReader {
   std::optional<Rejection> fill_record(const CsvRow& row);
   std::optional<Rejection> add_cell(const CsvRow& row, std::size_t index);
   std::optional<Rejection> add_time(const CsvColumn& column, std::string_view written);
-  /// Sets a field that is in watts or seconds, from a cell that may be in another unit.
+  std::optional<Rejection> add_counted_time(const CsvColumn& column, double count);
+  /// Sets a field that is in watts, seconds or GPUs, from a cell that may be in another unit.
   std::optional<Rejection> add_amount(const CsvRow& row, std::size_t index, Record& record);
+  std::optional<Rejection> add_span(const CsvRow& row, std::size_t index);
+  void add_values();
+  /// Where a field goes: a job table's times and state are only what its event is made from.
+  Record& record_for(Field field);
+  std::optional<Rejection> emit_job(const CsvRow& row, Origin origin);
+  JobState read_state(FieldReader& fields) const;
+  void emit_job_event(JobEventType type, std::optional<Time> time, Origin origin);
+  Value time_value(std::optional<Time> time);
+  void emit_reading(Origin origin);
+  void warn_once(Origin origin);
+  /// The unit that the row gives an amount. One beside the number is taken off `cell`.
+  std::string_view unit_of(const CsvRow& row, Field field, std::string_view& cell) const;
+  double multiplier(const CsvRow& row, const CsvColumn& column);
   NumberReader::Result read_number(const CsvRow& row, std::string_view digits);
   void emit_boards(const CsvRow& row, Origin origin);
   std::string_view time_cell(const CsvRow& row, std::size_t index);
@@ -45,12 +62,18 @@ class RowReader {
   CsvHeader header_;
   Output& output_;
   JsonObjectParser& json_;
-  std::optional<std::size_t> time_column_;
+  const CsvSettings& settings_;
   std::optional<std::size_t> unit_column_;
+  std::optional<std::size_t> board_column_;
   std::vector<std::size_t> time_columns_;
   NumberReader numbers_;
   DateReader dates_;
   Record record_;
+  Record job_cells_;
+  JobTimes job_times_;
+  JobNamer job_namer_;
+  std::optional<SeriesName> series_;  ///< What the row's board was taken from.
+  Time epoch_;
   std::forward_list<std::string> kept_;  ///< The row's values that were rewritten.
   std::string embedded_json_;  ///< The row's lists and objects, as the members of one object.
   bool searched_row_ = false;  ///< For its decimal mark.

@@ -38,6 +38,8 @@ constexpr auto kOtherQuantities =
           "setpoint", "threshold", "headroom", "available", "min", "minimum", "max", "maximum",
           "peak", "reactive", "apparent");
 
+constexpr auto kAllPhases = names("", "total", "all", "sum");
+
 constexpr std::array kMarkersOf16Bits{0x1p15 - 1, 0x1p15, 0x1p16 - 1};
 constexpr std::array kWiderMarkers{0x1p31 - 1, 0x1p31, 0x1p32 - 1, 0x1p47 - 1, 0x1p47, 0x1p48 - 1};
 
@@ -86,6 +88,46 @@ NameWithUnit split_unit(std::string_view name) {
   }
   const std::string_view rest = name.substr(0, name.size() - last.size());
   return {rest.substr(0, rest.find_last_not_of(kGaps) + 1), last};
+}
+
+std::optional<SeriesName> parse_series_name(std::string_view name, std::string_view board_label) {
+  if (!name.ends_with('}') || name.find("=\"") == kNowhere || name.find('{') == kNowhere) {
+    return std::nullopt;
+  }
+  std::string_view rest = name.substr(0, name.size() - 1);
+  std::string_view metric = trim(take_until(rest, '{'));
+  SeriesName series{.board = name};
+  bool is_named = false;
+  for (std::size_t others = 0; !rest.empty();) {
+    take_prefix(rest, ",");
+    const std::string_view key = trim(take_until(rest, '='));
+    take_until(rest, '"');
+    const std::string_view value = take_until(rest, '"');
+    if (key == "__name__") {
+      metric = value;
+    } else if (key == "phase") {
+      series.could_be_load = series.could_be_load && is_all_phases(value);
+    } else if (board_label.empty() ? key == "board" || key == "switchboard" : key == board_label) {
+      series.board = value;
+      is_named = true;
+    } else if (!is_named) {
+      series.board = ++others == 1 ? value : name;
+    }
+  }
+  series.unit = watts_per(split_unit(metric).unit) ? split_unit(metric).unit : "";
+  series.unit = series.unit == "mw" ? "" : series.unit;
+  series.could_be_load = series.could_be_load && (metric.empty() || names_a_load(metric));
+  return series;
+}
+
+bool is_all_phases(std::string_view phase) {
+  return std::ranges::count(kAllPhases, absl::AsciiStrToLower(std::string{phase})) > 0;
+}
+
+bool names_a_load(std::string_view name) {
+  return (watts_per(split_unit(name).unit) ||
+          absl::EndsWithIgnoreCase({name.data(), name.size()}, "power")) &&
+         !is_beside_the_load(name);
 }
 
 bool is_beside_the_load(std::string_view name) {

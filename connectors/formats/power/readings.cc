@@ -1,7 +1,5 @@
 #include "connectors/formats/power/readings.h"
 
-#include <absl/strings/match.h>
-
 #include <algorithm>
 
 #include "connectors/formats/numbers.h"
@@ -14,7 +12,6 @@ namespace {
 
 /// Where a field is called one of these, it is the measurement that says what was measured.
 constexpr auto kNamelessFields = names("", "value", "gauge");
-constexpr auto kAllPhases = names("", "total", "all", "sum");
 
 bool has_nameless_field(const Metric& metric) {
   return std::ranges::count(kNamelessFields, metric.field) > 0;
@@ -45,13 +42,6 @@ std::string_view board_of(const Metric& metric, const PowerSettings& settings) {
   }
   // Telegraf's Modbus input tags its readings with the name of the device.
   return metric.label("slave_id").empty() && metric.name != "modbus" ? "" : metric.label("name");
-}
-
-bool is_one_phase(const Metric& metric) {
-  const std::string phase{metric.label("phase")};
-  return std::ranges::none_of(kAllPhases, [&](std::string_view all) {
-    return absl::EqualsIgnoreCase(phase, std::string{all});
-  });
 }
 
 std::string board_advice(const Metric& metric, const PowerSettings& settings) {
@@ -92,13 +82,12 @@ bool is_load(const Metric& metric, const Output& output) {
        settings.metric != metric.field)) {
     return false;
   }
-  if (is_named_by(settings, metric)) {
-    return true;
-  }
-  const std::string_view name = quantity_of(metric);
-  return (watts_per(split_unit(name).unit) ||
-          absl::EndsWithIgnoreCase({name.data(), name.size()}, "power")) &&
-         !is_beside_the_load(name);
+  return is_named_by(settings, metric) || names_a_load(quantity_of(metric));
+}
+
+bool is_of_a_board(const Metric& metric, const Output& output) {
+  const PowerSettings& settings = source_of(output.options()).power;
+  return is_named_by(settings, metric) || !board_of(metric, settings).empty();
 }
 
 bool read_load(const Metric& metric, Output& output) {
@@ -110,14 +99,14 @@ bool read_load(const Metric& metric, Output& output) {
   const std::string_view board = board_of(metric, settings);
   const auto stated_unit = unit_in(name);
   const auto unit = stated_unit ? stated_unit : settings.watts_per_unit;
-  if (board.empty() && !is_named_by(settings, metric)) {
+  if (!is_of_a_board(metric, output)) {
     // Servers and GPUs report watts too, often on the same topic.
     output.warn(WarningKind::kAssumption,
                 quote(name) + " is skipped, since it " + board_advice(metric, settings));
     output.skip(SkipReason::kUnrelatedMetric);
   } else if (board.empty()) {
     output.reject_field(name, board_advice(metric, settings), RejectReason::kMissingField);
-  } else if (is_one_phase(metric)) {
+  } else if (!is_all_phases(metric.label("phase"))) {
     output.skip(SkipReason::kRepeated);
   } else if (!unit) {
     output.reject_field(name, "does not say its unit; set power.unit to W, kW or MW");

@@ -22,6 +22,9 @@ void emit_reading(const MeterReading& reading, Output& output);
 /// to be.
 bool is_load(const Metric& metric, const Output& output);
 
+/// Whether a load is meant as a board's, rather than being a server's or a GPU's.
+bool is_of_a_board(const Metric& metric, const Output& output);
+
 /// Reads a load. For any other metric it sends nothing, and returns false.
 bool read_load(const Metric& metric, Output& output);
 

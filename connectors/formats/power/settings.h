@@ -16,8 +16,9 @@ struct PowerSettings {
   std::string board;   ///< The tag or label that names the board.
   std::optional<double> watts_per_unit;
   std::optional<std::chrono::nanoseconds> timestamp_unit;
-  std::vector<std::string> phases;  ///< The members to sum where a Redfish circuit has no total.
-  std::string circuit;              ///< The one Redfish `CircuitType` that counts.
+  std::vector<std::string>
+      phases;           ///< If not all, the members to sum where a Redfish circuit has no total.
+  std::string circuit;  ///< The one Redfish `CircuitType` that counts.
 };
 
 PowerSettings read_power_settings(SettingReader& reader);

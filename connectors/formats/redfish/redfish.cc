@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <iterator>
 #include <map>
 
 #include "connectors/formats/numbers.h"
@@ -17,6 +18,7 @@ namespace {
 
 constexpr std::string_view kTotal = "Total";
 constexpr std::string_view kMains = "Mains";
+constexpr std::string_view kSensor = "Sensor";
 constexpr std::string_view kWattsPointer = "/PowerWatts/Reading";
 
 /// The collections of a PowerDistribution, and the `CircuitType` of their members.
@@ -33,7 +35,7 @@ std::string_view take_last(std::string_view& path, char separator = '/') {
 
 /// Where in a device a reading was taken.
 struct Place {
-  std::string_view level;  ///< `kTotal`, a `CircuitType`, or else empty.
+  std::string_view level;  ///< `kTotal`, `kSensor`, a `CircuitType`, or else empty.
   std::string_view id;
 };
 
@@ -58,8 +60,62 @@ bool is_gap(JsonValue value) {
                     (value.scalar().empty() || is_null_marker(value.text())));
 }
 
-/// The circuit that each board's readings have come from in this input.
-struct CircuitsByBoard : std::map<std::string, std::string> {};
+/// The last part of `@odata.type`, such as `Circuit`.
+std::string_view schema_of(JsonValue resource) {
+  std::string_view type = resource["@odata.type"].text();
+  return take_last(type, '.');
+}
+
+Place place_of_circuit(JsonValue circuit) {
+  const Place place = place_of(circuit["@odata.id"].text());
+  const std::string_view level = circuit["CircuitType"].text();
+  return {level.empty() ? place.level : level, place.id.empty() ? circuit["Id"].text() : place.id};
+}
+
+/// The members of a collection that `$expand` has filled in. The rest are mere links.
+std::vector<JsonValue> expanded_members(JsonValue collection) {
+  std::vector<JsonValue> members = collection["Members"].elements();
+  std::erase_if(members, [](JsonValue member) { return !member["@odata.type"]; });
+  return members;
+}
+
+/// The phases' readings that add up to a circuit's power. Loads between two lines are not among
+/// those between a line and neutral. A device may list the kind that it does not measure as nulls.
+std::vector<JsonValue> phase_readings(JsonValue phases) {
+  std::vector<JsonValue> readings;
+  for (const bool to_neutral : {true, false}) {
+    std::vector<JsonValue> of_kind;
+    for (const auto& [name, phase] : phases.members()) {
+      if (name.starts_with("Line") && name.ends_with("Neutral") == to_neutral && phase) {
+        of_kind.push_back(phase["Reading"]);
+      }
+    }
+    if (!std::ranges::all_of(of_kind, is_gap)) {
+      readings.insert(readings.end(), of_kind.begin(), of_kind.end());
+    }
+  }
+  return readings.empty() ? std::vector{JsonValue{}} : readings;
+}
+
+bool is_power_sensor(JsonValue sensor) {
+  const std::string_view type = sensor["ReadingType"].text();
+  return type.empty() ? watts_per(sensor["ReadingUnits"].text()).has_value() : type == "Power";
+}
+
+bool is_at_input(JsonValue sensor) {
+  const std::string_view context = sensor["PhysicalContext"].text();
+  return context.empty() || (context.starts_with("AC") && context.ends_with("Input"));
+}
+
+/// A server's sensor of its chassis names no electrical context, where a PDU's says `Total`.
+bool measures_whole_device(JsonValue sensor) {
+  const std::string_view phase = sensor["ElectricalContext"].text();
+  return phase == "Total" ? is_at_input(sensor) || sensor["PhysicalContext"].text() == "Chassis"
+                          : phase.empty() && is_at_input(sensor);
+}
+
+/// The main or the sensor that each board's readings have come from in this input.
+struct SourcesByBoard : std::map<std::pair<std::string, std::string_view>, std::string> {};
 
 /// Reads one message.
 class ResourceReader {
@@ -72,17 +128,23 @@ class ResourceReader {
         device_{find_device()} {}
 
   void read() {
-    std::string_view type = resource_["@odata.type"].text();
-    const std::string_view schema = take_last(type, '.');
+    const std::string_view schema = schema_of(resource_);
     if (schema == "MetricReport") {
       read_report();
     } else if (schema == "Circuit") {
-      const Place place = place_of(resource_["@odata.id"].text());
-      const std::string_view level = resource_["CircuitType"].text();
-      read_power({level.empty() ? place.level : level,
-                  place.id.empty() ? resource_["Id"].text() : place.id});
+      read_power(place_of_circuit(resource_), {resource_});
     } else if (schema == "PowerDistributionMetrics") {
-      read_power({kTotal});
+      read_power({kTotal}, {resource_});
+    } else if (schema == "CircuitCollection") {
+      read_circuits(expanded_members(resource_));
+    } else if (schema == "PowerDistribution") {
+      read_equipment(resource_);
+    } else if (schema == "PowerDistributionCollection") {
+      read_each_equipment(expanded_members(resource_));
+    } else if (schema == "Sensor") {
+      read_sensors({resource_});
+    } else if (schema == "SensorCollection") {
+      read_sensors(expanded_members(resource_));
     } else {
       output_.skip(SkipReason::kUnrelatedRecord);
     }
@@ -103,35 +165,128 @@ class ResourceReader {
                                      : level == settings_.circuit;
   }
 
-  void read_power(Place place) {
-    const JsonValue phases = resource_["PolyPhasePowerWatts"];
-    if (place.level.empty()) {
-      output_.reject_field("CircuitType", "is missing", RejectReason::kMissingField);
-    } else if (!counts(place.level)) {
-      output_.skip(SkipReason::kRepeated);
-    } else if (resource_["PowerWatts"] || !phases) {
-      send(place, "PowerWatts", {resource_["PowerWatts"]["Reading"]}, {});
-    } else if (settings_.phases.empty()) {
-      output_.reject_field("PowerWatts",
-                           "is missing; set power.phases to the members of PolyPhasePowerWatts "
-                           "that add up to it",
-                           RejectReason::kMissingField);
-    } else {
-      read_phases(place, phases);
+  /// Several devices behind one address are each a board.
+  void read_each_equipment(const std::vector<JsonValue>& members) {
+    const std::string address = device_;
+    const bool has_others = resource_["Members"].elements().size() > 1;
+    for (const JsonValue member : members) {
+      device_ = has_others && !address.empty() ? address + "/" + member["Id"].scalar() : address;
+      read_equipment(member);
+    }
+    if (members.empty()) {
+      output_.skip(SkipReason::kUnrelatedRecord);
     }
   }
 
-  void read_phases(Place place, JsonValue phases) {
+  void read_equipment(JsonValue equipment) {
+    if (settings_.circuit.empty() && equipment["Metrics"]["PowerWatts"]) {
+      read_power({kTotal}, {equipment["Metrics"]});
+      return;
+    }
+    std::vector<JsonValue> circuits;
+    for (const auto& [name, type] : kCollections) {
+      std::ranges::copy(expanded_members(equipment[name]), std::back_inserter(circuits));
+    }
+    read_circuits(circuits);
+  }
+
+  /// A collection holds all of a device's mains, so their sum is its total.
+  void read_circuits(const std::vector<JsonValue>& circuits) {
+    std::vector<JsonValue> mains;
+    for (const JsonValue circuit : circuits) {
+      if (const Place place = place_of_circuit(circuit);
+          settings_.circuit.empty() && place.level == kMains) {
+        mains.push_back(circuit);
+      } else {
+        read_power(place, {circuit});
+      }
+    }
+    if (!mains.empty()) {
+      read_power({kTotal}, mains);
+    } else if (circuits.empty()) {
+      output_.skip(SkipReason::kUnrelatedRecord);
+    }
+  }
+
+  /// Sends the sum of `resources`, each of which has a total or its phases.
+  void read_power(Place place, const std::vector<JsonValue>& resources) {
+    if (place.level.empty()) {
+      output_.reject_field("CircuitType", "is missing", RejectReason::kMissingField);
+      return;
+    }
+    if (!counts(place.level)) {
+      output_.skip(SkipReason::kRepeated);
+      return;
+    }
     std::vector<JsonValue> parts;
+    std::string_view name = "PowerWatts";
+    for (const JsonValue resource : resources) {
+      const JsonValue phases = resource["PolyPhasePowerWatts"];
+      if (resource["PowerWatts"] || !phases) {
+        parts.push_back(resource["PowerWatts"]["Reading"]);
+        continue;
+      }
+      name = "PolyPhasePowerWatts";
+      if (!add_phases(phases, parts)) {
+        return;
+      }
+    }
+    send(place, name, parts, {});
+  }
+
+  bool add_phases(JsonValue phases, std::vector<JsonValue>& parts) {
+    if (settings_.phases.empty()) {
+      std::ranges::copy(phase_readings(phases), std::back_inserter(parts));
+    }
     for (const std::string& phase : settings_.phases) {
       if (!phases.has(phase)) {
         output_.reject_field("PolyPhasePowerWatts", "lacks " + phase + ", which power.phases names",
                              RejectReason::kMissingField);
-        return;
+        return false;
       }
       parts.push_back(phases[phase]["Reading"]);
     }
-    send(place, "PolyPhasePowerWatts", parts, {});
+    return true;
+  }
+
+  /// The sensors whose sum is the device's load: its greatest total, or else its input's phases.
+  std::vector<JsonValue> load_among(std::vector<JsonValue> sensors) const {
+    std::erase_if(sensors, std::not_fn(is_power_sensor));
+    std::vector<JsonValue> totals;
+    std::vector<JsonValue> phases;
+    for (const JsonValue sensor : sensors) {
+      if (settings_.metric.empty() ? measures_whole_device(sensor)
+                                   : sensor["Id"].text() == settings_.metric) {
+        totals.push_back(sensor);
+      } else if (settings_.metric.empty() && sensor["PhysicalContext"] && is_at_input(sensor) &&
+                 sensor["ElectricalContext"].text().starts_with("Line")) {
+        phases.push_back(sensor);
+      }
+    }
+    if (totals.empty()) {
+      return schema_of(resource_) == "Sensor" ? totals : phases;
+    }
+    return {std::ranges::max(totals, {}, [](JsonValue each) { return each["Reading"].number(); })};
+  }
+
+  void read_sensors(const std::vector<JsonValue>& sensors) {
+    const std::vector<JsonValue> load = load_among(sensors);
+    if (load.empty()) {
+      output_.skip(SkipReason::kUnrelatedMetric);
+      return;
+    }
+    const std::string_view unit = load[0]["ReadingUnits"].text();
+    const auto watts_per_unit = unit.empty() ? 1 : watts_per(unit);
+    if (!watts_per_unit) {
+      output_.reject_field("ReadingUnits", quote(unit) + " is not W, kW or MW");
+      return;
+    }
+    std::vector<JsonValue> parts;
+    std::ranges::transform(load, std::back_inserter(parts),
+                           [](JsonValue sensor) { return sensor["Reading"]; });
+    const bool is_alone = schema_of(resource_) == "Sensor";
+    send({is_alone ? kSensor : kTotal, load[0]["Id"].text()}, "Reading", parts,
+         load[0]["ReadingTime"], *watts_per_unit);
   }
 
   struct Entry {
@@ -187,7 +342,8 @@ class ResourceReader {
 
   /// Where `power.circuit` names a level, each circuit of it is a board of its own.
   std::string circuit_suffix(Place place) const {
-    return settings_.circuit.empty() ? "" : "/" + std::string{place.id};
+    const bool is_circuit = place.level != kTotal && place.level != kSensor;
+    return settings_.circuit.empty() || !is_circuit ? "" : "/" + std::string{place.id};
   }
 
   void reject_rivals(std::string_view first, std::string_view second) {
@@ -197,15 +353,16 @@ class ResourceReader {
                                       "power.metric to choose one");
   }
 
-  /// Two mains under one name would pass for one, at half the load.
-  bool is_only_main(Place place) {
+  /// Two mains or sensors under one name would pass for one, at half the load.
+  bool has_no_rival(Place place) {
+    const std::pair key{device_, place.level == kMains ? kMains : kSensor};
     const std::string& first =
-        output_.memory<CircuitsByBoard>().emplace(device_, place.id).first->second;
+        output_.memory<SourcesByBoard>().emplace(key, place.id).first->second;
     if (first != place.id) {
       reject_rivals(first, place.id);
       return false;
     }
-    if (place.id.ends_with('B') || place.id.ends_with('2')) {
+    if (place.level == kMains && (place.id.ends_with('B') || place.id.ends_with('2'))) {
       output_.warn(WarningKind::kAssumption,
                    "the main " + quote(place.id) + " is taken for the whole load of " +
                        quote(device_) + "; if there are others, set power.circuit to Mains");
@@ -223,7 +380,8 @@ class ResourceReader {
                            RejectReason::kMissingField);
       return;
     }
-    if (settings_.circuit.empty() && place.level == kMains && !is_only_main(place)) {
+    if ((place.level == kSensor || (settings_.circuit.empty() && place.level == kMains)) &&
+        !has_no_rival(place)) {
       return;
     }
     timestamp = timestamp ? timestamp : resource_["Timestamp"];

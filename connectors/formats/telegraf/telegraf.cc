@@ -34,7 +34,7 @@ bool check_load(const Point& point, Metric& metric, Output& output) {
   const Point::Field* load = nullptr;
   for (const Point::Field& field : point.fields) {
     metric.field = field.key;
-    if (!is_load(metric, output)) {
+    if (!is_load(metric, output) || !is_of_a_board(metric, output)) {
       continue;
     }
     if (load != nullptr) {
@@ -74,6 +74,9 @@ void read_point(const Point& point, Output& output) {
   for (const Point::Field& field : point.fields) {
     metric.field = field.key;
     metric.value = field.number;
+    if (was_read && is_load(metric, output) && !is_of_a_board(metric, output)) {
+      continue;  // A server's many fields in watts are one skip.
+    }
     was_read = (field.other.empty() && read_metric(metric, output)) || was_read;
   }
   if (!was_read) {

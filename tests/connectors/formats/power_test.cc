@@ -124,10 +124,76 @@ TEST(Meters, WhatIsNotPlainIsRefusedWithWhatToSet) {
        {line("p_kw=1,5"), "format=telegraf", "key=value"},
        {"m,board=a p_kw=1", "", "no timestamp"},
        {line("p_kw=1"), "power.timestamp_unit=s", "power.timestamp_unit"},
-       {circuit("Mains", "A", kPhases), "", "set power.phases"},
        {report({{"Mains/A#/PowerWatts", "1"}, {"Mains/B#/PowerWatts", "2"}}), "", "power.circuit"},
        {report({{"Sensors/P#", "1"}}), "power.metric=P#/Reading", "set power.unit"},
        {resource("PowerDistributionMetrics", watts("1")), "power.board=Site", "Kafka key"}});
+}
+
+std::string sensor(const std::string& id, const std::string& reading, const std::string& more) {
+  return resource("Sensor",
+                  R"("ReadingType":"Power","Id":")" + id + R"(","Reading":)" + reading + more);
+}
+
+std::string members(const std::string& list) {
+  return R"("Members":[)" + list + "]";
+}
+
+TEST(Meters, RedfishIsReadFromCollectionsSensorsAndPhases) {
+  const std::string total = R"(,"ElectricalContext":"Total","PhysicalContext":"Chassis")";
+  const auto phase = [](const std::string& lines) {
+    return R"(,"PhysicalContext":"ACInput","ElectricalContext":")" + lines + '"';
+  };
+  const std::string mains =
+      members(circuit("Mains", "A", watts("1000")) + "," + circuit("Mains", "B", watts("1")));
+  const std::string phases = R"("PolyPhasePowerWatts":{"Line1ToNeutral":{"Reading":1000},)";
+  expect_events(
+      {{circuit("Mains", "A", phases + R"("Line1ToLine2":{"Reading":1}})")},
+       {circuit("Mains", "A",
+                phases + R"("Line2ToNeutral":{"Reading":1},"Line1ToLine2":{"Reading":null}})")},
+       {resource("CircuitCollection", mains)},
+       {resource("PowerDistribution", R"("Mains":{)" + mains + R"(},"Branches":{)" +
+                                          members(circuit("Branch", "A", watts("5"))) + "}")},
+       {resource("PowerDistributionCollection",
+                 members(resource("PowerDistribution", R"("Metrics":{)" + watts("1001") + "}")))},
+       {sensor("P", "1001", total) + sensor("L1", "300", phase("Line1ToNeutral"))},
+       {sensor("P", "1.001", R"(,"ReadingUnits":"kW")") +
+        sensor("S", "9", R"(,"PhysicalContext":"Chassis")")},
+       {sensor("P", "1001", total) + sensor("Q", "5", total), "power.metric=P"},
+       {resource("SensorCollection",
+                 members(sensor("B", "5", total) + "," + sensor("P", "1001", total)))},
+       {resource("SensorCollection", members(sensor("1", "1000", phase("Line1ToNeutral")) + "," +
+                                             sensor("2", "1", phase("Line2ToNeutral"))))}},
+      {reading("a", 1001)});
+  expect_events({{resource("CircuitCollection", mains), "power.circuit=Mains"}},
+                {reading("a/A", 1000), reading("a/B", 1)});
+  EXPECT_THAT(rejection_of(sensor("P", "1", total) + sensor("Q", "5", total)).cause,
+              HasSubstr("power.metric"));
+}
+
+TEST(Meters, PrometheusAnswersAreReadSeriesBySeries) {
+  const auto answer = [](const std::string& type, const std::string& series) {
+    return R"({"status":"success","data":{"resultType":")" + type + R"(","result":[)" + series +
+           "]}}";
+  };
+  const std::string named = R"({"metric":{"__name__":"p_kw","board":"a"},)";
+  const std::string range = named + R"("values":[[1772359140,"NaN"],[1772359200.0,"1.001"]]})";
+  const std::string summed =
+      answer("vector", R"({"metric":{"board":"a"},"value":[1772359200,"1001"]})");
+  expect_events({{answer("matrix", range)},
+                 {"[" + range + "]"},
+                 {summed, "power.unit=W"},
+                 {answer("vector", named + R"("value":[1772359200,"1.001"]})")}},
+                {reading("a", 1001)});
+  expect_refused(
+      {{summed, "", "set power.unit"},
+       {R"({"status":"error","errorType":"timeout","error":"too slow"})", "", "too slow"}});
+}
+
+TEST(Meters, AServersManyFieldsInWattsAreOneSkip) {
+  const Decoded decoded =
+      decode(line(R"(input_watts=9,output_watts=8,peak_power="n/a")", "source=gx1"));
+  EXPECT_THAT(decoded.rejections, IsEmpty());
+  EXPECT_THAT(decoded.skips, ElementsAre(SkipReason::kUnrelatedMetric));
 }
 
 TEST(Meters, WattsOfNoBoardAreSkippedWithAWarning) {
@@ -186,6 +252,15 @@ TEST(Spreadsheets, EveryLayoutOfPowerGivesTheSameReadings) {
         "map.time=zeit&map.board=Feld&map.watts=Last&power.unit=kW"},
        {"Date,2026-03-02\n\nTime,a (kW),b [W],Total (kW),a max (kW)" + at + ",1.001,2000,3.001,9"},
        {"time,a,b" + at + ",1.001,2", "power.unit=kW"},
+       {"Time,a,b,Humidity\n1772359140,,,40%" + at + ",1.001 kW,2000 W,41%"},
+       {"Time,Metric,Value" + at + ",a,1001 W" + at + ",b,2 kW"},
+       {"Series,Time,Value\na,1772359200,1001\nb,1772359200,2000\nb,1772359260,undefined",
+        "power.unit=W"},
+       {R"(Time,"p_watts{board=""a"", job=""m""}","{__name__=""p_kw"", board=""b""}","volts{board=""a""}")" +
+        at + ",1.001 kW,2,480"},
+       {"Time;Series;Value" + at + R"(;p_watts{board="a"};1001)" + at + R"(;p_kw{feed="b"};2)" +
+        at + R"(;volts{board="a"};480)"},
+       {"time,type,board,watts" + at + ",PDU,a,1001" + at + ",PDU,b,2000"},
        {"time,a,b\n,kW,(MW)" + at + ",1.001,0.002"},
        {"Time (UTC),a_w,b_w" + at + ",1001,2000", "time_zone=Asia/Tokyo"},
        {"Date,Time,a (W),b (W)\n1 Mar 2026,10:00 AM,1001,2000"},

@@ -1,0 +1,173 @@
+#include "connectors/formats/csv/advice.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <vector>
+
+#include "connectors/formats/csv/dates.h"
+#include "connectors/formats/csv/headings.h"
+#include "connectors/formats/numbers.h"
+#include "connectors/formats/text.h"
+
+namespace fleetpulse::formats {
+namespace {
+
+using enum Field;
+
+constexpr std::size_t kMostHeadingsListed = 40;
+constexpr std::size_t kMostHeadingBytes = 80;
+
+/// Parts of headings that hint at a field of a job. The first that matches counts.
+constexpr std::array<std::pair<std::string_view, Field>, 19> kJobHints{{{"gpu", kGpus},
+                                                                        {"card", kGpus},
+                                                                        {"accel", kGpus},
+                                                                        {"sub", kSubmitted},
+                                                                        {"arriv", kSubmitted},
+                                                                        {"creat", kSubmitted},
+                                                                        {"start", kStarted},
+                                                                        {"beg", kStarted},
+                                                                        {"end", kTime},
+                                                                        {"fin", kTime},
+                                                                        {"stop", kTime},
+                                                                        {"dur", kDuration},
+                                                                        {"elaps", kDuration},
+                                                                        {"run", kDuration},
+                                                                        {"len", kDuration},
+                                                                        {"sec", kDuration},
+                                                                        {"stat", kState},
+                                                                        {"result", kState},
+                                                                        {"job", kJob}}};
+
+std::string shell_word(const std::string& text) {
+  const bool is_plain = std::ranges::all_of(text, [](char byte) {
+    return absl::ascii_isalnum(byte) || std::string_view{"_=.-"}.find(byte) != std::string::npos;
+  });
+  return is_plain ? text : "'" + absl::StrReplaceAll(text, {{"'", "'\\''"}}) + "'";
+}
+
+/// Guesses which free columns hold the fields that a header lacks.
+class MapGuesser {
+ public:
+  MapGuesser(const CsvHeader& header, const CsvRow& row) : header_{header}, row_{row} {
+    for (std::size_t index = 0; index < header.named_columns; ++index) {
+      const CsvColumn& column = header.columns[index];
+      if (column.is_free() || !column.board.empty()) {
+        free_.push_back(index);
+      }
+    }
+  }
+
+  std::string options() && {
+    if (is_about_jobs()) {
+      guess_job();
+    } else {
+      guess_reading();
+    }
+    std::string text;
+    for (const auto& [field, heading] : guesses_) {
+      text += " --map " + shell_word(std::string{name_of(field)} + "=" + heading);
+    }
+    return text;
+  }
+
+ private:
+  bool is_date(std::size_t index) const { return begins_with_date(row_[index]); }
+  bool is_number(std::size_t index) const {
+    std::string_view cell = row_[index];
+    take_unit(cell);
+    return !is_date(index) && could_be_number(cell);
+  }
+  bool is_text(std::size_t index) const { return !is_date(index) && !is_number(index); }
+  bool mentions(std::size_t index, std::string_view part) const {
+    return fold_heading(header_.columns[index].heading).find(part) != std::string::npos;
+  }
+  bool has(Field field) const { return header_.has(field) || guesses_.contains(field); }
+
+  bool is_about_jobs() const {
+    constexpr std::size_t kWidestOfPower = 4;
+    const auto hints_at_jobs = [&](std::size_t index) {
+      return mentions(index, "job") || mentions(index, "gpu");
+    };
+    const auto dates = std::ranges::count_if(free_, [&](auto index) { return is_date(index); });
+    return !has(kBoard) && !has(kWatts) &&
+           (has(kJob) || has(kGpus) || has(kUser) || std::ranges::any_of(free_, hints_at_jobs) ||
+            dates + (has(kTime) ? 1 : 0) > 1 || (!has(kTime) && free_.size() > kWidestOfPower));
+  }
+
+  /// Gives `field`, if it has no column, the first free one that `fits`.
+  template <class Fits>
+  void guess(Field field, Fits fits) {
+    const auto found = has(field) ? free_.end() : std::ranges::find_if(free_, fits);
+    if (found != free_.end()) {
+      guesses_[field] = to_valid_utf8(header_.columns[*found].heading, kMostHeadingBytes);
+      free_.erase(found);
+    }
+  }
+
+  void leave_blank(Field field) {
+    if (!has(field)) {
+      guesses_[field] = "HEADING";
+    }
+  }
+
+  void guess_job() {
+    for (const auto& hint : kJobHints) {
+      const Field field = hint.second;
+      guess(field, [&](std::size_t index) {
+        const bool wants_text = field == kState;
+        return mentions(index, hint.first) && (field == kJob || is_text(index) == wants_text);
+      });
+    }
+    // The row's latest date is its end, unless the end follows from a duration.
+    std::ranges::stable_sort(free_, std::greater{}, [&](std::size_t index) { return row_[index]; });
+    for (const Field field : {kTime, kStarted, kSubmitted}) {
+      if (field != kTime || !has(kDuration)) {
+        guess(field, [&](std::size_t index) { return is_date(index); });
+      }
+    }
+    if (!has(kStarted) && !has(kTime)) {
+      leave_blank(kSubmitted);
+    }
+    if (!has(kTime) || (!has(kStarted) && !has(kSubmitted))) {
+      leave_blank(kDuration);
+    }
+    leave_blank(kGpus);
+  }
+
+  void guess_reading() {
+    guess(kTime, [&](std::size_t index) { return is_date(index); });
+    leave_blank(kTime);
+    if (!has(kNode) && !has(kModel)) {
+      guess(kBoard, [&](std::size_t index) { return is_text(index) && !row_[index].empty(); });
+    }
+    if (has(kBoard)) {
+      guess(kWatts, [&](std::size_t index) { return is_number(index); });
+    }
+  }
+
+  const CsvHeader& header_;
+  const CsvRow& row_;
+  std::vector<std::size_t> free_;
+  std::map<Field, std::string> guesses_;
+};
+
+}  // namespace
+
+std::string explain_problem(const CsvHeader& header, const CsvRow& first_row) {
+  std::string text = header.problem + ". The headings are ";
+  const std::size_t listed = std::min(header.named_columns, kMostHeadingsListed);
+  for (std::size_t index = 0; index < listed; ++index) {
+    text.append(index == 0 ? "" : ", ").append(quote(header.columns[index].heading));
+  }
+  if (listed < header.named_columns) {
+    text += " and " + std::to_string(header.named_columns - listed) + " more";
+  }
+  const std::string options = MapGuesser{header, first_row}.options();
+  return options.empty() ? text : text + ". Try" + options;
+}
+
+}  // namespace fleetpulse::formats

@@ -33,6 +33,7 @@ LOAD = {
 SERIES = array(NUMBER | None)
 BANDS = each("low_watts high_watts", SERIES)
 
+PARENT = TEXT.about("The meter whose readings include this board's") | None
 BOARD = record(
     {
         "board": TEXT,
@@ -42,6 +43,10 @@ BOARD = record(
         "last_watts": NUMBER,
         "last_reading": TIME,
         "silent": FLAG,
+        "reads_zero": FLAG.about("It read only 0 W. If it feeds GPUs, it is in no figure"),
+        "parent": PARENT,
+        "parent_inferred": FLAG.about("The parent was found from the readings"),
+        "summed": FLAG.about("Its load and limit are in the cluster's"),
         **each("tightest_s overloaded_s", NUMBER.optional | None),
         "history": record(BANDS).optional,
     }
@@ -113,7 +118,9 @@ WHAT_IF = record(
 PLANNED_BOARD = record(
     {
         "board": TEXT,
+        "parent": PARENT,
         "limit_watts": NUMBER,
+        "planned_limit_watts": NUMBER.about("The 95% of the limit that a plan may use"),
         "gpus": NUMBER | None,
         "load": LOAD_BASIS,
         "new_racks": COUNT,

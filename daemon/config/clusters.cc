@@ -16,10 +16,12 @@ constexpr double kLeastLimitWatts = 100;
 constexpr double kGreatestLimitWatts = 1e9;
 
 BoardSpec read_board(Section& section) {
+  const std::optional<std::string> parent = section.text("parent");
   return {.limit_watts = section.number("limit_watts", {1, formats::kMaxWatts}),
           .gpus = section.number("gpus", kGpus),
           .free_positions = section.whole_number("free_positions", {0, 1e6}),
-          .derating = section.number("derating", kDerating)};
+          .derating = section.number("derating", kDerating),
+          .parent = parent == "none" ? "" : parent};
 }
 
 void read_size(Section& section, ClusterSpec& cluster) {
@@ -63,8 +65,13 @@ void read_cluster(Section& section, Config& config) {
       section.number("mtbi_target_gpu_hours", {1, 1e12}).value_or(cluster.mtbi_target_gpu_hours);
   cluster.derating = section.number("derating", kDerating).value_or(cluster.derating);
   const auto rack_file = section.path("racks");
-  section.named_tables("boards",
-                       [&](Section& board) { cluster.boards[board.name()] = read_board(board); });
+  power::Hierarchy hierarchy;
+  section.named_tables("boards", [&](Section& table) {
+    const BoardSpec& board = cluster.boards[table.name()] = read_board(table);
+    if (board.parent && !hierarchy.add(table.name(), {*board.parent})) {
+      table.fail("parent", "is '" + *board.parent + "', which would make the board feed itself");
+    }
+  });
   section.reject_unknown_keys();  // A slip here would show up as mistakes in the rack file.
 
   if (rack_file) {
@@ -74,7 +81,7 @@ void read_cluster(Section& section, Config& config) {
     config.rack_files[section.name()] = *rack_file;
     cluster.racks = read_rack_file(*rack_file, cluster.boards, config.full_node_names);
   }
-  auto installed = power::installed_by_board(cluster.racks);
+  auto installed = power::installed_by_board(cluster.racks, hierarchy);
   for (const auto& [name, racks] : installed) {
     BoardSpec& board = cluster.boards[name];
     board.gpus = board.gpus ? board.gpus : racks.gpus;

@@ -58,7 +58,8 @@ void add_recent(const RecentMetrics& metrics, const Labels& labels, const power:
 
 void add_boards(const Cluster& cluster, Families& families) {
   const std::vector<power::BoardLoad>& boards = cluster.figures.power_now.boards;
-  const power::Profile lately = query::power_lately(cluster.snapshot, cluster.name, boards);
+  const power::Profile lately =
+      query::power_lately(cluster.snapshot, cluster.name, cluster.figures.power_now);
   add_recent(kClusterRecently, cluster.labels, lately.total, families);
   for (std::size_t index = 0; index < boards.size(); ++index) {
     const power::BoardLoad& board = boards[index];

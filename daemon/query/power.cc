@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <string>
+#include <utility>
 
+#include "daemon/query/power_hierarchy.h"
 #include "daemon/query/power_jobs.h"
 #include "models/power/topology.h"
 #include "state/power_history.h"
@@ -26,10 +29,12 @@ void add_summary(Boards& boards, state::Name board, const BoardSummary& summary)
 }
 
 /// Stands each board where `load_of(board, summary, spec)` says, but for those that the cluster has
-/// gone on without: they were renamed or removed.
+/// gone on without: they were renamed or removed. Works out a null `hierarchy`.
 template <class LoadOf>
-power::Stranding strand(const Boards& boards, const Site& site, std::string_view cluster,
-                        LoadOf load_of) {
+power::Stranding strand(const Boards& boards, const pipeline::Snapshot& snapshot,
+                        std::string_view cluster, LoadOf load_of,
+                        SharedHierarchy hierarchy = nullptr) {
+  const Site& site = *snapshot.site;
   Time newest = kDistantPast;
   for (const auto& [board, summary] : boards) {
     newest = std::max(newest, summary.last.time);
@@ -41,7 +46,10 @@ power::Stranding strand(const Boards& boards, const Site& site, std::string_view
       loads.push_back(load_of(board, summary, power::board_spec(spec, board)));
     }
   }
-  power::Stranding result = power::strand(std::move(loads));
+  if (!hierarchy && !loads.empty()) {
+    hierarchy = power_hierarchy(snapshot, cluster, newest);
+  }
+  power::Stranding result = power::strand(std::move(loads), std::move(hierarchy));
   power::add_equivalents(result, power::usual_compute_rack(spec.racks));
   return result;
 }
@@ -103,19 +111,19 @@ std::vector<TimeRange> stretches_of(std::span<const Time> hours,
 }
 
 power::Profile profile_of(const pipeline::Snapshot& snapshot, std::string_view cluster,
-                          std::span<const BoardLoad> boards, std::span<const TimeRange> stretches,
+                          const power::Stranding& power, std::span<const TimeRange> stretches,
                           const power::ProfileOptions& options) {
   const auto read = [&](const std::string& board, TimeRange range) {
     return state::power_readings(snapshot.store, cluster, board, range);
   };
-  return power::profile(boards, power::cluster_spec(*snapshot.site, cluster), snapshot.site->rules,
+  return power::profile(power, power::cluster_spec(*snapshot.site, cluster), snapshot.site->rules,
                         stretches, read, options);
 }
 
 }  // namespace
 
 power::Stranding power_over(const pipeline::Snapshot& snapshot, std::string_view cluster,
-                            TimeRange range) {
+                            TimeRange range, SharedHierarchy hierarchy) {
   Boards boards;
   const auto add = [&](const auto& table, TimeRange part) {
     table.scan(snapshot.store, table.during(cluster, part),
@@ -127,7 +135,7 @@ power::Stranding power_over(const pipeline::Snapshot& snapshot, std::string_view
   add(state::kBoardHours, parts.hours_before);
   add(state::kBoardDays, parts.days);
   add(state::kBoardHours, parts.hours_after);
-  return strand(boards, *snapshot.site, cluster, power::at_least_headroom);
+  return strand(boards, snapshot, cluster, power::at_least_headroom, std::move(hierarchy));
 }
 
 power::Stranding power_in_detail(const pipeline::Snapshot& snapshot, std::string_view cluster,
@@ -142,26 +150,27 @@ power::Stranding power_in_detail(const pipeline::Snapshot& snapshot, std::string
                               hours.push_back(start);
                             }
                           });
-  power::Stranding result = strand(boards, *snapshot.site, cluster, power::at_least_headroom);
+  power::Stranding result = strand(boards, snapshot, cluster, power::at_least_headroom);
   if (!result.boards.empty() && !hours.empty()) {
     power::Profile profile =
-        profile_of(snapshot, cluster, result.boards, stretches_of(hours, result.boards), options);
-    add_jobs(snapshot, cluster, profile.transients);
+        profile_of(snapshot, cluster, result, stretches_of(hours, result.boards), options);
+    add_jobs(snapshot, cluster, *result.hierarchy, profile.transients);
     result.profile = std::make_shared<const power::Profile>(std::move(profile));
   }
   return result;
 }
 
 power::Profile power_lately(const pipeline::Snapshot& snapshot, std::string_view cluster,
-                            std::span<const power::BoardLoad> boards) {
+                            const power::Stranding& now) {
   const Time minute = floor_to(snapshot.now, kMinute);
   const std::array stretches{TimeRange{minute - kLately, minute + kMinute}};
-  return profile_of(snapshot, cluster, boards, stretches, {.transients = 0});
+  return profile_of(snapshot, cluster, now, stretches, {.transients = 0});
 }
 
 std::map<Time, power::Stranding> power_by_period(const pipeline::Snapshot& snapshot,
                                                  std::string_view cluster, TimeRange range,
-                                                 Duration period) {
+                                                 Duration period,
+                                                 const SharedHierarchy& hierarchy) {
   std::map<Time, Boards> periods;
   state::kBoardHours.scan(snapshot.store, state::kBoardHours.during(cluster, range),
                           [&](Time start, state::Name board, const BoardSummary& hour) {
@@ -169,14 +178,14 @@ std::map<Time, power::Stranding> power_by_period(const pipeline::Snapshot& snaps
                           });
   std::map<Time, power::Stranding> result;
   for (const auto& [start, boards] : periods) {
-    result.emplace(start, strand(boards, *snapshot.site, cluster, power::at_least_headroom));
+    result.emplace(start, strand(boards, snapshot, cluster, power::at_least_headroom, hierarchy));
   }
   return result;
 }
 
 power::Stranding power_now(const pipeline::Snapshot& snapshot, std::string_view cluster) {
   const Boards boards = last_hours_of(snapshot.store, cluster);
-  return strand(boards, *snapshot.site, cluster,
+  return strand(boards, snapshot, cluster,
                 [&](const std::string& board, const BoardSummary& summary, const BoardSpec& spec) {
                   if (snapshot.now - summary.last.time <= snapshot.site->rules.board_silence) {
                     return power::at_last_reading(board, summary, spec);

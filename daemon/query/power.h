@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <span>
 #include <string_view>
 
@@ -10,14 +11,17 @@
 
 namespace fleetpulse::query {
 
+/// Finding parents reads minutes, so figures of one moment share the hierarchy of the first.
+using SharedHierarchy = std::shared_ptr<const power::Hierarchy>;
+
 /// Each board at its reading of least headroom in `range`, which is whole hours.
 power::Stranding power_over(const pipeline::Snapshot& snapshot, std::string_view cluster,
-                            TimeRange range);
+                            TimeRange range, SharedHierarchy hierarchy = nullptr);
 
 /// The same for each hour or day (`period`) of `range` that has a reading, by its start.
 std::map<Time, power::Stranding> power_by_period(const pipeline::Snapshot& snapshot,
                                                  std::string_view cluster, TimeRange range,
-                                                 Duration period);
+                                                 Duration period, const SharedHierarchy& hierarchy);
 
 /// As `power_over`, with the `profile` of its minutes. That reads sixty times as much.
 power::Stranding power_in_detail(const pipeline::Snapshot& snapshot, std::string_view cluster,
@@ -25,9 +29,9 @@ power::Stranding power_in_detail(const pipeline::Snapshot& snapshot, std::string
 
 inline constexpr Duration kLately = 5 * kMinute;
 
-/// The profile of `boards` in the current minute and `kLately` before it.
+/// The profile of `now`'s boards in the current minute and `kLately` before it.
 power::Profile power_lately(const pipeline::Snapshot& snapshot, std::string_view cluster,
-                            std::span<const power::BoardLoad> boards);
+                            const power::Stranding& now);
 
 /// Each board at its latest reading.
 power::Stranding power_now(const pipeline::Snapshot& snapshot, std::string_view cluster);

@@ -139,10 +139,13 @@ void conclude(const state::View& view, Name cluster, Inquiry& inquiry) {
 }  // namespace
 
 void add_jobs(const pipeline::Snapshot& snapshot, std::string_view cluster,
-              std::span<Transient> transients) {
+              const power::Hierarchy& hierarchy, std::span<Transient> transients) {
   std::unordered_map<std::string_view, Nodes> nodes_by_board;
   for (const Rack& rack : power::cluster_spec(*snapshot.site, cluster).racks) {
     nodes_by_board[rack.board].insert(rack.nodes.begin(), rack.nodes.end());
+    for (const std::string_view above : hierarchy.ancestors(rack.board)) {
+      nodes_by_board[above].insert(rack.nodes.begin(), rack.nodes.end());
+    }
   }
   std::vector<Inquiry> inquiries;
   for (Transient& transient : transients) {

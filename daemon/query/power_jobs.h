@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "daemon/pipeline/snapshot.h"
+#include "models/power/hierarchy.h"
 #include "models/power/profile.h"
 
 namespace fleetpulse::query {
@@ -11,6 +12,6 @@ namespace fleetpulse::query {
 /// Gives each transient the jobs that its board, or the cluster, fed at the time, and says which of
 /// the ten largest started, stopped or checkpointed within a minute of it.
 void add_jobs(const pipeline::Snapshot& snapshot, std::string_view cluster,
-              std::span<power::Transient> transients);
+              const power::Hierarchy& hierarchy, std::span<power::Transient> transients);
 
 }  // namespace fleetpulse::query

@@ -296,7 +296,8 @@ class ReportBuilder {
     if (query_.by == GroupBy::kCluster) {
       named_group(cluster).power.push_back({cluster, whole});
     } else if (period() != Ledger::kAllTime) {
-      for (auto& [start, part] : power_by_period(snapshot_, cluster, range_, period())) {
+      for (auto& [start, part] :
+           power_by_period(snapshot_, cluster, range_, period(), whole.hierarchy)) {
         period_group(start).power.push_back({cluster, std::move(part)});
       }
     }

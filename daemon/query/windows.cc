@@ -18,7 +18,8 @@ ClusterFigures cluster_figures(const pipeline::Snapshot& snapshot, const std::st
   std::vector<goodput::Ledger> blanks;
   for (std::size_t index = 0; index < kWindows.size(); ++index) {
     const TimeRange range{hour - kWindows[index].length, hour + kHour};
-    figures.windows[index].power = power_over(snapshot, cluster, range);
+    figures.windows[index].power =
+        power_over(snapshot, cluster, range, figures.power_now.hierarchy);
     state::scan_totals(snapshot.store, cluster, {.range = range},
                        std::bind_front(add_to_window, index));
     blanks.emplace_back(goodput::Ledger::kAllTime, range);

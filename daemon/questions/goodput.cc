@@ -8,6 +8,7 @@
 #include "daemon/questions/parameters.h"
 #include "daemon/render/json.h"
 #include "daemon/render/tables.h"
+#include "models/power/topology.h"
 
 namespace fleetpulse::questions {
 namespace {
@@ -85,6 +86,9 @@ std::string answer_report(const Asking& asking) {
   note_misdated_jobs(
       query::misdated_jobs(asking.snapshot, {query.cluster, report.figures.range}, query.job),
       notes);
+  for (const query::ClusterPower& each : report.figures.power) {
+    std::ranges::move(power::doubts(each.power), std::back_inserter(notes));
+  }
   std::optional<std::string> next;
   if (report.has_more_groups) {
     const std::size_t shown = offset + report.groups.size();

@@ -37,7 +37,8 @@ render::PowerView view_of(const Asking& asking, const std::string& cluster,
       .now = query::power_now(snapshot, cluster)};
   const Time hour = floor_to(snapshot.now, kHour);
   std::ranges::transform(query::kWindows, view.windows.begin(), [&](const query::Window& window) {
-    return query::power_over(snapshot, cluster, {hour - window.length, hour + kHour});
+    return query::power_over(snapshot, cluster, {hour - window.length, hour + kHour},
+                             view.now.hierarchy);
   });
   return view;
 }

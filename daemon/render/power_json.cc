@@ -2,6 +2,7 @@
 
 #include "daemon/render/power.h"
 #include "daemon/render/power_report.h"
+#include "models/power/hierarchy.h"
 #include "models/power/profile.h"
 
 namespace fleetpulse::render {
@@ -74,7 +75,9 @@ Json history_of(const power::Profile& profile) {
   return history;
 }
 
-Json board_of(const power::BoardLoad& board) {
+Json board_of(const power::BoardLoad& board, const power::Hierarchy& hierarchy) {
+  const power::Hierarchy::Link* const link = hierarchy.find(board.board);
+  const bool has_parent = link != nullptr && !link->parent.empty();
   return {
       {"board", board.board},
       {"limit_watts", or_null(board.limit_watts)},
@@ -84,7 +87,11 @@ Json board_of(const power::BoardLoad& board) {
       {"max_swing_ratio", or_null(board.max_swing_ratio)},
       {"last_watts", board.last_watts},
       {"last_reading", format_time(board.last_reading)},
-      {"silent", board.silent}};
+      {"silent", board.silent},
+      {"reads_zero", board.reads_zero()},
+      {"parent", has_parent ? Json(link->parent) : Json()},
+      {"parent_inferred", has_parent && link->is_inferred},
+      {"summed", board.is_summed}};
 }
 
 void add_profile(const power::Profile& profile, Json& entry) {
@@ -105,7 +112,9 @@ void add_profile(const power::Profile& profile, Json& entry) {
 
 Json stranding_of(const power::Stranding& power) {
   Json entry = stranded_figures(power);
-  entry["boards"] = array_of(power.boards, board_of);
+  entry["boards"] = array_of(power.boards, [&](const power::BoardLoad& board) {
+    return board_of(board, *power.hierarchy);
+  });
   if (power.profile) {
     add_profile(*power.profile, entry);
   }

@@ -15,7 +15,8 @@ using power::SitePlan;
 
 Json balance_of(const power::Balance& balance, const SitePlan& site) {
   return {{"stranded_watts", balance.stranded_watts},
-          {"stranded_ratio", balance.stranded_watts / balance.limit_watts},
+          {"stranded_ratio",
+           balance.stranded_watts / (balance.limit_watts / power::kPlannedShareOfLimit)},
           {"gpu_raise_watts", or_null(balance.gpu_raise_watts)},
           {"tightest_board",
            balance.tightest ? Json(site.problem.boards[*balance.tightest].name) : Json()}};
@@ -47,13 +48,16 @@ Json boards_of(const SitePlan& site) {
       return Json{{"load_watts", draw.load_watts},
                   {"gpu_raise_watts", or_null(power::balance({&draw, 1}).gpu_raise_watts)}};
     };
-    return Json{{"board", board.name},
-                {"limit_watts", board.draw.limit_watts},
-                {"gpus", or_null(board.draw.gpus)},
-                {"load", name_of(site.boards[index].basis)},
-                {"new_racks", site.boards[index].new_racks},
-                {"before", state(board.draw)},
-                {"after", state(site.plan.boards_after[index])}};
+    return Json{
+        {"board", board.name},
+        {"parent", board.draw.parent ? Json(site.problem.boards[*board.draw.parent].name) : Json()},
+        {"limit_watts", site.boards[index].limit_watts},
+        {"planned_limit_watts", board.draw.limit_watts},
+        {"gpus", or_null(board.draw.gpus)},
+        {"load", name_of(site.boards[index].basis)},
+        {"new_racks", site.boards[index].new_racks},
+        {"before", state(board.draw)},
+        {"after", state(site.plan.boards_after[index])}};
   });
 }
 
@@ -118,7 +122,9 @@ std::string boards_table(const Json& boards) {
                change(board, "gpu_raise_watts"),
                added > 0 ? "takes " + count_of(added, "new rack") : ""});
   }
-  return "Switchboards\n" + table.to_string();
+  return fmt::format("Switchboards, each planned up to {} of its limit\n",
+                     percent(power::kPlannedShareOfLimit)) +
+         table.to_string();
 }
 
 std::string tables_of(const Json& plan) {

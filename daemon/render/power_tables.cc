@@ -35,13 +35,21 @@ std::string time_spent(const Json& board, const char* key) {
 }
 
 std::string remark_on(const Json& board, const Json& power) {
-  if (!fullness(board)) {
-    return "no limit, so left out";
+  std::vector<std::string> remarks;
+  if (const Json parent = board.value("parent", Json()); !parent.is_null()) {
+    remarks.push_back("part of " + parent.get<std::string>() +
+                      (board.at("parent_inferred").get<bool>() ? " by its readings" : ""));
+  } else if (!fullness(board)) {
+    remarks.emplace_back("no limit, so left out");
   }
-  if (fullness(board) > 1) {
-    return "overloaded";
+  if (board.value("reads_zero", false)) {
+    remarks.emplace_back("reads 0 W; check its meter");
+  } else if (fullness(board) > 1) {
+    remarks.emplace_back("overloaded");
+  } else if (board.at("board") == power.at("tightest_board")) {
+    remarks.emplace_back("tightest");
   }
-  return board.at("board") == power.at("tightest_board") ? "tightest" : "";
+  return fmt::to_string(fmt::join(remarks, ", "));
 }
 
 std::string boards_table(const Json& power, std::size_t most) {
@@ -183,7 +191,7 @@ std::string stranded_table(std::span<const std::pair<std::string, const Json*>> 
 std::string power_headline(const Json& power) {
   const std::string cluster = power.at("cluster");
   if (!figure(power, "stranded_watts")) {
-    return fmt::format("not known in {}, since no board has a limit", cluster);
+    return fmt::format("not known in {}, since no board has both a limit and a load", cluster);
   }
   return fmt::format("{} in {} ({} of {})", watts(figure(power, "stranded_watts")), cluster,
                      percent(figure(power, "stranded_ratio")), watts(figure(power, "limit_watts")));

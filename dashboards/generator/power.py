@@ -82,7 +82,11 @@ PEAKS = Panel(
     levels={0.95: "red"},
 )
 DRAW = Panel(
-    Kind.STACK, "Load", "Each board's latest reading.", Unit.WATTS, {BOARD_NAME: LIVE_WATTS}
+    Kind.LINES,
+    "Load",
+    "Each board's latest reading. They are not stacked, since a board's includes its PDUs'.",
+    Unit.WATTS,
+    {BOARD_NAME: LIVE_WATTS},
 )
 RAISE = Panel(
     Kind.LINES,

@@ -14,7 +14,7 @@ const BOARDS_SHOWN = 12;
  * @returns {(board: Board) => number}
  */
 function usableWatts({ boards, stranded_watts }) {
-  const limited = boards.filter(({ limit_watts }) => limit_watts !== null);
+  const limited = boards.filter(({ summed }) => summed);
   const sum = (/** @type {(board: Board) => number} */ figure) =>
     limited.reduce((total, board) => total + figure(board), 0);
   const hasGpus = limited.every(({ gpus }) => gpus !== null);
@@ -27,11 +27,23 @@ function usableWatts({ boards, stranded_watts }) {
 /** @param {Board} board */
 const fullness = ({ load_watts, limit_watts }) => (limit_watts ? load_watts / limit_watts : 0);
 
+/**
+ * Why a board has no bar, if it has none.
+ * @param {Board} board
+ */
+function remarkOn({ reads_zero, limit_watts, parent }) {
+  if (reads_zero) return "reads 0 W; check its meter";
+  if (limit_watts) return null;
+  return parent ? `part of ${parent}` : "no limit, so left out";
+}
+
 /** @type {(board: Board, usable: number) => HTMLElement[]} */
 function boardRow(board, usable) {
   const { load_watts: load, limit_watts: limit } = board;
-  const name = h("span", {}, board.board, " ", board.silent && badge("silent", "warning"));
-  if (!limit) return [name, hint("no limit, so left out"), h("span", {}, watts(load))];
+  const title = board.parent && limit ? `${board.parent} › ${board.board}` : board.board;
+  const name = h("span", {}, title, " ", board.silent && badge("silent", "warning"));
+  const remark = remarkOn(board);
+  if (remark || !limit) return [name, hint(remark), h("span", {}, watts(load))];
   const full = fullness(board);
   const reach = (load + usable) / limit;
   const label = `${watts(load)} of ${watts(limit)}; ${watts(Math.max(limit - load - usable, 0))} stranded`;

@@ -35,6 +35,9 @@
  * @property {number | null} limit_watts
  * @property {number | null} gpus
  * @property {boolean} silent
+ * @property {boolean} reads_zero
+ * @property {string | null} parent
+ * @property {boolean} summed
  */
 
 /**

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "events/event.h"
@@ -29,7 +30,7 @@ struct BoardMinute {
 /// stands until the next, for at most `hold`.
 class AlignedMeter {
  public:
-  AlignedMeter(const BoardSpec& spec, Duration hold) : spec_{spec}, hold_{hold} {}
+  AlignedMeter(BoardSpec spec, Duration hold) : spec_{std::move(spec)}, hold_{hold} {}
 
   /// Replaces the readings in hand with later ones, in time order.
   void feed(std::vector<PowerReading> readings);

@@ -13,7 +13,16 @@ struct Draw {
   double limit_watts = 0;
   double load_watts = 0;
   std::optional<double> gpus;
+  /// The position of the board whose load includes this one's, which then only sets a limit.
+  std::optional<std::size_t> parent;
 };
+
+/// A board with at least this share of its load on the meters below it is taken to feed no other.
+inline constexpr double kFullyMeteredShare = 0.9;
+
+/// Gives a parent at least its children's GPUs, and a child that states none its load's share of
+/// its parent's.
+void share_gpus(std::span<Draw> boards);
 
 struct Balance {
   double limit_watts = 0;

@@ -54,7 +54,7 @@ class ExhaustiveSearch {
     const std::size_t choices = layout_.moves() == problem_.max_moves ? 1 : problem_.boards.size();
     for (std::size_t offset = 0; offset < choices; ++offset) {
       const std::size_t board = (rack.board + offset) % problem_.boards.size();
-      if (layout_.can_take(board, rack.watts, 1)) {
+      if (layout_.may_stand_on(order_[depth], board) && layout_.can_take(board, rack.watts, 1)) {
         layout_.put(order_[depth], board);
         place_from(depth + 1);
         layout_.put(order_[depth], Layout::kNowhere);

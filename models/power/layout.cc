@@ -31,8 +31,10 @@ Layout::Layout(const PlanProblem& problem)
     most_watts_.push_back(std::max(draw.limit_watts - board.spike_watts, draw.load_watts) +
                           kRoundingWatts);
     positions_.push_back(board.free_positions.value_or(std::ssize(problem.racks)));
-    weights_ += gpus_known_ ? *draw.gpus : draw.load_watts;
-    headroom_watts_ += draw.limit_watts - draw.load_watts;
+    if (!draw.parent) {
+      weights_ += gpus_known_ ? *draw.gpus : draw.load_watts;
+      headroom_watts_ += draw.limit_watts - draw.load_watts;
+    }
   }
   for (const MovableRack& rack : problem.racks) {
     board_of_.push_back(rack.board);
@@ -42,13 +44,13 @@ Layout::Layout(const PlanProblem& problem)
 void Layout::put(std::size_t rack, std::size_t board) {
   const double watts = problem_->racks[rack].watts;
   moves_ += static_cast<std::size_t>(extra_moves(rack, board));
-  if (const std::size_t from = board_of_[rack]; from != kNowhere) {
+  for (std::size_t from = board_of_[rack]; from != kNowhere; from = parent_of(from)) {
     draws_[from].load_watts -= watts;
     ++positions_[from];
   }
-  if (board != kNowhere) {
-    draws_[board].load_watts += watts;
-    --positions_[board];
+  for (std::size_t to = board; to != kNowhere; to = parent_of(to)) {
+    draws_[to].load_watts += watts;
+    --positions_[to];
   }
   board_of_[rack] = board;
 }
@@ -66,16 +68,18 @@ double Layout::ease(std::size_t board, double watts) const {
 Cost Layout::cost() const {
   Cost cost{.moves = moves_};
   double raise = problem_->enough_raise_watts.value_or(kInfinite);
+  double top_overload_watts = 0;
   for (std::size_t board = 0; board < draws_.size(); ++board) {
     const double eased = ease(board);
-    cost.overload_watts -= std::min(eased, 0.0);
+    (draws_[board].parent ? cost.overload_watts : top_overload_watts) -= std::min(eased, 0.0);
     if (!gpus_known_ || draws_[board].gpus > 0) {
       raise = std::min(raise, std::max(eased, 0.0));
     }
   }
-  cost.overload_watts = std::max(cost.overload_watts, -headroom_watts_);
+  top_overload_watts = std::max(top_overload_watts, -headroom_watts_);
+  cost.overload_watts += top_overload_watts;
   const double usable_watts = weights_ > 0 ? raise * weights_ : 0;
-  cost.forgone_watts = std::max(headroom_watts_ + cost.overload_watts - usable_watts, 0.0) +
+  cost.forgone_watts = std::max(headroom_watts_ + top_overload_watts - usable_watts, 0.0) +
                        problem_->min_gain_watts * static_cast<double>(moves_);
   return cost;
 }

@@ -38,10 +38,31 @@ class Layout {
     return (is_away(rack, board) ? 1 : 0) - (is_away(rack, board_of_[rack]) ? 1 : 0);
   }
 
-  /// Whether the board has the power and positions for this much more.
-  bool can_take(std::size_t board, double watts, std::int64_t racks) const {
-    return draws_[board].load_watts + watts <= most_watts_[board] && racks <= positions_[board];
+  /// Whether `board` is `outer` or lies below it.
+  bool is_within(std::size_t board, std::size_t outer) const {
+    while (board != kNowhere && board != outer) {
+      board = parent_of(board);
+    }
+    return board != kNowhere;
   }
+
+  /// Whether the board, and those above it, have the power and positions for this much more. What
+  /// comes `from` another board is no more for the boards that feed both.
+  bool can_take(std::size_t board, double watts, std::int64_t racks,
+                std::size_t from = kNowhere) const {
+    for (; board != kNowhere && !is_within(from, board); board = parent_of(board)) {
+      if (draws_[board].load_watts + watts > most_watts_[board] || racks > positions_[board]) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  bool may_stand_on(std::size_t rack, std::size_t board) const {
+    return problem_->boards[board].takes_racks || !is_away(rack, board);
+  }
+
+  std::size_t parent_of(std::size_t board) const { return draws_[board].parent.value_or(kNowhere); }
 
   /// How far the board's GPUs could rise with `watts` more on it: infinitely without any. Under an
   /// overload it is that overload, negated.

@@ -97,7 +97,7 @@ class LocalSearch {
     };
     work_ += std::ssize(problem_.racks);
     for (std::size_t rack = 0; rack < problem_.racks.size() && work_ < kMaxWork; ++rack) {
-      if (layout_.board_of(rack) != from) {
+      if (!layout_.is_within(layout_.board_of(rack), from)) {
         continue;
       }
       for (std::size_t to = 0; to < problem_.boards.size(); ++to) {
@@ -115,15 +115,23 @@ class LocalSearch {
   std::optional<double> ease_after(const Exchange& exchange, std::size_t from) const {
     const auto& [rack, to, other] = exchange;
     const double watts = problem_.racks[rack].watts - (other ? problem_.racks[*other].watts : 0);
-    if (to == from || watts <= 0 || !layout_.can_take(to, watts, other ? 0 : 1)) {
+    const std::size_t origin = layout_.board_of(rack);
+    if (watts <= 0 || layout_.is_within(to, from) || !layout_.may_stand_on(rack, to) ||
+        (other && !layout_.may_stand_on(*other, origin)) ||
+        !layout_.can_take(to, watts, other ? 0 : 1, origin)) {
       return std::nullopt;
     }
     const int extra =
-        layout_.extra_moves(rack, to) + (other ? layout_.extra_moves(*other, from) : 0);
+        layout_.extra_moves(rack, to) + (other ? layout_.extra_moves(*other, origin) : 0);
     if (std::cmp_greater(extra, allowance_ - layout_.moves())) {
       return std::nullopt;
     }
-    return std::min(layout_.ease(from, -watts), layout_.ease(to, watts));
+    double eased = layout_.ease(from, -watts);
+    for (std::size_t board = to; board != Layout::kNowhere && !layout_.is_within(origin, board);
+         board = layout_.parent_of(board)) {
+      eased = std::min(eased, layout_.ease(board, watts));
+    }
+    return eased;
   }
 
   bool undo_a_needless_move() {
@@ -131,7 +139,7 @@ class LocalSearch {
     for (std::size_t rack = 0; rack < problem_.racks.size(); ++rack) {
       const std::size_t away = layout_.board_of(rack);
       const std::size_t home = problem_.racks[rack].board;
-      if (away != home && layout_.can_take(home, problem_.racks[rack].watts, 1)) {
+      if (away != home && layout_.can_take(home, problem_.racks[rack].watts, 1, away)) {
         layout_.put(rack, home);
         if (layout_.cost().beats(cost)) {
           return true;

@@ -20,8 +20,10 @@ Balance fractional_bound(const PlanProblem& problem, const Balance& before) {
   double headroom_watts = before.limit_watts - before.load_watts;
   double gpus = 0;
   for (const Draw& board : bare.draws()) {
-    headroom_watts += std::max(board.load_watts - board.limit_watts, 0.0);
-    gpus += board.gpus.value_or(0);
+    if (!board.parent) {
+      headroom_watts += std::max(board.load_watts - board.limit_watts, 0.0);
+      gpus += board.gpus.value_or(0);
+    }
   }
   double usable_watts = 0;
   if (unloaded.gpu_raise_watts) {
@@ -71,7 +73,7 @@ class Sequencer {
 
   /// Moves that can be made alone come first, and of those, the ones off the tightest board.
   std::pair<bool, double> rank(std::size_t rack) const {
-    return {!layout_.can_take(goal_.board_of(rack), racks_[rack].watts, 1),
+    return {!layout_.can_take(goal_.board_of(rack), racks_[rack].watts, 1, racks_[rack].board),
             layout_.ease(racks_[rack].board)};
   }
 

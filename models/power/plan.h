@@ -16,7 +16,8 @@ struct PlanBoard {
   std::string name;
   Draw draw;  ///< Its load takes in its movable racks.
   std::optional<std::int64_t> free_positions;
-  double spike_watts = 0;  ///< How far its peak is above that load. Moves leave room for it.
+  double spike_watts = 0;   ///< How far its peak is above that load. Moves leave room for it.
+  bool takes_racks = true;  ///< False where a rack would have to go on one of the boards below it.
 };
 
 struct MovableRack {

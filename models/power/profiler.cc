@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
+#include <string_view>
 #include <utility>
 
 #include "models/power/balance.h"
@@ -83,19 +85,24 @@ class LargestTransients {
 
 class Profiler {
  public:
-  Profiler(std::span<const BoardLoad> boards, const ClusterSpec& cluster, Duration hold,
-           TimeRange span, const ProfileOptions& options)
+  Profiler(const Stranding& power, const ClusterSpec& cluster, Duration hold, TimeRange span,
+           const ProfileOptions& options)
       : hold_{hold},
         profile_{.step = step_for(span.to - span.from, options.step)},
         total_{start_history(span)},
         cluster_transients_{options.transients},
         board_transients_{options.transients} {
-    for (const BoardLoad& board : boards) {
+    std::vector<std::string_view> names;
+    for (const BoardLoad& board : power.boards) {
+      names.emplace_back(board.board);
       boards_.push_back({.name = board.board,
                          .meter = {board_spec(cluster, board.board), hold},
                          .tally = total_,
-                         .lists_transients = options.board.value_or(board.board) == board.board});
+                         .lists_transients = options.board.value_or(board.board) == board.board,
+                         .reads_zero = board.reads_zero() && board.gpus});
     }
+    parents_ = names.empty() ? parents_ : power.hierarchy->nest(names);
+    is_nested_ = std::ranges::any_of(parents_, [](auto parent) { return parent.has_value(); });
   }
 
   void add(TimeRange stretch, const ReadingSource& read) {
@@ -126,6 +133,9 @@ class Profiler {
     AlignedMeter meter;
     LoadTally tally;
     bool lists_transients = true;
+    bool reads_zero = false;
+    std::optional<BoardMinute> now;
+    std::optional<std::size_t> draw;  ///< Its position among the minute's.
     Duration tightest{0};
     Duration overloaded{0};
   };
@@ -142,6 +152,16 @@ class Profiler {
     return static_cast<std::size_t>((minute - profile_.history_from) / profile_.step);
   }
 
+  /// Null if no board above the one at `index` passes `test`.
+  template <class Test>
+  const Board* nearest_above(std::size_t index, Test test) const {
+    auto above = parents_[index];
+    while (above && !std::invoke(test, boards_[*above])) {
+      above = parents_[*above];
+    }
+    return above ? &boards_[*above] : nullptr;
+  }
+
   void add_minute(Time minute) {
     const std::size_t step = step_of(minute);
     Movement sum{.since = minute};
@@ -149,10 +169,24 @@ class Profiler {
     draws_.clear();
     limited_.clear();
     for (Board& board : boards_) {
-      if (const std::optional now = board.meter.at(minute)) {
-        add_to_board(board, *now, minute, step);
-        add_to_sum(sum, now->movement);
+      board.now = board.meter.at(minute);
+      board.draw.reset();
+      if (board.now) {
+        add_to_board(board, *board.now, minute, step);
+      }
+    }
+    // While a parent is silent, its children stand in for it.
+    const auto reports = [](const Board& board) {
+      return board.now && (!board.reads_zero || board.now->movement.high_watts > 0);
+    };
+    for (std::size_t index = 0; index < boards_.size(); ++index) {
+      const Board& board = boards_[index];
+      if (reports(board) && nearest_above(index, reports) == nullptr) {
+        add_to_sum(sum, board.now->movement);
         ++reporting;
+      }
+      if (const Board* const parent = board.draw ? nearest_above(index, &Board::draw) : nullptr) {
+        draws_[*board.draw].parent = parent->draw;
       }
     }
     if (reporting == 0) {
@@ -172,7 +206,8 @@ class Profiler {
     if (board.lists_transients) {
       board_transients_.offer(&board.name, minute, now.movement);
     }
-    if (const auto limit_watts = now.tightest.limit_watts) {
+    if (const auto limit_watts = now.tightest.limit_watts; limit_watts && !board.reads_zero) {
+      board.draw = draws_.size();
       board.overloaded += now.tightest.watts > *limit_watts ? kMinute : Duration{0};
       draws_.push_back({*limit_watts, now.tightest.watts, now.tightest.gpus});
       limited_.push_back(&board);
@@ -180,6 +215,9 @@ class Profiler {
   }
 
   void add_balance(StrandedStep& point) {
+    if (is_nested_) {
+      share_gpus(draws_);
+    }
     const Balance now = balance(draws_);
     if (now.tightest) {
       limited_[*now.tightest]->tightest += kMinute;
@@ -196,6 +234,8 @@ class Profiler {
   Profile profile_;
   LoadTally total_;
   std::vector<Board> boards_;
+  std::vector<std::optional<std::size_t>> parents_;
+  bool is_nested_ = false;
   LargestTransients cluster_transients_;
   LargestTransients board_transients_;
   Time read_until_ = kDistantPast;
@@ -208,10 +248,10 @@ class Profiler {
 
 }  // namespace
 
-Profile profile(std::span<const BoardLoad> boards, const ClusterSpec& cluster, const Rules& rules,
+Profile profile(const Stranding& power, const ClusterSpec& cluster, const Rules& rules,
                 std::span<const TimeRange> stretches, const ReadingSource& read,
                 const ProfileOptions& options) {
-  Profiler profiler{boards,
+  Profiler profiler{power,
                     cluster,
                     std::max(kLeastHold, rules.board_silence),
                     {stretches.front().from, stretches.back().to},
@@ -221,11 +261,11 @@ Profile profile(std::span<const BoardLoad> boards, const ClusterSpec& cluster, c
   }
   Profile result = std::move(profiler).finish();
 
-  std::vector<BoardLoad> loads(boards.begin(), boards.end());
+  std::vector<BoardLoad> loads = power.boards;
   for (std::size_t index = 0; index < loads.size(); ++index) {
     loads[index].load_watts = result.boards[index].load.p99_watts.value_or(loads[index].load_watts);
   }
-  result.at_p99 = strand(std::move(loads));
+  result.at_p99 = strand(std::move(loads), power.hierarchy);
   add_equivalents(result.at_p99, usual_compute_rack(cluster.racks));
   return result;
 }

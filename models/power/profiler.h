@@ -24,9 +24,9 @@ inline constexpr std::size_t kMaxHistoryPoints = 2000;
 /// One board's readings in a range, in time order and one an instant.
 using ReadingSource = std::function<std::vector<PowerReading>(const std::string& board, TimeRange)>;
 
-/// Aligns the meters of `boards` on the minutes of `stretches`, which are in order and not empty,
-/// and reads them one stretch at a time. Transients come without their jobs.
-Profile profile(std::span<const BoardLoad> boards, const ClusterSpec& cluster, const Rules& rules,
+/// Aligns the meters of `power`'s boards on the minutes of `stretches`, which are in order and not
+/// empty, and reads them one stretch at a time. Transients come without their jobs.
+Profile profile(const Stranding& power, const ClusterSpec& cluster, const Rules& rules,
                 std::span<const TimeRange> stretches, const ReadingSource& read,
                 const ProfileOptions& options);
 

@@ -1,6 +1,7 @@
 #include "models/power/site_plan.h"
 
 #include <algorithm>
+#include <limits>
 #include <map>
 #include <set>
 #include <utility>
@@ -13,11 +14,15 @@ namespace {
 
 class SitePlanner {
  public:
-  SitePlanner(const ClusterSpec& cluster, const PlanRequest& request)
-      : cluster_{cluster}, request_{request}, installed_{installed_by_board(cluster.racks)} {}
+  SitePlanner(const ClusterSpec& cluster, Hierarchy hierarchy, const PlanRequest& request)
+      : cluster_{cluster},
+        request_{request},
+        hierarchy_{std::move(hierarchy)},
+        installed_{installed_by_board(cluster.racks, hierarchy_)} {}
 
   SitePlan run(const Stranding& measured) && {
     add_boards(measured);
+    nest_boards();
     add_movable_racks();
     if (request_.new_racks > 0) {
       add_new_racks();
@@ -72,31 +77,78 @@ class SitePlanner {
   /// `peak` and `usual` are null for a board without readings.
   void add_board(const std::string& name, const BoardLoad* peak, const BoardLoad* usual) {
     const BoardSpec spec = board_spec(cluster_, name);
-    const bool is_metered = peak != nullptr && request_.basis != LoadBasis::kRacks;
+    const bool reads_zero = peak != nullptr && peak->reads_zero() && peak->gpus;
+    const bool is_metered = peak != nullptr && !reads_zero && request_.basis != LoadBasis::kRacks;
     std::optional<double> limit_watts = peak != nullptr ? peak->limit_watts : std::nullopt;
     if (!limit_watts && spec.limit_watts) {
       limit_watts = *spec.limit_watts * spec.derating.value_or(1);
     }
+    // A rack file that stops at the switchboards says nothing of the PDUs below them.
+    const bool is_in_rack_file = !cluster_.racks.empty() &&
+                                 (installed_.contains(name) || hierarchy_.ancestors(name).empty());
     const Installed& racks = installed_[name];
     if (!limit_watts) {
       note(name, "has no limit, so it is left out");
       return;
     }
-    if (!is_metered && (cluster_.racks.empty() || !racks.racks_without_watts.empty())) {
+    if (!is_metered && (!is_in_rack_file || !racks.racks_without_watts.empty())) {
       note(name, "has no readings to go by, nor watts for all its racks, so it is left out");
       return;
     }
     std::optional<double> gpus = peak != nullptr && peak->gpus ? peak->gpus : spec.gpus;
-    if (!gpus && !cluster_.racks.empty()) {
+    if (!gpus && is_in_rack_file) {
       gpus = racks.gpus;
     }
     index_of_.emplace(name, boards().size());
     boards().push_back(
         {.name = name,
-         .draw = {*limit_watts, is_metered ? usual->load_watts : racks.watts, gpus},
+         .draw = {kPlannedShareOfLimit * *limit_watts, is_metered ? usual->load_watts : racks.watts,
+                  gpus},
          .free_positions = spec.free_positions,
          .spike_watts = is_metered ? std::max(peak->load_watts - usual->load_watts, 0.0) : 0});
-    result_.boards.push_back({.basis = is_metered ? request_.basis : LoadBasis::kRacks});
+    result_.boards.push_back(
+        {.basis = is_metered ? request_.basis : LoadBasis::kRacks, .limit_watts = *limit_watts});
+  }
+
+  void nest_boards() {
+    std::vector<std::string_view> names;
+    std::ranges::transform(boards(), std::back_inserter(names), &PlanBoard::name);
+    const std::vector parents = hierarchy_.nest(names);
+    std::vector<Draw> nested = draws();
+    std::vector<std::optional<double>> below_watts(nested.size());
+    for (std::size_t index = 0; index < nested.size(); ++index) {
+      nested[index].parent = parents[index];
+      if (const auto parent = parents[index]) {
+        below_watts[*parent] = below_watts[*parent].value_or(0) + nested[index].load_watts;
+      }
+    }
+    share_gpus(nested);
+    for (std::size_t index = 0; index < nested.size(); ++index) {
+      boards()[index].draw = nested[index];
+      boards()[index].takes_racks =
+          below_watts[index] < kFullyMeteredShare * nested[index].load_watts;
+    }
+  }
+
+  /// The board at `index`, and those above it.
+  std::vector<std::size_t> chain_of(std::size_t index) {
+    std::vector chain{index};
+    while (const auto parent = boards()[chain.back()].draw.parent) {
+      chain.push_back(*parent);
+    }
+    return chain;
+  }
+
+  /// The rack's board, or where that is not in the plan, the nearest above it that is.
+  std::optional<std::size_t> board_of(const Rack& rack) const {
+    std::vector names = hierarchy_.ancestors(rack.board);
+    names.insert(names.begin(), rack.board);
+    for (const std::string_view name : names) {
+      if (const auto found = index_of_.find(name); found != index_of_.end()) {
+        return found->second;
+      }
+    }
+    return std::nullopt;
   }
 
   void add_movable_racks() {
@@ -105,10 +157,10 @@ class SitePlanner {
     std::vector<double> movable_watts(boards().size());
     for (const Rack& rack : cluster_.racks) {
       const bool is_pinned = pins_unmet.erase(rack.name) > 0 || rack.pinned;
-      const auto board = index_of_.find(rack.board);
-      if (rack.kind == RackKind::kService && !is_pinned && rack.watts && board != index_of_.end()) {
-        movable.push_back({rack.name, board->second, *rack.watts});
-        movable_watts[board->second] += *rack.watts;
+      const auto board = board_of(rack);
+      if (rack.kind == RackKind::kService && !is_pinned && rack.watts && board) {
+        movable.push_back({rack.name, *board, *rack.watts});
+        movable_watts[*board] += *rack.watts;
       }
     }
     if (!pins_unmet.empty()) {
@@ -141,10 +193,12 @@ class SitePlanner {
       if (!index) {
         throw PlanError("there are free positions for only " + std::to_string(placed), "add_racks");
       }
-      PlanBoard& board = boards()[*index];
-      board.draw = with_rack(board.draw, rack);
-      if (board.free_positions) {
-        --*board.free_positions;
+      for (const std::size_t each : chain_of(*index)) {
+        PlanBoard& board = boards()[each];
+        board.draw = with_rack(board.draw, rack);
+        if (board.free_positions) {
+          --*board.free_positions;
+        }
       }
       ++result_.boards[*index].new_racks;
     }
@@ -163,13 +217,20 @@ class SitePlanner {
     std::optional<std::size_t> best;
     std::optional<std::pair<double, double>> most_room;
     for (std::size_t index = 0; index < boards().size(); ++index) {
-      const PlanBoard& board = boards()[index];
-      const Draw draw = with_rack(board.draw, rack);
-      const double spare_watts = draw.limit_watts - draw.load_watts;
-      const std::pair room{std::min(spare_watts - board.spike_watts, 0.0),
-                           spare_watts / std::max(draw.gpus.value_or(draw.load_watts), 1.0)};
-      if (board.free_positions != 0 && request_.board.value_or(board.name) == board.name &&
-          room > most_room) {
+      bool has_position = boards()[index].takes_racks;
+      bool is_wanted = !request_.board;
+      std::pair room{0.0, std::numeric_limits<double>::infinity()};
+      for (const std::size_t each : chain_of(index)) {
+        const PlanBoard& board = boards()[each];
+        const Draw draw = with_rack(board.draw, rack);
+        const double spare_watts = draw.limit_watts - draw.load_watts;
+        room.first += std::min(spare_watts - board.spike_watts, 0.0);
+        room.second =
+            std::min(room.second, spare_watts / std::max(draw.gpus.value_or(draw.load_watts), 1.0));
+        has_position = has_position && board.free_positions != 0;
+        is_wanted = is_wanted || request_.board == board.name;
+      }
+      if (has_position && is_wanted && room > most_room) {
         best = index;
         most_room = room;
       }
@@ -178,26 +239,30 @@ class SitePlanner {
   }
 
   void judge() {
-    const auto bears = [&](const Draw& board) {
-      return board.load_watts + request_.raise_watts.value_or(0) * board.gpus.value_or(0) <=
-             board.limit_watts;
+    const auto bears = [&](const Draw& draw, const PlanBoard& board) {
+      const double raise_watts = request_.raise_watts.value_or(0) * draw.gpus.value_or(0);
+      return draw.load_watts + board.spike_watts + raise_watts <= draw.limit_watts;
     };
     const std::vector<Draw>& after = result_.plan.boards_after;
     if (request_.raise_watts || request_.new_racks > 0) {
-      result_.fits_before = std::ranges::all_of(draws(), bears);
-      result_.fits_after = std::ranges::all_of(after, bears);
+      result_.fits_before = std::ranges::equal(draws(), boards(), bears);
+      result_.fits_after = std::ranges::equal(after, boards(), bears);
     }
     for (std::size_t index = 0; index < after.size(); ++index) {
-      if (after[index].load_watts > after[index].limit_watts) {
+      if (after[index].load_watts > result_.boards[index].limit_watts) {
         note(boards()[index].name, "is still overloaded after the moves");
+      } else if (after[index].load_watts + boards()[index].spike_watts > after[index].limit_watts) {
+        note(boards()[index].name,
+             "is so near its limit after the moves that its alert would fire");
       }
     }
   }
 
   const ClusterSpec& cluster_;
   const PlanRequest& request_;
+  Hierarchy hierarchy_;
   std::map<std::string, Installed, std::less<>> installed_;
-  std::map<std::string, std::size_t> index_of_;
+  std::map<std::string, std::size_t, std::less<>> index_of_;
   SitePlan result_;
 };
 
@@ -205,7 +270,9 @@ class SitePlanner {
 
 SitePlan plan_site(const ClusterSpec& cluster, const Stranding& measured,
                    const PlanRequest& request) {
-  return SitePlanner{cluster, request}.run(measured);
+  return SitePlanner{
+      cluster, measured.hierarchy ? *measured.hierarchy : configured_hierarchy(cluster), request}
+      .run(measured);
 }
 
 }  // namespace fleetpulse::power

@@ -15,6 +15,9 @@
 
 namespace fleetpulse::power {
 
+/// Plans use this share of a board's limit, above which the alert FleetpulseBoardNearLimit fires.
+inline constexpr double kPlannedShareOfLimit = 0.95;
+
 /// Where a board's load is taken from: its readings, or the watts of its racks.
 enum class LoadBasis : std::uint8_t { kPeak, kP99, kRacks };
 
@@ -33,11 +36,12 @@ struct PlanRequest {
 
 struct BoardNotes {
   LoadBasis basis = LoadBasis::kPeak;
+  double limit_watts = 0;  ///< The whole of it.
   std::size_t new_racks = 0;
 };
 
 struct SitePlan {
-  PlanProblem problem;  ///< With any new racks in place.
+  PlanProblem problem;  ///< With any new racks in place, and the planned share of each limit.
   std::vector<BoardNotes> boards;
   Plan plan;
   /// Whether every board bears the what-if, without the moves and with them. Absent without one.

@@ -9,6 +9,7 @@
 
 namespace fleetpulse::power {
 
+class Hierarchy;
 struct Profile;
 
 /// Where one switchboard stands in a figure.
@@ -20,7 +21,12 @@ struct BoardLoad {
   std::optional<double> max_swing_ratio;
   Time last_reading;
   double last_watts = 0;
-  bool silent = false;  ///< In the figure for now: it stands at its last day's peak.
+  bool silent = false;     ///< In the figure for now: it stands at its last day's peak.
+  bool is_summed = false;  ///< Set by `strand`: it has a limit, and no board above it has.
+
+  /// Some exporters send 0 when they cannot measure, and no board that feeds GPUs draws nothing.
+  bool reads_zero() const { return load_watts == 0 && gpus != 0; }
+  bool is_in_figures() const { return limit_watts && !(reads_zero() && gpus); }
 };
 
 /// One cluster's power. The figures are absent when no board has a limit.
@@ -29,15 +35,17 @@ struct Stranding {
   std::optional<double> load_watts;
   std::optional<double> stranded_watts;
   std::optional<double> stranded_ratio;
-  std::optional<double> gpu_raise_watts;  ///< Also absent where a board is silent or lacks `gpus`.
+  std::optional<double>
+      gpu_raise_watts;  ///< Also absent where a board has no load or `gpus` to go by.
   std::optional<std::string> tightest_board;
   std::optional<double> stranded_gpus;   ///< How many more GPUs the stranded power would run,
   std::optional<double> stranded_racks;  ///< or how many more compute racks.
   std::vector<BoardLoad> boards;
-  std::shared_ptr<const Profile> profile;  ///< Null unless the minutes behind it were read.
+  std::shared_ptr<const Hierarchy> hierarchy;  ///< May be null where there are no boards.
+  std::shared_ptr<const Profile> profile;      ///< Null unless the minutes behind it were read.
 };
 
 /// The power that is left unusable once every GPU's draw has risen until one board is full.
-Stranding strand(std::vector<BoardLoad> boards);
+Stranding strand(std::vector<BoardLoad> boards, std::shared_ptr<const Hierarchy> hierarchy);
 
 }  // namespace fleetpulse::power

@@ -16,7 +16,9 @@ void add_doubts(const std::string& name, const BoardSpec& board, const Installed
                 std::vector<std::string>& doubts) {
   const auto doubt = [&](const std::string& text) { doubts.push_back("board '" + name + text); };
   if (!board.limit_watts) {
-    doubt("' has no limit_watts, so its readings must state one");
+    if (board.parent.value_or("").empty()) {
+      doubt("' has no limit_watts, so its readings must state one");
+    }
   } else if (*board.limit_watts < kLeastLikelyLimitWatts) {
     doubt("' has a limit of only " + whole(*board.limit_watts) + " W; was that meant as kW?");
   } else if (const double usable = *board.limit_watts * *board.derating; racks.watts > usable) {
@@ -28,6 +30,16 @@ void add_doubts(const std::string& name, const BoardSpec& board, const Installed
   }
   if (!racks.racks_without_watts.empty()) {
     doubt("' has racks without watts, such as '" + racks.racks_without_watts.front() + "'");
+  }
+}
+
+void install(const Rack& rack, Installed& board) {
+  board.watts += rack.watts.value_or(0);
+  if (!rack.watts) {
+    board.racks_without_watts.push_back(rack.name);
+  }
+  if (board.gpus && rack.kind == RackKind::kCompute) {
+    board.gpus = rack.gpus ? std::optional(*board.gpus + *rack.gpus) : std::nullopt;
   }
 }
 
@@ -46,16 +58,23 @@ BoardSpec board_spec(const ClusterSpec& cluster, std::string_view board) {
   return spec;
 }
 
-std::map<std::string, Installed, std::less<>> installed_by_board(std::span<const Rack> racks) {
+Hierarchy configured_hierarchy(const ClusterSpec& cluster) {
+  Hierarchy hierarchy;
+  for (const auto& [name, board] : cluster.boards) {
+    if (board.parent) {
+      hierarchy.add(name, {*board.parent});
+    }
+  }
+  return hierarchy;
+}
+
+std::map<std::string, Installed, std::less<>> installed_by_board(std::span<const Rack> racks,
+                                                                 const Hierarchy& hierarchy) {
   std::map<std::string, Installed, std::less<>> boards;
   for (const Rack& rack : racks) {
-    Installed& board = boards[rack.board];
-    board.watts += rack.watts.value_or(0);
-    if (!rack.watts) {
-      board.racks_without_watts.push_back(rack.name);
-    }
-    if (board.gpus && rack.kind == RackKind::kCompute) {
-      board.gpus = rack.gpus ? std::optional(*board.gpus + *rack.gpus) : std::nullopt;
+    install(rack, boards[rack.board]);
+    for (const std::string_view above : hierarchy.ancestors(rack.board)) {
+      install(rack, boards[std::string{above}]);
     }
   }
   boards.erase("");
@@ -86,10 +105,10 @@ void add_equivalents(Stranding& power, const std::optional<RackSize>& rack) {
   }
   double gpus = 0;
   for (const BoardLoad& board : power.boards) {
-    if (board.limit_watts && !board.gpus) {
+    if (board.is_summed && !board.gpus) {
       return;
     }
-    gpus += board.limit_watts ? *board.gpus : 0;
+    gpus += board.is_summed ? *board.gpus : 0;
   }
   if (gpus > 0 && power.load_watts > 0) {
     power.stranded_gpus = *power.stranded_watts * gpus / *power.load_watts;
@@ -98,9 +117,21 @@ void add_equivalents(Stranding& power, const std::optional<RackSize>& rack) {
 
 std::vector<std::string> doubts(const ClusterSpec& cluster) {
   std::vector<std::string> doubts;
-  auto installed = installed_by_board(cluster.racks);
+  auto installed = installed_by_board(cluster.racks, configured_hierarchy(cluster));
   for (const auto& [name, board] : cluster.boards) {
     add_doubts(name, board_spec(cluster, name), installed[name], doubts);
+  }
+  return doubts;
+}
+
+std::vector<std::string> doubts(const Stranding& power) {
+  std::vector<std::string> doubts;
+  for (const BoardLoad& board : power.boards) {
+    if (board.reads_zero()) {
+      doubts.push_back(
+          "board '" + board.board + "' reads only 0 W, as a meter may that cannot measure" +
+          (board.gpus ? "; since it feeds GPUs, it is left out of stranded power" : ""));
+    }
   }
   return doubts;
 }

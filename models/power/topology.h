@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "models/power/hierarchy.h"
 #include "models/power/stranded.h"
 #include "models/site.h"
 
@@ -20,13 +21,17 @@ const ClusterSpec& cluster_spec(const Site& site, std::string_view cluster);
 /// The board's entry, or an empty one, with the derating that applies to it.
 BoardSpec board_spec(const ClusterSpec& cluster, std::string_view board);
 
-/// What the rack file puts on one board.
+/// The parents that the configuration names.
+Hierarchy configured_hierarchy(const ClusterSpec& cluster);
+
+/// What the rack file puts on one board, and on those below it.
 struct Installed {
   std::optional<double> gpus = 0;  ///< Absent if a compute rack does not say.
   double watts = 0;                ///< Of the racks that say.
   std::vector<std::string> racks_without_watts;
 };
-std::map<std::string, Installed, std::less<>> installed_by_board(std::span<const Rack> racks);
+std::map<std::string, Installed, std::less<>> installed_by_board(std::span<const Rack> racks,
+                                                                 const Hierarchy& hierarchy);
 
 /// The mean of the compute racks that state both figures.
 struct RackSize {
@@ -41,5 +46,8 @@ void add_equivalents(Stranding& power, const std::optional<RackSize>& rack);
 
 /// Sentences on what is allowed, but probably not meant or of no use to the planner.
 std::vector<std::string> doubts(const ClusterSpec& cluster);
+
+/// Sentences on meters that cannot be right.
+std::vector<std::string> doubts(const Stranding& power);
 
 }  // namespace fleetpulse::power

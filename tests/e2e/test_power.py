@@ -1,9 +1,10 @@
 """The rack file, `power` and `plan power`, as a facilities engineer uses them."""
 
 import json
+import re
 
 import pytest
-from harness import assert_agrees, assert_promtool_accepts, fleetpulse, lines, report
+from harness import ROOT, assert_agrees, assert_promtool_accepts, fleetpulse, lines, report
 
 START = 1772359200
 BOARDS = """
@@ -65,9 +66,9 @@ def checkpointing_hall():
 def test_a_plan_needs_only_the_rack_file_however_it_was_saved(site):
     expected = {
         "moves": [{"rack": "s1", "from": "msb-1", "to": "msb-2"}],
-        "before": {"stranded_watts": 120_000, "gpu_raise_watts": 1800},
-        "after": {"stranded_watts": 0, "gpu_raise_watts": 2400},
-        "bound": {"stranded_watts": 0, "gpu_raise_watts": 2400},
+        "before": {"stranded_watts": 120_000, "gpu_raise_watts": 1550},
+        "after": {"stranded_watts": 0, "gpu_raise_watts": 2150},
+        "bound": {"stranded_watts": 0, "gpu_raise_watts": 2150},
         "optimal": True,
     }
     assert_agrees(plan(*site()), expected)
@@ -79,7 +80,7 @@ def test_pins_positions_budgets_and_derating_bind_a_plan(site):
     assert [move["rack"] for move in plan(*site(), "--pin", "s1")["moves"]] == ["s2"]
     assert plan(*site(), "--max-moves", 0)["moves"] == []
     assert plan(*site(boards=BOARDS.replace("}", ", free_positions = 0 }")))["moves"] == []
-    assert plan(*site(boards="\nderating = 0.8" + BOARDS))["before"]["gpu_raise_watts"] == 800
+    assert plan(*site(boards="\nderating = 0.8" + BOARDS))["before"]["gpu_raise_watts"] == 600
     assert "'s9'" in fleetpulse("plan", "power", *site(), "--pin", "s9", status=2).stderr
 
 
@@ -88,11 +89,82 @@ def test_what_ifs_say_whether_there_is_room_and_where(site):
         what_if = plan(*site(), *args)["what_if"]
         return what_if["fits_before"], what_if["fits_after"]
 
-    assert fits("--raise-watts", 1800) == (True, True)
-    assert fits("--raise-watts", 2400) == (False, True)
-    assert fits("--raise-watts", 2401) == (False, False)
+    assert fits("--raise-watts", 1550) == (True, True)
+    assert fits("--raise-watts", 2150) == (False, True)
+    assert fits("--raise-watts", 2151) == (False, False)
     assert fits("--add-racks", 1, "--board", "msb-1") == (False, True)
     assert [board["new_racks"] for board in plan(*site(), "--add-racks", 1)["boards"]] == [0, 1]
+
+
+def test_a_plan_has_room_exactly_up_to_the_shipped_alert(site):
+    alerts = (ROOT / "dashboards" / "prometheus" / "alerts.yml").read_text()
+    share = float(re.search(r"switchboard_peak_load:ratio > ([\d.]+)", alerts)[1])
+
+    def fits(watts):
+        new_rack = "--add-racks", 1, "--board", "msb-2", "--rack-watts", watts
+        return plan(*site(), *new_rack)["what_if"]["fits_before"]
+
+    room = round(share * 500_000) - 200_000
+    assert (fits(room), fits(room + 1)) == (True, False)
+
+
+NESTED_BOARDS = """
+boards.main = { limit_watts = 1_000_000 }
+boards.msb-1 = { limit_watts = 400_000, parent = "main" }
+boards.msb-2 = { limit_watts = 700_000, parent = "main" }
+"""
+
+
+def test_a_plan_keeps_to_the_limits_of_a_board_and_of_those_below_it(site):
+    nested = site(boards=NESTED_BOARDS)
+    expected = {
+        "before": {"gpu_raise_watts": 600, "tightest_board": "msb-1", "stranded_watts": 310_000},
+        "after": {"gpu_raise_watts": 1600},
+        "boards": [{"gpus": 200, "after": {"load_watts": 520_000}}, {}, {"parent": "main"}],
+    }
+    assert_agrees(plan(*nested), expected)
+    # msb-2 alone could take 465 kW more, but main only 430 kW.
+    for watts, fits in ((430_000, True), (440_000, False)):
+        found = plan(*nested, "--add-racks", 1, "--rack-watts", watts)
+        assert found["what_if"]["fits_after"] == fits
+        assert [board["new_racks"] for board in found["boards"]] == [0, 0, 1]
+
+
+def metered_twice(**parent):
+    """A board and the two meters below it, whose loads vary on their own."""
+    seconds = range(0, 1200, 60)
+    loads = {"x": lambda at: 400_000 - at % 420 * 100, "y": lambda at: 300_000 - at % 300 * 200}
+    below = [each | parent for name in loads for each in readings(name, loads[name], seconds)]
+    above = readings("a", lambda at: loads["x"](at) + loads["y"](at), seconds)
+    return [each | {"limit_watts": 420_000} for each in below] + [
+        each | {"limit_watts": 800_000, "gpus": 700} for each in above
+    ]
+
+
+@pytest.mark.parametrize("parent", [{}, {"parent": "a"}])
+def test_a_board_is_not_added_to_the_meters_below_it(run, parent):
+    daemon = run("--clock", "event")
+    daemon.json("/v1/events", lines(*metered_twice(**parent)))
+    daemon.wait_for_events(60)
+    (power,) = daemon.json("/v1/power")["clusters"]
+    child = {"parent": "a", "parent_inferred": not parent, "summed": False}
+    figures = {"load_watts": 700_000, "limit_watts": 800_000, "tightest_board": "x"}
+    expected = figures | {
+        "gpu_raise_watts": 50,
+        "stranded_watts": 65_000,
+        "boards": [{"parent": None, "summed": True}, child, child],
+        "total": {"peak_watts": 700_000},
+        "p99": figures,
+        "windows": {"24h": figures},
+    }
+    assert_agrees(power, expected)
+    assert daemon.total("cluster_peak_power_watts") < 700_000
+
+
+def test_the_configuration_overrules_the_readings(tmp_path):
+    (tmp_path / "site.toml").write_text('[clusters.default]\nboards.x = { parent = "none" }')
+    found = report("--config", tmp_path / "site.toml", "-", stdin=lines(*metered_twice()))
+    assert found["power"][0]["load_watts"] == 1_400_000
 
 
 @pytest.mark.parametrize(
@@ -105,6 +177,7 @@ def test_what_ifs_say_whether_there_is_room_and_where(site):
         (RACKS.replace("pinned", "pined"), BOARDS, "did you mean 'pinned'"),
         (RACKS, BOARDS.replace("500_000", "500"), "the unit is watts"),
         ("", BOARDS, "no header"),
+        (RACKS, NESTED_BOARDS.replace("000 }", '000, parent = "msb-1" }'), "feed itself"),
     ],
 )
 def test_check_config_names_a_mistake_in_the_topology(site, racks, boards, words):

@@ -13,7 +13,8 @@
 namespace fleetpulse::power {
 namespace {
 
-/// Up to five boards and seven racks. Some boards are overloaded, full, or without GPUs.
+/// Up to five boards, a parent of two of them, and seven racks. Some boards are overloaded, full,
+/// or without GPUs.
 PlanProblem small_site(std::uint64_t seed) {
   std::mt19937_64 random{seed};
   const auto below = [&](std::size_t limit) { return random() % limit; };
@@ -39,6 +40,16 @@ PlanProblem small_site(std::uint64_t seed) {
   if (below(3) == 0) {
     problem.max_moves = below(4);
   }
+  if (below(3) == 0) {
+    // One more board feeds the first two.
+    Draw& one = problem.boards[0].draw;
+    Draw& other = problem.boards[1].draw;
+    one.parent = other.parent = problem.boards.size();
+    const Draw both{.limit_watts = 1500 + amount(500),
+                    .load_watts = one.load_watts + other.load_watts,
+                    .gpus = gpus_known ? std::optional{*one.gpus + *other.gpus} : std::nullopt};
+    problem.boards.push_back({.draw = both, .takes_racks = false});
+  }
   return problem;
 }
 
@@ -50,8 +61,12 @@ class Hall {
   }
 
   void move(const MovableRack& rack, std::size_t to) {
-    draws_[rack.board].load_watts -= rack.watts;
-    draws_[to].load_watts += rack.watts;
+    for (std::optional from = rack.board; from; from = draws_[*from].parent) {
+      draws_[*from].load_watts -= rack.watts;
+    }
+    for (std::optional onto = to; onto; onto = draws_[*onto].parent) {
+      draws_[*onto].load_watts += rack.watts;
+    }
     --gained_[rack.board];
     ++gained_[to];
     moves_ += rack.board == to ? 0 : 1;
@@ -61,7 +76,7 @@ class Hall {
     for (std::size_t index = 0; index < draws_.size(); ++index) {
       const PlanBoard& board = problem_.boards[index];
       const double load_watts = draws_[index].load_watts;
-      if (gained_[index] > board.free_positions.value_or(gained_[index]) ||
+      if (gained_[index] > board.free_positions.value_or(board.takes_racks ? gained_[index] : 0) ||
           (load_watts > board.draw.load_watts &&
            load_watts + board.spike_watts > board.draw.limit_watts)) {
         return false;

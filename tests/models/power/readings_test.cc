@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <map>
+#include <memory>
 #include <random>
 
 #include "models/power/board_summary.h"
+#include "models/power/hierarchy.h"
 #include "models/power/profiler.h"
 #include "models/power/thinning.h"
 #include "state/power_codec.h"
@@ -74,14 +76,15 @@ class Meters {
     std::vector<BoardLoad> boards;
     boards.reserve(readings_.size());
     for (const auto& [board, readings] : readings_) {
-      boards.push_back({.board = board, .limit_watts = 1000, .gpus = 10});
+      boards.push_back({.board = board, .load_watts = 500, .limit_watts = 1000, .gpus = 10});
     }
     const auto source = [&](const std::string& board, TimeRange range) {
       std::vector readings = thin(readings_.at(board));
       std::erase_if(readings, [&](const PowerReading& at) { return !range.contains(at.time); });
       return readings;
     };
-    return profile(boards, {}, {}, stretches, source, options);
+    return profile(strand(boards, std::make_shared<Hierarchy>()), {}, {}, stretches, source,
+                   options);
   }
 
  private:

@@ -26,6 +26,9 @@ Time time_of(const Event& event) {
   if (const auto* power = std::get_if<PowerMessage>(&event.body)) {
     return power->reading.time;
   }
+  if (const auto* list = std::get_if<JobList>(&event.body)) {
+    return list->time;
+  }
   return std::get<InferenceSample>(event.body).time;
 }
 
@@ -36,7 +39,8 @@ std::size_t type_index_of(const Event& event) {
   if (const auto* node = std::get_if<NodeEvent>(&event.body)) {
     return kCount<JobEventType> + static_cast<std::size_t>(node->type);
   }
-  return kCount<JobEventType> + kCount<NodeEventType> + (feed_of(event) == Feed::kPower ? 0 : 1);
+  // Each further kind of body has one type.
+  return kCount<JobEventType> + kCount<NodeEventType> + event.body.index() - 2;
 }
 
 }  // namespace fleetpulse

@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "events/job_event.h"
+#include "events/job_list.h"
 #include "events/node_event.h"
 #include "events/time.h"
 
@@ -47,12 +48,12 @@ struct InferenceSample {
 /// A valid event of any type. No name in it holds a NUL byte, which ends names in store keys.
 struct Event {
   std::string cluster{kDefaultCluster};
-  std::variant<JobMessage, NodeEvent, PowerMessage, InferenceSample> body;
+  std::variant<JobMessage, NodeEvent, PowerMessage, InferenceSample, JobList> body;
 
   bool operator==(const Event&) const = default;
 };
 
-/// The families of events, in the order of `Event::body`.
+/// The families of events, in the order of `Event::body`. A list of jobs belongs with jobs.
 enum class Feed : std::uint8_t { kJobs, kFaults, kPower, kInference };
 template <>
 inline constexpr auto kNames<Feed> = names("jobs", "faults", "power", "inference");
@@ -62,10 +63,11 @@ inline constexpr auto kEventTypes =
     names("job.checkpoint", "job.degraded", "job.ended", "job.paused", "job.progress",
           "job.resumed", "job.started", "job.submitted", "pod.ended", "pod.started", "job.error",
           "gpu.fault", "gpu.repaired", "node.state", "node.maintenance", "gpu.last_xid",
-          "power.reading", "inference.sample");
+          "power.reading", "inference.sample", "jobs.listed");
 
 inline Feed feed_of(const Event& event) {
-  return static_cast<Feed>(event.body.index());
+  return std::holds_alternative<JobList>(event.body) ? Feed::kJobs
+                                                     : static_cast<Feed>(event.body.index());
 }
 
 Time time_of(const Event& event);

@@ -208,6 +208,19 @@ _event(
     | {key: DESCRIPTORS[key] for key in ("tp", "batch_size", "params", "precision", "features")},
     also=_at_least_one(each("ttft_s tpot_s latency_s", SECONDS)),
 )
+_LISTED_JOB = lenient_record(
+    {"job": IDENTIFIER}
+    | optional({"state": words("running waiting held"), "pod": NAME, "reason": PROSE})
+)
+_event(
+    "jobs.listed",
+    "A poll of the scheduler showed these jobs, running unless they say otherwise",
+    {
+        "jobs": array(IDENTIFIER | _LISTED_JOB).where(maxItems=100_000),
+        "scheduler": NAME.optional,
+        "covers": PROSE.optional.about("`*` if the list is complete, and so ends what it lacks"),
+    },
+)
 
 ANY_EVENT = Schema({"oneOf": list(_types.values())}).about(
     "An event as a producer should write it. fleetpulse also reads looser forms, such as numbers "

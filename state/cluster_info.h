@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "events/event.h"
+#include "models/goodput/feed_outages.h"
 
 namespace fleetpulse::state {
 
@@ -11,6 +12,7 @@ namespace fleetpulse::state {
 struct ClusterInfo {
   Time first_time = kDistantFuture;               ///< The earliest time that any event mentions.
   EnumMap<Feed, std::optional<Time>> last_event;  ///< Absent for a feed that has never spoken.
+  std::optional<goodput::Silence> silence;
 
   Time last_time() const { return std::ranges::max(last_event.values).value_or(kDistantPast); }
 

@@ -6,6 +6,7 @@
 #include "events/event.h"
 #include "events/log_position.h"
 #include "models/goodput/account.h"
+#include "models/goodput/sightings.h"
 #include "models/goodput/timeline_reader.h"
 #include "models/power/board_summary.h"
 #include "models/reliability/node_reader.h"
@@ -69,6 +70,28 @@ inline constexpr auto kFields<InferenceSample> =
                &InferenceSample::output_tokens, &InferenceSample::ttft_s,
                &InferenceSample::tpot_s,        &InferenceSample::latency_s};
 
+template <>
+inline constexpr auto kFields<ListStamp> = std::tuple{&ListStamp::time, &ListStamp::entries};
+
+template <>
+inline constexpr auto kFields<Sighting> =
+    std::tuple{&Sighting::stamp, &Sighting::scheduler, &Sighting::reason, &Sighting::filter,
+               &Sighting::filtered_at};
+
+template <>
+inline constexpr auto kFields<Sightings> =
+    std::tuple{&Sightings::running,      &Sightings::waiting,         &Sightings::last_running,
+               &Sightings::last_waiting, &Sightings::first_held,      &Sightings::last_held,
+               &Sightings::inferred,     &Sightings::unsettled_until, &Sightings::awaits_list};
+
+template <>
+inline constexpr auto kFields<FeedMinute> =
+    std::tuple{&FeedMinute::time,           &FeedMinute::has_poll,       &FeedMinute::has_meter,
+               &FeedMinute::has_other_sign, &FeedMinute::jobs_reporting, &FeedMinute::jobs_ended};
+
+template <>
+inline constexpr auto kFields<Silence> = std::tuple{&Silence::from, &Silence::overdue_at};
+
 // Bookkeeping
 
 template <>
@@ -76,7 +99,7 @@ inline constexpr auto kFields<TimeRange> = std::tuple{&TimeRange::from, &TimeRan
 
 template <>
 inline constexpr auto kFields<ClusterInfo> =
-    std::tuple{&ClusterInfo::first_time, &ClusterInfo::last_event};
+    std::tuple{&ClusterInfo::first_time, &ClusterInfo::last_event, &ClusterInfo::silence};
 
 template <>
 inline constexpr auto kFields<LogPosition> =
@@ -251,9 +274,10 @@ template <>
 inline constexpr auto kFields<Loss> = std::tuple{&Loss::from, &Loss::to, &Loss::kept_step};
 
 template <>
-inline constexpr auto kFields<Account> = std::tuple{
-    &Account::attempt, &Account::cut_in_job,  &Account::cut_in_run,    &Account::interruptions,
-    &Account::losses,  &Account::tail_bucket, &Account::is_unreported, &Account::assumed_goodput};
+inline constexpr auto kFields<Account> =
+    std::tuple{&Account::attempt,       &Account::cut_in_job,      &Account::cut_in_run,
+               &Account::interruptions, &Account::losses,          &Account::tail_bucket,
+               &Account::is_unreported, &Account::assumed_goodput, &Account::outages};
 
 template <>
 inline constexpr auto kFields<Link> =

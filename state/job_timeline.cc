@@ -131,14 +131,15 @@ goodput::TimelineReader JobTimeline::reader_before(Time chunk, const View& view,
   return *std::move(reader);
 }
 
-JobTimeline::Change JobTimeline::add(std::vector<JobEvent> events, Store& store, JobKey key,
-                                     const Rules& rules) {
+JobTimeline::Change JobTimeline::add(std::vector<JobEvent> events, std::vector<JobEvent> retracted,
+                                     Store& store, JobKey key, const Rules& rules) {
   sort_and_merge(events, kIdentity);
   const auto unsealed = std::ranges::upper_bound(events, sealed_until_, {}, &JobEvent::time);
   const bool is_backfilled = unsealed != events.begin() &&
                              add_backfilled_events({events.begin(), unsealed}, store, key, rules);
   events.erase(events.begin(), unsealed);
   drop_known(events, store.view(), key);
+  sort_and_merge(retracted, kIdentity);
 
   Change change;
   const std::size_t waits_before = owes_sealed_stretches_ ? 0 : waits();
@@ -149,9 +150,14 @@ JobTimeline::Change JobTimeline::add(std::vector<JobEvent> events, Store& store,
       change.withdrawn.push_back(slice);
       return true;
     });
-  } else if (!reader_.can_continue_with(events, rules)) {
-    rewind(kDistantFuture, events, change.withdrawn, store, key, rules);
+  } else if (!retracted.empty() || !reader_.can_continue_with(events, rules)) {
+    rewind(retracted.empty() ? kDistantFuture : retracted.front().time, events, change.withdrawn,
+           store, key, rules);
     change.reading.latest_changed = true;
+  }
+  if (!retracted.empty()) {
+    std::erase_if(events,
+                  [&](const JobEvent& event) { return find_same(retracted, event) != nullptr; });
   }
   change.first_attempt = finished_attempts(reader_);
   change.kept_until = reader_.sliced_until();

@@ -51,7 +51,9 @@ class JobTimeline {
 
   /// Stores and reads `events`, which may be in any order, late, or known already. Those
   /// that are `is_sealed` are dropped.
-  Change add(std::vector<JobEvent> events, Store& store, JobKey key, const Rules& rules);
+  /// `retracted` are taken out again, and must not be sealed.
+  Change add(std::vector<JobEvent> events, std::vector<JobEvent> retracted, Store& store,
+             JobKey key, const Rules& rules);
 
   /// Seals the chunks that end before `horizon`. `accounts` are the job's, and up to date.
   Sealing seal(Time horizon, const goodput::Accounts& accounts, Store& store, JobKey key);

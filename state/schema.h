@@ -11,6 +11,7 @@
 #include "events/event.h"
 #include "events/log_position.h"
 #include "models/goodput/account.h"
+#include "models/goodput/sightings.h"
 #include "models/goodput/timeline_reader.h"
 #include "models/power/board_summary.h"
 #include "models/reliability/node_reader.h"
@@ -54,6 +55,16 @@ using StatedParent = std::pair<Time, std::string>;
 inline constexpr Table<StatedParent, Name> kBoardParents{'B'};
 /// By bucket: see state/inference_samples.h.
 inline constexpr Table<std::vector<InferenceSample>, std::int64_t> kInferenceSamples{'S'};
+/// By job.
+inline constexpr Table<goodput::Sightings, Name> kSightings{'Q'};
+/// Those of them that the next complete list may end. The values are empty.
+inline constexpr Table<std::string, Name> kJobsAwaitingList{'1'};
+/// By scheduler and what the list covers: the latest.
+inline constexpr Table<goodput::ListStamp, Name, Name> kCompleteLists{'2'};
+/// By hour.
+inline constexpr Table<std::vector<goodput::FeedMinute>, Descending<Time>> kFeedMinutes{'A'};
+/// By when the feed came back: when it stopped. No rule bears on these, so a rebuild keeps them.
+inline constexpr Table<Time, Time> kFeedOutages{'G'};
 
 // Derived from job events and faults
 

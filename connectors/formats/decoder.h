@@ -50,6 +50,7 @@ struct DecodeOptions {
   Format format = Format::kAuto;
   std::optional<KafkaRecord> record;             ///< Files and HTTP bodies have none.
   std::shared_ptr<const SourceSettings> source;  ///< From `configure`; null for the defaults.
+  bool is_saved = false;  ///< A regular file, which may have been written long before it is read.
   std::string file_name;  ///< Without its folder. Slurm names a log after its job.
 };
 

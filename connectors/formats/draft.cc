@@ -35,6 +35,17 @@ Draft& Draft::feature(std::string_view name, double value) {
   return add_feature(name, keep(value));
 }
 
+Draft& Draft::jobs(const std::vector<const ListedJob*>& entries) {
+  record_.set(Field::kJobs, kListValue);
+  for (const ListedJob* entry : entries) {
+    record_.jobs.push_back({{.text = entry->job},
+                            {.text = name_of(entry->state)},
+                            {.text = entry->pod},
+                            {.text = entry->reason}});
+  }
+  return *this;
+}
+
 Draft& Draft::add_feature(std::string_view name, Value value) {
   record_.set(Field::kFeatures, kObjectValue);
   record_.features.emplace_back(keep(name).text, value);

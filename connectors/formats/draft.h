@@ -4,8 +4,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "connectors/formats/record.h"
+#include "events/job_list.h"
 #include "events/time.h"
 
 namespace fleetpulse::formats {
@@ -26,6 +28,8 @@ class Draft {
   Draft& time(Field field, std::optional<Time> value);
   Draft& feature(std::string_view name, std::string_view value);
   Draft& feature(std::string_view name, double value);
+  /// Views `entries`, which must outlive the draft.
+  Draft& jobs(const std::vector<const ListedJob*>& entries);
 
   const Record& record() const { return record_; }
 

@@ -40,6 +40,16 @@ class MemberWriter {
         [&](std::string_view name, auto member) { add(name, descriptors.*member); });
   }
 
+  /// Even when there are none, which is news.
+  void add(const std::vector<ListedJob>& jobs) {
+    out_ += R"(,"jobs":[)";
+    for (const ListedJob& entry : jobs) {
+      out_ += &entry == jobs.data() ? "" : ",";
+      write(entry);
+    }
+    out_ += ']';
+  }
+
  private:
   template <class Number>
   void write_digits(Number number) {
@@ -93,6 +103,19 @@ class MemberWriter {
       write(name);
     }
     out_ += ']';
+  }
+
+  void write(const ListedJob& entry) {
+    if (entry == ListedJob{entry.job}) {
+      write(entry.job);
+      return;
+    }
+    out_ += R"({"job":)";
+    write(entry.job);
+    add(kState, entry.state);
+    add(kPod, entry.pod);
+    add(kReason, entry.reason);
+    out_ += '}';
   }
 
   void write(const Features& features) {
@@ -178,6 +201,12 @@ void add_body(const PowerMessage& message, MemberWriter& members) {
   members.add(kLimitWatts, message.reading.limit_watts);
   members.add(kGpus, message.reading.gpus);
   members.add(kParent, message.parent);
+}
+
+void add_body(const JobList& list, MemberWriter& members) {
+  members.add(kScheduler, list.scheduler);
+  members.add(kCovers, list.covers);
+  members.add(list.jobs);
 }
 
 void add_body(const InferenceSample& sample, MemberWriter& members) {

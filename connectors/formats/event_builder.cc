@@ -16,6 +16,8 @@ constexpr auto kJobKinds = names("batch", "interactive", "debug");
 constexpr std::size_t kFirstNodeType = kCount<JobEventType>;
 constexpr std::size_t kPowerType = kFirstNodeType + kCount<NodeEventType>;
 static_assert(kEventTypes[kPowerType] == "power.reading");
+constexpr std::size_t kListType = kPowerType + 2;
+static_assert(kEventTypes[kListType] == "jobs.listed");
 
 double required_quantity(FieldReader& fields, Field field) {
   return fields.required(field, fields.quantity(field));
@@ -129,7 +131,10 @@ void read_job(FieldReader& fields, JobMessage& message) {
       event.reason = fields.prose(kReason);
       break;
     case JobEventType::kStarted:
+      event.submitted = read_milestone(fields, kSubmitted, event.time);
+      break;
     case JobEventType::kSubmitted:
+      event.pod = fields.name(kPod);
       break;
   }
 }
@@ -241,6 +246,9 @@ std::optional<Rejection> EventBuilder::build(const Record& record, NumberReader&
     read_node(fields, event.body.emplace<NodeEvent>(NodeEvent{.type = node_type, .time = time}));
   } else if (type == kPowerType) {
     read_power(fields, event.body.emplace<PowerMessage>(PowerMessage{.reading = {.time = time}}));
+  } else if (type == kListType) {
+    event.body = JobList{time, std::string{fields.name(kScheduler)}, fields.prose(kCovers),
+                         fields.listed_jobs()};
   } else {
     read_inference(fields, event.body.emplace<InferenceSample>(InferenceSample{.time = time}));
   }

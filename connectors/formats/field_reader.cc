@@ -241,6 +241,33 @@ std::string_view FieldReader::node() {
   return shorten_nodes_ && !written.empty() ? short_node_name(written) : written;
 }
 
+std::vector<ListedJob> FieldReader::listed_jobs() {
+  if (!record_.has(Field::kJobs)) {
+    fail_missing(Field::kJobs);
+  } else if (record_[Field::kJobs].kind != Kind::kList) {
+    fail(Field::kJobs, "is not a JSON array");
+  } else if (record_.jobs.size() > kMaxListedJobs) {
+    fail(Field::kJobs, "has more than " + std::to_string(kMaxListedJobs) + " entries",
+         RejectReason::kTooLarge);
+  }
+  std::vector<ListedJob> jobs;
+  jobs.reserve(record_.jobs.size());
+  Record entry;
+  FieldReader fields{entry, numbers_, time_zone_, {}};
+  for (auto values = record_.jobs.begin(); values != record_.jobs.end() && !failure_; ++values) {
+    entry.clear();
+    entry.set(Field::kJob, values->job);
+    entry.set(Field::kState, values->state);
+    entry.set(Field::kPod, values->pod);
+    entry.set(Field::kReason, values->reason);
+    jobs.push_back({std::string{fields.required(Field::kJob, fields.identifier(Field::kJob))},
+                    fields.choice<ListedState>(Field::kState).value_or(ListedState::kRunning),
+                    std::string{fields.name(Field::kPod)}, fields.prose(Field::kReason)});
+    failure_ = std::move(fields.failure());
+  }
+  return jobs;
+}
+
 std::vector<std::string> FieldReader::nodes() {
   std::vector<std::string> nodes = nodes_as_written();
   if (shorten_nodes_) {

@@ -11,6 +11,7 @@
 #include "connectors/formats/numbers.h"
 #include "connectors/formats/record.h"
 #include "events/descriptors.h"
+#include "events/job_list.h"
 #include "events/rejection.h"
 #include "events/time.h"
 
@@ -56,6 +57,7 @@ class FieldReader {
   std::string_view node();
   std::vector<std::string> nodes();
   Features features();
+  std::vector<ListedJob> listed_jobs();
 
   /// Passes on a value that was read from `field`, and fails if there was none.
   template <class Result>

@@ -38,6 +38,8 @@ inline constexpr std::size_t kMaxNodeNamesBytes = 8 * kMebibyte;
 /// The names in one message or body, since a few bytes of hostlist can stand for very many.
 inline constexpr std::size_t kMaxNodesInMessage = 5'000'000;
 inline constexpr std::size_t kMaxFeatures = 256;
+/// In one `jobs.listed`. A longer list is sent in parts.
+inline constexpr std::size_t kMaxListedJobs = 100'000;
 
 inline constexpr double kMaxGpus = 1e7;
 inline constexpr std::int64_t kMaxStep = std::int64_t{1} << 53;

@@ -23,6 +23,7 @@ enum class Field : std::uint8_t {
   kNode, kGpu, kXid, kCategory, kSeverity, kMessage, kRack, kDriver, kFirmware, kPod,
   kCheck, kRecoveryAction,
   kBoard, kWatts, kLimitWatts, kParent,
+  kScheduler, kCovers, kJobs,
   kId, kPromptTokens, kOutputTokens, kTtft, kTpot, kLatency,
 };
 // clang-format on
@@ -41,6 +42,7 @@ inline constexpr auto fleetpulse::kNames<fleetpulse::formats::Field> = names(
   "node", "gpu", "xid", "category", "severity", "message", "rack", "driver", "firmware", "pod",
   "check", "recovery_action",
   "board", "watts", "limit_watts", "parent",
+  "scheduler", "covers", "jobs",
   "id", "prompt_tokens", "output_tokens", "ttft_s", "tpot_s", "latency_s");
 // clang-format on
 
@@ -66,6 +68,14 @@ struct Value {
   bool operator==(const Value&) const = default;
 };
 
+/// An element of `jobs`.
+struct ListedValues {
+  Value job;
+  Value state;
+  Value pod;
+  Value reason;
+};
+
 /// One event's fields before they are checked: what every format of native events hands over.
 /// It holds views, and is reused from one event to the next.
 class Record {
@@ -75,6 +85,7 @@ class Record {
     conflict_.reset();
     nodes.clear();
     features.clear();
+    jobs.clear();
   }
 
   /// Ignores an absent value.
@@ -98,14 +109,14 @@ class Record {
 
   std::vector<Value> nodes;  ///< The elements, where `nodes` is a list.
   std::vector<std::pair<std::string_view, Value>> features;  ///< The members of `features`.
+  std::vector<ListedValues> jobs;
 
  private:
-  static_assert(kCount<Field> <= 64);
-  static constexpr std::uint64_t bit(Field field) {
-    return std::uint64_t{1} << static_cast<unsigned>(field);
-  }
+  static_assert(kCount<Field> <= 128);
+  using Bits = unsigned __int128;
+  static constexpr Bits bit(Field field) { return Bits{1} << static_cast<unsigned>(field); }
 
-  std::uint64_t present_ = 0;
+  Bits present_ = 0;
   EnumMap<Field, Value> values_;
   std::optional<Field> conflict_;
 };

@@ -66,8 +66,11 @@ void notify(const std::function<void(std::span<const throughput::Sample>)>& obse
 ClusterFold::ClusterFold(state::Store& store, const Rules& rules, std::string cluster,
                          state::ClusterInfo info)
     : books_{.store = store, .rules = rules, .cluster = std::move(cluster)},
+      feed_(store, books_.cluster),
+      listings_(store, books_.cluster),
       info_(info),
       detail_from_(state::kDetailFrom.get(store.view(), books_.cluster).value_or(kDistantPast)) {
+  books_.feed_outages = feed_.outages();
   state::kFaults.scan(
       store.view(), state::kFaults.under(books_.cluster),
       [&](Name, Time, Name, Name, const Fault& fault) { books_.faults.insert(fault); });
@@ -79,11 +82,17 @@ ClusterFold::ClusterFold(state::Store& store, const Rules& rules, std::string cl
 }
 
 std::size_t ClusterFold::add(Event&& event) {
+  has_news_ = true;
+  if (auto* const message = std::get_if<JobMessage>(&event.body);
+      message != nullptr && message->event.step == goodput::kInferredStep) {
+    // Only a rebuild adds these, and they are no word from the feed.
+    return 1 + job_to_fold(message->job).add(std::move(message->event));
+  }
+  feed_.add(event);
   const Time time = time_of(event);
   std::optional<Time>& last = info_.last_event[feed_of(event)];
   last = std::max(last.value_or(time), time);
   info_.first_time = std::min(info_.first_time, time);
-  has_news_ = true;
   return std::visit([&](auto& body) { return this->add(std::move(body)); }, event.body);
 }
 
@@ -94,7 +103,9 @@ std::size_t ClusterFold::add(JobMessage&& message) {
                                  event.submitted.value_or(event.time)});
   }
   const std::size_t jobs_before = jobs_.size();
-  const std::size_t rows = job_to_fold(message.job).add(std::move(message.event));
+  JobFold& owner = job_to_fold(message.job);
+  listings_.add(message.job, event, owner.unsettled_until());
+  const std::size_t rows = owner.add(std::move(message.event));
   return rows + (jobs_.size() > jobs_before ? kWorkOfLoadingAJob : 1);
 }
 
@@ -125,11 +136,19 @@ std::size_t ClusterFold::add(InferenceSample&& sample) {
   return 1;
 }
 
+std::size_t ClusterFold::add(const JobList& list) {
+  listings_.add(list);
+  return 1 + list.jobs.size();
+}
+
 JobFold& ClusterFold::job(std::string_view name) {
   if (const auto known = jobs_.find(name); known != jobs_.end()) {
     return *known->second;
   }
   auto loaded = std::make_unique<JobFold>(name, books_);
+  if (const std::optional sightings = listings_.stored(name)) {
+    loaded->note(*sightings);
+  }
   const std::string_view key = loaded->job();
   return *jobs_.emplace(key, std::move(loaded)).first->second;
 }
@@ -148,6 +167,7 @@ void ClusterFold::fold(const ThroughputObserver& observer) {
   }
   // Faults decide blame, and jobs' own resumes decide their runs' cuts, hence this order.
   fold_nodes();
+  fold_feed();
   // In order of key, the store's trees stay in cache from one job to the next.
   std::ranges::sort(touched_jobs_, {}, &JobFold::job);
   for (JobFold* const touched : touched_jobs_) {
@@ -155,6 +175,7 @@ void ClusterFold::fold(const ThroughputObserver& observer) {
     touched->fold(books_);
     open_attempts_ += touched->open_weight();
   }
+  fold_listings();
   for (const std::string& run : std::exchange(books_.changed_runs, {})) {
     fold_run(run);
   }
@@ -200,6 +221,38 @@ void ClusterFold::judge_attempts_on(std::string_view node, TimeRange changed) {
           job_to_fold(name).judge_again_from(static_cast<std::size_t>(attempt));
         }
       });
+}
+
+void ClusterFold::fold_feed() {
+  const TimeRange changed = feed_.fold();
+  info_.silence = feed_.silence(info_.last_time());
+  if (changed.empty()) {
+    return;
+  }
+  books_.feed_outages = feed_.outages();
+  state::kAttemptsByEnd.scan(
+      books_.store.view(), state::kAttemptsByEnd.starting_at(changed.from, books_.cluster),
+      [&](Time, Name name, AttemptIndex attempt, Time began) {
+        if (began < changed.to) {
+          job_to_fold(name).judge_again_from(static_cast<std::size_t>(attempt));
+        }
+      });
+}
+
+void ClusterFold::fold_listings() {
+  listings_.fold([&](const std::string& name, const goodput::Sightings& before,
+                     const goodput::Sightings& after) {
+    if (before.inferred != after.inferred) {
+      JobFold& revised = *touched_jobs_.emplace_back(&job(name));
+      open_attempts_ -= revised.open_weight();
+      revised.replace_inferred(before.inferred, after.inferred);
+      revised.fold(books_);
+      open_attempts_ += revised.open_weight();
+    }
+    if (const auto loaded = jobs_.find(std::string_view{name}); loaded != jobs_.end()) {
+      loaded->second->note(after);
+    }
+  });
 }
 
 void ClusterFold::fold_run(std::string_view run) {

@@ -8,7 +8,9 @@
 #include <utility>
 #include <vector>
 
+#include "daemon/pipeline/feed_fold.h"
 #include "daemon/pipeline/job_fold.h"
+#include "daemon/pipeline/listing_fold.h"
 #include "daemon/pipeline/pipeline.h"
 #include "daemon/pipeline/sweep.h"
 #include "state/node_timeline.h"
@@ -56,6 +58,7 @@ class ClusterFold {
   std::size_t add(NodeEvent&& event);
   std::size_t add(PowerMessage&& message);
   std::size_t add(InferenceSample&& sample);
+  std::size_t add(const JobList& list);
 
   JobFold& job(std::string_view name);
   /// The job, on the list of those to fold.
@@ -63,10 +66,14 @@ class ClusterFold {
 
   void fold_nodes();
   void judge_attempts_on(std::string_view node, TimeRange changed);
+  void fold_feed();
+  void fold_listings();
   void fold_run(std::string_view run);
   void release_touched_jobs();
 
   Books books_;
+  FeedFold feed_;
+  ListingFold listings_;
   state::ClusterInfo info_;
   Time detail_from_;
   Sweep sweep_;

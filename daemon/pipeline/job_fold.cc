@@ -54,11 +54,13 @@ void note_run_changes(const Amendment& amendment, std::set<std::string>& changed
   }
 }
 
-/// Counts the ends that the amendments add, net of those that they only move.
+/// Counts the ends that the amendments add, net of those that they only move. An inferred end may
+/// be taken back, which a counter cannot do.
 void count_new_ends(std::span<const Amendment> amendments, ClusterCounters& counters) {
   EnumMap<EndState, std::int64_t> added;
   const auto count = [&](const Account* account, int sign) {
-    if (account != nullptr && account->attempt.end && account->attempt.has_gpus()) {
+    if (account != nullptr && account->attempt.end && account->attempt.has_gpus() &&
+        account->attempt.end->reason != goodput::kUnlistedReason) {
       added[account->attempt.end->state] += sign;
     }
   };
@@ -146,7 +148,8 @@ void JobFold::fold(Books& books) {
   last_batch_size_ = pending_.size();
   const bool was_presumed_ended = timeline_.reader().is_running() && !is_running();
   state::JobTimeline::Change change =
-      timeline_.add(std::exchange(pending_, {}), books.store, key(books), books.rules);
+      timeline_.add(std::exchange(pending_, {}), std::exchange(retracted_, {}), books.store,
+                    key(books), books.rules);
   change.reading.latest_changed |= was_presumed_ended;
   book(change.withdrawn, Sign::kTakeBack, books);
   book(change.withdrawn_waits, Sign::kTakeBack, books);
@@ -165,6 +168,26 @@ void JobFold::fold(Books& books) {
   report_throughput(books);
 }
 
+void JobFold::note(const goodput::Sightings& sightings) {
+  unsettled_until_ = sightings.unsettled_until;
+  if (std::exchange(last_listed_, sightings.last_running) != last_listed_) {
+    update_running();
+  }
+}
+
+void JobFold::replace_inferred(std::span<const JobEvent> before, std::span<const JobEvent> after) {
+  const auto copy_missing = [&](auto events, auto others, std::vector<JobEvent>& into) {
+    std::ranges::copy_if(events, std::back_inserter(into), [&](const JobEvent& event) {
+      return event.time > timeline_.sealed_until() &&
+             std::ranges::none_of(others, [&](const JobEvent& other) {
+               return goodput::identity(other) == goodput::identity(event);
+             });
+    });
+  };
+  copy_missing(before, after, retracted_);
+  copy_missing(after, before, pending_);
+}
+
 void JobFold::settle(state::JobTimeline::Change& change, Books& books) {
   const std::size_t first =
       std::min(std::exchange(judge_from_, {}).value_or(change.first_attempt), change.first_attempt);
@@ -176,7 +199,8 @@ void JobFold::settle(state::JobTimeline::Change& change, Books& books) {
   if (timeline_.reader().latest) {
     attempts.push_back(timeline_.reader().latest_attempt(books.rules));
   }
-  amend(goodput::settle(accounts_, first, std::move(attempts), books.faults, books.rules),
+  amend(goodput::settle(accounts_, first, std::move(attempts), books.faults, books.feed_outages,
+                        books.rules),
         change.kept_until, books);
 }
 
@@ -207,10 +231,10 @@ void JobFold::presume_ended(Books& books) {
   goodput::Attempt attempt = accounts_.back()->attempt;
   attempt.end = goodput::Ending{.stop = {.time = time, .until = time},
                                 .reason = "long silent",
-                                .tail = running_->tail(time, books.rules),
+                                .tail = running_->tail(time, books.rules, {}),
                                 .is_presumed = true};
   amend(goodput::settle(accounts_, accounts_.size() - 1, {std::move(attempt)}, books.faults,
-                        books.rules),
+                        books.feed_outages, books.rules),
         kDistantFuture, books);
   index_interruptions(books);
   write_head(books);
@@ -376,9 +400,9 @@ void JobFold::update_running() {
     return;
   }
   const goodput::AttemptReader& reader = *timeline_.reader().latest;
-  running_ = std::make_shared<const goodput::RunningAttempt>(
-      goodput::RunningAttempt{job_, accounts_.back(), reader.slicer, reader.last_event,
-                              reader.last_step, reader.throughput(), allocated_to_ended_});
+  running_ = std::make_shared<const goodput::RunningAttempt>(goodput::RunningAttempt{
+      job_, accounts_.back(), reader.slicer, reader.last_event, reader.last_step,
+      reader.throughput(), allocated_to_ended_, last_listed_});
 }
 
 void JobFold::report_throughput(Books& books) {

@@ -10,6 +10,7 @@
 
 #include "daemon/pipeline/snapshot.h"
 #include "models/goodput/running_attempt.h"
+#include "models/goodput/sightings.h"
 #include "models/reliability/fatal_faults.h"
 #include "models/throughput/sample.h"
 #include "state/interruptions.h"
@@ -25,6 +26,7 @@ struct Books {
   std::string cluster;
 
   reliability::FatalFaults faults;
+  std::vector<TimeRange> feed_outages;
   state::PendingTotals totals;
   std::set<std::string> changed_runs;
   std::vector<throughput::Sample> finished_samples;
@@ -51,6 +53,12 @@ class JobFold {
 
   bool needs_fold() const { return !pending_.empty() || judge_from_.has_value(); }
   void fold(Books& books);
+
+  void note(const goodput::Sightings& sightings);
+  /// See goodput::Sightings::unsettled_until.
+  Time unsettled_until() const { return unsettled_until_; }
+  /// Puts the inferred events `after` in the place of those `before`, at the next fold.
+  void replace_inferred(std::span<const JobEvent> before, std::span<const JobEvent> after);
 
   struct RunCut {
     std::size_t attempt = 0;
@@ -97,6 +105,9 @@ class JobFold {
   std::string job_;
   Time first_event_ = kDistantFuture;  // These two include what is pending.
   Time last_event_ = kDistantPast;
+  std::vector<JobEvent> retracted_;
+  Time last_listed_ = kDistantPast;
+  Time unsettled_until_ = kDistantPast;
   std::vector<JobEvent> pending_;
   std::size_t last_batch_size_ = 0;
   std::shared_ptr<const Descriptors> last_descriptors_;

@@ -48,7 +48,8 @@ void visit_totals_by_size(
             .try_emplace({attempt.descriptors.hardware, state::size_band_of(attempt)},
                          goodput::Ledger::kAllTime, days)
             .first->second;
-    for (const goodput::Slice& slice : running->tail(snapshot.now, snapshot.site->rules)) {
+    for (const goodput::Slice& slice : running->tail(snapshot.now, snapshot.site->rules,
+                                                     snapshot.clusters.at(cluster).info.silence)) {
       ledger.book(slice, *running->account);
     }
   }

@@ -14,7 +14,7 @@ void visit_totals(const pipeline::Snapshot& snapshot, const std::string& cluster
                   const TotalsVisitor& visit) {
   state::scan_totals(snapshot.store, cluster, query, visit);
 
-  Tails tails{snapshot, query.detail, {goodput::Ledger{tail_period, query.range}}};
+  Tails tails{snapshot, cluster, query.detail, {goodput::Ledger{tail_period, query.range}}};
   for_each_running(snapshot.clusters.at(cluster), std::bind_front(&Tails::add, &tails));
   tails.visit([&](std::size_t, Time start, const goodput::Labels& labels,
                   const goodput::Totals& totals) { visit(start, labels, totals); });
@@ -69,7 +69,8 @@ void JobFinder::visit_slices(
     const StoredJob& job, Time from,
     const std::function<void(const goodput::Slice&, std::size_t)>& visit) const {
   if (job.running != nullptr) {
-    for (const goodput::Slice& slice : job.running->tail(snapshot_.now, snapshot_.site->rules)) {
+    for (const goodput::Slice& slice : job.running->tail(
+             snapshot_.now, snapshot_.site->rules, snapshot_.clusters.at(cluster_).info.silence)) {
       visit(slice, job.accounts.size() - 1);
     }
   }

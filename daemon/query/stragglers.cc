@@ -157,16 +157,13 @@ class StragglerSearch {
 
  private:
   bool check_hung(const RunningAttempt& running) {
-    const Rules& rules = snapshot_.site->rules;
-    if (snapshot_.now - running.slicer.last_mark() <= rules.long_tail) {
-      return false;
-    }
-    const goodput::Tail tail = running.slicer.tail(snapshot_.now, rules);
-    if (!tail.stalled || tail.working_time <= rules.long_tail) {
+    const std::optional wasted = running.hung_for(snapshot_.now, snapshot_.site->rules,
+                                                  snapshot_.clusters.at(cluster_).info.silence);
+    if (!wasted) {
       return false;
     }
     Straggler& hung = add(running, Trouble::kHung, 0);
-    hung.burned_gpu_hours = hung.gpus * to_hours(tail.working_time);
+    hung.burned_gpu_hours = hung.gpus * to_hours(*wasted);
     return true;
   }
 

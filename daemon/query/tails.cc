@@ -9,7 +9,7 @@ void Tails::add(const goodput::RunningAttempt& running) {
   const goodput::Account& account = *running.account;
   const state::LabelNames labels = state::label_names(account.attempt.descriptors, detail_);
   std::vector<goodput::Ledger>& ledgers = ledgers_.try_emplace(labels, blanks_).first->second;
-  for (const goodput::Slice& slice : running.tail(snapshot_.now, snapshot_.site->rules)) {
+  for (const goodput::Slice& slice : running.tail(snapshot_.now, snapshot_.site->rules, silence_)) {
     for (goodput::Ledger& ledger : ledgers) {
       ledger.book(slice, account);
     }

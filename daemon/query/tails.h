@@ -4,6 +4,8 @@
 
 #include <cstddef>
 #include <functional>
+#include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -44,9 +46,12 @@ class Tails {
       std::function<void(std::size_t, Time, const goodput::Labels&, const goodput::Totals&)>;
 
   /// Each tail is booked to a copy of each of `blanks`.
-  Tails(const pipeline::Snapshot& snapshot, state::Detail detail,
+  Tails(const pipeline::Snapshot& snapshot, const std::string& cluster, state::Detail detail,
         std::vector<goodput::Ledger> blanks)
-      : snapshot_(snapshot), detail_(detail), blanks_(std::move(blanks)) {}
+      : snapshot_(snapshot),
+        silence_(snapshot.clusters.at(cluster).info.silence),
+        detail_(detail),
+        blanks_(std::move(blanks)) {}
 
   void add(const goodput::RunningAttempt& running);
 
@@ -55,6 +60,7 @@ class Tails {
 
  private:
   const pipeline::Snapshot& snapshot_;
+  std::optional<goodput::Silence> silence_;
   state::Detail detail_;
   std::vector<goodput::Ledger> blanks_;
   absl::flat_hash_map<state::LabelNames, std::vector<goodput::Ledger>> ledgers_;

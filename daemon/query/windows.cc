@@ -25,7 +25,7 @@ ClusterFigures cluster_figures(const pipeline::Snapshot& snapshot, const std::st
     blanks.emplace_back(goodput::Ledger::kAllTime, range);
   }
 
-  Tails tails{snapshot, state::Detail::kClass, std::move(blanks)};
+  Tails tails{snapshot, cluster, state::Detail::kClass, std::move(blanks)};
   std::map<std::string_view, double> gpus_by_reported_name;
   for_each_running(snapshot.clusters.at(cluster), [&](const goodput::RunningAttempt& running) {
     tails.add(running);

@@ -16,6 +16,7 @@ struct SubjectOf {
   const std::string& operator()(const JobMessage& message) const { return message.job; }
   const std::string& operator()(const PowerMessage& message) const { return message.board; }
   const std::string& operator()(const InferenceSample& sample) const { return sample.id; }
+  const std::string& operator()(const JobList& list) const { return list.scheduler; }
   const std::string& operator()(const NodeEvent& event) const {
     return event.node.empty() ? event.pod : event.node;
   }

@@ -16,7 +16,8 @@ inline constexpr auto kFields<RunningAttempt> = std::tuple{&RunningAttempt::job,
                                                            &RunningAttempt::last_event,
                                                            &RunningAttempt::last_step,
                                                            &RunningAttempt::throughput,
-                                                           &RunningAttempt::allocated_before};
+                                                           &RunningAttempt::allocated_before,
+                                                           &RunningAttempt::last_listed};
 
 template <>
 inline constexpr auto kFields<RowsWanted> = std::tuple{

@@ -4,6 +4,8 @@
 #include <ranges>
 #include <set>
 
+#include "models/goodput/feed_outages.h"
+
 namespace fleetpulse::goodput {
 namespace {
 
@@ -41,9 +43,31 @@ double assumed_goodput_of(const Account& account, const Rules& rules) {
   return length_s > wasted_s ? while_training * (length_s - wasted_s) / length_s : 0;
 }
 
-Account judge(Attempt attempt, const reliability::FatalFaults& faults, const Rules& rules) {
+/// A trainer that could not be heard before its end did not hang.
+std::vector<Interruption> interruptions_in(const Account& account,
+                                           const reliability::FatalFaults& faults,
+                                           const Rules& rules) {
+  const std::optional<Ending>& end = account.attempt.end;
+  if (end && end->hung && !account.outages.empty()) {
+    const TimeRange tail{end->tail.front().from, end->stop.time};
+    if (tail.to - tail.from - time_unknown(tail, account.outages) <= rules.long_tail) {
+      Attempt unheard = account.attempt;
+      unheard.end->hung = false;
+      return interruptions_of(unheard, faults, rules);
+    }
+  }
+  return interruptions_of(account.attempt, faults, rules);
+}
+
+Account judge(Attempt attempt, const reliability::FatalFaults& faults,
+              std::span<const TimeRange> outages, const Rules& rules) {
   Account account{.attempt = std::move(attempt)};
-  account.interruptions = interruptions_of(account.attempt, faults, rules);
+  if (account.attempt.has_marks() || account.attempt.follows_marks) {
+    const std::span own =
+        outages_during({account.attempt.start, account.attempt.end_time()}, outages);
+    account.outages.assign(own.begin(), own.end());
+  }
+  account.interruptions = interruptions_in(account, faults, rules);
   if (account.attempt.end && account.attempt.end->is_presumed) {
     std::erase_if(account.interruptions,
                   [](const Interruption& each) { return each.kind == StopKind::kEnd; });
@@ -120,11 +144,12 @@ std::size_t account_at(const Accounts& accounts, Time time) {
 }
 
 std::vector<Amendment> settle(Accounts& accounts, std::size_t first, std::vector<Attempt> attempts,
-                              const reliability::FatalFaults& faults, const Rules& rules) {
+                              const reliability::FatalFaults& faults,
+                              std::span<const TimeRange> outages, const Rules& rules) {
   std::vector<Account> judged;
   judged.reserve(attempts.size());
   for (Attempt& attempt : attempts) {
-    judged.push_back(judge(std::move(attempt), faults, rules));
+    judged.push_back(judge(std::move(attempt), faults, outages, rules));
   }
   mark_repeats(std::span{accounts}.first(first), judged, rules);
 

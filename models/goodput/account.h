@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "models/goodput/attempt.h"
@@ -24,6 +25,7 @@ struct Account {
   Bucket tail_bucket = Bucket::kUnreported;  ///< Where slices of Part::kTail go.
   bool is_unreported = false;                ///< It completed, and no step ever rose.
   double assumed_goodput = 0;                ///< Of its unreported time, for the estimate.
+  std::vector<TimeRange> outages;            ///< While its cluster's feed had stopped.
   bool is_only_wait = false;                 ///< See `account_of`. Such accounts are never stored.
 
   Labels labels() const;
@@ -51,7 +53,8 @@ struct Amendment {
 /// Replaces the accounts from `first` on with those of `attempts`, judges them, and carries their
 /// cuts back as far as they reach. Returns what changed, latest first.
 std::vector<Amendment> settle(Accounts& accounts, std::size_t first, std::vector<Attempt> attempts,
-                              const reliability::FatalFaults& faults, const Rules& rules);
+                              const reliability::FatalFaults& faults,
+                              std::span<const TimeRange> outages, const Rules& rules);
 
 /// Sets the cut that the rest of its run makes in one attempt.
 Amendment cut_by_run(Accounts& accounts, std::size_t index, Cut cut);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "models/goodput/feed_outages.h"
+
 #include "models/goodput/unreported.h"
 
 namespace fleetpulse::goodput {
@@ -47,11 +49,18 @@ Bucket bucket_of(const Slice& slice, const Account& account) {
   return Bucket::kUnreported;
 }
 
-void add_time(Totals& totals, const Slice& slice, const Account& account, double gpus,
-              Duration length, int sign) {
+/// Whether the trainer's own reports account for the slice, so that it stands even if the feed had
+/// stopped. All else is read from silence.
+bool is_witnessed(const Slice& slice) {
+  return slice.part == Part::kCheckpoint || slice.part == Part::kPaused ||
+         (slice.part == Part::kTraining && slice.stalled_share == 0);
+}
+
+void add_time(Totals& totals, const Slice& slice, const Account& account, bool is_unknown,
+              double gpus, Duration length, int sign) {
   const GpuTime whole = gpu_time(gpus, length);
   totals.allocated += sign * whole;
-  if (slice.part == Part::kTraining && !account.is_unreported) {
+  if (slice.part == Part::kTraining && !account.is_unreported && !is_unknown) {
     GpuTime left = whole;
     const auto take = [&](Bucket bucket, double share) {
       const GpuTime taken = share_of(left, share);
@@ -68,7 +77,7 @@ void add_time(Totals& totals, const Slice& slice, const Account& account, double
     take(Bucket::kProductive, 1);
     return;
   }
-  const Bucket bucket = bucket_of(slice, account);
+  const Bucket bucket = is_unknown ? Bucket::kUnreported : bucket_of(slice, account);
   totals.buckets[bucket] += sign * whole;
   if (bucket == Bucket::kUnreported) {
     totals.assumed_productive += sign * share_of(whole, account.assumed_goodput);
@@ -153,6 +162,26 @@ void Ledger::book(const Account& account, Sign sign) {
 }
 
 void Ledger::book(const Slice& slice, const Account& account, Sign sign) {
+  const TimeRange whole{slice.from, slice.to};
+  if (account.outages.empty() || is_witnessed(slice)) {
+    book_piece(slice, account, /*is_unknown=*/false, sign);
+    return;
+  }
+  // The steps took their usual time out of what is known, and only the rest of that stalled.
+  const double length_s = to_seconds(slice.to - slice.from);
+  const double known_s = length_s - to_seconds(time_unknown(whole, account.outages));
+  Slice piece = slice;
+  if (known_s > 0 && known_s < length_s) {
+    piece.stalled_share = std::max(1 - (1 - slice.stalled_share) * length_s / known_s, 0.0);
+  }
+  split_by_outages(whole, account.outages, [&](TimeRange range, bool is_unknown) {
+    piece.from = range.from;
+    piece.to = range.to;
+    book_piece(piece, account, is_unknown, sign);
+  });
+}
+
+void Ledger::book_piece(const Slice& slice, const Account& account, bool is_unknown, Sign sign) {
   const std::vector<Size>& sizes = account.attempt.sizes;
   auto next = std::ranges::upper_bound(sizes.begin() + 1, sizes.end(), slice.from, {}, &Size::from);
   for (Time from = slice.from; from < slice.to;) {
@@ -160,7 +189,7 @@ void Ledger::book(const Slice& slice, const Account& account, Sign sign) {
     const Time to = next == sizes.end() ? slice.to : std::min(slice.to, (next++)->from);
     if (gpus > 0) {
       for_each_period(from, to, [&](Totals& totals, Duration length) {
-        add_time(totals, slice, account, gpus, length, static_cast<int>(sign));
+        add_time(totals, slice, account, is_unknown, gpus, length, static_cast<int>(sign));
       });
     }
     from = to;

@@ -32,6 +32,7 @@ class Ledger {
   Totals sum() const;
 
  private:
+  void book_piece(const Slice& slice, const Account& account, bool is_unknown, Sign sign);
   /// Calls `visit(totals, length)` for each period's part of [from, to).
   template <class Visit>
   void for_each_period(Time from, Time to, Visit visit);

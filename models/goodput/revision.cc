@@ -30,7 +30,8 @@ bool differ_in_trainings(const Attempt& one, const Attempt& other) {
 }  // namespace
 
 Revision::Revision(const Account& before, const Account& after) {
-  if (before.labels() != after.labels() || before.is_unreported != after.is_unreported ||
+  if (before.labels() != after.labels() || before.outages != after.outages ||
+      before.is_unreported != after.is_unreported ||
       before.attempt.began_unreported != after.attempt.began_unreported ||
       (after.is_unreported && before.assumed_goodput != after.assumed_goodput) ||
       differ_in_trainings(before.attempt, after.attempt)) {

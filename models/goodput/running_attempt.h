@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "models/goodput/account.h"
+#include "models/goodput/feed_outages.h"
 #include "models/goodput/slicer.h"
 
 namespace fleetpulse::goodput {
@@ -20,16 +21,22 @@ struct RunningAttempt {
   Time last_event;
   std::int64_t last_step = 0;
   std::optional<double> throughput;
-  GpuTime allocated_before = 0;  ///< To the job's earlier attempts.
+  GpuTime allocated_before = 0;     ///< To the job's earlier attempts.
+  Time last_listed = kDistantPast;  ///< When a scheduler's list last showed the job running.
 
-  /// When it stops accruing, unless it is heard from again.
+  /// When it stops accruing, unless it is heard from or listed again.
   Time silent_from(const Rules& rules) const;
 
   /// `now`, unless it has been heard from since or has long been silent.
   Time accrues_until(Time now, const Rules& rules) const;
 
-  /// From the last mark, or the start, to there.
-  std::vector<Slice> tail(Time now, const Rules& rules) const;
+  /// From the last mark, or the start, to there. `silence` is its cluster's.
+  std::vector<Slice> tail(Time now, const Rules& rules,
+                          const std::optional<Silence>& silence) const;
+
+  /// If it has hung: how long it has been without a step, while the feed could have told of one.
+  std::optional<Duration> hung_for(Time now, const Rules& rules,
+                                   const std::optional<Silence>& silence) const;
 };
 
 }  // namespace fleetpulse::goodput

@@ -98,6 +98,7 @@ TEST(EventTypes, TheIndexNamesEachKindOfBody) {
   }
   EXPECT_EQ(type_of(PowerMessage{}), "power.reading");
   EXPECT_EQ(type_of(InferenceSample{}), "inference.sample");
+  EXPECT_EQ(type_of(JobList{}), "jobs.listed");
 }
 
 TEST(Time, MillisecondsAreWrittenOnlyWhereThereAreSome) {

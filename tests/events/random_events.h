@@ -17,7 +17,9 @@ class RandomEvents {
   std::size_t below(std::size_t bound) { return engine_() % bound; }
 
   Event event() {
-    switch (below(5)) {
+    switch (below(6)) {
+      case 3:
+        return {name(), job_list()};
       case 0:
         return {name(), node_event(choice<NodeEventType>())};
       case 1:
@@ -94,6 +96,14 @@ class RandomEvents {
         break;
     }
     return event;
+  }
+
+  JobList job_list() {
+    JobList list{now_ - duration(), maybe_name(), maybe_name()};
+    for (std::size_t count = below(4); count > 0; --count) {
+      list.jobs.push_back({name(), choice<ListedState>(), maybe_name(), maybe_name()});
+    }
+    return list;
   }
 
   PowerReading power_reading() {

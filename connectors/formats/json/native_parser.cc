@@ -110,6 +110,9 @@ class JsonObjectParser::Implementation {
       return simdjson::DEPTH_ERROR;
     }
     value = token[0] == '[' ? kListValue : kObjectValue;
+    if (field == Field::kJobs && token[0] == '[') {
+      return read_jobs(source, depth + 1);
+    }
     return token[0] == '[' ? read_list(source, field == Field::kNodes, depth + 1)
                            : read_object(source, field == Field::kFeatures, depth + 1);
   }
@@ -123,6 +126,42 @@ class JsonObjectParser::Implementation {
       SIMDJSON_TRY(read_value(element.value_unsafe(), std::nullopt, depth, value));
       if (holds_nodes && !value.text.empty() && record_->nodes.size() <= kMaxNodes) {
         record_->nodes.push_back(value);
+      }
+    }
+    return simdjson::SUCCESS;
+  }
+
+  /// Each is an id, or an object with more to say.
+  error_code read_jobs(json::value& source, std::size_t depth) {
+    json::array list;
+    SIMDJSON_TRY(source.get_array().get(list));
+    for (auto element : list) {
+      SIMDJSON_TRY(element.error());
+      ListedValues entry;
+      json::value& value = element.value_unsafe();
+      SIMDJSON_TRY(value.raw_json_token().starts_with('{')
+                       ? read_listed_job(value, depth + 1, entry)
+                       : read_value(value, std::nullopt, depth, entry.job));
+      if (record_->jobs.size() <= kMaxListedJobs) {
+        record_->jobs.push_back(entry);
+      }
+    }
+    return simdjson::SUCCESS;
+  }
+
+  error_code read_listed_job(json::value& source, std::size_t depth, ListedValues& entry) {
+    json::object object;
+    SIMDJSON_TRY(source.get_object().get(object));
+    for (auto member : object) {
+      std::string_view key;
+      SIMDJSON_TRY(member.unescaped_key().get(key));
+      Value value;
+      SIMDJSON_TRY(read_value(member.value_unsafe().value(), std::nullopt, depth, value));
+      for (const auto& [name, place] : {std::pair{"job", &entry.job},
+                                        {"state", &entry.state},
+                                        {"pod", &entry.pod},
+                                        {"reason", &entry.reason}}) {
+        *place = key == name ? value : *place;
       }
     }
     return simdjson::SUCCESS;

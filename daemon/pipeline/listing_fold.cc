@@ -1,0 +1,103 @@
+#include "daemon/pipeline/listing_fold.h"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+#include <vector>
+
+#include "state/schema.h"
+
+namespace fleetpulse::pipeline {
+
+using goodput::Sightings;
+using state::Name;
+
+ListingFold::ListingFold(state::Store& store, std::string cluster)
+    : store_(store), cluster_(std::move(cluster)) {
+  state::kCompleteLists.scan(store.view(), state::kCompleteLists.under(cluster_),
+                             [&](Name scheduler, Name covers, goodput::ListStamp stamp) {
+                               lists_.add(scheduler, covers, stamp);
+                             });
+  state::kSightings.scan_keys(store.view(), state::kSightings.under(cluster_), [&](Name) {
+    has_sightings_ = true;
+    return false;
+  });
+}
+
+void ListingFold::add(const JobList& list) {
+  const auto stamp = goodput::ListStamp::of(list);
+  if (list.is_complete() && lists_.add(list.scheduler, list.covers, stamp)) {
+    state::kCompleteLists.put(store_, cluster_, list.scheduler, list.covers, stamp);
+    has_new_complete_list_ = true;
+  }
+  for (const ListedJob& entry : list.jobs) {
+    to_change(entry.job).add(list, entry);
+  }
+}
+
+void ListingFold::add(const std::string& job, const JobEvent& event, Time unsettled_until) {
+  if (!goodput::is_schedulers(event.type)) {
+    if (event.time < unsettled_until) {
+      to_change(job);
+    }
+  } else if (!event.pod.empty() || changes_.contains(job) || stored(job)) {
+    to_change(job).add(event);
+  }
+}
+
+std::optional<Sightings> ListingFold::stored(std::string_view job) const {
+  return has_sightings_ ? state::kSightings.get(store_.view(), cluster_, job) : std::nullopt;
+}
+
+Sightings& ListingFold::to_change(std::string_view job) {
+  const auto [change, is_new] = changes_.try_emplace(std::string{job});
+  if (is_new) {
+    change->second.after = change->second.before = stored(job).value_or(Sightings{});
+  }
+  return change->second.after;
+}
+
+void ListingFold::fold(const Visitor& visit) {
+  if (std::exchange(has_new_complete_list_, false)) {
+    state::kJobsAwaitingList.scan_keys(store_.view(), state::kJobsAwaitingList.under(cluster_),
+                                       [&](Name job) {
+                                         to_change(job);
+                                         return true;
+                                       });
+  }
+  for (auto& entry : std::exchange(changes_, {})) {
+    const std::string& job = entry.first;
+    Change& change = entry.second;
+    const Sightings::Walk walk_back = [&](Time from, const auto& visit_event) {
+      state::kJobEvents.scan(
+          store_.view(), state::kJobEvents.starting_at(state::ChunkId{from}, cluster_, job),
+          [&](Name, state::ChunkId, const std::vector<JobEvent>& events) {
+            return std::ranges::all_of(events | std::views::reverse, std::cref(visit_event));
+          });
+    };
+    if (change.before.running.empty() && change.after.running.contains("")) {
+      change.after.drop_ended(walk_back);
+    }
+    change.after.infer(job, lists_, walk_back);
+    if (change.after != change.before) {
+      store(job, change);
+      visit(job, change.before, change.after);
+    }
+  }
+}
+
+void ListingFold::store(const std::string& job, const Change& change) {
+  has_sightings_ = true;
+  if (change.after == Sightings{}) {
+    state::kSightings.erase(store_, cluster_, job);
+  } else {
+    state::kSightings.put(store_, cluster_, job, change.after);
+  }
+  if (change.after.awaits_list && !change.before.awaits_list) {
+    state::kJobsAwaitingList.put(store_, cluster_, job, {});
+  } else if (change.before.awaits_list && !change.after.awaits_list) {
+    state::kJobsAwaitingList.erase(store_, cluster_, job);
+  }
+}
+
+}  // namespace fleetpulse::pipeline

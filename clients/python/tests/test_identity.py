@@ -1,5 +1,7 @@
 """Which job, rank and GPUs each launcher's variables mean."""
 
+import base64
+import json
 import os
 
 import pytest
@@ -61,6 +63,10 @@ def test_slurms_gpus_are_the_allocations(env, gpus):
         ("lm-7b-master-0", None, "", "nlp/lm-7b"),
         ("lm-7b-k2x9z", None, "", "nlp/lm-7b"),
         ("lm-train", None, "", "nlp/lm-train"),
+        ("lm-1-3", "lm", "LWS_LEADER_ADDRESS=lm-1.lm.nlp", "nlp/lm-1"),
+        ("lm-gpu-worker-b7kq2", None, "RAY_CLUSTER_NAME=lm", "nlp/lm"),
+        ("lm-big-rank-0", "lm", "VC_BIG_RANK_HOSTS=lm-big-rank-0.lm,lm-big-rank-1.lm", "nlp/lm"),
+        ("lm-7b-trainer-0", None, "VC_TASK_INDEX=0", "nlp/lm-7b"),
         ("lm-train", None, "FLEETPULSE_JOB=lm", "nlp/lm"),
         ("lm-train", None, "FLEETPULSE_JOB=vision/vit", "vision/vit"),
         ("lm-train", None, "POD_NAMESPACE=rl", "rl/lm-train"),
@@ -76,6 +82,32 @@ def test_a_pods_job_is_its_controllers(host, subdomain, env, job, tmp_path, monk
         variables(f"KUBERNETES_SERVICE_HOST=k WORLD_SIZE=8 {env}"), None, None, None
     )
     assert (identity.job, identity.is_standalone, identity.resources) == (job, False, {})
+
+
+@pytest.mark.parametrize(
+    ("pod", "env", "job"),
+    [
+        ("lm-7b-worker-3", "", "lm-7b"),
+        ("sweep-3-0-k2x9z", "JOB_COMPLETION_INDEX=0", "sweep-3"),
+        ("lm-node-0-1-k2x9z", "JOB_COMPLETION_INDEX=1 PET_MASTER_ADDR=lm-node-0-0.lm", "lm"),
+        (None, "POD_NAME=lm-7b-k2x9z", "lm-7b"),
+        (None, "MASTER_ADDR=lm-master-0", "lm"),
+        (None, "MASTER_ADDR=10.0.0.7", f"gpu-node-17-{os.getpid()}"),
+    ],
+)
+def test_on_the_hosts_network_a_pod_is_not_its_node(pod, env, job, tmp_path, monkeypatch):
+    claims = json.dumps({"kubernetes.io": {"pod": {"name": pod}}}).encode()
+    files = {
+        "HOSTS_FILE": "# Kubernetes-managed hosts file (host network).\n",
+        "NAMESPACE_FILE": "nlp",
+        "TOKEN_FILE": f"a.{base64.urlsafe_b64encode(claims).decode().rstrip('=')}.b" if pod else "",
+    }
+    for constant, text in files.items():
+        (tmp_path / constant).write_text(text)
+        monkeypatch.setattr(_identity, constant, tmp_path / constant)
+    monkeypatch.setattr("socket.gethostname", lambda: "gpu-node-17")
+    identity = identify(variables(f"KUBERNETES_SERVICE_HOST=k {env}"), None, None, None)
+    assert identity.job == f"nlp/{job}"
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,10 @@
 It reads variables and local files, and asks nothing of the network.
 """
 
+import base64
 import contextlib
 import dataclasses
+import json
 import math
 import os
 import re
@@ -16,6 +18,7 @@ from pathlib import Path
 from fleetpulse._schema import Descriptors
 
 NAMESPACE_FILE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+TOKEN_FILE = NAMESPACE_FILE.with_name("token")
 HOSTS_FILE = Path("/etc/hosts")
 
 # The innermost launcher first: torchrun or mpirun under srun inherits its task's SLURM_PROCID.
@@ -25,7 +28,12 @@ _RANK_VARIABLES = (
     "PMI_RANK",
     "SLURM_PROCID",
     "JOB_COMPLETION_INDEX",
+    "LWS_WORKER_INDEX",
+    "VC_TASK_INDEX",
 )
+# Each begins with the host name of one of the job's pods, and maybe its subdomain.
+_PEER_VARIABLES = ("PET_MASTER_ADDR", "PET_RDZV_ENDPOINT", "MASTER_ADDR")
+_GENERATED_SUFFIX = r"-[bcdfghjklmnpqrstvwxz24-9]{5}$"
 
 Environment = Mapping[str, str]
 
@@ -66,7 +74,8 @@ def identify(
     if env.get("KUBERNETES_SERVICE_HOST"):
         if not job or "/" not in job:
             subdomain, namespace = _pod_domain(env, host)
-            job = f"{namespace}/{job or _pod_owner(env, host, subdomain)}"
+            job = job or _stated_owner(env) or _inferred_owner(env, host, subdomain)
+            job = f"{namespace}/{job}"
         # Pods' records give the GPUs. Without them, a wrong guess at the name counts nothing twice.
         resources = _own_resources(env, env.get("NODE_NAME")) if standalone else {}
         return Identity(job, cluster, bool(standalone), resources)
@@ -121,14 +130,49 @@ def _pod_domain(env: Environment, host: str) -> tuple[str | None, str]:
     return subdomain, env.get("POD_NAMESPACE") or _read(NAMESPACE_FILE).strip() or namespace
 
 
-def _pod_owner(env: Environment, host: str, subdomain: str | None) -> str:
+def _stated_owner(env: Environment) -> str | None:
+    """From the variables that LeaderWorkerSet, KubeRay and Volcano give to each pod."""
+    if leader := env.get("LWS_LEADER_ADDRESS"):
+        return leader.partition(".")[0]
+    for name, hosts in env.items():
+        if re.fullmatch(r"VC_\w+_HOSTS", name) and (job := re.match(r"[^.,]+\.([^.,]+)", hosts)):
+            return job[1]
+    return env.get("RAY_CLUSTER_NAME")
+
+
+def _inferred_owner(env: Environment, host: str, subdomain: str | None) -> str:
     """A pod cannot see its labels unaided, so this goes by how each controller names its pods."""
-    if index := env.get("JOB_COMPLETION_INDEX"):
+    index = env.get("JOB_COMPLETION_INDEX")
+    if "(host network)" in _read(HOSTS_FILE).partition("\n")[0]:
+        # The host name is the node's, and the hosts file has no subdomain.
+        peer, subdomain = _peer(env)
+        if not (pod := _pod_name(env) or peer):
+            return _launch_name(env, host)
+        host = re.sub(_GENERATED_SUFFIX, "", pod) if index else pod
+    if index:
         is_of_jobset = subdomain and re.fullmatch(rf"{re.escape(subdomain)}-.+-\d+-\d+", host)
-        return subdomain if subdomain and is_of_jobset else host.removesuffix(f"-{index}")
+        return subdomain if subdomain and is_of_jobset else re.sub(r"-\d+$", "", host)
+    if env.get("VC_TASK_INDEX"):
+        return re.sub(r"-[^-]+-\d+$", "", host)
     kubeflow_role = r"-(master|worker|chief)-\d+$|-launcher(-\w{5})?$"
-    generated_suffix = r"-[bcdfghjklmnpqrstvwxz24-9]{5}$"
-    return re.sub(f"{kubeflow_role}|{generated_suffix}", "", host)
+    return re.sub(f"{kubeflow_role}|{_GENERATED_SUFFIX}", "", host)
+
+
+def _peer(env: Environment) -> tuple[str | None, str | None]:
+    for name in _PEER_VARIABLES:
+        if address := re.match(r"([a-z][\w-]*-\d+)(?:\.([^.:]+)|:|$)", env.get(name, "")):
+            return address[1], address[2]
+    return None, None
+
+
+def _pod_name(env: Environment) -> str | None:
+    """A service account's token names its pod. Only that name is taken, and no token is sent."""
+    if name := env.get("POD_NAME"):
+        return name
+    with contextlib.suppress(ValueError, LookupError, TypeError):
+        claims = json.loads(base64.urlsafe_b64decode(_read(TOKEN_FILE).split(".")[1] + "=="))
+        return str(claims["kubernetes.io"]["pod"]["name"])
+    return None
 
 
 def _launch_name(env: Environment, host: str) -> str:

@@ -18,6 +18,7 @@ find_package(tomlplusplus REQUIRED)
 find_package(ZLIB REQUIRED)
 
 pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka)
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 # Debian's CMake package for XGBoost names files that it does not ship.
 pkg_check_modules(xgboost REQUIRED IMPORTED_TARGET xgboost)
 

@@ -5,7 +5,6 @@
 #include <limits>
 #include <utility>
 
-#include "connectors/formats/batch_script.h"
 #include "connectors/formats/detection.h"
 #include "connectors/formats/gzip.h"
 #include "connectors/formats/limits.h"
@@ -29,12 +28,11 @@ constexpr std::array<BinaryFormat, 5> kBinaryFormats{{
     {"PAR1\x15", "a Parquet file; export it as CSV or JSON Lines"},
 }};
 
-Rejection message_too_large(std::string_view state, std::string_view bytes) {
+Rejection message_too_large(std::string_view state) {
   return {.reason = RejectReason::kTooLarge,
           .cause = "the message is over " + std::to_string(kMaxMessageBytes / kMebibyte) + " MiB" +
                    std::string{state} + "; send it in parts",
-          .line = 1,
-          .text = rejected_text(bytes, RejectReason::kTooLarge)};
+          .line = 1};
 }
 
 /// Stops once the content is longer than a message may be.
@@ -72,8 +70,9 @@ class Decoder::Implementation {
                     {1, input.line_at(0, kMaxHeaderBytes)});
       return;
     }
-    const Detection found = options.format == Format::kAuto ? detect(input, options)
-                                                            : Detection{table_of(options.format)};
+    const Detection found = options.format == Format::kAuto
+                                ? detect(input, options)
+                                : Detection{table_of(options.format, input)};
     if (found.table != nullptr) {
       reader_of(*found.table).decode(input, output);
     } else {
@@ -84,9 +83,12 @@ class Decoder::Implementation {
   }
 
  private:
-  static const FormatEntry* table_of(Format format) {
+  static const FormatEntry* table_of(Format format, Input& input) {
     const FormatList entries = formats_for(format);
-    return !entries.empty() && entries[0]->make_reader != nullptr ? entries[0] : nullptr;
+    if (entries.empty() || entries[0]->make_reader == nullptr) {
+      return nullptr;
+    }
+    return entries[0]->claims_object != nullptr && input.peek(0) == '{' ? nullptr : entries[0];
   }
 
   FormatReader& reader_of(const FormatEntry& table) {
@@ -109,7 +111,7 @@ Decoder::~Decoder() = default;
 
 void Decoder::decode(std::string_view bytes, const DecodeOptions& options, EventSink& sink) {
   if (bytes.size() > kMaxMessageBytes) {
-    sink.reject(message_too_large("", bytes));
+    sink.reject(message_too_large(""));
     return;
   }
   Input input{bytes};
@@ -120,7 +122,7 @@ void Decoder::decode(std::string_view bytes, const DecodeOptions& options, Event
   GzipBuffer gzip{input};
   const std::string unpacked = unpack_message(gzip);
   if (unpacked.size() > kMaxMessageBytes) {
-    sink.reject(message_too_large(" once unpacked", unpacked));
+    sink.reject(message_too_large(" once unpacked"));
     return;
   }
   Input content{unpacked};

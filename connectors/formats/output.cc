@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "connectors/formats/batch_script.h"
 #include "connectors/formats/limits.h"
+#include "connectors/formats/redaction.h"
 #include "connectors/formats/source_settings.h"
 #include "connectors/formats/text.h"
 
@@ -19,6 +19,10 @@ std::size_t nodes_named_by(const Event& event) {
   return job != nullptr && job->event.descriptors ? job->event.descriptors->nodes.size() : 0;
 }
 
+bool is_dated(const Record& record) {
+  return std::ranges::any_of(record[Field::kTime].text, is_digit);
+}
+
 }  // namespace
 
 void Output::emit(const Record& record, NumberReader& numbers, Origin origin) {
@@ -30,10 +34,15 @@ void Output::emit(const Record& record, NumberReader& numbers, Origin origin) {
     count_nodes(nodes_named_by(event));
   }
   if (rejection) {
-    reject(std::move(*rejection), origin);
+    // A table may imply its type, so a row without a time may be a stray line of a long cell.
+    const bool is_stray = rejection->field == name_of(Field::kTime) &&
+                          record[Field::kTime].kind == Value::Kind::kCell;
+    rejection->text = is_stray ? "" : harmless_text(record);
+    send(std::move(*rejection), origin.line,
+         names_event_type(record) || (!is_distrusting_ && is_dated(record)));
   } else {
     reported_ = true;
-    in_script_ = false;
+    is_distrusting_ = false;
     sink_.accept(std::move(event), origin.line);
   }
 }
@@ -44,13 +53,15 @@ void Output::emit(const Draft& draft) {
 }
 
 void Output::reject(Rejection rejection, Origin origin) {
+  rejection.text = harmless_text(origin.text);
+  send(std::move(rejection), origin.line, !is_distrusting_);
+}
+
+void Output::send(Rejection rejection, std::int64_t line, bool may_quote) {
   reported_ = true;
-  rejection.line = origin.line;
-  if (in_script_) {
-    rejection.cause = "not shown, since it follows a damaged record and may be its batch script";
-  } else {
-    rejection.text = rejected_text(origin.text, rejection.reason);
-  }
+  rejection.line = line;
+  rejection.cause =
+      may_quote ? mask_risky_quotations(rejection.cause) : mask_quotations(rejection.cause);
   sink_.reject(std::move(rejection));
 }
 
@@ -61,13 +72,8 @@ void Output::reject_field(std::string_view field, const std::string& complaint,
 }
 
 void Output::reject_damage(Rejection rejection, Origin origin) {
-  const bool has_script = holds_batch_script(origin.text);
-  if (has_script && rejection.reason == RejectReason::kMalformed) {
-    // The parser's own words may quote the script.
-    rejection = {.cause = "not valid JSON: a record with a batch script is cut short or damaged"};
-  }
   reject(std::move(rejection), origin);
-  in_script_ = in_script_ || has_script;
+  distrust_values();
 }
 
 std::optional<Rejection> Output::refuse_more_nodes() const {
@@ -86,7 +92,7 @@ void Output::skip(SkipReason reason) {
 
 void Output::warn(WarningKind kind, std::string message) {
   if (!std::exchange(warned_[kind], true)) {
-    sink_.warn({kind, std::move(message), origin_.line});
+    sink_.warn({kind, mask_risky_quotations(message), origin_.line});
   }
 }
 
@@ -112,6 +118,9 @@ std::optional<Time> Output::settle_time(std::optional<Time> stated) {
 }
 
 void Output::finish() {
+  for (const auto& step : deferred_) {
+    step();
+  }
   // Most Kafka messages of a log are one unrelated line; there, the counts of skips tell.
   if (reported_ || options_.record) {
     return;

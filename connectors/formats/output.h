@@ -4,9 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <forward_list>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "connectors/formats/decoder.h"
 #include "connectors/formats/draft.h"
@@ -34,20 +36,22 @@ class Output {
 
   /// Names the record that the calls without an Origin are about. The shared loops do this.
   void begin_record(Origin origin) { origin_ = origin; }
+  std::int64_t line() const { return origin_.line; }
 
   /// Sends the event that `record` describes, or the reason that it is none.
   void emit(const Record& record, NumberReader& numbers, Origin origin);
   void emit(const Draft& draft);
 
-  /// Fills in the rejection's line and text, less any batch script.
+  /// Fills in the rejection's line, and shows no more of the input than is known to be harmless.
   void reject(Rejection rejection, Origin origin);
   void reject(Rejection rejection) { reject(std::move(rejection), origin_); }
   /// The cause is the field and then `complaint`.
   void reject_field(std::string_view field, const std::string& complaint,
                     RejectReason reason = RejectReason::kInvalidField);
-  /// For text whose end is uncertain. If it holds a batch script, so may what follows, and no
-  /// rejection shows any text until the next event.
+  /// For text whose end is uncertain. What follows may be a piece of its script or environment.
   void reject_damage(Rejection rejection, Origin origin);
+  /// Until the next event, causes quote no value but those of records that name an event's type.
+  void distrust_values() { is_distrusting_ = true; }
 
   /// A format that expands hostlists itself asks the first of these before, and tells the second.
   std::optional<Rejection> refuse_more_nodes() const;
@@ -75,10 +79,15 @@ class Output {
     return memories_.emplace_front().emplace<Memory>();
   }
 
+  /// Has `finish` call `step`, for what only the rest of the input can settle.
+  void defer(std::function<void()> step) { deferred_.push_back(std::move(step)); }
+
   /// Warns of a file or body that was skipped from end to end.
   void finish();
 
  private:
+  void send(Rejection rejection, std::int64_t line, bool may_quote);
+
   const Input& input_;
   const DecodeOptions& options_;
   EventBuilder& builder_;
@@ -89,8 +98,9 @@ class Output {
   EnumMap<SkipReason, std::int64_t> skipped_;
   EnumMap<WarningKind, bool> warned_;
   std::forward_list<std::any> memories_;
+  std::vector<std::function<void()>> deferred_;
   bool reported_ = false;  ///< Whether an event or a rejection was sent.
-  bool in_script_ = false;
+  bool is_distrusting_ = false;
 };
 
 }  // namespace fleetpulse::formats

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "connectors/formats/json/framing.h"
+#include "connectors/formats/kubernetes/yaml.h"
 #include "connectors/formats/limits.h"
 #include "connectors/formats/lines.h"
 #include "connectors/formats/text.h"
@@ -41,10 +42,29 @@ class RecordPass {
     } else if (byte == kByteOrderMark[0] && input_.has(2) &&
                input_.window().starts_with(kByteOrderMark)) {
       input_.consume(kByteOrderMark.size());  // Files joined with cat keep theirs.
+    } else if (begins_yaml(byte)) {
+      read_yaml(input_, output_,
+                [this](Origin object) { return router_.read_object(object, output_); });
     } else if (is_plainly_json(byte) || !read_line()) {
       read_json(byte);
       json_line_ = input_.line();
     }
+  }
+
+  /// Only an input's first record can, after any comments and a `---`.
+  bool begins_yaml(char byte) {
+    if (!std::exchange(is_at_first_record_, false) || byte == '{' || byte == '[' ||
+        router_.in_log()) {
+      return false;
+    }
+    for (std::size_t index = 0; index < kMaxHeaderBytes && input_.has(index);) {
+      const std::string_view line = input_.line_at(index, kMaxHeaderBytes);
+      if (!trim(line).empty() && !line.starts_with('#') && !line.starts_with("---")) {
+        return begins_kubernetes_yaml(line);
+      }
+      index += line.size() + 1;
+    }
+    return false;
   }
 
   bool is_plainly_json(char byte) {
@@ -104,9 +124,17 @@ class RecordPass {
   }
 
   void read_object() {
-    if (const auto head = list_depth_ == 0 ? measure_list_head(input_) : std::nullopt) {
+    const auto head = list_depth_ == 0 ? measure_list_head(input_) : std::nullopt;
+    // Slurm names the cluster after its list, which is therefore read whole if it can be.
+    if (head && head->is_slurms) {
+      const ObjectExtent whole = measure_object(input_);
+      if (!whole.failure && !read_record(whole.length)) {
+        return;
+      }
+    }
+    if (head) {
       list_depth_ = ++open_arrays_;
-      input_.consume(*head);
+      input_.consume(head->length);
       return;
     }
     if (read_line_as_object()) {
@@ -174,6 +202,7 @@ class RecordPass {
   std::int64_t list_depth_ = 0;  ///< Which open array is the `items` of a list; 0 for none.
   std::int64_t json_line_ = 0;   ///< The latest line that held JSON. The rest of it is JSON too.
   std::int64_t guessed_line_ = 0;
+  bool is_at_first_record_ = true;
   bool damaged_ = false;  ///< Once set, brackets that do not pair up are no news.
 };
 

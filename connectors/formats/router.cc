@@ -1,7 +1,6 @@
 #include "connectors/formats/router.h"
 
-#include <algorithm>
-
+#include "connectors/formats/redaction.h"
 #include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
@@ -9,9 +8,7 @@ namespace {
 
 /// Whether the record is meant as a native event, even if its `type` is misspelt.
 bool means_native(const Record& record) {
-  constexpr auto kFamilies = names("job.", "gpu.", "node.", "power.", "inference.");
-  const std::string_view type = record[Field::kType].text;
-  return std::ranges::any_of(kFamilies, [&](auto family) { return type.starts_with(family); }) ||
+  return names_event_type(record) ||
          (record.has(Field::kType) && record.has(Field::kTime) &&
           (record.has(Field::kJob) || record.has(Field::kNode) || record.has(Field::kBoard)));
 }

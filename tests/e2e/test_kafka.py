@@ -87,7 +87,7 @@ def test_bad_messages_are_listed_and_stop_nothing(topics, run):
     where = {"topic": topics.jobs, "partition": 0}
     expected = [
         where | {"offset": 2, "line": 2, "reason": "future_time"},
-        where | {"offset": 1, "reason": "malformed", "text": "not JSON"},
+        where | {"offset": 1, "reason": "malformed", "text": ""},
     ]
     assert_agrees(daemon.json("/v1/rejected")["rejected"], expected)
     assert daemon.json("/v1/report")["attempts"] == 4

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "connectors/formats/batch_script.h"
 #include "connectors/formats/csv/advice.h"
 #include "connectors/formats/csv/header.h"
 #include "connectors/formats/csv/row_reader.h"
@@ -65,8 +64,7 @@ class CsvPass {
     const std::string_view line = input_.line_at(0, kMaxRecordBytes);
     if (const auto separator = declared_separator(line)) {
       declared_separator_ = separator;
-    } else if (mentions_event_type(line) || holds_batch_script(line) ||
-               titles_.size() == kMaxTitleLines) {
+    } else if (mentions_event_type(line) || titles_.size() == kMaxTitleLines) {
       reject_headless({line_, line});
     } else {
       titles_.emplace_back(line_, line.substr(0, kMaxHeaderBytes));
@@ -196,8 +194,7 @@ class CsvPass {
       table_->first_row_cells = row_.size();
       reject_unread_headings();
     }
-    if (!has_time &&
-        (header().has_scripts || holds_batch_script(input_.window().substr(0, row_.end())))) {
+    if (!has_time && header().has_scripts) {
       return Rejection{.cause = "the row has no time, and may be part of a batch script"};
     }
     return check_width();
@@ -247,9 +244,7 @@ class CsvPass {
     }
   }
 
-  Origin origin(std::size_t length) const {
-    return {line_, header().has_scripts ? "" : input_.window().substr(0, length)};
-  }
+  Origin origin(std::size_t length) const { return {line_, input_.window().substr(0, length)}; }
 
   /// Consumes what is left of the line, however long, and its line break.
   void skip_line() {

@@ -139,7 +139,10 @@ void find_features(CsvHeader& header) {
       column.field = Field::kFeatures;
       column.feature = to_valid_utf8(heading.substr(kFeaturePrefix.size()), kMaxHeaderBytes);
     }
-    header.has_scripts = header.has_scripts || std::ranges::count(words_of(heading), "script") > 0;
+    constexpr auto kScriptWords = names("script", "command", "cmd", "cmdline", "args", "env",
+                                        "environment", "submitline", "entrypoint");
+    const auto words = words_of(heading);
+    header.has_scripts |= std::ranges::find_first_of(words, kScriptWords) != words.end();
   }
 }
 

@@ -48,7 +48,7 @@ struct CsvHeader {
   bool has_board_columns = false;
   bool is_job_table = false;       ///< A row is a whole job, whose event depends on its cells.
   bool counts_from_epoch = false;  ///< Times that are numbers are neither Unix times nor dates.
-  bool has_scripts = false;        ///< Batch scripts, which no rejection may show.
+  bool has_scripts = false;        ///< Such cells may span lines, which no cause may quote.
 
   /// Headings such as `gpus (k)`, which are ignored though they are surely meant to count.
   std::set<std::string> unread_headings;

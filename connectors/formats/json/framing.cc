@@ -82,6 +82,18 @@ ObjectExtent find_end(Input& input, std::size_t index, std::string open) {
   return broken("the object is not closed");
 }
 
+/// The index after the string, collection or whole number at `index`; 0 if it has no end.
+std::size_t end_of_value(Input& input, std::size_t index) {
+  const char first = input.peek(index);
+  if (first == '{' || first == '[') {
+    return find_end(input, index, "").length;
+  }
+  while (index < kMaxRecordBytes && is_digit(input.peek(index))) {
+    ++index;
+  }
+  return first == '"' ? end_of_string(input, index) + 1 : index;
+}
+
 }  // namespace
 
 std::size_t skip_space(Input& input, std::size_t index) {
@@ -95,40 +107,38 @@ ObjectExtent measure_object(Input& input) {
   return find_end(input, 0, "");
 }
 
-std::optional<std::size_t> measure_list_head(Input& input) {
-  constexpr int kMostKeys = 4;  // kind, apiVersion, metadata and items
+std::optional<ListHead> measure_list_head(Input& input) {
+  constexpr auto kKeysBeforeItems = names("kind", "apiVersion", "metadata", "meta", "errors",
+                                          "warnings", "last_update", "last_backfill");
+  constexpr auto kSlurmLists = names("jobs", "nodes", "sinfo");
   bool has_version = false;
   std::size_t index = 0;
-  for (int keys = 0; keys < kMostKeys; ++keys) {
+  for (std::size_t keys = 0; keys <= kKeysBeforeItems.size(); ++keys) {
     index = skip_space(input, index + 1);
     // One letter is enough to spare nearly every native event the rest.
-    if (input.peek(index) != '"' ||
-        std::string_view{"kami"}.find(input.peek(index + 1)) == std::string_view::npos) {
+    if (input.peek(index) != '"' || input.peek(index + 1) == 't') {
       break;
     }
     const std::size_t end = end_of_string(input, index);
     const std::string key{input.window().substr(index + 1, end - index - 1)};
-    if (input.peek(end) != '"') {
-      break;
-    }
     index = skip_space(input, end + 1);
-    if (input.peek(index) != ':') {
+    if (input.peek(end) != '"' || input.peek(index) != ':') {
       break;
     }
     index = skip_space(input, index + 1);
     const char first = input.peek(index);
-    if (key == "items" && first == '[' && has_version) {
-      return index + 1;
+    if (first == '[' && key == "items" && has_version) {
+      return ListHead{index + 1};
     }
-    has_version = has_version || key == "apiVersion";
-    if (first == '"' && (key == "apiVersion" || key == "kind")) {
-      index = end_of_string(input, index) + 1;
-    } else if (first == '{' && key == "metadata") {
-      index = find_end(input, index, "").length;
-    } else {
+    if (first == '[' && std::ranges::count(kSlurmLists, key) > 0 &&
+        input.peek(skip_space(input, index + 1)) == '{') {
+      return ListHead{index + 1, /*is_slurms=*/true};
+    }
+    if (std::ranges::count(kKeysBeforeItems, key) == 0) {
       break;
     }
-    index = skip_space(input, index);
+    has_version = has_version || key == "apiVersion";
+    index = skip_space(input, end_of_value(input, index));
     if (input.peek(index) != ',') {
       break;
     }

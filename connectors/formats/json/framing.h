@@ -19,9 +19,14 @@ struct ObjectExtent {
 /// Matches the opening `{` with its `}`.
 ObjectExtent measure_object(Input& input);
 
-/// Where the object is a Kubernetes list, the length up to and with the `[` of its `items`. Lists
-/// can be far larger than a record, so they are read item by item.
-std::optional<std::size_t> measure_list_head(Input& input);
+struct ListHead {
+  std::size_t length = 0;  ///< Up to and with the `[`.
+  bool is_slurms = false;
+};
+
+/// Where the object is a list of Kubernetes or Slurm, how it begins. Lists can be far larger than a
+/// record, so they are read item by item.
+std::optional<ListHead> measure_list_head(Input& input);
 /// From the `]` of a list's `items` to the `}` of the list.
 ObjectExtent measure_list_tail(Input& input);
 

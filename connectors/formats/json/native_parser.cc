@@ -78,15 +78,17 @@ class JsonObjectParser::Implementation {
  private:
   error_code read_document(std::string_view text, Record& record) {
     record_ = &record;
-    key_ = {};
+    field_.reset();
     padded_.assign(text).append(simdjson::SIMDJSON_PADDING, '\0');
     json::document document;
     SIMDJSON_TRY(parser_.iterate(padded_.data(), text.size(), padded_.size()).get(document));
     json::object object;
     SIMDJSON_TRY(document.get_object().get(object));
     for (auto member : object) {
-      SIMDJSON_TRY(member.unescaped_key().get(key_));
-      const auto field = field_named(key_);
+      std::string_view key;
+      SIMDJSON_TRY(member.unescaped_key().get(key));
+      const auto field = field_named(key);
+      field_ = field ? field : field_;
       Value value;
       SIMDJSON_TRY(read_value(member.value_unsafe().value(), field, 1, value));
       if (field) {
@@ -196,7 +198,7 @@ class JsonObjectParser::Implementation {
   }
 
   Rejection explain(error_code error) const {
-    const std::string place = key_.empty() ? "" : " at or just after " + quote(key_);
+    const std::string place = field_ ? " at or after " + std::string{name_of(*field_)} : "";
     switch (error) {
       case simdjson::DEPTH_ERROR:
         return nested_too_deep();
@@ -212,7 +214,8 @@ class JsonObjectParser::Implementation {
   json::parser parser_;
   std::string padded_;
   Record* record_ = nullptr;
-  std::string_view key_;  ///< The latest key of the outermost object.
+  /// The latest known key of the outermost object. Any other may be a piece of a script.
+  std::optional<Field> field_;
 };
 
 Rejection nested_too_deep() {

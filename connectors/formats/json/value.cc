@@ -97,6 +97,10 @@ std::string JsonValue::scalar() const {
                                                 : std::string{text()};
 }
 
+std::string JsonValue::json() const {
+  return Access::exists(*this) ? simdjson::to_string(Access::unwrap(*this)) : "null";
+}
+
 std::optional<double> JsonValue::number() const {
   auto value = Access::as<double>(*this);
   value = value ? value : parse_plain<double>(text());

@@ -35,6 +35,8 @@ class JsonValue {
   std::string_view text() const;
   /// A string's content, or a number or boolean spelled out.
   std::string scalar() const;
+  /// The value written as JSON, to outlast its document.
+  std::string json() const;
   /// A finite number, or a string that spells one.
   std::optional<double> number() const;
   /// A whole number, or a string that spells one, with all 64 bits.

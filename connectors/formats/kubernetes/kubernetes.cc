@@ -1,16 +1,25 @@
 // Kubernetes pods: alone, in watch events and in lists.
 
 #include <algorithm>
+#include <map>
+#include <string>
+#include <utility>
 
 #include "connectors/formats/format.h"
+#include "connectors/formats/kubernetes/pod_gpus.h"
 #include "connectors/formats/kubernetes/pod_labels.h"
 #include "connectors/formats/kubernetes/pod_runs.h"
-#include "connectors/formats/numbers.h"
+#include "connectors/formats/kubernetes/yaml.h"
+#include "connectors/formats/limits.h"
+#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {
 
 constexpr auto kWatchTypes = names("ADDED", "MODIFIED", "DELETED", "BOOKMARK", "ERROR");
+/// Run:ai and KAI keep a pod there on each GPU that others share, and those are what counts.
+constexpr auto kReservationNamespaces = names("kai-resource-reservation", "runai-reservation");
+constexpr std::size_t kMaxPostponedBytes = 64 * kMebibyte;
 
 bool is_watch_event(JsonValue object) {
   return object["object"].is_object() &&
@@ -27,86 +36,66 @@ bool is_kubernetes(JsonValue object) {
          (object["kind"] && (object["metadata"].is_object() || object["items"].is_array()));
 }
 
-bool is_gpu(std::string_view resource) {
-  return resource == "nvidia.com/gpu" || resource == "amd.com/gpu" ||
-         resource.starts_with("nvidia.com/mig-");
-}
-
-/// Counts a pod's GPUs as the scheduler does.
-struct PodGpus {
-  explicit PodGpus(JsonValue spec) {
-    double sidecars = 0;
-    for (const JsonValue init : spec["initContainers"].elements()) {
-      const double own = count_in(init);
-      count = std::max(count, sidecars + own);
-      sidecars += init["restartPolicy"].text() == "Always" ? own : 0;
-    }
-    double running = sidecars;
-    double most = -1;
-    for (const JsonValue container : spec["containers"].elements()) {
-      const double own = count_in(container);
-      running += own;
-      if (own > most) {
-        most = own;
-        main_container = container["name"].text();
-      }
-    }
-    count = std::max(count, running);
-  }
-
-  double count = 0;
-  std::string_view main_container;  ///< The first of those with the most GPUs.
-  std::optional<Rejection> failure;
-
- private:
-  double count_in(JsonValue container) {
-    for (const std::string_view bound : {"limits", "requests"}) {
-      double sum = 0;
-      for (const auto& [resource, quantity] : container["resources"][bound].members()) {
-        const auto gpus = is_gpu(resource) ? parse_plain<std::uint32_t>(quantity.scalar()) : 0U;
-        if (!gpus) {
-          failure = unexpected_value("a limit of GPUs", quantity.scalar(), "a whole number");
-          failure->field = bound;
-        }
-        sum += gpus.value_or(0);
-      }
-      if (sum > 0) {
-        return sum;
-      }
-    }
-    return 0;
-  }
-};
-
 class PodReporter {
  public:
-  PodReporter(JsonValue pod, Output& output)
+  PodReporter(JsonValue pod, PodGpus gpus, Output& output)
       : pod_{pod},
         metadata_{pod["metadata"]},
         spec_{pod["spec"]},
         name_{metadata_["name"].text()},
-        job_{job_of_pod(metadata_["namespace"].text(), name_, metadata_["labels"])},
-        gpus_{spec_},
+        job_{job_of_pod(metadata_["namespace"].text(), name_, metadata_["labels"],
+                        metadata_["annotations"])},
+        gpus_{std::move(gpus)},
         output_{output} {}
 
-  void report(bool is_deleted) {
+  /// `watch_type` is empty for a pod that is in no watch event.
+  void report(std::string_view watch_type) {
     if (gpus_.failure) {
       output_.reject(*gpus_.failure);
-    } else if (gpus_.count == 0) {
-      const bool has_claims = !spec_["resourceClaims"].elements().empty();
-      output_.skip(has_claims ? SkipReason::kUntrackedGpus : SkipReason::kNoGpus);
+    } else if (!gpus_.has_any()) {
+      skip_without_gpus();
     } else if (name_.empty()) {
       output_.reject(unexpected_value("metadata.name", "", "a name"));
+    } else if (std::ranges::count(kReservationNamespaces, metadata_["namespace"].text()) > 0) {
+      output_.skip(SkipReason::kRepeated);
     } else {
-      report_runs(runs_of({pod_, gpus_.main_container, is_deleted, output_.time_seen()}));
+      warn_if_unsized();
+      const bool is_deleted = watch_type == "DELETED";
+      const bool is_news = is_deleted || watch_type == "MODIFIED" || output_.options().record;
+      report_runs(runs_of({pod_, gpus_.main_container, is_deleted, is_news, output_.time_seen()}));
     }
   }
 
  private:
+  void skip_without_gpus() {
+    if (!gpus_.missing_claims.empty()) {
+      output_.warn(WarningKind::kAssumption,
+                   "pods such as " + quote(name_) +
+                       " have resource claims that the input lacks; list resourceclaimtemplates,"
+                       "resourceclaims,pods in one command");
+    }
+    output_.skip(gpus_.missing_claims.empty() ? SkipReason::kNoGpus : SkipReason::kUntrackedGpus);
+  }
+
+  void warn_if_unsized() {
+    if (!gpus_.amount.unsized.empty()) {
+      output_.warn(WarningKind::kAssumption,
+                   "pods that hold " + quote(gpus_.amount.unsized) +
+                       " do not say what part of a GPU that is, so their GPU-hours are left out; "
+                       "list nodes,pods in one command to size shares by the nodes' labels");
+    }
+  }
+
   void report_runs(const std::vector<PodRun>& runs) {
-    bool has_news = false;
+    const std::optional<Time> created = pod_time(metadata_["creationTimestamp"]);
+    const bool waits = runs.empty() && !has_final_phase(pod_) && !is_held();
+    if (created && (waits || (!runs.empty() && runs[0].start > created))) {
+      Draft draft{"job.submitted", created};
+      output_.emit(describe(draft));
+    } else if (runs.empty()) {
+      output_.skip(SkipReason::kNeverRan);
+    }
     for (const PodRun& run : runs) {
-      has_news = has_news || run.start || run.end;
       if (run.start) {
         report_start(*run.start);
       }
@@ -114,27 +103,19 @@ class PodReporter {
         report_end(*run.end);
       }
     }
-    if (!has_news) {
-      report_waiting();
-    }
   }
 
-  void report_waiting() {
-    const std::optional<Time> created = pod_time(metadata_["creationTimestamp"]);
-    if (!created || !spec_["schedulingGates"].elements().empty()) {
-      output_.skip(SkipReason::kNeverRan);
-      return;
-    }
-    Draft draft{"job.submitted", created};
-    output_.emit(describe(draft));
+  /// Kueue's gates are its queue: the pod waits there for quota. Any other gate is a hold.
+  bool is_held() const {
+    return std::ranges::any_of(spec_["schedulingGates"].elements(), [](JsonValue gate) {
+      return !gate["name"].text().starts_with("kueue.x-k8s.io/");
+    });
   }
 
   void report_start(Time time) {
     Draft draft{"pod.started", time};
     output_.emit(describe(draft)
-                     .text(Field::kPod, name_)
                      .text(Field::kNode, spec_["nodeName"].text())
-                     .number(Field::kGpus, gpus_.count)
                      .text(Field::kRestart,
                            metadata_["labels"]["jobset.sigs.k8s.io/restart-attempt"].scalar()));
   }
@@ -149,12 +130,13 @@ class PodReporter {
   }
 
   Draft& describe(Draft& draft) const {
-    const JsonValue hardware = spec_["nodeSelector"].first_of(
-        {"nvidia.com/gpu.product", "cloud.google.com/gke-accelerator"});
+    const double gpus = gpus_.amount.count;
     return draft.text(Field::kJob, job_)
+        .text(Field::kPod, name_)
+        .number(Field::kGpus, gpus > 0 ? std::optional{gpus} : std::nullopt)
         .text(Field::kTeam, metadata_["namespace"].text())
         .text(Field::kPriority, spec_["priorityClassName"].text())
-        .text(Field::kHardware, hardware.text());
+        .text(Field::kHardware, gpus_.hardware);
   }
 
   const JsonValue pod_;
@@ -166,32 +148,87 @@ class PodReporter {
   Output& output_;
 };
 
-void read_resource(JsonValue resource, bool is_deleted, Output& output) {
-  if (is_pod(resource)) {
-    PodReporter{resource, output}.report(is_deleted);
-  } else {
-    output.skip(SkipReason::kUnrelatedRecord);
+/// Reads the objects of one input. A pod's claims may come before it or after.
+class ResourceReader {
+ public:
+  void read(JsonValue resource, std::string_view watch_type, Output& output) {
+    if (is_pod(resource)) {
+      read_pod(resource, watch_type, /*may_postpone=*/true, output);
+    } else if (!inventory_.add(resource)) {
+      output.skip(SkipReason::kUnrelatedRecord);
+    } else if (const auto awaited = waiting_for_.extract(claim_key(resource))) {
+      for (const std::size_t number : awaited.mapped()) {
+        resume(number, /*may_postpone=*/true, output);
+      }
+    }
   }
-}
+
+ private:
+  struct Postponed {
+    std::string json;
+    std::string watch_type;
+    std::int64_t line = 0;
+  };
+
+  void read_pod(JsonValue pod, std::string_view watch_type, bool may_postpone, Output& output) {
+    PodGpus gpus = gpus_of_pod(pod, inventory_);
+    if (gpus.missing_claims.empty() || !may_postpone || postponed_bytes_ > kMaxPostponedBytes) {
+      PodReporter{pod, std::move(gpus), output}.report(watch_type);
+      return;
+    }
+    if (last_number_ == 0) {
+      output.defer([this, &output] {
+        while (!postponed_.empty()) {
+          resume(postponed_.begin()->first, /*may_postpone=*/false, output);
+        }
+      });
+    }
+    Postponed& kept = postponed_[++last_number_];
+    kept = {pod.json(), std::string{watch_type}, output.line()};
+    postponed_bytes_ += kept.json.size();
+    for (const std::string& key : gpus.missing_claims) {
+      waiting_for_[key].push_back(last_number_);
+    }
+  }
+
+  void resume(std::size_t number, bool may_postpone, Output& output) {
+    if (const auto found = postponed_.extract(number)) {
+      const Postponed& pod = found.mapped();
+      output.begin_record({.line = pod.line});
+      JsonDocument document;
+      read_pod(document.parse(pod.json).value_or(JsonValue{}), pod.watch_type, may_postpone,
+               output);
+    }
+  }
+
+  GpuInventory inventory_;
+  std::map<std::size_t, Postponed> postponed_;
+  std::map<std::string, std::vector<std::size_t>> waiting_for_;  ///< By `claim_key`.
+  std::size_t last_number_ = 0;
+  std::size_t postponed_bytes_ = 0;  ///< Ever, which also bounds how often a pod is read again.
+};
 
 void read_kubernetes(JsonValue object, Output& output) {
+  auto& reader = output.memory<ResourceReader>();
   const std::string_view type = is_watch_event(object) ? object["type"].text() : "";
   if (type == "BOOKMARK" || type == "ERROR") {
     output.skip(SkipReason::kUnrelatedRecord);
   } else if (!type.empty()) {
-    read_resource(object["object"], type == "DELETED", output);
+    reader.read(object["object"], type, output);
   } else if (object["items"].is_array()) {  // A list whose keys are not in the API's order.
     for (const JsonValue item : object["items"].elements()) {
-      read_resource(item, /*is_deleted=*/false, output);
+      reader.read(item, "", output);
     }
   } else {
-    read_resource(object, /*is_deleted=*/false, output);
+    reader.read(object, "", output);
   }
 }
 
 }  // namespace
 
-const FormatEntry kKubernetesFormat{
-    .format = Format::kKubernetes, .claims_object = is_kubernetes, .read_object = read_kubernetes};
+const FormatEntry kKubernetesFormat{.format = Format::kKubernetes,
+                                    .claims_object = is_kubernetes,
+                                    .read_object = read_kubernetes,
+                                    .claims_line = begins_kubernetes_yaml};
 
 }  // namespace fleetpulse::formats

@@ -12,11 +12,16 @@ namespace {
 using enum EndState;
 
 constexpr std::int64_t kExitOnSigterm = 143;
+constexpr std::int64_t kExitOnSigkill = 137;
+/// How long a kubelet may take to remove a deleted pod once its containers have stopped.
+constexpr Duration kMaxRemovalDelay = kMinute;
 
-/// Reasons of the DisruptionTarget condition, of a pod's status and of a container's end.
-constexpr std::array<std::pair<std::string_view, EndState>, 14> kReasons{{
+/// Reasons of the DisruptionTarget and TerminationTarget conditions, of a pod's status and of a
+/// container's end.
+constexpr std::array<std::pair<std::string_view, EndState>, 15> kReasons{{
     {"PreemptionByScheduler", kPreempted},
     {"Preempting", kPreempted},
+    {"WorkloadEvictedDueToPreempted", kPreempted},
     {"DeletionByTaintManager", kNodeFail},
     {"DeletionByPodGC", kNodeFail},
     {"NodeLost", kNodeFail},
@@ -68,7 +73,8 @@ class RunReader {
         phase_{status_["phase"].text()},
         container_{find_by(status_["containerStatuses"], "name", snapshot.container)},
         terminated_{container_["state"]["terminated"]},
-        disruption_{condition("DisruptionTarget", "True")} {}
+        disruption_{condition("DisruptionTarget", "True") ? condition("DisruptionTarget", "True")
+                                                          : stop_by_kueue()} {}
 
   std::vector<PodRun> read() const {
     const JsonValue current = container_["state"].first_of({"running", "terminated"});
@@ -76,6 +82,11 @@ class RunReader {
     const std::int64_t restarts =
         std::max<std::int64_t>(container_["restartCount"].integer().value_or(0), 0);
     std::vector<PodRun> runs;
+    // Runs before the previous one are forgotten, but the pod has held its GPUs since the first.
+    const std::optional<Time> accepted = pod_time(status_["startTime"]);
+    if (accepted && restarts > (current && previous ? 1 : 0)) {
+      runs.push_back({accepted});
+    }
     if (previous) {
       // A container that waits to be restarted has not been counted yet.
       PodRun& run =
@@ -92,7 +103,8 @@ class RunReader {
       const std::optional<Time> stated = end_time(latest.start.value_or(kEarliestTime));
       latest.end = end_of_pod(stated.value_or(snapshot_.seen));
       if (!stated && !container_["state"]["running"]) {
-        latest.start.reset();  // It may have failed at once, long before it was seen.
+        // The pod may have failed at once, as one that a kubelet refuses does, and long ago.
+        latest = {.end = snapshot_.is_news ? latest.end : std::nullopt};
       }
     }
     if (latest.start || latest.end) {
@@ -108,7 +120,7 @@ class RunReader {
     return restarts_before <= 0 && accepted ? accepted : pod_time(state["startedAt"]);
   }
 
-  bool has_final_phase() const { return phase_ == "Succeeded" || phase_ == "Failed"; }
+  JsonValue stop_by_kueue() const { return condition("TerminationTarget", "True"); }
 
   /// No kubelet is left to report the end of such a pod, and it may say Running for days.
   bool has_lost_its_node() const {
@@ -117,7 +129,8 @@ class RunReader {
   }
 
   bool is_over() const {
-    return terminated_ || has_final_phase() || snapshot_.is_deleted || has_lost_its_node();
+    return terminated_ || has_final_phase(snapshot_.pod) || snapshot_.is_deleted ||
+           has_lost_its_node();
   }
 
   std::optional<Time> end_time(Time start) const {
@@ -128,7 +141,7 @@ class RunReader {
     for (const std::optional<Time> sign :
          {has_lost_its_node() ? not_ready : std::nullopt,
           pod_time(disruption_["lastTransitionTime"]), failure_of_init(), deletion_request(),
-          has_final_phase() ? not_ready : std::nullopt}) {
+          has_final_phase(snapshot_.pod) ? not_ready : std::nullopt}) {
       if (sign > start) {
         return sign;
       }
@@ -166,10 +179,11 @@ class RunReader {
         return {time, *state, std::string{reason}};
       }
     }
-    // A controller may delete a failed pod within the second, so a tie takes the signal to decide.
+    if (was_disrupted && stop_by_kueue()) {
+      return {time, kCancelled, std::string{stop_by_kueue()["reason"].text()}};
+    }
     const std::optional<Time> request = deletion_request();
-    const bool was_signalled = terminated_["exitCode"].integer() == kExitOnSigterm;
-    if (request && (*request < time || (*request == time && was_signalled))) {
+    if (request && was_stopped_by(*request, time)) {
       return {time, kCancelled, "deleted"};
     }
     if (terminated_) {
@@ -179,6 +193,17 @@ class RunReader {
       return {time, kFailed, std::string{status_["reason"].text()}};
     }
     return phase_ == "Succeeded" ? PodEnd{time, kCompleted} : PodEnd{time, kCancelled, "deleted"};
+  }
+
+  /// A controller may delete a failed pod within the second, so a tie takes the signal to decide.
+  /// The kubelet deletes a stopped pod again, with no grace, which moves `deletion` past the end.
+  bool was_stopped_by(Time deletion, Time end) const {
+    const std::optional<std::int64_t> code = terminated_["exitCode"].integer();
+    const bool was_signalled = (code == kExitOnSigterm || code == kExitOnSigkill) &&
+                               !state_for(terminated_["reason"].text());
+    const bool is_removed = snapshot_.pod["metadata"]["deletionGracePeriodSeconds"].integer() == 0;
+    return deletion < end ||
+           (was_signalled && deletion <= end + (is_removed ? kMaxRemovalDelay : Duration{}));
   }
 
   JsonValue condition(std::string_view type, std::string_view status) const {
@@ -198,6 +223,11 @@ class RunReader {
 
 std::vector<PodRun> runs_of(const PodSnapshot& snapshot) {
   return RunReader{snapshot}.read();
+}
+
+bool has_final_phase(JsonValue pod) {
+  const std::string_view phase = pod["status"]["phase"].text();
+  return phase == "Succeeded" || phase == "Failed";
 }
 
 std::optional<Time> pod_time(JsonValue value) {

@@ -28,11 +28,15 @@ struct PodSnapshot {
   JsonValue pod;
   std::string_view container;  ///< The one whose runs are the pod's.
   bool is_deleted = false;
-  Time seen;  ///< Dates an end that the pod gives no time for.
+  bool is_news = false;  ///< The snapshot was sent because the pod has just changed.
+  Time seen;             ///< Dates an end that the pod gives no time for.
 };
 
-/// The previous run, if the pod recalls one, and then the latest. None for a pod that still waits.
+/// The first run, the previous and the latest, as far as they differ and the pod recalls them. None
+/// for a pod that still waits, or was over at a time that nothing tells.
 std::vector<PodRun> runs_of(const PodSnapshot& snapshot);
+
+bool has_final_phase(JsonValue pod);
 
 /// Nothing for a time that is missing, or is the 1970 that stands for unknown.
 std::optional<Time> pod_time(JsonValue value);

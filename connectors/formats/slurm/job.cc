@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "connectors/formats/hostlist.h"
 #include "connectors/formats/limits.h"
 #include "connectors/formats/text.h"
 
@@ -30,24 +31,52 @@ std::string workload_of(const SlurmJob& job) {
 
 SkipReason why_no_gpus(const SlurmJob& job) {
   const bool looks_untracked =
-      job.requested.count > 0 ||
+      job.requested.has_any() ||
       absl::AsciiStrToLower(std::string{job.partition}).find("gpu") != std::string::npos;
   return looks_untracked ? SkipReason::kUntrackedGpus : SkipReason::kNoGpus;
 }
 
-Draft& identify(Draft& draft, const SlurmJob& job) {
-  return draft.text(Field::kCluster, job.cluster).text(Field::kJob, job.id);
+/// Nothing for shares of a GPU whose size is not known.
+std::optional<double> count_of(const SlurmJob& job, const Gpus& gpus, Output& output) {
+  if (gpus.count > 0) {
+    return gpus.count;
+  }
+  const auto& known = output.memory<SharesPerGpu>().nodes;
+  const std::vector<std::string> nodes = known.empty() || output.refuse_more_nodes()
+                                             ? std::vector<std::string>{}
+                                             : expand_hostlist(job.nodes.value_or("")).names;
+  const auto share = gpus.shards > 0 ? &Gpus::shards : &Gpus::mps;
+  const auto node = nodes.empty() ? known.end() : known.find(nodes[0]);
+  if (node != known.end() && node->second.*share > 0) {
+    return gpus.*share / node->second.*share;
+  }
+  if (!job.nodes || !job.nodes->empty()) {
+    output.warn(WarningKind::kAssumption,
+                "jobs that hold gres/shard or gres/mps do not say what part of a GPU that is, so "
+                "their GPU-hours are left out; to size them, put sinfo's table first in the input");
+  }
+  return std::nullopt;
 }
 
-Draft& describe(Draft& draft, const SlurmJob& job, const Gpus& gpus) {
-  return identify(draft, job)
-      .number(Field::kGpus, gpus.count)
+Draft& describe(Draft& draft, const SlurmJob& job, const Gpus& gpus, Output& output) {
+  return draft.text(Field::kCluster, job.cluster)
+      .text(Field::kJob, job.id)
+      .number(Field::kGpus, count_of(job, gpus, output))
       .text(Field::kHardware, gpus.type)
       .text(Field::kWorkload, workload_of(job))
       .text(Field::kUser, job.user)
       .text(Field::kTeam, job.account)
       .text(Field::kPriority, job.qos)
       .number(Field::kTimeLimit, job.time_limit_s > 0 ? job.time_limit_s : std::nullopt);
+}
+
+/// RequeueExit rewrites a failed attempt's row to say REQUEUED, and leaves its exit status. A
+/// requeue by hand leaves none, or a signal.
+SlurmState unmask_failure(const SlurmJob& job, const SlurmState& state) {
+  const bool has_status = job.exit_code.ends_with(":0") && job.exit_code != "0:0";
+  const bool is_requeued =
+      state.phase == SlurmState::Phase::kFinished && state.reason == "requeued";
+  return is_requeued && has_status ? SlurmState{.end = EndState::kFailed} : state;
 }
 
 std::string reason_of(const SlurmJob& job, const SlurmState& state) {
@@ -57,6 +86,11 @@ std::string reason_of(const SlurmJob& job, const SlurmState& state) {
     return std::string{state.reason};
   }
   return signal == "0" ? "exit code " + std::string{status} : "signal " + std::string{signal};
+}
+
+/// A requeue renews the times of submission before the attempt's end is reported.
+std::optional<Time> waited_since(const SlurmJob& job, std::optional<Time> until) {
+  return job.waiting_since <= until ? job.waiting_since : std::nullopt;
 }
 
 std::string_view failed_node_of(const SlurmJob& job, const SlurmState& state) {
@@ -70,27 +104,30 @@ std::string_view failed_node_of(const SlurmJob& job, const SlurmState& state) {
 }  // namespace
 
 void report_waiting(const SlurmJob& job, Output& output) {
-  const Gpus& wanted = job.requested.count > 0 ? job.requested : job.allocated;
-  if (wanted.count == 0) {
+  const Gpus& wanted = job.requested.has_any() ? job.requested : job.allocated;
+  if (!wanted.has_any()) {
     output.skip(SkipReason::kNeverRan);
     return;
   }
   Draft draft{"job.submitted", job.waiting_since};
-  output.emit(describe(draft, job, wanted));
+  output.emit(describe(draft, job, wanted, output));
 }
 
 void report_running(const SlurmJob& job, Output& output) {
-  if (job.allocated.count == 0) {
+  if (!job.allocated.has_any()) {
     output.skip(why_no_gpus(job));
     return;
   }
   Draft draft{"job.started", job.start};
-  output.emit(describe(draft, job, job.allocated).text(Field::kNodes, job.nodes.value_or("")));
+  output.emit(describe(draft, job, job.allocated, output)
+                  .text(Field::kNodes, job.nodes.value_or(""))
+                  .time(Field::kSubmitted, waited_since(job, job.start)));
 }
 
-void report_finished(const SlurmJob& job, Time end, const SlurmState& state, Output& output) {
+void report_finished(const SlurmJob& job, Time end, const SlurmState& stated, Output& output) {
+  const SlurmState state = unmask_failure(job, stated);
   const bool ran = job.start && job.start != end && job.nodes != "";
-  if (job.allocated.count == 0 && (ran || job.requested.count == 0)) {
+  if (!job.allocated.has_any() && (ran || !job.requested.has_any())) {
     output.skip(ran ? why_no_gpus(job) : SkipReason::kNeverRan);
     return;
   }
@@ -98,15 +135,16 @@ void report_finished(const SlurmJob& job, Time end, const SlurmState& state, Out
   Draft draft{"job.ended", end};
   draft.text(Field::kState, name_of(state.end)).text(Field::kReason, reason_of(job, state));
   if (ran) {
-    // A requeue renews the times of submission before the attempt's end is reported.
-    const bool waited_for_this = job.waiting_since <= job.start;
-    describe(draft, job, job.allocated)
+    describe(draft, job, job.allocated, output)
         .text(Field::kNodes, job.nodes.value_or(""))
         .text(Field::kNode, failed_node_of(job, state))
         .time(Field::kStarted, job.start)
-        .time(Field::kSubmitted, waited_for_this ? job.waiting_since : std::nullopt);
+        .time(Field::kSubmitted, waited_since(job, job.start));
+  } else {
+    describe(draft, job, job.requested.has_any() ? job.requested : job.allocated, output)
+        .time(Field::kSubmitted, waited_since(job, end));
   }
-  output.emit(identify(draft, job));
+  output.emit(draft);
 }
 
 }  // namespace fleetpulse::formats

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -27,11 +28,18 @@ struct SlurmJob {
   std::optional<Time> start;
   std::string_view exit_code;  ///< `STATUS:SIGNAL`
   std::string_view failed_node;
+  std::string_view wait_reason;  ///< squeue's word for why it waits.
+};
+
+/// For the nodes that an input's sinfo has shown to be shared, how many shards or MPS units make
+/// one GPU. A job's record does not say.
+struct SharesPerGpu {
+  std::map<std::string, Gpus> nodes;
 };
 
 /// Each sends one event, or skips a job that has no GPUs.
 void report_waiting(const SlurmJob& job, Output& output);
 void report_running(const SlurmJob& job, Output& output);
-void report_finished(const SlurmJob& job, Time end, const SlurmState& state, Output& output);
+void report_finished(const SlurmJob& job, Time end, const SlurmState& stated, Output& output);
 
 }  // namespace fleetpulse::formats

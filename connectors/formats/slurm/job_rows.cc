@@ -85,7 +85,8 @@ class JobRowReader {
         .time_limit_s = parse_slurm_duration(cell(row_[kTimelimit] ? kTimelimit : kTimelimitRaw)),
         .waiting_since = waiting_since ? std::optional{waiting_since->first} : std::nullopt,
         .exit_code = cell(kExitCode),
-        .failed_node = unless_blank(cell(kFailedNode))};
+        .failed_node = unless_blank(cell(kFailedNode)),
+        .wait_reason = is_squeue_ ? unless_blank(cell(kReason)) : ""};
     if (row_[kNodeList]) {
       job_.nodes = unless_blank(cell(kNodeList));
     }
@@ -136,13 +137,30 @@ class JobRowReader {
   }
 
   void finish(LocalTime end, const SlurmState& state) {
-    const auto [range, is_guess] = settle_span(start_.value_or(end), end, elapsed());
+    auto [range, is_guess] = settle_span(start_.value_or(end), end, elapsed());
+    if (start_ && crosses_clock_change(range)) {
+      range.to = range.from + elapsed().value_or(Duration{});
+      output_.warn(WarningKind::kAssumption,
+                   "the clocks changed while job " + job_.id +
+                       " ran, but not in the time zone that it is read in, so its Elapsed is "
+                       "trusted; set the source's time zone, or " +
+                       std::string{kUnixTimeAdvice});
+    }
     if (start_ && is_guess) {
       warn_of_repeated_hour("the first is taken");
     }
     job_.start = start_ ? std::optional{range.from} : std::nullopt;
     check_zone(range.to);
     report_finished(job_, range.to, state, output_);
+  }
+
+  /// Local times are an hour off from Elapsed, to the second, only across a change of the clocks.
+  bool crosses_clock_change(TimeRange range) const {
+    const Duration length = range.to - range.from;
+    const bool is_local = cell(kStart).find(':') != std::string_view::npos;
+    const bool was_suspended = parse_slurm_duration(cell(kSuspended)) > 0;
+    return is_local && !was_suspended &&
+           std::chrono::abs(length - elapsed().value_or(length)) == kHour;
   }
 
   std::optional<Duration> elapsed() const {

@@ -47,16 +47,35 @@ SlurmColumn column_headed(const std::string& folded) {
   return found == columns.end() ? kOther : found->second;
 }
 
+/// The length, with both marks, of the quoted cell that `line` begins with; 0 for any other.
+std::size_t quoted_length(std::string_view line, std::string_view delimiter) {
+  std::size_t close = line.starts_with('"') ? line.find('"', 1) : std::string_view::npos;
+  while (close != std::string_view::npos && line.substr(close).starts_with("\"\"")) {
+    close = line.find('"', close + 2);
+  }
+  const bool ends_cell =
+      close != std::string_view::npos &&
+      (close + 1 == line.size() || line.substr(close + 1).starts_with(delimiter));
+  return ends_cell ? close + 1 : 0;
+}
+
 /// Stops one piece past the most that a row may have.
-std::vector<std::string_view> split_at(std::string_view line, std::string_view delimiter) {
+std::vector<std::string_view> split_at(std::string_view line, std::string_view delimiter,
+                                       bool may_be_quoted) {
   std::vector<std::string_view> pieces;
   std::size_t end = 0;
   while (end != std::string_view::npos && pieces.size() <= kMaxColumns + kMaxStrayDelimiters) {
-    end = line.find(delimiter);
-    pieces.push_back(line.substr(0, end));
-    line.remove_prefix(std::min(line.size(), pieces.back().size() + delimiter.size()));
+    const std::size_t quoted = may_be_quoted ? quoted_length(line, delimiter) : 0;
+    end = line.find(delimiter, quoted);
+    const std::string_view piece = line.substr(0, end);
+    pieces.push_back(quoted > 0 ? piece.substr(1, quoted - 2) : piece);
+    line.remove_prefix(std::min(line.size(), piece.size() + delimiter.size()));
   }
   return pieces;
+}
+
+bool may_hold_line_breaks(SlurmColumn column) {
+  return column == kSubmitLine || column == kComment;
 }
 
 /// What follows the first heading. For a table of fixed width, that is one space.
@@ -64,13 +83,14 @@ std::string_view delimiter_of(std::string_view header) {
   const auto is_of_heading = [](char byte) {
     return absl::ascii_isalnum(byte) || byte == '_' || byte == '(' || byte == ')';
   };
+  take_prefix(header, "\"");
   const auto* begin = std::ranges::find_if_not(header, is_of_heading);
   const std::string_view between{begin, std::find_if(begin, header.end(), is_of_heading)};
-  const std::size_t first = between.find_first_not_of(' ');
+  const std::size_t first = between.find_first_not_of(" \"");
   if (first == std::string_view::npos) {
     return header.find('|') == std::string_view::npos ? " " : "|";
   }
-  return between.substr(first, between.find_last_not_of(' ') + 1 - first);
+  return between.substr(first, between.find_last_not_of(" \"") + 1 - first);
 }
 
 /// Whether `cell` could belong in `column`, for those whose values have a shape.
@@ -125,8 +145,9 @@ std::optional<SlurmLayout> SlurmLayout::from_header(std::string_view line) {
     return std::nullopt;
   }
   const std::string_view delimiter = delimiter_of(line);
-  auto layout = from_headings(split_at(line, delimiter));
+  auto layout = from_headings(split_at(line, delimiter, /*may_be_quoted=*/true));
   if (layout) {
+    layout->may_be_quoted_ = delimiter != "|" || line.starts_with('"');
     layout->delimiter_ = delimiter;
     layout->has_header_ = true;
   }
@@ -153,7 +174,8 @@ std::optional<SlurmLayout> SlurmLayout::from_headings(std::span<const std::strin
     }
     layout.columns_.push_back(column_headed(folded));
   }
-  if (layout.has(kJobId) || layout.has(kJobIdRaw)) {
+  if (layout.has(kJobId) || layout.has(kJobIdRaw) || layout.has(kAllocTres) ||
+      layout.has(kReqTres)) {
     const auto known = headings.size() - std::ranges::count(layout.columns_, kOther);
     return known > 2 ? std::optional{layout} : std::nullopt;
   }
@@ -167,16 +189,46 @@ bool SlurmLayout::has(SlurmColumn column) const {
   return std::ranges::find(columns_, column) != columns_.end();
 }
 
+bool SlurmLayout::is_unmistakable() const {
+  return has(kAllocTres) || has(kReqTres) || has(kJobIdRaw) || has(kGres);
+}
+
+bool SlurmLayout::may_span_lines() const {
+  return std::ranges::any_of(columns_, may_hold_line_breaks);
+}
+
+bool SlurmLayout::may_begin_row(std::string_view line) const {
+  const std::vector<std::string_view> pieces = cut(line);
+  bool is_aligned = true;
+  for (std::size_t index = 0; index < columns_.size() && index < pieces.size(); ++index) {
+    const SlurmColumn column = columns_[index];
+    if (may_hold_line_breaks(column)) {
+      return true;
+    }
+    if (is_aligned && (column == kJobId || column == kJobIdRaw) && !fits(column, pieces[index])) {
+      return false;
+    }
+    is_aligned = is_aligned && !is_free_text(column);
+  }
+  return false;
+}
+
+std::size_t SlurmLayout::count_delimiters(std::string_view text) const {
+  return cut(text).size() - 1;
+}
+
+std::vector<std::string_view> SlurmLayout::cut(std::string_view line) const {
+  return split_at(line, delimiter_, may_be_quoted_);
+}
+
 std::optional<Rejection> SlurmLayout::refusal() const {
   const std::string subject = "this " + std::string{name_of(command_)} + " output ";
   const std::string advice = "; run: SLURM_TIME_FORMAT=%s " + std::string{advice_for(command_)};
   if (delimiter_ == " ") {
     return Rejection{.cause = subject + "has columns of fixed width, which cut values" + advice};
   }
-  if (delimiter_.find_first_of(",\"") != std::string::npos) {
-    return Rejection{.cause = subject + "has commas or quotes between its columns" + advice};
-  }
-  std::string missing;
+  std::string missing =
+      command_ == Format::kSinfo || has(kJobId) || has(kJobIdRaw) ? "" : "JobIDRaw";
   for (const SlurmColumn column : {kState, kStart, kEnd, kAllocTres}) {
     const bool is_needed =
         command_ == Format::kSacct || (command_ == Format::kSqueue && column != kEnd);
@@ -197,7 +249,11 @@ bool SlurmLayout::is_free_text(SlurmColumn column) const {
 }
 
 std::variant<SlurmRow, Rejection> SlurmLayout::split(std::string_view line) const {
-  std::vector<std::string_view> pieces = split_at(line, delimiter_);
+  std::vector<std::string_view> pieces = cut(line);
+  if (delimiter_ == "," && pieces.size() > columns_.size()) {
+    return Rejection{.cause =
+                         "the cells hold commas, and have no quotes; choose another --delimiter"};
+  }
   if (delimiter_ == "\t" && pieces.size() < columns_.size()) {
     pieces.resize(columns_.size());  // Trimming the line took its last tabs.
   }
@@ -261,9 +317,10 @@ std::variant<SlurmRow, Rejection> SlurmLayout::align(
   };
   const SlurmRow row = read(/*longest_first=*/true);
   if (strays > 0 && row != read(/*longest_first=*/false)) {
-    return Rejection{.cause = "a cell holds the delimiter " + quote(delimiter_) +
-                              ", and it is unclear which; leave out comments, constraints and "
-                              "folders, or choose another --delimiter"};
+    return Rejection{.cause =
+                         "a cell holds the delimiter, and it is unclear which; leave out comments, "
+                         "constraints and "
+                         "folders, or choose another --delimiter"};
   }
   return row;
 }

@@ -19,7 +19,7 @@ namespace fleetpulse::formats {
 enum class SlurmColumn : std::uint8_t {
   kJobId, kJobIdRaw, kCluster, kJobName, kUser, kAccount, kQos, kPartition, kState, kReason,
   kSubmit, kEligible, kStart, kEnd, kElapsed, kElapsedRaw, kTimelimit, kTimelimitRaw, kNodeList,
-  kAllocTres, kReqTres, kExitCode, kFailedNode, kGres, kTimestamp,
+  kAllocTres, kReqTres, kExitCode, kFailedNode, kGres, kTimestamp, kSuspended,
   // These are not read. They are known because they may hold the delimiter.
   kWorkDir, kSubmitLine, kComment,
   kOther,
@@ -33,7 +33,7 @@ inline constexpr auto fleetpulse::kNames<fleetpulse::formats::SlurmColumn> =
     names("JobID", "JobIDRaw", "Cluster", "JobName", "User", "Account", "QOS", "Partition", "State",
           "Reason", "Submit", "Eligible", "Start", "End", "Elapsed", "ElapsedRaw", "Timelimit",
           "TimelimitRaw", "NodeList", "AllocTRES", "ReqTRES", "ExitCode", "FailedNode", "Gres",
-          "TimeStamp", "WorkDir", "SubmitLine", "Comment", "");
+          "TimeStamp", "Suspended", "WorkDir", "SubmitLine", "Comment", "");
 
 namespace fleetpulse::formats {
 
@@ -55,6 +55,16 @@ class SlurmLayout {
   std::string_view delimiter() const { return delimiter_; }
   bool has(SlurmColumn column) const;
 
+  /// Whether only Slurm would print these headings, whatever is between them.
+  bool is_unmistakable() const;
+
+  /// Whether a cell may hold line breaks: `sbatch --wrap` puts a whole script in SubmitLine.
+  bool may_span_lines() const;
+  /// Whether `line` has a row's cells up to the first that may span lines.
+  bool may_begin_row(std::string_view line) const;
+  std::size_t width() const { return columns_.size(); }
+  std::size_t count_delimiters(std::string_view text) const;
+
   /// Why no row of such a table can be used, and the command to run instead.
   std::optional<Rejection> refusal() const;
 
@@ -71,11 +81,13 @@ class SlurmLayout {
   /// fits.
   std::vector<Shifts> possible_shifts(std::span<const std::string_view> pieces) const;
   bool is_free_text(SlurmColumn column) const;
+  std::vector<std::string_view> cut(std::string_view line) const;
 
   Format command_ = Format::kSacct;
   std::string delimiter_ = "|";
   std::vector<SlurmColumn> columns_;
   bool has_header_ = false;
+  bool may_be_quoted_ = false;  ///< As a spreadsheet saves it. Slurm itself quotes nothing.
 };
 
 }  // namespace fleetpulse::formats

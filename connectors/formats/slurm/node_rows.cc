@@ -1,7 +1,10 @@
 // Rows of sinfo.
 
+#include <algorithm>
+
 #include "connectors/formats/format.h"
 #include "connectors/formats/hostlist.h"
+#include "connectors/formats/slurm/job.h"
 #include "connectors/formats/slurm/rows.h"
 #include "connectors/formats/slurm/values.h"
 #include "connectors/formats/time_parser.h"
@@ -37,7 +40,7 @@ std::optional<Rejection> report_nodes(const SlurmRow& row, Time polled, Output& 
   if (nodes.failure) {
     return Rejection{nodes.failure->reason, "NodeList", "NodeList " + nodes.failure->cause};
   }
-  if (nodes.names.size() > kMaxNodesInRow) {
+  if (nodes.names.size() > std::max(kMaxNodesInRow, cell(kNodeList).size())) {
     return Rejection{
         RejectReason::kTooLarge, "NodeList",
         "NodeList names over " + std::to_string(kMaxNodesInRow) + " nodes; run sinfo with --Node"};
@@ -50,6 +53,10 @@ std::optional<Rejection> report_nodes(const SlurmRow& row, Time polled, Output& 
   // The time stamp is that of the reason, which a node in service may still carry.
   const bool is_up = state == NodeState::kUp;
   for (const std::string& node : nodes.names) {
+    if (gpus->shards > 0 || gpus->mps > 0) {
+      output.memory<SharesPerGpu>().nodes[node] = {.shards = gpus->shards / gpus->count,
+                                                   .mps = gpus->mps / gpus->count};
+    }
     output.emit(Draft{"node.state", is_up ? polled : since.value_or(polled)}
                     .text(Field::kCluster, cell(kCluster))
                     .text(Field::kNode, node)

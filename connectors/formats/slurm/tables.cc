@@ -4,7 +4,9 @@
 #include <utility>
 
 #include "connectors/formats/format.h"
+#include "connectors/formats/limits.h"
 #include "connectors/formats/lines.h"
+#include "connectors/formats/slurm/json.h"
 #include "connectors/formats/slurm/rows.h"
 #include "connectors/formats/source_settings.h"
 #include "connectors/formats/text.h"
@@ -35,6 +37,7 @@ class TablePass {
       begin_table(*set, "");
     }
     for_each_line(input_, output_, [this](std::string_view line) { read_line(line); });
+    finish_row();
     if (!layout_ && !is_refused_ && first_title_ > 0) {
       output_.reject(no_header(), {.line = first_title_});
     }
@@ -42,9 +45,11 @@ class TablePass {
 
  private:
   void read_line(std::string_view line) {
-    if (layout_ && layout_->has(SlurmColumn::kSubmitLine)) {
-      output_.begin_record({.line = input_.line()});  // `sbatch --wrap` puts the script there.
+    if (!open_row_.empty() && continues_row(line)) {
+      extend_row(line);
+      return;
     }
+    finish_row();
     const std::string announced = std::exchange(next_cluster_, {});
     if (const auto header = SlurmLayout::from_header(line)) {
       begin_table(*header, announced);
@@ -52,12 +57,50 @@ class TablePass {
       next_cluster_ = line;
     } else if (const auto time = parse_time(line, output_.options().time_zone)) {
       polled_ = time;
+    } else if (layout_ && layout_->may_span_lines()) {
+      open_row_line_ = input_.line();
+      extend_row(line);
     } else if (layout_) {
       read_row(line, *layout_);
     } else if (looks_like_row(line) && !is_refused_) {
       output_.reject(no_header(), {.line = input_.line()});  // Its cells may be anything.
     } else if (first_title_ == 0) {
       first_title_ = input_.line();
+    }
+  }
+
+  /// Only the line after a row tells that the row's last cell is over.
+  bool continues_row(std::string_view line) const {
+    const bool is_whole = open_row_delimiters_ + 1 >= layout_->width();
+    if (SlurmLayout::from_header(line)) {
+      return false;
+    }
+    if (layout_->may_begin_row(line)) {
+      return !is_whole && layout_->count_delimiters(line) + 1 < layout_->width();
+    }
+    // A whole row with a bad id must be rejected, and not vanish into its neighbour.
+    return !is_whole ||
+           !(layout_->count_delimiters(line) + 1 >= layout_->width() ||
+             line.starts_with("CLUSTER: ") || parse_time(line, output_.options().time_zone));
+  }
+
+  void extend_row(std::string_view line) {
+    if (open_row_.size() < kMaxRecordBytes) {
+      open_row_.append(open_row_.empty() ? "" : "\n").append(line);
+      open_row_delimiters_ += layout_->count_delimiters(line);
+    }
+  }
+
+  void finish_row() {
+    if (layout_ && !open_row_.empty()) {
+      output_.begin_record({.line = open_row_line_});
+      if (open_row_delimiters_ + 1 != layout_->width() ||
+          open_row_.find('\n') != std::string::npos) {
+        output_.distrust_values();  // A cell that seems out of place may be a piece of the script.
+      }
+      read_row(std::exchange(open_row_, {}), *layout_);
+      open_row_delimiters_ = 0;
+      output_.begin_record({.line = input_.line()});
     }
   }
 
@@ -101,6 +144,9 @@ class TablePass {
   std::string next_cluster_;
   std::optional<Time> polled_;  ///< From a line that holds only a time.
   std::int64_t first_title_ = 0;
+  std::string open_row_;  ///< The lines so far of a row that may have more.
+  std::size_t open_row_delimiters_ = 0;
+  std::int64_t open_row_line_ = 0;
 };
 
 class TableReader : public FormatReader {
@@ -118,6 +164,11 @@ bool claims_table(std::string_view line, const DecodeOptions& options) {
       return true;
     }
   }
+  // Any table of jobs has an id, a user and a state, and the CSV reader takes those.
+  if (layout && layout->delimiter() != "|" && layout->delimiter() != " " &&
+      !layout->is_unmistakable() && layout->command() != Format::kSinfo) {
+    return false;
+  }
   const bool is_mapped_csv = std::ranges::any_of(
       source.written, [](const auto& setting) { return setting.first.starts_with("map."); });
   return layout && !is_mapped_csv;
@@ -125,7 +176,11 @@ bool claims_table(std::string_view line, const DecodeOptions& options) {
 
 /// The three share a reader, since each table's columns say which command printed it.
 constexpr FormatEntry table_entry(Format format) noexcept {
-  return {.format = format, .claims_input = claims_table, .make_reader = make_reader<TableReader>};
+  return {.format = format,
+          .claims_input = claims_table,
+          .make_reader = make_reader<TableReader>,
+          .claims_object = is_slurm_json,
+          .read_object = read_slurm_json};
 }
 
 }  // namespace

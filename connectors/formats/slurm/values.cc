@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 
+#include "connectors/formats/mig.h"
 #include "connectors/formats/numbers.h"
 #include "connectors/formats/text.h"
 
@@ -25,7 +26,9 @@ struct StateName {
 constexpr SlurmState kRequeued{Phase::kFinished, EndState::kCancelled, "requeued"};
 constexpr SlurmState kResized{Phase::kFinished, EndState::kCancelled, "resized"};
 
-constexpr std::array<StateName, 24> kJobStates{{
+constexpr SlurmState kAside{.phase = Phase::kChanging, .is_aside = true};
+
+constexpr std::array<StateName, 29> kJobStates{{
     {"COMPLETED", "CD", {.end = EndState::kCompleted}},
     {"FAILED", "F", {.end = EndState::kFailed}},
     {"CANCELLED", "CA", {.end = EndState::kCancelled}},
@@ -42,6 +45,7 @@ constexpr std::array<StateName, 24> kJobStates{{
     {"RESIZING", "RS", kResized},
     // A record that has an end and says PENDING is that of a job which was requeued as it ran.
     {"PENDING", "PD", {Phase::kPending, kRequeued.end, kRequeued.reason}},
+    {"EXPEDITING", "EXP", {Phase::kPending, kRequeued.end, kRequeued.reason}},
     {"RESV_DEL_HOLD", "RD", {Phase::kChanging}},
     {"RUNNING", "R", {Phase::kRunning}},
     {"SUSPENDED", "S", {Phase::kRunning}},
@@ -51,6 +55,10 @@ constexpr std::array<StateName, 24> kJobStates{{
     {"COMPLETING", "CG", {Phase::kChanging}},
     {"STAGE_OUT", "SO", {Phase::kChanging}},
     {"REVOKED", "RV", {Phase::kChanging}},  // Another cluster of the federation ran it.
+    {"LAUNCH_FAILED", "LAUNCH_FAILED", kAside},
+    {"RECONFIG_FAIL", "RECONFIG_FAIL", kAside},
+    {"POWER_UP_NODE", "POWER_UP_NODE", kAside},
+    {"UPDATE_DB", "UPDATE_DB", kAside},
 }};
 
 bool is_among(std::string_view word, std::span<const std::string_view> words) {
@@ -65,7 +73,8 @@ std::optional<NodeState> parse_node_word(std::string_view word) {
   constexpr auto kUp =
       names("idle", "alloc", "allocated", "mix", "mixed", "comp", "completing", "resv", "reserved",
             "plnd", "planned", "block", "blocked", "npc", "perfctrs", "pow_dn", "pow_up",
-            "power_down", "powered_down", "powering_down", "powering_up", "unk", "unknown");
+            "power_down", "powered_down", "powering_down", "powering_up", "power_up", "unk",
+            "unknown", "cloud", "external", "reboot_requested");
   if (is_among(word, kDown)) {
     return NodeState::kDown;
   }
@@ -79,8 +88,16 @@ std::optional<NodeState> parse_node_word(std::string_view word) {
 void add(Gpus& gpus, std::string_view type, double count) {
   if (count > 0) {
     gpus.type = gpus.count == 0 || gpus.type == type ? type : "";
-    gpus.count += count;
+    gpus.count += count * mig_fraction(type).value_or(1);
   }
+}
+
+/// Where `name` is `shard` or `mps`, the member that counts it.
+double* share_named(std::string_view name, Gpus& gpus) {
+  if (name == "shard") {
+    return &gpus.shards;
+  }
+  return name == "mps" ? &gpus.mps : nullptr;
 }
 
 }  // namespace
@@ -91,29 +108,35 @@ std::string_view unless_blank(std::string_view text) {
 }
 
 std::optional<Gpus> parse_tres(std::string_view list) {
-  std::optional<double> total;
+  Gpus total;
   Gpus typed;
+  double typed_devices = 0;
   for (list = unless_blank(list); !list.empty();) {
     std::string_view value = take_until(list, ',');
-    std::string_view name = trim(take_until(value, '='));
+    std::string_view type = trim(take_until(value, '='));
     if (value.empty()) {
       return std::nullopt;
     }
-    if (!take_prefix(name, "gres/gpu") || !(name.empty() || name.starts_with(':'))) {
-      continue;
-    }
+    const std::string_view name = take_prefix(type, "gres/") ? take_until(type, ':') : "";
     const auto count = parse_plain<std::uint32_t>(value);
-    if (!count) {
+    if (double* share = share_named(name, type.empty() ? total : typed)) {
+      *share += count.value_or(1);
+    } else if (name == "gpu" && !count) {
       return std::nullopt;
-    }
-    if (take_prefix(name, ":")) {
-      add(typed, name, *count);
-    } else {
-      total = count;
+    } else if (name == "gpu") {
+      add(type.empty() ? total : typed, type, *count);
+      typed_devices += type.empty() ? 0 : *count;
     }
   }
   // The total and the types describe the same devices, but a site may track only some types.
-  return !total || *total == typed.count ? typed : Gpus{.count = *total};
+  if (total.count > 0 && total.count != typed_devices) {
+    typed.count =
+        total.count > typed_devices ? typed.count + total.count - typed_devices : total.count;
+    typed.type = {};
+  }
+  typed.shards = std::max(typed.shards, total.shards);
+  typed.mps = std::max(typed.mps, total.mps);
+  return typed;
 }
 
 std::optional<Gpus> parse_gres(std::string_view list) {
@@ -122,15 +145,17 @@ std::optional<Gpus> parse_gres(std::string_view list) {
     // What is left of `(S:0,2)` after its comma names no GPU.
     std::string_view item = take_until(list, ',');
     item = item.substr(0, item.find('('));
-    if (!take_prefix(item, "gpu:")) {
-      continue;
-    }
+    const std::string_view name = take_until(item, ':');
     const std::size_t count_at = item.rfind(':') + 1;
     const auto count = parse_plain<std::uint32_t>(item.substr(count_at));
-    if (!count) {
-      return std::nullopt;
+    if (double* share = share_named(name, gpus)) {
+      *share += count.value_or(0);
+    } else if (name == "gpu" && !item.empty()) {
+      if (!count) {
+        return std::nullopt;
+      }
+      add(gpus, count_at > 0 ? take_until(item, ':') : "", *count);
     }
-    add(gpus, count_at > 0 ? take_until(item, ':') : "", *count);
   }
   return gpus;
 }
@@ -165,17 +190,26 @@ std::optional<NodeState> parse_node_state(std::string_view text) {
   const std::string lower = absl::AsciiStrToLower(std::string{text});
   std::string_view words{lower.data(), lower.find_last_not_of("*~#!%$@^-") + 1};
   const std::string_view marks = std::string_view{lower}.substr(words.size());
+  const auto has = [&](std::string_view flag) { return lower.find(flag) != std::string::npos; };
+  // Slurm marks a node as down while `scontrol reboot` restarts it.
+  if (has("reboot_issued") || marks.find('^') != std::string_view::npos) {
+    return NodeState::kDrained;
+  }
+  // A node does not respond while power saving has it off or boots it, and that is no failure.
+  const bool is_asleep = has("powering_") || has("powered_down") || has("pow_") ||
+                         marks.find_first_of("~#%") != std::string_view::npos;
   std::optional<NodeState> state = parse_node_word(take_until(words, '+'));
   if (!state) {
     return std::nullopt;
   }
   while (!words.empty()) {
-    state = std::max(state, parse_node_word(take_until(words, '+')));
+    const std::string_view flag = take_until(words, '+');
+    state = is_asleep && flag == "not_responding" ? state : std::max(state, parse_node_word(flag));
   }
-  if (marks.find('*') != std::string_view::npos) {  // Not responding.
+  if (marks.find('*') != std::string_view::npos && !is_asleep) {  // Not responding.
     return NodeState::kDown;
   }
-  const bool is_in_service = marks.find_first_of("$^") == std::string_view::npos;
+  const bool is_in_service = marks.find('$') == std::string_view::npos;
   return is_in_service ? *state : std::max(*state, NodeState::kDrained);
 }
 

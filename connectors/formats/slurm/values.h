@@ -15,8 +15,12 @@ namespace fleetpulse::formats {
 std::string_view unless_blank(std::string_view text);
 
 struct Gpus {
-  double count = 0;
+  double count = 0;       ///< A MIG instance is its part of a GPU.
   std::string_view type;  ///< Empty unless all are of one named type.
+  double shards = 0;      ///< These two are shares of GPUs, in units that each node defines.
+  double mps = 0;
+
+  bool has_any() const { return count > 0 || shards > 0 || mps > 0; }
 };
 
 /// The GPUs in a list such as `cpu=96,gres/gpu=8,gres/gpu:h100=8`. Nothing if it is no such list.
@@ -34,6 +38,7 @@ struct SlurmState {
   Phase phase = Phase::kFinished;
   EndState end = EndState::kUnknown;
   std::string_view reason;  ///< What `end` does not say.
+  bool is_aside = false;    ///< A flag that leaves the state beside it standing.
 };
 
 /// Reads the first word of a job's state, or squeue's code for it, in any letter case.

@@ -48,7 +48,7 @@ std::optional<std::string> take_field(std::string_view& rest, Point& point) {
   std::string_view value = written;
   value.remove_suffix(value.ends_with('i') || value.ends_with('u') ? 1 : 0);
   if (!parse_plain<double>(value) && std::ranges::count(kBooleans, written) == 0) {
-    return quote(key) + " is " + quote(written) + ", which is no number, string or boolean";
+    return "the value of " + quote(key) + " is no number, string or boolean";
   }
   point.add_text(std::move(key), value);
   return std::nullopt;
@@ -82,7 +82,7 @@ std::optional<std::string> parse_line_protocol(std::string_view line, Point& poi
   } while (take_prefix(line, ","));
   point.timestamp = trim(line);
   if (!line.empty() && (line[0] != ' ' || !parse_plain<std::int64_t>(point.timestamp))) {
-    return quote(point.timestamp) + " follows the fields, and is not a timestamp";
+    return "what follows the fields is not a timestamp";
   }
   return std::nullopt;
 }

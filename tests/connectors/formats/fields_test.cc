@@ -113,7 +113,7 @@ TEST(Fields, ARejectionNamesTheFieldAndItsValue) {
       {started(R"(a\u0000)"), kInvalidField, "job", "NUL"},
       {started("caf\xE9"), kMalformed, "job", "UTF-8"},
       {started(R"(\udc00)"), kMalformed, "", "escape"},
-      {started(std::string(kMaxNameBytes + 1, 'x')), kTooLarge, "job", "xxx..."},
+      {started(std::string(kMaxNameBytes + 1, 'x')), kTooLarge, "job", "is longer than"},
       {started("a", R"("gpus":-1)"), kInvalidField, "gpus", "-1 is negative"},
       {started("a", R"("gpus":1e8)"), kInvalidField, "gpus", "10000000"},
       {started("a", R"("gpus":1e999)"), kInvalidField, "gpus", "finite"},

@@ -107,7 +107,6 @@ TEST(Json, EventsAndRejectionsKnowTheirLines) {
   ASSERT_EQ(decoded.rejections.size(), 2);
   EXPECT_EQ(decoded.rejections[0].line, 3);
   EXPECT_EQ(decoded.rejections[1].line, 6);
-  EXPECT_EQ(decoded.rejections[1].text, "bad \uFFFD");
 }
 
 TEST(Streams, AnOversizedRecordIsSkipped) {

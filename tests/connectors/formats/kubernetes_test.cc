@@ -52,7 +52,7 @@ std::string watched(const std::string& type, const std::string& object) {
 }
 
 /// Each event as its minute and its type, or for an end its state.
-std::string story(const std::string& bytes) {
+std::string whole_story(const std::string& bytes) {
   const Decoded decoded = decode(bytes);
   EXPECT_THAT(decoded.rejections, IsEmpty()) << bytes;
   std::string told;
@@ -64,14 +64,34 @@ std::string story(const std::string& bytes) {
   return told;
 }
 
+/// The same, after the wait with which each begins.
+std::string story(const std::string& bytes) {
+  const std::string told = whole_story(bytes);
+  EXPECT_THAT(told, testing::StartsWith("-5 job.submitted, "));
+  return told.substr(told.find(',') + 2);
+}
+
+/// Of a pod with this `spec`, after `before` in the same input. -1 stands for unknown.
+double gpus_with(const std::string& spec, const std::string& metadata = "",
+                 const std::string& before = "") {
+  const Decoded decoded = decode(before + pod(R"("startTime":)" + at(0), metadata, spec));
+  EXPECT_EQ(decoded.warnings.empty(), decoded.job().event.descriptors->gpus.has_value()) << spec;
+  return decoded.job().event.descriptors->gpus.value_or(-1);
+}
+
+std::string limited(const std::string& limits) {
+  return R"("containers":[{"resources":{"limits":{)" + limits + "}}}]";
+}
+
 TEST(Pods, EqualTheirNativeTwinInEveryWrapping) {
   const std::string one = pod(status("Running", running(2)),
                               R"("labels":{"job-name":"lm-w","jobset.sigs.k8s.io/jobset-name":"lm",
                                  "jobset.sigs.k8s.io/restart-attempt":"2"},)");
   const std::string kindless = '{' + one.substr(one.find("\"metadata"));
-  const Decoded native = decode(R"({"type":"pod.started","time":1772359200,"job":"nlp/lm",
+  const Decoded native = decode(R"({"type":"job.submitted","time":1772358900,"job":"nlp/lm",
+      "pod":"lm-0","gpus":8,"team":"nlp"} {"type":"pod.started","time":1772359200,"job":"nlp/lm",
       "pod":"lm-0","node":"gx010","gpus":8,"restart":2,"team":"nlp"})");
-  ASSERT_EQ(native.events.size(), 1);
+  ASSERT_EQ(native.events.size(), 2);
   for (const std::string& bytes :
        {one, watched("ADDED", one), R"({"items":[)" + one + R"(],"kind":"List"})",
         R"({"kind":"PodList","apiVersion":"v1","metadata":{},"items":[)" + kindless + "]}"}) {
@@ -97,7 +117,7 @@ TEST(Pods, CountGpusAsTheSchedulerDoes) {
 
 TEST(Pods, GiveEachRunTheSameTimesInEverySnapshot) {
   const std::string first = ended("lastState", 2, 10, 1) + ',';
-  EXPECT_EQ(story(pod(R"("phase":"Pending")")), "-5 job.submitted");
+  EXPECT_EQ(whole_story(pod(R"("phase":"Pending")")), "-5 job.submitted");
   EXPECT_EQ(story(pod(status("Pending", R"("state":{"waiting":{}})"))), "0 pod.started");
   EXPECT_EQ(story(pod(status("Running", running(2)))), "0 pod.started");
   EXPECT_EQ(story(pod(status("Running", first + R"("restartCount":0,"state":{"waiting":{}})"))),
@@ -107,7 +127,7 @@ TEST(Pods, GiveEachRunTheSameTimesInEverySnapshot) {
   EXPECT_EQ(
       story(pod(status("Succeeded", ended("lastState", 11, 20, 137, "OOMKilled") +
                                         R"(,"restartCount":2,)" + ended("state", 21, 30, 0)))),
-      "11 pod.started, 20 oom, 21 pod.started, 30 completed");
+      "0 pod.started, 11 pod.started, 20 oom, 21 pod.started, 30 completed");
 }
 
 TEST(Pods, WhatWasDoneToThemOutranksTheExitCodeUnlessItCameLater) {
@@ -121,6 +141,17 @@ TEST(Pods, WhatWasDoneToThemOutranksTheExitCodeUnlessItCameLater) {
   EXPECT_EQ(end(137, "", deleted_at(29)), "30 cancelled");
   EXPECT_EQ(end(143, "", deleted_at(30)), "30 cancelled");
   EXPECT_EQ(end(1, "", deleted_at(30)), "30 failed");
+  const auto removed_at = [](int when) {
+    return R"("deletionGracePeriodSeconds":0,"deletionTimestamp":)" + at(when) + ',';
+  };
+  EXPECT_EQ(end(137, "", removed_at(31)), "30 cancelled");
+  EXPECT_EQ(end(137, "", removed_at(40)), "30 failed");
+  const auto stopped = [](const std::string& reason) {
+    std::string condition = disrupted(reason, 29);
+    return condition.replace(condition.find("Disruption"), 10, "Termination");
+  };
+  EXPECT_EQ(end(1, stopped("WorkloadEvictedDueToPreempted")), "30 preempted");
+  EXPECT_EQ(end(1, stopped("WorkloadEvictedDueToPodsReadyTimeout")), "30 cancelled");
   EXPECT_EQ(story(pod(status("Running", running(2), disrupted("PreemptionByScheduler", 29)))),
             "0 pod.started");
 }
@@ -136,9 +167,99 @@ TEST(Pods, EndEvenIfTheyStillSayRunning) {
 }
 
 TEST(Pods, ThatAKubeletTurnedAwayHoldNoGpuTime) {
-  EXPECT_EQ(
-      story(pod(R"("phase":"Failed","reason":"UnexpectedAdmissionError","startTime":)" + at(0))),
-      "60 failed");
+  const std::string refused = pod(R"("phase":"Failed","reason":"OutOfcpu","startTime":)" + at(0));
+  EXPECT_EQ(whole_story(watched("MODIFIED", refused)), "60 failed");
+  EXPECT_EQ(whole_story(refused), "");
+}
+
+TEST(Pods, WaitBehindKueuesGate) {
+  const std::string gate = R"(,"schedulingGates":[{"name":"kueue.x-k8s.io/admission"}])";
+  EXPECT_EQ(whole_story(pod("", "", kOneContainer + gate)), "-5 job.submitted");
+}
+
+TEST(Pods, BelongToTheirControllerOrElseTheirGang) {
+  const auto job = [](const std::string& marks) { return decode(pod("", marks + ',')).job().job; };
+  EXPECT_EQ(job(R"("labels":{"leaderworkerset.sigs.k8s.io/name":"a",
+                             "leaderworkerset.sigs.k8s.io/group-index":"1"})"),
+            "nlp/a-1");
+  EXPECT_EQ(job(R"("labels":{"kueue.x-k8s.io/pod-group-name":"g","job-name":"a"})"), "nlp/a");
+  EXPECT_EQ(job(R"("annotations":{"scheduling.k8s.io/group-name":"g"})"), "nlp/g");
+  EXPECT_EQ(job(R"("annotations":{"scheduling.k8s.io/group-name":"podgroup-5d1c"})"), "nlp/lm-0");
+}
+
+TEST(Pods, HoldTheirShareOfAGpu) {
+  EXPECT_DOUBLE_EQ(gpus_with(limited(R"("nvidia.com/mig-3g.40gb":"2")")), 6.0 / 7);
+  EXPECT_DOUBLE_EQ(gpus_with(limited(R"("nvidia.com/mig-1c.3g.20gb":"1")")), 1.0 / 7);
+  EXPECT_EQ(gpus_with(limited(R"("nvidia.com/mig-2g.12gb":"1")")), 0.5);
+  EXPECT_EQ(gpus_with(limited(R"("nvidia.com/gpu":"2","nvidia.com/gpucores":"25",
+                                 "nvidia.com/gpumem-percentage":"50")")),
+            1);
+  EXPECT_EQ(gpus_with(limited(R"("koordinator.sh/gpu-core":"200")")), 2);
+  EXPECT_EQ(gpus_with(limited(""),
+                      R"("annotations":{"gpu-fraction":"0.25","gpu-fraction-num-devices":"3"},)"),
+            0.75);
+  EXPECT_EQ(gpus_with(limited(R"("nvidia.com/gpu":"1")") +
+                      R"(,"nodeSelector":{"cloud.google.com/gke-max-shared-clients-per-gpu":"4"})"),
+            0.25);
+}
+
+TEST(Pods, HaveSharesOfUnknownSizeUnlessTheirNodeIsListed) {
+  const std::string node = R"({"kind":"Node","metadata":{"name":"gx010","labels":
+      {"nvidia.com/gpu.replicas":"4","nvidia.com/gpu.memory":"12000"}}})";
+  for (const std::string limits :
+       {R"("nvidia.com/gpu.shared":"1")", R"("nvidia.com/gpumem":"3k")"}) {
+    EXPECT_EQ(gpus_with(limited(limits)), -1);
+    EXPECT_EQ(gpus_with(limited(limits), "", node), 0.25);
+  }
+}
+
+TEST(Pods, FindTheirClaimsBeforeOrAfterThem) {
+  const std::string claimant =
+      pod(R"("startTime":)" + at(0), "", R"("containers":[{}],"resourceClaims":[
+      {"name":"a","resourceClaimName":"shared"},{"name":"b","resourceClaimTemplateName":"three"}])");
+  const std::string claims =
+      R"({"kind":"ResourceClaim","metadata":{"name":"shared","namespace":"nlp"},
+      "status":{"reservedFor":[{},{}],"allocation":{"devices":{"results":[
+        {"driver":"gpu.nvidia.com"},{"driver":"compute-domain.nvidia.com"}]}}}}
+    {"kind":"ResourceClaimTemplate","metadata":{"name":"three","namespace":"nlp"},"spec":{"spec":
+      {"devices":{"requests":[{"exactly":{"deviceClassName":"gpu.amd.com","count":3}}]}}}})";
+  for (const std::string& bytes : {claims + claimant, claimant + claims}) {
+    const Decoded decoded = decode(bytes);
+    EXPECT_EQ(decoded.job(1).event.descriptors->gpus, 3.5);
+    EXPECT_THAT(decoded.skips, IsEmpty());
+  }
+}
+
+TEST(Yaml, EqualsItsJsonInEveryWrapping) {
+  const std::string json = pod(status("Running", running(2)));
+  const auto indented = [&](const std::string& indent) {
+    return "apiVersion: v1\n" + indent + "kind: Pod\n" + indent +
+           "metadata: {namespace: nlp, name: lm-0, creationTimestamp: " + at(-5) + "}\n" + indent +
+           "spec: {nodeName: gx010, " + kOneContainer + "}\n" + indent + "status:\n" + indent +
+           "  startTime: 2026-03-01T10:00:00Z\n";
+  };
+  for (const std::string& yaml :
+       {indented("") + indented(""), "# pods\n---\n" + indented("") + "---\n" + indented(""),
+        "apiVersion: v1\nitems:\n- " + indented("  ") + "- " + indented("  ") + "kind: List\n",
+        "kind: List\r\nitems:\r\n  - " + indented("    ") + "  - " + indented("    "),
+        "object:\n  " + indented("  ") + "type: ADDED\n---\n" + indented("")}) {
+    EXPECT_EQ(decode(yaml).events, decode(json + json).events) << yaml;
+    EXPECT_THAT(decode(yaml).rejections, IsEmpty()) << yaml;
+  }
+  const Decoded cut =
+      decode("apiVersion: v1\nitems:\n- a: [\n- " + indented("  ") + "- " + indented("  "));
+  EXPECT_EQ(cut.events, decode(json).events);
+  EXPECT_EQ(cut.rejections.size(), 2);
+}
+
+TEST(Yaml, CostsNoMoreThanItsSize) {
+  std::string laughs = "apiVersion: v1\na0: &a0 [x]\n";
+  for (int level = 1; level < 40; ++level) {
+    const std::string below = "*a" + std::to_string(level - 1);
+    laughs += "b: &a" + std::to_string(level) + " [" + below + ", " + below + "]\n";
+  }
+  EXPECT_EQ(rejection_of(laughs).reason, RejectReason::kTooLarge);
+  EXPECT_EQ(rejection_of("apiVersion: " + std::string(5000, '[')).reason, RejectReason::kTooLarge);
 }
 
 TEST(Pods, SkipsSayWhy) {
@@ -149,8 +270,8 @@ TEST(Pods, SkipsSayWhy) {
              watched("BOOKMARK", R"({"kind":"Pod"})") + watched("ERROR", R"({"kind":"Status"})") +
              R"({"kind":"Event","metadata":{},"type":"Warning"})");
   using enum SkipReason;
-  EXPECT_THAT(decoded.skips, ElementsAre(kNoGpus, kUntrackedGpus, kNeverRan, kUnrelatedRecord,
-                                         kUnrelatedRecord, kUnrelatedRecord));
+  EXPECT_THAT(decoded.skips, ElementsAre(kNoGpus, kNeverRan, kUnrelatedRecord, kUnrelatedRecord,
+                                         kUnrelatedRecord, kUntrackedGpus));
 }
 
 }  // namespace

@@ -12,7 +12,6 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-using testing::Not;
 using Cells = std::map<std::string, std::string>;
 
 const DecodeOptions kLater{.arrival = kMorning + 300 * kDay};
@@ -74,6 +73,7 @@ TEST(SlurmValues, CountEachGpuOnce) {
   EXPECT_EQ(count("gres/gpu:h100=8,gres/gpu=8"), 8);
   EXPECT_EQ(count("gres/gpu:a100=2,gres/gpu:h100=4,gres/gpumem=0"), 6);
   EXPECT_EQ(count("mem=1.50T,gres/gpuutil=90,gres/gpumem=80G"), 0);
+  EXPECT_DOUBLE_EQ(count("gres/gpu=2,gres/gpu:a100_3g.20gb=2"), 6.0 / 7);
   EXPECT_EQ(count("gres/gpu=many"), -1);
   EXPECT_EQ(count("cpu=4,gres/gp"), -1);
 }
@@ -100,13 +100,17 @@ TEST(SlurmValues, ReadEveryFormOfDuration) {
 }
 
 TEST(SlurmValues, ReadEverySpellingOfNodeState) {
-  for (const std::string_view text : {"mix", "IDLE", "idle~", "mixed-", "idle+cloud+planned"}) {
+  for (const std::string_view text :
+       {"mix", "IDLE", "idle~", "mixed-", "idle+cloud+planned", "alloc#",
+        "mixed+not_responding+powering_up", "idle+powered_down+not_responding"}) {
     EXPECT_EQ(parse_node_state(text), NodeState::kUp) << text;
   }
-  for (const std::string_view text : {"drng", "allocated+drain", "idle$", "maint"}) {
+  for (const std::string_view text :
+       {"drng", "allocated+drain", "idle$", "maint", "down+not_responding+reboot_issued"}) {
     EXPECT_EQ(parse_node_state(text), NodeState::kDrained) << text;
   }
-  for (const std::string_view text : {"down+drain", "idle*", "idle+not_responding", "failg"}) {
+  for (const std::string_view text :
+       {"down+drain", "idle*", "idle+not_responding", "failg", "down~", "down+powering_up"}) {
     EXPECT_EQ(parse_node_state(text), NodeState::kDown) << text;
   }
   EXPECT_EQ(parse_node_state("*"), std::nullopt);
@@ -127,13 +131,13 @@ TEST(Slurm, AllThreeSourcesGiveOneStart) {
   const Decoded start = decode(jobcomp(R"("state":null)"));
   EXPECT_EQ(start.job().event.type, JobEventType::kStarted);
   EXPECT_EQ(decode(sacct({{"State", "RUNNING"}, {"End", "Unknown"}})).events, start.events);
-  EXPECT_EQ(
-      decode("CLUSTER: aster\n"
-             "JOBID|USER|ACCOUNT|QOS|ST|START_TIME|END_TIME|TIME_LIMIT|NODELIST|TRES_ALLOC|NAME\n"
-             "7312|u1|nlp|high|R|1772359200|1772445600|1-00:00:00|gx[008-009]|"
-             "gres/gpu:h100=16|lm")
-          .events,
-      start.events);
+  EXPECT_EQ(decode("CLUSTER: aster\n"
+                   "JOBID|USER|ACCOUNT|QOS|ST|ELIGIBLE_TIME|START_TIME|END_TIME|TIME_LIMIT|"
+                   "NODELIST|TRES_ALLOC|NAME\n"
+                   "7312|u1|nlp|high|R|1772359080|1772359200|1772445600|1-00:00:00|gx[008-009]|"
+                   "gres/gpu:h100=16|lm")
+                .events,
+            start.events);
 }
 
 TEST(Slurm, RequeuesAndResizesEndAnAttemptWithoutFailingIt) {
@@ -173,16 +177,70 @@ TEST(Slurm, GenericNamesShareNoWorkload) {
   }
 }
 
-TEST(Slurm, RejectionsNameTheFieldAndHoldNoScript) {
-  const std::string wrapped = sacct({{"SubmitLine", "sbatch --wrap 'a\nTOKEN=hunter2 b'"}});
-  for (const std::string& bytes :
-       {jobcomp(R"("script":"TOKEN=hunter2","state":"FAILED","@end":"soon")"), wrapped}) {
-    const Decoded decoded = decode(bytes);
-    EXPECT_THAT(decoded.rejections, Not(IsEmpty()));
-    for (const Rejection& rejection : decoded.rejections) {
-      EXPECT_THAT(rejection.text + rejection.cause, Not(HasSubstr("hunter2")));
-    }
+TEST(Slurm, JsonOfEveryVersionEqualsTheTable) {
+  const auto number = [](const std::string& digits, bool is_wrapped) {
+    return is_wrapped ? R"({"set":true,"infinite":false,"number":)" + digits + '}' : digits;
+  };
+  for (const bool is_new : {false, true}) {
+    const std::string job =
+        R"({"job_id":7312,"cluster":"aster","name":"lm","user":"u1","account":"nlp","qos":"high",
+        "nodes":"gx[008-009]","failed_node":"gx009","state":{"current":)" +
+        std::string{is_new ? R"(["FAILED","LAUNCH_FAILED"])" : R"("FAILED")"} +
+        R"(},"exit_code":{"return_code":)" + number("3", is_new) + R"(},"time":{"limit":)" +
+        number("1440", is_new) + R"(,"eligible":1772359080,"start":1772359200,"end":1772361000},
+        "tres":{"allocated":[{"type":"cpu","count":96},{"type":"gres","name":"gpu:h100","count":16}]}})";
+    const std::string head =
+        is_new ? R"({"jobs":[)" : R"({"meta":{"Slurm":{}},"errors":[],"jobs":[)";
+    const Decoded expected = decode(sacct({{"State", "FAILED"}, {"ExitCode", "3:0"}}));
+    EXPECT_EQ(decode(head + job + "]}").events, expected.events);
+    EXPECT_EQ(decode(head + job + "]}", configure(kOptions, {{"format", "sacct"}})).events,
+              expected.events);
+    EXPECT_EQ(decode(head + job + ',' + job.substr(0, 40)).events, expected.events);
   }
+  EXPECT_THAT(decode(R"({"jobs":[],"meta":{"slurm":{}},"errors":[]})").rejections, IsEmpty());
+}
+
+TEST(Slurm, SharesOfAGpuAreSizedByTheirNode) {
+  const std::string nodes = "NODELIST|STATE|GRES\ngx008|mix|gpu:a100:4,shard:a100:32,mps:400\n";
+  const auto gpus = [](const std::string& before, const std::string& tres) {
+    const Decoded decoded = decode(before + sacct({{"AllocTRES", tres}}));
+    return decoded.job(decoded.events.size() - 1).event.descriptors->gpus;
+  };
+  EXPECT_EQ(gpus(nodes, "gres/shard=2,gres/shard:a100=2"), 0.25);
+  EXPECT_EQ(gpus(nodes, "gres/mps=50"), 0.5);
+  EXPECT_EQ(gpus("", "gres/mps=50"), std::nullopt);
+}
+
+TEST(Sacct, JoinsTheLinesOfASubmitLineWhereverItsColumnIs) {
+  const std::string script = "sbatch --wrap a |\n\n 7 b || c\nd";
+  std::vector<std::pair<std::string, std::string>> columns{kAttempt.begin(), kAttempt.end()};
+  std::erase_if(columns, [](const auto& column) { return column.first == "JobName"; });
+  const auto table = [&](std::optional<std::size_t> place) {
+    std::string header;
+    std::string row;
+    for (std::size_t index = 0; index < columns.size(); ++index) {
+      header += columns[index].first + (index == place ? "|SubmitLine|" : "|");
+      row += columns[index].second + (index == place ? '|' + script + '|' : "|");
+    }
+    return header + '\n' + row + '\n' + row + '\n';
+  };
+  // From after JobIDRaw, which is where a row is known to have begun.
+  for (std::size_t place = 6; place + 2 < columns.size(); ++place) {
+    const Decoded decoded = decode(table(place));
+    EXPECT_EQ(decoded.events, decode(table(std::nullopt)).events) << table(place);
+    EXPECT_THAT(decoded.rejections, IsEmpty()) << table(place);
+  }
+}
+
+TEST(Sacct, ReadsATableThatASpreadsheetSaved) {
+  EXPECT_EQ(
+      decode("JobID,State,Start,End,AllocTRES\n1,FAILED,1772359200,1772359260,\"cpu=1,gres/gpu=2\"")
+          .job()
+          .event.descriptors->gpus,
+      2);
+}
+
+TEST(Slurm, RejectionsNameTheField) {
   EXPECT_EQ(rejection_of(jobcomp(R"("state":"FAILED")")).field, "@end");
   EXPECT_EQ(rejection_of(sacct({{"State", "EXPLODED"}})).field, "State");
   EXPECT_EQ(rejection_of(sacct({{"End", "Unknown"}})).field, "End");

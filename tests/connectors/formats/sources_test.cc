@@ -153,7 +153,7 @@ TEST(Detection, RecordsOfSeveralFormatsShareAnInput) {
   EXPECT_THAT(decoded.skips,
               ElementsAre(kUnrelatedLine, kUnrelatedLine, kUnrelatedLine, kUnrelatedMetric));
   ASSERT_THAT(decoded.rejections, SizeIs(1));
-  EXPECT_EQ(decoded.rejections[0].text, "garbage");
+  EXPECT_EQ(decoded.rejections[0].text, "");
   EXPECT_THAT(decoded.warnings, IsEmpty());
 }
 
@@ -188,31 +188,6 @@ TEST(Detection, AListIsReadItemByItemWhateverItsSize) {
   EXPECT_THAT(decoded.rejections, IsEmpty());
   EXPECT_THAT(rejection_of(R"({"apiVersion":"v1","items":[)" + started("a")).cause,
               HasSubstr("cut short"));
-}
-
-TEST(Rejections, NeverHoldABatchScript) {
-  const std::string whole =
-      R"({"id":1,"script" : "#!/bin/sh\nA=\"SECRET\" {\"SECRET\"}","user":"mirela"})";
-  EXPECT_EQ(rejection_of(whole).text, R"x({"id":1,"script" :"(removed)","user":"mirela"})x");
-  std::vector<std::string> inputs{
-      "{\"script\":\"#!/bin/sh\nSECRET\n{\"type\":\"SECRET\"}\nSECRET\"}",
-      R"({"script":"a","SECRET":SECRET"})",
-      R"({"script" "SECRET"})",
-      "{'script': 'SECRET'}",
-      R"({"wrapped":"{\"script\":\"SECRET\"}"})",
-      R"({"script":["SECRET"]})"};
-  for (std::size_t length = 1; length < whole.size(); ++length) {
-    inputs.push_back(whole.substr(0, length));
-  }
-  for (const std::string& bytes : inputs) {
-    for (const std::string_view format : {"format=auto", "format=csv", "format=prometheus"}) {
-      const Decoded decoded = decode(bytes, from_file(format));
-      EXPECT_THAT(decoded.rejections, Not(IsEmpty())) << bytes;
-      for (const Rejection& rejection : decoded.rejections) {
-        EXPECT_THAT(rejection.cause + rejection.text, Not(HasSubstr("SECRET"))) << bytes;
-      }
-    }
-  }
 }
 
 TEST(NodeNames, LoseTheirDomainUnlessAskedNotTo) {

@@ -1,0 +1,31 @@
+#include "connectors/formats/mig.h"
+
+#include <algorithm>
+
+#include "connectors/formats/text.h"
+#include "events/enum_names.h"
+
+namespace fleetpulse::formats {
+namespace {
+
+/// The A30 and the RTX PRO 6000 have four compute slices, and all other GPUs seven.
+constexpr auto kProfilesOfFourSlices = names("1g.6gb", "2g.12gb", "4g.24gb", "2g.48gb", "4g.96gb");
+
+}  // namespace
+
+std::optional<double> mig_fraction(std::string_view name) {
+  const std::size_t end = name.rfind("gb");
+  const std::size_t mark = name.rfind("g.", end);
+  if (end == std::string_view::npos || mark == std::string_view::npos || mark == 0 ||
+      name[mark - 1] < '1' || name[mark - 1] > '7') {
+    return std::nullopt;
+  }
+  const std::string_view before = name.substr(0, mark - 1);
+  const std::string_view profile = name.substr(before.size(), end + 2 - before.size());
+  // `1c.3g.20gb` is one slice of a three-slice instance.
+  const bool is_part = before.size() > 2 && before.ends_with("c.") && is_digit(before.end()[-3]);
+  const int slices = (is_part ? before.end()[-3] : profile[0]) - '0';
+  return slices / (std::ranges::count(kProfilesOfFourSlices, profile) > 0 ? 4.0 : 7.0);
+}
+
+}  // namespace fleetpulse::formats

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+namespace fleetpulse::formats {
+
+/// The part of a GPU's compute that one MIG instance has, from a name that holds its profile, such
+/// as `nvidia.com/mig-1g.10gb` or `a100_3g.20gb`. Nothing for any other name.
+std::optional<double> mig_fraction(std::string_view name);
+
+}  // namespace fleetpulse::formats

@@ -79,6 +79,7 @@ class Consumer::Impl {
   Impl(const Settings& settings, LogPositions stored, Log log)
       : only_partition_(settings.only_partition),
         positions_(std::move(stored)),
+        losses_(settings, log),
         client_(settings, consumer_options(), std::move(log)),
         queue_{.handle = OwnedQueue(rd_kafka_queue_new(client_.handle())),
                .emptied_at = std::chrono::steady_clock::now()},
@@ -112,6 +113,7 @@ class Consumer::Impl {
     return handled;
   }
 
+  std::vector<Loss> take_losses() { return losses_.take(); }
   const LogPositions& positions() const { return positions_; }
 
   void commit_for_lag_monitors() {
@@ -155,8 +157,8 @@ class Consumer::Impl {
       add_partition(status, name.topic, extent,
                     started == progress_.end() ? Progress{} : started->second);
     }
+    status.messages_lost = messages_lost_;
     for (const auto& [name, progress] : progress_) {
-      status.messages_lost += progress.messages_lost;
       status.partitions_rewound += progress.rewinds;
     }
     status.caught_up &= status.problem.empty() && !status.is_far_behind();
@@ -218,8 +220,8 @@ class Consumer::Impl {
     for (TopicPartition name{
              topic.name, first_partition() + static_cast<std::int32_t>(topic.partitions.size())};
          survey.partitions.contains(name) && is_wanted(name); ++name.partition) {
-      auto reader =
-          std::make_unique<PartitionReader>(client_, topic.handle.get(), queue_, name, positions_);
+      auto reader = std::make_unique<PartitionReader>(client_, topic.handle.get(), queue_, name,
+                                                      positions_, losses_);
       const std::scoped_lock lock(mutex_);
       Progress& published = progress_[name] = reader->settle();
       topic.partitions.push_back({.reader = std::move(reader), .published = &published});
@@ -248,6 +250,7 @@ class Consumer::Impl {
       partition->is_touched = false;
     }
     touched_.clear();
+    messages_lost_ = losses_.messages();
   }
 
   static void on_commit(rd_kafka_t* /*handle*/, rd_kafka_resp_err_t error,
@@ -268,12 +271,14 @@ class Consumer::Impl {
 
   const std::optional<std::int32_t> only_partition_;
   LogPositions positions_;
+  Losses losses_;
   std::atomic<bool> is_committing_ = false;
   bool last_commit_failed_ = false;  // Guarded by is_committing_.
 
   mutable std::mutex mutex_;
   // Written under mutex_ by the polling thread, which alone may read it without.
   std::map<TopicPartition, Progress> progress_;
+  std::int64_t messages_lost_ = 0;  // Guarded by mutex_.
 
   Client client_;
   FetchQueue queue_;
@@ -300,6 +305,10 @@ Consumer::~Consumer() = default;
 
 std::size_t Consumer::poll(Duration timeout, std::size_t max_records, const RecordHandler& handle) {
   return impl_->poll(timeout, max_records, handle);
+}
+
+std::vector<Loss> Consumer::take_losses() {
+  return impl_->take_losses();
 }
 
 const LogPositions& Consumer::positions() const {

@@ -8,8 +8,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "connectors/kafka/log.h"
+#include "connectors/kafka/loss.h"
 #include "connectors/kafka/settings.h"
 #include "events/log_position.h"
 #include "events/time.h"
@@ -50,7 +52,7 @@ struct ConsumerStatus {
   /// partition has given no time yet or no broker has answered yet; absent if none is behind.
   std::optional<Time> lagging_at;
 
-  /// Messages known to have left Kafka unread, since this consumer was made.
+  /// Messages known to have expired unread or to be corrupt, since this consumer was made.
   std::int64_t messages_lost = 0;
   /// Partitions found recreated or truncated, and so read again from their beginning.
   std::int64_t partitions_rewound = 0;
@@ -73,6 +75,9 @@ class Consumer {
   /// `max_records` or a few megabytes, and returns how many. It may return 0 early. If `handle`
   /// throws, the exception passes through and that record is delivered again later.
   std::size_t poll(Duration timeout, std::size_t max_records, const RecordHandler& handle);
+
+  /// What `poll` has passed over since the last call.
+  std::vector<Loss> take_losses();
 
   /// Where to resume so as to follow the last record handled. Store it with what the records
   /// changed. Only `poll` changes it.

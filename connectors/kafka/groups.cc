@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "connectors/kafka/internal/client.h"
+#include "connectors/kafka/internal/losses.h"
 #include "connectors/kafka/internal/record_of.h"
 
 namespace fleetpulse::kafka {
@@ -15,6 +16,7 @@ namespace {
 
 constexpr std::size_t kRecordsPerPoll = 5000;
 constexpr std::size_t kBytesPerPoll = 4 << 20;
+constexpr int kRequestTimeoutMs = 5000;
 
 using PartitionList = rd_kafka_topic_partition_list_t;
 
@@ -45,10 +47,11 @@ class Subscriber {
 
   rd_kafka_t* handle() const { return client_.handle(); }
 
-  /// Null if there is none. An error is logged, unless it is a topic that does not exist yet.
+  /// A record, a corruption, or null. Another error is logged, unless it is a topic that does not
+  /// exist yet.
   OwnedMessage next(Duration timeout) const {
     OwnedMessage message(rd_kafka_consumer_poll(handle(), static_cast<int>(timeout.count())));
-    if (!message || message->err == RD_KAFKA_RESP_ERR_NO_ERROR) {
+    if (!message || message->err == RD_KAFKA_RESP_ERR_NO_ERROR || is_corruption(*message)) {
       return message;
     }
     const std::string cause =
@@ -93,7 +96,8 @@ ClientOptions reading_options() {
 class GroupConsumer::Impl {
  public:
   Impl(const Settings& settings, const std::string& group, Log log)
-      : subscriber_(settings, group, topic_names(settings), reading_options(), std::move(log)) {}
+      : losses_(settings, log),
+        subscriber_(settings, group, topic_names(settings), reading_options(), std::move(log)) {}
 
   std::size_t poll(Duration timeout, const std::function<void(const Record&)>& handle) {
     std::size_t records = 0;
@@ -103,12 +107,23 @@ class GroupConsumer::Impl {
         break;
       }
       const Record record = record_of(*message, rd_kafka_topic_name(message->rkt));
+      rd_kafka_topic_partition_t& entry = entry_for(record);
+      if (is_corruption(*message)) {
+        entry.offset = losses_.pass_corrupt_batch(*message, entry.offset);
+        seek(*message, entry.offset);
+        break;
+      }
+      if (record.offset != entry.offset) {
+        note_if_expired(entry, record.offset);
+      }
       handle(record);
       bytes += record.payload.size();
-      entry_for(record).offset = record.offset + 1;
+      entry.offset = record.offset + 1;
     }
     return records;
   }
+
+  std::vector<Loss> take_losses() { return losses_.take(); }
 
   void mark_done() {
     if (handled_->cnt > 0) {
@@ -138,6 +153,34 @@ class GroupConsumer::Impl {
   }
 
  private:
+  static void seek(const rd_kafka_message_t& in_partition, std::int64_t offset) {
+    const auto error =
+        rd_kafka_seek(in_partition.rkt, in_partition.partition, offset, kRequestTimeoutMs);
+    if (error != RD_KAFKA_RESP_ERR_NO_ERROR) {
+      throw std::runtime_error(fmt::format("cannot read the Kafka topic {}: {}",
+                                           rd_kafka_topic_name(in_partition.rkt),
+                                           rd_kafka_err2str(error)));
+    }
+  }
+
+  /// librdkafka goes on from a log's beginning without a word if the group's offset has expired.
+  void note_if_expired(const rd_kafka_topic_partition_t& entry, std::int64_t reached) {
+    std::int64_t begin = 0;
+    std::int64_t end = 0;
+    rd_kafka_get_watermark_offsets(subscriber_.handle(), entry.topic, entry.partition, &begin,
+                                   &end);
+    if (reached == 0 || reached != begin) {
+      return;
+    }
+    const OwnedPartitionList committed(rd_kafka_topic_partition_list_new(1));
+    rd_kafka_topic_partition_list_add(committed.get(), entry.topic, entry.partition);
+    rd_kafka_committed(subscriber_.handle(), committed.get(), kRequestTimeoutMs);
+    const std::int64_t unread = std::max(committed->elems->offset, entry.offset);
+    if (unread >= 0 && unread < begin) {
+      losses_.note_expiry({entry.topic, entry.partition}, unread, begin);
+    }
+  }
+
   /// Records come in runs from one partition.
   rd_kafka_topic_partition_t& entry_for(const Record& record) {
     if (last_entry_ == nullptr || last_entry_->partition != record.partition ||
@@ -153,6 +196,7 @@ class GroupConsumer::Impl {
     return *last_entry_;
   }
 
+  Losses losses_;
   Subscriber subscriber_;
   OwnedPartitionList handled_{rd_kafka_topic_partition_list_new(0)};
   rd_kafka_topic_partition_t* last_entry_ = nullptr;
@@ -166,6 +210,10 @@ GroupConsumer::~GroupConsumer() = default;
 std::size_t GroupConsumer::poll(Duration timeout,
                                 const std::function<void(const Record&)>& handle) {
   return impl_->poll(timeout, handle);
+}
+
+std::vector<Loss> GroupConsumer::take_losses() {
+  return impl_->take_losses();
 }
 
 void GroupConsumer::mark_done() {

@@ -8,6 +8,7 @@
 #include <memory>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "connectors/kafka/consumer.h"
 
@@ -22,6 +23,9 @@ class GroupConsumer {
   /// Waits up to `timeout` for a record, hands `handle` some thousands of those that are ready, and
   /// returns how many.
   std::size_t poll(Duration timeout, const std::function<void(const Record&)>& handle);
+
+  /// What `poll` has passed over since the last call.
+  std::vector<Loss> take_losses();
 
   /// Says that every record handled so far need not be read again, by any member.
   void mark_done();

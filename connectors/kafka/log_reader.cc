@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "connectors/kafka/internal/client.h"
+#include "connectors/kafka/internal/losses.h"
 #include "connectors/kafka/internal/record_of.h"
 
 namespace fleetpulse::kafka {
@@ -29,14 +30,14 @@ ClientOptions reader_options() {
 
 class LogReader::Impl {
  public:
-  Impl(const Settings& settings, TopicPartition partition, std::int64_t from_offset, Log log)
+  Impl(const Settings& settings, TopicPartition partition, std::int64_t from_offset, Log log,
+       OnCorruption on_corruption)
       : name_(std::move(partition)),
+        on_corruption_(on_corruption),
+        losses_(settings, log),
         client_(settings, reader_options(), std::move(log)),
         topic_(client_.open_topic(name_.topic)) {
-    if (rd_kafka_consume_start(topic_.get(), name_.partition, from_offset) != 0) {
-      throw std::runtime_error(fmt::format("cannot read the Kafka topic {}: {}", name_.topic,
-                                           rd_kafka_err2str(rd_kafka_last_error())));
-    }
+    fetch_from(from_offset);
   }
 
   Impl(const Impl&) = delete;
@@ -53,33 +54,64 @@ class LogReader::Impl {
       }
       if (message->err == RD_KAFKA_RESP_ERR_NO_ERROR) {
         is_at_end_ = false;
+        unread_ = message->offset + 1;
         handle(record_of(*message, name_.topic));
       } else if (message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
         is_at_end_ = true;
+      } else if (message->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET && resets_to_doubt_ > 0) {
+        --resets_to_doubt_;
+        rd_kafka_consume_stop(topic_.get(), name_.partition);
+        fetch_from(unread_);
       } else if (message->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) {
         throw OffsetIsGone(
             fmt::format("partition {} of the Kafka topic {} was made anew or cut short",
                         name_.partition, name_.topic));
+      } else if (is_corruption(*message) && on_corruption_ == OnCorruption::kPassOver) {
+        rd_kafka_consume_stop(topic_.get(), name_.partition);
+        resets_to_doubt_ = kMaxFalseResets;
+        fetch_from(losses_.pass_corrupt_batch(*message, unread_));
       } else {
-        throw std::runtime_error(fmt::format("cannot read the Kafka topic {}: {}", name_.topic,
-                                             rd_kafka_message_errstr(message.get())));
+        fail(rd_kafka_message_errstr(message.get()));
       }
     }
     return is_at_end_;
   }
 
+  std::vector<Loss> take_losses() { return losses_.take(); }
+
  private:
+  void fetch_from(std::int64_t offset) {
+    unread_ = offset;
+    if (rd_kafka_consume_start(topic_.get(), name_.partition, offset) != 0) {
+      fail(rd_kafka_err2str(rd_kafka_last_error()));
+    }
+  }
+
+  [[noreturn]] void fail(const char* cause) const {
+    throw std::runtime_error(fmt::format("cannot read partition {} of the Kafka topic {}: {}",
+                                         name_.partition, name_.topic, cause));
+  }
+
   TopicPartition name_;
+  OnCorruption on_corruption_;
+  Losses losses_;
+  std::int64_t unread_ = 0;
+  int resets_to_doubt_ = 0;  // See kMaxFalseResets.
   Client client_;
   OwnedTopic topic_;
   bool is_at_end_ = false;
 };
 
 LogReader::LogReader(const Settings& settings, const TopicPartition& partition,
-                     std::int64_t from_offset, Log log)
-    : impl_(std::make_unique<Impl>(settings, partition, from_offset, std::move(log))) {}
+                     std::int64_t from_offset, Log log, OnCorruption on_corruption)
+    : impl_(std::make_unique<Impl>(settings, partition, from_offset, std::move(log),
+                                   on_corruption)) {}
 
 LogReader::~LogReader() = default;
+
+std::vector<Loss> LogReader::take_losses() {
+  return impl_->take_losses();
+}
 
 bool LogReader::read(Duration timeout, const std::function<void(const Record&)>& handle) {
   return impl_->read(timeout, handle);

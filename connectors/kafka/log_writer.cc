@@ -52,7 +52,7 @@ class LogWriter::Impl {
              std::optional<std::string_view> value) {
     rd_kafka_resp_err_t error = RD_KAFKA_RESP_ERR__QUEUE_FULL;
     while ((error = produce(to, key, value)) == RD_KAFKA_RESP_ERR__QUEUE_FULL) {
-      give_up_if_stopping();
+      give_up_if_failed_or_stopping();
       client_.serve_callbacks(kFullQueueWait);
     }
     // A transaction that has failed refuses more records, and says why when it is committed.
@@ -64,7 +64,7 @@ class LogWriter::Impl {
 
   void flush() {
     while (rd_kafka_flush(client_.handle(), kPatienceMs) != RD_KAFKA_RESP_ERR_NO_ERROR) {
-      give_up_if_stopping();
+      give_up_if_failed_or_stopping();
     }
     if (failure_) {
       throw std::runtime_error(*failure_);
@@ -119,11 +119,14 @@ class LogWriter::Impl {
       if (rd_kafka_error_is_retriable(error.get()) == 0) {
         throw std::runtime_error("a Kafka transaction failed: " + cause);
       }
-      give_up_if_stopping();
+      give_up_if_failed_or_stopping();
     }
   }
 
-  void give_up_if_stopping() const {
+  void give_up_if_failed_or_stopping() const {
+    if (const std::optional<std::string> cause = client_.fatal_error()) {
+      throw std::runtime_error("the Kafka producer has failed: " + *cause);
+    }
     if (stop_.stop_requested()) {
       throw std::runtime_error(client_.describe_outage());
     }

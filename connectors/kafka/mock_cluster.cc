@@ -41,6 +41,14 @@ void MockCluster::halt() {
   rd_kafka_mock_broker_set_down(impl_->cluster.get(), kBrokerId);
 }
 
+void MockCluster::lose_producer_state(int writes) {
+  constexpr std::int16_t kProduceApiKey = 0;
+  for (; writes > 0; --writes) {
+    rd_kafka_mock_push_request_errors(impl_->cluster.get(), kProduceApiKey, 1,
+                                      RD_KAFKA_RESP_ERR_OUT_OF_ORDER_SEQUENCE_NUMBER);
+  }
+}
+
 void MockCluster::resume() {
   rd_kafka_mock_broker_set_up(impl_->cluster.get(), kBrokerId);
 }

@@ -26,6 +26,9 @@ class MockCluster {
   void halt();
   void resume();
 
+  /// Refuses the next writes as out of sequence, which is fatal to an idempotent producer.
+  void lose_producer_state(int writes);
+
  private:
   struct Impl;
   std::unique_ptr<Impl> impl_;

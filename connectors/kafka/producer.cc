@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <list>
@@ -12,12 +13,15 @@
 #include <utility>
 
 #include "connectors/kafka/internal/client.h"
+#include "connectors/kafka/internal/record_of.h"
 
 namespace fleetpulse::kafka {
 namespace {
 
 constexpr Duration kIdleWait{100};
 constexpr std::size_t kFramingBytes = 256;
+/// A new client that has had nothing to deliver counts as sound once it has lasted this long.
+constexpr Duration kProbation{5000};
 
 ClientOptions producer_options(std::function<void(const rd_kafka_message_t&)> on_delivery) {
   return {
@@ -65,82 +69,158 @@ struct Batch {
   bool has_more_to_queue() const { return !failure && queued < messages.size(); }
 };
 
+/// A message that a failed client gave back, for the next one to send.
+struct Stranded {
+  std::string topic;
+  std::string key;
+  std::string payload;
+  Batch* batch = nullptr;
+};
+
 }  // namespace
 
 // One thread queues the batches and takes every delivery report, so a batch needs no lock.
 class Producer::Impl {
  public:
-  Impl(const Settings& settings, Log log)
-      : topics_(topics_by_feed(settings)),
-        client_(settings, producer_options([this](const auto& report) { on_delivery(report); }),
-                std::move(log)),
+  Impl(Settings settings, Log log)
+      : settings_(std::move(settings)),
+        log_(std::move(log)),
+        topics_(topics_by_feed(settings_)),
+        client_(make_client()),
         thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
   std::size_t max_message_bytes() const { return max_message_bytes_; }
 
+  std::optional<std::string> problem() const {
+    const std::scoped_lock lock(mutex_);
+    return problem_;
+  }
+
   void send(Feed feed, std::string_view key, std::string_view payload) {
-    {
-      const std::scoped_lock lock(mutex_);
+    std::unique_lock lock(mutex_);
+    for (;; progress_.wait_for(lock, kIdleWait)) {
       if (send_failure_) {
         throw std::runtime_error(*send_failure_);
       }
-      ++unacknowledged_sends_;
-    }
-    const auto error = produce(feed, key, payload, RD_KAFKA_MSG_F_BLOCK, nullptr);
-    if (error != RD_KAFKA_RESP_ERR_NO_ERROR) {
-      finish_send(std::nullopt);
-      throw std::runtime_error(describe(error, topics_[feed], payload.size()));
+      const auto error = produce(topics_[feed], key, payload, nullptr);
+      if (error == RD_KAFKA_RESP_ERR_NO_ERROR) {
+        ++unacknowledged_sends_;
+        return;
+      }
+      if (!is_worth_waiting_out(error)) {
+        throw std::runtime_error(describe(error, topics_[feed], payload.size()));
+      }
     }
   }
 
   void flush(Duration timeout) {
     std::unique_lock lock(mutex_);
-    sends_finished_.wait_for(lock, timeout, [this] { return unacknowledged_sends_ == 0; });
+    progress_.wait_for(lock, timeout, [this] { return unacknowledged_sends_ == 0; });
     if (const auto failure = std::exchange(send_failure_, std::nullopt)) {
       throw std::runtime_error(*failure);
     }
     if (unacknowledged_sends_ > 0) {
       throw std::runtime_error(fmt::format("{} ({} messages unacknowledged after {} s)",
-                                           client_.describe_outage(), unacknowledged_sends_,
+                                           client_->describe_outage(), unacknowledged_sends_,
                                            to_seconds(timeout)));
     }
   }
 
   void send_batch(Batch batch) {
-    {
-      const std::scoped_lock lock(mutex_);
-      submitted_.push_back(std::move(batch));
-    }
-    client_.wake();
+    const std::scoped_lock lock(mutex_);
+    submitted_.push_back(std::move(batch));
+    client_->wake();
   }
 
  private:
-  rd_kafka_resp_err_t produce(Feed feed, std::string_view key, std::string_view payload, int flags,
-                              Batch* batch) {
+  using Clock = std::chrono::steady_clock;
+
+  std::unique_ptr<Client> make_client() {
+    return std::make_unique<Client>(
+        settings_, producer_options([this](const auto& report) { on_delivery(report); }), log_);
+  }
+
+  rd_kafka_resp_err_t produce(const std::string& topic, std::string_view key,
+                              std::string_view payload, Batch* batch) {
     // librdkafka copies the payload, and does not write to it.
-    return rd_kafka_producev(client_.handle(), RD_KAFKA_V_TOPIC(topics_[feed].c_str()),
-                             RD_KAFKA_V_MSGFLAGS(flags | RD_KAFKA_MSG_F_COPY),
+    return rd_kafka_producev(client_->handle(), RD_KAFKA_V_TOPIC(topic.c_str()),
+                             RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
                              RD_KAFKA_V_KEY(key.empty() ? nullptr : key.data(), key.size()),
                              RD_KAFKA_V_VALUE(const_cast<char*>(payload.data()), payload.size()),
                              RD_KAFKA_V_OPAQUE(batch), RD_KAFKA_V_END);
   }
 
+  bool is_worth_waiting_out(rd_kafka_resp_err_t error) const {
+    return error == RD_KAFKA_RESP_ERR__QUEUE_FULL ||
+           (error == RD_KAFKA_RESP_ERR__FATAL && !probation_ends_);
+  }
+
   void run(const std::stop_token& stop) {
-    const std::stop_callback wake_to_stop(stop, [this] { client_.wake(); });
+    const std::stop_callback wake_to_stop(stop, [this] {
+      const std::scoped_lock lock(mutex_);
+      client_->wake();
+    });
     while (!stop.stop_requested()) {
       admit_batches();
       queue_batches();
       complete_batches();
-      client_.serve_callbacks(kIdleWait);
-      if (std::exchange(has_delivered_, false)) {
-        client_.forget_connection_error();
+      client_->serve_callbacks(kIdleWait);
+      const bool has_delivered = std::exchange(has_delivered_, false);
+      if (has_delivered) {
+        client_->forget_connection_error();
+      }
+      if (const std::optional<std::string> cause = client_->fatal_error()) {
+        replace_client(*cause);
+      } else if (probation_ends_ && (has_delivered || Clock::now() >= *probation_ends_)) {
+        client_->log(LogLevel::kInfo, "the Kafka producer has recovered");
+        const std::scoped_lock lock(mutex_);
+        probation_ends_.reset();
+        problem_.reset();
       }
       complete_batches();
+      progress_.notify_all();
     }
     // No report is served after this, so none can name a batch that is gone.
     admit_batches();
     for (auto& batch : batches_) {
       batch.done("the Kafka producer was shut down before it could deliver");
+    }
+  }
+
+  void replace_client(const std::string& cause) {
+    {
+      // A failed client takes no messages, so none is added once `send` has let go of the lock.
+      const std::scoped_lock lock(mutex_);
+      problem_ = "cannot send to Kafka until its producer is replaced: " + cause;
+    }
+    rd_kafka_purge(client_->handle(), RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
+    const bool has_given_all_back =
+        rd_kafka_flush(client_->handle(), static_cast<int>(kIdleWait.count())) == 0;
+    if (!has_given_all_back || (probation_ends_ && Clock::now() < *probation_ends_)) {
+      return;
+    }
+    std::unique_ptr<Client> other;
+    try {
+      other = make_client();
+    } catch (const std::runtime_error& error) {
+      client_->log(LogLevel::kError, error.what());  // The failed one stays, until the next try.
+    }
+    std::unique_lock lock(mutex_);
+    if (other) {
+      client_.swap(other);
+    }
+    probation_ends_ = Clock::now() + kProbation;
+    has_delivered_ = false;
+    // Under the lock, so that they go before any new message, and find room.
+    std::vector<std::pair<Batch*, std::string>> refused;
+    for (const auto& [topic, key, payload, batch] : std::exchange(stranded_, {})) {
+      if (const auto error = produce(topic, key, payload, batch); error != 0) {
+        refused.emplace_back(batch, describe(error, topic, payload.size()));
+      }
+    }
+    lock.unlock();
+    for (auto& [batch, failure] : refused) {
+      finish(batch, std::move(failure));
     }
   }
 
@@ -154,8 +234,8 @@ class Producer::Impl {
     for (auto& batch : batches_) {
       while (batch.has_more_to_queue()) {
         const auto& [feed, key, payload] = batch.messages[batch.queued];
-        const auto error = produce(feed, key, payload, 0, &batch);
-        if (error == RD_KAFKA_RESP_ERR__QUEUE_FULL) {
+        const auto error = produce(topics_[feed], key, payload, &batch);
+        if (is_worth_waiting_out(error)) {
           return;
         }
         if (error == RD_KAFKA_RESP_ERR_NO_ERROR) {
@@ -187,63 +267,72 @@ class Producer::Impl {
   }
 
   void on_delivery(const rd_kafka_message_t& report) {
+    auto* batch = static_cast<Batch*>(report._private);
     std::optional<std::string> failure;
     if (report.err == RD_KAFKA_RESP_ERR_NO_ERROR) {
       has_delivered_ = true;
+    } else if (!probation_ends_ && client_->fatal_error()) {
+      const Record record = record_of(report, rd_kafka_topic_name(report.rkt));
+      stranded_.push_back(
+          {std::string{record.topic}, std::string{record.key}, std::string{record.payload}, batch});
+      return;
     } else {
       failure = describe(report.err, rd_kafka_topic_name(report.rkt), report.len);
     }
     if (report.err == RD_KAFKA_RESP_ERR__MSG_TIMED_OUT) {
       outage_ = failure;
     }
-    auto* batch = static_cast<Batch*>(report._private);
-    if (batch == nullptr) {
-      finish_send(std::move(failure));
-      return;
-    }
-    --batch->unacknowledged;
-    if (!batch->failure) {
-      batch->failure = std::move(failure);
-    }
+    finish(batch, std::move(failure));
   }
 
-  void finish_send(std::optional<std::string> failure) {
+  /// `batch` is null for a message from `send`.
+  void finish(Batch* batch, std::optional<std::string> failure) {
+    if (batch != nullptr) {
+      --batch->unacknowledged;
+      if (!batch->failure) {
+        batch->failure = std::move(failure);
+      }
+      return;
+    }
     const std::scoped_lock lock(mutex_);
+    --unacknowledged_sends_;
     if (!send_failure_) {
       send_failure_ = std::move(failure);
-    }
-    if (--unacknowledged_sends_ == 0) {
-      sends_finished_.notify_all();
     }
   }
 
   std::string describe(rd_kafka_resp_err_t error, std::string_view topic,
                        std::size_t size_bytes) const {
     if (error == RD_KAFKA_RESP_ERR__MSG_TIMED_OUT) {
-      return client_.describe_outage();
-    }
-    if (error == RD_KAFKA_RESP_ERR__FATAL) {
-      error = rd_kafka_fatal_error(client_.handle(), nullptr, 0);
+      return client_->describe_outage();
     }
     return fmt::format("cannot send a message of {} bytes to the Kafka topic {}: {}", size_bytes,
-                       topic, rd_kafka_err2str(error));
+                       topic, client_->fatal_error().value_or(rd_kafka_err2str(error)));
   }
 
-  std::mutex mutex_;
-  std::condition_variable sends_finished_;
+  const Settings settings_;
+  const Log log_;
+  // Names, not handles: opening a topic creates it on brokers that allow that.
+  const EnumMap<Feed, std::string> topics_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable progress_;
   std::int64_t unacknowledged_sends_ = 0;    // Guarded by mutex_.
   std::optional<std::string> send_failure_;  // Guarded by mutex_.
   std::list<Batch> submitted_;               // Guarded by mutex_.
+  std::optional<std::string> problem_;       // Guarded by mutex_.
 
   // These belong to thread_.
   std::list<Batch> batches_;
+  std::vector<Stranded> stranded_;
   std::optional<std::string> outage_;
   bool has_delivered_ = false;
 
-  // Names, not handles: opening a topic creates it on brokers that allow that.
-  const EnumMap<Feed, std::string> topics_;
-  Client client_;
-  const std::size_t max_message_bytes_ = configured_message_bytes(client_) - kFramingBytes;
+  // These two are written under mutex_ by thread_, which alone may read them without.
+  std::optional<Clock::time_point> probation_ends_;
+  std::unique_ptr<Client> client_;
+
+  const std::size_t max_message_bytes_ = configured_message_bytes(*client_) - kFramingBytes;
   std::jthread thread_;
 };
 
@@ -254,6 +343,10 @@ Producer::~Producer() = default;
 
 std::size_t Producer::max_message_bytes() const {
   return impl_->max_message_bytes();
+}
+
+std::optional<std::string> Producer::problem() const {
+  return impl_->problem();
 }
 
 void Producer::send(Feed feed, std::string_view key, std::string_view payload) {

@@ -28,6 +28,10 @@ using BatchDone = std::function<void(std::optional<std::string> failure)>;
 /// inference to the jobs topic. Messages of one key stay in order; those with an empty key are
 /// spread over the partitions. A message fails if it is not acknowledged within 10 seconds (the
 /// `message.timeout.ms` property). Any thread may call any method.
+///
+/// After a fatal error, as when a broker has lost its record of this producer, a new client sends
+/// what was unacknowledged, which may repeat some of it. If that client fails too before it has
+/// delivered anything, messages fail, and another is tried every few seconds.
 class Producer {
  public:
   /// Does not wait for a broker. Throws `std::runtime_error` if the settings are invalid.
@@ -37,6 +41,9 @@ class Producer {
 
   /// The most that a message's key and payload may hold: a little under `message.max.bytes`.
   std::size_t max_message_bytes() const;
+
+  /// Why nothing can be sent, from a fatal error until a new client has proved sound.
+  std::optional<std::string> problem() const;
 
   /// Queues a copy, blocking while the queue is full. Throws `std::runtime_error` if the message
   /// is refused, or if an earlier `send` has failed and no `flush` has reported that yet.

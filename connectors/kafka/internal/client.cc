@@ -112,6 +112,7 @@ Client::Client(const Settings& settings, ClientOptions options, Log log)
   std::ranges::for_each(topic_names(settings), check_topic_name);
   const Properties common = {
       {"bootstrap.servers", brokers_},
+      {"check.crcs", "true"},
       {"client.id", "fleetpulse"},
       {"reconnect.backoff.max.ms", "2000"},
       {"socket.keepalive.enable", "true"},
@@ -178,6 +179,14 @@ std::string Client::describe_outage() const {
   const std::scoped_lock lock(mutex_);
   return fmt::format("cannot reach Kafka at {}: {}", brokers_,
                      connection_error_.empty() ? "no answer in time" : connection_error_);
+}
+
+std::optional<std::string> Client::fatal_error() const {
+  ErrorBuffer cause{};
+  if (rd_kafka_fatal_error(handle(), cause.data(), cause.size()) == RD_KAFKA_RESP_ERR_NO_ERROR) {
+    return std::nullopt;
+  }
+  return without_secrets(cause.data());
 }
 
 void Client::forget_connection_error() {

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -66,6 +67,9 @@ class Client {
   /// Says that the brokers cannot be reached, with the last connection error as the cause.
   std::string describe_outage() const;
   void forget_connection_error();
+
+  /// Why librdkafka has given up on this client for good, if it has.
+  std::optional<std::string> fatal_error() const;
 
   void log(LogLevel level, std::string_view line) const;
 

@@ -40,8 +40,13 @@ std::uint64_t hash_of(const rd_kafka_message_t& record) {
 
 PartitionReader::PartitionReader(const Client& client, rd_kafka_topic_t* topic,
                                  const FetchQueue& queue, TopicPartition name,
-                                 LogPositions& positions)
-    : client_(client), topic_(topic), queue_(queue), name_(std::move(name)), positions_(positions) {
+                                 LogPositions& positions, Losses& losses)
+    : client_(client),
+      topic_(topic),
+      queue_(queue),
+      name_(std::move(name)),
+      positions_(positions),
+      losses_(losses) {
   const auto stored = positions_.find(name_);
   if (stored == positions_.end()) {
     rewind();
@@ -61,6 +66,8 @@ PartitionReader::~PartitionReader() {
 bool PartitionReader::take(OwnedMessage message, const RecordHandler& handle) {
   if (message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
     reach_end(message->offset);
+  } else if (is_corruption(*message)) {
+    pass_corrupt_batch(*message);
   } else if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
     handle_error(*message);
   } else if (state_ == State::kReading || is_next_record(*message)) {
@@ -168,7 +175,17 @@ void PartitionReader::mark_at_end() {
 void PartitionReader::handle_error(const rd_kafka_message_t& error) {
   switch (error.err) {
     case RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET:
-      rewind();
+      if (resets_to_doubt_ == 0 || state_ == State::kRewinding) {
+        rewind();
+        return;
+      }
+      --resets_to_doubt_;
+      if (state_ == State::kReading) {
+        fetch_from(progress_.cursor, State::kReading);
+      } else {
+        hash_last_record();
+        fetch_from_position();
+      }
       return;
     case RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION:
     case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC:
@@ -187,6 +204,16 @@ void PartitionReader::handle_error(const rd_kafka_message_t& error) {
   }
 }
 
+// The position stays at the last sound record, which is what a later check of the log compares.
+void PartitionReader::pass_corrupt_batch(const rd_kafka_message_t& corruption) {
+  if (state_ == State::kRewinding) {
+    find_beginning_at(corruption.offset);
+  }
+  resets_to_doubt_ = kMaxFalseResets;
+  progress_.cursor = losses_.pass_corrupt_batch(corruption, progress_.cursor);
+  fetch_from(progress_.cursor, State::kReading);
+}
+
 void PartitionReader::find_beginning_at(std::int64_t offset) {
   if (position_ == nullptr) {
     position_ = &positions_[name_];
@@ -197,12 +224,8 @@ void PartitionReader::find_beginning_at(std::int64_t offset) {
                 fmt::format("{} was recreated or truncated: whatever followed offset {} is gone, "
                             "and Kafka cannot say how much that was; reading it again from {}",
                             describe(), position_->next_offset - 1, offset));
-  } else if (const auto gone = offset - progress_.cursor; gone > 0) {
-    progress_.messages_lost += gone;
-    client_.log(LogLevel::kWarning,
-                fmt::format("{} messages are gone from {}: offsets {} to {} expired before they "
-                            "were read; going on from {}",
-                            gone, describe(), progress_.cursor, offset - 1, offset));
+  } else if (offset > progress_.cursor) {
+    losses_.note_expiry(name_, progress_.cursor, offset);
   }
   *position_ = {.next_offset = offset, .last_record_hash = kNoHash};
   progress_.cursor = offset;

@@ -7,6 +7,7 @@
 
 #include "connectors/kafka/consumer.h"
 #include "connectors/kafka/internal/client.h"
+#include "connectors/kafka/internal/losses.h"
 
 namespace fleetpulse::kafka {
 
@@ -25,7 +26,6 @@ struct Progress {
   std::int64_t fetched_end = 0;
   bool has_reached_end = false;
   Time event_time = kDistantPast;
-  std::int64_t messages_lost = 0;
   std::int64_t rewinds = 0;
   std::string problem;
 };
@@ -40,7 +40,7 @@ class PartitionReader {
  public:
   /// Starts at its entry in `positions`, if there is one, and keeps that entry up to date.
   PartitionReader(const Client& client, rd_kafka_topic_t* topic, const FetchQueue& queue,
-                  TopicPartition name, LogPositions& positions);
+                  TopicPartition name, LogPositions& positions, Losses& losses);
   ~PartitionReader();
   PartitionReader(const PartitionReader&) = delete;
   PartitionReader& operator=(const PartitionReader&) = delete;
@@ -74,6 +74,7 @@ class PartitionReader {
   void reach_end(std::int64_t offset);
   void mark_at_end();
   void handle_error(const rd_kafka_message_t& error);
+  void pass_corrupt_batch(const rd_kafka_message_t& corruption);
   void find_beginning_at(std::int64_t offset);
 
   void hash_last_record();
@@ -87,10 +88,12 @@ class PartitionReader {
   const FetchQueue& queue_;
   const TopicPartition name_;
   LogPositions& positions_;
+  Losses& losses_;
   LogPosition* position_ = nullptr;  // In positions_; null until the beginning has been found.
 
   State state_ = State::kRewinding;
   bool is_fetching_ = false;
+  int resets_to_doubt_ = 0;  // See kMaxFalseResets.
   Clock::time_point at_end_since_;
   OwnedMessage unhashed_record_;  // Only a poll's last record is worth hashing.
   Progress progress_;

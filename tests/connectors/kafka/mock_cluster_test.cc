@@ -8,6 +8,7 @@
 #include <map>
 #include <memory>
 #include <stdexcept>
+#include <thread>
 
 #include "tests/connectors/kafka/harness.h"
 
@@ -129,6 +130,32 @@ TEST_F(KafkaOnMock, SendBlocksOnAFullQueueAndLosesNothing) {
   Reader reader(settings);
   reader.read(200);
   EXPECT_EQ(reader.payloads, numbered("", 200));
+}
+
+TEST_F(KafkaOnMock, AFatalErrorCostsNoMessage) {
+  settings.properties["queue.buffering.max.messages"] = "10";
+  cluster.lose_producer_state(1);
+  publish(settings, numbered("sent", 50));
+  cluster.lose_producer_state(1);
+  Producer producer(settings, {});
+  EXPECT_EQ(send_batch(producer, numbered("batch", 50)).get(), std::nullopt);
+  EXPECT_EQ(producer.problem(), std::nullopt);
+
+  Reader reader(settings);
+  reader.read(100);
+  EXPECT_THAT(reader.payloads, testing::IsSupersetOf(numbered("sent", 50)));
+  EXPECT_THAT(reader.payloads, testing::IsSupersetOf(numbered("batch", 50)));
+}
+
+TEST_F(KafkaOnMock, AProducerThatFailsAgainSaysSoUntilItHasRecovered) {
+  cluster.lose_producer_state(2);
+  Producer producer(settings, {});
+  EXPECT_THAT(send_batch(producer, {"a"}).get(), Optional(HasSubstr("sequence")));
+  EXPECT_THAT(producer.problem(), Optional(HasSubstr("sequence")));
+  while (send_batch(producer, {"b"}).get()) {
+    std::this_thread::sleep_for(Duration{100});
+  }
+  EXPECT_EQ(producer.problem(), std::nullopt);
 }
 
 TEST_F(KafkaOnMock, FlushNamesTheBrokerThatItCannotReach) {

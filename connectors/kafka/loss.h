@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "events/log_position.h"
+
+namespace fleetpulse::kafka {
+
+/// Consecutive messages that could not be read, and were passed over.
+struct Loss {
+  TopicPartition partition;
+  std::int64_t offset = 0;  ///< Of the first.
+  std::int64_t messages = 0;
+  std::string cause;  ///< A sentence that names the topic, the partition and the offsets.
+};
+
+}  // namespace fleetpulse::kafka

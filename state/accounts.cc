@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "models/gpu_memory_error.h"
 #include "state/schema.h"
 
 namespace fleetpulse::state {
@@ -125,14 +126,16 @@ std::optional<throughput::Sample> sample_of(JobKey key, const Attempt& attempt, 
     return std::nullopt;
   }
   const Time submitted = std::min(attempt.start, attempt.waiting_since.value_or(attempt.start));
-  return throughput::Sample{.cluster = std::string{key.cluster},
-                            .job = std::string{key.job},
-                            .time = time,
-                            .descriptors = attempt.descriptors,
-                            .throughput = throughput.value_or(0),
-                            .waited = attempt.start - submitted,
-                            .ran = time - attempt.start,
-                            .state = attempt.end ? attempt.end->state : EndState::kUnknown};
+  return throughput::Sample{
+      .cluster = std::string{key.cluster},
+      .job = std::string{key.job},
+      .time = time,
+      .descriptors = attempt.descriptors,
+      .throughput = throughput.value_or(0),
+      .waited = attempt.start - submitted,
+      .ran = time - attempt.start,
+      .state = attempt.end ? attempt.end->state : EndState::kUnknown,
+      .out_of_gpu_memory = attempt.end && is_gpu_memory_error(attempt.end->reason)};
 }
 
 std::optional<throughput::Sample> final_sample_of(JobKey key, const Account* account) {

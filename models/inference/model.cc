@@ -104,11 +104,13 @@ Model train(std::span<const InferenceSample> samples, const HardwareCatalog& cat
             const std::stop_token& stop) {
   Model model{.rows = samples.size(), .catalog = throughput::fingerprint(catalog)};
   std::map<Key, Samples> by_model;
+  throughput::HardwareCounts hardware;
   for (const InferenceSample& sample : samples) {
     by_model[key_of(sample.serving.model)].push_back(&sample);
-    throughput::remember_name(catalog.canonical(sample.serving.hardware), model.hardware);
+    ++hardware[catalog.canonical(sample.serving.hardware)];
     model.newest_sample = std::max(model.newest_sample, sample.time);
   }
+  model.hardware = throughput::commonest_names(hardware);
   for (const auto& [key, own] : by_model) {
     model.profiles[key] = profile_from(own, catalog);
   }

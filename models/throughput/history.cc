@@ -31,7 +31,7 @@ Run make_run(const Sample& sample, const HardwareCatalog& catalog, bool running)
           .job = combine(key_of(sample.cluster), key_of(sample.job)),
           .running = running,
           .has_rate = is_usable(sample),
-          .out_of_memory = sample.state == EndState::kOom};
+          .out_of_memory = sample.out_of_gpu_memory};
 }
 
 std::vector<Run> runs_in_unit(std::span<const Run> runs, std::string_view unit) {
@@ -46,7 +46,7 @@ bool is_standing_failure(std::span<const Run> runs, std::size_t index) {
   const Run& failure = runs[index];
   return failure.out_of_memory &&
          std::ranges::none_of(runs.subspan(index + 1), [&](const Run& later) {
-           return !later.out_of_memory && is_instance_of(*later.setup, *failure.setup);
+           return !later.out_of_memory && is_as_tight_as(*later.setup, *failure.setup);
          });
 }
 
@@ -55,6 +55,16 @@ void remember_name(const std::string& name, HardwareNames& names) {
   if (names.size() < kMaxNames) {
     names.try_emplace(fold_case(name), name);
   }
+}
+
+HardwareNames commonest_names(const HardwareCounts& counts) {
+  std::vector<std::pair<std::string, std::size_t>> ranked{counts.begin(), counts.end()};
+  std::ranges::stable_sort(ranked, std::greater{}, [](const auto& each) { return each.second; });
+  HardwareNames names;
+  for (const auto& [name, count] : ranked) {
+    remember_name(name, names);
+  }
+  return names;
 }
 
 void History::add(Run run) {

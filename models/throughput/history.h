@@ -22,7 +22,7 @@ struct Run {
   Key job = 0;  ///< Of the cluster and job.
   bool running = false;
   bool has_rate = true;
-  bool out_of_memory = false;
+  bool out_of_memory = false;  ///< The GPU's, not the host's.
 };
 
 /// `sample` must be informative.
@@ -31,8 +31,8 @@ Run make_run(const Sample& sample, const HardwareCatalog& catalog, bool running 
 /// Those that have a rate in `unit`.
 std::vector<Run> runs_in_unit(std::span<const Run> runs, std::string_view unit);
 
-/// Whether one of a workload's `runs`, oldest first, ran out of memory, and no later one has fitted
-/// in that configuration.
+/// Whether one of a workload's `runs`, oldest first, ran out of GPU memory, and no later one has
+/// fitted in a setup that is as tight.
 bool is_standing_failure(std::span<const Run> runs, std::size_t index);
 
 /// Hardware names as they were spelled, by their lower-case form.
@@ -40,6 +40,12 @@ using HardwareNames = std::map<std::string, std::string, std::less<>>;
 
 /// Adds a name unless it is there, or a few hundred are.
 void remember_name(const std::string& name, HardwareNames& names);
+
+/// How many samples name each hardware type.
+using HardwareCounts = std::map<std::string, std::size_t>;
+
+/// As many as `remember_name` keeps, of those with most samples.
+HardwareNames commonest_names(const HardwareCounts& counts);
 
 /// The latest runs of the workloads that ran most recently. Not thread-safe.
 class History {

@@ -34,9 +34,9 @@ double needed_memory_gb(double params, const Profile* type, std::span<const Run>
 std::optional<std::string> why_it_cannot_fit(const Setup& setup, const Schema& schema,
                                              std::span<const Run> runs) {
   for (std::size_t index = runs.size(); index-- > 0;) {
-    if (is_standing_failure(runs, index) && is_instance_of(setup, *runs[index].setup)) {
-      return fmt::format("ran out of memory in this configuration at {}",
-                         format_time(runs[index].time));
+    if (is_standing_failure(runs, index) && is_as_tight_as(setup, *runs[index].setup)) {
+      return fmt::format("ran out of memory on {} at {}, in a configuration that needs no more",
+                         runs[index].setup->descriptors.hardware, format_time(runs[index].time));
     }
   }
   if (const std::optional<double> params = schema.params_of(setup)) {

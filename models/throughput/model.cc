@@ -46,6 +46,7 @@ Model train(std::span<const Sample> samples, const HardwareCatalog& catalog,
   absl::flat_hash_map<Key, std::shared_ptr<const Setup>> setups;
   std::map<std::string, UnitRuns> by_unit;
   std::vector<Run> all_runs;
+  HardwareCounts hardware;
   for (const Sample& sample : samples) {
     learning::throw_if_stopped(stop);
     if (!is_usable(sample)) {
@@ -54,7 +55,7 @@ Model train(std::span<const Sample> samples, const HardwareCatalog& catalog,
     Run run = make_run(sample, catalog);
     run.setup = setups.try_emplace(run.setup->key, run.setup).first->second;
     const Descriptors& job = run.setup->descriptors;
-    remember_name(job.hardware, model.hardware);
+    ++hardware[job.hardware];
     ++model.rows;
     model.newest_sample = std::max(model.newest_sample, run.time);
     UnitRuns& unit = by_unit[job.unit];
@@ -62,6 +63,7 @@ Model train(std::span<const Sample> samples, const HardwareCatalog& catalog,
     unit.workloads[run.setup->workload].push_back(run);
     all_runs.push_back(run);
   }
+  model.hardware = commonest_names(hardware);
   model.lookup_table = LookupTable::learn(all_runs);
 
   std::vector<std::pair<std::size_t, std::string>> commonest;

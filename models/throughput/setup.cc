@@ -66,17 +66,21 @@ Setup make_setup(const Sample& sample, const HardwareCatalog& catalog) {
   return make_setup(sample.descriptors, workload_key(sample), catalog);
 }
 
-bool is_instance_of(const Setup& setup, const Setup& pattern) {
+bool is_as_tight_as(const Setup& setup, const Setup& pattern) {
   const Descriptors& job = setup.descriptors;
   const Descriptors& stated = pattern.descriptors;
   const auto agrees = [&](auto field) {
     return !is_present(stated.*field) || stated.*field == job.*field;
   };
-  return setup.hardware == pattern.hardware && job.gpus == stated.gpus &&
+  const auto is_no_less = [&](auto field) { return job.*field >= stated.*field; };
+  const bool has_no_more_memory =
+      setup.hardware == pattern.hardware ||
+      (setup.spec.memory_gb && setup.spec.memory_gb <= pattern.spec.memory_gb);
+  return has_no_more_memory && job.gpus == stated.gpus &&
          job.tp.value_or(1) == stated.tp.value_or(1) &&
          job.pp.value_or(1) == stated.pp.value_or(1) && agrees(&Descriptors::model) &&
-         agrees(&Descriptors::batch_size) && agrees(&Descriptors::seq_len) &&
-         agrees(&Descriptors::params) && agrees(&Descriptors::precision) &&
+         is_no_less(&Descriptors::batch_size) && is_no_less(&Descriptors::seq_len) &&
+         is_no_less(&Descriptors::params) && agrees(&Descriptors::precision) &&
          std::ranges::includes(job.features, stated.features);
 }
 

@@ -34,9 +34,9 @@ double gpus_of(const Descriptors& job);
 Setup make_setup(Descriptors descriptors, Key workload, const HardwareCatalog& catalog);
 Setup make_setup(const Sample& sample, const HardwareCatalog& catalog);
 
-/// Whether `setup` has the hardware, scale and split of `pattern`, and whatever else of its
-/// configuration `pattern` states.
-bool is_instance_of(const Setup& setup, const Setup& pattern);
+/// Whether `setup` is at least as short of GPU memory as `pattern`. Its GPUs have no more, and it
+/// has the same scale and split. Whatever else `pattern` states is the same, or takes more memory.
+bool is_as_tight_as(const Setup& setup, const Setup& pattern);
 
 /// Whether there is a rate to learn from: named hardware, some GPUs, and a finite rate above 0.
 bool is_usable(const Sample& sample);

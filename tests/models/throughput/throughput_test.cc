@@ -40,6 +40,13 @@ class Predictor : public testing::Test {
     observe(sample);
   }
 
+  void observe_gpu_oom(const Descriptors& job) {
+    Sample sample = fleet.sample(job, 0);
+    sample.state = EndState::kFailed;
+    sample.out_of_gpu_memory = true;
+    observe(sample);
+  }
+
   Advice advice_for(Request request, const std::vector<std::string>& hardware) {
     request.workload = workload_key(request.job.workload, "default", "");
     for (const std::string& name : hardware) {
@@ -245,7 +252,7 @@ TEST_F(Predictor, RanksWhatCannotFitLastUnlessItHasRunSo) {
 
 TEST_F(Predictor, RefusesAConfigurationThatRanOutOfMemoryUntilItSucceeds) {
   observe(fleet.run(usual));
-  observe_end(usual, EndState::kOom);
+  observe_gpu_oom(usual);
   Descriptors smaller = usual;
   *smaller.batch_size /= 2;
   observe(fleet.run(smaller));
@@ -261,11 +268,41 @@ TEST_F(Predictor, RefusesAConfigurationThatRanOutOfMemoryUntilItSucceeds) {
   EXPECT_TRUE(option_for(usual).feasible);
 }
 
+TEST_F(Predictor, TakesTheHostsMemoryForNoEvidenceAboutAGpu) {
+  const Descriptors job = SyntheticFleet::job(1, 1, "h100");
+  observe_end(job, EndState::kOom);
+  EXPECT_TRUE(option_for(job).feasible);
+}
+
+TEST_F(Predictor, RulesOutSmallerGpusAndLargerBatchesWithOneThatRanOut) {
+  const auto on = [](const char* hardware) { return SyntheticFleet::job(1, 1, hardware); };
+  observe_gpu_oom(on("h100"));
+  Descriptors larger = on("h100");
+  *larger.batch_size *= 2;
+  EXPECT_FALSE(option_for(larger).feasible);
+  EXPECT_FALSE(option_for(on("a100")).feasible);
+  EXPECT_TRUE(option_for(on("h200")).feasible);
+  EXPECT_TRUE(option_for(on("of-unknown-size")).feasible);
+
+  observe_end(on("h200"), EndState::kCompleted);
+  EXPECT_FALSE(option_for(on("h100")).feasible);
+  observe_end(on("a100"), EndState::kCompleted);
+  EXPECT_TRUE(option_for(on("h100")).feasible);
+}
+
+TEST(HardwareNames, PastTheirLimitTheCommonestAreKept) {
+  HardwareCounts counts{{"z-common", 2}};
+  for (int number = 0; number < 300; ++number) {
+    counts["rare" + std::to_string(number)] = 1;
+  }
+  EXPECT_TRUE(commonest_names(counts).contains("z-common"));
+}
+
 TEST_F(Predictor, KeepsBothRatesAndMemoryFailuresThroughLongRunsOfTheOther) {
   const Descriptors elsewhere = SyntheticFleet::job(1, 1, "h100");
   observe(fleet.run(elsewhere));
   for (std::size_t count = 0; count < 2 * History::kMaxRunsPerWorkload; ++count) {
-    observe_end(usual, EndState::kOom);
+    observe_gpu_oom(usual);
   }
   EXPECT_EQ(option_for(elsewhere).history_runs, 1);
   for (std::size_t count = 0; count < 2 * History::kMaxRunsPerWorkload; ++count) {

@@ -1,5 +1,8 @@
 #include "daemon/metrics/fleet.h"
 
+#include <algorithm>
+#include <vector>
+
 #include "daemon/metrics/label_limits.h"
 #include "daemon/metrics/subjects.h"
 #include "models/reliability/mtbi.h"
@@ -21,6 +24,8 @@ constexpr Metric kEstimated{"cluster_goodput_estimated_ratio",
                             "An estimate of goodput that also covers unreported GPU time."};
 constexpr Metric kInterruptions{"interruptions", "Unplanned stops of jobs in the window."};
 constexpr Metric kFaults{"faults_total", "Distinct faults learned of since the daemon started."};
+constexpr Metric kLastFatalFault{"last_fatal_fault_timestamp_seconds",
+                                 "Event time at which the newest fatal fault began."};
 constexpr Metric kAttemptsEnded{"attempts_ended_total",
                                 "Ends of attempts learned of since the daemon started."};
 constexpr Metric kLastEvent{"last_event_timestamp_seconds", "Time of the feed's newest event."};
@@ -117,6 +122,8 @@ void add_counters(const Labels& cluster, const pipeline::ClusterCounters& counte
                    cluster.with("category", name_of(category)).with("severity", name_of(severity)),
                    counters.faults[category][severity]);
     }
+    families.add_time(kLastFatalFault, cluster.with("category", name_of(category)),
+                      counters.last_fatal_fault[category]);
   }
   for (const EndState state : all_values<EndState>()) {
     families.add(kAttemptsEnded, cluster.with("state", name_of(state)),
@@ -144,15 +151,21 @@ void add_cluster(const Labels& labels, const LabelledCluster& cluster, Families&
 
 void add_fleet(const pipeline::Snapshot& snapshot, Families& families) {
   const LabelledFleet fleet = label_fleet(snapshot);
-  // The limits on labels bound this file's series. The subjects share the room that is left.
-  Families subjects;
+  std::vector<std::pair<const std::string*, const LabelledCluster*>> named;
   for (const auto& [name, cluster] : fleet.clusters) {
-    const Labels labels = Labels{}.with("cluster", name);
-    add_cluster(labels, cluster, families);
+    add_cluster(Labels{}.with("cluster", name), cluster, families);
     if (cluster.figures && name != kOther) {
-      for (const auto add_subject : {add_reliability, add_power, add_share}) {
-        add_subject({snapshot, name, *cluster.figures, labels}, subjects);
-      }
+      named.emplace_back(&name, &cluster);
+    }
+  }
+  // The limits on labels bound this file's series. The subjects share the room that is left, and
+  // lose their last series if it runs out, so the largest clusters go first.
+  std::ranges::stable_sort(named, std::greater{},
+                           [](const auto& each) { return each.second->gpu_hours; });
+  Families subjects;
+  for (const auto& [name, cluster] : named) {
+    for (const auto add_subject : {add_reliability, add_power, add_share}) {
+      add_subject({snapshot, *name, *cluster->figures, Labels{}.with("cluster", *name)}, subjects);
     }
   }
   for (const auto& [job_class, target] : snapshot.site->goodput_targets) {

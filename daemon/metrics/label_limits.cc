@@ -12,6 +12,7 @@ namespace {
 struct Claim {
   bool is_configured = false;
   double weight = 0;
+  double second_weight = 0;
 };
 using Claims = std::map<LabelPath, Claim>;
 
@@ -24,8 +25,9 @@ std::set<LabelPath> grant(const Claims& claims, std::size_t limit, std::size_t& 
     }
   }
   std::ranges::sort(ranked, {}, [](const auto* entry) {
-    return std::tuple<bool, double, const LabelPath&>(!entry->second.is_configured,
-                                                      -entry->second.weight, entry->first);
+    return std::tuple<bool, double, double, const LabelPath&>(
+        !entry->second.is_configured, -entry->second.weight, -entry->second.second_weight,
+        entry->first);
   });
   std::set<LabelPath> granted;
   for (std::size_t index = 0; index < std::min(limit, ranked.size()); ++index) {
@@ -57,6 +59,8 @@ void accumulate(const pipeline::ClusterSnapshot& known, LabelledCluster& sum) {
     for (const Severity severity : all_values<Severity>()) {
       sum.counters.faults[category][severity] += known.counters.faults[category][severity];
     }
+    sum.counters.last_fatal_fault[category] = std::max(sum.counters.last_fatal_fault[category],
+                                                       known.counters.last_fatal_fault[category]);
   }
   for (const EndState state : all_values<EndState>()) {
     sum.counters.attempts_ended[state] += known.counters.attempts_ended[state];
@@ -66,13 +70,25 @@ void accumulate(const pipeline::ClusterSnapshot& known, LabelledCluster& sum) {
   }
 }
 
+double gpu_hours_of(const query::ClusterFigures& figures) {
+  double gpu_hours = 0;
+  for (const auto& [key, totals] : figures.windows.back().totals) {
+    gpu_hours += goodput::to_gpu_hours(totals.allocated);
+  }
+  return gpu_hours;
+}
+
 void label_clusters(const pipeline::Snapshot& snapshot, LabelledFleet& fleet) {
   Claims claims;
+  std::map<std::string_view, query::ClusterFigures> all_figures;
   for (const auto& [name, known] : snapshot.clusters) {
-    claims[{name}].weight = -to_seconds(known.info.first_time.time_since_epoch());
+    const query::ClusterFigures& figures = all_figures[name] =
+        query::cluster_figures(snapshot, name);
+    claims[{name}] = {.weight = gpu_hours_of(figures),
+                      .second_weight = -to_seconds(known.info.first_time.time_since_epoch())};
   }
   for (const auto& [name, spec] : snapshot.site->clusters) {
-    claims[{name}] = {.is_configured = true};
+    claims[{name}].is_configured = true;
   }
   const std::set<LabelPath> granted = grant(claims, kMaxClusters, fleet.folded["cluster"]);
   for (const auto& [path, claim] : claims) {
@@ -82,9 +98,10 @@ void label_clusters(const pipeline::Snapshot& snapshot, LabelledFleet& fleet) {
       continue;
     }
     accumulate(known->second, cluster);
-    query::ClusterFigures figures = query::cluster_figures(snapshot, known->first);
+    query::ClusterFigures& figures = all_figures.at(known->first);
     if (granted.contains(path)) {
       cluster.figures = std::move(figures);
+      cluster.gpu_hours = claim.weight;
     } else {
       accumulate(figures, cluster.figures ? *cluster.figures : cluster.figures.emplace());
     }
@@ -154,7 +171,9 @@ void label_boards(const Site& site, LabelledFleet& fleet) {
   for_each_heard(fleet, [&](const std::string& cluster, const query::ClusterFigures& figures) {
     for (const power::BoardLoad& board : figures.power_now.boards) {
       const double limit_watts = board.limit_watts.value_or(0);
-      claims[{cluster, board.board}].weight = limit_watts > 0 ? board.last_watts / limit_watts : 0;
+      claims[{cluster, board.board}] = {
+          .weight = limit_watts > 0 ? board.last_watts / limit_watts : 0,
+          .second_weight = board.last_watts};
     }
     if (const auto spec = site.clusters.find(cluster); spec != site.clusters.end()) {
       for (const auto& [board, board_spec] : spec->second.boards) {

@@ -18,10 +18,10 @@
 namespace fleetpulse::metrics {
 
 // Each limit is for the whole fleet, since limits for each cluster would multiply.
-inline constexpr std::size_t kMaxClusters = 16;  ///< The oldest, so that counters stay put.
+inline constexpr std::size_t kMaxClusters = 16;  ///< Those with most GPU time.
 inline constexpr std::size_t kMaxHardware = 48;  ///< In a cluster each; those with most GPU time.
 inline constexpr std::size_t kMaxClasses = 128;  ///< On such hardware each; likewise.
-inline constexpr std::size_t kMaxBoards = 200;   ///< The fullest.
+inline constexpr std::size_t kMaxBoards = 200;   ///< The fullest, and then those that draw most.
 inline constexpr std::size_t kMaxTeams = 192;    ///< Divided equally among the clusters.
 
 /// A label's value, after those of the labels above it: cluster, then hardware, then class.
@@ -30,6 +30,7 @@ using LabelPath = std::vector<std::string>;
 /// One cluster, or the sum of those past the limit. That sum has no power.
 struct LabelledCluster {
   std::optional<query::ClusterFigures> figures;  ///< Absent until there is an event.
+  double gpu_hours = 0;                          ///< In the longest window. 0 for the sum.
   pipeline::ClusterCounters counters;
   EnumMap<Feed, std::optional<Time>> last_event;
 };

@@ -34,6 +34,8 @@ constexpr Metric kRuntimeCoverage{
     "runtime_coverage_ratio", "Share of the latest attempts that ended within a predicted bound."};
 constexpr Metric kRuntimeFallback{
     "runtime_serves_last_two", "1 while the last-two rule does better than the model, and serves."};
+constexpr Metric kRuntimeFailures{"runtime_training_failures_total",
+                                  "Trainings of the runtime predictor that failed."};
 constexpr Metric kInferenceRows{"inference_model_rows",
                                 "Samples that the inference model learned from."};
 constexpr Metric kInferenceFailures{"inference_training_failures_total",
@@ -47,6 +49,7 @@ constexpr Metric kInferenceCoverage{"inference_coverage_ratio",
                                     "Share of those samples that were within a predicted bound."};
 
 void add_runtime(const predict::RuntimeStatus& status, Families& families) {
+  families.add(kRuntimeFailures, {}, status.failures);
   if (const std::optional<runtime::Scorecard>& live = status.live) {
     families.add(kRuntimeScored, {}, live->attempts);
     families.add(kRuntimeFallback, {}, status.serves_last_two ? 1 : 0);

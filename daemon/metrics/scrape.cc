@@ -16,7 +16,8 @@ constexpr Metric kSkipped{"input_skipped_total", "Sound records that yield no ev
 constexpr Metric kWarnings{"input_warnings_total", "Inputs that were used, but need a look."};
 constexpr Metric kLag{"consumer_lag_messages", "Messages in Kafka that are not read yet."};
 constexpr Metric kConnected{"kafka_connected", "1 while a broker answers."};
-constexpr Metric kLost{"kafka_messages_lost_total", "Messages that left Kafka unread."};
+constexpr Metric kLost{"kafka_messages_lost_total",
+                       "Messages that expired unread, or were corrupt."};
 constexpr Metric kRewound{"kafka_partitions_rewound_total",
                           "Partitions found recreated or truncated, and read again."};
 constexpr Metric kBuild{"build_info", "Always 1; the label gives the version."};

@@ -52,7 +52,7 @@ Reports reports_of(const Snapshot& snapshot, const std::string& cluster) {
   return reports;
 }
 
-/// Those with a budget first, and then those that were owed most.
+/// Those that were owed or received most come first. Among equals, those with a budget do.
 std::vector<std::string> ranked_teams(const share::Statement& statement) {
   std::vector<std::string> teams;
   for (const auto& [path, figures] : statement.teams()) {
@@ -62,7 +62,7 @@ std::vector<std::string> ranked_teams(const share::Statement& statement) {
   }
   std::ranges::stable_sort(teams, std::greater{}, [&](const std::string& path) {
     const TeamFigures& team = statement.teams().at(path);
-    return std::pair{!team.budgets.empty(), team.balance.owed};
+    return std::pair{std::max(team.balance.owed, team.balance.received), !team.budgets.empty()};
   });
   return teams;
 }

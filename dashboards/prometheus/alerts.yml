@@ -43,13 +43,27 @@ groups:
 
       # A fault has happened and cannot flap, so waiting would only delay the news.
       - alert: FleetpulseFatalFault
-        expr: cluster_category:fleetpulse_fatal_faults:increase5m > 0
+        expr: cluster_category:fleetpulse_fatal_fault_age_seconds:min < 300
         for: 0s
         labels: { severity: warning }
         annotations:
           summary: A node had a fatal fault.
           description: >-
             {{ $labels.cluster }} had a fatal {{ $labels.category }} fault in the last 5 minutes.
+
+      # The counter says when a fault was read. Older ones than a day are history being imported.
+      - alert: FleetpulseFaultReadLate
+        expr: |
+          cluster_category:fleetpulse_fatal_fault_age_seconds:min < 86400
+          and cluster_category:fleetpulse_fatal_faults:increase5m > 0
+          unless min_over_time(cluster_category:fleetpulse_fatal_fault_age_seconds:min[10m]) < 300
+        for: 0s
+        labels: { severity: info }
+        annotations:
+          summary: A fatal fault was read too late to raise its alert.
+          description: >-
+            A fatal {{ $labels.category }} fault in {{ $labels.cluster }} has only now been read.
+            The newest is dated {{ $value | humanizeDuration }} from the present.
 
       - alert: FleetpulseLargeJobHung
         expr: cluster:fleetpulse_largest_hung_job_gpus:max >= 256
@@ -216,10 +230,11 @@ groups:
         expr: |
           increase(fleetpulse_model_training_failures_total[1h]) > 0
           or increase(fleetpulse_inference_training_failures_total[1h]) > 0
+          or increase(fleetpulse_runtime_training_failures_total[1h]) > 0
         for: 15m
         labels: { severity: warning }
         annotations:
-          summary: The throughput or inference model could not be trained.
+          summary: A predictor could not be trained.
           description: A training failed on {{ $labels.instance }} in the last hour.
 
       - alert: FleetpulseModelPinnedOnSome
@@ -282,12 +297,15 @@ groups:
           summary: A producer keeps sending input that cannot be used.
           description: Input has been rejected as {{ $labels.reason }} for 30 minutes.
 
+      # A daemon that was long down finds its loss before the first scrape, which `increase` misses.
       - alert: FleetpulseMessagesLost
-        expr: increase(fleetpulse_kafka_messages_lost_total[1h]) > 0
+        expr: |
+          increase(fleetpulse_kafka_messages_lost_total[1h]) > 0
+          or (fleetpulse_kafka_messages_lost_total > 0 unless fleetpulse_kafka_messages_lost_total offset 1h)
         for: 1m
         labels: { severity: warning }
         annotations:
-          summary: Kafka deleted messages before they were read.
+          summary: Messages in Kafka expired unread, or were corrupt.
           description: "{{ $labels.instance }} missed about {{ $value | humanize }} messages."
 
       - alert: FleetpulseSeriesLimited
@@ -324,8 +342,8 @@ groups:
         for: 15m
         labels: { severity: warning }
         annotations:
-          summary: A fleetpulse daemon is not up to date with Kafka.
-          description: "{{ $labels.instance }} cannot reach Kafka, or has not caught up."
+          summary: A fleetpulse daemon is not up to date, or takes no events.
+          description: "{{ $labels.instance }} is not ready; its /readyz says why."
 
       - alert: FleetpulseConsumerLag
         expr: fleetpulse_consumer_lag_messages > 10000

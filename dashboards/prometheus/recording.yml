@@ -66,6 +66,14 @@ groups:
             and on (job, instance) instance:fleetpulse_ready:topk1
           )
 
+      # By the fault's own time and Prometheus's clock. `abs`, since a node's clock may be ahead.
+      - record: cluster_category:fleetpulse_fatal_fault_age_seconds:min
+        expr: |
+          min by (job, cluster, category) (
+            abs(time() - fleetpulse_last_fatal_fault_timestamp_seconds)
+            and on (job, instance) instance:fleetpulse_ready:topk1
+          )
+
       - record: cluster:fleetpulse_largest_hung_job_gpus:max
         expr: |
           max by (job, cluster) (
@@ -94,11 +102,17 @@ groups:
             and on (job, instance) instance:fleetpulse_ready:topk1
           )
 
+      # The daemon's "last 5 minutes" are long past while it reads a backlog.
+      - record: instance:fleetpulse_up_to_date:topk1
+        expr: |
+          instance:fleetpulse_ready:topk1
+          unless on (job, instance) time() - fleetpulse_as_of_timestamp_seconds > 300
+
       - record: cluster_board:fleetpulse_switchboard_peak_load:ratio
         expr: |
           max by (job, cluster, board) (
             fleetpulse_switchboard_peak_power_watts / fleetpulse_switchboard_limit_watts
-            and on (job, instance) instance:fleetpulse_ready:topk1
+            and on (job, instance) instance:fleetpulse_up_to_date:topk1
           )
 
       - record: cluster_board:fleetpulse_switchboard_without_limit:count
@@ -126,7 +140,7 @@ groups:
         expr: |
           max by (job, cluster) (
             fleetpulse_cluster_power_swing_ratio
-            and on (job, instance) instance:fleetpulse_ready:topk1
+            and on (job, instance) instance:fleetpulse_up_to_date:topk1
           )
 
       - record: cluster_team:fleetpulse_share_received_ratio:max7d

@@ -89,6 +89,10 @@ tests:
         values: 3 3 3 0 0 1
       - series: fleetpulse_faults_total{job="fleetpulse", instance="b", cluster="east", category="pcie", severity="fatal"}
         values: 7 7 7 7 7 8
+      - series: fleetpulse_last_fatal_fault_timestamp_seconds{job="fleetpulse", instance="a", cluster="east", category="pcie"}
+        values: _x5 1440
+      - series: fleetpulse_last_fatal_fault_timestamp_seconds{job="fleetpulse", instance="b", cluster="east", category="pcie"}
+        values: _x5 1440
       - series: fleetpulse_faults_total{job="fleetpulse", instance="a", cluster="east", category="memory", severity="warning"}
         values: 0+1x5
     alert_rule_test:
@@ -105,15 +109,66 @@ tests:
       - *ready
       - series: fleetpulse_faults_total{job="fleetpulse", instance="a", cluster="east", category="pcie", severity="fatal"}
         values: 4x5
+      - series: fleetpulse_last_fatal_fault_timestamp_seconds{job="fleetpulse", instance="a", cluster="east", category="pcie"}
+        values: -3000x5
       - series: fleetpulse_faults_total{job="fleetpulse", instance="a", cluster="west", category="pcie", severity="fatal"}
         values: _ _ _ 1 1
+      - series: fleetpulse_last_fatal_fault_timestamp_seconds{job="fleetpulse", instance="a", cluster="west", category="pcie"}
+        values: _ _ _ 840 840
     alert_rule_test:
       - { eval_time: 0m, alertname: FleetpulseFatalFault, exp_alerts: [] }
+      - { eval_time: 0m, alertname: FleetpulseFaultReadLate, exp_alerts: [] }
     promql_expr_test:
       - eval_time: 15m
         expr: count by (cluster) (ALERTS{alertname="FleetpulseFatalFault", alertstate="firing"})
         exp_samples:
           - { labels: '{cluster="west"}', value: 1 }
+
+  - name: a fault that is read 50 minutes late is called late, and a prompt or imported one is not
+    interval: 1m
+    input_series:
+      - series: fleetpulse_ready{job="fleetpulse", instance="a"}
+        values: 1x30
+      - series: fleetpulse_faults_total{job="fleetpulse", instance="a", cluster="late", category="pcie", severity="fatal"}
+        values: 0x9 1x20
+      - series: fleetpulse_last_fatal_fault_timestamp_seconds{job="fleetpulse", instance="a", cluster="late", category="pcie"}
+        values: _x10 -2400x20
+      - series: fleetpulse_faults_total{job="fleetpulse", instance="a", cluster="prompt", category="pcie", severity="fatal"}
+        values: 0x9 1x20
+      - series: fleetpulse_last_fatal_fault_timestamp_seconds{job="fleetpulse", instance="a", cluster="prompt", category="pcie"}
+        values: _x10 480x20
+      - series: fleetpulse_faults_total{job="fleetpulse", instance="a", cluster="imported", category="pcie", severity="fatal"}
+        values: 0x9 1x20
+      - series: fleetpulse_last_fatal_fault_timestamp_seconds{job="fleetpulse", instance="a", cluster="imported", category="pcie"}
+        values: _x10 -900000x20
+    alert_rule_test:
+      - { eval_time: 15m, alertname: FleetpulseFatalFault, exp_alerts: [] }
+      - { eval_time: 20m, alertname: FleetpulseFaultReadLate, exp_alerts: [] }
+    promql_expr_test:
+      - eval_time: 20m
+        expr: count by (cluster) (last_over_time(ALERTS{alertname="FleetpulseFatalFault", alertstate="firing"}[20m]))
+        exp_samples:
+          - { labels: '{cluster="prompt"}', value: 1 }
+      - eval_time: 20m
+        expr: count by (cluster) (last_over_time(ALERTS{alertname="FleetpulseFaultReadLate", alertstate="firing"}[20m]))
+        exp_samples:
+          - { labels: '{cluster="late"}', value: 1 }
+
+  - name: an overload in a backlog pages nobody
+    interval: 5m
+    input_series:
+      - *ready
+      - series: fleetpulse_as_of_timestamp_seconds{job="fleetpulse", instance="a"}
+        values: -9000+600x6
+      - series: fleetpulse_switchboard_peak_power_watts{job="fleetpulse", instance="a", cluster="east", board="msb-1"}
+        values: 990x6
+      - series: fleetpulse_switchboard_limit_watts{job="fleetpulse", instance="a", cluster="east", board="msb-1"}
+        values: 1000x6
+      - series: fleetpulse_cluster_power_swing_ratio{job="fleetpulse", instance="a", cluster="east"}
+        values: 0.5x6
+    alert_rule_test:
+      - { eval_time: 25m, alertname: FleetpulseBoardNearLimit, exp_alerts: [] }
+      - { eval_time: 25m, alertname: FleetpulsePowerSwings, exp_alerts: [] }
 
   - name: a small hung job or a large slow one wakes nobody
     interval: 5m
@@ -531,6 +586,19 @@ tests:
       - { eval_time: 30m, alertname: FleetpulseMessagesLost, exp_alerts: [] }
     promql_expr_test:
       - eval_time: 45m
+        expr: count by (instance) (ALERTS{alertname="FleetpulseMessagesLost", alertstate="firing"})
+        exp_samples:
+          - { labels: '{instance="a"}', value: 1 }
+
+  - name: a loss that was found before the first scrape is told, for an hour
+    interval: 5m
+    input_series:
+      - series: fleetpulse_kafka_messages_lost_total{job="fleetpulse", instance="a"}
+        values: _x24 900x24
+    alert_rule_test:
+      - { eval_time: 200m, alertname: FleetpulseMessagesLost, exp_alerts: [] }
+    promql_expr_test:
+      - eval_time: 135m
         expr: count by (instance) (ALERTS{alertname="FleetpulseMessagesLost", alertstate="firing"})
         exp_samples:
           - { labels: '{instance="a"}', value: 1 }

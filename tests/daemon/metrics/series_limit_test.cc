@@ -129,6 +129,26 @@ TEST_F(SeriesLimitTest, WhatIsConfiguredLargeOrFullKeepsItsName) {
   EXPECT_EQ(sum(scraped, "switchboard_power_watts", {{"board", "z-full"}}), 990'000);
 }
 
+TEST_F(SeriesLimitTest, TheLargestClusterKeepsItsNameWhateverThatIs) {
+  for (int job = 0; job < 30; ++job) {
+    run(numbered("c", job), "h", "k", 8);
+  }
+  run("z-large", "h", "k", 512);
+  EXPECT_EQ(sum(scrape(), "gpu_seconds", {{"cluster", "z-large"}, {"window", "24h"}}), 512 * 3600);
+}
+
+TEST_F(SeriesLimitTest, TheLargestTeamIsListedThoughOthersHaveBudgets) {
+  Site site;
+  for (int job = 1; job < 300; ++job) {
+    run("east", "h", "k", 1);
+    site.budgets.push_back({.team = numbered("t", job), .weight = 1});
+  }
+  run("east", "h", "k", 512);
+  const Scrape scraped = scrape(site);
+  EXPECT_GE(sum(scraped, "share_received_gpu_seconds", {{"window", "24h"}}), 512 * 3600);
+  EXPECT_EQ(sum(scraped, "share_teams_omitted"), 300 - kMaxTeams);
+}
+
 TEST_F(SeriesLimitTest, SomethingNamedLikeTheFoldJoinsIt) {
   for (int index = 0; index < 300; ++index) {
     const std::string name = index == 0 ? std::string(kOther) : numbered("n", index);

@@ -30,6 +30,16 @@ GzipBuffer::~GzipBuffer() {
   inflateEnd(zlib_.get());
 }
 
+std::string GzipBuffer::read_message() {
+  std::string content;
+  while (content.size() <= kMaxMessageBytes && sgetc() != traits_type::eof()) {
+    const std::streamsize ready = in_avail();
+    content.resize(content.size() + ready);
+    sgetn(&content[content.size() - ready], ready);
+  }
+  return content;
+}
+
 GzipBuffer::int_type GzipBuffer::underflow() {
   content_.erase(0, egptr() - eback());
   std::size_t ready = 0;
@@ -72,6 +82,7 @@ void GzipBuffer::unpack_more() {
   if (status == Z_BUF_ERROR && !packed_.has(0)) {
     damage_ = "the gzip data is cut short; the lines before the cut were read";
   } else if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR) {
+    is_corrupt_ = zlib_->total_out > 0;  // Junk after a whole member spoils nothing.
     damage_ = std::string{"the gzip data is damaged ("} +
               (zlib_->msg != nullptr ? zlib_->msg : zError(status)) +
               "), and what was read of it may be wrong";

@@ -22,6 +22,12 @@ class GzipBuffer : public std::streambuf {
   explicit GzipBuffer(Input& packed);
   ~GzipBuffer() override;
 
+  /// All the content, or a little more than a message may hold.
+  std::string read_message();
+
+  /// Whether what was read may be wrong, and not merely cut short.
+  bool is_corrupt() const { return is_corrupt_; }
+
   /// Why the content ended early; empty if it has not.
   const std::string& damage() const { return damage_; }
 
@@ -37,6 +43,7 @@ class GzipBuffer : public std::streambuf {
   std::string damage_;
   bool in_member_ = true;
   bool ended_ = false;
+  bool is_corrupt_ = false;
 };
 
 }  // namespace fleetpulse::formats

@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "connectors/formats/schema_frame.h"
 #include "connectors/formats/text.h"
 #include "connectors/formats/transcoder.h"
 
@@ -60,6 +61,13 @@ void Input::consume(std::size_t bytes) {
 }
 
 void Input::begin_text() {
+  if (has(0) && window_[0] == '\0') {
+    has(kFramedSampleBytes - 1);
+    if (const Framed framed = framed_content(window_); framed != Framed::kNo) {
+      window_.remove_prefix(framed == Framed::kJson ? kSchemaFrameBytes : 0);
+      return;
+    }
+  }
   if (!needs_no_decoding(*this)) {
     has(Transcoder::kSampleBytes - 1);
     transcoder_ = Transcoder::open(window_);

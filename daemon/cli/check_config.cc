@@ -37,10 +37,8 @@ ExitStatus check_config(const Arguments& arguments, const Config& config) {
   if (arguments.config_file.empty()) {
     throw UsageError("check-config needs --config FILE");
   }
-  const http::Address address = service::listen_address(config);
-  const std::string listen = address.to_string();
-  const service::Security security = service::load_security(
-      config, address.host == "localhost" || http::is_loopback(address.host));
+  const std::string listen = service::listen_address(config).to_string();
+  const service::Security security = service::check_security(config);
   service::usable_kafka_settings(config);
   const std::string variables = fmt::to_string(fmt::join(config.variables, ", "));
   const auto hardware = std::ssize(config.site.hardware.specs());

@@ -156,6 +156,7 @@ ExitStatus demo(const Arguments& arguments, const Config& config) {
   if (const bool is_in_range = duration_s >= 0 && duration_s <= 1e9; !is_in_range) {
     throw UsageError("--duration must be from 0 to 1e9 seconds");
   }
+  service::check_security(config);  // Before the wait for the simulation.
   simulator::Simulator fleet = simulated_fleet(
       arguments, {.gpus = kGpus, .start = wall_clock() - simulated_span(arguments, 3)});
   service::prepare_to_serve();

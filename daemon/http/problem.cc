@@ -22,6 +22,8 @@ const char* title_of(int status) {
       return "Conflict";
     case kContentTooLarge:
       return "Content Too Large";
+    case kUnsupportedMediaType:
+      return "Unsupported Media Type";
     case kHeadersTooLarge:
       return "Request Header Fields Too Large";
     case kUnavailable:
@@ -57,6 +59,8 @@ Response Problem::to_response() const {
       .body = json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n'};
   if (status_ == kUnavailable) {
     response.headers["Retry-After"] = "1";
+  } else if (status_ == kUnsupportedMediaType) {
+    response.headers["Accept-Encoding"] = "gzip";
   }
   return response;
 }

@@ -15,6 +15,7 @@ inline constexpr int kNotFound = 404;
 inline constexpr int kMethodNotAllowed = 405;
 inline constexpr int kConflict = 409;
 inline constexpr int kContentTooLarge = 413;
+inline constexpr int kUnsupportedMediaType = 415;
 inline constexpr int kHeadersTooLarge = 431;
 inline constexpr int kInternalError = 500;
 inline constexpr int kUnavailable = 503;
@@ -27,7 +28,8 @@ class Problem : public std::runtime_error {
   /// Reads an error response, whether or not it came from `to_response`.
   static Problem from_response(const Response& response);
 
-  /// As RFC 9457's `application/problem+json`. A 503 carries `Retry-After`.
+  /// As RFC 9457's `application/problem+json`. A 503 carries `Retry-After`, and a 415
+  /// `Accept-Encoding`.
   Response to_response() const;
 
   int status() const { return status_; }

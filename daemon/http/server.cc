@@ -328,19 +328,36 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool is_head_ = false;
 };
 
+[[noreturn]] void fail_to_listen(const Address& address, error_code error) {
+  throw ListenError(fmt::format("cannot listen on {}: {}", address.to_string(), error.message()));
+}
+
+tcp::endpoint endpoint_of(const Address& address) {
+  asio::io_context context;
+  error_code error;
+  const auto found =
+      tcp::resolver(context).resolve(address.host, std::to_string(address.port), error);
+  if (error) {
+    fail_to_listen(address, error);
+  }
+  return *found.begin();
+}
+
 }  // namespace
+
+Address resolve(const Address& address) {
+  return {endpoint_of(address).address().to_string(), address.port};
+}
 
 class Server::Impl {
  public:
   Impl(const Address& address, const Limits& limits) : shared_{.limits = limits} {
     try {
-      const tcp::endpoint endpoint =
-          *tcp::resolver(context_).resolve(address.host, std::to_string(address.port)).begin();
+      const tcp::endpoint endpoint = endpoint_of(address);
       acceptor_ = tcp::acceptor(context_, endpoint, /*reuse_addr=*/true);
       address_ = {endpoint.address().to_string(), acceptor_.local_endpoint().port()};
     } catch (const boost::system::system_error& error) {
-      throw ListenError(
-          fmt::format("cannot listen on {}: {}", address.to_string(), error.code().message()));
+      fail_to_listen(address, error.code());
     }
   }
 

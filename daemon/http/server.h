@@ -35,6 +35,9 @@ class ListenError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// The IP address that a server would bind for `address`. Throws ListenError.
+Address resolve(const Address& address);
+
 /// An HTTP/1.1 server on one thread of its own. It must outlive every Responder that it hands out.
 class Server {
  public:

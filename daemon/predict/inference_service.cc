@@ -46,10 +46,11 @@ void InferenceService::train_if_due() {
     });
   }
   watch_.work_if_due(backlog_ + snapshot->counters.events[type], [this] {
-    if (const TrainingResult result = train();
-        (result.promoted || !result.ok) && !stop_.stop_requested()) {
+    const TrainingResult result = train();
+    if ((result.promoted || !result.ok) && !stop_.stop_requested()) {
       spdlog::log(result.ok ? spdlog::level::info : spdlog::level::err, "{}", result.message);
     }
+    return result.ok;
   });
 }
 

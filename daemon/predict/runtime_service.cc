@@ -23,7 +23,7 @@ std::int64_t attempts_ended(const pipeline::Snapshot& snapshot) {
 }  // namespace
 
 std::shared_ptr<const runtime::Predictor> RuntimeService::predictor() {
-  std::call_once(first_replay_, [this] { refresh(); });
+  std::call_once(first_replay_, [this] { has_first_replay_failed_ = !refresh(); });
   const std::scoped_lock lock{mutex_};
   return predictor_;
 }
@@ -31,7 +31,8 @@ std::shared_ptr<const runtime::Predictor> RuntimeService::predictor() {
 void RuntimeService::refresh_if_due() {
   if (source_) {
     predictor();
-    watch_.work_if_due(attempts_ended(*source_()), [this] { refresh(); });
+    watch_.work_if_due(attempts_ended(*source_()) + (has_first_replay_failed_ ? 1 : 0),
+                       [this] { return refresh(); });
   }
 }
 
@@ -44,25 +45,30 @@ RuntimeStatus RuntimeService::status() const {
   return status_;
 }
 
-void RuntimeService::refresh() {
+bool RuntimeService::refresh() {
   if (!source_) {
-    return;
+    return true;
   }
   try {
     const auto attempts = query::newest_attempts(*source_(), runtime::kMaxAttempts);
     std::shared_ptr<const runtime::Predictor> next =
         std::make_shared<runtime::Predictor>(runtime::Predictor::replay(attempts, {}, stop_));
     const auto outcomes = next->outcomes();
-    const RuntimeStatus status{
+    RuntimeStatus status{
         outcomes.size(), next->serves_last_two(),
         runtime::summarize(outcomes.last(std::min(outcomes.size(), LiveQuality::kAttempts)))};
     const std::scoped_lock lock{mutex_};
     predictor_.swap(next);
+    status.failures = status_.failures;
     status_ = status;
+    return true;
   } catch (const std::exception& error) {
     if (!stop_.stop_requested()) {
       spdlog::error("Could not learn runtimes from the store: {}", error.what());
+      const std::scoped_lock lock{mutex_};
+      ++status_.failures;
     }
+    return false;
   }
 }
 

@@ -29,11 +29,13 @@ class RuntimeService {
   RuntimeStatus status() const;
 
  private:
-  void refresh();
+  /// Returns whether it succeeded.
+  bool refresh();
 
   const SnapshotSource source_;
   const std::stop_token stop_;
   std::once_flag first_replay_;
+  bool has_first_replay_failed_ = false;
   ChangeWatch watch_;
 
   mutable std::mutex mutex_;  ///< Guards all below.

@@ -60,19 +60,22 @@ class Schedule {
   int rest_per_work_ = 0;
 };
 
-/// Does some work again, on a Schedule, whenever a count of events has moved.
+/// Does some work again, on a Schedule, whenever a count of events has moved or the work failed.
 class ChangeWatch {
  public:
+  /// `work` returns whether it succeeded.
   template <class Work>
-  void work_if_due(std::int64_t count, Work work) {
+  void work_if_due(std::int64_t count, Work work,
+                   Schedule::Clock::time_point now = Schedule::Clock::now()) {
     if (std::exchange(count_, count) != count) {
-      schedule_.note_change(Schedule::Clock::now());
+      schedule_.note_change(now);
     }
-    if (schedule_.is_due(Schedule::Clock::now())) {
+    if (schedule_.is_due(now)) {
       schedule_.note_start();
+      const auto began = Schedule::Clock::now();
       const auto before = thread_cpu_time();
-      work();
-      schedule_.note_end(Schedule::Clock::now(), thread_cpu_time() - before, true);
+      const bool ok = work();
+      schedule_.note_end(now + (Schedule::Clock::now() - began), thread_cpu_time() - before, ok);
     }
   }
 

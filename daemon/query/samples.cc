@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "models/goodput/running_attempt.h"
 #include "state/accounts.h"
 #include "state/schema.h"
 
@@ -28,6 +29,20 @@ std::vector<throughput::Sample> newest_samples(const pipeline::Snapshot& snapsho
     samples.resize(std::min(samples.size(), max_rows));
   }
   std::ranges::reverse(samples);
+  return samples;
+}
+
+std::vector<throughput::Sample> running_samples(const pipeline::Snapshot& snapshot) {
+  std::vector<throughput::Sample> samples;
+  for (const auto& [cluster, known] : snapshot.clusters) {
+    for (const auto& running : known.running) {
+      auto sample = state::sample_of({cluster, running->job}, running->account->attempt,
+                                     running->last_event, running->throughput);
+      if (sample && running->throughput) {
+        samples.push_back(*std::move(sample));
+      }
+    }
+  }
   return samples;
 }
 

@@ -28,7 +28,8 @@ constexpr std::size_t kMaxLookUps = 1000;
 /// The usual throughput of each workload at each shape, from the newest finished attempts.
 class WorkloadRates {
  public:
-  WorkloadRates(const state::View& view, Name cluster) {
+  WorkloadRates(const state::View& view, Name cluster, const HardwareCatalog& catalog)
+      : catalog_(catalog) {
     std::map<Key, std::vector<double>> rates;
     std::size_t read = 0;
     state::kSamples.scan(view, state::kSamples.under(cluster),
@@ -59,14 +60,15 @@ class WorkloadRates {
   using Key = std::tuple<std::string, std::string, std::string, std::string,
                          std::array<std::optional<double>, 3>>;
 
-  static Key key_of(std::string_view job, const Descriptors& its) {
+  Key key_of(std::string_view job, const Descriptors& its) const {
     return {its.workload.empty() ? std::string{job} : its.workload,
-            its.hardware,
+            fold_case(catalog_.canonical(its.hardware)),
             its.model,
-            its.unit,
+            its.unit.empty() ? std::string{kDefaultUnit} : its.unit,
             {its.gpus, its.batch_size, its.seq_len}};
   }
 
+  const HardwareCatalog& catalog_;
   std::map<Key, double> medians_;
 };
 
@@ -129,7 +131,10 @@ class StragglerSearch {
  public:
   StragglerSearch(const pipeline::Snapshot& snapshot, const std::string& cluster,
                   std::vector<Straggler>& found)
-      : snapshot_(snapshot), cluster_(cluster), found_(found), rates_(snapshot.store, cluster) {}
+      : snapshot_(snapshot),
+        cluster_(cluster),
+        found_(found),
+        rates_(snapshot.store, cluster, snapshot.site->hardware) {}
 
   void run() {
     std::vector<const RunningAttempt*> suspects;

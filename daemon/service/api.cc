@@ -13,6 +13,7 @@
 #include "daemon/page/page.h"
 #include "daemon/service/answering.h"
 #include "daemon/service/backups.h"
+#include "daemon/service/content_encoding.h"
 #include "daemon/service/decoding.h"
 #include "daemon/service/process.h"
 
@@ -187,10 +188,7 @@ http::Handler Api::changing_models(std::function<void(const http::Parameters&)> 
 
 void Api::post_events(Call call, const Responder& respond) {
   http::Fields& headers = call.request.headers;
-  if (const std::string& coding = headers["content-encoding"];
-      !coding.empty() && coding != "identity") {
-    throw Problem(http::kBadRequest, "compressed bodies are not read", "Content-Encoding");
-  }
+  check_content_encoding(call.request);  // The decoder unpacks gzip, declared or not.
   formats::DecodeOptions options = decode_options(call.parameters, in_force_.get()->config);
   if (options.format == formats::Format::kAuto &&
       absl::StartsWithIgnoreCase(headers["content-type"], "text/csv")) {
@@ -205,17 +203,20 @@ void Api::post_events(Call call, const Responder& respond) {
 }
 
 void Api::post_predict(Call call, const Responder& respond) {
+  check_content_encoding(call.request);
   const bool is_quick = call.request.body.size() <= kMaxQuickPredictionBytes &&
+                        !is_gzip(call.request.body) &&
                         !formats::trim(call.request.body).starts_with('[');
   auto answer = [this, body = std::move(call.request.body)] {
-    return response_of(predictor_.predict(body));
+    return response_of(predictor_.predict(unpacked(body)));
   };
   answer_on(is_quick ? quick_predictions_ : slow_predictions_, std::move(answer), respond);
 }
 
 void Api::post_predict_inference(Call call, const Responder& respond) {
+  check_content_encoding(call.request);
   auto answer = [this, body = std::move(call.request.body)] {
-    return response_of(predictor_.predict_inference(body));
+    return response_of(predictor_.predict_inference(unpacked(body)));
   };
   answer_on(inference_predictions_, std::move(answer), respond);
 }
@@ -231,7 +232,7 @@ void Api::post_backup(const Call& call, const Responder& respond) {
 Response Api::scrape() const {
   const auto publication = latest_.get();
   const metrics::Health health{.version = std::string(version()),
-                               .ready = !publication->why_not_ready(),
+                               .ready = !why_not_ready(*publication),
                                .last_commit = publication->last_commit,
                                .kafka = publication->kafka,
                                .model = predictor_.status()};
@@ -240,8 +241,13 @@ Response Api::scrape() const {
                   metrics::scrape_settings(in_force_.get()->health)};
 }
 
+std::optional<std::string> Api::why_not_ready(const Publication& publication) const {
+  std::optional<std::string> reason = publication.why_not_ready();
+  return reason ? reason : intake_.problem();
+}
+
 Response Api::readiness(const http::Request& request) const {
-  std::optional<std::string> reason = latest_.get()->why_not_ready();
+  std::optional<std::string> reason = why_not_ready(*latest_.get());
   if (reason && in_force_.get()->access.refusal_of(request, Right::kRead)) {
     reason = "not ready; a caller who may read is told why";  // The reason names brokers.
   }

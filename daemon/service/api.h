@@ -42,6 +42,7 @@ class Api {
   void post_predict_inference(http::Call call, const http::Responder& respond);
   void post_backup(const http::Call& call, const http::Responder& respond);
   http::Response scrape() const;
+  std::optional<std::string> why_not_ready(const Publication& publication) const;
   http::Response readiness(const http::Request& request) const;
 
   const Current<const InForce>& in_force_;

@@ -56,11 +56,21 @@ http::Address listen_address(const Config& config) {
   }
 }
 
+Security check_security(const Config& config) {
+  try {
+    return load_security(config, http::is_loopback(http::resolve(listen_address(config)).host));
+  } catch (const http::ListenError&) {
+    return load_security(config, /*is_on_loopback=*/false);  // The name may be another machine's.
+  }
+}
+
 Daemon::Daemon(Config config, std::function<void()> on_failure, MakeEngine make_engine)
     : config_(with_usable_kafka(std::move(config))),
-      server_(listen_address(config_),
+      address_(http::resolve(listen_address(config_))),
+      first_security_(load_security(config_, http::is_loopback(address_.host))),
+      server_(address_,
               {.connections = config_.max_connections, .body_bytes = formats::kMaxMessageBytes}),
-      first_security_(load_security(config_, http::is_loopback(server_.address().host))),
+      site_(std::make_shared<const Site>(config_.site)),
       predictor_(
           config_.data_dir, config_.site,
           [this](std::size_t max_rows) { return query::newest_samples(*learned_from(), max_rows); },
@@ -74,6 +84,7 @@ Daemon::Daemon(Config config, std::function<void()> on_failure, MakeEngine make_
       api_(in_force_, latest_, predictor_, *engine_,
            forwarder_ ? static_cast<Intake&>(*forwarder_) : *engine_, config_.max_connections) {
   put_in_force(config_, std::move(first_security_), 0);
+  remind_predictor_of_running_jobs();
   predictor_.start_background([this] {
     const std::shared_ptr<const Publication> published = latest_.get();
     return published->kafka && published->kafka->is_far_behind();
@@ -96,7 +107,19 @@ std::string Daemon::url() const {
 
 std::shared_ptr<const pipeline::Snapshot> Daemon::learned_from() const {
   const std::shared_ptr<const Publication> rows = training_rows_.get();
-  return (rows ? rows : latest_.get())->snapshot;
+  std::shared_ptr<const pipeline::Snapshot> snapshot = (rows ? rows : latest_.get())->snapshot;
+  // Models that a reload sets training must not learn under the aliases that it replaced.
+  if (auto site = site_.get(); site->hardware.specs() != snapshot->site->hardware.specs()) {
+    auto renamed = std::make_shared<pipeline::Snapshot>(*snapshot);
+    renamed->site = std::move(site);
+    return renamed;
+  }
+  return snapshot;
+}
+
+/// The pipeline tells of a running job's rate only when that changes.
+void Daemon::remind_predictor_of_running_jobs() {
+  predictor_.observe_running(query::running_samples(*latest_.get()->snapshot));
 }
 
 void Daemon::reload(const std::function<Config()>& read) {
@@ -127,10 +150,12 @@ void Daemon::follow(const Config& wanted) {
   next.site = wanted.site;
   next.site.rules = config_.site.rules;
   next.rack_files = wanted.rack_files;
-  Security security = load_security(next, http::is_loopback(server_.address().host));
+  Security security = load_security(next, http::is_loopback(address_.host));
 
   // All has been read, and nothing has changed yet.
+  site_.set(std::make_shared<const Site>(next.site));
   predictor_.change_hardware(next.site.hardware);
+  remind_predictor_of_running_jobs();
   engine_->change_site(next.site);
   configure_logging(wanted.log_format, wanted.log_level);
   put_in_force(std::move(next), std::move(security), awaiting.size());

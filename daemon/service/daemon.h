@@ -37,13 +37,16 @@ class Daemon {
 
  private:
   std::shared_ptr<const pipeline::Snapshot> learned_from() const;
+  void remind_predictor_of_running_jobs();
   void follow(const Config& wanted);
   void put_in_force(Config config, Security security, std::size_t awaiting_restart);
 
   // Each uses those above it, and the server outlives all that might still hold a responder.
   const Config config_;  // As at the start, with Kafka's secrets.
+  const http::Address address_;
+  Security first_security_;  // Read before the port is bound and the store is opened.
   http::Server server_;
-  Security first_security_;  // Read before the store, which may take long, is opened.
+  Current<const Site> site_;  // Ahead of the snapshots' just after a reload.
   Current<const InForce> in_force_;
   Latest latest_;
   Latest training_rows_;
@@ -55,5 +58,8 @@ class Daemon {
 
 /// Reads `Config::listen`. Throws ConfigError.
 http::Address listen_address(const Config& config);
+
+/// The security that a daemon would start with. Throws ConfigError.
+Security check_security(const Config& config);
 
 }  // namespace fleetpulse::service

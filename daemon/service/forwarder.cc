@@ -13,6 +13,10 @@ Forwarder::Forwarder(const kafka::Settings& settings, const Latest& latest, Inta
 
 void Forwarder::submit(Submission submission) {
   const auto done = submission.done;
+  if (latest_.get()->store_trouble == StoreTrouble::kGone) {
+    done({.failure = kStoreIsGone});
+    return;
+  }
   const bool is_queued = unacknowledged_ < kMaxWaitingBodies &&
                          decoding_.try_run([this, done, queued = std::move(submission)]() mutable {
                            try {

@@ -19,6 +19,7 @@ class Forwarder : public Intake {
   Forwarder(const kafka::Settings& settings, const Latest& latest, Intake& local);
 
   void submit(Submission submission) override;
+  std::optional<std::string> problem() const override { return producer_->problem(); }
 
  private:
   void forward(Submission submission);

@@ -42,6 +42,9 @@ class Intake {
 
   /// Returns at once; any thread may call it. `done` is called once, unless the daemon ends first.
   virtual void submit(Submission submission) = 0;
+
+  /// Why no body can be taken for now, where the latest publication does not say.
+  virtual std::optional<std::string> problem() const { return std::nullopt; }
 };
 
 }  // namespace fleetpulse::service

@@ -8,6 +8,7 @@
 #include "connectors/kafka/support.h"
 #include "daemon/config/secrets.h"
 #include "daemon/service/log.h"
+#include "daemon/service/process.h"
 
 namespace fleetpulse::service {
 namespace {
@@ -59,6 +60,12 @@ std::optional<Rejection> refuse_if_too_large(const kafka::Message& message, std:
                            bytes, producer.max_message_bytes()),
       .line = line,
       .text = formats::to_valid_utf8(message.payload, formats::kMaxRejectedTextBytes)};
+}
+
+state::RejectedInput to_rejection(const kafka::Loss& loss) {
+  return {{loss.partition.topic, loss.partition.partition, loss.offset},
+          wall_clock(),
+          {.cause = loss.cause, .line = 1}};
 }
 
 }  // namespace fleetpulse::service

@@ -7,10 +7,12 @@
 #include <optional>
 #include <stdexcept>
 
+#include "connectors/kafka/loss.h"
 #include "connectors/kafka/producer.h"
 #include "daemon/config/config.h"
 #include "events/event.h"
 #include "events/rejection.h"
+#include "state/rejected_input.h"
 
 namespace fleetpulse::service {
 
@@ -37,5 +39,8 @@ kafka::Message to_message(const Event& event);
 /// Refuses a message that the producer could never send, so that it need not fail its neighbours.
 std::optional<Rejection> refuse_if_too_large(const kafka::Message& message, std::int64_t line,
                                              const kafka::Producer& producer);
+
+/// A loss as `/v1/rejected` lists it, where it outlasts the log and the counters.
+state::RejectedInput to_rejection(const kafka::Loss& loss);
 
 }  // namespace fleetpulse::service

@@ -4,9 +4,13 @@
 
 namespace fleetpulse::service {
 
+const char* describe(StoreTrouble trouble) {
+  return trouble == StoreTrouble::kDiskFull ? kDiskIsFull : kStoreIsGone;
+}
+
 std::optional<std::string> Publication::why_not_ready() const {
-  if (is_disk_full) {
-    return kDiskIsFull;
+  if (store_trouble) {
+    return describe(*store_trouble);
   }
   if (!kafka || kafka->caught_up) {
     return std::nullopt;

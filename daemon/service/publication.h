@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -12,6 +13,14 @@ namespace fleetpulse::service {
 
 inline constexpr const char* kDiskIsFull =
     "the store's disk is full; events will be taken again once there is room";
+inline constexpr const char* kStoreIsGone =
+    "the store's folder was deleted, moved or replaced; put it back, or restart the daemon";
+
+/// Why the writer takes no events.
+enum class StoreTrouble : std::uint8_t { kDiskFull, kGone };
+
+/// In plain words.
+const char* describe(StoreTrouble trouble);
 
 /// What the writer last told readers. The Kafka status is as of the snapshot, so a daemon that says
 /// it has caught up serves figures that have.
@@ -19,7 +28,7 @@ struct Publication {
   std::shared_ptr<const pipeline::Snapshot> snapshot;
   std::optional<kafka::ConsumerStatus> kafka;  ///< Absent without brokers.
   std::optional<Time> last_commit;
-  bool is_disk_full = false;  ///< No events are taken meanwhile.
+  std::optional<StoreTrouble> store_trouble;
 
   /// In plain words; absent when the figures are up to date.
   std::optional<std::string> why_not_ready() const;

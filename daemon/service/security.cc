@@ -27,6 +27,13 @@ Security load_security(const Config& config, bool is_on_loopback) {
   const auto readers = read_tokens(access.read_tokens, "FLEETPULSE_READ_TOKEN", "read_token_file");
   const auto writers =
       read_tokens(access.write_tokens, "FLEETPULSE_WRITE_TOKEN", "write_token_file");
+  if (!is_on_loopback && readers.empty() && !access.allow_anonymous_read) {
+    throw ConfigError(fmt::format(
+        "{} is beyond loopback and there is no read token, so anyone who can reach it could read "
+        "users' and jobs' names. Set read_token_file or FLEETPULSE_READ_TOKEN; or, to let them, "
+        "allow_anonymous_read = true or FLEETPULSE_ALLOW_ANONYMOUS_READ=true",
+        config.listen));
+  }
   Security security{.policy = {.read_tokens = http::Tokens(readers),
                                .write_tokens = http::Tokens(writers),
                                .is_on_loopback = is_on_loopback,

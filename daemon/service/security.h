@@ -14,7 +14,8 @@ struct Security {
   std::optional<http::TlsContext> tls;
 };
 
-/// Throws ConfigError.
+/// Throws ConfigError, also if anyone beyond loopback could read and the configuration does not say
+/// that they may.
 Security load_security(const Config& config, bool is_on_loopback);
 
 }  // namespace fleetpulse::service

@@ -26,7 +26,7 @@ constexpr std::size_t kRecordsPerPoll = 2000;
 /// level, so as not to flap.
 constexpr std::uint64_t kPauseBelowBytes = 128 << 20;
 constexpr std::uint64_t kResumeAtBytes = 192 << 20;
-constexpr Duration kFullDiskRetryInterval = 1s;
+constexpr Duration kRetryInterval = 1s;
 
 }  // namespace
 
@@ -99,12 +99,13 @@ void Writer::run() {
 }
 
 bool Writer::take_turn() {
-  if (is_disk_full_) {
-    resume_if_there_is_room();
+  if (trouble_) {
+    resume_if_possible();
   }
-  const bool reads_kafka = consumer_ && !is_disk_full_;
+  pausing_on_trouble([this] { store_.check_in_place(); });
+  const bool reads_kafka = consumer_ && !trouble_;
   if (reads_kafka) {
-    pausing_if_full([this] { read_kafka(patience()); });
+    pausing_on_trouble([this] { read_kafka(patience()); });
   }
 
   std::unique_lock lock(mutex_);
@@ -121,8 +122,10 @@ bool Writer::take_turn() {
     has_unpublished_ = true;
   }
   if (!taken_.empty()) {
-    pausing_if_full([this] { store_bodies(); });
-    refuse_bodies(kDiskIsFull);
+    pausing_on_trouble([this] { store_bodies(); });
+    if (trouble_) {
+      refuse_bodies(describe(*trouble_));
+    }
   }
   if (is_publication_due()) {
     publish();
@@ -130,7 +133,7 @@ bool Writer::take_turn() {
   if (published_at_ > retention_applied_at_) {
     apply_retention();
   }
-  pausing_if_full([this] { commit_if_due(); });
+  pausing_on_trouble([this] { commit_if_due(); });
   return goes_on;
 }
 
@@ -152,20 +155,29 @@ Duration Writer::patience() const {
   return has_unpublished_ ? std::max(until_due, 5ms) : kPublishInterval;
 }
 
-void Writer::pausing_if_full(const std::function<void()>& step) {
-  if (is_disk_full_) {
+void Writer::pausing_on_trouble(const std::function<void()>& step) {
+  if (trouble_) {
     return;
   }
   try {
     step();
   } catch (const state::DiskFull&) {
-    is_disk_full_ = has_uncommitted_ = true;
-    log(LogLevel::kError,
-        fmt::format("the disk that holds {} is full: taking no events until {} MiB are free, and "
-                    "answering from those read so far",
-                    config_.data_dir.string(), kResumeAtBytes >> 20));
-    publish();
+    pause(StoreTrouble::kDiskFull,
+          fmt::format("the disk that holds {} is full: taking no events until {} MiB are free",
+                      config_.data_dir.string(), kResumeAtBytes >> 20));
+  } catch (const state::StoreGone& gone) {
+    if (upstream_.can_restore_store) {
+      throw;
+    }
+    pause(StoreTrouble::kGone, fmt::format("{}: taking no events until it is back", gone.what()));
   }
+}
+
+void Writer::pause(StoreTrouble trouble, const std::string& explanation) {
+  trouble_ = trouble;
+  has_uncommitted_ = true;
+  log(LogLevel::kError, explanation + ", and answering from those read so far");
+  publish();
 }
 
 void Writer::commit_if_due() {
@@ -179,19 +191,25 @@ void Writer::commit_if_due() {
   }
 }
 
-void Writer::resume_if_there_is_room() {
+void Writer::resume_if_possible() {
   if (Timer::now() < next_try_at_ || !has_room(kResumeAtBytes)) {
     return;
   }
+  next_try_at_ = Timer::now() + kRetryInterval;
+  const StoreTrouble trouble = *trouble_;
   try {
     commit();
   } catch (const state::DiskFull&) {
-    // RocksDB takes some seconds to notice.
-    next_try_at_ = Timer::now() + kFullDiskRetryInterval;
+    return;  // RocksDB takes some seconds to notice that there is room.
+  } catch (const state::StoreGone&) {
+    if (trouble == StoreTrouble::kDiskFull) {
+      trouble_.reset();  // Room was made by deleting the store, which the next check reports.
+    }
     return;
   }
-  is_disk_full_ = false;
-  log(LogLevel::kInfo, "the disk has room again: taking events");
+  trouble_.reset();
+  log(LogLevel::kInfo, trouble == StoreTrouble::kDiskFull ? "the disk has room again: taking events"
+                                                          : "the store is back: taking events");
   publish();
 }
 
@@ -217,6 +235,10 @@ void Writer::read_kafka(Duration timeout) {
     return topic->second.read(record, pipeline_);
   };
   if (consumer_->poll(timeout, kRecordsPerPoll, handle) > 0) {
+    has_unpublished_ = has_uncommitted_ = true;
+  }
+  for (const kafka::Loss& loss : consumer_->take_losses()) {
+    pipeline_.keep_rejection(to_rejection(loss));
     has_unpublished_ = has_uncommitted_ = true;
   }
 }
@@ -252,13 +274,13 @@ void Writer::store_bodies() {
 }
 
 void Writer::publish() {
-  Publication publication{.last_commit = last_commit_, .is_disk_full = is_disk_full_};
+  Publication publication{.last_commit = last_commit_, .store_trouble = trouble_};
   std::optional<Time> lagging_at;
   if (consumer_) {
     publication.kafka = consumer_->status();
     lagging_at = publication.kafka->lagging_at;
   }
-  if (is_disk_full_) {
+  if (trouble_) {
     lagging_at = kDistantPast;  // Or running jobs would look hung, for want of their events.
   }
   publication.snapshot = pipeline_.publish(
@@ -281,6 +303,7 @@ void Writer::apply_retention() {
 }
 
 void Writer::commit() {
+  store_.check_in_place();
   if (has_uncommitted_ || pipeline_.wants_commit()) {
     pipeline_.commit(consumer_ ? consumer_->positions() : LogPositions{});
     has_uncommitted_ = false;

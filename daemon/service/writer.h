@@ -7,6 +7,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <string>
 #include <thread>
 #include <vector>
 
@@ -26,13 +27,16 @@ struct Upstream {
   std::function<std::optional<Time>(const kafka::Record&, pipeline::Pipeline&)> read_record;
   /// Whether events may still be waiting before that topic. Retention then waits too.
   std::function<bool()> has_backlog = [] { return false; };
+  /// Whether the store is only a copy. The writer then fails if it is gone, and does not wait.
+  bool can_restore_store = false;
 };
 
 /// The one thread that changes the store. It reads Kafka and submitted bodies, publishes about four
 /// times a second (less often while far behind Kafka), and commits. A body is answered once it is
 /// both durable and published.
 ///
-/// While the disk is full it takes no input, goes on publishing, and tries to commit every second.
+/// While the disk is full or the store's folder is gone, it takes no input, goes on publishing, and
+/// tries to commit every second.
 class Writer : public Intake {
  public:
   /// Publishes once before it returns. After any other failure, which it logs, the thread calls
@@ -58,10 +62,11 @@ class Writer : public Intake {
   bool take_turn();
   bool is_publication_due() const;
   Duration patience() const;
-  /// Runs a step that writes to the disk, and pauses if it finds that full.
-  void pausing_if_full(const std::function<void()>& step);
+  /// Runs a step that writes to the disk, and pauses if it meets a StoreTrouble.
+  void pausing_on_trouble(const std::function<void()>& step);
+  void pause(StoreTrouble trouble, const std::string& explanation);
   void commit_if_due();
-  void resume_if_there_is_room();
+  void resume_if_possible();
   bool has_room(std::uint64_t bytes) const;
   void refuse_bodies(const char* reason);
   void read_kafka(Duration timeout);
@@ -90,8 +95,8 @@ class Writer : public Intake {
   std::optional<Time> last_commit_;
   bool has_unpublished_ = false;
   bool has_uncommitted_ = true;  // The journal may have been replayed.
-  bool is_disk_full_ = false;
-  Timer::time_point next_try_at_;  // While the disk is full.
+  std::optional<StoreTrouble> trouble_;
+  Timer::time_point next_try_at_;  // While there is trouble.
   bool failed_ = false;
 
   std::mutex mutex_;

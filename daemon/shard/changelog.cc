@@ -65,8 +65,15 @@ std::optional<std::string> Changelog::read_lineage() const {
     }
   };
   kafka::LogReader log(layout_.kafka(), layout_.changelog(shard_), 0, service::log);
-  while (!log.read(kRestoreWait, take_first) && !lineage) {
-    give_up_if_stopping();
+  try {
+    while (!log.read(kRestoreWait, take_first) && !lineage) {
+      give_up_if_stopping();
+    }
+  } catch (const std::runtime_error&) {
+    // A corrupt batch further on does not matter to a copy on disk that is already past it.
+    if (!lineage) {
+      throw;
+    }
   }
   return lineage;
 }

@@ -49,12 +49,13 @@ void note_followed(state::Store& store, std::int64_t next_offset) {
 }
 
 Follower::Follower(state::Store& store, const kafka::Settings& settings,
-                   const TopicPartition& partition, RowSink on_row)
+                   const TopicPartition& partition, RowSink on_row,
+                   kafka::OnCorruption on_corruption)
     : store_(store),
       on_row_(std::move(on_row)),
       log_(settings, partition,
            kFollowedTo.get(store.view(), kNoCluster).value_or(LogPosition{}).next_offset,
-           service::log) {}
+           service::log, on_corruption) {}
 
 bool Follower::follow(Duration timeout) {
   const RowSink write = [this](std::string_view key, std::optional<std::string_view> value) {

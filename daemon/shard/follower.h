@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <vector>
 
 #include "connectors/kafka/log_reader.h"
 #include "daemon/shard/rows.h"
@@ -22,11 +23,13 @@ class Follower {
  public:
   /// `on_row`, if any, sees each row before the store does.
   Follower(state::Store& store, const kafka::Settings& settings, const TopicPartition& partition,
-           RowSink on_row = {});
+           RowSink on_row = {}, kafka::OnCorruption on_corruption = kafka::OnCorruption::kThrow);
 
   /// Waits up to `timeout` for rows, and writes some. Commits now and then, and on reaching the
   /// end. Returns whether it stands there. Throws kafka::OffsetIsGone and state::StoreError.
   bool follow(Duration timeout);
+
+  std::vector<kafka::Loss> take_losses() { return log_.take_losses(); }
 
  private:
   state::Store& store_;

@@ -25,7 +25,7 @@ void Holdings::follow(const std::set<ShardId>& given,
     }
     if (holding.shard &&
         (holding.shard->has_failed() || now - holding.undisputed_at > kLongestDispute)) {
-      holding = {.open_at = now + kRetryPause};
+      holding = {.open_at = now + kRetryPause, .why_not_opened = holding.shard->why_not_opened()};
     }
     if (!holding.shard && now >= holding.open_at) {
       holding.shard = open_(id);
@@ -57,6 +57,15 @@ std::map<ShardId, std::shared_ptr<const service::Publication>> Holdings::publica
     all.emplace(id, holding.shard ? holding.shard->latest() : nullptr);
   }
   return all;
+}
+
+std::string Holdings::problem() const {
+  for (const auto& [id, holding] : held_) {
+    if (!holding.why_not_opened.empty() && !(holding.shard && holding.shard->latest())) {
+      return holding.why_not_opened;
+    }
+  }
+  return {};
 }
 
 }  // namespace fleetpulse::shard

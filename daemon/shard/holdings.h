@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <set>
+#include <string>
 
 #include "daemon/shard/merge.h"
 #include "daemon/shard/shard.h"
@@ -31,12 +32,16 @@ class Holdings {
   /// Of each shard that is held: null while it is not being served.
   std::map<ShardId, std::shared_ptr<const service::Publication>> publications() const;
 
+  /// Why a shard that is not being served could not be taken over at the last try. Else empty.
+  std::string problem() const;
+
  private:
   using Timer = std::chrono::steady_clock;
   struct Holding {
     std::unique_ptr<Shard> shard;
     Timer::time_point open_at;
     Timer::time_point undisputed_at;
+    std::string why_not_opened;
   };
 
   Open open_;

@@ -71,7 +71,7 @@ void add_shard(const Publication& shard, Publication& member) {
   for (const auto& [topic, lag] : own.lag_messages) {
     sum.lag_messages[topic] += lag;
   }
-  member.is_disk_full = member.is_disk_full || shard.is_disk_full;
+  member.store_trouble = std::max(member.store_trouble, shard.store_trouble);
   if (shard.last_commit) {
     member.last_commit = std::min(member.last_commit.value_or(kDistantFuture), *shard.last_commit);
   }
@@ -196,7 +196,10 @@ class Member : public service::Engine {
         forwarding.problem = "joining the Kafka group " + layout_.owners_group();
       } else if (!shared.has_caught_up()) {
         forwarding.problem = "reading the Kafka topic " + layout_.shared().topic;
+      } else if (forwarding.problem.empty()) {
+        forwarding.problem = holdings.problem();
       }
+      forwarding.messages_lost += shared.messages_lost();
       publish(holdings.publications(), site, std::move(forwarding));
     }
   }
@@ -231,7 +234,8 @@ class Member : public service::Engine {
         .kafka = kafka::ConsumerStatus{.connected = forwarding.problem.empty(),
                                        .problem = std::move(forwarding.problem),
                                        .lag_messages = std::move(forwarding.lag_messages),
-                                       .caught_up = source_lag <= kafka::kCaughtUpLagMessages}};
+                                       .caught_up = source_lag <= kafka::kCaughtUpLagMessages,
+                                       .messages_lost = forwarding.messages_lost}};
     Snapshots served;
     for (const auto& [id, shard] : shards) {
       if (shard) {

@@ -11,6 +11,7 @@
 #include "connectors/formats/text.h"
 #include "connectors/kafka/groups.h"
 #include "connectors/kafka/log_writer.h"
+#include "daemon/service/kafka_clients.h"
 #include "daemon/service/log.h"
 #include "daemon/service/process.h"
 #include "daemon/service/screening_sink.h"
@@ -162,6 +163,7 @@ void Repartitioner::forward(const std::stop_token& stop) {
   kafka::GroupConsumer sources(layout_.kafka(), layout_.sources_group(), service::log);
   Relay relay(config_, layout_, stop);
   pipeline::InputCounters counters = status().counters;
+  std::int64_t messages_lost = status().messages_lost;
   for (bool is_last = false; !is_last;) {
     is_last = stop.stop_requested();
     const std::shared_ptr<const Site> site = latest_.get()->snapshot->site;
@@ -177,12 +179,18 @@ void Repartitioner::forward(const std::stop_token& stop) {
     for (const state::RejectedInput& input : rejections) {
       relay.write(input);
     }
+    for (const kafka::Loss& loss : sources.take_losses()) {
+      messages_lost += loss.messages;
+      relay.write(service::to_rejection(loss));
+    }
     relay.flush();
     sources.mark_done();
     for (const auto& done : std::exchange(owed_, {})) {
       done(true);
     }
-    Status status{.lag_messages = sources.lag_messages(), .counters = counters};
+    Status status{.lag_messages = sources.lag_messages(),
+                  .messages_lost = messages_lost,
+                  .counters = counters};
     lock.lock();
     status_ = std::move(status);
   }

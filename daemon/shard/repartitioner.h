@@ -21,6 +21,7 @@ class Repartitioner {
   struct Status {
     std::string problem;  ///< Empty when there is none.
     std::map<std::string, std::int64_t> lag_messages;
+    std::int64_t messages_lost = 0;
     pipeline::InputCounters counters;  ///< Only skips and warnings: shards count the rest.
   };
 

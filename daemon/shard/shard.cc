@@ -38,8 +38,8 @@ Shard::Shard(ShardId id, Config config, Surroundings surroundings)
         try {
           open(stop);
         } catch (const std::exception& error) {
-          log(stop.stop_requested() ? LogLevel::kDebug : LogLevel::kError,
-              fmt::format("cannot take over shard {}: {}", id_, error.what()));
+          why_not_opened_ = fmt::format("cannot take over shard {}: {}", id_, error.what());
+          log(stop.stop_requested() ? LogLevel::kDebug : LogLevel::kError, why_not_opened_);
           has_failed_ = true;
         }
       }) {}
@@ -80,7 +80,8 @@ void Shard::open(const std::stop_token& stop) {
 
   auto writer = std::make_unique<service::Writer>(
       config_, *store_, surroundings_.observer, latest_, [this] { has_failed_ = true; },
-      service::Upstream{std::bind_front(&Shard::read, this), surroundings_.sources_have_backlog});
+      service::Upstream{std::bind_front(&Shard::read, this), surroundings_.sources_have_backlog,
+                        /*can_restore_store=*/true});
   const std::scoped_lock lock(mutex_);
   writer_ = std::move(writer);
   if (next_site_) {

@@ -39,6 +39,9 @@ class Shard {
   /// The cause is logged. Most often another member has taken the shard.
   bool has_failed() const { return has_failed_; }
 
+  /// Why it could not be taken over, once it has failed so. Otherwise empty.
+  std::string why_not_opened() const { return has_failed_ ? why_not_opened_ : ""; }
+
   void change_site(const Site& site);
 
  private:
@@ -49,6 +52,7 @@ class Shard {
   const Config config_;
   const Surroundings surroundings_;
   formats::DecodeOptions options_;
+  std::string why_not_opened_;  // Written before has_failed_.
   std::atomic<bool> has_failed_ = false;
   service::Latest latest_;
   std::unique_ptr<state::Store> store_;

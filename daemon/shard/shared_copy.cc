@@ -55,9 +55,14 @@ void SharedCopy::follow(const std::stop_token& stop) {
     }
   };
 
-  Follower follower(*store, layout_.kafka(), layout_.shared(), note);
+  // Its rows only inform predictions, and owners announce themselves again.
+  Follower follower(*store, layout_.kafka(), layout_.shared(), note,
+                    kafka::OnCorruption::kPassOver);
   while (!stop.stop_requested()) {
     const bool is_at_end = follower.follow(kFollowWait);
+    for (const kafka::Loss& loss : follower.take_losses()) {
+      messages_lost_ += loss.messages;
+    }
     // In that order, so that a training which the samples set off finds them.
     publish(*store);
     if (!samples.empty()) {

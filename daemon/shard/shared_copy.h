@@ -24,6 +24,7 @@ class SharedCopy {
 
   /// Any thread may call these.
   bool has_caught_up() const { return has_caught_up_; }
+  std::int64_t messages_lost() const { return messages_lost_; }
   std::shared_ptr<const Owners> owners() const { return owners_.get(); }
 
  private:
@@ -38,6 +39,7 @@ class SharedCopy {
   std::int64_t accounts_read_ = 0;
   std::int64_t inference_rows_read_ = 0;
   std::atomic<bool> has_caught_up_ = false;
+  std::atomic<std::int64_t> messages_lost_ = 0;
   Current<const Owners> owners_{std::make_shared<const Owners>()};
   std::jthread thread_;
 };

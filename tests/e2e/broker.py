@@ -77,10 +77,17 @@ class Broker:
             response = read.read(struct.unpack(">i", read.read(4))[0])
         assert response[-2:] == b"\0\0", "the broker gave an error code"
 
-    def publish(self, topic, messages, abort=False):
+    def corrupt(self, topic, partition, sound, rotten):
+        """Overwrites bytes in a partition's log, as a failing disk would."""
+        [segment] = (self._folder / "kafka-data" / f"{topic}-{partition}").glob("*.log")
+        with segment.open("r+b") as log:
+            log.seek(log.read().index(sound))
+            log.write(rotten)
+
+    def publish(self, topic, messages, abort=False, linger_ms=5):
         """`messages` are pairs of a partition and its text."""
         role = {"transactional.id": topic} if abort else {"enable.idempotence": True}
-        producer = Producer(self._client | role)
+        producer = Producer(self._client | role | {"linger.ms": linger_ms})
         if abort:
             producer.init_transactions(PATIENCE_S)
             producer.begin_transaction()

@@ -122,7 +122,7 @@ class Daemon:
 
     def request(self, target, body=None, headers=None):
         """The status, headers and text of the response. With a body, it is a POST."""
-        data = None if body is None else body.encode()
+        data = body.encode() if isinstance(body, str) else body
         request = urllib.request.Request(self.url + target, data, self.headers | (headers or {}))
         try:
             response = self.opener.open(request, timeout=PATIENCE_S)

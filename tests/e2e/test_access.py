@@ -4,6 +4,7 @@ import http.client
 import json
 import re
 import secrets
+import socket
 import ssl
 import subprocess
 
@@ -210,3 +211,27 @@ def test_a_token_file_that_is_missing_stops_the_daemon_but_no_report(config, sto
     args = ["--config", config, "--data-dir", store, "--listen", "127.0.0.1:0"]
     assert "read_token_file" in fleetpulse("run", *args, status=2).stderr
     fleetpulse("report", "--config", config, "-", stdin=EVENT)
+
+
+def test_beyond_loopback_it_starts_only_with_a_read_token_or_leave_to_go_without(tmp_path, store):
+    config = tmp_path / "open.toml"
+    # The port is taken, so that even a daemon that failed to refuse could not listen.
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        listen = f"0.0.0.0:{taken.getsockname()[1]}"
+        config.write_text(f'listen = "{listen}"\n')
+        for command in (
+            ["check-config", config],
+            ["run", "--config", config, "--data-dir", store],
+            ["demo", "--listen", listen, "--gpus", 8, "--days", 0.1],
+        ):
+            env = environment(FLEETPULSE_WRITE_TOKEN=WRITER)
+            assert "allow_anonymous_read" in fleetpulse(*command, env=env, status=2).stderr
+    assert not store.exists()
+
+    def access(**variables):
+        return fleetpulse("check-config", config, env=environment(**variables)).stdout
+
+    assert "reading needs a token" in access(FLEETPULSE_READ_TOKEN=READER)
+    assert "anyone may read" in access(FLEETPULSE_ALLOW_ANONYMOUS_READ="true")
+    config.write_text(config.read_text() + "allow_anonymous_read = true\n")
+    assert "anyone may read" in access()

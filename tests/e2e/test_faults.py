@@ -3,12 +3,13 @@
 import errno
 import json
 import os
+import shutil
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
-from harness import eventually, finished_job, fleetpulse, lines, report
+from harness import PROGRAM, eventually, finished_job, fleetpulse, lines, report
 
 
 @pytest.fixture
@@ -79,6 +80,51 @@ def test_starting_on_a_full_disk_fails_clearly_and_harms_nothing(small_disk):
     filler.unlink()
     fleetpulse("ingest", "--data-dir", store, "-", stdin=lines(finished_job("b")))
     assert report("--data-dir", store)["attempts"] == 2
+
+
+def replace_with_a_copy(store):
+    store.rename(store.with_name("aside"))
+    shutil.copytree(store.with_name("aside"), store)
+
+
+def delete_the_log(store):
+    max(store.glob("rocksdb/*.log")).unlink()
+
+
+@pytest.mark.parametrize("mishap", [shutil.rmtree, replace_with_a_copy, delete_the_log])
+def test_a_daemon_whose_store_is_gone_acknowledges_nothing(store, run, mishap):
+    daemon = run()
+    daemon.json("/v1/events", lines(finished_job("a")))
+    mishap(store)
+    refusal = daemon.json("/v1/events", lines(finished_job("b")), status=503)
+    assert "deleted, moved or replaced" in refusal["detail"]
+    assert daemon.json("/readyz", status=503)["detail"] == refusal["detail"]
+    assert daemon.stop() == 1
+    assert "everything that was read stored" not in daemon.log()
+
+
+def test_an_idle_daemon_misses_its_store_and_goes_on_once_that_is_back(store, run):
+    daemon = run()
+    daemon.json("/v1/events", lines(finished_job("a")))
+    aside = store.rename(store.with_name("aside"))
+    eventually(lambda: not daemon.is_ready())
+    aside.rename(store)
+    eventually(daemon.is_ready)
+    daemon.json("/v1/events", lines(finished_job("b")))
+    assert daemon.stop() == 0
+    assert report("--data-dir", store)["attempts"] == 2
+
+
+def test_a_store_that_cannot_be_written_is_not_said_to_be_in_use(store):
+    fleetpulse("ingest", "--data-dir", store, "-", stdin=lines(finished_job("a")))
+    for path in store.rglob("*"):
+        path.chmod(0o555)
+    without_privileges = ["unshare", "--user"] if os.geteuid() == 0 else []
+    command = [*without_privileges, PROGRAM, "ingest", "--data-dir", store, "-"]
+    done = subprocess.run(command, input="", capture_output=True, text=True)
+    if done.stderr.startswith("unshare"):
+        pytest.skip("this machine does not let root give up its right to write")
+    assert f"cannot write to the store in {store}: Permission denied" in done.stderr
 
 
 def files_in(folder):

@@ -6,6 +6,7 @@ import pytest
 from harness import assert_promtool_accepts, eventually, finished_job, fleetpulse, lines
 
 START = 1772359200
+CUDA_OOM = "CUDA out of memory. Tried to allocate 2.00 GiB"
 PRICES = "[hardware]\na100 = { cost_per_gpu_hour = 1 }\nh100 = { cost_per_gpu_hour = 4 }\n"
 
 
@@ -100,10 +101,53 @@ def test_a_daemon_learns_from_running_jobs_and_memory_failures(run, config):
     daemon.json("/v1/events", lines(*training("counts", [100] * 8)))
     assert eventually(lambda: option("counts")["throughput"]) == pytest.approx(100, rel=0.05)
 
-    daemon.json("/v1/events", lines(event("reports", "ended", 4, state="oom")))
+    daemon.json("/v1/events", lines(event("reports", "ended", 4, state="failed", reason=CUDA_OOM)))
     eventually(lambda: not option("reports")["feasible"])
     daemon.json("/v1/events", lines(event("counts", "ended", 9, state="node_fail")))
     assert 0 < eventually(lambda: option("counts")["expected_goodput"]) < 1
+
+
+@pytest.mark.parametrize(
+    ("end", "feasible"),
+    [
+        ({"state": "oom"}, ["a100", "h100", "h200"]),
+        ({"state": "oom", "reason": "MemoryError"}, ["a100", "h100", "h200"]),
+        ({"state": "failed", "reason": "java.lang.OutOfMemoryError"}, ["a100", "h100", "h200"]),
+        ({"state": "oom", "reason": "OutOfMemoryError"}, ["h200"]),
+        ({"state": "failed", "reason": CUDA_OOM}, ["h200"]),
+    ],
+)
+def test_only_a_gpus_memory_rules_out_hardware_and_then_smaller_too(store, end, feasible):
+    ended = finished_job("a", workload="w", hardware="h100", **end)
+    fleetpulse("ingest", "--data-dir", store, "-", stdin=lines(ended))
+    request = json.dumps({"workload": "w", "gpus": 8, "candidates": ["a100", "h100", "h200"]})
+    answer = json.loads(fleetpulse("predict", "--json", "--data-dir", store, stdin=request).stdout)
+    assert sorted(each["hardware"] for each in answer["options"] if each["feasible"]) == feasible
+
+
+def test_a_new_alias_makes_one_type_and_forgets_no_running_job(run, tmp_path):
+    config = tmp_path / "aliases.toml"
+    config.write_text('clock = "event"\n[hardware.a100]\n')
+    daemon = run("--config", config)
+    running = training("slow", [100] * 8, reported=True)
+    like_it = {"workload": "slow", "batch_size": 60, "started": START - 3600, "time": START}
+    earlier = [finished_job(name, hardware="ampere", throughput=200, **like_it) for name in "abc"]
+    other = training("other", [70] * 8, reported=True)
+    daemon.json("/v1/events", lines(*earlier, *running, *other))
+    assert daemon.json("/v1/stragglers")["jobs"] == []
+
+    def rate_of_other():
+        request = json.dumps({"workload": "other", "candidates": ["a100"]})
+        return daemon.json("/v1/predict", request)["options"][0]["throughput"]
+
+    config.write_text(config.read_text() + 'aliases = ["ampere"]\n')
+    daemon.reload()
+    assert rate_of_other() == pytest.approx(70, rel=0.1)
+    [straggler] = eventually(lambda: daemon.json("/v1/stragglers")["jobs"])
+    assert (straggler["job"], straggler["speed_ratio"]) == ("slow", 0.5)
+    assert daemon.stop() == 0
+    daemon = run("--config", config)
+    assert rate_of_other() == pytest.approx(70, rel=0.1)
 
 
 def test_models_are_listed_pinned_and_scored_live(run, store, config):

@@ -53,6 +53,16 @@ TEST_F(AMemo, GivesNothingRatherThanKeepAScrapeWaiting) {
   EXPECT_EQ(*answer, 7);
 }
 
+TEST_F(AMemo, GivesAStaleAnswerToAScrapeThatCannotWaitForAFreshOne) {
+  std::promise<int> next;
+  const auto wait = [answer = next.get_future().share()](const Snapshot&) { return answer.get(); };
+  Memo all_is_stale{Duration{-1}, Duration{1}, -kHour};
+  all_is_stale.get("key", *snapshot, [](const Snapshot&) { return 1; });
+  EXPECT_THAT(all_is_stale.try_get("key", *snapshot, wait), testing::Pointee(1));
+  EXPECT_EQ(*all_is_stale.get("key", *snapshot, [](const Snapshot&) { return 2; }), 2);
+  next.set_value(3);
+}
+
 TEST_F(AMemo, WorksAtFullPriorityOnWhatAScrapeWaitsFor) {
   const auto niceness = [](const Snapshot&) { return getpriority(PRIO_PROCESS, 0); };
   Memo memo{Duration{20}, kHour};

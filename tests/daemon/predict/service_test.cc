@@ -273,6 +273,16 @@ TEST(Schedule, WaitsForQuietAndRestsLongerEachTime) {
   EXPECT_TRUE(schedule.is_due(now + 60s));
 }
 
+TEST(ChangeWatch, TriesAgainUntilTheWorkSucceeds) {
+  ChangeWatch watch;
+  int tries = 0;
+  const auto start = Schedule::Clock::now();
+  for (auto now = start; now < start + 1h; now += 1s) {
+    watch.work_if_due(1, [&] { return ++tries == 3; }, now);
+  }
+  EXPECT_EQ(tries, 3);
+}
+
 TEST(Schedule, RetriesAFailureWithoutNewSamples) {
   Schedule schedule;
   const Schedule::Clock::time_point now{1h};

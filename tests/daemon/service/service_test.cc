@@ -7,6 +7,7 @@
 
 #include "daemon/questions/parameters.h"
 #include "daemon/service/kafka_clients.h"
+#include "daemon/service/security.h"
 #include "daemon/service/worker_pool.h"
 #include "daemon/service/writer.h"
 
@@ -51,6 +52,18 @@ TEST(ReadinessTest, SaysWhatTheDaemonIsWaitingFor) {
   EXPECT_EQ(reason({.problem = "no broker answers"}), "no broker answers");
   EXPECT_THAT(reason({.connected = true, .lag_messages = {{"a", 1000}, {"b", 500}}}),
               Optional(HasSubstr("1,500 messages behind")));
+}
+
+TEST(SecurityTest, BeyondLoopbackReadingNeedsATokenOrToBeOpened) {
+  const auto load = [](AccessSettings access) {
+    return load_security({.access = std::move(access)}, /*is_on_loopback=*/false).policy;
+  };
+  const TokenSource token{.text = "0123456789abcdef"};
+  EXPECT_THROW(load({}), ConfigError);
+  EXPECT_THROW(load({.write_tokens = token}), ConfigError);
+  EXPECT_EQ(load({.allow_anonymous_read = true}).anonymous_right(), http::Right::kRead);
+  EXPECT_EQ(load({.read_tokens = token, .allow_anonymous_read = true}).anonymous_right(),
+            http::Right::kNone);
 }
 
 TEST(MessageTest, IsKeyedByItsClusterAndSubject) {

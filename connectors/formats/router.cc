@@ -84,9 +84,10 @@ bool Router::read_line(Origin origin, Output& output) {
 
 Rejection Router::unclaimed() const {
   if (format_ == Format::kAuto || format_ == Format::kJson) {
-    return {.cause =
-                "not a JSON object, nor a CSV row below a header of field names; if the "
-                "input is in another format, name it"};
+    return {
+        .cause =
+            "not a JSON object, nor a CSV row below a header of field names; if the "
+            "input is in another format, name it, and for a table without a header set columns"};
   }
   return {.cause = "not a record in the format " + quote(name_of(format_))};
 }

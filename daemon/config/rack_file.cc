@@ -33,7 +33,6 @@ constexpr std::size_t kMaxRacks = 100'000;
 constexpr std::size_t kMaxNodes = 2'000'000;
 constexpr auto kYes = names("yes", "y", "true", "1", "x", "pinned");
 constexpr auto kNo = names("", "no", "n", "false", "0");
-constexpr auto kTotals = names("total", "totals", "grandtotal", "sum");
 
 /// What is wrong with the row in hand.
 struct Mistake : std::runtime_error {
@@ -97,7 +96,7 @@ class RackReader {
   }
 
   void read_row() {
-    if (row_.used_cells() == 0 || (is_among(kTotals, row_[0]) && cell(kBoard).empty())) {
+    if (row_.used_cells() == 0 || (formats::is_total(row_[0]) && cell(kBoard).empty())) {
       return;
     }
     if (row_.used_cells() > header_->named_cells) {

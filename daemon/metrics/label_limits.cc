@@ -4,6 +4,7 @@
 #include <array>
 #include <tuple>
 #include <utility>
+#include "models/power/hierarchy.h"
 
 namespace fleetpulse::metrics {
 namespace {
@@ -202,6 +203,26 @@ void fold_boards(const LabelledFleet& fleet, Families& families) {
     return fleet.boards.contains(
         LabelPath{*find_label(series, "cluster"), *find_label(series, "board")});
   };
+  // The watts of a board that is part of another stay out of the sum.
+  std::set<LabelPath> nested;
+  for (const auto& [name, cluster] : fleet.clusters) {
+    if (!cluster.figures) {
+      continue;
+    }
+    const power::Stranding& now = cluster.figures->power_now;
+    for (const power::BoardLoad& board : now.boards) {
+      if (!board.is_summed && !now.hierarchy->ancestors(board.board).empty()) {
+        nested.insert({name, board.board});
+      }
+    }
+  }
+  const auto is_named_or_summed = [&](const prometheus::ClientMetric& series) {
+    return is_named(series) ||
+           !nested.contains({*find_label(series, "cluster"), *find_label(series, "board")});
+  };
+  if (!nested.empty()) {
+    families.fold("board", is_named_or_summed, std::span{kSummable}.last(1));
+  }
   families.fold("board", is_named, kSummable);
 }
 

@@ -25,6 +25,7 @@ constexpr double kLeastRatio = 0.98;
 constexpr double kGreatestRatio = 1.05;
 /// How far a parent may stray from its children's sum, as a share of its load.
 constexpr double kMostScatter = 0.03;
+constexpr double kMeterNoise = 0.005;
 /// Scatter this small beside the parent's own variation is rounding.
 constexpr double kExactShare = 1e-3;
 /// About how often unrelated loads may pass for a sum.
@@ -280,11 +281,16 @@ class SumSearch {
     const auto fits = [&](std::size_t kept) {
       const double off = scatter(watts, sum, kept);
       const double variation = scatter(watts, Series(samples, 1), kept);
-      const double rival =
+      // The best of the simpler explanations: a flat load, or one that follows only some children.
+      double rival =
           std::min({variation, scatter(watts, halves[0], kept), scatter(watts, halves[1], kept)});
-      const bool varies = changes >= 2 && variation > kExactShare * columns_[parent].mean;
-      return off <= kMostScatter * columns_[parent].mean &&
-             (names_agree ||
+      for (const std::size_t child : children) {
+        rival = std::min(rival, scatter(watts, columns_[child].watts, kept));
+      }
+      const double mean = columns_[parent].mean;
+      const bool varies = changes >= 2 && variation > kExactShare * mean;
+      return off <= kMostScatter * mean &&
+             ((names_agree && off <= rival + kMeterNoise * mean) ||
               (varies && (off < kExactShare * variation || off < telling_share * rival)));
     };
     // Meters that are read seconds apart disagree when the load steps, hence the second try.

@@ -161,6 +161,16 @@ def test_a_board_is_not_added_to_the_meters_below_it(run, parent):
     assert daemon.total("cluster_peak_power_watts") < 700_000
 
 
+def test_meters_past_the_series_limit_are_not_summed_with_their_parent(run):
+    daemon = run("--clock", "event")
+    pdus = [readings(f"p{n}", lambda at: 1000, [0])[0] | {"parent": "a"} for n in range(250)]
+    board = readings("a", lambda at: 250_000, [0])[0] | {"limit_watts": 300_000}
+    daemon.json("/v1/events", lines(board, *pdus))
+    daemon.wait_for_events(251)
+    assert daemon.total("cluster_peak_power_watts") == 250_000
+    assert daemon.total("switchboard_power_watts") == 250_000 + 199 * 1000
+
+
 def test_the_configuration_overrules_the_readings(tmp_path):
     (tmp_path / "site.toml").write_text('[clusters.default]\nboards.x = { parent = "none" }')
     found = report("--config", tmp_path / "site.toml", "-", stdin=lines(*metered_twice()))

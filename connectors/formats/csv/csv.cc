@@ -4,6 +4,7 @@
 
 #include "connectors/formats/csv/advice.h"
 #include "connectors/formats/csv/header.h"
+#include "connectors/formats/csv/headings.h"
 #include "connectors/formats/csv/row_reader.h"
 #include "connectors/formats/csv/rows.h"
 #include "connectors/formats/csv/survey.h"
@@ -132,6 +133,11 @@ class CsvPass {
     }
     // Files joined with cat keep their headers, which need not be alike.
     if ((failure || !is_plainly_data()) && (adopt(header_at(0)) || (!failure && adopt_units()))) {
+      return;
+    }
+    if (!failure && is_total(row_[0]) && !table_->reader.has_time(row_)) {
+      output_.skip(SkipReason::kRepeated);
+      consume_row();
       return;
     }
     if (!failure && !table_->is_surveyed) {

@@ -140,6 +140,13 @@ std::string_view take_unit(std::string_view& cell) {
   return unit;
 }
 
+bool is_total(std::string_view cell) {
+  constexpr auto kWords = names("total", "totals", "grand total", "subtotal", "sum");
+  return std::ranges::any_of(kWords, [&](std::string_view word) {
+    return std::ranges::equal(cell, word, {}, absl::ascii_tolower);
+  });
+}
+
 bool is_gap(std::string_view cell) {
   return cell.empty() || cell == "-" || is_null_marker(cell);
 }

@@ -34,6 +34,9 @@ bool assign(CsvColumn& column, Field field, std::string_view time_zone);
 /// Takes the `kW` off the cell `1843.5 kW`.
 std::string_view take_unit(std::string_view& cell);
 
+/// Whether a cell labels a row of totals.
+bool is_total(std::string_view cell);
+
 /// Whether a cell that should hold an amount says that there is none.
 bool is_gap(std::string_view cell);
 

@@ -67,7 +67,7 @@ bool has_power_unit(const CsvColumn* column) {
   return column->has_units_in_cells || watts_per(split_unit(column->heading).unit);
 }
 
-bool is_total(const CsvColumn* column) {
+bool heads_a_total(const CsvColumn* column) {
   return std::ranges::any_of(words_of(column->heading), [](const std::string& word) {
     return word == "total" || word == "subtotal" || word == "sum";
   });
@@ -102,8 +102,8 @@ void find_load_column(CsvHeader& header) {
 void find_board_columns(CsvHeader& header, const PowerSettings& power) {
   Columns others = spare_columns(header);
   Columns boards = loads_among(others, power.watts_per_unit.has_value());
-  if (!std::ranges::all_of(boards, is_total)) {
-    std::erase_if(boards, is_total);
+  if (!std::ranges::all_of(boards, heads_a_total)) {
+    std::erase_if(boards, heads_a_total);
   }
   std::set<std::string_view> seen;
   for (CsvColumn* column : boards) {

@@ -12,6 +12,7 @@
 #include "connectors/formats/csv/headings.h"
 #include "connectors/formats/csv/job_columns.h"
 #include "connectors/formats/format.h"
+#include "connectors/formats/slurm/local_times.h"
 #include "connectors/formats/slurm/values.h"
 #include "connectors/formats/source_settings.h"
 #include "connectors/formats/text.h"
@@ -251,9 +252,33 @@ std::optional<Rejection> RowReader::add_time(const CsvColumn& column, std::strin
   if (const auto time = column.in_utc ? parse_time(plain, "UTC") : std::nullopt;
       time && plain.find('E') == std::string_view::npos) {
     plain = keep(format_time(*time));
+  } else if (header_.type == "power.reading" && output_.options().time_zone != "UTC") {
+    plain = settle_repeated_hour(plain);
   }
   record_for(field).set(field, cell_value(plain));
   return std::nullopt;
+}
+
+std::string_view RowReader::settle_repeated_hour(std::string_view written) {
+  const std::string& zone = output_.options().time_zone;
+  const auto time = parse_time(written, zone);
+  if (!time) {
+    return written;
+  }
+  const std::optional<Time> previous = std::exchange(previous_time_, time);
+  has_risen_ = has_risen_ || (previous && time > previous);
+  const bool goes_back = time < previous || (time == previous && header_.has_board_columns);
+  const auto wall_clock = has_risen_ && goes_back ? parse_time(written, "UTC") : time;
+  if (!wall_clock || wall_clock == time) {
+    return written;
+  }
+  const std::string civil = format_time(*wall_clock);
+  const auto local = parse_local_time(civil.substr(0, civil.size() - 1), zone);
+  if (!local || !local->is_repeated() || local->last < previous) {
+    return written;
+  }
+  previous_time_ = local->last;
+  return keep(format_time(local->last));
 }
 
 std::optional<Rejection> RowReader::add_counted_time(const CsvColumn& column, double count) {
@@ -425,7 +450,7 @@ void RowReader::emit_job_event(JobEventType type, std::optional<Time> time, Orig
 void RowReader::emit_reading(Origin origin) {
   if (is_gap(record_[Field::kWatts].text)) {
     output_.skip(SkipReason::kNullReading);
-  } else if (fold_heading(record_[Field::kBoard].text) == "total") {
+  } else if (is_total(record_[Field::kBoard].text)) {
     output_.skip(SkipReason::kRepeated);
   } else {
     output_.emit(record_, numbers_, origin);

@@ -38,6 +38,9 @@ class RowReader {
   std::optional<Rejection> fill_record(const CsvRow& row);
   std::optional<Rejection> add_cell(const CsvRow& row, std::size_t index);
   std::optional<Rejection> add_time(const CsvColumn& column, std::string_view written);
+  /// Where readings in time order step back within an hour that the clocks repeat, they are of its
+  /// second pass.
+  std::string_view settle_repeated_hour(std::string_view written);
   std::optional<Rejection> add_counted_time(const CsvColumn& column, double count);
   /// Sets a field that is in watts, seconds or GPUs, from a cell that may be in another unit.
   std::optional<Rejection> add_amount(const CsvRow& row, std::size_t index, Record& record);
@@ -74,6 +77,8 @@ class RowReader {
   JobNamer job_namer_;
   std::optional<SeriesName> series_;  ///< What the row's board was taken from.
   Time epoch_;
+  std::optional<Time> previous_time_;
+  bool has_risen_ = false;               ///< Whether any row was later than the one above it.
   std::forward_list<std::string> kept_;  ///< The row's values that were rewritten.
   std::string embedded_json_;  ///< The row's lists and objects, as the members of one object.
   bool searched_row_ = false;  ///< For its decimal mark.

@@ -251,7 +251,7 @@ TEST(Spreadsheets, EveryLayoutOfPowerGivesTheSameReadings) {
        {"Zeit,Feld,Last" + at + ",a,1.001" + at + ",b,2",
         "map.time=zeit&map.board=Feld&map.watts=Last&power.unit=kW"},
        {"Date,2026-03-02\n\nTime,a (kW),b [W],Total (kW),a max (kW)" + at + ",1.001,2000,3.001,9"},
-       {"time,a,b" + at + ",1.001,2", "power.unit=kW"},
+       {"time,a,b" + at + ",1.001,2\nTotal,1.001,2", "power.unit=kW"},
        {"Time,a,b,Humidity\n1772359140,,,40%" + at + ",1.001 kW,2000 W,41%"},
        {"Time,Metric,Value" + at + ",a,1001 W" + at + ",b,2 kW"},
        {"Series,Time,Value\na,1772359200,1001\nb,1772359200,2000\nb,1772359260,undefined",
@@ -321,6 +321,16 @@ TEST(Dates, EverySpellingGivesTheSameTime) {
   expect_events(cases, {reading("a", 1, kMorning - 36 * kHour)});
   expect_events({{dated({"3/1/2026 12:00 AM", "3/1/2026 12:00 PM"}), "date_order=mdy"}},
                 {reading("a", 1, kMorning - 10 * kHour), reading("a", 1, kMorning + 2 * kHour)});
+}
+
+TEST(Dates, ReadingsInOrderFillBothPassesOfARepeatedHour) {
+  const std::string day = "2025-10-26 ";
+  expect_events({{dated({day + "01:30", day + "02:00", day + "02:30", day + "02:00", day + "02:30",
+                         day + "03:00"}),
+                  "time_zone=Europe/Berlin"}},
+                decode(dated({"2025-10-25 23:30", day + "00:00", day + "00:30", day + "01:00",
+                              day + "01:30", day + "02:00"}))
+                    .events);
 }
 
 TEST(Dates, AnyOtherRowSettlesTheOrderOfDayAndMonth) {

@@ -122,6 +122,15 @@ TEST(Sums, TakesAFlatSumWhereTheNamesAgree) {
   EXPECT_EQ(of({{"msb", 9e5}, {"pdu1", 4e5}, {"pdu2", 3e5}}), Parents{});
 }
 
+TEST(Sums, NamesDoNotOutweighReadingsThatFollowOnlyOneMeter) {
+  Hall hall{1, 0, 0.03};
+  const auto loads = [&] {
+    const double watts = hall.load(4e5);
+    return Loads{{"msb", 2 * watts}, {"pdu1", watts}, {"pdu2", hall.load(4e5)}};
+  };
+  EXPECT_EQ(hall.parents_after(60, loads), Parents{});
+}
+
 TEST(Hierarchy, RefusesALoop) {
   Hierarchy hierarchy;
   EXPECT_TRUE(hierarchy.add("a", {"b"}));

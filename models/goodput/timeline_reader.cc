@@ -337,7 +337,10 @@ class InstantReader {
       job_.has_marks |= previous.has_marks();
       if (!job_.closed) {
         next.inherited_step = previous.has_marks() ? latest.last_step : latest.inherited_step;
-        next.reached_total = latest.reached_total;
+        // A requeued job does a finished training again, unless the last step was saved.
+        if (latest.saved_step >= latest.last_step) {
+          next.reached_total = latest.reached_total;
+        }
       }
     }
     if (job_.closed) {

@@ -136,11 +136,12 @@ TEST(TrainingsInSequence, LoseNothingAndAreNoInterruption) {
   expect_story(two("", {"115 job.progress step=600", "115 job.ended state=completed"}), crashed);
 }
 
-TEST(TrainingsInSequence, MayBeInDifferentAttemptsAndHaveDifferentLengths) {
-  expect_story(Story{"0 job.resumed step=0 gpus=60 total_steps=500", "50 job.ended state=preempted",
-                     "60 job.resumed step=0 total_steps=9000"} +
-                   training_from(0, 0),
-               R"({"gpu_hours": {"productive": 50, "lost": 0}})");
+TEST(TrainingsInSequence, MayBeInDifferentAttemptsIfTheFirstWasSaved) {
+  const Story requeued = Story{"0 job.resumed step=0 gpus=60 total_steps=500",
+                               "50 job.ended state=preempted", "60 job.resumed step=0"} +
+                         training_from(0, 0);
+  expect_story(requeued, R"({"gpu_hours": {"lost": 50}})");
+  expect_story(requeued + Story{"50 job.checkpoint step=500"}, R"({"gpu_hours": {"lost": 0}})");
 }
 
 TEST(AnEventFromASlowClock, StretchesNoAttemptOrWait) {

@@ -32,8 +32,9 @@ std::string key_of(Name cluster, Name node, const Fault& fault) {
 }
 
 std::string key_of(Name cluster, Name node, const Repair& repair) {
+  const std::string category{repair.category ? name_of(*repair.category) : ""};
   return kRepairs.key(cluster, node, repair.time, repair.gpu,
-                      repair.category ? name_of(*repair.category) : "");
+                      repair.check.empty() ? category : category + ' ' + repair.check);
 }
 
 void sort(NodeHistory& history) {

@@ -1,9 +1,11 @@
 #include "connectors/formats/detection.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "connectors/formats/csv/survey.h"
 #include "connectors/formats/envelope/log_reader.h"
+#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/limits.h"
 #include "connectors/formats/registry.h"
 #include "connectors/formats/text.h"
@@ -13,7 +15,7 @@ namespace {
 
 std::optional<Detection> recognise(std::string_view line, const DecodeOptions& options) {
   const std::string_view first = line.starts_with('[') ? trim(line.substr(1)) : line;
-  if (first.empty() || first.starts_with('{')) {
+  if (first.empty() || (first.starts_with('{') && !first.starts_with("{'"))) {
     return Detection{};
   }
   const FormatList formats = formats_for(Format::kAuto);
@@ -31,10 +33,29 @@ std::optional<Detection> recognise(std::string_view line, const DecodeOptions& o
   return std::nullopt;
 }
 
+/// Trainers print their arguments, and bug reports a whole system, before any line that is read.
+bool has_log_line(Input& input) {
+  constexpr auto kTimesOfRecords = names("\"time\"", "imestamp\"", "TIMESTAMP\"");
+  for (std::size_t index = 0; index < kMaxRecordBytes && input.has(index);) {
+    const std::string_view whole = input.line_at(index, kMaxHeaderBytes);
+    index += whole.size() + 1;
+    const std::string_view line = trim(whole);
+    if (!line.starts_with("{\"")) {
+      if (LogReader::is_log_line(line, formats_for(Format::kAuto))) {
+        return true;
+      }
+    } else if (std::ranges::any_of(kTimesOfRecords,
+                                   [&](auto key) { return mentions(line, key); })) {
+      break;  // A pipe of records must not be kept waiting.
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 Detection detect(Input& input, const DecodeOptions& options) {
-  if (input.peek(0) == '{') {
+  if (input.peek(0) == '{' && input.peek(1) != '\'') {
     return {};
   }
   std::size_t index = 0;
@@ -47,14 +68,17 @@ Detection detect(Input& input, const DecodeOptions& options) {
       continue;
     }
     if (const auto detection = recognise(line, options)) {
-      return *detection;
+      const bool may_be_printed = lines > 0 && (line.starts_with('{') || line.starts_with('['));
+      return may_be_printed && !detection->is_log && detection->table == nullptr
+                 ? Detection{.is_log = has_log_line(input)}
+                 : *detection;
     }
     if (separator_by_shape(input, start)) {
       return {.table = &kCsvFormat};  // Its reader says which columns to name.
     }
     ++lines;
   }
-  return {};
+  return {.is_log = has_log_line(input)};
 }
 
 }  // namespace fleetpulse::formats

@@ -51,6 +51,8 @@ struct FormatEntry {
   /// The text of log lines, out of whatever envelopes they came in.
   bool (*claims_log)(std::string_view text) = nullptr;
   void (*read_log)(const LogLine& line, Output& output) = nullptr;
+  /// At the end of the input, for events that were waiting on a later line.
+  void (*finish_log)(Output& output) = nullptr;
 };
 
 extern const FormatEntry kCsvFormat;

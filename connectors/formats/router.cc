@@ -1,5 +1,8 @@
 #include "connectors/formats/router.h"
 
+#include <algorithm>
+
+#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/redaction.h"
 #include "connectors/formats/text.h"
 
@@ -21,6 +24,8 @@ void Router::begin(Format format, bool is_log) {
   named_log_ = format == Format::kLog ||
                (format != Format::kAuto && !formats_.empty() && formats_[0]->read_log != nullptr);
   in_log_ = is_log || named_log_;
+  has_read_text_ = is_log;
+  has_read_log_ = false;
 }
 
 std::optional<Rejection> Router::read_object(Origin origin, Output& output) {
@@ -44,6 +49,10 @@ std::optional<Rejection> Router::read_object(Origin origin, Output& output) {
     if (const auto object = document_.parse(origin.text); object && route(*object, output)) {
       return std::nullopt;
     }
+    if (in_log_ && has_read_text_ && !record_.has(Field::kTime)) {
+      output.skip(SkipReason::kUnrelatedLine);
+      return std::nullopt;
+    }
   }
   in_log_ = in_log_ && !record_.has(Field::kType);
   NumberReader numbers;
@@ -60,6 +69,7 @@ bool Router::route(JsonValue object, Output& output) {
   }
   const bool is_log = named_log_ || (format_ == Format::kAuto && LogReader::is_envelope(object));
   if (is_log) {
+    has_read_log_ = true;
     logs_.read(object, formats_, output);
   }
   return is_log;
@@ -77,9 +87,25 @@ bool Router::read_line(Origin origin, Output& output) {
   }
   in_log_ = in_log_ || (detecting && LogReader::is_log_line(line, formats_));
   if (in_log_) {
+    has_read_text_ = has_read_log_ = true;
     logs_.read(line, formats_, output);
   }
   return in_log_;
+}
+
+bool Router::may_be_printed(std::string_view line) const {
+  constexpr auto kSignsOfRecords = names("\"type\"", "\"MESSAGE\"", "\"message\"", "\"log\"");
+  return in_log_ && has_read_text_ &&
+         std::ranges::none_of(kSignsOfRecords, [&](auto sign) { return mentions(line, sign); });
+}
+
+void Router::finish(Output& output) const {
+  for (const FormatEntry* format : formats_) {
+    // Most inputs are no log, and must not pay for one.
+    if (has_read_log_ && format->finish_log != nullptr) {
+      format->finish_log(output);
+    }
+  }
 }
 
 Rejection Router::unclaimed() const {

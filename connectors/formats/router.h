@@ -24,6 +24,13 @@ class Router {
   /// Returns false, having sent nothing, if no format takes the line.
   bool read_line(Origin origin, Output& output);
 
+  /// Whether JSON that begins with `line`, and is no event or envelope, is something that a
+  /// program printed, such as its configuration.
+  bool may_be_printed(std::string_view line) const;
+
+  /// At the end of the input.
+  void finish(Output& output) const;
+
   /// For a record that no format takes.
   Rejection unclaimed() const;
 
@@ -34,6 +41,8 @@ class Router {
   FormatList formats_;
   bool named_log_ = false;
   bool in_log_ = false;
+  bool has_read_log_ = false;
+  bool has_read_text_ = false;  ///< A bare line of a log.
   JsonObjectParser native_;
   Record record_;
   JsonDocument document_;

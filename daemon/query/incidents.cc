@@ -74,6 +74,7 @@ class IncidentLog {
                       .time = outline.time,
                       .cause = first.cause,
                       .fault = first.fault,
+                      .failure = first.failure,
                       .scope = outline.group.scope,
                       .infrastructure = first.infrastructure,
                       .interruptions = outline.cost.interruptions,

@@ -40,9 +40,10 @@ struct Incident {
   static constexpr std::size_t kMaxJobs = 20;
 
   std::string cluster;
-  Time time;  ///< Of its first fault, else its first interruption; as are the next two.
+  Time time;  ///< Of its first fault, else its first interruption; as are the next three.
   reliability::Cause cause = reliability::Cause::kUnknown;
   std::optional<reliability::FaultId> fault;
+  std::optional<goodput::Failure> failure;
   reliability::Scope scope = reliability::Scope::kJob;
   bool infrastructure = false;
   std::vector<std::string> nodes;  ///< Those to blame, sorted.

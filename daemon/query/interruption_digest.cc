@@ -20,8 +20,10 @@ constexpr std::size_t kLongestRememberedList = 5;
 constexpr Duration kOldestRememberedDay = 45 * kDay;
 
 bool matches(const JobInterruption& stop, const IncidentFilter& filter) {
+  const auto& failure = stop.interruption.failure;
   return (!filter.job || *filter.job == stop.job) &&
-         (!filter.node || *filter.node == stop.node()) &&
+         (!filter.node || *filter.node == stop.node() ||
+          (failure && *filter.node == failure->node)) &&
          (!filter.only_infrastructure || stop.interruption.infrastructure);
 }
 

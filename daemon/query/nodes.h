@@ -32,7 +32,8 @@ struct NodeAssessment {
 
   reliability::JobDeaths job_deaths;  ///< `expected` is 0 unless the node was worth testing.
   bool kills_jobs = false;
-  std::int64_t interruptions = 0;  ///< That it is to blame for.
+  std::int64_t first_failures = 0;  ///< Jobs whose logs say that they failed here first.
+  std::int64_t interruptions = 0;   ///< That it is to blame for.
   Waste waste;
 
   NodeAction action = NodeAction::kNone;

@@ -43,6 +43,7 @@ Json job_of(const query::StoppedJob& job) {
           {"kind", name_of(stop.interruption.kind)},
           {"recovery", is_local ? "local" : "checkpoint"},
           {"node", or_null(stop.node())},
+          {"failure", failure_of(stop.interruption.failure)},
           {"gpus", stop.gpus},
           {"hardware", or_null(stop.labels.hardware)},
           {"team", or_null(stop.labels.team)},
@@ -58,6 +59,7 @@ Json incident_of(const query::Incident& incident) {
           {"infrastructure", incident.infrastructure},
           {"scope", name_of(incident.scope)},
           {"fault", incident.fault ? identity_of(*incident.fault) : Json()},
+          {"failure", failure_of(incident.failure)},
           {"hostlist", or_null(reliability::to_hostlist(incident.nodes))},
           {"rack", or_null(incident.rack)},
           {"interruptions", incident.interruptions},
@@ -70,13 +72,16 @@ std::string evidence_against(const NodeAssessment& node) {
   std::string failures = fmt::format(
       "{} in {} days, where a sound node has {}", count_of(node.exposure.failures, "failure"),
       number(node.exposure.days), number(node.verdict.expected_failures));
+  if (node.first_failures > 0) {
+    failures += fmt::format("; {} failed on it first", count_of(node.first_failures, "job"));
+  }
   if (!node.kills_jobs) {
     return failures;
   }
   return fmt::format("jobs of {} died on it {}, where {} would be usual{}",
                      count_of(node.job_deaths.users, "user"),
                      count_of(node.job_deaths.count, "time"), number(node.job_deaths.expected),
-                     node.exposure.failures > 0 ? "; " + failures : "");
+                     node.exposure.failures + node.first_failures > 0 ? "; " + failures : "");
 }
 
 std::string advice_on(const NodeAssessment& node) {
@@ -115,6 +120,7 @@ Json node_of(const NodeAssessment& node) {
            {{"count", node.job_deaths.count},
             {"users", node.job_deaths.users},
             {"expected", node.job_deaths.expected > 0 ? Json(node.job_deaths.expected) : Json()}}},
+          {"first_failures", node.first_failures},
           {"interruptions", node.interruptions},
           {"cost", cost_of(node.waste)},
           {"down", node.is_down},
@@ -132,6 +138,7 @@ Json history_of(const query::NodeDetail& detail) {
   node["faults"] = array_of(record.history.faults, [](const reliability::Fault& fault) {
     Json entry = identity_of(fault.id);
     entry["severity"] = name_of(fault.severity);
+    entry["needs_reset"] = fault.needs_reset();
     entry["last_report"] = format_time(fault.last_report);
     entry["message"] = or_null(fault.message);
     return entry;
@@ -139,7 +146,8 @@ Json history_of(const query::NodeDetail& detail) {
   node["repairs"] = array_of(record.history.repairs, [](const reliability::Repair& repair) {
     return Json{{"time", format_time(repair.time)},
                 {"gpu", or_null(repair.gpu)},
-                {"category", or_null(repair.category)}};
+                {"category", or_null(repair.category)},
+                {"check", or_null(repair.check)}};
   });
   node["states"] = array_of(record.statuses, [](const reliability::NodeStatus& status) {
     return Json{{"time", format_time(status.from)},
@@ -169,6 +177,16 @@ std::string dated_line(const Dateline& when, Json body) {
     document[key] = std::move(value);
   }
   return to_line(document);
+}
+
+Json failure_of(const std::optional<goodput::Failure>& failure) {
+  if (!failure) {
+    return {};
+  }
+  return {{"error", name_of(failure->error)},
+          {"reason", failure->reason()},
+          {"rank", or_null(failure->rank)},
+          {"node", or_null(failure->node)}};
 }
 
 Json mtbi_estimate(double gpu_hours, std::int64_t interruptions) {

@@ -30,24 +30,32 @@ std::string place_of(const Json& incident) {
                                                                      : nodes;
 }
 
+/// An older daemon's answer has no `failure`.
+std::string reason_of(const Json& incident) {
+  const Json failure = incident.value("failure", Json());
+  return failure.is_null() ? "" : text(failure.at("reason"));
+}
+
 std::string incident_table(const std::string& title, const Json& incidents) {
-  return titled_table(
-      title,
-      {"llllllrrr",
-       {"time", "cluster", "cause", "where", "job", "recovery", "resumed in", "GPU-hours", "cost"}},
-      incidents, [](const Json& each) {
-        const Json& job = each.at("jobs").at(0);
-        const std::int64_t others = count(each, "/interruptions") - 1;
-        return Cells{minute_of(each.at("time")),
-                     text(each.at("cluster")),
-                     fault_name(each.at("fault"), text(each.at("cause"))),
-                     place_of(each),
-                     text(job.at("job")) + (others > 0 ? fmt::format(" +{}", others) : ""),
-                     text(job.at("recovery")),
-                     duration_at(each, "/time_to_resume_s"),
-                     gpu_hours_of(each),
-                     number_at(each, "/cost/money")};
-      });
+  return titled_table(title,
+                      {"llllllrrrl",
+                       {"time", "cluster", "cause", "where", "job", "recovery", "resumed in",
+                        "GPU-hours", "cost", ""}},
+                      incidents, [](const Json& each) {
+                        const Json& job = each.at("jobs").at(0);
+                        const std::int64_t others = count(each, "/interruptions") - 1;
+                        return Cells{
+                            minute_of(each.at("time")),
+                            text(each.at("cluster")),
+                            fault_name(each.at("fault"), text(each.at("cause"))),
+                            place_of(each),
+                            text(job.at("job")) + (others > 0 ? fmt::format(" +{}", others) : ""),
+                            text(job.at("recovery")),
+                            duration_at(each, "/time_to_resume_s"),
+                            gpu_hours_of(each),
+                            number_at(each, "/cost/money"),
+                            reason_of(each)};
+                      });
 }
 
 std::string cluster_lines(const Json& cluster) {
@@ -113,7 +121,8 @@ std::string timeline_table(const Json& node) {
     }
   }
   for (const Json& repair : node.at("repairs")) {
-    add(repair, "repaired", repair.at("gpu"), "");
+    add(repair, "repaired", repair.at("gpu"),
+        repair.value("check", Json()).is_null() ? "" : text(repair.at("check")));
   }
   for (const Json& fault : node.at("faults")) {
     add(fault, text(fault.at("severity")) + ": " + fault_name(fault, text(fault.at("category"))),
@@ -141,7 +150,7 @@ std::string history_tables(const Json& document) {
     }
     sections.push_back(printable(text(node.at("node")) + " in " + text(node.at("cluster"))) + '\n' +
                        facts.to_string());
-    sections.push_back(incident_table("Incidents that it caused", node.at("incidents")));
+    sections.push_back(incident_table("Incidents that began on it", node.at("incidents")));
     sections.push_back(timeline_table(node));
   }
   return join_sections(sections, "");

@@ -1,5 +1,6 @@
 #include "daemon/render/json.h"
 #include "daemon/render/json_values.h"
+#include "daemon/render/reliability_parts.h"
 
 namespace fleetpulse::render {
 namespace {
@@ -62,6 +63,7 @@ Json attempt_of(const query::AttemptDetail& detail) {
               {"ended", end ? Json(format_time(end->stop.time)) : Json()},
               {"state", end ? Json(name_of(end->state)) : Json()},
               {"reason", end ? or_null(end->reason) : Json()},
+              {"failure", end ? failure_of(end->stop.failure) : Json()},
               {"throughput", end ? or_null(end->throughput) : Json()},
               {"descriptors", descriptors_of(attempt.descriptors)}};
   object["sizes"] = array_of(attempt.sizes, [](const goodput::Size& size) {
@@ -98,6 +100,7 @@ Json interruption_of(const query::InterruptionDetail& detail) {
           {"cause", name_of(interruption.cause)},
           {"infrastructure", interruption.infrastructure},
           {"fault", interruption.fault ? fault_of(*interruption.fault) : Json()},
+          {"failure", failure_of(interruption.failure)},
           {"cost_gpu_hours", std::move(cost)}};
 }
 

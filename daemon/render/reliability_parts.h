@@ -3,16 +3,21 @@
 // What the documents about reliability share with each other and the report. For this folder alone.
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "daemon/render/json_values.h"
 #include "daemon/render/reliability.h"
+#include "models/goodput/failure.h"
 #include "models/reliability/statistics.h"
 
 namespace fleetpulse::render {
 
 /// `from`, `to` and `as_of`, then the members of `body`, as a line.
 std::string dated_line(const Dateline& when, Json body);
+
+/// Null where the job reported no error.
+Json failure_of(const std::optional<goodput::Failure>& failure);
 
 /// `value`, `low` and `high`.
 Json mtbi_estimate(double gpu_hours, std::int64_t interruptions);

@@ -348,7 +348,11 @@ Attempt AttemptReader::summary(bool job_has_checkpointed, const Rules& rules) co
     return result;
   }
   Ending& ending = *result.end;
-  if (failure && ending.state != EndState::kCompleted) {
+  // Ranks that are stopped on purpose log errors too, as their peers go.
+  const bool was_planned = ending.state == EndState::kCompleted ||
+                           ending.state == EndState::kPreempted ||
+                           ending.state == EndState::kMaintenance;
+  if (failure && !was_planned) {
     ending.stop.failure = failure;
     ending.reason = failure->reason() + (ending.reason.empty() ? "" : "; " + ending.reason);
   }

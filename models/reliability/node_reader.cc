@@ -16,6 +16,9 @@ namespace {
 /// codes or GPUs then costs no more than a flood of one.
 constexpr std::size_t kMaxRecentFaults = 256;
 constexpr std::size_t kMaxGauges = 256;
+constexpr std::size_t kMaxFindings = 16;
+/// A collector may date the series of one scrape a little apart.
+constexpr Duration kLongestScrape = std::chrono::seconds{3};
 
 /// A fault's code is its Xid, else its category.
 auto identity(const NodeEvent& event) {
@@ -62,7 +65,30 @@ Fault begun_as(const Fault& other, Fault fault) {
   return fault;
 }
 
+void add_finding(Fault& fault, const NodeEvent& event) {
+  const Finding finding{event.check, event.gpu};
+  const auto place = std::ranges::lower_bound(fault.findings, finding);
+  if (!event.check.empty() && fault.findings.size() < kMaxFindings &&
+      (place == fault.findings.end() || *place != finding)) {
+    fault.findings.insert(place, finding);
+  }
+}
+
+/// Xid 154 says what an earlier Xid's GPU needs. The outage is then that fault's, if it was fatal.
+/// Returns whether there was one.
+bool pass_on_action(std::vector<Fault>& recent, const NodeEvent& event) {
+  bool passed = false;
+  for (Fault& fault : recent) {
+    if (fault.is_fatal() && fault.id.xid && may_be_one_gpu(fault.id.gpu, event.gpu)) {
+      fault.stated_action = std::max(fault.stated_action, event.recovery_action);
+      passed = true;
+    }
+  }
+  return passed;
+}
+
 void add_report(std::vector<Fault>& recent, const NodeEvent& event, FaultKind kind) {
+  const bool is_passed_on = event.xid == kXidRecoveryActionChanged && pass_on_action(recent, event);
   auto fault = std::ranges::find_if(recent, [&](const Fault& other) {
     return may_be_one_gpu(other.id.gpu, event.gpu) && other.id.xid == event.xid &&
            (event.xid || other.id.category == kind.category);
@@ -75,12 +101,18 @@ void add_report(std::vector<Fault>& recent, const NodeEvent& event, FaultKind ki
     const auto place = std::ranges::lower_bound(recent, subject_of(added), {}, subject_of);
     fault = recent.insert(place, std::move(added));
   }
+  const auto action = is_passed_on ? std::nullopt : event.recovery_action;
   if (kind.severity == Severity::kFatal) {
     if (!fault->is_fatal()) {
       fault->first_fatal_report = event.time;
     }
     fault->last_fatal_report = event.time;
+    fault->usual_action = kind.action;
   }
+  if (kind.severity == Severity::kFatal || action == RecoveryAction::kReset) {
+    add_finding(*fault, event);
+  }
+  fault->stated_action = std::max(fault->stated_action, action);
   fault->severity = std::min(fault->severity, kind.severity);
   fault->last_report = event.time;
   if (fault->message.empty()) {
@@ -95,10 +127,13 @@ void sort_and_merge(std::vector<NodeEvent>& events) {
 }
 
 bool XidGauge::read(Time sampled, std::int64_t xid) {
-  if (std::exchange(time, sampled) != sampled) {
+  if (sampled - time > kLongestScrape) {
+    time = sampled;
     codes_before = std::exchange(codes, {});
   }
-  codes.push_back(xid);
+  if (std::ranges::count(codes, xid) == 0) {
+    codes.push_back(xid);
+  }
   return xid != 0 && !codes_before.empty() && std::ranges::count(codes_before, xid) == 0;
 }
 
@@ -107,7 +142,11 @@ void NodeReader::read(const NodeEvent& event, const Rules& rules, NodeHistory& h
     return event.time - fault.last_report > rules.fault_repeat_gap;
   });
   const auto repair = [&](const Repair& done) {
-    retire(recent, history, [&](const Fault& fault) { return done.covers(fault); });
+    retire(recent, history, [&](const Fault& fault) {
+      return done.covers(fault) || std::ranges::any_of(fault.findings, [&](const Finding& each) {
+               return done.withdraws(each);
+             });
+    });
     history.repairs.push_back(done);
   };
 
@@ -116,7 +155,7 @@ void NodeReader::read(const NodeEvent& event, const Rules& rules, NodeHistory& h
       add_report(recent, event, classify(event, rules));
       break;
     case NodeEventType::kRepaired:
-      repair({event.time, event.gpu, event.category});
+      repair({event.time, event.gpu, event.category, event.check});
       break;
     case NodeEventType::kState:
       // A scheduler that is polled says `up` again and again, which repairs nothing.

@@ -21,13 +21,14 @@ struct NodeHistory {
 };
 
 /// One GPU's gauge of its last Xid. It keeps its value long after the fault, so only a change is
-/// news. Some exporters report each code as a series of its own, so an instant may have several.
+/// news. Some exporters report each code as a series of its own, and 0 stands for the
+/// GPU's other series, so a scrape may have several.
 struct XidGauge {
   Time time;
   std::vector<std::int64_t> codes;
   std::vector<std::int64_t> codes_before;
 
-  /// Whether `xid` has just appeared. The first instant is a baseline of unknown age.
+  /// Whether `xid` has just appeared. The first scrape is a baseline of unknown age.
   bool read(Time sampled, std::int64_t xid);
 
   bool operator==(const XidGauge&) const = default;

@@ -5,17 +5,34 @@
 
 namespace fleetpulse::reliability {
 
+namespace {
+
+/// The first of `repairs` that covers the fault, or by which every check that found it has passed.
+std::optional<Time> time_of_repair(const Fault& fault, std::span<const Repair> repairs) {
+  std::vector<Finding> standing = fault.findings;
+  for (const Repair& repair : repairs) {
+    const bool withdraws_one =
+        std::erase_if(standing, [&](const Finding& each) { return repair.withdraws(each); }) > 0;
+    if (repair.covers(fault) || (withdraws_one && standing.empty())) {
+      return repair.time;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
 std::vector<Outage> outages_of(std::span<const Fault> faults, std::span<const Repair> repairs) {
   std::vector<Outage> outages;
   for (const Fault& fault : faults) {
-    if (!fault.is_fatal()) {
+    if (!fault.needs_reset()) {
       continue;
     }
-    const auto repair =
-        std::find_if(std::ranges::lower_bound(repairs, fault.first_fatal_report, {}, &Repair::time),
-                     repairs.end(), [&](const Repair& each) { return each.covers(fault); });
-    outages.push_back({fault.first_fatal_report, fault.last_fatal_report,
-                       repair == repairs.end() ? std::nullopt : std::optional{repair->time}});
+    Outage outage = fault.is_fatal() ? Outage{fault.first_fatal_report, fault.last_fatal_report}
+                                     : Outage{fault.id.time, fault.last_report};
+    const auto later = std::ranges::lower_bound(repairs, outage.last_report, {}, &Repair::time);
+    outage.repaired = time_of_repair(fault, {later, repairs.end()});
+    outages.push_back(outage);
   }
   std::ranges::sort(outages, {}, &Outage::from);
   return outages;

@@ -9,15 +9,15 @@
 
 namespace fleetpulse::reliability {
 
-/// The time that one fatal fault kept its node waiting for repair.
+/// The time that one fault kept its node waiting for repair.
 struct Outage {
   Time from;
   Time last_report;
   std::optional<Time> repaired;
 };
 
-/// Pairs each fatal fault of one node with the first repair that covers it. Both `repairs` and the
-/// result are in time order.
+/// Pairs each of one node's faults that needs a reset with the repair that ends it. Both `repairs`
+/// and the result are in time order.
 std::vector<Outage> outages_of(std::span<const Fault> faults, std::span<const Repair> repairs);
 
 /// When a node was down: from each outage until its repair, or until an attempt started there.

@@ -10,6 +10,7 @@ using enum FaultCategory;
 constexpr Severity kFatal = Severity::kFatal;
 constexpr Severity kWarning = Severity::kWarning;
 constexpr FaultKind kUsersBug{kApplication, Severity::kApplication};
+constexpr FaultKind kContained{kMemory, kFatal, RecoveryAction::kRestartJob};
 
 struct XidRange {
   std::int64_t first;
@@ -51,7 +52,8 @@ constexpr auto kXids = std::to_array<XidRange>({
     {88, 89, {kGpu, kWarning}},       // video engine error
     {92, 92, {kMemory, kWarning}},    // high single-bit ECC rate
     {93, 93, {kGpu, kWarning}},       // InfoROM wear
-    {94, 95, {kMemory, kFatal}},      // contained and uncontained memory error
+    {94, 94, kContained},             // contained memory error
+    {95, 95, {kMemory, kFatal}},      // uncontained memory error
     {96, 105, {kGpu, kWarning}},      // media engine error
     {109, 110, {kGpu, kFatal}},       // context switch timeout; security fault
     {119, 120, {kDriver, kFatal}},    // GSP firmware timeout and error
@@ -72,7 +74,15 @@ constexpr auto kXids = std::to_array<XidRange>({
     {158, 158, {kGpu, kFatal}},       // fatal timeout
     {160, 161, {kMemory, kWarning}},  // memory channel retired, or that failed
     {162, 165, {kPower, kWarning}},   // power smoothing state and wear
+    {166, 166, {kNvlink, kWarning}},  // encrypted traffic on a link that is not set up for it
+    {167, 167, {kPcie, kFatal}},      // fatal timeout
+    {168, 168, {kMemory, kWarning}},  // reduced capacity
+    {169, 169, {kGpu, kFatal}},       // security microcontroller halted
+    {170, 170, {kNvlink, kWarning}},  // secure NVLink error
     {171, 172, {kMemory, kFatal}},    // detail of a double-bit ECC error
+    {173, 173, {kNvlink, kFatal}},    // chip-to-chip link failed
+    {176, 176, {kPcie, kWarning}},    // high rate of corrected errors
+    {182, 182, {kPcie, kFatal}},      // a reset failed
 });
 
 FaultKind kind_of_xid(std::int64_t xid, NodeEventType source, const Rules& rules) {
@@ -86,6 +96,7 @@ FaultKind kind_of_xid(std::int64_t xid, NodeEventType source, const Rules& rules
   if (const auto own = rules.xids.find(xid); own != rules.xids.end()) {
     kind.category = own->second.category.value_or(kind.category);
     kind.severity = own->second.severity.value_or(kind.severity);
+    kind.action = own->second.recovery_action.value_or(kind.action);
   }
   return kind;
 }
@@ -94,7 +105,8 @@ FaultKind kind_of_xid(std::int64_t xid, NodeEventType source, const Rules& rules
 
 FaultKind classify(const NodeEvent& fault, const Rules& rules) {
   const FaultKind usual = fault.xid ? kind_of_xid(*fault.xid, fault.type, rules) : FaultKind{};
-  return {fault.category.value_or(usual.category), fault.severity.value_or(usual.severity)};
+  return {fault.category.value_or(usual.category), fault.severity.value_or(usual.severity),
+          usual.action};
 }
 
 }  // namespace fleetpulse::reliability

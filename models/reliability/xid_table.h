@@ -5,9 +5,12 @@
 
 namespace fleetpulse::reliability {
 
+inline constexpr std::int64_t kXidRecoveryActionChanged = 154;
+
 struct FaultKind {
   FaultCategory category = FaultCategory::kOther;
   Severity severity = Severity::kFatal;
+  RecoveryAction action = RecoveryAction::kReset;  ///< If it is fatal, and states none.
 
   bool operator==(const FaultKind&) const = default;
 };

@@ -1,6 +1,8 @@
 // The gauge keeps its code long after the fault, and samples come out of order. So each sample is
 // passed on as it is, and the changes are found when the node's events are read in time order.
 
+#include <algorithm>
+
 #include "connectors/formats/format.h"
 #include "connectors/formats/kernel/pci_address.h"
 #include "connectors/formats/source_settings.h"
@@ -9,6 +11,9 @@ namespace fleetpulse::formats {
 namespace {
 
 constexpr std::string_view kGauge = "DCGM_FI_DEV_XID_ERRORS";
+/// A GPU has no Xid series until its first Xid. Any of these shows that it was scraped without one.
+constexpr auto kSignsOfLife = names("DCGM_FI_DEV_GPU_TEMP", "DCGM_FI_DEV_GPU_UTIL",
+                                    "DCGM_FI_DEV_SM_CLOCK", "DCGM_FI_DEV_FB_USED");
 /// The least of DCGM's markers for "no data", which is that of 32-bit fields.
 constexpr double kLeastBlankValue = 0x7fff'fff0;
 
@@ -25,7 +30,11 @@ std::string_view first_label(const Metric& metric, std::initializer_list<std::st
 
 bool read_xid_gauge(const Metric& metric, Output& output) {
   // Telegraf makes a scraped metric's name its measurement or its field, by `metric_version`.
-  if (metric.name != kGauge && metric.field != kGauge) {
+  const auto is = [&](std::string_view name) {
+    return metric.name == name || metric.field == name;
+  };
+  const bool is_gauge = is(kGauge);
+  if (!is_gauge && std::ranges::none_of(kSignsOfLife, is)) {
     return false;
   }
   if (!metric.value || *metric.value >= kLeastBlankValue) {
@@ -35,6 +44,9 @@ bool read_xid_gauge(const Metric& metric, Output& output) {
   // On Kubernetes, `Hostname` may be the exporter's pod.
   std::string_view node = first_label(metric, {"node", "kubernetes_node", "Hostname", "hostname"});
   node = node.empty() ? source_of(output.options()).node : node;
+  if (node.empty() && !is_gauge) {
+    return false;
+  }
   if (node.empty()) {
     output.reject_field("node", "is missing: the sample has no label Hostname, hostname or node",
                         RejectReason::kMissingField);
@@ -45,7 +57,7 @@ bool read_xid_gauge(const Metric& metric, Output& output) {
       Draft{"gpu.last_xid", output.settle_time(metric.time)}
           .text(Field::kNode, node)
           .text(Field::kGpu, address.empty() ? first_label(metric, {"UUID", "gpu"}) : address)
-          .number(Field::kXid, metric.value));
+          .number(Field::kXid, is_gauge ? metric.value : 0));
   return true;
 }
 

@@ -14,6 +14,7 @@ struct LogLine {
   std::string_view host;
   std::optional<Time> time;  ///< Already through `Output::settle_time`.
   std::string_view job;
+  std::string_view pod;
 };
 
 }  // namespace fleetpulse::formats

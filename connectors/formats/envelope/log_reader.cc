@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <span>
 
+#include "connectors/formats/envelope/bug_report.h"
+#include "connectors/formats/envelope/log_time.h"
+#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/kubernetes/pod_labels.h"
 #include "connectors/formats/limits.h"
 #include "connectors/formats/source_settings.h"
@@ -66,6 +69,46 @@ std::string job_of(const TextEnvelope& line, std::span<const JsonValue> objects,
   return job.empty() ? source.job : job;
 }
 
+/// Slurm's `slurm-7312.out` and `slurm-7312_4.out`, and the usual `--output=%x-%j.out`.
+std::string_view job_of_file(std::string_view name) {
+  constexpr std::string_view kDigits = "0123456789";
+  constexpr std::size_t kLeastDigits = 4;  // Fewer more likely number a rank or a try.
+  name.remove_suffix(name.ends_with(".gz") ? 3 : 0);
+  if (!name.ends_with(".out") && !name.ends_with(".err")) {
+    return {};
+  }
+  name.remove_suffix(std::string_view{".out"}.size());
+  if (std::string_view id = name;
+      take_prefix(id, "slurm-") && id.find_first_not_of("0123456789_") == std::string_view::npos) {
+    return id;
+  }
+  const std::string_view id = name.substr(name.find_last_not_of(kDigits) + 1);
+  return id.size() >= kLeastDigits ? id : "";
+}
+
+/// A bug report's dmesg section has only seconds since boot. Its lines are dated by the report,
+/// unless a log file in the report has dated them already, in which case this returns false.
+bool date_by_report(BugReport& report, std::string_view text, std::optional<Time>& time,
+                    Output& output) {
+  constexpr std::size_t kMaxLines = 100'000;
+  const std::size_t hash = std::hash<std::string_view>{}(text);
+  if (time) {
+    if (report.dated_lines.size() < kMaxLines) {
+      report.dated_lines.insert(hash);
+    }
+    return true;
+  }
+  if (report.dated_lines.contains(hash)) {
+    return false;
+  }
+  if (mentions(text, "Xid (")) {
+    output.warn(WarningKind::kAssumption,
+                "faults that only the report's dmesg section has are dated when it was collected");
+  }
+  time = report.collected;
+  return true;
+}
+
 const FormatEntry* claimant(std::string_view text, FormatList formats) {
   const auto found = std::ranges::find_if(formats, [&](const FormatEntry* format) {
     return format->claims_log != nullptr && format->claims_log(text);
@@ -85,7 +128,8 @@ bool LogReader::is_envelope(JsonValue object) {
 }
 
 bool LogReader::is_log_line(std::string_view line, FormatList formats) {
-  return unwrap_text(line).wrapped || claimant(line, formats) != nullptr;
+  return unwrap_text(line).wrapped || claimant(line, formats) != nullptr ||
+         line.starts_with(BugReport::kFirstLine);
 }
 
 void LogReader::read(JsonValue object, FormatList formats, Output& output) {
@@ -128,6 +172,9 @@ void LogReader::unwrap(std::string_view text, FormatList formats, Output& output
   if (const FormatEntry* format = claimant(line.text, formats)) {
     deliver(*format, line, output);
   } else {
+    if (!line.wrapped) {
+      output.memory<BugReport>().read(line.text, output.options().time_zone);
+    }
     output.skip(SkipReason::kUnrelatedLine);
   }
 }
@@ -136,25 +183,36 @@ void LogReader::deliver(const FormatEntry& format, const TextEnvelope& line, Out
   const DecodeOptions& options = output.options();
   const SourceSettings& source = source_of(options);
   // An inner envelope is nearer to the writer, so each overrides the one around it.
-  std::string_view host = source.node;
+  auto& report = output.memory<BugReport>();
+  std::string_view host = source.node.empty() ? report.host : source.node;
+  std::string_view pod;
   std::optional<Time> time;
   for (const JsonValue object : objects_) {
     host = host_of(object).empty() ? host : host_of(object);
+    pod = pod.empty() ? object["kubernetes"]["pod_name"].text() : pod;
     const auto stated = time_of(object).time(options.time_zone);
     time = stated ? stated : time;
   }
   // A shipped line is close to its shipping; one in a file is from any time before now.
   const auto shipped = time || !options.record ? time : options.record->time;
-  const Time latest = shipped ? *shipped + kHalfAYear : output.arrival() + kMaxTimeAhead;
-  const auto written = read_log_time(line.time, options.time_zone, latest);
+  const Time latest = shipped && !report.collected
+                          ? *shipped + kHalfAYear
+                          : report.collected.value_or(output.arrival()) + kMaxTimeAhead;
+  auto written = read_log_time(line.time, options.time_zone, latest, report.zone);
+  if (report.collected && !date_by_report(report, line.text, written, output)) {
+    output.skip(SkipReason::kRepeated);
+    return;
+  }
 
   const std::string text = absl::StrReplaceAll(
       std::string{line.text}, {{"#012", "\n"}, {"\\x0a", "\n"}, {"#011", "\t"}, {"#033", "\033"}});
-  const std::string job = job_of(line, objects_, source);
+  std::string job = job_of(line, objects_, source);
+  job = job.empty() ? job_of_file(options.file_name) : job;
   format.read_log({.text = trim(text),
                    .host = line.host.empty() ? host : line.host,
                    .time = output.settle_time(written ? written : time),
-                   .job = job},
+                   .job = job,
+                   .pod = pod},
                   output);
 }
 

@@ -3,28 +3,23 @@
 #include <algorithm>
 #include <string>
 
+#include "connectors/formats/envelope/log_time.h"
 #include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/text.h"
 #include "connectors/formats/time_parser.h"
-#include "events/enum_names.h"
 
 namespace fleetpulse::formats {
 namespace {
 
 constexpr auto kNowhere = std::string_view::npos;
 constexpr int kMaxLayers = 8;
-constexpr int kMostYearsBetweenLeapDays = 8;
-constexpr auto kMonths =
-    names("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec");
-constexpr auto kWeekdays = names("Mon ", "Tue ", "Wed ", "Thu ", "Fri ", "Sat ", "Sun ");
 
 /// `Mar  2 14:29:41`, perhaps with a fraction.
 std::string_view take_bsd_time(std::string_view& rest) {
-  if (std::ranges::find(kMonths, rest.substr(0, 3)) == kMonths.end()) {
-    return {};
-  }
-  std::string_view after = rest.substr(3);
-  if (!take_any(after, " ") || !take_digits(after) || !has_shape(after, " 99:99:99")) {
+  std::string_view after = rest;
+  const std::string_view month = take_word(after);
+  take_any(after, " ");
+  if (!take_digits(after) || !has_shape(after, " 99:99:99") || !month_named(month)) {
     return {};
   }
   take_any(after, " ");
@@ -134,6 +129,41 @@ bool peel_iso_time(TextEnvelope& line) {
   return true;
 }
 
+/// `Mon 2026-03-02 14:29:41 UTC gx010 kernel:` from `journalctl -o short-full`. Without the weekday
+/// it could be a row of a table, so only the kernel's lines count.
+bool peel_full_time(TextEnvelope& line) {
+  constexpr std::string_view kShape = "9999-99-99 99:99:99";
+  std::string_view& rest = line.text;
+  const bool has_weekday = !has_shape(rest, kShape) && !take_word(rest).empty();
+  if (!has_shape(rest, kShape)) {
+    return false;
+  }
+  const std::string_view from_date = rest;
+  take_word(rest);
+  take_word(rest);
+  std::string_view after = rest;
+  const bool has_zone = is_zone_abbreviation(take_word(after));
+  rest = has_zone ? after : rest;
+  line.time = trim(from_date.substr(0, from_date.size() - rest.size()));
+  after = rest;
+  take_word(after);
+  const std::string_view tag = take_word(after);
+  take_host_and_tag(line);
+  return tag == "kernel:" || (has_weekday && has_zone && is_tag(tag));
+}
+
+/// `1772461781.120000 gx010 kernel:` from `journalctl -o short-unix`.
+bool peel_unix_time(TextEnvelope& line) {
+  if (!has_shape(line.text, "9999999999.999999 ")) {
+    return false;
+  }
+  line.time = take_word(line.text);
+  std::string_view rest = line.text;
+  take_word(rest);
+  take_host_and_tag(line);
+  return is_tag(take_word(rest));
+}
+
 /// `[ 8123.004211]`, then the caller's `[ T812]` or the host of `journalctl -o short-monotonic`.
 bool peel_uptime(TextEnvelope& line) {
   std::string_view& rest = line.text;
@@ -161,10 +191,10 @@ bool peel_uptime(TextEnvelope& line) {
 /// `[Mon Mar  2 14:29:41 2026]`
 bool peel_ctime(TextEnvelope& line) {
   std::string_view& rest = line.text;
-  if (!take_prefix(rest, "[") ||
-      std::ranges::none_of(kWeekdays, [&](auto day) { return take_prefix(rest, day); })) {
+  if (!take_prefix(rest, "[")) {
     return false;
   }
+  take_word(rest);  // The weekday.
   std::string_view after = rest;
   if (take_bsd_time(after).empty() || !has_shape(after, " 9999]")) {
     return false;
@@ -201,7 +231,7 @@ bool peel_repeat(TextEnvelope& line) {
 
 bool peel(TextEnvelope& line) {
   for (const auto peel_one : {peel_rfc5424, peel_priority, peel_rfc3164, peel_iso_time, peel_uptime,
-                              peel_ctime, peel_kmsg, peel_repeat}) {
+                              peel_ctime, peel_kmsg, peel_repeat, peel_full_time, peel_unix_time}) {
     if (TextEnvelope inner = line; peel_one(inner)) {
       line = inner;
       line.text = trim(line.text);
@@ -233,29 +263,6 @@ std::string_view structured_value(std::string_view data, std::string_view name) 
     end += data[end] == '\\' ? 2 : 1;
   }
   return data.substr(0, end);
-}
-
-std::optional<Time> read_log_time(std::string_view written, std::string_view zone, Time latest) {
-  std::string_view rest = written;
-  const auto month = std::ranges::find(kMonths, take_word(rest));
-  if (month == kMonths.end()) {
-    return parse_time(written, zone);
-  }
-  std::string after_year = "-" + std::to_string(month - kMonths.begin() + 1) + "-";
-  after_year.append(take_word(rest)).append(" ").append(take_word(rest));
-  if (!rest.empty()) {
-    return parse_time(std::string{rest} + after_year, zone);
-  }
-  // A zone east of Greenwich may be in the next year already.
-  const std::chrono::year_month_day date{std::chrono::floor<std::chrono::days>(latest + kDay)};
-  for (int back = 0; back <= kMostYearsBetweenLeapDays; ++back) {
-    const auto time =
-        parse_time(std::to_string(static_cast<int>(date.year()) - back) + after_year, zone);
-    if (time && *time <= latest) {
-      return time;
-    }
-  }
-  return std::nullopt;
 }
 
 }  // namespace fleetpulse::formats

@@ -2,10 +2,7 @@
 
 // The prefixes that dmesg, /dev/kmsg, syslog and container runtimes put before a line.
 
-#include <optional>
 #include <string_view>
-
-#include "events/time.h"
 
 namespace fleetpulse::formats {
 
@@ -22,8 +19,5 @@ TextEnvelope unwrap_text(std::string_view line);
 
 /// The value of a parameter in RFC 5424 structured data, with its escapes as written.
 std::string_view structured_value(std::string_view data, std::string_view name);
-
-/// Reads a TextEnvelope's time. One without a year is the last that is not after `latest`.
-std::optional<Time> read_log_time(std::string_view written, std::string_view zone, Time latest);
 
 }  // namespace fleetpulse::formats

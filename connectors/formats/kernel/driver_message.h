@@ -2,6 +2,7 @@
 
 // What GPU drivers write to the kernel's log.
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -23,17 +24,29 @@ struct DeviceFault {
   std::optional<std::int64_t> xid;
   std::optional<FaultCategory> category;
   std::optional<Severity> severity;
+  std::optional<RecoveryAction> recovery_action;
 
-  /// Fills in these four fields of a `gpu.fault`.
+  /// Fills in these fields of a `gpu.fault`.
   Draft& describe(Draft& draft) const {
     return draft.text(Field::kGpu, device)
         .text(Field::kXid, xid ? std::to_string(*xid) : "")
         .text(Field::kCategory, category ? name_of(*category) : "")
-        .text(Field::kSeverity, severity ? name_of(*severity) : "");
+        .text(Field::kSeverity, severity ? name_of(*severity) : "")
+        .text(Field::kRecoveryAction, recovery_action ? name_of(*recovery_action) : "");
   }
 };
 
-using DriverMessage = std::variant<SkipReason, DeviceFault, Rejection>;
+/// The driver says that a GPU no longer needs any recovery.
+struct DeviceRecovered {
+  std::string device;
+};
+
+/// What a reset or a reboot cures.
+inline constexpr std::array kXidCategories{FaultCategory::kGpu, FaultCategory::kMemory,
+                                           FaultCategory::kNvlink, FaultCategory::kPcie,
+                                           FaultCategory::kDriver};
+
+using DriverMessage = std::variant<SkipReason, DeviceFault, DeviceRecovered, Rejection>;
 
 /// Each `is_` test is cheap, and passes the driver's harmless messages too.
 bool is_nvidia_message(std::string_view text);

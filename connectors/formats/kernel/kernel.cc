@@ -17,7 +17,8 @@ struct Announcement {
   std::optional<Time> time;
 };
 
-void emit_fault(const DeviceFault& fault, const LogLine& line, Output& output) {
+/// Rejects a line that does not say where and when it was written.
+bool is_placed(const LogLine& line, Output& output) {
   if (line.host.empty()) {
     output.reject_field(
         "node",
@@ -28,10 +29,27 @@ void emit_fault(const DeviceFault& fault, const LogLine& line, Output& output) {
                         "is missing: seconds since boot give no date; use `journalctl -k -o json` "
                         "or `dmesg --time-format iso`",
                         RejectReason::kMissingField);
-  } else {
+  }
+  return !line.host.empty() && line.time;
+}
+
+void emit_fault(const DeviceFault& fault, const LogLine& line, Output& output) {
+  if (is_placed(line, output)) {
     Draft draft{"gpu.fault", line.time};
     output.emit(
         fault.describe(draft).text(Field::kNode, line.host).text(Field::kMessage, line.text));
+  }
+}
+
+void emit_repairs(const DeviceRecovered& recovered, const LogLine& line, Output& output) {
+  if (!is_placed(line, output)) {
+    return;
+  }
+  for (const FaultCategory category : kXidCategories) {
+    output.emit(Draft{"gpu.repaired", line.time}
+                    .text(Field::kNode, line.host)
+                    .text(Field::kGpu, recovered.device)
+                    .text(Field::kCategory, name_of(category)));
   }
 }
 
@@ -58,6 +76,8 @@ void read(const LogLine& line, Output& output) {
     } else {
       emit_fault(*fault, line, output);
     }
+  } else if (const auto* recovered = std::get_if<DeviceRecovered>(&message)) {
+    emit_repairs(*recovered, line, output);
   } else if (auto* rejection = std::get_if<Rejection>(&message)) {
     output.reject(std::move(*rejection));
   } else {

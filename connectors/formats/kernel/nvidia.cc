@@ -51,17 +51,41 @@ DriverMessage read_nvlink5_error(DeviceFault fault, std::string_view detail) {
   return fault;
 }
 
+/// Xid 94 and 95 say whether the GPU must be reset: at once (`RST`), or once drained (`D-RST`).
+std::optional<RecoveryAction> action_in(std::string_view detail) {
+  if (!mentions(detail, "RST: ")) {
+    return std::nullopt;
+  }
+  return mentions(detail, "RST: Yes") ? RecoveryAction::kReset : RecoveryAction::kRestartJob;
+}
+
+/// `GPU recovery action changed from 0x0 (None) to 0x1 (GPU Reset Required)`
+DriverMessage read_action_change(DeviceFault fault, std::string_view detail) {
+  const auto needs_reset = [](std::string_view action) {
+    return mentions(action, "Reset") || mentions(action, "Reboot");
+  };
+  std::string_view to = detail;
+  if (!take_through(to, ") to ")) {
+    return fault;
+  }
+  if (!mentions(to, "(None)")) {
+    fault.recovery_action = needs_reset(to) ? std::optional{RecoveryAction::kReset} : std::nullopt;
+    return fault;
+  }
+  if (needs_reset(detail)) {
+    return DeviceRecovered{std::move(fault.device)};
+  }
+  return SkipReason::kUnrelatedLine;
+}
+
 DriverMessage read_xid(const CodedLine& line) {
-  DeviceFault fault{.device = line.device, .xid = line.code};
+  DeviceFault fault{
+      .device = line.device, .xid = line.code, .recovery_action = action_in(line.detail)};
   if (is_nvlink5_xid(line.code)) {
     return read_nvlink5_error(std::move(fault), line.detail);
   }
-  std::string_view action = line.detail;
-  if (line.code == kXidRecoveryAction && take_through(action, ") to ") &&
-      mentions(action, "(None)")) {
-    return SkipReason::kUnrelatedLine;
-  }
-  return fault;
+  return line.code == kXidRecoveryAction ? read_action_change(std::move(fault), line.detail)
+                                         : fault;
 }
 
 /// These stop the whole fabric, whatever their line says.

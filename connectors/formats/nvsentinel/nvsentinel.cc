@@ -1,8 +1,10 @@
 // NVSentinel's health events: bare, in batches, or as its exporter's CloudEvents.
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <array>
-#include <span>
+#include <iterator>
 #include <string>
 #include <vector>
 
@@ -39,9 +41,6 @@ constexpr auto kCheckWords = std::to_array<CheckWord>({
 });
 // clang-format on
 
-/// What a reset or a reboot cures, which is when the Xid check turns healthy.
-constexpr std::array kXidCategories{kGpu, kMemory, kNvlink, kPcie, kDriver};
-
 /// What all the events that one health event yields have in common.
 struct Report {
   JsonValue event;
@@ -55,7 +54,9 @@ struct Report {
   }
 
   void emit(Draft& draft, Output& output) const {
-    output.emit(draft.text(Field::kCluster, cluster).text(Field::kNode, event["nodeName"].text()));
+    output.emit(draft.text(Field::kCluster, cluster)
+                    .text(Field::kCheck, check)
+                    .text(Field::kNode, event["nodeName"].text()));
   }
 };
 
@@ -89,6 +90,21 @@ std::vector<std::string> gpus_of(JsonValue event) {
   return {""};
 }
 
+/// DCGM restates an Xid under an error code of its own, with the number only in its message:
+/// `Detected XID 145 for GPU 3`, or `GPU had an uncontained error (XID 95)`.
+std::optional<std::int64_t> restated_xid(const Report& report) {
+  const std::string message = absl::AsciiStrToUpper(report.event["message"].scalar());
+  for (std::string_view rest = message; take_through(rest, "XID");) {
+    const bool is_sxid =
+        std::string_view{message}.substr(0, message.size() - rest.size()).ends_with("SXID");
+    take_any(rest, " :-");
+    if (const auto xid = take_count(rest); xid && !is_sxid) {
+      return xid;
+    }
+  }
+  return std::nullopt;
+}
+
 /// `79`, `XID-79` or `145.RLW_SRC_TRACK`. A bare number is an Xid only in a check of Xids.
 std::vector<std::optional<std::int64_t>> xids_of(const Report& report) {
   std::vector<std::optional<std::int64_t>> xids;
@@ -103,7 +119,7 @@ std::vector<std::optional<std::int64_t>> xids_of(const Report& report) {
   }
   if (xids.empty()) {
     xids.push_back(mentions(report.check, "FallenOff") ? std::optional{kXidOffTheBus}
-                                                       : std::nullopt);
+                                                       : restated_xid(report));
   }
   return xids;
 }
@@ -133,12 +149,12 @@ bool read_kernel_line(const Report& report, Output& output) {
     emit_fault(report, *fault, line, output);
     return true;
   }
-  const auto* reason = std::get_if<SkipReason>(&message);
-  if (reason != nullptr && mentions(line, "Xid (")) {
-    output.skip(*reason);
-    return true;
+  if (std::holds_alternative<Rejection>(message) || !mentions(line, "Xid (")) {
+    return false;
   }
-  return false;
+  const auto* reason = std::get_if<SkipReason>(&message);
+  output.skip(reason != nullptr ? *reason : SkipReason::kRepeated);
+  return true;
 }
 
 void read_faults(const Report& report, Output& output) {
@@ -156,7 +172,8 @@ void read_faults(const Report& report, Output& output) {
     if (!xid) {
       fault.category = category_of(report);
       fault.severity = is_fatal ? Severity::kFatal : Severity::kWarning;
-    } else if (is_nvlink5_xid(*xid) && !is_fatal) {
+    } else if (is_nvlink5_xid(*xid) && !(is_fatal && report.is_of_xids())) {
+      // DCGM calls every Xid fatal. Only a check that has read the kernel's line can tell.
       fault.severity = Severity::kWarning;
     }
     for (const std::string& gpu : report.gpus) {
@@ -166,15 +183,19 @@ void read_faults(const Report& report, Output& output) {
   }
 }
 
-/// A check vouches only for what it looks at, so no repair goes without a category.
+/// A check vouches only for what it found. One that watches the kernel's log also vouches for what
+/// fleetpulse read there itself, which its categories stand for.
 void read_repairs(const Report& report, Output& output) {
-  const std::array own{category_of(report)};
-  const auto categories =
-      report.is_of_xids() ? std::span<const FaultCategory>{kXidCategories} : own;
+  std::vector<std::string_view> categories;
+  if (report.is_of_xids()) {
+    std::ranges::transform(kXidCategories, std::back_inserter(categories), name_of<FaultCategory>);
+  } else {
+    categories.push_back(report.check.starts_with("SysLogs") ? name_of(category_of(report)) : "");
+  }
   for (const std::string& gpu : report.gpus) {
-    for (const FaultCategory category : categories) {
+    for (const std::string_view category : categories) {
       Draft draft{"gpu.repaired", report.time};
-      report.emit(draft.text(Field::kGpu, gpu).text(Field::kCategory, name_of(category)), output);
+      report.emit(draft.text(Field::kGpu, gpu).text(Field::kCategory, category), output);
     }
   }
 }
@@ -190,6 +211,8 @@ std::optional<Time> time_of(JsonValue stamp) {
 bool is_sound(JsonValue event, JsonValue stamp, Output& output) {
   if (event["nodeName"].text().empty()) {
     output.reject_field("nodeName", "is missing", RejectReason::kMissingField);
+  } else if (event["checkName"].text().empty() && event["isHealthy"].boolean() == true) {
+    output.reject_field("checkName", "is missing", RejectReason::kMissingField);
   } else if (stamp && !time_of(stamp)) {
     output.reject_field("generatedTimestamp", quote(stamp.scalar()) + " is not a time");
   } else if (event["isHealthy"] && !event["isHealthy"].boolean()) {

@@ -1,94 +1,222 @@
-// Megatron-LM's log.
+// The log of Megatron-LM, and of forks such as Megatron-DeepSpeed, which leave most lines undated.
 
-#include <chrono>
+#include <algorithm>
+#include <array>
 #include <utility>
 
 #include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/training/trainer_line.h"
-#include "events/descriptors.h"
+#include "connectors/formats/training/values.h"
 
 namespace fleetpulse::formats {
 namespace {
 
-constexpr std::string_view kPace = "elapsed time per iteration (ms):";
-constexpr std::string_view kSaving = "saving checkpoint at iteration";
-constexpr std::string_view kSaved = "successfully saved checkpoint from iteration";
-constexpr std::string_view kLoaded = "successfully loaded checkpoint from";
-constexpr std::string_view kLoadedStep = " at iteration";
-constexpr std::string_view kNothingToLoad = "will not load any checkpoints";
-constexpr std::string_view kInitialized = "[after megatron is initialized]";
-constexpr std::string_view kLoopBegins = "[before the start of training step]";
 constexpr double kMillisecondsPerSecond = 1000;
+/// Some versions date their lines to the second.
+constexpr Duration kDateError = std::chrono::seconds{1};
 
-/// `iteration N/TOTAL | label: value | ...`
+struct MegatronMemory {
+  bool is_megatron = false;
+  std::int64_t step_lines = 0;   ///< Since the resume.
+  std::optional<double> pace_s;  ///< Of the latest of those.
+  bool has_validated = false;    ///< These two are since that line.
+  bool has_timed_validation = false;
+  Progress deepspeed;  ///< The latest step that DeepSpeed dated.
+};
+
+/// `iteration N/TOTAL`, whatever another rank has written before it.
+Progress iteration_of(const TrainerLine& line) {
+  Progress found;
+  std::string_view head = line.text.substr(0, line.text.size() - line.rest.size());
+  while (take_through(head, "iteration")) {
+    const auto step = take_count(head);
+    take_any(head, " ");
+    if (step && head.starts_with('/')) {
+      found = {.step = *step, .total_steps = number_after(head, "/")};
+    }
+  }
+  return found;
+}
+
+/// The timer is not reset after a process's first step, so the next line's mean includes that step.
+double without_first_step(double pace_s, double steps, Duration taken, const MegatronMemory& own) {
+  if (own.step_lines != 1 || !own.pace_s || span_of(pace_s * steps) <= taken + kDateError) {
+    return pace_s;
+  }
+  const double rest_s = pace_s * (steps + 1) - *own.pace_s;
+  return rest_s > 0 ? rest_s / steps : pace_s;
+}
+
+/// Older versions time neither saves nor evaluations, which then show as a gap between two dates.
+void explain_gap(const TrainerLine& line, Duration gap, const MegatronMemory& own) {
+  std::optional<Save>& save = line.memory.save;
+  if (gap <= kDateError) {
+    return;
+  }
+  if (own.has_validated && !own.has_timed_validation) {
+    line.pause(gap, std::nullopt, "evaluation");
+  } else if (save && !save->to) {
+    save->from = line.memory.free_since();
+    save->to = *save->from + gap;
+  }
+}
+
 void read_progress(const TrainerLine& line) {
-  std::string_view rest = line.text;
-  take_through(rest, "iteration");
-  const auto step = number_after(rest, "");
-  const auto batch_size = number_after(rest, "global batch size:");
-  const double step_ms = number_after(rest, kPace).value_or(0);
-  Draft draft{"job.progress", std::nullopt};
-  draft.number(Field::kStep, step)
-      .number(Field::kTotalSteps, number_after(take_until(rest, '|'), "/"))
-      .number(Field::kBatchSize, batch_size);
-  if (batch_size && step_ms > 0) {
-    draft.number(Field::kThroughput, *batch_size * kMillisecondsPerSecond / step_ms)
-        .text(Field::kUnit, kDefaultUnit);
+  auto& own = line.recall<MegatronMemory>();
+  Progress progress = iteration_of(line);
+  if (!progress.step) {
+    return;
   }
-  line.memory.saving_since.reset();  // A save that training runs beside blocks nothing.
-  line.emit(draft);
+  progress.batch_size = number_after(line.text, "global batch size:");
+  progress.time = line.time || own.deepspeed.step != progress.step ? line.time : own.deepspeed.time;
+  if (const auto pace_ms = number_after(line.rest, "")) {
+    progress.pace_s = *pace_ms / kMillisecondsPerSecond;
+  }
+  const double steps = *progress.step - line.memory.step.value_or(*progress.step);
+  if (const auto since = line.memory.free_since(); since && progress.pace_s && steps > 0) {
+    if (progress.time) {
+      const Duration taken = *progress.time - *since;
+      progress.pace_s = without_first_step(*progress.pace_s, steps, taken, own);
+      // Some versions count a wait in the pace of the line that follows it.
+      const double usual_s = std::min(*progress.pace_s, own.pace_s.value_or(*progress.pace_s));
+      explain_gap(line, taken - span_of(usual_s * steps), own);
+    } else {
+      progress.time = line.reckon(*progress.pace_s * steps);
+    }
+  }
+  own = {.is_megatron = true, .step_lines = own.step_lines + 1, .pace_s = progress.pace_s};
+  if (progress.time) {
+    line.progress(progress);
+    note_nan_loss(line, "loss:");
+  } else if (progress.step != line.memory.step) {
+    line.reject_step();
+  }
 }
 
-void read_saved(TrainerLine line) {
-  Draft draft{"job.checkpoint", std::nullopt};
-  const auto since = std::exchange(line.memory.saving_since, {});
-  if (since && line.time >= since) {
-    draft.number(Field::kDuration, std::chrono::duration<double>{*line.time - *since}.count());
+/// `[Rank 0] step=10, skipped=0, ...`
+void read_deepspeed_step(const TrainerLine& line) {
+  auto& own = line.recall<MegatronMemory>();
+  own.deepspeed = {.step = number_after(line.rest, ""), .time = line.time};
+  if (!own.is_megatron && own.deepspeed.step > line.memory.step) {
+    line.progress(own.deepspeed);
   }
-  // Most versions put no time on this line, which follows that of its step.
-  line.time = line.time ? line.time : line.memory.time;
-  line.emit(draft.number(Field::kStep, number_after(line.text, kSaved)));
 }
 
-/// The line that gives the step has no time of its own, and the one that has gives no step.
-void read_resume(const TrainerLine& line, std::optional<double> step) {
-  line.memory.loaded_step = line.time ? std::nullopt : step;
-  if (step && line.time) {
-    Draft draft{"job.resumed", std::nullopt};
-    line.emit(draft.number(Field::kStep, step));
+std::optional<Time> datetime_of(const TrainerLine& line) {
+  const auto stated = time_in(line.rest, line.output.options().time_zone);
+  return stated ? line.output.settle_time(stated) : line.time;
+}
+
+void read_world_size(const TrainerLine& line) {
+  line.end_save();
+  line.memory.world_size = number_after(line.rest, "");
+  line.memory.clock.reset();  // A requeued job appends to its log.
+}
+
+void read_initialized(const TrainerLine& line) {
+  line.launch(0);  // Unless a checkpoint is loaded next.
+  line.memory.clock = datetime_of(line);
+  line.recall<MegatronMemory>() = {.is_megatron = true};
+}
+
+/// Training begins later, at a line that gives no step. Only a line on its own cannot wait for it.
+void load(const TrainerLine& line, std::optional<double> step) {
+  if (step && line.time && !line.memory.launch) {
+    line.resume(*step, line.time);
   } else {
-    line.output.skip(SkipReason::kRepeated);
+    line.memory.launch = Launch{step};
   }
 }
+
+void read_loop_start(const TrainerLine& line) {
+  line.recall<MegatronMemory>() = {.is_megatron = true};
+  if (line.memory.launch && line.memory.launch->step) {
+    line.resume(*line.memory.launch->step, datetime_of(line));
+  }
+}
+
+void read_saving(const TrainerLine& line) {
+  if (const auto step = number_after(line.rest, "")) {
+    const bool follows_its_step = step == line.memory.step;
+    const auto from = line.time || !follows_its_step ? line.time : line.memory.free_since();
+    if (!line.memory.save || line.memory.save->step != step) {
+      line.end_save();
+      line.memory.save = Save{*step, from};
+    }
+  }
+}
+
+/// Training goes on from here, while the checkpoint is written beside it.
+void read_scheduled(const TrainerLine& line) {
+  if (line.memory.save && line.time) {
+    line.memory.save->to = line.time;
+    line.end_save();
+  }
+}
+
+void read_saved(const TrainerLine& line) {
+  const auto step = number_after(line.rest, "iteration");
+  std::optional<Save>& save = line.memory.save;
+  if (!save || save->step != step) {
+    line.checkpoint(step, line.time);
+    return;
+  }
+  save->is_durable = true;
+  if (line.time) {  // Or else the timer's line may follow.
+    save->to = line.time;
+    line.end_save();
+  }
+}
+
+/// `NAME ......: (MIN, MAX)` or `NAME: MAX`, in milliseconds.
+std::optional<Duration> timer_of(const TrainerLine& line) {
+  std::string_view rest = line.rest;
+  take_any(rest, ". :");
+  const auto longest_ms = number_after(rest, rest.starts_with('(') ? "," : "");
+  return longest_ms ? std::optional{span_of(*longest_ms / kMillisecondsPerSecond)} : std::nullopt;
+}
+
+void read_save_timer(const TrainerLine& line) {
+  std::optional<Save>& save = line.memory.save;
+  const auto from = save && save->from ? save->from : line.memory.free_since();
+  if (const auto length = timer_of(line); save && from && length) {
+    save->from = from;
+    save->to = *from + *length;
+    line.end_save();
+  }
+}
+
+void read_evaluation_timer(const TrainerLine& line) {
+  if (const auto length = timer_of(line)) {
+    line.recall<MegatronMemory>().has_timed_validation = true;
+    line.pause(*length, line.time, "evaluation");
+  }
+}
+
+constexpr auto kLines = std::to_array<LinePattern>({
+    {"elapsed time per iteration (ms):", "", read_progress},
+    {"] step=", ", skipped=", read_deepspeed_step},
+    {"using world size:", "", read_world_size},
+    {"[after megatron is initialized]", "", read_initialized},
+    {"successfully loaded checkpoint from", " at iteration",
+     [](const TrainerLine& line) { load(line, number_after(line.rest, " at iteration")); }},
+    {"will not load any checkpoints", "", [](const TrainerLine& line) { load(line, 0); }},
+    {"[before the start of training step]", "", read_loop_start},
+    {"saving checkpoint at iteration", "", read_saving},
+    {"scheduled an async checkpoint save", "", read_scheduled},
+    {"successfully saved checkpoint", "iteration", read_saved},
+    {"successfully saved local checkpoint", "iteration", read_saved},
+    {"save-checkpoint ..", ":", read_save_timer},
+    {"save-checkpoint-non-persistent ..", ":", read_save_timer},
+    {"| save-checkpoint:", "", read_save_timer},
+    {"evaluate ..", ":", read_evaluation_timer},
+    {"validation loss at", "",
+     [](const TrainerLine& line) { line.recall<MegatronMemory>().has_validated = true; }},
+    {"] datetime: ", ""},
+});
 
 }  // namespace
 
-bool is_megatron_line(std::string_view text) {
-  return mentions(text, kPace) || mentions(text, kLoopBegins) || mentions(text, kInitialized) ||
-         (mentions(text, "checkpoint") &&
-          (mentions(text, kSaving) || mentions(text, kSaved) || mentions(text, kNothingToLoad) ||
-           (mentions(text, kLoaded) && mentions(text, kLoadedStep))));
-}
-
-void read_megatron_line(const TrainerLine& line) {
-  if (mentions(line.text, kPace)) {
-    read_progress(line);
-  } else if (mentions(line.text, kSaved)) {
-    read_saved(line);
-  } else if (mentions(line.text, kLoaded)) {
-    read_resume(line, number_after(line.text, kLoadedStep));
-  } else if (mentions(line.text, kNothingToLoad)) {
-    read_resume(line, 0);
-  } else if (mentions(line.text, kLoopBegins)) {
-    read_resume(line, line.memory.loaded_step);
-  } else {
-    if (mentions(line.text, kInitialized)) {
-      line.memory = {.loaded_step = 0};  // Unless a checkpoint is loaded next.
-    } else {
-      line.memory.saving_since = line.time;
-    }
-    line.output.skip(SkipReason::kRepeated);
-  }
-}
+constinit const std::span<const LinePattern> kMegatronLines{kLines};
 
 }  // namespace fleetpulse::formats

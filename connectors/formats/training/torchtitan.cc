@@ -1,103 +1,138 @@
-// torchtitan's log. Its `tps` is one GPU's, and no line says of how many, so it is not read: the
-// job's throughput follows from its pace, batch size and sequence length.
+// torchtitan's log. Its `tps` is one GPU's, so it is not read: the job's throughput follows from
+// its pace, batch size and sequence length.
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/training/trainer_line.h"
+#include "connectors/formats/training/values.h"
 
 namespace fleetpulse::formats {
 namespace {
 
-constexpr std::string_view kStep = "step:";
-constexpr std::string_view kInitialized = "Trainer is initialized with";
-constexpr std::string_view kStarts = "Training starts at step";
-constexpr std::string_view kLastSave = "checkpoint at last step, step";
-constexpr std::string_view kSaved = "Finished saving the checkpoint";
-constexpr std::string_view kStaged = "Finished staging the checkpoint";
-
-bool is_step_line(std::string_view text) {
-  return take_through(text, kStep) && take_through(text, "loss:") &&
-         (mentions(text, "tps:") || mentions(text, "wps:"));
-}
+struct TorchtitanMemory {
+  std::optional<double> staged_step;  ///< Of an asynchronous save that may not have landed.
+  std::optional<double> last_step;    ///< Of the save that ends training.
+};
 
 void read_progress(const TrainerLine& line) {
-  line.memory.step = number_after(line.text, kStep);
-  Draft draft{"job.progress", std::nullopt};
-  line.emit(draft.number(Field::kStep, line.memory.step));
+  if (mentions(line.rest, "loss:")) {
+    line.progress({.step = number_after(line.rest, ""), .time = line.time});
+    note_nan_loss(line, "loss:");
+  }
+}
+
+/// Steps between two lines would count as validation, so it must follow its own step's line.
+void read_validation(const TrainerLine& line) {
+  if (number_after(line.rest, "") == line.memory.step) {
+    line.pause_since_step("evaluation");
+  }
+}
+
+/// `2-D device mesh with ['dp_shard', 'tp'], [4, 2]`
+void read_mesh_shape(const TrainerLine& line) {
+  std::string_view shape = line.rest;
+  take_through(shape, "], [");
+  double ranks = 1;
+  do {
+    ranks *= static_cast<double>(take_count(shape).value_or(1));
+  } while (take_prefix(shape, ","));
+  line.memory.world_size = ranks;
+}
+
+/// Experts are spread over the ranks of these degrees, and add none.
+void read_mesh_degrees(const TrainerLine& line) {
+  double ranks = 1;
+  for (const std::string_view degree : {" pp=", " dp_replicate=", " dp_shard=", " cp=", " tp="}) {
+    ranks *= number_after(line.rest, degree).value_or(1);
+  }
+  line.memory.world_size = ranks;
+}
+
+void read_initialized(const TrainerLine& line) {
+  TrainerMemory& memory = line.memory;
+  line.recall<TorchtitanMemory>() = {};
+  memory.total_steps = count_after(line.rest, "total steps");
+  memory.batch_size = count_after(line.rest, "global batch size");
+  memory.seq_len = count_after(line.rest, "sequence length");
+  if (mentions(line.rest, "tokens per train step")) {
+    const auto tokens = count_after(line.rest, "tokens per DP rank,");
+    memory.seq_len = count_after(line.rest, "context length");
+    if (tokens && memory.seq_len > 0) {
+      memory.batch_size = *tokens / *memory.seq_len;
+    }
+  }
 }
 
 /// The line names the step about to run.
 void read_start(const TrainerLine& line) {
-  const TrainerMemory& memory = line.memory;
-  const auto next = number_after(line.text, kStarts);
-  line.memory.step = next ? std::optional{std::max(*next - 1, 0.0)} : std::nullopt;
-  Draft draft{"job.resumed", std::nullopt};
-  line.emit(draft.number(Field::kStep, memory.step)
-                .number(Field::kBatchSize, memory.batch_size)
-                .number(Field::kSeqLen, memory.seq_len)
-                .number(Field::kTotalSteps, memory.total_steps)
-                .text(Field::kUnit, memory.batch_size && memory.seq_len ? "tokens" : ""));
+  if (const auto next = number_after(line.rest, "")) {
+    line.resume(std::max(*next - 1, 0.0), line.time);
+  }
 }
 
 /// `... in 5.53 seconds.`, which some versions run on to the word before.
-std::optional<double> seconds_taken(std::string_view text) {
-  take_through(text, " the checkpoint");
-  return number_after(text, "in ");
+std::optional<Duration> length_of(const TrainerLine& line) {
+  const auto seconds = number_after(line.rest, "in ");
+  return seconds ? std::optional{span_of(*seconds)} : std::nullopt;
 }
 
-void read_saved(const TrainerLine& line) {
-  if (!line.memory.step) {
+void save(const TrainerLine& line, std::optional<double> step) {
+  if (step) {
+    line.checkpoint(step, line.time, length_of(line));
+  } else {
     line.output.warn(WarningKind::kAssumption,
                      "torchtitan's checkpoint lines name no step, so they count only when they "
                      "follow a step line in one file, pipe or message");
-    line.output.skip(SkipReason::kUnrelatedLine);
-    return;
   }
-  Draft draft{"job.checkpoint", std::nullopt};
-  line.emit(draft.number(Field::kStep, line.memory.step)
-                .number(Field::kDuration, seconds_taken(line.text)));
 }
 
-/// Training waited, but nothing is durable yet.
+void read_saved(const TrainerLine& line) {
+  const auto last_step = line.recall<TorchtitanMemory>().last_step;
+  save(line, last_step ? last_step : line.memory.step);
+}
+
+void read_last_saved(const TrainerLine& line) {
+  save(line, std::max({line.recall<TorchtitanMemory>().last_step, line.memory.total_steps,
+                       line.memory.step}));
+}
+
+/// No line says that an asynchronous save has landed, but the next save first waits for it.
+void read_staging(const TrainerLine& line) {
+  std::optional<double>& staged_step = line.recall<TorchtitanMemory>().staged_step;
+  if (staged_step && staged_step < line.memory.step) {
+    line.checkpoint(std::exchange(staged_step, {}), line.time);
+  }
+}
+
 void read_staged(const TrainerLine& line) {
-  Draft draft{"job.paused", std::nullopt};
-  line.emit(draft.number(Field::kDuration, seconds_taken(line.text))
-                .text(Field::kReason, "checkpoint staging"));
+  line.recall<TorchtitanMemory>().staged_step = line.memory.step;
+  line.pause(length_of(line).value_or(Duration::zero()), line.time, "checkpoint staging");
 }
 
-void remember(const TrainerLine& line) {
-  if (mentions(line.text, kInitialized)) {
-    line.memory = {.batch_size = number_after(line.text, "global batch size"),
-                   .seq_len = number_after(line.text, "sequence length"),
-                   .total_steps = number_after(line.text, "total steps")};
-  } else if (mentions(line.text, kLastSave)) {
-    line.memory.step = number_after(line.text, kLastSave);
-  }
-  line.output.skip(SkipReason::kRepeated);
-}
+constexpr auto kLines = std::to_array<LinePattern>({
+    {"validate step:", "", read_validation},
+    {"step:", "tps:", read_progress},
+    {"step:", "wps:", read_progress},
+    {"-D device mesh with", "], [", read_mesh_shape},
+    {"device mesh with parallelism:", "dp_shard=", read_mesh_degrees},
+    {"Trainer is initialized", "total steps", read_initialized},
+    {"Training starts at step", "", read_start},
+    {"checkpoint at last step, step", "",
+     [](const TrainerLine& line) {
+       line.recall<TorchtitanMemory>().last_step = number_after(line.rest, "");
+     }},
+    {"Finished saving the checkpoint", "", read_saved},
+    {"Last step checkpoint completed", "", read_last_saved},
+    {"Staging the checkpoint", "", read_staging},
+    {"Finished staging the checkpoint", "", read_staged},
+    {"[titan] ", ""},
+});
 
 }  // namespace
 
-bool is_torchtitan_line(std::string_view text) {
-  return is_step_line(text) || mentions(text, kStarts) || mentions(text, kInitialized) ||
-         mentions(text, kSaved) || mentions(text, kStaged) || mentions(text, kLastSave);
-}
-
-void read_torchtitan_line(const TrainerLine& line) {
-  if (mentions(line.text, "validate step:")) {
-    line.output.skip(SkipReason::kUnrelatedLine);
-  } else if (is_step_line(line.text)) {
-    read_progress(line);
-  } else if (mentions(line.text, kStarts)) {
-    read_start(line);
-  } else if (mentions(line.text, kSaved)) {
-    read_saved(line);
-  } else if (mentions(line.text, kStaged)) {
-    read_staged(line);
-  } else {
-    remember(line);
-  }
-}
+constinit const std::span<const LinePattern> kTorchtitanLines{kLines};
 
 }  // namespace fleetpulse::formats

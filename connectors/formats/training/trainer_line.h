@@ -1,40 +1,143 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <optional>
+#include <span>
+#include <string>
 #include <string_view>
 
+#include "connectors/formats/limits.h"
 #include "connectors/formats/output.h"
 
 namespace fleetpulse::formats {
 
+/// A checkpoint that the log has begun to tell of.
+struct Save {
+  double step = 0;
+  std::optional<Time> from;
+  std::optional<Time> to;  ///< When training could go on.
+  bool is_durable = false;
+};
+
+/// A trainer process that has not yet logged a step.
+struct Launch {
+  std::optional<double> step;  ///< That it will resume from, if the log says.
+};
+
 /// What a job's earlier lines in the same input said, for the lines that leave it out.
 struct TrainerMemory {
-  std::optional<Time> time;           ///< Of the latest event.
-  std::optional<double> step;         ///< The latest that was logged.
-  std::optional<double> loaded_step;  ///< Of a resume that waits for a line with a time.
-  std::optional<Time> saving_since;   ///< While a checkpoint holds training up.
-  std::optional<double> batch_size;   ///< These three wait for the resume, which carries them.
+  std::optional<Time> clock;  ///< The latest time that a line gave or implied.
+  std::optional<double> step;
+  std::optional<Time> step_time;
+  Duration blocked{0};  ///< By checkpoints and evaluations, since `step_time`.
+  std::optional<Launch> launch;
+  std::optional<Save> save;
+  std::optional<double> batch_size;  ///< These four wait for the resume, which carries them.
   std::optional<double> seq_len;
+  std::optional<double> total_steps;
+  std::optional<double> world_size;
+  std::optional<JobError> error;  ///< The most telling since `step_time`.
+  std::string_view error_detail;  ///< From a table, never from the log.
+  bool error_awaits_time = false;
+  bool was_rejected = false;
+  std::int64_t sent = 0;  ///< Events and rejections.
+
+  /// The earliest that whatever follows the latest step, checkpoint or evaluation can have begun.
+  std::optional<Time> free_since() const {
+    return step_time ? std::optional{*step_time + blocked} : std::nullopt;
+  }
+};
+
+struct Progress {
+  std::optional<double> step;  ///< Steps done.
+  std::optional<Time> time;
+  std::optional<double> pace_s;  ///< Seconds a step.
+  std::optional<double> batch_size;
   std::optional<double> total_steps;
 };
 
-/// A line of a known job, without its colours.
+/// By job, for as long as one input lasts.
+template <class Memory>
+using JobMemories = std::map<std::string, Memory, std::less<>>;
+
+template <class Memory>
+Memory& memory_of(std::string_view job, Output& output) {
+  constexpr std::size_t kMaxJobs = 10'000;  // A pipe may stay open for ever.
+  job = job.substr(0, kMaxNameBytes);
+  auto& jobs = output.memory<JobMemories<Memory>>();
+  if (const auto known = jobs.find(job); known != jobs.end()) {
+    return known->second;
+  }
+  if (jobs.size() >= kMaxJobs) {
+    jobs.clear();
+  }
+  return jobs[std::string{job}];
+}
+
+/// A line of a trainer's log without its colours, and the events that any trainer's lines lead to.
 struct TrainerLine {
   std::string_view text;
+  std::string_view rest;  ///< What follows the marker of its pattern.
   std::string_view job;
+  std::string_view host;  ///< These two are the envelope's.
+  std::string_view pod;
   std::optional<Time> time;  ///< The line's own, or else its envelope's.
   TrainerMemory& memory;
   Output& output;
 
-  /// Sends `draft`, which has no time yet, as this job's; or says why it cannot.
-  void emit(Draft& draft) const;
+  /// What one kind of log has to remember of this job, besides `memory`.
+  template <class Memory>
+  Memory& recall() const {
+    return memory_of<Memory>(job, output);
+  }
+
+  /// A new trainer process has begun, and will resume from `step`.
+  void launch(std::optional<double> step) const;
+  void resume(double step, std::optional<Time> when) const;
+  /// Sends the resume of a pending launch first.
+  void progress(const Progress& progress) const;
+  /// Training is over at the latest step, so a later start at step 0 loses nothing.
+  void finish_training() const;
+  /// The time of an undated step that took `seconds` of training since the latest.
+  std::optional<Time> reckon(double seconds) const;
+
+  /// Training waited for the `length` before `end`. With no end, it did so from `free_since`.
+  void pause(Duration length, std::optional<Time> end, std::string_view reason) const;
+  /// Training waited from the latest step or checkpoint until this line.
+  void pause_since_step(std::string_view reason) const;
+  void checkpoint(std::optional<double> step, std::optional<Time> when,
+                  std::optional<Duration> length = {}) const;
+  /// Sends `memory.save`: as a checkpoint if it is durable, or else as a pause.
+  void end_save() const;
+
+  /// Sends `draft`, which has no time yet, as this job's; or says, once, why it cannot.
+  void emit(Draft& draft, std::optional<Time> when) const;
+  /// For want of a job, or else of a time.
+  void reject_step() const;
 };
 
-/// Each `is_` test is cheap, and is not put off by colours.
-bool is_megatron_line(std::string_view text);
-void read_megatron_line(const TrainerLine& line);
+/// A line that has `marker`, and `then` somewhere after it.
+struct LinePattern {
+  std::string_view marker;  ///< At least two bytes.
+  std::string_view then;
+  void (*read)(const TrainerLine& line) = nullptr;  ///< Null where only its date is of use.
+};
 
-bool is_torchtitan_line(std::string_view text);
-void read_torchtitan_line(const TrainerLine& line);
+/// Of the patterns that a line matches, the first in its table reads it.
+extern const std::span<const LinePattern> kErrorLines;
+extern const std::span<const LinePattern> kHuggingFaceLines;
+extern const std::span<const LinePattern> kLightningLines;
+extern const std::span<const LinePattern> kMegatronLines;
+extern const std::span<const LinePattern> kMlperfLines;
+extern const std::span<const LinePattern> kNanoGptLines;
+extern const std::span<const LinePattern> kNemoLines;
+extern const std::span<const LinePattern> kTorchtitanLines;
+
+/// Sends an error if the step's loss, which follows `label`, is NaN.
+void note_nan_loss(const TrainerLine& line, std::string_view label);
+
+/// Sends an error that came before the log had given any time.
+void date_pending_error(const TrainerLine& line);
 
 }  // namespace fleetpulse::formats

@@ -1,96 +1,160 @@
 // What the logs of all trainers share: colours, local times, and no word of whose they are.
 
-#include <map>
+#include <algorithm>
+#include <array>
+#include <cstdint>
 #include <string>
+#include <vector>
 
 #include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/format.h"
-#include "connectors/formats/limits.h"
-#include "connectors/formats/time_parser.h"
 #include "connectors/formats/training/trainer_line.h"
+#include "connectors/formats/training/values.h"
 
 namespace fleetpulse::formats {
 namespace {
 
-/// A pipe may stay open for ever. Past this many jobs, what is remembered of them is dropped.
-constexpr std::size_t kMaxRememberedJobs = 10'000;
+constexpr char kEscape = '\033';
 
-TrainerMemory& memory_of(std::string_view job, Output& output) {
-  auto& jobs = output.memory<std::map<std::string, TrainerMemory>>();
-  if (jobs.size() > kMaxRememberedJobs) {
-    jobs.clear();
+/// Finds a line's pattern in one pass over the line, however many patterns there are.
+class PatternIndex {
+ public:
+  struct Match {
+    const LinePattern* pattern = nullptr;
+    std::size_t at = 0;  ///< Of the marker.
+  };
+
+  PatternIndex() {
+    std::size_t rank = 0;
+    // Errors come first: a traceback can follow a progress bar on its line.
+    for (const auto table : {kErrorLines, kMlperfLines, kMegatronLines, kTorchtitanLines,
+                             kNemoLines, kLightningLines, kHuggingFaceLines, kNanoGptLines}) {
+      for (const LinePattern& pattern : table) {
+        // A line with news is worth more than one with only a date.
+        const std::size_t demotion = pattern.read == nullptr ? kSlots : 0;
+        slots_[slot_of(pattern.marker)].push_back({&pattern, rank++ + demotion});
+      }
+    }
   }
-  return jobs[std::string{job.substr(0, kMaxNameBytes)}];
+
+  Match find(std::string_view text) const {
+    Match best;
+    std::size_t best_rank = SIZE_MAX;
+    for (std::size_t at = 0; at + 1 < text.size(); ++at) {
+      const std::string_view rest{text.data() + at, text.size() - at};
+      for (const auto& [pattern, rank] : slots_[slot_of(rest)]) {
+        if (rank < best_rank && rest.starts_with(pattern->marker) &&
+            mentions(rest.substr(pattern->marker.size(), kMaxBytesToThen), pattern->then)) {
+          best = {pattern, at};
+          best_rank = rank;
+        }
+      }
+    }
+    return best;
+  }
+
+ private:
+  static constexpr std::size_t kSlots = 4096;
+  static constexpr std::size_t kMaxBytesToThen = 1024;  // Keeps the cost of a long line linear.
+
+  struct Entry {
+    const LinePattern* pattern;
+    std::size_t rank;
+  };
+
+  static std::size_t slot_of(std::string_view text) {
+    return (static_cast<std::uint8_t>(text[0]) * 64U ^ static_cast<std::uint8_t>(text[1])) % kSlots;
+  }
+
+  std::array<std::vector<Entry>, kSlots> slots_;
+};
+
+PatternIndex::Match find_pattern(std::string_view text) {
+  static const PatternIndex index;
+  return index.find(text);
 }
 
+/// Also without the codes by which progress bars move the cursor.
 std::string without_colours(std::string_view text) {
   std::string plain;
   while (!text.empty()) {
-    plain += take_until(text, '\033');
+    plain += take_until(text, kEscape);
     if (take_prefix(text, "[")) {
-      take_any(text, "0123456789;");
-      take_prefix(text, "m");
+      take_any(text, "0123456789;?");
+      text.remove_prefix(text.empty() ? 0 : 1);
     }
   }
   return plain;
 }
 
-/// The first time in a line, such as `2026-03-02 14:20:07,250`.
-std::optional<Time> time_in(std::string_view text, std::string_view zone) {
-  constexpr std::string_view kShape = "9999-99-99 99:99:99";
-  while (!text.empty() && !has_shape(text, kShape)) {
-    text.remove_prefix(1);
-  }
-  if (text.empty()) {
-    return std::nullopt;
-  }
-  std::string_view after = text.substr(kShape.size());
-  if (has_shape(after, ".9") || has_shape(after, ",9")) {
-    after.remove_prefix(1);
-    take_digits(after);
-  }
-  return parse_time(text.substr(0, text.size() - after.size()), zone);
-}
-
 bool claims(std::string_view text) {
-  return is_megatron_line(text) || is_torchtitan_line(text);
+  const bool is_plain = text.find(kEscape) == std::string_view::npos;
+  return (is_plain ? find_pattern(text) : find_pattern(without_colours(text))).pattern != nullptr;
 }
 
-void read(const LogLine& line, Output& output) {
-  const std::string text = without_colours(line.text);
-  const auto own_time = time_in(text, output.options().time_zone);
-  const TrainerLine trainer_line{.text = text,
-                                 .job = line.job,
-                                 .time = own_time ? output.settle_time(own_time) : line.time,
-                                 .memory = memory_of(line.job, output),
-                                 .output = output};
-  if (is_megatron_line(text)) {
-    read_megatron_line(trainer_line);
-  } else {
-    read_torchtitan_line(trainer_line);
+void read_one(std::string_view text, const LogLine& envelope, TrainerMemory& memory,
+              Output& output) {
+  const auto [pattern, at] = find_pattern(text);
+  if (pattern == nullptr) {
+    return;
   }
+  // After the marker of a line with news, a date may be part of a path.
+  const auto own_time =
+      time_in(pattern->read != nullptr ? text.substr(0, at) : text, output.options().time_zone);
+  const TrainerLine line{.text = text,
+                         .rest = text.substr(at + pattern->marker.size()),
+                         .job = envelope.job,
+                         .host = envelope.host,
+                         .pod = envelope.pod,
+                         .time = own_time ? output.settle_time(own_time) : envelope.time,
+                         .memory = memory,
+                         .output = output};
+  if (pattern->read != nullptr) {
+    pattern->read(line);
+  }
+  memory.clock = std::max(memory.clock, line.time);
+  date_pending_error(line);
+}
+
+/// One envelope can hold a traceback, or every redraw of a progress bar.
+void read(const LogLine& envelope, Output& output) {
+  auto& memory = memory_of<TrainerMemory>(envelope.job, output);
+  const std::int64_t sent_before = memory.sent;
+  const std::string plain = without_colours(envelope.text);
+  for (std::string_view rest = plain; !rest.empty(); take_any(rest, "\r\n")) {
+    const std::string_view text = rest.substr(0, rest.find_first_of("\r\n"));
+    rest.remove_prefix(text.size());
+    read_one(text, envelope, memory, output);
+  }
+  if (memory.sent == sent_before) {
+    output.skip(SkipReason::kUnrelatedLine);
+  }
+}
+
+void finish(Output& output) {
+  for (auto& [job, memory] : output.memory<JobMemories<TrainerMemory>>()) {
+    TrainerLine{.job = job, .memory = memory, .output = output}.end_save();
+  }
+}
+
+bool is_trainer_state(JsonValue object) {
+  return object["log_history"].is_array() && object["global_step"];
+}
+
+void refuse_trainer_state(JsonValue /*object*/, Output& output) {
+  output.reject_field("time",
+                      "is missing: Hugging Face's trainer_state.json gives steps but no time of "
+                      "day; read the job's log, written with --log_level info",
+                      RejectReason::kMissingField);
 }
 
 }  // namespace
 
-void TrainerLine::emit(Draft& draft) const {
-  if (job.empty()) {
-    output.reject_field("job",
-                        "is missing: a training log does not name its job; give --job, or set the "
-                        "source's job or job_field",
-                        RejectReason::kMissingField);
-  } else if (!time) {
-    output.reject_field("time",
-                        "is missing: the line has none; pass the log through a shipper that "
-                        "dates each line",
-                        RejectReason::kMissingField);
-  } else {
-    memory.time = time;
-    output.emit(draft.text(Field::kJob, job).time(Field::kTime, time));
-  }
-}
-
-const FormatEntry kTrainingFormat{
-    .format = Format::kTraining, .claims_log = claims, .read_log = read};
+const FormatEntry kTrainingFormat{.format = Format::kTraining,
+                                  .claims_object = is_trainer_state,
+                                  .read_object = refuse_trainer_state,
+                                  .claims_log = claims,
+                                  .read_log = read,
+                                  .finish_log = finish};
 
 }  // namespace fleetpulse::formats

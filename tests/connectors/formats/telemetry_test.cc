@@ -22,7 +22,8 @@ std::string brief(const NodeEvent& event) {
   return StrCat(event.type == NodeEventType::kRepaired ? "repaired " : "", event.gpu,
                 event.xid ? StrCat(" xid ", *event.xid) : "",
                 event.category ? " " + std::string{name_of(*event.category)} : "",
-                event.severity ? " " + std::string{name_of(*event.severity)} : "");
+                event.severity ? " " + std::string{name_of(*event.severity)} : "",
+                event.recovery_action ? " " + std::string{name_of(*event.recovery_action)} : "");
 }
 
 /// The node events, then the skips, then the rejections.
@@ -50,6 +51,12 @@ NodeEvent node_event(const std::string& bytes, std::string_view settings = "") {
   return std::get<NodeEvent>(decode(bytes, with(settings)).events.at(0).body);
 }
 
+std::string sample(std::string_view path) {
+  std::ostringstream bytes;
+  bytes << std::ifstream{kSamplesFolder / path}.rdbuf();
+  return bytes.str();
+}
+
 const std::string kSyslog = "Mar  2 14:29:41 gx010 kernel: ";
 
 TEST(Kernel, EveryDriversXidIsReadAndLeftToTheTable) {
@@ -69,7 +76,11 @@ TEST(Kernel, DetailsDecideWhetherSomeXidsCount) {
   expect_outcomes(
       kSyslog + "NVRM: Xid (PCI:0009:01:00): ",
       {{"154, GPU recovery action changed from 0x0 (None) to 0x1 (GPU Reset Required)",
+        "0009:01:00 xid 154 reset"},
+       {"154, GPU recovery action changed from 0x0 (None) to 0x3 (Drain P2P)",
         "0009:01:00 xid 154"},
+       {"94, pid=5, Contained: SM (0x1). RST: No, D-RST: No", "0009:01:00 xid 94 restart_job"},
+       {"94, pid=5, Contained: SM (0x1). RST: No, D-RST: Yes", "0009:01:00 xid 94 reset"},
        {"154, GPU recovery action changed from 0x1 (Drain P2P) to 0x0 (None)", "unrelated_line"},
        {"145, RLW_RXPIPE  Nonfatal  XC0 i0 Link -1 (0x0 0x8)", "0009:01:00 xid 145 warning"},
        {"149, pid=1, name=Nonfatal i1, NETIR Fatal XC1 i0 Link 04 (0x1)", "0009:01:00 xid 149"},
@@ -129,6 +140,12 @@ TEST(Kernel, EveryEnvelopeGivesTheSameFault) {
   const NodeEvent expected = node_event(kSyslog + text);
   for (const auto& [before, after] : Cases{
            {"[Mon Mar  2 14:29:41 2026] ", ""},
+           {"[Mo Mär  2 14:29:41 2026] ", ""},
+           {"maalis 02 14:29:41 gx010 kernel: ", ""},
+           {" 3월 02 14:29:41 gx010 kernel: ", ""},
+           {"Mon 2026-03-02 06:29:41 PST gx010 kernel: ", ""},
+           {"lun. 2026-03-02 17:29:41 +03 gx010 kernel: ", ""},
+           {"1772461781.000000 gx010 kernel: ", ""},
            {"<4>1 2026-03-02T14:29:41Z gx010.east.example kernel - - - ", ""},
            {R"({"__REALTIME_TIMESTAMP":"1772461781000000","_HOSTNAME":"gx010","MESSAGE":")", "\"}"},
            {R"({"@timestamp":1772461781.0,"msg":")", "\"}"},
@@ -141,6 +158,15 @@ TEST(Kernel, AMissingHostOrTimeComesWithItsRemedy) {
   const std::string line = "[ 8123.004211] NVRM: Xid (PCI:0000:5d:00): 79, gone";
   EXPECT_THAT(rejection_of(line).cause, HasSubstr("--set node="));
   EXPECT_THAT(decode(line, with("node=n")).rejections.at(0).cause, HasSubstr("journalctl"));
+}
+
+TEST(Kernel, ABugReportGivesTheYearZoneAndHostOfItsLines) {
+  const Decoded decoded = decode(sample("kernel/bug_report.log"), with(""));
+  ASSERT_EQ(decoded.events.size(), 2);
+  EXPECT_EQ(format_time(time_of(decoded.events[0])), "2023-05-09T04:14:07Z");
+  const auto& only_in_dmesg = std::get<NodeEvent>(decoded.events[1].body);
+  EXPECT_EQ(format_time(only_in_dmesg.time), "2023-05-10T04:00:00Z");
+  EXPECT_EQ(only_in_dmesg.node, "gx010");
 }
 
 const std::string kHealth = R"({"nodeName":"gx010","generatedTimestamp":"2026-03-02T14:00:00Z",)";
@@ -160,6 +186,9 @@ TEST(Nvsentinel, FaultsAreNamedAsTheKernelNamesThem) {
        {R"("SysLogsXIDError","errorCode":["149"],"metadata":{"JOURNAL_MESSAGE":
           "NVRM: Xid (PCI:0000:5d:00): 149, NETIR Fatal XC0 i1 Link 04"})",
         "injected_fault"},
+       {R"("GpuAllWatch","isFatal":true,"message":"Detected XID 79 for GPU 3")",
+        "0000:5d:00 xid 79"},
+       {R"("GpuNvswitchWatch","message":"Detected SXID 79")", "0000:5d:00 nvlink warning"},
        {R"("CSPMaintenance","isFatal":true)", "unrelated_record"},
        {R"("GpuMemWatch","isHealthy":"perhaps")", "rejected isHealthy"}},
       kOneGpu);
@@ -167,10 +196,11 @@ TEST(Nvsentinel, FaultsAreNamedAsTheKernelNamesThem) {
 
 TEST(Nvsentinel, AHealthyCheckRepairsOnlyWhatItLooksAt) {
   const std::string healthy = kHealth + R"("isHealthy":true,"isFatal":true,"checkName":)";
-  EXPECT_EQ(outcome(healthy + R"("GpuMemWatch")" + kOneGpu), "repaired 0000:5d:00 memory");
+  EXPECT_EQ(outcome(healthy + R"("GpuMemWatch")" + kOneGpu), "repaired 0000:5d:00");
+  EXPECT_EQ(node_event(healthy + R"("GpuMemWatch"})").check, "GpuMemWatch");
   expect_outcomes(healthy,
-                  {{R"("GpuThermalWatch")", "repaired  thermal"},
-                   {R"("SiteCheck")", "repaired  other"},
+                  {{R"("GpuThermalWatch")", "repaired "},
+                   {R"("SysLogsSXIDError")", "repaired  nvlink"},
                    {R"("SysLogsXIDError")",
                     "repaired  gpu; repaired  memory; repaired  nvlink; repaired  pcie; "
                     "repaired  driver"}},
@@ -222,19 +252,14 @@ void expect_events(const std::string& log, const Cases& events, std::string_view
   EXPECT_THAT(decoded.rejections, testing::IsEmpty());
 }
 
-std::string sample(std::string_view name) {
-  std::ostringstream bytes;
-  bytes << std::ifstream{kSamplesFolder / "training" / name}.rdbuf();
-  return bytes.str();
-}
-
 const std::string kIteration = " iteration 10/ 20 | elapsed time per iteration (ms): nan |\n";
 
 TEST(Megatron, ALogGivesItsResumeProgressAndCheckpoint) {
-  expect_events(sample("megatron.log"),
+  expect_events(sample("training/megatron.log"),
                 {{"resumed", R"(14:13:40Z","step":4100)"},
                  {"progress", R"(14:20:07.250Z","step":4200,"throughput":256,"unit":"samples",
                     "batch_size":1024,"total_steps":90000)"},
+                 {"error", R"(14:20:07.250Z","error":"nan_loss")"},
                  {"checkpoint", R"(14:20:38.5Z","step":4200,"duration_s":30.5)"}});
 }
 
@@ -257,7 +282,7 @@ TEST(Megatron, LinesWithoutATimeTakeTheirEnvelopes) {
 }
 
 TEST(Torchtitan, ALogGivesStepsDoneAndNoPerGpuThroughput) {
-  expect_events(sample("torchtitan.log"),
+  expect_events(sample("training/torchtitan.log"),
                 {{"resumed", R"(14:13:40Z","step":4100,"batch_size":64,"seq_len":8192,
                     "total_steps":9000,"unit":"tokens")"},
                  {"progress", R"(14:20:07.250Z","step":4200)"},
@@ -273,6 +298,136 @@ TEST(Torchtitan, ValidationIsNoStepAndStagingNoCheckpoint) {
                 {{"paused", R"(14:00:00Z","duration_s":2,"reason":"checkpoint staging")"}});
   const Decoded alone = decode(prefix + "Finished saving the checkpoint in 2.00", with("job=7"));
   EXPECT_THAT(alone.warnings.at(0).message, HasSubstr("name no step"));
+}
+
+TEST(Megatron, UndatedLinesAreDatedByTheirDurations) {
+  expect_events(sample("training/megatron_undated.log"),
+                {{"resumed", R"(14:00:00Z","step":0,"world_size":16)"},
+                 {"progress", R"(14:01:00Z","step":10,"total_steps":20)"},
+                 {"checkpoint", R"(14:01:20Z","step":10,"duration_s":20)"},
+                 {"progress", R"(14:02:20Z","step":20,"total_steps":20)"}});
+}
+
+TEST(Megatron, ASaveMayBeLoggedBeforeItsStep) {
+  expect_events(
+      "0: [2026-03-02 14:00:01] saving checkpoint at iteration 10 to /c\n"
+      "7: [2026-03-02 14:00:00]" +
+          kIteration +
+          "0: [2026-03-02 14:00:31] successfully saved checkpoint from iteration 10 to /c",
+      {{"progress", R"(14:00:00Z","step":10,"total_steps":20)"},
+       {"checkpoint", R"(14:00:31Z","step":10,"duration_s":30)"}});
+}
+
+TEST(Megatron, AnUntimedEvaluationIsTheGapBetweenTwoDates) {
+  const auto line = [](const std::string& clock, int step) {
+    return StrCat("[2026-03-02 ", clock, "] iteration ", step,
+                  "/ 90 | elapsed time per iteration (ms): 6000.0 |\n");
+  };
+  expect_events(
+      line("14:00:00", 10) + " validation loss at iteration 10 |\n" + line("14:01:45", 20),
+      {{"progress", R"(14:00:00Z","step":10,"total_steps":90)"},
+       {"paused", R"(14:00:45Z","duration_s":45,"reason":"evaluation")"},
+       {"progress", R"(14:01:45Z","step":20,"total_steps":90)"}});
+}
+
+TEST(Torchtitan, AStagedCheckpointIsDurableWhenTheNextBegins) {
+  const auto at = [](int second) {
+    return StrCat("\n[titan] 2026-03-02 14:00:", second, ",000 - ");
+  };
+  expect_events(at(10) + "step: 5  loss: 2  tps: 1" + at(12) +
+                    "Finished staging the checkpoint in 2.00 seconds." + at(15) +
+                    "validate step: 5  loss: 2  tps: 1" + at(20) + "step: 10  loss: 2  tps: 1" +
+                    at(21) + "Staging the checkpoint.",
+                {{"progress", R"(14:00:10Z","step":5)"},
+                 {"paused", R"(14:00:12Z","duration_s":2,"reason":"checkpoint staging")"},
+                 {"paused", R"(14:00:15Z","duration_s":3,"reason":"evaluation")"},
+                 {"progress", R"(14:00:20Z","step":10)"},
+                 {"checkpoint", R"(14:00:21Z","step":5)"}});
+}
+
+TEST(HuggingFace, TheBarIsDatedFromTheLastLineBeforeIt) {
+  expect_events(sample("training/hugging_face.log"),
+                {{"resumed", R"(14:00:01Z","step":400,"batch_size":64,"total_steps":1000)"},
+                 {"progress", R"(14:00:01Z","step":400)"},
+                 {"progress", R"(14:01:41Z","step":500)"},
+                 {"paused", R"(14:02:11Z","duration_s":30,"reason":"evaluation")"},
+                 {"checkpoint", R"(14:02:31Z","step":500,"duration_s":20)"},
+                 {"progress", R"(14:04:11Z","step":600)"}});
+}
+
+TEST(HuggingFace, WithoutABarADatedLossGivesItsStepByItsEpoch) {
+  const std::string log = sample("training/hugging_face.log");
+  expect_events(
+      log.substr(0, log.find("  0%|")) + "03/02/2026 14:05:00 - {'loss': 2, 'epoch': 0.7}",
+      {{"resumed", R"(14:00:01Z","step":400,"batch_size":64,"total_steps":1000)"},
+       {"progress", R"(14:05:00Z","step":700)"}});
+}
+
+TEST(Lightning, StepsAreTheBarsBatchesOverAllEpochs) {
+  expect_events(sample("training/lightning.log"),
+                {{"resumed", R"(14:00:10Z","step":0,"world_size":8)"},
+                 {"progress", R"(14:00:10Z","step":0)"},
+                 {"progress", R"(14:01:50Z","step":100)"},
+                 {"paused", R"(14:02:00Z","duration_s":10,"reason":"evaluation")"},
+                 {"checkpoint", R"(14:02:00Z","step":100)"},
+                 {"progress", R"(14:02:50Z","step":150)"}});
+}
+
+TEST(Nemo, AProcessResumesOneStepBeforeItsFirst) {
+  const std::string job = R"(,"total_steps":100,"batch_size":16,"unit":"samples")";
+  expect_events(sample("training/nemo.log"),
+                {{"resumed", R"(14:00:00Z","step":50)"},
+                 {"progress", R"(14:00:08Z","step":51,"throughput":2)" + job},
+                 {"progress", R"(14:00:12Z","step":52,"throughput":4)" + job},
+                 {"paused", R"(14:00:17Z","duration_s":5,"reason":"checkpoint staging")"},
+                 {"progress", R"(14:00:21Z","step":53,"throughput":4)" + job},
+                 {"checkpoint", R"(14:00:22Z","step":52)"}});
+  expect_events(
+      sample("training/dllogger.log"),
+      {{"resumed", R"(14:00:00Z","step":7,"batch_size":64)"},
+       {"progress", R"(14:00:40Z","step":8,"throughput":1.6,"batch_size":64,"unit":"samples")"},
+       {"error", R"(14:00:40Z","error":"nan_loss")"}});
+}
+
+TEST(Mlperf, ARunIsFinishedWhereItStops) {
+  expect_events(sample("training/mlperf.log"),
+                {{"resumed", R"(14:00:00Z","step":0)"},
+                 {"progress", R"(14:01:40Z","step":48,"batch_size":8)"},
+                 {"paused", R"(14:02:00Z","duration_s":20,"reason":"evaluation")"},
+                 {"progress", R"(14:02:01Z","step":48,"total_steps":48)"}});
+}
+
+TEST(Torchrun, OnlyARootCauseThatWasNotTerminatedNamesItsRankAndNoTextIsKept) {
+  expect_events(sample("training/torchrun.log"),
+                {{"error", R"(14:00:00Z","reason":"signal 6","rank":13,"node":"gx011")"},
+                 {"error", R"(14:00:00Z","error":"cuda_oom")"}});
+}
+
+TEST(Training, AnErrorOfNoJobIsAnUnrelatedLine) {
+  EXPECT_EQ(outcome("Mar  2 14:29:41 gx010 dockerd[7]: write: No space left on device"),
+            "unrelated_line");
+}
+
+TEST(Training, AFileIsNamedAfterItsJob) {
+  for (const auto& [name, job] : Cases{{"slurm-73.out", "73"},
+                                       {"slurm-7312_4.out.gz", "7312_4"},
+                                       {"llama-70b-7312.err", "7312"},
+                                       {"rank-12.out", ""},
+                                       {"train-7312.log", ""}}) {
+    DecodeOptions options = with("");
+    options.file_name = name;
+    EXPECT_EQ(absl::StrJoin(decode(sample("training/nanogpt.log"), options).job_ids(), ""), job);
+  }
+}
+
+TEST(Training, WhateverComesBeforeOrBetweenItsStepsIsSkipped) {
+  std::string preamble = "config:\n{\n  \"zero\": {\"stage\": 1},\n  \"type\": \"Adam\"\n}\n";
+  preamble += "{'lr': 0.1}\n{\"seed\": None}\n[{\"lr\": 1}] loaded\n";
+  for (int line = 0; line < 500; ++line) {
+    preamble += "  an_argument ........ 1\n";
+  }
+  expect_events(preamble + sample("training/nanogpt.log") + preamble,
+                {{"progress", R"(14:00:00Z","step":11)"}});
 }
 
 TEST(Training, JobsInOneInputAreKeptApartAndNoJobIsAClearError) {

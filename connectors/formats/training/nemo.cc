@@ -1,0 +1,102 @@
+// NeMo's log, and the file that it writes through DLLogger. Both count steps from 0.
+
+#include <array>
+
+#include "connectors/formats/envelope/scan.h"
+#include "connectors/formats/time_parser.h"
+#include "connectors/formats/training/trainer_line.h"
+#include "connectors/formats/training/values.h"
+
+namespace fleetpulse::formats {
+namespace {
+
+std::optional<double> from_one(std::optional<double> index) {
+  return index ? std::optional{*index + 1} : std::nullopt;
+}
+
+/// Lightning's lines do not say at which of NeMo's steps a process resumes. Its first step does.
+void step(const TrainerLine& line, const Progress& progress) {
+  if (line.memory.launch) {
+    line.memory.launch->step.reset();
+  }
+  line.progress(progress);
+}
+
+/// `DLLL {"timestamp": "1772445740.0", "step": 0, "data": {...}}`
+void read_dllogger(const TrainerLine& undated) {
+  TrainerLine line = undated;
+  line.time = line.output.settle_time(from_unix_time(member(line.rest, "timestamp").value_or(0)));
+  const auto index = member(line.rest, "global_step");
+  const auto done = from_one(index ? index : member(line.rest, "step"));
+  if (mentions(line.rest, "\"PARAMETER\"")) {
+    if (!line.memory.launch) {
+      line.launch({});
+    }
+    if (const auto batch_size = member(line.rest, "global_batch_size")) {
+      line.memory.batch_size = batch_size;
+    }
+    if (const auto total_steps = member(line.rest, "max_steps"); total_steps > 0) {
+      line.memory.total_steps = total_steps;
+    }
+  } else if (done &&
+             (mentions(line.rest, "train_step_timing") || mentions(line.rest, "train_loss\":"))) {
+    step(line, {.step = done,
+                .time = line.time,
+                .pace_s = member(line.rest, "train_step_timing in s"),
+                .batch_size = line.memory.batch_size});
+    note_nan_loss(line, "train_loss\":");
+  } else if (done && mentions(line.rest, "\"val_loss\":") && done <= from_one(line.memory.step)) {
+    line.pause_since_step("evaluation");
+  }
+}
+
+/// `Training epoch 0, iteration 32/99 | global_step: 32 | train_step_timing in s: 4.929`
+void read_step(const TrainerLine& line) {
+  Progress progress{.step = from_one(number_after(line.rest, "global_step:")),
+                    .time = line.time,
+                    .pace_s = number_after(line.rest, "train_step_timing in s:"),
+                    .batch_size = number_after(line.rest, "global_batch_size:"),
+                    .total_steps = from_one(number_after(line.rest, "/"))};
+  if (!progress.step || progress.step == line.memory.step) {
+    return;
+  }
+  if (!progress.time && progress.pace_s) {
+    const double steps = *progress.step - line.memory.step.value_or(*progress.step - 1);
+    progress.time = line.reckon(*progress.pace_s * steps);
+  }
+  step(line, progress);
+  note_nan_loss(line, "train_loss:");
+}
+
+/// `Rank: 0 : Iteration: 49 : Start time: 1771351145.879s : Save duration: 5.330s`
+void read_save(const TrainerLine& line) {
+  const auto done = from_one(number_after(line.rest, "Iteration:"));
+  const auto from = from_unix_time(number_after(line.rest, "Start time:").value_or(0));
+  const auto seconds = number_after(line.rest, "Save duration:");
+  if (done && from && seconds && (!line.memory.save || line.memory.save->step != done)) {
+    line.end_save();
+    line.memory.save = Save{*done, from, *from + span_of(*seconds), /*is_durable=*/true};
+  }
+}
+
+void read_scheduled(const TrainerLine& line) {
+  if (line.memory.save) {
+    line.memory.save->is_durable = false;
+  }
+}
+
+constexpr auto kLines = std::to_array<LinePattern>({
+    {"DLLL {", "", read_dllogger},
+    {"Training epoch ", "| global_step:", read_step},
+    {"Global Checkpoint Save :", "", read_save},
+    {"Scheduled async checkpoint save", "", read_scheduled},
+    {"Async checkpoint save for step", "finalized successfully",
+     [](const TrainerLine& line) { line.checkpoint(number_after(line.rest, ""), line.time); }},
+    {"[NeMo ", ""},
+});
+
+}  // namespace
+
+constinit const std::span<const LinePattern> kNemoLines{kLines};
+
+}  // namespace fleetpulse::formats

@@ -243,6 +243,15 @@ void Database::flush() const {
   check(rocks_->Flush(at_once), "write to");
 }
 
+void Database::compact(std::string_view from, std::string_view to) const {
+  flush();
+  rocksdb::CompactRangeOptions thorough;
+  thorough.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForce;
+  const rocksdb::Slice first{from};
+  const rocksdb::Slice last{to};
+  check(rocks_->CompactRange(thorough, &first, &last), "compact");
+}
+
 std::optional<std::uint64_t> Database::free_disk_bytes() const {
   std::uint64_t bytes = 0;
   const bool is_known = rocks_->GetEnv()->GetFreeSpace(rocks_->GetName(), &bytes).ok();

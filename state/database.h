@@ -56,6 +56,9 @@ class Database {
   /// Moves what is in the log into tables. Any thread may call it, and writes wait meanwhile.
   void flush() const;
 
+  /// Rewrites the files that hold [from, to), without the values that were replaced or erased.
+  void compact(std::string_view from, std::string_view to) const;
+
   std::optional<std::uint64_t> free_disk_bytes() const;
 
   /// The live database, which has every later commit too. Any thread may use it, and it stays open

@@ -4,8 +4,10 @@
 #include <utility>
 
 #include "connectors/formats/limits.h"
+#include "connectors/formats/redaction.h"
 #include "daemon/pipeline/fold_version.h"
 #include "daemon/pipeline/refusal.h"
+#include "state/database.h"
 #include "state/schema.h"
 
 namespace fleetpulse::pipeline {
@@ -37,11 +39,28 @@ std::map<std::string, state::ClusterInfo> stored_clusters(const state::View& vie
   return clusters;
 }
 
+/// Release 0.1.0 kept rejected input as it came, secrets and all. Its stores are all rebuilt.
+void redact_rejections(state::Store& store) {
+  bool has_changed = false;
+  const state::KeyRange rows = state::kRejected.under(kNoCluster);
+  state::kRejected.scan(store.snapshot(), rows, [&](auto id, state::RejectedInput&& input) {
+    if (formats::redact(input.rejection)) {
+      state::kRejected.put(store, kNoCluster, id, input);
+      has_changed = true;
+    }
+  });
+  if (has_changed && store.can_commit()) {
+    store.commit();
+    store.view().database()->compact(rows.from, rows.to);
+  }
+}
+
 }  // namespace
 
 FleetFold::FleetFold(state::Store& store, const Rules& rules, ThroughputObserver observer)
     : store_(store), rules_(rules), observer_(std::move(observer)) {
   if (state::kFoldedBy.get(store.view(), kNoCluster) != way_of_folding(rules)) {
+    redact_rejections(store);
     rebuild();
     return;
   }

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "connectors/formats/settings.h"
+#include "connectors/formats/redaction.h"
 #include "daemon/pipeline/admission.h"
 #include "daemon/pipeline/fleet_fold.h"
+#include "daemon/pipeline/journal.h"
 #include "daemon/pipeline/memo.h"
 #include "state/schema.h"
 
@@ -59,12 +60,13 @@ class Pipeline::Impl {
   class Intake : public formats::EventSink {
    public:
     Intake(Impl& pipeline, const state::Origin& origin, Time arrival,
-           const RejectionHandler& on_rejection, bool may_commit)
+           const RejectionHandler& on_rejection, bool may_commit, Journal* journal = nullptr)
         : pipeline_(pipeline),
           origin_(origin),
           arrival_(arrival),
           on_rejection_(on_rejection),
-          may_commit_(may_commit) {}
+          may_commit_(may_commit),
+          journal_(journal) {}
 
     void accept(Event&& event, std::int64_t line) override {
       std::optional<Rejection> rejection = screen(event, *pipeline_.site_);
@@ -82,6 +84,9 @@ class Pipeline::Impl {
       }
       ++receipt_.accepted;
       receipt_.newest_event = std::max(receipt_.newest_event, std::optional{time_of(event)});
+      if (journal_ != nullptr) {
+        journal_->add(event);
+      }
       pipeline_.add(std::move(event));
       commit_if_large();
     }
@@ -91,7 +96,11 @@ class Pipeline::Impl {
       if (on_rejection_) {
         on_rejection_(rejection);
       }
-      pipeline_.keep({origin_, arrival_, std::move(rejection)});
+      const state::RejectedInput input{origin_, arrival_, std::move(rejection)};
+      if (journal_ != nullptr) {
+        journal_->add(input);
+      }
+      pipeline_.keep(input);
       commit_if_large();
     }
 
@@ -127,7 +136,8 @@ class Pipeline::Impl {
     const state::Origin& origin_;
     Time arrival_;
     const RejectionHandler& on_rejection_;
-    bool may_commit_;  // At any point, as a file may be.
+    bool may_commit_;   // At any point, as a file may be.
+    Journal* journal_;  // Null unless the input is an HTTP body.
     Receipt receipt_;
   };
 
@@ -150,30 +160,6 @@ class Pipeline::Impl {
     }
   }
 
-  /// Reads a journal entry, which the commit that holds its effects then erases.
-  Receipt ingest_entry(std::int64_t id, std::string_view bytes,
-                       const formats::DecodeOptions& options,
-                       const RejectionHandler& on_rejection) {
-    const state::Origin origin{"http"};
-    Intake intake{*this, origin, options.arrival, on_rejection, /*may_commit=*/false};
-    decoder_.decode(bytes, options, intake);
-    state::kJournal.erase(store_, kNoCluster, id);
-    last_journal_id_ = id;
-    return intake.receipt();
-  }
-
-  void replay_journal() {
-    state::kJournal.scan(
-        store_.snapshot(), state::kJournal.under(kNoCluster),
-        [&](std::int64_t id, const state::JournalEntry& entry) {
-          ingest_entry(id, entry.bytes,
-                       formats::configure({entry.arrival, entry.cluster, entry.time_zone,
-                                           from_name<formats::Format>(entry.format).value()},
-                                          formats::parse_settings(entry.source_settings)),
-                       {});
-        });
-  }
-
   state::Store& store_;
   const Rules rules_;
   std::shared_ptr<const Site> site_;
@@ -183,13 +169,17 @@ class Pipeline::Impl {
   formats::Decoder decoder_;
   InputCounters counters_;
   std::int64_t last_rejection_id_;
-  std::int64_t last_journal_id_ = 0;
+  Journal journal_{store_};
   bool has_admission_changed_ = false;  // Since the last commit.
 };
 
 Pipeline::Pipeline(state::Store& store, Site site, ThroughputObserver observer, FleetLimits limits)
     : impl_(std::make_unique<Impl>(store, std::move(site), std::move(observer), limits)) {
-  impl_->replay_journal();
+  impl_->journal_.replay(
+      [this](std::string_view bytes, const formats::DecodeOptions& options) {
+        ingest(bytes, options, {"http"});
+      },
+      [this](const state::RejectedInput& input) { impl_->keep(input); });
 }
 
 Pipeline::~Pipeline() = default;
@@ -210,13 +200,14 @@ Receipt Pipeline::ingest(std::istream& file, const formats::DecodeOptions& optio
 
 Receipt Pipeline::ingest_journaled(std::string_view bytes, const formats::DecodeOptions& options,
                                    const RejectionHandler& on_rejection) {
-  const std::int64_t id = impl_->last_journal_id_ + 1;
-  impl_->store_.write_through(
-      state::kJournal.key(kNoCluster, id),
-      state::encode(state::JournalEntry{std::string{bytes}, options.arrival, options.cluster,
-                                        options.time_zone, std::string{name_of(options.format)},
-                                        formats::save_source(options)}));
-  return impl_->ingest_entry(id, bytes, options, on_rejection);
+  const state::Origin origin{"http"};
+  Journal& journal = impl_->journal_;
+  Impl::Intake intake{*impl_,  origin, options.arrival, on_rejection, /*may_commit=*/false,
+                      &journal};
+  journal.begin_body(options);
+  impl_->decoder_.decode(bytes, options, intake);
+  journal.end_body();
+  return intake.receipt();
 }
 
 void Pipeline::sync_journal() {
@@ -228,7 +219,10 @@ void Pipeline::add(Event&& event) {
 }
 
 void Pipeline::keep_rejection(const state::RejectedInput& input) {
-  impl_->keep(input);
+  // A shard's topic may still hold rejections that an earlier release wrote with their input.
+  state::RejectedInput redacted = input;
+  formats::redact(redacted.rejection);
+  impl_->keep(redacted);
 }
 
 void Pipeline::change_site(Site site) {

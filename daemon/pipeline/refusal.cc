@@ -3,8 +3,7 @@
 #include <utility>
 
 #include "connectors/formats/encoder.h"
-#include "connectors/formats/limits.h"
-#include "connectors/formats/text.h"
+#include "connectors/formats/redaction.h"
 
 namespace fleetpulse::pipeline {
 
@@ -15,7 +14,7 @@ Rejection refusal_of(const Event& event, RejectReason reason, std::string_view f
   return {.reason = reason,
           .field = std::string{field},
           .cause = std::move(cause),
-          .text = formats::to_valid_utf8(json, formats::kMaxRejectedTextBytes)};
+          .text = formats::harmless_text(json)};
 }
 
 }  // namespace fleetpulse::pipeline

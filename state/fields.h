@@ -358,11 +358,12 @@ inline constexpr auto kFields<AttemptReader> =
 
 template <>
 inline constexpr auto kFields<PodGroup::Pod> =
-    std::tuple{&PodGroup::Pod::node, &PodGroup::Pod::gpus};
+    std::tuple{&PodGroup::Pod::node, &PodGroup::Pod::gpus, &PodGroup::Pod::fails_along_until};
 
 template <>
 inline constexpr auto kFields<PodGroup> =
-    std::tuple{&PodGroup::running, &PodGroup::gpus, &PodGroup::restart, &PodGroup::first_failure};
+    std::tuple{&PodGroup::running,       &PodGroup::gpus,    &PodGroup::restart,
+               &PodGroup::first_failure, &PodGroup::waiting, &PodGroup::waiting_gpus};
 
 template <>
 inline constexpr auto kFields<TimelineReader> =
@@ -372,6 +373,7 @@ inline constexpr auto kFields<TimelineReader> =
                &TimelineReader::last_end,     &TimelineReader::last_end_state,
                &TimelineReader::submitted,    &TimelineReader::for_next_attempt,
                &TimelineReader::pods,         &TimelineReader::waits,
-               &TimelineReader::waited_until, &TimelineReader::next_is_misdated};
+               &TimelineReader::waited_until, &TimelineReader::next_is_misdated,
+               &TimelineReader::is_alias};
 
 }  // namespace fleetpulse::state

@@ -8,12 +8,16 @@
 namespace fleetpulse::goodput {
 namespace {
 
+/// When one rank dies, its peers may hang until NCCL's watchdog ends them, by default in 10
+/// minutes.
+constexpr Duration kMaxFailureSpread = 15 * kMinute;
+
 auto of_type(std::span<const JobEvent> events, JobEventType type) {
   return events | std::views::filter([type](const JobEvent& event) { return event.type == type; });
 }
 
-double gpus_of(const JobEvent& start) {
-  return start.descriptors ? start.descriptors->gpus.value_or(0) : 0;
+double gpus_of(const JobEvent& event) {
+  return event.descriptors ? event.descriptors->gpus.value_or(0) : 0;
 }
 
 void note_failure(std::optional<JobEvent>& first, const JobEvent& end) {
@@ -34,9 +38,11 @@ PodGroup::News PodGroup::read(std::span<const JobEvent> events) {
   const bool was_running = !running.empty();
   std::set<std::string_view> never_ran;
   for (const JobEvent& end : of_type(events, JobEventType::kPodEnded)) {
-    if (!remove(end.pod)) {
+    const std::optional<Pod> pod = remove(end.pod);
+    if (!pod) {
       never_ran.insert(end.pod);
-    } else if (end.state != EndState::kCompleted) {
+    } else if (end.state != EndState::kCompleted &&
+               (pod->fails_along_until < end.time || running.empty())) {
       note_failure(first_failure, end);
     }
   }
@@ -52,7 +58,9 @@ PodGroup::News PodGroup::read(std::span<const JobEvent> events) {
       running.clear();
       gpus = 0;
     }
-    if (news.was_not_seen || remove(start.pod)) {
+    const std::optional<Pod> earlier = remove(start.pod);
+    if (news.was_not_seen ||
+        (earlier && (earlier->fails_along_until < start.time || running.empty()))) {
       first_failure = first_failure.value_or(JobEvent{.type = JobEventType::kEnded});
     }
     restart = start.step;
@@ -63,6 +71,7 @@ PodGroup::News PodGroup::read(std::span<const JobEvent> events) {
     news.end = std::exchange(first_failure, {})
                    .value_or(JobEvent{.type = JobEventType::kEnded, .state = EndState::kCompleted});
     news.end->time = events.front().time;
+    excuse_survivors(news.end->time);
   }
   news.starts = !starts.empty() && (!was_running || news.end);
   for (const JobEvent* start : starts) {
@@ -74,12 +83,40 @@ PodGroup::News PodGroup::read(std::span<const JobEvent> events) {
   return news;
 }
 
-bool PodGroup::remove(const std::string& pod) {
-  const auto removed = running.extract(pod);
-  if (removed) {
-    gpus = running.empty() ? 0 : gpus - removed.mapped().gpus;
+std::optional<PodGroup::Pod> PodGroup::remove(const std::string& pod) {
+  auto removed = running.extract(pod);
+  if (!removed) {
+    return std::nullopt;
   }
-  return !removed.empty();
+  gpus = running.empty() ? 0 : gpus - removed.mapped().gpus;
+  return std::move(removed.mapped());
+}
+
+void PodGroup::follow_waiting(std::span<const JobEvent> events, bool is_new_wait) {
+  if (is_new_wait) {
+    waiting.clear();
+    waiting_gpus = 0;
+  }
+  for (const JobEvent& event : of_type(events, JobEventType::kSubmitted)) {
+    if (!event.pod.empty() && waiting.emplace(event.pod, gpus_of(event)).second) {
+      waiting_gpus += gpus_of(event);
+    }
+  }
+  for (const JobEvent& event : events) {
+    const bool ends_wait =
+        event.type == JobEventType::kPodStarted || event.type == JobEventType::kPodEnded;
+    if (const auto pod = ends_wait ? waiting.find(event.pod) : waiting.end();
+        pod != waiting.end()) {
+      waiting_gpus = waiting.size() == 1 ? 0 : waiting_gpus - pod->second;
+      waiting.erase(pod);
+    }
+  }
+}
+
+void PodGroup::excuse_survivors(Time restart_time) {
+  for (auto& [name, pod] : running) {
+    pod.fails_along_until = restart_time + kMaxFailureSpread;
+  }
 }
 
 }  // namespace fleetpulse::goodput

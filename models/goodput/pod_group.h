@@ -16,6 +16,8 @@ struct PodGroup {
   struct Pod {
     std::string node;
     double gpus = 0;
+    /// Set when a peer restarts: a failure of this pod until then is part of the peer's.
+    std::optional<Time> fails_along_until;
 
     bool operator==(const Pod&) const = default;
   };
@@ -31,15 +33,20 @@ struct PodGroup {
   double gpus = 0;  ///< Of them all.
   std::int64_t restart = 0;
   std::optional<JobEvent> first_failure;
+  std::map<std::string, double> waiting;  ///< The GPUs of each pod that is yet to start.
+  double waiting_gpus = 0;                ///< Of them all.
 
   /// `events` are all of one instant. Those of other types are ignored.
   News read(std::span<const JobEvent> events);
 
+  /// Brings `waiting` up to date with one instant. `is_new_wait` forgets the pods of earlier ones.
+  void follow_waiting(std::span<const JobEvent> events, bool is_new_wait);
+
   bool operator==(const PodGroup&) const = default;
 
  private:
-  /// Whether it was running.
-  bool remove(const std::string& pod);
+  std::optional<Pod> remove(const std::string& pod);
+  void excuse_survivors(Time restart_time);
 };
 
 }  // namespace fleetpulse::goodput

@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <utility>
 
+#include "events/aliases.h"
 #include "events/duplicates.h"
 
 namespace fleetpulse::goodput {
@@ -39,7 +40,13 @@ class InstantReader {
   }
 
   void read() {
+    if (skip_as_alias()) {
+      return;
+    }
     forget_stale_events();
+    if (has_pod_events_ || has_submission_) {
+      job_.pods.follow_waiting(instant_.events, /*is_new_wait=*/!job_.submitted);
+    }
     if (has_pod_events_) {
       add_news_of_pods();
     }
@@ -56,6 +63,17 @@ class InstantReader {
     } else {
       end_ = end;
     }
+  }
+
+  bool skip_as_alias() {
+    if (end_ && end_->reason.starts_with(kRecordedAsJob) && !job_.is_running()) {
+      job_.is_alias = true;
+      job_.submitted.reset();
+      note_end(*end_);
+    } else if (has_start_ || instant_.declares_start()) {
+      job_.is_alias = false;
+    }
+    return job_.is_alias;
   }
 
   void add_news_of_pods() {
@@ -252,6 +270,9 @@ class InstantReader {
     if (has_submission_) {
       job_.submitted = job_.submitted.value_or(now_);
       describe_with(kSubmitted);
+      if (job_.pods.waiting_gpus > 0 && !job_.is_running()) {
+        job_.for_next_attempt.gpus = job_.pods.waiting_gpus;
+      }
     }
     if (has_start_ || declared) {
       start(until_now ? now_ : instant_.declared_until);
@@ -530,7 +551,7 @@ std::size_t TimelineReader::weight() const {
   const Attempt& attempt = latest->attempt;
   std::size_t weight = attempt.sizes.size() + attempt.stretches.size() + attempt.stops.size() +
                        latest->slicer.waiting.size() + latest->slicer.spans.size() +
-                       pods.running.size();
+                       pods.running.size() + pods.waiting.size();
   for (const Placement& placement : attempt.placements) {
     weight += placement.nodes.size() / 4;
   }

@@ -44,6 +44,7 @@ struct TimelineReader {
   std::size_t waits = 0;             ///< How many have ended without an attempt,
   Time waited_until = kDistantPast;  ///< and when the last did.
   bool next_is_misdated = false;
+  bool is_alias = false;  ///< Events up to the next start count under another id.
 
   /// Whether sorted `events` can be read next without changing a slice that was already yielded.
   bool can_continue_with(std::span<const JobEvent> events, const Rules& rules) const;

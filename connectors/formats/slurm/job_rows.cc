@@ -108,7 +108,7 @@ class JobRowReader {
     }
     output_.warn(WarningKind::kAssumption,
                  "array tasks such as " + quote(id) +
-                     " have other ids in jobcomp and in logs; to combine those with this table, "
+                     " have other ids in logs and in the poll; to combine those with this table, "
                      "give sacct the column JobIDRaw, or squeue --Format JobID");
     return std::string{id};
   }

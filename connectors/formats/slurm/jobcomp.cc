@@ -2,6 +2,7 @@
 
 #include "connectors/formats/format.h"
 #include "connectors/formats/slurm/job.h"
+#include "events/aliases.h"
 
 namespace fleetpulse::formats {
 namespace {
@@ -30,7 +31,12 @@ class RecordReader {
 
     if (failure_) {
       output.reject(std::move(*failure_));
-    } else if (is_start) {
+      return;
+    }
+    if (job.start && job.start != end && job.allocated.has_any()) {
+      report_array_alias(job, output);
+    }
+    if (is_start) {
       report_running(job, output);
     } else if (end && state && state->phase != SlurmState::Phase::kChanging) {
       report_finished(job, *end, *state, output);
@@ -40,6 +46,18 @@ class RecordReader {
   }
 
  private:
+  /// sacct's JobID calls an array task `7400_3`, and only this record has that beside its number.
+  void report_array_alias(const SlurmJob& job, Output& output) const {
+    const JsonValue array = record_["array_job_id"];
+    if (const JsonValue task = record_["array_task_id"]; array.integer() > 0 && task) {
+      output.emit(Draft{"job.ended", job.start}
+                      .text(Field::kCluster, job.cluster)
+                      .text(Field::kJob, array.scalar() + '_' + task.scalar())
+                      .text(Field::kState, name_of(EndState::kCancelled))
+                      .text(Field::kReason, std::string{kRecordedAsJob} + job.id));
+    }
+  }
+
   SlurmJob read_job() {
     require(record_["jobid"].integer() > 0, "jobid", "a job's number");
     const std::optional<Time> eligible = time("@eligible");

@@ -47,8 +47,8 @@ std::string jobcomp(std::string_view more) {
   return "{" + std::string{more} +
          R"(,"jobid":7312,"cluster":"aster","job_name":"lm","username":"u1","account":"nlp",
          "qos":"high","@eligible":"2026-03-01T09:58:00","@start":"2026-03-01T10:00:00",
-         "time_limit":86400,"nodes":"gx[008-009]","het_job_id":0,"array_job_id":7300,
-         "array_task_id":3,"tres_alloc":"gres/gpu=16,gres/gpu:h100=16"})";
+         "time_limit":86400,"nodes":"gx[008-009]","het_job_id":0,
+         "tres_alloc":"gres/gpu=16,gres/gpu:h100=16"})";
 }
 
 constexpr std::string_view kFinish =

@@ -169,6 +169,23 @@ TEST(Pods, ThatRestartInPlaceBeginAnAttemptWithThoseThatLivedOn) {
                R"({"attempts": 2, "gpu_hours": {"allocated": 19}, "interruptions": {"all": 1}})");
 }
 
+TEST(Pods, ThatFailAfterAPeerRestartedShareItsInterruptionForAWhile) {
+  for (const auto& [minute, interruptions] : {std::pair{"20", "1"}, {"40", "2"}}) {
+    expect_story(
+        {"0 pod.started pod=a gpus=30", "0 pod.started pod=b gpus=30",
+         "10 pod.ended pod=b state=failed", "11 pod.started pod=b gpus=30",
+         std::string{minute} + " pod.ended pod=a state=failed", "41 pod.started pod=a gpus=30",
+         "50 pod.ended pod=a state=completed", "50 pod.ended pod=b state=completed"},
+        std::string{R"({"interruptions": {"all": )"} + interruptions + "}}");
+  }
+}
+
+TEST(Pods, WaitForAllTheirGpus) {
+  expect_story({"0 job.submitted pod=a gpus=30", "0 job.submitted pod=b gpus=30",
+                "10 pod.ended pod=a state=cancelled", "10 pod.ended pod=b state=cancelled"},
+               R"({"gpu_hours": {"queued": 10}})");
+}
+
 TEST(Pods, OfALaterRestartEndThoseWhoseDeletionWasMissed) {
   expect_story({"0 pod.started pod=a gpus=30", "0 pod.started pod=b gpus=30",
                 "10 pod.ended pod=b state=preempted", "60 pod.started pod=c gpus=60 restart=1",

@@ -56,8 +56,10 @@ void report_damage(const GzipBuffer& gzip, const Input& content, EventSink& sink
 
 class Decoder::Implementation {
  public:
-  void decode(Input& input, const DecodeOptions& options, EventSink& sink, std::size_t max_nodes) {
+  void decode(Input& input, const DecodeOptions& options, EventSink& sink, std::size_t max_nodes,
+              const GzipBuffer* gzip = nullptr) {
     Output output{input, options, builder_, sink, max_nodes};
+    output.was_cut_short = [gzip] { return gzip != nullptr && !gzip->damage().empty(); };
     for (const auto& [magic, advice] : kBinaryFormats) {
       if (input.peek(0) == magic[0] && input.has(magic.size() - 1) &&
           input.window().starts_with(magic)) {
@@ -126,7 +128,7 @@ void Decoder::decode(std::string_view bytes, const DecodeOptions& options, Event
     return;
   }
   Input content{unpacked};
-  implementation_->decode(content, options, sink, kMaxNodesInMessage);
+  implementation_->decode(content, options, sink, kMaxNodesInMessage, &gzip);
   report_damage(gzip, content, sink);
 }
 
@@ -140,7 +142,7 @@ void Decoder::decode_stream(std::istream& input, const DecodeOptions& options, E
   GzipBuffer gzip{bytes};
   std::istream unpacked{&gzip};
   Input content{unpacked};
-  implementation_->decode(content, options, sink, kNoLimit);
+  implementation_->decode(content, options, sink, kNoLimit, &gzip);
   unpacked.ignore(std::numeric_limits<std::streamsize>::max());  // What was refused unread.
   report_damage(gzip, content, sink);
 }

@@ -6,8 +6,9 @@
 
 namespace fleetpulse::formats {
 
-void for_each_line(Input& input, Output& output,
+bool for_each_line(Input& input, Output& output,
                    const std::function<void(std::string_view)>& read) {
+  bool is_line_whole = true;
   while (input.has(0)) {
     const std::string_view whole = input.line_at(0, kMaxRecordBytes);
     output.begin_record({input.line(), whole});
@@ -20,8 +21,10 @@ void for_each_line(Input& input, Output& output,
     }
     input.consume(whole.size());
     skip_rest_of_line(input);
+    is_line_whole = input.has(0);
     input.consume(1);
   }
+  return is_line_whole;
 }
 
 void skip_rest_of_line(Input& input) {

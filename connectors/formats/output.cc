@@ -59,6 +59,7 @@ void Output::reject(Rejection rejection, Origin origin) {
 
 void Output::send(Rejection rejection, std::int64_t line, bool may_quote) {
   reported_ = true;
+  ++rejections_;
   rejection.line = line;
   rejection.cause =
       may_quote ? mask_risky_quotations(rejection.cause) : mask_quotations(rejection.cause);

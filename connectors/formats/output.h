@@ -34,6 +34,9 @@ class Output {
   const DecodeOptions& options() const { return options_; }
   Time arrival() const { return options_.arrival + input_.waited(); }
 
+  /// Whether the input came in gzip that has turned out to be cut short or damaged.
+  std::function<bool()> was_cut_short = [] { return false; };
+
   /// Names the record that the calls without an Origin are about. The shared loops do this.
   void begin_record(Origin origin) { origin_ = origin; }
   std::int64_t line() const { return origin_.line; }
@@ -52,6 +55,8 @@ class Output {
   void reject_damage(Rejection rejection, Origin origin);
   /// Until the next event, causes quote no value but those of records that name an event's type.
   void distrust_values() { is_distrusting_ = true; }
+
+  std::int64_t rejections() const { return rejections_; }
 
   /// A format that expands hostlists itself asks the first of these before, and tells the second.
   std::optional<Rejection> refuse_more_nodes() const;
@@ -94,6 +99,7 @@ class Output {
   EventSink& sink_;
   std::size_t max_nodes_;
   std::size_t nodes_ = 0;
+  std::int64_t rejections_ = 0;
   Origin origin_;
   EnumMap<SkipReason, std::int64_t> skipped_;
   EnumMap<WarningKind, bool> warned_;

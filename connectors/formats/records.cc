@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "connectors/formats/json/framing.h"
+#include "connectors/formats/kubernetes/pod_list.h"
 #include "connectors/formats/kubernetes/yaml.h"
 #include "connectors/formats/limits.h"
 #include "connectors/formats/lines.h"
@@ -111,6 +112,8 @@ class RecordPass {
         output_.reject(std::move(*tail.failure), origin(length));
       }
       length = std::max(length, tail.length);
+      output_.memory<PodList>().end(
+          has_next_page_ || has_next_page(input_.window().substr(0, length)), output_);
     }
     open_arrays_ = std::max<std::int64_t>(open_arrays_ - 1, 0);
     input_.consume(length);
@@ -134,6 +137,8 @@ class RecordPass {
     }
     if (head) {
       list_depth_ = ++open_arrays_;
+      has_next_page_ = has_next_page(input_.window().substr(0, head->length));
+      output_.memory<PodList>().begin(output_);
       input_.consume(head->length);
       return;
     }
@@ -203,7 +208,8 @@ class RecordPass {
   std::int64_t json_line_ = 0;   ///< The latest line that held JSON. The rest of it is JSON too.
   std::int64_t guessed_line_ = 0;
   bool is_at_first_record_ = true;
-  bool damaged_ = false;  ///< Once set, brackets that do not pair up are no news.
+  bool has_next_page_ = false;  ///< By the head of the open list.
+  bool damaged_ = false;        ///< Once set, brackets that do not pair up are no news.
 };
 
 }  // namespace

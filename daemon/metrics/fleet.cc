@@ -29,6 +29,8 @@ constexpr Metric kLastFatalFault{"last_fatal_fault_timestamp_seconds",
 constexpr Metric kAttemptsEnded{"attempts_ended_total",
                                 "Ends of attempts learned of since the daemon started."};
 constexpr Metric kLastEvent{"last_event_timestamp_seconds", "Time of the feed's newest event."};
+constexpr Metric kFeedStopped{"feed_stopped",
+                              "1 while a cluster's jobs, polls and meters are all silent."};
 constexpr Metric kFolded{"label_values_folded",
                          "Values past the label's limit, which are shown together as (other)."};
 constexpr Metric kDropped{"series_dropped", "Series left out of this scrape to keep it bounded."};
@@ -142,6 +144,7 @@ void add_cluster(const Labels& labels, const LabelledCluster& cluster, Families&
                families);
   }
   add_present(labels, *cluster.figures, families);
+  families.add(kFeedStopped, labels, cluster.has_feed_stopped ? 1.0 : 0.0);
   for (const Feed feed : all_values<Feed>()) {
     families.add_time(kLastEvent, labels.with("feed", name_of(feed)), cluster.last_event[feed]);
   }

@@ -55,7 +55,8 @@ void accumulate(const query::ClusterFigures& figures, query::ClusterFigures& sum
   sum.attempts_silent += figures.attempts_silent;
 }
 
-void accumulate(const pipeline::ClusterSnapshot& known, LabelledCluster& sum) {
+void accumulate(const pipeline::ClusterSnapshot& known, Time now, LabelledCluster& sum) {
+  sum.has_feed_stopped |= goodput::open_outage(known.info.silence, now).has_value();
   for (const FaultCategory category : all_values<FaultCategory>()) {
     for (const Severity severity : all_values<Severity>()) {
       sum.counters.faults[category][severity] += known.counters.faults[category][severity];
@@ -98,7 +99,7 @@ void label_clusters(const pipeline::Snapshot& snapshot, LabelledFleet& fleet) {
     if (known == snapshot.clusters.end()) {
       continue;
     }
-    accumulate(known->second, cluster);
+    accumulate(known->second, snapshot.now, cluster);
     query::ClusterFigures& figures = all_figures.at(known->first);
     if (granted.contains(path)) {
       cluster.figures = std::move(figures);

@@ -33,6 +33,7 @@ struct LabelledCluster {
   double gpu_hours = 0;                          ///< In the longest window. 0 for the sum.
   pipeline::ClusterCounters counters;
   EnumMap<Feed, std::optional<Time>> last_event;
+  bool has_feed_stopped = false;
 };
 
 struct LabelledFleet {

@@ -249,6 +249,19 @@ groups:
     rules:
       # By Prometheus's clock, since the daemon's may be waiting for the same events. A sound
       # cluster can go days without a fault.
+      - alert: FleetpulseFeedStopped
+        expr: |
+          max by (job, cluster) (
+            fleetpulse_feed_stopped and on (job, instance) instance:fleetpulse_ready:topk1
+          ) == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: A cluster's feed has stopped.
+          description: >-
+            The jobs, polls and meters of {{ $labels.cluster }} all fell silent at once. Until its
+            feed is back, hung jobs there go unnoticed.
+
       - alert: FleetpulseFeedQuiet
         expr: |
           time() - cluster_feed:fleetpulse_last_event_timestamp_seconds:max{feed!="faults"} > 3600

@@ -496,6 +496,23 @@ tests:
         exp_samples:
           - { labels: '{instance="a"}', value: 1 }
 
+  - name: one cluster's feed stops and comes back
+    interval: 5m
+    input_series:
+      - *ready
+      - series: fleetpulse_feed_stopped{job="fleetpulse", instance="a", cluster="east"}
+        values: 0x11 1x11 0x12
+      - series: fleetpulse_feed_stopped{job="fleetpulse", instance="a", cluster="west"}
+        values: 0x36
+    alert_rule_test:
+      - { eval_time: 62m, alertname: FleetpulseFeedStopped, exp_alerts: [] }
+      - { eval_time: 130m, alertname: FleetpulseFeedStopped, exp_alerts: [] }
+    promql_expr_test:
+      - eval_time: 75m
+        expr: count by (cluster) (ALERTS{alertname="FleetpulseFeedStopped", alertstate="firing"})
+        exp_samples:
+          - { labels: '{cluster="east"}', value: 1 }
+
   - name: jobs may be quiet for an hour
     interval: 5m
     input_series:

@@ -8,6 +8,7 @@
 #include "connectors/formats/format.h"
 #include "connectors/formats/kubernetes/pod_gpus.h"
 #include "connectors/formats/kubernetes/pod_labels.h"
+#include "connectors/formats/kubernetes/pod_list.h"
 #include "connectors/formats/kubernetes/pod_runs.h"
 #include "connectors/formats/kubernetes/yaml.h"
 #include "connectors/formats/limits.h"
@@ -36,6 +37,12 @@ bool is_kubernetes(JsonValue object) {
          (object["kind"] && (object["metadata"].is_object() || object["items"].is_array()));
 }
 
+std::string job_of(JsonValue pod) {
+  const JsonValue metadata = pod["metadata"];
+  return job_of_pod(metadata["namespace"].text(), metadata["name"].text(), metadata["labels"],
+                    metadata["annotations"]);
+}
+
 class PodReporter {
  public:
   PodReporter(JsonValue pod, PodGpus gpus, Output& output)
@@ -43,8 +50,7 @@ class PodReporter {
         metadata_{pod["metadata"]},
         spec_{pod["spec"]},
         name_{metadata_["name"].text()},
-        job_{job_of_pod(metadata_["namespace"].text(), name_, metadata_["labels"],
-                        metadata_["annotations"])},
+        job_{job_of(pod)},
         gpus_{std::move(gpus)},
         output_{output} {}
 
@@ -153,7 +159,11 @@ class ResourceReader {
  public:
   void read(JsonValue resource, std::string_view watch_type, Output& output) {
     if (is_pod(resource)) {
-      read_pod(resource, watch_type, /*may_postpone=*/true, output);
+      PodGpus gpus = gpus_of_pod(resource, inventory_);
+      const bool may_have_gpus = gpus.has_any() || !gpus.missing_claims.empty();
+      read_pod(resource, std::move(gpus), watch_type, /*may_postpone=*/true, output);
+      output.memory<PodList>().add(resource, may_have_gpus ? job_of(resource) : "",
+                                   watch_type == "DELETED", output);
     } else if (!inventory_.add(resource)) {
       output.skip(SkipReason::kUnrelatedRecord);
     } else if (const auto awaited = waiting_for_.extract(claim_key(resource))) {
@@ -170,8 +180,8 @@ class ResourceReader {
     std::int64_t line = 0;
   };
 
-  void read_pod(JsonValue pod, std::string_view watch_type, bool may_postpone, Output& output) {
-    PodGpus gpus = gpus_of_pod(pod, inventory_);
+  void read_pod(JsonValue pod, PodGpus gpus, std::string_view watch_type, bool may_postpone,
+                Output& output) {
     if (gpus.missing_claims.empty() || !may_postpone || postponed_bytes_ > kMaxPostponedBytes) {
       PodReporter{pod, std::move(gpus), output}.report(watch_type);
       return;
@@ -196,8 +206,8 @@ class ResourceReader {
       const Postponed& pod = found.mapped();
       output.begin_record({.line = pod.line});
       JsonDocument document;
-      read_pod(document.parse(pod.json).value_or(JsonValue{}), pod.watch_type, may_postpone,
-               output);
+      const JsonValue parsed = document.parse(pod.json).value_or(JsonValue{});
+      read_pod(parsed, gpus_of_pod(parsed, inventory_), pod.watch_type, may_postpone, output);
     }
   }
 
@@ -216,9 +226,12 @@ void read_kubernetes(JsonValue object, Output& output) {
   } else if (!type.empty()) {
     reader.read(object["object"], type, output);
   } else if (object["items"].is_array()) {  // A list whose keys are not in the API's order.
+    auto& pods = output.memory<PodList>();
+    pods.begin(output);
     for (const JsonValue item : object["items"].elements()) {
       reader.read(item, "", output);
     }
+    pods.end(!object["metadata"]["continue"].text().empty(), output);
   } else {
     reader.read(object, "", output);
   }

@@ -12,6 +12,7 @@
 
 #include "connectors/formats/format.h"
 #include "connectors/formats/json/native_parser.h"
+#include "connectors/formats/kubernetes/pod_list.h"
 #include "connectors/formats/limits.h"
 #include "connectors/formats/lines.h"
 #include "connectors/formats/text.h"
@@ -205,6 +206,8 @@ class YamlPass {
       return;
     }
     const std::size_t indent = line.find_first_not_of(' ');
+    has_next_page_ |=
+        place_ != Place::kItems && content.starts_with("continue:") && !content.ends_with(R"("")");
     const bool is_dash = content == "-" || content.starts_with("- ");
     if (indent == 0 && !is_dash) {
       read_key(content);
@@ -226,6 +229,7 @@ class YamlPass {
     has_kind_ = has_kind_ || line.starts_with("kind:");
     if (line == "items:") {
       chunk_.clear();
+      output_.memory<PodList>().begin(output_);
       place_ = Place::kItems;
       item_indent_ = std::string_view::npos;
     } else if (place_ == Place::kItems) {
@@ -251,6 +255,11 @@ class YamlPass {
                      {.line = first_line_});
     }
     send_chunk();
+    // Only what follows a list's items shows that they are all there.
+    const bool has_next_page = std::exchange(has_next_page_, false);
+    if (place_ == Place::kAfterItems) {
+      output_.memory<PodList>().end(has_next_page, output_);
+    }
     place_ = Place::kObject;
     has_version_ = has_kind_ = false;
   }
@@ -280,6 +289,7 @@ class YamlPass {
   Place place_ = Place::kObject;
   std::size_t item_indent_ = 0;
   bool has_version_ = false;
+  bool has_next_page_ = false;
   bool has_kind_ = false;
 };
 

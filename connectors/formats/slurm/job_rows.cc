@@ -31,8 +31,8 @@ bool is_held_back(std::string_view reason) {
 /// Reads one row. After a complaint it carries on, and only the first is reported.
 class JobRowReader {
  public:
-  JobRowReader(const SlurmRow& row, Format command, Output& output)
-      : row_{row}, is_squeue_{command == Format::kSqueue}, output_{output} {}
+  JobRowReader(const SlurmRow& row, Format command, SlurmPoll& poll, Output& output)
+      : row_{row}, is_squeue_{command == Format::kSqueue}, poll_{poll}, output_{output} {}
 
   void report() {
     const SlurmColumn id_column = row_[kJobIdRaw] ? kJobIdRaw : kJobId;
@@ -51,7 +51,9 @@ class JobRowReader {
 
     if (failure_ || !state) {
       output_.reject(failure_.value_or(Rejection{}));
-    } else if (end_ && (is_over || (state->phase == Phase::kPending && start_))) {
+      return;
+    }
+    if (end_ && (is_over || (state->phase == Phase::kPending && start_))) {
       finish(*end_, *state);
     } else if (state->phase == Phase::kPending) {
       wait();
@@ -60,9 +62,31 @@ class JobRowReader {
     } else {
       output_.skip(SkipReason::kRepeated);  // sacct and jobcomp tell how and when it ended.
     }
+    list(state->phase);
   }
 
  private:
+  void list(Phase phase) {
+    std::optional<ListedState> state;
+    if (phase == Phase::kRunning) {
+      state = ListedState::kRunning;
+    } else if (is_squeue_ && is_held_back(cell(kReason))) {
+      state = ListedState::kHeld;
+    } else if (is_squeue_ && phase == Phase::kPending) {  // sacct's PENDING may well be held.
+      state = ListedState::kWaiting;
+    }
+    poll_.add(job_, state);
+
+    PollClock& clock = poll_.clock();
+    for (const std::optional<LocalTime>& past : {time(kSubmit), end_}) {
+      clock.note_past(past ? std::optional{past->first} : std::nullopt);
+    }
+    clock.note_past(state == ListedState::kWaiting ? job_.waiting_since : job_.start);
+    if (phase == Phase::kRunning && job_.start && elapsed()) {
+      clock.note_present(*job_.start + *elapsed());
+    }
+  }
+
   static bool is_step(std::string_view id) {
     // `7.31E+03` is what a spreadsheet makes of a job's number.
     return id.find('.') != std::string_view::npos && is_digit(id[0]) &&
@@ -211,6 +235,7 @@ class JobRowReader {
 
   const SlurmRow& row_;
   const bool is_squeue_;
+  SlurmPoll& poll_;
   Output& output_;
   SlurmJob job_;
   std::optional<LocalTime> start_;
@@ -220,8 +245,8 @@ class JobRowReader {
 
 }  // namespace
 
-void read_job_row(const SlurmRow& row, Format command, Output& output) {
-  JobRowReader{row, command, output}.report();
+void read_job_row(const SlurmRow& row, Format command, SlurmPoll& poll, Output& output) {
+  JobRowReader{row, command, poll, output}.report();
 }
 
 Rejection not_a_slurm_time(SlurmColumn column, std::string_view cell) {

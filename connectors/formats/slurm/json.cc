@@ -185,7 +185,7 @@ JsonValue list_in(JsonValue object) {
   return object.first_of({"jobs", "sinfo", "nodes"});
 }
 
-void read_entry(JsonValue entry, std::string_view cluster, Output& output) {
+void read_entry(JsonValue entry, std::string_view cluster, SlurmPoll& poll, Output& output) {
   const Shape* shape = shape_of(entry);
   if (shape == nullptr) {
     output.reject({.cause = "an entry of Slurm's list is neither a job nor a node"});
@@ -202,7 +202,7 @@ void read_entry(JsonValue entry, std::string_view cluster, Output& output) {
   if (shape->command == Format::kSinfo) {
     read_node_row(row, output.time_seen(), output);
   } else {
-    read_job_row(row, shape->command, output);
+    read_job_row(row, shape->command, poll, output);
   }
 }
 
@@ -218,16 +218,19 @@ bool is_slurm_json(JsonValue object) {
 }
 
 void read_slurm_json(JsonValue object, Output& output) {
-  if (shape_of(object) != nullptr) {
-    read_entry(object, "", output);
-    return;
-  }
-  if (!object["errors"].elements().empty()) {
+  const bool is_list = shape_of(object) == nullptr;
+  const std::vector<JsonValue> entries = is_list ? list_in(object).elements() : std::vector{object};
+  const Shape* const shape = entries.empty() ? nullptr : shape_of(entries[0]);
+  const Format command = shape != nullptr ? shape->command : Format::kSinfo;
+  SlurmPoll poll{output};
+  poll.begin_table(command, "", /*may_be_whole=*/is_list && command == Format::kSqueue);
+  if (is_list && !object["errors"].elements().empty()) {
     output.reject({.cause = "Slurm's output lists errors, so it may lack jobs or nodes"});
   }
-  for (const JsonValue entry : list_in(object).elements()) {
-    read_entry(entry, object["meta"]["slurm"]["cluster"].text(), output);
+  for (const JsonValue entry : entries) {
+    read_entry(entry, object["meta"]["slurm"]["cluster"].text(), poll, output);
   }
+  poll.finish(/*was_cut_short=*/false);
 }
 
 }  // namespace fleetpulse::formats

@@ -4,11 +4,12 @@
 
 #include "connectors/formats/output.h"
 #include "connectors/formats/slurm/layout.h"
+#include "connectors/formats/slurm/poll.h"
 
 namespace fleetpulse::formats {
 
 /// `command` is `kSacct` or `kSqueue`.
-void read_job_row(const SlurmRow& row, Format command, Output& output);
+void read_job_row(const SlurmRow& row, Format command, SlurmPoll& poll, Output& output);
 
 /// `polled` dates a state that sinfo gives no time for.
 void read_node_row(const SlurmRow& row, Time polled, Output& output);

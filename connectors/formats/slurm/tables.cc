@@ -30,14 +30,16 @@ Rejection no_header() {
 /// One pass over one input.
 class TablePass {
  public:
-  TablePass(Input& input, Output& output) : input_{input}, output_{output} {}
+  TablePass(Input& input, Output& output) : input_{input}, output_{output}, poll_{output} {}
 
   void run() {
     if (const auto set = SlurmLayout::from_setting(source_of(output_.options()).columns)) {
-      begin_table(*set, "");
+      begin_table(*set, "", /*has_header=*/false);
     }
-    for_each_line(input_, output_, [this](std::string_view line) { read_line(line); });
+    const bool ends_whole =
+        for_each_line(input_, output_, [this](std::string_view line) { read_line(line); });
     finish_row();
+    poll_.finish(!ends_whole || output_.was_cut_short());
     if (!layout_ && !is_refused_ && first_title_ > 0) {
       output_.reject(no_header(), {.line = first_title_});
     }
@@ -52,11 +54,12 @@ class TablePass {
     finish_row();
     const std::string announced = std::exchange(next_cluster_, {});
     if (const auto header = SlurmLayout::from_header(line)) {
-      begin_table(*header, announced);
+      begin_table(*header, announced, /*has_header=*/true);
     } else if (!looks_like_row(line) && take_prefix(line, "CLUSTER: ")) {  // From --clusters.
       next_cluster_ = line;
     } else if (const auto time = parse_time(line, output_.options().time_zone)) {
       polled_ = time;
+      poll_.date(*time);
     } else if (layout_ && layout_->may_span_lines()) {
       open_row_line_ = input_.line();
       extend_row(line);
@@ -106,13 +109,16 @@ class TablePass {
 
   /// A table that cannot be used gets one rejection. It does not end a sound one, since a line
   /// break in a job's name can make any text look like a header.
-  void begin_table(const SlurmLayout& layout, std::string_view cluster) {
+  void begin_table(const SlurmLayout& layout, std::string_view cluster, bool has_header) {
     if (auto refusal = layout.refusal()) {
       is_refused_ = true;
       output_.reject(std::move(*refusal));
     } else {
       layout_ = layout;
       cluster_ = cluster;
+      poll_.begin_table(layout.command(), cluster,
+                        has_header && layout.command() == Format::kSqueue &&
+                            layout.has(SlurmColumn::kUser) && layout.has(SlurmColumn::kPartition));
     }
   }
 
@@ -132,12 +138,13 @@ class TablePass {
     if (layout.command() == Format::kSinfo) {
       read_node_row(row, polled_.value_or(output_.time_seen()), output_);
     } else {
-      read_job_row(row, layout.command(), output_);
+      read_job_row(row, layout.command(), poll_, output_);
     }
   }
 
   Input& input_;
   Output& output_;
+  SlurmPoll poll_;
   std::optional<SlurmLayout> layout_;
   bool is_refused_ = false;
   std::string cluster_;

@@ -1,0 +1,116 @@
+#include "connectors/formats/kubernetes/pod_list.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "connectors/formats/kubernetes/pod_runs.h"
+#include "connectors/formats/output.h"
+
+namespace fleetpulse::formats {
+namespace {
+
+std::optional<ListedState> state_of(JsonValue pod) {
+  if (has_final_phase(pod)) {
+    return std::nullopt;
+  }
+  const JsonValue status = pod["status"];
+  return status["startTime"] || status["phase"].text() == "Running" ? ListedState::kRunning
+                                                                    : ListedState::kWaiting;
+}
+
+/// What `--namespace`, `--selector` or a `--field-selector` on the phase could have chosen it by.
+std::vector<std::string> terms_of(JsonValue pod, std::optional<ListedState> state) {
+  std::vector terms{Listing::term("namespace", pod["metadata"]["namespace"].text())};
+  for (const auto& [key, value] : pod["metadata"]["labels"].members()) {
+    terms.push_back(Listing::term("label", key));
+    terms.push_back(Listing::term(std::string{"label:"}.append(key), value.text()));
+  }
+  if (state != ListedState::kRunning) {
+    terms.push_back(Listing::term("state", state ? "waiting" : "ended"));
+  }
+  return terms;
+}
+
+std::optional<Time> newest_time_in(JsonValue pod) {
+  const JsonValue status = pod["status"];
+  std::optional<Time> newest =
+      std::max(pod_time(pod["metadata"]["creationTimestamp"]), pod_time(status["startTime"]));
+  for (const JsonValue container : status["containerStatuses"].elements()) {
+    const JsonValue state = container["state"];
+    newest = std::max(newest, pod_time(state["terminated"]["finishedAt"]));
+    if (container["restartCount"].integer() > 0) {
+      newest = std::max(newest, pod_time(state["running"]["startedAt"]));
+    }
+  }
+  return newest;
+}
+
+}  // namespace
+
+void PodList::begin(const Output& output) {
+  if (!std::exchange(follows_page_, false) || !list_) {
+    list_.emplace(kKubernetesScheduler);
+    clock_.emplace(output);
+    rejections_before_ = output.rejections();
+  }
+  is_open_ = true;
+}
+
+void PodList::add(JsonValue pod, std::string job, bool is_deleted, Output& output) {
+  const std::optional<ListedState> state = is_deleted ? std::nullopt : state_of(pod);
+  const auto add_to = [&](Listing& listing) {
+    if (state) {
+      listing.add_job({}, {std::move(job), *state, std::string{pod["metadata"]["name"].text()}});
+    }
+  };
+  if (is_open_) {
+    std::vector<std::string> terms = terms_of(pod, state);
+    only_pod_terms_ = list_->has_rows() ? std::nullopt : std::optional{terms};
+    terms.push_back(Listing::term("node", pod["spec"]["nodeName"].text()));
+    list_->add_row({}, std::move(terms));
+    clock_->note_past(newest_time_in(pod));
+    add_to(*list_);
+    return;
+  }
+  // A saved pod says no more than its own events do.
+  newest_ = std::max(newest_, newest_time_in(pod));
+  PollClock clock{output};
+  clock.note_past(newest_);
+  if (clock.is_live()) {
+    Listing alone{kKubernetesScheduler};
+    add_to(alone);
+    alone.send(Listing::Extent::kSome, clock.time(), output);
+  }
+}
+
+void PodList::end(bool has_next_page, Output& output) {
+  if (!std::exchange(is_open_, false) || !list_->has_rows()) {
+    return;
+  }
+  follows_page_ = has_next_page;
+  if (has_next_page) {
+    // Unless the input goes on to the last page.
+    output.defer([this, &output] {
+      if (std::exchange(follows_page_, false)) {
+        list_->send(Listing::Extent::kPage, clock_->time(), output);
+      }
+    });
+    return;
+  }
+  if (only_pod_terms_) {  // One pod is on one node with no filter for that.
+    list_->add_row({}, *only_pod_terms_);
+  }
+  const bool is_whole = output.rejections() == rejections_before_;
+  list_->send(is_whole ? Listing::Extent::kFiltered : Listing::Extent::kSome, clock_->time(),
+              output);
+}
+
+bool has_next_page(std::string_view json) {
+  constexpr std::string_view kKey = R"("continue")";
+  const std::size_t key = json.find(kKey);
+  const std::size_t value =
+      key == std::string_view::npos ? key : json.find_first_not_of(": \t\r\n", key + kKey.size());
+  return value != std::string_view::npos && json[value] == '"' && json.substr(value, 2) != R"("")";
+}
+
+}  // namespace fleetpulse::formats

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "connectors/formats/json/value.h"
+#include "connectors/formats/listing.h"
+
+namespace fleetpulse::formats {
+
+/// Lists the pods of one input: those of each Kubernetes list together, and the rest one by one.
+/// `Output::memory` holds it.
+class PodList {
+ public:
+  void begin(const Output& output);
+  /// For every pod. `job` is empty for one without GPUs.
+  void add(JsonValue pod, std::string job, bool is_deleted, Output& output);
+  /// Not called for a list that was cut short, whose pods are then not listed at all.
+  void end(bool has_next_page, Output& output);
+
+ private:
+  std::optional<Listing> list_;
+  std::optional<PollClock> clock_;
+  std::optional<Time> newest_;  // Of the pods outside lists.
+  std::int64_t rejections_before_ = 0;
+  bool is_open_ = false;
+  bool follows_page_ = false;
+  std::optional<std::vector<std::string>> only_pod_terms_;
+};
+
+/// Whether the JSON of a list, less its items, has a `continue` token.
+bool has_next_page(std::string_view json);
+
+}  // namespace fleetpulse::formats

@@ -52,7 +52,8 @@ std::string job_of(JsonValue object, std::span<const std::string_view> fields) {
     }
   }
   return job_of_pod(pod.first_of({"namespace_name", "pod_namespace"}).text(),
-                    pod["pod_name"].text(), labels);
+                    pod["pod_name"].text(), labels,
+                    pod.first_of({"annotations", "pod_annotations"}));
 }
 
 std::string job_of(const TextEnvelope& line, std::span<const JsonValue> objects,
@@ -109,6 +110,31 @@ bool date_by_report(BugReport& report, std::string_view text, std::optional<Time
   return true;
 }
 
+/// Without a terminal's colour and cursor codes, the NULs that a crash leaves in a file, and the
+/// no-break spaces of text that was copied from a web page. Most lines need no `buffer`.
+std::string_view plain_text(std::string_view text, std::string& buffer) {
+  constexpr std::string_view kEscape = "\033";
+  constexpr std::string_view kNul{"\0", 1};
+  if (!mentions(text, kEscape) && !mentions(text, kNul) && !mentions(text, kNoBreakSpace)) {
+    return text;
+  }
+  buffer.clear();
+  while (!text.empty()) {
+    if (take_prefix(text, kEscape)) {
+      if (take_prefix(text, "[")) {
+        take_any(text, "0123456789;?");
+        text.remove_prefix(text.empty() ? 0 : 1);
+      }
+    } else if (take_prefix(text, kNoBreakSpace)) {
+      buffer += ' ';
+    } else if (!take_any(text, kNul)) {
+      buffer += text.front();
+      text.remove_prefix(1);
+    }
+  }
+  return buffer;
+}
+
 const FormatEntry* claimant(std::string_view text, FormatList formats) {
   const auto found = std::ranges::find_if(formats, [&](const FormatEntry* format) {
     return format->claims_log != nullptr && format->claims_log(text);
@@ -128,6 +154,8 @@ bool LogReader::is_envelope(JsonValue object) {
 }
 
 bool LogReader::is_log_line(std::string_view line, FormatList formats) {
+  std::string buffer;
+  line = plain_text(line, buffer);
   return unwrap_text(line).wrapped || claimant(line, formats) != nullptr ||
          line.starts_with(BugReport::kFirstLine);
 }
@@ -168,7 +196,8 @@ void LogReader::unwrap(std::string_view text, FormatList formats, Output& output
     }
     text = trim(message_of(objects_.emplace_back(*inner)));
   }
-  const TextEnvelope line = unwrap_text(text);
+  std::string buffer;
+  const TextEnvelope line = unwrap_text(plain_text(text, buffer));
   if (const FormatEntry* format = claimant(line.text, formats)) {
     deliver(*format, line, output);
   } else {
@@ -206,9 +235,10 @@ void LogReader::deliver(const FormatEntry& format, const TextEnvelope& line, Out
 
   const std::string text = absl::StrReplaceAll(
       std::string{line.text}, {{"#012", "\n"}, {"\\x0a", "\n"}, {"#011", "\t"}, {"#033", "\033"}});
+  std::string buffer;
   std::string job = job_of(line, objects_, source);
   job = job.empty() ? job_of_file(options.file_name) : job;
-  format.read_log({.text = trim(text),
+  format.read_log({.text = trim(plain_text(text, buffer)),
                    .host = line.host.empty() ? host : line.host,
                    .time = output.settle_time(written ? written : time),
                    .job = job,

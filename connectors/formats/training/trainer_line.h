@@ -75,7 +75,7 @@ Memory& memory_of(std::string_view job, Output& output) {
   return jobs[std::string{job}];
 }
 
-/// A line of a trainer's log without its colours, and the events that any trainer's lines lead to.
+/// A line of a trainer's log, and the events that any trainer's lines lead to.
 struct TrainerLine {
   std::string_view text;
   std::string_view rest;  ///< What follows the marker of its pattern.

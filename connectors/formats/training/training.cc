@@ -1,4 +1,5 @@
-// What the logs of all trainers share: colours, local times, and no word of whose they are.
+// What the logs of all trainers share: a table of lines, local times, and no word of whose they
+// are.
 
 #include <algorithm>
 #include <array>
@@ -13,8 +14,6 @@
 
 namespace fleetpulse::formats {
 namespace {
-
-constexpr char kEscape = '\033';
 
 /// Finds a line's pattern in one pass over the line, however many patterns there are.
 class PatternIndex {
@@ -74,22 +73,8 @@ PatternIndex::Match find_pattern(std::string_view text) {
   return index.find(text);
 }
 
-/// Also without the codes by which progress bars move the cursor.
-std::string without_colours(std::string_view text) {
-  std::string plain;
-  while (!text.empty()) {
-    plain += take_until(text, kEscape);
-    if (take_prefix(text, "[")) {
-      take_any(text, "0123456789;?");
-      text.remove_prefix(text.empty() ? 0 : 1);
-    }
-  }
-  return plain;
-}
-
 bool claims(std::string_view text) {
-  const bool is_plain = text.find(kEscape) == std::string_view::npos;
-  return (is_plain ? find_pattern(text) : find_pattern(without_colours(text))).pattern != nullptr;
+  return find_pattern(text).pattern != nullptr;
 }
 
 void read_one(std::string_view text, const LogLine& envelope, TrainerMemory& memory,
@@ -120,8 +105,7 @@ void read_one(std::string_view text, const LogLine& envelope, TrainerMemory& mem
 void read(const LogLine& envelope, Output& output) {
   auto& memory = memory_of<TrainerMemory>(envelope.job, output);
   const std::int64_t sent_before = memory.sent;
-  const std::string plain = without_colours(envelope.text);
-  for (std::string_view rest = plain; !rest.empty(); take_any(rest, "\r\n")) {
+  for (std::string_view rest = envelope.text; !rest.empty(); take_any(rest, "\r\n")) {
     const std::string_view text = rest.substr(0, rest.find_first_of("\r\n"));
     rest.remove_prefix(text.size());
     read_one(text, envelope, memory, output);

@@ -145,6 +145,8 @@ TEST(Kernel, EveryEnvelopeGivesTheSameFault) {
            {" 3월 02 14:29:41 gx010 kernel: ", ""},
            {"Mon 2026-03-02 06:29:41 PST gx010 kernel: ", ""},
            {"lun. 2026-03-02 17:29:41 +03 gx010 kernel: ", ""},
+           {"\033[32mMar \u00a02\u00a014:29:41\033[0m gx010 kernel: \033[1;31m", "\033[0m"},
+           {std::string(3, '\0') + kSyslog, ""},
            {"1772461781.000000 gx010 kernel: ", ""},
            {"<4>1 2026-03-02T14:29:41Z gx010.east.example kernel - - - ", ""},
            {R"({"__REALTIME_TIMESTAMP":"1772461781000000","_HOSTNAME":"gx010","MESSAGE":")", "\"}"},

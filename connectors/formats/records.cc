@@ -186,6 +186,10 @@ class RecordPass {
   }
 
   void reject_damage(Rejection rejection, std::size_t max_length) {
+    if (router_.may_be_printed(input_.line_at(0, kMaxLineBytes)) && read_line()) {
+      open_arrays_ = list_depth_ = 0;
+      return;
+    }
     damaged_ = true;
     std::size_t length = measure_damage(input_, max_length);
     output_.reject_damage(std::move(rejection), origin(length));
@@ -216,6 +220,7 @@ class RecordPass {
 
 void read_records(Input& input, Router& router, Output& output) {
   RecordPass{input, router, output}.run();
+  router.finish(output);
 }
 
 }  // namespace fleetpulse::formats

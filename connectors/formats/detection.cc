@@ -52,6 +52,18 @@ bool has_log_line(Input& input) {
   return false;
 }
 
+/// Whether a table that a spreadsheet saved is Slurm's, below the titles that begin at `index`.
+bool has_slurm_header_below(Input& input, std::size_t index, const DecodeOptions& options) {
+  for (std::size_t lines = 0; lines < kMaxTitleLines && input.has(index); ++lines) {
+    const std::string_view line = input.line_at(index, kMaxHeaderBytes);
+    if (kSacctFormat.claims_input(trim(line), options)) {
+      return true;
+    }
+    index += line.size() + 1;
+  }
+  return false;
+}
+
 }  // namespace
 
 Detection detect(Input& input, const DecodeOptions& options) {
@@ -66,6 +78,11 @@ Detection detect(Input& input, const DecodeOptions& options) {
     const std::string_view line = trim(whole);
     if (line.empty()) {
       continue;
+    }
+    const bool is_title = line.starts_with("sep=") || line.ends_with(",,") ||
+                          line.ends_with(";;") || line.ends_with("||");
+    if (is_title && has_slurm_header_below(input, start, options)) {
+      return {.table = &kSacctFormat};
     }
     if (const auto detection = recognise(line, options)) {
       const bool may_be_printed = lines > 0 && (line.starts_with('{') || line.starts_with('['));

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 
+#include "connectors/formats/limits.h"
 #include "connectors/formats/numbers.h"
 #include "connectors/formats/time_parser.h"
 
@@ -109,6 +110,11 @@ std::optional<double> JsonValue::number() const {
 
 std::optional<std::int64_t> JsonValue::integer() const {
   const auto value = Access::as<std::int64_t>(*this);
+  if (const auto real = value ? std::nullopt : Access::as<double>(*this)) {
+    const bool is_whole =
+        *real == std::trunc(*real) && std::abs(*real) <= static_cast<double>(kMaxStep);
+    return is_whole ? std::optional{static_cast<std::int64_t>(*real)} : std::nullopt;
+  }
   return value ? value : parse_plain<std::int64_t>(text());
 }
 

@@ -88,7 +88,8 @@ std::string_view delimiter_of(std::string_view header) {
   const std::string_view between{begin, std::find_if(begin, header.end(), is_of_heading)};
   const std::size_t first = between.find_first_not_of(" \"");
   if (first == std::string_view::npos) {
-    return header.find('|') == std::string_view::npos ? " " : "|";
+    const std::size_t mark = header.find_first_of("|,;\t");
+    return mark == std::string_view::npos ? " " : header.substr(mark, 1);
   }
   return between.substr(first, between.find_last_not_of(" \"") + 1 - first);
 }
@@ -315,12 +316,20 @@ std::variant<SlurmRow, Rejection> SlurmLayout::align(
     }
     return row;
   };
-  const SlurmRow row = read(/*longest_first=*/true);
+  SlurmRow row = read(/*longest_first=*/true);
   if (strays > 0 && row != read(/*longest_first=*/false)) {
     return Rejection{.cause =
                          "a cell holds the delimiter, and it is unclear which; leave out comments, "
                          "constraints and "
                          "folders, or choose another --delimiter"};
+  }
+  // Data frames write the id 7312 as 7312.0, which looks like a step, but a step has no user.
+  for (const SlurmColumn id : {kJobId, kJobIdRaw}) {
+    if (const std::string_view cell = row[id].value_or("");
+        cell.ends_with(".0") && !unless_blank(row[kUser].value_or("")).empty() &&
+        command_ == Format::kSacct) {
+      row[id] = cell.substr(0, cell.size() - 2);
+    }
   }
   return row;
 }

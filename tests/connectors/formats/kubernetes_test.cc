@@ -156,6 +156,11 @@ TEST(Pods, WhatWasDoneToThemOutranksTheExitCodeUnlessItCameLater) {
             "0 pod.started");
 }
 
+TEST(Pods, ReadAnExitCodeThatADataFrameWroteAsAReal) {
+  std::string bytes = pod(status("Succeeded", ended("state", 2, 30, 0)));
+  EXPECT_EQ(story(bytes.insert(bytes.find(R"(,"reason")"), ".0")), "0 pod.started, 30 completed");
+}
+
 TEST(Pods, EndEvenIfTheyStillSayRunning) {
   EXPECT_EQ(story(watched("DELETED", pod(status("Running", running(2)), deleted_at(20)))),
             "0 pod.started, 20 cancelled");

@@ -233,11 +233,12 @@ TEST(Sacct, JoinsTheLinesOfASubmitLineWhereverItsColumnIs) {
 }
 
 TEST(Sacct, ReadsATableThatASpreadsheetSaved) {
-  EXPECT_EQ(
-      decode("JobID,State,Start,End,AllocTRES\n1,FAILED,1772359200,1772359260,\"cpu=1,gres/gpu=2\"")
-          .job()
-          .event.descriptors->gpus,
-      2);
+  for (const std::string above : {"", "sep=,\n", "March,,,,,\n,,,,,\n"}) {
+    const Decoded decoded = decode(above + "Job ID,User,State,Start,End,AllocTRES\n" +
+                                   R"(1.0,u1,FAILED,1772359200,1772359260,"cpu=1,gres/gpu=2")");
+    EXPECT_THAT(decoded.job_ids(), ElementsAre("1")) << above;
+    EXPECT_EQ(decoded.job().event.descriptors->gpus, 2);
+  }
 }
 
 TEST(Slurm, RejectionsNameTheField) {

@@ -18,6 +18,7 @@ function(fleetpulse_test name)
   # Optimising test bodies triples their compile time and gains nothing.
   target_compile_options(${name}_test PRIVATE -O0)
   add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT TZ=UTC)
 endfunction()
 
 # Adds every folder below this one that has a CMakeLists.txt.

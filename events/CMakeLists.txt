@@ -1,1 +1,1 @@
-fleetpulse_library(events)
+fleetpulse_library(events PRIVATE absl::strings absl::time)

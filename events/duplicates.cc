@@ -60,8 +60,8 @@ void merge(NodeEvent& into, const NodeEvent& other) {
   keep_greater_name(into.severity, other.severity);
   keep_greater_fields(into, other, &NodeEvent::message, &NodeEvent::hardware, &NodeEvent::rack,
                       &NodeEvent::reason, &NodeEvent::gpus, &NodeEvent::driver,
-                      &NodeEvent::firmware, &NodeEvent::pod, &NodeEvent::duration,
-                      &NodeEvent::recovery_action);
+                      &NodeEvent::firmware, &NodeEvent::full_name, &NodeEvent::pod,
+                      &NodeEvent::duration, &NodeEvent::recovery_action);
 }
 
 void merge(PowerReading& into, const PowerReading& other) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "events/job_event.h"
 #include "events/job_list.h"
@@ -49,6 +50,10 @@ struct InferenceSample {
 struct Event {
   std::string cluster{kDefaultCluster};
   std::variant<JobMessage, NodeEvent, PowerMessage, InferenceSample, JobList> body;
+  /// The event said `default`, which is also the cluster of those that name none.
+  bool says_default = false;
+  /// Those of the nodes in `body` that were written with a domain, as they were written.
+  std::vector<std::string> full_node_names;
 
   bool operator==(const Event&) const = default;
 };

@@ -71,6 +71,7 @@ struct NodeEvent {
   Duration duration{0};                   ///< maintenance
   std::string check;                      ///< fault, repaired: the health check that says so
   std::optional<RecoveryAction> recovery_action;  ///< fault
+  std::string full_name;  ///< In the store: `node` with the domain that it was written with.
 
   bool operator==(const NodeEvent&) const = default;
 };

@@ -10,7 +10,7 @@
 
 namespace fleetpulse {
 
-/// Of the UTC calendar. A week begins on Monday.
+/// Of the calendar in the site's time zone. A week begins on Monday.
 enum class BudgetPeriod : std::uint8_t { kDaily, kWeekly, kMonthly, kQuarterly, kYearly };
 template <>
 inline constexpr auto kNames<BudgetPeriod> = names("day", "week", "month", "quarter", "year");

@@ -36,7 +36,8 @@ struct Rack {
   std::optional<double> gpus;
   std::optional<double> watts;
   std::vector<std::string> nodes;
-  bool pinned = false;  ///< A service rack that must stay on its board.
+  bool pinned = false;                       ///< A service rack that must stay on its board.
+  std::vector<std::string> full_node_names;  ///< Those of `nodes` that the file gives a domain.
 };
 
 struct ClusterSpec {
@@ -57,6 +58,7 @@ struct Site {
   std::map<std::string, double, std::less<>> goodput_targets;  ///< By class.
   std::vector<Budget> budgets;
   ShareSettings share;
+  std::string time_zone = "UTC";  ///< Of days, budget periods, and times that have no offset.
 
   /// Null for a board that is not configured.
   const BoardSpec* find_board(std::string_view cluster, std::string_view board) const {

@@ -39,6 +39,7 @@ NAME = (
     .named("Name")
 )
 PROSE = TEXT.where(pattern=NO_NUL).about("Cut off after 16,384 bytes")
+FULL_NODE_NAMES = TEXT.about("A hostlist that gives the event's nodes their domains")
 WHOLE = integer(0, 2**53)
 IDENTIFIER = (NAME | WHOLE).named("Identifier")
 QUANTITY = number(0, 1e18)
@@ -92,6 +93,7 @@ _types: dict[str, Schema] = {}
 
 def _event(kind: str, meaning: str, fields: Fields, also: Schema | None = None) -> None:
     head = {"type": TEXT.where(const=kind), "time": EVENT_TIME, "cluster": NAME.optional}
+    head["full_node_names"] = FULL_NODE_NAMES.optional
     schema = lenient_record(head | fields).about(meaning)
     name = kind.title().replace(".", "").replace("_", "") + "Event"
     _types[kind] = (schema.where(allOf=[also]) if also else schema).named(name)

@@ -45,7 +45,7 @@ BOUND = TEXT.where(examples=["2026-03-01T10:00:00Z"])
 CLUSTER = {"cluster": TEXT.about("Only this cluster")}
 RANGE = {
     "from": BOUND.about("Where the range begins: a date, an RFC 3339 time or a Unix time"),
-    "to": BOUND.about("Where it ends. Both are rounded outward to whole hours"),
+    "to": BOUND.about("Where it ends: the first instant that is left out"),
 }
 LIMIT = {"limit": integer(1, 1000).where(default=100).about("The most to list")}
 

@@ -286,7 +286,7 @@ OPERATIONS = [
     Operation(
         "get_mtbi",
         "GET /v1/mtbi",
-        "Show MTBI by hardware, cause, job size, driver and firmware, in whole days",
+        "Show MTBI by hardware, cause, job size, driver and firmware",
         query=CLUSTER | RANGE,
         answer=record(DATELINE | {"clusters": array(CLUSTER_MTBI)}),
         errors=(404,),

@@ -57,7 +57,8 @@ inline constexpr auto kFields<NodeEvent> = std::tuple{
     &NodeEvent::xid,      &NodeEvent::category, &NodeEvent::severity, &NodeEvent::message,
     &NodeEvent::hardware, &NodeEvent::rack,     &NodeEvent::state,    &NodeEvent::reason,
     &NodeEvent::gpus,     &NodeEvent::driver,   &NodeEvent::firmware, &NodeEvent::pod,
-    &NodeEvent::kind,     &NodeEvent::duration, &NodeEvent::check,    &NodeEvent::recovery_action};
+    &NodeEvent::kind,     &NodeEvent::duration, &NodeEvent::check,    &NodeEvent::recovery_action,
+    &NodeEvent::full_name};
 
 template <>
 inline constexpr auto kFields<PowerReading> = std::tuple{

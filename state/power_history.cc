@@ -35,6 +35,15 @@ void store_summary(Store& store, Name cluster, Name board, Time hour, const Boar
   kBoardDays.put(store, cluster, day, board, whole);
 }
 
+/// `readings` are in time order, one for each instant.
+BoardSummary summary_of(Readings readings) {
+  BoardSummary summary;
+  power::for_each_period(readings, kMinute, [&](Time, Readings minute) {
+    summary.add(power::summarize_minute(minute));
+  });
+  return summary;
+}
+
 void add_to_hour(Store& store, Name cluster, Name board, Time hour, Readings added) {
   const std::vector before =
       kPowerReadings.get(store.view(), cluster, board, hour).value_or(std::vector<PowerReading>{});
@@ -47,10 +56,7 @@ void add_to_hour(Store& store, Name cluster, Name board, Time hour, Readings add
   kPowerReadings.put(store, cluster, board, hour, kept);
 
   power::merge_instants(kept);
-  BoardSummary summary;
-  power::for_each_period(
-      kept, kMinute, [&](Time, Readings minute) { summary.add(power::summarize_minute(minute)); });
-  store_summary(store, cluster, board, hour, summary);
+  store_summary(store, cluster, board, hour, summary_of(kept));
 }
 
 }  // namespace
@@ -79,6 +85,23 @@ std::vector<PowerReading> power_readings(const View& view, Name cluster, Name bo
                       });
   power::merge_instants(readings);
   return readings;
+}
+
+void scan_board_hours(const View& view, Name cluster, TimeRange range,
+                      const std::function<void(Time, Name, const BoardSummary&)>& visit) {
+  if (range.empty()) {
+    return;
+  }
+  kBoardHours.scan(
+      view, kBoardHours.during(cluster, {floor_to(range.from, kHour), range.to}),
+      [&](Time hour, Name board, const BoardSummary& summary) {
+        const TimeRange part{std::max(hour, range.from), std::min(hour + kHour, range.to)};
+        if (part.to - part.from == kHour) {
+          visit(hour, board, summary);
+        } else if (const auto some = power_readings(view, cluster, board, part); !some.empty()) {
+          visit(part.from, board, summary_of(some));
+        }
+      });
 }
 
 }  // namespace fleetpulse::state

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "events/event.h"
+#include "models/power/board_summary.h"
 #include "state/keys.h"
 #include "state/store.h"
 
@@ -15,5 +17,9 @@ void add_power_readings(Store& store, Name cluster, Name board, std::vector<Powe
 /// The board's stored readings in `range`, in time order and one an instant.
 std::vector<PowerReading> power_readings(const View& view, Name cluster, Name board,
                                          TimeRange range);
+
+/// Visits each board's summary of each hour in `range`, or of the part of the hour that is in it.
+void scan_board_hours(const View& view, Name cluster, TimeRange range,
+                      const std::function<void(Time, Name, const power::BoardSummary&)>& visit);
 
 }  // namespace fleetpulse::state

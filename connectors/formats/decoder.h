@@ -44,9 +44,9 @@ struct KafkaRecord {
 
 /// What a decoder needs to know that the bytes do not say.
 struct DecodeOptions {
-  Time arrival;                          ///< An event over a day later than this is rejected.
-  std::string cluster{kDefaultCluster};  ///< For events that name none.
-  std::string time_zone = "UTC";         ///< For times that have none: an IANA name.
+  Time arrival;                   ///< An event over a day later than this is rejected.
+  std::string cluster;            ///< For events that name none. May be empty.
+  std::string time_zone = "UTC";  ///< For times that have none.
   Format format = Format::kAuto;
   std::optional<KafkaRecord> record;             ///< Files and HTTP bodies have none.
   std::shared_ptr<const SourceSettings> source;  ///< From `configure`; null for the defaults.

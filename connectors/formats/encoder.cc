@@ -1,5 +1,7 @@
 #include "connectors/formats/encoder.h"
 
+#include <absl/strings/str_join.h>
+
 #include <array>
 #include <charconv>
 #include <cmath>
@@ -225,7 +227,10 @@ void append_json(const Event& event, std::string& out) {
   out.append(R"({"type":")").append(kEventTypes[type_index_of(event)]) += '"';
   MemberWriter members{out};
   members.add(kTime, time_of(event));
-  members.add(kCluster, event.cluster);
+  if (event.cluster != kDefaultCluster || event.says_default) {
+    members.add(kCluster, event.cluster);
+  }
+  members.add(kFullNodeNames, absl::StrJoin(event.full_node_names, ","));
   std::visit([&](const auto& body) { add_body(body, members); }, event.body);
   out += '}';
 }

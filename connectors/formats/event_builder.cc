@@ -1,11 +1,13 @@
 #include "connectors/formats/event_builder.h"
 
+#include <algorithm>
 #include <string>
 #include <utility>
 
 #include "connectors/formats/field_reader.h"
 #include "connectors/formats/limits.h"
 #include "connectors/formats/source_settings.h"
+#include "events/node_name.h"
 
 namespace fleetpulse::formats {
 namespace {
@@ -215,6 +217,19 @@ void read_inference(FieldReader& fields, InferenceSample& sample) {
   }
 }
 
+/// Comes after all other fields. A full name counts only for a node that the event names.
+void read_full_node_names(const Record& record, FieldReader& fields, Event& event) {
+  std::vector<std::string> full_names = fields.take_full_node_names();
+  if (record.has(kFullNodeNames)) {
+    std::vector<std::string_view> named = node_names_of(event);
+    std::ranges::sort(named);
+    std::erase_if(full_names, [&](const std::string& name) {
+      return !std::ranges::binary_search(named, short_node_name(name));
+    });
+  }
+  event.full_node_names = std::move(full_names);
+}
+
 }  // namespace
 
 std::optional<Rejection> EventBuilder::build(const Record& record, NumberReader& numbers,
@@ -231,7 +246,11 @@ std::optional<Rejection> EventBuilder::build(const Record& record, NumberReader&
     fields.fail(kTime, "is more than a day after its arrival at " + format_time(arrival),
                 RejectReason::kFutureTime);
   }
-  event.cluster = record.has(kCluster) ? fields.name(kCluster) : options.cluster;
+  const std::string_view cluster = record.has(kCluster) ? fields.name(kCluster) : options.cluster;
+  if (!cluster.empty()) {
+    event.cluster = cluster;
+    event.says_default = cluster == kDefaultCluster;
+  }
 
   if (type < kFirstNodeType) {
     auto& message = std::get<JobMessage>(event.body);
@@ -252,6 +271,7 @@ std::optional<Rejection> EventBuilder::build(const Record& record, NumberReader&
   } else {
     read_inference(fields, event.body.emplace<InferenceSample>(InferenceSample{.time = time}));
   }
+  read_full_node_names(record, fields, event);
   return std::move(fields.failure());
 }
 

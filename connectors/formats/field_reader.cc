@@ -11,6 +11,7 @@
 #include "connectors/formats/text.h"
 #include "connectors/formats/time_parser.h"
 #include "events/nearest_name.h"
+#include "events/node_name.h"
 
 namespace fleetpulse::formats {
 namespace {
@@ -236,9 +237,12 @@ std::optional<std::size_t> FieldReader::choice(Field field,
   return std::nullopt;
 }
 
-std::string_view FieldReader::node() {
-  const std::string_view written = name(Field::kNode);
-  return shorten_nodes_ && !written.empty() ? short_node_name(written) : written;
+std::string FieldReader::node() {
+  std::string node{name(Field::kNode)};
+  if (shorten_nodes_) {
+    shorten_node_name(node, full_node_names_);
+  }
+  return node;
 }
 
 std::vector<ListedJob> FieldReader::listed_jobs() {
@@ -272,11 +276,25 @@ std::vector<std::string> FieldReader::nodes() {
   std::vector<std::string> nodes = nodes_as_written();
   if (shorten_nodes_) {
     for (std::string& each : nodes) {
-      each.resize(short_node_name(each).size());
+      shorten_node_name(each, full_node_names_);
     }
   }
   sort_distinct(nodes);
   return nodes;
+}
+
+std::vector<std::string> FieldReader::take_full_node_names() {
+  if (record_.has(Field::kFullNodeNames)) {
+    Hostlist stated = expand_hostlist(record_[Field::kFullNodeNames].text);
+    if (stated.failure) {
+      fail(Field::kFullNodeNames, stated.failure->cause, stated.failure->reason);
+    }
+    for (std::string& each : stated.names) {
+      shorten_node_name(each, full_node_names_);
+    }
+  }
+  sort_distinct(full_node_names_);
+  return std::move(full_node_names_);
 }
 
 std::vector<std::string> FieldReader::nodes_as_written() {

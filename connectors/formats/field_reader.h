@@ -54,8 +54,10 @@ class FieldReader {
   }
 
   /// Node names lose their domain if the reader shortens them.
-  std::string_view node();
+  std::string node();
   std::vector<std::string> nodes();
+  /// The names that `node` and `nodes` have cut short, and those that the record gives as such.
+  std::vector<std::string> take_full_node_names();
   Features features();
   std::vector<ListedJob> listed_jobs();
 
@@ -93,6 +95,7 @@ class FieldReader {
   NumberReader& numbers_;
   std::string_view time_zone_;
   bool shorten_nodes_;
+  std::vector<std::string> full_node_names_;
   std::string_view feature_name_;  ///< The feature being read, for messages.
   std::optional<Rejection> failure_;
 };

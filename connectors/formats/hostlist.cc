@@ -174,13 +174,6 @@ Hostlist expand_hostlist(std::string_view text) {
   return hostlist;
 }
 
-std::string_view short_node_name(std::string_view name) {
-  const std::string_view label = name.substr(0, name.find('.'));
-  const bool stays_whole = label.size() == name.size() || std::ranges::all_of(label, is_digit) ||
-                           name.find(':') != std::string_view::npos;
-  return stays_whole ? name : label;
-}
-
 void sort_distinct(std::vector<std::string>& names) {
   if (!std::ranges::is_sorted(names)) {
     std::ranges::sort(names);

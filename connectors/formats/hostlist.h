@@ -19,10 +19,6 @@ struct Hostlist {
 /// `kMaxNodes` names is refused before it is expanded.
 Hostlist expand_hostlist(std::string_view text);
 
-/// `gx010` for `gx010.east.example.com`. IP addresses, and other names that begin with a number and
-/// a dot, stay whole.
-std::string_view short_node_name(std::string_view name);
-
 /// Puts names in the order that `Descriptors::nodes` keeps.
 void sort_distinct(std::vector<std::string>& names);
 

@@ -1,7 +1,6 @@
 #include "connectors/formats/time_parser.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/time/time.h>
 
 #include <cmath>
 #include <string>
@@ -9,6 +8,7 @@
 #include "connectors/formats/limits.h"
 #include "connectors/formats/numbers.h"
 #include "connectors/formats/text.h"
+#include "events/time_zone.h"
 
 namespace fleetpulse::formats {
 namespace {
@@ -124,19 +124,6 @@ class TimestampScanner {
   bool valid_ = true;
 };
 
-std::optional<Time> from_local(Time wall_clock, std::string_view zone_name) {
-  if (zone_name == "UTC") {
-    return wall_clock;
-  }
-  absl::TimeZone zone;
-  if (!absl::LoadTimeZone(std::string{zone_name}, &zone)) {
-    return std::nullopt;
-  }
-  const auto whole = std::chrono::floor<seconds>(wall_clock);
-  const absl::CivilSecond civil = absl::CivilSecond{1970} + whole.time_since_epoch().count();
-  return Time{seconds{absl::ToUnixSeconds(zone.At(civil).pre)}} + (wall_clock - whole);
-}
-
 // Abseil's own parser takes one layout at a time, and longer than the rest of an event does.
 std::optional<Time> parse_timestamp(std::string_view text, std::string_view zone) {
   TimestampScanner scanner{text};
@@ -146,7 +133,7 @@ std::optional<Time> parse_timestamp(std::string_view text, std::string_view zone
   if (!scanner.read_everything()) {
     return std::nullopt;
   }
-  return offset ? wall_clock - *offset : from_local(wall_clock, zone);
+  return offset ? wall_clock - *offset : from_wall_clock(wall_clock, zone);
 }
 
 }  // namespace
@@ -175,8 +162,7 @@ std::optional<Time> from_unix_time(double number) {
 }
 
 bool is_time_zone(std::string_view zone) {
-  absl::TimeZone unused;
-  return !zone.empty() && absl::LoadTimeZone(std::string{zone}, &unused);
+  return !zone.empty() && from_wall_clock(Time{}, zone);
 }
 
 std::string unknown_zone_complaint(std::string_view zone) {

@@ -28,12 +28,12 @@ constexpr std::string_view kStdout = "-";
 page::Ask ask_daemon(const std::string& url, const Config& config) {
   return [&](std::string_view path, http::Fields fields) {
     std::erase_if(fields, [](const auto& field) { return field.second.empty(); });
-    // Times go in UTC, since the daemon may be configured with another zone.
-    const auto [from, to] = questions::bounds(http::Parameters(fields), config.time_zone);
-    if (from) {
+    // A zone that was chosen here decides what dates mean. Otherwise the daemon's does.
+    const auto [from, to] = questions::bounds(http::Parameters(fields), config.site.time_zone);
+    if (from && config.sets_time_zone) {
       fields["from"] = format_time(*from);
     }
-    if (to) {
+    if (to && config.sets_time_zone) {
       fields["to"] = format_time(*to);
     }
     return RemoteDaemon(url).ask({.target = http::with_query(path, fields)});
@@ -78,6 +78,15 @@ void check_html_file(const Arguments& arguments) {
   }
 }
 
+/// --time-zone is that of the question's dates and days too.
+Config in_zone_of(const Arguments& arguments, Config config) {
+  if (http::Parameters(arguments.source).text("time_zone")) {
+    config.site.time_zone = decode_options(arguments, config).time_zone;
+    config.sets_time_zone = true;
+  }
+  return config;
+}
+
 /// Finds the slips that should not wait for a long read.
 void check_usage(const Question& question, const Arguments& arguments, const Config& config) {
   const std::array is_given{!arguments.files.empty(), !arguments.data_dir.empty(),
@@ -92,7 +101,7 @@ void check_usage(const Question& question, const Arguments& arguments, const Con
         "{} is too much work for a daemon; give its --data-dir, which can be read while it runs",
         question.command));
   }
-  questions::bounds(http::Parameters(arguments.parameters), config.time_zone);
+  questions::bounds(http::Parameters(arguments.parameters), config.site.time_zone);
   if (!arguments.html_file.empty()) {
     check_html_file(arguments);
   }
@@ -136,7 +145,8 @@ void print_answer(const Question& question, const Arguments& arguments, const pa
 
 }  // namespace
 
-ExitStatus ask(const Question& question, const Arguments& arguments, const Config& config) {
+ExitStatus ask(const Question& question, const Arguments& arguments, const Config& configured) {
+  const Config config = in_zone_of(arguments, configured);
   check_usage(question, arguments, config);
   Tally tally;
   if (!arguments.url.empty()) {

@@ -12,6 +12,7 @@
 #include "connectors/formats/text.h"
 #include "daemon/cli/console.h"
 #include "daemon/cli/progress_buffer.h"
+#include "daemon/config/environment.h"
 #include "daemon/render/json.h"
 #include "daemon/render/text.h"
 #include "daemon/service/decoding.h"
@@ -150,7 +151,12 @@ formats::DecodeOptions decode_options(const Arguments& arguments, const Config& 
   add(arguments.settings, "--set", "");
   add(arguments.column_map, "--map", "map.");
   try {
-    return service::decode_options(http::Parameters(arguments.source), config, settings);
+    formats::DecodeOptions options =
+        service::decode_options(http::Parameters(arguments.source), config, settings);
+    if (options.cluster.empty()) {
+      options.cluster = environment_variable("SLURM_CLUSTER_NAME");
+    }
+    return options;
   } catch (const http::Problem& problem) {
     throw UsageError(problem.what());
   }

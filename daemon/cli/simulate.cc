@@ -10,7 +10,7 @@ namespace fleetpulse::cli {
 ExitStatus simulate(const Arguments& arguments, const Config& config) {
   simulator::Options options;
   if (!arguments.start.empty()) {
-    const std::optional<Time> start = formats::parse_time(arguments.start, config.time_zone);
+    const std::optional<Time> start = formats::parse_time(arguments.start, config.site.time_zone);
     if (!start || *start < formats::kEarliestTime) {
       throw UsageError("--start: '" + arguments.start + "' is not a time such as 2026-03-01");
     }

@@ -13,6 +13,7 @@
 #include "connectors/formats/time_parser.h"
 #include "daemon/config/section.h"
 #include "daemon/config/tables.h"
+#include "events/time_zone.h"
 
 namespace fleetpulse {
 namespace {
@@ -78,10 +79,13 @@ void read_daemon(Section& top, Config& config) {
   config.log_level = top.choice<kafka::LogLevel>("log_level").value_or(config.log_level);
   config.mode = top.choice<Mode>("mode").value_or(config.mode);
   config.clock = top.choice<ClockSource>("clock").value_or(config.clock);
-  config.time_zone = top.text("time_zone").value_or(config.time_zone);
-  if (!formats::is_time_zone(config.time_zone)) {
-    top.fail("time_zone", formats::unknown_zone_complaint(config.time_zone));
+  const std::optional<std::string> zone = top.text("time_zone");
+  if (zone && !formats::is_time_zone(*zone)) {
+    top.fail("time_zone", formats::unknown_zone_complaint(*zone));
   }
+  config.sets_time_zone = zone.has_value();
+  config.site.time_zone = zone ? *zone : machine_time_zone();
+  top.read_times_in(config.site.time_zone);
   config.full_node_names =
       top.choice<formats::NodeNames>("node_names") == formats::NodeNames::kFull;
   read_duration(top, "commit_interval_s", {0.01, to_seconds(kHour)}, config.commit_interval);
@@ -254,7 +258,7 @@ formats::DecodeOptions source_options(const Config& config, formats::SettingList
   if (config.full_node_names) {
     settings.emplace(settings.begin(), "node_names", "full");
   }
-  return formats::configure({.time_zone = config.time_zone}, settings);
+  return formats::configure({.time_zone = config.site.time_zone}, settings);
 }
 
 formats::DecodeOptions topic_options(const Config& config, std::string_view topic) {

@@ -74,8 +74,8 @@ struct Config {
   LogFormat log_format = LogFormat::kAuto;
   kafka::LogLevel log_level = kafka::LogLevel::kInfo;
   ClockSource clock = ClockSource::kWall;
-  std::string time_zone = "UTC";  ///< For event times that have none.
-  bool full_node_names = false;   ///< Whether node names keep their domain.
+  bool sets_time_zone = false;   ///< Else `site.time_zone` is the machine's.
+  bool full_node_names = false;  ///< Whether node names keep their domain.
   Duration commit_interval = std::chrono::seconds{10};
   std::optional<Duration> retention;  ///< How long events keep their detail. Absent means for ever.
   std::filesystem::path backup_dir;   ///< Empty unless one is configured.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <ranges>
 #include <stdexcept>
 #include <unordered_map>
 #include <utility>
@@ -19,6 +20,7 @@
 #include "daemon/config/config.h"
 #include "daemon/config/rack_columns.h"
 #include "events/nearest_name.h"
+#include "events/node_name.h"
 
 namespace fleetpulse::config {
 namespace {
@@ -108,8 +110,8 @@ class RackReader {
               .kind = kind(),
               .gpus = number(kGpus, formats::kMaxGpus),
               .watts = number(kWatts, formats::kMaxWatts),
-              .nodes = nodes(),
               .pinned = pinned()};
+    rack.nodes = nodes(rack.full_node_names);
     check(rack);
     racks_.push_back(std::move(rack));
     claim_names(racks_.back());
@@ -182,14 +184,15 @@ class RackReader {
     return formats::rescale(*value, factor);
   }
 
-  std::vector<std::string> nodes() const {
+  /// Adds those that have a domain to `full_names`.
+  std::vector<std::string> nodes(std::vector<std::string>& full_names) const {
     formats::Hostlist list = formats::expand_hostlist(cell(kNodes));
     if (list.failure) {
       throw Mistake("nodes " + list.failure->cause);
     }
     if (!full_names_) {
       for (std::string& node : list.names) {
-        node.resize(formats::short_node_name(node).size());
+        shorten_node_name(node, full_names);
       }
       formats::sort_distinct(list.names);
     }
@@ -217,11 +220,17 @@ class RackReader {
     if (const auto [first, is_new] = line_of_rack_.emplace(rack.name, line_); !is_new) {
       throw Mistake(StrCat("rack ", quote(rack.name), " is also on line ", first->second));
     }
-    for (const std::string& node : rack.nodes) {
-      if (const auto [first, is_new] = rack_of_node_.emplace(node, rack.name); !is_new) {
-        throw Mistake(StrCat("node ", quote(node), " is in two racks: ", quote(rack.name), ", and ",
-                             quote(first->second), " on line ", line_of_rack_.at(first->second)));
+    for (const std::string_view node : most_exact_names(rack.nodes, rack.full_node_names)) {
+      const std::string short_name{short_node_name(node)};
+      const auto [first, last] = rack_of_node_.equal_range(short_name);
+      for (const auto& [same_short_name, claim] : std::ranges::subrange(first, last)) {
+        if (may_be_same_node(claim.node, node) && claim.rack != rack.name) {
+          throw Mistake(StrCat("node ", quote(node), " is in two racks: ", quote(rack.name),
+                               ", and ", quote(claim.rack), " on line ",
+                               line_of_rack_.at(claim.rack)));
+        }
       }
+      rack_of_node_.emplace(short_name, Claim{std::string{node}, rack.name});
     }
   }
 
@@ -237,7 +246,11 @@ class RackReader {
 
   std::vector<Rack> racks_;
   std::unordered_map<std::string, std::int64_t> line_of_rack_;
-  std::unordered_map<std::string, std::string> rack_of_node_;
+  struct Claim {
+    std::string node;
+    std::string rack;
+  };
+  std::unordered_multimap<std::string, Claim> rack_of_node_;  ///< By short name.
   std::vector<std::string> mistakes_;
 };
 

@@ -28,7 +28,7 @@ std::vector<std::string_view> changes_needing_restart(const Config& running, con
   compare("max_connections", running.max_connections, wanted.max_connections);
   compare("turning TLS on or off", running.access.has_tls(), wanted.access.has_tls());
   compare("clock", running.clock, wanted.clock);
-  compare("time_zone", running.time_zone, wanted.time_zone);
+  compare("time_zone", running.site.time_zone, wanted.site.time_zone);
   compare("node_names", running.full_node_names, wanted.full_node_names);
   compare("commit_interval_s", running.commit_interval, wanted.commit_interval);
   compare("retention_days", running.retention, wanted.retention);

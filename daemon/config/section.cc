@@ -102,6 +102,7 @@ struct Section::Source {
   const toml::table& table;
   const Environment& environment;
   std::set<std::string>& used_variables;
+  std::string& time_zone;
   mutable std::vector<std::string_view> known_keys;
 
   const toml::node* find(std::string_view key) const {
@@ -124,7 +125,8 @@ std::set<std::string> Section::read_file(const std::filesystem::path& file,
                                          const Environment& environment, const Reader& read) {
   const toml::table table = file.empty() ? toml::table{} : parse(file);
   std::set<std::string> used_variables;
-  const Source source{file, table, environment, used_variables};
+  std::string time_zone = "UTC";
+  const Source source{file, table, environment, used_variables, time_zone};
   Section top{source, "", ""};
   read(top);
   top.reject_unknown_keys();
@@ -242,6 +244,10 @@ std::optional<std::int64_t> Section::whole_number(std::string_view key, Bounds b
   return value ? std::optional{static_cast<std::int64_t>(*value)} : std::nullopt;
 }
 
+void Section::read_times_in(const std::string& time_zone) {
+  source_.time_zone = time_zone;
+}
+
 std::optional<Time> Section::time(std::string_view key) {
   const toml::node* node = source_.find(key);
   if (node == nullptr) {
@@ -253,7 +259,7 @@ std::optional<Time> Section::time(std::string_view key) {
   } else if (node->is_date_time()) {
     written = print(node->as_date_time()->get());
   }
-  const auto value = formats::parse_time(written, "UTC");
+  const auto value = formats::parse_time(written, source_.time_zone);
   if (!value) {
     fail(key, "must be a date such as 2026-03-01");
   }
@@ -339,11 +345,13 @@ void Section::table(std::string_view key, const Reader& read) {
     if (!node->is_table()) {
       source_.fail_type(*this, key, "a table");
     }
-    read_child({source_.file, *node->as_table(), source_.environment, source_.used_variables}, key,
-               read);
+    read_child({source_.file, *node->as_table(), source_.environment, source_.used_variables,
+                source_.time_zone},
+               key, read);
   } else if (!beginning_with(source_.environment, variable_for(dotted(key)) + '_').empty()) {
-    read_child({source_.file, toml::table{}, source_.environment, source_.used_variables}, key,
-               read);
+    read_child({source_.file, toml::table{}, source_.environment, source_.used_variables,
+                source_.time_zone},
+               key, read);
   }
 }
 
@@ -368,8 +376,9 @@ void Section::listed_tables(std::string_view key, const Reader& read) {
     source_.fail_type(*this, key, "a list of tables, each headed [[" + dotted(key) + "]]");
   }
   for (const toml::node& element : *node->as_array()) {
-    read_child({source_.file, *element.as_table(), Environment{}, source_.used_variables}, key,
-               read);
+    read_child({source_.file, *element.as_table(), Environment{}, source_.used_variables,
+                source_.time_zone},
+               key, read);
   }
 }
 

@@ -52,8 +52,10 @@ class Section {
   std::optional<bool> flag(std::string_view key);
   std::optional<double> number(std::string_view key, Bounds bounds);
   std::optional<std::int64_t> whole_number(std::string_view key, Bounds bounds);
-  /// A date or a time, in UTC unless it has an offset.
+  /// A date or a time. One without an offset is in the zone given to `read_times_in`, which holds
+  /// for the whole file.
   std::optional<Time> time(std::string_view key);
+  void read_times_in(const std::string& time_zone);
   /// A relative path starts at the file's folder, or for a variable at the working directory.
   std::optional<std::filesystem::path> path(std::string_view key);
   /// A table's values as text, by dotted name. No error shows them, since they may be secret.

@@ -43,7 +43,8 @@ Json series_of(http::Fields scope, const Ask& ask) {
     series = Json::parse(ask("/v1/report", scope));
   }
   for (Json& group : series.at("groups")) {
-    group = {{"from", group.at("from")}, {"gpu_hours", group.at("gpu_hours")}};
+    group = {
+        {"from", group.at("from")}, {"to", group.at("to")}, {"gpu_hours", group.at("gpu_hours")}};
   }
   return series;
 }

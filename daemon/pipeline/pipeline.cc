@@ -227,6 +227,7 @@ void Pipeline::keep_rejection(const state::RejectedInput& input) {
 
 void Pipeline::change_site(Site site) {
   site.rules = impl_->rules_;
+  site.time_zone = impl_->site_->time_zone;
   impl_->site_ = std::make_shared<const Site>(std::move(site));
   impl_->memo_ = std::make_shared<Memo>();
 }

@@ -75,7 +75,8 @@ class Pipeline {
   /// Keeps and counts input that was rejected before it could reach the pipeline.
   void keep_rejection(const state::RejectedInput& input);
 
-  /// Later snapshots carry this site, but for its rules: those hold for the pipeline's life.
+  /// Later snapshots carry this site, but for its rules and time zone, which hold for the
+  /// pipeline's life.
   void change_site(Site site);
 
   /// Folds what has arrived. `now` is the clock's reading, or absent for the newest event's time.

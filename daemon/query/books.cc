@@ -69,7 +69,7 @@ Time budgets_counted_from(const Site& site, Time now) {
   Time from = now;
   for (const Budget& budget : site.budgets) {
     if (budget.gpu_hours) {
-      from = std::min(from, share::period_around(now, budget.period).from);
+      from = std::min(from, share::period_around(now, budget.period, site.time_zone).from);
     }
   }
   return from;

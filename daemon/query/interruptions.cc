@@ -3,6 +3,7 @@
 #include <map>
 #include <numeric>
 
+#include "daemon/query/ledgers.h"
 #include "models/goodput/ledger.h"
 #include "models/goodput/running_attempt.h"
 #include "state/schema.h"
@@ -32,8 +33,18 @@ void visit_interruptions(const pipeline::Snapshot& snapshot, std::string_view cl
 }
 
 void visit_totals_by_size(
-    const pipeline::Snapshot& snapshot, const std::string& cluster, TimeRange days,
+    const pipeline::Snapshot& snapshot, const std::string& cluster, TimeRange range,
     const std::function<void(std::string_view, double, const goodput::Totals&)>& visit) {
+  const StoredAndRagged parts{parts_of(widened(snapshot, cluster, range), {}), kDay};
+  JobFinder{snapshot, cluster}.visit_attempts(
+      parts.ragged, goodput::Ledger::kAllTime,
+      [&](std::string_view, const goodput::Account& account, Time, const goodput::Totals& totals) {
+        visit(account.attempt.descriptors.hardware, state::size_band_of(account.attempt), totals);
+      });
+  if (parts.stored.empty()) {
+    return;
+  }
+  const TimeRange days = parts.stored.front();
   state::kDailyTotalsBySize.scan(
       snapshot.store, state::kDailyTotalsBySize.during(cluster, days),
       [&](Time, Name hardware, std::int64_t size_band, const goodput::Totals& totals) {

@@ -31,9 +31,9 @@ struct JobInterruption : state::InterruptionRecord {
 void visit_interruptions(const pipeline::Snapshot& snapshot, std::string_view cluster,
                          TimeRange range, const std::function<void(JobInterruption&&)>& visit);
 
-/// Visits the cluster's totals by hardware, as reported, and size band. The range is whole days.
+/// Visits the cluster's totals by hardware, as reported, and size band.
 void visit_totals_by_size(
-    const pipeline::Snapshot& snapshot, const std::string& cluster, TimeRange days,
+    const pipeline::Snapshot& snapshot, const std::string& cluster, TimeRange range,
     const std::function<void(std::string_view, double, const goodput::Totals&)>& visit);
 
 }  // namespace fleetpulse::query

@@ -54,22 +54,24 @@ void add_checkpoints(const state::View& store, state::JobKey key, JobTimeline& t
 
 std::optional<JobTimeline> job_timeline(const pipeline::Snapshot& snapshot,
                                         const std::string& cluster, std::string_view job,
-                                        TimeRange range) {
+                                        TimeRange asked) {
   if (!state::is_name(job) || !state::kJobHeads.get(snapshot.store, cluster, job)) {
     return std::nullopt;
   }
   const JobFinder finder{snapshot, cluster};
   const StoredJob stored = finder.load(job);
   const TimeRange life = life_of(snapshot, stored);
-  range = {std::max(range.from, life.from), std::min(range.to, life.to)};
+  const TimeRange range{std::max(asked.from, life.from), std::min(asked.to, life.to)};
   if (range.empty()) {
     return JobTimeline{.range = {life.from, life.from}};
   }
 
   const Duration period = period_for(range.to - range.from);
-  JobTimeline timeline{.range = {floor_to(range.from, period), ceil_to(range.to, period)},
+  JobTimeline timeline{.range = {std::max(asked.from, floor_to(range.from, period)),
+                                 std::min(asked.to, ceil_to(range.to, period))},
                        .period = period};
-  for (const goodput::Ledger& ledger : finder.ledgers(stored, period, timeline.range)) {
+  for (const goodput::Ledger& ledger :
+       finder.ledgers(stored, goodput::Ledger{period, timeline.range})) {
     for (const auto& [start, totals] : ledger.periods()) {
       timeline.periods[start] += totals;
     }

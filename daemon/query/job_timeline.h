@@ -32,6 +32,6 @@ struct JobTimeline {
 /// Absent for a job that is not known.
 std::optional<JobTimeline> job_timeline(const pipeline::Snapshot& snapshot,
                                         const std::string& cluster, std::string_view job,
-                                        TimeRange range);
+                                        TimeRange asked);
 
 }  // namespace fleetpulse::query

@@ -117,7 +117,7 @@ std::optional<JobDetail> find_job(const pipeline::Snapshot& snapshot, std::strin
   JobDetail detail{.summary = summarize(snapshot, stored.key, *head, stored.running),
                    .interruptions = interruptions_of(finder, stored),
                    .throughput_history = throughput_history(snapshot.store, stored, max_points)};
-  const std::vector ledgers = finder.ledgers(stored, goodput::Ledger::kAllTime, {});
+  const std::vector ledgers = finder.ledgers(stored, goodput::Ledger{goodput::Ledger::kAllTime});
   for (std::size_t index = 0; index < ledgers.size(); ++index) {
     auto& [attempt, totals] = detail.attempts.emplace_back(
         AttemptDetail{stored.accounts[index]->attempt, ledgers[index].sum()});

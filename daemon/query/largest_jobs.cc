@@ -133,7 +133,7 @@ LargestJobs largest_jobs(const pipeline::Snapshot& snapshot, const Selection& se
     JobTotals& listed =
         page.jobs.emplace_back(JobTotals{*winner.cluster, winner.job, winner.of_waits});
     for (const Ledger& ledger :
-         JobFinder{snapshot, *winner.cluster}.ledgers(job, Ledger::kAllTime, selection.range)) {
+         JobFinder{snapshot, *winner.cluster}.ledgers(job, Ledger{Ledger::kAllTime, selection.range})) {
       listed.totals += ledger.sum();
     }
   }

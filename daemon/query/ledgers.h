@@ -3,6 +3,8 @@
 // The two ways to totals: by labels from the stored hours and days, or job by job from slices.
 
 #include <functional>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -15,12 +17,32 @@
 
 namespace fleetpulse::query {
 
+/// A range cut into parts at the given times, which are inside it and in order.
+std::vector<TimeRange> parts_of(TimeRange range, std::span<const Time> cuts);
+
+/// Parts of a range, divided into what stored totals hold and what only slices can give.
+struct StoredAndRagged {
+  /// Totals are stored for each UTC hour or day (`period`).
+  StoredAndRagged(std::span<const TimeRange> parts, Duration period);
+
+  std::vector<TimeRange> stored;
+  std::vector<TimeRange> ragged;
+};
+
+/// From the hour of the cluster's first event to the end of this hour, or of its last event's.
+TimeRange stored_hours(const pipeline::Snapshot& snapshot, const std::string& cluster);
+
+/// `range`, with an end that lies beyond the cluster's `stored_hours` moved out to a whole day. The
+/// totals are the same, and cost less.
+TimeRange widened(const pipeline::Snapshot& snapshot, const std::string& cluster, TimeRange range);
+
 using TotalsVisitor = std::function<void(Time, const goodput::Labels&, const goodput::Totals&)>;
 
-/// Visits the cluster's stored totals, and then its running attempts' tails by `tail_period`.
+/// Visits totals that cover exactly `query.range`, running attempts' tails (by `tail_period`)
+/// included. None reaches across any of `cuts`, which are in order. Each comes with its start.
 void visit_totals(const pipeline::Snapshot& snapshot, const std::string& cluster,
-                  const state::TotalsQuery& query, Duration tail_period,
-                  const TotalsVisitor& visit);
+                  const state::TotalsQuery& query, Duration tail_period, const TotalsVisitor& visit,
+                  std::span<const Time> cuts = {});
 
 /// One job as a snapshot has it.
 struct StoredJob {
@@ -43,17 +65,24 @@ class JobFinder {
   /// `job` must outlive the result. A job that is not known has no accounts.
   StoredJob load(std::string_view job) const;
 
-  /// Those with an attempt that waited or ran in `range`, in order.
-  std::vector<std::string> active_during(TimeRange range) const;
+  /// Those with an attempt that waited or ran in any of `parts`, in order.
+  std::vector<std::string> active_during(std::span<const TimeRange> parts) const;
 
   /// Visits the job's slices that end after `from`, with the position of each one's account. A
   /// running attempt's tail is among them; an ended one's is in its account.
   void visit_slices(const StoredJob& job, Time from,
                     const std::function<void(const goodput::Slice&, std::size_t)>& visit) const;
 
-  /// One for each of the job's accounts.
-  std::vector<goodput::Ledger> ledgers(const StoredJob& job, Duration period,
-                                       TimeRange range) const;
+  /// A copy of `blank` for each of the job's accounts, with that account booked to it.
+  std::vector<goodput::Ledger> ledgers(const StoredJob& job, const goodput::Ledger& blank) const;
+
+  using AttemptVisitor = std::function<void(std::string_view job, const goodput::Account&, Time,
+                                            const goodput::Totals&)>;
+
+  /// Visits the totals of each attempt and ended wait in each of `parts`, by `period`: those of `only_job`, or all.
+  void visit_attempts(std::span<const TimeRange> parts, Duration period,
+                      const AttemptVisitor& visit,
+                      const std::optional<std::string>& only_job = std::nullopt) const;
 
  private:
   const pipeline::Snapshot& snapshot_;

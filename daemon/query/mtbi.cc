@@ -152,26 +152,26 @@ void add_node_failures(const ClusterNodes& nodes, MtbiRow& total, Rows& by_hardw
   }
 }
 
-ClusterMtbi mtbi_of(const pipeline::Snapshot& snapshot, const std::string& name, TimeRange days) {
-  const ClusterNodes nodes = load_nodes(snapshot, name, days);
+ClusterMtbi mtbi_of(const pipeline::Snapshot& snapshot, const std::string& name, TimeRange range) {
+  const ClusterNodes nodes = load_nodes(snapshot, name, range);
   ClusterMtbi cluster{
       .total = {.key = name},
       .target_gpu_hours = spec_of(snapshot, name).mtbi_target_gpu_hours,
       .has_fault_feed = snapshot.clusters.at(name).info.last_event[Feed::kFaults].has_value(),
       .lacks_sound_nodes = nodes.lacks_sound_nodes,
-      .changes = rate_changes(snapshot, name, std::min(snapshot.now, days.to - Duration{1}))};
+      .changes = rate_changes(snapshot, name, std::min(snapshot.now, range.to - Duration{1}))};
 
   Rows by_hardware;
   Rows by_cause;
   std::map<double, MtbiRow> by_size;
-  visit_totals_by_size(snapshot, name, days,
+  visit_totals_by_size(snapshot, name, range,
                        [&](std::string_view hardware, double size, const goodput::Totals& totals) {
                          add(totals, cluster.total);
                          add(totals, by_hardware[snapshot.site->hardware.canonical(hardware)]);
                          add(totals, by_size[size]);
                        });
   std::vector<JobInterruption> stops;
-  visit_interruptions(snapshot, name, days, [&](JobInterruption&& stop) {
+  visit_interruptions(snapshot, name, range, [&](JobInterruption&& stop) {
     ++by_cause[std::string{name_of(stop.interruption.cause)}].interruptions;
     if (stop.interruption.infrastructure) {
       stops.push_back(std::move(stop));

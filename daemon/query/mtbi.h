@@ -56,7 +56,6 @@ struct ClusterMtbi {
   std::optional<double> saved_gpu_hours;
 };
 
-/// The selection's range is whole days.
 std::vector<ClusterMtbi> mtbi_by_cluster(const pipeline::Snapshot& snapshot,
                                          const Selection& selection);
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <tuple>
 
+#include "daemon/query/ledgers.h"
 #include "state/schema.h"
 #include "state/totals.h"
 
@@ -118,10 +119,10 @@ void judge_job_deaths(const pipeline::Snapshot& snapshot, const std::string& clu
                       TimeRange range, Assessments& nodes) {
   const auto deaths = static_cast<double>(charge_interruptions(snapshot, cluster, range, nodes));
   double attempts = 0;
-  state::scan_totals(snapshot.store, cluster, {.range = range},
-                     [&](Time, const goodput::Labels&, const goodput::Totals& totals) {
-                       attempts += static_cast<double>(totals.attempts);
-                     });
+  visit_totals(snapshot, cluster, {.range = range}, goodput::Ledger::kAllTime,
+               [&](Time, const goodput::Labels&, const goodput::Totals& totals) {
+                 attempts += static_cast<double>(totals.attempts);
+               });
   std::vector<NodeAssessment*> suspects;
   for (auto& [name, node] : nodes) {
     if (node.job_deaths.users > 1) {

@@ -8,6 +8,7 @@
 
 #include "daemon/query/power_hierarchy.h"
 #include "daemon/query/power_jobs.h"
+#include "events/time_zone.h"
 #include "models/power/topology.h"
 #include "state/power_history.h"
 #include "state/schema.h"
@@ -101,9 +102,9 @@ std::vector<TimeRange> stretches_of(std::span<const Time> hours,
   for (const Time hour : hours) {
     if (stretches.empty() || stretches.back().to < hour ||
         hour - stretches.back().from >= longest) {
-      stretches.push_back({.from = hour});
+      stretches.push_back({.from = floor_to(hour, kMinute)});
     }
-    stretches.back().to = hour + kHour;
+    stretches.back().to = floor_to(hour, kHour) + kHour;
   }
   const Time newest = std::ranges::max(boards, {}, &BoardLoad::last_reading).last_reading;
   stretches.back().to = floor_to(newest, kMinute) + kMinute;
@@ -125,16 +126,13 @@ power::Profile profile_of(const pipeline::Snapshot& snapshot, std::string_view c
 power::Stranding power_over(const pipeline::Snapshot& snapshot, std::string_view cluster,
                             TimeRange range, SharedHierarchy hierarchy) {
   Boards boards;
-  const auto add = [&](const auto& table, TimeRange part) {
-    table.scan(snapshot.store, table.during(cluster, part),
-               [&](Time, state::Name board, const BoardSummary& summary) {
-                 add_summary(boards, board, summary);
-               });
+  const auto add = [&](Time, state::Name board, const BoardSummary& summary) {
+    add_summary(boards, board, summary);
   };
   const state::DaysAndHours parts{range};
-  add(state::kBoardHours, parts.hours_before);
-  add(state::kBoardDays, parts.days);
-  add(state::kBoardHours, parts.hours_after);
+  state::scan_board_hours(snapshot.store, cluster, parts.hours_before, add);
+  state::kBoardDays.scan(snapshot.store, state::kBoardDays.during(cluster, parts.days), add);
+  state::scan_board_hours(snapshot.store, cluster, parts.hours_after, add);
   return strand(boards, snapshot, cluster, power::at_least_headroom, std::move(hierarchy));
 }
 
@@ -143,7 +141,7 @@ power::Stranding power_in_detail(const pipeline::Snapshot& snapshot, std::string
   Boards boards;
   std::vector<Time> hours;  // Those that still have every minute.
   const Time detail_from = state::kDetailFrom.get(snapshot.store, cluster).value_or(kDistantPast);
-  state::kBoardHours.scan(snapshot.store, state::kBoardHours.during(cluster, range),
+  state::scan_board_hours(snapshot.store, cluster, range,
                           [&](Time start, state::Name board, const BoardSummary& hour) {
                             add_summary(boards, board, hour);
                             if (start >= detail_from && (hours.empty() || hours.back() != start)) {
@@ -168,14 +166,18 @@ power::Profile power_lately(const pipeline::Snapshot& snapshot, std::string_view
 }
 
 std::map<Time, power::Stranding> power_by_period(const pipeline::Snapshot& snapshot,
-                                                 std::string_view cluster, TimeRange range,
-                                                 Duration period,
-                                                 const SharedHierarchy& hierarchy) {
+                                                 std::string_view cluster,
+                                                 std::span<const TimeRange> parts,
+                                                 Duration period, const SharedHierarchy& hierarchy) {
   std::map<Time, Boards> periods;
-  state::kBoardHours.scan(snapshot.store, state::kBoardHours.during(cluster, range),
-                          [&](Time start, state::Name board, const BoardSummary& hour) {
-                            add_summary(periods[floor_to(start, period)], board, hour);
-                          });
+  for (const TimeRange part : parts) {
+    state::scan_board_hours(
+        snapshot.store, cluster, part,
+        [&](Time start, state::Name board, const BoardSummary& hour) {
+          add_summary(periods[local_period(start, period, snapshot.site->time_zone).from], board,
+                      hour);
+        });
+  }
   std::map<Time, power::Stranding> result;
   for (const auto& [start, boards] : periods) {
     result.emplace(start, strand(boards, snapshot, cluster, power::at_least_headroom, hierarchy));

@@ -14,13 +14,14 @@ namespace fleetpulse::query {
 /// Finding parents reads minutes, so figures of one moment share the hierarchy of the first.
 using SharedHierarchy = std::shared_ptr<const power::Hierarchy>;
 
-/// Each board at its reading of least headroom in `range`, which is whole hours.
+/// Each board at its reading of least headroom in `range`.
 power::Stranding power_over(const pipeline::Snapshot& snapshot, std::string_view cluster,
                             TimeRange range, SharedHierarchy hierarchy = nullptr);
 
-/// The same for each hour or day (`period`) of `range` that has a reading, by its start.
+/// The same for each hour or day (`period`) of the site's zone that has a reading. `parts` make up
+/// the range, and meet wherever such a period begins off the hour.
 std::map<Time, power::Stranding> power_by_period(const pipeline::Snapshot& snapshot,
-                                                 std::string_view cluster, TimeRange range,
+                                                 std::string_view cluster, std::span<const TimeRange> parts,
                                                  Duration period, const SharedHierarchy& hierarchy);
 
 /// As `power_over`, with the `profile` of its minutes. That reads sixty times as much.

@@ -10,7 +10,7 @@
 #include "daemon/query/largest_jobs.h"
 #include "daemon/query/ledgers.h"
 #include "daemon/query/power.h"
-#include "state/waits.h"
+#include "events/time_zone.h"
 
 namespace fleetpulse::query {
 namespace {
@@ -80,11 +80,9 @@ class ReportBuilder {
     const goodput::GpuTime allocated_before = report_.figures.totals.allocated;
     if (query_.job || (query_.by == GroupBy::kJob && !is_page_of_jobs_) ||
         query_.by == GroupBy::kRun) {
-      add_job_by_job(cluster, range_);
-    } else if (query_.by == GroupBy::kUser) {
-      add_by_user(cluster);
+      add_job_by_job(cluster);
     } else {
-      add_by_labels(cluster, range_);
+      add_by_labels(cluster);
     }
     if (!query_.job) {
       add_power(cluster);
@@ -107,7 +105,7 @@ class ReportBuilder {
       const auto& [start, name, cluster] = id;
       Group& group = report_.groups.emplace_back(Group{.figures = std::move(figures)});
       if (period() != Ledger::kAllTime) {
-        group.key = format_time(start);
+        group.key = format_local_time(start, zone());
       } else if (!name.empty()) {
         group.key = name;
       }
@@ -135,6 +133,21 @@ class ReportBuilder {
     return query_.by == GroupBy::kDay ? kDay : Ledger::kAllTime;
   }
 
+  const std::string& zone() const { return snapshot_.site->time_zone; }
+
+  /// A period of totals that lies within one of the report's, but for `cuts_in`.
+  Duration stored_period() const { return period() == kDay && zone() != "UTC" ? kHour : period(); }
+
+  /// Where one of the report's periods begins in the middle of a stored hour.
+  std::vector<Time> cuts_in(const std::string& cluster) const {
+    if (period() == Ledger::kAllTime) {
+      return {};
+    }
+    const TimeRange stored = stored_hours(snapshot_, cluster);
+    return starts_off_the_hour({std::max(range_.from, stored.from), std::min(range_.to, stored.to)},
+                               period(), zone());
+  }
+
   Figures blank_figures(TimeRange range, bool has_faults) const {
     Figures figures{.range = range};
     if (has_faults && !query_.job) {
@@ -152,11 +165,11 @@ class ReportBuilder {
   }
 
   Figures& period_group(Time time) {
-    const Time start = floor_to(time, period());
-    const auto [group, is_new] = groups_.try_emplace({start, {}, {}});
+    const TimeRange whole = local_period(time, period(), zone());
+    const auto [group, is_new] = groups_.try_emplace({whole.from, {}, {}});
     if (is_new) {
-      group->second = blank_figures(
-          {std::max(start, range_.from), std::min(start + period(), range_.to)}, true);
+      group->second =
+          blank_figures({std::max(whole.from, range_.from), std::min(whole.to, range_.to)}, true);
     }
     return group->second;
   }
@@ -199,55 +212,22 @@ class ReportBuilder {
     }
   }
 
-  /// Only whole days are stored by user. Part of a day is whole if nothing happened in the rest.
-  void add_by_user(const std::string& cluster) {
-    const TimeRange stored = range_of(snapshot_, {.cluster = cluster});
-    const state::DaysAndHours parts{
-        {range_.from <= stored.from ? floor_to(range_.from, kDay) : range_.from,
-         range_.to >= stored.to ? ceil_to(range_.to, kDay) : range_.to}};
-    add_by_labels(cluster, parts.days);
-    for (const TimeRange hours : {parts.hours_before, parts.hours_after}) {
-      if (!hours.empty()) {
-        add_job_by_job(cluster, hours);
-      }
-    }
+  void add_by_labels(const std::string& cluster) {
+    const state::TotalsQuery wanted{
+        .range = range_, .needs_hours = stored_period() == kHour, .detail = detail_for(query_.by)};
+    const auto add = [&](Time time, const Labels& labels, const Totals& totals) {
+      add_totals(time, {cluster, labels}, totals);
+    };
+    visit_totals(snapshot_, cluster, wanted, stored_period(), add, cuts_in(cluster));
   }
 
-  void add_by_labels(const std::string& cluster, TimeRange range) {
-    const state::TotalsQuery wanted{.range = range,
-                                    .needs_hours = query_.by == GroupBy::kHour,
-                                    .detail = detail_for(query_.by)};
-    visit_totals(snapshot_, cluster, wanted, period(),
-                 [&](Time time, const Labels& labels, const Totals& totals) {
-                   add_totals(time, {cluster, labels}, totals);
-                 });
-  }
-
-  void add_job_by_job(const std::string& cluster, TimeRange range) {
-    const JobFinder finder{snapshot_, cluster};
-    for (const std::string& name :
-         query_.job ? std::vector{*query_.job} : finder.active_during(range)) {
-      const StoredJob job = finder.load(name);
-      const std::vector<Ledger> ledgers = finder.ledgers(job, period(), range);
-      for (std::size_t index = 0; index < ledgers.size(); ++index) {
-        const goodput::Account& account = *job.accounts[index];
-        for (const auto& [time, totals] : ledgers[index].periods()) {
-          add_totals(time, {cluster, account.labels(), name, account.attempt.descriptors.run},
-                     totals);
-        }
-      }
-    }
-    state::visit_waits(snapshot_.store, cluster, range, [&](state::Name job, goodput::Wait&& wait) {
-      if (query_.job && *query_.job != job) {
-        return;
-      }
-      const goodput::Account account = goodput::account_of(std::move(wait));
-      Ledger ledger{period(), range};
-      ledger.book(account);
-      for (const auto& [time, totals] : ledger.periods()) {
-        add_totals(time, {cluster, account.labels(), job, account.attempt.descriptors.run}, totals);
-      }
-    });
+  void add_job_by_job(const std::string& cluster) {
+    const auto add = [&](std::string_view job, const goodput::Account& account, Time time,
+                         const Totals& totals) {
+      add_totals(time, {cluster, account.labels(), job, account.attempt.descriptors.run}, totals);
+    };
+    JobFinder{snapshot_, cluster}.visit_attempts(parts_of(range_, cuts_in(cluster)),
+                                                 stored_period(), add, query_.job);
   }
 
   /// One for each cluster, or none in the report of a job.
@@ -297,7 +277,7 @@ class ReportBuilder {
       named_group(cluster).power.push_back({cluster, whole});
     } else if (period() != Ledger::kAllTime) {
       for (auto& [start, part] :
-           power_by_period(snapshot_, cluster, range_, period(), whole.hierarchy)) {
+           power_by_period(snapshot_, cluster, parts_of(range_, cuts_in(cluster)), period(), whole.hierarchy)) {
         period_group(start).power.push_back({cluster, std::move(part)});
       }
     }
@@ -323,8 +303,8 @@ TimeRange range_of(const pipeline::Snapshot& snapshot, const ReportQuery& query)
       last = std::max(last, cluster.info.last_time());
     }
   }
-  TimeRange range{floor_to(query.from.value_or(first), kHour),
-                  query.to ? ceil_to(*query.to, kHour) : floor_to(last, kHour) + kHour};
+  TimeRange range{query.from.value_or(floor_to(first, kHour)),
+                  query.to.value_or(floor_to(last, kHour) + kHour)};
   if (range.empty()) {
     range.from = range.to = query.from ? range.from : range.to;
   }

@@ -29,7 +29,7 @@ enum class GroupBy : std::uint8_t {
 struct ReportQuery {
   std::optional<std::string> cluster;
   std::optional<std::string> job;
-  std::optional<Time> from;  ///< Rounded outward to whole hours. By default, everything stored.
+  std::optional<Time> from;  ///< By default, everything stored.
   std::optional<Time> to;
   std::optional<GroupBy> by;
   std::optional<std::size_t> limit;  ///< The most groups to give, by default all,
@@ -60,8 +60,8 @@ struct Report {
   /// Absent, and `figures.range` meaningless, when nothing is stored and no range was asked for.
   std::optional<Time> as_of;
   Figures figures;
-  /// Hours and days in time order, leaving out those in which nothing happened. Other groups come
-  /// largest first, by allocated time.
+  /// Hours and days of the site's zone in time order, leaving out those in which nothing happened.
+  /// Other groups come largest first, by allocated time.
   std::vector<Group> groups;
   bool has_more_groups = false;
   Incidents incidents;  ///< All by cause, and the five costliest.
@@ -69,7 +69,7 @@ struct Report {
   std::vector<std::string> clusters_without_fault_feed;
 };
 
-/// The whole hours that the query covers.
+/// The query's `from` and `to`. One that it leaves out is the edge of the whole hours stored.
 TimeRange range_of(const pipeline::Snapshot& snapshot, const ReportQuery& query);
 
 /// Goodput, interruptions, faults and power. A cluster or job that is not known gives an empty

@@ -62,7 +62,7 @@ void note_misdated_jobs(const std::set<std::string>& jobs, std::vector<std::stri
 
 std::string answer_report(const Asking& asking) {
   const http::Parameters& given = asking.parameters;
-  const auto [from, to] = bounds(given, asking.config.time_zone);
+  const auto [from, to] = bounds(given, asking.config.site.time_zone);
   const std::optional by = given.choice<query::GroupBy>("by");
   const std::size_t offset = given.integer("offset", 0, kMaxGroups).value_or(0);
   const query::ReportQuery query{.cluster = given.text("cluster"),

@@ -23,7 +23,7 @@ std::string answer_clusters(const Asking& asking) {
 std::string answer_timeline(const Asking& asking) {
   const std::string cluster = known_cluster(asking).value_or("");
   const std::string job = asking.parameters.text("job").value_or("");
-  const auto [from, to] = bounds(asking.parameters, asking.config.time_zone);
+  const auto [from, to] = bounds(asking.parameters, asking.config.site.time_zone);
   const auto timeline = query::job_timeline(
       asking.snapshot, cluster, job, {from.value_or(kDistantPast), to.value_or(kDistantFuture)});
   if (!timeline) {

@@ -54,7 +54,7 @@ Bounds bounds(const Parameters& parameters, std::string_view time_zone) {
 }
 
 TimeRange range(const Asking& asking) {
-  const auto [from, to] = bounds(asking.parameters, asking.config.time_zone);
+  const auto [from, to] = bounds(asking.parameters, asking.config.site.time_zone);
   return query::range_of(asking.snapshot,
                          {.cluster = asking.parameters.text("cluster"), .from = from, .to = to});
 }

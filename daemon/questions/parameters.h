@@ -15,8 +15,7 @@ namespace fleetpulse::questions {
 
 inline constexpr Parameter kCluster{"cluster", "NAME", "Only this cluster"};
 inline constexpr Parameter kFrom{"from", "TIME", "Where the range begins, such as 2026-03-01"};
-inline constexpr Parameter kTo{"to", "TIME",
-                               "Where it ends; both are rounded outward to whole hours"};
+inline constexpr Parameter kTo{"to", "TIME", "Where it ends: the first instant that is left out"};
 inline constexpr Parameter kLimit{"limit", "N", "The most to list (default 100, up to 1000)"};
 
 struct Bounds {
@@ -27,7 +26,7 @@ struct Bounds {
 /// `from` and `to`, in order. A time without an offset is in `time_zone`.
 Bounds bounds(const http::Parameters& parameters, std::string_view time_zone);
 
-/// `from` and `to` as whole hours; by default, all that is stored of `cluster` or of every cluster.
+/// `from` and `to`; by default, all that is stored of `cluster` or of every cluster.
 TimeRange range(const Asking& asking);
 
 /// `cluster`, which must be one that is known.

@@ -77,14 +77,14 @@ std::string answer_power(const Asking& asking) {
 }  // namespace
 
 TimeRange power_range(const Asking& asking, const std::string& cluster) {
-  const auto [from, to] = bounds(asking.parameters, asking.config.time_zone);
+  const auto [from, to] = bounds(asking.parameters, asking.config.site.time_zone);
   Time last = asking.snapshot.now;
   if (const auto known = asking.snapshot.clusters.find(cluster);
       known != asking.snapshot.clusters.end()) {
     last = known->second.info.last_event[Feed::kPower].value_or(last);
   }
-  const Time end = to ? ceil_to(*to, kHour) : floor_to(last, kHour) + kHour;
-  const Time start = from ? floor_to(*from, kHour) : end - kUsualRange;
+  const Time end = to.value_or(floor_to(last, kHour) + kHour);
+  const Time start = from.value_or(end - kUsualRange);
   return {start, std::max(start, end)};
 }
 

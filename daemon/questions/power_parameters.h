@@ -10,7 +10,7 @@ inline constexpr Parameter kPowerFrom{"from", "TIME",
                                       "Where the range begins (default: 30 days before its end)"};
 inline constexpr Parameter kPowerTo{"to", "TIME", "Where it ends (default: the last reading)"};
 
-/// Those two for `cluster`, as whole hours.
+/// Those two for `cluster`.
 TimeRange power_range(const Asking& asking, const std::string& cluster);
 
 /// `plan power`.

@@ -60,8 +60,7 @@ std::string answer_nodes(const Asking& asking) {
 }
 
 std::string answer_mtbi(const Asking& asking) {
-  Selection selection = selection_of(asking);
-  selection.range = {floor_to(selection.range.from, kDay), ceil_to(selection.range.to, kDay)};
+  const Selection selection = selection_of(asking);
   return render::mtbi_json(dateline(asking, selection.range),
                            query::mtbi_by_cluster(asking.snapshot, selection));
 }
@@ -228,7 +227,7 @@ std::vector<Question> about_reliability() {
        .tables = render::nodes_tables},
       {.path = "/v1/mtbi",
        .command = "mtbi",
-       .summary = "Show MTBI by hardware, cause, job size, driver and firmware, in whole days",
+       .summary = "Show MTBI by hardware, cause, job size, driver and firmware",
        .parameters = {kCluster, kFrom, kTo},
        .answer = answer_mtbi,
        .tables = render::mtbi_tables},

@@ -128,10 +128,14 @@ std::string group_name(const Json& group, std::string_view by) {
   if (group.at("key").is_null()) {
     return "(none)";
   }
-  if (by == "hour" || by == "day") {
-    return minute_of(group.at("from")).substr(0, by == "day" ? 10 : 16);
-  }
   const std::string key = text(group.at("key"));
+  if (by == "day") {
+    return key.substr(0, 10);
+  }
+  if (by == "hour") {
+    // The offset tells apart the two hours that a clock change gives one name.
+    return minute_of(group.at("key")) + (key.ends_with('Z') ? "" : " " + key.substr(19));
+  }
   return group.contains("cluster") ? text(group.at("cluster")) + "/" + key : key;
 }
 

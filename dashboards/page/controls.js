@@ -1,7 +1,7 @@
 // Pickers and forms. Each only changes the address; the view is then drawn from that.
 
 import { h } from "./dom.js";
-import { DAY_S, toSeconds, toTime } from "./format.js";
+import { DAY_S, HOUR_S, toSeconds, toTime } from "./format.js";
 import { amend } from "./route.js";
 
 /** @import { Query } from "./api.js" */
@@ -107,7 +107,9 @@ export function scopeOf(fleet, query, usual) {
   const firsts = clustersIn(fleet, query).map(({ first_event }) => toSeconds(first_event));
   if (from || to || firsts.length === 0) return { cluster, from, to };
   const start = daysAgo(fleet, RANGE_DAYS[rangeName(fleet, query, usual)] ?? Infinity);
-  return { cluster, from: toTime(Math.max(start, Math.min(...firsts))) };
+  // Whole hours are the cheapest to answer.
+  const hours = Math.floor(Math.max(start, Math.min(...firsts)) / HOUR_S);
+  return { cluster, from: toTime(hours * HOUR_S) };
 }
 
 /** @param {Query} query */

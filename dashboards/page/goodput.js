@@ -30,7 +30,7 @@ const hidden = new Set();
 /**
  * @typedef {object} Series
  * @property {Span} span
- * @property {number} periodSeconds
+ * @property {number} [periodSeconds] The length of the periods that do not say where they end.
  * @property {Period[]} periods Those in which nothing ran may be missing.
  * @property {number} now A period under way is averaged over the part that has passed.
  */
@@ -39,13 +39,14 @@ const hidden = new Set();
  * The mean number of GPUs in each bucket, from each of `times` to the next.
  * @param {Series} series
  */
-function stepsOf({ span: [start, end], periodSeconds, periods, now }) {
+function stepsOf({ span: [start, end], periodSeconds = 0, periods, now }) {
   /** @type {{time: number, gpus: GpuHours}[]} */
   const steps = [];
   let reached = start;
-  for (const { from, gpu_hours } of periods) {
+  for (const { from, to, gpu_hours } of periods) {
     const time = Math.max(toSeconds(from), start);
-    const until = Math.min(toSeconds(from) + periodSeconds, end, now > time ? now : Infinity);
+    const ends = to ? toSeconds(to) : toSeconds(from) + periodSeconds;
+    const until = Math.min(ends, end, now > time ? now : Infinity);
     if (until <= time) continue;
     if (time > reached) steps.push({ time: reached, gpus: {} });
     const hours = (until - time) / HOUR_S;

@@ -3,7 +3,6 @@
 import { card, empty, h, mark, table, tile, tiles, track, unlessFailed } from "./dom.js";
 import {
   countOf,
-  DAY_S,
   dotted,
   duration,
   HOUR_S,
@@ -98,30 +97,25 @@ function faultsTile({ faults }) {
 }
 
 /** @type {(series: Report, scope: Query, zoom?: Zoom) => HTMLElement} */
-function goodputPanel({ from, to, as_of, by, groups = [] }, scope, zoom) {
+function goodputPanel({ from, to, as_of, groups = [] }, scope, zoom) {
   const [start, end, now] = [from, to, as_of].map((time) => toSeconds(time ?? ""));
   const last = toSeconds(groups.at(-1)?.from ?? "");
-  const periodSeconds = by === "day" ? DAY_S : HOUR_S;
-  // The first day of a range may begin at any hour, and still ends at midnight.
-  const periods = groups.map((group) => ({
-    from: by === "day" ? group.from.slice(0, 10) : group.from,
-    gpu_hours: group.gpu_hours,
-  }));
   /** @type {Span} */
   const span = [start, now > last ? Math.min(end, now) : end];
   if (scope.job && groups.length > 0) {
     // One job would be a sliver of all that is stored.
     span[0] = toSeconds(groups[0].from);
-    span[1] = Math.min(span[1], last + periodSeconds);
+    span[1] = Math.min(span[1], toSeconds(groups.at(-1)?.to ?? ""));
   }
-  const { chart, legend } = bucketChart({ span, periodSeconds, periods, now }, 290, zoom);
+  const { chart, legend } = bucketChart({ span, periods: groups, now }, 290, zoom);
   return h("div", { class: "with-legend" }, chart, legend);
 }
 
 /** @type {(group: Group, by: string, scope: Query) => Child} */
 function groupName({ key, cluster, from }, by, scope) {
   if (key === null) return "(none)";
-  if (by === "hour" || by === "day") return minute(from).slice(0, by === "day" ? 10 : 16);
+  if (by === "hour") return minute(from);
+  if (by === "day") return key.slice(0, 10);
   if (by === "job" && cluster) return h("span", {}, `${cluster}/`, jobLink(cluster, key));
   if (by === "team") return link(key, "jobs", { cluster: scope.cluster, team: key, state: "all" });
   return cluster ? `${cluster}/${key}` : key;

@@ -2,7 +2,7 @@
 
 /**
  * @typedef {Record<string, number>} GpuHours By bucket, with `allocated`.
- * @typedef {{from: string, gpu_hours: GpuHours}} Period
+ * @typedef {{from: string, to?: string, gpu_hours: GpuHours}} Period
  * @typedef {{value: number | null, low: number | null, high: number | null}} Interval
  */
 
@@ -57,7 +57,7 @@
  *   faults: {count: number, nodes_down: number, mttr_hours: number | null} | null,
  *   power: Power[],
  * }} Figures
- * @typedef {Figures & {key: string | null, cluster?: string, from: string}} Group
+ * @typedef {Figures & {key: string | null, cluster?: string, from: string, to: string}} Group
  * @typedef {{from: string | null, to: string | null, as_of: string | null}} Dated
  * @typedef {Figures & Dated & {
  *   attempts_without_gpus: number,

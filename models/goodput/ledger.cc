@@ -102,12 +102,25 @@ Cut kept_step_of(const Slice& slice, const Account& account) {
   return loss != account.losses.end() && loss->from <= slice.from ? loss->kept_step : Cut{};
 }
 
+Ledger Ledger::of_parts(std::span<const TimeRange> parts, Duration period) {
+  Ledger ledger{period, {Time{}, Time{}}};
+  if (!parts.empty()) {
+    ledger.range_ = {parts.front().from, parts.back().to};
+    ledger.parts_ = parts;
+  }
+  return ledger;
+}
+
+TimeRange Ledger::part_after(Time time) const {
+  return parts_.empty() ? TimeRange{} : *std::ranges::upper_bound(parts_, time, {}, &TimeRange::to);
+}
+
 template <class Visit>
 void Ledger::for_each_period(Time from, Time to, Visit visit) {
   from = std::max(from, range_.from);
   to = std::min(to, range_.to);
   // Slices come in order, forward or back, so most fall within the first period or the last.
-  if (from < to && !periods_.empty()) {
+  if (from < to && !periods_.empty() && parts_.empty()) {
     for (auto* const edge : {&*periods_.rbegin(), &*periods_.begin()}) {
       if (edge->first <= from && to <= edge->first + period_) {
         visit(edge->second, to - from);
@@ -116,15 +129,24 @@ void Ledger::for_each_period(Time from, Time to, Visit visit) {
     }
   }
   while (from < to) {
+    const TimeRange part = part_after(from);
+    if (from < part.from) {
+      from = part.from;
+      continue;
+    }
     const Time period = floor_to(from, period_);
-    const Time until = std::min(to, period + period_);
-    visit(periods_[period], until - from);
+    const Time until = std::min({to, period + period_, part.to});
+    visit(periods_[std::max(period, part.from)], until - from);
     from = until;
   }
 }
 
 Totals* Ledger::totals_at(Time time) {
-  return range_.contains(time) ? &periods_[floor_to(time, period_)] : nullptr;
+  if (!range_.contains(time)) {
+    return nullptr;
+  }
+  const TimeRange part = part_after(time);
+  return part.contains(time) ? &periods_[std::max(floor_to(time, period_), part.from)] : nullptr;
 }
 
 void Ledger::book(const Account& account, Sign sign) {

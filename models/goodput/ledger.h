@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <span>
 
 #include "models/goodput/account.h"
 #include "models/goodput/totals.h"
@@ -23,6 +24,13 @@ class Ledger {
   /// Keeps only what falls in `range`.
   explicit Ledger(Duration period = kHour, TimeRange range = {}) : period_(period), range_(range) {}
 
+  /// Keeps only what falls in `parts`, which are in order, do not overlap, and must outlive it. A
+  /// period that is in several parts is kept as several, each under its own start.
+  static Ledger of_parts(std::span<const TimeRange> parts, Duration period = kAllTime);
+
+  /// From the first time that is kept to the last.
+  TimeRange range() const { return range_; }
+
   /// Books what the account itself holds: the attempt, its wait, its interruptions and its tail.
   void book(const Account& account, Sign sign = Sign::kAdd);
   void book(const Slice& slice, const Account& account, Sign sign = Sign::kAdd);
@@ -37,11 +45,15 @@ class Ledger {
   template <class Visit>
   void for_each_period(Time from, Time to, Visit visit);
 
+  /// The first part that ends after `time`, which is in the range.
+  TimeRange part_after(Time time) const;
+
   /// Null outside the range.
   Totals* totals_at(Time time);
 
   Duration period_;
   TimeRange range_;
+  std::span<const TimeRange> parts_;  // Empty where all of the range is kept.
   std::map<Time, Totals> periods_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "models/share/period.h"
 
@@ -62,8 +63,12 @@ Balance Balance::operator*(double factor) const {
   return {asked * factor, owed * factor, received * factor};
 }
 
-Ledger::Ledger(const BudgetTree& tree, Duration half_life)
-    : tree_(&tree), half_life_(half_life), totals_(tree.size()), accounts_(tree.size()) {
+Ledger::Ledger(const BudgetTree& tree, Duration half_life, std::string time_zone)
+    : tree_(&tree),
+      half_life_(half_life),
+      time_zone_(std::move(time_zone)),
+      totals_(tree.size()),
+      accounts_(tree.size()) {
   period_ends_.values.fill(kDistantPast);
 }
 
@@ -110,7 +115,7 @@ double Ledger::decay_until(Time time) const {
 void Ledger::begin_periods(Time time) {
   for (const BudgetPeriod period : all_values<BudgetPeriod>()) {
     if (time >= period_ends_[period]) {
-      period_ends_[period] = period_around(time, period).to;
+      period_ends_[period] = period_around(time, period, time_zone_).to;
       for (Account& account : accounts_) {
         account.spent[period] = 0;
       }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include "models/share/budget_tree.h"
@@ -34,12 +35,14 @@ struct Balance {
 /// What each team was owed and received, hour by hour. The tree must outlive it.
 class Ledger {
  public:
-  Ledger(const BudgetTree& tree, Duration half_life);
+  /// Budgets' periods are those of `time_zone`.
+  Ledger(const BudgetTree& tree, Duration half_life, std::string time_zone = "UTC");
 
   /// Hours come in order.
   void book(Hour hour);
 
   const BudgetTree& tree() const { return *tree_; }
+  const std::string& time_zone() const { return time_zone_; }
   /// By team.
   const std::vector<Balance>& totals() const { return totals_; }
   /// With every hour counting half as much for each half-life before `now`.
@@ -58,6 +61,7 @@ class Ledger {
 
   const BudgetTree* tree_;
   Duration half_life_;
+  std::string time_zone_;
   Time booked_until_ = kDistantPast;
   EnumMap<BudgetPeriod, Time> period_ends_;
   std::vector<Balance> totals_;

@@ -2,6 +2,8 @@
 
 #include <chrono>
 
+#include "events/time_zone.h"
+
 namespace fleetpulse::share {
 namespace {
 
@@ -13,10 +15,7 @@ months months_in(BudgetPeriod period) {
   return months{kMonths[period]};
 }
 
-}  // namespace
-
-TimeRange period_around(Time time, BudgetPeriod period) {
-  const sys_days today = floor<days>(time);
+TimeRange dates_around(sys_days today, BudgetPeriod period) {
   if (period == BudgetPeriod::kDaily) {
     return {today, today + days{1}};
   }
@@ -28,6 +27,15 @@ TimeRange period_around(Time time, BudgetPeriod period) {
   const months length = months_in(period);
   const year_month first = date.year() / date.month() - (date.month() - January) % length;
   return {sys_days{first / 1}, sys_days{(first + length) / 1}};
+}
+
+}  // namespace
+
+TimeRange period_around(Time time, BudgetPeriod period, std::string_view time_zone) {
+  const Time day = local_period(time, kDay, time_zone).from;
+  const auto [first, next] = dates_around(floor<days>(to_wall_clock(day, time_zone)), period);
+  return {from_wall_clock(first, time_zone).value_or(first),
+          from_wall_clock(next, time_zone).value_or(next)};
 }
 
 double steady_gpus(const Budget& budget) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string_view>
+
 #include "models/budgets.h"
 
 namespace fleetpulse::share {
@@ -8,8 +10,8 @@ constexpr double in_hours(Duration duration) {
   return to_seconds(duration) / to_seconds(kHour);
 }
 
-/// The calendar period that holds `time`.
-TimeRange period_around(Time time, BudgetPeriod period);
+/// The period of `time_zone`'s calendar that holds `time`.
+TimeRange period_around(Time time, BudgetPeriod period, std::string_view time_zone);
 
 /// The GPUs that would spend a budget of `gpu_hours` evenly over a period of average length.
 double steady_gpus(const Budget& budget);

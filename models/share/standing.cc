@@ -46,7 +46,8 @@ std::optional<Drawdown> drawdown_of(const Ledger& ledger, TeamId team, Time know
   if (budget == nullptr || !budget->gpu_hours) {
     return std::nullopt;
   }
-  Drawdown drawdown{period_around(now, budget->period), ledger.spent(team, budget->period, now)};
+  Drawdown drawdown{period_around(now, budget->period, ledger.time_zone()),
+                    ledger.spent(team, budget->period, now)};
   const double left = *budget->gpu_hours - drawdown.spent_gpu_hours;
   const double elapsed_s = to_seconds(now - std::max(drawdown.period.from, known_from));
   if (left <= 0) {

@@ -4,6 +4,10 @@ from pathlib import Path
 
 import pytest
 
+# The program reads both, and no test may depend on the machine.
+os.environ["TZ"] = "UTC"
+os.environ.pop("SLURM_CLUSTER_NAME", None)
+
 pytest.register_assert_rewrite("harness")
 
 from harness import Daemon, Topics, fleetpulse  # noqa: E402

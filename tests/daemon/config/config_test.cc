@@ -103,7 +103,7 @@ TEST_F(ConfigFile, SettingsReachTheirFields) {
   EXPECT_EQ(config.data_dir, folder / "store");
   EXPECT_EQ(config.listen, "[::1]:0");
   EXPECT_EQ(config.clock, ClockSource::kEvent);
-  EXPECT_EQ(config.time_zone, "Europe/Berlin");
+  EXPECT_EQ(config.site.time_zone, "Europe/Berlin");
   EXPECT_EQ(config.commit_interval, Duration{250});
   EXPECT_EQ(config.site.rules, (Rules{.clock_skew = Duration{5000}, .stall_factor = 4.5}));
   EXPECT_EQ(config.kafka.brokers, "a:1,b:2");

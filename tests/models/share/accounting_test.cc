@@ -188,11 +188,12 @@ TEST(LedgerTest, ABudgetRunsOutAtItsPaceAndBeginsAgainEachPeriod) {
 TEST(PeriodTest, FollowsTheCalendar) {
   const Time may = kMarch + 74 * kDay + kHour;  // Thursday the 14th.
   const auto start = [&](BudgetPeriod period) {
-    return format_time(period_around(may, period).from);
+    return format_time(period_around(may, period, "UTC").from);
   };
   EXPECT_EQ(start(BudgetPeriod::kWeekly), "2026-05-11T00:00:00Z");
   EXPECT_EQ(start(BudgetPeriod::kQuarterly), "2026-04-01T00:00:00Z");
-  EXPECT_EQ(format_time(period_around(may, BudgetPeriod::kYearly).to), "2027-01-01T00:00:00Z");
+  EXPECT_EQ(format_time(period_around(may, BudgetPeriod::kYearly, "UTC").to),
+            "2027-01-01T00:00:00Z");
 }
 
 TEST(PriorityTest, TheTopIsTheSitesOwnOrElseTheMostUrgentSeen) {

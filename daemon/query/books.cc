@@ -1,12 +1,14 @@
 #include "daemon/query/books.h"
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
 #include <ranges>
 
 #include "daemon/query/jobs.h"
 #include "daemon/query/ledgers.h"
 #include "daemon/query/selection.h"
+#include "events/time_zone.h"
 #include "models/share/period.h"
 #include "state/schema.h"
 
@@ -32,11 +34,17 @@ std::vector<WaitingJob> waiting_jobs(const Snapshot& snapshot, const std::string
   return waiting;
 }
 
-share::Usage usage_of(const Snapshot& snapshot, const std::string& cluster, TimeRange range) {
+share::Usage usage_of(const Snapshot& snapshot, const std::string& cluster, TimeRange range,
+                      std::vector<Time> cuts) {
   const TimeRange known{std::max(range.from, snapshot.clusters.at(cluster).info.first_time),
                         std::min(range.to, snapshot.now)};
   const ClusterNodes nodes = load_nodes(snapshot, cluster);
-  share::Usage usage{known, nodes.size};
+  // Budgets and their periods begin at midnight, which in some zones is in the middle of an hour.
+  const std::string& zone = snapshot.site->time_zone;
+  std::ranges::copy(starts_off_the_hour(known, kDay, zone), std::back_inserter(cuts));
+  cuts.push_back(range.from);
+  std::ranges::sort(cuts);
+  share::Usage usage{known, nodes.size, cuts, zone};
   if (known.empty()) {
     return usage;
   }
@@ -47,15 +55,17 @@ share::Usage usage_of(const Snapshot& snapshot, const std::string& cluster, Time
       }
     }
   }
-  const state::TotalsQuery hours{.range = {floor_to(known.from, kHour), ceil_to(known.to, kHour)},
-                                 .needs_hours = true,
-                                 .detail = state::Detail::kTeam};
-  visit_totals(snapshot, cluster, hours, kHour,
-               [&](Time hour, const goodput::Labels& labels, const goodput::Totals& totals) {
-                 usage.add(hour, labels.team, share::price_of(labels.hardware, *snapshot.site),
-                           goodput::to_gpu_hours(totals.allocated),
-                           goodput::to_gpu_hours(totals.queued));
-               });
+  const state::TotalsQuery hours{
+      .range = overlap(range, {floor_to(known.from, kHour), ceil_to(known.to, kHour)}),
+      .needs_hours = true,
+      .detail = state::Detail::kTeam};
+  visit_totals(
+      snapshot, cluster, hours, kHour,
+      [&](Time hour, const goodput::Labels& labels, const goodput::Totals& totals) {
+        usage.add(hour, labels.team, share::price_of(labels.hardware, *snapshot.site),
+                  goodput::to_gpu_hours(totals.allocated), goodput::to_gpu_hours(totals.queued));
+      },
+      cuts);
   return usage;
 }
 

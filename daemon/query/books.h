@@ -27,8 +27,9 @@ std::vector<WaitingJob> waiting_jobs(const pipeline::Snapshot& snapshot,
                                      const std::string& cluster);
 
 /// The cluster's hours within `range`, without the waits that have not ended.
+/// Its parts can be asked for by the hour, by the day, and from or to any of `cuts`.
 share::Usage usage_of(const pipeline::Snapshot& snapshot, const std::string& cluster,
-                      TimeRange range);
+                      TimeRange range, std::vector<Time> cuts = {});
 void add_waits(const std::vector<WaitingJob>& waiting, const Site& site, share::Usage& usage);
 
 /// The earliest start of the periods of the budgets in GPU-hours that hold `now`; else `now`.

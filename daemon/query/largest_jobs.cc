@@ -132,8 +132,8 @@ LargestJobs largest_jobs(const pipeline::Snapshot& snapshot, const Selection& se
     const StoredJob job{{*winner.cluster, winner.job}, winner.accounts, winner.running};
     JobTotals& listed =
         page.jobs.emplace_back(JobTotals{*winner.cluster, winner.job, winner.of_waits});
-    for (const Ledger& ledger :
-         JobFinder{snapshot, *winner.cluster}.ledgers(job, Ledger{Ledger::kAllTime, selection.range})) {
+    for (const Ledger& ledger : JobFinder{snapshot, *winner.cluster}.ledgers(
+             job, Ledger{Ledger::kAllTime, selection.range})) {
       listed.totals += ledger.sum();
     }
   }

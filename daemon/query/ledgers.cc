@@ -62,7 +62,8 @@ void visit_totals(const pipeline::Snapshot& snapshot, const std::string& cluster
     state::scan_totals(snapshot.store, cluster, of_part, visit);
   }
 
-  Tails tails{snapshot, cluster, query.detail, {goodput::Ledger::of_parts(parts.stored, tail_period)}};
+  Tails tails{
+      snapshot, cluster, query.detail, {goodput::Ledger::of_parts(parts.stored, tail_period)}};
   for_each_running(snapshot.clusters.at(cluster), std::bind_front(&Tails::add, &tails));
   tails.visit([&](std::size_t, Time start, const goodput::Labels& labels,
                   const goodput::Totals& totals) { visit(start, labels, totals); });
@@ -176,14 +177,15 @@ void JobFinder::visit_attempts(std::span<const TimeRange> parts, Duration period
       visit_periods(name, *job.accounts[index], booked[index]);
     }
   }
-  state::visit_waits(snapshot_.store, cluster_, blank.range(), [&](state::Name job, goodput::Wait&& wait) {
-    if (!only_job || *only_job == job) {
-      const goodput::Account account = goodput::account_of(std::move(wait));
-      goodput::Ledger ledger = blank;
-      ledger.book(account);
-      visit_periods(job, account, ledger);
-    }
-  });
+  state::visit_waits(snapshot_.store, cluster_, blank.range(),
+                     [&](state::Name job, goodput::Wait&& wait) {
+                       if (!only_job || *only_job == job) {
+                         const goodput::Account account = goodput::account_of(std::move(wait));
+                         goodput::Ledger ledger = blank;
+                         ledger.book(account);
+                         visit_periods(job, account, ledger);
+                       }
+                     });
 }
 
 }  // namespace fleetpulse::query

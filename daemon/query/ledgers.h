@@ -79,7 +79,8 @@ class JobFinder {
   using AttemptVisitor = std::function<void(std::string_view job, const goodput::Account&, Time,
                                             const goodput::Totals&)>;
 
-  /// Visits the totals of each attempt and ended wait in each of `parts`, by `period`: those of `only_job`, or all.
+  /// Visits the totals of each attempt and ended wait in each of `parts`, by `period`: those of
+  /// `only_job`, or all.
   void visit_attempts(std::span<const TimeRange> parts, Duration period,
                       const AttemptVisitor& visit,
                       const std::optional<std::string>& only_job = std::nullopt) const;

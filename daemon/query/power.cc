@@ -167,8 +167,8 @@ power::Profile power_lately(const pipeline::Snapshot& snapshot, std::string_view
 
 std::map<Time, power::Stranding> power_by_period(const pipeline::Snapshot& snapshot,
                                                  std::string_view cluster,
-                                                 std::span<const TimeRange> parts,
-                                                 Duration period, const SharedHierarchy& hierarchy) {
+                                                 std::span<const TimeRange> parts, Duration period,
+                                                 const SharedHierarchy& hierarchy) {
   std::map<Time, Boards> periods;
   for (const TimeRange part : parts) {
     state::scan_board_hours(

@@ -21,8 +21,9 @@ power::Stranding power_over(const pipeline::Snapshot& snapshot, std::string_view
 /// The same for each hour or day (`period`) of the site's zone that has a reading. `parts` make up
 /// the range, and meet wherever such a period begins off the hour.
 std::map<Time, power::Stranding> power_by_period(const pipeline::Snapshot& snapshot,
-                                                 std::string_view cluster, std::span<const TimeRange> parts,
-                                                 Duration period, const SharedHierarchy& hierarchy);
+                                                 std::string_view cluster,
+                                                 std::span<const TimeRange> parts, Duration period,
+                                                 const SharedHierarchy& hierarchy);
 
 /// As `power_over`, with the `profile` of its minutes. That reads sixty times as much.
 power::Stranding power_in_detail(const pipeline::Snapshot& snapshot, std::string_view cluster,

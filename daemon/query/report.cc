@@ -276,8 +276,8 @@ class ReportBuilder {
     if (query_.by == GroupBy::kCluster) {
       named_group(cluster).power.push_back({cluster, whole});
     } else if (period() != Ledger::kAllTime) {
-      for (auto& [start, part] :
-           power_by_period(snapshot_, cluster, parts_of(range_, cuts_in(cluster)), period(), whole.hierarchy)) {
+      for (auto& [start, part] : power_by_period(
+               snapshot_, cluster, parts_of(range_, cuts_in(cluster)), period(), whole.hierarchy)) {
         period_group(start).power.push_back({cluster, std::move(part)});
       }
     }

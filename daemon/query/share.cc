@@ -20,8 +20,8 @@ double gpu_hours_within(const goodput::Attempt& attempt, TimeRange range) {
 share::Usage usage_with_waits(const Snapshot& snapshot, const std::string& cluster, TimeRange range,
                               const std::vector<WaitingJob>& waiting) {
   const Time last = std::min(range.to - Duration{1}, snapshot.now);
-  range.from = std::min(range.from, floor_to(budgets_counted_from(*snapshot.site, last), kHour));
-  share::Usage usage = usage_of(snapshot, cluster, range);
+  const Time from = std::min(range.from, budgets_counted_from(*snapshot.site, last));
+  share::Usage usage = usage_of(snapshot, cluster, {from, range.to}, {range.from});
   add_waits(waiting, *snapshot.site, usage);
   return usage;
 }
@@ -82,7 +82,7 @@ void ShareBooks::add_hours(TimeRange range, ShareReport& report) const {
   statement.add_balances(tree_, usage_.ledger(tree_, site.share.half_life, range).totals());
 
   const Time last = last_instant(range);
-  const TimeRange periods{floor_to(budgets_counted_from(site, last), kHour), range.to};
+  const TimeRange periods{budgets_counted_from(site, last), range.to};
   statement.add_budgets(cluster_, usage_.ledger(tree_, site.share.half_life, periods),
                         usage_.known().from, last);
   statement.add_members(tree_, usage_.teams(), last);

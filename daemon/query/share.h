@@ -39,7 +39,7 @@ struct ShareReport {
 };
 
 /// One cluster's hours, read once, from which reports on any part of them are drawn up. Each
-/// `range` is of whole hours. The snapshot must outlive it.
+/// The snapshot must outlive it.
 class ShareBooks {
  public:
   ShareBooks(const pipeline::Snapshot& snapshot, std::string cluster, TimeRange range);

@@ -46,7 +46,7 @@ class Simulation {
         held_(tree.size()),
         awaited_(tree.size()),
         standings_(tree.size()),
-        ledger_(tree, site.share.half_life),
+        ledger_(tree, site.share.half_life, site.time_zone),
         result_{.measured = {now_, measure_until}} {
     for (TeamId team = kRoot; team < tree.size(); ++team) {
       first_budget_dates_.insert(tree[team].from);

@@ -5,17 +5,6 @@
 #include "models/share/period.h"
 
 namespace fleetpulse::share {
-namespace {
-
-/// Calls `visit(hour, hours)` for each clock hour's part of `range`.
-void for_each_hour(TimeRange range, const auto& visit) {
-  for (Time from = range.from; from < range.to; from = floor_to(from, kHour) + kHour) {
-    const Time hour = floor_to(from, kHour);
-    visit(hour, in_hours(std::min(range.to, hour + kHour) - from));
-  }
-}
-
-}  // namespace
 
 double price_of(std::string_view hardware, const Site& site) {
   if (site.share.reference_hardware.empty()) {
@@ -30,12 +19,29 @@ double price_of(std::string_view hardware, const Site& site) {
   return *own->cost_per_gpu_hour / *reference->cost_per_gpu_hour;
 }
 
-void Usage::add(Time hour, const std::string& team, double price, double received_gpu_hours,
+TimeRange Usage::span_around(Time time) const {
+  TimeRange span{floor_to(time, kHour), floor_to(time, kHour) + kHour};
+  const auto next = std::ranges::upper_bound(cuts_, time);
+  return {next == cuts_.begin() ? span.from : std::max(span.from, next[-1]),
+          next == cuts_.end() ? span.to : std::min(span.to, *next)};
+}
+
+template <class Visit>
+void Usage::for_each_hour(TimeRange range, Visit visit) const {
+  for (Time from = range.from; from < range.to;) {
+    const TimeRange span = span_around(from);
+    visit(span.from, in_hours(std::min(range.to, span.to) - from));
+    from = span.to;
+  }
+}
+
+void Usage::add(Time time, const std::string& team, double price, double received_gpu_hours,
                 double waited_gpu_hours) {
-  if (received_gpu_hours + waited_gpu_hours <= 0 || known_part({hour, hour + kHour}).empty()) {
+  const TimeRange span = span_around(time);
+  if (received_gpu_hours + waited_gpu_hours <= 0 || known_part(span).empty()) {
     return;
   }
-  HourOfUse& use = hours_[hour];
+  HourOfUse& use = hours_[span.from];
   const auto add_to = [&](Use& sum, double factor) {
     sum.received += received_gpu_hours * factor;
     sum.waited += waited_gpu_hours * factor;
@@ -58,7 +64,7 @@ void Usage::add_outage(TimeRange outage, double gpus) {
 }
 
 Ledger Usage::ledger(const BudgetTree& tree, Duration half_life, TimeRange range) const {
-  Ledger ledger{tree, half_life};
+  Ledger ledger{tree, half_life, time_zone_};
   for (auto each = hours_.lower_bound(range.from); each != hours_.end() && each->first < range.to;
        ++each) {
     const auto& [start, use] = *each;
@@ -68,7 +74,7 @@ Ledger Usage::ledger(const BudgetTree& tree, Duration half_life, TimeRange range
     // The GPUs that stood idle are priced like those that were in use.
     const double price = use.plain.received > 0 ? use.priced.received / use.plain.received
                                                 : use.priced.waited / use.plain.waited;
-    Hour hour{known_part({start, start + kHour}), capacity_of(start, use) * price,
+    Hour hour{known_part(span_around(start)), capacity_of(start, use) * price,
               std::vector<double>(tree.size()), std::vector<double>(tree.size())};
     for (const auto& [team, its] : use.teams) {
       const TeamId leaf = tree.place(team, hour.span.from);
@@ -101,7 +107,7 @@ TimeRange Usage::known_part(TimeRange range) const {
 }
 
 double Usage::installed_gpu_hours(Time hour) const {
-  return size_ ? size_->gpu_hours(known_part({hour, hour + kHour})) : 0;
+  return size_ ? size_->gpu_hours(known_part(span_around(hour))) : 0;
 }
 
 // Never less than was allocated: a drained node runs its jobs to their end.

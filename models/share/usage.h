@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "models/share/cluster_size.h"
 #include "models/share/ledger.h"
@@ -21,9 +22,15 @@ class Usage {
  public:
   /// Nothing outside `known` is kept. Where its `size` is not known, a cluster is taken to
   /// have had just what was allocated.
-  Usage(TimeRange known, std::optional<ClusterSize> size) : known_(known), size_(std::move(size)) {}
+  /// Hours are split at `cuts`, which are in order. Budgets' periods are those of `time_zone`.
+  Usage(TimeRange known, std::optional<ClusterSize> size, std::vector<Time> cuts = {},
+        std::string time_zone = "UTC")
+      : known_(known),
+        size_(std::move(size)),
+        cuts_(std::move(cuts)),
+        time_zone_(std::move(time_zone)) {}
 
-  void add(Time hour, const std::string& team, double price, double received_gpu_hours,
+  void add(Time time, const std::string& team, double price, double received_gpu_hours,
            double waited_gpu_hours);
   void add_wait(TimeRange wait, const std::string& team, double price, double gpus);
   void add_outage(TimeRange outage, double gpus);
@@ -31,7 +38,7 @@ class Usage {
   TimeRange known() const { return known_; }
   const TeamDemands& teams() const { return teams_; }
 
-  /// Each `range` below is of whole hours.
+  /// Each `range` below begins and ends on the hour, at a cut, or outside what is known.
   Ledger ledger(const BudgetTree& tree, Duration half_life, TimeRange range) const;
 
   /// Not weighted by price.
@@ -59,12 +66,19 @@ class Usage {
     std::map<std::string, Use> teams;  ///< Priced.
   };
 
+  /// The hour that holds `time`, or its part between cuts.
+  TimeRange span_around(Time time) const;
+  /// Calls `visit(start, hours)` for each such span's part of `range`.
+  template <class Visit>
+  void for_each_hour(TimeRange range, Visit visit) const;
   TimeRange known_part(TimeRange range) const;
   double installed_gpu_hours(Time hour) const;
   double capacity_of(Time hour, const HourOfUse& use) const;
 
   TimeRange known_;
   std::optional<ClusterSize> size_;
+  std::vector<Time> cuts_;
+  std::string time_zone_;
   TeamDemands teams_;
   std::map<Time, HourOfUse> hours_;
 };

@@ -152,3 +152,18 @@ def test_mtbi_and_power_keep_to_the_range():
     assert on_day_two("mtbi")["clusters"][0]["total"]["gpu_hours"] == 24
     assert on_day_two("report")["power"][0]["load_watts"] == 3
     assert on_day_two("power")["clusters"][0]["load_watts"] == 3
+
+
+def test_shares_add_up_and_a_budgets_month_begins_at_local_midnight(tmp_path):
+    config = tmp_path / "site.toml"
+    config.write_text('[[budgets]]\nteam = "t"\ngpu_hours = 1000\nperiod = "month"\n')
+
+    def team(*bounds):
+        args = ["share", "-", "--config", config, *bounds]
+        teams = ask(*args, stdin=five_days("2026-02-26"), zone="Asia/Kolkata")["teams"]
+        return next(each for each in teams if each["team"] == "t")
+
+    for edge, before in [("2026-03-01", 66.5), ("2026-02-27T00:15:00Z", 24.25)]:
+        parts = [team(bound, edge)["received_gpu_hours"] for bound in ("--to", "--from")]
+        assert parts == [before, 120 - before]
+    assert team()["budgets"][0]["spent_gpu_hours"] == 53.5

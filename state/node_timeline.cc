@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "state/key_ranges.h"
 #include "state/schema.h"
 
 namespace fleetpulse::state {
@@ -273,6 +274,29 @@ FaultChanges add_node_events(Store& store, Name cluster, Name node, std::vector<
     }
   }
   return revision.finish();
+}
+
+FaultChanges erase_node(Store& store, Name cluster, Name node) {
+  FaultChanges changes;
+  kFaults.scan(
+      store.view(), kFaults.under(cluster, node),
+      [&](Name, Time, Name, Name, Fault&& fault) { changes.removed.push_back(std::move(fault)); });
+  std::vector<KeyRange> rows{
+      kNodeEvents.under(cluster, node),   kNodeReaders.under(cluster, node),
+      kFaults.under(cluster, node),       kRepairs.under(cluster, node),
+      kNodeStatuses.under(cluster, node), kNodesThinnedUntil.under(cluster, node)};
+  kNodeEvents.scan(store.view(), kNodeEvents.under(cluster, node),
+                   [&](Name, ChunkId, const std::vector<NodeEvent>& events) {
+                     for (const NodeEvent& event : events) {
+                       if (event.type == NodeEventType::kMaintenance) {
+                         rows.push_back(kMaintenance.under(cluster, event.time, node));
+                       }
+                     }
+                   });
+  for (const KeyRange& range : rows) {
+    erase_rows(store, range);
+  }
+  return changes;
 }
 
 }  // namespace fleetpulse::state

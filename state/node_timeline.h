@@ -20,4 +20,7 @@ struct FaultChanges {
 FaultChanges add_node_events(Store& store, Name cluster, Name node, std::vector<NodeEvent> events,
                              const Rules& rules);
 
+/// Erases the node's events, and all that was derived from them.
+FaultChanges erase_node(Store& store, Name cluster, Name node);
+
 }  // namespace fleetpulse::state

@@ -161,7 +161,11 @@ ExitStatus ask(const Question& question, const Arguments& arguments, const Confi
     Arguments reading = arguments;
     reading.source["job"] = http::Parameters(arguments.parameters).text("job").value_or("");
     ingest_files(InputFiles(arguments.files), decode_options(reading, config), pipeline, tally);
-    print_answer(question, arguments, ask_snapshot(question, pipeline.publish(), config));
+    const std::shared_ptr snapshot = pipeline.publish();
+    if (question.command != "report") {  // A report has it among its notes.
+      warn_of_disputes(*snapshot);
+    }
+    print_answer(question, arguments, ask_snapshot(question, snapshot, config));
   }
   return tally.status();
 }

@@ -11,6 +11,7 @@ ExitStatus ingest(const Arguments& arguments, const Config& config) {
   Tally tally;
   ingest_files(files, options, local.pipeline, tally);
   local.pipeline.commit();
+  warn_of_disputes(*local.pipeline.publish());
   tally.print_summary("Stored", arguments.json);
   return tally.status();
 }

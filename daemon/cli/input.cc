@@ -13,6 +13,7 @@
 #include "daemon/cli/console.h"
 #include "daemon/cli/progress_buffer.h"
 #include "daemon/config/environment.h"
+#include "daemon/query/disputes.h"
 #include "daemon/render/json.h"
 #include "daemon/render/text.h"
 #include "daemon/service/decoding.h"
@@ -180,6 +181,12 @@ void ingest_files(const InputFiles& files, const formats::DecodeOptions& options
     tally.accept(receipt.accepted);
     tally.note(name, receipt.notices);
   });
+}
+
+void warn_of_disputes(const pipeline::Snapshot& snapshot) {
+  if (const std::optional note = query::note_on_disputes(snapshot)) {
+    complain("Warning: " + *note + ".");
+  }
 }
 
 }  // namespace fleetpulse::cli

@@ -78,4 +78,7 @@ void decode_file(std::istream& input, const std::string& name,
 void ingest_files(const InputFiles& files, const formats::DecodeOptions& options,
                   pipeline::Pipeline& pipeline, Tally& tally);
 
+/// Says on stderr if several clusters could claim events that name none.
+void warn_of_disputes(const pipeline::Snapshot& snapshot);
+
 }  // namespace fleetpulse::cli

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "state/inference_samples.h"
+#include "state/key_ranges.h"
+#include "state/names.h"
 #include "state/power_history.h"
 #include "state/schema.h"
 
@@ -197,19 +199,50 @@ void ClusterFold::fold(const ThroughputObserver& observer) {
 
 void ClusterFold::fold_nodes() {
   for (auto& [node, events] : std::exchange(node_events_, {})) {
-    const state::FaultChanges changes =
-        state::add_node_events(books_.store, books_.cluster, node, std::move(events), books_.rules);
-    for (const Fault& fault : changes.removed) {
-      books_.faults.erase(fault);
-    }
-    for (const Fault& fault : changes.added) {
-      books_.faults.insert(fault);
-    }
-    count_new_faults(changes, books_.counters);
-    if (const TimeRange changed = blame_changed_by(changes); !changed.empty()) {
-      judge_attempts_on(node, changed);
+    apply(node, state::add_node_events(books_.store, books_.cluster, node, std::move(events),
+                                       books_.rules));
+  }
+}
+
+void ClusterFold::apply(std::string_view node, const state::FaultChanges& changes) {
+  for (const Fault& fault : changes.removed) {
+    books_.faults.erase(fault);
+  }
+  for (const Fault& fault : changes.added) {
+    books_.faults.insert(fault);
+  }
+  count_new_faults(changes, books_.counters);
+  if (const TimeRange changed = blame_changed_by(changes); !changed.empty()) {
+    for (const std::string& name :
+         state::names_in_attempts(books_.store.view(), books_.cluster, node)) {
+      judge_attempts_on(name, changed);
     }
   }
+}
+
+void ClusterFold::erase_node(const std::string& node) {
+  has_news_ = true;
+  apply(node, state::erase_node(books_.store, books_.cluster, node));
+}
+
+void ClusterFold::erase_job(std::string_view name) {
+  has_news_ = true;
+  JobFold& erased = job(name);
+  open_attempts_ -= erased.open_weight();
+  erased.erase(books_);
+  jobs_.erase(jobs_.find(name));
+}
+
+bool ClusterFold::forget_emptied_feeds() {
+  const auto forget = [&](Feed feed, const auto& table) {
+    if (!state::has_rows(books_.store.view(), table.under(books_.cluster))) {
+      info_.last_event[feed].reset();
+    }
+  };
+  forget(Feed::kJobs, state::kJobHeads);
+  forget(Feed::kFaults, state::kNodeEvents);
+  state::kClusters.put(books_.store, state::kNoCluster, books_.cluster, info_);
+  return info_.last_time() == kDistantPast;
 }
 
 void ClusterFold::judge_attempts_on(std::string_view node, TimeRange changed) {

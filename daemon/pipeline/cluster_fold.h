@@ -48,7 +48,16 @@ class ClusterFold {
   /// Drops from memory every job that is not running. Nothing may await a fold.
   void release_idle_jobs();
 
-  void reset_counters() { books_.counters = {}; }
+  /// These two take back a job's or a node's events, with all that was derived from them. A fold
+  /// must follow. The job must not be sealed, nor await a fold.
+  void erase_job(std::string_view name);
+  void erase_node(const std::string& node);
+
+  /// After erasing: forgets the feeds that have no event left, and says whether that is all of
+  /// them.
+  bool forget_emptied_feeds();
+
+  void reset_counters(const ClusterCounters& counters = {}) { books_.counters = counters; }
   /// Each counts for its JobFold::open_weight.
   std::size_t open_attempts() const { return open_attempts_; }
   ClusterSnapshot snapshot() const;
@@ -65,6 +74,7 @@ class ClusterFold {
   JobFold& job_to_fold(std::string_view name);
 
   void fold_nodes();
+  void apply(std::string_view node, const state::FaultChanges& changes);
   void judge_attempts_on(std::string_view node, TimeRange changed);
   void fold_feed();
   void fold_listings();

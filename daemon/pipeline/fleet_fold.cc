@@ -8,6 +8,7 @@
 #include "daemon/pipeline/fold_version.h"
 #include "daemon/pipeline/refusal.h"
 #include "state/database.h"
+#include "state/names.h"
 #include "state/schema.h"
 
 namespace fleetpulse::pipeline {
@@ -62,10 +63,13 @@ FleetFold::FleetFold(state::Store& store, const Rules& rules, ThroughputObserver
   if (state::kFoldedBy.get(store.view(), kNoCluster) != way_of_folding(rules)) {
     redact_rejections(store);
     rebuild();
-    return;
+  } else {
+    for (const auto& [name, info] : stored_clusters(store.view())) {
+      clusters_.try_emplace(name, store_, rules_, name, info);
+    }
   }
-  for (const auto& [name, info] : stored_clusters(store.view())) {
-    clusters_.try_emplace(name, store_, rules_, name, info);
+  if (state::kAdoptionUnderWay.get(store.view(), kDefaultCluster)) {
+    strays_.look_again_at_all();
   }
 }
 
@@ -73,17 +77,53 @@ ClusterFold& FleetFold::cluster(const std::string& name) {
   return clusters_.try_emplace(name, store_, rules_, name, state::ClusterInfo{}).first->second;
 }
 
+NodeNamer& FleetFold::namer(const std::string& cluster) {
+  return namers_.try_emplace(cluster, store_, cluster).first->second;
+}
+
+bool FleetFold::has_named_cluster() const {
+  return clusters_.size() > 1 ||
+         (!clusters_.empty() && clusters_.begin()->first != kDefaultCluster);
+}
+
 bool FleetFold::add(Event&& event) {
-  ClusterFold& owner = cluster(event.cluster);
-  waiting_work_ += owner.add(std::move(event));
-  const bool is_due = is_fold_due();
-  if (is_due) {
+  if (is_stray(event) && has_named_cluster()) {
+    waiting_work_ += strays_.hold(std::move(event));
+  } else {
+    if (event.says_default) {
+      strays_.keep_in_default(event);
+    } else if (event.cluster != kDefaultCluster && clusters_.contains(kDefaultCluster)) {
+      strays_.note_news(event);
+    }
+    add_to_its_cluster(std::move(event), /*is_first_hand=*/true);
+  }
+  if (!is_fold_due()) {
+    return false;
+  }
+  if (puts_off_strays_) {
+    place_held_strays();
+    fold_clusters();
+  } else {
     fold();
   }
-  return is_due;
+  return true;
+}
+
+void FleetFold::add_to_its_cluster(Event&& event, bool is_first_hand) {
+  if (!event.full_node_names.empty()) {
+    namer(event.cluster).rename(event, is_first_hand);
+  }
+  ClusterFold& owner = cluster(event.cluster);
+  waiting_work_ += owner.add(std::move(event));
 }
 
 void FleetFold::fold() {
+  puts_off_strays_ = false;
+  fold_clusters();
+  move_strays();
+}
+
+void FleetFold::fold_clusters() {
   std::size_t open = 0;
   for (auto& [name, each] : clusters_) {
     each.fold(observer_);

@@ -5,12 +5,17 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "daemon/pipeline/cluster_fold.h"
+#include "daemon/pipeline/node_namer.h"
+#include "daemon/pipeline/strays.h"
 
 namespace fleetpulse::pipeline {
 
-/// Every cluster in one store, and the batching of their folds.
+class ClusterChooser;
+
+/// Every cluster in one store, which of them an event belongs to, and the batching of their folds.
 class FleetFold {
  public:
   /// Rebuilds the store if it was folded under other rules, or a rebuild was cut short.
@@ -22,6 +27,13 @@ class FleetFold {
   void commit();
   bool wants_commit() const;
   void rebuild();
+
+  /// Until the next call of `fold` or `commit`, strays are given no cluster. Files can then come in
+  /// any order, since every cluster that knows a node has said so by the time that it is chosen.
+  void put_off_strays() { puts_off_strays_ = true; }
+
+  /// Has the next fold look for a cluster for all that is stored in `default`.
+  void look_again_at_strays() { strays_.look_again_at_all(); }
 
   /// Why the event cannot be added, if retention has sealed its place.
   std::optional<Rejection> refuse(const Event& event);
@@ -41,6 +53,24 @@ class FleetFold {
 
  private:
   ClusterFold& cluster(const std::string& name);
+  NodeNamer& namer(const std::string& cluster);
+  bool has_named_cluster() const;
+  void add_to_its_cluster(Event&& event, bool is_first_hand);
+  void fold_clusters();
+
+  // These are in moves.cc.
+  void move_strays();
+  void place_held_strays();
+  bool place(const Subject& subject, std::vector<Event>& events, ClusterChooser& round);
+  void place_held_lists();
+  void drop_sightings(const Subject& subject, std::vector<Event>& moved);
+  void make_room_in_move();
+  void add_again(std::vector<Event> events);
+  void refold_split_nodes();
+  std::vector<Event> movable_events(const std::string& cluster, const Subject& subject);
+  void erase(const std::string& cluster, const Subject& subject);
+  ClusterChooser chooser() const;
+
   void erase_derived(const state::View& view, const std::string& cluster);
   void fold_facts(const state::View& facts, const std::string& cluster);
   bool is_fold_due() const;
@@ -50,6 +80,9 @@ class FleetFold {
   const Rules& rules_;
   ThroughputObserver observer_;
   std::map<std::string, ClusterFold, std::less<>> clusters_;
+  std::map<std::string, NodeNamer, std::less<>> namers_;  // By cluster.
+  Strays strays_{store_};
+  bool puts_off_strays_ = false;
   std::size_t waiting_work_ = 0;  // In the units of ClusterFold::add.
   std::size_t open_at_last_fold_ = 0;
   Time next_search_for_silent_ = kDistantPast;  // Spares a flood a search for each event.

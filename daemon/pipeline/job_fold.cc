@@ -9,6 +9,7 @@
 #include "models/goodput/allocation.h"
 #include "models/goodput/revision.h"
 #include "state/accounts.h"
+#include "state/key_ranges.h"
 #include "state/schema.h"
 #include "state/waits.h"
 
@@ -247,6 +248,30 @@ void JobFold::book(std::span<const goodput::Wait> waits, Sign sign, Books& books
     const Account account = goodput::account_of(wait);
     books.totals.ledgers(account).book(account, sign);
   }
+}
+
+void JobFold::erase(Books& books) {
+  std::vector<Slice> slices;
+  state::walk_slices_back(books.store.view(), key(books), [&](const Slice& slice) {
+    slices.push_back(slice);
+    return true;
+  });
+  std::ranges::reverse(slices);
+  book(slices, Sign::kTakeBack, books);
+  const std::vector waits = state::load_waits(books.store.view(), key(books));
+  book(waits, Sign::kTakeBack, books);
+  state::replace_waits(books.store, key(books), 0, waits, {});
+  amend(goodput::settle(accounts_, 0, {}, books.faults, books.feed_outages, books.rules),
+        kDistantPast, books);
+  index_interruptions(books);
+  if (size_key_) {
+    state::kJobsBySize.erase(books.store, books.cluster, {*size_key_}, job_);
+  }
+  const auto erase_from = [&](const auto&... tables) {
+    (state::erase_rows(books.store, tables.under(books.cluster, state::Name{job_})), ...);
+  };
+  erase_from(state::kJobEvents, state::kJobReaders, state::kSlices, state::kJobHeads,
+             state::kQueuedJobs);
 }
 
 void JobFold::book(std::span<const Slice> slices, Sign sign, Books& books) {

@@ -75,6 +75,10 @@ class JobFold {
   /// memory. The job's next event undoes that. Nothing may await a fold.
   void presume_ended(Books& books);
 
+  /// Takes back all that the job has booked, and erases its rows. It must not be sealed, nor await
+  /// a fold, and cannot be used afterwards.
+  void erase(Books& books);
+
   /// Null unless an attempt is open.
   const std::shared_ptr<const goodput::RunningAttempt>& running() const { return running_; }
   /// What its open attempt counts for against their limit: 0 if there is none.

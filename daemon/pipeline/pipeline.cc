@@ -31,6 +31,20 @@ std::int64_t last_rejection_id(const state::View& view) {
   return last;
 }
 
+/// A reading that names no cluster belongs to the one whose configuration has its board.
+void place_reading(Event& event, const Site& site) {
+  const auto* const power = std::get_if<PowerMessage>(&event.body);
+  if (power == nullptr || event.cluster != kDefaultCluster || event.says_default) {
+    return;
+  }
+  const auto has_board = [&](const auto& cluster) {
+    return cluster.second.boards.contains(power->board);
+  };
+  if (std::ranges::count_if(site.clusters, has_board) == 1) {
+    event.cluster = std::ranges::find_if(site.clusters, has_board)->first;
+  }
+}
+
 Time newest_event_of(const Snapshot& snapshot) {
   Time newest{};
   for (const auto& [name, cluster] : snapshot.clusters) {
@@ -69,6 +83,7 @@ class Pipeline::Impl {
           journal_(journal) {}
 
     void accept(Event&& event, std::int64_t line) override {
+      place_reading(event, *pipeline_.site_);
       std::optional<Rejection> rejection = screen(event, *pipeline_.site_);
       if (!rejection) {
         rejection = pipeline_.fleet_.refuse(event);
@@ -194,6 +209,7 @@ Receipt Pipeline::ingest(std::string_view bytes, const formats::DecodeOptions& o
 Receipt Pipeline::ingest(std::istream& file, const formats::DecodeOptions& options,
                          const state::Origin& origin, const RejectionHandler& on_rejection) {
   Impl::Intake intake{*impl_, origin, options.arrival, on_rejection, /*may_commit=*/true};
+  impl_->fleet_.put_off_strays();
   impl_->decoder_.decode_stream(file, options, intake);
   return intake.receipt();
 }
@@ -278,6 +294,8 @@ LogPositions Pipeline::committed_positions() const {
 
 void Pipeline::rebuild() {
   impl_->fleet_.rebuild();
+  impl_->fleet_.look_again_at_strays();
+  impl_->fleet_.commit();
 }
 
 }  // namespace fleetpulse::pipeline

@@ -4,6 +4,8 @@
 #include <ranges>
 #include <string>
 
+#include "events/node_name.h"
+#include "state/names.h"
 #include "state/schema.h"
 
 namespace fleetpulse::query {
@@ -18,6 +20,35 @@ auto within(const std::vector<std::pair<Time, Value>>& sorted, TimeRange range) 
     return std::ranges::lower_bound(sorted, time, {}, &std::pair<Time, Value>::first);
   };
   return std::ranges::subrange(first_from(range.from), first_from(range.to)) | std::views::values;
+}
+
+/// Gives each node the repairs that were reported under another of its names.
+void share_repairs(std::map<std::string, reliability::NodeHistory>& nodes) {
+  std::map<std::string_view, std::vector<std::string>> names_by_short_name;
+  for (const auto& [name, history] : nodes) {
+    if (const std::string_view short_name = short_node_name(name); short_name != name) {
+      names_by_short_name[short_name].push_back(name);
+    }
+  }
+  for (auto& [short_name, names] : names_by_short_name) {
+    std::map<std::string, std::vector<reliability::Repair>> own;
+    names.emplace_back(short_name);
+    for (const std::string& name : names) {
+      own[name] = nodes[name].repairs;
+    }
+    for (const std::string& name : names) {
+      std::vector<reliability::Repair>& repairs = nodes[name].repairs;
+      for (const auto& [other, theirs] : own) {
+        if (other != name && may_be_same_node(name, other)) {
+          repairs.insert(repairs.end(), theirs.begin(), theirs.end());
+        }
+      }
+      std::ranges::sort(repairs);
+    }
+    if (nodes[names.back()].faults.empty()) {
+      nodes.erase(names.back());
+    }
+  }
 }
 
 }  // namespace
@@ -35,19 +66,24 @@ std::map<std::string, reliability::NodeHistory> load_histories(const state::View
                        [&](Name node, Time, Name, Name, reliability::Repair&& repair) {
                          nodes[std::string{node}].repairs.push_back(std::move(repair));
                        });
+  share_repairs(nodes);
   return nodes;
 }
 
 std::vector<TimeRange> down_times(const state::View& view, Name cluster, Name node,
                                   std::span<const Outage> outages) {
   std::vector<Time> next_starts;
-  for (const Outage& outage : outages) {
-    state::kStartsByNode.scan(
-        view, state::kStartsByNode.starting_at(outage.last_report + Duration{1}, cluster, node),
-        [&](Name, Time joined, Name, state::AttemptIndex, Time) {
-          next_starts.push_back(joined);
-          return false;
-        });
+  for (const std::string& name : outages.empty() ? std::vector<std::string>{}
+                                                 : state::names_in_attempts(view, cluster, node)) {
+    for (const Outage& outage : outages) {
+      state::kStartsByNode.scan(
+          view,
+          state::kStartsByNode.starting_at(outage.last_report + Duration{1}, cluster, Name{name}),
+          [&](Name, Time joined, Name, state::AttemptIndex, Time) {
+            next_starts.push_back(joined);
+            return false;
+          });
+    }
   }
   std::ranges::sort(next_starts);
   return reliability::down_times(outages, next_starts);

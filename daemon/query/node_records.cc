@@ -9,8 +9,10 @@
 #include "daemon/query/faults.h"
 #include "daemon/query/interruptions.h"
 #include "daemon/query/selection.h"
+#include "events/node_name.h"
 #include "models/reliability/incidents.h"
 #include "models/reliability/statistics.h"
+#include "state/names.h"
 #include "state/schema.h"
 
 namespace fleetpulse::query {
@@ -65,17 +67,31 @@ bool add_nodes_of_jobs(const state::View& view, Name cluster, Nodes& nodes) {
   }
 }
 
-void add_rack_file(const ClusterSpec& spec, Nodes& nodes) {
+void add_rack_file(const state::View& view, Name cluster, const ClusterSpec& spec, Nodes& nodes) {
   for (const Rack& rack : spec.racks) {
     if (rack.kind != RackKind::kCompute) {
       continue;
     }
-    for (const std::string& name : rack.nodes) {
+    const std::vector<std::string> names = nodes_in_rack(view, cluster, rack);
+    for (const std::string& name : names) {
       NodeStatus& latest = nodes[name].latest;
       latest.rack = rack.name;
       if (!latest.gpus && rack.gpus) {
-        latest.gpus = *rack.gpus / static_cast<double>(rack.nodes.size());
+        latest.gpus = *rack.gpus / static_cast<double>(names.size());
       }
+    }
+  }
+}
+
+/// A node that goes by its full name takes the states of the bare name, if it has none of its own.
+void lend_states_of_bare_names(Nodes& nodes) {
+  for (auto& [name, node] : nodes) {
+    const Name short_name = short_node_name(name);
+    const auto bare = short_name == name ? nodes.end() : nodes.find(std::string{short_name});
+    if (bare != nodes.end() && !bare->second.statuses.empty() &&
+        std::ranges::none_of(node.statuses,
+                             [](const NodeStatus& each) { return each.state.has_value(); })) {
+      node.statuses = bare->second.statuses;
     }
   }
 }
@@ -286,10 +302,21 @@ double unseen_days_of(const ClusterNodes& cluster) {
 
 }  // namespace
 
+std::vector<std::string> nodes_in_rack(const state::View& view, Name cluster, const Rack& rack) {
+  if (rack.full_node_names.empty()) {
+    return rack.nodes;
+  }
+  std::vector<std::string> names;
+  for (const Name name : most_exact_names(rack.nodes, rack.full_node_names)) {
+    names.push_back(state::stored_node_name(view, cluster, name));
+  }
+  return names;
+}
+
 RackFinder::RackFinder(const pipeline::Snapshot& snapshot, std::string_view cluster)
     : store_(snapshot.store), cluster_(cluster), racks_{{"", ""}} {
   for (const Rack& rack : spec_of(snapshot, cluster).racks) {
-    for (const std::string& node : rack.nodes) {
+    for (const std::string& node : nodes_in_rack(store_, cluster, rack)) {
       racks_.emplace(node, rack.name);
     }
   }
@@ -298,7 +325,11 @@ RackFinder::RackFinder(const pipeline::Snapshot& snapshot, std::string_view clus
 std::string_view RackFinder::of(const std::string& node) {
   const auto [entry, is_new] = racks_.try_emplace(node);
   std::string& rack = entry->second;
-  if (is_new) {
+  const auto of_bare_name = racks_.find(std::string{short_node_name(node)});
+  if (is_new && of_bare_name != racks_.end() && of_bare_name != entry) {
+    rack = of_bare_name->second;
+  }
+  if (is_new && rack.empty()) {
     state::kNodeStatuses.scan(store_, state::kNodeStatuses.under(cluster_, Name{node}),
                               [&](Name, state::Descending<Time>, NodeStatus&& latest) {
                                 rack = std::move(latest.rack);
@@ -359,6 +390,7 @@ ClusterNodes load_nodes(const pipeline::Snapshot& snapshot, const std::string& c
   for (auto& [name, history] : load_histories(snapshot.store, cluster)) {
     nodes[name].history = std::move(history);
   }
+  lend_states_of_bare_names(nodes);
   for (auto& [name, node] : nodes) {
     std::ranges::reverse(node.statuses);
     if (!node.statuses.empty()) {
@@ -368,7 +400,7 @@ ClusterNodes load_nodes(const pipeline::Snapshot& snapshot, const std::string& c
     find_down_times(snapshot.store, cluster, name, node);
   }
   const ClusterSpec& spec = spec_of(snapshot, cluster);
-  add_rack_file(spec, nodes);
+  add_rack_file(snapshot.store, cluster, spec, nodes);
   const bool any_job = add_nodes_of_jobs(snapshot.store, cluster, nodes);
   loaded.lacks_sound_nodes =
       !nodes.empty() && !any_state && !any_job && spec.racks.empty() && !spec.gpus;

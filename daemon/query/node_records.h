@@ -26,6 +26,10 @@ constexpr TimeRange overlap(TimeRange one, TimeRange other) {
   return {from, std::max(from, std::min(one.to, other.to))};
 }
 
+/// The rack's nodes, under the names that the cluster has for them.
+std::vector<std::string> nodes_in_rack(const state::View& view, std::string_view cluster,
+                                       const Rack& rack);
+
 /// Finds racks in the rack file, else as faults have named them. Its arguments must outlive it.
 class RackFinder {
  public:

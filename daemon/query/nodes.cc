@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "daemon/query/ledgers.h"
+#include "state/names.h"
 #include "state/schema.h"
 #include "state/totals.h"
 
@@ -217,10 +218,13 @@ NodeRanking rank_nodes(const pipeline::Snapshot& snapshot, const Selection& sele
 }
 
 std::vector<NodeDetail> find_node(const pipeline::Snapshot& snapshot, const Selection& selection,
-                                  const std::string& node) {
+                                  const std::string& name) {
   std::vector<NodeDetail> found;
   for (const std::string& cluster : clusters_of(snapshot, selection)) {
     const ClusterNodes records = load_nodes(snapshot, cluster, selection.range);
+    const std::string node = records.nodes.contains(name) || !state::is_name(name)
+                                 ? name
+                                 : state::stored_node_name(snapshot.store, cluster, name);
     if (!records.nodes.contains(node)) {
       continue;
     }

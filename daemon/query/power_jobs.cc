@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "daemon/query/node_records.h"
 #include "models/power/topology.h"
 #include "state/schema.h"
 
@@ -17,7 +18,7 @@ using power::FedJob;
 using power::Transient;
 using power::Trigger;
 using state::Name;
-using Nodes = std::unordered_set<std::string_view>;
+using Nodes = std::unordered_set<std::string>;
 
 constexpr std::size_t kJobsListed = 10;
 /// Allows for the clocks of meters and hosts, and for the time between a trainer's reports.
@@ -142,9 +143,10 @@ void add_jobs(const pipeline::Snapshot& snapshot, std::string_view cluster,
               const power::Hierarchy& hierarchy, std::span<Transient> transients) {
   std::unordered_map<std::string_view, Nodes> nodes_by_board;
   for (const Rack& rack : power::cluster_spec(*snapshot.site, cluster).racks) {
-    nodes_by_board[rack.board].insert(rack.nodes.begin(), rack.nodes.end());
+    const std::vector<std::string> names = nodes_in_rack(snapshot.store, cluster, rack);
+    nodes_by_board[rack.board].insert(names.begin(), names.end());
     for (const std::string_view above : hierarchy.ancestors(rack.board)) {
-      nodes_by_board[above].insert(rack.nodes.begin(), rack.nodes.end());
+      nodes_by_board[above].insert(names.begin(), names.end());
     }
   }
   std::vector<Inquiry> inquiries;

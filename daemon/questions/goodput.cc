@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "daemon/query/disputes.h"
 #include "daemon/query/misdated.h"
 #include "daemon/query/power.h"
 #include "daemon/questions/parameters.h"
@@ -88,6 +89,9 @@ std::string answer_report(const Asking& asking) {
       notes);
   for (const query::ClusterPower& each : report.figures.power) {
     std::ranges::move(power::doubts(each.power), std::back_inserter(notes));
+  }
+  if (std::optional disputes = query::note_on_disputes(asking.snapshot)) {
+    notes.push_back(*std::move(disputes));
   }
   std::optional<std::string> next;
   if (report.has_more_groups) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "connectors/formats/numbers.h"
+#include "state/names.h"
 
 namespace fleetpulse::shard {
 namespace {
@@ -71,7 +72,7 @@ bool is_training_row(std::string_view key) {
   using namespace state;
   const auto is_in = [&](const auto&... tables) { return (tables.holds(key) || ...); };
   return is_in(kSamples, kInferenceSamples, kAccounts, kAttemptsByEnd, kDailyTotalsBySize,
-               kInterruptions, kClusters);
+               kInterruptions, kClusters, kNodeStatuses, kFullNodeNames);
 }
 
 }  // namespace fleetpulse::shard

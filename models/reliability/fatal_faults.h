@@ -23,7 +23,8 @@ class FatalFaults {
   void insert(const Fault& fault);
   void erase(const Fault& fault);
 
-  /// The earliest fault on `node` that was being reported as fatal within [from, to].
+  /// The earliest fault that was being reported as fatal within [from, to], on `node` under any
+  /// name that it may have.
   std::optional<Found> earliest(const std::string& node, Time from, Time to) const;
 
   bool empty() const { return nodes_.empty(); }
@@ -33,7 +34,10 @@ class FatalFaults {
     std::map<std::pair<Time, FaultId>, Time> first_by_last_report;
     Duration longest{0};  // Bounds how far past a range a search must look.
   };
-  std::unordered_map<std::string, Node> nodes_;
+  Node& node_named(const std::string& name);
+  static std::optional<Found> earliest(const Node& node, Time from, Time to);
+
+  std::unordered_map<std::string, std::map<std::string, Node>> nodes_;  // By short name, then name.
 };
 
 }  // namespace fleetpulse::reliability

@@ -47,11 +47,11 @@ def end_of_job(*args, **variables):
     ],
 )
 def test_times_without_a_zone_are_the_machines(zone, expected):
-    assert end_of_job(TZ=zone) == f"2026-07-01T{expected}:00Z"
+    assert end_of_job(TZ=zone) == at(f"2026-07-01T{expected}:00Z")
 
 
 def test_a_configured_zone_wins_over_the_machines():
-    utc = "2026-07-01T14:30:00Z"
+    utc = at("2026-07-01T14:30:00Z")
     assert end_of_job("--time-zone", "UTC", TZ="Asia/Kolkata") == utc
     assert end_of_job(TZ="Asia/Kolkata", FLEETPULSE_TIME_ZONE="UTC") == utc
 
@@ -72,6 +72,13 @@ def test_the_journal_and_send_keep_the_zone_of_the_first_reading(run):
     answer = daemon.json("/v1/report?to=2026-07-01T09:00:00Z")
     assert answer["gpu_hours"]["allocated"] == 36
     assert daemon.json("/v1/report")["gpu_hours"]["allocated"] == 36
+
+
+@pytest.fixture(scope="module")
+def fleet(tmp_path_factory):
+    path = tmp_path_factory.mktemp("fleet") / "events.jsonl"
+    path.write_text(fleetpulse("simulate", "--gpus", 64, "--days", 1.5, "--seed", 7).stdout)
+    return path
 
 
 @pytest.mark.parametrize("by", ["cluster", "team", "user", "job", "hour", "day"])

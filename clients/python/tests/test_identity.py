@@ -132,3 +132,7 @@ def test_arguments_win_over_variables_and_those_over_slurm():
     found, given = identify(env, None, None, None), identify(env, "9", "c", True)
     assert (found.job, found.cluster) == ("8", "b")
     assert (given.job, given.cluster, given.is_standalone) == ("9", "c", True)
+
+
+def test_slurms_name_for_the_cluster_counts_outside_a_job_too():
+    assert identify(variables("SLURM_CLUSTER_NAME=a"), None, None, None).cluster == "a"

@@ -7,7 +7,9 @@
 #include <numeric>
 #include <ranges>
 
+#include "daemon/pipeline/strays.h"
 #include "daemon/query/jobs.h"
+#include "events/node_name.h"
 #include "simulator/simulator.h"
 #include "tests/daemon/pipeline/driver.h"
 #include "tests/daemon/pipeline/untidy_events.h"
@@ -78,6 +80,51 @@ TEST(AnyEvents, GiveTheSameAnswersWhateverTheirOrderRepeatsAndRestarts) {
       }
       EXPECT_TRUE(same_text(driver.everything(), expected));
     }
+  });
+}
+
+/// Adds the batches with a publication and a restart after each.
+std::string everything_after(std::initializer_list<std::vector<Event>> batches) {
+  Driver driver;
+  for (const std::vector<Event>& batch : batches) {
+    driver.add(batch).pipeline().commit();
+    driver.reopen();
+  }
+  return driver.everything();
+}
+
+TEST(AnyEvents, GiveTheSameAnswersWheneverASecondDomainAppears) {
+  const std::vector elsewhere =
+      events_of({"0 node.state node=n1.west state=up", "0 node.state node=n3.west state=up"});
+  for_each_seed([&](std::mt19937_64&, std::vector<Event> events) {
+    for (Event& event : events) {
+      std::vector<std::string> full_names;
+      for (const std::string_view node : node_names_of(event)) {
+        full_names.push_back(std::string{node} + ".east");
+      }
+      event.full_node_names = std::move(full_names);
+    }
+    const std::vector also_east =
+        events_of({"0 node.state node=n1.east state=up", "0 node.state node=n3.east state=up"});
+    EXPECT_TRUE(same_text(everything_after({also_east, events, elsewhere}),
+                          everything_after({elsewhere, also_east, events})));
+  });
+}
+
+TEST(AnyEvents, LeaveNoTraceInDefaultOnceAClusterKnowsThem) {
+  for_each_seed([](std::mt19937_64&, std::vector<Event> strays) {
+    std::erase_if(strays, [](const Event& event) { return !is_stray(event); });
+    std::vector<Event> poll =
+        events_of({"0 node.state node=n1 state=up", "0 node.state node=n2 state=up",
+                   "0 node.state node=n3 state=up"});
+    std::vector<Event> named = strays;
+    for (std::vector<Event>* batch : {&poll, &named}) {
+      for (Event& event : *batch) {
+        event.cluster = "east";
+      }
+    }
+    EXPECT_TRUE(
+        same_text(everything_after({strays, poll, named}), everything_after({poll, named})));
   });
 }
 

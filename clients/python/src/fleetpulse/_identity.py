@@ -63,11 +63,10 @@ def identify(
 ) -> Identity:
     """What is given wins over FLEETPULSE_ variables, and those over what is found."""
     job = job or env.get("FLEETPULSE_JOB")
-    cluster = cluster or env.get("FLEETPULSE_CLUSTER")
+    cluster = cluster or env.get("FLEETPULSE_CLUSTER") or env.get("SLURM_CLUSTER_NAME")
     host = socket.gethostname()
 
     if slurm_job := env.get("SLURM_JOB_ID"):
-        cluster = cluster or env.get("SLURM_CLUSTER_NAME")
         resources: Descriptors = {"gpus": _slurm_gpus(env), "nodes": env.get("SLURM_JOB_NODELIST")}
         return Identity(job or slurm_job, cluster, bool(standalone), resources)
 

@@ -33,6 +33,12 @@ inline const DecodeOptions kOptions{.arrival = kMorning + kHour};
 
 struct Decoded : EventSink {
   void accept(Event&& event, std::int64_t line) override {
+    const auto* const list = std::get_if<JobList>(&event.body);
+    if (list != nullptr &&
+        (list->scheduler == kSlurmScheduler || list->scheduler == kKubernetesScheduler)) {
+      polls.push_back(*list);
+      return;
+    }
     events.push_back(std::move(event));
     lines.push_back(line);
   }
@@ -54,6 +60,7 @@ struct Decoded : EventSink {
   }
 
   std::vector<Event> events;
+  std::vector<JobList> polls;  ///< Apart from the events of the rows that they list.
   std::vector<std::int64_t> lines;
   std::vector<Rejection> rejections;
   std::vector<SkipReason> skips;
@@ -97,6 +104,7 @@ inline Decoded decode(std::string_view bytes, const DecodeOptions& options = kOp
   Decoded streamed;
   Decoder{}.decode_stream(stream, options, streamed);
   EXPECT_EQ(streamed.events, decoded.events) << bytes;
+  EXPECT_EQ(streamed.polls.size(), decoded.polls.size()) << bytes;
   EXPECT_EQ(streamed.skips, decoded.skips) << bytes;
   EXPECT_EQ(streamed.lines, decoded.lines) << bytes;
   EXPECT_EQ(streamed.rejections.size(), decoded.rejections.size()) << bytes;

@@ -32,6 +32,11 @@ void note_failure(std::optional<JobEvent>& first, const JobEvent& end) {
   }
 }
 
+/// Whether a pod that fails at `time`, and leaves `others` running, is a new interruption.
+bool fails_by_itself(const std::optional<PodGroup::Pod>& pod, Time time, std::size_t others) {
+  return pod && (pod->fails_along_until < time || others == 0);
+}
+
 }  // namespace
 
 PodGroup::News PodGroup::read(std::span<const JobEvent> events) {
@@ -42,7 +47,7 @@ PodGroup::News PodGroup::read(std::span<const JobEvent> events) {
     if (!pod) {
       never_ran.insert(end.pod);
     } else if (end.state != EndState::kCompleted &&
-               (pod->fails_along_until < end.time || running.empty())) {
+               fails_by_itself(pod, end.time, running.size())) {
       note_failure(first_failure, end);
     }
   }
@@ -59,8 +64,7 @@ PodGroup::News PodGroup::read(std::span<const JobEvent> events) {
       gpus = 0;
     }
     const std::optional<Pod> earlier = remove(start.pod);
-    if (news.was_not_seen ||
-        (earlier && (earlier->fails_along_until < start.time || running.empty()))) {
+    if (news.was_not_seen || fails_by_itself(earlier, start.time, running.size())) {
       first_failure = first_failure.value_or(JobEvent{.type = JobEventType::kEnded});
     }
     restart = start.step;

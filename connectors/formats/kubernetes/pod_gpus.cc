@@ -305,7 +305,9 @@ class PodCounter {
 }  // namespace
 
 void GpuLabels::read(JsonValue labels) {
-  const auto take = [](JsonValue label, auto& into, auto value) { into = label ? value : into; };
+  const auto take = [](JsonValue label, auto& into, const auto& value) {
+    into = label ? value : into;
+  };
   const JsonValue name =
       labels.first_of({"nvidia.com/gpu.product", "cloud.google.com/gke-accelerator"});
   take(name, product, std::string{name.text()});

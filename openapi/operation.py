@@ -38,6 +38,7 @@ ERRORS = {
     404: ("NotFound", "Something that the request names is not known"),
     409: ("Conflict", "No backup_dir is configured, or it cannot be used"),
     413: ("TooLarge", "The body is over 256 MiB"),
+    415: ("UnsupportedEncoding", "Content-Encoding is neither gzip nor identity"),
     503: ("Unavailable", "The daemon is too busy, not ready, or cannot reach Kafka; try again"),
 }
 
@@ -76,7 +77,7 @@ class Operation:
         answer = {media_type: {"schema": self.answer} for media_type in self.answer_types}
         right = self.needs or ("read" if self.method == "get" else "write")
         errors = {400, 503, *self.errors}
-        errors.update([] if right == "none" else [401, 403], [413] if self.body else [])
+        errors.update([] if right == "none" else [401, 403], [413, 415] if self.body else [])
         operation = {
             "operationId": self.name,
             "tags": [tag],

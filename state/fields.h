@@ -311,9 +311,9 @@ inline constexpr auto kFields<Totals> = std::tuple{&Totals::allocated,
                                                    &Totals::planned_stops};
 
 template <>
-inline constexpr auto kFields<Sample> =
-    std::tuple{&Sample::cluster,    &Sample::job,    &Sample::time, &Sample::descriptors,
-               &Sample::throughput, &Sample::waited, &Sample::ran,  &Sample::state};
+inline constexpr auto kFields<Sample> = std::tuple{
+    &Sample::cluster, &Sample::job, &Sample::time,  &Sample::descriptors,      &Sample::throughput,
+    &Sample::waited,  &Sample::ran, &Sample::state, &Sample::out_of_gpu_memory};
 
 // The reader of a timeline
 

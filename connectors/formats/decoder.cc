@@ -9,6 +9,7 @@
 #include "connectors/formats/gzip.h"
 #include "connectors/formats/limits.h"
 #include "connectors/formats/records.h"
+#include "connectors/formats/schema_frame.h"
 #include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
@@ -35,17 +36,6 @@ Rejection message_too_large(std::string_view state) {
           .line = 1};
 }
 
-/// Stops once the content is longer than a message may be.
-std::string unpack_message(GzipBuffer& gzip) {
-  std::string content;
-  while (content.size() <= kMaxMessageBytes && gzip.sgetc() != GzipBuffer::traits_type::eof()) {
-    const std::streamsize ready = gzip.in_avail();
-    content.resize(content.size() + ready);
-    gzip.sgetn(&content[content.size() - ready], ready);
-  }
-  return content;
-}
-
 void report_damage(const GzipBuffer& gzip, const Input& content, EventSink& sink) {
   if (!gzip.damage().empty()) {
     sink.reject({.cause = gzip.damage(), .line = content.line()});
@@ -66,6 +56,12 @@ class Decoder::Implementation {
         output.reject({.cause = "the input is " + std::string{advice}}, {1, input.window()});
         return;
       }
+    }
+    if (framed_content(input.window()) == Framed::kBinary) {
+      sink.reject({.cause = "the input is Avro or Protobuf in a schema registry's frame; have its "
+                            "producer write JSON, with or without the frame",
+                   .line = 1});
+      return;
     }
     if (!has_reader(options.format)) {
       output.reject({.cause = "the format " + quote(name_of(options.format)) + " has no reader"},
@@ -122,7 +118,7 @@ void Decoder::decode(std::string_view bytes, const DecodeOptions& options, Event
     return;
   }
   GzipBuffer gzip{input};
-  const std::string unpacked = unpack_message(gzip);
+  const std::string unpacked = gzip.read_message();
   if (unpacked.size() > kMaxMessageBytes) {
     sink.reject(message_too_large(" once unpacked"));
     return;

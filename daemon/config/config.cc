@@ -107,7 +107,8 @@ AccessSettings read_access(Section& top) {
       .write_tokens = {top.secret("write_token"), top.path("write_token_file").value_or("")},
       .tls_certificate_file = top.path("tls_certificate_file").value_or(""),
       .tls_key_file = top.path("tls_key_file").value_or(""),
-      .allowed_hosts = top.texts("allowed_hosts")};
+      .allowed_hosts = top.texts("allowed_hosts"),
+      .allow_anonymous_read = top.flag("allow_anonymous_read").value_or(false)};
   for (const std::string& host : access.allowed_hosts) {
     if (!is_host_name(host)) {
       top.fail("allowed_hosts",

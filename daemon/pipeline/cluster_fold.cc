@@ -43,12 +43,20 @@ TimeRange blame_changed_by(const state::FaultChanges& changes) {
   return changed;
 }
 
+void note_if_fatal(const Fault& fault, ClusterCounters& counters) {
+  if (fault.is_fatal()) {
+    std::optional<Time>& last = counters.last_fatal_fault[fault.id.category];
+    last = std::max(last, std::optional{fault.first_fatal_report});
+  }
+}
+
 void count_new_faults(const state::FaultChanges& changes, ClusterCounters& counters) {
   decltype(counters.faults) revised;
   for (const Fault& fault : changes.removed) {
     ++revised[fault.id.category][fault.severity];
   }
   for (const Fault& fault : changes.added) {
+    note_if_fatal(fault, counters);
     if (--revised[fault.id.category][fault.severity] < 0) {
       ++counters.faults[fault.id.category][fault.severity];
     }
@@ -73,9 +81,11 @@ ClusterFold::ClusterFold(state::Store& store, const Rules& rules, std::string cl
       info_(info),
       detail_from_(state::kDetailFrom.get(store.view(), books_.cluster).value_or(kDistantPast)) {
   books_.feed_outages = feed_.outages();
-  state::kFaults.scan(
-      store.view(), state::kFaults.under(books_.cluster),
-      [&](Name, Time, Name, Name, const Fault& fault) { books_.faults.insert(fault); });
+  state::kFaults.scan(store.view(), state::kFaults.under(books_.cluster),
+                      [&](Name, Time, Name, Name, const Fault& fault) {
+                        books_.faults.insert(fault);
+                        note_if_fatal(fault, books_.counters);
+                      });
   state::kAttemptsByEnd.scan(store.view(),
                              state::kAttemptsByEnd.under(books_.cluster, kDistantFuture),
                              [&](Time, Name running, AttemptIndex, Time) {

@@ -14,14 +14,14 @@ constexpr std::string_view kFileName = "format-version";
 
 }  // namespace
 
-bool has_store(const std::filesystem::path& data_dir) {
+std::optional<int> stored_format(const std::filesystem::path& data_dir) {
   const std::filesystem::path path = data_dir / kFileName;
   std::error_code error;
   if (!std::filesystem::exists(path, error)) {
     if (error) {
       throw StoreError(fmt::format("cannot read {}: {}", data_dir.string(), error.message()));
     }
-    return false;
+    return std::nullopt;
   }
   int version = 0;
   if (std::ifstream file{path}; !(file >> version) || version < 1) {
@@ -32,7 +32,7 @@ bool has_store(const std::filesystem::path& data_dir) {
         fmt::format("the store in {} has format {}, from a newer fleetpulse; this one reads {}",
                     data_dir.string(), version, kFormatVersion));
   }
-  return true;
+  return version;
 }
 
 void write_format_version(const std::filesystem::path& data_dir) {

@@ -65,7 +65,8 @@ Store::Store() {
 }
 
 Store::Store(const std::filesystem::path& data_dir, Access access, rocksdb::Env* env) : Store() {
-  if (!has_store(data_dir)) {
+  const std::optional<int> format = stored_format(data_dir);
+  if (!format) {
     if (access != Access::kCreate) {
       throw StoreError(fmt::format("there is no store in {}", data_dir.string()));
     }
@@ -73,6 +74,10 @@ Store::Store(const std::filesystem::path& data_dir, Access access, rocksdb::Env*
   }
   can_commit_ = access != Access::kReadOnly;
   view_.committed_ = Database::open(data_dir / "rocksdb", /*read_only=*/!can_commit_, env);
+  // Older records read as they are, but an older release would misread what is written from now.
+  if (can_commit_ && format.value_or(kFormatVersion) < kFormatVersion) {
+    write_format_version(data_dir);
+  }
 }
 
 Store::~Store() = default;

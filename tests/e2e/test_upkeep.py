@@ -108,6 +108,14 @@ def test_a_released_store_opens_whole(archive, store, run):
         fleetpulse("rebuild", "--data-dir", store)
 
 
+def test_an_older_store_takes_this_format_once_it_is_written(store):
+    shutil.unpack_archive(STORES / "format-1.tar.xz", store)
+    report("--data-dir", store)
+    assert (store / "format-version").read_text() == "1\n"
+    fleetpulse("ingest", "--data-dir", store, "-", stdin=lines(finished_job("a")))
+    assert (store / "format-version").read_text() == "2\n"
+
+
 def test_this_format_has_a_store_checked_in(store):
     fleetpulse("ingest", "--data-dir", store, "-", stdin=lines(finished_job("a")))
     assert (STORES / f"format-{(store / 'format-version').read_text().strip()}.tar.xz").exists()

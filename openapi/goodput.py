@@ -55,12 +55,17 @@ FIGURES = {
     "faults": (FAULTS | None).about("Null for a job, a run or a label"),
     "power": array(record(CLUSTER_POWER).named("ClusterPower")),
 }
-GROUP_BY = words("cluster hardware class team user run job hour day")
+GROUP_BY = words("cluster hardware class team user run job hour day state size")
+WAITS = record({"jobs": COUNT, **each("mean_s p50_s p90_s max_s", NUMBER | None)}).named("Waits")
+MIX_ROW = record(
+    {"key": TEXT, "attempts": COUNT, "allocated_gpu_hours": NUMBER, "waits": WAITS}
+).named("MixRow")
 GROUP = record(
     {
         "key": TEXT.about("Null for attempts without the label") | None,
         "cluster": TEXT.optional.about("Of a job or a run"),
         **FIGURES,
+        "waits": WAITS.optional,
     }
 ).named("Group")
 REPORT = record(
@@ -69,6 +74,7 @@ REPORT = record(
         "incidents": record(INCIDENTS).about("With the five costliest"),
         "clusters_without_fault_feed": array(TEXT),
         "notes": NOTES,
+        "job_mix": record(each("by_state by_size", array(MIX_ROW))).optional,
         "by": GROUP_BY.optional,
         "groups": array(GROUP).optional,
         "next": NEXT.optional,
@@ -156,7 +162,9 @@ OPERATIONS = [
                 "The most groups to give, or `all`. By default 1000 jobs or runs, and all else"
             ),
             "offset": integer(0, 1_000_000_000).about("Leave out so many groups first"),
-            "detail": words("power").about("Add each board's P99, history and transients"),
+            "detail": words("power jobs").about(
+                "Add each board's P99, history and transients; or `job_mix`"
+            ),
         },
         answer=REPORT,
     ),

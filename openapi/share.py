@@ -1,16 +1,18 @@
 """Budgets: what teams are owed and receive, and advice on the queue."""
 
+from .goodput import WAITS
 from .operation import CLUSTER, LIMIT, RANGE, Operation
 from .reliability import AS_OF, DATELINE, NOTES
 from .schema import COUNT, FLAG, NUMBER, TEXT, TIME, array, each, optional, record, words
 
-WAITS = record({"jobs": COUNT, **each("mean_s p50_s p90_s max_s", NUMBER | None)}).named("Waits")
 FIGURES = {
     "asked_gpu_hours": NUMBER.about("Running or waiting"),
     **each("owed_gpu_hours received_gpu_hours", NUMBER),
     "received_ratio": NUMBER.about("Received over owed") | None,
     "delivered_ratio": NUMBER.about("The part of what was owed that reached those owed it") | None,
-    "waits": record({"all": WAITS} | optional(each("batch interactive debug other", WAITS))),
+    "waits": record(
+        {"all": WAITS} | optional(each("batch interactive debug other never_started", WAITS))
+    ).about("`all` and the kinds are of the jobs that started"),
     "top_priority_ratio": NUMBER | None,
     "squatting": record(
         {

@@ -121,7 +121,11 @@ void write_html(const std::string& path, const std::string& html) {
 
 void print_answer(const Question& question, const Arguments& arguments, const page::Ask& ask) {
   http::Fields fields = arguments.parameters;
-  for (const auto& [name, value] : question.defaults_of_command) {
+  http::Fields defaults = question.defaults_of_command;
+  if (!arguments.json && !arguments.csv) {
+    defaults.insert(question.defaults_for_people.begin(), question.defaults_for_people.end());
+  }
+  for (const auto& [name, value] : defaults) {
     if (std::string& given = fields[name]; given.empty()) {
       given = value;
     }

@@ -177,7 +177,8 @@ ExitStatus demo(const Arguments& arguments, const Config& config) {
   print(
       fmt::format("\n{}\n{}\nAll of this data is simulated, and its prices are made up. Ctrl-C "
                   "stops the demo and deletes it.\n",
-                  render::report_tables(render::report_json(query::report(*snapshot, {}), {}, {})),
+                  render::report_tables(render::report_json(
+                      query::report(*snapshot, {.with_job_mix = true}), {}, {})),
                   things_to_try(daemon->url(), *snapshot)));
   flush_results();
 

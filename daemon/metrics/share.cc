@@ -74,6 +74,9 @@ void add_waits(const Metric& p50, const Metric& p90, const Labels& labels, const
     families.add(p50, of_kind, reliability::percentile(team.waits_s[kind], 0.5));
     families.add(p90, of_kind, reliability::percentile(team.waits_s[kind], 0.9));
   }
+  const Labels unstarted = labels.with("kind", "never_started");
+  families.add(p50, unstarted, reliability::percentile(team.unstarted_waits_s, 0.5));
+  families.add(p90, unstarted, reliability::percentile(team.unstarted_waits_s, 0.9));
 }
 
 void add_day(const Labels& labels, const TeamFigures& team, const std::optional<std::string>& top,

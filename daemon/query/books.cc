@@ -10,6 +10,7 @@
 #include "daemon/query/selection.h"
 #include "events/time_zone.h"
 #include "models/share/period.h"
+#include "models/share/pool.h"
 #include "state/schema.h"
 
 namespace fleetpulse::query {
@@ -26,8 +27,11 @@ std::vector<WaitingJob> waiting_jobs(const Snapshot& snapshot, const std::string
     if (job.descriptors.gpus > 0. && snapshot.now - job.last_event < rules.job_expiry) {
       const state::JobTimeline timeline{snapshot.store, {cluster, job.job}, rules};
       const Time since = timeline.reader().submitted.value_or(job.last_event);
-      waiting.push_back(
-          {std::move(job.job), std::move(job.descriptors), std::min(since, snapshot.now)});
+      const std::optional sightings = state::kSightings.get(snapshot.store, cluster, job.job);
+      const std::string_view reason = sightings ? sightings->wait_reason() : "";
+      waiting.push_back({std::move(job.job), std::move(job.descriptors),
+                         std::min(since, snapshot.now),
+                         std::string{share::is_blocking(reason) ? reason : ""}});
     }
   }
   std::ranges::stable_sort(waiting, {}, &WaitingJob::since);

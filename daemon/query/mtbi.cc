@@ -7,6 +7,7 @@
 #include "daemon/query/ledgers.h"
 #include "daemon/query/node_records.h"
 #include "daemon/query/windows.h"
+#include "models/reliability/goodput_forecast.h"
 
 namespace fleetpulse::query {
 namespace {
@@ -21,12 +22,6 @@ constexpr std::size_t kLeastRecoveries = 3;
 void add(const goodput::Totals& totals, MtbiRow& row) {
   row.gpu_hours += to_gpu_hours(totals.allocated);
   row.interruptions += totals.infrastructure_interruptions;
-}
-
-/// "1", "2", "3-4", "5-8".
-std::string size_name(double band) {
-  const auto most = static_cast<std::int64_t>(band);
-  return (most > 2 ? std::to_string(most / 2 + 1) + "-" : "") + std::to_string(most);
 }
 
 /// Empty before the node has stated one.
@@ -183,7 +178,7 @@ ClusterMtbi mtbi_of(const pipeline::Snapshot& snapshot, const std::string& name,
   cluster.breakdowns[Breakdown::kCause] = listed(std::move(by_cause));
   for (auto& [size, row] : by_size) {
     if (row.gpu_hours > 0) {
-      row.key = size_name(size);
+      row.key = reliability::size_band_name(size);
       cluster.breakdowns[Breakdown::kSize].push_back(row);
     }
   }

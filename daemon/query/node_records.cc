@@ -194,6 +194,17 @@ bool takes_job_after(const state::View& view, Name cluster, Name node, Time time
   return found;
 }
 
+/// A node that has been removed no longer awaits repair.
+void remove_at(Time time, NodeRecord& node) {
+  node.in_cluster.to = time;
+  for (std::vector<TimeRange>* const outages : {&node.broken, &node.out}) {
+    std::erase_if(*outages, [&](TimeRange outage) { return outage.from >= time; });
+    if (!outages->empty()) {
+      outages->back().to = std::min(outages->back().to, time);
+    }
+  }
+}
+
 /// Ends `in_cluster` at the first missed poll, for the nodes that polls have stopped listing.
 /// Returns whether the cluster's nodes are polled at all.
 bool find_removed(const state::View& view, Name cluster, Nodes& nodes) {
@@ -212,7 +223,7 @@ bool find_removed(const state::View& view, Name cluster, Nodes& nodes) {
     const Duration interval = polls.to - polls.from;
     if (last_poll - polls.to >= std::max(kMissedPolls * interval, kListingTime) &&
         !takes_job_after(view, cluster, entry->first, polls.to + interval)) {
-      entry->second.in_cluster.to = polls.to + interval;
+      remove_at(polls.to + interval, entry->second);
     }
   }
   return !polled.empty();

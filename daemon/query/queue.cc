@@ -13,6 +13,7 @@
 #include "daemon/query/stragglers.h"
 #include "models/goodput/running_attempt.h"
 #include "models/share/advice.h"
+#include "state/waits.h"
 
 namespace fleetpulse::query {
 namespace {
@@ -262,6 +263,10 @@ std::vector<share::Start> ClusterQueue::recent_starts() const {
       starts.push_back({tree_.place(attempt.descriptors.team, snapshot_.now),
                         attempt.waiting_since.value_or(attempt.start), attempt.start});
     });
+    state::visit_waits(
+        snapshot_.store, cluster_, {.from = deadline}, [&](state::Name, const goodput::Wait& wait) {
+          starts.push_back({tree_.place(wait.descriptors.team, snapshot_.now), wait.from, wait.to});
+        });
   }
   return starts;
 }

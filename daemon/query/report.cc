@@ -50,6 +50,12 @@ class ReportBuilder {
                             {.job = query_.job});
     });
     std::future fault_logs = std::async(std::launch::async, [this] { return read_faults(); });
+    std::future<JobMix> job_mix_read;
+    if (query_.with_job_mix || is_by_state_or_size()) {
+      job_mix_read = std::async(std::launch::async, [this] {
+        return job_mix(snapshot_, {query_.cluster, range_}, query_.job);
+      });
+    }
     std::future<LargestJobs> page;
     if (is_page_of_jobs_) {
       page = std::async(std::launch::async, [this] {
@@ -61,6 +67,9 @@ class ReportBuilder {
     }
     add_faults(fault_logs.get());
     report_.incidents = incidents.get();
+    if (job_mix_read.valid()) {
+      report_.job_mix = job_mix_read.get();
+    }
     if (is_page_of_jobs_) {
       list_jobs(page.get());
     } else {
@@ -76,10 +85,14 @@ class ReportBuilder {
   /// A period's start or a name, and for a job or run its cluster.
   using GroupId = std::tuple<Time, std::string, std::string>;
 
+  bool is_by_state_or_size() const {
+    return query_.by == GroupBy::kState || query_.by == GroupBy::kSize;
+  }
+
   void add_cluster(const std::string& cluster) {
     const goodput::GpuTime allocated_before = report_.figures.totals.allocated;
     if (query_.job || (query_.by == GroupBy::kJob && !is_page_of_jobs_) ||
-        query_.by == GroupBy::kRun) {
+        query_.by == GroupBy::kRun || is_by_state_or_size()) {
       add_job_by_job(cluster);
     } else {
       add_by_labels(cluster);
@@ -113,7 +126,10 @@ class ReportBuilder {
         group.cluster = cluster;
       }
     }
-    if (period() == Ledger::kAllTime) {
+    if (query_.by == GroupBy::kSize) {
+      std::ranges::sort(report_.groups, {},
+                        [](const Group& group) { return std::stod(group.key.value_or("0")); });
+    } else if (period() == Ledger::kAllTime) {
       std::ranges::stable_sort(report_.groups, std::greater{},
                                [](const Group& group) { return group.figures.totals.allocated; });
     }
@@ -174,12 +190,12 @@ class ReportBuilder {
     return group->second;
   }
 
-  /// Where some totals come from. Job and run are known only when adding job by job.
+  /// Where some totals come from. The job and its account are known only when adding job by job.
   struct Source {
     const std::string& cluster;
     const Labels& labels;
     std::string_view job;
-    std::string_view run;
+    const goodput::Account* account = nullptr;
   };
 
   Figures& group_of(Time time, const Source& source) {
@@ -195,9 +211,13 @@ class ReportBuilder {
       case GroupBy::kUser:
         return named_group(source.labels.user);
       case GroupBy::kRun:
-        return named_group(std::string{source.run}, source.cluster);
+        return named_group(source.account->attempt.descriptors.run, source.cluster);
       case GroupBy::kJob:
         return named_group(std::string{source.job}, source.cluster);
+      case GroupBy::kState:
+        return named_group(state_of(*source.account));
+      case GroupBy::kSize:
+        return named_group(size_of(*source.account));
       case GroupBy::kHour:
       case GroupBy::kDay:
         break;
@@ -224,7 +244,7 @@ class ReportBuilder {
   void add_job_by_job(const std::string& cluster) {
     const auto add = [&](std::string_view job, const goodput::Account& account, Time time,
                          const Totals& totals) {
-      add_totals(time, {cluster, account.labels(), job, account.attempt.descriptors.run}, totals);
+      add_totals(time, {cluster, account.labels(), job, &account}, totals);
     };
     JobFinder{snapshot_, cluster}.visit_attempts(parts_of(range_, cuts_in(cluster)),
                                                  stored_period(), add, query_.job);

@@ -8,6 +8,7 @@
 
 #include "daemon/pipeline/snapshot.h"
 #include "daemon/query/incidents.h"
+#include "daemon/query/job_mix.h"
 #include "models/goodput/totals.h"
 #include "models/power/stranded.h"
 #include "models/reliability/outages.h"
@@ -24,6 +25,8 @@ enum class GroupBy : std::uint8_t {
   kJob,
   kHour,
   kDay,
+  kState,
+  kSize,
 };
 
 struct ReportQuery {
@@ -34,6 +37,7 @@ struct ReportQuery {
   std::optional<GroupBy> by;
   std::optional<std::size_t> limit;  ///< The most groups to give, by default all,
   std::size_t offset = 0;            ///< after leaving out so many.
+  bool with_job_mix = false;         ///< Grouping by state or size implies it.
 };
 
 struct ClusterPower {
@@ -64,6 +68,7 @@ struct Report {
   /// Other groups come largest first, by allocated time.
   std::vector<Group> groups;
   bool has_more_groups = false;
+  std::optional<JobMix> job_mix;
   Incidents incidents;  ///< All by cause, and the five costliest.
   /// Clusters in the report with attempts but no fault event: `infrastructure` understates there.
   std::vector<std::string> clusters_without_fault_feed;
@@ -79,5 +84,5 @@ Report report(const pipeline::Snapshot& snapshot, const ReportQuery& query);
 }  // namespace fleetpulse::query
 
 template <>
-inline constexpr auto fleetpulse::kNames<fleetpulse::query::GroupBy> =
-    names("cluster", "hardware", "class", "team", "user", "run", "job", "hour", "day");
+inline constexpr auto fleetpulse::kNames<fleetpulse::query::GroupBy> = names(
+    "cluster", "hardware", "class", "team", "user", "run", "job", "hour", "day", "state", "size");

@@ -6,6 +6,7 @@
 #include "daemon/query/ledgers.h"
 #include "models/goodput/allocation.h"
 #include "models/goodput/running_attempt.h"
+#include "state/waits.h"
 
 namespace fleetpulse::query {
 namespace {
@@ -120,6 +121,14 @@ void ShareBooks::add_attempts(TimeRange range, ShareReport& report) const {
       report.squatters.push_back(
           {cluster_, std::string{job}, its.team, its.user, attempt.sizes.back().gpus,
            *conduct.spell, conduct.squatting.gpus_now > 0, conduct.squatting.wasted_gpu_hours});
+    }
+  });
+  state::visit_waits(snapshot_.store, cluster_, range, [&](state::Name, const goodput::Wait& wait) {
+    if (wait.to <= range.to) {
+      report.statement.add(tree_, tree_.place(wait.descriptors.team, wait.to),
+                           [&](share::TeamFigures& team) {
+                             team.unstarted_waits_s.push_back(to_seconds(wait.to - wait.from));
+                           });
     }
   });
 }

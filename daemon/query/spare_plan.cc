@@ -30,19 +30,22 @@ struct Fleet {
       racks.emplace(rack.name, rack_nodes.size());
       rack_nodes.push_back(std::ssize(rack.nodes));
     }
-    const std::int64_t nodes_before = nodes;
+    // A cluster that changed size counts at its mean, since its outages are of all that time.
+    double node_hours = hardware.empty() ? cluster.unseen_days * to_hours(kDay) : 0;
+    bool has_any = false;
     for (const auto& [name, node] : cluster.nodes) {
       if (!hardware.empty() && hardware != node.latest.hardware) {
         continue;
       }
-      ++nodes;
+      has_any = true;
+      node_hours += to_hours(node.watched.to - node.watched.from);
       const auto rack = racks.find(node.latest.rack);
       for (const TimeRange down : node.broken) {
         outages.push_back({down, rack == racks.end() ? NodeOutage::kNoRack : rack->second});
       }
     }
-    if (nodes > nodes_before) {
-      nodes += hardware.empty() ? cluster.unseen : 0;
+    if (has_any && !cluster.watched.empty()) {
+      nodes += std::llround(node_hours / to_hours(cluster.watched.to - cluster.watched.from));
       range = {std::max(range.from, cluster.watched.from), std::min(range.to, cluster.watched.to)};
       gpus_per_node = cluster.gpus_per_node;
       lacks_sound_nodes = lacks_sound_nodes || cluster.lacks_sound_nodes;

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <tuple>
 
+#include "daemon/query/books.h"
 #include "models/goodput/running_attempt.h"
 #include "models/reliability/statistics.h"
 #include "state/schema.h"
@@ -113,14 +114,34 @@ std::optional<double> pace_within(const state::View& view, Name cluster, Name jo
   return reliability::percentile({values.begin(), values.end()}, 0.5, kLeastIntervalsForPace);
 }
 
+/// How many times larger the job's batch is now than it was at `time`, and 1 at least.
+double batch_growth_since(const pipeline::Snapshot& snapshot, const std::string& cluster,
+                          const RunningAttempt& running, Time time) {
+  const std::optional<double> latest = running.account->attempt.descriptors.batch_size;
+  std::optional<double> earlier;
+  if (latest) {
+    read_back_from(snapshot, cluster, running.job, time, [&](const JobEvent& event) {
+      if (event.time <= time && event.descriptors) {
+        earlier = event.descriptors->batch_size;
+      }
+      return !earlier;
+    });
+  }
+  return earlier > 0. ? std::max(*latest / *earlier, 1.) : 1;
+}
+
 /// The best of its paces at three earlier points.
-std::optional<double> earlier_pace(const state::View& view, Name cluster,
+std::optional<double> earlier_pace(const pipeline::Snapshot& snapshot, const std::string& cluster,
                                    const RunningAttempt& running) {
   const Time since = steady_since(running.account->attempt);
   const Duration length = running.slicer.last_mark() - since;
   std::optional<double> best;
   for (const Duration into : {length / 8, length / 2, length - length / 8}) {
-    if (const auto pace = pace_within(view, cluster, running.job, {since, since + into})) {
+    if (auto pace = pace_within(snapshot.store, cluster, running.job, {since, since + into})) {
+      // The search for an earlier batch size can be long, so it is made only where it matters.
+      if (*pace < kSlowBelow * *running.slicer.pace()) {
+        *pace *= batch_growth_since(snapshot, cluster, running, since + into);
+      }
       best = std::min(*pace, best.value_or(*pace));
     }
   }
@@ -155,7 +176,7 @@ class StragglerSearch {
     });
     for (std::size_t index = 0; index < suspects.size(); ++index) {
       const RunningAttempt& running = *suspects[index];
-      check_slow(running, index < kMaxLookUps ? earlier_pace(snapshot_.store, cluster_, running)
+      check_slow(running, index < kMaxLookUps ? earlier_pace(snapshot_, cluster_, running)
                                               : mean_pace(running));
     }
   }

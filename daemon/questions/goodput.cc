@@ -66,19 +66,21 @@ std::string answer_report(const Asking& asking) {
   const auto [from, to] = bounds(given, asking.config.site.time_zone);
   const std::optional by = given.choice<query::GroupBy>("by");
   const std::size_t offset = given.integer("offset", 0, kMaxGroups).value_or(0);
+  const std::optional<std::string> detail = given.text("detail");
+  if (constexpr auto kDetails = names("power", "jobs");
+      detail && std::ranges::find(kDetails, *detail) == kDetails.end()) {
+    throw http::unknown_value("detail", *detail, kDetails);
+  }
   const query::ReportQuery query{.cluster = given.text("cluster"),
                                  .job = given.text("job"),
                                  .from = from,
                                  .to = to,
                                  .by = by,
                                  .limit = group_limit(given, by),
-                                 .offset = offset};
-  const std::optional<std::string> detail = given.text("detail");
-  if (constexpr auto kDetails = names("power"); detail && *detail != kDetails[0]) {
-    throw http::unknown_value("detail", *detail, kDetails);
-  }
+                                 .offset = offset,
+                                 .with_job_mix = detail == "jobs"};
   query::Report report = query::report(asking.snapshot, query);
-  if (detail) {
+  if (detail == "power") {
     for (auto& [cluster, power] : report.figures.power) {
       power = query::power_in_detail(asking.snapshot, cluster, report.figures.range);
     }
@@ -105,22 +107,26 @@ std::string answer_report(const Asking& asking) {
 }  // namespace
 
 std::vector<Question> about_goodput() {
-  return {{.path = "/v1/report",
-           .command = "report",
-           .summary = "Show goodput, MTBI and stranded power",
-           .parameters = {kCluster,
-                          {"job", "ID", "Only this job"},
-                          kFrom,
-                          kTo,
-                          {"by", "KEY",
-                           "Group by cluster, hardware, class, team, user, run, job, hour or day"},
-                          {"limit", "N|all", "The most groups to give"},
-                          {"offset", "N", "Leave out so many groups first"},
-                          {"detail", "power",
-                           "Add each board's P99, history and transients to the JSON"}},
-           .answer = answer_report,
-           .tables = render::report_tables,
-           .defaults_of_command = {{"limit", "all"}}}};
+  return {
+      {.path = "/v1/report",
+       .command = "report",
+       .summary = "Show goodput, MTBI and stranded power",
+       .parameters =
+           {kCluster,
+            {"job", "ID", "Only this job"},
+            kFrom,
+            kTo,
+            {"by", "KEY",
+             "Group by cluster, hardware, class, team, user, run, job, hour, day, state or size"},
+            {"limit", "N|all", "The most groups to give"},
+            {"offset", "N", "Leave out so many groups first"},
+            {"detail", "power|jobs",
+             "Add to the JSON each board's P99, history and transients, or GPU-hours and waits by "
+             "end state and job size"}},
+       .answer = answer_report,
+       .tables = render::report_tables,
+       .defaults_of_command = {{"limit", "all"}},
+       .defaults_for_people = {{"detail", "jobs"}}}};
 }
 
 }  // namespace fleetpulse::questions

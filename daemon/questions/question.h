@@ -42,6 +42,7 @@ struct Question {
   std::string (*tables)(std::string_view json) = nullptr;
   bool needs_events = true;          ///< Else the command also runs on the configuration alone.
   http::Fields defaults_of_command;  ///< Where those differ from the route's.
+  http::Fields defaults_for_people;  ///< Besides those, when it prints neither JSON nor CSV.
 };
 
 /// Every question. Each list below is defined in the file of its subject.

@@ -222,16 +222,16 @@ std::string incidents_json(const Dateline& when, const query::Incidents& inciden
 
 std::string nodes_json(const Dateline& when, const query::NodeRanking& ranking) {
   const auto cluster_of = [](const query::ClusterFailures& each) {
-    return Json{
-        {"cluster", each.cluster},
-        {"nodes", each.nodes},
-        {"nodes_down", each.nodes_down},
-        {"failures", each.failures},
-        {"node_days", each.node_days},
-        {"failures_per_1000_node_days", per_1000_node_days({each.failures, each.node_days})},
-        {"lacks_sound_nodes", each.lacks_sound_nodes},
-        {"lemons", each.lemons.size()},
-        {"hostlist", or_null(reliability::to_hostlist(each.lemons))}};
+    return Json{{"cluster", each.cluster},
+                {"nodes", each.nodes},
+                {"nodes_down", each.nodes_down},
+                {"failures", each.failures},
+                {"node_days", each.node_days},
+                {"failures_per_1000_node_days",
+                 per_1000_node_days({each.failures, each.lacks_sound_nodes ? 0 : each.node_days})},
+                {"lacks_sound_nodes", each.lacks_sound_nodes},
+                {"lemons", each.lemons.size()},
+                {"hostlist", or_null(reliability::to_hostlist(each.lemons))}};
   };
   return dated_line(when, {{"clusters", array_of(ranking.clusters, cluster_of)},
                            {"nodes", array_of(ranking.nodes, node_of)}});

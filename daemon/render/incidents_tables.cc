@@ -70,7 +70,7 @@ std::string cluster_lines(const Json& cluster) {
                          printable(text(cluster.at("hostlist"))));
   }
   if (cluster.at("lacks_sound_nodes").get<bool>()) {
-    lines += "  Only nodes that failed are known, so the rate is overstated: configure its gpus\n";
+    lines += "  Only nodes that failed are known, so the rate is not: configure its gpus\n";
   }
   return lines;
 }

@@ -20,7 +20,8 @@ Json against_target(const query::MtbiRow& row, double target_gpu_hours) {
   return mtbi.high_gpu_hours && *mtbi.high_gpu_hours < target_gpu_hours ? "missed" : "unclear";
 }
 
-Json row_of(const query::MtbiRow& row, std::optional<double> target_gpu_hours) {
+Json row_of(const query::MtbiRow& row, std::optional<double> target_gpu_hours,
+            bool lacks_sound_nodes) {
   const bool has_nodes = row.failures.exposure > 0;
   return {{"key", or_null(row.key)},
           {"gpu_hours", row.gpu_hours},
@@ -29,7 +30,8 @@ Json row_of(const query::MtbiRow& row, std::optional<double> target_gpu_hours) {
           {"target", target_gpu_hours ? against_target(row, *target_gpu_hours) : Json()},
           {"failures", has_nodes ? Json(row.failures.count) : Json()},
           {"node_days", has_nodes ? Json(row.failures.exposure) : Json()},
-          {"failures_per_1000_node_days", per_1000_node_days(row.failures)}};
+          {"failures_per_1000_node_days",
+           per_1000_node_days(lacks_sound_nodes ? reliability::Tally{} : row.failures)}};
 }
 
 Json change_of(const query::WindowChange& each) {
@@ -60,7 +62,7 @@ Json mtbi_of(const query::ClusterMtbi& cluster) {
              {"target_gpu_hours", cluster.target_gpu_hours},
              {"has_fault_feed", cluster.has_fault_feed},
              {"lacks_sound_nodes", cluster.lacks_sound_nodes},
-             {"total", row_of(cluster.total, target)},
+             {"total", row_of(cluster.total, target, cluster.lacks_sound_nodes)},
              {"changes", array_of(cluster.changes, change_of)},
              {"recovery",
               {{"local", recovery_of(cluster.local)},
@@ -69,7 +71,8 @@ Json mtbi_of(const query::ClusterMtbi& cluster) {
   for (const query::Breakdown by : all_values<query::Breakdown>()) {
     entry["by_" + std::string(name_of(by))] =
         array_of(cluster.breakdowns[by], [&](const query::MtbiRow& row) {
-          return row_of(row, by == query::Breakdown::kCause ? std::nullopt : target);
+          return row_of(row, by == query::Breakdown::kCause ? std::nullopt : target,
+                        cluster.lacks_sound_nodes);
         });
   }
   return entry;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "daemon/render/json_values.h"
 #include "daemon/render/reliability.h"
@@ -22,6 +23,9 @@ Json failure_of(const std::optional<goodput::Failure>& failure);
 /// `value`, `low` and `high`.
 Json mtbi_estimate(double gpu_hours, std::int64_t interruptions);
 Json per_1000_node_days(reliability::Tally failures);
+
+/// `jobs`, and the mean, P50, P90 and longest of their waits.
+Json wait_entry(const std::vector<double>& waits_s);
 
 /// The report's `incidents`, which is also the body of `/v1/incidents`.
 Json incidents_entry(const query::Incidents& incidents);

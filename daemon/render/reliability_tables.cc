@@ -59,7 +59,7 @@ std::string mtbi_remarks(const Json& cluster) {
     lines += "  It has no fault feed, so only node_fail ends count as infrastructure\n";
   }
   if (cluster.at("lacks_sound_nodes").get<bool>()) {
-    lines += "  Only nodes that failed are known, so rates are overstated: configure its gpus\n";
+    lines += "  Only nodes that failed are known, so rates by node are not: configure its gpus\n";
   }
   return lines;
 }

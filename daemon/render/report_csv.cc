@@ -110,6 +110,12 @@ ReportCsv csv_of(const Json& report) {
     columns = key_columns(report.at("by"));
   }
   add_figure_columns(columns);
+  if (is_grouped && (report.at("by") == "state" || report.at("by") == "size")) {
+    columns.push_back(column("waits", "/waits/jobs"));
+    for (const std::string key : {"mean_s", "p50_s", "p90_s", "max_s"}) {
+      columns.push_back(column("wait_" + key, "/waits/" + key));
+    }
+  }
 
   ReportCsv csv{.rows = row(columns, [](const Column& each) { return printable(each.name); }),
                 .notes = report.at("notes")};

@@ -1,7 +1,11 @@
+#include <algorithm>
+#include <functional>
+
 #include "daemon/render/json.h"
 #include "daemon/render/json_values.h"
 #include "daemon/render/power_report.h"
 #include "daemon/render/reliability_parts.h"
+#include "models/reliability/goodput_forecast.h"
 #include "models/reliability/mtbi.h"
 
 namespace fleetpulse::render {
@@ -42,6 +46,34 @@ void add_figures(const query::Figures& figures, std::optional<Time> as_of, Json&
   object["power"] = array_of(figures.power, power_entry);
 }
 
+Json job_mix_entry(const query::JobMix& mix) {
+  const auto row_entry = [](const std::string& key, const query::MixRow& row) {
+    return Json{{"key", key},
+                {"attempts", row.attempts},
+                {"allocated_gpu_hours", to_gpu_hours(row.allocated)},
+                {"waits", wait_entry(row.waits_s)}};
+  };
+  std::vector<Json> by_state;
+  by_state.reserve(mix.by_state.size());
+  for (const auto& [state, row] : mix.by_state) {
+    by_state.push_back(row_entry(state, row));
+  }
+  std::ranges::stable_sort(by_state, std::greater{}, [](const Json& row) {
+    return *number_in(row.at("allocated_gpu_hours"));
+  });
+  return {{"by_state", by_state}, {"by_size", array_of(mix.by_size, [&](const auto& size) {
+                                     return row_entry(reliability::size_band_name(size.first),
+                                                      size.second);
+                                   })}};
+}
+
+/// The waits of the row that has `key`.
+Json waits_in(const Json& rows, const Json& key) {
+  const auto row = std::find_if(rows.begin(), rows.end(),
+                                [&](const Json& each) { return each.at("key") == key; });
+  return row == rows.end() ? wait_entry({}) : row->at("waits");
+}
+
 }  // namespace
 
 void add_ledger(const goodput::Totals& totals, Json& object) {
@@ -69,7 +101,12 @@ std::string report_json(const query::Report& report, std::optional<query::GroupB
   object["incidents"] = incidents_entry(report.incidents);
   object["clusters_without_fault_feed"] = report.clusters_without_fault_feed;
   object["notes"] = array_of(notes, std::identity{});
+  if (report.job_mix) {
+    object["job_mix"] = job_mix_entry(*report.job_mix);
+  }
   if (by) {
+    const std::string of_mix = "by_" + std::string{name_of(*by)};
+    const Json mix_rows = object.value("job_mix", Json::object()).value(of_mix, Json());
     object["by"] = name_of(*by);
     object["groups"] = array_of(report.groups, [&](const query::Group& group) {
       Json entry{{"key", or_null(group.key)}};
@@ -77,6 +114,9 @@ std::string report_json(const query::Report& report, std::optional<query::GroupB
         entry["cluster"] = *group.cluster;
       }
       add_figures(group.figures, report.as_of, entry);
+      if (!mix_rows.is_null()) {
+        entry["waits"] = waits_in(mix_rows, entry.at("key"));
+      }
       return entry;
     });
     object["next"] = or_null(next);

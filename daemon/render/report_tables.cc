@@ -58,9 +58,50 @@ std::string bar(double share) {
   return drawn;
 }
 
+std::string hours_title(const Json& report) {
+  return fmt::format("Where {} GPU-hours went, in {}", number_at(report, "/gpu_hours/allocated"),
+                     count_of(count(report, "/attempts"), "attempt"));
+}
+
+/// A scheduler alone would give one bar of `unreported`, so the job mix takes its place.
+bool has_only_job_mix(const Json& report) {
+  return report.contains("job_mix") && figure(report, "/goodput_coverage") == 0.;
+}
+
+std::string mix_table(const Json& report, const std::string& title, const std::string& key) {
+  const double allocated = figure(report, "/gpu_hours/allocated").value_or(0);
+  return titled_table(title, {"lrrrrrl", {key, "attempts", "wait P50", "P90", "GPU-hours", "", ""}},
+                      report.at("job_mix").at("by_" + key), [&](const Json& row) {
+                        const double gpu_hours = figure(row, "/allocated_gpu_hours").value_or(0);
+                        const double share = allocated > 0 ? gpu_hours / allocated : 0;
+                        const bool has_started = row.at("key") != "never_started";
+                        return std::vector{
+                            text(row.at("key")),
+                            number_at(row, has_started ? "/attempts" : "/waits/jobs"),
+                            duration_at(row, "/waits/p50_s"),
+                            duration_at(row, "/waits/p90_s"),
+                            number(gpu_hours),
+                            percent(share),
+                            bar(share)};
+                      });
+}
+
+std::string mix_sections(const Json& report) {
+  if (!report.contains("job_mix") || report.at("job_mix").at("by_state").empty()) {
+    return "";
+  }
+  std::string by_state = mix_table(
+      report, has_only_job_mix(report) ? hours_title(report) : "How attempts ended", "state");
+  if (const auto queued = figure(report, "/gpu_hours/queued");
+      queued > 0 && has_only_job_mix(report)) {
+    by_state += fmt::format("  Jobs also waited for {} GPU-hours\n", number(queued));
+  }
+  return join_sections({by_state, mix_table(report, "How large they were, in GPUs", "size")}, "");
+}
+
 std::string hours_section(const Json& report) {
   const double allocated = figure(report, "/gpu_hours/allocated").value_or(0);
-  if (allocated <= 0) {
+  if (allocated <= 0 || has_only_job_mix(report)) {
     return "";
   }
   std::vector<std::pair<double, std::string>> buckets;
@@ -79,8 +120,7 @@ std::string hours_section(const Json& report) {
   if (const auto queued = figure(report, "/gpu_hours/queued"); queued > 0) {
     table.add({"queued", number(queued), "", "waited for, and not part of the total"});
   }
-  return fmt::format("Where {} GPU-hours went, in {}\n{}", number(allocated),
-                     count_of(count(report, "/attempts"), "attempt"), table.to_string());
+  return hours_title(report) + '\n' + table.to_string();
 }
 
 std::string interruptions_section(const Json& report) {
@@ -177,10 +217,11 @@ std::string groups_section(const Json& report) {
 
 std::string notes_section(const Json& report) {
   std::vector<std::string> notes = report.at("notes");
-  for (const Json& cluster : report.at("clusters_without_fault_feed")) {
-    notes.push_back(fmt::format(
-        "cluster '{}' has no fault feed, so only node_fail ends count as infrastructure there",
-        text(cluster)));
+  if (const std::vector<std::string> clusters = report.at("clusters_without_fault_feed");
+      !clusters.empty()) {
+    notes.push_back(
+        fmt::format("{} {} no fault feed, so only node_fail ends count as infrastructure there",
+                    clusters_named(clusters), clusters.size() == 1 ? "has" : "have"));
   }
   if (const std::int64_t without = count(report, "/attempts_without_gpus"); without > 0) {
     notes.push_back(fmt::format("left out: {} that named no GPUs", count_of(without, "attempt")));
@@ -189,9 +230,12 @@ std::string notes_section(const Json& report) {
 }
 
 std::string tables_of(const Json& report) {
-  std::vector<std::string> sections{
-      headlines(report), hours_section(report), interruptions_section(report),
-      incidents_sections(report.at("incidents")), faults_section(report.at("faults"))};
+  std::vector<std::string> sections{headlines(report),
+                                    hours_section(report),
+                                    mix_sections(report),
+                                    interruptions_section(report),
+                                    incidents_sections(report.at("incidents")),
+                                    faults_section(report.at("faults"))};
   for (const Json& power : report.at("power")) {
     sections.push_back(power_section(power));
   }

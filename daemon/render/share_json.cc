@@ -22,15 +22,7 @@ Json mean(const std::vector<double>& values) {
   return ratio(std::reduce(values.begin(), values.end()), static_cast<double>(values.size()));
 }
 
-Json wait_entry(const std::vector<double>& waits_s) {
-  return {{"jobs", waits_s.size()},
-          {"mean_s", mean(waits_s)},
-          {"p50_s", or_null(percentile(waits_s, 0.5))},
-          {"p90_s", or_null(percentile(waits_s, 0.9))},
-          {"max_s", or_null(percentile(waits_s, 1))}};
-}
-
-/// `all`, and each kind that has any.
+/// `all` that led to a start, each kind of those that has any, and the waits that led to none.
 Json waits_entry(const TeamFigures& team) {
   Json entry{{"all", nullptr}};
   std::vector<double> all;
@@ -41,6 +33,9 @@ Json waits_entry(const TeamFigures& team) {
     }
   }
   entry["all"] = wait_entry(all);
+  if (!team.unstarted_waits_s.empty()) {
+    entry["never_started"] = wait_entry(team.unstarted_waits_s);
+  }
   return entry;
 }
 
@@ -241,6 +236,14 @@ Json pool_entry(const query::PoolSummary& pool) {
 }
 
 }  // namespace
+
+Json wait_entry(const std::vector<double>& waits_s) {
+  return {{"jobs", waits_s.size()},
+          {"mean_s", mean(waits_s)},
+          {"p50_s", or_null(percentile(waits_s, 0.5))},
+          {"p90_s", or_null(percentile(waits_s, 0.9))},
+          {"max_s", or_null(percentile(waits_s, 1))}};
+}
 
 std::string note_on_teams_left_out(std::size_t teams) {
   return fmt::format(

@@ -46,7 +46,9 @@ std::string waits_table(const Json& waits) {
                duration_at(each, "/p50_s"), duration_at(each, "/p90_s"),
                duration_at(each, "/max_s")});
   }
-  return count(waits, "/all/jobs") == 0 ? "" : "Queue waits\n" + table.to_string();
+  return count(waits, "/all/jobs") == 0 && !waits.contains("never_started")
+             ? ""
+             : "Queue waits\n" + table.to_string();
 }
 
 std::string teams_table(const Json& document) {

@@ -18,7 +18,7 @@ import { drawOverview, rangeText } from "./overview.js";
 /** @import { Report, View } from "./types.js" */
 
 const MAX_DAYS_BY_HOUR = 8;
-const GROUPINGS = ["hardware", "team", "class", "user", "cluster"];
+const GROUPINGS = ["hardware", "team", "class", "user", "cluster", "state", "size"];
 
 const welcome = () => [
   heading("Fleet overview", "There are no events yet."),

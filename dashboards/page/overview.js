@@ -20,8 +20,8 @@ import { jobLink, link } from "./route.js";
 
 /** @import { Query } from "./api.js" */
 /** @import { Span, Zoom } from "./chart.js" */
-/** @import { Child } from "./dom.js" */
-/** @import { Cluster, Dated, Group, Incident, Ledger, Report } from "./types.js" */
+/** @import { Child, Column } from "./dom.js" */
+/** @import { Cluster, Dated, Group, Incident, Ledger, MixRow, Report, Waits } from "./types.js" */
 
 /**
  * @typedef {object} Overview daemon/page/report_file.cc builds one too.
@@ -121,6 +121,36 @@ function groupName({ key, cluster, from }, by, scope) {
   return cluster ? `${cluster}/${key}` : key;
 }
 
+/** @type {Column<{waits?: Waits}>[]} */
+const WAIT_COLUMNS = [
+  ["Wait P50", ({ waits }) => duration(waits?.p50_s ?? null), "figure"],
+  ["Wait P90", ({ waits }) => duration(waits?.p90_s ?? null), "figure"],
+];
+
+/** @param {Report} report */
+function mixPanels({ job_mix, gpu_hours: { allocated } }) {
+  /** @type {(title: string, name: string, rows: MixRow[]) => HTMLElement} */
+  const panel = (title, name, rows) =>
+    card(
+      title,
+      null,
+      table(rows, [
+        [name, (row) => row.key],
+        ["Attempts", (row) => number(row.attempts), "figure"],
+        ["GPU-hours", (row) => number(row.allocated_gpu_hours), "figure"],
+        ["Share", (row) => percent(row.allocated_gpu_hours / allocated), "figure"],
+        ...WAIT_COLUMNS,
+      ]),
+    );
+  if (!job_mix) return null;
+  return h(
+    "div",
+    { class: "pair" },
+    panel("How attempts ended", "State", job_mix.by_state),
+    panel("How large they were", "GPUs", job_mix.by_size),
+  );
+}
+
 /** @param {Overview} overview */
 function groupsTable({ report: { by = "", groups = [] }, scope }) {
   const most = groups.reduce((max, { gpu_hours }) => Math.max(max, gpu_hours.allocated), 0);
@@ -142,6 +172,7 @@ function groupsTable({ report: { by = "", groups = [] }, scope }) {
       ["Interruptions", (group) => number(group.interruptions.all), "figure"],
       ["From infrastructure", (group) => number(group.interruptions.infrastructure), "figure"],
       ["Infrastructure MTBI", (group) => mtbiText(group.mtbi_gpu_hours.infrastructure), "figure"],
+      ...(groups[0]?.waits ? WAIT_COLUMNS : []),
     ],
     12,
   );
@@ -204,6 +235,7 @@ export function drawOverview(overview, { zoom, grouping } = {}) {
     ...notes(report),
     tiles(...[...jobTiles, faultsTile, strandedTile].map((draw) => draw(report))),
     ...(hasJobs ? jobPanels(overview, zoom) : [empty("No job ran in this range.")]),
+    hasJobs && mixPanels(report),
     report.power.length > 0 && powerPanel(report.power),
     hasJobs && report.by && card(`By ${report.by}`, null, grouping, groupsTable(overview)),
   ].flatMap((part) => part || []);

@@ -57,12 +57,21 @@
  *   faults: {count: number, nodes_down: number, mttr_hours: number | null} | null,
  *   power: Power[],
  * }} Figures
- * @typedef {Figures & {key: string | null, cluster?: string, from: string, to: string}} Group
+ * @typedef {{jobs: number, p50_s: number | null, p90_s: number | null}} Waits
+ * @typedef {{key: string, attempts: number, allocated_gpu_hours: number, waits: Waits}} MixRow
+ * @typedef {Figures & {
+ *   key: string | null,
+ *   cluster?: string,
+ *   from: string,
+ *   to: string,
+ *   waits?: Waits,
+ * }} Group
  * @typedef {{from: string | null, to: string | null, as_of: string | null}} Dated
  * @typedef {Figures & Dated & {
  *   attempts_without_gpus: number,
  *   clusters_without_fault_feed: string[],
  *   notes: string[],
+ *   job_mix?: {by_state: MixRow[], by_size: MixRow[]},
  *   by?: string,
  *   groups?: Group[],
  * }} Report

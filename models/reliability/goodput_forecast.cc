@@ -56,6 +56,11 @@ double size_band(double gpus) {
   return gpus > 1 ? std::exp2(std::ceil(std::log2(gpus))) : 1;
 }
 
+std::string size_band_name(double band) {
+  const auto most = static_cast<std::int64_t>(band);
+  return (most > 2 ? std::to_string(most / 2 + 1) + "-" : "") + std::to_string(most);
+}
+
 GoodputForecast::GoodputForecast(std::span<const Experience> experience, AssumedHabits assumed) {
   Habits all_sizes;
   std::map<double, Habits> sizes;

@@ -33,6 +33,8 @@ struct AssumedHabits {
 
 /// The power of two, from 1 up, that `gpus` rounds up to.
 double size_band(double gpus);
+/// "1", "2", "3-4", "5-8".
+std::string size_band_name(double band);
 
 /// The goodput that a job can expect, from its size and its hardware's record:
 ///

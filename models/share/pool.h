@@ -47,7 +47,7 @@ Duration protection_of(const Waiting& job);
 
 Running as_started(const Waiting& job, Time now);
 
-/// A job that has left the queue.
+/// A job that has left the queue, by starting or by giving up.
 struct Start {
   TeamId team = kRoot;
   Time waited_since;

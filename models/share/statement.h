@@ -50,6 +50,7 @@ struct TeamFigures {
   std::vector<BudgetStatus> budgets;  ///< One for each cluster where it has one.
   TeamDemands members;                ///< For a default, the teams that it stands for.
   EnumMap<Kind, std::vector<double>> waits_s;
+  std::vector<double> unstarted_waits_s;  ///< Of the jobs that left the queue without starting.
   std::map<std::string, double> gpu_hours_by_priority;
   Squatting squatting;
 

@@ -16,6 +16,7 @@ from harness import (
 
 MARCH = 1772323200  # 2026-03-01T00:00:00Z
 HOUR = 3600
+RATE = "failures_per_1000_node_days"
 
 SITE = """
 [clusters.default]
@@ -163,6 +164,33 @@ def test_a_hung_job_does_not_keep_its_broken_node():
     assert drains == {"n1": "2026-03-01T02:00:00Z", "n2": "2026-03-01T06:00:00Z"}
 
 
+def test_a_job_that_the_scheduler_blocks_is_not_told_to_start_until_that_lifts(site):
+    def listed(hour, reason):
+        jobs = [{"job": "a", "state": "waiting", "reason": reason}]
+        return {"type": "jobs.listed", "time": MARCH + hour * HOUR, "jobs": jobs}
+
+    events = [event("submitted", "a", 0, gpus=8), listed(1, "QOSGrpGRES")]
+    (job,) = ask("queue", "-", "--config", site, stdin=lines(*events))["jobs"]
+    assert_agrees(job, {"reason": "blocked", "starts_now": False, "reserved_for": None})
+    assert "QOSGrpGRES" in job["explanation"]
+    lifted = ask("queue", "-", "--config", site, stdin=lines(listed(2, "Priority"), *events))
+    assert_agrees(lifted["jobs"], [{"reason": "fair_share", "starts_now": True}])
+
+
+def test_a_wait_is_demand_however_it_ends(site):
+    budgets = 'budgets = [{ team = "a", weight = 3 }, { team = "b", weight = 1 }]'
+    site.write_text(budgets + "\n[clusters.default]\ngpus = 100")
+    events = lines(
+        event("ended", "a1", 10, team="a", gpus=40, started=MARCH, state="completed"),
+        event("ended", "b1", 10, team="b", gpus=60, started=MARCH, state="completed"),
+        event("submitted", "a2", 0, team="a", gpus=60),
+        event("ended", "a2", 10, state="cancelled"),
+    )
+    team = by_team(ask("share", "-", "--config", site, stdin=events))["a"]
+    assert_agrees(team, {"owed_gpu_hours": 750.0, "received_gpu_hours": 400.0})
+    assert_agrees(team["waits"], {"all": {"jobs": 0}, "never_started": {"max_s": 10 * HOUR}})
+
+
 def polls(names, first_hour, last_hour, **fields):
     hours = range(first_hour, last_hour + 1)
     return [node(name, hour, **fields) for name in names for hour in hours]
@@ -209,6 +237,24 @@ def test_failure_rates_and_replays_follow_the_clusters_size(site):
     replay = ask("replay", "-", "--config", site, "--policy", "fifo", stdin=events)
     assert replay["waits"]["all"]["max_s"] == 10 * HOUR - 1
     assert replay["utilization"] == pytest.approx(16 * 21 / 480)
+
+
+def test_failure_rates_are_unknown_where_only_failed_nodes_are():
+    events = lines(fault("n1", 0), fault("n2", 100))
+    assert ask("nodes", "-", stdin=events)["clusters"][0][RATE]["value"] is None
+    assert ask("mtbi", "-", stdin=events)["clusters"][0]["total"][RATE]["value"] is None
+
+
+def test_a_larger_batch_does_not_make_a_job_slow():
+    def training(job, later_batch):
+        early = [event("progress", job, n / 60, step=n, batch_size=8, gpus=8) for n in range(120)]
+        return early + [
+            event("progress", job, 2 + n / 30, step=120 + n, batch_size=later_batch)
+            for n in range(30)
+        ]
+
+    found = ask("stragglers", "-", stdin=lines(*training("ramped", 16), *training("slowed", 8)))
+    assert [job["job"] for job in found["jobs"]] == ["slowed"]
 
 
 def test_of_very_many_teams_the_largest_stay_and_the_cut_is_told():

@@ -174,8 +174,8 @@ class Member : public service::Engine {
 
   void take_part(const std::stop_token& stop) {
     const SharedCopy shared(context_, layout_);
-    const auto repartitioner =
-        std::make_shared<Repartitioner>(context_.config, layout_, context_.latest);
+    const auto repartitioner = std::make_shared<Repartitioner>(
+        context_.config, layout_, context_.latest, context_.training_rows);
     repartitioner_.set(repartitioner);
     std::shared_ptr<const Site> site = site_.get();
     Holdings holdings([&](ShardId id) { return open_shard(id, *site, *repartitioner); }, url_);

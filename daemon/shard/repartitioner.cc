@@ -16,6 +16,7 @@
 #include "daemon/service/process.h"
 #include "daemon/service/screening_sink.h"
 #include "daemon/shard/pause.h"
+#include "daemon/shard/stray_placer.h"
 #include "state/records.h"
 
 namespace fleetpulse::shard {
@@ -39,7 +40,8 @@ class Repartitioner::Relay {
         lines_(layout.shards()),
         writer_(layout.kafka(), /*transactional_id=*/"", stop, service::log) {}
 
-  void take(const kafka::Record& record, const Site& site, pipeline::InputCounters& counters) {
+  void take(const kafka::Record& record, const Site& site, StrayPlacer& strays,
+            pipeline::InputCounters& counters) {
     formats::DecodeOptions& options = options_of(record.topic);
     options.arrival = record.timestamp ? *record.timestamp : service::wall_clock();
     options.record = {record.key, record.timestamp};
@@ -48,8 +50,11 @@ class Repartitioner::Relay {
              options.arrival,
              rejection});
     };
-    service::ScreeningSink sink(
-        site, [&](const Event& event, std::int64_t line) { gather(event, line, reject); }, reject);
+    const auto accept = [&](const Event& event, std::int64_t line) {
+      const std::optional<Event> placed = strays.place(event);
+      gather(placed ? *placed : event, line, reject);
+    };
+    service::ScreeningSink sink(site, accept, reject);
     decoder_.decode(record.payload, options, sink);
 
     for (const auto reason : all_values<formats::SkipReason>()) {
@@ -116,10 +121,11 @@ class Repartitioner::Relay {
 };
 
 Repartitioner::Repartitioner(const Config& config, const Layout& layout,
-                             const service::Latest& latest)
+                             const service::Latest& latest, const service::Latest& shared)
     : config_(config),
       layout_(layout),
       latest_(latest),
+      shared_(shared),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
 void Repartitioner::pass_on(std::vector<state::RejectedInput> rejections,
@@ -167,8 +173,10 @@ void Repartitioner::forward(const std::stop_token& stop) {
   for (bool is_last = false; !is_last;) {
     is_last = stop.stop_requested();
     const std::shared_ptr<const Site> site = latest_.get()->snapshot->site;
+    StrayPlacer strays{shared_.get()->snapshot};
     for (const auto due = Timer::now() + kFlushInterval; !is_last && Timer::now() < due;) {
-      sources.poll(kPollWait, [&](const auto& record) { relay.take(record, *site, counters); });
+      sources.poll(kPollWait,
+                   [&](const auto& record) { relay.take(record, *site, strays, counters); });
       relay.write_gathered();
     }
 

@@ -25,8 +25,10 @@ class Repartitioner {
     pipeline::InputCounters counters;  ///< Only skips and warnings: shards count the rest.
   };
 
-  /// `latest` is for its site. All three must outlive it.
-  Repartitioner(const Config& config, const Layout& layout, const service::Latest& latest);
+  /// `latest` is for its site, and `shared` for the clusters of events that name none. All four
+  /// must outlive it.
+  Repartitioner(const Config& config, const Layout& layout, const service::Latest& latest,
+                const service::Latest& shared);
 
   /// Sends rejections to the first shard. `done`, if any, is told from the thread whether they got
   /// there. Past a bound on those that wait, they are refused at once.
@@ -44,6 +46,7 @@ class Repartitioner {
   const Config& config_;
   const Layout& layout_;
   const service::Latest& latest_;
+  const service::Latest& shared_;
   std::vector<std::function<void(bool)>> owed_;  // The thread's: those whose rejections it took.
 
   mutable std::mutex mutex_;

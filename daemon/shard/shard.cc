@@ -32,8 +32,10 @@ Shard::Shard(ShardId id, Config config, Surroundings surroundings)
     : id_(id),
       config_(narrowed(std::move(config), surroundings.layout, id)),
       surroundings_(std::move(surroundings)),
-      // Whoever forwarded these events has already shortened the names that should be.
-      options_(source_options({.full_node_names = true}, {{"format", "json"}})),
+      // Whoever forwarded these events has already shortened names and chosen clusters. A shard
+      // knows only some of the clusters, so it must not choose again.
+      options_(source_options({.full_node_names = true},
+                              {{"format", "json"}, {"cluster", std::string{kDefaultCluster}}})),
       opener_([this](const std::stop_token& stop) {
         try {
           open(stop);

@@ -155,6 +155,21 @@ def test_any_member_takes_events_lists_rejections_and_predicts_for_all(sharded):
     assert knows_every_workload(first)
 
 
+def test_an_event_that_names_no_cluster_joins_one_that_the_shards_know(sharded):
+    member = sharded.start("a")
+    eventually(sharded.is_settled)
+    job = finished_job("7", cluster="west", nodes="n1", state="failed")
+    up = {"type": "node.state", "cluster": "west", "node": "n1", "state": "up", "time": 1772359200}
+    member.json("/v1/events", lines(job, up))
+    fault = {"type": "gpu.fault", "node": "n1.example.com", "xid": 79, "time": job["time"] - 30}
+
+    def is_blamed():
+        member.json("/v1/events", lines(fault))
+        return member.json("/v1/report")["interruptions"]["infrastructure"] == 1
+
+    eventually(is_blamed)
+
+
 def test_a_single_instances_store_moves_to_shards_with_its_history(sharded, events):
     third = len(events) // 3
     options = ["--config", sharded.topics.config, "--data-dir", sharded.folder / "single"]

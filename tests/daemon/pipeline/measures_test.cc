@@ -299,13 +299,13 @@ TEST(Power, ABoardSilentForADayIsLeftOutUnlessConfigured) {
   expect_story(story, R"({"power": [{"load_watts": 40}]})", site);
 }
 
-TEST(Report, RoundsItsRangeOutwardAndLeavesUnknownLabelsNull) {
+TEST(Report, KeepsToItsRangeAndLeavesUnknownLabelsNull) {
   expect_story(
       {"300 job.ended state=failed started=0 gpus=60 team=a/b",
        "300 job.ended state=failed started=0 gpus=6 job=other"},
-      R"({"from": "2026-03-01T11:00:00Z", "to": "2026-03-01T13:00:00Z", "interruptions": {"all": 0},
-                   "groups": [{"key": "a/b", "gpu_hours": {"allocated": 120}},
-                              {"key": null, "gpu_hours": {"allocated": 12}}]})",
+      R"({"from": "2026-03-01T11:10:00Z", "to": "2026-03-01T12:01:00Z", "interruptions": {"all": 0},
+                   "groups": [{"key": "a/b", "gpu_hours": {"allocated": 51}},
+                              {"key": null, "gpu_hours": {"allocated": 5.1}}]})",
       {}, {.from = at_minute(70), .to = at_minute(121), .by = query::GroupBy::kTeam});
 }
 

@@ -190,9 +190,9 @@ TEST(Samples, AreTheNewestOfAllClusters) {
 
 TEST(Jobs, AreListedByStateTeamAndPage) {
   Driver driver;
-  driver.tell({"0 job.submitted job=a team=nlp/x", "0 job.started job=b gpus=1 time_limit_s=60",
-               "0 job.started job=c gpus=1 team=nlp", "9 job.ended job=d state=oom team=nlpx",
-               "9 job.started job=a cluster=west gpus=1"});
+  driver.tell({"0 job.submitted job=a team=nlp/x cluster=default",
+               "0 job.started job=b gpus=1 time_limit_s=60", "0 job.started job=c gpus=1 team=nlp",
+               "9 job.ended job=d state=oom team=nlpx", "9 job.started job=a cluster=west gpus=1"});
   const auto snapshot = driver.pipeline().publish();
   const auto list = [&](const query::JobsQuery& query) {
     const query::JobsPage page = query::list_jobs(*snapshot, query);

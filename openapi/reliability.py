@@ -1,6 +1,6 @@
 """What faults cost, and what to do about them."""
 
-from .events import CATEGORIES, CATEGORY, NODE_STATE, SEVERITY
+from .events import CATEGORIES, CATEGORY, JOB_ERROR, NODE_STATE, SEVERITY
 from .operation import CLUSTER, LIMIT, RANGE, Operation
 from .schema import (
     COUNT,
@@ -39,6 +39,11 @@ FAULT_FIELDS = {
     "category": CATEGORY,
 }
 FAULT = record(FAULT_FIELDS).named("Fault")
+FAILURE = (
+    record({"error": JOB_ERROR, "reason": TEXT, "rank": COUNT | None, "node": TEXT | None})
+    .about("Why training stopped, by the job's own log. `rank`, on `node`, failed first")
+    .named("Failure")
+)
 COST = record(
     {
         **each("gpu_hours recovery_gpu_hours lost_gpu_hours degraded_gpu_hours", NUMBER),
@@ -57,6 +62,7 @@ STOPPED_JOB = record(
         "kind": STOP_KIND,
         "recovery": words("local checkpoint"),
         "node": TEXT | None,
+        "failure": FAILURE | None,
         "gpus": NUMBER,
         **LABELS,
         "time_to_resume_s": NUMBER | None,
@@ -72,6 +78,7 @@ INCIDENT = (
             "infrastructure": FLAG,
             "scope": words("job node rack burst"),
             "fault": FAULT | None,
+            "failure": FAILURE | None,
             "hostlist": HOSTLIST,
             "rack": TEXT | None,
             "interruptions": COUNT,
@@ -92,9 +99,15 @@ INCIDENTS = TALLY | {
 STATUS = {"state": NODE_STATE | None, **each("reason driver firmware", TEXT | None)}
 NODE_HISTORY = {
     "faults": array(
-        record(FAULT_FIELDS | {"severity": SEVERITY, "last_report": TIME, "message": TEXT | None})
+        record(
+            FAULT_FIELDS
+            | {"severity": SEVERITY, "last_report": TIME, "message": TEXT | None}
+            | {"needs_reset": FLAG.about("Whether it keeps the node down until a repair")}
+        )
     ),
-    "repairs": array(record({"time": TIME, "gpu": TEXT | None, "category": CATEGORY | None})),
+    "repairs": array(
+        record({"time": TIME, **each("gpu check", TEXT | None), "category": CATEGORY | None})
+    ),
     "states": array(record({"time": TIME} | STATUS)),
     "outages": array(record({"from": TIME, "to": TIME | None})),
     "incidents": array(INCIDENT),
@@ -111,6 +124,7 @@ NODE = record(
         "failures_by_cause": mapping(COUNT, keys=CAUSE),
         "last_failure": TIME | None,
         "job_deaths": record({**each("count users", COUNT), "expected": NUMBER | None}),
+        "first_failures": COUNT.about("Jobs whose logs say that they failed on it first"),
         "cost": COST,
         "down": FLAG,
         **STATUS,

@@ -43,6 +43,11 @@ std::string without_values(std::string_view cause) {
   return pattern;
 }
 
+formats::DecodeOptions for_file(const std::string& path, formats::DecodeOptions options) {
+  options.file_name = path.substr(path.rfind('/') + 1);
+  return options;
+}
+
 std::system_error cannot_read(const std::string& path, int error) {
   return {error, std::generic_category(), "cannot read " + path};
 }
@@ -169,7 +174,7 @@ void decode_file(std::istream& input, const std::string& name,
   service::ScreeningSink sink(site, std::move(on_event), [&](const Rejection& rejection) {
     tally.reject(name, rejection.line, rejection.cause);
   });
-  formats::Decoder().decode_stream(input, options, sink);
+  formats::Decoder().decode_stream(input, for_file(name, options), sink);
   tally.note(name, sink.notices());
 }
 
@@ -177,7 +182,8 @@ void ingest_files(const InputFiles& files, const formats::DecodeOptions& options
                   pipeline::Pipeline& pipeline, Tally& tally) {
   files.for_each([&](std::istream& input, const std::string& name) {
     const auto reject = [&](const Rejection& each) { tally.reject(name, each.line, each.cause); };
-    const pipeline::Receipt receipt = pipeline.ingest(input, options, {.source = name}, reject);
+    const pipeline::Receipt receipt =
+        pipeline.ingest(input, for_file(name, options), {.source = name}, reject);
     tally.accept(receipt.accepted);
     tally.note(name, receipt.notices);
   });

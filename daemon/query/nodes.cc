@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 #include <tuple>
 
 #include "daemon/query/ledgers.h"
@@ -81,10 +82,18 @@ std::int64_t charge_interruptions(const pipeline::Snapshot& snapshot, const std:
       return;
     }
     const std::size_t user = users.try_emplace(stop.labels.user, users.size()).first->second;
-    for (const std::string& name : stop.nodes) {
+    // A log that says where the job failed first clears its other nodes, however many they are.
+    std::span<const std::string> suspects = stop.nodes;
+    if (const auto& failure = stop.interruption.failure) {
+      if (const auto first = nodes.find(failure->suspect_node()); first != nodes.end()) {
+        ++first->second.first_failures;
+        suspects = {&first->first, 1};
+      }
+    }
+    for (const std::string& name : suspects) {
       if (const auto node = nodes.find(name); node != nodes.end()) {
         deaths.emplace_back(&node->second, user, floor_to(stop.interruption.time, kDay),
-                            name != stop.nodes.front());
+                            name != suspects.front());
       }
     }
   });
@@ -205,7 +214,7 @@ NodeRanking rank_nodes(const pipeline::Snapshot& snapshot, const Selection& sele
     Assessments nodes = assess_all(snapshot, cluster, records, selection.range);
     ranking.clusters.emplace_back(summarize(records, nodes)).cluster = cluster;
     for (auto& [name, node] : nodes) {
-      if (node.last_failure || node.is_down || node.is_lemon()) {
+      if (node.last_failure || node.is_down || node.is_lemon() || node.first_failures > 0) {
         ranking.nodes.push_back(std::move(node));
       }
     }

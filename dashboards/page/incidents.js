@@ -10,14 +10,14 @@ import { jobLink, nodeLink } from "./route.js";
 export const faultText = ({ xid, category }) => (xid === null ? words(category) : `Xid ${xid}`);
 
 /** @param {Incident} incident */
-function whatHappened({ cluster, cause, fault, hostlist, infrastructure, scope, time }) {
+function whatHappened({ cluster, cause, fault, failure, hostlist, infrastructure, scope, time }) {
   const isOneNode = fault !== null && (scope === "node" || scope === "job");
   const where = isOneNode ? nodeLink(cluster, fault.node) : hostlist;
   return [
     infrastructure ? badge(words(cause), "bad") : badge(words(cause)),
     fault !== null && fault.xid !== null && ` ${faultText(fault)}`,
     where && h("span", {}, " on ", where),
-    hint(dotted(minute(time), cluster)),
+    hint(dotted(minute(time), cluster, failure?.reason)),
   ];
 }
 

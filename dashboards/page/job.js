@@ -147,7 +147,12 @@ function interruptionsTable({ cluster, interruptions, attempts }) {
     ["Attempt", (row) => `${row.attempt + 1} ${effects[row.kind] ?? row.kind}`],
     [
       "Cause",
-      (row) => [words(row.cause), " ", row.infrastructure && badge("infrastructure", "bad")],
+      (row) => [
+        words(row.cause),
+        " ",
+        row.infrastructure && badge("infrastructure", "bad"),
+        row.failure && hint(row.failure.reason),
+      ],
     ],
     [
       "Fault",

@@ -110,8 +110,8 @@ def _at_least_one(fields: Fields) -> Schema:
 
 THROUGHPUT = QUANTITY.optional.about("The whole job's work per second, in its unit")
 
-_job_event("job.submitted", "The job is waiting, and could run", {})
-_job_event("job.started", "The job was given its GPUs", {})
+_job_event("job.submitted", "The job is waiting, and could run", {"pod": NAME.optional})
+_job_event("job.started", "The job was given its GPUs", {"submitted": EVENT_TIME.optional})
 _job_event(
     "job.ended",
     "The job gave its GPUs back. With `started`, this describes a whole attempt",
@@ -254,7 +254,7 @@ REJECTED_INPUT = record(
         "topic": TEXT | None,
         **each("partition offset", COUNT | None),
         **REJECTION,
-        "text": TEXT.about("The input, cut short if it is long"),
+        "text": TEXT.about("The event's own fields as JSON; empty for any other input"),
     }
 ).named("RejectedInput")
 NEXT = TEXT.about("The path and query of the following page") | None

@@ -21,6 +21,9 @@ double gpus_of(const JobEvent& event) {
 }
 
 void note_failure(std::optional<JobEvent>& first, const JobEvent& end) {
+  if (end.state == EndState::kCompleted) {
+    return;
+  }
   // A pod that is cancelled in the very second that another fails is being cleared away.
   const auto rank = [](EndState state) { return std::pair{state == EndState::kCancelled, state}; };
   if (!first || (first->time == end.time && rank(end.state) < rank(first->state))) {
@@ -46,8 +49,7 @@ PodGroup::News PodGroup::read(std::span<const JobEvent> events) {
     const std::optional<Pod> pod = remove(end.pod);
     if (!pod) {
       never_ran.insert(end.pod);
-    } else if (end.state != EndState::kCompleted &&
-               fails_by_itself(pod, end.time, running.size())) {
+    } else if (fails_by_itself(pod, end.time, running.size())) {
       note_failure(first_failure, end);
     }
   }

@@ -357,6 +357,7 @@ std::size_t ClusterFold::sweep(Duration retention, Time now, std::size_t budget)
   const Time horizon = floor_to(std::min(now, info_.last_time()) - retention, kDay);
   if (horizon > info_.first_time && sweep_.aim_at(horizon) && horizon > detail_from_) {
     detail_from_ = horizon;
+    feed_.seal(horizon);
     state::kDetailFrom.put(books_.store, books_.cluster, horizon);
   }
   const auto seal_job = [this](Name name, Time before) {

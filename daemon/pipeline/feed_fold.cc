@@ -15,7 +15,9 @@ namespace fleetpulse::pipeline {
 using goodput::FeedMinute;
 
 FeedFold::FeedFold(state::Store& store, std::string cluster)
-    : store_(store), cluster_(std::move(cluster)) {
+    : store_(store),
+      cluster_(std::move(cluster)),
+      sealed_until_(state::kDetailFrom.get(store.view(), cluster_).value_or(kDistantPast)) {
   state::kFeedOutages.scan(store.view(), state::kFeedOutages.under(cluster_),
                            [&](Time to, Time from) { outages_.push_back({from, to}); });
   state::kFeedMinutes.scan(store.view(), state::kFeedMinutes.under(cluster_),
@@ -29,7 +31,7 @@ FeedFold::FeedFold(state::Store& store, std::string cluster)
 
 void FeedFold::add(const Event& event) {
   const std::optional minute = FeedMinute::of(event);
-  if (!minute) {
+  if (!minute || minute->time < sealed_until_) {
     return;
   }
   if (minute->time != latest_.time && latest_.time != kDistantPast) {
@@ -51,6 +53,20 @@ TimeRange FeedFold::fold() {
   const goodput::FeedOutages found = find_outages(*from);
   silence_ = found.silence;
   return replace_outages(*from, found.closed);
+}
+
+void FeedFold::seal(Time horizon) {
+  sealed_until_ = horizon;
+  // The silence that spans the horizon may yet be cut short, and is then judged again.
+  Time from = horizon;
+  find_outages(from);
+  const state::Descending<Time> newest_dropped{from - goodput::kRhythmLookback - kHour};
+  state::kFeedMinutes.scan_keys(store_.snapshot(),
+                                state::kFeedMinutes.starting_at(newest_dropped, cluster_),
+                                [&](state::Descending<Time> hour) {
+                                  state::kFeedMinutes.erase(store_, cluster_, hour);
+                                  return true;
+                                });
 }
 
 std::optional<goodput::Silence> FeedFold::silence(Time last_event) const {

@@ -21,6 +21,9 @@ class FeedFold {
   /// Stores what was added, and returns the times that have become an outage or ceased to be one.
   TimeRange fold();
 
+  /// For retention: makes the outages before `horizon` final, and lets go of their minutes.
+  void seal(Time horizon);
+
   /// In order.
   const std::vector<TimeRange>& outages() const { return outages_; }
   /// Absent if an event as late as `last_event` shows that the feed outlived its silent sources.
@@ -37,6 +40,7 @@ class FeedFold {
   std::string cluster_;
   absl::btree_map<Time, goodput::FeedMinute> pending_;
   goodput::FeedMinute latest_{kDistantPast};  // Most events fall in the minute of the one before.
+  Time sealed_until_;
   Time last_heard_ = kDistantPast;
   std::vector<TimeRange> outages_;
   std::optional<goodput::Silence> silence_;

@@ -6,6 +6,7 @@
 
 #include "events/aliases.h"
 #include "events/duplicates.h"
+#include "models/goodput/sightings.h"
 
 namespace fleetpulse::goodput {
 namespace {
@@ -155,7 +156,8 @@ class InstantReader {
     // A scheduler that gives both ends of the attempt knows of suspensions and raised limits.
     const bool is_vouched_for = reader.declared_until >= now_;
     // So does an end that is inferred from polls. Pods have no limit, and may serve for years.
-    const bool is_inferred = !instant_.events.empty() && instant_.events.front().step < 0;
+    const bool is_inferred =
+        !instant_.events.empty() && instant_.events.front().step == kInferredStep;
 
     if (silence > (is_inferred || has_only({kPodEnded}) ? 2 : 1) * kLongestSilence) {
       if (is_vouched_for && end_ && !time_limit) {

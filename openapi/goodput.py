@@ -73,6 +73,9 @@ REPORT = record(
         **FIGURES,
         "incidents": record(INCIDENTS).about("With the five costliest"),
         "clusters_without_fault_feed": array(TEXT),
+        "feed_outages": array(record({"cluster": TEXT, "from": TIME, "to": TIME | None})).about(
+            "When a cluster's feed had stopped. `to` is null while it still has"
+        ),
         "notes": NOTES,
         "job_mix": record(each("by_state by_size", array(MIX_ROW))).optional,
         "by": GROUP_BY.optional,

@@ -100,6 +100,8 @@ class ReportBuilder {
     if (!query_.job) {
       add_power(cluster);
     }
+    std::ranges::move(feed_outages(snapshot_, cluster, range_),
+                      std::back_inserter(report_.feed_outages));
     if (report_.figures.totals.allocated > allocated_before &&
         !snapshot_.clusters.at(cluster).info.last_event[Feed::kFaults]) {
       report_.clusters_without_fault_feed.push_back(cluster);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "daemon/pipeline/snapshot.h"
+#include "daemon/query/feeds.h"
 #include "daemon/query/incidents.h"
 #include "daemon/query/job_mix.h"
 #include "models/goodput/totals.h"
@@ -72,6 +73,7 @@ struct Report {
   Incidents incidents;  ///< All by cause, and the five costliest.
   /// Clusters in the report with attempts but no fault event: `infrastructure` understates there.
   std::vector<std::string> clusters_without_fault_feed;
+  std::vector<FeedOutage> feed_outages;  ///< By cluster, then time.
 };
 
 /// The query's `from` and `to`. One that it leaves out is the edge of the whole hours stored.

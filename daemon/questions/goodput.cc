@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <span>
 
 #include "daemon/query/disputes.h"
 #include "daemon/query/misdated.h"
@@ -61,6 +62,23 @@ void note_misdated_jobs(const std::set<std::string>& jobs, std::vector<std::stri
       named < std::ssize(jobs) ? fmt::format(" and {} more", std::ssize(jobs) - named) : ""));
 }
 
+/// A note for each cluster whose feed stopped, with its latest outage.
+void note_outages(std::span<const query::FeedOutage> outages, std::vector<std::string>& notes) {
+  for (auto first = outages.begin(); first != outages.end();) {
+    const auto next =
+        std::ranges::upper_bound(outages, first->cluster, {}, &query::FeedOutage::cluster);
+    const TimeRange latest = std::prev(next)->range;
+    notes.push_back(fmt::format(
+        "the feed of cluster '{}' stopped {}at {} and {}; what its jobs did meanwhile is unknown, "
+        "and no hang or stall is counted there",
+        first->cluster, next - first > 1 ? fmt::format("{} times, last ", next - first) : "",
+        format_time(latest.from),
+        latest.to == kDistantFuture ? "is still silent"
+                                    : "came back at " + format_time(latest.to)));
+    first = next;
+  }
+}
+
 std::string answer_report(const Asking& asking) {
   const http::Parameters& given = asking.parameters;
   const auto [from, to] = bounds(given, asking.config.site.time_zone);
@@ -86,6 +104,7 @@ std::string answer_report(const Asking& asking) {
     }
   }
   std::vector<std::string> notes = notes_on(report, asking.snapshot, query);
+  note_outages(report.feed_outages, notes);
   note_misdated_jobs(
       query::misdated_jobs(asking.snapshot, {query.cluster, report.figures.range}, query.job),
       notes);

@@ -100,6 +100,12 @@ std::string report_json(const query::Report& report, std::optional<query::GroupB
   add_figures(report.figures, report.as_of, object);
   object["incidents"] = incidents_entry(report.incidents);
   object["clusters_without_fault_feed"] = report.clusters_without_fault_feed;
+  object["feed_outages"] = array_of(report.feed_outages, [](const query::FeedOutage& outage) {
+    const bool is_over = outage.range.to != kDistantFuture;
+    return Json{{"cluster", outage.cluster},
+                {"from", format_time(outage.range.from)},
+                {"to", is_over ? Json(format_time(outage.range.to)) : Json{}}};
+  });
   object["notes"] = array_of(notes, std::identity{});
   if (report.job_mix) {
     object["job_mix"] = job_mix_entry(*report.job_mix);

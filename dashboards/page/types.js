@@ -70,6 +70,7 @@
  * @typedef {Figures & Dated & {
  *   attempts_without_gpus: number,
  *   clusters_without_fault_feed: string[],
+ *   feed_outages: { cluster: string, from: string, to: string | null }[],
  *   notes: string[],
  *   job_mix?: {by_state: MixRow[], by_size: MixRow[]},
  *   by?: string,

@@ -45,6 +45,9 @@ std::string without_values(std::string_view cause) {
 
 formats::DecodeOptions for_file(const std::string& path, formats::DecodeOptions options) {
   options.file_name = path.substr(path.rfind('/') + 1);
+  std::error_code ignored;
+  options.is_saved =
+      std::filesystem::is_regular_file(path == "stdin" ? "/dev/stdin" : path, ignored);
   return options;
 }
 

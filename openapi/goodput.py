@@ -5,7 +5,17 @@ from .events import DESCRIPTORS as EVENT_DESCRIPTORS
 from .operation import CLUSTER, LIMIT, RANGE, Operation
 from .power import CLUSTER_POWER
 from .prediction import RUNTIME_BASIS
-from .reliability import AS_OF, CAUSE, DATELINE, ESTIMATE, FAULT, INCIDENTS, NOTES, STOP_KIND
+from .reliability import (
+    AS_OF,
+    CAUSE,
+    DATELINE,
+    ESTIMATE,
+    FAILURE,
+    FAULT,
+    INCIDENTS,
+    NOTES,
+    STOP_KIND,
+)
 from .schema import (
     COUNT,
     FLAG,
@@ -108,6 +118,7 @@ ATTEMPT = record(
         "ended": TIME | None,
         "state": END_STATE | None,
         "reason": TEXT | None,
+        "failure": FAILURE | None,
         "throughput": NUMBER | None,
         "descriptors": DESCRIPTORS,
         "sizes": array(record({"from": TIME, "gpus": NUMBER})),
@@ -123,6 +134,7 @@ INTERRUPTION = record(
         "cause": CAUSE,
         "infrastructure": FLAG,
         "fault": FAULT | None,
+        "failure": FAILURE | None,
         "cost_gpu_hours": record(each("recovery lost degraded startup total", NUMBER)),
     }
 ).named("Interruption")

@@ -114,6 +114,7 @@
  * @property {string} cause
  * @property {boolean} infrastructure
  * @property {Fault | null} fault
+ * @property {{reason: string} | null} failure
  * @property {GpuHours} cost_gpu_hours
  */
 
@@ -167,6 +168,7 @@
  * @property {boolean} infrastructure
  * @property {string} scope
  * @property {Fault | null} fault
+ * @property {{reason: string} | null} failure
  * @property {string | null} hostlist
  * @property {number} interruptions
  * @property {{gpu_hours: number, estimated_gpu_hours: number}} cost

@@ -7,6 +7,7 @@
 
 #include "daemon/query/jobs.h"
 #include "daemon/query/ledgers.h"
+#include "daemon/query/misdated.h"
 #include "daemon/query/selection.h"
 #include "events/time_zone.h"
 #include "models/share/period.h"
@@ -40,7 +41,7 @@ std::vector<WaitingJob> waiting_jobs(const Snapshot& snapshot, const std::string
 
 share::Usage usage_of(const Snapshot& snapshot, const std::string& cluster, TimeRange range,
                       std::vector<Time> cuts) {
-  const TimeRange known{std::max(range.from, snapshot.clusters.at(cluster).info.first_time),
+  const TimeRange known{std::max(range.from, first_believed_time(snapshot, cluster)),
                         std::min(range.to, snapshot.now)};
   const ClusterNodes nodes = load_nodes(snapshot, cluster);
   // Budgets and their periods begin at midnight, which in some zones is in the middle of an hour.

@@ -1,5 +1,7 @@
 #include "daemon/query/misdated.h"
 
+#include <algorithm>
+
 #include "state/schema.h"
 
 namespace fleetpulse::query {
@@ -17,6 +19,22 @@ std::set<std::string> misdated_jobs(const pipeline::Snapshot& snapshot, const Se
         });
   }
   return jobs;
+}
+
+Time first_believed_time(const pipeline::Snapshot& snapshot, const std::string& cluster) {
+  const auto first_key_of = [&](const auto& table) {
+    std::optional<Time> first;
+    table.scan_keys(snapshot.store, table.under(cluster), [&](Time time, auto...) {
+      first = time;
+      return false;
+    });
+    return first;
+  };
+  const Time first_event = snapshot.clusters.at(cluster).info.first_time;
+  if (!first_key_of(state::kMisdatedAttempts)) {
+    return first_event;
+  }
+  return std::max(first_event, first_key_of(state::kHourlyTotalsByClass).value_or(first_event));
 }
 
 }  // namespace fleetpulse::query

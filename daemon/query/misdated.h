@@ -13,4 +13,8 @@ namespace fleetpulse::query {
 std::set<std::string> misdated_jobs(const pipeline::Snapshot& snapshot, const Selection& selection,
                                     const std::optional<std::string>& only_job);
 
+/// When the cluster's history begins: at its first event, or, where some job's clock was wrong, in
+/// the first hour in which a job waited or ran.
+Time first_believed_time(const pipeline::Snapshot& snapshot, const std::string& cluster);
+
 }  // namespace fleetpulse::query

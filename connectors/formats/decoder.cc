@@ -123,6 +123,10 @@ void Decoder::decode(std::string_view bytes, const DecodeOptions& options, Event
     sink.reject(message_too_large(" once unpacked"));
     return;
   }
+  if (gzip.is_corrupt()) {
+    sink.reject({.cause = "the gzip data is damaged, so none of it was read", .line = 1});
+    return;
+  }
   Input content{unpacked};
   implementation_->decode(content, options, sink, kMaxNodesInMessage, &gzip);
   report_damage(gzip, content, sink);

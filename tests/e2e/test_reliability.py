@@ -1,9 +1,11 @@
 """The commands and routes about reliability, as their users meet them."""
 
 import json
+import os
+import subprocess
 
 import pytest
-from harness import assert_promtool_accepts, eventually, fleetpulse
+from harness import ROOT, assert_promtool_accepts, environment, eventually, fleetpulse
 
 QUESTIONS = ["incidents", "nodes", "mtbi", "stragglers", "spares", "maintenance"]
 EXAMPLE = ["--gpus", 32768, "--domain", 72, "--slice", 64, "--spare-racks", 0.02]
@@ -63,3 +65,18 @@ def test_a_daemon_answers_as_the_files_do_and_exports_what_alerts_need(run, flee
     assert daemon.json("/v1/nodes?node=nowhere", status=404)["field"] == "node"
     assert_promtool_accepts(daemon.scrape())
     assert daemon.total("capacity_gpus") == 512
+
+
+@pytest.mark.parametrize(
+    ("hostlist", "command"),
+    [(None, ""), ("n[1-2]", "update nodename=n[1-2] state=drain reason=lemon\n")],
+)
+def test_the_docs_drain_only_lemons(tmp_path, hostlist, command):
+    page = (ROOT / "docs" / "reliability.md").read_text()
+    one_liner = page.split("## Lemon nodes\n\n")[1].split("\n\n")[0]
+    answer = json.dumps({"clusters": [{"hostlist": hostlist}]})
+    for name, script in {"fleetpulse": f"echo '{answer}'", "scontrol": 'echo "$@"'}.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    env = environment(PATH=f"{tmp_path}:{os.environ['PATH']}")
+    assert subprocess.check_output(["sh", "-c", one_liner], env=env, text=True) == command

@@ -169,6 +169,8 @@ tests:
     alert_rule_test:
       - { eval_time: 25m, alertname: FleetpulseBoardNearLimit, exp_alerts: [] }
       - { eval_time: 25m, alertname: FleetpulsePowerSwings, exp_alerts: [] }
+    promql_expr_test:
+      - { eval_time: 25m, expr: "instance:fleetpulse_up_to_date:topk1", exp_samples: [] }
 
   - name: a small hung job or a large slow one wakes nobody
     interval: 5m

@@ -79,6 +79,7 @@ class Chaos:
         self.tally = collections.Counter()
         self.daemon = None
         self.junk_sent = 0
+        self.expiries = 0  # Each is one entry among the rejections.
         self.start_up_s = 0.2
 
     def spawn(self, store=None):
@@ -106,10 +107,11 @@ class Chaos:
     def settle(self):
         """Waits until all that was sent is committed."""
         self.send([])
-        eventually(lambda: self.daemon.json("/v1/rejected")["total"] >= self.junk_sent)
+        listed = self.junk_sent + self.expiries
+        eventually(lambda: self.daemon.json("/v1/rejected")["total"] >= listed)
         read_by = time.time()
         eventually(lambda: self.daemon.total("last_commit_timestamp_seconds") > read_by)
-        assert self.daemon.json("/v1/rejected")["total"] == self.junk_sent
+        assert self.daemon.json("/v1/rejected")["total"] == listed
 
     def events_that_must_not_count(self):
         count = self.random.randrange(1, 50)
@@ -193,6 +195,7 @@ class Chaos:
         unread = self.events_that_must_not_count()
         self.broker.publish(self.topic, unread)
         self.broker.expire(self.topic, 0)
+        self.expiries += 1
         self.start()
         self.settle()
         assert self.daemon.total("kafka_messages_lost_total") == len(unread)

@@ -52,6 +52,8 @@ def lab_events():
     yield {"type": "node.state", "time": END - 60, "node": "lab1", "state": "drained"}
     short = {"time": END - 3000, "job": "hung", "duration_s": 5}
     yield {"type": "job.degraded", "gpus_down": 1} | short
+    yield {"type": "job.error", "time": END - 30, "job": "hung", "error": "nccl_timeout"}
+    yield {"type": "jobs.listed", "time": END, "jobs": [{"job": "hung", "state": "running"}]}
     for step in range(1, 20):
         now = END - 3600 + 60 * step
         yield {"type": "job.progress", "time": now, "job": "hung", "step": step}

@@ -62,11 +62,21 @@ class MapGuesser {
   }
 
   std::string options() && {
+    MapGuesser as_jobs = *this;
+    as_jobs.guess_job();
     if (is_about_jobs()) {
-      guess_job();
-    } else {
-      guess_reading();
+      return as_jobs.spell();
     }
+    // A date and some numbers, under headings that say nothing, could be either kind of table.
+    const bool may_be_jobs = std::ranges::none_of(std::array{kTime, kBoard, kWatts, kNode, kModel},
+                                                  [&](Field field) { return has(field); }) &&
+                             !as_jobs.has_blank_;
+    guess_reading();
+    return may_be_jobs ? as_jobs.spell() + " for jobs, or" + spell() + " for power" : spell();
+  }
+
+ private:
+  std::string spell() const {
     std::string text;
     for (const auto& [field, heading] : guesses_) {
       text += " --map " + shell_word(std::string{name_of(field)} + "=" + heading);
@@ -74,7 +84,6 @@ class MapGuesser {
     return text;
   }
 
- private:
   bool is_date(std::size_t index) const { return begins_with_date(row_[index]); }
   bool is_number(std::size_t index) const {
     std::string_view cell = row_[index];
@@ -111,6 +120,38 @@ class MapGuesser {
   void leave_blank(Field field) {
     if (!has(field)) {
       guesses_[field] = "HEADING";
+      has_blank_ = true;
+    }
+  }
+
+  /// Zero for a cell that is no plain number, or is as large as a Unix time.
+  double amount(std::size_t index) const {
+    constexpr double kLargest = 1e8;
+    const double number = parse_plain<double>(row_[index]).value_or(0);
+    return number > 0 && number < kLargest ? number : 0;
+  }
+
+  /// Where headings give no hint: ids come first, and a job has more seconds than GPUs.
+  void guess_by_values(bool needs_duration) {
+    const auto is_clock = [&](auto index) {
+      return !is_date(index) && std::ranges::count(row_[index], ':') == 2;
+    };
+    if (needs_duration) {
+      guess(kDuration, is_clock);
+    }
+    const int wanted = (has(kGpus) ? 0 : 1) + (needs_duration && !has(kDuration) ? 1 : 0);
+    const auto others =
+        std::ranges::count_if(free_, [&](auto index) { return index > 0 && amount(index) > 0; });
+    if (wanted > 0 && others >= wanted) {
+      guess(kJob, [&](std::size_t index) { return index == 0 && !is_date(index); });
+    }
+    std::ranges::stable_sort(free_, {}, [&](std::size_t index) { return amount(index); });
+    guess(kGpus, [&](std::size_t index) {
+      return amount(index) > 0 && std::ranges::all_of(row_[index], is_digit);
+    });
+    if (needs_duration && !free_.empty()) {
+      guess(kDuration,
+            [&](std::size_t index) { return index == free_.back() && amount(index) > 0; });
     }
   }
 
@@ -121,6 +162,13 @@ class MapGuesser {
         const bool wants_text = field == kState;
         return mentions(index, hint.first) && (field == kJob || is_text(index) == wants_text);
       });
+    }
+    const auto times = std::ranges::count_if(free_, [&](auto index) { return is_date(index); }) +
+                       std::ranges::count_if(std::array{kSubmitted, kStarted, kTime},
+                                             [&](Field field) { return has(field); });
+    guess_by_values(/*needs_duration=*/times < 2);
+    if (times == 1) {
+      guess(kSubmitted, [&](std::size_t index) { return is_date(index); });
     }
     // The row's latest date is its end, unless the end follows from a duration.
     std::ranges::stable_sort(free_, std::greater{}, [&](std::size_t index) { return row_[index]; });
@@ -153,6 +201,7 @@ class MapGuesser {
   const CsvRow& row_;
   std::vector<std::size_t> free_;
   std::map<Field, std::string> guesses_;
+  bool has_blank_ = false;
 };
 
 }  // namespace

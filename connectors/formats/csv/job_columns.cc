@@ -139,7 +139,10 @@ class JobColumnNamer {
     }
     const auto gpus = header_.find(kGpus);
     if (gpus && !header_.columns[*gpus].is_mapped) {
-      header_.columns[*gpus].multiplier_column = first_free(multipliers);
+      const auto count = first_free(multipliers);
+      const bool is_per_node = headings_[*gpus].stem.ends_with("pernode");
+      header_.columns[*gpus].multiplier_column =
+          count || !is_per_node ? count : header_.find(kNodes);
     }
   }
 

@@ -12,6 +12,7 @@
 #include "connectors/formats/csv/headings.h"
 #include "connectors/formats/csv/job_columns.h"
 #include "connectors/formats/format.h"
+#include "connectors/formats/hostlist.h"
 #include "connectors/formats/slurm/local_times.h"
 #include "connectors/formats/slurm/values.h"
 #include "connectors/formats/source_settings.h"
@@ -49,6 +50,14 @@ std::optional<double> parse_clock_span(std::string_view cell) {
   const auto rest = parse_plain<double>("0." + std::string{fraction});
   return seconds && rest && std::ranges::count(whole, ':') == 2 ? std::optional{*seconds + *rest}
                                                                 : std::nullopt;
+}
+
+/// 1.5, from the `01:30` that may be hours and minutes, or minutes and seconds.
+std::optional<double> parse_sixtieths(std::string_view cell) {
+  const auto whole = parse_plain<unsigned>(take_until(cell, ':'));
+  const auto sixtieths = parse_plain<double>(cell);
+  return whole && sixtieths >= 0 && sixtieths < 60 ? std::optional{*whole + *sixtieths / 60}
+                                                   : std::nullopt;
 }
 
 std::string spell(double number) {
@@ -308,16 +317,32 @@ std::optional<Rejection> RowReader::add_span(const CsvRow& row, std::size_t inde
   return failure;
 }
 
+std::optional<Rejection> RowReader::add_clock_span(const CsvColumn& column, std::string_view cell,
+                                                   Record& record) {
+  const Field field = *column.field;
+  std::optional<double> seconds = parse_clock_span(cell);
+  if (const auto units = parse_sixtieths(cell)) {
+    if (column.factor != seconds_per("h") && column.factor != seconds_per("min")) {
+      return invalid(
+          field, cell,
+          "is ambiguous; set time_unit to h for hours:minutes, or to min for minutes:seconds");
+    }
+    seconds = std::round(*units * *column.factor * 1e3) / 1e3;
+  }
+  if (!seconds) {
+    return invalid(field, cell, "is not a duration such as 02:03:04 or 1-02:03:04");
+  }
+  record.set(field, {Value::Kind::kNumber, keep(spell(*seconds))});
+  return std::nullopt;
+}
+
 std::optional<Rejection> RowReader::add_amount(const CsvRow& row, std::size_t index,
                                                Record& record) {
   const CsvColumn& column = header_.columns[index];
   const Field field = *column.field;
   const std::string_view cell = row[index];
-  if (const auto seconds = is_in_seconds(field) && cell.find(':') != std::string_view::npos
-                               ? parse_clock_span(cell)
-                               : std::nullopt) {
-    record.set(field, {Value::Kind::kNumber, keep(spell(*seconds))});
-    return std::nullopt;
+  if (is_in_seconds(field) && cell.find(':') != std::string_view::npos) {
+    return add_clock_span(column, cell, record);
   }
   std::string_view digits = cell;
   const std::string_view unit = unit_of(row, field, digits);
@@ -341,7 +366,10 @@ std::optional<Rejection> RowReader::add_amount(const CsvRow& row, std::size_t in
         field, cell,
         "has no unit; set power.unit, or add W, kW or MW to the heading " + quote(column.heading));
   }
-  factor = factor.value_or(1) * multiplier(row, column);
+  factor = factor.value_or(1);
+  if (auto failure = multiply(row, column, *factor)) {
+    return failure;
+  }
   if (field == Field::kWatts && is_no_data_marker(*number, *factor)) {
     return invalid(field, cell, kNoDataComplaint);
   }
@@ -358,13 +386,35 @@ std::string_view RowReader::unit_of(const CsvRow& row, Field field, std::string_
   return unit_column_ ? row[*unit_column_] : (series_ ? series_->unit : "");
 }
 
-double RowReader::multiplier(const CsvRow& row, const CsvColumn& column) {
+std::optional<Rejection> RowReader::multiply(const CsvRow& row, const CsvColumn& column,
+                                             double& factor) {
   if (!column.multiplier_column || is_gap(row[*column.multiplier_column])) {
-    return 1;
+    return std::nullopt;
   }
-  // The product with a cell that is no number is rejected as not finite.
-  return numbers_.read(row[*column.multiplier_column]).number.value_or(std::nan("")) *
-         gpus_per_unit(header_.columns[*column.multiplier_column].heading);
+  const CsvColumn& multiplier = header_.columns[*column.multiplier_column];
+  const std::string_view cell = row[*column.multiplier_column];
+  if (const auto number = numbers_.read(cell).number) {
+    factor *= *number * gpus_per_unit(multiplier.heading);
+    return std::nullopt;
+  }
+  if (multiplier.field != Field::kNodes && cell.find('[') == std::string_view::npos) {
+    return invalid(*column.field, cell,
+                   "is not a number (in the column " + quote(multiplier.heading) + ")");
+  }
+  if (auto failure = output_.refuse_more_nodes()) {
+    return failure;
+  }
+  const bool is_json = cell.starts_with('[') && cell.ends_with(']');
+  const Hostlist nodes =
+      expand_hostlist(is_json ? absl::StrReplaceAll(std::string{cell.substr(1, cell.size() - 2)},
+                                                    {{"\"", ""}, {" ", ""}})
+                              : std::string{cell});
+  if (nodes.failure) {
+    return invalid(Field::kNodes, cell, "is neither a number nor a hostlist");
+  }
+  output_.count_nodes(multiplier.field == Field::kNodes ? 0 : nodes.names.size());
+  factor *= static_cast<double>(std::max<std::size_t>(nodes.names.size(), 1));
+  return std::nullopt;
 }
 
 NumberReader::Result RowReader::read_number(const CsvRow& row, std::string_view digits) {

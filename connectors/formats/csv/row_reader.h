@@ -45,6 +45,8 @@ class RowReader {
   /// Sets a field that is in watts, seconds or GPUs, from a cell that may be in another unit.
   std::optional<Rejection> add_amount(const CsvRow& row, std::size_t index, Record& record);
   std::optional<Rejection> add_span(const CsvRow& row, std::size_t index);
+  std::optional<Rejection> add_clock_span(const CsvColumn& column, std::string_view cell,
+                                          Record& record);
   void add_values();
   /// Where a field goes: a job table's times and state are only what its event is made from.
   Record& record_for(Field field);
@@ -56,7 +58,9 @@ class RowReader {
   void warn_once(Origin origin);
   /// The unit that the row gives an amount. One beside the number is taken off `cell`.
   std::string_view unit_of(const CsvRow& row, Field field, std::string_view& cell) const;
-  double multiplier(const CsvRow& row, const CsvColumn& column);
+  /// Multiplies `factor` by the cell in the `multiplier_column`: a number, or the nodes that it
+  /// names.
+  std::optional<Rejection> multiply(const CsvRow& row, const CsvColumn& column, double& factor);
   NumberReader::Result read_number(const CsvRow& row, std::string_view digits);
   void emit_boards(const CsvRow& row, Origin origin);
   std::string_view time_cell(const CsvRow& row, std::size_t index);

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "connectors/formats/format.h"
 #include "connectors/formats/kubernetes/pod_gpus.h"
@@ -79,8 +81,12 @@ class PodReporter {
                    "pods such as " + quote(name_) +
                        " have resource claims that the input lacks; list resourceclaimtemplates,"
                        "resourceclaims,pods in one command");
+    } else if (!gpus_.untracked.empty()) {
+      output_.warn(WarningKind::kAssumption, "pods that hold " + quote(gpus_.untracked) +
+                                                 " are left out, since that is not known as a GPU");
     }
-    output_.skip(gpus_.missing_claims.empty() ? SkipReason::kNoGpus : SkipReason::kUntrackedGpus);
+    const bool has_none = gpus_.missing_claims.empty() && gpus_.untracked.empty();
+    output_.skip(has_none ? SkipReason::kNoGpus : SkipReason::kUntrackedGpus);
   }
 
   void warn_if_unsized() {
@@ -154,7 +160,7 @@ class PodReporter {
   Output& output_;
 };
 
-/// Reads the objects of one input. A pod's claims may come before it or after.
+/// Reads the objects of one input. A pod's node and claims may come before it or after.
 class ResourceReader {
  public:
   void read(JsonValue resource, std::string_view watch_type, Output& output) {
@@ -167,9 +173,10 @@ class ResourceReader {
     } else if (!inventory_.add(resource)) {
       output.skip(SkipReason::kUnrelatedRecord);
     } else if (const auto awaited = waiting_for_.extract(claim_key(resource))) {
-      for (const std::size_t number : awaited.mapped()) {
-        resume(number, /*may_postpone=*/true, output);
-      }
+      resume_each(awaited.mapped(), output);
+    }
+    if (resource["kind"].text() == "Node" && missed_nodes_.erase(claim_key(resource)) > 0) {
+      warn_if_divided(resource, output);
     }
   }
 
@@ -180,13 +187,33 @@ class ResourceReader {
     std::int64_t line = 0;
   };
 
+  static void warn_if_divided(JsonValue node, Output& output) {
+    GpuLabels labels;
+    labels.read(node["metadata"]["labels"]);
+    if (labels.is_time_sliced() || labels.instance()) {
+      output.warn(WarningKind::kAssumption,
+                  "the node " + quote(node["metadata"]["name"].text()) +
+                      " divides its GPUs, but came after pods whose shares may have been counted "
+                      "as whole GPUs; list nodes before pods");
+    }
+  }
+
   void read_pod(JsonValue pod, PodGpus gpus, std::string_view watch_type, bool may_postpone,
                 Output& output) {
-    if (gpus.missing_claims.empty() || !may_postpone || postponed_bytes_ > kMaxPostponedBytes) {
+    auto& list = output.memory<PodList>();
+    const bool lacks_node = gpus.has_any() && !gpus.failure && !gpus.missing_node.empty();
+    // Only a list whose items name their kinds can hold nodes too. A watch must not be held up.
+    const bool awaits_node = lacks_node && list.is_open() && pod["kind"];
+    if ((gpus.missing_claims.empty() && !awaits_node) || !may_postpone ||
+        postponed_bytes_ > kMaxPostponedBytes) {
+      if (lacks_node) {
+        missed_nodes_.insert(gpus.missing_node);
+      }
       PodReporter{pod, std::move(gpus), output}.report(watch_type);
       return;
     }
     if (last_number_ == 0) {
+      list.on_end = [this, &output] { resume_each(std::exchange(awaiting_nodes_, {}), output); };
       output.defer([this, &output] {
         while (!postponed_.empty()) {
           resume(postponed_.begin()->first, /*may_postpone=*/false, output);
@@ -199,6 +226,16 @@ class ResourceReader {
     for (const std::string& key : gpus.missing_claims) {
       waiting_for_[key].push_back(last_number_);
     }
+    if (awaits_node) {
+      awaiting_nodes_.push_back(last_number_);
+    }
+  }
+
+  void resume_each(const std::vector<std::size_t>& numbers, Output& output) {
+    for (const std::size_t number : numbers) {
+      resume(number, /*may_postpone=*/true, output);
+    }
+    postponed_bytes_ = postponed_.empty() ? 0 : postponed_bytes_;
   }
 
   void resume(std::size_t number, bool may_postpone, Output& output) {
@@ -214,8 +251,11 @@ class ResourceReader {
   GpuInventory inventory_;
   std::map<std::size_t, Postponed> postponed_;
   std::map<std::string, std::vector<std::size_t>> waiting_for_;  ///< By `claim_key`.
+  std::vector<std::size_t> awaiting_nodes_;                      ///< Until the list ends.
+  std::set<std::string> missed_nodes_;  ///< Whose pods were reported without them, by `claim_key`.
   std::size_t last_number_ = 0;
-  std::size_t postponed_bytes_ = 0;  ///< Ever, which also bounds how often a pod is read again.
+  /// Since no pod was waiting, which also bounds how often a pod is read again.
+  std::size_t postponed_bytes_ = 0;
 };
 
 void read_kubernetes(JsonValue object, Output& output) {

@@ -1,5 +1,7 @@
 #include "connectors/formats/kubernetes/pod_gpus.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -11,6 +13,7 @@
 #include "connectors/formats/kubernetes/pod_labels.h"
 #include "connectors/formats/mig.h"
 #include "connectors/formats/numbers.h"
+#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {
@@ -23,6 +26,7 @@ enum class Measure : std::uint8_t {
   kFractionOfEach,  ///< Of each card that the pod touches.
   kMebibytesOfEach,
   kCardsInAll,
+  kMebibytesInAll,
   kUnsized,
 };
 
@@ -35,12 +39,14 @@ struct GpuResource {
 using enum Measure;
 constexpr double kPercent = 0.01;
 constexpr double kMebibytesInGibibyte = 1024;
+constexpr double kMebibytesInByte = 1.0 / (1 << 20);
 
 constexpr auto kResources = std::to_array<GpuResource>({
     {"nvidia.com/gpu", kCards},
     {"amd.com/gpu", kCards},
     {"gpu.intel.com/i915", kCards},
     {"gpu.intel.com/xe", kCards},
+    {"habana.ai/gaudi", kCards},
     {"nvidia.com/gpu.shared", kTimeSlices},
     {"nvidia.com/mig-*", kMigInstances},
     {"nvidia.com/GRID_*", kUnsized},  // NVIDIA vGPU profiles.
@@ -57,6 +63,7 @@ constexpr auto kResources = std::to_array<GpuResource>({
     {"koordinator.sh/gpu", kCardsInAll, kPercent},
     {"koordinator.sh/gpu-core", kCardsInAll, kPercent},
     {"koordinator.sh/gpu-memory-ratio", kCardsInAll, kPercent},
+    {"koordinator.sh/gpu-memory", kMebibytesInAll, kMebibytesInByte},
     {"aliyun.com/gpu-core.percentage", kCardsInAll, kPercent},
     {"aliyun.com/gpu-mem", kMebibytesOfEach, kMebibytesInGibibyte},
     {"tencent.com/vcuda-core", kCardsInAll, kPercent},
@@ -69,10 +76,70 @@ constexpr auto kAnnotations = std::to_array<GpuResource>({
     {"gpu-fraction-num-devices", kCards},
 });
 
+constexpr std::string_view kNvidiaPrefix = "nvidia.com/";
+/// NVIDIA's network operator and passthrough plugin name these under the same prefix as GPUs.
+constexpr auto kOtherDeviceWords =
+    names("rdma", "roce", "sriov", "hostdev", "mlnx", "mlx", "net", "nic", "rail", "infiniband",
+          "/ib", "_ib", "-ib", "nvswitch", "audio");
+constexpr auto kAcceleratorWords = names("nvidia.com/", "gpu", "/tpu", "/npu", "/xpu", "/mlu",
+                                         "/dcu", "neuron", "ascend", "gaudi");
+/// What the names of NVIDIA's products and chips begin with: alone, or before a number.
+constexpr auto kNvidiaBrands =
+    names("rtx", "gtx", "tesla", "geforce", "quadro", "titan", "pgpu", "t4", "l4", "a2");
+constexpr auto kNvidiaSeries =
+    names("a", "b", "h", "l", "p", "v", "ad", "ga", "gb", "gh", "gp", "gv", "tu");
+
+bool may_be_accelerator(std::string_view resource) {
+  const std::string name = absl::AsciiStrToLower(std::string{resource});
+  const auto is_in_name = [&](std::string_view word) { return name.find(word) != name.npos; };
+  return std::ranges::any_of(kAcceleratorWords, is_in_name) &&
+         std::ranges::none_of(kOtherDeviceWords, is_in_name);
+}
+
+/// As in `nvidia.com/a100`, `nvidia.com/gpu-l4` and `nvidia.com/GH100_H100_SXM5_80GB`.
+bool names_nvidia_model(std::string_view resource) {
+  if (!resource.starts_with(kNvidiaPrefix) || !may_be_accelerator(resource)) {
+    return false;
+  }
+  std::string model = absl::AsciiStrToLower(std::string{resource.substr(kNvidiaPrefix.size())});
+  if (model.starts_with("gpu-") || model.starts_with("gpu_")) {
+    model.erase(0, 4);
+  }
+  const std::size_t number = model.find_first_of("0123456789");
+  return std::ranges::any_of(kNvidiaBrands, [&](auto brand) { return model.starts_with(brand); }) ||
+         (number != std::string::npos && is_digit(model[number + 1]) &&
+          std::ranges::count(kNvidiaSeries, model.substr(0, number)) > 0);
+}
+
+std::optional<GpuResource> find_resource(std::string_view name,
+                                         std::span<const GpuResource> known) {
+  const auto found = std::ranges::find_if(known, [&](const GpuResource& each) {
+    return each.name.ends_with('*') ? name.starts_with(each.name.substr(0, each.name.size() - 1))
+                                    : name == each.name;
+  });
+  if (found != known.end()) {
+    return *found;
+  }
+  if (known.data() != kResources.data() || !names_nvidia_model(name)) {
+    return std::nullopt;
+  }
+  if (mig_fraction(name)) {
+    return GpuResource{name, kMigInstances};
+  }
+  return GpuResource{name, name.ends_with(".shared") ? kTimeSlices : kCards};
+}
+
 /// The API rewrites `3000` as `3k`.
 std::optional<double> parse_quantity(std::string_view text) {
-  constexpr auto kSuffixes = std::to_array<std::pair<std::string_view, double>>(
-      {{"m", 1e-3}, {"k", 1e3}, {"M", 1e6}, {"Ki", 1 << 10}, {"Mi", 1 << 20}, {"", 1}});
+  constexpr auto kSuffixes = std::to_array<std::pair<std::string_view, double>>({{"m", 1e-3},
+                                                                                 {"k", 1e3},
+                                                                                 {"M", 1e6},
+                                                                                 {"G", 1e9},
+                                                                                 {"Ki", 1 << 10},
+                                                                                 {"Mi", 1 << 20},
+                                                                                 {"Gi", 1 << 30},
+                                                                                 {"Ti", 0x1p40},
+                                                                                 {"", 1}});
   const auto* suffix =
       std::ranges::find_if(kSuffixes, [&](const auto& each) { return text.ends_with(each.first); });
   text.remove_suffix(suffix->first.size());
@@ -89,12 +156,8 @@ class Request {
   std::optional<Rejection> read(JsonValue quantities, std::span<const GpuResource> known,
                                 std::string_view field) {
     for (const auto& [name, quantity] : quantities.members()) {
-      const auto resource = std::ranges::find_if(known, [given = name](const GpuResource& each) {
-        return each.name.ends_with('*')
-                   ? given.starts_with(each.name.substr(0, each.name.size() - 1))
-                   : given == each.name;
-      });
-      if (resource == known.end()) {
+      const auto resource = find_resource(name, known);
+      if (!resource) {
         continue;
       }
       const auto amount = parse_quantity(quantity.scalar());
@@ -120,16 +183,15 @@ class Request {
       amount.unsized = unsized_memory_;
     } else if (cards_ > 0) {
       // Under MIG's single strategy and plain time-slicing, a part goes by the name of a whole.
-      const bool is_sliced = node_.product.ends_with("-SHARED") || node_.replicas > 1;
-      const auto instance = mig_fraction(node_.partition.empty() ? node_.product : node_.partition);
-      add_cards(node_.product, cards_ * instance.value_or(1), is_sliced, amount);
+      add_cards(node_.product, cards_ * node_.instance().value_or(1), node_.is_time_sliced(),
+                amount);
     }
     return amount;
   }
 
  private:
   void add(std::string_view name, Measure measure, double quantity) {
-    const std::optional<double> instance = mig_fraction(name);
+    const std::optional<double> instance = mig_fraction(name, node_.product);
     if (measure == kCards) {
       cards_ += quantity;
     } else if (measure == kTimeSlices || (measure == kMigInstances && instance)) {
@@ -138,7 +200,9 @@ class Request {
       fraction_ = std::max(fraction_, quantity);
     } else if (measure == kMebibytesOfEach && node_.memory_mib > 0) {
       fraction_ = std::max(fraction_, quantity / *node_.memory_mib);
-    } else if (measure == kMebibytesOfEach) {
+    } else if (measure == kMebibytesInAll && node_.memory_mib > 0) {
+      cards_in_all_ = std::max(cards_in_all_, quantity / *node_.memory_mib);
+    } else if (measure == kMebibytesOfEach || measure == kMebibytesInAll) {
       unsized_memory_ = name;
     } else if (measure == kCardsInAll) {
       cards_in_all_ = std::max(cards_in_all_, quantity);
@@ -208,9 +272,11 @@ class PodCounter {
  public:
   PodCounter(JsonValue pod, const GpuInventory& inventory)
       : pod_{pod}, spec_{pod["spec"]}, inventory_{inventory} {
-    if (const auto node = inventory.nodes.find(spec_["nodeName"].text());
-        node != inventory.nodes.end()) {
+    const std::string_view name = spec_["nodeName"].text();
+    if (const auto node = inventory.nodes.find(name); node != inventory.nodes.end()) {
       node_ = node->second;
+    } else if (!name.empty()) {
+      gpus_.missing_node = key_of("Node", "", name);
     }
     node_.read(spec_["nodeSelector"]);
   }
@@ -258,6 +324,11 @@ class PodCounter {
       if (amount.count > 0 || !amount.unsized.empty()) {
         add_to(gpus_.amount, {.unsized = amount.unsized});
         return amount.count;
+      }
+    }
+    for (const auto& [name, quantity] : container["resources"]["limits"].members()) {
+      if (may_be_accelerator(name) && parse_quantity(quantity.scalar()) > 0) {
+        gpus_.untracked = name;
       }
     }
     return 0;
@@ -318,6 +389,10 @@ void GpuLabels::read(JsonValue labels) {
   take(sharers, replicas, sharers.number());
   const JsonValue memory = labels["nvidia.com/gpu.memory"];
   take(memory, memory_mib, memory.number());
+}
+
+std::optional<double> GpuLabels::instance() const {
+  return mig_fraction(partition.empty() ? product : partition, product);
 }
 
 bool GpuInventory::add(JsonValue object) {

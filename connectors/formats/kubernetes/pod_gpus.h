@@ -22,6 +22,9 @@ struct GpuLabels {
 
   /// Takes from `labels` whatever they have.
   void read(JsonValue labels);
+  bool is_time_sliced() const { return product.ends_with("-SHARED") || replicas > 1; }
+  /// Under MIG's single strategy, the part of a GPU that goes by the name of a whole one.
+  std::optional<double> instance() const;
 };
 
 struct GpuAmount {
@@ -38,7 +41,7 @@ struct GpuInventory {
   bool add(JsonValue object);
 };
 
-/// Tells a ResourceClaim or a ResourceClaimTemplate from all others.
+/// Tells a Node, a ResourceClaim or a ResourceClaimTemplate from all others.
 std::string claim_key(JsonValue object);
 
 struct PodGpus {
@@ -47,6 +50,8 @@ struct PodGpus {
   std::string_view main_container;  ///< The first of those with the most GPUs.
   /// For a pod with no other GPUs, the keys of a claim and its template, if neither is known.
   std::vector<std::string> missing_claims;
+  std::string missing_node;  ///< The key of the pod's node, if it has one that is not known.
+  std::string untracked;     ///< A resource that may be an accelerator, and is not counted.
   std::optional<Rejection> failure;
 
   bool has_any() const { return amount.count > 0 || !amount.unsized.empty(); }

@@ -87,6 +87,7 @@ void PodList::end(bool has_next_page, Output& output) {
   if (!std::exchange(is_open_, false) || !list_->has_rows()) {
     return;
   }
+  on_end();
   follows_page_ = has_next_page;
   if (has_next_page) {
     // Unless the input goes on to the last page.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,6 +21,10 @@ class PodList {
   void add(JsonValue pod, std::string job, bool is_deleted, Output& output);
   /// Not called for a list that was cut short, whose pods are then not listed at all.
   void end(bool has_next_page, Output& output);
+
+  bool is_open() const { return is_open_; }
+  /// Called as each list ends, to report the pods that were held back for the rest of it.
+  std::function<void()> on_end = [] {};
 
  private:
   std::optional<Listing> list_;

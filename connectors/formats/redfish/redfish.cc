@@ -1,6 +1,8 @@
 // Redfish resources, as a collector copies them from a device. A device's total, its mains and
 // their branches all measure the same power, so only one level of them counts.
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <array>
 #include <functional>
@@ -102,9 +104,37 @@ bool is_power_sensor(JsonValue sensor) {
   return type.empty() ? watts_per(sensor["ReadingUnits"].text()).has_value() : type == "Power";
 }
 
+/// Whether `id` ends as outlets and lines are numbered: `PowerA1`, `Power_L2`, but not `PDU1`.
+bool ends_in_position(std::string_view id) {
+  const std::size_t letter = id.find_last_not_of("0123456789");
+  return letter != std::string_view::npos && letter > 0 && letter + 1 < id.size() &&
+         absl::ascii_isupper(id[letter]) && !absl::ascii_isupper(id[letter - 1]);
+}
+
+/// Contexts are optional. Without them, only a sensor's names and links say what it measures.
+bool is_named_for_part(JsonValue sensor) {
+  constexpr auto kParts = names("outlet", "receptacle", "socket", "branch", "psu", "powersuppl",
+                                "power suppl", "cpu", "processor", "gpu", "memory", "dimm", "fan");
+  constexpr auto kPartsUnlessTotal = names("phase", "line", "bank");
+  std::string text =
+      sensor["Id"].scalar() + ' ' + sensor["Name"].scalar() + ' ' + sensor["@odata.id"].scalar();
+  if (const std::vector<JsonValue> related = sensor["RelatedItem"].elements();
+      related.size() == 1) {
+    text.append(" ").append(related[0]["@odata.id"].text());
+  }
+  absl::AsciiStrToLower(&text);
+  const auto mentions = [&](std::string_view word) { return text.find(word) != text.npos; };
+  const bool is_total =
+      sensor["ElectricalContext"].text() == "Total" || mentions("total") || mentions("mains");
+  return std::ranges::any_of(kParts, mentions) ||
+         (!is_total && (std::ranges::any_of(kPartsUnlessTotal, mentions) ||
+                        ends_in_position(sensor["Id"].text())));
+}
+
 bool is_at_input(JsonValue sensor) {
   const std::string_view context = sensor["PhysicalContext"].text();
-  return context.empty() || (context.starts_with("AC") && context.ends_with("Input"));
+  return context.empty() ? !is_named_for_part(sensor)
+                         : context.starts_with("AC") && context.ends_with("Input");
 }
 
 /// A server's sensor of its chassis names no electrical context, where a PDU's says `Total`.

@@ -1,6 +1,9 @@
 #include "events/duplicates.h"
 
 #include <algorithm>
+#include <compare>
+
+#include "events/error_details.h"
 
 namespace fleetpulse {
 namespace {
@@ -40,10 +43,15 @@ void merge(Descriptors& into, const Descriptors& other) {
 
 void merge(JobEvent& into, const JobEvent& other) {
   into.state = std::min(into.state, other.state);
-  into.error = std::min(into.error, other.error);
+  // A reason stays with its error.
+  const auto order = precedence(other.error, other.reason) <=> precedence(into.error, into.reason);
+  if (std::is_lt(order) || (std::is_eq(order) && into.reason < other.reason)) {
+    into.error = other.error;
+    into.reason = other.reason;
+  }
   keep_greater_fields(into, other, &JobEvent::time, &JobEvent::duration, &JobEvent::gpus_down,
                       &JobEvent::throughput, &JobEvent::gpu_util, &JobEvent::started,
-                      &JobEvent::submitted, &JobEvent::node, &JobEvent::reason, &JobEvent::rank,
+                      &JobEvent::submitted, &JobEvent::node, &JobEvent::rank,
                       &JobEvent::world_size);
   if (!into.descriptors) {
     into.descriptors = other.descriptors;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <span>
 #include <tuple>
 
@@ -67,10 +68,45 @@ void judge_failures(const ClusterNodes& cluster, Assessments& nodes) {
   }
 }
 
+/// A node's part in the deaths whose logs say where the job failed first.
+struct FirstFailures {
+  std::set<std::pair<std::size_t, Time>> user_days;
+  std::set<std::size_t> users;
+  double expected = 0;  ///< Were each of a job's nodes as likely to fail first.
+
+  reliability::JobDeaths deaths() const {
+    return {std::ssize(user_days), std::ssize(users), expected};
+  }
+};
+
+using FirstFailuresByNode = std::map<std::string, FirstFailures>;
+
+/// Shares one first failure among the nodes that the job held.
+void expect_first_failure(const state::View& view, Name cluster, const JobInterruption& stop,
+                          const std::string& first, FirstFailuresByNode& by_node) {
+  std::span<const std::string> held = stop.nodes;
+  const auto account =
+      held.empty() ? state::kAccounts.get(view, cluster, stop.job, stop.attempt) : std::nullopt;
+  if (account) {
+    for (const goodput::Placement& placement : account->attempt.placements) {
+      if (held.empty() || placement.from < stop.interruption.time) {
+        held = placement.nodes;
+      }
+    }
+  }
+  if (std::ranges::find(held, first) == held.end()) {
+    held = {&first, 1};  // With nothing to compare it with, the failure is no evidence.
+  }
+  for (const std::string& node : held) {
+    by_node[node].expected += 1 / static_cast<double>(held.size());
+  }
+}
+
 /// Charges nodes with the interruptions that they caused, and with the jobs that died on them for
 /// no known reason. Returns how many such deaths there were.
 std::int64_t charge_interruptions(const pipeline::Snapshot& snapshot, const std::string& cluster,
-                                  TimeRange range, Assessments& nodes) {
+                                  TimeRange range, Assessments& nodes,
+                                  FirstFailuresByNode& firsts) {
   std::map<std::string, std::size_t> users;
   std::vector<std::tuple<NodeAssessment*, std::size_t, Time, bool>> deaths;
   visit_interruptions(snapshot, cluster, range, [&](const JobInterruption& stop) {
@@ -88,6 +124,9 @@ std::int64_t charge_interruptions(const pipeline::Snapshot& snapshot, const std:
       if (const auto first = nodes.find(failure->suspect_node()); first != nodes.end()) {
         ++first->second.first_failures;
         suspects = {&first->first, 1};
+        firsts[first->first].users.insert(user);
+        firsts[first->first].user_days.emplace(user, floor_to(stop.interruption.time, kDay));
+        expect_first_failure(snapshot.store, cluster, stop, first->first, firsts);
       }
     }
     for (const std::string& name : suspects) {
@@ -127,7 +166,9 @@ double attempts_on(const state::View& view, Name cluster, Name node, TimeRange r
 
 void judge_job_deaths(const pipeline::Snapshot& snapshot, const std::string& cluster,
                       TimeRange range, Assessments& nodes) {
-  const auto deaths = static_cast<double>(charge_interruptions(snapshot, cluster, range, nodes));
+  FirstFailuresByNode firsts;
+  const auto deaths =
+      static_cast<double>(charge_interruptions(snapshot, cluster, range, nodes, firsts));
   double attempts = 0;
   visit_totals(snapshot, cluster, {.range = range}, goodput::Ledger::kAllTime,
                [&](Time, const goodput::Labels&, const goodput::Totals& totals) {
@@ -147,6 +188,13 @@ void judge_job_deaths(const pipeline::Snapshot& snapshot, const std::string& clu
     const double others_deaths = std::max(deaths - static_cast<double>(node->job_deaths.count), 0.);
     node->job_deaths.expected = own * (others_deaths + 1) / (std::max(attempts - own, 0.) + 1);
     node->kills_jobs = reliability::kills_jobs(node->job_deaths, nodes.size());
+    // A node that is in most attempts has no others to be held against, except in its own jobs.
+    const reliability::JobDeaths first = firsts[node->node].deaths();
+    const bool fails_first = reliability::kills_jobs(first, nodes.size());
+    if (!node->kills_jobs && (fails_first || first.count == node->job_deaths.count)) {
+      node->job_deaths = first;
+      node->kills_jobs = fails_first;
+    }
   }
 }
 
@@ -227,17 +275,17 @@ NodeRanking rank_nodes(const pipeline::Snapshot& snapshot, const Selection& sele
 }
 
 std::vector<NodeDetail> find_node(const pipeline::Snapshot& snapshot, const Selection& selection,
-                                  const std::string& name) {
+                                  const std::string& node) {
   std::vector<NodeDetail> found;
   for (const std::string& cluster : clusters_of(snapshot, selection)) {
     const ClusterNodes records = load_nodes(snapshot, cluster, selection.range);
-    const std::string node = records.nodes.contains(name) || !state::is_name(name)
-                                 ? name
-                                 : state::stored_node_name(snapshot.store, cluster, name);
-    if (!records.nodes.contains(node)) {
+    const std::string name = records.nodes.contains(node) || !state::is_name(node)
+                                 ? node
+                                 : state::stored_node_name(snapshot.store, cluster, node);
+    if (!records.nodes.contains(name)) {
       continue;
     }
-    NodeRecord record = records.nodes.at(node);
+    NodeRecord record = records.nodes.at(name);
     // A node's first `up` is stored as a repair, of nothing.
     std::erase_if(record.history.repairs, [&](const reliability::Repair& repair) {
       return record.history.faults.empty() || repair.time < record.history.faults.front().id.time;
@@ -246,10 +294,10 @@ std::vector<NodeDetail> find_node(const pipeline::Snapshot& snapshot, const Sele
     keep_newest(record.history.repairs, selection, [](const auto& repair) { return repair.time; });
     keep_newest(record.statuses, selection, [](const auto& status) { return status.from; });
     keep_newest(record.out, selection, [](TimeRange out) { return out.from; });
-    found.push_back({assess_all(snapshot, cluster, records, selection.range).at(node),
+    found.push_back({assess_all(snapshot, cluster, records, selection.range).at(name),
                      std::move(record),
                      list_incidents(snapshot, {cluster, selection.range, selection.limit},
-                                    {.node = node, .order = IncidentOrder::kTime})});
+                                    {.node = name, .order = IncidentOrder::kTime})});
   }
   return found;
 }

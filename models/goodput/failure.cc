@@ -2,6 +2,8 @@
 
 #include <string_view>
 
+#include "events/error_details.h"
+
 namespace fleetpulse::goodput {
 namespace {
 
@@ -30,7 +32,8 @@ void append(std::string& text, std::string_view separator, std::string_view part
 }  // namespace
 
 void Failure::add(const JobEvent& event) {
-  if (event.error < error || (event.error == error && detail.empty())) {
+  if (precedence(event.error, event.reason) < precedence(error, detail) ||
+      (event.error == error && detail.empty())) {
     error = event.error;
     detail = event.reason;
   }
@@ -58,7 +61,8 @@ std::string Failure::reason() const {
 
 const std::string& Failure::suspect_node() const {
   static const std::string kNoNode;
-  return kErrorKinds[error].implicates_node ? node : kNoNode;
+  const bool is_the_programs = detail == kDeviceSideAssert || detail == kHostOutOfMemory;
+  return kErrorKinds[error].implicates_node && !is_the_programs ? node : kNoNode;
 }
 
 }  // namespace fleetpulse::goodput

@@ -10,6 +10,7 @@
 #include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/training/trainer_line.h"
 #include "connectors/formats/training/values.h"
+#include "events/error_details.h"
 
 namespace fleetpulse::formats {
 namespace {
@@ -29,12 +30,18 @@ constexpr auto kErrors = std::to_array<KnownError>({
     {"CUBLAS_STATUS_ALLOC_FAILED", kCudaOom},
     {"Cuda failure 2 'out of memory'", kCudaOom},
     {"Cuda failure 'out of memory'", kCudaOom},
+    {"[CUDA]: out of memory", kCudaOom},
+    {"[HIP]: out of memory", kCudaOom},
+    {"CUDA_ERROR_OUT_OF_MEMORY", kCudaOom},
+    {"Failed to CUDA calloc", kCudaOom},
+    {"Failed to CUDA malloc", kCudaOom},
     {"RESOURCE_EXHAUSTED: Out of memory", kCudaOom},
     {"uncorrectable ECC error encountered", kGpuError, "uncorrectable ECC error"},
     {"uncorrectable NVLink error", kGpuError, "uncorrectable NVLink error"},
     {"unspecified launch failure", kGpuError, "unspecified launch failure"},
     {"an illegal memory access", kGpuError, "illegal memory access"},
-    {"device-side assert triggered", kGpuError, "device-side assert"},
+    {"device-side assert triggered", kGpuError, kDeviceSideAssert},
+    {"Invalid access of peer GPU memory", kGpuError, "invalid access of peer GPU memory"},
     {"busy or unavailable", kGpuError, "device busy or unavailable"},
     {"found NaN in local", kNanLoss},
     {"found Inf in local", kNanLoss},
@@ -54,6 +61,9 @@ constexpr auto kErrors = std::to_array<KnownError>({
     {"[Errno 107]", kStorage, "transport endpoint is not connected"},
     {"[Errno 108]", kStorage, "transport endpoint shut down"},
     {"PytorchStreamWriter failed writing", kStorage, "a checkpoint could not be written"},
+    {". unexpected pos ", kStorage, "a checkpoint could not be written"},
+    {"oom_kill event", kOther, kHostOutOfMemory},
+    {"oom-kill event", kOther, kHostOutOfMemory},
     {"collective operation timeout", kNcclTimeout},
     {"watchdog got stuck", kNcclTimeout},
     {"NCCL operations have failed or timed out", kNcclTimeout},
@@ -76,17 +86,34 @@ bool is_news(JobError error, std::optional<JobError> known) {
 
 void note_error(const TrainerLine& line, JobError error, std::string_view detail) {
   TrainerMemory& memory = line.memory;
-  if (is_news(error, memory.error)) {
+  // Slurm tells of the kernel's kill last, after the errors that followed from it.
+  if (is_news(error, memory.error) ||
+      (detail == kHostOutOfMemory && memory.error_detail != detail)) {
     memory.error = error;
     memory.error_detail = detail;
     memory.error_awaits_time = true;
   }
 }
 
+/// Whether the program says that it goes on. NCCL calls even its fatal errors warnings.
+bool is_warning(std::string_view text, std::string_view wording) {
+  constexpr auto kLevels =
+      std::to_array<std::string_view>({"WARN", "Warning", "warning", "[W", " W "});
+  constexpr auto kRemedies =
+      std::to_array<std::string_view>({"skipping", "Skipping", "retrying", "Retrying"});
+  const std::string_view head = text.substr(0, text.find(wording));
+  return (std::ranges::any_of(kLevels, [&](auto level) { return mentions(head, level); }) &&
+          !mentions(head, "NCCL WARN")) ||
+         std::ranges::any_of(kRemedies, [&](auto remedy) { return mentions(text, remedy); });
+}
+
 void read_error(const TrainerLine& line) {
   const auto* known = std::ranges::find_if(
       kErrors, [&](const KnownError& each) { return mentions(line.text, each.wording); });
-  note_error(line, known->error, known->detail);
+  const bool is_survivable = known->error == kNanLoss || known->error == kStorage;
+  if (!is_survivable || !is_warning(line.text, known->wording)) {
+    note_error(line, known->error, known->detail);
+  }
 }
 
 /// What one node's torchrun has printed under "Root Cause (first observed failure)".
@@ -143,7 +170,9 @@ void read_failure_rank(const TrainerLine& line) {
 }
 
 /// A negative exit code is a signal. A rank that got SIGTERM was stopped, and did not fail.
+/// One that aborted after a timeout was waiting for another, so it is not named.
 void emit_failure(const TrainerLine& line, const RootCause& cause) {
+  constexpr std::int64_t kSigabrt = 6;
   constexpr std::int64_t kSigterm = 15;
   TrainerMemory& memory = line.memory;
   std::string_view rest = trim(line.rest);
@@ -157,7 +186,10 @@ void emit_failure(const TrainerLine& line, const RootCause& cause) {
   }
   Draft draft{"job.error", std::nullopt};
   describe(draft, kOther, (is_signal ? "signal " : "exit code ") + std::to_string(*code));
-  line.emit(draft.number(Field::kRank, cause.rank).text(Field::kNode, cause.host), time);
+  if (!is_signal || code != kSigabrt || memory.error != kNcclTimeout) {
+    draft.number(Field::kRank, cause.rank).text(Field::kNode, cause.host);
+  }
+  line.emit(draft, time);
 }
 
 void read_exit_code(const TrainerLine& line) {
@@ -206,6 +238,9 @@ void note_nan_loss(const TrainerLine& line, std::string_view label) {
     if (value.starts_with("nan") || value.starts_with("NaN")) {
       note_error(line, kNanLoss, "");
     }
+  } else if (number_after(line.text, "number of nan iterations:") > 0) {
+    // Megatron leaves the loss out only when it skipped every step since its last line.
+    note_error(line, kNanLoss, "");
   }
 }
 

@@ -63,6 +63,21 @@ std::optional<double> step_of_metrics(const TrainerLine& line, const HuggingFace
   return std::min(step, line.memory.total_steps.value_or(step));
 }
 
+/// The epoch of a loss is rounded, and only the `info` lines say how many steps an epoch has.
+void reject_stepless_loss(const TrainerLine& line) {
+  TrainerMemory& memory = line.memory;
+  // Where each line is its own message, other messages may have the steps.
+  if (memory.step || memory.total_steps || line.output.options().record ||
+      std::exchange(memory.was_rejected, true)) {
+    return;
+  }
+  ++memory.sent;
+  line.output.reject_field("step",
+                           "is missing: this Hugging Face log gives epochs but no steps; run the "
+                           "trainer with --log_level info",
+                           RejectReason::kMissingField);
+}
+
 /// `{'loss': 2.3104, 'learning_rate': 2.9e-05, 'epoch': 0.14}`
 void read_metrics(const TrainerLine& line) {
   auto& own = line.recall<HuggingFaceMemory>();
@@ -70,7 +85,7 @@ void read_metrics(const TrainerLine& line) {
   const auto bar = mentions(line.text, "%|") ? progress_bar_in(line.text) : own.latest_bar;
   if (!line.time && !line.memory.clock) {
     line.reject_step();
-  } else if (bar && !line.memory.total_steps && line.time) {
+  } else if (bar && std::isfinite(bar->total) && !line.memory.total_steps && line.time) {
     // Only training's bar is followed by a loss.
     line.memory.total_steps = bar->total;
     own.has_bar = true;
@@ -80,6 +95,8 @@ void read_metrics(const TrainerLine& line) {
     line.progress({.step = step, .time = line.time});
   } else if (mentions(line.text, "%|")) {
     read_bar(line);
+  } else if (!step) {
+    reject_stepless_loss(line);
   }
   note_nan_loss(line, "loss':");
 }

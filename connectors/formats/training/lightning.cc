@@ -1,7 +1,11 @@
 // PyTorch Lightning's log. Its progress bar counts an epoch's batches, and its other lines count
 // optimizer steps. The two differ where gradients accumulate, so a log with a bar goes by the bar.
 
+#include <algorithm>
 #include <array>
+#include <cmath>
+#include <map>
+#include <utility>
 
 #include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/training/bar_clock.h"
@@ -11,12 +15,23 @@
 namespace fleetpulse::formats {
 namespace {
 
+/// One pass over one validation dataloader.
+struct Validation {
+  ProgressBar bar;
+  std::optional<Time> time;  ///< Of the bar's line.
+  Duration sent{0};          ///< As pauses.
+};
+
 struct LightningMemory {
   BarClock bar;
-  bool has_bar = false;
-  std::optional<double> epoch;
-  bool is_validating = false;
+  std::optional<double> epoch;  ///< Absent until there is a training bar.
+  double first_step = 0;        ///< Of the epoch.
+  double batches = 0;           ///< Done in the epoch.
+  std::optional<Validation> validation;
 };
+
+/// By epoch. They outlast a process, so that one that resumes counts as the last did.
+using FirstSteps = std::map<double, double>;
 
 void read_launch(const TrainerLine& line) {
   line.launch(0);  // Unless a checkpoint is restored next.
@@ -28,41 +43,100 @@ void read_restored(const TrainerLine& line) {
   line.memory.launch = Launch{number_after(line.rest, "step=")};
 }
 
+/// Sends the part of the validation that is not yet a pause.
+void send_validation(const TrainerLine& line) {
+  auto& validation = line.recall<LightningMemory>().validation;
+  if (validation && validation->bar.elapsed > validation->sent) {
+    const Duration sent = std::exchange(validation->sent, validation->bar.elapsed);
+    line.pause(validation->sent - sent, validation->time, "evaluation");
+  }
+}
+
+/// Before 2.0, the training bar goes on to count validation's batches.
+bool counts_validation(const ProgressBar& bar, const LightningMemory& own) {
+  if (!own.validation) {
+    return false;
+  }
+  const ProgressBar& validated = own.validation->bar;
+  return std::isfinite(validated.total) && validated.done < validated.total &&
+         bar.done <= own.batches + validated.total;
+}
+
+/// An iterable dataset's bar has no total, so its epoch begins where the one before ended.
+double first_step_of(const TrainerLine& line, double epoch, const ProgressBar& bar) {
+  constexpr std::size_t kMaxEpochs = 1000;
+  if (std::isfinite(bar.total)) {
+    return epoch * bar.total;
+  }
+  const auto& own = line.recall<LightningMemory>();
+  if (own.epoch == epoch) {
+    return own.first_step;
+  }
+  auto& first_steps = line.recall<FirstSteps>();
+  if (first_steps.size() > kMaxEpochs) {
+    first_steps.erase(first_steps.begin());
+  }
+  if (own.epoch) {
+    return first_steps[epoch] = own.first_step + own.batches;
+  }
+  const double restored =
+      epoch > 0 && line.memory.launch ? line.memory.launch->step.value_or(0) : 0;
+  return first_steps.try_emplace(epoch, std::max(restored - bar.done, 0.)).first->second;
+}
+
 /// `Epoch 2:  45%|████▌     | 450/1000 [02:10<02:39,  3.45it/s]`
 void read_bar(const TrainerLine& line) {
   auto& own = line.recall<LightningMemory>();
   const auto epoch = number_after(line.rest, "");
   const auto bar = progress_bar_in(line.rest);
-  if (!epoch || !bar) {
+  if (!epoch || !bar || (own.epoch == epoch && counts_validation(*bar, own))) {
     return;
   }
-  const double step = *epoch * bar->total + bar->done;
+  send_validation(line);
+  const double first_step = first_step_of(line, *epoch, *bar);
+  const double step = first_step + bar->done;
   if (step < line.memory.step) {
     return;  // The bar is emptied before it gets the next epoch's name.
   }
   if (own.epoch != epoch) {
-    own = {.has_bar = true, .epoch = epoch};
+    own = {.epoch = epoch};
   }
+  own.first_step = first_step;
+  own.batches = bar->done;
   if (line.memory.launch) {
     line.memory.launch->step.reset();
   }
   own.bar.advance(line, *bar, step);
 }
 
+/// A bar with no total does not show its end, so the next line of another kind sends its pause.
 void read_validation_bar(const TrainerLine& line) {
-  bool& is_validating = line.recall<LightningMemory>().is_validating;
-  if (const auto bar = progress_bar_in(line.rest)) {
-    if (bar->done == bar->total && is_validating) {
-      line.pause(bar->elapsed, line.time, "evaluation");
-    }
-    is_validating = bar->done < bar->total;
+  auto& validation = line.recall<LightningMemory>().validation;
+  const auto bar = progress_bar_in(line.rest);
+  if (!bar || (!validation && bar->done == bar->total)) {
+    return;
   }
+  if (validation && bar->done < validation->bar.done) {
+    send_validation(line);
+    validation.reset();
+  }
+  validation = Validation{*bar, line.time, validation ? validation->sent : Duration::zero()};
+  if (bar->done == bar->total) {
+    send_validation(line);
+    validation.reset();
+  }
+}
+
+void read_stopped(const TrainerLine& line) {
+  send_validation(line);
+  line.finish_training();
 }
 
 /// `Epoch 0, global step 500: 'val_loss' reached 0.41 (best 0.41), saving model to ...`
 void read_checkpoint_verdict(const TrainerLine& line) {
   const auto step = number_after(line.rest, "");
-  if (!line.recall<LightningMemory>().has_bar && step > line.memory.step) {
+  send_validation(line);
+  if (!line.recall<LightningMemory>().epoch && step > line.memory.step) {
     line.progress({.step = step, .time = line.time});
   }
   if (mentions(line.rest, "saving model to") && line.memory.step) {
@@ -76,9 +150,15 @@ constexpr auto kLines = std::to_array<LinePattern>({
      [](const TrainerLine& line) { line.memory.world_size = number_after(line.rest, ""); }},
     {"Restored all states from the checkpoint", "", read_restored},
     {", global step ", ": '", read_checkpoint_verdict},
-    {"`Trainer.fit` stopped:", "", [](const TrainerLine& line) { line.finish_training(); }},
+    {"`Trainer.fit` stopped:", "", read_stopped},
     {"Validation DataLoader ", "%|", read_validation_bar},
+    {"Validation DataLoader ", "/? [", read_validation_bar},
+    {"Validation DataLoader ", "it [", read_validation_bar},
+    {"Validating: ", "%|", read_validation_bar},
+    {"Validating: ", "it [", read_validation_bar},
     {"Epoch ", "%|", read_bar},
+    {"Epoch ", "/? [", read_bar},
+    {"Epoch ", "it [", read_bar},
     {"LOCAL_RANK: ", "CUDA_VISIBLE_DEVICES"},
 });
 

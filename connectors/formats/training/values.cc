@@ -1,6 +1,7 @@
 #include "connectors/formats/training/values.h"
 
 #include <algorithm>
+#include <limits>
 #include <string>
 
 #include "connectors/formats/envelope/scan.h"
@@ -35,6 +36,45 @@ std::string_view take_clock(std::string_view text) {
     }
   }
   return text.substr(0, text.size() - after.size());
+}
+
+/// Removes the whole number that `text` ends with.
+std::optional<double> take_last_count(std::string_view& text) {
+  const std::string_view digits = text.substr(text.find_last_not_of("0123456789") + 1);
+  text.remove_suffix(digits.size());
+  return parse_plain<double>(digits);
+}
+
+bool take_suffix(std::string_view& text, std::string_view suffix) {
+  const bool found = text.ends_with(suffix);
+  text.remove_suffix(found ? suffix.size() : 0);
+  return found;
+}
+
+/// `counts` ends in `| 10/150`, or in `| 10/?` or `10it`, whose total is taken to be infinite.
+/// `times` is what follows the bracket after it.
+std::optional<ProgressBar> bar_of(std::string_view counts, std::string_view times) {
+  std::optional<double> total = std::numeric_limits<double>::infinity();
+  const bool is_bare = take_suffix(counts, "it");
+  if (!is_bare && !take_suffix(counts, "/?")) {
+    total = take_last_count(counts);
+    if (!take_suffix(counts, "/")) {
+      return std::nullopt;
+    }
+  }
+  const auto done = take_last_count(counts);
+  if (!done || !total || !counts.ends_with(is_bare ? " " : "| ")) {
+    return std::nullopt;
+  }
+  double seconds = 0;
+  do {
+    seconds = 60 * seconds + static_cast<double>(take_count(times).value_or(0));
+  } while (take_prefix(times, ":"));
+  // Without the mark that ends it, the time may have been cut short.
+  if (!times.starts_with(is_bare ? ',' : '<')) {
+    return std::nullopt;
+  }
+  return ProgressBar{*done, *total, span_of(seconds)};
 }
 
 }  // namespace
@@ -78,26 +118,13 @@ Duration span_of(double seconds) {
 }
 
 std::optional<ProgressBar> progress_bar_in(std::string_view text) {
-  const std::size_t at = text.rfind("%|");
-  if (at == std::string_view::npos) {
-    return std::nullopt;
+  for (std::size_t at = text.rfind(" ["); at != std::string_view::npos; at = text.rfind(" [")) {
+    if (const auto bar = bar_of(text.substr(0, at), text.substr(at + 2))) {
+      return bar;
+    }
+    text = text.substr(0, at);
   }
-  text.remove_prefix(at + 2);
-  take_until(text, '|');
-  const auto done = take_count(text);
-  const auto total = take_prefix(text, "/") ? take_count(text) : std::nullopt;
-  if (!done || !total || !take_prefix(text, " [")) {
-    return std::nullopt;
-  }
-  double seconds = 0;
-  do {
-    seconds = 60 * seconds + static_cast<double>(take_count(text).value_or(0));
-  } while (take_prefix(text, ":"));
-  // Without its `<`, the time may have been cut short.
-  if (!text.starts_with('<')) {
-    return std::nullopt;
-  }
-  return ProgressBar{static_cast<double>(*done), static_cast<double>(*total), span_of(seconds)};
+  return std::nullopt;
 }
 
 }  // namespace fleetpulse::formats

@@ -149,6 +149,7 @@ void Daemon::follow(const Config& wanted) {
   }
   next.site = wanted.site;
   next.site.rules = config_.site.rules;
+  next.site.time_zone = config_.site.time_zone;
   next.rack_files = wanted.rack_files;
   Security security = load_security(next, http::is_loopback(address_.host));
 

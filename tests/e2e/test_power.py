@@ -181,7 +181,11 @@ def test_the_configuration_overrules_the_readings(tmp_path):
     ("racks", "boards", "words"),
     [
         (RACKS + "s4,msb1,service", BOARDS, ":7: rack 's4' is on the unknown board 'msb1'"),
-        (RACKS + "c3,msb-2,compute,,,gpu05.example.com", BOARDS, "node 'gpu05' is in two racks"),
+        (
+            RACKS + "c3,msb-2,compute,,,gpu05.example.com",
+            BOARDS,
+            "node 'gpu05.example.com' is in two racks",
+        ),
         (RACKS + "s1,msb-2,service", BOARDS, "also on line 4"),
         (RACKS + "c3,msb-2,compute,72,120", BOARDS, "kilowatts"),
         (RACKS.replace("pinned", "pined"), BOARDS, "did you mean 'pinned'"),

@@ -26,3 +26,14 @@ def test_like_rejections_are_summed_up_and_hide_no_other(tmp_path):
     assert [line.split(":")[1] for line in first] == ["2", "3", "4", "5", "6"]
     assert other == "stdin:502: job is missing"
     assert "495 more" in more
+
+
+def test_a_line_of_a_command_that_passes_for_a_row_is_not_quoted():
+    table = (
+        "JobIDRaw|State|Start|End|AllocTRES|SubmitLine\n"
+        '2|COMPLETED|1772359200|1772362800|gres/gpu=8|sbatch --wrap "cat x\n'
+        'mysql -phunter2 | a | b | c | d | e"\n'
+    )
+    complaint = fleetpulse("decode", "-", stdin=table, status=3).stderr
+    assert "JobIDRaw" in complaint
+    assert "hunter2" not in complaint

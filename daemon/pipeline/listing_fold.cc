@@ -31,7 +31,10 @@ void ListingFold::add(const JobList& list) {
     has_new_complete_list_ = true;
   }
   for (const ListedJob& entry : list.jobs) {
-    to_change(entry.job).add(list, entry);
+    Change& change = to_change(entry.job);
+    const bool was_running = change.after.running.contains("");
+    change.after.add(list, entry);
+    change.is_newly_listed |= !was_running && change.after.running.contains("");
   }
 }
 
@@ -41,7 +44,7 @@ void ListingFold::add(const std::string& job, const JobEvent& event, Time unsett
       to_change(job);
     }
   } else if (!event.pod.empty() || changes_.contains(job) || stored(job)) {
-    to_change(job).add(event);
+    to_change(job).after.add(event);
   }
 }
 
@@ -49,12 +52,12 @@ std::optional<Sightings> ListingFold::stored(std::string_view job) const {
   return has_sightings_ ? state::kSightings.get(store_.view(), cluster_, job) : std::nullopt;
 }
 
-Sightings& ListingFold::to_change(std::string_view job) {
+ListingFold::Change& ListingFold::to_change(std::string_view job) {
   const auto [change, is_new] = changes_.try_emplace(std::string{job});
   if (is_new) {
     change->second.after = change->second.before = stored(job).value_or(Sightings{});
   }
-  return change->second.after;
+  return change->second;
 }
 
 void ListingFold::fold(const Visitor& visit) {
@@ -75,7 +78,7 @@ void ListingFold::fold(const Visitor& visit) {
             return std::ranges::all_of(events | std::views::reverse, std::cref(visit_event));
           });
     };
-    if (change.before.running.empty() && change.after.running.contains("")) {
+    if (change.is_newly_listed) {
       change.after.drop_ended(walk_back);
     }
     change.after.infer(job, lists_, walk_back);

@@ -33,8 +33,9 @@ class ListingFold {
   struct Change {
     goodput::Sightings before;
     goodput::Sightings after;
+    bool is_newly_listed = false;  ///< As a running job, whose end may already be stored.
   };
-  goodput::Sightings& to_change(std::string_view job);
+  Change& to_change(std::string_view job);
   void store(const std::string& job, const Change& change);
 
   state::Store& store_;

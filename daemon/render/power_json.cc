@@ -75,8 +75,9 @@ Json history_of(const power::Profile& profile) {
   return history;
 }
 
-Json board_of(const power::BoardLoad& board, const power::Hierarchy& hierarchy) {
-  const power::Hierarchy::Link* const link = hierarchy.find(board.board);
+Json board_of(const power::BoardLoad& board, const power::Hierarchy* hierarchy) {
+  const power::Hierarchy::Link* const link =
+      hierarchy != nullptr ? hierarchy->find(board.board) : nullptr;
   const bool has_parent = link != nullptr && !link->parent.empty();
   return {
       {"board", board.board},
@@ -113,7 +114,7 @@ void add_profile(const power::Profile& profile, Json& entry) {
 Json stranding_of(const power::Stranding& power) {
   Json entry = stranded_figures(power);
   entry["boards"] = array_of(power.boards, [&](const power::BoardLoad& board) {
-    return board_of(board, *power.hierarchy);
+    return board_of(board, power.hierarchy.get());
   });
   if (power.profile) {
     add_profile(*power.profile, entry);

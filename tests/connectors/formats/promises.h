@@ -56,8 +56,12 @@ inline std::string broken_promise(std::string_view bytes, DecodeOptions options)
   Findings streamed;
   std::istringstream stream{std::string{bytes}};
   Decoder{}.decode_stream(stream, options, streamed);
-  if (streamed.events != message.events || streamed.skips != message.skips ||
-      streamed.rejections.size() != message.rejections.size()) {
+  // A stream's events are sent before its checksum is reached, so it can only report the damage.
+  const bool is_corrupt_gzip = message.events.empty() && message.rejections.size() == 1 &&
+                               message.rejections[0].cause.starts_with("the gzip data is damaged");
+  if (is_corrupt_gzip ? streamed.rejections.empty()
+                      : streamed.events != message.events || streamed.skips != message.skips ||
+                            streamed.rejections.size() != message.rejections.size()) {
     return "a used decoder reads a message as a new one reads a stream";
   }
 

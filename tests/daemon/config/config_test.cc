@@ -81,9 +81,11 @@ TEST_F(ConfigFile, TheManualsExamplesLoadAndShowTheDefaultRules) {
   EXPECT_EQ(east.boards.at("msb-1").free_positions, std::nullopt);
   EXPECT_EQ(config.rack_files.at("east"), folder / "east-racks.csv");
   EXPECT_EQ(config.site.budgets.at(0).weight, 2);
-  EXPECT_EQ(format_time(config.site.budgets.at(0).from.value()), "2026-03-01T00:00:00Z");
+  EXPECT_EQ(format_time(config.site.budgets.at(0).from.value()),
+            "2026-02-28T23:00:00Z");  // Midnight in the example's zone.
   EXPECT_EQ(config.site.rules,
-            (Rules{.xids = {{94, {FaultCategory::kMemory, Severity::kWarning}}}}));
+            (Rules{.xids = {{63, {FaultCategory::kMemory, Severity::kFatal}},
+                            {94, {.recovery_action = RecoveryAction::kReset}}}}));
 }
 
 TEST_F(ConfigFile, SettingsReachTheirFields) {

@@ -138,7 +138,9 @@ class RecordPass {
     if (head) {
       list_depth_ = ++open_arrays_;
       has_next_page_ = has_next_page(input_.window().substr(0, head->length));
-      output_.memory<PodList>().begin(output_);
+      const bool is_empty =
+          !head->is_slurms && input_.peek(skip_space(input_, head->length)) == ']';
+      output_.memory<PodList>().begin(is_empty, output_);
       input_.consume(head->length);
       return;
     }

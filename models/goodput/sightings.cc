@@ -18,6 +18,8 @@ using enum JobEventType;
 constexpr Duration kTick{1};
 /// Kubernetes' tokens for the next page expire after this.
 constexpr Duration kLongestPaging = 5 * kMinute;
+/// A watch repeats its pods whenever it restarts, which the API server forces within an hour.
+constexpr Duration kLongestUnlistedPod = 2 * kHour;
 
 template <class Predicate>
 bool any_term(std::string_view terms, Predicate is_wanted) {
@@ -51,6 +53,14 @@ bool meets(std::string_view term, std::string_view job, ListedState state,
   }
   return term == kCoversAll ||
          any_term(sighting.filter, [&](std::string_view met) { return met == term; });
+}
+
+/// A pod list's labels, node and state are only guessed to be a filter, from the pods that it
+/// holds. The guess is dropped for a pod that nothing has shown for hours.
+bool is_outdated_guess(std::string_view term, Time listed, const Sighting& sighting) {
+  return sighting.scheduler == kKubernetesScheduler &&
+         listed - sighting.stamp.time > kLongestUnlistedPod && !term.starts_with("namespace=") &&
+         !term.starts_with("part=");
 }
 
 void merge(Sighting& into, Sighting other) {
@@ -283,8 +293,11 @@ bool CompleteLists::add(std::string_view scheduler, std::string_view covers, Lis
 
 std::optional<Time> CompleteLists::missed(std::string_view job, ListedState state,
                                           const Sighting& sighting) const {
-  const auto is_unmet = [&](std::string_view term) { return !meets(term, job, state, sighting); };
   for (const List& list : lists_) {
+    const auto is_unmet = [&](std::string_view term) {
+      return !meets(term, job, state, sighting) &&
+             !is_outdated_guess(term, list.stamp.time, sighting);
+    };
     if (list.stamp <= sighting.stamp) {
       break;
     }

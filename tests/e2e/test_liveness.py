@@ -127,16 +127,24 @@ WEB = pod("web", "nlp", at=T0 + 480 * HOUR, gpus=0, labels={"app": "web"})
     [
         (pod_list(DNS, pod("b", "vision")), {"vision/b"}),
         (pod_list(WEB, pod("other", gpus=0)), {"vision/b"}),  # -n nlp
-        (pod_list(WEB), {"nlp/a", "vision/b"}),  # -l app=web
+        (pod_list(pod("web", at=T0 + HOUR, gpus=0, labels={"app": "web"})), {"nlp/a", "vision/b"}),
+        (pod_list(WEB), {"vision/b"}),  # Its label may be a filter, but nlp/a is long unseen.
         (pod_list(DNS, WEB, **{"continue": "more"}), {"nlp/a", "vision/b"}),
         (pod_list(pod("a"), **{"continue": "more"}) + pod_list(DNS, WEB), {"nlp/a"}),
-        (pod_list(), {"nlp/a", "vision/b"}),
+        (pod_list(), set()),
+        ("apiVersion: v1\nitems: []\nkind: List\n", set()),
     ],
 )
 def test_a_list_ends_only_the_pods_that_it_would_hold(run, later, left):
     daemon = run("--clock", "event")
     states(daemon, pod_list(pod("a"), pod("b", "vision")), later)
     assert running(daemon) == left
+
+
+def test_an_empty_list_leaves_the_pods_that_another_has_just_shown(run):
+    daemon = run()
+    states(daemon, pod_list(pod("a", at=int(time.time()) - 3 * HOUR)), pod_list())
+    assert running(daemon) == {"nlp/a"}
 
 
 def test_a_list_that_is_cut_short_covers_nothing(tmp_path):

@@ -267,7 +267,7 @@ void read_kubernetes(JsonValue object, Output& output) {
     reader.read(object["object"], type, output);
   } else if (object["items"].is_array()) {  // A list whose keys are not in the API's order.
     auto& pods = output.memory<PodList>();
-    pods.begin(output);
+    pods.begin(/*is_empty=*/false, output);
     for (const JsonValue item : object["items"].elements()) {
       reader.read(item, "", output);
     }

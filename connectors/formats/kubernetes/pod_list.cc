@@ -47,13 +47,15 @@ std::optional<Time> newest_time_in(JsonValue pod) {
 
 }  // namespace
 
-void PodList::begin(const Output& output) {
+void PodList::begin(bool is_empty, const Output& output) {
   if (!std::exchange(follows_page_, false) || !list_) {
     list_.emplace(kKubernetesScheduler);
     clock_.emplace(output);
     rejections_before_ = output.rejections();
+    only_pod_terms_.reset();
   }
   is_open_ = true;
+  is_empty_ = is_empty;
 }
 
 void PodList::add(JsonValue pod, std::string job, bool is_deleted, Output& output) {
@@ -84,7 +86,7 @@ void PodList::add(JsonValue pod, std::string job, bool is_deleted, Output& outpu
 }
 
 void PodList::end(bool has_next_page, Output& output) {
-  if (!std::exchange(is_open_, false) || !list_->has_rows()) {
+  if (!std::exchange(is_open_, false) || !(is_empty_ || list_->has_rows())) {
     return;
   }
   on_end();

@@ -16,7 +16,8 @@ namespace fleetpulse::formats {
 /// `Output::memory` holds it.
 class PodList {
  public:
-  void begin(const Output& output);
+  /// A list that `is_empty` counts as one of pods, since nothing in it tells its kind.
+  void begin(bool is_empty, const Output& output);
   /// For every pod. `job` is empty for one without GPUs.
   void add(JsonValue pod, std::string job, bool is_deleted, Output& output);
   /// Not called for a list that was cut short, whose pods are then not listed at all.
@@ -32,6 +33,7 @@ class PodList {
   std::optional<Time> newest_;  // Of the pods outside lists.
   std::int64_t rejections_before_ = 0;
   bool is_open_ = false;
+  bool is_empty_ = false;
   bool follows_page_ = false;
   std::optional<std::vector<std::string>> only_pod_terms_;
 };

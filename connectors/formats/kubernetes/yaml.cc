@@ -227,9 +227,9 @@ class YamlPass {
       has_version_ = true;
     }
     has_kind_ = has_kind_ || line.starts_with("kind:");
-    if (line == "items:") {
+    if (line == "items:" || line == "items: []") {
       chunk_.clear();
-      output_.memory<PodList>().begin(output_);
+      output_.memory<PodList>().begin(line.ends_with("[]"), output_);
       place_ = Place::kItems;
       item_indent_ = std::string_view::npos;
     } else if (place_ == Place::kItems) {

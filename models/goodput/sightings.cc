@@ -31,11 +31,13 @@ bool any_term(std::string_view terms, Predicate is_wanted) {
 /// `part` is written 3/8.
 bool is_in_part(std::string_view job, std::string_view part) {
   const std::size_t slash = std::min(part.find('/'), part.size());
-  std::uint32_t index = 0;
-  std::uint32_t count = 0;
-  std::from_chars(part.data(), part.data() + slash, index);
-  std::from_chars(part.data() + std::min(slash + 1, part.size()), part.data() + part.size(), count);
-  return count > 0 && hash_of_job(job) % count == index;
+  const auto number = [](std::string_view digits) {
+    std::uint32_t value = 0;
+    std::from_chars(digits.data(), digits.data() + digits.size(), value);
+    return value;
+  };
+  const std::uint32_t count = number(part.substr(std::min(slash + 1, part.size())));
+  return count > 0 && hash_of_job(job) % count == number(part.substr(0, slash));
 }
 
 bool meets(std::string_view term, std::string_view job, ListedState state,

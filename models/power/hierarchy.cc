@@ -10,7 +10,7 @@ bool Hierarchy::add(const std::string& board, Link link) {
   if (link.parent == board || above.size() == kMaxDepth || std::ranges::count(above, board) > 0) {
     return false;
   }
-  links_.try_emplace(board, std::move(link));
+  links_.emplace(board, std::move(link));
   return true;
 }
 

@@ -229,9 +229,7 @@ class JobRowReader {
 
   void require(bool is_met, SlurmColumn column, std::string_view expected) {
     if (!is_met && !failure_) {
-      // A later line of a command can pass for a row, so such a table's cells are never quoted.
-      const bool may_be_command = (row_[kSubmitLine] || row_[kComment]) && !cell(column).empty();
-      failure_ = unexpected_value(name_of(column), may_be_command ? "..." : cell(column), expected);
+      failure_ = unexpected_value(name_of(column), cell(column), expected);
     }
   }
 

@@ -97,7 +97,7 @@ class TablePass {
   void finish_row() {
     if (layout_ && !open_row_.empty()) {
       output_.begin_record({.line = open_row_line_});
-      if (open_row_delimiters_ + 1 != layout_->width() ||
+      if (open_row_delimiters_ + 1 != layout_->width() || !layout_->may_begin_row(open_row_) ||
           open_row_.find('\n') != std::string::npos) {
         output_.distrust_values();  // A cell that seems out of place may be a piece of the script.
       }

@@ -7,8 +7,8 @@ std::string_view hint_of(SkipReason reason) {
     case SkipReason::kNoGpus:
       return "jobs or nodes without GPUs";
     case SkipReason::kUntrackedGpus:
-      return "jobs that seem to use GPUs but give no count; in Slurm, add gres/gpu to "
-             "AccountingStorageTRES";
+      return "jobs that seem to use GPUs but give no count; Slurm needs gres/gpu in "
+             "AccountingStorageTRES, and pods need their claims in the same list";
     case SkipReason::kJobStep:
       return "job steps, which repeat their job's resources; sacct -X leaves them out";
     case SkipReason::kNeverRan:

@@ -93,7 +93,8 @@ void Output::skip(SkipReason reason) {
 
 void Output::warn(WarningKind kind, std::string message) {
   if (!std::exchange(warned_[kind], true)) {
-    sink_.warn({kind, mask_risky_quotations(message), origin_.line});
+    message = mask_risky_quotations(message);
+    sink_.warn({kind, std::move(message), origin_.line});
   }
 }
 

@@ -110,18 +110,23 @@ void SlurmPoll::send() {
   for (Table& table : tables) {
     last_date_ = table.date ? table.date : last_date_;
     const std::optional<Time> time = last_date_ ? last_date_ : clock_->time();
-    for (Row& row : table.rows) {
-      // The database keeps a job RUNNING for ever if it missed the end, while squeue drops it.
+    // The database keeps a job RUNNING for ever if it missed the end, while squeue drops it.
+    std::erase_if(table.rows, [&](const Row& row) {
       const bool is_runaway = is_whole_poll && row.deadline < time;
-      if (table.command == Format::kSqueue || !(is_runaway || in_queue.contains(row.job.job))) {
-        table.listing.add_job(row.place, std::move(row.job));
-      }
-    }
-    if (table.may_be_whole && !table.listing.has_rows() && !table.cluster.empty()) {
-      table.listing.add_row({table.cluster}, {Listing::term("state", "ended")});
-    }
-    table.listing.send(table.may_be_whole ? of_queue : Extent::kSome, time, output_);
+      return table.command != Format::kSqueue && (is_runaway || in_queue.contains(row.job.job));
+    });
+    table.send(of_queue, time, output_);
   }
+}
+
+void SlurmPoll::Table::send(Extent if_whole, std::optional<Time> time, Output& output) {
+  for (Row& row : rows) {
+    listing.add_job(row.place, std::move(row.job));
+  }
+  if (may_be_whole && !listing.has_rows() && !cluster.empty()) {
+    listing.add_row({cluster}, {Listing::term("state", "ended")});
+  }
+  listing.send(may_be_whole ? if_whole : Extent::kSome, time, output);
 }
 
 }  // namespace fleetpulse::formats

@@ -42,6 +42,8 @@ class SlurmPoll {
     std::optional<Time> date;
     Listing listing{kSlurmScheduler};
     std::vector<Row> rows;
+
+    void send(Listing::Extent if_whole, std::optional<Time> time, Output& output);
   };
 
   void end_table();

@@ -83,8 +83,8 @@ class TablePass {
     }
     // A whole row with a bad id must be rejected, and not vanish into its neighbour.
     return !is_whole ||
-           !(layout_->count_delimiters(line) + 1 >= layout_->width() ||
-             line.starts_with("CLUSTER: ") || parse_time(line, output_.options().time_zone));
+           (layout_->count_delimiters(line) + 1 < layout_->width() &&
+            !line.starts_with("CLUSTER: ") && !parse_time(line, output_.options().time_zone));
   }
 
   void extend_row(std::string_view line) {

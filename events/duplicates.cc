@@ -34,6 +34,21 @@ void keep_greater_fields(Record& into, const Record& other, Fields... fields) {
   (keep_greater(into.*fields, other.*fields), ...);
 }
 
+/// Slurm's REQUEUED without an exit code hides how the attempt ended, so any other report wins.
+bool is_bare_requeue(const JobEvent& event) {
+  return event.state == EndState::kCancelled && event.reason == "requeued";
+}
+
+void merge_outcome(JobEvent& into, const JobEvent& other) {
+  into.state = std::min(into.state, other.state);
+  // A reason stays with its error.
+  const auto order = precedence(other.error, other.reason) <=> precedence(into.error, into.reason);
+  if (std::is_lt(order) || (std::is_eq(order) && into.reason < other.reason)) {
+    into.error = other.error;
+    into.reason = other.reason;
+  }
+}
+
 }  // namespace
 
 void merge(Descriptors& into, const Descriptors& other) {
@@ -42,12 +57,12 @@ void merge(Descriptors& into, const Descriptors& other) {
 }
 
 void merge(JobEvent& into, const JobEvent& other) {
-  into.state = std::min(into.state, other.state);
-  // A reason stays with its error.
-  const auto order = precedence(other.error, other.reason) <=> precedence(into.error, into.reason);
-  if (std::is_lt(order) || (std::is_eq(order) && into.reason < other.reason)) {
+  if (is_bare_requeue(into)) {
+    into.state = other.state;
     into.error = other.error;
     into.reason = other.reason;
+  } else if (!is_bare_requeue(other)) {
+    merge_outcome(into, other);
   }
   keep_greater_fields(into, other, &JobEvent::time, &JobEvent::duration, &JobEvent::gpus_down,
                       &JobEvent::throughput, &JobEvent::gpu_util, &JobEvent::started,

@@ -69,8 +69,8 @@ Json job_mix_entry(const query::JobMix& mix) {
 
 /// The waits of the row that has `key`.
 Json waits_in(const Json& rows, const Json& key) {
-  const auto row = std::find_if(rows.begin(), rows.end(),
-                                [&](const Json& each) { return each.at("key") == key; });
+  const auto row =
+      std::ranges::find_if(rows, [&](const Json& each) { return each.at("key") == key; });
   return row == rows.end() ? wait_entry({}) : row->at("waits");
 }
 

@@ -318,10 +318,11 @@ std::variant<SlurmRow, Rejection> SlurmLayout::align(
   };
   SlurmRow row = read(/*longest_first=*/true);
   if (strays > 0 && row != read(/*longest_first=*/false)) {
-    return Rejection{.cause =
-                         "a cell holds the delimiter, and it is unclear which; leave out comments, "
-                         "constraints and "
-                         "folders, or choose another --delimiter"};
+    return Rejection{
+        .cause =
+            "a cell holds the delimiter, and it is unclear which; leave out SubmitLine, comments, "
+            "constraints and "
+            "folders, or choose another --delimiter"};
   }
   // Data frames write the id 7312 as 7312.0, which looks like a step, but a step has no user.
   for (const SlurmColumn id : {kJobId, kJobIdRaw}) {

@@ -159,8 +159,9 @@ TEST(Detection, ABinaryFileIsOneRejectionWithAdvice) {
 }
 
 TEST(Detection, StrayNulsDoNotMakeTextWide) {
+  const std::string lines = std::string("\n") + kA + "\n" + kB;
   for (const std::string& junk : {std::string(100, '\0'), std::string{"x\0", 2}}) {
-    EXPECT_THAT(decode(junk + "\n" + kA + "\n" + kB).job_ids(), ElementsAre("a", "b"));
+    EXPECT_THAT(decode(junk + lines).job_ids(), ElementsAre("a", "b"));
   }
 }
 

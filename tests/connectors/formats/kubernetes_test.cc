@@ -261,7 +261,8 @@ TEST(Yaml, CostsNoMoreThanItsSize) {
   std::string laughs = "apiVersion: v1\na0: &a0 [x]\n";
   for (int level = 1; level < 40; ++level) {
     const std::string below = "*a" + std::to_string(level - 1);
-    laughs += "b: &a" + std::to_string(level) + " [" + below + ", " + below + "]\n";
+    laughs += "b: &a" + std::to_string(level);
+    laughs.append(" [").append(below).append(", ").append(below).append("]\n");
   }
   EXPECT_EQ(rejection_of(laughs).reason, RejectReason::kTooLarge);
   EXPECT_EQ(rejection_of("apiVersion: " + std::string(5000, '[')).reason, RejectReason::kTooLarge);

@@ -14,9 +14,16 @@ const std::vector<std::string> kInputsWithSecrets{
      "{\"env\":[{\"value\":\"hunter2\"}]}"}},"spec":{"containers":[{"args":["--key","hunter2"],
      "env":[{"name":"HF_TOKEN","value":"hunter2"},{"type":"hunter2"}],
      "resources":{"limits":{"nvidia.com/gpu":"many"}}}]}})",
-    "apiVersion: v1\nkind: Pod\nspec:\n  containers:\n  - env:\n    - name: HF_TOKEN\n"
-    "      value: \"hunter2\"\n    command: [sh, hunter2]\n    resources: {limits: {amd.com/gpu: "
-    "x}}\n",
+    R"(apiVersion: v1
+kind: Pod
+spec:
+  containers:
+  - env:
+    - name: HF_TOKEN
+      value: "hunter2"
+    command: [sh, hunter2]
+    resources: {limits: {amd.com/gpu: x}}
+)",
     R"({"jobid":1,"@end":"soon","script":"#!/bin/sh\nA=\"hunter2\" {\"hunter2\"}"})",
     "{\"script\":\"#!/bin/sh\nhunter2\n{\"type\":\"hunter2\"}\n{\"hunter2\" 1}\nhunter2\"}",
     R"({"jobs":[{"job_id":1,"state":{"current":["NEW"]},"submit_line":"sbatch -k hunter2",

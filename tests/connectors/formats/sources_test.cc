@@ -14,7 +14,6 @@ using enum SkipReason;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-using testing::Not;
 using testing::SizeIs;
 using testing::ThrowsMessage;
 

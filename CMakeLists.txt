@@ -4,19 +4,46 @@ project(fleetpulse VERSION 0.1.0 LANGUAGES C CXX)
 option(FLEETPULSE_BUILD_TESTS "Build the test suites and benchmarks" ON)
 option(FLEETPULSE_WERROR "Treat compiler warnings as errors" OFF)
 option(FLEETPULSE_FUZZ "Build the libFuzzer target, as scripts/fuzz does" OFF)
+option(FLEETPULSE_UNITY "Compile each folder as one unit, which is faster for a whole build" ON)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
-# In dependency order: a folder links only to folders above it.
-add_subdirectory(events)
-add_subdirectory(models)
-add_subdirectory(simulator)
-add_subdirectory(connectors)
-add_subdirectory(state)
-add_subdirectory(openapi)
-add_subdirectory(daemon)
+# A library for each layer, in dependency order. scripts/layers.py checks who includes whom.
+fleetpulse_library(base
+  PUBLIC absl::flat_hash_map absl::strings fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
+  PRIVATE absl::time PkgConfig::rapidjson simdjson::simdjson)
+fleetpulse_library(events PUBLIC fleetpulse::base)
+fleetpulse_library(models
+  PUBLIC fleetpulse::events
+  PRIVATE Boost::headers Eigen3::Eigen PkgConfig::xgboost)
+fleetpulse_library(simulator PUBLIC fleetpulse::events)
+fleetpulse_library(connectors
+  PUBLIC fleetpulse::events
+  PRIVATE absl::time ICU::i18n ICU::uc PkgConfig::rdkafka PkgConfig::yaml simdjson::simdjson
+          ZLIB::ZLIB)
+fleetpulse_library(state
+  PUBLIC fleetpulse::connectors fleetpulse::models
+  PRIVATE absl::btree absl::node_hash_map RocksDB::rocksdb-shared)
+fleetpulse_library(answers PUBLIC fleetpulse::state PRIVATE prometheus-cpp::core)
+fleetpulse_library(daemon
+  PUBLIC fleetpulse::answers fleetpulse::connectors
+  PRIVATE Boost::headers OpenSSL::SSL prometheus-cpp::core spdlog::spdlog
+          tomlplusplus::tomlplusplus ZLIB::ZLIB)
+
+add_executable(fleetpulse)
+fleetpulse_sources(fleetpulse GLOB_RECURSE cli)
+target_link_libraries(fleetpulse
+  PRIVATE fleetpulse_allocator fleetpulse::daemon fleetpulse::simulator CLI11::CLI11)
+
+target_compile_definitions(fleetpulse_daemon PRIVATE FLEETPULSE_VERSION="${PROJECT_VERSION}")
+# Fused multiply-add rounds differently, so a seed would give other events on other processors.
+target_compile_options(fleetpulse_simulator PRIVATE -ffp-contract=off)
+# bench/ links another implementation in this object's place.
+set_source_files_properties(models/learning/tree_walker.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+add_subdirectory(daemon/page)
 add_subdirectory(packaging)
 
 if(FLEETPULSE_BUILD_TESTS)

@@ -14,9 +14,9 @@
 #include <span>
 #include <stdexcept>
 
+#include "answers/goodput/report.h"
 #include "bench/steady_fleet.h"
-#include "daemon/pipeline/pipeline.h"
-#include "daemon/query/report.h"
+#include "state/fold/pipeline.h"
 #include "tests/support/scratch_folder.h"
 
 namespace fleetpulse::bench {
@@ -87,7 +87,7 @@ class Rig {
   /// A fast wrong answer is worth nothing.
   void check_answer() {
     const auto snapshot = pipeline_.publish(SteadyFleet::kStart + fleet_.age() + kMinute);
-    const goodput::Totals totals = query::report(*snapshot, {}).figures.totals;
+    const goodput::Totals totals = answers::report(*snapshot, {}).figures.totals;
     const double expected_gpu_hours = 8 * jobs_ * to_seconds(fleet_.age()) / 3600;
     if (std::abs(goodput::to_gpu_hours(totals.allocated) / expected_gpu_hours - 1) > 0.01 ||
         totals.goodput() < 0.99) {
@@ -121,8 +121,8 @@ class Rig {
   SteadyFleet fleet_;
   ScratchFolder folder_;
   state::Store store_{folder_.path(), state::Store::Access::kCreate};
-  pipeline::Pipeline pipeline_{store_, {}};
-  std::shared_ptr<const pipeline::Snapshot> snapshot_;
+  state::Pipeline pipeline_{store_, {}};
+  std::shared_ptr<const state::Snapshot> snapshot_;
   formats::Decoder decoder_;
   formats::DecodeOptions options_{.arrival = SteadyFleet::kStart + 1000 * kDay};
   state::Origin origin_{"job-attempts", 0, 0};

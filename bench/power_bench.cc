@@ -12,9 +12,9 @@
 #include <filesystem>
 #include <random>
 
-#include "daemon/pipeline/pipeline.h"
-#include "daemon/query/power.h"
+#include "answers/power/stranding.h"
 #include "models/power/site_plan.h"
+#include "state/fold/pipeline.h"
 #include "tests/support/power_site.h"
 #include "tests/support/scratch_folder.h"
 
@@ -54,7 +54,7 @@ void measure_planner() {
 
 /// Noisy readings with jittered times, so that neither compresses. Each ten minutes is committed,
 /// which leaves the store rewritten hours to clear away, as a daemon does.
-void feed(pipeline::Pipeline& pipeline, Duration length, Duration interval, bool whole_watts) {
+void feed(state::Pipeline& pipeline, Duration length, Duration interval, bool whole_watts) {
   std::mt19937_64 random{static_cast<std::uint64_t>(length.count())};
   std::uniform_real_distribution<double> load_watts{1.5e6, 2.4e6};
   for (Time time = kStart; time < kStart + length; time += interval) {
@@ -84,7 +84,7 @@ void measure_storage(bool whole_watts) {
   const ScratchFolder folder;
   {
     state::Store store{folder.path(), state::Store::Access::kCreate};
-    pipeline::Pipeline pipeline{store, {}};
+    state::Pipeline pipeline{store, {}};
     feed(pipeline, 7 * kDay, seconds{1}, whole_watts);
   }
   // Opening empties RocksDB's log, whose size does not grow with history, into its tables.
@@ -98,15 +98,15 @@ void measure_storage(bool whole_watts) {
 void measure_profile() {
   const ScratchFolder folder;
   state::Store store{folder.path(), state::Store::Access::kCreate};
-  pipeline::Pipeline pipeline{store, {}};
+  state::Pipeline pipeline{store, {}};
   feed(pipeline, 30 * kDay, seconds{10}, false);
   const auto snapshot = pipeline.publish();
   const TimeRange month{kStart, kStart + 30 * kDay};
-  const power::Stranding now = query::power_now(*snapshot, "east");
+  const power::Stranding now = answers::power_now(*snapshot, "east");
   fmt::print("30 days: {:.3f} s by the hour, {:.3f} s by the minute; five minutes: {:.4f} s\n",
-             seconds_for([&] { query::power_over(*snapshot, "east", month); }),
-             seconds_for([&] { query::power_in_detail(*snapshot, "east", month); }),
-             seconds_for([&] { query::power_lately(*snapshot, "east", now); }));
+             seconds_for([&] { answers::power_over(*snapshot, "east", month); }),
+             seconds_for([&] { answers::power_in_detail(*snapshot, "east", month); }),
+             seconds_for([&] { answers::power_lately(*snapshot, "east", now); }));
 }
 
 }  // namespace

@@ -12,11 +12,11 @@
 #include <numbers>
 #include <string>
 
-#include "daemon/pipeline/pipeline.h"
 #include "models/learning/statistics.h"
 #include "models/throughput/evaluation.h"
 #include "models/throughput/review.h"
 #include "simulator/simulator.h"
+#include "state/fold/pipeline.h"
 
 namespace fleetpulse::bench {
 namespace {
@@ -145,7 +145,7 @@ void run(std::int64_t gpus, int days) {
   const Site site = simulated_site();
   Learner learner{site.hardware};
   state::Store store;
-  pipeline::Pipeline pipeline{store, site, {std::bind_front(&Learner::observe, &learner)}};
+  state::Pipeline pipeline{store, site, {std::bind_front(&Learner::observe, &learner)}};
   for (int hour = 1; hour <= days * 24; ++hour) {
     fleet.run_until(options.start + hour * kHour,
                     [&](Event&& event) { pipeline.add(std::move(event)); });

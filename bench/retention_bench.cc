@@ -11,8 +11,8 @@
 #include <fstream>
 #include <stdexcept>
 
-#include "daemon/pipeline/pipeline.h"
 #include "simulator/simulator.h"
+#include "state/fold/pipeline.h"
 #include "tests/support/scratch_folder.h"
 
 namespace fleetpulse::bench {
@@ -51,7 +51,7 @@ double resident_mb() {
 void soak(std::int64_t gpus, int days, Duration retention) {
   const ScratchFolder folder;
   state::Store store{folder.path(), state::Store::Access::kCreate};
-  pipeline::Pipeline pipeline{store, {}};
+  state::Pipeline pipeline{store, {}};
   simulator::Simulator fleet{{.gpus = gpus}};
   std::int64_t events = 0;
   fmt::print("{:>4} {:>11} {:>8} {:>10} {:>12}\n", "day", "events", "rows MB", "tables MB",

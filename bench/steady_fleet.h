@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "events/time.h"
+#include "base/time.h"
 
 namespace fleetpulse::bench {
 

@@ -1,6 +1,6 @@
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-# Writes the OpenAPI description and the manual page. The program does not need it.
+# Writes the manual page. The program does not need it.
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 
 find_package(absl REQUIRED)
@@ -10,6 +10,7 @@ find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
 find_package(ICU REQUIRED COMPONENTS i18n uc)
 find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL 1.1.1 REQUIRED)
 find_package(prometheus-cpp REQUIRED)
 find_package(RocksDB REQUIRED)
 find_package(simdjson REQUIRED)
@@ -17,6 +18,7 @@ find_package(spdlog REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(ZLIB REQUIRED)
 
+pkg_check_modules(rapidjson REQUIRED IMPORTED_TARGET RapidJSON)
 pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 # Debian's CMake package for XGBoost names files that it does not ship.

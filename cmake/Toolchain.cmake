@@ -14,6 +14,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   # GCC 12 raises these on correct uses of std::string and std::optional.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # In a unity build GCC takes every source for a header.
+  add_compile_options(-Wno-subobject-linkage)
+endif()
 if(FLEETPULSE_WERROR)
   add_compile_options(-Werror)
 endif()

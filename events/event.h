@@ -7,10 +7,10 @@
 #include <variant>
 #include <vector>
 
+#include "base/time.h"
 #include "events/job_event.h"
 #include "events/job_list.h"
 #include "events/node_event.h"
-#include "events/time.h"
 
 namespace fleetpulse {
 

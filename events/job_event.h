@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 
+#include "base/enum_names.h"
+#include "base/time.h"
 #include "events/descriptors.h"
-#include "events/enum_names.h"
-#include "events/time.h"
 
 namespace fleetpulse {
 

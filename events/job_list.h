@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "events/enum_names.h"
-#include "events/time.h"
+#include "base/enum_names.h"
+#include "base/time.h"
 
 namespace fleetpulse {
 

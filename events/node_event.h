@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "events/enum_names.h"
-#include "events/time.h"
+#include "base/enum_names.h"
+#include "base/time.h"
 
 namespace fleetpulse {
 

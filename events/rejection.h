@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "events/enum_names.h"
+#include "base/enum_names.h"
 
 namespace fleetpulse {
 

@@ -4,8 +4,8 @@
 #include <map>
 #include <optional>
 
+#include "base/time.h"
 #include "events/node_event.h"
-#include "events/time.h"
 
 namespace fleetpulse {
 

@@ -7,7 +7,13 @@ add_custom_command(
   DEPENDS fleetpulse manual.py fleetpulse.1.in fleetpulse.bash.in
   COMMENT "Writing the manual page and completion"
   VERBATIM)
-add_custom_target(manual ALL DEPENDS fleetpulse.1 fleetpulse.bash)
+add_custom_command(
+  OUTPUT openapi.json event.schema.json
+  COMMAND fleetpulse schema api > openapi.json
+  COMMAND fleetpulse schema events > event.schema.json
+  DEPENDS fleetpulse
+  COMMENT "Writing the OpenAPI description and the event schema")
+add_custom_target(manual ALL DEPENDS fleetpulse.1 fleetpulse.bash openapi.json event.schema.json)
 
 set(root ${PROJECT_SOURCE_DIR})
 set(built ${CMAKE_CURRENT_BINARY_DIR})
@@ -24,7 +30,7 @@ install(DIRECTORY ${root}/systemd/ DESTINATION lib/systemd/system
 install(FILES ${root}/systemd/fleetpulse.sysusers DESTINATION lib/sysusers.d RENAME fleetpulse.conf)
 
 # Not to /etc, where it would replace a site's own. The package has dpkg to prevent that.
-install(FILES fleetpulse.toml ${FLEETPULSE_API_DOCUMENTS} DESTINATION ${shared})
+install(FILES fleetpulse.toml ${built}/openapi.json ${built}/event.schema.json DESTINATION ${shared})
 install(DIRECTORY ${root}/dashboards/grafana ${root}/dashboards/prometheus DESTINATION ${shared})
 set(client ${root}/clients/python)
 install(FILES ${client}/pyproject.toml ${client}/README.md DESTINATION ${shared}/python)

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "events/time.h"
+#include "base/time.h"
 #include "simulator/truth.h"
 
 namespace fleetpulse::simulator {

@@ -6,7 +6,7 @@
 #include <tuple>
 #include <vector>
 
-#include "events/time.h"
+#include "base/time.h"
 
 namespace fleetpulse::simulator {
 

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <cstdint>
 
-#include "events/time.h"
+#include "base/time.h"
 
 namespace fleetpulse::simulator {
 

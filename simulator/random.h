@@ -5,7 +5,7 @@
 #include <iterator>
 #include <random>
 
-#include "events/time.h"
+#include "base/time.h"
 
 namespace fleetpulse::simulator {
 

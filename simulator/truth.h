@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "events/enum_names.h"
+#include "base/enum_names.h"
 
 namespace fleetpulse::simulator {
 

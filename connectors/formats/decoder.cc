@@ -5,12 +5,12 @@
 #include <limits>
 #include <utility>
 
+#include "base/text.h"
 #include "connectors/formats/detection.h"
 #include "connectors/formats/gzip.h"
 #include "connectors/formats/limits.h"
 #include "connectors/formats/records.h"
 #include "connectors/formats/schema_frame.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {

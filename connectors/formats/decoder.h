@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/enum_names.h"
 #include "connectors/formats/notices.h"
-#include "events/enum_names.h"
 #include "events/event.h"
 #include "events/rejection.h"
 

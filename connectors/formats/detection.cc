@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "connectors/formats/csv/survey.h"
 #include "connectors/formats/envelope/log_reader.h"
 #include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/limits.h"
 #include "connectors/formats/registry.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -4,8 +4,8 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/text.h"
 #include "connectors/formats/limits.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/time.h"
 #include "connectors/formats/record.h"
 #include "events/job_list.h"
-#include "events/time.h"
 
 namespace fleetpulse::formats {
 

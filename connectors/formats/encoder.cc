@@ -7,9 +7,9 @@
 #include <cmath>
 #include <utility>
 
+#include "base/text.h"
 #include "connectors/formats/limits.h"
 #include "connectors/formats/record.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -6,18 +6,17 @@
 #include <cmath>
 #include <iterator>
 
+#include "base/nearest_name.h"
+#include "base/text.h"
+#include "base/time_parser.h"
 #include "connectors/formats/hostlist.h"
 #include "connectors/formats/limits.h"
-#include "connectors/formats/text.h"
-#include "connectors/formats/time_parser.h"
-#include "events/nearest_name.h"
 #include "events/node_name.h"
 
 namespace fleetpulse::formats {
 namespace {
 
 using Kind = Value::Kind;
-constexpr auto kNowhere = std::string_view::npos;
 
 /// The digits of a Unix time in seconds. Spreadsheets round longer numbers to `1.77236E+09`.
 constexpr std::ptrdiff_t kUnixTimeDigits = 10;
@@ -65,8 +64,9 @@ bool is_whole_number(std::string_view text) {
 }
 
 bool is_rounded_by_spreadsheet(Value value) {
-  const std::size_t exponent = value.kind == Kind::kCell ? value.text.find("E+") : kNowhere;
-  return exponent != kNowhere && is_digit(value.text[0]) &&
+  const std::size_t exponent =
+      value.kind == Kind::kCell ? value.text.find("E+") : std::string_view::npos;
+  return exponent != std::string_view::npos && is_digit(value.text[0]) &&
          std::ranges::count_if(value.text.substr(0, exponent), is_digit) < kUnixTimeDigits;
 }
 
@@ -101,7 +101,7 @@ bool FieldReader::is_scalar(Field field, Value value) {
     fail(field, value, "is not a finite number; write null for no value");
     return false;
   }
-  if (value.text.find('\0') != kNowhere) {
+  if (value.text.find('\0') != std::string_view::npos) {
     fail(field, value, "holds a NUL character");
     return false;
   }
@@ -311,7 +311,7 @@ std::vector<std::string> FieldReader::nodes_as_written() {
   std::size_t bytes = 0;
   for (const Value element : record_.nodes) {
     const std::size_t measured = nodes.size();
-    if (element.text.find('[') != kNowhere) {
+    if (element.text.find('[') != std::string_view::npos) {
       add_nodes(element, nodes);
     } else if (!element.text.empty()) {
       nodes.emplace_back(name(Field::kNodes, element));

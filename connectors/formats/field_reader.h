@@ -8,12 +8,12 @@
 #include <string_view>
 #include <vector>
 
-#include "connectors/formats/numbers.h"
+#include "base/numbers.h"
+#include "base/time.h"
 #include "connectors/formats/record.h"
 #include "events/descriptors.h"
 #include "events/job_list.h"
 #include "events/rejection.h"
-#include "events/time.h"
 
 namespace fleetpulse::formats {
 

@@ -1,7 +1,7 @@
 #include "connectors/formats/format.h"
 
+#include "base/text.h"
 #include "connectors/formats/limits.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 

@@ -4,14 +4,13 @@
 #include <cstdint>
 #include <utility>
 
+#include "base/numbers.h"
+#include "base/text.h"
 #include "connectors/formats/limits.h"
-#include "connectors/formats/numbers.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {
 
-constexpr auto kNowhere = std::string_view::npos;
 constexpr std::string_view kSeparators = ", \t\r\n";
 
 struct Range {
@@ -37,7 +36,7 @@ class HostlistParser {
   std::vector<Item> items() {
     std::vector<Item> items;
     while (!rest_.empty() && !failure) {
-      if (kSeparators.find(rest_[0]) != kNowhere) {
+      if (kSeparators.find(rest_[0]) != std::string_view::npos) {
         rest_.remove_prefix(1);
       } else {
         items.push_back(item());
@@ -63,7 +62,7 @@ class HostlistParser {
         part.ranges = group();
       }
       check_size();
-    } while (!rest_.empty() && kSeparators.find(rest_[0]) == kNowhere && !failure);
+    } while (!rest_.empty() && kSeparators.find(rest_[0]) == std::string_view::npos && !failure);
     total_names_ += item_names_;
     total_bytes_ += item_names_ * name_bytes_;
     return parts;
@@ -93,8 +92,9 @@ class HostlistParser {
     const std::size_t dash = text.find('-');
     const std::string_view first = trim(text.substr(0, dash));
     const auto low = parse_plain<std::uint64_t>(first);
-    const auto high =
-        dash == kNowhere ? low : parse_plain<std::uint64_t>(trim(text.substr(dash + 1)));
+    const auto high = dash == std::string_view::npos
+                          ? low
+                          : parse_plain<std::uint64_t>(trim(text.substr(dash + 1)));
     if (!low || !high || *low > *high) {
       fail(RejectReason::kInvalidField,
            "has " + quote(text) + " in brackets, where a number or a rising range belongs");

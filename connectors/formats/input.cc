@@ -5,8 +5,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "base/text.h"
 #include "connectors/formats/schema_frame.h"
-#include "connectors/formats/text.h"
 #include "connectors/formats/transcoder.h"
 
 namespace fleetpulse::formats {

@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "events/time.h"
+#include "base/time_parser.h"
 
 namespace fleetpulse::formats {
 
@@ -55,7 +55,6 @@ inline constexpr double kMaxLoadOverLimit = 3;
 
 /// A `duration_s`, and the time from `started` or `submitted` to an attempt's end.
 inline constexpr Duration kMaxSpan = 5 * 366 * kDay;
-inline constexpr Time kEarliestTime{std::chrono::sys_days{std::chrono::year{1990} / 1 / 1}};
 /// How far an event's time may be ahead of its arrival.
 inline constexpr Duration kMaxTimeAhead = kDay;
 

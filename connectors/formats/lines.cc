@@ -1,8 +1,8 @@
 #include "connectors/formats/lines.h"
 
+#include "base/text.h"
 #include "connectors/formats/format.h"
 #include "connectors/formats/limits.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/text.h"
 #include "connectors/formats/limits.h"
 #include "connectors/formats/output.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <string>
 
-#include "connectors/formats/text.h"
-#include "events/enum_names.h"
+#include "base/enum_names.h"
+#include "base/text.h"
 
 namespace fleetpulse::formats {
 namespace {

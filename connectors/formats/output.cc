@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "connectors/formats/limits.h"
 #include "connectors/formats/redaction.h"
 #include "connectors/formats/source_settings.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {

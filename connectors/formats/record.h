@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "events/enum_names.h"
+#include "base/enum_names.h"
 
 namespace fleetpulse::formats {
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "connectors/formats/json/framing.h"
 #include "connectors/formats/kubernetes/pod_list.h"
 #include "connectors/formats/kubernetes/yaml.h"
 #include "connectors/formats/limits.h"
 #include "connectors/formats/lines.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {

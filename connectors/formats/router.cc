@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/redaction.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
+#include "base/nearest_name.h"
+#include "base/text.h"
 #include "connectors/formats/limits.h"
-#include "connectors/formats/text.h"
-#include "events/nearest_name.h"
 
 namespace fleetpulse::formats {
 namespace {

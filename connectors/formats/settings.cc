@@ -3,11 +3,11 @@
 #include <charconv>
 #include <memory>
 
+#include "base/text.h"
+#include "base/time_parser.h"
 #include "connectors/formats/registry.h"
 #include "connectors/formats/setting_reader.h"
 #include "connectors/formats/source_settings.h"
-#include "connectors/formats/text.h"
-#include "connectors/formats/time_parser.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -10,11 +10,11 @@
 #include <string_view>
 #include <vector>
 
+#include "base/time.h"
 #include "connectors/kafka/log.h"
 #include "connectors/kafka/loss.h"
 #include "connectors/kafka/settings.h"
 #include "events/log_position.h"
-#include "events/time.h"
 
 namespace fleetpulse::kafka {
 

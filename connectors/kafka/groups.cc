@@ -15,7 +15,7 @@ namespace fleetpulse::kafka {
 namespace {
 
 constexpr std::size_t kRecordsPerPoll = 5000;
-constexpr std::size_t kBytesPerPoll = 4 << 20;
+constexpr std::size_t kBytesPerGroupPoll = 4 << 20;
 constexpr int kRequestTimeoutMs = 5000;
 
 using PartitionList = rd_kafka_topic_partition_list_t;
@@ -101,7 +101,8 @@ class GroupConsumer::Impl {
 
   std::size_t poll(Duration timeout, const std::function<void(const Record&)>& handle) {
     std::size_t records = 0;
-    for (std::size_t bytes = 0; records < kRecordsPerPoll && bytes < kBytesPerPoll; ++records) {
+    for (std::size_t bytes = 0; records < kRecordsPerPoll && bytes < kBytesPerGroupPoll;
+         ++records) {
       const OwnedMessage message = subscriber_.next(records == 0 ? timeout : Duration::zero());
       if (!message) {
         break;

@@ -8,10 +8,10 @@
 #include <string_view>
 #include <vector>
 
+#include "base/time.h"
 #include "connectors/kafka/log.h"
 #include "connectors/kafka/settings.h"
 #include "events/event.h"
-#include "events/time.h"
 
 namespace fleetpulse::kafka {
 

@@ -1,11 +1,9 @@
-#include "connectors/formats/text.h"
+#include "base/text.h"
 #include "daemon/config/tables.h"
 #include "models/share/budget_tree.h"
 
 namespace fleetpulse::config {
 namespace {
-
-using formats::quote;
 
 constexpr std::size_t kMaxBudgets = 5000;
 constexpr Bounds kWeights{0, 1e9};

@@ -10,7 +10,7 @@
 namespace fleetpulse::config {
 namespace {
 
-constexpr Bounds kGpus{0, formats::kMaxGpus};
+constexpr Bounds kGpuCounts{0, formats::kMaxGpus};
 constexpr Bounds kDerating{0.1, 1};
 constexpr double kLeastLimitWatts = 100;
 constexpr double kGreatestLimitWatts = 1e9;
@@ -18,7 +18,7 @@ constexpr double kGreatestLimitWatts = 1e9;
 BoardSpec read_board(Section& section) {
   const std::optional<std::string> parent = section.text("parent");
   return {.limit_watts = section.number("limit_watts", {1, formats::kMaxWatts}),
-          .gpus = section.number("gpus", kGpus),
+          .gpus = section.number("gpus", kGpuCounts),
           .free_positions = section.whole_number("free_positions", {0, 1e6}),
           .derating = section.number("derating", kDerating),
           .parent = parent == "none" ? "" : parent};
@@ -26,7 +26,7 @@ BoardSpec read_board(Section& section) {
 
 void read_size(Section& section, ClusterSpec& cluster) {
   const std::optional<Time> from = section.time("from");
-  const std::optional<double> gpus = section.number("gpus", kGpus);
+  const std::optional<double> gpus = section.number("gpus", kGpuCounts);
   section.reject_unknown_keys();  // A misspelt key is the better explanation of a missing one.
   if (!from || !gpus) {
     section.fail("", "needs both from and gpus");
@@ -58,7 +58,7 @@ std::string doubt_about_unit(const BoardSpec& board, double installed_watts) {
 
 void read_cluster(Section& section, Config& config) {
   ClusterSpec& cluster = config.site.clusters[section.name()];
-  cluster.gpus = section.number("gpus", kGpus);
+  cluster.gpus = section.number("gpus", kGpuCounts);
   section.listed_tables("sizes", [&](Section& size) { read_size(size, cluster); });
   cluster.slice_gpus = section.number("slice_gpus", {1, 1e6});
   cluster.mtbi_target_gpu_hours =

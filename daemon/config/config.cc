@@ -6,21 +6,20 @@
 #include <algorithm>
 #include <array>
 
+#include "base/numbers.h"
+#include "base/text.h"
+#include "base/time_parser.h"
+#include "base/time_zone.h"
 #include "connectors/formats/limits.h"
-#include "connectors/formats/numbers.h"
 #include "connectors/formats/source_settings.h"
-#include "connectors/formats/text.h"
-#include "connectors/formats/time_parser.h"
 #include "daemon/config/section.h"
 #include "daemon/config/tables.h"
-#include "events/time_zone.h"
 
 namespace fleetpulse {
 namespace {
 
 using config::Bounds;
 using config::Section;
-using formats::quote;
 
 constexpr Bounds kUpToADay{0, to_seconds(kDay)};
 constexpr Bounds kAnyLength{1, to_seconds(formats::kMaxSpan)};
@@ -62,7 +61,7 @@ bool is_host_and_port(std::string_view address) {
   const std::size_t colon = address.rfind(':');
   return colon != 0 && colon != std::string_view::npos &&
          address.find_first_of("/ ") == std::string_view::npos &&
-         formats::parse_plain<std::uint16_t>(address.substr(colon + 1));
+         parse_plain<std::uint16_t>(address.substr(colon + 1));
 }
 
 void read_daemon(Section& top, Config& config) {
@@ -80,8 +79,8 @@ void read_daemon(Section& top, Config& config) {
   config.mode = top.choice<Mode>("mode").value_or(config.mode);
   config.clock = top.choice<ClockSource>("clock").value_or(config.clock);
   const std::optional<std::string> zone = top.text("time_zone");
-  if (zone && !formats::is_time_zone(*zone)) {
-    top.fail("time_zone", formats::unknown_zone_complaint(*zone));
+  if (zone && !is_time_zone(*zone)) {
+    top.fail("time_zone", unknown_zone_complaint(*zone));
   }
   config.sets_time_zone = zone.has_value();
   config.site.time_zone = zone ? *zone : machine_time_zone();
@@ -198,7 +197,7 @@ void read_rules(Section& section, Rules& rules) {
 }
 
 void read_xid(Section& section, Rules& rules) {
-  const auto xid = formats::parse_plain<std::uint32_t>(section.name());
+  const auto xid = parse_plain<std::uint32_t>(section.name());
   if (!xid) {
     section.fail("", "must be named by the Xid's number, as in [xids.79]");
   }

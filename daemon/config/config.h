@@ -10,11 +10,11 @@
 #include <string>
 #include <vector>
 
+#include "base/enum_names.h"
 #include "connectors/formats/settings.h"
 #include "connectors/kafka/log.h"
 #include "connectors/kafka/settings.h"
 #include "daemon/config/environment.h"
-#include "events/enum_names.h"
 #include "models/site.h"
 
 namespace fleetpulse {

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "connectors/formats/text.h"
+#include "base/text.h"
 
 namespace fleetpulse {
 
@@ -11,7 +11,7 @@ const Environment& process_environment() {
     Environment found;
     for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
       std::string_view value = *entry;
-      const std::string_view name = formats::take_until(value, '=');
+      const std::string_view name = take_until(value, '=');
       if (!value.empty()) {
         found.emplace(name, value);
       }

@@ -3,17 +3,16 @@
 #include <algorithm>
 #include <map>
 
+#include "base/nearest_name.h"
+#include "base/text.h"
 #include "connectors/formats/csv/headings.h"
 #include "connectors/formats/csv/rows.h"
 #include "connectors/formats/power/names.h"
-#include "connectors/formats/text.h"
-#include "events/nearest_name.h"
 
 namespace fleetpulse::config {
 namespace {
 
 using enum RackColumn;
-using formats::quote;
 
 std::optional<RackColumn> column_headed(std::string_view heading) {
   static const std::map<std::string, RackColumn> synonyms{

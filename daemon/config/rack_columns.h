@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "events/enum_names.h"
+#include "base/enum_names.h"
 
 namespace fleetpulse::config {
 

@@ -10,16 +10,16 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/nearest_name.h"
+#include "base/numbers.h"
+#include "base/text.h"
 #include "connectors/formats/csv/headings.h"
 #include "connectors/formats/csv/rows.h"
 #include "connectors/formats/hostlist.h"
 #include "connectors/formats/limits.h"
-#include "connectors/formats/numbers.h"
 #include "connectors/formats/power/names.h"
-#include "connectors/formats/text.h"
 #include "daemon/config/config.h"
 #include "daemon/config/rack_columns.h"
-#include "events/nearest_name.h"
 #include "events/node_name.h"
 
 namespace fleetpulse::config {
@@ -28,7 +28,6 @@ namespace {
 using absl::StrCat;
 using enum RackColumn;
 using formats::fold_heading;
-using formats::quote;
 
 constexpr std::size_t kMaxMistakes = 5;
 constexpr std::size_t kMaxRacks = 100'000;
@@ -90,7 +89,7 @@ class RackReader {
   }
 
   void adopt(RackHeader header) {
-    numbers_ = formats::NumberReader{header.separator == ';'};
+    numbers_ = NumberReader{header.separator == ';'};
     header_ = std::move(header);
     if (!header_->problem.empty()) {
       throw Mistake(header_->problem);
@@ -119,12 +118,12 @@ class RackReader {
 
   std::string_view cell(RackColumn column) const {
     const auto position = header_->positions[column];
-    return position && !formats::is_null_marker(row_[*position]) ? row_[*position] : "";
+    return position && !is_null_marker(row_[*position]) ? row_[*position] : "";
   }
 
   std::string name(RackColumn column) const {
     const std::string_view text = cell(column);
-    if (!formats::is_utf8(text)) {
+    if (!is_utf8(text)) {
       throw Mistake(quote(text) + " is not UTF-8; save the file as CSV UTF-8");
     }
     if (text.size() > formats::kMaxNameBytes || text.find('\0') != std::string_view::npos) {
@@ -171,7 +170,7 @@ class RackReader {
     double factor = 1;
     if (column == kWatts) {
       const std::size_t end = digits.find_last_of("0123456789") + 1;
-      const auto own_unit = formats::watts_per(formats::trim(digits.substr(end)));
+      const auto own_unit = formats::watts_per(trim(digits.substr(end)));
       factor = own_unit.value_or(header_->watts_per_unit);
       digits = own_unit ? digits.substr(0, end) : digits;
     }
@@ -181,7 +180,7 @@ class RackReader {
                            ambiguous ? ", which can be read two ways; leave out thousands marks"
                                      : StrCat(", but must be a number from 0 to ", greatest)));
     }
-    return formats::rescale(*value, factor);
+    return rescale(*value, factor);
   }
 
   /// Adds those that have a domain to `full_names`.
@@ -242,7 +241,7 @@ class RackReader {
   std::int64_t line_ = 1;
   std::optional<RackHeader> header_;  ///< Lines above the first are titles.
   formats::CsvRow row_;
-  formats::NumberReader numbers_;
+  NumberReader numbers_;
 
   std::vector<Rack> racks_;
   std::unordered_map<std::string, std::int64_t> line_of_rack_;

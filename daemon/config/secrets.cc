@@ -8,7 +8,7 @@
 #include <fstream>
 #include <system_error>
 
-#include "connectors/formats/text.h"
+#include "base/text.h"
 
 namespace fleetpulse {
 namespace {
@@ -38,7 +38,7 @@ std::string read_secret_file(const std::filesystem::path& file, std::string_view
   }
   text.resize(static_cast<std::size_t>(stream.gcount()));
   text.erase(text.find_last_not_of("\r\n") + 1);
-  if (formats::trim(text).empty()) {
+  if (trim(text).empty()) {
     throw ConfigError(subject + "is empty");
   }
   text.shrink_to_fit();
@@ -53,7 +53,7 @@ std::vector<std::string> read_tokens(const TokenSource& source, std::string_view
   std::vector<std::string> tokens;
   int line = 1;
   for (std::string_view rest = text; !rest.empty(); ++line) {
-    const std::string_view token = formats::trim(formats::take_until(rest, '\n'));
+    const std::string_view token = trim(take_until(rest, '\n'));
     if (token.empty()) {
       continue;
     }

@@ -16,16 +16,15 @@
 #include <sstream>
 #include <system_error>
 
+#include "base/text.h"
+#include "base/time_parser.h"
 #include "connectors/formats/input.h"
 #include "connectors/formats/setting_reader.h"
-#include "connectors/formats/text.h"
-#include "connectors/formats/time_parser.h"
 #include "daemon/config/config.h"
 
 namespace fleetpulse::config {
 namespace {
 
-using formats::quote;
 using formats::suggest;
 
 constexpr std::size_t kMaxFileMebibytes = 16;
@@ -164,7 +163,7 @@ std::optional<std::string> Section::text(std::string_view key) {
     source_.fail_type(*this, key, "text in quotes");
   }
   const std::string& value = variable != nullptr ? *variable : node->as_string()->get();
-  if (formats::trim(value).empty() || value.find('\0') != std::string::npos) {
+  if (trim(value).empty() || value.find('\0') != std::string::npos) {
     fail(key, "is blank or holds a NUL character; leave it out to keep the default");
   }
   return value;
@@ -183,7 +182,7 @@ std::vector<std::string> Section::texts(std::string_view key) {
   std::vector<std::string> values;
   if (const std::string* variable = overriding(key)) {
     for (std::string_view rest = *variable; !rest.empty();) {
-      if (const auto value = formats::trim(formats::take_until(rest, ',')); !value.empty()) {
+      if (const auto value = trim(take_until(rest, ',')); !value.empty()) {
         values.emplace_back(value);
       }
     }
@@ -259,7 +258,7 @@ std::optional<Time> Section::time(std::string_view key) {
   } else if (node->is_date_time()) {
     written = print(node->as_date_time()->get());
   }
-  const auto value = formats::parse_time(written, source_.time_zone);
+  const auto value = parse_time(written, source_.time_zone);
   if (!value) {
     fail(key, "must be a date such as 2026-03-01");
   }

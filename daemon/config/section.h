@@ -12,9 +12,9 @@
 #include <utility>
 #include <vector>
 
+#include "base/enum_names.h"
+#include "base/time.h"
 #include "daemon/config/environment.h"
-#include "events/enum_names.h"
-#include "events/time.h"
 
 namespace fleetpulse::config {
 

@@ -11,8 +11,8 @@
 #include <iterator>
 #include <stdexcept>
 
-#include "daemon/http/problem.h"
-#include "daemon/http/url.h"
+#include "base/http/problem.h"
+#include "base/http/url.h"
 
 namespace fleetpulse::http {
 namespace {

@@ -24,7 +24,7 @@ using boost::asio::ip::tcp;
 using boost::system::system_error;
 
 constexpr Duration kConnectTimeout = std::chrono::seconds{10};
-constexpr std::size_t kReadBytes = 65'536;
+constexpr std::size_t kClientReadBytes = 65'536;
 
 }  // namespace
 
@@ -123,7 +123,7 @@ class Client::Impl {
     await([&](auto done) { wire::async_write(*stream_, message, done); });
 
     beast::flat_buffer buffer;
-    buffer.reserve(kReadBytes);
+    buffer.reserve(kClientReadBytes);
     wire::response_parser<wire::string_body> parser;
     parser.body_limit(std::numeric_limits<std::uint64_t>::max());
     await([&](auto done) { wire::async_read(*stream_, buffer, parser, done); });

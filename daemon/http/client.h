@@ -4,9 +4,9 @@
 #include <memory>
 #include <string>
 
-#include "daemon/http/message.h"
-#include "daemon/http/url.h"
-#include "events/time.h"
+#include "base/http/message.h"
+#include "base/http/url.h"
+#include "base/time.h"
 
 namespace fleetpulse::http {
 

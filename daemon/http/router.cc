@@ -7,7 +7,7 @@
 #include <span>
 #include <utility>
 
-#include "daemon/http/url.h"
+#include "base/http/url.h"
 
 namespace fleetpulse::http {
 namespace {
@@ -40,12 +40,12 @@ bool takes_method_of(const Route& route, const Request& request) {
 
 void refuse_unknown_parameters(const Route& route, const Fields& query) {
   for (const auto& [name, value] : query) {
-    if (std::ranges::find(route.query, name) == route.query.end()) {
-      const std::string taken =
-          route.query.empty() ? "none" : fmt::to_string(fmt::join(route.query, ", "));
+    if (std::ranges::count(route.query, name, &Parameter::name) == 0) {
+      const std::vector<std::string_view> known = route.query_names();
+      const std::string taken = known.empty() ? "none" : fmt::to_string(fmt::join(known, ", "));
       throw Problem(kBadRequest,
                     fmt::format("unknown parameter '{}' ({} takes {}){}", name, route.path, taken,
-                                suggestion(name, route.query)),
+                                suggestion(name, known)),
                     name);
     }
   }
@@ -73,9 +73,15 @@ Response not_allowed(std::string_view method, const std::vector<std::string_view
 
 }  // namespace
 
-void Router::add(Route route) {
-  patterns_.push_back(Target::parse(route.path).segments);
-  routes_.push_back(std::move(route));
+std::vector<std::string_view> Route::query_names() const {
+  std::vector<std::string_view> each(query.size());
+  std::ranges::transform(query, each.begin(), &Parameter::name);
+  return each;
+}
+
+void Router::add(Operation operation, Handler handler) {
+  patterns_.push_back(Target::parse(operation.path).segments);
+  routes_.push_back({std::move(operation), std::move(handler)});
 }
 
 std::optional<Response> Router::refusal_of(const Request& head) const {

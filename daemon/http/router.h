@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "daemon/http/message.h"
-#include "daemon/http/parameters.h"
+#include "base/http/message.h"
+#include "daemon/http/operation.h"
 
 namespace fleetpulse::http {
 
@@ -23,22 +23,13 @@ struct Call {
 /// sees that the responder is called.
 using Handler = std::function<void(Call, const Responder&)>;
 
-/// What a caller may do. Each right includes those before it.
-enum class Right : std::uint8_t { kNone, kRead, kWrite };
-
 /// Judges a request by its headers. Gives the answer to one that may not go on.
 using Guard = std::function<std::optional<Response>(const Request& head, Right needed)>;
 
-struct Route {
-  std::string method;  ///< A GET route also answers HEAD.
-  /// Such as `/v1/jobs/{cluster}/{job}`. A placeholder at the end takes the rest of the path.
-  std::string path;
-  std::vector<std::string_view> query;  ///< The parameters that it takes; others are refused.
-  std::string summary;
+struct Route : Operation {
   Handler handler;
-  /// Unless a route says otherwise, a GET needs the right to read and all else the right to write.
-  Right needs = method == "GET" ? Right::kRead : Right::kWrite;
-  bool is_vital = false;  ///< It may use the connections that a busy server keeps back.
+
+  std::vector<std::string_view> query_names() const;
 };
 
 class Router {
@@ -46,7 +37,8 @@ class Router {
   Router() = default;  ///< Anyone may call every route.
   explicit Router(Guard guard) : guard_(std::move(guard)) {}
 
-  void add(Route route);
+  /// The text that `operation` views must outlive the router.
+  void add(Operation operation, Handler handler);
   const std::vector<Route>& routes() const { return routes_; }
 
   /// Asks the guard. A server does so before it reads the body.

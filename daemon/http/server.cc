@@ -18,7 +18,7 @@
 #include <optional>
 #include <thread>
 
-#include "daemon/current.h"
+#include "base/current.h"
 #include "daemon/http/stream.h"
 
 namespace fleetpulse::http {

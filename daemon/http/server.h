@@ -5,10 +5,10 @@
 #include <memory>
 #include <stdexcept>
 
+#include "base/http/url.h"
+#include "base/time.h"
 #include "daemon/http/router.h"
 #include "daemon/http/tls.h"
-#include "daemon/http/url.h"
-#include "events/time.h"
 
 namespace fleetpulse::http {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "events/time.h"
+#include "base/time.h"
 
 struct ssl_ctx_st;
 

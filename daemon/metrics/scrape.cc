@@ -3,9 +3,9 @@
 #include <prometheus/collectable.h>
 #include <prometheus/text_serializer.h>
 
-#include "daemon/metrics/families.h"
-#include "daemon/metrics/fleet.h"
-#include "daemon/metrics/subjects.h"
+#include "answers/metrics/families.h"
+#include "answers/metrics/fleet.h"
+#include "answers/metrics/subjects.h"
 
 namespace fleetpulse::metrics {
 namespace {
@@ -26,7 +26,7 @@ constexpr Metric kAsOf{"as_of_timestamp_seconds", "The time that the figures tak
 constexpr Metric kLastCommit{"last_commit_timestamp_seconds",
                              "When the store last held everything that had been read."};
 
-void add_input(const pipeline::InputCounters& counters, Families& families) {
+void add_input(const state::InputCounters& counters, Families& families) {
   for (std::size_t index = 0; index < kEventTypes.size(); ++index) {
     families.add(kEvents, Labels{}.with("type", kEventTypes[index]), counters.events[index]);
   }
@@ -54,7 +54,7 @@ void add_kafka(const kafka::ConsumerStatus& status, Families& families) {
 /// scrape is collected afresh from one snapshot.
 class Collector : public prometheus::Collectable {
  public:
-  Collector(const pipeline::Snapshot& snapshot, const Health& health)
+  Collector(const state::Snapshot& snapshot, const Health& health)
       : snapshot_(snapshot), health_(health) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override {
@@ -75,13 +75,13 @@ class Collector : public prometheus::Collectable {
   }
 
  private:
-  const pipeline::Snapshot& snapshot_;
+  const state::Snapshot& snapshot_;
   const Health& health_;
 };
 
 }  // namespace
 
-std::string scrape(const pipeline::Snapshot& snapshot, const Health& health) {
+std::string scrape(const state::Snapshot& snapshot, const Health& health) {
   const prometheus::TextSerializer text;
   return static_cast<const prometheus::Serializer&>(text).Serialize(
       Collector(snapshot, health).Collect());

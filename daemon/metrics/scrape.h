@@ -4,8 +4,8 @@
 #include <string>
 
 #include "connectors/kafka/consumer.h"
-#include "daemon/pipeline/snapshot.h"
 #include "daemon/predict/service.h"
+#include "state/fold/snapshot.h"
 
 namespace fleetpulse::metrics {
 
@@ -21,6 +21,6 @@ struct Health {
 };
 
 /// Every metric, in Prometheus's text format. docs/metrics.md lists them.
-std::string scrape(const pipeline::Snapshot& snapshot, const Health& health);
+std::string scrape(const state::Snapshot& snapshot, const Health& health);
 
 }  // namespace fleetpulse::metrics

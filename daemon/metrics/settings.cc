@@ -2,7 +2,7 @@
 
 #include <prometheus/text_serializer.h>
 
-#include "daemon/metrics/families.h"
+#include "answers/metrics/families.h"
 
 namespace fleetpulse::metrics {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "events/time.h"
+#include "base/time.h"
 
 namespace fleetpulse::metrics {
 

@@ -1,23 +1,15 @@
-fleetpulse_library(page
-  PUBLIC fleetpulse::http
-  PRIVATE fleetpulse::render absl::strings fmt::fmt nlohmann_json::nlohmann_json)
-
-# embed(FUNCTION FOLDER FILES...) defines page::FUNCTION() as those files of FOLDER.
-function(embed function folder)
-  add_custom_command(
-    OUTPUT ${function}.cc
-    COMMAND ${CMAKE_COMMAND} -DFUNCTION=${function} -DFOLDER=${folder} "-DFILES=${ARGN}"
-            -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
-    DEPENDS embed.cmake ${ARGN}
-    COMMENT "Embedding ${function}"
-    VERBATIM)
-  target_sources(fleetpulse_page PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${function}.cc)
-endfunction()
-
+# Compiles the status page's files into the program.
 set(folder ${PROJECT_SOURCE_DIR}/dashboards/page)
-file(GLOB_RECURSE assets CONFIGURE_DEPENDS
+file(GLOB_RECURSE files CONFIGURE_DEPENDS
      ${folder}/*.html ${folder}/*.css ${folder}/*.js ${folder}/*.svg ${folder}/*.LICENSE)
-embed(assets ${folder} ${assets})
+add_custom_command(
+  OUTPUT assets.cc
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${folder} "-DFILES=${files}"
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
+  DEPENDS embed.cmake ${files}
+  COMMENT "Embedding the status page"
+  VERBATIM)
 
-embed(api_documents ${PROJECT_BINARY_DIR}/openapi ${FLEETPULSE_API_DOCUMENTS})
-add_dependencies(fleetpulse_page openapi)
+add_library(fleetpulse_page STATIC ${CMAKE_CURRENT_BINARY_DIR}/assets.cc)
+target_include_directories(fleetpulse_page PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(fleetpulse_daemon PRIVATE fleetpulse_page)

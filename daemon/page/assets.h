@@ -10,13 +10,8 @@ struct Asset {
   std::string_view text;
 };
 
-// embed.cmake writes the definitions of these two.
-
-/// The page's files, from dashboards/page/.
+/// The page's files, from dashboards/page/. The build writes this function with embed.cmake.
 std::span<const Asset> assets();
-
-/// The JSON that openapi/ generates.
-std::span<const Asset> api_documents();
 
 /// Null if the page has no such file.
 const Asset* find_asset(std::string_view path);

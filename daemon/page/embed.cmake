@@ -1,4 +1,4 @@
-# Writes FUNCTION.cc, which defines page::FUNCTION() as the text of FILES under their paths in FOLDER.
+# Writes assets.cc, which defines page::assets() as the text of FILES under their paths in FOLDER.
 set(entries "")
 foreach(file IN LISTS FILES)
   file(RELATIVE_PATH path ${FOLDER} ${file})
@@ -6,9 +6,9 @@ foreach(file IN LISTS FILES)
   string(APPEND entries "    {\"${path}\", R\"embedded(${text})embedded\"},\n")
 endforeach()
 
-file(WRITE ${FUNCTION}.cc "#include \"daemon/page/assets.h\"
+file(WRITE assets.cc "#include \"daemon/page/assets.h\"
 
-std::span<const fleetpulse::page::Asset> fleetpulse::page::${FUNCTION}() {
+std::span<const fleetpulse::page::Asset> fleetpulse::page::assets() {
   static const Asset kAssets[] = {
 ${entries}  };
   return kAssets;

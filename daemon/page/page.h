@@ -1,11 +1,12 @@
 #pragma once
 
-#include "daemon/http/router.h"
+#include <string_view>
+
+#include "base/http/message.h"
 
 namespace fleetpulse::page {
 
-/// Adds the status page at `/`, what it loads, the API's description, and `/routes`. It comes last,
-/// so that it can list the others.
-void add_routes(http::Router& router);
+/// One of the status page's files, such as `index.html`. Throws a Problem if there is none.
+http::Response serve(std::string_view path);
 
 }  // namespace fleetpulse::page

@@ -6,8 +6,8 @@
 #include <cstddef>
 #include <nlohmann/json.hpp>
 
+#include "answers/tables.h"
 #include "daemon/page/assets.h"
-#include "daemon/render/tables.h"
 
 namespace fleetpulse::page {
 namespace {
@@ -89,7 +89,7 @@ std::string inert(const Json& json) {
 std::string report_file(std::string_view report_json, const http::Fields& parameters,
                         const Ask& ask) {
   const std::string tables =
-      absl::StrReplaceAll(render::report_tables(report_json), {{"&", "&amp;"}, {"<", "&lt;"}});
+      absl::StrReplaceAll(answers::report_tables(report_json), {{"&", "&amp;"}, {"<", "&lt;"}});
   // One pass, so that users' text is never searched for placeholders.
   return absl::StrReplaceAll(text_of("report.html"),
                              {{"/*uplot.css*/", text_of("vendor/uPlot.min.css")},

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "daemon/http/message.h"
+#include "base/http/message.h"
 
 namespace fleetpulse::page {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "answers/prediction/runtimes.h"
 #include "daemon/predict/live_quality.h"
-#include "daemon/query/runtimes.h"
 #include "models/inference/evaluation.h"
 #include "models/throughput/model.h"
 
@@ -75,7 +75,7 @@ InferenceStatus InferenceService::status() const {
 }
 
 std::vector<InferenceSample> InferenceService::read_samples() const {
-  return source_ ? query::newest_inference_samples(*source_(), inference::kMaxTrainingRows)
+  return source_ ? answers::newest_inference_samples(*source_(), inference::kMaxTrainingRows)
                  : std::vector<InferenceSample>{};
 }
 

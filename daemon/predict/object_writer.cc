@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "connectors/formats/text.h"
+#include "base/text.h"
 
 namespace fleetpulse::predict {
 namespace {
@@ -15,9 +15,9 @@ namespace {
 /// Names come from events, whose bytes need not be UTF-8.
 void append_text(std::string_view text, std::string& out) {
   if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) {
-    formats::append_quoted(text, out);
+    append_quoted(text, out);
   } else {
-    formats::append_quoted(formats::to_valid_utf8(text, 3 * text.size()), out);
+    append_quoted(to_valid_utf8(text, 3 * text.size()), out);
   }
 }
 

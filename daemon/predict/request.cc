@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
+#include "base/nearest_name.h"
 #include "events/event.h"
-#include "events/nearest_name.h"
 #include "models/accelerators.h"
 
 namespace fleetpulse::predict {

@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <numeric>
 
+#include "answers/prediction/runtimes.h"
 #include "daemon/predict/live_quality.h"
-#include "daemon/query/runtimes.h"
 
 namespace fleetpulse::predict {
 namespace {
 
-std::int64_t attempts_ended(const pipeline::Snapshot& snapshot) {
+std::int64_t attempts_ended(const state::Snapshot& snapshot) {
   std::int64_t count = 0;
   for (const auto& [name, cluster] : snapshot.clusters) {
     const auto& by_state = cluster.counters.attempts_ended.values;
@@ -50,7 +50,7 @@ bool RuntimeService::refresh() {
     return true;
   }
   try {
-    const auto attempts = query::newest_attempts(*source_(), runtime::kMaxAttempts);
+    const auto attempts = answers::newest_attempts(*source_(), runtime::kMaxAttempts);
     std::shared_ptr<const runtime::Predictor> next =
         std::make_shared<runtime::Predictor>(runtime::Predictor::replay(attempts, {}, stop_));
     const auto outcomes = next->outcomes();

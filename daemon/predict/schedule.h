@@ -6,8 +6,8 @@
 #include <optional>
 #include <utility>
 
-#include "daemon/cpu_time.h"
-#include "events/time.h"
+#include "base/cpu_time.h"
+#include "base/time.h"
 
 namespace fleetpulse::predict {
 

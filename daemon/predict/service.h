@@ -11,15 +11,15 @@
 #include <string_view>
 #include <vector>
 
-#include "daemon/current.h"
+#include "base/current.h"
+#include "base/time.h"
 #include "daemon/predict/time_status.h"
-#include "events/time.h"
 #include "models/reliability/goodput_forecast.h"
 #include "models/site.h"
 #include "models/throughput/sample.h"
 #include "models/throughput/scorecard.h"
 
-namespace fleetpulse::pipeline {
+namespace fleetpulse::state {
 struct Snapshot;
 }
 
@@ -33,7 +33,7 @@ using ForecastSource = std::function<reliability::GoodputForecast()>;
 
 /// The latest snapshot, whose attempts and inference samples are learned from. Callable from any
 /// thread.
-using SnapshotSource = std::function<std::shared_ptr<const pipeline::Snapshot>()>;
+using SnapshotSource = std::function<std::shared_ptr<const state::Snapshot>()>;
 
 struct Reply {
   bool ok = false;

@@ -10,7 +10,7 @@ namespace {
 using inference::Timing;
 
 /// Bounds the time that one body can take: an option may mix a hundred lengths of output.
-constexpr std::size_t kMaxOptionsPerBody = 5000;
+constexpr std::size_t kMaxInferenceOptions = 5000;
 
 void write_option(const inference::Option& option, const nlohmann::json& request,
                   ObjectWriter& json) {
@@ -53,7 +53,7 @@ Reply answer_inference(std::string_view body, const inference::Model& model,
     });
     return options.size();
   };
-  return answer_each(body, kMaxOptionsPerBody, respond);
+  return answer_each(body, kMaxInferenceOptions, respond);
 }
 
 Json encode_scorecard(const std::optional<runtime::Scorecard>& card) {

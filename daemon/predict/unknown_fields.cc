@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 #include <string_view>
 
+#include "base/nearest_name.h"
 #include "events/descriptors.h"
-#include "events/nearest_name.h"
 
 namespace fleetpulse::predict {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "daemon/http/problem.h"
+#include "base/http/problem.h"
 #include "daemon/service/log.h"
 
 namespace fleetpulse::service {

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "daemon/http/message.h"
+#include "base/http/message.h"
 #include "daemon/service/worker_pool.h"
 
 namespace fleetpulse::service {

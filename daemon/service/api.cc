@@ -8,13 +8,15 @@
 #include <thread>
 #include <utility>
 
-#include "connectors/formats/text.h"
+#include "answers/text.h"
+#include "base/text.h"
 #include "daemon/metrics/scrape.h"
 #include "daemon/page/page.h"
 #include "daemon/service/answering.h"
 #include "daemon/service/backups.h"
 #include "daemon/service/content_encoding.h"
 #include "daemon/service/decoding.h"
+#include "daemon/service/operations.h"
 #include "daemon/service/process.h"
 
 namespace fleetpulse::service {
@@ -49,12 +51,17 @@ http::Handler at_once(Answer answer) {
   };
 }
 
-std::string version_in(const http::Parameters& parameters) {
-  const std::optional<std::string> version = parameters.text("version");
-  if (!version) {
-    throw Problem(http::kBadRequest, "say which version to pin", "version");
+std::string index_of(const http::Router& router) {
+  answers::Table table("lll", {});
+  for (const http::Route& route : router.routes()) {
+    const std::string query = fmt::format("?{}=", fmt::join(route.query_names(), "=&"));
+    if (route.path != "/routes") {
+      table.add({std::string{route.method},
+                 std::string{route.path} + (route.query.empty() ? "" : query),
+                 std::string{route.summary}});
+    }
   }
-  return *version;
+  return "fleetpulse\n\n" + table.to_string();
 }
 
 Response response_of(predict::Reply reply) {
@@ -76,95 +83,67 @@ Api::Api(const Current<const InForce>& in_force, const Latest& latest, predict::
       quick_predictions_(prediction_threads(), max_waiting_predictions(max_connections)) {}
 
 http::Router Api::router() {
-  const auto metrics = [this](const Call& /*call*/, const Responder& respond) {
-    answer_on(scrapes_, [this] { return scrape(); }, respond);
-  };
-  const auto models = [this] { return Response{.body = predictor_.describe_models() + '\n'}; };
-
   http::Router router([this](const http::Request& head, Right needed) {
     return in_force_.get()->access.refusal_of(head, needed);
   });
-  const auto get = [&](std::string_view path, std::vector<std::string_view> query,
-                       std::string_view summary, http::Handler handler) {
-    router.add(
-        {"GET", std::string(path), std::move(query), std::string(summary), std::move(handler)});
-  };
-  router.add({.method = "GET",
-              .path = "/healthz",
-              .summary = "Say that it is alive",
-              .handler = at_once([] { return plain_text("ok\n"); }),
-              .needs = Right::kNone,
-              .is_vital = true});
-  router.add({.method = "GET",
-              .path = "/readyz",
-              .summary = "Say whether it has caught up",
-              .handler = [this](const Call& call,
-                                const Responder& respond) { respond(readiness(call.request)); },
-              .needs = Right::kNone,
-              .is_vital = true});
-  router.add({.method = "GET",
-              .path = "/metrics",
-              .summary = "Give Prometheus its metrics",
-              .handler = metrics,
-              .is_vital = true});
-  for (const questions::Question& question : questions::all()) {
-    if (question.path.empty()) {
-      continue;
+  const auto index = std::make_shared<std::string>();
+  Handlers by_name = handlers();
+  by_name["list_routes"] = at_once([index] { return plain_text(*index); });
+  for (const http::Tag& subject : api_by_subject()) {
+    for (const http::Operation& operation : subject.operations) {
+      router.add(operation, by_name.at(operation.name));
     }
-    std::vector<std::string_view> names;
-    std::ranges::transform(question.parameters, std::back_inserter(names),
-                           &questions::Parameter::name);
-    get(question.path, std::move(names), question.summary, asking(question));
   }
-  get("/v1/models", {}, "Describe the models behind predictions", at_once(models));
-  router.add({"POST",
-              "/v1/models/pin",
-              {"version"},
-              "Serve one model until it is unpinned",
-              changing_models([this](const auto& given) { predictor_.pin(version_in(given)); })});
-  router.add({"POST",
-              "/v1/models/roll-back",
-              {},
-              "Pin the model before the serving one",
-              changing_models([this](const auto&) { predictor_.roll_back(); })});
-  router.add({"POST",
-              "/v1/models/unpin",
-              {},
-              "Let the next training take over",
-              changing_models([this](const auto&) { predictor_.unpin(); })});
-  router.add({"POST",
-              "/v1/predict",
-              {},
-              "Rank hardware for a job",
-              std::bind_front(&Api::post_predict, this),
-              Right::kRead});
-  router.add({"POST",
-              "/v1/predict/inference",
-              {},
-              "Rank hardware for serving a model",
-              std::bind_front(&Api::post_predict_inference, this),
-              Right::kRead});
-  router.add({"POST",
-              "/v1/events",
-              {"cluster", "format", "source", "job", "node", "time_zone"},
-              "Take events",
-              std::bind_front(&Api::post_events, this)});
-  router.add({"POST",
-              "/v1/backup",
-              {"keep"},
-              "Back the store up to the configured folder",
-              std::bind_front(&Api::post_backup, this)});
   engine_.add_routes(router);
-  page::add_routes(router);
+  *index = index_of(router);
   return router;
 }
 
-http::Handler Api::asking(const questions::Question& question) {
+Api::Handlers Api::handlers() {
+  Handlers by_name{
+      {"get_health", at_once([] { return plain_text("ok\n"); })},
+      {"get_readiness",
+       [this](const Call& call, const Responder& respond) { respond(readiness(call.request)); }},
+      {"get_metrics",
+       [this](const Call& /*call*/, const Responder& respond) {
+         answer_on(scrapes_, [this] { return scrape(); }, respond);
+       }},
+      {"send_events", std::bind_front(&Api::post_events, this)},
+      {"back_up", std::bind_front(&Api::post_backup, this)},
+      {"predict", std::bind_front(&Api::post_predict, this)},
+      {"predict_inference", std::bind_front(&Api::post_predict_inference, this)},
+      {"get_models",
+       at_once([this] { return Response{.body = predictor_.describe_models() + '\n'}; })},
+      {"pin_model",
+       changing_models([this](const auto& given) { predictor_.pin(kModelVersion(given)); })},
+      {"roll_back_model", changing_models([this](const auto&) { predictor_.roll_back(); })},
+      {"unpin_model", changing_models([this](const auto&) { predictor_.unpin(); })},
+      {"get_page", at_once([] { return page::serve("index.html"); })},
+      {"get_page_file",
+       [](const Call& call, const Responder& respond) {
+         respond(page::serve(call.parameters.text("file").value_or("")));
+       }},
+      {"get_openapi", at_once([] {
+         static const std::string document = openapi_document();
+         return Response{.body = document};
+       })},
+      {"get_event_schema", at_once([] {
+         static const std::string document = event_schema_document();
+         return Response{.body = document};
+       })}};
+  for (const answers::Subject& subject : answers::subjects()) {
+    for (const answers::Question& question : subject.questions) {
+      by_name[question.name] = asking(question);
+    }
+  }
+  return by_name;
+}
+
+http::Handler Api::asking(const answers::Question& question) {
   return [this, &question](const Call& call, const Responder& respond) {
     const auto answer = [this, &question, call] {
-      const auto in_force = in_force_.get();
-      return engine_.answer(call, [&](const pipeline::Snapshot& snapshot) {
-        return question.answer({snapshot, call.parameters, in_force->config, &predictor_});
+      return engine_.answer(call, [&](const state::Snapshot& snapshot) {
+        return question.answer.as_json({snapshot, call.parameters});
       });
     };
     const bool is_forwarded = call.request.headers.contains(kForwardedHeader);
@@ -195,9 +174,9 @@ void Api::post_events(Call call, const Responder& respond) {
     options.format = formats::Format::kCsv;
   }
   const auto done = [respond](const Outcome& outcome) {
-    respond(outcome.failure
-                ? Problem(http::kUnavailable, *outcome.failure).to_response()
-                : Response{.body = render::acknowledgement_json(outcome.acknowledgement)});
+    respond(outcome.failure ? Problem(http::kUnavailable, *outcome.failure).to_response()
+                            : Response{.body = json::to_line(outcome.acknowledgement,
+                                                             answers::describe_acknowledgement)});
   };
   intake_.submit({std::move(call.request.body), std::move(options), done});
 }
@@ -205,8 +184,7 @@ void Api::post_events(Call call, const Responder& respond) {
 void Api::post_predict(Call call, const Responder& respond) {
   check_content_encoding(call.request);
   const bool is_quick = call.request.body.size() <= kMaxQuickPredictionBytes &&
-                        !is_gzip(call.request.body) &&
-                        !formats::trim(call.request.body).starts_with('[');
+                        !is_gzip(call.request.body) && !trim(call.request.body).starts_with('[');
   auto answer = [this, body = std::move(call.request.body)] {
     return response_of(predictor_.predict(unpacked(body)));
   };

@@ -1,12 +1,15 @@
 #pragma once
 
+#include <map>
+#include <string_view>
+
+#include "answers/question.h"
+#include "base/current.h"
 #include "daemon/config/config.h"
-#include "daemon/current.h"
 #include "daemon/http/access.h"
 #include "daemon/http/router.h"
 #include "daemon/metrics/settings.h"
 #include "daemon/predict/service.h"
-#include "daemon/questions/question.h"
 #include "daemon/service/engine.h"
 #include "daemon/service/publication.h"
 #include "daemon/service/worker_pool.h"
@@ -31,8 +34,11 @@ class Api {
   http::Router router();
 
  private:
+  using Handlers = std::map<std::string_view, http::Handler>;  ///< By their operations' names.
+
+  Handlers handlers();
   /// Puts the question to the latest snapshot, on a worker.
-  http::Handler asking(const questions::Question& question);
+  http::Handler asking(const answers::Question& question);
 
   /// Makes a change on a worker, since it waits for the disk, and answers as `/v1/models` does.
   http::Handler changing_models(std::function<void(const http::Parameters&)> change);

@@ -1,19 +1,14 @@
 #include "daemon/service/backups.h"
 
-#include "daemon/render/backups.h"
-#include "state/backup.h"
+#include "answers/input/backups.h"
+#include "base/json/writer.h"
+#include "state/store/backup.h"
 
 namespace fleetpulse::service {
-namespace {
-
-constexpr std::int64_t kBackupsKept = 7;
-constexpr std::int64_t kMostBackupsKept = 10'000;
-
-}  // namespace
 
 std::string back_up(const state::View& store, const Config& config,
                     const http::Parameters& parameters) {
-  const std::int64_t keep = parameters.integer("keep", 1, kMostBackupsKept).value_or(kBackupsKept);
+  const std::int64_t keep = *kBackupsKept(parameters);
   if (!store.database()) {
     throw http::Problem(http::kConflict,
                         "shards are not backed up: their state is in Kafka, on as many brokers as "
@@ -24,8 +19,9 @@ std::string back_up(const state::View& store, const Config& config,
   }
   try {
     const state::Backup taken = state::take_backup(store, config.data_dir, config.backup_dir, keep);
-    return render::backup_json(taken, state::list_backups(config.backup_dir),
-                               config.backup_dir.string());
+    return json::to_line(
+        answers::Backups{taken, config.backup_dir, state::list_backups(config.backup_dir)},
+        answers::describe_backups);
   } catch (const state::StoreError& error) {
     throw http::Problem(http::kConflict, error.what());
   }

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "events/time.h"
+#include "base/time.h"
 
 namespace fleetpulse::service {
 

@@ -3,9 +3,9 @@
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
+#include "base/http/problem.h"
 #include "connectors/formats/gzip.h"
 #include "connectors/formats/limits.h"
-#include "daemon/http/problem.h"
 
 namespace fleetpulse::service {
 

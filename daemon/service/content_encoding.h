@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "daemon/http/message.h"
+#include "base/http/message.h"
 
 namespace fleetpulse::service {
 

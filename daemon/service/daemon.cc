@@ -5,11 +5,11 @@
 
 #include <utility>
 
+#include "answers/prediction/samples.h"
+#include "answers/reliability/forecast.h"
 #include "connectors/formats/limits.h"
 #include "daemon/config/reload.h"
 #include "daemon/config/secrets.h"
-#include "daemon/query/forecast.h"
-#include "daemon/query/samples.h"
 #include "daemon/service/kafka_clients.h"
 #include "daemon/service/log.h"
 #include "daemon/service/process.h"
@@ -19,7 +19,7 @@ namespace {
 
 constexpr Duration kStopGrace = std::chrono::seconds{3};
 
-pipeline::ThroughputObserver feeding(predict::Service& predictor) {
+state::ThroughputObserver feeding(predict::Service& predictor) {
   return {.finished = std::bind_front(&predict::Service::observe, &predictor),
           .running = std::bind_front(&predict::Service::observe_running, &predictor)};
 }
@@ -73,8 +73,10 @@ Daemon::Daemon(Config config, std::function<void()> on_failure, MakeEngine make_
       site_(std::make_shared<const Site>(config_.site)),
       predictor_(
           config_.data_dir, config_.site,
-          [this](std::size_t max_rows) { return query::newest_samples(*learned_from(), max_rows); },
-          [this] { return query::goodput_forecast(*learned_from()); },
+          [this](std::size_t max_rows) {
+            return answers::newest_samples(*learned_from(), max_rows);
+          },
+          [this] { return answers::goodput_forecast(*learned_from()); },
           [this] { return learned_from(); }),
       engine_(make_engine(
           {config_, url(), latest_, training_rows_, feeding(predictor_), std::move(on_failure)})),
@@ -105,12 +107,12 @@ std::string Daemon::url() const {
       .to_string();
 }
 
-std::shared_ptr<const pipeline::Snapshot> Daemon::learned_from() const {
+std::shared_ptr<const state::Snapshot> Daemon::learned_from() const {
   const std::shared_ptr<const Publication> rows = training_rows_.get();
-  std::shared_ptr<const pipeline::Snapshot> snapshot = (rows ? rows : latest_.get())->snapshot;
+  std::shared_ptr<const state::Snapshot> snapshot = (rows ? rows : latest_.get())->snapshot;
   // Models that a reload sets training must not learn under the aliases that it replaced.
   if (auto site = site_.get(); site->hardware.specs() != snapshot->site->hardware.specs()) {
-    auto renamed = std::make_shared<pipeline::Snapshot>(*snapshot);
+    auto renamed = std::make_shared<state::Snapshot>(*snapshot);
     renamed->site = std::move(site);
     return renamed;
   }
@@ -119,7 +121,7 @@ std::shared_ptr<const pipeline::Snapshot> Daemon::learned_from() const {
 
 /// The pipeline tells of a running job's rate only when that changes.
 void Daemon::remind_predictor_of_running_jobs() {
-  predictor_.observe_running(query::running_samples(*latest_.get()->snapshot));
+  predictor_.observe_running(answers::running_samples(*latest_.get()->snapshot));
 }
 
 void Daemon::reload(const std::function<Config()>& read) {

@@ -36,7 +36,7 @@ class Daemon {
   bool stop();
 
  private:
-  std::shared_ptr<const pipeline::Snapshot> learned_from() const;
+  std::shared_ptr<const state::Snapshot> learned_from() const;
   void remind_predictor_of_running_jobs();
   void follow(const Config& wanted);
   void put_in_force(Config config, Security security, std::size_t awaiting_restart);

@@ -6,9 +6,9 @@
 
 #include "daemon/config/config.h"
 #include "daemon/http/router.h"
-#include "daemon/pipeline/pipeline.h"
 #include "daemon/service/intake.h"
 #include "daemon/service/publication.h"
+#include "state/fold/pipeline.h"
 
 namespace fleetpulse::service {
 
@@ -21,7 +21,7 @@ struct EngineContext {
   std::string url;        ///< The daemon's own, with the port as bound.
   Latest& latest;         ///< To publish to, at once and then at least every second.
   Latest& training_rows;  ///< Only for an engine whose predictors must not learn from `latest`.
-  pipeline::ThroughputObserver observer;
+  state::ThroughputObserver observer;
   std::function<void()> on_failure;  ///< Called from another thread, if the engine cannot go on.
 };
 
@@ -29,13 +29,13 @@ struct EngineContext {
 class Engine : public Intake {
  public:
   /// Gives a JSON object.
-  using Asker = std::function<std::string(const pipeline::Snapshot&)>;
+  using Asker = std::function<std::string(const state::Snapshot&)>;
 
   /// Puts the question of `call` to all that is known. It may be slow, and throw an http::Problem.
   virtual http::Response answer(const http::Call& call, const Asker& ask) = 0;
 
   /// What a scrape shows: only the clusters that this daemon holds.
-  virtual std::shared_ptr<const pipeline::Snapshot> exported() const = 0;
+  virtual std::shared_ptr<const state::Snapshot> exported() const = 0;
 
   virtual void add_routes(http::Router& /*router*/) {}
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "answers/input/acknowledgement.h"
 #include "connectors/formats/decoder.h"
-#include "daemon/render/json.h"
 
 namespace fleetpulse::service {
 
@@ -17,7 +17,7 @@ inline constexpr const char* kTooManyBodies = "too many bodies are waiting to be
 
 /// What became of a body of events.
 struct Outcome {
-  render::Acknowledgement acknowledgement;
+  answers::Acknowledgement acknowledgement;
   std::optional<std::string> failure;  ///< Why it may not be durable. Sending it again is safe.
 
   void count(const Rejection& rejection) {

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "connectors/formats/encoder.h"
 #include "connectors/formats/limits.h"
-#include "connectors/formats/text.h"
 #include "connectors/kafka/support.h"
 #include "daemon/config/secrets.h"
 #include "daemon/service/log.h"
@@ -59,7 +59,7 @@ std::optional<Rejection> refuse_if_too_large(const kafka::Message& message, std:
                            "message.max.bytes in the properties of [kafka], and on the brokers",
                            bytes, producer.max_message_bytes()),
       .line = line,
-      .text = formats::to_valid_utf8(message.payload, formats::kMaxRejectedTextBytes)};
+      .text = to_valid_utf8(message.payload, formats::kMaxRejectedTextBytes)};
 }
 
 state::RejectedInput to_rejection(const kafka::Loss& loss) {

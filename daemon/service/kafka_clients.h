@@ -12,7 +12,7 @@
 #include "daemon/config/config.h"
 #include "events/event.h"
 #include "events/rejection.h"
-#include "state/rejected_input.h"
+#include "state/tables/rejected_input.h"
 
 namespace fleetpulse::service {
 

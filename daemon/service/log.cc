@@ -8,9 +8,9 @@
 
 #include <array>
 
+#include "answers/text.h"
+#include "base/json/writer.h"
 #include "daemon/config/config.h"
-#include "daemon/render/json.h"
-#include "daemon/render/text.h"
 
 namespace fleetpulse::service {
 namespace {
@@ -48,11 +48,11 @@ class Formatter : public spdlog::formatter {
     const std::string time = with_milliseconds(std::chrono::floor<Duration>(message.time));
     std::string line;
     if (format_ == LogFormat::kJson) {
-      line = render::object_json({{"time", time}, {"level", level}, {"message", text}});
+      line = json::flat_line({{"time", time}, {"level", level}, {"message", text}});
     } else if (format_ == LogFormat::kJournal) {  // The journal adds the time.
-      line = fmt::format("<{}>{}\n", syslog_priority(message.level), render::printable(text));
+      line = fmt::format("<{}>{}\n", syslog_priority(message.level), answers::printable(text));
     } else {
-      line = fmt::format("{} {} {}\n", time, level, render::printable(text));
+      line = fmt::format("{} {} {}\n", time, level, answers::printable(text));
       message.color_range_start = time.size() + 1;
       message.color_range_end = message.color_range_start + level.size();
     }

@@ -1,6 +1,6 @@
 #include "daemon/service/publication.h"
 
-#include "daemon/render/text.h"
+#include "answers/text.h"
 
 namespace fleetpulse::service {
 
@@ -21,7 +21,7 @@ std::optional<std::string> Publication::why_not_ready() const {
   if (!kafka->connected) {
     return "connecting to Kafka";
   }
-  return "catching up with Kafka, " + render::count_of(kafka->total_lag_messages(), "message") +
+  return "catching up with Kafka, " + answers::count_of(kafka->total_lag_messages(), "message") +
          " behind";
 }
 

@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 
+#include "base/current.h"
 #include "connectors/kafka/consumer.h"
-#include "daemon/current.h"
-#include "daemon/pipeline/snapshot.h"
+#include "state/fold/snapshot.h"
 
 namespace fleetpulse::service {
 
@@ -25,7 +25,7 @@ const char* describe(StoreTrouble trouble);
 /// What the writer last told readers. The Kafka status is as of the snapshot, so a daemon that says
 /// it has caught up serves figures that have.
 struct Publication {
-  std::shared_ptr<const pipeline::Snapshot> snapshot;
+  std::shared_ptr<const state::Snapshot> snapshot;
   std::optional<kafka::ConsumerStatus> kafka;  ///< Absent without brokers.
   std::optional<Time> last_commit;
   std::optional<StoreTrouble> store_trouble;

@@ -19,7 +19,7 @@ class Replica : public Engine {
     return {.body = ask(*latest_.get()->snapshot)};
   }
 
-  std::shared_ptr<const pipeline::Snapshot> exported() const override {
+  std::shared_ptr<const state::Snapshot> exported() const override {
     return latest_.get()->snapshot;
   }
 

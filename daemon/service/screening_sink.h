@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "connectors/formats/decoder.h"
-#include "daemon/pipeline/pipeline.h"
+#include "state/fold/pipeline.h"
 
 namespace fleetpulse::service {
 
@@ -15,11 +15,11 @@ class ScreeningSink : public formats::EventSink {
  public:
   using EventHandler = std::function<void(const Event&, std::int64_t line)>;
 
-  ScreeningSink(const Site& site, EventHandler on_event, pipeline::RejectionHandler on_rejection)
+  ScreeningSink(const Site& site, EventHandler on_event, state::RejectionHandler on_rejection)
       : site_(site), on_event_(std::move(on_event)), on_rejection_(std::move(on_rejection)) {}
 
   void accept(Event&& event, std::int64_t line) override {
-    if (std::optional<Rejection> rejection = pipeline::screen(event, site_)) {
+    if (std::optional<Rejection> rejection = state::screen(event, site_)) {
       rejection->line = line;
       on_rejection_(*rejection);
     } else {
@@ -31,13 +31,13 @@ class ScreeningSink : public formats::EventSink {
   void skip(formats::SkipReason reason) override { ++notices_.skipped[reason]; }
   void warn(const formats::Warning& warning) override { notices_.warnings.push_back(warning); }
 
-  const pipeline::Notices& notices() const { return notices_; }
+  const state::Notices& notices() const { return notices_; }
 
  private:
   const Site& site_;
   EventHandler on_event_;
-  pipeline::RejectionHandler on_rejection_;
-  pipeline::Notices notices_;
+  state::RejectionHandler on_rejection_;
+  state::Notices notices_;
 };
 
 }  // namespace fleetpulse::service

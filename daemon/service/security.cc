@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/http/url.h"
 #include "daemon/config/secrets.h"
-#include "daemon/http/url.h"
 
 namespace fleetpulse::service {
 namespace {

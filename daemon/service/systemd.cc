@@ -13,9 +13,9 @@
 #include <mutex>
 #include <utility>
 
-#include "connectors/formats/numbers.h"
-#include "connectors/formats/text.h"
-#include "daemon/render/text.h"
+#include "answers/text.h"
+#include "base/numbers.h"
+#include "base/text.h"
 #include "daemon/service/log.h"
 
 namespace fleetpulse::service {
@@ -57,8 +57,7 @@ Notifier::Notifier(const Environment& environment)
   }
   socket_ = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
   const std::string watched = value_in(environment, "WATCHDOG_PID");
-  const auto timeout_us =
-      formats::parse_plain<std::int64_t>(value_in(environment, "WATCHDOG_USEC"));
+  const auto timeout_us = parse_plain<std::int64_t>(value_in(environment, "WATCHDOG_USEC"));
   if (timeout_us > 0 && (watched.empty() || watched == std::to_string(getpid()))) {
     watchdog_timeout_ = std::chrono::ceil<Duration>(microseconds{*timeout_us});
   }
@@ -85,7 +84,7 @@ void Notifier::stopping() const {
 
 void Notifier::status(std::string_view line) const {
   // A line break would begin another assignment.
-  send("STATUS=" + formats::to_valid_utf8(render::printable(line), kMaxStatusBytes));
+  send("STATUS=" + to_valid_utf8(answers::printable(line), kMaxStatusBytes));
 }
 
 void Notifier::alive() const {

@@ -30,7 +30,7 @@ constexpr Duration kRetryInterval = 1s;
 
 }  // namespace
 
-Writer::Writer(const Config& config, state::Store& store, pipeline::ThroughputObserver observer,
+Writer::Writer(const Config& config, state::Store& store, state::ThroughputObserver observer,
                Latest& latest, std::function<void()> on_failure, Upstream upstream)
     : config_(config),
       store_(store),
@@ -250,8 +250,7 @@ Outcome Writer::ingest(const Submission& submission) {
   Outcome outcome;
   if (!submission.body.empty()) {
     const auto count = std::bind_front(&Outcome::count, &outcome);
-    pipeline::Receipt receipt =
-        pipeline_.ingest_journaled(submission.body, submission.options, count);
+    state::Receipt receipt = pipeline_.ingest_journaled(submission.body, submission.options, count);
     outcome.acknowledgement.accepted = receipt.accepted;
     outcome.acknowledgement.notices = std::move(receipt.notices);
   }

@@ -13,18 +13,18 @@
 
 #include "connectors/kafka/consumer.h"
 #include "daemon/config/config.h"
-#include "daemon/pipeline/pipeline.h"
 #include "daemon/service/clocks.h"
 #include "daemon/service/intake.h"
 #include "daemon/service/publication.h"
 #include "daemon/service/topic_reader.h"
+#include "state/fold/pipeline.h"
 
 namespace fleetpulse::service {
 
 /// For a writer whose topic is not the events' source, but is fed from there.
 struct Upstream {
   /// In place of reading a record as its topic is configured.
-  std::function<std::optional<Time>(const kafka::Record&, pipeline::Pipeline&)> read_record;
+  std::function<std::optional<Time>(const kafka::Record&, state::Pipeline&)> read_record;
   /// Whether events may still be waiting before that topic. Retention then waits too.
   std::function<bool()> has_backlog = [] { return false; };
   /// Whether the store is only a copy. The writer then fails if it is gone, and does not wait.
@@ -41,7 +41,7 @@ class Writer : public Intake {
  public:
   /// Publishes once before it returns. After any other failure, which it logs, the thread calls
   /// `on_failure` and ends; the store then holds its last commit.
-  Writer(const Config& config, state::Store& store, pipeline::ThroughputObserver observer,
+  Writer(const Config& config, state::Store& store, state::ThroughputObserver observer,
          Latest& latest, std::function<void()> on_failure, Upstream upstream = {});
   ~Writer() override;
 
@@ -83,7 +83,7 @@ class Writer : public Intake {
   const Upstream upstream_;
 
   // These belong to the thread.
-  pipeline::Pipeline pipeline_;
+  state::Pipeline pipeline_;
   std::optional<kafka::Consumer> consumer_;
   std::map<std::string, TopicReader, std::less<>> topics_;
   FeedClock clock_;

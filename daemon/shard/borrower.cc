@@ -6,7 +6,7 @@
 #include <mutex>
 #include <utility>
 
-#include "daemon/http/problem.h"
+#include "base/http/problem.h"
 #include "daemon/service/log.h"
 #include "daemon/shard/wire.h"
 
@@ -120,7 +120,7 @@ Snapshots borrow(const std::string& url, const http::Credentials& credentials,
   Snapshots borrowed;
   for (auto& [shard, snapshot] : lease.shards) {
     snapshot.store = state::View{std::make_shared<BorrowedRows>(loan, shard)};
-    borrowed.emplace(shard, std::make_shared<const pipeline::Snapshot>(std::move(snapshot)));
+    borrowed.emplace(shard, std::make_shared<const state::Snapshot>(std::move(snapshot)));
   }
   return borrowed;
 }

@@ -4,7 +4,7 @@
 
 #include "daemon/service/log.h"
 #include "daemon/service/process.h"
-#include "state/database.h"
+#include "state/store/database.h"
 
 namespace fleetpulse::shard {
 namespace {

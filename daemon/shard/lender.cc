@@ -29,7 +29,7 @@ Lender::Lender(std::function<Snapshots()> owned)
     : owned_(std::move(owned)), last_id_(service::wall_clock().time_since_epoch().count() * 1000) {}
 
 void Lender::add_routes(http::Router& router) {
-  const auto add = [&](const char* path, std::vector<std::string_view> query, const char* summary,
+  const auto add = [&](const char* path, std::vector<http::Parameter> query, const char* summary,
                        std::string (Lender::*answer)(const http::Call&)) {
     const auto handler = [this, answer](http::Call call, const http::Responder& respond) {
       auto work = [this, answer, call = std::move(call)] {
@@ -38,11 +38,16 @@ void Lender::add_routes(http::Router& router) {
       };
       service::answer_on(workers_, std::move(work), respond);
     };
-    router.add({"POST", path, std::move(query), summary, handler, http::Right::kRead});
+    router.add({.method = "POST",
+                .path = path,
+                .summary = summary,
+                .query = std::move(query),
+                .needs = http::Right::kRead},
+               handler);
   };
-  add(kLeasePath, {"cluster"}, "Hold this member's shards for another", &Lender::lend);
+  add(kLeasePath, {{"cluster"}}, "Hold this member's shards for another", &Lender::lend);
   add(kReadPath, {}, "Read rows under a lease", &Lender::read);
-  add(kReleasePath, {"lease"}, "End a lease", &Lender::release);
+  add(kReleasePath, {{"lease"}}, "End a lease", &Lender::release);
 }
 
 void Lender::expire() {

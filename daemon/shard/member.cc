@@ -8,8 +8,8 @@
 #include <thread>
 #include <utility>
 
+#include "base/http/url.h"
 #include "connectors/kafka/groups.h"
-#include "daemon/http/url.h"
 #include "daemon/service/answering.h"
 #include "daemon/service/log.h"
 #include "daemon/shard/backlog_watch.h"
@@ -19,7 +19,7 @@
 #include "daemon/shard/pause.h"
 #include "daemon/shard/repartitioner.h"
 #include "daemon/shard/shared_copy.h"
-#include "state/format_version.h"
+#include "state/store/format_version.h"
 
 namespace fleetpulse::shard {
 namespace {
@@ -119,9 +119,9 @@ class Member : public service::Engine {
   }
 
   /// A configured cluster has series before it has events, which only its owner may export.
-  std::shared_ptr<const pipeline::Snapshot> exported() const override {
+  std::shared_ptr<const state::Snapshot> exported() const override {
     const std::shared_ptr<const Snapshots> served = served_.get();
-    auto snapshot = std::make_shared<pipeline::Snapshot>(*context_.latest.get()->snapshot);
+    auto snapshot = std::make_shared<state::Snapshot>(*context_.latest.get()->snapshot);
     auto site = std::make_shared<Site>(*snapshot->site);
     std::erase_if(site->clusters, [&](const auto& cluster) {
       return !served->contains(layout_.shard_of(cluster.first));
@@ -136,7 +136,7 @@ class Member : public service::Engine {
       service::answer_on(
           describer_, [this] { return http::Response{.body = federation().describe()}; }, respond);
     };
-    router.add({"GET", "/v1/shards", {}, "Say who owns each shard", describe});
+    router.add({.path = "/v1/shards", .summary = "Say who owns each shard"}, describe);
   }
 
   void change_site(Site site) override { site_.set(std::make_shared<const Site>(std::move(site))); }
@@ -247,7 +247,7 @@ class Member : public service::Engine {
     }
     own.kafka->caught_up = own.kafka->caught_up && own.kafka->problem.empty();
 
-    pipeline::Snapshot merged = merge(served, layout_, site, context_.config.clock);
+    state::Snapshot merged = merge(served, layout_, site, context_.config.clock);
     merged.counters.skipped = forwarding.counters.skipped;
     merged.counters.warnings = forwarding.counters.warnings;
     const auto before = context_.latest.get();
@@ -255,7 +255,7 @@ class Member : public service::Engine {
         std::ranges::equal(served | std::views::keys, *served_.get() | std::views::keys)) {
       merged.memo = before->snapshot->memo;
     }
-    own.snapshot = std::make_shared<const pipeline::Snapshot>(std::move(merged));
+    own.snapshot = std::make_shared<const state::Snapshot>(std::move(merged));
     served_.set(std::make_shared<const Snapshots>(std::move(served)));
     context_.latest.set(std::make_shared<const service::Publication>(std::move(own)));
   }

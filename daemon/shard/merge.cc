@@ -5,8 +5,8 @@
 #include <optional>
 #include <utility>
 
-#include "daemon/pipeline/memo.h"
 #include "daemon/service/process.h"
+#include "state/fold/memo.h"
 
 namespace fleetpulse::shard {
 namespace {
@@ -47,12 +47,12 @@ Time now_of(const Snapshots& shards, ClockSource clock) {
 
 }  // namespace
 
-pipeline::Snapshot merge(const Snapshots& shards, const Layout& layout,
-                         std::shared_ptr<const Site> site, ClockSource clock) {
-  pipeline::Snapshot merged{.now = now_of(shards, clock),
-                            .site = std::move(site),
-                            .store = state::View{std::make_shared<RoutedRows>(shards, layout)},
-                            .memo = std::make_shared<pipeline::Memo>()};
+state::Snapshot merge(const Snapshots& shards, const Layout& layout,
+                      std::shared_ptr<const Site> site, ClockSource clock) {
+  state::Snapshot merged{.now = now_of(shards, clock),
+                         .site = std::move(site),
+                         .store = state::View{std::make_shared<RoutedRows>(shards, layout)},
+                         .memo = std::make_shared<state::Memo>()};
   auto& events = merged.counters.events;
   for (const auto& [id, shard] : shards) {
     merged.clusters.insert(shard->clusters.begin(), shard->clusters.end());

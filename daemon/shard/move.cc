@@ -9,7 +9,7 @@
 #include "connectors/kafka/log_reader.h"
 #include "daemon/service/log.h"
 #include "daemon/shard/changelog.h"
-#include "state/admitted_names.h"
+#include "state/tables/admitted_names.h"
 
 namespace fleetpulse::shard {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "daemon/config/config.h"
 #include "events/log_position.h"
-#include "state/store.h"
+#include "state/store/store.h"
 
 namespace fleetpulse::shard {
 

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <stop_token>
 
-#include "events/time.h"
+#include "base/time.h"
 
 namespace fleetpulse::shard {
 

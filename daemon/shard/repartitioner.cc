@@ -6,9 +6,9 @@
 #include <iterator>
 #include <utility>
 
+#include "base/text.h"
 #include "connectors/formats/encoder.h"
 #include "connectors/formats/limits.h"
-#include "connectors/formats/text.h"
 #include "connectors/kafka/groups.h"
 #include "connectors/kafka/log_writer.h"
 #include "daemon/service/kafka_clients.h"
@@ -17,7 +17,7 @@
 #include "daemon/service/screening_sink.h"
 #include "daemon/shard/pause.h"
 #include "daemon/shard/stray_placer.h"
-#include "state/records.h"
+#include "state/tables/records.h"
 
 namespace fleetpulse::shard {
 namespace {
@@ -41,7 +41,7 @@ class Repartitioner::Relay {
         writer_(layout.kafka(), /*transactional_id=*/"", stop, service::log) {}
 
   void take(const kafka::Record& record, const Site& site, StrayPlacer& strays,
-            pipeline::InputCounters& counters) {
+            state::InputCounters& counters) {
     formats::DecodeOptions& options = options_of(record.topic);
     options.arrival = record.timestamp ? *record.timestamp : service::wall_clock();
     options.record = {record.key, record.timestamp};
@@ -94,7 +94,7 @@ class Repartitioner::Relay {
           .cause = fmt::format("an event is {} bytes as native JSON, and shards take up to {}",
                                line_.size(), kMaxRecordBytes),
           .line = line_number,
-          .text = formats::to_valid_utf8(line_, formats::kMaxRejectedTextBytes)});
+          .text = to_valid_utf8(line_, formats::kMaxRejectedTextBytes)});
       return;
     }
     const ShardId shard = layout_.shard_of(event.cluster);
@@ -168,7 +168,7 @@ void Repartitioner::run(const std::stop_token& stop) {
 void Repartitioner::forward(const std::stop_token& stop) {
   kafka::GroupConsumer sources(layout_.kafka(), layout_.sources_group(), service::log);
   Relay relay(config_, layout_, stop);
-  pipeline::InputCounters counters = status().counters;
+  state::InputCounters counters = status().counters;
   std::int64_t messages_lost = status().messages_lost;
   for (bool is_last = false; !is_last;) {
     is_last = stop.stop_requested();

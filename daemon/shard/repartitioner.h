@@ -9,7 +9,7 @@
 
 #include "daemon/service/publication.h"
 #include "daemon/shard/layout.h"
-#include "state/rejected_input.h"
+#include "state/tables/rejected_input.h"
 
 namespace fleetpulse::shard {
 
@@ -22,7 +22,7 @@ class Repartitioner {
     std::string problem;  ///< Empty when there is none.
     std::map<std::string, std::int64_t> lag_messages;
     std::int64_t messages_lost = 0;
-    pipeline::InputCounters counters;  ///< Only skips and warnings: shards count the rest.
+    state::InputCounters counters;  ///< Only skips and warnings: shards count the rest.
   };
 
   /// `latest` is for its site, and `shared` for the clusters of events that name none. All four

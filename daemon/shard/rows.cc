@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "connectors/formats/numbers.h"
-#include "state/names.h"
+#include "base/numbers.h"
+#include "state/tables/names.h"
 
 namespace fleetpulse::shard {
 namespace {
@@ -44,8 +44,7 @@ void RowReader::read(std::string_view record_key, std::string_view payload, cons
     return;
   }
   const std::optional<std::size_t> parts =
-      payload.starts_with(kInParts) ? formats::parse_plain<std::size_t>(payload.substr(1))
-                                    : std::nullopt;
+      payload.starts_with(kInParts) ? parse_plain<std::size_t>(payload.substr(1)) : std::nullopt;
   const bool is_known = payload.empty() || payload.starts_with(kWhole) || parts;
   if (!record_key.starts_with(kRow) || !is_known) {
     throw state::StoreError("an internal topic holds a record that is not fleetpulse's");

@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "daemon/shard/layout.h"
-#include "state/schema.h"
+#include "state/tables/schema.h"
 
 namespace fleetpulse::shard {
 

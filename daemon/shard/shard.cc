@@ -93,7 +93,7 @@ void Shard::open(const std::stop_token& stop) {
   log(LogLevel::kInfo, fmt::format("took over shard {} in {:.1f} s", id_, took.count()));
 }
 
-std::optional<Time> Shard::read(const kafka::Record& record, pipeline::Pipeline& pipeline) {
+std::optional<Time> Shard::read(const kafka::Record& record, state::Pipeline& pipeline) {
   if (record.key == kRejectionKey) {
     pipeline.keep_rejection(state::decode<state::RejectedInput>(record.payload));
     return std::nullopt;

@@ -21,7 +21,7 @@ class Shard {
   struct Surroundings {
     const Layout& layout;
     std::string url;  ///< This member's.
-    pipeline::ThroughputObserver observer;
+    state::ThroughputObserver observer;
     /// Sends input that the shard refused to where all rejections are kept.
     std::function<void(state::RejectedInput)> pass_on;
     std::function<bool()> sources_have_backlog;
@@ -46,7 +46,7 @@ class Shard {
 
  private:
   void open(const std::stop_token& stop);
-  std::optional<Time> read(const kafka::Record& record, pipeline::Pipeline& pipeline);
+  std::optional<Time> read(const kafka::Record& record, state::Pipeline& pipeline);
 
   const ShardId id_;
   const Config config_;

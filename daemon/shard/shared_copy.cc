@@ -73,7 +73,7 @@ void SharedCopy::follow(const std::stop_token& stop) {
 }
 
 void SharedCopy::publish(const state::Store& store) {
-  auto rows = std::make_shared<pipeline::Snapshot>(*context_.training_rows.get()->snapshot);
+  auto rows = std::make_shared<state::Snapshot>(*context_.training_rows.get()->snapshot);
   rows->site = context_.latest.get()->snapshot->site;
   rows->store = store.snapshot();
   rows->clusters.clear();

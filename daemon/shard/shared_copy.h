@@ -6,7 +6,7 @@
 #include <string>
 #include <thread>
 
-#include "daemon/current.h"
+#include "base/current.h"
 #include "daemon/service/engine.h"
 #include "daemon/shard/layout.h"
 

@@ -2,18 +2,18 @@
 
 #include <utility>
 
-#include "daemon/pipeline/strays.h"
-#include "daemon/query/selection.h"
+#include "answers/selection.h"
 #include "models/goodput/sightings.h"
+#include "state/fold/strays.h"
 
 namespace fleetpulse::shard {
 
-StrayPlacer::StrayPlacer(std::shared_ptr<const pipeline::Snapshot> shared)
+StrayPlacer::StrayPlacer(std::shared_ptr<const state::Snapshot> shared)
     : shared_(std::move(shared)),
-      chooser_(shared_->store, query::clusters_of(*shared_, {}), shared_->site->rules) {}
+      chooser_(shared_->store, answers::clusters_of(*shared_, {}), shared_->site->rules) {}
 
 std::optional<Event> StrayPlacer::place(const Event& event) {
-  if (!pipeline::is_stray(event) || std::holds_alternative<JobList>(event.body) ||
+  if (!state::is_stray(event) || std::holds_alternative<JobList>(event.body) ||
       shared_->clusters.size() == shared_->clusters.count(kDefaultCluster)) {
     return std::nullopt;
   }

@@ -1,8 +1,8 @@
 #include "daemon/shard/wire.h"
 
-#include "daemon/pipeline/fold_version.h"
 #include "models/goodput/running_attempt.h"
-#include "state/fields.h"
+#include "state/fold/fold_version.h"
+#include "state/tables/fields.h"
 
 namespace fleetpulse::state {
 
@@ -41,10 +41,10 @@ std::string encoded(const auto& record) {
 
 std::string encode_lease(std::int64_t id, const Snapshots& shards,
                          const std::optional<std::string>& only_cluster) {
-  const decltype(pipeline::ClusterSnapshot::running) none;
+  const decltype(state::ClusterSnapshot::running) none;
   std::string bytes;
   state::Writer writer{bytes};
-  writer.write(pipeline::kFoldVersion);
+  writer.write(state::kFoldVersion);
   writer.write(id);
   for (const auto& [shard, snapshot] : shards) {
     writer.write(shard);
@@ -61,15 +61,15 @@ std::string encode_lease(std::int64_t id, const Snapshots& shards,
 
 Lease decode_lease(std::string_view bytes) {
   state::Parser parser{bytes};
-  if (parser.read<int>() != pipeline::kFoldVersion) {
+  if (parser.read<int>() != state::kFoldVersion) {
     throw state::StoreError("it runs another release of fleetpulse, whose rows differ");
   }
   Lease lease{parser.read<std::int64_t>()};
   while (!parser.at_end()) {
-    pipeline::Snapshot& snapshot = lease.shards[parser.read<ShardId>()];
+    state::Snapshot& snapshot = lease.shards[parser.read<ShardId>()];
     parser.read(snapshot.now);
     for (auto left = parser.read<std::size_t>(); left > 0; --left) {
-      pipeline::ClusterSnapshot& cluster = snapshot.clusters[parser.read<std::string>()];
+      state::ClusterSnapshot& cluster = snapshot.clusters[parser.read<std::string>()];
       parser.read(cluster.info);
       parser.read(cluster.running);
     }

@@ -19,7 +19,7 @@ inline constexpr const char* kReleasePath = "/v1/shards/release";
 /// A member's shards as they stood at one moment, held so that another can read them.
 struct Lease {
   std::int64_t id = 0;
-  std::map<ShardId, pipeline::Snapshot> shards;  ///< Each with its `now` and `clusters` alone.
+  std::map<ShardId, state::Snapshot> shards;  ///< Each with its `now` and `clusters` alone.
 };
 
 /// With `only_cluster`, the running attempts of all others are left out.

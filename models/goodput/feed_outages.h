@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "events/time.h"
+#include "base/time.h"
 
 namespace fleetpulse {
 struct Event;

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "events/time.h"
+#include "base/time.h"
 
 namespace fleetpulse::goodput {
 

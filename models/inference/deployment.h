@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "events/enum_names.h"
+#include "base/enum_names.h"
 #include "events/event.h"
 #include "models/hardware.h"
 #include "models/inference/physics.h"

@@ -8,7 +8,7 @@ namespace fleetpulse::power {
 namespace {
 
 /// Boards looked at before the search gives up: about half a second.
-constexpr std::int64_t kMaxWork = 100'000'000;
+constexpr std::int64_t kMaxExhaustiveWork = 100'000'000;
 /// With more racks it would not finish, and would only ever vary the smallest.
 constexpr std::size_t kMaxRacks = 64;
 
@@ -35,14 +35,14 @@ class ExhaustiveSearch {
       return !layout_.cost().beats(best_cost_);
     }
     place_from(0);
-    return work_ < kMaxWork;
+    return work_ < kMaxExhaustiveWork;
   }
 
  private:
   void place_from(std::size_t depth) {  // NOLINT(misc-no-recursion): at most kMaxRacks deep
     work_ += std::ssize(problem_.boards);
     const Cost cost = layout_.cost();
-    if (work_ >= kMaxWork || !cost.beats(best_cost_)) {
+    if (work_ >= kMaxExhaustiveWork || !cost.beats(best_cost_)) {
       return;
     }
     if (depth == order_.size()) {

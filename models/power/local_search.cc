@@ -13,7 +13,7 @@ namespace fleetpulse::power {
 namespace {
 
 /// Exchanges weighed before the search settles for what it has: a second or two.
-constexpr std::int64_t kMaxWork = 200'000'000;
+constexpr std::int64_t kMaxLocalWork = 200'000'000;
 /// Less than this is rounding, and would let the search go round in circles.
 constexpr double kLeastEasing = 1e-7;
 /// The last of the gain, which is not taken: on a large site it doubles the moves.
@@ -53,7 +53,7 @@ class LocalSearch {
     Cost best = layout_.cost();
     for (allowance_ = 1; allowance_ <= std::min(most, layout_.moves() + kMovesInASwap);
          ++allowance_) {
-      while (work_ < kMaxWork && ease_a_board()) {
+      while (work_ < kMaxLocalWork && ease_a_board()) {
         const Cost cost = layout_.cost();
         best = cost.beats(best) ? cost : best;
       }
@@ -96,7 +96,7 @@ class LocalSearch {
       }
     };
     work_ += std::ssize(problem_.racks);
-    for (std::size_t rack = 0; rack < problem_.racks.size() && work_ < kMaxWork; ++rack) {
+    for (std::size_t rack = 0; rack < problem_.racks.size() && work_ < kMaxLocalWork; ++rack) {
       if (!layout_.is_within(layout_.board_of(rack), from)) {
         continue;
       }

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "events/enum_names.h"
+#include "base/enum_names.h"
 #include "models/power/aligned_meter.h"
 #include "models/power/stranded.h"
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "events/enum_names.h"
+#include "base/enum_names.h"
 #include "models/power/plan.h"
 #include "models/power/stranded.h"
 #include "models/site.h"

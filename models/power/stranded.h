@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "events/time.h"
+#include "base/time.h"
 
 namespace fleetpulse::power {
 

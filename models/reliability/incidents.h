@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "events/time.h"
+#include "base/time.h"
 #include "models/reliability/cause.h"
 
 namespace fleetpulse::reliability {

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "events/time.h"
+#include "base/time.h"
 
 namespace fleetpulse::reliability {
 

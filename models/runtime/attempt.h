@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
+#include "base/time.h"
 #include "events/descriptors.h"
 #include "events/job_event.h"
-#include "events/time.h"
 
 namespace fleetpulse::runtime {
 

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "events/enum_names.h"
+#include "base/enum_names.h"
 #include "models/runtime/distribution.h"
 #include "models/runtime/scorecard.h"
 

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "events/time_zone.h"
+#include "base/time_zone.h"
 
 namespace fleetpulse::share {
 namespace {

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "events/enum_names.h"
+#include "base/enum_names.h"
 #include "models/reliability/goodput_forecast.h"
 #include "models/runtime/predictor.h"
 #include "models/throughput/model.h"

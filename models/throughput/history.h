@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "events/time.h"
+#include "base/time.h"
 #include "models/throughput/setup.h"
 
 namespace fleetpulse::throughput {

@@ -2,9 +2,9 @@
 
 #include <string>
 
+#include "base/time.h"
 #include "events/descriptors.h"
 #include "events/job_event.h"
-#include "events/time.h"
 
 namespace fleetpulse::throughput {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "events/enum_names.h"
+#include "base/enum_names.h"
 #include "models/learning/boosted_trees.h"
 #include "models/learning/pooled_regression.h"
 #include "models/throughput/levels.h"

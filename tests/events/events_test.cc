@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
+#include "base/nearest_name.h"
 #include "events/duplicates.h"
-#include "events/nearest_name.h"
 #include "tests/events/random_events.h"
 
 namespace fleetpulse {

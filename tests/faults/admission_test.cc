@@ -1,15 +1,14 @@
-#include "daemon/pipeline/admission.h"
+#include "state/fold/admission.h"
+#include "tests/faults/noon.h"
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include "daemon/pipeline/pipeline.h"
+#include "state/fold/pipeline.h"
 #include "tests/support/scratch_folder.h"
 
-namespace fleetpulse::pipeline {
+namespace fleetpulse::state {
 namespace {
-
-constexpr Time kNoon = std::chrono::sys_days{std::chrono::year{2026} / 3 / 1} + 12 * kHour;
 
 Event job_event(const char* cluster, const char* job, JobEventType type, Time time = kNoon,
                 const Descriptors& descriptors = {.gpus = 8}) {
@@ -55,7 +54,7 @@ class AdmissionTest : public testing::Test {
                                        .open_attempts_in_a_cluster = 2,
                                        .open_attempts = 3};
   Site site;
-  state::Store store;
+  Store store;
   Pipeline pipeline{store, site};
   std::optional<Admission> admission{std::in_place, store, kLimits};
 };
@@ -116,7 +115,7 @@ TEST_F(AdmissionTest, ACrowdedClusterOpensNoMoreAttemptsUntilSomeEnd) {
 }
 
 TEST(Pipeline, CountsAnAttemptOnManyNodesAsSeveral) {
-  state::Store store;
+  Store store;
   Pipeline pipeline{store, {}, {}, {.open_attempts = 4}};
   const auto accepts = [&](const char* job, const char* nodes) {
     const Receipt receipt = pipeline.ingest(line("started", job, nodes), {.arrival = kNoon}, {});
@@ -132,7 +131,7 @@ TEST(Pipeline, ReplaysWhatItAdmittedOnceThereWasRoomAgain) {
   constexpr FleetLimits kLimits{.open_attempts = 2};
   const ScratchFolder folder;
   {
-    state::Store store{folder.path(), state::Store::Access::kCreate};
+    Store store{folder.path(), Store::Access::kCreate};
     Pipeline pipeline{store, {}, {}, kLimits};
     pipeline.ingest(line("started", "a") + line("started", "b"), {.arrival = kNoon}, {});
     pipeline.publish();
@@ -147,12 +146,12 @@ TEST(Pipeline, ReplaysWhatItAdmittedOnceThereWasRoomAgain) {
       }
     }
   }
-  state::Store store{folder.path(), state::Store::Access::kCreate};
+  Store store{folder.path(), Store::Access::kCreate};
   EXPECT_EQ(Pipeline(store, {}, {}, kLimits).publish()->clusters.at("default").running.size(), 1);
 }
 
 TEST(Pipeline, RejectsAClusterPastTheLimit) {
-  state::Store store;
+  Store store;
   Pipeline pipeline{store, {}};
   std::string body;
   for (std::size_t cluster = 0; cluster <= FleetLimits{}.clusters; ++cluster) {
@@ -169,4 +168,4 @@ TEST(Pipeline, RejectsAClusterPastTheLimit) {
 }
 
 }  // namespace
-}  // namespace fleetpulse::pipeline
+}  // namespace fleetpulse::state

@@ -8,7 +8,7 @@
 #include <map>
 #include <random>
 
-#include "state/database.h"
+#include "state/store/database.h"
 #include "tests/support/scratch_folder.h"
 
 namespace fleetpulse::state {

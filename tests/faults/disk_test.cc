@@ -8,9 +8,10 @@
 #include <thread>
 
 #include "daemon/service/writer.h"
-#include "state/database.h"
-#include "state/schema.h"
+#include "state/store/database.h"
+#include "state/tables/schema.h"
 #include "tests/faults/faulty_disk.h"
+#include "tests/faults/noon.h"
 #include "tests/support/scratch_folder.h"
 
 namespace fleetpulse::service {
@@ -20,8 +21,6 @@ using namespace std::chrono_literals;
 using Access = state::Store::Access;
 using Operation = FaultyDisk::Operation;
 namespace fs = std::filesystem;
-
-constexpr Time kNoon = std::chrono::sys_days{std::chrono::year{2026} / 3 / 1} + 12 * kHour;
 
 /// Returns why a body that holds one attempt was not acknowledged.
 std::optional<std::string> send_job(Writer& writer, int job) {
@@ -37,7 +36,7 @@ std::optional<std::string> send_job(Writer& writer, int job) {
 /// The attempts that a restart finds. Its totals must agree with its facts.
 std::int64_t attempts_in(const fs::path& data_dir) {
   state::Store store{data_dir, Access::kCreate};
-  const auto snapshot = pipeline::Pipeline{store, {}}.publish();
+  const auto snapshot = state::Pipeline{store, {}}.publish();
   std::int64_t in_facts = 0;
   std::int64_t in_totals = 0;
   state::kJobEvents.scan(snapshot->store, state::kJobEvents.under(kDefaultCluster),

@@ -4,13 +4,13 @@
 #include <map>
 #include <random>
 
-#include "state/node_timeline.h"
-#include "state/schema.h"
+#include "state/tables/node_timeline.h"
+#include "state/tables/schema.h"
+#include "tests/faults/noon.h"
 
 namespace fleetpulse::state {
 namespace {
 
-constexpr Time kNoon = std::chrono::sys_days{std::chrono::year{2026} / 3 / 1} + 12 * kHour;
 constexpr Name kCluster = "east";
 
 using Rows = std::map<std::string, std::string>;

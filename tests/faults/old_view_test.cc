@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 #include <rocksdb/perf_context.h>
 
-#include "state/store.h"
+#include "state/store/store.h"
 #include "tests/support/scratch_folder.h"
 
 namespace fleetpulse::state {

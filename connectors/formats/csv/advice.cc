@@ -8,10 +8,10 @@
 #include <map>
 #include <vector>
 
+#include "base/numbers.h"
+#include "base/text.h"
 #include "connectors/formats/csv/dates.h"
 #include "connectors/formats/csv/headings.h"
-#include "connectors/formats/numbers.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {

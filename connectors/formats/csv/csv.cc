@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/text.h"
 #include "connectors/formats/csv/advice.h"
 #include "connectors/formats/csv/header.h"
 #include "connectors/formats/csv/headings.h"
@@ -11,7 +12,6 @@
 #include "connectors/formats/format.h"
 #include "connectors/formats/limits.h"
 #include "connectors/formats/lines.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {

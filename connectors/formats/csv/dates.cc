@@ -8,9 +8,9 @@
 #include <cmath>
 #include <span>
 
+#include "base/numbers.h"
+#include "base/text.h"
 #include "connectors/formats/limits.h"
-#include "connectors/formats/numbers.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/time.h"
 #include "connectors/formats/csv/settings.h"
-#include "events/time.h"
 
 namespace fleetpulse::formats {
 

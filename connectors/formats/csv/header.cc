@@ -4,6 +4,7 @@
 #include <iterator>
 #include <set>
 
+#include "base/text.h"
 #include "connectors/formats/csv/dates.h"
 #include "connectors/formats/csv/headings.h"
 #include "connectors/formats/csv/job_columns.h"
@@ -11,7 +12,6 @@
 #include "connectors/formats/limits.h"
 #include "connectors/formats/power/names.h"
 #include "connectors/formats/source_settings.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <map>
 
-#include "connectors/formats/numbers.h"
+#include "base/numbers.h"
+#include "base/text.h"
 #include "connectors/formats/power/names.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {

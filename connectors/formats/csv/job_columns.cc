@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "base/text.h"
 #include "connectors/formats/csv/headings.h"
 #include "connectors/formats/power/names.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -7,9 +7,9 @@
 #include <map>
 #include <utility>
 
+#include "base/text.h"
 #include "connectors/formats/csv/headings.h"
 #include "connectors/formats/slurm/values.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -8,9 +8,9 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "base/time.h"
 #include "connectors/formats/csv/rows.h"
 #include "events/job_event.h"
-#include "events/time.h"
 
 namespace fleetpulse::formats {
 

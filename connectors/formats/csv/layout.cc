@@ -5,9 +5,9 @@
 #include <functional>
 #include <set>
 
+#include "base/text.h"
 #include "connectors/formats/csv/headings.h"
 #include "connectors/formats/power/names.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -9,6 +9,8 @@
 #include <cmath>
 #include <utility>
 
+#include "base/text.h"
+#include "base/time_parser.h"
 #include "connectors/formats/csv/headings.h"
 #include "connectors/formats/csv/job_columns.h"
 #include "connectors/formats/format.h"
@@ -16,8 +18,6 @@
 #include "connectors/formats/slurm/local_times.h"
 #include "connectors/formats/slurm/values.h"
 #include "connectors/formats/source_settings.h"
-#include "connectors/formats/text.h"
-#include "connectors/formats/time_parser.h"
 
 namespace fleetpulse::formats {
 namespace {

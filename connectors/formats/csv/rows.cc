@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "connectors/formats/format.h"
 #include "connectors/formats/limits.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <cmath>
 
+#include "base/numbers.h"
+#include "base/text.h"
+#include "base/time_parser.h"
 #include "connectors/formats/csv/headings.h"
 #include "connectors/formats/csv/job_rows.h"
-#include "connectors/formats/numbers.h"
 #include "connectors/formats/setting_reader.h"
-#include "connectors/formats/text.h"
-#include "connectors/formats/time_parser.h"
 
 namespace fleetpulse::formats {
 namespace {

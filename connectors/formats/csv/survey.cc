@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <array>
 
+#include "base/numbers.h"
+#include "base/text.h"
+#include "base/time_parser.h"
 #include "connectors/formats/csv/dates.h"
 #include "connectors/formats/csv/headings.h"
 #include "connectors/formats/limits.h"
-#include "connectors/formats/numbers.h"
 #include "connectors/formats/power/names.h"
 #include "connectors/formats/source_settings.h"
-#include "connectors/formats/text.h"
-#include "connectors/formats/time_parser.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <span>
 
+#include "base/text.h"
 #include "connectors/formats/envelope/bug_report.h"
 #include "connectors/formats/envelope/log_time.h"
 #include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/kubernetes/pod_labels.h"
 #include "connectors/formats/limits.h"
 #include "connectors/formats/source_settings.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {

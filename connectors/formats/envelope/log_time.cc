@@ -7,9 +7,9 @@
 #include <string>
 #include <utility>
 
+#include "base/enum_names.h"
+#include "base/time_parser.h"
 #include "connectors/formats/envelope/scan.h"
-#include "connectors/formats/time_parser.h"
-#include "events/enum_names.h"
 
 namespace fleetpulse::formats {
 namespace {

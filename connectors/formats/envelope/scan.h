@@ -7,8 +7,8 @@
 #include <optional>
 #include <string_view>
 
-#include "connectors/formats/numbers.h"
-#include "connectors/formats/text.h"
+#include "base/numbers.h"
+#include "base/text.h"
 
 namespace fleetpulse::formats {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <string>
 
+#include "base/text.h"
+#include "base/time_parser.h"
 #include "connectors/formats/envelope/log_time.h"
 #include "connectors/formats/envelope/scan.h"
-#include "connectors/formats/text.h"
-#include "connectors/formats/time_parser.h"
 
 namespace fleetpulse::formats {
 namespace {

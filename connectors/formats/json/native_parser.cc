@@ -4,9 +4,9 @@
 
 #include <string>
 
+#include "base/text.h"
 #include "connectors/formats/format.h"
 #include "connectors/formats/limits.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -5,9 +5,9 @@
 #include <bit>
 #include <cmath>
 
+#include "base/numbers.h"
+#include "base/time_parser.h"
 #include "connectors/formats/limits.h"
-#include "connectors/formats/numbers.h"
-#include "connectors/formats/time_parser.h"
 
 namespace fleetpulse::formats {
 

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/text.h"
 #include "connectors/formats/format.h"
 #include "connectors/formats/kubernetes/pod_gpus.h"
 #include "connectors/formats/kubernetes/pod_labels.h"
@@ -14,7 +15,6 @@
 #include "connectors/formats/kubernetes/pod_runs.h"
 #include "connectors/formats/kubernetes/yaml.h"
 #include "connectors/formats/limits.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {

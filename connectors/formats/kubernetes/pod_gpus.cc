@@ -9,11 +9,11 @@
 #include <span>
 #include <utility>
 
+#include "base/numbers.h"
+#include "base/text.h"
 #include "connectors/formats/format.h"
 #include "connectors/formats/kubernetes/pod_labels.h"
 #include "connectors/formats/mig.h"
-#include "connectors/formats/numbers.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {

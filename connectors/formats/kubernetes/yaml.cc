@@ -10,12 +10,12 @@
 #include <utility>
 #include <vector>
 
+#include "base/text.h"
 #include "connectors/formats/format.h"
 #include "connectors/formats/json/native_parser.h"
 #include "connectors/formats/kubernetes/pod_list.h"
 #include "connectors/formats/limits.h"
 #include "connectors/formats/lines.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {

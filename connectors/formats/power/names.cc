@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <array>
 
-#include "connectors/formats/numbers.h"
-#include "connectors/formats/text.h"
-#include "events/enum_names.h"
+#include "base/enum_names.h"
+#include "base/numbers.h"
+#include "base/text.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "connectors/formats/numbers.h"
+#include "base/numbers.h"
+#include "base/text.h"
 #include "connectors/formats/power/names.h"
 #include "connectors/formats/source_settings.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "connectors/formats/setting_reader.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 

@@ -1,9 +1,9 @@
 // Samples as prometheus-kafka-adapter writes them, and as Prometheus answers a query with them.
 // What a metric means is up to the families.
 
+#include "base/text.h"
 #include "connectors/formats/format.h"
 #include "connectors/formats/source_settings.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {

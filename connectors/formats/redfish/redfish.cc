@@ -9,11 +9,11 @@
 #include <iterator>
 #include <map>
 
-#include "connectors/formats/numbers.h"
+#include "base/numbers.h"
+#include "base/text.h"
 #include "connectors/formats/power/names.h"
 #include "connectors/formats/power/readings.h"
 #include "connectors/formats/source_settings.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
+#include "base/numbers.h"
+#include "base/text.h"
 #include "connectors/formats/format.h"
-#include "connectors/formats/numbers.h"
 #include "connectors/formats/slurm/job.h"
 #include "connectors/formats/slurm/local_times.h"
 #include "connectors/formats/slurm/rows.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "base/text.h"
 #include "connectors/formats/slurm/rows.h"
 #include "connectors/formats/slurm/values.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {

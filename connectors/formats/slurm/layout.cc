@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <map>
 
+#include "base/text.h"
+#include "base/time_parser.h"
 #include "connectors/formats/limits.h"
 #include "connectors/formats/slurm/values.h"
-#include "connectors/formats/text.h"
-#include "connectors/formats/time_parser.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "connectors/formats/time_parser.h"
+#include "base/time_parser.h"
 
 namespace fleetpulse::formats {
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "base/time_parser.h"
 #include "connectors/formats/format.h"
 #include "connectors/formats/hostlist.h"
 #include "connectors/formats/slurm/job.h"
 #include "connectors/formats/slurm/rows.h"
 #include "connectors/formats/slurm/values.h"
-#include "connectors/formats/time_parser.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
+#include "base/time_parser.h"
 #include "connectors/formats/format.h"
 #include "connectors/formats/limits.h"
 #include "connectors/formats/lines.h"
 #include "connectors/formats/slurm/json.h"
 #include "connectors/formats/slurm/rows.h"
 #include "connectors/formats/source_settings.h"
-#include "connectors/formats/text.h"
-#include "connectors/formats/time_parser.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -7,9 +7,9 @@
 #include <span>
 #include <string>
 
+#include "base/numbers.h"
+#include "base/text.h"
 #include "connectors/formats/mig.h"
-#include "connectors/formats/numbers.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 namespace {

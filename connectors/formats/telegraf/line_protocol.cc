@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "connectors/formats/numbers.h"
-#include "connectors/formats/text.h"
-#include "events/enum_names.h"
+#include "base/enum_names.h"
+#include "base/numbers.h"
+#include "base/text.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -2,13 +2,13 @@
 
 #include <limits>
 
+#include "base/numbers.h"
+#include "base/text.h"
+#include "base/time_parser.h"
 #include "connectors/formats/limits.h"
-#include "connectors/formats/numbers.h"
 #include "connectors/formats/power/readings.h"
 #include "connectors/formats/source_settings.h"
 #include "connectors/formats/telegraf/line_protocol.h"
-#include "connectors/formats/text.h"
-#include "connectors/formats/time_parser.h"
 
 namespace fleetpulse::formats {
 namespace {

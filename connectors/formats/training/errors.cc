@@ -218,7 +218,7 @@ constexpr auto kLauncherLines = std::to_array<LinePattern>({
     {"Traceback (most recent call last)", ""},
 });
 
-constexpr auto kLines = [] {
+constexpr auto kErrorPatterns = [] {
   std::array<LinePattern, kErrors.size() + kLauncherLines.size()> lines{};
   const auto end = std::ranges::transform(kErrors, lines.begin(), [](const KnownError& each) {
     return LinePattern{each.wording, "", read_error};
@@ -229,7 +229,7 @@ constexpr auto kLines = [] {
 
 }  // namespace
 
-constinit const std::span<const LinePattern> kErrorLines{kLines};
+constinit const std::span<const LinePattern> kErrorLines{kErrorPatterns};
 
 void note_nan_loss(const TrainerLine& line, std::string_view label) {
   std::string_view value = line.text;

@@ -119,7 +119,7 @@ void read_evaluated(const TrainerLine& line) {
 }
 
 /// The final model goes to a folder that names no step.
-void read_saving(const TrainerLine& line) {
+void read_model_saving(const TrainerLine& line) {
   const std::size_t at = line.rest.rfind(kCheckpointFolder);
   const auto step =
       at == std::string_view::npos ? std::nullopt : count_after(line.rest.substr(at), "-");
@@ -151,7 +151,7 @@ void read_completed(const TrainerLine& line) {
   line.finish_training();
 }
 
-constexpr auto kLines = std::to_array<LinePattern>({
+constexpr auto kHuggingFacePatterns = std::to_array<LinePattern>({
     {"***** Running training *****", "", read_launch},
     {"Num examples =", "", read_examples},
     {"Total train batch size", "=",
@@ -164,7 +164,7 @@ constexpr auto kLines = std::to_array<LinePattern>({
      [](const TrainerLine& line) { line.recall<HuggingFaceMemory>().is_evaluating = true; }},
     {"'eval_", "_runtime':", read_evaluated},
     {"'loss':", "'epoch':", read_metrics},
-    {"Saving model checkpoint to", "", read_saving},
+    {"Saving model checkpoint to", "", read_model_saving},
     {" saved in ", kCheckpointFolder, read_saved_file},
     {"[Torch] Saved ", kCheckpointFolder, read_saved_file},
     {"Training completed. Do not forget", "", read_completed},
@@ -175,6 +175,6 @@ constexpr auto kLines = std::to_array<LinePattern>({
 
 }  // namespace
 
-constinit const std::span<const LinePattern> kHuggingFaceLines{kLines};
+constinit const std::span<const LinePattern> kHuggingFaceLines{kHuggingFacePatterns};
 
 }  // namespace fleetpulse::formats

@@ -33,7 +33,7 @@ struct LightningMemory {
 /// By epoch. They outlast a process, so that one that resumes counts as the last did.
 using FirstSteps = std::map<double, double>;
 
-void read_launch(const TrainerLine& line) {
+void read_lightning_launch(const TrainerLine& line) {
   line.launch(0);  // Unless a checkpoint is restored next.
   line.recall<LightningMemory>() = {};
 }
@@ -85,7 +85,7 @@ double first_step_of(const TrainerLine& line, double epoch, const ProgressBar& b
 }
 
 /// `Epoch 2:  45%|████▌     | 450/1000 [02:10<02:39,  3.45it/s]`
-void read_bar(const TrainerLine& line) {
+void read_epoch_bar(const TrainerLine& line) {
   auto& own = line.recall<LightningMemory>();
   const auto epoch = number_after(line.rest, "");
   const auto bar = progress_bar_in(line.rest);
@@ -144,8 +144,8 @@ void read_checkpoint_verdict(const TrainerLine& line) {
   }
 }
 
-constexpr auto kLines = std::to_array<LinePattern>({
-    {"GPU available: ", "used: ", read_launch},
+constexpr auto kLightningPatterns = std::to_array<LinePattern>({
+    {"GPU available: ", "used: ", read_lightning_launch},
     {"All distributed processes registered. Starting with", "",
      [](const TrainerLine& line) { line.memory.world_size = number_after(line.rest, ""); }},
     {"Restored all states from the checkpoint", "", read_restored},
@@ -156,14 +156,14 @@ constexpr auto kLines = std::to_array<LinePattern>({
     {"Validation DataLoader ", "it [", read_validation_bar},
     {"Validating: ", "%|", read_validation_bar},
     {"Validating: ", "it [", read_validation_bar},
-    {"Epoch ", "%|", read_bar},
-    {"Epoch ", "/? [", read_bar},
-    {"Epoch ", "it [", read_bar},
+    {"Epoch ", "%|", read_epoch_bar},
+    {"Epoch ", "/? [", read_epoch_bar},
+    {"Epoch ", "it [", read_epoch_bar},
     {"LOCAL_RANK: ", "CUDA_VISIBLE_DEVICES"},
 });
 
 }  // namespace
 
-constinit const std::span<const LinePattern> kLightningLines{kLines};
+constinit const std::span<const LinePattern> kLightningLines{kLightningPatterns};
 
 }  // namespace fleetpulse::formats

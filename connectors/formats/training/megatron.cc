@@ -193,7 +193,7 @@ void read_evaluation_timer(const TrainerLine& line) {
   }
 }
 
-constexpr auto kLines = std::to_array<LinePattern>({
+constexpr auto kMegatronPatterns = std::to_array<LinePattern>({
     {"elapsed time per iteration (ms):", "", read_progress},
     {"] step=", ", skipped=", read_deepspeed_step},
     {"using world size:", "", read_world_size},
@@ -217,6 +217,6 @@ constexpr auto kLines = std::to_array<LinePattern>({
 
 }  // namespace
 
-constinit const std::span<const LinePattern> kMegatronLines{kLines};
+constinit const std::span<const LinePattern> kMegatronLines{kMegatronPatterns};
 
 }  // namespace fleetpulse::formats

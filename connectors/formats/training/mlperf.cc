@@ -5,8 +5,8 @@
 #include <cmath>
 #include <utility>
 
+#include "base/time_parser.h"
 #include "connectors/formats/envelope/scan.h"
-#include "connectors/formats/time_parser.h"
 #include "connectors/formats/training/trainer_line.h"
 #include "connectors/formats/training/values.h"
 
@@ -24,7 +24,7 @@ struct MlperfMemory {
   std::optional<Time> evaluating_since;
 };
 
-void read_progress(const TrainerLine& line) {
+void read_mllog_progress(const TrainerLine& line) {
   auto& own = line.recall<MlperfMemory>();
   for (const std::string_view counter : kCounters) {
     own.counter = own.counter.empty() && member(line.rest, counter) ? counter : own.counter;
@@ -50,12 +50,12 @@ void read_run_start(const TrainerLine& line) {
 }
 
 void read_run_stop(const TrainerLine& line) {
-  read_progress(line);
+  read_mllog_progress(line);
   line.finish_training();  // A run stops when it converges, at no step known before.
 }
 
 void read_evaluation_start(const TrainerLine& line) {
-  read_progress(line);
+  read_mllog_progress(line);
   line.recall<MlperfMemory>().evaluating_since = line.time;
 }
 
@@ -72,11 +72,11 @@ constexpr auto kKeys = std::to_array<std::pair<std::string_view, void (*)(const 
        line.recall<MlperfMemory>().batch_size = member(line.rest, "value");
      }},
     {"run_start", read_run_start},
-    {"block_stop", read_progress},
-    {"epoch_stop", read_progress},
+    {"block_stop", read_mllog_progress},
+    {"epoch_stop", read_mllog_progress},
     {"eval_start", read_evaluation_start},
     {"eval_stop", read_evaluation_stop},
-    {"eval_accuracy", read_progress},
+    {"eval_accuracy", read_mllog_progress},
     {"run_stop", read_run_stop},
 });
 
@@ -94,10 +94,10 @@ void read_record(const TrainerLine& undated) {
   }
 }
 
-constexpr auto kLines = std::to_array<LinePattern>({{":::MLLOG {", "", read_record}});
+constexpr auto kMlperfPatterns = std::to_array<LinePattern>({{":::MLLOG {", "", read_record}});
 
 }  // namespace
 
-constinit const std::span<const LinePattern> kMlperfLines{kLines};
+constinit const std::span<const LinePattern> kMlperfLines{kMlperfPatterns};
 
 }  // namespace fleetpulse::formats

@@ -18,13 +18,13 @@ void read_iteration(const TrainerLine& line) {
   }
 }
 
-constexpr auto kLines = std::to_array<LinePattern>({
+constexpr auto kNanogptPatterns = std::to_array<LinePattern>({
     {"iter ", ": loss ", read_iteration},
     {"tokens per iteration will be:", "", [](const TrainerLine& line) { line.launch({}); }},
 });
 
 }  // namespace
 
-constinit const std::span<const LinePattern> kNanoGptLines{kLines};
+constinit const std::span<const LinePattern> kNanoGptLines{kNanogptPatterns};
 
 }  // namespace fleetpulse::formats

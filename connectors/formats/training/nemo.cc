@@ -2,8 +2,8 @@
 
 #include <array>
 
+#include "base/time_parser.h"
 #include "connectors/formats/envelope/scan.h"
-#include "connectors/formats/time_parser.h"
 #include "connectors/formats/training/trainer_line.h"
 #include "connectors/formats/training/values.h"
 
@@ -79,17 +79,17 @@ void read_save(const TrainerLine& line) {
   }
 }
 
-void read_scheduled(const TrainerLine& line) {
+void read_save_scheduled(const TrainerLine& line) {
   if (line.memory.save) {
     line.memory.save->is_durable = false;
   }
 }
 
-constexpr auto kLines = std::to_array<LinePattern>({
+constexpr auto kNemoPatterns = std::to_array<LinePattern>({
     {"DLLL {", "", read_dllogger},
     {"Training epoch ", "| global_step:", read_step},
     {"Global Checkpoint Save :", "", read_save},
-    {"Scheduled async checkpoint save", "", read_scheduled},
+    {"Scheduled async checkpoint save", "", read_save_scheduled},
     {"Async checkpoint save for step", "finalized successfully",
      [](const TrainerLine& line) { line.checkpoint(number_after(line.rest, ""), line.time); }},
     {"[NeMo ", ""},
@@ -97,6 +97,6 @@ constexpr auto kLines = std::to_array<LinePattern>({
 
 }  // namespace
 
-constinit const std::span<const LinePattern> kNemoLines{kLines};
+constinit const std::span<const LinePattern> kNemoLines{kNemoPatterns};
 
 }  // namespace fleetpulse::formats

@@ -17,7 +17,7 @@ struct TorchtitanMemory {
   std::optional<double> last_step;    ///< Of the save that ends training.
 };
 
-void read_progress(const TrainerLine& line) {
+void read_step_line(const TrainerLine& line) {
   if (mentions(line.rest, "loss:")) {
     line.progress({.step = number_after(line.rest, ""), .time = line.time});
     note_nan_loss(line, "loss:");
@@ -51,7 +51,7 @@ void read_mesh_degrees(const TrainerLine& line) {
   line.memory.world_size = ranks;
 }
 
-void read_initialized(const TrainerLine& line) {
+void read_trainer_initialized(const TrainerLine& line) {
   TrainerMemory& memory = line.memory;
   line.recall<TorchtitanMemory>() = {};
   memory.total_steps = count_after(line.rest, "total steps");
@@ -89,7 +89,7 @@ void save(const TrainerLine& line, std::optional<double> step) {
   }
 }
 
-void read_saved(const TrainerLine& line) {
+void read_finished_saving(const TrainerLine& line) {
   const auto last_step = line.recall<TorchtitanMemory>().last_step;
   save(line, last_step ? last_step : line.memory.step);
 }
@@ -112,19 +112,19 @@ void read_staged(const TrainerLine& line) {
   line.pause(length_of(line).value_or(Duration::zero()), line.time, "checkpoint staging");
 }
 
-constexpr auto kLines = std::to_array<LinePattern>({
+constexpr auto kTorchtitanPatterns = std::to_array<LinePattern>({
     {"validate step:", "", read_validation},
-    {"step:", "tps:", read_progress},
-    {"step:", "wps:", read_progress},
+    {"step:", "tps:", read_step_line},
+    {"step:", "wps:", read_step_line},
     {"-D device mesh with", "], [", read_mesh_shape},
     {"device mesh with parallelism:", "dp_shard=", read_mesh_degrees},
-    {"Trainer is initialized", "total steps", read_initialized},
+    {"Trainer is initialized", "total steps", read_trainer_initialized},
     {"Training starts at step", "", read_start},
     {"checkpoint at last step, step", "",
      [](const TrainerLine& line) {
        line.recall<TorchtitanMemory>().last_step = number_after(line.rest, "");
      }},
-    {"Finished saving the checkpoint", "", read_saved},
+    {"Finished saving the checkpoint", "", read_finished_saving},
     {"Last step checkpoint completed", "", read_last_saved},
     {"Staging the checkpoint", "", read_staging},
     {"Finished staging the checkpoint", "", read_staged},
@@ -133,6 +133,6 @@ constexpr auto kLines = std::to_array<LinePattern>({
 
 }  // namespace
 
-constinit const std::span<const LinePattern> kTorchtitanLines{kLines};
+constinit const std::span<const LinePattern> kTorchtitanLines{kTorchtitanPatterns};
 
 }  // namespace fleetpulse::formats

@@ -4,9 +4,9 @@
 #include <limits>
 #include <string>
 
+#include "base/time_parser.h"
 #include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/limits.h"
-#include "connectors/formats/time_parser.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -12,9 +12,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/time.h"
 #include "connectors/kafka/log.h"
 #include "connectors/kafka/settings.h"
-#include "events/time.h"
 
 namespace fleetpulse::kafka {
 

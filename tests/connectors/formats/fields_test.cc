@@ -1,8 +1,8 @@
 // What each field may hold, whatever the format.
 
+#include "base/time_parser.h"
 #include "connectors/formats/hostlist.h"
 #include "connectors/formats/limits.h"
-#include "connectors/formats/time_parser.h"
 #include "tests/connectors/formats/decoded.h"
 
 namespace fleetpulse::formats {

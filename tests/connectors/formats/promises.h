@@ -10,10 +10,10 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
 #include "connectors/formats/encoder.h"
 #include "connectors/formats/limits.h"
 #include "connectors/formats/settings.h"
-#include "connectors/formats/text.h"
 
 namespace fleetpulse::formats {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "connectors/formats/registry.h"
-#include "connectors/formats/text.h"
 #include "tests/connectors/formats/decoded.h"
 #include "tests/connectors/formats/promises.h"
 #include "tests/events/random_events.h"

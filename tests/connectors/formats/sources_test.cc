@@ -1,10 +1,10 @@
 // What all formats share: detection, log envelopes, settings, node names and batch scripts.
 
+#include "base/time_parser.h"
 #include "connectors/formats/envelope/log_reader.h"
 #include "connectors/formats/limits.h"
 #include "connectors/formats/lines.h"
 #include "connectors/formats/source_settings.h"
-#include "connectors/formats/time_parser.h"
 #include "tests/connectors/formats/decoded.h"
 
 namespace fleetpulse::formats {
@@ -17,16 +17,16 @@ using testing::IsEmpty;
 using testing::SizeIs;
 using testing::ThrowsMessage;
 
-Time at(std::string_view text) {
+Time utc(std::string_view text) {
   return parse_time(text, "UTC").value();
 }
 
 DecodeOptions from_file(std::string_view settings = "") {
-  return configure({.arrival = at("2026-03-04")}, parse_settings(settings));
+  return configure({.arrival = utc("2026-03-04")}, parse_settings(settings));
 }
 
 DecodeOptions from_kafka(std::string_view time, std::string_view settings = "") {
-  return configure({.arrival = at(time), .record = KafkaRecord{.time = at(time)}},
+  return configure({.arrival = utc(time), .record = KafkaRecord{.time = utc(time)}},
                    parse_settings(settings));
 }
 

@@ -14,7 +14,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using Cases = std::vector<std::pair<std::string, std::string>>;
 
-DecodeOptions with(std::string_view settings) {
+DecodeOptions with_settings(std::string_view settings) {
   return configure({.arrival = kSamplesArrival}, parse_settings(settings));
 }
 
@@ -28,7 +28,7 @@ std::string brief(const NodeEvent& event) {
 
 /// The node events, then the skips, then the rejections.
 std::string outcome(const std::string& bytes) {
-  const Decoded decoded = decode(bytes, with(""));
+  const Decoded decoded = decode(bytes, with_settings(""));
   std::vector<std::string> parts;
   std::ranges::transform(decoded.events, std::back_inserter(parts),
                          [](const Event& event) { return brief(std::get<NodeEvent>(event.body)); });
@@ -48,7 +48,7 @@ void expect_outcomes(const std::string& before, const Cases& cases, const std::s
 }
 
 NodeEvent node_event(const std::string& bytes, std::string_view settings = "") {
-  return std::get<NodeEvent>(decode(bytes, with(settings)).events.at(0).body);
+  return std::get<NodeEvent>(decode(bytes, with_settings(settings)).events.at(0).body);
 }
 
 std::string sample(std::string_view path) {
@@ -159,11 +159,12 @@ TEST(Kernel, EveryEnvelopeGivesTheSameFault) {
 TEST(Kernel, AMissingHostOrTimeComesWithItsRemedy) {
   const std::string line = "[ 8123.004211] NVRM: Xid (PCI:0000:5d:00): 79, gone";
   EXPECT_THAT(rejection_of(line).cause, HasSubstr("--set node="));
-  EXPECT_THAT(decode(line, with("node=n")).rejections.at(0).cause, HasSubstr("journalctl"));
+  EXPECT_THAT(decode(line, with_settings("node=n")).rejections.at(0).cause,
+              HasSubstr("journalctl"));
 }
 
 TEST(Kernel, ABugReportGivesTheYearZoneAndHostOfItsLines) {
-  const Decoded decoded = decode(sample("kernel/bug_report.log"), with(""));
+  const Decoded decoded = decode(sample("kernel/bug_report.log"), with_settings(""));
   ASSERT_EQ(decoded.events.size(), 2);
   EXPECT_EQ(format_time(time_of(decoded.events[0])), "2023-05-09T04:14:07Z");
   const auto& only_in_dmesg = std::get<NodeEvent>(decoded.events[1].body);
@@ -219,7 +220,7 @@ TEST(Nvsentinel, BareBatchedAndCloudEventsAgreeWhateverTheirId) {
       "time":"2026-03-03T00:00:00Z","data":{"metadata":{"cluster":"aster"},"healthEvent":)" +
                             bare + "}}";
   EXPECT_EQ(node_event(cloud), expected);
-  EXPECT_EQ(decode(cloud, with("")).events.at(0).cluster, "aster");
+  EXPECT_EQ(decode(cloud, with_settings("")).events.at(0).cluster, "aster");
   EXPECT_EQ(outcome(event + R"("soon"})"), "rejected generatedTimestamp");
 }
 
@@ -248,8 +249,8 @@ void expect_events(const std::string& log, const Cases& events, std::string_view
   for (const auto& [type, fields] : events) {
     native += StrCat(R"({"job":7,"type":"job.)", type, R"(","time":"2026-03-02T)", fields, "}\n");
   }
-  const Decoded decoded = decode(log, with("job=7" + std::string{more}));
-  EXPECT_EQ(decoded.events, decode(native, with("")).events) << log;
+  const Decoded decoded = decode(log, with_settings("job=7" + std::string{more}));
+  EXPECT_EQ(decoded.events, decode(native, with_settings("")).events) << log;
   EXPECT_EQ(decoded.events.size(), events.size());
   EXPECT_THAT(decoded.rejections, testing::IsEmpty());
 }
@@ -280,7 +281,7 @@ TEST(Megatron, LinesWithoutATimeTakeTheirEnvelopes) {
                 {{"resumed", R"(14:00:01Z","step":5)"},
                  {"progress", R"(14:00:03Z","step":10,"total_steps":20)"},
                  {"checkpoint", R"(14:00:04Z","step":5)"}});  // Saved while training went on.
-  EXPECT_EQ(decode(kIteration, with("job=7")).rejections.at(0).field, "time");
+  EXPECT_EQ(decode(kIteration, with_settings("job=7")).rejections.at(0).field, "time");
 }
 
 TEST(Torchtitan, ALogGivesStepsDoneAndNoPerGpuThroughput) {
@@ -298,7 +299,8 @@ TEST(Torchtitan, ValidationIsNoStepAndStagingNoCheckpoint) {
                 {{"progress", R"(14:00:00Z","step":9)"}});
   expect_events(prefix + "Finished staging the checkpoint in 2.00 seconds.",
                 {{"paused", R"(14:00:00Z","duration_s":2,"reason":"checkpoint staging")"}});
-  const Decoded alone = decode(prefix + "Finished saving the checkpoint in 2.00", with("job=7"));
+  const Decoded alone =
+      decode(prefix + "Finished saving the checkpoint in 2.00", with_settings("job=7"));
   EXPECT_THAT(alone.warnings.at(0).message, HasSubstr("name no step"));
 }
 
@@ -416,7 +418,7 @@ TEST(Training, AFileIsNamedAfterItsJob) {
                                        {"llama-70b-7312.err", "7312"},
                                        {"rank-12.out", ""},
                                        {"train-7312.log", ""}}) {
-    DecodeOptions options = with("");
+    DecodeOptions options = with_settings("");
     options.file_name = name;
     EXPECT_EQ(absl::StrJoin(decode(sample("training/nanogpt.log"), options).job_ids(), ""), job);
   }
@@ -439,7 +441,7 @@ TEST(Training, JobsInOneInputAreKeptApartAndNoJobIsAClearError) {
   const Decoded decoded =
       decode(line("a", "step: 1 loss: 1 tps: 1") + line("b", "step: 2 loss: 1 tps: 1") +
                  line("a", "Finished saving the checkpoint in 1 seconds"),
-             with(""));
+             with_settings(""));
   EXPECT_THAT(decoded.job_ids(), ElementsAre("a", "b", "a"));
   EXPECT_EQ(decoded.job(2).event.step, 1);
   EXPECT_THAT(rejection_of(kIteration).cause, HasSubstr("--job"));

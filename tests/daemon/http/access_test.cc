@@ -107,9 +107,9 @@ TEST(AccessTest, ARouteThatIsNotAGetNeedsTheRightToWriteUnlessItSaysOtherwise) {
     asked = needed;
     return std::nullopt;
   });
-  router.add({.method = "GET", .path = "/a"});
-  router.add({.method = "POST", .path = "/a"});
-  router.add({.method = "POST", .path = "/b", .needs = Right::kRead});
+  router.add({.method = "GET", .path = "/a"}, {});
+  router.add({.method = "POST", .path = "/a"}, {});
+  router.add({.method = "POST", .path = "/b", .needs = Right::kRead}, {});
   const auto needed = [&](const char* method, const char* target) {
     router.refusal_of({method, target});
     return asked;

@@ -82,11 +82,11 @@ class HttpTest : public testing::Test {
       return head.headers.contains("unwelcome") ? std::optional(Response{kForbidden, kJson, "no"})
                                                 : std::nullopt;
     });
-    router.add({"POST", "/echo", {}, "", echo});
-    router.add({"GET", "/jobs/{cluster}/{job}", {"limit", "team"}, "", describe});
-    router.add({"POST", "/hold", {}, "", hold});
-    router.add({"GET", "/fail", {}, "", fail});
-    router.add({.method = "GET", .path = "/probe", .handler = echo, .is_vital = true});
+    router.add({.method = "POST", .path = "/echo"}, echo);
+    router.add({.path = "/jobs/{cluster}/{job}", .query = {{"limit"}, {"team"}}}, describe);
+    router.add({.method = "POST", .path = "/hold"}, hold);
+    router.add({.method = "GET", .path = "/fail"}, fail);
+    router.add({.method = "GET", .path = "/probe", .is_vital = true}, echo);
     server.emplace(Address{"127.0.0.1", 0}, limits);
     server->start(std::move(router));
     client.emplace(BaseUrl{server->address()});

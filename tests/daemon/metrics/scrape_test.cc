@@ -7,7 +7,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "daemon/pipeline/pipeline.h"
+#include "state/fold/pipeline.h"
 
 namespace fleetpulse::metrics {
 namespace {
@@ -20,7 +20,7 @@ constexpr Time kMarch{std::chrono::sys_days{std::chrono::year{2026} / 3 / 1}};
 
 std::string scrape_after(std::istream&& events, const Health& health = {}, const Site& site = {}) {
   state::Store store;
-  pipeline::Pipeline pipeline(store, site);
+  state::Pipeline pipeline(store, site);
   pipeline.ingest(events, {.arrival = kMarch + kDay}, {.source = "test"});
   return scrape(*pipeline.publish(), health);
 }

@@ -4,9 +4,9 @@
 #include <sstream>
 #include <string>
 
-#include "daemon/metrics/fleet.h"
-#include "daemon/metrics/label_limits.h"
-#include "daemon/pipeline/pipeline.h"
+#include "answers/metrics/fleet.h"
+#include "answers/metrics/label_limits.h"
+#include "state/fold/pipeline.h"
 
 namespace fleetpulse::metrics {
 namespace {
@@ -40,7 +40,7 @@ class SeriesLimitTest : public testing::Test {
 
   Scrape scrape(const Site& site = {}) {
     state::Store store;
-    pipeline::Pipeline pipeline(store, site);
+    state::Pipeline pipeline(store, site);
     pipeline.ingest(events_, {.arrival = kNow}, {.source = "test"});
     Families families;
     add_fleet(*pipeline.publish(), families);

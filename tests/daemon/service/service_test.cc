@@ -5,7 +5,7 @@
 #include <future>
 #include <latch>
 
-#include "daemon/questions/parameters.h"
+#include "answers/parameters.h"
 #include "daemon/service/kafka_clients.h"
 #include "daemon/service/security.h"
 #include "daemon/service/worker_pool.h"
@@ -76,7 +76,7 @@ TEST(MessageTest, IsKeyedByItsClusterAndSubject) {
 
 TEST(ReportQueryTest, TimesAreInTheConfiguredZoneUnlessTheyHaveAnOffset) {
   const http::Parameters given({{"from", "2026-03-01 13:00"}, {"to", "2026-03-01T14:00:00 02:00"}});
-  const questions::Bounds query = questions::bounds(given, "Europe/Paris");
+  const answers::Bounds query = answers::bounds(given, "Europe/Paris");
   EXPECT_EQ(query.from, kNoon);
   EXPECT_EQ(query.to, kNoon);
 }

@@ -7,7 +7,7 @@
 
 #include "models/inference/advice.h"
 #include "models/inference/evaluation.h"
-#include "state/inference_samples.h"
+#include "state/tables/inference_samples.h"
 
 namespace fleetpulse::inference {
 namespace {

@@ -9,7 +9,7 @@
 #include "models/power/hierarchy.h"
 #include "models/power/profiler.h"
 #include "models/power/thinning.h"
-#include "state/power_codec.h"
+#include "state/tables/power_codec.h"
 
 namespace fleetpulse::power {
 namespace {

@@ -14,9 +14,9 @@ using Loads = std::map<std::string, double>;
 using Parents = std::map<std::string, std::string>;
 
 /// Simulated loads, which are all moved by one job, and each by noise of its own.
-class Hall {
+class MeteredHall {
  public:
-  Hall(std::uint64_t seed, double job_share, double own_share)
+  MeteredHall(std::uint64_t seed, double job_share, double own_share)
       : random_{seed}, job_share_{job_share}, own_share_{own_share} {}
 
   double load(double watts) { return std::round(watts * job_ * around_one(own_share_)); }
@@ -60,7 +60,7 @@ class Hall {
 
 TEST(Sums, FindsEveryLevelAmongOtherBoardsDespiteLossesAndErrors) {
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
-    Hall hall{seed, 0.3, 0.1};
+    MeteredHall hall{seed, 0.3, 0.1};
     Parents expected;
     const Parents found = hall.parents_after(100, [&] {
       Loads loads{{"other", hall.load(7e5)}, {"small", hall.load(1e5)}};
@@ -85,7 +85,7 @@ TEST(Sums, DoesNotMistakeFlatOrSimilarLoadsThatHappenToAddUp) {
   for (std::uint64_t seed = 0; seed < 30; ++seed) {
     for (const auto& [job_share, own_share] : {std::pair{0.0, 0.0}, {0.0, 0.01}, {0.4, 0.01}}) {
       for (const int minutes : {1, 3, 8, 60}) {
-        Hall hall{seed, job_share, own_share};
+        MeteredHall hall{seed, job_share, own_share};
         const auto loads = [&] {
           return Loads{{"a", hall.load(8e5)},
                        {"b", hall.load(4e5)},
@@ -100,7 +100,7 @@ TEST(Sums, DoesNotMistakeFlatOrSimilarLoadsThatHappenToAddUp) {
 }
 
 TEST(Sums, TakesAnExactSumOfLoadsInProportionAndOneWithAFlatPart) {
-  Hall hall{1, 0.3, 0};
+  MeteredHall hall{1, 0.3, 0};
   const auto in_proportion = [&] {
     return Loads{{"a", hall.load(7e5)}, {"b", hall.load(4e5)}, {"c", hall.load(3e5)}};
   };
@@ -112,7 +112,7 @@ TEST(Sums, TakesAnExactSumOfLoadsInProportionAndOneWithAFlatPart) {
 }
 
 TEST(Sums, TakesAFlatSumWhereTheNamesAgree) {
-  Hall hall{1, 0, 0};
+  MeteredHall hall{1, 0, 0};
   const auto of = [&](const Loads& loads) { return hall.parents_after(1, [&] { return loads; }); };
   EXPECT_EQ(of({{"msb", 7e5}, {"PDU1", 4e5}, {"PDU2", 3e5}, {"ups", 4e5}}),
             (Parents{{"PDU1", "msb"}, {"PDU2", "msb"}}));
@@ -123,7 +123,7 @@ TEST(Sums, TakesAFlatSumWhereTheNamesAgree) {
 }
 
 TEST(Sums, NamesDoNotOutweighReadingsThatFollowOnlyOneMeter) {
-  Hall hall{1, 0, 0.03};
+  MeteredHall hall{1, 0, 0.03};
   const auto loads = [&] {
     const double watts = hall.load(4e5);
     return Loads{{"msb", 2 * watts}, {"pdu1", watts}, {"pdu2", hall.load(4e5)}};

@@ -1,0 +1,149 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+#include <span>
+
+#include "answers/goodput/misdated.h"
+#include "answers/input/disputes.h"
+#include "answers/json.h"
+#include "answers/parameters.h"
+#include "answers/power/stranding.h"
+#include "answers/tables.h"
+#include "models/power/topology.h"
+
+namespace fleetpulse::answers {
+namespace {
+
+constexpr std::int64_t kJobsInAPage = 1000;
+constexpr std::int64_t kMaxGroups = 1'000'000'000;
+constexpr std::ptrdiff_t kJobsInANote = 10;
+
+/// Jobs and runs are without number, so only they come in pages unasked.
+std::optional<std::size_t> group_limit(const http::Parameters& given, std::optional<GroupBy> by) {
+  if (given.text("limit") == "all") {
+    return std::nullopt;
+  }
+  const bool is_paged = by == GroupBy::kJob || by == GroupBy::kRun;
+  const std::optional<std::int64_t> limit = given.integer("limit", 1, kMaxGroups);
+  return limit || !is_paged ? limit : kJobsInAPage;
+}
+
+/// Why a report is empty, where that may be a slip of the user's.
+std::vector<std::string> notes_on(const Report& report, const state::Snapshot& snapshot,
+                                  const ReportQuery& query) {
+  if (snapshot.clusters.empty()) {
+    return {"there are no events yet"};
+  }
+  if (query.cluster && !snapshot.clusters.contains(*query.cluster)) {
+    return {no_such_cluster(snapshot, *query.cluster)};
+  }
+  const auto holds_job = [&](const auto& cluster) {
+    return query.cluster.value_or(cluster.first) == cluster.first &&
+           find_job(snapshot, cluster.first, *query.job, 1);
+  };
+  if (query.job && report.figures.totals == goodput::Totals{} &&
+      std::ranges::none_of(snapshot.clusters, holds_job)) {
+    return {no_such_job(*query.job, query.cluster)};
+  }
+  return {};
+}
+
+void note_misdated_jobs(const std::set<std::string>& jobs, std::vector<std::string>& notes) {
+  if (jobs.empty()) {
+    return;
+  }
+  const std::ptrdiff_t named = std::min(std::ssize(jobs), kJobsInANote);
+  notes.push_back(fmt::format(
+      "check the producers' clocks: time is left out between events that are too far apart for one "
+      "attempt or wait, in {}{}",
+      fmt::join(jobs.begin(), std::next(jobs.begin(), named), ", "),
+      named < std::ssize(jobs) ? fmt::format(" and {} more", std::ssize(jobs) - named) : ""));
+}
+
+/// A note for each cluster whose feed stopped, with its latest outage.
+void note_outages(std::span<const FeedOutage> outages, std::vector<std::string>& notes) {
+  for (auto first = outages.begin(); first != outages.end();) {
+    const auto next = std::ranges::upper_bound(outages, first->cluster, {}, &FeedOutage::cluster);
+    const TimeRange latest = std::prev(next)->range;
+    notes.push_back(fmt::format(
+        "the feed of cluster '{}' stopped {}at {} and {}; what its jobs did meanwhile is unknown, "
+        "and no hang or stall is counted there",
+        first->cluster, next - first > 1 ? fmt::format("{} times, last ", next - first) : "",
+        format_time(latest.from),
+        latest.to == kDistantFuture ? "is still silent"
+                                    : "came back at " + format_time(latest.to)));
+    first = next;
+  }
+}
+
+std::string answer_report(const Asking& asking) {
+  const http::Parameters& given = asking.parameters;
+  const auto [from, to] = bounds(asking);
+  const std::optional by = given.choice<GroupBy>("by");
+  const std::size_t offset = given.integer("offset", 0, kMaxGroups).value_or(0);
+  const std::optional<std::string> detail = given.text("detail");
+  if (constexpr auto kDetails = names("power", "jobs");
+      detail && std::ranges::find(kDetails, *detail) == kDetails.end()) {
+    throw http::unknown_value("detail", *detail, kDetails);
+  }
+  const ReportQuery query{.cluster = given.text("cluster"),
+                          .job = given.text("job"),
+                          .from = from,
+                          .to = to,
+                          .by = by,
+                          .limit = group_limit(given, by),
+                          .offset = offset,
+                          .with_job_mix = detail == "jobs"};
+  Report report = answers::report(asking.snapshot, query);
+  if (detail == "power") {
+    for (auto& [cluster, power] : report.figures.power) {
+      power = power_in_detail(asking.snapshot, cluster, report.figures.range);
+    }
+  }
+  std::vector<std::string> notes = notes_on(report, asking.snapshot, query);
+  note_outages(report.feed_outages, notes);
+  note_misdated_jobs(
+      misdated_jobs(asking.snapshot, {query.cluster, report.figures.range}, query.job), notes);
+  for (const ClusterPower& each : report.figures.power) {
+    std::ranges::move(power::doubts(each.power), std::back_inserter(notes));
+  }
+  if (std::optional disputes = note_on_disputes(asking.snapshot)) {
+    notes.push_back(*std::move(disputes));
+  }
+  std::optional<std::string> next;
+  if (report.has_more_groups) {
+    const std::size_t shown = offset + report.groups.size();
+    notes.push_back(fmt::format("these are groups {} to {}, and more follow", offset + 1, shown));
+    next = next_page("/v1/report", given, {{"offset", std::to_string(shown)}});
+  }
+  return report_json(report, by, notes, next);
+}
+
+}  // namespace
+
+std::vector<Question> about_goodput() {
+  return {
+      {.name = "get_report",
+       .path = "/v1/report",
+       .command = "report",
+       .summary = "Show goodput, MTBI and stranded power",
+       .parameters =
+           {kCluster,
+            {"job", "ID", "Only this job"},
+            kFrom,
+            kTo,
+            {"by", "KEY",
+             "Group by cluster, hardware, class, team, user, run, job, hour, day, state or size"},
+            {"limit", "N|all", "The most groups to give"},
+            {"offset", "N", "Leave out so many groups first"},
+            {"detail", "power|jobs",
+             "Add to the JSON each board's P99, history and transients, or GPU-hours and waits by "
+             "end state and job size"}},
+       .answer = answer_report,
+       .tables = report_tables,
+       .defaults_of_command = {{"limit", "all"}},
+       .defaults_for_people = {{"detail", "jobs"}}}};
+}
+
+}  // namespace fleetpulse::answers

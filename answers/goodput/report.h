@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "answers/goodput/feeds.h"
+#include "answers/goodput/job_mix.h"
+#include "answers/reliability/incidents.h"
+#include "models/goodput/totals.h"
+#include "models/power/stranded.h"
+#include "models/reliability/outages.h"
+#include "state/fold/snapshot.h"
+
+namespace fleetpulse::answers {
+
+enum class GroupBy : std::uint8_t {
+  kCluster,
+  kHardware,
+  kClass,
+  kTeam,
+  kUser,
+  kRun,
+  kJob,
+  kHour,
+  kDay,
+  kState,
+  kSize,
+};
+
+struct ReportQuery {
+  std::optional<std::string> cluster;
+  std::optional<std::string> job;
+  std::optional<Time> from;  ///< By default, everything stored.
+  std::optional<Time> to;
+  std::optional<GroupBy> by;
+  std::optional<std::size_t> limit;  ///< The most groups to give, by default all,
+  std::size_t offset = 0;            ///< after leaving out so many.
+  bool with_job_mix = false;         ///< Grouping by state or size implies it.
+};
+
+struct ClusterPower {
+  std::string cluster;
+  power::Stranding power;
+};
+
+struct Figures {
+  TimeRange range;
+  goodput::Totals totals;
+  /// Faults and power belong to clusters and times. They are absent and empty for a job, a run or
+  /// a label.
+  std::optional<reliability::FaultSummary> faults;
+  std::vector<ClusterPower> power;
+};
+
+struct Group {
+  std::optional<std::string> key;      ///< Absent for the attempts that lack the label.
+  std::optional<std::string> cluster;  ///< By job or run, which are named within their cluster.
+  Figures figures;
+};
+
+struct Report {
+  /// Absent, and `figures.range` meaningless, when nothing is stored and no range was asked for.
+  std::optional<Time> as_of;
+  Figures figures;
+  /// Hours and days of the site's zone in time order, leaving out those in which nothing happened.
+  /// Other groups come largest first, by allocated time.
+  std::vector<Group> groups;
+  bool has_more_groups = false;
+  std::optional<JobMix> job_mix;
+  Incidents incidents;  ///< All by cause, and the five costliest.
+  /// Clusters in the report with attempts but no fault event: `infrastructure` understates there.
+  std::vector<std::string> clusters_without_fault_feed;
+  std::vector<FeedOutage> feed_outages;  ///< By cluster, then time.
+};
+
+/// The query's `from` and `to`. One that it leaves out is the edge of the whole hours stored.
+TimeRange range_of(const state::Snapshot& snapshot, const ReportQuery& query);
+
+/// Goodput, interruptions, faults and power. A cluster or job that is not known gives an empty
+/// report.
+Report report(const state::Snapshot& snapshot, const ReportQuery& query);
+
+}  // namespace fleetpulse::answers
+
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::answers::GroupBy> = names(
+    "cluster", "hardware", "class", "team", "user", "run", "job", "hour", "day", "state", "size");

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "models/goodput/attempt.h"
+#include "models/goodput/interruptions.h"
+#include "models/goodput/totals.h"
+#include "state/fold/snapshot.h"
+
+namespace fleetpulse::answers {
+
+enum class JobState : std::uint8_t { kQueued, kRunning, kSilent, kEnded };
+
+/// When a running job will finish.
+struct Finish {
+  std::string_view basis;  ///< The name of a runtime::Basis.
+  Time p10;
+  Time p50;
+  Time p90;
+  std::optional<bool> hits_limit;  ///< Whether it will likely be stopped first, if it has a limit.
+};
+
+struct JobSummary {
+  std::string cluster;
+  std::string job;
+  JobState state = JobState::kQueued;
+  std::optional<EndState> end_state;  ///< How it last ended, while `state` is ended.
+  Descriptors descriptors;            ///< The latest, with canonical hardware and without nodes.
+  std::int64_t attempts = 0;
+  std::optional<Time> started;  ///< Of the latest attempt.
+  Time last_event;
+  std::optional<std::int64_t> step;  ///< The latest attempt's last mark.
+  std::optional<double> throughput;  ///< The latest attempt's steady rate, in `descriptors.unit`.
+  std::optional<Finish> finish;      ///< See answers/prediction/finish_times.h.
+};
+
+struct AttemptDetail {
+  goodput::Attempt attempt;  ///< With canonical hardware.
+  goodput::Totals totals;
+};
+
+struct InterruptionDetail {
+  std::size_t attempt = 0;  ///< A position in `JobDetail::attempts`.
+  goodput::Interruption interruption;
+  /// The recovery, lost and degraded time that it caused, and the startup that followed.
+  EnumMap<goodput::Bucket, goodput::GpuTime> cost;
+};
+
+/// One progress report, or the last of several with their mean rates.
+struct ThroughputPoint {
+  Time time;
+  std::optional<std::int64_t> step;  ///< Absent for a throughput that came with an end.
+  std::optional<double> throughput;  ///< As reported, else from steps and the batch size.
+  std::optional<double> steps_per_s;
+  std::optional<double> gpu_util;
+};
+
+struct JobDetail {
+  JobSummary summary;
+  goodput::Totals totals;
+  std::vector<AttemptDetail> attempts;
+  std::vector<InterruptionDetail> interruptions;  ///< In time order, without repeats.
+  std::vector<ThroughputPoint> throughput_history;
+};
+
+/// Everything about one job, with its history thinned to at most `max_points`.
+std::optional<JobDetail> find_job(const state::Snapshot& snapshot, std::string_view cluster,
+                                  std::string_view job, std::size_t max_points = 1000);
+
+struct JobId {
+  std::string cluster;
+  std::string job;
+};
+
+struct JobsQuery {
+  std::optional<std::string> cluster;
+  std::optional<JobState> state;
+  std::optional<EndState> end_state;
+  std::optional<std::string> team;  ///< Also matches the teams below it.
+  std::optional<JobId> after;       ///< The last job of the page before.
+  std::size_t limit = 100;
+};
+
+struct JobsPage {
+  std::vector<JobSummary> jobs;  ///< By cluster, then id.
+  bool has_more = false;
+};
+
+JobsPage list_jobs(const state::Snapshot& snapshot, const JobsQuery& query);
+
+}  // namespace fleetpulse::answers
+
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::answers::JobState> =
+    names("queued", "running", "silent", "ended");

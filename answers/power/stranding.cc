@@ -1,0 +1,202 @@
+#include "answers/power/stranding.h"
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "answers/power/fed_jobs.h"
+#include "answers/power/hierarchy.h"
+#include "base/time_zone.h"
+#include "models/power/topology.h"
+#include "state/tables/power_history.h"
+#include "state/tables/schema.h"
+#include "state/tables/totals.h"
+
+namespace fleetpulse::answers {
+namespace {
+
+using power::BoardLoad;
+using power::BoardSummary;
+using Boards = std::map<std::string, BoardSummary, std::less<>>;
+
+void add_summary(Boards& boards, state::Name board, const BoardSummary& summary) {
+  auto known = boards.find(board);
+  if (known == boards.end()) {
+    known = boards.emplace(board, BoardSummary{}).first;
+  }
+  known->second.add(summary);
+}
+
+/// Stands each board where `load_of(board, summary, spec)` says, but for those that the cluster has
+/// gone on without: they were renamed or removed. Works out a null `hierarchy`.
+template <class LoadOf>
+power::Stranding strand(const Boards& boards, const state::Snapshot& snapshot,
+                        std::string_view cluster, LoadOf load_of,
+                        SharedHierarchy hierarchy = nullptr) {
+  const Site& site = *snapshot.site;
+  Time newest = kDistantPast;
+  for (const auto& [board, summary] : boards) {
+    newest = std::max(newest, summary.last.time);
+  }
+  const ClusterSpec& spec = power::cluster_spec(site, cluster);
+  std::vector<BoardLoad> loads;
+  for (const auto& [board, summary] : boards) {
+    if (spec.boards.contains(board) || newest - summary.last.time <= site.rules.board_removal) {
+      loads.push_back(load_of(board, summary, power::board_spec(spec, board)));
+    }
+  }
+  if (!hierarchy && !loads.empty()) {
+    hierarchy = power_hierarchy(snapshot, cluster, newest);
+  }
+  power::Stranding result = power::strand(std::move(loads), std::move(hierarchy));
+  power::add_equivalents(result, power::usual_compute_rack(spec.racks));
+  return result;
+}
+
+/// Most boards have read within two hours of the newest, and one scan is cheaper than their gets.
+Boards last_hours_of(const state::View& view, std::string_view cluster) {
+  std::vector<std::pair<Time, std::string>> last_hours;
+  state::kLastBoardHours.scan(
+      view, state::kLastBoardHours.under(cluster),
+      [&](state::Name board, Time hour) { last_hours.emplace_back(hour, board); });
+  Boards boards;
+  if (last_hours.empty()) {
+    return boards;
+  }
+  const Time recent = std::ranges::max_element(last_hours)->first - kHour;
+  state::kBoardHours.scan(view, state::kBoardHours.starting_at(recent, cluster),
+                          [&](Time, state::Name board, const BoardSummary& summary) {
+                            boards.insert_or_assign(boards.end(), std::string{board}, summary);
+                          });
+  for (const auto& [hour, board] : last_hours) {
+    if (hour >= recent) {
+      continue;
+    }
+    if (const auto summary = state::kBoardHours.get(view, cluster, hour, board)) {
+      boards.emplace(board, *summary);
+    }
+  }
+  return boards;
+}
+
+BoardSummary last_day_of(const state::View& view, std::string_view cluster, state::Name board,
+                         Time last_reading) {
+  BoardSummary day;
+  for (Time hour = floor_to(last_reading - kDay, kHour); hour <= last_reading; hour += kHour) {
+    if (const auto summary = state::kBoardHours.get(view, cluster, hour, board)) {
+      day.add(*summary);
+    }
+  }
+  return day;
+}
+
+/// Joins `hours` that follow one another into stretches whose readings are few enough to hold at
+/// once. The last ends with the minute of the newest reading.
+std::vector<TimeRange> stretches_of(std::span<const Time> hours,
+                                    std::span<const BoardLoad> boards) {
+  constexpr std::int64_t kBoardHoursAtOnce = 1000;
+  const Duration longest = kBoardHoursAtOnce / std::ssize(boards) * kHour;
+  std::vector<TimeRange> stretches;
+  for (const Time hour : hours) {
+    if (stretches.empty() || stretches.back().to < hour ||
+        hour - stretches.back().from >= longest) {
+      stretches.push_back({.from = floor_to(hour, kMinute)});
+    }
+    stretches.back().to = floor_to(hour, kHour) + kHour;
+  }
+  const Time newest = std::ranges::max(boards, {}, &BoardLoad::last_reading).last_reading;
+  stretches.back().to = floor_to(newest, kMinute) + kMinute;
+  return stretches;
+}
+
+power::Profile profile_of(const state::Snapshot& snapshot, std::string_view cluster,
+                          const power::Stranding& power, std::span<const TimeRange> stretches,
+                          const power::ProfileOptions& options) {
+  const auto read = [&](const std::string& board, TimeRange range) {
+    return state::power_readings(snapshot.store, cluster, board, range);
+  };
+  return power::profile(power, power::cluster_spec(*snapshot.site, cluster), snapshot.site->rules,
+                        stretches, read, options);
+}
+
+}  // namespace
+
+power::Stranding power_over(const state::Snapshot& snapshot, std::string_view cluster,
+                            TimeRange range, SharedHierarchy hierarchy) {
+  Boards boards;
+  const auto add = [&](Time, state::Name board, const BoardSummary& summary) {
+    add_summary(boards, board, summary);
+  };
+  const state::DaysAndHours parts{range};
+  state::scan_board_hours(snapshot.store, cluster, parts.hours_before, add);
+  state::kBoardDays.scan(snapshot.store, state::kBoardDays.during(cluster, parts.days), add);
+  state::scan_board_hours(snapshot.store, cluster, parts.hours_after, add);
+  return strand(boards, snapshot, cluster, power::at_least_headroom, std::move(hierarchy));
+}
+
+power::Stranding power_in_detail(const state::Snapshot& snapshot, std::string_view cluster,
+                                 TimeRange range, const power::ProfileOptions& options) {
+  Boards boards;
+  std::vector<Time> hours;  // Those that still have every minute.
+  const Time detail_from = state::kDetailFrom.get(snapshot.store, cluster).value_or(kDistantPast);
+  state::scan_board_hours(snapshot.store, cluster, range,
+                          [&](Time start, state::Name board, const BoardSummary& hour) {
+                            add_summary(boards, board, hour);
+                            if (start >= detail_from && (hours.empty() || hours.back() != start)) {
+                              hours.push_back(start);
+                            }
+                          });
+  power::Stranding result = strand(boards, snapshot, cluster, power::at_least_headroom);
+  if (!result.boards.empty() && !hours.empty()) {
+    power::Profile profile =
+        profile_of(snapshot, cluster, result, stretches_of(hours, result.boards), options);
+    add_jobs(snapshot, cluster, *result.hierarchy, profile.transients);
+    result.profile = std::make_shared<const power::Profile>(std::move(profile));
+  }
+  return result;
+}
+
+power::Profile power_lately(const state::Snapshot& snapshot, std::string_view cluster,
+                            const power::Stranding& now) {
+  const Time minute = floor_to(snapshot.now, kMinute);
+  const std::array stretches{TimeRange{minute - kLately, minute + kMinute}};
+  return profile_of(snapshot, cluster, now, stretches, {.transients = 0});
+}
+
+std::map<Time, power::Stranding> power_by_period(const state::Snapshot& snapshot,
+                                                 std::string_view cluster,
+                                                 std::span<const TimeRange> parts, Duration period,
+                                                 const SharedHierarchy& hierarchy) {
+  std::map<Time, Boards> periods;
+  for (const TimeRange part : parts) {
+    state::scan_board_hours(
+        snapshot.store, cluster, part,
+        [&](Time start, state::Name board, const BoardSummary& hour) {
+          add_summary(periods[local_period(start, period, snapshot.site->time_zone).from], board,
+                      hour);
+        });
+  }
+  std::map<Time, power::Stranding> result;
+  for (const auto& [start, boards] : periods) {
+    result.emplace(start, strand(boards, snapshot, cluster, power::at_least_headroom, hierarchy));
+  }
+  return result;
+}
+
+power::Stranding power_now(const state::Snapshot& snapshot, std::string_view cluster) {
+  const Boards boards = last_hours_of(snapshot.store, cluster);
+  return strand(boards, snapshot, cluster,
+                [&](const std::string& board, const BoardSummary& summary, const BoardSpec& spec) {
+                  if (snapshot.now - summary.last.time <= snapshot.site->rules.board_silence) {
+                    return power::at_last_reading(board, summary, spec);
+                  }
+                  BoardLoad load = power::at_least_headroom(
+                      board, last_day_of(snapshot.store, cluster, board, summary.last.time), spec);
+                  load.silent = true;
+                  return load;
+                });
+}
+
+}  // namespace fleetpulse::answers

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "models/power/profiler.h"
+#include "models/power/stranded.h"
+#include "state/fold/snapshot.h"
+
+namespace fleetpulse::answers {
+
+/// Finding parents reads minutes, so figures of one moment share the hierarchy of the first.
+using SharedHierarchy = std::shared_ptr<const power::Hierarchy>;
+
+/// Each board at its reading of least headroom in `range`.
+power::Stranding power_over(const state::Snapshot& snapshot, std::string_view cluster,
+                            TimeRange range, SharedHierarchy hierarchy = nullptr);
+
+/// The same for each hour or day (`period`) of the site's zone that has a reading. `parts` make up
+/// the range, and meet wherever such a period begins off the hour.
+std::map<Time, power::Stranding> power_by_period(const state::Snapshot& snapshot,
+                                                 std::string_view cluster,
+                                                 std::span<const TimeRange> parts, Duration period,
+                                                 const SharedHierarchy& hierarchy);
+
+/// As `power_over`, with the `profile` of its minutes. That reads sixty times as much.
+power::Stranding power_in_detail(const state::Snapshot& snapshot, std::string_view cluster,
+                                 TimeRange range, const power::ProfileOptions& options = {});
+
+inline constexpr Duration kLately = 5 * kMinute;
+
+/// The profile of `now`'s boards in the current minute and `kLately` before it.
+power::Profile power_lately(const state::Snapshot& snapshot, std::string_view cluster,
+                            const power::Stranding& now);
+
+/// Each board at its latest reading.
+power::Stranding power_now(const state::Snapshot& snapshot, std::string_view cluster);
+
+}  // namespace fleetpulse::answers

@@ -1,0 +1,167 @@
+#include "answers/prediction/model_tables.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "answers/json_values.h"
+#include "answers/text.h"
+
+namespace fleetpulse::answers {
+namespace {
+
+std::string share(const Json& object, const char* key) {
+  return percent(number_in(object.value(key, Json())));
+}
+
+std::string figure(const Json& object, const char* key) {
+  return number(number_in(object.at(key)));
+}
+
+std::string in_words(std::string key) {
+  std::ranges::replace(key, '_', ' ');
+  return key;
+}
+
+Table scorecard_table() {
+  return {"lrrrrrrr",
+          {"", "attempts", "measured", "median error", "lookup table's", "in 80% interval",
+           "GPU-hours covered", "estimated saving"}};
+}
+
+std::vector<std::string> scorecard_row(const std::string& name, const Json& card) {
+  return {name,
+          figure(card, "attempts"),
+          figure(card, "measured_attempts"),
+          share(card, "median_error"),
+          share(card, "lookup_table_median_error"),
+          share(card, "interval_coverage"),
+          share(card, "gpu_hours_covered"),
+          share(card, "estimated_saving_ratio")};
+}
+
+std::string state_of(const Json& version, const Json& models) {
+  if (version.at("version") == models.at("serving")) {
+    return models.at("pinned") == true ? "serving, pinned" : "serving";
+  }
+  return version.at("promoted") == true ? "kept" : "lost its trial";
+}
+
+std::string versions_table(const Json& models) {
+  Table table("llrrr", {"version", "", "rows", "error in trial", "incumbent's"});
+  for (const Json& version : models.at("versions")) {
+    const Json trial = version.at("trial").is_null() ? Json::object() : version.at("trial");
+    table.add({version.at("version"), state_of(version, models), figure(version, "rows"),
+               share(trial, "median_error"), share(trial, "incumbent_median_error")});
+  }
+  return table.to_string();
+}
+
+std::string chief_inputs(const Json& importance) {
+  constexpr std::size_t kShown = 6;
+  std::vector<std::pair<double, std::string>> inputs;
+  for (const auto& [name, weight] : importance.items()) {
+    inputs.emplace_back(weight.get<double>(), name);
+  }
+  std::ranges::sort(inputs, std::greater{});
+  std::vector<std::string> shown(std::min(inputs.size(), kShown));
+  for (std::size_t index = 0; index < shown.size(); ++index) {
+    shown[index] = printable(inputs[index].second) + ' ' + percent(inputs[index].first);
+  }
+  return shown.empty() ? std::string(kUnknown) : fmt::to_string(fmt::join(shown, ", "));
+}
+
+std::string unit_table(const std::string& name, const Json& unit) {
+  Table table("lrr", {"held out", "setups", "median error"});
+  for (const auto& [situation, scored] : unit.at("cross_validation").items()) {
+    table.add({in_words(situation), figure(scored, "setups"), share(scored, "median_error")});
+  }
+  return fmt::format("\nThe serving model in {}/s\n{}  Inputs that matter: {}\n", printable(name),
+                     table.to_string(), chief_inputs(unit.at("importance")));
+}
+
+std::string regret_line(const Json& card) {
+  if (card.at("regret").is_null()) {
+    return "Ranking regret is unknown: it needs a job that ran alike on two priced hardware "
+           "types.\n";
+  }
+  return fmt::format(
+      "Over {}, the ranking gave up {} of the best throughput per cost, and the lookup table's "
+      "{}.\n",
+      count_of(card.at("choices"), "choice"), share(card, "regret"),
+      share(card, "lookup_table_regret"));
+}
+
+std::string ablations_table(const Json& result) {
+  Table table("lr", {"", "median error"});
+  table.add({"with everything", share(result.at("overall"), "median_error")});
+  for (const auto& [name, error] : result.at("ablations").items()) {
+    table.add({in_words(name), percent(number_in(error))});
+  }
+  return result.at("ablations").empty() ? "" : "\nWhat each input is worth\n" + table.to_string();
+}
+
+std::string time_tables(const Json& runtime, const Json& inference) {
+  std::string text;
+  if (!runtime.is_null()) {
+    Table table("rrrrrr", {"attempts", "accuracy", "last two's", "user's limit's", "under P90",
+                           "under safe limit"});
+    table.add({figure(runtime, "attempts"), figure(runtime, "accuracy"),
+               figure(runtime, "last_two_accuracy"), figure(runtime, "user_limit_accuracy"),
+               share(runtime, "under_p90"), share(runtime, "under_safe_limit")});
+    text += "\nRuntime from similar jobs, as predicted at submission\n" + table.to_string();
+  }
+  if (!inference.is_null()) {
+    Table table("rrrr", {"samples", "median error", "under P90", "under P99"});
+    table.add({figure(inference, "samples"), share(inference, "median_error"),
+               share(inference, "under_p90"), share(inference, "under_p99")});
+    text += "\nInference latency, on the newest samples\n" + table.to_string();
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string models_tables(std::string_view models_json) {
+  return read_document(models_json, [](const Json& document) -> std::string {
+    const Json& models = document.at("throughput");
+    const std::string times =
+        time_tables(document.at("runtime").at("live"), document.at("inference").at("live"));
+    if (models.at("versions").empty()) {
+      return "No throughput model has been trained yet.\n" + times;
+    }
+    std::string text = "Throughput models, newest first\n" + versions_table(models);
+    for (const auto& [name, unit] : models.at("units").items()) {
+      text += unit_table(name, unit);
+    }
+    if (const Json& live = models.at("live"); !live.is_null()) {
+      Table table = scorecard_table();
+      table.add(scorecard_row("latest", live));
+      text += "\nLive quality\n" + table.to_string();
+    }
+    return text + times;
+  });
+}
+
+std::string backtest_tables(std::string_view backtest_json) {
+  return read_document(backtest_json, [](const Json& document) {
+    const Json& result = document.at("throughput");
+    Table table = scorecard_table();
+    table.add(scorecard_row("all", result.at("overall")));
+    for (const Json& card : result.at("by_hardware")) {
+      const Json& key = card.at("key");
+      table.add(scorecard_row(key.is_null() ? "no hardware named" : "on " + key.get<std::string>(),
+                              card));
+    }
+    for (const Json& card : result.at("by_popularity")) {
+      table.add(
+          scorecard_row(card.at("key") == "head" ? "common models" : "long-tail models", card));
+    }
+    return fmt::format("Throughput, as predicted at each attempt's submission\n{}\n{}{}",
+                       table.to_string(), regret_line(result.at("overall")),
+                       ablations_table(result)) +
+           time_tables(document.value("runtime", Json()), document.value("inference", Json()));
+  });
+}
+
+}  // namespace fleetpulse::answers

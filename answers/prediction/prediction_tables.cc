@@ -1,0 +1,111 @@
+#include <fmt/format.h>
+
+#include <map>
+
+#include "answers/json_values.h"
+#include "answers/tables.h"
+#include "answers/text.h"
+
+namespace fleetpulse::answers {
+namespace {
+
+/// Options repeat each other's notes, so each is written once, under the table.
+class Footnotes {
+ public:
+  /// The numbers of an option's notes, such as "1,3".
+  std::string refer_to(const Json& notes) {
+    std::vector<std::size_t> numbers;
+    for (const Json& note : notes) {
+      const auto [entry, is_new] = numbers_.emplace(note.get<std::string>(), numbers_.size() + 1);
+      numbers.push_back(entry->second);
+      if (is_new) {
+        text_ += fmt::format("  {}: {}\n", entry->second, printable(entry->first));
+      }
+    }
+    return fmt::to_string(fmt::join(numbers, ","));
+  }
+
+  const std::string& text() const { return text_; }
+
+ private:
+  std::map<std::string, std::size_t> numbers_;
+  std::string text_;
+};
+
+std::vector<std::string> row_of(const Json& option, Footnotes& footnotes) {
+  const auto figure = [&](const char* key) { return number(number_in(option.at(key))); };
+  std::string name = option.at("hardware").is_null() ? "any" : option.at("hardware");
+  if (const Json id = option.value("id", Json()); !id.is_null()) {
+    name += fmt::format(" ({})", id.is_string() ? id.get<std::string>() : id.dump());
+  }
+  const Json& runtime = option.at("runtime_s");
+  const bool has_interval = option.at("throughput_low").is_number();
+  return {name,
+          figure("gpus"),
+          figure("throughput"),
+          has_interval ? figure("throughput_low") + " to " + figure("throughput_high")
+                       : std::string(kUnknown),
+          figure("cost_per_hour"),
+          figure("throughput_per_cost"),
+          percent(number_in(option.at("expected_goodput"))),
+          hours(runtime.is_null() ? std::nullopt
+                                  : std::optional(runtime.at("p50").get<double>() / 3600)),
+          option.at("basis"),
+          footnotes.refer_to(option.at("notes")),
+          option.at("feasible") == false ? "not feasible" : ""};
+}
+
+std::string table_of(const Json& response) {
+  const std::string unit = response.at("unit");
+  Table table("lrrrrrrrlll", {"hardware", "GPUs", unit + "/s", "80% interval", "cost/hour",
+                              "throughput/cost", "goodput", "runtime", "basis", "notes"});
+  Footnotes footnotes;
+  for (const Json& option : response.at("options")) {
+    table.add(row_of(option, footnotes));
+  }
+  return table.to_string() + footnotes.text();
+}
+
+std::string inference_table_of(const Json& response) {
+  Table table("lrrrrrrrlll", {"hardware", "tp", "batch", "first token s", "s/token", "latency s",
+                              "P90", "cost/M tokens", "basis", "notes"});
+  Footnotes footnotes;
+  for (const Json& option : response.at("options")) {
+    const auto figure = [&](const char* key) { return number(number_in(option.at(key))); };
+    const auto seconds = [&](const char* key, const char* quantile) {
+      return number(option.at(key).is_null() ? std::nullopt
+                                             : number_in(option.at(key).at(quantile)));
+    };
+    table.add({option.at("hardware"), figure("tp"), figure("batch_size"), seconds("ttft_s", "p50"),
+               seconds("tpot_s", "p50"), seconds("latency_s", "p50"), seconds("latency_s", "p90"),
+               figure("cost_per_million_tokens"), option.at("basis"),
+               footnotes.refer_to(option.at("notes")),
+               option.at("feasible") == false ? "not feasible" : ""});
+  }
+  return table.to_string() + footnotes.text();
+}
+
+std::string tables_of(std::string_view json, std::string (*table)(const Json&)) {
+  return read_document(json, [&](const Json& document) {
+    if (!document.is_array()) {
+      return table(document);
+    }
+    std::vector<std::string> tables;
+    for (const Json& response : document) {
+      tables.push_back(table(response));
+    }
+    return fmt::to_string(fmt::join(tables, "\n"));
+  });
+}
+
+}  // namespace
+
+std::string prediction_tables(std::string_view prediction_json) {
+  return tables_of(prediction_json, table_of);
+}
+
+std::string inference_tables(std::string_view prediction_json) {
+  return tables_of(prediction_json, inference_table_of);
+}
+
+}  // namespace fleetpulse::answers

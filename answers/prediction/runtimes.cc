@@ -1,0 +1,87 @@
+#include "answers/prediction/runtimes.h"
+
+#include <algorithm>
+#include <iterator>
+#include <string>
+
+#include "state/tables/inference_samples.h"
+#include "state/tables/schema.h"
+
+namespace fleetpulse::answers {
+namespace {
+
+struct AttemptId {
+  Time end;
+  std::string_view cluster;
+  std::string job;
+  state::AttemptIndex index = 0;
+
+  auto operator<=>(const AttemptId&) const = default;
+};
+
+/// Scans run forward only, so this looks twice as far back each time until it has enough.
+std::vector<AttemptId> newest_ids(const state::Snapshot& snapshot, std::size_t max_rows) {
+  Time first = kDistantFuture;
+  Time last = kDistantPast;
+  for (const auto& [name, cluster] : snapshot.clusters) {
+    first = std::min(first, cluster.info.first_time);
+    last = std::max(last, cluster.info.last_event[Feed::kJobs].value_or(kDistantPast));
+  }
+  std::vector<AttemptId> ids;
+  TimeRange range{last, kDistantFuture + Duration{1}};
+  for (Duration step = kHour; last > kDistantPast && range.to > first && ids.size() < max_rows;
+       step *= 2) {
+    for (const auto& cluster : snapshot.clusters) {
+      state::kAttemptsByEnd.scan(snapshot.store, state::kAttemptsByEnd.during(cluster.first, range),
+                                 [&](Time end, state::Name job, state::AttemptIndex index, Time) {
+                                   ids.push_back({end, cluster.first, std::string{job}, index});
+                                 });
+    }
+    range = {range.from - step, range.from};
+  }
+  std::ranges::sort(ids);
+  ids.erase(ids.begin(), ids.end() - static_cast<std::ptrdiff_t>(std::min(ids.size(), max_rows)));
+  return ids;
+}
+
+runtime::Attempt attempt_of(const AttemptId& id, goodput::Attempt stored,
+                            const HardwareCatalog& catalog) {
+  stored.descriptors.hardware = catalog.canonical(stored.descriptors.hardware);
+  return {.cluster = std::string{id.cluster},
+          .job = id.job,
+          .descriptors = std::move(stored.descriptors),
+          .submitted = stored.waiting_since.value_or(stored.start),
+          .started = stored.start,
+          .ended = stored.end ? std::optional{stored.end_time()} : std::nullopt,
+          .state = stored.end ? stored.end->state : EndState::kUnknown,
+          .is_first = stored.opens_timeline};
+}
+
+}  // namespace
+
+std::vector<runtime::Attempt> newest_attempts(const state::Snapshot& snapshot,
+                                              std::size_t max_rows) {
+  std::vector<runtime::Attempt> attempts;
+  for (const AttemptId& id : newest_ids(snapshot, max_rows)) {
+    if (auto account = state::kAccounts.get(snapshot.store, id.cluster, id.job, id.index)) {
+      attempts.push_back(attempt_of(id, std::move(account->attempt), snapshot.site->hardware));
+    }
+  }
+  return attempts;
+}
+
+std::vector<InferenceSample> newest_inference_samples(const state::Snapshot& snapshot,
+                                                      std::size_t max_rows) {
+  std::vector<InferenceSample> samples;
+  for (const auto& [cluster, unused] : snapshot.clusters) {
+    const auto others = std::ssize(samples);
+    std::ranges::move(state::load_inference_samples(snapshot.store, cluster),
+                      std::back_inserter(samples));
+    std::ranges::inplace_merge(samples, samples.begin() + others, {}, &InferenceSample::time);
+    samples.erase(samples.begin(),
+                  samples.end() - static_cast<std::ptrdiff_t>(std::min(samples.size(), max_rows)));
+  }
+  return samples;
+}
+
+}  // namespace fleetpulse::answers

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "models/runtime/predictor.h"
+#include "state/fold/snapshot.h"
+
+namespace fleetpulse::answers {
+
+/// The `max_rows` attempts that ended last or still run, of all clusters, in order of their ends.
+std::vector<runtime::Attempt> newest_attempts(const state::Snapshot& snapshot,
+                                              std::size_t max_rows);
+
+/// The `max_rows` newest that are kept, of all clusters, oldest first.
+std::vector<InferenceSample> newest_inference_samples(const state::Snapshot& snapshot,
+                                                      std::size_t max_rows);
+
+}  // namespace fleetpulse::answers

@@ -1,0 +1,172 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <memory>
+#include <system_error>
+
+#include "answers/goodput/report_csv.h"
+#include "answers/parameters.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/input.h"
+#include "cli/sources.h"
+#include "daemon/page/report_file.h"
+
+namespace fleetpulse::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using answers::Question;
+
+constexpr std::string_view kStdout = "-";
+
+page::Ask ask_daemon(const std::string& url, const Config& config) {
+  return [&](std::string_view path, http::Fields fields) {
+    std::erase_if(fields, [](const auto& field) { return field.second.empty(); });
+    // A zone that was chosen here decides what dates mean. Otherwise the daemon's does.
+    const auto [from, to] = answers::bounds(http::Parameters(fields), config.site.time_zone);
+    if (from && config.sets_time_zone) {
+      fields["from"] = format_time(*from);
+    }
+    if (to && config.sets_time_zone) {
+      fields["to"] = format_time(*to);
+    }
+    return RemoteDaemon(url).ask({.target = http::with_query(path, fields)});
+  };
+}
+
+/// An empty path is that of the `command` itself, if it has no route.
+page::Ask ask_snapshot(const Question& command, std::shared_ptr<const state::Snapshot> snapshot) {
+  return [&, snapshot = std::move(snapshot)](std::string_view path, const auto& fields) {
+    const Question& question = path.empty() ? command : answers::question_at(path);
+    return question.answer.as_json({*snapshot, http::Parameters(fields)});
+  };
+}
+
+std::system_error cannot_write(const fs::path& file) {
+  return {errno, std::generic_category(), "cannot write " + file.string()};
+}
+
+void check_html_file(const Arguments& arguments) {
+  if (arguments.html_file == kStdout) {
+    if (arguments.json || arguments.csv) {
+      throw UsageError("--html - takes stdout, so it excludes --json and --csv");
+    }
+    return;
+  }
+  const fs::path file = fs::absolute(arguments.html_file);
+  // `report --html monday.jsonl tuesday.jsonl` is an easy slip.
+  if (fs::is_regular_file(file) && fs::file_size(file) > 0 && file.extension() != ".html" &&
+      file.extension() != ".htm") {
+    throw UsageError(
+        fmt::format("--html names the file to write, and will not replace {}, "
+                    "whose name does not end in .html",
+                    arguments.html_file));
+  }
+  if (access((fs::exists(file) ? file : file.parent_path()).c_str(), W_OK) != 0) {
+    throw cannot_write(arguments.html_file);
+  }
+}
+
+/// --time-zone is that of the question's dates and days too.
+Config in_zone_of(const Arguments& arguments, Config config) {
+  if (http::Parameters(arguments.source).text("time_zone")) {
+    config.site.time_zone = decode_options(arguments, config).time_zone;
+    config.sets_time_zone = true;
+  }
+  return config;
+}
+
+/// Finds the slips that should not wait for a long read.
+void check_usage(const Question& question, const Arguments& arguments, const Config& config) {
+  const std::array is_given{!arguments.files.empty(), !arguments.data_dir.empty(),
+                            !arguments.url.empty()};
+  const auto sources = std::ranges::count(is_given, true);
+  if (sources > 1 || (sources == 0 && question.needs_events)) {
+    throw UsageError(
+        fmt::format("{} needs one of FILE..., --data-dir and --url", question.command));
+  }
+  if (question.path.empty() && !arguments.url.empty()) {
+    throw UsageError(fmt::format(
+        "{} is too much work for a daemon; give its --data-dir, which can be read while it runs",
+        question.command));
+  }
+  answers::bounds(http::Parameters(arguments.parameters), config.site.time_zone);
+  if (!arguments.html_file.empty()) {
+    check_html_file(arguments);
+  }
+}
+
+void write_html(const std::string& path, const std::string& html) {
+  if (path == kStdout) {
+    print(html);
+    return;
+  }
+  std::ofstream file(path, std::ios::binary);
+  if (!(file << html).flush()) {
+    throw cannot_write(path);
+  }
+  complain(fmt::format("Wrote {}.", path));
+}
+
+void print_answer(const Question& question, const Arguments& arguments, const page::Ask& ask) {
+  http::Fields fields = arguments.parameters;
+  http::Fields defaults = question.defaults_of_command;
+  if (!arguments.json && !arguments.csv) {
+    defaults.insert(question.defaults_for_people.begin(), question.defaults_for_people.end());
+  }
+  for (const auto& [name, value] : defaults) {
+    if (std::string& given = fields[name]; given.empty()) {
+      given = value;
+    }
+  }
+  const std::string json = ask(question.path, fields);
+  if (!arguments.html_file.empty()) {
+    write_html(arguments.html_file, page::report_file(json, arguments.parameters, ask));
+  }
+  if (arguments.json) {
+    print(json);
+  } else if (arguments.csv) {
+    const answers::ReportCsv csv = answers::report_csv(json);
+    print(csv.rows);
+    for (const std::string& note : csv.notes) {
+      complain("Note: " + note);
+    }
+  } else if (arguments.html_file.empty()) {
+    print(question.tables(json));
+  }
+}
+
+}  // namespace
+
+ExitStatus ask(const Question& question, const Arguments& arguments, const Config& configured) {
+  const Config config = in_zone_of(arguments, configured);
+  check_usage(question, arguments, config);
+  Tally tally;
+  if (!arguments.url.empty()) {
+    print_answer(question, arguments, ask_daemon(arguments.url, config));
+  } else if (!arguments.data_dir.empty()) {
+    LocalStore local(config, state::Store::Access::kReadOnly);
+    print_answer(question, arguments, ask_snapshot(question, local.pipeline.publish()));
+  } else {
+    state::Store in_memory;
+    state::Pipeline pipeline(in_memory, config.site);
+    // The job that is asked about is also the one whose training log this is, if that does not say.
+    Arguments reading = arguments;
+    reading.source["job"] = http::Parameters(arguments.parameters).text("job").value_or("");
+    ingest_files(InputFiles(arguments.files), decode_options(reading, config), pipeline, tally);
+    const std::shared_ptr snapshot = pipeline.publish();
+    if (question.command != "report") {  // A report has it among its notes.
+      warn_of_disputes(*snapshot);
+    }
+    print_answer(question, arguments, ask_snapshot(question, snapshot));
+  }
+  return tally.status();
+}
+
+}  // namespace fleetpulse::cli

@@ -1,0 +1,68 @@
+#include "models/throughput/backtest.h"
+
+#include <limits>
+#include <map>
+#include <set>
+
+#include "answers/prediction/model_tables.h"
+#include "answers/prediction/runtimes.h"
+#include "answers/prediction/samples.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/input.h"
+#include "daemon/predict/response.h"
+#include "models/inference/evaluation.h"
+
+namespace fleetpulse::cli {
+namespace {
+
+using throughput::Sample;
+
+constexpr std::size_t kAll = std::numeric_limits<std::size_t>::max();
+
+std::shared_ptr<const state::Snapshot> read_files(const Arguments& arguments, const Config& config,
+                                                  Tally& tally) {
+  state::Store in_memory;
+  state::Pipeline pipeline(in_memory, config.site);
+  ingest_files(InputFiles(arguments.files), decode_options(arguments, config), pipeline, tally);
+  return pipeline.publish();
+}
+
+/// A job's row is that of its first attempt.
+void print_rows(std::span<const Sample> attempts, std::span<const runtime::Attempt> stays,
+                const HardwareCatalog& catalog) {
+  std::map<std::pair<std::string_view, std::string_view>, std::optional<runtime::Forecast>>
+      runtimes;
+  runtime::Predictor::replay(stays, [&](std::size_t index, const auto& forecast) {
+    runtimes.try_emplace({stays[index].cluster, stays[index].job}, forecast);
+  });
+  std::set<std::pair<std::string_view, std::string_view>> printed;
+  throughput::replay(attempts, catalog, [&](const Sample& attempt, const auto& review) {
+    if (printed.emplace(attempt.cluster, attempt.job).second) {
+      print(predict::describe(attempt, review, runtimes[{attempt.cluster, attempt.job}]) + '\n');
+    }
+  });
+}
+
+}  // namespace
+
+ExitStatus backtest(const Arguments& arguments, const Config& config) {
+  Tally tally;
+  const auto snapshot = read_files(arguments, config, tally);
+  const std::vector<Sample> attempts = answers::all_attempts(*snapshot);
+  const std::vector<runtime::Attempt> stays = answers::newest_attempts(*snapshot, kAll);
+  if (arguments.rows) {
+    print_rows(attempts, stays, config.site.hardware);
+  } else {
+    const std::string json = predict::describe(
+        throughput::backtest(attempts, config.site.hardware),
+        runtime::summarize(runtime::Predictor::replay(stays).outcomes()),
+        inference::backtest(
+            answers::newest_inference_samples(*snapshot, inference::kMaxTrainingRows),
+            config.site.hardware));
+    print(arguments.json ? json + '\n' : answers::backtest_tables(json));
+  }
+  return tally.status();
+}
+
+}  // namespace fleetpulse::cli

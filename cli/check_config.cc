@@ -1,0 +1,78 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "answers/text.h"
+#include "base/json/writer.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "daemon/service/daemon.h"
+#include "daemon/service/kafka_clients.h"
+#include "daemon/service/security.h"
+#include "models/power/topology.h"
+
+namespace fleetpulse::cli {
+namespace {
+
+struct Topology {
+  std::int64_t boards = 0;
+  std::int64_t racks = 0;
+};
+
+/// Counts the boards and racks, and says on stderr what is doubtful about them.
+Topology check_topology(const Site& site) {
+  Topology topology;
+  for (const auto& [name, cluster] : site.clusters) {
+    topology.boards += std::ssize(cluster.boards);
+    topology.racks += std::ssize(cluster.racks);
+    for (const std::string& doubt : power::doubts(cluster)) {
+      complain(fmt::format("Note: in {}, {}", name, doubt));
+    }
+  }
+  return topology;
+}
+
+}  // namespace
+
+ExitStatus check_config(const Arguments& arguments, const Config& config) {
+  if (arguments.config_file.empty()) {
+    throw UsageError("check-config needs --config FILE");
+  }
+  const std::string listen = service::listen_address(config).to_string();
+  const service::Security security = service::check_security(config);
+  service::usable_kafka_settings(config);
+  const std::string variables = fmt::to_string(fmt::join(config.variables, ", "));
+  const auto hardware = std::ssize(config.site.hardware.specs());
+  const auto clusters = std::ssize(config.site.clusters);
+  const auto budgets = std::ssize(config.site.budgets);
+  const auto [boards, racks] = check_topology(config.site);
+  if (arguments.json) {
+    print(json::flat_line({{"data_dir", config.data_dir.string()},
+                           {"listen", listen},
+                           {"tls", security.tls.has_value()},
+                           {"access", security.policy.describe()},
+                           {"overridden_by", variables},
+                           {"brokers", config.kafka.brokers},
+                           {"hardware_types", hardware},
+                           {"clusters", clusters},
+                           {"boards", boards},
+                           {"racks", racks},
+                           {"budgets", budgets}}));
+    return ExitStatus::kDone;
+  }
+  answers::Table table("ll", {});
+  table.add({"store", config.data_dir.string()});
+  table.add({"listen", listen + (security.tls ? ", with TLS" : "")});
+  table.add({"access", security.policy.describe()});
+  table.add({"brokers", config.kafka.brokers.empty() ? "none" : config.kafka.brokers});
+  table.add({"describes",
+             fmt::format("{}, {}, {}, {}, {}", answers::count_of(hardware, "hardware type"),
+                         answers::count_of(clusters, "cluster"), answers::count_of(boards, "board"),
+                         answers::count_of(racks, "rack"), answers::count_of(budgets, "budget"))});
+  if (!variables.empty()) {
+    table.add({"overridden by", variables});
+  }
+  print(answers::printable(arguments.config_file) + " is valid.\n" + table.to_string());
+  return ExitStatus::kDone;
+}
+
+}  // namespace fleetpulse::cli

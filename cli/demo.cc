@@ -1,0 +1,192 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+#include <system_error>
+
+#include "answers/json.h"
+#include "answers/prediction/samples.h"
+#include "answers/tables.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/simulated_fleet.h"
+#include "cli/sources.h"
+#include "connectors/kafka/mock_cluster.h"
+#include "daemon/service/daemon.h"
+#include "daemon/service/kafka_clients.h"
+#include "daemon/service/process.h"
+
+namespace fleetpulse::cli {
+namespace {
+
+using service::wall_clock;
+
+constexpr std::int64_t kGpus = 4096;
+constexpr Duration kLiveTick = std::chrono::milliseconds{200};
+/// Few enough to train on in about a second. The daemon goes on to train on all of them.
+constexpr std::size_t kFirstModelRows = 300;
+
+class TemporaryFolder {
+ public:
+  TemporaryFolder() : path_(std::filesystem::temp_directory_path() / "fleetpulse-demo-XXXXXX") {
+    if (mkdtemp(path_.data()) == nullptr) {
+      throw std::system_error(errno, std::generic_category(), "cannot create " + path_);
+    }
+  }
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+/// Of the user's configuration, only what cannot touch a real store or broker.
+Config demo_config(const Config& given, const std::string& data_dir) {
+  Config config{
+      .data_dir = data_dir, .listen = given.listen, .access = given.access, .site = given.site};
+  for (const simulator::Hardware& hardware : simulator::hardware()) {
+    if (config.site.hardware.find(hardware.name) == nullptr) {
+      config.site.hardware.add(std::string(hardware.name),
+                               {.cost_per_gpu_hour = hardware.price_per_gpu_hour,
+                                .memory_gb = hardware.memory_gb,
+                                .tflops = hardware.tflops,
+                                .bandwidth_gbs = hardware.bandwidth_gb_per_s,
+                                .tdp_watts = hardware.watts});
+    }
+  }
+  return config;
+}
+
+/// Goes straight to the store, since the in-process Kafka keeps too little to carry days of events.
+/// Returns false if it was interrupted.
+bool store_history(simulator::Simulator& fleet, const Config& config) {
+  LocalStore local(config, state::Store::Access::kCreate);
+  for (const Time end = wall_clock(); fleet.now() < end;) {
+    if (service::wait_for_stop(Duration::zero())) {
+      return false;
+    }
+    fleet.run_until(std::min(fleet.now() + kHour, end),
+                    [&](Event&& event) { local.pipeline.add(std::move(event)); });
+    if (local.pipeline.wants_commit()) {
+      local.pipeline.commit();
+    }
+  }
+  local.pipeline.commit();
+  predictor_on(local.pipeline.publish(), config, kFirstModelRows)->train();
+  return true;
+}
+
+/// An address that was asked for must be had, but the default gives way to whoever holds it.
+std::unique_ptr<service::Daemon> start_daemon(Config config, bool was_address_given) {
+  try {
+    return std::make_unique<service::Daemon>(config, service::request_stop);
+  } catch (const http::ListenError&) {
+    if (was_address_given) {
+      throw;
+    }
+    config.listen = "127.0.0.1:0";
+    return std::make_unique<service::Daemon>(config, service::request_stop);
+  }
+}
+
+/// A recent run of the workload that has run most often.
+std::optional<throughput::Sample> typical_run(const state::Snapshot& snapshot) {
+  const std::vector<throughput::Sample> samples =
+      answers::newest_samples(snapshot, kFirstModelRows);
+  std::map<std::string, int> runs;
+  for (const throughput::Sample& sample : samples) {
+    runs[sample.descriptors.workload] += sample.descriptors.workload.empty() ? 0 : 1;
+  }
+  const auto typical = std::ranges::max_element(
+      samples, {}, [&](const auto& sample) { return runs[sample.descriptors.workload]; });
+  return typical == samples.end() ? std::nullopt : std::optional(*typical);
+}
+
+std::string prediction_request(const Descriptors& job) {
+  std::string request = fmt::format(R"({{"workload":"{}","model":"{}","gpus":{})", job.workload,
+                                    job.model, job.gpus.value_or(1));
+  if (job.batch_size) {
+    request += fmt::format(R"(,"batch_size":{})", *job.batch_size);
+  }
+  if (!job.unit.empty()) {
+    request += fmt::format(R"(,"unit":"{}")", job.unit);
+  }
+  return request + '}';
+}
+
+std::string things_to_try(const std::string& url, const state::Snapshot& snapshot) {
+  std::string lines = fmt::format(
+      "The daemon is listening on {0} and reading live events from an in-process Kafka. Try:\n\n"
+      "  {1} report --url {0} --by hardware\n"
+      "  curl {0}/metrics\n"
+      "  curl {0}/v1/power\n"
+      "  curl '{0}/v1/jobs?state=running&limit=5'\n",
+      url, program_invocation_name);
+  if (const std::optional<throughput::Sample> run = typical_run(snapshot)) {
+    lines += fmt::format(
+        "  curl {0}/v1/jobs/{1}/{2}\n"
+        "  curl {0}/v1/predict -d '{3}'\n"
+        "  echo '{3}' | {4} predict --url {0}\n",
+        url, http::percent_encode(run->cluster), http::percent_encode(run->job),
+        prediction_request(run->descriptors), program_invocation_name);
+  }
+  return lines;
+}
+
+void send_live_events(simulator::Simulator& fleet, const kafka::Settings& settings, Time until) {
+  const auto producer = service::make_producer(settings);
+  while (wall_clock() < until && !service::wait_for_stop(kLiveTick)) {
+    fleet.run_until(wall_clock(), [&](const Event& event) {
+      const kafka::Message message = service::to_message(event);
+      producer->send(message.feed, message.key, message.payload);
+    });
+  }
+}
+
+}  // namespace
+
+ExitStatus demo(const Arguments& arguments, const Config& config) {
+  const double duration_s = arguments.duration_s.value_or(0);
+  if (const bool is_in_range = duration_s >= 0 && duration_s <= 1e9; !is_in_range) {
+    throw UsageError("--duration must be from 0 to 1e9 seconds");
+  }
+  service::check_security(config);  // Before the wait for the simulation.
+  simulator::Simulator fleet = simulated_fleet(
+      arguments, {.gpus = kGpus, .start = wall_clock() - simulated_span(arguments, 3)});
+  service::prepare_to_serve();
+  const TemporaryFolder folder;
+  Config simulated = demo_config(config, folder.path());
+  if (simulated.site.budgets.empty()) {
+    simulated.site.budgets = simulated_budgets(static_cast<double>(arguments.gpus.value_or(kGpus)));
+  }
+  complain("Simulating a fleet's history, and training on it...");
+  if (!store_history(fleet, simulated)) {
+    return ExitStatus::kDone;
+  }
+
+  const kafka::MockCluster kafka;
+  simulated.kafka.brokers = kafka.address();
+  const auto daemon = start_daemon(simulated, !arguments.listen.empty());
+  const auto snapshot = daemon->latest()->snapshot;
+  print(
+      fmt::format("\n{}\n{}\nAll of this data is simulated, and its prices are made up. Ctrl-C "
+                  "stops the demo and deletes it.\n",
+                  answers::report_tables(answers::report_json(
+                      answers::report(*snapshot, {.with_job_mix = true}), {}, {})),
+                  things_to_try(daemon->url(), *snapshot)));
+  flush_results();
+
+  send_live_events(fleet, simulated.kafka,
+                   arguments.duration_s ? wall_clock() + from_seconds(duration_s) : kDistantFuture);
+  return daemon->stop() ? ExitStatus::kDone : ExitStatus::kFailed;
+}
+
+}  // namespace fleetpulse::cli

@@ -1,0 +1,201 @@
+#include "cli/input.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <istream>
+#include <system_error>
+
+#include "answers/input/disputes.h"
+#include "answers/text.h"
+#include "base/json/writer.h"
+#include "base/text.h"
+#include "cli/console.h"
+#include "cli/progress_buffer.h"
+#include "daemon/config/environment.h"
+#include "daemon/service/decoding.h"
+
+namespace fleetpulse::cli {
+namespace {
+
+constexpr std::string_view kStdin = "-";
+
+constexpr std::int64_t kShownOfEachKind = 5;
+constexpr std::size_t kMostKinds = 50;
+
+/// `cause` without its digits, and without what it has in double quotes.
+std::string without_values(std::string_view cause) {
+  std::string pattern;
+  bool is_quoted = false;
+  for (std::size_t index = 0; index < cause.size(); ++index) {
+    const char byte = cause[index];
+    if (byte == '"') {
+      is_quoted = !is_quoted;
+    } else if (is_quoted) {
+      index += byte == '\\' ? 1 : 0;
+    } else if (!is_digit(byte)) {
+      pattern += byte;
+    }
+  }
+  return pattern;
+}
+
+formats::DecodeOptions for_file(const std::string& path, formats::DecodeOptions options) {
+  options.file_name = path.substr(path.rfind('/') + 1);
+  std::error_code ignored;
+  options.is_saved =
+      std::filesystem::is_regular_file(path == "stdin" ? "/dev/stdin" : path, ignored);
+  return options;
+}
+
+std::system_error cannot_read(const std::string& path, int error) {
+  return {error, std::generic_category(), "cannot read " + path};
+}
+
+}  // namespace
+
+InputFiles::InputFiles(std::vector<std::string> paths) : paths_(std::move(paths)) {
+  for (const std::string& path : paths_) {
+    if (path == kStdin) {
+      continue;
+    }
+    // Opening a named pipe just to look would end its writer.
+    if (access(path.c_str(), R_OK) != 0) {
+      throw cannot_read(path, errno);
+    }
+    if (std::filesystem::is_directory(path)) {
+      throw cannot_read(path, EISDIR);
+    }
+  }
+}
+
+void InputFiles::for_each(const Reader& read) const {
+  for (const std::string& path : paths_) {
+    const std::string name = path == kStdin ? "stdin" : path;
+    const int descriptor =
+        path == kStdin ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) {
+      throw cannot_read(name, errno);
+    }
+    ProgressBuffer buffer(descriptor, name);
+    std::istream input(&buffer);
+    read(input, name);
+  }
+}
+
+Tally::~Tally() {
+  for (const auto& [pattern, kind] : kinds_) {
+    if (kind.unshown > 0) {
+      complain(fmt::format(
+          "{}: {} more rejected {}", kind.first_place,
+          answers::number(static_cast<double>(kind.unshown)),
+          pattern.empty() ? "from here on, for various reasons" : "for the same reason"));
+    }
+  }
+}
+
+void Tally::reject(std::string_view file, std::int64_t line, std::string_view cause) {
+  ++rejected_;
+  std::string pattern = without_values(cause);
+  const std::scoped_lock lock(mutex_);
+  if (kinds_.size() >= kMostKinds && !kinds_.contains(pattern)) {
+    pattern.clear();
+  }
+  Kind& kind = kinds_[pattern];
+  if (kind.shown == 0) {
+    kind.first_place = fmt::format("{}:{}", file, line);
+  }
+  // A header's mistake is the same rejection, at the header's line, for every row.
+  std::string message =
+      kind.shown < kShownOfEachKind ? fmt::format("{}:{}: {}", file, line, cause) : "";
+  if (message.empty() || message == kind.last_shown) {
+    ++kind.unshown;
+    return;
+  }
+  ++kind.shown;
+  complain(message);
+  kind.last_shown = std::move(message);
+}
+
+void Tally::note(std::string_view file, const state::Notices& notices) {
+  for (const formats::SkipReason reason : all_values<formats::SkipReason>()) {
+    if (const std::int64_t count = notices.skipped[reason]; count > 0) {
+      skipped_ += count;
+      complain(fmt::format("{}: {} skipped: {}", file, count, formats::hint_of(reason)));
+    }
+  }
+  for (const formats::Warning& warning : notices.warnings) {
+    complain(fmt::format("{}{}: warning: {}", file,
+                         warning.line > 0 ? fmt::format(":{}", warning.line) : "",
+                         warning.message));
+  }
+}
+
+void Tally::print_summary(std::string_view verb, bool as_json) const {
+  if (as_json) {
+    print(json::flat_line(
+        {{"accepted", accepted_.load()}, {"rejected", rejected_.load()}, {"skipped", skipped_}}));
+    return;
+  }
+  const std::string rejected = answers::number(static_cast<double>(rejected_));
+  print(fmt::format("{} {}{}.\n", verb, answers::count_of(accepted_, "event"),
+                    rejected_ > 0 ? " and rejected " + rejected : ""));
+}
+
+formats::DecodeOptions decode_options(const Arguments& arguments, const Config& config) {
+  formats::SettingList settings;
+  const auto add = [&](const std::vector<std::string>& pairs, const char* option,
+                       const char* prefix) {
+    for (const std::string& pair : pairs) {
+      const std::size_t equals = pair.find('=');
+      if (equals == std::string::npos) {
+        throw UsageError(fmt::format("{} {} lacks an = and a value", option, pair));
+      }
+      settings.emplace_back(prefix + pair.substr(0, equals), pair.substr(equals + 1));
+    }
+  };
+  add(arguments.settings, "--set", "");
+  add(arguments.column_map, "--map", "map.");
+  try {
+    formats::DecodeOptions options =
+        service::decode_options(http::Parameters(arguments.source), config, settings);
+    if (options.cluster.empty()) {
+      options.cluster = environment_variable("SLURM_CLUSTER_NAME");
+    }
+    return options;
+  } catch (const http::Problem& problem) {
+    throw UsageError(problem.what());
+  }
+}
+
+void decode_file(std::istream& input, const std::string& name,
+                 const formats::DecodeOptions& options, const Site& site,
+                 service::ScreeningSink::EventHandler on_event, Tally& tally) {
+  service::ScreeningSink sink(site, std::move(on_event), [&](const Rejection& rejection) {
+    tally.reject(name, rejection.line, rejection.cause);
+  });
+  formats::Decoder().decode_stream(input, for_file(name, options), sink);
+  tally.note(name, sink.notices());
+}
+
+void ingest_files(const InputFiles& files, const formats::DecodeOptions& options,
+                  state::Pipeline& pipeline, Tally& tally) {
+  files.for_each([&](std::istream& input, const std::string& name) {
+    const auto reject = [&](const Rejection& each) { tally.reject(name, each.line, each.cause); };
+    const state::Receipt receipt =
+        pipeline.ingest(input, for_file(name, options), {.source = name}, reject);
+    tally.accept(receipt.accepted);
+    tally.note(name, receipt.notices);
+  });
+}
+
+void warn_of_disputes(const state::Snapshot& snapshot) {
+  if (const std::optional note = answers::note_on_disputes(snapshot)) {
+    complain("Warning: " + *note + ".");
+  }
+}
+
+}  // namespace fleetpulse::cli

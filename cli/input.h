@@ -1,0 +1,84 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <iosfwd>
+#include <map>
+#include <mutex>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "cli/commands.h"
+#include "daemon/service/screening_sink.h"
+#include "state/fold/pipeline.h"
+
+namespace fleetpulse::cli {
+
+/// The files on a command line, where `-` is stdin.
+class InputFiles {
+ public:
+  using Reader = std::function<void(std::istream& input, const std::string& name)>;
+
+  /// Throws std::runtime_error if any is missing or is a directory, so a slip changes nothing.
+  explicit InputFiles(std::vector<std::string> paths);
+
+  /// A long read shows its progress on a terminal.
+  void for_each(const Reader& read) const;
+
+ private:
+  std::vector<std::string> paths_;
+};
+
+/// Counts what became of the input, and reports rejections on stderr: the first few of each kind as
+/// they come, and how many more there were at the end. Thread-safe.
+class Tally {
+ public:
+  Tally() = default;
+  Tally(const Tally&) = delete;
+  Tally& operator=(const Tally&) = delete;
+  ~Tally();
+
+  void accept(std::int64_t events) { accepted_ += events; }
+  void reject(std::string_view file, std::int64_t line, std::string_view cause);
+  /// Reports what was skipped in a file, and any warnings. One thread at a time.
+  void note(std::string_view file, const state::Notices& notices);
+
+  /// Prints the counts; `verb` is what was done with the events, such as "Sent".
+  void print_summary(std::string_view verb, bool as_json) const;
+  ExitStatus status() const {
+    return rejected_ > 0 ? ExitStatus::kSomeRejected : ExitStatus::kDone;
+  }
+
+ private:
+  /// Rejections whose causes differ only in their values.
+  struct Kind {
+    std::string first_place;
+    std::string last_shown;
+    std::int64_t shown = 0;
+    std::int64_t unshown = 0;
+  };
+
+  std::mutex mutex_;
+  std::map<std::string, Kind> kinds_;
+  std::atomic<std::int64_t> accepted_ = 0;
+  std::atomic<std::int64_t> rejected_ = 0;
+  std::int64_t skipped_ = 0;
+};
+
+/// How the command line says to read its files.
+formats::DecodeOptions decode_options(const Arguments& arguments, const Config& config);
+
+/// Decodes a file for a pipeline elsewhere, and hands on the events that it would take.
+void decode_file(std::istream& input, const std::string& name,
+                 const formats::DecodeOptions& options, const Site& site,
+                 service::ScreeningSink::EventHandler on_event, Tally& tally);
+
+void ingest_files(const InputFiles& files, const formats::DecodeOptions& options,
+                  state::Pipeline& pipeline, Tally& tally);
+
+/// Says on stderr if several clusters could claim events that name none.
+void warn_of_disputes(const state::Snapshot& snapshot);
+
+}  // namespace fleetpulse::cli

@@ -1,0 +1,82 @@
+#include <istream>
+
+#include "answers/tables.h"
+#include "base/http/problem.h"
+#include "base/json/writer.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/input.h"
+#include "cli/sources.h"
+
+namespace fleetpulse::cli {
+namespace {
+
+using Predictor = std::function<predict::Reply(const std::string& request)>;
+
+predict::Reply predict_remotely(RemoteDaemon& daemon, const std::string& route,
+                                const std::string& request) {
+  try {
+    const std::string body = daemon.ask({.method = "POST", .target = route, .body = request});
+    return {.ok = true, .body = std::string(trim(body))};
+  } catch (const http::Problem& problem) {
+    if (problem.status() != http::kBadRequest && problem.status() != http::kContentTooLarge) {
+      throw;
+    }
+    return {.body = problem.what(), .field = problem.field()};
+  }
+}
+
+std::string json_line(const predict::Reply& reply, std::int64_t line) {
+  return reply.ok
+             ? reply.body + '\n'
+             : json::flat_line({{"error", reply.body}, {"field", reply.field}, {"line", line}});
+}
+
+ExitStatus answer_each_line(const InputFiles& files, const Predictor& predictor,
+                            const Arguments& arguments) {
+  const auto tables = arguments.inference ? answers::inference_tables : answers::prediction_tables;
+  Tally tally;
+  const char* separator = "";
+  files.for_each([&](std::istream& input, const std::string& name) {
+    std::string request;
+    for (std::int64_t line = 1; std::getline(input, request); ++line) {
+      if (trim(request).empty()) {
+        continue;
+      }
+      const predict::Reply reply = predictor(request);
+      if (!reply.ok) {
+        tally.reject(name, line, reply.body);
+      }
+      if (arguments.json) {
+        print(json_line(reply, line));
+      } else if (reply.ok) {
+        print(std::exchange(separator, "\n") + tables(reply.body));
+      }
+      flush_results();  // A caller on a pipe may wait for each answer before it asks again.
+    }
+  });
+  return tally.status();
+}
+
+}  // namespace
+
+ExitStatus predict(const Arguments& arguments, const Config& config) {
+  if (arguments.url.empty() == arguments.data_dir.empty()) {
+    throw UsageError("predict needs one of --data-dir and --url");
+  }
+  const InputFiles files(arguments.files.empty() ? std::vector<std::string>{"-"} : arguments.files);
+  if (!arguments.url.empty()) {
+    RemoteDaemon daemon(arguments.url);
+    const std::string route = arguments.inference ? "/v1/predict/inference" : "/v1/predict";
+    return answer_each_line(files, std::bind_front(predict_remotely, std::ref(daemon), route),
+                            arguments);
+  }
+  LocalStore local(config, state::Store::Access::kReadOnly);
+  const auto predictor = predictor_on(local.pipeline.publish(), config);
+  const auto ask =
+      arguments.inference ? &predict::Service::predict_inference : &predict::Service::predict;
+  return answer_each_line(files, std::bind_front(ask, predictor.get()), arguments);
+}
+
+}  // namespace fleetpulse::cli

@@ -1,0 +1,78 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <memory>
+
+#include "cli/commands.h"
+#include "daemon/service/daemon.h"
+#include "daemon/service/log.h"
+#include "daemon/service/process.h"
+#include "daemon/service/systemd.h"
+#include "daemon/shard/member.h"
+
+namespace fleetpulse::cli {
+namespace {
+
+using service::Daemon;
+using service::LogLevel;
+using service::Notifier;
+using service::Order;
+
+std::unique_ptr<Daemon> start(const Config& config, const Notifier& notifier) {
+  if (!config.variables.empty()) {
+    service::log(LogLevel::kInfo, fmt::format("settings from the environment: {}",
+                                              fmt::join(config.variables, ", ")));
+  }
+  notifier.status("opening the store");
+  const service::TimeoutExtension extension(
+      notifier, [] { return service::wait_for_stop(Duration::zero()); });
+  return std::make_unique<Daemon>(
+      config, service::request_stop,
+      config.mode == Mode::kSharded ? shard::make_member : service::make_replica);
+}
+
+ExitStatus serve(const Arguments& arguments, const Config& config) {
+  const Notifier notifier(process_environment());
+  const std::unique_ptr<Daemon> daemon = start(config, notifier);
+  // It does not wait to catch up: a broker that is down must not fail the start.
+  notifier.ready();
+
+  service::Watchdog watchdog(notifier, "serving on " + daemon->url());
+  for (Order order = Order::kNone; order != Order::kStop;
+       order = service::wait_for_order(watchdog.interval())) {
+    if (order == Order::kReload) {
+      notifier.reloading();
+      daemon->reload(arguments.read_config_again);
+      notifier.ready();
+    }
+    watchdog.check(daemon->latest(), service::Watchdog::Clock::now());
+  }
+
+  notifier.stopping();
+  notifier.status("storing what has been read");
+  if (!daemon->stop()) {
+    return ExitStatus::kFailed;
+  }
+  service::log(LogLevel::kInfo, "stopped, with everything that was read stored");
+  return ExitStatus::kDone;
+}
+
+}  // namespace
+
+ExitStatus run(const Arguments& arguments, const Config& config) {
+  service::prepare_to_serve();
+  service::reload_on_hangup();
+  if (service::configure_logging(config.log_format, config.log_level) == LogFormat::kText) {
+    return serve(arguments, config);
+  }
+  // A program reads this log, and must not miss why the daemon failed.
+  try {
+    return serve(arguments, config);
+  } catch (const std::exception& error) {
+    service::log(LogLevel::kError, error.what());
+    return dynamic_cast<const ConfigError*>(&error) != nullptr ? ExitStatus::kWrongUsage
+                                                               : ExitStatus::kFailed;
+  }
+}
+
+}  // namespace fleetpulse::cli

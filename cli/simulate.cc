@@ -1,0 +1,30 @@
+#include "base/time_parser.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/simulated_fleet.h"
+#include "connectors/formats/encoder.h"
+#include "connectors/formats/limits.h"
+
+namespace fleetpulse::cli {
+
+ExitStatus simulate(const Arguments& arguments, const Config& config) {
+  simulator::Options options;
+  if (!arguments.start.empty()) {
+    const std::optional<Time> start = parse_time(arguments.start, config.site.time_zone);
+    if (!start || *start < kEarliestTime) {
+      throw UsageError("--start: '" + arguments.start + "' is not a time such as 2026-03-01");
+    }
+    options.start = *start;
+  }
+  const Time end = options.start + simulated_span(arguments, 1);
+  std::string line;
+  simulated_fleet(arguments, options).run_until(end, [&](const Event& event) {
+    line.clear();
+    formats::append_json(event, line);
+    line += '\n';
+    print(line);
+  });
+  return ExitStatus::kDone;
+}
+
+}  // namespace fleetpulse::cli

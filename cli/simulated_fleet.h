@@ -1,0 +1,17 @@
+#pragma once
+
+#include "cli/commands.h"
+#include "simulator/simulator.h"
+
+namespace fleetpulse::cli {
+
+/// `--days`. Throws UsageError if it is out of range.
+Duration simulated_span(const Arguments& arguments, double default_days);
+
+/// A fleet of `--gpus` and `--seed`, otherwise as in `defaults`. Throws UsageError.
+simulator::Simulator simulated_fleet(const Arguments& arguments, simulator::Options defaults);
+
+/// Made-up budgets for the simulated teams, on a fleet of `gpus`.
+std::vector<Budget> simulated_budgets(double gpus);
+
+}  // namespace fleetpulse::cli

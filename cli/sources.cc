@@ -1,0 +1,76 @@
+#include "cli/sources.h"
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "answers/prediction/samples.h"
+#include "answers/reliability/forecast.h"
+#include "base/http/problem.h"
+#include "cli/console.h"
+#include "daemon/config/secrets.h"
+
+namespace fleetpulse::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+http::BaseUrl parse_url(const std::string& url) {
+  try {
+    return http::BaseUrl::parse(url);
+  } catch (const std::invalid_argument& error) {
+    throw UsageError(std::string("--url: ") + error.what());
+  }
+}
+
+http::Credentials credentials_from_environment() {
+  const std::vector<std::string> tokens = read_tokens(
+      {environment_variable("FLEETPULSE_TOKEN"), environment_variable("FLEETPULSE_TOKEN_FILE")},
+      "FLEETPULSE_TOKEN", "FLEETPULSE_TOKEN_FILE");
+  return {.token = tokens.empty() ? "" : tokens.front(),
+          .ca_file = environment_variable("FLEETPULSE_CA_FILE")};
+}
+
+}  // namespace
+
+LocalStore::LocalStore(const Config& config, state::Store::Access access)
+    : store(config.data_dir, access), pipeline(store, config.site) {}
+
+std::unique_ptr<predict::Service> predictor_on(
+    const std::shared_ptr<const state::Snapshot>& snapshot, const Config& config,
+    std::size_t most_rows) {
+  return std::make_unique<predict::Service>(
+      config.data_dir, config.site,
+      [snapshot, most_rows](std::size_t max_rows) {
+        return answers::newest_samples(*snapshot, std::min(max_rows, most_rows));
+      },
+      [snapshot] { return answers::goodput_forecast(*snapshot); }, [snapshot] { return snapshot; });
+}
+
+RemoteDaemon::RemoteDaemon(const std::string& url, Duration timeout)
+    : client_(parse_url(url), credentials_from_environment(), timeout) {}
+
+std::string RemoteDaemon::ask(const http::Request& request) {
+  const auto deadline = std::chrono::steady_clock::now() + 30s;
+  http::Response response = client_.send(request);
+  while (response.status == http::kUnavailable && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(1s);
+    response = client_.send(request);
+  }
+  if (response.status == http::kUnauthorized) {
+    throw http::Problem(response.status,
+                        std::string(http::Problem::from_response(response).what()) +
+                            " (give it in FLEETPULSE_TOKEN or FLEETPULSE_TOKEN_FILE)");
+  }
+  if (response.status != 200) {
+    throw http::Problem::from_response(response);
+  }
+  if (response.body.starts_with(R"({"missing_shards":)")) {
+    complain("Warning: this answer lacks the clusters of some shards; /v1/shards says which.");
+  }
+  return std::move(response.body);
+}
+
+}  // namespace fleetpulse::cli

@@ -1,0 +1,46 @@
+#pragma once
+
+// Where commands find their figures: in a store, or in a daemon.
+
+#include <cstddef>
+#include <limits>
+#include <memory>
+#include <string>
+
+#include "cli/commands.h"
+#include "daemon/http/client.h"
+#include "daemon/predict/service.h"
+#include "state/fold/pipeline.h"
+
+namespace fleetpulse::cli {
+
+/// The configured store, with a pipeline on it.
+struct LocalStore {
+  /// Throws state::StoreError.
+  LocalStore(const Config& config, state::Store::Access access);
+
+  state::Store store;
+  state::Pipeline pipeline;
+};
+
+/// A predictor that learns from the newest samples of `snapshot`, up to `most_rows` of them, and
+/// keeps its model in the configured store.
+std::unique_ptr<predict::Service> predictor_on(
+    const std::shared_ptr<const state::Snapshot>& snapshot, const Config& config,
+    std::size_t most_rows = std::numeric_limits<std::size_t>::max());
+
+/// The daemon at `--url`, with the token and authorities that the environment gives.
+class RemoteDaemon {
+ public:
+  /// `timeout` bounds each request.
+  explicit RemoteDaemon(const std::string& url, Duration timeout = 5 * kMinute);
+
+  /// The body of the answer. While the daemon says that it is busy this waits and asks again, for
+  /// up to half a minute. Any other refusal is thrown as an http::Problem.
+  std::string ask(const http::Request& request);
+
+ private:
+  http::Client client_;
+};
+
+}  // namespace fleetpulse::cli

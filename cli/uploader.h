@@ -1,0 +1,55 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <exception>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "cli/input.h"
+#include "cli/sources.h"
+
+namespace fleetpulse::cli {
+
+/// Posts one file's events to a daemon from a thread of its own. Each body holds what gathered
+/// while the last was on its way, so a file goes in bulk and a quiet pipe a line at a time.
+class Uploader {
+ public:
+  /// The daemon's verdicts go to `tally`, under the file's name and its own line numbers.
+  Uploader(RemoteDaemon& daemon, std::string file, Tally& tally);
+  ~Uploader();
+
+  /// Blocks while a full body is waiting. This and `finish` throw what made a post fail.
+  void add(const Event& event, std::int64_t line);
+
+  /// Waits until the daemon has acknowledged everything.
+  void finish();
+
+ private:
+  struct Batch {
+    std::string body;
+    std::vector<std::int64_t> lines;  ///< In the file, for each line of the body.
+
+    bool is_full() const;
+  };
+
+  void run();
+  void post(Batch batch);
+  void close();
+
+  RemoteDaemon& daemon_;
+  const std::string file_;
+  Tally& tally_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  Batch gathering_;             // Guarded by mutex_.
+  bool closed_ = false;         // Guarded by mutex_.
+  std::exception_ptr failure_;  // Guarded by mutex_.
+
+  std::thread thread_;
+};
+
+}  // namespace fleetpulse::cli

@@ -1,1 +1,0 @@
-fleetpulse_library(metrics PUBLIC fleetpulse::query PRIVATE prometheus-cpp::core)

@@ -1,1 +1,0 @@
-fleetpulse_library(events PRIVATE absl::strings absl::time)

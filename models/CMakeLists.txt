@@ -1,2 +1,0 @@
-fleetpulse_library(models PUBLIC fleetpulse::events)
-fleetpulse_subfolders()

@@ -1,1 +1,0 @@
-fleetpulse_library(goodput PUBLIC fleetpulse::reliability)

@@ -1,1 +1,0 @@
-fleetpulse_library(power PUBLIC fleetpulse::models)

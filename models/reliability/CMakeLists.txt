@@ -1,1 +1,0 @@
-fleetpulse_library(reliability PUBLIC fleetpulse::events PRIVATE Boost::headers)

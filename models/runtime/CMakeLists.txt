@@ -1,1 +1,0 @@
-fleetpulse_library(runtime PUBLIC fleetpulse::learning fleetpulse::reliability)

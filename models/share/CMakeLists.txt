@@ -1,1 +1,0 @@
-fleetpulse_library(share PUBLIC fleetpulse::models)

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "state/fold/feed_fold.h"
+#include "state/fold/job_fold.h"
+#include "state/fold/listing_fold.h"
+#include "state/fold/pipeline.h"
+#include "state/fold/sweep.h"
+#include "state/tables/node_timeline.h"
+
+namespace fleetpulse::state {
+
+/// One cluster in memory: its running jobs, its fatal faults, and the events that await a fold.
+/// Nothing here depends on another cluster.
+class ClusterFold {
+ public:
+  /// Loads what the store has of the cluster.
+  ClusterFold(Store& store, const Rules& rules, std::string cluster, ClusterInfo info);
+
+  /// Returns about how much memory folding it will take, where a plain event takes 1.
+  std::size_t add(Event&& event);
+
+  /// Stores the events added since the last fold, and brings all that is derived up to date.
+  void fold(const ThroughputObserver& observer);
+
+  /// See JobFold::seal_over.
+  std::optional<Time> seal_over(const JobMessage& message);
+
+  /// Presumes that up to `most` attempts which stopped accruing before `time` have ended, and
+  /// returns how many. Nothing may await a fold, and one must follow.
+  std::size_t presume_ended(Time time, std::size_t most);
+
+  /// For a rebuild: books a sealed job at the next fold, even if it has no other events.
+  void book_sealed(std::string_view job);
+
+  /// Goes on with retention, for about `budget` facts, and returns how many it read: 0 when none
+  /// is left to do. Nothing may await a fold.
+  std::size_t sweep(Duration retention, Time now, std::size_t budget);
+
+  /// Drops from memory every job that is not running. Nothing may await a fold.
+  void release_idle_jobs();
+
+  /// These two take back a job's or a node's events, with all that was derived from them. A fold
+  /// must follow. The job must not be sealed, nor await a fold.
+  void erase_job(std::string_view name);
+  void erase_node(const std::string& node);
+
+  /// After erasing: forgets the feeds that have no event left, and says whether that is all of
+  /// them.
+  bool forget_emptied_feeds();
+
+  void reset_counters(const ClusterCounters& counters = {}) { books_.counters = counters; }
+  /// Each counts for its JobFold::open_weight.
+  std::size_t open_attempts() const { return open_attempts_; }
+  ClusterSnapshot snapshot() const;
+
+ private:
+  std::size_t add(JobMessage&& message);
+  std::size_t add(NodeEvent&& event);
+  std::size_t add(PowerMessage&& message);
+  std::size_t add(InferenceSample&& sample);
+  std::size_t add(const JobList& list);
+
+  JobFold& job(std::string_view name);
+  /// The job, on the list of those to fold.
+  JobFold& job_to_fold(std::string_view name);
+
+  void fold_nodes();
+  void apply(std::string_view node, const FaultChanges& changes);
+  void judge_attempts_on(std::string_view node, TimeRange changed);
+  void fold_feed();
+  void fold_listings();
+  void fold_run(std::string_view run);
+  void release_touched_jobs();
+
+  Books books_;
+  FeedFold feed_;
+  ListingFold listings_;
+  ClusterInfo info_;
+  Time detail_from_;
+  Sweep sweep_;
+  bool has_news_ = false;
+  std::size_t open_attempts_ = 0;
+  absl::flat_hash_map<std::string_view, std::unique_ptr<JobFold>> jobs_;  // Each owns its key.
+  std::vector<JobFold*> touched_jobs_;
+  absl::flat_hash_map<std::string, std::vector<NodeEvent>> node_events_;
+  absl::flat_hash_map<std::string, std::vector<PowerReading>> power_readings_;
+  absl::flat_hash_map<std::string, std::pair<Time, std::string>> stated_parents_;
+};
+
+}  // namespace fleetpulse::state

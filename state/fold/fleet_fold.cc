@@ -1,0 +1,280 @@
+#include "state/fold/fleet_fold.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "connectors/formats/limits.h"
+#include "connectors/formats/redaction.h"
+#include "state/fold/fold_version.h"
+#include "state/fold/refusal.h"
+#include "state/store/database.h"
+#include "state/tables/names.h"
+#include "state/tables/schema.h"
+
+namespace fleetpulse::state {
+namespace {
+
+// Folding a job costs as much as several of its events, so a larger fleet waits for more of them.
+// The bounds are on the memory that they take meanwhile.
+constexpr std::size_t kWorkPerOpenAttempt = 16;
+constexpr std::size_t kLeastWorkPerFold = 100'000;
+constexpr std::size_t kMostWorkPerFold = 800'000;
+
+constexpr std::size_t kMaxUncommittedBytes = 64 << 20;
+constexpr std::size_t kFactsPerRetentionTurn = 50'000;
+constexpr std::size_t kWorkPerSealedJob = 20;
+constexpr std::size_t kSilentAttemptsPerTurn = 512;
+
+std::string way_of_folding(const Rules& rules) {
+  return std::to_string(kFoldVersion) + ' ' + encode(rules);
+}
+
+std::map<std::string, ClusterInfo> stored_clusters(const View& view) {
+  std::map<std::string, ClusterInfo> clusters;
+  kClusters.scan(view, kClusters.under(kNoCluster),
+                 [&](Name cluster, const ClusterInfo& info) { clusters.emplace(cluster, info); });
+  return clusters;
+}
+
+/// Release 0.1.0 kept rejected input as it came, secrets and all. Its stores are all rebuilt.
+void redact_rejections(Store& store) {
+  bool has_changed = false;
+  const KeyRange rows = kRejected.under(kNoCluster);
+  kRejected.scan(store.snapshot(), rows, [&](auto id, RejectedInput&& input) {
+    if (formats::redact(input.rejection)) {
+      kRejected.put(store, kNoCluster, id, input);
+      has_changed = true;
+    }
+  });
+  if (has_changed && store.can_commit()) {
+    store.commit();
+    store.view().database()->compact(rows.from, rows.to);
+  }
+}
+
+}  // namespace
+
+FleetFold::FleetFold(Store& store, const Rules& rules, ThroughputObserver observer)
+    : store_(store), rules_(rules), observer_(std::move(observer)) {
+  if (kFoldedBy.get(store.view(), kNoCluster) != way_of_folding(rules)) {
+    redact_rejections(store);
+    rebuild();
+  } else {
+    for (const auto& [name, info] : stored_clusters(store.view())) {
+      clusters_.try_emplace(name, store_, rules_, name, info);
+    }
+  }
+  if (kAdoptionUnderWay.get(store.view(), kDefaultCluster)) {
+    strays_.look_again_at_all();
+  }
+}
+
+ClusterFold& FleetFold::cluster(const std::string& name) {
+  return clusters_.try_emplace(name, store_, rules_, name, ClusterInfo{}).first->second;
+}
+
+NodeNamer& FleetFold::namer(const std::string& cluster) {
+  return namers_.try_emplace(cluster, store_, cluster).first->second;
+}
+
+bool FleetFold::has_named_cluster() const {
+  return clusters_.size() > 1 ||
+         (!clusters_.empty() && clusters_.begin()->first != kDefaultCluster);
+}
+
+bool FleetFold::add(Event&& event) {
+  if (is_stray(event) && has_named_cluster()) {
+    waiting_work_ += strays_.hold(std::move(event));
+  } else {
+    if (event.says_default) {
+      strays_.keep_in_default(event);
+    } else if (event.cluster != kDefaultCluster && clusters_.contains(kDefaultCluster)) {
+      strays_.note_news(event);
+    }
+    add_to_its_cluster(std::move(event), /*is_first_hand=*/true);
+  }
+  if (!is_fold_due()) {
+    return false;
+  }
+  if (puts_off_strays_) {
+    place_held_strays();
+    fold_clusters();
+  } else {
+    fold();
+  }
+  return true;
+}
+
+void FleetFold::add_to_its_cluster(Event&& event, bool is_first_hand) {
+  if (!event.full_node_names.empty()) {
+    namer(event.cluster).rename(event, is_first_hand);
+  }
+  ClusterFold& owner = cluster(event.cluster);
+  waiting_work_ += owner.add(std::move(event));
+}
+
+void FleetFold::fold() {
+  puts_off_strays_ = false;
+  fold_clusters();
+  move_strays();
+}
+
+void FleetFold::fold_clusters() {
+  std::size_t open = 0;
+  for (auto& [name, each] : clusters_) {
+    each.fold(observer_);
+    open += each.open_attempts();
+  }
+  if (std::exchange(waiting_work_, 0) > 0) {
+    next_search_for_silent_ = kDistantPast;
+  }
+  open_at_last_fold_ = open;
+}
+
+bool FleetFold::is_fold_due() const {
+  return waiting_work_ >=
+         std::clamp(kWorkPerOpenAttempt * open_at_last_fold_, kLeastWorkPerFold, kMostWorkPerFold);
+}
+
+std::map<std::string_view, std::size_t> FleetFold::open_attempts() const {
+  std::map<std::string_view, std::size_t> counts;
+  for (const auto& [name, each] : clusters_) {
+    counts.emplace(name, each.open_attempts());
+  }
+  return counts;
+}
+
+void FleetFold::commit() {
+  fold();
+  store_.commit();
+  for (auto& [name, each] : clusters_) {
+    each.release_idle_jobs();
+  }
+}
+
+bool FleetFold::wants_commit() const {
+  return store_.can_commit() && store_.uncommitted_bytes() > kMaxUncommittedBytes;
+}
+
+void FleetFold::commit_if_large() {
+  if (wants_commit()) {
+    commit();
+  }
+}
+
+std::optional<Rejection> FleetFold::refuse(const Event& event) {
+  const auto* const message = std::get_if<JobMessage>(&event.body);
+  const auto owner = message != nullptr ? clusters_.find(event.cluster) : clusters_.end();
+  if (owner == clusters_.end()) {
+    return std::nullopt;
+  }
+  if (const std::optional until = owner->second.seal_over(*message)) {
+    return refusal_of(event, RejectReason::kSealed, "time",
+                      "retention has sealed this job up to " + format_time(*until) +
+                          ", so the figures of its attempts until then are final");
+  }
+  return std::nullopt;
+}
+
+bool FleetFold::release_silent_attempts(Time time) {
+  if (time < next_search_for_silent_) {
+    return false;
+  }
+  fold();
+  std::size_t released = 0;
+  for (auto& [name, each] : clusters_) {
+    // An event's clock may be ahead, and the attempts must be silent by the right one.
+    released +=
+        each.presume_ended(time - formats::kMaxTimeAhead, kSilentAttemptsPerTurn - released);
+  }
+  fold();
+  next_search_for_silent_ = released == 0 ? time + kHour : kDistantPast;
+  return released > 0;
+}
+
+bool FleetFold::apply_retention(Duration retention, Time now) {
+  fold();
+  std::size_t facts = 0;
+  for (auto& [name, each] : clusters_) {
+    if (facts < kFactsPerRetentionTurn) {
+      facts += each.sweep(retention, now, kFactsPerRetentionTurn - facts);
+    }
+  }
+  return facts > 0;
+}
+
+void FleetFold::rebuild() {
+  fold();
+  clusters_.clear();
+  const ThroughputObserver observer = std::exchange(observer_, {});
+  kFoldedBy.erase(store_, kNoCluster);
+
+  const View before = store_.snapshot();
+  for (const auto& [name, info] : stored_clusters(before)) {
+    erase_derived(before, name);
+    ClusterFold& rebuilt = clusters_.try_emplace(name, store_, rules_, name, info).first->second;
+    fold_facts(before, name);
+    fold();
+    rebuilt.reset_counters();
+  }
+
+  kFoldedBy.put(store_, kNoCluster, way_of_folding(rules_));
+  commit();
+  observer_ = observer;
+}
+
+void FleetFold::erase_derived(const View& view, const std::string& cluster) {
+  const auto [from, to] = derived_keys(cluster);
+  view.scan(from, to, [&](std::string_view key, std::string_view) {
+    store_.erase(key);
+    commit_if_large();
+    return true;
+  });
+}
+
+/// Takes each job's, node's and board's facts out of the store and adds them anew. One subject's
+/// facts go out and come back within one commit, so a crash loses none.
+void FleetFold::fold_facts(const View& facts, const std::string& cluster) {
+  ClusterFold& owner = this->cluster(cluster);
+  const auto make_room = [&] {
+    if (is_fold_due()) {
+      fold();
+      commit_if_large();
+    }
+  };
+  const auto refold = [&](const auto& table, auto to_event) {
+    std::string subject;
+    table.scan(facts, table.under(cluster), [&](Name name, auto part, auto items) {
+      if (name != subject) {
+        subject = name;
+        make_room();
+      }
+      table.erase(store_, cluster, name, part);
+      for (auto& item : items) {
+        waiting_work_ += owner.add(Event{.body = to_event(subject, std::move(item))});
+      }
+    });
+  };
+  refold(kNodeEvents, [](const std::string&, NodeEvent event) { return event; });
+  refold(kJobEvents,
+         [](const std::string& job, JobEvent event) { return JobMessage{job, std::move(event)}; });
+  kJobSeals.scan_keys(facts, kJobSeals.under(cluster), [&](Name job) {
+    make_room();
+    waiting_work_ += kWorkPerSealedJob;
+    owner.book_sealed(job);
+    return true;
+  });
+  refold(kPowerReadings, [](const std::string& board, PowerReading reading) {
+    return PowerMessage{board, reading};
+  });
+}
+
+std::map<std::string, ClusterSnapshot, std::less<>> FleetFold::snapshot() const {
+  std::map<std::string, ClusterSnapshot, std::less<>> clusters;
+  for (const auto& [name, each] : clusters_) {
+    clusters.emplace(name, each.snapshot());
+  }
+  return clusters;
+}
+
+}  // namespace fleetpulse::state

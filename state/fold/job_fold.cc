@@ -1,0 +1,443 @@
+#include "state/fold/job_fold.h"
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <ranges>
+#include <utility>
+
+#include "models/goodput/allocation.h"
+#include "models/goodput/revision.h"
+#include "state/store/key_ranges.h"
+#include "state/tables/accounts.h"
+#include "state/tables/schema.h"
+#include "state/tables/waits.h"
+
+namespace fleetpulse::state {
+namespace {
+
+using goodput::Account;
+using goodput::Amendment;
+using goodput::Slice;
+using Sign = goodput::Ledger::Sign;
+
+/// A running job's rate is passed on again when it has moved by this share.
+constexpr double kNoticeableRateChange = 0.02;
+constexpr std::size_t kMaxReservedEvents = 32;
+/// This many names take about as much memory as an attempt does.
+constexpr std::size_t kNodesPerOpenAttempt = 32;
+
+std::size_t nodes_held_by(const goodput::Attempt& attempt) {
+  std::size_t nodes = 0;
+  for (const goodput::Placement& placement : attempt.placements) {
+    nodes += placement.nodes.size();
+  }
+  return nodes;
+}
+
+/// A job with no start and no end counts as queued, even if its submission was never seen.
+bool is_queued(const goodput::TimelineReader& reader) {
+  return !reader.is_running() && (reader.submitted || !reader.last_end_state);
+}
+
+void note_run_changes(const Amendment& amendment, std::set<std::string>& changed_runs) {
+  const Account* const before = amendment.before.get();
+  const Account* const after = amendment.after.get();
+  if (before != nullptr && after != nullptr &&
+      before->attempt.descriptors.run == after->attempt.descriptors.run &&
+      goodput::link_of(before->attempt) == goodput::link_of(after->attempt)) {
+    return;
+  }
+  for (const Account* account : {before, after}) {
+    if (account != nullptr && !account->attempt.descriptors.run.empty()) {
+      changed_runs.insert(account->attempt.descriptors.run);
+    }
+  }
+}
+
+/// Counts the ends that the amendments add, net of those that they only move. An inferred end may
+/// be taken back, which a counter cannot do.
+void count_new_ends(std::span<const Amendment> amendments, ClusterCounters& counters) {
+  EnumMap<EndState, std::int64_t> added;
+  const auto count = [&](const Account* account, int sign) {
+    if (account != nullptr && account->attempt.end && account->attempt.has_gpus() &&
+        account->attempt.end->reason != goodput::kUnlistedReason) {
+      added[account->attempt.end->state] += sign;
+    }
+  };
+  for (const Amendment& amendment : amendments) {
+    count(amendment.before.get(), -1);
+    count(amendment.after.get(), 1);
+  }
+  for (const EndState state : all_values<EndState>()) {
+    counters.attempts_ended[state] += std::max<std::int64_t>(added[state], 0);
+  }
+}
+
+void note_new_sample(JobKey key, const Amendment& amendment,
+                     std::vector<throughput::Sample>& samples) {
+  std::optional after = final_sample_of(key, amendment.after.get());
+  if (after && after != final_sample_of(key, amendment.before.get())) {
+    samples.push_back(*std::move(after));
+  }
+}
+
+}  // namespace
+
+JobFold::JobFold(std::string_view job, const Books& books)
+    : JobFold(job, books, books.store.view().get(kJobHeads.key(books.cluster, job)).has_value()) {}
+
+JobFold::JobFold(std::string_view job, const Books& books, bool is_known)
+    : job_(job),
+      timeline_(is_known ? JobTimeline{books.store.view(), key(books), books.rules}
+                         : JobTimeline{books.store.view(), key(books)}) {
+  if (is_known) {
+    accounts_ = load_accounts(books.store.view(), key(books));
+    last_event_ = timeline_.reader().read_until;
+    first_event_ = accounts_.empty() ? last_event_ : accounts_.front()->attempt.start;
+    is_listed_as_queued_ = is_queued(timeline_.reader());
+    measure_ended_attempts(books);
+    update_running();
+  }
+}
+
+std::optional<Time> JobFold::seal_over(const JobEvent& event, const Books& books) {
+  return timeline_.is_sealed(event, books.store.view(), key(books), books.rules)
+             ? std::optional{timeline_.sealed_until()}
+             : std::nullopt;
+}
+
+std::size_t JobFold::add(JobEvent&& event) {
+  Duration reach =
+      event.time - std::min({event.time - event.duration, event.started.value_or(event.time),
+                             event.submitted.value_or(event.time)});
+  if (!event.started && first_event_ <= last_event_) {
+    reach += std::clamp(std::max(first_event_ - event.time, event.time - last_event_),
+                        Duration::zero(), goodput::kLongestSilence);
+  }
+  first_event_ = std::min(first_event_, event.started.value_or(event.time));
+  last_event_ = std::max(last_event_, event.time);
+
+  auto rows = static_cast<std::size_t>(reach / kHour);
+  // Most producers repeat their descriptors. One shared copy keeps a batch within the cache.
+  if (event.descriptors && last_descriptors_ && *event.descriptors == *last_descriptors_) {
+    event.descriptors = last_descriptors_;
+  } else if (event.descriptors) {
+    last_descriptors_ = event.descriptors;
+    rows += event.descriptors->nodes.size();
+  }
+  if (event.type == JobEventType::kEnded && running_) {
+    rows += nodes_held_by(running_->account->attempt);
+  }
+  if (pending_.empty()) {
+    pending_.reserve(std::min(last_batch_size_ + 1, kMaxReservedEvents));
+  }
+  pending_.push_back(std::move(event));
+  return rows;
+}
+
+std::size_t JobFold::open_weight() const {
+  return running_ ? 1 + nodes_held_by(running_->account->attempt) / kNodesPerOpenAttempt : 0;
+}
+
+void JobFold::judge_again_from(std::size_t attempt) {
+  judge_from_ = std::min(judge_from_.value_or(attempt), attempt);
+}
+
+void JobFold::fold(Books& books) {
+  last_batch_size_ = pending_.size();
+  const bool was_presumed_ended = timeline_.reader().is_running() && !is_running();
+  JobTimeline::Change change =
+      timeline_.add(std::exchange(pending_, {}), std::exchange(retracted_, {}), books.store,
+                    key(books), books.rules);
+  change.reading.latest_changed |= was_presumed_ended;
+  book(change.withdrawn, Sign::kTakeBack, books);
+  book(change.withdrawn_waits, Sign::kTakeBack, books);
+  book(change.reading.waits, Sign::kAdd, books);
+  if (change.reading.latest_changed || judge_from_) {
+    settle(change, books);
+  }
+  book(change.reading.slices, Sign::kAdd, books);
+  index_interruptions(books);
+
+  if (change.reading.latest_changed || !timeline_.reader().is_running()) {
+    write_head(books);
+    index_size(books);
+  }
+  update_running();
+  report_throughput(books);
+}
+
+void JobFold::note(const goodput::Sightings& sightings) {
+  unsettled_until_ = sightings.unsettled_until;
+  if (std::exchange(last_listed_, sightings.last_running) != last_listed_) {
+    update_running();
+  }
+}
+
+void JobFold::replace_inferred(std::span<const JobEvent> before, std::span<const JobEvent> after) {
+  const auto copy_missing = [&](auto events, auto others, std::vector<JobEvent>& into) {
+    std::ranges::copy_if(events, std::back_inserter(into), [&](const JobEvent& event) {
+      return event.time > timeline_.sealed_until() &&
+             std::ranges::none_of(others, [&](const JobEvent& other) {
+               return goodput::identity(other) == goodput::identity(event);
+             });
+    });
+  };
+  copy_missing(before, after, retracted_);
+  copy_missing(after, before, pending_);
+}
+
+void JobFold::settle(JobTimeline::Change& change, Books& books) {
+  const std::size_t first =
+      std::min(std::exchange(judge_from_, {}).value_or(change.first_attempt), change.first_attempt);
+  std::vector<goodput::Attempt> attempts;
+  for (std::size_t index = first; index < change.first_attempt; ++index) {
+    attempts.push_back(accounts_[index]->attempt);
+  }
+  std::ranges::move(change.reading.finished, std::back_inserter(attempts));
+  if (timeline_.reader().latest) {
+    attempts.push_back(timeline_.reader().latest_attempt(books.rules));
+  }
+  amend(goodput::settle(accounts_, first, std::move(attempts), books.faults, books.feed_outages,
+                        books.rules),
+        change.kept_until, books);
+}
+
+void JobFold::cut_by_run(std::span<const RunCut> cuts, Books& books) {
+  std::vector<Amendment> amendments;
+  for (const auto& [attempt, cut] : cuts | std::views::reverse) {
+    amendments.push_back(goodput::cut_by_run(accounts_, attempt, cut));
+  }
+  amend(amendments, kDistantFuture, books);
+  index_interruptions(books);
+  update_running();
+}
+
+std::size_t JobFold::seal(Time horizon, Books& books) {
+  const auto [events, withdrawn, thinned] =
+      timeline_.seal(horizon, accounts_, books.store, key(books));
+  if (events > 0) {
+    book(withdrawn, Sign::kTakeBack, books);
+    book(thinned, Sign::kAdd, books);
+    index_interruptions(books);
+    write_head(books);
+  }
+  return events;
+}
+
+void JobFold::presume_ended(Books& books) {
+  const Time time = running_->silent_from(books.rules);
+  goodput::Attempt attempt = accounts_.back()->attempt;
+  attempt.end = goodput::Ending{.stop = {.time = time, .until = time},
+                                .reason = "long silent",
+                                .tail = running_->tail(time, books.rules, {}),
+                                .is_presumed = true};
+  amend(goodput::settle(accounts_, accounts_.size() - 1, {std::move(attempt)}, books.faults,
+                        books.feed_outages, books.rules),
+        kDistantFuture, books);
+  index_interruptions(books);
+  write_head(books);
+  index_size(books);
+  update_running();
+}
+
+void JobFold::book(std::span<const goodput::Wait> waits, Sign sign, Books& books) {
+  for (const goodput::Wait& wait : waits) {
+    const Account account = goodput::account_of(wait);
+    books.totals.ledgers(account).book(account, sign);
+  }
+}
+
+void JobFold::erase(Books& books) {
+  std::vector<Slice> slices;
+  walk_slices_back(books.store.view(), key(books), [&](const Slice& slice) {
+    slices.push_back(slice);
+    return true;
+  });
+  std::ranges::reverse(slices);
+  book(slices, Sign::kTakeBack, books);
+  const std::vector waits = load_waits(books.store.view(), key(books));
+  book(waits, Sign::kTakeBack, books);
+  replace_waits(books.store, key(books), 0, waits, {});
+  amend(goodput::settle(accounts_, 0, {}, books.faults, books.feed_outages, books.rules),
+        kDistantPast, books);
+  index_interruptions(books);
+  if (size_key_) {
+    kJobsBySize.erase(books.store, books.cluster, {*size_key_}, job_);
+  }
+  const auto erase_from = [&](const auto&... tables) {
+    (erase_rows(books.store, tables.under(books.cluster, Name{job_})), ...);
+  };
+  erase_from(kJobEvents, kJobReaders, kSlices, kJobHeads, kQueuedJobs);
+}
+
+void JobFold::book(std::span<const Slice> slices, Sign sign, Books& books) {
+  indexer_.note(slices, accounts_);
+  const Account* account = nullptr;
+  Ledgers ledgers{};
+  for (const Slice& slice : slices) {
+    const Account* const owner = accounts_[goodput::account_at(accounts_, slice.from)].get();
+    if (std::exchange(account, owner) != owner) {
+      ledgers = books.totals.ledgers(*account);
+    }
+    ledgers.book(slice, *account, sign);
+  }
+}
+
+void JobFold::amend(std::span<const Amendment> amendments, Time slices_until, Books& books) {
+  rebook_slices(amendments, slices_until, books);
+  count_new_ends(amendments, books.counters);
+  for (const Amendment& amendment : amendments) {
+    if (amendment.before) {
+      books.totals.ledgers(*amendment.before).book(*amendment.before, Sign::kTakeBack);
+    }
+    if (amendment.after) {
+      books.totals.ledgers(*amendment.after).book(*amendment.after);
+    }
+    store_amendment(books.store, key(books), amendment);
+    indexer_.note(amendment, books.store, key(books));
+    note_run_changes(amendment, books.changed_runs);
+    note_new_sample(key(books), amendment, books.finished_samples);
+  }
+}
+
+/// Moves the slices that end by `slices_until` from their old accounts to the new ones, walking
+/// back only as far as there is a difference.
+void JobFold::rebook_slices(std::span<const Amendment> amendments, Time slices_until,
+                            Books& books) const {
+  struct Move {
+    goodput::Revision revision;
+    bool changes_size_band;
+    const Account& before;
+    const Account& after;
+    Ledgers from;
+    Ledgers to;
+
+    bool spares_up_to(const Slice& slice) const {
+      return changes_size_band ? slice.to <= before.attempt.start : revision.spares_up_to(slice);
+    }
+  };
+  std::vector<Move> moves;
+  for (const auto& [index, before, after] : amendments) {
+    if (before && after && before->attempt.start < slices_until) {
+      const goodput::Revision revision{*before, *after};
+      const bool changes_size_band = size_band_of(before->attempt) != size_band_of(after->attempt);
+      if (changes_size_band || revision.touches_slices()) {
+        moves.push_back({revision, changes_size_band, *before, *after,
+                         books.totals.ledgers(*before), books.totals.ledgers(*after)});
+      }
+    }
+  }
+  if (moves.empty()) {
+    return;
+  }
+
+  auto move = moves.begin();
+  walk_slices_back(books.store.view(), key(books), [&](const Slice& slice) {
+    if (slice.to > slices_until) {
+      return true;
+    }
+    while (move->spares_up_to(slice)) {
+      if (++move == moves.end()) {
+        return false;
+      }
+    }
+    if (slice.from < move->before.attempt.end_time()) {
+      move->from.book(slice, move->before, Sign::kTakeBack);
+      move->to.book(slice, move->after);
+    }
+    return true;
+  });
+}
+
+void JobFold::index_interruptions(Books& books) {
+  std::exchange(indexer_, {}).write(accounts_, books.store, key(books), books.rules);
+}
+
+void JobFold::write_head(Books& books) {
+  const goodput::TimelineReader& reader = timeline_.reader();
+  JobHead head{.attempts = accounts_.size(),
+               .is_queued = is_queued(reader),
+               .last_event = reader.read_until,
+               .for_next_attempt = reader.for_next_attempt,
+               .next_is_new_job = reader.closed,
+               .is_worth_sealing = timeline_.is_worth_sealing()};
+  if (!reader.is_running()) {
+    head.end_state = head.is_queued ? std::nullopt : reader.last_end_state;
+  } else if (!is_running()) {
+    head.end_state = EndState::kUnknown;
+  }
+  head.team = reader.for_next_attempt.team;
+  if (reader.latest && head.team.empty()) {
+    head.team = reader.latest->attempt.descriptors.team;
+  }
+  if (reader.latest && reader.latest->attempt.has_marks()) {
+    head.last_step = reader.latest->last_step;
+  }
+  kJobHeads.put(books.store, books.cluster, job_, head);
+  if (std::exchange(is_listed_as_queued_, head.is_queued) != head.is_queued) {
+    if (head.is_queued) {
+      kQueuedJobs.put(books.store, books.cluster, job_, {});
+    } else {
+      kQueuedJobs.erase(books.store, books.cluster, job_);
+    }
+  }
+}
+
+void JobFold::index_size(Books& books) {
+  const std::optional<std::int64_t> before = size_key_;
+  const TimeRange span = measure_ended_attempts(books);
+  if (before && before != size_key_) {
+    kJobsBySize.erase(books.store, books.cluster, {*before}, job_);
+  }
+  if (size_key_) {
+    kJobsBySize.put(books.store, books.cluster, {*size_key_}, job_, span);
+  }
+}
+
+TimeRange JobFold::measure_ended_attempts(const Books& books) {
+  TimeRange span{kDistantFuture, kDistantPast};
+  allocated_to_ended_ = 0;
+  for (const auto& account : accounts_) {
+    if (const goodput::Attempt& attempt = account->attempt; attempt.end) {
+      allocated_to_ended_ += goodput::allocated_to(attempt);
+      span = {std::min({span.from, attempt.start, attempt.waiting_since.value_or(attempt.start)}),
+              attempt.end_time()};
+    }
+  }
+  if (timeline_.waits() > 0) {
+    for (const goodput::Wait& wait : load_waits(books.store.view(), key(books))) {
+      span = {std::min(span.from, wait.from), std::max(span.to, wait.to)};
+    }
+  }
+  const bool is_listed = span.from <= span.to && !is_running();
+  size_key_ = is_listed ? std::optional{size_key_of(allocated_to_ended_)} : std::nullopt;
+  return span;
+}
+
+void JobFold::update_running() {
+  if (!is_running()) {
+    running_.reset();
+    return;
+  }
+  const goodput::AttemptReader& reader = *timeline_.reader().latest;
+  running_ = std::make_shared<const goodput::RunningAttempt>(goodput::RunningAttempt{
+      job_, accounts_.back(), reader.slicer, reader.last_event, reader.last_step,
+      reader.throughput(), allocated_to_ended_, last_listed_});
+}
+
+void JobFold::report_throughput(Books& books) {
+  if (!running_ || !running_->throughput) {
+    reported_throughput_ = 0;
+  } else if (std::abs(*running_->throughput - reported_throughput_) >
+             kNoticeableRateChange * reported_throughput_) {
+    reported_throughput_ = *running_->throughput;
+    if (auto sample = sample_of(key(books), running_->account->attempt, running_->last_event,
+                                running_->throughput)) {
+      books.running_samples.push_back(*std::move(sample));
+    }
+  }
+}
+
+}  // namespace fleetpulse::state

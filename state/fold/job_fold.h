@@ -1,0 +1,129 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "models/goodput/running_attempt.h"
+#include "models/goodput/sightings.h"
+#include "models/reliability/fatal_faults.h"
+#include "models/throughput/sample.h"
+#include "state/fold/snapshot.h"
+#include "state/tables/interruptions.h"
+#include "state/tables/job_timeline.h"
+#include "state/tables/totals.h"
+
+namespace fleetpulse::state {
+
+/// What one cluster's jobs read and write as they are folded.
+struct Books {
+  Store& store;
+  const Rules& rules;
+  std::string cluster;
+
+  reliability::FatalFaults faults;
+  std::vector<TimeRange> feed_outages;
+  PendingTotals totals;
+  std::set<std::string> changed_runs;
+  std::vector<throughput::Sample> finished_samples;
+  std::vector<throughput::Sample> running_samples;
+  ClusterCounters counters;
+};
+
+/// One job in memory. Whatever changes its accounts (an event, a fault, another job of its run), it
+/// takes back from the totals what that touches, and books it again.
+class JobFold {
+ public:
+  /// Loads the job, if the store knows it.
+  JobFold(std::string_view job, const Books& books);
+
+  const std::string& job() const { return job_; }
+
+  /// Up to when the job is sealed, if the event falls in what is sealed.
+  std::optional<Time> seal_over(const JobEvent& event, const Books& books);
+
+  /// These two only take note; `fold` does the work. `add` returns about how many rows that may
+  /// touch: one for each further hour of totals, and for each node that is newly named.
+  std::size_t add(JobEvent&& event);
+  void judge_again_from(std::size_t attempt);
+
+  bool needs_fold() const { return !pending_.empty() || judge_from_.has_value(); }
+  void fold(Books& books);
+
+  void note(const goodput::Sightings& sightings);
+  /// See goodput::Sightings::unsettled_until.
+  Time unsettled_until() const { return unsettled_until_; }
+  /// Puts the inferred events `after` in the place of those `before`, at the next fold.
+  void replace_inferred(std::span<const JobEvent> before, std::span<const JobEvent> after);
+
+  struct RunCut {
+    std::size_t attempt = 0;
+    goodput::Cut cut;
+  };
+  /// `cuts` are in order of attempt.
+  void cut_by_run(std::span<const RunCut> cuts, Books& books);
+
+  /// Seals what is older than `horizon`, and returns how many events that let go. Nothing may await
+  /// a fold.
+  std::size_t seal(Time horizon, Books& books);
+
+  /// Books the open attempt as having ended when it stopped accruing, so that the job can leave
+  /// memory. The job's next event undoes that. Nothing may await a fold.
+  void presume_ended(Books& books);
+
+  /// Takes back all that the job has booked, and erases its rows. It must not be sealed, nor await
+  /// a fold, and cannot be used afterwards.
+  void erase(Books& books);
+
+  /// Null unless an attempt is open.
+  const std::shared_ptr<const goodput::RunningAttempt>& running() const { return running_; }
+  /// What its open attempt counts for against their limit: 0 if there is none.
+  std::size_t open_weight() const;
+  std::size_t attempts() const { return accounts_.size(); }
+
+ private:
+  JobFold(std::string_view job, const Books& books, bool is_known);
+
+  JobKey key(const Books& books) const { return {books.cluster, job_}; }
+
+  bool is_running() const { return !accounts_.empty() && !accounts_.back()->attempt.end; }
+
+  void settle(JobTimeline::Change& change, Books& books);
+  void book(std::span<const goodput::Slice> slices, goodput::Ledger::Sign sign, Books& books);
+  void book(std::span<const goodput::Wait> waits, goodput::Ledger::Sign sign, Books& books);
+  void amend(std::span<const goodput::Amendment> amendments, Time slices_until, Books& books);
+  void rebook_slices(std::span<const goodput::Amendment> amendments, Time slices_until,
+                     Books& books) const;
+  void index_interruptions(Books& books);
+  void write_head(Books& books);
+  void index_size(Books& books);
+  /// Returns from the first wait to the last end.
+  TimeRange measure_ended_attempts(const Books& books);
+  void update_running();
+  void report_throughput(Books& books);
+
+  std::string job_;
+  Time first_event_ = kDistantFuture;  // These two include what is pending.
+  Time last_event_ = kDistantPast;
+  std::vector<JobEvent> retracted_;
+  Time last_listed_ = kDistantPast;
+  Time unsettled_until_ = kDistantPast;
+  std::vector<JobEvent> pending_;
+  std::size_t last_batch_size_ = 0;
+  std::shared_ptr<const Descriptors> last_descriptors_;
+  std::optional<std::size_t> judge_from_;
+  JobTimeline timeline_;
+  goodput::Accounts accounts_;
+  InterruptionIndexer indexer_;
+  std::shared_ptr<const goodput::RunningAttempt> running_;
+  double reported_throughput_ = 0;
+  goodput::GpuTime allocated_to_ended_ = 0;
+  std::optional<std::int64_t> size_key_;  // In kJobsBySize.
+  bool is_listed_as_queued_ = false;
+};
+
+}  // namespace fleetpulse::state

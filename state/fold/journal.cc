@@ -1,0 +1,71 @@
+#include "state/fold/journal.h"
+
+#include <utility>
+
+#include "connectors/formats/encoder.h"
+#include "connectors/formats/settings.h"
+#include "state/tables/schema.h"
+
+namespace fleetpulse::state {
+namespace {
+
+constexpr std::size_t kMaxEntryBytes = 4 << 20;
+/// As many as the answer to a POST lists.
+constexpr std::int64_t kMaxRejectionsInBody = 10'000;
+/// In place of an input format, marks an entry that holds one encoded RejectedInput.
+constexpr std::string_view kRejectionFormat = "rejection";
+
+}  // namespace
+
+void Journal::begin_body(const formats::DecodeOptions& options) {
+  options_ = &options;
+  events_.clear();
+  rejections_in_body_ = 0;
+}
+
+void Journal::add(const Event& event) {
+  formats::append_json(event, events_);
+  events_ += '\n';
+  if (events_.size() > kMaxEntryBytes) {
+    end_body();
+  }
+}
+
+void Journal::add(const RejectedInput& input) {
+  if (++rejections_in_body_ <= kMaxRejectionsInBody) {
+    write(kRejectionFormat, encode(input));
+  }
+}
+
+void Journal::end_body() {
+  if (!events_.empty()) {
+    write(name_of(formats::Format::kJson), std::exchange(events_, {}));
+  }
+}
+
+void Journal::write(std::string_view format, std::string bytes) {
+  store_.write_through(
+      kJournal.key(kNoCluster, ++last_id_),
+      encode(JournalEntry{std::move(bytes), options_->arrival, options_->cluster,
+                          options_->time_zone, std::string{format}, save_source(*options_)}));
+  kJournal.erase(store_, kNoCluster, last_id_);
+}
+
+void Journal::replay(
+    const std::function<void(std::string_view, const formats::DecodeOptions&)>& ingest,
+    const std::function<void(const RejectedInput&)>& keep) {
+  const auto read = [&](std::int64_t id, const JournalEntry& entry) {
+    if (const auto format = from_name<formats::Format>(entry.format)) {
+      ingest(entry.bytes,
+             formats::configure({entry.arrival, entry.cluster, entry.time_zone, *format},
+                                formats::parse_settings(entry.source_settings)));
+    } else {
+      keep(decode<RejectedInput>(entry.bytes));
+    }
+    kJournal.erase(store_, kNoCluster, id);
+    last_id_ = id;
+  };
+  kJournal.scan(store_.snapshot(), kJournal.under(kNoCluster), read);
+}
+
+}  // namespace fleetpulse::state

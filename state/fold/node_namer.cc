@@ -1,0 +1,175 @@
+#include "state/fold/node_namer.h"
+
+#include <absl/hash/hash.h>
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <ranges>
+#include <utility>
+
+#include "connectors/formats/hostlist.h"
+#include "events/node_name.h"
+#include "state/store/key_ranges.h"
+#include "state/tables/job_timeline.h"
+#include "state/tables/names.h"
+#include "state/tables/schema.h"
+
+namespace fleetpulse::state {
+namespace {
+
+constexpr std::size_t kRowsRemembered = 1'000'000;
+
+/// From a name to those that take its place.
+using Renames = std::multimap<std::string, std::string, std::less<>>;
+
+void rename_nodes(const Renames& renames, JobEvent& event) {
+  if (const auto [first, last] = renames.equal_range(event.node); first != last) {
+    event.node = first->second;
+  }
+  if (renames.empty() || !event.descriptors) {
+    return;
+  }
+  Descriptors renamed = *event.descriptors;
+  for (std::string& node : std::exchange(renamed.nodes, {})) {
+    const auto [first, last] = renames.equal_range(node);
+    for (const auto& [from, to] : std::ranges::subrange(first, last)) {
+      renamed.nodes.push_back(to);
+    }
+    if (first == last) {
+      renamed.nodes.push_back(std::move(node));
+    }
+  }
+  formats::sort_distinct(renamed.nodes);
+  event.descriptors = std::make_shared<const Descriptors>(std::move(renamed));
+}
+
+}  // namespace
+
+NodeNamer::NodeNamer(Store& store, std::string cluster)
+    : store_(store), cluster_(std::move(cluster)) {
+  kFullNodeNames.scan_keys(store.view(), kFullNodeNames.under(cluster_), [&](Name, Name full_name) {
+    note(std::string{full_name});
+    return true;
+  });
+  close_splits();
+}
+
+bool NodeNamer::note(const std::string& full_name) {
+  const std::string_view short_name = short_node_name(full_name);
+  Domains& domains = domains_[std::string{short_name}];
+  if (domains.is_split) {
+    return true;
+  }
+  if (!domains.longest.empty() && !may_be_same_node(domains.longest, full_name)) {
+    new_splits_.emplace_back(short_name);
+    domains.is_split = true;
+  } else if (full_name.size() > domains.longest.size()) {
+    domains.longest = full_name;
+  }
+  return domains.is_split;
+}
+
+void NodeNamer::close_splits() {
+  for (const std::string& short_name : std::exchange(new_splits_, {})) {
+    domains_[short_name].longest.clear();
+  }
+}
+
+void NodeNamer::store_once(const std::string& full_name, bool is_first_hand,
+                           const JobMessage* message) {
+  if (stored_lately_.size() > kRowsRemembered) {
+    stored_lately_.clear();
+  }
+  const Name short_name = short_node_name(full_name);
+  if (stored_lately_.insert(absl::HashOf(full_name, is_first_hand)).second &&
+      (is_first_hand || !kFullNodeNames.get(store_.view(), cluster_, short_name, full_name))) {
+    kFullNodeNames.put(store_, cluster_, short_name, full_name,
+                       std::string{is_first_hand ? "" : kAdopted});
+  }
+  if (message != nullptr && stored_lately_.insert(absl::HashOf(full_name, message->job)).second) {
+    kFullNodeNamesOfJobs.put(store_, cluster_, message->job, full_name, {});
+  }
+}
+
+void NodeNamer::rename(Event& event, bool is_first_hand) {
+  auto* const message = std::get_if<JobMessage>(&event.body);
+  for (const std::string& full_name : event.full_node_names) {
+    note(full_name);
+    store_once(full_name, is_first_hand, message);
+  }
+  // In a second pass, since one list of nodes may hold both of the names that make a split.
+  Renames renames;
+  for (const std::string& full_name : event.full_node_names) {
+    if (note(full_name)) {
+      renames.emplace(short_node_name(full_name), full_name);
+    }
+  }
+  if (message != nullptr) {
+    rename_nodes(renames, message->event);
+  } else if (auto* const of_node = std::get_if<NodeEvent>(&event.body);
+             of_node != nullptr && !event.full_node_names.empty()) {
+    of_node->full_name = event.full_node_names.front();
+    if (!renames.empty()) {
+      of_node->node = of_node->full_name;
+    }
+  }
+}
+
+std::vector<Event> NodeNamer::events_of_job(Name job) const {
+  Renames to_full;
+  Renames to_short;
+  kFullNodeNamesOfJobs.scan_keys(store_.view(), kFullNodeNamesOfJobs.under(cluster_, job),
+                                 [&](Name, Name full_name) {
+                                   const std::string short_name{short_node_name(full_name)};
+                                   const Domains& domains = domains_.at(short_name);
+                                   if (may_be_same_node(domains.longest, full_name)) {
+                                     to_full.emplace(short_name, full_name);
+                                   }
+                                   if (domains.is_split) {
+                                     to_full.emplace(full_name, full_name);
+                                     to_short.emplace(full_name, short_name);
+                                   }
+                                   return true;
+                                 });
+
+  std::vector<Event> events;
+  walk_events_back(store_.view(), {cluster_, job}, [&](const JobEvent& stored) {
+    Event& event = events.emplace_back(Event{cluster_, JobMessage{std::string{job}, stored}});
+    for (const Name node : node_names_of(event)) {
+      const auto [first, last] = to_full.equal_range(node);
+      for (const auto& [from, full_name] : std::ranges::subrange(first, last)) {
+        event.full_node_names.push_back(full_name);
+      }
+    }
+    rename_nodes(to_short, std::get<JobMessage>(event.body).event);
+  });
+  std::ranges::reverse(events);
+  return events;
+}
+
+std::vector<Event> NodeNamer::events_of_node(Name node) const {
+  std::vector<Event> events;
+  kNodeEvents.scan(store_.view(), kNodeEvents.under(cluster_, node),
+                   [&](Name, ChunkId, std::vector<NodeEvent>&& chunk) {
+                     for (NodeEvent& stored : chunk | std::views::reverse) {
+                       Event& event = events.emplace_back(Event{cluster_});
+                       if (!stored.full_name.empty()) {
+                         stored.node = short_node_name(stored.full_name);
+                         event.full_node_names = {std::exchange(stored.full_name, {})};
+                       }
+                       event.body = std::move(stored);
+                     }
+                   });
+  std::ranges::reverse(events);
+  return events;
+}
+
+void NodeNamer::forget_job(Name job) {
+  for (const std::string& key : erase_rows(store_, kFullNodeNamesOfJobs.under(cluster_, job))) {
+    const auto [its_job, full_name] = kFullNodeNamesOfJobs.parts_of(key);
+    stored_lately_.erase(absl::HashOf(std::string{full_name}, std::string{job}));
+  }
+}
+
+}  // namespace fleetpulse::state

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "connectors/formats/notices.h"
+#include "events/event.h"
+#include "events/rejection.h"
+#include "models/site.h"
+#include "state/store/store.h"
+#include "state/tables/cluster_info.h"
+
+namespace fleetpulse::goodput {
+struct RunningAttempt;
+}
+
+namespace fleetpulse::state {
+
+class Memo;
+
+/// What this process has learned of since it started. Duplicates and repeats do not count, and
+/// nothing here ever falls.
+struct ClusterCounters {
+  EnumMap<FaultCategory, EnumMap<Severity, std::int64_t>> faults;
+  EnumMap<EndState, std::int64_t> attempts_ended;
+  /// When the newest fatal fault began, by its own clock. Stored faults count too.
+  EnumMap<FaultCategory, std::optional<Time>> last_fatal_fault;
+};
+
+/// What this process has read since it started, duplicates included.
+struct InputCounters {
+  std::array<std::int64_t, kEventTypes.size()> events{};
+  EnumMap<RejectReason, std::int64_t> rejected;
+  EnumMap<formats::SkipReason, std::int64_t> skipped;
+  EnumMap<formats::WarningKind, std::int64_t> warnings;
+};
+
+struct ClusterSnapshot {
+  ClusterInfo info;
+  ClusterCounters counters;
+  /// Open attempts, whose time since their last mark is in no stored total.
+  std::vector<std::shared_ptr<const goodput::RunningAttempt>> running;
+};
+
+/// Everything known at one publication. It never changes, so any thread may query it at leisure.
+struct Snapshot {
+  Time now;  ///< The epoch, under the event clock, until there is an event.
+  std::shared_ptr<const Site> site;
+  View store;
+  std::map<std::string, ClusterSnapshot, std::less<>> clusters;
+  InputCounters counters;
+  std::shared_ptr<Memo> memo;  ///< One for all of a pipeline's snapshots.
+};
+
+}  // namespace fleetpulse::state

@@ -1,0 +1,154 @@
+#include "state/fold/strays.h"
+
+#include <absl/hash/hash.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "events/node_name.h"
+#include "state/fold/cluster_chooser.h"
+#include "state/tables/names.h"
+#include "state/tables/schema.h"
+
+namespace fleetpulse::state {
+namespace {
+
+using enum Subject::Kind;
+
+constexpr std::size_t kEventsRemembered = 1'000'000;
+
+std::span<const std::string> nodes_of(const JobEvent& event) {
+  return event.descriptors ? event.descriptors->nodes : std::span<const std::string>{};
+}
+
+}  // namespace
+
+std::string Subject::label() const {
+  return kind == kJob ? job_subject(name) : node_subject(name);
+}
+
+void add_subjects_on(const View& view, Name cluster, Name short_name, std::set<Subject>& subjects) {
+  std::vector<std::string> names = full_names_of(view, cluster, short_name);
+  names.emplace_back(short_name);
+  for (const std::string& name : names) {
+    subjects.insert({kNode, name});
+    kStartsByNode.scan_keys(view, kStartsByNode.under(cluster, Name{name}),
+                            [&](Name, Time, Name job, AttemptIndex) {
+                              subjects.insert({kJob, std::string{job}});
+                              return true;
+                            });
+  }
+}
+
+bool is_stray(const Event& event) {
+  if (event.cluster != kDefaultCluster || event.says_default) {
+    return false;
+  }
+  const auto* const of_node = std::get_if<NodeEvent>(&event.body);
+  return of_node != nullptr ? !of_node->node.empty() : feed_of(event) == Feed::kJobs;
+}
+
+std::vector<JobList> Strays::release_lists() {
+  return std::exchange(held_lists_, {});
+}
+
+std::size_t Strays::hold(Event&& event) {
+  if (auto* const list = std::get_if<JobList>(&event.body)) {
+    return 1 + held_lists_.emplace_back(std::move(*list)).jobs.size();
+  }
+  const auto* const message = std::get_if<JobMessage>(&event.body);
+  const std::size_t work = 1 + (message != nullptr ? nodes_of(message->event).size() : 0);
+  auto& events = held_[message != nullptr ? Subject{kJob, message->job}
+                                          : Subject{kNode, std::get<NodeEvent>(event.body).node}];
+  events.push_back(std::move(event));
+  return work;
+}
+
+std::map<Subject, std::vector<Event>> Strays::release() {
+  for (auto& [subject, events] : held_) {
+    std::ranges::stable_sort(events, {}, [](const Event& event) { return time_of(event); });
+  }
+  return std::exchange(held_, {});
+}
+
+bool Strays::is_news(const Event& event) {
+  std::size_t hash = absl::HashOf(event.cluster, event.full_node_names);
+  if (const auto* const message = std::get_if<JobMessage>(&event.body)) {
+    const JobEvent& its = message->event;
+    const std::span nodes = nodes_of(its);
+    hash = absl::HashOf(hash, message->job, its.type, its.time.time_since_epoch() / kHour, its.node,
+                        absl::MakeConstSpan(nodes.data(), nodes.size()));
+  } else if (const auto* const of_node = std::get_if<NodeEvent>(&event.body)) {
+    hash = absl::HashOf(hash, of_node->node);
+  }
+  if (seen_lately_.size() > kEventsRemembered) {
+    seen_lately_.clear();
+  }
+  return seen_lately_.insert(hash).second;
+}
+
+void Strays::keep_in_default(const Event& event) {
+  if (!is_news(event)) {
+    return;
+  }
+  if (const auto* const message = std::get_if<JobMessage>(&event.body)) {
+    kKeptInDefault.put(store_, kDefaultCluster, job_subject(message->job), {});
+  }
+  for (const Name node : node_names_of(event)) {
+    kKeptInDefault.put(store_, kDefaultCluster, node_subject(short_node_name(node)), {});
+  }
+}
+
+void Strays::note_news(const Event& event) {
+  if (!is_news(event)) {
+    return;
+  }
+  if (const auto* const message = std::get_if<JobMessage>(&event.body)) {
+    leads_.insert({kJob, message->job});
+  }
+  for (const Name node : node_names_of(event)) {
+    const Name short_name = short_node_name(node);
+    const auto most = node == short_name ? Familiarity::kByShortName : Familiarity::kByDomain;
+    if (seen_lately_.insert(absl::HashOf(event.cluster, node)).second &&
+        familiarity(store_.view(), event.cluster, node) < most) {
+      new_nodes_.emplace(short_name);
+    }
+  }
+}
+
+void Strays::look_again_at(const Subject& subject) {
+  if (subject.kind == kNode) {
+    new_nodes_.insert(subject.name);  // It may be stored under its full name.
+  } else {
+    leads_.insert(subject);
+  }
+}
+
+void Strays::look_again_at_all() {
+  const auto add_all = [&](Subject::Kind kind, const auto& table) {
+    table.scan_keys(store_.view(), table.under(kDefaultCluster), [&](Name name, ChunkId) {
+      leads_.insert({kind, std::string{name}});
+      return true;
+    });
+  };
+  add_all(kJob, kJobEvents);
+  add_all(kNode, kNodeEvents);
+}
+
+bool Strays::can_move(const Subject& subject) const {
+  const View& view = store_.view();
+  if (subject.kind == kNode) {
+    return !kKeptInDefault.get(view, kDefaultCluster, node_subject(short_node_name(subject.name)));
+  }
+  return view.get(kJobHeads.key(kDefaultCluster, subject.name)).has_value();
+}
+
+std::set<Subject> Strays::take_leads() {
+  for (const std::string& node : std::exchange(new_nodes_, {})) {
+    add_subjects_on(store_.view(), kDefaultCluster, node, leads_);
+  }
+  std::erase_if(leads_, [&](const Subject& subject) { return !can_move(subject); });
+  return std::exchange(leads_, {});
+}
+
+}  // namespace fleetpulse::state

@@ -1,0 +1,261 @@
+#include "state/store/database.h"
+
+#include <fmt/core.h>
+#include <rocksdb/cache.h>
+#include <rocksdb/db.h>
+#include <rocksdb/file_checksum.h>
+#include <rocksdb/filter_policy.h>
+#include <rocksdb/table.h>
+#include <rocksdb/transaction_log.h>
+#include <rocksdb/write_batch.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+#include "state/store/overlay.h"
+#include "state/store/sync_mark.h"
+
+namespace fleetpulse::state {
+namespace {
+
+constexpr std::size_t kBlockCacheBytes = 64 << 20;
+constexpr double kBloomBitsPerKey = 10;
+constexpr int kReadOnlyOpenTries = 5;
+
+/// What RocksDB opens a database into.
+#if ROCKSDB_MAJOR >= 11
+using Opened = std::unique_ptr<rocksdb::DB>;
+#else
+using Opened = rocksdb::DB*;
+#endif
+
+constexpr std::string_view kRemedy =
+    "restore a backup, or move the store aside and let a new one read Kafka from its beginning";
+
+void check(const rocksdb::Status& status, std::string_view doing) {
+  if (status.IsNoSpace()) {
+    throw DiskFull(fmt::format("cannot {} the store: its disk is full", doing));
+  }
+  if (status.IsCorruption()) {
+    throw StoreDamaged(fmt::format("the store is damaged ({}); {}", status.ToString(), kRemedy));
+  }
+  if (!status.ok()) {
+    throw StoreError(fmt::format("cannot {} the store: {}", doing, status.ToString()));
+  }
+}
+
+/// After a failed write, RocksDB 7 recovers onto a new log only if its memtable holds something.
+/// Otherwise it goes on with the broken log, and aborts. So an unlogged write goes first, and
+/// `writing` keeps a flush from coming between the two.
+void write(rocksdb::DB& rocks, std::mutex& writing, rocksdb::WriteBatch& batch, bool sync) {
+  rocksdb::WriteOptions unlogged;
+  unlogged.disableWAL = true;
+  rocksdb::WriteOptions logged;
+  logged.sync = sync;
+  const std::scoped_lock lock{writing};
+  check(rocks.Delete(unlogged, /*key=*/""), "write to");
+  check(rocks.Write(logged, &batch), "write to");
+}
+
+rocksdb::Options options(rocksdb::Env* env) {
+  rocksdb::BlockBasedTableOptions tables;
+  tables.block_cache = rocksdb::NewLRUCache(kBlockCacheBytes);
+  // Every new job is first looked up and not found.
+  tables.filter_policy.reset(rocksdb::NewBloomFilterPolicy(kBloomBitsPerKey));
+
+  rocksdb::Options options;
+  options.env = env != nullptr ? env : rocksdb::Env::Default();
+  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(tables));
+  options.memtable_whole_key_filtering = true;
+  options.memtable_prefix_bloom_size_ratio = 0.02;
+  options.avoid_flush_during_shutdown = true;  // All that matters is in the log.
+  options.compression = rocksdb::kLZ4Compression;
+  options.level_compaction_dynamic_level_bytes = true;
+  options.info_log_level = rocksdb::WARN_LEVEL;
+  options.keep_log_file_num = 3;
+  options.stats_dump_period_sec = 0;
+  // Without these, a backup would vouch for a table that had rotted before it was copied.
+  options.file_checksum_gen_factory = rocksdb::GetFileChecksumGenCrc32cFactory();
+  return options;
+}
+
+/// Refuses a database that has lost anything that was synced.
+std::unique_ptr<rocksdb::DB> open_to_read(const std::filesystem::path& folder, rocksdb::Env* env) {
+  // A running daemon may compact a file away between its being listed and opened.
+  for (int tries = 1;; ++tries) {
+    const SyncMark synced = SyncMark::read(folder).value_or(SyncMark{});
+    Opened opened = nullptr;
+    const rocksdb::Status status = rocksdb::DB::OpenForReadOnly(options(env), folder, &opened);
+    std::unique_ptr<rocksdb::DB> rocks{std::exchange(opened, nullptr)};
+    if (rocks && SyncMark::of(*rocks).covers(synced)) {
+      return rocks;
+    }
+    if (tries == kReadOnlyOpenTries) {
+      check(status.IsPathNotFound() ? rocksdb::Status::Corruption(status.getState()) : status,
+            "open");
+      throw StoreDamaged(fmt::format(
+          "the store is damaged (writes that were synced are gone); {}. To go on from what is "
+          "left instead, delete {}",
+          kRemedy, SyncMark::path_in(folder).string()));
+    }
+  }
+}
+
+void check_lock(const rocksdb::Status& status, const std::filesystem::path& folder) {
+  const std::string message = status.ToString();
+  if (!status.IsIOError() || status.IsNoSpace() || message.find("/LOCK: ") == std::string::npos) {
+    return;
+  }
+  const std::string store = folder.parent_path().string();
+  const std::string cause = message.substr(message.rfind(": ") + 2);
+  if (cause == std::generic_category().message(EAGAIN) ||
+      message.find("lock hold by current process") != std::string::npos) {
+    throw StoreInUse(fmt::format("the store in {} is in use by another fleetpulse", store));
+  }
+  throw StoreError(fmt::format("cannot write to the store in {}: {}", store, cause));
+}
+
+std::optional<Database::FileId> lock_file_in(const std::filesystem::path& folder) {
+  struct stat file = {};
+  return ::stat((folder / "LOCK").c_str(), &file) == 0
+             ? std::optional{Database::FileId{file.st_dev, file.st_ino}}
+             : std::nullopt;
+}
+
+std::unique_ptr<rocksdb::DB> open_to_write(const std::filesystem::path& folder, rocksdb::Env* env) {
+  rocksdb::Options chosen = options(env);
+  if (SyncMark::read(folder)) {
+    // RocksDB would move the holder's LOG aside before it found the store locked.
+    rocksdb::FileLock* lock = nullptr;
+    const rocksdb::Status locked = chosen.env->LockFile(folder / "LOCK", &lock);
+    check_lock(locked, folder);
+    check(locked, "open");
+    check(chosen.env->UnlockFile(lock), "open");
+    // Opening it to write would delete whatever follows the damage.
+    open_to_read(folder, env);
+  } else {
+    chosen.create_if_missing = true;
+  }
+  Opened opened = nullptr;
+  const rocksdb::Status status = rocksdb::DB::Open(chosen, folder, &opened);
+  std::unique_ptr<rocksdb::DB> rocks{std::exchange(opened, nullptr)};
+  check_lock(status, folder);
+  check(status, "open");
+  SyncMark::of(*rocks).write(folder);
+  return rocks;
+}
+
+}  // namespace
+
+std::shared_ptr<const Database> Database::open(const std::filesystem::path& folder, bool read_only,
+                                               rocksdb::Env* env) {
+  auto rocks = read_only ? open_to_read(folder, env) : open_to_write(folder, env);
+  return std::make_shared<const Database>(std::move(rocks), std::make_shared<std::mutex>(),
+                                          lock_file_in(folder));
+}
+
+Database::Database(std::shared_ptr<rocksdb::DB> rocks, std::shared_ptr<std::mutex> writing,
+                   std::optional<FileId> lock_file)
+    : rocks_(std::move(rocks)),
+      writing_(std::move(writing)),
+      lock_file_(std::move(lock_file)),
+      snapshot_(rocks_->GetSnapshot()) {}
+
+Database::~Database() {
+  rocks_->ReleaseSnapshot(snapshot_);
+}
+
+std::optional<std::string> Database::get(std::string_view key) const {
+  rocksdb::ReadOptions reading;
+  reading.snapshot = snapshot_;
+  std::string value;
+  const rocksdb::Status status = rocks_->Get(reading, key, &value);
+  if (status.IsNotFound()) {
+    return std::nullopt;
+  }
+  check(status, "read");
+  return value;
+}
+
+bool Database::scan(std::string_view from, std::string_view to, const View::Visitor& visit) const {
+  const rocksdb::Slice upper_bound{to};
+  rocksdb::ReadOptions reading;
+  reading.snapshot = snapshot_;
+  reading.iterate_upper_bound = &upper_bound;
+  const std::unique_ptr<rocksdb::Iterator> cursor{rocks_->NewIterator(reading)};
+  for (cursor->Seek(from); cursor->Valid(); cursor->Next()) {
+    if (!visit(cursor->key().ToStringView(), cursor->value().ToStringView())) {
+      return false;
+    }
+  }
+  check(cursor->status(), "read");
+  return true;
+}
+
+std::shared_ptr<const Database> Database::commit(const Overlay& writes) const {
+  rocksdb::WriteBatch batch{writes.bytes()};
+  for (const Overlay::Entry& entry : writes.entries()) {
+    check(entry.value() ? batch.Put(entry.key(), *entry.value()) : batch.Delete(entry.key()),
+          "write to");
+  }
+  check_in_place();  // RocksDB must not make files in a folder that has taken this one's place.
+  write(*rocks_, *writing_, batch, /*sync=*/true);
+  check_in_place();
+  SyncMark::of(*rocks_).write(rocks_->GetName());
+  return std::make_shared<const Database>(rocks_, writing_, lock_file_);
+}
+
+void Database::write_through(std::string_view key, std::string_view value) const {
+  rocksdb::WriteBatch batch;
+  check(batch.Put(key, value), "write to");
+  write(*rocks_, *writing_, batch, /*sync=*/false);
+}
+
+void Database::sync() const {
+  {
+    const std::scoped_lock lock{*writing_};
+    check(rocks_->SyncWAL(), "write to");
+  }
+  check_in_place();
+  SyncMark::of(*rocks_).write(rocks_->GetName());
+}
+
+// Writes to a deleted file succeed, so RocksDB itself notices nothing.
+void Database::check_in_place() const {
+  const std::filesystem::path folder = rocks_->GetName();
+  const auto has_log = [&] {
+    // A flush may begin a new log and delete the last between its being named and looked for.
+    std::unique_ptr<rocksdb::LogFile> log;
+    return rocks_->GetCurrentWalFile(&log).ok() || rocks_->GetCurrentWalFile(&log).ok();
+  };
+  if (lock_file_in(folder) != lock_file_ || !has_log()) {
+    throw StoreGone(fmt::format("the store in {} was deleted, moved or replaced while in use",
+                                folder.parent_path().string()));
+  }
+}
+
+void Database::flush() const {
+  rocksdb::FlushOptions at_once;
+  at_once.allow_write_stall = true;
+  const std::scoped_lock lock{*writing_};
+  check(rocks_->Flush(at_once), "write to");
+}
+
+void Database::compact(std::string_view from, std::string_view to) const {
+  flush();
+  rocksdb::CompactRangeOptions thorough;
+  thorough.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForce;
+  const rocksdb::Slice first{from};
+  const rocksdb::Slice last{to};
+  check(rocks_->CompactRange(thorough, &first, &last), "compact");
+}
+
+std::optional<std::uint64_t> Database::free_disk_bytes() const {
+  std::uint64_t bytes = 0;
+  const bool is_known = rocks_->GetEnv()->GetFreeSpace(rocks_->GetName(), &bytes).ok();
+  return is_known ? std::optional{bytes} : std::nullopt;
+}
+
+}  // namespace fleetpulse::state

@@ -1,0 +1,159 @@
+#include "state/tables/accounts.h"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <string>
+#include <utility>
+
+#include "models/gpu_memory_error.h"
+#include "state/tables/schema.h"
+
+namespace fleetpulse::state {
+namespace {
+
+using goodput::Account;
+using goodput::Attempt;
+
+/// Keys with their encoded values.
+using Rows = std::map<std::string, std::string>;
+
+/// Every row that refers to one attempt, but for those by node.
+Rows index_rows(JobKey key, AttemptIndex index, const Account* account) {
+  Rows rows;
+  if (account == nullptr) {
+    return rows;
+  }
+  const Attempt& attempt = account->attempt;
+  rows.emplace(kAttemptsByEnd.key(key.cluster, attempt.end_time(), key.job, index),
+               encode(std::min(attempt.start, attempt.waiting_since.value_or(attempt.start))));
+  if (attempt.is_misdated) {
+    rows.emplace(kMisdatedAttempts.key(key.cluster, attempt.end_time(), key.job, index),
+                 encode(attempt.start));
+  }
+  if (const std::string& run = attempt.descriptors.run; !run.empty()) {
+    rows.emplace(kAttemptsByRun.key(key.cluster, run, key.job, index),
+                 encode(RunLink{goodput::link_of(attempt), account->cut_in_run}));
+  }
+  if (const auto sample = final_sample_of(key, account); sample && sample->is_informative()) {
+    rows.emplace(kSamples.key(key.cluster, {sample->time}, key.job, index), encode(*sample));
+  }
+  return rows;
+}
+
+Rows node_rows(JobKey key, AttemptIndex index, const Account* account) {
+  Rows rows;
+  if (account == nullptr) {
+    return rows;
+  }
+  const Attempt& attempt = account->attempt;
+  const auto add = [&](const std::string& node, Time joined) {
+    if (node.empty()) {
+      return;
+    }
+    if (rows.try_emplace(kAttemptsByNode.key(key.cluster, node, attempt.end_time(), key.job, index),
+                         encode(NodeUse{attempt.start, joined}))
+            .second) {
+      rows.emplace(kStartsByNode.key(key.cluster, node, joined, key.job, index),
+                   encode(attempt.start));
+    }
+  };
+  for (const goodput::Placement& placement : attempt.placements) {
+    for (const std::string& node : placement.nodes) {
+      add(node, placement.from);
+    }
+  }
+  for (const goodput::Stop& stop : attempt.stops) {
+    add(stop.node, attempt.start);
+  }
+  if (attempt.end) {
+    add(attempt.end->stop.node, attempt.start);
+  }
+  return rows;
+}
+
+/// Spares building a row for each of thousands of nodes when only a verdict has changed.
+bool have_same_node_rows(const Account* before, const Account* after) {
+  return before != nullptr && after != nullptr &&
+         before->attempt.placements == after->attempt.placements &&
+         before->attempt.stops == after->attempt.stops &&
+         before->attempt.end_time() == after->attempt.end_time() &&
+         (!after->attempt.end || before->attempt.end->stop.node == after->attempt.end->stop.node);
+}
+
+void replace_rows(Store& store, const Rows& before, const Rows& after) {
+  for (const auto& [key, value] : before) {
+    if (!after.contains(key)) {
+      store.erase(key);
+    }
+  }
+  for (const auto& [key, value] : after) {
+    if (const auto old = before.find(key); old == before.end() || old->second != value) {
+      store.put(key, value);
+    }
+  }
+}
+
+}  // namespace
+
+goodput::Accounts load_accounts(const View& view, JobKey key) {
+  goodput::Accounts accounts;
+  kAccounts.scan(view, kAccounts.under(key.cluster, key.job),
+                 [&](Name, AttemptIndex, Account&& account) {
+                   accounts.push_back(std::make_shared<const Account>(std::move(account)));
+                 });
+  return accounts;
+}
+
+void store_amendment(Store& store, JobKey key, const goodput::Amendment& amendment) {
+  const auto index = static_cast<AttemptIndex>(amendment.index);
+  const Account* const before = amendment.before.get();
+  const Account* const after = amendment.after.get();
+  if (after != nullptr) {
+    kAccounts.put(store, key.cluster, key.job, index, *after);
+  } else {
+    kAccounts.erase(store, key.cluster, key.job, index);
+  }
+  replace_rows(store, index_rows(key, index, before), index_rows(key, index, after));
+  if (!have_same_node_rows(before, after)) {
+    replace_rows(store, node_rows(key, index, before), node_rows(key, index, after));
+  }
+}
+
+std::optional<throughput::Sample> sample_of(JobKey key, const Attempt& attempt, Time time,
+                                            std::optional<double> throughput) {
+  if (!(attempt.descriptors.gpus > 0)) {
+    return std::nullopt;
+  }
+  const Time submitted = std::min(attempt.start, attempt.waiting_since.value_or(attempt.start));
+  return throughput::Sample{
+      .cluster = std::string{key.cluster},
+      .job = std::string{key.job},
+      .time = time,
+      .descriptors = attempt.descriptors,
+      .throughput = throughput.value_or(0),
+      .waited = attempt.start - submitted,
+      .ran = time - attempt.start,
+      .state = attempt.end ? attempt.end->state : EndState::kUnknown,
+      .out_of_gpu_memory = attempt.end && is_gpu_memory_error(attempt.end->reason)};
+}
+
+std::optional<throughput::Sample> final_sample_of(JobKey key, const Account* account) {
+  if (account == nullptr || !account->attempt.end) {
+    return std::nullopt;
+  }
+  const Attempt& attempt = account->attempt;
+  return sample_of(key, attempt, attempt.end_time(), attempt.end->throughput);
+}
+
+std::int64_t size_key_of(goodput::GpuTime allocated) {
+  const goodput::GpuTime unit = gpu_time_of(1);
+  return static_cast<std::int64_t>(std::min<goodput::GpuTime>(
+      (allocated + unit - 1) / unit, std::numeric_limits<std::int64_t>::max()));
+}
+
+goodput::GpuTime gpu_time_of(std::int64_t size_key) {
+  return goodput::gpu_time(1, Duration{size_key});
+}
+
+}  // namespace fleetpulse::state

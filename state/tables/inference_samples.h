@@ -1,0 +1,22 @@
+#pragma once
+
+// A cluster keeps at most 131,072 samples, in buckets that each hold their newest few. A sample's
+// bucket follows from the sample alone, so what is kept does not depend on order or duplicates.
+// Each model and hardware has its share of the buckets, so that a busy one cannot crowd out all the
+// others.
+
+#include <vector>
+
+#include "events/event.h"
+#include "state/store/store.h"
+#include "state/tables/keys.h"
+
+namespace fleetpulse::state {
+
+/// Stores the sample, merged with any other of its time and id, or of its whole content.
+void add_inference_sample(Store& store, Name cluster, InferenceSample sample);
+
+/// All that are kept, oldest first.
+std::vector<InferenceSample> load_inference_samples(const View& view, Name cluster);
+
+}  // namespace fleetpulse::state

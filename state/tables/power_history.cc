@@ -1,0 +1,107 @@
+#include "state/tables/power_history.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "models/power/thinning.h"
+#include "state/tables/schema.h"
+
+namespace fleetpulse::state {
+namespace {
+
+using power::BoardSummary;
+using power::Readings;
+
+BoardSummary sum_of_hours(const View& view, Name cluster, Name board, Time day) {
+  BoardSummary sum;
+  for (Time hour = day; hour < day + kDay; hour += kHour) {
+    sum.add(kBoardHours.get(view, cluster, hour, board).value_or(BoardSummary{}));
+  }
+  return sum;
+}
+
+void store_summary(Store& store, Name cluster, Name board, Time hour, const BoardSummary& summary) {
+  BoardSummary grown = kBoardHours.get(store.view(), cluster, hour, board).value_or(BoardSummary{});
+  grown.add(summary);
+  kBoardHours.put(store, cluster, hour, board, summary);
+
+  // A summary shrinks only when a second reading of one instant has revised the first.
+  const Time day = floor_to(hour, kDay);
+  BoardSummary whole =
+      grown == summary ? kBoardDays.get(store.view(), cluster, day, board).value_or(BoardSummary{})
+                       : sum_of_hours(store.view(), cluster, board, day);
+  whole.add(summary);
+  kBoardDays.put(store, cluster, day, board, whole);
+}
+
+/// `readings` are in time order, one for each instant.
+BoardSummary summary_of(Readings readings) {
+  BoardSummary summary;
+  power::for_each_period(readings, kMinute, [&](Time, Readings minute) {
+    summary.add(power::summarize_minute(minute));
+  });
+  return summary;
+}
+
+void add_to_hour(Store& store, Name cluster, Name board, Time hour, Readings added) {
+  const std::vector before =
+      kPowerReadings.get(store.view(), cluster, board, hour).value_or(std::vector<PowerReading>{});
+  std::vector kept = before;
+  kept.insert(kept.end(), added.begin(), added.end());
+  kept = power::thin(std::move(kept));
+  if (kept == before) {
+    return;
+  }
+  kPowerReadings.put(store, cluster, board, hour, kept);
+
+  power::merge_instants(kept);
+  store_summary(store, cluster, board, hour, summary_of(kept));
+}
+
+}  // namespace
+
+void add_power_readings(Store& store, Name cluster, Name board,
+                        std::vector<PowerReading> readings) {
+  readings = power::thin(std::move(readings));
+  power::for_each_period(readings, kHour, [&](Time hour, Readings of_hour) {
+    add_to_hour(store, cluster, board, hour, of_hour);
+  });
+  const Time last_hour = floor_to(readings.back().time, kHour);
+  if (kLastBoardHours.get(store.view(), cluster, board) < last_hour) {
+    kLastBoardHours.put(store, cluster, board, last_hour);
+  }
+}
+
+std::vector<PowerReading> power_readings(const View& view, Name cluster, Name board,
+                                         TimeRange range) {
+  std::vector<PowerReading> readings;
+  kPowerReadings.scan(view,
+                      {kPowerReadings.key(cluster, board, floor_to(range.from, kHour)),
+                       kPowerReadings.key(cluster, board, range.to)},
+                      [&](Name, Time, Readings hour) {
+                        std::ranges::copy_if(hour, std::back_inserter(readings),
+                                             [&](auto& each) { return range.contains(each.time); });
+                      });
+  power::merge_instants(readings);
+  return readings;
+}
+
+void scan_board_hours(const View& view, Name cluster, TimeRange range,
+                      const std::function<void(Time, Name, const BoardSummary&)>& visit) {
+  if (range.empty()) {
+    return;
+  }
+  kBoardHours.scan(
+      view, kBoardHours.during(cluster, {floor_to(range.from, kHour), range.to}),
+      [&](Time hour, Name board, const BoardSummary& summary) {
+        const TimeRange part{std::max(hour, range.from), std::min(hour + kHour, range.to)};
+        if (part.to - part.from == kHour) {
+          visit(hour, board, summary);
+        } else if (const auto some = power_readings(view, cluster, board, part); !some.empty()) {
+          visit(part.from, board, summary_of(some));
+        }
+      });
+}
+
+}  // namespace fleetpulse::state

@@ -1,0 +1,166 @@
+#pragma once
+
+// Every key in the store. A cluster's keys are contiguous, so that it can be moved as a whole.
+// Capital tags hold facts; the rest hold what `rebuild` can derive from those.
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "events/event.h"
+#include "events/log_position.h"
+#include "models/goodput/account.h"
+#include "models/goodput/sightings.h"
+#include "models/goodput/timeline_reader.h"
+#include "models/power/board_summary.h"
+#include "models/reliability/node_reader.h"
+#include "models/reliability/node_status.h"
+#include "models/throughput/sample.h"
+#include "state/tables/cluster_info.h"
+#include "state/tables/interruption_record.h"
+#include "state/tables/power_codec.h"
+#include "state/tables/rejected_input.h"
+#include "state/tables/sealed_stretch.h"
+#include "state/tables/table.h"
+
+namespace fleetpulse::state {
+
+/// An attempt's position among its job's.
+using AttemptIndex = std::int64_t;
+using WaitIndex = std::int64_t;
+
+/// Timelines are kept in chunks, each named by the instant that its events come after. The first
+/// comes after kDistantPast.
+using ChunkId = Descending<Time>;
+
+// Facts
+
+/// By job.
+inline constexpr Table<std::vector<JobEvent>, Name, ChunkId> kJobEvents{'J'};
+/// By job: what stands in for the events that retention has let go.
+inline constexpr Table<SealedStretch, Name, ChunkId> kSealedStretches{'H'};
+/// By job: the reader as it stood after those events.
+inline constexpr Table<goodput::TimelineReader, Name> kJobSeals{'K'};
+/// By job: events that came after its seal, and fall between or before its sealed attempts.
+inline constexpr Table<std::vector<JobEvent>, Name> kBackfilledEvents{'E'};
+/// Retention may have thinned whatever is older than this.
+inline constexpr Table<Time> kDetailFrom{'D'};
+/// By node, or pod.
+inline constexpr Table<std::vector<NodeEvent>, Name, ChunkId> kNodeEvents{'N'};
+/// By board and hour: the few readings of each minute that `power::thin` keeps.
+inline constexpr Table<std::vector<PowerReading>, Name, Time> kPowerReadings{'P'};
+/// By board: the time of its latest reading that named a parent, and that parent.
+using StatedParent = std::pair<Time, std::string>;
+inline constexpr Table<StatedParent, Name> kBoardParents{'B'};
+/// By bucket: see state/tables/inference_samples.h.
+inline constexpr Table<std::vector<InferenceSample>, std::int64_t> kInferenceSamples{'S'};
+/// By job.
+inline constexpr Table<goodput::Sightings, Name> kSightings{'Q'};
+/// Those of them that the next complete list may end. The values are empty.
+inline constexpr Table<std::string, Name> kJobsAwaitingList{'1'};
+/// By scheduler and what the list covers: the latest.
+inline constexpr Table<goodput::ListStamp, Name, Name> kCompleteLists{'2'};
+/// By hour.
+inline constexpr Table<std::vector<goodput::FeedMinute>, Descending<Time>> kFeedMinutes{'A'};
+/// By when the feed came back: when it stopped. No rule bears on these, so a rebuild keeps them.
+inline constexpr Table<Time, Time> kFeedOutages{'G'};
+
+// Derived from job events and faults
+
+/// By job.
+inline constexpr Table<JobHead, Name> kJobHeads{'h'};
+/// Those of them that wait to start. The values are empty.
+inline constexpr Table<std::string, Name> kQueuedJobs{'w'};
+/// By job: the reader as it stood before a chunk. The first chunk has none.
+inline constexpr Table<goodput::TimelineReader, Name, ChunkId> kJobReaders{'r'};
+/// By job: what reading a chunk yielded, if anything.
+inline constexpr Table<std::vector<goodput::Slice>, Name, ChunkId> kSlices{'s'};
+/// By job.
+inline constexpr Table<goodput::Account, Name, AttemptIndex> kAccounts{'a'};
+/// By end (kDistantFuture while running) and job: when the attempt began to wait, or started.
+inline constexpr Table<Time, Time, Name, AttemptIndex> kAttemptsByEnd{'e'};
+/// By job: waits that ended without an attempt.
+inline constexpr Table<goodput::Wait, Name, WaitIndex> kWaits{'['};
+/// By end and job: when the wait began.
+inline constexpr Table<Time, Time, Name, WaitIndex> kWaitsByEnd{']'};
+/// By job: what reading its backfilled events yielded.
+inline constexpr Table<SealedStretch, Name> kBackfills{'^'};
+/// By end and job: when an attempt that `is_misdated` started.
+inline constexpr Table<Time, Time, Name, AttemptIndex> kMisdatedAttempts{'_'};
+/// By node, end and job.
+inline constexpr Table<NodeUse, Name, Time, Name, AttemptIndex> kAttemptsByNode{'u'};
+/// By node, when the attempt took it, and job: when the attempt started.
+inline constexpr Table<Time, Name, Time, Name, AttemptIndex> kStartsByNode{'v'};
+/// By time, job, and position among the attempt's. Repeats are left out.
+inline constexpr Table<InterruptionRecord, Time, Name, AttemptIndex, std::int64_t> kInterruptions{
+    'i'};
+/// By day: a hash of every change to its rows above, by which a reader knows that they stand.
+inline constexpr Table<std::uint64_t, Time> kInterruptionRevisions{'|'};
+/// Jobs that are not running, by GPU-milliseconds and job: from their first wait to their last end.
+inline constexpr Table<TimeRange, Descending<std::int64_t>, Name> kJobsBySize{'{'};
+/// By run and job.
+inline constexpr Table<RunLink, Name, Name, AttemptIndex> kAttemptsByRun{'l'};
+/// By end and job.
+inline constexpr Table<throughput::Sample, Descending<Time>, Name, AttemptIndex> kSamples{'t'};
+
+/// By period, hardware, class, team and user. Coarser tables leave the last one or two empty.
+/// Users have no hours, which in a large fleet would be a row for each hour of each job.
+using TotalsTable = Table<goodput::Totals, Time, Name, Name, Name, Name>;
+inline constexpr TotalsTable kDailyTotalsByUser{'x'};
+inline constexpr TotalsTable kHourlyTotalsByTeam{'j'};
+inline constexpr TotalsTable kDailyTotalsByTeam{'k'};
+inline constexpr TotalsTable kHourlyTotalsByClass{'y'};
+inline constexpr TotalsTable kDailyTotalsByClass{'z'};
+/// By day, hardware and size band.
+inline constexpr Table<goodput::Totals, Time, Name, std::int64_t> kDailyTotalsBySize{'c'};
+
+// Derived from node events
+
+/// By node: the reader as it stood before a chunk. The first chunk has none.
+inline constexpr Table<reliability::NodeReader, Name, ChunkId> kNodeReaders{'n'};
+/// By node, time, GPU and code.
+inline constexpr Table<reliability::Fault, Name, Time, Name, Name> kFaults{'f'};
+/// By node, time, GPU and category.
+inline constexpr Table<reliability::Repair, Name, Time, Name, Name> kRepairs{'g'};
+/// By node and time.
+inline constexpr Table<reliability::NodeStatus, Name, Descending<Time>> kNodeStatuses{'d'};
+/// By end, node or pod, and kind.
+inline constexpr Table<NodeEvent, Time, Name, Name> kMaintenance{'m'};
+/// By node: the chunk at which retention goes on.
+inline constexpr Table<Time, Name> kNodesThinnedUntil{'o'};
+
+// Derived from power readings
+
+/// By hour and board.
+inline constexpr Table<power::BoardSummary, Time, Name> kBoardHours{'p'};
+/// By day and board.
+inline constexpr Table<power::BoardSummary, Time, Name> kBoardDays{'}'};
+/// By board: the last hour that has a reading.
+inline constexpr Table<Time, Name> kLastBoardHours{'b'};
+/// By board: the hour at which retention goes on.
+inline constexpr Table<Time, Name> kBoardsThinnedUntil{'q'};
+
+/// Everything in a cluster that is derived.
+inline KeyRange derived_keys(Name cluster) {
+  std::string prefix;
+  append_part(prefix, cluster);
+  return {prefix + '[', prefix + static_cast<char>('~' + 1)};
+}
+
+// The store's own records, under a name that no cluster has. state/tables/admitted_names.h and
+// daemon/shard/rows.h have more.
+
+inline constexpr Name kNoCluster;
+
+/// By cluster.
+inline constexpr Table<ClusterInfo, Name> kClusters{'C'};
+/// By topic and partition.
+inline constexpr Table<LogPosition, Name, std::int64_t> kPositions{'O'};
+/// In order of arrival.
+inline constexpr Table<JournalEntry, std::int64_t> kJournal{'W'};
+inline constexpr Table<RejectedInput, Descending<std::int64_t>> kRejected{'R'};
+/// How everything derived was folded. Absent during a rebuild.
+inline constexpr Table<std::string> kFoldedBy{'F'};
+
+}  // namespace fleetpulse::state

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+
+#include "state/store/store.h"
+#include "state/tables/keys.h"
+#include "state/tables/records.h"
+
+namespace fleetpulse::state {
+
+/// A typed family of keys: a cluster, the table's one-letter tag, then `Parts`.
+template <class Value, class... Parts>
+class Table {
+ public:
+  constexpr explicit Table(char tag) : tag_(tag) {}
+
+  std::string key(Name cluster, Parts... parts) const { return prefix(cluster, parts...); }
+
+  std::optional<Value> get(const View& view, Name cluster, Parts... parts) const {
+    const std::optional<std::string> bytes = view.get(key(cluster, parts...));
+    return bytes ? std::optional{decode<Value>(*bytes)} : std::nullopt;
+  }
+
+  void put(Store& store, Name cluster, Parts... parts, const Value& value) const {
+    store.put(key(cluster, parts...), encode(value));
+  }
+
+  void erase(Store& store, Name cluster, Parts... parts) const {
+    store.erase(key(cluster, parts...));
+  }
+
+  /// The rows whose keys begin with these parts.
+  template <class... Leading>
+  KeyRange under(Name cluster, const Leading&... leading) const {
+    return KeyRange::with_prefix(prefix(cluster, leading...));
+  }
+
+  /// Those of them whose next part is `first` or sorts after it.
+  template <class... Leading>
+  KeyRange starting_at(const auto& first, Name cluster, const Leading&... leading) const {
+    return {prefix(cluster, leading..., first), under(cluster, leading...).to};
+  }
+
+  /// The rows whose first part, a time, is in `range`.
+  KeyRange during(Name cluster, TimeRange range) const {
+    return {prefix(cluster, range.from), prefix(cluster, range.to)};
+  }
+
+  /// Calls `visit(parts..., Value&&)` on each row in order, until it returns false (if it returns
+  /// anything). Names last for the call.
+  template <class Visit>
+  void scan(const View& view, const KeyRange& range, Visit visit) const {
+    view.scan(range.from, range.to, [&](std::string_view key, std::string_view bytes) {
+      const auto visit_row = [&](Parts... parts) { return visit(parts..., decode<Value>(bytes)); };
+      if constexpr (std::is_void_v<std::invoke_result_t<Visit, Parts..., Value>>) {
+        std::apply(visit_row, parts_of(key));
+        return true;
+      } else {
+        return std::apply(visit_row, parts_of(key));
+      }
+    });
+  }
+
+  /// Calls `visit(parts...)` on each key in order, until it returns false.
+  template <class Visit>
+  void scan_keys(const View& view, const KeyRange& range, Visit visit) const {
+    view.scan(range.from, range.to, [&](std::string_view key, std::string_view) {
+      return std::apply(visit, parts_of(key));
+    });
+  }
+
+  /// Whether `key` is one of this table's.
+  bool holds(std::string_view key) const {
+    return key.substr(key.find('\0') + 1).starts_with(tag_);
+  }
+
+  /// `key` is one of this table's. Names last as long as it does.
+  static std::tuple<Parts...> parts_of(std::string_view key) {
+    key.remove_prefix(key.find('\0') + 2);
+    std::tuple<Parts...> parts;
+    std::apply([&](Parts&... part) { (take_part(key, part), ...); }, parts);
+    return parts;
+  }
+
+ private:
+  template <class... Leading>
+  std::string prefix(Name cluster, const Leading&... leading) const {
+    constexpr std::size_t kUsualKeyBytes = 64;
+    std::string key;
+    key.reserve(kUsualKeyBytes);
+    append_part(key, cluster);
+    key.push_back(tag_);
+    (append_part(key, leading), ...);
+    return key;
+  }
+
+  char tag_;
+};
+
+}  // namespace fleetpulse::state

@@ -1,1 +1,0 @@
-fleetpulse_test(formats fleetpulse::formats ZLIB::ZLIB)

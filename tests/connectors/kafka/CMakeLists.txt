@@ -1,1 +1,0 @@
-fleetpulse_test(kafka fleetpulse::kafka PkgConfig::rdkafka)

@@ -1,1 +1,0 @@
-fleetpulse_test(metrics fleetpulse::metrics fleetpulse::pipeline)

@@ -1,3 +1,0 @@
-fleetpulse_test(pipeline
-  fleetpulse::pipeline fleetpulse::query fleetpulse::render fleetpulse::simulator
-  nlohmann_json::nlohmann_json)

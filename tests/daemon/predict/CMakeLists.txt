@@ -1,1 +1,0 @@
-fleetpulse_test(predict fleetpulse::predict nlohmann_json::nlohmann_json)

@@ -1,2 +1,0 @@
-fleetpulse_test(faults
-  fleetpulse::service RocksDB::rocksdb-shared absl::flat_hash_map)

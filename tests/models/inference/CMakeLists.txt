@@ -1,1 +1,0 @@
-fleetpulse_test(inference fleetpulse::inference fleetpulse::state)

@@ -1,1 +1,0 @@
-fleetpulse_test(learning fleetpulse::learning fmt::fmt PkgConfig::xgboost)

@@ -1,1 +1,0 @@
-fleetpulse_test(power fleetpulse::power fleetpulse::state)

@@ -1,1 +1,0 @@
-fleetpulse_test(reliability_models fleetpulse::reliability)

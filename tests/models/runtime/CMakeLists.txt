@@ -1,1 +1,0 @@
-fleetpulse_test(runtime fleetpulse::runtime)

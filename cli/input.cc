@@ -121,13 +121,13 @@ void Tally::reject(std::string_view file, std::int64_t line, std::string_view ca
 }
 
 void Tally::note(std::string_view file, const state::Notices& notices) {
-  for (const formats::SkipReason reason : all_values<formats::SkipReason>()) {
+  for (const SkipReason reason : all_values<SkipReason>()) {
     if (const std::int64_t count = notices.skipped[reason]; count > 0) {
       skipped_ += count;
-      complain(fmt::format("{}: {} skipped: {}", file, count, formats::hint_of(reason)));
+      complain(fmt::format("{}: {} skipped: {}", file, count, hint_of(reason)));
     }
   }
-  for (const formats::Warning& warning : notices.warnings) {
+  for (const Warning& warning : notices.warnings) {
     complain(fmt::format("{}{}: warning: {}", file,
                          warning.line > 0 ? fmt::format(":{}", warning.line) : "",
                          warning.message));

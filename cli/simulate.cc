@@ -3,7 +3,7 @@
 #include "cli/console.h"
 #include "cli/simulated_fleet.h"
 #include "connectors/formats/encoder.h"
-#include "connectors/formats/limits.h"
+#include "events/limits.h"
 
 namespace fleetpulse::cli {
 

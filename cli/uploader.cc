@@ -4,14 +4,14 @@
 
 #include "answers/input/acknowledgement.h"
 #include "connectors/formats/encoder.h"
-#include "connectors/formats/limits.h"
 #include "daemon/service/intake.h"
+#include "events/limits.h"
 
 namespace fleetpulse::cli {
 
 bool Uploader::Batch::is_full() const {
   // No more events than the daemon would list errors for.
-  return lines.size() >= service::kMaxListedErrors || body.size() >= 4 * formats::kMebibyte;
+  return lines.size() >= service::kMaxListedErrors || body.size() >= 4 * kMebibyte;
 }
 
 Uploader::Uploader(RemoteDaemon& daemon, std::string file, Tally& tally)

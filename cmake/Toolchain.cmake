@@ -17,6 +17,8 @@ endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # In a unity build GCC takes every source for a header.
   add_compile_options(-Wno-subobject-linkage)
+else()
+  add_compile_options(-Wthread-safety)
 endif()
 if(FLEETPULSE_WERROR)
   add_compile_options(-Werror)

@@ -8,7 +8,7 @@
 #include "answers/power/stranding.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "connectors/formats/limits.h"
+#include "events/limits.h"
 #include "models/power/topology.h"
 
 namespace fleetpulse::answers {
@@ -34,12 +34,12 @@ power::PlanRequest request_of(const http::Parameters& parameters) {
   power::PlanRequest request{
       .basis = parameters.choice<LoadBasis>("load").value_or(LoadBasis::kPeak),
       .max_moves = parameters.integer("max_moves", 0, kMaxMoves),
-      .min_gain_watts = amount(parameters, "min_gain_watts", formats::kMaxWatts).value_or(0),
-      .raise_watts = amount(parameters, "raise_watts", formats::kMaxWatts),
+      .min_gain_watts = amount(parameters, "min_gain_watts", kMaxWatts).value_or(0),
+      .raise_watts = amount(parameters, "raise_watts", kMaxWatts),
       .new_racks =
           static_cast<std::size_t>(parameters.integer("add_racks", 1, kMaxNewRacks).value_or(0)),
-      .rack_watts = amount(parameters, "rack_watts", formats::kMaxWatts),
-      .rack_gpus = amount(parameters, "rack_gpus", formats::kMaxGpus),
+      .rack_watts = amount(parameters, "rack_watts", kMaxWatts),
+      .rack_gpus = amount(parameters, "rack_gpus", kMaxGpus),
       .board = parameters.text("board")};
   if (request.new_racks == 0 && (request.rack_watts || request.rack_gpus || request.board)) {
     throw Problem(http::kBadRequest, "new racks are described, but not how many", "add_racks");

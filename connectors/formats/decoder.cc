@@ -8,9 +8,9 @@
 #include "base/text.h"
 #include "connectors/formats/detection.h"
 #include "connectors/formats/gzip.h"
-#include "connectors/formats/limits.h"
 #include "connectors/formats/records.h"
 #include "connectors/formats/schema_frame.h"
+#include "events/limits.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -8,8 +8,8 @@
 #include <string_view>
 
 #include "base/enum_names.h"
-#include "connectors/formats/notices.h"
 #include "events/event.h"
+#include "events/notices.h"
 #include "events/rejection.h"
 
 namespace fleetpulse::formats {

@@ -7,8 +7,8 @@
 #include "connectors/formats/csv/survey.h"
 #include "connectors/formats/envelope/log_reader.h"
 #include "connectors/formats/envelope/scan.h"
-#include "connectors/formats/limits.h"
 #include "connectors/formats/registry.h"
+#include "events/limits.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "connectors/formats/limits.h"
+#include "events/limits.h"
 
 namespace fleetpulse::formats {
 

@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "base/text.h"
-#include "connectors/formats/limits.h"
 #include "connectors/formats/record.h"
+#include "events/limits.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "connectors/formats/field_reader.h"
-#include "connectors/formats/limits.h"
 #include "connectors/formats/source_settings.h"
+#include "events/limits.h"
 #include "events/node_name.h"
 
 namespace fleetpulse::formats {

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "base/time_parser.h"
 #include "connectors/formats/hostlist.h"
-#include "connectors/formats/limits.h"
+#include "events/limits.h"
 #include "events/node_name.h"
 
 namespace fleetpulse::formats {

@@ -1,7 +1,7 @@
 #include "connectors/formats/format.h"
 
 #include "base/text.h"
-#include "connectors/formats/limits.h"
+#include "events/limits.h"
 
 namespace fleetpulse::formats {
 

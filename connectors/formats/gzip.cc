@@ -6,7 +6,7 @@
 #include <array>
 #include <new>
 
-#include "connectors/formats/limits.h"
+#include "events/limits.h"
 
 namespace fleetpulse::formats {
 namespace {

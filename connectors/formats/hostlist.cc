@@ -6,7 +6,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "connectors/formats/limits.h"
+#include "events/limits.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "connectors/formats/format.h"
-#include "connectors/formats/limits.h"
+#include "events/limits.h"
 
 namespace fleetpulse::formats {
 

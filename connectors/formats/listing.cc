@@ -7,8 +7,8 @@
 #include <bit>
 
 #include "base/text.h"
-#include "connectors/formats/limits.h"
 #include "connectors/formats/output.h"
+#include "events/limits.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "base/text.h"
-#include "connectors/formats/limits.h"
 #include "connectors/formats/redaction.h"
 #include "connectors/formats/source_settings.h"
+#include "events/limits.h"
 
 namespace fleetpulse::formats {
 namespace {

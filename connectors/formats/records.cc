@@ -7,8 +7,8 @@
 #include "connectors/formats/json/framing.h"
 #include "connectors/formats/kubernetes/pod_list.h"
 #include "connectors/formats/kubernetes/yaml.h"
-#include "connectors/formats/limits.h"
 #include "connectors/formats/lines.h"
+#include "events/limits.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "connectors/formats/json/native_parser.h"
-#include "connectors/formats/limits.h"
+#include "events/limits.h"
 
 namespace fleetpulse::formats {
 namespace {

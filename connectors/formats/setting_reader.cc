@@ -7,7 +7,7 @@
 
 #include "base/nearest_name.h"
 #include "base/text.h"
-#include "connectors/formats/limits.h"
+#include "events/limits.h"
 
 namespace fleetpulse::formats {
 namespace {

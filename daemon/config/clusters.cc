@@ -2,22 +2,22 @@
 
 #include <fstream>
 
-#include "connectors/formats/limits.h"
 #include "daemon/config/rack_file.h"
 #include "daemon/config/tables.h"
+#include "events/limits.h"
 #include "models/power/topology.h"
 
 namespace fleetpulse::config {
 namespace {
 
-constexpr Bounds kGpuCounts{0, formats::kMaxGpus};
+constexpr Bounds kGpuCounts{0, kMaxGpus};
 constexpr Bounds kDerating{0.1, 1};
 constexpr double kLeastLimitWatts = 100;
 constexpr double kGreatestLimitWatts = 1e9;
 
 BoardSpec read_board(Section& section) {
   const std::optional<std::string> parent = section.text("parent");
-  return {.limit_watts = section.number("limit_watts", {1, formats::kMaxWatts}),
+  return {.limit_watts = section.number("limit_watts", {1, kMaxWatts}),
           .gpus = section.number("gpus", kGpuCounts),
           .free_positions = section.whole_number("free_positions", {0, 1e6}),
           .derating = section.number("derating", kDerating),
@@ -45,7 +45,7 @@ std::string doubt_about_unit(const BoardSpec& board, double installed_watts) {
   if (limit_watts < kLeastWattsPerGpu * board.gpus.value_or(0)) {
     return absl::StrCat("too little for its ", *board.gpus, " GPUs");
   }
-  if (limit_watts * formats::kMaxLoadOverLimit < installed_watts) {
+  if (limit_watts * kMaxLoadOverLimit < installed_watts) {
     return absl::StrCat("far below its racks' ", static_cast<std::int64_t>(installed_watts), " W");
   }
   if (limit_watts < kLeastLimitWatts || limit_watts > kGreatestLimitWatts) {

@@ -10,10 +10,10 @@
 #include "base/text.h"
 #include "base/time_parser.h"
 #include "base/time_zone.h"
-#include "connectors/formats/limits.h"
 #include "connectors/formats/source_settings.h"
 #include "daemon/config/section.h"
 #include "daemon/config/tables.h"
+#include "events/limits.h"
 
 namespace fleetpulse {
 namespace {
@@ -22,7 +22,7 @@ using config::Bounds;
 using config::Section;
 
 constexpr Bounds kUpToADay{0, to_seconds(kDay)};
-constexpr Bounds kAnyLength{1, to_seconds(formats::kMaxSpan)};
+constexpr Bounds kAnyLength{1, to_seconds(kMaxSpan)};
 constexpr std::size_t kMaxTopicLength = 249;
 
 struct Threshold {

@@ -16,10 +16,10 @@
 #include "connectors/formats/csv/headings.h"
 #include "connectors/formats/csv/rows.h"
 #include "connectors/formats/hostlist.h"
-#include "connectors/formats/limits.h"
 #include "connectors/formats/power/names.h"
 #include "daemon/config/config.h"
 #include "daemon/config/rack_columns.h"
+#include "events/limits.h"
 #include "events/node_name.h"
 
 namespace fleetpulse::config {
@@ -66,11 +66,11 @@ class RackReader {
 
  private:
   void read_line() {
-    const std::string_view line = input_.line_at(0, formats::kMaxRecordBytes);
+    const std::string_view line = input_.line_at(0, kMaxRecordBytes);
     std::size_t end = line.size();
     std::int64_t lines = 1;
     try {
-      if (auto header = parse_rack_header(line.substr(0, formats::kMaxHeaderBytes))) {
+      if (auto header = parse_rack_header(line.substr(0, kMaxHeaderBytes))) {
         adopt(std::move(*header));
       } else if (header_ && header_->problem.empty() && !line.starts_with("# ")) {
         if (const auto failure = row_.read(input_, header_->separator)) {
@@ -107,8 +107,8 @@ class RackReader {
     Rack rack{.name = name(kRack),
               .board = board(),
               .kind = kind(),
-              .gpus = number(kGpus, formats::kMaxGpus),
-              .watts = number(kWatts, formats::kMaxWatts),
+              .gpus = number(kGpus, kMaxGpus),
+              .watts = number(kWatts, kMaxWatts),
               .pinned = pinned()};
     rack.nodes = nodes(rack.full_node_names);
     check(rack);
@@ -126,7 +126,7 @@ class RackReader {
     if (!is_utf8(text)) {
       throw Mistake(quote(text) + " is not UTF-8; save the file as CSV UTF-8");
     }
-    if (text.size() > formats::kMaxNameBytes || text.find('\0') != std::string_view::npos) {
+    if (text.size() > kMaxNameBytes || text.find('\0') != std::string_view::npos) {
       throw Mistake(quote(text) + " is too long for a name, or holds a NUL");
     }
     return std::string{text};

@@ -18,7 +18,7 @@
 #include <optional>
 #include <thread>
 
-#include "base/current.h"
+#include "base/threads/current.h"
 #include "daemon/http/stream.h"
 
 namespace fleetpulse::http {

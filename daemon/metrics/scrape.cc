@@ -33,10 +33,10 @@ void add_input(const state::InputCounters& counters, Families& families) {
   for (const RejectReason reason : all_values<RejectReason>()) {
     families.add(kRejected, Labels{}.with("reason", name_of(reason)), counters.rejected[reason]);
   }
-  for (const formats::SkipReason reason : all_values<formats::SkipReason>()) {
+  for (const SkipReason reason : all_values<SkipReason>()) {
     families.add(kSkipped, Labels{}.with("reason", name_of(reason)), counters.skipped[reason]);
   }
-  for (const formats::WarningKind kind : all_values<formats::WarningKind>()) {
+  for (const WarningKind kind : all_values<WarningKind>()) {
     families.add(kWarnings, Labels{}.with("kind", name_of(kind)), counters.warnings[kind]);
   }
 }

@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include "base/cpu_time.h"
+#include "base/threads/cpu_time.h"
 #include "base/time.h"
 
 namespace fleetpulse::predict {

@@ -8,7 +8,7 @@
 #include <mutex>
 #include <thread>
 
-#include "base/background.h"
+#include "base/threads/background.h"
 #include "daemon/predict/inference_service.h"
 #include "daemon/predict/live_quality.h"
 #include "daemon/predict/observations.h"

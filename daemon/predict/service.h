@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/current.h"
+#include "base/threads/current.h"
 #include "base/time.h"
 #include "daemon/predict/time_status.h"
 #include "models/reliability/goodput_forecast.h"

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "answers/question.h"
-#include "base/current.h"
+#include "base/threads/current.h"
 #include "daemon/config/config.h"
 #include "daemon/http/access.h"
 #include "daemon/http/router.h"

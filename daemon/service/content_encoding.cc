@@ -5,7 +5,7 @@
 
 #include "base/http/problem.h"
 #include "connectors/formats/gzip.h"
-#include "connectors/formats/limits.h"
+#include "events/limits.h"
 
 namespace fleetpulse::service {
 
@@ -38,10 +38,10 @@ std::string unpacked(const std::string& body) {
   formats::Input packed{body};
   formats::GzipBuffer gzip{packed};
   std::string content = gzip.read_message();
-  if (content.size() > formats::kMaxMessageBytes) {
-    throw http::Problem(
-        http::kContentTooLarge,
-        fmt::format("a body may hold {} bytes once unpacked", formats::kMaxMessageBytes), "body");
+  if (content.size() > kMaxMessageBytes) {
+    throw http::Problem(http::kContentTooLarge,
+                        fmt::format("a body may hold {} bytes once unpacked", kMaxMessageBytes),
+                        "body");
   }
   if (!gzip.damage().empty()) {
     throw http::Problem(http::kBadRequest, "the gzip data is damaged or cut short", "body");

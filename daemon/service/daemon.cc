@@ -7,12 +7,12 @@
 
 #include "answers/prediction/samples.h"
 #include "answers/reliability/forecast.h"
-#include "connectors/formats/limits.h"
 #include "daemon/config/reload.h"
 #include "daemon/config/secrets.h"
 #include "daemon/service/kafka_clients.h"
 #include "daemon/service/log.h"
 #include "daemon/service/process.h"
+#include "events/limits.h"
 
 namespace fleetpulse::service {
 namespace {
@@ -68,8 +68,7 @@ Daemon::Daemon(Config config, std::function<void()> on_failure, MakeEngine make_
     : config_(with_usable_kafka(std::move(config))),
       address_(http::resolve(listen_address(config_))),
       first_security_(load_security(config_, http::is_loopback(address_.host))),
-      server_(address_,
-              {.connections = config_.max_connections, .body_bytes = formats::kMaxMessageBytes}),
+      server_(address_, {.connections = config_.max_connections, .body_bytes = kMaxMessageBytes}),
       site_(std::make_shared<const Site>(config_.site)),
       predictor_(
           config_.data_dir, config_.site,

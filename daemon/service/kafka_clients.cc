@@ -4,11 +4,11 @@
 
 #include "base/text.h"
 #include "connectors/formats/encoder.h"
-#include "connectors/formats/limits.h"
 #include "connectors/kafka/support.h"
 #include "daemon/config/secrets.h"
 #include "daemon/service/log.h"
 #include "daemon/service/process.h"
+#include "events/limits.h"
 
 namespace fleetpulse::service {
 namespace {
@@ -59,7 +59,7 @@ std::optional<Rejection> refuse_if_too_large(const kafka::Message& message, std:
                            "message.max.bytes in the properties of [kafka], and on the brokers",
                            bytes, producer.max_message_bytes()),
       .line = line,
-      .text = to_valid_utf8(message.payload, formats::kMaxRejectedTextBytes)};
+      .text = to_valid_utf8(message.payload, kMaxRejectedTextBytes)};
 }
 
 state::RejectedInput to_rejection(const kafka::Loss& loss) {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "base/current.h"
+#include "base/threads/current.h"
 #include "connectors/kafka/consumer.h"
 #include "state/fold/snapshot.h"
 

@@ -28,8 +28,8 @@ class ScreeningSink : public formats::EventSink {
   }
 
   void reject(Rejection&& rejection) override { on_rejection_(rejection); }
-  void skip(formats::SkipReason reason) override { ++notices_.skipped[reason]; }
-  void warn(const formats::Warning& warning) override { notices_.warnings.push_back(warning); }
+  void skip(SkipReason reason) override { ++notices_.skipped[reason]; }
+  void warn(const Warning& warning) override { notices_.warnings.push_back(warning); }
 
   const state::Notices& notices() const { return notices_; }
 

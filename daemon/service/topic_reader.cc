@@ -20,11 +20,10 @@ std::optional<Time> TopicReader::read(const kafka::Record& record, state::Pipeli
   if (receipt.rejected > 0) {
     mention("rejected", "input was rejected; /v1/rejected says why");
   }
-  if (constexpr auto kReason = formats::SkipReason::kUntrackedGpus;
-      receipt.notices.skipped[kReason] > 0) {
-    mention(name_of(kReason), fmt::format("skipped {}", formats::hint_of(kReason)));
+  if (constexpr auto kReason = SkipReason::kUntrackedGpus; receipt.notices.skipped[kReason] > 0) {
+    mention(name_of(kReason), fmt::format("skipped {}", hint_of(kReason)));
   }
-  for (const formats::Warning& warning : receipt.notices.warnings) {
+  for (const Warning& warning : receipt.notices.warnings) {
     mention(name_of(warning.kind), warning.message);
   }
   return receipt.newest_event;

@@ -8,7 +8,6 @@
 
 #include "base/text.h"
 #include "connectors/formats/encoder.h"
-#include "connectors/formats/limits.h"
 #include "connectors/kafka/groups.h"
 #include "connectors/kafka/log_writer.h"
 #include "daemon/service/kafka_clients.h"
@@ -17,6 +16,7 @@
 #include "daemon/service/screening_sink.h"
 #include "daemon/shard/pause.h"
 #include "daemon/shard/stray_placer.h"
+#include "events/limits.h"
 #include "state/tables/records.h"
 
 namespace fleetpulse::shard {
@@ -57,10 +57,10 @@ class Repartitioner::Relay {
     service::ScreeningSink sink(site, accept, reject);
     decoder_.decode(record.payload, options, sink);
 
-    for (const auto reason : all_values<formats::SkipReason>()) {
+    for (const auto reason : all_values<SkipReason>()) {
       counters.skipped[reason] += sink.notices().skipped[reason];
     }
-    for (const formats::Warning& warning : sink.notices().warnings) {
+    for (const Warning& warning : sink.notices().warnings) {
       ++counters.warnings[warning.kind];
     }
   }
@@ -94,7 +94,7 @@ class Repartitioner::Relay {
           .cause = fmt::format("an event is {} bytes as native JSON, and shards take up to {}",
                                line_.size(), kMaxRecordBytes),
           .line = line_number,
-          .text = to_valid_utf8(line_, formats::kMaxRejectedTextBytes)});
+          .text = to_valid_utf8(line_, kMaxRejectedTextBytes)});
       return;
     }
     const ShardId shard = layout_.shard_of(event.cluster);

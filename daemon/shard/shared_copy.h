@@ -6,7 +6,7 @@
 #include <string>
 #include <thread>
 
-#include "base/current.h"
+#include "base/threads/current.h"
 #include "daemon/service/engine.h"
 #include "daemon/shard/layout.h"
 

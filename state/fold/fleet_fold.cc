@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "connectors/formats/limits.h"
 #include "connectors/formats/redaction.h"
+#include "events/limits.h"
 #include "state/fold/fold_version.h"
 #include "state/fold/refusal.h"
 #include "state/store/database.h"
@@ -184,8 +184,7 @@ bool FleetFold::release_silent_attempts(Time time) {
   std::size_t released = 0;
   for (auto& [name, each] : clusters_) {
     // An event's clock may be ahead, and the attempts must be silent by the right one.
-    released +=
-        each.presume_ended(time - formats::kMaxTimeAhead, kSilentAttemptsPerTurn - released);
+    released += each.presume_ended(time - kMaxTimeAhead, kSilentAttemptsPerTurn - released);
   }
   fold();
   next_search_for_silent_ = released == 0 ? time + kHour : kDistantPast;

@@ -4,7 +4,7 @@
 
 namespace fleetpulse::state {
 
-/// Bounds on what a store accumulates, where connectors/formats/limits.h has those on one message.
+/// Bounds on what a store accumulates, where events/limits.h has those on one message.
 /// docs/limits.md lists them for users.
 struct FleetLimits {
   std::size_t clusters = 1'000;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/background.h"
-#include "base/cpu_time.h"
+#include "base/threads/background.h"
+#include "base/threads/cpu_time.h"
 
 namespace fleetpulse::state {
 namespace {

@@ -117,12 +117,12 @@ class Pipeline::Impl {
       commit_if_large();
     }
 
-    void skip(formats::SkipReason reason) override {
+    void skip(SkipReason reason) override {
       ++receipt_.notices.skipped[reason];
       ++pipeline_.counters_.skipped[reason];
     }
 
-    void warn(const formats::Warning& warning) override {
+    void warn(const Warning& warning) override {
       receipt_.notices.warnings.push_back(warning);
       ++pipeline_.counters_.warnings[warning.kind];
     }

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "connectors/formats/notices.h"
 #include "events/event.h"
+#include "events/notices.h"
 #include "events/rejection.h"
 #include "models/site.h"
 #include "state/store/store.h"
@@ -36,8 +36,8 @@ struct ClusterCounters {
 struct InputCounters {
   std::array<std::int64_t, kEventTypes.size()> events{};
   EnumMap<RejectReason, std::int64_t> rejected;
-  EnumMap<formats::SkipReason, std::int64_t> skipped;
-  EnumMap<formats::WarningKind, std::int64_t> warnings;
+  EnumMap<SkipReason, std::int64_t> skipped;
+  EnumMap<WarningKind, std::int64_t> warnings;
 };
 
 struct ClusterSnapshot {

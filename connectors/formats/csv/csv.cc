@@ -10,8 +10,8 @@
 #include "connectors/formats/csv/rows.h"
 #include "connectors/formats/csv/survey.h"
 #include "connectors/formats/format.h"
-#include "connectors/formats/limits.h"
 #include "connectors/formats/lines.h"
+#include "events/limits.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -10,9 +10,9 @@
 #include "base/time_parser.h"
 #include "connectors/formats/csv/dates.h"
 #include "connectors/formats/csv/headings.h"
-#include "connectors/formats/limits.h"
 #include "connectors/formats/power/names.h"
 #include "connectors/formats/source_settings.h"
+#include "events/limits.h"
 
 namespace fleetpulse::formats {
 namespace {

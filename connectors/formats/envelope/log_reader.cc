@@ -10,8 +10,8 @@
 #include "connectors/formats/envelope/log_time.h"
 #include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/kubernetes/pod_labels.h"
-#include "connectors/formats/limits.h"
 #include "connectors/formats/source_settings.h"
+#include "events/limits.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "base/numbers.h"
 #include "base/time_parser.h"
-#include "connectors/formats/limits.h"
+#include "events/limits.h"
 
 namespace fleetpulse::formats {
 

@@ -10,8 +10,8 @@
 #include <variant>
 
 #include "connectors/formats/draft.h"
-#include "connectors/formats/notices.h"
 #include "events/node_event.h"
+#include "events/notices.h"
 #include "events/rejection.h"
 
 namespace fleetpulse::formats {

@@ -14,7 +14,7 @@
 #include "connectors/formats/kubernetes/pod_list.h"
 #include "connectors/formats/kubernetes/pod_runs.h"
 #include "connectors/formats/kubernetes/yaml.h"
-#include "connectors/formats/limits.h"
+#include "events/limits.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "connectors/formats/limits.h"
+#include "events/limits.h"
 
 namespace fleetpulse::formats {
 namespace {

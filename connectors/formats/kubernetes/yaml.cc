@@ -14,8 +14,8 @@
 #include "connectors/formats/format.h"
 #include "connectors/formats/json/native_parser.h"
 #include "connectors/formats/kubernetes/pod_list.h"
-#include "connectors/formats/limits.h"
 #include "connectors/formats/lines.h"
+#include "events/limits.h"
 
 namespace fleetpulse::formats {
 namespace {

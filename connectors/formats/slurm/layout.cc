@@ -7,8 +7,8 @@
 
 #include "base/text.h"
 #include "base/time_parser.h"
-#include "connectors/formats/limits.h"
 #include "connectors/formats/slurm/values.h"
+#include "events/limits.h"
 
 namespace fleetpulse::formats {
 namespace {

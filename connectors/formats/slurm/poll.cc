@@ -4,7 +4,7 @@
 #include <set>
 #include <utility>
 
-#include "connectors/formats/limits.h"
+#include "events/limits.h"
 
 namespace fleetpulse::formats {
 namespace {

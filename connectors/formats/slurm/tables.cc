@@ -6,11 +6,11 @@
 #include "base/text.h"
 #include "base/time_parser.h"
 #include "connectors/formats/format.h"
-#include "connectors/formats/limits.h"
 #include "connectors/formats/lines.h"
 #include "connectors/formats/slurm/json.h"
 #include "connectors/formats/slurm/rows.h"
 #include "connectors/formats/source_settings.h"
+#include "events/limits.h"
 
 namespace fleetpulse::formats {
 namespace {

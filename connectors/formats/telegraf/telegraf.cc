@@ -5,10 +5,10 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/time_parser.h"
-#include "connectors/formats/limits.h"
 #include "connectors/formats/power/readings.h"
 #include "connectors/formats/source_settings.h"
 #include "connectors/formats/telegraf/line_protocol.h"
+#include "events/limits.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include "connectors/formats/limits.h"
 #include "connectors/formats/output.h"
+#include "events/limits.h"
 
 namespace fleetpulse::formats {
 

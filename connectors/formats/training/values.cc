@@ -6,7 +6,7 @@
 
 #include "base/time_parser.h"
 #include "connectors/formats/envelope/scan.h"
-#include "connectors/formats/limits.h"
+#include "events/limits.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "base/time_parser.h"
 #include "connectors/formats/hostlist.h"
-#include "connectors/formats/limits.h"
+#include "events/limits.h"
 #include "tests/connectors/formats/decoded.h"
 
 namespace fleetpulse::formats {

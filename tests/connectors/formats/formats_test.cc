@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "connectors/formats/limits.h"
+#include "events/limits.h"
 #include "tests/connectors/formats/decoded.h"
 
 namespace fleetpulse::formats {

@@ -3,8 +3,8 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "connectors/formats/limits.h"
 #include "connectors/formats/settings.h"
+#include "events/limits.h"
 #include "tests/connectors/formats/decoded.h"
 
 namespace fleetpulse::formats {

@@ -12,8 +12,8 @@
 
 #include "base/text.h"
 #include "connectors/formats/encoder.h"
-#include "connectors/formats/limits.h"
 #include "connectors/formats/settings.h"
+#include "events/limits.h"
 
 namespace fleetpulse::formats {
 

@@ -2,9 +2,9 @@
 
 #include "base/time_parser.h"
 #include "connectors/formats/envelope/log_reader.h"
-#include "connectors/formats/limits.h"
 #include "connectors/formats/lines.h"
 #include "connectors/formats/source_settings.h"
+#include "events/limits.h"
 #include "tests/connectors/formats/decoded.h"
 
 namespace fleetpulse::formats {

@@ -6,7 +6,7 @@
 
 #include <thread>
 
-#include "base/cpu_time.h"
+#include "base/threads/cpu_time.h"
 #include "tests/support/driver.h"
 
 namespace fleetpulse::state {

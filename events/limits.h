@@ -9,7 +9,7 @@
 
 #include "base/time_parser.h"
 
-namespace fleetpulse::formats {
+namespace fleetpulse {
 
 inline constexpr std::size_t kMebibyte = std::size_t{1} << 20;
 
@@ -58,4 +58,4 @@ inline constexpr Duration kMaxSpan = 5 * 366 * kDay;
 /// How far an event's time may be ahead of its arrival.
 inline constexpr Duration kMaxTimeAhead = kDay;
 
-}  // namespace fleetpulse::formats
+}  // namespace fleetpulse

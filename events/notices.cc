@@ -1,6 +1,6 @@
-#include "connectors/formats/notices.h"
+#include "events/notices.h"
 
-namespace fleetpulse::formats {
+namespace fleetpulse {
 
 std::string_view hint_of(SkipReason reason) {
   switch (reason) {
@@ -29,4 +29,4 @@ std::string_view hint_of(SkipReason reason) {
   return {};
 }
 
-}  // namespace fleetpulse::formats
+}  // namespace fleetpulse

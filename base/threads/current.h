@@ -1,8 +1,9 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <utility>
+
+#include "base/threads/mutex.h"
 
 namespace fleetpulse {
 
@@ -14,18 +15,18 @@ class Current {
   explicit Current(std::shared_ptr<Value> value) : value_(std::move(value)) {}
 
   std::shared_ptr<Value> get() const {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     return value_;
   }
 
   void set(std::shared_ptr<Value> value) {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     value_.swap(value);  // The old one is freed after the lock is.
   }
 
  private:
-  mutable std::mutex mutex_;
-  std::shared_ptr<Value> value_;  // Guarded by mutex_.
+  mutable Mutex mutex_;
+  std::shared_ptr<Value> value_ GUARDED_BY(mutex_);
 };
 
 }  // namespace fleetpulse

@@ -8,7 +8,7 @@
 
 #include "base/enum_names.h"
 
-namespace fleetpulse::formats {
+namespace fleetpulse {
 
 /// Why a sound record yields no event. Few and fixed, since each is a metric label.
 enum class SkipReason : std::uint8_t {
@@ -36,13 +36,12 @@ struct Warning {
 /// Plain words that follow a count: "12 skipped: job steps, which ...".
 std::string_view hint_of(SkipReason reason);
 
-}  // namespace fleetpulse::formats
-
 template <>
-inline constexpr auto fleetpulse::kNames<fleetpulse::formats::SkipReason> =
+inline constexpr auto kNames<SkipReason> =
     names("no_gpus", "untracked_gpus", "job_step", "never_ran", "unrelated_line",
           "unrelated_metric", "unrelated_record", "repeated", "null_reading", "injected_fault");
 
 template <>
-inline constexpr auto fleetpulse::kNames<fleetpulse::formats::WarningKind> =
-    names("clock_skew", "nothing_recognised", "assumption");
+inline constexpr auto kNames<WarningKind> = names("clock_skew", "nothing_recognised", "assumption");
+
+}  // namespace fleetpulse

@@ -32,9 +32,8 @@ package: fleetpulse
 sanitize:
 	scripts/sanitize
 
-lint: configure
+lint: fleetpulse
 	@scripts/install-packages lint
-	cmake $(BUILD) >/dev/null
 	scripts/lint $(BUILD)
 
 format:

@@ -1,5 +1,7 @@
 #include "models/hardware.h"
 
+#include <absl/strings/ascii.h>
+
 #include <stdexcept>
 
 #include "models/accelerators.h"
@@ -7,13 +9,7 @@
 namespace fleetpulse {
 
 std::string fold_case(std::string_view name) {
-  std::string lower{name};
-  for (char& letter : lower) {
-    if (letter >= 'A' && letter <= 'Z') {
-      letter = static_cast<char>(letter - 'A' + 'a');
-    }
-  }
-  return lower;
+  return absl::AsciiStrToLower(std::string{name});
 }
 
 void HardwareCatalog::add(const std::string& name, HardwareSpec spec) {

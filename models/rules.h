@@ -21,15 +21,21 @@ struct XidOverride {
 /// The thresholds by which facts are folded into figures. They apply to all time, so a store that
 /// was folded under other rules is rebuilt. docs/measures.md says where each one applies.
 struct Rules {
-  Duration clock_skew = kMinute;         ///< A trainer's event this soon after an end is before it.
-  Duration rank_window = kMinute;        ///< A repeated step this soon is another rank's.
-  Duration lost_end_gap = 10 * kMinute;  ///< A start after this much silence is a new attempt.
-  Duration job_expiry = 30 * kDay;       ///< An id unused for this long names a new job.
+  /// A trainer's event this soon after its attempt's end is taken to have come before the end.
+  Duration clock_skew = kMinute;
+  /// A step that is reported again this soon is taken for another rank's report of it.
+  Duration rank_window = kMinute;
+  /// A start after this much silence begins a new attempt, though the last one's end never came.
+  Duration lost_end_gap = 10 * kMinute;
+  Duration job_expiry = 30 * kDay;  ///< An id unused for this long names a new job.
 
-  double stall_factor = 3;              ///< A stall takes this many times the usual,
-  Duration stall_excess = 2 * kMinute;  ///< and this much longer.
-  Duration long_tail = 10 * kMinute;    ///< A longer tail may be a hang, or unreported.
-  Duration silence_limit = kDay;        ///< A silent attempt with marks stops accruing.
+  /// Steps have stalled if they took `stall_factor` times the usual and `stall_excess` longer.
+  double stall_factor = 3;
+  Duration stall_excess = 2 * kMinute;
+  /// More time than this after an attempt's last report may be a hang, or be unreported.
+  Duration long_tail = 10 * kMinute;
+  /// An attempt that reported progress stops accruing GPU time after this much silence.
+  Duration silence_limit = kDay;
   Duration default_time_limit = 30 * kDay;
 
   Duration blame_before_progress = kMinute;
@@ -41,7 +47,8 @@ struct Rules {
   Duration board_silence = 5 * kMinute;
   Duration board_removal = kDay;
 
-  Duration assumed_startup = 5 * kMinute;  ///< These three make `goodput_estimated`.
+  /// What `goodput_estimated` assumes of jobs that report no progress.
+  Duration assumed_startup = 5 * kMinute;
   Duration assumed_checkpoint_interval = kHour;
   Duration assumed_checkpoint_cost = kMinute;
 

@@ -18,6 +18,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+CONFIG = ROOT / ".clang-tidy"
 CLANG_TIDY = "clang-tidy-22"
 CLANG_SCAN_DEPS = "clang-scan-deps-22"
 TOLERATE_GCC_FLAGS = "-Wno-unknown-warning-option"
@@ -37,15 +38,15 @@ def tool_version() -> str:
 
 
 class Build:
-    """The project's own sources in one configured build folder."""
+    """The project's sources in one configured build folder, where most are a folder's unit."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.entries: dict[Path, dict[str, str]] = {
             source: entry
             for entry in json.loads((folder / "compile_commands.json").read_text())
-            if (source := Path(entry["file"])).is_relative_to(ROOT)
-            and not source.is_relative_to(folder)
+            if not (source := Path(entry["file"])).is_relative_to(folder)
+            or source.parent.name == "Unity"
         }
         self.includes = self._scan_includes()
         self.version = tool_version()
@@ -71,9 +72,11 @@ class Build:
             CLANG_TIDY,
             "--quiet",
             f"-p={self.folder}",
+            f"--config-file={CONFIG}",
             f"--header-filter=^{re.escape(str(ROOT))}/",
             f"--exclude-header-filter=^{re.escape(str(self.folder))}/",
             f"--extra-arg={TOLERATE_GCC_FLAGS}",
+            "--extra-arg=-Wthread-safety",
             # libstdc++ 12 calls its own deprecated function in every stable sort. GCC checks ours.
             "--extra-arg=-Wno-deprecated-declarations",
             str(source),
@@ -82,11 +85,9 @@ class Build:
     def cache_key(self, source: Path) -> str | None:
         if source not in self.includes:
             return None
-        files = {source, Path(__file__).resolve(), *self.includes[source]}
-        # A header's own folder can configure the checks on it.
-        folders = {folder for file in files if file.is_relative_to(ROOT) for folder in file.parents}
-        configs = (folder / ".clang-tidy" for folder in folders if folder.is_relative_to(ROOT))
-        files.update(config for config in configs if config.exists())
+        # A unit's own text only lists its includes, by paths that differ between clones.
+        files = {CONFIG, Path(__file__).resolve(), *self.includes[source]}
+        files = {file for file in files if not file.is_relative_to(self.folder)}
         parts = [self.version, self.entries[source]["command"]]
         parts += [f"{file} {content_hash(file)}" for file in files]
         return hashlib.sha256("\n".join(sorted(map(self._portable, parts))).encode()).hexdigest()

@@ -48,7 +48,7 @@ void Account::close_attempt(Time now, bool completed, bool interrupted, ClusterT
     rest = job_has_marks_ && !completed ? Bucket::kStartup : Bucket::kUnreported;
   }
   gpu_hours_[rest] += take_until(now);
-  // A job that never checkpoints may keep its results some other way, so only a resume loses them.
+  // A job that never checkpoints may save its work another way, so only a resume makes it lost.
   if (!completed && job_has_checkpoint_) {
     lose_unsaved();
   }

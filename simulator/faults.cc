@@ -142,7 +142,7 @@ void Faults::draw_rack_outage() {
     emit_state(node, NodeState::kDown, kRackOutage.message);
     world_.after(dark, Task::kRepair, node);
     for (Job* job : site.nodes[node].jobs) {
-      if (job->can_be_stopped()) {  // Else an earlier node of the rack has stopped it.
+      if (job->can_be_stopped()) {  // An earlier node of this rack may have stopped the job.
         Trainer(world_, *job).suffer({site.nodes[node].name, name_of(kRackOutage.category)});
       }
     }
@@ -211,7 +211,7 @@ void Faults::begin_maintenance(std::size_t pod) {
     updated.drained.push_back(node);
     emit_state(node, NodeState::kDrained, "firmware update");
   }
-  // Nine in ten take under two hours.
+  // Nine in ten of these durations are under two hours.
   world_.after(world_.random.around(kHour, 0.5), Task::kEndMaintenance, pod);
 }
 

@@ -13,7 +13,7 @@
 
 namespace fleetpulse::simulator {
 
-/// A fault this soon after a stop would be blamed for it, so none happens.
+/// No fault is simulated this soon after a stop, since it would wrongly be blamed for that stop.
 inline constexpr Duration kBlameMargin = 6 * kMinute;
 
 /// What an attempt is doing until its next alarm.
@@ -39,7 +39,7 @@ struct Ending {
 /// One replica's absence, during a local recovery.
 struct Outage {
   Time since;
-  Time until;  ///< It rejoins at the first report after this.
+  Time until;  ///< The replica rejoins at the first report after this.
   std::string_view node;
 };
 
@@ -63,8 +63,9 @@ struct Attempt {
   Time fate_at;
   Ending ending;
   std::optional<Outage> outage;
-  /// Set by an interruption that it survives, and cleared by the first report after this time.
-  /// Until then nothing else befalls it, so that each stop has one possible cause.
+  /// Set when the attempt survives an interruption, and cleared by its first report after this
+  /// time. Until then nothing else happens to the attempt, so that each stop has one possible
+  /// cause.
   std::optional<Time> unsettled_until;
   std::vector<std::size_t> nodes;
   std::vector<BoardLoad> loads;
@@ -74,7 +75,7 @@ struct Attempt {
 /// A job from submission until it is finished for good, or a run's whole chain of jobs.
 struct Job {
   std::size_t slot = 0;
-  std::uint64_t alarm = 0;  ///< The serial of the one alarm that it answers to.
+  std::uint64_t alarm = 0;  ///< The serial of the job's current alarm. Others are stale.
   std::string id;
   std::string run;
   const Workload* workload = nullptr;

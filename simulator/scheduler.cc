@@ -235,7 +235,7 @@ void Scheduler::start_everyday(std::size_t pool) {
     }
     waiting.push_back(job);
   }
-  // Ahead of those just preempted.
+  // The job goes ahead of the jobs that it has just preempted.
   queue.everyday.insert(queue.everyday.begin(), waiting.begin(), waiting.end());
 }
 

@@ -38,7 +38,7 @@ Options checked(const Options& options) {
   return options;
 }
 
-/// Whether a task brings new trouble, which a drain does without.
+/// Whether a task starts a fault or maintenance. `drain` skips such tasks.
 bool is_trouble(Task task) {
   return task == Task::kDrawFault || task == Task::kRetryFault || task == Task::kDrawNoise ||
          task == Task::kDrawRackOutage || task == Task::kBeginMaintenance;

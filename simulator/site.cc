@@ -23,7 +23,7 @@ constexpr double kMostServiceShare = 0.15;
 
 struct ClusterPlan {
   std::string_view name;
-  std::int64_t from_gpus;  ///< Smaller fleets do without it.
+  std::int64_t from_gpus;  ///< Only fleets of at least this size have the type.
 };
 
 constexpr auto kClusters = std::to_array<ClusterPlan>(

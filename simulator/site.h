@@ -63,7 +63,7 @@ struct Board {
   std::int64_t gpus = 0;
   double limit_watts = 0;
   double base_watts = 0;            ///< Idle nodes and service racks.
-  std::int64_t training_watts = 0;  ///< Whole, so that adding and removing jobs leaves nothing.
+  std::int64_t training_watts = 0;  ///< An integer, so that removing a job undoes adding it.
 };
 
 struct Cluster {

@@ -164,7 +164,7 @@ void Trainer::choose_fate() {
     delay = kMinute + random.wait(kPretrainingBugsPerDay);
   } else {
     attempt_.fate = random.pick_weighted(kFates).fate;
-    // Bugs show early, while people lose patience at any time.
+    // Bugs end a job early, while users cancel at any time.
     const bool bug = attempt_.fate == Fate::kCrash || attempt_.fate == Fate::kOom;
     delay = bug ? random.around(4 * kMinute, 1.2) : random.between(kMinute, job_.time_limit / 2);
   }
@@ -207,7 +207,7 @@ Ending Trainer::fated_ending() const {
   return {EndState::kTimeout};
 }
 
-/// Over a minute, since a second resume within one would pass for another rank's.
+/// Over a minute: a second resume within a minute would be read as another rank's.
 Duration Trainer::startup_time() {
   const double typical_s = 30 + 2 * std::sqrt(static_cast<double>(job_.gpus));
   return kMinute + world_.random.around(from_seconds(typical_s), 0.4);
@@ -252,7 +252,7 @@ void Trainer::train() {
   const double jitter = random.uniform(1 - kIntervalJitter, 1 + kIntervalJitter);
   const Duration length = time_for(attempt_.steps_under_way, attempt_.step_seconds * jitter);
 
-  // Stalls and hangs wait until there is a pace to tell them by.
+  // No stall or hang is simulated until enough steps show the usual pace.
   const bool settled = !attempt_.unsettled_until;
   const bool paced = attempt_.steady_intervals >= kIntervalsForPace;
   const Duration until_fate = attempt_.fate_at - world_.now;

@@ -51,7 +51,7 @@ struct Workload {
   bool fits(std::size_t type, std::int64_t job_gpus) const;
   /// The true time of a step, before any noise. A minute at most.
   double step_seconds(std::size_t type, std::int64_t job_gpus) const;
-  /// In its unit.
+  /// In the workload's unit per second.
   double work_per_step() const;
 };
 

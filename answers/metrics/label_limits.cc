@@ -111,7 +111,7 @@ void label_clusters(const state::Snapshot& snapshot, LabelledFleet& fleet) {
 }
 
 /// Calls `visit(name, figures)` for each cluster that has had an event.
-void for_each_heard(LabelledFleet& fleet, const auto& visit) {
+void for_each_with_figures(LabelledFleet& fleet, const auto& visit) {
   for (auto& [name, cluster] : fleet.clusters) {
     if (cluster.figures) {
       visit(name, *cluster.figures);
@@ -130,19 +130,20 @@ void rename_totals(answers::ClusterFigures& figures, const auto& rename) {
 
 void label_hardware(const Site& site, LabelledFleet& fleet) {
   Claims claims;
-  for_each_heard(fleet, [&](const std::string& cluster, const answers::ClusterFigures& figures) {
-    for (const auto& [key, totals] : figures.windows.back().totals) {
-      claims[{cluster, key.first}].weight += goodput::to_gpu_hours(totals.allocated);
-    }
-    for (const auto& [hardware, gpus] : figures.gpus_allocated) {
-      claims.try_emplace({cluster, hardware});
-    }
-  });
+  for_each_with_figures(
+      fleet, [&](const std::string& cluster, const answers::ClusterFigures& figures) {
+        for (const auto& [key, totals] : figures.windows.back().totals) {
+          claims[{cluster, key.first}].weight += goodput::to_gpu_hours(totals.allocated);
+        }
+        for (const auto& [hardware, gpus] : figures.gpus_allocated) {
+          claims.try_emplace({cluster, hardware});
+        }
+      });
   for (auto& [path, claim] : claims) {
     claim.is_configured = site.hardware.find(path.back()) != nullptr;
   }
   const std::set<LabelPath> granted = grant(claims, kMaxHardware, fleet.folded["hardware"]);
-  for_each_heard(fleet, [&](const std::string& cluster, answers::ClusterFigures& figures) {
+  for_each_with_figures(fleet, [&](const std::string& cluster, answers::ClusterFigures& figures) {
     rename_totals(figures, [&](const std::string& hardware, const std::string& job_class) {
       return std::pair(label_for({cluster, hardware}, granted), job_class);
     });
@@ -154,14 +155,15 @@ void label_hardware(const Site& site, LabelledFleet& fleet) {
 
 void label_classes(const Site& site, LabelledFleet& fleet) {
   Claims claims;
-  for_each_heard(fleet, [&](const std::string& cluster, const answers::ClusterFigures& figures) {
-    for (const auto& [key, totals] : figures.windows.back().totals) {
-      claims[{cluster, key.first, key.second}] = {site.goodput_targets.contains(key.second),
-                                                  goodput::to_gpu_hours(totals.allocated)};
-    }
-  });
+  for_each_with_figures(
+      fleet, [&](const std::string& cluster, const answers::ClusterFigures& figures) {
+        for (const auto& [key, totals] : figures.windows.back().totals) {
+          claims[{cluster, key.first, key.second}] = {site.goodput_targets.contains(key.second),
+                                                      goodput::to_gpu_hours(totals.allocated)};
+        }
+      });
   const std::set<LabelPath> granted = grant(claims, kMaxClasses, fleet.folded["class"]);
-  for_each_heard(fleet, [&](const std::string& cluster, answers::ClusterFigures& figures) {
+  for_each_with_figures(fleet, [&](const std::string& cluster, answers::ClusterFigures& figures) {
     rename_totals(figures, [&](const std::string& hardware, const std::string& job_class) {
       return std::pair(hardware, label_for({cluster, hardware, job_class}, granted));
     });
@@ -170,19 +172,20 @@ void label_classes(const Site& site, LabelledFleet& fleet) {
 
 void label_boards(const Site& site, LabelledFleet& fleet) {
   Claims claims;
-  for_each_heard(fleet, [&](const std::string& cluster, const answers::ClusterFigures& figures) {
-    for (const power::BoardLoad& board : figures.power_now.boards) {
-      const double limit_watts = board.limit_watts.value_or(0);
-      claims[{cluster, board.board}] = {
-          .weight = limit_watts > 0 ? board.last_watts / limit_watts : 0,
-          .second_weight = board.last_watts};
-    }
-    if (const auto spec = site.clusters.find(cluster); spec != site.clusters.end()) {
-      for (const auto& [board, board_spec] : spec->second.boards) {
-        claims[{cluster, board}].is_configured = true;
-      }
-    }
-  });
+  for_each_with_figures(
+      fleet, [&](const std::string& cluster, const answers::ClusterFigures& figures) {
+        for (const power::BoardLoad& board : figures.power_now.boards) {
+          const double limit_watts = board.limit_watts.value_or(0);
+          claims[{cluster, board.board}] = {
+              .weight = limit_watts > 0 ? board.last_watts / limit_watts : 0,
+              .second_weight = board.last_watts};
+        }
+        if (const auto spec = site.clusters.find(cluster); spec != site.clusters.end()) {
+          for (const auto& [board, board_spec] : spec->second.boards) {
+            claims[{cluster, board}].is_configured = true;
+          }
+        }
+      });
   fleet.boards = grant(claims, kMaxBoards, fleet.folded["board"]);
 }
 

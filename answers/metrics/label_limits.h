@@ -18,10 +18,10 @@
 namespace fleetpulse::metrics {
 
 // Each limit is for the whole fleet, since limits for each cluster would multiply.
-inline constexpr std::size_t kMaxClusters = 16;  ///< Those with most GPU time.
-inline constexpr std::size_t kMaxHardware = 48;  ///< In a cluster each; those with most GPU time.
-inline constexpr std::size_t kMaxClasses = 128;  ///< On such hardware each; likewise.
-inline constexpr std::size_t kMaxBoards = 200;   ///< The fullest, and then those that draw most.
+inline constexpr std::size_t kMaxClusters = 16;  ///< The clusters with most GPU time.
+inline constexpr std::size_t kMaxHardware = 48;  ///< Pairs of cluster and hardware, by GPU time.
+inline constexpr std::size_t kMaxClasses = 128;  ///< Classes within those pairs, by GPU time.
+inline constexpr std::size_t kMaxBoards = 200;   ///< The fullest boards, then those that draw most.
 inline constexpr std::size_t kMaxTeams = 192;    ///< Divided equally among the clusters.
 
 /// A label's value, after those of the labels above it: cluster, then hardware, then class.
@@ -38,8 +38,8 @@ struct LabelledCluster {
 
 struct LabelledFleet {
   std::map<std::string, LabelledCluster> clusters;  ///< With their hardware and classes folded.
-  std::set<LabelPath> boards;                       ///< Those that keep their name.
-  std::map<std::string_view, std::size_t> folded;   ///< How many values lost theirs, by label.
+  std::set<LabelPath> boards;                       ///< The boards that keep their name.
+  std::map<std::string_view, std::size_t> folded;   ///< How many values became kOther, by label.
 };
 
 LabelledFleet label_fleet(const state::Snapshot& snapshot);

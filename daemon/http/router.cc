@@ -87,7 +87,7 @@ void Router::add(Operation operation, Handler handler) {
 std::optional<Response> Router::refusal_of(const Request& head) const {
   try {
     const Route* const found = route_for(head);
-    // It takes the right to read to be told that there is no such route.
+    // Only a caller who may read learns that a route does not exist.
     return guard_ ? guard_(head, found != nullptr ? found->needs : Right::kRead) : std::nullopt;
   } catch (const std::exception& error) {
     return response_for(error);

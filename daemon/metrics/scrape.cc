@@ -1,6 +1,5 @@
 #include "daemon/metrics/scrape.h"
 
-#include <prometheus/collectable.h>
 #include <prometheus/text_serializer.h>
 
 #include "answers/metrics/families.h"
@@ -25,6 +24,14 @@ constexpr Metric kReady{"ready", "1 while /readyz answers 200."};
 constexpr Metric kAsOf{"as_of_timestamp_seconds", "The time that the figures take as now."};
 constexpr Metric kLastCommit{"last_commit_timestamp_seconds",
                              "When the store last held everything that had been read."};
+constexpr Metric kReloaded{"config_last_reload_successful",
+                           "0 if the last reload failed, and older settings are in force."};
+constexpr Metric kLoadedAt{"config_last_reload_success_timestamp_seconds",
+                           "When the settings in force were read."};
+constexpr Metric kAwaitingRestart{"config_changes_awaiting_restart",
+                                  "Changed settings that a reload could not apply."};
+constexpr Metric kCertificateExpiry{"tls_certificate_expiry_timestamp_seconds",
+                                    "When the certificate that is served expires."};
 
 void add_input(const state::InputCounters& counters, Families& families) {
   for (std::size_t index = 0; index < kEventTypes.size(); ++index) {
@@ -50,41 +57,36 @@ void add_kafka(const kafka::ConsumerStatus& status, Families& families) {
   }
 }
 
-/// Figures can be revised downward and series come and go, so nothing is kept in a registry: each
-/// scrape is collected afresh from one snapshot.
-class Collector : public prometheus::Collectable {
- public:
-  Collector(const state::Snapshot& snapshot, const Health& health)
-      : snapshot_(snapshot), health_(health) {}
-
-  std::vector<prometheus::MetricFamily> Collect() const override {
-    Families families;
-    add_fleet(snapshot_, families);
-    add_input(snapshot_.counters, families);
-    add_predictions(health_, families);
-    if (health_.kafka) {
-      add_kafka(*health_.kafka, families);
-    }
-    families.add(kBuild, Labels{}.with("version", health_.version), 1);
-    families.add(kReady, {}, health_.ready);
-    families.add_time(kLastCommit, {}, health_.last_commit);
-    if (snapshot_.now != Time{}) {
-      families.add_time(kAsOf, {}, snapshot_.now);
-    }
-    return std::move(families).take();
-  }
-
- private:
-  const state::Snapshot& snapshot_;
-  const Health& health_;
-};
+void add_settings(const SettingsHealth& settings, Families& families) {
+  families.add(kReloaded, {}, settings.last_reload_succeeded);
+  families.add_time(kLoadedAt, {}, settings.loaded_at);
+  families.add(kAwaitingRestart, {}, settings.changes_awaiting_restart);
+  families.add_time(kCertificateExpiry, {}, settings.certificate_expiry);
+}
 
 }  // namespace
 
+// Figures can be revised downward and series come and go, so no Prometheus registry keeps them:
+// each scrape is collected afresh from one snapshot.
 std::string scrape(const state::Snapshot& snapshot, const Health& health) {
+  Families families;
+  add_fleet(snapshot, families);
+  add_input(snapshot.counters, families);
+  add_predictions(health, families);
+  if (health.kafka) {
+    add_kafka(*health.kafka, families);
+  }
+  if (health.settings) {
+    add_settings(*health.settings, families);
+  }
+  families.add(kBuild, Labels{}.with("version", health.version), 1);
+  families.add(kReady, {}, health.ready);
+  families.add_time(kLastCommit, {}, health.last_commit);
+  if (snapshot.now != Time{}) {
+    families.add_time(kAsOf, {}, snapshot.now);
+  }
   const prometheus::TextSerializer text;
-  return static_cast<const prometheus::Serializer&>(text).Serialize(
-      Collector(snapshot, health).Collect());
+  return static_cast<const prometheus::Serializer&>(text).Serialize(std::move(families).take());
 }
 
 }  // namespace fleetpulse::metrics

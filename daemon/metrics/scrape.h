@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <string>
 
@@ -11,6 +12,14 @@ namespace fleetpulse::metrics {
 
 inline constexpr const char* kContentType = "text/plain; version=0.0.4; charset=utf-8";
 
+/// What a scrape says about the settings in force.
+struct SettingsHealth {
+  bool last_reload_succeeded = true;  ///< Starting counts as a reload that succeeded.
+  Time loaded_at;
+  std::size_t changes_awaiting_restart = 0;
+  std::optional<Time> certificate_expiry;
+};
+
 /// What a scrape says about the daemon itself.
 struct Health {
   std::string version;
@@ -18,6 +27,7 @@ struct Health {
   std::optional<Time> last_commit;
   std::optional<kafka::ConsumerStatus> kafka;  ///< Absent without brokers.
   predict::Status model;
+  std::optional<SettingsHealth> settings;
 };
 
 /// Every metric, in Prometheus's text format. docs/metrics.md lists them.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string_view>
 
@@ -14,6 +15,10 @@ struct Asset {
 std::span<const Asset> assets();
 
 /// Null if the page has no such file.
-const Asset* find_asset(std::string_view path);
+inline const Asset* find_asset(std::string_view path) {
+  const std::span<const Asset> all = assets();
+  const auto found = std::ranges::find(all, path, &Asset::path);
+  return found == all.end() ? nullptr : &*found;
+}
 
 }  // namespace fleetpulse::page

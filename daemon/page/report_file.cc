@@ -21,7 +21,8 @@ std::string text_of(std::string_view path) {
   return std::string(find_asset(path)->text);
 }
 
-/// Every module as a data URL. Such a URL has no folder, so imports go by name instead.
+/// The page's modules as data URLs. A data URL has no folder, so relative imports become named
+/// ones.
 Json import_map() {
   Json imports;
   for (const auto& [path, text] : assets()) {

@@ -28,15 +28,15 @@ using http::Responder;
 using http::Response;
 using http::Right;
 
-/// Room for one request with many candidates.
+/// A body up to this size holds one request, even with many candidates, and is quick to answer.
 constexpr std::size_t kMaxQuickPredictionBytes = 16'384;
 
-/// The server's one thread could feed no more.
+/// At most eight, since the server's one thread cannot keep more than that busy.
 std::size_t prediction_threads() {
   return std::clamp(std::thread::hardware_concurrency(), 2U, 8U);
 }
 
-/// Each holds a connection, and events and reports must still find one.
+/// A waiting prediction holds a connection, so most connections are kept for events and reports.
 std::size_t max_waiting_predictions(std::size_t max_connections) {
   return std::max(max_connections / 4, prediction_threads());
 }
@@ -213,10 +213,10 @@ Response Api::scrape() const {
                                .ready = !why_not_ready(*publication),
                                .last_commit = publication->last_commit,
                                .kafka = publication->kafka,
-                               .model = predictor_.status()};
+                               .model = predictor_.status(),
+                               .settings = in_force_.get()->health};
   return {.content_type = metrics::kContentType,
-          .body = metrics::scrape(*engine_.exported(), health) +
-                  metrics::scrape_settings(in_force_.get()->health)};
+          .body = metrics::scrape(*engine_.exported(), health)};
 }
 
 std::optional<std::string> Api::why_not_ready(const Publication& publication) const {

@@ -8,7 +8,7 @@
 #include "daemon/config/config.h"
 #include "daemon/http/access.h"
 #include "daemon/http/router.h"
-#include "daemon/metrics/settings.h"
+#include "daemon/metrics/scrape.h"
 #include "daemon/predict/service.h"
 #include "daemon/service/engine.h"
 #include "daemon/service/publication.h"
@@ -30,7 +30,7 @@ class Api {
   Api(const Current<const InForce>& in_force, const Latest& latest, predict::Service& predictor,
       Engine& engine, Intake& intake, std::size_t max_connections);
 
-  /// Its handlers refer to this object.
+  /// The router's handlers refer to this object, which must outlive it.
   http::Router router();
 
  private:
@@ -57,13 +57,15 @@ class Api {
   Engine& engine_;
   Intake& intake_;
   WorkerPool queries_{2, 64};
-  // Two daemons whose workers all waited on each other would otherwise never answer.
+  // Forwarded questions have their own workers, or two busy daemons could wait on each other for
+  // ever.
   WorkerPool forwarded_queries_{2, 64};
   WorkerPool scrapes_{1, 16};
   WorkerPool backups_{1, 4};
   WorkerPool quick_predictions_;
   WorkerPool slow_predictions_{1, 256};
-  WorkerPool inference_predictions_{1, 256};  // The first may wait for a training.
+  WorkerPool inference_predictions_{1,
+                                    256};  // The first request may wait for a model to be trained.
 };
 
 }  // namespace fleetpulse::service

@@ -13,7 +13,7 @@ include(cmake/Targets.cmake)
 # A library for each layer, in dependency order. scripts/layers.py checks who includes whom.
 fleetpulse_library(base
   PUBLIC absl::flat_hash_map absl::strings fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
-  PRIVATE absl::time PkgConfig::rapidjson simdjson::simdjson)
+  PRIVATE absl::time CURL::libcurl PkgConfig::rapidjson simdjson::simdjson)
 fleetpulse_library(events PUBLIC fleetpulse::base)
 fleetpulse_library(models
   PUBLIC fleetpulse::events
@@ -21,15 +21,15 @@ fleetpulse_library(models
 fleetpulse_library(simulator PUBLIC fleetpulse::events)
 fleetpulse_library(connectors
   PUBLIC fleetpulse::events
-  PRIVATE absl::time ICU::i18n ICU::uc PkgConfig::rdkafka PkgConfig::yaml simdjson::simdjson
-          ZLIB::ZLIB)
+  PRIVATE absl::time CURL::libcurl ICU::i18n ICU::uc OpenSSL::SSL PkgConfig::rdkafka PkgConfig::yaml
+          simdjson::simdjson ZLIB::ZLIB)
 fleetpulse_library(state
   PUBLIC fleetpulse::connectors fleetpulse::models
   PRIVATE absl::btree absl::node_hash_map RocksDB::rocksdb-shared)
 fleetpulse_library(answers PUBLIC fleetpulse::state PRIVATE prometheus-cpp::core)
 fleetpulse_library(daemon
   PUBLIC fleetpulse::answers fleetpulse::connectors
-  PRIVATE Boost::headers OpenSSL::SSL prometheus-cpp::core spdlog::spdlog
+  PRIVATE Boost::headers OpenSSL::SSL PkgConfig::systemd prometheus-cpp::core spdlog::spdlog
           tomlplusplus::tomlplusplus ZLIB::ZLIB)
 
 add_executable(fleetpulse)
@@ -40,7 +40,7 @@ target_link_libraries(fleetpulse
 target_compile_definitions(fleetpulse_daemon PRIVATE FLEETPULSE_VERSION="${PROJECT_VERSION}")
 # Fused multiply-add rounds differently, so a seed would give other events on other processors.
 target_compile_options(fleetpulse_simulator PRIVATE -ffp-contract=off)
-# bench/ links another implementation in this object's place.
+# bench/ replaces this object with another tree walker, so it must be compiled alone.
 set_source_files_properties(models/learning/tree_walker.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_subdirectory(daemon/page)

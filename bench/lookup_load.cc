@@ -1,11 +1,11 @@
-// Puts look-ups to a daemon: each line of stdin is one request, and is sent once.
+// Sends predictions to a daemon: each line of stdin is one request, and is sent once.
 //
 //     lookup_load URL          one after another; prints a digest of the answers
 //     lookup_load URL RATE     open loop; prints percentiles of latency
 //
-// In the open loop, requests fall due at random, RATE a second, and each is timed from then and not
-// from when a connection was free. Seconds of look-ups alternate with seconds of /healthz, so that
-// both meet the same load.
+// In the open loop, requests fall due at random, RATE a second, and each is timed from when it was
+// due, not from when a connection was free. Seconds of look-ups alternate with seconds of /healthz,
+// so that both meet the same load.
 
 #include <fmt/core.h>
 
@@ -17,7 +17,7 @@
 #include <random>
 #include <thread>
 
-#include "daemon/http/client.h"
+#include "connectors/http/client.h"
 
 namespace fleetpulse::bench {
 namespace {
@@ -44,7 +44,7 @@ void run_closed(const http::BaseUrl& url, const std::vector<http::Request>& look
   fmt::print("{{\"digest\": \"{:x}\"}}\n", digest);
 }
 
-struct Shot {
+struct TimedRequest {
   Seconds due;
   const http::Request* request;
   Seconds latency;
@@ -62,32 +62,32 @@ void run_open(const http::BaseUrl& url, const std::vector<http::Request>& lookup
   const http::Request health{.target = "/healthz"};
   std::mt19937_64 random{1};  // NOLINT(bugprone-random-generator-seed): runs must repeat
   std::exponential_distribution gap_s{rate};
-  std::vector<Shot> shots;
+  std::vector<TimedRequest> schedule;
   Seconds due{};
   for (auto next = lookups.begin(); next != lookups.end(); due += Seconds{gap_s(random)}) {
-    shots.push_back({due, static_cast<int>(due.count()) % 2 == 0 ? &health : &*next++});
+    schedule.push_back({due, static_cast<int>(due.count()) % 2 == 0 ? &health : &*next++});
   }
 
   std::atomic<std::size_t> taken = 0;
   const auto began = Clock::now() + std::chrono::milliseconds{200};
-  const auto shoot = [&] {
+  const auto send_when_due = [&] {
     http::Client client{url};
     answer_to(health, client);
-    for (std::size_t index = taken++; index < shots.size(); index = taken++) {
-      Shot& shot = shots[index];
-      std::this_thread::sleep_until(began + shot.due);
-      answer_to(*shot.request, client);
-      shot.latency = Clock::now() - began - shot.due;
+    for (std::size_t index = taken++; index < schedule.size(); index = taken++) {
+      TimedRequest& timed = schedule[index];
+      std::this_thread::sleep_until(began + timed.due);
+      answer_to(*timed.request, client);
+      timed.latency = Clock::now() - began - timed.due;
     }
   };
   std::vector<std::future<void>> connections(kConnections);
-  std::ranges::generate(connections, [&] { return std::async(std::launch::async, shoot); });
+  std::ranges::generate(connections, [&] { return std::async(std::launch::async, send_when_due); });
   std::ranges::for_each(connections, &std::future<void>::get);
 
   std::vector<Seconds> of_lookups;
   std::vector<Seconds> of_health;
-  for (const Shot& shot : shots) {
-    (shot.request == &health ? of_health : of_lookups).push_back(shot.latency);
+  for (const TimedRequest& timed : schedule) {
+    (timed.request == &health ? of_health : of_lookups).push_back(timed.latency);
   }
   fmt::print("{{\"lookup\": {}, \"healthz\": {}}}\n", percentiles_ms(of_lookups),
              percentiles_ms(of_health));

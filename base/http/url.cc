@@ -1,67 +1,54 @@
 #include "base/http/url.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 #include <arpa/inet.h>
+#include <curl/curl.h>
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <charconv>
+#include <memory>
 #include <stdexcept>
 #include <utility>
 
 #include "base/http/problem.h"
+#include "base/numbers.h"
+#include "base/text.h"
 
 namespace fleetpulse::http {
 namespace {
 
 constexpr auto kNowhere = std::string_view::npos;
 
-/// The text before and after the first `separator`.
-std::pair<std::string_view, std::string_view> cut(std::string_view text, char separator) {
-  const std::size_t at = text.find(separator);
-  return {text.substr(0, at), at == kNowhere ? std::string_view{} : text.substr(at + 1)};
-}
-
-std::vector<std::string_view> nonempty_parts(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
-  while (!text.empty()) {
-    const auto [part, rest] = cut(text, separator);
-    if (!part.empty()) {
-      parts.push_back(part);
-    }
-    text = rest;
+/// Copies and frees a string that libcurl allocated.
+std::string take_curl_string(char* text) {
+  const std::unique_ptr<char, decltype(&curl_free)> owned(text, curl_free);
+  if (!owned) {
+    throw std::length_error("the text is too long for a URL");
   }
-  return parts;
+  return text;
 }
 
-template <class Integer>
-bool read_whole(std::string_view text, Integer& value, int base) {
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base);
-  return error == std::errc{} && end == text.end();
+std::vector<std::string> nonempty_parts(std::string_view text, char separator) {
+  return absl::StrSplit(std::string{text}, separator, absl::SkipEmpty());
 }
 
-std::string percent_decode(std::string_view text) {
-  std::string decoded;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    auto byte = static_cast<unsigned char>(text[at]);
-    if (byte == '%') {
-      const std::string_view digits = text.substr(at + 1, 2);
-      if (digits.size() != 2 || !read_whole(digits, byte, 16) || byte == 0) {
-        throw Problem(kBadRequest, fmt::format("'%{}' is not an escape that a URL may hold here; "
-                                               "write a percent sign as %25",
-                                               digits));
-      }
-      at += 2;
+std::string percent_decode(const std::string& text) {
+  // libcurl would keep a malformed escape as it is, and decode a NUL.
+  for (auto at = text.find('%'); at != kNowhere; at = text.find('%', at + 1)) {
+    const std::string digits = text.substr(at + 1, 2);
+    if (digits.size() != 2 || !absl::ascii_isxdigit(digits[0]) ||
+        !absl::ascii_isxdigit(digits[1]) || digits == "00") {
+      throw Problem(kBadRequest, fmt::format("'%{}' is not an escape that a URL may hold here; "
+                                             "write a percent sign as %25",
+                                             digits));
     }
-    decoded += static_cast<char>(byte);
   }
-  return decoded;
+  return take_curl_string(curl_easy_unescape(nullptr, text.c_str(), 0, nullptr));
 }
 
 std::string form_decode(std::string_view text) {
-  std::string spaced(text);
-  std::ranges::replace(spaced, '+', ' ');
-  return percent_decode(spaced);
+  return percent_decode(absl::StrReplaceAll(std::string{text}, {{"+", " "}}));
 }
 
 }  // namespace
@@ -72,11 +59,11 @@ Address Address::parse(std::string_view text) {
   if (host.starts_with('[') && host.ends_with(']')) {
     host = host.substr(1, host.size() - 2);
   }
-  Address address{.host = std::string(host)};
-  if (colon == kNowhere || host.empty() || !read_whole(text.substr(colon + 1), address.port, 10)) {
+  const auto port = parse_plain<std::uint16_t>(text.substr(colon + 1));
+  if (colon == kNowhere || host.empty() || !port) {
     throw std::invalid_argument(fmt::format("'{}' is not HOST:PORT, such as 127.0.0.1:9840", text));
   }
-  return address;
+  return {std::string(host), *port};
 }
 
 std::string Address::to_string() const {
@@ -91,7 +78,7 @@ BaseUrl BaseUrl::parse(std::string_view text) {
   } else if (text.find("://") != kNowhere) {
     throw std::invalid_argument("a daemon's URL begins with http:// or https://");
   }
-  const auto [authority, path] = cut(text, '/');
+  const std::string_view authority = take_until(text, '/');
   if (authority.find('@') != kNowhere) {
     throw std::invalid_argument("a URL cannot hold a user or a password; set FLEETPULSE_TOKEN");
   }
@@ -99,7 +86,7 @@ BaseUrl BaseUrl::parse(std::string_view text) {
   const char* const usual_port = has_tls ? ":443" : ":80";
   BaseUrl url{.address = Address::parse(std::string(authority) + (has_port ? "" : usual_port)),
               .has_tls = has_tls};
-  for (const std::string_view segment : nonempty_parts(path, '/')) {
+  for (const std::string& segment : nonempty_parts(text, '/')) {
     url.path_prefix.append("/").append(segment);
   }
   return url;
@@ -116,7 +103,7 @@ bool is_ip_address(const std::string& host) {
 }
 
 bool is_loopback(const std::string& host) {
-  constexpr std::size_t kMappedAt = 12;  // Where an IPv6 address holds an IPv4 one.
+  constexpr std::size_t kMappedAt = 12;  // The first byte of a mapped IPv4 address.
   in6_addr address{};
   if (inet_pton(AF_INET, host.c_str(), &address) == 1) {
     return address.s6_addr[0] == IN_LOOPBACKNET;
@@ -127,13 +114,13 @@ bool is_loopback(const std::string& host) {
 }
 
 Target Target::parse(std::string_view text) {
-  const auto [path, query] = cut(text, '?');
   Target target;
-  for (const std::string_view segment : nonempty_parts(path, '/')) {
+  for (const std::string& segment : nonempty_parts(take_until(text, '?'), '/')) {
     target.segments.push_back(percent_decode(segment));
   }
-  for (const std::string_view parameter : nonempty_parts(query, '&')) {
-    const auto [name, value] = cut(parameter, '=');
+  for (const std::string& parameter : nonempty_parts(text, '&')) {
+    std::string_view value = parameter;
+    const std::string_view name = take_until(value, '=');
     const auto [entry, is_new] = target.query.emplace(form_decode(name), form_decode(value));
     if (!is_new) {
       throw Problem(kBadRequest, fmt::format("'{}' is given twice", entry->first), entry->first);
@@ -143,17 +130,10 @@ Target Target::parse(std::string_view text) {
 }
 
 std::string percent_encode(std::string_view text) {
-  constexpr std::string_view kUnreserved = "-._~";
-  std::string encoded;
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    if (absl::ascii_isalnum(byte) || kUnreserved.find(letter) != kNowhere) {
-      encoded += letter;
-    } else {
-      encoded += fmt::format("%{:02X}", byte);
-    }
-  }
-  return encoded;
+  // libcurl reads a length of 0 as "up to the first NUL".
+  return text.empty() ? ""
+                      : take_curl_string(
+                            curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())));
 }
 
 std::string with_query(std::string_view path, const Fields& query) {

@@ -18,7 +18,7 @@ struct Address {
   std::string to_string() const;
 };
 
-/// Where a daemon is found.
+/// The part of a URL that all requests to one server share.
 struct BaseUrl {
   Address address;
   std::string path_prefix;  ///< For a daemon behind a proxy. Has no trailing slash.
@@ -40,7 +40,7 @@ struct Target {
 
 bool is_ip_address(const std::string& host);
 
-/// Whether `host` is an IP address that only this machine can reach. No name is.
+/// Whether `host` is an IP address that only this machine can reach. False for any host name.
 bool is_loopback(const std::string& host);
 
 /// Makes any text safe as one path segment or query value.

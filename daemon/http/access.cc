@@ -17,7 +17,7 @@
 namespace fleetpulse::http {
 namespace {
 
-/// Empty if there is none.
+/// Empty if the request lacks the header.
 std::string header(const Request& request, std::string_view name) {
   const auto found = request.headers.find(name);
   return found == request.headers.end() ? "" : found->second;
@@ -49,8 +49,9 @@ Right right_of(const std::string& token, const AccessPolicy& policy) {
   return policy.read_tokens.contains(token) ? Right::kRead : Right::kNone;
 }
 
-/// Whether a browser sends this for a page that the daemon did not serve. A page can set neither
-/// header. `Sec-Fetch-Site` survives a proxy, but only goes to HTTPS and to localhost.
+/// Whether a browser sent the request for a page that the daemon did not serve. A page can forge
+/// neither `Origin` nor `Sec-Fetch-Site`. The latter survives a proxy, but browsers send it only to
+/// HTTPS and to localhost.
 bool is_from_foreign_page(const Request& request) {
   if (const std::string site = header(request, "sec-fetch-site"); !site.empty()) {
     return site != "same-origin" && site != "none";
@@ -71,8 +72,8 @@ std::string host_name_in(const Request& request) {
   return name.ends_with('.') ? name.erase(name.size() - 1) : name;
 }
 
-/// A stranger can point a name of theirs at this daemon, and their page is then of the same origin.
-/// Beyond loopback the daemon's own names are known only if they are configured.
+/// Guards against DNS rebinding, in which a site points its own name at this daemon so that its
+/// page counts as the same origin. Beyond loopback, the check needs `allowed_hosts` to be set.
 bool is_trusted_host(const std::string& name, const AccessPolicy& policy) {
   if (!policy.is_on_loopback && policy.allowed_hosts.empty()) {
     return true;
@@ -95,7 +96,7 @@ Response ask_for_token(const Request& request, Right needed, bool was_given) {
               was_given ? fmt::format("the token is not known; this route needs a {} token", kind)
                         : fmt::format("this route needs a {} token", kind))
           .to_response();
-  // A browser prompts only for Basic, and not all of them read two challenges in one header.
+  // A browser prompts only for Basic, and not all browsers read two challenges in one header.
   const bool is_browser = header(request, "user-agent").starts_with("Mozilla/");
   response.headers["WWW-Authenticate"] =
       fmt::format(R"({} realm="fleetpulse")", is_browser ? "Basic" : "Bearer");

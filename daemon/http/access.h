@@ -10,7 +10,7 @@
 
 namespace fleetpulse::http {
 
-/// A set of secrets, kept as digests. The time that a look-up takes says nothing about them.
+/// A set of secrets, kept as digests. A look-up takes constant time, so timing reveals none.
 class Tokens {
  public:
   Tokens() = default;
@@ -33,7 +33,7 @@ struct AccessPolicy {
   bool is_on_loopback = true;
   std::vector<std::string> allowed_hosts;  ///< Besides IP addresses and `localhost`.
 
-  /// A Guard.
+  /// The 401 or 403 for a request that lacks the right; nothing if it may go on. A router's Guard.
   std::optional<Response> refusal_of(const Request& head, Right needed) const;
 
   /// What a caller without a token may do.

@@ -14,18 +14,19 @@ namespace fleetpulse::http {
 
 struct Limits {
   std::size_t connections = 1024;
-  /// With every connection in use, one that has gone this long without a request gives way.
+  /// With every connection in use, one that has been idle this long is closed for a new one.
   Duration idle_when_full = std::chrono::seconds{1};
   std::size_t body_bytes = std::size_t{256} << 20;
-  /// Over all the large bodies that are being read, answered or sent. Small ones are never refused.
+  /// The total of all large request and response bodies in memory. Small ones are never refused.
   std::size_t buffered_bytes = std::size_t{512} << 20;
-  Duration idle = std::chrono::seconds{75};  ///< To send the next request's headers.
-  /// To send a body or take a response: the grace, and more for each byte, up to `transfer`.
+  Duration idle = std::chrono::seconds{75};  ///< The wait for the next request's headers.
+  /// A client gets `transfer_grace`, plus a second for each `least_bytes_per_s`, to send a body or
+  /// take a response, but never more than `transfer`.
   Duration transfer_grace = std::chrono::seconds{30};
   std::size_t least_bytes_per_s = 16'384;
   Duration transfer = 5 * kMinute;
 
-  /// How many may be under way at once. The other connections are kept for vital routes.
+  /// How many requests may be under way. The other connections are kept for vital routes.
   std::size_t requests() const { return connections - connections / 4; }
 };
 
@@ -45,10 +46,10 @@ class Server {
   explicit Server(const Address& address, const Limits& limits = {});
   ~Server();
 
-  /// As bound.
-  const Address& address() const;
+  /// The IP address and port that were bound.
+  const Address& address() const { return address_; }
 
-  /// Connections that are accepted from now on use it. Any thread may call this.
+  /// Serves TLS on connections accepted from now on. Any thread may call this.
   void use_tls(TlsContext context);
 
   void start(Router router);
@@ -58,8 +59,9 @@ class Server {
   void stop(Duration grace);
 
  private:
-  class Impl;
+  struct Impl;
   std::unique_ptr<Impl> impl_;
+  Address address_;
 };
 
 }  // namespace fleetpulse::http

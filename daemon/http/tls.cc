@@ -5,6 +5,7 @@
 #include <openssl/ssl.h>
 
 #include <ctime>
+#include <string>
 
 namespace fleetpulse::http {
 namespace {
@@ -13,7 +14,7 @@ using OwnedBio = std::unique_ptr<BIO, decltype(&BIO_free)>;
 using OwnedCertificate = std::unique_ptr<X509, decltype(&X509_free)>;
 using OwnedKey = std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)>;
 
-/// Adds OpenSSL's own reason, and leaves none behind for the next call on this thread to find.
+/// Throws TlsError with OpenSSL's reason, and clears this thread's queue of OpenSSL errors.
 [[noreturn]] void fail(const std::string& what) {
   const char* const reason = ERR_reason_error_string(ERR_get_error());
   ERR_clear_error();
@@ -24,7 +25,7 @@ OwnedBio reader_of(std::string_view text) {
   return {BIO_new_mem_buf(text.data(), static_cast<int>(text.size())), BIO_free};
 }
 
-/// By default OpenSSL would prompt on the terminal.
+/// Keeps OpenSSL from asking for a passphrase on the terminal.
 int no_passphrase(char* /*buffer*/, int /*size*/, int /*is_writing*/, void* /*data*/) {
   return -1;
 }
@@ -44,7 +45,8 @@ void use_chain(SSL_CTX& context, std::string_view pem) {
       fail("a certificate of the chain cannot be used");
     }
   }
-  if (ERR_GET_REASON(ERR_peek_last_error()) != PEM_R_NO_START_LINE) {  // Which is its end.
+  if (ERR_GET_REASON(ERR_peek_last_error()) !=
+      PEM_R_NO_START_LINE) {  // The normal end of the text.
     fail("the chain of certificates is damaged or cut short");
   }
   ERR_clear_error();
@@ -64,33 +66,19 @@ void use_key(SSL_CTX& context, std::string_view pem) {
 
 }  // namespace
 
-TlsContext::TlsContext() : context_(SSL_CTX_new(TLS_method()), SSL_CTX_free) {
+TlsContext::TlsContext(std::string_view certificate_chain, std::string_view key)
+    : context_(SSL_CTX_new(TLS_method()), SSL_CTX_free) {
   if (!context_) {
     fail("OpenSSL cannot be set up");
   }
   ERR_clear_error();
-  if (SSL_CTX_get_min_proto_version(handle()) < TLS1_2_VERSION) {  // A site may ask for more.
+  // The system's OpenSSL configuration may set a higher minimum.
+  if (SSL_CTX_get_min_proto_version(handle()) < TLS1_2_VERSION) {
     SSL_CTX_set_min_proto_version(handle(), TLS1_2_VERSION);
   }
   SSL_CTX_set_options(handle(), SSL_OP_NO_RENEGOTIATION);
-}
-
-TlsContext TlsContext::for_server(std::string_view certificate_chain, std::string_view key) {
-  TlsContext tls;
-  use_chain(*tls.context_, certificate_chain);
-  use_key(*tls.context_, key);
-  return tls;
-}
-
-TlsContext TlsContext::for_client(const std::filesystem::path& ca_file) {
-  TlsContext tls;
-  SSL_CTX_set_verify(tls.handle(), SSL_VERIFY_PEER, nullptr);
-  if (ca_file.empty()) {
-    SSL_CTX_set_default_verify_paths(tls.handle());
-  } else if (SSL_CTX_load_verify_locations(tls.handle(), ca_file.c_str(), nullptr) != 1) {
-    fail("cannot read certificates from " + ca_file.string());
-  }
-  return tls;
+  use_chain(*context_, certificate_chain);
+  use_key(*context_, key);
 }
 
 Time TlsContext::expiry() const {

@@ -12,7 +12,7 @@ http::TlsContext load_certificate(const AccessSettings& access) {
   const std::string chain = read_secret_file(access.tls_certificate_file, "tls_certificate_file");
   const std::string key = read_secret_file(access.tls_key_file, "tls_key_file");
   try {
-    return http::TlsContext::for_server(chain, key);
+    return {chain, key};
   } catch (const http::TlsError& error) {
     throw ConfigError(fmt::format("cannot serve TLS with {} and {}: {}",
                                   access.tls_certificate_file.string(),

@@ -10,7 +10,7 @@
 #include <string>
 #include <thread>
 
-#include "daemon/http/client.h"
+#include "connectors/http/client.h"
 #include "daemon/http/server.h"
 
 namespace fleetpulse::http {
@@ -26,8 +26,8 @@ using testing::StartsWith;
 class RawConnection {
  public:
   explicit RawConnection(const Server& server) : socket_(socket(AF_INET, SOCK_STREAM, 0)) {
-    const timeval patience{.tv_sec = 30};
-    setsockopt(socket_, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    const timeval timeout{.tv_sec = 30};
+    setsockopt(socket_, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
     const sockaddr_in address{.sin_family = AF_INET,
                               .sin_port = htons(server.address().port),
                               .sin_addr = {htonl(INADDR_LOOPBACK)}};
@@ -305,6 +305,18 @@ TEST(UrlTest, AddressesAndBaseUrlsAreReadOrRefused) {
   EXPECT_EQ(BaseUrl::parse("https://host/a").to_string(), "https://host:443/a");
   EXPECT_THROW(BaseUrl::parse("ftp://host"), std::invalid_argument);
   EXPECT_THROW(BaseUrl::parse("https://user:secret@host"), std::invalid_argument);
+}
+
+TEST(UrlTest, EscapesSurviveARoundTrip) {
+  const std::string text = "a-._~ +%/?&=\xC3\xA9\xFF";
+  EXPECT_EQ(percent_encode(text), "a-._~%20%2B%25%2F%3F%26%3D%C3%A9%FF");
+  const Target target =
+      Target::parse(with_query("//" + percent_encode(text), {{"empty", ""}, {text, text}}));
+  EXPECT_EQ(target.segments, std::vector{text});
+  EXPECT_EQ(target.query, (Fields{{"empty", ""}, {text, text}}));
+  for (const char* wrong : {"/%", "/%4", "/%4g", "/%%41", "/?a=%00"}) {
+    EXPECT_THROW(Target::parse(wrong), Problem) << wrong;
+  }
 }
 
 TEST(UrlTest, OnlyLoopbackAddressesAreLoopback) {

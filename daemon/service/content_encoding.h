@@ -9,11 +9,11 @@ namespace fleetpulse::service {
 
 bool is_gzip(std::string_view body);
 
-/// Throws an http::Problem unless `Content-Encoding` is absent, `identity`, or gzip and true.
+/// Throws an http::Problem unless `Content-Encoding` is absent, `identity`, or gzip on a gzip body.
 void check_content_encoding(const http::Request& request);
 
-/// What a gzip body holds, and any other body as it is. Throws an http::Problem if it is damaged or
-/// holds too much.
+/// Decompresses a gzip body, and returns any other as it is. Throws an http::Problem if the gzip
+/// data is damaged or unpacks to more than kMaxMessageBytes.
 std::string unpacked(const std::string& body);
 
 }  // namespace fleetpulse::service

@@ -19,7 +19,7 @@ namespace {
 
 constexpr Duration kStopGrace = std::chrono::seconds{3};
 
-state::ThroughputObserver feeding(predict::Service& predictor) {
+state::ThroughputObserver observer_for_predictor(predict::Service& predictor) {
   return {.finished = std::bind_front(&predict::Service::observe, &predictor),
           .running = std::bind_front(&predict::Service::observe_running, &predictor)};
 }
@@ -73,19 +73,19 @@ Daemon::Daemon(Config config, std::function<void()> on_failure, MakeEngine make_
       predictor_(
           config_.data_dir, config_.site,
           [this](std::size_t max_rows) {
-            return answers::newest_samples(*learned_from(), max_rows);
+            return answers::newest_samples(*training_snapshot(), max_rows);
           },
-          [this] { return answers::goodput_forecast(*learned_from()); },
-          [this] { return learned_from(); }),
-      engine_(make_engine(
-          {config_, url(), latest_, training_rows_, feeding(predictor_), std::move(on_failure)})),
+          [this] { return answers::goodput_forecast(*training_snapshot()); },
+          [this] { return training_snapshot(); }),
+      engine_(make_engine({config_, url(), latest_, training_rows_,
+                           observer_for_predictor(predictor_), std::move(on_failure)})),
       forwarder_(config_.kafka.brokers.empty()
                      ? nullptr
                      : std::make_unique<Forwarder>(config_.kafka, latest_, *engine_)),
       api_(in_force_, latest_, predictor_, *engine_,
            forwarder_ ? static_cast<Intake&>(*forwarder_) : *engine_, config_.max_connections) {
   put_in_force(config_, std::move(first_security_), 0);
-  remind_predictor_of_running_jobs();
+  send_running_jobs_to_predictor();
   predictor_.start_background([this] {
     const std::shared_ptr<const Publication> published = latest_.get();
     return published->kafka && published->kafka->is_far_behind();
@@ -106,10 +106,11 @@ std::string Daemon::url() const {
       .to_string();
 }
 
-std::shared_ptr<const state::Snapshot> Daemon::learned_from() const {
+std::shared_ptr<const state::Snapshot> Daemon::training_snapshot() const {
   const std::shared_ptr<const Publication> rows = training_rows_.get();
   std::shared_ptr<const state::Snapshot> snapshot = (rows ? rows : latest_.get())->snapshot;
-  // Models that a reload sets training must not learn under the aliases that it replaced.
+  // A reload starts training before the writer has published the new site. That training must use
+  // the new hardware aliases.
   if (auto site = site_.get(); site->hardware.specs() != snapshot->site->hardware.specs()) {
     auto renamed = std::make_shared<state::Snapshot>(*snapshot);
     renamed->site = std::move(site);
@@ -118,14 +119,15 @@ std::shared_ptr<const state::Snapshot> Daemon::learned_from() const {
   return snapshot;
 }
 
-/// The pipeline tells of a running job's rate only when that changes.
-void Daemon::remind_predictor_of_running_jobs() {
+/// Needed at the start and after a reload, since the pipeline reports a running job's throughput
+/// only when it changes.
+void Daemon::send_running_jobs_to_predictor() {
   predictor_.observe_running(answers::running_samples(*latest_.get()->snapshot));
 }
 
 void Daemon::reload(const std::function<Config()>& read) {
   try {
-    follow(read());
+    apply(read());
   } catch (const std::exception& error) {
     InForce kept = *in_force_.get();
     kept.health.last_reload_succeeded = false;
@@ -135,12 +137,12 @@ void Daemon::reload(const std::function<Config()>& read) {
   }
 }
 
-void Daemon::follow(const Config& wanted) {
+void Daemon::apply(const Config& wanted) {
   Config compared = wanted;
   if (!wanted.kafka.brokers.empty()) {
     compared.kafka = with_secrets(wanted);
   }
-  const std::vector<std::string_view> awaiting = changes_needing_restart(config_, compared);
+  const std::vector<std::string_view> needing_restart = changes_needing_restart(config_, compared);
 
   Config next = in_force_.get()->config;
   const AccessSettings before = std::exchange(next.access, wanted.access);
@@ -154,16 +156,16 @@ void Daemon::follow(const Config& wanted) {
   next.rack_files = wanted.rack_files;
   Security security = load_security(next, http::is_loopback(address_.host));
 
-  // All has been read, and nothing has changed yet.
+  // Every file has now been read and checked. A failure above leaves the old settings in force.
   site_.set(std::make_shared<const Site>(next.site));
   predictor_.change_hardware(next.site.hardware);
-  remind_predictor_of_running_jobs();
+  send_running_jobs_to_predictor();
   engine_->change_site(next.site);
   configure_logging(wanted.log_format, wanted.log_level);
-  put_in_force(std::move(next), std::move(security), awaiting.size());
-  if (!awaiting.empty()) {
+  put_in_force(std::move(next), std::move(security), needing_restart.size());
+  if (!needing_restart.empty()) {
     log(LogLevel::kWarning,
-        fmt::format("these changes need a restart: {}", fmt::join(awaiting, ", ")));
+        fmt::format("these changes need a restart: {}", fmt::join(needing_restart, ", ")));
   }
   log(LogLevel::kInfo, "reloaded the configuration");
 }

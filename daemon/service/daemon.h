@@ -22,13 +22,13 @@ class Daemon {
   Daemon(Config config, std::function<void()> on_failure, MakeEngine make_engine = make_replica);
   ~Daemon();
 
-  /// With the port as bound.
+  /// The daemon's own URL, with the port that was bound.
   std::string url() const;
 
   std::shared_ptr<const Publication> latest() const { return latest_.get(); }
 
-  /// Follows the configuration that `read` gives, as far as it can without a restart, and logs the
-  /// outcome. If anything in it is wrong, nothing changes. For one thread at a time.
+  /// Applies the configuration that `read` returns, as far as it can without a restart, and logs
+  /// the outcome. If anything in it is wrong, nothing changes. For one thread at a time.
   void reload(const std::function<Config()>& read);
 
   /// Stops accepting, answers the requests under way, and commits. Returns whether all that was
@@ -36,17 +36,17 @@ class Daemon {
   bool stop();
 
  private:
-  std::shared_ptr<const state::Snapshot> learned_from() const;
-  void remind_predictor_of_running_jobs();
-  void follow(const Config& wanted);
+  std::shared_ptr<const state::Snapshot> training_snapshot() const;
+  void send_running_jobs_to_predictor();
+  void apply(const Config& wanted);
   void put_in_force(Config config, Security security, std::size_t awaiting_restart);
 
-  // Each uses those above it, and the server outlives all that might still hold a responder.
+  // Order matters: each member uses those above it, and the server must outlive every responder.
   const Config config_;  // As at the start, with Kafka's secrets.
   const http::Address address_;
   Security first_security_;  // Read before the port is bound and the store is opened.
   http::Server server_;
-  Current<const Site> site_;  // Ahead of the snapshots' just after a reload.
+  Current<const Site> site_;  // Just after a reload, newer than the snapshots' site.
   Current<const InForce> in_force_;
   Latest latest_;
   Latest training_rows_;
@@ -59,7 +59,7 @@ class Daemon {
 /// Reads `Config::listen`. Throws ConfigError.
 http::Address listen_address(const Config& config);
 
-/// The security that a daemon would start with. Throws ConfigError.
+/// Loads the tokens and certificate as a starting daemon would. Throws ConfigError.
 Security check_security(const Config& config);
 
 }  // namespace fleetpulse::service

@@ -27,9 +27,9 @@ struct SubjectOf {
 
 kafka::Settings usable_kafka_settings(const Config& config) {
   kafka::Settings settings = with_secrets(config);
-  for (const std::string& doubt :
+  for (const std::string& warning :
        blaming_configuration([&] { return kafka::check_support(settings); })) {
-    log(LogLevel::kWarning, doubt);
+    log(LogLevel::kWarning, warning);
   }
   return settings;
 }

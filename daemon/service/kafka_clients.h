@@ -16,7 +16,8 @@
 
 namespace fleetpulse::service {
 
-/// Runs what makes a Kafka client. That waits for no broker, so if it fails the settings are wrong.
+/// Calls `make`, which makes a Kafka client, and turns its failure into a ConfigError. Making a
+/// client waits for no broker, so only wrong settings can make it fail.
 template <class Make>
 auto blaming_configuration(const Make& make) {
   try {
@@ -26,21 +27,21 @@ auto blaming_configuration(const Make& make) {
   }
 }
 
-/// The settings with their secrets read, having logged what is doubtful about them. Throws
+/// The settings with their secrets read, having logged any warnings about them. Throws
 /// ConfigError if the linked librdkafka cannot do what they ask.
 kafka::Settings usable_kafka_settings(const Config& config);
 
-/// A producer that logs. Throws ConfigError.
+/// A producer that writes to the daemon's log. Throws ConfigError.
 std::unique_ptr<kafka::Producer> make_producer(const kafka::Settings& settings);
 
-/// The event as native JSON, keyed so that those of one job, node or board stay in order.
+/// The event as native JSON, keyed so that the events of one job, node or board stay in order.
 kafka::Message to_message(const Event& event);
 
-/// Refuses a message that the producer could never send, so that it need not fail its neighbours.
+/// Refuses a message that the producer could never send, which would fail its whole batch.
 std::optional<Rejection> refuse_if_too_large(const kafka::Message& message, std::int64_t line,
                                              const kafka::Producer& producer);
 
-/// A loss as `/v1/rejected` lists it, where it outlasts the log and the counters.
+/// A loss as an entry of `/v1/rejected`, which is stored and so survives a restart.
 state::RejectedInput to_rejection(const kafka::Loss& loss);
 
 }  // namespace fleetpulse::service

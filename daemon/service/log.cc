@@ -28,7 +28,8 @@ int syslog_priority(spdlog::level::level_enum level) {
   return level == spdlog::level::info ? LOG_INFO : LOG_DEBUG;
 }
 
-/// A child of a service inherits the variable, but perhaps not the stream.
+/// Compares the stream itself, since a service's child inherits JOURNAL_STREAM even if its stderr
+/// is redirected.
 bool is_stderr_the_journal() {
   struct stat stream{};
   return fstat(STDERR_FILENO, &stream) == 0 &&
@@ -36,7 +37,7 @@ bool is_stderr_the_journal() {
              fmt::format("{}:{}", stream.st_dev, stream.st_ino);
 }
 
-/// One line a message, whatever the message holds.
+/// Writes each message as exactly one line.
 class Formatter : public spdlog::formatter {
  public:
   explicit Formatter(LogFormat format) : format_(format) {}

@@ -16,7 +16,7 @@ using kafka::LogLevel;
 /// Sends the process's log to stderr, from `least` up. Call it before any thread logs.
 void start_logging(LogLevel least);
 
-/// Changes the log's form and level, at any time. Returns what `kAuto` came to, or else `format`.
+/// Changes the log's format and level, at any time. Returns `format`, with `kAuto` resolved.
 LogFormat configure_logging(LogFormat format, LogLevel least);
 
 /// Logs one line, with any control characters escaped. Any thread may call it.

@@ -13,7 +13,8 @@
 namespace fleetpulse::service {
 namespace {
 
-/// Readable once a stop has been requested. A signal handler may write to a descriptor.
+// Each is readable once its request has been made. They are descriptors because a signal handler
+// can safely write to one.
 int stop_descriptor = -1;
 int reload_descriptor = -1;
 

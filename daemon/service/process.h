@@ -1,6 +1,6 @@
 #pragma once
 
-// What the daemon takes from the process around it.
+// The process's version, clock and signals.
 
 #include <cstdint>
 #include <string_view>
@@ -13,14 +13,14 @@ std::string_view version();
 
 Time wall_clock();
 
-/// From now on SIGTERM and SIGINT request a stop, and a peer that has gone raises no SIGPIPE.
-/// Also allows as many open files as the system does, for connections and the store.
+/// From now on SIGTERM and SIGINT request a stop, and SIGPIPE is ignored. Also raises the limit on
+/// open files to the hard limit, for connections and the store.
 void prepare_to_serve();
 
 /// From now on SIGHUP requests a reload. Call it after `prepare_to_serve`.
 void reload_on_hangup();
 
-/// Any thread may call it, once `prepare_to_serve` has been.
+/// Acts like SIGTERM. Any thread may call it, after `prepare_to_serve`.
 void request_stop();
 
 /// Waits up to `timeout` for a stop to be requested, and says whether one has been.
@@ -28,8 +28,8 @@ bool wait_for_stop(Duration timeout);
 
 enum class Order : std::uint8_t { kNone, kReload, kStop };
 
-/// Waits up to `timeout` for either request. A stop stands for good; reloads that were requested
-/// since the last call count as one.
+/// Waits up to `timeout` for a request to stop or reload. Once a stop is requested, every call
+/// returns kStop. All reloads requested since the last call count as one.
 Order wait_for_order(Duration timeout);
 
 }  // namespace fleetpulse::service

@@ -14,8 +14,8 @@ struct Security {
   std::optional<http::TlsContext> tls;
 };
 
-/// Throws ConfigError, also if anyone beyond loopback could read and the configuration does not say
-/// that they may.
+/// Reads the tokens and the certificate. Throws ConfigError if they are unusable, or if anyone
+/// beyond loopback could read without `allow_anonymous_read` being set.
 Security load_security(const Config& config, bool is_on_loopback);
 
 }  // namespace fleetpulse::service

@@ -2,20 +2,18 @@
 
 #include <fmt/core.h>
 #include <pthread.h>
-#include <sys/socket.h>
-#include <sys/un.h>
-#include <unistd.h>
+#include <systemd/sd-daemon.h>
 
 #include <algorithm>
 #include <condition_variable>
 #include <cstddef>
 #include <ctime>
-#include <mutex>
+#include <system_error>
 #include <utility>
 
 #include "answers/text.h"
-#include "base/numbers.h"
 #include "base/text.h"
+#include "base/threads/mutex.h"
 #include "daemon/service/log.h"
 
 namespace fleetpulse::service {
@@ -25,14 +23,9 @@ using std::chrono::microseconds;
 using namespace std::chrono_literals;
 
 constexpr std::size_t kMaxStatusBytes = 512;
-/// Covers a wait for the disk, during which a start uses no processor.
+/// Long enough to cover a wait for the disk, during which a start uses no CPU time.
 constexpr Duration kExtension = 5 * kMinute;
-constexpr Duration kPatienceWithoutWatchdog = 2 * kMinute;
-
-std::string value_in(const Environment& environment, std::string_view name) {
-  const auto found = environment.find(name);
-  return found == environment.end() ? "" : found->second;
-}
+constexpr Duration kTimeoutWithoutWatchdog = 2 * kMinute;
 
 std::chrono::nanoseconds read_clock(clockid_t clock) {
   timespec time{};
@@ -42,30 +35,9 @@ std::chrono::nanoseconds read_clock(clockid_t clock) {
 
 }  // namespace
 
-Notifier::Notifier(const Environment& environment)
-    : address_(value_in(environment, "NOTIFY_SOCKET")) {
-  if (address_.empty()) {
-    return;
-  }
-  if (address_.size() > sizeof(sockaddr_un::sun_path) ||
-      !(address_.starts_with('/') || address_.starts_with('@'))) {
-    log(LogLevel::kWarning, "NOTIFY_SOCKET names no Unix socket, so systemd is told nothing");
-    return;
-  }
-  if (address_.starts_with('@')) {
-    address_.front() = '\0';  // Linux's abstract namespace.
-  }
-  socket_ = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-  const std::string watched = value_in(environment, "WATCHDOG_PID");
-  const auto timeout_us = parse_plain<std::int64_t>(value_in(environment, "WATCHDOG_USEC"));
-  if (timeout_us > 0 && (watched.empty() || watched == std::to_string(getpid()))) {
-    watchdog_timeout_ = std::chrono::ceil<Duration>(microseconds{*timeout_us});
-  }
-}
-
-Notifier::~Notifier() {
-  if (socket_ >= 0) {
-    close(socket_);
+Notifier::Notifier() {
+  if (std::uint64_t timeout_us = 0; sd_watchdog_enabled(/*unset_environment=*/0, &timeout_us) > 0) {
+    watchdog_timeout_ = std::chrono::ceil<Duration>(microseconds{timeout_us});
   }
 }
 
@@ -83,7 +55,7 @@ void Notifier::stopping() const {
 }
 
 void Notifier::status(std::string_view line) const {
-  // A line break would begin another assignment.
+  // Escapes line breaks, each of which would begin another NAME=VALUE.
   send("STATUS=" + to_valid_utf8(answers::printable(line), kMaxStatusBytes));
 }
 
@@ -97,43 +69,41 @@ void Notifier::extend_timeout(Duration from_now) const {
   send(fmt::format("EXTEND_TIMEOUT_USEC={}", microseconds{from_now}.count()));
 }
 
-void Notifier::send(std::string_view message) const {
-  if (socket_ >= 0) {
-    sockaddr_un address{.sun_family = AF_UNIX};
-    std::ranges::copy(address_, address.sun_path);
-    sendto(socket_, message.data(), message.size(), MSG_NOSIGNAL,
-           reinterpret_cast<const sockaddr*>(&address),
-           static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + address_.size()));
+void Notifier::send(const std::string& message) const {
+  const int result = sd_notify(/*unset_environment=*/0, message.c_str());
+  if (result < 0 && !has_warned_.exchange(true)) {
+    log(LogLevel::kWarning,
+        "cannot notify systemd at NOTIFY_SOCKET: " + std::generic_category().message(-result));
   }
 }
 
 TimeoutExtension::TimeoutExtension(const Notifier& notifier, std::function<bool()> is_abandoned,
                                    Duration interval) {
-  clockid_t work_clock{};
-  pthread_getcpuclockid(pthread_self(), &work_clock);
+  clockid_t cpu_clock{};
+  pthread_getcpuclockid(pthread_self(), &cpu_clock);
   thread_ = std::jthread([&notifier, gives_up = std::move(is_abandoned), interval,
-                          work_clock](const std::stop_token& stop) {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
+                          cpu_clock](const std::stop_token& stop) {
+    Mutex mutex;
+    const Lock lock(mutex);
     std::condition_variable_any woken;
-    std::chrono::nanoseconds worked{};
+    std::chrono::nanoseconds cpu_time{};
     do {
-      if (const auto now = read_clock(work_clock); std::exchange(worked, now) != now) {
+      if (const auto now = read_clock(cpu_clock); std::exchange(cpu_time, now) != now) {
         notifier.extend_timeout(kExtension);
       }
-    } while (!woken.wait_for(lock, stop, interval, [&] { return stop.stop_requested(); }) &&
+    } while (!woken.wait_for(mutex, stop, interval, [&] { return stop.stop_requested(); }) &&
              !gives_up());
   });
 }
 
-Watchdog::Watchdog(const Notifier& notifier, std::string serving)
+Watchdog::Watchdog(const Notifier& notifier, std::string serving_status)
     : notifier_(notifier),
-      serving_(std::move(serving)),
-      // Early enough for the log to say why systemd ends the process.
-      patience_(notifier.watchdog_timeout().value_or(kPatienceWithoutWatchdog) / 2) {}
+      serving_status_(std::move(serving_status)),
+      // Half the timeout, so that the log says why before systemd ends the process.
+      stuck_after_(notifier.watchdog_timeout().value_or(kTimeoutWithoutWatchdog) / 2) {}
 
 Duration Watchdog::interval() const {
-  return std::clamp<Duration>(patience_ / 4, 10ms, 1s);
+  return std::clamp<Duration>(stuck_after_ / 4, 10ms, 1s);
 }
 
 void Watchdog::check(const std::shared_ptr<const Publication>& latest, Clock::time_point now) {
@@ -141,11 +111,11 @@ void Watchdog::check(const std::shared_ptr<const Publication>& latest, Clock::ti
     seen_ = latest;
     seen_at_ = now;
     notifier_.alive();
-    show(latest->why_not_ready().value_or(serving_));
+    show(latest->why_not_ready().value_or(serving_status_));
     if (std::exchange(is_stuck_, false)) {
       log(LogLevel::kInfo, "the pipeline is moving again");
     }
-  } else if (now - seen_at_ >= patience_ && !std::exchange(is_stuck_, true)) {
+  } else if (now - seen_at_ >= stuck_after_ && !std::exchange(is_stuck_, true)) {
     show(fmt::format("the pipeline is stuck: it has published nothing for {:.0f} s",
                      std::chrono::duration<double>(now - seen_at_).count()));
     log(LogLevel::kError, shown_);

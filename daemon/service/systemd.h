@@ -1,8 +1,8 @@
 #pragma once
 
-// What a service of Type=notify owes systemd. The protocol is sd_notify(3)'s: lines of NAME=VALUE
-// in a datagram.
+// Tells systemd of the daemon's state, as a service of Type=notify must. See sd_notify(3).
 
+#include <atomic>
 #include <chrono>
 #include <functional>
 #include <memory>
@@ -11,21 +11,20 @@
 #include <string_view>
 #include <thread>
 
-#include "daemon/config/environment.h"
+#include "daemon/config/environment.h"  // TRANSITION
 #include "daemon/service/publication.h"
 
 namespace fleetpulse::service {
 
-/// Without NOTIFY_SOCKET it does nothing. Any thread may call it, and no call blocks or fails.
+/// Does nothing without NOTIFY_SOCKET. Any thread may call it. No call throws, and the first
+/// failure is logged. A call waits if systemd's queue of notices is full.
 class Notifier {
  public:
-  explicit Notifier(const Environment& environment);
-  Notifier(const Notifier&) = delete;
-  Notifier& operator=(const Notifier&) = delete;
-  ~Notifier();
+  Notifier();
+  explicit Notifier(const Environment& /*unused*/) : Notifier() {}  // TRANSITION
 
   void ready() const;
-  void reloading() const;  ///< `ready` ends it.
+  void reloading() const;  ///< Call `ready` once the reload is over.
   void stopping() const;
   void status(std::string_view line) const;
   void alive() const;
@@ -35,18 +34,17 @@ class Notifier {
   std::optional<Duration> watchdog_timeout() const { return watchdog_timeout_; }
 
  private:
-  void send(std::string_view message) const;
+  void send(const std::string& message) const;
 
-  std::string address_;
-  int socket_ = -1;
+  mutable std::atomic<bool> has_warned_ = false;
   std::optional<Duration> watchdog_timeout_;
 };
 
-/// While it exists, puts off systemd's timeout for as long as the thread that made it keeps using
-/// the processor. A store that rebuilds for an hour is given the hour; a start that hangs is not.
+/// While it exists, extends systemd's start-up timeout for as long as the thread that made it uses
+/// CPU time. A store may then rebuild for an hour, while a start that hangs still times out.
 class TimeoutExtension {
  public:
-  /// Gives up once `is_abandoned`, which another thread calls, says so.
+  /// Stops extending once `is_abandoned` returns true. Another thread calls it each `interval`.
   TimeoutExtension(const Notifier& notifier, std::function<bool()> is_abandoned,
                    Duration interval = std::chrono::seconds{1});
 
@@ -54,14 +52,14 @@ class TimeoutExtension {
   std::jthread thread_;
 };
 
-/// Vouches for the daemon only while its writer publishes, which a healthy one does every second
-/// even if Kafka is away or the disk is full. Also keeps the line in `systemctl status` current.
+/// Answers systemd's watchdog only while the writer publishes, which a healthy writer does every
+/// second even if Kafka is down or the disk is full. Also updates the line in `systemctl status`.
 class Watchdog {
  public:
   using Clock = std::chrono::steady_clock;
 
-  /// `serving` is the status while all is well.
-  Watchdog(const Notifier& notifier, std::string serving);
+  /// `serving_status` is shown while all is well.
+  Watchdog(const Notifier& notifier, std::string serving_status);
 
   /// How often to call `check`.
   Duration interval() const;
@@ -72,8 +70,8 @@ class Watchdog {
   void show(std::string status);
 
   const Notifier& notifier_;
-  const std::string serving_;
-  const Duration patience_;
+  const std::string serving_status_;
+  const Duration stuck_after_;
   std::weak_ptr<const Publication> seen_;
   Clock::time_point seen_at_;
   bool is_stuck_ = false;

@@ -2,9 +2,14 @@
 
 #include <utility>  // Boost 1.74's Asio uses it without including it.
 
+#include <fmt/core.h>
+
 #include <atomic>
 #include <boost/asio/post.hpp>
 #include <boost/asio/thread_pool.hpp>
+
+#include "base/http/problem.h"
+#include "daemon/service/log.h"
 
 namespace fleetpulse::service {
 
@@ -31,6 +36,23 @@ bool WorkerPool::try_run(std::function<void()> task) {
     --tasks;
   });
   return true;
+}
+
+void answer_on(WorkerPool& pool, Answer answer, const http::Responder& respond) {
+  const bool is_queued = pool.try_run([answer = std::move(answer), respond] {
+    try {
+      respond(answer());
+    } catch (const http::Problem& problem) {
+      respond(problem.to_response());
+    } catch (const std::exception& error) {
+      log(LogLevel::kError, fmt::format("a request failed: {}", error.what()));
+      respond(http::response_for(error));
+    }
+  });
+  if (!is_queued) {
+    throw http::Problem(http::kUnavailable,
+                        "too many requests like this one are waiting; try again");
+  }
 }
 
 }  // namespace fleetpulse::service

@@ -4,6 +4,8 @@
 #include <functional>
 #include <memory>
 
+#include "base/http/message.h"
+
 namespace fleetpulse::service {
 
 /// Threads behind a bounded queue. Destruction waits for the tasks that have begun, and drops the
@@ -21,5 +23,11 @@ class WorkerPool {
   struct Impl;
   std::unique_ptr<Impl> impl_;
 };
+
+using Answer = std::function<http::Response()>;
+
+/// Runs `answer` on the pool and responds with its result, or with a Problem if it throws. Throws a
+/// 503 Problem if the pool's queue is full.
+void answer_on(WorkerPool& pool, Answer answer, const http::Responder& respond);
 
 }  // namespace fleetpulse::service

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <future>
 #include <vector>
 
@@ -21,6 +22,15 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 using testing::StartsWith;
 
+// NOLINTBEGIN(concurrency-mt-unsafe): no other thread runs while the environment changes
+Notifier notifier_for(const std::string& socket_path, pid_t watched) {
+  setenv("NOTIFY_SOCKET", socket_path.c_str(), 1);
+  setenv("WATCHDOG_USEC", "60000000", 1);
+  setenv("WATCHDOG_PID", std::to_string(watched).c_str(), 1);
+  return {};
+}
+// NOLINTEND(concurrency-mt-unsafe)
+
 class SystemdTest : public testing::Test {
  protected:
   SystemdTest() {
@@ -30,7 +40,7 @@ class SystemdTest : public testing::Test {
   }
   ~SystemdTest() override { close(listener); }
 
-  /// Since the last call.
+  /// The messages since the last call.
   std::vector<std::string> received() const {
     std::vector<std::string> messages;
     std::array<char, 4096> block{};
@@ -43,10 +53,10 @@ class SystemdTest : public testing::Test {
   const ScratchFolder folder;
   const std::string path = folder.path() / "notify";
   const int listener = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 0);
-  const Notifier notifier{{{"NOTIFY_SOCKET", path}, {"WATCHDOG_USEC", "60000000"}}};
+  const Notifier notifier = notifier_for(path, getpid());
 };
 
-TEST_F(SystemdTest, TheWatchdogVouchesOnlyForAPipelineThatPublishes) {
+TEST_F(SystemdTest, TheWatchdogAnswersOnlyForAPipelineThatPublishes) {
   Watchdog watchdog(notifier, "serving");
   const Watchdog::Clock::time_point start;
   auto latest = std::make_shared<const Publication>();
@@ -65,9 +75,7 @@ TEST_F(SystemdTest, TheWatchdogVouchesOnlyForAPipelineThatPublishes) {
 }
 
 TEST_F(SystemdTest, AWatchdogThatIsMeantForAnotherProcessIsLeftAlone) {
-  const Notifier child({{"NOTIFY_SOCKET", path},
-                        {"WATCHDOG_USEC", "60000000"},
-                        {"WATCHDOG_PID", std::to_string(getpid() + 1)}});
+  const Notifier child = notifier_for(path, getpid() + 1);
   child.alive();
   EXPECT_THAT(received(), IsEmpty());
 }
@@ -84,6 +92,8 @@ TEST_F(SystemdTest, TheTimeoutIsExtendedWhileTheStartWorks) {
   while (messages.size() < 5 && Watchdog::Clock::now() < deadline) {
     std::ranges::move(received(), std::back_inserter(messages));
   }
+  shutdown(listener, SHUT_RD);  // A full queue would block the extension's thread.
+  received();
   ASSERT_GE(messages.size(), 5U);
   EXPECT_THAT(messages, testing::Each("EXTEND_TIMEOUT_USEC=300000000"));
 }

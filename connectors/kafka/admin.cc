@@ -37,7 +37,7 @@ void check_config(const TopicSpec& topic, const std::map<std::string, std::strin
   }
 }
 
-/// Reaches a group's offsets without joining it.
+/// A client that reads and sets a group's offsets without joining the group.
 Client outside_group(const Settings& settings, const std::string& group, const Log& log) {
   return {
       settings,
@@ -53,11 +53,10 @@ class Admin {
 
   /// Absent for a topic that does not exist, or that this client may not see.
   std::optional<int> partitions_of(const std::string& topic) {
-    const rd_kafka_metadata_t* all = nullptr;
-    if (rd_kafka_metadata(client_.handle(), /*all_topics=*/1, nullptr, &all, kTimeoutMs) != 0) {
+    const OwnedMetadata all = client_.fetch_metadata(/*all_topics=*/true, kTimeoutMs);
+    if (!all) {
       fail_for_outage();
     }
-    const Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> owned(all);
     for (const rd_kafka_metadata_topic_t& each : std::span(all->topics, all->topic_cnt)) {
       if (each.topic == topic && each.partition_cnt > 0) {
         return each.partition_cnt;
@@ -94,7 +93,7 @@ class Admin {
     }
   }
 
-  /// Empty if this client may not read it.
+  /// Empty if this client may not read the topic's configuration.
   std::map<std::string, std::string> config_of(const std::string& topic) {
     const Owned<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> resource(
         rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str()));
@@ -152,11 +151,11 @@ void ensure_topics(const Settings& settings, std::span<const TopicSpec> topics, 
 
 std::int64_t group_backlog(const Settings& settings, const std::string& group, const Log& log) {
   const Client client = outside_group(settings, group, log);
-  const OwnedPartitionList partitions(rd_kafka_topic_partition_list_new(0));
+  const OwnedPartitionList partitions = new_partition_list();
   Admin admin(settings, log);
   for (const std::string& topic : topic_names(settings)) {
     for (int left = admin.partitions_of(topic).value_or(0); left > 0; --left) {
-      rd_kafka_topic_partition_list_add(partitions.get(), topic.c_str(), left - 1);
+      add_entry(*partitions, {topic, left - 1});
     }
   }
   const auto check = [&](rd_kafka_resp_err_t error) {
@@ -169,7 +168,7 @@ std::int64_t group_backlog(const Settings& settings, const std::string& group, c
     check(rd_kafka_committed(client.handle(), partitions.get(), kTimeoutMs));
   }
   std::int64_t backlog = 0;
-  for (const auto& each : std::span(partitions->elems, partitions->cnt)) {
+  for (const auto& each : entries_of(*partitions)) {
     std::int64_t begin = 0;
     std::int64_t end = 0;
     check(rd_kafka_query_watermark_offsets(client.handle(), each.topic, each.partition, &begin,
@@ -185,10 +184,9 @@ void set_group_offsets(const Settings& settings, const std::string& group,
     return;
   }
   const Client client = outside_group(settings, group, log);
-  const OwnedPartitionList offsets(rd_kafka_topic_partition_list_new(0));
+  const OwnedPartitionList offsets = new_partition_list();
   for (const auto& [name, position] : positions) {
-    rd_kafka_topic_partition_list_add(offsets.get(), name.topic.c_str(), name.partition)->offset =
-        position.next_offset;
+    add_entry(*offsets, name).offset = position.next_offset;
   }
   if (const auto error = rd_kafka_commit(client.handle(), offsets.get(), /*async=*/0); error != 0) {
     throw std::runtime_error(fmt::format("cannot set the offsets of the Kafka group {}: {}", group,

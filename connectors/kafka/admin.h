@@ -16,12 +16,12 @@ struct TopicSpec {
   std::string name;
   std::int32_t partitions = 1;
   std::int32_t replication_factor = -1;  ///< -1 is the broker's default.
-  /// Set on creation. A topic that exists must agree on `cleanup.policy`, and have no less a
+  /// Set on creation. A topic that exists must agree on `cleanup.policy`, and have at least this
   /// `delete.retention.ms`.
   std::map<std::string, std::string> config;
 };
 
-/// A topic cannot be made, or exists in another shape. The message says what to create.
+/// A topic cannot be made, or exists with other settings. The message says what to create.
 class UnfitTopic : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -35,7 +35,7 @@ void ensure_topics(const Settings& settings, std::span<const TopicSpec> topics, 
 /// `std::runtime_error`.
 std::int64_t group_backlog(const Settings& settings, const std::string& group, const Log& log);
 
-/// Makes a consumer group that has no members go on from `positions`. Throws `std::runtime_error`.
+/// Makes a consumer group that has no members resume from `positions`. Throws `std::runtime_error`.
 void set_group_offsets(const Settings& settings, const std::string& group,
                        const LogPositions& positions, const Log& log);
 

@@ -4,18 +4,18 @@
 
 #include <algorithm>
 #include <atomic>
-#include <mutex>
 #include <utility>
 #include <vector>
 
+#include "base/threads/mutex.h"
 #include "connectors/kafka/internal/client.h"
+#include "connectors/kafka/internal/metadata_poller.h"
 #include "connectors/kafka/internal/partition_reader.h"
-#include "connectors/kafka/internal/surveyor.h"
 
 namespace fleetpulse::kafka {
 namespace {
 
-// New partitions are started between waits.
+// A poll returns at least this often, since only the next poll starts new partitions.
 constexpr Duration kLongestWait{250};
 // Large messages would otherwise keep the caller from its other work for minutes.
 constexpr std::size_t kBytesPerPoll = 4 << 20;
@@ -33,21 +33,14 @@ ClientOptions consumer_options() {
               {"group.id", "fleetpulse"},
               {"queued.min.messages", std::to_string(kQueuedMessages)},
               {"queued.max.messages.kbytes", std::to_string(kQueuedKibibytes)},
-              // Surveys share a connection with fetches, and wait behind them.
+              // Metadata requests wait behind fetches on the same connection.
               {"fetch.max.bytes", "8388608"},
               {"fetch.wait.max.ms", "100"},
               // No group is joined. These bound how long an unanswered commit delays shutdown.
               {"session.timeout.ms", "2000"},
               {"socket.timeout.ms", "10000"},
           },
-      .fixed =
-          {
-              {"auto.offset.reset", "error"},
-              {"enable.auto.commit", "false"},
-              {"enable.auto.offset.store", "false"},
-              {"enable.partition.eof", "true"},
-              {"isolation.level", "read_committed"},
-          },
+      .fixed = manual_offset_properties("read_committed"),
   };
   if (rd_kafka_version() >= kFirstVersionWithQueueBackoff) {
     options.defaults["fetch.queue.backoff.ms"] = "20";
@@ -55,10 +48,10 @@ ClientOptions consumer_options() {
   return options;
 }
 
-void add_partition(ConsumerStatus& status, const std::string& topic,
-                   const std::optional<Extent>& extent, const Progress& progress) {
-  const auto [begin, surveyed_end] = extent.value_or(Extent{});
-  const std::int64_t end = std::max(surveyed_end, progress.fetched_end);
+void add_to_status(ConsumerStatus& status, const std::string& topic,
+                   const std::optional<OffsetRange>& range, const Progress& progress) {
+  const auto [begin, polled_end] = range.value_or(OffsetRange{});
+  const std::int64_t end = std::max(polled_end, progress.fetched_end);
   const std::int64_t lag = std::max<std::int64_t>(end - std::max(begin, progress.cursor), 0);
   status.lag_messages[topic] += lag;
   status.caught_up = status.caught_up && progress.has_reached_end;
@@ -84,10 +77,10 @@ class Consumer::Impl {
         queue_{.handle = OwnedQueue(rd_kafka_queue_new(client_.handle())),
                .emptied_at = std::chrono::steady_clock::now()},
         topics_(open_topics(settings)),
-        surveyor_(client_, settings.brokers) {}
+        poller_(client_) {}
 
   std::size_t poll(Duration timeout, std::size_t max_records, const RecordHandler& handle) {
-    follow_survey();
+    apply_metadata();
     std::size_t handled = 0;
     std::size_t bytes = 0;
     try {
@@ -117,15 +110,9 @@ class Consumer::Impl {
   const LogPositions& positions() const { return positions_; }
 
   void commit_for_lag_monitors() {
-    const auto survey = surveyor_.latest();
-    const OwnedPartitionList offsets(rd_kafka_topic_partition_list_new(0));
-    for (const auto& [name, progress] : progress_) {
-      if (positions_.contains(name) && survey->partitions.contains(name)) {
-        rd_kafka_topic_partition_list_add(offsets.get(), name.topic.c_str(), name.partition)
-            ->offset = progress.cursor;
-      }
-    }
-    if (offsets->cnt == 0 || !survey->connected || is_committing_.exchange(true)) {
+    const auto metadata = poller_.latest();
+    const OwnedPartitionList offsets = offsets_read(*metadata);
+    if (offsets->cnt == 0 || !metadata->connected || is_committing_.exchange(true)) {
       return;
     }
     const OwnedQueue callbacks(rd_kafka_queue_get_main(client_.handle()));
@@ -137,9 +124,9 @@ class Consumer::Impl {
   }
 
   ConsumerStatus status() const {
-    const auto survey = surveyor_.latest();
-    ConsumerStatus status{.connected = survey->connected, .problem = survey->problem};
-    if (!survey->answered) {
+    const auto metadata = poller_.latest();
+    ConsumerStatus status{.connected = metadata->connected, .problem = metadata->problem};
+    if (!metadata->answered) {
       status.lagging_at = kDistantPast;
       return status;
     }
@@ -148,13 +135,13 @@ class Consumer::Impl {
     }
     status.caught_up = true;
 
-    const std::scoped_lock lock(mutex_);
-    for (const auto& [name, extent] : survey->partitions) {
+    const Lock lock(mutex_);
+    for (const auto& [name, range] : metadata->partitions) {
       if (!is_wanted(name)) {
         continue;
       }
       const auto started = progress_.find(name);
-      add_partition(status, name.topic, extent,
+      add_to_status(status, name.topic, range,
                     started == progress_.end() ? Progress{} : started->second);
     }
     status.messages_lost = messages_lost_;
@@ -168,14 +155,14 @@ class Consumer::Impl {
  private:
   struct Partition {
     std::unique_ptr<PartitionReader> reader;
-    Progress* published = nullptr;  // In progress_.
+    Progress* published = nullptr;  // Points into progress_, so it needs mutex_.
     bool is_touched = false;
   };
 
   struct Topic {
     std::string name;
     OwnedTopic handle;
-    std::vector<Partition> partitions;  // By number, from the first.
+    std::vector<Partition> partitions;  // By number, starting at first_partition().
   };
 
   std::int32_t first_partition() const { return only_partition_.value_or(0); }
@@ -191,6 +178,17 @@ class Consumer::Impl {
     return topics;
   }
 
+  OwnedPartitionList offsets_read(const Metadata& metadata) const {
+    OwnedPartitionList offsets = new_partition_list();
+    const Lock lock(mutex_);
+    for (const auto& [name, progress] : progress_) {
+      if (positions_.contains(name) && metadata.partitions.contains(name)) {
+        add_entry(*offsets, name).offset = progress.cursor;
+      }
+    }
+    return offsets;
+  }
+
   // Once its queue is full, an older librdkafka sleeps for a second unless a request wakes it.
   void keep_fetching(std::size_t messages, std::size_t bytes) {
     messages_since_waking_ += messages;
@@ -198,32 +196,32 @@ class Consumer::Impl {
     if (messages_since_waking_ >= kQueuedMessages / 2 ||
         bytes_since_waking_ >= kQueuedKibibytes * 1024 / 2) {
       messages_since_waking_ = bytes_since_waking_ = 0;
-      surveyor_.hurry();
+      poller_.poll_now();
     }
   }
 
-  void follow_survey() {
-    const auto survey = surveyor_.latest();
-    if (survey == followed_) {
+  void apply_metadata() {
+    const auto metadata = poller_.latest();
+    if (metadata == applied_) {
       return;
     }
-    const auto check = followed_->outages == survey->outages ? &PartitionReader::check_log_if_idle
-                                                             : &PartitionReader::check_log;
+    const auto check = applied_->outages == metadata->outages ? &PartitionReader::check_log_if_idle
+                                                              : &PartitionReader::check_log;
     for (auto& topic : topics_) {
       std::ranges::for_each(topic.partitions, check, &Partition::reader);
-      start_new_partitions(topic, *survey);
+      start_new_partitions(topic, *metadata);
     }
-    followed_ = survey;
+    applied_ = metadata;
   }
 
-  void start_new_partitions(Topic& topic, const Survey& survey) {
+  void start_new_partitions(Topic& topic, const Metadata& metadata) {
     for (TopicPartition name{
              topic.name, first_partition() + static_cast<std::int32_t>(topic.partitions.size())};
-         survey.partitions.contains(name) && is_wanted(name); ++name.partition) {
+         metadata.partitions.contains(name) && is_wanted(name); ++name.partition) {
       auto reader = std::make_unique<PartitionReader>(client_, topic.handle.get(), queue_, name,
                                                       positions_, losses_);
-      const std::scoped_lock lock(mutex_);
-      Progress& published = progress_[name] = reader->settle();
+      const Lock lock(mutex_);
+      Progress& published = progress_[name] = reader->update_progress();
       topic.partitions.push_back({.reader = std::move(reader), .published = &published});
     }
   }
@@ -234,7 +232,7 @@ class Consumer::Impl {
                                          [](const Topic& each) { return each.handle.get(); });
     const auto number = static_cast<std::size_t>(message.partition - first_partition());
     if (topic == topics_.end() || number >= topic->partitions.size()) {
-      return nullptr;  // An error about no one partition, which the surveyor reports.
+      return nullptr;  // An error of no particular partition, which the metadata poller reports.
     }
     Partition& partition = topic->partitions[number];
     if (!std::exchange(partition.is_touched, true)) {
@@ -244,9 +242,9 @@ class Consumer::Impl {
   }
 
   void publish_progress() {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     for (Partition* partition : touched_) {
-      *partition->published = partition->reader->settle();
+      *partition->published = partition->reader->update_progress();
       partition->is_touched = false;
     }
     touched_.clear();
@@ -273,12 +271,11 @@ class Consumer::Impl {
   LogPositions positions_;
   Losses losses_;
   std::atomic<bool> is_committing_ = false;
-  bool last_commit_failed_ = false;  // Guarded by is_committing_.
+  bool last_commit_failed_ = false;  // Used only by whoever set is_committing_.
 
-  mutable std::mutex mutex_;
-  // Written under mutex_ by the polling thread, which alone may read it without.
-  std::map<TopicPartition, Progress> progress_;
-  std::int64_t messages_lost_ = 0;  // Guarded by mutex_.
+  mutable Mutex mutex_;
+  std::map<TopicPartition, Progress> progress_ GUARDED_BY(mutex_);
+  std::int64_t messages_lost_ GUARDED_BY(mutex_) = 0;
 
   Client client_;
   FetchQueue queue_;
@@ -286,8 +283,8 @@ class Consumer::Impl {
   std::vector<Partition*> touched_;
   std::size_t messages_since_waking_ = 0;
   std::size_t bytes_since_waking_ = 0;
-  std::shared_ptr<const Survey> followed_ = std::make_shared<Survey>();
-  Surveyor surveyor_;
+  std::shared_ptr<const Metadata> applied_ = std::make_shared<Metadata>();
+  MetadataPoller poller_;
 };
 
 std::int64_t ConsumerStatus::total_lag_messages() const {

@@ -28,8 +28,8 @@ struct Record {
   std::string_view key;
 };
 
-/// Takes a record and returns the newest event time in it, if it has one. That time becomes its
-/// partition's part in `ConsumerStatus::lagging_at`; without one, the previous time stands.
+/// Takes a record and returns the newest event time in it, if it has one. That time is the
+/// partition's input to `ConsumerStatus::lagging_at`; without one, the previous time is kept.
 using RecordHandler = std::function<std::optional<Time>(const Record&)>;
 
 /// The most messages, over all topics, that a consumer can be behind and still be caught up.
@@ -63,7 +63,7 @@ struct ConsumerStatus {
 
 /// Reads the committed records of every partition of the configured topics, without joining a
 /// consumer group. It waits out brokers that are down, and picks up new topics and partitions.
-/// `status` may be called from any thread; the rest belongs to one thread at a time.
+/// `status` may be called from any thread; the other methods by one thread at a time.
 class Consumer {
  public:
   /// Starts at `stored`, and at the beginning of any other partition. Does not wait for a broker.
@@ -76,11 +76,11 @@ class Consumer {
   /// throws, the exception passes through and that record is delivered again later.
   std::size_t poll(Duration timeout, std::size_t max_records, const RecordHandler& handle);
 
-  /// What `poll` has passed over since the last call.
+  /// The messages that `poll` had to skip since the last call.
   std::vector<Loss> take_losses();
 
-  /// Where to resume so as to follow the last record handled. Store it with what the records
-  /// changed. Only `poll` changes it.
+  /// The positions just after the last records handled. Store them atomically with what those
+  /// records changed. Only `poll` changes them.
   const LogPositions& positions() const;
 
   /// Reports progress under the `group.id` property (default `fleetpulse`), without waiting.

@@ -3,13 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <span>
 #include <stdexcept>
 #include <utility>
 
 #include "connectors/kafka/internal/client.h"
 #include "connectors/kafka/internal/losses.h"
-#include "connectors/kafka/internal/record_of.h"
 
 namespace fleetpulse::kafka {
 namespace {
@@ -20,10 +18,6 @@ constexpr int kRequestTimeoutMs = 5000;
 
 using PartitionList = rd_kafka_topic_partition_list_t;
 
-std::span<rd_kafka_topic_partition_t> elements_of(const PartitionList& list) {
-  return {list.elems, static_cast<std::size_t>(list.cnt)};
-}
-
 /// A client that is in a group from when it is made until it is destroyed.
 class Subscriber {
  public:
@@ -31,9 +25,9 @@ class Subscriber {
              const std::set<std::string>& topics, ClientOptions options, Log log)
       : client_(settings, in_group(std::move(options), group), std::move(log)) {
     rd_kafka_poll_set_consumer(handle());
-    const OwnedPartitionList wanted(rd_kafka_topic_partition_list_new(0));
+    const OwnedPartitionList wanted = new_partition_list();
     for (const std::string& topic : topics) {
-      rd_kafka_topic_partition_list_add(wanted.get(), topic.c_str(), RD_KAFKA_PARTITION_UA);
+      add_entry(*wanted, {topic, RD_KAFKA_PARTITION_UA});
     }
     if (const auto error = rd_kafka_subscribe(handle(), wanted.get()); error != 0) {
       throw std::runtime_error(
@@ -47,8 +41,7 @@ class Subscriber {
 
   rd_kafka_t* handle() const { return client_.handle(); }
 
-  /// A record, a corruption, or null. Another error is logged, unless it is a topic that does not
-  /// exist yet.
+  /// Returns a record, a corruption report, or null. Throws on a fatal error and logs any other.
   OwnedMessage next(Duration timeout) const {
     OwnedMessage message(rd_kafka_consumer_poll(handle(), static_cast<int>(timeout.count())));
     if (!message || message->err == RD_KAFKA_RESP_ERR_NO_ERROR || is_corruption(*message)) {
@@ -59,8 +52,8 @@ class Subscriber {
     if (message->err == RD_KAFKA_RESP_ERR__FATAL) {
       throw std::runtime_error(cause);
     }
-    const bool is_awaited = message->err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
-    client_.log(is_awaited ? LogLevel::kDebug : LogLevel::kWarning, cause);
+    const bool is_missing_topic = message->err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
+    client_.log(is_missing_topic ? LogLevel::kDebug : LogLevel::kWarning, cause);
     return nullptr;
   }
 
@@ -128,9 +121,9 @@ class GroupConsumer::Impl {
 
   void mark_done() {
     if (handled_->cnt > 0) {
-      // It fails for a partition that has gone to another member, who reads those records again.
+      // Storing fails for a partition that has moved to another member, which rereads its records.
       rd_kafka_offsets_store(subscriber_.handle(), handled_.get());
-      handled_.reset(rd_kafka_topic_partition_list_new(0));
+      handled_ = new_partition_list();
       last_entry_ = nullptr;
     }
   }
@@ -143,11 +136,8 @@ class GroupConsumer::Impl {
     }
     const OwnedPartitionList owned(assigned);
     rd_kafka_position(subscriber_.handle(), assigned);
-    for (const rd_kafka_topic_partition_t& each : elements_of(*assigned)) {
-      std::int64_t begin = 0;
-      std::int64_t end = 0;
-      rd_kafka_get_watermark_offsets(subscriber_.handle(), each.topic, each.partition, &begin,
-                                     &end);
+    for (const rd_kafka_topic_partition_t& each : entries_of(*assigned)) {
+      const std::int64_t end = cached_offsets(subscriber_.handle(), each.topic, each.partition).end;
       lags[each.topic] += each.offset < 0 ? 0 : std::max<std::int64_t>(end - each.offset, 0);
     }
     return lags;
@@ -164,17 +154,15 @@ class GroupConsumer::Impl {
     }
   }
 
-  /// librdkafka goes on from a log's beginning without a word if the group's offset has expired.
+  /// librdkafka silently resumes at a log's beginning if the group's offset has expired.
   void note_if_expired(const rd_kafka_topic_partition_t& entry, std::int64_t reached) {
-    std::int64_t begin = 0;
-    std::int64_t end = 0;
-    rd_kafka_get_watermark_offsets(subscriber_.handle(), entry.topic, entry.partition, &begin,
-                                   &end);
+    const std::int64_t begin =
+        cached_offsets(subscriber_.handle(), entry.topic, entry.partition).begin;
     if (reached == 0 || reached != begin) {
       return;
     }
-    const OwnedPartitionList committed(rd_kafka_topic_partition_list_new(1));
-    rd_kafka_topic_partition_list_add(committed.get(), entry.topic, entry.partition);
+    const OwnedPartitionList committed = new_partition_list();
+    add_entry(*committed, {entry.topic, entry.partition});
     rd_kafka_committed(subscriber_.handle(), committed.get(), kRequestTimeoutMs);
     const std::int64_t unread = std::max(committed->elems->offset, entry.offset);
     if (unread >= 0 && unread < begin) {
@@ -182,7 +170,7 @@ class GroupConsumer::Impl {
     }
   }
 
-  /// Records come in runs from one partition.
+  /// The partition's entry in `handled_`. The last is cached, as records come in runs.
   rd_kafka_topic_partition_t& entry_for(const Record& record) {
     if (last_entry_ == nullptr || last_entry_->partition != record.partition ||
         last_entry_->topic != record.topic) {
@@ -190,8 +178,7 @@ class GroupConsumer::Impl {
       last_entry_ =
           rd_kafka_topic_partition_list_find(handled_.get(), topic.c_str(), record.partition);
       if (last_entry_ == nullptr) {
-        last_entry_ =
-            rd_kafka_topic_partition_list_add(handled_.get(), topic.c_str(), record.partition);
+        last_entry_ = &add_entry(*handled_, {topic, record.partition});
       }
     }
     return *last_entry_;
@@ -199,7 +186,7 @@ class GroupConsumer::Impl {
 
   Losses losses_;
   Subscriber subscriber_;
-  OwnedPartitionList handled_{rd_kafka_topic_partition_list_new(0)};
+  OwnedPartitionList handled_ = new_partition_list();
   rd_kafka_topic_partition_t* last_entry_ = nullptr;
 };
 
@@ -259,13 +246,12 @@ class GroupOwnership::Impl {
   }
 
   void rebalance(rd_kafka_t* handle, rd_kafka_resp_err_t change, PartitionList& list) {
-    using Error = Owned<rd_kafka_error_t, rd_kafka_error_destroy>;
     std::set<std::int32_t> changed;
-    for (const rd_kafka_topic_partition_t& each : elements_of(list)) {
+    for (const rd_kafka_topic_partition_t& each : entries_of(list)) {
       changed.insert(each.partition);
     }
     if (change == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS) {
-      const Error ignored(rd_kafka_incremental_assign(handle, &list));
+      const OwnedError ignored(rd_kafka_incremental_assign(handle, &list));
       rd_kafka_pause_partitions(handle, &list);
       partitions_.merge(changed);
       is_member_ = true;
@@ -274,7 +260,7 @@ class GroupOwnership::Impl {
     release_(changed);
     std::erase_if(partitions_, [&](std::int32_t each) { return changed.contains(each); });
     is_member_ = rd_kafka_assignment_lost(handle) == 0;
-    const Error ignored(rd_kafka_incremental_unassign(handle, &list));
+    const OwnedError ignored(rd_kafka_incremental_unassign(handle, &list));
   }
 
   Release release_;

@@ -24,7 +24,7 @@ class GroupConsumer {
   /// returns how many.
   std::size_t poll(Duration timeout, const std::function<void(const Record&)>& handle);
 
-  /// What `poll` has passed over since the last call.
+  /// The messages that `poll` had to skip since the last call.
   std::vector<Loss> take_losses();
 
   /// Says that every record handled so far need not be read again, by any member.
@@ -38,7 +38,7 @@ class GroupConsumer {
   std::unique_ptr<Impl> impl_;
 };
 
-/// Has the group share out one topic's partitions, and reads none of them. A partition stays with
+/// Uses a group to assign one topic's partitions to members, and reads none. A partition stays with
 /// its member unless the balance needs it elsewhere.
 class GroupOwnership {
  public:
@@ -53,7 +53,8 @@ class GroupOwnership {
   /// Takes part in the group for up to `timeout`. Call it every few seconds at least.
   void poll(Duration timeout);
 
-  /// False until the group has given it a share, be that empty, and while it is put out.
+  /// True from the first assignment, even an empty one. False again after the group has evicted
+  /// this member, until it rejoins.
   bool is_member() const;
   const std::set<std::int32_t>& partitions() const;
 

@@ -6,7 +6,6 @@
 
 #include "connectors/kafka/internal/client.h"
 #include "connectors/kafka/internal/losses.h"
-#include "connectors/kafka/internal/record_of.h"
 
 namespace fleetpulse::kafka {
 namespace {
@@ -19,11 +18,7 @@ ClientOptions reader_options() {
                        {"fetch.error.backoff.ms", "100"},
                        {"queued.min.messages", "600000"},
                        {"queued.max.messages.kbytes", "131072"}},
-          .fixed = {{"auto.offset.reset", "error"},
-                    {"enable.auto.commit", "false"},
-                    {"enable.auto.offset.store", "false"},
-                    {"enable.partition.eof", "true"},
-                    {"isolation.level", "read_committed"}}};
+          .fixed = manual_offset_properties("read_committed")};
 }
 
 }  // namespace
@@ -58,17 +53,15 @@ class LogReader::Impl {
         handle(record_of(*message, name_.topic));
       } else if (message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
         is_at_end_ = true;
-      } else if (message->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET && resets_to_doubt_ > 0) {
-        --resets_to_doubt_;
+      } else if (message->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET && resets_to_ignore_ > 0) {
+        --resets_to_ignore_;
         rd_kafka_consume_stop(topic_.get(), name_.partition);
         fetch_from(unread_);
       } else if (message->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) {
-        throw OffsetIsGone(
-            fmt::format("partition {} of the Kafka topic {} was made anew or cut short",
-                        name_.partition, name_.topic));
+        throw OffsetIsGone(describe_partition(name_) + " was made anew or cut short");
       } else if (is_corruption(*message) && on_corruption_ == OnCorruption::kPassOver) {
         rd_kafka_consume_stop(topic_.get(), name_.partition);
-        resets_to_doubt_ = kMaxFalseResets;
+        resets_to_ignore_ = kMaxFalseResets;
         fetch_from(losses_.pass_corrupt_batch(*message, unread_));
       } else {
         fail(rd_kafka_message_errstr(message.get()));
@@ -88,15 +81,14 @@ class LogReader::Impl {
   }
 
   [[noreturn]] void fail(const char* cause) const {
-    throw std::runtime_error(fmt::format("cannot read partition {} of the Kafka topic {}: {}",
-                                         name_.partition, name_.topic, cause));
+    throw std::runtime_error(fmt::format("cannot read {}: {}", describe_partition(name_), cause));
   }
 
   TopicPartition name_;
   OnCorruption on_corruption_;
   Losses losses_;
   std::int64_t unread_ = 0;
-  int resets_to_doubt_ = 0;  // See kMaxFalseResets.
+  int resets_to_ignore_ = 0;  // See kMaxFalseResets.
   Client client_;
   OwnedTopic topic_;
   bool is_at_end_ = false;

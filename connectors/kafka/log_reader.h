@@ -10,7 +10,7 @@
 
 namespace fleetpulse::kafka {
 
-/// The partition has no such offset: it was made anew, or cut short.
+/// The partition has no such offset: it was recreated or truncated.
 class OffsetIsGone : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -29,11 +29,11 @@ class LogReader {
   ~LogReader();
 
   /// Waits up to `timeout` for a record, and hands `handle` some thousands of those that are ready.
-  /// Returns whether it stands at the partition's end. Throws OffsetIsGone, or another
+  /// Returns whether the reader is at the partition's end. Throws OffsetIsGone, or another
   /// `std::runtime_error` if the partition cannot be read.
   bool read(Duration timeout, const std::function<void(const Record&)>& handle);
 
-  /// What `read` has passed over since the last call.
+  /// The messages that `read` had to skip since the last call.
   std::vector<Loss> take_losses();
 
  private:

@@ -11,8 +11,8 @@
 namespace fleetpulse::kafka {
 namespace {
 
-/// How long a call waits before it looks whether to stop.
-constexpr int kPatienceMs = 5000;
+/// How long a blocking librdkafka call may wait before the stop token is checked.
+constexpr int kStopCheckIntervalMs = 5000;
 constexpr Duration kFullQueueWait{20};
 
 ClientOptions writer_options(const std::string& transactional_id,
@@ -41,7 +41,7 @@ class LogWriter::Impl {
       : stop_(std::move(stop)),
         is_transactional_(!transactional_id.empty()),
         client_(settings,
-                writer_options(transactional_id, [this](const auto& report) { note(report); }),
+                writer_options(transactional_id, std::bind_front(&Impl::on_delivery, this)),
                 std::move(log)) {
     if (is_transactional_) {
       call(rd_kafka_init_transactions);
@@ -56,14 +56,14 @@ class LogWriter::Impl {
       client_.serve_callbacks(kFullQueueWait);
     }
     // A transaction that has failed refuses more records, and says why when it is committed.
-    const bool is_told_later = is_transactional_ && error == RD_KAFKA_RESP_ERR__STATE;
-    if (error != RD_KAFKA_RESP_ERR_NO_ERROR && !is_told_later) {
+    const bool is_reported_at_commit = is_transactional_ && error == RD_KAFKA_RESP_ERR__STATE;
+    if (error != RD_KAFKA_RESP_ERR_NO_ERROR && !is_reported_at_commit) {
       throw std::runtime_error(cannot_write(to.topic, error));
     }
   }
 
   void flush() {
-    while (rd_kafka_flush(client_.handle(), kPatienceMs) != RD_KAFKA_RESP_ERR_NO_ERROR) {
+    while (rd_kafka_flush(client_.handle(), kStopCheckIntervalMs) != RD_KAFKA_RESP_ERR_NO_ERROR) {
       give_up_if_failed_or_stopping();
     }
     if (failure_) {
@@ -107,8 +107,7 @@ class LogWriter::Impl {
   /// aborted, if it must.
   std::optional<std::string> call(rd_kafka_error_t* (*step)(rd_kafka_t*, int)) {
     for (;;) {
-      const Owned<rd_kafka_error_t, rd_kafka_error_destroy> error(
-          step(client_.handle(), kPatienceMs));
+      const OwnedError error(step(client_.handle(), kStopCheckIntervalMs));
       if (!error) {
         return std::nullopt;
       }
@@ -136,7 +135,7 @@ class LogWriter::Impl {
     return fmt::format("cannot write to the Kafka topic {}: {}", topic, rd_kafka_err2str(error));
   }
 
-  void note(const rd_kafka_message_t& report) {
+  void on_delivery(const rd_kafka_message_t& report) {
     const char* const topic = rd_kafka_topic_name(report.rkt);
     if (report.err != RD_KAFKA_RESP_ERR_NO_ERROR) {
       failure_ = cannot_write(topic, report.err);

@@ -16,7 +16,7 @@ namespace fleetpulse::kafka {
 
 /// Writes to partitions that the caller names, in order and once each. It waits out brokers that
 /// are down until `stop` is requested. For one thread at a time. Every method throws
-/// `std::runtime_error`, after which the writer is of no more use.
+/// `std::runtime_error`, after which the writer must be replaced.
 class LogWriter {
  public:
   /// With a `transactional_id`, it first fences every earlier writer of that id and waits for their
@@ -31,10 +31,11 @@ class LogWriter {
   /// Waits until all that was written is durable.
   void flush();
 
-  /// Makes what `write_all` writes durable, all or nothing. It is called again after an abort.
+  /// Makes what `write_all` writes durable, all or nothing. After an abort, `write_all` is called
+  /// again.
   void transact(const std::function<void()>& write_all);
 
-  /// Just past the last record that was acknowledged there.
+  /// The offset after the last record that was acknowledged in `partition`.
   std::int64_t next_offset(const TopicPartition& partition) const;
 
  private:

@@ -7,10 +7,10 @@
 
 namespace fleetpulse::kafka {
 
-/// Consecutive messages that could not be read, and were passed over.
+/// Consecutive messages that could not be read, and were skipped.
 struct Loss {
   TopicPartition partition;
-  std::int64_t offset = 0;  ///< Of the first.
+  std::int64_t offset = 0;  ///< The first skipped offset.
   std::int64_t messages = 0;
   std::string cause;  ///< A sentence that names the topic, the partition and the offsets.
 };

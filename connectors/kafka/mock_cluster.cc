@@ -3,7 +3,7 @@
 #include <stdexcept>
 
 #include "connectors/kafka/internal/client.h"
-// This one needs rdkafka.h before it.
+// rdkafka_mock.h needs rdkafka.h before it.
 #include <librdkafka/rdkafka_mock.h>
 
 namespace fleetpulse::kafka {
@@ -14,7 +14,7 @@ constexpr std::int32_t kBrokerId = 1;
 }  // namespace
 
 struct MockCluster::Impl {
-  // The cluster borrows a client's threads and log. That client connects to nothing.
+  // The cluster runs on a client's threads and log. That client connects to nothing.
   Client host{Settings{}, ClientOptions{}, Log{}};
   Owned<rd_kafka_mock_cluster_t, rd_kafka_mock_cluster_destroy> cluster{
       rd_kafka_mock_cluster_new(host.handle(), /*broker_cnt=*/1)};

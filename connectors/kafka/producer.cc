@@ -7,21 +7,21 @@
 #include <condition_variable>
 #include <cstdint>
 #include <list>
-#include <mutex>
 #include <stdexcept>
 #include <thread>
 #include <utility>
 
+#include "base/threads/mutex.h"
 #include "connectors/kafka/internal/client.h"
-#include "connectors/kafka/internal/record_of.h"
 
 namespace fleetpulse::kafka {
 namespace {
 
 constexpr Duration kIdleWait{100};
 constexpr std::size_t kFramingBytes = 256;
-/// A new client that has had nothing to deliver counts as sound once it has lasted this long.
-constexpr Duration kProbation{5000};
+/// A replacement client is on trial until it delivers a message, or lasts this long. Messages that
+/// fail during the trial are reported, and not sent again.
+constexpr Duration kTrialPeriod{5000};
 
 ClientOptions producer_options(std::function<void(const rd_kafka_message_t&)> on_delivery) {
   return {
@@ -31,11 +31,11 @@ ClientOptions producer_options(std::function<void(const rd_kafka_message_t&)> on
               {"compression.codec", "lz4"},
               {"enable.idempotence", "true"},
               {"message.timeout.ms", "10000"},
-              // The Java client's, so that a key has one partition whoever sends it.
+              // The Java client's partitioner, so that a key has one partition whoever sends it.
               {"partitioner", "murmur2_random"},
               // Small enough for a slow link to drain before its messages time out.
               {"queue.buffering.max.kbytes", "16384"},
-              // Sooner than the timeout, so that a missing topic is named as the cause.
+              // Less than message.timeout.ms, so that a missing topic is named as the cause.
               {"topic.metadata.propagation.max.ms", "5000"},
           },
       .fixed = {{"acks", "all"}, {"delivery.report.only.error", "false"}},
@@ -70,7 +70,7 @@ struct Batch {
 };
 
 /// A message that a failed client gave back, for the next one to send.
-struct Stranded {
+struct UnsentMessage {
   std::string topic;
   std::string key;
   std::string payload;
@@ -92,13 +92,13 @@ class Producer::Impl {
   std::size_t max_message_bytes() const { return max_message_bytes_; }
 
   std::optional<std::string> problem() const {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     return problem_;
   }
 
   void send(Feed feed, std::string_view key, std::string_view payload) {
-    std::unique_lock lock(mutex_);
-    for (;; progress_.wait_for(lock, kIdleWait)) {
+    const Lock lock(mutex_);
+    for (;; progress_.wait_for(mutex_, kIdleWait)) {
       if (send_failure_) {
         throw std::runtime_error(*send_failure_);
       }
@@ -107,15 +107,16 @@ class Producer::Impl {
         ++unacknowledged_sends_;
         return;
       }
-      if (!is_worth_waiting_out(error)) {
+      if (!should_retry(error)) {
         throw std::runtime_error(describe(error, topics_[feed], payload.size()));
       }
     }
   }
 
   void flush(Duration timeout) {
-    std::unique_lock lock(mutex_);
-    progress_.wait_for(lock, timeout, [this] { return unacknowledged_sends_ == 0; });
+    const Lock lock(mutex_);
+    progress_.wait_for(mutex_, timeout,
+                       [this]() REQUIRES(mutex_) { return unacknowledged_sends_ == 0; });
     if (const auto failure = std::exchange(send_failure_, std::nullopt)) {
       throw std::runtime_error(*failure);
     }
@@ -127,7 +128,7 @@ class Producer::Impl {
   }
 
   void send_batch(Batch batch) {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     submitted_.push_back(std::move(batch));
     client_->wake();
   }
@@ -150,14 +151,14 @@ class Producer::Impl {
                              RD_KAFKA_V_OPAQUE(batch), RD_KAFKA_V_END);
   }
 
-  bool is_worth_waiting_out(rd_kafka_resp_err_t error) const {
+  bool should_retry(rd_kafka_resp_err_t error) const {
     return error == RD_KAFKA_RESP_ERR__QUEUE_FULL ||
-           (error == RD_KAFKA_RESP_ERR__FATAL && !probation_ends_);
+           (error == RD_KAFKA_RESP_ERR__FATAL && !trial_ends_);
   }
 
   void run(const std::stop_token& stop) {
     const std::stop_callback wake_to_stop(stop, [this] {
-      const std::scoped_lock lock(mutex_);
+      const Lock lock(mutex_);
       client_->wake();
     });
     while (!stop.stop_requested()) {
@@ -171,16 +172,16 @@ class Producer::Impl {
       }
       if (const std::optional<std::string> cause = client_->fatal_error()) {
         replace_client(*cause);
-      } else if (probation_ends_ && (has_delivered || Clock::now() >= *probation_ends_)) {
+      } else if (trial_ends_ && (has_delivered || Clock::now() >= *trial_ends_)) {
         client_->log(LogLevel::kInfo, "the Kafka producer has recovered");
-        const std::scoped_lock lock(mutex_);
-        probation_ends_.reset();
+        const Lock lock(mutex_);
+        trial_ends_.reset();
         problem_.reset();
       }
       complete_batches();
       progress_.notify_all();
     }
-    // No report is served after this, so none can name a batch that is gone.
+    // No delivery report is served from here on, so none can point to a destroyed batch.
     admit_batches();
     for (auto& batch : batches_) {
       batch.done("the Kafka producer was shut down before it could deliver");
@@ -190,52 +191,56 @@ class Producer::Impl {
   void replace_client(const std::string& cause) {
     {
       // A failed client takes no messages, so none is added once `send` has let go of the lock.
-      const std::scoped_lock lock(mutex_);
+      const Lock lock(mutex_);
       problem_ = "cannot send to Kafka until its producer is replaced: " + cause;
     }
     rd_kafka_purge(client_->handle(), RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
-    const bool has_given_all_back =
+    const bool is_drained =
         rd_kafka_flush(client_->handle(), static_cast<int>(kIdleWait.count())) == 0;
-    if (!has_given_all_back || (probation_ends_ && Clock::now() < *probation_ends_)) {
+    if (!is_drained || (trial_ends_ && Clock::now() < *trial_ends_)) {
       return;
     }
-    std::unique_ptr<Client> other;
+    std::unique_ptr<Client> spare;
     try {
-      other = make_client();
+      spare = make_client();
     } catch (const std::runtime_error& error) {
-      client_->log(LogLevel::kError, error.what());  // The failed one stays, until the next try.
+      client_->log(LogLevel::kError, error.what());  // The failed client stays for now.
     }
-    std::unique_lock lock(mutex_);
-    if (other) {
-      client_.swap(other);
-    }
-    probation_ends_ = Clock::now() + kProbation;
-    has_delivered_ = false;
-    // Under the lock, so that they go before any new message, and find room.
-    std::vector<std::pair<Batch*, std::string>> refused;
-    for (const auto& [topic, key, payload, batch] : std::exchange(stranded_, {})) {
-      if (const auto error = produce(topic, key, payload, batch); error != 0) {
-        refused.emplace_back(batch, describe(error, topic, payload.size()));
-      }
-    }
-    lock.unlock();
-    for (auto& [batch, failure] : refused) {
+    for (auto& [batch, failure] : switch_client(spare)) {
       finish(batch, std::move(failure));
     }
   }
 
+  /// Swaps `spare`, unless it is null, with the failed client, and queues the unsent messages. It
+  /// holds the lock so that they go before any new message, and find room. Returns those refused.
+  std::vector<std::pair<Batch*, std::string>> switch_client(std::unique_ptr<Client>& spare) {
+    const Lock lock(mutex_);
+    if (spare) {
+      client_.swap(spare);
+    }
+    trial_ends_ = Clock::now() + kTrialPeriod;
+    has_delivered_ = false;
+    std::vector<std::pair<Batch*, std::string>> refused;
+    for (const auto& [topic, key, payload, batch] : std::exchange(unsent_, {})) {
+      if (const auto error = produce(topic, key, payload, batch); error != 0) {
+        refused.emplace_back(batch, describe(error, topic, payload.size()));
+      }
+    }
+    return refused;
+  }
+
   void admit_batches() {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     batches_.splice(batches_.end(), submitted_);
   }
 
-  // Oldest first, until the queue is full.
+  // Queues the batches' messages, oldest first, until librdkafka's queue is full.
   void queue_batches() {
     for (auto& batch : batches_) {
       while (batch.has_more_to_queue()) {
         const auto& [feed, key, payload] = batch.messages[batch.queued];
         const auto error = produce(topics_[feed], key, payload, &batch);
-        if (is_worth_waiting_out(error)) {
+        if (should_retry(error)) {
           return;
         }
         if (error == RD_KAFKA_RESP_ERR_NO_ERROR) {
@@ -249,7 +254,7 @@ class Producer::Impl {
   }
 
   void complete_batches() {
-    // Those still waiting for room would otherwise each take a timeout of their own.
+    // An outage fails every batch that waits for room, or each would wait out a timeout in turn.
     if (const auto outage = std::exchange(outage_, std::nullopt)) {
       for (auto& batch : batches_) {
         if (batch.has_more_to_queue()) {
@@ -271,9 +276,9 @@ class Producer::Impl {
     std::optional<std::string> failure;
     if (report.err == RD_KAFKA_RESP_ERR_NO_ERROR) {
       has_delivered_ = true;
-    } else if (!probation_ends_ && client_->fatal_error()) {
+    } else if (!trial_ends_ && client_->fatal_error()) {
       const Record record = record_of(report, rd_kafka_topic_name(report.rkt));
-      stranded_.push_back(
+      unsent_.push_back(
           {std::string{record.topic}, std::string{record.key}, std::string{record.payload}, batch});
       return;
     } else {
@@ -294,7 +299,7 @@ class Producer::Impl {
       }
       return;
     }
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     --unacknowledged_sends_;
     if (!send_failure_) {
       send_failure_ = std::move(failure);
@@ -312,24 +317,25 @@ class Producer::Impl {
 
   const Settings settings_;
   const Log log_;
-  // Names, not handles: opening a topic creates it on brokers that allow that.
+  // Topic names, not handles, since opening a topic creates it on brokers that allow that.
   const EnumMap<Feed, std::string> topics_;
 
-  mutable std::mutex mutex_;
-  std::condition_variable progress_;
-  std::int64_t unacknowledged_sends_ = 0;    // Guarded by mutex_.
-  std::optional<std::string> send_failure_;  // Guarded by mutex_.
-  std::list<Batch> submitted_;               // Guarded by mutex_.
-  std::optional<std::string> problem_;       // Guarded by mutex_.
+  mutable Mutex mutex_;
+  std::condition_variable_any progress_;
+  std::int64_t unacknowledged_sends_ GUARDED_BY(mutex_) = 0;
+  std::optional<std::string> send_failure_ GUARDED_BY(mutex_);
+  std::list<Batch> submitted_ GUARDED_BY(mutex_);
+  std::optional<std::string> problem_ GUARDED_BY(mutex_);
 
-  // These belong to thread_.
+  // Only thread_ uses these.
   std::list<Batch> batches_;
-  std::vector<Stranded> stranded_;
+  std::vector<UnsentMessage> unsent_;
   std::optional<std::string> outage_;
   bool has_delivered_ = false;
 
-  // These two are written under mutex_ by thread_, which alone may read them without.
-  std::optional<Clock::time_point> probation_ends_;
+  // Only thread_ writes these two, under mutex_. It reads them without the lock, which GUARDED_BY
+  // cannot express; other threads must hold it.
+  std::optional<Clock::time_point> trial_ends_;
   std::unique_ptr<Client> client_;
 
   const std::size_t max_message_bytes_ = configured_message_bytes(*client_) - kFramingBytes;

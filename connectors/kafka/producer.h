@@ -21,7 +21,7 @@ struct Message {
   std::string payload;
 };
 
-/// Told that a whole batch is durable (no `failure`), or why some of it may not be.
+/// Called with no `failure` once a whole batch is durable, or with why some of it may not be.
 using BatchDone = std::function<void(std::optional<std::string> failure)>;
 
 /// Publishes idempotently, acknowledged by all in-sync replicas. Each feed goes to its topic, and
@@ -42,7 +42,7 @@ class Producer {
   /// The most that a message's key and payload may hold: a little under `message.max.bytes`.
   std::size_t max_message_bytes() const;
 
-  /// Why nothing can be sent, from a fatal error until a new client has proved sound.
+  /// Why nothing can be sent, from a fatal error until a new client has proved to work.
   std::optional<std::string> problem() const;
 
   /// Queues a copy, blocking while the queue is full. Throws `std::runtime_error` if the message

@@ -14,9 +14,9 @@ struct Settings {
   std::string jobs_topic = "job-attempts";
   std::string faults_topic = "gpu-faults";
   std::string power_topic = "switchboard-power";
-  std::vector<std::string> extra_topics;          ///< Consumed as well.
+  std::vector<std::string> extra_topics;          ///< More topics to consume.
   std::map<std::string, std::string> properties;  ///< Passed to librdkafka as they are.
-  std::optional<std::int32_t> only_partition;     ///< A Consumer then reads no other.
+  std::optional<std::int32_t> only_partition;  ///< If set, the one partition that a Consumer reads.
 };
 
 }  // namespace fleetpulse::kafka

@@ -1,5 +1,6 @@
 #include "connectors/kafka/internal/client.h"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 #include <syslog.h>
 
@@ -10,6 +11,8 @@
 #include <stdexcept>
 #include <tuple>
 #include <utility>
+
+#include "connectors/kafka/support.h"
 
 namespace fleetpulse::kafka {
 namespace {
@@ -22,7 +25,8 @@ bool is_secret(std::string_view property) {
       kMarks, [&](const char* mark) { return property.find(mark) != std::string_view::npos; });
 }
 
-// Word by word, because librdkafka may quote only the part of a value that it cannot parse.
+// Secrets are masked word by word, longest first, because librdkafka may quote only the part of a
+// value that it cannot parse.
 std::vector<std::string> secret_words(const Properties& properties) {
   std::vector<std::string> words;
   for (const auto& [name, value] : properties) {
@@ -35,13 +39,7 @@ std::vector<std::string> secret_words(const Properties& properties) {
   return words;
 }
 
-void replace_all(std::string& text, std::string_view from, std::string_view to) {
-  for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
-    text.replace(at, from.size(), to);
-  }
-}
-
-// Never echoes the value, which may be a secret given under the wrong name.
+// An error never quotes the value, which may be a secret given under the wrong name.
 void set_property(rd_kafka_conf_t* conf, const std::string& name, const std::string& value) {
   ErrorBuffer error{};
   const auto result =
@@ -53,8 +51,7 @@ void set_property(rd_kafka_conf_t* conf, const std::string& name, const std::str
     throw std::runtime_error(fmt::format("the Kafka property '{}' is unknown to librdkafka {}",
                                          name.substr(0, name.find('=')), rd_kafka_version_str()));
   }
-  std::string reason = error.data();
-  replace_all(reason, fmt::format("\"{}\"", name), name);
+  std::string reason = absl::StrReplaceAll(error.data(), {{fmt::format("\"{}\"", name), name}});
   if (const auto lack = reason.find("not supported in this build"); lack != std::string::npos) {
     throw std::runtime_error(
         fmt::format("the Kafka property '{}' needs what librdkafka {} was built without ({})", name,
@@ -68,20 +65,16 @@ void set_property(rd_kafka_conf_t* conf, const std::string& name, const std::str
 }
 
 void check_topic_name(const std::string& name) {
-  constexpr std::size_t kLongestName = 249;
-  constexpr std::string_view kAllowed =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
-  if (name.empty() || name.size() > kLongestName ||
-      name.find_first_not_of(kAllowed) != std::string::npos) {
+  if (!is_topic_name(name)) {
     throw std::runtime_error(fmt::format(
         "'{}' cannot name a Kafka topic: use 1 to {} letters, digits, dots, dashes or underscores",
-        name, kLongestName));
+        name, kMaxTopicNameLength));
   }
 }
 
 LogLevel level_of(int syslog_level, std::string_view facility) {
   // Connection errors repeat for as long as they last; the client's owner reports them once.
-  // One set of properties serves consumer and producer, so each is bound to ignore some.
+  // One set of properties serves consumer and producer, so each warns of some that it ignores.
   const bool is_noise = facility == "FAIL" || facility == "REQTMOUT" || facility == "CONFWARN";
   if (is_noise || syslog_level > LOG_NOTICE) {
     return LogLevel::kDebug;
@@ -90,6 +83,14 @@ LogLevel level_of(int syslog_level, std::string_view facility) {
 }
 
 }  // namespace
+
+Properties manual_offset_properties(const std::string& isolation_level) {
+  return {{"auto.offset.reset", "error"},
+          {"enable.auto.commit", "false"},
+          {"enable.auto.offset.store", "false"},
+          {"enable.partition.eof", "true"},
+          {"isolation.level", isolation_level}};
+}
 
 std::set<std::string> topic_names(const Settings& settings) {
   std::set<std::string> names{settings.jobs_topic, settings.faults_topic, settings.power_topic};
@@ -138,7 +139,10 @@ Client::Client(const Settings& settings, ClientOptions options, Log log)
   rd_kafka_conf_set_log_cb(conf.get(), on_log);
   rd_kafka_conf_set_error_cb(conf.get(), on_error);
   if (options_.on_delivery) {
-    rd_kafka_conf_set_dr_msg_cb(conf.get(), on_delivery);
+    rd_kafka_conf_set_dr_msg_cb(
+        conf.get(), [](rd_kafka_t* /*handle*/, const rd_kafka_message_t* report, void* self) {
+          static_cast<Client*>(self)->options_.on_delivery(*report);
+        });
   }
   if (options_.on_rebalance) {
     rd_kafka_conf_set_rebalance_cb(
@@ -175,8 +179,14 @@ void Client::wake() const {
   rd_kafka_queue_yield(callbacks_.get());
 }
 
+OwnedMetadata Client::fetch_metadata(bool all_topics, int timeout_ms) const {
+  const rd_kafka_metadata_t* answer = nullptr;
+  const auto error = rd_kafka_metadata(handle(), all_topics ? 1 : 0, nullptr, &answer, timeout_ms);
+  return OwnedMetadata(error == RD_KAFKA_RESP_ERR_NO_ERROR ? answer : nullptr);
+}
+
 std::string Client::describe_outage() const {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   return fmt::format("cannot reach Kafka at {}: {}", brokers_,
                      connection_error_.empty() ? "no answer in time" : connection_error_);
 }
@@ -190,7 +200,7 @@ std::optional<std::string> Client::fatal_error() const {
 }
 
 void Client::forget_connection_error() {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   connection_error_.clear();
 }
 
@@ -201,7 +211,7 @@ void Client::log(LogLevel level, std::string_view line) const {
 }
 
 void Client::destroy(rd_kafka_t* handle) {
-  // Whoever joined a group has left it by now.
+  // The owner of a client that joined a group has already closed the consumer.
   rd_kafka_destroy_flags(handle, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
 }
 
@@ -212,22 +222,18 @@ void Client::on_log(const rd_kafka_t* handle, int level, const char* facility, c
 
 void Client::on_error(rd_kafka_t* /*handle*/, int code, const char* reason, void* self) {
   if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) {
-    return;  // It follows the errors that name the cause.
+    return;  // This summary would replace the earlier error that names the cause.
   }
   auto& client = *static_cast<Client*>(self);
   const std::string cause = client.without_secrets(reason);
-  const std::scoped_lock lock(client.mutex_);
-  // What follows is the connection's internal state.
+  const Lock lock(client.mutex_);
+  // From " (after " on, the text is librdkafka's internal state.
   client.connection_error_ = cause.substr(0, cause.rfind(" (after "));
-}
-
-void Client::on_delivery(rd_kafka_t* /*handle*/, const rd_kafka_message_t* message, void* self) {
-  static_cast<Client*>(self)->options_.on_delivery(*message);
 }
 
 std::string Client::without_secrets(std::string text) const {
   for (const auto& secret : secrets_) {
-    replace_all(text, secret, "***");
+    absl::StrReplaceAll({{secret, "***"}}, &text);
   }
   return text;
 }

@@ -1,36 +1,20 @@
 #pragma once
 
-#include <librdkafka/rdkafka.h>
-
 #include <functional>
 #include <map>
-#include <memory>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/threads/mutex.h"
 #include "base/time.h"
+#include "connectors/kafka/internal/rdkafka.h"
 #include "connectors/kafka/log.h"
 #include "connectors/kafka/settings.h"
 
 namespace fleetpulse::kafka {
-
-template <auto destroy>
-struct Destroy {
-  void operator()(auto* object) const { destroy(object); }
-};
-
-template <class Object, auto destroy>
-using Owned = std::unique_ptr<Object, Destroy<destroy>>;
-
-using OwnedMessage = Owned<rd_kafka_message_t, rd_kafka_message_destroy>;
-using OwnedQueue = Owned<rd_kafka_queue_t, rd_kafka_queue_destroy>;
-using OwnedTopic = Owned<rd_kafka_topic_t, rd_kafka_topic_destroy>;
-using OwnedPartitionList =
-    Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
 
 using Properties = std::map<std::string, std::string>;
 
@@ -44,13 +28,17 @@ struct ClientOptions {
       on_rebalance;
 };
 
+/// The fixed properties of a consumer that keeps its own position: librdkafka then reports a
+/// partition's end and an offset out of range, and stores no offset.
+Properties manual_offset_properties(const std::string& isolation_level);
+
 /// Every topic that `settings` names, once each.
 std::set<std::string> topic_names(const Settings& settings);
 
 /// Throws `std::runtime_error` if librdkafka does not know a property, or cannot take its value.
 void check_properties(const Properties& properties);
 
-/// A configured librdkafka handle that keeps secrets out of all that it says. Thread-safe.
+/// A configured librdkafka handle that keeps secrets out of its log and errors. Thread-safe.
 /// Topics, queues and messages made from it must be destroyed before it is.
 class Client {
  public:
@@ -58,11 +46,15 @@ class Client {
   Client(const Settings& settings, ClientOptions options, Log log);
 
   rd_kafka_t* handle() const { return handle_.get(); }
+  const std::string& brokers() const { return brokers_; }
   OwnedTopic open_topic(const std::string& name) const;
 
   /// Runs the callbacks that are due, waiting up to `timeout` for one, or for `wake`.
   void serve_callbacks(Duration timeout) const;
   void wake() const;
+
+  /// Asks the brokers about all topics, or only the open ones. Null if none answers in time.
+  OwnedMetadata fetch_metadata(bool all_topics, int timeout_ms) const;
 
   /// Says that the brokers cannot be reached, with the last connection error as the cause.
   std::string describe_outage() const;
@@ -77,7 +69,6 @@ class Client {
   static void destroy(rd_kafka_t* handle);
   static void on_log(const rd_kafka_t* handle, int level, const char* facility, const char* line);
   static void on_error(rd_kafka_t* handle, int code, const char* reason, void* self);
-  static void on_delivery(rd_kafka_t* handle, const rd_kafka_message_t* message, void* self);
 
   std::string without_secrets(std::string text) const;
 
@@ -86,8 +77,8 @@ class Client {
   const ClientOptions options_;
   const Log log_;
 
-  mutable std::mutex mutex_;
-  std::string connection_error_;  // Guarded by mutex_.
+  mutable Mutex mutex_;
+  std::string connection_error_ GUARDED_BY(mutex_);
 
   Owned<rd_kafka_t, destroy> handle_;
   OwnedQueue callbacks_;

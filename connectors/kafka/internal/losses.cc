@@ -13,15 +13,11 @@ namespace {
 constexpr int kProbeTimeoutMs = 3000;
 
 ClientOptions probe_options() {
-  return {.type = RD_KAFKA_CONSUMER,
-          .fixed = {{"auto.offset.reset", "error"},
-                    {"enable.auto.commit", "false"},
-                    {"enable.auto.offset.store", "false"},
-                    {"enable.partition.eof", "true"},
-                    {"isolation.level", "read_uncommitted"},
-                    {"fetch.error.backoff.ms", "1"},
-                    {"fetch.wait.max.ms", "10"},
-                    {"max.partition.fetch.bytes", "1"}}};  // A broker then sends one batch.
+  Properties fixed = manual_offset_properties("read_uncommitted");
+  fixed.insert({{"fetch.error.backoff.ms", "1"},
+                {"fetch.wait.max.ms", "10"},
+                {"max.partition.fetch.bytes", "1"}});  // A broker then sends one batch.
+  return {.type = RD_KAFKA_CONSUMER, .fixed = std::move(fixed)};
 }
 
 /// Fetches single batches of a partition on a connection of its own. Throws `std::runtime_error` if
@@ -38,8 +34,8 @@ class Probe {
     }
   }
 
-  /// The end of the corrupt batch that begins at `base` and holds `from`, or `from` itself if that
-  /// reads well now. The batch's own count of messages cannot be trusted, so this searches.
+  /// The end of the corrupt batch that begins at `base` and holds `from`, or `from` itself if the
+  /// batch is readable now. Found by bisection, since the batch's message count cannot be trusted.
   std::int64_t end_of_batch(std::int64_t base, std::int64_t from) const {
     std::int64_t inside = std::max(from, log_begin_);
     if (first_offset_past(base, inside)) {
@@ -118,26 +114,24 @@ std::int64_t Losses::pass_corrupt_batch(const rd_kafka_message_t& corruption, st
   } catch (const std::runtime_error& error) {
     if (log_) {
       log_(LogLevel::kWarning,
-           fmt::format("cannot get past a corrupt batch at offset {} of partition {} of the Kafka "
-                       "topic {} yet: {}",
-                       from, name.partition, name.topic, error.what()));
+           fmt::format("cannot get past a corrupt batch at offset {} of {} yet: {}", from,
+                       describe_partition(name), error.what()));
     }
   }
   if (end > from) {
     batch_ends_.emplace(batch, end);
     note({name, from, end - from,
-          fmt::format("{} messages are corrupt in partition {} of the Kafka topic {}: offsets {} "
-                      "to {} are passed over ({})",
-                      end - from, name.partition, name.topic, from, end - 1, batch.second)});
+          fmt::format("{} messages are corrupt in {}: offsets {} to {} are passed over ({})",
+                      end - from, describe_partition(name), from, end - 1, batch.second)});
   }
   return end;
 }
 
 void Losses::note_expiry(const TopicPartition& partition, std::int64_t from, std::int64_t to) {
   note({partition, from, to - from,
-        fmt::format("{} messages are gone from partition {} of the Kafka topic {}: offsets {} to "
-                    "{} expired before they were read; going on from {}",
-                    to - from, partition.partition, partition.topic, from, to - 1, to)});
+        fmt::format("{} messages are gone from {}: offsets {} to {} expired before they were read; "
+                    "going on from {}",
+                    to - from, describe_partition(partition), from, to - 1, to)});
 }
 
 void Losses::note(Loss loss) {

@@ -6,29 +6,24 @@
 #include <stdexcept>
 #include <utility>
 
-#include "connectors/kafka/internal/record_of.h"
-
 namespace fleetpulse::kafka {
 namespace {
 
 constexpr std::uint64_t kNoHash = 0;
 
-// Deleting a topic fails its fetch, after which librdkafka backs off for half a second. So a
-// shorter silence than this cannot hide one.
+// Deleting a topic fails its fetch, after which librdkafka backs off for half a second. A
+// shorter silence than this therefore cannot hide a deletion.
 constexpr Duration kSuspiciousSilence{400};
 // A new log of exactly the old one's length sends no record that would prompt a check.
 constexpr Duration kIdleCheckInterval{10'000};
 
-std::string_view bytes(const void* data, std::size_t size) {
-  return {static_cast<const char*>(data), size};
-}
-
 // FNV-1a. Stores hold these hashes, so the function must never change.
-std::uint64_t hash_of(const rd_kafka_message_t& record) {
+std::uint64_t hash_of(const rd_kafka_message_t& message) {
+  const Record record = record_of(message, {});
   std::uint64_t hash = 0xcbf29ce484222325;
   const auto mix = [&](std::uint64_t value) { hash = (hash ^ value) * 0x100000001b3; };
-  mix(static_cast<std::uint64_t>(rd_kafka_message_timestamp(&record, nullptr)));
-  for (const auto part : {bytes(record.key, record.key_len), bytes(record.payload, record.len)}) {
+  mix(static_cast<std::uint64_t>(rd_kafka_message_timestamp(&message, nullptr)));
+  for (const auto part : {record.key, record.payload}) {
     for (const char byte : part) {
       mix(static_cast<unsigned char>(byte));
     }
@@ -70,21 +65,18 @@ bool PartitionReader::take(OwnedMessage message, const RecordHandler& handle) {
     pass_corrupt_batch(*message);
   } else if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
     handle_error(*message);
-  } else if (state_ == State::kReading || is_next_record(*message)) {
+  } else if (state_ == State::kReading || should_deliver(*message)) {
     deliver(std::move(message), handle);
     return true;
   }
   return false;
 }
 
-const Progress& PartitionReader::settle() {
+const Progress& PartitionReader::update_progress() {
   hash_last_record();
   if (state_ == State::kReading) {
-    std::int64_t begin = 0;
-    std::int64_t end = -1;
-    // From librdkafka's cache: no request is made.
-    rd_kafka_get_watermark_offsets(client_.handle(), name_.topic.c_str(), name_.partition, &begin,
-                                   &end);
+    const std::int64_t end =
+        cached_offsets(client_.handle(), name_.topic.c_str(), name_.partition).end;
     progress_.fetched_end = std::max<std::int64_t>(end, 0);
     // Under steady traffic no fetch is empty, and so no end is ever announced.
     if (end >= 0 && progress_.cursor >= end) {
@@ -101,7 +93,7 @@ void PartitionReader::check_log() {
 }
 
 void PartitionReader::check_log_if_idle() {
-  if (state_ == State::kDoubting || has_been_silent_for(kIdleCheckInterval)) {
+  if (state_ == State::kCheckPending || has_been_silent_for(kIdleCheckInterval)) {
     check_log();
   }
 }
@@ -114,10 +106,12 @@ bool PartitionReader::has_been_silent_for(Duration duration) const {
   return state_ == State::kAtEnd && Clock::now() - at_end_since_ >= duration;
 }
 
-// Decides on the first record after anything but another record.
-bool PartitionReader::is_next_record(const rd_kafka_message_t& message) {
+// For the first record after a start, an end or an error. False if the record only serves to check
+// the log, or will be fetched again after a check.
+bool PartitionReader::should_deliver(const rd_kafka_message_t& message) {
   hash_last_record();
-  if ((state_ == State::kDoubting || has_been_silent_for(kSuspiciousSilence)) && can_check_log()) {
+  if ((state_ == State::kCheckPending || has_been_silent_for(kSuspiciousSilence)) &&
+      can_check_log()) {
     fetch_from_position();
     return false;
   }
@@ -163,9 +157,9 @@ void PartitionReader::reach_end(std::int64_t offset) {
 }
 
 void PartitionReader::mark_at_end() {
-  if (state_ != State::kAtEnd && state_ != State::kDoubting) {
+  if (state_ != State::kAtEnd && state_ != State::kCheckPending) {
     state_ = State::kAtEnd;
-    // Not now: the end may have waited in the queue while the caller was busy.
+    // Not the current time: the end may have waited in the queue while the caller was busy.
     at_end_since_ = queue_.emptied_at;
   }
   progress_.fetched_end = 0;
@@ -175,11 +169,11 @@ void PartitionReader::mark_at_end() {
 void PartitionReader::handle_error(const rd_kafka_message_t& error) {
   switch (error.err) {
     case RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET:
-      if (resets_to_doubt_ == 0 || state_ == State::kRewinding) {
+      if (resets_to_ignore_ == 0 || state_ == State::kRewinding) {
         rewind();
         return;
       }
-      --resets_to_doubt_;
+      --resets_to_ignore_;
       if (state_ == State::kReading) {
         fetch_from(progress_.cursor, State::kReading);
       } else {
@@ -192,24 +186,24 @@ void PartitionReader::handle_error(const rd_kafka_message_t& error) {
     case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART:
       // Fetching resumes by itself if the topic returns.
       if (state_ == State::kReading || state_ == State::kAtEnd) {
-        state_ = State::kDoubting;
+        state_ = State::kCheckPending;
       }
       return;
     default:
       if (progress_.problem.empty()) {
-        progress_.problem =
-            fmt::format("cannot read {}: {}", describe(), rd_kafka_message_errstr(&error));
+        progress_.problem = fmt::format("cannot read {}: {}", describe_partition(name_),
+                                        rd_kafka_message_errstr(&error));
         client_.log(LogLevel::kError, progress_.problem);
       }
   }
 }
 
-// The position stays at the last sound record, which is what a later check of the log compares.
+// The position stays at the last intact record, which is what a later check of the log compares.
 void PartitionReader::pass_corrupt_batch(const rd_kafka_message_t& corruption) {
   if (state_ == State::kRewinding) {
     find_beginning_at(corruption.offset);
   }
-  resets_to_doubt_ = kMaxFalseResets;
+  resets_to_ignore_ = kMaxFalseResets;
   progress_.cursor = losses_.pass_corrupt_batch(corruption, progress_.cursor);
   fetch_from(progress_.cursor, State::kReading);
 }
@@ -223,7 +217,7 @@ void PartitionReader::find_beginning_at(std::int64_t offset) {
     client_.log(LogLevel::kWarning,
                 fmt::format("{} was recreated or truncated: whatever followed offset {} is gone, "
                             "and Kafka cannot say how much that was; reading it again from {}",
-                            describe(), position_->next_offset - 1, offset));
+                            describe_partition(name_), position_->next_offset - 1, offset));
   } else if (offset > progress_.cursor) {
     losses_.note_expiry(name_, progress_.cursor, offset);
   }
@@ -242,7 +236,7 @@ void PartitionReader::fetch_from_position() {
   if (!can_check_log()) {
     fetch_from(0, State::kReading);
   } else if (position_->last_record_hash == kNoHash) {
-    rewind();  // The position was the log's beginning, and should be still.
+    rewind();  // The position was the log's beginning, so check that it still is.
   } else {
     fetch_from(position_->next_offset - 1, State::kChecking);
   }
@@ -258,15 +252,11 @@ void PartitionReader::fetch_from(std::int64_t offset, State state) {
     rd_kafka_consume_stop(topic_, name_.partition);
   }
   if (rd_kafka_consume_start_queue(topic_, name_.partition, offset, queue_.handle.get()) != 0) {
-    throw std::runtime_error(
-        fmt::format("cannot read {}: {}", describe(), rd_kafka_err2str(rd_kafka_last_error())));
+    throw std::runtime_error(fmt::format("cannot read {}: {}", describe_partition(name_),
+                                         rd_kafka_err2str(rd_kafka_last_error())));
   }
   is_fetching_ = true;
   state_ = state;
-}
-
-std::string PartitionReader::describe() const {
-  return fmt::format("partition {} of the Kafka topic {}", name_.partition, name_.topic);
 }
 
 }  // namespace fleetpulse::kafka

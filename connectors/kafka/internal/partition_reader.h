@@ -14,7 +14,7 @@ namespace fleetpulse::kafka {
 /// The queue that every partition is fetched into.
 struct FetchQueue {
   OwnedQueue handle;
-  /// When it was last found empty: all that it holds arrived later.
+  /// When the queue was last found empty. Everything in it arrived later.
   std::chrono::steady_clock::time_point emptied_at;
 };
 
@@ -22,7 +22,8 @@ struct FetchQueue {
 struct Progress {
   /// Everything before this has been read. Unlike the position, it passes transaction markers.
   std::int64_t cursor = 0;
-  /// The end as of the latest fetch, which is fresher than a survey's. 0 once it is reached.
+  /// The end as of the latest fetch, which is fresher than the polled metadata. 0 once it is
+  /// reached.
   std::int64_t fetched_end = 0;
   bool has_reached_end = false;
   Time event_time = kDistantPast;
@@ -48,12 +49,14 @@ class PartitionReader {
   /// Takes this partition's next item from the queue. Returns whether it went to `handle`.
   bool take(OwnedMessage message, const RecordHandler& handle);
 
-  /// Completes the position, which is not valid between a `take` and this.
-  const Progress& settle();
+  /// Brings the position's hash and the progress up to date. After a `take`, the position must not
+  /// be stored until this has been called.
+  const Progress& update_progress();
 
   /// Checks that the log is still the same one before trusting any more of it.
   void check_log();
-  /// Does so only for a partition that has long been quiet, or was missing. Cheap to call often.
+  /// Calls `check_log` only for a partition that has long been quiet, or was missing. Cheap to call
+  /// often.
   void check_log_if_idle();
 
  private:
@@ -62,14 +65,14 @@ class PartitionReader {
   enum class State : std::uint8_t {
     kReading,
     kAtEnd,
-    kDoubting,   ///< The next record starts a check.
-    kChecking,   ///< The next record should be the last one read.
-    kRewinding,  ///< The next offset is the beginning of the log.
+    kCheckPending,  ///< The topic went missing, so the next record starts a check.
+    kChecking,      ///< The next record should be the last one read.
+    kRewinding,     ///< The next offset is the beginning of the log.
   };
 
   bool can_check_log() const;
   bool has_been_silent_for(Duration duration) const;
-  bool is_next_record(const rd_kafka_message_t& message);
+  bool should_deliver(const rd_kafka_message_t& message);
   void deliver(OwnedMessage message, const RecordHandler& handle);
   void reach_end(std::int64_t offset);
   void mark_at_end();
@@ -81,7 +84,6 @@ class PartitionReader {
   void fetch_from_position();
   void rewind();
   void fetch_from(std::int64_t offset, State state);
-  std::string describe() const;
 
   const Client& client_;
   rd_kafka_topic_t* const topic_;
@@ -93,7 +95,7 @@ class PartitionReader {
 
   State state_ = State::kRewinding;
   bool is_fetching_ = false;
-  int resets_to_doubt_ = 0;  // See kMaxFalseResets.
+  int resets_to_ignore_ = 0;  // See kMaxFalseResets.
   Clock::time_point at_end_since_;
   OwnedMessage unhashed_record_;  // Only a poll's last record is worth hashing.
   Progress progress_;

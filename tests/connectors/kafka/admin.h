@@ -38,7 +38,7 @@ class Admin {
     await_partitions(partitions);
   }
 
-  /// As retention would, on partition 0.
+  /// Deletes the older records of partition 0, as retention would.
   void expire_before(std::int64_t offset) {
     const auto offsets = first_partition_at(offset);
     const Owned<rd_kafka_DeleteRecords_t, rd_kafka_DeleteRecords_destroy> request(
@@ -69,12 +69,12 @@ class Admin {
   }
 
  private:
-  static constexpr int kTimeoutMs = kPatience.count();
+  static constexpr int kTimeoutMs = kTestTimeout.count();
 
   const char* topic() const { return settings_.jobs_topic.c_str(); }
 
   static void check(rd_kafka_error_t* result) {
-    if (const Owned<rd_kafka_error_t, rd_kafka_error_destroy> error{result}) {
+    if (const OwnedError error{result}) {
       throw std::runtime_error(rd_kafka_error_string(error.get()));
     }
   }
@@ -99,10 +99,10 @@ class Admin {
   void await_partitions(int count) const {
     const auto handle = client_.open_topic(topic());
     constexpr Duration kPause{20};
-    for (Duration waited{0}; waited < kPatience; waited += kPause) {
+    for (Duration waited{0}; waited < kTestTimeout; waited += kPause) {
       const rd_kafka_metadata_t* answer = nullptr;
       rd_kafka_metadata(client_.handle(), 0, handle.get(), &answer, kTimeoutMs);
-      const Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata(answer);
+      const OwnedMetadata metadata(answer);
       if (metadata && metadata->topics[0].partition_cnt == count) {
         return;
       }

@@ -5,19 +5,19 @@
 #include <algorithm>
 #include <chrono>
 #include <functional>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "base/threads/mutex.h"
 #include "connectors/kafka/consumer.h"
 #include "connectors/kafka/producer.h"
 
 namespace fleetpulse::kafka {
 
 /// Bounds a test that has already failed. Nothing is expected to take this long.
-inline constexpr Duration kPatience = std::chrono::seconds{90};
+inline constexpr Duration kTestTimeout = std::chrono::seconds{90};
 
 using Payloads = std::vector<std::string>;
 
@@ -37,7 +37,7 @@ inline void publish(const Settings& settings, const Payloads& payloads, Feed fee
   for (const auto& payload : payloads) {
     producer.send(feed, "key", payload);
   }
-  producer.flush(kPatience);
+  producer.flush(kTestTimeout);
 }
 
 /// The message of the exception that `action` throws, or nothing.
@@ -51,11 +51,11 @@ inline std::string error_of(const std::function<void()>& action) {
 }
 
 /// Keeps the lines that an operator would see.
-class LogBook {
+class CapturedLog {
  public:
   Log log() {
     return [this](LogLevel level, std::string_view line) {
-      const std::scoped_lock lock(mutex_);
+      const Lock lock(mutex_);
       if (level != LogLevel::kDebug) {
         lines_.emplace_back(line);
       }
@@ -63,27 +63,27 @@ class LogBook {
   }
 
   std::vector<std::string> lines_with(std::string_view text) const {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     auto lines = lines_;
     std::erase_if(lines, [&](const auto& line) { return line.find(text) == std::string::npos; });
     return lines;
   }
 
  private:
-  mutable std::mutex mutex_;
-  std::vector<std::string> lines_;
+  mutable Mutex mutex_;
+  std::vector<std::string> lines_ GUARDED_BY(mutex_);
 };
 
 /// A consumer with all that it has read and logged.
 struct Reader {
   explicit Reader(const Settings& settings, LogPositions stored = {})
-      : consumer(settings, std::move(stored), book.log()) {}
+      : consumer(settings, std::move(stored), logged.log()) {}
 
   void poll_until(const std::function<bool()>& is_done, std::size_t max_records = 1000) {
-    const auto deadline = std::chrono::steady_clock::now() + kPatience;
+    const auto deadline = std::chrono::steady_clock::now() + kTestTimeout;
     while (!is_done()) {
       ASSERT_LT(std::chrono::steady_clock::now(), deadline)
-          << testing::PrintToString(book.lines_with(""));
+          << testing::PrintToString(logged.lines_with(""));
       consumer.poll(Duration{20}, max_records, [this](const Record& record) {
         payloads.emplace_back(record.payload);
         return on_record(record);
@@ -99,7 +99,7 @@ struct Reader {
     });
   }
 
-  LogBook book;
+  CapturedLog logged;
   Consumer consumer;
   Payloads payloads;
   RecordHandler on_record = [](const Record&) { return std::nullopt; };

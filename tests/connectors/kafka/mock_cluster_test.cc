@@ -52,7 +52,7 @@ TEST_F(KafkaOnMock, EachFeedArrivesOnItsTopic) {
   for (const Feed feed : all_values<Feed>()) {
     producer.send(feed, "", name_of(feed));
   }
-  producer.flush(kPatience);
+  producer.flush(kTestTimeout);
 
   Reader reader(settings);
   std::map<std::string, std::string> topics;
@@ -65,7 +65,7 @@ TEST_F(KafkaOnMock, EachFeedArrivesOnItsTopic) {
   EXPECT_THAT(topics,
               ElementsAre(Pair("faults", "gpu-faults"), Pair("inference", "job-attempts"),
                           Pair("jobs", "job-attempts"), Pair("power", "switchboard-power")));
-  EXPECT_THAT(reader.book.lines_with(""), ElementsAre(HasSubstr("connected to Kafka")));
+  EXPECT_THAT(reader.logged.lines_with(""), ElementsAre(HasSubstr("connected to Kafka")));
 }
 
 TEST_F(KafkaOnMock, StatusShowsTheLagAndTheEventTimeOfAFeedThatIsBehind) {
@@ -120,7 +120,7 @@ TEST_F(KafkaOnMock, AConsumerWaitsForABrokerThatIsDownFromTheStart) {
   cluster.resume();
   reader.read(1);
   EXPECT_THAT(
-      reader.book.lines_with(""),
+      reader.logged.lines_with(""),
       ElementsAre(HasSubstr("cannot reach Kafka at " + cluster.address()), HasSubstr("is back")));
 }
 
@@ -192,7 +192,7 @@ TEST_F(KafkaOnMock, AnOversizedMessageFailsOnlyItsOwnBatch) {
   auto small = send_batch(producer, {"a"});
   EXPECT_THAT(oversized.get(), Optional(AllOf(HasSubstr("2000000 bytes"), HasSubstr("too large"))));
   EXPECT_EQ(small.get(), std::nullopt);
-  EXPECT_NO_THROW(producer.flush(kPatience));
+  EXPECT_NO_THROW(producer.flush(kTestTimeout));
 }
 
 TEST_F(KafkaOnMock, EveryWaitingBatchLearnsOfAnOutage) {
@@ -227,7 +227,7 @@ TEST_F(KafkaOnMock, AnInvalidPropertyIsNamedWithoutItsValue) {
 TEST_F(KafkaOnMock, APropertyThatWouldHideLossIsOverruledAloud) {
   settings.properties["auto.offset.reset"] = "latest";
   const Reader reader(settings);
-  EXPECT_THAT(reader.book.lines_with("'auto.offset.reset' is kept at 'error'"), SizeIs(1));
+  EXPECT_THAT(reader.logged.lines_with("'auto.offset.reset' is kept at 'error'"), SizeIs(1));
 }
 
 TEST_F(KafkaOnMock, AnImpossibleTopicNameIsRefused) {

@@ -100,7 +100,7 @@ TEST_F(KafkaOnRealBroker, ResumesJustAfterTheStoredPosition) {
 TEST_F(KafkaOnRealBroker, PicksUpATopicCreatedLate) {
   Reader reader(settings);
   reader.read(0);
-  EXPECT_THAT(reader.book.lines_with("does not exist"), SizeIs(3));
+  EXPECT_THAT(reader.logged.lines_with("does not exist"), SizeIs(3));
 
   admin->create_topic(2);
   publish(settings, {"a", "b"});
@@ -112,8 +112,8 @@ TEST_F(KafkaOnRealBroker, CreatesNoTopicThatNothingIsSentTo) {
   publish(settings, {"a"});
   Reader reader(settings);
   reader.read(1);
-  EXPECT_THAT(reader.book.lines_with("does not exist"), SizeIs(2));
-  EXPECT_THAT(reader.book.lines_with("connected to Kafka"), SizeIs(1));
+  EXPECT_THAT(reader.logged.lines_with("does not exist"), SizeIs(2));
+  EXPECT_THAT(reader.logged.lines_with("connected to Kafka"), SizeIs(1));
 }
 
 TEST_F(KafkaOnRealBroker, FlushNamesATopicThatIsMissing) {
@@ -136,7 +136,7 @@ TEST_F(KafkaOnRealBroker, PicksUpAddedPartitions) {
   for (const auto& key : numbered("key", 30)) {
     producer.send(Feed::kJobs, key, key);
   }
-  producer.flush(kPatience);
+  producer.flush(kTestTimeout);
   reader.read(30);
   EXPECT_THAT(reader.payloads, testing::UnorderedElementsAreArray(numbered("key", 30)));
   EXPECT_THAT(partitions, ElementsAre(0, 1, 2));
@@ -149,7 +149,7 @@ class RecreatedTopic : public KafkaOnRealBroker, public testing::WithParamInterf
     reader.poll_until([&] { return reader.consumer.status().partitions_rewound > 0; });
     reader.read(GetParam());
     EXPECT_EQ(reader.payloads, numbered("new", GetParam()));
-    EXPECT_THAT(reader.book.lines_with("was recreated"), SizeIs(1));
+    EXPECT_THAT(reader.logged.lines_with("was recreated"), SizeIs(1));
   }
 };
 
@@ -194,7 +194,7 @@ TEST_F(KafkaOnRealBroker, CountsMessagesThatExpiredUnreadAndGoesOn) {
   reader.read(2);
   EXPECT_THAT(reader.payloads, ElementsAre("new7", "new8"));
   EXPECT_EQ(reader.consumer.status().messages_lost, 7);
-  EXPECT_THAT(reader.book.lines_with("7 messages are gone"), SizeIs(1));
+  EXPECT_THAT(reader.logged.lines_with("7 messages are gone"), SizeIs(1));
 }
 
 TEST_F(KafkaOnRealBroker, ExpiryOfWhatWasReadIsNoLoss) {
@@ -205,7 +205,7 @@ TEST_F(KafkaOnRealBroker, ExpiryOfWhatWasReadIsNoLoss) {
   Reader reader(settings, stored);
   reader.read(1);
   EXPECT_THAT(reader.payloads, ElementsAre("new"));
-  EXPECT_THAT(reader.book.lines_with("gone"), IsEmpty());
+  EXPECT_THAT(reader.logged.lines_with("gone"), IsEmpty());
 }
 
 TEST_F(KafkaOnRealBroker, SkipsAbortedTransactionsAndLeavesNoLagBehindMarkers) {
@@ -234,13 +234,13 @@ TEST_F(KafkaOnRealBroker, RidesOutABrokerRestartAndSaysSoOnce) {
   settings.brokers = broker.address();
   Producer producer(settings, {});
   producer.send(Feed::kJobs, "key", "before");
-  producer.flush(kPatience);
+  producer.flush(kTestTimeout);
   Reader reader(settings);
   reader.read(1);
 
   broker.run("halt");
   producer.send(Feed::kJobs, "key", "during");
-  EXPECT_THAT(error_of([&] { producer.flush(kPatience); }), HasSubstr("Connection refused"));
+  EXPECT_THAT(error_of([&] { producer.flush(kTestTimeout); }), HasSubstr("Connection refused"));
   reader.poll_until([&] { return !reader.consumer.status().connected; });
   EXPECT_THAT(reader.consumer.status().problem, HasSubstr("cannot reach Kafka"));
   EXPECT_FALSE(reader.consumer.status().caught_up);
@@ -248,11 +248,11 @@ TEST_F(KafkaOnRealBroker, RidesOutABrokerRestartAndSaysSoOnce) {
   broker.run("resume");
   reader.read(1);
   producer.send(Feed::kJobs, "key", "after");
-  producer.flush(kPatience);
+  producer.flush(kTestTimeout);
   reader.read(2);
   EXPECT_THAT(reader.payloads, ElementsAre("before", "after"));
-  EXPECT_THAT(reader.book.lines_with("cannot reach Kafka"), SizeIs(1));
-  EXPECT_THAT(reader.book.lines_with("is back"), SizeIs(1));
+  EXPECT_THAT(reader.logged.lines_with("cannot reach Kafka"), SizeIs(1));
+  EXPECT_THAT(reader.logged.lines_with("is back"), SizeIs(1));
 }
 
 }  // namespace

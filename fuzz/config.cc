@@ -46,7 +46,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   } catch (const ConfigError&) {
     return 0;
   }
-  // What passed the check must not fail once the daemon runs.
+  // Settings that load_config accepted must not fail once the daemon runs.
   for (const auto& [topic, settings] : config.topics) {
     topic_options(config, topic);
   }

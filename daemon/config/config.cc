@@ -4,58 +4,20 @@
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/time_parser.h"
 #include "base/time_zone.h"
 #include "connectors/formats/source_settings.h"
+#include "connectors/kafka/support.h"
 #include "daemon/config/section.h"
-#include "daemon/config/tables.h"
-#include "events/limits.h"
+#include "daemon/config/site_tables.h"
 
 namespace fleetpulse {
 namespace {
 
-using config::Bounds;
 using config::Section;
-
-constexpr Bounds kUpToADay{0, to_seconds(kDay)};
-constexpr Bounds kAnyLength{1, to_seconds(kMaxSpan)};
-constexpr std::size_t kMaxTopicLength = 249;
-
-struct Threshold {
-  std::string_view key;
-  Duration Rules::* member;
-  Bounds seconds;
-};
-
-constexpr auto kThresholds = std::to_array<Threshold>({
-    {"clock_skew_s", &Rules::clock_skew, kUpToADay},
-    {"rank_window_s", &Rules::rank_window, kUpToADay},
-    {"lost_end_gap_s", &Rules::lost_end_gap, kAnyLength},
-    {"job_expiry_s", &Rules::job_expiry, kAnyLength},
-    {"stall_excess_s", &Rules::stall_excess, kUpToADay},
-    {"long_tail_s", &Rules::long_tail, kAnyLength},
-    {"silence_limit_s", &Rules::silence_limit, kAnyLength},
-    {"default_time_limit_s", &Rules::default_time_limit, kAnyLength},
-    {"blame_before_progress_s", &Rules::blame_before_progress, kUpToADay},
-    {"blame_without_progress_s", &Rules::blame_without_progress, kUpToADay},
-    {"blame_after_stop_s", &Rules::blame_after_stop, kUpToADay},
-    {"fault_repeat_gap_s", &Rules::fault_repeat_gap, kUpToADay},
-    {"board_silence_s", &Rules::board_silence, kAnyLength},
-    {"board_removal_s", &Rules::board_removal, kAnyLength},
-    {"assumed_startup_s", &Rules::assumed_startup, kUpToADay},
-    {"assumed_checkpoint_interval_s", &Rules::assumed_checkpoint_interval, kAnyLength},
-    {"assumed_checkpoint_cost_s", &Rules::assumed_checkpoint_cost, kUpToADay},
-});
-
-void read_duration(Section& section, std::string_view key, Bounds seconds, Duration& into) {
-  if (const auto value = section.number(key, seconds)) {
-    into = from_seconds(*value);
-  }
-}
 
 bool is_host_and_port(std::string_view address) {
   const std::size_t colon = address.rfind(':');
@@ -87,7 +49,7 @@ void read_daemon(Section& top, Config& config) {
   top.read_times_in(config.site.time_zone);
   config.full_node_names =
       top.choice<formats::NodeNames>("node_names") == formats::NodeNames::kFull;
-  read_duration(top, "commit_interval_s", {0.01, to_seconds(kHour)}, config.commit_interval);
+  top.update("commit_interval_s", {0.01, to_seconds(kHour)}, config.commit_interval);
   if (const auto days = top.number("retention_days", {1, 36'500})) {
     config.retention = from_seconds(*days * to_seconds(kDay));
   }
@@ -117,7 +79,7 @@ AccessSettings read_access(Section& top) {
   return access;
 }
 
-/// After unknown keys are ruled out, since a slip in one of the two would show up here.
+/// Call it after `reject_unknown_keys`, or a misspelt key would be reported as a missing one.
 void check_tls(const Section& top, const AccessSettings& access) {
   if (access.has_tls() && access.tls_key_file.empty()) {
     top.fail("tls_certificate_file", "needs tls_key_file, which may name the same file");
@@ -128,12 +90,10 @@ void check_tls(const Section& top, const AccessSettings& access) {
 }
 
 void check_topic(const Section& section, std::string_view key, const std::string& topic) {
-  const auto is_allowed = [](char letter) {
-    return absl::ascii_isalnum(letter) || letter == '.' || letter == '_' || letter == '-';
-  };
-  if (topic.size() > kMaxTopicLength || !std::ranges::all_of(topic, is_allowed)) {
+  if (!kafka::is_topic_name(topic)) {
     section.fail(key, "has " + quote(topic) + ", but a topic's name is up to " +
-                          std::to_string(kMaxTopicLength) + " letters, digits, dots, _ and -");
+                          std::to_string(kafka::kMaxTopicNameLength) +
+                          " letters, digits, dots, _ and -");
   }
 }
 
@@ -152,7 +112,7 @@ void read_kafka(Section& section, Config& config) {
   for (const std::string& topic : kafka.extra_topics) {
     check_topic(section, "extra_topics", topic);
   }
-  kafka.properties = section.opaque_values("properties");
+  kafka.properties = section.secret_values("properties");
   config.kafka_property_files = section.paths("property_files");
 }
 
@@ -189,46 +149,10 @@ void read_topic_table(Section& section, Config& config) {
   }
 }
 
-void read_rules(Section& section, Rules& rules) {
-  for (const auto& [key, member, seconds] : kThresholds) {
-    read_duration(section, key, seconds, rules.*member);
-  }
-  rules.stall_factor = section.number("stall_factor", {1, 1000}).value_or(rules.stall_factor);
-}
-
-void read_xid(Section& section, Rules& rules) {
-  const auto xid = parse_plain<std::uint32_t>(section.name());
-  if (!xid) {
-    section.fail("", "must be named by the Xid's number, as in [xids.79]");
-  }
-  const XidOverride reading{section.choice<FaultCategory>("category"),
-                            section.choice<Severity>("severity"),
-                            section.choice<RecoveryAction>("recovery_action")};
-  if (!rules.xids.emplace(*xid, reading).second) {
-    section.fail("", "is a second entry for Xid " + std::to_string(*xid));
-  }
-}
-
-// The bounds leave room for any accelerator to come, and still catch a value in the wrong unit.
-void read_hardware(Section& section, HardwareCatalog& catalog) {
-  HardwareSpec spec{.cost_per_gpu_hour = section.number("cost_per_gpu_hour", {0.0001, 1e7}),
-                    .memory_gb = section.number("memory_gb", {0.1, 1e6}),
-                    .tflops = section.number("tflops", {0.01, 1e7}),
-                    .bandwidth_gbs = section.number("bandwidth_gbs", {1, 1e8}),
-                    .tdp_watts = section.number("tdp_watts", {1, 1e6}),
-                    .aliases = section.texts("aliases")};
-  try {
-    catalog.add(section.name(), std::move(spec));
-  } catch (const std::invalid_argument& clash) {
-    section.fail("", std::string{"repeats a name: "} + clash.what());
-  }
-}
-
 }  // namespace
 
 Config load_config(const std::filesystem::path& file, const Environment& environment) {
   Config config;
-  Site& site = config.site;
   config.variables = Section::read_file(file, environment, [&](Section& top) {
     read_daemon(top, config);
     config.access = read_access(top);
@@ -238,16 +162,7 @@ Config load_config(const std::filesystem::path& file, const Environment& environ
     top.named_tables("sources", [&](Section& section) {
       config.sources[section.name()] = read_source(section);
     });
-    top.table("rules", [&](Section& section) { read_rules(section, site.rules); });
-    top.named_tables("xids", [&](Section& section) { read_xid(section, site.rules); });
-    top.named_tables("hardware", [&](Section& section) { read_hardware(section, site.hardware); });
-    top.named_tables("clusters", [&](Section& section) { config::read_cluster(section, config); });
-    top.named_tables("classes", [&](Section& section) {
-      if (const auto target = section.number("goodput_target", {0, 1})) {
-        site.goodput_targets[section.name()] = *target;
-      }
-    });
-    config::read_budgets(top, config);
+    config::read_site_tables(top, config);
     top.reject_unknown_keys();
     check_tls(top, config.access);
   });

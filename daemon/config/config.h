@@ -33,7 +33,7 @@ inline constexpr auto kNames<kafka::LogLevel> = names("debug", "info", "warning"
 
 /// Where the tokens that give one right are found. secrets.h reads them.
 struct TokenSource {
-  std::string text;  ///< From the environment. It takes the file's place.
+  std::string text;  ///< From the environment. If set, `file` is not read.
   std::filesystem::path file;
 };
 
@@ -41,10 +41,10 @@ struct TokenSource {
 struct AccessSettings {
   TokenSource read_tokens;
   TokenSource write_tokens;
-  std::filesystem::path tls_certificate_file;  ///< It and the key come together or not at all.
+  std::filesystem::path tls_certificate_file;  ///< Set together with `tls_key_file`, or not at all.
   std::filesystem::path tls_key_file;
   std::vector<std::string> allowed_hosts;
-  bool allow_anonymous_read = false;  ///< Lets it listen beyond loopback with no read token.
+  bool allow_anonymous_read = false;  ///< Allows listening beyond loopback with no read token.
 
   bool has_tls() const { return !tls_certificate_file.empty(); }
 };
@@ -54,9 +54,9 @@ enum class Mode : std::uint8_t { kReplica, kSharded };
 template <>
 inline constexpr auto kNames<Mode> = names("replica", "sharded");
 
-/// docs/sharding.md explains these. All members agree on the first two.
+/// docs/sharding.md explains these. All members must have the same `name` and `shards`.
 struct ShardingSettings {
-  std::string name = "fleetpulse";  ///< It begins the name of each internal topic and group.
+  std::string name = "fleetpulse";  ///< The prefix of each internal topic and group.
   std::int32_t shards = 12;
   std::optional<std::int32_t> replication_factor;
   std::string advertised_url;
@@ -65,7 +65,7 @@ struct ShardingSettings {
 };
 
 /// The configuration file, with defaults for all that it leaves out. A setting that a running
-/// daemon cannot follow is also named in reload.cc.
+/// daemon cannot apply must also be listed in reload.cc.
 struct Config {
   std::filesystem::path data_dir = "fleetpulse-data";
   std::string listen = "127.0.0.1:9840";
@@ -74,7 +74,7 @@ struct Config {
   LogFormat log_format = LogFormat::kAuto;
   kafka::LogLevel log_level = kafka::LogLevel::kInfo;
   ClockSource clock = ClockSource::kWall;
-  bool sets_time_zone = false;   ///< Else `site.time_zone` is the machine's.
+  bool sets_time_zone = false;   ///< If not, `site.time_zone` is the machine's.
   bool full_node_names = false;  ///< Whether node names keep their domain.
   Duration commit_interval = std::chrono::seconds{10};
   std::optional<Duration> retention;  ///< How long events keep their detail. Absent means for ever.
@@ -85,11 +85,11 @@ struct Config {
   std::map<std::string, std::filesystem::path> kafka_property_files;  ///< See secrets.h.
   /// How to read each topic that has a table. All of them are among `kafka.extra_topics`.
   std::map<std::string, formats::SettingList, std::less<>> topics;
-  /// The same, under a name for files and HTTP bodies to ask for.
+  /// How to read each `[sources.NAME]`, which a file or an HTTP body can ask for by name.
   std::map<std::string, formats::SettingList, std::less<>> sources;
   Site site;
   std::map<std::string, std::filesystem::path, std::less<>> rack_files;  ///< By cluster.
-  std::set<std::string> variables;  ///< The names of those that took the place of a key.
+  std::set<std::string> variables;  ///< The environment variables that overrode a key.
 };
 
 /// A mistake in the configuration. The message names the file, the line and the fix.
@@ -98,8 +98,8 @@ class ConfigError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Reads and checks a TOML file, under the variables that override its keys. Relative paths in it
-/// start at its folder. An empty path reads as an empty file. Throws ConfigError.
+/// Reads and checks a TOML file, and the variables that override its keys. Relative paths in the
+/// file start at its folder. An empty path reads as an empty file. Throws ConfigError.
 Config load_config(const std::filesystem::path& file,
                    const Environment& environment = process_environment());
 
@@ -107,7 +107,7 @@ Config load_config(const std::filesystem::path& file,
 /// `arrival` and `record`. Throws formats::SettingError.
 formats::DecodeOptions source_options(const Config& config, formats::SettingList settings = {});
 
-/// The same for a topic, whether or not it has a table. Worth keeping from message to message.
+/// How to read a topic, whether or not it has a table. Too slow to call for each message.
 formats::DecodeOptions topic_options(const Config& config, std::string_view topic);
 
 }  // namespace fleetpulse

@@ -10,10 +10,10 @@ namespace fleetpulse {
 /// Environment variables, by name.
 using Environment = std::map<std::string, std::string, std::less<>>;
 
-/// Those that the process was started with, leaving out any that are empty.
+/// The variables that the process was started with, leaving out any that are empty.
 const Environment& process_environment();
 
-/// The value of one of those; empty if it is not set.
+/// A variable of `process_environment()`; empty if it is not set.
 std::string environment_variable(std::string_view name);
 
 }  // namespace fleetpulse

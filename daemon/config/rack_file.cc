@@ -5,11 +5,13 @@
 
 #include <algorithm>
 #include <fstream>
+#include <map>
 #include <ranges>
 #include <stdexcept>
 #include <unordered_map>
 #include <utility>
 
+#include "base/enum_names.h"
 #include "base/nearest_name.h"
 #include "base/numbers.h"
 #include "base/text.h"
@@ -18,9 +20,16 @@
 #include "connectors/formats/hostlist.h"
 #include "connectors/formats/power/names.h"
 #include "daemon/config/config.h"
-#include "daemon/config/rack_columns.h"
 #include "events/limits.h"
 #include "events/node_name.h"
+
+namespace fleetpulse::config {
+enum class RackColumn : std::uint8_t { kRack, kBoard, kKind, kGpus, kWatts, kNodes, kPinned };
+}
+
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::config::RackColumn> =
+    names("rack", "board", "kind", "gpus", "watts", "nodes", "pinned");
 
 namespace fleetpulse::config {
 namespace {
@@ -35,7 +44,84 @@ constexpr std::size_t kMaxNodes = 2'000'000;
 constexpr auto kYes = names("yes", "y", "true", "1", "x", "pinned");
 constexpr auto kNo = names("", "no", "n", "false", "0");
 
-/// What is wrong with the row in hand.
+/// What the header of a rack file says. Columns with other headings are ignored.
+struct RackHeader {
+  char separator = ',';
+  EnumMap<RackColumn, std::optional<std::size_t>> positions;
+  std::size_t named_cells = 0;  ///< Up to the last heading that is not blank.
+  double watts_per_unit = 1;
+  std::string problem;  ///< Why the rows below cannot be read; empty if they can.
+};
+
+std::optional<RackColumn> column_headed(std::string_view heading) {
+  static const std::map<std::string, RackColumn> synonyms{
+      {"rackid", kRack}, {"rackname", kRack}, {"switchboard", kBoard},
+      {"type", kKind},   {"gpucount", kGpus}, {"power", kWatts},
+      {"load", kWatts},  {"hosts", kNodes},   {"nodelist", kNodes}};
+  const auto [label, unit] = formats::split_unit(heading);
+  if (label.empty() && formats::watts_per(unit)) {
+    return kWatts;
+  }
+  const std::string folded = fold_heading(label);
+  const auto synonym = synonyms.find(folded);
+  const auto column = synonym != synonyms.end() ? synonym->second : from_name<RackColumn>(folded);
+  return column && formats::watts_per(unit) ? kWatts : column;  // `Rack (kW)` is a load.
+}
+
+void add_column(RackColumn column, std::size_t position, std::string_view heading,
+                RackHeader& header) {
+  if (header.positions[column]) {
+    header.problem = quote(heading) + " is a second column of " + std::string(name_of(column));
+  }
+  header.positions[column] = position;
+  const std::string_view unit = formats::split_unit(heading).unit;
+  if (column != kWatts || unit.empty()) {
+    return;
+  }
+  if (const auto factor = formats::watts_per(unit)) {
+    header.watts_per_unit = *factor;
+  } else {
+    header.problem = "the column " + quote(heading) + " must be in W, kW or MW";
+  }
+}
+
+/// Unknown columns are ignored, but a misspelt `pinned` would let a plan move racks that must stay.
+void refuse_misspellings(const formats::CsvRow& row, RackHeader& header) {
+  for (std::size_t position = 0; position < row.size(); ++position) {
+    const auto meant = nearest_name(row[position], kNames<RackColumn>);
+    if (meant && !column_headed(row[position]) &&
+        !header.positions[*from_name<RackColumn>(*meant)]) {
+      header.problem =
+          quote(row[position]) + " is not a known column; did you mean " + quote(*meant) + "?";
+    }
+  }
+}
+
+/// Nothing unless `line` has a heading for racks and at least one other known heading.
+std::optional<RackHeader> parse_rack_header(std::string_view line) {
+  for (const char separator : {',', ';', '\t', '|'}) {
+    formats::Input input{line};
+    formats::CsvRow row;
+    if (row.read(input, separator)) {
+      continue;
+    }
+    RackHeader header{.separator = separator, .named_cells = row.used_cells()};
+    for (std::size_t position = 0; position < row.size(); ++position) {
+      if (const auto column = column_headed(row[position])) {
+        add_column(*column, position, row[position], header);
+      }
+    }
+    const auto known = std::ranges::count_if(header.positions.values,
+                                             [](auto position) { return position.has_value(); });
+    if (header.positions[kRack] && known > 1) {
+      refuse_misspellings(row, header);
+      return header;
+    }
+  }
+  return std::nullopt;
+}
+
+/// A mistake in the row that is being read.
 struct Mistake : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
@@ -71,7 +157,7 @@ class RackReader {
     std::int64_t lines = 1;
     try {
       if (auto header = parse_rack_header(line.substr(0, kMaxHeaderBytes))) {
-        adopt(std::move(*header));
+        use_header(std::move(*header));
       } else if (header_ && header_->problem.empty() && !line.starts_with("# ")) {
         if (const auto failure = row_.read(input_, header_->separator)) {
           throw Mistake(failure->cause);
@@ -88,7 +174,7 @@ class RackReader {
     line_ += lines;
   }
 
-  void adopt(RackHeader header) {
+  void use_header(RackHeader header) {
     numbers_ = NumberReader{header.separator == ';'};
     header_ = std::move(header);
     if (!header_->problem.empty()) {
@@ -113,7 +199,7 @@ class RackReader {
     rack.nodes = nodes(rack.full_node_names);
     check(rack);
     racks_.push_back(std::move(rack));
-    claim_names(racks_.back());
+    check_names_are_new(racks_.back());
   }
 
   std::string_view cell(RackColumn column) const {
@@ -183,7 +269,7 @@ class RackReader {
     return rescale(*value, factor);
   }
 
-  /// Adds those that have a domain to `full_names`.
+  /// The rack's nodes. If names are shortened, those that had a domain are added to `full_names`.
   std::vector<std::string> nodes(std::vector<std::string>& full_names) const {
     formats::Hostlist list = formats::expand_hostlist(cell(kNodes));
     if (list.failure) {
@@ -215,21 +301,21 @@ class RackReader {
     }
   }
 
-  void claim_names(const Rack& rack) {
+  void check_names_are_new(const Rack& rack) {
     if (const auto [first, is_new] = line_of_rack_.emplace(rack.name, line_); !is_new) {
       throw Mistake(StrCat("rack ", quote(rack.name), " is also on line ", first->second));
     }
     for (const std::string_view node : most_exact_names(rack.nodes, rack.full_node_names)) {
       const std::string short_name{short_node_name(node)};
       const auto [first, last] = rack_of_node_.equal_range(short_name);
-      for (const auto& [same_short_name, claim] : std::ranges::subrange(first, last)) {
-        if (may_be_same_node(claim.node, node) && claim.rack != rack.name) {
+      for (const auto& [same_short_name, placed] : std::ranges::subrange(first, last)) {
+        if (may_be_same_node(placed.node, node) && placed.rack != rack.name) {
           throw Mistake(StrCat("node ", quote(node), " is in two racks: ", quote(rack.name),
-                               ", and ", quote(claim.rack), " on line ",
-                               line_of_rack_.at(claim.rack)));
+                               ", and ", quote(placed.rack), " on line ",
+                               line_of_rack_.at(placed.rack)));
         }
       }
-      rack_of_node_.emplace(short_name, Claim{std::string{node}, rack.name});
+      rack_of_node_.emplace(short_name, Placement{std::string{node}, rack.name});
     }
   }
 
@@ -239,17 +325,17 @@ class RackReader {
   bool full_names_;
 
   std::int64_t line_ = 1;
-  std::optional<RackHeader> header_;  ///< Lines above the first are titles.
+  std::optional<RackHeader> header_;  ///< Lines above the first header are skipped as titles.
   formats::CsvRow row_;
   NumberReader numbers_;
 
   std::vector<Rack> racks_;
   std::unordered_map<std::string, std::int64_t> line_of_rack_;
-  struct Claim {
+  struct Placement {
     std::string node;
     std::string rack;
   };
-  std::unordered_multimap<std::string, Claim> rack_of_node_;  ///< By short name.
+  std::unordered_multimap<std::string, Placement> rack_of_node_;  ///< By short name.
   std::vector<std::string> mistakes_;
 };
 

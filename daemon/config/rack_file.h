@@ -7,7 +7,8 @@
 
 namespace fleetpulse::config {
 
-/// Less than any accelerator draws. Below it, a figure was written in kilowatts or megawatts.
+/// Less than any accelerator draws. A lower figure must have been written in kilowatts or
+/// megawatts.
 inline constexpr double kLeastWattsPerGpu = 10;
 
 /// Reads a cluster's racks from CSV as spreadsheets save it. Where there are any `boards`, each

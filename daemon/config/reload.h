@@ -7,7 +7,7 @@
 
 namespace fleetpulse {
 
-/// The keys and tables in which `wanted` differs from `running`, of those that a daemon reads only
+/// The keys and tables that differ between `running` and `wanted`, and that a daemon reads only
 /// when it starts.
 std::vector<std::string_view> changes_needing_restart(const Config& running, const Config& wanted);
 

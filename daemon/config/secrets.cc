@@ -4,11 +4,10 @@
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <fstream>
-#include <system_error>
 
 #include "base/text.h"
+#include "daemon/config/section.h"
 
 namespace fleetpulse {
 namespace {
@@ -17,7 +16,7 @@ constexpr std::streamsize kMaxSecretBytes = 1 << 20;
 constexpr std::size_t kMinTokenLength = 16;
 constexpr std::size_t kMaxTokenLength = 8192;
 
-bool is_sound_token(std::string_view token) {
+bool is_valid_token(std::string_view token) {
   return token.size() >= kMinTokenLength && token.size() <= kMaxTokenLength &&
          std::ranges::all_of(token, [](char letter) { return absl::ascii_isgraph(letter); });
 }
@@ -25,13 +24,9 @@ bool is_sound_token(std::string_view token) {
 }  // namespace
 
 std::string read_secret_file(const std::filesystem::path& file, std::string_view setting) {
-  // The path is left out: the likeliest slip is to give the secret itself in its place.
+  // Errors leave out the path, since the likeliest mistake is to give the secret in its place.
   const std::string subject = "the file that " + std::string{setting} + " names ";
-  std::ifstream stream{file, std::ios::binary};
-  if (!stream || std::filesystem::is_directory(file)) {
-    const std::error_code error{stream ? EISDIR : errno, std::generic_category()};
-    throw ConfigError(subject + "cannot be read: " + error.message());
-  }
+  std::ifstream stream = config::open_or_fail(file, subject + "cannot be read");
   std::string text(kMaxSecretBytes, '\0');
   if (stream.read(text.data(), kMaxSecretBytes)) {
     throw ConfigError(subject + "is over 1 MiB; is it the right one?");
@@ -57,7 +52,7 @@ std::vector<std::string> read_tokens(const TokenSource& source, std::string_view
     if (token.empty()) {
       continue;
     }
-    if (!is_sound_token(token)) {
+    if (!is_valid_token(token)) {
       throw ConfigError(absl::StrCat(
           name, ", line ", line, ": a token is ", kMinTokenLength, " to ", kMaxTokenLength,
           " ASCII characters with no space; `openssl rand -hex 32` makes one"));

@@ -4,14 +4,13 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+#include <fmt/core.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cmath>
 #include <fstream>
-#include <iomanip>
-#include <limits>
 #include <ranges>
 #include <sstream>
 #include <system_error>
@@ -36,18 +35,8 @@ std::string print(const Printable& value) {
   return std::move(text).str();
 }
 
-std::string show(double number) {
-  std::ostringstream text;
-  text << std::setprecision(std::numeric_limits<double>::digits10) << number;
-  return std::move(text).str();
-}
-
 std::string read_text(const std::filesystem::path& file) {
-  std::ifstream stream{file, std::ios::binary};
-  if (!stream || std::filesystem::is_directory(file)) {
-    const std::error_code error{stream ? EISDIR : errno, std::generic_category()};
-    throw ConfigError(file.string() + ": cannot read the configuration: " + error.message());
-  }
+  std::ifstream stream = open_or_fail(file, file.string() + ": cannot read the configuration");
   formats::Input input{stream};  // Also reads the UTF-16 that Windows tools write.
   if (input.has(kMaxFileMebibytes << 20)) {
     throw ConfigError(absl::StrCat(file.string(), ": the configuration is over ", kMaxFileMebibytes,
@@ -56,7 +45,7 @@ std::string read_text(const std::filesystem::path& file) {
   return std::string{input.window()};
 }
 
-/// The parser quotes what it stumbled on, which may be part of a password.
+/// Removes the input that a parse error quotes, since it may be part of a password.
 std::string without_excerpts(std::string description) {
   const bool quotes_own_words = description.find("expected") != std::string::npos ||
                                 description.find("redefine") != std::string::npos;
@@ -96,17 +85,37 @@ auto beginning_with(const Environment& environment, const std::string& prefix) {
 
 }  // namespace
 
+std::ifstream open_or_fail(const std::filesystem::path& file, const std::string& complaint) {
+  std::ifstream stream{file, std::ios::binary};
+  if (!stream || std::filesystem::is_directory(file)) {
+    const std::error_code error{stream ? EISDIR : errno, std::generic_category()};
+    throw ConfigError(complaint + ": " + error.message());
+  }
+  return stream;
+}
+
+struct Section::Document {
+  std::filesystem::path file;
+  std::set<std::string> used_variables;
+  std::string time_zone = "UTC";
+};
+
 struct Section::Source {
-  const std::filesystem::path& file;
+  Document& document;
   const toml::table& table;
   const Environment& environment;
-  std::set<std::string>& used_variables;
-  std::string& time_zone;
   mutable std::vector<std::string_view> known_keys;
 
   const toml::node* find(std::string_view key) const {
     known_keys.push_back(key);
     return table.get(key);
+  }
+
+  /// Hands this table to `reader`, and then fails on any key that was not asked for.
+  void read(std::string_view name, std::string dotted_name, const Reader& reader) const {
+    Section section{*this, std::string{name}, std::move(dotted_name)};
+    reader(section);
+    section.reject_unknown_keys();
   }
 
   /// Names the type that was found but not the value, which may be a secret in the wrong place.
@@ -123,21 +132,17 @@ Section::Section(const Source& source, std::string name, std::string dotted_name
 std::set<std::string> Section::read_file(const std::filesystem::path& file,
                                          const Environment& environment, const Reader& read) {
   const toml::table table = file.empty() ? toml::table{} : parse(file);
-  std::set<std::string> used_variables;
-  std::string time_zone = "UTC";
-  const Source source{file, table, environment, used_variables, time_zone};
-  Section top{source, "", ""};
-  read(top);
-  top.reject_unknown_keys();
-  return used_variables;
+  Document document{file};
+  Source{document, table, environment}.read("", "", read);
+  return document.used_variables;
 }
 
-const std::string* Section::overriding(std::string_view key) const {
+const std::string* Section::variable_value(std::string_view key) const {
   const auto found = source_.environment.find(variable_for(dotted(key)));
   if (found == source_.environment.end()) {
     return nullptr;
   }
-  source_.used_variables.insert(found->first);
+  source_.document.used_variables.insert(found->first);
   return &found->second;
 }
 
@@ -148,14 +153,14 @@ std::map<std::string, std::string> Section::variables_below(std::string_view key
     std::string name = absl::AsciiStrToLower(variable.substr(prefix.size()));
     std::ranges::replace(name, '_', '.');
     values[name] = value;
-    source_.used_variables.insert(variable);
+    source_.document.used_variables.insert(variable);
   }
   return values;
 }
 
 std::optional<std::string> Section::text(std::string_view key) {
   const toml::node* node = source_.find(key);
-  const std::string* variable = overriding(key);
+  const std::string* variable = variable_value(key);
   if (node == nullptr && variable == nullptr) {
     return std::nullopt;
   }
@@ -174,13 +179,13 @@ std::string Section::secret(std::string_view key) {
     fail(key, absl::StrCat("is a secret, which does not belong in this file; name a file in ",
                            std::string{key}, "_file, or set ", variable_for(dotted(key))));
   }
-  return overriding(key) != nullptr ? *text(key) : "";
+  return variable_value(key) != nullptr ? *text(key) : "";
 }
 
 std::vector<std::string> Section::texts(std::string_view key) {
   const toml::node* node = source_.find(key);
   std::vector<std::string> values;
-  if (const std::string* variable = overriding(key)) {
+  if (const std::string* variable = variable_value(key)) {
     for (std::string_view rest = *variable; !rest.empty();) {
       if (const auto value = trim(take_until(rest, ',')); !value.empty()) {
         values.emplace_back(value);
@@ -200,7 +205,7 @@ std::vector<std::string> Section::texts(std::string_view key) {
 
 std::optional<bool> Section::flag(std::string_view key) {
   const toml::node* node = source_.find(key);
-  if (const std::string* variable = overriding(key)) {
+  if (const std::string* variable = variable_value(key)) {
     bool value = false;
     if (!absl::SimpleAtob(*variable, &value)) {
       fail(key, "must be true or false");
@@ -216,7 +221,7 @@ std::optional<bool> Section::flag(std::string_view key) {
 std::optional<double> Section::number(std::string_view key, Bounds bounds) {
   const toml::node* node = source_.find(key);
   double value = 0;
-  if (const std::string* variable = overriding(key)) {
+  if (const std::string* variable = variable_value(key)) {
     if (!absl::SimpleAtod(*variable, &value)) {
       fail(key, "must be a number, without a unit");
     }
@@ -229,8 +234,8 @@ std::optional<double> Section::number(std::string_view key, Bounds bounds) {
     source_.fail_type(*this, key, "a number, without quotes or a unit");
   }
   if (std::isnan(value) || value < bounds.least || value > bounds.greatest) {
-    fail(key, "is " + show(value) + ", but must be from " + show(bounds.least) + " to " +
-                  show(bounds.greatest));
+    fail(key, fmt::format("is {:.15g}, but must be from {:.15g} to {:.15g}", value, bounds.least,
+                          bounds.greatest));
   }
   return value;
 }
@@ -238,13 +243,23 @@ std::optional<double> Section::number(std::string_view key, Bounds bounds) {
 std::optional<std::int64_t> Section::whole_number(std::string_view key, Bounds bounds) {
   const auto value = number(key, bounds);
   if (value && *value != std::floor(*value)) {
-    fail(key, "is " + show(*value) + ", but must be a whole number");
+    fail(key, fmt::format("is {:.15g}, but must be a whole number", *value));
   }
   return value ? std::optional{static_cast<std::int64_t>(*value)} : std::nullopt;
 }
 
+void Section::update(std::string_view key, Bounds bounds, double& into) {
+  into = number(key, bounds).value_or(into);
+}
+
+void Section::update(std::string_view key, Bounds seconds, Duration& into) {
+  if (const auto value = number(key, seconds)) {
+    into = from_seconds(*value);
+  }
+}
+
 void Section::read_times_in(const std::string& time_zone) {
-  source_.time_zone = time_zone;
+  source_.document.time_zone = time_zone;
 }
 
 std::optional<Time> Section::time(std::string_view key) {
@@ -258,7 +273,7 @@ std::optional<Time> Section::time(std::string_view key) {
   } else if (node->is_date_time()) {
     written = print(node->as_date_time()->get());
   }
-  const auto value = parse_time(written, source_.time_zone);
+  const auto value = parse_time(written, source_.document.time_zone);
   if (!value) {
     fail(key, "must be a date such as 2026-03-01");
   }
@@ -270,11 +285,11 @@ std::optional<std::filesystem::path> Section::path(std::string_view key) {
   if (value && value->starts_with("~/")) {
     fail(key, "begins with ~, which only a shell expands; write the whole path");
   }
-  const auto folder = overriding(key) != nullptr ? "" : source_.file.parent_path();
+  const auto folder = variable_value(key) != nullptr ? "" : source_.document.file.parent_path();
   return value ? std::optional{folder / *value} : std::nullopt;
 }
 
-std::map<std::string, std::string> Section::opaque_values(std::string_view key) {
+std::map<std::string, std::string> Section::secret_values(std::string_view key) {
   std::map<std::string, std::string> values = variables_below(key);
   values.merge(written_values(key));
   return values;
@@ -284,7 +299,7 @@ std::map<std::string, std::filesystem::path> Section::paths(std::string_view key
   const std::map<std::string, std::string> variables = variables_below(key);
   std::map<std::string, std::filesystem::path> paths{variables.begin(), variables.end()};
   for (const auto& [name, path] : written_values(key)) {
-    paths.try_emplace(name, source_.file.parent_path() / path);
+    paths.try_emplace(name, source_.document.file.parent_path() / path);
   }
   return paths;
 }
@@ -317,7 +332,7 @@ void Section::flatten(const std::string& prefix, bool join_lists,
       value = node.as_boolean()->get() ? "true" : "false";
     } else if (node.is_number()) {
       value = node.is_integer() ? std::to_string(node.as_integer()->get())
-                                : show(node.as_floating_point()->get());
+                                : fmt::format("{:.15g}", node.as_floating_point()->get());
     } else if (!node.is_string()) {
       source_.fail_type(*this, key.str(), "text, a number or a boolean");
     }
@@ -344,13 +359,9 @@ void Section::table(std::string_view key, const Reader& read) {
     if (!node->is_table()) {
       source_.fail_type(*this, key, "a table");
     }
-    read_child({source_.file, *node->as_table(), source_.environment, source_.used_variables,
-                source_.time_zone},
-               key, read);
+    Source{source_.document, *node->as_table(), source_.environment}.read(key, dotted(key), read);
   } else if (!beginning_with(source_.environment, variable_for(dotted(key)) + '_').empty()) {
-    read_child({source_.file, toml::table{}, source_.environment, source_.used_variables,
-                source_.time_zone},
-               key, read);
+    Source{source_.document, toml::table{}, source_.environment}.read(key, dotted(key), read);
   }
 }
 
@@ -375,16 +386,8 @@ void Section::listed_tables(std::string_view key, const Reader& read) {
     source_.fail_type(*this, key, "a list of tables, each headed [[" + dotted(key) + "]]");
   }
   for (const toml::node& element : *node->as_array()) {
-    read_child({source_.file, *element.as_table(), Environment{}, source_.used_variables,
-                source_.time_zone},
-               key, read);
+    Source{source_.document, *element.as_table(), Environment{}}.read(key, dotted(key), read);
   }
-}
-
-void Section::read_child(const Source& child, std::string_view key, const Reader& read) const {
-  Section section{child, std::string{key}, dotted(key)};
-  read(section);
-  section.reject_unknown_keys();
 }
 
 void Section::reject_unknown_keys() const {
@@ -402,15 +405,15 @@ void Section::reject_unknown_keys() const {
 
 void Section::fail(std::string_view key, const std::string& complaint) const {
   if (const std::string variable = variable_for(dotted(key));
-      source_.used_variables.contains(variable)) {
+      source_.document.used_variables.contains(variable)) {
     throw ConfigError(absl::StrCat(variable, " ", complaint));
   }
   const auto entry = source_.table.find(key);
   const toml::node* nested = key.empty() ? nullptr : source_.table.at_path(key).node();
   const toml::source_region& around = nested != nullptr ? nested->source() : source_.table.source();
   const toml::source_region& where = entry == source_.table.end() ? around : entry->first.source();
-  throw ConfigError(absl::StrCat(source_.file.string(), ":", where.begin.line, ": ", dotted(key),
-                                 " ", complaint));
+  throw ConfigError(absl::StrCat(source_.document.file.string(), ":", where.begin.line, ": ",
+                                 dotted(key), " ", complaint));
 }
 
 std::string Section::dotted(std::string_view key) const {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <fstream>
 #include <functional>
 #include <map>
 #include <optional>
@@ -18,6 +19,9 @@
 
 namespace fleetpulse::config {
 
+/// Throws ConfigError with `complaint` and the system's reason, unless `file` can be read.
+std::ifstream open_or_fail(const std::filesystem::path& file, const std::string& complaint);
+
 /// The values that a setting may take, ends included.
 struct Bounds {
   double least = 0;
@@ -27,11 +31,11 @@ struct Bounds {
 /// One table of a TOML file. Asking for a key makes it known, and a key that nobody asked for is an
 /// error, so the code that reads a section is also its schema.
 ///
-/// A key that is absent reads as nothing, and the text of every key must outlive the section.
+/// An absent key reads as nullopt or empty. Each `key` argument must outlive the section.
 /// Every mistake throws ConfigError with the file and line, or the variable.
 ///
-/// The variable FLEETPULSE_TABLE_KEY takes the place of `key` in `[table]`. None reaches a listed
-/// table, or a named one that the file lacks.
+/// The variable FLEETPULSE_TABLE_KEY overrides `key` in `[table]`. No variable applies to a
+/// `[[table]]`, or to a `[table.NAME]` that the file lacks.
 class Section {
  public:
   using Reader = std::function<void(Section&)>;
@@ -45,13 +49,16 @@ class Section {
   const std::string& name() const { return name_; }
 
   std::optional<std::string> text(std::string_view key);
-  /// Text that only its variable may give; empty if that is not set.
+  /// Text that may come only from the key's variable, never from the file; empty if unset.
   std::string secret(std::string_view key);
   /// A list of strings, or a single one. A variable has commas between them.
   std::vector<std::string> texts(std::string_view key);
   std::optional<bool> flag(std::string_view key);
   std::optional<double> number(std::string_view key, Bounds bounds);
   std::optional<std::int64_t> whole_number(std::string_view key, Bounds bounds);
+  /// Sets `into` if the key is present. A duration is written in seconds.
+  void update(std::string_view key, Bounds bounds, double& into);
+  void update(std::string_view key, Bounds seconds, Duration& into);
   /// A date or a time. One without an offset is in the zone given to `read_times_in`, which holds
   /// for the whole file.
   std::optional<Time> time(std::string_view key);
@@ -59,8 +66,8 @@ class Section {
   /// A relative path starts at the file's folder, or for a variable at the working directory.
   std::optional<std::filesystem::path> path(std::string_view key);
   /// A table's values as text, by dotted name. No error shows them, since they may be secret.
-  std::map<std::string, std::string> opaque_values(std::string_view key);
-  /// The same for a table of paths.
+  std::map<std::string, std::string> secret_values(std::string_view key);
+  /// A table's values as paths, by dotted name.
   std::map<std::string, std::filesystem::path> paths(std::string_view key);
   /// Every value of this table as text, by dotted name, for a reader that knows the keys itself.
   /// A list is its elements with commas between them.
@@ -86,17 +93,17 @@ class Section {
   [[noreturn]] void fail(std::string_view key, const std::string& complaint) const;
 
  private:
-  struct Source;  ///< Keeps toml++ out of this header.
+  struct Document;  ///< What all sections of a file share.
+  struct Source;    ///< Keeps toml++ out of this header.
 
   Section(const Source& source, std::string name, std::string dotted_name);
   std::optional<std::string> choice(std::string_view key, std::span<const std::string_view> names);
   std::string dotted(std::string_view key) const;
   /// The value of the variable for `key`; null if it is not set.
-  const std::string* overriding(std::string_view key) const;
+  const std::string* variable_value(std::string_view key) const;
   /// The variables below `[key]`, by the rest of their names in lower case with dots.
   std::map<std::string, std::string> variables_below(std::string_view key) const;
   std::map<std::string, std::string> written_values(std::string_view key);
-  void read_child(const Source& child, std::string_view key, const Reader& read) const;
   void flatten(const std::string& prefix, bool join_lists,
                std::map<std::string, std::string>& values);
 

@@ -12,7 +12,7 @@ namespace fleetpulse::formats {
 namespace {
 
 constexpr std::size_t kChunkBytes = std::size_t{64} * 1024;
-constexpr int kGzipOnly = 16;
+constexpr int kGzipOnly = 16;  ///< Added to the window bits, makes zlib expect a gzip header.
 
 }  // namespace
 
@@ -33,9 +33,8 @@ GzipBuffer::~GzipBuffer() {
 std::string GzipBuffer::read_message() {
   std::string content;
   while (content.size() <= kMaxMessageBytes && sgetc() != traits_type::eof()) {
-    const std::streamsize ready = in_avail();
-    content.resize(content.size() + ready);
-    sgetn(&content[content.size() - ready], ready);
+    content.append(gptr(), egptr());
+    setg(eback(), egptr(), egptr());
   }
   return content;
 }
@@ -82,7 +81,7 @@ void GzipBuffer::unpack_more() {
   if (status == Z_BUF_ERROR && !packed_.has(0)) {
     damage_ = "the gzip data is cut short; the lines before the cut were read";
   } else if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR) {
-    is_corrupt_ = zlib_->total_out > 0;  // Junk after a whole member spoils nothing.
+    is_corrupt_ = zlib_->total_out > 0;  // Junk after a complete member corrupts no content.
     damage_ = std::string{"the gzip data is damaged ("} +
               (zlib_->msg != nullptr ? zlib_->msg : zError(status)) +
               "), and what was read of it may be wrong";

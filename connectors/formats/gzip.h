@@ -15,14 +15,14 @@ bool is_gzip(Input& input);
 
 /// The content of a gzip file, or of several joined with cat, unpacked as it is read.
 ///
-/// Damage ends the content at the last whole line before it, since half a number is another number.
+/// Damaged content ends at its last whole line, since a number cut short would read as another.
 class GzipBuffer : public std::streambuf {
  public:
   /// `packed` must outlive the buffer.
   explicit GzipBuffer(Input& packed);
   ~GzipBuffer() override;
 
-  /// All the content, or a little more than a message may hold.
+  /// All the content. Stops early once it is over `kMaxMessageBytes`.
   std::string read_message();
 
   /// Whether what was read may be wrong, and not merely cut short.
@@ -39,7 +39,7 @@ class GzipBuffer : public std::streambuf {
 
   Input& packed_;
   std::unique_ptr<z_stream_s> zlib_;
-  std::string content_;  ///< What is being read, and then the start of the next line.
+  std::string content_;  ///< The whole lines being read, then the start of the next line.
   std::string damage_;
   bool in_member_ = true;
   bool ended_ = false;

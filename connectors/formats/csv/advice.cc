@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <map>
 #include <vector>
 
@@ -12,6 +13,7 @@
 #include "base/text.h"
 #include "connectors/formats/csv/dates.h"
 #include "connectors/formats/csv/headings.h"
+#include "connectors/formats/envelope/scan.h"
 
 namespace fleetpulse::formats {
 namespace {
@@ -22,30 +24,16 @@ constexpr std::size_t kMostHeadingsListed = 40;
 constexpr std::size_t kMostHeadingBytes = 80;
 
 /// Parts of headings that hint at a field of a job. The first that matches counts.
-constexpr std::array<std::pair<std::string_view, Field>, 19> kJobHints{{{"gpu", kGpus},
-                                                                        {"card", kGpus},
-                                                                        {"accel", kGpus},
-                                                                        {"sub", kSubmitted},
-                                                                        {"arriv", kSubmitted},
-                                                                        {"creat", kSubmitted},
-                                                                        {"start", kStarted},
-                                                                        {"beg", kStarted},
-                                                                        {"end", kTime},
-                                                                        {"fin", kTime},
-                                                                        {"stop", kTime},
-                                                                        {"dur", kDuration},
-                                                                        {"elaps", kDuration},
-                                                                        {"run", kDuration},
-                                                                        {"len", kDuration},
-                                                                        {"sec", kDuration},
-                                                                        {"stat", kState},
-                                                                        {"result", kState},
-                                                                        {"job", kJob}}};
+constexpr WordTable<Field> kJobHints{
+    {"gpu", kGpus},        {"card", kGpus},       {"accel", kGpus},    {"sub", kSubmitted},
+    {"arriv", kSubmitted}, {"creat", kSubmitted}, {"start", kStarted}, {"beg", kStarted},
+    {"end", kTime},        {"fin", kTime},        {"stop", kTime},     {"dur", kDuration},
+    {"elaps", kDuration},  {"run", kDuration},    {"len", kDuration},  {"sec", kDuration},
+    {"stat", kState},      {"result", kState},    {"job", kJob}};
 
 std::string shell_word(const std::string& text) {
-  const bool is_plain = std::ranges::all_of(text, [](char byte) {
-    return absl::ascii_isalnum(byte) || std::string_view{"_=.-"}.find(byte) != std::string::npos;
-  });
+  const bool is_plain = std::ranges::all_of(
+      text, [](char byte) { return absl::ascii_isalnum(byte) || mentions("_=.-", {&byte, 1}); });
   return is_plain ? text : "'" + absl::StrReplaceAll(text, {{"'", "'\\''"}}) + "'";
 }
 
@@ -91,23 +79,24 @@ class MapGuesser {
     return !is_date(index) && could_be_number(cell);
   }
   bool is_text(std::size_t index) const { return !is_date(index) && !is_number(index); }
-  bool mentions(std::size_t index, std::string_view part) const {
-    return fold_heading(header_.columns[index].heading).find(part) != std::string::npos;
+  bool heading_has(std::size_t index, std::string_view part) const {
+    return mentions(fold_heading(header_.columns[index].heading), part);
   }
   bool has(Field field) const { return header_.has(field) || guesses_.contains(field); }
+  auto holds_date() const { return std::bind_front(&MapGuesser::is_date, this); }
 
   bool is_about_jobs() const {
     constexpr std::size_t kWidestOfPower = 4;
     const auto hints_at_jobs = [&](std::size_t index) {
-      return mentions(index, "job") || mentions(index, "gpu");
+      return heading_has(index, "job") || heading_has(index, "gpu");
     };
-    const auto dates = std::ranges::count_if(free_, [&](auto index) { return is_date(index); });
+    const auto dates = std::ranges::count_if(free_, holds_date());
     return !has(kBoard) && !has(kWatts) &&
            (has(kJob) || has(kGpus) || has(kUser) || std::ranges::any_of(free_, hints_at_jobs) ||
             dates + (has(kTime) ? 1 : 0) > 1 || (!has(kTime) && free_.size() > kWidestOfPower));
   }
 
-  /// Gives `field`, if it has no column, the first free one that `fits`.
+  /// If `field` has no column, gives it the first free column that `fits`.
   template <class Fits>
   void guess(Field field, Fits fits) {
     const auto found = has(field) ? free_.end() : std::ranges::find_if(free_, fits);
@@ -131,7 +120,7 @@ class MapGuesser {
     return number > 0 && number < kLargest ? number : 0;
   }
 
-  /// Where headings give no hint: ids come first, and a job has more seconds than GPUs.
+  /// Where headings give no hint: the first column is the id, and seconds outnumber GPUs.
   void guess_by_values(bool needs_duration) {
     const auto is_clock = [&](auto index) {
       return !is_date(index) && std::ranges::count(row_[index], ':') == 2;
@@ -160,21 +149,21 @@ class MapGuesser {
       const Field field = hint.second;
       guess(field, [&](std::size_t index) {
         const bool wants_text = field == kState;
-        return mentions(index, hint.first) && (field == kJob || is_text(index) == wants_text);
+        return heading_has(index, hint.first) && (field == kJob || is_text(index) == wants_text);
       });
     }
-    const auto times = std::ranges::count_if(free_, [&](auto index) { return is_date(index); }) +
+    const auto times = std::ranges::count_if(free_, holds_date()) +
                        std::ranges::count_if(std::array{kSubmitted, kStarted, kTime},
                                              [&](Field field) { return has(field); });
     guess_by_values(/*needs_duration=*/times < 2);
     if (times == 1) {
-      guess(kSubmitted, [&](std::size_t index) { return is_date(index); });
+      guess(kSubmitted, holds_date());
     }
     // The row's latest date is its end, unless the end follows from a duration.
     std::ranges::stable_sort(free_, std::greater{}, [&](std::size_t index) { return row_[index]; });
     for (const Field field : {kTime, kStarted, kSubmitted}) {
       if (field != kTime || !has(kDuration)) {
-        guess(field, [&](std::size_t index) { return is_date(index); });
+        guess(field, holds_date());
       }
     }
     if (!has(kStarted) && !has(kTime)) {
@@ -187,7 +176,7 @@ class MapGuesser {
   }
 
   void guess_reading() {
-    guess(kTime, [&](std::size_t index) { return is_date(index); });
+    guess(kTime, holds_date());
     leave_blank(kTime);
     if (!has(kNode) && !has(kModel)) {
       guess(kBoard, [&](std::size_t index) { return is_text(index) && !row_[index].empty(); });
@@ -207,11 +196,9 @@ class MapGuesser {
 }  // namespace
 
 std::string explain_problem(const CsvHeader& header, const CsvRow& first_row) {
-  std::string text = header.problem + ". The headings are ";
   const std::size_t listed = std::min(header.named_columns, kMostHeadingsListed);
-  for (std::size_t index = 0; index < listed; ++index) {
-    text.append(index == 0 ? "" : ", ").append(quote(header.columns[index].heading));
-  }
+  std::string text = header.problem + ". The headings are " +
+                     quoted_list(header.columns, listed, &CsvColumn::heading);
   if (listed < header.named_columns) {
     text += " and " + std::to_string(header.named_columns - listed) + " more";
   }

@@ -1,5 +1,7 @@
 // Events as a table: the header names the fields, and each row is an event, or one for each board.
 
+#include <fmt/format.h>
+
 #include <utility>
 
 #include "base/text.h"
@@ -16,7 +18,7 @@
 namespace fleetpulse::formats {
 namespace {
 
-/// How far below an ambiguous date one is looked for that settles the order of day and month.
+/// How far below an ambiguous date to look for another date that settles the order of its parts.
 constexpr std::size_t kMaxLookAheadBytes = 64 * kMebibyte;
 
 /// One pass over one input.
@@ -27,29 +29,30 @@ class CsvPass {
 
   void run() {
     while (input_.has(0)) {
-      if (table_ || read_above_header()) {
+      if (reader_ || read_above_header()) {
         read_row();
       }
       skip_line();
     }
-    if (!table_) {
-      reject_titles();
+    if (!reader_) {  // With no header below them, the lines were not titles after all.
+      for (const auto& [line, text] : titles_) {
+        reject_headless({line, text});
+      }
     }
   }
 
  private:
-  /// What lasts from one header to the next.
+  /// What is known of the current table, besides its reader. Each header resets it.
   struct Table {
-    RowReader reader;
     std::int64_t header_line = 0;
     std::size_t first_row_cells = 0;  ///< 0 until there has been a row.
     bool has_row_of_units = false;
     bool looked_ahead = false;
     bool is_surveyed = false;
-    std::string advice;  ///< For every row, if the header has a problem.
+    std::string advice;  ///< The cause of every row's rejection, if the header has a problem.
   };
 
-  const CsvHeader& header() const { return table_->reader.header(); }
+  const CsvHeader& header() const { return reader_->header(); }
 
   /// Returns true if the line is the first row of a table whose header the settings give.
   bool read_above_header() {
@@ -73,7 +76,7 @@ class CsvPass {
     return false;
   }
 
-  /// The line as a header, if it has the shape of one and no line soon after it names fields.
+  /// The line as a header, if it looks like one and no line just below it names known fields.
   std::optional<CsvHeader> unknown_header() {
     const auto separator = separator_by_shape(input_, 0);
     if (!separator) {
@@ -91,13 +94,6 @@ class CsvPass {
     return read_as_header(input_.line_at(0, kMaxHeaderBytes), *separator, output_.options());
   }
 
-  /// Lines are titles only if a header follows them.
-  void reject_titles() {
-    for (const auto& [line, text] : titles_) {
-      reject_headless({line, text});
-    }
-  }
-
   void reject_headless(Origin origin) {
     output_.reject_damage(
         {.cause = "no CSV header comes before this row; the first row must name "
@@ -112,59 +108,64 @@ class CsvPass {
 
   bool adopt(std::optional<CsvHeader> found) {
     if (found) {
-      table_.emplace(Table{RowReader{std::move(*found), output_, json_}, line_});
+      reader_.emplace(std::move(*found), output_, json_);
+      table_ = {.header_line = line_};
     }
     return found.has_value();
   }
 
   bool adopt_units() {
-    if (table_->is_surveyed || table_->has_row_of_units ||
+    if (table_.is_surveyed || table_.has_row_of_units ||
         !adopt(with_units(header(), row_, output_.options()))) {
       return false;
     }
-    table_->has_row_of_units = true;
+    table_.has_row_of_units = true;
     return true;
   }
 
   void read_row() {
     auto failure = row_.read(input_, header().separator);
-    if (!failure && row_.used_cells() == 0) {
+    if (failure) {
+      if (!adopt(header_at(0))) {
+        reject_first_line(std::move(*failure));
+      }
       return;
     }
-    // Files joined with cat keep their headers, which need not be alike.
-    if ((failure || !is_plainly_data()) && (adopt(header_at(0)) || (!failure && adopt_units()))) {
+    // Files joined with cat keep their headers, which may differ.
+    if (row_.used_cells() == 0 || (!is_plainly_data() && (adopt(header_at(0)) || adopt_units()))) {
       return;
     }
-    if (!failure && is_total(row_[0]) && !table_->reader.has_time(row_)) {
+    if (is_total(row_[0]) && !reader_->times().has_time(row_)) {
       output_.skip(SkipReason::kRepeated);
       consume_row();
       return;
     }
-    if (!failure && !table_->is_surveyed) {
+    if (!table_.is_surveyed) {
       survey();
     }
-    if (!failure && !header().problem.empty()) {
-      // The mistake is the header's, so every row's rejection is the same, and points there.
-      output_.reject({.reason = RejectReason::kInvalidField, .cause = table_->advice},
-                     {table_->header_line, {}});
+    if (!header().problem.empty()) {
+      // The header is at fault, so every row gets the same rejection, with the header's line.
+      output_.reject({.reason = RejectReason::kInvalidField, .cause = table_.advice},
+                     {table_.header_line, {}});
       consume_row();
       return;
     }
-    if (!failure) {
-      failure = check_row(table_->reader.has_time(row_));
-    }
-    if (failure) {
-      // Only the first line is given up, as the others may be rows that a stray quote took in.
-      output_.reject_damage(std::move(*failure), origin(input_.line_at(0, kMaxRecordBytes).size()));
+    if (auto misfit = check_row()) {
+      reject_first_line(std::move(*misfit));
       return;
     }
-    if (!table_->looked_ahead && table_->reader.has_open_date(row_)) {
+    if (!table_.looked_ahead && reader_->times().has_ambiguous_date(row_)) {
       look_ahead();
     }
-    if (auto unread = table_->reader.read(row_, origin(row_.end()))) {
+    if (auto unread = reader_->read(row_, origin(row_.end()))) {
       output_.reject(std::move(*unread), origin(row_.end()));
     }
     consume_row();
+  }
+
+  /// Gives up only a row's first line. The others may be rows that an unpaired quote took in.
+  void reject_first_line(Rejection failure) {
+    output_.reject_damage(std::move(failure), origin(input_.line_at(0, kMaxRecordBytes).size()));
   }
 
   void consume_row() {
@@ -173,9 +174,9 @@ class CsvPass {
   }
 
   /// Spares nearly every row the cost of being tried as a header.
-  bool is_plainly_data() const {
+  bool is_plainly_data() {
     if (header().problem.empty() || row_.size() != header().columns.size()) {
-      return table_->reader.has_time(row_);
+      return reader_->times().has_time(row_);
     }
     for (std::size_t index = 0; index < row_.size(); ++index) {
       if (could_be_number(row_[index]) || begins_with_date(row_[index])) {
@@ -186,21 +187,21 @@ class CsvPass {
   }
 
   void survey() {
-    const std::int64_t header_line = table_->header_line;
-    adopt(in_light_of_rows(header(), input_, output_.options()));
-    table_->header_line = header_line;
-    table_->is_surveyed = true;
+    const std::int64_t header_line = table_.header_line;
+    adopt(revise_by_first_rows(header(), input_, output_.options()));
+    table_.header_line = header_line;
+    table_.is_surveyed = true;
     if (!header().problem.empty()) {
-      table_->advice = explain_problem(header(), row_);
+      table_.advice = explain_problem(header(), row_);
     }
   }
 
-  std::optional<Rejection> check_row(bool has_time) {
-    if (table_->first_row_cells == 0) {
-      table_->first_row_cells = row_.size();
+  std::optional<Rejection> check_row() {
+    if (table_.first_row_cells == 0) {
+      table_.first_row_cells = row_.size();
       reject_unread_headings();
     }
-    if (!has_time && header().has_scripts) {
+    if (header().has_scripts && !reader_->times().has_time(row_)) {
       return Rejection{.cause = "the row has no time, and may be part of a batch script"};
     }
     return check_width();
@@ -212,7 +213,7 @@ class CsvPass {
                       .cause = "the column " + quote(heading) +
                                " is not read, since its unit or zone is not known; convert its "
                                "values or set time_zone, and head it with the field's name alone"},
-                     {table_->header_line, heading});
+                     {table_.header_line, heading});
     }
   }
 
@@ -220,27 +221,27 @@ class CsvPass {
   std::optional<Rejection> check_width() const {
     const std::size_t columns = header().columns.size();
     // Some programs end every row, but not the header, with a separator.
-    const bool padded = row_.size() == table_->first_row_cells && row_.used_cells() <= columns;
+    const bool padded = row_.size() == table_.first_row_cells && row_.used_cells() <= columns;
     if (row_.size() >= header().named_columns && (row_.size() <= columns || padded)) {
       return std::nullopt;
     }
     const std::string_view advice = row_.size() > columns
                                         ? "put quotes around values that hold the separator"
                                         : "keep the separators of empty cells";
-    return Rejection{.cause = "the header has " + std::to_string(columns) + " cells and this row " +
-                              std::to_string(row_.size()) + "; " + std::string{advice}};
+    return Rejection{.cause = fmt::format("the header has {} cells and this row {}; {}", columns,
+                                          row_.size(), advice)};
   }
 
-  /// Shows the reader the dates below this row, up to the next header, until they settle its own.
+  /// Reads the dates below this row, up to the next header, until this row's date is unambiguous.
   void look_ahead() {
-    table_->looked_ahead = true;
+    table_.looked_ahead = true;
     CsvRow later;
     for (std::size_t index = row_.end() + 1; index < kMaxLookAheadBytes && input_.has(index);) {
       const bool is_row = !later.read(input_, header().separator, index);
-      if (is_row && table_->reader.has_time(later)) {
-        table_->reader.has_open_date(later);
-        if (!table_->reader.has_open_date(row_)) {
-          table_->looked_ahead = false;  // A later date may be open in another way.
+      if (is_row && reader_->times().has_time(later)) {
+        reader_->times().has_ambiguous_date(later);
+        if (!reader_->times().has_ambiguous_date(row_)) {
+          table_.looked_ahead = false;  // A later date may be ambiguous in another way.
           return;
         }
       } else if (header_at(index)) {
@@ -265,7 +266,8 @@ class CsvPass {
   std::int64_t line_ = 1;  ///< Unlike the input's own count, this takes a lone CR for a line break.
   std::vector<std::pair<std::int64_t, std::string>> titles_;
   std::optional<char> declared_separator_;
-  std::optional<Table> table_;
+  std::optional<RowReader> reader_;
+  Table table_;
   CsvRow row_;
 };
 

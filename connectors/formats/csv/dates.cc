@@ -1,7 +1,7 @@
 #include "connectors/formats/csv/dates.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -10,6 +10,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "connectors/formats/envelope/scan.h"
 #include "events/limits.h"
 
 namespace fleetpulse::formats {
@@ -18,7 +19,7 @@ namespace fleetpulse::formats {
 struct WrittenDate {
   struct Part {
     unsigned value = 0;
-    std::size_t digits = 0;  ///< None for the name of a month.
+    std::size_t digits = 0;  ///< 0 for the name of a month.
   };
   std::array<Part, 3> parts;
   std::string_view clock;
@@ -45,23 +46,11 @@ constexpr std::size_t kSerialDigits = 5;
 /// With fewer decimals, a serial number's milliseconds are only rounding.
 constexpr std::size_t kMillisecondDecimals = 9;
 
-template <class Test>
-std::string_view take_while(std::string_view& rest, Test test) {
-  const std::string_view taken =
-      rest.substr(0, std::ranges::find_if_not(rest, test) - rest.begin());
-  rest.remove_prefix(taken.size());
-  return taken;
-}
-
-void skip_any(std::string_view& rest, std::string_view bytes) {
-  rest.remove_prefix(std::min(rest.find_first_not_of(bytes), rest.size()));
-}
-
 /// Takes one of `words`, or at least three letters of it. Returns its position from 1, or else 0.
-unsigned take_word(std::string_view& rest, std::span<const std::string_view> words) {
+unsigned take_name(std::string_view& rest, std::span<const std::string_view> words) {
   std::string_view after = rest;
   const std::string written =
-      absl::AsciiStrToLower(std::string{take_while(after, absl::ascii_isalpha)});
+      lower_case(take_run(after, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"));
   const auto found = std::ranges::find_if(words, [&](std::string_view word) {
     return written.size() >= 3 && word.starts_with(written);
   });
@@ -80,26 +69,22 @@ std::optional<WrittenDate> split_date(std::string_view rest) {
   if (rest.size() > kMaxDateBytes) {
     return std::nullopt;
   }
-  if (take_word(rest, kWeekdays) != 0) {
-    skip_any(rest, "., ");
+  if (take_name(rest, kWeekdays) != 0) {
+    take_any(rest, "., ");
   }
   WrittenDate date;
   for (Part& part : date.parts) {
     if (&part != date.parts.data()) {
-      skip_any(rest, "/.-, ");
+      take_any(rest, "/.-, ");
     }
-    const std::string_view digits = take_while(rest, is_digit);
+    const std::string_view digits = take_digits(rest);
     if (digits.size() == kCompactDigits && &part == date.parts.data()) {
-      const WrittenDate compact{{number_part(digits.substr(0, 4)), number_part(digits.substr(4, 2)),
-                                 number_part(digits.substr(6))},
-                                rest};
-      return compact;
+      return WrittenDate{{number_part(digits.substr(0, 4)), number_part(digits.substr(4, 2)),
+                          number_part(digits.substr(6))},
+                         rest};
     }
-    part = digits.empty() ? Part{take_word(rest, kMonths)} : number_part(digits);
-    if (part.value == 0 && part.digits != 2) {
-      return std::nullopt;
-    }
-    if (part.digits == 3 || part.digits > kYearDigits) {
+    part = digits.empty() ? Part{take_name(rest, kMonths)} : number_part(digits);
+    if ((part.value == 0 && part.digits != 2) || part.digits == 3 || part.digits > kYearDigits) {
       return std::nullopt;
     }
   }
@@ -129,28 +114,26 @@ std::optional<year_month_day> arrange(const WrittenDate& date, DateOrder order) 
 /// Puts ` 2:30 PM` or ` 2 p.m.` on the 24-hour clock. Anything else is for `parse_time` to judge.
 std::string rewrite_clock(std::string_view written) {
   constexpr unsigned kNoon = 12;
-  const std::string plain =
-      absl::StrReplaceAll(absl::AsciiStrToLower(std::string{written}),
-                          {{"\u202F", " "}, {"\u00A0", " "}, {"a.m.", "am"}, {"p.m.", "pm"}});
+  const std::string plain = absl::StrReplaceAll(
+      lower_case(written), {{"\u202F", " "}, {"\u00A0", " "}, {"a.m.", "am"}, {"p.m.", "pm"}});
   std::string_view clock = plain;
-  skip_any(clock, "t, ");
+  take_any(clock, "t, ");
   std::string_view rest = clock;
-  const unsigned hour = number_part(take_while(rest, is_digit)).value;
-  const std::string_view minutes =
-      take_while(rest, [](char byte) { return is_digit(byte) || byte == ':' || byte == '.'; });
-  skip_any(rest, " ");
+  const unsigned hour = number_part(take_digits(rest)).value;
+  const std::string_view minutes = take_run(rest, "0123456789:.");
+  take_any(rest, " ");
   const bool afternoon = rest.starts_with("pm");
   if (hour < 1 || hour > kNoon || (!take_prefix(rest, "am") && !take_prefix(rest, "pm"))) {
     return clock.empty() ? "" : " " + std::string{clock};
   }
-  return " " + std::to_string(hour % kNoon + (afternoon ? kNoon : 0)) +
-         std::string{minutes.empty() ? ":00" : minutes} + std::string{rest};
+  return fmt::format(" {}{}{}", hour % kNoon + (afternoon ? kNoon : 0),
+                     minutes.empty() ? ":00" : minutes, rest);
 }
 
-/// RFC 3339 without an offset, since spreadsheets know no zones.
+/// A spreadsheet's serial day number as RFC 3339, without an offset: spreadsheets know no zones.
 std::optional<std::string> rewrite_serial(std::string_view text) {
   std::string_view fraction = text;
-  const std::string_view whole = take_while(fraction, is_digit);
+  const std::string_view whole = take_digits(fraction);
   if (whole.size() != kSerialDigits ||
       (!fraction.empty() && !take_prefix(fraction, ".") && !take_prefix(fraction, ",")) ||
       !std::ranges::all_of(fraction, is_digit)) {
@@ -169,14 +152,14 @@ std::optional<std::string> rewrite_serial(std::string_view text) {
   return rewritten;
 }
 
-/// Spares what programs write, RFC 3339 and Unix times, a second reading.
+/// A quick test for RFC 3339 and Unix times, which need no rewriting.
 bool is_plain(std::string_view text) {
   constexpr std::size_t kClockBegins = 10;
   if (text.size() > kClockBegins && text[kYearDigits] == '-' && is_digit(text[kYearDigits + 1])) {
     return text.find_first_of("mM") == std::string_view::npos && text[kClockBegins] != ',' &&
            is_digit(text[0]) && is_digit(text[1]) && is_digit(text[2]);
   }
-  return take_while(text, is_digit).size() > kCompactDigits;
+  return take_digits(text).size() > kCompactDigits;
 }
 
 }  // namespace
@@ -213,7 +196,7 @@ DateReader::Verdict DateReader::read(std::string_view text, std::string& rewritt
 
 DateReader::Verdict DateReader::settle(const WrittenDate& date, year_month_day& settled) {
   const auto& [first, second, third] = date.parts;
-  // These need no order, and say nothing of the order of the rest.
+  // A date with a four-digit year first, or a month's name, says nothing of the table's order.
   if (first.digits == kYearDigits || first.digits == 0 || second.digits == 0) {
     const bool year_first = first.digits == kYearDigits ||
                             (first.digits == 2 && third.digits <= 2 && orders_ == Orders{1});

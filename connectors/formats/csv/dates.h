@@ -20,8 +20,8 @@ bool begins_with_date(std::string_view text);
 /// Rewrites one table's dates as `parse_time` reads them: `3/1/26 2:30 PM`, `01.03.2026 14:30`,
 /// `1 Mar 2026`, `20260301` and the serial number `46082.6`.
 ///
-/// Each date rules out the orders of day, month and year in which it would not exist. One is read
-/// only if all the orders that are left agree on it.
+/// Each date rules out the orders of day, month and year in which it would not exist. A date is
+/// read only if all the remaining orders agree on it.
 class DateReader {
  public:
   enum class Verdict : std::uint8_t {
@@ -29,10 +29,10 @@ class DateReader {
     kRewritten,
     kSerial,
     kAmbiguous,
-    kImpossible,  ///< In no order that is left.
+    kImpossible,  ///< The date exists in none of the remaining orders.
   };
 
-  /// A two-digit year does not come first if that puts it after `now`.
+  /// A two-digit number is not read as a leading year if that year would be after `now`.
   DateReader(std::optional<DateOrder> order, Time now);
 
   Verdict read(std::string_view text, std::string& rewritten);
@@ -44,7 +44,7 @@ class DateReader {
 
   Orders orders_;
   bool is_configured_;
-  bool is_mixed_ = false;
+  bool is_mixed_ = false;  ///< Whether the table has dates in orders that contradict each other.
   std::chrono::year this_year_;
 };
 

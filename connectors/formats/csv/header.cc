@@ -1,5 +1,7 @@
 #include "connectors/formats/csv/header.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <iterator>
 #include <set>
@@ -9,6 +11,7 @@
 #include "connectors/formats/csv/headings.h"
 #include "connectors/formats/csv/job_columns.h"
 #include "connectors/formats/csv/layout.h"
+#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/power/names.h"
 #include "connectors/formats/source_settings.h"
 #include "events/limits.h"
@@ -18,14 +21,14 @@ namespace {
 
 constexpr std::string_view kFeaturePrefix = "features.";
 
-/// Matches a heading with its unit or without.
+/// The first free column with this heading, with or without a unit after it.
 std::optional<std::size_t> find_free(const CsvHeader& header, std::string_view heading) {
   const std::string folded = fold_heading(trim(heading));
   for (const bool with_unit : {true, false}) {
     const auto found = std::ranges::find_if(header.columns, [&](const CsvColumn& column) {
       return column.is_free() && !folded.empty() &&
              fold_heading(with_unit ? std::string_view{column.heading}
-                                    : split_unit(column.heading).stem) == folded;
+                                    : split_unit(column.heading).name) == folded;
     });
     if (found != header.columns.end()) {
       return found - header.columns.begin();
@@ -34,12 +37,7 @@ std::optional<std::size_t> find_free(const CsvHeader& header, std::string_view h
   return std::nullopt;
 }
 
-void pair_with_date(CsvHeader& header, std::size_t clock, std::size_t date) {
-  header.columns[clock].date_column = date;
-  header.columns[date].is_date = true;
-}
-
-/// Finds the columns of `DATE + TIME` or of `GPUS * WORKERS`, and returns the field's own.
+/// Pairs the columns of `DATE + TIME` or `GPUS * WORKERS`. Returns the one that takes `field`.
 std::optional<std::size_t> find_pair(CsvHeader& header, Field field, std::string_view headings) {
   const auto first = find_free(header, take_until(headings, is_time_field(field) ? '+' : '*'));
   const auto second = find_free(header, headings);
@@ -47,7 +45,7 @@ std::optional<std::size_t> find_pair(CsvHeader& header, Field field, std::string
     return std::nullopt;
   }
   if (is_time_field(field)) {
-    pair_with_date(header, *second, *first);
+    header.pair_with_date(*second, *first);
     return second;
   }
   header.columns[*first].multiplier_column = second;
@@ -55,7 +53,7 @@ std::optional<std::size_t> find_pair(CsvHeader& header, Field field, std::string
   return first;
 }
 
-/// Returns the column, or null if there is none.
+/// Applies a `map.` setting. Returns the column, or null if none has that heading.
 CsvColumn* map_column(CsvHeader& header, Field field, const std::string& setting,
                       std::string_view heading, const DecodeOptions& options) {
   auto index = find_free(header, heading);
@@ -113,7 +111,7 @@ void scale_columns(CsvHeader& header, const CsvSettings& settings) {
   }
 }
 
-/// Gives each free column the field that `meaning` finds, unless an earlier step has placed that.
+/// Gives each free column the field that `meaning` finds, unless an earlier step has placed it.
 void name_columns(CsvHeader& header, std::optional<Field> (*meaning)(std::string_view),
                   const DecodeOptions& options) {
   EnumMap<Field, bool> placed;
@@ -125,8 +123,7 @@ void name_columns(CsvHeader& header, std::optional<Field> (*meaning)(std::string
   for (CsvColumn& column : header.columns) {
     const auto field = column.is_free() ? meaning(column.heading) : std::nullopt;
     if (field && !placed[*field] && !assign(column, *field, options.time_zone)) {
-      column.field.reset();
-      header.unread_headings.insert(column.heading);
+      header.leave_unread(column);
     }
   }
 }
@@ -139,34 +136,32 @@ void find_features(CsvHeader& header) {
       column.field = Field::kFeatures;
       column.feature = to_valid_utf8(heading.substr(kFeaturePrefix.size()), kMaxHeaderBytes);
     }
-    constexpr auto kScriptWords = names("script", "command", "cmd", "cmdline", "args", "env",
-                                        "environment", "submitline", "entrypoint");
-    const auto words = words_of(heading);
-    header.has_scripts |= std::ranges::find_first_of(words, kScriptWords) != words.end();
+    header.has_scripts |=
+        has_any_word(heading, names("script", "command", "cmd", "cmdline", "args", "env",
+                                    "environment", "submitline", "entrypoint"));
   }
 }
 
-/// A column headed `date` goes with the time of day, or else is the time.
+/// A column headed `date` is paired with the time column, or becomes the time if there is none.
 void find_date(CsvHeader& header, const DecodeOptions& options) {
   const auto date = find_free(header, "date");
   const auto time = header.find(Field::kTime);
   if (date && time && !header.columns[*time].date_column) {
-    pair_with_date(header, *time, *date);
+    header.pair_with_date(*time, *date);
   } else if (date && !time && header.unread_headings.empty() &&
              !assign(header.columns[*date], Field::kTime, options.time_zone)) {
-    header.columns[*date].field.reset();
-    header.unread_headings.insert(header.columns[*date].heading);
+    header.leave_unread(header.columns[*date]);
   }
 }
 
-/// A series of power as Grafana names it becomes `BOARD (UNIT)`.
+/// Rewrites Grafana's name for a series of power as `BOARD (UNIT)`.
 std::string plain_heading(std::string heading, const PowerSettings& power) {
   const auto series = parse_series_name(heading, power.board);
   if (!series || !series->could_be_load) {
     return heading;
   }
-  return std::string{series->board} +
-         (series->unit.empty() ? "" : " (" + std::string{series->unit} + ")");
+  return series->unit.empty() ? std::string{series->board}
+                              : fmt::format("{} ({})", series->board, series->unit);
 }
 
 CsvHeader read_headings(std::vector<std::string> headings, char separator, const TableHints& hints,
@@ -252,6 +247,20 @@ std::size_t count_fields(const CsvHeader& header) {
 
 }  // namespace
 
+bool CsvColumn::holds_time() const {
+  return field && is_time_field(*field);
+}
+
+void CsvHeader::pair_with_date(std::size_t clock, std::size_t date) {
+  columns[clock].date_column = date;
+  columns[date].is_date = true;
+}
+
+void CsvHeader::leave_unread(CsvColumn& column) {
+  column.field.reset();
+  unread_headings.insert(column.heading);
+}
+
 std::optional<std::size_t> CsvHeader::find(Field field) const {
   const auto found = std::ranges::find_if(
       columns, [&](const CsvColumn& column) { return column.field == field && !column.is_wait; });
@@ -307,21 +316,21 @@ std::optional<CsvHeader> with_units(const CsvHeader& header, const CsvRow& row,
   bool has_unit = false;
   for (const CsvColumn& column : header.columns) {
     const std::string_view cell = row[headings.size()];
-    const auto [stem, bracketed] = split_unit(cell);
-    const std::string_view unit = stem.empty() ? bracketed : cell;
+    const auto [name, bracketed] = split_unit(cell);
+    const std::string_view unit = name.empty() ? bracketed : cell;
     if (std::ranges::any_of(cell, is_digit)) {
       return std::nullopt;
     }
     const bool is_blank = unit.empty() || unit == "-";
     has_unit = has_unit || unit == "-" || watts_per(unit) || unit.ends_with("Wh") ||
                unit.ends_with("VA") || factor_of(unit, Field::kDuration);
-    const bool is_layout = column.is_date || (column.field && is_time_field(*column.field) &&
-                                              fold_heading(unit).find("yy") != std::string::npos);
+    const bool is_layout =
+        column.is_date || (column.holds_time() && mentions(fold_heading(unit), "yy"));
     const std::string_view stated = split_unit(column.heading).unit;
     if (is_blank || is_layout || column.date_column || fold_heading(stated) == fold_heading(unit)) {
       headings.push_back(column.heading);
     } else {
-      headings.push_back(column.heading + " (" + std::string{unit} + ")");
+      headings.push_back(fmt::format("{} ({})", column.heading, unit));
     }
   }
   if (!has_unit) {

@@ -7,18 +7,30 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/power/names.h"
 
 namespace fleetpulse::formats {
 namespace {
 
 using enum Field;
-using FieldsByName = std::map<std::string, Field>;
 
-/// Unix times tell their unit by their size.
+/// Units that a time column may state and that change nothing: a Unix time's size gives its unit.
 constexpr auto kHarmlessToTimes = names("s", "ms", "us", "ns", "unix", "epoch", "local");
 
-std::optional<Field> look_up(const FieldsByName& fields, std::string_view name) {
+/// `field`, unless the heading's unit shows a load, as in `Board (kW)` and `GPUs (kW)`.
+std::optional<Field> unless_load(std::optional<Field> field, std::string_view unit) {
+  return field && watts_per(unit) && !is_power_field(*field) ? std::nullopt : field;
+}
+
+std::optional<Field> field_spelled(std::string_view name) {
+  static const auto fields = [] {
+    std::map<std::string, Field> all;
+    for (const Field field : all_values<Field>()) {
+      all.emplace(fold_heading(name_of(field)), field);
+    }
+    return all;
+  }();
   const auto found = fields.find(fold_heading(name));
   return found == fields.end() ? std::nullopt : std::optional{found->second};
 }
@@ -48,63 +60,38 @@ bool is_power_field(Field field) {
 }
 
 std::optional<Field> field_headed(std::string_view heading) {
-  static const auto fields = [] {
-    FieldsByName all;
-    for (const Field field : all_values<Field>()) {
-      all.emplace(fold_heading(name_of(field)), field);
-    }
-    return all;
-  }();
-  if (const auto field = look_up(fields, heading)) {
+  if (const auto field = field_spelled(heading)) {
     return field;
   }
-  const auto [stem, unit] = split_unit(heading);
+  const auto [name, unit] = split_unit(heading);
   if (unit.empty()) {
     return std::nullopt;
   }
-  if (const auto field = look_up(fields, std::string{stem} + "_s");
-      field && is_in_seconds(*field)) {
-    return field;
-  }
-  // `Board (kW)` and `GPUs (kW)` are loads.
-  const auto field = look_up(fields, stem);
-  return field && watts_per(unit) && !is_power_field(*field) ? std::nullopt : field;
+  const auto in_seconds = field_spelled(std::string{name} + "_s");
+  return in_seconds && is_in_seconds(*in_seconds) ? in_seconds
+                                                  : unless_load(field_spelled(name), unit);
 }
 
 std::optional<Field> field_meant_by(std::string_view heading) {
-  static const FieldsByName fields{{"timestamp", kTime},
-                                   {"datetime", kTime},
-                                   {"end", kTime},
-                                   {"endtime", kTime},
-                                   {"ended", kTime},
-                                   {"start", kStarted},
-                                   {"starttime", kStarted},
-                                   {"submit", kSubmitted},
-                                   {"submittime", kSubmitted},
-                                   {"jobid", kJob},
-                                   {"switchboard", kBoard},
-                                   {"meter", kBoard},
-                                   {"power", kWatts},
-                                   {"activepower", kWatts},
-                                   {"load", kWatts},
-                                   {"limit", kLimitWatts},
-                                   {"powerlimit", kLimitWatts},
-                                   {"series", kBoard}};
-  const auto [stem, unit] = split_unit(heading);
-  if (stem.empty() && watts_per(unit)) {
-    return kWatts;
-  }
-  const auto field = look_up(fields, stem);
-  return field && watts_per(unit) && !is_power_field(*field) ? std::nullopt : field;
+  static constexpr WordTable<Field> kSynonyms{
+      {"timestamp", kTime},    {"datetime", kTime},     {"end", kTime},
+      {"endtime", kTime},      {"ended", kTime},        {"start", kStarted},
+      {"starttime", kStarted}, {"submit", kSubmitted},  {"submittime", kSubmitted},
+      {"jobid", kJob},         {"switchboard", kBoard}, {"meter", kBoard},
+      {"series", kBoard},      {"power", kWatts},       {"activepower", kWatts},
+      {"load", kWatts},        {"limit", kLimitWatts},  {"powerlimit", kLimitWatts}};
+  const auto [name, unit] = split_unit(heading);
+  return name.empty() && watts_per(unit)
+             ? kWatts
+             : unless_load(look_up(kSynonyms, fold_heading(name)), unit);
 }
 
 std::optional<double> seconds_per(std::string_view unit) {
-  static const std::map<std::string, double> seconds{
+  static constexpr WordTable<double> kSeconds{
       {"ns", 1e-9},   {"us", 1e-6},    {"ms", 1e-3}, {"s", 1},        {"sec", 1},  {"secs", 1},
       {"seconds", 1}, {"min", 60},     {"mins", 60}, {"minutes", 60}, {"h", 3600}, {"hr", 3600},
       {"hrs", 3600},  {"hours", 3600}, {"d", 86400}, {"days", 86400}};
-  const auto found = seconds.find(fold_heading(unit));
-  return found != seconds.end() ? std::optional{found->second} : std::nullopt;
+  return look_up(kSeconds, fold_heading(unit));
 }
 
 std::optional<double> factor_of(std::string_view unit, Field field) {
@@ -121,7 +108,7 @@ bool assign(CsvColumn& column, Field field, std::string_view time_zone) {
     const std::string folded = fold_heading(unit);
     column.in_utc = folded == "utc" || folded == "gmt";
     return unit.empty() || column.in_utc || unit == time_zone ||
-           std::ranges::count(kHarmlessToTimes, folded) > 0;
+           is_one_of(folded, kHarmlessToTimes);
   }
   column.factor = factor_of(unit, field);
   if (unit.empty() && is_power_field(field) && field_headed(column.heading) == field) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// What one heading or cell means, taken by itself.
+// What one heading or cell means, apart from the rest of its table.
 
 #include <optional>
 #include <string>

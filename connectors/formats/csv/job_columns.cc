@@ -15,7 +15,7 @@ namespace {
 
 using enum Field;
 
-// Lists of folded headings with spaces between them, the most telling first.
+// Each list below holds folded headings, separated by spaces. Earlier headings are preferred.
 
 struct Aliases {
   Field field;
@@ -37,7 +37,7 @@ constexpr std::array<Aliases, 14> kAliases{{
     {kDuration,
      "duration runtime jobduration runduration runningtime elapsed elapsedraw elapsedtime "
      "executiontime exectime walltime wallclock"},
-    // Beside a run time, a wall time is what was asked for.
+    // If another column is the run time, `walltime` is the time that was requested.
     {kTimeLimit, "timelimit walltime requestedtime requestedwalltime reqtime"},
     {kGpus,
      "gpunum numgpu numgpus ngpus ngpu gpucount numberofgpus totalgpus allocgpus allocatedgpus "
@@ -57,20 +57,20 @@ constexpr std::string_view kWorkers =
     "instnum numinst workernum numworkers workers replicas nodenum numnodes nnodes nodecount nodes";
 constexpr std::string_view kShareOfEachGpu = "gpumilli";
 
-/// A heading, folded, without the unit of time that `Wait (h)` and `runtime_seconds` end in.
+/// A folded heading, split from the unit of time that `Wait (h)` and `runtime_seconds` end in.
 struct Heading {
-  std::string stem;
+  std::string name;
   std::optional<double> seconds_per_unit;
 };
 
 Heading take_apart(std::string_view heading) {
-  const auto [stem, bracketed] = split_unit(heading);
+  const auto [name, bracketed] = split_unit(heading);
   const std::vector<std::string> words = words_of(heading);
-  Heading parts{fold_heading(stem), seconds_per(bracketed)};
+  Heading parts{fold_heading(name), seconds_per(bracketed)};
   if (bracketed.empty() && words.size() > 1 && seconds_per(words.back()) &&
-      parts.stem.ends_with(words.back())) {
+      parts.name.ends_with(words.back())) {
     parts.seconds_per_unit = seconds_per(words.back());
-    parts.stem.resize(parts.stem.size() - words.back().size());
+    parts.name.resize(parts.name.size() - words.back().size());
   }
   return parts;
 }
@@ -81,7 +81,7 @@ class JobColumnNamer {
       : header_{header}, options_{options} {
     for (CsvColumn& column : header.columns) {
       headings_.push_back(take_apart(column.heading));
-      // These two are fields of other events, and here mean the job's id and its GPU count.
+      // `id` and `gpu` are fields of other events. In a job table they mean `job` and `gpus`.
       if (!column.is_mapped && (column.field == kId || column.field == kGpu)) {
         column.field.reset();
       }
@@ -108,11 +108,11 @@ class JobColumnNamer {
  private:
   std::optional<std::size_t> first_free(std::string_view wanted) const {
     while (!wanted.empty()) {
-      const std::string_view stem = take_until(wanted, ' ');
+      const std::string_view alias = take_until(wanted, ' ');
       for (std::size_t index = 0; index < headings_.size(); ++index) {
         const CsvColumn& column = header_.columns[index];
-        const bool counts_nodes = stem == "nodes" && !column.is_mapped && !column.is_set_aside;
-        if ((column.is_free() || counts_nodes) && headings_[index].stem == stem) {
+        const bool counts_nodes = alias == "nodes" && !column.is_mapped && !column.is_set_aside;
+        if ((column.is_free() || counts_nodes) && headings_[index].name == alias) {
           return index;
         }
       }
@@ -123,14 +123,13 @@ class JobColumnNamer {
   void name(std::size_t index, Field field) {
     CsvColumn& column = header_.columns[index];
     if (!assign(column, field, options_.time_zone) && !headings_[index].seconds_per_unit) {
-      column.field.reset();
-      header_.unread_headings.insert(column.heading);
+      header_.leave_unread(column);
     } else {
       header_.unread_headings.erase(column.heading);
     }
   }
 
-  /// GPUs may be given for each worker, or with the share of each that a job had.
+  /// A table may give GPUs per worker, or GPUs and the share of each that the job had.
   void multiply_gpus() {
     std::string_view multipliers = kShareOfEachGpu;
     if (const auto each = header_.find(kGpus) ? std::nullopt : first_free(kGpusOfEachWorker)) {
@@ -140,7 +139,7 @@ class JobColumnNamer {
     const auto gpus = header_.find(kGpus);
     if (gpus && !header_.columns[*gpus].is_mapped) {
       const auto count = first_free(multipliers);
-      const bool is_per_node = headings_[*gpus].stem.ends_with("pernode");
+      const bool is_per_node = headings_[*gpus].name.ends_with("pernode");
       header_.columns[*gpus].multiplier_column =
           count || !is_per_node ? count : header_.find(kNodes);
     }
@@ -151,12 +150,11 @@ class JobColumnNamer {
     if (!column.field || (!is_time_field(*column.field) && !is_in_seconds(*column.field))) {
       return;
     }
-    const auto& [stem, seconds_per_unit] = headings_[index];
+    const auto& [folded, seconds_per_unit] = headings_[index];
     column.factor = seconds_per_unit ? seconds_per_unit : column.factor;
-    if (is_time_field(*column.field) && !column.date_column && stem.ends_with("time")) {
-      if (const auto date = first_free(stem.substr(0, stem.rfind("time")) + "date")) {
-        column.date_column = date;
-        header_.columns[*date].is_date = true;
+    if (column.holds_time() && !column.date_column && folded.ends_with("time")) {
+      if (const auto date = first_free(folded.substr(0, folded.rfind("time")) + "date")) {
+        header_.pair_with_date(index, *date);
       }
     }
   }
@@ -201,7 +199,7 @@ bool holds_job_value(const CsvColumn& column, std::string_view cell) {
       // A column `queue` may hold the queue's name.
       return column.is_wait && !column.is_mapped ? is_amount : cell[0] != '-';
     case kTimeLimit:
-      // A bare limit may be in Slurm's minutes as well as in seconds.
+      // A bare number under `TimeLimit` could be Slurm's minutes or seconds, and is left out.
       return is_amount && cell.find_first_not_of("0.,:") != std::string_view::npos &&
              (column.factor || column.is_mapped || fold_heading(column.heading) != "timelimit" ||
               cell.find_first_not_of("0123456789.,") != std::string_view::npos);

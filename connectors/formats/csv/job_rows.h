@@ -1,6 +1,6 @@
 #pragma once
 
-// From what a row of a job table says to the fields of the job's event.
+// Turns the rows of a job table into job events.
 
 #include <cstdint>
 #include <optional>
@@ -8,8 +8,8 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "base/time.h"
-#include "connectors/formats/csv/rows.h"
+#include "connectors/formats/csv/cells.h"
+#include "connectors/formats/field_reader.h"
 #include "events/job_event.h"
 
 namespace fleetpulse::formats {
@@ -30,18 +30,23 @@ struct JobTimes {
   std::optional<Duration> run;
 };
 
-/// `times` with the start and the end worked out from the rest. `states_starts` says that the table
-/// has a column of starts, so that a row without one never ran.
-JobTimes with_start_and_end(JobTimes times, bool states_starts);
-
-/// Names the jobs of a table that has no ids. An id depends on the row's cells and not on its
-/// place, so reading a table again, or one that overlaps it, adds no job.
-class JobNamer {
+class JobRowEmitter {
  public:
-  std::string name(const CsvRow& row, Time time);
+  explicit JobRowEmitter(CsvTable& table) : table_{table} {}
+
+  /// Sends `job.ended`, or for an unfinished job `job.submitted` and `job.started`. `cells` has the
+  /// row's times and state, `stated` its wait and run time, and `record` its other fields.
+  std::optional<Rejection> emit(const CsvRow& row, const Record& cells, JobTimes stated,
+                                Record& record, Origin origin);
 
  private:
-  std::unordered_map<std::uint64_t, std::uint32_t> rows_alike_;
+  JobState read_state(FieldReader& fields) const;
+  /// For a table without ids. The id depends on the row's cells and not on its position, so reading
+  /// the table again, or one that overlaps it, adds no job.
+  std::string generate_id(const CsvRow& row, Time time);
+
+  CsvTable& table_;
+  std::unordered_map<std::uint64_t, std::uint32_t> rows_alike_;  ///< Counts identical rows.
 };
 
 }  // namespace fleetpulse::formats

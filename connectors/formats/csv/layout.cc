@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
 #include <set>
 
 #include "base/text.h"
 #include "connectors/formats/csv/headings.h"
+#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/power/names.h"
 
 namespace fleetpulse::formats {
@@ -31,7 +31,8 @@ constexpr std::array<Signature, 7> kSignatures{{{kBoard, kWatts, kPowerType},
                                                 {kNode, kSeverity, "gpu.fault"},
                                                 {kModel, kPromptTokens, "inference.sample"}}};
 
-std::string_view plain_type(const CsvHeader& header) {
+/// The type of event that the header's fields imply. Empty if they fit none, or several.
+std::string_view implied_type(const CsvHeader& header) {
   std::set<std::string_view> types;
   for (const auto& [subject, detail, type] : kSignatures) {
     if (header.has(subject) && header.has(detail)) {
@@ -46,14 +47,11 @@ std::string_view plain_type(const CsvHeader& header) {
 
 std::string list_headings(const Columns& columns) {
   constexpr std::size_t kMostListed = 8;
-  std::string list;
-  for (std::size_t index = 0; index < std::min(columns.size(), kMostListed); ++index) {
-    list.append(index == 0 ? "" : ", ").append(quote(columns[index]->heading));
-  }
+  const std::string list = quoted_list(columns, kMostListed, &CsvColumn::heading);
   return columns.size() > kMostListed ? list + " and more" : list;
 }
 
-Columns spare_columns(CsvHeader& header) {
+Columns free_columns(CsvHeader& header) {
   Columns spare;
   for (CsvColumn& column : header.columns) {
     if (column.is_free() && !column.heading.empty()) {
@@ -68,27 +66,26 @@ bool has_power_unit(const CsvColumn* column) {
 }
 
 bool heads_a_total(const CsvColumn* column) {
-  return std::ranges::any_of(words_of(column->heading), [](const std::string& word) {
-    return word == "total" || word == "subtotal" || word == "sum";
-  });
+  return has_any_word(column->heading, names("total", "subtotal", "sum"));
 }
 
-/// The columns that hold a load. Those without a unit do only if none has one and `unit_is_set`.
+/// The columns that hold a load. A column without a unit counts only if `unit_is_set` and no column
+/// has a unit.
 Columns loads_among(Columns columns, bool unit_is_set) {
   const bool needs_unit = !unit_is_set || std::ranges::any_of(columns, has_power_unit);
   std::erase_if(columns, [&](const CsvColumn* column) {
     const bool is_power =
         needs_unit ? has_power_unit(column) : split_unit(column->heading).unit.empty();
-    return !is_power || is_beside_the_load(column->heading);
+    return !is_power || names_other_quantity(column->heading);
   });
   return columns;
 }
 
-/// For a table with a row for each board, whose column of watts goes by some other name.
+/// Finds the watts in a table that has a row per board, but no heading that names that field.
 void find_load_column(CsvHeader& header) {
-  Columns loads = loads_among(spare_columns(header), false);
+  Columns loads = loads_among(free_columns(header), false);
   if (loads.empty()) {
-    loads = spare_columns(header);
+    loads = free_columns(header);
     std::erase_if(loads,
                   [](const CsvColumn* each) { return fold_heading(each->heading) != "value"; });
   }
@@ -100,20 +97,21 @@ void find_load_column(CsvHeader& header) {
 }
 
 void find_board_columns(CsvHeader& header, const PowerSettings& power) {
-  Columns others = spare_columns(header);
+  Columns others = free_columns(header);
   Columns boards = loads_among(others, power.watts_per_unit.has_value());
   if (!std::ranges::all_of(boards, heads_a_total)) {
     std::erase_if(boards, heads_a_total);
   }
   std::set<std::string_view> seen;
   for (CsvColumn* column : boards) {
-    const auto [stem, unit] = split_unit(column->heading);
+    const std::string_view board = split_unit(column->heading).name;
     assign(*column, kWatts, {});
-    column->board = stem;
-    if (!seen.insert(stem).second) {
-      header.problem = "two columns are both of the board " + quote(stem);
-    } else if (!is_utf8(stem)) {
-      header.problem = "the heading " + quote(stem) + " is not valid UTF-8; save the file as UTF-8";
+    column->board = board;
+    if (!seen.insert(board).second) {
+      header.problem = "two columns are both of the board " + quote(board);
+    } else if (!is_utf8(board)) {
+      header.problem =
+          "the heading " + quote(board) + " is not valid UTF-8; save the file as UTF-8";
     }
   }
   std::erase_if(others, [](const CsvColumn* column) { return column->field.has_value(); });
@@ -151,7 +149,7 @@ void settle_power_units(CsvHeader& header, const PowerSettings& power) {
 
 /// Grafana's "series to rows" has the columns Time, Metric and Value.
 void take_metric_for_board(CsvHeader& header) {
-  const Columns spare = spare_columns(header);
+  const Columns spare = free_columns(header);
   if (spare.size() == 2 && !header.has(kBoard) && fold_heading(spare[0]->heading) == "metric" &&
       fold_heading(spare[1]->heading) == "value") {
     assign(*spare[0], kBoard, {});
@@ -159,7 +157,7 @@ void take_metric_for_board(CsvHeader& header) {
 }
 
 void find_type(CsvHeader& header, const PowerSettings& power) {
-  header.type = plain_type(header);
+  header.type = implied_type(header);
   const bool has_subject = std::ranges::any_of(std::array{kJob, kNode, kModel, kBoard},
                                                [&](Field field) { return header.has(field); });
   if (!has_subject && header.has(kWatts)) {
@@ -199,8 +197,7 @@ void settle_layout(CsvHeader& header, const PowerSettings& power) {
                                " is not known, and no other column is read as the time; set "
                                "time_zone, and map.time to its heading"
                          : "no column is read as the time; set map.time to its heading, or for "
-                           "jobs map.submitted or "
-                           "map.started, and map.duration";
+                           "jobs map.submitted or map.started, and map.duration";
     return;
   }
   take_metric_for_board(header);

@@ -5,8 +5,8 @@
 
 namespace fleetpulse::formats {
 
-/// Works out, from the fields that a header names, what its rows are and which of its other
-/// columns are boards. Where that is not plain, sets the header's `problem`.
+/// Works out from a header's fields what type of event its rows are, and which of its other columns
+/// are boards. If that is unclear, sets the header's `problem`.
 void settle_layout(CsvHeader& header, const PowerSettings& power);
 
 }  // namespace fleetpulse::formats

@@ -1,8 +1,7 @@
 #include "connectors/formats/csv/rows.h"
 
-#include <algorithm>
-
 #include "base/text.h"
+#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/format.h"
 #include "events/limits.h"
 
@@ -16,9 +15,7 @@ bool ends_cell(Input& input, std::size_t index, char separator) {
 }  // namespace
 
 bool mentions_event_type(std::string_view line) {
-  return std::ranges::any_of(kEventTypes, [&](std::string_view type) {
-    return line.find(type) != std::string_view::npos;
-  });
+  return mentions_any(line, kEventTypes);
 }
 
 std::optional<Rejection> CsvRow::read(Input& input, char separator, std::size_t begin) {
@@ -87,7 +84,7 @@ std::optional<Rejection> CsvRow::read_quoted(Input& input, char separator) {
     cells_ += byte;
     if (byte == '\n' || (byte == '\r' && input.peek(end_ + 1) != '\n')) {
       ++lines_;
-      // A stray quote must not swallow the rows below it.
+      // An unpaired quote must not take in the rows below it.
       const std::string_view next = input.line_at(end_ + 1, kMaxHeaderBytes);
       if (mentions_event_type(next) && next.find(separator) != std::string_view::npos) {
         break;

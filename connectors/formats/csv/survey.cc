@@ -1,15 +1,12 @@
 #include "connectors/formats/csv/survey.h"
 
-#include <absl/strings/ascii.h>
-
 #include <algorithm>
-#include <array>
 
 #include "base/numbers.h"
-#include "base/text.h"
 #include "base/time_parser.h"
 #include "connectors/formats/csv/dates.h"
 #include "connectors/formats/csv/headings.h"
+#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/power/names.h"
 #include "connectors/formats/source_settings.h"
 #include "events/limits.h"
@@ -32,9 +29,9 @@ void for_each_row(Input& input, std::size_t index, char separator, std::size_t m
   }
 }
 
-/// Misspelt types count too, so that they are rejected.
+/// A misspelt type such as `job.stated` counts too, so that its row is rejected.
 bool is_like_event_type(std::string_view cell) {
-  const std::string lower = absl::AsciiStrToLower(std::string{cell});
+  const std::string lower = lower_case(cell);
   return std::ranges::any_of(kEventTypes, [&](std::string_view type) {
     return lower.starts_with(type.substr(0, type.find('.') + 1));
   });
@@ -60,19 +57,19 @@ struct TimeCells {
     } else if (!number || from_unix_time(*number)) {
       dates += begins_with_date(cell) || number ? 1 : 0;
     } else if (reader.read(cell, rewritten) != DateReader::Verdict::kUnchanged &&
-               is_between(parse_time(rewritten, "UTC"), now)) {
+               is_plausible(parse_time(rewritten, "UTC"), now)) {
       ++either;
     } else {
       ++counts;
     }
   }
 
-  static bool is_between(std::optional<Time> time, Time now) {
+  static bool is_plausible(std::optional<Time> time, Time now) {
     return time >= kEarliestTime && time <= now + kMaxTimeAhead;
   }
 
-  std::size_t zeros = 0;   ///< The epoch, or else no time.
-  std::size_t dates = 0;   ///< Unix times too.
+  std::size_t zeros = 0;   ///< 0 is a trace's epoch, or else stands for a missing time.
+  std::size_t dates = 0;   ///< Including Unix times.
   std::size_t either = 0;  ///< 46082 is a spreadsheet's day in 2026, and a trace's thirteenth hour.
   std::size_t counts = 0;
 };
@@ -83,7 +80,7 @@ bool counts_from_epoch(const CsvHeader& header, Input& input, const DecodeOption
   for_each_row(input, 0, header.separator, kSurveyedRows, [&](const CsvRow& row) {
     for (std::size_t index = 0; index < header.columns.size(); ++index) {
       const CsvColumn& column = header.columns[index];
-      if (column.field && is_time_field(*column.field)) {
+      if (column.holds_time()) {
         cells.add(row[column.date_column.value_or(index)], reader, options.arrival);
       }
     }
@@ -136,8 +133,8 @@ bool has_shape_of_table(Input& input, std::size_t index, char separator) {
 
 }  // namespace
 
-std::optional<CsvHeader> in_light_of_rows(const CsvHeader& header, Input& input,
-                                          const DecodeOptions& options) {
+std::optional<CsvHeader> revise_by_first_rows(const CsvHeader& header, Input& input,
+                                              const DecodeOptions& options) {
   std::optional<CsvHeader> revised;
   TableHints hints;
   if (has_foreign_types(header, input)) {

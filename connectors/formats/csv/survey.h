@@ -4,22 +4,20 @@
 
 #include <cstddef>
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "connectors/formats/csv/header.h"
 
 namespace fleetpulse::formats {
 
-/// `header` as the rows at the start of the input's window show it to be meant: its `type` may be
-/// no event's, its times may count from an epoch, and its loads may have their unit in each cell.
-/// Nothing if they change nothing. Only a doubt about the first row makes it wait for more.
-std::optional<CsvHeader> in_light_of_rows(const CsvHeader& header, Input& input,
-                                          const DecodeOptions& options);
+/// Revises `header` by the rows at the start of the input's window. They may show that its `type`
+/// column is no event type, that its times count from an epoch, or that its cells carry units.
+/// Nothing if they change nothing. Reads past the first row only if that row leaves doubt.
+std::optional<CsvHeader> revise_by_first_rows(const CsvHeader& header, Input& input,
+                                              const DecodeOptions& options);
 
-/// The separator of the table whose header is the line at the window's `index`, going by shape
-/// alone: a line of words, above lines of as many cells that hold numbers. Those go on for a
-/// hundred lines or to the end, as a table in the preamble of a log does not.
+/// The separator of a table whose header is the line at the window's `index`, going by shape alone:
+/// a line of words above lines with as many cells, some of them numbers. The shape must hold for a
+/// hundred rows or to the end of the input, which rules out a table in the preamble of a log.
 std::optional<char> separator_by_shape(Input& input, std::size_t index);
 
 }  // namespace fleetpulse::formats

@@ -1,5 +1,5 @@
-// The gauge keeps its code long after the fault, and samples come out of order. So each sample is
-// passed on as it is, and the changes are found when the node's events are read in time order.
+// dcgm-exporter's Xid gauge. The gauge keeps its code long after a fault, and samples come out of
+// order. Each sample is therefore sent as it is, and the fold finds the changes in time order.
 
 #include <algorithm>
 
@@ -11,10 +11,10 @@ namespace fleetpulse::formats {
 namespace {
 
 constexpr std::string_view kGauge = "DCGM_FI_DEV_XID_ERRORS";
-/// A GPU has no Xid series until its first Xid. Any of these shows that it was scraped without one.
-constexpr auto kSignsOfLife = names("DCGM_FI_DEV_GPU_TEMP", "DCGM_FI_DEV_GPU_UTIL",
-                                    "DCGM_FI_DEV_SM_CLOCK", "DCGM_FI_DEV_FB_USED");
-/// The least of DCGM's markers for "no data", which is that of 32-bit fields.
+/// A GPU has no Xid series until its first Xid. A sample of one of these metrics counts as Xid 0.
+constexpr auto kAlwaysExported = names("DCGM_FI_DEV_GPU_TEMP", "DCGM_FI_DEV_GPU_UTIL",
+                                       "DCGM_FI_DEV_SM_CLOCK", "DCGM_FI_DEV_FB_USED");
+/// The smallest of DCGM's markers for "no data": the one for 32-bit fields.
 constexpr double kLeastBlankValue = 0x7fff'fff0;
 
 std::string_view first_label(const Metric& metric, std::initializer_list<std::string_view> keys) {
@@ -34,7 +34,7 @@ bool read_xid_gauge(const Metric& metric, Output& output) {
     return metric.name == name || metric.field == name;
   };
   const bool is_gauge = is(kGauge);
-  if (!is_gauge && std::ranges::none_of(kSignsOfLife, is)) {
+  if (!is_gauge && std::ranges::none_of(kAlwaysExported, is)) {
     return false;
   }
   if (!metric.value || *metric.value >= kLeastBlankValue) {

@@ -1,5 +1,7 @@
 #include "connectors/formats/envelope/bug_report.h"
 
+#include <fmt/format.h>
+
 #include "connectors/formats/envelope/log_time.h"
 #include "connectors/formats/envelope/scan.h"
 
@@ -23,19 +25,18 @@ struct DateWords {
     } else if (is_zone_abbreviation(word)) {
       zone = word;
     } else if (month_named(word)) {
-      month = word;  // The last, since `mar` is Tuesday too.
+      month = word;  // The last such word wins, since `mar` is also Tuesday in some languages.
     } else if (const auto number = take_count(word)) {
       (*number > 31 ? year : day) = number;
     }
   }
 
-  /// As `read_log_time` reads it.
+  /// The date in a form that `read_log_time` reads.
   std::string to_string() const {
     std::string_view minutes = clock;
     std::int64_t hour = take_count(minutes).value_or(0);
     hour = half_day.empty() ? hour : hour % 12 + (half_day == "PM" ? 12 : 0);
-    return std::string{month} + " " + std::to_string(day.value_or(0)) + " " + std::to_string(hour) +
-           std::string{minutes} + " " + std::to_string(year.value_or(0));
+    return fmt::format("{} {} {}{} {}", month, day.value_or(0), hour, minutes, year.value_or(0));
   }
 };
 

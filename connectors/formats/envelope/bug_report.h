@@ -9,17 +9,17 @@
 
 namespace fleetpulse::formats {
 
-/// What the head of nvidia-bug-report.sh's output says, which the kernel lines in it do not.
+/// The host and date in the head of nvidia-bug-report.sh's output. Its kernel lines lack them.
 struct BugReport {
   static constexpr std::string_view kFirstLine = "Start of NVIDIA bug report";
 
   bool has_begun = false;
   std::optional<Time> collected;
-  std::string zone;  ///< As `date` abbreviates it.
+  std::string zone;  ///< The abbreviation that date(1) printed.
   std::string host;
-  std::set<std::size_t> dated_lines;  ///< Hashes of their text, which the dmesg section repeats.
+  std::set<std::size_t> dated_lines;  ///< Hashes of dated messages, which dmesg's section repeats.
 
-  /// Takes in any line that no format claims.
+  /// Call with each line that no format claims.
   void read(std::string_view line, std::string_view default_zone);
 };
 

@@ -30,7 +30,8 @@ std::string_view first_text(JsonValue value) {
   return repeats.empty() ? value.text() : repeats.front().text();
 }
 
-/// In a pod's log, `host` is the shipper's own pod. Vector's is the collector if it has `hostname`.
+/// In a pod's log, `host` is the log shipper's own pod. In Vector's output, `host` is the collector
+/// whenever there is also a `hostname`.
 std::string_view host_of(JsonValue object) {
   const JsonValue node = object["kubernetes"].first_of({"host", "pod_node_name"});
   const JsonValue host =
@@ -72,23 +73,21 @@ std::string job_of(const TextEnvelope& line, std::span<const JsonValue> objects,
 
 /// Slurm's `slurm-7312.out` and `slurm-7312_4.out`, and the usual `--output=%x-%j.out`.
 std::string_view job_of_file(std::string_view name) {
-  constexpr std::string_view kDigits = "0123456789";
-  constexpr std::size_t kLeastDigits = 4;  // Fewer more likely number a rank or a try.
-  name.remove_suffix(name.ends_with(".gz") ? 3 : 0);
-  if (!name.ends_with(".out") && !name.ends_with(".err")) {
+  constexpr std::size_t kMinDigits = 4;  // A shorter number is more likely a rank or an attempt.
+  take_suffix(name, ".gz");
+  if (!take_suffix(name, ".out") && !take_suffix(name, ".err")) {
     return {};
   }
-  name.remove_suffix(std::string_view{".out"}.size());
   if (std::string_view id = name;
       take_prefix(id, "slurm-") && id.find_first_not_of("0123456789_") == std::string_view::npos) {
     return id;
   }
-  const std::string_view id = name.substr(name.find_last_not_of(kDigits) + 1);
-  return id.size() >= kLeastDigits ? id : "";
+  const std::string_view id = take_last_digits(name);
+  return id.size() >= kMinDigits ? id : "";
 }
 
-/// A bug report's dmesg section has only seconds since boot. Its lines are dated by the report,
-/// unless a log file in the report has dated them already, in which case this returns false.
+/// A bug report's dmesg section has only seconds since boot, so its lines get the report's date.
+/// Returns false for a line that a log file in the report has already given with a date.
 bool date_by_report(BugReport& report, std::string_view text, std::optional<Time>& time,
                     Output& output) {
   constexpr std::size_t kMaxLines = 100'000;
@@ -110,8 +109,8 @@ bool date_by_report(BugReport& report, std::string_view text, std::optional<Time
   return true;
 }
 
-/// Without a terminal's colour and cursor codes, the NULs that a crash leaves in a file, and the
-/// no-break spaces of text that was copied from a web page. Most lines need no `buffer`.
+/// `text` without a terminal's colour and cursor codes, the NULs that a crash leaves in a file, and
+/// the no-break spaces of text copied from a web page. Uses `buffer` only if there are any.
 std::string_view plain_text(std::string_view text, std::string& buffer) {
   constexpr std::string_view kEscape = "\033";
   constexpr std::string_view kNul{"\0", 1};
@@ -135,7 +134,7 @@ std::string_view plain_text(std::string_view text, std::string& buffer) {
   return buffer;
 }
 
-const FormatEntry* claimant(std::string_view text, FormatList formats) {
+const FormatEntry* format_claiming(std::string_view text, FormatList formats) {
   const auto found = std::ranges::find_if(formats, [&](const FormatEntry* format) {
     return format->claims_log != nullptr && format->claims_log(text);
   });
@@ -156,7 +155,7 @@ bool LogReader::is_envelope(JsonValue object) {
 bool LogReader::is_log_line(std::string_view line, FormatList formats) {
   std::string buffer;
   line = plain_text(line, buffer);
-  return unwrap_text(line).wrapped || claimant(line, formats) != nullptr ||
+  return unwrap_text(line).wrapped || format_claiming(line, formats) != nullptr ||
          line.starts_with(BugReport::kFirstLine);
 }
 
@@ -198,7 +197,7 @@ void LogReader::unwrap(std::string_view text, FormatList formats, Output& output
   }
   std::string buffer;
   const TextEnvelope line = unwrap_text(plain_text(text, buffer));
-  if (const FormatEntry* format = claimant(line.text, formats)) {
+  if (const FormatEntry* format = format_claiming(line.text, formats)) {
     deliver(*format, line, output);
   } else {
     if (!line.wrapped) {
@@ -211,8 +210,8 @@ void LogReader::unwrap(std::string_view text, FormatList formats, Output& output
 void LogReader::deliver(const FormatEntry& format, const TextEnvelope& line, Output& output) {
   const DecodeOptions& options = output.options();
   const SourceSettings& source = source_of(options);
-  // An inner envelope is nearer to the writer, so each overrides the one around it.
   auto& report = output.memory<BugReport>();
+  // An inner envelope is nearer to the writer, so each overrides the one around it.
   std::string_view host = source.node.empty() ? report.host : source.node;
   std::string_view pod;
   std::optional<Time> time;
@@ -222,7 +221,8 @@ void LogReader::deliver(const FormatEntry& format, const TextEnvelope& line, Out
     const auto stated = time_of(object).time(options.time_zone);
     time = stated ? stated : time;
   }
-  // A shipped line is close to its shipping; one in a file is from any time before now.
+  // `latest` picks the year of a time that has none. A shipped line was written close to its
+  // shipping, while a line in a file may be from any time before now.
   const auto shipped = time || !options.record ? time : options.record->time;
   const Time latest = shipped && !report.collected
                           ? *shipped + kHalfAYear

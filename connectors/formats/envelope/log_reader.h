@@ -13,9 +13,9 @@ namespace fleetpulse::formats {
 /// text, or else skips it. Hosts, times and jobs are worked out only for lines that are claimed.
 class LogReader {
  public:
-  /// Whether `object` is plainly the work of journald, Fluent Bit, Vector or the like.
+  /// Whether `object` is a record of journald, Fluent Bit, Vector or a similar log shipper.
   static bool is_envelope(JsonValue object);
-  /// Whether `line` has a log's prefix, or one of `formats` claims it bare.
+  /// Whether `line` has a log's prefix, or one of `formats` claims the line as it is.
   static bool is_log_line(std::string_view line, FormatList formats);
 
   void read(JsonValue object, FormatList formats, Output& output);
@@ -28,7 +28,7 @@ class LogReader {
   void unwrap(std::string_view text, FormatList formats, Output& output);
   void deliver(const FormatEntry& format, const TextEnvelope& line, Output& output);
 
-  std::vector<JsonValue> objects_;  ///< The JSON envelopes of the line in hand, outermost first.
+  std::vector<JsonValue> objects_;  ///< The current line's JSON envelopes, outermost first.
   std::array<JsonDocument, kMaxNestedObjects> nested_;
   std::string bytes_;  ///< A message that came as an array.
 };

@@ -1,11 +1,10 @@
 #include "connectors/formats/envelope/log_time.h"
 
 #include <absl/strings/ascii.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <string>
-#include <utility>
 
 #include "base/enum_names.h"
 #include "base/time_parser.h"
@@ -25,23 +24,19 @@ constexpr auto kMonths = names(
     "sep sept set syys wrz zář сен вер eyl", "oct okt ott out loka paź říj окт жов eki",
     "nov marras lis ноя лис kas", "dec dez déc dic des joulu gru pro дек гру ara");
 
-/// Not `CST` or `IST`, which each name several zones.
-constexpr auto kZoneOffsets = std::to_array<std::pair<std::string_view, std::string_view>>({
+/// `CST` and `IST` are left out, because each names several zones.
+constexpr WordTable<std::string_view> kZoneOffsets{
     {"UTC", "+00"},  {"GMT", "+00"},  {"WET", "+00"},  {"WEST", "+01"}, {"BST", "+01"},
     {"CET", "+01"},  {"CEST", "+02"}, {"EET", "+02"},  {"EEST", "+03"}, {"MSK", "+03"},
     {"HKT", "+08"},  {"AWST", "+08"}, {"JST", "+09"},  {"KST", "+09"},  {"AEST", "+10"},
     {"AEDT", "+11"}, {"NZST", "+12"}, {"NZDT", "+13"}, {"EDT", "-04"},  {"EST", "-05"},
     {"CDT", "-05"},  {"MDT", "-06"},  {"MST", "-07"},  {"PDT", "-07"},  {"PST", "-08"},
-});
+};
 
 /// The offset to write after a time in the zone abbreviated `word`; empty if it is not known.
 std::string_view offset_of(std::string_view word) {
-  for (const auto& [abbreviation, offset] : kZoneOffsets) {
-    if (abbreviation == word) {
-      return offset;
-    }
-  }
-  return word.starts_with('+') || word.starts_with('-') ? word : "";
+  const bool is_offset = word.starts_with('+') || word.starts_with('-');
+  return is_offset ? word : look_up(kZoneOffsets, word).value_or("");
 }
 
 }  // namespace
@@ -51,8 +46,8 @@ std::optional<int> month_named(std::string_view word) {
     const auto number = take_count(word);
     return number >= 1 && number <= 12 ? std::optional{static_cast<int>(*number)} : std::nullopt;
   }
-  word.remove_suffix(word.ends_with('.') ? 1 : 0);
-  // English comes first in each list, and nearly every line is in it.
+  take_suffix(word, ".");
+  // Nearly every log is in English, so the English spellings, first in each list, are tried first.
   for (const bool is_english : {true, false}) {
     for (std::size_t index = 0; index < kMonths.size(); ++index) {
       std::string_view spellings = is_english ? kMonths[index].substr(0, 3) : kMonths[index];
@@ -77,14 +72,14 @@ std::optional<Time> read_log_time(std::string_view written, std::string_view zon
   const std::string_view first = take_word(rest);
   const auto month = month_named(first);
   if (!month) {
-    const std::string clock{take_word(rest)};
-    return rest.empty()
-               ? parse_time(written, zone)
-               : parse_time(std::string{first} + " " + clock + std::string{offset_of(rest)}, zone);
+    const std::string_view clock = take_word(rest);
+    return rest.empty() ? parse_time(written, zone)
+                        : parse_time(fmt::format("{} {}{}", first, clock, offset_of(rest)), zone);
   }
-  std::string after_year = "-" + std::to_string(*month) + "-";
-  after_year.append(take_word(rest)).append(" ").append(take_word(rest));
-  after_year.append(offset_of(zone_hint));
+  const std::string_view day = take_word(rest);
+  const std::string_view clock = take_word(rest);
+  const std::string after_year =
+      fmt::format("-{}-{} {}{}", *month, day, clock, offset_of(zone_hint));
   if (!rest.empty()) {
     return parse_time(std::string{rest} + after_year, zone);
   }

@@ -9,7 +9,7 @@
 
 namespace fleetpulse::formats {
 
-/// From 1, for an abbreviation such as `Mar`, `févr.` or `3月`.
+/// The month, from 1 to 12, that an abbreviation such as `Mar`, `févr.` or `3月` stands for.
 std::optional<int> month_named(std::string_view word);
 
 /// Reads `Mar  2 14:29:41`, perhaps with a year after it; `2026-03-02 14:29:41 CET`; or whatever

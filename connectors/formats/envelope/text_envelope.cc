@@ -1,6 +1,7 @@
 #include "connectors/formats/envelope/text_envelope.h"
 
-#include <algorithm>
+#include <fmt/format.h>
+
 #include <string>
 
 #include "base/text.h"
@@ -11,7 +12,6 @@
 namespace fleetpulse::formats {
 namespace {
 
-constexpr auto kNowhere = std::string_view::npos;
 constexpr int kMaxLayers = 8;
 
 /// `Mar  2 14:29:41`, perhaps with a fraction.
@@ -19,7 +19,7 @@ std::string_view take_bsd_time(std::string_view& rest) {
   std::string_view after = rest;
   const std::string_view month = take_word(after);
   take_any(after, " ");
-  if (!take_digits(after) || !has_shape(after, " 99:99:99") || !month_named(month)) {
+  if (take_digits(after).empty() || !has_shape(after, " 99:99:99") || !month_named(month)) {
     return {};
   }
   take_any(after, " ");
@@ -34,7 +34,7 @@ bool is_tag(std::string_view word) {
   return word.size() > 1 && word.find(':') == word.size() - 1;
 }
 
-/// What follows syslog's time. Local sockets leave the host out.
+/// Takes what follows syslog's time. Lines from a local socket have no host.
 void take_host_and_tag(TextEnvelope& line) {
   std::string_view rest = line.text;
   const std::string_view first = take_word(rest);
@@ -49,7 +49,7 @@ void take_host_and_tag(TextEnvelope& line) {
   }
 }
 
-// Each `peel_` function takes one prefix off `line.text`. On failure, `line` is left spoilt.
+// Each `peel_` function takes one prefix off `line.text`. If it returns false, discard `line`.
 
 /// `<4>`, or `kern  :warn  : ` from `dmesg -x`.
 bool peel_priority(TextEnvelope& line) {
@@ -57,7 +57,7 @@ bool peel_priority(TextEnvelope& line) {
   if (take_prefix(rest, "kern  :")) {
     return take_until(rest, ':').size() == std::string_view{"notice"}.size();
   }
-  return take_prefix(rest, "<") && take_digits(rest) && take_prefix(rest, ">");
+  return take_pattern(rest, "<#>");
 }
 
 std::string_view take_structured_data(std::string_view& rest) {
@@ -86,9 +86,9 @@ bool peel_rfc5424(TextEnvelope& line) {
     const std::string_view word = take_word(rest);
     *field = word == "-" ? *field : word;
   }
-  for ([[maybe_unused]] const auto* unused : {"app", "process", "message id"}) {
-    take_word(rest);
-  }
+  take_word(rest);  // The application.
+  take_word(rest);  // The process.
+  take_word(rest);  // The message's id.
   if (!take_prefix(rest, "-")) {
     line.structured_data = take_structured_data(rest);
   }
@@ -119,18 +119,18 @@ bool peel_iso_time(TextEnvelope& line) {
   std::string_view rest = line.text;
   const std::string_view first = take_word(rest);
   const std::string_view second = take_word(rest);
-  const bool is_dmesg = line.time.find(',') != kNowhere;
+  const bool is_dmesg = mentions(line.time, ",");
   if ((first == "stdout" || first == "stderr") && (second == "F" || second == "P")) {
     line.text = rest;
-  } else if (!is_dmesg && first.find_first_of(":[") == kNowhere &&
+  } else if (!is_dmesg && first.find_first_of(":[") == std::string_view::npos &&
              (is_tag(second) || second.starts_with("kernel:"))) {
     take_host_and_tag(line);
   }
   return true;
 }
 
-/// `Mon 2026-03-02 14:29:41 UTC gx010 kernel:` from `journalctl -o short-full`. Without the weekday
-/// it could be a row of a table, so only the kernel's lines count.
+/// `Mon 2026-03-02 14:29:41 UTC gx010 kernel:` from `journalctl -o short-full`. A line without the
+/// weekday could be a row of a table, and is accepted only if its tag is `kernel:`.
 bool peel_full_time(TextEnvelope& line) {
   constexpr std::string_view kShape = "9999-99-99 99:99:99";
   std::string_view& rest = line.text;
@@ -171,7 +171,7 @@ bool peel_uptime(TextEnvelope& line) {
     return false;
   }
   take_any(rest, " +");
-  if (!take_digits(rest) || !has_shape(rest, ".999999")) {
+  if (take_digits(rest).empty() || !has_shape(rest, ".999999")) {
     return false;
   }
   take_any(rest, "0123456789. <>");
@@ -179,8 +179,7 @@ bool peel_uptime(TextEnvelope& line) {
     return false;
   }
   std::string_view after = rest;
-  if (take_prefix(after, "[") && take_any(after, " TC") && take_digits(after) &&
-      take_prefix(after, "]")) {
+  if (take_prefix(after, "[") && take_any(after, " TC") && take_pattern(after, "#]")) {
     rest = after;
   } else if (after = rest; !take_word(after).empty() && after.starts_with("kernel: ")) {
     take_host_and_tag(line);
@@ -203,15 +202,10 @@ bool peel_ctime(TextEnvelope& line) {
   return true;
 }
 
-/// `4,9917,8123004211,-;`
+/// `4,9917,8123004211,-;` from /dev/kmsg: the priority, sequence number, uptime and flags.
 bool peel_kmsg(TextEnvelope& line) {
   std::string_view& rest = line.text;
-  for ([[maybe_unused]] const auto* unused : {"priority", "sequence", "uptime"}) {
-    if (!take_digits(rest) || !take_prefix(rest, ",")) {
-      return false;
-    }
-  }
-  if (!take_any(rest, "-c+") || rest.find(';') == kNowhere) {
+  if (!take_pattern(rest, "#,#,#,") || !take_any(rest, "-c+") || !mentions(rest, ";")) {
     return false;
   }
   const std::string_view more_fields = take_until(rest, ';');
@@ -220,13 +214,8 @@ bool peel_kmsg(TextEnvelope& line) {
 
 /// `message repeated 3 times: [ MSG]`. Repeats of a fault are one fault, so the count is dropped.
 bool peel_repeat(TextEnvelope& line) {
-  std::string_view& rest = line.text;
-  if (!take_prefix(rest, "message repeated ") || !take_digits(rest) ||
-      !take_prefix(rest, " times: [")) {
-    return false;
-  }
-  rest.remove_suffix(rest.ends_with(']') ? 1 : 0);
-  return true;
+  take_suffix(line.text, "]");
+  return take_pattern(line.text, "message repeated # times: [");
 }
 
 bool peel(TextEnvelope& line) {
@@ -252,12 +241,9 @@ TextEnvelope unwrap_text(std::string_view line) {
 }
 
 std::string_view structured_value(std::string_view data, std::string_view name) {
-  const std::string opening = " " + std::string{name} + "=\"";
-  const std::size_t at = data.find(opening);
-  if (at == kNowhere) {
+  if (!take_through(data, fmt::format(" {}=\"", name))) {
     return {};
   }
-  data.remove_prefix(at + opening.size());
   std::size_t end = 0;
   while (end < data.size() && data[end] != '"') {
     end += data[end] == '\\' ? 2 : 1;

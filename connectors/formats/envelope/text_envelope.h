@@ -6,7 +6,7 @@
 
 namespace fleetpulse::formats {
 
-/// Views into a line. What no prefix states is empty; of nested ones, the innermost counts.
+/// Views into a line. What no prefix states is empty. Where prefixes nest, the innermost wins.
 struct TextEnvelope {
   std::string_view text;
   std::string_view host;

@@ -31,7 +31,7 @@ struct KnownFault {
   Severity severity;
 };
 
-// A hang may be the program's doing, so it is fatal only once it takes a reset of the GPU.
+// The program may have caused a hang, so a hang is fatal only once the GPU has to be reset.
 constexpr auto kFaults = std::to_array<KnownFault>({
     {{"uncorrectable hardware error(", "detected"}, kGpu, Severity::kFatal},
     {{"GPU reset begin", ""}, kGpu, Severity::kFatal},
@@ -42,15 +42,15 @@ constexpr auto kFaults = std::to_array<KnownFault>({
     {{"[gfxhub", "page fault"}, kApplication, Severity::kApplication},
 });
 
-/// The rest of what is logged around a fault.
-constexpr auto kSequels = std::to_array<Wording>({
+/// Further lines about a fault that one of `kFaults` has already reported.
+constexpr auto kFollowUps = std::to_array<Wording>({
     {"[Hardware Error]", ""},
     {"hardware errors detected in total", ""},
     {"GPU reset", "succeeded"},
     {"Starting ", " ring reset"},
 });
 
-/// Removes everything up to and with `amdgpu ADDRESS`.
+/// Removes everything up to and including `amdgpu ADDRESS`, and returns the address.
 std::string take_device(std::string_view& text) {
   for (std::string_view rest = text; take_through(rest, "amdgpu ");) {
     if (std::string device = take_pci_address(rest); !device.empty()) {
@@ -93,7 +93,7 @@ bool is_amdgpu_message(std::string_view text) {
 
 DriverMessage read_amdgpu_message(std::string_view text) {
   std::string device = take_device(text);
-  if (std::ranges::any_of(kSequels, [&](const Wording& each) { return each.matches(text); })) {
+  if (std::ranges::any_of(kFollowUps, [&](const Wording& each) { return each.matches(text); })) {
     return SkipReason::kRepeated;
   }
   constexpr std::string_view kErrors = " hardware errors detected in ";

@@ -18,7 +18,7 @@ namespace fleetpulse::formats {
 
 inline constexpr std::int64_t kXidOffTheBus = 79;
 
-/// Category and severity stay absent where the Xid table, and so the site, should decide.
+/// Category and severity are absent where the site's Xid table should decide them.
 struct DeviceFault {
   std::string device;
   std::optional<std::int64_t> xid;
@@ -41,24 +41,25 @@ struct DeviceRecovered {
   std::string device;
 };
 
-/// What a reset or a reboot cures.
+/// The categories of fault that a reset or a reboot repairs.
 inline constexpr std::array kXidCategories{FaultCategory::kGpu, FaultCategory::kMemory,
                                            FaultCategory::kNvlink, FaultCategory::kPcie,
                                            FaultCategory::kDriver};
 
 using DriverMessage = std::variant<SkipReason, DeviceFault, DeviceRecovered, Rejection>;
 
-/// Each `is_` test is cheap, and passes the driver's harmless messages too.
+/// The `is_` tests are cheap, and accept the driver's harmless messages too.
 bool is_nvidia_message(std::string_view text);
 DriverMessage read_nvidia_message(std::string_view text);
 
 bool is_amdgpu_message(std::string_view text);
 DriverMessage read_amdgpu_message(std::string_view text);
 
-/// The address in the first of the three lines that may go on to say that a GPU is off the bus.
+/// The driver may report a GPU off the bus in three lines, the first `The NVIDIA GPU ADDRESS`.
+/// Returns that line's address, or empty for any other line.
 std::string announced_gpu(std::string_view text);
 
-/// Whether this Xid is an NVLink5 error, of which each report says whether it is fatal.
+/// Whether this Xid is an NVLink5 error. Each report of such an error says whether it is fatal.
 constexpr bool is_nvlink5_xid(std::int64_t xid) {
   return xid >= 144 && xid <= 150;
 }

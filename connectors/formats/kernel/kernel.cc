@@ -9,16 +9,16 @@
 namespace fleetpulse::formats {
 namespace {
 
-/// The first line of a message that came in pieces. Only it has the address and, in the output of
-/// dmesg and journalctl, a host and a time.
+/// The first line of a message of several lines. Only that line has the GPU's address and, in the
+/// output of dmesg and journalctl, a host and a time.
 struct Announcement {
   std::string gpu;
   std::string host;
   std::optional<Time> time;
 };
 
-/// Rejects a line that does not say where and when it was written.
-bool is_placed(const LogLine& line, Output& output) {
+/// Rejects a line that has no host or no time, and returns false.
+bool has_host_and_time(const LogLine& line, Output& output) {
   if (line.host.empty()) {
     output.reject_field(
         "node",
@@ -33,8 +33,16 @@ bool is_placed(const LogLine& line, Output& output) {
   return !line.host.empty() && line.time;
 }
 
-void emit_fault(const DeviceFault& fault, const LogLine& line, Output& output) {
-  if (is_placed(line, output)) {
+void emit_fault(DeviceFault fault, LogLine line, Output& output) {
+  if (fault.xid && fault.device.empty()) {  // The last line of a message of several.
+    const Announcement first = std::exchange(output.memory<Announcement>(), {});
+    if (!first.gpu.empty() && (line.host.empty() || line.host == first.host)) {
+      fault.device = first.gpu;
+      line.host = first.host;
+      line.time = first.time ? first.time : line.time;
+    }
+  }
+  if (has_host_and_time(line, output)) {
     Draft draft{"gpu.fault", line.time};
     output.emit(
         fault.describe(draft).text(Field::kNode, line.host).text(Field::kMessage, line.text));
@@ -42,7 +50,7 @@ void emit_fault(const DeviceFault& fault, const LogLine& line, Output& output) {
 }
 
 void emit_repairs(const DeviceRecovered& recovered, const LogLine& line, Output& output) {
-  if (!is_placed(line, output)) {
+  if (!has_host_and_time(line, output)) {
     return;
   }
   for (const FaultCategory category : kXidCategories) {
@@ -53,16 +61,6 @@ void emit_repairs(const DeviceRecovered& recovered, const LogLine& line, Output&
   }
 }
 
-void emit_last_piece(DeviceFault fault, LogLine line, Output& output) {
-  const Announcement first = std::exchange(output.memory<Announcement>(), {});
-  if (!first.gpu.empty() && (line.host.empty() || line.host == first.host)) {
-    fault.device = first.gpu;
-    line.host = first.host;
-    line.time = first.time ? first.time : line.time;
-  }
-  emit_fault(fault, line, output);
-}
-
 bool claims(std::string_view text) {
   return is_nvidia_message(text) || is_amdgpu_message(text);
 }
@@ -71,11 +69,7 @@ void read(const LogLine& line, Output& output) {
   DriverMessage message = is_nvidia_message(line.text) ? read_nvidia_message(line.text)
                                                        : read_amdgpu_message(line.text);
   if (const auto* fault = std::get_if<DeviceFault>(&message)) {
-    if (fault->xid && fault->device.empty()) {
-      emit_last_piece(*fault, line, output);
-    } else {
-      emit_fault(*fault, line, output);
-    }
+    emit_fault(*fault, line, output);
   } else if (const auto* recovered = std::get_if<DeviceRecovered>(&message)) {
     emit_repairs(*recovered, line, output);
   } else if (auto* rejection = std::get_if<Rejection>(&message)) {

@@ -1,5 +1,7 @@
 // Xid and SXid lines, and GPUs that fall off the bus without either.
 
+#include <fmt/format.h>
+
 #include <utility>
 
 #include "connectors/formats/envelope/scan.h"
@@ -31,8 +33,8 @@ std::optional<CodedLine> read_coded_line(std::string_view rest) {
   return CodedLine{std::move(device), *code, trim(rest)};
 }
 
-/// `UNIT Fatal|Nonfatal XC0|XC1 i0|i1 Link N (...)`. The words are found by their neighbour, since
-/// a process name, which may be anything, can come first.
+/// `UNIT Fatal|Nonfatal XC0|XC1 i0|i1 Link N (...)`. The words are located by `XC0` or `XC1`,
+/// because a process name, which may be anything, can come first.
 DriverMessage read_nvlink5_error(DeviceFault fault, std::string_view detail) {
   std::string_view previous;
   while (!detail.empty()) {
@@ -61,9 +63,7 @@ std::optional<RecoveryAction> action_in(std::string_view detail) {
 
 /// `GPU recovery action changed from 0x0 (None) to 0x1 (GPU Reset Required)`
 DriverMessage read_action_change(DeviceFault fault, std::string_view detail) {
-  const auto needs_reset = [](std::string_view action) {
-    return mentions(action, "Reset") || mentions(action, "Reboot");
-  };
+  const auto needs_reset = [](auto action) { return mentions_any(action, {"Reset", "Reboot"}); };
   std::string_view to = detail;
   if (!take_through(to, ") to ")) {
     return fault;
@@ -88,12 +88,12 @@ DriverMessage read_xid(const CodedLine& line) {
                                          : fault;
 }
 
-/// These stop the whole fabric, whatever their line says.
+/// These SXids stop the whole fabric, even if their line says that they are not fatal.
 bool is_always_fatal_sxid(std::int64_t sxid) {
   return sxid == 12020 || sxid == 22003 || sxid == 22011 || (sxid >= 23001 && sxid <= 23017);
 }
 
-/// SXids have a numbering of their own, so the code stays in the message.
+/// SXids are numbered apart from Xids, so the code stays in the message and is not set as `xid`.
 DriverMessage read_sxid(const CodedLine& line) {
   if (line.detail.starts_with("Severity ") || line.detail.starts_with("Data {")) {
     return SkipReason::kRepeated;
@@ -129,8 +129,9 @@ DriverMessage read_nvidia_message(std::string_view text) {
   if (const auto line = read_coded_line(text)) {
     return is_xid ? read_xid(*line) : read_sxid(*line);
   }
-  return Rejection{.cause = std::string{is_xid ? "an Xid" : "an SXid"} +
-                            " line without a PCI address and a code; was it cut short?"};
+  return Rejection{.cause =
+                       fmt::format("an {} line without a PCI address and a code; was it cut short?",
+                                   is_xid ? "Xid" : "SXid")};
 }
 
 std::string announced_gpu(std::string_view text) {

@@ -1,6 +1,6 @@
 #include "connectors/formats/kernel/pci_address.h"
 
-#include <absl/strings/str_cat.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <cstdint>
@@ -43,9 +43,8 @@ std::string take_pci_address(std::string_view& rest) {
     after.remove_prefix(2);  // The function, which Xid lines leave out.
   }
   rest = after;
-  return absl::StrCat(absl::Hex(third ? *first : 0, absl::kZeroPad4), ":",
-                      absl::Hex(third ? *second : *first, absl::kZeroPad2), ":",
-                      absl::Hex(third ? *third : *second, absl::kZeroPad2));
+  return third ? fmt::format("{:04x}:{:02x}:{:02x}", *first, *second, *third)
+               : fmt::format("0000:{:02x}:{:02x}", *first, *second);
 }
 
 }  // namespace fleetpulse::formats

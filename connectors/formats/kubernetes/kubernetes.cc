@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/format.h"
 #include "connectors/formats/kubernetes/pod_gpus.h"
 #include "connectors/formats/kubernetes/pod_labels.h"
@@ -20,13 +21,12 @@ namespace fleetpulse::formats {
 namespace {
 
 constexpr auto kWatchTypes = names("ADDED", "MODIFIED", "DELETED", "BOOKMARK", "ERROR");
-/// Run:ai and KAI keep a pod there on each GPU that others share, and those are what counts.
+/// Run:ai and KAI hold each shared GPU with a pod in these namespaces. Only the sharing pods count.
 constexpr auto kReservationNamespaces = names("kai-resource-reservation", "runai-reservation");
 constexpr std::size_t kMaxPostponedBytes = 64 * kMebibyte;
 
 bool is_watch_event(JsonValue object) {
-  return object["object"].is_object() &&
-         std::ranges::find(kWatchTypes, object["type"].text()) != kWatchTypes.end();
+  return object["object"].is_object() && is_one_of(object["type"].text(), kWatchTypes);
 }
 
 /// The API leaves `kind` out of the items of a list.
@@ -48,13 +48,7 @@ std::string job_of(JsonValue pod) {
 class PodReporter {
  public:
   PodReporter(JsonValue pod, PodGpus gpus, Output& output)
-      : pod_{pod},
-        metadata_{pod["metadata"]},
-        spec_{pod["spec"]},
-        name_{metadata_["name"].text()},
-        job_{job_of(pod)},
-        gpus_{std::move(gpus)},
-        output_{output} {}
+      : pod_{pod}, gpus_{std::move(gpus)}, output_{output} {}
 
   /// `watch_type` is empty for a pod that is in no watch event.
   void report(std::string_view watch_type) {
@@ -64,13 +58,14 @@ class PodReporter {
       skip_without_gpus();
     } else if (name_.empty()) {
       output_.reject(unexpected_value("metadata.name", "", "a name"));
-    } else if (std::ranges::count(kReservationNamespaces, metadata_["namespace"].text()) > 0) {
+    } else if (is_one_of(metadata_["namespace"].text(), kReservationNamespaces)) {
       output_.skip(SkipReason::kRepeated);
     } else {
       warn_if_unsized();
       const bool is_deleted = watch_type == "DELETED";
-      const bool is_news = is_deleted || watch_type == "MODIFIED" || output_.options().record;
-      report_runs(runs_of({pod_, gpus_.main_container, is_deleted, is_news, output_.time_seen()}));
+      const bool just_changed = is_deleted || watch_type == "MODIFIED" || output_.options().record;
+      report_runs(
+          runs_of({pod_, gpus_.main_container, is_deleted, just_changed, output_.time_seen()}));
     }
   }
 
@@ -117,7 +112,7 @@ class PodReporter {
     }
   }
 
-  /// Kueue's gates are its queue: the pod waits there for quota. Any other gate is a hold.
+  /// A pod behind Kueue's scheduling gates is queued for quota. Any other gate is a hold.
   bool is_held() const {
     return std::ranges::any_of(spec_["schedulingGates"].elements(), [](JsonValue gate) {
       return !gate["name"].text().starts_with("kueue.x-k8s.io/");
@@ -152,10 +147,10 @@ class PodReporter {
   }
 
   const JsonValue pod_;
-  const JsonValue metadata_;
-  const JsonValue spec_;
-  const std::string_view name_;
-  const std::string job_;
+  const JsonValue metadata_ = pod_["metadata"];
+  const JsonValue spec_ = pod_["spec"];
+  const std::string_view name_ = metadata_["name"].text();
+  const std::string job_ = job_of(pod_);
   const PodGpus gpus_;
   Output& output_;
 };
@@ -172,10 +167,10 @@ class ResourceReader {
                                    watch_type == "DELETED", output);
     } else if (!inventory_.add(resource)) {
       output.skip(SkipReason::kUnrelatedRecord);
-    } else if (const auto awaited = waiting_for_.extract(claim_key(resource))) {
+    } else if (const auto awaited = waiting_for_.extract(object_key(resource))) {
       resume_each(awaited.mapped(), output);
     }
-    if (resource["kind"].text() == "Node" && missed_nodes_.erase(claim_key(resource)) > 0) {
+    if (resource["kind"].text() == "Node" && missed_nodes_.erase(object_key(resource)) > 0) {
       warn_if_divided(resource, output);
     }
   }
@@ -202,7 +197,7 @@ class ResourceReader {
                 Output& output) {
     auto& list = output.memory<PodList>();
     const bool lacks_node = gpus.has_any() && !gpus.failure && !gpus.missing_node.empty();
-    // Only a list whose items name their kinds can hold nodes too. A watch must not be held up.
+    // Only a list whose items name their kinds can hold nodes too. A watch is never delayed.
     const bool awaits_node = lacks_node && list.is_open() && pod["kind"];
     if ((gpus.missing_claims.empty() && !awaits_node) || !may_postpone ||
         postponed_bytes_ > kMaxPostponedBytes) {
@@ -249,12 +244,12 @@ class ResourceReader {
   }
 
   GpuInventory inventory_;
-  std::map<std::size_t, Postponed> postponed_;
-  std::map<std::string, std::vector<std::size_t>> waiting_for_;  ///< By `claim_key`.
-  std::vector<std::size_t> awaiting_nodes_;                      ///< Until the list ends.
-  std::set<std::string> missed_nodes_;  ///< Whose pods were reported without them, by `claim_key`.
+  std::map<std::size_t, Postponed> postponed_;  ///< Pods that await a claim or a node, by number.
+  std::map<std::string, std::vector<std::size_t>> waiting_for_;  ///< By the claim's `object_key`.
+  std::vector<std::size_t> awaiting_nodes_;                      ///< Resumed when the list ends.
+  std::set<std::string> missed_nodes_;  ///< Keys of nodes whose pods were reported without them.
   std::size_t last_number_ = 0;
-  /// Since no pod was waiting, which also bounds how often a pod is read again.
+  /// Bytes postponed since `postponed_` was last empty. Bounds both memory and repeated reading.
   std::size_t postponed_bytes_ = 0;
 };
 

@@ -1,58 +1,40 @@
 #include "connectors/formats/kubernetes/pod_labels.h"
 
-#include <absl/strings/str_cat.h>
+#include <fmt/format.h>
 
-#include <array>
+#include "base/enum_names.h"
 
 namespace fleetpulse::formats {
 namespace {
 
-/// A label or annotation that a controller gives to all the pods of one job.
-struct JobMark {
-  std::string_view name_key;
-  std::string_view index_key;  ///< Where one object runs several jobs, tells them apart.
-};
+/// A LeaderWorkerSet runs several jobs, which its group index tells apart.
+constexpr std::string_view kLeaderWorkerSet = "leaderworkerset.sigs.k8s.io/name";
+constexpr std::string_view kGroupIndex = "leaderworkerset.sigs.k8s.io/group-index";
 
-/// The first that a pod has wins, so owners come before what they create, and gangs last.
-constexpr std::array<JobMark, 23> kJobMarks{{
-    {"jobset.sigs.k8s.io/jobset-name"},
-    {"training.kubeflow.org/job-name"},
-    {"leaderworkerset.sigs.k8s.io/name", "leaderworkerset.sigs.k8s.io/group-index"},
-    {"ray.io/cluster"},
-    {"volcano.sh/job-name"},
-    {"batch.kubernetes.io/job-name"},
-    {"job-name"},
-    {"pytorch-job-name"},
-    {"mpi-job-name"},
-    {"spark-app-selector"},
-    {"skypilot-cluster-name"},
-    {"skypilot-cluster"},
-    {"tf-job-name"},
-    {"mpi_job_name"},
-    {"kueue.x-k8s.io/pod-group-name"},
-    {"scheduling.x-k8s.io/pod-group"},
-    {"pod-group.scheduling.sigs.k8s.io"},
-    {"gang.scheduling.koordinator.sh/name"},
-    {"scheduling.k8s.io/group-name"},
-    {"scheduling.volcano.sh/group-name"},
-    {"pod-group-name"},
-    {"yunikorn.apache.org/app-id"},
-    {"applicationId"},
-}};
+/// The labels and annotations that controllers give to all the pods of one job. A pod's first match
+/// wins, so owners come before the objects that they create, and gangs last.
+constexpr auto kJobLabels =
+    names("jobset.sigs.k8s.io/jobset-name", "training.kubeflow.org/job-name", kLeaderWorkerSet,
+          "ray.io/cluster", "volcano.sh/job-name", "batch.kubernetes.io/job-name", "job-name",
+          "pytorch-job-name", "mpi-job-name", "spark-app-selector", "skypilot-cluster-name",
+          "skypilot-cluster", "tf-job-name", "mpi_job_name", "kueue.x-k8s.io/pod-group-name",
+          "scheduling.x-k8s.io/pod-group", "pod-group.scheduling.sigs.k8s.io",
+          "gang.scheduling.koordinator.sh/name", "scheduling.k8s.io/group-name",
+          "scheduling.volcano.sh/group-name", "pod-group-name", "yunikorn.apache.org/app-id",
+          "applicationId");
 
-/// For a pod that is in no group, Volcano and KAI make one up, and YuniKorn has one a namespace.
+/// Volcano and KAI generate a group for each pod that has none, and YuniKorn one per namespace.
 bool is_generated(std::string_view group, std::string_view pod) {
-  return group.starts_with("podgroup-") ||
-         group.starts_with(std::string{"pg-"}.append(pod).append("-")) ||
+  return group.starts_with("podgroup-") || group.starts_with(fmt::format("pg-{}-", pod)) ||
          (group.starts_with("yunikorn-") && group.ends_with("-autogen"));
 }
 
 std::string owner_of(std::string_view pod, JsonValue labels, JsonValue annotations) {
-  for (const auto& [name_key, index_key] : kJobMarks) {
-    const std::string name = (labels[name_key] ? labels : annotations)[name_key].scalar();
+  for (const std::string_view key : kJobLabels) {
+    const std::string name = (labels[key] ? labels : annotations)[key].scalar();
     if (!name.empty() && !is_generated(name, pod)) {
-      const std::string index = index_key.empty() ? "" : labels[index_key].scalar();
-      return index.empty() ? name : absl::StrCat(name, "-", index);
+      const std::string index = key == kLeaderWorkerSet ? labels[kGroupIndex].scalar() : "";
+      return index.empty() ? name : fmt::format("{}-{}", name, index);
     }
   }
   return {};
@@ -68,7 +50,7 @@ std::string job_of_pod(std::string_view name_space, std::string_view pod, JsonVa
 }
 
 std::string qualified_name(std::string_view name_space, std::string_view name) {
-  return std::string{name_space.empty() ? "default" : name_space}.append("/").append(name);
+  return fmt::format("{}/{}", name_space.empty() ? "default" : name_space, name);
 }
 
 }  // namespace fleetpulse::formats

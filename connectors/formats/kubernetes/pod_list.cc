@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/kubernetes/pod_runs.h"
 #include "connectors/formats/output.h"
 
@@ -18,7 +19,7 @@ std::optional<ListedState> state_of(JsonValue pod) {
                                                                     : ListedState::kWaiting;
 }
 
-/// What `--namespace`, `--selector` or a `--field-selector` on the phase could have chosen it by.
+/// The terms by which `--namespace`, `--selector` or a phase's `--field-selector` could pick `pod`.
 std::vector<std::string> terms_of(JsonValue pod, std::optional<ListedState> state) {
   std::vector terms{Listing::term("namespace", pod["metadata"]["namespace"].text())};
   for (const auto& [key, value] : pod["metadata"]["labels"].members()) {
@@ -74,7 +75,7 @@ void PodList::add(JsonValue pod, std::string job, bool is_deleted, Output& outpu
     add_to(*list_);
     return;
   }
-  // A saved pod says no more than its own events do.
+  // A pod outside a list is listed only if it is live. From a file, its events say all there is.
   newest_ = std::max(newest_, newest_time_in(pod));
   PollClock clock{output};
   clock.note_past(newest_);
@@ -92,7 +93,7 @@ void PodList::end(bool has_next_page, Output& output) {
   on_end();
   follows_page_ = has_next_page;
   if (has_next_page) {
-    // Unless the input goes on to the last page.
+    // Sends the pages so far, if the input ends before the last page.
     output.defer([this, &output] {
       if (std::exchange(follows_page_, false)) {
         list_->send(Listing::Extent::kPage, clock_->time(), output);
@@ -100,7 +101,7 @@ void PodList::end(bool has_next_page, Output& output) {
     });
     return;
   }
-  if (only_pod_terms_) {  // One pod is on one node with no filter for that.
+  if (only_pod_terms_) {  // That a list's only pod is on some node is no sign of a node filter.
     list_->add_row({}, *only_pod_terms_);
   }
   const bool is_whole = output.rejections() == rejections_before_;
@@ -109,11 +110,9 @@ void PodList::end(bool has_next_page, Output& output) {
 }
 
 bool has_next_page(std::string_view json) {
-  constexpr std::string_view kKey = R"("continue")";
-  const std::size_t key = json.find(kKey);
-  const std::size_t value =
-      key == std::string_view::npos ? key : json.find_first_not_of(": \t\r\n", key + kKey.size());
-  return value != std::string_view::npos && json[value] == '"' && json.substr(value, 2) != R"("")";
+  const bool has_key = take_through(json, R"("continue")");
+  take_any(json, ": \t\r\n");
+  return has_key && json.starts_with('"') && !json.starts_with(R"("")");
 }
 
 }  // namespace fleetpulse::formats

@@ -12,15 +12,15 @@
 
 namespace fleetpulse::formats {
 
-/// Lists the pods of one input: those of each Kubernetes list together, and the rest one by one.
-/// `Output::memory` holds it.
+/// Turns one input's pods into `jobs.listed` events: the pods of each Kubernetes list together, and
+/// other pods one by one. `Output::memory` holds the instance.
 class PodList {
  public:
-  /// A list that `is_empty` counts as one of pods, since nothing in it tells its kind.
+  /// An empty list counts as a list of pods, since nothing in it tells its kind.
   void begin(bool is_empty, const Output& output);
-  /// For every pod. `job` is empty for one without GPUs.
+  /// Call for every pod. `job` is empty for a pod without GPUs.
   void add(JsonValue pod, std::string job, bool is_deleted, Output& output);
-  /// Not called for a list that was cut short, whose pods are then not listed at all.
+  /// Do not call for a list that was cut short. Its pods are then not listed at all.
   void end(bool has_next_page, Output& output);
 
   bool is_open() const { return is_open_; }
@@ -30,12 +30,12 @@ class PodList {
  private:
   std::optional<Listing> list_;
   std::optional<PollClock> clock_;
-  std::optional<Time> newest_;  // Of the pods outside lists.
+  std::optional<Time> newest_;  ///< The newest time in the pods outside lists.
   std::int64_t rejections_before_ = 0;
   bool is_open_ = false;
   bool is_empty_ = false;
   bool follows_page_ = false;
-  std::optional<std::vector<std::string>> only_pod_terms_;
+  std::optional<std::vector<std::string>> only_pod_terms_;  ///< Set while the list has one pod.
 };
 
 /// Whether the JSON of a list, less its items, has a `continue` token.

@@ -1,9 +1,9 @@
 #include "connectors/formats/kubernetes/pod_runs.h"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
+#include "connectors/formats/envelope/scan.h"
 #include "events/limits.h"
 
 namespace fleetpulse::formats {
@@ -18,14 +18,14 @@ constexpr Duration kMaxRemovalDelay = kMinute;
 
 /// Reasons of the DisruptionTarget and TerminationTarget conditions, of a pod's status and of a
 /// container's end.
-constexpr std::array<std::pair<std::string_view, EndState>, 15> kReasons{{
+constexpr WordTable<EndState> kEndsByReason{
     {"PreemptionByScheduler", kPreempted},
     {"Preempting", kPreempted},
     {"WorkloadEvictedDueToPreempted", kPreempted},
     {"DeletionByTaintManager", kNodeFail},
     {"DeletionByPodGC", kNodeFail},
     {"NodeLost", kNodeFail},
-    // Nodes are drained for upkeep and for faults alike, and `cancelled` lets the faults decide.
+    // A drain may be for maintenance or for a fault. `cancelled` lets the node's faults decide.
     {"EvictionByEvictionAPI", kCancelled},
     {"Shutdown", kMaintenance},
     {"NodeShutdown", kMaintenance},
@@ -35,13 +35,7 @@ constexpr std::array<std::pair<std::string_view, EndState>, 15> kReasons{{
     {"Evicted", kFailed},
     {"TerminationByKubelet", kFailed},
     {"ContainerStatusUnknown", kUnknown},
-}};
-
-std::optional<EndState> state_for(std::string_view reason) {
-  const auto* found =
-      std::ranges::find(kReasons, reason, [](const auto& each) { return each.first; });
-  return found == kReasons.end() ? std::nullopt : std::optional{found->second};
-}
+};
 
 JsonValue find_by(JsonValue list, std::string_view key, std::string_view value) {
   for (const JsonValue each : list.elements()) {
@@ -52,10 +46,10 @@ JsonValue find_by(JsonValue list, std::string_view key, std::string_view value) 
   return {};
 }
 
-/// How a container ended by its own account.
+/// How a container ended, going by its `terminated` state alone.
 PodEnd end_of_container(JsonValue terminated, Time time) {
   const std::string_view reason = terminated["reason"].text();
-  if (const auto state = state_for(reason)) {
+  if (const auto state = look_up(kEndsByReason, reason)) {
     return {time, *state, std::string{reason}};
   }
   const std::optional<std::int64_t> code = terminated["exitCode"].integer();
@@ -67,14 +61,7 @@ PodEnd end_of_container(JsonValue terminated, Time time) {
 
 class RunReader {
  public:
-  explicit RunReader(const PodSnapshot& snapshot)
-      : snapshot_{snapshot},
-        status_{snapshot.pod["status"]},
-        phase_{status_["phase"].text()},
-        container_{find_by(status_["containerStatuses"], "name", snapshot.container)},
-        terminated_{container_["state"]["terminated"]},
-        disruption_{condition("DisruptionTarget", "True") ? condition("DisruptionTarget", "True")
-                                                          : stop_by_kueue()} {}
+  explicit RunReader(const PodSnapshot& snapshot) : snapshot_{snapshot} {}
 
   std::vector<PodRun> read() const {
     const JsonValue current = container_["state"].first_of({"running", "terminated"});
@@ -82,13 +69,13 @@ class RunReader {
     const std::int64_t restarts =
         std::max<std::int64_t>(container_["restartCount"].integer().value_or(0), 0);
     std::vector<PodRun> runs;
-    // Runs before the previous one are forgotten, but the pod has held its GPUs since the first.
+    // Kubernetes keeps only the last two runs, but the pod has held its GPUs since the first.
     const std::optional<Time> accepted = pod_time(status_["startTime"]);
     if (accepted && restarts > (current && previous ? 1 : 0)) {
       runs.push_back({accepted});
     }
     if (previous) {
-      // A container that waits to be restarted has not been counted yet.
+      // `restartCount` does not yet count a restart that the container is waiting for.
       PodRun& run =
           runs.emplace_back(PodRun{start_of(previous, current ? restarts - 1 : restarts)});
       if (const auto finished = pod_time(previous["finishedAt"])) {
@@ -103,8 +90,8 @@ class RunReader {
       const std::optional<Time> stated = end_time(latest.start.value_or(kEarliestTime));
       latest.end = end_of_pod(stated.value_or(snapshot_.seen));
       if (!stated && !container_["state"]["running"]) {
-        // The pod may have failed at once, as one that a kubelet refuses does, and long ago.
-        latest = {.end = snapshot_.is_news ? latest.end : std::nullopt};
+        // The pod may have failed at once and long ago, as when a kubelet refuses it.
+        latest = {.end = snapshot_.just_changed ? latest.end : std::nullopt};
       }
     }
     if (latest.start || latest.end) {
@@ -120,12 +107,11 @@ class RunReader {
     return restarts_before <= 0 && accepted ? accepted : pod_time(state["startedAt"]);
   }
 
-  JsonValue stop_by_kueue() const { return condition("TerminationTarget", "True"); }
-
-  /// No kubelet is left to report the end of such a pod, and it may say Running for days.
+  /// With its node gone, no kubelet reports a pod's end, and the pod may say Running for days.
   bool has_lost_its_node() const {
-    return state_for(status_["reason"].text()) == kNodeFail ||
-           (state_for(disruption_["reason"].text()) == kNodeFail && deletion_request());
+    return look_up(kEndsByReason, status_["reason"].text()) == kNodeFail ||
+           (look_up(kEndsByReason, disruption_["reason"].text()) == kNodeFail &&
+            deletion_request());
   }
 
   bool is_over() const {
@@ -159,7 +145,7 @@ class RunReader {
     return std::nullopt;
   }
 
-  /// `deletionTimestamp` is the end of the grace period.
+  /// When deletion was requested. `deletionTimestamp` itself is the end of the grace period.
   std::optional<Time> deletion_request() const {
     const JsonValue metadata = snapshot_.pod["metadata"];
     const std::optional<Time> deadline = pod_time(metadata["deletionTimestamp"]);
@@ -169,18 +155,18 @@ class RunReader {
                     : std::nullopt;
   }
 
-  /// What was done to the pod outranks its exit code, unless the container had ended before that.
+  /// A disruption or a deletion outranks the exit code, unless the container had already ended.
   PodEnd end_of_pod(Time time) const {
     const bool is_dated = pod_time(terminated_["finishedAt"]).has_value();
     const bool was_disrupted = !is_dated || pod_time(disruption_["lastTransitionTime"]) <= time;
     for (const std::string_view reason :
          {status_["reason"].text(), was_disrupted ? disruption_["reason"].text() : ""}) {
-      if (const auto state = state_for(reason)) {
+      if (const auto state = look_up(kEndsByReason, reason)) {
         return {time, *state, std::string{reason}};
       }
     }
-    if (was_disrupted && stop_by_kueue()) {
-      return {time, kCancelled, std::string{stop_by_kueue()["reason"].text()}};
+    if (was_disrupted && kueue_stop_) {
+      return {time, kCancelled, std::string{kueue_stop_["reason"].text()}};
     }
     const std::optional<Time> request = deletion_request();
     if (request && was_stopped_by(*request, time)) {
@@ -195,12 +181,12 @@ class RunReader {
     return phase_ == "Succeeded" ? PodEnd{time, kCompleted} : PodEnd{time, kCancelled, "deleted"};
   }
 
-  /// A controller may delete a failed pod within the second, so a tie takes the signal to decide.
-  /// The kubelet deletes a stopped pod again, with no grace, which moves `deletion` past the end.
+  /// A controller may delete a failed pod within the second, so the exit code decides a tie. The
+  /// kubelet deletes a stopped pod again, with no grace period, which moves `deletion` past `end`.
   bool was_stopped_by(Time deletion, Time end) const {
     const std::optional<std::int64_t> code = terminated_["exitCode"].integer();
     const bool was_signalled = (code == kExitOnSigterm || code == kExitOnSigkill) &&
-                               !state_for(terminated_["reason"].text());
+                               !look_up(kEndsByReason, terminated_["reason"].text());
     const bool is_removed = snapshot_.pod["metadata"]["deletionGracePeriodSeconds"].integer() == 0;
     return deletion < end ||
            (was_signalled && deletion <= end + (is_removed ? kMaxRemovalDelay : Duration{}));
@@ -212,11 +198,13 @@ class RunReader {
   }
 
   const PodSnapshot& snapshot_;
-  const JsonValue status_;
-  const std::string_view phase_;
-  const JsonValue container_;
-  const JsonValue terminated_;
-  const JsonValue disruption_;
+  const JsonValue status_ = snapshot_.pod["status"];
+  const std::string_view phase_ = status_["phase"].text();
+  const JsonValue container_ = find_by(status_["containerStatuses"], "name", snapshot_.container);
+  const JsonValue terminated_ = container_["state"]["terminated"];
+  const JsonValue kueue_stop_ = condition("TerminationTarget", "True");
+  const JsonValue disruption_ =
+      condition("DisruptionTarget", "True") ? condition("DisruptionTarget", "True") : kueue_stop_;
 };
 
 }  // namespace

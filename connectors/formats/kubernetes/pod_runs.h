@@ -28,12 +28,12 @@ struct PodSnapshot {
   JsonValue pod;
   std::string_view container;  ///< The one whose runs are the pod's.
   bool is_deleted = false;
-  bool is_news = false;  ///< The snapshot was sent because the pod has just changed.
-  Time seen;             ///< Dates an end that the pod gives no time for.
+  bool just_changed = false;  ///< The snapshot was sent because the pod changed.
+  Time seen;                  ///< Dates an end that the pod gives no time for.
 };
 
-/// The first run, the previous and the latest, as far as they differ and the pod recalls them. None
-/// for a pod that still waits, or was over at a time that nothing tells.
+/// The pod's first, previous and latest runs, as far as they differ and its status records them.
+/// Empty for a pod that still waits, or that ended at an unknown time.
 std::vector<PodRun> runs_of(const PodSnapshot& snapshot);
 
 bool has_final_phase(JsonValue pod);

@@ -2,7 +2,6 @@
 
 #include <yaml.h>
 
-#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -11,6 +10,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/format.h"
 #include "connectors/formats/json/native_parser.h"
 #include "connectors/formats/kubernetes/pod_list.h"
@@ -28,7 +28,7 @@ std::string_view text_of(const yaml_char_t* text) {
   return text == nullptr ? "" : reinterpret_cast<const char*>(text);
 }
 
-/// Turns YAML into JSON. Anchors last from one call to the next, as they do among a list's items.
+/// Turns YAML into JSON. Anchors last from call to call, since a list's items share them.
 class YamlConverter {
  public:
   std::optional<Rejection> convert(std::string_view yaml) {
@@ -116,7 +116,7 @@ class YamlConverter {
     return remember(closed.anchor, closed.begins_at);
   }
 
-  /// Numbers stay strings, which JsonValue reads just as well.
+  /// Numbers are written as strings, since JsonValue reads numbers from strings too.
   std::optional<Rejection> add_scalar(std::string_view text, bool is_plain,
                                       std::string_view anchor) {
     const bool may_be_literal = !separate() && is_plain;
@@ -202,7 +202,9 @@ class YamlPass {
       return;
     }
     if (content.empty() || content.starts_with('#')) {
-      append(chunk_.empty() ? std::nullopt : std::optional{line});
+      if (!chunk_.empty()) {
+        append(line);
+      }
       return;
     }
     const std::size_t indent = line.find_first_not_of(' ');
@@ -240,15 +242,15 @@ class YamlPass {
     }
   }
 
-  void append(std::optional<std::string_view> line) {
-    if (line && chunk_.size() <= kMaxRecordBytes) {
+  void append(std::string_view line) {
+    if (chunk_.size() <= kMaxRecordBytes) {
       first_line_ = chunk_.empty() ? input_.line() : first_line_;
-      chunk_.append(*line) += '\n';
+      chunk_.append(line) += '\n';
     }
   }
 
   void end_document() {
-    // YAML that is cut short is still YAML, but kubectl writes a list's `kind` after its items.
+    // Truncated YAML still parses. The sign is a missing `kind`, which kubectl writes last.
     if (place_ == Place::kItems && !has_kind_) {
       chunk_.clear();
       output_.reject({.cause = "the YAML list has no kind after its items; was it cut short?"},
@@ -284,7 +286,7 @@ class YamlPass {
   Output& output_;
   const std::function<std::optional<Rejection>(Origin)>& read_object_;
   YamlConverter converter_;
-  std::string chunk_;  ///< The lines of the object in hand.
+  std::string chunk_;  ///< The lines of the current object.
   std::int64_t first_line_ = 1;
   Place place_ = Place::kObject;
   std::size_t item_indent_ = 0;
@@ -299,7 +301,7 @@ bool begins_kubernetes_yaml(std::string_view line) {
   constexpr auto kFirstLines =
       names("kind: Pod", "kind: List", "kind: PodList", "object:", "items:", "type: ADDED",
             "type: MODIFIED", "type: DELETED");
-  return line.starts_with("apiVersion: ") || std::ranges::count(kFirstLines, trim(line)) > 0;
+  return line.starts_with("apiVersion: ") || is_one_of(trim(line), kFirstLines);
 }
 
 void read_yaml(Input& input, Output& output,

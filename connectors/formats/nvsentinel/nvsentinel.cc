@@ -3,7 +3,6 @@
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
-#include <array>
 #include <iterator>
 #include <string>
 #include <vector>
@@ -24,21 +23,16 @@ constexpr std::size_t kMaxEntities = 128;
 constexpr std::size_t kMaxFaults = 256;
 constexpr double kNanosPerSecond = 1e9;
 
-struct CheckWord {
-  std::string_view word;
-  FaultCategory category;
-};
-
-/// The first of these in a check's name, or else in its component's, gives its category. Letter
-/// case matters: it alone tells SysLogsXIDError from an SXID check.
+/// The first of these words in a check's name, or else in its component's, gives the category.
+/// Letter case matters: nothing else tells SysLogsXIDError from an SXID check.
 // clang-format off
-constexpr auto kCheckWords = std::to_array<CheckWord>({
+constexpr WordTable<FaultCategory> kCheckWords{
     {"SXID", kNvlink}, {"Nvlink", kNvlink}, {"NvLink", kNvlink}, {"Nvswitch", kNvlink},
     {"NVSwitch", kNvlink}, {"FallenOff", kPcie}, {"Pcie", kPcie}, {"GpuMem", kMemory},
     {"Thermal", kThermal}, {"Power", kPower}, {"NIC", kNetwork}, {"InfiniBand", kNetwork},
     {"Ethernet", kNetwork}, {"Driver", kDriver}, {"Dcgm", kOther}, {"Cpu", kHost}, {"Gpu", kGpu},
     {"GPU", kGpu}, {"Node", kHost},
-});
+};
 // clang-format on
 
 /// What all the events that one health event yields have in common.
@@ -50,7 +44,7 @@ struct Report {
   std::vector<std::string> gpus;  ///< One empty name stands for the whole node.
 
   bool is_of_xids() const {
-    return (mentions(check, "XID") || mentions(check, "Xid")) && !mentions(check, "SXID");
+    return mentions_any(check, {"XID", "Xid"}) && !mentions(check, "SXID");
   }
 
   void emit(Draft& draft, Output& output) const {
@@ -71,7 +65,7 @@ FaultCategory category_of(const Report& report) {
   return kOther;
 }
 
-/// Several entities can describe one GPU, so only those of the best type count.
+/// Several entities can describe one GPU, so only the entities of the most precise type count.
 std::vector<std::string> gpus_of(JsonValue event) {
   const std::vector<JsonValue> entities = event["entitiesImpacted"].elements();
   for (const std::string_view type : {"PCI", "GPU_UUID", "GPU", "NIC"}) {
@@ -140,7 +134,8 @@ void emit_fault(const Report& report, const DeviceFault& fault, std::string_view
   report.emit(fault.describe(draft).text(Field::kMessage, message), output);
 }
 
-/// Reads a quoted line as the kernel's log is read, so that the two feeds agree.
+/// Reads a quoted kernel line as the kernel format does, so that both sources give the same fault.
+/// Returns false, having sent nothing, if the event quotes no line that decides the matter.
 bool read_kernel_line(const Report& report, Output& output) {
   const std::string_view line = kernel_line_of(report.event);
   DriverMessage message = read_nvidia_message(line);
@@ -183,8 +178,8 @@ void read_faults(const Report& report, Output& output) {
   }
 }
 
-/// A check vouches only for what it found. One that watches the kernel's log also vouches for what
-/// fleetpulse read there itself, which its categories stand for.
+/// A healthy check repairs only the faults that it reported. A check of the kernel's log also
+/// repairs, by category, the faults that fleetpulse read from that log itself.
 void read_repairs(const Report& report, Output& output) {
   std::vector<std::string_view> categories;
   if (report.is_of_xids()) {
@@ -207,8 +202,8 @@ std::optional<Time> time_of(JsonValue stamp) {
   return stamp.time("UTC");
 }
 
-/// Reports what is wrong with an event, if anything is.
-bool is_sound(JsonValue event, JsonValue stamp, Output& output) {
+/// Rejects an event that has a bad field, and returns false.
+bool is_valid(JsonValue event, JsonValue stamp, Output& output) {
   if (event["nodeName"].text().empty()) {
     output.reject_field("nodeName", "is missing", RejectReason::kMissingField);
   } else if (event["checkName"].text().empty() && event["isHealthy"].boolean() == true) {
@@ -229,7 +224,7 @@ bool is_sound(JsonValue event, JsonValue stamp, Output& output) {
 void read_event(JsonValue event, JsonValue cloud_event, Output& output) {
   const JsonValue stamp =
       event["generatedTimestamp"] ? event["generatedTimestamp"] : cloud_event["time"];
-  if (!is_sound(event, stamp, output)) {
+  if (!is_valid(event, stamp, output)) {
     return;
   }
   const Report report{.event = event,

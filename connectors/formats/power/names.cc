@@ -9,36 +9,23 @@
 #include "base/enum_names.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "connectors/formats/envelope/scan.h"
 
 namespace fleetpulse::formats {
 namespace {
 
-constexpr auto kNowhere = std::string_view::npos;
-
-struct Unit {
-  const char* name;
-  double watts;
-};
-constexpr std::array<Unit, 9> kUnits{{{"w", 1},
-                                      {"watt", 1},
-                                      {"watts", 1},
-                                      {"kw", 1e3},
-                                      {"kilowatt", 1e3},
-                                      {"kilowatts", 1e3},
-                                      {"mw", 1e6},
-                                      {"megawatt", 1e6},
-                                      {"megawatts", 1e6}}};
+constexpr WordTable<double> kWattsByUnit{{"w", 1},    {"watt", 1},       {"watts", 1},
+                                         {"kw", 1e3}, {"kilowatt", 1e3}, {"kilowatts", 1e3},
+                                         {"mw", 1e6}, {"megawatt", 1e6}, {"megawatts", 1e6}};
 
 /// The last two are the full-width brackets of East Asian keyboards.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kBrackets{
-    {{"(", ")"}, {"[", "]"}, {"\uFF08", "\uFF09"}, {"\uFF3B", "\uFF3D"}}};
+constexpr WordTable<std::string_view> kBrackets{
+    {"(", ")"}, {"[", "]"}, {"\uFF08", "\uFF09"}, {"\uFF3B", "\uFF3D"}};
 
 constexpr auto kOtherQuantities =
     names("phase", "l1", "l2", "l3", "limit", "cap", "capacity", "budget", "rated", "rating",
           "setpoint", "threshold", "headroom", "available", "min", "minimum", "max", "maximum",
           "peak", "reactive", "apparent");
-
-constexpr auto kAllPhases = names("", "total", "all", "sum");
 
 constexpr std::array kMarkersOf16Bits{0x1p15 - 1, 0x1p15, 0x1p16 - 1};
 constexpr std::array kWiderMarkers{0x1p31 - 1, 0x1p31, 0x1p32 - 1, 0x1p47 - 1, 0x1p47, 0x1p48 - 1};
@@ -50,10 +37,11 @@ std::vector<std::string> words_of(std::string_view name) {
   std::size_t length = 0;
   char previous = '\0';
   for (const char byte : name) {
-    // The hump of `kW` begins no word.
-    const bool hump = length > 1 && absl::ascii_islower(previous) && absl::ascii_isupper(byte);
+    // A capital begins a word, as in `ActivePower`, but not as the second letter of `kW`.
+    const bool begins_word =
+        length > 1 && absl::ascii_islower(previous) && absl::ascii_isupper(byte);
     const bool in_word = absl::ascii_isalnum(byte) || !absl::ascii_isascii(byte);
-    length = in_word ? (hump ? 1 : length + 1) : 0;
+    length = in_word ? (begins_word ? 1 : length + 1) : 0;
     if (length == 1) {
       words.emplace_back();
     }
@@ -66,23 +54,18 @@ std::vector<std::string> words_of(std::string_view name) {
 }
 
 std::optional<double> watts_per(std::string_view unit) {
-  const auto* found = std::ranges::find_if(kUnits, [&](const Unit& each) {
-    return absl::EqualsIgnoreCase({unit.data(), unit.size()}, each.name);
-  });
-  return found == kUnits.end() || unit == "mW" ? std::nullopt : std::optional{found->watts};
+  return unit == "mW" ? std::nullopt : look_up(kWattsByUnit, lower_case(unit));
 }
 
 NameWithUnit split_unit(std::string_view name) {
   for (const auto& [open, close] : kBrackets) {
-    if (const std::size_t at = name.ends_with(close) ? name.rfind(open) : kNowhere;
-        at != kNowhere) {
-      const std::string_view inner = name.substr(at + open.size());
-      return {trim(name.substr(0, at)), trim(inner.substr(0, inner.size() - close.size()))};
+    if (std::string_view rest = name; take_suffix(rest, close) && mentions(rest, open)) {
+      const std::size_t at = rest.rfind(open);
+      return {trim(rest.substr(0, at)), trim(rest.substr(at + open.size()))};
     }
   }
   constexpr std::string_view kGaps = " _-/.,";
-  const std::size_t gap = name.find_last_of(kGaps);
-  const std::string_view last = gap == kNowhere ? name : name.substr(gap + 1);
+  const std::string_view last = name.substr(name.find_last_of(kGaps) + 1);
   if (!watts_per(last)) {
     return {name};
   }
@@ -91,7 +74,7 @@ NameWithUnit split_unit(std::string_view name) {
 }
 
 std::optional<SeriesName> parse_series_name(std::string_view name, std::string_view board_label) {
-  if (!name.ends_with('}') || name.find("=\"") == kNowhere || name.find('{') == kNowhere) {
+  if (!name.ends_with('}') || !mentions(name, "=\"") || !mentions(name, "{")) {
     return std::nullopt;
   }
   std::string_view rest = name.substr(0, name.size() - 1);
@@ -121,23 +104,26 @@ std::optional<SeriesName> parse_series_name(std::string_view name, std::string_v
 }
 
 bool is_all_phases(std::string_view phase) {
-  return std::ranges::count(kAllPhases, absl::AsciiStrToLower(std::string{phase})) > 0;
+  return is_one_of(lower_case(phase), {"", "total", "all", "sum"});
 }
 
 bool names_a_load(std::string_view name) {
   return (watts_per(split_unit(name).unit) ||
           absl::EndsWithIgnoreCase({name.data(), name.size()}, "power")) &&
-         !is_beside_the_load(name);
+         !names_other_quantity(name);
 }
 
-bool is_beside_the_load(std::string_view name) {
-  return std::ranges::any_of(words_of(name), [](const std::string& word) {
-    return std::ranges::count(kOtherQuantities, word) > 0;
-  });
+bool names_other_quantity(std::string_view name) {
+  return has_any_word(name, kOtherQuantities);
+}
+
+bool has_any_word(std::string_view name, std::span<const std::string_view> words) {
+  return std::ranges::any_of(words_of(name),
+                             [&](const auto& word) { return is_one_of(word, words); });
 }
 
 bool is_no_data_marker(double reading, double watts_per_unit) {
-  // 65,535 W is a load like any other, but no switchboard draws exactly as many kW.
+  // 65,535 W is a plausible load, but no switchboard draws exactly 65,535 kW.
   return (watts_per_unit > 1 && std::ranges::count(kMarkersOf16Bits, reading) > 0) ||
          std::ranges::count(kWiderMarkers, reading) > 0 ||
          std::ranges::count(kWiderMarkers, rescale(reading, watts_per_unit)) > 0;

@@ -1,27 +1,22 @@
 #include "connectors/formats/power/readings.h"
 
-#include <algorithm>
+#include <fmt/format.h>
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/power/names.h"
 #include "connectors/formats/source_settings.h"
 
 namespace fleetpulse::formats {
 namespace {
 
-/// Where a field is called one of these, it is the measurement that says what was measured.
-constexpr auto kNamelessFields = names("", "value", "gauge");
-
-bool has_nameless_field(const Metric& metric) {
-  return std::ranges::count(kNamelessFields, metric.field) > 0;
-}
-
+/// The name of what was measured: the field's, or the metric's if the field has a generic name.
 std::string_view quantity_of(const Metric& metric) {
-  return has_nameless_field(metric) ? metric.name : metric.field;
+  return is_one_of(metric.field, {"", "value", "gauge"}) ? metric.name : metric.field;
 }
 
-/// In a name that is all lower case, `mw` is as likely to be a chip's milliwatts.
+/// Watts per unit that `name` ends in. A lower-case `mw` may be milliwatts, so it gives nothing.
 std::optional<double> unit_in(std::string_view name) {
   const std::string_view unit = split_unit(name).unit;
   return unit == "mw" ? std::nullopt : watts_per(unit);
@@ -50,10 +45,9 @@ std::string board_advice(const Metric& metric, const PowerSettings& settings) {
       settings.board.empty()
           ? "names no board; set power.board to the tag that does"
           : "lacks the tag " + quote(settings.board) + ", which power.board says names the board";
-  for (std::size_t index = 0; index < std::min(metric.labels.size(), kMostListed); ++index) {
-    advice.append(index == 0 ? ": it has " : ", ").append(quote(metric.labels[index].first));
-  }
-  return advice;
+  const std::string tags =
+      quoted_list(metric.labels, kMostListed, [](const auto& tag) { return tag.first; });
+  return tags.empty() ? advice : advice + ": it has " + tags;
 }
 
 }  // namespace
@@ -62,8 +56,9 @@ void emit_reading(const MeterReading& reading, Output& output) {
   if (!reading.value) {
     output.skip(SkipReason::kNullReading);
   } else if (is_no_data_marker(*reading.value, reading.watts_per_unit)) {
-    output.reject_field(reading.name, std::to_string(static_cast<std::int64_t>(*reading.value)) +
-                                          " " + std::string{kNoDataComplaint});
+    output.reject_field(
+        reading.name,
+        fmt::format("{} {}", static_cast<std::int64_t>(*reading.value), kNoDataComplaint));
   } else if (const auto time = output.settle_time(reading.time)) {
     output.emit(Draft{"power.reading", time}
                     .text(Field::kBoard, reading.board)

@@ -18,8 +18,7 @@ struct MeterReading {
 /// Sends a `power.reading`, a skip for a gap, or a rejection.
 void emit_reading(const MeterReading& reading, Output& output);
 
-/// Whether the metric is a load: the one that the settings name, or else one that its name shows
-/// to be.
+/// Whether the metric is a load, going by the settings or else by its name.
 bool is_load(const Metric& metric, const Output& output);
 
 /// Whether a load is meant as a board's, rather than being a server's or a GPU's.

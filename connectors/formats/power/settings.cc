@@ -4,10 +4,10 @@
 #include <array>
 
 #include "base/text.h"
+#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/setting_reader.h"
 
 namespace fleetpulse::formats {
-
 namespace {
 
 constexpr std::array kPowersOfAThousand{1, 1000, 1'000'000, 1'000'000'000};
@@ -37,7 +37,7 @@ PowerSettings read_power_settings(SettingReader& reader) {
     settings.circuit = kCircuitTypes[*type];
   }
   for (const std::string& phase : settings.phases) {
-    if (std::ranges::find(kPhases, phase) == kPhases.end()) {
+    if (!is_one_of(phase, kPhases)) {
       throw SettingError("power.phases",
                          "cannot hold " + quote(phase) + "; " + suggest(phase, kPhases));
     }

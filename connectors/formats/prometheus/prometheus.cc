@@ -1,7 +1,8 @@
 // Samples as prometheus-kafka-adapter writes them, and as Prometheus answers a query with them.
-// What a metric means is up to the families.
+// `read_metric` decides what each sample means.
 
 #include "base/text.h"
+#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/format.h"
 #include "connectors/formats/source_settings.h"
 
@@ -27,8 +28,7 @@ bool claims(JsonValue object) {
 }
 
 bool is_gap(JsonValue value) {
-  const std::string_view text = value.text();
-  return !value || text == "NaN" || text == "+Inf" || text == "-Inf";
+  return !value || is_one_of(value.text(), {"NaN", "+Inf", "-Inf"});
 }
 
 Metric metric_of(std::string_view name, JsonValue labels) {
@@ -52,13 +52,13 @@ void read_sample(Metric& metric, JsonValue timestamp, JsonValue value, Output& o
 }
 
 void read_series(JsonValue series, Output& output) {
-  constexpr std::size_t kMaxLabels = 256;  // Every sample is looked up among them.
+  constexpr std::size_t kMaxLabels = 256;  // Bounds the cost of each sample's label look-ups.
   Metric metric = metric_of(series["metric"]["__name__"].text(), series["metric"]);
   if (!is_series(series) || metric.labels.size() > kMaxLabels) {
     output.reject_field("result", "holds a series without float samples, or with over 256 labels");
     return;
   }
-  // A function or an aggregation drops the name. What was asked for is then taken to be the load.
+  // A PromQL function or aggregation drops the metric's name. Such a series is taken as the load.
   if (metric.name.empty()) {
     const std::string& configured = source_of(output.options()).power.metric;
     metric.name = configured.empty() ? std::string_view{"power"} : configured;

@@ -1,147 +1,29 @@
 // Redfish resources, as a collector copies them from a device. A device's total, its mains and
 // their branches all measure the same power, so only one level of them counts.
 
-#include <absl/strings/ascii.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <functional>
 #include <iterator>
 #include <map>
 
-#include "base/numbers.h"
 #include "base/text.h"
+#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/power/names.h"
 #include "connectors/formats/power/readings.h"
+#include "connectors/formats/redfish/resources.h"
 #include "connectors/formats/source_settings.h"
 
 namespace fleetpulse::formats {
+namespace redfish {
 namespace {
 
-constexpr std::string_view kTotal = "Total";
-constexpr std::string_view kMains = "Mains";
-constexpr std::string_view kSensor = "Sensor";
 constexpr std::string_view kWattsPointer = "/PowerWatts/Reading";
-
-/// The collections of a PowerDistribution, and the `CircuitType` of their members.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kCollections{
-    {{"Mains", kMains}, {"Branches", "Branch"}, {"Subfeeds", "Subfeed"}, {"Feeders", "Feeder"}}};
-
-/// Removes the last segment of `path`, and returns it.
-std::string_view take_last(std::string_view& path, char separator = '/') {
-  path.remove_suffix(path.ends_with(separator) ? 1 : 0);
-  const std::string_view last = path.substr(path.rfind(separator) + 1);
-  path.remove_suffix(last.size());
-  return last;
-}
-
-/// Where in a device a reading was taken.
-struct Place {
-  std::string_view level;  ///< `kTotal`, `kSensor`, a `CircuitType`, or else empty.
-  std::string_view id;
-};
-
-Place place_of(std::string_view uri) {
-  const std::string_view id = take_last(uri);
-  const std::string_view collection = take_last(uri);
-  for (const auto& [name, type] : kCollections) {
-    if (collection == name) {
-      return {type, id};
-    }
-  }
-  return {id == "Metrics" && collection != "Outlets" ? kTotal : "", id};
-}
 
 /// The object itself, or what a collector has wrapped in it.
 JsonValue resource_of(JsonValue object) {
   return object["@odata.type"] ? object : object.first_of({"body", "data", "payload", "resource"});
-}
-
-bool is_gap(JsonValue value) {
-  return !value || (!value.is_object() && !value.is_array() &&
-                    (value.scalar().empty() || is_null_marker(value.text())));
-}
-
-/// The last part of `@odata.type`, such as `Circuit`.
-std::string_view schema_of(JsonValue resource) {
-  std::string_view type = resource["@odata.type"].text();
-  return take_last(type, '.');
-}
-
-Place place_of_circuit(JsonValue circuit) {
-  const Place place = place_of(circuit["@odata.id"].text());
-  const std::string_view level = circuit["CircuitType"].text();
-  return {level.empty() ? place.level : level, place.id.empty() ? circuit["Id"].text() : place.id};
-}
-
-/// The members of a collection that `$expand` has filled in. The rest are mere links.
-std::vector<JsonValue> expanded_members(JsonValue collection) {
-  std::vector<JsonValue> members = collection["Members"].elements();
-  std::erase_if(members, [](JsonValue member) { return !member["@odata.type"]; });
-  return members;
-}
-
-/// The phases' readings that add up to a circuit's power. Loads between two lines are not among
-/// those between a line and neutral. A device may list the kind that it does not measure as nulls.
-std::vector<JsonValue> phase_readings(JsonValue phases) {
-  std::vector<JsonValue> readings;
-  for (const bool to_neutral : {true, false}) {
-    std::vector<JsonValue> of_kind;
-    for (const auto& [name, phase] : phases.members()) {
-      if (name.starts_with("Line") && name.ends_with("Neutral") == to_neutral && phase) {
-        of_kind.push_back(phase["Reading"]);
-      }
-    }
-    if (!std::ranges::all_of(of_kind, is_gap)) {
-      readings.insert(readings.end(), of_kind.begin(), of_kind.end());
-    }
-  }
-  return readings.empty() ? std::vector{JsonValue{}} : readings;
-}
-
-bool is_power_sensor(JsonValue sensor) {
-  const std::string_view type = sensor["ReadingType"].text();
-  return type.empty() ? watts_per(sensor["ReadingUnits"].text()).has_value() : type == "Power";
-}
-
-/// Whether `id` ends as outlets and lines are numbered: `PowerA1`, `Power_L2`, but not `PDU1`.
-bool ends_in_position(std::string_view id) {
-  const std::size_t letter = id.find_last_not_of("0123456789");
-  return letter != std::string_view::npos && letter > 0 && letter + 1 < id.size() &&
-         absl::ascii_isupper(id[letter]) && !absl::ascii_isupper(id[letter - 1]);
-}
-
-/// Contexts are optional. Without them, only a sensor's names and links say what it measures.
-bool is_named_for_part(JsonValue sensor) {
-  constexpr auto kParts = names("outlet", "receptacle", "socket", "branch", "psu", "powersuppl",
-                                "power suppl", "cpu", "processor", "gpu", "memory", "dimm", "fan");
-  constexpr auto kPartsUnlessTotal = names("phase", "line", "bank");
-  std::string text =
-      sensor["Id"].scalar() + ' ' + sensor["Name"].scalar() + ' ' + sensor["@odata.id"].scalar();
-  if (const std::vector<JsonValue> related = sensor["RelatedItem"].elements();
-      related.size() == 1) {
-    text.append(" ").append(related[0]["@odata.id"].text());
-  }
-  absl::AsciiStrToLower(&text);
-  const auto mentions = [&](std::string_view word) { return text.find(word) != text.npos; };
-  const bool is_total =
-      sensor["ElectricalContext"].text() == "Total" || mentions("total") || mentions("mains");
-  return std::ranges::any_of(kParts, mentions) ||
-         (!is_total && (std::ranges::any_of(kPartsUnlessTotal, mentions) ||
-                        ends_in_position(sensor["Id"].text())));
-}
-
-bool is_at_input(JsonValue sensor) {
-  const std::string_view context = sensor["PhysicalContext"].text();
-  return context.empty() ? !is_named_for_part(sensor)
-                         : context.starts_with("AC") && context.ends_with("Input");
-}
-
-/// A server's sensor of its chassis names no electrical context, where a PDU's says `Total`.
-bool measures_whole_device(JsonValue sensor) {
-  const std::string_view phase = sensor["ElectricalContext"].text();
-  return phase == "Total" ? is_at_input(sensor) || sensor["PhysicalContext"].text() == "Chassis"
-                          : phase.empty() && is_at_input(sensor);
 }
 
 /// The main or the sensor that each board's readings have come from in this input.
@@ -181,7 +63,7 @@ class ResourceReader {
   }
 
  private:
-  /// `@odata.id` is no help, since it is the same on every device of a kind.
+  /// The device's name. `@odata.id` cannot serve, since it is the same on every device of a kind.
   std::string find_device() const {
     const std::string_view member =
         settings_.board.empty() ? "Context" : std::string_view{settings_.board};
@@ -279,28 +161,9 @@ class ResourceReader {
     return true;
   }
 
-  /// The sensors whose sum is the device's load: its greatest total, or else its input's phases.
-  std::vector<JsonValue> load_among(std::vector<JsonValue> sensors) const {
-    std::erase_if(sensors, std::not_fn(is_power_sensor));
-    std::vector<JsonValue> totals;
-    std::vector<JsonValue> phases;
-    for (const JsonValue sensor : sensors) {
-      if (settings_.metric.empty() ? measures_whole_device(sensor)
-                                   : sensor["Id"].text() == settings_.metric) {
-        totals.push_back(sensor);
-      } else if (settings_.metric.empty() && sensor["PhysicalContext"] && is_at_input(sensor) &&
-                 sensor["ElectricalContext"].text().starts_with("Line")) {
-        phases.push_back(sensor);
-      }
-    }
-    if (totals.empty()) {
-      return schema_of(resource_) == "Sensor" ? totals : phases;
-    }
-    return {std::ranges::max(totals, {}, [](JsonValue each) { return each["Reading"].number(); })};
-  }
-
   void read_sensors(const std::vector<JsonValue>& sensors) {
-    const std::vector<JsonValue> load = load_among(sensors);
+    const bool is_alone = schema_of(resource_) == "Sensor";
+    const std::vector<JsonValue> load = load_sensors(sensors, settings_.metric, !is_alone);
     if (load.empty()) {
       output_.skip(SkipReason::kUnrelatedMetric);
       return;
@@ -314,14 +177,13 @@ class ResourceReader {
     std::vector<JsonValue> parts;
     std::ranges::transform(load, std::back_inserter(parts),
                            [](JsonValue sensor) { return sensor["Reading"]; });
-    const bool is_alone = schema_of(resource_) == "Sensor";
     send({is_alone ? kSensor : kTotal, load[0]["Id"].text()}, "Reading", parts,
          load[0]["ReadingTime"], *watts_per_unit);
   }
 
   struct Entry {
     JsonValue json;
-    std::string_view source;  ///< Its property, or else its metric.
+    std::string_view source;  ///< The entry's `MetricProperty`, or else its `MetricId`.
     Place place;
   };
 
@@ -354,12 +216,12 @@ class ResourceReader {
     for (const Entry& entry : entries) {
       const auto first = sources.emplace(circuit_suffix(entry.place), entry.source).first->second;
       if (first != entry.source) {
-        reject_rivals(first, entry.source);
+        reject_two_loads(first, entry.source);
         return;
       }
     }
     for (const Entry& entry : entries) {
-      const bool in_watts = entry.source.find("Watts") != std::string_view::npos;
+      const bool in_watts = mentions(entry.source, "Watts");
       if (!in_watts && !settings_.watts_per_unit) {
         output_.reject_field("MetricValue", "of " + quote(entry.source) +
                                                 " has no unit; set power.unit to W, kW or MW");
@@ -376,20 +238,21 @@ class ResourceReader {
     return settings_.circuit.empty() || !is_circuit ? "" : "/" + std::string{place.id};
   }
 
-  void reject_rivals(std::string_view first, std::string_view second) {
-    output_.reject_field("board", quote(device_) + " has two loads, " + quote(first) + " and " +
-                                      quote(second) +
-                                      "; set power.circuit to make each circuit a board, or "
-                                      "power.metric to choose one");
+  void reject_two_loads(std::string_view first, std::string_view second) {
+    output_.reject_field("board",
+                         fmt::format("{} has two loads, {} and {}; set power.circuit to make each "
+                                     "circuit a board, or power.metric to choose one",
+                                     quote(device_), quote(first), quote(second)));
   }
 
-  /// Two mains or sensors under one name would pass for one, at half the load.
-  bool has_no_rival(Place place) {
+  /// Rejects a second main or sensor of one device. Its readings would alternate with the first's,
+  /// and the board would show half its load.
+  bool is_only_source(Place place) {
     const std::pair key{device_, place.level == kMains ? kMains : kSensor};
     const std::string& first =
         output_.memory<SourcesByBoard>().emplace(key, place.id).first->second;
     if (first != place.id) {
-      reject_rivals(first, place.id);
+      reject_two_loads(first, place.id);
       return false;
     }
     if (place.level == kMains && (place.id.ends_with('B') || place.id.ends_with('2'))) {
@@ -411,7 +274,7 @@ class ResourceReader {
       return;
     }
     if ((place.level == kSensor || (settings_.circuit.empty() && place.level == kMains)) &&
-        !has_no_rival(place)) {
+        !is_only_source(place)) {
       return;
     }
     timestamp = timestamp ? timestamp : resource_["Timestamp"];
@@ -434,7 +297,7 @@ class ResourceReader {
         return false;
       }
       if (value && (*value < 0 || is_no_data_marker(*value, reading.watts_per_unit))) {
-        reading.value = value;  // To be rejected, which in a sum it might not be.
+        reading.value = value;  // `emit_reading` rejects this value, which a sum could hide.
         break;
       }
       reading.value =
@@ -459,8 +322,9 @@ void read(JsonValue object, Output& output) {
 }
 
 }  // namespace
+}  // namespace redfish
 
 const FormatEntry kRedfishFormat{
-    .format = Format::kRedfish, .claims_object = claims, .read_object = read};
+    .format = Format::kRedfish, .claims_object = redfish::claims, .read_object = redfish::read};
 
 }  // namespace fleetpulse::formats

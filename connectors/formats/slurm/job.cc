@@ -1,25 +1,25 @@
 #include "connectors/formats/slurm/job.h"
 
-#include <absl/strings/ascii.h>
-
-#include <algorithm>
+#include <fmt/format.h>
 
 #include "base/text.h"
+#include "connectors/formats/envelope/scan.h"
+#include "connectors/formats/format.h"
 #include "connectors/formats/hostlist.h"
 #include "events/limits.h"
 
 namespace fleetpulse::formats {
 namespace {
 
-/// What Slurm calls a job that nobody named, and scripts' names that say as little.
+/// Slurm's default job names, and script names that say as little about the work.
 constexpr auto kGenericNames =
     names("", "(null)", "allocation", "interactive", "wrap", "sbatch", "srun", "bash", "sh", "zsh",
           "csh", "tcsh", "fish", "python", "python3", "torchrun", "job", "job.sh", "run.sh",
           "script.sh", "submit.sh", "test");
 
-/// Empty where the name does not tell one piece of work from another.
+/// Empty if the job's name is too generic to identify the work.
 std::string workload_of(const SlurmJob& job) {
-  if (std::ranges::find(kGenericNames, job.name) != kGenericNames.end()) {
+  if (is_one_of(job.name, kGenericNames)) {
     return {};
   }
   std::string workload;
@@ -31,12 +31,11 @@ std::string workload_of(const SlurmJob& job) {
 
 SkipReason why_no_gpus(const SlurmJob& job) {
   const bool looks_untracked =
-      job.requested.has_any() ||
-      absl::AsciiStrToLower(std::string{job.partition}).find("gpu") != std::string::npos;
+      job.requested.has_any() || mentions(lower_case(job.partition), "gpu");
   return looks_untracked ? SkipReason::kUntrackedGpus : SkipReason::kNoGpus;
 }
 
-/// Nothing for shares of a GPU whose size is not known.
+/// The number of GPUs. Nothing for shards or MPS units on a node whose sinfo row was not seen.
 std::optional<double> count_of(const SlurmJob& job, const Gpus& gpus, Output& output) {
   if (gpus.count > 0) {
     return gpus.count;
@@ -70,8 +69,8 @@ Draft& describe(Draft& draft, const SlurmJob& job, const Gpus& gpus, Output& out
       .number(Field::kTimeLimit, job.time_limit_s > 0 ? job.time_limit_s : std::nullopt);
 }
 
-/// RequeueExit rewrites a failed attempt's row to say REQUEUED, and leaves its exit status. A
-/// requeue by hand leaves none, or a signal.
+/// RequeueExit rewrites a failed attempt's row to say REQUEUED, but keeps its exit status. A manual
+/// requeue leaves no status, or a signal.
 SlurmState unmask_failure(const SlurmJob& job, const SlurmState& state) {
   const bool has_status = job.exit_code.ends_with(":0") && job.exit_code != "0:0";
   const bool is_requeued =
@@ -88,7 +87,7 @@ std::string reason_of(const SlurmJob& job, const SlurmState& state) {
   return signal == "0" ? "exit code " + std::string{status} : "signal " + std::string{signal};
 }
 
-/// A requeue renews the times of submission before the attempt's end is reported.
+/// A requeue resets the submit time before the attempt's end is reported. Such a time is ignored.
 std::optional<Time> waited_since(const SlurmJob& job, std::optional<Time> until) {
   return job.waiting_since <= until ? job.waiting_since : std::nullopt;
 }
@@ -102,6 +101,29 @@ std::string_view failed_node_of(const SlurmJob& job, const SlurmState& state) {
 }
 
 }  // namespace
+
+void SlurmChecks::require(bool is_met, std::string_view field, std::string_view value,
+                          std::string_view expected) {
+  if (!is_met && !failure) {
+    failure = unexpected_value(field, value, expected);
+  }
+}
+
+Gpus SlurmChecks::tres(std::string_view field, std::string_view value) {
+  const std::optional<Gpus> gpus = parse_tres(value);
+  require(gpus.has_value(), field, value, "a list such as cpu=96,gres/gpu=8");
+  return gpus.value_or(Gpus{});
+}
+
+std::optional<LocalTime> SlurmChecks::time(std::string_view field, std::string_view value,
+                                           std::string_view zone) {
+  const auto parsed = parse_local_time(unless_blank(value), zone);
+  if (!parsed && !unless_blank(value).empty()) {
+    require(false, field, value,
+            fmt::format("a time such as 2026-03-02T10:00:00; {}", kUnixTimeAdvice));
+  }
+  return parsed;
+}
 
 void report_waiting(const SlurmJob& job, Output& output) {
   const Gpus& wanted = job.requested.has_any() ? job.requested : job.allocated;
@@ -131,7 +153,8 @@ void report_finished(const SlurmJob& job, Time end, const SlurmState& stated, Ou
     output.skip(ran ? why_no_gpus(job) : SkipReason::kNeverRan);
     return;
   }
-  // Without `started` this is no attempt. It still ends a wait, or a start in the same second.
+  // Without `started`, the event records no attempt. It still ends the job's wait, or a run that
+  // began in the same second.
   Draft draft{"job.ended", end};
   draft.text(Field::kState, name_of(state.end)).text(Field::kReason, reason_of(job, state));
   if (ran) {

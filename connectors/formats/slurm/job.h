@@ -6,21 +6,38 @@
 #include <string_view>
 
 #include "connectors/formats/output.h"
+#include "connectors/formats/slurm/local_times.h"
 #include "connectors/formats/slurm/values.h"
 
 namespace fleetpulse::formats {
 
-/// A job as jobcomp, sacct or squeue tells of it. All three make their events from this, so that
-/// what they say of one attempt merges as duplicates do. It holds views.
+inline constexpr std::string_view kUnixTimeAdvice =
+    "run Slurm's commands with SLURM_TIME_FORMAT=%s";
+
+/// Checks the fields of one record and keeps the first failure. A bad field reads as empty, so a
+/// reader can take every field and look at `failure` once.
+struct SlurmChecks {
+  /// Unless `is_met`, fails with "FIELD VALUE is not EXPECTED".
+  void require(bool is_met, std::string_view field, std::string_view value,
+               std::string_view expected);
+  Gpus tres(std::string_view field, std::string_view value);
+  std::optional<LocalTime> time(std::string_view field, std::string_view value,
+                                std::string_view zone);
+
+  std::optional<Rejection> failure;
+};
+
+/// A job as jobcomp, sacct or squeue reports it. All three make their events from this struct, so
+/// that their reports of one attempt merge as duplicates. It holds views.
 struct SlurmJob {
-  std::string id;  ///< The plain number, which each array task and het component has of its own.
+  std::string id;  ///< The plain number. Each array task and het-job component has its own.
   std::string_view cluster;
   std::string_view name;
   std::string_view user;
   std::string_view account;
   std::string_view qos;
   std::string_view partition;
-  std::optional<std::string_view> nodes;  ///< Empty if it has none; nothing if that is not told.
+  std::optional<std::string_view> nodes;  ///< Empty for no nodes. Absent if the source omits them.
   Gpus allocated;
   Gpus requested;
   std::optional<double> time_limit_s;
@@ -28,11 +45,11 @@ struct SlurmJob {
   std::optional<Time> start;
   std::string_view exit_code;  ///< `STATUS:SIGNAL`
   std::string_view failed_node;
-  std::string_view wait_reason;  ///< squeue's word for why it waits.
+  std::string_view wait_reason;  ///< squeue's Reason.
 };
 
-/// For the nodes that an input's sinfo has shown to be shared, how many shards or MPS units make
-/// one GPU. A job's record does not say.
+/// How many shards or MPS units make one GPU, on each shared node that the input's sinfo table has
+/// listed. A job's record does not say.
 struct SharesPerGpu {
   std::map<std::string, Gpus> nodes;
 };

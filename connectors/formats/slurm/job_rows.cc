@@ -1,11 +1,12 @@
 // Rows of sacct and squeue.
 
-#include <absl/strings/ascii.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/format.h"
 #include "connectors/formats/slurm/job.h"
 #include "connectors/formats/slurm/local_times.h"
@@ -18,17 +19,14 @@ using enum SlurmColumn;
 using Phase = SlurmState::Phase;
 
 constexpr Duration kMaxClockError = 25 * kMinute;
-constexpr std::string_view kUnixTimeAdvice = "run Slurm's commands with SLURM_TIME_FORMAT=%s";
 
 /// Whether squeue's reason says that the job would not start even on an idle cluster.
 bool is_held_back(std::string_view reason) {
-  constexpr auto kSigns = names("held", "hold", "dependency", "begintime", "arraytasklimit");
-  const std::string lower = absl::AsciiStrToLower(std::string{reason});
-  return std::ranges::any_of(kSigns,
-                             [&](auto sign) { return lower.find(sign) != std::string::npos; });
+  return mentions_any(lower_case(reason),
+                      {"held", "hold", "dependency", "begintime", "arraytasklimit"});
 }
 
-/// Reads one row. After a complaint it carries on, and only the first is reported.
+/// Reads one row.
 class JobRowReader {
  public:
   JobRowReader(const SlurmRow& row, Format command, SlurmPoll& poll, Output& output)
@@ -49,8 +47,8 @@ class JobRowReader {
     require(end_ || !is_over, kEnd, "a time, though the job is over");
     require(start_ || !state || state->phase != Phase::kRunning, kStart, "a time");
 
-    if (failure_ || !state) {
-      output_.reject(failure_.value_or(Rejection{}));
+    if (checks_.failure || !state) {
+      output_.reject(checks_.failure.value_or(Rejection{}));
       return;
     }
     if (end_ && (is_over || (state->phase == Phase::kPending && start_))) {
@@ -60,7 +58,7 @@ class JobRowReader {
     } else if (start_ && state->phase == Phase::kRunning) {
       run(*start_);
     } else {
-      output_.skip(SkipReason::kRepeated);  // sacct and jobcomp tell how and when it ended.
+      output_.skip(SkipReason::kRepeated);  // sacct and jobcomp report the job's end.
     }
     list(state->phase);
   }
@@ -89,8 +87,7 @@ class JobRowReader {
 
   static bool is_step(std::string_view id) {
     // `7.31E+03` is what a spreadsheet makes of a job's number.
-    return id.find('.') != std::string_view::npos && is_digit(id[0]) &&
-           id.find("E+") == std::string_view::npos;
+    return mentions(id, ".") && is_digit(id[0]) && !mentions(id, "E+");
   }
 
   void read_job(SlurmColumn id_column) {
@@ -103,8 +100,8 @@ class JobRowReader {
         .account = unless_blank(cell(kAccount)),
         .qos = unless_blank(cell(kQos)),
         .partition = cell(kPartition),
-        .allocated = gpus(kAllocTres),
-        .requested = gpus(kReqTres),
+        .allocated = checks_.tres(name_of(kAllocTres), cell(kAllocTres)),
+        .requested = checks_.tres(name_of(kReqTres), cell(kReqTres)),
         // A bare number is minutes in both columns. Words, such as UNLIMITED, are no limit.
         .time_limit_s = parse_slurm_duration(cell(row_[kTimelimit] ? kTimelimit : kTimelimitRaw)),
         .waiting_since = waiting_since ? std::optional{waiting_since->first} : std::nullopt,
@@ -123,11 +120,11 @@ class JobRowReader {
     require(number.has_value(), column, "a job's id");
     const std::string_view suffix = id.substr(std::min(mark + 1, id.size()));
     if (!number || suffix.empty() || suffix.starts_with('[')) {
-      return std::to_string(number.value_or(0));  // The tasks that still wait share their array's.
+      return std::to_string(number.value_or(0));  // Pending array tasks share the array's id.
     }
     const auto index = parse_plain<std::uint32_t>(suffix);
     require(index.has_value(), column, "a job's id");
-    if (id[mark] == '+') {  // Components are numbered on from their leader.
+    if (id[mark] == '+') {  // A het job's components are numbered on from their leader.
       return std::to_string(std::uint64_t{*number} + index.value_or(0));
     }
     output_.warn(WarningKind::kAssumption,
@@ -138,7 +135,7 @@ class JobRowReader {
   }
 
   void wait() {
-    // sacct's Reason is one that held the job at some time, and may no longer.
+    // sacct's Reason held the job at some time, but may not hold it now.
     const bool is_known = row_[kEligible] || (is_squeue_ && row_[kReason]);
     if (!is_known || !job_.waiting_since || job_.waiting_since > output_.arrival() ||
         (is_squeue_ && is_held_back(cell(kReason)))) {
@@ -150,7 +147,7 @@ class JobRowReader {
 
   void run(LocalTime start) {
     if (start.is_repeated()) {
-      // The wrong one of the two would later look like an attempt whose end was lost.
+      // Guessing wrongly between the two times would later look like an attempt with no end.
       warn_of_repeated_hour("a running job is left out until it ends");
       output_.skip(SkipReason::kRepeated);
       return;
@@ -165,10 +162,10 @@ class JobRowReader {
     if (start_ && crosses_clock_change(range)) {
       range.to = range.from + elapsed().value_or(Duration{});
       output_.warn(WarningKind::kAssumption,
-                   "the clocks changed while job " + job_.id +
-                       " ran, but not in the time zone that it is read in, so its Elapsed is "
-                       "trusted; set the source's time zone, or " +
-                       std::string{kUnixTimeAdvice});
+                   fmt::format("the clocks changed while job {} ran, but not in the time zone that "
+                               "it is read in, so its Elapsed is "
+                               "trusted; set the source's time zone, or {}",
+                               job_.id, kUnixTimeAdvice));
     }
     if (start_ && is_guess) {
       warn_of_repeated_hour("the first is taken");
@@ -178,10 +175,10 @@ class JobRowReader {
     report_finished(job_, range.to, state, output_);
   }
 
-  /// Local times are an hour off from Elapsed, to the second, only across a change of the clocks.
+  /// Only a clock change makes End minus Start differ from Elapsed by exactly an hour.
   bool crosses_clock_change(TimeRange range) const {
     const Duration length = range.to - range.from;
-    const bool is_local = cell(kStart).find(':') != std::string_view::npos;
+    const bool is_local = mentions(cell(kStart), ":");
     const bool was_suspended = parse_slurm_duration(cell(kSuspended)) > 0;
     return is_local && !was_suspended &&
            std::chrono::abs(length - elapsed().value_or(length)) == kHour;
@@ -197,40 +194,28 @@ class JobRowReader {
 
   void warn_of_repeated_hour(std::string_view consequence) {
     output_.warn(WarningKind::kAssumption,
-                 "job " + job_.id + " has a time that came twice as the clocks went back, so " +
-                     std::string{consequence} + "; " + std::string{kUnixTimeAdvice});
+                 fmt::format("job {} has a time that came twice as the clocks went back, so {}; {}",
+                             job_.id, consequence, kUnixTimeAdvice));
   }
 
   void check_zone(Time past) {
     if (past > output_.arrival() + kMaxClockError) {
-      output_.warn(WarningKind::kClockSkew,
-                   "job " + job_.id + " is dated " + format_time(past) +
-                       ", which is still to come; set the source's time zone, or " +
-                       std::string{kUnixTimeAdvice});
+      output_.warn(
+          WarningKind::kClockSkew,
+          fmt::format(
+              "job {} is dated {}, which is still to come; set the source's time zone, or {}",
+              job_.id, format_time(past), kUnixTimeAdvice));
     }
   }
 
   std::string_view cell(SlurmColumn column) const { return row_[column].value_or(""); }
 
   std::optional<LocalTime> time(SlurmColumn column) {
-    const std::string_view text = unless_blank(cell(column));
-    const auto value = parse_local_time(text, output_.options().time_zone);
-    if (!value && !text.empty() && !failure_) {
-      failure_ = not_a_slurm_time(column, text);
-    }
-    return value;
-  }
-
-  Gpus gpus(SlurmColumn column) {
-    const std::optional<Gpus> value = parse_tres(cell(column));
-    require(value.has_value(), column, "a list such as cpu=96,gres/gpu=8");
-    return value.value_or(Gpus{});
+    return checks_.time(name_of(column), cell(column), output_.options().time_zone);
   }
 
   void require(bool is_met, SlurmColumn column, std::string_view expected) {
-    if (!is_met && !failure_) {
-      failure_ = unexpected_value(name_of(column), cell(column), expected);
-    }
+    checks_.require(is_met, name_of(column), cell(column), expected);
   }
 
   const SlurmRow& row_;
@@ -240,18 +225,13 @@ class JobRowReader {
   SlurmJob job_;
   std::optional<LocalTime> start_;
   std::optional<LocalTime> end_;
-  std::optional<Rejection> failure_;
+  SlurmChecks checks_;
 };
 
 }  // namespace
 
 void read_job_row(const SlurmRow& row, Format command, SlurmPoll& poll, Output& output) {
   JobRowReader{row, command, poll, output}.report();
-}
-
-Rejection not_a_slurm_time(SlurmColumn column, std::string_view cell) {
-  return unexpected_value(name_of(column), cell,
-                          "a time such as 2026-03-02T10:00:00; " + std::string{kUnixTimeAdvice});
 }
 
 }  // namespace fleetpulse::formats

@@ -11,98 +11,73 @@ bool is_jobcomp(JsonValue record) {
   return record.has("jobid") && record.first_of({"@start", "@end", "@submit"});
 }
 
-/// Reads one record. After a complaint it carries on, and only the first is reported.
-class RecordReader {
- public:
-  explicit RecordReader(JsonValue record) : record_{record} {}
-
-  void report(Output& output) {
-    const SlurmJob job = read_job();
-    const std::optional<Time> end = time("@end");
-    const std::string_view word = record_["state"].text();
-    const std::optional<SlurmState> state = parse_job_state(word);
-    const bool is_start = !end && (word.empty() || word == "RUNNING");
-    if (is_start) {
-      require(job.start.has_value(), "@start", "a time");
-    } else {
-      require(end.has_value(), "@end", "a time");
-      require(state.has_value(), "state", "a state of a Slurm job");
-    }
-
-    if (failure_) {
-      output.reject(std::move(*failure_));
-      return;
-    }
-    if (job.start && job.start != end && job.allocated.has_any()) {
-      report_array_alias(job, output);
-    }
-    if (is_start) {
-      report_running(job, output);
-    } else if (end && state && state->phase != SlurmState::Phase::kChanging) {
-      report_finished(job, *end, *state, output);
-    } else {
-      output.skip(SkipReason::kRepeated);
-    }
+/// sacct's JobID calls an array task `7400_3`. Only jobcomp gives that name beside the task's plain
+/// number, so this sends an event that marks the first as an alias of the second.
+void report_array_alias(JsonValue record, const SlurmJob& job, Output& output) {
+  const JsonValue array = record["array_job_id"];
+  if (const JsonValue task = record["array_task_id"]; array.integer() > 0 && task) {
+    output.emit(Draft{"job.ended", job.start}
+                    .text(Field::kCluster, job.cluster)
+                    .text(Field::kJob, array.scalar() + '_' + task.scalar())
+                    .text(Field::kState, name_of(EndState::kCancelled))
+                    .text(Field::kReason, std::string{kRecordedAsJob} + job.id));
   }
+}
 
- private:
-  /// sacct's JobID calls an array task `7400_3`, and only this record has that beside its number.
-  void report_array_alias(const SlurmJob& job, Output& output) const {
-    const JsonValue array = record_["array_job_id"];
-    if (const JsonValue task = record_["array_task_id"]; array.integer() > 0 && task) {
-      output.emit(Draft{"job.ended", job.start}
-                      .text(Field::kCluster, job.cluster)
-                      .text(Field::kJob, array.scalar() + '_' + task.scalar())
-                      .text(Field::kState, name_of(EndState::kCancelled))
-                      .text(Field::kReason, std::string{kRecordedAsJob} + job.id));
-    }
-  }
+/// The plugin writes UTC without saying so, whatever the source's zone.
+std::optional<Time> utc_time(JsonValue record, std::string_view key, SlurmChecks& checks) {
+  const std::optional<Time> time = record[key].time("UTC");
+  const std::string unread = time ? "" : record[key].scalar();
+  checks.require(unless_blank(unread).empty(), key, unread, "a time");
+  return time;
+}
 
-  SlurmJob read_job() {
-    require(record_["jobid"].integer() > 0, "jobid", "a job's number");
-    const std::optional<Time> eligible = time("@eligible");
-    return {.id = record_["jobid"].scalar(),
-            .cluster = record_["cluster"].text(),
-            .name = record_["job_name"].text(),
-            .user = record_["username"].text(),
-            .account = record_["account"].text(),
-            .qos = record_["qos"].text(),
-            .partition = record_["partition"].text(),
-            .nodes = unless_blank(record_["nodes"].text()),
-            .allocated = gpus("tres_alloc"),
-            .requested = gpus("tres_req"),
-            .time_limit_s = record_["time_limit"].number(),
-            .waiting_since = eligible ? eligible : time("@submit"),
-            .start = time("@start"),
-            .exit_code = record_["exit_code"].text(),
-            .failed_node = unless_blank(record_["failed_node"].text())};
-  }
-
-  /// The plugin writes UTC without saying so, whatever the source's zone.
-  std::optional<Time> time(std::string_view key) {
-    const std::optional<Time> value = record_[key].time("UTC");
-    require(value || unless_blank(record_[key].scalar()).empty(), key, "a time");
-    return value;
-  }
-
-  Gpus gpus(std::string_view key) {
-    const std::optional<Gpus> value = parse_tres(record_[key].text());
-    require(value.has_value(), key, "a list such as cpu=96,gres/gpu=8");
-    return value.value_or(Gpus{});
-  }
-
-  void require(bool is_met, std::string_view key, std::string_view expected) {
-    if (!is_met && !failure_) {
-      failure_ = unexpected_value(key, record_[key].scalar(), expected);
-    }
-  }
-
-  JsonValue record_;
-  std::optional<Rejection> failure_;
-};
+SlurmJob jobcomp_job(JsonValue record, SlurmChecks& checks) {
+  const std::string id = record["jobid"].scalar();
+  checks.require(record["jobid"].integer() > 0, "jobid", id, "a job's number");
+  const std::optional<Time> eligible = utc_time(record, "@eligible", checks);
+  return {.id = id,
+          .cluster = record["cluster"].text(),
+          .name = record["job_name"].text(),
+          .user = record["username"].text(),
+          .account = record["account"].text(),
+          .qos = record["qos"].text(),
+          .partition = record["partition"].text(),
+          .nodes = unless_blank(record["nodes"].text()),
+          .allocated = checks.tres("tres_alloc", record["tres_alloc"].text()),
+          .requested = checks.tres("tres_req", record["tres_req"].text()),
+          .time_limit_s = record["time_limit"].number(),
+          .waiting_since = eligible ? eligible : utc_time(record, "@submit", checks),
+          .start = utc_time(record, "@start", checks),
+          .exit_code = record["exit_code"].text(),
+          .failed_node = unless_blank(record["failed_node"].text())};
+}
 
 void read_jobcomp(JsonValue record, Output& output) {
-  RecordReader{record}.report(output);
+  SlurmChecks checks;
+  const SlurmJob job = jobcomp_job(record, checks);
+  const std::optional<Time> end = utc_time(record, "@end", checks);
+  const std::string_view word = record["state"].text();
+  const std::optional<SlurmState> state = parse_job_state(word);
+  const bool is_start = !end && (word.empty() || word == "RUNNING");
+  const std::string_view time_key = is_start ? "@start" : "@end";
+  checks.require((is_start ? job.start : end).has_value(), time_key, record[time_key].scalar(),
+                 "a time");
+  checks.require(is_start || state, "state", record["state"].scalar(), "a state of a Slurm job");
+  if (checks.failure) {
+    output.reject(std::move(*checks.failure));
+    return;
+  }
+  if (job.start && job.start != end && job.allocated.has_any()) {
+    report_array_alias(record, job, output);
+  }
+  if (is_start) {
+    report_running(job, output);
+  } else if (end && state && state->phase != SlurmState::Phase::kChanging) {
+    report_finished(job, *end, *state, output);
+  } else {
+    output.skip(SkipReason::kRepeated);
+  }
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "connectors/formats/slurm/json.h"
 
+#include <fmt/format.h>
+
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -16,7 +18,7 @@ namespace {
 
 using enum SlurmColumn;
 
-/// Slurm's NO_VAL. This and INFINITE, which is one more, appear bare up to 23.02.
+/// Slurm's NO_VAL. Up to 23.02, it and INFINITE, which is one more, are written as plain numbers.
 constexpr std::int64_t kNoValue = 0xFFFF'FFFE;
 
 /// A number is bare in older versions, and `{"set", "infinite", "number"}` in newer ones.
@@ -54,12 +56,13 @@ std::string as_hostlist(JsonValue value) {
   return joined(value, ',');
 }
 
-/// From 23.11 a job's state is a list: its base, then flags, which a table prints in its place.
+/// From 23.11 a job's state is a list: the base state, then flags. A table prints a flag such as
+/// REQUEUED in place of the base state, and so does this function.
 std::string as_job_state(JsonValue value) {
   std::string_view word = value.text();
   for (const JsonValue each : value.elements()) {
     const std::optional<SlurmState> state = parse_job_state(each.text());
-    word = word.empty() || (state && !state->is_aside) ? each.text() : word;
+    word = word.empty() || (state && !state->keeps_base_state) ? each.text() : word;
   }
   return std::string{word};
 }
@@ -74,7 +77,7 @@ std::string as_exit_code(JsonValue value) {
   const JsonValue signal = value["signal"].first_of({"id", "signal_id"});
   const std::int64_t signal_number = number_of(signal).value_or(0);
   const std::int64_t status = signal_number > 0 ? 0 : number_of(value["return_code"]).value_or(0);
-  return std::to_string(status) + ':' + std::to_string(signal_number);
+  return fmt::format("{}:{}", status, signal_number);
 }
 
 std::string as_tres(JsonValue value) {
@@ -88,7 +91,7 @@ std::string as_tres(JsonValue value) {
   return list;
 }
 
-/// Where a column's cell is in an object.
+/// Where in a JSON object to find what a table has in `column`.
 struct Source {
   SlurmColumn column;
   std::string_view path;  ///< Keys with dots between them. Empty for the object itself.
@@ -154,7 +157,7 @@ constexpr auto kNodeSources = std::to_array<Source>({
 
 struct Shape {
   Format command;
-  std::array<std::string_view, 2> marks;  ///< Paths that tell this shape from any other object.
+  std::array<std::string_view, 2> required_paths;  ///< No other object has both.
   std::span<const Source> sources;
 };
 
@@ -174,7 +177,7 @@ JsonValue at_path(JsonValue object, std::string_view path) {
 
 const Shape* shape_of(JsonValue object) {
   for (const Shape& shape : kShapes) {
-    if (at_path(object, shape.marks[0]) && at_path(object, shape.marks[1])) {
+    if (at_path(object, shape.required_paths[0]) && at_path(object, shape.required_paths[1])) {
       return &shape;
     }
   }

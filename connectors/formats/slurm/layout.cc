@@ -1,12 +1,14 @@
 #include "connectors/formats/slurm/layout.h"
 
 #include <absl/strings/ascii.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 
 #include "base/text.h"
 #include "base/time_parser.h"
+#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/slurm/values.h"
 #include "events/limits.h"
 
@@ -15,39 +17,36 @@ namespace {
 
 using enum SlurmColumn;
 
+/// Only the letters and digits, in lower case.
 std::string fold(std::string_view heading) {
-  std::string folded;
-  for (const char byte : heading) {
-    if (absl::ascii_isalnum(byte)) {
-      folded += absl::ascii_tolower(byte);
-    }
-  }
+  std::string folded = lower_case(heading);
+  std::erase_if(folded, [](char byte) { return !absl::ascii_isalnum(byte); });
   return folded;
 }
 
-/// What only squeue calls its columns, in its header or its options.
-const std::map<std::string, SlurmColumn> kSqueueHeadings{
+/// Headings that only squeue uses, in its header or its options.
+constexpr WordTable<SlurmColumn> kSqueueHeadings{
     {"name", kJobName},    {"username", kUser},         {"st", kState},
     {"starttime", kStart}, {"eligibletime", kEligible}, {"submittime", kSubmit},
     {"endtime", kEnd},     {"tresalloc", kAllocTres},   {"statecompact", kState}};
 
+constexpr auto kCommentHeadings =
+    names("admincomment", "systemcomment", "constraints", "features", "extra", "command");
+
 SlurmColumn column_headed(const std::string& folded) {
   static const auto columns = [] {
-    std::map<std::string, SlurmColumn> all{{"statecomplete", kState},  {"statelong", kState},
-                                           {"admincomment", kComment}, {"systemcomment", kComment},
-                                           {"constraints", kComment},  {"features", kComment},
-                                           {"extra", kComment},        {"command", kComment}};
-    all.insert(kSqueueHeadings.begin(), kSqueueHeadings.end());
+    std::map<std::string, SlurmColumn> all{{"statecomplete", kState}, {"statelong", kState}};
     for (const SlurmColumn column : all_values<SlurmColumn>()) {
       all.emplace(fold(name_of(column)), column);
     }
     return all;
   }();
   const auto found = columns.find(folded);
-  return found == columns.end() ? kOther : found->second;
+  const SlurmColumn other = is_one_of(folded, kCommentHeadings) ? kComment : kOther;
+  return found != columns.end() ? found->second : look_up(kSqueueHeadings, folded).value_or(other);
 }
 
-/// The length, with both marks, of the quoted cell that `line` begins with; 0 for any other.
+/// The length, with both quotes, of the quoted cell that `line` begins with. 0 if there is none.
 std::size_t quoted_length(std::string_view line, std::string_view delimiter) {
   std::size_t close = line.starts_with('"') ? line.find('"', 1) : std::string_view::npos;
   while (close != std::string_view::npos && line.substr(close).starts_with("\"\"")) {
@@ -59,12 +58,12 @@ std::size_t quoted_length(std::string_view line, std::string_view delimiter) {
   return ends_cell ? close + 1 : 0;
 }
 
-/// Stops one piece past the most that a row may have.
+/// Splits `line`, but stops one piece past the most that a row may have.
 std::vector<std::string_view> split_at(std::string_view line, std::string_view delimiter,
                                        bool may_be_quoted) {
   std::vector<std::string_view> pieces;
   std::size_t end = 0;
-  while (end != std::string_view::npos && pieces.size() <= kMaxColumns + kMaxStrayDelimiters) {
+  while (end != std::string_view::npos && pieces.size() <= kMaxColumns + kMaxExtraDelimiters) {
     const std::size_t quoted = may_be_quoted ? quoted_length(line, delimiter) : 0;
     end = line.find(delimiter, quoted);
     const std::string_view piece = line.substr(0, end);
@@ -78,7 +77,7 @@ bool may_hold_line_breaks(SlurmColumn column) {
   return column == kSubmitLine || column == kComment;
 }
 
-/// What follows the first heading. For a table of fixed width, that is one space.
+/// The text between the first two headings. For a table of fixed width, one space.
 std::string_view delimiter_of(std::string_view header) {
   const auto is_of_heading = [](char byte) {
     return absl::ascii_isalnum(byte) || byte == '_' || byte == '(' || byte == ')';
@@ -94,7 +93,7 @@ std::string_view delimiter_of(std::string_view header) {
   return between.substr(first, between.find_last_not_of(" \"") + 1 - first);
 }
 
-/// Whether `cell` could belong in `column`, for those whose values have a shape.
+/// Whether `cell` could belong in `column`. Always true for a column with no fixed syntax.
 bool fits(SlurmColumn column, std::string_view cell) {
   cell = trim(cell);
   const bool is_blank = unless_blank(cell).empty();
@@ -135,8 +134,7 @@ std::string_view advice_for(Format command) {
 }
 
 Rejection miscounted(std::size_t cells, std::size_t columns) {
-  return {.cause = "the table has " + std::to_string(columns) + " columns, but this row has " +
-                   std::to_string(cells)};
+  return {.cause = fmt::format("the table has {} columns, but this row has {}", columns, cells)};
 }
 
 }  // namespace
@@ -170,7 +168,7 @@ std::optional<SlurmLayout> SlurmLayout::from_headings(std::span<const std::strin
     if (folded == "type" || headings.size() > kMaxColumns) {
       return std::nullopt;  // Native events have a type.
     }
-    if (kSqueueHeadings.contains(folded)) {
+    if (look_up(kSqueueHeadings, folded)) {
       layout.command_ = Format::kSqueue;
     }
     layout.columns_.push_back(column_headed(folded));
@@ -258,7 +256,7 @@ std::variant<SlurmRow, Rejection> SlurmLayout::split(std::string_view line) cons
   if (delimiter_ == "\t" && pieces.size() < columns_.size()) {
     pieces.resize(columns_.size());  // Trimming the line took its last tabs.
   }
-  // Without a header, only the row can tell that it is --parsable and ends with a delimiter.
+  // `--parsable` ends each row with a delimiter. Without a header, only the row can show that.
   if (!has_header_ && pieces.size() > columns_.size() && pieces.back().empty()) {
     auto row = align(std::span{pieces}.first(pieces.size() - 1));
     const auto* cells = std::get_if<SlurmRow>(&row);
@@ -274,15 +272,15 @@ std::variant<SlurmRow, Rejection> SlurmLayout::split(std::string_view line) cons
 std::vector<SlurmLayout::Shifts> SlurmLayout::possible_shifts(
     std::span<const std::string_view> pieces) const {
   const std::size_t width = columns_.size();
-  const std::size_t strays = pieces.size() - width;
+  const std::size_t extra_delimiters = pieces.size() - width;
   std::vector<Shifts> possible(width + 1);
-  possible[width][strays] = true;
+  possible[width][extra_delimiters] = true;
   for (std::size_t index = width; index-- > 0;) {
     bool rest_fits = false;
-    for (std::size_t shift = strays + 1; shift-- > 0;) {
+    for (std::size_t shift = extra_delimiters + 1; shift-- > 0;) {
       rest_fits = possible[index + 1][shift] || (rest_fits && is_free_text(columns_[index]));
       possible[index][shift] =
-          rest_fits && (strays == 0 || fits(columns_[index], pieces[index + shift]));
+          rest_fits && (extra_delimiters == 0 || fits(columns_[index], pieces[index + shift]));
     }
   }
   return possible;
@@ -291,11 +289,10 @@ std::vector<SlurmLayout::Shifts> SlurmLayout::possible_shifts(
 std::variant<SlurmRow, Rejection> SlurmLayout::align(
     std::span<const std::string_view> pieces) const {
   const std::size_t width = columns_.size();
-  if (pieces.size() < width || pieces.size() > width + kMaxStrayDelimiters) {
+  if (pieces.size() < width || pieces.size() > width + kMaxExtraDelimiters) {
     return miscounted(pieces.size(), width);
   }
-  const std::size_t strays = pieces.size() - width;
-
+  const std::size_t extra_delimiters = pieces.size() - width;
   const std::vector<Shifts> possible = possible_shifts(pieces);
   if (!possible[0][0]) {
     return miscounted(pieces.size(), width);
@@ -305,7 +302,7 @@ std::variant<SlurmRow, Rejection> SlurmLayout::align(
     SlurmRow row;
     for (std::size_t index = 0, shift = 0; index < width; ++index) {
       const std::string_view first = pieces[index + shift];
-      shift = longest_first && is_free_text(columns_[index]) ? strays : shift;
+      shift = longest_first && is_free_text(columns_[index]) ? extra_delimiters : shift;
       while (!possible[index + 1][shift]) {
         shift = longest_first ? shift - 1 : shift + 1;
       }
@@ -317,19 +314,18 @@ std::variant<SlurmRow, Rejection> SlurmLayout::align(
     return row;
   };
   SlurmRow row = read(/*longest_first=*/true);
-  if (strays > 0 && row != read(/*longest_first=*/false)) {
+  if (extra_delimiters > 0 && row != read(/*longest_first=*/false)) {
     return Rejection{
         .cause =
-            "a cell holds the delimiter, and it is unclear which; leave out SubmitLine, comments, "
-            "constraints and "
-            "folders, or choose another --delimiter"};
+            "a cell holds the delimiter, and it is unclear which; leave out SubmitLine, "
+            "comments, constraints and folders, or choose another --delimiter"};
   }
   // Data frames write the id 7312 as 7312.0, which looks like a step, but a step has no user.
   for (const SlurmColumn id : {kJobId, kJobIdRaw}) {
-    if (const std::string_view cell = row[id].value_or("");
-        cell.ends_with(".0") && !unless_blank(row[kUser].value_or("")).empty() &&
-        command_ == Format::kSacct) {
-      row[id] = cell.substr(0, cell.size() - 2);
+    if (std::string_view cell = row[id].value_or("");
+        command_ == Format::kSacct && take_suffix(cell, ".0") &&
+        !unless_blank(row[kUser].value_or("")).empty()) {
+      row[id] = cell;
     }
   }
   return row;

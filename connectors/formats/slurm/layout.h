@@ -20,7 +20,7 @@ enum class SlurmColumn : std::uint8_t {
   kJobId, kJobIdRaw, kCluster, kJobName, kUser, kAccount, kQos, kPartition, kState, kReason,
   kSubmit, kEligible, kStart, kEnd, kElapsed, kElapsedRaw, kTimelimit, kTimelimitRaw, kNodeList,
   kAllocTres, kReqTres, kExitCode, kFailedNode, kGres, kTimestamp, kSuspended,
-  // These are not read. They are known because they may hold the delimiter.
+  // These columns are not read. They are listed because their text may hold the delimiter.
   kWorkDir, kSubmitLine, kComment,
   kOther,
 };
@@ -41,7 +41,7 @@ namespace fleetpulse::formats {
 using SlurmRow = EnumMap<SlurmColumn, std::optional<std::string_view>>;
 
 /// How many delimiters the free text of one row may hold.
-inline constexpr std::size_t kMaxStrayDelimiters = 255;
+inline constexpr std::size_t kMaxExtraDelimiters = 255;
 
 class SlurmLayout {
  public:
@@ -55,7 +55,7 @@ class SlurmLayout {
   std::string_view delimiter() const { return delimiter_; }
   bool has(SlurmColumn column) const;
 
-  /// Whether only Slurm would print these headings, whatever is between them.
+  /// Whether only Slurm would print these headings, whatever the delimiter.
   bool is_unmistakable() const;
 
   /// Whether a cell may hold line breaks: `sbatch --wrap` puts a whole script in SubmitLine.
@@ -65,20 +65,19 @@ class SlurmLayout {
   std::size_t width() const { return columns_.size(); }
   std::size_t count_delimiters(std::string_view text) const;
 
-  /// Why no row of such a table can be used, and the command to run instead.
+  /// Why no row of this table can be used, and the command to run instead. Nothing if rows can.
   std::optional<Rejection> refusal() const;
 
-  /// Slurm escapes nothing, so a cell of free text may hold the delimiter. The shapes of the other
-  /// cells then tell where it ends; where they leave doubt, the row is rejected.
+  /// Slurm escapes nothing, so a cell of free text may hold the delimiter. The syntax of the other
+  /// cells then shows where that cell ends. If more than one split fits, the row is rejected.
   std::variant<SlurmRow, Rejection> split(std::string_view line) const;
 
  private:
-  using Shifts = std::bitset<kMaxStrayDelimiters + 1>;
+  using Shifts = std::bitset<kMaxExtraDelimiters + 1>;
 
   static std::optional<SlurmLayout> from_headings(std::span<const std::string_view> headings);
   std::variant<SlurmRow, Rejection> align(std::span<const std::string_view> pieces) const;
-  /// For each column, the numbers of stray delimiters before it with which the rest of the row
-  /// fits.
+  /// For each column, how many extra delimiters may precede it so that the rest of the row fits.
   std::vector<Shifts> possible_shifts(std::span<const std::string_view> pieces) const;
   bool is_free_text(SlurmColumn column) const;
   std::vector<std::string_view> cut(std::string_view line) const;
@@ -87,7 +86,7 @@ class SlurmLayout {
   std::string delimiter_ = "|";
   std::vector<SlurmColumn> columns_;
   bool has_header_ = false;
-  bool may_be_quoted_ = false;  ///< As a spreadsheet saves it. Slurm itself quotes nothing.
+  bool may_be_quoted_ = false;  ///< Slurm quotes nothing, but a spreadsheet that saved it may.
 };
 
 }  // namespace fleetpulse::formats

@@ -21,10 +21,10 @@ std::optional<LocalTime> parse_local_time(std::string_view text, std::string_vie
 
 struct SettledSpan {
   TimeRange range;
-  bool is_guess = false;  ///< Another reading fits as well, and this is the earliest.
+  bool is_guess = false;  ///< Several ranges fit equally well, and `range` is the earliest.
 };
 
-/// The reading of `start` and `end` that is in order, and whose length is nearest to `elapsed`.
+/// Of the ranges that `start` and `end` may mean, the ordered one nearest in length to `elapsed`.
 SettledSpan settle_span(LocalTime start, LocalTime end, std::optional<Duration> elapsed);
 
 }  // namespace fleetpulse::formats

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/time_parser.h"
 #include "connectors/formats/format.h"
 #include "connectors/formats/hostlist.h"
 #include "connectors/formats/slurm/job.h"
@@ -14,23 +13,20 @@ namespace {
 
 using enum SlurmColumn;
 
-/// Each becomes an event, so this bounds what a few bytes can cost.
+/// Each node becomes an event, so this limit bounds the work that a short hostlist can cause.
 constexpr std::size_t kMaxNodesInRow = 4096;
 
 std::optional<Rejection> report_nodes(const SlurmRow& row, Time polled, Output& output) {
   const auto cell = [&](SlurmColumn column) { return unless_blank(row[column].value_or("")); };
+  SlurmChecks checks;
   const std::string_view word = row[kState].value_or("");
   const std::optional<NodeState> state = parse_node_state(word);
-  if (!state) {
-    return unexpected_value(name_of(kState), word, "a state of a Slurm node");
-  }
+  checks.require(state.has_value(), name_of(kState), word, "a state of a Slurm node");
   const std::optional<Gpus> gpus = parse_gres(cell(kGres));
-  if (!gpus) {
-    return unexpected_value(name_of(kGres), cell(kGres), "a list such as gpu:h100:8");
-  }
-  const std::optional<Time> since = parse_time(cell(kTimestamp), output.options().time_zone);
-  if (!since && !cell(kTimestamp).empty()) {
-    return not_a_slurm_time(kTimestamp, cell(kTimestamp));
+  checks.require(gpus.has_value(), name_of(kGres), cell(kGres), "a list such as gpu:h100:8");
+  const auto since = checks.time(name_of(kTimestamp), cell(kTimestamp), output.options().time_zone);
+  if (!state || !gpus || checks.failure) {
+    return checks.failure;
   }
   if (std::optional<Rejection> refusal = output.refuse_more_nodes()) {
     return refusal;
@@ -50,14 +46,14 @@ std::optional<Rejection> report_nodes(const SlurmRow& row, Time polled, Output& 
     return std::nullopt;
   }
 
-  // The time stamp is that of the reason, which a node in service may still carry.
+  // TimeStamp dates the Reason, which a node that is back in service may still have.
   const bool is_up = state == NodeState::kUp;
   for (const std::string& node : nodes.names) {
     if (gpus->shards > 0 || gpus->mps > 0) {
       output.memory<SharesPerGpu>().nodes[node] = {.shards = gpus->shards / gpus->count,
                                                    .mps = gpus->mps / gpus->count};
     }
-    output.emit(Draft{"node.state", is_up ? polled : since.value_or(polled)}
+    output.emit(Draft{"node.state", is_up || !since ? polled : since->first}
                     .text(Field::kCluster, cell(kCluster))
                     .text(Field::kNode, node)
                     .text(Field::kState, name_of(*state))

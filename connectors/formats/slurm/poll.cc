@@ -39,10 +39,6 @@ void SlurmPoll::begin_table(Format command, std::string_view cluster, bool may_b
                      std::exchange(next_date_, {})});
 }
 
-void SlurmPoll::date(Time time) {
-  next_date_ = time;
-}
-
 void SlurmPoll::add(const SlurmJob& job, std::optional<ListedState> state) {
   if (next_date_) {  // Rows with no header of their own.
     Table& last = tables_.back();
@@ -100,8 +96,8 @@ void SlurmPoll::send() {
     }
   }
   last_date_ = first_date ? first_date : last_date_;
-  // All three commands are what fleetpulse-slurm-poll prints, and it passes them no filter. On a
-  // topic, anything less may be one of many messages that a table was cut into.
+  // fleetpulse-slurm-poll prints all three commands, and filters none of them. On a Kafka topic,
+  // anything less may be one of several messages that a table was split into.
   const bool is_whole_poll = commands.size() == 3 && has_whole_queue;
   const Extent of_queue = is_whole_poll              ? Extent::kAll
                           : output_.options().record ? Extent::kSome
@@ -110,7 +106,7 @@ void SlurmPoll::send() {
   for (Table& table : tables) {
     last_date_ = table.date ? table.date : last_date_;
     const std::optional<Time> time = last_date_ ? last_date_ : clock_->time();
-    // The database keeps a job RUNNING for ever if it missed the end, while squeue drops it.
+    // Slurm's database keeps a job RUNNING for ever if it missed the end, while squeue drops it.
     std::erase_if(table.rows, [&](const Row& row) {
       const bool is_runaway = is_whole_poll && row.deadline < time;
       return table.command != Format::kSqueue && (is_runaway || in_queue.contains(row.job.job));

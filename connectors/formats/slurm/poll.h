@@ -10,18 +10,18 @@
 
 namespace fleetpulse::formats {
 
-/// Lists the jobs that Slurm's tables show. Tables in a row, until a command comes again, are one
-/// poll, and share its date.
+/// Turns Slurm's tables into `jobs.listed` events. Consecutive tables form one poll, and share its
+/// date, until a command is repeated.
 class SlurmPoll {
  public:
   explicit SlurmPoll(Output& output) : output_{output} {}
 
-  /// `may_be_whole` if it has a header, and the columns that show `squeue -u` and `-p`.
+  /// `may_be_whole`: the table has a header, and the columns that would reveal `squeue -u` or `-p`.
   void begin_table(Format command, std::string_view cluster, bool may_be_whole);
-  /// A line that holds only a time, which dates the table below it.
-  void date(Time time);
+  /// Dates the next table, from a line that holds only a time.
+  void date(Time time) { next_date_ = time; }
 
-  /// Call these two after `begin_table`. A row without a state is over, or between states.
+  /// `add` and `clock` need a `begin_table` first. No `state` means ended, or between states.
   void add(const SlurmJob& job, std::optional<ListedState> state);
   PollClock& clock() { return clock_.value(); }
 
@@ -52,7 +52,7 @@ class SlurmPoll {
   Output& output_;
   std::vector<Table> tables_;
   std::optional<PollClock> clock_;
-  std::optional<Time> next_date_;  // Awaits its table.
+  std::optional<Time> next_date_;  ///< For the next table.
   std::optional<Time> last_date_;
 };
 

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/time_parser.h"
+#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/format.h"
 #include "connectors/formats/lines.h"
 #include "connectors/formats/slurm/json.h"
@@ -21,10 +22,9 @@ bool looks_like_row(std::string_view line) {
 }
 
 Rejection no_header() {
-  return {
-      .cause =
-          "no header of sacct, squeue or sinfo comes before this line; leave out --noheader, or "
-          "set columns to the list that the command's --format has"};
+  return {.cause =
+              "no header of sacct, squeue or sinfo comes before this line; leave out "
+              "--noheader, or set columns to the list that the command's --format has"};
 }
 
 /// One pass over one input.
@@ -66,13 +66,13 @@ class TablePass {
     } else if (layout_) {
       read_row(line, *layout_);
     } else if (looks_like_row(line) && !is_refused_) {
-      output_.reject(no_header(), {.line = input_.line()});  // Its cells may be anything.
+      output_.reject(no_header(), {.line = input_.line()});  // Without its text: no cell is known.
     } else if (first_title_ == 0) {
       first_title_ = input_.line();
     }
   }
 
-  /// Only the line after a row tells that the row's last cell is over.
+  /// Whether `line` goes on with `open_row_`. Only the line after a row shows where that row ends.
   bool continues_row(std::string_view line) const {
     const bool is_whole = open_row_delimiters_ + 1 >= layout_->width();
     if (SlurmLayout::from_header(line)) {
@@ -81,7 +81,7 @@ class TablePass {
     if (layout_->may_begin_row(line)) {
       return !is_whole && layout_->count_delimiters(line) + 1 < layout_->width();
     }
-    // A whole row with a bad id must be rejected, and not vanish into its neighbour.
+    // A complete row with a bad id must be rejected, and not be joined to the row above.
     return !is_whole ||
            (layout_->count_delimiters(line) + 1 < layout_->width() &&
             !line.starts_with("CLUSTER: ") && !parse_time(line, output_.options().time_zone));
@@ -107,7 +107,7 @@ class TablePass {
     }
   }
 
-  /// A table that cannot be used gets one rejection. It does not end a sound one, since a line
+  /// An unusable table gets one rejection. Its header does not end the table above, since a line
   /// break in a job's name can make any text look like a header.
   void begin_table(const SlurmLayout& layout, std::string_view cluster, bool has_header) {
     if (auto refusal = layout.refusal()) {
@@ -167,11 +167,11 @@ bool claims_table(std::string_view line, const DecodeOptions& options) {
   if (!layout && looks_like_row(line)) {
     layout = SlurmLayout::from_setting(source.columns);
     // Claimed without a layout too, so that the rejection can say what is missing.
-    if (!layout && line.find("cpu=") != std::string_view::npos) {
+    if (!layout && mentions(line, "cpu=")) {
       return true;
     }
   }
-  // Any table of jobs has an id, a user and a state, and the CSV reader takes those.
+  // Any CSV of jobs has an id, a user and a state. Leave such tables to the CSV reader.
   if (layout && layout->delimiter() != "|" && layout->delimiter() != " " &&
       !layout->is_unmistakable() && layout->command() != Format::kSinfo) {
     return false;
@@ -181,7 +181,7 @@ bool claims_table(std::string_view line, const DecodeOptions& options) {
   return layout && !is_mapped_csv;
 }
 
-/// The three share a reader, since each table's columns say which command printed it.
+/// sacct, squeue and sinfo share a reader, since a table's columns say which command printed it.
 constexpr FormatEntry table_entry(Format format) noexcept {
   return {.format = format,
           .claims_input = claims_table,

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <span>
 #include <string>
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/mig.h"
 
 namespace fleetpulse::formats {
@@ -22,11 +22,11 @@ struct StateName {
   SlurmState state;
 };
 
-// `cancelled` is an interruption only where a fault is to blame, and the job may go on after it.
+// `cancelled` counts as an interruption only if a fault explains it, and the job may continue.
 constexpr SlurmState kRequeued{Phase::kFinished, EndState::kCancelled, "requeued"};
 constexpr SlurmState kResized{Phase::kFinished, EndState::kCancelled, "resized"};
 
-constexpr SlurmState kAside{.phase = Phase::kChanging, .is_aside = true};
+constexpr SlurmState kMinorFlag{.phase = Phase::kChanging, .keeps_base_state = true};
 
 constexpr std::array<StateName, 29> kJobStates{{
     {"COMPLETED", "CD", {.end = EndState::kCompleted}},
@@ -43,7 +43,7 @@ constexpr std::array<StateName, 29> kJobStates{{
     {"REQUEUE_HOLD", "RH", kRequeued},
     {"REQUEUE_FED", "RF", kRequeued},
     {"RESIZING", "RS", kResized},
-    // A record that has an end and says PENDING is that of a job which was requeued as it ran.
+    // A PENDING record with an end time is a job that was requeued while it ran.
     {"PENDING", "PD", {Phase::kPending, kRequeued.end, kRequeued.reason}},
     {"EXPEDITING", "EXP", {Phase::kPending, kRequeued.end, kRequeued.reason}},
     {"RESV_DEL_HOLD", "RD", {Phase::kChanging}},
@@ -55,15 +55,11 @@ constexpr std::array<StateName, 29> kJobStates{{
     {"COMPLETING", "CG", {Phase::kChanging}},
     {"STAGE_OUT", "SO", {Phase::kChanging}},
     {"REVOKED", "RV", {Phase::kChanging}},  // Another cluster of the federation ran it.
-    {"LAUNCH_FAILED", "LAUNCH_FAILED", kAside},
-    {"RECONFIG_FAIL", "RECONFIG_FAIL", kAside},
-    {"POWER_UP_NODE", "POWER_UP_NODE", kAside},
-    {"UPDATE_DB", "UPDATE_DB", kAside},
+    {"LAUNCH_FAILED", "LAUNCH_FAILED", kMinorFlag},
+    {"RECONFIG_FAIL", "RECONFIG_FAIL", kMinorFlag},
+    {"POWER_UP_NODE", "POWER_UP_NODE", kMinorFlag},
+    {"UPDATE_DB", "UPDATE_DB", kMinorFlag},
 }};
-
-bool is_among(std::string_view word, std::span<const std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
 
 std::optional<NodeState> parse_node_word(std::string_view word) {
   constexpr auto kDown = names("down", "fail", "failing", "failg", "error", "inval", "invalid_reg",
@@ -75,13 +71,13 @@ std::optional<NodeState> parse_node_word(std::string_view word) {
             "plnd", "planned", "block", "blocked", "npc", "perfctrs", "pow_dn", "pow_up",
             "power_down", "powered_down", "powering_down", "powering_up", "power_up", "unk",
             "unknown", "cloud", "external", "reboot_requested");
-  if (is_among(word, kDown)) {
+  if (is_one_of(word, kDown)) {
     return NodeState::kDown;
   }
-  if (is_among(word, kDrained)) {
+  if (is_one_of(word, kDrained)) {
     return NodeState::kDrained;
   }
-  return is_among(word, kUp) ? std::optional{NodeState::kUp} : std::nullopt;
+  return is_one_of(word, kUp) ? std::optional{NodeState::kUp} : std::nullopt;
 }
 
 /// Adds GPUs of `type`, which is empty if they have none.
@@ -92,7 +88,7 @@ void add(Gpus& gpus, std::string_view type, double count) {
   }
 }
 
-/// Where `name` is `shard` or `mps`, the member that counts it.
+/// The member of `gpus` that counts `shard` or `mps`. Null for any other name.
 double* share_named(std::string_view name, Gpus& gpus) {
   if (name == "shard") {
     return &gpus.shards;
@@ -104,7 +100,7 @@ double* share_named(std::string_view name, Gpus& gpus) {
 
 std::string_view unless_blank(std::string_view text) {
   constexpr auto kBlanks = names("Unknown", "None", "none", "None assigned", "N/A", "(null)");
-  return is_among(text, kBlanks) ? "" : text;
+  return is_one_of(text, kBlanks) ? "" : text;
 }
 
 std::optional<Gpus> parse_tres(std::string_view list) {
@@ -142,7 +138,7 @@ std::optional<Gpus> parse_tres(std::string_view list) {
 std::optional<Gpus> parse_gres(std::string_view list) {
   Gpus gpus;
   while (!list.empty()) {
-    // What is left of `(S:0,2)` after its comma names no GPU.
+    // The comma in `(S:0,2)` splits off `2)`, which names no GPU and is ignored.
     std::string_view item = take_until(list, ',');
     item = item.substr(0, item.find('('));
     const std::string_view name = take_until(item, ':');
@@ -163,7 +159,7 @@ std::optional<Gpus> parse_gres(std::string_view list) {
 std::optional<double> parse_slurm_duration(std::string_view text) {
   constexpr std::array<double, 4> kUnitSeconds{86'400, 3600, 60, 1};
   const auto colons = std::ranges::count(text, ':');
-  const bool has_days = text.find('-') != std::string_view::npos;
+  const bool has_days = mentions(text, "-");
   if (text.empty() || colons > 2) {
     return std::nullopt;
   }
@@ -187,17 +183,16 @@ std::optional<SlurmState> parse_job_state(std::string_view text) {
 }
 
 std::optional<NodeState> parse_node_state(std::string_view text) {
-  const std::string lower = absl::AsciiStrToLower(std::string{text});
+  const std::string lower = lower_case(text);
   std::string_view words{lower.data(), lower.find_last_not_of("*~#!%$@^-") + 1};
   const std::string_view marks = std::string_view{lower}.substr(words.size());
-  const auto has = [&](std::string_view flag) { return lower.find(flag) != std::string::npos; };
   // Slurm marks a node as down while `scontrol reboot` restarts it.
-  if (has("reboot_issued") || marks.find('^') != std::string_view::npos) {
+  if (mentions(lower, "reboot_issued") || mentions(marks, "^")) {
     return NodeState::kDrained;
   }
   // A node does not respond while power saving has it off or boots it, and that is no failure.
-  const bool is_asleep = has("powering_") || has("powered_down") || has("pow_") ||
-                         marks.find_first_of("~#%") != std::string_view::npos;
+  const bool is_asleep = mentions_any(lower, {"powering_", "powered_down", "pow_"}) ||
+                         mentions_any(marks, {"~", "#", "%"});
   std::optional<NodeState> state = parse_node_word(take_until(words, '+'));
   if (!state) {
     return std::nullopt;
@@ -206,11 +201,11 @@ std::optional<NodeState> parse_node_state(std::string_view text) {
     const std::string_view flag = take_until(words, '+');
     state = is_asleep && flag == "not_responding" ? state : std::max(state, parse_node_word(flag));
   }
-  if (marks.find('*') != std::string_view::npos && !is_asleep) {  // Not responding.
+  if (mentions(marks, "*") && !is_asleep) {  // Not responding.
     return NodeState::kDown;
   }
-  const bool is_in_service = marks.find('$') == std::string_view::npos;
-  return is_in_service ? *state : std::max(*state, NodeState::kDrained);
+  const bool is_in_maintenance = mentions(marks, "$");
+  return is_in_maintenance ? std::max(*state, NodeState::kDrained) : *state;
 }
 
 }  // namespace fleetpulse::formats

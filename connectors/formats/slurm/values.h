@@ -11,13 +11,13 @@
 
 namespace fleetpulse::formats {
 
-/// Empty for Slurm's ways of saying "nothing", such as `Unknown` and `None assigned`.
+/// `text`, or empty if it is one of Slurm's words for nothing, such as `Unknown` or `(null)`.
 std::string_view unless_blank(std::string_view text);
 
 struct Gpus {
   double count = 0;       ///< A MIG instance is its part of a GPU.
   std::string_view type;  ///< Empty unless all are of one named type.
-  double shards = 0;      ///< These two are shares of GPUs, in units that each node defines.
+  double shards = 0;      ///< Shares of a GPU, in units that each node defines, as is `mps`.
   double mps = 0;
 
   bool has_any() const { return count > 0 || shards > 0 || mps > 0; }
@@ -37,8 +37,8 @@ struct SlurmState {
 
   Phase phase = Phase::kFinished;
   EndState end = EndState::kUnknown;
-  std::string_view reason;  ///< What `end` does not say.
-  bool is_aside = false;    ///< A flag that leaves the state beside it standing.
+  std::string_view reason;        ///< A detail that `end` does not convey, such as "requeued".
+  bool keeps_base_state = false;  ///< A flag that a table does not print in place of the state.
 };
 
 /// Reads the first word of a job's state, or squeue's code for it, in any letter case.

@@ -1,24 +1,23 @@
 #include "connectors/formats/telegraf/line_protocol.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "base/enum_names.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "connectors/formats/envelope/scan.h"
 
 namespace fleetpulse::formats {
 namespace {
 
-constexpr auto kNowhere = std::string_view::npos;
 constexpr auto kBooleans =
     names("t", "T", "true", "True", "TRUE", "f", "F", "false", "False", "FALSE");
 
-/// Takes text up to the first of `stops`. A backslash is itself unless one of `escaped` follows.
+/// Takes text up to the first of `stops`. A backslash escapes only the bytes in `escaped`.
 std::string take_escaped(std::string_view& rest, std::string_view stops, std::string_view escaped) {
   std::string text;
-  while (!rest.empty() && stops.find(rest[0]) == kNowhere) {
-    if (rest[0] == '\\' && rest.size() > 1 && escaped.find(rest[1]) != kNowhere) {
+  while (!rest.empty() && !mentions(stops, rest.substr(0, 1))) {
+    if (rest[0] == '\\' && rest.size() > 1 && mentions(escaped, rest.substr(1, 1))) {
       rest.remove_prefix(1);
     }
     text += rest[0];
@@ -27,7 +26,7 @@ std::string take_escaped(std::string_view& rest, std::string_view stops, std::st
   return text;
 }
 
-/// Takes `key=`. Empty if there is no such thing.
+/// Takes `key=` and returns the key. Empty if `rest` does not begin that way.
 std::string take_key(std::string_view& rest) {
   std::string key = take_escaped(rest, ", =", ", =");
   return take_prefix(rest, "=") ? key : "";
@@ -47,7 +46,7 @@ std::optional<std::string> take_field(std::string_view& rest, Point& point) {
   const std::string written = take_escaped(rest, ", ", "");
   std::string_view value = written;
   value.remove_suffix(value.ends_with('i') || value.ends_with('u') ? 1 : 0);
-  if (!parse_plain<double>(value) && std::ranges::count(kBooleans, written) == 0) {
+  if (!parse_plain<double>(value) && !is_one_of(written, kBooleans)) {
     return "the value of " + quote(key) + " is no number, string or boolean";
   }
   point.add_text(std::move(key), value);

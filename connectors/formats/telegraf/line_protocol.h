@@ -9,7 +9,7 @@
 
 namespace fleetpulse::formats {
 
-/// One of Telegraf's metrics, whichever way it was written.
+/// One of Telegraf's metrics, read from line protocol or from JSON.
 struct Point {
   struct Field {
     std::string key;
@@ -17,7 +17,7 @@ struct Point {
     std::string other;             ///< A string or boolean that is neither a number nor a gap.
   };
 
-  /// Adds a field whose value is text: one that spells a number is that number.
+  /// Adds a field. Text that spells a number is stored as that number.
   void add_text(std::string key, std::string_view text);
 
   std::string measurement;

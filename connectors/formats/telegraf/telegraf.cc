@@ -1,10 +1,13 @@
-// Telegraf's metrics, in line protocol or JSON. What a metric means is up to the families.
+// Telegraf's metrics, in line protocol or JSON. `read_metric` decides what each field means.
+
+#include <fmt/format.h>
 
 #include <limits>
 
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/time_parser.h"
+#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/power/readings.h"
 #include "connectors/formats/source_settings.h"
 #include "connectors/formats/telegraf/line_protocol.h"
@@ -13,7 +16,7 @@
 namespace fleetpulse::formats {
 namespace {
 
-/// Every field is looked up among the tags, so their number bounds the cost of each.
+/// Each field causes look-ups among the tags, so this limit bounds the cost of a field.
 constexpr std::size_t kMaxTags = 256;
 
 std::optional<Time> time_of(const Point& point, const DecodeOptions& options) {
@@ -29,7 +32,7 @@ std::optional<Time> time_of(const Point& point, const DecodeOptions& options) {
   return time >= kEarliestTime ? std::optional{time} : std::nullopt;
 }
 
-/// Rejects a point that has two loads, or one that is no number, and returns whether it is sound.
+/// Rejects a point that has two loads, or a load that is not a number, and returns false.
 bool check_load(const Point& point, Metric& metric, Output& output) {
   const Point::Field* load = nullptr;
   for (const Point::Field& field : point.fields) {
@@ -61,8 +64,7 @@ void read_point(const Point& point, Output& output) {
     return;
   }
   if (point.tags.size() > kMaxTags || point.measurement.size() > kMaxNameBytes) {
-    output.reject_field("metric",
-                        "has over " + std::to_string(kMaxTags) + " tags, or a very long name",
+    output.reject_field("metric", fmt::format("has over {} tags, or a very long name", kMaxTags),
                         RejectReason::kTooLarge);
     return;
   }
@@ -85,10 +87,10 @@ void read_point(const Point& point, Output& output) {
   }
 }
 
-/// Many a log line has a word and then `key=value`, but few have tags or a timestamp besides.
+/// Many log lines have a word and then `key=value`, so a claim also needs tags or a timestamp.
 bool claims_line(std::string_view line) {
   Point point;
-  return line.find('=') != std::string_view::npos && !parse_line_protocol(line, point) &&
+  return mentions(line, "=") && !parse_line_protocol(line, point) &&
          !(point.tags.empty() && point.timestamp.empty());
 }
 

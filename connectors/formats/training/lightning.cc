@@ -2,15 +2,13 @@
 // optimizer steps. The two differ where gradients accumulate, so a log with a bar goes by the bar.
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <map>
 #include <utility>
 
 #include "connectors/formats/envelope/scan.h"
-#include "connectors/formats/training/bar_clock.h"
+#include "connectors/formats/training/progress_bar.h"
 #include "connectors/formats/training/trainer_line.h"
-#include "connectors/formats/training/values.h"
 
 namespace fleetpulse::formats {
 namespace {
@@ -19,7 +17,7 @@ namespace {
 struct Validation {
   ProgressBar bar;
   std::optional<Time> time;  ///< Of the bar's line.
-  Duration sent{0};          ///< As pauses.
+  Duration sent{0};          ///< How much of the bar's time has been sent as pauses.
 };
 
 struct LightningMemory {
@@ -30,36 +28,31 @@ struct LightningMemory {
   std::optional<Validation> validation;
 };
 
-/// By epoch. They outlast a process, so that one that resumes counts as the last did.
+/// Each epoch's first step. Kept across restarts, so that a resumed process numbers steps alike.
 using FirstSteps = std::map<double, double>;
 
 void read_lightning_launch(const TrainerLine& line) {
-  line.launch(0);  // Unless a checkpoint is restored next.
-  line.recall<LightningMemory>() = {};
-}
-
-/// `... at checkpoints/epoch=0-step=500.ckpt`
-void read_restored(const TrainerLine& line) {
-  line.memory.launch = Launch{number_after(line.rest, "step=")};
+  line.launch(0);  // A later "Restored all states" line corrects the step.
+  line.kept<LightningMemory>() = {};
 }
 
 /// Sends the part of the validation that is not yet a pause.
 void send_validation(const TrainerLine& line) {
-  auto& validation = line.recall<LightningMemory>().validation;
+  auto& validation = line.kept<LightningMemory>().validation;
   if (validation && validation->bar.elapsed > validation->sent) {
     const Duration sent = std::exchange(validation->sent, validation->bar.elapsed);
     line.pause(validation->sent - sent, validation->time, "evaluation");
   }
 }
 
-/// Before 2.0, the training bar goes on to count validation's batches.
-bool counts_validation(const ProgressBar& bar, const LightningMemory& own) {
-  if (!own.validation) {
+/// Before Lightning 2.0, the training bar goes on to count validation's batches.
+bool counts_validation(const ProgressBar& bar, const LightningMemory& state) {
+  if (!state.validation) {
     return false;
   }
-  const ProgressBar& validated = own.validation->bar;
+  const ProgressBar& validated = state.validation->bar;
   return std::isfinite(validated.total) && validated.done < validated.total &&
-         bar.done <= own.batches + validated.total;
+         bar.done <= state.batches + validated.total;
 }
 
 /// An iterable dataset's bar has no total, so its epoch begins where the one before ended.
@@ -68,16 +61,16 @@ double first_step_of(const TrainerLine& line, double epoch, const ProgressBar& b
   if (std::isfinite(bar.total)) {
     return epoch * bar.total;
   }
-  const auto& own = line.recall<LightningMemory>();
-  if (own.epoch == epoch) {
-    return own.first_step;
+  const auto& state = line.kept<LightningMemory>();
+  if (state.epoch == epoch) {
+    return state.first_step;
   }
-  auto& first_steps = line.recall<FirstSteps>();
+  auto& first_steps = line.kept<FirstSteps>();
   if (first_steps.size() > kMaxEpochs) {
     first_steps.erase(first_steps.begin());
   }
-  if (own.epoch) {
-    return first_steps[epoch] = own.first_step + own.batches;
+  if (state.epoch) {
+    return first_steps[epoch] = state.first_step + state.batches;
   }
   const double restored =
       epoch > 0 && line.memory.launch ? line.memory.launch->step.value_or(0) : 0;
@@ -86,10 +79,10 @@ double first_step_of(const TrainerLine& line, double epoch, const ProgressBar& b
 
 /// `Epoch 2:  45%|████▌     | 450/1000 [02:10<02:39,  3.45it/s]`
 void read_epoch_bar(const TrainerLine& line) {
-  auto& own = line.recall<LightningMemory>();
+  auto& state = line.kept<LightningMemory>();
   const auto epoch = number_after(line.rest, "");
   const auto bar = progress_bar_in(line.rest);
-  if (!epoch || !bar || (own.epoch == epoch && counts_validation(*bar, own))) {
+  if (!epoch || !bar || (state.epoch == epoch && counts_validation(*bar, state))) {
     return;
   }
   send_validation(line);
@@ -98,20 +91,20 @@ void read_epoch_bar(const TrainerLine& line) {
   if (step < line.memory.step) {
     return;  // The bar is emptied before it gets the next epoch's name.
   }
-  if (own.epoch != epoch) {
-    own = {.epoch = epoch};
+  if (state.epoch != epoch) {
+    state = {.epoch = epoch};
   }
-  own.first_step = first_step;
-  own.batches = bar->done;
+  state.first_step = first_step;
+  state.batches = bar->done;
   if (line.memory.launch) {
     line.memory.launch->step.reset();
   }
-  own.bar.advance(line, *bar, step);
+  state.bar.advance(line, *bar, step);
 }
 
-/// A bar with no total does not show its end, so the next line of another kind sends its pause.
+/// A bar with no total does not show its end. The next line of another kind then sends the pause.
 void read_validation_bar(const TrainerLine& line) {
-  auto& validation = line.recall<LightningMemory>().validation;
+  auto& validation = line.kept<LightningMemory>().validation;
   const auto bar = progress_bar_in(line.rest);
   if (!bar || (!validation && bar->done == bar->total)) {
     return;
@@ -136,7 +129,7 @@ void read_stopped(const TrainerLine& line) {
 void read_checkpoint_verdict(const TrainerLine& line) {
   const auto step = number_after(line.rest, "");
   send_validation(line);
-  if (!line.recall<LightningMemory>().epoch && step > line.memory.step) {
+  if (!line.kept<LightningMemory>().epoch && step > line.memory.step) {
     line.progress({.step = step, .time = line.time});
   }
   if (mentions(line.rest, "saving model to") && line.memory.step) {
@@ -144,26 +137,29 @@ void read_checkpoint_verdict(const TrainerLine& line) {
   }
 }
 
-constexpr auto kLightningPatterns = std::to_array<LinePattern>({
-    {"GPU available: ", "used: ", read_lightning_launch},
-    {"All distributed processes registered. Starting with", "",
-     [](const TrainerLine& line) { line.memory.world_size = number_after(line.rest, ""); }},
-    {"Restored all states from the checkpoint", "", read_restored},
-    {", global step ", ": '", read_checkpoint_verdict},
-    {"`Trainer.fit` stopped:", "", read_stopped},
-    {"Validation DataLoader ", "%|", read_validation_bar},
-    {"Validation DataLoader ", "/? [", read_validation_bar},
-    {"Validation DataLoader ", "it [", read_validation_bar},
-    {"Validating: ", "%|", read_validation_bar},
-    {"Validating: ", "it [", read_validation_bar},
-    {"Epoch ", "%|", read_epoch_bar},
-    {"Epoch ", "/? [", read_epoch_bar},
-    {"Epoch ", "it [", read_epoch_bar},
-    {"LOCAL_RANK: ", "CUDA_VISIBLE_DEVICES"},
-});
-
 }  // namespace
 
-constinit const std::span<const LinePattern> kLightningLines{kLightningPatterns};
+LinePatterns lightning_lines() {
+  return {
+      {"GPU available: ", "used: ", read_lightning_launch},
+      {"All distributed processes registered. Starting with", "",
+       [](const TrainerLine& line) { line.memory.world_size = number_after(line.rest, ""); }},
+      {"Restored all states from the checkpoint", "",  // `... at epoch=0-step=500.ckpt`
+       [](const TrainerLine& line) {
+         line.memory.launch = Launch{number_after(line.rest, "step=")};
+       }},
+      {", global step ", ": '", read_checkpoint_verdict},
+      {"`Trainer.fit` stopped:", "", read_stopped},
+      {"Validation DataLoader ", "%|", read_validation_bar},
+      {"Validation DataLoader ", "/? [", read_validation_bar},
+      {"Validation DataLoader ", "it [", read_validation_bar},
+      {"Validating: ", "%|", read_validation_bar},
+      {"Validating: ", "it [", read_validation_bar},
+      {"Epoch ", "%|", read_epoch_bar},
+      {"Epoch ", "/? [", read_epoch_bar},
+      {"Epoch ", "it [", read_epoch_bar},
+      {"LOCAL_RANK: ", "CUDA_VISIBLE_DEVICES"},
+  };
+}
 
 }  // namespace fleetpulse::formats

@@ -1,8 +1,6 @@
 // The log of Megatron-LM, and of forks such as Megatron-DeepSpeed, which leave most lines undated.
 
 #include <algorithm>
-#include <array>
-#include <utility>
 
 #include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/training/trainer_line.h"
@@ -17,14 +15,14 @@ constexpr Duration kDateError = std::chrono::seconds{1};
 
 struct MegatronMemory {
   bool is_megatron = false;
-  std::int64_t step_lines = 0;   ///< Since the resume.
-  std::optional<double> pace_s;  ///< Of the latest of those.
-  bool has_validated = false;    ///< These two are since that line.
+  std::int64_t step_lines = 0;   ///< Progress lines since the resume.
+  std::optional<double> pace_s;  ///< Of the latest progress line.
+  bool has_validated = false;    ///< Since the latest progress line, as is the next member.
   bool has_timed_validation = false;
   Progress deepspeed;  ///< The latest step that DeepSpeed dated.
 };
 
-/// `iteration N/TOTAL`, whatever another rank has written before it.
+/// Finds `iteration N/TOTAL`, even after another rank's output on the same line.
 Progress iteration_of(const TrainerLine& line) {
   Progress found;
   std::string_view head = line.text.substr(0, line.text.size() - line.rest.size());
@@ -39,21 +37,23 @@ Progress iteration_of(const TrainerLine& line) {
 }
 
 /// The timer is not reset after a process's first step, so the next line's mean includes that step.
-double without_first_step(double pace_s, double steps, Duration taken, const MegatronMemory& own) {
-  if (own.step_lines != 1 || !own.pace_s || span_of(pace_s * steps) <= taken + kDateError) {
+double without_first_step(double pace_s, double steps, Duration taken,
+                          const MegatronMemory& state) {
+  if (state.step_lines != 1 || !state.pace_s ||
+      clamped_duration(pace_s * steps) <= taken + kDateError) {
     return pace_s;
   }
-  const double rest_s = pace_s * (steps + 1) - *own.pace_s;
+  const double rest_s = pace_s * (steps + 1) - *state.pace_s;
   return rest_s > 0 ? rest_s / steps : pace_s;
 }
 
 /// Older versions time neither saves nor evaluations, which then show as a gap between two dates.
-void explain_gap(const TrainerLine& line, Duration gap, const MegatronMemory& own) {
+void explain_gap(const TrainerLine& line, Duration gap, const MegatronMemory& state) {
   std::optional<Save>& save = line.memory.save;
   if (gap <= kDateError) {
     return;
   }
-  if (own.has_validated && !own.has_timed_validation) {
+  if (state.has_validated && !state.has_timed_validation) {
     line.pause(gap, std::nullopt, "evaluation");
   } else if (save && !save->to) {
     save->from = line.memory.free_since();
@@ -62,13 +62,14 @@ void explain_gap(const TrainerLine& line, Duration gap, const MegatronMemory& ow
 }
 
 void read_progress(const TrainerLine& line) {
-  auto& own = line.recall<MegatronMemory>();
+  auto& state = line.kept<MegatronMemory>();
   Progress progress = iteration_of(line);
   if (!progress.step) {
     return;
   }
   progress.batch_size = number_after(line.text, "global batch size:");
-  progress.time = line.time || own.deepspeed.step != progress.step ? line.time : own.deepspeed.time;
+  progress.time =
+      line.time || state.deepspeed.step != progress.step ? line.time : state.deepspeed.time;
   if (const auto pace_ms = number_after(line.rest, "")) {
     progress.pace_s = *pace_ms / kMillisecondsPerSecond;
   }
@@ -76,15 +77,15 @@ void read_progress(const TrainerLine& line) {
   if (const auto since = line.memory.free_since(); since && progress.pace_s && steps > 0) {
     if (progress.time) {
       const Duration taken = *progress.time - *since;
-      progress.pace_s = without_first_step(*progress.pace_s, steps, taken, own);
+      progress.pace_s = without_first_step(*progress.pace_s, steps, taken, state);
       // Some versions count a wait in the pace of the line that follows it.
-      const double usual_s = std::min(*progress.pace_s, own.pace_s.value_or(*progress.pace_s));
-      explain_gap(line, taken - span_of(usual_s * steps), own);
+      const double usual_s = std::min(*progress.pace_s, state.pace_s.value_or(*progress.pace_s));
+      explain_gap(line, taken - clamped_duration(usual_s * steps), state);
     } else {
-      progress.time = line.reckon(*progress.pace_s * steps);
+      progress.time = line.estimate_time(*progress.pace_s * steps);
     }
   }
-  own = {.is_megatron = true, .step_lines = own.step_lines + 1, .pace_s = progress.pace_s};
+  state = {.is_megatron = true, .step_lines = state.step_lines + 1, .pace_s = progress.pace_s};
   if (progress.time) {
     line.progress(progress);
     note_nan_loss(line, "loss:");
@@ -95,10 +96,10 @@ void read_progress(const TrainerLine& line) {
 
 /// `[Rank 0] step=10, skipped=0, ...`
 void read_deepspeed_step(const TrainerLine& line) {
-  auto& own = line.recall<MegatronMemory>();
-  own.deepspeed = {.step = number_after(line.rest, ""), .time = line.time};
-  if (!own.is_megatron && own.deepspeed.step > line.memory.step) {
-    line.progress(own.deepspeed);
+  auto& state = line.kept<MegatronMemory>();
+  state.deepspeed = {.step = number_after(line.rest, ""), .time = line.time};
+  if (!state.is_megatron && state.deepspeed.step > line.memory.step) {
+    line.progress(state.deepspeed);
   }
 }
 
@@ -114,12 +115,13 @@ void read_world_size(const TrainerLine& line) {
 }
 
 void read_initialized(const TrainerLine& line) {
-  line.launch(0);  // Unless a checkpoint is loaded next.
+  line.launch(0);  // A later "successfully loaded checkpoint" line corrects the step.
   line.memory.clock = datetime_of(line);
-  line.recall<MegatronMemory>() = {.is_megatron = true};
+  line.kept<MegatronMemory>() = {.is_megatron = true};
 }
 
-/// Training begins later, at a line that gives no step. Only a line on its own cannot wait for it.
+/// Keeps the loaded step for the later line at which training begins. Without a pending launch, as
+/// when each line is a Kafka message, resumes at once.
 void load(const TrainerLine& line, std::optional<double> step) {
   if (step && line.time && !line.memory.launch) {
     line.resume(*step, line.time);
@@ -129,7 +131,7 @@ void load(const TrainerLine& line, std::optional<double> step) {
 }
 
 void read_loop_start(const TrainerLine& line) {
-  line.recall<MegatronMemory>() = {.is_megatron = true};
+  line.kept<MegatronMemory>() = {.is_megatron = true};
   if (line.memory.launch && line.memory.launch->step) {
     line.resume(*line.memory.launch->step, datetime_of(line));
   }
@@ -146,7 +148,7 @@ void read_saving(const TrainerLine& line) {
   }
 }
 
-/// Training goes on from here, while the checkpoint is written beside it.
+/// An asynchronous save stops blocking training at this line.
 void read_scheduled(const TrainerLine& line) {
   if (line.memory.save && line.time) {
     line.memory.save->to = line.time;
@@ -162,7 +164,7 @@ void read_saved(const TrainerLine& line) {
     return;
   }
   save->is_durable = true;
-  if (line.time) {  // Or else the timer's line may follow.
+  if (line.time) {  // An undated save waits for the timer's line, which may follow.
     save->to = line.time;
     line.end_save();
   }
@@ -173,7 +175,8 @@ std::optional<Duration> timer_of(const TrainerLine& line) {
   std::string_view rest = line.rest;
   take_any(rest, ". :");
   const auto longest_ms = number_after(rest, rest.starts_with('(') ? "," : "");
-  return longest_ms ? std::optional{span_of(*longest_ms / kMillisecondsPerSecond)} : std::nullopt;
+  return longest_ms ? std::optional{clamped_duration(*longest_ms / kMillisecondsPerSecond)}
+                    : std::nullopt;
 }
 
 void read_save_timer(const TrainerLine& line) {
@@ -188,35 +191,35 @@ void read_save_timer(const TrainerLine& line) {
 
 void read_evaluation_timer(const TrainerLine& line) {
   if (const auto length = timer_of(line)) {
-    line.recall<MegatronMemory>().has_timed_validation = true;
+    line.kept<MegatronMemory>().has_timed_validation = true;
     line.pause(*length, line.time, "evaluation");
   }
 }
 
-constexpr auto kMegatronPatterns = std::to_array<LinePattern>({
-    {"elapsed time per iteration (ms):", "", read_progress},
-    {"] step=", ", skipped=", read_deepspeed_step},
-    {"using world size:", "", read_world_size},
-    {"[after megatron is initialized]", "", read_initialized},
-    {"successfully loaded checkpoint from", " at iteration",
-     [](const TrainerLine& line) { load(line, number_after(line.rest, " at iteration")); }},
-    {"will not load any checkpoints", "", [](const TrainerLine& line) { load(line, 0); }},
-    {"[before the start of training step]", "", read_loop_start},
-    {"saving checkpoint at iteration", "", read_saving},
-    {"scheduled an async checkpoint save", "", read_scheduled},
-    {"successfully saved checkpoint", "iteration", read_saved},
-    {"successfully saved local checkpoint", "iteration", read_saved},
-    {"save-checkpoint ..", ":", read_save_timer},
-    {"save-checkpoint-non-persistent ..", ":", read_save_timer},
-    {"| save-checkpoint:", "", read_save_timer},
-    {"evaluate ..", ":", read_evaluation_timer},
-    {"validation loss at", "",
-     [](const TrainerLine& line) { line.recall<MegatronMemory>().has_validated = true; }},
-    {"] datetime: ", ""},
-});
-
 }  // namespace
 
-constinit const std::span<const LinePattern> kMegatronLines{kMegatronPatterns};
+LinePatterns megatron_lines() {
+  return {
+      {"elapsed time per iteration (ms):", "", read_progress},
+      {"] step=", ", skipped=", read_deepspeed_step},
+      {"using world size:", "", read_world_size},
+      {"[after megatron is initialized]", "", read_initialized},
+      {"successfully loaded checkpoint from", " at iteration",
+       [](const TrainerLine& line) { load(line, number_after(line.rest, " at iteration")); }},
+      {"will not load any checkpoints", "", [](const TrainerLine& line) { load(line, 0); }},
+      {"[before the start of training step]", "", read_loop_start},
+      {"saving checkpoint at iteration", "", read_saving},
+      {"scheduled an async checkpoint save", "", read_scheduled},
+      {"successfully saved checkpoint", "iteration", read_saved},
+      {"successfully saved local checkpoint", "iteration", read_saved},
+      {"save-checkpoint ..", ":", read_save_timer},
+      {"save-checkpoint-non-persistent ..", ":", read_save_timer},
+      {"| save-checkpoint:", "", read_save_timer},
+      {"evaluate ..", ":", read_evaluation_timer},
+      {"validation loss at", "",
+       [](const TrainerLine& line) { line.kept<MegatronMemory>().has_validated = true; }},
+      {"] datetime: ", ""},
+  };
+}
 
 }  // namespace fleetpulse::formats

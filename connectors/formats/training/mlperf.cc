@@ -1,11 +1,9 @@
 // MLPerf's `:::MLLOG {"time_ms": 1772445740000, "key": "run_start", "value": null, ...}`.
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <utility>
 
-#include "base/time_parser.h"
 #include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/training/trainer_line.h"
 #include "connectors/formats/training/values.h"
@@ -18,24 +16,25 @@ constexpr std::string_view kSamples = "samples_count";
 constexpr auto kCounters = names(kSamples, "step_num", "epoch_num");
 
 struct MlperfMemory {
-  std::string_view counter;  ///< The first that the run used.
+  std::string_view counter;  ///< The first of `kCounters` that the run used.
   double count = 0;
   std::optional<double> batch_size;
   std::optional<Time> evaluating_since;
 };
 
 void read_mllog_progress(const TrainerLine& line) {
-  auto& own = line.recall<MlperfMemory>();
+  auto& state = line.kept<MlperfMemory>();
   for (const std::string_view counter : kCounters) {
-    own.counter = own.counter.empty() && member(line.rest, counter) ? counter : own.counter;
+    state.counter =
+        state.counter.empty() && number_under(line.rest, counter) ? counter : state.counter;
   }
-  const auto count = own.counter.empty() ? std::nullopt : member(line.rest, own.counter);
-  if (!(count > own.count)) {
+  const auto count = state.counter.empty() ? std::nullopt : number_under(line.rest, state.counter);
+  if (!(count > state.count)) {
     return;
   }
-  own.count = *count;
+  state.count = *count;
   const auto batch_size =
-      own.counter == kSamples && own.batch_size > 0 ? own.batch_size : std::nullopt;
+      state.counter == kSamples && state.batch_size > 0 ? state.batch_size : std::nullopt;
   // Some benchmarks count fractions of one epoch.
   const double step =
       std::max(std::round(*count / batch_size.value_or(1)), line.memory.step.value_or(0) + 1);
@@ -43,33 +42,33 @@ void read_mllog_progress(const TrainerLine& line) {
 }
 
 void read_run_start(const TrainerLine& line) {
-  auto& own = line.recall<MlperfMemory>();
-  own = {.batch_size = own.batch_size};
+  auto& state = line.kept<MlperfMemory>();
+  state = {.batch_size = state.batch_size};
   line.memory.total_steps.reset();
   line.resume(0, line.time);
 }
 
 void read_run_stop(const TrainerLine& line) {
   read_mllog_progress(line);
-  line.finish_training();  // A run stops when it converges, at no step known before.
+  line.finish_training();  // A run stops when it converges, so its total is known only now.
 }
 
 void read_evaluation_start(const TrainerLine& line) {
   read_mllog_progress(line);
-  line.recall<MlperfMemory>().evaluating_since = line.time;
+  line.kept<MlperfMemory>().evaluating_since = line.time;
 }
 
 void read_evaluation_stop(const TrainerLine& line) {
-  const auto since = std::exchange(line.recall<MlperfMemory>().evaluating_since, {});
+  const auto since = std::exchange(line.kept<MlperfMemory>().evaluating_since, {});
   if (since && line.time > since) {
     line.pause(*line.time - *since, line.time, "evaluation");
   }
 }
 
-constexpr auto kKeys = std::to_array<std::pair<std::string_view, void (*)(const TrainerLine&)>>({
+constexpr WordTable<void (*)(const TrainerLine&)> kReadersByKey{
     {"global_batch_size",
      [](const TrainerLine& line) {
-       line.recall<MlperfMemory>().batch_size = member(line.rest, "value");
+       line.kept<MlperfMemory>().batch_size = number_under(line.rest, "value");
      }},
     {"run_start", read_run_start},
     {"block_stop", read_mllog_progress},
@@ -78,26 +77,22 @@ constexpr auto kKeys = std::to_array<std::pair<std::string_view, void (*)(const 
     {"eval_stop", read_evaluation_stop},
     {"eval_accuracy", read_mllog_progress},
     {"run_stop", read_run_stop},
-});
+};
 
 void read_record(const TrainerLine& undated) {
-  TrainerLine line = undated;
-  line.time = line.output.settle_time(from_unix_time(member(line.rest, "time_ms").value_or(0)));
+  const TrainerLine line = undated.dated_by("time_ms");
   std::string_view key = line.rest;
   take_through(key, "\"key\":");
   take_any(key, " \"");
-  key = take_until(key, '"');
-  for (const auto& [name, read] : kKeys) {
-    if (name == key) {
-      read(line);
-    }
+  if (const auto read_key = look_up(kReadersByKey, take_until(key, '"'))) {
+    (*read_key)(line);
   }
 }
 
-constexpr auto kMlperfPatterns = std::to_array<LinePattern>({{":::MLLOG {", "", read_record}});
-
 }  // namespace
 
-constinit const std::span<const LinePattern> kMlperfLines{kMlperfPatterns};
+LinePatterns mlperf_lines() {
+  return {{":::MLLOG {", "", read_record}};
+}
 
 }  // namespace fleetpulse::formats

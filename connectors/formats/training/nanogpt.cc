@@ -1,7 +1,5 @@
 // nanoGPT's log, which has no dates unless something has put one before each line.
 
-#include <array>
-
 #include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/training/trainer_line.h"
 
@@ -18,13 +16,13 @@ void read_iteration(const TrainerLine& line) {
   }
 }
 
-constexpr auto kNanogptPatterns = std::to_array<LinePattern>({
-    {"iter ", ": loss ", read_iteration},
-    {"tokens per iteration will be:", "", [](const TrainerLine& line) { line.launch({}); }},
-});
-
 }  // namespace
 
-constinit const std::span<const LinePattern> kNanoGptLines{kNanogptPatterns};
+LinePatterns nanogpt_lines() {
+  return {
+      {"iter ", ": loss ", read_iteration},
+      {"tokens per iteration will be:", "", [](const TrainerLine& line) { line.launch({}); }},
+  };
+}
 
 }  // namespace fleetpulse::formats

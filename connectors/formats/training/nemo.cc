@@ -1,7 +1,5 @@
 // NeMo's log, and the file that it writes through DLLogger. Both count steps from 0.
 
-#include <array>
-
 #include "base/time_parser.h"
 #include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/training/trainer_line.h"
@@ -14,7 +12,7 @@ std::optional<double> from_one(std::optional<double> index) {
   return index ? std::optional{*index + 1} : std::nullopt;
 }
 
-/// Lightning's lines do not say at which of NeMo's steps a process resumes. Its first step does.
+/// Lightning's lines do not give the NeMo step at which a process resumes. Its first step does.
 void step(const TrainerLine& line, const Progress& progress) {
   if (line.memory.launch) {
     line.memory.launch->step.reset();
@@ -24,25 +22,24 @@ void step(const TrainerLine& line, const Progress& progress) {
 
 /// `DLLL {"timestamp": "1772445740.0", "step": 0, "data": {...}}`
 void read_dllogger(const TrainerLine& undated) {
-  TrainerLine line = undated;
-  line.time = line.output.settle_time(from_unix_time(member(line.rest, "timestamp").value_or(0)));
-  const auto index = member(line.rest, "global_step");
-  const auto done = from_one(index ? index : member(line.rest, "step"));
+  const TrainerLine line = undated.dated_by("timestamp");
+  const auto index = number_under(line.rest, "global_step");
+  const auto done = from_one(index ? index : number_under(line.rest, "step"));
   if (mentions(line.rest, "\"PARAMETER\"")) {
     if (!line.memory.launch) {
       line.launch({});
     }
-    if (const auto batch_size = member(line.rest, "global_batch_size")) {
+    if (const auto batch_size = number_under(line.rest, "global_batch_size")) {
       line.memory.batch_size = batch_size;
     }
-    if (const auto total_steps = member(line.rest, "max_steps"); total_steps > 0) {
+    if (const auto total_steps = number_under(line.rest, "max_steps"); total_steps > 0) {
       line.memory.total_steps = total_steps;
     }
   } else if (done &&
              (mentions(line.rest, "train_step_timing") || mentions(line.rest, "train_loss\":"))) {
     step(line, {.step = done,
                 .time = line.time,
-                .pace_s = member(line.rest, "train_step_timing in s"),
+                .pace_s = number_under(line.rest, "train_step_timing in s"),
                 .batch_size = line.memory.batch_size});
     note_nan_loss(line, "train_loss\":");
   } else if (done && mentions(line.rest, "\"val_loss\":") && done <= from_one(line.memory.step)) {
@@ -62,7 +59,7 @@ void read_step(const TrainerLine& line) {
   }
   if (!progress.time && progress.pace_s) {
     const double steps = *progress.step - line.memory.step.value_or(*progress.step - 1);
-    progress.time = line.reckon(*progress.pace_s * steps);
+    progress.time = line.estimate_time(*progress.pace_s * steps);
   }
   step(line, progress);
   note_nan_loss(line, "train_loss:");
@@ -75,7 +72,7 @@ void read_save(const TrainerLine& line) {
   const auto seconds = number_after(line.rest, "Save duration:");
   if (done && from && seconds && (!line.memory.save || line.memory.save->step != done)) {
     line.end_save();
-    line.memory.save = Save{*done, from, *from + span_of(*seconds), /*is_durable=*/true};
+    line.memory.save = Save{*done, from, *from + clamped_duration(*seconds), /*is_durable=*/true};
   }
 }
 
@@ -85,18 +82,18 @@ void read_save_scheduled(const TrainerLine& line) {
   }
 }
 
-constexpr auto kNemoPatterns = std::to_array<LinePattern>({
-    {"DLLL {", "", read_dllogger},
-    {"Training epoch ", "| global_step:", read_step},
-    {"Global Checkpoint Save :", "", read_save},
-    {"Scheduled async checkpoint save", "", read_save_scheduled},
-    {"Async checkpoint save for step", "finalized successfully",
-     [](const TrainerLine& line) { line.checkpoint(number_after(line.rest, ""), line.time); }},
-    {"[NeMo ", ""},
-});
-
 }  // namespace
 
-constinit const std::span<const LinePattern> kNemoLines{kNemoPatterns};
+LinePatterns nemo_lines() {
+  return {
+      {"DLLL {", "", read_dllogger},
+      {"Training epoch ", "| global_step:", read_step},
+      {"Global Checkpoint Save :", "", read_save},
+      {"Scheduled async checkpoint save", "", read_save_scheduled},
+      {"Async checkpoint save for step", "finalized successfully",
+       [](const TrainerLine& line) { line.checkpoint(number_after(line.rest, ""), line.time); }},
+      {"[NeMo ", ""},
+  };
+}
 
 }  // namespace fleetpulse::formats

@@ -1,8 +1,7 @@
-// torchtitan's log. Its `tps` is one GPU's, so it is not read: the job's throughput follows from
-// its pace, batch size and sequence length.
+// torchtitan's log. Its `tps` is per GPU, and is not read: the job's throughput follows from the
+// pace, the batch size and the sequence length.
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "connectors/formats/envelope/scan.h"
@@ -13,7 +12,7 @@ namespace fleetpulse::formats {
 namespace {
 
 struct TorchtitanMemory {
-  std::optional<double> staged_step;  ///< Of an asynchronous save that may not have landed.
+  std::optional<double> staged_step;  ///< Of an asynchronous save that may not be durable yet.
   std::optional<double> last_step;    ///< Of the save that ends training.
 };
 
@@ -24,7 +23,7 @@ void read_step_line(const TrainerLine& line) {
   }
 }
 
-/// Steps between two lines would count as validation, so it must follow its own step's line.
+/// Counts only right after the line of the same step. Otherwise the pause would include steps.
 void read_validation(const TrainerLine& line) {
   if (number_after(line.rest, "") == line.memory.step) {
     line.pause_since_step("evaluation");
@@ -42,7 +41,7 @@ void read_mesh_shape(const TrainerLine& line) {
   line.memory.world_size = ranks;
 }
 
-/// Experts are spread over the ranks of these degrees, and add none.
+/// Expert parallelism reuses the ranks of these degrees, so it is not a factor.
 void read_mesh_degrees(const TrainerLine& line) {
   double ranks = 1;
   for (const std::string_view degree : {" pp=", " dp_replicate=", " dp_shard=", " cp=", " tp="}) {
@@ -53,7 +52,7 @@ void read_mesh_degrees(const TrainerLine& line) {
 
 void read_trainer_initialized(const TrainerLine& line) {
   TrainerMemory& memory = line.memory;
-  line.recall<TorchtitanMemory>() = {};
+  line.kept<TorchtitanMemory>() = {};
   memory.total_steps = count_after(line.rest, "total steps");
   memory.batch_size = count_after(line.rest, "global batch size");
   memory.seq_len = count_after(line.rest, "sequence length");
@@ -73,10 +72,10 @@ void read_start(const TrainerLine& line) {
   }
 }
 
-/// `... in 5.53 seconds.`, which some versions run on to the word before.
+/// `... in 5.53 seconds.` Some versions leave out the space before `in`.
 std::optional<Duration> length_of(const TrainerLine& line) {
   const auto seconds = number_after(line.rest, "in ");
-  return seconds ? std::optional{span_of(*seconds)} : std::nullopt;
+  return seconds ? std::optional{clamped_duration(*seconds)} : std::nullopt;
 }
 
 void save(const TrainerLine& line, std::optional<double> step) {
@@ -90,49 +89,49 @@ void save(const TrainerLine& line, std::optional<double> step) {
 }
 
 void read_finished_saving(const TrainerLine& line) {
-  const auto last_step = line.recall<TorchtitanMemory>().last_step;
+  const auto last_step = line.kept<TorchtitanMemory>().last_step;
   save(line, last_step ? last_step : line.memory.step);
 }
 
 void read_last_saved(const TrainerLine& line) {
-  save(line, std::max({line.recall<TorchtitanMemory>().last_step, line.memory.total_steps,
+  save(line, std::max({line.kept<TorchtitanMemory>().last_step, line.memory.total_steps,
                        line.memory.step}));
 }
 
-/// No line says that an asynchronous save has landed, but the next save first waits for it.
+/// No line says that an asynchronous save is durable, but the next save first waits until it is.
 void read_staging(const TrainerLine& line) {
-  std::optional<double>& staged_step = line.recall<TorchtitanMemory>().staged_step;
+  std::optional<double>& staged_step = line.kept<TorchtitanMemory>().staged_step;
   if (staged_step && staged_step < line.memory.step) {
     line.checkpoint(std::exchange(staged_step, {}), line.time);
   }
 }
 
 void read_staged(const TrainerLine& line) {
-  line.recall<TorchtitanMemory>().staged_step = line.memory.step;
+  line.kept<TorchtitanMemory>().staged_step = line.memory.step;
   line.pause(length_of(line).value_or(Duration::zero()), line.time, "checkpoint staging");
 }
 
-constexpr auto kTorchtitanPatterns = std::to_array<LinePattern>({
-    {"validate step:", "", read_validation},
-    {"step:", "tps:", read_step_line},
-    {"step:", "wps:", read_step_line},
-    {"-D device mesh with", "], [", read_mesh_shape},
-    {"device mesh with parallelism:", "dp_shard=", read_mesh_degrees},
-    {"Trainer is initialized", "total steps", read_trainer_initialized},
-    {"Training starts at step", "", read_start},
-    {"checkpoint at last step, step", "",
-     [](const TrainerLine& line) {
-       line.recall<TorchtitanMemory>().last_step = number_after(line.rest, "");
-     }},
-    {"Finished saving the checkpoint", "", read_finished_saving},
-    {"Last step checkpoint completed", "", read_last_saved},
-    {"Staging the checkpoint", "", read_staging},
-    {"Finished staging the checkpoint", "", read_staged},
-    {"[titan] ", ""},
-});
-
 }  // namespace
 
-constinit const std::span<const LinePattern> kTorchtitanLines{kTorchtitanPatterns};
+LinePatterns torchtitan_lines() {
+  return {
+      {"validate step:", "", read_validation},
+      {"step:", "tps:", read_step_line},
+      {"step:", "wps:", read_step_line},
+      {"-D device mesh with", "], [", read_mesh_shape},
+      {"device mesh with parallelism:", "dp_shard=", read_mesh_degrees},
+      {"Trainer is initialized", "total steps", read_trainer_initialized},
+      {"Training starts at step", "", read_start},
+      {"checkpoint at last step, step", "",
+       [](const TrainerLine& line) {
+         line.kept<TorchtitanMemory>().last_step = number_after(line.rest, "");
+       }},
+      {"Finished saving the checkpoint", "", read_finished_saving},
+      {"Last step checkpoint completed", "", read_last_saved},
+      {"Staging the checkpoint", "", read_staging},
+      {"Finished staging the checkpoint", "", read_staged},
+      {"[titan] ", ""},
+  };
+}
 
 }  // namespace fleetpulse::formats

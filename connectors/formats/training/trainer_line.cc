@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "connectors/formats/envelope/scan.h"
+#include "base/time_parser.h"
 #include "connectors/formats/training/values.h"
 #include "events/descriptors.h"
 
@@ -19,14 +19,13 @@ void reach_step(TrainerMemory& memory, std::optional<double> step, std::optional
   memory.error_awaits_time = false;
 }
 
-void reject_once(const TrainerLine& line, std::string_view field, const std::string& complaint) {
-  if (!std::exchange(line.memory.was_rejected, true)) {
-    ++line.memory.sent;
-    line.output.reject_field(field, complaint, RejectReason::kMissingField);
-  }
-}
-
 }  // namespace
+
+TrainerLine TrainerLine::dated_by(std::string_view key) const {
+  TrainerLine line = *this;
+  line.time = output.settle_time(from_unix_time(number_under(rest, key).value_or(0)));
+  return line;
+}
 
 void TrainerLine::launch(std::optional<double> step) const {
   end_save();
@@ -40,8 +39,8 @@ void TrainerLine::resume(double step, std::optional<Time> when) const {
   end_save();
   memory.launch.reset();
   reach_step(memory, step, when);
-  Draft draft{"job.resumed", std::nullopt};
-  emit(draft.number(Field::kStep, step)
+  emit(Draft{"job.resumed", std::nullopt}
+           .number(Field::kStep, step)
            .number(Field::kWorldSize, memory.world_size)
            .number(Field::kBatchSize, memory.batch_size)
            .number(Field::kSeqLen, memory.seq_len)
@@ -56,7 +55,7 @@ void TrainerLine::progress(const Progress& progress) const {
     if (const auto first_step = memory.launch->step; first_step && memory.clock) {
       resume(std::min(*first_step, *step), std::min(memory.clock, when));
     } else if (pace_s && *step >= 1) {
-      resume(*step - 1, *when - span_of(*pace_s));
+      resume(*step - 1, *when - clamped_duration(*pace_s));
     } else {
       resume(*step, when);
     }
@@ -85,12 +84,13 @@ void TrainerLine::finish_training() const {
   }
 }
 
-std::optional<Time> TrainerLine::reckon(double seconds) const {
+std::optional<Time> TrainerLine::estimate_time(double seconds) const {
   if (memory.save && memory.save->to) {
     end_save();
   }
   const std::optional<Time> from = memory.step_time ? memory.free_since() : memory.clock;
-  return from ? std::max(std::optional{*from + span_of(seconds)}, memory.clock) : std::nullopt;
+  return from ? std::max(std::optional{*from + clamped_duration(seconds)}, memory.clock)
+              : std::nullopt;
 }
 
 void TrainerLine::pause(Duration length, std::optional<Time> end, std::string_view reason) const {
@@ -136,6 +136,13 @@ void TrainerLine::end_save() const {
   }
 }
 
+void TrainerLine::emit_error(JobError error, std::string_view detail, std::optional<Time> when,
+                             std::optional<double> rank, std::string_view node) const {
+  Draft draft{"job.error", std::nullopt};
+  draft.text(Field::kError, name_of(error)).text(Field::kReason, detail);
+  emit(draft.number(Field::kRank, rank).text(Field::kNode, node), when);
+}
+
 void TrainerLine::emit(Draft& draft, std::optional<Time> when) const {
   if (!when || job.empty()) {
     reject_step();
@@ -147,14 +154,21 @@ void TrainerLine::emit(Draft& draft, std::optional<Time> when) const {
 
 void TrainerLine::reject_step() const {
   if (job.empty()) {
-    reject_once(*this, "job",
+    reject_once("job",
                 "is missing: a training log does not name its job; give --job, or set the "
                 "source's job or job_field");
-    return;
+  } else {
+    reject_once("time",
+                "is missing: this training log does not date its steps; pipe the trainer's output "
+                "through `ts '%F %T'`, or a shipper that dates each line");
   }
-  reject_once(*this, "time",
-              "is missing: this training log does not date its steps; pipe the trainer's output "
-              "through `ts '%F %T'`, or a shipper that dates each line");
+}
+
+void TrainerLine::reject_once(std::string_view field, const std::string& complaint) const {
+  if (!std::exchange(memory.was_rejected, true)) {
+    ++memory.sent;
+    output.reject_field(field, complaint, RejectReason::kMissingField);
+  }
 }
 
 }  // namespace fleetpulse::formats

@@ -3,16 +3,16 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "connectors/formats/output.h"
 #include "events/limits.h"
 
 namespace fleetpulse::formats {
 
-/// A checkpoint that the log has begun to tell of.
+/// A checkpoint that has begun, and has not been sent yet.
 struct Save {
   double step = 0;
   std::optional<Time> from;
@@ -22,7 +22,7 @@ struct Save {
 
 /// A trainer process that has not yet logged a step.
 struct Launch {
-  std::optional<double> step;  ///< That it will resume from, if the log says.
+  std::optional<double> step;  ///< The step that the process resumes from, if the log says.
 };
 
 /// What a job's earlier lines in the same input said, for the lines that leave it out.
@@ -33,17 +33,17 @@ struct TrainerMemory {
   Duration blocked{0};  ///< By checkpoints and evaluations, since `step_time`.
   std::optional<Launch> launch;
   std::optional<Save> save;
-  std::optional<double> batch_size;  ///< These four wait for the resume, which carries them.
+  std::optional<double> batch_size;  ///< This and the next three are sent with `job.resumed`.
   std::optional<double> seq_len;
   std::optional<double> total_steps;
   std::optional<double> world_size;
-  std::optional<JobError> error;  ///< The most telling since `step_time`.
+  std::optional<JobError> error;  ///< The most specific error since `step_time`.
   std::string_view error_detail;  ///< From a table, never from the log.
   bool error_awaits_time = false;
   bool was_rejected = false;
   std::int64_t sent = 0;  ///< Events and rejections.
 
-  /// The earliest that whatever follows the latest step, checkpoint or evaluation can have begun.
+  /// When the latest step, and the checkpoints and evaluations after it, were over.
   std::optional<Time> free_since() const {
     return step_time ? std::optional{*step_time + blocked} : std::nullopt;
   }
@@ -80,29 +80,32 @@ struct TrainerLine {
   std::string_view text;
   std::string_view rest;  ///< What follows the marker of its pattern.
   std::string_view job;
-  std::string_view host;  ///< These two are the envelope's.
+  std::string_view host;  ///< From the envelope, as is `pod`.
   std::string_view pod;
   std::optional<Time> time;  ///< The line's own, or else its envelope's.
   TrainerMemory& memory;
   Output& output;
 
-  /// What one kind of log has to remember of this job, besides `memory`.
+  /// What one trainer's reader keeps for this job, besides the shared `memory`.
   template <class Memory>
-  Memory& recall() const {
+  Memory& kept() const {
     return memory_of<Memory>(job, output);
   }
+
+  /// A copy whose time is the Unix time under `key` in the line's JSON.
+  TrainerLine dated_by(std::string_view key) const;
 
   /// A new trainer process has begun, and will resume from `step`.
   void launch(std::optional<double> step) const;
   void resume(double step, std::optional<Time> when) const;
-  /// Sends the resume of a pending launch first.
+  /// Sends `job.progress`, after the `job.resumed` of a pending launch.
   void progress(const Progress& progress) const;
   /// Training is over at the latest step, so a later start at step 0 loses nothing.
   void finish_training() const;
   /// The time of an undated step that took `seconds` of training since the latest.
-  std::optional<Time> reckon(double seconds) const;
+  std::optional<Time> estimate_time(double seconds) const;
 
-  /// Training waited for the `length` before `end`. With no end, it did so from `free_since`.
+  /// Training waited for `length` until `end`. Without an `end`, the wait began at `free_since`.
   void pause(Duration length, std::optional<Time> end, std::string_view reason) const;
   /// Training waited from the latest step or checkpoint until this line.
   void pause_since_step(std::string_view reason) const;
@@ -111,33 +114,39 @@ struct TrainerLine {
   /// Sends `memory.save`: as a checkpoint if it is durable, or else as a pause.
   void end_save() const;
 
-  /// Sends `draft`, which has no time yet, as this job's; or says, once, why it cannot.
+  void emit_error(JobError error, std::string_view detail, std::optional<Time> when,
+                  std::optional<double> rank = {}, std::string_view node = {}) const;
+  /// Sends `draft` with this job and the time `when`. If either is missing, calls `reject_step`.
   void emit(Draft& draft, std::optional<Time> when) const;
-  /// For want of a job, or else of a time.
+  /// Rejects the line for lack of a job, or else of a time.
   void reject_step() const;
+  /// Rejects a missing field, unless a line of this job has been rejected already.
+  void reject_once(std::string_view field, const std::string& complaint) const;
 };
 
 /// A line that has `marker`, and `then` somewhere after it.
 struct LinePattern {
   std::string_view marker;  ///< At least two bytes.
   std::string_view then;
-  void (*read)(const TrainerLine& line) = nullptr;  ///< Null where only its date is of use.
+  void (*read)(const TrainerLine& line) = nullptr;  ///< Null if only the line's date is used.
 };
 
-/// Of the patterns that a line matches, the first in its table reads it.
-extern const std::span<const LinePattern> kErrorLines;
-extern const std::span<const LinePattern> kHuggingFaceLines;
-extern const std::span<const LinePattern> kLightningLines;
-extern const std::span<const LinePattern> kMegatronLines;
-extern const std::span<const LinePattern> kMlperfLines;
-extern const std::span<const LinePattern> kNanoGptLines;
-extern const std::span<const LinePattern> kNemoLines;
-extern const std::span<const LinePattern> kTorchtitanLines;
+/// If a line matches several patterns of one table, the first of them reads it.
+using LinePatterns = std::vector<LinePattern>;
+LinePatterns error_lines();
+LinePatterns hugging_face_lines();
+LinePatterns lightning_lines();
+LinePatterns megatron_lines();
+LinePatterns mlperf_lines();
+LinePatterns nanogpt_lines();
+LinePatterns nemo_lines();
+LinePatterns torchrun_lines();
+LinePatterns torchtitan_lines();
 
-/// Sends an error if the step's loss, which follows `label`, is NaN.
+/// Notes an error if the step's loss, which follows `label`, is NaN.
 void note_nan_loss(const TrainerLine& line, std::string_view label);
 
-/// Sends an error that came before the log had given any time.
+/// Sends the error that has been noted, as soon as the log has given a time for it.
 void date_pending_error(const TrainerLine& line);
 
 }  // namespace fleetpulse::formats

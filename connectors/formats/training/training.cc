@@ -1,5 +1,5 @@
-// What the logs of all trainers share: a table of lines, local times, and no word of whose they
-// are.
+// Trainers' logs. Matches each line against every trainer's patterns, dates it, and hands it to the
+// pattern's reader.
 
 #include <algorithm>
 #include <array>
@@ -26,12 +26,13 @@ class PatternIndex {
   PatternIndex() {
     std::size_t rank = 0;
     // Errors come first: a traceback can follow a progress bar on its line.
-    for (const auto table : {kErrorLines, kMlperfLines, kMegatronLines, kTorchtitanLines,
-                             kNemoLines, kLightningLines, kHuggingFaceLines, kNanoGptLines}) {
+    for (const LinePatterns& table :
+         {error_lines(), torchrun_lines(), mlperf_lines(), megatron_lines(), torchtitan_lines(),
+          nemo_lines(), lightning_lines(), hugging_face_lines(), nanogpt_lines()}) {
       for (const LinePattern& pattern : table) {
-        // A line with news is worth more than one with only a date.
+        // A pattern with a reader outranks any that only gives a date.
         const std::size_t demotion = pattern.read == nullptr ? kSlots : 0;
-        slots_[slot_of(pattern.marker)].push_back({&pattern, rank++ + demotion});
+        slots_[slot_of(pattern.marker)].push_back({pattern, rank++ + demotion});
       }
     }
   }
@@ -42,9 +43,9 @@ class PatternIndex {
     for (std::size_t at = 0; at + 1 < text.size(); ++at) {
       const std::string_view rest{text.data() + at, text.size() - at};
       for (const auto& [pattern, rank] : slots_[slot_of(rest)]) {
-        if (rank < best_rank && rest.starts_with(pattern->marker) &&
-            mentions(rest.substr(pattern->marker.size(), kMaxBytesToThen), pattern->then)) {
-          best = {pattern, at};
+        if (rank < best_rank && rest.starts_with(pattern.marker) &&
+            mentions(rest.substr(pattern.marker.size(), kMaxBytesToThen), pattern.then)) {
+          best = {&pattern, at};
           best_rank = rank;
         }
       }
@@ -57,7 +58,7 @@ class PatternIndex {
   static constexpr std::size_t kMaxBytesToThen = 1024;  // Keeps the cost of a long line linear.
 
   struct Entry {
-    const LinePattern* pattern;
+    LinePattern pattern;
     std::size_t rank;
   };
 
@@ -83,7 +84,7 @@ void read_one(std::string_view text, const LogLine& envelope, TrainerMemory& mem
   if (pattern == nullptr) {
     return;
   }
-  // After the marker of a line with news, a date may be part of a path.
+  // A date after the marker may be part of a path, unless the pattern is there only for its date.
   const auto own_time =
       time_in(pattern->read != nullptr ? text.substr(0, at) : text, output.options().time_zone);
   const TrainerLine line{.text = text,

@@ -1,7 +1,8 @@
 #include "connectors/formats/training/values.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <limits>
 #include <string>
 
 #include "base/time_parser.h"
@@ -22,8 +23,8 @@ std::string plain_date(std::string_view date) {
   return has_shape(date, "9999-99-99") || has_shape(date, "9999/99/99") ? std::string{date} : "";
 }
 
-/// With its fraction and offset.
-std::string_view take_clock(std::string_view text) {
+/// The time of day that `text` begins with, including its fraction and offset.
+std::string_view leading_clock(std::string_view text) {
   std::string_view after = text.substr(kClock.size());
   if (has_shape(after, ".9") || has_shape(after, ",9")) {
     after.remove_prefix(1);
@@ -38,45 +39,6 @@ std::string_view take_clock(std::string_view text) {
   return text.substr(0, text.size() - after.size());
 }
 
-/// Removes the whole number that `text` ends with.
-std::optional<double> take_last_count(std::string_view& text) {
-  const std::string_view digits = text.substr(text.find_last_not_of("0123456789") + 1);
-  text.remove_suffix(digits.size());
-  return parse_plain<double>(digits);
-}
-
-bool take_suffix(std::string_view& text, std::string_view suffix) {
-  const bool found = text.ends_with(suffix);
-  text.remove_suffix(found ? suffix.size() : 0);
-  return found;
-}
-
-/// `counts` ends in `| 10/150`, or in `| 10/?` or `10it`, whose total is taken to be infinite.
-/// `times` is what follows the bracket after it.
-std::optional<ProgressBar> bar_of(std::string_view counts, std::string_view times) {
-  std::optional<double> total = std::numeric_limits<double>::infinity();
-  const bool is_bare = take_suffix(counts, "it");
-  if (!is_bare && !take_suffix(counts, "/?")) {
-    total = take_last_count(counts);
-    if (!take_suffix(counts, "/")) {
-      return std::nullopt;
-    }
-  }
-  const auto done = take_last_count(counts);
-  if (!done || !total || !counts.ends_with(is_bare ? " " : "| ")) {
-    return std::nullopt;
-  }
-  double seconds = 0;
-  do {
-    seconds = 60 * seconds + static_cast<double>(take_count(times).value_or(0));
-  } while (take_prefix(times, ":"));
-  // Without the mark that ends it, the time may have been cut short.
-  if (!times.starts_with(is_bare ? ',' : '<')) {
-    return std::nullopt;
-  }
-  return ProgressBar{*done, *total, span_of(seconds)};
-}
-
 }  // namespace
 
 std::optional<Time> time_in(std::string_view text, std::string_view zone) {
@@ -84,7 +46,7 @@ std::optional<Time> time_in(std::string_view text, std::string_view zone) {
     if (has_shape(text.substr(at), kClock)) {
       if (const std::string date = plain_date(text.substr(at - kDateBytes - 1, kDateBytes));
           !date.empty()) {
-        return parse_time(date + " " + std::string{take_clock(text.substr(at))}, zone);
+        return parse_time(fmt::format("{} {}", date, leading_clock(text.substr(at))), zone);
       }
     }
   }
@@ -101,7 +63,7 @@ std::optional<double> count_after(std::string_view text, std::string_view label)
   return parse_plain<double>(digits);
 }
 
-std::optional<double> member(std::string_view text, std::string_view key) {
+std::optional<double> number_under(std::string_view text, std::string_view key) {
   for (std::string_view rest = text; take_through(rest, key);) {
     const std::string_view before = text.substr(0, text.size() - rest.size() - key.size());
     if (!before.empty() && mentions("\"'/", before.substr(before.size() - 1)) &&
@@ -113,18 +75,8 @@ std::optional<double> member(std::string_view text, std::string_view key) {
   return std::nullopt;
 }
 
-Duration span_of(double seconds) {
+Duration clamped_duration(double seconds) {
   return seconds > 0 ? from_seconds(std::min(seconds, to_seconds(kMaxSpan))) : Duration::zero();
-}
-
-std::optional<ProgressBar> progress_bar_in(std::string_view text) {
-  for (std::size_t at = text.rfind(" ["); at != std::string_view::npos; at = text.rfind(" [")) {
-    if (const auto bar = bar_of(text.substr(0, at), text.substr(at + 2))) {
-      return bar;
-    }
-    text = text.substr(0, at);
-  }
-  return std::nullopt;
 }
 
 }  // namespace fleetpulse::formats

@@ -1,6 +1,6 @@
 #pragma once
 
-// Numbers, dates and progress bars, as trainers print them.
+// Numbers and dates, as trainers print them.
 
 #include <optional>
 #include <string_view>
@@ -17,19 +17,9 @@ std::optional<double> count_after(std::string_view text, std::string_view label)
 
 /// The number under `key` in JSON or a Python dict, in quotes or not. Either may hold `NaN`, which
 /// no JSON parser takes. A key also matches the last part of a path, as in `cfg/key`.
-std::optional<double> member(std::string_view text, std::string_view key);
+std::optional<double> number_under(std::string_view text, std::string_view key);
 
-/// Clamped to what an event's duration may be.
-Duration span_of(double seconds);
-
-/// tqdm's ` 42%|████      | 420/1000 [26:57<37:13,  3.85s/it]`.
-struct ProgressBar {
-  double done = 0;
-  double total = 0;
-  Duration elapsed{0};
-};
-
-/// The last in `text`.
-std::optional<ProgressBar> progress_bar_in(std::string_view text);
+/// `seconds`, clamped to what an event's duration may be.
+Duration clamped_duration(double seconds);
 
 }  // namespace fleetpulse::formats

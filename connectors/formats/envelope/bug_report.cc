@@ -53,7 +53,8 @@ void BugReport::read(std::string_view line, std::string_view default_zone) {
     zone = date.zone;
     collected = read_log_time(date.to_string(), default_zone, Time{}, zone);
   } else if (has_begun && host.empty() && take_prefix(line, "uname: Linux ")) {
-    host = take_word(line);
+    take_any(line, " ");
+    host = line.substr(0, line.find_first_of(" \t"));
   }
 }
 

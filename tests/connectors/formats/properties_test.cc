@@ -27,7 +27,9 @@ std::string damage(std::string text, RandomEvents& random) {
         random.below(4) == 0 ? static_cast<char>(random.below(256)) : kSyntax[random.below(17)];
     const std::size_t removed =
         random.below(4) == 0 ? random.below(text.size() + 1) : random.below(2);
-    text.replace(random.below(text.size() + 1), removed, random.below(2), byte);
+    // Drawn in a statement of its own, because compilers evaluate arguments in different orders.
+    const std::size_t at = random.below(text.size() + 1);
+    text.replace(at, removed, random.below(2), byte);
   }
   return text;
 }

@@ -59,6 +59,14 @@ std::string sample(std::string_view path) {
 
 const std::string kSyslog = "Mar  2 14:29:41 gx010 kernel: ";
 
+TEST(BugReports, ATabEndsTheHostName) {
+  const Decoded decoded = decode(
+      "Start of NVIDIA bug report\nDate: Tue 09 May 2023 09:00:00 PM PDT\n"
+      "uname: Linux gx010\t5.15.0-70-generic\n[1.100200] NVRM: Xid (PCI:0000:5d:00): 79, lost\n");
+  ASSERT_EQ(decoded.events.size(), 1);
+  EXPECT_THAT(testing::PrintToString(decoded.events[0]), testing::HasSubstr(R"("node":"gx010")"));
+}
+
 TEST(Kernel, EveryDriversXidIsReadAndLeftToTheTable) {
   expect_outcomes(
       kSyslog + "NVRM: Xid (",

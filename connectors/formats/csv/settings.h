@@ -16,13 +16,13 @@ enum class DateOrder : std::uint8_t { kYearMonthDay, kDayMonthYear, kMonthDayYea
 
 struct CsvSettings {
   std::map<Field, std::string> headings;      ///< The column that holds each field: `map.FIELD`.
-  std::string wait_heading;                   ///< That of a job's wait, which is no event's field.
-  std::vector<std::string> ignored;           ///< Headings.
-  std::map<Field, std::string> values;        ///< For rows that have none: `value.FIELD`.
+  std::string wait_heading;                   ///< The column of a job's wait: `map.wait`.
+  std::vector<std::string> ignored;           ///< Headings of columns to ignore.
+  std::map<Field, std::string> values;        ///< Defaults for rows: `value.FIELD`.
   std::map<Field, double> scales;             ///< What a column is multiplied by: `scale.FIELD`.
-  std::map<std::string, std::string> states;  ///< What a table's own words mean, by folded word.
-  std::string epoch;                          ///< What times that are numbers count from.
-  std::optional<double> seconds_per_unit;     ///< Of such times, and of durations without a unit.
+  std::map<std::string, std::string> states;  ///< `state.WORD`, by the folded word.
+  std::string epoch;                          ///< The start of numeric times.
+  std::optional<double> seconds_per_unit;     ///< Of numeric times and durations: `time_unit`.
   std::optional<DateOrder> date_order;
 };
 

@@ -8,11 +8,11 @@
 namespace fleetpulse::formats {
 
 /// A line as its program wrote it, and what its envelopes and the source's settings say of it.
-/// What nothing says is empty. The views last for the call that is given them.
+/// Unknown members are empty. The views last only for the call that receives the line.
 struct LogLine {
   std::string_view text;  ///< Trimmed. It may hold line breaks, and bytes that are not UTF-8.
   std::string_view host;
-  std::optional<Time> time;  ///< Already through `Output::settle_time`.
+  std::optional<Time> time;  ///< The result of `Output::settle_time`.
   std::string_view job;
   std::string_view pod;
 };

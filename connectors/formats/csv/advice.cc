@@ -146,10 +146,10 @@ class MapGuesser {
 
   void guess_job() {
     for (const auto& hint : kJobHints) {
-      const Field field = hint.second;
+      const Field field = hint.meaning;
       guess(field, [&](std::size_t index) {
         const bool wants_text = field == kState;
-        return heading_has(index, hint.first) && (field == kJob || is_text(index) == wants_text);
+        return heading_has(index, hint.word) && (field == kJob || is_text(index) == wants_text);
       });
     }
     const auto times = std::ranges::count_if(free_, holds_date()) +

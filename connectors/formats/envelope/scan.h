@@ -12,7 +12,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include "base/numbers.h"
 #include "base/text.h"
@@ -33,14 +32,20 @@ constexpr bool is_one_of(std::string_view word, const Words& words) {
   return std::ranges::find(words, word) != words.end();
 }
 
-/// A short constant table. Declare one inside a function as `static`.
 template <class Meaning>
-using WordTable = std::initializer_list<std::pair<std::string_view, Meaning>>;
+struct WordMeaning {
+  std::string_view word;
+  Meaning meaning;
+};
 
+/// A short constant table, sized by its rows. GCC 12 refuses a constexpr initializer_list of them.
 template <class Meaning>
-constexpr std::optional<Meaning> look_up(WordTable<Meaning> table, std::string_view word) {
-  const auto* found = std::ranges::find(table, word, [](const auto& row) { return row.first; });
-  return found == table.end() ? std::nullopt : std::optional{found->second};
+using WordTable = WordMeaning<Meaning>[];  // NOLINT(*-avoid-c-arrays)
+
+template <class Table>
+constexpr auto look_up(const Table& table, std::string_view word) {
+  const auto* found = std::ranges::find(table, word, [](const auto& row) { return row.word; });
+  return found == std::ranges::end(table) ? std::nullopt : std::optional{found->meaning};
 }
 
 inline std::string lower_case(std::string_view text) {

@@ -130,10 +130,10 @@ std::optional<double> parse_quantity(std::string_view text) {
                                                {"G", 1e9},     {"Ki", 0x1p10}, {"Mi", 0x1p20},
                                                {"Gi", 0x1p30}, {"Ti", 0x1p40}, {"", 1}};
   const auto* suffix =
-      std::ranges::find_if(kSuffixes, [&](const auto& each) { return text.ends_with(each.first); });
-  text.remove_suffix(suffix->first.size());
+      std::ranges::find_if(kSuffixes, [&](const auto& each) { return text.ends_with(each.word); });
+  text.remove_suffix(suffix->word.size());
   const auto number = parse_plain<double>(text);
-  return number >= 0 && std::isfinite(*number) ? std::optional{*number * suffix->second}
+  return number >= 0 && std::isfinite(*number) ? std::optional{*number * suffix->meaning}
                                                : std::nullopt;
 }
 

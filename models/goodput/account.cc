@@ -4,6 +4,7 @@
 #include <ranges>
 #include <set>
 
+#include "base/invariant.h"
 #include "models/goodput/feed_outages.h"
 
 namespace fleetpulse::goodput {
@@ -27,8 +28,8 @@ Bucket tail_bucket_of(const Account& account) {
   return attempt.end->tail_is_unexplained ? Bucket::kUnreported : Bucket::kShutdown;
 }
 
-/// A silent job is taken to start up, to checkpoint at intervals, and to lose half an interval if
-/// it is stopped.
+/// A job that reports no progress is assumed to start up, to checkpoint at intervals, and to lose
+/// half an interval if it is stopped.
 double assumed_goodput_of(const Account& account, const Rules& rules) {
   const Attempt& attempt = account.attempt;
   const double interval_s = to_seconds(rules.assumed_checkpoint_interval);
@@ -43,7 +44,7 @@ double assumed_goodput_of(const Account& account, const Rules& rules) {
   return length_s > wasted_s ? while_training * (length_s - wasted_s) / length_s : 0;
 }
 
-/// A trainer that could not be heard before its end did not hang.
+/// Silence before an attempt's end is no hang if an outage of the feed explains it.
 std::vector<Interruption> interruptions_in(const Account& account,
                                            const reliability::FatalFaults& faults,
                                            const Rules& rules) {
@@ -59,8 +60,8 @@ std::vector<Interruption> interruptions_in(const Account& account,
   return interruptions_of(account.attempt, faults, rules);
 }
 
-Account judge(Attempt attempt, const reliability::FatalFaults& faults,
-              std::span<const TimeRange> outages, const Rules& rules) {
+Account assess(Attempt attempt, const reliability::FatalFaults& faults,
+               std::span<const TimeRange> outages, const Rules& rules) {
   Account account{.attempt = std::move(attempt)};
   if (account.attempt.has_marks() || account.attempt.follows_marks) {
     const std::span own =
@@ -109,11 +110,6 @@ void find_losses(Account& account) {
   account.losses = losses_of(account.attempt, lower_cut(account.cut_in_job, account.cut_in_run));
 }
 
-Cut cut_before(const Account& account) {
-  const Attempt& attempt = account.attempt;
-  return attempt.opens_timeline ? Cut{} : link_of(attempt).cut_before(account.cut_in_job);
-}
-
 Amendment replace(Accounts& accounts, std::size_t index, Account account) {
   Amendment amendment{index, accounts[index], std::make_shared<const Account>(std::move(account))};
   accounts[index] = amendment.after;
@@ -146,15 +142,16 @@ std::size_t account_at(const Accounts& accounts, Time time) {
 std::vector<Amendment> settle(Accounts& accounts, std::size_t first, std::vector<Attempt> attempts,
                               const reliability::FatalFaults& faults,
                               std::span<const TimeRange> outages, const Rules& rules) {
-  std::vector<Account> judged;
-  judged.reserve(attempts.size());
+  invariant(first <= accounts.size(), "a job's accounts have no gap");
+  std::vector<Account> assessed;
+  assessed.reserve(attempts.size());
   for (Attempt& attempt : attempts) {
-    judged.push_back(judge(std::move(attempt), faults, outages, rules));
+    assessed.push_back(assess(std::move(attempt), faults, outages, rules));
   }
-  mark_repeats(std::span{accounts}.first(first), judged, rules);
+  mark_repeats(std::span{accounts}.first(first), assessed, rules);
 
   std::vector<Amendment> amendments;
-  const std::size_t count = first + judged.size();
+  const std::size_t count = first + assessed.size();
   for (; accounts.size() > count; accounts.pop_back()) {
     amendments.push_back({accounts.size() - 1, accounts.back(), nullptr});
   }
@@ -166,14 +163,14 @@ std::vector<Amendment> settle(Accounts& accounts, std::size_t first, std::vector
     if (index < first && before->cut_in_job == cut) {
       break;
     }
-    Account account = index < first ? Account{*before} : std::move(judged[index - first]);
+    Account account = index < first ? Account{*before} : std::move(assessed[index - first]);
     account.cut_in_job = cut;
-    // The run passes its verdict afterwards. Until then, the one that it last gave stands.
+    // `cut_by_run` is called later, so keep the last cut that it set.
     if (before != nullptr && before->attempt.descriptors.run == account.attempt.descriptors.run) {
       account.cut_in_run = before->cut_in_run;
     }
     find_losses(account);
-    cut = cut_before(account);
+    cut = account.attempt.opens_timeline ? Cut{} : link_of(account.attempt).cut_before(cut);
     if (before == nullptr || *before != account) {
       amendments.push_back(replace(accounts, index, std::move(account)));
     }

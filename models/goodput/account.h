@@ -13,19 +13,19 @@
 
 namespace fleetpulse::goodput {
 
-/// An attempt, with the verdict that faults and later attempts pass on it: all that is needed to
-/// book its slices.
+/// An attempt, with what faults and later attempts say about it: all that a Ledger needs to book
+/// its slices.
 struct Account {
   Attempt attempt;
-  Cut cut_in_job;
-  Cut cut_in_run;
+  Cut cut_in_job;  ///< Made by later attempts of the job.
+  Cut cut_in_run;  ///< Made by later attempts of the run.
 
   std::vector<Interruption> interruptions;
   std::vector<Loss> losses;
   Bucket tail_bucket = Bucket::kUnreported;  ///< Where slices of Part::kTail go.
   bool is_unreported = false;                ///< It completed, and no step ever rose.
-  double assumed_goodput = 0;                ///< Of its unreported time, for the estimate.
-  std::vector<TimeRange> outages;            ///< While its cluster's feed had stopped.
+  double assumed_goodput = 0;                ///< The share of unreported time taken as useful.
+  std::vector<TimeRange> outages;            ///< Of the cluster's feed, during the attempt.
   bool is_only_wait = false;                 ///< See `account_of`. Such accounts are never stored.
 
   Labels labels() const;
@@ -50,13 +50,13 @@ struct Amendment {
   std::shared_ptr<const Account> after;
 };
 
-/// Replaces the accounts from `first` on with those of `attempts`, judges them, and carries their
-/// cuts back as far as they reach. Returns what changed, latest first.
+/// Replaces the accounts from `first` on with those of `attempts`, finds their interruptions and
+/// losses, and carries their cuts back to earlier attempts. Returns what changed, latest first.
 std::vector<Amendment> settle(Accounts& accounts, std::size_t first, std::vector<Attempt> attempts,
                               const reliability::FatalFaults& faults,
                               std::span<const TimeRange> outages, const Rules& rules);
 
-/// Sets the cut that the rest of its run makes in one attempt.
+/// Sets the cut that later attempts of the same run, in any job, make in one attempt.
 Amendment cut_by_run(Accounts& accounts, std::size_t index, Cut cut);
 
 }  // namespace fleetpulse::goodput

@@ -1,5 +1,8 @@
 #pragma once
 
+// An attempt is one allocation of GPUs to a job. A mark is a report of where its training stands:
+// a resume, a progress, or a checkpoint past the last step. An interval runs from mark to mark.
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -43,7 +46,7 @@ struct Stretch {
 struct WarmUp {
   Time from;
   Time to;
-  double share = 0;  ///< By which it overran, which is start-up.
+  double share = 0;  ///< The part beyond the usual pace, which is booked as start-up.
 
   bool operator==(const WarmUp&) const = default;
 };
@@ -79,8 +82,8 @@ struct Ending {
   bool operator==(const Ending&) const = default;
 };
 
-/// What a job's own timeline says about one attempt. Its size follows the attempt's restarts and
-/// changes of nodes, not its age.
+/// What a job's own timeline says about one attempt. Its memory grows with the attempt's restarts
+/// and changes of nodes, not with its age.
 struct Attempt {
   Time start;
   std::optional<Time> waiting_since;
@@ -95,7 +98,7 @@ struct Attempt {
   std::vector<Stop> stops;  ///< Restarts and degraded spans, in order of `until`.
   std::optional<Ending> end;
   std::vector<WarmUp> warm_ups;
-  bool began_unreported = false;  ///< The time before its first mark was no mere start-up.
+  bool began_unreported = false;  ///< The time before its first mark hid training.
   bool is_misdated = false;       ///< An event's time was too far from the others' to be believed.
 
   bool has_marks() const { return !stretches.empty(); }
@@ -103,6 +106,9 @@ struct Attempt {
   /// The share of a slice of training that was warm-up.
   double warm_up_share(const Slice& slice) const;
   bool completed() const { return end && end->state == EndState::kCompleted; }
+  bool stopped_as_planned() const {
+    return end && (end->state == EndState::kPreempted || end->state == EndState::kMaintenance);
+  }
   /// kDistantFuture while it runs.
   Time end_time() const { return end ? end->stop.time : kDistantFuture; }
 

@@ -13,7 +13,8 @@ namespace {
 /// The first report includes warm-up, which a median of three leaves out.
 constexpr std::size_t kReportsForThroughput = 3;
 constexpr double kLongestWindowS = 1e9;
-/// Past this share of `total_steps`, a progress after which no other is due ends the training.
+/// Training counts as finished at a progress past this share of `total_steps`, if the next progress
+/// would be beyond the total.
 constexpr double kNearlyDoneShare = 0.95;
 
 /// How much of a window the attempt spent degraded, or with another count of GPUs than its last.
@@ -29,8 +30,8 @@ double seconds_not_at_size(const Attempt& attempt, Time from, Time to) {
   return to_seconds(total);
 }
 
-/// Records a value that holds from `time` on. The first that an attempt states replaces the
-/// inherited one and reaches back to the start.
+/// Records a value that holds from `time` on, and returns whether it is new. The first value that
+/// an attempt states replaces the inherited one, from the start.
 template <class Entry, class Value>
 bool hold_from(Time time, const Value& value, Value Entry::* field, std::vector<Entry>& entries,
                bool& stated_before) {
@@ -69,8 +70,8 @@ bool update(Descriptors& known, const Descriptors& stated) {
   return changed;
 }
 
-/// An attempt that completed at `final_step` shows how long its trainings are. So a resume from 0
-/// that came after that many steps was no restart.
+/// An attempt that completed at `final_step` shows how long one training is. A resume from 0 after
+/// that many steps began another training, and is not counted as a restart.
 void find_finished_trainings(Attempt& attempt, std::int64_t final_step) {
   for (Stretch& stretch : attempt.stretches | std::views::drop(1)) {
     if (stretch.is_new_training || stretch.first_step > 0 || final_step == 0 ||
@@ -146,7 +147,7 @@ bool AttemptReader::read_trainer_event(const JobEvent& event, Time time, const R
     return false;
   }
   if (event.type == JobEventType::kProgress) {
-    if (is_another_ranks(report, rules) || (attempt.has_marks() && event.step == last_step)) {
+    if (is_from_trailing_rank(report, rules) || (attempt.has_marks() && event.step == last_step)) {
       return false;
     }
     if (event.throughput > 0) {
@@ -170,7 +171,8 @@ bool AttemptReader::read_trainer_event(const JobEvent& event, Time time, const R
   }
   bool changed = false;
   if (!attempt.has_marks() || event.step > last_step) {
-    is_another_ranks(report, rules);  // Ranks that trail the checkpoint do not start a new count.
+    is_from_trailing_rank(report,
+                          rules);  // Ranks that trail the checkpoint do not start a new count.
     changed = read_progress({std::max(span.from, slicer.last_mark()), event.step}, rules);
   }
   saved_step = std::max(saved_step, event.step);
@@ -204,7 +206,7 @@ bool AttemptReader::read_resume(StepReport resume, const Rules& rules) {
   return true;
 }
 
-/// A rank has one GPU. That stands in for the attempt's size until an event states it.
+/// Until an event states the attempt's GPUs, assume one for each rank.
 bool AttemptReader::assume_gpus(double world_size) {
   if (stated_gpus || attempt.descriptors.gpus || world_size <= attempt.sizes.back().gpus) {
     return false;
@@ -222,14 +224,14 @@ bool AttemptReader::has_finished_before(std::int64_t resumed_step) const {
                        : resumed_step == 0 && is_all_saved;
 }
 
-/// Whether a progress at `step` shows a restart whose resume was not reported: it is the first that
-/// would be due after the last checkpoint, and too high to be the first of a new count.
+/// Whether a progress at `step` shows a restart whose resume was not reported: `step` is about the
+/// first due after the last checkpoint, and too high for a counter that began again from 0.
 bool AttemptReader::is_rollback(std::int64_t step) const {
   return step < last_step && step > saved_step && step - saved_step <= 2 * last_rise &&
          saved_step > 2 * last_rise;
 }
 
-/// For a progress at `step`, which follows the one at `last_step`.
+/// Notes whether training is finished at `step`, the progress after the one at `last_step`.
 void AttemptReader::note_total(std::int64_t step) {
   if (const auto& total = attempt.descriptors.total_steps; total > 0) {
     const auto done = static_cast<double>(step);
@@ -280,7 +282,8 @@ bool AttemptReader::trained_on_unreported(Duration tail, const Rules& rules) con
          hides_training(tail, static_cast<std::int64_t>(steps_left), slicer.pace(), rules);
 }
 
-bool AttemptReader::is_another_ranks(StepReport progress, const Rules& rules) {
+/// Records `progress`, and returns whether its step was already reached within the rank window.
+bool AttemptReader::is_from_trailing_rank(StepReport progress, const Rules& rules) {
   recent_steps.erase(recent_steps.begin(),
                      std::ranges::lower_bound(recent_steps, progress.time - rules.rank_window, {},
                                               &StepReport::time));
@@ -349,10 +352,7 @@ Attempt AttemptReader::summary(bool job_has_checkpointed, const Rules& rules) co
   }
   Ending& ending = *result.end;
   // Ranks that are stopped on purpose log errors too, as their peers go.
-  const bool was_planned = ending.state == EndState::kCompleted ||
-                           ending.state == EndState::kPreempted ||
-                           ending.state == EndState::kMaintenance;
-  if (failure && !was_planned) {
+  if (failure && !result.completed() && !result.stopped_as_planned()) {
     ending.stop.failure = failure;
     ending.reason = failure->reason() + (ending.reason.empty() ? "" : "; " + ending.reason);
   }

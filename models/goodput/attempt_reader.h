@@ -24,14 +24,14 @@ struct AttemptReader {
   Attempt attempt;  ///< Its `end` lacks what `summary` works out.
   Slicer slicer;
   Time last_event;
-  Time declared_until = kDistantPast;  ///< The latest end that claims this attempt as its own.
+  Time declared_until = kDistantPast;  ///< The latest end that gives this start time.
   std::optional<JobEvent> early_end;   ///< Another feed's end, before `declared_until`.
-  bool stated_gpus = false;            ///< Until then, what is inherited stands in.
+  bool stated_gpus = false;            ///< If not, the inherited value is used.
   bool stated_nodes = false;
   std::int64_t last_step = 0;  ///< Of the last mark.
   std::int64_t saved_step = 0;
   std::optional<StepReport> last_resume;
-  std::vector<StepReport> recent_steps;  ///< Since the resume; later ones have lower steps.
+  std::vector<StepReport> recent_steps;  ///< In the rank window; steps descend.
   RecentValues reported_throughput;
   std::optional<Failure> failure;  ///< Since the last progress or resume.
   /// Whether the last mark was at `total_steps`, if those were known. Until the first mark, this
@@ -46,8 +46,8 @@ struct AttemptReader {
   /// Takes in what an event at `time` says of the job.
   bool describe(Time time, const Descriptors& stated);
 
-  /// From `time` on, its pods hold `gpus`. From now on, what other events say of GPUs and nodes is
-  /// ignored.
+  /// Records that the attempt's pods hold `gpus` from `time` on. After the first call, what other
+  /// events say of GPUs and nodes is ignored.
   void resize_to_pods(Time time, double gpus);
   void add_pod_node(const std::string& node);
 
@@ -73,7 +73,7 @@ struct AttemptReader {
   bool is_rollback(std::int64_t step) const;
   void note_total(std::int64_t step);
   bool trained_on_unreported(Duration tail, const Rules& rules) const;
-  bool is_another_ranks(StepReport progress, const Rules& rules);
+  bool is_from_trailing_rank(StepReport progress, const Rules& rules);
   void add_degraded_stop(const Span& span);
   void add_first_mark(StepReport mark, bool is_progress, const Rules& rules);
 };

@@ -10,9 +10,9 @@ CostSheet::CostSheet(const Accounts& accounts) : accounts_(accounts), ended_by_(
   std::map<reliability::FaultId, std::size_t> first_blamed;
   for (std::size_t index = 0; index < accounts.size(); ++index) {
     const Account& account = *accounts[index];
-    std::size_t leg = legs_.size();
+    std::size_t current = stretches_.size();
     for (const Stretch& stretch : account.attempt.stretches) {
-      legs_.push_back({stretch.from, stretch.first_step, stretch.is_new_training});
+      stretches_.push_back({stretch.from, stretch.first_step, stretch.is_new_training});
     }
     for (const Interruption& interruption : account.interruptions) {
       std::size_t cost = costs_.size();
@@ -22,13 +22,13 @@ CostSheet::CostSheet(const Accounts& accounts) : accounts_(accounts), ended_by_(
       if (cost == costs_.size()) {
         costs_.push_back({index, interruption});
       }
-      while (leg + 1 < legs_.size() && legs_[leg + 1].is_new_training) {
-        ++leg;  // Nothing interrupted a training that finished.
+      while (current + 1 < stretches_.size() && stretches_[current + 1].is_new_training) {
+        ++current;  // Nothing interrupted a training that finished.
       }
       if (interruption.kind == StopKind::kDegraded) {
         degraded_from_.try_emplace(interruption.time, cost);
-      } else if (leg < legs_.size()) {
-        legs_[leg++].ended_by = cost;
+      } else if (current < stretches_.size()) {
+        stretches_[current++].ended_by = cost;
       }
       if (interruption.kind == StopKind::kEnd) {
         ended_by_[index] = cost;
@@ -51,7 +51,7 @@ void CostSheet::charge(const Slice& slice) {
     add(cause_of_startup(slice, index), Bucket::kStartup, startup);
   }
   if (const GpuTime recovery = totals.buckets[Bucket::kRecovery]; recovery > 0) {
-    add(leg_at(slice.from)->ended_by, Bucket::kRecovery, recovery);
+    add(stretch_at(slice.from)->ended_by, Bucket::kRecovery, recovery);
   }
   if (const GpuTime degraded = totals.buckets[Bucket::kDegraded]; degraded > 0) {
     add(std::prev(degraded_from_.upper_bound(slice.from))->second, Bucket::kDegraded, degraded);
@@ -69,30 +69,30 @@ std::optional<std::size_t> CostSheet::cause_of_startup(const Slice& slice,
       return std::nullopt;  // Between two trainings.
     }
     if (own.stretches.size() > 1 && slice.from >= own.stretches[1].from) {
-      return std::prev(leg_at(slice.from))->ended_by;
+      return std::prev(stretch_at(slice.from))->ended_by;
     }
   }
   return attempt > 0 && !own.opens_timeline ? ended_by_[attempt - 1] : std::nullopt;
 }
 
 void CostSheet::charge_lost(const Slice& slice, std::int64_t kept_step, GpuTime lost) {
-  // Each later resume answers for the steps that it was the first to go back over.
+  // A lost step is charged to the interruption before the first resume that went back over it.
   const std::int64_t lowest_lost = std::max(kept_step, slice.from_step);
   std::int64_t standing = slice.to_step;
-  const auto own_leg = leg_at(slice.from);
-  for (auto leg = own_leg;
-       leg + 1 != legs_.end() && !leg[1].is_new_training && standing > lowest_lost; ++leg) {
-    const std::int64_t resumed = std::max((leg + 1)->first_step, lowest_lost);
+  const auto own = stretch_at(slice.from);
+  for (auto each = own;
+       each + 1 != stretches_.end() && !each[1].is_new_training && standing > lowest_lost; ++each) {
+    const std::int64_t resumed = std::max((each + 1)->first_step, lowest_lost);
     if (resumed < standing) {
       const GpuTime share = share_of(lost, static_cast<double>(standing - resumed) /
                                                static_cast<double>(standing - lowest_lost));
-      add(leg->ended_by, Bucket::kLost, share);
+      add(each->ended_by, Bucket::kLost, share);
       lost -= share;
       standing = resumed;
     }
   }
   // The rest was cut by another job of the run, or is past the last checkpoint.
-  add(own_leg->ended_by, Bucket::kLost, lost);
+  add(own->ended_by, Bucket::kLost, lost);
 }
 
 void CostSheet::add(std::optional<std::size_t> cost, Bucket bucket, GpuTime time) {
@@ -101,8 +101,8 @@ void CostSheet::add(std::optional<std::size_t> cost, Bucket bucket, GpuTime time
   }
 }
 
-std::vector<CostSheet::Leg>::const_iterator CostSheet::leg_at(Time time) const {
-  return std::prev(std::ranges::upper_bound(legs_, time, {}, &Leg::from));
+std::vector<CostSheet::JobStretch>::const_iterator CostSheet::stretch_at(Time time) const {
+  return std::prev(std::ranges::upper_bound(stretches_, time, {}, &JobStretch::from));
 }
 
 }  // namespace fleetpulse::goodput

@@ -30,8 +30,8 @@ class CostSheet {
   const std::vector<Cost>& costs() const { return costs_; }
 
  private:
-  /// One stretch of training, in the order of the whole job.
-  struct Leg {
+  /// A Stretch of any of the job's attempts.
+  struct JobStretch {
     Time from;
     std::int64_t first_step = 0;
     bool is_new_training = false;
@@ -41,11 +41,11 @@ class CostSheet {
   std::optional<std::size_t> cause_of_startup(const Slice& slice, std::size_t attempt) const;
   void charge_lost(const Slice& slice, std::int64_t kept_step, GpuTime lost);
   void add(std::optional<std::size_t> cost, Bucket bucket, GpuTime time);
-  std::vector<Leg>::const_iterator leg_at(Time time) const;
+  std::vector<JobStretch>::const_iterator stretch_at(Time time) const;
 
   const Accounts& accounts_;
   std::vector<Cost> costs_;
-  std::vector<Leg> legs_;
+  std::vector<JobStretch> stretches_;
   std::vector<std::optional<std::size_t>> ended_by_;  // For each attempt.
   std::map<Time, std::size_t> degraded_from_;
 };

@@ -61,8 +61,8 @@ std::string Failure::reason() const {
 
 const std::string& Failure::suspect_node() const {
   static const std::string kNoNode;
-  const bool is_the_programs = detail == kDeviceSideAssert || detail == kHostOutOfMemory;
-  return kErrorKinds[error].implicates_node && !is_the_programs ? node : kNoNode;
+  const bool is_program_error = detail == kDeviceSideAssert || detail == kHostOutOfMemory;
+  return kErrorKinds[error].implicates_node && !is_program_error ? node : kNoNode;
 }
 
 }  // namespace fleetpulse::goodput

@@ -10,7 +10,7 @@ namespace fleetpulse::goodput {
 
 /// Why training stopped, by the errors that the job reported since its last progress.
 struct Failure {
-  JobError error = JobError::kOther;  ///< The most telling one.
+  JobError error = JobError::kOther;  ///< The likeliest root cause among them.
   std::string detail;                 ///< The `reason` of that error.
   std::optional<Time> first_failed;   ///< Of the earliest error that names a rank or a node.
   std::optional<std::int32_t> rank;   ///< Absent, as is `node`, if several nodes tie for first.

@@ -33,10 +33,10 @@ std::uint64_t jobs_polled_by(const JobList& list) {
   return jobs;
 }
 
-/// How long a source usually stays quiet, if it was still speaking at the last of `minutes`. That
-/// is its second longest pause, since sources speak in bursts and the longest may be an outage.
-template <class Spoke>
-std::optional<Duration> period_of(std::span<const FeedMinute> minutes, Spoke spoke) {
+/// The usual time between reports of a source that was still active at the last of `minutes`. The
+/// second longest pause is taken, since sources report in bursts and the longest may be an outage.
+template <class Reported>
+std::optional<Duration> period_of(std::span<const FeedMinute> minutes, Reported reported) {
   const Time now = minutes.back().time;
   std::vector<Duration> pauses;
   std::optional<Time> latest;
@@ -45,7 +45,7 @@ std::optional<Duration> period_of(std::span<const FeedMinute> minutes, Spoke spo
     if (now - minute.time > kRhythmLookback || pauses.size() == kMostIntervals) {
       break;
     }
-    if (std::invoke(spoke, minute)) {
+    if (std::invoke(reported, minute)) {
       if (latest) {
         pauses.push_back(next - minute.time);
       }
@@ -57,14 +57,14 @@ std::optional<Duration> period_of(std::span<const FeedMinute> minutes, Spoke spo
     return std::nullopt;
   }
   std::ranges::nth_element(pauses, pauses.begin() + 1, std::greater{});
-  const bool was_speaking = now - *latest <= std::max(2 * pauses[1], kShortestOutage);
-  return was_speaking ? std::optional{pauses[1]} : std::nullopt;
+  const bool is_active = now - *latest <= std::max(2 * pauses[1], kShortestOutage);
+  return is_active ? std::optional{pauses[1]} : std::nullopt;
 }
 
 /// About how many jobs reported in `window`, and did not end in it.
 int jobs_reporting(std::span<const FeedMinute> minutes, TimeRange window) {
   std::uint64_t jobs = 0;
-  std::uint64_t just_ended = 0;  // A trainer's last words may be dated a little after its end.
+  std::uint64_t just_ended = 0;  // A trainer's last events may be dated after the job's end.
   for (auto minute = std::ranges::lower_bound(minutes, window.from, {}, &FeedMinute::time);
        minute != minutes.end() && minute->time < window.to; ++minute) {
     jobs = (jobs | minute->jobs_reporting) & ~(minute->jobs_ended | just_ended);

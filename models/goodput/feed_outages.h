@@ -21,7 +21,7 @@ struct FeedMinute {
   Time time;
   bool has_poll = false;
   bool has_meter = false;
-  bool has_other_sign = false;  ///< From a source that has no rhythm to break.
+  bool has_other_sign = false;  ///< From a source that has no regular period.
   std::uint64_t jobs_reporting = 0;
   std::uint64_t jobs_ended = 0;
 
@@ -34,7 +34,7 @@ struct FeedMinute {
   bool operator==(const FeedMinute&) const = default;
 };
 
-/// The silence since a cluster was last heard, where its sources are expected to speak again.
+/// The silence since a cluster was last heard from, if its sources are expected to report again.
 struct Silence {
   Time from;
   Time overdue_at;  ///< After this it is an outage.
@@ -45,9 +45,9 @@ struct Silence {
 /// The outage that is going on at `now`, if any.
 std::optional<TimeRange> open_outage(const std::optional<Silence>& silence, Time now);
 
-/// How far before a silence its sources' rhythms are looked for.
+/// How far before a silence to look for its sources' usual periods.
 inline constexpr Duration kRhythmLookback = kDay;
-/// Every silence is overdue by then, so what ends later says nothing of it.
+/// A silence is overdue within this time, so later minutes cannot change whether it is an outage.
 inline constexpr Duration kLongestWait = 2 * kDay;
 
 struct FeedOutages {

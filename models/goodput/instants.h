@@ -10,7 +10,7 @@
 
 namespace fleetpulse::goodput {
 
-/// What makes two of a job's events the same, in the order of the timeline.
+/// The key by which a job's events are ordered, and by which duplicates are found.
 inline auto identity(const JobEvent& event) {
   return std::tie(event.time, event.step, event.type, event.node, event.pod);
 }
@@ -22,7 +22,7 @@ Time reach_of(const JobEvent& event, const Rules& rules);
 struct Instant {
   Time time;
   std::span<const JobEvent> events;
-  /// Where ends say that their attempts started now: the latest of those ends. Else kDistantPast.
+  /// The latest end whose `started` is this instant, or kDistantPast.
   Time declared_until = kDistantPast;
   /// No span from a later instant reaches back past this.
   Time safe_until = kDistantFuture;

@@ -31,7 +31,8 @@ std::optional<FaultId> fault_to_blame(const Attempt& attempt, const Stop& stop, 
   };
 
   search(stop.node, latest);
-  // The nodes that an end names were held all along; those that a restart names are its spares.
+  // Nodes named at an end were held all along. Nodes first named at a restart are replacements, and
+  // cannot be to blame.
   const auto& placements = attempt.placements;
   const auto not_yet_held = stop.kind == StopKind::kEnd
                                 ? placements.end()

@@ -21,7 +21,7 @@ struct Interruption {
   reliability::Cause cause = reliability::Cause::kUnknown;
   bool infrastructure = false;
   std::optional<reliability::FaultId> fault;  ///< The fault to blame.
-  bool repeat = false;  ///< An earlier interruption of the job has the same fault, and counts.
+  bool repeat = false;             ///< The job's earlier interruption by this fault counts instead.
   std::optional<Failure> failure;  ///< What the job itself said went wrong.
 
   bool operator==(const Interruption&) const = default;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/invariant.h"
 #include "models/goodput/feed_outages.h"
-
 #include "models/goodput/unreported.h"
 
 namespace fleetpulse::goodput {
@@ -49,9 +49,9 @@ Bucket bucket_of(const Slice& slice, const Account& account) {
   return Bucket::kUnreported;
 }
 
-/// Whether the trainer's own reports account for the slice, so that it stands even if the feed had
-/// stopped. All else is read from silence.
-bool is_witnessed(const Slice& slice) {
+/// Whether the trainer's own reports account for the slice, which then stands even during an outage
+/// of the feed. Other slices are inferred from silence.
+bool is_reported(const Slice& slice) {
   return slice.part == Part::kCheckpoint || slice.part == Part::kPaused ||
          (slice.part == Part::kTraining && slice.stalled_share == 0);
 }
@@ -75,6 +75,7 @@ void add_time(Totals& totals, const Slice& slice, const Account& account, bool i
     }
     take(Bucket::kLost, lost_share(slice, kept_step_of(slice, account)));
     take(Bucket::kProductive, 1);
+    invariant(left == 0, "all of a slice goes to some bucket");
     return;
   }
   const Bucket bucket = is_unknown ? Bucket::kUnreported : bucket_of(slice, account);
@@ -88,11 +89,6 @@ void add_interruption(Totals& totals, const Interruption& interruption, int sign
   totals.interruptions_by_cause[interruption.cause] += sign;
   totals.infrastructure_interruptions += interruption.infrastructure ? sign : 0;
   totals.local_interruptions += interruption.kind == StopKind::kDegraded ? sign : 0;
-}
-
-bool ended_as_planned(const Attempt& attempt) {
-  return attempt.end && (attempt.end->state == EndState::kPreempted ||
-                         attempt.end->state == EndState::kMaintenance);
 }
 
 }  // namespace
@@ -173,7 +169,8 @@ void Ledger::book(const Account& account, Sign sign) {
       add_interruption(*totals, interruption, count);
     }
   }
-  if (Totals* const totals = ended_as_planned(attempt) ? totals_at(attempt.end_time()) : nullptr) {
+  if (Totals* const totals =
+          attempt.stopped_as_planned() ? totals_at(attempt.end_time()) : nullptr) {
     totals->planned_stops += count;
   }
   if (attempt.end) {
@@ -185,11 +182,11 @@ void Ledger::book(const Account& account, Sign sign) {
 
 void Ledger::book(const Slice& slice, const Account& account, Sign sign) {
   const TimeRange whole{slice.from, slice.to};
-  if (account.outages.empty() || is_witnessed(slice)) {
+  if (account.outages.empty() || is_reported(slice)) {
     book_piece(slice, account, /*is_unknown=*/false, sign);
     return;
   }
-  // The steps took their usual time out of what is known, and only the rest of that stalled.
+  // Outside the outages, the steps took their usual time and only the remainder stalled.
   const double length_s = to_seconds(slice.to - slice.from);
   const double known_s = length_s - to_seconds(time_unknown(whole, account.outages));
   Slice piece = slice;
@@ -205,6 +202,7 @@ void Ledger::book(const Slice& slice, const Account& account, Sign sign) {
 
 void Ledger::book_piece(const Slice& slice, const Account& account, bool is_unknown, Sign sign) {
   const std::vector<Size>& sizes = account.attempt.sizes;
+  invariant(!sizes.empty(), "an attempt has a size from its start");
   auto next = std::ranges::upper_bound(sizes.begin() + 1, sizes.end(), slice.from, {}, &Size::from);
   for (Time from = slice.from; from < slice.to;) {
     const double gpus = (next - 1)->gpus;
@@ -223,6 +221,7 @@ Totals Ledger::sum() const {
   for (const auto& [start, totals] : periods_) {
     sum += totals;
   }
+  invariant(sum.is_balanced(), "buckets sum to the allocated time");
   return sum;
 }
 

@@ -24,8 +24,8 @@ class Ledger {
   /// Keeps only what falls in `range`.
   explicit Ledger(Duration period = kHour, TimeRange range = {}) : period_(period), range_(range) {}
 
-  /// Keeps only what falls in `parts`, which are in order, do not overlap, and must outlive it. A
-  /// period that is in several parts is kept as several, each under its own start.
+  /// Keeps only what falls in `parts`, which are in order, do not overlap, and must outlive the
+  /// ledger. A period that is in several parts is kept as several, each under its own start.
   static Ledger of_parts(std::span<const TimeRange> parts, Duration period = kAllTime);
 
   /// From the first time that is kept to the last.

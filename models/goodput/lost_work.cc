@@ -52,8 +52,8 @@ Link link_of(const Attempt& attempt) {
 }
 
 std::vector<Cut> cuts_in_run(std::span<const Link> links) {
-  // Time runs backwards here. At one instant, starts come before the ends that they follow (an
-  // attempt of no length follows nothing), and a completion stops cuts before other ends take them.
+  // Edges are visited latest first. Within one instant they are visited in reverse order of Kind: a
+  // start cuts the attempts that end then, unless it has no length or a completion comes between.
   enum class Kind : std::uint8_t { kEmptyStart, kEnd, kCompletion, kStart };
   struct Edge {
     Time time;
@@ -66,7 +66,8 @@ std::vector<Cut> cuts_in_run(std::span<const Link> links) {
     edges.push_back({link.start, link.start < link.end ? Kind::kStart : Kind::kEmptyStart, index});
     edges.push_back({link.end, link.completed ? Kind::kCompletion : Kind::kEnd, index});
   }
-  // Of attempts that start together, those that recount go first, so that the others still cut.
+  // Of attempts that start together, those that recount are visited first, so that they do not
+  // discard the cuts of the others.
   std::ranges::sort(edges, std::greater{}, [&](const Edge& edge) {
     return std::tuple{edge.time, edge.kind, links[edge.link].recounts, links[edge.link].cut};
   });

@@ -9,7 +9,8 @@
 
 namespace fleetpulse::goodput {
 
-/// The lowest step that later training went back to. Absent where nothing has resumed.
+/// The lowest step that later training went back to: work past that step is lost. Absent where
+/// nothing has resumed.
 using Cut = std::optional<std::int64_t>;
 
 Cut lower_cut(Cut one, Cut other);
@@ -32,9 +33,9 @@ struct Link {
   Time end = kDistantFuture;
   bool completed = false;
   Cut cut;                ///< The lowest step that it resumed from before any recount.
-  bool recounts = false;  ///< Later cuts are in another count, and stop here.
+  bool recounts = false;  ///< The step counter began again, so later cuts stop here.
 
-  /// The cut that reaches attempts before this one, given the one that reaches it.
+  /// The cut in earlier attempts, given the cut that later attempts make in this one.
   Cut cut_before(Cut cut_after) const;
 
   bool operator==(const Link&) const = default;

@@ -42,7 +42,7 @@ bool fails_by_itself(const std::optional<PodGroup::Pod>& pod, Time time, std::si
 
 }  // namespace
 
-PodGroup::News PodGroup::read(std::span<const JobEvent> events) {
+PodGroup::Change PodGroup::read(std::span<const JobEvent> events) {
   const bool was_running = !running.empty();
   std::set<std::string_view> never_ran;
   for (const JobEvent& end : of_type(events, JobEventType::kPodEnded)) {
@@ -54,19 +54,19 @@ PodGroup::News PodGroup::read(std::span<const JobEvent> events) {
     }
   }
 
-  News news;
+  Change change;
   std::vector<const JobEvent*> starts;
   for (const JobEvent& start : of_type(events, JobEventType::kPodStarted)) {
     if (never_ran.contains(start.pod) || (start.step < restart && !running.empty())) {
       continue;
     }
     if (start.step > restart && !running.empty()) {
-      news.was_not_seen = true;
+      change.is_end_inferred = true;
       running.clear();
       gpus = 0;
     }
     const std::optional<Pod> earlier = remove(start.pod);
-    if (news.was_not_seen || fails_by_itself(earlier, start.time, running.size())) {
+    if (change.is_end_inferred || fails_by_itself(earlier, start.time, running.size())) {
       first_failure = first_failure.value_or(JobEvent{.type = JobEventType::kEnded});
     }
     restart = start.step;
@@ -74,19 +74,22 @@ PodGroup::News PodGroup::read(std::span<const JobEvent> events) {
   }
 
   if (was_running && (running.empty() || (first_failure && !starts.empty()))) {
-    news.end = std::exchange(first_failure, {})
-                   .value_or(JobEvent{.type = JobEventType::kEnded, .state = EndState::kCompleted});
-    news.end->time = events.front().time;
-    excuse_survivors(news.end->time);
+    change.end =
+        std::exchange(first_failure, {})
+            .value_or(JobEvent{.type = JobEventType::kEnded, .state = EndState::kCompleted});
+    change.end->time = events.front().time;
+    for (auto& [name, pod] : running) {
+      pod.fails_along_until = change.end->time + kMaxFailureSpread;
+    }
   }
-  news.starts = !starts.empty() && (!was_running || news.end);
+  change.starts = !starts.empty() && (!was_running || change.end);
   for (const JobEvent* start : starts) {
     const Pod pod{start->node, gpus_of(*start)};
     if (start->step == restart && running.emplace(start->pod, pod).second) {
       gpus += pod.gpus;
     }
   }
-  return news;
+  return change;
 }
 
 std::optional<PodGroup::Pod> PodGroup::remove(const std::string& pod) {
@@ -116,12 +119,6 @@ void PodGroup::follow_waiting(std::span<const JobEvent> events, bool is_new_wait
       waiting_gpus = waiting.size() == 1 ? 0 : waiting_gpus - pod->second;
       waiting.erase(pod);
     }
-  }
-}
-
-void PodGroup::excuse_survivors(Time restart_time) {
-  for (auto& [name, pod] : running) {
-    pod.fails_along_until = restart_time + kMaxFailureSpread;
   }
 }
 

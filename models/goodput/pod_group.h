@@ -23,21 +23,21 @@ struct PodGroup {
   };
 
   /// What one instant's pod events mean for the attempt. An end comes before a start.
-  struct News {
-    std::optional<JobEvent> end;  ///< With the state of the first pod that failed.
-    bool was_not_seen = false;    ///< The end is known only from what started after it.
+  struct Change {
+    std::optional<JobEvent> end;   ///< With the state of the first pod that failed.
+    bool is_end_inferred = false;  ///< The end is known only from what started after it.
     bool starts = false;
   };
 
   std::map<std::string, Pod> running;
-  double gpus = 0;  ///< Of them all.
+  double gpus = 0;  ///< Of all that are running.
   std::int64_t restart = 0;
   std::optional<JobEvent> first_failure;
   std::map<std::string, double> waiting;  ///< The GPUs of each pod that is yet to start.
-  double waiting_gpus = 0;                ///< Of them all.
+  double waiting_gpus = 0;                ///< Their sum.
 
   /// `events` are all of one instant. Those of other types are ignored.
-  News read(std::span<const JobEvent> events);
+  Change read(std::span<const JobEvent> events);
 
   /// Brings `waiting` up to date with one instant. `is_new_wait` forgets the pods of earlier ones.
   void follow_waiting(std::span<const JobEvent> events, bool is_new_wait);
@@ -46,7 +46,6 @@ struct PodGroup {
 
  private:
   std::optional<Pod> remove(const std::string& pod);
-  void excuse_survivors(Time restart_time);
 };
 
 }  // namespace fleetpulse::goodput

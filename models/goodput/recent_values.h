@@ -20,7 +20,7 @@ struct RecentValues {
                             : std::optional{median_of_last(std::min(added, values.size()))};
   }
 
-  /// The value that `later` others have followed.
+  /// The value `later` places before the newest.
   double before_last(std::size_t later) const {
     return values[(added - 1 - later) % values.size()];
   }

@@ -6,8 +6,8 @@
 
 namespace fleetpulse::goodput {
 
-/// How far back into an attempt's slices a change of its account reaches. This is what lets a
-/// rollback cost the work that it loses, and not the whole attempt.
+/// How far back into an attempt's slices a change of its account reaches. A rollback then books
+/// again only the slices that it loses, and not the whole attempt.
 class Revision {
  public:
   /// Both are accounts of one attempt.
@@ -20,7 +20,7 @@ class Revision {
 
  private:
   Time since_ = kDistantFuture;
-  std::optional<Loss> spared_;  // Here, training up to the step was kept and still is.
+  std::optional<Loss> spared_;  // In this span, both accounts keep training up to the step.
 };
 
 }  // namespace fleetpulse::goodput

@@ -7,8 +7,8 @@
 namespace fleetpulse::goodput {
 namespace {
 
-/// How long a job that outlives its time limit is taken to run after each sign that it does.
-constexpr Duration kOvertimeTrust = kHour;
+/// A job past its time limit is assumed to run this long after each sign of life.
+constexpr Duration kOvertimeGrace = kHour;
 
 /// The outages of the feed since the attempt's last mark.
 std::vector<TimeRange> outages_in_tail(const RunningAttempt& running, Time now,
@@ -37,7 +37,7 @@ Time RunningAttempt::silent_from(const Rules& rules) const {
   }
   const auto& limit_s = attempt.descriptors.time_limit_s;
   const Time limit = attempt.start + (limit_s ? from_seconds(*limit_s) : rules.default_time_limit);
-  return last_sign < limit ? limit : last_sign + kOvertimeTrust;
+  return last_sign < limit ? limit : last_sign + kOvertimeGrace;
 }
 
 Time RunningAttempt::accrues_until(Time now, const Rules& rules) const {

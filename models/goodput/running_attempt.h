@@ -24,17 +24,18 @@ struct RunningAttempt {
   GpuTime allocated_before = 0;     ///< To the job's earlier attempts.
   Time last_listed = kDistantPast;  ///< When a scheduler's list last showed the job running.
 
-  /// When it stops accruing, unless it is heard from or listed again.
+  /// When the attempt stops accruing GPU time, unless it is heard from or listed again.
   Time silent_from(const Rules& rules) const;
+  bool is_silent(Time now, const Rules& rules) const { return now > silent_from(rules); }
 
-  /// `now`, unless it has been heard from since or has long been silent.
+  /// `now`, but no earlier than the last event and no later than `silent_from`.
   Time accrues_until(Time now, const Rules& rules) const;
 
-  /// From the last mark, or the start, to there. `silence` is its cluster's.
+  /// From the last mark, or the start, to `accrues_until`. `silence` is the cluster's.
   std::vector<Slice> tail(Time now, const Rules& rules,
                           const std::optional<Silence>& silence) const;
 
-  /// If it has hung: how long it has been without a step, while the feed could have told of one.
+  /// How long a hung attempt has gone without a step, not counting outages of the feed.
   std::optional<Duration> hung_for(Time now, const Rules& rules,
                                    const std::optional<Silence>& silence) const;
 };

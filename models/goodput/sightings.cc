@@ -41,7 +41,7 @@ bool is_in_part(std::string_view job, std::string_view part) {
 }
 
 bool meets(std::string_view term, std::string_view job, ListedState state,
-           const Sighting& sighting) {
+           const Sighting& listing) {
   const std::string_view key = term.substr(0, term.find('='));
   const std::string_view value = term.substr(std::min(key.size() + 1, term.size()));
   if (key == "part") {
@@ -54,14 +54,14 @@ bool meets(std::string_view term, std::string_view job, ListedState state,
     return job.substr(0, job.find('/')) == value;
   }
   return term == kCoversAll ||
-         any_term(sighting.filter, [&](std::string_view met) { return met == term; });
+         any_term(listing.filter, [&](std::string_view met) { return met == term; });
 }
 
 /// A pod list's labels, node and state are only guessed to be a filter, from the pods that it
 /// holds. The guess is dropped for a pod that nothing has shown for hours.
-bool is_outdated_guess(std::string_view term, Time listed, const Sighting& sighting) {
-  return sighting.scheduler == kKubernetesScheduler &&
-         listed - sighting.stamp.time > kLongestUnlistedPod && !term.starts_with("namespace=") &&
+bool is_outdated_guess(std::string_view term, Time listed, const Sighting& listing) {
+  return listing.scheduler == kKubernetesScheduler &&
+         listed - listing.stamp.time > kLongestUnlistedPod && !term.starts_with("namespace=") &&
          !term.starts_with("part=");
 }
 
@@ -86,7 +86,7 @@ bool ends(const JobEvent& event, std::string_view pod) {
   return event.type == kEnded || (event.type == kPodEnded && event.pod == pod);
 }
 
-/// With a pod's end, which leaves an attempt alone if the job turns out to be running.
+/// Ends a wait with a pod's end, which leaves the attempt alone if the job turns out to be running.
 JobEvent end_of_wait(Time time) {
   return {.type = kPodEnded, .state = EndState::kCancelled, .time = time, .step = kInferredStep};
 }
@@ -148,7 +148,8 @@ class UnlistedRun {
     }
   }
 
-  /// Whether another of the job's pods ran on, so that the trainer's events say nothing of this.
+  /// Whether another of the job's pods ran on, so that the trainer's events say nothing of this
+  /// pod.
   bool is_outlived(const Sightings& job) const {
     const auto ran_beside = [&](const std::string& pod) { return !started_later_.contains(pod); };
     return !pod_.empty() && (std::ranges::any_of(ended_later_, ran_beside) ||
@@ -164,7 +165,7 @@ class UnlistedRun {
   std::optional<Time> start_;
   bool has_events_ = false;
   bool has_real_end_ = false;
-  bool had_ended_ = false;  // Before the sighting, whose list was dated a little late.
+  bool had_ended_ = false;  // Before the listing, whose list was dated a little late.
   std::set<std::string> started_later_;
   std::set<std::string> ended_later_;
 };
@@ -182,13 +183,13 @@ std::optional<JobEvent> wait_at(Time time, const Sightings::Walk& walk_back) {
 void infer_runs(Sightings& job, std::string_view id, const CompleteLists& lists,
                 const Sightings::Walk& walk_back) {
   std::vector<std::string> closed;
-  for (const auto& [pod, sighting] : job.running) {
-    const std::optional missed_at = lists.missed(id, ListedState::kRunning, sighting);
+  for (const auto& [pod, listing] : job.running) {
+    const std::optional missed_at = lists.missed(id, ListedState::kRunning, listing);
     if (!missed_at) {
       job.awaits_list = true;
       continue;
     }
-    UnlistedRun run{pod, sighting.stamp.time};
+    UnlistedRun run{pod, listing.stamp.time};
     walk_back(kDistantFuture, [&](const JobEvent& event) { return run.read(event); });
     if (run.has_real_end()) {
       closed.push_back(pod);
@@ -197,7 +198,7 @@ void infer_runs(Sightings& job, std::string_view id, const CompleteLists& lists,
     job.unsettled_until = std::max(job.unsettled_until, run.unsettled_until(job));
     std::optional end = run.end(job);
     if (end && end->time > *missed_at + kTick) {
-      job.awaits_list = true;  // Its trainer has spoken since.
+      job.awaits_list = true;  // The trainer has reported since that list.
     } else if (end) {
       job.inferred.push_back(*std::move(end));
     }
@@ -208,7 +209,7 @@ void infer_runs(Sightings& job, std::string_view id, const CompleteLists& lists,
 }
 
 /// An end long past the time limit is read as a wrong clock, unless it says when it started. Where
-/// lists saw the job run on, an empty pause at the last of them vouches for it.
+/// lists saw the job run on, an empty pause at the last list shows that the end is real.
 void infer_overtime(Sightings& job, const Sightings::Walk& walk_back) {
   job.unsettled_until = std::max(job.unsettled_until, job.last_running + kHour);
   bool ends_next = false;
@@ -294,16 +295,16 @@ bool CompleteLists::add(std::string_view scheduler, std::string_view covers, Lis
 }
 
 std::optional<Time> CompleteLists::missed(std::string_view job, ListedState state,
-                                          const Sighting& sighting) const {
+                                          const Sighting& listing) const {
   for (const List& list : lists_) {
     const auto is_unmet = [&](std::string_view term) {
-      return !meets(term, job, state, sighting) &&
-             !is_outdated_guess(term, list.stamp.time, sighting);
+      return !meets(term, job, state, listing) &&
+             !is_outdated_guess(term, list.stamp.time, listing);
     };
-    if (list.stamp <= sighting.stamp) {
+    if (list.stamp <= listing.stamp) {
       break;
     }
-    if (list.scheduler == sighting.scheduler && !any_term(list.covers, is_unmet)) {
+    if (list.scheduler == listing.scheduler && !any_term(list.covers, is_unmet)) {
       return list.stamp.time;
     }
   }
@@ -311,18 +312,18 @@ std::optional<Time> CompleteLists::missed(std::string_view job, ListedState stat
 }
 
 void Sightings::add(const JobList& list, const ListedJob& entry) {
-  Sighting sighting{ListStamp::of(list), list.scheduler, entry.reason};
+  Sighting listing{ListStamp::of(list), list.scheduler, entry.reason};
   if (list.is_complete() && list.covers != kCoversAll) {
-    sighting.filter = list.covers;
-    sighting.filtered_at = list.time;
+    listing.filter = list.covers;
+    listing.filtered_at = list.time;
   }
   switch (entry.state) {
     case ListedState::kRunning:
-      merge(running[entry.pod], std::move(sighting));
+      merge(running[entry.pod], std::move(listing));
       last_running = std::max(last_running, list.time);
       break;
     case ListedState::kWaiting:
-      merge(waiting ? *waiting : waiting.emplace(), std::move(sighting));
+      merge(waiting ? *waiting : waiting.emplace(), std::move(listing));
       last_waiting = std::max(last_waiting, list.time);
       break;
     case ListedState::kHeld:

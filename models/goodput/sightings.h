@@ -1,7 +1,8 @@
 #pragma once
 
 // What schedulers' lists have shown of a job, and the ends that follow when lists stop showing it.
-// Only the latest sighting is kept, so polling more often takes no more room.
+// A listing is one appearance of a job or a pod in such a list.
+// Only the latest listing is kept, so polling more often takes no more room.
 
 #include <compare>
 #include <cstdint>
@@ -17,8 +18,9 @@
 
 namespace fleetpulse::goodput {
 
-/// Orders lists. A saved list is dated by the newest time in it, so two can share a time; the later
-/// has then gained nothing, and is the shorter. An incomplete list counts as the shortest.
+/// Orders lists. A saved list is dated by the newest time in it, so two can share a time. No job
+/// was added between such lists, so the shorter is the later. An incomplete list counts as the
+/// shortest.
 struct ListStamp {
   Time time = kDistantPast;
   std::int64_t entries = 0;
@@ -34,7 +36,7 @@ struct Sighting {
   ListStamp stamp;
   std::string scheduler;
   std::string reason;
-  /// The `covers` of the latest filtered list that held it, whose terms it therefore meets.
+  /// The `covers` of the latest filtered list that held the job, which meets those terms.
   std::string filter;
   Time filtered_at = kDistantPast;
 
@@ -47,9 +49,9 @@ class CompleteLists {
   /// Returns whether the list is the latest of its kind.
   bool add(std::string_view scheduler, std::string_view covers, ListStamp stamp);
 
-  /// The time of the latest list that would hold the job, if that is later than the sighting.
+  /// The time of the latest list that would hold the job, if that is later than the listing.
   std::optional<Time> missed(std::string_view job, ListedState state,
-                             const Sighting& sighting) const;
+                             const Sighting& listing) const;
 
  private:
   struct List {
@@ -64,28 +66,28 @@ class CompleteLists {
 struct Sightings {
   std::map<std::string, Sighting> running;  ///< By pod, or under "" for the whole job.
   std::optional<Sighting> waiting;
-  Time last_running = kDistantPast;  ///< These two outlast the sightings that events close.
+  Time last_running = kDistantPast;  ///< Kept, like `last_waiting`, after an end.
   Time last_waiting = kDistantPast;
   Time first_held = kDistantFuture;
   Time last_held = kDistantPast;
 
   std::vector<JobEvent> inferred;       ///< What `infer` last put in the job's timeline.
   Time unsettled_until = kDistantPast;  ///< A trainer's event before this may change `inferred`.
-  bool awaits_list = false;             ///< A complete list that lacks the job may change it.
+  bool awaits_list = false;             ///< A complete list without the job may change `inferred`.
 
   void add(const JobList& list, const ListedJob& entry);
-  /// A pod's wait or start shows that Kubernetes had it. Starts and ends close the sightings before
-  /// them.
+  /// A pod's submission or start counts as being listed by Kubernetes. Starts and ends close
+  /// earlier listings.
   void add(const JobEvent& event);
 
   /// Visits the job's events from a time backwards, until the visitor returns false.
   using Walk = std::function<void(Time, const std::function<bool(const JobEvent&)>&)>;
 
-  /// For a list that arrives after the job's end, which would have closed its sighting.
+  /// Closes the listings from a list that arrived after the job's end.
   void drop_ended(const Walk& walk_back);
 
   /// Works out `inferred` anew. It depends on what was listed and reported, never on its own
-  /// earlier results, so a real end or a later sighting takes an inferred end back.
+  /// earlier results, so a real end or a later listing takes an inferred end back.
   void infer(std::string_view job, const CompleteLists& lists, const Walk& walk_back);
 
   std::string_view wait_reason() const { return waiting ? waiting->reason : std::string_view{}; }

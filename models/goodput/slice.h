@@ -6,7 +6,7 @@
 
 namespace fleetpulse::goodput {
 
-/// What the timeline alone says that a stretch of an attempt was.
+/// What an attempt was doing, as far as its own timeline tells.
 enum class Part : std::uint8_t {
   kTraining,
   kStartup,
@@ -17,7 +17,7 @@ enum class Part : std::uint8_t {
   kUnreported,
 };
 
-/// A stretch of wall time in which an attempt did one thing. It says nothing that later events can
+/// A span of wall time in which an attempt did one thing. It says nothing that later events can
 /// change (GPUs, labels, whether the work was kept), so it is written once and booked many times.
 struct Slice {
   Time from;

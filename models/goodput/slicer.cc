@@ -4,6 +4,7 @@
 #include <span>
 #include <utility>
 
+#include "base/invariant.h"
 #include "models/goodput/unreported.h"
 
 namespace fleetpulse::goodput {
@@ -35,11 +36,13 @@ Duration cut(const Slice& whole, std::span<const Slice> cover, std::vector<Slice
     if (over->part == Part::kTraining) {
       work_until(to, over->gpus_down);
     } else {
+      invariant(reached < to, "an interval's slices are in order, and none is empty");
       slices.push_back({reached, to, over->part});
       reached = to;
     }
   }
   work_until(whole.to, 0);
+  invariant(reached == std::max(whole.from, whole.to), "slices cover their interval exactly");
   return working_time;
 }
 
@@ -125,7 +128,7 @@ bool Slicer::slice(Time safe_until, const Rules& rules, std::vector<Slice>& slic
       mark_stall(std::span{slices}.subspan(first), working_time, steps, *this, rules);
       seconds_per_step.add(to_seconds(working_time) / static_cast<double>(steps));
       last_interval_steps = steps;
-      changed |= opening && judge_opening({sliced_until, interval->to}, rules, attempt);
+      changed |= opening && assess_opening({sliced_until, interval->to}, rules, attempt);
     }
     if (interval->is_progress) {
       last_sliced_progress = interval->to;
@@ -145,8 +148,9 @@ void Slicer::open_stretch(const Interval& lead_in) {
   }
 }
 
-/// `interval` is the one whose pace was added last.
-bool Slicer::judge_opening(TimeRange interval, const Rules& rules, Attempt& attempt) {
+/// Decides, by the pace so far, whether the stretch began with warm-up or with unreported training.
+/// `interval` is the latest. Returns whether `attempt` changed.
+bool Slicer::assess_opening(TimeRange interval, const Rules& rules, Attempt& attempt) {
   const std::size_t following = opening->intervals++;
   if (following == 0) {
     opening->first_interval = interval;

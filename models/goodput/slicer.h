@@ -31,7 +31,7 @@ struct Tail {
   bool stalled = false;
 };
 
-/// A tail's slices, where there is no reason to think that it was training.
+/// `tail` with its training turned into Part::kTail, for when nothing shows that it was training.
 std::vector<Slice> not_training(std::vector<Slice> tail);
 
 /// The beginning of a stretch, which only the pace of the next few intervals can explain.
@@ -76,7 +76,7 @@ struct Slicer {
 
  private:
   void open_stretch(const Interval& lead_in);
-  bool judge_opening(TimeRange interval, const Rules& rules, Attempt& attempt);
+  bool assess_opening(TimeRange interval, const Rules& rules, Attempt& attempt);
 };
 
 }  // namespace fleetpulse::goodput

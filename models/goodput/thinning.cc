@@ -5,6 +5,7 @@
 #include <set>
 
 #include "models/goodput/ledger.h"
+#include "models/goodput/mean.h"
 
 namespace fleetpulse::goodput {
 namespace {
@@ -18,7 +19,7 @@ bool is_plain_and_kept(const Slice& slice, const Account& account) {
 }
 
 /// Work is lost stretch by stretch, so no slice may lie across the start of one.
-bool begins_anew_at(Time time, const Attempt& attempt) {
+bool begins_stretch_at(Time time, const Attempt& attempt) {
   const auto next = std::ranges::upper_bound(attempt.stretches, time, {}, &Stretch::from);
   return next == attempt.stretches.begin() || next[-1].from == time ||
          next[-1].last_recount == time;
@@ -33,24 +34,9 @@ bool can_join(const Slice& first, const Slice& second, const std::set<std::int64
   const auto checkpoint = checkpoints.upper_bound(first.from_step);
   const Account& account = *accounts[account_at(accounts, second.from)];
   return (checkpoint == checkpoints.end() || *checkpoint >= second.to_step) &&
-         !begins_anew_at(second.from, account.attempt) && is_plain_and_kept(first, account) &&
+         !begins_stretch_at(second.from, account.attempt) && is_plain_and_kept(first, account) &&
          is_plain_and_kept(second, account);
 }
-
-class Mean {
- public:
-  void add(std::optional<double> value) {
-    sum_ += value.value_or(0);
-    count_ += value ? 1 : 0;
-  }
-  std::optional<double> value() const {
-    return count_ > 0 ? std::optional{sum_ / count_} : std::nullopt;
-  }
-
- private:
-  double sum_ = 0;
-  double count_ = 0;
-};
 
 /// The progress of one attempt within one hour.
 struct Progress {

@@ -1,6 +1,6 @@
 #pragma once
 
-// What is kept of a stretch of a job's timeline once its events are let go.
+// What retention keeps of the old part of a job's timeline.
 
 #include <span>
 #include <vector>

@@ -30,7 +30,7 @@ struct Reading {
 struct TimelineReader {
   Time read_until = kDistantPast;
   std::size_t attempts = 0;
-  std::optional<AttemptReader> latest;  ///< Open, or ended and still able to take a late word.
+  std::optional<AttemptReader> latest;  ///< Open, or ended but still open to late events.
 
   // What carries from one attempt to the next.
   bool closed = true;  ///< The next attempt is a new job's first.
@@ -38,11 +38,11 @@ struct TimelineReader {
   bool has_checkpointed = false;
   std::optional<Time> last_end;
   std::optional<EndState> last_end_state;
-  std::optional<Time> submitted;  ///< First, since the last end.
+  std::optional<Time> submitted;  ///< The first submission since the last end.
   Descriptors for_next_attempt;
   PodGroup pods;
-  std::size_t waits = 0;             ///< How many have ended without an attempt,
-  Time waited_until = kDistantPast;  ///< and when the last did.
+  std::size_t waits = 0;             ///< Those that ended without an attempt.
+  Time waited_until = kDistantPast;  ///< The end of the last such wait.
   bool next_is_misdated = false;
   bool is_alias = false;  ///< Events up to the next start count under another id.
 
@@ -66,7 +66,7 @@ struct TimelineReader {
 
   bool is_running() const { return latest && !latest->attempt.end; }
 
-  /// The latest attempt. There is one, and the last instant read had no span after it.
+  /// Needs a `latest`, and that no span came after the last instant read.
   Attempt latest_attempt(const Rules& rules) const {
     return latest->summary(has_checkpointed, rules);
   }

@@ -34,6 +34,10 @@ double to_gpu_hours(GpuTime time) {
   return static_cast<double>(time) / (kMicroGpusPerGpu * static_cast<double>(kHour.count()));
 }
 
+bool Totals::is_balanced() const {
+  return std::reduce(buckets.values.begin(), buckets.values.end()) == allocated;
+}
+
 std::int64_t Totals::interruptions() const {
   return std::reduce(interruptions_by_cause.values.begin(), interruptions_by_cause.values.end());
 }

@@ -55,6 +55,8 @@ struct Totals {
   std::int64_t local_interruptions = 0;
   std::int64_t planned_stops = 0;
 
+  /// Whether the buckets sum to `allocated`, as they always should.
+  bool is_balanced() const;
   std::int64_t interruptions() const;
   /// Absent when no time was reported.
   std::optional<double> goodput() const;

@@ -33,7 +33,7 @@ ClusterFigures cluster_figures(const state::Snapshot& snapshot, const std::strin
     if (!attempt.has_gpus()) {
       return;
     }
-    if (snapshot.now > running.silent_from(site.rules)) {
+    if (running.is_silent(snapshot.now, site.rules)) {
       ++figures.attempts_silent;
     } else {
       ++figures.attempts_running;

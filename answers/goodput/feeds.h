@@ -12,7 +12,7 @@ struct FeedOutage {
   TimeRange range;  ///< Ends in the distant future while the feed is still stopped.
 };
 
-/// Those that overlap `range`, in order. `cluster` is one of the snapshot's.
+/// The cluster's outages that overlap `range`, in order. `cluster` is one of the snapshot's.
 std::vector<FeedOutage> feed_outages(const state::Snapshot& snapshot, const std::string& cluster,
                                      TimeRange range);
 

@@ -25,21 +25,21 @@ struct StoredAndRagged {
   /// Totals are stored for each UTC hour or day (`period`).
   StoredAndRagged(std::span<const TimeRange> parts, Duration period);
 
-  std::vector<TimeRange> stored;
-  std::vector<TimeRange> ragged;
+  std::vector<TimeRange> stored;  ///< Whole periods.
+  std::vector<TimeRange> ragged;  ///< What is left at either end of a part.
 };
 
 /// From the hour of the cluster's first event to the end of this hour, or of its last event's.
 TimeRange stored_hours(const state::Snapshot& snapshot, const std::string& cluster);
 
 /// `range`, with an end that lies beyond the cluster's `stored_hours` moved out to a whole day. The
-/// totals are the same, and cost less.
+/// totals are the same, and are read from fewer rows.
 TimeRange widened(const state::Snapshot& snapshot, const std::string& cluster, TimeRange range);
 
 using TotalsVisitor = std::function<void(Time, const goodput::Labels&, const goodput::Totals&)>;
 
-/// Visits totals that cover exactly `query.range`, running attempts' tails (by `tail_period`)
-/// included. None reaches across any of `cuts`, which are in order. Each comes with its start.
+/// Visits totals, each with its start, that together cover exactly `query.range`. Running attempts'
+/// tails are included, by `tail_period`. No total reaches across any of `cuts`, which are in order.
 void visit_totals(const state::Snapshot& snapshot, const std::string& cluster,
                   const state::TotalsQuery& query, Duration tail_period, const TotalsVisitor& visit,
                   std::span<const Time> cuts = {});
@@ -54,8 +54,8 @@ struct StoredJob {
 /// The totals within `range` of the job's waits that ended without an attempt.
 goodput::Totals totals_of_waits(const state::View& view, state::JobKey key, TimeRange range = {});
 
-/// Finds the jobs of one cluster. `snapshot` and `cluster`, which is one of its own, must outlive
-/// it. For one thread at a time.
+/// Finds the jobs of one of the snapshot's clusters. `snapshot` and `cluster` must outlive the
+/// finder, which is for one thread at a time.
 class JobFinder {
  public:
   JobFinder(const state::Snapshot& snapshot, const std::string& cluster);
@@ -65,7 +65,7 @@ class JobFinder {
   /// `job` must outlive the result. A job that is not known has no accounts.
   StoredJob load(std::string_view job) const;
 
-  /// Those with an attempt that waited or ran in any of `parts`, in order.
+  /// The jobs with an attempt that waited or ran in any of `parts`, in order of name.
   std::vector<std::string> active_during(std::span<const TimeRange> parts) const;
 
   /// Visits the job's slices that end after `from`, with the position of each one's account. A

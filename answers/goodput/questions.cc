@@ -4,13 +4,22 @@
 #include <iterator>
 #include <span>
 
+#include "answers/goodput/descriptions.h"
 #include "answers/goodput/misdated.h"
 #include "answers/input/disputes.h"
-#include "answers/json.h"
+#include "answers/jobs/jobs.h"
 #include "answers/parameters.h"
 #include "answers/power/stranding.h"
 #include "answers/tables.h"
 #include "models/power/topology.h"
+
+namespace fleetpulse::answers {
+enum class ReportDetail : std::uint8_t { kPower, kJobs };
+}  // namespace fleetpulse::answers
+
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::answers::ReportDetail> =
+    names("power", "jobs");
 
 namespace fleetpulse::answers {
 namespace {
@@ -19,19 +28,31 @@ constexpr std::int64_t kJobsInAPage = 1000;
 constexpr std::int64_t kMaxGroups = 1'000'000'000;
 constexpr std::ptrdiff_t kJobsInANote = 10;
 
-/// Jobs and runs are without number, so only they come in pages unasked.
+constexpr http::Text kOnlyJob{"job", "ID", "Only this job"};
+constexpr http::Choice<GroupBy> kGroupBy{"by", "KEY", "Add groups, by this key"};
+constexpr http::Text kGroupLimit{
+    "limit", "N|all",
+    "The most groups to give, or `all`. Over HTTP, jobs and runs come 1000 at a time by default"};
+constexpr http::Integer kGroupOffset{"offset", "Leave out so many groups first", {0, kMaxGroups}};
+constexpr http::Choice<ReportDetail> kReportDetail{
+    "detail", "WHAT",
+    "Add to the JSON each board's P99, history and transients, or GPU-hours and waits by "
+    "end state and job size"};
+
+/// There is no bound on how many jobs and runs there are, so only those groups are paged by
+/// default.
 std::optional<std::size_t> group_limit(const http::Parameters& given, std::optional<GroupBy> by) {
-  if (given.text("limit") == "all") {
+  if (kGroupLimit(given) == "all") {
     return std::nullopt;
   }
   const bool is_paged = by == GroupBy::kJob || by == GroupBy::kRun;
-  const std::optional<std::int64_t> limit = given.integer("limit", 1, kMaxGroups);
+  const std::optional<std::int64_t> limit = given.integer(kGroupLimit.name, 1, kMaxGroups);
   return limit || !is_paged ? limit : kJobsInAPage;
 }
 
-/// Why a report is empty, where that may be a slip of the user's.
-std::vector<std::string> notes_on(const Report& report, const state::Snapshot& snapshot,
-                                  const ReportQuery& query) {
+/// Why a report is empty, where the user may have mistyped a name.
+std::vector<std::string> why_empty(const Report& report, const state::Snapshot& snapshot,
+                                   const ReportQuery& query) {
   if (snapshot.clusters.empty()) {
     return {"there are no events yet"};
   }
@@ -77,31 +98,28 @@ void note_outages(std::span<const FeedOutage> outages, std::vector<std::string>&
   }
 }
 
-std::string answer_report(const Asking& asking) {
+Report answer_report(const Asking& asking) {
   const http::Parameters& given = asking.parameters;
   const auto [from, to] = bounds(asking);
-  const std::optional by = given.choice<GroupBy>("by");
-  const std::size_t offset = given.integer("offset", 0, kMaxGroups).value_or(0);
-  const std::optional<std::string> detail = given.text("detail");
-  if (constexpr auto kDetails = names("power", "jobs");
-      detail && std::ranges::find(kDetails, *detail) == kDetails.end()) {
-    throw http::unknown_value("detail", *detail, kDetails);
-  }
-  const ReportQuery query{.cluster = given.text("cluster"),
-                          .job = given.text("job"),
+  const std::optional by = kGroupBy(given);
+  const std::size_t offset = kGroupOffset(given).value_or(0);
+  const std::optional detail = kReportDetail(given);
+  const ReportQuery query{.cluster = kCluster(given),
+                          .job = kOnlyJob(given),
                           .from = from,
                           .to = to,
                           .by = by,
                           .limit = group_limit(given, by),
                           .offset = offset,
-                          .with_job_mix = detail == "jobs"};
+                          .with_job_mix = detail == ReportDetail::kJobs};
   Report report = answers::report(asking.snapshot, query);
-  if (detail == "power") {
+  if (detail == ReportDetail::kPower) {
     for (auto& [cluster, power] : report.figures.power) {
       power = power_in_detail(asking.snapshot, cluster, report.figures.range);
     }
   }
-  std::vector<std::string> notes = notes_on(report, asking.snapshot, query);
+  std::vector<std::string>& notes = report.notes;
+  notes = why_empty(report, asking.snapshot, query);
   note_outages(report.feed_outages, notes);
   note_misdated_jobs(
       misdated_jobs(asking.snapshot, {query.cluster, report.figures.range}, query.job), notes);
@@ -111,39 +129,27 @@ std::string answer_report(const Asking& asking) {
   if (std::optional disputes = note_on_disputes(asking.snapshot)) {
     notes.push_back(*std::move(disputes));
   }
-  std::optional<std::string> next;
   if (report.has_more_groups) {
     const std::size_t shown = offset + report.groups.size();
     notes.push_back(fmt::format("these are groups {} to {}, and more follow", offset + 1, shown));
-    next = next_page("/v1/report", given, {{"offset", std::to_string(shown)}});
+    report.next = next_page("/v1/report", given, {{"offset", std::to_string(shown)}});
   }
-  return report_json(report, by, notes, next);
+  return report;
 }
 
 }  // namespace
 
 std::vector<Question> about_goodput() {
-  return {
-      {.name = "get_report",
-       .path = "/v1/report",
-       .command = "report",
-       .summary = "Show goodput, MTBI and stranded power",
-       .parameters =
-           {kCluster,
-            {"job", "ID", "Only this job"},
-            kFrom,
-            kTo,
-            {"by", "KEY",
-             "Group by cluster, hardware, class, team, user, run, job, hour, day, state or size"},
-            {"limit", "N|all", "The most groups to give"},
-            {"offset", "N", "Leave out so many groups first"},
-            {"detail", "power|jobs",
-             "Add to the JSON each board's P99, history and transients, or GPU-hours and waits by "
-             "end state and job size"}},
-       .answer = answer_report,
-       .tables = report_tables,
-       .defaults_of_command = {{"limit", "all"}},
-       .defaults_for_people = {{"detail", "jobs"}}}};
+  return {{.name = "get_report",
+           .path = "/v1/report",
+           .command = "report",
+           .summary = "Show goodput, MTBI and stranded power",
+           .parameters = {kCluster, kOnlyJob, kFrom, kTo, kGroupBy, kGroupLimit, kGroupOffset,
+                          kReportDetail},
+           .answer = {answer_report, describe_report},
+           .tables = report_tables,
+           .defaults_of_command = {{"limit", "all"}},
+           .defaults_for_people = {{"detail", "jobs"}}}};
 }
 
 }  // namespace fleetpulse::answers

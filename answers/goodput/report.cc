@@ -6,11 +6,13 @@
 #include <map>
 #include <utility>
 
+#include "answers/goodput/job_mix.h"
 #include "answers/goodput/largest_jobs.h"
 #include "answers/goodput/ledgers.h"
 #include "answers/power/stranding.h"
 #include "answers/reliability/faults.h"
 #include "base/time_zone.h"
+#include "models/reliability/goodput_forecast.h"
 
 namespace fleetpulse::answers {
 namespace {
@@ -21,8 +23,9 @@ using goodput::Totals;
 
 constexpr std::size_t kIncidentsListed = 5;
 
-bool covers(const ReportQuery& query, const std::string& cluster) {
-  return !query.cluster || *query.cluster == cluster;
+/// The attempt's size band, such as "5-8". Empty if it names no GPUs.
+std::string size_name_of(const goodput::Attempt& attempt) {
+  return attempt.has_gpus() ? reliability::size_band_name(state::size_band_of(attempt)) : "";
 }
 
 state::Detail detail_for(std::optional<GroupBy> by) {
@@ -32,7 +35,8 @@ state::Detail detail_for(std::optional<GroupBy> by) {
   return by == GroupBy::kTeam ? state::Detail::kTeam : state::Detail::kClass;
 }
 
-/// Adds up a report, cluster by cluster. What needs no totals is read meanwhile on other threads.
+/// Adds up a report, cluster by cluster. The parts that need no totals are read meanwhile on other
+/// threads.
 class ReportBuilder {
  public:
   ReportBuilder(const state::Snapshot& snapshot, const ReportQuery& query)
@@ -42,6 +46,7 @@ class ReportBuilder {
         clusters_(clusters_of(snapshot, {query.cluster})),
         is_page_of_jobs_(query.by == GroupBy::kJob && query.limit && !query.job) {
     report_.figures = blank_figures(range_, /*has_faults=*/true);
+    report_.by = query.by;
   }
 
   Report build() && {
@@ -50,7 +55,7 @@ class ReportBuilder {
                             {.job = query_.job});
     });
     std::future fault_logs = std::async(std::launch::async, [this] { return read_faults(); });
-    std::future<JobMix> job_mix_read;
+    std::future<goodput::JobMix> job_mix_read;
     if (query_.with_job_mix || is_by_state_or_size()) {
       job_mix_read = std::async(std::launch::async, [this] {
         return job_mix(snapshot_, {query_.cluster, range_}, query_.job);
@@ -127,6 +132,9 @@ class ReportBuilder {
       if (!cluster.empty()) {
         group.cluster = cluster;
       }
+      if (is_by_state_or_size()) {
+        group.waits_s = waits_in_mix(name);
+      }
     }
     if (query_.by == GroupBy::kSize) {
       std::ranges::sort(report_.groups, {},
@@ -144,6 +152,17 @@ class ReportBuilder {
     }
   }
 
+  std::vector<double> waits_in_mix(const std::string& state_or_size) const {
+    const goodput::JobMix& mix = *report_.job_mix;
+    for (const auto& [band, row] : mix.by_size) {
+      if (reliability::size_band_name(band) == state_or_size) {
+        return row.waits_s;
+      }
+    }
+    const auto found = mix.by_state.find(state_or_size);
+    return found == mix.by_state.end() ? std::vector<double>{} : found->second.waits_s;
+  }
+
   Duration period() const {
     if (query_.by == GroupBy::kHour) {
       return kHour;
@@ -153,7 +172,8 @@ class ReportBuilder {
 
   const std::string& zone() const { return snapshot_.site->time_zone; }
 
-  /// A period of totals that lies within one of the report's, but for `cuts_in`.
+  /// The period by which totals are read. Once cut at `cuts_in`, each lies within one of the
+  /// report's.
   Duration stored_period() const { return period() == kDay && zone() != "UTC" ? kHour : period(); }
 
   /// Where one of the report's periods begins in the middle of a stored hour.
@@ -219,7 +239,7 @@ class ReportBuilder {
       case GroupBy::kState:
         return named_group(state_of(*source.account));
       case GroupBy::kSize:
-        return named_group(size_of(*source.account));
+        return named_group(size_name_of(source.account->attempt));
       case GroupBy::kHour:
       case GroupBy::kDay:
         break;
@@ -281,7 +301,8 @@ class ReportBuilder {
         period_group(time);
       }
     }
-    // Once every period has its group, since a node may be down in one where its cluster is quiet.
+    // A second pass, since a cluster's node may be down in a period that only another cluster made
+    // a group for.
     for (auto& [id, figures] : groups_) {
       for (const FaultLog& log : logs) {
         *figures.faults += log.over(figures.range);
@@ -320,7 +341,7 @@ TimeRange range_of(const state::Snapshot& snapshot, const ReportQuery& query) {
   Time first = snapshot.now;
   Time last = snapshot.now;
   for (const auto& [name, cluster] : snapshot.clusters) {
-    if (covers(query, name)) {
+    if (query.cluster.value_or(name) == name) {
       first = std::min(first, cluster.info.first_time);
       last = std::max(last, cluster.info.last_time());
     }

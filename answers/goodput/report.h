@@ -7,9 +7,8 @@
 #include <vector>
 
 #include "answers/goodput/feeds.h"
-#include "answers/goodput/job_mix.h"
 #include "answers/reliability/incidents.h"
-#include "models/goodput/totals.h"
+#include "models/goodput/job_mix.h"
 #include "models/power/stranded.h"
 #include "models/reliability/outages.h"
 #include "state/fold/snapshot.h"
@@ -36,8 +35,8 @@ struct ReportQuery {
   std::optional<Time> from;  ///< By default, everything stored.
   std::optional<Time> to;
   std::optional<GroupBy> by;
-  std::optional<std::size_t> limit;  ///< The most groups to give, by default all,
-  std::size_t offset = 0;            ///< after leaving out so many.
+  std::optional<std::size_t> limit;  ///< The most groups to give; by default, all.
+  std::size_t offset = 0;            ///< How many groups to skip first.
   bool with_job_mix = false;         ///< Grouping by state or size implies it.
 };
 
@@ -59,21 +58,27 @@ struct Group {
   std::optional<std::string> key;      ///< Absent for the attempts that lack the label.
   std::optional<std::string> cluster;  ///< By job or run, which are named within their cluster.
   Figures figures;
+  std::optional<std::vector<double>> waits_s;  ///< By state or size.
 };
 
 struct Report {
   /// Absent, and `figures.range` meaningless, when nothing is stored and no range was asked for.
   std::optional<Time> as_of;
   Figures figures;
+  std::optional<GroupBy> by;
   /// Hours and days of the site's zone in time order, leaving out those in which nothing happened.
   /// Other groups come largest first, by allocated time.
   std::vector<Group> groups;
   bool has_more_groups = false;
-  std::optional<JobMix> job_mix;
+  std::optional<goodput::JobMix> job_mix;
   Incidents incidents;  ///< All by cause, and the five costliest.
   /// Clusters in the report with attempts but no fault event: `infrastructure` understates there.
   std::vector<std::string> clusters_without_fault_feed;
   std::vector<FeedOutage> feed_outages;  ///< By cluster, then time.
+
+  // `report` leaves these two to the question.
+  std::vector<std::string> notes;   ///< Sentences for people, such as why the report is empty.
+  std::optional<std::string> next;  ///< The target of the next page of groups.
 };
 
 /// The query's `from` and `to`. One that it leaves out is the edge of the whole hours stored.

@@ -1,81 +1,113 @@
 #include "answers/goodput/report_csv.h"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
-
 #include <algorithm>
-#include <functional>
+#include <span>
 
+#include "answers/goodput/descriptions.h"
 #include "answers/json_values.h"
 #include "answers/text.h"
+#include "base/invariant.h"
 
 namespace fleetpulse::answers {
 namespace {
 
-struct Column {
-  std::string name;
-  std::function<Json(const Json& group)> value;
+/// In a path, stands for every item of an array.
+constexpr const char* kEachItem = "*";
+
+struct CsvColumn {
+  int group = 0;
+  std::string heading;
+  std::string key;                ///< Of its field; empty for whichever comes next.
+  std::vector<std::string> path;  ///< Empty until the field is found.
+  Json if_absent;
 };
 
-/// A column of what lies at a JSON pointer, or of `otherwise` where the path stops short.
-Column column(std::string name, const std::string& pointer, const Json& otherwise = {}) {
-  return {std::move(name), [path = Json::json_pointer(pointer), otherwise](const Json& group) {
-            return group.contains(path) ? group.at(path) : otherwise;
-          }};
-}
-
-/// A figure added up over the clusters that know it.
-Column power_column(const std::string& key) {
-  return {key, [key](const Json& group) {
-            std::optional<double> total;
-            for (const Json& power : group.at("power")) {
-              if (const auto watts = number_in(power.at(key))) {
-                total = total.value_or(0) + *watts;
-              }
-            }
-            return or_null(total);
-          }};
-}
-
-std::vector<Column> key_columns(const std::string& by) {
-  if (by == "job" || by == "run") {
-    return {column("cluster", "/cluster"), column(by, "/key")};
+/// Gathers the columns that a description declares, with the path to each one's field.
+class ColumnSink final : public json::Sink {
+ public:
+  std::vector<CsvColumn> columns() && {
+    for (const CsvColumn& each : columns_) {
+      invariant(!each.path.empty(), "a CSV column has a field");
+    }
+    std::ranges::stable_sort(columns_, {}, &CsvColumn::group);
+    return std::move(columns_);
   }
-  return {column(by, "/key")};
-}
 
-void add_figure_columns(std::vector<Column>& columns) {
-  const auto add = [&](std::string name, const std::string& pointer, const Json& otherwise = {}) {
-    columns.push_back(column(std::move(name), pointer, otherwise));
-  };
-  for (const std::string key :
-       {"from", "to", "attempts", "goodput", "goodput_coverage", "goodput_estimated"}) {
-    add(key, "/" + key);
+  void column(const json::Column& declared) override {
+    columns_.push_back({declared.group, std::string{declared.heading}, std::string{declared.key}});
   }
-  add("allocated_gpu_hours", "/gpu_hours/allocated");
-  for (const std::string_view bucket : kNames<goodput::Bucket>) {
-    add(fmt::format("{}_gpu_hours", bucket), fmt::format("/gpu_hours/{}", bucket));
-  }
-  add("queued_gpu_hours", "/gpu_hours/queued");
-  for (const std::string scope : {"all", "infrastructure"}) {
-    add("interruptions_" + scope, "/interruptions/" + scope);
-    add(fmt::format("mtbi_{}_gpu_hours", scope), fmt::format("/mtbi_gpu_hours/{}/value", scope));
-    for (const char* const bound : {"low", "high"}) {
-      add(fmt::format("mtbi_{}_{}_gpu_hours", scope, bound),
-          fmt::format("/mtbi_gpu_hours/{}/{}", scope, bound));
+
+  void key(std::string_view name, std::string_view /*about*/, bool /*is_required*/) override {
+    path_.back() = name;
+    for (CsvColumn& each : columns_) {
+      if (each.path.empty() && (each.key.empty() || each.key == name)) {
+        each.path = path_;
+      }
     }
   }
-  add("interruptions_local", "/interruptions/local");
-  add("planned_stops", "/interruptions/planned");
-  for (const std::string_view cause : kNames<reliability::Cause>) {
-    add(fmt::format("cause_{}", cause), fmt::format("/interruptions/by_cause/{}", cause), 0);
+
+  /// A column of a map becomes one for each key. The map leaves out counts of 0.
+  void any_key(json::Choices choices) override {
+    if (!columns_.empty() &&
+        std::ranges::equal(columns_.back().path, std::span{path_}.first(path_.size() - 1))) {
+      CsvColumn of_map = std::move(columns_.back());
+      columns_.pop_back();
+      of_map.if_absent = 0;
+      for (const std::string_view choice : choices) {
+        columns_.emplace_back(of_map).path.emplace_back(choice);
+      }
+    }
   }
-  add("faults", "/faults/count");
-  for (const std::string key : {"repairs", "mttr_hours", "nodes_down"}) {
-    add(key, "/faults/" + key);
+
+  bool wants_schema() const override { return true; }
+  void begin_object() override { path_.emplace_back(); }
+  void end_object() override { path_.pop_back(); }
+  void begin_array() override { path_.emplace_back(kEachItem); }
+  void end_array() override { path_.pop_back(); }
+
+  void null() override {}
+  void boolean(bool /*value*/) override {}
+  void integer(std::int64_t /*value*/) override {}
+  void number(double /*value*/) override {}
+  void text(std::string_view /*value*/, json::Choices /*choices*/) override {}
+  void time(Time /*value*/) override {}
+
+ private:
+  std::vector<std::string> path_;
+  std::vector<CsvColumn> columns_;
+};
+
+std::vector<CsvColumn> columns_of(const Json& report) {
+  ColumnSink sink;
+  json::put(sink, Group{}, [&](json::Object& out, const Group& group) {
+    if (report.contains("groups")) {
+      describe_group(out, group, {}, report.at("by").get<std::string>());
+    } else {
+      describe_figures(out, group.figures, {});
+    }
+  });
+  return std::move(sink).columns();
+}
+
+/// Over an array, the sum of the items that have a number.
+Json value_at(const Json& value, std::span<const std::string> path, const Json& if_absent) {
+  if (path.empty()) {
+    return value;
   }
-  for (const char* const key : {"limit_watts", "load_watts", "stranded_watts"}) {
-    columns.push_back(power_column(key));
+  if (path.front() != kEachItem) {
+    return value.contains(path.front())
+               ? value_at(value.at(path.front()), path.subspan(1), if_absent)
+               : if_absent;
   }
+  Json sum;
+  for (const Json& item : value) {
+    if (const auto addend = number_in(value_at(item, path.subspan(1), {}))) {
+      sum = number_in(sum).value_or(0) + *addend;
+    }
+  }
+  return sum;
 }
 
 std::string text_cell(std::string_view text) {
@@ -97,31 +129,24 @@ std::string cell(const Json& value) {
 }
 
 template <class Text>
-std::string row(const std::vector<Column>& columns, const Text& text_of) {
+std::string row(const std::vector<CsvColumn>& columns, const Text& text_of) {
   std::vector<std::string> cells(columns.size());
   std::ranges::transform(columns, cells.begin(), text_of);
   return fmt::format("{}\n", fmt::join(cells, ","));
 }
 
 ReportCsv csv_of(const Json& report) {
+  const std::vector<CsvColumn> columns = columns_of(report);
+  const auto heading_of = [](const CsvColumn& each) {
+    return printable(absl::StrReplaceAll(each.heading, {{"{}", each.path.back()}}));
+  };
+  ReportCsv csv{.rows = row(columns, heading_of), .notes = report.at("notes")};
   const bool is_grouped = report.contains("groups");
-  std::vector<Column> columns;
-  if (is_grouped) {
-    columns = key_columns(report.at("by"));
-  }
-  add_figure_columns(columns);
-  if (is_grouped && (report.at("by") == "state" || report.at("by") == "size")) {
-    columns.push_back(column("waits", "/waits/jobs"));
-    for (const std::string key : {"mean_s", "p50_s", "p90_s", "max_s"}) {
-      columns.push_back(column("wait_" + key, "/waits/" + key));
-    }
-  }
-
-  ReportCsv csv{.rows = row(columns, [](const Column& each) { return printable(each.name); }),
-                .notes = report.at("notes")};
   const Json whole = is_grouped ? Json() : Json::array({report});
   for (const Json& group : is_grouped ? report.at("groups") : whole) {
-    csv.rows += row(columns, [&](const Column& each) { return cell(each.value(group)); });
+    csv.rows += row(columns, [&](const CsvColumn& each) {
+      return cell(value_at(group, each.path, each.if_absent));
+    });
   }
   return csv;
 }

@@ -11,8 +11,8 @@ struct ReportCsv {
   std::vector<std::string> notes;  ///< What the report says in words, which no column holds.
 };
 
-/// Text is quoted, and made so that no spreadsheet takes it for a formula. Unknown figures are
-/// empty.
+/// The columns are those that descriptions.cc declares. Text is quoted, and escaped so that no
+/// spreadsheet takes it for a formula. Unknown figures are empty.
 ReportCsv report_csv(std::string_view report_json);
 
 }  // namespace fleetpulse::answers

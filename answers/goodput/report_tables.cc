@@ -4,10 +4,11 @@
 #include <cmath>
 
 #include "answers/cells.h"
-#include "answers/power/power_report.h"
-#include "answers/reliability/reliability_parts.h"
+#include "answers/power/descriptions.h"
+#include "answers/reliability/descriptions.h"
 #include "answers/tables.h"
 #include "answers/text.h"
+#include "models/goodput/totals.h"
 
 namespace fleetpulse::answers {
 namespace {
@@ -31,10 +32,10 @@ void add_goodput_headlines(const Json& report, Table& table) {
 
 std::string mtbi_with_interval(const Json& mtbi) {
   if (figure(mtbi, "/value")) {
-    return fmt::format("{} GPU-hours (95% interval {} to {})", number(figure(mtbi, "/value")),
-                       number(figure(mtbi, "/low")), number(figure(mtbi, "/high")));
+    return fmt::format("{} GPU-hours (95% interval {} to {})", number_at(mtbi, "/value"),
+                       number_at(mtbi, "/low"), number_at(mtbi, "/high"));
   }
-  return fmt::format("over {} GPU-hours, with no interruption seen", number(figure(mtbi, "/low")));
+  return fmt::format("over {} GPU-hours, with no interruption seen", number_at(mtbi, "/low"));
 }
 
 std::string headlines(const Json& report) {
@@ -63,7 +64,8 @@ std::string hours_title(const Json& report) {
                      count_of(count(report, "/attempts"), "attempt"));
 }
 
-/// A scheduler alone would give one bar of `unreported`, so the job mix takes its place.
+/// With only a scheduler's records all time is `unreported`, so the job mix is shown in place of
+/// the buckets.
 bool has_only_job_mix(const Json& report) {
   return report.contains("job_mix") && figure(report, "/goodput_coverage") == 0.;
 }
@@ -131,9 +133,9 @@ std::string interruptions_section(const Json& report) {
   Table table("lrrrl", {"", "count", "per 8k GPU-day", "MTBI, GPU-hours", "95% interval"});
   for (const std::string scope : {"infrastructure", "all"}) {
     const Json& mtbi = report.at("mtbi_gpu_hours").at(scope);
-    table.add({scope, number(figure(counts, "/" + scope)),
-               number(figure(report, "/interruptions_per_8k_gpu_day/" + scope)),
-               number(figure(mtbi, "/value")), interval_of(mtbi)});
+    table.add({scope, number_at(counts, "/" + scope),
+               number_at(report, "/interruptions_per_8k_gpu_day/" + scope),
+               number_at(mtbi, "/value"), interval_of(mtbi)});
   }
   std::string section = "Interruptions\n" + table.to_string();
   if (!counts.at("by_cause").empty()) {
@@ -141,7 +143,7 @@ std::string interruptions_section(const Json& report) {
   }
   if (count(counts, "/local") + count(counts, "/planned") > 0) {
     section += fmt::format("  Recovered locally: {}. Planned stops, not counted: {}\n",
-                           number(figure(counts, "/local")), number(figure(counts, "/planned")));
+                           number_at(counts, "/local"), number_at(counts, "/planned"));
   }
   return section;
 }
@@ -203,12 +205,11 @@ std::string groups_section(const Json& report) {
   Table table("l" + std::string(header.size() - 1, 'r'), header);
   for (const Json& group : report.at("groups")) {
     const Json& faults = group.at("faults");
-    table.add({group_name(group, by), number(figure(group, "/attempts")),
-               number(figure(group, "/gpu_hours/allocated")), percent(figure(group, "/goodput")),
-               percent(figure(group, "/goodput_coverage")),
-               number(figure(group, "/interruptions/all")),
-               number(figure(group, "/interruptions/infrastructure")),
-               number(figure(group, "/mtbi_gpu_hours/infrastructure/value")),
+    table.add({group_name(group, by), number_at(group, "/attempts"),
+               number_at(group, "/gpu_hours/allocated"), percent(figure(group, "/goodput")),
+               percent(figure(group, "/goodput_coverage")), number_at(group, "/interruptions/all"),
+               number_at(group, "/interruptions/infrastructure"),
+               number_at(group, "/mtbi_gpu_hours/infrastructure/value"),
                number(faults.is_null() ? std::nullopt : figure(faults, "/count")),
                watts(total_stranded_watts(group))});
   }

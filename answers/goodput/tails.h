@@ -15,8 +15,8 @@
 
 namespace fleetpulse::answers {
 
-/// Visits the cluster's running attempts. A large fleet's lie all over the memory, so each is
-/// fetched a few turns before it is needed.
+/// Visits the cluster's running attempts. In a large fleet they are scattered in memory, so each is
+/// prefetched a few iterations ahead.
 template <class Visit>
 void for_each_running(const state::ClusterSnapshot& cluster, Visit visit) {
   constexpr std::size_t kLead = 4;
@@ -37,8 +37,8 @@ void for_each_running(const state::ClusterSnapshot& cluster, Visit visit) {
   }
 }
 
-/// Running attempts' time since their last marks, which no stored total has, by labels. The
-/// snapshot must outlive it.
+/// Totals, by labels, of running attempts' time since their last marks, which is not stored. The
+/// snapshot must outlive this object.
 class Tails {
  public:
   /// Gets a position in `blanks`, the start of a period, and its totals.

@@ -13,7 +13,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// The shortest round period that covers `length` within the limit.
+/// The shortest round period that divides `length` into at most kMaxPeriods.
 Duration period_for(Duration length) {
   constexpr std::array<Duration, 15> kRound{1s,   2s,    5s,    10s,   15s, 30s, 1min, 2min,
                                             5min, 10min, 15min, 30min, 1h,  3h,  6h};
@@ -29,8 +29,7 @@ TimeRange life_of(const state::Snapshot& snapshot, const StoredJob& job) {
     return {snapshot.now, snapshot.now};
   }
   const Time end = job.running != nullptr
-                       ? std::min(std::max(snapshot.now, job.running->last_event),
-                                  job.running->silent_from(snapshot.site->rules))
+                       ? job.running->accrues_until(snapshot.now, snapshot.site->rules)
                        : job.accounts.back()->attempt.end_time();
   return {job.accounts.front()->attempt.start, end};
 }

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "answers/goodput/ledgers.h"
-#include "answers/jobs/throughput_history.h"
 #include "models/goodput/costs.h"
 #include "models/goodput/running_attempt.h"
 #include "state/tables/schema.h"
@@ -16,8 +15,8 @@ using goodput::RunningAttempt;
 JobState state_of(const state::Snapshot& snapshot, const state::JobHead& head,
                   const RunningAttempt* running) {
   if (running != nullptr) {
-    return snapshot.now > running->silent_from(snapshot.site->rules) ? JobState::kSilent
-                                                                     : JobState::kRunning;
+    return running->is_silent(snapshot.now, snapshot.site->rules) ? JobState::kSilent
+                                                                  : JobState::kRunning;
   }
   return head.end_state ? JobState::kEnded : JobState::kQueued;
 }
@@ -114,9 +113,13 @@ std::optional<JobDetail> find_job(const state::Snapshot& snapshot, std::string_v
   const JobFinder finder{snapshot, known->first};
   const StoredJob stored = finder.load(job);
 
+  goodput::ThroughputHistory history;
+  state::walk_events_back(snapshot.store, stored.key,
+                          [&](const JobEvent& event) { history.add(event); });
+
   JobDetail detail{.summary = summarize(snapshot, stored.key, *head, stored.running),
                    .interruptions = interruptions_of(finder, stored),
-                   .throughput_history = throughput_history(snapshot.store, stored, max_points)};
+                   .throughput_history = history.points(stored.accounts, max_points)};
   const std::vector ledgers = finder.ledgers(stored, goodput::Ledger{goodput::Ledger::kAllTime});
   for (std::size_t index = 0; index < ledgers.size(); ++index) {
     auto& [attempt, totals] = detail.attempts.emplace_back(

@@ -9,6 +9,7 @@
 
 #include "models/goodput/attempt.h"
 #include "models/goodput/interruptions.h"
+#include "models/goodput/throughput_history.h"
 #include "models/goodput/totals.h"
 #include "state/fold/snapshot.h"
 
@@ -51,21 +52,12 @@ struct InterruptionDetail {
   EnumMap<goodput::Bucket, goodput::GpuTime> cost;
 };
 
-/// One progress report, or the last of several with their mean rates.
-struct ThroughputPoint {
-  Time time;
-  std::optional<std::int64_t> step;  ///< Absent for a throughput that came with an end.
-  std::optional<double> throughput;  ///< As reported, else from steps and the batch size.
-  std::optional<double> steps_per_s;
-  std::optional<double> gpu_util;
-};
-
 struct JobDetail {
   JobSummary summary;
   goodput::Totals totals;
   std::vector<AttemptDetail> attempts;
   std::vector<InterruptionDetail> interruptions;  ///< In time order, without repeats.
-  std::vector<ThroughputPoint> throughput_history;
+  std::vector<goodput::ThroughputPoint> throughput_history;
 };
 
 /// Everything about one job, with its history thinned to at most `max_points`.
@@ -89,6 +81,7 @@ struct JobsQuery {
 struct JobsPage {
   std::vector<JobSummary> jobs;  ///< By cluster, then id.
   bool has_more = false;
+  std::optional<std::string> next;  ///< The target of the next page, which the question sets.
 };
 
 JobsPage list_jobs(const state::Snapshot& snapshot, const JobsQuery& query);

@@ -5,7 +5,7 @@
 
 namespace fleetpulse::metrics {
 
-/// Adds the goodput, reliability and power of every cluster.
+/// Adds every subject's metrics for every cluster, within the limits on labels and series.
 void add_fleet(const state::Snapshot& snapshot, Families& families);
 
 }  // namespace fleetpulse::metrics

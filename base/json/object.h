@@ -61,6 +61,13 @@ class Object {
   /// The name of this object's type, in the schema and so in generated clients.
   void name(std::string_view type_name) { sink_.name_object(type_name); }
 
+  /// Makes a field that follows a CSV column: `out.column({kCounts}).field("attempts", attempts)`.
+  /// A map by enum gives a column for each name. A field within an array gives the items' sum.
+  Object& column(const Column& column) {
+    sink_.column(column);
+    return *this;
+  }
+
   template <class Value, Describer Describe>
   void field(std::string_view key, const Value& value, const Describe& describe,
              std::string_view about = {}) {

@@ -10,6 +10,14 @@ namespace fleetpulse::json {
 
 using Choices = std::span<const std::string_view>;
 
+/// Makes a field a column of the document's CSV form.
+struct Column {
+  int group = 0;  ///< Columns are ordered by this, and then as they were declared.
+  std::string_view heading = "{}";  ///< `{}` stands for the field's key.
+  /// The field is the next with this key, at any depth. By default it is the very next.
+  std::string_view key;
+};
+
 /// Takes a document token by token. One sink writes it as JSON text, and another as the JSON Schema
 /// of all documents of its shape. Describe documents with object.h, not with this.
 class Sink {
@@ -41,6 +49,8 @@ class Sink {
   virtual void any_key(Choices /*choices*/) {}
   /// The next value is any one of the `count` values that follow.
   virtual void any_of(std::size_t /*count*/) {}
+  /// Matters only to a sink that gathers CSV columns.
+  virtual void column(const Column& /*column*/) {}
 };
 
 }  // namespace fleetpulse::json

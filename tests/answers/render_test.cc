@@ -1,8 +1,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "answers/goodput/descriptions.h"
+#include "answers/goodput/report_csv.h"
 #include "answers/input/acknowledgement.h"
-#include "answers/json.h"
 #include "answers/tables.h"
 #include "answers/text.h"
 #include "base/json/writer.h"
@@ -23,6 +24,10 @@ Report report_of(Bucket bucket) {
   totals.attempts = 1;
   totals.allocated = totals.buckets[bucket] = gpu_time(10, kHour);
   return report;
+}
+
+std::string json_of(const Report& report) {
+  return json::to_line(report, describe_report);
 }
 
 TEST(TextTest, FiguresAreInHumanUnits) {
@@ -51,17 +56,14 @@ TEST(TextTest, ColumnsLineUpAroundWideCharacters) {
 }
 
 TEST(ReportTest, WhatIsNotKnownIsNull) {
-  EXPECT_THAT(report_json({}, std::nullopt, {}),
-              AllOf(HasSubstr(R"({"from":null,"to":null,"as_of":null,)"),
-                    HasSubstr(R"("goodput":null,"goodput_coverage":null)"),
-                    HasSubstr(R"("all":{"value":null,"low":null,"high":null})"),
-                    HasSubstr(R"("by_cause":{})"), Not(HasSubstr("groups"))));
+  EXPECT_THAT(json_of({}), AllOf(HasSubstr(R"({"from":null,"to":null,"as_of":null,)"),
+                                 HasSubstr(R"("goodput":null,"goodput_coverage":null)"),
+                                 HasSubstr(R"("all":{"value":null,"low":null,"high":null})"),
+                                 HasSubstr(R"("by_cause":{})"), Not(HasSubstr("groups"))));
 }
 
 TEST(ReportTest, AnEstimateIsCalledOneAndAMeasurementIsNot) {
-  const auto tables = [](Bucket bucket) {
-    return report_tables(report_json(report_of(bucket), std::nullopt, {}));
-  };
+  const auto tables = [](Bucket bucket) { return report_tables(json_of(report_of(bucket))); };
   EXPECT_THAT(tables(Bucket::kUnreported),
               AllOf(HasSubstr("not measured"), HasSubstr("Estimated")));
   EXPECT_THAT(tables(Bucket::kProductive), AllOf(HasSubstr("100.0%"), Not(HasSubstr("Estimated")),
@@ -79,13 +81,43 @@ TEST(ReportTest, NamesAreNeutralisedWhereverTheyAppear) {
                             .boards = {{.board = name, .load_watts = 1, .limit_watts = 2}}}}};
   report.groups = {{.key = name, .cluster = name, .figures = report.figures}};
   report.clusters_without_fault_feed = {name};
-  EXPECT_THAT(report_tables(report_json(report, GroupBy::kJob, std::vector{name})),
+  report.by = GroupBy::kJob;
+  report.notes = {name};
+  EXPECT_THAT(report_tables(json_of(report)),
               AllOf(Not(HasSubstr("\x1b")), HasSubstr("'x\\u001b[2J' has no fault feed")));
+}
+
+TEST(ReportTest, CsvColumnsFollowTheGrouping) {
+  const auto header = [](std::optional<GroupBy> by) {
+    const std::string rows = report_csv(json_of({.by = by})).rows;
+    return rows.substr(0, rows.find('\n'));
+  };
+  const std::string figures = header(std::nullopt);
+  EXPECT_THAT(
+      figures,
+      AllOf(testing::StartsWith(
+                "from,to,attempts,goodput,goodput_coverage,goodput_estimated,allocated_gpu_hours,"),
+            HasSubstr(
+                ",queued_gpu_hours,interruptions_all,mtbi_all_gpu_hours,mtbi_all_low_gpu_hours,"),
+            HasSubstr(",cause_hang,"),
+            testing::EndsWith(",nodes_down,limit_watts,load_watts,stranded_watts")));
+  EXPECT_EQ(header(GroupBy::kTeam), "team," + figures);
+  EXPECT_EQ(header(GroupBy::kRun), "cluster,run," + figures);
+  EXPECT_EQ(header(GroupBy::kSize),
+            "size," + figures + ",waits,wait_mean_s,wait_p50_s,wait_p90_s,wait_max_s");
+}
+
+TEST(ReportTest, CsvSumsPowerOverClusters) {
+  Report report = report_of(Bucket::kProductive);
+  report.figures.power = {{"a", {.limit_watts = 20, .stranded_watts = 3}},
+                          {"b", {.limit_watts = 10, .stranded_watts = 4}}};
+  EXPECT_THAT(report_csv(json_of(report)).rows, testing::ContainsRegex(",30,[0-9]*,7\n$"));
 }
 
 TEST(ReportTest, AnotherServersAnswerIsAnError) {
   EXPECT_THROW(report_tables("<html>"), std::runtime_error);
   EXPECT_THROW(report_tables("{}"), std::runtime_error);
+  EXPECT_THROW(report_csv("{}"), std::runtime_error);
   EXPECT_THROW(prediction_tables("[1]"), std::runtime_error);
   EXPECT_THROW(parse_acknowledgement("{}"), std::runtime_error);
 }

@@ -1,0 +1,197 @@
+#include <algorithm>
+#include <array>
+
+#include "answers/goodput/descriptions.h"
+#include "answers/jobs/questions.h"
+#include "answers/parameters.h"
+#include "answers/prediction/finish_times.h"
+#include "answers/reliability/descriptions.h"
+#include "models/runtime/predictor.h"
+
+namespace fleetpulse::answers {
+namespace {
+
+constexpr auto kStateNames = [] {
+  std::array<std::string_view, kCount<JobState> + kCount<EndState>> all;
+  std::ranges::copy(kNames<EndState>, std::ranges::copy(kNames<JobState>, all.begin()).out);
+  return all;
+}();
+
+/// The name of a JobState or of an EndState.
+struct StateChoice : http::Parameter {
+  std::string operator()(const http::Parameters& given) const {
+    std::string state = given.text(name).value_or("");
+    if (!state.empty() && std::ranges::find(choices, state) == choices.end()) {
+      throw http::unknown_value(name, state, choices);
+    }
+    return state;
+  }
+};
+
+constexpr StateChoice kState{{.name = "state",
+                              .placeholder = "STATE",
+                              .help = "Where a job stands, or how it ended",
+                              .choices = kStateNames}};
+constexpr http::Text kOnlyTeam{"team", "PATH", "Only this team and those below it"};
+constexpr http::Text kAfterCluster{"after_cluster", "NAME",
+                                   "The cluster of the last job of the page before"};
+constexpr http::Text kAfterJob{"after_job", "ID", "The last job of the page before"};
+constexpr http::Integer kPoints{"points", "The most points in the history", {1, 100'000}, 1000};
+
+JobsPage answer_jobs(const Asking& asking) {
+  const http::Parameters& given = asking.parameters;
+  JobsQuery query{.cluster = kCluster(given), .team = kOnlyTeam(given), .limit = page_size(given)};
+  const std::string state = kState(given);
+  query.state = from_name<JobState>(state);
+  query.end_state = from_name<EndState>(state);
+  if (const std::optional<std::string> cluster = kAfterCluster(given)) {
+    query.after = {.cluster = *cluster, .job = kAfterJob(given).value_or("")};
+  } else if (kAfterJob(given)) {
+    throw http::Problem(http::kBadRequest, "after_job needs after_cluster", "after_cluster");
+  }
+  JobsPage page = list_jobs(asking.snapshot, query);
+  add_finish_times(asking.snapshot, page.jobs);
+  if (page.has_more) {
+    const JobSummary& last = page.jobs.back();
+    page.next =
+        next_page("/v1/jobs", given, {{"after_cluster", last.cluster}, {"after_job", last.job}});
+  }
+  return page;
+}
+
+JobDetail answer_job(const Asking& asking) {
+  const std::string cluster = known_cluster(asking).value();
+  const std::string job = asking.parameters.text("job").value();
+  auto detail = find_job(asking.snapshot, cluster, job,
+                         static_cast<std::size_t>(*kPoints(asking.parameters)));
+  if (!detail) {
+    throw http::Problem(http::kNotFound, no_such_job(job, cluster), "job");
+  }
+  add_finish_times(asking.snapshot, {&detail->summary, 1});
+  return *std::move(detail);
+}
+
+/// Only those that are present, as in an event.
+void describe_descriptors(json::Object& out, const Descriptors& descriptors) {
+  out.name("Descriptors");
+  for_each_descriptor([&]<class Value>(std::string_view name, Value Descriptors::* member) {
+    const Value& value = descriptors.*member;
+    if constexpr (std::is_same_v<Value, std::optional<double>>) {
+      out.field_if_present(name, value);
+    } else {
+      out.field_if_present(name, is_present(value) ? &value : nullptr);
+    }
+  });
+}
+
+void describe_finish(json::Object& out, const Finish& finish) {
+  out.name("Finish");
+  out.field("p10", finish.p10);
+  out.field("p50", finish.p50);
+  out.field("p90", finish.p90);
+  out.field("basis", from_name<runtime::Basis>(finish.basis).value_or(runtime::Basis{}));
+  out.field("hits_limit", finish.hits_limit, "Whether its time limit will likely stop it first");
+}
+
+void describe_job_summary(json::Object& out, const JobSummary& job) {
+  out.name("JobSummary");
+  out.field("cluster", job.cluster);
+  out.field("job", job.job);
+  out.field("state", job.state);
+  out.field("end_state", job.end_state);
+  out.field("attempt_count", job.attempts);
+  out.field("started", job.started, "Of the latest attempt");
+  out.field("last_event", job.last_event);
+  out.field("step", job.step);
+  out.field("throughput", job.throughput, "In `unit` per second");
+  out.field("finish", job.finish, describe_finish, "When a running job is expected to end");
+  out.field("unit", json::or_null(job.descriptors.unit).value_or(kDefaultUnit));
+  out.field("descriptors", job.descriptors, describe_descriptors);
+}
+
+void describe_jobs(json::Object& out, const JobsPage& page) {
+  out.field("jobs", page.jobs, describe_job_summary);
+  describe_next(out, page.next);
+}
+
+void describe_attempt(json::Object& out, const AttemptDetail& detail) {
+  const goodput::Attempt& attempt = detail.attempt;
+  const goodput::Ending end = attempt.end.value_or(goodput::Ending{});
+  out.name("Attempt");
+  out.field("started", attempt.start);
+  out.field("ended", json::known_if(attempt.end.has_value(), end.stop.time));
+  out.field("state", json::known_if(attempt.end.has_value(), end.state));
+  out.field("reason", json::or_null(end.reason));
+  out.field("failure", end.stop.failure, describe_failure);
+  out.field("throughput", end.throughput);
+  out.field("descriptors", attempt.descriptors, describe_descriptors);
+  out.field("sizes", attempt.sizes, [](json::Object& each, const goodput::Size& size) {
+    each.field("from", size.from);
+    each.field("gpus", size.gpus);
+  });
+  out.field("placements", attempt.placements,
+            [](json::Object& each, const goodput::Placement& placement) {
+              each.field("from", placement.from);
+              each.field("nodes", placement.nodes);
+            });
+  describe_ledger(out, detail.totals);
+}
+
+void describe_job_interruption(json::Object& out, const InterruptionDetail& detail) {
+  const goodput::Interruption& interruption = detail.interruption;
+  out.name("Interruption");
+  out.field("time", interruption.time);
+  out.field("attempt", detail.attempt, "A position in `attempts`");
+  out.field("kind", interruption.kind);
+  out.field("cause", interruption.cause);
+  out.field("infrastructure", interruption.infrastructure);
+  out.field("fault", interruption.fault, describe_fault);
+  out.field("failure", interruption.failure, describe_failure);
+  out.object("cost_gpu_hours", [&](json::Object& cost) {
+    using enum goodput::Bucket;
+    goodput::GpuTime total = 0;
+    for (const goodput::Bucket bucket : {kRecovery, kLost, kDegraded, kStartup}) {
+      cost.field(name_of(bucket), goodput::to_gpu_hours(detail.cost[bucket]));
+      total += detail.cost[bucket];
+    }
+    cost.field("total", goodput::to_gpu_hours(total));
+  });
+}
+
+void describe_throughput_point(json::Object& out, const goodput::ThroughputPoint& point) {
+  out.name("ThroughputPoint");
+  out.field("time", point.time);
+  out.field("step", point.step);
+  out.field("throughput", point.throughput);
+  out.field("steps_per_s", point.steps_per_s);
+  out.field("gpu_util", point.gpu_util);
+}
+
+}  // namespace
+
+void describe_job(json::Object& out, const JobDetail& job) {
+  describe_job_summary(out, job.summary);
+  out.name("Job");  // Replaces the summary's name.
+  out.field("ledger", job.totals, describe_ledger);
+  out.field("attempts", job.attempts, describe_attempt);
+  out.field("interruptions", job.interruptions, describe_job_interruption);
+  out.field("throughput_history", job.throughput_history, describe_throughput_point);
+}
+
+Question jobs_question() {
+  return {.name = "list_jobs",
+          .path = "/v1/jobs",
+          .summary = "List jobs, a page at a time",
+          .parameters = {kCluster, kState, kOnlyTeam, kLimit, kAfterCluster, kAfterJob},
+          .answer = {answer_jobs, describe_jobs}};
+}
+
+Question job_question() {
+  return {.name = "get_job",
+          .path = "/v1/jobs/{cluster}/{job}",
+          .summary = "Show a job's attempts, interruptions and throughput",
+          .parameters = {kPoints},
+          .answer = {answer_job, describe_job}};
+}
+
+}  // namespace fleetpulse::answers

@@ -1,27 +1,14 @@
 #pragma once
 
-// One cluster's power, as the report and `/v1/power` share it. For this folder alone.
+// TRANSITION: delete this file once the report includes descriptions.h.
 
-#include <span>
-#include <string>
-#include <utility>
-
-#include "answers/goodput/report.h"
-#include "answers/json_values.h"
+#include "answers/power/descriptions.h"
+#include "base/json/writer.h"
 
 namespace fleetpulse::answers {
 
-/// The figures for a whole cluster, without its boards.
-Json stranded_figures(const power::Stranding& power);
-
-/// A table of such figures, a named row for each.
-std::string stranded_table(std::span<const std::pair<std::string, const Json*>> rows);
-
-/// An element of the report's `power`.
-Json power_entry(const ClusterPower& power);
-
-/// Such an element in one line, and as tables.
-std::string power_headline(const Json& power);
-std::string power_section(const Json& power);
+inline Json power_entry(const ClusterPower& power) {
+  return Json::parse(json::to_line(power, describe_cluster_power));
+}
 
 }  // namespace fleetpulse::answers

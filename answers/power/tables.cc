@@ -3,34 +3,24 @@
 #include <algorithm>
 #include <cmath>
 
-#include "answers/power/documents.h"
-#include "answers/power/power_report.h"
-#include "answers/text.h"
+#include "answers/cells.h"
+#include "answers/power/descriptions.h"
 
 namespace fleetpulse::answers {
 namespace {
 
-/// How many rows the report shows. The `power` command shows them all.
-constexpr std::size_t kBoardsInReport = 12;
-constexpr std::size_t kTransientsInReport = 3;
-
-/// Absent too where the minutes were not read, and the key is missing.
-std::optional<double> figure(const Json& object, const char* key) {
+/// Absent if the value is null or the key is missing, as those of a profile may be.
+std::optional<double> figure_in(const Json& object, const char* key) {
   return object.contains(key) ? number_in(object.at(key)) : std::nullopt;
 }
 
 std::optional<double> fullness(const Json& board) {
-  const auto limit = figure(board, "limit_watts");
+  const auto limit = figure_in(board, "limit_watts");
   return limit ? std::optional(board.at("load_watts").get<double>() / *limit) : std::nullopt;
 }
 
-std::string minute_of(const Json& time) {
-  const auto& text = time.get_ref<const std::string&>();
-  return text.substr(0, 10) + ' ' + text.substr(11, 5);
-}
-
 std::string time_spent(const Json& board, const char* key) {
-  const auto seconds = figure(board, key);
+  const auto seconds = figure_in(board, key);
   return seconds > 0 ? hours(*seconds / to_seconds(kHour)) : std::string(kUnknown);
 }
 
@@ -72,11 +62,11 @@ std::string boards_table(const Json& power, std::size_t most) {
                   {"P99", "tightest", "over limit"}, ""));
   for (const Json* const each : std::span(boards).first(std::min(boards.size(), most))) {
     const Json& board = *each;
-    table.add(row({board.at("board").get<std::string>(), watts(figure(board, "last_watts")),
-                   watts(figure(board, "load_watts")), watts(figure(board, "limit_watts")),
-                   percent(fullness(board)), watts(figure(board, "headroom_watts")),
-                   number(figure(board, "gpus")), percent(figure(board, "max_swing_ratio"))},
-                  {watts(figure(board, "p99_watts")), time_spent(board, "tightest_s"),
+    table.add(row({board.at("board").get<std::string>(), watts(figure_in(board, "last_watts")),
+                   watts(figure_in(board, "load_watts")), watts(figure_in(board, "limit_watts")),
+                   percent(fullness(board)), watts(figure_in(board, "headroom_watts")),
+                   number(figure_in(board, "gpus")), percent(figure_in(board, "max_swing_ratio"))},
+                  {watts(figure_in(board, "p99_watts")), time_spent(board, "tightest_s"),
                    time_spent(board, "overloaded_s")},
                   remark_on(board, power)));
   }
@@ -87,7 +77,7 @@ std::string boards_table(const Json& power, std::size_t most) {
 }
 
 std::string raise_sentence(const Json& power) {
-  const auto raise = figure(power, "gpu_raise_watts");
+  const auto raise = figure_in(power, "gpu_raise_watts");
   if (!raise) {
     return "";
   }
@@ -126,18 +116,52 @@ std::string transients_table(const Json& power, std::size_t most_of_each) {
     const Json& board = transient.at("board");
     if (++(board.is_null() ? of_cluster : of_boards) <= most_of_each) {
       table.add({board.is_null() ? "(all)" : board.get<std::string>(),
-                 minute_of(transient.at("time")), watts(figure(transient, "swing_watts")),
-                 watts(figure(transient, "ramp_watts_per_minute")), coincidences(transient)});
+                 minute_of(transient.at("time")), watts(figure_in(transient, "swing_watts")),
+                 watts(figure_in(transient, "ramp_watts_per_minute")), coincidences(transient)});
     }
   }
   return "\nLargest swings and ramps\n" + table.to_string();
 }
 
-std::string section_of(const Json& power, std::size_t boards, std::size_t transients) {
+}  // namespace
+
+std::string stranded_table(std::span<const std::pair<std::string, const Json*>> rows) {
+  const auto whole = [](const Json& power, const char* key) {
+    const auto count = figure_in(power, key);
+    return count ? number(std::floor(*count)) : "";
+  };
+  const auto heading = [&](const char* key, const char* text) {
+    return figure_in(*rows.front().second, key) ? text : "";
+  };
+  Table table("lrrrlrr",
+              {"", "stranded", "of limits", "GPU raise", "tightest",
+               heading("stranded_gpus", "as GPUs"), heading("stranded_racks", "as racks")});
+  for (const auto& [name, power] : rows) {
+    const Json& tightest = power->at("tightest_board");
+    table.add({name, watts(figure_in(*power, "stranded_watts")),
+               percent(figure_in(*power, "stranded_ratio")),
+               watts(figure_in(*power, "gpu_raise_watts")),
+               tightest.is_null() ? "" : tightest.get<std::string>(),
+               whole(*power, "stranded_gpus"), whole(*power, "stranded_racks")});
+  }
+  return table.to_string();
+}
+
+std::string power_headline(const Json& power) {
+  const std::string cluster = power.at("cluster");
+  if (!figure_in(power, "stranded_watts")) {
+    return fmt::format("not known in {}, since no board has both a limit and a load", cluster);
+  }
+  return fmt::format("{} in {} ({} of {})", watts(figure_in(power, "stranded_watts")), cluster,
+                     percent(figure_in(power, "stranded_ratio")),
+                     watts(figure_in(power, "limit_watts")));
+}
+
+std::string power_section(const Json& power, std::size_t max_boards, std::size_t max_transients) {
   std::string section =
       fmt::format("Switchboards in {}\n{}{}", printable(power.at("cluster").get<std::string>()),
-                  boards_table(power, boards), raise_sentence(power));
-  if (figure(power, "stranded_watts")) {
+                  boards_table(power, max_boards), raise_sentence(power));
+  if (figure_in(power, "stranded_watts")) {
     std::vector<std::pair<std::string, const Json*>> rows{{"at peak load", &power}};
     if (power.contains("p99")) {
       rows.emplace_back("at P99 load", &power.at("p99"));
@@ -147,62 +171,7 @@ std::string section_of(const Json& power, std::size_t boards, std::size_t transi
     }
     section += '\n' + stranded_table(rows);
   }
-  return section + transients_table(power, transients);
-}
-
-std::string tables_of(const Json& document) {
-  constexpr std::size_t kAll = std::numeric_limits<std::size_t>::max();
-  std::vector<std::string> sections;
-  for (const Json& power : document.at("clusters")) {
-    const std::string range = printable(
-        fmt::format("{} to {} UTC", minute_of(power.at("from")), minute_of(power.at("to"))));
-    sections.push_back(power.at("boards").empty()
-                           ? fmt::format("No readings in {} from {}.\n",
-                                         printable(power.at("cluster").get<std::string>()), range)
-                           : range + "\n\n" + section_of(power, kAll, kAll));
-  }
-  return sections.empty() ? "No power readings are known.\n"
-                          : fmt::to_string(fmt::join(sections, "\n"));
-}
-
-}  // namespace
-
-std::string stranded_table(std::span<const std::pair<std::string, const Json*>> rows) {
-  const auto whole = [](const Json& power, const char* key) {
-    const auto count = figure(power, key);
-    return count ? number(std::floor(*count)) : "";
-  };
-  const auto heading = [&](const char* key, const char* text) {
-    return figure(*rows.front().second, key) ? text : "";
-  };
-  Table table("lrrrlrr",
-              {"", "stranded", "of limits", "GPU raise", "tightest",
-               heading("stranded_gpus", "as GPUs"), heading("stranded_racks", "as racks")});
-  for (const auto& [name, power] : rows) {
-    const Json& tightest = power->at("tightest_board");
-    table.add({name, watts(figure(*power, "stranded_watts")),
-               percent(figure(*power, "stranded_ratio")), watts(figure(*power, "gpu_raise_watts")),
-               tightest.is_null() ? "" : tightest.get<std::string>(),
-               whole(*power, "stranded_gpus"), whole(*power, "stranded_racks")});
-  }
-  return table.to_string();
-}
-
-std::string power_headline(const Json& power) {
-  const std::string cluster = power.at("cluster");
-  if (!figure(power, "stranded_watts")) {
-    return fmt::format("not known in {}, since no board has both a limit and a load", cluster);
-  }
-  return fmt::format("{} in {} ({} of {})", watts(figure(power, "stranded_watts")), cluster,
-                     percent(figure(power, "stranded_ratio")), watts(figure(power, "limit_watts")));
-}
-
-std::string power_section(const Json& power) {
-  return section_of(power, kBoardsInReport, kTransientsInReport);
-}
-
-std::string power_tables(std::string_view power_json) {
-  return read_document(power_json, tables_of);
+  return section + transients_table(power, max_transients);
 }
 
 }  // namespace fleetpulse::answers

@@ -1,0 +1,255 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "answers/parameters.h"
+#include "answers/share/common.h"
+#include "answers/share/trace.h"
+#include "events/limits.h"
+#include "models/reliability/statistics.h"
+#include "models/share/outcome.h"
+#include "models/share/period.h"
+#include "models/share/scenario.h"
+
+namespace fleetpulse::answers {
+enum class MinRuntimes : std::uint8_t { kDeclared, kSimulated };
+}  // namespace fleetpulse::answers
+
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::answers::MinRuntimes> =
+    names("declared", "simulated");
+
+namespace fleetpulse::answers {
+namespace {
+
+using http::kBadRequest;
+using http::Parameters;
+using http::Problem;
+
+constexpr std::size_t kMaxAddedJobs = 100'000;
+constexpr double kMaxReplayedDays = 3660;
+
+constexpr http::Choice<share::Policy> kPolicy{"policy", "POLICY", "The scheduling policy"};
+constexpr http::Choice<Runtimes> kRuntimes{"runtimes", "SOURCE", "What the policy is told",
+                                           Runtimes::kLimit};
+constexpr http::Number kReplayedGpus{
+    "gpus", "N", "The cluster's size (default: as configured or observed)", {1, kMaxGpus}};
+constexpr http::Number kOfferedLoad{
+    "load", "TIMES", "Compress arrivals until demand is this many times the supply", {0.01, 100}};
+constexpr http::Number kReplayedDays{
+    "days", "N", "Only the jobs that then arrive in the first N days", {0.001, kMaxReplayedDays}};
+constexpr http::Choice<MinRuntimes> kMinRuntimes{
+    "min_runtimes", "SOURCE", "Whether jobs that declare no minimum runtime get one",
+    MinRuntimes::kDeclared};
+constexpr http::Number kDebugJobs{
+    "debug_jobs", "N", "Add this many simulated debug jobs a day", {0, 10'000}, 0};
+constexpr http::Integer kScenarioSeed{
+    "seed", "Picks what is simulated", {0, std::numeric_limits<std::int64_t>::max()}, 1};
+
+struct ReplayAnswer {
+  std::string cluster;
+  share::Policy policy{};
+  Runtimes runtimes{};
+  double gpus = 0;
+  std::vector<std::string> notes;
+  share::Outcome outcome;
+};
+
+share::Scenario scenario_of(const Parameters& given) {
+  const bool adds_min_runtimes = kMinRuntimes(given) == MinRuntimes::kSimulated;
+  const std::optional<double> days = kReplayedDays(given);
+  return {.load = kOfferedLoad(given),
+          .length = days ? std::optional{from_seconds(*days * to_seconds(kDay))} : std::nullopt,
+          .adds_min_runtimes = adds_min_runtimes,
+          .debug_jobs_per_day = *kDebugJobs(given),
+          .seed = static_cast<std::uint64_t>(*kScenarioSeed(given))};
+}
+
+/// `cluster`, or the only one that has jobs.
+std::string replayed_cluster(const Asking& asking) {
+  if (std::optional<std::string> cluster = known_cluster(asking)) {
+    return *std::move(cluster);
+  }
+  std::vector<std::string> with_jobs;
+  for (const auto& [name, cluster] : asking.snapshot.clusters) {
+    if (cluster.info.last_event[Feed::kJobs]) {
+      with_jobs.push_back(name);
+    }
+  }
+  if (with_jobs.empty()) {
+    throw Problem(http::kNotFound, "there are no jobs to replay");
+  }
+  if (with_jobs.size() > 1) {
+    throw Problem(kBadRequest,
+                  fmt::format("one cluster is replayed at a time, such as '{}' or '{}'",
+                              with_jobs[0], with_jobs[1]),
+                  "cluster");
+  }
+  return with_jobs.front();
+}
+
+Trace trace_for(const Asking& asking, const ReplayAnswer& setup) {
+  Trace trace = trace_of(asking.snapshot, setup.cluster, range(asking), setup.runtimes);
+  if (trace.jobs.empty()) {
+    throw Problem(http::kNotFound, "no job with GPUs was submitted in the range and has ended");
+  }
+  return trace;
+}
+
+/// The sizes that the cluster had while the jobs arrived. With their arrivals moved, dates mean
+/// nothing, and it has the greatest throughout.
+share::ClusterSize size_during(const Trace& trace, const share::Scenario& scenario) {
+  const share::ClusterSize whole = trace.cluster_size.value_or(share::ClusterSize{trace.peak_gpus});
+  const Time first = trace.jobs.front().submitted;
+  const Time last = std::max(trace.jobs.back().submitted, trace.last_start);
+  const share::ClusterSize size{
+      whole.at(first), {whole.gpus_from.upper_bound(first), whole.gpus_from.upper_bound(last)}};
+  return scenario.load ? share::ClusterSize{size.most_gpus({})} : size;
+}
+
+/// Refuses a replay that would not end in reasonable time, before any job is added to it.
+void check_size(std::span<const share::TraceJob> jobs, const share::Scenario& scenario,
+                double gpus) {
+  const double work_days = share::gpu_hours_of(jobs) / gpus / share::in_hours(kDay);
+  const double real_days =
+      to_seconds(jobs.back().submitted - jobs.front().submitted) / to_seconds(kDay);
+  double days = scenario.load ? work_days / *scenario.load : real_days;
+  days = scenario.length ? std::min(days, to_seconds(*scenario.length) / to_seconds(kDay)) : days;
+  if (std::max(days, work_days) > 10 * kMaxReplayedDays) {
+    throw Problem(kBadRequest, "the jobs would take over a century", "gpus");
+  }
+  if (days * scenario.debug_jobs_per_day > kMaxAddedJobs) {
+    throw Problem(kBadRequest, fmt::format("that adds more than {} jobs", kMaxAddedJobs),
+                  "debug_jobs");
+  }
+}
+
+ReplayAnswer answer_replay(const Asking& asking) {
+  const Parameters& given = asking.parameters;
+  const Site& site = *asking.snapshot.site;
+  const std::optional<share::Policy> policy = kPolicy(given);
+  if (!policy) {
+    throw Problem(kBadRequest, "give one of fifo, priority, fairshare, sjf and backfill", "policy");
+  }
+  const share::Scenario scenario = scenario_of(given);
+  const std::optional<double> given_gpus = kReplayedGpus(given);
+  ReplayAnswer setup{
+      .cluster = replayed_cluster(asking), .policy = *policy, .runtimes = *kRuntimes(given)};
+  Trace trace = trace_for(asking, setup);
+  const share::ClusterSize size =
+      given_gpus ? share::ClusterSize{*given_gpus} : size_during(trace, scenario);
+  setup.gpus = size.most_gpus({});
+  if (!size.gpus_from.empty()) {
+    setup.notes.emplace_back("the cluster changes size as it really did; these GPUs are its most");
+  }
+  if (!given_gpus && !trace.cluster_size) {
+    setup.notes.emplace_back(
+        "the cluster's size is not known, so it is taken as the most GPUs that its jobs held at "
+        "once: give --gpus");
+  }
+  if (const auto too_large = std::erase_if(trace.jobs, [&](const share::TraceJob& job) {
+        return job.descriptors.gpus > setup.gpus;
+      })) {
+    setup.notes.push_back(fmt::format("jobs larger than the cluster are left out: {}", too_large));
+  }
+  if (trace.jobs.empty()) {
+    throw Problem(kBadRequest, "every job is larger than the cluster", "gpus");
+  }
+  check_size(trace.jobs, scenario, setup.gpus);
+
+  const std::vector jobs = share::staged(std::move(trace.jobs), scenario, setup.gpus, site.share);
+  share::TeamDemands teams;
+  for (const share::TraceJob& job : jobs) {
+    teams[job.descriptors.team] += share::gpu_hours_of({&job, 1});
+  }
+  const share::BudgetTree tree{site.budgets, setup.cluster, site.share.default_weight, teams};
+  if (!tree.has_budgets()) {
+    setup.notes.emplace_back("there are no budgets, so teams weigh the same");
+  }
+  note_teams_left_out(tree.teams_left_out(), setup.notes);
+  // Once arrivals stop, the queue only drains, which says nothing of life under the load.
+  const Time until = scenario.load ? jobs.back().submitted : kDistantFuture;
+  const share::Replay replay = share::replay(jobs, *policy, size, tree, site, until);
+  setup.outcome = share::outcome_of(replay, jobs, tree, site.share);
+  return setup;
+}
+
+void describe_replay(json::Object& out, const ReplayAnswer& answer) {
+  const share::Outcome& outcome = answer.outcome;
+  const share::TeamFigures& total = outcome.statement.total();
+  const auto ratio = [](double part, double whole) {
+    return whole > 0 ? std::optional{part / whole} : std::nullopt;
+  };
+  out.field("cluster", answer.cluster);
+  out.field("policy", answer.policy);
+  out.field("runtimes", answer.runtimes);
+  out.field("gpus", answer.gpus);
+  out.field("from", outcome.measured.from);
+  out.field("to", outcome.measured.to);
+  out.field("finished", outcome.finished);
+  out.field("jobs", outcome.jobs);
+  out.field("unfinished_jobs", outcome.unfinished_jobs);
+  out.field("load", ratio(outcome.demand_gpu_hours, outcome.capacity_gpu_hours));
+  out.field("utilization", ratio(total.balance.received, outcome.capacity_gpu_hours));
+  out.object("slowdown", [&](json::Object& slowdown) {
+    slowdown.field("mean", mean_or_null(outcome.slowdowns));
+    slowdown.field("p50", reliability::percentile(outcome.slowdowns, 0.5));
+    slowdown.field("p90", reliability::percentile(outcome.slowdowns, 0.9));
+  });
+  out.field("longest_wait_at_front_s", outcome.longest_wait_at_front);
+  out.field("preemptions", outcome.preemptions);
+  out.field("preemptions_within_min_runtime", outcome.preemptions_within_min_runtime);
+  out.field("lost_gpu_hours", outcome.lost_gpu_hours);
+  out.field("lost_ratio", ratio(outcome.lost_gpu_hours, total.balance.received));
+  describe_team_balance(out, total);
+  out.field("teams", team_rows(outcome.statement), [](json::Object& team, const TeamRow& row) {
+    team.field("team", row.first);
+    describe_team_balance(team, row.second);
+  });
+  out.field("notes", answer.notes);
+}
+
+std::string replay_page(const Json& document) {
+  const auto of = [&](const std::string& pointer) { return number_at(document, pointer); };
+  Table summary{"ll", {}};
+  summary.add({"load", of("/load") + " times the supply"});
+  summary.add({"utilisation", percent(figure(document, "/utilization"))});
+  summary.add({"owed and received", percent(figure(document, "/delivered_ratio"))});
+  summary.add({"slowdown", fmt::format("mean {}, P50 {}, P90 {}", of("/slowdown/mean"),
+                                       of("/slowdown/p50"), of("/slowdown/p90"))});
+  summary.add(
+      {"preemptions", fmt::format("{}, of which {} within a minimum runtime", of("/preemptions"),
+                                  of("/preemptions_within_min_runtime"))});
+  summary.add({"lost work", fmt::format("{} GPU-hours, {} of those received", of("/lost_gpu_hours"),
+                                        percent(figure(document, "/lost_ratio")))});
+  summary.add(
+      {"longest wait first in a team's line", duration_at(document, "/longest_wait_at_front_s")});
+  summary.add({"last job finished", minute_of(document.at("finished"))});
+  const std::string title =
+      fmt::format("Simulated: {} of {} on {} GPUs under {}, with {} runtimes, from {} to {} UTC",
+                  count_of(count(document, "/jobs"), "job"), text(document.at("cluster")),
+                  of("/gpus"), text(document.at("policy")), text(document.at("runtimes")),
+                  minute_of(document.at("from")), minute_of(document.at("to")));
+  return join_sections(
+      {printable(title) + '\n' + summary.to_string(), waits_table(document.at("waits")),
+       titled_table(
+           "GPU-hours",
+           {"lrrrrrr", {"team", "asked", "owed", "received", "of owed", "wait P50", "P90"}},
+           document.at("teams"), balance_cells),
+       note_lines(document.at("notes"))},
+      "");
+}
+
+}  // namespace
+
+Question replay_question() {
+  return {.command = "replay",
+          .summary = "Simulate a cluster's past jobs under a scheduling policy",
+          .parameters = {kPolicy, kRuntimes, kCluster, kFrom, kTo, kReplayedGpus, kOfferedLoad,
+                         kReplayedDays, kMinRuntimes, kDebugJobs, kScenarioSeed},
+          .answer = {answer_replay, describe_replay},
+          .tables = [](std::string_view text) { return read_document(text, replay_page); }};
+}
+
+}  // namespace fleetpulse::answers

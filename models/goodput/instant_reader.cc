@@ -111,9 +111,17 @@ void InstantReader::read_in_order() {
     close_timeline();
   }
   if (ends_the_open_attempt()) {
-    read_trainer_events(/*before_resume=*/true);
+    // An end that is inferred from a later pod is dated back, so it precedes all of this instant.
+    const bool is_backdated = end_->time < now_;
+    if (!is_backdated) {
+      read_trainer_events(/*before_resume=*/true);
+    }
     read_end(*end_);
     read_submission_and_start(instant_.declares_start());
+    if (is_backdated) {
+      last_step_.reset();
+      read_trainer_events(/*before_resume=*/true);
+    }
     read_trainer_events(/*before_resume=*/false);
     return;
   }

@@ -65,6 +65,21 @@ TEST(TimelineReaderTest, AnEndFromAWrongYearDoesNotStretchTheAttempt) {
   EXPECT_TRUE(job.attempts[0].is_misdated);
 }
 
+TEST(TimelineReaderTest, AProgressBesideARestartedPodIsNotOfTheAttemptWhoseEndWasLost) {
+  const auto pod_started = [](int minute, int restart) {
+    JobEvent event = started(minute);
+    event.type = JobEventType::kPodStarted;
+    event.pod = "worker-0";
+    event.step = restart;
+    return event;
+  };
+  const Timeline job{{pod_started(0, 0), progress(10, 10), pod_started(300, 1), progress(300, 20)}};
+  ASSERT_EQ(job.attempts.size(), 2);
+  EXPECT_EQ(job.attempts[0].end_time(), at(10));
+  EXPECT_TRUE(job.attempts[1].has_marks());
+  EXPECT_EQ(gpu_minutes(job.totals().allocated), 10);
+}
+
 TEST(TimelineReaderTest, CannotContinueWithEventsThatReachBack) {
   const Timeline job{{started(0), progress(10, 10)}};
   const auto can_continue = [&](const JobEvent& event) {

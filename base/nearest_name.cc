@@ -1,5 +1,7 @@
 #include "base/nearest_name.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <numeric>
 #include <vector>
@@ -12,13 +14,7 @@ constexpr std::size_t kMaxComparedLength = 128;
 constexpr std::size_t kMinPartLength = 3;
 
 std::string folded(std::string_view name) {
-  std::string result{name.substr(0, kMaxComparedLength)};
-  for (char& letter : result) {
-    if (letter >= 'A' && letter <= 'Z') {
-      letter = static_cast<char>(letter - 'A' + 'a');
-    }
-  }
-  return result;
+  return absl::AsciiStrToLower(std::string{name.substr(0, kMaxComparedLength)});
 }
 
 /// Insertions, deletions, substitutions and swaps of neighbours that turn one text into the other.

@@ -1,6 +1,5 @@
 #include "base/numbers.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
@@ -74,7 +73,7 @@ NumberReader::Result NumberReader::read(std::string_view text) {
   const bool only_groups = has_mark && is_grouped(digits);
   const bool two_readings = only_groups && digits.find(decimal_mark) == last;
   if (only_groups) {
-    decimal_mark = two_readings ? settle(decimal_mark) : other_mark(decimal_mark);
+    decimal_mark = two_readings ? decimal_mark_given(decimal_mark) : other_mark(decimal_mark);
   }
   if (decimal_mark == '\0') {
     return {.ambiguous = true};
@@ -90,7 +89,7 @@ NumberReader::Result NumberReader::read(std::string_view text) {
   return {sign * *magnitude};
 }
 
-char NumberReader::settle(char mark) const {
+char NumberReader::decimal_mark_given(char mark) const {
   // A point is never taken to group thousands: one mistyped cell would scale the rest by 1000.
   if (mark == '.') {
     return !saw_decimal_comma_ && (saw_decimal_point_ || !expect_comma_) ? '.' : '\0';
@@ -121,9 +120,8 @@ double rescale(double number, double factor) {
 bool is_null_marker(std::string_view text) {
   constexpr auto kMarkers =
       names("null", "na", "n/a", "#n/a", "nan", "nat", "none", "undefined", "\\n");
-  return std::ranges::any_of(kMarkers, [&](std::string_view marker) {
-    return std::ranges::equal(text, marker, {}, absl::ascii_tolower);
-  });
+  return std::ranges::any_of(kMarkers,
+                             [&](auto marker) { return equals_lower_case(text, marker); });
 }
 
 }  // namespace fleetpulse

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <charconv>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -13,6 +14,11 @@ std::optional<Number> parse_plain(std::string_view text) {
   Number number{};
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
   return error == std::errc{} && end == text.end() ? std::optional{number} : std::nullopt;
+}
+
+/// Whether `number` is whole, and small enough that a double holds its neighbours too.
+inline bool is_exact_integer(double number) {
+  return std::abs(number) <= 0x1p53 && number == std::trunc(number);
 }
 
 inline constexpr std::string_view kAmbiguousNumberComplaint =
@@ -40,8 +46,9 @@ class NumberReader {
   bool regrets_a_point() const { return assumed_point_ && saw_decimal_comma_; }
 
  private:
-  /// The decimal mark of a number whose one mark could play either part; NUL if that is unknown.
-  char settle(char mark) const;
+  /// The decimal mark of a number such as `1,234`, whose one `mark` may also separate thousands.
+  /// NUL if the document has not shown which it is.
+  char decimal_mark_given(char mark) const;
 
   bool expect_comma_ = false;
   bool saw_decimal_comma_ = false;

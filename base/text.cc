@@ -1,9 +1,12 @@
 #include "base/text.h"
 
+#include <absl/strings/ascii.h>
 #include <simdjson.h>
 
 #include <algorithm>
 #include <bit>
+
+#include "base/json/writer.h"
 
 namespace fleetpulse {
 namespace {
@@ -19,24 +22,6 @@ std::size_t character_length(std::string_view text) {
   return is_utf8(text.substr(0, length)) ? length : 0;
 }
 
-bool needs_escape(char byte) {
-  return byte == '"' || byte == '\\' || static_cast<unsigned char>(byte) < ' ';
-}
-
-void append_escape(char byte, std::string& out) {
-  constexpr std::string_view kHexDigits = "0123456789abcdef";
-  out += '\\';
-  if (byte == '"' || byte == '\\') {
-    out += byte;
-  } else if (byte == '\n') {
-    out += 'n';
-  } else {
-    out += "u00";
-    out += kHexDigits[byte / 16];
-    out += kHexDigits[byte % 16];
-  }
-}
-
 }  // namespace
 
 std::string_view trim(std::string_view text) {
@@ -47,6 +32,10 @@ std::string_view trim(std::string_view text) {
     text.remove_suffix(is_space(text.back()) ? 1 : kNoBreakSpace.size());
   }
   return text;
+}
+
+bool equals_lower_case(std::string_view text, std::string_view lower_case) {
+  return std::ranges::equal(text, lower_case, {}, absl::ascii_tolower);
 }
 
 bool is_utf8(std::string_view text) {
@@ -71,18 +60,7 @@ std::string to_valid_utf8(std::string_view text, std::size_t max_bytes) {
 }
 
 void append_quoted(std::string_view text, std::string& out) {
-  out += '"';
-  while (true) {
-    const auto plain =
-        static_cast<std::size_t>(std::ranges::find_if(text, needs_escape) - text.begin());
-    out += text.substr(0, plain);
-    if (plain == text.size()) {
-      break;
-    }
-    append_escape(text[plain], out);
-    text.remove_prefix(plain + 1);
-  }
-  out += '"';
+  json::append(out, [&](json::Sink& sink) { sink.text(text, {}); });
 }
 
 std::string quote(std::string_view text) {

@@ -29,7 +29,7 @@ constexpr bool take_prefix(std::string_view& rest, std::string_view prefix) {
   return found;
 }
 
-/// Removes up to and with the first `separator`, or else everything. Returns what came before it.
+/// Returns the text before the first `separator`, or all of it, and removes both from `rest`.
 constexpr std::string_view take_until(std::string_view& rest, char separator) {
   const std::string_view taken = rest.substr(0, rest.find(separator));
   rest.remove_prefix(taken.size() < rest.size() ? taken.size() + 1 : taken.size());
@@ -38,6 +38,9 @@ constexpr std::string_view take_until(std::string_view& rest, char separator) {
 
 /// Without the spaces, tabs, line breaks and no-break spaces at either end.
 std::string_view trim(std::string_view text);
+
+/// Whether `text`, put in ASCII lower case, is `lower_case`.
+bool equals_lower_case(std::string_view text, std::string_view lower_case);
 
 bool is_utf8(std::string_view text);
 

@@ -16,7 +16,7 @@ using std::chrono::hours;
 using std::chrono::minutes;
 using std::chrono::seconds;
 
-// Each unit takes over where the one before it would be past the year 5000.
+// A Unix time is read in the next smaller unit once it would otherwise be past the year 5000.
 constexpr std::int64_t kLeastMilliseconds = 100'000'000'000;
 constexpr std::int64_t kLeastMicroseconds = kLeastMilliseconds * 1000;
 constexpr std::int64_t kLeastNanoseconds = kLeastMicroseconds * 1000;
@@ -123,7 +123,7 @@ class TimestampScanner {
   bool valid_ = true;
 };
 
-// Abseil's own parser takes one layout at a time, and longer than the rest of an event does.
+// Abseil's parser tries one layout at a time, and takes longer than reading the rest of an event.
 std::optional<Time> parse_timestamp(std::string_view text, std::string_view zone) {
   TimestampScanner scanner{text};
   Time wall_clock = scanner.date();

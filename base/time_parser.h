@@ -12,9 +12,9 @@ namespace fleetpulse {
 inline constexpr Time kEarliestTime{std::chrono::sys_days{std::chrono::year{1990} / 1 / 1}};
 
 /// Reads RFC 3339 and its everyday relatives (a space for the `T`, no seconds, a plain date), or a
-/// Unix time since 1990. A time without an offset is in `zone`, an IANA name; one that a clock
-/// change repeats is the first. Gives nothing for any other text, for a date that does not begin
-/// with its year (`01/02/2026`) and for an unknown zone.
+/// Unix time since 1990. A time without an offset is in `zone`, an IANA name; in an hour that a
+/// clock change repeats, the first pass is meant. Gives nothing for any other text, for a date that
+/// does not begin with its year (`01/02/2026`) and for an unknown zone.
 std::optional<Time> parse_time(std::string_view text, std::string_view zone);
 
 /// A Unix time in s, ms, µs or ns, told apart by size. Gives nothing before 1990.
@@ -23,7 +23,7 @@ std::optional<Time> from_unix_time(double number);
 /// Whether `zone` is in the machine's time zone database.
 bool is_time_zone(std::string_view zone);
 
-/// What to say after the name of a setting whose `zone` is not.
+/// The complaint about a setting whose `zone` is unknown, to follow the setting's name.
 std::string unknown_zone_complaint(std::string_view zone);
 
 }  // namespace fleetpulse

@@ -4,8 +4,8 @@
 
 namespace fleetpulse {
 
-/// Begins the `reason` of a `job.ended` which says that the attempt that starts at its time is also
-/// reported under the id that follows, and counts only there. Slurm's array tasks have two ids.
+/// Slurm's array tasks have two ids. A `job.ended` whose `reason` is this prefix and another id
+/// says that the attempt which starts at the event's time counts only under that other id.
 inline constexpr std::string_view kRecordedAsJob = "recorded as job ";
 
 }  // namespace fleetpulse

@@ -1,12 +1,13 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
+
+#include "events/declaration.h"
 
 namespace fleetpulse {
 
@@ -44,36 +45,65 @@ struct Descriptors {
   bool operator==(const Descriptors&) const = default;
 };
 
-/// Calls `visit(public name, pointer to member)` for every descriptor. The order is part of the
-/// store's format: add new descriptors at the end.
+namespace events {
+
+inline constexpr auto kJobKinds = names("batch", "interactive", "debug");
+inline constexpr EventTypeSet kJobsAndSamples = "job.* pod.* inference.sample";
+
+template <>
+inline constexpr auto kDeclarations<Descriptors> = FieldList{
+    field(0, "hardware", &Descriptors::hardware,
+          {.required = "inference.sample",
+           .optional = kJobEventTypes,
+           .about = "The type of accelerator"}),
+    field(1, "gpus", &Descriptors::gpus, {.optional = kJobEventTypes, .most = kMaxGpus}),
+    field(2, "nodes", &Descriptors::nodes,
+          {.optional = kJobEventTypes, .about = "Names, or a Slurm hostlist"}),
+    field(3, "workload", &Descriptors::workload,
+          {.optional = kJobEventTypes, .about = "The recurring job that this is an instance of"}),
+    field(4, "model", &Descriptors::model,
+          {.required = "inference.sample", .optional = kJobEventTypes}),
+    field(5, "run", &Descriptors::run,
+          {.optional = kJobEventTypes, .about = "The training run, where one is a chain of jobs"}),
+    field(6, "class", &Descriptors::job_class,
+          {.optional = kJobEventTypes,
+           .about = "One of a few words that the site chooses, such as pretraining"}),
+    field(7, "batch_size", &Descriptors::batch_size,
+          {.optional = kJobsAndSamples, .about = "The global batch"}),
+    field(8, "seq_len", &Descriptors::seq_len, {.optional = kJobEventTypes}),
+    field(9, "params", &Descriptors::params, {.optional = kJobsAndSamples}),
+    field(10, "precision", &Descriptors::precision, {.optional = kJobsAndSamples}),
+    field(11, "tp", &Descriptors::tp, {.optional = kJobsAndSamples}),
+    field(12, "pp", &Descriptors::pp, {.optional = kJobEventTypes}),
+    field(13, "dp", &Descriptors::dp, {.optional = kJobEventTypes}),
+    field(14, "unit", &Descriptors::unit,
+          {.optional = kJobEventTypes, .about = "Of throughput: samples by default"}),
+    field(15, "total_steps", &Descriptors::total_steps,
+          {.optional = kJobEventTypes, .most = kMaxStep}),
+    field(16, "user", &Descriptors::user, {.optional = kJobEventTypes}),
+    field(17, "team", &Descriptors::team,
+          {.optional = kJobEventTypes, .about = "A path such as research/nlp"}),
+    field(18, "priority", &Descriptors::priority, {.optional = kJobEventTypes}),
+    field(19, "kind", &Descriptors::kind, {.optional = kJobEventTypes, .choices = kJobKinds}),
+    field(20, "time_limit_s", &Descriptors::time_limit_s,
+          {.optional = kJobEventTypes, .most = kMaxTimeLimitSeconds, .zero = Zero::kRejected}),
+    field(21, "min_runtime_s", &Descriptors::min_runtime_s,
+          {.optional = kJobEventTypes,
+           .most = kMaxTimeLimitSeconds,
+           .about = "How long it must run before it may be preempted"}),
+    field(22, "features", &Descriptors::features, {.optional = kJobsAndSamples}),
+};
+
+}  // namespace events
+
+/// Calls `visit(public name, pointer to member)` for every descriptor.
 template <class Visit>
 constexpr void for_each_descriptor(Visit&& visit) {
-  visit("hardware", &Descriptors::hardware);
-  visit("gpus", &Descriptors::gpus);
-  visit("nodes", &Descriptors::nodes);
-  visit("workload", &Descriptors::workload);
-  visit("model", &Descriptors::model);
-  visit("run", &Descriptors::run);
-  visit("class", &Descriptors::job_class);
-  visit("batch_size", &Descriptors::batch_size);
-  visit("seq_len", &Descriptors::seq_len);
-  visit("params", &Descriptors::params);
-  visit("precision", &Descriptors::precision);
-  visit("tp", &Descriptors::tp);
-  visit("pp", &Descriptors::pp);
-  visit("dp", &Descriptors::dp);
-  visit("unit", &Descriptors::unit);
-  visit("total_steps", &Descriptors::total_steps);
-  visit("user", &Descriptors::user);
-  visit("team", &Descriptors::team);
-  visit("priority", &Descriptors::priority);
-  visit("kind", &Descriptors::kind);
-  visit("time_limit_s", &Descriptors::time_limit_s);
-  visit("min_runtime_s", &Descriptors::min_runtime_s);
-  visit("features", &Descriptors::features);
+  events::kDeclarations<Descriptors>.apply(
+      [&](const auto&... each) { (visit(each.name, each.member), ...); });
 }
 
-/// Whether a descriptor's value is present.
+/// Whether an optional has a value, or a string, list or map is not empty.
 template <class Value>
 constexpr bool is_present(const Value& value) {
   if constexpr (requires { value.has_value(); }) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <compare>
+#include <memory>
 
 #include "events/error_details.h"
 
@@ -22,16 +23,37 @@ void keep_greater(Features& into, const Features& other) {
   }
 }
 
-template <class Enum>
-void keep_greater_name(std::optional<Enum>& into, const std::optional<Enum>& other) {
-  if (other && (!into || name_of(*into) < name_of(*other))) {
+void keep_greater(Descriptors& into, const Descriptors& other) {
+  merge(into, other);
+}
+
+/// Descriptors are shared between events, so they are merged in a copy.
+void keep_greater(std::shared_ptr<const Descriptors>& into,
+                  const std::shared_ptr<const Descriptors>& other) {
+  if (!into) {
     into = other;
+  } else if (other) {
+    auto merged = std::make_shared<Descriptors>(*into);
+    merge(*merged, *other);
+    into = std::move(merged);
   }
 }
 
-template <class Record, class... Fields>
-void keep_greater_fields(Record& into, const Record& other, Fields... fields) {
-  (keep_greater(into.*fields, other.*fields), ...);
+template <class Struct>
+void merge_declared(Struct& into, const Struct& other) {
+  events::for_each_declared<Struct>([&]<class Field>(Field) {
+    [[maybe_unused]] auto& kept = into.*Field::kMember;
+    [[maybe_unused]] const auto& offered = other.*Field::kMember;
+    if constexpr (Field::kRules.merge == events::Merge::kGreater) {
+      keep_greater(kept, offered);
+    } else if constexpr (Field::kRules.merge == events::Merge::kLesser) {
+      kept = std::min(kept, offered);
+    } else if constexpr (Field::kRules.merge == events::Merge::kGreaterName) {
+      if (offered && (!kept || name_of(*kept) < name_of(*offered))) {
+        kept = offered;
+      }
+    }
+  });
 }
 
 /// Slurm's REQUEUED without an exit code hides how the attempt ended, so any other report wins.
@@ -52,8 +74,7 @@ void merge_outcome(JobEvent& into, const JobEvent& other) {
 }  // namespace
 
 void merge(Descriptors& into, const Descriptors& other) {
-  for_each_descriptor(
-      [&](std::string_view, auto field) { keep_greater(into.*field, other.*field); });
+  merge_declared(into, other);
 }
 
 void merge(JobEvent& into, const JobEvent& other) {
@@ -64,39 +85,19 @@ void merge(JobEvent& into, const JobEvent& other) {
   } else if (!is_bare_requeue(other)) {
     merge_outcome(into, other);
   }
-  keep_greater_fields(into, other, &JobEvent::time, &JobEvent::duration, &JobEvent::gpus_down,
-                      &JobEvent::throughput, &JobEvent::gpu_util, &JobEvent::started,
-                      &JobEvent::submitted, &JobEvent::node, &JobEvent::rank,
-                      &JobEvent::world_size);
-  if (!into.descriptors) {
-    into.descriptors = other.descriptors;
-  } else if (other.descriptors) {
-    auto merged = std::make_shared<Descriptors>(*into.descriptors);
-    merge(*merged, *other.descriptors);
-    into.descriptors = std::move(merged);
-  }
+  merge_declared(into, other);
 }
 
 void merge(NodeEvent& into, const NodeEvent& other) {
-  into.state = std::min(into.state, other.state);
-  keep_greater_name(into.category, other.category);
-  keep_greater_name(into.severity, other.severity);
-  keep_greater_fields(into, other, &NodeEvent::message, &NodeEvent::hardware, &NodeEvent::rack,
-                      &NodeEvent::reason, &NodeEvent::gpus, &NodeEvent::driver,
-                      &NodeEvent::firmware, &NodeEvent::full_name, &NodeEvent::pod,
-                      &NodeEvent::duration, &NodeEvent::recovery_action);
+  merge_declared(into, other);
 }
 
 void merge(PowerReading& into, const PowerReading& other) {
-  keep_greater_fields(into, other, &PowerReading::watts, &PowerReading::limit_watts,
-                      &PowerReading::gpus);
+  merge_declared(into, other);
 }
 
 void merge(InferenceSample& into, const InferenceSample& other) {
-  merge(into.serving, other.serving);
-  keep_greater_fields(into, other, &InferenceSample::prompt_tokens, &InferenceSample::output_tokens,
-                      &InferenceSample::ttft_s, &InferenceSample::tpot_s,
-                      &InferenceSample::latency_s);
+  merge_declared(into, other);
 }
 
 }  // namespace fleetpulse

@@ -1,8 +1,9 @@
 #pragma once
 
-// Two reports of one event merge field by field: present beats absent, the more telling state
-// wins, and otherwise the greater value does. Merging is commutative, associative and idempotent,
-// so neither the order of arrival nor repetition changes the result.
+// Two reports of one event merge field by field, as each field's declaration says: present beats
+// absent, the more telling state wins, and otherwise the greater value does. Merging is
+// commutative, associative and idempotent, so neither the order of arrival nor repetition changes
+// the result.
 
 #include "events/event.h"
 

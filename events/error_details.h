@@ -12,7 +12,8 @@ namespace fleetpulse {
 inline constexpr std::string_view kDeviceSideAssert = "device-side assert";
 inline constexpr std::string_view kHostOutOfMemory = "host out of memory";
 
-/// Lowest for the most telling. A rank killed for want of memory makes NCCL fail on the others.
+/// Orders errors with the likeliest cause first. A host that ran out of memory comes just before
+/// NCCL errors, because a rank that is killed makes NCCL fail on the other ranks.
 constexpr std::pair<JobError, bool> precedence(JobError error, std::string_view detail) {
   const bool is_host_oom = error == JobError::kOther && detail == kHostOutOfMemory;
   return {is_host_oom ? JobError::kNcclError : error, !is_host_oom};

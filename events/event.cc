@@ -1,19 +1,33 @@
 #include "events/event.h"
 
+#include <memory>
 #include <tuple>
 
 namespace fleetpulse {
+namespace {
+
+// Using `kMembers` makes the compiler check a struct's declarations against its members.
+static_assert((for_each_event_struct([]<class Struct>(std::type_identity<Struct>) {
+                 static_assert(std::tuple_size_v<decltype(events::kMembers<Struct>)> > 0);
+               }),
+               true));
+
+template <class Value>
+bool same_value(const Value& one, const Value& other) {
+  return one == other;
+}
+
+template <class Value>
+bool same_value(const std::shared_ptr<Value>& one, const std::shared_ptr<Value>& other) {
+  return one == other || (one && other && *one == *other);
+}
+
+}  // namespace
 
 bool JobEvent::operator==(const JobEvent& other) const {
-  const auto values = [](const JobEvent& event) {
-    return std::tie(event.type, event.state, event.time, event.step, event.duration,
-                    event.gpus_down, event.throughput, event.gpu_util, event.started,
-                    event.submitted, event.node, event.reason, event.pod, event.error, event.rank,
-                    event.world_size);
-  };
-  return values(*this) == values(other) &&
-         (descriptors == other.descriptors ||
-          (descriptors && other.descriptors && *descriptors == *other.descriptors));
+  return std::apply(
+      [&](auto... member) { return (same_value(this->*member, other.*member) && ...); },
+      events::kMembers<JobEvent>);
 }
 
 Time time_of(const Event& event) {
@@ -37,10 +51,10 @@ std::size_t type_index_of(const Event& event) {
     return static_cast<std::size_t>(job->event.type);
   }
   if (const auto* node = std::get_if<NodeEvent>(&event.body)) {
-    return kCount<JobEventType> + static_cast<std::size_t>(node->type);
+    return kFirstNodeType + static_cast<std::size_t>(node->type);
   }
   // Each further kind of body has one type.
-  return kCount<JobEventType> + kCount<NodeEventType> + event.body.index() - 2;
+  return kPowerType + event.body.index() - 2;
 }
 
 }  // namespace fleetpulse

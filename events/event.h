@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/time.h"
+#include "events/declaration.h"
 #include "events/job_event.h"
 #include "events/job_list.h"
 #include "events/node_event.h"
@@ -36,7 +37,7 @@ struct PowerMessage {
 struct InferenceSample {
   Time time;
   std::string id;
-  Descriptors serving;  ///< model, hardware, tp, batch_size, params, precision and features
+  Descriptors serving;  ///< Only the descriptors that are declared for `inference.sample`.
   double prompt_tokens = 0;
   double output_tokens = 0;
   std::optional<double> ttft_s;
@@ -46,29 +47,68 @@ struct InferenceSample {
   bool operator==(const InferenceSample&) const = default;
 };
 
+namespace events {
+
+template <>
+inline constexpr auto kDeclarations<PowerReading> = FieldList{
+    keyless(0, &PowerReading::time, Merge::kIdentity),
+    field(1, "watts", &PowerReading::watts, {.required = "*", .most = kMaxWatts}),
+    field(2, "limit_watts", &PowerReading::limit_watts,
+          {.optional = "*", .most = kMaxWatts, .zero = Zero::kRejected}),
+    field(3, "gpus", &PowerReading::gpus, {.optional = "*", .most = kMaxGpus}),
+};
+
+template <>
+inline constexpr auto kDeclarations<PowerMessage> = FieldList{
+    field(0, "board", &PowerMessage::board, {.required = "*"}),
+    keyless(1, &PowerMessage::reading),
+    field(2, "parent", &PowerMessage::parent, {.optional = "*"}),
+};
+
+template <>
+inline constexpr auto kDeclarations<InferenceSample> = FieldList{
+    keyless(0, &InferenceSample::time, Merge::kIdentity),
+    field(1, "id", &InferenceSample::id, {.optional = "*", .merge = Merge::kIdentity}),
+    keyless(2, &InferenceSample::serving),
+    field(3, "prompt_tokens", &InferenceSample::prompt_tokens, {.required = "*"}),
+    field(4, "output_tokens", &InferenceSample::output_tokens, {.required = "*"}),
+    field(5, "ttft_s", &InferenceSample::ttft_s, {.optional = "*", .most = kMaxSpanSeconds}),
+    field(6, "tpot_s", &InferenceSample::tpot_s, {.optional = "*", .most = kMaxSpanSeconds}),
+    field(7, "latency_s", &InferenceSample::latency_s, {.optional = "*", .most = kMaxSpanSeconds}),
+};
+
+}  // namespace events
+
 /// A valid event of any type. No name in it holds a NUL byte, which ends names in store keys.
 struct Event {
   std::string cluster{kDefaultCluster};
   std::variant<JobMessage, NodeEvent, PowerMessage, InferenceSample, JobList> body;
-  /// The event said `default`, which is also the cluster of those that name none.
+  /// Whether the event named the cluster `default`, rather than naming no cluster.
   bool says_default = false;
-  /// Those of the nodes in `body` that were written with a domain, as they were written.
+  /// The full names of the nodes in `body` that were written with a domain.
   std::vector<std::string> full_node_names;
 
   bool operator==(const Event&) const = default;
 };
 
+/// Calls `visit(std::type_identity<Struct>{})` for each struct that has declarations.
+template <class Visit>
+constexpr void for_each_event_struct(Visit visit) {
+  visit(std::type_identity<Descriptors>{});
+  visit(std::type_identity<JobEvent>{});
+  visit(std::type_identity<JobMessage>{});
+  visit(std::type_identity<NodeEvent>{});
+  visit(std::type_identity<PowerReading>{});
+  visit(std::type_identity<PowerMessage>{});
+  visit(std::type_identity<InferenceSample>{});
+  visit(std::type_identity<ListedJob>{});
+  visit(std::type_identity<JobList>{});
+}
+
 /// The families of events, in the order of `Event::body`. A list of jobs belongs with jobs.
 enum class Feed : std::uint8_t { kJobs, kFaults, kPower, kInference };
 template <>
 inline constexpr auto kNames<Feed> = names("jobs", "faults", "power", "inference");
-
-/// Every value of an event's `type` field.
-inline constexpr auto kEventTypes =
-    names("job.checkpoint", "job.degraded", "job.ended", "job.paused", "job.progress",
-          "job.resumed", "job.started", "job.submitted", "pod.ended", "pod.started", "job.error",
-          "gpu.fault", "gpu.repaired", "node.state", "node.maintenance", "gpu.last_xid",
-          "power.reading", "inference.sample", "jobs.listed");
 
 inline Feed feed_of(const Event& event) {
   return std::holds_alternative<JobList>(event.body) ? Feed::kJobs
@@ -77,7 +117,13 @@ inline Feed feed_of(const Event& event) {
 
 Time time_of(const Event& event);
 
-/// The event's position in `kEventTypes`.
+// Positions in `kEventTypes`.
+inline constexpr std::size_t kFirstNodeType = kCount<JobEventType>;
+inline constexpr std::size_t kPowerType = kFirstNodeType + kCount<NodeEventType>;
+inline constexpr std::size_t kInferenceType = kPowerType + 1;
+static_assert(kEventTypes[kPowerType] == "power.reading");
+
+/// The position of the event's type in `kEventTypes`.
 std::size_t type_index_of(const Event& event);
 
 }  // namespace fleetpulse

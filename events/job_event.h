@@ -11,7 +11,7 @@
 
 namespace fleetpulse {
 
-/// In order of name, which is how ties between events of one instant are broken.
+/// Ties between events of one instant are broken in this order. The values are stored.
 enum class JobEventType : std::uint8_t {
   kCheckpoint,
   kDegraded,
@@ -21,7 +21,7 @@ enum class JobEventType : std::uint8_t {
   kResumed,
   kStarted,
   kSubmitted,
-  kPodEnded,  ///< These two are observations, from which a job's attempts are worked out.
+  kPodEnded,  ///< A job's attempts are worked out from its pods' starts and ends.
   kPodStarted,
   kError,
 };
@@ -65,21 +65,21 @@ inline constexpr auto kNames<JobError> =
 /// One entry of a job's timeline. Fields that its type does not have keep their defaults.
 struct JobEvent {
   JobEventType type = JobEventType::kProgress;
-  EndState state = EndState::kUnknown;  ///< ended, pod ended
-  JobError error = JobError::kOther;    ///< error
-  std::int32_t world_size = 0;          ///< resumed: how many ranks train, or 0 if unknown
+  EndState state = EndState::kUnknown;
+  JobError error = JobError::kOther;
+  std::int32_t world_size = 0;  ///< How many ranks train, or 0 if unknown.
   Time time;
-  std::int64_t step = 0;             ///< resumed, progress, checkpoint; pod started: restart
-  Duration duration{0};              ///< checkpoint, paused, degraded: the span before `time`
-  double gpus_down = 0;              ///< degraded
-  std::optional<double> throughput;  ///< progress, ended
-  std::optional<double> gpu_util;    ///< progress
-  std::optional<Time> started;       ///< ended
-  std::optional<Time> submitted;     ///< ended
-  std::optional<std::int32_t> rank;  ///< error: the rank that failed first, on `node`
-  std::string node;                  ///< any type; on ended and degraded, the node that failed
-  std::string reason;                ///< ended, paused, pod ended, error
-  std::string pod;                   ///< pod started and ended, whose `gpus` are the pod's own
+  std::int64_t step = 0;  ///< On `pod.started`, how often the pod has restarted.
+  Duration duration{0};   ///< The span that ends at `time`.
+  double gpus_down = 0;
+  std::optional<double> throughput;
+  std::optional<double> gpu_util;
+  std::optional<Time> started;
+  std::optional<Time> submitted;
+  std::optional<std::int32_t> rank;
+  std::string node;
+  std::string reason;
+  std::string pod;  ///< The `gpus` of an event that names a pod are that pod's own.
   std::shared_ptr<const Descriptors> descriptors;  ///< Null when the event carries none.
 
   /// Compares descriptors by value.
@@ -93,5 +93,61 @@ struct JobMessage {
 
   bool operator==(const JobMessage&) const = default;
 };
+
+namespace events {
+
+template <>
+inline constexpr auto kDeclarations<JobEvent> = FieldList{
+    keyless(4, &JobEvent::type, Merge::kIdentity),
+    keyless(0, &JobEvent::time),
+    field(13, "pod", &JobEvent::pod,
+          {.required = "pod.*", .optional = "job.submitted", .merge = Merge::kIdentity}),
+    field(1, "restart", &JobEvent::step, {.optional = "pod.started", .merge = Merge::kIdentity}),
+    field(6, "state", &JobEvent::state,
+          {.required = "job.ended pod.ended", .merge = Merge::kByRule}),
+    field(1, "step", &JobEvent::step,
+          {.required = "job.resumed job.progress job.checkpoint",
+           .most = kMaxStep,
+           .merge = Merge::kIdentity}),
+    field(14, "error", &JobEvent::error, {.optional = "job.error", .merge = Merge::kByRule}),
+    field(15, "rank", &JobEvent::rank,
+          {.optional = "job.error", .about = "The rank that failed first, on `node`"}),
+    field(16, "world_size", &JobEvent::world_size,
+          {.optional = "job.resumed",
+           .zero = Zero::kUnknown,
+           .about = "Stands in for `gpus` where no event states them"}),
+    field(7, "gpus_down", &JobEvent::gpus_down, {.required = "job.degraded", .most = kMaxGpus}),
+    field(5, "duration_s", &JobEvent::duration,
+          {.required = "job.paused job.degraded",
+           .optional = "job.checkpoint",
+           .most = kMaxSpanSeconds}),
+    field(9, "submitted", &JobEvent::submitted,
+          {.optional = "job.started job.ended",
+           .holds = Holds::kPastTime,
+           .about = "Up to 1,830 days before `time`"}),
+    field(8, "started", &JobEvent::started,
+          {.optional = "job.ended",
+           .holds = Holds::kPastTime,
+           .about = "Up to 1,830 days before `time`"}),
+    field(2, "throughput", &JobEvent::throughput,
+          {.optional = "job.progress job.ended",
+           .about = "The whole job's work per second, in its unit"}),
+    field(3, "gpu_util", &JobEvent::gpu_util, {.optional = "job.progress", .most = 1}),
+    field(10, "node", &JobEvent::node,
+          {.optional = kJobEventTypes, .holds = Holds::kNodeName, .about = "The node that failed"}),
+    field(11, "reason", &JobEvent::reason,
+          {.optional = "job.ended job.paused job.error pod.ended",
+           .holds = Holds::kFreeText,
+           .merge = Merge::kByRule}),
+    keyless(12, &JobEvent::descriptors),
+};
+
+template <>
+inline constexpr auto kDeclarations<JobMessage> = FieldList{
+    field(0, "job", &JobMessage::job, {.required = kJobEventTypes, .holds = Holds::kIdentifier}),
+    keyless(1, &JobMessage::event),
+};
+
+}  // namespace events
 
 }  // namespace fleetpulse

@@ -7,6 +7,7 @@
 
 #include "base/enum_names.h"
 #include "base/time.h"
+#include "events/declaration.h"
 
 namespace fleetpulse {
 
@@ -26,16 +27,16 @@ struct ListedJob {
 
 /// The `covers` of a list that holds all of its scheduler's jobs.
 inline constexpr std::string_view kCoversAll = "*";
-/// The `covers` of a page that others follow. It ends nothing, and the last page, which looks like
-/// a whole list, does not end what this one holds.
+/// The `covers` of each page of a list but the last. Such a page ends no job, and the last page,
+/// which looks like a complete list, does not end the jobs on the earlier pages.
 inline constexpr std::string_view kCoversPage = "page";
 
-/// What one poll of a scheduler showed. It is one event, so that no reader sees half of it and
-/// takes the rest for gone.
+/// What one poll of a scheduler showed. A poll is one event, so that no reader sees half of the
+/// list and takes the other jobs to have ended.
 struct JobList {
   Time time;
   std::string scheduler;  ///< A list says nothing of the jobs that only another scheduler lists.
-  /// Which jobs it holds all of: `kCoversAll`, or those that meet terms such as
+  /// The jobs for which the list is complete: `kCoversAll`, or those that meet terms such as
   /// `partition=gpu,user=ada`. Empty for a list that may leave out any job.
   std::string covers;
   std::vector<ListedJob> jobs;
@@ -56,5 +57,28 @@ constexpr std::uint32_t hash_of_job(std::string_view job) {
   }
   return static_cast<std::uint32_t>(hash ^ (hash >> 16));
 }
+
+namespace events {
+
+template <>
+inline constexpr auto kDeclarations<ListedJob> = FieldList{
+    field(0, "job", &ListedJob::job, {.required = "*", .holds = Holds::kIdentifier}),
+    field(1, "state", &ListedJob::state, {.optional = "*"}),
+    field(2, "pod", &ListedJob::pod, {.optional = "*"}),
+    field(3, "reason", &ListedJob::reason, {.optional = "*", .holds = Holds::kFreeText}),
+};
+
+template <>
+inline constexpr auto kDeclarations<JobList> = FieldList{
+    keyless(0, &JobList::time),
+    field(1, "scheduler", &JobList::scheduler, {.optional = "*"}),
+    field(2, "covers", &JobList::covers,
+          {.optional = "*",
+           .holds = Holds::kFreeText,
+           .about = "`*` if the list is complete, and so ends what it lacks"}),
+    field(3, "jobs", &JobList::jobs, {.required = "*"}),
+};
+
+}  // namespace events
 
 }  // namespace fleetpulse

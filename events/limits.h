@@ -17,7 +17,7 @@ inline constexpr std::size_t kMebibyte = std::size_t{1} << 20;
 inline constexpr std::size_t kMaxMessageBytes = 256 * kMebibyte;
 /// One JSON object or CSV row.
 inline constexpr std::size_t kMaxRecordBytes = 16 * kMebibyte;
-/// A line among JSON objects. Of a log line, the rest is ignored.
+/// A line of text among JSON objects. A longer log line is cut to this length.
 inline constexpr std::size_t kMaxLineBytes = kMebibyte;
 inline constexpr std::size_t kMaxNesting = 64;
 inline constexpr std::size_t kMaxColumns = 4096;
@@ -35,7 +35,7 @@ inline constexpr std::size_t kMaxRejectedTextBytes = 4096;
 /// A job's nodes: how many, and their names' total length.
 inline constexpr std::size_t kMaxNodes = 100'000;
 inline constexpr std::size_t kMaxNodeNamesBytes = 8 * kMebibyte;
-/// The names in one message or body, since a few bytes of hostlist can stand for very many.
+/// The node names in one message or body, since a few bytes of hostlist can stand for very many.
 inline constexpr std::size_t kMaxNodesInMessage = 5'000'000;
 inline constexpr std::size_t kMaxFeatures = 256;
 /// In one `jobs.listed`. A longer list is sent in parts.
@@ -43,18 +43,19 @@ inline constexpr std::size_t kMaxListedJobs = 100'000;
 
 inline constexpr double kMaxGpus = 1e7;
 inline constexpr std::int64_t kMaxStep = std::int64_t{1} << 53;
-/// Also where meters' "no data" markers, such as 2^47, are stopped.
+/// Low enough to reject meters' "no data" markers, such as 2^47.
 inline constexpr double kMaxWatts = 1e11;
 /// Leaves room for schedulers that write "unlimited" as 2^32 minutes.
 inline constexpr double kMaxTimeLimitSeconds = 1e12;
-/// Any other field. Squares of it still fit a float.
+/// A number that has no limit of its own. The square of this still fits a float.
 inline constexpr double kMaxQuantity = 1e18;
 inline constexpr double kMaxFeatureMagnitude = 1e30;
-/// A reading further above its own `limit_watts` is a meter's fault.
+/// A reading above this multiple of its own `limit_watts` comes from a faulty meter.
 inline constexpr double kMaxLoadOverLimit = 3;
 
 /// A `duration_s`, and the time from `started` or `submitted` to an attempt's end.
 inline constexpr Duration kMaxSpan = 5 * 366 * kDay;
+inline constexpr double kMaxSpanSeconds = to_seconds(kMaxSpan);
 /// How far an event's time may be ahead of its arrival.
 inline constexpr Duration kMaxTimeAhead = kDay;
 

@@ -10,7 +10,7 @@
 
 namespace fleetpulse {
 
-/// Why a sound record yields no event. Few and fixed, since each is a metric label.
+/// Why a valid record yields no event. The values are few and fixed, since each is a metric label.
 enum class SkipReason : std::uint8_t {
   kNoGpus,
   kUntrackedGpus,

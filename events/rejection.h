@@ -7,7 +7,7 @@
 
 namespace fleetpulse {
 
-/// Few and fixed, since each is a metric label.
+/// Why input was rejected. The values are few and fixed, since each is a metric label.
 enum class RejectReason : std::uint8_t {
   kMalformed,
   kUnknownType,
@@ -15,7 +15,7 @@ enum class RejectReason : std::uint8_t {
   kInvalidField,
   kFutureTime,
   kTooLarge,
-  kSealed,  ///< It falls in a stretch of its job that retention has sealed.
+  kSealed,  ///< The event falls in a part of its job's timeline that retention has sealed.
 };
 template <>
 inline constexpr auto kNames<RejectReason> =
@@ -27,8 +27,8 @@ struct Rejection {
   RejectReason reason = RejectReason::kMalformed;
   std::string field;      ///< The field at fault, if there is one.
   std::string cause;      ///< For people: what is wrong, with the value.
-  std::int64_t line = 0;  ///< Where it begins in its message, body or file, from 1.
-  std::string text;       ///< The input itself, cut short if it is very long.
+  std::int64_t line = 0;  ///< Where the input begins in its message, body or file, from 1.
+  std::string text;       ///< The part of the input that is safe to show. May be empty.
 
   bool operator==(const Rejection&) const = default;
 };

@@ -5,7 +5,6 @@
 #include <limits>
 #include <utility>
 
-#include "base/text.h"
 #include "connectors/formats/detection.h"
 #include "connectors/formats/gzip.h"
 #include "connectors/formats/records.h"
@@ -61,11 +60,6 @@ class Decoder::Implementation {
       sink.reject({.cause = "the input is Avro or Protobuf in a schema registry's frame; have its "
                             "producer write JSON, with or without the frame",
                    .line = 1});
-      return;
-    }
-    if (!has_reader(options.format)) {
-      output.reject({.cause = "the format " + quote(name_of(options.format)) + " has no reader"},
-                    {1, input.line_at(0, kMaxHeaderBytes)});
       return;
     }
     const Detection found = options.format == Format::kAuto
@@ -143,7 +137,7 @@ void Decoder::decode_stream(std::istream& input, const DecodeOptions& options, E
   std::istream unpacked{&gzip};
   Input content{unpacked};
   implementation_->decode(content, options, sink, kNoLimit, &gzip);
-  unpacked.ignore(std::numeric_limits<std::streamsize>::max());  // What was refused unread.
+  unpacked.ignore(std::numeric_limits<std::streamsize>::max());  // Rejected input is still unread.
   report_damage(gzip, content, sink);
 }
 

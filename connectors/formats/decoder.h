@@ -14,7 +14,7 @@
 
 namespace fleetpulse::formats {
 
-/// `kAuto` knows a table by its header, and tells all else apart record by record. `kJson` and
+/// `kAuto` detects a table by its header, and any other input record by record. `kJson` and
 /// `kCsv` are native events, and `kLog` is any mix of the formats that are lines of a log.
 // clang-format off
 enum class Format : std::uint8_t {
@@ -36,7 +36,7 @@ namespace fleetpulse::formats {
 
 struct SourceSettings;
 
-/// What Kafka says of the message in hand.
+/// The Kafka record that carried the message being decoded.
 struct KafkaRecord {
   std::string_view key;  ///< Must outlive the call to `decode`.
   std::optional<Time> time;
@@ -62,9 +62,9 @@ class EventSink {
   /// `line` is where the event begins in its message, body or file, from 1.
   virtual void accept(Event&& event, std::int64_t line) = 0;
   virtual void reject(Rejection&& rejection) = 0;
-  /// A sound record that yields no event.
+  /// A valid record that yields no event.
   virtual void skip(SkipReason /*reason*/) {}
-  /// At most once for each kind and input, which for Kafka means each message.
+  /// Called at most once for each kind of warning in one file, body or Kafka message.
   virtual void warn(const Warning& /*warning*/) {}
 };
 

@@ -33,7 +33,8 @@ std::optional<Detection> recognise(std::string_view line, const DecodeOptions& o
   return std::nullopt;
 }
 
-/// Trainers print their arguments, and bug reports a whole system, before any line that is read.
+/// Searches far ahead, since trainers print their arguments, and bug reports describe the whole
+/// system, before the first line that a format recognises.
 bool has_log_line(Input& input) {
   constexpr auto kTimesOfRecords = names("\"time\"", "imestamp\"", "TIMESTAMP\"");
   for (std::size_t index = 0; index < kMaxRecordBytes && input.has(index);) {
@@ -46,7 +47,7 @@ bool has_log_line(Input& input) {
       }
     } else if (std::ranges::any_of(kTimesOfRecords,
                                    [&](auto key) { return mentions(line, key); })) {
-      break;  // A pipe of records must not be kept waiting.
+      break;  // These are JSON records, and reading further ahead would stall a pipe.
     }
   }
   return false;
@@ -91,7 +92,7 @@ Detection detect(Input& input, const DecodeOptions& options) {
                  : *detection;
     }
     if (separator_by_shape(input, start)) {
-      return {.table = &kCsvFormat};  // Its reader says which columns to name.
+      return {.table = &kCsvFormat};  // The CSV reader tells the user which columns to map.
     }
     ++lines;
   }

@@ -4,7 +4,7 @@
 
 namespace fleetpulse::formats {
 
-/// What an input's first lines show. Anything but a table is then told apart record by record.
+/// What an input's first lines show. Unless it is a table, each record is detected on its own.
 struct Detection {
   const FormatEntry* table = nullptr;
   bool is_log = false;

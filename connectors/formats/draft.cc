@@ -2,8 +2,8 @@
 
 #include <array>
 #include <charconv>
-#include <cmath>
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "events/limits.h"
 
@@ -38,10 +38,15 @@ Draft& Draft::feature(std::string_view name, double value) {
 Draft& Draft::jobs(const std::vector<const ListedJob*>& entries) {
   record_.set(Field::kJobs, kListValue);
   for (const ListedJob* entry : entries) {
-    record_.jobs.push_back({{.text = entry->job},
-                            {.text = name_of(entry->state)},
-                            {.text = entry->pod},
-                            {.text = entry->reason}});
+    const auto text_of = []<class Member>(const Member& member) -> Value {
+      if constexpr (std::is_enum_v<Member>) {
+        return {.text = name_of(member)};
+      } else {
+        return {.text = member};
+      }
+    };
+    record_.jobs.push_back(events::kDeclarations<ListedJob>.apply(
+        [&](const auto&... each) { return ListedValues{text_of(entry->*each.member)...}; }));
   }
   return *this;
 }
@@ -58,11 +63,9 @@ Value Draft::keep(std::string_view text) {
 
 Value Draft::keep(double number) {
   std::array<char, 32> digits;
-  // Whole numbers are spelled out, since 1e+06 is no identifier.
+  // Whole numbers are written in full, since a job id of 1e+06 would be rejected.
   const auto format =
-      std::abs(number) <= static_cast<double>(kMaxStep) && number == std::trunc(number)
-          ? std::chars_format::fixed
-          : std::chars_format::general;
+      is_exact_integer(number) ? std::chars_format::fixed : std::chars_format::general;
   char* end = std::to_chars(digits.begin(), digits.end(), number, format).ptr;
   return {Value::Kind::kNumber, texts_.emplace_front(digits.data(), end)};
 }

@@ -2,88 +2,88 @@
 
 #include <absl/strings/str_join.h>
 
-#include <array>
-#include <charconv>
 #include <cmath>
-#include <utility>
 
-#include "base/text.h"
-#include "connectors/formats/record.h"
-#include "events/limits.h"
+#include "base/json/writer.h"
+#include "base/numbers.h"
 
 namespace fleetpulse::formats {
 namespace {
 
-using enum Field;
-
-/// Appends members to an object that already has one. Absent values are left out.
-class MemberWriter {
+/// Writes the keys of one event as their declarations say. Absent values are left out.
+class EventWriter {
  public:
-  explicit MemberWriter(std::string& out) : out_{out} {}
+  /// `type` is a position in `kEventTypes`.
+  EventWriter(json::Sink& sink, std::size_t type) : sink_{sink}, type_{type} {}
 
+  void write(const Event& event) {
+    sink_.begin_object();
+    add("type", kEventTypes[type_]);
+    add("time", time_of(event));
+    if (event.cluster != kDefaultCluster || event.says_default) {
+      add("cluster", event.cluster);
+    }
+    if (!event.full_node_names.empty()) {
+      add("full_node_names", absl::StrJoin(event.full_node_names, ","));
+    }
+    std::visit([this](const auto& body) { this->add_fields(body); }, event.body);
+    sink_.end_object();
+  }
+
+ private:
   template <class Content>
   void add(std::string_view name, const Content& content) {
-    if constexpr (requires { content.has_value(); } || requires { content.empty(); }) {
-      if (!is_present(content)) {
-        return;
-      }
-    }
-    out_.append(",\"").append(name).append("\":");
+    sink_.key(name, {}, true);
     write(content);
   }
 
   template <class Content>
-  void add(Field field, const Content& content) {
-    add(name_of(field), content);
-  }
-
-  void add(const Descriptors& descriptors) {
-    for_each_descriptor(
-        [&](std::string_view name, auto member) { add(name, descriptors.*member); });
-  }
-
-  /// Even when there are none, which is news.
-  void add(const std::vector<ListedJob>& jobs) {
-    out_ += R"(,"jobs":[)";
-    for (const ListedJob& entry : jobs) {
-      out_ += &entry == jobs.data() ? "" : ",";
-      write(entry);
+  void add_fields(const Content& content) {
+    if constexpr (events::Declared<Content>) {
+      events::for_each_declared<Content>([&]<class Declared>(Declared) {
+        const auto& member = content.*Declared::kMember;
+        if constexpr (Declared::kName.empty()) {
+          this->add_fields(member);
+        } else if (this->is_written(member, Declared::kRules)) {
+          this->add(Declared::kName, member);
+        }
+      });
     }
-    out_ += ']';
   }
 
- private:
-  template <class Number>
-  void write_digits(Number number) {
-    std::array<char, 32> digits;
-    const char* end = std::to_chars(digits.begin(), digits.end(), number).ptr;
-    out_.append(digits.data(), end - digits.data());
+  void add_fields(const std::shared_ptr<const Descriptors>& descriptors) {
+    if (descriptors) {
+      add_fields(*descriptors);
+    }
   }
 
-  void write(std::string_view text) { append_quoted(text, out_); }
-  void write(const std::string& text) { append_quoted(text, out_); }
-  void write(std::int64_t number) { write_digits(number); }
+  /// A member that cannot be absent, such as a plain number, is written on the types that carry it.
+  template <class Content>
+  bool is_written(const Content& content, const events::FieldRules& rules) const {
+    if constexpr (requires { content.has_value(); } || requires { content.empty(); }) {
+      return is_present(content);
+    } else {
+      return rules.zero == events::Zero::kUnknown ? content != Content{} : rules.is_on(type_);
+    }
+  }
+
+  /// An empty list of jobs is written too, since it says that there are none.
+  static bool is_written(const std::vector<ListedJob>& /*jobs*/,
+                         const events::FieldRules& /*rules*/) {
+    return true;
+  }
+
+  void write(std::string_view text) { sink_.text(text, {}); }
+  void write(const std::string& text) { sink_.text(text, {}); }
+  void write(std::integral auto number) { sink_.integer(number); }
+  void write(Duration duration) { write(to_seconds(duration)); }
   void write(Time time) { write(time.time_since_epoch()); }
 
   void write(double number) {
-    // Whole numbers are spelled out: 3000000, not 3e+06.
-    if (std::abs(number) <= static_cast<double>(kMaxStep) && number == std::trunc(number)) {
-      write_digits(static_cast<std::int64_t>(number));
+    if (is_exact_integer(number)) {
+      sink_.integer(static_cast<std::int64_t>(number));
     } else {
-      write_digits(number);
-    }
-  }
-
-  /// As seconds.
-  void write(Duration duration) {
-    if (duration < Duration::zero()) {
-      out_ += '-';
-    }
-    const std::int64_t milliseconds = std::abs(duration.count());
-    write_digits(milliseconds / 1000);
-    if (milliseconds % 1000 != 0) {
-      write_digits(1000 + milliseconds % 1000);
-      out_[out_.size() - 4] = '.';  // Over the 1 that kept the leading zeros.
+      sink_.number(number);
     }
   }
 
@@ -98,13 +98,13 @@ class MemberWriter {
     write(*content);
   }
 
-  void write(const std::vector<std::string>& names) {
-    char before = '[';
-    for (const std::string& name : names) {
-      out_ += std::exchange(before, ',');
-      write(name);
+  template <class Element>
+  void write(const std::vector<Element>& elements) {
+    sink_.begin_array();
+    for (const Element& element : elements) {
+      write(element);
     }
-    out_ += ']';
+    sink_.end_array();
   }
 
   void write(const ListedJob& entry) {
@@ -112,127 +112,28 @@ class MemberWriter {
       write(entry.job);
       return;
     }
-    out_ += R"({"job":)";
-    write(entry.job);
-    add(kState, entry.state);
-    add(kPod, entry.pod);
-    add(kReason, entry.reason);
-    out_ += '}';
+    sink_.begin_object();
+    add_fields(entry);
+    sink_.end_object();
   }
 
   void write(const Features& features) {
-    char before = '{';
-    for (const auto& [name, value] : features) {
-      out_ += std::exchange(before, ',');
-      write(name);
-      out_ += ':';
-      std::visit([this](const auto& content) { write(content); }, value);
+    sink_.begin_object();
+    for (const auto& feature : features) {
+      std::visit([&](const auto& value) { this->add(feature.first, value); }, feature.second);
     }
-    out_ += '}';
+    sink_.end_object();
   }
 
-  std::string& out_;
+  json::Sink& sink_;
+  std::size_t type_;
 };
-
-void add_body(const JobMessage& message, MemberWriter& members) {
-  using enum JobEventType;
-  const JobEvent& event = message.event;
-  members.add(kJob, message.job);
-  members.add(kPod, event.pod);
-  if (event.type == kPodStarted) {
-    members.add(kRestart, event.step);
-  }
-  if (event.type == kEnded || event.type == kPodEnded) {
-    members.add(kState, event.state);
-  }
-  if (event.type == kResumed || event.type == kProgress || event.type == kCheckpoint) {
-    members.add(kStep, event.step);
-  }
-  if (event.type == JobEventType::kError) {
-    members.add(Field::kError, event.error);
-    members.add(kRank, std::optional<std::int64_t>{event.rank});
-  }
-  if (event.world_size > 0) {
-    members.add(kWorldSize, std::int64_t{event.world_size});
-  }
-  if (event.type == kDegraded) {
-    members.add(kGpusDown, event.gpus_down);
-  }
-  if (event.type == kCheckpoint || event.type == kPaused || event.type == kDegraded) {
-    members.add(kDuration, event.duration);
-  }
-  members.add(Field::kSubmitted, event.submitted);
-  members.add(Field::kStarted, event.started);
-  members.add(kThroughput, event.throughput);
-  members.add(kGpuUtil, event.gpu_util);
-  members.add(kNode, event.node);
-  members.add(kReason, event.reason);
-  if (event.descriptors) {
-    members.add(*event.descriptors);
-  }
-}
-
-void add_body(const NodeEvent& event, MemberWriter& members) {
-  members.add(kNode, event.node);
-  members.add(kPod, event.pod);
-  if (event.type == NodeEventType::kState) {
-    members.add(kState, event.state);
-  }
-  if (event.type == NodeEventType::kMaintenance) {
-    members.add(kKind, event.kind);
-    members.add(kDuration, event.duration);
-  }
-  members.add(kGpu, event.gpu);
-  members.add(kXid, event.xid);
-  members.add(kCategory, event.category);
-  members.add(kSeverity, event.severity);
-  members.add(kRecoveryAction, event.recovery_action);
-  members.add(kCheck, event.check);
-  members.add(kMessage, event.message);
-  members.add(kReason, event.reason);
-  members.add(kHardware, event.hardware);
-  members.add(kRack, event.rack);
-  members.add(kGpus, event.gpus);
-  members.add(kDriver, event.driver);
-  members.add(kFirmware, event.firmware);
-}
-
-void add_body(const PowerMessage& message, MemberWriter& members) {
-  members.add(kBoard, message.board);
-  members.add(kWatts, message.reading.watts);
-  members.add(kLimitWatts, message.reading.limit_watts);
-  members.add(kGpus, message.reading.gpus);
-  members.add(kParent, message.parent);
-}
-
-void add_body(const JobList& list, MemberWriter& members) {
-  members.add(kScheduler, list.scheduler);
-  members.add(kCovers, list.covers);
-  members.add(list.jobs);
-}
-
-void add_body(const InferenceSample& sample, MemberWriter& members) {
-  members.add(kId, sample.id);
-  members.add(sample.serving);
-  members.add(kPromptTokens, sample.prompt_tokens);
-  members.add(kOutputTokens, sample.output_tokens);
-  members.add(kTtft, sample.ttft_s);
-  members.add(kTpot, sample.tpot_s);
-  members.add(kLatency, sample.latency_s);
-}
 
 }  // namespace
 
 void append_json(const Event& event, std::string& out) {
-  out.append(R"({"type":")").append(kEventTypes[type_index_of(event)]) += '"';
-  MemberWriter members{out};
-  members.add(kTime, time_of(event));
-  if (event.cluster != kDefaultCluster || event.says_default) {
-    members.add(kCluster, event.cluster);
-  }
-  members.add(kFullNodeNames, absl::StrJoin(event.full_node_names, ","));
-  std::visit([&](const auto& body) { add_body(body, members); }, event.body);
-  out += '}';
+  json::append(out,
+               [&](json::Sink& sink) { EventWriter{sink, type_index_of(event)}.write(event); });
 }
 
 }  // namespace fleetpulse::formats

@@ -7,7 +7,7 @@
 namespace fleetpulse::formats {
 
 /// Appends the event as one line of native JSON, without a newline. Decoding that gives the event
-/// back whatever the reader's options, since it always names the cluster and writes Unix times.
+/// back in any time zone, since times are written as Unix times.
 void append_json(const Event& event, std::string& out);
 
 }  // namespace fleetpulse::formats

@@ -9,16 +9,17 @@
 
 namespace fleetpulse::formats {
 
-/// The native event contract (docs/events.md): which fields each type has, and what they may hold.
+/// Turns records into events, by the declarations in events/ and the rules that span fields.
 class EventBuilder {
  public:
-  /// Fills in a new `event`, or says why the record is none, leaving out the line and text.
-  /// `arrival` stands in for that of `options`.
+  /// Fills in a new `event`, or gives a rejection without its line and text. `arrival` is used in
+  /// place of `options.arrival`.
   std::optional<Rejection> build(const Record& record, NumberReader& numbers,
                                  const DecodeOptions& options, Time arrival, Event& event);
 
  private:
-  std::shared_ptr<const Descriptors> share_descriptors(const Record& record, FieldReader& fields);
+  /// Null if no descriptor is present.
+  std::shared_ptr<const Descriptors> share(Descriptors&& descriptors);
 
   /// The latest descriptors, which the next event shares if its own are equal.
   std::shared_ptr<const Descriptors> descriptors_;

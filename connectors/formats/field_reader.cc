@@ -1,6 +1,7 @@
 #include "connectors/formats/field_reader.h"
 
-#include <absl/strings/ascii.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -23,38 +24,7 @@ constexpr std::ptrdiff_t kUnixTimeDigits = 10;
 constexpr std::string_view kRoundedComplaint =
     "has lost digits to a spreadsheet; format the column as a whole number";
 
-constexpr double greatest_value(Field field) {
-  switch (field) {
-    case Field::kGpus:
-    case Field::kGpusDown:
-      return kMaxGpus;
-    case Field::kStep:
-    case Field::kTotalSteps:
-    case Field::kXid:
-      return static_cast<double>(kMaxStep);
-    case Field::kGpuUtil:
-      return 1;
-    case Field::kDuration:
-    case Field::kTtft:
-    case Field::kTpot:
-    case Field::kLatency:
-      return to_seconds(kMaxSpan);
-    case Field::kTimeLimit:
-    case Field::kMinRuntime:
-      return kMaxTimeLimitSeconds;
-    case Field::kWatts:
-    case Field::kLimitWatts:
-      return kMaxWatts;
-    default:
-      return kMaxQuantity;
-  }
-}
-
-bool equal_ignoring_case(std::string_view text, std::string_view lower_case) {
-  return std::ranges::equal(text, lower_case, {}, absl::ascii_tolower);
-}
-
-/// Only a cell can; and in a text field the same words are text.
+/// Whether a table's cell holds a word such as `NULL`. Text fields take such words as text.
 bool means_no_value(Value value) {
   return value.kind == Kind::kCell && is_null_marker(value.text);
 }
@@ -74,11 +44,7 @@ std::string list_choices(std::string_view given, std::span<const std::string_vie
   if (const auto nearest = nearest_name(given, choices)) {
     return "is not known; did you mean " + quote(*nearest) + "?";
   }
-  std::string list;
-  for (const std::string_view each : choices) {
-    list.append(list.empty() ? "is not one of " : ", ").append(each);
-  }
-  return list;
+  return fmt::format("is not one of {}", fmt::join(choices, ", "));
 }
 
 }  // namespace
@@ -148,17 +114,31 @@ std::optional<double> FieldReader::number(Field field, Value value) {
   return std::nullopt;
 }
 
-std::optional<double> FieldReader::checked_quantity(Field field) {
+std::optional<double> FieldReader::quantity(Field field) {
+  static const auto declared_rules = [] {
+    EnumMap<Field, events::FieldRules> rules;
+    for_each_event_struct([&]<class Struct>(std::type_identity<Struct>) {
+      events::for_each_declared<Struct>([&]<class Declared>(Declared) {
+        if constexpr (!Declared::kName.empty()) {
+          rules[declared_field(Declared::kName)] = Declared::kRules;
+        }
+      });
+    });
+    return rules;
+  }();
+  return record_.has(field) ? quantity(field, declared_rules[field]) : std::nullopt;
+}
+
+std::optional<double> FieldReader::quantity(Field field, const events::FieldRules& rules) {
   const auto value = number(field, record_[field]);
   if (!value) {
     return std::nullopt;
   }
-  const double greatest = greatest_value(field);
   if (*value < 0) {
     fail(field, "is negative");
-  } else if (*value > greatest) {
-    fail(field, "is above the greatest allowed, " + std::to_string(std::llround(greatest)));
-  } else if (*value == 0 && (field == Field::kLimitWatts || field == Field::kTimeLimit)) {
+  } else if (*value > rules.most) {
+    fail(field, "is above the greatest allowed, " + std::to_string(std::llround(rules.most)));
+  } else if (*value == 0 && rules.zero == events::Zero::kRejected) {
     fail(field, "is not a usable limit; leave it out where there is none");
   } else {
     return value;
@@ -166,12 +146,13 @@ std::optional<double> FieldReader::checked_quantity(Field field) {
   return std::nullopt;
 }
 
-std::optional<std::int64_t> FieldReader::count(Field field) {
+std::optional<std::int64_t> FieldReader::count(Field field, const events::FieldRules& rules) {
   const auto exact = parse_plain<std::int64_t>(record_[field].text);
-  if (exact && *exact >= 0 && *exact <= kMaxStep) {
+  if (exact && *exact >= (rules.zero == events::Zero::kRejected ? 1 : 0) && *exact <= kMaxStep &&
+      static_cast<double>(*exact) <= rules.most) {
     return exact;
   }
-  const auto value = quantity(field);
+  const auto value = quantity(field, rules);
   if (value && (exact || *value != std::floor(*value))) {
     fail(field, "is not a whole number up to " + std::to_string(kMaxStep));
   }
@@ -198,7 +179,7 @@ std::optional<Time> FieldReader::time(Field field) {
   return time;
 }
 
-/// What is left once a value is no plain time: zero, a number in a local style, or a mistake.
+/// For a value that `parse_time` refused: zero, a number in a local style, or a mistake.
 std::optional<Time> FieldReader::time_from_number(Field field, Value value) {
   const auto number = numbers_.read(value.text).number;
   const auto time = number ? from_unix_time(*number) : std::nullopt;
@@ -224,7 +205,7 @@ std::optional<std::size_t> FieldReader::choice(Field field,
   auto found = std::ranges::find(choices, value.text);
   if (found == choices.end()) {
     found = std::ranges::find_if(choices, [given = trim(value.text)](std::string_view each) {
-      return equal_ignoring_case(given, each);
+      return equals_lower_case(given, each);
     });
   }
   if (found != choices.end()) {
@@ -237,39 +218,12 @@ std::optional<std::size_t> FieldReader::choice(Field field,
   return std::nullopt;
 }
 
-std::string FieldReader::node() {
-  std::string node{name(Field::kNode)};
+std::string FieldReader::node(Field field) {
+  std::string node{name(field)};
   if (shorten_nodes_) {
     shorten_node_name(node, full_node_names_);
   }
   return node;
-}
-
-std::vector<ListedJob> FieldReader::listed_jobs() {
-  if (!record_.has(Field::kJobs)) {
-    fail_missing(Field::kJobs);
-  } else if (record_[Field::kJobs].kind != Kind::kList) {
-    fail(Field::kJobs, "is not a JSON array");
-  } else if (record_.jobs.size() > kMaxListedJobs) {
-    fail(Field::kJobs, "has more than " + std::to_string(kMaxListedJobs) + " entries",
-         RejectReason::kTooLarge);
-  }
-  std::vector<ListedJob> jobs;
-  jobs.reserve(record_.jobs.size());
-  Record entry;
-  FieldReader fields{entry, numbers_, time_zone_, {}};
-  for (auto values = record_.jobs.begin(); values != record_.jobs.end() && !failure_; ++values) {
-    entry.clear();
-    entry.set(Field::kJob, values->job);
-    entry.set(Field::kState, values->state);
-    entry.set(Field::kPod, values->pod);
-    entry.set(Field::kReason, values->reason);
-    jobs.push_back({std::string{fields.required(Field::kJob, fields.identifier(Field::kJob))},
-                    fields.choice<ListedState>(Field::kState).value_or(ListedState::kRunning),
-                    std::string{fields.name(Field::kPod)}, fields.prose(Field::kReason)});
-    failure_ = std::move(fields.failure());
-  }
-  return jobs;
 }
 
 std::vector<std::string> FieldReader::nodes() {
@@ -300,7 +254,7 @@ std::vector<std::string> FieldReader::take_full_node_names() {
 std::vector<std::string> FieldReader::nodes_as_written() {
   std::vector<std::string> nodes;
   if (record_[Field::kNodes].kind != Kind::kList) {
-    // A bare number is most likely how many nodes there are, and would never match a fault's.
+    // A bare number is most likely a count of nodes. As a name it would match no fault's node.
     if (is_whole_number(record_[Field::kNodes].text)) {
       fail(Field::kNodes, "is a number, where a list of names or a hostlist belongs");
     }
@@ -369,7 +323,7 @@ std::optional<FeatureValue> FieldReader::feature(Value value) {
   if (value.kind == Kind::kBoolean) {
     return std::string{value.text};
   }
-  // A copy, since a cell that may well be text says nothing about the decimal mark.
+  // Read with a copy of the reader: a cell that may be text must not settle the decimal mark.
   const auto guess =
       value.kind == Kind::kCell ? NumberReader{numbers_}.read(value.text) : NumberReader::Result{};
   if (value.kind != Kind::kNumber && !guess.number && !guess.ambiguous) {

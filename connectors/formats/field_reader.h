@@ -1,6 +1,5 @@
 #pragma once
 
-#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -12,21 +11,25 @@
 #include "base/time.h"
 #include "connectors/formats/record.h"
 #include "events/descriptors.h"
-#include "events/job_list.h"
 #include "events/rejection.h"
 
 namespace fleetpulse::formats {
 
 /// Reads a record's values as the types that events hold, and checks each against its limits.
 ///
-/// An absent field reads as empty. So does a bad one, and the first such failure is kept, which
-/// lets a caller read a whole event and check once.
+/// A field that is absent or bad reads as empty. The first failure is kept, so that a caller can
+/// read a whole event and check once.
 class FieldReader {
  public:
-  /// The first three must outlive the reader.
+  /// `record`, `numbers` and `time_zone` must outlive the reader.
   FieldReader(const Record& record, NumberReader& numbers, std::string_view time_zone,
               bool shorten_nodes)
       : record_{record}, numbers_{numbers}, time_zone_{time_zone}, shorten_nodes_{shorten_nodes} {}
+
+  /// A reader of another record from the same input, which must outlive that reader.
+  FieldReader reader_of(const Record& record) const {
+    return {record, numbers_, time_zone_, shorten_nodes_};
+  }
 
   /// Text, or a number as it was written.
   std::string_view name(Field field) {
@@ -37,12 +40,12 @@ class FieldReader {
   /// Free text, cut short if it is very long.
   std::string prose(Field field);
 
-  /// A number that is not negative.
-  std::optional<double> quantity(Field field) {
-    return record_.has(field) ? checked_quantity(field) : std::nullopt;
-  }
-  std::optional<std::int64_t> count(Field field);
-  Duration duration(Field field) { return from_seconds(quantity(field).value_or(0)); }
+  /// A number from 0 to `rules.most`.
+  std::optional<double> quantity(Field field, const events::FieldRules& rules);
+  /// The same by the rules that the field is declared with.
+  std::optional<double> quantity(Field field);
+  /// A whole number from 0 to `rules.most`.
+  std::optional<std::int64_t> count(Field field, const events::FieldRules& rules);
   std::optional<Time> time(Field field);
 
   /// The position of the value among `choices`, in any letter case.
@@ -54,12 +57,11 @@ class FieldReader {
   }
 
   /// Node names lose their domain if the reader shortens them.
-  std::string node();
+  std::string node(Field field);
   std::vector<std::string> nodes();
-  /// The names that `node` and `nodes` have cut short, and those that the record gives as such.
+  /// The full names of the nodes that were shortened, and those in the record's `full_node_names`.
   std::vector<std::string> take_full_node_names();
   Features features();
-  std::vector<ListedJob> listed_jobs();
 
   /// Passes on a value that was read from `field`, and fails if there was none.
   template <class Result>
@@ -84,7 +86,6 @@ class FieldReader {
   std::string_view name(Field field, Value value);
   bool is_scalar(Field field, Value value);
   std::optional<double> number(Field field, Value value);
-  std::optional<double> checked_quantity(Field field);
   std::optional<Time> time_from_number(Field field, Value value);
   std::optional<FeatureValue> feature(Value value);
   void add_nodes(Value hostlist, std::vector<std::string>& nodes);

@@ -30,8 +30,8 @@ std::unique_ptr<FormatReader> make_reader() {
   return std::make_unique<Reader>();
 }
 
-/// A format fills in the pairs for the shapes that it comes in. The first of each pair is a cheap
-/// test that must not claim another format's records; the second reports every record as events, a
+/// A format sets one pair of functions for each shape that it comes in. `claims_` is a cheap test
+/// that must not accept another format's records. Its partner reports every record as events, a
 /// rejection or a skip.
 struct FormatEntry {
   Format format;
@@ -44,14 +44,14 @@ struct FormatEntry {
   bool (*claims_object)(JsonValue object) = nullptr;
   void (*read_object)(JsonValue object, Output& output) = nullptr;
 
-  /// Lines that stand alone, trimmed. Where the format is named, it gets them unclaimed too.
+  /// Lines that stand alone, trimmed. A format that the user names gets every line.
   bool (*claims_line)(std::string_view line) = nullptr;
   void (*read_line)(std::string_view line, Output& output) = nullptr;
 
   /// The text of log lines, out of whatever envelopes they came in.
   bool (*claims_log)(std::string_view text) = nullptr;
   void (*read_log)(const LogLine& line, Output& output) = nullptr;
-  /// At the end of the input, for events that were waiting on a later line.
+  /// Called at the end of the input, to send events that were waiting for a later line.
   void (*finish_log)(Output& output) = nullptr;
 };
 

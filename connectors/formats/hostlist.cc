@@ -125,10 +125,10 @@ class HostlistParser {
   }
 
   std::string_view rest_;
-  std::size_t item_names_ = 0;  ///< These two measure the item being read,
-  std::size_t name_bytes_ = 0;
-  std::size_t total_names_ = 0;  ///< and these the ones before it.
-  std::size_t total_bytes_ = 0;
+  std::size_t item_names_ = 0;   ///< How many names the current item expands to.
+  std::size_t name_bytes_ = 0;   ///< The length of the current item's longest name.
+  std::size_t total_names_ = 0;  ///< Of the items before the current one.
+  std::size_t total_bytes_ = 0;  ///< Of the names of those items.
 };
 
 /// Appends each name that begins with `name` and goes on with the item's parts from `index`.
@@ -143,11 +143,11 @@ void expand(const Item& item, std::size_t index, std::string& name,
   if (item[index].ranges.empty()) {
     names.push_back(name);
   }
-  const std::size_t stem = name.size();
+  const std::size_t prefix_bytes = name.size();
   for (const Range& range : item[index].ranges) {
     for (std::uint64_t offset = 0; offset <= range.high - range.low; ++offset) {
       const std::string digits = std::to_string(range.low + offset);
-      name.resize(stem);
+      name.resize(prefix_bytes);
       name.append(range.width - std::min(range.width, digits.size()), '0').append(digits);
       expand(item, index + 1, name, names);
     }

@@ -99,7 +99,7 @@ bool Input::extend_to(std::size_t index) {
   return index < window_.size();
 }
 
-/// Waits for one byte or one line, and no longer.
+/// Blocks only until one byte or one line has arrived.
 void Input::read_available(std::string& into) {
   if (stream_->peek() == std::istream::traits_type::eof()) {
     if (stream_->bad()) {

@@ -13,7 +13,7 @@ bool for_each_line(Input& input, Output& output,
     const std::string_view whole = input.line_at(0, kMaxRecordBytes);
     output.begin_record({input.line(), whole});
     std::string_view line = whole;
-    take_prefix(line, kByteOrderMark);  // Files joined with cat keep theirs.
+    take_prefix(line, kByteOrderMark);  // Files joined with cat keep their marks.
     if (whole.size() == kMaxRecordBytes) {
       output.reject(record_too_large());
     } else if (line = trim(line); !line.empty()) {

@@ -20,7 +20,7 @@ constexpr Duration kLongestOverrun = kHour;
 /// Well within the megabyte that Kafka takes by default.
 constexpr std::size_t kBytesPerEvent = std::size_t{256} * 1024;
 constexpr std::size_t kBytesAroundEntry = 48;
-/// An empty list may be anyone's. It covers no job, and still shows that the feed is alive.
+/// For an empty list, whose filter is unknown. It ends no job, but shows that the feed is alive.
 constexpr std::string_view kCoversNone = "job=";
 
 bool is_name(const std::string& text) {
@@ -65,7 +65,7 @@ void Listing::add_row(const Place& place, std::vector<std::string> terms) {
 }
 
 void Listing::add_job(const Place& place, ListedJob job) {
-  // The job's own event has been rejected for such a name.
+  // A job with a bad name is left out in silence, since its own event was rejected already.
   if (!job.job.empty() && is_name(job.job) && is_name(job.pod)) {
     job.reason = to_valid_utf8(job.reason.substr(0, job.reason.find('\0')), kMaxNameBytes);
     jobs_[place].push_back(std::move(job));

@@ -20,16 +20,18 @@ class PollClock {
   /// For a poll whose first bytes have just been read.
   explicit PollClock(const Output& output);
 
-  /// The poll was made at this time or later.
+  /// Notes a time that a row shows to have passed: the poll was made then or later.
   void note_past(std::optional<Time> time) { newest_ = std::max(newest_, time); }
   /// A job's start and its elapsed time date the poll exactly.
   void note_present(Time time) { present_ = std::max(present_, std::optional{time}); }
   /// When a running job reaches its time limit.
   void note_deadline(Time time);
 
-  /// What is piped, posted or on a topic was made just now, unless its rows show otherwise.
+  /// Whether the poll was made just now. Input from a pipe, HTTP or Kafka is taken to be, unless
+  /// its rows show otherwise.
   bool is_live() const;
-  /// A file or an old export is dated by its newest time, which no later import changes.
+  /// When the poll was made. A file or an old export is dated by the newest time in it, so that
+  /// importing it again gives the same events.
   std::optional<Time> time() const;
 
  private:
@@ -37,7 +39,8 @@ class PollClock {
   bool is_file_;
   std::optional<Time> newest_;
   std::optional<Time> present_;
-  std::int64_t overdue_less_timely_ = 0;  // Of the running jobs that have time limits.
+  std::int64_t overdue_less_timely_ =
+      0;  ///< Running jobs past their time limit, less those within.
 };
 
 /// Gathers one table or list of a scheduler's jobs into `jobs.listed` events.
@@ -63,7 +66,8 @@ class Listing {
 
   bool has_rows() const { return common_terms_.has_value(); }
 
-  /// For every row, with or without GPUs: what a filter could have chosen it by, as from `term`.
+  /// Call this for every row, with or without GPUs. `terms`, made by `term`, are the values that a
+  /// filter could have selected the row by.
   void add_row(const Place& place, std::vector<std::string> terms);
   void add_job(const Place& place, ListedJob job);
   static std::string term(std::string_view key, std::string_view value);
@@ -77,7 +81,7 @@ class Listing {
 
   std::string_view scheduler_;
   std::map<Place, std::vector<ListedJob>> jobs_;
-  std::optional<std::vector<std::string>> common_terms_;  // Sorted.
+  std::optional<std::vector<std::string>> common_terms_;  ///< Sorted.
 };
 
 }  // namespace fleetpulse::formats

@@ -16,7 +16,7 @@ struct Metric {
   std::string_view name;
   std::string_view field;  ///< Empty where a metric has one value.
   std::vector<std::pair<std::string_view, std::string_view>> labels;
-  std::optional<double> value;  ///< Finite. Nothing is a gap.
+  std::optional<double> value;  ///< Finite. Absent for a gap in the series.
   std::optional<Time> time;     ///< As the collector stated it: see `Output::settle_time`.
 
   /// Empty if there is no such label.

@@ -34,10 +34,11 @@ void Output::emit(const Record& record, NumberReader& numbers, Origin origin) {
     count_nodes(nodes_named_by(event));
   }
   if (rejection) {
-    // A table may imply its type, so a row without a time may be a stray line of a long cell.
-    const bool is_stray = rejection->field == name_of(Field::kTime) &&
-                          record[Field::kTime].kind == Value::Kind::kCell;
-    rejection->text = is_stray ? "" : harmless_text(record);
+    // A table may imply its type, so a row without a time may really be a line of a long cell,
+    // which could hold secrets.
+    const bool may_be_cell_text = rejection->field == name_of(Field::kTime) &&
+                                  record[Field::kTime].kind == Value::Kind::kCell;
+    rejection->text = may_be_cell_text ? "" : harmless_text(record);
     send(std::move(*rejection), origin.line,
          names_event_type(record) || (!is_distrusting_ && is_dated(record)));
   } else {
@@ -123,7 +124,7 @@ void Output::finish() {
   for (const auto& step : deferred_) {
     step();
   }
-  // Most Kafka messages of a log are one unrelated line; there, the counts of skips tell.
+  // No warning for Kafka, where most messages of a log are one unrelated line.
   if (reported_ || options_.record) {
     return;
   }

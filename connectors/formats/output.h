@@ -37,11 +37,11 @@ class Output {
   /// Whether the input came in gzip that has turned out to be cut short or damaged.
   std::function<bool()> was_cut_short = [] { return false; };
 
-  /// Names the record that the calls without an Origin are about. The shared loops do this.
+  /// Sets the record that calls without an Origin refer to. `for_each_line` and Router call this.
   void begin_record(Origin origin) { origin_ = origin; }
   std::int64_t line() const { return origin_.line; }
 
-  /// Sends the event that `record` describes, or the reason that it is none.
+  /// Sends the event that `record` describes, or its rejection.
   void emit(const Record& record, NumberReader& numbers, Origin origin);
   void emit(const Draft& draft);
 
@@ -51,14 +51,16 @@ class Output {
   /// The cause is the field and then `complaint`.
   void reject_field(std::string_view field, const std::string& complaint,
                     RejectReason reason = RejectReason::kInvalidField);
-  /// For text whose end is uncertain. What follows may be a piece of its script or environment.
+  /// Rejects a record whose end is uncertain. The text after it may be a piece of its script or
+  /// environment, so this also calls `distrust_values`.
   void reject_damage(Rejection rejection, Origin origin);
-  /// Until the next event, causes quote no value but those of records that name an event's type.
+  /// Until the next event, rejections quote values only from records that name an event's type.
   void distrust_values() { is_distrusting_ = true; }
 
   std::int64_t rejections() const { return rejections_; }
 
-  /// A format that expands hostlists itself asks the first of these before, and tells the second.
+  /// A rejection if the message has named too many nodes. A format that expands hostlists itself
+  /// calls this before each expansion, and `count_nodes` after it.
   std::optional<Rejection> refuse_more_nodes() const;
   void count_nodes(std::size_t names) { nodes_ += names; }
 
@@ -70,7 +72,7 @@ class Output {
   /// trusts Kafka's clock. Warns if the two are far apart. Nothing if there is neither.
   std::optional<Time> settle_time(std::optional<Time> stated);
 
-  /// Dates what a snapshot gives no time for: Kafka's time of the record, or else its arrival.
+  /// The time for undated input such as a poll: the Kafka record's time, or else the arrival.
   Time time_seen() const;
 
   /// A value that lasts for this one input, such as the time of a log's previous line.
@@ -87,7 +89,7 @@ class Output {
   /// Has `finish` call `step`, for what only the rest of the input can settle.
   void defer(std::function<void()> step) { deferred_.push_back(std::move(step)); }
 
-  /// Warns of a file or body that was skipped from end to end.
+  /// Runs the deferred steps, and warns if every record of a file or body was skipped.
   void finish();
 
  private:

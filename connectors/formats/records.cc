@@ -42,7 +42,7 @@ class RecordPass {
       input_.consume(1);  // Older versions of Slurm end each object with a NUL.
     } else if (byte == kByteOrderMark[0] && input_.has(2) &&
                input_.window().starts_with(kByteOrderMark)) {
-      input_.consume(kByteOrderMark.size());  // Files joined with cat keep theirs.
+      input_.consume(kByteOrderMark.size());  // Files joined with cat keep their marks.
     } else if (begins_yaml(byte)) {
       read_yaml(input_, output_,
                 [this](Origin object) { return router_.read_object(object, output_); });
@@ -52,7 +52,7 @@ class RecordPass {
     }
   }
 
-  /// Only an input's first record can, after any comments and a `---`.
+  /// YAML is recognised only at an input's first record, after any comments and a `---`.
   bool begins_yaml(char byte) {
     if (!std::exchange(is_at_first_record_, false) || byte == '{' || byte == '[' ||
         router_.in_log()) {
@@ -73,7 +73,7 @@ class RecordPass {
            (byte == '[' && begins_object(skip_space(input_, 1)));
   }
 
-  /// In a log, braces may just as well be Python's.
+  /// In a log, a brace that no double quote follows is more likely a printed Python dict.
   bool begins_object(std::size_t index) {
     return input_.peek(index) == '{' &&
            (!router_.in_log() || input_.peek(skip_space(input_, index + 1)) == '"');
@@ -129,7 +129,7 @@ class RecordPass {
   void read_object() {
     const auto head = list_depth_ == 0 ? measure_list_head(input_) : std::nullopt;
     // Slurm names the cluster after its list, which is therefore read whole if it can be.
-    if (head && head->is_slurms) {
+    if (head && head->is_from_slurm) {
       const ObjectExtent whole = measure_object(input_);
       if (!whole.failure && !read_record(whole.length)) {
         return;
@@ -139,7 +139,7 @@ class RecordPass {
       list_depth_ = ++open_arrays_;
       has_next_page_ = has_next_page(input_.window().substr(0, head->length));
       const bool is_empty =
-          !head->is_slurms && input_.peek(skip_space(input_, head->length)) == ']';
+          !head->is_from_slurm && input_.peek(skip_space(input_, head->length)) == ']';
       output_.memory<PodList>().begin(is_empty, output_);
       input_.consume(head->length);
       return;
@@ -210,12 +210,12 @@ class RecordPass {
   Router& router_;
   Output& output_;
   std::int64_t open_arrays_ = 0;
-  std::int64_t list_depth_ = 0;  ///< Which open array is the `items` of a list; 0 for none.
-  std::int64_t json_line_ = 0;   ///< The latest line that held JSON. The rest of it is JSON too.
-  std::int64_t guessed_line_ = 0;
+  std::int64_t list_depth_ = 0;    ///< Which open array is the `items` of a list; 0 for none.
+  std::int64_t json_line_ = 0;     ///< The latest line that held JSON. The rest of it is JSON too.
+  std::int64_t guessed_line_ = 0;  ///< The latest line that was tried as one whole object.
   bool is_at_first_record_ = true;
-  bool has_next_page_ = false;  ///< By the head of the open list.
-  bool damaged_ = false;        ///< Once set, brackets that do not pair up are no news.
+  bool has_next_page_ = false;  ///< Whether the head of the open list says that a page follows.
+  bool damaged_ = false;        ///< Once set, unpaired brackets are no longer reported.
 };
 
 }  // namespace

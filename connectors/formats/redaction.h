@@ -24,7 +24,7 @@ std::string mask_risky_quotations(std::string_view message);
 /// `message` with "..." for every quotation.
 std::string mask_quotations(std::string_view message);
 
-/// For a rejection that no decoder of this release has made. Returns whether it changed.
+/// Redacts a rejection that was not made by this release's decoder. Returns whether it changed.
 bool redact(Rejection& rejection);
 
 }  // namespace fleetpulse::formats

@@ -13,6 +13,8 @@ constexpr std::array kDetectionOrder{&kJobcompFormat,  &kKubernetesFormat, &kSac
                                      &kSqueueFormat,   &kSinfoFormat,      &kKernelFormat,
                                      &kTrainingFormat, &kNvsentinelFormat, &kTelegrafFormat,
                                      &kRedfishFormat,  &kPrometheusFormat, &kCsvFormat};
+static_assert(kDetectionOrder.size() == kCount < Format > -3,
+              "all but auto, json and log need an entry");
 
 EnumMap<Format, std::vector<const FormatEntry*>> index_formats() {
   EnumMap<Format, std::vector<const FormatEntry*>> entries;
@@ -31,10 +33,6 @@ EnumMap<Format, std::vector<const FormatEntry*>> index_formats() {
 FormatList formats_for(Format format) {
   static const auto entries = index_formats();
   return entries[format];
-}
-
-bool has_reader(Format format) {
-  return format == Format::kJson || format == Format::kLog || !formats_for(format).empty();
 }
 
 bool read_metric(const Metric& metric, Output& output) {

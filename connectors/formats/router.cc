@@ -101,7 +101,7 @@ bool Router::may_be_printed(std::string_view line) const {
 
 void Router::finish(Output& output) const {
   for (const FormatEntry* format : formats_) {
-    // Most inputs are no log, and must not pay for one.
+    // `finish_log` has a cost, which inputs that are not logs should not pay.
     if (has_read_log_ && format->finish_log != nullptr) {
       format->finish_log(output);
     }

@@ -15,8 +15,8 @@ class Router {
   /// `is_log` says that the input's first lines showed it to be a log.
   void begin(Format format, bool is_log);
 
-  /// Whether text that nothing claims is an unrelated line rather than damage. Under detection that
-  /// is so from a log line up to the next native event.
+  /// Whether text that nothing claims is an unrelated line rather than damage. When formats are
+  /// detected, this is true from a log line up to the next native event.
   bool in_log() const { return in_log_; }
 
   /// Fails, having sent nothing, unless the text is one well-formed object.
@@ -28,10 +28,10 @@ class Router {
   /// program printed, such as its configuration.
   bool may_be_printed(std::string_view line) const;
 
-  /// At the end of the input.
+  /// Call this at the end of the input.
   void finish(Output& output) const;
 
-  /// For a record that no format takes.
+  /// The rejection of a record that no format takes.
   Rejection unclaimed() const;
 
  private:
@@ -42,7 +42,7 @@ class Router {
   bool named_log_ = false;
   bool in_log_ = false;
   bool has_read_log_ = false;
-  bool has_read_text_ = false;  ///< A bare line of a log.
+  bool has_read_text_ = false;  ///< Whether a log line was read that was not in a JSON envelope.
   JsonObjectParser native_;
   Record record_;
   JsonDocument document_;

@@ -2,6 +2,8 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -91,11 +93,7 @@ std::string suggest(std::string_view given, std::span<const std::string_view> kn
   if (const auto nearest = nearest_name(given, known)) {
     return "did you mean " + quote(*nearest) + "?";
   }
-  std::string list;
-  for (const std::string_view each : known) {
-    list.append(list.empty() ? "the choices are " : ", ").append(each);
-  }
-  return list;
+  return known.empty() ? "" : fmt::format("the choices are {}", fmt::join(known, ", "));
 }
 
 }  // namespace fleetpulse::formats

@@ -40,7 +40,7 @@ class SettingReader {
   std::vector<std::string> known_keys_;
 };
 
-/// Names the nearest of `known`, or else all of them.
+/// Advice for an unknown name: the nearest of `known`, or else a list of them all.
 std::string suggest(std::string_view given, std::span<const std::string_view> known);
 
 }  // namespace fleetpulse::formats

@@ -1,11 +1,12 @@
 #include "connectors/formats/settings.h"
 
+#include <fmt/format.h>
+
 #include <charconv>
 #include <memory>
 
 #include "base/text.h"
 #include "base/time_parser.h"
-#include "connectors/formats/registry.h"
 #include "connectors/formats/setting_reader.h"
 #include "connectors/formats/source_settings.h"
 
@@ -15,13 +16,12 @@ namespace {
 constexpr std::size_t kEscapeBytes = 3;
 
 void append_escaped(std::string_view text, std::string& out) {
-  constexpr std::string_view kHexDigits = "0123456789ABCDEF";
   for (const char letter : text) {
     const auto byte = static_cast<unsigned char>(letter);
     if (byte > ' ' && byte <= '~' && std::string_view{"%&=+#"}.find(letter) == std::string::npos) {
       out += letter;
     } else {
-      out.append({'%', kHexDigits[byte / 16], kHexDigits[byte % 16]});
+      out += fmt::format("%{:02X}", byte);
     }
   }
 }
@@ -47,12 +47,7 @@ void read_options(SettingReader& reader, DecodeOptions& options) {
     }
     options.time_zone = *zone;
   }
-  if (const auto format = reader.choice<Format>("format")) {
-    if (!has_reader(*format)) {
-      throw SettingError("format", "is " + quote(name_of(*format)) + ", which has no reader");
-    }
-    options.format = *format;
-  }
+  options.format = reader.choice<Format>("format").value_or(options.format);
 }
 
 }  // namespace

@@ -25,7 +25,8 @@
 
 namespace fleetpulse::state {
 
-static_assert(std::endian::native == std::endian::little, "doubles are stored as they lie");
+static_assert(std::endian::native == std::endian::little,
+              "doubles are stored as their bytes in memory");
 
 /// A tuple of pointers to members. Specialised for each record.
 template <class Record>
@@ -122,7 +123,7 @@ class Writer {
     }
   }
 
-  /// A record holds no null pointer but by default, so that is never written.
+  /// `value` is never null: null is the default of a pointer field, and defaults are not written.
   template <class Value>
   void put(const std::shared_ptr<const Value>& value) {
     put(*value);
@@ -172,8 +173,8 @@ class Writer {
   std::size_t buffered_ = 0;
 };
 
-/// Reads what a Writer wrote into values that hold their defaults. Throws StoreError on anything
-/// else.
+/// Reads what a Writer wrote. The values to fill must hold their defaults. Throws StoreError on
+/// malformed bytes.
 class Parser {
  public:
   explicit Parser(std::string_view bytes) : rest_(bytes) {}
@@ -273,7 +274,8 @@ class Parser {
     require(mask >> std::tuple_size_v<decltype(kFields<Value>)> == 0);
     for_each_field<Value>([&](std::int64_t bit, auto field) {
       if (mask & bit) {
-        // Its own fields were compared with its type's defaults, not with this record's.
+        // A nested record's mask is relative to its type's defaults, which may differ from the
+        // value that the outer record gives it by default.
         if constexpr (Record<std::remove_reference_t<decltype(record.*field)>>) {
           record.*field = {};
         }

@@ -28,48 +28,9 @@ using throughput::Sample;
 
 // Facts
 
-template <>
-inline constexpr auto kFields<Descriptors> =
-    std::tuple{&Descriptors::hardware,     &Descriptors::gpus,
-               &Descriptors::nodes,        &Descriptors::workload,
-               &Descriptors::model,        &Descriptors::run,
-               &Descriptors::job_class,    &Descriptors::batch_size,
-               &Descriptors::seq_len,      &Descriptors::params,
-               &Descriptors::precision,    &Descriptors::tp,
-               &Descriptors::pp,           &Descriptors::dp,
-               &Descriptors::unit,         &Descriptors::total_steps,
-               &Descriptors::user,         &Descriptors::team,
-               &Descriptors::priority,     &Descriptors::kind,
-               &Descriptors::time_limit_s, &Descriptors::min_runtime_s,
-               &Descriptors::features};
-
-template <>
-inline constexpr auto kFields<JobEvent> = std::tuple{
-    &JobEvent::time,        &JobEvent::step,      &JobEvent::throughput, &JobEvent::gpu_util,
-    &JobEvent::type,        &JobEvent::duration,  &JobEvent::state,      &JobEvent::gpus_down,
-    &JobEvent::started,     &JobEvent::submitted, &JobEvent::node,       &JobEvent::reason,
-    &JobEvent::descriptors, &JobEvent::pod,       &JobEvent::error,      &JobEvent::rank,
-    &JobEvent::world_size};
-
-template <>
-inline constexpr auto kFields<NodeEvent> = std::tuple{
-    &NodeEvent::type,     &NodeEvent::time,     &NodeEvent::node,     &NodeEvent::gpu,
-    &NodeEvent::xid,      &NodeEvent::category, &NodeEvent::severity, &NodeEvent::message,
-    &NodeEvent::hardware, &NodeEvent::rack,     &NodeEvent::state,    &NodeEvent::reason,
-    &NodeEvent::gpus,     &NodeEvent::driver,   &NodeEvent::firmware, &NodeEvent::pod,
-    &NodeEvent::kind,     &NodeEvent::duration, &NodeEvent::check,    &NodeEvent::recovery_action,
-    &NodeEvent::full_name};
-
-template <>
-inline constexpr auto kFields<PowerReading> = std::tuple{
-    &PowerReading::time, &PowerReading::watts, &PowerReading::limit_watts, &PowerReading::gpus};
-
-template <>
-inline constexpr auto kFields<InferenceSample> =
-    std::tuple{&InferenceSample::time,          &InferenceSample::id,
-               &InferenceSample::serving,       &InferenceSample::prompt_tokens,
-               &InferenceSample::output_tokens, &InferenceSample::ttft_s,
-               &InferenceSample::tpot_s,        &InferenceSample::latency_s};
+/// Events are stored by the numbers in their declarations (events/declaration.h).
+template <events::Declared Struct>
+inline constexpr auto kFields<Struct> = events::kMembers<Struct>;
 
 template <>
 inline constexpr auto kFields<ListStamp> = std::tuple{&ListStamp::time, &ListStamp::entries};

@@ -88,6 +88,36 @@ TEST(Descriptors, AnOverlayReplacesOnlyWhatItStates) {
   EXPECT_EQ(held, (Descriptors{.gpus = 8, .user = "ada", .features = {{"a", 1.0}, {"b", "x"}}}));
 }
 
+// Existing stores depend on these numbers. New members may follow them.
+TEST(Declarations, NumbersKeepTheStoredOrder) {
+  const auto begins_with = [](const auto& members, auto... expected) {
+    return [&]<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
+      return ((std::get<kIndex>(members) == expected) && ...);
+    }(std::make_index_sequence<sizeof...(expected)>{});
+  };
+  using J = JobEvent;
+  EXPECT_TRUE(begins_with(events::kMembers<J>, &J::time, &J::step, &J::throughput, &J::gpu_util,
+                          &J::type, &J::duration, &J::state, &J::gpus_down, &J::started,
+                          &J::submitted, &J::node, &J::reason, &J::descriptors, &J::pod, &J::error,
+                          &J::rank, &J::world_size));
+  using N = NodeEvent;
+  EXPECT_TRUE(begins_with(events::kMembers<N>, &N::type, &N::time, &N::node, &N::gpu, &N::xid,
+                          &N::category, &N::severity, &N::message, &N::hardware, &N::rack,
+                          &N::state, &N::reason, &N::gpus, &N::driver, &N::firmware, &N::pod,
+                          &N::kind, &N::duration, &N::check, &N::recovery_action, &N::full_name));
+  using D = Descriptors;
+  EXPECT_TRUE(begins_with(events::kMembers<D>, &D::hardware, &D::gpus, &D::nodes, &D::workload,
+                          &D::model, &D::run, &D::job_class, &D::batch_size, &D::seq_len,
+                          &D::params, &D::precision, &D::tp, &D::pp, &D::dp, &D::unit,
+                          &D::total_steps, &D::user, &D::team, &D::priority, &D::kind,
+                          &D::time_limit_s, &D::min_runtime_s, &D::features));
+  using P = PowerReading;
+  EXPECT_TRUE(begins_with(events::kMembers<P>, &P::time, &P::watts, &P::limit_watts, &P::gpus));
+  using S = InferenceSample;
+  EXPECT_TRUE(begins_with(events::kMembers<S>, &S::time, &S::id, &S::serving, &S::prompt_tokens,
+                          &S::output_tokens, &S::ttft_s, &S::tpot_s, &S::latency_s));
+}
+
 TEST(EventTypes, TheIndexNamesEachKindOfBody) {
   const auto type_of = [](auto body) { return kEventTypes[type_index_of({.body = body})]; };
   for (const JobEventType type : all_values<JobEventType>()) {

@@ -49,6 +49,11 @@ class RandomEvents {
       event.started = maybe(event.time - duration());
       event.submitted = maybe(event.time - duration());
     }
+    if (type == kStarted) {
+      event.submitted = maybe(event.time - duration());
+    } else if (type == kSubmitted) {
+      event.pod = maybe_name();
+    }
     event.world_size = type == kResumed ? static_cast<std::int32_t>(below(3)) : 0;
     if (type == kError) {
       event.error = choice<JobError>();

@@ -4,7 +4,7 @@
 
 namespace fleetpulse::formats {
 
-/// Any native event, as the reader accepts it.
+/// The schema of any native event, made from the declarations in events/.
 json::Shape event_shape();
 
 }  // namespace fleetpulse::formats

@@ -42,7 +42,8 @@ bool continues_object(Input& input, std::size_t index) {
 }
 
 /// Events are flat, so the only object that belongs inside one is the value of a key. Even there,
-/// one that opens with `type` is more likely the work of a writer that died and started afresh.
+/// an object that opens with `type` more likely comes from a writer that died and began a new
+/// event.
 bool may_begin_event(Input& input, std::size_t brace, char previous) {
   const std::string_view expected = previous == ':' ? R"("type")" : R"(")";
   const std::size_t key = skip_space(input, brace + 1);
@@ -115,7 +116,7 @@ std::optional<ListHead> measure_list_head(Input& input) {
   std::size_t index = 0;
   for (std::size_t keys = 0; keys <= kKeysBeforeItems.size(); ++keys) {
     index = skip_space(input, index + 1);
-    // One letter is enough to spare nearly every native event the rest.
+    // Nearly every native event begins with `type` or `time`, and no list's key begins with a t.
     if (input.peek(index) != '"' || input.peek(index + 1) == 't') {
       break;
     }
@@ -132,7 +133,7 @@ std::optional<ListHead> measure_list_head(Input& input) {
     }
     if (first == '[' && std::ranges::count(kSlurmLists, key) > 0 &&
         input.peek(skip_space(input, index + 1)) == '{') {
-      return ListHead{index + 1, /*is_slurms=*/true};
+      return ListHead{index + 1, /*is_from_slurm=*/true};
     }
     if (std::ranges::count(kKeysBeforeItems, key) == 0) {
       break;

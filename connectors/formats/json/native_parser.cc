@@ -2,6 +2,7 @@
 
 #include <simdjson.h>
 
+#include <algorithm>
 #include <string>
 
 #include "base/text.h"
@@ -11,7 +12,7 @@
 namespace fleetpulse::formats {
 namespace {
 
-namespace json = simdjson::ondemand;
+namespace ondemand = simdjson::ondemand;
 using simdjson::error_code;
 
 bool is_number(std::string_view token) {
@@ -80,9 +81,9 @@ class JsonObjectParser::Implementation {
     record_ = &record;
     field_.reset();
     padded_.assign(text).append(simdjson::SIMDJSON_PADDING, '\0');
-    json::document document;
+    ondemand::document document;
     SIMDJSON_TRY(parser_.iterate(padded_.data(), text.size(), padded_.size()).get(document));
-    json::object object;
+    ondemand::object object;
     SIMDJSON_TRY(document.get_object().get(object));
     for (auto member : object) {
       std::string_view key;
@@ -99,7 +100,7 @@ class JsonObjectParser::Implementation {
     return at_end ? simdjson::SUCCESS : simdjson::TRAILING_CONTENT;
   }
 
-  error_code read_value(json::value& source, std::optional<Field> field, std::size_t depth,
+  error_code read_value(ondemand::value& source, std::optional<Field> field, std::size_t depth,
                         Value& value) {
     const std::string_view token = source.raw_json_token();
     if (token.starts_with('"')) {
@@ -111,80 +112,70 @@ class JsonObjectParser::Implementation {
     if (depth >= kMaxNesting) {
       return simdjson::DEPTH_ERROR;
     }
-    value = token[0] == '[' ? kListValue : kObjectValue;
-    if (field == Field::kJobs && token[0] == '[') {
-      return read_jobs(source, depth + 1);
+    if (token[0] == '[') {
+      value = kListValue;
+      return read_list(source, field, depth + 1);
     }
-    return token[0] == '[' ? read_list(source, field == Field::kNodes, depth + 1)
-                           : read_object(source, field == Field::kFeatures, depth + 1);
+    value = kObjectValue;
+    return read_object(source, depth + 1, [&](std::string_view key, Value member) {
+      if (field == Field::kFeatures && !member.text.empty() &&
+          record_->features.size() <= kMaxFeatures) {
+        record_->features.emplace_back(key, member);
+      }
+    });
   }
 
-  error_code read_list(json::value& source, bool holds_nodes, std::size_t depth) {
-    json::array list;
+  error_code read_list(ondemand::value& source, std::optional<Field> field, std::size_t depth) {
+    ondemand::array list;
     SIMDJSON_TRY(source.get_array().get(list));
     for (auto element : list) {
       SIMDJSON_TRY(element.error());
       Value value;
-      SIMDJSON_TRY(read_value(element.value_unsafe(), std::nullopt, depth, value));
-      if (holds_nodes && !value.text.empty() && record_->nodes.size() <= kMaxNodes) {
+      SIMDJSON_TRY(field == Field::kJobs
+                       ? read_listed_job(element.value_unsafe(), depth)
+                       : read_value(element.value_unsafe(), std::nullopt, depth, value));
+      if (field == Field::kNodes && !value.text.empty() && record_->nodes.size() <= kMaxNodes) {
         record_->nodes.push_back(value);
       }
     }
     return simdjson::SUCCESS;
   }
 
-  /// Each is an id, or an object with more to say.
-  error_code read_jobs(json::value& source, std::size_t depth) {
-    json::array list;
-    SIMDJSON_TRY(source.get_array().get(list));
-    for (auto element : list) {
-      SIMDJSON_TRY(element.error());
-      ListedValues entry;
-      json::value& value = element.value_unsafe();
-      SIMDJSON_TRY(value.raw_json_token().starts_with('{')
-                       ? read_listed_job(value, depth + 1, entry)
-                       : read_value(value, std::nullopt, depth, entry.job));
-      if (record_->jobs.size() <= kMaxListedJobs) {
-        record_->jobs.push_back(entry);
+  /// An element of `jobs` is a job's id, or an object with the id and more.
+  error_code read_listed_job(ondemand::value& source, std::size_t depth) {
+    static_assert(kListedFields[0] == Field::kJob);
+    ListedValues entry;
+    const auto keep = [&](std::string_view key, Value value) {
+      const auto* const found = std::ranges::find(kListedFields, key, name_of<Field>);
+      if (found != kListedFields.end()) {
+        entry[found - kListedFields.begin()] = value;
       }
+    };
+    SIMDJSON_TRY(source.raw_json_token().starts_with('{')
+                     ? read_object(source, depth + 1, keep)
+                     : read_value(source, std::nullopt, depth, entry[0]));
+    if (record_->jobs.size() <= kMaxListedJobs) {
+      record_->jobs.push_back(entry);
     }
     return simdjson::SUCCESS;
   }
 
-  error_code read_listed_job(json::value& source, std::size_t depth, ListedValues& entry) {
-    json::object object;
+  /// Calls `take(key, value)` for each member.
+  template <class Take>
+  error_code read_object(ondemand::value& source, std::size_t depth, const Take& take) {
+    ondemand::object object;
     SIMDJSON_TRY(source.get_object().get(object));
     for (auto member : object) {
       std::string_view key;
       SIMDJSON_TRY(member.unescaped_key().get(key));
       Value value;
       SIMDJSON_TRY(read_value(member.value_unsafe().value(), std::nullopt, depth, value));
-      for (const auto& [name, place] : {std::pair{"job", &entry.job},
-                                        {"state", &entry.state},
-                                        {"pod", &entry.pod},
-                                        {"reason", &entry.reason}}) {
-        *place = key == name ? value : *place;
-      }
+      take(key, value);
     }
     return simdjson::SUCCESS;
   }
 
-  error_code read_object(json::value& source, bool holds_features, std::size_t depth) {
-    json::object object;
-    SIMDJSON_TRY(source.get_object().get(object));
-    for (auto member : object) {
-      std::string_view key;
-      SIMDJSON_TRY(member.unescaped_key().get(key));
-      Value value;
-      SIMDJSON_TRY(read_value(member.value_unsafe().value(), std::nullopt, depth, value));
-      if (holds_features && !value.text.empty() && record_->features.size() <= kMaxFeatures) {
-        record_->features.emplace_back(key, value);
-      }
-    }
-    return simdjson::SUCCESS;
-  }
-
-  /// Parses a repaired copy, to see which field the repair lands in.
+  /// Finds the field with the bad bytes, by parsing a copy in which they are replaced by U+FFFD.
   Rejection locate_bad_utf8(std::string_view text) {
     Record repaired;
     if (read_document(to_valid_utf8(text, kMaxRecordBytes), repaired) == simdjson::SUCCESS) {
@@ -211,10 +202,10 @@ class JsonObjectParser::Implementation {
     }
   }
 
-  json::parser parser_;
+  ondemand::parser parser_;
   std::string padded_;
   Record* record_ = nullptr;
-  /// The latest known key of the outermost object. Any other may be a piece of a script.
+  /// The latest known key of the outermost object, for messages. Unknown keys may hold secrets.
   std::optional<Field> field_;
 };
 

@@ -7,7 +7,6 @@
 
 #include "base/numbers.h"
 #include "base/time_parser.h"
-#include "events/limits.h"
 
 namespace fleetpulse::formats {
 
@@ -111,9 +110,7 @@ std::optional<double> JsonValue::number() const {
 std::optional<std::int64_t> JsonValue::integer() const {
   const auto value = Access::as<std::int64_t>(*this);
   if (const auto real = value ? std::nullopt : Access::as<double>(*this)) {
-    const bool is_whole =
-        *real == std::trunc(*real) && std::abs(*real) <= static_cast<double>(kMaxStep);
-    return is_whole ? std::optional{static_cast<std::int64_t>(*real)} : std::nullopt;
+    return is_exact_integer(*real) ? std::optional{static_cast<std::int64_t>(*real)} : std::nullopt;
   }
   return value ? value : parse_plain<std::int64_t>(text());
 }

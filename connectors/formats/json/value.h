@@ -42,7 +42,7 @@ class JsonValue {
   /// A whole number, or a string that spells one, with all 64 bits.
   std::optional<std::int64_t> integer() const;
   std::optional<bool> boolean() const;
-  /// Whatever `parse_time` reads, as a string or a number.
+  /// A string or a number that `parse_time` reads.
   std::optional<Time> time(std::string_view zone) const;
 
  private:

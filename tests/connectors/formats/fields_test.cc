@@ -156,6 +156,17 @@ TEST(Fields, ARejectionNamesTheFieldAndItsValue) {
   }
 }
 
+TEST(Fields, OfSeveralBadFieldsTheSameOneIsAlwaysNamed) {
+  const auto named = [](std::string_view type, std::string_view members) {
+    return rejection_of(event(type, members)).field;
+  };
+  EXPECT_EQ(named("job.checkpoint", R"("job":"a","step":-1,"duration_s":-1)"), "duration_s");
+  EXPECT_EQ(named("job.progress", R"("job":"a","gpus":-1,"step":-1,"node":[])"), "node");
+  EXPECT_EQ(named("gpu.fault", R"("node":"n","gpu":[],"xid":-1)"), "xid");
+  EXPECT_EQ(named("gpu.last_xid", R"("node":"n","xid":-1,"gpu":[])"), "gpu");
+  EXPECT_EQ(named("inference.sample", R"("id":"a")"), "model");
+}
+
 TEST(ParseTime, APlainDateIsMidnightInTheZone) {
   EXPECT_EQ(parse_time("2026-03-01", "UTC"), kMorning - 10 * kHour);
   EXPECT_EQ(parse_time("2026-03-01", "Europe/Berlin"), kMorning - 11 * kHour);

@@ -1,19 +1,7 @@
-#include "connectors/formats/record.h"
-
-#include "events/descriptors.h"
+#include "connectors/formats/field.h"
 
 namespace fleetpulse::formats {
 namespace {
-
-constexpr bool descriptors_come_first() {
-  std::size_t index = 0;
-  bool in_order = true;
-  for_each_descriptor(
-      [&](std::string_view name, auto) { in_order = kNames<Field>[index++] == name && in_order; });
-  return in_order && index == static_cast<std::size_t>(Field::kType);
-}
-static_assert(descriptors_come_first());
-static_assert(name_of(Field::kLatency) == "latency_s" && kNames<Field>.back() == "latency_s");
 
 constexpr std::size_t kSlots = 512;
 

@@ -43,7 +43,7 @@ constexpr std::string_view kAboutEvents =
 constexpr std::string_view kPatternWithoutNul = R"(^[^\x00]*$)";
 
 Schema either(std::initializer_list<Schema> options) {
-  return {{"anyOf", Schema::array_t{options}}};
+  return {{"anyOf", Schema::array_t(options)}};
 }
 
 Schema nullable(Schema schema) {

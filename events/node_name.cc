@@ -27,8 +27,11 @@ void shorten_node_name(std::string& name, std::vector<std::string>& full_names) 
   }
   const std::string domain = absl::AsciiStrToLower(absl::StripSuffix(name.substr(length), "."));
   name.resize(length);
-  if (!domain.empty() && domain != ".localdomain" && domain != ".local") {
-    full_names.push_back(name + domain);
+  std::string full_name = name + domain;
+  // Native JSON carries full names as a hostlist, which cannot hold these characters.
+  const bool fits_hostlist = full_name.find_first_of("[], \t\r\n") == std::string::npos;
+  if (fits_hostlist && !domain.empty() && domain != ".localdomain" && domain != ".local") {
+    full_names.push_back(std::move(full_name));
   }
 }
 

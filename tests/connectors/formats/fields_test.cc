@@ -156,6 +156,15 @@ TEST(Fields, ARejectionNamesTheFieldAndItsValue) {
   }
 }
 
+TEST(Fields, ANodeNameThatNoHostlistCanHoldSurvivesEncoding) {
+  for (const std::string node : {"a b.east", "a.b,c", "a.b[1"}) {
+    const Decoded decoded = decode(event("gpu.fault", R"("node":")" + node + '"'));
+    std::string json;
+    append_json(decoded.events.at(0), json);
+    EXPECT_EQ(decode(json).events, decoded.events) << json;
+  }
+}
+
 TEST(Fields, OfSeveralBadFieldsTheSameOneIsAlwaysNamed) {
   const auto named = [](std::string_view type, std::string_view members) {
     return rejection_of(event(type, members)).field;

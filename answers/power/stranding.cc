@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "answers/power/fed_jobs.h"
-#include "answers/power/hierarchy.h"
 #include "base/time_zone.h"
+#include "models/power/sums.h"
 #include "models/power/topology.h"
 #include "state/tables/power_history.h"
 #include "state/tables/schema.h"
@@ -20,6 +20,52 @@ namespace {
 using power::BoardLoad;
 using power::BoardSummary;
 using Boards = std::map<std::string, BoardSummary, std::less<>>;
+
+/// Minutes find a new meter's parent soon. Hours find it through a quiet night, and for meters that
+/// are seldom read.
+constexpr Duration kComparedByMinute = 2 * kHour;
+constexpr Duration kComparedByHour = 7 * kDay;
+
+/// Each board's last reading of each hour. Empty if there are too many boards to compare.
+std::vector<power::Meter> hourly_readings(const state::View& view, std::string_view cluster,
+                                          TimeRange range) {
+  std::map<std::string, std::vector<PowerReading>, std::less<>> boards;
+  state::kBoardHours.scan(view, state::kBoardHours.during(cluster, range),
+                          [&](Time, state::Name board, const power::BoardSummary& hour) {
+                            boards[std::string{board}].push_back(hour.last);
+                            return boards.size() <= power::kMaxMetersCompared;
+                          });
+  std::vector<power::Meter> meters;
+  if (boards.size() <= power::kMaxMetersCompared) {
+    for (auto& [board, readings] : boards) {
+      meters.push_back({board, std::move(readings)});
+    }
+  }
+  return meters;
+}
+
+/// The parents that the configuration names, then those that events name, and then those that the
+/// readings up to `newest` show.
+SharedHierarchy power_hierarchy(const state::Snapshot& snapshot, std::string_view cluster,
+                                Time newest) {
+  auto hierarchy = std::make_shared<power::Hierarchy>(
+      power::configured_hierarchy(power::cluster_spec(*snapshot.site, cluster)));
+  state::kBoardParents.scan(snapshot.store, state::kBoardParents.under(cluster),
+                            [&](state::Name board, const state::StatedParent& stated) {
+                              hierarchy->add(std::string{board}, {stated.second});
+                            });
+  const Time end = newest + Duration{1};
+  std::vector meters = hourly_readings(snapshot.store, cluster, {end - kComparedByHour, end});
+  if (meters.size() > 2) {
+    power::infer_parents(meters, kHour, *hierarchy);
+    for (power::Meter& meter : meters) {
+      meter.readings = state::power_readings(snapshot.store, cluster, meter.board,
+                                             {end - kComparedByMinute, end});
+    }
+    power::infer_parents(meters, kMinute, *hierarchy);
+  }
+  return hierarchy;
+}
 
 void add_summary(Boards& boards, state::Name board, const BoardSummary& summary) {
   auto known = boards.find(board);
@@ -43,16 +89,14 @@ power::Stranding strand(const Boards& boards, const state::Snapshot& snapshot,
   const ClusterSpec& spec = power::cluster_spec(site, cluster);
   std::vector<BoardLoad> loads;
   for (const auto& [board, summary] : boards) {
-    if (spec.boards.contains(board) || newest - summary.last.time <= site.rules.board_removal) {
+    if (!power::is_retired(spec, board, newest - summary.last.time, site.rules)) {
       loads.push_back(load_of(board, summary, power::board_spec(spec, board)));
     }
   }
   if (!hierarchy && !loads.empty()) {
     hierarchy = power_hierarchy(snapshot, cluster, newest);
   }
-  power::Stranding result = power::strand(std::move(loads), std::move(hierarchy));
-  power::add_equivalents(result, power::usual_compute_rack(spec.racks));
-  return result;
+  return power::strand(std::move(loads), std::move(hierarchy), spec.racks);
 }
 
 /// Most boards have read within two hours of the newest, and one scan is cheaper than their gets.
@@ -90,25 +134,6 @@ BoardSummary last_day_of(const state::View& view, std::string_view cluster, stat
     }
   }
   return day;
-}
-
-/// Joins `hours` that follow one another into stretches whose readings are few enough to hold at
-/// once. The last ends with the minute of the newest reading.
-std::vector<TimeRange> stretches_of(std::span<const Time> hours,
-                                    std::span<const BoardLoad> boards) {
-  constexpr std::int64_t kBoardHoursAtOnce = 1000;
-  const Duration longest = kBoardHoursAtOnce / std::ssize(boards) * kHour;
-  std::vector<TimeRange> stretches;
-  for (const Time hour : hours) {
-    if (stretches.empty() || stretches.back().to < hour ||
-        hour - stretches.back().from >= longest) {
-      stretches.push_back({.from = floor_to(hour, kMinute)});
-    }
-    stretches.back().to = floor_to(hour, kHour) + kHour;
-  }
-  const Time newest = std::ranges::max(boards, {}, &BoardLoad::last_reading).last_reading;
-  stretches.back().to = floor_to(newest, kMinute) + kMinute;
-  return stretches;
 }
 
 power::Profile profile_of(const state::Snapshot& snapshot, std::string_view cluster,
@@ -151,7 +176,7 @@ power::Stranding power_in_detail(const state::Snapshot& snapshot, std::string_vi
   power::Stranding result = strand(boards, snapshot, cluster, power::at_least_headroom);
   if (!result.boards.empty() && !hours.empty()) {
     power::Profile profile =
-        profile_of(snapshot, cluster, result, stretches_of(hours, result.boards), options);
+        profile_of(snapshot, cluster, result, power::stretches_of(hours, result.boards), options);
     add_jobs(snapshot, cluster, *result.hierarchy, profile.transients);
     result.profile = std::make_shared<const power::Profile>(std::move(profile));
   }
@@ -161,7 +186,7 @@ power::Stranding power_in_detail(const state::Snapshot& snapshot, std::string_vi
 power::Profile power_lately(const state::Snapshot& snapshot, std::string_view cluster,
                             const power::Stranding& now) {
   const Time minute = floor_to(snapshot.now, kMinute);
-  const std::array stretches{TimeRange{minute - kLately, minute + kMinute}};
+  const std::array stretches{TimeRange{minute - 5 * kMinute, minute + kMinute}};
   return profile_of(snapshot, cluster, now, stretches, {.transients = 0});
 }
 

@@ -5,8 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include "models/power/profiler.h"
-#include "models/power/stranded.h"
+#include "models/power/profile.h"
 #include "state/fold/snapshot.h"
 
 namespace fleetpulse::answers {
@@ -29,9 +28,7 @@ std::map<Time, power::Stranding> power_by_period(const state::Snapshot& snapshot
 power::Stranding power_in_detail(const state::Snapshot& snapshot, std::string_view cluster,
                                  TimeRange range, const power::ProfileOptions& options = {});
 
-inline constexpr Duration kLately = 5 * kMinute;
-
-/// The profile of `now`'s boards in the current minute and `kLately` before it.
+/// The profile of `now`'s boards in the current minute and the five before it.
 power::Profile power_lately(const state::Snapshot& snapshot, std::string_view cluster,
                             const power::Stranding& now);
 

@@ -10,7 +10,6 @@
 #include "answers/jobs/jobs.h"
 #include "answers/selection.h"
 #include "base/time_zone.h"
-#include "models/share/period.h"
 #include "models/share/pool.h"
 #include "state/tables/schema.h"
 
@@ -18,12 +17,12 @@ namespace fleetpulse::answers {
 
 using state::Snapshot;
 
-std::vector<WaitingJob> waiting_jobs(const Snapshot& snapshot, const std::string& cluster) {
+std::vector<share::WaitingJob> waiting_jobs(const Snapshot& snapshot, const std::string& cluster) {
   const Rules& rules = snapshot.site->rules;
   JobsPage queued = list_jobs(snapshot, {.cluster = cluster,
                                          .state = JobState::kQueued,
                                          .limit = std::numeric_limits<std::size_t>::max()});
-  std::vector<WaitingJob> waiting;
+  std::vector<share::WaitingJob> waiting;
   for (JobSummary& job : queued.jobs) {
     if (job.descriptors.gpus > 0. && snapshot.now - job.last_event < rules.job_expiry) {
       const state::JobTimeline timeline{snapshot.store, {cluster, job.job}, rules};
@@ -35,7 +34,7 @@ std::vector<WaitingJob> waiting_jobs(const Snapshot& snapshot, const std::string
                          std::string{share::is_blocking(reason) ? reason : ""}});
     }
   }
-  std::ranges::stable_sort(waiting, {}, &WaitingJob::since);
+  std::ranges::stable_sort(waiting, {}, &share::WaitingJob::since);
   return waiting;
 }
 
@@ -72,22 +71,6 @@ share::Usage usage_of(const Snapshot& snapshot, const std::string& cluster, Time
       },
       cuts);
   return usage;
-}
-
-void add_waits(const std::vector<WaitingJob>& waiting, const Site& site, share::Usage& usage) {
-  for (const auto& [job, its, since, blocked_by] : waiting) {
-    usage.add_wait({.from = since}, its.team, share::price_of(its.hardware, site), *its.gpus);
-  }
-}
-
-Time budgets_counted_from(const Site& site, Time now) {
-  Time from = now;
-  for (const Budget& budget : site.budgets) {
-    if (budget.gpu_hours) {
-      from = std::min(from, share::period_around(now, budget.period, site.time_zone).from);
-    }
-  }
-  return from;
 }
 
 void visit_attempts(const Snapshot& snapshot, const std::string& cluster, TimeRange range,

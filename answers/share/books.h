@@ -3,7 +3,6 @@
 // What the questions about fair share read from a snapshot.
 
 #include <functional>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,25 +13,15 @@
 
 namespace fleetpulse::answers {
 
-struct WaitingJob {
-  std::string job;
-  Descriptors descriptors;  ///< With `gpus`, and canonical hardware.
-  Time since;
-  std::string blocked_by;  ///< The scheduler's reason, if free GPUs would not let it start.
-};
-
 /// The cluster's queue, oldest first. A job that names no GPUs is left out, and so is one that has
 /// not been heard of for as long as its id lasts.
-std::vector<WaitingJob> waiting_jobs(const state::Snapshot& snapshot, const std::string& cluster);
+std::vector<share::WaitingJob> waiting_jobs(const state::Snapshot& snapshot,
+                                            const std::string& cluster);
 
 /// The cluster's hours within `range`, without the waits that have not ended.
 /// Its parts can be asked for by the hour, by the day, and from or to any of `cuts`.
 share::Usage usage_of(const state::Snapshot& snapshot, const std::string& cluster, TimeRange range,
                       std::vector<Time> cuts = {});
-void add_waits(const std::vector<WaitingJob>& waiting, const Site& site, share::Usage& usage);
-
-/// The earliest start of the periods of the budgets in GPU-hours that hold `now`; else `now`.
-Time budgets_counted_from(const Site& site, Time now);
 
 using AttemptVisitor = std::function<void(std::string_view job, goodput::Attempt&&)>;
 

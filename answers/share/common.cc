@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "answers/share/descriptions.h"
 
@@ -33,13 +32,6 @@ std::string tree_cell(const Json& team) {
 }
 
 }  // namespace
-
-std::optional<double> mean_or_null(const std::vector<double>& values) {
-  if (values.empty()) {
-    return std::nullopt;
-  }
-  return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
-}
 
 void describe_team_balance(json::Object& out, const share::TeamFigures& team) {
   out.field("asked_gpu_hours", team.balance.asked, "Running or waiting");

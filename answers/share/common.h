@@ -3,8 +3,8 @@
 // The fields, notes and tables that this folder's questions have in common.
 
 #include <cstddef>
+#include <numeric>
 #include <optional>
-#include <ranges>
 #include <string>
 #include <utility>
 #include <vector>
@@ -22,12 +22,10 @@ Question replay_question();
 /// A team's path and figures.
 using TeamRow = std::pair<const std::string, share::TeamFigures>;
 
-/// Every team but the root.
-inline auto team_rows(const share::Statement& statement) {
-  return std::ranges::subrange{std::next(statement.teams().begin()), statement.teams().end()};
+inline std::optional<double> mean_or_null(const std::vector<double>& values) {
+  return share::ratio(std::reduce(values.begin(), values.end()),
+                      static_cast<double>(values.size()));
 }
-
-std::optional<double> mean_or_null(const std::vector<double>& values);
 
 /// Names what a team asked for, was owed and received, and how long its jobs waited.
 void describe_team_balance(json::Object& out, const share::TeamFigures& team);

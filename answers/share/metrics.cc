@@ -53,31 +53,16 @@ Reports reports_of(const Snapshot& snapshot, const std::string& cluster) {
   return reports;
 }
 
-/// Those that were owed or received most come first. Among equals, those with a budget do.
-std::vector<std::string> ranked_teams(const share::Statement& statement) {
-  std::vector<std::string> teams;
-  for (const auto& [path, figures] : statement.teams()) {
-    if (!path.empty()) {
-      teams.push_back(path);
-    }
-  }
-  std::ranges::stable_sort(teams, std::greater{}, [&](const std::string& path) {
-    const TeamFigures& team = statement.teams().at(path);
-    return std::pair{std::max(team.balance.owed, team.balance.received), !team.budgets.empty()};
-  });
-  return teams;
-}
-
 void add_waits(const Metric& p50, const Metric& p90, const Labels& labels, const TeamFigures& team,
                Families& families) {
+  const auto add = [&](std::string_view kind, const std::vector<double>& waits_s) {
+    families.add(p50, labels.with("kind", kind), reliability::percentile(waits_s, 0.5));
+    families.add(p90, labels.with("kind", kind), reliability::percentile(waits_s, 0.9));
+  };
   for (const share::Kind kind : all_values<share::Kind>()) {
-    const Labels of_kind = labels.with("kind", name_of(kind));
-    families.add(p50, of_kind, reliability::percentile(team.waits_s[kind], 0.5));
-    families.add(p90, of_kind, reliability::percentile(team.waits_s[kind], 0.9));
+    add(name_of(kind), team.waits_s[kind]);
   }
-  const Labels unstarted = labels.with("kind", "never_started");
-  families.add(p50, unstarted, reliability::percentile(team.unstarted_waits_s, 0.5));
-  families.add(p90, unstarted, reliability::percentile(team.unstarted_waits_s, 0.9));
+  add("never_started", team.unstarted_waits_s);
 }
 
 void add_day(const Labels& labels, const TeamFigures& team, const std::optional<std::string>& top,
@@ -136,7 +121,7 @@ void add_share(const Cluster& cluster, Families& families) {
     }
   }
 
-  std::vector<std::string> teams = ranked_teams(reports->back().statement);
+  std::vector<std::string> teams = reports->back().statement.ranked_teams();
   const std::size_t room = kMaxTeams / std::min(cluster.snapshot.clusters.size(), kMaxClusters);
   families.add(kOmitted, cluster.labels, teams.size() - std::min(teams.size(), room));
   teams.resize(std::min(teams.size(), room));

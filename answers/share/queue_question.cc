@@ -21,7 +21,7 @@ std::vector<std::string> notes_on(const QueueAdvice& advice) {
   std::vector<std::string> notes;
   std::vector<std::string> of_unknown_size;
   std::size_t waiting_jobs = 0;
-  for (const PoolSummary& pool : advice.pools) {
+  for (const share::PoolSummary& pool : advice.pools) {
     waiting_jobs += static_cast<std::size_t>(pool.waiting_jobs);
     if (!pool.gpus && pool.waiting_jobs > 0) {
       of_unknown_size.push_back(pool.name.cluster);
@@ -41,7 +41,7 @@ std::vector<std::string> notes_on(const QueueAdvice& advice) {
   return notes;
 }
 
-std::string explanation_of(const QueuedJob& job) {
+std::string explanation_of(const share::QueuedJob& job) {
   const share::Standing& standing = job.who.standing;
   switch (job.reason) {
     case share::Reason::kOverdue:
@@ -63,12 +63,12 @@ std::string explanation_of(const QueuedJob& job) {
                      standing.has_spent_budget ? "; its budget is spent" : "");
 }
 
-void describe_pool_name(json::Object& out, const PoolName& pool) {
+void describe_pool_name(json::Object& out, const share::PoolName& pool) {
   out.field("cluster", pool.cluster);
   out.field("hardware", json::or_null(pool.hardware), "Null where the whole cluster is one pool");
 }
 
-void describe_advised_job(json::Object& out, const AdvisedJob& job) {
+void describe_advised_job(json::Object& out, const share::AdvisedJob& job) {
   describe_pool_name(out, job.pool);
   out.field("job", job.job);
   out.field("team", json::or_null(job.team));
@@ -79,7 +79,7 @@ void describe_advised_job(json::Object& out, const AdvisedJob& job) {
   out.field("over_budget", job.standing.is_over_budget);
 }
 
-void describe_queued_job(json::Object& out, const QueuedJob& job) {
+void describe_queued_job(json::Object& out, const share::QueuedJob& job) {
   out.name("QueuedJob");
   out.field("position", job.position, "In its pool, from 1");
   describe_advised_job(out, job.who);
@@ -92,7 +92,7 @@ void describe_queued_job(json::Object& out, const QueuedJob& job) {
   out.field("reserved_for", job.reserved_for, "When the first job that must wait should fit");
 }
 
-void describe_preemptible_job(json::Object& out, const PreemptibleJob& job) {
+void describe_preemptible_job(json::Object& out, const share::PreemptibleJob& job) {
   out.name("PreemptibleJob");
   describe_advised_job(out, job.who);
   out.field("preemptible_since", job.protected_until);
@@ -100,7 +100,7 @@ void describe_preemptible_job(json::Object& out, const PreemptibleJob& job) {
             "Since its last checkpoint. Null if it reports no steps");
 }
 
-void describe_node_drain(json::Object& out, const NodeDrain& drain) {
+void describe_node_drain(json::Object& out, const share::NodeDrain& drain) {
   out.name("NodeDrain");
   out.field("cluster", drain.cluster);
   out.field("node", drain.node);
@@ -108,7 +108,7 @@ void describe_node_drain(json::Object& out, const NodeDrain& drain) {
   out.field("drain_at", drain.drain_at, "When the last of its jobs may be stopped");
 }
 
-void describe_pool(json::Object& out, const PoolSummary& pool) {
+void describe_pool(json::Object& out, const share::PoolSummary& pool) {
   out.name("Pool");
   describe_pool_name(out, pool.name);
   out.field("gpus", pool.gpus, "In service, or still held by a job");

@@ -4,13 +4,13 @@
 #include <limits>
 
 #include "answers/parameters.h"
+#include "answers/share/books.h"
 #include "answers/share/common.h"
-#include "answers/share/trace.h"
 #include "events/limits.h"
 #include "models/reliability/statistics.h"
 #include "models/share/outcome.h"
-#include "models/share/period.h"
 #include "models/share/scenario.h"
+#include "models/share/trace.h"
 
 namespace fleetpulse::answers {
 enum class MinRuntimes : std::uint8_t { kDeclared, kSimulated };
@@ -26,9 +26,7 @@ namespace {
 using http::kBadRequest;
 using http::Parameters;
 using http::Problem;
-
-constexpr std::size_t kMaxAddedJobs = 100'000;
-constexpr double kMaxReplayedDays = 3660;
+using share::Runtimes;
 
 constexpr http::Choice<share::Policy> kPolicy{"policy", "POLICY", "The scheduling policy"};
 constexpr http::Choice<Runtimes> kRuntimes{"runtimes", "SOURCE", "What the policy is told",
@@ -37,8 +35,10 @@ constexpr http::Number kReplayedGpus{
     "gpus", "N", "The cluster's size (default: as configured or observed)", {1, kMaxGpus}};
 constexpr http::Number kOfferedLoad{
     "load", "TIMES", "Compress arrivals until demand is this many times the supply", {0.01, 100}};
-constexpr http::Number kReplayedDays{
-    "days", "N", "Only the jobs that then arrive in the first N days", {0.001, kMaxReplayedDays}};
+constexpr http::Number kReplayedDays{"days",
+                                     "N",
+                                     "Only the jobs that then arrive in the first N days",
+                                     {0.001, share::kMaxScenarioDays}};
 constexpr http::Choice<MinRuntimes> kMinRuntimes{
     "min_runtimes", "SOURCE", "Whether jobs that declare no minimum runtime get one",
     MinRuntimes::kDeclared};
@@ -89,38 +89,38 @@ std::string replayed_cluster(const Asking& asking) {
   return with_jobs.front();
 }
 
-Trace trace_for(const Asking& asking, const ReplayAnswer& setup) {
-  Trace trace = trace_of(asking.snapshot, setup.cluster, range(asking), setup.runtimes);
-  if (trace.jobs.empty()) {
+/// The cluster's attempts that began to wait in the range and have ended, each at its largest size.
+std::vector<runtime::Attempt> attempts_to_replay(const Asking& asking, const std::string& cluster) {
+  const TimeRange submissions = range(asking);
+  std::vector<runtime::Attempt> attempts;
+  visit_attempts(
+      asking.snapshot, cluster, submissions, [&](std::string_view job, goodput::Attempt&& attempt) {
+        const Time submitted = attempt.waiting_since.value_or(attempt.start);
+        if (attempt.end && submissions.contains(submitted)) {
+          Descriptors& its = attempt.descriptors;
+          its.gpus = std::ranges::max(attempt.sizes, {}, &goodput::Size::gpus).gpus;
+          its.hardware = asking.snapshot.site->hardware.canonical(its.hardware);
+          attempts.push_back({cluster, std::string{job}, std::move(its), submitted, attempt.start,
+                              attempt.end_time(), attempt.end->state, attempt.opens_timeline});
+        }
+      });
+  if (attempts.empty()) {
     throw Problem(http::kNotFound, "no job with GPUs was submitted in the range and has ended");
   }
-  return trace;
+  return attempts;
 }
 
-/// The sizes that the cluster had while the jobs arrived. With their arrivals moved, dates mean
-/// nothing, and it has the greatest throughout.
-share::ClusterSize size_during(const Trace& trace, const share::Scenario& scenario) {
-  const share::ClusterSize whole = trace.cluster_size.value_or(share::ClusterSize{trace.peak_gpus});
-  const Time first = trace.jobs.front().submitted;
-  const Time last = std::max(trace.jobs.back().submitted, trace.last_start);
-  const share::ClusterSize size{
-      whole.at(first), {whole.gpus_from.upper_bound(first), whole.gpus_from.upper_bound(last)}};
-  return scenario.load ? share::ClusterSize{size.most_gpus({})} : size;
-}
-
-/// Refuses a replay that would not end in reasonable time, before any job is added to it.
-void check_size(std::span<const share::TraceJob> jobs, const share::Scenario& scenario,
-                double gpus) {
-  const double work_days = share::gpu_hours_of(jobs) / gpus / share::in_hours(kDay);
-  const double real_days =
-      to_seconds(jobs.back().submitted - jobs.front().submitted) / to_seconds(kDay);
-  double days = scenario.load ? work_days / *scenario.load : real_days;
-  days = scenario.length ? std::min(days, to_seconds(*scenario.length) / to_seconds(kDay)) : days;
-  if (std::max(days, work_days) > 10 * kMaxReplayedDays) {
+void refuse_if_oversize(std::span<const share::TraceJob> jobs, const share::Scenario& scenario,
+                        double gpus) {
+  if (jobs.empty()) {
+    throw Problem(kBadRequest, "every job is larger than the cluster", "gpus");
+  }
+  const std::optional<share::Oversize> oversize = share::find_oversize(jobs, scenario, gpus);
+  if (oversize == share::Oversize::kOverACentury) {
     throw Problem(kBadRequest, "the jobs would take over a century", "gpus");
   }
-  if (days * scenario.debug_jobs_per_day > kMaxAddedJobs) {
-    throw Problem(kBadRequest, fmt::format("that adds more than {} jobs", kMaxAddedJobs),
+  if (oversize == share::Oversize::kTooManyAddedJobs) {
+    throw Problem(kBadRequest, fmt::format("that adds more than {} jobs", share::kMaxAddedJobs),
                   "debug_jobs");
   }
 }
@@ -134,53 +134,46 @@ ReplayAnswer answer_replay(const Asking& asking) {
   }
   const share::Scenario scenario = scenario_of(given);
   const std::optional<double> given_gpus = kReplayedGpus(given);
-  ReplayAnswer setup{
+  ReplayAnswer answer{
       .cluster = replayed_cluster(asking), .policy = *policy, .runtimes = *kRuntimes(given)};
-  Trace trace = trace_for(asking, setup);
+  const std::optional known_size = load_nodes(asking.snapshot, answer.cluster).size;
+  share::Trace trace = share::make_trace(attempts_to_replay(asking, answer.cluster), known_size,
+                                         answer.runtimes, site.rules);
   const share::ClusterSize size =
-      given_gpus ? share::ClusterSize{*given_gpus} : size_during(trace, scenario);
-  setup.gpus = size.most_gpus({});
+      given_gpus ? share::ClusterSize{*given_gpus} : share::replayed_size(trace, scenario);
+  answer.gpus = size.most_gpus({});
   if (!size.gpus_from.empty()) {
-    setup.notes.emplace_back("the cluster changes size as it really did; these GPUs are its most");
+    answer.notes.emplace_back("the cluster changes size as it really did; these GPUs are its most");
   }
-  if (!given_gpus && !trace.cluster_size) {
-    setup.notes.emplace_back(
+  if (!given_gpus && !known_size) {
+    answer.notes.emplace_back(
         "the cluster's size is not known, so it is taken as the most GPUs that its jobs held at "
         "once: give --gpus");
   }
   if (const auto too_large = std::erase_if(trace.jobs, [&](const share::TraceJob& job) {
-        return job.descriptors.gpus > setup.gpus;
+        return job.descriptors.gpus > answer.gpus;
       })) {
-    setup.notes.push_back(fmt::format("jobs larger than the cluster are left out: {}", too_large));
+    answer.notes.push_back(fmt::format("jobs larger than the cluster are left out: {}", too_large));
   }
-  if (trace.jobs.empty()) {
-    throw Problem(kBadRequest, "every job is larger than the cluster", "gpus");
-  }
-  check_size(trace.jobs, scenario, setup.gpus);
+  refuse_if_oversize(trace.jobs, scenario, answer.gpus);
 
-  const std::vector jobs = share::staged(std::move(trace.jobs), scenario, setup.gpus, site.share);
-  share::TeamDemands teams;
-  for (const share::TraceJob& job : jobs) {
-    teams[job.descriptors.team] += share::gpu_hours_of({&job, 1});
-  }
-  const share::BudgetTree tree{site.budgets, setup.cluster, site.share.default_weight, teams};
+  const std::vector jobs = share::staged(std::move(trace.jobs), scenario, answer.gpus, site.share);
+  const share::BudgetTree tree{site.budgets, answer.cluster, site.share.default_weight,
+                               share::demand_by_team(jobs)};
   if (!tree.has_budgets()) {
-    setup.notes.emplace_back("there are no budgets, so teams weigh the same");
+    answer.notes.emplace_back("there are no budgets, so teams weigh the same");
   }
-  note_teams_left_out(tree.teams_left_out(), setup.notes);
+  note_teams_left_out(tree.teams_left_out(), answer.notes);
   // Once arrivals stop, the queue only drains, which says nothing of life under the load.
   const Time until = scenario.load ? jobs.back().submitted : kDistantFuture;
   const share::Replay replay = share::replay(jobs, *policy, size, tree, site, until);
-  setup.outcome = share::outcome_of(replay, jobs, tree, site.share);
-  return setup;
+  answer.outcome = share::outcome_of(replay, jobs, tree, site.share);
+  return answer;
 }
 
 void describe_replay(json::Object& out, const ReplayAnswer& answer) {
   const share::Outcome& outcome = answer.outcome;
   const share::TeamFigures& total = outcome.statement.total();
-  const auto ratio = [](double part, double whole) {
-    return whole > 0 ? std::optional{part / whole} : std::nullopt;
-  };
   out.field("cluster", answer.cluster);
   out.field("policy", answer.policy);
   out.field("runtimes", answer.runtimes);
@@ -190,8 +183,8 @@ void describe_replay(json::Object& out, const ReplayAnswer& answer) {
   out.field("finished", outcome.finished);
   out.field("jobs", outcome.jobs);
   out.field("unfinished_jobs", outcome.unfinished_jobs);
-  out.field("load", ratio(outcome.demand_gpu_hours, outcome.capacity_gpu_hours));
-  out.field("utilization", ratio(total.balance.received, outcome.capacity_gpu_hours));
+  out.field("load", share::ratio(outcome.demand_gpu_hours, outcome.capacity_gpu_hours));
+  out.field("utilization", share::ratio(total.balance.received, outcome.capacity_gpu_hours));
   out.object("slowdown", [&](json::Object& slowdown) {
     slowdown.field("mean", mean_or_null(outcome.slowdowns));
     slowdown.field("p50", reliability::percentile(outcome.slowdowns, 0.5));
@@ -201,12 +194,13 @@ void describe_replay(json::Object& out, const ReplayAnswer& answer) {
   out.field("preemptions", outcome.preemptions);
   out.field("preemptions_within_min_runtime", outcome.preemptions_within_min_runtime);
   out.field("lost_gpu_hours", outcome.lost_gpu_hours);
-  out.field("lost_ratio", ratio(outcome.lost_gpu_hours, total.balance.received));
+  out.field("lost_ratio", share::ratio(outcome.lost_gpu_hours, total.balance.received));
   describe_team_balance(out, total);
-  out.field("teams", team_rows(outcome.statement), [](json::Object& team, const TeamRow& row) {
-    team.field("team", row.first);
-    describe_team_balance(team, row.second);
-  });
+  out.field("teams", outcome.statement.teams_below_root(),
+            [](json::Object& team, const TeamRow& row) {
+              team.field("team", row.first);
+              describe_team_balance(team, row.second);
+            });
   out.field("notes", answer.notes);
 }
 

@@ -1,12 +1,10 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "answers/selection.h"
 #include "answers/share/books.h"
-#include "models/share/squatting.h"
 #include "models/share/statement.h"
 
 namespace fleetpulse::answers {
@@ -56,7 +54,7 @@ class ShareBooks {
 
   const state::Snapshot& snapshot_;
   std::string cluster_;
-  std::vector<WaitingJob> waiting_;
+  std::vector<share::WaitingJob> waiting_;
   share::Usage usage_;
   share::BudgetTree tree_;
 };

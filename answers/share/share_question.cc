@@ -146,7 +146,7 @@ void describe_share(json::Object& out, const ShareAnswer& answer) {
     total.name("TotalShare");
     describe_team_figures(total, report.statement.total(), answer.top_priority);
   });
-  out.field("teams", team_rows(report.statement), describe_team,
+  out.field("teams", report.statement.teams_below_root(), describe_team,
             "Each comes just before those below it, and includes them");
   out.field("clusters", report.clusters, describe_cluster_share);
   out.field("squatters", report.squatters, describe_squatter, "Jobs that hold GPUs and are idle");

@@ -77,8 +77,8 @@ class SitePlanner {
   /// `peak` and `usual` are null for a board without readings.
   void add_board(const std::string& name, const BoardLoad* peak, const BoardLoad* usual) {
     const BoardSpec spec = board_spec(cluster_, name);
-    const bool reads_zero = peak != nullptr && peak->reads_zero() && peak->gpus;
-    const bool is_metered = peak != nullptr && !reads_zero && request_.basis != LoadBasis::kRacks;
+    const bool is_metered =
+        peak != nullptr && !peak->has_failed_meter() && request_.basis != LoadBasis::kRacks;
     std::optional<double> limit_watts = peak != nullptr ? peak->limit_watts : std::nullopt;
     if (!limit_watts && spec.limit_watts) {
       limit_watts = *spec.limit_watts * spec.derating.value_or(1);

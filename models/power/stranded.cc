@@ -5,11 +5,35 @@
 #include <utility>
 
 #include "models/power/balance.h"
-#include "models/power/hierarchy.h"
+#include "models/power/topology.h"
 
 namespace fleetpulse::power {
+namespace {
 
-Stranding strand(std::vector<BoardLoad> boards, std::shared_ptr<const Hierarchy> hierarchy) {
+/// Fills in `stranded_gpus` and `stranded_racks`. Without a `rack` to go by, a GPU is taken to need
+/// its share of the boards' whole load.
+void add_equivalents(Stranding& power, const std::optional<RackSize>& rack) {
+  if (rack) {
+    power.stranded_racks = *power.stranded_watts / rack->watts;
+    power.stranded_gpus = *power.stranded_racks * rack->gpus;
+    return;
+  }
+  double gpus = 0;
+  for (const BoardLoad& board : power.boards) {
+    if (board.is_summed && !board.gpus) {
+      return;
+    }
+    gpus += board.is_summed ? *board.gpus : 0;
+  }
+  if (gpus > 0 && power.load_watts > 0) {
+    power.stranded_gpus = *power.stranded_watts * gpus / *power.load_watts;
+  }
+}
+
+}  // namespace
+
+Stranding strand(std::vector<BoardLoad> boards, std::shared_ptr<const Hierarchy> hierarchy,
+                 std::span<const Rack> racks) {
   Stranding result{.boards = std::move(boards), .hierarchy = std::move(hierarchy)};
   std::vector<BoardLoad*> limited;
   std::vector<std::string_view> names;
@@ -48,6 +72,7 @@ Stranding strand(std::vector<BoardLoad> boards, std::shared_ptr<const Hierarchy>
       })) {
     result.gpu_raise_watts = sums.gpu_raise_watts;
   }
+  add_equivalents(result, usual_compute_rack(racks));
   return result;
 }
 

@@ -2,10 +2,12 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "base/time.h"
+#include "models/site.h"
 
 namespace fleetpulse::power {
 
@@ -26,7 +28,8 @@ struct BoardLoad {
 
   /// Some exporters send 0 when they cannot measure, and no board that feeds GPUs draws nothing.
   bool reads_zero() const { return load_watts == 0 && gpus != 0; }
-  bool is_in_figures() const { return limit_watts && !(reads_zero() && gpus); }
+  bool has_failed_meter() const { return reads_zero() && gpus; }
+  bool is_in_figures() const { return limit_watts && !has_failed_meter(); }
 };
 
 /// One cluster's power. The figures are absent when no board has a limit.
@@ -35,8 +38,8 @@ struct Stranding {
   std::optional<double> load_watts;
   std::optional<double> stranded_watts;
   std::optional<double> stranded_ratio;
-  std::optional<double>
-      gpu_raise_watts;  ///< Also absent where a board has no load or `gpus` to go by.
+  /// How much more every GPU can draw. Also absent if a board is silent, or lacks a load or `gpus`.
+  std::optional<double> gpu_raise_watts;
   std::optional<std::string> tightest_board;
   std::optional<double> stranded_gpus;   ///< How many more GPUs the stranded power would run,
   std::optional<double> stranded_racks;  ///< or how many more compute racks.
@@ -46,6 +49,7 @@ struct Stranding {
 };
 
 /// The power that is left unusable once every GPU's draw has risen until one board is full.
-Stranding strand(std::vector<BoardLoad> boards, std::shared_ptr<const Hierarchy> hierarchy);
+Stranding strand(std::vector<BoardLoad> boards, std::shared_ptr<const Hierarchy> hierarchy,
+                 std::span<const Rack> racks = {});
 
 }  // namespace fleetpulse::power

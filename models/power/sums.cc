@@ -12,6 +12,7 @@
 #include <string_view>
 #include <utility>
 
+#include "models/hardware.h"
 #include "models/power/thinning.h"
 
 namespace fleetpulse::power {
@@ -51,10 +52,10 @@ double scatter(const Series& target, const Series& shape, std::size_t kept) {
 }
 
 /// 1 for a name that says it is a total, -1 for one of what a switchboard feeds, and otherwise 0.
-int level_of(std::string name) {
+int level_of(std::string_view board) {
   constexpr std::array<std::pair<std::string_view, int>, 4> kWords{
       {{"pdu", -1}, {"rpp", -1}, {"busway", -1}, {"total", 1}}};
-  std::ranges::transform(name, name.begin(), [](unsigned char byte) { return std::tolower(byte); });
+  const std::string name = fold_case(board);
   const auto* const found = std::ranges::find_if(
       kWords, [&](const auto& word) { return name.find(word.first) != std::string::npos; });
   return found == kWords.end() ? 0 : found->second;

@@ -58,6 +58,11 @@ BoardSpec board_spec(const ClusterSpec& cluster, std::string_view board) {
   return spec;
 }
 
+bool is_retired(const ClusterSpec& cluster, const std::string& board, Duration lag,
+                const Rules& rules) {
+  return !cluster.boards.contains(board) && lag > rules.board_removal;
+}
+
 Hierarchy configured_hierarchy(const ClusterSpec& cluster) {
   Hierarchy hierarchy;
   for (const auto& [name, board] : cluster.boards) {
@@ -92,27 +97,6 @@ std::optional<RackSize> usual_compute_rack(std::span<const Rack> racks) {
     }
   }
   return count > 0 ? std::optional(RackSize{sum.watts / count, sum.gpus / count}) : std::nullopt;
-}
-
-void add_equivalents(Stranding& power, const std::optional<RackSize>& rack) {
-  if (!power.stranded_watts) {
-    return;
-  }
-  if (rack) {
-    power.stranded_racks = *power.stranded_watts / rack->watts;
-    power.stranded_gpus = *power.stranded_racks * rack->gpus;
-    return;
-  }
-  double gpus = 0;
-  for (const BoardLoad& board : power.boards) {
-    if (board.is_summed && !board.gpus) {
-      return;
-    }
-    gpus += board.is_summed ? *board.gpus : 0;
-  }
-  if (gpus > 0 && power.load_watts > 0) {
-    power.stranded_gpus = *power.stranded_watts * gpus / *power.load_watts;
-  }
 }
 
 std::vector<std::string> doubts(const ClusterSpec& cluster) {

@@ -21,6 +21,11 @@ const ClusterSpec& cluster_spec(const Site& site, std::string_view cluster);
 /// The board's entry, or an empty one, with the derating that applies to it.
 BoardSpec board_spec(const ClusterSpec& cluster, std::string_view board);
 
+/// Whether a board is taken to have been renamed or removed: it is not configured, and its last
+/// reading lags far behind the cluster's newest.
+bool is_retired(const ClusterSpec& cluster, const std::string& board, Duration lag,
+                const Rules& rules);
+
 /// The parents that the configuration names.
 Hierarchy configured_hierarchy(const ClusterSpec& cluster);
 
@@ -39,10 +44,6 @@ struct RackSize {
   double gpus = 0;
 };
 std::optional<RackSize> usual_compute_rack(std::span<const Rack> racks);
-
-/// Fills in `stranded_gpus` and `stranded_racks`. Without a `rack` to go by, a GPU is taken to need
-/// its share of the boards' whole load.
-void add_equivalents(Stranding& power, const std::optional<RackSize>& rack);
 
 /// Sentences on what is allowed, but probably not meant or of no use to the planner.
 std::vector<std::string> doubts(const ClusterSpec& cluster);

@@ -257,7 +257,7 @@ std::vector<Place> advise(Policy policy, const Pool& pool, const Terms& terms,
 std::vector<const Running*> preemptible(const Pool& pool, const Terms& terms) {
   std::vector<const Running*> jobs;
   for (const Running& job : pool.running) {
-    if (job.protected_until <= pool.now && terms.standings[job.team].is_over_budget) {
+    if (is_preemptible(job, terms.standings, pool.now)) {
       jobs.push_back(&job);
     }
   }

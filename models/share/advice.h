@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "models/share/pool.h"
@@ -10,6 +11,7 @@ namespace fleetpulse::share {
 
 struct PoolState;
 
+/// The advice for one waiting job.
 struct Place {
   JobId job = 0;
   Reason reason{};
@@ -31,6 +33,11 @@ std::vector<Place> advise(Policy policy, const Pool& pool, const Terms& terms,
 /// The same advice, carried out on `pool`. It looks only at the jobs that it moves or lists, at the
 /// first in each team's line, and at the running jobs that could make room.
 std::vector<Place> schedule(PoolState& pool, const Terms& terms, std::size_t at_least = 0);
+
+/// Whether the job is past its minimum runtime and its team is over budget.
+inline bool is_preemptible(const Running& job, std::span<const Standing> standings, Time now) {
+  return job.protected_until <= now && standings[job.team].is_over_budget;
+}
 
 /// The running jobs that are past their minimum runtime and whose team is over budget, least
 /// unsaved work first.

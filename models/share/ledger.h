@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -7,6 +8,11 @@
 #include "models/share/budget_tree.h"
 
 namespace fleetpulse::share {
+
+/// Absent unless `whole` is positive.
+inline std::optional<double> ratio(double part, double whole) {
+  return whole > 0 ? std::optional{part / whole} : std::nullopt;
+}
 
 /// Divides `supply` down the tree in proportion to `weights`. No team gets more than its `demand`,
 /// which is rolled up, and what one leaves goes to its siblings before anyone else. Teams without

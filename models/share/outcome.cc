@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "models/share/scenario.h"
-
 namespace fleetpulse::share {
 namespace {
 
@@ -40,11 +38,9 @@ Outcome outcome_of(const Replay& replay, std::span<const TraceJob> trace, const 
   for (const Stint& stint : stints) {
     const TraceJob& job = trace[stint.job];
     if (stint.waited_since == job.submitted) {
-      outcome.statement.add(tree, tree.place(job.descriptors.team, stint.ran.from),
-                            [&](TeamFigures& team) {
-                              team.waits_s[kind_of(job.descriptors)].push_back(
-                                  to_seconds(stint.ran.from - job.submitted));
-                            });
+      outcome.statement.add_attempt(tree, tree.place(job.descriptors.team, stint.ran.from),
+                                    job.descriptors,
+                                    {.wait_s = to_seconds(stint.ran.from - job.submitted)});
     }
     if (stint.was_preempted) {
       ++outcome.preemptions;

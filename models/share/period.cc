@@ -1,5 +1,6 @@
 #include "models/share/period.h"
 
+#include <algorithm>
 #include <chrono>
 
 #include "base/time_zone.h"
@@ -36,6 +37,16 @@ TimeRange period_around(Time time, BudgetPeriod period, std::string_view time_zo
   const auto [first, next] = dates_around(floor<days>(to_wall_clock(day, time_zone)), period);
   return {from_wall_clock(first, time_zone).value_or(first),
           from_wall_clock(next, time_zone).value_or(next)};
+}
+
+Time earliest_period_start(const Site& site, Time now) {
+  Time from = now;
+  for (const Budget& budget : site.budgets) {
+    if (budget.gpu_hours) {
+      from = std::min(from, period_around(now, budget.period, site.time_zone).from);
+    }
+  }
+  return from;
 }
 
 double steady_gpus(const Budget& budget) {

@@ -36,6 +36,10 @@ Duration limit_of(const Descriptors& job, const Rules& rules) {
   return from_seconds(std::min(job.time_limit_s.value_or(most_s), most_s));
 }
 
+Duration within_limit(double runtime_s, const Descriptors& job, const Rules& rules) {
+  return from_seconds(std::min(runtime_s, to_seconds(limit_of(job, rules))));
+}
+
 Duration min_runtime_of(const Descriptors& job, const ShareSettings& settings) {
   const double most_s = to_seconds(settings.max_min_runtime);
   return from_seconds(std::min(job.min_runtime_s.value_or(most_s), most_s));

@@ -98,6 +98,9 @@ bool is_blocking(std::string_view wait_reason);
 /// A job's time limit, up to the one that is assumed where it has none.
 Duration limit_of(const Descriptors& job, const Rules& rules);
 
+/// A predicted runtime, cut to `limit_of` the job.
+Duration within_limit(double runtime_s, const Descriptors& job, const Rules& rules);
+
 /// How long a job may not be preempted for.
 Duration min_runtime_of(const Descriptors& job, const ShareSettings& settings);
 

@@ -1,9 +1,9 @@
 #include "models/share/priority.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
+#include "base/numbers.h"
 #include "models/hardware.h"
 
 namespace fleetpulse::share {
@@ -28,10 +28,8 @@ std::optional<double> rank_of(std::string_view priority, const ShareSettings& se
     return found == own.end() ? std::nullopt
                               : std::optional{static_cast<double>(found - own.begin())};
   }
-  double number = 0;
-  const auto [end, error] = std::from_chars(priority.begin(), priority.end(), number);
-  const bool is_number = error == std::errc{} && end == priority.end() && std::isfinite(number);
-  return is_number ? number : rank_of_word(priority);
+  const std::optional<double> number = parse_plain<double>(priority);
+  return number && std::isfinite(*number) ? number : rank_of_word(priority);
 }
 
 std::optional<std::string> top_priority(std::span<const std::string> seen,

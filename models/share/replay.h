@@ -1,23 +1,13 @@
 #pragma once
 
-#include <optional>
 #include <span>
 #include <vector>
 
-#include "events/descriptors.h"
-#include "models/share/cluster_size.h"
 #include "models/share/pool.h"
+#include "models/share/trace.h"
 #include "models/site.h"
 
 namespace fleetpulse::share {
-
-/// A job of a trace.
-struct TraceJob {
-  Descriptors descriptors;  ///< With `gpus`.
-  Time submitted;
-  Duration runtime{0};                ///< What it really took, which no policy is told.
-  std::optional<Duration> predicted;  ///< Taken in place of its limit.
-};
 
 /// One stay of a job on the replayed cluster.
 struct Stint {

@@ -80,12 +80,24 @@ std::vector<TraceJob> staged(std::vector<TraceJob> trace, const Scenario& scenar
   return trace;
 }
 
-double gpu_hours_of(std::span<const TraceJob> trace) {
-  double gpu_hours = 0;
-  for (const TraceJob& job : trace) {
-    gpu_hours += *job.descriptors.gpus * in_hours(job.runtime);
+ClusterSize replayed_size(const Trace& trace, const Scenario& scenario) {
+  return scenario.load ? ClusterSize{trace.size.most_gpus({})} : trace.size;
+}
+
+std::optional<Oversize> find_oversize(std::span<const TraceJob> trace, const Scenario& scenario,
+                                      double gpus) {
+  const double work_days = gpu_hours_of(trace) / gpus / in_hours(kDay);
+  const double real_days =
+      to_seconds(trace.back().submitted - trace.front().submitted) / to_seconds(kDay);
+  double days = scenario.load ? work_days / *scenario.load : real_days;
+  days = scenario.length ? std::min(days, to_seconds(*scenario.length) / to_seconds(kDay)) : days;
+  if (std::max(days, work_days) > 10 * kMaxScenarioDays) {
+    return Oversize::kOverACentury;
   }
-  return gpu_hours;
+  if (days * scenario.debug_jobs_per_day > kMaxAddedJobs) {
+    return Oversize::kTooManyAddedJobs;
+  }
+  return std::nullopt;
 }
 
 }  // namespace fleetpulse::share

@@ -2,9 +2,10 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
-#include "models/share/replay.h"
+#include "models/share/trace.h"
 
 namespace fleetpulse::share {
 
@@ -27,6 +28,18 @@ struct Scenario {
 std::vector<TraceJob> staged(std::vector<TraceJob> trace, const Scenario& scenario, double gpus,
                              const ShareSettings& settings);
 
-double gpu_hours_of(std::span<const TraceJob> trace);
+/// The sizes that the cluster really had. A `load` moves the arrivals, so that dates mean nothing,
+/// and the cluster then has its greatest size throughout.
+ClusterSize replayed_size(const Trace& trace, const Scenario& scenario);
+
+inline constexpr double kMaxScenarioDays = 3660;
+inline constexpr std::size_t kMaxAddedJobs = 100'000;
+
+/// Why a replay would not end in reasonable time.
+enum class Oversize : std::uint8_t { kOverACentury, kTooManyAddedJobs };
+
+/// Takes the trace before `staged` adds any job to it.
+std::optional<Oversize> find_oversize(std::span<const TraceJob> trace, const Scenario& scenario,
+                                      double gpus);
 
 }  // namespace fleetpulse::share

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "models/goodput/allocation.h"
+#include "models/goodput/totals.h"
+
 namespace fleetpulse::share {
 namespace {
 
@@ -61,6 +64,38 @@ std::optional<IdleSpell> IdleSpellReader::spell() const {
   }
   return IdleSpell{stepped_idly_ ? Idleness::kLowUtilization : Idleness::kNoProgress,
                    {since, attempt_.to}};
+}
+
+Squatting& Squatting::operator+=(const Squatting& other) {
+  jobs += other.jobs;
+  wasted_gpu_hours += other.wasted_gpu_hours;
+  gpus_now += other.gpus_now;
+  judged_gpu_hours += other.judged_gpu_hours;
+  unknown_gpu_hours += other.unknown_gpu_hours;
+  return *this;
+}
+
+AttemptUse use_of(const goodput::Attempt& attempt, const IdleSpellReader& reader, TimeRange range,
+                  Time now) {
+  const auto gpu_hours_from = [&](Time from) {
+    return goodput::to_gpu_hours(
+        goodput::allocated_to(attempt, {from, std::min(range.to, reader.until())}));
+  };
+  AttemptUse use{.gpu_hours = gpu_hours_from(range.from)};
+  if (attempt.waiting_since && range.contains(attempt.start)) {
+    use.wait_s = to_seconds(attempt.start - *attempt.waiting_since);
+  }
+  Squatting& squatting = use.squatting;
+  (reader.can_tell() ? squatting.judged_gpu_hours : squatting.unknown_gpu_hours) = use.gpu_hours;
+  if (const std::optional<IdleSpell> spell = reader.spell()) {
+    squatting.wasted_gpu_hours = gpu_hours_from(std::max(range.from, spell->range.from));
+    if (squatting.wasted_gpu_hours > 0) {
+      squatting.jobs = 1;
+      squatting.gpus_now = !attempt.end && reader.until() == now ? attempt.sizes.back().gpus : 0;
+      use.spell = spell;
+    }
+  }
+  return use;
 }
 
 }  // namespace fleetpulse::share

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "events/job_event.h"
+#include "models/goodput/attempt.h"
 #include "models/site.h"
 
 namespace fleetpulse::share {
@@ -26,6 +27,8 @@ class IdleSpellReader {
 
   /// Takes the job's events, latest first. Returns whether it wants another.
   bool read(const JobEvent& event);
+
+  Time until() const { return attempt_.to; }
 
   /// Whether the attempt has said enough to be judged.
   bool can_tell() const { return reports_ >= kLeastReports; }
@@ -56,6 +59,28 @@ class IdleSpellReader {
   std::optional<Time> last_work_;
   bool stepped_idly_ = false;
 };
+
+struct Squatting {
+  std::int64_t jobs = 0;
+  double wasted_gpu_hours = 0;
+  double gpus_now = 0;
+  double judged_gpu_hours = 0;   ///< Of attempts that reported enough to tell,
+  double unknown_gpu_hours = 0;  ///< and of the others.
+
+  Squatting& operator+=(const Squatting& other);
+};
+
+/// What one attempt adds to its team's figures for a range.
+struct AttemptUse {
+  std::optional<double> wait_s;  ///< Absent unless the attempt started in the range.
+  double gpu_hours = 0;
+  Squatting squatting;
+  std::optional<IdleSpell> spell;  ///< Absent unless it wasted GPU time in the range.
+};
+
+/// `reader` has read the attempt's events, if the attempt reports steps.
+AttemptUse use_of(const goodput::Attempt& attempt, const IdleSpellReader& reader, TimeRange range,
+                  Time now);
 
 }  // namespace fleetpulse::share
 

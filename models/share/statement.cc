@@ -6,36 +6,6 @@
 #include "models/share/priority.h"
 
 namespace fleetpulse::share {
-namespace {
-
-constexpr std::size_t kMaxMembers = 20;
-
-std::optional<double> ratio(double part, double whole) {
-  return whole > 0 ? std::optional{part / whole} : std::nullopt;
-}
-
-}  // namespace
-
-Kind kind_of(const Descriptors& job) {
-  return from_name<Kind>(job.kind).value_or(Kind::kOther);
-}
-
-Squatting& Squatting::operator+=(const Squatting& other) {
-  jobs += other.jobs;
-  wasted_gpu_hours += other.wasted_gpu_hours;
-  gpus_now += other.gpus_now;
-  judged_gpu_hours += other.judged_gpu_hours;
-  unknown_gpu_hours += other.unknown_gpu_hours;
-  return *this;
-}
-
-std::optional<double> TeamFigures::received_ratio() const {
-  return ratio(balance.received, balance.owed);
-}
-
-std::optional<double> TeamFigures::delivered_ratio() const {
-  return ratio(delivered_gpu_hours, balance.owed);
-}
 
 std::optional<Time> TeamFigures::runs_out() const {
   std::optional<Time> first;
@@ -48,11 +18,9 @@ std::optional<Time> TeamFigures::runs_out() const {
 }
 
 std::vector<std::string> TeamFigures::largest_members() const {
+  constexpr std::size_t kMaxMembers = 20;
   std::vector<std::string> largest;
-  largest.reserve(members.size());
-  for (const auto& [team, gpu_hours] : members) {
-    largest.push_back(team);
-  }
+  std::ranges::copy(members | std::views::keys, std::back_inserter(largest));
   std::ranges::stable_sort(largest, std::greater{},
                            [&](const std::string& team) { return members.at(team); });
   largest.resize(std::min(largest.size(), kMaxMembers));
@@ -100,6 +68,23 @@ void Statement::add_members(const BudgetTree& tree, const TeamDemands& teams, Ti
   }
 }
 
+void Statement::add_attempt(const BudgetTree& tree, TeamId leaf, const Descriptors& job,
+                            const AttemptUse& use) {
+  add(tree, leaf, [&](TeamFigures& team) {
+    if (use.wait_s) {
+      team.waits_s[from_name<Kind>(job.kind).value_or(Kind::kOther)].push_back(*use.wait_s);
+    }
+    if (!job.priority.empty()) {
+      team.gpu_hours_by_priority[job.priority] += use.gpu_hours;
+    }
+    team.squatting += use.squatting;
+  });
+}
+
+void Statement::add_unstarted_wait(const BudgetTree& tree, TeamId leaf, Duration wait) {
+  add(tree, leaf, [&](TeamFigures& team) { team.unstarted_waits_s.push_back(to_seconds(wait)); });
+}
+
 void Statement::add(const BudgetTree& tree, TeamId leaf,
                     const std::function<void(TeamFigures&)>& change) {
   for (TeamId team = leaf; team != kRoot; team = tree[team].parent) {
@@ -108,11 +93,19 @@ void Statement::add(const BudgetTree& tree, TeamId leaf,
   change(teams_.begin()->second);
 }
 
+std::vector<std::string> Statement::ranked_teams() const {
+  std::vector<std::string> paths;
+  std::ranges::copy(teams_below_root() | std::views::keys, std::back_inserter(paths));
+  std::ranges::stable_sort(paths, std::greater{}, [&](const std::string& path) {
+    const TeamFigures& team = teams_.at(path);
+    return std::pair{std::max(team.balance.owed, team.balance.received), !team.budgets.empty()};
+  });
+  return paths;
+}
+
 std::optional<std::string> Statement::top_priority(const ShareSettings& settings) const {
   std::vector<std::string> seen;
-  for (const auto& [priority, gpu_hours] : total().gpu_hours_by_priority) {
-    seen.push_back(priority);
-  }
+  std::ranges::copy(total().gpu_hours_by_priority | std::views::keys, std::back_inserter(seen));
   return share::top_priority(seen, settings);
 }
 

@@ -2,13 +2,16 @@
 
 #include <cstdint>
 #include <functional>
+#include <iterator>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "events/descriptors.h"
+#include "models/share/squatting.h"
 #include "models/share/standing.h"
 
 namespace fleetpulse::share {
@@ -23,22 +26,10 @@ inline constexpr auto fleetpulse::kNames<fleetpulse::share::Kind> =
 
 namespace fleetpulse::share {
 
-Kind kind_of(const Descriptors& job);
-
 struct BudgetStatus {
   std::string cluster;
   Budget budget;
   std::optional<Drawdown> drawdown;
-};
-
-struct Squatting {
-  std::int64_t jobs = 0;
-  double wasted_gpu_hours = 0;
-  double gpus_now = 0;
-  double judged_gpu_hours = 0;   ///< Of attempts that reported enough to tell,
-  double unknown_gpu_hours = 0;  ///< and of the others.
-
-  Squatting& operator+=(const Squatting& other);
 };
 
 /// One team's figures, with those of the teams below it.
@@ -55,8 +46,9 @@ struct TeamFigures {
   Squatting squatting;
 
   /// These two are absent where nothing was owed.
-  std::optional<double> received_ratio() const;
-  std::optional<double> delivered_ratio() const;
+  std::optional<double> received_ratio() const { return ratio(balance.received, balance.owed); }
+  std::optional<double> delivered_ratio() const { return ratio(delivered_gpu_hours, balance.owed); }
+  /// When the first of its budgets will be spent, if within that budget's period.
   std::optional<Time> runs_out() const;
   /// Up to 20, largest first.
   std::vector<std::string> largest_members() const;
@@ -74,16 +66,26 @@ class Statement {
   void add_balances(const BudgetTree& tree, std::span<const Balance> totals);
   void add_budgets(const std::string& cluster, const Ledger& ledger, Time known_from, Time now);
   void add_members(const BudgetTree& tree, const TeamDemands& teams, Time now);
-
-  /// Changes the figures of `leaf`, and of every team above it.
-  void add(const BudgetTree& tree, TeamId leaf, const std::function<void(TeamFigures&)>& change);
+  /// These two count toward `leaf` and every team above it.
+  void add_attempt(const BudgetTree& tree, TeamId leaf, const Descriptors& job,
+                   const AttemptUse& use);
+  void add_unstarted_wait(const BudgetTree& tree, TeamId leaf, Duration wait);
 
   const std::map<std::string, TeamFigures, TreeOrder>& teams() const { return teams_; }
+  auto teams_below_root() const {
+    return std::ranges::subrange{std::next(teams_.begin()), teams_.end()};
+  }
   const TeamFigures& total() const { return teams_.begin()->second; }
 
+  /// The paths of the teams that were owed or received most come first. Ties go to a team with a
+  /// budget.
+  std::vector<std::string> ranked_teams() const;
   std::optional<std::string> top_priority(const ShareSettings& settings) const;
 
  private:
+  /// Applies `change` to the figures of `leaf` and of every team above it.
+  void add(const BudgetTree& tree, TeamId leaf, const std::function<void(TeamFigures&)>& change);
+
   std::map<std::string, TeamFigures, TreeOrder> teams_{{"", {}}};
 };
 

@@ -52,10 +52,15 @@ void Usage::add(Time time, const std::string& team, double price, double receive
   teams_[team] += (received_gpu_hours + waited_gpu_hours) * price;
 }
 
-void Usage::add_wait(TimeRange wait, const std::string& team, double price, double gpus) {
-  teams_.try_emplace(team);  // Even if it has only just begun to wait.
-  for_each_hour(known_part(wait),
-                [&](Time hour, double hours) { add(hour, team, price, 0, gpus * hours); });
+void Usage::add_waits(std::span<const WaitingJob> jobs, const Site& site) {
+  for (const WaitingJob& waiting : jobs) {
+    const Descriptors& job = waiting.descriptors;
+    const double price = price_of(job.hardware, site);
+    teams_.try_emplace(job.team);  // A team is listed even if its wait has only just begun.
+    for_each_hour(known_part({.from = waiting.since}), [&](Time hour, double hours) {
+      add(hour, job.team, price, 0, *job.gpus * hours);
+    });
+  }
 }
 
 void Usage::add_outage(TimeRange outage, double gpus) {

@@ -2,11 +2,13 @@
 
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "events/descriptors.h"
 #include "models/share/cluster_size.h"
 #include "models/share/ledger.h"
 #include "models/site.h"
@@ -16,6 +18,14 @@ namespace fleetpulse::share {
 /// What an hour on `hardware` counts for: its price over the reference type's. It is 1 where there
 /// is no reference type, or no price.
 double price_of(std::string_view hardware, const Site& site);
+
+/// A job in the queue, as its events describe it.
+struct WaitingJob {
+  std::string job;
+  Descriptors descriptors;  ///< With `gpus`, and canonical hardware.
+  Time since;
+  std::string blocked_by;  ///< The scheduler's reason, if free GPUs would not let the job start.
+};
 
 /// What a cluster had and what its teams held and waited for, by the hour.
 class Usage {
@@ -32,7 +42,8 @@ class Usage {
 
   void add(Time time, const std::string& team, double price, double received_gpu_hours,
            double waited_gpu_hours);
-  void add_wait(TimeRange wait, const std::string& team, double price, double gpus);
+  /// Counts each job as waiting until the end of `known`.
+  void add_waits(std::span<const WaitingJob> jobs, const Site& site);
   void add_outage(TimeRange outage, double gpus);
 
   TimeRange known() const { return known_; }
@@ -48,8 +59,7 @@ class Usage {
     double waited_gpu_hours = 0;
 
     std::optional<double> utilization() const {
-      return capacity_gpu_hours > 0. ? std::optional{allocated_gpu_hours / *capacity_gpu_hours}
-                                     : std::nullopt;
+      return ratio(allocated_gpu_hours, capacity_gpu_hours.value_or(0));
     }
   };
   Supply supply(TimeRange range) const;

@@ -7,7 +7,7 @@
 
 #include "models/power/board_summary.h"
 #include "models/power/hierarchy.h"
-#include "models/power/profiler.h"
+#include "models/power/profile.h"
 #include "models/power/thinning.h"
 #include "state/tables/power_codec.h"
 

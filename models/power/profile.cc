@@ -1,4 +1,4 @@
-#include "models/power/profiler.h"
+#include "models/power/profile.h"
 
 #include <algorithm>
 #include <array>
@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "models/power/balance.h"
-#include "models/power/load_tally.h"
 #include "models/power/topology.h"
 
 namespace fleetpulse::power {
@@ -44,6 +43,73 @@ void add_to_sum(Movement& sum, const Movement& board) {
     sum.ramp_watts_per_minute =
         sum.ramp_watts_per_minute.value_or(0) + *board.ramp_watts_per_minute;
   }
+}
+
+/// Where the 99th percentile of `count` values stands, counting from the greatest as 1.
+std::size_t p99_place(std::size_t count) {
+  return count / 100 + 1;
+}
+
+void keep_greater(std::optional<double>& kept, double value) {
+  kept = std::max(kept.value_or(value), value);
+}
+
+/// Builds the profile of one load from its minutes. It holds 2% of them at most.
+class LoadTally {
+ public:
+  LoadTally(std::size_t most_minutes, std::size_t steps) : loads_needed_{p99_place(most_minutes)} {
+    profile_.history.resize(steps);
+  }
+
+  void add(const Movement& minute, std::size_t step);
+  LoadProfile finish() &&;
+
+ private:
+  /// Drops all but the `count` greatest loads, and returns the least of those.
+  double keep_greatest(std::size_t count);
+
+  LoadProfile profile_;
+  std::size_t loads_needed_;
+  std::vector<double> greatest_loads_;
+  std::optional<double> least_kept_;
+};
+
+void LoadTally::add(const Movement& minute, std::size_t step) {
+  profile_.measured += kMinute;
+  keep_greater(profile_.peak_watts, minute.high_watts);
+  keep_greater(profile_.max_swing_watts, minute.swing_watts());
+  keep_greater(profile_.max_swing_ratio,
+               minute.high_watts > 0 ? minute.swing_watts() / minute.high_watts : 0);
+  if (const auto ramp = minute.ramp_watts_per_minute) {
+    keep_greater(profile_.max_rise_watts_per_minute, std::max(0.0, *ramp));
+    keep_greater(profile_.max_fall_watts_per_minute, std::max(0.0, -*ramp));
+  }
+
+  std::optional<Band>& band = profile_.history[step];
+  band = band ? Band{std::min(band->low_watts, minute.low_watts),
+                     std::max(band->high_watts, minute.high_watts)}
+              : Band{minute.low_watts, minute.high_watts};
+
+  if (minute.high_watts > least_kept_) {
+    greatest_loads_.push_back(minute.high_watts);
+    if (greatest_loads_.size() == 2 * loads_needed_) {
+      least_kept_ = keep_greatest(loads_needed_);
+    }
+  }
+}
+
+LoadProfile LoadTally::finish() && {
+  if (const auto minutes = static_cast<std::size_t>(profile_.measured / kMinute); minutes > 0) {
+    profile_.p99_watts = keep_greatest(p99_place(minutes));
+  }
+  return std::move(profile_);
+}
+
+double LoadTally::keep_greatest(std::size_t count) {
+  const auto last = greatest_loads_.begin() + static_cast<std::ptrdiff_t>(count - 1);
+  std::ranges::nth_element(greatest_loads_, last, std::greater{});
+  greatest_loads_.resize(count);
+  return greatest_loads_.back();
 }
 
 /// The largest movements offered, but only one of each load in an hour, so that a single
@@ -99,7 +165,7 @@ class Profiler {
                          .meter = {board_spec(cluster, board.board), hold},
                          .tally = total_,
                          .lists_transients = options.board.value_or(board.board) == board.board,
-                         .reads_zero = board.reads_zero() && board.gpus});
+                         .has_failed_meter = board.has_failed_meter()});
     }
     parents_ = names.empty() ? parents_ : power.hierarchy->nest(names);
     is_nested_ = std::ranges::any_of(parents_, [](auto parent) { return parent.has_value(); });
@@ -133,7 +199,7 @@ class Profiler {
     AlignedMeter meter;
     LoadTally tally;
     bool lists_transients = true;
-    bool reads_zero = false;
+    bool has_failed_meter = false;
     std::optional<BoardMinute> now;
     std::optional<std::size_t> draw;  ///< Its position among the minute's.
     Duration tightest{0};
@@ -177,7 +243,7 @@ class Profiler {
     }
     // While a parent is silent, its children stand in for it.
     const auto reports = [](const Board& board) {
-      return board.now && (!board.reads_zero || board.now->movement.high_watts > 0);
+      return board.now && (!board.has_failed_meter || board.now->movement.high_watts > 0);
     };
     for (std::size_t index = 0; index < boards_.size(); ++index) {
       const Board& board = boards_[index];
@@ -206,7 +272,7 @@ class Profiler {
     if (board.lists_transients) {
       board_transients_.offer(&board.name, minute, now.movement);
     }
-    if (const auto limit_watts = now.tightest.limit_watts; limit_watts && !board.reads_zero) {
+    if (const auto limit_watts = now.tightest.limit_watts; limit_watts && !board.has_failed_meter) {
       board.draw = draws_.size();
       board.overloaded += now.tightest.watts > *limit_watts ? kMinute : Duration{0};
       draws_.push_back({*limit_watts, now.tightest.watts, now.tightest.gpus});
@@ -248,6 +314,23 @@ class Profiler {
 
 }  // namespace
 
+std::vector<TimeRange> stretches_of(std::span<const Time> hours,
+                                    std::span<const BoardLoad> boards) {
+  constexpr std::int64_t kBoardHoursAtOnce = 1000;
+  const Duration longest = kBoardHoursAtOnce / std::ssize(boards) * kHour;
+  std::vector<TimeRange> stretches;
+  for (const Time hour : hours) {
+    if (stretches.empty() || stretches.back().to < hour ||
+        hour - stretches.back().from >= longest) {
+      stretches.push_back({.from = floor_to(hour, kMinute)});
+    }
+    stretches.back().to = floor_to(hour, kHour) + kHour;
+  }
+  const Time newest = std::ranges::max(boards, {}, &BoardLoad::last_reading).last_reading;
+  stretches.back().to = floor_to(newest, kMinute) + kMinute;
+  return stretches;
+}
+
 Profile profile(const Stranding& power, const ClusterSpec& cluster, const Rules& rules,
                 std::span<const TimeRange> stretches, const ReadingSource& read,
                 const ProfileOptions& options) {
@@ -265,8 +348,7 @@ Profile profile(const Stranding& power, const ClusterSpec& cluster, const Rules&
   for (std::size_t index = 0; index < loads.size(); ++index) {
     loads[index].load_watts = result.boards[index].load.p99_watts.value_or(loads[index].load_watts);
   }
-  result.at_p99 = strand(std::move(loads), power.hierarchy);
-  add_equivalents(result.at_p99, usual_compute_rack(cluster.racks));
+  result.at_p99 = strand(std::move(loads), power.hierarchy, cluster.racks);
   return result;
 }
 

@@ -1,0 +1,80 @@
+#include "models/share/trace.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "models/runtime/predictor.h"
+#include "models/share/period.h"
+#include "models/share/pool.h"
+
+namespace fleetpulse::share {
+namespace {
+
+double peak_gpus_of(const std::vector<runtime::Attempt>& attempts) {
+  std::vector<std::pair<Time, double>> changes;
+  double peak = 0;
+  for (const runtime::Attempt& attempt : attempts) {
+    changes.emplace_back(attempt.started, *attempt.descriptors.gpus);
+    changes.emplace_back(*attempt.ended, -*attempt.descriptors.gpus);
+    peak = std::max(peak, *attempt.descriptors.gpus);
+  }
+  std::ranges::sort(changes);  // At one instant, ends come before starts.
+  double held = 0;
+  for (const auto& [time, change] : changes) {
+    held += change;
+    peak = std::max(peak, held);
+  }
+  return peak;
+}
+
+}  // namespace
+
+Trace make_trace(std::vector<runtime::Attempt> attempts, const std::optional<ClusterSize>& size,
+                 Runtimes runtimes, const Rules& rules) {
+  // Ties are not broken by end, which would tell a policy which of two jobs is the shorter.
+  std::ranges::sort(attempts, {}, [](const runtime::Attempt& attempt) {
+    return std::tie(attempt.submitted, attempt.job, attempt.started);
+  });
+  const Time first = attempts.front().submitted;
+  Time last = attempts.back().submitted;
+  Trace trace;
+  trace.jobs.reserve(attempts.size());
+  for (const runtime::Attempt& attempt : attempts) {
+    last = std::max(last, attempt.started);
+    const Duration runtime = *attempt.ended - attempt.started;
+    trace.jobs.push_back({attempt.descriptors, attempt.submitted, runtime,
+                          runtimes == Runtimes::kActual ? std::optional{runtime} : std::nullopt});
+  }
+  if (runtimes == Runtimes::kPredicted) {
+    runtime::Predictor::replay(attempts, [&](std::size_t index, const auto& forecast) {
+      if (forecast) {
+        TraceJob& job = trace.jobs[index];
+        job.predicted = within_limit(forecast->runtime_s.p90, job.descriptors, rules);
+      }
+    });
+  }
+  trace.size =
+      size ? ClusterSize{size->at(first),
+                         {size->gpus_from.upper_bound(first), size->gpus_from.upper_bound(last)}}
+           : ClusterSize{peak_gpus_of(attempts)};
+  return trace;
+}
+
+double gpu_hours_of(std::span<const TraceJob> trace) {
+  double gpu_hours = 0;
+  for (const TraceJob& job : trace) {
+    gpu_hours += *job.descriptors.gpus * in_hours(job.runtime);
+  }
+  return gpu_hours;
+}
+
+TeamDemands demand_by_team(std::span<const TraceJob> trace) {
+  TeamDemands teams;
+  for (const TraceJob& job : trace) {
+    teams[job.descriptors.team] += gpu_hours_of({&job, 1});
+  }
+  return teams;
+}
+
+}  // namespace fleetpulse::share

@@ -10,7 +10,7 @@
 
 namespace fleetpulse {
 
-/// Of the calendar in the site's time zone. A week begins on Monday.
+/// A calendar period in the site's time zone. A week begins on Monday.
 enum class BudgetPeriod : std::uint8_t { kDaily, kWeekly, kMonthly, kQuarterly, kYearly };
 template <>
 inline constexpr auto kNames<BudgetPeriod> = names("day", "week", "month", "quarter", "year");
@@ -29,13 +29,13 @@ struct Budget {
 
 /// How GPU time is counted and the queue is advised. docs/share.md says where each one applies.
 struct ShareSettings {
-  double default_weight = 1;       ///< Of the teams without a budget, together, at each level.
+  double default_weight = 1;       ///< The joint weight of unbudgeted teams, at each level.
   std::string reference_hardware;  ///< If set, GPU time is weighted by price against this type.
-  std::vector<std::string> priorities;  ///< The site's own, lowest first.
+  std::vector<std::string> priorities;  ///< The site's priority names, lowest first.
 
   Duration half_life = 7 * kDay;
-  Duration max_min_runtime = 8 * kHour;  ///< Also protects a job that declares none.
-  Duration max_wait = 7 * kDay;          ///< At the front of a team's line.
+  Duration max_min_runtime = 8 * kHour;  ///< A cap, and the default for a job.
+  Duration max_wait = 7 * kDay;          ///< At the head of a team's queue.
 
   double debug_max_gpus = 8;
   Duration debug_max_runtime = kHour;

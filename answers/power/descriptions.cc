@@ -19,7 +19,8 @@ constexpr std::string_view kAboutTriggers = "What happened within a minute of it
 std::vector<power::Trigger> triggers_of(std::span<const power::FedJob> jobs) {
   std::vector<power::Trigger> triggers;
   for (const power::Trigger trigger : all_values<power::Trigger>()) {
-    if (std::ranges::any_of(jobs, [&](const power::FedJob& job) { return job.did[trigger]; })) {
+    if (std::ranges::any_of(jobs,
+                            [&](const power::FedJob& job) { return job.coincided[trigger]; })) {
       triggers.push_back(trigger);
     }
   }

@@ -58,9 +58,9 @@ void add_recent(const RecentMetrics& metrics, const Labels& labels, const power:
 
 void add_boards(const Cluster& cluster, Families& families) {
   const std::vector<power::BoardLoad>& boards = cluster.figures.power_now.boards;
-  const power::Profile lately =
+  const power::Profile recent =
       answers::power_lately(cluster.snapshot, cluster.name, cluster.figures.power_now);
-  add_recent(kClusterRecently, cluster.labels, lately.total, families);
+  add_recent(kClusterRecently, cluster.labels, recent.total, families);
   for (std::size_t index = 0; index < boards.size(); ++index) {
     const power::BoardLoad& board = boards[index];
     const Labels labels = cluster.labels.with("board", board.board);
@@ -69,17 +69,18 @@ void add_boards(const Cluster& cluster, Families& families) {
     families.add_time(kBoardLastReading, labels, board.last_reading);
     families.add(kBoardSilent, labels, board.silent ? 1 : 0);
     if (!board.silent) {
-      add_recent(kBoardRecently, labels, lately.boards[index].load, families);
+      add_recent(kBoardRecently, labels, recent.boards[index].load, families);
     }
   }
 }
 
-/// A meter that was never connected must raise an alert too.
-void add_unheard_boards(const Cluster& cluster, Families& families) {
-  const std::vector<power::BoardLoad>& heard = cluster.figures.power_now.boards;
+/// Marks configured boards that never had a reading as silent, so that they raise an alert too.
+void add_boards_without_readings(const Cluster& cluster, Families& families) {
+  const std::vector<power::BoardLoad>& with_readings = cluster.figures.power_now.boards;
   for (const auto& [board, spec] :
        power::cluster_spec(*cluster.snapshot.site, cluster.name).boards) {
-    if (!heard.empty() && !std::ranges::binary_search(heard, board, {}, &power::BoardLoad::board)) {
+    if (!with_readings.empty() &&
+        !std::ranges::binary_search(with_readings, board, {}, &power::BoardLoad::board)) {
       families.add(kBoardSilent, cluster.labels.with("board", board), 1);
     }
   }
@@ -94,7 +95,7 @@ void add_power(const Cluster& cluster, Families& families) {
   }
   add_stranding(cluster.labels.with("window", "now"), cluster.figures.power_now, families);
   add_boards(cluster, families);
-  add_unheard_boards(cluster, families);
+  add_boards_without_readings(cluster, families);
 }
 
 }  // namespace fleetpulse::metrics

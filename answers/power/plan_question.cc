@@ -158,7 +158,7 @@ std::vector<MoveRow> move_rows(const SitePlan& site) {
 struct BoardRow {
   power::PlanBoard board;
   std::optional<std::string_view> parent;
-  power::BoardNotes notes;
+  power::BoardDetails details;
   power::Draw after;
 };
 
@@ -203,12 +203,12 @@ void describe_planned_board(json::Object& out, const BoardRow& row) {
   out.name("PlannedBoard");
   out.field("board", row.board.name);
   out.field("parent", row.parent, kAboutParentBoard);
-  out.field("limit_watts", row.notes.limit_watts);
+  out.field("limit_watts", row.details.limit_watts);
   out.field("planned_limit_watts", row.board.draw.limit_watts,
             "The 95% of the limit that a plan may use");
   out.field("gpus", row.board.draw.gpus);
-  out.field("load", row.notes.basis, "What its load was taken from");
-  out.field("new_racks", row.notes.new_racks);
+  out.field("load", row.details.basis, "What its load was taken from");
+  out.field("new_racks", row.details.new_racks);
   out.field("before", row.board.draw, describe_draw);
   out.field("after", row.after, describe_draw);
 }

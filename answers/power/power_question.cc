@@ -122,7 +122,7 @@ std::string power_page(const Json& document) {
         fmt::format("{} to {} UTC", minute_of(power.at("from")), minute_of(power.at("to"))));
     sections.push_back(power.at("boards").empty()
                            ? fmt::format("No readings in {} from {}.\n",
-                                         printable(power.at("cluster").get<std::string>()), range)
+                                         printable(text(power.at("cluster"))), range)
                            : range + "\n\n" + power_section(power, kAll, kAll));
   }
   return sections.empty() ? "No power readings are known.\n"

@@ -6,9 +6,9 @@
 #include <string>
 #include <utility>
 
-#include "answers/power/fed_jobs.h"
+#include "answers/power/transient_jobs.h"
 #include "base/time_zone.h"
-#include "models/power/sums.h"
+#include "models/power/parent_inference.h"
 #include "models/power/topology.h"
 #include "state/tables/power_history.h"
 #include "state/tables/schema.h"
@@ -21,8 +21,8 @@ using power::BoardLoad;
 using power::BoardSummary;
 using Boards = std::map<std::string, BoardSummary, std::less<>>;
 
-/// Minutes find a new meter's parent soon. Hours find it through a quiet night, and for meters that
-/// are seldom read.
+/// Comparing minutes finds a new meter's parent quickly. Comparing hours still finds it when recent
+/// loads are flat, or the meter is seldom read.
 constexpr Duration kComparedByMinute = 2 * kHour;
 constexpr Duration kComparedByHour = 7 * kDay;
 
@@ -75,8 +75,8 @@ void add_summary(Boards& boards, state::Name board, const BoardSummary& summary)
   known->second.add(summary);
 }
 
-/// Stands each board where `load_of(board, summary, spec)` says, but for those that the cluster has
-/// gone on without: they were renamed or removed. Works out a null `hierarchy`.
+/// Stranded power with each board at `load_of(board, summary, spec)`. Retired boards are left out.
+/// A null `hierarchy` is worked out.
 template <class LoadOf>
 power::Stranding strand(const Boards& boards, const state::Snapshot& snapshot,
                         std::string_view cluster, LoadOf load_of,
@@ -99,7 +99,8 @@ power::Stranding strand(const Boards& boards, const state::Snapshot& snapshot,
   return power::strand(std::move(loads), std::move(hierarchy), spec.racks);
 }
 
-/// Most boards have read within two hours of the newest, and one scan is cheaper than their gets.
+/// Each board's summary of its last hour with a reading. For most boards that is one of the newest
+/// two hours, and one scan of those is cheaper than a get for each board.
 Boards last_hours_of(const state::View& view, std::string_view cluster) {
   std::vector<std::pair<Time, std::string>> last_hours;
   state::kLastBoardHours.scan(
@@ -137,13 +138,13 @@ BoardSummary last_day_of(const state::View& view, std::string_view cluster, stat
 }
 
 power::Profile profile_of(const state::Snapshot& snapshot, std::string_view cluster,
-                          const power::Stranding& power, std::span<const TimeRange> stretches,
+                          const power::Stranding& power, std::span<const TimeRange> batches,
                           const power::ProfileOptions& options) {
   const auto read = [&](const std::string& board, TimeRange range) {
     return state::power_readings(snapshot.store, cluster, board, range);
   };
   return power::profile(power, power::cluster_spec(*snapshot.site, cluster), snapshot.site->rules,
-                        stretches, read, options);
+                        batches, read, options);
 }
 
 }  // namespace
@@ -164,7 +165,7 @@ power::Stranding power_over(const state::Snapshot& snapshot, std::string_view cl
 power::Stranding power_in_detail(const state::Snapshot& snapshot, std::string_view cluster,
                                  TimeRange range, const power::ProfileOptions& options) {
   Boards boards;
-  std::vector<Time> hours;  // Those that still have every minute.
+  std::vector<Time> hours;  // The hours that still have every minute's readings.
   const Time detail_from = state::kDetailFrom.get(snapshot.store, cluster).value_or(kDistantPast);
   state::scan_board_hours(snapshot.store, cluster, range,
                           [&](Time start, state::Name board, const BoardSummary& hour) {
@@ -176,7 +177,7 @@ power::Stranding power_in_detail(const state::Snapshot& snapshot, std::string_vi
   power::Stranding result = strand(boards, snapshot, cluster, power::at_least_headroom);
   if (!result.boards.empty() && !hours.empty()) {
     power::Profile profile =
-        profile_of(snapshot, cluster, result, power::stretches_of(hours, result.boards), options);
+        profile_of(snapshot, cluster, result, power::batches_of(hours, result.boards), options);
     add_jobs(snapshot, cluster, *result.hierarchy, profile.transients);
     result.profile = std::make_shared<const power::Profile>(std::move(profile));
   }
@@ -186,8 +187,8 @@ power::Stranding power_in_detail(const state::Snapshot& snapshot, std::string_vi
 power::Profile power_lately(const state::Snapshot& snapshot, std::string_view cluster,
                             const power::Stranding& now) {
   const Time minute = floor_to(snapshot.now, kMinute);
-  const std::array stretches{TimeRange{minute - 5 * kMinute, minute + kMinute}};
-  return profile_of(snapshot, cluster, now, stretches, {.transients = 0});
+  const std::array batches{TimeRange{minute - 5 * kMinute, minute + kMinute}};
+  return profile_of(snapshot, cluster, now, batches, {.transients = 0});
 }
 
 std::map<Time, power::Stranding> power_by_period(const state::Snapshot& snapshot,

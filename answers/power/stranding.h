@@ -10,15 +10,17 @@
 
 namespace fleetpulse::answers {
 
-/// Finding parents reads minutes, so figures of one moment share the hierarchy of the first.
+/// Inferring parents is costly, so callers that ask for several ranges pass on the first result's
+/// hierarchy.
 using SharedHierarchy = std::shared_ptr<const power::Hierarchy>;
 
-/// Each board at its reading of least headroom in `range`.
+/// Stranded power with each board at its reading of least headroom in `range`. A null `hierarchy`
+/// is worked out.
 power::Stranding power_over(const state::Snapshot& snapshot, std::string_view cluster,
                             TimeRange range, SharedHierarchy hierarchy = nullptr);
 
-/// The same for each hour or day (`period`) of the site's zone that has a reading. `parts` make up
-/// the range, and meet wherever such a period begins off the hour.
+/// As `power_over`, for each hour or day (`period`) of the site's zone that has a reading. `parts`
+/// make up the range, and meet wherever such a period begins off the hour.
 std::map<Time, power::Stranding> power_by_period(const state::Snapshot& snapshot,
                                                  std::string_view cluster,
                                                  std::span<const TimeRange> parts, Duration period,
@@ -32,7 +34,8 @@ power::Stranding power_in_detail(const state::Snapshot& snapshot, std::string_vi
 power::Profile power_lately(const state::Snapshot& snapshot, std::string_view cluster,
                             const power::Stranding& now);
 
-/// Each board at its latest reading.
+/// Stranded power with each board at its latest reading. A silent board is at its peak of the day
+/// before it fell silent.
 power::Stranding power_now(const state::Snapshot& snapshot, std::string_view cluster);
 
 }  // namespace fleetpulse::answers

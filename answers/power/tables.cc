@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 
 #include "answers/cells.h"
 #include "answers/power/descriptions.h"
@@ -27,7 +28,7 @@ std::string time_spent(const Json& board, const char* key) {
 std::string remark_on(const Json& board, const Json& power) {
   std::vector<std::string> remarks;
   if (const Json parent = board.value("parent", Json()); !parent.is_null()) {
-    remarks.push_back("part of " + parent.get<std::string>() +
+    remarks.push_back("part of " + text(parent) +
                       (board.at("parent_inferred").get<bool>() ? " by its readings" : ""));
   } else if (!fullness(board)) {
     remarks.emplace_back("no limit, so left out");
@@ -62,7 +63,7 @@ std::string boards_table(const Json& power, std::size_t most) {
                   {"P99", "tightest", "over limit"}, ""));
   for (const Json* const each : std::span(boards).first(std::min(boards.size(), most))) {
     const Json& board = *each;
-    table.add(row({board.at("board").get<std::string>(), watts(figure_in(board, "last_watts")),
+    table.add(row({text(board.at("board")), watts(figure_in(board, "last_watts")),
                    watts(figure_in(board, "load_watts")), watts(figure_in(board, "limit_watts")),
                    percent(fullness(board)), watts(figure_in(board, "headroom_watts")),
                    number(figure_in(board, "gpus")), percent(figure_in(board, "max_swing_ratio"))},
@@ -83,8 +84,7 @@ std::string raise_sentence(const Json& power) {
   }
   return fmt::format(fmt::runtime(*raise < 0 ? "  Every GPU must draw {} less to relieve {}\n"
                                              : "  Every GPU can draw {} more before {} is full\n"),
-                     watts(std::abs(*raise)),
-                     printable(power.at("tightest_board").get<std::string>()));
+                     watts(std::abs(*raise)), printable(text(power.at("tightest_board"))));
 }
 
 /// "big-1 checkpoint, big-2 start", or else how many jobs ran.
@@ -95,9 +95,9 @@ std::string coincidences(const Json& transient) {
   }
   std::vector<std::string> named;
   for (const Json& job : transient.at("jobs")) {
-    const std::vector<std::string> did = job.at("coincided");
-    if (!did.empty() && named.size() < kMostNamed) {
-      named.push_back(fmt::format("{} {}", job.at("job").get<std::string>(), fmt::join(did, "+")));
+    const std::vector<std::string> coincided = job.at("coincided");
+    if (!coincided.empty() && named.size() < kMostNamed) {
+      named.push_back(fmt::format("{} {}", text(job.at("job")), fmt::join(coincided, "+")));
     }
   }
   return named.empty()
@@ -130,8 +130,8 @@ std::string stranded_table(std::span<const std::pair<std::string, const Json*>> 
     const auto count = figure_in(power, key);
     return count ? number(std::floor(*count)) : "";
   };
-  const auto heading = [&](const char* key, const char* text) {
-    return figure_in(*rows.front().second, key) ? text : "";
+  const auto heading = [&](const char* key, const char* title) {
+    return figure_in(*rows.front().second, key) ? title : "";
   };
   Table table("lrrrlrr",
               {"", "stranded", "of limits", "GPU raise", "tightest",
@@ -159,7 +159,7 @@ std::string power_headline(const Json& power) {
 
 std::string power_section(const Json& power, std::size_t max_boards, std::size_t max_transients) {
   std::string section =
-      fmt::format("Switchboards in {}\n{}{}", printable(power.at("cluster").get<std::string>()),
+      fmt::format("Switchboards in {}\n{}{}", printable(text(power.at("cluster"))),
                   boards_table(power, max_boards), raise_sentence(power));
   if (figure_in(power, "stranded_watts")) {
     std::vector<std::pair<std::string, const Json*>> rows{{"at peak load", &power}};

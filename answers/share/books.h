@@ -1,6 +1,6 @@
 #pragma once
 
-// What the questions about fair share read from a snapshot.
+// Reads a cluster's queue, hourly usage and attempts from a snapshot.
 
 #include <functional>
 #include <string>
@@ -13,13 +13,13 @@
 
 namespace fleetpulse::answers {
 
-/// The cluster's queue, oldest first. A job that names no GPUs is left out, and so is one that has
-/// not been heard of for as long as its id lasts.
+/// The cluster's queue, oldest first. A job is left out if it names no GPUs, or has had no event
+/// for the site's `job_expiry`.
 std::vector<share::WaitingJob> waiting_jobs(const state::Snapshot& snapshot,
                                             const std::string& cluster);
 
-/// The cluster's hours within `range`, without the waits that have not ended.
-/// Its parts can be asked for by the hour, by the day, and from or to any of `cuts`.
+/// The cluster's hourly usage within `range`, without the waits that have not ended. The result can
+/// be read for ranges that begin and end on the hour, at local midnight, or at any of `cuts`.
 share::Usage usage_of(const state::Snapshot& snapshot, const std::string& cluster, TimeRange range,
                       std::vector<Time> cuts = {});
 

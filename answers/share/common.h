@@ -11,7 +11,7 @@
 
 #include "answers/cells.h"
 #include "answers/question.h"
-#include "models/share/statement.h"
+#include "models/share/team_report.h"
 
 namespace fleetpulse::answers {
 

@@ -12,7 +12,7 @@ namespace {
 using share::TeamFigures;
 using state::Snapshot;
 
-/// Figures that take reading every attempt are of this window alone.
+/// Figures that take reading every attempt are exported for this window only.
 constexpr std::size_t kDayWindow = 1;
 static_assert(answers::kWindows[kDayWindow].length == kDay);
 
@@ -43,13 +43,13 @@ constexpr Metric kSquatting{"squatting_gpus", "GPUs that its idle jobs hold now.
 using Reports = std::array<answers::ShareReport, answers::kWindows.size()>;
 
 Reports reports_of(const Snapshot& snapshot, const std::string& cluster) {
-  const answers::ShareBooks books{snapshot, cluster,
-                                  range_of(answers::kWindows.back(), snapshot.now)};
+  const answers::ShareReader reader{snapshot, cluster,
+                                    range_of(answers::kWindows.back(), snapshot.now)};
   Reports reports;
   for (std::size_t index = 0; index < reports.size(); ++index) {
-    books.add_hours(range_of(answers::kWindows[index], snapshot.now), reports[index]);
+    reader.add_hours(range_of(answers::kWindows[index], snapshot.now), reports[index]);
   }
-  books.add_attempts(range_of(answers::kWindows[kDayWindow], snapshot.now), reports[kDayWindow]);
+  reader.add_attempts(range_of(answers::kWindows[kDayWindow], snapshot.now), reports[kDayWindow]);
   return reports;
 }
 
@@ -89,7 +89,7 @@ void add_team(const Labels& cluster, const std::string& path, const Reports& rep
   const Labels labels =
       cluster.with("team", path).with("depth", std::to_string(std::ranges::count(path, '/') + 1));
   for (std::size_t index = 0; index < reports.size(); ++index) {
-    const auto& teams = reports[index].statement.teams();
+    const auto& teams = reports[index].by_team.teams();
     if (const auto found = teams.find(path); found != teams.end()) {
       const TeamFigures& team = found->second;
       const Labels window = labels.with("window", answers::kWindows[index].name);
@@ -113,19 +113,19 @@ void add_share(const Cluster& cluster, Families& families) {
   for (std::size_t index = 0; index < reports->size(); ++index) {
     const answers::ShareReport& report = (*reports)[index];
     const Labels window = cluster.labels.with("window", answers::kWindows[index].name);
-    families.add(kDelivered, window, report.statement.total().delivered_ratio());
+    families.add(kDelivered, window, report.by_team.total().delivered_ratio());
     families.add(kUtilization, window, report.clusters.front().supply.utilization());
     families.add(kUnderstated, window, report.clusters.front().is_demand_understated);
     if (index == kDayWindow) {
-      add_waits(kClusterWaitP50, kClusterWaitP90, window, report.statement.total(), families);
+      add_waits(kClusterWaitP50, kClusterWaitP90, window, report.by_team.total(), families);
     }
   }
 
-  std::vector<std::string> teams = reports->back().statement.ranked_teams();
+  std::vector<std::string> teams = reports->back().by_team.ranked_teams();
   const std::size_t room = kMaxTeams / std::min(cluster.snapshot.clusters.size(), kMaxClusters);
   families.add(kOmitted, cluster.labels, teams.size() - std::min(teams.size(), room));
   teams.resize(std::min(teams.size(), room));
-  const auto top = (*reports)[kDayWindow].statement.top_priority(cluster.snapshot.site->share);
+  const auto top = (*reports)[kDayWindow].by_team.top_priority(cluster.snapshot.site->share);
   for (const std::string& path : teams) {
     add_team(cluster.labels, path, *reports, top, families);
   }

@@ -20,7 +20,7 @@ namespace {
 using share::ClusterState;
 using state::Snapshot;
 
-/// Usage further back than this counts for under 2% of what it did.
+/// Older usage has decayed to under 2% of its weight, and is not read.
 constexpr int kHalfLivesRead = 6;
 
 share::Usage recent_usage(const Snapshot& snapshot, const std::string& cluster,
@@ -96,14 +96,14 @@ void add_waiting_jobs(const Snapshot& snapshot, std::vector<share::WaitingJob> w
   }
 }
 
-void add_recent_starts(const Snapshot& snapshot, const share::BudgetTree& tree,
-                       ClusterState& cluster) {
+void add_recent_departures(const Snapshot& snapshot, const share::BudgetTree& tree,
+                           ClusterState& cluster) {
   const TimeRange recent{.from = snapshot.now - snapshot.site->share.max_wait};
   if (cluster.waiting.front().since > recent.from) {
     return;  // No job has waited long enough to be overdue.
   }
   const auto add = [&](const Descriptors& job, Time waited_since, Time time) {
-    cluster.recent_starts.push_back({tree.place(job.team, snapshot.now), waited_since, time});
+    cluster.recent_departures.push_back({tree.place(job.team, snapshot.now), waited_since, time});
   };
   visit_attempts(snapshot, cluster.name, recent, [&](auto, goodput::Attempt&& attempt) {
     add(attempt.descriptors, attempt.waiting_since.value_or(attempt.start), attempt.start);
@@ -146,7 +146,7 @@ void add_advice(const Snapshot& snapshot, const std::string& name, std::size_t l
   if (!waiting.empty()) {  // Predictions are costly, and matter only to waiting jobs.
     add_waiting_jobs(snapshot, std::move(waiting), cluster);
     add_predicted_ends(snapshot, cluster);
-    add_recent_starts(snapshot, tree, cluster);
+    add_recent_departures(snapshot, tree, cluster);
   }
   share::advise_cluster(cluster, usage.ledger(tree, site.share.half_life, {}), site, limit, advice);
 }

@@ -42,7 +42,7 @@ std::vector<std::string> notes_on(const QueueAdvice& advice) {
 }
 
 std::string explanation_of(const share::QueuedJob& job) {
-  const share::Standing& standing = job.who.standing;
+  const share::TeamStatus& status = job.subject.status;
   switch (job.reason) {
     case share::Reason::kOverdue:
       return "it has been first in its team's line for too long";
@@ -58,9 +58,9 @@ std::string explanation_of(const share::QueuedJob& job) {
     case share::Reason::kInTurn:
       break;
   }
-  return fmt::format("{} has lately received {} GPU-hours and was owed {}{}", job.who.budget,
-                     number(standing.decayed.received), number(standing.decayed.owed),
-                     standing.has_spent_budget ? "; its budget is spent" : "");
+  return fmt::format("{} has lately received {} GPU-hours and was owed {}{}", job.subject.budget,
+                     number(status.decayed.received), number(status.decayed.owed),
+                     status.has_spent_budget ? "; its budget is spent" : "");
 }
 
 void describe_pool_name(json::Object& out, const share::PoolName& pool) {
@@ -74,15 +74,15 @@ void describe_advised_job(json::Object& out, const share::AdvisedJob& job) {
   out.field("team", json::or_null(job.team));
   out.field("budget", job.budget, "The team that it counts under");
   out.field("gpus", job.gpus);
-  out.field("recent_gpu_hours", job.standing.decayed.received, "Of that team, decayed");
-  out.field("recent_owed_gpu_hours", job.standing.decayed.owed, "Of that team, decayed");
-  out.field("over_budget", job.standing.is_over_budget);
+  out.field("recent_gpu_hours", job.status.decayed.received, "Of that team, decayed");
+  out.field("recent_owed_gpu_hours", job.status.decayed.owed, "Of that team, decayed");
+  out.field("over_budget", job.status.is_over_budget);
 }
 
 void describe_queued_job(json::Object& out, const share::QueuedJob& job) {
   out.name("QueuedJob");
   out.field("position", job.position, "In its pool, from 1");
-  describe_advised_job(out, job.who);
+  describe_advised_job(out, job.subject);
   out.field("waiting_since", job.waiting_since);
   out.field("expected_runtime_s", job.expected_runtime, "The predicted P90, up to its limit");
   out.field("reason", job.reason);
@@ -94,7 +94,7 @@ void describe_queued_job(json::Object& out, const share::QueuedJob& job) {
 
 void describe_preemptible_job(json::Object& out, const share::PreemptibleJob& job) {
   out.name("PreemptibleJob");
-  describe_advised_job(out, job.who);
+  describe_advised_job(out, job.subject);
   out.field("preemptible_since", job.protected_until);
   out.field("unsaved_gpu_hours", json::known_if(job.reports_steps, job.unsaved_gpu_hours),
             "Since its last checkpoint. Null if it reports no steps");

@@ -157,7 +157,8 @@ ReplayAnswer answer_replay(const Asking& asking) {
   }
   refuse_if_oversize(trace.jobs, scenario, answer.gpus);
 
-  const std::vector jobs = share::staged(std::move(trace.jobs), scenario, answer.gpus, site.share);
+  const std::vector jobs =
+      share::apply_scenario(std::move(trace.jobs), scenario, answer.gpus, site.share);
   const share::BudgetTree tree{site.budgets, answer.cluster, site.share.default_weight,
                                share::demand_by_team(jobs)};
   if (!tree.has_budgets()) {
@@ -173,7 +174,7 @@ ReplayAnswer answer_replay(const Asking& asking) {
 
 void describe_replay(json::Object& out, const ReplayAnswer& answer) {
   const share::Outcome& outcome = answer.outcome;
-  const share::TeamFigures& total = outcome.statement.total();
+  const share::TeamFigures& total = outcome.by_team.total();
   out.field("cluster", answer.cluster);
   out.field("policy", answer.policy);
   out.field("runtimes", answer.runtimes);
@@ -196,7 +197,7 @@ void describe_replay(json::Object& out, const ReplayAnswer& answer) {
   out.field("lost_gpu_hours", outcome.lost_gpu_hours);
   out.field("lost_ratio", share::ratio(outcome.lost_gpu_hours, total.balance.received));
   describe_team_balance(out, total);
-  out.field("teams", outcome.statement.teams_below_root(),
+  out.field("teams", outcome.by_team.teams_below_root(),
             [](json::Object& team, const TeamRow& row) {
               team.field("team", row.first);
               describe_team_balance(team, row.second);

@@ -13,10 +13,14 @@ namespace {
 
 using state::Snapshot;
 
-/// Reaches back to the start of every budget's period, so that what is spent of each is known.
+Time last_instant(TimeRange range, Time now) {
+  return std::min(range.to - Duration{1}, now);
+}
+
+/// Reads back to the start of every budget's period, so that what is spent of each is known.
 share::Usage usage_with_waits(const Snapshot& snapshot, const std::string& cluster, TimeRange range,
                               const std::vector<share::WaitingJob>& waiting) {
-  const Time last = std::min(range.to - Duration{1}, snapshot.now);
+  const Time last = last_instant(range, snapshot.now);
   const Time from = std::min(range.from, share::earliest_period_start(*snapshot.site, last));
   share::Usage usage = usage_of(snapshot, cluster, {from, range.to}, {range.from});
   usage.add_waits(waiting, *snapshot.site);
@@ -25,7 +29,7 @@ share::Usage usage_with_waits(const Snapshot& snapshot, const std::string& clust
 
 }  // namespace
 
-ShareBooks::ShareBooks(const Snapshot& snapshot, std::string cluster, TimeRange range)
+ShareReader::ShareReader(const Snapshot& snapshot, std::string cluster, TimeRange range)
     : snapshot_(snapshot),
       cluster_(std::move(cluster)),
       waiting_(waiting_jobs(snapshot, cluster_)),
@@ -33,20 +37,16 @@ ShareBooks::ShareBooks(const Snapshot& snapshot, std::string cluster, TimeRange 
       tree_(snapshot.site->budgets, cluster_, snapshot.site->share.default_weight, usage_.teams()) {
 }
 
-Time ShareBooks::last_instant(TimeRange range) const {
-  return std::min(range.to - Duration{1}, snapshot_.now);
-}
-
-void ShareBooks::add_hours(TimeRange range, ShareReport& report) const {
+void ShareReader::add_hours(TimeRange range, ShareReport& report) const {
   const Site& site = *snapshot_.site;
-  share::Statement& statement = report.statement;
-  statement.add_balances(tree_, usage_.ledger(tree_, site.share.half_life, range).totals());
+  share::TeamReport& by_team = report.by_team;
+  by_team.add_balances(tree_, usage_.ledger(tree_, site.share.half_life, range).totals());
 
-  const Time last = last_instant(range);
+  const Time last = last_instant(range, snapshot_.now);
   const TimeRange periods{share::earliest_period_start(site, last), range.to};
-  statement.add_budgets(cluster_, usage_.ledger(tree_, site.share.half_life, periods),
-                        usage_.known().from, last);
-  statement.add_members(tree_, usage_.teams(), last);
+  by_team.add_budgets(cluster_, usage_.ledger(tree_, site.share.half_life, periods),
+                      usage_.known().from, last);
+  by_team.add_members(tree_, usage_.teams(), last);
 
   const share::Usage::Supply supply = usage_.supply(range);
   const bool any_waits =
@@ -55,7 +55,7 @@ void ShareBooks::add_hours(TimeRange range, ShareReport& report) const {
                              supply.allocated_gpu_hours > 0 && !any_waits, tree_.teams_left_out()});
 }
 
-void ShareBooks::add_attempts(TimeRange range, ShareReport& report) const {
+void ShareReader::add_attempts(TimeRange range, ShareReport& report) const {
   const JobFinder finder{snapshot_, cluster_};
   visit_attempts(snapshot_, cluster_, range, [&](std::string_view job, goodput::Attempt&& attempt) {
     const goodput::RunningAttempt* const running = attempt.end ? nullptr : finder.running(job);
@@ -63,7 +63,7 @@ void ShareBooks::add_attempts(TimeRange range, ShareReport& report) const {
     const Time until =
         std::min(snapshot_.now, running != nullptr ? running->silent_from(snapshot_.site->rules)
                                                    : attempt.end_time());
-    share::IdleSpellReader reader{{attempt.start, until}, attempt.completed(), *snapshot_.site};
+    share::IdlePeriodReader reader{{attempt.start, until}, attempt.completed(), *snapshot_.site};
     if (attempt.has_marks()) {
       read_back_from(snapshot_, cluster_, job, until,
                      [&](const JobEvent& event) { return reader.read(event); });
@@ -73,18 +73,19 @@ void ShareBooks::add_attempts(TimeRange range, ShareReport& report) const {
       return;
     }
     const Descriptors& its = attempt.descriptors;
-    const share::TeamId leaf = tree_.place(its.team, std::min(until, last_instant(range)));
-    report.statement.add_attempt(tree_, leaf, its, use);
-    if (use.spell) {
+    const share::TeamId leaf =
+        tree_.place(its.team, std::min(until, last_instant(range, snapshot_.now)));
+    report.by_team.add_attempt(tree_, leaf, its, use);
+    if (use.idle_period) {
       report.squatters.push_back({cluster_, std::string{job}, its.team, its.user,
-                                  attempt.sizes.back().gpus, *use.spell, use.squatting.gpus_now > 0,
-                                  use.squatting.wasted_gpu_hours});
+                                  attempt.sizes.back().gpus, *use.idle_period,
+                                  use.squatting.gpus_now > 0, use.squatting.wasted_gpu_hours});
     }
   });
   state::visit_waits(snapshot_.store, cluster_, range, [&](state::Name, const goodput::Wait& wait) {
     if (wait.to <= range.to) {
-      report.statement.add_unstarted_wait(tree_, tree_.place(wait.descriptors.team, wait.to),
-                                          wait.to - wait.from);
+      report.by_team.add_unstarted_wait(tree_, tree_.place(wait.descriptors.team, wait.to),
+                                        wait.to - wait.from);
     }
   });
 }
@@ -92,9 +93,9 @@ void ShareBooks::add_attempts(TimeRange range, ShareReport& report) const {
 ShareReport share_report(const Snapshot& snapshot, const Selection& selection) {
   ShareReport report;
   for (const std::string& cluster : clusters_of(snapshot, selection)) {
-    const ShareBooks books{snapshot, cluster, selection.range};
-    books.add_hours(selection.range, report);
-    books.add_attempts(selection.range, report);
+    const ShareReader reader{snapshot, cluster, selection.range};
+    reader.add_hours(selection.range, report);
+    reader.add_attempts(selection.range, report);
   }
   report.squatter_count = report.squatters.size();
   keep_greatest(report.squatters, selection.limit, &Squatter::wasted_gpu_hours);

@@ -5,7 +5,7 @@
 
 #include "answers/selection.h"
 #include "answers/share/books.h"
-#include "models/share/statement.h"
+#include "models/share/team_report.h"
 
 namespace fleetpulse::answers {
 
@@ -15,7 +15,7 @@ struct Squatter {
   std::string team;
   std::string user;
   double gpus = 0;
-  share::IdleSpell spell;
+  share::IdlePeriod idle_period;
   bool is_running = false;
   double wasted_gpu_hours = 0;  ///< Within the range.
 };
@@ -26,21 +26,21 @@ struct ClusterShare {
   share::Usage::Supply supply;
   /// Jobs ran and none was seen to wait, so a team seems to have asked for just what it received.
   bool is_demand_understated = false;
-  std::size_t teams_left_out = 0;  ///< The smallest, which count under a default.
+  std::size_t teams_left_out = 0;  ///< See BudgetTree::teams_left_out.
 };
 
 struct ShareReport {
-  share::Statement statement;
+  share::TeamReport by_team;
   std::vector<ClusterShare> clusters;
   std::vector<Squatter> squatters;  ///< Most wasteful first, up to the limit.
-  std::size_t squatter_count = 0;   ///< Before that cut.
+  std::size_t squatter_count = 0;   ///< Before the limit is applied.
 };
 
-/// One cluster's hours, read once, from which reports on any part of them are drawn up. Each
-/// The snapshot must outlive it.
-class ShareBooks {
+/// Reads one cluster's usage once, and reports on any part of `range`. The snapshot must outlive
+/// it.
+class ShareReader {
  public:
-  ShareBooks(const state::Snapshot& snapshot, std::string cluster, TimeRange range);
+  ShareReader(const state::Snapshot& snapshot, std::string cluster, TimeRange range);
 
   /// Adds what was owed and received, and the budgets as they stood at the end.
   void add_hours(TimeRange range, ShareReport& report) const;
@@ -49,9 +49,6 @@ class ShareBooks {
   void add_attempts(TimeRange range, ShareReport& report) const;
 
  private:
-  /// The last instant of `range` that has come.
-  Time last_instant(TimeRange range) const;
-
   const state::Snapshot& snapshot_;
   std::string cluster_;
   std::vector<share::WaitingJob> waiting_;

@@ -22,7 +22,7 @@ ShareAnswer answer_share(const Asking& asking) {
   const ShareSettings& settings = asking.snapshot.site->share;
   ShareAnswer answer{dateline(asking, selection.range), share_report(asking.snapshot, selection),
                      settings.reference_hardware};
-  answer.top_priority = answer.report.statement.top_priority(settings);
+  answer.top_priority = answer.report.by_team.top_priority(settings);
   return answer;
 }
 
@@ -123,8 +123,8 @@ void describe_squatter(json::Object& out, const Squatter& job) {
   out.field("team", json::or_null(job.team));
   out.field("user", json::or_null(job.user));
   out.field("gpus", job.gpus);
-  out.field("cause", job.spell.cause);
-  out.field("since", job.spell.range.from);
+  out.field("cause", job.idle_period.cause);
+  out.field("since", job.idle_period.range.from);
   out.field("is_running", job.is_running);
   out.field("wasted_gpu_hours", job.wasted_gpu_hours, "Within the range");
 }
@@ -144,9 +144,9 @@ void describe_share(json::Object& out, const ShareAnswer& answer) {
             "Some cluster ran jobs and showed none waiting");
   out.object("total", [&](json::Object& total) {
     total.name("TotalShare");
-    describe_team_figures(total, report.statement.total(), answer.top_priority);
+    describe_team_figures(total, report.by_team.total(), answer.top_priority);
   });
-  out.field("teams", report.statement.teams_below_root(), describe_team,
+  out.field("teams", report.by_team.teams_below_root(), describe_team,
             "Each comes just before those below it, and includes them");
   out.field("clusters", report.clusters, describe_cluster_share);
   out.field("squatters", report.squatters, describe_squatter, "Jobs that hold GPUs and are idle");

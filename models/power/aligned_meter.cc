@@ -27,7 +27,8 @@ std::optional<BoardMinute> AlignedMeter::at(Time minute) {
   const auto within = take_until(minute + kMinute);
   if (within.empty()) {
     const Movement flat{.low_watts = held_.watts, .high_watts = held_.watts, .since = minute};
-    return holds ? std::optional(BoardMinute{flat, completed(held_, spec_)}) : std::nullopt;
+    return holds ? std::optional(BoardMinute{flat, with_spec_defaults(held_, spec_)})
+                 : std::nullopt;
   }
 
   const auto [least, greatest] = std::ranges::minmax_element(within, {}, &PowerReading::watts);

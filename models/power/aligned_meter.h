@@ -10,7 +10,7 @@
 
 namespace fleetpulse::power {
 
-/// How the load of a board, or of them all, moved in one clock minute.
+/// How the load of a board, or the sum of all boards, moved in one clock minute.
 struct Movement {
   double low_watts = 0;
   double high_watts = 0;
@@ -23,19 +23,19 @@ struct Movement {
 
 struct BoardMinute {
   Movement movement;
-  PowerReading tightest;  ///< With its usable limit and its GPUs, where they are known.
+  PowerReading tightest;  ///< The reading of least headroom, with `with_spec_defaults` applied.
 };
 
-/// Puts one board's readings on the grid of clock minutes, whatever its meter's rate. A reading
-/// stands until the next, for at most `hold`.
+/// Resamples one board's readings to clock minutes, whatever its meter's rate. A reading is held
+/// until the next, for at most `hold`.
 class AlignedMeter {
  public:
   AlignedMeter(BoardSpec spec, Duration hold) : spec_{std::move(spec)}, hold_{hold} {}
 
-  /// Replaces the readings in hand with later ones, in time order.
+  /// Replaces the buffered readings with later ones, which are in time order.
   void feed(std::vector<PowerReading> readings);
 
-  /// Nothing while the board is silent. Each minute asked for is later than the one before.
+  /// Absent while the board is silent. Each minute asked for must be later than the one before.
   std::optional<BoardMinute> at(Time minute);
 
  private:

@@ -6,7 +6,8 @@
 namespace fleetpulse::power {
 namespace {
 
-/// Of two readings, both with a limit or both without: less headroom first, then the later.
+/// Greater for less headroom, and then for a later time. Comparable only between readings that both
+/// have a limit, or both lack one.
 auto tightness(const PowerReading& reading) {
   return std::pair{reading.watts - reading.limit_watts.value_or(0), reading.time};
 }
@@ -50,7 +51,7 @@ BoardSummary summarize_minute(std::span<const PowerReading> readings) {
   return summary;
 }
 
-PowerReading completed(PowerReading reading, const BoardSpec& spec) {
+PowerReading with_spec_defaults(PowerReading reading, const BoardSpec& spec) {
   reading.limit_watts = reading.limit_watts ? reading.limit_watts : spec.limit_watts;
   reading.gpus = reading.gpus ? reading.gpus : spec.gpus;
   if (reading.limit_watts) {
@@ -62,10 +63,10 @@ PowerReading completed(PowerReading reading, const BoardSpec& spec) {
 PowerReading least_headroom(const BoardSummary& summary, const BoardSpec& spec) {
   std::optional<PowerReading> chosen;
   if (summary.tightest) {
-    chosen = completed(*summary.tightest, spec);
+    chosen = with_spec_defaults(*summary.tightest, spec);
   }
   if (summary.peak && (!chosen || spec.limit_watts)) {
-    keep_tighter(chosen, completed(*summary.peak, spec));
+    keep_tighter(chosen, with_spec_defaults(*summary.peak, spec));
   }
   return chosen.value_or(summary.last);
 }
@@ -75,7 +76,7 @@ BoardLoad at_least_headroom(std::string board, const BoardSummary& summary, cons
 }
 
 BoardLoad at_last_reading(std::string board, const BoardSummary& summary, const BoardSpec& spec) {
-  return load_at(completed(summary.last, spec), std::move(board), summary);
+  return load_at(with_spec_defaults(summary.last, spec), std::move(board), summary);
 }
 
 }  // namespace fleetpulse::power

@@ -12,8 +12,8 @@ namespace fleetpulse::power {
 
 /// All that the figures need of one board's readings over some time, whatever limit is configured.
 struct BoardSummary {
-  std::optional<PowerReading> tightest;  ///< Of the readings that state their limit.
-  std::optional<PowerReading> peak;      ///< Of those that do not.
+  std::optional<PowerReading> tightest;  ///< Least headroom among readings with a limit.
+  std::optional<PowerReading> peak;      ///< Greatest load among readings without a limit.
   PowerReading last{.time = kDistantPast};
   double max_swing_ratio = 0;
 
@@ -27,12 +27,12 @@ struct BoardSummary {
 BoardSummary summarize_minute(std::span<const PowerReading> readings);
 
 /// `reading` with what it leaves out taken from `spec`, and its limit derated.
-PowerReading completed(PowerReading reading, const BoardSpec& spec);
+PowerReading with_spec_defaults(PowerReading reading, const BoardSpec& spec);
 
-/// The summary's reading of least headroom, completed.
+/// The summary's reading of least headroom, with `with_spec_defaults` applied.
 PowerReading least_headroom(const BoardSummary& summary, const BoardSpec& spec);
 
-/// The board at that reading.
+/// The board at its reading of least headroom.
 BoardLoad at_least_headroom(std::string board, const BoardSummary& summary, const BoardSpec& spec);
 
 /// The board at its latest reading.

@@ -7,13 +7,13 @@
 namespace fleetpulse::power {
 namespace {
 
-/// Boards looked at before the search gives up: about half a second.
+/// How many boards the search evaluates before it gives up: about half a second's work.
 constexpr std::int64_t kMaxExhaustiveWork = 100'000'000;
-/// With more racks it would not finish, and would only ever vary the smallest.
+/// With more racks the search would not finish, and would only ever vary the smallest.
 constexpr std::size_t kMaxRacks = 64;
 
-/// Lifts every rack off its board and puts them back, the largest first, in every way whose cost so
-/// far beats the best that is known.
+/// Branch and bound: takes every rack off its board, and places them again, the largest first. A
+/// branch is pruned once its cost is no better than the best known.
 class ExhaustiveSearch {
  public:
   explicit ExhaustiveSearch(Layout& best)
@@ -32,7 +32,7 @@ class ExhaustiveSearch {
 
   bool run() {
     if (order_.size() > kMaxRacks) {
-      return !layout_.cost().beats(best_cost_);
+      return !layout_.cost().is_better_than(best_cost_);
     }
     place_from(0);
     return work_ < kMaxExhaustiveWork;
@@ -42,7 +42,7 @@ class ExhaustiveSearch {
   void place_from(std::size_t depth) {  // NOLINT(misc-no-recursion): at most kMaxRacks deep
     work_ += std::ssize(problem_.boards);
     const Cost cost = layout_.cost();
-    if (work_ >= kMaxExhaustiveWork || !cost.beats(best_cost_)) {
+    if (work_ >= kMaxExhaustiveWork || !cost.is_better_than(best_cost_)) {
       return;
     }
     if (depth == order_.size()) {
@@ -54,7 +54,7 @@ class ExhaustiveSearch {
     const std::size_t choices = layout_.moves() == problem_.max_moves ? 1 : problem_.boards.size();
     for (std::size_t offset = 0; offset < choices; ++offset) {
       const std::size_t board = (rack.board + offset) % problem_.boards.size();
-      if (layout_.may_stand_on(order_[depth], board) && layout_.can_take(board, rack.watts, 1)) {
+      if (layout_.may_be_on(order_[depth], board) && layout_.can_take(board, rack.watts, 1)) {
         layout_.put(order_[depth], board);
         place_from(depth + 1);
         layout_.put(order_[depth], Layout::kNowhere);

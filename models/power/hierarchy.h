@@ -1,6 +1,6 @@
 #pragma once
 
-// Which meters' readings include which others'.
+// The tree of meters: a parent's readings include its children's.
 
 #include <cstddef>
 #include <functional>
@@ -24,15 +24,22 @@ class Hierarchy {
     bool is_inferred = false;
   };
 
-  /// The first link of a board stands. Returns false for one that would close a loop or be too
-  /// deep.
+  /// A board keeps the first link that it is given. Returns false for a link that would close a
+  /// loop or be too deep.
   bool add(const std::string& board, Link link);
 
   /// Null if nothing is known of the board's parent.
   const Link* find(std::string_view board) const;
 
-  /// The board's parent, that one's, and so on.
+  /// Nearest first.
   std::vector<std::string_view> ancestors(std::string_view board) const;
+
+  /// `board`, and then its ancestors.
+  std::vector<std::string_view> path_to_root(std::string_view board) const {
+    std::vector path = ancestors(board);
+    path.insert(path.begin(), board);
+    return path;
+  }
 
   /// For each of `boards`, the position among them of its nearest ancestor.
   std::vector<std::optional<std::size_t>> nest(std::span<const std::string_view> boards) const;

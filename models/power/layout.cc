@@ -12,8 +12,8 @@ constexpr double kRoundingWatts = 1e-4;
 
 }  // namespace
 
-bool Cost::beats(const Cost& other) const {
-  for (const auto watts : {&Cost::overload_watts, &Cost::forgone_watts}) {
+bool Cost::is_better_than(const Cost& other) const {
+  for (const auto watts : {&Cost::overload_watts, &Cost::penalty_watts}) {
     if (std::abs(this->*watts - other.*watts) > 10 * kRoundingWatts) {
       return this->*watts < other.*watts;
     }
@@ -55,7 +55,7 @@ void Layout::put(std::size_t rack, std::size_t board) {
   board_of_[rack] = board;
 }
 
-double Layout::ease(std::size_t board, double watts) const {
+double Layout::margin(std::size_t board, double watts) const {
   const Draw& draw = draws_[board];
   const double spare_watts = draw.limit_watts - draw.load_watts - watts;
   if (spare_watts < -kRoundingWatts) {
@@ -70,16 +70,17 @@ Cost Layout::cost() const {
   double raise = problem_->enough_raise_watts.value_or(kInfinite);
   double top_overload_watts = 0;
   for (std::size_t board = 0; board < draws_.size(); ++board) {
-    const double eased = ease(board);
-    (draws_[board].parent ? cost.overload_watts : top_overload_watts) -= std::min(eased, 0.0);
+    const double least_margin = margin(board);
+    (draws_[board].parent ? cost.overload_watts : top_overload_watts) -=
+        std::min(least_margin, 0.0);
     if (!gpus_known_ || draws_[board].gpus > 0) {
-      raise = std::min(raise, std::max(eased, 0.0));
+      raise = std::min(raise, std::max(least_margin, 0.0));
     }
   }
   top_overload_watts = std::max(top_overload_watts, -headroom_watts_);
   cost.overload_watts += top_overload_watts;
   const double usable_watts = weights_ > 0 ? raise * weights_ : 0;
-  cost.forgone_watts = std::max(headroom_watts_ + top_overload_watts - usable_watts, 0.0) +
+  cost.penalty_watts = std::max(headroom_watts_ + top_overload_watts - usable_watts, 0.0) +
                        problem_->min_gain_watts * static_cast<double>(moves_);
   return cost;
 }

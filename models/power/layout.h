@@ -11,14 +11,15 @@ namespace fleetpulse::power {
 /// What the planner minimises, most important first.
 struct Cost {
   double overload_watts = 0;
-  double forgone_watts = 0;  ///< Stranded power, and `min_gain_watts` for each move.
+  double penalty_watts = 0;  ///< Stranded power, and `min_gain_watts` for each move.
   std::size_t moves = 0;
 
-  /// Watts that differ only by rounding are equal.
-  bool beats(const Cost& other) const;
+  /// Watts that differ only by rounding count as equal.
+  bool is_better_than(const Cost& other) const;
 };
 
-/// Where a problem's racks stand, beginning with where they are. The problem must outlive it.
+/// An assignment of a problem's racks to boards, at first the present one. The problem must outlive
+/// it.
 class Layout {
  public:
   static constexpr std::size_t kNowhere = SIZE_MAX;
@@ -33,7 +34,7 @@ class Layout {
   /// Puts the rack on `board`, or `kNowhere`, whether or not it fits.
   void put(std::size_t rack, std::size_t board);
 
-  /// How `moves` would change: -1, 0 or 1.
+  /// How `moves` would change if the rack were put on `board`: -1, 0 or 1.
   int extra_moves(std::size_t rack, std::size_t board) const {
     return (is_away(rack, board) ? 1 : 0) - (is_away(rack, board_of_[rack]) ? 1 : 0);
   }
@@ -46,8 +47,8 @@ class Layout {
     return board != kNowhere;
   }
 
-  /// Whether the board, and those above it, have the power and positions for this much more. What
-  /// comes `from` another board is no more for the boards that feed both.
+  /// Whether the board and its ancestors have the power and positions for this much more. Load that
+  /// comes `from` another board adds nothing to their common ancestors.
   bool can_take(std::size_t board, double watts, std::int64_t racks,
                 std::size_t from = kNowhere) const {
     for (; board != kNowhere && !is_within(from, board); board = parent_of(board)) {
@@ -58,17 +59,17 @@ class Layout {
     return true;
   }
 
-  bool may_stand_on(std::size_t rack, std::size_t board) const {
+  bool may_be_on(std::size_t rack, std::size_t board) const {
     return problem_->boards[board].takes_racks || !is_away(rack, board);
   }
 
   std::size_t parent_of(std::size_t board) const { return draws_[board].parent.value_or(kNowhere); }
 
-  /// How far the board's GPUs could rise with `watts` more on it: infinitely without any. Under an
-  /// overload it is that overload, negated.
-  double ease(std::size_t board, double watts = 0) const;
+  /// How many watts each of the board's GPUs could rise by, with `watts` more on the board.
+  /// Infinite if it has no GPUs. For an overloaded board, the overload in watts, negated.
+  double margin(std::size_t board, double watts = 0) const;
 
-  /// With racks `kNowhere`, no way of placing them beats this.
+  /// While some racks are `kNowhere`, this is a lower bound for every way of placing them.
   Cost cost() const;
 
  private:
@@ -84,12 +85,12 @@ class Layout {
   std::size_t moves_ = 0;
 
   bool gpus_known_;
-  double weights_ = 0;  ///< GPUs, or where they are not known, load.
+  double weights_ = 0;  ///< The total of GPUs, or of load where GPUs are not known.
   double headroom_watts_ = 0;
 };
 
-/// Eases the tightest board with one move or swap after another. Returns the first layout that had
-/// 99% of all that it gained.
+/// Relieves the tightest board with one move or swap after another. Returns the first layout that
+/// had 99% of the whole gain.
 Layout search_locally(const PlanProblem& problem);
 
 /// Replaces `best` with any better layout, by branch and bound. Returns false if it gave up.

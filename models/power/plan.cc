@@ -8,8 +8,8 @@
 namespace fleetpulse::power {
 namespace {
 
-/// Split racks would flow to wherever there is room, until either the headroom is evenly spread or
-/// a board that has shed them all is still the tightest.
+/// The best that could be reached if racks could be split. Load would then move until either the
+/// headroom is evenly spread, or a board with no movable racks left is still the tightest.
 Balance fractional_bound(const PlanProblem& problem, const Balance& before) {
   Layout bare{problem};
   for (std::size_t rack = 0; rack < problem.racks.size(); ++rack) {
@@ -55,7 +55,8 @@ class Sequencer {
     for (std::size_t step = 1; !waiting_.empty(); ++step) {
       const std::size_t first = moves_.size();
       make(std::ranges::min_element(waiting_, {}, [&](std::size_t rack) { return rank(rack); }));
-      // A board that is now past its bounds is within them at the goal, so a rack is to leave it.
+      // Any board that this move took past its bounds is within them at the goal, so one of its
+      // racks has yet to leave. That move joins this step.
       for (auto next = blocking(); next != waiting_.end(); next = blocking()) {
         make(next);
       }
@@ -71,10 +72,10 @@ class Sequencer {
  private:
   using Waiting = std::vector<std::size_t>::iterator;
 
-  /// Moves that can be made alone come first, and of those, the ones off the tightest board.
+  /// Moves that can be made alone come first, and of those, moves off the tightest board.
   std::pair<bool, double> rank(std::size_t rack) const {
     return {!layout_.can_take(goal_.board_of(rack), racks_[rack].watts, 1, racks_[rack].board),
-            layout_.ease(racks_[rack].board)};
+            layout_.margin(racks_[rack].board)};
   }
 
   Waiting blocking() {
@@ -101,7 +102,8 @@ Plan plan(const PlanProblem& problem) {
   Layout best = search_locally(problem);
   Plan result{.is_optimal = search_exhaustively(best)};
   result.moves = Sequencer{best}.run();
-  // The searches' own sums have been added to and taken from millions of times.
+  // Start from fresh sums, since the searches' have gathered rounding errors over millions of
+  // moves.
   Layout moved{problem};
   result.before = balance(moved.draws());
   for (const Move& move : result.moves) {

@@ -14,7 +14,7 @@ namespace fleetpulse::power {
 
 struct PlanBoard {
   std::string name;
-  Draw draw;  ///< Its load takes in its movable racks.
+  Draw draw;  ///< The load includes its movable racks.
   std::optional<std::int64_t> free_positions;
   double spike_watts = 0;   ///< How far its peak is above that load. Moves leave room for it.
   bool takes_racks = true;  ///< False where a rack would have to go on one of the boards below it.
@@ -37,7 +37,8 @@ struct PlanProblem {
 struct Move {
   std::size_t rack = 0;
   std::size_t to = 0;
-  /// From 1. Racks of one step trade places or power, so all are switched off before any is on.
+  /// Counted from 1. The racks of one step trade positions or power, so all are switched off before
+  /// any is switched on.
   std::size_t step = 0;
   Balance after;  ///< Once its whole step is done.
 };

@@ -13,22 +13,23 @@
 namespace fleetpulse::power {
 namespace {
 
-/// The interval of a utility's meter, which is the slowest in common use.
+/// A reading is held at least this long: the interval of a utility's meter, the slowest in common
+/// use.
 constexpr Duration kLeastHold = 15 * kMinute;
-constexpr std::int64_t kUsualPoints = 200;
-constexpr std::array kUsualSteps{kMinute, 5 * kMinute, 15 * kMinute, kHour, 6 * kHour};
+constexpr std::int64_t kDefaultPoints = 200;
+constexpr std::array kRoundSteps{kMinute, 5 * kMinute, 15 * kMinute, kHour, 6 * kHour};
 
 Duration step_for(Duration span, std::optional<Duration> wanted) {
   const auto least_step = [&](std::int64_t points, Duration unit) {
-    // One point is to spare, since steps begin on the clock.
+    // Leave one point spare, since steps are aligned to the clock and not to the range.
     return (span / (points - 1) + unit - Duration{1}) / unit * unit;
   };
   if (wanted) {
     return std::max(*wanted, least_step(kMaxHistoryPoints, kMinute));
   }
-  const auto* const usual =
-      std::ranges::lower_bound(kUsualSteps, least_step(kUsualPoints, kMinute));
-  return usual != kUsualSteps.end() ? *usual : least_step(kUsualPoints, kDay);
+  const auto* const round_step =
+      std::ranges::lower_bound(kRoundSteps, least_step(kDefaultPoints, kMinute));
+  return round_step != kRoundSteps.end() ? *round_step : least_step(kDefaultPoints, kDay);
 }
 
 double size_of(const Movement& movement) {
@@ -54,10 +55,11 @@ void keep_greater(std::optional<double>& kept, double value) {
   kept = std::max(kept.value_or(value), value);
 }
 
-/// Builds the profile of one load from its minutes. It holds 2% of them at most.
-class LoadTally {
+/// Builds the profile of one load from its minutes. For the P99 it keeps the greatest 2% at most.
+class LoadAccumulator {
  public:
-  LoadTally(std::size_t most_minutes, std::size_t steps) : loads_needed_{p99_place(most_minutes)} {
+  LoadAccumulator(std::size_t most_minutes, std::size_t steps)
+      : loads_needed_{p99_place(most_minutes)} {
     profile_.history.resize(steps);
   }
 
@@ -74,7 +76,7 @@ class LoadTally {
   std::optional<double> least_kept_;
 };
 
-void LoadTally::add(const Movement& minute, std::size_t step) {
+void LoadAccumulator::add(const Movement& minute, std::size_t step) {
   profile_.measured += kMinute;
   keep_greater(profile_.peak_watts, minute.high_watts);
   keep_greater(profile_.max_swing_watts, minute.swing_watts());
@@ -98,14 +100,14 @@ void LoadTally::add(const Movement& minute, std::size_t step) {
   }
 }
 
-LoadProfile LoadTally::finish() && {
+LoadProfile LoadAccumulator::finish() && {
   if (const auto minutes = static_cast<std::size_t>(profile_.measured / kMinute); minutes > 0) {
     profile_.p99_watts = keep_greatest(p99_place(minutes));
   }
   return std::move(profile_);
 }
 
-double LoadTally::keep_greatest(std::size_t count) {
+double LoadAccumulator::keep_greatest(std::size_t count) {
   const auto last = greatest_loads_.begin() + static_cast<std::ptrdiff_t>(count - 1);
   std::ranges::nth_element(greatest_loads_, last, std::greater{});
   greatest_loads_.resize(count);
@@ -126,15 +128,15 @@ class LargestTransients {
     Transient transient{.board = board != nullptr ? std::optional(*board) : std::nullopt,
                         .minute = minute,
                         .movement = movement};
-    const auto rival = std::ranges::find_if(list_, [&](const Transient& kept) {
+    const auto same_hour = std::ranges::find_if(list_, [&](const Transient& kept) {
       return floor_to(kept.minute, kHour) == floor_to(minute, kHour) &&
              kept.board == transient.board;
     });
-    if (rival != list_.end()) {
-      if (size_of(rival->movement) >= size) {
+    if (same_hour != list_.end()) {
+      if (size_of(same_hour->movement) >= size) {
         return;
       }
-      list_.erase(rival);
+      list_.erase(same_hour);
     }
     const auto place = std::ranges::find_if(
         list_, [&](const Transient& kept) { return size_of(kept.movement) < size; });
@@ -163,7 +165,7 @@ class Profiler {
       names.emplace_back(board.board);
       boards_.push_back({.name = board.board,
                          .meter = {board_spec(cluster, board.board), hold},
-                         .tally = total_,
+                         .accumulator = total_,
                          .lists_transients = options.board.value_or(board.board) == board.board,
                          .has_failed_meter = board.has_failed_meter()});
     }
@@ -171,21 +173,21 @@ class Profiler {
     is_nested_ = std::ranges::any_of(parents_, [](auto parent) { return parent.has_value(); });
   }
 
-  void add(TimeRange stretch, const ReadingSource& read) {
-    const Time from = stretch.from == read_until_ ? stretch.from : stretch.from - hold_;
+  void add(TimeRange batch, const ReadingSource& read) {
+    const Time from = batch.from == read_until_ ? batch.from : batch.from - hold_;
     for (Board& board : boards_) {
-      board.meter.feed(read(board.name, {from, stretch.to}));
+      board.meter.feed(read(board.name, {from, batch.to}));
     }
-    for (Time minute = stretch.from; minute < stretch.to; minute += kMinute) {
+    for (Time minute = batch.from; minute < batch.to; minute += kMinute) {
       add_minute(minute);
     }
-    read_until_ = stretch.to;
+    read_until_ = batch.to;
   }
 
   Profile finish() && {
     for (Board& board : boards_) {
       profile_.boards.push_back(
-          {std::move(board.tally).finish(), board.tightest, board.overloaded});
+          {std::move(board.accumulator).finish(), board.tightest, board.overloaded});
     }
     profile_.total = std::move(total_).finish();
     profile_.transients = cluster_transients_.list();
@@ -197,17 +199,17 @@ class Profiler {
   struct Board {
     std::string name;
     AlignedMeter meter;
-    LoadTally tally;
+    LoadAccumulator accumulator;
     bool lists_transients = true;
     bool has_failed_meter = false;
     std::optional<BoardMinute> now;
-    std::optional<std::size_t> draw;  ///< Its position among the minute's.
+    std::optional<std::size_t> draw;  ///< Its position in `draws_`.
     Duration tightest{0};
     Duration overloaded{0};
   };
 
-  /// Lays out the history's steps, and returns an empty tally over them.
-  LoadTally start_history(TimeRange span) {
+  /// Lays out the history's steps, and returns an empty accumulator over them.
+  LoadAccumulator start_history(TimeRange span) {
     profile_.history_from = floor_to(span.from, profile_.step);
     const std::size_t steps = step_of(span.to - kMinute) + 1;
     profile_.history.resize(steps);
@@ -218,7 +220,7 @@ class Profiler {
     return static_cast<std::size_t>((minute - profile_.history_from) / profile_.step);
   }
 
-  /// Null if no board above the one at `index` passes `test`.
+  /// The nearest ancestor of the board at `index` that passes `test`, or null.
   template <class Test>
   const Board* nearest_above(std::size_t index, Test test) const {
     auto above = parents_[index];
@@ -268,7 +270,7 @@ class Profiler {
   }
 
   void add_to_board(Board& board, const BoardMinute& now, Time minute, std::size_t step) {
-    board.tally.add(now.movement, step);
+    board.accumulator.add(now.movement, step);
     if (board.lists_transients) {
       board_transients_.offer(&board.name, minute, now.movement);
     }
@@ -298,7 +300,7 @@ class Profiler {
 
   Duration hold_;
   Profile profile_;
-  LoadTally total_;
+  LoadAccumulator total_;
   std::vector<Board> boards_;
   std::vector<std::optional<std::size_t>> parents_;
   bool is_nested_ = false;
@@ -307,40 +309,38 @@ class Profiler {
   Time read_until_ = kDistantPast;
   double minutes_in_mean_ = 0;
 
-  // The boards that have a limit in the minute in hand.
+  // The boards that have a limit in the current minute.
   std::vector<Draw> draws_;
   std::vector<Board*> limited_;
 };
 
 }  // namespace
 
-std::vector<TimeRange> stretches_of(std::span<const Time> hours,
-                                    std::span<const BoardLoad> boards) {
+std::vector<TimeRange> batches_of(std::span<const Time> hours, std::span<const BoardLoad> boards) {
   constexpr std::int64_t kBoardHoursAtOnce = 1000;
   const Duration longest = kBoardHoursAtOnce / std::ssize(boards) * kHour;
-  std::vector<TimeRange> stretches;
+  std::vector<TimeRange> batches;
   for (const Time hour : hours) {
-    if (stretches.empty() || stretches.back().to < hour ||
-        hour - stretches.back().from >= longest) {
-      stretches.push_back({.from = floor_to(hour, kMinute)});
+    if (batches.empty() || batches.back().to < hour || hour - batches.back().from >= longest) {
+      batches.push_back({.from = floor_to(hour, kMinute)});
     }
-    stretches.back().to = floor_to(hour, kHour) + kHour;
+    batches.back().to = floor_to(hour, kHour) + kHour;
   }
   const Time newest = std::ranges::max(boards, {}, &BoardLoad::last_reading).last_reading;
-  stretches.back().to = floor_to(newest, kMinute) + kMinute;
-  return stretches;
+  batches.back().to = floor_to(newest, kMinute) + kMinute;
+  return batches;
 }
 
 Profile profile(const Stranding& power, const ClusterSpec& cluster, const Rules& rules,
-                std::span<const TimeRange> stretches, const ReadingSource& read,
+                std::span<const TimeRange> batches, const ReadingSource& read,
                 const ProfileOptions& options) {
   Profiler profiler{power,
                     cluster,
                     std::max(kLeastHold, rules.board_silence),
-                    {stretches.front().from, stretches.back().to},
+                    {batches.front().from, batches.back().to},
                     options};
-  for (const TimeRange stretch : stretches) {
-    profiler.add(stretch, read);
+  for (const TimeRange batch : batches) {
+    profiler.add(batch, read);
   }
   Profile result = std::move(profiler).finish();
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a cluster's boards did minute by minute, boiled down.
+// Statistics, a history and transients, from a cluster's readings minute by minute.
 
 #include <cstddef>
 #include <cstdint>
@@ -22,14 +22,14 @@ struct Band {
   double high_watts = 0;
 };
 
-/// Of one board, or of their sum. Figures are absent where no minute has one.
+/// The load of one board, or of the sum of all. Figures are absent where no minute has one.
 struct LoadProfile {
   Duration measured{0};
   std::optional<double> peak_watts;
   std::optional<double> p99_watts;  ///< Of the minutes' greatest loads, by nearest rank.
   std::optional<double> max_swing_watts;
   std::optional<double> max_swing_ratio;
-  std::optional<double> max_rise_watts_per_minute;  ///< Neither is negative.
+  std::optional<double> max_rise_watts_per_minute;  ///< Rise and fall are both 0 or more.
   std::optional<double> max_fall_watts_per_minute;
   std::vector<std::optional<Band>> history;
 };
@@ -43,8 +43,8 @@ struct BoardProfile {
 /// The cluster within one step of a history.
 struct StrandedStep {
   std::optional<double> stranded_watts;   ///< The mean over its minutes.
-  std::optional<double> gpu_raise_watts;  ///< The least.
-  std::size_t boards = 0;                 ///< The fewest that a minute's sums took in.
+  std::optional<double> gpu_raise_watts;  ///< The least of its minutes.
+  std::size_t boards = 0;                 ///< The fewest boards in any minute's sum.
 };
 
 /// What a job may do that moves its load.
@@ -61,12 +61,12 @@ namespace fleetpulse::power {
 struct FedJob {
   std::string job;
   double gpus = 0;  ///< On the board in question.
-  EnumMap<Trigger, bool> did;
+  EnumMap<Trigger, bool> coincided;
 };
 
 /// A minute in which load moved more than in the rest of its hour.
 struct Transient {
-  std::optional<std::string> board;  ///< Absent for the sum of them all.
+  std::optional<std::string> board;  ///< Absent for the sum of all boards.
   Time minute;
   Movement movement;
   std::optional<std::size_t> job_count;  ///< Absent where the board's nodes are not known.
@@ -87,24 +87,24 @@ struct Profile {
 
 struct ProfileOptions {
   std::optional<Duration> step;  ///< Whole minutes. By default, one that gives up to 200 points.
-  std::size_t transients = 10;   ///< How many of the cluster's to keep, and of its boards'.
-  std::optional<std::string> board;  ///< Whose transients are kept, if not every board's.
+  std::size_t transients = 10;   ///< How many to keep for the cluster, and for boards.
+  std::optional<std::string> board;  ///< Keep only this board's, beside the cluster's.
 };
 
 /// The most points in a history. A step that would give more is lengthened.
 inline constexpr std::size_t kMaxHistoryPoints = 2000;
 
-/// One board's readings in a range, in time order and one an instant.
+/// Gives one board's readings in a range, in time order, with at most one for each instant.
 using ReadingSource = std::function<std::vector<PowerReading>(const std::string& board, TimeRange)>;
 
 /// Joins consecutive `hours` into ranges whose readings are few enough to hold in memory at once.
 /// The last range ends with the minute of the newest reading. Neither argument is empty.
-std::vector<TimeRange> stretches_of(std::span<const Time> hours, std::span<const BoardLoad> boards);
+std::vector<TimeRange> batches_of(std::span<const Time> hours, std::span<const BoardLoad> boards);
 
-/// Aligns the meters of `power`'s boards on the minutes of `stretches`, which are in order and not
-/// empty, and reads them one stretch at a time. Transients come without their jobs.
+/// Profiles `power`'s boards over `batches`, which are in order and not empty, and are read one at
+/// a time. Transients come without their jobs: see transient_jobs.h.
 Profile profile(const Stranding& power, const ClusterSpec& cluster, const Rules& rules,
-                std::span<const TimeRange> stretches, const ReadingSource& read,
+                std::span<const TimeRange> batches, const ReadingSource& read,
                 const ProfileOptions& options);
 
 }  // namespace fleetpulse::power

@@ -36,7 +36,7 @@ class SitePlanner {
     problem.min_gain_watts = request_.min_gain_watts;
     problem.enough_raise_watts = request_.raise_watts;
     result_.plan = plan(problem);
-    judge();
+    check_limits();
     return std::move(result_);
   }
 
@@ -74,8 +74,9 @@ class SitePlanner {
     }
   }
 
-  /// `peak` and `usual` are null for a board without readings.
-  void add_board(const std::string& name, const BoardLoad* peak, const BoardLoad* usual) {
+  /// `planned` is the load that the request asks to plan for. It and `peak` are null for a board
+  /// without readings.
+  void add_board(const std::string& name, const BoardLoad* peak, const BoardLoad* planned) {
     const BoardSpec spec = board_spec(cluster_, name);
     const bool is_metered =
         peak != nullptr && !peak->has_failed_meter() && request_.basis != LoadBasis::kRacks;
@@ -102,10 +103,10 @@ class SitePlanner {
     index_of_.emplace(name, boards().size());
     boards().push_back(
         {.name = name,
-         .draw = {kPlannedShareOfLimit * *limit_watts, is_metered ? usual->load_watts : racks.watts,
-                  gpus},
+         .draw = {kPlannedShareOfLimit * *limit_watts,
+                  is_metered ? planned->load_watts : racks.watts, gpus},
          .free_positions = spec.free_positions,
-         .spike_watts = is_metered ? std::max(peak->load_watts - usual->load_watts, 0.0) : 0});
+         .spike_watts = is_metered ? std::max(peak->load_watts - planned->load_watts, 0.0) : 0});
     result_.boards.push_back(
         {.basis = is_metered ? request_.basis : LoadBasis::kRacks, .limit_watts = *limit_watts});
   }
@@ -141,9 +142,7 @@ class SitePlanner {
 
   /// The rack's board, or where that is not in the plan, the nearest above it that is.
   std::optional<std::size_t> board_of(const Rack& rack) const {
-    std::vector names = hierarchy_.ancestors(rack.board);
-    names.insert(names.begin(), rack.board);
-    for (const std::string_view name : names) {
+    for (const std::string_view name : hierarchy_.path_to_root(rack.board)) {
       if (const auto found = index_of_.find(name); found != index_of_.end()) {
         return found->second;
       }
@@ -178,16 +177,16 @@ class SitePlanner {
   }
 
   void add_new_racks() {
-    const std::optional<RackSize> usual = usual_compute_rack(cluster_.racks);
-    if (!request_.rack_watts && !usual) {
+    const std::optional<RackSize> mean = mean_compute_rack(cluster_.racks);
+    if (!request_.rack_watts && !mean) {
       throw PlanError("the new racks' watts must be given, since no compute rack's are known",
                       "rack_watts");
     }
     if (request_.board && !index_of_.contains(*request_.board)) {
       throw PlanError("no board '" + *request_.board + "' is in the plan", "board");
     }
-    const RackSize rack{request_.rack_watts.value_or(usual.value_or(RackSize{}).watts),
-                        request_.rack_gpus.value_or(usual.value_or(RackSize{}).gpus)};
+    const RackSize rack{request_.rack_watts.value_or(mean.value_or(RackSize{}).watts),
+                        request_.rack_gpus.value_or(mean.value_or(RackSize{}).gpus)};
     for (std::size_t placed = 0; placed < request_.new_racks; ++placed) {
       const std::optional<std::size_t> index = roomiest_board(rack);
       if (!index) {
@@ -212,7 +211,8 @@ class SitePlanner {
     return draw;
   }
 
-  /// The one that the rack overloads least, and then whose GPUs could still rise most.
+  /// The board that the rack would overload least, and then the one whose GPUs could still rise
+  /// most.
   std::optional<std::size_t> roomiest_board(const RackSize& rack) {
     std::optional<std::size_t> best;
     std::optional<std::pair<double, double>> most_room;
@@ -238,15 +238,15 @@ class SitePlanner {
     return best;
   }
 
-  void judge() {
-    const auto bears = [&](const Draw& draw, const PlanBoard& board) {
+  void check_limits() {
+    const auto fits = [&](const Draw& draw, const PlanBoard& board) {
       const double raise_watts = request_.raise_watts.value_or(0) * draw.gpus.value_or(0);
       return draw.load_watts + board.spike_watts + raise_watts <= draw.limit_watts;
     };
     const std::vector<Draw>& after = result_.plan.boards_after;
     if (request_.raise_watts || request_.new_racks > 0) {
-      result_.fits_before = std::ranges::equal(draws(), boards(), bears);
-      result_.fits_after = std::ranges::equal(after, boards(), bears);
+      result_.fits_before = std::ranges::equal(draws(), boards(), fits);
+      result_.fits_after = std::ranges::equal(after, boards(), fits);
     }
     for (std::size_t index = 0; index < after.size(); ++index) {
       if (after[index].load_watts > result_.boards[index].limit_watts) {

@@ -22,29 +22,30 @@ inline constexpr double kPlannedShareOfLimit = 0.95;
 enum class LoadBasis : std::uint8_t { kPeak, kP99, kRacks };
 
 struct PlanRequest {
-  LoadBasis basis = LoadBasis::kPeak;  ///< A board without readings goes by its racks.
-  std::vector<std::string> pinned;     ///< Beside those that the rack file pins.
+  LoadBasis basis = LoadBasis::kPeak;  ///< A board without readings uses kRacks.
+  std::vector<std::string> pinned;     ///< Racks, besides those that the rack file pins.
   std::optional<std::size_t> max_moves;
   double min_gain_watts = 0;
 
   std::optional<double> raise_watts;  ///< What if every GPU's cap rose by this?
   std::size_t new_racks = 0;          ///< What if this many racks were added?
-  std::optional<double> rack_watts;   ///< By default, both are the mean compute rack's.
+  std::optional<double> rack_watts;   ///< This and `rack_gpus` default to the mean compute rack's.
   std::optional<double> rack_gpus;
   std::optional<std::string> board;  ///< Where they go. By default, wherever leaves most room.
 };
 
-struct BoardNotes {
+struct BoardDetails {
   LoadBasis basis = LoadBasis::kPeak;
-  double limit_watts = 0;  ///< The whole of it.
+  double limit_watts = 0;  ///< The full limit, not the planned share.
   std::size_t new_racks = 0;
 };
 
 struct SitePlan {
   PlanProblem problem;  ///< With any new racks in place, and the planned share of each limit.
-  std::vector<BoardNotes> boards;
+  std::vector<BoardDetails> boards;
   Plan plan;
-  /// Whether every board bears the what-if, without the moves and with them. Absent without one.
+  /// Whether the what-if fits on every board, without the moves and with them. Absent without a
+  /// what-if.
   std::optional<bool> fits_before;
   std::optional<bool> fits_after;
   std::vector<std::string> notes;

@@ -72,7 +72,7 @@ Stranding strand(std::vector<BoardLoad> boards, std::shared_ptr<const Hierarchy>
       })) {
     result.gpu_raise_watts = sums.gpu_raise_watts;
   }
-  add_equivalents(result, usual_compute_rack(racks));
+  add_equivalents(result, mean_compute_rack(racks));
   return result;
 }
 

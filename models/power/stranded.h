@@ -14,7 +14,7 @@ namespace fleetpulse::power {
 class Hierarchy;
 struct Profile;
 
-/// Where one switchboard stands in a figure.
+/// One switchboard's load, as a figure for stranded power takes it.
 struct BoardLoad {
   std::string board;
   double load_watts = 0;
@@ -23,7 +23,7 @@ struct BoardLoad {
   std::optional<double> max_swing_ratio;
   Time last_reading;
   double last_watts = 0;
-  bool silent = false;     ///< In the figure for now: it stands at its last day's peak.
+  bool silent = false;     ///< It has no recent reading, so its last day's peak is used.
   bool is_summed = false;  ///< Set by `strand`: it has a limit, and no board above it has.
 
   /// Some exporters send 0 when they cannot measure, and no board that feeds GPUs draws nothing.
@@ -41,14 +41,14 @@ struct Stranding {
   /// How much more every GPU can draw. Also absent if a board is silent, or lacks a load or `gpus`.
   std::optional<double> gpu_raise_watts;
   std::optional<std::string> tightest_board;
-  std::optional<double> stranded_gpus;   ///< How many more GPUs the stranded power would run,
-  std::optional<double> stranded_racks;  ///< or how many more compute racks.
+  std::optional<double> stranded_gpus;   ///< How many more GPUs the stranded power would run.
+  std::optional<double> stranded_racks;  ///< How many more compute racks it would run.
   std::vector<BoardLoad> boards;
   std::shared_ptr<const Hierarchy> hierarchy;  ///< May be null where there are no boards.
   std::shared_ptr<const Profile> profile;      ///< Null unless the minutes behind it were read.
 };
 
-/// The power that is left unusable once every GPU's draw has risen until one board is full.
+/// Applies the formula of balance.h to `boards`. `racks` gives the size of a compute rack.
 Stranding strand(std::vector<BoardLoad> boards, std::shared_ptr<const Hierarchy> hierarchy,
                  std::span<const Rack> racks = {});
 

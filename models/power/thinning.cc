@@ -74,11 +74,11 @@ std::vector<PowerReading> telling_minutes(const std::vector<PowerReading>& kept)
   const std::array minutes{widest_swing, minute_of(hour.last),
                            minute_of(hour.tightest.value_or(hour.last)),
                            minute_of(hour.peak.value_or(hour.last))};
-  std::vector<PowerReading> telling;
-  std::ranges::copy_if(kept, std::back_inserter(telling), [&](const PowerReading& reading) {
+  std::vector<PowerReading> extremes;
+  std::ranges::copy_if(kept, std::back_inserter(extremes), [&](const PowerReading& reading) {
     return std::ranges::count(minutes, minute_of(reading)) > 0;
   });
-  return telling;
+  return extremes;
 }
 
 void merge_instants(std::vector<PowerReading>& kept) {

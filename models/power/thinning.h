@@ -10,16 +10,17 @@ namespace fleetpulse::power {
 
 using Readings = std::span<const PowerReading>;
 
-/// Of one board's readings, in any order, those that its figures rest on, in time order: each clock
-/// minute's least, greatest and last. Where limits differ within a minute, its tightest reading and
-/// its greatest without a limit stay too.
+/// Keeps the readings of one board that its figures need: each clock minute's least, greatest and
+/// last. Where limits differ within a minute, its tightest reading and its greatest without a limit
+/// stay too. The input is in any order, and the result in time order.
 ///
-/// Each is the extreme of a total order, so thin(thin(a) + b) is thin(a + b): neither the order of
-/// arrival nor repetition leaves a trace. That is why readings of one instant that disagree are not
-/// merged here. Merging could raise a minute's least reading above one that was already let go.
+/// Each reading kept is the extreme of a total order, so thin(thin(a) + b) is thin(a + b), whatever
+/// the order of arrival and any repeats. For that reason, readings of one instant that disagree are
+/// not merged here: merging could raise a minute's least reading above one that was already
+/// dropped.
 std::vector<PowerReading> thin(std::vector<PowerReading> readings);
 
-/// Of what `thin` kept of one hour, the few minutes that give the same summary as all of them.
+/// Takes what `thin` kept of one hour, and returns the few minutes that give the same BoardSummary.
 std::vector<PowerReading> telling_minutes(const std::vector<PowerReading>& kept);
 
 /// Makes one reading of those in `kept` that share an instant, with the greater of each field.

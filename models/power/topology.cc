@@ -5,31 +5,31 @@
 namespace fleetpulse::power {
 namespace {
 
-/// Less than one rack draws, so more likely a number of kilowatts.
+/// A lower limit is less than one rack draws, so it was probably meant in kilowatts.
 constexpr double kLeastLikelyLimitWatts = 10'000;
 
 std::string whole(double number) {
   return std::to_string(std::llround(number));
 }
 
-void add_doubts(const std::string& name, const BoardSpec& board, const Installed& racks,
-                std::vector<std::string>& doubts) {
-  const auto doubt = [&](const std::string& text) { doubts.push_back("board '" + name + text); };
+void add_warnings(const std::string& name, const BoardSpec& board, const Installed& racks,
+                  std::vector<std::string>& warnings) {
+  const auto warn = [&](const std::string& text) { warnings.push_back("board '" + name + text); };
   if (!board.limit_watts) {
     if (board.parent.value_or("").empty()) {
-      doubt("' has no limit_watts, so its readings must state one");
+      warn("' has no limit_watts, so its readings must state one");
     }
   } else if (*board.limit_watts < kLeastLikelyLimitWatts) {
-    doubt("' has a limit of only " + whole(*board.limit_watts) + " W; was that meant as kW?");
+    warn("' has a limit of only " + whole(*board.limit_watts) + " W; was that meant as kW?");
   } else if (const double usable = *board.limit_watts * *board.derating; racks.watts > usable) {
-    doubt("' may carry " + whole(usable) + " W, but its racks draw " + whole(racks.watts) + " W");
+    warn("' may carry " + whole(usable) + " W, but its racks draw " + whole(racks.watts) + " W");
   }
   if (board.gpus && racks.gpus > 0 && racks.gpus != board.gpus) {
-    doubt("' is said to feed " + whole(*board.gpus) + " GPUs, but its racks hold " +
-          whole(*racks.gpus));
+    warn("' is said to feed " + whole(*board.gpus) + " GPUs, but its racks hold " +
+         whole(*racks.gpus));
   }
   if (!racks.racks_without_watts.empty()) {
-    doubt("' has racks without watts, such as '" + racks.racks_without_watts.front() + "'");
+    warn("' has racks without watts, such as '" + racks.racks_without_watts.front() + "'");
   }
 }
 
@@ -77,16 +77,15 @@ std::map<std::string, Installed, std::less<>> installed_by_board(std::span<const
                                                                  const Hierarchy& hierarchy) {
   std::map<std::string, Installed, std::less<>> boards;
   for (const Rack& rack : racks) {
-    install(rack, boards[rack.board]);
-    for (const std::string_view above : hierarchy.ancestors(rack.board)) {
-      install(rack, boards[std::string{above}]);
+    for (const std::string_view board : hierarchy.path_to_root(rack.board)) {
+      install(rack, boards[std::string{board}]);
     }
   }
   boards.erase("");
   return boards;
 }
 
-std::optional<RackSize> usual_compute_rack(std::span<const Rack> racks) {
+std::optional<RackSize> mean_compute_rack(std::span<const Rack> racks) {
   RackSize sum;
   double count = 0;
   for (const Rack& rack : racks) {
@@ -100,24 +99,24 @@ std::optional<RackSize> usual_compute_rack(std::span<const Rack> racks) {
 }
 
 std::vector<std::string> doubts(const ClusterSpec& cluster) {
-  std::vector<std::string> doubts;
+  std::vector<std::string> warnings;
   auto installed = installed_by_board(cluster.racks, configured_hierarchy(cluster));
   for (const auto& [name, board] : cluster.boards) {
-    add_doubts(name, board_spec(cluster, name), installed[name], doubts);
+    add_warnings(name, board_spec(cluster, name), installed[name], warnings);
   }
-  return doubts;
+  return warnings;
 }
 
 std::vector<std::string> doubts(const Stranding& power) {
-  std::vector<std::string> doubts;
+  std::vector<std::string> warnings;
   for (const BoardLoad& board : power.boards) {
     if (board.reads_zero()) {
-      doubts.push_back(
+      warnings.push_back(
           "board '" + board.board + "' reads only 0 W, as a meter may that cannot measure" +
           (board.gpus ? "; since it feeds GPUs, it is left out of stranded power" : ""));
     }
   }
-  return doubts;
+  return warnings;
 }
 
 }  // namespace fleetpulse::power

@@ -15,7 +15,7 @@
 
 namespace fleetpulse::power {
 
-/// An empty description for a cluster that is not configured.
+/// Returns an empty description for a cluster that is not configured.
 const ClusterSpec& cluster_spec(const Site& site, std::string_view cluster);
 
 /// The board's entry, or an empty one, with the derating that applies to it.
@@ -32,7 +32,7 @@ Hierarchy configured_hierarchy(const ClusterSpec& cluster);
 /// What the rack file puts on one board, and on those below it.
 struct Installed {
   std::optional<double> gpus = 0;  ///< Absent if a compute rack does not say.
-  double watts = 0;                ///< Of the racks that say.
+  double watts = 0;                ///< Of the racks that state their watts.
   std::vector<std::string> racks_without_watts;
 };
 std::map<std::string, Installed, std::less<>> installed_by_board(std::span<const Rack> racks,
@@ -43,12 +43,12 @@ struct RackSize {
   double watts = 0;
   double gpus = 0;
 };
-std::optional<RackSize> usual_compute_rack(std::span<const Rack> racks);
+std::optional<RackSize> mean_compute_rack(std::span<const Rack> racks);
 
-/// Sentences on what is allowed, but probably not meant or of no use to the planner.
+/// Warnings about configuration that is valid, but probably a mistake or of no use to the planner.
 std::vector<std::string> doubts(const ClusterSpec& cluster);
 
-/// Sentences on meters that cannot be right.
+/// Warnings about meters whose readings cannot be right.
 std::vector<std::string> doubts(const Stranding& power);
 
 }  // namespace fleetpulse::power

@@ -19,10 +19,10 @@ const auto& in_force_at(const auto& changes, Time time) {
   return later == changes.begin() ? *later : *std::prev(later);
 }
 
-/// Load rises when training begins, and falls when it ceases, as well as at the attempt's ends.
+/// Load changes when training begins or stops, as well as when the attempt starts or ends.
 void note_starts_and_stops(const Attempt& attempt, TimeRange window, FedJob& job) {
   const auto note = [&](Trigger trigger, std::optional<Time> time) {
-    job.did[trigger] = job.did[trigger] || (time && window.contains(*time));
+    job.coincided[trigger] = job.coincided[trigger] || (time && window.contains(*time));
   };
   note(Trigger::kStart, attempt.start);
   for (const goodput::Stretch& stretch : attempt.stretches) {

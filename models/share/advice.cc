@@ -8,8 +8,8 @@
 #include <unordered_set>
 #include <utility>
 
-#include "models/share/lineup.h"
 #include "models/share/period.h"
+#include "models/share/start_order.h"
 
 namespace fleetpulse::share {
 namespace {
@@ -17,88 +17,90 @@ namespace {
 /// Fractions of a GPU do not add up exactly.
 constexpr double kRoundingGpus = 1e-6;
 
-/// The places of waiting jobs, with the pool's running jobs changed as the advice goes along.
+/// Makes one round of decisions, and applies each to the pool's running jobs at once.
 class Adviser {
  public:
-  Adviser(PoolState& pool, const Terms& terms, std::size_t at_least)
+  Adviser(PoolState& pool, const SchedulingContext& context, std::size_t at_least)
       : pool_(pool),
-        terms_(terms),
+        context_(context),
         at_least_(at_least),
         now_(pool.running.now()),
         policy_(pool.waiting.policy()),
-        lineup_(pool, terms) {}
+        order_(pool, context) {}
 
-  std::vector<Place> advise() && {
+  std::vector<Decision> advise() && {
     if (pool_.gpus) {
       start_what_fits();
     }
     list_the_rest();
-    return std::move(places_);
+    return std::move(decisions_);
   }
 
  private:
   double free_gpus() const { return *pool_.gpus + kRoundingGpus - pool_.running.gpus(); }
-  bool is_over_budget(TeamId team) const { return terms_.standings[team].is_over_budget; }
+  bool is_over_budget(TeamId team) const { return context_.statuses[team].is_over_budget; }
 
   void start_what_fits();
-  void start(const Waiting& job, Reason reason, std::vector<JobId> preempts = {});
-  bool may_preempt(const Turn& turn) const;
-  std::vector<const Running*> cheapest_victims(double gpus) const;
-  std::vector<JobId> make_room(const Turn& turn);
-  void wait(const Turn& turn);
-  Gap gap_before(const Turn& turn) const;
-  void backfill(Gap gap, bool first_may_preempt);
+  void start(const PendingJob& job, Reason reason, std::vector<JobId> preempts = {});
+  bool may_preempt(const Candidate& candidate) const;
+  std::vector<const RunningJob*> cheapest_victims(double gpus) const;
+  std::vector<JobId> make_room(const Candidate& candidate);
+  void reserve(const Candidate& candidate);
+  BackfillWindow window_before(const Candidate& candidate) const;
+  void backfill(BackfillWindow window, bool first_may_preempt);
   void list_the_rest();
 
   PoolState& pool_;
-  const Terms& terms_;
+  const SchedulingContext& context_;
   std::size_t at_least_;
   Time now_;
   Policy policy_;
-  Lineup lineup_;
-  std::vector<Place> places_;
+  StartOrder order_;
+  std::vector<Decision> decisions_;
   std::unordered_set<JobId> backfilled_;
 };
 
 void Adviser::start_what_fits() {
-  while (const std::optional<Turn> turn = lineup_.next()) {
-    const Waiting& job = *turn->job;
-    lineup_.charge(job);
-    std::vector<JobId> victims = job.gpus > free_gpus() ? make_room(*turn) : std::vector<JobId>{};
+  while (const std::optional<Candidate> candidate = order_.next()) {
+    const PendingJob& job = *candidate->job;
+    order_.charge(job);
+    std::vector<JobId> victims =
+        job.gpus > free_gpus() ? make_room(*candidate) : std::vector<JobId>{};
     if (job.gpus > free_gpus()) {
-      wait(*turn);
+      reserve(*candidate);
       return;
     }
-    start(job, turn->reason, std::move(victims));
+    start(job, candidate->reason, std::move(victims));
   }
 }
 
-void Adviser::start(const Waiting& job, Reason reason, std::vector<JobId> preempts) {
-  places_.push_back({job.id, reason, true, std::move(preempts)});
+void Adviser::start(const PendingJob& job, Reason reason, std::vector<JobId> preempts) {
+  decisions_.push_back({job.id, reason, true, std::move(preempts)});
   pool_.running.add(as_started(job, now_));
 }
 
 /// Whether the job may preempt those of teams that are over budget.
-bool Adviser::may_preempt(const Turn& turn) const {
+bool Adviser::may_preempt(const Candidate& candidate) const {
   return policy_ == Policy::kFairShare &&
-         (turn.reason != Reason::kFairShare || !is_over_budget(turn.job->team));
+         (candidate.reason != Reason::kFairShare || !is_over_budget(candidate.job->team));
 }
 
-/// Preemptible jobs that free `gpus` between them, least unsaved work first; none if all would not.
-std::vector<const Running*> Adviser::cheapest_victims(double gpus) const {
+/// Preemptible jobs that together free `gpus`, least unsaved work first. Empty if there are too
+/// few.
+std::vector<const RunningJob*> Adviser::cheapest_victims(double gpus) const {
   const std::vector<RunningJobs::Team>& teams = pool_.running.teams();
   std::vector<TeamId> over_budget;
-  double on_offer = 0;
+  double preemptible_gpus = 0;
   for (TeamId team = kRoot; team < teams.size(); ++team) {
     if (is_over_budget(team) && !teams[team].unprotected.empty()) {
       over_budget.push_back(team);
-      on_offer += teams[team].unprotected_gpus;
+      preemptible_gpus += teams[team].unprotected_gpus;
     }
   }
-  if (on_offer < gpus) {
+  if (preemptible_gpus < gpus) {
     return {};
   }
-  std::vector<std::tuple<double, JobId, const Running*>> heap;
+  std::vector<std::tuple<double, JobId, const RunningJob*>> heap;
   for (const TeamId team : over_budget) {
     for (const auto& [id, job] : teams[team].unprotected) {
       heap.emplace_back(unsaved_gpu_hours(job->gpus, pool_.running.last_saved(*job), now_), id,
@@ -106,162 +108,168 @@ std::vector<const Running*> Adviser::cheapest_victims(double gpus) const {
     }
   }
   std::ranges::make_heap(heap, std::greater{});
-  std::vector<const Running*> victims;
+  std::vector<const RunningJob*> victims;
   for (; gpus > 0 && !heap.empty(); heap.pop_back()) {
     std::ranges::pop_heap(heap, std::greater{});
-    gpus -= victims.emplace_back(std::get<const Running*>(heap.back()))->gpus_in_service();
+    gpus -= victims.emplace_back(std::get<const RunningJob*>(heap.back()))->gpus_in_service();
   }
-  return gpus > 0 ? std::vector<const Running*>{} : victims;
+  return gpus > 0 ? std::vector<const RunningJob*>{} : victims;
 }
 
-/// Preempts enough for the job, or nothing.
-std::vector<JobId> Adviser::make_room(const Turn& turn) {
-  if (!may_preempt(turn)) {
+/// Preempts enough jobs for the candidate to fit, and returns them. Preempts none if that cannot be
+/// done.
+std::vector<JobId> Adviser::make_room(const Candidate& candidate) {
+  if (!may_preempt(candidate)) {
     return {};
   }
-  double missing_gpus = turn.job->gpus - free_gpus();
-  const std::vector<const Running*> chosen = cheapest_victims(missing_gpus);
-  for (const Running* holder : chosen) {
-    missing_gpus -= holder->gpus_in_service();
+  double missing_gpus = candidate.job->gpus - free_gpus();
+  const std::vector<const RunningJob*> chosen = cheapest_victims(missing_gpus);
+  for (const RunningJob* victim : chosen) {
+    missing_gpus -= victim->gpus_in_service();
   }
-  // A large victim may have made earlier ones needless.
+  // Spare the victims that a later, larger one has made unnecessary.
   std::vector<JobId> victims;
-  for (const Running* holder : chosen | std::views::reverse) {
-    if (missing_gpus + holder->gpus_in_service() <= 0) {
-      missing_gpus += holder->gpus_in_service();
+  for (const RunningJob* victim : chosen | std::views::reverse) {
+    if (missing_gpus + victim->gpus_in_service() <= 0) {
+      missing_gpus += victim->gpus_in_service();
     } else {
-      victims.push_back(pool_.running.remove(holder->id).id);
+      victims.push_back(pool_.running.remove(victim->id).id);
     }
   }
   std::ranges::reverse(victims);
   return victims;
 }
 
-/// Reserves GPUs for the first job that cannot start, and fills the gap until then.
-void Adviser::wait(const Turn& turn) {
+/// Reserves GPUs for the first job that cannot start, and backfills until the reservation.
+void Adviser::reserve(const Candidate& candidate) {
   const bool can_backfill = (policy_ == Policy::kFairShare || policy_ == Policy::kBackfill) &&
                             pool_.waiting.least_gpus() <= free_gpus();
-  if (!can_backfill && places_.size() >= at_least_) {
+  if (!can_backfill && decisions_.size() >= at_least_) {
     return;
   }
-  const Gap gap = gap_before(turn);
+  const BackfillWindow window = window_before(candidate);
   if (can_backfill) {
-    backfill(gap, may_preempt(turn));
+    backfill(window, may_preempt(candidate));
   }
-  if (places_.size() < at_least_) {
-    places_.push_back(
-        {.job = turn.job->id, .reason = turn.reason, .reserved_for = now_ + gap.length});
+  if (decisions_.size() < at_least_) {
+    decisions_.push_back({.job = candidate.job->id,
+                          .reason = candidate.reason,
+                          .reserved_for = now_ + window.length});
   }
 }
 
-/// Lasts until enough running jobs should have ended, or can be preempted, for the job to fit.
-Gap Adviser::gap_before(const Turn& turn) const {
+/// The window lasts until enough running jobs should have ended, or can be preempted, for the job
+/// to fit.
+BackfillWindow Adviser::window_before(const Candidate& candidate) const {
   using Release = RunningJobs::Releases::const_iterator;
-  using Rest = std::pair<Release, Release>;  // Of one team's releases.
-  const auto is_later = [](const Rest& one, const Rest& other) {
+  // The releases of one team that are still to be merged.
+  using Cursor = std::pair<Release, Release>;
+  const auto is_later = [](const Cursor& one, const Cursor& other) {
     return one.first->first > other.first->first;
   };
-  std::priority_queue<Rest, std::vector<Rest>, decltype(is_later)> rests{is_later};
+  std::priority_queue<Cursor, std::vector<Cursor>, decltype(is_later)> cursors{is_later};
   const std::vector<RunningJobs::Team>& teams = pool_.running.teams();
-  const bool has_claim = may_preempt(turn);
+  const bool can_preempt = may_preempt(candidate);
   for (TeamId team = kRoot; team < teams.size(); ++team) {
     const RunningJobs::Releases& releases =
-        has_claim && is_over_budget(team) ? teams[team].at_end_or_yield : teams[team].at_end;
+        can_preempt && is_over_budget(team) ? teams[team].at_end_or_preemption : teams[team].at_end;
     if (!releases.empty()) {
-      rests.emplace(releases.begin(), releases.end());
+      cursors.emplace(releases.begin(), releases.end());
     }
   }
 
-  Gap gap{free_gpus(), free_gpus() - turn.job->gpus};
-  while (!rests.empty()) {
-    auto [release, end] = rests.top();
+  BackfillWindow window{free_gpus(), free_gpus() - candidate.job->gpus};
+  while (!cursors.empty()) {
+    auto [release, end] = cursors.top();
     const Duration length = std::max(release->first.first - now_, Duration::zero());
-    if (gap.spare_gpus >= 0 && length > gap.length) {
+    if (window.spare_gpus >= 0 && length > window.length) {
       break;
     }
-    gap.length = length;
-    gap.spare_gpus += release->second;
-    rests.pop();
+    window.length = length;
+    window.spare_gpus += release->second;
+    cursors.pop();
     if (++release != end) {
-      rests.emplace(release, end);
+      cursors.emplace(release, end);
     }
   }
-  return gap;
+  return window;
 }
 
-void Adviser::backfill(Gap gap, bool first_may_preempt) {
-  Lineup candidates = lineup_;
-  candidates.narrow_to(gap, first_may_preempt);
-  while (const std::optional<Turn> turn = candidates.next()) {
-    const Waiting& job = *turn->job;
+void Adviser::backfill(BackfillWindow window, bool first_may_preempt) {
+  StartOrder candidates = order_;
+  candidates.narrow_to(window, first_may_preempt);
+  while (const std::optional<Candidate> candidate = candidates.next()) {
+    const PendingJob& job = *candidate->job;
     start(job, Reason::kBackfill);
     backfilled_.insert(job.id);
-    lineup_.charge(job);
+    order_.charge(job);
     candidates.charge(job);
-    gap.free_gpus -= job.gpus;
-    gap.spare_gpus -=
-        gap.outlasts(job, first_may_preempt && is_over_budget(job.team)) ? 0 : job.gpus;
-    candidates.narrow_to(gap, first_may_preempt);
+    window.free_gpus -= job.gpus;
+    window.spare_gpus -=
+        window.is_vacated_by(job, first_may_preempt && is_over_budget(job.team)) ? 0 : job.gpus;
+    candidates.narrow_to(window, first_may_preempt);
   }
 }
 
 void Adviser::list_the_rest() {
-  for (std::optional<Turn> turn; places_.size() < at_least_ && (turn = lineup_.next());) {
-    if (!backfilled_.contains(turn->job->id)) {
-      places_.push_back({turn->job->id, turn->reason});
-      lineup_.charge(*turn->job);
+  for (std::optional<Candidate> candidate;
+       decisions_.size() < at_least_ && (candidate = order_.next());) {
+    if (!backfilled_.contains(candidate->job->id)) {
+      decisions_.push_back({candidate->job->id, candidate->reason});
+      order_.charge(*candidate->job);
     }
   }
 }
 
 }  // namespace
 
-std::vector<Place> schedule(PoolState& pool, const Terms& terms, std::size_t at_least) {
-  std::vector<Place> places = Adviser{pool, terms, at_least}.advise();
-  for (const Place& place : places) {
-    if (place.starts_now) {
-      const Waiting job = pool.waiting.remove(place.job);
-      pool.waiting.note({job.team, job.since, pool.running.now()});
+std::vector<Decision> schedule(PoolState& pool, const SchedulingContext& context,
+                               std::size_t at_least) {
+  std::vector<Decision> decisions = Adviser{pool, context, at_least}.advise();
+  for (const Decision& decision : decisions) {
+    if (decision.starts_now) {
+      const PendingJob job = pool.waiting.remove(decision.job);
+      pool.waiting.record_departure({job.team, job.since, pool.running.now()});
     }
   }
-  return places;
+  return decisions;
 }
 
-std::vector<Place> advise(Policy policy, const Pool& pool, const Terms& terms,
-                          std::size_t at_least) {
-  const std::size_t teams = terms.tree.size();
+std::vector<Decision> advise(Policy policy, const Pool& pool, const SchedulingContext& context,
+                             std::size_t at_least) {
+  const std::size_t teams = context.tree.size();
   PoolState state{pool.gpus, pool.price, {policy, teams}, {teams, pool.now}};
-  std::vector<Place> cannot_start;
-  for (const Waiting& job : pool.waiting) {
+  std::vector<Decision> cannot_start;
+  for (const PendingJob& job : pool.waiting) {
     if (job.is_blocked || (pool.gpus && job.gpus > *pool.gpus)) {
       cannot_start.push_back({job.id, job.is_blocked ? Reason::kBlocked : Reason::kTooLarge});
     } else {
       state.waiting.add(job);
     }
   }
-  for (const Start& start : pool.recent_starts) {
-    state.waiting.note(start);
+  for (const Departure& departure : pool.recent_departures) {
+    state.waiting.record_departure(departure);
   }
-  for (const Running& job : pool.running) {
+  for (const RunningJob& job : pool.running) {
     state.running.add(job);
   }
-  std::vector<Place> places = schedule(state, terms, at_least);
-  for (Place& place : cannot_start) {
-    if (places.size() < at_least) {
-      places.push_back(std::move(place));
+  std::vector<Decision> decisions = schedule(state, context, at_least);
+  for (Decision& decision : cannot_start) {
+    if (decisions.size() < at_least) {
+      decisions.push_back(std::move(decision));
     }
   }
-  return places;
+  return decisions;
 }
 
-std::vector<const Running*> preemptible(const Pool& pool, const Terms& terms) {
-  std::vector<const Running*> jobs;
-  for (const Running& job : pool.running) {
-    if (is_preemptible(job, terms.standings, pool.now)) {
+std::vector<const RunningJob*> preemptible(const Pool& pool, const SchedulingContext& context) {
+  std::vector<const RunningJob*> jobs;
+  for (const RunningJob& job : pool.running) {
+    if (is_preemptible(job, context.statuses, pool.now)) {
       jobs.push_back(&job);
     }
   }
-  std::ranges::stable_sort(jobs, {}, [&](const Running* job) {
+  std::ranges::stable_sort(jobs, {}, [&](const RunningJob* job) {
     return unsaved_gpu_hours(job->gpus, job->unsaved_since, pool.now);
   });
   return jobs;

@@ -15,7 +15,7 @@ Time start_of(const Budget& budget) {
   return budget.from.value_or(kDistantPast);
 }
 
-/// `a` and `a/b` for `a/b`. It stops short of a part that no team can have.
+/// `a` and `a/b` for `a/b`. Stops before a part that is empty, is kDefaultTeam, or is too deep.
 std::vector<std::string_view> prefixes_of(std::string_view path) {
   std::vector<std::string_view> prefixes;
   for (std::size_t begin = 0; begin < path.size() && prefixes.size() < kMaxDepth;) {
@@ -29,18 +29,19 @@ std::vector<std::string_view> prefixes_of(std::string_view path) {
   return prefixes;
 }
 
-/// The budget that takes the teams below another past its GPU-hours, and that other.
+/// Finds a team whose descendants have more GPU-hours than it has. Returns the descendant's budget
+/// that passes the limit, and the team's own.
 std::optional<std::pair<Budget, Budget>> find_excess(const BudgetTree& tree, Time time) {
   constexpr double kRounding = 1 + 1e-9;
-  std::vector<std::optional<TeamId>> payer(tree.size());  // The nearest above with GPU-hours.
+  std::vector<std::optional<TeamId>> funder(tree.size());  // The nearest ancestor with GPU-hours.
   std::vector<double> granted_gpus(tree.size());
   for (TeamId team = kRoot + 1; team < tree.size(); ++team) {
-    const std::optional<TeamId> above = payer[team] = payer[tree[team].parent];
+    const std::optional<TeamId> above = funder[team] = funder[tree[team].parent];
     const Budget* const budget = tree.budget_at(team, time);
     if (budget == nullptr || !budget->gpu_hours) {
       continue;
     }
-    payer[team] = team;
+    funder[team] = team;
     if (above) {
       const Budget& parent = *tree.budget_at(*above, time);
       granted_gpus[*above] += steady_gpus(*budget);
@@ -63,7 +64,7 @@ std::optional<Flaw> find_excess(std::span<const Budget> budgets, const std::stri
   for (const Time date : dates) {
     if (const auto excess = find_excess(tree, date)) {
       const auto& [child, parent] = *excess;
-      // Where a cut to the parent is what broke the tree, that is the line to look at.
+      // Blame the later of the two budgets, which may be a cut to the parent's.
       const Budget& culprit = start_of(parent) > start_of(child) ? parent : child;
       return Flaw{static_cast<std::size_t>(std::ranges::find(budgets, culprit) - budgets.begin()),
                   "gpu_hours",

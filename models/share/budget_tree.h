@@ -15,7 +15,7 @@ namespace fleetpulse::share {
 /// The last part of the path under which the teams without a budget are counted.
 inline constexpr std::string_view kDefaultTeam = "(default)";
 inline constexpr std::size_t kMaxDepth = 8;
-/// Where there are no budgets, the teams that get a place of their own, with their parents.
+/// Without budgets, the most teams that the tree holds, parents included.
 inline constexpr std::size_t kMaxUnbudgetedTeams = 2000;
 
 /// A position in a BudgetTree. Parents come before their children.
@@ -25,8 +25,9 @@ inline constexpr TeamId kRoot = 0;
 /// The GPU-hours that each team asked for, by the name that its jobs give.
 using TeamDemands = std::map<std::string, double, std::less<>>;
 
-/// One cluster's budgets at every date. GPU time is counted at the leaves, so every team that has
-/// teams below it also has a default, which takes its own jobs and those of teams it does not name.
+/// One cluster's budgets at every date. GPU time is counted at the leaves, so every team with
+/// children also has a default child. That takes the team's own jobs, and those of any team below
+/// it that has no budget.
 class BudgetTree {
  public:
   struct Team {
@@ -38,22 +39,22 @@ class BudgetTree {
     Time from = kDistantFuture;   ///< When it, or a team below it, first has a budget.
   };
 
-  /// If no budget applies to `cluster`, the teams that were `seen` there weigh the same. Of too
-  /// many, the smallest are left to the defaults.
+  /// If no budget applies to `cluster`, the teams that were `seen` there weigh the same. Beyond
+  /// kMaxUnbudgetedTeams, the smallest count under the defaults.
   BudgetTree(std::span<const Budget> budgets, std::string_view cluster, double default_weight = 1,
              const TeamDemands& seen = {});
 
   std::size_t size() const { return teams_.size(); }
   const Team& operator[](TeamId team) const { return teams_[team]; }
   bool has_budgets() const { return has_budgets_; }
-  /// The teams that were seen and have no place, since there were too many.
+  /// How many of the teams that were seen are not in the tree, because of kMaxUnbudgetedTeams.
   std::size_t teams_left_out() const { return teams_left_out_; }
   bool is_default(TeamId team) const { return teams_[teams_[team].parent].default_child == team; }
 
   /// The leaf that a job of `team` counts under at `time`.
   TeamId place(std::string_view team, Time time) const;
 
-  /// The latest that has begun by `time`, or null.
+  /// The team's latest budget that has begun by `time`, or null.
   const Budget* budget_at(TeamId team, Time time) const;
 
   /// Each team's part of `gpus` while every team wants more. Budgets in GPU-hours are met first,
@@ -64,7 +65,7 @@ class BudgetTree {
   void roll_up(std::span<double> values) const;
 
  private:
-  /// A team's claim among its siblings: one of the two.
+  /// A team's claim among its siblings: either a weight or a number of GPUs.
   struct Claim {
     double weight = 0;
     double gpus = 0;

@@ -15,21 +15,14 @@ class ClusterAdviser {
     find_pools();
     add_waiting();
     add_running();
-    standings_ = find_standings(ledger);
+    statuses_ = find_statuses(ledger);
   }
 
   void advise(std::size_t limit, QueueAdvice& advice);
 
  private:
-  /// One pool's jobs. Their ids are positions in the cluster's lists.
-  struct PoolJobs {
-    std::optional<double> gpus;  ///< In service.
-    std::vector<Waiting> waiting;
-    std::vector<Running> running;
-  };
-
   void find_pools();
-  PoolJobs& pool_of(const Descriptors& job) {
+  Pool& pool_of(const Descriptors& job) {
     return pools_.at(pools_.contains("") ? "" : site_.hardware.canonical(job.hardware));
   }
   std::optional<Duration> predicted_runtime(const ClusterState::Pending& job) const;
@@ -37,7 +30,7 @@ class ClusterAdviser {
   Time protected_until(const ClusterState::Allocated& job) const;
   void add_waiting();
   void add_running();
-  std::vector<Standing> find_standings(const Ledger& ledger) const;
+  std::vector<TeamStatus> find_statuses(const Ledger& ledger) const;
   void advise_pool(const PoolName& name, const Pool& pool, std::size_t limit,
                    QueueAdvice& advice) const;
   void add_drains(std::vector<NodeDrain>& drains) const;
@@ -46,8 +39,9 @@ class ClusterAdviser {
   const Site& site_;
   const BudgetTree& tree_;
   Time now_;
-  std::map<std::string, PoolJobs> pools_;  // By hardware. A single pool has an empty name.
-  std::vector<Standing> standings_;
+  // By hardware; a single pool has an empty name. Job ids are positions in the cluster's lists.
+  std::map<std::string, Pool> pools_;
+  std::vector<TeamStatus> statuses_;
 };
 
 void ClusterAdviser::find_pools() {
@@ -138,44 +132,45 @@ void ClusterAdviser::add_running() {
   }
 }
 
-std::vector<Standing> ClusterAdviser::find_standings(const Ledger& ledger) const {
-  Present present{now_, 0, std::vector<double>(tree_.size()), std::vector<double>(tree_.size())};
+std::vector<TeamStatus> ClusterAdviser::find_statuses(const Ledger& ledger) const {
+  CurrentDemand current{now_, 0, std::vector<double>(tree_.size()),
+                        std::vector<double>(tree_.size())};
   for (const auto& [hardware, pool] : pools_) {
     double held_gpus = 0;
     double held_value = 0;
     double gpus = pool.gpus.value_or(0);
-    for (const Running& job : pool.running) {
+    for (const RunningJob& job : pool.running) {
       const std::string& its = cluster_.running[job.id].attempt->descriptors.hardware;
-      present.held[job.team] += job.gpus * price_of(its, site_);
+      current.held[job.team] += job.gpus * price_of(its, site_);
       held_value += job.gpus * price_of(its, site_);
       held_gpus += job.gpus;
       gpus += job.gpus_out;
     }
-    for (const Waiting& job : pool.waiting) {
-      present.awaited[job.team] +=
+    for (const PendingJob& job : pool.waiting) {
+      current.pending[job.team] +=
           job.is_blocked
               ? 0
               : job.gpus * price_of(cluster_.waiting[job.id].descriptors.hardware, site_);
     }
     const double price = held_gpus > 0 ? held_value / held_gpus : price_of(hardware, site_);
-    present.gpus += std::max(gpus, held_gpus) * price;
+    current.gpus += std::max(gpus, held_gpus) * price;
   }
-  // Weights must still tell in a cluster of unknown size that stands empty.
-  present.gpus = present.gpus > 0 ? present.gpus : 1;
-  return standings_of(ledger, std::move(present));
+  // An empty cluster of unknown size gets one GPU, so that weights still order its teams.
+  current.gpus = current.gpus > 0 ? current.gpus : 1;
+  return team_statuses(ledger, std::move(current));
 }
 
 void ClusterAdviser::advise(std::size_t limit, QueueAdvice& advice) {
-  for (auto& [hardware, jobs] : pools_) {
-    for (Running& job : jobs.running) {
-      if (is_preemptible(job, standings_, now_)) {
+  for (auto& [hardware, pool] : pools_) {
+    pool.now = now_;
+    pool.price = price_of(hardware, site_);
+    pool.recent_departures = cluster_.recent_departures;
+    for (RunningJob& job : pool.running) {
+      if (is_preemptible(job, statuses_, now_)) {
         job.unsaved_since = cluster_.last_saved(cluster_.running[job.id]);
       }
     }
-    advise_pool({cluster_.name, hardware},
-                {now_, jobs.gpus, price_of(hardware, site_), jobs.waiting, jobs.running,
-                 cluster_.recent_starts},
-                limit, advice);
+    advise_pool({cluster_.name, hardware}, pool, limit, advice);
   }
   add_drains(advice.drains);
   advice.teams_left_out += tree_.teams_left_out();
@@ -185,43 +180,44 @@ void ClusterAdviser::advise_pool(const PoolName& name, const Pool& pool, std::si
                                  QueueAdvice& advice) const {
   PoolSummary& summary = advice.pools.emplace_back(
       PoolSummary{.name = name, .gpus = pool.gpus, .waiting_jobs = std::ssize(pool.waiting)});
-  for (const Waiting& job : pool.waiting) {
+  for (const PendingJob& job : pool.waiting) {
     summary.waiting_gpus += job.gpus;
   }
-  for (const Running& job : pool.running) {
+  for (const RunningJob& job : pool.running) {
     summary.held_gpus += job.gpus;
     if (summary.gpus) {
       *summary.gpus += job.gpus_out;
     }
   }
 
-  const auto who = [&](const std::string& job, const Descriptors& its, double gpus) {
+  const auto subject = [&](const std::string& job, const Descriptors& its, double gpus) {
     const TeamId leaf = tree_.place(its.team, pool.now);
-    return AdvisedJob{name, job, its.team, tree_[leaf].path, gpus, standings_[leaf]};
+    return AdvisedJob{name, job, its.team, tree_[leaf].path, gpus, statuses_[leaf]};
   };
-  const Terms terms{tree_, standings_, site_.share};
+  const SchedulingContext context{tree_, statuses_, site_.share};
   std::size_t position = 0;
-  for (const Place& place : share::advise(Policy::kFairShare, pool, terms, limit)) {
-    const ClusterState::Pending& job = cluster_.waiting[place.job];
+  for (const Decision& decision : share::advise(Policy::kFairShare, pool, context, limit)) {
+    const ClusterState::Pending& job = cluster_.waiting[decision.job];
     QueuedJob& queued = advice.jobs.emplace_back(QueuedJob{
-        .who = who(job.job, job.descriptors, *job.descriptors.gpus),
+        .subject = subject(job.job, job.descriptors, *job.descriptors.gpus),
         .position = ++position,
-        .reason = place.reason,
-        .starts_now =
-            pool.gpus || !job.blocked_by.empty() ? std::optional{place.starts_now} : std::nullopt,
-        .reserved_for = place.reserved_for,
+        .reason = decision.reason,
+        .starts_now = pool.gpus || !job.blocked_by.empty() ? std::optional{decision.starts_now}
+                                                           : std::nullopt,
+        .reserved_for = decision.reserved_for,
         .waiting_since = job.since,
         .expected_runtime = predicted_runtime(job),
         .blocked_by = job.blocked_by});
-    for (const JobId victim : place.preempts) {
+    for (const JobId victim : decision.preempts) {
       queued.preempts.push_back(cluster_.running[victim].job);
     }
   }
-  for (const Running* job : preemptible(pool, terms)) {
+  for (const RunningJob* job : preemptible(pool, context)) {
     const goodput::Attempt& attempt = *cluster_.running[job->id].attempt;
     advice.preemptible.push_back(
-        {who(cluster_.running[job->id].job, attempt.descriptors, job->gpus), job->protected_until,
-         unsaved_gpu_hours(job->gpus, job->unsaved_since, pool.now), attempt.has_marks()});
+        {subject(cluster_.running[job->id].job, attempt.descriptors, job->gpus),
+         job->protected_until, unsaved_gpu_hours(job->gpus, job->unsaved_since, pool.now),
+         attempt.has_marks()});
   }
 }
 

@@ -41,7 +41,7 @@ struct ClusterState {
   bool lists_every_node = false;
   std::vector<Pending> waiting;  ///< Oldest first.
   std::vector<Allocated> running;
-  std::vector<Start> recent_starts;  ///< As in Pool.
+  std::vector<Departure> recent_departures;  ///< As in Pool.
   /// When a job last saved its work. Called only for preemptible jobs, since it reads events.
   std::function<Time(const Allocated&)> last_saved;
 };
@@ -61,18 +61,18 @@ struct PoolSummary {
   double waiting_gpus = 0;
 };
 
-/// Who a job is, and where its team stands.
+/// A job, with its team's status.
 struct AdvisedJob {
   PoolName pool;
   std::string job;
   std::string team;
   std::string budget;  ///< The leaf of the tree that it counts under.
   double gpus = 0;
-  Standing standing;
+  TeamStatus status;
 };
 
 struct QueuedJob {
-  AdvisedJob who;
+  AdvisedJob subject;
   std::size_t position = 0;  ///< In its pool, from 1.
   Reason reason{};
   std::optional<bool> starts_now;  ///< Absent where the size of the pool is not known.
@@ -84,10 +84,10 @@ struct QueuedJob {
 };
 
 struct PreemptibleJob {
-  AdvisedJob who;
+  AdvisedJob subject;
   Time protected_until;
   double unsaved_gpu_hours = 0;
-  bool reports_steps = false;  ///< If not, all of its work is taken to be unsaved.
+  bool reports_steps = false;  ///< Without steps, all of its work counts as unsaved.
 };
 
 /// A node that is broken or drained.
@@ -95,7 +95,7 @@ struct NodeDrain {
   std::string cluster;
   std::string node;
   std::vector<std::string> jobs;
-  Time drain_at;  ///< When its last job that is not hung can be stopped; or now.
+  Time drain_at;  ///< When the last of its jobs may be stopped, or now.
 };
 
 struct QueueAdvice {
@@ -103,7 +103,7 @@ struct QueueAdvice {
   std::vector<QueuedJob> jobs;
   std::vector<PreemptibleJob> preemptible;
   std::vector<NodeDrain> drains;
-  std::size_t teams_left_out = 0;  ///< The smallest, which count under a default.
+  std::size_t teams_left_out = 0;  ///< See BudgetTree::teams_left_out.
 };
 
 /// Appends the advice for one cluster. Each pool lists the jobs that should start now, and then

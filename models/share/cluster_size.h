@@ -32,9 +32,9 @@ struct Installed {
 
 ClusterSize sum_of(std::span<const Installed> parts);
 
-/// Reconciles what the nodes add up to with one configured size that has no date. If the nodes
-/// account for about that size, their changes stand, shifted to meet it where they come nearest.
-/// If they do not, some nodes go unreported, and the result is absent.
+/// Reconciles the sum of the nodes with a configured size, which has no date. If the nodes ever add
+/// up to 90% of that size, their changes are kept, and shifted so that the nearest of their sizes
+/// equals it. Otherwise some nodes go unreported, and the result is absent.
 std::optional<ClusterSize> anchored(ClusterSize of_nodes, double configured_gpus);
 
 }  // namespace fleetpulse::share

@@ -9,15 +9,16 @@
 namespace fleetpulse::share {
 namespace {
 
-struct Thirst {
+struct Sibling {
   TeamId team;
   double weight;
   double demand;
 };
 
-/// Water-filling: those that are soonest satisfied go first. Returns what is left.
-double fill(std::vector<Thirst>& siblings, double supply, std::vector<double>& parts) {
-  std::ranges::sort(siblings, {}, [](const Thirst& each) { return each.demand / each.weight; });
+/// Weighted max-min fair division (water-filling): the siblings with least demand for their weight
+/// are served first. Returns the supply that is left.
+double fill(std::vector<Sibling>& siblings, double supply, std::vector<double>& parts) {
+  std::ranges::sort(siblings, {}, [](const Sibling& each) { return each.demand / each.weight; });
   // Summed from the far end, since subtracting a great weight would lose the small ones.
   std::vector<double> weight_from(siblings.size() + 1);
   for (std::size_t index = siblings.size(); index-- > 0;) {
@@ -41,8 +42,8 @@ std::vector<double> divide(const BudgetTree& tree, std::span<const double> weigh
     if (parts[team] <= 0 || tree[team].children.empty()) {
       continue;
     }
-    std::vector<Thirst> weighted;
-    std::vector<Thirst> weightless;
+    std::vector<Sibling> weighted;
+    std::vector<Sibling> weightless;
     for (const TeamId child : tree[team].children) {
       if (demand[child] > 0 && weights[child] > 0) {
         weighted.push_back({child, weights[child], demand[child]});
@@ -72,7 +73,7 @@ Ledger::Ledger(const BudgetTree& tree, Duration half_life, std::string time_zone
   period_ends_.values.fill(kDistantPast);
 }
 
-void Ledger::book(Hour hour) {
+void Ledger::add(Hour hour) {
   if (hour.span.empty()) {
     return;
   }
@@ -95,7 +96,7 @@ void Ledger::book(Hour hour) {
       spent += entry.received;
     }
   }
-  booked_until_ = hour.span.to;
+  added_until_ = hour.span.to;
 }
 
 Balance Ledger::decayed(TeamId team, Time now) const {
@@ -107,9 +108,8 @@ double Ledger::spent(TeamId team, BudgetPeriod period, Time now) const {
 }
 
 double Ledger::decay_until(Time time) const {
-  return time > booked_until_
-             ? std::exp2(-to_seconds(time - booked_until_) / to_seconds(half_life_))
-             : 1;
+  return time > added_until_ ? std::exp2(-to_seconds(time - added_until_) / to_seconds(half_life_))
+                             : 1;
 }
 
 void Ledger::begin_periods(Time time) {

@@ -20,7 +20,8 @@ inline std::optional<double> ratio(double part, double whole) {
 std::vector<double> divide(const BudgetTree& tree, std::span<const double> weights,
                            std::span<const double> demand, double supply);
 
-/// Up to one clock hour of a cluster. The lists are in GPU-hours by team, at the leaves alone.
+/// A cluster's usage in one clock hour, or part of one. The lists are in GPU-hours by team, and
+/// only leaves have values.
 struct Hour {
   TimeRange span;
   double capacity_gpu_hours = 0;
@@ -45,13 +46,13 @@ class Ledger {
   Ledger(const BudgetTree& tree, Duration half_life, std::string time_zone = "UTC");
 
   /// Hours come in order.
-  void book(Hour hour);
+  void add(Hour hour);
 
   const BudgetTree& tree() const { return *tree_; }
   const std::string& time_zone() const { return time_zone_; }
-  /// By team.
+  /// Indexed by TeamId.
   const std::vector<Balance>& totals() const { return totals_; }
-  /// With every hour counting half as much for each half-life before `now`.
+  /// The team's totals, with each hour counting half as much for each half-life before `now`.
   Balance decayed(TeamId team, Time now) const;
   /// What the team has received in the calendar period that holds `now`.
   double spent(TeamId team, BudgetPeriod period, Time now) const;
@@ -68,7 +69,7 @@ class Ledger {
   const BudgetTree* tree_;
   Duration half_life_;
   std::string time_zone_;
-  Time booked_until_ = kDistantPast;
+  Time added_until_ = kDistantPast;
   EnumMap<BudgetPeriod, Time> period_ends_;
   std::vector<Balance> totals_;
   std::vector<Account> accounts_;

@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "models/share/replay.h"
-#include "models/share/statement.h"
+#include "models/share/team_report.h"
 
 namespace fleetpulse::share {
 
-/// What a replay came to, worked out from its stints and not taken on the policy's word.
+/// The figures of a replay. They are worked out from its attempts, so they also check the policy.
 struct Outcome {
   TimeRange measured;
   Time finished;
@@ -17,13 +17,14 @@ struct Outcome {
   std::int64_t unfinished_jobs = 0;
   std::int64_t preemptions = 0;
   std::int64_t preemptions_within_min_runtime = 0;
-  /// For each job, from submission to finish over its runtime, which counts as 10 s at least.
+  /// For each finished job: the time from submission to finish, over its runtime or 10 s if that is
+  /// more.
   std::vector<double> slowdowns;
-  /// The longest that a job waited with no older job of its team before it: the test of starvation.
+  /// The longest that a job waited at the head of its team's queue. A measure of starvation.
   Duration longest_wait_at_front{0};
-  Statement statement;  ///< Its waits are those before each job's first start.
+  TeamReport by_team;  ///< Its waits are those before each job's first start.
 
-  // Of the time that was measured.
+  // Within `measured`.
   double capacity_gpu_hours = 0;
   double demand_gpu_hours = 0;
   double lost_gpu_hours = 0;

@@ -7,11 +7,11 @@
 
 namespace fleetpulse::share {
 
-Duration protection_of(const Waiting& job) {
+Duration protection_of(const PendingJob& job) {
   return std::max(job.min_runtime, Duration{1});
 }
 
-Running as_started(const Waiting& job, Time now) {
+RunningJob as_started(const PendingJob& job, Time now) {
   return {.id = job.id,
           .team = job.team,
           .gpus = job.gpus,
@@ -22,7 +22,8 @@ Running as_started(const Waiting& job, Time now) {
 }
 
 bool is_blocking(std::string_view wait_reason) {
-  // Slurm prints the last in place of Resources when some of the job's nodes are out of service.
+  // Slurm gives "Nodes required for job are ..." instead of Resources when some of the job's nodes
+  // are out of service.
   constexpr auto kWaitsForGpus = names("none", "priority", "resources", "prolog", "cleaning",
                                        "scheddefer", "unschedulable", "nodes required for job are");
   const std::string reason = fold_case(wait_reason.substr(wait_reason.starts_with('(') ? 1 : 0));

@@ -9,26 +9,26 @@
 
 #include "events/descriptors.h"
 #include "models/rules.h"
-#include "models/share/standing.h"
+#include "models/share/team_status.h"
 
 namespace fleetpulse::share {
 
 /// The caller's own number for a job.
 using JobId = std::size_t;
 
-struct Waiting {
+struct PendingJob {
   JobId id = 0;
   TeamId team = kRoot;  ///< A leaf.
   double gpus = 0;
   Time since;
-  Duration expected{0};  ///< How long it is taken to run.
+  Duration expected{0};  ///< Its expected runtime.
   Duration min_runtime{0};
   double priority = 0;
   bool is_small_debug = false;
   bool is_blocked = false;  ///< Its scheduler would not start it, however many GPUs were free.
 };
 
-struct Running {
+struct RunningJob {
   JobId id = 0;
   TeamId team = kRoot;
   double gpus = 0;
@@ -42,32 +42,33 @@ struct Running {
   double gpus_in_service() const { return gpus - gpus_out; }
 };
 
-/// A job's minimum runtime, but an instant at least, so that advice never preempts what it starts.
-Duration protection_of(const Waiting& job);
+/// A job's minimum runtime, but at least 1 ms, so that advice never preempts a job that it starts.
+Duration protection_of(const PendingJob& job);
 
-Running as_started(const Waiting& job, Time now);
+RunningJob as_started(const PendingJob& job, Time now);
 
 /// A job that has left the queue, by starting or by giving up.
-struct Start {
+struct Departure {
   TeamId team = kRoot;
   Time waited_since;
   Time time;
 };
 
-/// GPUs that can stand in for each other, and the jobs that hold or want them.
+/// Interchangeable GPUs, and the jobs that hold or want them.
 struct Pool {
   Time now;
   std::optional<double> gpus;  ///< In service. Without it, jobs are ordered and none is started.
-  double price = 1;            ///< What a GPU-hour here counts for in the standings.
-  std::span<const Waiting> waiting;  ///< Oldest first.
-  std::span<const Running> running;
-  std::span<const Start> recent_starts;  ///< At least those within the settings' `max_wait`.
+  double price = 1;            ///< What a GPU-hour here counts for in a team's usage.
+  std::vector<PendingJob> waiting;  ///< Oldest first.
+  std::vector<RunningJob> running;
+  std::span<const Departure>
+      recent_departures;  ///< At least those within the settings' `max_wait`.
 };
 
-/// What a pool's jobs are judged by.
-struct Terms {
+/// The budgets, usage and settings by which a pool's jobs are ordered.
+struct SchedulingContext {
   const BudgetTree& tree;
-  std::span<const Standing> standings;
+  std::span<const TeamStatus> statuses;
   const ShareSettings& settings;
 };
 
@@ -79,7 +80,7 @@ enum class Policy : std::uint8_t {
   kBackfill,  ///< First come, first served, with one reservation (EASY).
 };
 
-/// Why a job has its place.
+/// Why a job has its position in the advice.
 enum class Reason : std::uint8_t {
   kOverdue,
   kFastLane,
@@ -90,12 +91,12 @@ enum class Reason : std::uint8_t {
   kInTurn,  ///< Under any policy but fair share.
 };
 
-/// Whether a scheduler's word for why a job waits names something that free GPUs would not cure: a
-/// quota, a limit, a reservation, a licence. Slurm has some 200 such reasons, and few of the
-/// others.
+/// Whether a scheduler's reason for a job's wait is one that free GPUs would not cure, such as a
+/// quota, limit, reservation or licence. Slurm has some 200 of these, so any reason counts that is
+/// not known to mean a wait for GPUs.
 bool is_blocking(std::string_view wait_reason);
 
-/// A job's time limit, up to the one that is assumed where it has none.
+/// A job's time limit. The site's default limit is both its default and its cap.
 Duration limit_of(const Descriptors& job, const Rules& rules);
 
 /// A predicted runtime, cut to `limit_of` the job.

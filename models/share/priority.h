@@ -9,12 +9,13 @@
 
 namespace fleetpulse::share {
 
-/// Greater is more urgent. It is a place in the site's `priorities`, if it has any. Otherwise a
-/// number is itself, and the usual words lie around `normal` at 0. Anything else has no rank.
+/// A priority's rank; greater is more urgent. It is the position in the site's `priorities`, if
+/// there are any. Otherwise a number ranks as itself, and the words from `lowest` to `critical`
+/// rank around `normal` at 0. Anything else has no rank.
 std::optional<double> rank_of(std::string_view priority, const ShareSettings& settings);
 
-/// The last of the site's `priorities`; else the most urgent that was `seen`, but no word below
-/// `high`. Absent if none that was seen has a rank.
+/// The last of the site's `priorities`, or else the most urgent that was `seen`. A word below
+/// `high` gives `high`. Absent if no priority that was seen has a rank.
 std::optional<std::string> top_priority(std::span<const std::string> seen,
                                         const ShareSettings& settings);
 

@@ -6,16 +6,16 @@
 #include <utility>
 
 #include "models/share/advice.h"
-#include "models/share/lineup.h"
 #include "models/share/period.h"
 #include "models/share/priority.h"
+#include "models/share/start_order.h"
 
 namespace fleetpulse::share {
 namespace {
 
 /// GPUs by team. A team's sum is exactly 0 once its last job has gone, despite rounding.
-struct Tally {
-  explicit Tally(std::size_t teams) : gpus(teams), jobs(teams) {}
+struct TeamGpus {
+  explicit TeamGpus(std::size_t teams) : gpus(teams), jobs(teams) {}
 
   void add(TeamId team, double job_gpus) {
     ++jobs[team];
@@ -44,8 +44,8 @@ class Simulation {
               .waiting = {policy, tree.size()},
               .running = {tree.size(), now_, site.rules.assumed_checkpoint_interval}},
         held_(tree.size()),
-        awaited_(tree.size()),
-        standings_(tree.size()),
+        pending_(tree.size()),
+        statuses_(tree.size()),
         ledger_(tree, site.share.half_life, site.time_zone),
         result_{.measured = {now_, measure_until}} {
     for (TeamId team = kRoot; team < tree.size(); ++team) {
@@ -59,23 +59,23 @@ class Simulation {
       pass_time(next_event());
       end_jobs();
       admit_jobs();
-      // A cluster that shrinks still runs the jobs that it has taken.
+      // A cluster that shrinks keeps enough GPUs for the jobs that it has admitted.
       pool_.gpus = std::max({size_.at(now_), pool_.waiting.most_gpus(), pool_.running.gpus()});
       if (!pool_.waiting.empty()) {
-        follow_advice();
+        schedule_jobs();
       }
     }
     if (now_ < result_.measured.to) {
-      close_books();
+      end_measurement();
     }
     return std::move(result_);
   }
 
  private:
-  /// What a scheduler would not know.
+  /// What the simulation knows of a job and the scheduler does not.
   struct Progress {
     Duration saved{0};
-    Duration startup{0};  ///< What its next or present stint begins with.
+    Duration startup{0};  ///< Spent at the start of its next or current attempt.
     Time waited_since;
     Time started;
     Time protected_until;
@@ -91,14 +91,14 @@ class Simulation {
 
   Time next_event() const;
   void pass_time(Time until);
-  void close_books();
+  void end_measurement();
   void begin_hour();
   Ledger ledger_now() const;
   void follow_dated_budgets();
   void end_jobs();
   void admit_jobs();
   void enqueue(JobId id);
-  void follow_advice();
+  void schedule_jobs();
   void start(JobId id);
   void preempt(JobId id);
   void stop(JobId id, bool is_preempted);
@@ -115,9 +115,9 @@ class Simulation {
   std::size_t arrived_ = 0;
   PoolState pool_;
   std::set<std::pair<Time, JobId>> ends_;  // When the running jobs will really end.
-  Tally held_;
-  Tally awaited_;
-  std::vector<Standing> standings_;
+  TeamGpus held_;
+  TeamGpus pending_;
+  std::vector<TeamStatus> statuses_;
   Hour hour_;
   Ledger ledger_;  // Up to `hour_`.
   Replay result_;
@@ -135,24 +135,24 @@ void Simulation::pass_time(Time until) {
   const double hours = in_hours(until - now_);
   for (TeamId team = kRoot; team < tree_.size(); ++team) {
     hour_.received[team] += held_.gpus[team] * hours;
-    hour_.waited[team] += awaited_.gpus[team] * hours;
+    hour_.waited[team] += pending_.gpus[team] * hours;
   }
   hour_.capacity_gpu_hours += *pool_.gpus * hours;
   result_.capacity_gpu_hours += now_ < result_.measured.to ? *pool_.gpus * hours : 0;
   hour_.span.to = now_ = until;
   if (now_ == result_.measured.to) {
-    close_books();
+    end_measurement();
   }
   if (floor_to(now_, kHour) > hour_.span.from) {
     if (first_budget_dates_.upper_bound(hour_.span.from) != first_budget_dates_.upper_bound(now_)) {
       follow_dated_budgets();
     }
-    ledger_.book(hour_);
+    ledger_.add(hour_);
     begin_hour();
   }
 }
 
-void Simulation::close_books() {
+void Simulation::end_measurement() {
   result_.measured.to = now_;
   result_.totals = ledger_now().totals();
 }
@@ -163,20 +163,20 @@ void Simulation::begin_hour() {
 
 Ledger Simulation::ledger_now() const {
   Ledger ledger = ledger_;
-  ledger.book(hour_);
+  ledger.add(hour_);
   return ledger;
 }
 
-/// A team leaves the default when its first budget begins.
+/// Moves a team's jobs from the default leaf to its own when its first budget begins.
 void Simulation::follow_dated_budgets() {
-  const auto placed_again = [&](auto job, Tally& tally) {
-    tally.remove(job.team, job.gpus);
+  const auto placed_again = [&](auto job, TeamGpus& gpus) {
+    gpus.remove(job.team, job.gpus);
     progress_[job.id].team = job.team = tree_.place(trace_[job.id].descriptors.team, now_);
-    tally.add(job.team, job.gpus);
+    gpus.add(job.team, job.gpus);
     return job;
   };
-  for (const Waiting& job : pool_.waiting.remove_all()) {
-    pool_.waiting.add(placed_again(job, awaited_));
+  for (const PendingJob& job : pool_.waiting.remove_all()) {
+    pool_.waiting.add(placed_again(job, pending_));
   }
   for (const auto& [end, id] : ends_) {
     pool_.running.add(placed_again(pool_.running.remove(id), held_));
@@ -187,9 +187,10 @@ void Simulation::end_jobs() {
   while (!ends_.empty() && ends_.begin()->first <= now_) {
     stop(pool_.running.remove(ends_.begin()->second).id, false);
   }
-  // A job that outlives its prediction is given until its limit, and after that a while longer.
+  // A job that outlives its prediction is expected to end at its limit, and after that a minute
+  // from now.
   for (const JobId id : pool_.running.advance_to(now_)) {
-    Running job = pool_.running.remove(id);
+    RunningJob job = pool_.running.remove(id);
     job.expected_end = std::max(
         progress_[id].started + limit_of(trace_[id].descriptors, site_.rules), now_ + kMinute);
     pool_.running.add(job);
@@ -217,23 +218,23 @@ void Simulation::enqueue(JobId id) {
        .gpus = *job.gpus,
        .since = now_,
        .expected = progress.startup + std::max(whole - progress.saved, Duration{1}),
-       // Every stint gets something done, or two jobs could preempt each other for ever.
+       // Every attempt makes progress, or two jobs could preempt each other for ever.
        .min_runtime = std::max(min_runtime_of(job, site_.share), progress.startup + kMinute),
        .priority = rank_of(job.priority, site_.share).value_or(0),
        .is_small_debug = is_small_debug(job, site_.share)});
-  awaited_.add(progress.team, *job.gpus);
+  pending_.add(progress.team, *job.gpus);
 }
 
-void Simulation::follow_advice() {
-  // Standings are the dear part, and decide nothing when every waiting job fits.
+void Simulation::schedule_jobs() {
+  // Team statuses are costly to work out, and decide nothing when every waiting job fits.
   if (is_fair_share() && pool_.waiting.gpus() > *pool_.gpus - pool_.running.gpus()) {
-    standings_ = standings_of(ledger_now(), {now_, *pool_.gpus, held_.gpus, awaited_.gpus});
+    statuses_ = team_statuses(ledger_now(), {now_, *pool_.gpus, held_.gpus, pending_.gpus});
   }
-  for (const Place& place : schedule(pool_, {tree_, standings_, site_.share})) {
-    for (const JobId victim : place.preempts) {
+  for (const Decision& decision : schedule(pool_, {tree_, statuses_, site_.share})) {
+    for (const JobId victim : decision.preempts) {
       preempt(victim);
     }
-    start(place.job);
+    start(decision.job);
   }
 }
 
@@ -242,7 +243,7 @@ void Simulation::start(JobId id) {
   progress.started = now_;
   progress.protected_until = pool_.running[id].protected_until;
   ends_.emplace(end_of(id), id);
-  awaited_.remove(progress.team, gpus_of(id));
+  pending_.remove(progress.team, gpus_of(id));
   held_.add(progress.team, gpus_of(id));
 }
 
@@ -261,7 +262,7 @@ void Simulation::preempt(JobId id) {
 void Simulation::stop(JobId id, bool is_preempted) {
   const Progress& progress = progress_[id];
   ends_.erase({end_of(id), id});
-  result_.stints.push_back({id, progress.waited_since, {progress.started, now_}, is_preempted});
+  result_.attempts.push_back({id, progress.waited_since, {progress.started, now_}, is_preempted});
   held_.remove(progress.team, gpus_of(id));
   result_.lost_gpu_hours +=
       gpus_of(id) * in_hours(std::clamp(result_.measured.to - progress.started, Duration::zero(),

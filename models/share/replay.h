@@ -9,8 +9,8 @@
 
 namespace fleetpulse::share {
 
-/// One stay of a job on the replayed cluster.
-struct Stint {
+/// One start of a job on the replayed cluster, until it finishes or is preempted.
+struct ReplayedAttempt {
   JobId job = 0;  ///< A position in the trace.
   Time waited_since;
   TimeRange ran;
@@ -18,8 +18,9 @@ struct Stint {
 };
 
 struct Replay {
-  std::vector<Stint> stints;  ///< In order of their ends. A job larger than the cluster has none.
-  TimeRange measured;         ///< From the first submission. The figures below are of this time.
+  std::vector<ReplayedAttempt>
+      attempts;        ///< In order of their ends. A job larger than the cluster has none.
+  TimeRange measured;  ///< From the first submission. The figures below cover this range.
   double capacity_gpu_hours = 0;
   double lost_gpu_hours = 0;    ///< Done again after a preemption, or spent on starting again.
   std::vector<Balance> totals;  ///< By team.

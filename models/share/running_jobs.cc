@@ -5,7 +5,7 @@
 namespace fleetpulse::share {
 namespace {
 
-Time end_or_yield_of(const Running& job) {
+Time end_or_preemption_of(const RunningJob& job) {
   return std::min(job.expected_end, job.protected_until);
 }
 
@@ -18,11 +18,11 @@ double in_ms(Duration duration) {
 RunningJobs::RunningJobs(std::size_t teams, Time now, std::optional<Duration> checkpoint_interval)
     : origin_(now), now_(now), checkpoint_interval_(checkpoint_interval), teams_(teams) {}
 
-void RunningJobs::add(const Running& job) {
-  const Running& kept = jobs_[job.id] = job;
+void RunningJobs::add(const RunningJob& job) {
+  const RunningJob& kept = jobs_[job.id] = job;
   Team& team = teams_[job.team];
   team.at_end[{job.expected_end, job.id}] = job.gpus_in_service();
-  team.at_end_or_yield[{end_or_yield_of(job), job.id}] = job.gpus_in_service();
+  team.at_end_or_preemption[{end_or_preemption_of(job), job.id}] = job.gpus_in_service();
   if (job.protected_until > now_) {
     protection_ends_.emplace(job.protected_until, job.id);
   } else {
@@ -34,11 +34,11 @@ void RunningJobs::add(const Running& job) {
   count(job, 1);
 }
 
-Running RunningJobs::remove(JobId id) {
-  const Running job = jobs_.extract(id).mapped();
+RunningJob RunningJobs::remove(JobId id) {
+  const RunningJob job = jobs_.extract(id).mapped();
   Team& team = teams_[job.team];
   team.at_end.erase({job.expected_end, id});
-  team.at_end_or_yield.erase({end_or_yield_of(job), id});
+  team.at_end_or_preemption.erase({end_or_preemption_of(job), id});
   team.unprotected.erase(id);
   protection_ends_.erase({job.protected_until, id});
   expected_ends_.erase({job.expected_end, id});
@@ -49,27 +49,27 @@ Running RunningJobs::remove(JobId id) {
   return job;
 }
 
-void RunningJobs::count(const Running& job, double sign) {
+void RunningJobs::count(const RunningJob& job, double sign) {
   Team& team = teams_[job.team];
   gpus_ += sign * job.gpus_in_service();
   small_debug_gpus_ += job.is_small_debug ? sign * job.gpus : 0;
   team.unprotected_gpus += job.protected_until <= now_ ? sign * job.gpus_in_service() : 0;
-  if (end_or_yield_of(job) > now_) {
+  if (end_or_preemption_of(job) > now_) {
     team.committed_gpus += sign * job.gpus;
-    team.committed_gpu_ms += sign * job.gpus * in_ms(end_or_yield_of(job) - origin_);
+    team.committed_gpu_ms += sign * job.gpus * in_ms(end_or_preemption_of(job) - origin_);
   }
 }
 
 std::vector<JobId> RunningJobs::advance_to(Time now) {
-  std::vector<Running> changed;
-  for (const Agenda* agenda : {&protection_ends_, &expected_ends_}) {
-    while (!agenda->empty() && agenda->begin()->first <= now) {
-      changed.push_back(remove(agenda->begin()->second));
+  std::vector<RunningJob> changed;
+  for (const Deadlines* deadlines : {&protection_ends_, &expected_ends_}) {
+    while (!deadlines->empty() && deadlines->begin()->first <= now) {
+      changed.push_back(remove(deadlines->begin()->second));
     }
   }
   now_ = now;
   std::vector<JobId> overrunning;
-  for (const Running& job : changed) {
+  for (const RunningJob& job : changed) {
     add(job);
     if (job.expected_end <= now) {
       overrunning.push_back(job.id);
@@ -87,7 +87,7 @@ double RunningJobs::committed_gpu_hours(TeamId team) const {
   return (its.committed_gpu_ms - its.committed_gpus * in_ms(now_ - origin_)) / in_ms(kHour);
 }
 
-Time RunningJobs::last_saved(const Running& job) const {
+Time RunningJobs::last_saved(const RunningJob& job) const {
   return checkpoint_interval_ ? now_ - (now_ - job.protected_until) % *checkpoint_interval_
                               : job.unsaved_since;
 }

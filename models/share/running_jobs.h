@@ -20,11 +20,12 @@ class RunningJobs {
 
   struct Team {
     Releases at_end;
-    Releases at_end_or_yield;  ///< Or at the end of its minimum runtime, if that comes first.
-    std::map<JobId, const Running*> unprotected;
-    double unprotected_gpus = 0;  ///< That those would free.
+    /// As `at_end`, or at the end of the minimum runtime if that comes first.
+    Releases at_end_or_preemption;
+    std::map<JobId, const RunningJob*> unprotected;
+    double unprotected_gpus = 0;  ///< What stopping the unprotected jobs would free.
     // Of the jobs that are protected and not due to have ended: their GPUs, and the sum of each
-    // one's GPUs times the milliseconds from `origin_` to its time in `at_end_or_yield`.
+    // one's GPUs times the milliseconds from `origin_` to its time in `at_end_or_preemption`.
     double committed_gpus = 0;
     double committed_gpu_ms = 0;
   };
@@ -33,37 +34,37 @@ class RunningJobs {
   /// interval afterwards, whatever their `unsaved_since`.
   RunningJobs(std::size_t teams, Time now, std::optional<Duration> checkpoint_interval = {});
 
-  void add(const Running& job);
-  Running remove(JobId id);
+  void add(const RunningJob& job);
+  RunningJob remove(JobId id);
 
   /// Moves the clock on, and returns the jobs that have just outlived their expected end.
   std::vector<JobId> advance_to(Time now);
 
   Time now() const { return now_; }
-  const Running& operator[](JobId id) const { return jobs_.at(id); }
+  const RunningJob& operator[](JobId id) const { return jobs_.at(id); }
   const std::vector<Team>& teams() const { return teams_; }
-  /// Those that are in service.
+  /// The jobs' GPUs that are in service.
   double gpus() const { return gpus_; }
   double small_debug_gpus() const { return small_debug_gpus_; }
   /// When a job next passes its minimum runtime, or kDistantFuture.
   Time next_unprotected() const;
   /// What the team's jobs will take before they end or can be preempted.
   double committed_gpu_hours(TeamId team) const;
-  /// For a job that is past its minimum runtime.
-  Time last_saved(const Running& job) const;
+  /// When a job that is past its minimum runtime last saved its work.
+  Time last_saved(const RunningJob& job) const;
 
  private:
-  using Agenda = std::set<std::pair<Time, JobId>>;
+  using Deadlines = std::set<std::pair<Time, JobId>>;
 
-  void count(const Running& job, double sign);
+  void count(const RunningJob& job, double sign);
 
   Time origin_;
   Time now_;
   std::optional<Duration> checkpoint_interval_;
-  std::unordered_map<JobId, Running> jobs_;
+  std::unordered_map<JobId, RunningJob> jobs_;
   std::vector<Team> teams_;
-  Agenda protection_ends_;  // Those that are still to come, as in the next.
-  Agenda expected_ends_;
+  Deadlines protection_ends_;  // This and the next hold only times after `now_`.
+  Deadlines expected_ends_;
   double gpus_ = 0;
   double small_debug_gpus_ = 0;
 };

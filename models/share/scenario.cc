@@ -11,13 +11,13 @@ namespace {
 
 constexpr Duration kDebugLimit = 15 * kMinute;
 
-/// The standard's distributions differ between libraries, and its engines do not.
+/// Written out because the standard's distributions differ between libraries. Its engines do not.
 double uniform(std::mt19937_64& engine, double low, double high) {
   return std::lerp(low, high, std::ldexp(static_cast<double>(engine() >> 11), -53));
 }
 
-/// Keeps as many of the first jobs as would occupy `demand_gpus` for `length`, and spreads them
-/// over the time that they would.
+/// Keeps the first jobs, up to enough work to occupy `demand_gpus` for `length`. Then scales their
+/// submission times to span as long as that work would take.
 void compress(std::vector<TraceJob>& trace, double demand_gpus, std::optional<Duration> length) {
   double hours = 0;
   auto end = trace.begin();
@@ -27,11 +27,11 @@ void compress(std::vector<TraceJob>& trace, double demand_gpus, std::optional<Du
   trace.erase(end, trace.end());
   const Time first = trace.front().submitted;
   const double real_s = to_seconds(trace.back().submitted - first);
-  const double staged_s =
+  const double scaled_s =
       std::min(hours * to_seconds(kHour), length ? to_seconds(*length) : HUGE_VAL);
   for (TraceJob& job : trace) {
     const double part = real_s > 0 ? to_seconds(job.submitted - first) / real_s : 0;
-    job.submitted = first + from_seconds(part * staged_s);
+    job.submitted = first + from_seconds(part * scaled_s);
   }
 }
 
@@ -63,8 +63,8 @@ void add_debug_jobs(std::vector<TraceJob>& trace, double per_day, double most_gp
 
 }  // namespace
 
-std::vector<TraceJob> staged(std::vector<TraceJob> trace, const Scenario& scenario, double gpus,
-                             const ShareSettings& settings) {
+std::vector<TraceJob> apply_scenario(std::vector<TraceJob> trace, const Scenario& scenario,
+                                     double gpus, const ShareSettings& settings) {
   if (scenario.load) {
     compress(trace, *scenario.load * gpus, scenario.length);
   } else if (scenario.length) {

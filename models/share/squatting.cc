@@ -12,7 +12,7 @@ constexpr int kReportsForPace = 8;
 
 }  // namespace
 
-bool IdleSpellReader::read(const JobEvent& event) {
+bool IdlePeriodReader::read(const JobEvent& event) {
   using enum JobEventType;
   const bool is_mark = event.type == kProgress || event.type == kResumed;
   const bool is_span = event.type == kCheckpoint || event.type == kPaused;
@@ -36,23 +36,23 @@ bool IdleSpellReader::read(const JobEvent& event) {
     const Mark mark{event.time, event.step, event.type == kProgress,
                     event.gpu_util && *event.gpu_util < site_.share.squat_gpu_util};
     if (later_mark_ && !last_work_) {
-      judge(*later_mark_, mark);
+      note_step(*later_mark_, mark);
     }
     later_mark_ = mark;
   }
   return !last_work_ || reports_ < kReportsForPace;
 }
 
-void IdleSpellReader::judge(const Mark& mark, const Mark& before) {
+void IdlePeriodReader::note_step(const Mark& mark, const Mark& before) {
   const bool stepped = mark.is_progress && mark.step != before.step;
   if (stepped && !mark.has_low_util) {
     last_work_ = mark.time;
   }
-  stepped_idly_ = stepped_idly_ || (stepped && mark.has_low_util);
+  stepped_at_low_util_ = stepped_at_low_util_ || (stepped && mark.has_low_util);
 }
 
-std::optional<IdleSpell> IdleSpellReader::spell() const {
-  if (!can_tell()) {
+std::optional<IdlePeriod> IdlePeriodReader::idle_period() const {
+  if (!has_enough_reports()) {
     return std::nullopt;
   }
   // A silence is idleness only when it is far longer than this job's usual ones.
@@ -62,8 +62,8 @@ std::optional<IdleSpell> IdleSpellReader::spell() const {
   if ((fell_silent ? attempt_.to : last_report_) - since < site_.share.squat_after) {
     return std::nullopt;
   }
-  return IdleSpell{stepped_idly_ ? Idleness::kLowUtilization : Idleness::kNoProgress,
-                   {since, attempt_.to}};
+  return IdlePeriod{stepped_at_low_util_ ? Idleness::kLowUtilization : Idleness::kNoProgress,
+                    {since, attempt_.to}};
 }
 
 Squatting& Squatting::operator+=(const Squatting& other) {
@@ -75,7 +75,7 @@ Squatting& Squatting::operator+=(const Squatting& other) {
   return *this;
 }
 
-AttemptUse use_of(const goodput::Attempt& attempt, const IdleSpellReader& reader, TimeRange range,
+AttemptUse use_of(const goodput::Attempt& attempt, const IdlePeriodReader& reader, TimeRange range,
                   Time now) {
   const auto gpu_hours_from = [&](Time from) {
     return goodput::to_gpu_hours(
@@ -86,13 +86,14 @@ AttemptUse use_of(const goodput::Attempt& attempt, const IdleSpellReader& reader
     use.wait_s = to_seconds(attempt.start - *attempt.waiting_since);
   }
   Squatting& squatting = use.squatting;
-  (reader.can_tell() ? squatting.judged_gpu_hours : squatting.unknown_gpu_hours) = use.gpu_hours;
-  if (const std::optional<IdleSpell> spell = reader.spell()) {
-    squatting.wasted_gpu_hours = gpu_hours_from(std::max(range.from, spell->range.from));
+  (reader.has_enough_reports() ? squatting.judged_gpu_hours : squatting.unknown_gpu_hours) =
+      use.gpu_hours;
+  if (const std::optional<IdlePeriod> idle_period = reader.idle_period()) {
+    squatting.wasted_gpu_hours = gpu_hours_from(std::max(range.from, idle_period->range.from));
     if (squatting.wasted_gpu_hours > 0) {
       squatting.jobs = 1;
       squatting.gpus_now = !attempt.end && reader.until() == now ? attempt.sizes.back().gpus : 0;
-      use.spell = spell;
+      use.idle_period = idle_period;
     }
   }
   return use;

@@ -12,29 +12,31 @@ namespace fleetpulse::share {
 enum class Idleness : std::uint8_t { kNoProgress, kLowUtilization };
 
 /// Time in which an attempt held GPUs and did nothing with them.
-struct IdleSpell {
+struct IdlePeriod {
   Idleness cause{};
   TimeRange range;
 };
 
 /// Finds whether an attempt is idle at its last moment, which is now or its end, and since when.
 /// It reads backward, so an attempt that is working costs a few events however long it has run.
-class IdleSpellReader {
+class IdlePeriodReader {
  public:
-  /// `completed` excuses a silence at the end. `site` must outlive the reader.
-  IdleSpellReader(TimeRange attempt, bool completed, const Site& site)
+  /// An attempt that `completed` is not idle for falling silent at its end. `site` must outlive the
+  /// reader.
+  IdlePeriodReader(TimeRange attempt, bool completed, const Site& site)
       : attempt_(attempt), completed_(completed), site_(site) {}
 
   /// Takes the job's events, latest first. Returns whether it wants another.
   bool read(const JobEvent& event);
 
+  /// The attempt's last moment.
   Time until() const { return attempt_.to; }
 
-  /// Whether the attempt has said enough to be judged.
-  bool can_tell() const { return reports_ >= kLeastReports; }
+  /// Whether the attempt has reported often enough to be judged.
+  bool has_enough_reports() const { return reports_ >= kLeastReports; }
 
-  /// Absent unless it has lasted for the site's `squat_after`.
-  std::optional<IdleSpell> spell() const;
+  /// Absent unless the attempt has been idle for the site's `squat_after`.
+  std::optional<IdlePeriod> idle_period() const;
 
  private:
   static constexpr int kLeastReports = 3;
@@ -46,7 +48,7 @@ class IdleSpellReader {
     bool has_low_util = false;
   };
 
-  void judge(const Mark& mark, const Mark& before);
+  void note_step(const Mark& mark, const Mark& before);
 
   TimeRange attempt_;
   bool completed_;
@@ -57,15 +59,15 @@ class IdleSpellReader {
   Duration longest_gap_{0};  // Among the latest few reports.
   std::optional<Mark> later_mark_;
   std::optional<Time> last_work_;
-  bool stepped_idly_ = false;
+  bool stepped_at_low_util_ = false;
 };
 
 struct Squatting {
   std::int64_t jobs = 0;
   double wasted_gpu_hours = 0;
   double gpus_now = 0;
-  double judged_gpu_hours = 0;   ///< Of attempts that reported enough to tell,
-  double unknown_gpu_hours = 0;  ///< and of the others.
+  double judged_gpu_hours = 0;   ///< Of attempts that reported often enough to be judged.
+  double unknown_gpu_hours = 0;  ///< Of the other attempts.
 
   Squatting& operator+=(const Squatting& other);
 };
@@ -75,11 +77,11 @@ struct AttemptUse {
   std::optional<double> wait_s;  ///< Absent unless the attempt started in the range.
   double gpu_hours = 0;
   Squatting squatting;
-  std::optional<IdleSpell> spell;  ///< Absent unless it wasted GPU time in the range.
+  std::optional<IdlePeriod> idle_period;  ///< Absent unless GPU time was wasted in the range.
 };
 
 /// `reader` has read the attempt's events, if the attempt reports steps.
-AttemptUse use_of(const goodput::Attempt& attempt, const IdleSpellReader& reader, TimeRange range,
+AttemptUse use_of(const goodput::Attempt& attempt, const IdlePeriodReader& reader, TimeRange range,
                   Time now);
 
 }  // namespace fleetpulse::share

@@ -22,8 +22,8 @@ enum class Runtimes : std::uint8_t { kLimit, kPredicted, kActual };
 struct TraceJob {
   Descriptors descriptors;  ///< With `gpus`.
   Time submitted;
-  Duration runtime{0};                ///< What it really took, which no policy is told.
-  std::optional<Duration> predicted;  ///< Taken in place of its limit.
+  Duration runtime{0};                ///< Its real runtime, which no policy is told.
+  std::optional<Duration> predicted;  ///< The policy uses this in place of the limit.
 };
 
 struct Trace {

@@ -70,9 +70,7 @@ void Usage::add_outage(TimeRange outage, double gpus) {
 
 Ledger Usage::ledger(const BudgetTree& tree, Duration half_life, TimeRange range) const {
   Ledger ledger{tree, half_life, time_zone_};
-  for (auto each = hours_.lower_bound(range.from); each != hours_.end() && each->first < range.to;
-       ++each) {
-    const auto& [start, use] = *each;
+  for (const auto& [start, use] : hours_in(range)) {
     if (use.teams.empty()) {
       continue;
     }
@@ -86,7 +84,7 @@ Ledger Usage::ledger(const BudgetTree& tree, Duration half_life, TimeRange range
       hour.received[leaf] += its.received;
       hour.waited[leaf] += its.waited;
     }
-    ledger.book(std::move(hour));
+    ledger.add(std::move(hour));
   }
   return ledger;
 }
@@ -94,9 +92,7 @@ Ledger Usage::ledger(const BudgetTree& tree, Duration half_life, TimeRange range
 Usage::Supply Usage::supply(TimeRange range) const {
   Supply supply;
   double capacity_gpu_hours = size_ ? size_->gpu_hours(known_part(range)) : 0;
-  for (auto each = hours_.lower_bound(range.from); each != hours_.end() && each->first < range.to;
-       ++each) {
-    const auto& [start, use] = *each;
+  for (const auto& [start, use] : hours_in(range)) {
     capacity_gpu_hours += capacity_of(start, use) - installed_gpu_hours(start);
     supply.allocated_gpu_hours += use.plain.received;
     supply.waited_gpu_hours += use.plain.waited;
@@ -115,7 +111,7 @@ double Usage::installed_gpu_hours(Time hour) const {
   return size_ ? size_->gpu_hours(known_part(span_around(hour))) : 0;
 }
 
-// Never less than was allocated: a drained node runs its jobs to their end.
+// Capacity is never less than what was allocated, since a drained node runs its jobs to their end.
 double Usage::capacity_of(Time hour, const HourOfUse& use) const {
   return std::max(use.plain.received, installed_gpu_hours(hour) - use.down_gpu_hours);
 }

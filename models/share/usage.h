@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <span>
 #include <string>
 #include <string_view>
@@ -30,9 +32,9 @@ struct WaitingJob {
 /// What a cluster had and what its teams held and waited for, by the hour.
 class Usage {
  public:
-  /// Nothing outside `known` is kept. Where its `size` is not known, a cluster is taken to
-  /// have had just what was allocated.
-  /// Hours are split at `cuts`, which are in order. Budgets' periods are those of `time_zone`.
+  /// Nothing outside `known` is kept. Without a `size`, the cluster is taken to have had just the
+  /// GPUs that were allocated. Hours are split at `cuts`, which are in order. Budgets' periods are
+  /// those of `time_zone`.
   Usage(TimeRange known, std::optional<ClusterSize> size, std::vector<Time> cuts = {},
         std::string time_zone = "UTC")
       : known_(known),
@@ -52,7 +54,7 @@ class Usage {
   /// Each `range` below begins and ends on the hour, at a cut, or outside what is known.
   Ledger ledger(const BudgetTree& tree, Duration half_life, TimeRange range) const;
 
-  /// Not weighted by price.
+  /// A cluster's totals over a range, not weighted by price.
   struct Supply {
     std::optional<double> capacity_gpu_hours;  ///< In service.
     double allocated_gpu_hours = 0;
@@ -73,14 +75,19 @@ class Usage {
     Use plain;
     Use priced;
     double down_gpu_hours = 0;
-    std::map<std::string, Use> teams;  ///< Priced.
+    std::map<std::string, Use> teams;  ///< Weighted by price.
   };
+  using Hours = std::map<Time, HourOfUse>;
 
   /// The hour that holds `time`, or its part between cuts.
   TimeRange span_around(Time time) const;
-  /// Calls `visit(start, hours)` for each such span's part of `range`.
+  /// Calls `visit(start, hours)` for each span of `span_around`, with the length of its part in
+  /// `range`.
   template <class Visit>
   void for_each_hour(TimeRange range, Visit visit) const;
+  std::ranges::subrange<Hours::const_iterator> hours_in(TimeRange range) const {
+    return {hours_.lower_bound(range.from), hours_.lower_bound(std::max(range.from, range.to))};
+  }
   TimeRange known_part(TimeRange range) const;
   double installed_gpu_hours(Time hour) const;
   double capacity_of(Time hour, const HourOfUse& use) const;
@@ -90,7 +97,7 @@ class Usage {
   std::vector<Time> cuts_;
   std::string time_zone_;
   TeamDemands teams_;
-  std::map<Time, HourOfUse> hours_;
+  Hours hours_;
 };
 
 }  // namespace fleetpulse::share

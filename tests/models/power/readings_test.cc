@@ -72,7 +72,7 @@ class Meters {
     readings_[board].push_back({kStart + at, watts, 1000, 10});
   }
 
-  Profile over(std::vector<TimeRange> stretches, const ProfileOptions& options = {}) const {
+  Profile over(std::vector<TimeRange> batches, const ProfileOptions& options = {}) const {
     std::vector<BoardLoad> boards;
     boards.reserve(readings_.size());
     for (const auto& [board, readings] : readings_) {
@@ -83,8 +83,7 @@ class Meters {
       std::erase_if(readings, [&](const PowerReading& at) { return !range.contains(at.time); });
       return readings;
     };
-    return profile(strand(boards, std::make_shared<Hierarchy>()), {}, {}, stretches, source,
-                   options);
+    return profile(strand(boards, std::make_shared<Hierarchy>()), {}, {}, batches, source, options);
   }
 
  private:

@@ -7,7 +7,7 @@
 #include "models/share/period.h"
 #include "models/share/priority.h"
 #include "models/share/squatting.h"
-#include "models/share/statement.h"
+#include "models/share/team_report.h"
 #include "models/share/usage.h"
 #include "tests/models/share/fixtures.h"
 
@@ -100,7 +100,7 @@ TEST(BudgetTreeTest, OfAFloodOfTeamsTheLargestKeepAPlace) {
   EXPECT_EQ(tree[tree.place("zoo/1", kMarch)].path, "zoo");
 }
 
-TEST(FlawTest, NamesTheBudgetThatBreaksTheTree) {
+TEST(BudgetErrorTest, NamesTheBudgetThatBreaksTheTree) {
   std::vector<Budget> budgets{{.team = "a", .gpu_hours = 700, .period = BudgetPeriod::kWeekly},
                               {.team = "a/x", .gpu_hours = 60, .period = BudgetPeriod::kDaily},
                               {.team = "a/y/z", .gpu_hours = 40, .period = BudgetPeriod::kDaily}};
@@ -155,7 +155,7 @@ TEST(UsageTest, CapacityLeavesOutOutagesAndTimeThatIsNotKnown) {
   EXPECT_FALSE(Usage({kMarch, kMarch + kHour}, std::nullopt).supply({}).utilization());
 }
 
-TEST(UsageTest, ADearGpuCountsForMore) {
+TEST(UsageTest, AnExpensiveGpuCountsForMore) {
   Site site{.share = {.reference_hardware = "h100"}};
   site.hardware.add("h100", {.cost_per_gpu_hour = 4});
   site.hardware.add("t4", {.cost_per_gpu_hour = 1});
@@ -207,7 +207,7 @@ TEST(PriorityTest, TheTopIsTheSitesOwnOrElseTheMostUrgentSeen) {
 
 /// An attempt of two hours, with a letter for each of its first minutes: `w` steps at full
 /// utilisation, `l` steps at almost none, `s` repeats its step, and `.` is silent.
-std::optional<IdleSpell> spell_of(const std::string& minutes, bool completed = false) {
+std::optional<IdlePeriod> idle_period_of(const std::string& minutes, bool completed = false) {
   std::vector<JobEvent> events;
   std::int64_t step = 0;
   Time time = kMarch;
@@ -219,11 +219,11 @@ std::optional<IdleSpell> spell_of(const std::string& minutes, bool completed = f
     }
   }
   const Site site;
-  IdleSpellReader reader{{kMarch, kMarch + 2 * kHour}, completed, site};
+  IdlePeriodReader reader{{kMarch, kMarch + 2 * kHour}, completed, site};
   for (auto event = events.rbegin(); event != events.rend() && reader.read(*event);) {
     ++event;
   }
-  return reader.spell();
+  return reader.idle_period();
 }
 
 TEST(SquattingTest, FindsWhyAndSinceWhenAJobHasBeenIdle) {
@@ -231,20 +231,40 @@ TEST(SquattingTest, FindsWhyAndSinceWhenAJobHasBeenIdle) {
   for (const auto& [letter, cause] : {std::pair{'l', Idleness::kLowUtilization},
                                       {'s', Idleness::kNoProgress},
                                       {'.', Idleness::kNoProgress}}) {
-    const IdleSpell spell = spell_of(work + std::string(60, letter)).value();
-    EXPECT_EQ(spell.cause, cause) << letter;
-    EXPECT_EQ(spell.range, (TimeRange{kMarch + kHour, kMarch + 2 * kHour})) << letter;
+    const IdlePeriod idle_period = idle_period_of(work + std::string(60, letter)).value();
+    EXPECT_EQ(idle_period.cause, cause) << letter;
+    EXPECT_EQ(idle_period.range, (TimeRange{kMarch + kHour, kMarch + 2 * kHour})) << letter;
   }
 }
 
-TEST(SquattingTest, AcquitsWhatItCannotBeSureOf) {
+TEST(SquattingTest, CountsOnlyTheIdleTimeWithinTheRange) {
+  const Site site;
+  const Time now = kMarch + 4 * kHour;
+  const goodput::Attempt attempt{
+      .start = kMarch, .waiting_since = kMarch - kMinute, .sizes = {{.from = kMarch, .gpus = 8}}};
+  IdlePeriodReader reader{{kMarch, now}, false, site};
+  EXPECT_EQ(use_of(attempt, reader, {}, now).squatting.unknown_gpu_hours, 32);
+  for (const int step : {60, 59, 58}) {
+    reader.read({.time = kMarch + step * kMinute, .step = step});
+  }
+  const AttemptUse whole = use_of(attempt, reader, {}, now);
+  EXPECT_EQ(whole.wait_s, 60);
+  EXPECT_EQ(whole.squatting.wasted_gpu_hours, 24);
+  EXPECT_EQ(whole.squatting.gpus_now, 8);
+  const AttemptUse last_hour = use_of(attempt, reader, {.from = now - kHour}, now);
+  EXPECT_FALSE(last_hour.wait_s);
+  EXPECT_EQ(last_hour.squatting.wasted_gpu_hours, 8);
+}
+
+TEST(SquattingTest, ReportsNothingThatItCannotBeSureOf) {
   const std::string gap(24, '.');
-  EXPECT_FALSE(spell_of("")) << "it says nothing";
-  EXPECT_FALSE(spell_of("ww")) << "it says too little";
-  EXPECT_FALSE(spell_of(std::string(100, 'w') + std::string(20, 'l'))) << "not for long enough";
-  EXPECT_FALSE(spell_of(std::string(100, 'l') + std::string(20, 'w'))) << "it works again";
-  EXPECT_FALSE(spell_of(gap + 'w' + gap + 'w' + gap + 'w')) << "it reports seldom";
-  EXPECT_FALSE(spell_of(std::string(60, 'w'), /*completed=*/true)) << "it was finishing";
+  EXPECT_FALSE(idle_period_of("")) << "it says nothing";
+  EXPECT_FALSE(idle_period_of("ww")) << "it says too little";
+  EXPECT_FALSE(idle_period_of(std::string(100, 'w') + std::string(20, 'l')))
+      << "not for long enough";
+  EXPECT_FALSE(idle_period_of(std::string(100, 'l') + std::string(20, 'w'))) << "it works again";
+  EXPECT_FALSE(idle_period_of(gap + 'w' + gap + 'w' + gap + 'w')) << "it reports seldom";
+  EXPECT_FALSE(idle_period_of(std::string(60, 'w'), /*completed=*/true)) << "it was finishing";
 }
 
 }  // namespace

@@ -15,16 +15,17 @@ constexpr Time kNow = kMarch + 20 * kDay;
 /// A pool of 16 GPUs that the teams a, b and c share equally. Jobs are numbered as they are added.
 class AdviceTest : public testing::Test {
  protected:
-  Waiting& wait(const std::string& team, double gpus, Duration expected = kHour,
-                Duration waited = kMinute) {
-    return waiting.emplace_back(Waiting{jobs_++, id_of(tree, team), gpus, kNow - waited, expected,
-                                        settings.max_min_runtime});
+  PendingJob& wait(const std::string& team, double gpus, Duration expected = kHour,
+                   Duration waited = kMinute) {
+    return waiting.emplace_back(PendingJob{jobs_++, id_of(tree, team), gpus, kNow - waited,
+                                           expected, settings.max_min_runtime});
   }
 
   /// `protected_for` and `left` count from now.
-  Running& run(const std::string& team, double gpus, Duration left, Duration protected_for = kDay) {
-    return running.emplace_back(
-        Running{jobs_++, id_of(tree, team), gpus, kNow + left, kNow + protected_for, kNow - kHour});
+  RunningJob& run(const std::string& team, double gpus, Duration left,
+                  Duration protected_for = kDay) {
+    return running.emplace_back(RunningJob{jobs_++, id_of(tree, team), gpus, kNow + left,
+                                           kNow + protected_for, kNow - kHour});
   }
 
   /// For the last day, `team` held the whole pool, while `while_waiting` asked for it.
@@ -37,23 +38,25 @@ class AdviceTest : public testing::Test {
 
   /// Such as "2:fast_lane! 0:fair_share": `!` starts now, `-N` preempts N, `@` is reserved for.
   std::string advice(Policy policy = Policy::kFairShare) {
-    Present present{kNow, 16, std::vector<double>(tree.size()), std::vector<double>(tree.size())};
-    for (const Running& job : running) {
-      present.held[job.team] += job.gpus;
+    CurrentDemand current{kNow, 16, std::vector<double>(tree.size()),
+                          std::vector<double>(tree.size())};
+    for (const RunningJob& job : running) {
+      current.held[job.team] += job.gpus;
     }
-    for (const Waiting& job : waiting) {
-      present.awaited[job.team] += job.gpus;
+    for (const PendingJob& job : waiting) {
+      current.pending[job.team] += job.gpus;
     }
-    const auto standings = standings_of(usage.ledger(tree, settings.half_life, {}), present);
+    const auto statuses = team_statuses(usage.ledger(tree, settings.half_life, {}), current);
     std::string text;
-    for (const Place& place : advise(policy, {kNow, pool_gpus, 1, waiting, running, starts},
-                                     {tree, standings, settings}, 100)) {
-      text += (text.empty() ? "" : " ") + std::to_string(place.job) + ':';
-      text += std::string{name_of(place.reason)} + (place.starts_now ? "!" : "");
-      for (const JobId victim : place.preempts) {
+    for (const Decision& decision : advise(policy, {kNow, pool_gpus, 1, waiting, running, starts},
+                                           {tree, statuses, settings}, 100)) {
+      text += (text.empty() ? "" : " ") + std::to_string(decision.job) + ':';
+      text += std::string{name_of(decision.reason)} + (decision.starts_now ? "!" : "");
+      for (const JobId victim : decision.preempts) {
         text += '-' + std::to_string(victim);
       }
-      text += place.reserved_for ? '@' + std::to_string((*place.reserved_for - kNow) / kHour) : "";
+      text += decision.reserved_for ? '@' + std::to_string((*decision.reserved_for - kNow) / kHour)
+                                    : "";
     }
     return text;
   }
@@ -62,9 +65,9 @@ class AdviceTest : public testing::Test {
   BudgetTree tree{{}, "east", 1, {{"a", 1}, {"b", 1}, {"c", 1}}};
   Usage usage{{}, ClusterSize{16}};
   std::optional<double> pool_gpus = 16;
-  std::vector<Waiting> waiting;
-  std::vector<Running> running;
-  std::vector<Start> starts;
+  std::vector<PendingJob> waiting;
+  std::vector<RunningJob> running;
+  std::vector<Departure> starts;
 
  private:
   JobId jobs_ = 0;
@@ -154,7 +157,7 @@ TEST_F(AdviceTest, ATeamThatIsOverBudgetPreemptsNobody) {
   EXPECT_EQ(advice(), "1:fair_share@5");
 }
 
-TEST_F(AdviceTest, AJobIsOverdueOnlyIfItsTeamsLineHasStoodStill) {
+TEST_F(AdviceTest, AJobIsOverdueOnlyIfItsTeamsQueueHasStoodStill) {
   hog("a", "b");
   pool_gpus.reset();
   wait("a", 16, kHour, 8 * kDay);

@@ -42,16 +42,16 @@ void expect_sound(const Replay& result, std::span<const TraceJob> trace) {
   std::map<Time, double> changes;
   std::map<JobId, int> finishes;
   double held_gpu_hours = 0;
-  for (const Stint& stint : result.stints) {
-    const TraceJob& its = trace[stint.job];
-    EXPECT_GE(stint.ran.from, its.submitted);
-    if (stint.was_preempted) {
-      EXPECT_GE(to_seconds(stint.ran.to - stint.ran.from), its.descriptors.min_runtime_s);
+  for (const ReplayedAttempt& attempt : result.attempts) {
+    const TraceJob& its = trace[attempt.job];
+    EXPECT_GE(attempt.ran.from, its.submitted);
+    if (attempt.was_preempted) {
+      EXPECT_GE(to_seconds(attempt.ran.to - attempt.ran.from), its.descriptors.min_runtime_s);
     }
-    changes[stint.ran.from] += *its.descriptors.gpus;
-    changes[stint.ran.to] -= *its.descriptors.gpus;
-    finishes[stint.job] += stint.was_preempted ? 0 : 1;
-    held_gpu_hours += *its.descriptors.gpus * in_hours(stint.ran.to - stint.ran.from);
+    changes[attempt.ran.from] += *its.descriptors.gpus;
+    changes[attempt.ran.to] -= *its.descriptors.gpus;
+    finishes[attempt.job] += attempt.was_preempted ? 0 : 1;
+    held_gpu_hours += *its.descriptors.gpus * in_hours(attempt.ran.to - attempt.ran.from);
   }
   double held = 0;
   for (const auto& [time, change] : changes) {
@@ -74,7 +74,7 @@ TEST(ReplayTest, EveryPolicyFinishesEveryJobWithinTheClusterAndAccountsForEveryH
       SCOPED_TRACE(testing::Message() << name_of(policy) << ", seed " << seed);
       const Replay result = replay(trace, policy, {kGpus}, tree, site);
       expect_sound(result, trace);
-      preemptions += std::ranges::count(result.stints, true, &Stint::was_preempted);
+      preemptions += std::ranges::count(result.attempts, true, &ReplayedAttempt::was_preempted);
     }
   }
   EXPECT_GT(preemptions, 100);
@@ -96,9 +96,9 @@ TEST(ReplayTest, TheClusterGrowsAndShrinksAndStillRunsWhatItHasTaken) {
                           job("a", 16, 3 * kHour, kHour)};
   const ClusterSize size{8, {{kMarch + kHour, 16}, {kMarch + 3 * kHour, 4}}};
   const Replay result = replay(trace, Policy::kFifo, size, BudgetTree{{}, "east"}, {});
-  ASSERT_EQ(result.stints.size(), 3);
-  EXPECT_EQ(result.stints[0].ran.from, kMarch + kHour);
-  EXPECT_EQ(result.stints[2].ran.from, kMarch + 4 * kHour);
+  ASSERT_EQ(result.attempts.size(), 3);
+  EXPECT_EQ(result.attempts[0].ran.from, kMarch + kHour);
+  EXPECT_EQ(result.attempts[2].ran.from, kMarch + 4 * kHour);
   EXPECT_EQ(result.capacity_gpu_hours, 8 + 4 * 16);
 }
 
@@ -122,14 +122,38 @@ Outcome contest(Policy policy, double weight_of_b) {
 }
 
 TEST(ReplayTest, FairShareDeliversWhatIsOwedWhereBackfillDoesNot) {
-  EXPECT_GT(contest(Policy::kFairShare, 1).statement.total().delivered_ratio(), 0.98);
-  EXPECT_LT(contest(Policy::kBackfill, 1).statement.total().delivered_ratio(), 0.8);
+  EXPECT_GT(contest(Policy::kFairShare, 1).by_team.total().delivered_ratio(), 0.98);
+  EXPECT_LT(contest(Policy::kBackfill, 1).by_team.total().delivered_ratio(), 0.8);
 }
 
 TEST(ReplayTest, EvenATeamWithoutWeightDoesNotStarve) {
   const Outcome outcome = contest(Policy::kFairShare, 0);
   EXPECT_GE(outcome.longest_wait_at_front, 7 * kDay);
   EXPECT_LE(outcome.longest_wait_at_front, 7 * kDay + 4 * kHour);
+}
+
+TEST(TraceTest, HasTheSizesThatItsJobsMetOrElseTheirPeak) {
+  const auto attempt = [](const char* name, double gpus, Duration start, Duration end) {
+    return runtime::Attempt{"east", name, {.gpus = gpus}, kMarch, kMarch + start, kMarch + end};
+  };
+  const std::vector attempts{attempt("b", 8, {}, kHour), attempt("a", 4, {}, 3 * kHour),
+                             attempt("c", 6, kHour, 2 * kHour)};
+  const Trace unsized = make_trace(attempts, std::nullopt, Runtimes::kActual, {});
+  EXPECT_EQ(unsized.size.gpus, 12);
+  EXPECT_EQ(unsized.jobs.at(0).predicted, 3 * kHour) << "ties go by name, not by end";
+
+  const ClusterSize size{64, {{kMarch - kDay, 16}, {kMarch + kHour, 32}, {kMarch + kDay, 128}}};
+  const Trace sized = make_trace(attempts, size, Runtimes::kLimit, {});
+  EXPECT_EQ(replayed_size(sized, {}).at(kMarch), 16);
+  EXPECT_EQ(replayed_size(sized, {.load = 2}).at(kMarch), 32);
+}
+
+TEST(ScenarioTest, RefusesWhatWouldNotEndInReasonableTime) {
+  const std::vector trace{job("a", 8, {}, 100 * kDay), job("a", 8, 20 * kDay, kHour)};
+  EXPECT_EQ(find_oversize(trace, {}, 8), std::nullopt);
+  EXPECT_EQ(find_oversize(trace, {.load = 0.01}, 1), Oversize::kOverACentury);
+  EXPECT_EQ(find_oversize(trace, {.debug_jobs_per_day = 10'000}, 8), Oversize::kTooManyAddedJobs);
+  EXPECT_EQ(find_oversize(trace, {.length = kDay, .debug_jobs_per_day = 10'000}, 8), std::nullopt);
 }
 
 TEST(ScenarioTest, CompressesToTheLoadAndAddsWhatIsAskedFor) {
@@ -139,7 +163,7 @@ TEST(ScenarioTest, CompressesToTheLoadAndAddsWhatIsAskedFor) {
     trace.push_back(job("a", 8, index * kDay, 10 * kHour));
   }
   trace[0].descriptors.min_runtime_s = 5;
-  const auto result = staged(
+  const auto result = apply_scenario(
       trace, {.load = 2.5, .length = 10 * kDay, .adds_min_runtimes = true, .debug_jobs_per_day = 3},
       kGpus, {});
   EXPECT_TRUE(std::ranges::is_sorted(result, {}, &TraceJob::submitted));

@@ -1,4 +1,4 @@
-#include "answers/power/fed_jobs.h"
+#include "answers/power/transient_jobs.h"
 
 #include <algorithm>
 #include <unordered_map>
@@ -57,9 +57,8 @@ void add_jobs(const state::Snapshot& snapshot, std::string_view cluster,
   std::unordered_map<std::string_view, TransientJobs::Nodes> nodes_by_board;
   for (const Rack& rack : power::cluster_spec(*snapshot.site, cluster).racks) {
     const std::vector<std::string> names = nodes_in_rack(snapshot.store, cluster, rack);
-    nodes_by_board[rack.board].insert(names.begin(), names.end());
-    for (const std::string_view above : hierarchy.ancestors(rack.board)) {
-      nodes_by_board[above].insert(names.begin(), names.end());
+    for (const std::string_view board : hierarchy.path_to_root(rack.board)) {
+      nodes_by_board[board].insert(names.begin(), names.end());
     }
   }
   std::vector<TransientJobs> searches;
@@ -75,7 +74,8 @@ void add_jobs(const state::Snapshot& snapshot, std::string_view cluster,
   find_jobs(snapshot.store, cluster, searches);
   for (TransientJobs& search : searches) {
     for (power::FedJob& job : search.finish()) {
-      job.did[power::Trigger::kCheckpoint] = checkpointed(snapshot.store, cluster, job.job, search);
+      job.coincided[power::Trigger::kCheckpoint] =
+          checkpointed(snapshot.store, cluster, job.job, search);
     }
   }
 }

@@ -1,4 +1,4 @@
-#include "models/power/sums.h"
+#include "models/power/parent_inference.h"
 
 #include <algorithm>
 #include <array>
@@ -21,16 +21,17 @@ namespace {
 using Series = std::vector<double>;
 using Indices = std::vector<std::size_t>;
 
-/// A parent's mean load over its children's: meters err by a percent or two, and cables lose some.
+/// Bounds on a parent's mean load over its children's: meters err by a percent or two, and cables
+/// lose some.
 constexpr double kLeastRatio = 0.98;
 constexpr double kGreatestRatio = 1.05;
-/// How far a parent may stray from its children's sum, as a share of its load.
-constexpr double kMostScatter = 0.03;
+/// The greatest RMS difference between a parent and its children's sum, as a share of its load.
+constexpr double kMaxResidualShare = 0.03;
 constexpr double kMeterNoise = 0.005;
-/// Scatter this small beside the parent's own variation is rounding.
+/// A residual below this share of the parent's own variation is only rounding.
 constexpr double kExactShare = 1e-3;
-/// About how often unrelated loads may pass for a sum.
-constexpr double kChance = 1e-6;
+/// The probability, roughly, with which unrelated loads may pass for a sum.
+constexpr double kFalsePositiveRate = 1e-6;
 constexpr std::size_t kMostChildrenAtOnce = 64;
 /// A meter with fewer samples than this, and than half of another's, is not compared.
 constexpr std::size_t kEnoughSamples = 30;
@@ -39,8 +40,8 @@ double mean_of(const Series& series) {
   return std::reduce(series.begin(), series.end()) / static_cast<double>(series.size());
 }
 
-/// The root mean square of `target` less `shape` at the same mean, over the `kept` closest samples.
-double scatter(const Series& target, const Series& shape, std::size_t kept) {
+/// Scales `shape` to the mean of `target`, and gives the RMS of their `kept` smallest differences.
+double rms_residual(const Series& target, const Series& shape, std::size_t kept) {
   const double scale = mean_of(target) / mean_of(shape);
   Series squares(target.size());
   std::ranges::transform(target, shape, squares.begin(), [&](double one, double other) {
@@ -51,7 +52,7 @@ double scatter(const Series& target, const Series& shape, std::size_t kept) {
   return std::sqrt(mean_of(squares));
 }
 
-/// 1 for a name that says it is a total, -1 for one of what a switchboard feeds, and otherwise 0.
+/// A meter's level by its name: 1 for a total, -1 for equipment that a switchboard feeds, else 0.
 int level_of(std::string_view board) {
   constexpr std::array<std::pair<std::string_view, int>, 4> kWords{
       {{"pdu", -1}, {"rpp", -1}, {"busway", -1}, {"total", 1}}};
@@ -61,10 +62,11 @@ int level_of(std::string_view board) {
   return found == kWords.end() ? 0 : found->second;
 }
 
-/// As `msb-1/a` extends `msb-1`, and `msb-10` does not.
-bool extends(std::string_view name, std::string_view stem) {
-  return name.size() > stem.size() && name.starts_with(stem) &&
-         std::isalnum(static_cast<unsigned char>(name[stem.size()])) == 0;
+/// Whether `name` is `prefix`, a separator and more: `msb-1/a` extends `msb-1`, and `msb-10` does
+/// not.
+bool extends(std::string_view name, std::string_view prefix) {
+  return name.size() > prefix.size() && name.starts_with(prefix) &&
+         std::isalnum(static_cast<unsigned char>(name[prefix.size()])) == 0;
 }
 
 struct Column {
@@ -74,9 +76,10 @@ struct Column {
   int level = 0;
 };
 
-/// The meters' loads side by side, in the periods in which all have one. `sample` takes a period's.
+/// The meters' loads in the periods in which all have one, in order of mean load. `sample` reduces
+/// a period's readings to one load.
 template <class Sample>
-std::vector<Column> line_up(std::span<const Meter> meters, Duration period, Sample sample) {
+std::vector<Column> align_loads(std::span<const Meter> meters, Duration period, Sample sample) {
   constexpr Duration kHold = 15 * kMinute;
   std::set<Time> starts;
   for (const Meter& meter : meters) {
@@ -96,8 +99,8 @@ std::vector<Column> line_up(std::span<const Meter> meters, Duration period, Samp
     for (const Time start : starts) {
       next =
           std::find_if(next, samples.end(), [&](const auto& each) { return each.first > start; });
-      const bool stands = next != samples.begin() && start - std::prev(next)->first <= kHold;
-      watts.push_back(stands ? std::prev(next)->second : -1);
+      const bool is_held = next != samples.begin() && start - std::prev(next)->first <= kHold;
+      watts.push_back(is_held ? std::prev(next)->second : -1);
     }
     const auto known = static_cast<std::size_t>(
         std::ranges::count_if(watts, [](double each) { return each >= 0; }));
@@ -121,9 +124,9 @@ std::vector<Column> line_up(std::span<const Meter> meters, Duration period, Samp
   return columns;
 }
 
-class SumSearch {
+class ParentSearch {
  public:
-  SumSearch(std::vector<Column> columns, Hierarchy& hierarchy)
+  ParentSearch(std::vector<Column> columns, Hierarchy& hierarchy)
       : columns_{std::move(columns)}, hierarchy_{hierarchy} {
     products_.assign(columns_.size(), Series(columns_.size()));
     for (std::size_t one = 0; one < columns_.size(); ++one) {
@@ -135,7 +138,8 @@ class SumSearch {
     }
   }
 
-  /// From the least load up, so that a board has taken its PDUs before the main above it is tried.
+  /// Tries parents from the least load up, so that a board has its PDUs before the main above it is
+  /// tried.
   void run() {
     for (std::size_t parent = 2; parent < columns_.size(); ++parent) {
       for (const std::size_t child : children_of(parent)) {
@@ -206,7 +210,8 @@ class SumSearch {
     for (const std::size_t each : taken) {
       unexplained -= with_target(each);
     }
-    // Of each meter, what those chosen so far leave: its product with the target, and with itself.
+    // Each meter's residual after those chosen so far: its product with the target, and with
+    // itself.
     Series along;
     Series own;
     for (const std::size_t index : pool) {
@@ -275,24 +280,26 @@ class SumSearch {
     if (ratio < kLeastRatio || ratio > kGreatestRatio) {
       return false;
     }
-    // Each further load that the sum explains makes a chance fit less likely.
+    // Each further distinct load that the sum explains makes a chance fit less likely.
     const auto changes = static_cast<double>(std::set(watts.begin(), watts.end()).size() - 1);
-    const double telling_share =
-        changes < 2 ? 0 : std::min(1.0 / 3, std::pow(kChance, 1 / changes));
+    const double significant_share =
+        changes < 2 ? 0 : std::min(1.0 / 3, std::pow(kFalsePositiveRate, 1 / changes));
     const auto fits = [&](std::size_t kept) {
-      const double off = scatter(watts, sum, kept);
-      const double variation = scatter(watts, Series(samples, 1), kept);
+      const double residual = rms_residual(watts, sum, kept);
+      const double variation = rms_residual(watts, Series(samples, 1), kept);
       // The best of the simpler explanations: a flat load, or one that follows only some children.
-      double rival =
-          std::min({variation, scatter(watts, halves[0], kept), scatter(watts, halves[1], kept)});
+      double simpler_residual = std::min(
+          {variation, rms_residual(watts, halves[0], kept), rms_residual(watts, halves[1], kept)});
       for (const std::size_t child : children) {
-        rival = std::min(rival, scatter(watts, columns_[child].watts, kept));
+        simpler_residual =
+            std::min(simpler_residual, rms_residual(watts, columns_[child].watts, kept));
       }
       const double mean = columns_[parent].mean;
       const bool varies = changes >= 2 && variation > kExactShare * mean;
-      return off <= kMostScatter * mean &&
-             ((names_agree && off <= rival + kMeterNoise * mean) ||
-              (varies && (off < kExactShare * variation || off < telling_share * rival)));
+      return residual <= kMaxResidualShare * mean &&
+             ((names_agree && residual <= simpler_residual + kMeterNoise * mean) ||
+              (varies && (residual < kExactShare * variation ||
+                          residual < significant_share * simpler_residual)));
     };
     // Meters that are read seconds apart disagree when the load steps, hence the second try.
     return fits(samples) || (samples >= kEnoughSamples && fits(samples - samples / 10));
@@ -311,9 +318,9 @@ void infer_parents(std::span<const Meter> meters, Duration period, Hierarchy& hi
   const auto peak = [](Readings some) {
     return std::ranges::max(some, {}, &PowerReading::watts).watts;
   };
-  SumSearch{line_up(meters, period, last), hierarchy}.run();
+  ParentSearch{align_loads(meters, period, last), hierarchy}.run();
   if (period == kMinute) {
-    SumSearch{line_up(meters, period, peak), hierarchy}.run();
+    ParentSearch{align_loads(meters, period, peak), hierarchy}.run();
   }
 }
 

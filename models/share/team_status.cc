@@ -1,4 +1,4 @@
-#include "models/share/standing.h"
+#include "models/share/team_status.h"
 
 #include <algorithm>
 
@@ -7,38 +7,37 @@
 namespace fleetpulse::share {
 namespace {
 
-/// By enough to be worth a preemption.
+/// Whether `value` is over `bound` by more than 1%. Less is not worth a preemption.
 bool exceeds(double value, double bound) {
   return value > bound * 1.01 + 1e-9;
 }
 
 }  // namespace
 
-std::vector<Standing> standings_of(const Ledger& ledger, Present present) {
+std::vector<TeamStatus> team_statuses(const Ledger& ledger, CurrentDemand current) {
   const BudgetTree& tree = ledger.tree();
-  tree.roll_up(present.held);
-  tree.roll_up(present.awaited);
+  tree.roll_up(current.held);
+  tree.roll_up(current.pending);
   std::vector<double> demand(tree.size());
-  std::ranges::transform(present.held, present.awaited, demand.begin(), std::plus{});
-  const std::vector<double> nominal = tree.nominal_gpus(present.now, present.gpus);
-  const std::vector<double> due = divide(tree, nominal, demand, present.gpus);
+  std::ranges::transform(current.held, current.pending, demand.begin(), std::plus{});
+  const std::vector<double> nominal = tree.nominal_gpus(current.now, current.gpus);
+  const std::vector<double> due = divide(tree, nominal, demand, current.gpus);
 
-  std::vector<Standing> standings(tree.size());
+  std::vector<TeamStatus> statuses(tree.size());
   std::vector<bool> is_under_spent_budget(tree.size());
   for (TeamId team = kRoot; team < tree.size(); ++team) {
-    const Budget* const budget = tree.budget_at(team, present.now);
-    Standing& standing = standings[team];
-    standing = {.nominal_gpus = nominal[team], .decayed = ledger.decayed(team, present.now)};
-    standing.has_spent_budget =
-        budget != nullptr && budget->gpu_hours &&
-        ledger.spent(team, budget->period, present.now) >= *budget->gpu_hours;
+    const Budget* const budget = tree.budget_at(team, current.now);
+    TeamStatus& status = statuses[team];
+    status = {.nominal_gpus = nominal[team], .decayed = ledger.decayed(team, current.now)};
+    status.has_spent_budget = budget != nullptr && budget->gpu_hours &&
+                              ledger.spent(team, budget->period, current.now) >= *budget->gpu_hours;
     is_under_spent_budget[team] =
-        standing.has_spent_budget || is_under_spent_budget[tree[team].parent];
-    const auto& [asked, owed, received] = standing.decayed;
-    standing.is_over_budget = is_under_spent_budget[team] || exceeds(received, owed) ||
-                              (!exceeds(owed, received) && exceeds(present.held[team], due[team]));
+        status.has_spent_budget || is_under_spent_budget[tree[team].parent];
+    const auto& [asked, owed, received] = status.decayed;
+    status.is_over_budget = is_under_spent_budget[team] || exceeds(received, owed) ||
+                            (!exceeds(owed, received) && exceeds(current.held[team], due[team]));
   }
-  return standings;
+  return statuses;
 }
 
 std::optional<Drawdown> drawdown_of(const Ledger& ledger, TeamId team, Time known_from, Time now) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Notices from their readings that one meter's load is the sum of others'.
+// Infers that a meter is the parent of others when its load is the sum of theirs.
 
 #include <cstddef>
 #include <span>

@@ -1,4 +1,4 @@
-#include "models/power/sums.h"
+#include "models/power/parent_inference.h"
 
 #include <gtest/gtest.h>
 
@@ -58,7 +58,7 @@ class MeteredHall {
   double job_ = 1;
 };
 
-TEST(Sums, FindsEveryLevelAmongOtherBoardsDespiteLossesAndErrors) {
+TEST(ParentInference, FindsEveryLevelAmongOtherBoardsDespiteLossesAndErrors) {
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
     MeteredHall hall{seed, 0.3, 0.1};
     Parents expected;
@@ -81,7 +81,7 @@ TEST(Sums, FindsEveryLevelAmongOtherBoardsDespiteLossesAndErrors) {
   }
 }
 
-TEST(Sums, DoesNotMistakeFlatOrSimilarLoadsThatHappenToAddUp) {
+TEST(ParentInference, DoesNotMistakeFlatOrSimilarLoadsThatHappenToAddUp) {
   for (std::uint64_t seed = 0; seed < 30; ++seed) {
     for (const auto& [job_share, own_share] : {std::pair{0.0, 0.0}, {0.0, 0.01}, {0.4, 0.01}}) {
       for (const int minutes : {1, 3, 8, 60}) {
@@ -99,7 +99,7 @@ TEST(Sums, DoesNotMistakeFlatOrSimilarLoadsThatHappenToAddUp) {
   }
 }
 
-TEST(Sums, TakesAnExactSumOfLoadsInProportionAndOneWithAFlatPart) {
+TEST(ParentInference, TakesAnExactSumOfLoadsInProportionAndOneWithAFlatPart) {
   MeteredHall hall{1, 0.3, 0};
   const auto in_proportion = [&] {
     return Loads{{"a", hall.load(7e5)}, {"b", hall.load(4e5)}, {"c", hall.load(3e5)}};
@@ -111,7 +111,7 @@ TEST(Sums, TakesAnExactSumOfLoadsInProportionAndOneWithAFlatPart) {
   EXPECT_EQ(hall.parents_after(5, partly_flat), (Parents{{"b", "a"}, {"c", "a"}}));
 }
 
-TEST(Sums, TakesAFlatSumWhereTheNamesAgree) {
+TEST(ParentInference, TakesAFlatSumWhereTheNamesAgree) {
   MeteredHall hall{1, 0, 0};
   const auto of = [&](const Loads& loads) { return hall.parents_after(1, [&] { return loads; }); };
   EXPECT_EQ(of({{"msb", 7e5}, {"PDU1", 4e5}, {"PDU2", 3e5}, {"ups", 4e5}}),
@@ -122,7 +122,7 @@ TEST(Sums, TakesAFlatSumWhereTheNamesAgree) {
   EXPECT_EQ(of({{"msb", 9e5}, {"pdu1", 4e5}, {"pdu2", 3e5}}), Parents{});
 }
 
-TEST(Sums, NamesDoNotOutweighReadingsThatFollowOnlyOneMeter) {
+TEST(ParentInference, NamesDoNotOutweighReadingsThatFollowOnlyOneMeter) {
   MeteredHall hall{1, 0, 0.03};
   const auto loads = [&] {
     const double watts = hall.load(4e5);

@@ -1,4 +1,4 @@
-#include "models/share/statement.h"
+#include "models/share/team_report.h"
 
 #include <algorithm>
 
@@ -34,7 +34,7 @@ bool TreeOrder::operator()(const std::string& one, const std::string& other) con
   return std::ranges::lexicographical_compare(one, other, {}, rank, rank);
 }
 
-void Statement::add_balances(const BudgetTree& tree, std::span<const Balance> totals) {
+void TeamReport::add_balances(const BudgetTree& tree, std::span<const Balance> totals) {
   for (TeamId team = kRoot; team < tree.size(); ++team) {
     const Balance& its = totals[team];
     if (tree[team].children.empty() && its.asked > 0) {
@@ -46,19 +46,19 @@ void Statement::add_balances(const BudgetTree& tree, std::span<const Balance> to
   }
 }
 
-void Statement::add_budgets(const std::string& cluster, const Ledger& ledger, Time known_from,
-                            Time now) {
+void TeamReport::add_budgets(const std::string& cluster, const Ledger& ledger, Time known_from,
+                             Time now) {
   const BudgetTree& tree = ledger.tree();
   for (TeamId team = kRoot; team < tree.size(); ++team) {
     if (const Budget* const budget = tree.budget_at(team, now)) {
-      add(tree, team, [](TeamFigures&) {});  // So that its parents are listed too.
+      add(tree, team, [](TeamFigures&) {});  // Lists its ancestors too.
       teams_[tree[team].path].budgets.push_back(
           {cluster, *budget, drawdown_of(ledger, team, known_from, now)});
     }
   }
 }
 
-void Statement::add_members(const BudgetTree& tree, const TeamDemands& teams, Time now) {
+void TeamReport::add_members(const BudgetTree& tree, const TeamDemands& teams, Time now) {
   for (const auto& [team, gpu_hours] : teams) {
     const TeamId leaf = tree.place(team, now);
     const auto listed = teams_.find(tree[leaf].path);
@@ -68,8 +68,8 @@ void Statement::add_members(const BudgetTree& tree, const TeamDemands& teams, Ti
   }
 }
 
-void Statement::add_attempt(const BudgetTree& tree, TeamId leaf, const Descriptors& job,
-                            const AttemptUse& use) {
+void TeamReport::add_attempt(const BudgetTree& tree, TeamId leaf, const Descriptors& job,
+                             const AttemptUse& use) {
   add(tree, leaf, [&](TeamFigures& team) {
     if (use.wait_s) {
       team.waits_s[from_name<Kind>(job.kind).value_or(Kind::kOther)].push_back(*use.wait_s);
@@ -81,19 +81,19 @@ void Statement::add_attempt(const BudgetTree& tree, TeamId leaf, const Descripto
   });
 }
 
-void Statement::add_unstarted_wait(const BudgetTree& tree, TeamId leaf, Duration wait) {
+void TeamReport::add_unstarted_wait(const BudgetTree& tree, TeamId leaf, Duration wait) {
   add(tree, leaf, [&](TeamFigures& team) { team.unstarted_waits_s.push_back(to_seconds(wait)); });
 }
 
-void Statement::add(const BudgetTree& tree, TeamId leaf,
-                    const std::function<void(TeamFigures&)>& change) {
+void TeamReport::add(const BudgetTree& tree, TeamId leaf,
+                     const std::function<void(TeamFigures&)>& change) {
   for (TeamId team = leaf; team != kRoot; team = tree[team].parent) {
     change(teams_[tree[team].path]);
   }
   change(teams_.begin()->second);
 }
 
-std::vector<std::string> Statement::ranked_teams() const {
+std::vector<std::string> TeamReport::ranked_teams() const {
   std::vector<std::string> paths;
   std::ranges::copy(teams_below_root() | std::views::keys, std::back_inserter(paths));
   std::ranges::stable_sort(paths, std::greater{}, [&](const std::string& path) {
@@ -103,7 +103,7 @@ std::vector<std::string> Statement::ranked_teams() const {
   return paths;
 }
 
-std::optional<std::string> Statement::top_priority(const ShareSettings& settings) const {
+std::optional<std::string> TeamReport::top_priority(const ShareSettings& settings) const {
   std::vector<std::string> seen;
   std::ranges::copy(total().gpu_hours_by_priority | std::views::keys, std::back_inserter(seen));
   return share::top_priority(seen, settings);

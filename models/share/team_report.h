@@ -12,7 +12,7 @@
 
 #include "events/descriptors.h"
 #include "models/share/squatting.h"
-#include "models/share/standing.h"
+#include "models/share/team_status.h"
 
 namespace fleetpulse::share {
 
@@ -45,22 +45,22 @@ struct TeamFigures {
   std::map<std::string, double> gpu_hours_by_priority;
   Squatting squatting;
 
-  /// These two are absent where nothing was owed.
+  /// Both ratios are absent where nothing was owed.
   std::optional<double> received_ratio() const { return ratio(balance.received, balance.owed); }
   std::optional<double> delivered_ratio() const { return ratio(delivered_gpu_hours, balance.owed); }
   /// When the first of its budgets will be spent, if within that budget's period.
   std::optional<Time> runs_out() const;
-  /// Up to 20, largest first.
+  /// The names of up to 20 `members`, largest first.
   std::vector<std::string> largest_members() const;
 };
 
-/// Each team comes just before those below it.
+/// Orders paths so that each team comes just before the teams below it.
 struct TreeOrder {
   bool operator()(const std::string& one, const std::string& other) const;
 };
 
 /// The figures of one or more clusters' teams, by path. The root's path is empty.
-class Statement {
+class TeamReport {
  public:
   /// Takes one cluster's `totals` by team. Teams that asked for nothing are left out.
   void add_balances(const BudgetTree& tree, std::span<const Balance> totals);

@@ -21,7 +21,7 @@ std::vector<std::string> notes_on(const QueueAdvice& advice) {
   std::vector<std::string> notes;
   std::vector<std::string> of_unknown_size;
   std::size_t waiting_jobs = 0;
-  for (const PoolSummary& pool : advice.pools) {
+  for (const share::PoolSummary& pool : advice.pools) {
     waiting_jobs += static_cast<std::size_t>(pool.waiting_jobs);
     if (!pool.gpus && pool.waiting_jobs > 0) {
       of_unknown_size.push_back(pool.name.cluster);
@@ -41,8 +41,8 @@ std::vector<std::string> notes_on(const QueueAdvice& advice) {
   return notes;
 }
 
-std::string explanation_of(const QueuedJob& job) {
-  const share::Standing& standing = job.who.standing;
+std::string explanation_of(const share::QueuedJob& job) {
+  const share::TeamStatus& status = job.subject.status;
   switch (job.reason) {
     case share::Reason::kOverdue:
       return "it has been first in its team's line for too long";
@@ -58,31 +58,31 @@ std::string explanation_of(const QueuedJob& job) {
     case share::Reason::kInTurn:
       break;
   }
-  return fmt::format("{} has lately received {} GPU-hours and was owed {}{}", job.who.budget,
-                     number(standing.decayed.received), number(standing.decayed.owed),
-                     standing.has_spent_budget ? "; its budget is spent" : "");
+  return fmt::format("{} has lately received {} GPU-hours and was owed {}{}", job.subject.budget,
+                     number(status.decayed.received), number(status.decayed.owed),
+                     status.has_spent_budget ? "; its budget is spent" : "");
 }
 
-void describe_pool_name(json::Object& out, const PoolName& pool) {
+void describe_pool_name(json::Object& out, const share::PoolName& pool) {
   out.field("cluster", pool.cluster);
   out.field("hardware", json::or_null(pool.hardware), "Null where the whole cluster is one pool");
 }
 
-void describe_advised_job(json::Object& out, const AdvisedJob& job) {
+void describe_advised_job(json::Object& out, const share::AdvisedJob& job) {
   describe_pool_name(out, job.pool);
   out.field("job", job.job);
   out.field("team", json::or_null(job.team));
   out.field("budget", job.budget, "The team that it counts under");
   out.field("gpus", job.gpus);
-  out.field("recent_gpu_hours", job.standing.decayed.received, "Of that team, decayed");
-  out.field("recent_owed_gpu_hours", job.standing.decayed.owed, "Of that team, decayed");
-  out.field("over_budget", job.standing.is_over_budget);
+  out.field("recent_gpu_hours", job.status.decayed.received, "Of that team, decayed");
+  out.field("recent_owed_gpu_hours", job.status.decayed.owed, "Of that team, decayed");
+  out.field("over_budget", job.status.is_over_budget);
 }
 
-void describe_queued_job(json::Object& out, const QueuedJob& job) {
+void describe_queued_job(json::Object& out, const share::QueuedJob& job) {
   out.name("QueuedJob");
   out.field("position", job.position, "In its pool, from 1");
-  describe_advised_job(out, job.who);
+  describe_advised_job(out, job.subject);
   out.field("waiting_since", job.waiting_since);
   out.field("expected_runtime_s", job.expected_runtime, "The predicted P90, up to its limit");
   out.field("reason", job.reason);
@@ -92,15 +92,15 @@ void describe_queued_job(json::Object& out, const QueuedJob& job) {
   out.field("reserved_for", job.reserved_for, "When the first job that must wait should fit");
 }
 
-void describe_preemptible_job(json::Object& out, const PreemptibleJob& job) {
+void describe_preemptible_job(json::Object& out, const share::PreemptibleJob& job) {
   out.name("PreemptibleJob");
-  describe_advised_job(out, job.who);
+  describe_advised_job(out, job.subject);
   out.field("preemptible_since", job.protected_until);
   out.field("unsaved_gpu_hours", json::known_if(job.reports_steps, job.unsaved_gpu_hours),
             "Since its last checkpoint. Null if it reports no steps");
 }
 
-void describe_node_drain(json::Object& out, const NodeDrain& drain) {
+void describe_node_drain(json::Object& out, const share::NodeDrain& drain) {
   out.name("NodeDrain");
   out.field("cluster", drain.cluster);
   out.field("node", drain.node);
@@ -108,7 +108,7 @@ void describe_node_drain(json::Object& out, const NodeDrain& drain) {
   out.field("drain_at", drain.drain_at, "When the last of its jobs may be stopped");
 }
 
-void describe_pool(json::Object& out, const PoolSummary& pool) {
+void describe_pool(json::Object& out, const share::PoolSummary& pool) {
   out.name("Pool");
   describe_pool_name(out, pool.name);
   out.field("gpus", pool.gpus, "In service, or still held by a job");

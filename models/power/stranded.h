@@ -2,17 +2,19 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "base/time.h"
+#include "models/site.h"
 
 namespace fleetpulse::power {
 
 class Hierarchy;
 struct Profile;
 
-/// Where one switchboard stands in a figure.
+/// One switchboard's load, as a figure for stranded power takes it.
 struct BoardLoad {
   std::string board;
   double load_watts = 0;
@@ -21,12 +23,13 @@ struct BoardLoad {
   std::optional<double> max_swing_ratio;
   Time last_reading;
   double last_watts = 0;
-  bool silent = false;     ///< In the figure for now: it stands at its last day's peak.
+  bool silent = false;     ///< It has no recent reading, so its last day's peak is used.
   bool is_summed = false;  ///< Set by `strand`: it has a limit, and no board above it has.
 
   /// Some exporters send 0 when they cannot measure, and no board that feeds GPUs draws nothing.
   bool reads_zero() const { return load_watts == 0 && gpus != 0; }
-  bool is_in_figures() const { return limit_watts && !(reads_zero() && gpus); }
+  bool has_failed_meter() const { return reads_zero() && gpus; }
+  bool is_in_figures() const { return limit_watts && !has_failed_meter(); }
 };
 
 /// One cluster's power. The figures are absent when no board has a limit.
@@ -35,17 +38,18 @@ struct Stranding {
   std::optional<double> load_watts;
   std::optional<double> stranded_watts;
   std::optional<double> stranded_ratio;
-  std::optional<double>
-      gpu_raise_watts;  ///< Also absent where a board has no load or `gpus` to go by.
+  /// How much more every GPU can draw. Also absent if a board is silent, or lacks a load or `gpus`.
+  std::optional<double> gpu_raise_watts;
   std::optional<std::string> tightest_board;
-  std::optional<double> stranded_gpus;   ///< How many more GPUs the stranded power would run,
-  std::optional<double> stranded_racks;  ///< or how many more compute racks.
+  std::optional<double> stranded_gpus;   ///< How many more GPUs the stranded power would run.
+  std::optional<double> stranded_racks;  ///< How many more compute racks it would run.
   std::vector<BoardLoad> boards;
   std::shared_ptr<const Hierarchy> hierarchy;  ///< May be null where there are no boards.
   std::shared_ptr<const Profile> profile;      ///< Null unless the minutes behind it were read.
 };
 
-/// The power that is left unusable once every GPU's draw has risen until one board is full.
-Stranding strand(std::vector<BoardLoad> boards, std::shared_ptr<const Hierarchy> hierarchy);
+/// Applies the formula of balance.h to `boards`. `racks` gives the size of a compute rack.
+Stranding strand(std::vector<BoardLoad> boards, std::shared_ptr<const Hierarchy> hierarchy,
+                 std::span<const Rack> racks = {});
 
 }  // namespace fleetpulse::power

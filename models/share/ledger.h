@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -8,13 +9,19 @@
 
 namespace fleetpulse::share {
 
+/// Absent unless `whole` is positive.
+inline std::optional<double> ratio(double part, double whole) {
+  return whole > 0 ? std::optional{part / whole} : std::nullopt;
+}
+
 /// Divides `supply` down the tree in proportion to `weights`. No team gets more than its `demand`,
 /// which is rolled up, and what one leaves goes to its siblings before anyone else. Teams without
 /// weight share equally what their siblings all leave.
 std::vector<double> divide(const BudgetTree& tree, std::span<const double> weights,
                            std::span<const double> demand, double supply);
 
-/// Up to one clock hour of a cluster. The lists are in GPU-hours by team, at the leaves alone.
+/// A cluster's usage in one clock hour, or part of one. The lists are in GPU-hours by team, and
+/// only leaves have values.
 struct Hour {
   TimeRange span;
   double capacity_gpu_hours = 0;
@@ -39,13 +46,13 @@ class Ledger {
   Ledger(const BudgetTree& tree, Duration half_life, std::string time_zone = "UTC");
 
   /// Hours come in order.
-  void book(Hour hour);
+  void add(Hour hour);
 
   const BudgetTree& tree() const { return *tree_; }
   const std::string& time_zone() const { return time_zone_; }
-  /// By team.
+  /// Indexed by TeamId.
   const std::vector<Balance>& totals() const { return totals_; }
-  /// With every hour counting half as much for each half-life before `now`.
+  /// The team's totals, with each hour counting half as much for each half-life before `now`.
   Balance decayed(TeamId team, Time now) const;
   /// What the team has received in the calendar period that holds `now`.
   double spent(TeamId team, BudgetPeriod period, Time now) const;
@@ -62,7 +69,7 @@ class Ledger {
   const BudgetTree* tree_;
   Duration half_life_;
   std::string time_zone_;
-  Time booked_until_ = kDistantPast;
+  Time added_until_ = kDistantPast;
   EnumMap<BudgetPeriod, Time> period_ends_;
   std::vector<Balance> totals_;
   std::vector<Account> accounts_;

@@ -7,11 +7,11 @@
 
 namespace fleetpulse::share {
 
-Duration protection_of(const Waiting& job) {
+Duration protection_of(const PendingJob& job) {
   return std::max(job.min_runtime, Duration{1});
 }
 
-Running as_started(const Waiting& job, Time now) {
+RunningJob as_started(const PendingJob& job, Time now) {
   return {.id = job.id,
           .team = job.team,
           .gpus = job.gpus,
@@ -22,7 +22,8 @@ Running as_started(const Waiting& job, Time now) {
 }
 
 bool is_blocking(std::string_view wait_reason) {
-  // Slurm prints the last in place of Resources when some of the job's nodes are out of service.
+  // Slurm gives "Nodes required for job are ..." instead of Resources when some of the job's nodes
+  // are out of service.
   constexpr auto kWaitsForGpus = names("none", "priority", "resources", "prolog", "cleaning",
                                        "scheddefer", "unschedulable", "nodes required for job are");
   const std::string reason = fold_case(wait_reason.substr(wait_reason.starts_with('(') ? 1 : 0));
@@ -34,6 +35,10 @@ bool is_blocking(std::string_view wait_reason) {
 Duration limit_of(const Descriptors& job, const Rules& rules) {
   const double most_s = to_seconds(rules.default_time_limit);
   return from_seconds(std::min(job.time_limit_s.value_or(most_s), most_s));
+}
+
+Duration within_limit(double runtime_s, const Descriptors& job, const Rules& rules) {
+  return from_seconds(std::min(runtime_s, to_seconds(limit_of(job, rules))));
 }
 
 Duration min_runtime_of(const Descriptors& job, const ShareSettings& settings) {

@@ -1,26 +1,16 @@
 #pragma once
 
-#include <optional>
 #include <span>
 #include <vector>
 
-#include "events/descriptors.h"
-#include "models/share/cluster_size.h"
 #include "models/share/pool.h"
+#include "models/share/trace.h"
 #include "models/site.h"
 
 namespace fleetpulse::share {
 
-/// A job of a trace.
-struct TraceJob {
-  Descriptors descriptors;  ///< With `gpus`.
-  Time submitted;
-  Duration runtime{0};                ///< What it really took, which no policy is told.
-  std::optional<Duration> predicted;  ///< Taken in place of its limit.
-};
-
-/// One stay of a job on the replayed cluster.
-struct Stint {
+/// One start of a job on the replayed cluster, until it finishes or is preempted.
+struct ReplayedAttempt {
   JobId job = 0;  ///< A position in the trace.
   Time waited_since;
   TimeRange ran;
@@ -28,8 +18,9 @@ struct Stint {
 };
 
 struct Replay {
-  std::vector<Stint> stints;  ///< In order of their ends. A job larger than the cluster has none.
-  TimeRange measured;         ///< From the first submission. The figures below are of this time.
+  std::vector<ReplayedAttempt>
+      attempts;        ///< In order of their ends. A job larger than the cluster has none.
+  TimeRange measured;  ///< From the first submission. The figures below cover this range.
   double capacity_gpu_hours = 0;
   double lost_gpu_hours = 0;    ///< Done again after a preemption, or spent on starting again.
   std::vector<Balance> totals;  ///< By team.

@@ -11,13 +11,13 @@ namespace {
 
 constexpr Duration kDebugLimit = 15 * kMinute;
 
-/// The standard's distributions differ between libraries, and its engines do not.
+/// Written out because the standard's distributions differ between libraries. Its engines do not.
 double uniform(std::mt19937_64& engine, double low, double high) {
   return std::lerp(low, high, std::ldexp(static_cast<double>(engine() >> 11), -53));
 }
 
-/// Keeps as many of the first jobs as would occupy `demand_gpus` for `length`, and spreads them
-/// over the time that they would.
+/// Keeps the first jobs, up to enough work to occupy `demand_gpus` for `length`. Then scales their
+/// submission times to span as long as that work would take.
 void compress(std::vector<TraceJob>& trace, double demand_gpus, std::optional<Duration> length) {
   double hours = 0;
   auto end = trace.begin();
@@ -27,11 +27,11 @@ void compress(std::vector<TraceJob>& trace, double demand_gpus, std::optional<Du
   trace.erase(end, trace.end());
   const Time first = trace.front().submitted;
   const double real_s = to_seconds(trace.back().submitted - first);
-  const double staged_s =
+  const double scaled_s =
       std::min(hours * to_seconds(kHour), length ? to_seconds(*length) : HUGE_VAL);
   for (TraceJob& job : trace) {
     const double part = real_s > 0 ? to_seconds(job.submitted - first) / real_s : 0;
-    job.submitted = first + from_seconds(part * staged_s);
+    job.submitted = first + from_seconds(part * scaled_s);
   }
 }
 
@@ -63,8 +63,8 @@ void add_debug_jobs(std::vector<TraceJob>& trace, double per_day, double most_gp
 
 }  // namespace
 
-std::vector<TraceJob> staged(std::vector<TraceJob> trace, const Scenario& scenario, double gpus,
-                             const ShareSettings& settings) {
+std::vector<TraceJob> apply_scenario(std::vector<TraceJob> trace, const Scenario& scenario,
+                                     double gpus, const ShareSettings& settings) {
   if (scenario.load) {
     compress(trace, *scenario.load * gpus, scenario.length);
   } else if (scenario.length) {
@@ -80,12 +80,24 @@ std::vector<TraceJob> staged(std::vector<TraceJob> trace, const Scenario& scenar
   return trace;
 }
 
-double gpu_hours_of(std::span<const TraceJob> trace) {
-  double gpu_hours = 0;
-  for (const TraceJob& job : trace) {
-    gpu_hours += *job.descriptors.gpus * in_hours(job.runtime);
+ClusterSize replayed_size(const Trace& trace, const Scenario& scenario) {
+  return scenario.load ? ClusterSize{trace.size.most_gpus({})} : trace.size;
+}
+
+std::optional<Oversize> find_oversize(std::span<const TraceJob> trace, const Scenario& scenario,
+                                      double gpus) {
+  const double work_days = gpu_hours_of(trace) / gpus / in_hours(kDay);
+  const double real_days =
+      to_seconds(trace.back().submitted - trace.front().submitted) / to_seconds(kDay);
+  double days = scenario.load ? work_days / *scenario.load : real_days;
+  days = scenario.length ? std::min(days, to_seconds(*scenario.length) / to_seconds(kDay)) : days;
+  if (std::max(days, work_days) > 10 * kMaxScenarioDays) {
+    return Oversize::kOverACentury;
   }
-  return gpu_hours;
+  if (days * scenario.debug_jobs_per_day > kMaxAddedJobs) {
+    return Oversize::kTooManyAddedJobs;
+  }
+  return std::nullopt;
 }
 
 }  // namespace fleetpulse::share

@@ -52,10 +52,15 @@ void Usage::add(Time time, const std::string& team, double price, double receive
   teams_[team] += (received_gpu_hours + waited_gpu_hours) * price;
 }
 
-void Usage::add_wait(TimeRange wait, const std::string& team, double price, double gpus) {
-  teams_.try_emplace(team);  // Even if it has only just begun to wait.
-  for_each_hour(known_part(wait),
-                [&](Time hour, double hours) { add(hour, team, price, 0, gpus * hours); });
+void Usage::add_waits(std::span<const WaitingJob> jobs, const Site& site) {
+  for (const WaitingJob& waiting : jobs) {
+    const Descriptors& job = waiting.descriptors;
+    const double price = price_of(job.hardware, site);
+    teams_.try_emplace(job.team);  // A team is listed even if its wait has only just begun.
+    for_each_hour(known_part({.from = waiting.since}), [&](Time hour, double hours) {
+      add(hour, job.team, price, 0, *job.gpus * hours);
+    });
+  }
 }
 
 void Usage::add_outage(TimeRange outage, double gpus) {
@@ -65,9 +70,7 @@ void Usage::add_outage(TimeRange outage, double gpus) {
 
 Ledger Usage::ledger(const BudgetTree& tree, Duration half_life, TimeRange range) const {
   Ledger ledger{tree, half_life, time_zone_};
-  for (auto each = hours_.lower_bound(range.from); each != hours_.end() && each->first < range.to;
-       ++each) {
-    const auto& [start, use] = *each;
+  for (const auto& [start, use] : hours_in(range)) {
     if (use.teams.empty()) {
       continue;
     }
@@ -81,7 +84,7 @@ Ledger Usage::ledger(const BudgetTree& tree, Duration half_life, TimeRange range
       hour.received[leaf] += its.received;
       hour.waited[leaf] += its.waited;
     }
-    ledger.book(std::move(hour));
+    ledger.add(std::move(hour));
   }
   return ledger;
 }
@@ -89,9 +92,7 @@ Ledger Usage::ledger(const BudgetTree& tree, Duration half_life, TimeRange range
 Usage::Supply Usage::supply(TimeRange range) const {
   Supply supply;
   double capacity_gpu_hours = size_ ? size_->gpu_hours(known_part(range)) : 0;
-  for (auto each = hours_.lower_bound(range.from); each != hours_.end() && each->first < range.to;
-       ++each) {
-    const auto& [start, use] = *each;
+  for (const auto& [start, use] : hours_in(range)) {
     capacity_gpu_hours += capacity_of(start, use) - installed_gpu_hours(start);
     supply.allocated_gpu_hours += use.plain.received;
     supply.waited_gpu_hours += use.plain.waited;
@@ -110,7 +111,7 @@ double Usage::installed_gpu_hours(Time hour) const {
   return size_ ? size_->gpu_hours(known_part(span_around(hour))) : 0;
 }
 
-// Never less than was allocated: a drained node runs its jobs to their end.
+// Capacity is never less than what was allocated, since a drained node runs its jobs to their end.
 double Usage::capacity_of(Time hour, const HourOfUse& use) const {
   return std::max(use.plain.received, installed_gpu_hours(hour) - use.down_gpu_hours);
 }

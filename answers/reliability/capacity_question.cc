@@ -8,6 +8,9 @@
 namespace fleetpulse::answers {
 namespace {
 
+using reliability::Capacity;
+using reliability::GpuUse;
+
 struct CapacityAnswer {
   std::optional<Time> as_of;
   std::vector<Capacity> clusters;
@@ -24,13 +27,13 @@ void describe_gpu_use(json::Object& out, const EnumMap<GpuUse, double>& gpus) {
   }
 }
 
-void describe_domain(json::Object& out, const Domain& domain) {
+void describe_domain(json::Object& out, const reliability::Domain& domain) {
   out.name("Domain");
   out.field("rack", domain.rack);
   out.field("gpus", domain.gpus, describe_gpu_use);
   out.field("spare_gpus_left", std::max(domain.margin_gpus, 0.));
   out.field("can_form_slice", domain.margin_gpus >= 0);
-  out.field("nodes_down", json::or_null(reliability::to_hostlist(domain.nodes_down)),
+  out.field("nodes_down", json::or_null(reliability::to_hostlist(domain.nodes_out)),
             "Those that are broken or drained, as a Slurm hostlist");
 }
 

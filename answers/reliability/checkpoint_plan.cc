@@ -5,7 +5,6 @@
 
 #include "answers/reliability/forecast.h"
 #include "models/goodput/running_attempt.h"
-#include "models/reliability/statistics.h"
 #include "state/tables/job_timeline.h"
 
 namespace fleetpulse::answers {
@@ -19,14 +18,10 @@ constexpr std::size_t kMaxJobsRead = 1000;
 constexpr std::size_t kCheckpointsRead = 6;
 constexpr Duration kLongestLookBack = 3 * kDay;
 
-struct Habit {
-  double interval_s = 0;
-  double write_s = 0;
-};
-
-/// Absent until it has blocked for two checkpoints in this attempt.
-std::optional<Habit> habit_of(const state::Snapshot& snapshot, const std::string& cluster,
-                              const RunningAttempt& running) {
+/// Absent until the job has blocked for two checkpoints in this attempt.
+std::optional<reliability::CheckpointTiming> recent_timing(const state::Snapshot& snapshot,
+                                                           const std::string& cluster,
+                                                           const RunningAttempt& running) {
   const Time since = std::max(running.account->attempt.start, snapshot.now - kLongestLookBack);
   std::vector<TimeRange> checkpoints;  // Latest first.
   state::walk_slices_back(snapshot.store, {cluster, running.job}, [&](const Slice& slice) {
@@ -39,17 +34,7 @@ std::optional<Habit> habit_of(const state::Snapshot& snapshot, const std::string
     }
     return slice.from >= since && checkpoints.size() <= kCheckpointsRead;
   });
-  std::vector<double> intervals_s;
-  std::vector<double> writes_s;
-  for (std::size_t index = 1; index < checkpoints.size(); ++index) {
-    const TimeRange later = checkpoints[index - 1];
-    intervals_s.push_back(to_seconds(later.from - checkpoints[index].to));
-    writes_s.push_back(to_seconds(later.to - later.from));
-  }
-  if (intervals_s.empty()) {
-    return std::nullopt;
-  }
-  return Habit{*reliability::percentile(intervals_s, 0.5), *reliability::percentile(writes_s, 0.5)};
+  return reliability::timing_of(checkpoints);
 }
 
 std::vector<const RunningAttempt*> largest_jobs(const state::Snapshot& snapshot,
@@ -75,17 +60,17 @@ void advise_running_jobs(const state::Snapshot& snapshot, const std::string& clu
     const double gpus = attempt.sizes.back().gpus;
     const std::optional per_hour = forecast.interruptions_per_hour(
         cluster, snapshot.site->hardware.canonical(attempt.descriptors.hardware), gpus);
-    const std::optional habit = per_hour ? habit_of(snapshot, cluster, *running) : std::nullopt;
-    if (!habit) {
+    const std::optional timing =
+        per_hour ? recent_timing(snapshot, cluster, *running) : std::nullopt;
+    if (!timing) {
       continue;
     }
     const reliability::CheckpointedJob model{
         .mtbf_s = to_seconds(kHour) / *per_hour,
-        .write_s = habit->write_s,
+        .write_s = timing->write_s,
         .restart_s = to_seconds(attempt.stretches.front().from - attempt.start)};
-    const double gain = model.goodput(model.best_interval_s()) - model.goodput(habit->interval_s);
-    advice.push_back({cluster, running->job, gpus, model, habit->interval_s,
-                      std::max(gain, 0.) * gpus * to_hours(kDay)});
+    advice.push_back({cluster, running->job, gpus, model, timing->interval_s,
+                      model.saving_gpu_hours_per_day(timing->interval_s, gpus)});
   }
 }
 
@@ -107,12 +92,9 @@ CheckpointPlan plan_checkpoints(const state::Snapshot& snapshot, const Selection
         "no infrastructure interruption has been seen in the last 90 days; give a rate as "
         "'mtbi_gpu_hours', 'failures_per_1000_node_days' or 'mtbf_s'");
   } else if (request.mtbf_s || request.gpus) {
-    const Rules& rules = snapshot.site->rules;
-    plan.model = {
-        .mtbf_s = request.mtbf_s ? *request.mtbf_s : to_seconds(kHour) / *observed_per_hour,
-        .write_s =
-            request.write_s.value_or(std::max(to_seconds(rules.assumed_checkpoint_cost), 1.)),
-        .restart_s = request.restart_s.value_or(to_seconds(rules.assumed_startup))};
+    plan.model = reliability::assumed_job(
+        request.mtbf_s ? *request.mtbf_s : to_seconds(kHour) / *observed_per_hour, request.write_s,
+        request.restart_s, snapshot.site->rules);
     if (!request.write_s) {
       plan.notes.emplace_back(
           "the time that a checkpoint blocks is assumed; give write_s (--write-s)");

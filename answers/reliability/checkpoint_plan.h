@@ -15,7 +15,7 @@ struct CheckpointRequest {
   std::optional<double> mtbf_s;
   std::optional<double> write_s;
   std::optional<double> restart_s;
-  std::optional<double> interval_s;  ///< One to compare with the best.
+  std::optional<double> interval_s;  ///< An interval to compare with the best.
   std::string hardware;              ///< Canonical. Empty for any.
 };
 
@@ -26,7 +26,7 @@ struct CheckpointAdvice {
   double gpus = 0;
   reliability::CheckpointedJob model;
   double interval_s = 0;
-  double saving_gpu_hours_per_day = 0;  ///< Were it to take the best interval.
+  double saving_gpu_hours_per_day = 0;  ///< If the job took the best interval.
 };
 
 struct CheckpointPlan {
@@ -35,7 +35,7 @@ struct CheckpointPlan {
   std::vector<std::string> notes;
 };
 
-/// The selection's range is not used. Of each cluster's running jobs it reads the 1,000 largest.
+/// The selection's range is not used. Only each cluster's 1,000 largest running jobs are read.
 CheckpointPlan plan_checkpoints(const state::Snapshot& snapshot, const Selection& selection,
                                 const CheckpointRequest& request);
 

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include "answers/reliability/checkpoint_plan.h"
-#include "answers/reliability/node_records.h"
 #include "answers/reliability/questions.h"
+#include "models/reliability/cluster_nodes.h"
 
 namespace fleetpulse::answers {
 namespace {
@@ -22,8 +22,11 @@ constexpr http::Number kNodeFailureRate{
     "failures_per_1000_node_days", "N", "The failure rate, by node", {0.001, 1e6}};
 constexpr http::Number kMtbf{
     "mtbf_s", "SECONDS", "The failure rate, as the whole job's time between failures", kSeconds};
-constexpr http::Number kGpusPerNode{
-    "node_gpus", "N", "GPUs in a node, for a rate by node", {1, kMaxDomainGpus}, kUsualGpusPerNode};
+constexpr http::Number kGpusPerNode{"node_gpus",
+                                    "N",
+                                    "GPUs in a node, for a rate by node",
+                                    {1, kMaxDomainGpus},
+                                    reliability::kUsualGpusPerNode};
 
 /// The job's time between failures, from whichever form of the failure rate is given.
 std::optional<double> given_mtbf_s(const http::Parameters& given, std::optional<double> gpus) {

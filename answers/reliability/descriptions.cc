@@ -40,7 +40,7 @@ void describe_fault(json::Object& out, const reliability::FaultId& fault) {
   out.field("time", fault.time, "When it was first reported");
 }
 
-void describe_waste(json::Object& out, const Waste& waste) {
+void describe_waste(json::Object& out, const reliability::Waste& waste) {
   out.name("Cost");
   out.field("gpu_hours", waste.gpu_hours());
   out.field("money", waste.money, "At the configured prices, without `unpriced_gpu_hours`");

@@ -4,7 +4,7 @@
 #include <ranges>
 #include <string>
 
-#include "events/node_name.h"
+#include "models/reliability/cluster_nodes.h"
 #include "state/tables/names.h"
 #include "state/tables/schema.h"
 
@@ -22,35 +22,6 @@ auto within(const std::vector<std::pair<Time, Value>>& sorted, TimeRange range) 
   return std::ranges::subrange(first_from(range.from), first_from(range.to)) | std::views::values;
 }
 
-/// Gives each node the repairs that were reported under another of its names.
-void share_repairs(std::map<std::string, reliability::NodeHistory>& nodes) {
-  std::map<std::string_view, std::vector<std::string>> names_by_short_name;
-  for (const auto& [name, history] : nodes) {
-    if (const std::string_view short_name = short_node_name(name); short_name != name) {
-      names_by_short_name[short_name].push_back(name);
-    }
-  }
-  for (auto& [short_name, names] : names_by_short_name) {
-    std::map<std::string, std::vector<reliability::Repair>> own;
-    names.emplace_back(short_name);
-    for (const std::string& name : names) {
-      own[name] = nodes[name].repairs;
-    }
-    for (const std::string& name : names) {
-      std::vector<reliability::Repair>& repairs = nodes[name].repairs;
-      for (const auto& [other, theirs] : own) {
-        if (other != name && may_be_same_node(name, other)) {
-          repairs.insert(repairs.end(), theirs.begin(), theirs.end());
-        }
-      }
-      std::ranges::sort(repairs);
-    }
-    if (nodes[names.back()].faults.empty()) {
-      nodes.erase(names.back());
-    }
-  }
-}
-
 }  // namespace
 
 std::map<std::string, reliability::NodeHistory> load_histories(const state::View& view,
@@ -66,12 +37,13 @@ std::map<std::string, reliability::NodeHistory> load_histories(const state::View
                        [&](Name node, Time, Name, Name, reliability::Repair&& repair) {
                          nodes[std::string{node}].repairs.push_back(std::move(repair));
                        });
-  share_repairs(nodes);
+  reliability::share_repairs_among_names(nodes);
   return nodes;
 }
 
-std::vector<TimeRange> down_times(const state::View& view, Name cluster, Name node,
-                                  std::span<const Outage> outages) {
+reliability::Downtime load_downtime(const state::View& view, Name cluster, Name node,
+                                    std::span<const Outage> outages,
+                                    std::span<const reliability::NodeStatus> statuses) {
   std::vector<Time> next_starts;
   for (const std::string& name : outages.empty() ? std::vector<std::string>{}
                                                  : state::names_in_attempts(view, cluster, node)) {
@@ -86,7 +58,7 @@ std::vector<TimeRange> down_times(const state::View& view, Name cluster, Name no
     }
   }
   std::ranges::sort(next_starts);
-  return reliability::down_times(outages, next_starts);
+  return reliability::downtime_of(outages, next_starts, statuses);
 }
 
 FaultLog::FaultLog(const state::Snapshot& snapshot, std::string_view cluster, TimeRange range,
@@ -105,11 +77,12 @@ FaultLog::FaultLog(const state::Snapshot& snapshot, std::string_view cluster, Ti
         repairs_.emplace_back(*outage.repaired, *outage.repaired - outage.from);
       }
     }
-    // Each that is left takes a search of the store.
+    // Each outage takes a search of the store, so drop those that cannot affect a count.
     std::erase_if(outages, [&](const Outage& outage) {
       return outage.from >= range.to || outage.repaired.value_or(kDistantFuture) <= first_count;
     });
-    for (const TimeRange down : down_times(snapshot.store, cluster, node, outages)) {
+    const reliability::Downtime downtime = load_downtime(snapshot.store, cluster, node, outages);
+    for (const TimeRange down : downtime.faulted) {
       went_down_.push_back(down.from);
       came_back_.push_back(down.to);
     }

@@ -42,15 +42,6 @@ void add_experience(const state::Snapshot& snapshot, const std::string& cluster,
   }
 }
 
-/// As `goodput_estimated` assumes.
-reliability::AssumedHabits assumed_habits(const Rules& rules) {
-  const double interval_s = to_seconds(rules.assumed_checkpoint_interval);
-  const double cycle_s = interval_s + to_seconds(rules.assumed_checkpoint_cost);
-  return {.steady_goodput = cycle_s > 0 ? interval_s / cycle_s : 1,
-          .hours_per_interruption =
-              (to_seconds(rules.assumed_startup) + interval_s / 2) / to_seconds(kHour)};
-}
-
 }  // namespace
 
 reliability::GoodputForecast goodput_forecast(const state::Snapshot& snapshot) {
@@ -58,7 +49,7 @@ reliability::GoodputForecast goodput_forecast(const state::Snapshot& snapshot) {
   for (const auto& [name, unused] : snapshot.clusters) {
     add_experience(snapshot, name, experience);
   }
-  return {experience, assumed_habits(snapshot.site->rules)};
+  return {experience, reliability::assumed_terms(snapshot.site->rules)};
 }
 
 }  // namespace fleetpulse::answers

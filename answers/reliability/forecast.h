@@ -5,8 +5,8 @@
 
 namespace fleetpulse::answers {
 
-/// What every cluster's last 90 days say that a job can expect. It reads each interruption of that
-/// time, so keep the result for a minute or so rather than asking for each prediction.
+/// The forecast from every cluster's last 90 days. Making it reads each interruption of that time,
+/// so cache the result for about a minute and do not call this for each prediction.
 reliability::GoodputForecast goodput_forecast(const state::Snapshot& snapshot);
 
 }  // namespace fleetpulse::answers

@@ -1,10 +1,10 @@
 #include "answers/reliability/incidents.h"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <ranges>
 #include <set>
-#include <span>
 
 #include "answers/reliability/interruption_digest.h"
 #include "answers/reliability/node_records.h"
@@ -15,6 +15,7 @@ namespace {
 using goodput::Bucket;
 using goodput::to_gpu_hours;
 using reliability::Cause;
+using reliability::CauseCost;
 using reliability::Symptom;
 using reliability::SymptomGroup;
 
@@ -33,10 +34,16 @@ class IncidentLog {
         symptoms_.push_back(symptom_of(stopped.stop));
       }
     }
-    find_racks();
+    // Finding a rack takes a search of the store, so it is done only where it can matter.
+    const std::set<std::string_view> nodes = reliability::nodes_failing_together(symptoms_);
+    for (Symptom& symptom : symptoms_) {
+      if (nodes.contains(symptom.node)) {
+        symptom.rack = racks_.of(std::string{symptom.node});
+      }
+    }
   }
 
-  /// Of the incidents that have no outline.
+  /// The totals of the incidents that the digests only summed, which `outlines` leaves out.
   std::vector<CauseCost> summed() const {
     std::vector<CauseCost> sums;
     for (const auto& digest : digests_) {
@@ -45,10 +52,10 @@ class IncidentLog {
     return sums;
   }
 
-  /// All that ranking needs, which is far less than an Incident.
+  /// As much of an incident as ranking needs. Only those that are listed become an Incident.
   struct Outline {
     SymptomGroup group;
-    std::size_t first = 0;
+    std::size_t first = 0;  ///< The member with the earliest fault, else the earliest member.
     Time time;
     CauseCost cost;
   };
@@ -68,7 +75,7 @@ class IncidentLog {
     return found;
   }
 
-  Incident describe(const Outline& outline) {
+  Incident expand(const Outline& outline) {
     const goodput::Interruption& first = stops_[outline.first]->stop.interruption;
     Incident incident{.cluster = cluster_,
                       .time = outline.time,
@@ -98,39 +105,9 @@ class IncidentLog {
   }
 
  private:
-  /// Finding a rack takes a search of the store, and matters only if another node failed nearby.
-  void find_racks() {
-    std::vector<const Symptom*> of_nodes;
-    for (const Symptom& symptom : symptoms_) {
-      if (!symptom.node.empty()) {
-        of_nodes.push_back(&symptom);
-      }
-    }
-    std::ranges::sort(of_nodes, {}, &Symptom::time);
-    std::set<std::string_view> in_company;
-    for (std::size_t last = 0; last < of_nodes.size();) {
-      const std::size_t first = last++;
-      bool has_others = false;
-      for (; last < of_nodes.size() &&
-             of_nodes[last]->time - of_nodes[last - 1]->time <= reliability::kRackGap;
-           ++last) {
-        has_others |= of_nodes[last]->node != of_nodes[first]->node;
-      }
-      for (std::size_t index = first; has_others && index < last; ++index) {
-        in_company.insert(of_nodes[index]->node);
-      }
-    }
-    for (Symptom& symptom : symptoms_) {
-      if (!symptom.node.empty() && in_company.contains(symptom.node)) {
-        symptom.rack = racks_.of(std::string{symptom.node});
-      }
-    }
-  }
-
   std::vector<StoppedJob> costliest(std::vector<std::size_t> members) const {
-    std::ranges::stable_sort(members, std::greater{},
-                             [&](std::size_t member) { return stops_[member]->waste.gpu_hours(); });
-    members.resize(std::min(members.size(), Incident::kMaxJobs));
+    keep_greatest(members, Incident::kMaxJobs,
+                  [&](std::size_t member) { return stops_[member]->waste.gpu_hours(); });
     std::vector<StoppedJob> jobs;
     for (const std::size_t member : members) {
       std::string& hardware = jobs.emplace_back(*stops_[member]).stop.labels.hardware;
@@ -142,7 +119,7 @@ class IncidentLog {
   const Site& site_;
   const std::string& cluster_;
   RackFinder racks_;
-  // The stops and symptoms point into these.
+  // `stops_` and `symptoms_` point into the digests.
   std::vector<std::shared_ptr<const InterruptionDigest>> digests_;
   std::vector<const StoppedJob*> stops_;
   std::vector<Symptom> symptoms_;
@@ -150,45 +127,16 @@ class IncidentLog {
 
 }  // namespace
 
-Waste& Waste::operator+=(const Waste& other) {
-  recovery_gpu_hours += other.recovery_gpu_hours;
-  lost_gpu_hours += other.lost_gpu_hours;
-  degraded_gpu_hours += other.degraded_gpu_hours;
-  startup_gpu_hours += other.startup_gpu_hours;
-  estimated_gpu_hours += other.estimated_gpu_hours;
-  unpriced_gpu_hours += other.unpriced_gpu_hours;
-  if (other.money) {
-    money = money.value_or(0) + *other.money;
-  }
-  return *this;
-}
-
-CauseCost& CauseCost::operator+=(const CauseCost& other) {
-  cause = other.cause;
-  incidents += other.incidents;
-  interruptions += other.interruptions;
-  waste += other.waste;
-  return *this;
-}
-
-Waste waste_of(const JobInterruption& interruption, const Site& site) {
-  Waste waste{.recovery_gpu_hours = to_gpu_hours(interruption.cost[Bucket::kRecovery]),
-              .lost_gpu_hours = to_gpu_hours(interruption.cost[Bucket::kLost]),
-              .degraded_gpu_hours = to_gpu_hours(interruption.cost[Bucket::kDegraded]),
-              .startup_gpu_hours = to_gpu_hours(interruption.cost[Bucket::kStartup])};
+reliability::Waste waste_of(const JobInterruption& interruption, const Site& site) {
+  reliability::Waste waste{.recovery_gpu_hours = to_gpu_hours(interruption.cost[Bucket::kRecovery]),
+                           .lost_gpu_hours = to_gpu_hours(interruption.cost[Bucket::kLost]),
+                           .degraded_gpu_hours = to_gpu_hours(interruption.cost[Bucket::kDegraded]),
+                           .startup_gpu_hours = to_gpu_hours(interruption.cost[Bucket::kStartup])};
   if (!interruption.is_costed) {
-    const Duration assumed =
-        site.rules.assumed_startup + site.rules.assumed_checkpoint_interval / 2;
-    const Duration ran = interruption.interruption.time - interruption.attempt_start;
-    waste.estimated_gpu_hours =
-        interruption.gpus * to_hours(std::clamp(ran, Duration::zero(), assumed));
+    waste.estimated_gpu_hours = reliability::assumed_loss_gpu_hours(
+        interruption.gpus, interruption.interruption.time - interruption.attempt_start, site.rules);
   }
-  const HardwareSpec* const spec = site.hardware.find(interruption.labels.hardware);
-  if (spec != nullptr && spec->cost_per_gpu_hour) {
-    waste.money = waste.gpu_hours() * *spec->cost_per_gpu_hour;
-  } else {
-    waste.unpriced_gpu_hours = waste.gpu_hours();
-  }
+  waste.price(site.hardware, interruption.labels.hardware);
   return waste;
 }
 
@@ -207,23 +155,17 @@ Incidents list_incidents(const state::Snapshot& snapshot, const Selection& selec
     std::erase_if(outlines, [&](const IncidentLog::Outline& each) {
       return filter.cause && *filter.cause != each.cost.cause;
     });
-    std::vector<const IncidentLog::Outline*> ranked;
-    for (const IncidentLog::Outline& outline : outlines) {
-      count(outline.cost);
-      ranked.push_back(&outline);
-    }
-    keep_greatest(ranked, selection.limit, [&](const IncidentLog::Outline* each) {
-      return rank_of(each->cost.waste, each->time, filter.order);
+    std::ranges::for_each(outlines, count, &IncidentLog::Outline::cost);
+    keep_greatest(outlines, selection.limit, [&](const IncidentLog::Outline& each) {
+      return rank_of(each.cost.waste, each.time, filter.order);
     });
-    for (const IncidentLog::Outline* outline : ranked) {
-      found.incidents.push_back(log.describe(*outline));
+    for (const IncidentLog::Outline& outline : outlines) {
+      found.incidents.push_back(log.expand(outline));
     }
   }
   keep_greatest(found.incidents, selection.limit,
                 [&](const Incident& each) { return rank_of(each.waste, each.time, filter.order); });
-  for (const auto& [cause, cost] : by_cause) {
-    found.by_cause.push_back(cost);
-  }
+  std::ranges::copy(by_cause | std::views::values, std::back_inserter(found.by_cause));
   std::ranges::stable_sort(found.by_cause, std::greater{},
                            [](const CauseCost& each) { return each.waste.gpu_hours(); });
   return found;

@@ -36,13 +36,12 @@ IncidentsAnswer answer_incidents(const Asking& asking) {
 
 void describe_stopped_job(json::Object& out, const StoppedJob& job) {
   const JobInterruption& stop = job.stop;
-  const bool is_local = stop.interruption.kind == goodput::StopKind::kDegraded;
   out.name("StoppedJob");
   out.field("job", stop.job);
   out.field("attempt", stop.attempt);
   out.field("time", stop.interruption.time);
   out.field("kind", stop.interruption.kind);
-  out.field("recovery", is_local ? Recovery::kLocal : Recovery::kCheckpoint);
+  out.field("recovery", stop.is_local() ? Recovery::kLocal : Recovery::kCheckpoint);
   out.field("node", json::or_null(stop.node()), "The node that failed");
   out.field("failure", stop.interruption.failure, describe_failure);
   out.field("gpus", stop.gpus);
@@ -51,7 +50,7 @@ void describe_stopped_job(json::Object& out, const StoppedJob& job) {
   out.field("cost", job.waste, describe_waste);
 }
 
-void describe_incident_totals(json::Object& out, const CauseCost& totals) {
+void describe_incident_totals(json::Object& out, const reliability::CauseCost& totals) {
   out.field("count", totals.incidents);
   out.field("interruptions", totals.interruptions);
   out.field("cost", totals.waste, describe_waste);
@@ -106,10 +105,11 @@ void describe_incident(json::Object& out, const Incident& incident) {
 
 void describe_incidents(json::Object& out, const Incidents& incidents) {
   describe_incident_totals(out, incidents.total);
-  out.field("by_cause", incidents.by_cause, [](json::Object& row, const CauseCost& totals) {
-    row.field("cause", totals.cause);
-    describe_incident_totals(row, totals);
-  });
+  out.field("by_cause", incidents.by_cause,
+            [](json::Object& row, const reliability::CauseCost& totals) {
+              row.field("cause", totals.cause);
+              describe_incident_totals(row, totals);
+            });
   out.field("incidents", incidents.incidents, describe_incident,
             "Each gathers the interruptions that one failure caused");
 }

@@ -15,9 +15,9 @@ namespace {
 using reliability::Cause;
 using reliability::kCrashLoopGap;
 
-/// Whole days are remembered for lists this short, which reports and scrapes ask for.
-constexpr std::size_t kLongestRememberedList = 5;
-constexpr Duration kOldestRememberedDay = 45 * kDay;
+/// The digests of whole days are cached for lists this short, which reports and scrapes ask for.
+constexpr std::size_t kLongestCachedList = 5;
+constexpr Duration kOldestCachedDay = 45 * kDay;
 
 bool matches(const JobInterruption& stop, const IncidentFilter& filter) {
   const auto& failure = stop.interruption.failure;
@@ -43,16 +43,16 @@ class Digester {
     }
     entry.may_join = time - range_.from <= kCrashLoopGap || range_.to - time <= kCrashLoopGap;
     Entry& open = open_.emplace_back(std::move(entry));
-    if (const auto earlier = latest_.find(loop_of(open)); earlier != latest_.end()) {
+    if (const auto earlier = latest_.find(crash_loop_of(open)); earlier != latest_.end()) {
       open.may_join = earlier->second->may_join = true;
       latest_.erase(earlier);
     }
-    latest_.emplace(loop_of(open), &open);
+    latest_.emplace(crash_loop_of(open), &open);
   }
 
   InterruptionDigest finish() && {
     settle_before(kDistantFuture);
-    std::ranges::move(leaders_, std::back_inserter(kept_));
+    std::ranges::move(greatest_, std::back_inserter(kept_));
     std::ranges::sort(kept_, {}, &Entry::position);
     digest_.kept.reserve(kept_.size());
     for (Entry& entry : kept_) {
@@ -65,11 +65,11 @@ class Digester {
   struct Entry {
     StoppedJob stopped;
     std::int64_t position = 0;
-    bool may_join = false;
+    bool may_join = false;  ///< May be part of a crash loop, also across an end of the range.
   };
-  using Loop = std::pair<std::string_view, Cause>;
+  using CrashLoop = std::pair<std::string_view, Cause>;
 
-  static Loop loop_of(const Entry& entry) {
+  static CrashLoop crash_loop_of(const Entry& entry) {
     return {entry.stopped.stop.job, entry.stopped.stop.interruption.cause};
   }
 
@@ -77,7 +77,7 @@ class Digester {
     for (; !open_.empty() && open_.front().stopped.stop.interruption.time < time;
          open_.pop_front()) {
       Entry& oldest = open_.front();
-      if (const auto latest = latest_.find(loop_of(oldest)); latest->second == &oldest) {
+      if (const auto latest = latest_.find(crash_loop_of(oldest)); latest->second == &oldest) {
         latest_.erase(latest);
       }
       if (oldest.may_join) {
@@ -88,23 +88,23 @@ class Digester {
     }
   }
 
-  /// `entry` is an incident by itself.
+  /// Keeps `entry`, an incident by itself, if it is among the `limit_` greatest. Sums the rest.
   void rank(Entry&& entry) {
-    const auto standing = [this](const Entry& each) {
+    const auto rank_in_list = [this](const Entry& each) {
       return std::pair{rank_of(each.stopped.waste, each.stopped.stop.interruption.time, order_),
                        -each.position};
     };
-    if (leaders_.size() == limit_) {
-      if (leaders_.empty() || standing(entry) < standing(leaders_.front())) {
+    if (greatest_.size() == limit_) {
+      if (greatest_.empty() || rank_in_list(entry) < rank_in_list(greatest_.front())) {
         sum(entry);
         return;
       }
-      std::ranges::pop_heap(leaders_, std::greater{}, standing);
-      sum(leaders_.back());
-      leaders_.pop_back();
+      std::ranges::pop_heap(greatest_, std::greater{}, rank_in_list);
+      sum(greatest_.back());
+      greatest_.pop_back();
     }
-    leaders_.push_back(std::move(entry));
-    std::ranges::push_heap(leaders_, std::greater{}, standing);
+    greatest_.push_back(std::move(entry));
+    std::ranges::push_heap(greatest_, std::greater{}, rank_in_list);
   }
 
   void sum(const Entry& entry) {
@@ -117,8 +117,8 @@ class Digester {
   const IncidentOrder order_;
   std::int64_t added_ = 0;
   std::deque<Entry> open_;
-  absl::flat_hash_map<Loop, Entry*> latest_;  // Keys and values point into open_.
-  std::vector<Entry> leaders_;                // A heap, with the least in front.
+  absl::flat_hash_map<CrashLoop, Entry*> latest_;  // Keys and values point into open_.
+  std::vector<Entry> greatest_;                    // A heap, with the least in front.
   std::vector<Entry> kept_;
   InterruptionDigest digest_;
 };
@@ -127,11 +127,11 @@ InterruptionDigest digest_of(const state::Snapshot& snapshot, const std::string&
                              TimeRange range, std::size_t limit, const IncidentFilter& filter) {
   Digester digester{range, limit, filter.order};
   visit_interruptions(snapshot, cluster, range, [&](JobInterruption&& stop) {
-    // Any other may belong to an incident of the cause that is wanted.
+    // An interruption that can join others may end up in an incident of the wanted cause.
     const bool is_of_another_cause = filter.cause && *filter.cause != stop.interruption.cause &&
                                      reliability::concerns_only_its_job(symptom_of(stop));
     if (matches(stop, filter) && !is_of_another_cause) {
-      const Waste waste = waste_of(stop, *snapshot.site);
+      const reliability::Waste waste = waste_of(stop, *snapshot.site);
       digester.add({std::move(stop), waste});
     }
   });
@@ -144,8 +144,8 @@ std::vector<std::shared_ptr<const InterruptionDigest>> digest_interruptions(
     const state::Snapshot& snapshot, const std::string& cluster, const Selection& selection,
     const IncidentFilter& filter) {
   const TimeRange range = selection.range;
-  const std::size_t limit = std::max(selection.limit, kLongestRememberedList);
-  const bool is_usual = limit == kLongestRememberedList && filter == IncidentFilter{};
+  const std::size_t limit = std::max(selection.limit, kLongestCachedList);
+  const bool is_usual = limit == kLongestCachedList && filter == IncidentFilter{};
   std::vector<std::pair<Time, std::uint64_t>> revisions;
   state::kInterruptionRevisions.scan(
       snapshot.store,
@@ -156,20 +156,14 @@ std::vector<std::shared_ptr<const InterruptionDigest>> digest_interruptions(
   for (const auto& [day, revision] : revisions) {
     const TimeRange part{std::max(day, range.from), std::min(day + kDay, range.to)};
     const auto work_out = [&] { return digest_of(snapshot, cluster, part, limit, filter); };
-    const bool is_remembered =
-        is_usual && part.to - part.from == kDay && snapshot.now - day <= kOldestRememberedDay;
-    digests.push_back(is_remembered
+    const bool is_cached =
+        is_usual && part.to - part.from == kDay && snapshot.now - day <= kOldestCachedDay;
+    digests.push_back(is_cached
                           ? snapshot.memo->by_revision().get(
                                 "interruptions " + format_time(day) + cluster, revision, work_out)
                           : std::make_shared<const InterruptionDigest>(work_out()));
   }
   return digests;
-}
-
-reliability::Symptom symptom_of(const JobInterruption& stop) {
-  const goodput::Interruption& interruption = stop.interruption;
-  return {interruption.fault ? interruption.fault->time : interruption.time, interruption.cause,
-          stop.job, stop.node()};
 }
 
 }  // namespace fleetpulse::answers

@@ -10,10 +10,10 @@
 
 namespace fleetpulse::answers {
 
-/// How far back rates and rankings look when nobody says.
+/// How far back rates and rankings look by default.
 inline constexpr Duration kReliabilityHorizon = 90 * kDay;
 
-/// The horizon's whole days, and today.
+/// The whole days of kReliabilityHorizon, and today.
 TimeRange recent_days(const state::Snapshot& snapshot);
 
 struct JobInterruption : state::InterruptionRecord {
@@ -24,6 +24,10 @@ struct JobInterruption : state::InterruptionRecord {
   const std::string& node() const {
     return interruption.fault ? interruption.fault->node : named_node;
   }
+  /// The time of the fault to blame, else of the interruption.
+  Time onset() const { return interruption.fault ? interruption.fault->time : interruption.time; }
+  /// Whether the job recovered without going back to a checkpoint.
+  bool is_local() const { return interruption.kind == goodput::StopKind::kDegraded; }
   double cost_gpu_hours() const;
 };
 

@@ -14,7 +14,7 @@ MaintenanceAnswer answer_maintenance(const Asking& asking) {
   return {dateline(asking, selection.range), summarize_maintenance(asking.snapshot, selection)};
 }
 
-void describe_maintenance_row(json::Object& out, const MaintenanceRow& row) {
+void describe_maintenance_row(json::Object& out, const reliability::MaintenanceRow& row) {
   out.name("Maintenance");
   out.field("cluster", row.cluster);
   out.field("kind", json::or_null(row.kind));

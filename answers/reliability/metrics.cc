@@ -49,7 +49,7 @@ constexpr Metric kMaintenanceP50{"maintenance_p50_seconds", "The median duration
 constexpr Metric kMaintenanceP90{"maintenance_p90_seconds", "Its 90th percentile."};
 constexpr Metric kMaintenanceCost{"maintenance_gpu_seconds", "The GPU time that it took."};
 
-/// What takes reading history, and so may be remembered.
+/// The figures that take reading history, which are cached between scrapes.
 struct History {
   std::array<answers::Incidents, answers::kWindows.size()> incidents;
   std::vector<answers::WindowChange> changes;
@@ -67,13 +67,13 @@ History history_of(const Snapshot& snapshot, const std::string& cluster) {
     history.incidents[index] = answers::list_incidents(
         snapshot, {cluster, range_of(answers::kWindows[index], snapshot.now), 0});
   }
-  answers::keep_greatest(history.maintenance.by_kind, kTop, &answers::MaintenanceRow::count);
+  answers::keep_greatest(history.maintenance.by_kind, kTop, &reliability::MaintenanceRow::count);
   return history;
 }
 
 void add_incidents(const Labels& cluster, const History& history, Families& families) {
   for (std::size_t index = 0; index < answers::kWindows.size(); ++index) {
-    for (const answers::CauseCost& each : history.incidents[index].by_cause) {
+    for (const reliability::CauseCost& each : history.incidents[index].by_cause) {
       const Labels labels =
           cluster.with("cause", name_of(each.cause)).with("window", answers::kWindows[index].name);
       families.add(kIncidents, labels, each.incidents);
@@ -81,15 +81,18 @@ void add_incidents(const Labels& cluster, const History& history, Families& fami
     }
   }
   for (const auto& [window, change] : history.changes) {
-    families.add(kRateChange, cluster.with("window", window), change.signal);
+    if (change.signal) {  // -1 for better, 0 for steady and 1 for worse.
+      families.add(kRateChange, cluster.with("window", window),
+                   static_cast<int>(*change.signal) - 1);
+    }
     families.add(kRateRatio, cluster.with("window", window), change.ratio);
   }
 }
 
 void add_nodes(const Labels& cluster, const answers::NodeRanking& ranking, Families& families) {
-  for (const answers::ClusterFailures& each : ranking.clusters) {
+  for (const reliability::ClusterFailures& each : ranking.clusters) {
     families.add(kNodes, cluster, each.nodes);
-    families.add(kNodesDown, cluster, each.nodes_down);
+    families.add(kNodesDown, cluster, each.nodes_out);
     families.add(kLemons, cluster, each.lemons.size());
     families.add(kLemonsUp, cluster, each.lemons_in_service);
     if (!each.lacks_sound_nodes && each.failures > 0) {
@@ -97,15 +100,16 @@ void add_nodes(const Labels& cluster, const answers::NodeRanking& ranking, Famil
                    each.node_days * to_seconds(kDay) / static_cast<double>(each.failures));
     }
   }
-  for (const answers::NodeAssessment& node : ranking.nodes) {
+  for (const reliability::NodeAssessment& node : ranking.nodes) {
     if (node.is_lemon()) {
-      families.add(kLemon, cluster.with("node", node.node).with("action", name_of(node.action)), 1);
+      families.add(kLemon, cluster.with("node", node.node).with("action", name_of(node.action())),
+                   1);
     }
   }
 }
 
 void add_maintenance(const Labels& cluster, const answers::Maintenance& work, Families& families) {
-  for (const answers::MaintenanceRow& row : work.by_kind) {
+  for (const reliability::MaintenanceRow& row : work.by_kind) {
     const Labels labels = cluster.with("kind", row.kind).with("window", kMaintenanceWindow.name);
     families.add(kMaintenanceP50, labels, row.p50_s);
     families.add(kMaintenanceP90, labels, row.p90_s);
@@ -130,8 +134,9 @@ void add_stragglers(const Labels& cluster, const answers::Stragglers& found, Fam
   }
 }
 
-void add_capacity(const Labels& cluster, const answers::Capacity& capacity, Families& families) {
-  for (const answers::GpuUse use : all_values<answers::GpuUse>()) {
+void add_capacity(const Labels& cluster, const reliability::Capacity& capacity,
+                  Families& families) {
+  for (const reliability::GpuUse use : all_values<reliability::GpuUse>()) {
     families.add(kCapacity, cluster.with("use", name_of(use)), capacity.gpus[use]);
   }
   if (capacity.domain_count == 0) {
@@ -141,8 +146,8 @@ void add_capacity(const Labels& cluster, const answers::Capacity& capacity, Fami
   families.add(kBroken, cluster, capacity.broken_domains);
   families.add(kExhausted, cluster, capacity.exhausted_domains);
   families.add(kSpareRacks, cluster, capacity.spare_racks);
-  for (const answers::Domain& domain : capacity.domains) {
-    if (!domain.nodes_down.empty()) {
+  for (const reliability::Domain& domain : capacity.domains) {
+    if (!domain.nodes_out.empty()) {
       families.add(kDomainMargin, cluster.with("rack", domain.rack), domain.margin_gpus);
     }
   }
@@ -152,7 +157,8 @@ answers::Stragglers stragglers_of(const Snapshot& snapshot, const std::string& c
   return answers::find_stragglers(snapshot, {cluster, {}, kTop});
 }
 
-std::vector<answers::Capacity> capacity_of(const Snapshot& snapshot, const std::string& cluster) {
+std::vector<reliability::Capacity> capacity_of(const Snapshot& snapshot,
+                                               const std::string& cluster) {
   return answers::capacity_now(snapshot, {cluster, {}, kTop});
 }
 
@@ -171,7 +177,7 @@ void add_reliability(const Cluster& cluster, Families& families) {
     add_stragglers(cluster.labels, *stragglers, families);
   }
   if (const auto capacity = remembered(cluster, "capacity", capacity_of)) {
-    for (const answers::Capacity& each : *capacity) {
+    for (const reliability::Capacity& each : *capacity) {
       add_capacity(cluster.labels, each, families);
     }
   }

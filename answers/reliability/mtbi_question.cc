@@ -4,23 +4,9 @@
 #include "answers/reliability/questions.h"
 
 namespace fleetpulse::answers {
-enum class TargetVerdict : std::uint8_t { kMet, kMissed, kUnclear };
-}  // namespace fleetpulse::answers
-
-template <>
-inline constexpr auto fleetpulse::kNames<fleetpulse::answers::TargetVerdict> =
-    names("met", "missed", "unclear");
-
-namespace fleetpulse::answers {
-enum class Trend : std::uint8_t { kBetter, kSteady, kWorse };
-}  // namespace fleetpulse::answers
-
-template <>
-inline constexpr auto fleetpulse::kNames<fleetpulse::answers::Trend> =
-    names("better", "steady", "worse");
-
-namespace fleetpulse::answers {
 namespace {
+
+using reliability::Breakdown;
 
 struct MtbiAnswer {
   Dateline when;
@@ -32,29 +18,19 @@ MtbiAnswer answer_mtbi(const Asking& asking) {
   return {dateline(asking, selection.range), mtbi_by_cluster(asking.snapshot, selection)};
 }
 
-std::optional<TargetVerdict> against_target(const reliability::Mtbi& mtbi,
-                                            std::optional<double> target_gpu_hours) {
-  if (!mtbi.low_gpu_hours || !target_gpu_hours) {
-    return std::nullopt;
-  }
-  if (*mtbi.low_gpu_hours >= *target_gpu_hours) {
-    return TargetVerdict::kMet;
-  }
-  return mtbi.high_gpu_hours && *mtbi.high_gpu_hours < *target_gpu_hours ? TargetVerdict::kMissed
-                                                                         : TargetVerdict::kUnclear;
-}
-
 /// A describing function for the rows of `cluster`.
 auto mtbi_row_describer(const ClusterMtbi& cluster, bool has_target) {
-  return [&cluster, has_target](json::Object& out, const MtbiRow& row) {
+  return [&cluster, has_target](json::Object& out, const reliability::MtbiRow& row) {
     const reliability::Mtbi mtbi = reliability::mtbi(row.gpu_hours, row.interruptions);
     out.name("MtbiRow");
     out.field("key", json::or_null(row.key));
     out.field("gpu_hours", row.gpu_hours);
     out.field("interruptions", row.interruptions, "Infrastructure only, except in `by_cause`");
     out.field("mtbi_gpu_hours", mtbi, describe_mtbi);
-    out.field("target", against_target(mtbi, json::known_if(has_target, cluster.target_gpu_hours)),
-              "`unclear` while the 95% interval holds the target");
+    out.field(
+        "target",
+        has_target ? reliability::against_target(mtbi, cluster.target_gpu_hours) : std::nullopt,
+        "`unclear` while the 95% interval holds the target");
     out.null_unless(row.failures.exposure > 0, [&](json::Object& same) {
       same.field("failures", row.failures.count, "Of nodes");
       same.field("node_days", row.failures.exposure);
@@ -73,15 +49,14 @@ void describe_rate_change(json::Object& out, const WindowChange& window) {
   const reliability::RateChange& change = window.change;
   out.name("RateChange");
   out.field("window", window.window, "`24h` or `7d`");
-  out.field("signal", json::known_if(change.signal.has_value(),
-                                     static_cast<Trend>(change.signal.value_or(0) + 1)));
+  out.field("signal", change.signal);
   out.field("rate_ratio", change.ratio, "Incidents per GPU-hour, over those of the baseline");
   out.field("p_value", change.p_value);
   out.field("recent", change.recent, describe_incident_tally);
   out.field("baseline", change.baseline, describe_incident_tally, "The 28 days before the window");
 }
 
-void describe_recovery(json::Object& out, const RecoveryFigures& figures) {
+void describe_recovery(json::Object& out, const reliability::RecoveryFigures& figures) {
   out.name("Recovery");
   out.field("interruptions", figures.interruptions);
   out.field("cost_gpu_hours", figures.cost_gpu_hours);
@@ -90,22 +65,22 @@ void describe_recovery(json::Object& out, const RecoveryFigures& figures) {
 
 void describe_cluster_mtbi(json::Object& out, const ClusterMtbi& cluster) {
   out.name("ClusterMtbi");
-  out.field("cluster", cluster.total.key);
+  out.field("cluster", cluster.breakdown.total.key);
   out.field("target_gpu_hours", cluster.target_gpu_hours);
   out.field("has_fault_feed", cluster.has_fault_feed);
   out.field("lacks_sound_nodes", cluster.lacks_sound_nodes, kAboutLacksSoundNodes);
   // Without a fault feed too few interruptions count as infrastructure to call a target met.
-  out.field("total", cluster.total, mtbi_row_describer(cluster, cluster.has_fault_feed));
+  out.field("total", cluster.breakdown.total, mtbi_row_describer(cluster, cluster.has_fault_feed));
   out.field("changes", cluster.changes, describe_rate_change);
   out.object("recovery", [&](json::Object& recovery) {
-    recovery.field("local", cluster.local, describe_recovery);
-    recovery.field("checkpoint", cluster.checkpoint, describe_recovery);
+    recovery.field("local", cluster.recoveries.local, describe_recovery);
+    recovery.field("checkpoint", cluster.recoveries.checkpoint, describe_recovery);
     recovery.field(
-        "saved_gpu_hours", cluster.saved_gpu_hours,
+        "saved_gpu_hours", cluster.recoveries.saved_gpu_hours,
         "What the local recoveries would have cost from a checkpoint, less what they did");
   });
   for (const Breakdown by : all_values<Breakdown>()) {
-    out.field(fmt::format("by_{}", name_of(by)), cluster.breakdowns[by],
+    out.field(fmt::format("by_{}", name_of(by)), cluster.breakdown.rows[by],
               mtbi_row_describer(cluster, cluster.has_fault_feed && by != Breakdown::kCause));
   }
 }

@@ -8,6 +8,10 @@
 namespace fleetpulse::answers {
 namespace {
 
+using reliability::ClusterFailures;
+using reliability::NodeAction;
+using reliability::NodeAssessment;
+
 constexpr http::Text kNode{"node", "NAME", "Show this node alone, with its history"};
 
 /// A ranking, or one node's history.
@@ -58,7 +62,7 @@ std::string evidence_against(const NodeAssessment& node) {
 }
 
 std::string advice_on(const NodeAssessment& node) {
-  switch (node.action) {
+  switch (node.action()) {
     case NodeAction::kRepair:
       return "drain it and send it for repair";
     case NodeAction::kReplaceGpu:
@@ -77,7 +81,7 @@ void describe_assessment(json::Object& out, const NodeAssessment& node) {
   out.field("cluster", node.cluster);
   out.field("node", node.node);
   out.field("lemon", node.is_lemon(), "Whether it fails far more than its exposure explains");
-  out.field("action", node.action);
+  out.field("action", node.action());
   out.field("advice", json::or_null(advice_on(node)));
   out.field("evidence", evidence_against(node));
   out.field("lemon_probability", node.verdict.probability);
@@ -100,7 +104,7 @@ void describe_assessment(json::Object& out, const NodeAssessment& node) {
             "Jobs whose logs say that they failed on it first");
   out.field("interruptions", node.interruptions);
   out.field("cost", node.waste, describe_waste);
-  out.field("down", node.is_down, "Whether it is broken or drained now");
+  out.field("down", node.is_out, "Whether it is broken or drained now");
   out.field("state", node.status.state);
   out.field("reason", json::or_null(node.status.reason));
   out.field("hardware", json::or_null(node.status.hardware));
@@ -137,10 +141,11 @@ void describe_history(json::Object& out, const NodeDetail& node) {
   out.field("faults", node.record.history.faults, describe_node_fault);
   out.field("repairs", node.record.history.repairs, describe_repair);
   out.field("states", node.record.statuses, describe_status);
-  out.field("outages", node.record.out, [](json::Object& row, const TimeRange& outage) {
-    row.field("from", outage.from);
-    row.field("to", json::known_if(outage.to != kDistantFuture, outage.to));
-  });
+  out.field("outages", node.record.downtime.out_of_service,
+            [](json::Object& row, const TimeRange& outage) {
+              row.field("from", outage.from);
+              row.field("to", json::known_if(outage.to != kDistantFuture, outage.to));
+            });
   out.field("incidents", node.incidents.incidents, describe_incident);
 }
 
@@ -148,7 +153,7 @@ void describe_cluster_failures(json::Object& out, const ClusterFailures& cluster
   out.name("ClusterFailures");
   out.field("cluster", cluster.cluster);
   out.field("nodes", cluster.nodes);
-  out.field("nodes_down", cluster.nodes_down, "Broken or drained now");
+  out.field("nodes_down", cluster.nodes_out, "Broken or drained now");
   out.field("failures", cluster.failures);
   out.field("node_days", cluster.node_days);
   describe_node_failure_rate(out,
@@ -170,7 +175,7 @@ void describe_nodes(json::Object& out, const NodesAnswer& answer) {
   });
 }
 
-std::string cluster_lines(const Json& cluster) {
+std::string failure_rate_lines(const Json& cluster) {
   const Json& rate = cluster.at("failures_per_1000_node_days");
   std::string lines = fmt::format(
       "{}: {}, {} down; {}, or {} per 1,000 node-days ({})\n",
@@ -190,7 +195,7 @@ std::string cluster_lines(const Json& cluster) {
 std::string ranking_tables(const Json& ranking) {
   std::string clusters;
   for (const Json& cluster : ranking.at("clusters")) {
-    clusters += cluster_lines(cluster);
+    clusters += failure_rate_lines(cluster);
   }
   const std::string nodes = titled_table(
       "Nodes, worst first",

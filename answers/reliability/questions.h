@@ -37,7 +37,7 @@ std::string observed_hardware(const Asking& asking);
 inline constexpr std::string_view kAboutLacksSoundNodes =
     "Only faults name nodes, so rates are overstated";
 
-void describe_waste(json::Object& out, const Waste& waste);
+void describe_waste(json::Object& out, const reliability::Waste& waste);
 void describe_incident(json::Object& out, const Incident& incident);
 
 /// Names `hardware`, `team` and `user`.

@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
+#include "answers/reliability/forecast.h"
+#include "answers/reliability/node_records.h"
 #include "answers/reliability/questions.h"
-#include "answers/reliability/spare_plan.h"
+#include "models/reliability/spare_plan.h"
 
 namespace fleetpulse::answers {
 namespace {
@@ -45,22 +47,46 @@ std::optional<Geometry> given_geometry(const http::Parameters& given) {
 }
 
 struct SparePlanAnswer {
-  SpareRequest request;
-  SparePlan plan;
+  reliability::SpareRequest request;
+  reliability::SparePlan plan;
+  std::optional<double> expected_goodput;  ///< Of the job while it has all its racks.
 };
+
+/// Leaves out the clusters that have no fault feed.
+reliability::ObservedFleet load_fleet(const state::Snapshot& snapshot, const Selection& selection,
+                                      const std::string& hardware) {
+  reliability::ObservedFleet fleet{.range = selection.range};
+  for (const std::string& cluster : clusters_of(snapshot, selection)) {
+    if (snapshot.clusters.at(cluster).info.last_event[Feed::kFaults]) {
+      fleet.add(load_nodes(snapshot, cluster, selection.range), spec_of(snapshot, cluster),
+                hardware);
+    }
+  }
+  return fleet;
+}
 
 SparePlanAnswer answer_spare_plan(const Asking& asking) {
   const http::Parameters& given = asking.parameters;
-  const SpareRequest request{.geometry = given_geometry(given),
-                             .confidence = *kConfidence(given),
-                             .nodes = kFleetNodes(given),
-                             .node_gpus = kNodeGpus(given),
-                             .hardware = observed_hardware(asking)};
+  const reliability::SpareRequest request{.geometry = given_geometry(given),
+                                          .confidence = *kConfidence(given),
+                                          .nodes = kFleetNodes(given),
+                                          .node_gpus = kNodeGpus(given),
+                                          .hardware = observed_hardware(asking)};
   if (!request.geometry && asking.snapshot.clusters.empty()) {
     throw http::Problem(http::kBadRequest, "with no events to go on, the size of the job is needed",
                         "gpus");
   }
-  return {request, plan_spares(asking.snapshot, selection_of(asking), request)};
+  const Selection selection = selection_of(asking);
+  SparePlanAnswer answer{
+      request,
+      reliability::plan_spares(load_fleet(asking.snapshot, selection, request.hardware), request)};
+  if (request.geometry && !answer.plan.choices.empty()) {
+    answer.expected_goodput =
+        goodput_forecast(asking.snapshot)
+            .expected_goodput(selection.cluster.value_or(""), request.hardware,
+                              static_cast<double>(request.geometry->job_gpus));
+  }
+  return answer;
 }
 
 void describe_geometry(json::Object& out, const Geometry& geometry) {
@@ -81,7 +107,7 @@ void describe_geometry(json::Object& out, const Geometry& geometry) {
             "The share of a domain that is outside the slice");
 }
 
-void describe_observed_outages(json::Object& out, const ObservedOutages& observed) {
+void describe_observed_outages(json::Object& out, const reliability::ObservedOutages& observed) {
   out.name("ObservedOutages");
   out.field("from", observed.range.from);
   out.field("to", observed.range.to);
@@ -93,8 +119,8 @@ void describe_observed_outages(json::Object& out, const ObservedOutages& observe
   out.field("spare_nodes_if_independent", observed.spare_nodes_if_independent);
 }
 
-void describe_spare_choice(json::Object& out, reliability::SpareChoice choice, double goodput) {
-  choice.geometry.slice_gpus = std::max<std::int64_t>(choice.geometry.slice_gpus, 1);
+void describe_spare_choice(json::Object& out, const reliability::SpareChoice& choice,
+                           double goodput) {
   out.name("SpareChoice");
   out.field("slice_gpus", choice.geometry.slice_gpus);
   out.field("racks", choice.geometry.racks());
@@ -108,19 +134,19 @@ void describe_spare_choice(json::Object& out, reliability::SpareChoice choice, d
 }
 
 void describe_spare_plan(json::Object& out, const SparePlanAnswer& answer) {
-  const SparePlan& plan = answer.plan;
+  const reliability::SparePlan& plan = answer.plan;
   const std::optional<Geometry>& geometry = answer.request.geometry;
   out.name("SparePlan");
   out.null_unless(geometry.has_value(), [&](json::Object& same) {
-    describe_geometry(same, geometry.value_or(Geometry{1, 1, 1}));
+    describe_geometry(same, geometry.value_or(Geometry{}));
   });
   out.field("node_gpus", plan.node_gpus);
   out.field("confidence", answer.request.confidence);
   out.field("observed", plan.observed, describe_observed_outages);
-  out.field("expected_goodput", plan.expected_goodput, "Of the job while it has all its racks");
+  out.field("expected_goodput", answer.expected_goodput, "Of the job while it has all its racks");
   out.field("choices", plan.choices,
             [&](json::Object& row, const reliability::SpareChoice& choice) {
-              describe_spare_choice(row, choice, plan.expected_goodput.value_or(1));
+              describe_spare_choice(row, choice, answer.expected_goodput.value_or(1));
             });
   out.field("notes", plan.notes, "Sentences for people");
 }

@@ -17,63 +17,23 @@ using goodput::RunningAttempt;
 using goodput::Slice;
 using state::Name;
 
-constexpr std::size_t kIntervalsForPace = 15;
 constexpr std::size_t kLeastIntervalsForPace = 5;
 constexpr std::size_t kSamplesRead = 20'000;
-constexpr std::size_t kLeastSamples = 3;
-/// A job's mean rate includes its checkpoints, so a sound job is faster than it. One that is this
-/// much slower has its earlier pace looked up, for the largest few.
-constexpr double kSuspectBelow = 0.97;
+/// Only this many jobs of a cluster, the largest, have their earlier pace looked up.
 constexpr std::size_t kMaxLookUps = 1000;
 
-/// The usual throughput of each workload at each shape, from the newest finished attempts.
-class WorkloadRates {
- public:
-  WorkloadRates(const state::View& view, Name cluster, const HardwareCatalog& catalog)
-      : catalog_(catalog) {
-    std::map<Key, std::vector<double>> rates;
-    std::size_t read = 0;
-    state::kSamples.scan(view, state::kSamples.under(cluster),
-                         [&](auto, Name job, state::AttemptIndex, const throughput::Sample& each) {
-                           if (each.throughput > 0) {
-                             rates[key_of(job, each.descriptors)].push_back(each.throughput);
-                           }
-                           return ++read < kSamplesRead;
-                         });
-    for (auto& [key, values] : rates) {
-      values.resize(std::min(values.size(), kIntervalsForPace));
-      if (const auto median = reliability::percentile(values, 0.5, kLeastSamples)) {
-        medians_.emplace(key, *median);
-      }
-    }
-  }
+reliability::WorkloadRates load_workload_rates(const state::Snapshot& snapshot, Name cluster) {
+  reliability::WorkloadRates rates{snapshot.site->hardware};
+  std::size_t read = 0;
+  state::kSamples.scan(snapshot.store, state::kSamples.under(cluster),
+                       [&](auto, Name job, state::AttemptIndex, const throughput::Sample& each) {
+                         rates.add(job, each.descriptors, each.throughput);
+                         return ++read < kSamplesRead;
+                       });
+  return rates;
+}
 
-  std::optional<double> speed_ratio(const RunningAttempt& running) const {
-    if (!running.throughput || medians_.empty()) {
-      return std::nullopt;
-    }
-    const auto usual = medians_.find(key_of(running.job, running.account->attempt.descriptors));
-    return usual == medians_.end() ? std::nullopt
-                                   : std::optional{*running.throughput / usual->second};
-  }
-
- private:
-  using Key = std::tuple<std::string, std::string, std::string, std::string,
-                         std::array<std::optional<double>, 3>>;
-
-  Key key_of(std::string_view job, const Descriptors& its) const {
-    return {its.workload.empty() ? std::string{job} : its.workload,
-            fold_case(catalog_.canonical(its.hardware)),
-            its.model,
-            its.unit.empty() ? std::string{kDefaultUnit} : its.unit,
-            {its.gpus, its.batch_size, its.seq_len}};
-  }
-
-  const HardwareCatalog& catalog_;
-  std::map<Key, double> medians_;
-};
-
-/// Since when its steps have been of one kind: a resume, a recount or a resize may change them.
+/// The attempt's last resume, recount of steps or resize, each of which may change what a step is.
 Time steady_since(const goodput::Attempt& attempt) {
   const goodput::Stretch& stretch = attempt.stretches.back();
   return std::max(
@@ -93,9 +53,10 @@ std::optional<double> mean_pace(const RunningAttempt& running) {
 /// The median seconds per step of the last few training intervals within `range`.
 std::optional<double> pace_within(const state::View& view, Name cluster, Name job,
                                   TimeRange range) {
-  std::map<std::pair<std::int64_t, std::int64_t>, double> paces;  // Spans cut intervals in pieces.
+  // By first and last step, since one interval between reports may be stored as several slices.
+  std::map<std::pair<std::int64_t, std::int64_t>, double> paces;
   const auto take = [&](const Slice& slice) {
-    if (slice.from < range.from || paces.size() > kIntervalsForPace) {
+    if (slice.from < range.from || paces.size() > reliability::kValuesForUsualSpeed) {
       return false;
     }
     if (slice.to <= range.to && slice.to_step > slice.from_step) {
@@ -130,7 +91,7 @@ double batch_growth_since(const state::Snapshot& snapshot, const std::string& cl
   return earlier > 0. ? std::max(*latest / *earlier, 1.) : 1;
 }
 
-/// The best of its paces at three earlier points.
+/// The fastest of the job's paces at three earlier points.
 std::optional<double> earlier_pace(const state::Snapshot& snapshot, const std::string& cluster,
                                    const RunningAttempt& running) {
   const Time since = steady_since(running.account->attempt);
@@ -139,7 +100,7 @@ std::optional<double> earlier_pace(const state::Snapshot& snapshot, const std::s
   for (const Duration into : {length / 8, length / 2, length - length / 8}) {
     if (auto pace = pace_within(snapshot.store, cluster, running.job, {since, since + into})) {
       // The search for an earlier batch size can be long, so it is made only where it matters.
-      if (*pace < kSlowBelow * *running.slicer.pace()) {
+      if (*pace < reliability::kSlowBelow * *running.slicer.pace()) {
         *pace *= batch_growth_since(snapshot, cluster, running, since + into);
       }
       best = std::min(*pace, best.value_or(*pace));
@@ -148,91 +109,73 @@ std::optional<double> earlier_pace(const state::Snapshot& snapshot, const std::s
   return best;
 }
 
-class StragglerSearch {
- public:
-  StragglerSearch(const state::Snapshot& snapshot, const std::string& cluster,
-                  std::vector<Straggler>& found)
-      : snapshot_(snapshot),
-        cluster_(cluster),
-        found_(found),
-        rates_(snapshot.store, cluster, snapshot.site->hardware) {}
+Straggler straggler_of(const std::string& cluster, const RunningAttempt& running,
+                       const HardwareCatalog& catalog, Trouble trouble,
+                       reliability::Slowdown slowdown) {
+  Straggler job{.cluster = cluster,
+                .job = running.job,
+                .labels = running.account->labels(),
+                .gpus = running.account->attempt.sizes.back().gpus,
+                .trouble = trouble,
+                .basis = slowdown.basis,
+                .speed_ratio = slowdown.speed_ratio,
+                .last_progress = running.slicer.last_mark()};
+  job.labels.hardware = catalog.canonical(job.labels.hardware);
+  if (const HardwareSpec* spec = catalog.find(job.labels.hardware);
+      spec != nullptr && spec->cost_per_gpu_hour) {
+    job.money_per_hour = job.burning_gpus() * *spec->cost_per_gpu_hour;
+  }
+  return job;
+}
 
-  void run() {
-    std::vector<const RunningAttempt*> suspects;
-    for (const auto& running : snapshot_.clusters.at(cluster_).running) {
-      if (!running->slicer.has_pace() || running->account->attempt.sizes.back().gpus <= 0 ||
-          snapshot_.now > running->silent_from(snapshot_.site->rules) || check_hung(*running)) {
-        continue;
-      }
-      const std::optional mean = mean_pace(*running);
-      if (!mean || *mean / *running->slicer.pace() < kSuspectBelow) {
-        suspects.push_back(running.get());
-      } else {
-        check_slow(*running, std::nullopt);
-      }
+void add_stragglers_of(const state::Snapshot& snapshot, const std::string& cluster,
+                       std::vector<Straggler>& found) {
+  const Site& site = *snapshot.site;
+  const auto& live = snapshot.clusters.at(cluster);
+  const reliability::WorkloadRates rates = load_workload_rates(snapshot, cluster);
+  const auto add_if_slow = [&](const RunningAttempt& running, std::optional<double> usual_pace) {
+    const std::optional in_workload =
+        rates.speed_ratio(running.job, running.account->attempt.descriptors, running.throughput);
+    if (const std::optional slowdown =
+            reliability::slowdown_of(*running.slicer.pace(), usual_pace, in_workload)) {
+      found.push_back(straggler_of(cluster, running, site.hardware, Trouble::kSlow, *slowdown));
     }
-    std::ranges::sort(suspects, std::greater{}, [](const RunningAttempt* running) {
-      return std::tie(running->account->attempt.sizes.back().gpus, running->job);
-    });
-    for (std::size_t index = 0; index < suspects.size(); ++index) {
-      const RunningAttempt& running = *suspects[index];
-      check_slow(running, index < kMaxLookUps ? earlier_pace(snapshot_, cluster_, running)
-                                              : mean_pace(running));
+  };
+  std::vector<const RunningAttempt*> suspects;
+  for (const auto& running : live.running) {
+    if (!running->slicer.has_pace() || running->account->attempt.sizes.back().gpus <= 0 ||
+        snapshot.now > running->silent_from(site.rules)) {
+      continue;
+    }
+    if (const std::optional wasted =
+            running->hung_for(snapshot.now, site.rules, live.info.silence)) {
+      Straggler& hung =
+          found.emplace_back(straggler_of(cluster, *running, site.hardware, Trouble::kHung, {}));
+      hung.burned_gpu_hours = hung.gpus * to_hours(*wasted);
+    } else if (reliability::may_have_slowed(*running->slicer.pace(), mean_pace(*running))) {
+      suspects.push_back(running.get());
+    } else {
+      add_if_slow(*running, std::nullopt);
     }
   }
-
- private:
-  bool check_hung(const RunningAttempt& running) {
-    const std::optional wasted = running.hung_for(snapshot_.now, snapshot_.site->rules,
-                                                  snapshot_.clusters.at(cluster_).info.silence);
-    if (!wasted) {
-      return false;
-    }
-    Straggler& hung = add(running, Trouble::kHung, 0);
-    hung.burned_gpu_hours = hung.gpus * to_hours(*wasted);
-    return true;
+  std::ranges::sort(suspects, std::greater{}, [](const RunningAttempt* running) {
+    return std::tie(running->account->attempt.sizes.back().gpus, running->job);
+  });
+  for (std::size_t index = 0; index < suspects.size(); ++index) {
+    const RunningAttempt& running = *suspects[index];
+    add_if_slow(running, index < kMaxLookUps ? earlier_pace(snapshot, cluster, running)
+                                             : mean_pace(running));
   }
-
-  void check_slow(const RunningAttempt& running, std::optional<double> usual_pace) {
-    if (const double own = usual_pace ? *usual_pace / *running.slicer.pace() : 1;
-        own < kSlowBelow) {
-      add(running, Trouble::kSlow, own);
-    } else if (const double usual = rates_.speed_ratio(running).value_or(1); usual < kSlowBelow) {
-      add(running, Trouble::kSlow, usual).basis = RateBasis::kWorkload;
-    }
-  }
-
-  Straggler& add(const RunningAttempt& running, Trouble trouble, double speed_ratio) {
-    Straggler job{.cluster = cluster_,
-                  .job = running.job,
-                  .labels = running.account->labels(),
-                  .gpus = running.account->attempt.sizes.back().gpus,
-                  .trouble = trouble,
-                  .speed_ratio = speed_ratio,
-                  .last_progress = running.slicer.last_mark()};
-    const HardwareCatalog& catalog = snapshot_.site->hardware;
-    job.labels.hardware = catalog.canonical(job.labels.hardware);
-    if (const HardwareSpec* spec = catalog.find(job.labels.hardware);
-        spec != nullptr && spec->cost_per_gpu_hour) {
-      job.money_per_hour = job.burning_gpus() * *spec->cost_per_gpu_hour;
-    }
-    return found_.emplace_back(std::move(job));
-  }
-
-  const state::Snapshot& snapshot_;
-  const std::string& cluster_;
-  std::vector<Straggler>& found_;
-  WorkloadRates rates_;
-};
+}
 
 }  // namespace
 
 Stragglers find_stragglers(const state::Snapshot& snapshot, const Selection& selection) {
   Stragglers found;
   for (const std::string& cluster : clusters_of(snapshot, selection)) {
-    StragglerSearch{snapshot, cluster, found.jobs}.run();
+    add_stragglers_of(snapshot, cluster, found.jobs);
   }
-  // Running jobs come in no order, and sums of doubles depend on it.
+  // Running jobs come in no fixed order, and the order of a sum of doubles affects its result.
   std::ranges::sort(found.jobs, {},
                     [](const Straggler& each) { return std::tie(each.cluster, each.job); });
   for (const Straggler& job : found.jobs) {

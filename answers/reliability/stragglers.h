@@ -7,11 +7,9 @@
 
 #include "answers/selection.h"
 #include "models/goodput/totals.h"
+#include "models/reliability/slowdowns.h"
 
 namespace fleetpulse::answers {
-
-/// A job is slow below this share of its usual rate.
-inline constexpr double kSlowBelow = 0.75;
 
 enum class Trouble : std::uint8_t { kHung, kSlow };
 
@@ -22,18 +20,14 @@ inline constexpr auto fleetpulse::kNames<fleetpulse::answers::Trouble> = names("
 
 namespace fleetpulse::answers {
 
-/// What a job's rate is held against: its own since it last resumed, or its workload's earlier
-/// attempts with the same hardware and shape.
-enum class RateBasis : std::uint8_t { kOwn, kWorkload };
-
 struct Straggler {
   std::string cluster;
   std::string job;
   goodput::Labels labels;  ///< With canonical hardware.
   double gpus = 0;
   Trouble trouble = Trouble::kHung;
-  RateBasis basis = RateBasis::kOwn;
-  double speed_ratio = 0;
+  reliability::RateBasis basis = reliability::RateBasis::kOwn;
+  double speed_ratio = 0;  ///< Its speed over its usual speed; 0 if it hung.
   Time last_progress;
   std::optional<double> burned_gpu_hours;  ///< Since it hung.
   std::optional<double> money_per_hour;
@@ -59,6 +53,3 @@ struct Stragglers {
 Stragglers find_stragglers(const state::Snapshot& snapshot, const Selection& selection);
 
 }  // namespace fleetpulse::answers
-
-template <>
-inline constexpr auto fleetpulse::kNames<fleetpulse::answers::RateBasis> = names("own", "workload");

@@ -19,7 +19,7 @@ class FatalFaults {
     auto operator<=>(const Found&) const = default;
   };
 
-  /// Both ignore a fault that is not fatal.
+  /// `insert` and `erase` ignore a fault that is not fatal.
   void insert(const Fault& fault);
   void erase(const Fault& fault);
 
@@ -32,7 +32,7 @@ class FatalFaults {
  private:
   struct Node {
     std::map<std::pair<Time, FaultId>, Time> first_by_last_report;
-    Duration longest{0};  // Bounds how far past a range a search must look.
+    Duration longest{0};  // Of any fault. Bounds how far past a range a search must look.
   };
   Node& node_named(const std::string& name);
   static std::optional<Found> earliest(const Node& node, Time from, Time to);

@@ -33,18 +33,18 @@ struct Fault {
   FaultId id;
   Severity severity = Severity::kFatal;  ///< The worst that was reported.
   Time last_report;
-  Time first_fatal_report;  ///< These two mean nothing unless the fault is fatal.
-  Time last_fatal_report;
+  Time first_fatal_report;  ///< Set only if the fault is fatal.
+  Time last_fatal_report;   ///< Set only if the fault is fatal.
   std::string message;
-  std::vector<Finding>
-      findings;  ///< Of the checks that reported it as more than a warning; sorted.
+  /// Of the checks that reported the fault as more than a warning; sorted.
+  std::vector<Finding> findings;
   RecoveryAction usual_action = RecoveryAction::kReset;  ///< For a fatal fault of its code.
   std::optional<RecoveryAction> stated_action;  ///< The greatest that a report has asked for.
 
   std::optional<RecoveryAction> recovery_action() const {
     return stated_action || !is_fatal() ? stated_action : usual_action;
   }
-  /// Whether the node is down until the fault is repaired.
+  /// Whether the node cannot be used until the fault is repaired.
   bool needs_reset() const { return recovery_action() == RecoveryAction::kReset; }
   bool is_fatal() const { return severity == Severity::kFatal; }
   auto operator<=>(const Fault&) const = default;
@@ -59,7 +59,7 @@ struct Repair {
 
   /// Whether the check that made `finding` has now passed on that GPU.
   bool withdraws(const Finding& finding) const;
-  /// Whether this ends the fault, whatever any check says of it. A check's repair does so only for
+  /// Whether this repair ends the fault, whatever checks say. A check's repair does so only for
   /// a fault of its `category` that no check reported, such as one from the kernel's log.
   bool covers(const Fault& fault) const;
   auto operator<=>(const Repair&) const = default;

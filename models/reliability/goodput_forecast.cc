@@ -11,8 +11,8 @@ constexpr double kPriorInterruptions = 3;
 constexpr double kPriorJobHours = 4;
 constexpr double kMaxCostShare = 0.95;
 
-/// The sums from which habits are learned.
-struct Habits {
+/// The sums from which the forecast's terms are learned.
+struct TermSums {
   double job_hours = 0;
   double reported_gpu_hours = 0;
   double productive_gpu_hours = 0;
@@ -36,11 +36,11 @@ struct Habits {
     const double cost_share = std::min(cost_gpu_hours / reported_gpu_hours, kMaxCostShare);
     const double steady =
         std::min(productive_gpu_hours / reported_gpu_hours / (1 - cost_share), 1.);
-    // Where interruptions crowd, each cuts short the cost of the one before. This undoes that.
-    const double uncrowded = cost_share > 0 ? -std::log1p(-cost_share) / cost_share : 1;
+    // Frequent interruptions overlap, so each is measured as costing less. This factor undoes that.
+    const double overlap_factor = cost_share > 0 ? -std::log1p(-cost_share) / cost_share : 1;
     return {
         (steady * job_hours + prior.steady_goodput * kPriorJobHours) / (job_hours + kPriorJobHours),
-        (cost_hours * uncrowded + prior.hours_per_interruption * kPriorInterruptions) /
+        (cost_hours * overlap_factor + prior.hours_per_interruption * kPriorInterruptions) /
             (interruptions + kPriorInterruptions)};
   }
 };
@@ -52,6 +52,14 @@ double shrunk_rate(double interruptions, double gpu_hours, double prior_rate) {
 
 }  // namespace
 
+AssumedHabits assumed_terms(const Rules& rules) {
+  const double interval_s = to_seconds(rules.assumed_checkpoint_interval);
+  const double cycle_s = interval_s + to_seconds(rules.assumed_checkpoint_cost);
+  return {.steady_goodput = cycle_s > 0 ? interval_s / cycle_s : 1,
+          .hours_per_interruption =
+              (to_seconds(rules.assumed_startup) + interval_s / 2) / to_seconds(kHour)};
+}
+
 double size_band(double gpus) {
   return gpus > 1 ? std::exp2(std::ceil(std::log2(gpus))) : 1;
 }
@@ -62,8 +70,8 @@ std::string size_band_name(double band) {
 }
 
 GoodputForecast::GoodputForecast(std::span<const Experience> experience, AssumedHabits assumed) {
-  Habits all_sizes;
-  std::map<double, Habits> sizes;
+  TermSums all_sizes;
+  std::map<double, TermSums> sizes;
   for (const Experience& each : experience) {
     for (Record* record : {&fleet_, &by_hardware_[each.hardware],
                            &by_cluster_and_hardware_[{each.cluster, each.hardware}]}) {
@@ -75,9 +83,9 @@ GoodputForecast::GoodputForecast(std::span<const Experience> experience, Assumed
       sizes[each.gpus].add(each);
     }
   }
-  fleet_habits_ = all_sizes.shrunk_to(assumed);
-  for (const auto& [gpus, habits] : sizes) {
-    habits_by_size_.emplace(gpus, habits.shrunk_to(fleet_habits_));
+  fleet_terms_ = all_sizes.shrunk_to(assumed);
+  for (const auto& [gpus, sums] : sizes) {
+    terms_by_size_.emplace(gpus, sums.shrunk_to(fleet_terms_));
   }
 }
 
@@ -107,17 +115,16 @@ std::optional<double> GoodputForecast::expected_goodput(std::string_view cluster
   if (!per_hour) {
     return std::nullopt;
   }
-  const AssumedHabits habits = habits_at(gpus);
-  return habits.steady_goodput * std::exp(-*per_hour * habits.hours_per_interruption);
+  const AssumedHabits terms = terms_at(gpus);
+  return terms.steady_goodput * std::exp(-*per_hour * terms.hours_per_interruption);
 }
 
-/// Those of the nearest size that has been seen.
-AssumedHabits GoodputForecast::habits_at(double gpus) const {
+/// The terms of the nearest size that has been seen.
+AssumedHabits GoodputForecast::terms_at(double gpus) const {
   const double band = size_band(gpus);
-  const auto nearest = std::ranges::min_element(habits_by_size_, {}, [&](const auto& size) {
-    return std::abs(std::log2(size.first / band));
-  });
-  return nearest == habits_by_size_.end() ? fleet_habits_ : nearest->second;
+  const auto nearest = std::ranges::min_element(
+      terms_by_size_, {}, [&](const auto& size) { return std::abs(std::log2(size.first / band)); });
+  return nearest == terms_by_size_.end() ? fleet_terms_ : nearest->second;
 }
 
 }  // namespace fleetpulse::reliability

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <utility>
 
+#include "models/rules.h"
+
 namespace fleetpulse::reliability {
 
 /// What the jobs of one size went through on one cluster's hardware.
@@ -25,11 +27,14 @@ struct Experience {
   double cost_hours = 0;  ///< Each cost over its job's GPUs, summed.
 };
 
-/// What stands in for trainers' reports where there are none.
+/// The two terms of the forecast that do not depend on the rate of interruptions.
 struct AssumedHabits {
   double steady_goodput = 1;  ///< With no infrastructure interruption.
   double hours_per_interruption = 0.5;
 };
+
+/// What stands in for trainers' reports where there are none, as in the report's estimated goodput.
+AssumedHabits assumed_terms(const Rules& rules);
 
 /// The power of two, from 1 up, that `gpus` rounds up to.
 double size_band(double gpus);
@@ -40,16 +45,17 @@ std::string size_band_name(double band);
 ///
 ///     steady goodput × exp(−interruptions an hour × hours that each costs)
 ///
-/// The rate is the hardware's, shrunk to the fleet's where it is thin. The other two terms are
-/// those of jobs of that size on any hardware, so that only the rate tells two pools apart.
+/// The rate is the hardware's, shrunk towards the fleet's where evidence is thin. The other two
+/// terms are those of jobs of that size on any hardware, so that only the rate tells two pools
+/// apart.
 class GoodputForecast {
  public:
-  /// Knows nothing.
+  /// Forecasts nothing.
   GoodputForecast() = default;
   GoodputForecast(std::span<const Experience> experience, AssumedHabits assumed);
 
-  /// An empty `cluster` means any. Both are absent until the fleet has had an infrastructure
-  /// interruption, and where `gpus` is not positive.
+  /// An empty `cluster` means any. Both results are absent until the fleet has had an
+  /// infrastructure interruption, and where `gpus` is not positive.
   std::optional<double> expected_goodput(std::string_view cluster,
                                          std::string_view canonical_hardware, double gpus) const;
   std::optional<double> interruptions_per_hour(std::string_view cluster,
@@ -62,13 +68,13 @@ class GoodputForecast {
     double interruptions = 0;
   };
 
-  AssumedHabits habits_at(double gpus) const;
+  AssumedHabits terms_at(double gpus) const;
 
   Record fleet_;
   std::map<std::string, Record, std::less<>> by_hardware_;
   std::map<std::pair<std::string, std::string>, Record> by_cluster_and_hardware_;
-  AssumedHabits fleet_habits_;
-  std::map<double, AssumedHabits> habits_by_size_;
+  AssumedHabits fleet_terms_;
+  std::map<double, AssumedHabits> terms_by_size_;
 };
 
 }  // namespace fleetpulse::reliability

@@ -9,9 +9,13 @@
 namespace fleetpulse::reliability {
 namespace {
 
-/// What symptoms must share to be joined; absent for one that a rule does not apply to.
+constexpr Duration kRackGap = 2 * kMinute;
+
+/// What symptoms must share to be joined. Absent for a symptom that the rule does not apply to.
 using Key = std::optional<std::pair<std::string_view, Cause>>;
 
+/// Joins a run of symptoms with one key, each within `gap` of the last, if they concern at least
+/// `least_subjects` different nodes or jobs.
 struct Rule {
   Duration gap;
   std::size_t least_subjects;
@@ -79,7 +83,9 @@ bool has_enough_subjects(std::span<const Entry> run, std::span<const Symptom> sy
   });
 }
 
-void apply(const Rule& rule, std::span<const Symptom> symptoms, Sets& sets) {
+/// Calls `join(first, member)` with the positions of the members of each run that `rule` joins.
+template <class Join>
+void visit_joins(const Rule& rule, std::span<const Symptom> symptoms, Join join) {
   std::vector<Entry> entries;
   for (std::size_t position = 0; position < symptoms.size(); ++position) {
     if (const Key key = rule.key_of(symptoms[position])) {
@@ -94,7 +100,7 @@ void apply(const Rule& rule, std::span<const Symptom> symptoms, Sets& sets) {
     end += end == entries.end() ? 0 : 1;
     if (end - first > 1 && has_enough_subjects({first, end}, symptoms, rule.least_subjects)) {
       for (auto entry = first; entry != end; ++entry) {
-        sets.join(first->position, entry->position);
+        join(first->position, entry->position);
       }
     }
     first = end;
@@ -123,10 +129,20 @@ bool concerns_only_its_job(const Symptom& symptom) {
   return symptom.node.empty() && !can_be_shared(symptom.cause);
 }
 
+std::set<std::string_view> nodes_failing_together(std::span<const Symptom> symptoms) {
+  std::set<std::string_view> nodes;
+  constexpr Rule kAnyTwoNodes{
+      kRackGap, 2, [](const Symptom& each) { return named(each.node.empty() ? "" : "any"); }};
+  visit_joins(kAnyTwoNodes, symptoms,
+              [&](std::size_t, std::size_t member) { nodes.insert(symptoms[member].node); });
+  return nodes;
+}
+
 std::vector<SymptomGroup> group_symptoms(std::span<const Symptom> symptoms) {
   Sets sets{symptoms.size()};
   for (const Rule& rule : kRules) {
-    apply(rule, symptoms, sets);
+    visit_joins(rule, symptoms,
+                [&](std::size_t first, std::size_t member) { sets.join(first, member); });
   }
   std::vector<SymptomGroup> groups;
   std::vector<std::size_t> group_led_by(symptoms.size());

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <set>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -11,8 +12,8 @@
 
 namespace fleetpulse::reliability {
 
-/// A sign that something broke: a job's interruption, or a node's failure. What is not known is
-/// empty.
+/// A sign that something broke: a job's interruption, or a node's failure. A name that is not known
+/// is empty.
 struct Symptom {
   Time time;  ///< Of the fault to blame, where there is one.
   Cause cause = Cause::kUnknown;
@@ -29,12 +30,15 @@ struct SymptomGroup {
   std::vector<std::size_t> members;  ///< Positions among the symptoms, ascending.
 };
 
-/// How close two symptoms must be to join: those of a crash loop, and those of a rack.
+/// How close together the symptoms of a crash loop are.
 inline constexpr Duration kCrashLoopGap = 10 * kMinute;
-inline constexpr Duration kRackGap = 2 * kMinute;
 
-/// Whether it can join nothing but a crash loop.
+/// Whether the only incident that `symptom` could share with others is its own job's crash loop.
 bool concerns_only_its_job(const Symptom& symptom);
+
+/// The nodes that failed so close in time to another node that their racks matter to
+/// `group_symptoms`.
+std::set<std::string_view> nodes_failing_together(std::span<const Symptom> symptoms);
 
 /// Gathers one cluster's symptoms into incidents, in order of their first members. It joins:
 ///

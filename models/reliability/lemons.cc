@@ -13,7 +13,7 @@ constexpr double kMaxSoundShareOfFlagged = 0.15;
 constexpr double kLeastProbability = 0.25;
 constexpr std::int64_t kLeastFailures = 3;
 
-// A lemon is one of a few, and much worse than the rest.
+// Lemons are a minority, and fail at least this many times as often as sound nodes.
 constexpr double kMaxLemonShare = 0.25;
 constexpr double kLeastFactor = 4;
 
@@ -25,6 +25,7 @@ constexpr double kPriorFactorFailures = 10;
 constexpr double kPriorPoolFailures = 30;
 
 constexpr int kMaxRounds = 100;
+/// Fitting stops once a round changes the share of lemons by less than this fraction of it.
 constexpr double kSettledShare = 1e-3;
 
 constexpr std::int64_t kLeastUsers = 3;

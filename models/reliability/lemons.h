@@ -15,16 +15,16 @@ struct NodeExposure {
 
 struct LemonVerdict {
   double expected_failures = 0;  ///< Of a sound node of its pool, in as many days.
-  double probability = 0;        ///< That it is a lemon.
+  double probability = 0;        ///< That the node is a lemon.
   bool is_lemon = false;
 };
 
 /// Tells the nodes that fail more than their exposure explains from those that were unlucky.
 ///
 /// It fits a mixture of sound nodes, with a Poisson rate for each pool, and a few lemons that fail
-/// some times as often. Nodes are flagged, likeliest first, while the expected share of sound ones
-/// among them stays under 15%. The bar thus rises by itself in a fleet that shows no sign of
-/// lemons. No node is flagged for fewer than three failures.
+/// several times as often. Nodes are flagged, likeliest first, while the expected share of sound
+/// ones among them stays under 15%. A fleet that shows no sign of lemons thus needs stronger
+/// evidence. No node is flagged for fewer than three failures.
 std::vector<LemonVerdict> find_lemons(std::span<const NodeExposure> nodes);
 
 /// Jobs that died on one node with no fault to blame.

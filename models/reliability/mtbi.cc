@@ -21,6 +21,17 @@ Mtbi mtbi(double allocated_gpu_hours, std::int64_t interruptions) {
   return result;
 }
 
+std::optional<TargetVerdict> against_target(const Mtbi& mtbi, double target_gpu_hours) {
+  if (!mtbi.low_gpu_hours) {
+    return std::nullopt;
+  }
+  if (*mtbi.low_gpu_hours >= target_gpu_hours) {
+    return TargetVerdict::kMet;
+  }
+  return mtbi.high_gpu_hours && *mtbi.high_gpu_hours < target_gpu_hours ? TargetVerdict::kMissed
+                                                                        : TargetVerdict::kUnclear;
+}
+
 std::optional<double> interruptions_per_8k_gpu_day(double allocated_gpu_hours,
                                                    std::int64_t interruptions) {
   constexpr double kGpuHoursPer8kGpuDay = 8192 * 24;

@@ -20,7 +20,7 @@ constexpr std::size_t kMaxFindings = 16;
 /// A collector may date the series of one scrape a little apart.
 constexpr Duration kLongestScrape = std::chrono::seconds{3};
 
-/// A fault's code is its Xid, else its category.
+/// Events with the same identity are duplicates. A fault's category counts only if it has no Xid.
 auto identity(const NodeEvent& event) {
   const bool is_report =
       event.type == NodeEventType::kFault || event.type == NodeEventType::kLastXid;
@@ -29,10 +29,11 @@ auto identity(const NodeEvent& event) {
                         std::tuple{event.xid ? std::nullopt : event.category});
 }
 
+/// Moves the faults that are over from `recent` to `history`.
 template <class IsOver>
 void retire(std::vector<Fault>& recent, NodeHistory& history, IsOver is_over) {
   if (std::ranges::none_of(recent, is_over)) {
-    return;  // Partitioning allocates.
+    return;  // Saves the allocation that partitioning makes.
   }
   const auto over = std::ranges::stable_partition(recent, std::not_fn(is_over));
   std::ranges::move(over, std::back_inserter(history.faults));
@@ -53,7 +54,8 @@ std::tuple<std::string_view, std::optional<std::int64_t>, FaultCategory> subject
   return {fault.id.gpu, fault.id.xid, fault.id.category};
 }
 
-/// `fault` with the beginning of `other`, which is as fatal, and has a message if it has.
+/// `fault` with the first report of `other`. Both must be fatal or neither, and likewise for having
+/// a message.
 Fault begun_as(const Fault& other, Fault fault) {
   fault.id.time = other.id.time;
   if (other.is_fatal()) {
@@ -74,8 +76,8 @@ void add_finding(Fault& fault, const NodeEvent& event) {
   }
 }
 
-/// Xid 154 says what an earlier Xid's GPU needs. The outage is then that fault's, if it was fatal.
-/// Returns whether there was one.
+/// Xid 154 states the recovery action for an earlier Xid on its GPU. Gives that action to the GPU's
+/// open fatal faults, and returns whether there were any.
 bool pass_on_action(std::vector<Fault>& recent, const NodeEvent& event) {
   bool passed = false;
   for (Fault& fault : recent) {

@@ -14,15 +14,15 @@ namespace fleetpulse::reliability {
 /// Puts one node's events in time order, with faults before repairs, and merges duplicates.
 void sort_and_merge(std::vector<NodeEvent>& events);
 
-/// What some of a node's events amount to.
+/// The faults and repairs in some of a node's events.
 struct NodeHistory {
   std::vector<Fault> faults;
   std::vector<Repair> repairs;
 };
 
-/// One GPU's gauge of its last Xid. It keeps its value long after the fault, so only a change is
-/// news. Some exporters report each code as a series of its own, and 0 stands for the
-/// GPU's other series, so a scrape may have several.
+/// One GPU's gauge of its last Xid. The gauge keeps its value long after the fault, so only a
+/// change is a new fault. Some exporters report each code as a series of its own, and 0 stands for
+/// the GPU's other series, so a scrape may have several.
 struct XidGauge {
   Time time;
   std::vector<std::int64_t> codes;
@@ -48,9 +48,10 @@ struct NodeReader {
   bool operator==(const NodeReader&) const = default;
 };
 
-/// Some events took a reader from `before` to `after`. Says where they would have taken `revised`,
-/// if that can be told without them: it differs from `before` only in how some faults began, and
-/// those are all still open in `after`. The history on the way would have been the same.
+/// Saves reading events again after a late one has changed a stored reader from `before` to
+/// `revised`. The events that followed took `before` to `after`; the result is where they would
+/// take `revised`, with the same history on the way. Absent unless `revised` differs from `before`
+/// only in how some faults began, and those faults are all still open in `after`.
 std::optional<NodeReader> carry_revision(const NodeReader& before, const NodeReader& revised,
                                          NodeReader after);
 

@@ -6,7 +6,7 @@ namespace fleetpulse::reliability {
 namespace {
 
 void apply(const NodeEvent& event, NodeStatus& status) {
-  const auto take = [](auto& field, const auto& stated) {
+  const auto update = [](auto& field, const auto& stated) {
     if (is_present(stated)) {
       field = stated;
     }
@@ -15,30 +15,30 @@ void apply(const NodeEvent& event, NodeStatus& status) {
     status.state = event.state;
     status.reason.clear();
   }
-  take(status.reason, event.reason);
-  take(status.gpus, event.gpus);
-  take(status.hardware, event.hardware);
-  take(status.driver, event.driver);
-  take(status.firmware, event.firmware);
-  take(status.rack, event.rack);
+  update(status.reason, event.reason);
+  update(status.gpus, event.gpus);
+  update(status.hardware, event.hardware);
+  update(status.driver, event.driver);
+  update(status.firmware, event.firmware);
+  update(status.rack, event.rack);
 }
 
 }  // namespace
 
-std::vector<NodeStatus> status_changes(std::optional<NodeStatus> standing,
+std::vector<NodeStatus> status_changes(std::optional<NodeStatus> previous,
                                        std::span<const NodeEvent> events) {
   std::vector<NodeStatus> changes;
   for (auto event = events.begin(); event != events.end();) {
     const Time instant = event->time;
-    NodeStatus next = standing.value_or(NodeStatus{});
+    NodeStatus next = previous.value_or(NodeStatus{});
     bool names_node = false;  // A pod's maintenance says nothing of any node.
     for (; event != events.end() && event->time == instant; ++event) {
       names_node = names_node || !event->node.empty();
       apply(*event, next);
     }
-    if (names_node && next != standing) {
+    if (names_node && next != previous) {
       next.from = instant;
-      standing = changes.emplace_back(std::move(next));
+      previous = changes.emplace_back(std::move(next));
     }
   }
   return changes;

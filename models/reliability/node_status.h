@@ -20,13 +20,12 @@ struct NodeStatus {
   std::string firmware;
   std::string rack;
 
-  bool is_out_of_service() const { return state && state != NodeState::kUp; }
   bool operator==(const NodeStatus&) const = default;
 };
 
-/// The statuses that one node's `events`, in time order, lead to from `standing`: one for each
+/// The statuses that one node's `events`, in time order, lead to from `previous`: one for each
 /// instant that changes something, so a scheduler that is polled every minute adds none.
-std::vector<NodeStatus> status_changes(std::optional<NodeStatus> standing,
+std::vector<NodeStatus> status_changes(std::optional<NodeStatus> previous,
                                        std::span<const NodeEvent> events);
 
 }  // namespace fleetpulse::reliability

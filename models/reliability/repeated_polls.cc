@@ -11,17 +11,17 @@ void RepeatedPolls::erase_from(std::vector<NodeEvent>& events) {
   std::vector<NodeEvent> kept;
   for (auto first = events.begin(); first != events.end();) {
     const auto last = std::ranges::upper_bound(events, first->time, {}, &NodeEvent::time);
-    std::ranges::move(news_of_instant({first, last}), std::back_inserter(kept));
+    std::ranges::move(without_repeats({first, last}), std::back_inserter(kept));
     first = last;
   }
   events = std::move(kept);
 }
 
-std::vector<NodeEvent> RepeatedPolls::news_of_instant(std::vector<NodeEvent> instant) {
+std::vector<NodeEvent> RepeatedPolls::without_repeats(std::vector<NodeEvent> instant) {
   using enum NodeEventType;
   Poll state;
   std::map<std::string, Poll> gauges;
-  bool has_other_news = false;
+  bool has_other_events = false;
   for (NodeEvent event : instant) {
     event.time = floor_to(event.time, kDay);
     if (event.type == kState) {
@@ -30,13 +30,13 @@ std::vector<NodeEvent> RepeatedPolls::news_of_instant(std::vector<NodeEvent> ins
       Poll& gauge = gauges[event.gpu];
       gauge.push_back(std::move(event));
     } else {
-      has_other_news = true;
+      has_other_events = true;
     }
   }
 
-  // A fault can describe its node, and the next poll then describes it again.
-  const bool state_repeats = !has_other_news && state == last_state_;
-  if (has_other_news) {
+  // Another event may change the node's status, so the poll with it and the next one are kept.
+  const bool state_repeats = !has_other_events && state == last_state_;
+  if (has_other_events) {
     last_state_.clear();
   } else if (!state.empty()) {
     last_state_ = std::move(state);

@@ -15,7 +15,7 @@ constexpr double kRoundingError = 1e-9;
 constexpr std::int64_t kMaxSpareNodesPerDomain = 4;
 constexpr std::int64_t kSpareCountsTried = 40;
 
-/// Rounded up to six significant bits, which bounds the states of a large fleet.
+/// Rounded up to six significant bits, which bounds the size of a large fleet's profile.
 std::int64_t coarse(std::int64_t count) {
   const auto step = static_cast<std::int64_t>(
       std::max<std::uint64_t>(std::bit_floor(static_cast<std::uint64_t>(count)) / 32, 1));
@@ -42,6 +42,7 @@ class Damage {
   std::int64_t down_in_failed_racks = 0;
 
  private:
+  /// A rack has failed if several of its nodes, and more than half, are down.
   void count_if_failed(std::size_t rack, int sign) {
     if (down_by_rack_[rack] > 1 && 2 * down_by_rack_[rack] > rack_nodes_[rack]) {
       nodes_in_failed_racks += sign * rack_nodes_[rack];
@@ -57,7 +58,8 @@ double ratio(std::int64_t part, std::int64_t whole) {
   return whole > 0 ? std::min(static_cast<double>(part) / static_cast<double>(whole), 1.) : 1;
 }
 
-/// The least count from 0 to `most` that is enough, else `most`. More is never worse.
+/// The least count from 0 to `most` that is enough, else `most`. `is_enough` must hold for
+/// every count above one for which it holds.
 template <class IsEnough>
 std::int64_t least_enough(std::int64_t most, IsEnough is_enough) {
   std::int64_t least = 0;

@@ -13,9 +13,9 @@ namespace fleetpulse::reliability {
 /// A job laid out in racks, each one NVLink domain of which the job uses a slice.
 /// 0 < `slice_gpus` <= `domain_gpus`.
 struct Geometry {
-  std::int64_t job_gpus = 0;
-  std::int64_t domain_gpus = 0;
-  std::int64_t slice_gpus = 0;
+  std::int64_t job_gpus = 1;
+  std::int64_t domain_gpus = 1;
+  std::int64_t slice_gpus = 1;
   std::int64_t spare_racks = 0;
 
   std::int64_t working_racks() const { return (job_gpus + slice_gpus - 1) / slice_gpus; }
@@ -29,7 +29,7 @@ struct Geometry {
   bool operator==(const Geometry&) const = default;
 };
 
-/// A time in which one node was out.
+/// A time in which one node was broken.
 struct NodeOutage {
   static constexpr std::size_t kNoRack = -1;
 
@@ -49,25 +49,26 @@ class OutageProfile {
   double mean_nodes_down() const;
   /// The fewest spare nodes that would have covered every outage for a `share` of the time.
   std::int64_t spare_nodes(double share) const;
-  /// The same, were nodes to fail independently.
+  /// What `spare_nodes` would be if nodes failed independently.
   std::int64_t spare_nodes_if_independent(double share) const;
 
   /// The share of time in which enough racks can form a slice, with nodes of `node_gpus`. At each
-  /// moment the job's racks lose nodes, and fail whole, as the observed fleet's did.
+  /// moment the job loses single nodes and whole racks in the observed fleet's proportions.
   double chance_whole(const Geometry& geometry, std::int64_t node_gpus) const;
 
  private:
   std::int64_t nodes_;
-  std::map<std::int64_t, double> time_by_nodes_down_;  // Here and below, times are shares.
-  /// By the nodes in racks that had mostly failed, and the nodes down elsewhere.
+  std::map<std::int64_t, double> time_by_nodes_down_;  ///< Shares of the range.
+  /// Shares of the range, by the nodes in racks that had mostly failed and the nodes down
+  /// elsewhere.
   std::map<std::pair<std::int64_t, std::int64_t>, double> time_by_damage_;
 };
 
 struct SpareChoice {
   Geometry geometry;
-  double chance_whole = 0;
-  bool is_asked = false;
-  bool is_enough = false;  ///< It reaches the confidence.
+  double chance_whole = 0;  ///< The share of time in which enough racks can form a slice.
+  bool is_asked = false;    ///< The geometry is the one that was asked about.
+  bool is_enough = false;   ///< `chance_whole` reaches the confidence.
 
   /// The share of the GPUs bought that is training a whole job.
   double working_share() const;

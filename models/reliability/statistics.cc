@@ -55,7 +55,7 @@ RateChange rate_change(Tally recent, Tally baseline) {
   if (recent.exposure <= 0 || baseline.exposure <= 0) {
     return change;
   }
-  // At one rate, the events fall into the two periods as their exposures do.
+  // If the rate is unchanged, events fall into the two periods in proportion to their exposures.
   const std::int64_t total = recent.count + baseline.count;
   const double share = recent.exposure / (recent.exposure + baseline.exposure);
   change.p_value = std::min({1., 2 * binomial_cdf(recent.count, total, share),
@@ -65,10 +65,10 @@ RateChange rate_change(Tally recent, Tally baseline) {
   if (before > 0) {
     change.ratio = now / before;
   }
-  change.signal = 0;
+  change.signal = Trend::kSteady;
   if (*change.p_value < kSignalPValue &&
       std::max(now, before) >= kSignalRatio * std::min(now, before)) {
-    change.signal = now > before ? 1 : -1;
+    change.signal = now > before ? Trend::kWorse : Trend::kBetter;
   }
   return change;
 }

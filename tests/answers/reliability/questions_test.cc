@@ -5,7 +5,10 @@
 #include <sstream>
 
 #include "answers/jobs/jobs.h"
-#include "answers/reliability/documents.h"
+#include "answers/question.h"
+#include "answers/reliability/checkpoint_plan.h"
+#include "answers/reliability/mtbi.h"
+#include "answers/reliability/nodes.h"
 #include "state/tables/schema.h"
 #include "tests/support/driver.h"
 #include "tests/support/untidy_events.h"
@@ -22,6 +25,11 @@ const answers::Selection kEverything;
 std::shared_ptr<const Snapshot> after(const Story& story, Site site = {},
                                       std::optional<Time> now = {}) {
   return Driver{std::move(site)}.tell(story).pipeline().publish(now);
+}
+
+std::string ask(const Snapshot& snapshot, std::string_view path, http::Fields parameters = {}) {
+  return answers::question_at(path).answer.as_json(
+      {snapshot, http::Parameters{std::move(parameters)}});
 }
 
 /// A line of a story.
@@ -47,7 +55,8 @@ std::map<std::string, std::string> indexes_of(const Snapshot& snapshot) {
   return rows;
 }
 
-void expect_costs_as_each_job_has_them(const Snapshot& snapshot) {
+/// Returns how many jobs had costs to compare.
+std::size_t expect_costs_as_each_job_has_them(const Snapshot& snapshot) {
   using Costs = std::map<std::string, std::vector<std::array<goodput::GpuTime, 10>>>;
   Costs indexed;
   answers::visit_interruptions(
@@ -70,17 +79,19 @@ void expect_costs_as_each_job_has_them(const Snapshot& snapshot) {
     }
   }
   EXPECT_TRUE(indexed == expected);
+  return expected.size();
 }
 
 TEST(TheIndexes, DependOnTheSetOfEventsAlone) {
   const char* const wanted = std::getenv("FLEETPULSE_SEEDS");  // NOLINT(concurrency-mt-unsafe)
+  std::size_t jobs_compared = 0;
   for (int seed = 0; seed < (wanted != nullptr ? std::stoi(wanted) : 30) && !HasFailure(); ++seed) {
     SCOPED_TRACE("seed " + to_string(seed));
     std::mt19937_64 random(seed);
     std::vector<Event> events = untidy_events(random);
     std::ranges::stable_sort(events, {}, time_of);
     const auto at_once = Driver{}.add(events).pipeline().publish();
-    expect_costs_as_each_job_has_them(*at_once);
+    jobs_compared += expect_costs_as_each_job_has_them(*at_once);
     for (const std::size_t batch : {2, 25}) {
       Driver driver;
       for (const Event& event : events) {
@@ -92,6 +103,7 @@ TEST(TheIndexes, DependOnTheSetOfEventsAlone) {
       std::ranges::shuffle(events, random);
     }
   }
+  EXPECT_GT(jobs_compared, 0);
 }
 
 TEST(AnIncident, HasItsFaultItsCostAndTheTimeToResume) {
@@ -103,7 +115,7 @@ TEST(AnIncident, HasItsFaultItsCostAndTheTimeToResume) {
              "36 gpu.fault node=n2 xid=79", "38 job.ended state=node_fail", "50 job.started",
              "54 job.resumed step=100"},
             site);
-  expect_json_includes(answers::incidents_json({}, answers::list_incidents(*snapshot, kEverything)),
+  expect_json_includes(ask(*snapshot, "/v1/incidents"),
                        R"({"by_cause": [{"cause": "pcie", "count": 1}], "incidents": [{
       "scope": "node", "hostlist": "n2", "fault": {"xid": 79}, "time_to_resume_s": 960,
       "cost": {"gpu_hours": 27, "money": 54, "lost_gpu_hours": 20, "recovery_gpu_hours": 3,
@@ -119,11 +131,11 @@ TEST(AnIncident, IsOneForAllTheJobsOfARackAndIsHeldAgainstNoNode) {
         line(61, "job.ended state=failed started=0 gpus=6 job=", node, " nodes=n", node));
   }
   const auto snapshot = after(story);
-  expect_json_includes(answers::incidents_json({}, answers::list_incidents(*snapshot, kEverything)),
+  expect_json_includes(ask(*snapshot, "/v1/incidents"),
                        R"({"incidents": [{"scope": "rack", "rack": "r1", "hostlist": "n[0-3]",
       "interruptions": 4, "time_to_resume_s": null,
       "cost": {"estimated_gpu_hours": 14, "money": null}}]})");
-  const answers::NodeAssessment node = answers::rank_nodes(*snapshot, kEverything).nodes.at(0);
+  const reliability::NodeAssessment node = answers::rank_nodes(*snapshot, kEverything).nodes.at(0);
   EXPECT_EQ(node.exposure.failures, 0);
   EXPECT_EQ(node.shared_failures, 1);
 }
@@ -160,7 +172,8 @@ TEST(Llama3sTable, GivesItsMtbiAndCauses) {
               50'677, 0.5);
   std::vector<std::string> causes;
   const std::vector clusters = answers::mtbi_by_cluster(*snapshot, kEverything);
-  for (const answers::MtbiRow& row : clusters.at(0).breakdowns[answers::Breakdown::kCause]) {
+  for (const reliability::MtbiRow& row :
+       clusters.at(0).breakdown.rows[reliability::Breakdown::kCause]) {
     causes.push_back(row.key + " " + to_string(row.interruptions));
   }
   EXPECT_THAT(causes, ElementsAre("gpu 154", "memory 91", "software 54", "network 42", "host 32",
@@ -179,7 +192,7 @@ TEST(ANode, IsFlaggedWhenManyUsersJobsDieOnItButNotForOneUsersBrokenArray) {
   }
   const answers::NodeRanking ranking = answers::rank_nodes(*after(story), kEverything);
   EXPECT_THAT(ranking.clusters.at(0).lemons, ElementsAre("n0"));
-  EXPECT_EQ(ranking.nodes.at(0).action, answers::NodeAction::kDiagnose);
+  EXPECT_EQ(ranking.nodes.at(0).action(), reliability::NodeAction::kDiagnose);
 }
 
 TEST(ANode, WhoseOneGpuKeepsFailingHasItReplacedAndItsDriverCharged) {
@@ -195,10 +208,10 @@ TEST(ANode, WhoseOneGpuKeepsFailingHasItReplacedAndItsDriverCharged) {
     story.push_back(line(day * 1440 + 144, "node.state node=n7 state=up"));
   }
   const auto snapshot = after(story);
-  expect_json_includes(answers::nodes_json({}, answers::rank_nodes(*snapshot, kEverything)), R"({
+  expect_json_includes(ask(*snapshot, "/v1/nodes"), R"({
       "clusters": [{"nodes": 50, "hostlist": "n7"}],
       "nodes": [{"failures": 5, "days_in_service": 5.6, "advice": "drain it and replace GPU 3"}]})");
-  expect_json_includes(answers::mtbi_json({}, answers::mtbi_by_cluster(*snapshot, kEverything)),
+  expect_json_includes(ask(*snapshot, "/v1/mtbi"),
                        R"({
       "clusters": [{"by_firmware": [], "by_driver": [
           {"key": "new", "failures": 5, "node_days": 4.6}, {"key": "old", "failures": 0}]}]})");
@@ -226,9 +239,8 @@ TEST(RunningJobs, AreFoundHungOrSlowAgainstThemselvesOrTheirWorkload) {
     story.push_back(line(0, "job.ended started=-9 state=completed throughput=1 workload=w gpus=100",
                          " batch_size=6 hardware=h100 job=", earlier));
   }
-  expect_json_includes(
-      answers::stragglers_json({}, answers::find_stragglers(*after(story), kEverything)),
-      R"({"jobs": [
+  expect_json_includes(ask(*after(story), "/v1/stragglers"),
+                       R"({"jobs": [
       {"job": "hung", "trouble": "hung", "burning_gpus": 100, "burned_gpu_hours": 200},
       {"job": "born-slow", "trouble": "slow", "basis": "workload", "speed_ratio": 0.5},
       {"job": "slowed", "trouble": "slow", "basis": "own", "speed_ratio": 0.6666667}]})");
@@ -244,7 +256,7 @@ TEST(Domains, CountTheirSparesAndSayWhenASliceNoLongerFits) {
       after({"0 job.started gpus=32 nodes=a[1-2],b[1-2]", "1 node.state node=b3 state=drained",
              "1 gpu.fault node=c1", "2 node.state node=c2 state=down"},
             site);
-  expect_json_includes(answers::capacity_json({}, answers::capacity_now(*snapshot, {.limit = 2})),
+  expect_json_includes(ask(*snapshot, "/v1/spares", {{"limit", "2"}}),
                        R"({
       "clusters": [{"gpus": {"allocated": 32, "idle": 24, "spare": 16, "down": 24},
       "broken_domains": 1, "exhausted_domains": 1, "spare_racks": 1, "domains": [
@@ -262,7 +274,7 @@ TEST(Maintenance, HasItsPercentilesAndTheGpusOfTheNodesThatItDrained) {
   }
   story.emplace_back("9 node.maintenance pod=q kind=optics duration_s=60");
   expect_json_includes(
-      answers::maintenance_json({}, answers::summarize_maintenance(*after(story), kEverything)),
+      ask(*after(story), "/v1/maintenance"),
       R"({"by_kind": [{"kind": "firmware", "p50_s": 18000, "p90_s": 32400, "gpu_hours": 220},
                       {"kind": "optics", "p90_s": null, "gpu_hours": null}]})");
 }

@@ -1,11 +1,13 @@
-// Answers held against what the simulator knows. FLEETPULSE_SEEDS sets how many fleets are tried.
+// Answers compared with what the simulator knows. FLEETPULSE_SEEDS sets how many fleets are tried.
 
 #include <gtest/gtest.h>
 
 #include <cstdlib>
+#include <map>
 #include <set>
 
 #include "answers/reliability/forecast.h"
+#include "answers/reliability/interruptions.h"
 #include "answers/reliability/nodes.h"
 #include "simulator/simulator.h"
 #include "tests/support/driver.h"
@@ -27,14 +29,14 @@ simulator::Options quiet_fleet(std::uint64_t seed, std::int64_t gpus) {
           .pretraining_share = 0.8};
 }
 
-struct Catch {
+struct LemonCounts {
   double lemons = 0;
   double flagged = 0;
   double lemons_flagged = 0;
 };
 
 /// 2,000 nodes over 90 days. Jobs' events would only slow the test.
-void catch_lemons(std::uint64_t seed, double lemon_share, Catch& found) {
+void count_lemons(std::uint64_t seed, double lemon_share, LemonCounts& found) {
   simulator::Options options = quiet_fleet(seed, 16'000);
   options.failures_per_1000_node_days = 6.5;
   options.bad_node_share = lemon_share;
@@ -49,7 +51,9 @@ void catch_lemons(std::uint64_t seed, double lemon_share, Catch& found) {
   const std::vector lemons = fleet.truth().total().bad_nodes;
   found.lemons += static_cast<double>(lemons.size());
   const answers::NodeRanking ranking = answers::rank_nodes(*driver.pipeline().publish(), {});
-  for (const answers::ClusterFailures& cluster : ranking.clusters) {
+  ASSERT_FALSE(ranking.clusters.empty());
+  for (const reliability::ClusterFailures& cluster : ranking.clusters) {
+    EXPECT_GT(cluster.failures, 0);
     for (const std::string& node : cluster.lemons) {
       ++found.flagged;
       found.lemons_flagged += static_cast<double>(std::ranges::count(lemons, node));
@@ -60,9 +64,9 @@ void catch_lemons(std::uint64_t seed, double lemon_share, Catch& found) {
 }
 
 TEST(ASimulatedFleet, HasItsLemonsFlagged) {
-  Catch found;
+  LemonCounts found;
   for (std::uint64_t seed = 1; seed <= seeds(); ++seed) {
-    catch_lemons(seed, 0.02, found);
+    count_lemons(seed, 0.02, found);
   }
   EXPECT_GE(found.lemons_flagged / found.flagged, 0.8);
   EXPECT_GE(found.lemons_flagged / found.lemons, 0.7);
@@ -70,8 +74,8 @@ TEST(ASimulatedFleet, HasItsLemonsFlagged) {
 
 TEST(ASimulatedFleet, WithoutLemonsHasFewNodesFlagged) {
   for (std::uint64_t seed = 1; seed <= seeds(); ++seed) {
-    Catch found;
-    catch_lemons(seed, 0, found);
+    LemonCounts found;
+    count_lemons(seed, 0, found);
     EXPECT_LT(found.flagged, 0.005 * 2000);
   }
 }
@@ -93,24 +97,31 @@ TEST(ASimulatedFleet, HasOneIncidentForEachRackOutageThatStoppedJobs) {
   };
   fleet.run_until(options.start + 3 * kDay, add);
   fleet.drain(add);
-  const answers::CauseCost power = answers::list_incidents(*driver.pipeline().publish(), {},
-                                                           {.cause = reliability::Cause::kPower})
-                                       .total;
+  const reliability::CauseCost power =
+      answers::list_incidents(*driver.pipeline().publish(), {},
+                              {.cause = reliability::Cause::kPower})
+          .total;
   EXPECT_EQ(power.interruptions, fleet.truth().total().infrastructure_interruptions);
   EXPECT_EQ(power.incidents, std::ssize(outages));
   EXPECT_GT(power.interruptions, 2 * power.incidents);
 }
 
-/// Learns from one stretch of days, and holds the forecast for each size against the next stretch.
-void expect_forecasts_to_hold(std::uint64_t seed, Duration stretch) {
-  const simulator::Options options = quiet_fleet(seed, 90'000);
+struct ForecastOutcome {
+  double expected = 0;
+  double actual = 0;
+};
+
+/// Learns from one stretch of days, and gives each job size's goodput over the next stretch.
+std::map<double, ForecastOutcome> forecast_by_size(const simulator::Options& options,
+                                                   Duration stretch) {
   simulator::Simulator fleet{options};
   Driver driver;
   std::set<std::string> followed;
   const auto add = [&](Event&& event) {
     if (const auto* const message = std::get_if<JobMessage>(&event.body)) {
       // Jobs of a node or two are so many that one in four will do.
-      const double gpus = message->event.descriptors ? *message->event.descriptors->gpus : 0;
+      const double gpus =
+          message->event.descriptors ? message->event.descriptors->gpus.value_or(0) : 0;
       if (gpus > 16 || (gpus >= 8 && std::stoi(message->job) % 4 == 0)) {
         followed.insert(message->job);
       } else if (!followed.contains(message->job)) {
@@ -137,23 +148,43 @@ void expect_forecasts_to_hold(std::uint64_t seed, Duration stretch) {
                                       goodput::to_gpu_hours(seen.allocated);
         });
   }
-  EXPECT_EQ(outcomes.begin()->first, 8);
-  EXPECT_EQ(outcomes.rbegin()->first, 32'768);
+  std::map<double, ForecastOutcome> by_size;
   for (const auto& [gpus, outcome] : outcomes) {
-    const double expected = expected_gpu_hours[gpus] / goodput::to_gpu_hours(outcome.allocated);
-    std::cout << gpus << " GPUs: expected " << expected << ", was " << *outcome.goodput() << '\n';
-    EXPECT_NEAR(expected, *outcome.goodput(), 0.02) << gpus << " GPUs, seed " << seed;
+    by_size[gpus] = {expected_gpu_hours[gpus] / goodput::to_gpu_hours(outcome.allocated),
+                     outcome.goodput().value()};
+    std::cout << gpus << " GPUs: expected " << by_size[gpus].expected << ", was "
+              << by_size[gpus].actual << '\n';
+  }
+  return by_size;
+}
+
+void expect_forecasts_within(double tolerance, const std::map<double, ForecastOutcome>& by_size) {
+  for (const auto& [gpus, goodput] : by_size) {
+    EXPECT_NEAR(goodput.expected, goodput.actual, tolerance) << gpus << " GPUs";
   }
 }
 
+// Nodes fail so often here that a few days of a small fleet have hundreds of interruptions.
 TEST(ASimulatedFleet, HasTheGoodputThatWasForecastAtEverySize) {
-  // The largest sizes are one job each, whose luck takes weeks to even out.
-  const char* const days = std::getenv("FLEETPULSE_DAYS");  // NOLINT(concurrency-mt-unsafe)
-  if (days == nullptr) {
-    GTEST_SKIP() << "slow; set FLEETPULSE_DAYS to the days to learn from, such as 14";
-  }
+  simulator::Options options = quiet_fleet(1, 2048);
+  options.failures_per_1000_node_days = 150;
+  options.bad_node_share = 0;
+  const std::map by_size = forecast_by_size(options, 4 * kDay);
+  ASSERT_GE(by_size.size(), 4);
+  // Goodput must differ by size so much that no one figure would pass for all sizes.
+  constexpr double kTolerance = 0.05;
+  EXPECT_GT(by_size.begin()->second.actual - by_size.rbegin()->second.actual, 2 * kTolerance);
+  expect_forecasts_within(kTolerance, by_size);
+}
+
+// The measurement that docs/reliability.md quotes, which takes minutes. The largest sizes are one
+// job each, whose luck takes weeks to even out.
+TEST(ASimulatedFleet, DISABLED_OfRealSizeHasTheGoodputThatWasForecast) {
   for (std::uint64_t seed = 1; seed <= seeds(); ++seed) {
-    expect_forecasts_to_hold(seed, std::stoi(days) * kDay);
+    SCOPED_TRACE(seed);
+    const std::map by_size = forecast_by_size(quiet_fleet(seed, 90'000), 14 * kDay);
+    ASSERT_TRUE(by_size.contains(8) && by_size.contains(32'768));
+    expect_forecasts_within(0.02, by_size);
   }
 }
 

@@ -57,6 +57,16 @@ TEST(Checkpoints, ComeAtDalysIntervals) {
   EXPECT_EQ((CheckpointedJob{100, 300}.best_interval_s()), 100);
 }
 
+TEST(Checkpoints, AreTimedByTheMedianOfTheTrainingBetweenThem) {
+  std::vector<TimeRange> latest_first;
+  for (const int minute : {300, 60, 30, 0}) {
+    latest_first.push_back({kStart + minute * kMinute, kStart + (minute + 1) * kMinute});
+  }
+  EXPECT_EQ(timing_of(latest_first).value().interval_s, 29 * 60);
+  EXPECT_EQ(timing_of(latest_first).value().write_s, 60);
+  EXPECT_FALSE(timing_of(std::span{latest_first}.first(1)));
+}
+
 /// Plays a job out, failure by failure.
 double played_goodput(const CheckpointedJob& job, double interval_s) {
   std::mt19937_64 random(1);
@@ -102,20 +112,20 @@ TEST(AForecast, FallsBackOnTheFleetWhereEvidenceIsThinAndSaysNothingWithoutAny) 
   EXPECT_EQ(GoodputForecast{}.expected_goodput("", "old", 8), std::nullopt);
 }
 
-struct Catch {
+struct LemonCounts {
   double flagged = 0;
   double lemons_flagged = 0;
 };
 
 /// 2,000 nodes over 90 days at 6.5 failures per 1,000 node-days, the first `lemons` at ten times.
-Catch catch_among(std::size_t lemons, std::mt19937_64& random) {
+LemonCounts count_among(std::size_t lemons, std::mt19937_64& random) {
   std::vector<NodeExposure> nodes;
   for (std::size_t node = 0; node < 2000; ++node) {
     const double days = std::uniform_real_distribution{88., 90.}(random);
     const double mean = days * 0.0065 * (node < lemons ? 10 : 1);
     nodes.push_back({std::poisson_distribution{mean}(random), days});
   }
-  Catch found;
+  LemonCounts found;
   const std::vector verdicts = find_lemons(nodes);
   for (std::size_t node = 0; node < nodes.size(); ++node) {
     found.flagged += verdicts[node].is_lemon ? 1 : 0;
@@ -127,14 +137,14 @@ Catch catch_among(std::size_t lemons, std::mt19937_64& random) {
 TEST(Lemons, AreMostlyFlaggedAndSoundNodesMostlyNot) {
   constexpr int kFleets = 200;
   std::mt19937_64 random(1);
-  Catch all;
+  LemonCounts all;
   int fleets_within_both_bars = 0;
   double most_in_a_sound_fleet = 0;
   for (int fleet = 0; fleet < kFleets; ++fleet) {
-    const Catch found = catch_among(40, random);
+    const LemonCounts found = count_among(40, random);
     all = {all.flagged + found.flagged, all.lemons_flagged + found.lemons_flagged};
     fleets_within_both_bars += found.lemons_flagged >= std::max(0.8 * found.flagged, 28.) ? 1 : 0;
-    most_in_a_sound_fleet = std::max(most_in_a_sound_fleet, catch_among(0, random).flagged);
+    most_in_a_sound_fleet = std::max(most_in_a_sound_fleet, count_among(0, random).flagged);
   }
   const double precision = all.lemons_flagged / all.flagged;
   const double recall = all.lemons_flagged / (40 * kFleets);
@@ -176,11 +186,20 @@ TEST(Symptoms, AreOneIncidentOnlyWhereTheyShareSomething) {
   EXPECT_THAT(groups, ElementsAre("node1", "node1", "rack2", "burst3", "job2", "job1"));
 }
 
+TEST(Symptoms, NeedTheirRacksOnlyWhereAnotherNodeFailedAtAboutTheSameTime) {
+  const std::vector<Symptom> symptoms{{kStart, Cause::kGpu, "a", "twice"},
+                                      {kStart + kMinute, Cause::kGpu, "b", "twice"},
+                                      {kStart + kMinute, Cause::kSoftware, "c"},
+                                      {kStart + kHour, Cause::kGpu, "d", "n1"},
+                                      {kStart + kHour + 2 * kMinute, Cause::kHost, "e", "n2"}};
+  EXPECT_THAT(nodes_failing_together(symptoms), ElementsAre("n1", "n2"));
+}
+
 TEST(ARateChange, IsSignalledOnlyWhenLargeAndBeyondChance) {
-  EXPECT_EQ(rate_change({3, 1}, {28, 28}).signal, 0);
-  EXPECT_EQ(rate_change({9, 1}, {28, 28}).signal, 1);
-  EXPECT_EQ(rate_change({2, 1}, {560, 28}).signal, -1);
-  EXPECT_EQ(rate_change({11'000, 1}, {280'000, 28}).signal, 0);
+  EXPECT_EQ(rate_change({3, 1}, {28, 28}).signal, Trend::kSteady);
+  EXPECT_EQ(rate_change({9, 1}, {28, 28}).signal, Trend::kWorse);
+  EXPECT_EQ(rate_change({2, 1}, {560, 28}).signal, Trend::kBetter);
+  EXPECT_EQ(rate_change({11'000, 1}, {280'000, 28}).signal, Trend::kSteady);
   EXPECT_EQ(rate_change({5, 1}, {0, 0}).signal, std::nullopt);
 }
 

@@ -14,7 +14,6 @@
 
 #include "models/learning/statistics.h"
 #include "models/throughput/evaluation.h"
-#include "models/throughput/review.h"
 #include "simulator/simulator.h"
 #include "state/fold/pipeline.h"
 
@@ -108,7 +107,7 @@ class Learner {
  private:
   const Model& latest() const { return models_.rbegin()->second; }
 
-  /// Reviews one attempt in `kStride`, which stands for the others, and every large one.
+  /// Evaluates one attempt in `kStride`, which stands for the others, and every large one.
   void score(const Sample& attempt) {
     constexpr int kStride = 25;
     constexpr double kLargeGpuHours = 2000;
@@ -119,7 +118,7 @@ class Learner {
     }
     const Model& model = std::prev(models_.upper_bound(attempt.submitted()))->second;
     const Outcome outcome =
-        review(attempt, model, history_.runs_of(workload_key(attempt)), catalog_).outcome;
+        evaluate(attempt, model, history_.runs_of(workload_key(attempt)), catalog_).outcome;
     const double gpu_hours = outcome.gpu_hours * (is_large ? 1 : kStride);
     gpu_hours_ += gpu_hours;
     covered_gpu_hours_ += outcome.predicted ? gpu_hours : 0;

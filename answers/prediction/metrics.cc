@@ -1,4 +1,4 @@
-#include "answers/metrics/subjects.h"
+#include "answers/prediction/metrics.h"
 
 namespace fleetpulse::metrics {
 namespace {
@@ -48,7 +48,7 @@ constexpr Metric kInferenceError{
 constexpr Metric kInferenceCoverage{"inference_coverage_ratio",
                                     "Share of those samples that were within a predicted bound."};
 
-void add_runtime(const predict::RuntimeStatus& status, Families& families) {
+void add_runtime(const answers::RuntimeStatus& status, Families& families) {
   families.add(kRuntimeFailures, {}, status.failures);
   if (const std::optional<runtime::Scorecard>& live = status.live) {
     families.add(kRuntimeScored, {}, live->attempts);
@@ -62,7 +62,7 @@ void add_runtime(const predict::RuntimeStatus& status, Families& families) {
   }
 }
 
-void add_inference(const predict::InferenceStatus& status, Families& families) {
+void add_inference(const answers::InferenceStatus& status, Families& families) {
   families.add(kInferenceFailures, {}, status.failures);
   if (!status.version.empty()) {
     families.add(kInferenceRows, {}, status.rows);
@@ -86,8 +86,7 @@ void add_quality(const throughput::Scorecard& live, Families& families) {
 
 }  // namespace
 
-void add_predictions(const Health& health, Families& families) {
-  const predict::Status& model = health.model;
+void add_predictions(const answers::PredictorStatus& model, Families& families) {
   families.add(kTrainings, {}, model.trainings);
   families.add(kTrainingFailures, {}, model.failures);
   if (!model.version.empty()) {

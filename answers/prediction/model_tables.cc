@@ -4,17 +4,17 @@
 
 #include <algorithm>
 
-#include "answers/json_values.h"
+#include "answers/cells.h"
 #include "answers/text.h"
 
 namespace fleetpulse::answers {
 namespace {
 
-std::string share(const Json& object, const char* key) {
+std::string percent_at(const Json& object, const char* key) {
   return percent(number_in(object.value(key, Json())));
 }
 
-std::string figure(const Json& object, const char* key) {
+std::string number_of(const Json& object, const char* key) {
   return number(number_in(object.at(key)));
 }
 
@@ -31,13 +31,13 @@ Table scorecard_table() {
 
 std::vector<std::string> scorecard_row(const std::string& name, const Json& card) {
   return {name,
-          figure(card, "attempts"),
-          figure(card, "measured_attempts"),
-          share(card, "median_error"),
-          share(card, "lookup_table_median_error"),
-          share(card, "interval_coverage"),
-          share(card, "gpu_hours_covered"),
-          share(card, "estimated_saving_ratio")};
+          number_of(card, "attempts"),
+          number_of(card, "measured_attempts"),
+          percent_at(card, "median_error"),
+          percent_at(card, "lookup_table_median_error"),
+          percent_at(card, "interval_coverage"),
+          percent_at(card, "gpu_hours_covered"),
+          percent_at(card, "estimated_saving_ratio")};
 }
 
 std::string state_of(const Json& version, const Json& models) {
@@ -51,13 +51,13 @@ std::string versions_table(const Json& models) {
   Table table("llrrr", {"version", "", "rows", "error in trial", "incumbent's"});
   for (const Json& version : models.at("versions")) {
     const Json trial = version.at("trial").is_null() ? Json::object() : version.at("trial");
-    table.add({version.at("version"), state_of(version, models), figure(version, "rows"),
-               share(trial, "median_error"), share(trial, "incumbent_median_error")});
+    table.add({version.at("version"), state_of(version, models), number_of(version, "rows"),
+               percent_at(trial, "median_error"), percent_at(trial, "incumbent_median_error")});
   }
   return table.to_string();
 }
 
-std::string chief_inputs(const Json& importance) {
+std::string top_inputs(const Json& importance) {
   constexpr std::size_t kShown = 6;
   std::vector<std::pair<double, std::string>> inputs;
   for (const auto& [name, weight] : importance.items()) {
@@ -74,10 +74,11 @@ std::string chief_inputs(const Json& importance) {
 std::string unit_table(const std::string& name, const Json& unit) {
   Table table("lrr", {"held out", "setups", "median error"});
   for (const auto& [situation, scored] : unit.at("cross_validation").items()) {
-    table.add({in_words(situation), figure(scored, "setups"), share(scored, "median_error")});
+    table.add(
+        {in_words(situation), number_of(scored, "setups"), percent_at(scored, "median_error")});
   }
   return fmt::format("\nThe serving model in {}/s\n{}  Inputs that matter: {}\n", printable(name),
-                     table.to_string(), chief_inputs(unit.at("importance")));
+                     table.to_string(), top_inputs(unit.at("importance")));
 }
 
 std::string regret_line(const Json& card) {
@@ -88,13 +89,13 @@ std::string regret_line(const Json& card) {
   return fmt::format(
       "Over {}, the ranking gave up {} of the best throughput per cost, and the lookup table's "
       "{}.\n",
-      count_of(card.at("choices"), "choice"), share(card, "regret"),
-      share(card, "lookup_table_regret"));
+      count_of(card.at("choices"), "choice"), percent_at(card, "regret"),
+      percent_at(card, "lookup_table_regret"));
 }
 
 std::string ablations_table(const Json& result) {
   Table table("lr", {"", "median error"});
-  table.add({"with everything", share(result.at("overall"), "median_error")});
+  table.add({"with everything", percent_at(result.at("overall"), "median_error")});
   for (const auto& [name, error] : result.at("ablations").items()) {
     table.add({in_words(name), percent(number_in(error))});
   }
@@ -102,49 +103,49 @@ std::string ablations_table(const Json& result) {
 }
 
 std::string time_tables(const Json& runtime, const Json& inference) {
-  std::string text;
+  std::string tables;
   if (!runtime.is_null()) {
     Table table("rrrrrr", {"attempts", "accuracy", "last two's", "user's limit's", "under P90",
                            "under safe limit"});
-    table.add({figure(runtime, "attempts"), figure(runtime, "accuracy"),
-               figure(runtime, "last_two_accuracy"), figure(runtime, "user_limit_accuracy"),
-               share(runtime, "under_p90"), share(runtime, "under_safe_limit")});
-    text += "\nRuntime from similar jobs, as predicted at submission\n" + table.to_string();
+    table.add({number_of(runtime, "attempts"), number_of(runtime, "accuracy"),
+               number_of(runtime, "last_two_accuracy"), number_of(runtime, "user_limit_accuracy"),
+               percent_at(runtime, "under_p90"), percent_at(runtime, "under_safe_limit")});
+    tables += "\nRuntime from similar jobs, as predicted at submission\n" + table.to_string();
   }
   if (!inference.is_null()) {
     Table table("rrrr", {"samples", "median error", "under P90", "under P99"});
-    table.add({figure(inference, "samples"), share(inference, "median_error"),
-               share(inference, "under_p90"), share(inference, "under_p99")});
-    text += "\nInference latency, on the newest samples\n" + table.to_string();
+    table.add({number_of(inference, "samples"), percent_at(inference, "median_error"),
+               percent_at(inference, "under_p90"), percent_at(inference, "under_p99")});
+    tables += "\nInference latency, on the newest samples\n" + table.to_string();
   }
-  return text;
+  return tables;
 }
 
 }  // namespace
 
-std::string models_tables(std::string_view models_json) {
-  return read_document(models_json, [](const Json& document) -> std::string {
+std::string models_tables(std::string_view answer_json) {
+  return read_document(answer_json, [](const Json& document) -> std::string {
     const Json& models = document.at("throughput");
     const std::string times =
         time_tables(document.at("runtime").at("live"), document.at("inference").at("live"));
     if (models.at("versions").empty()) {
       return "No throughput model has been trained yet.\n" + times;
     }
-    std::string text = "Throughput models, newest first\n" + versions_table(models);
+    std::string tables = "Throughput models, newest first\n" + versions_table(models);
     for (const auto& [name, unit] : models.at("units").items()) {
-      text += unit_table(name, unit);
+      tables += unit_table(name, unit);
     }
     if (const Json& live = models.at("live"); !live.is_null()) {
       Table table = scorecard_table();
       table.add(scorecard_row("latest", live));
-      text += "\nLive quality\n" + table.to_string();
+      tables += "\nLive quality\n" + table.to_string();
     }
-    return text + times;
+    return tables + times;
   });
 }
 
-std::string backtest_tables(std::string_view backtest_json) {
-  return read_document(backtest_json, [](const Json& document) {
+std::string backtest_tables(std::string_view answer_json) {
+  return read_document(answer_json, [](const Json& document) {
     const Json& result = document.at("throughput");
     Table table = scorecard_table();
     table.add(scorecard_row("all", result.at("overall")));

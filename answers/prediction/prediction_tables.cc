@@ -1,9 +1,10 @@
+#include "answers/prediction/prediction_tables.h"
+
 #include <fmt/format.h>
 
 #include <map>
 
-#include "answers/json_values.h"
-#include "answers/tables.h"
+#include "answers/cells.h"
 #include "answers/text.h"
 
 namespace fleetpulse::answers {
@@ -33,7 +34,7 @@ class Footnotes {
 };
 
 std::vector<std::string> row_of(const Json& option, Footnotes& footnotes) {
-  const auto figure = [&](const char* key) { return number(number_in(option.at(key))); };
+  const auto cell = [&](const char* key) { return number(number_in(option.at(key))); };
   std::string name = option.at("hardware").is_null() ? "any" : option.at("hardware");
   if (const Json id = option.value("id", Json()); !id.is_null()) {
     name += fmt::format(" ({})", id.is_string() ? id.get<std::string>() : id.dump());
@@ -41,12 +42,12 @@ std::vector<std::string> row_of(const Json& option, Footnotes& footnotes) {
   const Json& runtime = option.at("runtime_s");
   const bool has_interval = option.at("throughput_low").is_number();
   return {name,
-          figure("gpus"),
-          figure("throughput"),
-          has_interval ? figure("throughput_low") + " to " + figure("throughput_high")
+          cell("gpus"),
+          cell("throughput"),
+          has_interval ? cell("throughput_low") + " to " + cell("throughput_high")
                        : std::string(kUnknown),
-          figure("cost_per_hour"),
-          figure("throughput_per_cost"),
+          cell("cost_per_hour"),
+          cell("throughput_per_cost"),
           percent(number_in(option.at("expected_goodput"))),
           hours(runtime.is_null() ? std::nullopt
                                   : std::optional(runtime.at("p50").get<double>() / 3600)),
@@ -71,14 +72,14 @@ std::string inference_table_of(const Json& response) {
                               "P90", "cost/M tokens", "basis", "notes"});
   Footnotes footnotes;
   for (const Json& option : response.at("options")) {
-    const auto figure = [&](const char* key) { return number(number_in(option.at(key))); };
+    const auto cell = [&](const char* key) { return number(number_in(option.at(key))); };
     const auto seconds = [&](const char* key, const char* quantile) {
       return number(option.at(key).is_null() ? std::nullopt
                                              : number_in(option.at(key).at(quantile)));
     };
-    table.add({option.at("hardware"), figure("tp"), figure("batch_size"), seconds("ttft_s", "p50"),
+    table.add({option.at("hardware"), cell("tp"), cell("batch_size"), seconds("ttft_s", "p50"),
                seconds("tpot_s", "p50"), seconds("latency_s", "p50"), seconds("latency_s", "p90"),
-               figure("cost_per_million_tokens"), option.at("basis"),
+               cell("cost_per_million_tokens"), option.at("basis"),
                footnotes.refer_to(option.at("notes")),
                option.at("feasible") == false ? "not feasible" : ""});
   }

@@ -19,7 +19,7 @@ struct AttemptId {
   auto operator<=>(const AttemptId&) const = default;
 };
 
-/// Scans run forward only, so this looks twice as far back each time until it has enough.
+/// Scans only run forward, so this looks twice as far back each time until it has enough attempts.
 std::vector<AttemptId> newest_ids(const state::Snapshot& snapshot, std::size_t max_rows) {
   Time first = kDistantFuture;
   Time last = kDistantPast;
@@ -82,6 +82,12 @@ std::vector<InferenceSample> newest_inference_samples(const state::Snapshot& sna
                   samples.end() - static_cast<std::ptrdiff_t>(std::min(samples.size(), max_rows)));
   }
   return samples;
+}
+
+bool has_inference_samples_after(const state::Snapshot& snapshot, Time time) {
+  return std::ranges::any_of(snapshot.clusters, [&](const auto& cluster) {
+    return cluster.second.info.last_event[Feed::kInference] > time;
+  });
 }
 
 }  // namespace fleetpulse::answers

@@ -12,8 +12,11 @@ namespace fleetpulse::answers {
 std::vector<runtime::Attempt> newest_attempts(const state::Snapshot& snapshot,
                                               std::size_t max_rows);
 
-/// The `max_rows` newest that are kept, of all clusters, oldest first.
+/// The `max_rows` newest inference samples in the store, of all clusters, oldest first.
 std::vector<InferenceSample> newest_inference_samples(const state::Snapshot& snapshot,
                                                       std::size_t max_rows);
+
+/// Whether any cluster has had an inference sample later than `time`.
+bool has_inference_samples_after(const state::Snapshot& snapshot, Time time);
 
 }  // namespace fleetpulse::answers

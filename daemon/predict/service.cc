@@ -8,73 +8,73 @@
 #include <mutex>
 #include <thread>
 
+#include "answers/prediction/inference_lookup.h"
+#include "answers/prediction/model_quality.h"
+#include "answers/prediction/runtimes.h"
+#include "answers/prediction/shared_models.h"
+#include "answers/prediction/throughput_lookup.h"
 #include "base/threads/background.h"
-#include "daemon/predict/inference_service.h"
-#include "daemon/predict/live_quality.h"
-#include "daemon/predict/observations.h"
-#include "daemon/predict/registry.h"
-#include "daemon/predict/request.h"
-#include "daemon/predict/response.h"
-#include "daemon/predict/runtime_service.h"
-#include "daemon/predict/schedule.h"
-#include "models/learning/cancellation.h"
-#include "models/throughput/evaluation.h"
-#include "models/throughput/review.h"
+#include "daemon/predict/trainer.h"
+#include "models/inference/evaluation.h"
+#include "models/throughput/live_scores.h"
+#include "state/models/model_registry.h"
+#include "state/models/recent_samples.h"
 
 namespace fleetpulse::predict {
 namespace {
 
+using prediction::LifeCycle;
 using throughput::Sample;
-using Models = Registry<throughput::Model>;
-using Clock = Schedule::Clock;
+using Clock = Trainer::Clock;
+
+constexpr prediction::ModelKind kThroughput{"a", "throughput", "attempts"};
+constexpr prediction::ModelKind kInference{"an", "inference", "samples"};
 
 constexpr std::chrono::milliseconds kTick{250};
-/// What is learned from part of a backlog is soon out of date, and delays the rest.
+/// What is learned from part of a backlog is soon out of date, and learning it slows the ingest.
 constexpr std::chrono::minutes kRestDuringBacklog{5};
 constexpr std::size_t kMaxScoredPerTick = 64;
 
-std::filesystem::path models_in(const std::filesystem::path& data_dir) {
-  return data_dir.empty() ? data_dir : data_dir / "models";
+Time wall_time() {
+  return std::chrono::floor<Duration>(std::chrono::system_clock::now());
+}
+
+template <class Model>
+state::ModelRegistry<Model> load_models(const prediction::ModelKind& kind,
+                                        const std::filesystem::path& data_dir,
+                                        const HardwareCatalog& catalog) {
+  return {{data_dir.empty() ? data_dir : data_dir / "models", std::string{kind.name}},
+          prediction::fingerprint(catalog),
+          [](const std::string& warning) { spdlog::warn("{}", warning); }};
 }
 
 }  // namespace
 
+/// The three predictors under one hardware catalogue, and the thread that keeps them up to date.
 class Service::Impl {
  public:
-  Impl(const std::filesystem::path& data_dir, const HardwareCatalog& hardware, SampleSource source,
-       ForecastSource forecast_source, const SnapshotSource& snapshots)
+  Impl(const std::filesystem::path& data_dir, const HardwareCatalog& hardware, SampleSource samples,
+       SnapshotSource snapshots)
       : catalog_(hardware),
         priced_catalog_(std::make_shared<const HardwareCatalog>(hardware)),
-        source_(std::move(source)),
-        forecast_source_(std::move(forecast_source)),
-        registry_(models_in(data_dir), "throughput", throughput::fingerprint(catalog_)),
-        runtime_(snapshots, stop_.get_token()),
-        inference_(models_in(data_dir), catalog_, snapshots, stop_.get_token()) {}
+        samples_(std::move(samples)),
+        snapshots_(std::move(snapshots)),
+        throughput_models_(load_models<throughput::Model>(kThroughput, data_dir, hardware)),
+        inference_models_(load_models<inference::Model>(kInference, data_dir, hardware)) {}
 
   ~Impl() { stop_training(); }
 
-  /// For good. Predictions go on, from the models as they stand.
+ private:
+  friend class Service;
+
+  /// Stops training permanently. Look-ups go on, from the models as they are.
   void stop_training() {
     stop_.request_stop();
     if (thread_.joinable()) {
       thread_.join();
     }
-    const std::scoped_lock wait_for_callers_training{training_mutex_};
-  }
-
-  Models& registry() { return registry_; }
-  InferenceService& inference() { return inference_; }
-  Observations& observations() { return observations_; }
-
-  bool is_in_background() const { return in_background_; }
-
-  /// Returns false, having changed nothing, if `hardware` differs in what models are trained on.
-  bool reprice(const HardwareCatalog& hardware) {
-    if (throughput::fingerprint(hardware) != throughput::fingerprint(catalog_)) {
-      return false;
-    }
-    priced_catalog_.set(std::make_shared<const HardwareCatalog>(hardware));
-    return true;
+    const Lock wait_for_throughput{throughput_.training_mutex};
+    const Lock wait_for_inference{inference_.training_mutex};
   }
 
   void start_background(const std::function<bool()>& has_backlog) {
@@ -83,196 +83,93 @@ class Service::Impl {
     }
   }
 
-  void note_change() {
-    const std::scoped_lock lock{mutex_};
-    schedule_.note_change(Clock::now());
-  }
-
-  TrainingResult train() {
-    const std::scoped_lock lock{training_mutex_};
-    const Clock::time_point start = Clock::now();
-    TrainingResult result;
-    try {
-      result = train_and_promote();
-    } catch (const learning::Cancelled& stopped) {
-      result.message = stopped.what();
-    } catch (const std::exception& error) {
-      ++failures_;
-      result.message = fmt::format("Training the throughput model failed: {}", error.what());
+  void work_in_background(const std::function<bool()>& has_backlog) {
+    warm_up_throughput();  // At full priority, since look-ups wait for it.
+    become_background_thread("training");
+    if (snapshots_ && answers::has_inference_samples_after(
+                          *snapshots_(), inference_models_.serving()->model->newest_sample)) {
+      inference_.note_change();
     }
-    ++trainings_;
-    result.version = registry_.state()->index.serving;
-    result.duration_s = std::chrono::duration<double>(Clock::now() - start).count();
-    return result;
-  }
-
-  Reply predict(std::string_view body) {
-    warm_up();
-    const auto state = registry_.state();
-    throughput::HardwareNames fleet = observations_.hardware();
-    fleet.insert(state->model->hardware.begin(), state->model->hardware.end());
-    fleet = with_configured(std::move(fleet), catalog_);
-    const auto runtimes = runtime_.predictor();
-    const Time now = runtime_.now();
-    const auto forecast = [this] {
-      const std::scoped_lock lock{mutex_};
-      return forecast_;
-    }();
-    const auto catalog = priced_catalog_.get();
-    return answer(body, {*state->model, state->index.serving, *catalog, fleet, *forecast,
-                         [&](throughput::Key key) { return observations_.runs_of(key); },
-                         [&](std::string_view cluster, const Descriptors& job) {
-                           return runtimes->predict(cluster.empty() ? kDefaultCluster : cluster,
-                                                    job, now);
-                         }});
-  }
-
-  Reply predict_inference(std::string_view body) {
-    inference_.warm_up();
-    const auto state = inference_.state();
-    return answer_inference(body, *state->model, state->index.serving, *priced_catalog_.get());
-  }
-
-  Status status(const Models::State& state) const {
-    Status status{.version = state.index.serving,
-                  .pinned = state.index.pinned,
-                  .rows = state.model->rows,
-                  .trainings = trainings_,
-                  .failures = failures_,
-                  .runtime = runtime_.status(),
-                  .inference = inference_.status()};
-    if (const ModelRecord* record = state.index.find(status.version)) {
-      status.trained_at = record->trained_at;
+    Clock::time_point worked_at = Clock::now();
+    while (sleep_unless_stopped()) {
+      if (!has_backlog() || Clock::now() - worked_at >= kRestDuringBacklog) {
+        refresh_forecast();
+        score_finished_attempts();
+        train_what_is_due();
+        worked_at = Clock::now();
+      }
     }
-    const std::scoped_lock lock{mutex_};
-    status.live = live_;
-    return status;
   }
 
- private:
-  std::vector<Sample> read_samples() {
-    std::vector<Sample> samples = observations_.complete(source_(throughput::kMaxTrainingRows));
-    std::call_once(history_read_, [&] { observations_.add_stored(samples); });
+  /// Waits one tick. Returns false, at once, on a stop request.
+  bool sleep_unless_stopped() {
+    Mutex mutex;
+    const Lock lock{mutex};
+    return !std::condition_variable_any{}.wait_for(mutex, stop_.get_token(), kTick,
+                                                   [&] { return stop_.stop_requested(); });
+  }
+
+  void train_what_is_due() {
+    if (snapshots_) {
+      warm_up_runtime();
+      const auto snapshot = snapshots_();
+      runtime_.note_event_count(answers::count_ended_attempts(*snapshot));
+      inference_.note_event_count(
+          snapshot->counters.events[type_index_of({.body = InferenceSample{}})]);
+    }
+    runtime_.train_if_due();
+    throughput_.train_if_due();
+    inference_.train_if_due();
+  }
+
+  std::vector<Sample> read_throughput_samples() {
+    std::vector<Sample> samples = recent_.complete(samples_(throughput::kMaxTrainingRows));
+    std::call_once(history_read_, [&] { recent_.add_stored(samples); });
     std::erase_if(samples, std::not_fn(throughput::is_usable));
     return samples;
   }
 
-  /// Reads the store's history, once. Callers wait for it, since an answer without the workload's
+  /// Reads the store's history, once. Look-ups wait for it, since an answer without the workload's
   /// own runs would be needlessly wrong.
-  void warm_up() {
-    std::call_once(warmed_up_, [&] {
+  void warm_up_throughput() {
+    std::call_once(throughput_warmed_up_, [&] {
       refresh_forecast();
       try {
-        const std::vector<Sample> samples = read_samples();
-        const auto model = registry_.state()->model;
+        const std::vector<Sample> samples = read_throughput_samples();
+        const auto model = throughput_models_.serving()->model;
         if (samples.empty() ||
             (samples.size() == model->rows && samples.back().time == model->newest_sample)) {
           return;
         }
-        note_change();
+        throughput_.note_change();
         if (!in_background_ && model->rows == 0) {
-          registry_.serve_unsaved({.trained_at = wall_time(), .rows = samples.size()},
-                                  throughput::train(samples, catalog_, stop_.get_token()));
+          throughput_models_.serve_unsaved(throughput::train(samples, catalog_, stop_.get_token()),
+                                           wall_time());
         }
       } catch (const std::exception& error) {
-        ++trainings_;
-        ++failures_;
-        note_change();
+        throughput_.life_cycle([](LifeCycle& cycle) { cycle.count_training(false); });
+        throughput_.note_change();
         spdlog::error("Predicting without the store's throughput history: {}", error.what());
       }
     });
   }
 
-  TrainingResult train_and_promote() {
-    const std::vector<Sample> samples = read_samples();
-    TrainingResult result{.ok = true, .rows = samples.size()};
-    if (samples.empty()) {
+  prediction::TrainingResult retrain_throughput() {
+    const auto train = [&](const auto& samples) {
+      return throughput::train(samples, catalog_, stop_.get_token());
+    };
+    prediction::TrainingResult result =
+        retrain(kThroughput, throughput_models_, read_throughput_samples(), train, catalog_,
+                wall_time(), stop_.get_token());
+    if (result.rows == 0) {
       result.message = "There are no throughput samples to train on.";
-      return result;
     }
-    const auto incumbent = registry_.state()->model;
-    const auto trial = incumbent->rows == 0 ? std::nullopt
-                                            : throughput::hold_trial(*incumbent, samples, catalog_,
-                                                                     stop_.get_token());
-    ModelRecord record{.trained_at = wall_time(), .rows = samples.size()};
-    if (trial) {
-      record.trial_attempts = trial->challenger.attempts;
-      record.trial_error = *trial->challenger.median_error;
-      record.trial_incumbent_error = *trial->incumbent.median_error;
-    }
-    if (trial && trial->challenger_is_worse) {
-      registry_.reject(record);
-      result.message = fmt::format(
-          "Kept the old throughput model: a new one did worse on the latest {} attempts.",
-          record.trial_attempts);
-      return result;
-    }
-    result.promoted =
-        registry_.promote(record, throughput::train(samples, catalog_, stop_.get_token()));
-    result.message = fmt::format("Trained a throughput model on {} samples{}.", samples.size(),
-                                 result.promoted ? "" : "; the pinned one goes on serving");
     return result;
   }
 
-  void work_in_background(const std::function<bool()>& has_backlog) {
-    warm_up();  // At full priority, since look-ups wait for it.
-    become_background_thread("training");
-    Clock::time_point worked_at = Clock::now();
-    std::condition_variable_any stopped;
-    std::unique_lock lock{mutex_};
-    while (
-        !stopped.wait_for(lock, stop_.get_token(), kTick, [&] { return stop_.stop_requested(); })) {
-      lock.unlock();
-      if (!has_backlog() || Clock::now() - worked_at >= kRestDuringBacklog) {
-        refresh_forecast();
-        score_finished_attempts();
-        runtime_.refresh_if_due();
-        train_if_due();
-        inference_.train_if_due();
-        worked_at = Clock::now();
-      }
-      lock.lock();
-    }
-  }
-
-  /// As often as a hundredth of one core allows. After a failure the old forecast stands.
-  void refresh_forecast() {
-    constexpr int kRestPerWork = 100;
-    if (!forecast_source_ || Clock::now() < next_forecast_) {
-      return;
-    }
-    const Clock::duration before = thread_cpu_time();
-    try {
-      auto fresh = std::make_shared<const reliability::GoodputForecast>(forecast_source_());
-      next_forecast_ =
-          Clock::now() + Schedule::kQuiet + (thread_cpu_time() - before) * kRestPerWork;
-      const std::scoped_lock lock{mutex_};
-      forecast_.swap(fresh);
-    } catch (const std::exception& error) {
-      next_forecast_ = Clock::now() + Schedule::kRetry;
-      spdlog::warn("Could not forecast goodput: {}", error.what());
-    }
-  }
-
-  void train_if_due() {
-    std::unique_lock lock{mutex_};
-    if (!schedule_.is_due(Clock::now())) {
-      return;
-    }
-    schedule_.note_start();
-    lock.unlock();
-    const Clock::duration before = thread_cpu_time();
-    const TrainingResult result = train();
-    if (!stop_.stop_requested()) {
-      spdlog::log(result.ok ? spdlog::level::info : spdlog::level::err, "{}", result.message);
-    }
-    lock.lock();
-    schedule_.note_end(Clock::now(), thread_cpu_time() - before, result.ok);
-  }
-
   void score_finished_attempts() {
-    const auto model = registry_.state()->model;
-    std::vector<Sample> attempts = observations_.take_unscored(kMaxScoredPerTick);
+    const auto model = throughput_models_.serving()->model;
+    std::vector<Sample> attempts = recent_.take_unscored(kMaxScoredPerTick);
     std::erase_if(attempts, [&](const Sample& each) { return each.time <= model->newest_sample; });
     if (attempts.empty() || model->rows == 0) {
       return;
@@ -280,64 +177,189 @@ class Service::Impl {
     try {
       const auto catalog = priced_catalog_.get();
       for (const Sample& attempt : attempts) {
-        auto runs = observations_.runs_of(throughput::workload_key(attempt));
-        quality_.add(attempt, review(attempt, *model, std::move(runs), *catalog).outcome);
+        auto runs = recent_.runs_of(throughput::workload_key(attempt));
+        live_scores_.add(attempt, evaluate(attempt, *model, std::move(runs), *catalog).outcome);
       }
     } catch (const std::exception& error) {
       spdlog::warn("Could not score a throughput prediction: {}", error.what());
     }
-    const throughput::Scorecard card = quality_.scorecard();
-    const bool drifted = quality_.has_drifted();
-    const std::scoped_lock lock{mutex_};
-    live_ = card;
-    if (drifted) {
-      schedule_.note_drift();
+    if (live_scores_.has_drifted()) {
+      throughput_.life_cycle(&LifeCycle::note_drift);
     }
+    const throughput::Scorecard card = live_scores_.scorecard();
+    const Lock lock{mutex_};
+    scores_.live = card;
+  }
+
+  std::vector<InferenceSample> read_inference_samples() const {
+    return snapshots_
+               ? answers::newest_inference_samples(*snapshots_(), inference::kMaxTrainingRows)
+               : std::vector<InferenceSample>{};
+  }
+
+  /// If no model was saved, the first call trains one in memory.
+  void warm_up_inference() {
+    std::call_once(inference_warmed_up_, [this] {
+      const auto is_untrained = [&] { return inference_models_.serving()->model->rows == 0; };
+      if (is_untrained()) {
+        const Lock lock{inference_.training_mutex};
+        if (const auto samples = read_inference_samples(); !samples.empty() && is_untrained()) {
+          inference_models_.serve_unsaved(inference::train(samples, catalog_, stop_.get_token()),
+                                          wall_time());
+        }
+      }
+    });
+  }
+
+  prediction::TrainingResult retrain_inference() {
+    const std::vector<InferenceSample> samples = read_inference_samples();
+    if (const auto model = inference_models_.serving()->model; model->rows > 0) {
+      if (const auto card =
+              score(*model, prediction::latest(unseen_by(*model, samples)), catalog_)) {
+        const Lock lock{mutex_};
+        scores_.inference.live = card;
+      }
+    }
+    const auto train = [&](const auto& all) {
+      return inference::train(all, catalog_, stop_.get_token());
+    };
+    return retrain(kInference, inference_models_, samples, train, catalog_, wall_time(),
+                   stop_.get_token());
+  }
+
+  void warm_up_runtime() {
+    std::call_once(runtime_warmed_up_, [this] {
+      if (snapshots_ && !runtime_.train_and_log()) {
+        runtime_.note_change();
+      }
+    });
+  }
+
+  /// The runtime predictor has no trial and is not saved: a replay scores it as it learns, and
+  /// takes about as long as loading a model would.
+  prediction::TrainingResult retrain_runtime() {
+    const auto snapshot = snapshots_();
+    const auto shared = answers::shared_runtime_predictor(*snapshot);
+    if (!shared->is_up_to_date_with(*snapshot)) {
+      runtime_.note_change();  // The memo renews it in the background, so ask again.
+    }
+    runtime_predictor_.set(shared);
+    const auto outcomes = shared->predictor.outcomes();
+    const answers::RuntimeStatus status{outcomes.size(), shared->predictor.serves_last_two(),
+                                        runtime::summarize(prediction::latest(outcomes))};
+    const Lock lock{mutex_};
+    scores_.runtime = status;
+    return {.ok = true};
+  }
+
+  /// Runs as often as a hundredth of one core allows. After a failure the old forecast stays.
+  void refresh_forecast() {
+    constexpr int kRestPerCpuTime = 100;
+    if (!snapshots_ || Clock::now() < next_forecast_) {
+      return;
+    }
+    try {
+      const auto shared = answers::shared_goodput_forecast(*snapshots_());
+      // The same forecast again means that the memo is still renewing it, so ask again soon.
+      const int rest = shared == forecast_.get() ? 0 : kRestPerCpuTime;
+      next_forecast_ = Clock::now() + LifeCycle::kQuiet + shared->cpu_time * rest;
+      forecast_.set(shared);
+    } catch (const std::exception& error) {
+      next_forecast_ = Clock::now() + LifeCycle::kRetry;
+      spdlog::warn("Could not forecast goodput: {}", error.what());
+    }
+  }
+
+  answers::PredictionReply predict(std::string_view body) {
+    warm_up_throughput();
+    warm_up_runtime();
+    return answers::look_up_throughput(
+        body, {*throughput_models_.serving(), *priced_catalog_.get(), recent_.hardware(),
+               [this](throughput::Key workload) { return recent_.runs_of(workload); },
+               forecast_.get()->forecast, runtime_predictor_.get()->predictor,
+               snapshots_ ? snapshots_()->now : Time{}});
+  }
+
+  answers::ModelsAnswer models() {
+    answers::ModelsAnswer answer{.serving = *throughput_models_.serving()};
+    answers::PredictorStatus& status = answer.status;
+    {
+      const Lock lock{mutex_};
+      status = scores_;
+    }
+    const auto& [index, model] = answer.serving;
+    status.version = index.serving;
+    status.pinned = index.pinned;
+    if (const prediction::ModelRecord* record = index.find(index.serving)) {
+      status.trained_at = record->trained_at;
+    }
+    status.rows = model->rows;
+    const auto [trainings, failures] = throughput_.life_cycle(&LifeCycle::counts);
+    status.trainings = trainings;
+    status.failures = failures;
+    status.runtime.failures = runtime_.life_cycle(&LifeCycle::counts).failures;
+    const auto serving = inference_models_.serving();
+    status.inference.version = serving->index.serving;
+    status.inference.rows = serving->model->rows;
+    status.inference.failures = inference_.life_cycle(&LifeCycle::counts).failures;
+    return answer;
   }
 
   const HardwareCatalog catalog_;                  ///< What models are trained under.
   Current<const HardwareCatalog> priced_catalog_;  ///< The same, with the latest prices.
-  const SampleSource source_;
-  const ForecastSource forecast_source_;
-  Models registry_;
-  Observations observations_{catalog_};
-  std::once_flag warmed_up_;
-  std::once_flag history_read_;  ///< By a later training, if the store failed at first.
-  std::atomic<std::int64_t> trainings_ = 0;
-  std::atomic<std::int64_t> failures_ = 0;
-  std::mutex training_mutex_;  ///< One training at a time.
+  const SampleSource samples_;
+  const SnapshotSource snapshots_;
 
-  mutable std::mutex mutex_;  ///< Guards the next three.
-  Schedule schedule_;
-  std::optional<throughput::Scorecard> live_;
-  std::shared_ptr<const reliability::GoodputForecast> forecast_ =
-      std::make_shared<const reliability::GoodputForecast>();
+  state::ModelRegistry<throughput::Model> throughput_models_;
+  state::ModelRegistry<inference::Model> inference_models_;
+  state::RecentSamples recent_{catalog_};
+  /// What the memo last gave. A look-up does not ask the memo, which might make it wait.
+  Current<const answers::SharedRuntimePredictor> runtime_predictor_{
+      std::make_shared<answers::SharedRuntimePredictor>()};
+  Current<const answers::SharedGoodputForecast> forecast_{
+      std::make_shared<answers::SharedGoodputForecast>()};
 
-  Clock::time_point next_forecast_;  ///< The warm-up's, and then the background thread's.
-  LiveQuality quality_;              ///< The background thread's alone.
+  Trainer throughput_{"Training the throughput model failed",
+                      [this] { return retrain_throughput(); }};
+  Trainer inference_{"Training the inference model failed", [this] { return retrain_inference(); }};
+  Trainer runtime_{"Could not learn runtimes from the store", [this] { return retrain_runtime(); }};
+  std::once_flag throughput_warmed_up_;
+  std::once_flag inference_warmed_up_;
+  std::once_flag runtime_warmed_up_;
+  std::once_flag history_read_;  ///< Set by a later training if the store failed in the warm-up.
+
+  Mutex mutex_;
+  answers::PredictorStatus scores_ GUARDED_BY(mutex_);  ///< `models` fills in the other fields.
+
+  Clock::time_point next_forecast_;     ///< Used by the warm-up, and then by `thread_` alone.
+  throughput::LiveScores live_scores_;  ///< Used by `thread_` alone.
   std::atomic<bool> in_background_ = false;
   std::stop_source stop_;
-  RuntimeService runtime_;
-  InferenceService inference_;
   std::thread thread_;
 };
 
 Service::Service(const std::filesystem::path& data_dir, const Site& site, SampleSource source,
-                 ForecastSource forecast_source, const SnapshotSource& snapshots)
-    : make_impl_([data_dir, samples = std::move(source), forecast = std::move(forecast_source),
-                  snapshots](const HardwareCatalog& hardware) {
-        return std::make_shared<Impl>(data_dir, hardware, samples, forecast, snapshots);
-      }),
+                 const ForecastSource& /*unused*/, const SnapshotSource& snapshots)
+    : make_impl_(
+          [data_dir, samples = std::move(source), snapshots](const HardwareCatalog& hardware) {
+            return std::make_shared<Impl>(data_dir, hardware, samples, snapshots);
+          }),
       impl_(make_impl_(site.hardware)) {}
 
 Service::~Service() = default;
 
-TrainingResult Service::train() {
-  return impl_.get()->train();
+prediction::TrainingResult Service::train() {
+  const auto impl = impl_.get();
+  prediction::TrainingResult result = impl->throughput_.train();
+  result.version = impl->throughput_models_.serving()->index.serving;
+  return result;
 }
 
-TrainingResult Service::train_inference() {
-  return impl_.get()->inference().train();
+prediction::TrainingResult Service::train_inference() {
+  const auto impl = impl_.get();
+  prediction::TrainingResult result = impl->inference_.train();
+  result.version = impl->inference_models_.serving()->index.serving;
+  return result;
 }
 
 void Service::start_background(std::function<bool()> has_backlog) {
@@ -346,59 +368,60 @@ void Service::start_background(std::function<bool()> has_backlog) {
 }
 
 void Service::observe(std::span<const Sample> samples) {
-  impl_.get()->observations().add_finished(samples);
+  impl_.get()->recent_.add_finished(samples);
   if (std::ranges::any_of(samples, throughput::is_usable)) {
-    impl_.get()->note_change();
+    impl_.get()->throughput_.note_change();
   }
 }
 
 void Service::observe_running(std::span<const Sample> samples) {
-  impl_.get()->observations().add_running(samples);
+  impl_.get()->recent_.add_running(samples);
 }
 
 void Service::change_hardware(const HardwareCatalog& hardware) {
   const auto old = impl_.get();
-  if (old->reprice(hardware)) {
+  if (prediction::fingerprint(hardware) == prediction::fingerprint(old->catalog_)) {
+    old->priced_catalog_.set(std::make_shared<const HardwareCatalog>(hardware));
     return;
   }
   spdlog::info("The hardware types have changed, so the models are trained anew.");
-  old->stop_training();  // Only one may write to the models' folder.
+  old->stop_training();  // Only one Impl may write to the models' folder.
   impl_.set(make_impl_(hardware));
-  if (old->is_in_background()) {
+  if (old->in_background_) {
     impl_.get()->start_background(has_backlog_);
   }
 }
 
-Reply Service::predict(std::string_view json_body) const {
+answers::PredictionReply Service::predict(std::string_view json_body) const {
   return impl_.get()->predict(json_body);
 }
 
-Reply Service::predict_inference(std::string_view json_body) const {
-  return impl_.get()->predict_inference(json_body);
+answers::PredictionReply Service::predict_inference(std::string_view json_body) const {
+  const auto impl = impl_.get();
+  impl->warm_up_inference();
+  return answers::look_up_inference(json_body, *impl->inference_models_.serving(),
+                                    *impl->priced_catalog_.get());
 }
 
 std::string Service::describe_models() const {
-  const auto impl = impl_.get();
-  const auto state = impl->registry().state();
-  return describe(impl->status(*state), *state->model, state->index);
+  return answers::models_json(impl_.get()->models());
 }
 
-Status Service::status() const {
-  const auto impl = impl_.get();
-  return impl->status(*impl->registry().state());
+answers::PredictorStatus Service::status() const {
+  return impl_.get()->models().status;
 }
 
 void Service::pin(const std::string& version) {
-  impl_.get()->registry().pin(version);
+  impl_.get()->throughput_models_.pin(version);
 }
 
 void Service::roll_back() {
-  impl_.get()->registry().roll_back();
+  impl_.get()->throughput_models_.roll_back();
 }
 
 void Service::unpin() {
-  impl_.get()->registry().unpin();
-  impl_.get()->note_change();
+  impl_.get()->throughput_models_.unpin();
+  impl_.get()->throughput_.note_change();
 }
 
 }  // namespace fleetpulse::predict

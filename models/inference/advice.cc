@@ -12,6 +12,8 @@
 namespace fleetpulse::inference {
 namespace {
 
+static_assert(static_cast<std::size_t>(Basis::kNone) == kCount<Situation>);
+
 /// Fills in what `serving` leaves out from how its model is most often served on that hardware.
 /// A deployment that has samples just as it is stated is left alone.
 void complete(Descriptors& serving, const Model& model, const HardwareCatalog& catalog) {
@@ -20,18 +22,19 @@ void complete(Descriptors& serving, const Model& model, const HardwareCatalog& c
     return;
   }
   const Deployment stated = model.deployment_of(serving, catalog);
-  const auto here = profile->habits.find(stated.hardware);
-  const Habit& habit = here == profile->habits.end() ? profile->habits.at(0) : here->second;
-  serving.batch_size = serving.batch_size.value_or(habit.batch_size);
+  const auto here = profile->usual_by_hardware.find(stated.hardware);
+  const UsualServing& usual =
+      here == profile->usual_by_hardware.end() ? profile->usual_by_hardware.at(0) : here->second;
+  serving.batch_size = serving.batch_size.value_or(usual.batch_size);
   if (!model.timings[model.source_of(Timing::kLatency, stated)].seen.contains(stated.key)) {
-    serving.tp = serving.tp.value_or(habit.tp);
-    serving.precision = serving.precision.empty() ? habit.precision : serving.precision;
-    serving.features.insert(habit.features.begin(), habit.features.end());
+    serving.tp = serving.tp.value_or(usual.tp);
+    serving.precision = serving.precision.empty() ? usual.precision : serving.precision;
+    serving.features.insert(usual.features.begin(), usual.features.end());
   }
 }
 
-/// The quantiles of an even mixture of log-normal `parts`, by bisection. Each part's spread is read
-/// from the quantile in question, since real tails are longer than normal ones.
+/// The quantiles of an even mixture of log-normal `parts`, by bisection. Each part's spread is
+/// fitted to the quantile that is being solved for, since real tails are longer than normal ones.
 Quantiles mix(std::span<const Quantiles> parts) {
   const auto solve = [&](double share, double Quantiles::* tail, double tail_deviations) {
     constexpr int kHalvings = 24;
@@ -65,8 +68,8 @@ std::vector<Quantiles> predict_each(Timing timing, const Model& model, const Dep
     const double before = std::exchange(load.output_tokens, std::max(1.0, output_tokens));
     if (!each.empty() && (before == load.output_tokens || timing == Timing::kTtft)) {
       each.push_back(each.back());
-    } else if (const std::optional<Quantiles> said = model.predict(timing, deployment, load)) {
-      each.push_back(*said);
+    } else if (const std::optional<Quantiles> predicted = model.predict(timing, deployment, load)) {
+      each.push_back(*predicted);
     }
   }
   return each;
@@ -100,7 +103,7 @@ void add_timings(const Model& model, const Deployment& deployment, const Load& l
     }
     option.timings[timing] = each.size() == 1 ? each.front() : mix(each);
     const Timing source = model.source_of(timing, deployment);
-    option.situation = model.timings[source].situation_of(deployment);
+    option.basis = static_cast<Basis>(model.timings[source].situation_of(deployment));
     if (source != timing) {
       option.notes.push_back(
           fmt::format("{} is inferred from samples of {}", name_of(timing), name_of(source)));
@@ -109,7 +112,7 @@ void add_timings(const Model& model, const Deployment& deployment, const Load& l
       add_cost(each, outputs, cost_per_gpu_hour, option);
     }
   }
-  if (!option.situation) {
+  if (option.basis == Basis::kNone) {
     option.notes.emplace_back(
         "nothing to predict from: the model needs samples or params, and the hardware samples or "
         "specifications");
@@ -121,10 +124,10 @@ void add_timings(const Model& model, const Deployment& deployment, const Load& l
 void check_objective(const Request& request, Option& option) {
   for (const Timing timing : all_values<Timing>()) {
     if (const std::optional<double>& max_s = request.max_s[timing]) {
-      const std::optional<Quantiles>& said = option.timings[timing];
-      const bool meets = said && (*said).*request.judged_at <= *max_s;
+      const std::optional<Quantiles>& predicted = option.timings[timing];
+      const bool meets = predicted && (*predicted).*request.judged_at <= *max_s;
       option.meets_objective = option.meets_objective.value_or(true) && meets;
-      if (said && !meets) {
+      if (predicted && !meets) {
         option.notes.push_back(fmt::format("misses the objective for {}", name_of(timing)));
       }
     }
@@ -134,7 +137,7 @@ void check_objective(const Request& request, Option& option) {
 void check_memory(const Deployment& deployment, Option& option) {
   const double weights_gb = deployment.machine.weights_gb();
   if (deployment.has_params && deployment.memory_gb && *deployment.memory_gb < weights_gb &&
-      option.situation != Situation::kMeasured) {
+      option.basis != Basis::kMeasured) {
     option.feasible = false;
     option.notes.push_back(
         fmt::format("the weights need {:.0f} GB of GPU memory, and it has {:.0f} GB", weights_gb,
@@ -156,7 +159,7 @@ void rank(std::vector<Option>& options) {
 std::vector<Option> advise(const Request& request, const Model& model,
                            const HardwareCatalog& catalog) {
   std::vector<Option> options;
-  for (const throughput::Candidate& candidate : request.candidates) {
+  for (const prediction::Candidate& candidate : request.candidates) {
     Descriptors serving = request.serving;
     overlay(serving, candidate.differences);
     complete(serving, model, catalog);

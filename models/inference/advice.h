@@ -1,12 +1,13 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "models/inference/model.h"
-#include "models/throughput/advice.h"
+#include "models/prediction/candidate.h"
 
 namespace fleetpulse::inference {
 
@@ -14,19 +15,22 @@ struct Request {
   Descriptors serving;
   double prompt_tokens = 0;
   std::optional<double> output_tokens;
-  std::vector<throughput::Candidate> candidates;
+  std::vector<prediction::Candidate> candidates;
 
   /// The objective: the most that each timing may be, at one quantile.
   EnumMap<Timing, std::optional<double>> max_s;
   double Quantiles::* judged_at = &Quantiles::p90;
 };
 
+/// What a prediction rests on: the values of `Situation`, and then no prediction.
+enum class Basis : std::uint8_t { kMeasured, kNewDeployment, kNewKind, kNone };
+
 struct Option {
   std::size_t candidate = 0;  ///< Its index in the request.
   std::string hardware;
-  double tp = 1;
-  double batch_size = 1;
-  std::optional<Situation> situation;  ///< Nothing if there is no prediction.
+  double tp = 0;
+  double batch_size = 0;
+  Basis basis = Basis::kNone;
   EnumMap<Timing, std::optional<Quantiles>> timings;
   std::optional<double> cost_per_million_tokens;  ///< Of output, with every batch as full as this.
   std::optional<bool> meets_objective;
@@ -40,3 +44,7 @@ std::vector<Option> advise(const Request& request, const Model& model,
                            const HardwareCatalog& catalog);
 
 }  // namespace fleetpulse::inference
+
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::inference::Basis> =
+    fleetpulse::names("measured", "new_deployment", "new_kind", "none");

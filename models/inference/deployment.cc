@@ -2,14 +2,16 @@
 
 #include <algorithm>
 
+#include "models/learning/feature_key.h"
+
 namespace fleetpulse::inference {
 namespace {
 
 using learning::combine;
 using learning::key_of;
 
-/// Any will do, since learned effects correct them: a 7B model on an A100.
-constexpr Machine kStandIn{.params = 7e9, .tflops = 312, .bandwidth_gbs = 1555};
+/// A 7B model on an A100, for an unknown size or hardware. The regression corrects for the choice.
+constexpr Machine kPlaceholder{.params = 7e9, .tflops = 312, .bandwidth_gbs = 1555};
 
 double at_least_one(std::optional<double> count) {
   return std::max(1.0, count.value_or(1));
@@ -37,14 +39,10 @@ Deployment make_deployment(const Descriptors& serving, const HardwareCatalog& ca
   const std::string precision = fold_case(serving.precision);
   Deployment made{.model = key_of(serving.model),
                   .hardware = key_of(fold_case(hardware)),
-                  .stack = key_of(precision),
-                  .machine = kStandIn,
+                  .stack = learning::combine_features(key_of(precision), serving.features),
+                  .machine = kPlaceholder,
                   .has_params = serving.params >= 1,
                   .has_specs = spec.tflops > 0 && spec.bandwidth_gbs > 0};
-  for (const auto& [name, value] : serving.features) {
-    const Key value_key = std::visit([](const auto& each) { return key_of(each); }, value);
-    made.stack = combine(made.stack, combine(key_of(name), value_key));
-  }
   Machine& machine = made.machine;
   machine.tp = at_least_one(serving.tp);
   machine.bytes_per_param = bytes_per_param(precision);

@@ -23,8 +23,8 @@ struct Deployment {
   Key key = 0;    ///< Of the whole deployment.
   Machine machine;
   std::optional<double> memory_gb;  ///< Of all its accelerators.
-  bool has_params = false;          ///< If not, `machine` has a stand-in; so too for the next.
-  bool has_specs = false;
+  bool has_params = false;          ///< If not, `machine` has a placeholder size.
+  bool has_specs = false;           ///< If not, `machine` has placeholder specifications.
 };
 
 Deployment make_deployment(const Descriptors& serving, const HardwareCatalog& catalog);
@@ -34,7 +34,7 @@ Load make_load(const Descriptors& serving, double prompt_tokens, double output_t
 
 Cost cost_of(Timing timing, const Machine& machine, const Load& load);
 
-/// As the sample states it, or as its other two timings imply it. Positive.
+/// A timing as the sample states it, or as its other two timings imply it. Nothing unless positive.
 std::optional<double> seconds_of(Timing timing, const InferenceSample& sample);
 
 }  // namespace fleetpulse::inference

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "models/learning/statistics.h"
-#include "models/learning/validation.h"
 
 namespace fleetpulse::inference {
 namespace {
@@ -15,16 +14,10 @@ struct Outcomes {
   double under_p90 = 0;
   double under_p99 = 0;
 
-  void add(const std::optional<Quantiles>& said, double actual_s) {
-    errors.push_back(said ? std::abs(said->p50 - actual_s) / actual_s : 1);
-    under_p90 += said && actual_s <= said->p90 ? 1 : 0;
-    under_p99 += said && actual_s <= said->p99 ? 1 : 0;
-  }
-
-  /// There are some.
-  Scorecard summary() const {
-    const auto count = static_cast<double>(errors.size());
-    return {errors.size(), learning::median(errors), under_p90 / count, under_p99 / count};
+  void add(const std::optional<Quantiles>& predicted, double actual_s) {
+    errors.push_back(predicted ? std::abs(predicted->p50 - actual_s) / actual_s : 1);
+    under_p90 += predicted && actual_s <= predicted->p90 ? 1 : 0;
+    under_p99 += predicted && actual_s <= predicted->p99 ? 1 : 0;
   }
 };
 
@@ -55,20 +48,24 @@ std::span<const InferenceSample> unseen_by(const Model& model,
 std::optional<Scorecard> score(const Model& model, std::span<const InferenceSample> samples,
                                const HardwareCatalog& catalog) {
   const Outcomes outcomes = outcomes_of(model, samples, catalog);
-  return outcomes.errors.empty() ? std::nullopt : std::optional{outcomes.summary()};
-}
-
-std::optional<Trial> hold_trial(const Model& incumbent, std::span<const InferenceSample> samples,
-                                const HardwareCatalog& catalog, const std::stop_token& stop) {
-  const auto held_out = samples.last(learning::trial_size(unseen_by(incumbent, samples).size()));
-  const Outcomes of_incumbent = outcomes_of(incumbent, held_out, catalog);
-  if (of_incumbent.errors.empty()) {
+  if (outcomes.errors.empty()) {
     return std::nullopt;
   }
+  const auto count = static_cast<double>(outcomes.errors.size());
+  return Scorecard{outcomes.errors.size(), learning::median(outcomes.errors),
+                   outcomes.under_p90 / count, outcomes.under_p99 / count};
+}
+
+prediction::Trial hold_trial(const Model& incumbent, std::span<const InferenceSample> samples,
+                             const HardwareCatalog& catalog, const std::stop_token& stop) {
+  const auto held_out = samples.last(prediction::trial_size(unseen_by(incumbent, samples).size()));
+  const Outcomes of_incumbent = outcomes_of(incumbent, held_out, catalog);
+  if (of_incumbent.errors.empty()) {
+    return {};
+  }
   const Model challenger = train(samples.first(samples.size() - held_out.size()), catalog, stop);
-  const Outcomes of_challenger = outcomes_of(challenger, held_out, catalog);
-  return Trial{of_incumbent.summary(), of_challenger.summary(),
-               learning::is_worse(of_challenger.errors, of_incumbent.errors)};
+  return prediction::compare_errors(outcomes_of(challenger, held_out, catalog).errors,
+                                    of_incumbent.errors);
 }
 
 std::optional<Scorecard> backtest(std::span<const InferenceSample> samples,

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "models/throughput/model.h"
-
 namespace fleetpulse::inference {
 namespace {
 
@@ -40,8 +38,8 @@ Profile profile_from(const Samples& samples, const HardwareCatalog& catalog) {
     for (const Key hardware : {deployment.hardware, Key{0}}) {
       if (count > most_uses[hardware]) {
         most_uses[hardware] = count;
-        profile.habits[hardware] = {deployment.machine.tp, batch_size, serving.precision,
-                                    serving.features};
+        profile.usual_by_hardware[hardware] = {deployment.machine.tp, batch_size, serving.precision,
+                                               serving.features};
       }
     }
   }
@@ -56,7 +54,7 @@ const Profile* Model::profile_of(std::string_view name) const {
 }
 
 Deployment Model::deployment_of(Descriptors serving, const HardwareCatalog& specs) const {
-  // A model that was learned without a size keeps the stand-in that its effects correct.
+  // A model that was learned without a size keeps the placeholder, which its coefficients correct.
   if (const Profile* profile = profile_of(serving.model);
       profile != nullptr && (profile->params == 0 || !(serving.params >= 1))) {
     serving.params = profile->params;
@@ -82,7 +80,7 @@ std::optional<Quantiles> Model::predict(Timing timing, const Deployment& deploym
   }
   double median_s = model.median_s(source, deployment, load);
   if (source == timing) {
-    // Prefill and decode, where both were measured, give a second opinion on their sum.
+    // Where prefill and decode were both measured, their sum is averaged in as a second estimate.
     if (timing == Timing::kLatency && source_of(Timing::kTtft, deployment) == Timing::kTtft &&
         source_of(Timing::kTpot, deployment) == Timing::kTpot) {
       const auto part_s = [&](Timing part) {
@@ -93,7 +91,7 @@ std::optional<Quantiles> Model::predict(Timing timing, const Deployment& deploym
     }
     return model.spread_of(deployment).around(median_s);
   }
-  // Another timing's samples give the pace, and physics the proportion.
+  // Another timing's prediction is scaled by the ratio that physics gives between the two.
   const auto guess_s = [&](Timing each) {
     return marked_up(cost_of(each, deployment.machine, load), model.markups).total();
   };
@@ -102,15 +100,17 @@ std::optional<Quantiles> Model::predict(Timing timing, const Deployment& deploym
 
 Model train(std::span<const InferenceSample> samples, const HardwareCatalog& catalog,
             const std::stop_token& stop) {
-  Model model{.rows = samples.size(), .catalog = throughput::fingerprint(catalog)};
+  Model model;
+  model.rows = samples.size();
+  model.catalog = prediction::fingerprint(catalog);
   std::map<Key, Samples> by_model;
-  throughput::HardwareCounts hardware;
+  prediction::HardwareCounts hardware;
   for (const InferenceSample& sample : samples) {
     by_model[key_of(sample.serving.model)].push_back(&sample);
     ++hardware[catalog.canonical(sample.serving.hardware)];
     model.newest_sample = std::max(model.newest_sample, sample.time);
   }
-  model.hardware = throughput::commonest_names(hardware);
+  model.hardware = prediction::commonest_names(hardware);
   for (const auto& [key, own] : by_model) {
     model.profiles[key] = profile_from(own, catalog);
   }

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "models/inference/timing_model.h"
-#include "models/throughput/history.h"
+#include "models/prediction/training_summary.h"
 
 namespace fleetpulse::inference {
 
@@ -18,7 +18,7 @@ namespace fleetpulse::inference {
 inline constexpr std::size_t kMaxTrainingRows = 200'000;
 
 /// How a model is most often served on one hardware type.
-struct Habit {
+struct UsualServing {
   double tp = 1;
   double batch_size = 1;
   std::string precision;
@@ -27,27 +27,23 @@ struct Habit {
 
 /// What is usual for one model, and stands in for what a request leaves out.
 struct Profile {
-  double params = 0;                  ///< 0 if no sample stated it.
-  std::vector<double> output_tokens;  ///< Evenly spaced quantiles.
-  std::map<Key, Habit> habits;        ///< By hardware; under 0, on any.
+  double params = 0;                              ///< 0 if no sample stated it.
+  std::vector<double> output_tokens;              ///< Evenly spaced quantiles.
+  std::map<Key, UsualServing> usual_by_hardware;  ///< The key 0 stands for all hardware.
 };
 
 /// What training learned. Any number of threads may read it.
-struct Model {
+struct Model : prediction::TrainingSummary {
   EnumMap<Timing, TimingModel> timings;
   std::map<Key, Profile> profiles;  ///< By model.
-  throughput::HardwareNames hardware;
-  std::size_t rows = 0;
-  Time newest_sample = kDistantPast;
-  Key catalog = 0;  ///< The `throughput::fingerprint` of the catalogue that it was trained with.
 
   /// Null for a model without samples.
   const Profile* profile_of(std::string_view name) const;
 
-  /// With the model's known size, where `serving` states none.
+  /// Uses the model's known size if `serving` states none.
   Deployment deployment_of(Descriptors serving, const HardwareCatalog& specs) const;
 
-  /// Nothing unless the model and the hardware each have either samples or figures.
+  /// Nothing unless the model has samples or a size, and the hardware samples or specifications.
   std::optional<Quantiles> predict(Timing timing, const Deployment& deployment,
                                    const Load& load) const;
 

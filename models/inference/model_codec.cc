@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "models/inference/model.h"
-#include "models/learning/codec.h"
+#include "models/prediction/model_codec.h"
 
 // Keys and terms are part of the format: a change to terms.cc, deployment.cc or physics.cc that
 // alters what a saved coefficient means needs a new kHeader.
@@ -22,12 +22,24 @@ struct nlohmann::adl_serializer<fleetpulse::FeatureValue> {
 
 namespace fleetpulse::inference {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Habit, tp, batch_size, precision, features)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Profile, params, output_tokens, habits)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UsualServing, tp, batch_size, precision, features)
+
+void to_json(nlohmann::json& saved, const Profile& profile) {
+  saved = {{"params", profile.params},
+           {"output_tokens", profile.output_tokens},
+           {"habits", profile.usual_by_hardware}};
+}
+
+void from_json(const nlohmann::json& saved, Profile& profile) {
+  saved.at("params").get_to(profile.params);
+  saved.at("output_tokens").get_to(profile.output_tokens);
+  saved.at("habits").get_to(profile.usual_by_hardware);
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Calibration, p90, p99, count, median_error)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TimingModel, markups, coefficients, seen, calibration.values,
                                    by_deployment)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Model, timings.values, profiles, hardware, rows, catalog)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Model, timings.values, profiles)
 
 namespace {
 
@@ -36,15 +48,12 @@ constexpr std::string_view kHeader = "fleetpulse inference model 1\n";
 }  // namespace
 
 std::string serialize(const Model& model) {
-  nlohmann::json json = model;
-  json["newest_sample_ms"] = model.newest_sample.time_since_epoch().count();
-  return learning::seal(kHeader, json);
+  return prediction::encode_model(kHeader, model, model);
 }
 
 Model deserialize(std::string_view bytes) {
-  const nlohmann::json json = learning::unseal(kHeader, bytes);
-  auto model = json.get<Model>();
-  model.newest_sample = Time{Duration{json.at("newest_sample_ms").get<Duration::rep>()}};
+  Model model;
+  prediction::decode_model(kHeader, bytes, model).get_to(model);
   return model;
 }
 

@@ -50,28 +50,28 @@ Cost marked_up(Cost cost, const Markups& markups) {
   return cost;
 }
 
-// Each part takes its share of every error, capped so that a fluke pulls no harder than a miss. A
-// part that the data hardly shows stays as physics has it.
+// Each log error is divided among the parts by their shares of the time. Errors are capped, so that
+// outliers weigh little. A part that the data hardly shows keeps a markup near 1.
 Markups fit_markups(std::span<const Cost> costs, std::span<const double> actual_s) {
   constexpr int kRounds = 200;
-  constexpr double kLargestPull = 0.3;
-  constexpr double kPriorPull = 0.1;
+  constexpr double kMaxLogError = 0.3;
+  constexpr double kPriorWeight = 0.1;
   Markups markups = kNoMarkups;
   for (int round = 0; round < kRounds; ++round) {
-    Markups pulls{};
+    Markups errors{};
     Markups shares{};
     for (std::size_t row = 0; row < costs.size(); ++row) {
       const Cost cost = marked_up(costs[row], markups);
       const double total = cost.total();
-      const double error = std::clamp(std::log(actual_s[row] / total), -kLargestPull, kLargestPull);
+      const double error = std::clamp(std::log(actual_s[row] / total), -kMaxLogError, kMaxLogError);
       for (std::size_t part = 0; part < kPartCount; ++part) {
-        pulls[part] += error * cost.seconds[part] / total;
+        errors[part] += error * cost.seconds[part] / total;
         shares[part] += cost.seconds[part] / total;
       }
     }
     for (std::size_t part = 0; part < kPartCount; ++part) {
-      markups[part] *= std::exp((pulls[part] - kPriorPull * std::log(markups[part])) /
-                                (shares[part] + kPriorPull));
+      markups[part] *= std::exp((errors[part] - kPriorWeight * std::log(markups[part])) /
+                                (shares[part] + kPriorWeight));
     }
   }
   return markups;

@@ -44,7 +44,7 @@ struct Cost {
   double total() const;
 };
 
-/// How many times dearer each part is than physics has it.
+/// For each part, the ratio of its real time to the time that physics gives.
 using Markups = std::array<double, kPartCount>;
 inline constexpr Markups kNoMarkups{1, 1, 1, 1, 1, 1};
 

@@ -15,19 +15,19 @@ using learning::Terms;
 
 /// Ways in which a load can matter.
 enum Effect : std::uint8_t {
-  kLevel,   ///< All loads alike.
-  kParts,   ///< A part of the cost is dearer than physics has it.
-  kSplit,   ///< Splitting the model over more accelerators gains less than physics has it.
-  kBatch,   ///< A curve over the batch size.
-  kTokens,  ///< A curve over the tokens in the batch, which fill the memory.
-  kLength,  ///< Curves over the lengths of prompt and output.
-  kLocal,   ///< A surface over batch size and length.
+  kIntercept,  ///< All loads alike.
+  kParts,      ///< A part of the cost takes longer than physics gives.
+  kSplit,      ///< Splitting the model over more accelerators gains less than physics gives.
+  kBatch,      ///< A curve over the batch size.
+  kTokens,     ///< A curve over the tokens in the batch, which fill the memory.
+  kLength,     ///< Curves over the lengths of prompt and output.
+  kLocal,      ///< A surface over batch size and length.
   kEffects,
 };
 
 constexpr std::size_t kScopes = 10;
 
-/// What deployments can share, from the whole fleet down to nothing.
+/// The sets of deployments that share a coefficient, from the whole fleet down to this one alone.
 std::array<Key, kScopes> scopes_of(const Deployment& deployment) {
   const Key size = key_of(std::round(std::log2(deployment.machine.weights_gb())));
   const Key tp = key_of(deployment.machine.tp);
@@ -90,7 +90,7 @@ Shapes shapes_of(Timing timing, const Deployment& deployment, const Load& load, 
   constexpr double kMiddlingLength = 9;
   constexpr double kMiddlingSplit = 1.5;
   Shapes shapes;
-  shapes.add(kLevel, 0, 1);
+  shapes.add(kIntercept, 0, 1);
   for (std::size_t part = 0; part < kPartCount; ++part) {
     shapes.add(kParts, part, guess.seconds[part] / guess.total());
   }

@@ -7,12 +7,12 @@
 
 namespace fleetpulse::inference {
 
-/// The regression's terms for the log of a timing over its first guess: each way in which a load
-/// can matter, crossed with each thing that deployments can share. The last is the cell's own.
+/// The regression's terms for the log of a timing over its first guess: each effect of the load,
+/// crossed with each property that deployments can share. The last term belongs to this cell alone.
 learning::Terms terms_of(Timing timing, const Deployment& deployment, const Load& load,
                          const Cost& guess);
 
-/// Names loads that are too close to tell apart.
+/// The key of a cell: a range of loads that are too close to tell apart.
 Key cell_of(Timing timing, const Load& load);
 
 /// One for each group of terms.

@@ -6,8 +6,8 @@
 #include <tuple>
 
 #include "models/inference/terms.h"
+#include "models/learning/cross_validation.h"
 #include "models/learning/statistics.h"
-#include "models/learning/validation.h"
 
 namespace fleetpulse::inference {
 namespace {
@@ -92,7 +92,7 @@ void trim(Cells& cells) {
   cells.resize(std::min(cells.size(), kMaxCells));
 }
 
-/// Related cells are adjacent.
+/// Groups the measurements into cells, and sorts related cells next to each other.
 Cells gather(Timing timing, std::span<const Measurement> measurements) {
   std::map<Key, Cell> by_key;
   for (const Measurement& measured : measurements) {
@@ -106,8 +106,9 @@ Cells gather(Timing timing, std::span<const Measurement> measurements) {
   }
   trim(cells);
   std::ranges::sort(cells, {}, [](const Cell& cell) {
-    const Deployment& its = cell.deployment();
-    return std::tuple{its.hardware, its.stack, its.model, its.key, cell.key};
+    const Deployment& deployment = cell.deployment();
+    return std::tuple{deployment.hardware, deployment.stack, deployment.model, deployment.key,
+                      cell.key};
   });
   return cells;
 }
@@ -133,14 +134,15 @@ std::vector<Observation> observations_of(const Cells& cells,
   return observations;
 }
 
-/// From one block of cells: whole deployments, so that both loads and deployments can be compared.
+/// Learns from one block of cells. It takes several of each deployment, so that both loads and
+/// deployments can be compared.
 std::vector<double> learn_variances(const Cells& cells, const std::stop_token& stop) {
-  constexpr std::size_t kMostOfOne = 40;
+  constexpr std::size_t kMaxPerDeployment = 40;
   std::map<Key, std::vector<const Cell*>> by_deployment;
   for (const Cell& cell : cells) {
     by_deployment[cell.deployment().key].push_back(&cell);
   }
-  const std::size_t most = std::max(kMostOfOne, learning::kBlockSize / by_deployment.size());
+  const std::size_t most = std::max(kMaxPerDeployment, learning::kBlockSize / by_deployment.size());
   std::vector<Observation> block;
   for (const auto& [key, own] : by_deployment) {
     for (std::size_t index = 0;
@@ -151,15 +153,15 @@ std::vector<double> learn_variances(const Cells& cells, const std::stop_token& s
   return learning::estimate_variances(block, variance_priors(), stop);
 }
 
-/// Real timings have cliffs and flukes. As under Student's t distribution, a cell that the shared
-/// terms cannot explain is taken as noisy, so that it does not bend them.
-void doubt_surprises(Cells& cells, const std::stop_token& stop) {
-  constexpr double kDeviationsPerSurprise = 3;
+/// Real timings have sudden steps and outliers. As under Student's t distribution, a cell that the
+/// shared terms cannot explain gets more noise variance, so that it does not distort them.
+void downweight_outliers(Cells& cells, const std::stop_token& stop) {
+  constexpr double kDeviationsPerResidual = 3;
   const learning::Coefficients coefficients = learning::fit_coefficients(
       observations_of(cells, [](const Cell&) { return true; }), learn_variances(cells, stop), stop);
   for (Cell& cell : cells) {
     const double own = coefficients.at(cell.observation.terms.back().key).mean;
-    cell.observation.noise_variance += square(kDeviationsPerSurprise * own);
+    cell.observation.noise_variance += square(kDeviationsPerResidual * own);
   }
 }
 
@@ -169,21 +171,21 @@ TimingModel fit(const Base& base, const Cells& cells, std::span<const double> va
                     .coefficients = learning::fit_coefficients(observations_of(cells, is_wanted),
                                                                variances, stop)};
   for (const Cell& cell : cells) {
-    if (const Deployment& its = cell.deployment(); is_wanted(cell)) {
-      model.seen.insert({its.key, its.model, its.hardware});
+    if (const Deployment& deployment = cell.deployment(); is_wanted(cell)) {
+      model.seen.insert({deployment.key, deployment.model, deployment.hardware});
     }
   }
   return model;
 }
 
-/// Conformal quantiles, which stay near `assumed` while the errors are few. `evidence` counts those
-/// of them that are independent.
-Calibration calibrate(std::vector<double> errors, std::size_t evidence,
+/// Conformal quantiles, which stay near `assumed` while the errors are few. `independent_count` is
+/// how many of the errors are independent.
+Calibration calibrate(std::vector<double> errors, std::size_t independent_count,
                       const Calibration& assumed) {
-  constexpr double kAssumedWorth = 5;
+  constexpr double kPriorWeight = 5;
   const auto above = [&](double share, double assumed_log) {
     const double measured = std::max(0.0, learning::quantile(errors, share));
-    return learning::shrink(measured, evidence, assumed_log, kAssumedWorth);
+    return learning::shrink(measured, independent_count, assumed_log, kPriorWeight);
   };
   Calibration result{above(0.9, assumed.p90), above(0.99, assumed.p99), errors.size()};
   for (double& error : errors) {
@@ -197,12 +199,12 @@ Calibration calibrate(std::vector<double> errors, std::size_t evidence,
 class Errors {
  public:
   void add(Timing timing, const TimingModel& model, const Cell& cell) {
-    constexpr std::size_t kMostOfOneCell = 100;
+    constexpr std::size_t kMaxPerCell = 100;
     const Deployment& deployment = cell.deployment();
     const Situation situation = model.situation_of(deployment);
     ++cells_[situation];
     for (const Measurement* each :
-         std::span{cell.members}.last(std::min(cell.members.size(), kMostOfOneCell))) {
+         std::span{cell.members}.last(std::min(cell.members.size(), kMaxPerCell))) {
       const double error = std::log(each->seconds / model.median_s(timing, deployment, each->load));
       by_situation_[situation].push_back(error);
       if (situation == Situation::kMeasured) {
@@ -212,7 +214,7 @@ class Errors {
   }
 
   void calibrate_into(TimingModel& model) const {
-    constexpr std::size_t kEnoughForItsOwn = 100;
+    constexpr std::size_t kMinErrorsPerDeployment = 100;
     for (const Situation situation : all_values<Situation>()) {
       if (const std::vector<double>& errors = by_situation_[situation]; !errors.empty()) {
         model.calibration[situation] =
@@ -220,7 +222,7 @@ class Errors {
       }
     }
     for (const auto& [key, errors] : by_deployment_) {
-      if (errors.size() >= kEnoughForItsOwn) {
+      if (errors.size() >= kMinErrorsPerDeployment) {
         model.by_deployment[key] =
             calibrate(errors, errors.size(), model.calibration[Situation::kMeasured]);
       }
@@ -248,7 +250,7 @@ TimingModel TimingModel::train(Timing timing, std::span<const Measurement> measu
   Cells cells = gather(timing, measurements);
   const Base base = fit_base(timing, cells);
   observe(base, cells);
-  doubt_surprises(cells, stop);
+  downweight_outliers(cells, stop);
   const std::vector<double> variances = learn_variances(cells, stop);
   Errors errors;
   for (const Grouping grouping : kGroupings) {

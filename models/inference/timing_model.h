@@ -16,9 +16,9 @@ namespace fleetpulse::inference {
 
 /// How much is known about a deployment. Quantiles are calibrated for each situation.
 enum class Situation : std::uint8_t {
-  kMeasured,       ///< It has samples, at some load.
-  kNewDeployment,  ///< Its model and its hardware have, but not in this arrangement.
-  kNewKind,        ///< Its model or its hardware is known only by its figures.
+  kMeasured,       ///< The deployment has samples, at some load.
+  kNewDeployment,  ///< Its model and hardware have samples, but not in this arrangement.
+  kNewKind,        ///< Its model or hardware is known only by its size or specifications.
 };
 
 struct Quantiles {
@@ -52,12 +52,11 @@ inline constexpr auto fleetpulse::kNames<fleetpulse::inference::Situation> =
 
 namespace fleetpulse::inference {
 
-/// What stands until errors have been measured.
+/// The calibration that is used until errors have been measured.
 inline constexpr EnumMap<Situation, Calibration> kAssumedSpreads{
     {{{0.15, 0.4}, {0.4, 0.9}, {0.7, 1.4}}}};
 
-/// The model of one timing: physics with fitted markups, and a pooled regression on what that
-/// leaves.
+/// The model of one timing: physics with fitted markups, and a pooled regression on the residuals.
 struct TimingModel {
   Markups markups = kNoMarkups;
   learning::Coefficients coefficients;

@@ -37,7 +37,7 @@ class BoostedTrees {
 
   int rounds() const { return rounds_; }
 
-  /// One value a row, from the first `rounds` trees.
+  /// One value for each row, from the first `rounds` trees.
   std::vector<float> predict(const Table& inputs, int rounds) const;
   std::vector<float> predict(const Table& inputs) const { return predict(inputs, rounds_); }
 

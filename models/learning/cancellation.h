@@ -5,7 +5,7 @@
 
 namespace fleetpulse::learning {
 
-/// Ends a training that was asked to stop.
+/// Thrown by a training that was asked to stop.
 class Cancelled : public std::runtime_error {
  public:
   Cancelled() : std::runtime_error("training was stopped") {}

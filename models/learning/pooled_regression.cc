@@ -159,10 +159,11 @@ double quadratic_form(const Matrix& matrix, const Design::Column& column) {
   return sum;
 }
 
-/// What the data says of one group's variance. The marginal likelihood peaks where the two agree.
+/// The evidence for one group's variance. The marginal likelihood peaks where the two fields are
+/// equal.
 struct Evidence {
   double fitted = 0;      ///< The coefficients' squared means, in units of the variance.
-  double determined = 0;  ///< How many coefficients the data pins down.
+  double determined = 0;  ///< The effective number of parameters.
 };
 
 std::vector<Evidence> weigh_evidence(const Design& design, std::span<const double> variances) {
@@ -231,13 +232,13 @@ struct Relaxation {
 };
 
 Relaxation relax(const Matrix& covariance, const Vector& targets) {
-  constexpr double kChance = 4;  // A squared surprise within two standard deviations.
+  constexpr double kMaxSquaredZ = 4;  // The squared z-score of two standard deviations.
   const Cholesky factors = factorise(covariance);
   const Vector weights = factors.solve(Vector{Vector::Ones(targets.size())});
   const double offset = weights.dot(targets) / weights.sum();
-  const double surprise = targets.dot(factors.solve(targets)) - square(offset) * weights.sum();
-  return {std::max(0.0, square(offset) - kChance / weights.sum()),
-          std::max(1.0, surprise / static_cast<double>(targets.size()) / kChance)};
+  const double chi_squared = targets.dot(factors.solve(targets)) - square(offset) * weights.sum();
+  return {std::max(0.0, square(offset) - kMaxSquaredZ / weights.sum()),
+          std::max(1.0, chi_squared / static_cast<double>(targets.size()) / kMaxSquaredZ)};
 }
 
 }  // namespace
@@ -246,7 +247,7 @@ std::vector<double> estimate_variances(std::span<const Observation> observations
                                        std::span<const VariancePrior> priors,
                                        const std::stop_token& stop) {
   constexpr int kMaxRounds = 30;
-  constexpr double kSettled = 0.02;
+  constexpr double kConvergedStep = 0.02;
   // The log of a variance's ratio to its prior is normal, around a mean that is itself normal.
   constexpr double kRatioPrecision = 1 / square(1.5);
   constexpr double kMeanPrecision = 1 / square(2.0);
@@ -261,7 +262,7 @@ std::vector<double> estimate_variances(std::span<const Observation> observations
     const std::vector<Evidence> evidence = weigh_evidence(design, variances);
     // Each group's likelihood is taken as normal in its log ratio; all then move at once.
     std::vector<double> peaks(priors.size());
-    std::vector<double> trust(priors.size());
+    std::vector<double> shrinkage_weight(priors.size());
     double weighted_peaks = 0;
     double weights = kMeanPrecision;
     for (std::size_t group = 0; group < priors.size(); ++group) {
@@ -269,22 +270,23 @@ std::vector<double> estimate_variances(std::span<const Observation> observations
       const double precision = std::max(fitted, determined) / 2;
       if (precision > 0) {
         peaks[group] = log_ratios[group] + (fitted - determined) / 2 / precision;
-        trust[group] = precision / (precision + kRatioPrecision);
+        shrinkage_weight[group] = precision / (precision + kRatioPrecision);
       }
       if (priors[group].pooled) {
-        weighted_peaks += trust[group] * kRatioPrecision * peaks[group];
-        weights += trust[group] * kRatioPrecision;
+        weighted_peaks += shrinkage_weight[group] * kRatioPrecision * peaks[group];
+        weights += shrinkage_weight[group] * kRatioPrecision;
       }
     }
     mean = weighted_peaks / weights;
     double largest_step = 0;
     for (std::size_t group = 0; group < priors.size(); ++group) {
-      const double next = std::lerp(priors[group].pooled ? mean : 0.0, peaks[group], trust[group]);
+      const double next =
+          std::lerp(priors[group].pooled ? mean : 0.0, peaks[group], shrinkage_weight[group]);
       largest_step = std::max(largest_step, std::abs(next - log_ratios[group]));
       log_ratios[group] = next;
       variances[group] = priors[group].variance * std::exp(next);
     }
-    if (largest_step < kSettled) {
+    if (largest_step < kConvergedStep) {
       break;
     }
   }
@@ -294,7 +296,7 @@ std::vector<double> estimate_variances(std::span<const Observation> observations
 std::vector<std::size_t> find_outliers(std::span<const Observation> observations,
                                        std::span<const double> variances, double min_gap,
                                        const std::stop_token& stop) {
-  constexpr double kBeyondChance = 4;  // Standard deviations.
+  constexpr double kMinDeviations = 4;  // Standard deviations.
   std::vector<std::size_t> outliers;
   for_each_block(observations, stop, [&](const Design& block, std::size_t begin) {
     Matrix precision = precision_of(block, variances);
@@ -302,13 +304,13 @@ std::vector<std::size_t> find_outliers(std::span<const Observation> observations
     std::vector<Index> kept(dual.size());
     std::iota(kept.begin(), kept.end(), 0);
     // A row's leave-one-out error is its dual over its precision.
-    const auto surprise = [&](Index row) {
+    const auto z_score = [&](Index row) {
       const double gap = std::abs(dual[row]) / precision(row, row);
       return gap > min_gap ? gap * std::sqrt(precision(row, row)) : 0;
     };
     while (!kept.empty()) {
-      const Index worst = std::ranges::max(kept, {}, surprise);
-      if (surprise(worst) < kBeyondChance) {
+      const Index worst = std::ranges::max(kept, {}, z_score);
+      if (z_score(worst) < kMinDeviations) {
         break;
       }
       outliers.push_back(begin + static_cast<std::size_t>(worst));

@@ -14,11 +14,10 @@
 //
 // A target is the sum of its terms' values times their coefficients, plus noise. Every coefficient
 // belongs to a group and has a normal prior with mean 0 and that group's variance. The variances
-// decide how far a rare term may stray from what commoner terms explain, and are themselves
-// learned. There are far more terms than observations, so the algebra is done on the observations'
-// side.
+// decide how strongly a rare term is shrunk towards 0, and are themselves learned. There are far
+// more terms than observations, so the regression is solved in its dual form.
 //
-// Whatever takes a stop token throws Cancelled soon after a request.
+// A function that takes a stop token throws Cancelled soon after a stop request.
 
 namespace fleetpulse::learning {
 
@@ -39,10 +38,10 @@ struct Observation {
 /// The most observations that are factorised together, at a cost cubic in their number.
 inline constexpr std::size_t kBlockSize = 600;
 
-/// What is believed of a group's variance before any data.
+/// The prior on one group's variance.
 struct VariancePrior {
   double variance = 0;
-  bool pooled = true;  ///< Whether it tends to depart from this as other pooled groups do.
+  bool pooled = true;  ///< Whether it shares a learned scale factor with the other pooled groups.
 };
 
 /// Empirical Bayes: the groups' most probable variances given at most kBlockSize observations.
@@ -50,8 +49,9 @@ std::vector<double> estimate_variances(std::span<const Observation> observations
                                        std::span<const VariancePrior> priors,
                                        const std::stop_token& stop);
 
-/// The indexes of observations that their neighbours in the list put more than `min_gap` away, and
-/// far beyond chance. The worst goes first, so that one outlier does not condemn those around it.
+/// The indexes of observations whose leave-one-out error, within their block, exceeds both
+/// `min_gap` and four standard deviations. They are removed worst first, so that one outlier does
+/// not make its neighbours look like outliers too.
 std::vector<std::size_t> find_outliers(std::span<const Observation> observations,
                                        std::span<const double> variances, double min_gap,
                                        const std::stop_token& stop);
@@ -71,8 +71,9 @@ struct Normal {
   double variance = 0;
 };
 
-/// The posterior of each query's sum, without noise, given a few dozen observations. Where these
-/// are too surprising for the priors, the priors give way: by a common offset, then by scale.
+/// The posterior of each query's sum, without noise, given a few dozen observations. If the
+/// observations are too unlikely under the priors, the priors are widened: first by a common
+/// offset, then by a scale factor.
 std::vector<Normal> condition(std::span<const Observation> observations,
                               std::span<const Terms> queries, std::span<const double> variances);
 

@@ -9,7 +9,7 @@
 
 namespace fleetpulse::runtime {
 
-/// One stay on the machine, as a scheduler records it: a row that the predictor learns from.
+/// One attempt of a job, as a scheduler records it: a row that the predictor learns from.
 struct Attempt {
   std::string cluster;
   std::string job;
@@ -18,7 +18,8 @@ struct Attempt {
   Time started;
   std::optional<Time> ended;
   EndState state = EndState::kUnknown;
-  bool is_first = true;  ///< Of its job. A later attempt does only what was left of the work.
+  bool is_first =
+      true;  ///< Whether it is its job's first. Later ones do only the rest of the work.
 };
 
 }  // namespace fleetpulse::runtime

@@ -7,27 +7,27 @@
 
 namespace fleetpulse::runtime {
 
-double runtime_quantile(std::span<const Precedent> precedents, double share) {
+double runtime_quantile(std::span<const Neighbour> neighbours, double share) {
   double remaining = 0;
-  for (const Precedent& precedent : precedents) {
-    remaining += share * precedent.weight;
+  for (const Neighbour& neighbour : neighbours) {
+    remaining += share * neighbour.weight;
   }
-  for (const Precedent& precedent : precedents) {
-    remaining -= precedent.weight;
+  for (const Neighbour& neighbour : neighbours) {
+    remaining -= neighbour.weight;
     if (remaining <= 0) {
-      return precedent.runtime_s;
+      return neighbour.runtime_s;
     }
   }
-  return precedents.back().runtime_s;
+  return neighbours.back().runtime_s;
 }
 
-double work_quantile(std::span<const Precedent> precedents, double share) {
-  // Once this little weight is left at risk, it is of strangers, who cannot speak for the rest.
+double work_quantile(std::span<const Neighbour> neighbours, double share) {
+  // Below this weight at risk, only dissimilar jobs are left, which say little about the tail.
   constexpr double kLeastAtRisk = 0.02;
   std::vector<std::tuple<double, bool, double>> by_work;
-  by_work.reserve(precedents.size());
-  for (const Precedent& precedent : precedents) {
-    by_work.emplace_back(precedent.work_s, precedent.work_is_lower_bound, precedent.weight);
+  by_work.reserve(neighbours.size());
+  for (const Neighbour& neighbour : neighbours) {
+    by_work.emplace_back(neighbour.work_s, neighbour.work_is_lower_bound, neighbour.weight);
   }
   std::ranges::sort(by_work);
   double at_risk = 1;
@@ -44,7 +44,7 @@ double work_quantile(std::span<const Precedent> precedents, double share) {
       break;
     }
   }
-  return outlasting_quantile(reached_s, 1 - (1 - share) / unfinished);
+  return pareto_quantile(reached_s, 1 - (1 - share) / unfinished);
 }
 
 double as_limit(double work_s) {

@@ -2,9 +2,9 @@
 
 #include <span>
 
-#include "models/runtime/precedents.h"
+#include "models/runtime/neighbours.h"
 
-// Reading weighted precedents as a distribution. They are shortest first, and never empty.
+// Quantiles of weighted neighbours, which must be sorted shortest first and not be empty.
 
 namespace fleetpulse::runtime {
 
@@ -17,19 +17,19 @@ struct Quantiles {
 };
 
 /// The time on the machine that `share` of the weight lies at or below.
-double runtime_quantile(std::span<const Precedent> precedents, double share);
+double runtime_quantile(std::span<const Neighbour> neighbours, double share);
 
-/// The same for the time that the work needs, by Kaplan and Meier's estimator: an attempt that was
-/// cut short passes its weight to those that ran longer.
-double work_quantile(std::span<const Precedent> precedents, double share);
+/// The quantile of the time that the work needs, by the Kaplan-Meier estimator: an attempt that was
+/// cut short is censored, and passes its weight to those that ran longer.
+double work_quantile(std::span<const Neighbour> neighbours, double share);
 
-/// How long something lasts that is known only to have lasted `elapsed_s`: half of such jobs last
-/// twice as long, a tenth ten times as long.
-constexpr double outlasting_quantile(double elapsed_s, double share) {
+/// A quantile of a duration that is known only to exceed `elapsed_s`, under a Pareto distribution:
+/// half of such jobs last twice as long, and a tenth ten times as long.
+constexpr double pareto_quantile(double elapsed_s, double share) {
   return elapsed_s / (1 - share);
 }
 
-/// Whole minutes, as schedulers take them, with a little room for a run that is merely slower.
+/// A time limit for `work_s`: 5% more for a slow run, rounded up to whole minutes for schedulers.
 double as_limit(double work_s);
 
 }  // namespace fleetpulse::runtime

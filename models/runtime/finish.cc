@@ -33,66 +33,66 @@ double delay_quantile(double expected_count, Share at) {
 struct InterruptedWork {
   double median_s;
   double log_deviation;
-  const Friction& friction;
+  const Overhead& overhead;
 
   /// The two spreads are independent, so they add as squares.
   double quantile(Share at) const {
-    const double count = friction.interruptions_per_s * median_s;
-    const double usual_delay_s = friction.interruption_cost_s * delay_quantile(count, kMiddle);
+    const double count = overhead.interruptions_per_s * median_s;
+    const double usual_delay_s = overhead.interruption_cost_s * delay_quantile(count, kMiddle);
     const double by_pace_s = median_s * std::expm1(at.deviations * log_deviation);
-    const double by_luck_s =
-        friction.interruption_cost_s * delay_quantile(count, at) - usual_delay_s;
+    const double by_interruptions_s =
+        overhead.interruption_cost_s * delay_quantile(count, at) - usual_delay_s;
     return median_s + usual_delay_s +
-           std::copysign(std::hypot(by_pace_s, by_luck_s), at.deviations);
+           std::copysign(std::hypot(by_pace_s, by_interruptions_s), at.deviations);
   }
 
   Quantiles quantiles() const { return {quantile(kLow), quantile(kMiddle), quantile(kHigh)}; }
 };
 
-InterruptedWork work_of(const Quantiles& steady_s, const Friction& friction) {
+InterruptedWork work_of(const Quantiles& steady_s, const Overhead& overhead) {
   const double spread = steady_s.p50 > 0 ? std::log(steady_s.p90 / steady_s.p50) : 0;
-  return {steady_s.p50 / friction.steady_goodput, spread / kHigh.deviations, friction};
+  return {steady_s.p50 / overhead.steady_goodput, spread / kHigh.deviations, overhead};
 }
 
 }  // namespace
 
-Friction Friction::of(const reliability::GoodputForecast& forecast, std::string_view cluster,
+Overhead Overhead::of(const reliability::GoodputForecast& forecast, std::string_view cluster,
                       std::string_view canonical_hardware, double gpus) {
   constexpr double kLeastGoodput = 0.01;
   const double goodput = std::clamp(
       forecast.expected_goodput(cluster, canonical_hardware, gpus).value_or(1), kLeastGoodput, 1.0);
   const double per_hour =
       forecast.interruptions_per_hour(cluster, canonical_hardware, gpus).value_or(0);
-  // Each costs what is usual, unless the goodput is too good for that.
+  // Each interruption costs the assumed time, unless that implies less than the expected goodput.
   const double delay_ratio =
       std::min(per_hour * reliability::AssumedHabits{}.hours_per_interruption, 1 / goodput - 1);
   const double rate = per_hour / to_seconds(kHour);
   return {goodput * (1 + delay_ratio), rate, rate > 0 ? delay_ratio / rate : 0};
 }
 
-Quantiles runtime_of_work(const Quantiles& steady_s, const Friction& friction) {
-  const InterruptedWork work = work_of(steady_s, friction);
+Quantiles runtime_of_work(const Quantiles& steady_s, const Overhead& overhead) {
+  const InterruptedWork work = work_of(steady_s, overhead);
   const Quantiles spread = work.quantiles();
-  // The middle is the work over the expected goodput, so that costs and rankings agree with it.
+  // P50 is the work over the expected goodput, so that costs and rankings agree with it.
   const double expected_s =
-      work.median_s * (1 + friction.interruptions_per_s * friction.interruption_cost_s);
+      work.median_s * (1 + overhead.interruptions_per_s * overhead.interruption_cost_s);
   return {std::min(spread.p10, expected_s), expected_s, std::max(spread.p90, expected_s)};
 }
 
-double safe_limit_of_work(const Quantiles& steady_s, const Friction& friction) {
-  return as_limit(work_of(steady_s, friction).quantile(kSafe));
+double safe_limit_of_work(const Quantiles& steady_s, const Overhead& overhead) {
+  return as_limit(work_of(steady_s, overhead).quantile(kSafe));
 }
 
-Quantiles time_left(const Progress& progress, const Friction& friction) {
+Quantiles time_left(const Progress& progress, const Overhead& overhead) {
   // Assumed: a pace drifts by a few percent, and one measured over less than a checkpoint interval
   // or so may have missed the overheads.
   constexpr double kDrift = 0.02;
-  constexpr double kFirstGlance = 0.15;
+  constexpr double kInitialDeviation = 0.15;
   constexpr double kSettlingS = 600;
   const double deviation =
-      std::hypot(kDrift, kFirstGlance / std::sqrt(1 + progress.elapsed_s / kSettlingS));
+      std::hypot(kDrift, kInitialDeviation / std::sqrt(1 + progress.elapsed_s / kSettlingS));
   const double left_s = progress.steps_left * progress.elapsed_s / progress.steps_done;
-  return InterruptedWork{left_s, deviation, friction}.quantiles();
+  return InterruptedWork{left_s, deviation, overhead}.quantiles();
 }
 
 }  // namespace fleetpulse::runtime

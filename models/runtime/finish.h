@@ -10,21 +10,21 @@
 namespace fleetpulse::runtime {
 
 /// What a fleet adds to the time that steady training would take. By default, nothing.
-struct Friction {
+struct Overhead {
   double steady_goodput = 1;  ///< Without interruptions: start-up, checkpoints and pauses.
   double interruptions_per_s = 0;
   double interruption_cost_s = 0;  ///< Lost work, recovery and the next start-up, on average.
 
   /// Splits a job's expected goodput into the steady part and the interruptions'.
-  static Friction of(const reliability::GoodputForecast& forecast, std::string_view cluster,
+  static Overhead of(const reliability::GoodputForecast& forecast, std::string_view cluster,
                      std::string_view canonical_hardware, double gpus);
 };
 
 /// The time on the machine, over all attempts, for work that takes `steady_s` at the steady rate.
-Quantiles runtime_of_work(const Quantiles& steady_s, const Friction& friction);
+Quantiles runtime_of_work(const Quantiles& steady_s, const Overhead& overhead);
 
-/// A limit that such a job stays within 95 times in 100.
-double safe_limit_of_work(const Quantiles& steady_s, const Friction& friction);
+/// A time limit that such work stays within 95 times in 100.
+double safe_limit_of_work(const Quantiles& steady_s, const Overhead& overhead);
 
 /// How far a running job has come since it last started or resumed.
 struct Progress {
@@ -35,6 +35,6 @@ struct Progress {
 
 /// The time on the machine that is left. The interval narrows as the pace is measured for longer,
 /// and as there is less time in which to be interrupted.
-Quantiles time_left(const Progress& progress, const Friction& friction);
+Quantiles time_left(const Progress& progress, const Overhead& overhead);
 
 }  // namespace fleetpulse::runtime

@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "models/learning/feature_key.h"
+
 namespace fleetpulse::runtime {
 namespace {
 
@@ -21,11 +23,7 @@ Key name_key(std::string_view name) {
 Key settings_key(const Descriptors& job) {
   Key key = combine(combine(key_of(job.kind), key_of(job.job_class)),
                     combine(key_of(job.priority), key_of(job.batch_size.value_or(0))));
-  for (const auto& [name, value] : job.features) {
-    const Key value_key = std::visit([](const auto& each) { return key_of(each); }, value);
-    key = combine(key, combine(key_of(name), value_key));
-  }
-  return key;
+  return learning::combine_features(key, job.features);
 }
 
 Key shape_key(const Submission& job) {
@@ -112,7 +110,7 @@ void History::end(std::size_t id, const Record& record) {
   }
 }
 
-std::vector<Relative> History::relatives_of(const Submission& job) const {
+std::vector<SimilarAttempt> History::similar_to(const Submission& job) const {
   std::vector<std::uint32_t> indexes;
   for (const Key key : groups_of(job)) {
     std::ranges::copy(group(key), std::back_inserter(indexes));
@@ -120,18 +118,18 @@ std::vector<Relative> History::relatives_of(const Submission& job) const {
   std::ranges::sort(indexes, std::greater{});
   indexes.erase(std::ranges::unique(indexes).begin(), indexes.end());
 
-  std::vector<Relative> relatives;
-  relatives.reserve(indexes.size());
-  Relative next;
+  std::vector<SimilarAttempt> attempts;
+  attempts.reserve(indexes.size());
+  SimilarAttempt next;
   for (const std::uint32_t index : indexes) {
     next.record = &records_[index];
-    relatives.push_back(next);
+    attempts.push_back(next);
     if (const Submission& other = next.record->submission; other.user == job.user) {
       ++next.newer_of_user;
       next.newer_alike += other.limit_s == job.limit_s && other.gpus == job.gpus ? 1 : 0;
     }
   }
-  return relatives;
+  return attempts;
 }
 
 std::vector<double> History::running_alike_s(const Submission& job, Time now) const {

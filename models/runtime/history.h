@@ -29,10 +29,10 @@ struct Submission {
   std::optional<double> limit_s;
   std::optional<double> total_steps;
 
-  // What its user had been doing. Logs are of seconds, plus one.
-  double log_gap = 0;           ///< Since their last submission.
-  double log_idle = 0;          ///< Since their last job ended.
-  double log_last_runtime = 0;  ///< Of that job.
+  // The user's recent activity. Each is the log of one plus a number of seconds.
+  double log_gap = 0;           ///< Since the user's last submission.
+  double log_idle = 0;          ///< Since the user's last job ended.
+  double log_last_runtime = 0;  ///< The runtime of that last job.
 };
 
 /// An attempt that has ended.
@@ -41,14 +41,14 @@ struct Record {
   Time ended;
   double runtime_s = 0;  ///< Exact, however it ended.
   EndState state = EndState::kUnknown;
-  bool ran_its_course = false;  ///< If not, `runtime_s` is only a lower bound on the work.
+  bool is_uncensored = false;  ///< If not, `runtime_s` is only a lower bound on the work.
 };
 
 /// An earlier attempt that may tell how long a new job will run.
-struct Relative {
+struct SimilarAttempt {
   const Record* record = nullptr;
   int newer_of_user = 0;  ///< How many of the new job's user's attempts have ended since.
-  int newer_alike = 0;    ///< The same, among those with its limit and size.
+  int newer_alike = 0;    ///< The same, counting only those with its limit and size.
 };
 
 /// The attempts so far, indexed by what a new job may share with them. Calls come in time order.
@@ -61,9 +61,9 @@ class History {
   void start(std::size_t id, const Submission& submission, Time now);
   void end(std::size_t id, const Record& record);
 
-  /// The latest few attempts of the job's workload, its user, its team, its shape and the fleet.
-  /// They last until the next `end`.
-  std::vector<Relative> relatives_of(const Submission& job) const;
+  /// The latest few attempts of the job's workload, user, team and shape, and of the fleet. The
+  /// pointers are valid until the next call of `end`.
+  std::vector<SimilarAttempt> similar_to(const Submission& job) const;
 
   /// How long the latest few running jobs of the same user, limit and size have run so far.
   std::vector<double> running_alike_s(const Submission& job, Time now) const;

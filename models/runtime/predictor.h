@@ -34,10 +34,10 @@ struct Forecast {
 };
 
 /// How a running attempt will end. Times count from its start.
-struct Outlook {
+struct RunningForecast {
   Basis basis{};
   Quantiles runtime_s;
-  std::optional<bool> hits_limit;  ///< Whether that is likelier than not; nothing without a limit.
+  std::optional<bool> hits_limit;  ///< Whether it probably will; nothing without a limit.
 };
 
 /// Predicts runtimes from scheduler records. Immutable once made, so any thread may read it.
@@ -46,7 +46,7 @@ class Predictor {
   /// Gets the position of an attempt, and what was predicted at its submission.
   using Listener = std::function<void(std::size_t, const std::optional<Forecast>&)>;
 
-  /// Lives through `attempts` in time order, predicting each at its submission from what was known
+  /// Goes through `attempts` in time order, predicting each at its submission from what was known
   /// by then, and learning from it when it ends. Training, backtesting and live scoring are all
   /// this one pass. Throws learning::Cancelled on a stop request.
   static Predictor replay(std::span<const Attempt> attempts, const Listener& listener = {},
@@ -55,19 +55,19 @@ class Predictor {
   /// Nothing if no attempt has ended and the job has no limit.
   std::optional<Forecast> predict(std::string_view cluster, const Descriptors& job, Time now) const;
 
-  /// From the precedents that ran longer than the attempt has so far.
-  std::optional<Outlook> outlook(std::string_view cluster, const Descriptors& job, Time started,
-                                 Time now) const;
+  /// Predicts from the neighbours that ran longer than the attempt has so far.
+  std::optional<RunningForecast> predict_running(std::string_view cluster, const Descriptors& job,
+                                                 Time started, Time now) const;
 
   /// One for each attempt that ended after taking some time, in order of their ends.
   std::span<const Outcome> outcomes() const { return outcomes_; }
 
-  bool serves_last_two() const { return lead_ < 0; }
+  bool serves_last_two() const { return accuracy_margin_ < 0; }
 
  private:
-  /// A share of the precedents' weight, steered so that `target` of outcomes fall at or below it
+  /// A quantile level that is adjusted until `target` of the outcomes fall at or below the quantile
   /// (adaptive conformal inference).
-  struct Level {
+  struct AdaptiveQuantile {
     double target = 0;
     double share = target;
 
@@ -79,11 +79,12 @@ class Predictor {
   void learn(Pending& pending, const Record& record);
 
   History history_;
-  Credence credence_;
-  Level low_{0.1};
-  Level high_{0.9};
-  Level safe_{0.95};
-  double lead_ = 0;  ///< The fading sum of the precedents' accuracy less the last-two rule's.
+  NeighbourWeights weights_;
+  AdaptiveQuantile low_{0.1};
+  AdaptiveQuantile high_{0.9};
+  AdaptiveQuantile safe_{0.95};
+  double accuracy_margin_ =
+      0;  ///< A decaying sum of the model's accuracy minus the last-two rule's.
   std::vector<Outcome> outcomes_;
 };
 

@@ -8,15 +8,17 @@ std::optional<Scorecard> summarize(std::span<const Outcome> outcomes) {
   if (outcomes.empty()) {
     return std::nullopt;
   }
-  const auto mean = [&](auto score, auto said) {
+  const auto mean = [&](auto score, auto prediction) {
     double sum = 0;
     for (const Outcome& outcome : outcomes) {
-      const std::optional<double> said_s = std::invoke(said, outcome);
-      sum += said_s ? score(*said_s, outcome.actual_s) : 0;
+      const std::optional<double> predicted_s = std::invoke(prediction, outcome);
+      sum += predicted_s ? score(*predicted_s, outcome.actual_s) : 0;
     }
     return sum / static_cast<double>(outcomes.size());
   };
-  const auto covers = [](double said_s, double actual_s) { return actual_s <= said_s ? 1.0 : 0.0; };
+  const auto covers = [](double predicted_s, double actual_s) {
+    return actual_s <= predicted_s ? 1.0 : 0.0;
+  };
   const auto predicted = [](double Quantiles::* which) {
     return [which](const Outcome& outcome) {
       return outcome.predicted_s ? std::optional{(*outcome.predicted_s).*which} : std::nullopt;

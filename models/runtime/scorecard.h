@@ -8,7 +8,7 @@
 
 namespace fleetpulse::runtime {
 
-/// How long an attempt ran, beside what was said at its submission.
+/// How long an attempt ran, beside what was predicted at its submission.
 struct Outcome {
   double actual_s = 0;
   std::optional<Quantiles> predicted_s;

@@ -8,8 +8,8 @@
 #include <tuple>
 
 #include "models/runtime/finish.h"
-#include "models/throughput/habits.h"
 #include "models/throughput/memory.h"
+#include "models/throughput/workload_defaults.h"
 
 namespace fleetpulse::throughput {
 namespace {
@@ -107,15 +107,15 @@ void add_costs(const Setup& setup, std::optional<double> cost_per_gpu_hour, Opti
 }
 
 std::optional<runtime::Forecast> runtime_from_work(const Descriptors& job, const Option& option,
-                                                   const runtime::Friction& friction) {
+                                                   const runtime::Overhead& overhead) {
   const std::optional<double> work = work_of(job);
   if (!work || !option.throughput) {
     return std::nullopt;
   }
   const auto [slow, usual, fast] = *option.throughput;
   const Quantiles steady_s{*work / fast, *work / usual, *work / slow};
-  return runtime::Forecast{runtime::Basis::kThroughput, runtime_of_work(steady_s, friction),
-                           safe_limit_of_work(steady_s, friction)};
+  return runtime::Forecast{runtime::Basis::kThroughput, runtime_of_work(steady_s, overhead),
+                           safe_limit_of_work(steady_s, overhead)};
 }
 
 void check_limit(double limit_s, Option& option) {
@@ -139,7 +139,7 @@ void check_deadline(double deadline_s, Option& option) {
   }
 }
 
-/// More is better; nothing where the objective cannot be worked out.
+/// An option's score under the objective; more is better. Nothing if it cannot be worked out.
 std::optional<double> merit_of(const Option& option, Objective objective, bool has_rates) {
   switch (objective) {
     case Objective::kTime:
@@ -186,20 +186,20 @@ Advice advise(const Request& request, const Model& model, std::span<const Run> r
               const RuntimeSource& from_history) {
   Advice advice{.unit = unit_of(request, model, runs)};
   const std::vector<Run> own_runs = runs_in_unit(runs, advice.unit);
-  const Habits habits{own_runs.empty() ? runs : own_runs};
+  const WorkloadDefaults defaults{own_runs.empty() ? runs : own_runs};
   std::vector<Setup> setups;
   setups.reserve(request.candidates.size());
-  for (const Candidate& candidate : request.candidates) {
+  for (const prediction::Candidate& candidate : request.candidates) {
     Descriptors job = request.job;
     overlay(job, candidate.differences);
     job.unit = advice.unit;
     job.hardware = catalog.canonical(job.hardware);
-    habits.complete(job);
+    defaults.complete(job);
     setups.push_back(make_setup(std::move(job), request.workload, catalog));
   }
 
   const UnitModel& unit = model.of_unit(advice.unit);
-  const auto estimates = unit.estimate(setups, fold_levels(own_runs, unit.run_variance));
+  const auto estimates = unit.estimate(setups, smooth_rates(own_runs, unit.run_variance));
   for (std::size_t index = 0; index < setups.size(); ++index) {
     const Setup& setup = setups[index];
     const auto& [differences, quote, cluster] = request.candidates[index];
@@ -212,7 +212,7 @@ Advice advise(const Request& request, const Model& model, std::span<const Run> r
     add_costs(setup, quote ? quote : setup.spec.cost_per_gpu_hour, option);
     auto time =
         runtime_from_work(setup.descriptors, option,
-                          runtime::Friction::of(forecast, place, option.hardware, option.gpus));
+                          runtime::Overhead::of(forecast, place, option.hardware, option.gpus));
     if (!time && from_history) {
       time = from_history(place, setup.descriptors);
     }

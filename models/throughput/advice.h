@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/enum_names.h"
+#include "models/prediction/candidate.h"
 #include "models/reliability/goodput_forecast.h"
 #include "models/runtime/predictor.h"
 #include "models/throughput/model.h"
@@ -21,16 +22,9 @@ enum class Objective : std::uint8_t { kCost, kTime, kEffectiveCost, kEnergy };
 /// What a prediction chiefly rests on.
 enum class Basis : std::uint8_t {
   kHistory,  ///< The workload's own runs on this hardware.
-  kModel,    ///< Its runs elsewhere, or those of its model type.
+  kModel,    ///< The workload's runs on other hardware, or its model type's.
   kSpec,     ///< The hardware's specifications, or the model's size.
   kNone,     ///< Nothing, so there is no prediction.
-};
-
-/// One way to run the job.
-struct Candidate {
-  Descriptors differences;  ///< `hardware`, and whatever else differs from the job's.
-  std::optional<double> cost_per_gpu_hour;
-  std::string cluster;  ///< Whose failures to expect; by default, the request's.
 };
 
 struct Request {
@@ -38,7 +32,7 @@ struct Request {
   Descriptors job;
   std::optional<double> deadline_s;
   Objective objective = Objective::kCost;
-  std::vector<Candidate> candidates;
+  std::vector<prediction::Candidate> candidates;
   std::string cluster;  ///< Empty for any.
 };
 
@@ -70,7 +64,7 @@ struct Advice {
   std::vector<Option> options;  ///< Best first.
 };
 
-/// What similar jobs say of a job's runtime, for when its work or its speed is not known.
+/// Predicts a job's runtime from similar jobs. Used when its work or its speed is not known.
 using RuntimeSource = std::function<std::optional<runtime::Forecast>(std::string_view cluster,
                                                                      const Descriptors& job)>;
 

@@ -5,7 +5,7 @@
 #include <tuple>
 #include <vector>
 
-#include "models/throughput/hindsight.h"
+#include "models/throughput/regret.h"
 
 namespace fleetpulse::throughput {
 namespace {
@@ -24,10 +24,10 @@ std::vector<const Sample*> in_order_of(std::span<const Sample> attempts, When wh
   return ordered;
 }
 
-/// What the predictor knew at one moment, which only moves forward.
-class Past {
+/// What the predictor knew at one moment of the replay. That moment only moves forward.
+class ReplayState {
  public:
-  Past(std::span<const Sample> attempts, const HardwareCatalog& catalog, Intervals intervals)
+  ReplayState(std::span<const Sample> attempts, const HardwareCatalog& catalog, Intervals intervals)
       : by_end_(in_order_of(attempts, &Sample::time)), catalog_(catalog), intervals_(intervals) {}
 
   void advance_to(Time now) {
@@ -68,14 +68,15 @@ class Past {
 template <class Visit>
 void for_each_submission(std::span<const Sample> attempts, const HardwareCatalog& catalog,
                          Intervals intervals, Visit visit) {
-  Past past{attempts, catalog, intervals};
+  ReplayState past{attempts, catalog, intervals};
   for (const Sample* attempt : in_order_of(attempts, &Sample::submitted)) {
     past.advance_to(attempt->submitted());
     visit(*attempt, past);
   }
 }
 
-/// The median error where `blind` has changed what each attempt says. Some attempt is measured.
+/// The median error after `blind` has removed some of each attempt's descriptors. At least one
+/// attempt must have a rate.
 template <class Blind>
 double error_if(std::span<const Sample> attempts, const HardwareCatalog& catalog, Blind blind) {
   std::vector<Sample> measured;
@@ -83,8 +84,9 @@ double error_if(std::span<const Sample> attempts, const HardwareCatalog& catalog
   std::ranges::for_each(measured, blind, &Sample::descriptors);
   std::vector<Outcome> outcomes;
   for_each_submission(
-      measured, catalog, Intervals::kUncalibrated, [&](const Sample& attempt, const Past& past) {
-        outcomes.push_back(review(attempt, past.model(), past.runs_of(attempt), catalog).outcome);
+      measured, catalog, Intervals::kUncalibrated,
+      [&](const Sample& attempt, const ReplayState& past) {
+        outcomes.push_back(evaluate(attempt, past.model(), past.runs_of(attempt), catalog).outcome);
       });
   return *summarize(outcomes).median_error;
 }
@@ -128,30 +130,32 @@ Backtest::Scorecards summarize_each(const Groups& groups) {
 }  // namespace
 
 void replay(std::span<const Sample> attempts, const HardwareCatalog& catalog,
-            const std::function<void(const Sample&, const Review&)>& visit) {
-  for_each_submission(
-      attempts, catalog, Intervals::kCalibrated, [&](const Sample& attempt, const Past& past) {
-        visit(attempt, review(attempt, past.model(), past.runs_of(attempt), catalog));
-      });
+            const std::function<void(const Sample&, const Evaluation&)>& visit) {
+  for_each_submission(attempts, catalog, Intervals::kCalibrated,
+                      [&](const Sample& attempt, const ReplayState& past) {
+                        visit(attempt,
+                              evaluate(attempt, past.model(), past.runs_of(attempt), catalog));
+                      });
 }
 
 Backtest backtest(std::span<const Sample> attempts, const HardwareCatalog& catalog) {
-  const Hindsight hindsight{attempts, catalog};
+  const MeasuredRates measured_rates{attempts, catalog};
   const std::set<std::string> head = head_types(attempts);
   std::vector<Outcome> overall;
   std::vector<Outcome> without_history;
   Groups by_hardware;
   Groups by_popularity;
   for_each_submission(
-      attempts, catalog, Intervals::kCalibrated, [&](const Sample& attempt, const Past& past) {
-        auto [advice, outcome] = review(attempt, past.model(), past.runs_of(attempt), catalog);
-        outcome.regret = hindsight.regret(attempt, advice, past.model().lookup_table);
+      attempts, catalog, Intervals::kCalibrated,
+      [&](const Sample& attempt, const ReplayState& past) {
+        auto [advice, outcome] = evaluate(attempt, past.model(), past.runs_of(attempt), catalog);
+        outcome.regret = measured_rates.regret(attempt, advice, past.model().lookup_table);
         overall.push_back(outcome);
         by_hardware[catalog.canonical(attempt.descriptors.hardware)].push_back(outcome);
         by_popularity[head.contains(attempt.descriptors.model) ? "head" : "tail"].push_back(
             outcome);
         if (outcome.measured) {
-          without_history.push_back(review(attempt, past.model(), {}, catalog).outcome);
+          without_history.push_back(evaluate(attempt, past.model(), {}, catalog).outcome);
         }
       });
 

@@ -10,13 +10,13 @@
 #include <string>
 
 #include "models/hardware.h"
-#include "models/throughput/review.h"
+#include "models/throughput/evaluation.h"
 
 namespace fleetpulse::throughput {
 
-/// In order of submission.
+/// Visits the attempts in order of submission.
 void replay(std::span<const Sample> attempts, const HardwareCatalog& catalog,
-            const std::function<void(const Sample&, const Review&)>& visit);
+            const std::function<void(const Sample&, const Evaluation&)>& visit);
 
 struct Backtest {
   using Scorecards = std::map<std::string, Scorecard>;

@@ -4,53 +4,96 @@
 #include <cmath>
 
 #include "models/learning/cancellation.h"
-#include "models/learning/validation.h"
 
 namespace fleetpulse::throughput {
 namespace {
 
-std::vector<double> errors_of(std::span<const Outcome> outcomes) {
-  std::vector<double> errors(outcomes.size());
-  std::ranges::transform(outcomes, errors.begin(),
-                         [](const Outcome& outcome) { return Outcome::relative(outcome.error); });
-  return errors;
+Request request_for(const Sample& attempt, const Setup& setup, const Model& model,
+                    const HardwareCatalog& catalog) {
+  Request request{.workload = setup.workload, .job = attempt.descriptors};
+  if (is_usable(attempt)) {
+    request.job.unit = setup.descriptors.unit;
+  }
+  request.candidates.emplace_back();
+  for (const auto& [folded, name] : model.hardware) {
+    const HardwareSpec* spec = catalog.find(name);
+    if (spec != nullptr && spec->cost_per_gpu_hour && learning::key_of(folded) != setup.hardware) {
+      request.candidates.push_back({.differences = {.hardware = name}});
+    }
+  }
+  return request;
 }
 
-}  // namespace
+void add_errors(const Option& option, double actual, Outcome& outcome) {
+  if (const std::optional<Quantiles>& predicted = option.throughput) {
+    outcome.error = std::log(predicted->p50 / actual);
+    outcome.in_interval = predicted->p10 <= actual && actual <= predicted->p90;
+  }
+}
 
-Outcome score(const Model& model, const Run& run, std::span<const Run> runs) {
+/// Compares two predictions and ignores the measured rate, so that a slow run is no saving.
+void add_saving(const Option& option, const Option& best, Duration ran, Outcome& outcome) {
+  if (!option.throughput_per_cost) {
+    return;
+  }
+  outcome.cost = *option.cost_per_hour * to_seconds(ran) / to_seconds(kHour);
+  if (best.feasible && best.throughput_per_cost > option.throughput_per_cost) {
+    outcome.saving = outcome.cost * (1 - *option.throughput_per_cost / *best.throughput_per_cost);
+  }
+}
+
+/// The relative error in predicting `run`, which has a rate, from its workload's earlier `runs`.
+double relative_error(const Model& model, const Run& run, std::span<const Run> runs) {
   const Setup& setup = *run.setup;
   std::vector<Run> earlier = runs_in_unit(runs, setup.descriptors.unit);
   std::erase_if(earlier, [&](const Run& other) { return other.time >= run.time; });
   const UnitModel& unit = model.of_unit(setup.descriptors.unit);
-  Outcome outcome{.measured = true};
-  if (const auto estimate =
-          unit.estimate({&setup, 1}, fold_levels(earlier, unit.run_variance))[0]) {
-    outcome.predicted = true;
-    outcome.error = estimate->log_rate - run.log_rate;
-    outcome.in_interval = std::abs(*outcome.error) <= estimate->half_width;
-  }
-  if (const std::optional<double> looked_up = model.lookup_table.log_rate(setup)) {
-    outcome.lookup_table_error = *looked_up - run.log_rate;
-  }
-  return outcome;
+  const auto estimate = unit.estimate({&setup, 1}, smooth_rates(earlier, unit.run_variance))[0];
+  return Outcome::relative(estimate ? std::optional{estimate->log_rate - run.log_rate}
+                                    : std::nullopt);
 }
 
-std::optional<Trial> hold_trial(const Model& incumbent, std::span<const Sample> samples,
-                                const HardwareCatalog& catalog, const std::stop_token& stop) {
+}  // namespace
+
+const Option& Evaluation::as_it_ran() const {
+  return *std::ranges::find(advice.options, 0U, &Option::candidate);
+}
+
+Evaluation evaluate(const Sample& attempt, const Model& model, std::vector<Run> runs,
+                    const HardwareCatalog& catalog) {
+  std::erase_if(runs, [&](const Run& run) { return run.time >= attempt.submitted(); });
+  const Setup setup = make_setup(attempt, catalog);
+  Evaluation result{advise(request_for(attempt, setup, model, catalog), model, runs, catalog)};
+  const Option& option = result.as_it_ran();
+  Outcome& outcome = result.outcome;
+  outcome.predicted = option.throughput.has_value();
+  outcome.measured = is_usable(attempt);
+  outcome.gpu_hours = attempt.gpu_hours();
+  if (outcome.measured) {
+    add_errors(option, attempt.throughput, outcome);
+    if (const std::optional<double> looked_up = model.lookup_table.log_rate(setup)) {
+      outcome.lookup_table_error = *looked_up - std::log(attempt.throughput);
+    }
+  }
+  add_saving(option, result.advice.options.front(), attempt.ran, outcome);
+  return result;
+}
+
+prediction::Trial hold_trial(const Model& incumbent, std::span<const Sample> samples,
+                             const HardwareCatalog& catalog, const std::stop_token& stop) {
   const auto unseen = static_cast<std::size_t>(std::ranges::count_if(
       samples, [&](const Sample& sample) { return sample.time > incumbent.newest_sample; }));
-  const std::size_t held_out = learning::trial_size(unseen);
+  const std::size_t held_out = prediction::trial_size(unseen);
   if (held_out == 0) {
-    return std::nullopt;
+    return {};
   }
   const std::size_t first_held_out = samples.size() - held_out;
   const Model challenger =
       train(samples.first(first_held_out), catalog, stop, Intervals::kUncalibrated);
 
   History history;
-  std::vector<Outcome> of_incumbent;
-  std::vector<Outcome> of_challenger;
+  std::vector<double> of_incumbent;
+  std::vector<double> of_challenger;
   for (std::size_t index = 0; index < samples.size(); ++index) {
     learning::throw_if_stopped(stop);
     if (!is_usable(samples[index])) {
@@ -59,16 +102,15 @@ std::optional<Trial> hold_trial(const Model& incumbent, std::span<const Sample> 
     const Run run = make_run(samples[index], catalog);
     if (index >= first_held_out) {
       const std::vector<Run> runs = history.runs_of(run.setup->workload);
-      of_incumbent.push_back(score(incumbent, run, runs));
-      of_challenger.push_back(score(challenger, run, runs));
+      of_incumbent.push_back(relative_error(incumbent, run, runs));
+      of_challenger.push_back(relative_error(challenger, run, runs));
     }
     history.add(run);
   }
-  if (of_challenger.size() < learning::kLeastTrial) {
-    return std::nullopt;
+  if (of_challenger.size() < prediction::kMinTrialRows) {
+    return {};
   }
-  return Trial{summarize(of_incumbent), summarize(of_challenger),
-               learning::is_worse(errors_of(of_challenger), errors_of(of_incumbent))};
+  return prediction::compare_errors(of_challenger, of_incumbent);
 }
 
 }  // namespace fleetpulse::throughput

@@ -1,27 +1,33 @@
 #pragma once
 
-#include <optional>
 #include <span>
 #include <stop_token>
+#include <vector>
 
-#include "models/throughput/model.h"
+#include "models/prediction/trial.h"
+#include "models/throughput/advice.h"
 #include "models/throughput/scorecard.h"
 
 namespace fleetpulse::throughput {
 
-/// Predicts `run`, which has a rate, from those of its workload's `runs` that came before it.
-Outcome score(const Model& model, const Run& run, std::span<const Run> runs);
+/// What a look-up at an attempt's submission would have said, and how the attempt turned out.
+struct Evaluation {
+  /// Candidate 0 is the hardware that the attempt ran on. The others are the priced types that the
+  /// model has seen.
+  Advice advice;
+  Outcome outcome;  ///< Without a regret.
 
-/// A serving model against a new one, on attempts that neither saw.
-struct Trial {
-  Scorecard incumbent;
-  Scorecard challenger;
-  bool challenger_is_worse = false;  ///< By more than chance explains.
+  const Option& as_it_ran() const;
 };
 
+/// Predicts `attempt` as of its submission. `runs` are its workload's, oldest first; those that
+/// ended later are ignored. `model` must not have learned from the attempt.
+Evaluation evaluate(const Sample& attempt, const Model& model, std::vector<Run> runs,
+                    const HardwareCatalog& catalog);
+
 /// Holds out the newest of the `samples` that `incumbent` has not seen, trains a challenger on the
-/// rest, and scores both. Nothing if there are too few to judge by.
-std::optional<Trial> hold_trial(const Model& incumbent, std::span<const Sample> samples,
-                                const HardwareCatalog& catalog, const std::stop_token& stop = {});
+/// rest, and compares the two. The trial has no rows if there are too few to judge by.
+prediction::Trial hold_trial(const Model& incumbent, std::span<const Sample> samples,
+                             const HardwareCatalog& catalog, const std::stop_token& stop = {});
 
 }  // namespace fleetpulse::throughput

@@ -42,29 +42,12 @@ std::vector<Run> runs_in_unit(std::span<const Run> runs, std::string_view unit) 
   return matching;
 }
 
-bool is_standing_failure(std::span<const Run> runs, std::size_t index) {
+bool is_unresolved_oom(std::span<const Run> runs, std::size_t index) {
   const Run& failure = runs[index];
   return failure.out_of_memory &&
          std::ranges::none_of(runs.subspan(index + 1), [&](const Run& later) {
            return !later.out_of_memory && is_as_tight_as(*later.setup, *failure.setup);
          });
-}
-
-void remember_name(const std::string& name, HardwareNames& names) {
-  constexpr std::size_t kMaxNames = 256;
-  if (names.size() < kMaxNames) {
-    names.try_emplace(fold_case(name), name);
-  }
-}
-
-HardwareNames commonest_names(const HardwareCounts& counts) {
-  std::vector<std::pair<std::string, std::size_t>> ranked{counts.begin(), counts.end()};
-  std::ranges::stable_sort(ranked, std::greater{}, [](const auto& each) { return each.second; });
-  HardwareNames names;
-  for (const auto& [name, count] : ranked) {
-    remember_name(name, names);
-  }
-  return names;
 }
 
 void History::add(Run run) {
@@ -78,11 +61,11 @@ void History::add(Run run) {
     }
     ends_running = ends_running || supersedes(run, other);
     if (other.setup->key == run.setup->key) {
-      run.setup =
-          other.setup;  // Most runs repeat a setup, and sharing it saves most of the memory.
+      // Most runs repeat a setup, and sharing it saves most of the memory.
+      run.setup = other.setup;
     }
   }
-  remember_name(run.setup->descriptors.hardware, hardware_);
+  prediction::remember_name(run.setup->descriptors.hardware, hardware_);
   workload_by_identity_[identity_of(run)] = workload;
   const auto order = [](const Run& each) { return std::pair{each.time, each.job}; };
   runs.insert(std::ranges::upper_bound(runs, order(run), {}, order), run);
@@ -119,9 +102,10 @@ void History::trim(Key workload, Key setup) {
     remove(identity_of(*std::ranges::find_if(runs, lacks_rate)));
   }
   if (runs.size() > kMaxRunsPerWorkload) {
-    // A router stays away from where the job failed, so no newer run would bring that news again.
+    // Out-of-memory runs are kept longer. Schedulers avoid a setup that has failed, so no newer run
+    // would show the failure again.
     std::size_t oldest = 0;
-    while (oldest < kMaxRunsPerWorkload / 4 && is_standing_failure(runs, oldest)) {
+    while (oldest < kMaxRunsPerWorkload / 4 && is_unresolved_oom(runs, oldest)) {
       ++oldest;
     }
     remove(identity_of(runs[oldest]));

@@ -3,13 +3,13 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <cstddef>
-#include <map>
 #include <memory>
 #include <span>
-#include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/time.h"
+#include "models/prediction/training_summary.h"
 #include "models/throughput/setup.h"
 
 namespace fleetpulse::throughput {
@@ -19,7 +19,7 @@ struct Run {
   std::shared_ptr<const Setup> setup;
   Time time;
   double log_rate = 0;
-  Key job = 0;  ///< Of the cluster and job.
+  Key job = 0;  ///< The key of the cluster and job.
   bool running = false;
   bool has_rate = true;
   bool out_of_memory = false;  ///< The GPU's, not the host's.
@@ -28,24 +28,12 @@ struct Run {
 /// `sample` must be informative.
 Run make_run(const Sample& sample, const HardwareCatalog& catalog, bool running = false);
 
-/// Those that have a rate in `unit`.
+/// The runs that have a rate in `unit`.
 std::vector<Run> runs_in_unit(std::span<const Run> runs, std::string_view unit);
 
-/// Whether one of a workload's `runs`, oldest first, ran out of GPU memory, and no later one has
-/// fitted in a setup that is as tight.
-bool is_standing_failure(std::span<const Run> runs, std::size_t index);
-
-/// Hardware names as they were spelled, by their lower-case form.
-using HardwareNames = std::map<std::string, std::string, std::less<>>;
-
-/// Adds a name unless it is there, or a few hundred are.
-void remember_name(const std::string& name, HardwareNames& names);
-
-/// How many samples name each hardware type.
-using HardwareCounts = std::map<std::string, std::size_t>;
-
-/// As many as `remember_name` keeps, of those with most samples.
-HardwareNames commonest_names(const HardwareCounts& counts);
+/// Whether `runs[index]` ran out of GPU memory, and no later run has fitted with as little memory
+/// to spare. `runs` are one workload's, oldest first.
+bool is_unresolved_oom(std::span<const Run> runs, std::size_t index);
 
 /// The latest runs of the workloads that ran most recently. Not thread-safe.
 class History {
@@ -62,7 +50,7 @@ class History {
   /// Oldest first.
   std::vector<Run> runs_of(Key workload) const;
 
-  const HardwareNames& hardware() const { return hardware_; }
+  const prediction::HardwareNames& hardware() const { return hardware_; }
 
  private:
   using Runs = std::vector<Run>;
@@ -73,7 +61,7 @@ class History {
 
   absl::flat_hash_map<Key, Runs> by_workload_;
   absl::flat_hash_map<Key, Key> workload_by_identity_;  ///< A revision may change the workload.
-  HardwareNames hardware_;
+  prediction::HardwareNames hardware_;
 };
 
 }  // namespace fleetpulse::throughput

@@ -13,8 +13,8 @@ double memory_gb_of(const Setup& setup) {
          *setup.descriptors.gpus;
 }
 
-/// The estimate is for full training. A job that has run in less, as adapters and offloading
-/// allow, is taken at its word.
+/// The formula is for full training. A job that has run in less memory, as adapters and offloading
+/// allow, is taken to need no more than that.
 double needed_memory_gb(double params, const Profile* type, std::span<const Run> runs) {
   double needed_gb = training_memory_gb(params);
   if (type != nullptr && type->least_gb_per_param > 0) {
@@ -34,7 +34,7 @@ double needed_memory_gb(double params, const Profile* type, std::span<const Run>
 std::optional<std::string> why_it_cannot_fit(const Setup& setup, const Schema& schema,
                                              std::span<const Run> runs) {
   for (std::size_t index = runs.size(); index-- > 0;) {
-    if (is_standing_failure(runs, index) && is_as_tight_as(setup, *runs[index].setup)) {
+    if (is_unresolved_oom(runs, index) && is_as_tight_as(setup, *runs[index].setup)) {
       return fmt::format("ran out of memory on {} at {}, in a configuration that needs no more",
                          runs[index].setup->descriptors.hardware, format_time(runs[index].time));
     }

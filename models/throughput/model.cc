@@ -9,7 +9,7 @@
 namespace fleetpulse::throughput {
 namespace {
 
-/// Rarer units are still predicted from own history.
+/// Jobs in rarer units are predicted from their workload's own runs alone.
 constexpr std::size_t kMaxUnits = 8;
 
 struct UnitRuns {
@@ -24,29 +24,14 @@ const UnitModel& Model::of_unit(std::string_view unit) const {
   return found == units.end() ? UnitModel::untrained() : found->second;
 }
 
-Key fingerprint(const HardwareCatalog& catalog) {
-  using learning::combine;
-  using learning::key_of;
-  Key key = 0;
-  for (const auto& [name, spec] : catalog.specs()) {
-    key = combine(key, key_of(name));
-    for (const auto& figure : {spec.memory_gb, spec.tflops, spec.bandwidth_gbs}) {
-      key = combine(key, key_of(figure.value_or(0)));
-    }
-    for (const std::string& alias : spec.aliases) {
-      key = combine(key, key_of(alias));
-    }
-  }
-  return key;
-}
-
 Model train(std::span<const Sample> samples, const HardwareCatalog& catalog,
             const std::stop_token& stop, Intervals intervals) {
-  Model model{.catalog = fingerprint(catalog)};
+  Model model;
+  model.catalog = prediction::fingerprint(catalog);
   absl::flat_hash_map<Key, std::shared_ptr<const Setup>> setups;
   std::map<std::string, UnitRuns> by_unit;
   std::vector<Run> all_runs;
-  HardwareCounts hardware;
+  prediction::HardwareCounts hardware;
   for (const Sample& sample : samples) {
     learning::throw_if_stopped(stop);
     if (!is_usable(sample)) {
@@ -63,7 +48,7 @@ Model train(std::span<const Sample> samples, const HardwareCatalog& catalog,
     unit.workloads[run.setup->workload].push_back(run);
     all_runs.push_back(run);
   }
-  model.hardware = commonest_names(hardware);
+  model.hardware = prediction::commonest_names(hardware);
   model.lookup_table = LookupTable::learn(all_runs);
 
   std::vector<std::pair<std::size_t, std::string>> commonest;

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "models/prediction/training_summary.h"
 #include "models/throughput/lookup_table.h"
 #include "models/throughput/unit_model.h"
 
@@ -16,20 +17,13 @@ namespace fleetpulse::throughput {
 inline constexpr std::size_t kMaxTrainingRows = 200'000;
 
 /// What training learned. Units never mix, so each has a model of its own.
-struct Model {
+struct Model : prediction::TrainingSummary {
   std::map<std::string, UnitModel, std::less<>> units;
   LookupTable lookup_table;  ///< From the same samples, to be scored beside the model.
-  HardwareNames hardware;    ///< That the samples ran on.
-  std::size_t rows = 0;      ///< Usable samples.
-  Time newest_sample = kDistantPast;
-  Key catalog = 0;  ///< The `fingerprint` of the catalogue that it was trained with.
 
-  /// The untrained model for a unit that has none.
+  /// A unit without samples gets the untrained model.
   const UnitModel& of_unit(std::string_view unit) const;
 };
-
-/// Changes with whatever in a catalogue a model depends on: names and specifications, not prices.
-Key fingerprint(const HardwareCatalog& catalog);
 
 /// Calibrating intervals is most of a training's work, and a trial has no use for them.
 enum class Intervals : std::uint8_t { kCalibrated, kUncalibrated };

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "models/learning/codec.h"
+#include "models/prediction/model_codec.h"
 #include "models/throughput/model.h"
 
 // Keys and groups of terms are part of the format: a change to terms.cc, schema.cc, setup.cc or
@@ -52,25 +52,17 @@ UnitModel decode(const Json& json) {
 }  // namespace
 
 std::string serialize(const Model& model) {
-  Json json{{"units", Json::object()},
-            {"lookup_table", model.lookup_table.log_rates_per_gpu},
-            {"hardware", model.hardware},
-            {"rows", model.rows},
-            {"newest_sample_ms", model.newest_sample.time_since_epoch().count()},
-            {"catalog", model.catalog}};
+  Json json{{"units", Json::object()}, {"lookup_table", model.lookup_table.log_rates_per_gpu}};
   for (const auto& [name, unit] : model.units) {
     json["units"][name] = encode(unit);
   }
-  return learning::seal(kHeader, json);
+  return prediction::encode_model(kHeader, model, std::move(json));
 }
 
 Model deserialize(std::string_view bytes) {
-  const Json json = learning::unseal(kHeader, bytes);
-  Model model{.lookup_table = {json.at("lookup_table").get<std::map<Key, double>>()},
-              .hardware = json.at("hardware").get<HardwareNames>(),
-              .rows = json.at("rows").get<std::size_t>(),
-              .newest_sample = Time{Duration{json.at("newest_sample_ms").get<Duration::rep>()}},
-              .catalog = json.at("catalog").get<Key>()};
+  Model model;
+  const Json json = prediction::decode_model(kHeader, bytes, model);
+  json.at("lookup_table").get_to(model.lookup_table.log_rates_per_gpu);
   for (const auto& [name, unit] : json.at("units").items()) {
     model.units.emplace(name, decode(unit));
   }

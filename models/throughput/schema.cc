@@ -5,6 +5,8 @@
 #include <limits>
 #include <set>
 
+#include "models/learning/feature_key.h"
+
 namespace fleetpulse::throughput {
 namespace {
 
@@ -71,9 +73,7 @@ double feature_number(const Factor& factor, const Features& features) {
 
 Key feature_label(const Factor& factor, const Features& features) {
   const auto found = features.find(factor.name);
-  return found == features.end()
-             ? 0
-             : std::visit([](const auto& value) { return key_of(value); }, found->second);
+  return found == features.end() ? 0 : learning::key_of_feature(found->second);
 }
 
 std::vector<double> numbers_of(const std::vector<Factor>& factors, const Shape& shape,
@@ -181,7 +181,7 @@ void learn_centres(std::span<const Setup* const> setups, Schema& schema) {
   }
 }
 
-void learn_habits(std::span<const Setup* const> setups, Schema& schema) {
+void learn_precision_and_memory(std::span<const Setup* const> setups, Schema& schema) {
   std::map<Key, std::map<std::string, int>> precisions;
   for (const Setup* setup : setups) {
     Profile& profile = schema.profiles.at(setup->model);
@@ -227,7 +227,7 @@ Schema Schema::learn(std::span<const Setup* const> setups) {
                 .spec_centre = spec_centre_of(setups)};
   choose_features(setups, schema);
   learn_centres(setups, schema);
-  learn_habits(setups, schema);
+  learn_precision_and_memory(setups, schema);
   constexpr int kTypesToCompare = 3;
   const auto states_params = [](const auto& type) {
     return !std::isnan(type.second.centres[kParams]);

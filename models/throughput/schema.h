@@ -25,7 +25,7 @@ struct Factor {
 struct Profile {
   std::vector<double> centres;  ///< By numeric factor; NaN where no job stated it.
   std::string precision;
-  double least_gb_per_param = 0;  ///< The tightest memory that it has run in; 0 if unknown.
+  double least_gb_per_param = 0;  ///< The least GPU memory that the type has run in; 0 if unknown.
 };
 
 /// The logs of bandwidth, of peak arithmetic per byte, and of memory.
@@ -35,14 +35,14 @@ using SpecVector = std::array<double, 3>;
 struct Point {
   struct Number {
     double value = 0;       ///< On the factor's scale, or NaN.
-    double from_fleet = 0;  ///< Less the factor's centre; 0 if missing.
-    double from_model = 0;  ///< Less the model type's centre; 0 if missing.
+    double from_fleet = 0;  ///< `value` minus the factor's centre; 0 if missing.
+    double from_model = 0;  ///< `value` minus the model type's centre; 0 if missing.
   };
 
   Roofline roofline;
   bool has_params = false;
   bool has_specs = false;
-  SpecVector specs{};  ///< Less their centre; 0 where unknown.
+  SpecVector specs{};  ///< Minus their centre; 0 where unknown.
   std::vector<Number> numbers;
   std::vector<Key> labels;
   Key layout = 0;  ///< The GPU count, its split and every label, taken together.
@@ -63,8 +63,9 @@ struct Schema {
 
   const Profile* profile_of(Key model) const;
 
-  /// A size or precision that the setup leaves out is its model type's usual one, or for a type
-  /// that training did not see, that of `like`, which then serves as the type's centre too.
+  /// A size or precision that `setup` leaves out is taken from its model type's profile. For a type
+  /// that training did not see it is taken from `like`, which then also serves as the type's
+  /// centre.
   Point encode(const Setup& setup, const Setup& like) const;
 
   /// The setup's parameter count, or else its model type's.

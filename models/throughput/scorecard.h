@@ -16,15 +16,15 @@ struct Outcome {
   bool in_interval = false;
 
   double gpu_hours = 0;
-  double cost = 0;    ///< 0 unless the hardware that it ran on had a price and a prediction.
-  double saving = 0;  ///< Of `cost`, had it run on the hardware that was ranked first.
+  double cost = 0;    ///< 0 unless the attempt's hardware had a price and a prediction.
+  double saving = 0;  ///< The part of `cost` that the first-ranked hardware would have saved.
 
   /// The share of the best measured throughput per cost that following a ranking gives up.
   struct Regret {
     double of_model = 0;
     double of_lookup_table = 0;
   };
-  std::optional<Regret> regret;  ///< Only hindsight can tell.
+  std::optional<Regret> regret;  ///< Known only in a backtest.
 
   /// A missing prediction counts as 100% wrong.
   static double relative(const std::optional<double>& log_error);
@@ -37,7 +37,7 @@ struct Scorecard {
   std::size_t measured_attempts = 0;
   std::optional<double> median_error;  ///< Relative.
   std::optional<double> lookup_table_median_error;
-  std::optional<double> interval_coverage;  ///< Among those that were predicted.
+  std::optional<double> interval_coverage;  ///< Among the attempts that had a prediction.
 
   double gpu_hours = 0;
   std::optional<double> gpu_hours_covered;  ///< The share that had a prediction.

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "models/learning/feature_key.h"
+
 namespace fleetpulse::throughput {
 namespace {
 
@@ -20,11 +22,7 @@ Key configuration_key(const Descriptors& job) {
     key = combine(key, key_of(number.value_or(0)));
   }
   key = combine(key, combine(key_of(job.tp.value_or(1)), key_of(job.pp.value_or(1))));
-  for (const auto& [name, value] : job.features) {
-    const Key value_key = std::visit([](const auto& each) { return key_of(each); }, value);
-    key = combine(key, combine(key_of(name), value_key));
-  }
-  return key;
+  return learning::combine_features(key, job.features);
 }
 
 }  // namespace

@@ -34,8 +34,9 @@ double gpus_of(const Descriptors& job);
 Setup make_setup(Descriptors descriptors, Key workload, const HardwareCatalog& catalog);
 Setup make_setup(const Sample& sample, const HardwareCatalog& catalog);
 
-/// Whether `setup` is at least as short of GPU memory as `pattern`. Its GPUs have no more, and it
-/// has the same scale and split. Whatever else `pattern` states is the same, or takes more memory.
+/// Whether `setup` is at least as short of GPU memory as `pattern`: its GPUs have no more memory,
+/// it has the same GPU count and split, and each other field that `pattern` states is the same or
+/// needs more memory.
 bool is_as_tight_as(const Setup& setup, const Setup& pattern);
 
 /// Whether there is a rate to learn from: named hardware, some GPUs, and a finite rate above 0.

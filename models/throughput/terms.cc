@@ -13,7 +13,7 @@ namespace {
 
 using learning::combine;
 
-enum Who : std::uint8_t { kFleet, kModel, kWorkload, kWhos };
+enum Scope : std::uint8_t { kFleet, kModel, kWorkload, kScopes };
 enum Where : std::uint8_t { kAnywhere, kSpecs, kHardware, kWheres };
 
 /// The aspects of a configuration. After these come a slope and a curve for each number, and then
@@ -30,14 +30,14 @@ enum Aspect : std::uint8_t {
   kFixedAspects,
 };
 
-constexpr std::uint32_t group_of(std::size_t aspect, Who who, Where where) {
-  return static_cast<std::uint32_t>((aspect * kWhos + who) * kWheres + where);
+constexpr std::uint32_t group_of(std::size_t aspect, Scope scope, Where where) {
+  return static_cast<std::uint32_t>((aspect * kScopes + scope) * kWheres + where);
 }
 constexpr std::size_t aspect_of(std::uint32_t group) {
-  return group / kWheres / kWhos;
+  return group / kWheres / kScopes;
 }
-constexpr Who who_of(std::uint32_t group) {
-  return static_cast<Who>(group / kWheres % kWhos);
+constexpr Scope scope_of(std::uint32_t group) {
+  return static_cast<Scope>(group / kWheres % kScopes);
 }
 constexpr Where where_of(std::uint32_t group) {
   return static_cast<Where>(group % kWheres);
@@ -53,36 +53,36 @@ std::size_t label_aspect(std::size_t label, const Schema& schema) {
   return slope_aspect(schema.numbers.size()) + label;
 }
 
-constexpr Key term_key(std::uint32_t group, Key who, Key where, Key how) {
-  return combine(combine(who, where), how + group);
+constexpr Key term_key(std::uint32_t group, Key scope, Key where, Key detail) {
+  return combine(combine(scope, where), detail + group);
 }
 
 constexpr double kNegligible = 1e-9;
 
-std::array<Key, kWhos> whos_of(const Setup& setup) {
+std::array<Key, kScopes> scope_keys(const Setup& setup) {
   return {0, setup.model, setup.workload};
 }
 
 /// Prior standard deviations of log rate: a finer or more local effect is expected to be smaller.
 learning::VariancePrior prior_of(std::uint32_t group, const Schema& schema) {
-  constexpr std::array kByWho{1.0, 0.7, 0.35};
+  constexpr std::array kByScope{1.0, 0.7, 0.35};
   constexpr std::array kByWhere{1.0, 0.35, 0.5};
   const std::size_t aspect = aspect_of(group);
-  const Who who = who_of(group);
+  const Scope scope = scope_of(group);
   const auto pooled = [&](double deviation) {
     return learning::VariancePrior{
-        learning::square(deviation * kByWho[who] * kByWhere[where_of(group)])};
+        learning::square(deviation * kByScope[scope] * kByWhere[where_of(group)])};
   };
   const auto alone = [](double deviation) {
     return learning::VariancePrior{learning::square(deviation), false};
   };
   switch (aspect) {
     case kConstant:
-      return who == kFleet ? alone(0.15) : pooled(0.3);
+      return scope == kFleet ? alone(0.15) : pooled(0.3);
     case kAbsoluteOffset:
-      return who == kFleet ? alone(0.4) : pooled(0.3);
+      return scope == kFleet ? alone(0.4) : pooled(0.3);
     case kRelativeOffset:
-      return alone(who == kFleet ? 8 : 1.5);
+      return alone(scope == kFleet ? 8 : 1.5);
     case kUnspecified:
       return alone(1);
     case kSetup:
@@ -99,55 +99,55 @@ learning::VariancePrior prior_of(std::uint32_t group, const Schema& schema) {
   }
 }
 
-/// Multiplies aspects of one setup by whom and where they apply to.
-class Expander {
+/// Makes the terms of one setup, by crossing its aspects with scopes and places.
+class TermBuilder {
  public:
-  explicit Expander(const Setup& setup) : whos_(whos_of(setup)) {}
+  explicit TermBuilder(const Setup& setup) : scope_keys_(scope_keys(setup)) {}
 
-  void add(std::size_t aspect, Key how, double value, Who who, Where where) {
+  void add(std::size_t aspect, Key detail, double value, Scope scope, Where where) {
     if (std::abs(value) <= kNegligible) {
       return;
     }
-    const std::uint32_t group = group_of(aspect, who, where);
+    const std::uint32_t group = group_of(aspect, scope, where);
     const auto term = [&](Key key) {
       return learning::Term{key, group, static_cast<float>(value)};
     };
     if (where == kAnywhere) {
-      stems_.anywhere.push_back(term(term_key(group, whos_[who], 0, how)));
+      shared_.anywhere.push_back(term(term_key(group, scope_keys_[scope], 0, detail)));
     } else if (where == kHardware) {
-      stems_.unplaced.push_back(term(how));
+      shared_.per_hardware.push_back(term(detail));
     } else {
-      for (std::size_t spec = 0; spec < stems_.by_spec.size(); ++spec) {
-        stems_.by_spec[spec].push_back(term(term_key(group, whos_[who], spec, how)));
+      for (std::size_t spec = 0; spec < shared_.by_spec.size(); ++spec) {
+        shared_.by_spec[spec].push_back(term(term_key(group, scope_keys_[scope], spec, detail)));
       }
     }
   }
 
-  /// Anywhere and on this hardware, for everyone from the fleet down to `finest`.
-  void add_down_to(Who finest, std::size_t aspect, Key how, double fleet_value,
+  /// Adds terms for anywhere and for this hardware, in each scope from the fleet down to `finest`.
+  void add_down_to(Scope finest, std::size_t aspect, Key detail, double fleet_value,
                    double model_value) {
-    for (const Who who : {kFleet, kModel, kWorkload}) {
-      if (who <= finest) {
-        add(aspect, how, who == kFleet ? fleet_value : model_value, who, kAnywhere);
-        add(aspect, how, who == kFleet ? fleet_value : model_value, who, kHardware);
+    for (const Scope scope : {kFleet, kModel, kWorkload}) {
+      if (scope <= finest) {
+        add(aspect, detail, scope == kFleet ? fleet_value : model_value, scope, kAnywhere);
+        add(aspect, detail, scope == kFleet ? fleet_value : model_value, scope, kHardware);
       }
     }
   }
 
-  void add_everywhere(std::size_t aspect, Key how, double fleet_value, double model_value) {
-    add_down_to(kWorkload, aspect, how, fleet_value, model_value);
-    add(aspect, how, fleet_value, kFleet, kSpecs);
-    add(aspect, how, model_value, kModel, kSpecs);
+  void add_everywhere(std::size_t aspect, Key detail, double fleet_value, double model_value) {
+    add_down_to(kWorkload, aspect, detail, fleet_value, model_value);
+    add(aspect, detail, fleet_value, kFleet, kSpecs);
+    add(aspect, detail, model_value, kModel, kSpecs);
   }
 
-  Stems take() { return std::move(stems_); }
+  SharedTerms take() { return std::move(shared_); }
 
  private:
-  std::array<Key, kWhos> whos_;
-  Stems stems_;
+  std::array<Key, kScopes> scope_keys_;
+  SharedTerms shared_;
 };
 
-void add_offsets(const Point& point, Expander& terms) {
+void add_offsets(const Point& point, TermBuilder& terms) {
   terms.add_everywhere(kConstant, 0, 1, 1);
   terms.add(kConstant, 0, 1, kWorkload, kSpecs);
   const Aspect offset = point.roofline.absolute ? kAbsoluteOffset : kRelativeOffset;
@@ -156,8 +156,8 @@ void add_offsets(const Point& point, Expander& terms) {
   terms.add_down_to(kWorkload, kLayout, point.layout, 1, 1);
 }
 
-/// A broken line with a knot at every doubling, where sizes and counts tend to sit.
-void add_curve(std::size_t aspect, double value, Expander& terms) {
+/// A piecewise linear curve with a knot at every doubling, where sizes and counts tend to lie.
+void add_curve(std::size_t aspect, double value, TermBuilder& terms) {
   if (std::isnan(value)) {
     terms.add_down_to(kModel, aspect, learning::key_of("missing"), 1, 1);
     return;
@@ -170,7 +170,7 @@ void add_curve(std::size_t aspect, double value, Expander& terms) {
   }
 }
 
-void add_pairs(const Point& point, std::size_t first, Expander& terms) {
+void add_pairs(const Point& point, std::size_t first, TermBuilder& terms) {
   const Point::Number& number = point.numbers[first];
   for (std::size_t second = first; second < point.numbers.size(); ++second) {
     const Point::Number& other = point.numbers[second];
@@ -203,8 +203,8 @@ std::vector<double> prior_variances(const Schema& schema) {
   return variances;
 }
 
-Stems stems_of(const Setup& setup, const Point& point, const Schema& schema) {
-  Expander terms{setup};
+SharedTerms shared_terms_of(const Setup& setup, const Point& point, const Schema& schema) {
+  TermBuilder terms{setup};
   add_offsets(point, terms);
   for (std::size_t index = 0; index < point.numbers.size(); ++index) {
     const auto [value, from_fleet, from_model] = point.numbers[index];
@@ -222,7 +222,7 @@ Stems stems_of(const Setup& setup, const Point& point, const Schema& schema) {
   return terms.take();
 }
 
-bool have_same_stems(const Point& one, const Point& other) {
+bool have_same_shared_terms(const Point& one, const Point& other) {
   // Bits are compared, since a missing value is NaN.
   const auto bits = [](const Point::Number& number) {
     return std::bit_cast<std::array<std::uint64_t, 3>>(number);
@@ -231,18 +231,18 @@ bool have_same_stems(const Point& one, const Point& other) {
          std::ranges::equal(one.numbers, other.numbers, {}, bits, bits);
 }
 
-learning::Terms terms_on_hardware(const learning::Terms& unplaced, const Setup& setup,
+learning::Terms terms_on_hardware(const learning::Terms& per_hardware, const Setup& setup,
                                   const Point& point) {
   learning::Terms terms;
-  terms.reserve(unplaced.size() + 2);
-  terms = unplaced;
+  terms.reserve(per_hardware.size() + 2);
+  terms = per_hardware;
   terms.push_back({setup.key, group_of(kSetup, kWorkload, kHardware), 1});
   if (!point.has_specs) {
     terms.push_back({0, group_of(kUnspecified, kFleet, kHardware), 1});
   }
-  const std::array whos = whos_of(setup);
+  const std::array keys = scope_keys(setup);
   for (learning::Term& term : terms) {
-    term.key = term_key(term.group, whos[who_of(term.group)], setup.hardware, term.key);
+    term.key = term_key(term.group, keys[scope_of(term.group)], setup.hardware, term.key);
   }
   return terms;
 }
@@ -256,17 +256,17 @@ void append_scaled(const learning::Terms& terms, double scale, learning::Terms& 
 }
 
 learning::Terms terms_of(const Setup& setup, const Point& point, const Schema& schema) {
-  const Stems stems = stems_of(setup, point, schema);
-  learning::Terms terms = terms_on_hardware(stems.unplaced, setup, point);
-  append_scaled(stems.anywhere, 1, terms);
+  const SharedTerms shared = shared_terms_of(setup, point, schema);
+  learning::Terms terms = terms_on_hardware(shared.per_hardware, setup, point);
+  append_scaled(shared.anywhere, 1, terms);
   for (std::size_t spec = 0; spec < point.specs.size(); ++spec) {
-    append_scaled(stems.by_spec[spec], point.specs[spec], terms);
+    append_scaled(shared.by_spec[spec], point.specs[spec], terms);
   }
   return terms;
 }
 
 bool is_workload_group(std::uint32_t group) {
-  return who_of(group) == kWorkload;
+  return scope_of(group) == kWorkload;
 }
 
 Key model_term(const Setup& setup) {
@@ -279,8 +279,8 @@ Key hardware_term(const Setup& setup) {
 
 std::vector<std::string> inputs_of_group(std::uint32_t group, const Schema& schema) {
   std::vector<std::string> inputs;
-  if (who_of(group) != kFleet) {
-    inputs.emplace_back(who_of(group) == kModel ? "model" : "workload");
+  if (scope_of(group) != kFleet) {
+    inputs.emplace_back(scope_of(group) == kModel ? "model" : "workload");
   }
   if (where_of(group) != kAnywhere) {
     inputs.emplace_back(where_of(group) == kSpecs ? "specifications" : "hardware");

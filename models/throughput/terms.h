@@ -10,36 +10,39 @@
 
 // The terms of the pooled regression on a job's log rate, less its roofline.
 //
-// A term is a product of three parts: whom it applies to (the fleet, one model type or one
-// workload), where (anywhere, in proportion to a specification, or on one hardware type), and which
-// aspect of the configuration it follows. Terms with the same three kinds of part form a group. So
-// "how much model types differ in how their batch size matters on each hardware" is one variance.
+// A term is a product of three parts: its scope (the fleet, one model type or one workload), where
+// it applies (anywhere, in proportion to a specification, or on one hardware type), and which
+// aspect of the configuration it follows. Terms with the same three kinds of part form a group,
+// which has one variance: for example, how much model types differ in the effect of batch size on
+// each hardware type.
 
 namespace fleetpulse::throughput {
 
-/// By group.
+/// One for each group of terms.
 std::vector<learning::VariancePrior> variance_priors(const Schema& schema);
 std::vector<double> prior_variances(const Schema& schema);
 
 learning::Terms terms_of(const Setup& setup, const Point& point, const Schema& schema);
 
-/// What a configuration's terms are on any hardware, so that a look-up over many works it out once.
-struct Stems {
+/// The terms of a configuration that are the same on all hardware. A look-up over many hardware
+/// types works them out once.
+struct SharedTerms {
   learning::Terms anywhere;
   std::array<learning::Terms, std::tuple_size_v<SpecVector>> by_spec;  ///< For a value of 1.
-  learning::Terms unplaced;  ///< Their keys lack the hardware. See `terms_on_hardware`.
+  learning::Terms per_hardware;  ///< Their keys lack the hardware. See `terms_on_hardware`.
 };
 
-Stems stems_of(const Setup& setup, const Point& point, const Schema& schema);
+SharedTerms shared_terms_of(const Setup& setup, const Point& point, const Schema& schema);
 
-/// For two setups of one workload and model type.
-bool have_same_stems(const Point& one, const Point& other);
+/// Whether two points, of one workload and model type, have the same shared terms.
+bool have_same_shared_terms(const Point& one, const Point& other);
 
-/// With `anywhere`, and `by_spec` scaled by the point's specifications, these are `terms_of`.
-learning::Terms terms_on_hardware(const learning::Terms& unplaced, const Setup& setup,
+/// The terms that name the setup's hardware. `terms_of` gives these, `anywhere`, and `by_spec`
+/// scaled by the point's specifications.
+learning::Terms terms_on_hardware(const learning::Terms& per_hardware, const Setup& setup,
                                   const Point& point);
 
-/// Leaves out what comes to nothing.
+/// Appends `terms` times `scale` to `all`, leaving out those that are negligible.
 void append_scaled(const learning::Terms& terms, double scale, learning::Terms& all);
 
 /// Whether a group's terms belong to one workload. Those are not kept in the model: each look-up

@@ -6,52 +6,53 @@
 
 #include "models/learning/cancellation.h"
 #include "models/learning/statistics.h"
-#include "models/throughput/base_finder.h"
+#include "models/throughput/linear_predictor.h"
 #include "models/throughput/terms.h"
 
 namespace fleetpulse::throughput {
 namespace {
 
-Schema schema_of(const std::vector<Level>& levels) {
-  std::vector<const Setup*> setups(levels.size());
-  std::ranges::transform(levels, setups.begin(),
-                         [](const Level& each) { return each.setup.get(); });
+Schema schema_of(const std::vector<SmoothedRate>& rates) {
+  std::vector<const Setup*> setups(rates.size());
+  std::ranges::transform(rates, setups.begin(),
+                         [](const SmoothedRate& each) { return each.setup.get(); });
   return Schema::learn(setups);
 }
 
 }  // namespace
 
-TrainingSet::TrainingSet(std::vector<Level> levels, UnitModel& model, std::stop_token stop)
-    : stop_(std::move(stop)), levels_(std::move(levels)) {
-  model.schema = schema_of(levels_);
+TrainingSet::TrainingSet(std::vector<SmoothedRate> rates, UnitModel& model, std::stop_token stop)
+    : stop_(std::move(stop)), rates_(std::move(rates)) {
+  model.schema = schema_of(rates_);
   observe(model.schema);
   drop_outliers(model);
-  model.setups = levels_.size();
+  model.setups = rates_.size();
   model.variances =
       learning::estimate_variances(variance_sample(), variance_priors(model.schema), stop_);
 }
 
 void TrainingSet::observe(const Schema& schema) {
   observations_.clear();
-  for (const Level& level : levels_) {
+  for (const SmoothedRate& rate : rates_) {
     learning::throw_if_stopped(stop_);
-    const Point point = schema.encode(*level.setup, *level.setup);
-    observations_.push_back({terms_of(*level.setup, point, schema),
-                             level.log_rate - point.roofline.log_rate, level.variance});
+    const Point point = schema.encode(*rate.setup, *rate.setup);
+    observations_.push_back({terms_of(*rate.setup, point, schema),
+                             rate.log_rate - point.roofline.log_rate, rate.variance});
   }
 }
 
-// Judged under the priors, since outliers would inflate learned variances enough to hide in.
+// Outliers are found under the prior variances, since they would inflate learned ones and so escape
+// notice.
 void TrainingSet::drop_outliers(UnitModel& model) {
-  const double absurd_gap = std::log(8.0);
+  const double min_gap = std::log(8.0);
   const std::vector<std::size_t> outliers =
-      learning::find_outliers(observations_, prior_variances(model.schema), absurd_gap, stop_);
+      learning::find_outliers(observations_, prior_variances(model.schema), min_gap, stop_);
   for (const std::size_t index : outliers) {
-    levels_[index].setup = nullptr;
+    rates_[index].setup = nullptr;
   }
-  model.outliers = std::erase_if(levels_, [](const Level& level) { return !level.setup; });
+  model.outliers = std::erase_if(rates_, [](const SmoothedRate& rate) { return !rate.setup; });
   if (model.outliers > 0) {
-    model.schema = schema_of(levels_);
+    model.schema = schema_of(rates_);
     observe(model.schema);
   }
 }
@@ -62,14 +63,14 @@ std::vector<learning::Observation> TrainingSet::variance_sample() const {
   constexpr int kPerWorkload = 10;
   constexpr int kPerType = 50;
   absl::flat_hash_map<Key, int> type_sizes;
-  for (const Level& level : levels_) {
-    ++type_sizes[level.setup->model];
+  for (const SmoothedRate& rate : rates_) {
+    ++type_sizes[rate.setup->model];
   }
   absl::flat_hash_map<Key, int> of_workload;
   absl::flat_hash_map<Key, int> of_type;
   std::vector<std::tuple<bool, int, int, std::size_t>> order;
-  for (std::size_t index = 0; index < levels_.size(); ++index) {
-    const Setup& setup = *levels_[index].setup;
+  for (std::size_t index = 0; index < rates_.size(); ++index) {
+    const Setup& setup = *rates_[index].setup;
     const bool is_surplus = ++of_workload[setup.workload] > kPerWorkload;
     order.emplace_back(is_surplus, is_surplus ? 0 : of_type[setup.model]++ / kPerType,
                        -std::min(type_sizes[setup.model], kPerType), index);
@@ -84,7 +85,7 @@ std::vector<learning::Observation> TrainingSet::variance_sample() const {
 
 void TrainingSet::fit_base(UnitModel& model, const std::vector<bool>& held_out) const {
   std::vector<learning::Observation> kept;
-  for (std::size_t index = 0; index < levels_.size(); ++index) {
+  for (std::size_t index = 0; index < rates_.size(); ++index) {
     if (!held_out[index]) {
       kept.push_back(observations_[index]);
     }
@@ -101,14 +102,14 @@ void TrainingSet::fit_base(UnitModel& model, const std::vector<bool>& held_out) 
 
 void TrainingSet::fit_trees(UnitModel& model, const std::vector<bool>& held_out, int rounds) const {
   constexpr double kMaxResidual = 1;  // Keeps squared error from chasing a few odd workloads.
-  BaseFinder finder{model};
+  LinearPredictor linear{model};
   std::vector<UnitModel::Base> bases;
   std::vector<float> residuals;
-  for (std::size_t index = 0; rounds > 0 && index < levels_.size(); ++index) {
+  for (std::size_t index = 0; rounds > 0 && index < rates_.size(); ++index) {
     if (!held_out[index]) {
-      const Level& level = levels_[index];
-      bases.push_back(finder.base_of(*level.setup, *level.setup));
-      const double residual = level.log_rate - bases.back().log_rate;
+      const SmoothedRate& rate = rates_[index];
+      bases.push_back(linear.base_of(*rate.setup, *rate.setup));
+      const double residual = rate.log_rate - bases.back().log_rate;
       residuals.push_back(static_cast<float>(std::clamp(residual, -kMaxResidual, kMaxResidual)));
     }
   }
@@ -134,7 +135,7 @@ std::map<std::string, double> TrainingSet::importance(const UnitModel& model) co
   double total = 0;
   for (std::uint32_t group = 0; group < sums.size(); ++group) {
     const double variation =
-        squares[group] - learning::square(sums[group]) / static_cast<double>(levels_.size());
+        squares[group] - learning::square(sums[group]) / static_cast<double>(rates_.size());
     for (const std::string& input : inputs_of_group(group, model.schema)) {
       if (variation > 1e-9) {
         shares[input] += variation;

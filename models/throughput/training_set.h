@@ -11,16 +11,16 @@ namespace fleetpulse::throughput {
 /// The setups that one unit's model learns from, and the fits made from them.
 class TrainingSet {
  public:
-  /// Sets `model`'s schema, variances and counts from `levels`, less their outliers. Levels of one
-  /// model type, and within it of one workload, are adjacent.
-  TrainingSet(std::vector<Level> levels, UnitModel& model, std::stop_token stop);
+  /// Sets `model`'s schema, variances and counts from `rates`, after dropping outliers. The rates
+  /// of one model type must be adjacent, and within it those of one workload.
+  TrainingSet(std::vector<SmoothedRate> rates, UnitModel& model, std::stop_token stop);
 
-  const std::vector<Level>& levels() const { return levels_; }
+  const std::vector<SmoothedRate>& rates() const { return rates_; }
 
-  /// Sets `model`'s coefficients from the levels that are not `held_out`.
+  /// Sets `model`'s coefficients from the rates that are not `held_out`.
   void fit_base(UnitModel& model, const std::vector<bool>& held_out) const;
 
-  /// Sets `model`'s trees from what its base leaves of the levels that are not `held_out`.
+  /// Fits `model`'s trees to the regression's residuals on the rates that are not `held_out`.
   void fit_trees(UnitModel& model, const std::vector<bool>& held_out, int rounds) const;
 
   /// Each input's share of the variation that `model`'s coefficients add to the roofline.
@@ -32,8 +32,8 @@ class TrainingSet {
   std::vector<learning::Observation> variance_sample() const;
 
   std::stop_token stop_;
-  std::vector<Level> levels_;
-  std::vector<learning::Observation> observations_;  ///< One for each level.
+  std::vector<SmoothedRate> rates_;
+  std::vector<learning::Observation> observations_;  ///< One for each of `rates_`.
 };
 
 }  // namespace fleetpulse::throughput

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <tuple>
 
-#include "models/throughput/base_finder.h"
+#include "models/throughput/linear_predictor.h"
 #include "models/throughput/terms.h"
 
 namespace fleetpulse::throughput {
@@ -12,68 +12,70 @@ namespace {
 
 using Base = UnitModel::Base;
 
-/// The levels that say most about the queries. The cost of a look-up is cubic in their number.
-std::vector<const Level*> most_relevant(const std::vector<Level>& levels,
-                                        std::span<const Setup> queries) {
-  constexpr std::size_t kMaxLevels = 40;
-  std::vector<std::pair<std::tuple<bool, bool, Time>, const Level*>> ranked;
-  for (const Level& level : levels) {
+/// The rates that say most about the queries. The cost of a look-up is cubic in their number.
+std::vector<const SmoothedRate*> most_relevant(const std::vector<SmoothedRate>& rates,
+                                               std::span<const Setup> queries) {
+  constexpr std::size_t kMaxRates = 40;
+  std::vector<std::pair<std::tuple<bool, bool, Time>, const SmoothedRate*>> ranked;
+  for (const SmoothedRate& rate : rates) {
     const auto shares = [&](Key Setup::* key) {
-      return std::ranges::find(queries, (*level.setup).*key, key) != queries.end();
+      return std::ranges::find(queries, (*rate.setup).*key, key) != queries.end();
     };
-    ranked.push_back({{shares(&Setup::key), shares(&Setup::hardware), level.last_time}, &level});
+    ranked.push_back({{shares(&Setup::key), shares(&Setup::hardware), rate.last_time}, &rate});
   }
   std::ranges::sort(ranked, std::greater{});
-  std::vector<const Level*> relevant(std::min(ranked.size(), kMaxLevels));
+  std::vector<const SmoothedRate*> relevant(std::min(ranked.size(), kMaxRates));
   for (std::size_t index = 0; index < relevant.size(); ++index) {
     relevant[index] = ranked[index].second;
   }
   return relevant;
 }
 
-/// What a workload's history shows beyond the shared model.
-struct Evidence {
-  std::vector<const Level*> levels;
+/// The residuals of a workload's own rates under the shared model.
+struct OwnHistory {
+  std::vector<const SmoothedRate*> rates;
   std::vector<learning::Observation> observations;
-  bool transfers = false;  ///< Whether some of it is from hardware that others can be compared to.
+  bool transfers = false;  ///< Whether some are from hardware that can be compared with others.
 };
 
-/// Levels that rest on a run or two and lie absurdly far from the rest are measurement errors.
-/// A model that knows the workload's type has a vote too, which outweighs one run.
-Evidence gather_evidence(const UnitModel& model, std::span<const Level* const> levels,
-                         std::span<Base> bases, bool knows_type) {
-  constexpr int kRunsBeyondDoubt = 3;
-  std::vector<double> votes(knows_type ? 3 : 0);
-  for (std::size_t index = 0; index < levels.size(); ++index) {
-    votes.insert(votes.end(), 2 * static_cast<std::size_t>(levels[index]->runs),
-                 levels[index]->log_rate - bases[index].log_rate);
+/// Leaves out, as measurement errors, rates that rest on a run or two and lie far from the weighted
+/// median of the residuals. If the model knows the workload's type, a residual of 0 enters that
+/// median with the weight of one and a half runs.
+OwnHistory own_history_of(const UnitModel& model, std::span<const SmoothedRate* const> rates,
+                          std::span<Base> bases, bool knows_type) {
+  constexpr int kRunsToTrust = 3;
+  std::vector<double> residuals(knows_type ? 3 : 0);
+  for (std::size_t index = 0; index < rates.size(); ++index) {
+    residuals.insert(residuals.end(), 2 * static_cast<std::size_t>(rates[index]->runs),
+                     rates[index]->log_rate - bases[index].log_rate);
   }
-  std::ranges::sort(votes);
-  Evidence evidence;
-  for (std::size_t index = 0; index < levels.size(); ++index) {
-    const Level& level = *levels[index];
+  std::ranges::sort(residuals);
+  OwnHistory own_history;
+  for (std::size_t index = 0; index < rates.size(); ++index) {
+    const SmoothedRate& rate = *rates[index];
     const bool comparable =
-        bases[index].point.has_specs || model.coefficients.contains(hardware_term(*level.setup));
-    const double gap = level.log_rate - bases[index].log_rate;
-    const double absurd = std::log(knows_type && comparable ? 8 : 30);
-    if (level.runs >= kRunsBeyondDoubt || std::abs(gap - votes[(votes.size() - 1) / 2]) < absurd) {
-      evidence.levels.push_back(&level);
-      evidence.observations.push_back({std::move(bases[index].unresolved), gap, level.variance});
-      evidence.transfers = evidence.transfers || comparable;
+        bases[index].point.has_specs || model.coefficients.contains(hardware_term(*rate.setup));
+    const double gap = rate.log_rate - bases[index].log_rate;
+    const double max_gap = std::log(knows_type && comparable ? 8 : 30);
+    if (rate.runs >= kRunsToTrust ||
+        std::abs(gap - residuals[(residuals.size() - 1) / 2]) < max_gap) {
+      own_history.rates.push_back(&rate);
+      own_history.observations.push_back({std::move(bases[index].unresolved), gap, rate.variance});
+      own_history.transfers = own_history.transfers || comparable;
     }
   }
-  return evidence;
+  return own_history;
 }
 
-/// Fills in the situation and the counts of runs.
-std::optional<Estimate> situate(const UnitModel& model, const Setup& query, const Point& point,
-                                const Evidence& evidence) {
+/// An estimate with only its situation and counts of runs; nothing if there is nothing to go on.
+std::optional<Estimate> classify(const UnitModel& model, const Setup& query, const Point& point,
+                                 const OwnHistory& own_history) {
   Estimate estimate;
   bool repeats = false;
-  for (const Level* level : evidence.levels) {
-    (level->setup->hardware == query.hardware ? estimate.runs_here : estimate.runs_elsewhere) +=
-        level->runs;
-    repeats = repeats || level->setup->key == query.key;
+  for (const SmoothedRate* rate : own_history.rates) {
+    (rate->setup->hardware == query.hardware ? estimate.runs_here : estimate.runs_elsewhere) +=
+        rate->runs;
+    repeats = repeats || rate->setup->key == query.key;
   }
   if (estimate.runs_here > 0) {
     estimate.situation = repeats ? Situation::kRepeat : Situation::kReconfigured;
@@ -83,12 +85,13 @@ std::optional<Estimate> situate(const UnitModel& model, const Setup& query, cons
   const bool knows_hardware = model.coefficients.contains(hardware_term(query));
   const bool knows_size =
       point.roofline.absolute || (point.has_params && model.schema.compares_sizes);
-  if (!(knows_hardware || point.has_specs) || !(evidence.transfers || knows_type || knows_size)) {
+  if (!(knows_hardware || point.has_specs) ||
+      !(own_history.transfers || knows_type || knows_size)) {
     return std::nullopt;
   }
   if (!knows_hardware) {
     estimate.situation = Situation::kNewHardware;
-  } else if (evidence.transfers) {
+  } else if (own_history.transfers) {
     estimate.situation = Situation::kRanElsewhere;
   } else {
     estimate.situation = knows_type ? Situation::kNewWorkload : Situation::kNewModel;
@@ -96,15 +99,15 @@ std::optional<Estimate> situate(const UnitModel& model, const Setup& query, cons
   return estimate;
 }
 
-/// Pooling helps most setups and can badly wrong a truly odd one, so it may move a setup only so
-/// far from its own runs (Efron and Morris's limited translation).
-double limit_pooling(double pooled_log_rate, const Setup& query, const Evidence& evidence) {
+/// Pooling helps most setups but can be far off for an unusual one, so it may move a setup only a
+/// limited distance from its own runs (Efron and Morris's limited translation).
+double limit_pooling(double pooled_log_rate, const Setup& query, const OwnHistory& own_history) {
   constexpr double kMaxDeviations = 1.5;
   std::optional<double> move;
-  for (const Level* level : evidence.levels) {
-    if (level->setup->key == query.key) {
-      const double reach = kMaxDeviations * std::sqrt(level->variance);
-      const double gap = level->log_rate - pooled_log_rate;
+  for (const SmoothedRate* rate : own_history.rates) {
+    if (rate->setup->key == query.key) {
+      const double reach = kMaxDeviations * std::sqrt(rate->variance);
+      const double gap = rate->log_rate - pooled_log_rate;
       const double needed = gap - std::clamp(gap, -reach, reach);
       move = move && std::abs(*move) < std::abs(needed) ? move : needed;
     }
@@ -124,19 +127,19 @@ const UnitModel& UnitModel::untrained() {
 }
 
 std::vector<std::optional<Estimate>> UnitModel::estimate(std::span<const Setup> queries,
-                                                         const Levels& history) const {
+                                                         const SmoothedRates& history) const {
   if (queries.empty()) {
     return {};
   }
-  const std::vector<const Level*> levels = most_relevant(history.levels, queries);
-  BaseFinder finder{*this};
+  const std::vector<const SmoothedRate*> rates = most_relevant(history.rates, queries);
+  LinearPredictor linear{*this};
   std::vector<Base> bases;
-  bases.reserve(queries.size() + levels.size());
+  bases.reserve(queries.size() + rates.size());
   for (const Setup& query : queries) {
-    bases.push_back(finder.base_of(query, queries.front()));
+    bases.push_back(linear.base_of(query, queries.front()));
   }
-  for (const Level* level : levels) {
-    bases.push_back(finder.base_of(*level->setup, queries.front()));
+  for (const SmoothedRate* rate : rates) {
+    bases.push_back(linear.base_of(*rate->setup, queries.front()));
   }
   if (trees.rounds() > 0) {
     const std::vector<float> corrections = trees.predict(tree_inputs(bases));
@@ -145,27 +148,28 @@ std::vector<std::optional<Estimate>> UnitModel::estimate(std::span<const Setup> 
     }
   }
 
-  const Evidence evidence = gather_evidence(*this, levels, std::span{bases}.subspan(queries.size()),
-                                            coefficients.contains(model_term(queries.front())));
+  const OwnHistory own_history =
+      own_history_of(*this, rates, std::span{bases}.subspan(queries.size()),
+                     coefficients.contains(model_term(queries.front())));
   std::vector<learning::Terms> unresolved(queries.size());
   for (std::size_t index = 0; index < queries.size(); ++index) {
     unresolved[index] = std::move(bases[index].unresolved);
   }
   const std::vector<learning::Normal> own =
-      learning::condition(evidence.observations, unresolved, variances);
+      learning::condition(own_history.observations, unresolved, variances);
 
   std::vector<std::optional<Estimate>> estimates(queries.size());
   for (std::size_t index = 0; index < queries.size(); ++index) {
     std::optional<Estimate>& estimate = estimates[index];
-    estimate = situate(*this, queries[index], bases[index].point, evidence);
+    estimate = classify(*this, queries[index], bases[index].point, own_history);
     if (estimate) {
-      // A repeat shares the base's error with its own history, which has corrected for it. What
-      // remains is noise, which is not taken to be slight until it has been measured.
+      // For a repeat, the setup's own runs have already corrected the base's error. What remains is
+      // noise between runs, for which a default is added until it has been measured.
       const double unmeasured_noise = saw_repeats ? 0 : kAssumedRunVariance;
       const double beyond_own =
           estimate->situation == Situation::kRepeat ? unmeasured_noise : bases[index].variance;
       estimate->log_rate =
-          limit_pooling(bases[index].log_rate + own[index].mean, queries[index], evidence);
+          limit_pooling(bases[index].log_rate + own[index].mean, queries[index], own_history);
       estimate->deviation = std::sqrt(beyond_own + own[index].variance + history.run_variance);
       estimate->half_width = calibration[estimate->situation].width * estimate->deviation;
     }

@@ -10,8 +10,8 @@
 #include "base/enum_names.h"
 #include "models/learning/boosted_trees.h"
 #include "models/learning/pooled_regression.h"
-#include "models/throughput/levels.h"
 #include "models/throughput/schema.h"
+#include "models/throughput/smoothed_rates.h"
 
 namespace fleetpulse::throughput {
 
@@ -19,9 +19,9 @@ namespace fleetpulse::throughput {
 enum class Situation : std::uint8_t {
   kRepeat,        ///< This very setup has run.
   kReconfigured,  ///< The workload has run on this hardware, configured otherwise.
-  kRanElsewhere,  ///< It has run only on other hardware.
+  kRanElsewhere,  ///< The workload has run only on other hardware.
   kNewWorkload,   ///< Only other workloads of its model type have run.
-  kNewModel,      ///< Only its size is known.
+  kNewModel,      ///< Only the model's size is known.
   kNewHardware,   ///< The hardware is known only by its specifications.
 };
 
@@ -48,12 +48,13 @@ struct Estimate {
   double log_rate = 0;
   double deviation = 0;   ///< Of the next run's log rate, before calibration.
   double half_width = 0;  ///< Of its 80% interval.
-  int runs_here = 0;      ///< The workload's, on this hardware.
+  int runs_here = 0;      ///< The workload's runs on this hardware.
   int runs_elsewhere = 0;
 };
 
-/// The model for one unit of work: roofline, pooled regression, trees on what that leaves, and a
-/// workload's own history on what they all leave. Any number of threads may read it.
+/// The model for one unit of work, in four stages, each fitted to the residuals of those before: a
+/// roofline, a pooled regression, boosted trees, and the workload's own history. Any number of
+/// threads may read it.
 struct UnitModel {
   /// What the roofline and the regression's shared terms say of a setup.
   struct Base {
@@ -70,20 +71,21 @@ struct UnitModel {
   double run_variance = kAssumedRunVariance;
   bool saw_repeats = false;  ///< Whether enough setups ran twice to measure `run_variance`.
   EnumMap<Situation, Calibration> calibration;
-  std::size_t setups = 0;                    ///< That it learned from.
-  std::size_t outliers = 0;                  ///< Setups that it set aside.
+  std::size_t setups = 0;                    ///< How many the model learned from.
+  std::size_t outliers = 0;                  ///< Setups that training left out.
   std::map<std::string, double> importance;  ///< Each input's share of the learned variation.
 
-  /// Priors alone, which already predict from own history and from a transformer's size.
+  /// A model of priors alone. It can predict from a workload's own runs, or from a transformer's
+  /// size.
   static const UnitModel& untrained();
 
   /// An estimate for each of one workload's `queries`, or nothing where there is nothing to go on.
   /// `history` is that workload's, in this unit.
   std::vector<std::optional<Estimate>> estimate(std::span<const Setup> queries,
-                                                const Levels& history) const;
+                                                const SmoothedRates& history) const;
 };
 
-/// One row for each base: what the trees see.
+/// The trees' inputs: one row for each base.
 learning::Table tree_inputs(std::span<const UnitModel::Base> bases);
 
 }  // namespace fleetpulse::throughput

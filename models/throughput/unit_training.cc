@@ -6,9 +6,9 @@
 #include <tuple>
 
 #include "models/learning/cancellation.h"
+#include "models/learning/cross_validation.h"
 #include "models/learning/statistics.h"
-#include "models/learning/validation.h"
-#include "models/throughput/base_finder.h"
+#include "models/throughput/linear_predictor.h"
 #include "models/throughput/training_set.h"
 
 namespace fleetpulse::throughput {
@@ -22,39 +22,40 @@ constexpr std::size_t kFolds = 8;
 constexpr std::size_t kEnoughScored = 500;
 
 void measure_noise(const WorkloadRuns& workloads, UnitModel& model) {
-  constexpr std::size_t kGapsToTell = 8;
+  constexpr std::size_t kMinRepeats = 8;
   std::vector<double> gaps;
   for (const auto& [workload, runs] : workloads) {
     std::ranges::copy(repeat_gaps(runs), std::back_inserter(gaps));
   }
   // Without repeats, noise cannot be told from what is peculiar to a setup, and is learned as that.
-  model.saw_repeats = gaps.size() >= kGapsToTell;
+  model.saw_repeats = gaps.size() >= kMinRepeats;
   model.run_variance = run_variance_from(model.saw_repeats ? std::move(gaps) : std::vector{0.0});
 }
 
-/// The newest setups of every model type, so that the cap costs the busiest types and not the tail.
-std::vector<Level> choose_levels(const WorkloadRuns& workloads, double run_variance,
-                                 std::size_t limit) {
-  std::vector<Level> levels;
+/// The newest setups of every model type, so that `limit` cuts the busiest types and spares rare
+/// ones.
+std::vector<SmoothedRate> choose_rates(const WorkloadRuns& workloads, double run_variance,
+                                       std::size_t limit) {
+  std::vector<SmoothedRate> rates;
   for (const auto& [workload, runs] : workloads) {
-    std::ranges::move(fold_levels(runs, run_variance).levels, std::back_inserter(levels));
+    std::ranges::move(smooth_rates(runs, run_variance).rates, std::back_inserter(rates));
   }
-  std::ranges::sort(levels, std::greater{}, [](const Level& level) {
-    return std::tuple{level.last_time, level.setup->key, level.log_rate};
+  std::ranges::sort(rates, std::greater{}, [](const SmoothedRate& rate) {
+    return std::tuple{rate.last_time, rate.setup->key, rate.log_rate};
   });
   absl::flat_hash_map<Key, std::size_t> newer_of_type;
   std::vector<std::pair<std::size_t, std::size_t>> order;
-  for (std::size_t index = 0; index < levels.size(); ++index) {
+  for (std::size_t index = 0; index < rates.size(); ++index) {
     // Jobs that name no type count as one, or a flood of them would push out all the rest.
-    const std::string& type = levels[index].setup->descriptors.model;
+    const std::string& type = rates[index].setup->descriptors.model;
     order.emplace_back(newer_of_type[learning::key_of(type)]++, index);
   }
   std::ranges::sort(order);
   order.resize(std::min(order.size(), limit));
-  std::vector<Level> chosen(order.size());
-  std::ranges::transform(order, chosen.begin(), [&](auto rank) { return levels[rank.second]; });
-  std::ranges::sort(chosen, {}, [](const Level& level) {
-    return std::tuple{level.setup->model, level.setup->workload, level.setup->key, level.log_rate};
+  std::vector<SmoothedRate> chosen(order.size());
+  std::ranges::transform(order, chosen.begin(), [&](auto rank) { return rates[rank.second]; });
+  std::ranges::sort(chosen, {}, [](const SmoothedRate& rate) {
+    return std::tuple{rate.setup->model, rate.setup->workload, rate.setup->key, rate.log_rate};
   });
   return chosen;
 }
@@ -70,30 +71,30 @@ constexpr auto kGroupings = std::to_array<Grouping>({
     [](const Setup& setup) { return setup.hardware; },
 });
 
-/// Calls `score(held_out)` for folds that deal the groups out evenly.
+/// Calls `score(held_out)` for each fold of a cross-validation by `grouping`.
 template <class Score>
-void for_each_fold(const std::vector<Level>& levels, Grouping grouping, Score score) {
-  std::vector<Key> groups(levels.size());
-  std::ranges::transform(levels, groups.begin(),
-                         [&](const Level& level) { return grouping(*level.setup); });
+void for_each_fold(const std::vector<SmoothedRate>& rates, Grouping grouping, Score score) {
+  std::vector<Key> groups(rates.size());
+  std::ranges::transform(rates, groups.begin(),
+                         [&](const SmoothedRate& rate) { return grouping(*rate.setup); });
   learning::for_each_fold(groups, kFolds, kEnoughScored, score);
 }
 
-/// As many trees as help on workloads that they did not see, which on sparse history is none.
+/// The number of trees that predicts held-out workloads best. On sparse history that is none.
 int choose_rounds(const TrainingSet& set, UnitModel model) {
   constexpr std::array kRounds{0, 10, 30, 100};
   constexpr double kLeastGain = 0.01;
   std::array<double, kRounds.size()> errors{};
-  for_each_fold(set.levels(), kByWorkload, [&](const std::vector<bool>& held_out) {
+  for_each_fold(set.rates(), kByWorkload, [&](const std::vector<bool>& held_out) {
     set.fit_base(model, held_out);
     set.fit_trees(model, held_out, kRounds.back());
-    BaseFinder finder{model};
+    LinearPredictor linear{model};
     std::vector<UnitModel::Base> bases;
     std::vector<double> residuals;
     for (std::size_t index = 0; index < held_out.size(); ++index) {
-      if (const Level& level = set.levels()[index]; held_out[index]) {
-        bases.push_back(finder.base_of(*level.setup, *level.setup));
-        residuals.push_back(level.log_rate - bases.back().log_rate);
+      if (const SmoothedRate& rate = set.rates()[index]; held_out[index]) {
+        bases.push_back(linear.base_of(*rate.setup, *rate.setup));
+        residuals.push_back(rate.log_rate - bases.back().log_rate);
       }
     }
     for (std::size_t choice = 0; choice < kRounds.size(); ++choice) {
@@ -110,8 +111,8 @@ int choose_rounds(const TrainingSet& set, UnitModel model) {
   return kRounds[best];
 }
 
-/// Errors on what the model had not seen, by situation.
-class Scores {
+/// Errors on held-out setups, by situation.
+class HeldOutErrors {
  public:
   void add(const std::optional<Estimate>& estimate, double log_rate) {
     if (estimate) {
@@ -124,13 +125,13 @@ class Scores {
   /// Conformal widths, which stay near the normal distribution's while errors are few.
   EnumMap<Situation, Calibration> calibration() const {
     constexpr double kCoverage = 0.8;
-    constexpr double kNormalsWorth = 10;
+    constexpr double kPriorWeight = 10;
     constexpr double kLeastWidth = 0.3;
     EnumMap<Situation, Calibration> result;
     for (const Situation situation : all_values<Situation>()) {
       if (const std::size_t count = standard_[situation].size(); count > 0) {
         const double width = learning::shrink(learning::quantile(standard_[situation], kCoverage),
-                                              count, kNormalWidth, kNormalsWorth);
+                                              count, kNormalWidth, kPriorWeight);
         result[situation] = {std::max(width, kLeastWidth), count,
                              learning::median(relative_[situation])};
       }
@@ -144,20 +145,20 @@ class Scores {
 };
 
 /// Predicts each held-out setup, with the rest of its workload as history.
-void score_fold(const std::vector<Level>& levels, const std::vector<bool>& held_out,
-                const UnitModel& model, Scores& scores, const std::stop_token& stop) {
-  for (std::size_t next = 0; next < levels.size();) {
+void score_fold(const std::vector<SmoothedRate>& rates, const std::vector<bool>& held_out,
+                const UnitModel& model, HeldOutErrors& scores, const std::stop_token& stop) {
+  for (std::size_t next = 0; next < rates.size();) {
     learning::throw_if_stopped(stop);
-    const Key workload = levels[next].setup->workload;
-    Levels history{.run_variance = model.run_variance};
+    const Key workload = rates[next].setup->workload;
+    SmoothedRates history{.run_variance = model.run_variance};
     std::vector<Setup> queries;
     std::vector<double> outcomes;
-    for (; next < levels.size() && levels[next].setup->workload == workload; ++next) {
+    for (; next < rates.size() && rates[next].setup->workload == workload; ++next) {
       if (held_out[next]) {
-        queries.push_back(*levels[next].setup);
-        outcomes.push_back(levels[next].last_log_rate);
+        queries.push_back(*rates[next].setup);
+        outcomes.push_back(rates[next].last_log_rate);
       } else {
-        history.levels.push_back(levels[next]);
+        history.rates.push_back(rates[next]);
       }
     }
     const auto estimates = model.estimate(queries, history);
@@ -170,7 +171,7 @@ void score_fold(const std::vector<Level>& levels, const std::vector<bool>& held_
 }
 
 /// Predicts workloads' latest runs from the runs before them.
-void score_repeats(const WorkloadRuns& workloads, const UnitModel& model, Scores& scores,
+void score_repeats(const WorkloadRuns& workloads, const UnitModel& model, HeldOutErrors& scores,
                    const std::stop_token& stop) {
   std::size_t scored = 0;
   for (auto each = workloads.begin(); each != workloads.end() && scored < kEnoughScored; ++each) {
@@ -179,7 +180,7 @@ void score_repeats(const WorkloadRuns& workloads, const UnitModel& model, Scores
     const auto earlier = runs.last(std::min(runs.size(), History::kMaxRunsPerWorkload));
     const auto estimate =
         model.estimate({runs.back().setup.get(), 1},
-                       fold_levels(earlier.first(earlier.size() - 1), model.run_variance))[0];
+                       smooth_rates(earlier.first(earlier.size() - 1), model.run_variance))[0];
     if (estimate && estimate->situation == Situation::kRepeat) {
       scores.add(estimate, runs.back().log_rate);
       ++scored;
@@ -194,23 +195,23 @@ UnitModel train_unit(const WorkloadRuns& workloads, double share, Intervals inte
   UnitModel model;
   measure_noise(workloads, model);
   const auto limit = std::max(learning::kBlockSize, static_cast<std::size_t>(kMaxSetups * share));
-  const TrainingSet set{choose_levels(workloads, model.run_variance, limit), model, stop};
+  const TrainingSet set{choose_rates(workloads, model.run_variance, limit), model, stop};
   const int rounds = choose_rounds(set, model);
   const auto fit = [&](const std::vector<bool>& held_out) {
     set.fit_base(model, held_out);
     set.fit_trees(model, held_out, rounds);
   };
-  const std::vector<bool> nothing(set.levels().size());
+  const std::vector<bool> nothing(set.rates().size());
   if (intervals == Intervals::kUncalibrated) {
     fit(nothing);
     return model;
   }
 
-  Scores scores;
+  HeldOutErrors scores;
   for (const Grouping grouping : kGroupings) {
-    for_each_fold(set.levels(), grouping, [&](const std::vector<bool>& held_out) {
+    for_each_fold(set.rates(), grouping, [&](const std::vector<bool>& held_out) {
       fit(held_out);
-      score_fold(set.levels(), held_out, model, scores, stop);
+      score_fold(set.rates(), held_out, model, scores, stop);
     });
   }
   fit(nothing);

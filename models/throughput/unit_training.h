@@ -11,7 +11,8 @@ namespace fleetpulse::throughput {
 /// Each workload's runs, oldest first.
 using WorkloadRuns = std::map<Key, std::vector<Run>>;
 
-/// Learns one unit's model, spending `share` of a training's budget of setups.
+/// Learns one unit's model. `share` is its part of the limit on setups that all units have
+/// together.
 UnitModel train_unit(const WorkloadRuns& workloads, double share, Intervals intervals,
                      const std::stop_token& stop);
 

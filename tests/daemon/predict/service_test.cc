@@ -8,7 +8,6 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "daemon/predict/schedule.h"
 #include "tests/models/throughput/synthetic_fleet.h"
 
 namespace fleetpulse::predict {
@@ -51,7 +50,7 @@ class PredictService : public testing::Test {
   }
 
   json ask(std::string_view body) {
-    const Reply reply = service->predict(body);
+    const answers::PredictionReply reply = service->predict(body);
     EXPECT_TRUE(reply.ok) << reply.body;
     return json::parse(reply.body);
   }
@@ -134,6 +133,13 @@ TEST_F(PredictService, AnswersArraysAndCandidatesAsObjects) {
   EXPECT_TRUE(responses[1]["options"][0].at("throughput").is_null());
 }
 
+TEST_F(PredictService, EchoesAnIdAsItWasGiven) {
+  for (const std::string id : {"7", "-7", "7.5", "9007199254740993", R"("7")", R"("")", "null"}) {
+    const std::string body = R"({"candidates": [{"hardware": "h100", "id": )" + id + "}]}";
+    EXPECT_THAT(service->predict(body).body, HasSubstr(R"("id":)" + id + ","));
+  }
+}
+
 TEST_F(PredictService, NamesTheWrongField) {
   const std::map<std::string, std::string> fields_by_body{
       {"{", ""},
@@ -154,7 +160,7 @@ TEST_F(PredictService, NamesTheWrongField) {
       {R"([{}, null])", "[1]"},
   };
   for (const auto& [body, field] : fields_by_body) {
-    const Reply reply = service->predict(body);
+    const answers::PredictionReply reply = service->predict(body);
     EXPECT_FALSE(reply.ok) << body;
     EXPECT_EQ(reply.field, field) << body;
     EXPECT_THAT(reply.body, HasSubstr(field));
@@ -215,7 +221,7 @@ TEST_F(PredictService, KeepsTheOldModelWhenANewOneDoesWorse) {
   for (int workload = 10; workload < 130; ++workload) {
     store({fleet.run(fleet.job(workload % 3, workload, "a100"), workload < 70 ? 0.4 : 1)});
   }
-  const TrainingResult result = service->train();
+  const prediction::TrainingResult result = service->train();
   EXPECT_TRUE(result.ok);
   EXPECT_FALSE(result.promoted);
   EXPECT_EQ(result.version, good);
@@ -225,7 +231,7 @@ TEST_F(PredictService, PromotesABetterModelAndCanRollItBack) {
   const std::string first = service->train().version;
   EXPECT_THROW(service->roll_back(), std::exception);
   store(fleet.history(5, 3, 1));
-  const TrainingResult second = service->train();
+  const prediction::TrainingResult second = service->train();
   EXPECT_TRUE(second.promoted);
   service->roll_back();
   restart();
@@ -253,42 +259,6 @@ TEST_F(PredictService, UsesARunningJobsRateAtOnce) {
   const json option =
       ask(json{{"job", running.job}, {"candidates", {"h100"}}}.dump())["options"][0];
   EXPECT_NEAR(option["throughput"], 750, 20);
-}
-
-TEST(Schedule, WaitsForQuietAndRestsLongerEachTime) {
-  Schedule schedule;
-  Schedule::Clock::time_point now{1h};
-  EXPECT_FALSE(schedule.is_due(now));
-  schedule.note_change(now);
-  EXPECT_FALSE(schedule.is_due(now + 1s));
-  EXPECT_TRUE(schedule.is_due(now + Schedule::kQuiet));
-  for (const auto rest : {30s, 60s, 120s, 240s, 480s, 570s, 570s}) {
-    schedule.note_start();
-    schedule.note_end(now, 30s, true);
-    schedule.note_change(now);
-    EXPECT_FALSE(schedule.is_due(now + rest - 1s));
-    EXPECT_TRUE(schedule.is_due(now + rest));
-  }
-  schedule.note_drift();
-  EXPECT_TRUE(schedule.is_due(now + 60s));
-}
-
-TEST(ChangeWatch, TriesAgainUntilTheWorkSucceeds) {
-  ChangeWatch watch;
-  int tries = 0;
-  const auto start = Schedule::Clock::now();
-  for (auto now = start; now < start + 1h; now += 1s) {
-    watch.work_if_due(1, [&] { return ++tries == 3; }, now);
-  }
-  EXPECT_EQ(tries, 3);
-}
-
-TEST(Schedule, RetriesAFailureWithoutNewSamples) {
-  Schedule schedule;
-  const Schedule::Clock::time_point now{1h};
-  schedule.note_end(now, 0s, false);
-  EXPECT_FALSE(schedule.is_due(now + Schedule::kRetry / 2));
-  EXPECT_TRUE(schedule.is_due(now + Schedule::kRetry));
 }
 
 }  // namespace

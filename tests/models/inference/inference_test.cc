@@ -101,7 +101,7 @@ TEST(Inference, AnUnknownModelNeedsItsSize) {
   EXPECT_FALSE(advise(asked, trained(), prices()).front().timings[Timing::kLatency]);
   asked.serving.params = 4e11;
   const Option option = advise(asked, trained(), prices()).front();
-  EXPECT_EQ(option.situation, Situation::kNewKind);
+  EXPECT_EQ(option.basis, Basis::kNewKind);
   EXPECT_FALSE(option.feasible);
 }
 
@@ -119,7 +119,7 @@ TEST(Inference, AModelTaughtByABadSpellLosesItsTrial) {
   for (InferenceSample& sample : std::span{samples}.subspan(100, 450)) {
     sample.tpot_s = 0.5;
   }
-  EXPECT_TRUE(hold_trial(incumbent, samples, prices()).value_or(Trial{}).challenger_is_worse);
+  EXPECT_TRUE(hold_trial(incumbent, samples, prices()).challenger_is_worse);
 }
 
 TEST(InferenceSamples, AreBoundedWhateverTheirOrderAndDuplicates) {

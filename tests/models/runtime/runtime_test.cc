@@ -99,12 +99,12 @@ TEST(Runtime, ServesTheLastTwoRuleWhereThatDoesBetter) {
 
 TEST(Runtime, NoPredictionDependsOnALaterOutcome) {
   const auto medians = [](const Trace& trace) {
-    std::vector<double> said;
+    std::vector<double> predictions;
     Predictor::replay(trace.attempts, [&](std::size_t, const std::optional<Forecast>& forecast) {
-      said.push_back(forecast.value_or(Forecast{}).runtime_s.p50);
+      predictions.push_back(forecast.value_or(Forecast{}).runtime_s.p50);
     });
-    said.resize(101);
-    return said;
+    predictions.resize(101);
+    return predictions;
   };
   Trace trace = noisy_workloads();
   trace.attempts.resize(200);
@@ -124,8 +124,8 @@ TEST(Finish, AJobThatOutlastsTheQuickFailuresIsExpectedToHitItsLimit) {
   }
   const Predictor predictor = Predictor::replay(trace.attempts);
   const auto after = [&](Duration elapsed) {
-    return predictor.outlook("c", job_of("w"), trace.now(), trace.now() + elapsed)
-        .value_or(Outlook{});
+    return predictor.predict_running("c", job_of("w"), trace.now(), trace.now() + elapsed)
+        .value_or(RunningForecast{});
   };
   EXPECT_EQ(after(kMinute / 2).hits_limit, false);
   EXPECT_EQ(after(kHour).hits_limit, true);
@@ -133,10 +133,10 @@ TEST(Finish, AJobThatOutlastsTheQuickFailuresIsExpectedToHitItsLimit) {
 }
 
 TEST(Finish, TheIntervalNarrowsAsTheJobGoes) {
-  const Friction friction{.interruptions_per_s = 1e-4, .interruption_cost_s = 1000};
+  const Overhead overhead{.interruptions_per_s = 1e-4, .interruption_cost_s = 1000};
   double width_s = HUGE_VAL;
   for (const double done : {1e3, 2e4, 6e4, 9.9e4}) {
-    const Quantiles left = time_left({done, done, 1e5 - done}, friction);
+    const Quantiles left = time_left({done, done, 1e5 - done}, overhead);
     EXPECT_LT(left.p90 - left.p10, width_s);
     width_s = left.p90 - left.p10;
   }
@@ -145,15 +145,15 @@ TEST(Finish, TheIntervalNarrowsAsTheJobGoes) {
 TEST(Finish, QuantilesMatchSimulatedInterruptions) {
   std::mt19937 random{2};
   for (const double expected : {0.5, 3.0, 40.0}) {
-    const Friction friction{.interruptions_per_s = expected / 1e5, .interruption_cost_s = 1000};
-    const Quantiles said = runtime_of_work({1e5, 1e5, 1e5}, friction);
+    const Overhead overhead{.interruptions_per_s = expected / 1e5, .interruption_cost_s = 1000};
+    const Quantiles predictions = runtime_of_work({1e5, 1e5, 1e5}, overhead);
     int under_p90 = 0;
     for (int trial = 0; trial < 2000; ++trial) {
       double runtime_s = 1e5;
       for (int count = std::poisson_distribution<>{expected}(random); count > 0; --count) {
         runtime_s += std::exponential_distribution<>{1e-3}(random);
       }
-      under_p90 += runtime_s <= said.p90 ? 1 : 0;
+      under_p90 += runtime_s <= predictions.p90 ? 1 : 0;
     }
     EXPECT_NEAR(under_p90 / 2000.0, 0.9, 0.04) << expected;
   }

@@ -291,11 +291,11 @@ TEST_F(Predictor, RulesOutSmallerGpusAndLargerBatchesWithOneThatRanOut) {
 }
 
 TEST(HardwareNames, PastTheirLimitTheCommonestAreKept) {
-  HardwareCounts counts{{"z-common", 2}};
+  prediction::HardwareCounts counts{{"z-common", 2}};
   for (int number = 0; number < 300; ++number) {
     counts["rare" + std::to_string(number)] = 1;
   }
-  EXPECT_TRUE(commonest_names(counts).contains("z-common"));
+  EXPECT_TRUE(prediction::commonest_names(counts).contains("z-common"));
 }
 
 TEST_F(Predictor, KeepsBothRatesAndMemoryFailuresThroughLongRunsOfTheOther) {
@@ -345,7 +345,7 @@ TEST_F(Predictor, EstimatesTheSavingOfTheHardwareThatItRanksFirst) {
   const auto outcome_of = [&](const Descriptors& job) {
     Sample attempt = fleet.sample(job, 0);
     attempt.ran = kHour / 2;
-    return review(attempt, model, history.runs_of(workload_key(attempt)), catalog).outcome;
+    return evaluate(attempt, model, history.runs_of(workload_key(attempt)), catalog).outcome;
   };
   const Descriptors dear = SyntheticFleet::job(1, 1, "h100");
   const std::array outcomes{
@@ -451,9 +451,9 @@ TEST(Backtest, KnowsNothingThatEndedAfterASubmission) {
   const Time cut = samples[samples.size() / 2].time;
   const auto predictions_up_to_cut = [&] {
     std::map<std::string, double> rates;
-    replay(samples, {}, [&](const Sample& attempt, const Review& review) {
-      if (attempt.submitted() <= cut && review.as_it_ran().throughput) {
-        rates[attempt.job] = review.as_it_ran().throughput.value().p90;
+    replay(samples, {}, [&](const Sample& attempt, const Evaluation& evaluation) {
+      if (attempt.submitted() <= cut && evaluation.as_it_ran().throughput) {
+        rates[attempt.job] = evaluation.as_it_ran().throughput.value().p90;
       }
     });
     return rates;

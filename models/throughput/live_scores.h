@@ -1,0 +1,27 @@
+#pragma once
+
+#include <vector>
+
+#include "models/throughput/sample.h"
+#include "models/throughput/scorecard.h"
+#include "models/throughput/setup.h"
+
+namespace fleetpulse::throughput {
+
+/// How the latest finished attempts were predicted. Not thread-safe.
+class LiveScores {
+ public:
+  /// The outcome of a revised attempt replaces its earlier one.
+  void add(const Sample& attempt, const Outcome& outcome);
+
+  Scorecard scorecard() const { return summarize(outcomes_); }
+
+  /// Whether the latest hundred 80% intervals held fewer than half of their outcomes.
+  bool has_drifted() const;
+
+ private:
+  std::vector<Key> attempts_;
+  std::vector<Outcome> outcomes_;  ///< One for each attempt, oldest first.
+};
+
+}  // namespace fleetpulse::throughput

@@ -1,0 +1,116 @@
+#include "state/models/model_store.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <fstream>
+#include <memory>
+#include <nlohmann/json.hpp>
+#include <sstream>
+#include <system_error>
+
+namespace fleetpulse::prediction {
+
+void to_json(nlohmann::json& saved, const ModelRecord& record) {
+  saved = {{"version", record.version},
+           {"trained_at", record.trained_at.time_since_epoch().count()},
+           {"rows", record.rows},
+           {"promoted", record.promoted},
+           {"trial_attempts", record.trial.rows},
+           {"trial_error", record.trial.challenger_error},
+           {"trial_incumbent_error", record.trial.incumbent_error}};
+}
+
+void from_json(const nlohmann::json& saved, ModelRecord& record) {
+  saved.at("version").get_to(record.version);
+  record.trained_at = Time{Duration{saved.at("trained_at").get<Duration::rep>()}};
+  saved.at("rows").get_to(record.rows);
+  saved.at("promoted").get_to(record.promoted);
+  saved.at("trial_attempts").get_to(record.trial.rows);
+  saved.at("trial_error").get_to(record.trial.challenger_error);
+  saved.at("trial_incumbent_error").get_to(record.trial.incumbent_error);
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModelIndex, serving, pinned, records)
+
+}  // namespace fleetpulse::prediction
+
+namespace fleetpulse::state {
+namespace {
+
+namespace fs = std::filesystem;
+using prediction::ModelIndex;
+using prediction::ModelRecord;
+
+[[noreturn]] void fail(const std::string& action, const fs::path& path) {
+  throw std::system_error(errno, std::generic_category(), "cannot " + action + " " + path.string());
+}
+
+std::string read_file(const fs::path& path) {
+  const std::ifstream file{path, std::ios::binary};
+  if (!file) {
+    fail("read", path);
+  }
+  return (std::ostringstream{} << file.rdbuf()).str();
+}
+
+void replace_file(const fs::path& path, std::string_view bytes) {
+  fs::create_directories(path.parent_path());
+  const fs::path draft = path.string() + ".tmp";
+  const auto close = [](std::FILE* file) { std::fclose(file); };
+  const std::unique_ptr<std::FILE, decltype(close)> file{std::fopen(draft.c_str(), "wbe")};
+  if (!file || std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size() ||
+      std::fflush(file.get()) != 0 || ::fsync(fileno(file.get())) != 0) {
+    fail("write", draft);
+  }
+  fs::rename(draft, path);
+}
+
+}  // namespace
+
+ModelIndex ModelStore::load_index() const {
+  if (folder_.empty() || !fs::exists(index_path())) {
+    return {};
+  }
+  return nlohmann::json::parse(read_file(index_path())).get<ModelIndex>();
+}
+
+std::string ModelStore::load(const std::string& version) const {
+  if (folder_.empty()) {
+    throw std::runtime_error("earlier models are not kept without a data directory");
+  }
+  return read_file(path_of(version));
+}
+
+void ModelStore::save(const std::string& version, std::string_view bytes) const {
+  if (!folder_.empty()) {
+    replace_file(path_of(version), bytes);
+  }
+}
+
+void ModelStore::save_index(const ModelIndex& index) const {
+  if (folder_.empty()) {
+    return;
+  }
+  replace_file(index_path(), nlohmann::json(index).dump(1));
+  for (const fs::directory_entry& entry : fs::directory_iterator{folder_}) {
+    const auto is_this = [&](const ModelRecord& each) { return path_of(each.version) == entry; };
+    if (entry.path().filename().string().starts_with(kind_ + '-') &&
+        std::ranges::none_of(index.records, is_this)) {
+      std::error_code left_for_next_time;
+      fs::remove(entry, left_for_next_time);
+    }
+  }
+}
+
+fs::path ModelStore::index_path() const {
+  return folder_ / (kind_ + ".json");
+}
+
+fs::path ModelStore::path_of(const std::string& version) const {
+  return folder_ / (kind_ + '-' + version + ".model");
+}
+
+}  // namespace fleetpulse::state

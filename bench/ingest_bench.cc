@@ -16,7 +16,7 @@
 
 #include "answers/goodput/report.h"
 #include "bench/steady_fleet.h"
-#include "state/fold/pipeline.h"
+#include "daemon/ingest/ingester.h"
 #include "tests/support/scratch_folder.h"
 
 namespace fleetpulse::bench {
@@ -105,7 +105,7 @@ class Rig {
 
   void ingest(std::span<const std::string> messages) {
     for (const std::string& message : messages) {
-      pipeline_.ingest(message, options_, origin_);
+      ingester_.ingest(message, options_, origin_);
     }
     if (busy_s_ - published_s_ >= kPublishEveryS) {
       snapshot_ = pipeline_.publish();
@@ -121,7 +121,8 @@ class Rig {
   SteadyFleet fleet_;
   ScratchFolder folder_;
   state::Store store_{folder_.path(), state::Store::Access::kCreate};
-  state::Pipeline pipeline_{store_, {}};
+  ingest::Ingester ingester_{store_, {}};
+  state::Pipeline& pipeline_ = ingester_.pipeline();
   std::shared_ptr<const state::Snapshot> snapshot_;
   formats::Decoder decoder_;
   formats::DecodeOptions options_{.arrival = SteadyFleet::kStart + 1000 * kDay};

@@ -154,13 +154,10 @@ ExitStatus ask(const Question& question, const Arguments& arguments, const Confi
     LocalStore local(config, state::Store::Access::kReadOnly);
     print_answer(question, arguments, ask_snapshot(question, local.pipeline.publish()));
   } else {
-    state::Store in_memory;
-    state::Pipeline pipeline(in_memory, config.site);
     // The job that is asked about is also the one whose training log this is, if that does not say.
     Arguments reading = arguments;
     reading.source["job"] = http::Parameters(arguments.parameters).text("job").value_or("");
-    ingest_files(InputFiles(arguments.files), decode_options(reading, config), pipeline, tally);
-    const std::shared_ptr snapshot = pipeline.publish();
+    const std::shared_ptr snapshot = snapshot_of_files(reading, config, tally);
     if (question.command != "report") {  // A report has it among its notes.
       warn_of_disputes(*snapshot);
     }

@@ -20,14 +20,6 @@ using throughput::Sample;
 
 constexpr std::size_t kAll = std::numeric_limits<std::size_t>::max();
 
-std::shared_ptr<const state::Snapshot> read_files(const Arguments& arguments, const Config& config,
-                                                  Tally& tally) {
-  state::Store in_memory;
-  state::Pipeline pipeline(in_memory, config.site);
-  ingest_files(InputFiles(arguments.files), decode_options(arguments, config), pipeline, tally);
-  return pipeline.publish();
-}
-
 /// A job's row is that of its first attempt.
 void print_rows(std::span<const Sample> attempts, std::span<const runtime::Attempt> stays,
                 const HardwareCatalog& catalog) {
@@ -48,7 +40,7 @@ void print_rows(std::span<const Sample> attempts, std::span<const runtime::Attem
 
 ExitStatus backtest(const Arguments& arguments, const Config& config) {
   Tally tally;
-  const auto snapshot = read_files(arguments, config, tally);
+  const auto snapshot = snapshot_of_files(arguments, config, tally);
   const std::vector<Sample> attempts = answers::all_attempts(*snapshot);
   const std::vector<runtime::Attempt> stays = answers::newest_attempts(*snapshot, kAll);
   if (arguments.rows) {

@@ -9,7 +9,7 @@ ExitStatus ingest(const Arguments& arguments, const Config& config) {
   const InputFiles files(arguments.files);
   LocalStore local(config, state::Store::Access::kCreate);
   Tally tally;
-  ingest_files(files, options, local.pipeline, tally);
+  ingest_files(files, options, local.ingester, tally);
   local.pipeline.commit();
   warn_of_disputes(*local.pipeline.publish());
   tally.print_summary("Stored", arguments.json);

@@ -173,8 +173,8 @@ formats::DecodeOptions decode_options(const Arguments& arguments, const Config& 
 
 void decode_file(std::istream& input, const std::string& name,
                  const formats::DecodeOptions& options, const Site& site,
-                 service::ScreeningSink::EventHandler on_event, Tally& tally) {
-  service::ScreeningSink sink(site, std::move(on_event), [&](const Rejection& rejection) {
+                 ingest::ScreeningSink::EventHandler on_event, Tally& tally) {
+  ingest::ScreeningSink sink(site, std::move(on_event), [&](const Rejection& rejection) {
     tally.reject(name, rejection.line, rejection.cause);
   });
   formats::Decoder().decode_stream(input, for_file(name, options), sink);
@@ -182,14 +182,22 @@ void decode_file(std::istream& input, const std::string& name,
 }
 
 void ingest_files(const InputFiles& files, const formats::DecodeOptions& options,
-                  state::Pipeline& pipeline, Tally& tally) {
+                  ingest::Ingester& ingester, Tally& tally) {
   files.for_each([&](std::istream& input, const std::string& name) {
     const auto reject = [&](const Rejection& each) { tally.reject(name, each.line, each.cause); };
-    const state::Receipt receipt =
-        pipeline.ingest(input, for_file(name, options), {.source = name}, reject);
+    const ingest::Receipt receipt =
+        ingester.ingest(input, for_file(name, options), {.source = name}, reject);
     tally.accept(receipt.accepted);
     tally.note(name, receipt.notices);
   });
+}
+
+std::shared_ptr<const state::Snapshot> snapshot_of_files(const Arguments& arguments,
+                                                         const Config& config, Tally& tally) {
+  state::Store in_memory;
+  ingest::Ingester ingester(in_memory, config.site);
+  ingest_files(InputFiles(arguments.files), decode_options(arguments, config), ingester, tally);
+  return ingester.pipeline().publish();
 }
 
 void warn_of_disputes(const state::Snapshot& snapshot) {

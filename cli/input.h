@@ -6,13 +6,14 @@
 #include <iosfwd>
 #include <map>
 #include <mutex>
-#include <span>
 #include <string>
 #include <string_view>
 
+#include <memory>
+#include <vector>
 #include "cli/commands.h"
-#include "daemon/service/screening_sink.h"
-#include "state/fold/pipeline.h"
+#include "daemon/ingest/ingester.h"
+#include "daemon/ingest/screening_sink.h"
 
 namespace fleetpulse::cli {
 
@@ -73,10 +74,14 @@ formats::DecodeOptions decode_options(const Arguments& arguments, const Config& 
 /// Decodes a file for a pipeline elsewhere, and hands on the events that it would take.
 void decode_file(std::istream& input, const std::string& name,
                  const formats::DecodeOptions& options, const Site& site,
-                 service::ScreeningSink::EventHandler on_event, Tally& tally);
+                 ingest::ScreeningSink::EventHandler on_event, Tally& tally);
 
 void ingest_files(const InputFiles& files, const formats::DecodeOptions& options,
-                  state::Pipeline& pipeline, Tally& tally);
+                  ingest::Ingester& ingester, Tally& tally);
+
+/// What the command line's files add up to, in a store that lives in memory.
+std::shared_ptr<const state::Snapshot> snapshot_of_files(const Arguments& arguments,
+                                                         const Config& config, Tally& tally);
 
 /// Says on stderr if several clusters could claim events that name none.
 void warn_of_disputes(const state::Snapshot& snapshot);

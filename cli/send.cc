@@ -1,13 +1,13 @@
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "cli/uploader.h"
+#include "daemon/ingest/screening_sink.h"
 #include "daemon/service/kafka_clients.h"
-#include "daemon/service/screening_sink.h"
 
 namespace fleetpulse::cli {
 namespace {
 
-using service::ScreeningSink;
+using ingest::ScreeningSink;
 
 /// Reads the command line's files, and passes on the events that are fit to send.
 class Sender {

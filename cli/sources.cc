@@ -36,7 +36,7 @@ http::Credentials credentials_from_environment() {
 }  // namespace
 
 LocalStore::LocalStore(const Config& config, state::Store::Access access)
-    : store(config.data_dir, access), pipeline(store, config.site) {}
+    : store(config.data_dir, access), ingester(store, config.site) {}
 
 std::unique_ptr<predict::Service> predictor_on(
     const std::shared_ptr<const state::Snapshot>& snapshot, const Config& config,

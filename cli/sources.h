@@ -9,8 +9,8 @@
 
 #include "cli/commands.h"
 #include "daemon/http/client.h"
+#include "daemon/ingest/ingester.h"
 #include "daemon/predict/service.h"
-#include "state/fold/pipeline.h"
 
 namespace fleetpulse::cli {
 
@@ -20,7 +20,8 @@ struct LocalStore {
   LocalStore(const Config& config, state::Store::Access access);
 
   state::Store store;
-  state::Pipeline pipeline;
+  ingest::Ingester ingester;
+  state::Pipeline& pipeline = ingester.pipeline();
 };
 
 /// A predictor that learns from the newest samples of `snapshot`, up to `most_rows` of them, and

@@ -3,8 +3,8 @@
 #include <utility>
 #include <vector>
 
+#include "daemon/ingest/screening_sink.h"
 #include "daemon/service/kafka_clients.h"
-#include "daemon/service/screening_sink.h"
 
 namespace fleetpulse::service {
 
@@ -42,7 +42,8 @@ void Forwarder::forward(Submission submission) {
       messages.push_back(std::move(message));
     }
   };
-  ScreeningSink sink(*site, keep, [&](const Rejection& rejection) { outcome.count(rejection); });
+  ingest::ScreeningSink sink(*site, keep,
+                             [&](const Rejection& rejection) { outcome.count(rejection); });
   decoder_.decode(std::exchange(submission.body, {}), submission.options, sink);
   outcome.acknowledgement.accepted = std::ssize(messages);
   outcome.acknowledgement.notices = sink.notices();

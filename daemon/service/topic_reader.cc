@@ -10,12 +10,12 @@ namespace fleetpulse::service {
 TopicReader::TopicReader(const Config& config, std::string_view topic)
     : options_(topic_options(config, topic)), origin_{.source = std::string(topic)} {}
 
-std::optional<Time> TopicReader::read(const kafka::Record& record, state::Pipeline& pipeline) {
+std::optional<Time> TopicReader::read(const kafka::Record& record, ingest::Ingester& ingester) {
   options_.arrival = record.timestamp ? *record.timestamp : wall_clock();
   options_.record = {record.key, record.timestamp};
   origin_.partition = record.partition;
   origin_.offset = record.offset;
-  const state::Receipt receipt = pipeline.ingest(record.payload, options_, origin_);
+  const ingest::Receipt receipt = ingester.ingest(record.payload, options_, origin_);
 
   if (receipt.rejected > 0) {
     mention("rejected", "input was rejected; /v1/rejected says why");

@@ -7,7 +7,7 @@
 
 #include "connectors/kafka/consumer.h"
 #include "daemon/config/config.h"
-#include "state/fold/pipeline.h"
+#include "daemon/ingest/ingester.h"
 
 namespace fleetpulse::service {
 
@@ -18,7 +18,7 @@ class TopicReader {
   TopicReader(const Config& config, std::string_view topic);
 
   /// Returns the time of the record's newest event.
-  std::optional<Time> read(const kafka::Record& record, state::Pipeline& pipeline);
+  std::optional<Time> read(const kafka::Record& record, ingest::Ingester& ingester);
 
  private:
   void mention(std::string_view kind, std::string_view message);

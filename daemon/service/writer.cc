@@ -37,7 +37,7 @@ Writer::Writer(const Config& config, state::Store& store, state::ThroughputObser
       latest_(latest),
       on_failure_(std::move(on_failure)),
       upstream_(std::move(upstream)),
-      pipeline_(store, config.site, std::move(observer)) {
+      ingester_(store, config.site, std::move(observer)) {
   if (!config.kafka.brokers.empty()) {
     blaming_configuration(
         [&] { consumer_.emplace(config.kafka, pipeline_.committed_positions(), log); });
@@ -226,31 +226,32 @@ void Writer::refuse_bodies(const char* reason) {
 void Writer::read_kafka(Duration timeout) {
   const auto handle = [this](const kafka::Record& record) {
     if (upstream_.read_record) {
-      return upstream_.read_record(record, pipeline_);
+      return upstream_.read_record(record, ingester_);
     }
     auto topic = topics_.find(record.topic);
     if (topic == topics_.end()) {
       topic = topics_.try_emplace(std::string(record.topic), config_, record.topic).first;
     }
-    return topic->second.read(record, pipeline_);
+    return topic->second.read(record, ingester_);
   };
   if (consumer_->poll(timeout, kRecordsPerPoll, handle) > 0) {
     has_unpublished_ = has_uncommitted_ = true;
   }
   for (const kafka::Loss& loss : consumer_->take_losses()) {
-    pipeline_.keep_rejection(to_rejection(loss));
+    ingester_.keep_rejection(to_rejection(loss));
     has_unpublished_ = has_uncommitted_ = true;
   }
 }
 
-Outcome Writer::ingest(const Submission& submission) {
+Outcome Writer::ingest_body(const Submission& submission) {
   for (const Rejection& rejection : submission.rejections) {
-    pipeline_.keep_rejection({{.source = "http"}, submission.options.arrival, rejection});
+    ingester_.keep_rejection({{.source = "http"}, submission.options.arrival, rejection});
   }
   Outcome outcome;
   if (!submission.body.empty()) {
     const auto count = std::bind_front(&Outcome::count, &outcome);
-    state::Receipt receipt = pipeline_.ingest_journaled(submission.body, submission.options, count);
+    ingest::Receipt receipt =
+        ingester_.ingest_journaled(submission.body, submission.options, count);
     outcome.acknowledgement.accepted = receipt.accepted;
     outcome.acknowledgement.notices = std::move(receipt.notices);
   }
@@ -261,10 +262,10 @@ void Writer::store_bodies() {
   std::vector<Outcome> outcomes;
   outcomes.reserve(taken_.size());
   for (const Submission& submission : taken_) {
-    outcomes.push_back(ingest(submission));
+    outcomes.push_back(ingest_body(submission));
   }
   has_uncommitted_ = true;
-  pipeline_.sync_journal();
+  store_.sync();
   publish();
   for (std::size_t index = 0; index < taken_.size(); ++index) {
     taken_[index].done(std::move(outcomes[index]));

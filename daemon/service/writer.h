@@ -13,18 +13,18 @@
 
 #include "connectors/kafka/consumer.h"
 #include "daemon/config/config.h"
+#include "daemon/ingest/ingester.h"
 #include "daemon/service/clocks.h"
 #include "daemon/service/intake.h"
 #include "daemon/service/publication.h"
 #include "daemon/service/topic_reader.h"
-#include "state/fold/pipeline.h"
 
 namespace fleetpulse::service {
 
 /// For a writer whose topic is not the events' source, but is fed from there.
 struct Upstream {
   /// In place of reading a record as its topic is configured.
-  std::function<std::optional<Time>(const kafka::Record&, state::Pipeline&)> read_record;
+  std::function<std::optional<Time>(const kafka::Record&, ingest::Ingester&)> read_record;
   /// Whether events may still be waiting before that topic. Retention then waits too.
   std::function<bool()> has_backlog = [] { return false; };
   /// Whether the store is only a copy. The writer then fails if it is gone, and does not wait.
@@ -70,20 +70,21 @@ class Writer : public Intake {
   bool has_room(std::uint64_t bytes) const;
   void refuse_bodies(const char* reason);
   void read_kafka(Duration timeout);
-  Outcome ingest(const Submission& submission);
+  Outcome ingest_body(const Submission& submission);
   void store_bodies();
   void publish();
   void apply_retention();
   void commit();
 
   const Config& config_;
-  const state::Store& store_;
+  state::Store& store_;
   Latest& latest_;
   const std::function<void()> on_failure_;
   const Upstream upstream_;
 
   // These belong to the thread.
-  state::Pipeline pipeline_;
+  ingest::Ingester ingester_;
+  state::Pipeline& pipeline_ = ingester_.pipeline();
   std::optional<kafka::Consumer> consumer_;
   std::map<std::string, TopicReader, std::less<>> topics_;
   FeedClock clock_;

@@ -10,10 +10,10 @@
 #include "connectors/formats/encoder.h"
 #include "connectors/kafka/groups.h"
 #include "connectors/kafka/log_writer.h"
+#include "daemon/ingest/screening_sink.h"
 #include "daemon/service/kafka_clients.h"
 #include "daemon/service/log.h"
 #include "daemon/service/process.h"
-#include "daemon/service/screening_sink.h"
 #include "daemon/shard/pause.h"
 #include "daemon/shard/stray_placer.h"
 #include "events/limits.h"
@@ -54,15 +54,10 @@ class Repartitioner::Relay {
       const std::optional<Event> placed = strays.place(event);
       gather(placed ? *placed : event, line, reject);
     };
-    service::ScreeningSink sink(site, accept, reject);
+    ingest::ScreeningSink sink(site, accept, reject);
     decoder_.decode(record.payload, options, sink);
 
-    for (const auto reason : all_values<SkipReason>()) {
-      counters.skipped[reason] += sink.notices().skipped[reason];
-    }
-    for (const Warning& warning : sink.notices().warnings) {
-      ++counters.warnings[warning.kind];
-    }
+    state::count_notices(sink.notices(), counters);
   }
 
   void write(const state::RejectedInput& input) {

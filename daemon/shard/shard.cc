@@ -93,9 +93,9 @@ void Shard::open(const std::stop_token& stop) {
   log(LogLevel::kInfo, fmt::format("took over shard {} in {:.1f} s", id_, took.count()));
 }
 
-std::optional<Time> Shard::read(const kafka::Record& record, state::Pipeline& pipeline) {
+std::optional<Time> Shard::read(const kafka::Record& record, ingest::Ingester& ingester) {
   if (record.key == kRejectionKey) {
-    pipeline.keep_rejection(state::decode<state::RejectedInput>(record.payload));
+    ingester.keep_rejection(state::decode<state::RejectedInput>(record.payload));
     return std::nullopt;
   }
   options_.arrival = record.timestamp ? *record.timestamp : service::wall_clock();
@@ -105,7 +105,7 @@ std::optional<Time> Shard::read(const kafka::Record& record, state::Pipeline& pi
       surroundings_.pass_on({origin, options_.arrival, rejection});
     }
   };
-  return pipeline.ingest(record.payload, options_, origin, pass_on).newest_event;
+  return ingester.ingest(record.payload, options_, origin, pass_on).newest_event;
 }
 
 }  // namespace fleetpulse::shard

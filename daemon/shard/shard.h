@@ -46,7 +46,7 @@ class Shard {
 
  private:
   void open(const std::stop_token& stop);
-  std::optional<Time> read(const kafka::Record& record, state::Pipeline& pipeline);
+  std::optional<Time> read(const kafka::Record& record, ingest::Ingester& ingester);
 
   const ShardId id_;
   const Config config_;

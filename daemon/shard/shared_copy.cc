@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "daemon/service/log.h"
@@ -48,8 +47,8 @@ void SharedCopy::follow(const std::stop_token& stop) {
   publish(*store);
   std::vector<throughput::Sample> samples;
   const auto note = [&](std::string_view key, std::optional<std::string_view> value) {
-    accounts_read_ += state::kAccounts.holds(key) ? 1 : 0;
-    inference_rows_read_ += state::kInferenceSamples.holds(key) ? 1 : 0;
+    changes_.attempts += state::kAccounts.holds(key) ? 1 : 0;
+    changes_.inference_samples += state::kInferenceSamples.holds(key) ? 1 : 0;
     if (value && state::kSamples.holds(key)) {
       samples.push_back(state::decode<throughput::Sample>(*value));
     }
@@ -77,17 +76,18 @@ void SharedCopy::publish(const state::Store& store) {
   rows->site = context_.latest.get()->snapshot->site;
   rows->store = store.snapshot();
   rows->clusters.clear();
-  Time newest_event{};
   state::kClusters.scan(rows->store, state::kClusters.under(kNoCluster),
                         [&](state::Name cluster, const state::ClusterInfo& info) {
                           rows->clusters[std::string{cluster}].info = info;
-                          newest_event = std::max(newest_event, info.last_time());
                         });
-  rows->now = context_.config.clock == ClockSource::kWall ? service::wall_clock() : newest_event;
+  rows->now =
+      context_.config.clock == ClockSource::kWall ? service::wall_clock() : rows->newest_event();
+  rows->training_changes = changes_;
+  // TRANSITION: delete the next two statements once daemon/predict reads `training_changes`.
   if (!rows->clusters.empty()) {
-    rows->clusters.begin()->second.counters.attempts_ended[EndState::kUnknown] = accounts_read_;
+    rows->clusters.begin()->second.counters.attempts_ended[EndState::kUnknown] = changes_.attempts;
   }
-  rows->counters.events[type_index_of({.body = InferenceSample{}})] = inference_rows_read_;
+  rows->counters.events[type_index_of({.body = InferenceSample{}})] = changes_.inference_samples;
 
   Owners owners;
   kOwners.scan(rows->store, kOwners.under(kNoCluster),

@@ -35,9 +35,7 @@ class SharedCopy {
   const service::EngineContext context_;
   const Layout& layout_;
   const std::filesystem::path folder_;
-  // Predictors retrain when these counts move.
-  std::int64_t accounts_read_ = 0;
-  std::int64_t inference_rows_read_ = 0;
+  state::TrainingChanges changes_;
   std::atomic<bool> has_caught_up_ = false;
   std::atomic<std::int64_t> messages_lost_ = 0;
   Current<const Owners> owners_{std::make_shared<const Owners>()};

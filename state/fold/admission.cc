@@ -7,7 +7,6 @@
 #include <array>
 #include <utility>
 
-#include "state/fold/refusal.h"
 #include "state/tables/admitted_names.h"
 #include "state/tables/schema.h"
 
@@ -102,11 +101,12 @@ std::optional<Rejection> Admission::admit(const Event& event, const Site& site) 
   for (const Claim& claim : claims) {
     if (is_new(claim) && counts_[claim.kind] >= claim.limit &&
         !claim.is_configured(cluster, site)) {
-      return refusal_of(
-          event, RejectReason::kTooLarge, claim.field,
-          fmt::format("{0} '{1}' is new, and the store has its limit of {2} {0} names; "
-                      "only those in the configuration are still added",
-                      claim.field, claim.name, claim.limit));
+      return Rejection{
+          .reason = RejectReason::kTooLarge,
+          .field = std::string{claim.field},
+          .cause = fmt::format("{0} '{1}' is new, and the store has its limit of {2} {0} names; "
+                               "only those in the configuration are still added",
+                               claim.field, claim.name, claim.limit)};
     }
   }
   for (const Claim& claim : claims) {
@@ -143,13 +143,14 @@ std::optional<Rejection> Admission::refuse_new_attempt(const Event& event) const
   if (!lacks_room_for(event)) {
     return std::nullopt;
   }
-  return refusal_of(
-      event, RejectReason::kTooLarge, "job",
-      fmt::format("job '{}' is not running, and {} has its limit of {} open attempts; send "
-                  "job.ended for those that are over",
-                  std::get<JobMessage>(event.body).job,
-                  is_fleet_crowded_ ? "the store" : "its cluster",
-                  is_fleet_crowded_ ? limits_.open_attempts : limits_.open_attempts_in_a_cluster));
+  return Rejection{
+      .reason = RejectReason::kTooLarge,
+      .field = "job",
+      .cause = fmt::format(
+          "job '{}' is not running, and {} has its limit of {} open attempts; send "
+          "job.ended for those that are over",
+          std::get<JobMessage>(event.body).job, is_fleet_crowded_ ? "the store" : "its cluster",
+          is_fleet_crowded_ ? limits_.open_attempts : limits_.open_attempts_in_a_cluster)};
 }
 
 }  // namespace fleetpulse::state

@@ -3,11 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "connectors/formats/redaction.h"
 #include "events/limits.h"
 #include "state/fold/fold_version.h"
-#include "state/fold/refusal.h"
-#include "state/store/database.h"
 #include "state/tables/names.h"
 #include "state/tables/schema.h"
 
@@ -36,28 +33,15 @@ std::map<std::string, ClusterInfo> stored_clusters(const View& view) {
   return clusters;
 }
 
-/// Release 0.1.0 kept rejected input as it came, secrets and all. Its stores are all rebuilt.
-void redact_rejections(Store& store) {
-  bool has_changed = false;
-  const KeyRange rows = kRejected.under(kNoCluster);
-  kRejected.scan(store.snapshot(), rows, [&](auto id, RejectedInput&& input) {
-    if (formats::redact(input.rejection)) {
-      kRejected.put(store, kNoCluster, id, input);
-      has_changed = true;
-    }
-  });
-  if (has_changed && store.can_commit()) {
-    store.commit();
-    store.view().database()->compact(rows.from, rows.to);
-  }
-}
-
 }  // namespace
+
+bool needs_rebuild(const View& store, const Rules& rules) {
+  return kFoldedBy.get(store, kNoCluster) != way_of_folding(rules);
+}
 
 FleetFold::FleetFold(Store& store, const Rules& rules, ThroughputObserver observer)
     : store_(store), rules_(rules), observer_(std::move(observer)) {
-  if (kFoldedBy.get(store.view(), kNoCluster) != way_of_folding(rules)) {
-    redact_rejections(store);
+  if (needs_rebuild(store.view(), rules)) {
     rebuild();
   } else {
     for (const auto& [name, info] : stored_clusters(store.view())) {
@@ -162,16 +146,17 @@ void FleetFold::commit_if_large() {
   }
 }
 
-std::optional<Rejection> FleetFold::refuse(const Event& event) {
+std::optional<Rejection> FleetFold::reject_if_sealed(const Event& event) {
   const auto* const message = std::get_if<JobMessage>(&event.body);
   const auto owner = message != nullptr ? clusters_.find(event.cluster) : clusters_.end();
   if (owner == clusters_.end()) {
     return std::nullopt;
   }
   if (const std::optional until = owner->second.seal_over(*message)) {
-    return refusal_of(event, RejectReason::kSealed, "time",
-                      "retention has sealed this job up to " + format_time(*until) +
-                          ", so the figures of its attempts until then are final");
+    return Rejection{.reason = RejectReason::kSealed,
+                     .field = "time",
+                     .cause = "retention has sealed this job up to " + format_time(*until) +
+                              ", so the figures of its attempts until then are final"};
   }
   return std::nullopt;
 }

@@ -30,13 +30,13 @@ class FleetFold {
 
   /// Until the next call of `fold` or `commit`, strays are given no cluster. Files can then come in
   /// any order, since every cluster that knows a node has said so by the time that it is chosen.
-  void put_off_strays() { puts_off_strays_ = true; }
+  void defer_cluster_assignment() { puts_off_strays_ = true; }
 
   /// Has the next fold look for a cluster for all that is stored in `default`.
-  void look_again_at_strays() { strays_.look_again_at_all(); }
+  void reconsider_unassigned() { strays_.look_again_at_all(); }
 
   /// Why the event cannot be added, if retention has sealed its place.
-  std::optional<Rejection> refuse(const Event& event);
+  std::optional<Rejection> reject_if_sealed(const Event& event);
 
   /// Takes some attempts that were long silent by `time` out of memory, and so out of
   /// `open_attempts`. Returns false if there are none.

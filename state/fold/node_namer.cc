@@ -8,7 +8,6 @@
 #include <ranges>
 #include <utility>
 
-#include "connectors/formats/hostlist.h"
 #include "events/node_name.h"
 #include "state/store/key_ranges.h"
 #include "state/tables/job_timeline.h"
@@ -40,7 +39,8 @@ void rename_nodes(const Renames& renames, JobEvent& event) {
       renamed.nodes.push_back(std::move(node));
     }
   }
-  formats::sort_distinct(renamed.nodes);
+  std::ranges::sort(renamed.nodes);
+  renamed.nodes.erase(std::ranges::unique(renamed.nodes).begin(), renamed.nodes.end());
   event.descriptors = std::make_shared<const Descriptors>(std::move(renamed));
 }
 

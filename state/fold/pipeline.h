@@ -2,14 +2,10 @@
 
 #include <cstdint>
 #include <functional>
-#include <iosfwd>
 #include <memory>
 #include <optional>
 #include <span>
-#include <string_view>
-#include <vector>
 
-#include "connectors/formats/decoder.h"
 #include "events/log_position.h"
 #include "models/throughput/sample.h"
 #include "state/fold/fleet_limits.h"
@@ -20,89 +16,96 @@
 
 namespace fleetpulse::state {
 
-/// What became of one message, body or file.
-struct Receipt {
-  std::int64_t accepted = 0;
-  std::int64_t rejected = 0;
-  std::optional<Time> newest_event;
-  Notices notices;
-};
-
-using RejectionHandler = std::function<void(const Rejection&)>;
-
-/// Told, while events are folded, how fast attempts ran. Either may be empty.
+/// Callbacks that learn, during a fold, how fast attempts ran. Either may be empty.
 struct ThroughputObserver {
-  std::function<void(std::span<const throughput::Sample>)> finished;  ///< New or revised.
-  std::function<void(std::span<const throughput::Sample>)> running;   ///< When the rate has moved.
+  std::function<void(std::span<const throughput::Sample>)> finished;  ///< New or revised attempts.
+  std::function<void(std::span<const throughput::Sample>)> running;   ///< Those whose rate changed.
 };
 
-/// Refuses an event that is well formed but absurd at this site: a reading over three times its
-/// board's limit. The pipeline applies it, and so should whatever forwards events to one.
+/// What events arrive in, which decides whether a commit may fall between them.
+enum class InputKind : std::uint8_t {
+  kMessage,  ///< A Kafka message or HTTP body. It is committed whole, unless it is huge.
+  kFile,     ///< Of any size. It is committed whenever memory runs short.
+};
+
+/// Rejects an event that is well formed but absurd at this site: a reading over three times its
+/// board's limit. This needs no store, so code that forwards events to a pipeline calls it too. The
+/// rejection has no `line` and no `text`.
 std::optional<Rejection> screen(const Event& event, const Site& site);
 
-/// Turns input into stored facts and figures. It is synchronous, reads no clock, and belongs to one
-/// thread; the daemon, the offline commands and the tests all drive it the same way:
+/// Adds a decoder's skips and warnings to `counters`.
+void count_notices(const Notices& notices, InputCounters& counters);
+
+/// Whether a Pipeline would rebuild this store on opening: other rules or another release folded
+/// it, or its last rebuild was interrupted.
+bool needs_rebuild(const View& store, const Rules& rules);
+
+/// Turns events into stored facts and figures. It is synchronous, reads no clock, and belongs to
+/// one thread; the daemon, the offline commands and the tests all drive it the same way:
 ///
-///     ingest, ingest, ... publish, ... commit
+///     admit, add, admit, add, ... publish, ... commit
 ///
 /// The figures are a function of the set of events: order, duplicates and restarts change nothing.
 /// Every method may throw StoreError, after which the pipeline must be discarded; the store
 /// then holds its last commit.
+///
+/// Open an operator's store through ingest::Ingester, which also decodes input, replays the HTTP
+/// journal and redacts what an old release stored.
 class Pipeline {
  public:
-  /// Takes up where the store's last commit left off, and replays its journal. A store that was
-  /// folded under other rules is rebuilt (in memory, if it is read-only).
+  /// Resumes from the store's last commit. A store that `needs_rebuild` is rebuilt (in memory, if
+  /// it is read-only).
   Pipeline(Store& store, Site site, ThroughputObserver observer = {}, FleetLimits limits = {});
   ~Pipeline();
 
-  /// Reads one Kafka message. Rejections are kept in the store, and also go to `on_rejection`.
-  Receipt ingest(std::string_view bytes, const formats::DecodeOptions& options,
-                 const Origin& origin, const RejectionHandler& on_rejection = {});
+  /// Returns why the event must not be added: it fails `screen`, retention has sealed its time, or
+  /// it would pass a limit. The rejection has no `line` and no `text`. A power reading that names
+  /// no cluster is first given the cluster whose configuration has its board.
+  std::optional<Rejection> admit(Event& event, InputKind input);
 
-  /// Reads a file of any size, committing along the way to bound memory.
-  Receipt ingest(std::istream& file, const formats::DecodeOptions& options, const Origin& origin,
-                 const RejectionHandler& on_rejection = {});
-
-  /// Reads a body that no Kafka topic holds. It survives a crash once `sync_journal` has returned.
-  Receipt ingest_journaled(std::string_view bytes, const formats::DecodeOptions& options,
-                           const RejectionHandler& on_rejection = {});
-  void sync_journal();
-
-  /// Takes an event that is already decoded and screened.
+  /// Takes an event that was admitted, or that needs no checks.
   void add(Event&& event);
 
-  /// Keeps and counts input that was rejected before it could reach the pipeline.
+  /// Stores and counts a rejection, which must hold no secret.
   void keep_rejection(const RejectedInput& input);
 
-  /// Later snapshots carry this site, but for its rules and time zone, which hold for the
-  /// pipeline's life.
+  void count(const Notices& notices);
+
+  /// Leaves events that name no cluster unassigned until the next publication or commit. Files can
+  /// then be read in any order, since every cluster's nodes are known before one is chosen.
+  void defer_cluster_assignment();
+
+  /// Bounds memory in the middle of one input. Stores no Kafka position.
+  void commit_if_large(InputKind input);
+
+  /// Later snapshots carry this site, except for its rules and time zone, which never change.
   void change_site(Site site);
 
   /// Folds what has arrived. `now` is the clock's reading, or absent for the newest event's time.
   std::shared_ptr<const Snapshot> publish(std::optional<Time> now = std::nullopt);
 
-  /// Folds what has arrived and makes it durable, in one batch with the `positions` that it
-  /// reaches. Partitions that are not named keep their stored position.
+  /// Folds what has arrived and makes it durable, in one batch with the Kafka `positions` after it.
+  /// Partitions that are not named keep their stored position.
   void commit(const LogPositions& positions = {});
 
   /// Whether the next commit should not wait for its interval: much is uncommitted, or a replay of
   /// the journal would no longer admit the same events.
   bool wants_commit() const;
 
-  /// Seals and thins, a little at a call, what is older than `retention`: before `now`, and before
-  /// its cluster's newest event. No total changes. Returns false once there is nothing left to do,
-  /// which lasts until that age reaches into a new day.
+  /// Seals and thins, a little at each call, what is more than `retention` older than both `now`
+  /// and its cluster's newest event. No total changes. Returns false once nothing is left to do,
+  /// which stays so until the cut-off reaches a new day.
   bool apply_retention(Duration retention, Time now);
 
   /// Where to resume reading Kafka.
   LogPositions committed_positions() const;
 
-  /// Recomputes everything derived from the stored facts, and commits. If it is interrupted, the
-  /// next pipeline on this store does it again.
+  /// Recomputes everything derived from the stored facts, and commits. If this is interrupted, the
+  /// next pipeline on the store rebuilds again.
   void rebuild();
 
  private:
-  class Impl;
+  struct Impl;
   std::unique_ptr<Impl> impl_;
 };
 

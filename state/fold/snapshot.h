@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
 #include "events/event.h"
 #include "events/notices.h"
 #include "events/rejection.h"
@@ -40,6 +41,13 @@ struct InputCounters {
   EnumMap<WarningKind, std::int64_t> warnings;
 };
 
+/// Counts that rise whenever the data that a predictor learns from changes. Only a rise has
+/// meaning.
+struct TrainingChanges {
+  std::int64_t attempts = 0;
+  std::int64_t inference_samples = 0;
+};
+
 struct ClusterSnapshot {
   ClusterInfo info;
   ClusterCounters counters;
@@ -55,6 +63,16 @@ struct Snapshot {
   std::map<std::string, ClusterSnapshot, std::less<>> clusters;
   InputCounters counters;
   std::shared_ptr<Memo> memo;  ///< One for all of a pipeline's snapshots.
+  TrainingChanges training_changes;
+
+  /// The epoch until there is an event.
+  Time newest_event() const {
+    Time newest{};
+    for (const auto& [name, cluster] : clusters) {
+      newest = std::max(newest, cluster.info.last_time());
+    }
+    return newest;
+  }
 };
 
 }  // namespace fleetpulse::state

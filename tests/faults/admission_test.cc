@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include "state/fold/pipeline.h"
+#include "daemon/ingest/ingester.h"
 #include "tests/support/scratch_folder.h"
 
 namespace fleetpulse::state {
@@ -116,10 +116,11 @@ TEST_F(AdmissionTest, ACrowdedClusterOpensNoMoreAttemptsUntilSomeEnd) {
 
 TEST(Pipeline, CountsAnAttemptOnManyNodesAsSeveral) {
   Store store;
-  Pipeline pipeline{store, {}, {}, {.open_attempts = 4}};
+  ingest::Ingester ingester{store, {}, {}, {.open_attempts = 4}};
   const auto accepts = [&](const char* job, const char* nodes) {
-    const Receipt receipt = pipeline.ingest(line("started", job, nodes), {.arrival = kNoon}, {});
-    pipeline.publish();
+    const ingest::Receipt receipt =
+        ingester.ingest(line("started", job, nodes), {.arrival = kNoon}, {});
+    ingester.pipeline().publish();
     return receipt.accepted == 1;
   };
   EXPECT_TRUE(accepts("three", "n[1-64]"));
@@ -132,39 +133,40 @@ TEST(Pipeline, ReplaysWhatItAdmittedOnceThereWasRoomAgain) {
   const ScratchFolder folder;
   {
     Store store{folder.path(), Store::Access::kCreate};
-    Pipeline pipeline{store, {}, {}, kLimits};
-    pipeline.ingest(line("started", "a") + line("started", "b"), {.arrival = kNoon}, {});
-    pipeline.publish();
-    pipeline.commit();
+    ingest::Ingester ingester{store, {}, {}, kLimits};
+    ingester.ingest(line("started", "a") + line("started", "b"), {.arrival = kNoon}, {});
+    ingester.pipeline().publish();
+    ingester.pipeline().commit();
     for (const std::string& body :
          {line("ended", "a", "n1", 1) + line("ended", "b", "n1", 1), line("started", "c")}) {
-      EXPECT_EQ(pipeline.ingest_journaled(body, {.arrival = kNoon}).rejected, 0);
-      pipeline.sync_journal();
-      pipeline.publish();
-      if (pipeline.wants_commit()) {
-        pipeline.commit();
+      EXPECT_EQ(ingester.ingest_journaled(body, {.arrival = kNoon}).rejected, 0);
+      store.sync();
+      ingester.pipeline().publish();
+      if (ingester.pipeline().wants_commit()) {
+        ingester.pipeline().commit();
       }
     }
   }
   Store store{folder.path(), Store::Access::kCreate};
-  EXPECT_EQ(Pipeline(store, {}, {}, kLimits).publish()->clusters.at("default").running.size(), 1);
+  ingest::Ingester reopened{store, {}, {}, kLimits};
+  EXPECT_EQ(reopened.pipeline().publish()->clusters.at("default").running.size(), 1);
 }
 
 TEST(Pipeline, RejectsAClusterPastTheLimit) {
   Store store;
-  Pipeline pipeline{store, {}};
+  ingest::Ingester ingester{store, {}};
   std::string body;
   for (std::size_t cluster = 0; cluster <= FleetLimits{}.clusters; ++cluster) {
     body += R"({"type": "gpu.fault", "time": 1772359200, "node": "n", "xid": 79, "cluster": "c)" +
             std::to_string(cluster) + "\"}\n";
   }
   std::vector<Rejection> rejections;
-  pipeline.ingest(body, {.arrival = kNoon}, {},
+  ingester.ingest(body, {.arrival = kNoon}, {},
                   [&](const Rejection& rejection) { rejections.push_back(rejection); });
   ASSERT_EQ(rejections.size(), 1);
   EXPECT_EQ(rejections[0].reason, RejectReason::kTooLarge);
   EXPECT_EQ(rejections[0].line, 1001);
-  EXPECT_EQ(pipeline.publish()->clusters.size(), 1000);
+  EXPECT_EQ(ingester.pipeline().publish()->clusters.size(), 1000);
 }
 
 }  // namespace

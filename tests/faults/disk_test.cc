@@ -36,7 +36,7 @@ std::optional<std::string> send_job(Writer& writer, int job) {
 /// The attempts that a restart finds. Its totals must agree with its facts.
 std::int64_t attempts_in(const fs::path& data_dir) {
   state::Store store{data_dir, Access::kCreate};
-  const auto snapshot = state::Pipeline{store, {}}.publish();
+  const auto snapshot = ingest::Ingester{store, {}}.pipeline().publish();
   std::int64_t in_facts = 0;
   std::int64_t in_totals = 0;
   state::kJobEvents.scan(snapshot->store, state::kJobEvents.under(kDefaultCluster),

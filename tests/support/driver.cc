@@ -93,12 +93,13 @@ Driver& Driver::add(std::vector<Event> events) {
 
 void Driver::reopen(const std::optional<Site>& site) {
   site_ = site.value_or(site_);
-  pipeline_.reset();
+  ingester_.reset();
   if (folder_) {
     store_.reset();
     store_ = std::make_unique<Store>(folder_->path(), Store::Access::kCreate);
   }
-  pipeline_ = std::make_unique<Pipeline>(*store_, site_);
+  ingester_ = std::make_unique<ingest::Ingester>(*store_, site_);
+  pipeline_ = &ingester_->pipeline();
 }
 
 std::string Driver::report_json(const answers::ReportQuery& query, std::optional<Time> now) {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "answers/goodput/report.h"
-#include "state/fold/pipeline.h"
+#include "daemon/ingest/ingester.h"
 #include "tests/support/scratch_folder.h"
 
 namespace fleetpulse::state {
@@ -39,6 +39,7 @@ class Driver {
 
   explicit Driver(Site site = {}, Medium medium = Medium::kMemory);
 
+  ingest::Ingester& ingester() { return *ingester_; }
   Pipeline& pipeline() { return *pipeline_; }
   Store& store() { return *store_; }
 
@@ -57,7 +58,8 @@ class Driver {
   Site site_;
   std::optional<ScratchFolder> folder_;
   std::unique_ptr<Store> store_;
-  std::unique_ptr<Pipeline> pipeline_;
+  std::unique_ptr<ingest::Ingester> ingester_;
+  Pipeline* pipeline_ = nullptr;  // The ingester's.
 };
 
 /// Fails the test for each key of `expected` that `actual` lacks or has another value for. Numbers

@@ -7,7 +7,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "state/fold/pipeline.h"
+#include "daemon/ingest/ingester.h"
 
 namespace fleetpulse::metrics {
 namespace {
@@ -20,9 +20,9 @@ constexpr Time kMarch{std::chrono::sys_days{std::chrono::year{2026} / 3 / 1}};
 
 std::string scrape_after(std::istream&& events, const Health& health = {}, const Site& site = {}) {
   state::Store store;
-  state::Pipeline pipeline(store, site);
-  pipeline.ingest(events, {.arrival = kMarch + kDay}, {.source = "test"});
-  return scrape(*pipeline.publish(), health);
+  ingest::Ingester ingester(store, site);
+  ingester.ingest(events, {.arrival = kMarch + kDay}, {.source = "test"});
+  return scrape(*ingester.pipeline().publish(), health);
 }
 
 /// To ten digits, since the last few differ between maths libraries.

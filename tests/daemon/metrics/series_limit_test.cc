@@ -6,7 +6,7 @@
 
 #include "answers/metrics/fleet.h"
 #include "answers/metrics/label_limits.h"
-#include "state/fold/pipeline.h"
+#include "daemon/ingest/ingester.h"
 
 namespace fleetpulse::metrics {
 namespace {
@@ -40,10 +40,10 @@ class SeriesLimitTest : public testing::Test {
 
   Scrape scrape(const Site& site = {}) {
     state::Store store;
-    state::Pipeline pipeline(store, site);
-    pipeline.ingest(events_, {.arrival = kNow}, {.source = "test"});
+    ingest::Ingester ingester(store, site);
+    ingester.ingest(events_, {.arrival = kNow}, {.source = "test"});
     Families families;
-    add_fleet(*pipeline.publish(), families);
+    add_fleet(*ingester.pipeline().publish(), families);
     return std::move(families).take();
   }
 

@@ -29,7 +29,7 @@ TEST(AJob, IsStillHeardAfterAnEventFromAClockThatIsDecadesSlow) {
                             R"("type": "job.resumed", "time": "2026-01-01T00:00Z", "step": 0)",
                             R"("type": "job.progress", "time": "2026-01-01T01:00Z", "step": 9)"}) {
     const std::string json = R"({"job": 1, )" + std::string{event} + "}";
-    EXPECT_EQ(driver.pipeline().ingest(json, kArrivingNow, {}).accepted, 1);
+    EXPECT_EQ(driver.ingester().ingest(json, kArrivingNow, {}).accepted, 1);
     driver.pipeline().publish();
   }
   expect_json_includes(driver.report_json(), R"({"goodput": 1, "gpu_hours": {"allocated": 60}})");
@@ -41,7 +41,8 @@ TEST(AFullStore, MakesRoomByLettingLongSilentAttemptsGoAndChangesNoFigure) {
   const std::string start = R"({"type": "job.started", "job": "c", "gpus": 8, "time": ")" +
                             format_time(kOrigin + 300 * kDay) + R"("})";
   Store store;
-  Pipeline full{store, {}, {}, {.open_attempts = 2}};
+  ingest::Ingester limited{store, {}, {}, {.open_attempts = 2}};
+  Pipeline& full = limited.pipeline();
   Driver roomy;
   const auto tell_both = [&](const Story& story) {
     roomy.tell(story);
@@ -54,8 +55,8 @@ TEST(AFullStore, MakesRoomByLettingLongSilentAttemptsGoAndChangesNoFigure) {
     }
   };
   tell_both(lost_ends);
-  for (Pipeline* const pipeline : {&full, &roomy.pipeline()}) {
-    EXPECT_EQ(pipeline->ingest(start, {.arrival = kOrigin + 300 * kDay}, {}).accepted, 1);
+  for (ingest::Ingester* const ingester : {&limited, &roomy.ingester()}) {
+    EXPECT_EQ(ingester->ingest(start, {.arrival = kOrigin + 300 * kDay}, {}).accepted, 1);
   }
   EXPECT_EQ(full.publish()->clusters.at("default").running.size(), 1);
   tell_both({});
@@ -64,9 +65,9 @@ TEST(AFullStore, MakesRoomByLettingLongSilentAttemptsGoAndChangesNoFigure) {
 
 TEST(Journal, KeepsAnAcknowledgedBodyThroughACrashAndReadsItOnce) {
   Driver driver{{}, Driver::Medium::kDisk};
-  const Receipt receipt = driver.pipeline().ingest_journaled(
+  const ingest::Receipt receipt = driver.ingester().ingest_journaled(
       std::string{kOneAttempt} + "\nnot json\n", {.arrival = kOrigin, .cluster = "east"});
-  driver.pipeline().sync_journal();
+  driver.store().sync();
   EXPECT_EQ(receipt.accepted, 1);
 
   for (int restarts = 0; restarts < 2; ++restarts) {
@@ -85,7 +86,7 @@ TEST(Rejections, KeepTheirOriginAndSpareTheirNeighbours) {
       R"({"type":"power.reading","time":1772359200,"board":"msb","watts":301})"
       "\n" +
       std::string{kOneAttempt} + "\n{";
-  const Receipt receipt = driver.pipeline().ingest(message, kArrivingNow, {"power", 2, 41});
+  const ingest::Receipt receipt = driver.ingester().ingest(message, kArrivingNow, {"power", 2, 41});
   EXPECT_EQ(receipt.accepted, 1);
 
   const auto snapshot = driver.pipeline().publish();

@@ -151,7 +151,7 @@ TEST(Retention, TakesOtherJobsWithASealedIdFromBeforeAndBetween) {
     for (const Event& event : events_of(story)) {
       std::string json;
       formats::append_json(event, json);
-      rejected += sealed.pipeline().ingest(json, {.arrival = kDistantFuture}, {}).rejected;
+      rejected += sealed.ingester().ingest(json, {.arrival = kDistantFuture}, {}).rejected;
     }
     expect_figures(sealed, figures(plain));
     return rejected;
@@ -182,7 +182,7 @@ TEST(Retention, RefusesOnlyEventsInsideASealedStretch) {
     std::string json;
     formats::append_json(events_of({line}).front(), json);
     const auto keep = [&](const Rejection& rejection) { rejections.push_back(rejection); };
-    return driver.pipeline().ingest(json, {.arrival = kOrigin + 9 * kDay}, {"test"}, keep).accepted;
+    return driver.ingester().ingest(json, {.arrival = kOrigin + 9 * kDay}, {"test"}, keep).accepted;
   };
   EXPECT_TRUE(accepts("10 job.ended job=unseen state=completed started=0 gpus=8"));
   EXPECT_TRUE(accepts("10 gpu.fault node=n1 xid=79"));

@@ -1,4 +1,4 @@
-#include "state/fold/journal.h"
+#include "daemon/ingest/journal.h"
 
 #include <utility>
 
@@ -6,8 +6,11 @@
 #include "connectors/formats/settings.h"
 #include "state/tables/schema.h"
 
-namespace fleetpulse::state {
+namespace fleetpulse::ingest {
 namespace {
+
+using state::kJournal;
+using state::kNoCluster;
 
 constexpr std::size_t kMaxEntryBytes = 4 << 20;
 /// As many as the answer to a POST lists.
@@ -31,9 +34,9 @@ void Journal::add(const Event& event) {
   }
 }
 
-void Journal::add(const RejectedInput& input) {
+void Journal::add(const state::RejectedInput& input) {
   if (++rejections_in_body_ <= kMaxRejectionsInBody) {
-    write(kRejectionFormat, encode(input));
+    write(kRejectionFormat, state::encode(input));
   }
 }
 
@@ -44,23 +47,23 @@ void Journal::end_body() {
 }
 
 void Journal::write(std::string_view format, std::string bytes) {
-  store_.write_through(
-      kJournal.key(kNoCluster, ++last_id_),
-      encode(JournalEntry{std::move(bytes), options_->arrival, options_->cluster,
-                          options_->time_zone, std::string{format}, save_source(*options_)}));
+  store_.write_through(kJournal.key(kNoCluster, ++last_id_),
+                       state::encode(state::JournalEntry{
+                           std::move(bytes), options_->arrival, options_->cluster,
+                           options_->time_zone, std::string{format}, save_source(*options_)}));
   kJournal.erase(store_, kNoCluster, last_id_);
 }
 
 void Journal::replay(
     const std::function<void(std::string_view, const formats::DecodeOptions&)>& ingest,
-    const std::function<void(const RejectedInput&)>& keep) {
-  const auto read = [&](std::int64_t id, const JournalEntry& entry) {
+    const std::function<void(const state::RejectedInput&)>& keep) {
+  const auto read = [&](std::int64_t id, const state::JournalEntry& entry) {
     if (const auto format = from_name<formats::Format>(entry.format)) {
       ingest(entry.bytes,
              formats::configure({entry.arrival, entry.cluster, entry.time_zone, *format},
                                 formats::parse_settings(entry.source_settings)));
     } else {
-      keep(decode<RejectedInput>(entry.bytes));
+      keep(state::decode<state::RejectedInput>(entry.bytes));
     }
     kJournal.erase(store_, kNoCluster, id);
     last_id_ = id;
@@ -68,4 +71,4 @@ void Journal::replay(
   kJournal.scan(store_.snapshot(), kJournal.under(kNoCluster), read);
 }
 
-}  // namespace fleetpulse::state
+}  // namespace fleetpulse::ingest

@@ -9,33 +9,33 @@
 #include "state/store/store.h"
 #include "state/tables/rejected_input.h"
 
-namespace fleetpulse::state {
+namespace fleetpulse::ingest {
 
 /// Carries what HTTP bodies yield from their acknowledgement to the next commit, which erases it.
 /// It holds events and rejections, and never a body, which may have secrets beside them.
 class Journal {
  public:
-  explicit Journal(Store& store) : store_(store) {}
+  explicit Journal(state::Store& store) : store_(store) {}
 
   /// `options` must last until `end_body`.
   void begin_body(const formats::DecodeOptions& options);
   void add(const Event& event);
-  void add(const RejectedInput& input);
+  void add(const state::RejectedInput& input);
   /// The body survives a crash once the store has been synced after this.
   void end_body();
 
   /// Hands over what the last run acknowledged and did not commit.
   void replay(const std::function<void(std::string_view, const formats::DecodeOptions&)>& ingest,
-              const std::function<void(const RejectedInput&)>& keep);
+              const std::function<void(const state::RejectedInput&)>& keep);
 
  private:
   void write(std::string_view format, std::string bytes);
 
-  Store& store_;
+  state::Store& store_;
   const formats::DecodeOptions* options_ = nullptr;
   std::string events_;  // As native JSON, not yet written.
   std::int64_t rejections_in_body_ = 0;
   std::int64_t last_id_ = 0;
 };
 
-}  // namespace fleetpulse::state
+}  // namespace fleetpulse::ingest

@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "connectors/formats/decoder.h"
-#include "state/fold/pipeline.h"
+#include "daemon/ingest/ingester.h"
 
-namespace fleetpulse::service {
+namespace fleetpulse::ingest {
 
 /// For events on their way to a pipeline elsewhere: refuses here, while the sender can still be
 /// told, whatever can be judged without that pipeline's store.
@@ -15,13 +15,12 @@ class ScreeningSink : public formats::EventSink {
  public:
   using EventHandler = std::function<void(const Event&, std::int64_t line)>;
 
-  ScreeningSink(const Site& site, EventHandler on_event, state::RejectionHandler on_rejection)
+  ScreeningSink(const Site& site, EventHandler on_event, RejectionHandler on_rejection)
       : site_(site), on_event_(std::move(on_event)), on_rejection_(std::move(on_rejection)) {}
 
   void accept(Event&& event, std::int64_t line) override {
     if (std::optional<Rejection> rejection = state::screen(event, site_)) {
-      rejection->line = line;
-      on_rejection_(*rejection);
+      on_rejection_(with_input(*std::move(rejection), event, line));
     } else {
       on_event_(event, line);
     }
@@ -36,8 +35,8 @@ class ScreeningSink : public formats::EventSink {
  private:
   const Site& site_;
   EventHandler on_event_;
-  state::RejectionHandler on_rejection_;
+  RejectionHandler on_rejection_;
   state::Notices notices_;
 };
 
-}  // namespace fleetpulse::service
+}  // namespace fleetpulse::ingest

@@ -1,0 +1,148 @@
+#include "daemon/ingest/ingester.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "connectors/formats/encoder.h"
+#include "connectors/formats/redaction.h"
+#include "state/store/database.h"
+#include "state/tables/schema.h"
+
+namespace fleetpulse::ingest {
+namespace {
+
+using state::InputKind;
+using state::kNoCluster;
+using state::kRejected;
+
+/// Release 0.1.0 stored rejected input whole, secrets included. Each of its stores needs a rebuild,
+/// so redacting before the rebuild means that a crash at any point leads here again.
+state::Store& with_rejections_redacted(state::Store& store, const Rules& rules) {
+  if (!state::needs_rebuild(store.view(), rules)) {
+    return store;
+  }
+  bool has_changed = false;
+  const state::KeyRange rows = kRejected.under(kNoCluster);
+  kRejected.scan(store.snapshot(), rows, [&](auto id, state::RejectedInput&& input) {
+    if (formats::redact(input.rejection)) {
+      kRejected.put(store, kNoCluster, id, input);
+      has_changed = true;
+    }
+  });
+  if (has_changed && store.can_commit()) {
+    store.commit();
+    store.view().database()->compact(rows.from, rows.to);
+  }
+  return store;
+}
+
+/// Gives a pipeline what a decoder finds in one message, body or file.
+class PipelineSink : public formats::EventSink {
+ public:
+  PipelineSink(state::Pipeline& pipeline, InputKind kind, const state::Origin& origin, Time arrival,
+               const RejectionHandler& on_rejection, Journal* journal = nullptr)
+      : pipeline_(pipeline),
+        kind_(kind),
+        origin_(origin),
+        arrival_(arrival),
+        on_rejection_(on_rejection),
+        journal_(journal) {}
+
+  void accept(Event&& event, std::int64_t line) override {
+    if (std::optional<Rejection> rejection = pipeline_.admit(event, kind_)) {
+      reject(with_input(*std::move(rejection), event, line));
+      return;
+    }
+    ++receipt_.accepted;
+    receipt_.newest_event = std::max(receipt_.newest_event, std::optional{time_of(event)});
+    if (journal_ != nullptr) {
+      journal_->add(event);
+    }
+    pipeline_.add(std::move(event));
+    pipeline_.commit_if_large(kind_);
+  }
+
+  void reject(Rejection&& rejection) override {
+    ++receipt_.rejected;
+    if (on_rejection_) {
+      on_rejection_(rejection);
+    }
+    const state::RejectedInput input{origin_, arrival_, std::move(rejection)};
+    if (journal_ != nullptr) {
+      journal_->add(input);
+    }
+    pipeline_.keep_rejection(input);
+    pipeline_.commit_if_large(kind_);
+  }
+
+  void skip(SkipReason reason) override { ++receipt_.notices.skipped[reason]; }
+  void warn(const Warning& warning) override { receipt_.notices.warnings.push_back(warning); }
+
+  Receipt finish() {
+    pipeline_.count(receipt_.notices);
+    return std::move(receipt_);
+  }
+
+ private:
+  state::Pipeline& pipeline_;
+  InputKind kind_;
+  const state::Origin& origin_;
+  Time arrival_;
+  const RejectionHandler& on_rejection_;
+  Journal* journal_;  // Null unless the input is an HTTP body.
+  Receipt receipt_;
+};
+
+}  // namespace
+
+Rejection with_input(Rejection rejection, const Event& event, std::int64_t line) {
+  std::string json;
+  formats::append_json(event, json);
+  rejection.text = formats::harmless_text(json);
+  rejection.line = line;
+  return rejection;
+}
+
+Ingester::Ingester(state::Store& store, const Site& site, state::ThroughputObserver observer,
+                   state::FleetLimits limits)
+    : pipeline_(with_rejections_redacted(store, site.rules), site, std::move(observer), limits),
+      journal_(store) {
+  journal_.replay(
+      [this](std::string_view bytes, const formats::DecodeOptions& options) {
+        ingest(bytes, options, {"http"});
+      },
+      std::bind_front(&state::Pipeline::keep_rejection, &pipeline_));
+}
+
+Receipt Ingester::ingest(std::string_view bytes, const formats::DecodeOptions& options,
+                         const state::Origin& origin, const RejectionHandler& on_rejection) {
+  PipelineSink sink{pipeline_, InputKind::kMessage, origin, options.arrival, on_rejection};
+  decoder_.decode(bytes, options, sink);
+  return sink.finish();
+}
+
+Receipt Ingester::ingest(std::istream& file, const formats::DecodeOptions& options,
+                         const state::Origin& origin, const RejectionHandler& on_rejection) {
+  PipelineSink sink{pipeline_, InputKind::kFile, origin, options.arrival, on_rejection};
+  pipeline_.defer_cluster_assignment();
+  decoder_.decode_stream(file, options, sink);
+  return sink.finish();
+}
+
+Receipt Ingester::ingest_journaled(std::string_view bytes, const formats::DecodeOptions& options,
+                                   const RejectionHandler& on_rejection) {
+  const state::Origin http{"http"};
+  PipelineSink sink{pipeline_, InputKind::kMessage, http, options.arrival, on_rejection, &journal_};
+  journal_.begin_body(options);
+  decoder_.decode(bytes, options, sink);
+  journal_.end_body();
+  return sink.finish();
+}
+
+void Ingester::keep_rejection(state::RejectedInput input) {
+  formats::redact(input.rejection);
+  pipeline_.keep_rejection(input);
+}
+
+}  // namespace fleetpulse::ingest

@@ -21,7 +21,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using simulator::Sink;
 
-constexpr Duration kLatest = 10 * kMinute;
+constexpr Duration kMaxDelay = 10 * kMinute;
 
 struct Plan {
   std::string brokers;
@@ -74,15 +74,15 @@ Event copy_of(Event event, int number) {
   return event;
 }
 
-/// Holds a share of the events back, each for up to `kLatest`.
-class Laggard {
+/// Holds a share of the events back, each for up to `kMaxDelay`.
+class Delayer {
  public:
-  Laggard(double late_share, Sink deliver) : is_late_(late_share), deliver_(std::move(deliver)) {}
+  Delayer(double late_share, Sink deliver) : is_late_(late_share), deliver_(std::move(deliver)) {}
 
   void add(Event&& event) {
     release_until(time_of(event));
     if (is_late_(random_)) {
-      const Time due = time_of(event) + Duration{random_() % kLatest.count()};
+      const Time due = time_of(event) + Duration{random_() % kMaxDelay.count()};
       held_.emplace(due, std::move(event));
     } else {
       deliver_(std::move(event));
@@ -120,7 +120,7 @@ void publish(const Plan& plan) {
     job_events += message.feed == Feed::kJobs ? 1 : 0;
     producer->send(message.feed, message.key, message.payload);
   };
-  Laggard laggard{plan.late_share, [&](const Event& event) {
+  Delayer delayer{plan.late_share, [&](const Event& event) {
                     send(event);
                     for (int number = 1; number < plan.copies; ++number) {
                       send(copy_of(event, number));
@@ -134,10 +134,10 @@ void publish(const Plan& plan) {
   fleet.run_until(after_hours(plan.from_hours), [](Event&&) {});
   fleet.run_until(after_hours(plan.to_hours), [&](Event&& event) {
     if (plan.sources.find(source_of(event)) != std::string::npos) {
-      laggard.add(std::move(event));
+      delayer.add(std::move(event));
     }
   });
-  laggard.release_until(kDistantFuture);
+  delayer.release_until(kDistantFuture);
   producer->flush(kHour);
   fmt::print("{{\"events\": {}, \"job_events\": {}}}\n", events, job_events);
 }

@@ -21,12 +21,12 @@ using throughput::Sample;
 constexpr std::size_t kAll = std::numeric_limits<std::size_t>::max();
 
 /// A job's row is that of its first attempt.
-void print_rows(std::span<const Sample> attempts, std::span<const runtime::Attempt> stays,
+void print_rows(std::span<const Sample> attempts, std::span<const runtime::Attempt> runtime_rows,
                 const HardwareCatalog& catalog) {
   std::map<std::pair<std::string_view, std::string_view>, std::optional<runtime::Forecast>>
       runtimes;
-  runtime::Predictor::replay(stays, [&](std::size_t index, const auto& forecast) {
-    runtimes.try_emplace({stays[index].cluster, stays[index].job}, forecast);
+  runtime::Predictor::replay(runtime_rows, [&](std::size_t index, const auto& forecast) {
+    runtimes.try_emplace({runtime_rows[index].cluster, runtime_rows[index].job}, forecast);
   });
   std::set<std::pair<std::string_view, std::string_view>> printed;
   throughput::replay(attempts, catalog, [&](const Sample& attempt, const auto& review) {
@@ -42,13 +42,13 @@ ExitStatus backtest(const Arguments& arguments, const Config& config) {
   Tally tally;
   const auto snapshot = snapshot_of_files(arguments, config, tally);
   const std::vector<Sample> attempts = answers::all_attempts(*snapshot);
-  const std::vector<runtime::Attempt> stays = answers::newest_attempts(*snapshot, kAll);
+  const std::vector<runtime::Attempt> runtime_rows = answers::newest_attempts(*snapshot, kAll);
   if (arguments.rows) {
-    print_rows(attempts, stays, config.site.hardware);
+    print_rows(attempts, runtime_rows, config.site.hardware);
   } else {
     const std::string json = predict::describe(
         throughput::backtest(attempts, config.site.hardware),
-        runtime::summarize(runtime::Predictor::replay(stays).outcomes()),
+        runtime::summarize(runtime::Predictor::replay(runtime_rows).outcomes()),
         inference::backtest(
             answers::newest_inference_samples(*snapshot, inference::kMaxTrainingRows),
             config.site.hardware));

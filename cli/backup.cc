@@ -7,7 +7,7 @@
 namespace fleetpulse::cli {
 namespace {
 
-std::string back_up_here(const Arguments& arguments, const Config& config) {
+std::string back_up_locally(const Arguments& arguments, const Config& config) {
   if (config.backup_dir.empty()) {
     throw UsageError("backup needs --to, or backup_dir in the configuration");
   }
@@ -19,7 +19,7 @@ std::string back_up_here(const Arguments& arguments, const Config& config) {
   }
 }
 
-std::string back_up_there(const Arguments& arguments) {
+std::string back_up_remotely(const Arguments& arguments) {
   if (!arguments.data_dir.empty() || !arguments.backup_dir.empty()) {
     throw UsageError("with --url, the daemon's own data_dir and backup_dir apply");
   }
@@ -31,7 +31,7 @@ std::string back_up_there(const Arguments& arguments) {
 
 ExitStatus backup(const Arguments& arguments, const Config& config) {
   const std::string json =
-      arguments.url.empty() ? back_up_here(arguments, config) : back_up_there(arguments);
+      arguments.url.empty() ? back_up_locally(arguments, config) : back_up_remotely(arguments);
   print(arguments.json ? json : answers::backup_tables(json, "Took and verified"));
   return ExitStatus::kDone;
 }

@@ -24,8 +24,8 @@ Topology check_topology(const Site& site) {
   for (const auto& [name, cluster] : site.clusters) {
     topology.boards += std::ssize(cluster.boards);
     topology.racks += std::ssize(cluster.racks);
-    for (const std::string& doubt : power::doubts(cluster)) {
-      complain(fmt::format("Note: in {}, {}", name, doubt));
+    for (const std::string& warning : power::doubts(cluster)) {
+      complain(fmt::format("Note: in {}, {}", name, warning));
     }
   }
   return topology;

@@ -87,6 +87,7 @@ void InputFiles::for_each(const Reader& read) const {
 }
 
 Tally::~Tally() {
+  const Lock lock(mutex_);
   for (const auto& [pattern, kind] : kinds_) {
     if (kind.unshown > 0) {
       complain(fmt::format(
@@ -100,7 +101,7 @@ Tally::~Tally() {
 void Tally::reject(std::string_view file, std::int64_t line, std::string_view cause) {
   ++rejected_;
   std::string pattern = without_values(cause);
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   if (kinds_.size() >= kMostKinds && !kinds_.contains(pattern)) {
     pattern.clear();
   }

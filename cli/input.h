@@ -5,12 +5,12 @@
 #include <functional>
 #include <iosfwd>
 #include <map>
-#include <mutex>
 #include <string>
 #include <string_view>
 
 #include <memory>
 #include <vector>
+#include "base/threads/mutex.h"
 #include "cli/commands.h"
 #include "daemon/ingest/ingester.h"
 #include "daemon/ingest/screening_sink.h"
@@ -61,8 +61,8 @@ class Tally {
     std::int64_t unshown = 0;
   };
 
-  std::mutex mutex_;
-  std::map<std::string, Kind> kinds_;
+  Mutex mutex_;
+  std::map<std::string, Kind> kinds_ GUARDED_BY(mutex_);
   std::atomic<std::int64_t> accepted_ = 0;
   std::atomic<std::int64_t> rejected_ = 0;
   std::int64_t skipped_ = 0;

@@ -16,7 +16,7 @@ http::Request request_for(const Arguments& arguments) {
   return {"GET", "/v1/models"};
 }
 
-std::string manage_here(const Arguments& arguments, const Config& config) {
+std::string manage_locally(const Arguments& arguments, const Config& config) {
   using Access = state::Store::Access;
   // For a change, the store's lock keeps a daemon from overwriting it.
   const bool changes = arguments.pin || arguments.unpin || arguments.roll_back;
@@ -39,7 +39,7 @@ ExitStatus models(const Arguments& arguments, const Config& config) {
     throw UsageError("models needs one of --data-dir and --url");
   }
   const std::string json = arguments.url.empty()
-                               ? manage_here(arguments, config)
+                               ? manage_locally(arguments, config)
                                : RemoteDaemon(arguments.url).ask(request_for(arguments));
   print(arguments.json ? json : answers::models_tables(json));
   return ExitStatus::kDone;

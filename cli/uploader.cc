@@ -22,8 +22,8 @@ Uploader::~Uploader() {
 }
 
 void Uploader::add(const Event& event, std::int64_t line) {
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, [this] { return failure_ || !gathering_.is_full(); });
+  const Lock lock(mutex_);
+  changed_.wait(mutex_, [this]() REQUIRES(mutex_) { return failure_ || !gathering_.is_full(); });
   if (failure_) {
     std::rethrow_exception(failure_);
   }
@@ -35,6 +35,7 @@ void Uploader::add(const Event& event, std::int64_t line) {
 
 void Uploader::finish() {
   close();
+  const Lock lock(mutex_);
   if (failure_) {
     std::rethrow_exception(failure_);
   }
@@ -43,7 +44,7 @@ void Uploader::finish() {
 void Uploader::close() {
   if (thread_.joinable()) {
     {
-      const std::scoped_lock lock(mutex_);
+      const Lock lock(mutex_);
       closed_ = true;
     }
     changed_.notify_one();
@@ -51,21 +52,20 @@ void Uploader::close() {
   }
 }
 
+Uploader::Batch Uploader::take_batch() {
+  const Lock lock(mutex_);
+  changed_.wait(mutex_, [this]() REQUIRES(mutex_) { return closed_ || !gathering_.lines.empty(); });
+  changed_.notify_one();
+  return std::exchange(gathering_, {});
+}
+
 void Uploader::run() {
   try {
-    while (true) {
-      std::unique_lock lock(mutex_);
-      changed_.wait(lock, [this] { return closed_ || !gathering_.lines.empty(); });
-      if (gathering_.lines.empty()) {
-        return;
-      }
-      Batch batch = std::exchange(gathering_, {});
-      lock.unlock();
-      changed_.notify_one();
+    for (Batch batch = take_batch(); !batch.lines.empty(); batch = take_batch()) {
       post(std::move(batch));
     }
   } catch (const std::exception&) {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     failure_ = std::current_exception();
     changed_.notify_one();
   }

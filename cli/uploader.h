@@ -3,11 +3,11 @@
 #include <condition_variable>
 #include <cstdint>
 #include <exception>
-#include <mutex>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "base/threads/mutex.h"
 #include "cli/input.h"
 #include "cli/sources.h"
 
@@ -36,6 +36,8 @@ class Uploader {
   };
 
   void run();
+  /// Waits for events. The batch is empty once the uploader is closed and none are left.
+  Batch take_batch();
   void post(Batch batch);
   void close();
 
@@ -43,11 +45,11 @@ class Uploader {
   const std::string file_;
   Tally& tally_;
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  Batch gathering_;             // Guarded by mutex_.
-  bool closed_ = false;         // Guarded by mutex_.
-  std::exception_ptr failure_;  // Guarded by mutex_.
+  Mutex mutex_;
+  std::condition_variable_any changed_;
+  Batch gathering_ GUARDED_BY(mutex_);
+  bool closed_ GUARDED_BY(mutex_) = false;
+  std::exception_ptr failure_ GUARDED_BY(mutex_);
 
   std::thread thread_;
 };

@@ -13,7 +13,7 @@ namespace fleetpulse::ingest {
 /// told, whatever can be judged without that pipeline's store.
 class ScreeningSink : public formats::EventSink {
  public:
-  using EventHandler = std::function<void(const Event&, std::int64_t line)>;
+  using EventHandler = std::function<void(Event&, std::int64_t line)>;
 
   ScreeningSink(const Site& site, EventHandler on_event, RejectionHandler on_rejection)
       : site_(site), on_event_(std::move(on_event)), on_rejection_(std::move(on_rejection)) {}

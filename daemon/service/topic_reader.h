@@ -11,6 +11,10 @@
 
 namespace fleetpulse::service {
 
+state::Origin origin_of(const kafka::Record& record);
+/// The record's timestamp, or else the wall clock.
+Time arrival_of(const kafka::Record& record);
+
 /// Hands one topic's records to a pipeline, decoded as the topic is configured. What deserves a
 /// person's attention is logged, each kind at most once in ten minutes.
 class TopicReader {
@@ -21,7 +25,7 @@ class TopicReader {
   std::optional<Time> read(const kafka::Record& record, ingest::Ingester& ingester);
 
  private:
-  void mention(std::string_view kind, std::string_view message);
+  void warn_at_intervals(std::string_view kind, std::string_view message);
 
   formats::DecodeOptions options_;
   state::Origin origin_;

@@ -51,26 +51,28 @@ Writer::~Writer() {
 }
 
 void Writer::submit(Submission submission) {
-  std::unique_lock lock(mutex_);
-  if (stopping_ || waiting_.size() >= kMaxWaitingBodies) {
-    const char* const reason = stopping_ ? "the daemon is stopping" : kTooManyBodies;
-    lock.unlock();
-    submission.done({.failure = reason});
-    return;
+  const char* failure = nullptr;
+  {
+    const Lock lock(mutex_);
+    if (!stopping_ && waiting_.size() < kMaxWaitingBodies) {
+      waiting_.push_back(std::move(submission));
+      wake_.notify_one();
+      return;
+    }
+    failure = stopping_ ? "the daemon is stopping" : kTooManyBodies;
   }
-  waiting_.push_back(std::move(submission));
-  wake_.notify_one();
+  submission.done({.failure = failure});
 }
 
 void Writer::change_site(Site site) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   next_site_ = std::move(site);
 }
 
 bool Writer::stop() {
   if (thread_.joinable()) {
     {
-      const std::scoped_lock lock(mutex_);
+      const Lock lock(mutex_);
       stopping_ = true;
     }
     wake_.notify_one();
@@ -89,7 +91,7 @@ void Writer::run() {
     log(LogLevel::kError, fmt::format("stopping work on {}, since events cannot be stored: {}",
                                       config_.data_dir.string(), error.what()));
     {
-      const std::scoped_lock lock(mutex_);
+      const Lock lock(mutex_);
       stopping_ = true;
       std::ranges::move(waiting_, std::back_inserter(taken_));
     }
@@ -102,27 +104,31 @@ bool Writer::take_turn() {
   if (trouble_) {
     resume_if_possible();
   }
-  pausing_on_trouble([this] { store_.check_in_place(); });
+  run_or_pause([this] { store_.check_in_place(); });
   const bool reads_kafka = consumer_ && !trouble_;
   if (reads_kafka) {
-    pausing_on_trouble([this] { read_kafka(patience()); });
+    run_or_pause([this] { read_kafka(input_timeout()); });
   }
 
-  std::unique_lock lock(mutex_);
-  if (!reads_kafka) {
-    wake_.wait_for(lock, patience(), [this] { return stopping_ || !waiting_.empty(); });
+  bool goes_on = true;
+  std::optional<Site> site;
+  {
+    const Lock lock(mutex_);
+    if (!reads_kafka) {
+      wake_.wait_for(mutex_, input_timeout(),
+                     [this]() REQUIRES(mutex_) { return stopping_ || !waiting_.empty(); });
+    }
+    taken_.swap(waiting_);
+    goes_on = !stopping_;
+    site.swap(next_site_);
   }
-  taken_.swap(waiting_);
-  const bool goes_on = !stopping_;
-  std::optional<Site> site = std::exchange(next_site_, std::nullopt);
-  lock.unlock();
 
   if (site) {
     pipeline_.change_site(*std::move(site));
     has_unpublished_ = true;
   }
   if (!taken_.empty()) {
-    pausing_on_trouble([this] { store_bodies(); });
+    run_or_pause([this] { store_bodies(); });
     if (trouble_) {
       refuse_bodies(describe(*trouble_));
     }
@@ -133,7 +139,7 @@ bool Writer::take_turn() {
   if (published_at_ > retention_applied_at_) {
     apply_retention();
   }
-  pausing_on_trouble([this] { commit_if_due(); });
+  run_or_pause([this] { commit_if_due(); });
   return goes_on;
 }
 
@@ -148,14 +154,14 @@ bool Writer::is_publication_due() const {
          !consumer_->status().is_far_behind();
 }
 
-Duration Writer::patience() const {
+Duration Writer::input_timeout() const {
   const auto until_due =
       std::chrono::ceil<Duration>(published_at_ + kPublishInterval - Timer::now());
   // A publication may be overdue on purpose, which is no reason to spin.
   return has_unpublished_ ? std::max(until_due, 5ms) : kPublishInterval;
 }
 
-void Writer::pausing_on_trouble(const std::function<void()>& step) {
+void Writer::run_or_pause(const std::function<void()>& step) {
   if (trouble_) {
     return;
   }

@@ -5,12 +5,12 @@
 #include <cstdint>
 #include <functional>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "base/threads/mutex.h"
 #include "connectors/kafka/consumer.h"
 #include "daemon/config/config.h"
 #include "daemon/ingest/ingester.h"
@@ -61,9 +61,9 @@ class Writer : public Intake {
   /// Returns false once it has been told to stop.
   bool take_turn();
   bool is_publication_due() const;
-  Duration patience() const;
+  Duration input_timeout() const;
   /// Runs a step that writes to the disk, and pauses if it meets a StoreTrouble.
-  void pausing_on_trouble(const std::function<void()>& step);
+  void run_or_pause(const std::function<void()>& step);
   void pause(StoreTrouble trouble, const std::string& explanation);
   void commit_if_due();
   void resume_if_possible();
@@ -100,11 +100,11 @@ class Writer : public Intake {
   Timer::time_point next_try_at_;  // While there is trouble.
   bool failed_ = false;
 
-  std::mutex mutex_;
-  std::condition_variable wake_;
-  std::vector<Submission> waiting_;  // Guarded by mutex_.
-  std::optional<Site> next_site_;    // Guarded by mutex_.
-  bool stopping_ = false;            // Guarded by mutex_.
+  Mutex mutex_;
+  std::condition_variable_any wake_;
+  std::vector<Submission> waiting_ GUARDED_BY(mutex_);
+  std::optional<Site> next_site_ GUARDED_BY(mutex_);
+  bool stopping_ GUARDED_BY(mutex_) = false;
 
   std::thread thread_;
 };

@@ -28,16 +28,16 @@ Changelog::Changelog(const Layout& layout, ShardId shard, const std::stop_token&
       writer_(layout.kafka(), layout.transactional_id(shard), stop, service::log) {}
 
 std::unique_ptr<state::Store> Changelog::restore(const std::filesystem::path& folder) {
-  const std::optional<std::string> lineage = read_lineage();
+  const std::optional<std::string> id = read_id();
   std::unique_ptr<state::Store> store = open_copy(folder, [&](const state::View& copy) {
-    if (const auto held = kLineage.get(copy, kNoCluster); held && held != lineage) {
+    if (const auto copied = kChangelogId.get(copy, kNoCluster); copied && copied != id) {
       throw state::StoreError(fmt::format(
           "its changelog was deleted or replaced. {} may hold the only copy of its history; move "
           "that away to go on without it",
           folder.string()));
     }
   });
-  if (!lineage) {
+  if (!id) {
     begin();
   }
   Follower follower(*store, layout_.kafka(), layout_.changelog(shard_));
@@ -48,34 +48,35 @@ std::unique_ptr<state::Store> Changelog::restore(const std::filesystem::path& fo
 }
 
 void Changelog::begin() {
-  append([](const RowSink& row) { row(kLineage.key(kNoCluster), state::encode(random_name())); });
+  append(
+      [](const RowSink& row) { row(kChangelogId.key(kNoCluster), state::encode(random_name())); });
 }
 
-std::optional<std::string> Changelog::read_lineage() const {
-  std::optional<std::string> lineage;
+std::optional<std::string> Changelog::read_id() const {
+  std::optional<std::string> id;
   const RowSink take = [&](std::string_view key, std::optional<std::string_view> value) {
-    if (!kLineage.holds(key) || !value) {
+    if (!kChangelogId.holds(key) || !value) {
       throw state::StoreError("its changelog lacks its beginning, and so part of the state");
     }
-    lineage = state::decode<std::string>(*value);
+    id = state::decode<std::string>(*value);
   };
   const auto take_first = [&](const kafka::Record& record) {
-    if (!lineage) {
+    if (!id) {
       RowReader{}.read(record.key, record.payload, take);
     }
   };
   kafka::LogReader log(layout_.kafka(), layout_.changelog(shard_), 0, service::log);
   try {
-    while (!log.read(kRestoreWait, take_first) && !lineage) {
+    while (!log.read(kRestoreWait, take_first) && !id) {
       give_up_if_stopping();
     }
   } catch (const std::runtime_error&) {
     // A corrupt batch further on does not matter to a copy on disk that is already past it.
-    if (!lineage) {
+    if (!id) {
       throw;
     }
   }
-  return lineage;
+  return id;
 }
 
 void Changelog::give_up_if_stopping() const {

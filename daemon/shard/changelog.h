@@ -24,7 +24,7 @@ class Changelog {
   /// another changelog. Also throws if a stop is requested.
   std::unique_ptr<state::Store> restore(const std::filesystem::path& folder);
 
-  /// Gives an empty changelog its lineage. `restore` does so if need be.
+  /// Gives an empty changelog its id. `restore` does so if need be.
   void begin();
 
   /// Tells every member where the shard now is.
@@ -36,7 +36,7 @@ class Changelog {
 
  private:
   /// Absent while the changelog is empty.
-  std::optional<std::string> read_lineage() const;
+  std::optional<std::string> read_id() const;
   void give_up_if_stopping() const;
   RowSink records_to(const TopicPartition& partition);
 

@@ -4,16 +4,17 @@
 #include <fmt/ranges.h>
 
 #include <future>
-#include <nlohmann/json.hpp>
 #include <vector>
 
+#include <ranges>
+#include "base/json/writer.h"
 #include "daemon/config/secrets.h"
-#include "daemon/shard/borrower.h"
+#include "daemon/shard/lease_client.h"
 
 namespace fleetpulse::shard {
 namespace {
 
-constexpr Duration kForwardedPatience{30'000};
+constexpr Duration kForwardTimeout{30'000};
 
 /// Members share their tokens. The files are read each time, so that they can be replaced.
 http::Credentials credentials_of(const Config& config) {
@@ -34,10 +35,11 @@ struct Gathered {
 /// Every shard that can be had. One that two members still claim is taken from its latest owner.
 Gathered gather(const Federation& fleet, const std::optional<std::string>& only_cluster) {
   const http::Credentials credentials = credentials_of(fleet.config);
-  std::map<std::string, std::future<Snapshots>> loans;
+  std::map<std::string, std::future<Snapshots>> leases;
   for (const auto& [shard, url] : fleet.owners) {
-    if (url != fleet.own_url && !loans.contains(url)) {
-      loans.emplace(url, std::async(std::launch::async, borrow, url, credentials, only_cluster));
+    if (url != fleet.own_url && !leases.contains(url)) {
+      leases.emplace(url,
+                     std::async(std::launch::async, lease_shards, url, credentials, only_cluster));
     }
   }
   Gathered gathered;
@@ -50,9 +52,9 @@ Gathered gather(const Federation& fleet, const std::optional<std::string>& only_
     }
   };
   take(fleet.own_url, fleet.own_shards);
-  for (auto& [url, loan] : loans) {
+  for (auto& [url, lease] : leases) {
     try {
-      take(url, loan.get());
+      take(url, lease.get());
     } catch (const std::exception& error) {
       gathered.problems.emplace(url, error.what());
     }
@@ -60,7 +62,7 @@ Gathered gather(const Federation& fleet, const std::optional<std::string>& only_
   return gathered;
 }
 
-http::Problem out_of_reach(ShardId shard, std::string_view cause) {
+http::Problem unavailable_shard(ShardId shard, std::string_view cause) {
   return {http::kUnavailable,
           fmt::format("that cluster is in shard {}, which {}; try again", shard, cause)};
 }
@@ -69,11 +71,11 @@ http::Response forward(const Federation& fleet, const http::Call& call, ShardId 
   const std::string& url = fleet.owners.at(shard);
   try {
     http::Response response =
-        http::Client(http::BaseUrl::parse(url), credentials_of(fleet.config), kForwardedPatience)
+        http::Client(http::BaseUrl::parse(url), credentials_of(fleet.config), kForwardTimeout)
             .send({.target = call.request.target, .headers = {{service::kForwardedHeader, "1"}}});
     return {response.status, std::move(response.content_type), std::move(response.body)};
   } catch (const std::runtime_error& error) {
-    throw out_of_reach(shard, fmt::format("{} does not serve ({})", url, error.what()));
+    throw unavailable_shard(shard, fmt::format("{} does not serve ({})", url, error.what()));
   }
 }
 
@@ -90,7 +92,7 @@ http::Response Federation::answer(const http::Call& call, const service::Engine:
 
   const Snapshots shards = gather(*this, cluster).shards;
   if (home && !shards.contains(*home)) {
-    throw out_of_reach(*home, "is being taken over");
+    throw unavailable_shard(*home, "is being taken over");
   }
   std::string body = ask(merge(shards, layout, site, config.clock));
   std::vector<ShardId> missing;
@@ -106,28 +108,27 @@ http::Response Federation::answer(const http::Call& call, const service::Engine:
 }
 
 std::string Federation::describe() const {
-  using Json = nlohmann::ordered_json;
-  // No cluster has this name, so no running attempts are sent.
-  const auto [shards, problems] = gather(*this, " ");
-  Json list = Json::array();
-  for (ShardId shard = 0; shard < layout.shards(); ++shard) {
-    Json clusters;
-    if (const auto found = shards.find(shard); found != shards.end()) {
-      clusters = Json::array();
-      for (const auto& [name, unused] : found->second->clusters) {
-        clusters.push_back(name);
-      }
-    }
+  // No cluster is named " ", so the leases carry no running attempts.
+  const Gathered gathered = gather(*this, " ");
+  const auto describe_shard = [&](json::Object& out, ShardId shard) {
     const std::string owner = owners.contains(shard) ? owners.at(shard) : "";
-    list.push_back({{"shard", shard},
-                    {"owner", owner.empty() ? Json() : Json(owner)},
-                    {"problem", problems.contains(owner) ? Json(problems.at(owner)) : Json()},
-                    {"is_served", shards.contains(shard)},
-                    {"clusters", std::move(clusters)}});
-  }
-  return Json{{"member", own_url}, {"shards", std::move(list)}}.dump(
-             -1, ' ', false, Json::error_handler_t::replace) +
-         '\n';
+    const std::string problem =
+        gathered.problems.contains(owner) ? gathered.problems.at(owner) : "";
+    std::optional<std::vector<std::string>> clusters;
+    if (const auto found = gathered.shards.find(shard); found != gathered.shards.end()) {
+      const auto names = found->second->clusters | std::views::keys;
+      clusters.emplace(names.begin(), names.end());
+    }
+    out.field("shard", shard);
+    out.field("owner", json::or_null(owner));
+    out.field("problem", json::or_null(problem));
+    out.field("is_served", clusters.has_value());
+    out.field("clusters", clusters);
+  };
+  return json::to_line([&](json::Object& out) {
+    out.field("member", own_url);
+    out.field("shards", std::views::iota(ShardId{0}, layout.shards()), describe_shard);
+  });
 }
 
 }  // namespace fleetpulse::shard

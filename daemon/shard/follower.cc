@@ -35,7 +35,7 @@ std::unique_ptr<state::Store> open_copy(const std::filesystem::path& folder,
     check(store->view());
   }
   const std::optional<Time> followed_at = kFollowedAt.get(store->view(), kNoCluster);
-  if (followed_at && service::wall_clock() - *followed_at > kTombstoneLife - kDay) {
+  if (followed_at && service::wall_clock() - *followed_at > kTombstoneRetention - kDay) {
     store.reset();
     std::filesystem::remove_all(folder);
     store = std::make_unique<state::Store>(folder, state::Store::Access::kCreate);
@@ -53,8 +53,7 @@ Follower::Follower(state::Store& store, const kafka::Settings& settings,
                    kafka::OnCorruption on_corruption)
     : store_(store),
       on_row_(std::move(on_row)),
-      log_(settings, partition,
-           kFollowedTo.get(store.view(), kNoCluster).value_or(LogPosition{}).next_offset,
+      log_(settings, partition, kFollowedTo.get_or_default(store.view(), kNoCluster).next_offset,
            service::log, on_corruption) {}
 
 bool Follower::follow(Duration timeout) {

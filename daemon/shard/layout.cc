@@ -24,7 +24,7 @@ ShardId Layout::shard_of_key(std::string_view store_key) const {
 }
 
 std::vector<kafka::TopicSpec> Layout::topics() const {
-  const std::string week_ms = std::to_string(kTombstoneLife.count());
+  const std::string week_ms = std::to_string(kTombstoneRetention.count());
   // Only closed segments are compacted, so their size bounds what a restore reads beyond the state.
   const std::map<std::string, std::string> compacted{{"cleanup.policy", "compact"},
                                                      {"delete.retention.ms", week_ms},

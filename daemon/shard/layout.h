@@ -26,7 +26,7 @@ inline constexpr std::string_view kRejectionKey = "rejected";
 inline constexpr std::size_t kMaxRecordBytes = 900'000;
 
 /// How long the compacted topics keep tombstones. A copy that is older may have missed some.
-inline constexpr Duration kTombstoneLife = 7 * kDay;
+inline constexpr Duration kTombstoneRetention = 7 * kDay;
 
 class Layout {
  public:

@@ -12,10 +12,9 @@
 #include "connectors/kafka/groups.h"
 #include "daemon/service/answering.h"
 #include "daemon/service/log.h"
-#include "daemon/shard/backlog_watch.h"
 #include "daemon/shard/federation.h"
-#include "daemon/shard/holdings.h"
-#include "daemon/shard/lender.h"
+#include "daemon/shard/lease_server.h"
+#include "daemon/shard/owned_shards.h"
 #include "daemon/shard/pause.h"
 #include "daemon/shard/repartitioner.h"
 #include "daemon/shard/shared_copy.h"
@@ -28,7 +27,8 @@ using service::log;
 using service::LogLevel;
 using service::Publication;
 
-constexpr Duration kTurn{200};
+constexpr Duration kGroupPollWait{200};
+constexpr Duration kBacklogCheckInterval{10'000};
 
 std::string advertised_url(const service::EngineContext& context) {
   const std::string& configured = context.config.sharding.advertised_url;
@@ -53,8 +53,7 @@ state::Store lock_folder(const std::filesystem::path& data_dir) {
   if (state::has_store(data_dir)) {
     throw ConfigError(
         fmt::format("{} holds a single instance's store. Move its history to Kafka with "
-                    "`fleetpulse shard`, and "
-                    "give each member a new folder",
+                    "`fleetpulse shard`, and give each member a new folder",
                     data_dir.string()));
   }
   return {data_dir / "lock", state::Store::Access::kCreate};
@@ -77,6 +76,16 @@ void add_shard(const Publication& shard, Publication& member) {
   }
 }
 
+bool is_group_behind(const Layout& layout) {
+  try {
+    return kafka::group_backlog(layout.kafka(), layout.sources_group(), log) >
+           kafka::kCaughtUpLagMessages;
+  } catch (const std::exception& error) {
+    log(LogLevel::kDebug, error.what());
+    return true;
+  }
+}
+
 class Member : public service::Engine {
  public:
   explicit Member(service::EngineContext context)
@@ -87,9 +96,9 @@ class Member : public service::Engine {
         site_(std::make_shared<const Site>(context_.config.site)) {
     publish_problem("connecting to Kafka");
     context_.training_rows.set(
-        std::make_shared<const service::Publication>(context_.latest.get()->snapshot));
+        std::make_shared<const Publication>(context_.latest.get()->snapshot));
     if (context_.config.retention) {
-      backlog_.emplace(layout_);
+      backlog_watcher_ = std::jthread(std::bind_front(&Member::watch_backlog, this));
     }
     thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
   }
@@ -111,7 +120,7 @@ class Member : public service::Engine {
     for (Rejection& rejection : submission.rejections) {
       inputs.push_back({{.source = "http"}, submission.options.arrival, std::move(rejection)});
     }
-    repartitioner->pass_on(std::move(inputs), done);
+    repartitioner->send_rejections(std::move(inputs), done);
   }
 
   http::Response answer(const http::Call& call, const Asker& ask) override {
@@ -131,7 +140,7 @@ class Member : public service::Engine {
   }
 
   void add_routes(http::Router& router) override {
-    lender_.add_routes(router);
+    lease_server_.add_routes(router);
     const auto describe = [this](const http::Call& /*call*/, const http::Responder& respond) {
       service::answer_on(
           describer_, [this] { return http::Response{.body = federation().describe()}; }, respond);
@@ -151,11 +160,19 @@ class Member : public service::Engine {
     return {context_.config, layout_, site_.get(), url_, *served_.get(), *owners_.get()};
   }
 
+  /// Retention waits until all members together have caught up with the source topics. Only Kafka
+  /// knows that, since each member reads only a part of them.
+  void watch_backlog(const std::stop_token& stop) {
+    for (; !stop.stop_requested(); pause(stop, kBacklogCheckInterval)) {
+      has_backlog_ = is_group_behind(layout_);
+    }
+  }
+
   void run(const std::stop_token& stop) {
     for (std::string last_problem; !stop.stop_requested();) {
       try {
         kafka::ensure_topics(layout_.kafka(), layout_.topics(), log);
-        take_part(stop);
+        serve(stop);
       } catch (const kafka::UnfitTopic& error) {
         log(LogLevel::kError, error.what());
         has_failed_ = true;
@@ -172,35 +189,35 @@ class Member : public service::Engine {
     }
   }
 
-  void take_part(const std::stop_token& stop) {
+  void serve(const std::stop_token& stop) {
     const SharedCopy shared(context_, layout_);
     const auto repartitioner = std::make_shared<Repartitioner>(
         context_.config, layout_, context_.latest, context_.training_rows);
     repartitioner_.set(repartitioner);
     std::shared_ptr<const Site> site = site_.get();
-    Holdings holdings([&](ShardId id) { return open_shard(id, *site, *repartitioner); }, url_);
-    const auto release = [&](const std::set<ShardId>& shards) { holdings.release(shards); };
+    OwnedShards owned([&](ShardId id) { return open_shard(id, *site, *repartitioner); }, url_);
+    const auto release = [&](const std::set<ShardId>& shards) { owned.release(shards); };
     kafka::GroupOwnership group(layout_.kafka(), layout_.owners_group(),
                                 layout_.events(kFirstShard).topic, release, log);
 
     while (!stop.stop_requested()) {
-      group.poll(kTurn);
+      group.poll(kGroupPollWait);
       if (std::exchange(site, site_.get()) != site) {
-        holdings.change_site(*site);
+        owned.change_site(*site);
       }
       owners_.set(shared.owners());
-      holdings.follow(group.partitions(), shared.has_caught_up() ? owners_.get().get() : nullptr);
-      lender_.expire();
+      owned.follow(group.partitions(), shared.has_caught_up() ? owners_.get().get() : nullptr);
+      lease_server_.expire();
       Repartitioner::Status forwarding = repartitioner->status();
       if (!group.is_member()) {
         forwarding.problem = "joining the Kafka group " + layout_.owners_group();
       } else if (!shared.has_caught_up()) {
         forwarding.problem = "reading the Kafka topic " + layout_.shared().topic;
       } else if (forwarding.problem.empty()) {
-        forwarding.problem = holdings.problem();
+        forwarding.problem = owned.problem();
       }
       forwarding.messages_lost += shared.messages_lost();
-      publish(holdings.publications(), site, std::move(forwarding));
+      publish(owned.publications(), site, std::move(forwarding));
     }
   }
 
@@ -210,13 +227,13 @@ class Member : public service::Engine {
     // Finished attempts come back through the shared topic, as they do to every member.
     return std::make_unique<Shard>(
         id, std::move(config),
-        Shard::Surroundings{layout_,
-                            url_,
-                            {.running = context_.observer.running},
-                            [&repartitioner](state::RejectedInput input) {
-                              repartitioner.pass_on({std::move(input)});
-                            },
-                            [this] { return backlog_ && backlog_->has_backlog(); }});
+        Shard::Context{layout_,
+                       url_,
+                       {.running = context_.observer.running},
+                       [&repartitioner](state::RejectedInput input) {
+                         repartitioner.send_rejections({std::move(input)});
+                       },
+                       [this] { return has_backlog_.load(); }});
   }
 
   void publish_problem(std::string problem) {
@@ -257,7 +274,7 @@ class Member : public service::Engine {
     }
     own.snapshot = std::make_shared<const state::Snapshot>(std::move(merged));
     served_.set(std::make_shared<const Snapshots>(std::move(served)));
-    context_.latest.set(std::make_shared<const service::Publication>(std::move(own)));
+    context_.latest.set(std::make_shared<const Publication>(std::move(own)));
   }
 
   const service::EngineContext context_;
@@ -271,8 +288,9 @@ class Member : public service::Engine {
   Current<Repartitioner> repartitioner_;
   std::atomic<bool> has_failed_ = false;
 
-  std::optional<BacklogWatch> backlog_;  // Only retention needs it.
-  Lender lender_{[this] { return *served_.get(); }};
+  std::atomic<bool> has_backlog_ = context_.config.retention.has_value();
+  std::jthread backlog_watcher_;  // Runs only under retention.
+  LeaseServer lease_server_{[this] { return *served_.get(); }};
   service::WorkerPool describer_{1, 16};
   std::jthread thread_;
 };

@@ -9,7 +9,6 @@
 #include "connectors/kafka/log_reader.h"
 #include "daemon/service/log.h"
 #include "daemon/shard/changelog.h"
-#include "state/tables/admitted_names.h"
 
 namespace fleetpulse::shard {
 namespace {
@@ -65,7 +64,7 @@ class Destination {
 };
 
 /// A few of the store's own records are about one cluster. Absent for a row that every shard needs.
-std::optional<ShardId> home_of(std::string_view key, const Layout& layout) {
+std::optional<ShardId> shard_of_row(std::string_view key, const Layout& layout) {
   if (state::kFoldedBy.holds(key)) {
     return std::nullopt;
   }
@@ -90,19 +89,19 @@ std::int64_t move_to_shards(const state::View& store, const LogPositions& positi
   for (ShardId shard = 0; shard < layout.shards(); ++shard) {
     shards.emplace_back(layout, shard);
   }
-  const auto tell_all = [&](std::string_view key, std::optional<std::string_view> value) {
+  const auto write_to_all = [&](std::string_view key, std::optional<std::string_view> value) {
     for (Destination& shard : shards) {
       shard.add(key, value);
       shard.flush();
     }
   };
 
-  tell_all(kMoveUnderWay.key(kNoCluster), state::encode(std::string{}));
+  write_to_all(kMoveUnderWay.key(kNoCluster), state::encode(std::string{}));
   std::int64_t rows = 0;
   // No name begins with this byte, which is not UTF-8.
   store.scan("", "\xff", [&](std::string_view key, std::string_view value) {
-    if (const std::optional<ShardId> home = home_of(key, layout); !home) {
-      tell_all(key, value);
+    if (const std::optional<ShardId> home = shard_of_row(key, layout); !home) {
+      write_to_all(key, value);
     } else if (!state::kPositions.holds(key)) {
       shards[*home].add(key, value);
     }
@@ -110,7 +109,7 @@ std::int64_t move_to_shards(const state::View& store, const LogPositions& positi
     return true;
   });
   kafka::set_group_offsets(layout.kafka(), layout.sources_group(), positions, service::log);
-  tell_all(kMoveUnderWay.key(kNoCluster), std::nullopt);
+  write_to_all(kMoveUnderWay.key(kNoCluster), std::nullopt);
   return rows;
 }
 

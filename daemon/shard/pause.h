@@ -1,9 +1,9 @@
 #pragma once
 
 #include <condition_variable>
-#include <mutex>
 #include <stop_token>
 
+#include "base/threads/mutex.h"
 #include "base/time.h"
 
 namespace fleetpulse::shard {
@@ -13,9 +13,9 @@ inline constexpr Duration kRetryPause{2000};
 
 /// Sleeps for `length`, or until a stop is requested.
 inline void pause(const std::stop_token& stop, Duration length = kRetryPause) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, length, [] { return false; });
+  Mutex mutex;
+  const Lock lock(mutex);
+  std::condition_variable_any().wait_for(mutex, stop, length, [] { return false; });
 }
 
 }  // namespace fleetpulse::shard

@@ -6,6 +6,7 @@
 #include <iterator>
 #include <utility>
 
+#include "answers/selection.h"
 #include "base/text.h"
 #include "connectors/formats/encoder.h"
 #include "connectors/kafka/groups.h"
@@ -13,10 +14,12 @@
 #include "daemon/ingest/screening_sink.h"
 #include "daemon/service/kafka_clients.h"
 #include "daemon/service/log.h"
-#include "daemon/service/process.h"
+#include "daemon/service/topic_reader.h"
 #include "daemon/shard/pause.h"
-#include "daemon/shard/stray_placer.h"
 #include "events/limits.h"
+#include "models/goodput/sightings.h"
+#include "state/fold/cluster_chooser.h"
+#include "state/fold/unassigned_events.h"
 #include "state/tables/records.h"
 
 namespace fleetpulse::shard {
@@ -29,6 +32,35 @@ constexpr Duration kFlushInterval{250};
 constexpr std::size_t kUsualRecordBytes = 128 << 10;
 constexpr std::size_t kMaxWaitingRejections = 100'000;
 
+/// Finds the cluster of an event that names none, from the rows that all shards share.
+class ClusterAssigner {
+ public:
+  explicit ClusterAssigner(std::shared_ptr<const state::Snapshot> shared)
+      : shared_(std::move(shared)),
+        chooser_(shared_->store, answers::clusters_of(*shared_, {}), shared_->site->rules) {}
+
+  /// Sets the event's cluster, if it named none and just one cluster knows its job or node.
+  void assign(Event& event) {
+    if (!state::lacks_cluster(event) || std::holds_alternative<JobList>(event.body) ||
+        shared_->clusters.size() == shared_->clusters.count(kDefaultCluster)) {
+      return;
+    }
+    // Nothing moves between shards, so an attempt that began in `default` must end there.
+    const auto* const message = std::get_if<JobMessage>(&event.body);
+    if (message != nullptr && goodput::is_schedulers(message->event.type) &&
+        chooser_.had_job(kDefaultCluster, {&event, 1})) {
+      return;
+    }
+    if (const std::vector clusters = chooser_.choose({&event, 1}); clusters.size() == 1) {
+      event.cluster = clusters.front();
+    }
+  }
+
+ private:
+  std::shared_ptr<const state::Snapshot> shared_;
+  state::ClusterChooser chooser_;
+};
+
 }  // namespace
 
 /// Decodes records, and gathers each shard's events into few records of its own.
@@ -40,19 +72,17 @@ class Repartitioner::Relay {
         lines_(layout.shards()),
         writer_(layout.kafka(), /*transactional_id=*/"", stop, service::log) {}
 
-  void take(const kafka::Record& record, const Site& site, StrayPlacer& strays,
+  void take(const kafka::Record& record, const Site& site, ClusterAssigner& assigner,
             state::InputCounters& counters) {
     formats::DecodeOptions& options = options_of(record.topic);
-    options.arrival = record.timestamp ? *record.timestamp : service::wall_clock();
+    options.arrival = service::arrival_of(record);
     options.record = {record.key, record.timestamp};
     const auto reject = [&](const Rejection& rejection) {
-      write({{std::string{record.topic}, record.partition, record.offset},
-             options.arrival,
-             rejection});
+      write({service::origin_of(record), options.arrival, rejection});
     };
-    const auto accept = [&](const Event& event, std::int64_t line) {
-      const std::optional<Event> placed = strays.place(event);
-      gather(placed ? *placed : event, line, reject);
+    const auto accept = [&](Event& event, std::int64_t line) {
+      assigner.assign(event);
+      gather(event, line, reject);
     };
     ingest::ScreeningSink sink(site, accept, reject);
     decoder_.decode(record.payload, options, sink);
@@ -123,23 +153,28 @@ Repartitioner::Repartitioner(const Config& config, const Layout& layout,
       shared_(shared),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
-void Repartitioner::pass_on(std::vector<state::RejectedInput> rejections,
-                            std::function<void(bool)> done) {
-  std::unique_lock lock(mutex_);
-  if (rejections_.size() < kMaxWaitingRejections) {
-    std::ranges::move(rejections, std::back_inserter(rejections_));
-    if (done) {
-      done_.push_back(std::move(done));
+void Repartitioner::send_rejections(std::vector<state::RejectedInput> rejections,
+                                    std::function<void(bool)> done) {
+  {
+    const Lock lock(mutex_);
+    if (rejections_.size() < kMaxWaitingRejections) {
+      std::ranges::move(rejections, std::back_inserter(rejections_));
+      callbacks_.push_back(std::move(done));
+      return;
     }
-  } else if (done) {
-    lock.unlock();
-    done(false);
   }
+  done(false);
 }
 
 Repartitioner::Status Repartitioner::status() const {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   return status_;
+}
+
+std::vector<state::RejectedInput> Repartitioner::take_rejections() {
+  const Lock lock(mutex_);
+  callbacks_in_flight_ = std::exchange(callbacks_, {});
+  return std::exchange(rejections_, {});
 }
 
 void Repartitioner::run(const std::stop_token& stop) {
@@ -147,14 +182,15 @@ void Repartitioner::run(const std::stop_token& stop) {
     try {
       forward(stop);
     } catch (const std::exception& error) {
-      for (const auto& done : std::exchange(owed_, {})) {
+      for (const auto& done : std::exchange(callbacks_in_flight_, {})) {
         done(false);
       }
       const std::string problem = fmt::format("cannot forward events: {}", error.what());
       service::log(service::LogLevel::kError, problem);
-      std::unique_lock lock(mutex_);
-      status_.problem = problem;
-      lock.unlock();
+      {
+        const Lock lock(mutex_);
+        status_.problem = problem;
+      }
       pause(stop);
     }
   }
@@ -168,18 +204,14 @@ void Repartitioner::forward(const std::stop_token& stop) {
   for (bool is_last = false; !is_last;) {
     is_last = stop.stop_requested();
     const std::shared_ptr<const Site> site = latest_.get()->snapshot->site;
-    StrayPlacer strays{shared_.get()->snapshot};
+    ClusterAssigner assigner{shared_.get()->snapshot};
     for (const auto due = Timer::now() + kFlushInterval; !is_last && Timer::now() < due;) {
       sources.poll(kPollWait,
-                   [&](const auto& record) { relay.take(record, *site, strays, counters); });
+                   [&](const auto& record) { relay.take(record, *site, assigner, counters); });
       relay.write_gathered();
     }
 
-    std::unique_lock lock(mutex_);
-    const std::vector<state::RejectedInput> rejections = std::exchange(rejections_, {});
-    owed_ = std::exchange(done_, {});
-    lock.unlock();
-    for (const state::RejectedInput& input : rejections) {
+    for (const state::RejectedInput& input : take_rejections()) {
       relay.write(input);
     }
     for (const kafka::Loss& loss : sources.take_losses()) {
@@ -188,13 +220,13 @@ void Repartitioner::forward(const std::stop_token& stop) {
     }
     relay.flush();
     sources.mark_done();
-    for (const auto& done : std::exchange(owed_, {})) {
+    for (const auto& done : std::exchange(callbacks_in_flight_, {})) {
       done(true);
     }
     Status status{.lag_messages = sources.lag_messages(),
                   .messages_lost = messages_lost,
                   .counters = counters};
-    lock.lock();
+    const Lock lock(mutex_);
     status_ = std::move(status);
   }
 }

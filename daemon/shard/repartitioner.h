@@ -2,11 +2,11 @@
 
 #include <functional>
 #include <map>
-#include <mutex>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "base/threads/mutex.h"
 #include "daemon/service/publication.h"
 #include "daemon/shard/layout.h"
 #include "state/tables/rejected_input.h"
@@ -32,14 +32,16 @@ class Repartitioner {
 
   /// Sends rejections to the first shard. `done`, if any, is told from the thread whether they got
   /// there. Past a bound on those that wait, they are refused at once.
-  void pass_on(std::vector<state::RejectedInput> rejections,
-               std::function<void(bool is_durable)> done = {});
+  void send_rejections(
+      std::vector<state::RejectedInput> rejections,
+      std::function<void(bool is_durable)> done = [](bool) {});
 
   Status status() const;
 
  private:
   class Relay;
 
+  std::vector<state::RejectedInput> take_rejections();
   void run(const std::stop_token& stop);
   void forward(const std::stop_token& stop);
 
@@ -47,12 +49,13 @@ class Repartitioner {
   const Layout& layout_;
   const service::Latest& latest_;
   const service::Latest& shared_;
-  std::vector<std::function<void(bool)>> owed_;  // The thread's: those whose rejections it took.
+  std::vector<std::function<void(bool)>>
+      callbacks_in_flight_;  // The thread's: those whose rejections it took.
 
-  mutable std::mutex mutex_;
-  Status status_;                                 // Guarded by mutex_.
-  std::vector<state::RejectedInput> rejections_;  // Guarded by mutex_.
-  std::vector<std::function<void(bool)>> done_;   // Guarded by mutex_.
+  mutable Mutex mutex_;
+  Status status_ GUARDED_BY(mutex_);
+  std::vector<state::RejectedInput> rejections_ GUARDED_BY(mutex_);
+  std::vector<std::function<void(bool)>> callbacks_ GUARDED_BY(mutex_);
 
   std::jthread thread_;
 };

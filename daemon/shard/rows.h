@@ -40,7 +40,7 @@ bool is_training_row(std::string_view key);
 /// In the shared topic, by shard: the URL of its owner.
 inline constexpr state::Table<std::string, std::int64_t> kOwners{'U'};
 /// First in a changelog, and never written again: a random name that tells it from any earlier one.
-inline constexpr state::Table<std::string> kLineage{'I'};
+inline constexpr state::Table<std::string> kChangelogId{'I'};
 /// In a changelog while a single instance's store is being moved into it.
 inline constexpr state::Table<std::string> kMoveUnderWay{'M'};
 /// On disk alone: how far the store has followed its topic, and when it last stood at the end.

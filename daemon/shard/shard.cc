@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "daemon/service/log.h"
-#include "daemon/service/process.h"
 #include "daemon/shard/follower.h"
 
 namespace fleetpulse::shard {
@@ -16,7 +15,7 @@ using service::log;
 using service::LogLevel;
 
 /// The configuration of a single instance that reads this shard's events alone.
-Config narrowed(Config config, const Layout& layout, ShardId id) {
+Config config_of_shard(Config config, const Layout& layout, ShardId id) {
   config.data_dir = config.data_dir / "shards" / std::to_string(id);
   kafka::Settings& kafka = config.kafka;
   kafka = {.brokers = kafka.brokers, .properties = layout.kafka().properties, .only_partition = id};
@@ -28,10 +27,10 @@ Config narrowed(Config config, const Layout& layout, ShardId id) {
 
 }  // namespace
 
-Shard::Shard(ShardId id, Config config, Surroundings surroundings)
+Shard::Shard(ShardId id, Config config, Context context)
     : id_(id),
-      config_(narrowed(std::move(config), surroundings.layout, id)),
-      surroundings_(std::move(surroundings)),
+      config_(config_of_shard(std::move(config), context.layout, id)),
+      context_(std::move(context)),
       // Whoever forwarded these events has already shortened names and chosen clusters. A shard
       // knows only some of the clusters, so it must not choose again.
       options_(source_options({.full_node_names = true},
@@ -49,6 +48,7 @@ Shard::Shard(ShardId id, Config config, Surroundings surroundings)
 Shard::~Shard() {
   opener_.request_stop();
   opener_.join();
+  const Lock lock(mutex_);
   writer_.reset();
 }
 
@@ -57,7 +57,7 @@ std::shared_ptr<const service::Publication> Shard::latest() const {
 }
 
 void Shard::change_site(const Site& site) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   if (writer_) {
     writer_->change_site(site);
   } else {
@@ -68,23 +68,23 @@ void Shard::change_site(const Site& site) {
 void Shard::open(const std::stop_token& stop) {
   const auto began = std::chrono::steady_clock::now();
   // Fencing comes first, so that the end which the restore reaches is final.
-  changelog_.emplace(surroundings_.layout, id_, stop);
+  changelog_.emplace(context_.layout, id_, stop);
   store_ = changelog_->restore(config_.data_dir);
   if (kMoveUnderWay.get(store_->view(), state::kNoCluster)) {
     throw state::StoreError(
         "`fleetpulse shard` did not finish; delete the internal topics, and run it again");
   }
-  changelog_->announce(surroundings_.url);
+  changelog_->announce(context_.url);
   store_->before_commit([this] {
     const auto uncommitted = std::bind_front(&state::Store::visit_uncommitted, store_.get());
     note_followed(*store_, changelog_->append(uncommitted));
   });
 
   auto writer = std::make_unique<service::Writer>(
-      config_, *store_, surroundings_.observer, latest_, [this] { has_failed_ = true; },
-      service::Upstream{std::bind_front(&Shard::read, this), surroundings_.sources_have_backlog,
+      config_, *store_, context_.observer, latest_, [this] { has_failed_ = true; },
+      service::Upstream{std::bind_front(&Shard::read, this), context_.sources_have_backlog,
                         /*can_restore_store=*/true});
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   writer_ = std::move(writer);
   if (next_site_) {
     writer_->change_site(*std::move(next_site_));
@@ -98,14 +98,14 @@ std::optional<Time> Shard::read(const kafka::Record& record, ingest::Ingester& i
     ingester.keep_rejection(state::decode<state::RejectedInput>(record.payload));
     return std::nullopt;
   }
-  options_.arrival = record.timestamp ? *record.timestamp : service::wall_clock();
-  const state::Origin origin{std::string{record.topic}, record.partition, record.offset};
-  const auto pass_on = [&](const Rejection& rejection) {
+  options_.arrival = service::arrival_of(record);
+  const state::Origin origin = service::origin_of(record);
+  const auto send_rejection = [&](const Rejection& rejection) {
     if (id_ != kFirstShard) {
-      surroundings_.pass_on({origin, options_.arrival, rejection});
+      context_.send_rejection({origin, options_.arrival, rejection});
     }
   };
-  return ingester.ingest(record.payload, options_, origin, pass_on).newest_event;
+  return ingester.ingest(record.payload, options_, origin, send_rejection).newest_event;
 }
 
 }  // namespace fleetpulse::shard

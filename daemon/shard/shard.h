@@ -3,11 +3,11 @@
 #include <atomic>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <thread>
 
+#include "base/threads/mutex.h"
 #include "daemon/service/writer.h"
 #include "daemon/shard/changelog.h"
 
@@ -18,17 +18,17 @@ namespace fleetpulse::shard {
 /// so that the disk is only ever a copy. Any thread may call any method.
 class Shard {
  public:
-  struct Surroundings {
+  struct Context {
     const Layout& layout;
     std::string url;  ///< This member's.
     state::ThroughputObserver observer;
     /// Sends input that the shard refused to where all rejections are kept.
-    std::function<void(state::RejectedInput)> pass_on;
+    std::function<void(state::RejectedInput)> send_rejection;
     std::function<bool()> sources_have_backlog;
   };
 
   /// Returns at once. In the background it fences the last owner, restores, and starts to read.
-  Shard(ShardId id, Config config, Surroundings surroundings);
+  Shard(ShardId id, Config config, Context context);
 
   /// Commits what it can within a few seconds.
   ~Shard();
@@ -50,7 +50,7 @@ class Shard {
 
   const ShardId id_;
   const Config config_;
-  const Surroundings surroundings_;
+  const Context context_;
   formats::DecodeOptions options_;
   std::string why_not_opened_;  // Written before has_failed_.
   std::atomic<bool> has_failed_ = false;
@@ -58,9 +58,9 @@ class Shard {
   std::unique_ptr<state::Store> store_;
   std::optional<Changelog> changelog_;
 
-  std::mutex mutex_;
-  std::optional<Site> next_site_;            // Guarded by mutex_.
-  std::unique_ptr<service::Writer> writer_;  // Guarded by mutex_.
+  Mutex mutex_;
+  std::optional<Site> next_site_ GUARDED_BY(mutex_);
+  std::unique_ptr<service::Writer> writer_ GUARDED_BY(mutex_);
 
   std::jthread opener_;
 };

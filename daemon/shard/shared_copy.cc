@@ -35,8 +35,8 @@ void SharedCopy::run(const std::stop_token& stop) {
       publish(state::Store{});  // Lets go of the one on disk.
       pause(stop);
       if (dynamic_cast<const kafka::OffsetIsGone*>(&error) != nullptr) {
-        std::error_code is_tried_again;
-        std::filesystem::remove_all(folder_, is_tried_again);
+        std::error_code ignored;
+        std::filesystem::remove_all(folder_, ignored);
       }
     }
   }

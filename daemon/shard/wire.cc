@@ -7,7 +7,7 @@
 namespace fleetpulse::state {
 
 using shard::Page;
-using shard::RowsWanted;
+using shard::PageRequest;
 
 template <>
 inline constexpr auto kFields<RunningAttempt> = std::tuple{&RunningAttempt::job,
@@ -20,8 +20,9 @@ inline constexpr auto kFields<RunningAttempt> = std::tuple{&RunningAttempt::job,
                                                            &RunningAttempt::last_listed};
 
 template <>
-inline constexpr auto kFields<RowsWanted> = std::tuple{
-    &RowsWanted::lease, &RowsWanted::shard, &RowsWanted::from, &RowsWanted::to, &RowsWanted::most};
+inline constexpr auto kFields<PageRequest> =
+    std::tuple{&PageRequest::lease, &PageRequest::shard, &PageRequest::from, &PageRequest::to,
+               &PageRequest::max_rows};
 
 template <>
 inline constexpr auto kFields<Page> = std::tuple{&Page::keys, &Page::values, &Page::has_more};
@@ -29,16 +30,6 @@ inline constexpr auto kFields<Page> = std::tuple{&Page::keys, &Page::values, &Pa
 }  // namespace fleetpulse::state
 
 namespace fleetpulse::shard {
-namespace {
-
-std::string encoded(const auto& record) {
-  std::string bytes;
-  state::Writer{bytes}.write(record);
-  return bytes;
-}
-
-}  // namespace
-
 std::string encode_lease(std::int64_t id, const Snapshots& shards,
                          const std::optional<std::string>& only_cluster) {
   const decltype(state::ClusterSnapshot::running) none;
@@ -77,16 +68,20 @@ Lease decode_lease(std::string_view bytes) {
   return lease;
 }
 
-std::string encode(const RowsWanted& wanted) {
-  return encoded(wanted);
+std::string encode(const PageRequest& wanted) {
+  std::string bytes;
+  state::Writer{bytes}.write(wanted);
+  return bytes;
 }
 
 std::string encode(const Page& page) {
-  return encoded(page);
+  std::string bytes;
+  state::Writer{bytes}.write(page);
+  return bytes;
 }
 
-RowsWanted decode_rows_wanted(std::string_view bytes) {
-  return state::Parser{bytes}.read<RowsWanted>();
+PageRequest decode_page_request(std::string_view bytes) {
+  return state::Parser{bytes}.read<PageRequest>();
 }
 
 Page decode_page(std::string_view bytes) {

@@ -29,12 +29,12 @@ std::string encode_lease(std::int64_t id, const Snapshots& shards,
 Lease decode_lease(std::string_view bytes);
 
 /// Asks for the first rows in [from, to).
-struct RowsWanted {
+struct PageRequest {
   std::int64_t lease = 0;
   ShardId shard = 0;
   std::string from;
   std::string to;
-  std::int64_t most = 1;
+  std::int64_t max_rows = 1;
 };
 
 struct Page {
@@ -43,9 +43,9 @@ struct Page {
   bool has_more = false;
 };
 
-std::string encode(const RowsWanted& wanted);
+std::string encode(const PageRequest& wanted);
 std::string encode(const Page& page);
-RowsWanted decode_rows_wanted(std::string_view bytes);
+PageRequest decode_page_request(std::string_view bytes);
 Page decode_page(std::string_view bytes);
 
 }  // namespace fleetpulse::shard

@@ -7,7 +7,6 @@
 #include <array>
 #include <utility>
 
-#include "state/tables/admitted_names.h"
 #include "state/tables/schema.h"
 
 namespace fleetpulse::state {
@@ -50,7 +49,7 @@ bool may_open_attempt(const JobMessage& message, Name cluster, const View& view)
 }  // namespace
 
 /// A name that an event bears. Empty if it bears none of the kind.
-struct Admission::Claim {
+struct Admission::CountedName {
   Kind kind;
   std::string_view field;
   std::size_t limit;
@@ -74,83 +73,81 @@ struct Admission::Claim {
 };
 
 Admission::Admission(Store& store, FleetLimits limits) : store_(store), limits_(limits) {
-  kAdmittedNames.scan(
-      store.view(), kAdmittedNames.under(kNoCluster),
-      [&](std::int64_t kind, Name cluster, Name name, const std::string& /*nothing*/) {
-        const Claim claim{.kind = static_cast<Kind>(kind), .name = name};
-        known_.insert(claim.hash_in(cluster));
-        ++counts_[claim.kind];
-      });
+  kAdmittedNames.scan_keys(store.view(), kAdmittedNames.under(kNoCluster),
+                           [&](std::int64_t kind, Name cluster, Name name) {
+                             const CountedName counted{.kind = static_cast<Kind>(kind),
+                                                       .name = name};
+                             known_.insert(counted.hash_in(cluster));
+                             ++counts_[counted.kind];
+                           });
 }
 
 std::optional<Rejection> Admission::admit(const Event& event, const Site& site) {
   const Name cluster = event.cluster;
-  const std::array claims{Claim{Kind::kCluster, "cluster", limits_.clusters, cluster},
-                          Claim{Kind::kHardware, "hardware", limits_.hardware, hardware_of(event)},
-                          Claim{Kind::kTeam, "team", limits_.teams, team_of(event)},
-                          Claim{Kind::kBoard, "board", limits_.boards, board_of(event)}};
-  const auto is_new = [&](const Claim& claim) {
-    return !claim.name.empty() && !known_.contains(claim.hash_in(cluster));
+  const std::array names{
+      CountedName{Kind::kCluster, "cluster", limits_.clusters, cluster},
+      CountedName{Kind::kHardware, "hardware", limits_.hardware, hardware_of(event)},
+      CountedName{Kind::kTeam, "team", limits_.teams, team_of(event)},
+      CountedName{Kind::kBoard, "board", limits_.boards, board_of(event)}};
+  const auto is_new = [&](const CountedName& counted) {
+    return !counted.name.empty() && !known_.contains(counted.hash_in(cluster));
   };
-  if (std::optional<Rejection> rejection = refuse_new_attempt(event)) {
-    return rejection;
+  if (lacks_room_for(event)) {
+    return rejection_of_new_attempt(event);
   }
-  if (std::ranges::none_of(claims, is_new)) {
+  if (std::ranges::none_of(names, is_new)) {
     return std::nullopt;
   }
-  for (const Claim& claim : claims) {
-    if (is_new(claim) && counts_[claim.kind] >= claim.limit &&
-        !claim.is_configured(cluster, site)) {
+  for (const CountedName& counted : names) {
+    if (is_new(counted) && counts_[counted.kind] >= counted.limit &&
+        !counted.is_configured(cluster, site)) {
       return Rejection{
           .reason = RejectReason::kTooLarge,
-          .field = std::string{claim.field},
+          .field = std::string{counted.field},
           .cause = fmt::format("{0} '{1}' is new, and the store has its limit of {2} {0} names; "
                                "only those in the configuration are still added",
-                               claim.field, claim.name, claim.limit)};
+                               counted.field, counted.name, counted.limit)};
     }
   }
-  for (const Claim& claim : claims) {
-    if (is_new(claim)) {
-      known_.insert(claim.hash_in(cluster));
-      ++counts_[claim.kind];
-      kAdmittedNames.put(store_, kNoCluster, static_cast<std::int64_t>(claim.kind), cluster,
-                         claim.name, {});
+  for (const CountedName& counted : names) {
+    if (is_new(counted)) {
+      known_.insert(counted.hash_in(cluster));
+      ++counts_[counted.kind];
+      kAdmittedNames.put(store_, kNoCluster, static_cast<std::int64_t>(counted.kind), cluster,
+                         counted.name, {});
     }
   }
   return std::nullopt;
 }
 
 bool Admission::count_open_attempts(const std::map<std::string_view, std::size_t>& by_cluster) {
-  const auto crowded_before = std::exchange(crowded_clusters_, {});
+  const auto full_before = std::exchange(full_clusters_, {});
   std::size_t open = 0;
   for (const auto& [cluster, attempts] : by_cluster) {
     open += attempts;
     if (attempts >= limits_.open_attempts_in_a_cluster) {
-      crowded_clusters_.emplace(cluster);
+      full_clusters_.emplace(cluster);
     }
   }
-  const bool was_fleet_crowded = std::exchange(is_fleet_crowded_, open >= limits_.open_attempts);
-  return is_fleet_crowded_ != was_fleet_crowded || crowded_clusters_ != crowded_before;
+  const bool was_fleet_full = std::exchange(is_fleet_full_, open >= limits_.open_attempts);
+  return is_fleet_full_ != was_fleet_full || full_clusters_ != full_before;
 }
 
 bool Admission::lacks_room_for(const Event& event) const {
   const auto* message = std::get_if<JobMessage>(&event.body);
-  return message != nullptr && (is_fleet_crowded_ || crowded_clusters_.contains(event.cluster)) &&
+  return message != nullptr && (is_fleet_full_ || full_clusters_.contains(event.cluster)) &&
          may_open_attempt(*message, event.cluster, store_.view());
 }
 
-std::optional<Rejection> Admission::refuse_new_attempt(const Event& event) const {
-  if (!lacks_room_for(event)) {
-    return std::nullopt;
-  }
+Rejection Admission::rejection_of_new_attempt(const Event& event) const {
   return Rejection{
       .reason = RejectReason::kTooLarge,
       .field = "job",
       .cause = fmt::format(
           "job '{}' is not running, and {} has its limit of {} open attempts; send "
           "job.ended for those that are over",
-          std::get<JobMessage>(event.body).job, is_fleet_crowded_ ? "the store" : "its cluster",
-          is_fleet_crowded_ ? limits_.open_attempts : limits_.open_attempts_in_a_cluster)};
+          std::get<JobMessage>(event.body).job, is_fleet_full_ ? "the store" : "its cluster",
+          is_fleet_full_ ? limits_.open_attempts : limits_.open_attempts_in_a_cluster)};
 }
 
 }  // namespace fleetpulse::state

@@ -35,17 +35,17 @@ class Admission {
  private:
   /// Stored in keys: add new kinds at the end.
   enum class Kind : std::uint8_t { kCluster, kHardware, kTeam, kBoard };
-  struct Claim;
+  struct CountedName;
 
-  std::optional<Rejection> refuse_new_attempt(const Event& event) const;
+  Rejection rejection_of_new_attempt(const Event& event) const;
 
   Store& store_;
   const FleetLimits limits_;
   /// Hashes, so that long names cost no more. A collision would only admit one name too many.
   absl::flat_hash_set<std::size_t> known_;
   std::map<Kind, std::size_t> counts_;
-  std::set<std::string, std::less<>> crowded_clusters_;
-  bool is_fleet_crowded_ = false;
+  std::set<std::string, std::less<>> full_clusters_;
+  bool is_fleet_full_ = false;
 };
 
 }  // namespace fleetpulse::state

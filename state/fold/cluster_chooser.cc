@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "events/node_name.h"
-#include "state/store/key_ranges.h"
 #include "state/tables/accounts.h"
 #include "state/tables/names.h"
 #include "state/tables/schema.h"
@@ -18,16 +17,10 @@ namespace fleetpulse::state {
 namespace {
 
 /// How far apart two sources' clocks and records of one moment may be.
-constexpr Duration kLeeway = 10 * kMinute;
+constexpr Duration kClockTolerance = 10 * kMinute;
 
 const JobEvent& job_event_of(const Event& event) {
   return std::get<JobMessage>(event.body).event;
-}
-
-/// The earliest time that the event speaks of.
-Time beginning_of(const JobEvent& event) {
-  return std::min({event.time - event.duration, event.started.value_or(event.time),
-                   event.submitted.value_or(event.time)});
 }
 
 /// Where a job stands after some of its events, going by its scheduler alone.
@@ -49,13 +42,13 @@ TimeRange span_of(std::span<const Event> episode, const Rules& rules) {
   TimeRange span{kDistantFuture, time_of(episode.back())};
   Stage stage = Stage::kUnknown;
   for (const Event& event : episode) {
-    span.from = std::min(span.from, beginning_of(job_event_of(event)));
+    span.from = std::min(span.from, earliest_time_in(job_event_of(event)));
     stage = stage_after(stage, job_event_of(event));
   }
   if (stage != Stage::kUnknown) {
     span.to += stage == Stage::kWaiting ? rules.job_expiry : kDay;
   }
-  return {span.from - kLeeway, span.to + kLeeway};
+  return {span.from - kClockTolerance, span.to + kClockTolerance};
 }
 
 /// A mark's `node` is only where it was written, which may be a pod or a launcher.
@@ -66,28 +59,32 @@ bool places_its_job(const JobEvent& event) {
   return !is_mark || (event.descriptors && !event.descriptors->nodes.empty());
 }
 
-/// Whether both say which nodes the job held, and none of those is the same.
-bool ran_elsewhere(const goodput::Attempt& attempt, std::span<const Event> episode) {
+std::set<Name> short_names_held_by(const goodput::Attempt& attempt) {
   std::set<Name> held;
-  const auto load_held = [&] {
-    for (const goodput::Placement& placement : attempt.placements) {
-      for (const std::string& node : placement.nodes) {
-        held.insert(short_node_name(node));
-      }
-    }
-    return !held.empty();
-  };
-  bool differs = false;
-  for (const Event& event : episode) {
-    const auto& stated = job_event_of(event).descriptors;
-    if (stated && !stated->nodes.empty() && (!held.empty() || load_held())) {
-      differs = std::ranges::none_of(stated->nodes, [&](Name node) { return held.contains(node); });
-      if (!differs) {
-        break;
-      }
+  for (const goodput::Placement& placement : attempt.placements) {
+    for (const std::string& node : placement.nodes) {
+      held.insert(short_node_name(node));
     }
   }
-  return differs;
+  return held;
+}
+
+/// Whether both say which nodes the job held, and none of those is the same.
+bool ran_elsewhere(const goodput::Attempt& attempt, std::span<const Event> episode) {
+  std::set<Name> held;  // Filled when an event first lists nodes.
+  for (const Event& event : episode) {
+    const auto& stated = job_event_of(event).descriptors;
+    if (!stated || stated->nodes.empty()) {
+      continue;
+    }
+    if (held.empty()) {
+      held = short_names_held_by(attempt);
+    }
+    if (std::ranges::any_of(stated->nodes, [&](Name node) { return held.contains(node); })) {
+      return false;
+    }
+  }
+  return !held.empty();
 }
 
 /// About when the job was last heard of: where its newest chunk of events begins.
@@ -102,7 +99,7 @@ Time last_chunk_of(const View& view, Name cluster, Name job) {
 
 }  // namespace
 
-Familiarity familiarity(const View& view, Name cluster, Name node) {
+NodeMatch match_node(const View& view, Name cluster, Name node) {
   const Name short_name = short_node_name(node);
   bool is_known = false;
   bool has_other_domain = false;
@@ -110,19 +107,19 @@ Familiarity familiarity(const View& view, Name cluster, Name node) {
   kFullNodeNames.scan(view, kFullNodeNames.under(cluster, short_name),
                       [&](Name, Name full_name, const std::string& how) {
                         is_known = true;
-                        if (how != kAdopted && node != short_name) {
+                        if (how != kSeenIndirectly && node != short_name) {
                           (may_be_same_node(node, full_name) ? has_its_domain : has_other_domain) =
                               true;
                         }
                       });
   if (has_its_domain || has_other_domain) {
-    return has_its_domain ? Familiarity::kByDomain : Familiarity::kNone;
+    return has_its_domain ? NodeMatch::kByDomain : NodeMatch::kNone;
   }
   is_known = is_known || has_rows(view, kNodeStatuses.under(cluster, node)) ||
-             (node != short_name && familiarity(view, cluster, short_name) != Familiarity::kNone) ||
+             (node != short_name && match_node(view, cluster, short_name) != NodeMatch::kNone) ||
              has_rows(view, kStartsByNode.under(cluster, node)) ||
              has_rows(view, kNodeEvents.under(cluster, node));
-  return is_known ? Familiarity::kByShortName : Familiarity::kNone;
+  return is_known ? NodeMatch::kByShortName : NodeMatch::kNone;
 }
 
 std::vector<std::span<Event>> episodes_of(std::span<Event> events) {
@@ -134,10 +131,10 @@ std::vector<std::span<Event>> episodes_of(std::span<Event> events) {
     const auto* const message = std::get_if<JobMessage>(&last.body);
     stage = message != nullptr ? stage_after(stage, message->event) : stage;
     const auto goes_on = [&](const Event& event) {
-      return message == nullptr
-                 ? event.full_node_names == last.full_node_names
-                 : stage != Stage::kUnknown ||
-                       beginning_of(job_event_of(event)) - message->event.time <= kLeeway;
+      return message == nullptr ? event.full_node_names == last.full_node_names
+                                : stage != Stage::kUnknown ||
+                                      earliest_time_in(job_event_of(event)) - message->event.time <=
+                                          kClockTolerance;
     };
     if (next == events.size() || !goes_on(events[next])) {
       episodes.push_back(events.subspan(first, next - first));
@@ -157,7 +154,7 @@ bool ClusterChooser::had_job(Name cluster, std::span<const Event> episode) const
   const auto overlaps = [&](Time from, Time to) { return from <= span.to && span.from <= to; };
   for (const auto& account : load_accounts(view_, {cluster, job})) {
     const goodput::Attempt& attempt = account->attempt;
-    const Time from = std::min(attempt.start, attempt.waiting_since.value_or(attempt.start));
+    const Time from = start_of_wait(attempt);
     const Time until = attempt.end ? attempt.end_time() : attempt.start + rules_.job_expiry;
     const bool is_at_its_time =
         overlaps(from, until) ||
@@ -186,11 +183,11 @@ const std::vector<int>& ClusterChooser::weights_of(Name node) {
   }
   for (const std::string& cluster : clusters_) {
     weights.push_back(
-        cluster == kDefaultCluster ? 0 : static_cast<int>(familiarity(view_, cluster, node)));
+        cluster == kDefaultCluster ? 0 : static_cast<int>(match_node(view_, cluster, node)));
   }
   const auto fallback = std::ranges::find(clusters_, kDefaultCluster);
   if (fallback != clusters_.end() &&
-      kKeptInDefault.get(view_, kDefaultCluster, node_subject(short_node_name(node)))) {
+      kKeptInDefault.contains(view_, kDefaultCluster, node_subject(short_node_name(node)))) {
     weights[static_cast<std::size_t>(fallback - clusters_.begin())] =
         std::max(std::ranges::max(weights), 1);
   }
@@ -199,7 +196,8 @@ const std::vector<int>& ClusterChooser::weights_of(Name node) {
 
 std::vector<std::string> ClusterChooser::choose(std::span<const Event> episode) {
   const auto* const message = std::get_if<JobMessage>(&episode.front().body);
-  if (message != nullptr && kKeptInDefault.get(view_, kDefaultCluster, job_subject(message->job))) {
+  if (message != nullptr &&
+      kKeptInDefault.contains(view_, kDefaultCluster, job_subject(message->job))) {
     return {std::string{kDefaultCluster}};
   }
   std::set<Name> nodes;
@@ -210,18 +208,18 @@ std::vector<std::string> ClusterChooser::choose(std::span<const Event> episode) 
   }
 
   // Having had the job counts before knowing any number of its nodes.
-  std::vector<std::pair<bool, int>> claims;
+  std::vector<std::pair<bool, int>> scores;
   for (std::size_t index = 0; index < clusters_.size(); ++index) {
     const std::string& cluster = clusters_[index];
-    claims.emplace_back(
+    scores.emplace_back(
         message != nullptr && cluster != kDefaultCluster && had_job(cluster, episode), 0);
     for (const Name node : nodes) {
-      claims.back().second += weights_of(node)[index];
+      scores.back().second += weights_of(node)[index];
     }
   }
   std::vector<std::string> chosen;
   for (std::size_t index = 0; index < clusters_.size(); ++index) {
-    if (claims[index] == std::ranges::max(claims) && claims[index] > std::pair{false, 0}) {
+    if (scores[index] == std::ranges::max(scores) && scores[index] > std::pair{false, 0}) {
       chosen.push_back(clusters_[index]);
     }
   }

@@ -15,10 +15,10 @@
 namespace fleetpulse::state {
 
 /// How well a cluster knows a node. The values are weights.
-enum class Familiarity : std::uint8_t { kNone, kByShortName, kByDomain };
+enum class NodeMatch : std::uint8_t { kNone, kByShortName, kByDomain };
 
 /// A cluster that has used the short name only with other domains does not know the node.
-Familiarity familiarity(const View& view, std::string_view cluster, std::string_view node);
+NodeMatch match_node(const View& view, std::string_view cluster, std::string_view node);
 
 /// Splits one job's or node's events, in time order, into those that must stay together: each of a
 /// job's submissions or unbroken stretches of log, and each run of one spelling of a node's name.

@@ -4,7 +4,7 @@
 #include <map>
 #include <utility>
 
-#include "state/store/key_ranges.h"
+#include "base/invariant.h"
 #include "state/tables/inference_samples.h"
 #include "state/tables/names.h"
 #include "state/tables/power_history.h"
@@ -18,7 +18,7 @@ using reliability::Fault;
 /// A job with more attempts than this stays in memory until the next commit, since a crash loop
 /// would otherwise load them all again for each new one.
 constexpr std::size_t kAttemptsWorthKeeping = 16;
-constexpr std::size_t kWorkOfLoadingAJob = 8;
+constexpr std::size_t kWorkPerLoadedJob = 8;
 
 /// The times at which blame may now fall differently.
 TimeRange blame_changed_by(const FaultChanges& changes) {
@@ -72,25 +72,25 @@ void notify(const std::function<void(std::span<const throughput::Sample>)>& obse
 }  // namespace
 
 ClusterFold::ClusterFold(Store& store, const Rules& rules, std::string cluster, ClusterInfo info)
-    : books_{.store = store, .rules = rules, .cluster = std::move(cluster)},
-      feed_(store, books_.cluster),
-      listings_(store, books_.cluster),
+    : context_{.store = store, .rules = rules, .cluster = std::move(cluster)},
+      feed_(store, context_.cluster),
+      listings_(store, context_.cluster),
       info_(info),
-      detail_from_(kDetailFrom.get(store.view(), books_.cluster).value_or(kDistantPast)) {
-  books_.feed_outages = feed_.outages();
-  kFaults.scan(store.view(), kFaults.under(books_.cluster),
+      detail_from_(kDetailFrom.get(store.view(), context_.cluster).value_or(kDistantPast)) {
+  context_.feed_outages = feed_.outages();
+  kFaults.scan(store.view(), kFaults.under(context_.cluster),
                [&](Name, Time, Name, Name, const Fault& fault) {
-                 books_.faults.insert(fault);
-                 note_if_fatal(fault, books_.counters);
+                 context_.faults.insert(fault);
+                 note_if_fatal(fault, context_.counters);
                });
-  kAttemptsByEnd.scan(store.view(), kAttemptsByEnd.under(books_.cluster, kDistantFuture),
+  kAttemptsByEnd.scan(store.view(), kAttemptsByEnd.under(context_.cluster, kDistantFuture),
                       [&](Time, Name running, AttemptIndex, Time) {
                         open_attempts_ += job(running).open_weight();
                       });
 }
 
 std::size_t ClusterFold::add(Event&& event) {
-  has_news_ = true;
+  needs_fold_ = true;
   if (auto* const message = std::get_if<JobMessage>(&event.body);
       message != nullptr && message->event.step == goodput::kInferredStep) {
     // Only a rebuild adds these, and they are no word from the feed.
@@ -114,13 +114,13 @@ std::size_t ClusterFold::add(JobMessage&& message) {
   JobFold& owner = job_to_fold(message.job);
   listings_.add(message.job, event, owner.unsettled_until());
   const std::size_t rows = owner.add(std::move(message.event));
-  return rows + (jobs_.size() > jobs_before ? kWorkOfLoadingAJob : 1);
+  return rows + (jobs_.size() > jobs_before ? kWorkPerLoadedJob : 1);
 }
 
 std::size_t ClusterFold::add(NodeEvent&& event) {
   const std::string& node = event.node.empty() ? event.pod : event.node;
   if (event.time < detail_from_) {
-    kNodesThinnedUntil.erase(books_.store, books_.cluster, node);
+    kNodesThinnedUntil.erase(context_.store, context_.cluster, node);
   }
   auto& events = node_events_[node];
   events.push_back(std::move(event));
@@ -129,7 +129,7 @@ std::size_t ClusterFold::add(NodeEvent&& event) {
 
 std::size_t ClusterFold::add(PowerMessage&& message) {
   if (message.reading.time < detail_from_) {
-    kBoardsThinnedUntil.erase(books_.store, books_.cluster, message.board);
+    kBoardsThinnedUntil.erase(context_.store, context_.cluster, message.board);
   }
   power_readings_[message.board].push_back(message.reading);
   if (!message.parent.empty()) {
@@ -140,7 +140,7 @@ std::size_t ClusterFold::add(PowerMessage&& message) {
 }
 
 std::size_t ClusterFold::add(InferenceSample&& sample) {
-  add_inference_sample(books_.store, books_.cluster, std::move(sample));
+  add_inference_sample(context_.store, context_.cluster, std::move(sample));
   return 1;
 }
 
@@ -153,9 +153,9 @@ JobFold& ClusterFold::job(std::string_view name) {
   if (const auto known = jobs_.find(name); known != jobs_.end()) {
     return *known->second;
   }
-  auto loaded = std::make_unique<JobFold>(name, books_);
-  if (const std::optional sightings = listings_.stored(name)) {
-    loaded->note(*sightings);
+  auto loaded = std::make_unique<JobFold>(name, context_);
+  if (const std::optional listed = listings_.stored(name)) {
+    loaded->note(*listed);
   }
   const std::string_view key = loaded->job();
   return *jobs_.emplace(key, std::move(loaded)).first->second;
@@ -170,7 +170,7 @@ JobFold& ClusterFold::job_to_fold(std::string_view name) {
 }
 
 void ClusterFold::fold(const ThroughputObserver& observer) {
-  if (!std::exchange(has_news_, false)) {
+  if (!std::exchange(needs_fold_, false)) {
     return;
   }
   // Faults decide blame, and jobs' own resumes decide their runs' cuts, hence this order.
@@ -179,81 +179,86 @@ void ClusterFold::fold(const ThroughputObserver& observer) {
   // In order of key, the store's trees stay in cache from one job to the next.
   std::ranges::sort(touched_jobs_, {}, &JobFold::job);
   for (JobFold* const touched : touched_jobs_) {
-    open_attempts_ -= touched->open_weight();
-    touched->fold(books_);
-    open_attempts_ += touched->open_weight();
+    fold_job(*touched);
   }
   fold_listings();
-  for (const std::string& run : std::exchange(books_.changed_runs, {})) {
+  for (const std::string& run : std::exchange(context_.changed_runs, {})) {
     fold_run(run);
   }
   release_touched_jobs();
-  books_.totals.flush(books_.store, books_.cluster);
+  context_.totals.flush(context_.store, context_.cluster);
 
   for (auto& [board, readings] : std::exchange(power_readings_, {})) {
-    add_power_readings(books_.store, books_.cluster, board, std::move(readings));
+    add_power_readings(context_.store, context_.cluster, board, std::move(readings));
   }
   for (const auto& [board, stated] : std::exchange(stated_parents_, {})) {
-    if (kBoardParents.get(books_.store.view(), books_.cluster, board) < stated) {
-      kBoardParents.put(books_.store, books_.cluster, board, stated);
+    if (kBoardParents.get(context_.store.view(), context_.cluster, board) < stated) {
+      kBoardParents.put(context_.store, context_.cluster, board, stated);
     }
   }
-  kClusters.put(books_.store, kNoCluster, books_.cluster, info_);
-  notify(observer.finished, books_.finished_samples);
-  notify(observer.running, books_.running_samples);
+  kClusters.put(context_.store, kNoCluster, context_.cluster, info_);
+  notify(observer.finished, context_.finished_samples);
+  notify(observer.running, context_.running_samples);
+}
+
+void ClusterFold::fold_job(JobFold& changed) {
+  open_attempts_ -= changed.open_weight();
+  changed.fold(context_);
+  open_attempts_ += changed.open_weight();
 }
 
 void ClusterFold::fold_nodes() {
   for (auto& [node, events] : std::exchange(node_events_, {})) {
-    apply(node,
-          add_node_events(books_.store, books_.cluster, node, std::move(events), books_.rules));
+    apply_fault_changes(node, add_node_events(context_.store, context_.cluster, node,
+                                              std::move(events), context_.rules));
   }
 }
 
-void ClusterFold::apply(std::string_view node, const FaultChanges& changes) {
+void ClusterFold::apply_fault_changes(std::string_view node, const FaultChanges& changes) {
   for (const Fault& fault : changes.removed) {
-    books_.faults.erase(fault);
+    context_.faults.erase(fault);
   }
   for (const Fault& fault : changes.added) {
-    books_.faults.insert(fault);
+    context_.faults.insert(fault);
   }
-  count_new_faults(changes, books_.counters);
+  count_new_faults(changes, context_.counters);
   if (const TimeRange changed = blame_changed_by(changes); !changed.empty()) {
-    for (const std::string& name : names_in_attempts(books_.store.view(), books_.cluster, node)) {
+    for (const std::string& name :
+         names_in_attempts(context_.store.view(), context_.cluster, node)) {
       judge_attempts_on(name, changed);
     }
   }
 }
 
 void ClusterFold::erase_node(const std::string& node) {
-  has_news_ = true;
-  apply(node, state::erase_node(books_.store, books_.cluster, node));
+  needs_fold_ = true;
+  apply_fault_changes(node, state::erase_node(context_.store, context_.cluster, node));
 }
 
 void ClusterFold::erase_job(std::string_view name) {
-  has_news_ = true;
+  needs_fold_ = true;
   JobFold& erased = job(name);
   open_attempts_ -= erased.open_weight();
-  erased.erase(books_);
+  erased.erase(context_);
   jobs_.erase(jobs_.find(name));
 }
 
 bool ClusterFold::forget_emptied_feeds() {
   const auto forget = [&](Feed feed, const auto& table) {
-    if (!has_rows(books_.store.view(), table.under(books_.cluster))) {
+    if (!has_rows(context_.store.view(), table.under(context_.cluster))) {
       info_.last_event[feed].reset();
     }
   };
   forget(Feed::kJobs, kJobHeads);
   forget(Feed::kFaults, kNodeEvents);
-  kClusters.put(books_.store, kNoCluster, books_.cluster, info_);
+  kClusters.put(context_.store, kNoCluster, context_.cluster, info_);
   return info_.last_time() == kDistantPast;
 }
 
 void ClusterFold::judge_attempts_on(std::string_view node, TimeRange changed) {
-  const Time earliest_end = changed.from - books_.rules.blame_after_stop;
-  kAttemptsByNode.scan(books_.store.view(),
-                       kAttemptsByNode.starting_at(earliest_end, books_.cluster, node),
+  const Time earliest_end = changed.from - context_.rules.blame_after_stop;
+  kAttemptsByNode.scan(context_.store.view(),
+                       kAttemptsByNode.starting_at(earliest_end, context_.cluster, node),
                        [&](Name, Time, Name name, AttemptIndex attempt, const NodeUse& use) {
                          if (use.attempt_start < changed.to) {
                            job_to_fold(name).judge_again_from(static_cast<std::size_t>(attempt));
@@ -267,8 +272,9 @@ void ClusterFold::fold_feed() {
   if (changed.empty()) {
     return;
   }
-  books_.feed_outages = feed_.outages();
-  kAttemptsByEnd.scan(books_.store.view(), kAttemptsByEnd.starting_at(changed.from, books_.cluster),
+  context_.feed_outages = feed_.outages();
+  kAttemptsByEnd.scan(context_.store.view(),
+                      kAttemptsByEnd.starting_at(changed.from, context_.cluster),
                       [&](Time, Name name, AttemptIndex attempt, Time began) {
                         if (began < changed.to) {
                           job_to_fold(name).judge_again_from(static_cast<std::size_t>(attempt));
@@ -281,10 +287,8 @@ void ClusterFold::fold_listings() {
                      const goodput::Sightings& after) {
     if (before.inferred != after.inferred) {
       JobFold& revised = *touched_jobs_.emplace_back(&job(name));
-      open_attempts_ -= revised.open_weight();
       revised.replace_inferred(before.inferred, after.inferred);
-      revised.fold(books_);
-      open_attempts_ += revised.open_weight();
+      fold_job(revised);
     }
     if (const auto loaded = jobs_.find(std::string_view{name}); loaded != jobs_.end()) {
       loaded->second->note(after);
@@ -301,7 +305,7 @@ void ClusterFold::fold_run(std::string_view run) {
   std::vector<Member> members;
   std::vector<goodput::Link> links;
   kAttemptsByRun.scan(
-      books_.store.view(), kAttemptsByRun.under(books_.cluster, run),
+      context_.store.view(), kAttemptsByRun.under(context_.cluster, run),
       [&](Name, Name name, AttemptIndex attempt, const RunLink& row) {
         members.push_back({std::string{name}, static_cast<std::size_t>(attempt), row.booked_cut});
         links.push_back(row.link);
@@ -315,54 +319,54 @@ void ClusterFold::fold_run(std::string_view run) {
     }
   }
   for (const auto& [name, job_cuts] : changed) {
-    touched_jobs_.emplace_back(&job(name))->cut_by_run(job_cuts, books_);
+    touched_jobs_.emplace_back(&job(name))->cut_by_run(job_cuts, context_);
   }
 }
 
-std::optional<Time> ClusterFold::seal_over(const JobMessage& message) {
+std::optional<Time> ClusterFold::seal_covering(const JobMessage& message) {
   if (message.event.time >= detail_from_ ||
-      !books_.store.view().get(kJobSeals.key(books_.cluster, message.job))) {
+      !kJobSeals.contains(context_.store.view(), context_.cluster, message.job)) {
     return std::nullopt;
   }
-  return job(message.job).seal_over(message.event, books_);
+  return job(message.job).seal_covering(message.event, context_);
 }
 
 std::size_t ClusterFold::presume_ended(Time time, std::size_t most) {
   for (auto each = jobs_.begin(); each != jobs_.end() && touched_jobs_.size() < most; ++each) {
     JobFold& open = *each->second;
-    if (open.running() && open.running()->silent_from(books_.rules) < time) {
+    if (open.running() && open.running()->silent_from(context_.rules) < time) {
       open_attempts_ -= open.open_weight();
-      touched_jobs_.emplace_back(&open)->presume_ended(books_);
+      touched_jobs_.emplace_back(&open)->presume_ended(context_);
     }
   }
   const std::size_t ended = touched_jobs_.size();
-  has_news_ |= ended > 0;
+  needs_fold_ |= ended > 0;
   release_touched_jobs();
   return ended;
 }
 
 void ClusterFold::book_sealed(std::string_view job) {
-  has_news_ = true;
+  needs_fold_ = true;
   job_to_fold(job).judge_again_from(0);
 }
 
 std::size_t ClusterFold::sweep(Duration retention, Time now, std::size_t budget) {
   // Going by the newest event too means that a clock which jumps ahead seals nothing.
   const Time horizon = floor_to(std::min(now, info_.last_time()) - retention, kDay);
-  if (horizon > info_.first_time && sweep_.aim_at(horizon) && horizon > detail_from_) {
+  if (horizon > info_.first_time && sweep_.start(horizon) && horizon > detail_from_) {
     detail_from_ = horizon;
     feed_.seal(horizon);
-    kDetailFrom.put(books_.store, books_.cluster, horizon);
+    kDetailFrom.put(context_.store, context_.cluster, horizon);
   }
   const auto seal_job = [this](Name name, Time before) {
-    return touched_jobs_.emplace_back(&job(name))->seal(before, books_);
+    return touched_jobs_.emplace_back(&job(name))->seal(before, context_);
   };
   std::size_t facts = 0;
   while (sweep_.is_under_way() && facts < budget) {
-    facts += sweep_.step(books_.store, books_.cluster, seal_job);
+    facts += sweep_.step(context_.store, context_.cluster, seal_job);
   }
   release_touched_jobs();
-  books_.totals.flush(books_.store, books_.cluster);
+  context_.totals.flush(context_.store, context_.cluster);
   return facts;
 }
 
@@ -383,7 +387,8 @@ void ClusterFold::release_idle_jobs() {
 }
 
 ClusterSnapshot ClusterFold::snapshot() const {
-  ClusterSnapshot snapshot{.info = info_, .counters = books_.counters};
+  invariant(touched_jobs_.empty(), "a snapshot is taken only after a fold");
+  ClusterSnapshot snapshot{.info = info_, .counters = context_.counters};
   snapshot.running.reserve(jobs_.size());
   for (const auto& [name, each] : jobs_) {
     if (each->running()) {

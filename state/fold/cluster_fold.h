@@ -30,14 +30,14 @@ class ClusterFold {
   /// Stores the events added since the last fold, and brings all that is derived up to date.
   void fold(const ThroughputObserver& observer);
 
-  /// See JobFold::seal_over.
-  std::optional<Time> seal_over(const JobMessage& message);
+  /// See JobFold::seal_covering.
+  std::optional<Time> seal_covering(const JobMessage& message);
 
   /// Presumes that up to `most` attempts which stopped accruing before `time` have ended, and
   /// returns how many. Nothing may await a fold, and one must follow.
   std::size_t presume_ended(Time time, std::size_t most);
 
-  /// For a rebuild: books a sealed job at the next fold, even if it has no other events.
+  /// For a rebuild: context a sealed job at the next fold, even if it has no other events.
   void book_sealed(std::string_view job);
 
   /// Goes on with retention, for about `budget` facts, and returns how many it read: 0 when none
@@ -56,7 +56,8 @@ class ClusterFold {
   /// them.
   bool forget_emptied_feeds();
 
-  void reset_counters(const ClusterCounters& counters = {}) { books_.counters = counters; }
+  const ClusterCounters& counters() const { return context_.counters; }
+  void reset_counters(const ClusterCounters& counters = {}) { context_.counters = counters; }
   /// Each counts for its JobFold::open_weight.
   std::size_t open_attempts() const { return open_attempts_; }
   ClusterSnapshot snapshot() const;
@@ -72,21 +73,22 @@ class ClusterFold {
   /// The job, on the list of those to fold.
   JobFold& job_to_fold(std::string_view name);
 
+  void fold_job(JobFold& changed);
   void fold_nodes();
-  void apply(std::string_view node, const FaultChanges& changes);
+  void apply_fault_changes(std::string_view node, const FaultChanges& changes);
   void judge_attempts_on(std::string_view node, TimeRange changed);
   void fold_feed();
   void fold_listings();
   void fold_run(std::string_view run);
   void release_touched_jobs();
 
-  Books books_;
+  FoldContext context_;
   FeedFold feed_;
   ListingFold listings_;
   ClusterInfo info_;
   Time detail_from_;
   Sweep sweep_;
-  bool has_news_ = false;
+  bool needs_fold_ = false;
   std::size_t open_attempts_ = 0;
   absl::flat_hash_map<std::string_view, std::unique_ptr<JobFold>> jobs_;  // Each owns its key.
   std::vector<JobFold*> touched_jobs_;

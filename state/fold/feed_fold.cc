@@ -61,11 +61,9 @@ void FeedFold::seal(Time horizon) {
   Time from = horizon;
   find_outages(from);
   const Descending<Time> newest_dropped{from - goodput::kRhythmLookback - kHour};
-  kFeedMinutes.scan_keys(store_.snapshot(), kFeedMinutes.starting_at(newest_dropped, cluster_),
-                         [&](Descending<Time> hour) {
-                           kFeedMinutes.erase(store_, cluster_, hour);
-                           return true;
-                         });
+  kFeedMinutes.scan_keys(
+      store_.snapshot(), kFeedMinutes.starting_at(newest_dropped, cluster_),
+      [&](Descending<Time> hour) { kFeedMinutes.erase(store_, cluster_, hour); });
 }
 
 std::optional<goodput::Silence> FeedFold::silence(Time last_event) const {
@@ -80,8 +78,7 @@ std::optional<Time> FeedFold::store_minutes() {
   std::optional<Time> first_changed;
   for (auto next = pending_.begin(); next != pending_.end();) {
     const Time hour = floor_to(next->first, kHour);
-    std::vector minutes =
-        kFeedMinutes.get(store_.view(), cluster_, {hour}).value_or(std::vector<FeedMinute>{});
+    std::vector minutes = kFeedMinutes.get_or_default(store_.view(), cluster_, {hour});
     bool has_changed = false;
     for (; next != pending_.end() && next->first < hour + kHour; ++next) {
       auto known = std::ranges::lower_bound(minutes, next->first, {}, &FeedMinute::time);

@@ -22,7 +22,7 @@ constexpr std::size_t kFactsPerRetentionTurn = 50'000;
 constexpr std::size_t kWorkPerSealedJob = 20;
 constexpr std::size_t kSilentAttemptsPerTurn = 512;
 
-std::string way_of_folding(const Rules& rules) {
+std::string fold_fingerprint(const Rules& rules) {
   return std::to_string(kFoldVersion) + ' ' + encode(rules);
 }
 
@@ -36,7 +36,7 @@ std::map<std::string, ClusterInfo> stored_clusters(const View& view) {
 }  // namespace
 
 bool needs_rebuild(const View& store, const Rules& rules) {
-  return kFoldedBy.get(store, kNoCluster) != way_of_folding(rules);
+  return kFoldedBy.get(store, kNoCluster) != fold_fingerprint(rules);
 }
 
 FleetFold::FleetFold(Store& store, const Rules& rules, ThroughputObserver observer)
@@ -48,8 +48,8 @@ FleetFold::FleetFold(Store& store, const Rules& rules, ThroughputObserver observ
       clusters_.try_emplace(name, store_, rules_, name, info);
     }
   }
-  if (kAdoptionUnderWay.get(store.view(), kDefaultCluster)) {
-    strays_.look_again_at_all();
+  if (kAssignmentUnderWay.contains(store.view(), kDefaultCluster)) {
+    unassigned_.reconsider_all();
   }
 }
 
@@ -67,21 +67,21 @@ bool FleetFold::has_named_cluster() const {
 }
 
 bool FleetFold::add(Event&& event) {
-  if (is_stray(event) && has_named_cluster()) {
-    waiting_work_ += strays_.hold(std::move(event));
+  if (lacks_cluster(event) && has_named_cluster()) {
+    waiting_work_ += unassigned_.hold(std::move(event));
   } else {
     if (event.says_default) {
-      strays_.keep_in_default(event);
+      unassigned_.keep_in_default(event);
     } else if (event.cluster != kDefaultCluster && clusters_.contains(kDefaultCluster)) {
-      strays_.note_news(event);
+      unassigned_.note_named(event);
     }
-    add_to_its_cluster(std::move(event), /*is_first_hand=*/true);
+    add_to_its_cluster(std::move(event), /*names_cluster=*/true);
   }
   if (!is_fold_due()) {
     return false;
   }
-  if (puts_off_strays_) {
-    place_held_strays();
+  if (defers_assignment_) {
+    assign_held_events();
     fold_clusters();
   } else {
     fold();
@@ -89,18 +89,18 @@ bool FleetFold::add(Event&& event) {
   return true;
 }
 
-void FleetFold::add_to_its_cluster(Event&& event, bool is_first_hand) {
+void FleetFold::add_to_its_cluster(Event&& event, bool names_cluster) {
   if (!event.full_node_names.empty()) {
-    namer(event.cluster).rename(event, is_first_hand);
+    namer(event.cluster).rename(event, names_cluster);
   }
   ClusterFold& owner = cluster(event.cluster);
   waiting_work_ += owner.add(std::move(event));
 }
 
 void FleetFold::fold() {
-  puts_off_strays_ = false;
+  defers_assignment_ = false;
   fold_clusters();
-  move_strays();
+  assign_clusters();
 }
 
 void FleetFold::fold_clusters() {
@@ -152,7 +152,7 @@ std::optional<Rejection> FleetFold::reject_if_sealed(const Event& event) {
   if (owner == clusters_.end()) {
     return std::nullopt;
   }
-  if (const std::optional until = owner->second.seal_over(*message)) {
+  if (const std::optional until = owner->second.seal_covering(*message)) {
     return Rejection{.reason = RejectReason::kSealed,
                      .field = "time",
                      .cause = "retention has sealed this job up to " + format_time(*until) +
@@ -202,7 +202,7 @@ void FleetFold::rebuild() {
     rebuilt.reset_counters();
   }
 
-  kFoldedBy.put(store_, kNoCluster, way_of_folding(rules_));
+  kFoldedBy.put(store_, kNoCluster, fold_fingerprint(rules_));
   commit();
   observer_ = observer;
 }
@@ -246,7 +246,6 @@ void FleetFold::fold_facts(const View& facts, const std::string& cluster) {
     make_room();
     waiting_work_ += kWorkPerSealedJob;
     owner.book_sealed(job);
-    return true;
   });
   refold(kPowerReadings, [](const std::string& board, PowerReading reading) {
     return PowerMessage{board, reading};

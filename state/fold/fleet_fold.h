@@ -9,7 +9,7 @@
 
 #include "state/fold/cluster_fold.h"
 #include "state/fold/node_namer.h"
-#include "state/fold/strays.h"
+#include "state/fold/unassigned_events.h"
 
 namespace fleetpulse::state {
 
@@ -30,12 +30,12 @@ class FleetFold {
 
   /// Until the next call of `fold` or `commit`, strays are given no cluster. Files can then come in
   /// any order, since every cluster that knows a node has said so by the time that it is chosen.
-  void defer_cluster_assignment() { puts_off_strays_ = true; }
+  void defer_cluster_assignment() { defers_assignment_ = true; }
 
   /// Has the next fold look for a cluster for all that is stored in `default`.
-  void reconsider_unassigned() { strays_.look_again_at_all(); }
+  void reconsider_unassigned() { unassigned_.reconsider_all(); }
 
-  /// Why the event cannot be added, if retention has sealed its place.
+  /// Why the event cannot be added, if retention has sealed its assign.
   std::optional<Rejection> reject_if_sealed(const Event& event);
 
   /// Takes some attempts that were long silent by `time` out of memory, and so out of
@@ -55,16 +55,16 @@ class FleetFold {
   ClusterFold& cluster(const std::string& name);
   NodeNamer& namer(const std::string& cluster);
   bool has_named_cluster() const;
-  void add_to_its_cluster(Event&& event, bool is_first_hand);
+  void add_to_its_cluster(Event&& event, bool names_cluster);
   void fold_clusters();
 
   // These are in moves.cc.
-  void move_strays();
-  void place_held_strays();
-  bool place(const Subject& subject, std::vector<Event>& events, ClusterChooser& round);
-  void place_held_lists();
-  void drop_sightings(const Subject& subject, std::vector<Event>& moved);
-  void make_room_in_move();
+  void assign_clusters();
+  void assign_held_events();
+  bool assign(const Subject& subject, std::vector<Event>& events, ClusterChooser& batch);
+  void assign_held_lists();
+  void drop_listing(const Subject& subject, std::vector<Event>& moved);
+  void commit_move_if_large();
   void add_again(std::vector<Event> events);
   void refold_split_nodes();
   std::vector<Event> movable_events(const std::string& cluster, const Subject& subject);
@@ -81,8 +81,8 @@ class FleetFold {
   ThroughputObserver observer_;
   std::map<std::string, ClusterFold, std::less<>> clusters_;
   std::map<std::string, NodeNamer, std::less<>> namers_;  // By cluster.
-  Strays strays_{store_};
-  bool puts_off_strays_ = false;
+  UnassignedEvents unassigned_{store_};
+  bool defers_assignment_ = false;
   std::size_t waiting_work_ = 0;  // In the units of ClusterFold::add.
   std::size_t open_at_last_fold_ = 0;
   Time next_search_for_silent_ = kDistantPast;  // Spares a flood a search for each event.

@@ -8,7 +8,6 @@
 
 #include "models/goodput/allocation.h"
 #include "models/goodput/revision.h"
-#include "state/store/key_ranges.h"
 #include "state/tables/accounts.h"
 #include "state/tables/schema.h"
 #include "state/tables/waits.h"
@@ -84,33 +83,31 @@ void note_new_sample(JobKey key, const Amendment& amendment,
 
 }  // namespace
 
-JobFold::JobFold(std::string_view job, const Books& books)
-    : JobFold(job, books, books.store.view().get(kJobHeads.key(books.cluster, job)).has_value()) {}
+JobFold::JobFold(std::string_view job, const FoldContext& context)
+    : JobFold(job, context, kJobHeads.contains(context.store.view(), context.cluster, job)) {}
 
-JobFold::JobFold(std::string_view job, const Books& books, bool is_known)
+JobFold::JobFold(std::string_view job, const FoldContext& context, bool is_known)
     : job_(job),
-      timeline_(is_known ? JobTimeline{books.store.view(), key(books), books.rules}
-                         : JobTimeline{books.store.view(), key(books)}) {
+      timeline_(is_known ? JobTimeline{context.store.view(), key(context), context.rules}
+                         : JobTimeline{context.store.view(), key(context)}) {
   if (is_known) {
-    accounts_ = load_accounts(books.store.view(), key(books));
+    accounts_ = load_accounts(context.store.view(), key(context));
     last_event_ = timeline_.reader().read_until;
     first_event_ = accounts_.empty() ? last_event_ : accounts_.front()->attempt.start;
     is_listed_as_queued_ = is_queued(timeline_.reader());
-    measure_ended_attempts(books);
+    measure_ended_attempts(context);
     update_running();
   }
 }
 
-std::optional<Time> JobFold::seal_over(const JobEvent& event, const Books& books) {
-  return timeline_.is_sealed(event, books.store.view(), key(books), books.rules)
+std::optional<Time> JobFold::seal_covering(const JobEvent& event, const FoldContext& context) {
+  return timeline_.is_sealed(event, context.store.view(), key(context), context.rules)
              ? std::optional{timeline_.sealed_until()}
              : std::nullopt;
 }
 
 std::size_t JobFold::add(JobEvent&& event) {
-  Duration reach =
-      event.time - std::min({event.time - event.duration, event.started.value_or(event.time),
-                             event.submitted.value_or(event.time)});
+  Duration reach = event.time - earliest_time_in(event);
   if (!event.started && first_event_ <= last_event_) {
     reach += std::clamp(std::max(first_event_ - event.time, event.time - last_event_),
                         Duration::zero(), goodput::kLongestSilence);
@@ -144,33 +141,33 @@ void JobFold::judge_again_from(std::size_t attempt) {
   judge_from_ = std::min(judge_from_.value_or(attempt), attempt);
 }
 
-void JobFold::fold(Books& books) {
+void JobFold::fold(FoldContext& context) {
   last_batch_size_ = pending_.size();
   const bool was_presumed_ended = timeline_.reader().is_running() && !is_running();
   JobTimeline::Change change =
-      timeline_.add(std::exchange(pending_, {}), std::exchange(retracted_, {}), books.store,
-                    key(books), books.rules);
+      timeline_.add(std::exchange(pending_, {}), std::exchange(retracted_, {}), context.store,
+                    key(context), context.rules);
   change.reading.latest_changed |= was_presumed_ended;
-  book(change.withdrawn, Sign::kTakeBack, books);
-  book(change.withdrawn_waits, Sign::kTakeBack, books);
-  book(change.reading.waits, Sign::kAdd, books);
+  book(change.withdrawn, Sign::kTakeBack, context);
+  book(change.withdrawn_waits, Sign::kTakeBack, context);
+  book(change.reading.waits, Sign::kAdd, context);
   if (change.reading.latest_changed || judge_from_) {
-    settle(change, books);
+    settle(change, context);
   }
-  book(change.reading.slices, Sign::kAdd, books);
-  index_interruptions(books);
+  book(change.reading.slices, Sign::kAdd, context);
+  index_interruptions(context);
 
   if (change.reading.latest_changed || !timeline_.reader().is_running()) {
-    write_head(books);
-    index_size(books);
+    write_head(context);
+    index_size(context);
   }
   update_running();
-  report_throughput(books);
+  report_throughput(context);
 }
 
-void JobFold::note(const goodput::Sightings& sightings) {
-  unsettled_until_ = sightings.unsettled_until;
-  if (std::exchange(last_listed_, sightings.last_running) != last_listed_) {
+void JobFold::note(const goodput::Sightings& listed) {
+  unsettled_until_ = listed.unsettled_until;
+  if (std::exchange(last_listed_, listed.last_running) != last_listed_) {
     update_running();
   }
 }
@@ -188,7 +185,7 @@ void JobFold::replace_inferred(std::span<const JobEvent> before, std::span<const
   copy_missing(after, before, pending_);
 }
 
-void JobFold::settle(JobTimeline::Change& change, Books& books) {
+void JobFold::settle(JobTimeline::Change& change, FoldContext& context) {
   const std::size_t first =
       std::min(std::exchange(judge_from_, {}).value_or(change.first_attempt), change.first_attempt);
   std::vector<goodput::Attempt> attempts;
@@ -197,115 +194,116 @@ void JobFold::settle(JobTimeline::Change& change, Books& books) {
   }
   std::ranges::move(change.reading.finished, std::back_inserter(attempts));
   if (timeline_.reader().latest) {
-    attempts.push_back(timeline_.reader().latest_attempt(books.rules));
+    attempts.push_back(timeline_.reader().latest_attempt(context.rules));
   }
-  amend(goodput::settle(accounts_, first, std::move(attempts), books.faults, books.feed_outages,
-                        books.rules),
-        change.kept_until, books);
+  amend(goodput::settle(accounts_, first, std::move(attempts), context.faults, context.feed_outages,
+                        context.rules),
+        change.kept_until, context);
 }
 
-void JobFold::cut_by_run(std::span<const RunCut> cuts, Books& books) {
+void JobFold::cut_by_run(std::span<const RunCut> cuts, FoldContext& context) {
   std::vector<Amendment> amendments;
   for (const auto& [attempt, cut] : cuts | std::views::reverse) {
     amendments.push_back(goodput::cut_by_run(accounts_, attempt, cut));
   }
-  amend(amendments, kDistantFuture, books);
-  index_interruptions(books);
+  amend(amendments, kDistantFuture, context);
+  index_interruptions(context);
   update_running();
 }
 
-std::size_t JobFold::seal(Time horizon, Books& books) {
+std::size_t JobFold::seal(Time horizon, FoldContext& context) {
   const auto [events, withdrawn, thinned] =
-      timeline_.seal(horizon, accounts_, books.store, key(books));
+      timeline_.seal(horizon, accounts_, context.store, key(context));
   if (events > 0) {
-    book(withdrawn, Sign::kTakeBack, books);
-    book(thinned, Sign::kAdd, books);
-    index_interruptions(books);
-    write_head(books);
+    book(withdrawn, Sign::kTakeBack, context);
+    book(thinned, Sign::kAdd, context);
+    index_interruptions(context);
+    write_head(context);
   }
   return events;
 }
 
-void JobFold::presume_ended(Books& books) {
-  const Time time = running_->silent_from(books.rules);
+void JobFold::presume_ended(FoldContext& context) {
+  const Time time = running_->silent_from(context.rules);
   goodput::Attempt attempt = accounts_.back()->attempt;
   attempt.end = goodput::Ending{.stop = {.time = time, .until = time},
                                 .reason = "long silent",
-                                .tail = running_->tail(time, books.rules, {}),
+                                .tail = running_->tail(time, context.rules, {}),
                                 .is_presumed = true};
-  amend(goodput::settle(accounts_, accounts_.size() - 1, {std::move(attempt)}, books.faults,
-                        books.feed_outages, books.rules),
-        kDistantFuture, books);
-  index_interruptions(books);
-  write_head(books);
-  index_size(books);
+  amend(goodput::settle(accounts_, accounts_.size() - 1, {std::move(attempt)}, context.faults,
+                        context.feed_outages, context.rules),
+        kDistantFuture, context);
+  index_interruptions(context);
+  write_head(context);
+  index_size(context);
   update_running();
 }
 
-void JobFold::book(std::span<const goodput::Wait> waits, Sign sign, Books& books) {
+void JobFold::book(std::span<const goodput::Wait> waits, Sign sign, FoldContext& context) {
   for (const goodput::Wait& wait : waits) {
     const Account account = goodput::account_of(wait);
-    books.totals.ledgers(account).book(account, sign);
+    context.totals.ledgers(account).book(account, sign);
   }
 }
 
-void JobFold::erase(Books& books) {
+void JobFold::erase(FoldContext& context) {
   std::vector<Slice> slices;
-  walk_slices_back(books.store.view(), key(books), [&](const Slice& slice) {
+  walk_slices_back(context.store.view(), key(context), [&](const Slice& slice) {
     slices.push_back(slice);
     return true;
   });
   std::ranges::reverse(slices);
-  book(slices, Sign::kTakeBack, books);
-  const std::vector waits = load_waits(books.store.view(), key(books));
-  book(waits, Sign::kTakeBack, books);
-  replace_waits(books.store, key(books), 0, waits, {});
-  amend(goodput::settle(accounts_, 0, {}, books.faults, books.feed_outages, books.rules),
-        kDistantPast, books);
-  index_interruptions(books);
+  book(slices, Sign::kTakeBack, context);
+  const std::vector waits = load_waits(context.store.view(), key(context));
+  book(waits, Sign::kTakeBack, context);
+  replace_waits(context.store, key(context), 0, waits, {});
+  amend(goodput::settle(accounts_, 0, {}, context.faults, context.feed_outages, context.rules),
+        kDistantPast, context);
+  index_interruptions(context);
   if (size_key_) {
-    kJobsBySize.erase(books.store, books.cluster, {*size_key_}, job_);
+    kJobsBySize.erase(context.store, context.cluster, {*size_key_}, job_);
   }
   const auto erase_from = [&](const auto&... tables) {
-    (erase_rows(books.store, tables.under(books.cluster, Name{job_})), ...);
+    (erase_rows(context.store, tables.under(context.cluster, Name{job_})), ...);
   };
   erase_from(kJobEvents, kJobReaders, kSlices, kJobHeads, kQueuedJobs);
 }
 
-void JobFold::book(std::span<const Slice> slices, Sign sign, Books& books) {
+void JobFold::book(std::span<const Slice> slices, Sign sign, FoldContext& context) {
   indexer_.note(slices, accounts_);
   const Account* account = nullptr;
   Ledgers ledgers{};
   for (const Slice& slice : slices) {
     const Account* const owner = accounts_[goodput::account_at(accounts_, slice.from)].get();
     if (std::exchange(account, owner) != owner) {
-      ledgers = books.totals.ledgers(*account);
+      ledgers = context.totals.ledgers(*account);
     }
     ledgers.book(slice, *account, sign);
   }
 }
 
-void JobFold::amend(std::span<const Amendment> amendments, Time slices_until, Books& books) {
-  rebook_slices(amendments, slices_until, books);
-  count_new_ends(amendments, books.counters);
+void JobFold::amend(std::span<const Amendment> amendments, Time slices_until,
+                    FoldContext& context) {
+  rebook_slices(amendments, slices_until, context);
+  count_new_ends(amendments, context.counters);
   for (const Amendment& amendment : amendments) {
     if (amendment.before) {
-      books.totals.ledgers(*amendment.before).book(*amendment.before, Sign::kTakeBack);
+      context.totals.ledgers(*amendment.before).book(*amendment.before, Sign::kTakeBack);
     }
     if (amendment.after) {
-      books.totals.ledgers(*amendment.after).book(*amendment.after);
+      context.totals.ledgers(*amendment.after).book(*amendment.after);
     }
-    store_amendment(books.store, key(books), amendment);
-    indexer_.note(amendment, books.store, key(books));
-    note_run_changes(amendment, books.changed_runs);
-    note_new_sample(key(books), amendment, books.finished_samples);
+    store_amendment(context.store, key(context), amendment);
+    indexer_.note(amendment, context.store, key(context));
+    note_run_changes(amendment, context.changed_runs);
+    note_new_sample(key(context), amendment, context.finished_samples);
   }
 }
 
 /// Moves the slices that end by `slices_until` from their old accounts to the new ones, walking
 /// back only as far as there is a difference.
 void JobFold::rebook_slices(std::span<const Amendment> amendments, Time slices_until,
-                            Books& books) const {
+                            FoldContext& context) const {
   struct Move {
     goodput::Revision revision;
     bool changes_size_band;
@@ -325,7 +323,7 @@ void JobFold::rebook_slices(std::span<const Amendment> amendments, Time slices_u
       const bool changes_size_band = size_band_of(before->attempt) != size_band_of(after->attempt);
       if (changes_size_band || revision.touches_slices()) {
         moves.push_back({revision, changes_size_band, *before, *after,
-                         books.totals.ledgers(*before), books.totals.ledgers(*after)});
+                         context.totals.ledgers(*before), context.totals.ledgers(*after)});
       }
     }
   }
@@ -334,7 +332,7 @@ void JobFold::rebook_slices(std::span<const Amendment> amendments, Time slices_u
   }
 
   auto move = moves.begin();
-  walk_slices_back(books.store.view(), key(books), [&](const Slice& slice) {
+  walk_slices_back(context.store.view(), key(context), [&](const Slice& slice) {
     if (slice.to > slices_until) {
       return true;
     }
@@ -351,11 +349,11 @@ void JobFold::rebook_slices(std::span<const Amendment> amendments, Time slices_u
   });
 }
 
-void JobFold::index_interruptions(Books& books) {
-  std::exchange(indexer_, {}).write(accounts_, books.store, key(books), books.rules);
+void JobFold::index_interruptions(FoldContext& context) {
+  std::exchange(indexer_, {}).write(accounts_, context.store, key(context), context.rules);
 }
 
-void JobFold::write_head(Books& books) {
+void JobFold::write_head(FoldContext& context) {
   const goodput::TimelineReader& reader = timeline_.reader();
   JobHead head{.attempts = accounts_.size(),
                .is_queued = is_queued(reader),
@@ -375,39 +373,38 @@ void JobFold::write_head(Books& books) {
   if (reader.latest && reader.latest->attempt.has_marks()) {
     head.last_step = reader.latest->last_step;
   }
-  kJobHeads.put(books.store, books.cluster, job_, head);
+  kJobHeads.put(context.store, context.cluster, job_, head);
   if (std::exchange(is_listed_as_queued_, head.is_queued) != head.is_queued) {
     if (head.is_queued) {
-      kQueuedJobs.put(books.store, books.cluster, job_, {});
+      kQueuedJobs.put(context.store, context.cluster, job_, {});
     } else {
-      kQueuedJobs.erase(books.store, books.cluster, job_);
+      kQueuedJobs.erase(context.store, context.cluster, job_);
     }
   }
 }
 
-void JobFold::index_size(Books& books) {
+void JobFold::index_size(FoldContext& context) {
   const std::optional<std::int64_t> before = size_key_;
-  const TimeRange span = measure_ended_attempts(books);
+  const TimeRange span = measure_ended_attempts(context);
   if (before && before != size_key_) {
-    kJobsBySize.erase(books.store, books.cluster, {*before}, job_);
+    kJobsBySize.erase(context.store, context.cluster, {*before}, job_);
   }
   if (size_key_) {
-    kJobsBySize.put(books.store, books.cluster, {*size_key_}, job_, span);
+    kJobsBySize.put(context.store, context.cluster, {*size_key_}, job_, span);
   }
 }
 
-TimeRange JobFold::measure_ended_attempts(const Books& books) {
+TimeRange JobFold::measure_ended_attempts(const FoldContext& context) {
   TimeRange span{kDistantFuture, kDistantPast};
   allocated_to_ended_ = 0;
   for (const auto& account : accounts_) {
     if (const goodput::Attempt& attempt = account->attempt; attempt.end) {
       allocated_to_ended_ += goodput::allocated_to(attempt);
-      span = {std::min({span.from, attempt.start, attempt.waiting_since.value_or(attempt.start)}),
-              attempt.end_time()};
+      span = {std::min(span.from, start_of_wait(attempt)), attempt.end_time()};
     }
   }
   if (timeline_.waits() > 0) {
-    for (const goodput::Wait& wait : load_waits(books.store.view(), key(books))) {
+    for (const goodput::Wait& wait : load_waits(context.store.view(), key(context))) {
       span = {std::min(span.from, wait.from), std::max(span.to, wait.to)};
     }
   }
@@ -427,15 +424,15 @@ void JobFold::update_running() {
       reader.throughput(), allocated_to_ended_, last_listed_});
 }
 
-void JobFold::report_throughput(Books& books) {
+void JobFold::report_throughput(FoldContext& context) {
   if (!running_ || !running_->throughput) {
     reported_throughput_ = 0;
   } else if (std::abs(*running_->throughput - reported_throughput_) >
              kNoticeableRateChange * reported_throughput_) {
     reported_throughput_ = *running_->throughput;
-    if (auto sample = sample_of(key(books), running_->account->attempt, running_->last_event,
+    if (auto sample = sample_of(key(context), running_->account->attempt, running_->last_event,
                                 running_->throughput)) {
-      books.running_samples.push_back(*std::move(sample));
+      context.running_samples.push_back(*std::move(sample));
     }
   }
 }

@@ -20,7 +20,7 @@
 namespace fleetpulse::state {
 
 /// What one cluster's jobs read and write as they are folded.
-struct Books {
+struct FoldContext {
   Store& store;
   const Rules& rules;
   std::string cluster;
@@ -35,16 +35,16 @@ struct Books {
 };
 
 /// One job in memory. Whatever changes its accounts (an event, a fault, another job of its run), it
-/// takes back from the totals what that touches, and books it again.
+/// takes back from the totals what that touches, and context it again.
 class JobFold {
  public:
   /// Loads the job, if the store knows it.
-  JobFold(std::string_view job, const Books& books);
+  JobFold(std::string_view job, const FoldContext& context);
 
   const std::string& job() const { return job_; }
 
   /// Up to when the job is sealed, if the event falls in what is sealed.
-  std::optional<Time> seal_over(const JobEvent& event, const Books& books);
+  std::optional<Time> seal_covering(const JobEvent& event, const FoldContext& context);
 
   /// These two only take note; `fold` does the work. `add` returns about how many rows that may
   /// touch: one for each further hour of totals, and for each node that is newly named.
@@ -52,9 +52,9 @@ class JobFold {
   void judge_again_from(std::size_t attempt);
 
   bool needs_fold() const { return !pending_.empty() || judge_from_.has_value(); }
-  void fold(Books& books);
+  void fold(FoldContext& context);
 
-  void note(const goodput::Sightings& sightings);
+  void note(const goodput::Sightings& listed);
   /// See goodput::Sightings::unsettled_until.
   Time unsettled_until() const { return unsettled_until_; }
   /// Puts the inferred events `after` in the place of those `before`, at the next fold.
@@ -65,19 +65,19 @@ class JobFold {
     goodput::Cut cut;
   };
   /// `cuts` are in order of attempt.
-  void cut_by_run(std::span<const RunCut> cuts, Books& books);
+  void cut_by_run(std::span<const RunCut> cuts, FoldContext& context);
 
   /// Seals what is older than `horizon`, and returns how many events that let go. Nothing may await
   /// a fold.
-  std::size_t seal(Time horizon, Books& books);
+  std::size_t seal(Time horizon, FoldContext& context);
 
-  /// Books the open attempt as having ended when it stopped accruing, so that the job can leave
-  /// memory. The job's next event undoes that. Nothing may await a fold.
-  void presume_ended(Books& books);
+  /// FoldContext the open attempt as having ended when it stopped accruing, so that the job can
+  /// leave memory. The job's next event undoes that. Nothing may await a fold.
+  void presume_ended(FoldContext& context);
 
   /// Takes back all that the job has booked, and erases its rows. It must not be sealed, nor await
   /// a fold, and cannot be used afterwards.
-  void erase(Books& books);
+  void erase(FoldContext& context);
 
   /// Null unless an attempt is open.
   const std::shared_ptr<const goodput::RunningAttempt>& running() const { return running_; }
@@ -86,25 +86,27 @@ class JobFold {
   std::size_t attempts() const { return accounts_.size(); }
 
  private:
-  JobFold(std::string_view job, const Books& books, bool is_known);
+  JobFold(std::string_view job, const FoldContext& context, bool is_known);
 
-  JobKey key(const Books& books) const { return {books.cluster, job_}; }
+  JobKey key(const FoldContext& context) const { return {context.cluster, job_}; }
 
   bool is_running() const { return !accounts_.empty() && !accounts_.back()->attempt.end; }
 
-  void settle(JobTimeline::Change& change, Books& books);
-  void book(std::span<const goodput::Slice> slices, goodput::Ledger::Sign sign, Books& books);
-  void book(std::span<const goodput::Wait> waits, goodput::Ledger::Sign sign, Books& books);
-  void amend(std::span<const goodput::Amendment> amendments, Time slices_until, Books& books);
+  void settle(JobTimeline::Change& change, FoldContext& context);
+  void book(std::span<const goodput::Slice> slices, goodput::Ledger::Sign sign,
+            FoldContext& context);
+  void book(std::span<const goodput::Wait> waits, goodput::Ledger::Sign sign, FoldContext& context);
+  void amend(std::span<const goodput::Amendment> amendments, Time slices_until,
+             FoldContext& context);
   void rebook_slices(std::span<const goodput::Amendment> amendments, Time slices_until,
-                     Books& books) const;
-  void index_interruptions(Books& books);
-  void write_head(Books& books);
-  void index_size(Books& books);
+                     FoldContext& context) const;
+  void index_interruptions(FoldContext& context);
+  void write_head(FoldContext& context);
+  void index_size(FoldContext& context);
   /// Returns from the first wait to the last end.
-  TimeRange measure_ended_attempts(const Books& books);
+  TimeRange measure_ended_attempts(const FoldContext& context);
   void update_running();
-  void report_throughput(Books& books);
+  void report_throughput(FoldContext& context);
 
   std::string job_;
   Time first_event_ = kDistantFuture;  // These two include what is pending.

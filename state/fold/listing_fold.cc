@@ -12,15 +12,13 @@ namespace fleetpulse::state {
 using goodput::Sightings;
 
 ListingFold::ListingFold(Store& store, std::string cluster)
-    : store_(store), cluster_(std::move(cluster)) {
+    : store_(store),
+      cluster_(std::move(cluster)),
+      has_listed_jobs_(has_rows(store.view(), kSightings.under(cluster_))) {
   kCompleteLists.scan(store.view(), kCompleteLists.under(cluster_),
                       [&](Name scheduler, Name covers, goodput::ListStamp stamp) {
                         lists_.add(scheduler, covers, stamp);
                       });
-  kSightings.scan_keys(store.view(), kSightings.under(cluster_), [&](Name) {
-    has_sightings_ = true;
-    return false;
-  });
 }
 
 void ListingFold::add(const JobList& list) {
@@ -48,7 +46,7 @@ void ListingFold::add(const std::string& job, const JobEvent& event, Time unsett
 }
 
 std::optional<Sightings> ListingFold::stored(std::string_view job) const {
-  return has_sightings_ ? kSightings.get(store_.view(), cluster_, job) : std::nullopt;
+  return has_listed_jobs_ ? kSightings.get(store_.view(), cluster_, job) : std::nullopt;
 }
 
 ListingFold::Change& ListingFold::to_change(std::string_view job) {
@@ -61,10 +59,8 @@ ListingFold::Change& ListingFold::to_change(std::string_view job) {
 
 void ListingFold::fold(const Visitor& visit) {
   if (std::exchange(has_new_complete_list_, false)) {
-    kJobsAwaitingList.scan_keys(store_.view(), kJobsAwaitingList.under(cluster_), [&](Name job) {
-      to_change(job);
-      return true;
-    });
+    kJobsAwaitingList.scan_keys(store_.view(), kJobsAwaitingList.under(cluster_),
+                                [&](Name job) { to_change(job); });
   }
   for (auto& entry : std::exchange(changes_, {})) {
     const std::string& job = entry.first;
@@ -88,7 +84,7 @@ void ListingFold::fold(const Visitor& visit) {
 }
 
 void ListingFold::store(const std::string& job, const Change& change) {
-  has_sightings_ = true;
+  has_listed_jobs_ = true;
   if (change.after == Sightings{}) {
     kSightings.erase(store_, cluster_, job);
   } else {

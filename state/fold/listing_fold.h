@@ -42,7 +42,7 @@ class ListingFold {
   std::string cluster_;
   goodput::CompleteLists lists_;
   bool has_new_complete_list_ = false;
-  bool has_sightings_ = false;  // Spares a cluster without lists or pods every look-up.
+  bool has_listed_jobs_;  // Spares a cluster without lists or pods every look-up.
   absl::flat_hash_map<std::string, Change> changes_;
 };
 

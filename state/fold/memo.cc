@@ -9,79 +9,91 @@
 namespace fleetpulse::state {
 namespace {
 
-constexpr int kRestPerWork = 20;
-constexpr std::chrono::seconds kPatienceLasts{10};
+constexpr int kLifetimePerCost = 20;
+constexpr std::chrono::seconds kBudgetPeriod{10};
 
 }  // namespace
 
-Memo::Kept Memo::timed(const WorkOut& work_out, const Snapshot& snapshot) {
+Memo::Cached Memo::timed(const Compute& compute, const Snapshot& snapshot) {
   const auto began = thread_cpu_time();
-  std::any value = work_out(snapshot);
+  std::any value = compute(snapshot);
   return {std::move(value), Clock::now(), thread_cpu_time() - began};
 }
 
-bool Memo::Entry::is_awaited() const {
+bool Memo::Entry::is_renewing() const {
   return renewal.valid() && renewal.wait_for(Duration::zero()) != std::future_status::ready;
 }
 
 void Memo::Entry::take_finished_renewal() {
-  if (renewal.valid() && !is_awaited()) {
-    kept = std::exchange(renewal, {}).get();
+  if (renewal.valid() && !is_renewing()) {
+    cached = std::exchange(renewal, {}).get();
   }
 }
 
-std::any Memo::get_any(const std::string& key, const Snapshot& snapshot, const WorkOut& work_out,
+std::any Memo::get_any(const std::string& key, const Snapshot& snapshot, const Compute& compute,
                        Wait wait) {
-  std::unique_lock lock{mutex_};
+  std::shared_future<Cached> renewal;
+  {
+    const Lock lock(mutex_);
+    Entry& entry = entries_[key];
+    entry.take_finished_renewal();
+    const Cached& cached = entry.cached;
+    const Clock::duration overdue = Clock::now() - cached.made - kLifetimePerCost * cached.cost;
+    const bool is_usable = cached.value.has_value() && overdue <= grace_;
+    const bool is_quick = cached.value.has_value() && cached.cost <= quick_;
+    if (!is_quick && (is_usable || wait == Wait::kWithinBudget)) {
+      // Renewals run one at a time, so a new one would wait behind any that is under way.
+      const bool is_any_renewing =
+          std::ranges::any_of(entries_ | std::views::values, &Entry::is_renewing);
+      if (!entry.renewal.valid() && (!is_usable || overdue > Clock::duration::zero())) {
+        entry.renewal = renew(snapshot, compute, /*is_low_priority=*/is_usable);
+      }
+      if (is_usable || is_any_renewing) {
+        return cached.value;
+      }
+      renewal = entry.renewal;
+    }
+  }
+  if (renewal.valid()) {
+    return wait_within_budget(key, renewal);
+  }
+  Cached fresh = timed(compute, snapshot);
+  const Lock lock(mutex_);
+  return (entries_[key].cached = std::move(fresh)).value;
+}
+
+std::any Memo::wait_within_budget(const std::string& key,
+                                  const std::shared_future<Cached>& renewal) {
+  const Clock::time_point began = Clock::now();
+  Clock::time_point deadline;
+  {
+    const Lock lock(mutex_);
+    if (began >= budget_resets_at_) {
+      budget_left_ = wait_budget_;
+      budget_resets_at_ = began + kBudgetPeriod;
+    }
+    deadline = began + budget_left_;
+  }
+  renewal.wait_until(deadline);
+  const Lock lock(mutex_);
+  budget_left_ -= Clock::now() - began;
   Entry& entry = entries_[key];
   entry.take_finished_renewal();
-  Kept& kept = entry.kept;
-  const Clock::duration overdue = Clock::now() - kept.made - kRestPerWork * kept.cost;
-  const bool is_usable = kept.value.has_value() && overdue <= grace_;
-  const bool is_quick = kept.value.has_value() && kept.cost <= quick_;
-  if (is_quick || (!is_usable && wait == Wait::kToTheEnd)) {
-    lock.unlock();
-    Kept fresh = timed(work_out, snapshot);
-    lock.lock();
-    kept = std::move(fresh);
-    return kept.value;
-  }
-
-  // Renewals run one at a time, so this one would wait behind those that are under way.
-  const bool are_others_awaited =
-      std::ranges::any_of(entries_ | std::views::values, &Entry::is_awaited);
-  if (!entry.renewal.valid() && (!is_usable || overdue > Clock::duration::zero())) {
-    entry.renewal = renew(snapshot, work_out, /*can_wait=*/is_usable);
-  }
-  if (!is_usable && !are_others_awaited) {
-    const std::shared_future<Kept> renewal = entry.renewal;
-    const Clock::time_point began = Clock::now();
-    if (began >= patience_restored_at_) {
-      patience_left_ = patience_;
-      patience_restored_at_ = began + kPatienceLasts;
-    }
-    const Clock::time_point deadline = began + patience_left_;
-    lock.unlock();
-    renewal.wait_until(deadline);
-    lock.lock();
-    patience_left_ -= Clock::now() - began;
-    entry.take_finished_renewal();
-  }
-  return kept.value;
+  return entry.cached.value;
 }
 
-std::future<Memo::Kept> Memo::renew(const Snapshot& snapshot, const WorkOut& work_out,
-                                    bool can_wait) {
+std::future<Memo::Cached> Memo::renew(const Snapshot& snapshot, const Compute& compute,
+                                      bool is_low_priority) {
   auto copy = std::make_unique<Snapshot>(snapshot);
   copy->memo = std::make_shared<Memo>();  // Else this would own itself.
-  copy->memo->revised_ = revised_;
-  auto work = [this, work_out, can_wait, from = std::move(copy)]() mutable {
-    if (can_wait) {
+  copy->memo->revision_cache_ = revision_cache_;
+  auto work = [this, compute, is_low_priority, from = std::move(copy)]() mutable {
+    if (is_low_priority) {
       become_background_thread("renewal");
     }
     const std::unique_ptr<Snapshot> released_when_done = std::move(from);
-    const std::scoped_lock one_at_a_time{renewing_};
-    return timed(work_out, *released_when_done);
+    const Lock one_at_a_time(renewing_);
+    return timed(compute, *released_when_done);
   };
   return std::async(std::launch::async, std::move(work));
 }

@@ -7,60 +7,60 @@
 #include <future>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <utility>
 
+#include "base/threads/mutex.h"
 #include "state/fold/revision_cache.h"
 #include "state/fold/snapshot.h"
 
 namespace fleetpulse::state {
 
-/// Answers that are too slow to work out for every scrape, kept from one snapshot to the next.
+/// Answers that are too slow to work out for every scrape, cached from one snapshot to the next.
 /// Any thread may use it.
 class Memo {
  public:
   /// An answer is slow if it takes more than `quick` of processor time. It is stale once its
   /// renewal is overdue by `grace`.
-  explicit Memo(Duration quick = Duration{20}, Duration patience = Duration{2000},
+  explicit Memo(Duration quick = Duration{20}, Duration wait_budget = Duration{2000},
                 Duration grace = 5 * kMinute)
-      : quick_(quick), patience_(patience), grace_(grace) {}
+      : quick_(quick), wait_budget_(wait_budget), grace_(grace) {}
 
   /// `answer(snapshot)`, never null. One that is quick is always worked out afresh. A slow one is
-  /// kept for twenty times as long as it took, and then renewed in the background.
+  /// cached for twenty times as long as it took, and then renewed in the background.
   /// `answer` must own all that it uses, and a `key` always names one type of answer.
   template <class Answer>
   auto get(const std::string& key, const Snapshot& snapshot, const Answer& answer) {
-    return get_typed(key, snapshot, answer, Wait::kToTheEnd);
+    return get_typed(key, snapshot, answer, Wait::kUnlimited);
   }
 
-  /// The same, but it waits for a first answer, or to replace a stale one, only until `patience`
-  /// runs out. Then it gives the stale one, or null. All keys share the patience, since one scrape
-  /// asks for many; it is restored ten seconds after it was first drawn on.
+  /// The same, but it waits for a first answer, or to replace a stale one, only until `wait_budget`
+  /// runs out. Then it gives the stale one, or null. All keys share the wait_budget, since one
+  /// scrape asks for many; it is restored ten seconds after it was first drawn on.
   template <class Answer>
   auto try_get(const std::string& key, const Snapshot& snapshot, const Answer& answer) {
-    return get_typed(key, snapshot, answer, Wait::kAWhile);
+    return get_typed(key, snapshot, answer, Wait::kWithinBudget);
   }
 
   /// For parts of answers that must never be out of date.
-  RevisionCache& by_revision() const { return *revised_; }
+  RevisionCache& by_revision() const { return *revision_cache_; }
 
  private:
   using Clock = std::chrono::steady_clock;
-  using WorkOut = std::function<std::any(const Snapshot&)>;
+  using Compute = std::function<std::any(const Snapshot&)>;
 
-  enum class Wait : std::uint8_t { kAWhile, kToTheEnd };
+  enum class Wait : std::uint8_t { kWithinBudget, kUnlimited };
 
-  struct Kept {
+  struct Cached {
     std::any value;
     Clock::time_point made;
     Clock::duration cost{};
   };
   struct Entry {
-    Kept kept;
-    std::shared_future<Kept> renewal;  // Its destructor waits for the thread.
+    Cached cached;
+    std::shared_future<Cached> renewal;  // Its destructor waits for the thread.
 
-    bool is_awaited() const;
+    bool is_renewing() const;
     void take_finished_renewal();
   };
 
@@ -68,27 +68,28 @@ class Memo {
   auto get_typed(const std::string& key, const Snapshot& snapshot, const Answer& answer,
                  Wait wait) {
     using Value = std::shared_ptr<const decltype(answer(snapshot))>;
-    const auto work_out = [answer](const Snapshot& from) {
+    const auto compute = [answer](const Snapshot& from) {
       return Value{std::make_shared<typename Value::element_type>(answer(from))};
     };
-    const std::any value = get_any(key, snapshot, work_out, wait);
+    const std::any value = get_any(key, snapshot, compute, wait);
     return value.has_value() ? std::any_cast<Value>(value) : Value{};
   }
 
-  static Kept timed(const WorkOut& work_out, const Snapshot& snapshot);
-  std::any get_any(const std::string& key, const Snapshot& snapshot, const WorkOut& work_out,
+  static Cached timed(const Compute& compute, const Snapshot& snapshot);
+  std::any get_any(const std::string& key, const Snapshot& snapshot, const Compute& compute,
                    Wait wait);
-  std::future<Kept> renew(const Snapshot& snapshot, const WorkOut& work_out, bool can_wait);
+  std::any wait_within_budget(const std::string& key, const std::shared_future<Cached>& renewal);
+  std::future<Cached> renew(const Snapshot& snapshot, const Compute& compute, bool is_low_priority);
 
   Duration quick_;
-  Duration patience_;
+  Duration wait_budget_;
   Duration grace_;
-  Clock::duration patience_left_{};
-  Clock::time_point patience_restored_at_;
-  std::shared_ptr<RevisionCache> revised_ = std::make_shared<RevisionCache>();
-  std::mutex renewing_;  // One at a time, since each may take much memory.
-  std::mutex mutex_;     // Never held while an answer is worked out or awaited.
-  std::map<std::string, Entry> entries_;
+  Clock::duration budget_left_ GUARDED_BY(mutex_){};
+  Clock::time_point budget_resets_at_ GUARDED_BY(mutex_);
+  std::shared_ptr<RevisionCache> revision_cache_ = std::make_shared<RevisionCache>();
+  Mutex renewing_;  // One at a time, since each may take much memory.
+  Mutex mutex_;     // Never held while an answer is worked out or awaited.
+  std::map<std::string, Entry> entries_ GUARDED_BY(mutex_);
 };
 
 }  // namespace fleetpulse::state

@@ -7,46 +7,46 @@
 #include <iterator>
 #include <utility>
 
+#include <ranges>
 #include "state/fold/cluster_chooser.h"
 #include "state/fold/fleet_fold.h"
-#include "state/store/key_ranges.h"
 #include "state/tables/names.h"
 #include "state/tables/schema.h"
 
 namespace fleetpulse::state {
 
-void FleetFold::move_strays() {
+void FleetFold::assign_clusters() {
   const std::string fallback{kDefaultCluster};
-  place_held_strays();
+  assign_held_events();
   fold_clusters();
   refold_split_nodes();
 
   // A job that moves may teach its cluster new nodes, which other jobs then follow.
   bool has_moved = false;
-  for (std::set<Subject> leads; !(leads = strays_.take_leads()).empty();) {
-    ClusterChooser round = chooser();
-    for (const Subject& subject : leads) {
+  for (std::set<Subject> candidates; !(candidates = unassigned_.take_candidates()).empty();) {
+    ClusterChooser batch = chooser();
+    for (const Subject& subject : candidates) {
       std::vector<Event> events = movable_events(fallback, subject);
       if (!events.empty()) {
         kDisputes.erase(store_, fallback, subject.label());
       }
-      if (place(subject, events, round)) {
+      if (assign(subject, events, batch)) {
         has_moved = true;
         erase(fallback, subject);
-        drop_sightings(subject, events);
+        drop_listing(subject, events);
         add_again(std::move(events));
       }
       if (is_fold_due()) {
-        make_room_in_move();
+        commit_move_if_large();
       }
     }
     fold_clusters();
     refold_split_nodes();
   }
 
-  place_held_lists();
-  if (kAdoptionUnderWay.get(store_.view(), fallback)) {
-    kAdoptionUnderWay.erase(store_, fallback);
+  assign_held_lists();
+  if (kAssignmentUnderWay.contains(store_.view(), fallback)) {
+    kAssignmentUnderWay.erase(store_, fallback);
   }
   if (has_moved && cluster(fallback).forget_emptied_feeds()) {
     clusters_.erase(fallback);
@@ -57,27 +57,27 @@ void FleetFold::move_strays() {
 }
 
 /// A long history may take more memory to move than one commit should.
-void FleetFold::make_room_in_move() {
+void FleetFold::commit_move_if_large() {
   fold_clusters();
   if (wants_commit()) {
     refold_split_nodes();
-    place_held_lists();
-    kAdoptionUnderWay.put(store_, kDefaultCluster, {});
+    assign_held_lists();
+    kAssignmentUnderWay.put(store_, kDefaultCluster, {});
     store_.commit();
   }
 }
 
-void FleetFold::place_held_strays() {
-  std::map held = strays_.release();
+void FleetFold::assign_held_events() {
+  std::map held = unassigned_.release();
   if (held.empty()) {
     return;
   }
-  ClusterChooser round = chooser();
+  ClusterChooser batch = chooser();
   for (auto& [subject, events] : held) {
-    if (puts_off_strays_) {
-      strays_.look_again_at(subject);
+    if (defers_assignment_) {
+      unassigned_.reconsider(subject);
     } else {
-      place(subject, events, round);
+      assign(subject, events, batch);
     }
     add_again(std::move(events));
   }
@@ -85,18 +85,18 @@ void FleetFold::place_held_strays() {
 
 /// Divides each list among the clusters that have its jobs. A named cluster takes its part as
 /// complete only if it has most of the jobs that run, since a complete list ends all that it omits.
-void FleetFold::place_held_lists() {
+void FleetFold::assign_held_lists() {
   const auto is_running = [](const ListedJob& entry) {
     return entry.state == ListedState::kRunning;
   };
-  for (JobList& list : strays_.release_lists()) {
-    ClusterChooser round = chooser();
+  for (JobList& list : unassigned_.release_lists()) {
+    ClusterChooser batch = chooser();
     const auto running = std::ranges::count_if(list.jobs, is_running);
     std::map<std::string, std::vector<ListedJob>> parts;
     for (ListedJob& entry : std::exchange(list.jobs, {})) {
-      const Event sighting{.body = JobMessage{entry.job, {.time = list.time}}};
-      const std::vector<std::string> clusters = round.choose({&sighting, 1});
-      const bool stays = clusters.size() != 1 || round.had_job(kDefaultCluster, {&sighting, 1});
+      const Event probe{.body = JobMessage{entry.job, {.time = list.time}}};
+      const std::vector<std::string> clusters = batch.choose({&probe, 1});
+      const bool stays = clusters.size() != 1 || batch.had_job(kDefaultCluster, {&probe, 1});
       parts[stays ? std::string{kDefaultCluster} : clusters.front()].push_back(std::move(entry));
     }
     if (clusters_.contains(kDefaultCluster)) {
@@ -107,14 +107,14 @@ void FleetFold::place_held_lists() {
           name == kDefaultCluster || 2 * std::ranges::count_if(jobs, is_running) > running;
       add_to_its_cluster({name, JobList{list.time, list.scheduler, is_complete ? list.covers : "",
                                         std::move(jobs)}},
-                         /*is_first_hand=*/false);
+                         /*names_cluster=*/false);
     }
   }
   fold_clusters();
 }
 
 /// What lists showed of a job, and the events inferred from that, hold only in `default`.
-void FleetFold::drop_sightings(const Subject& subject, std::vector<Event>& moved) {
+void FleetFold::drop_listing(const Subject& subject, std::vector<Event>& moved) {
   if (subject.kind != Subject::Kind::kJob) {
     return;
   }
@@ -129,22 +129,22 @@ void FleetFold::drop_sightings(const Subject& subject, std::vector<Event>& moved
 }
 
 /// Sets the cluster of each event that has just one, and returns whether any has.
-bool FleetFold::place(const Subject& subject, std::vector<Event>& events, ClusterChooser& round) {
-  bool has_placed = false;
+bool FleetFold::assign(const Subject& subject, std::vector<Event>& events, ClusterChooser& batch) {
+  bool has_assigned = false;
   for (const std::span<Event> episode : episodes_of(events)) {
-    const std::vector<std::string> clusters = round.choose(episode);
+    const std::vector<std::string> clusters = batch.choose(episode);
     if (clusters.size() > 1) {
       kDisputes.put(store_, kDefaultCluster, subject.label(),
                     fmt::to_string(fmt::join(clusters, " and ")));
     } else if (!clusters.empty() && clusters.front() != kDefaultCluster) {
-      has_placed = true;
+      has_assigned = true;
       for (Event& event : episode) {
         event.cluster = clusters.front();
-        strays_.note_news(event);
+        unassigned_.note_named(event);
       }
     }
   }
-  return has_placed;
+  return has_assigned;
 }
 
 void FleetFold::refold_split_nodes() {
@@ -156,7 +156,7 @@ void FleetFold::refold_split_nodes() {
     for (const std::string& short_name : its_namer.new_splits()) {
       add_subjects_on(store_.view(), name, short_name, subjects);
     }
-    const ClusterCounters counted = cluster(name).snapshot().counters;
+    const ClusterCounters counted = cluster(name).counters();
     // A node's events may join another's, so all are taken out before any is added.
     std::vector<Event> of_nodes;
     for (const Subject& subject : subjects) {
@@ -180,7 +180,7 @@ void FleetFold::refold_split_nodes() {
 
 void FleetFold::add_again(std::vector<Event> events) {
   for (Event& event : events) {
-    add_to_its_cluster(std::move(event), /*is_first_hand=*/false);
+    add_to_its_cluster(std::move(event), /*names_cluster=*/false);
   }
 }
 
@@ -189,7 +189,7 @@ std::vector<Event> FleetFold::movable_events(const std::string& cluster, const S
   if (subject.kind == Subject::Kind::kNode) {
     return namer(cluster).events_of_node(subject.name);
   }
-  return store_.view().get(kJobSeals.key(cluster, subject.name))
+  return kJobSeals.contains(store_.view(), cluster, subject.name)
              ? std::vector<Event>{}
              : namer(cluster).events_of_job(subject.name);
 }
@@ -204,12 +204,8 @@ void FleetFold::erase(const std::string& cluster, const Subject& subject) {
 }
 
 ClusterChooser FleetFold::chooser() const {
-  std::vector<std::string> names;
-  names.reserve(clusters_.size());
-  for (const auto& [name, each] : clusters_) {
-    names.push_back(name);
-  }
-  return {store_.view(), std::move(names), rules_};
+  const auto names = clusters_ | std::views::keys;
+  return {store_.view(), {names.begin(), names.end()}, rules_};
 }
 
 }  // namespace fleetpulse::state

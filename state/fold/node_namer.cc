@@ -1,7 +1,5 @@
 #include "state/fold/node_namer.h"
 
-#include <absl/hash/hash.h>
-
 #include <algorithm>
 #include <map>
 #include <memory>
@@ -9,15 +7,12 @@
 #include <utility>
 
 #include "events/node_name.h"
-#include "state/store/key_ranges.h"
 #include "state/tables/job_timeline.h"
 #include "state/tables/names.h"
 #include "state/tables/schema.h"
 
 namespace fleetpulse::state {
 namespace {
-
-constexpr std::size_t kRowsRemembered = 1'000'000;
 
 /// From a name to those that take its place.
 using Renames = std::multimap<std::string, std::string, std::less<>>;
@@ -48,10 +43,8 @@ void rename_nodes(const Renames& renames, JobEvent& event) {
 
 NodeNamer::NodeNamer(Store& store, std::string cluster)
     : store_(store), cluster_(std::move(cluster)) {
-  kFullNodeNames.scan_keys(store.view(), kFullNodeNames.under(cluster_), [&](Name, Name full_name) {
-    note(std::string{full_name});
-    return true;
-  });
+  kFullNodeNames.scan_keys(store.view(), kFullNodeNames.under(cluster_),
+                           [&](Name, Name full_name) { note(std::string{full_name}); });
   close_splits();
 }
 
@@ -76,27 +69,24 @@ void NodeNamer::close_splits() {
   }
 }
 
-void NodeNamer::store_once(const std::string& full_name, bool is_first_hand,
+void NodeNamer::store_once(const std::string& full_name, bool names_cluster,
                            const JobMessage* message) {
-  if (stored_lately_.size() > kRowsRemembered) {
-    stored_lately_.clear();
-  }
   const Name short_name = short_node_name(full_name);
-  if (stored_lately_.insert(absl::HashOf(full_name, is_first_hand)).second &&
-      (is_first_hand || !kFullNodeNames.get(store_.view(), cluster_, short_name, full_name))) {
+  if (stored_lately_.insert(full_name, names_cluster) &&
+      (names_cluster || !kFullNodeNames.contains(store_.view(), cluster_, short_name, full_name))) {
     kFullNodeNames.put(store_, cluster_, short_name, full_name,
-                       std::string{is_first_hand ? "" : kAdopted});
+                       std::string{names_cluster ? "" : kSeenIndirectly});
   }
-  if (message != nullptr && stored_lately_.insert(absl::HashOf(full_name, message->job)).second) {
+  if (message != nullptr && stored_lately_.insert(full_name, message->job)) {
     kFullNodeNamesOfJobs.put(store_, cluster_, message->job, full_name, {});
   }
 }
 
-void NodeNamer::rename(Event& event, bool is_first_hand) {
+void NodeNamer::rename(Event& event, bool names_cluster) {
   auto* const message = std::get_if<JobMessage>(&event.body);
   for (const std::string& full_name : event.full_node_names) {
     note(full_name);
-    store_once(full_name, is_first_hand, message);
+    store_once(full_name, names_cluster, message);
   }
   // In a second pass, since one list of nodes may hold both of the names that make a split.
   Renames renames;
@@ -130,7 +120,6 @@ std::vector<Event> NodeNamer::events_of_job(Name job) const {
                                      to_full.emplace(full_name, full_name);
                                      to_short.emplace(full_name, short_name);
                                    }
-                                   return true;
                                  });
 
   std::vector<Event> events;
@@ -168,7 +157,7 @@ std::vector<Event> NodeNamer::events_of_node(Name node) const {
 void NodeNamer::forget_job(Name job) {
   for (const std::string& key : erase_rows(store_, kFullNodeNamesOfJobs.under(cluster_, job))) {
     const auto [its_job, full_name] = kFullNodeNamesOfJobs.parts_of(key);
-    stored_lately_.erase(absl::HashOf(std::string{full_name}, std::string{job}));
+    stored_lately_.erase(std::string{full_name}, std::string{job});
   }
 }
 

@@ -1,13 +1,12 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
 
-#include <cstddef>
 #include <string>
 #include <vector>
 
 #include "events/event.h"
+#include "state/fold/recent_hashes.h"
 #include "state/store/store.h"
 #include "state/tables/keys.h"
 
@@ -20,8 +19,8 @@ class NodeNamer {
  public:
   NodeNamer(Store& store, std::string cluster);
 
-  /// `is_first_hand` if the event named this cluster itself, and is not being added again.
-  void rename(Event& event, bool is_first_hand);
+  /// `names_cluster` if the event named this cluster itself, and is not being added again.
+  void rename(Event& event, bool names_cluster);
 
   /// The short names that were split, and whose stored events have yet to be added again.
   const std::vector<std::string>& new_splits() const { return new_splits_; }
@@ -43,13 +42,13 @@ class NodeNamer {
 
   /// Returns whether its short name is split.
   bool note(const std::string& full_name);
-  void store_once(const std::string& full_name, bool is_first_hand, const JobMessage* message);
+  void store_once(const std::string& full_name, bool names_cluster, const JobMessage* message);
 
   Store& store_;
   std::string cluster_;
   absl::flat_hash_map<std::string, Domains> domains_;
   std::vector<std::string> new_splits_;
-  absl::flat_hash_set<std::size_t> stored_lately_;  // Hashes of rows, to spare writing them again.
+  RecentHashes stored_lately_;  // Hashes of rows, to spare writing them again.
 };
 
 }  // namespace fleetpulse::state

@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 
+#include "base/threads/mutex.h"
 #include "base/time.h"
 
 namespace fleetpulse::state {
@@ -17,19 +17,20 @@ namespace fleetpulse::state {
 class RevisionCache {
  public:
   /// A `key` always names the same rows, and one type of value.
-  template <class WorkOut>
-  auto get(const std::string& key, std::uint64_t revision, const WorkOut& work_out) {
-    using Value = std::shared_ptr<const decltype(work_out())>;
+  template <class Compute>
+  auto get(const std::string& key, std::uint64_t revision, const Compute& compute) {
+    using Value = std::shared_ptr<const decltype(compute())>;
     const Clock::time_point now = Clock::now();
-    std::unique_lock lock{mutex_};
-    if (const auto kept = entries_.find(key);
-        kept != entries_.end() && kept->second.revision == revision) {
-      kept->second.last_used = now;
-      return std::any_cast<Value>(kept->second.value);
+    {
+      const Lock lock(mutex_);
+      if (const auto cached = entries_.find(key);
+          cached != entries_.end() && cached->second.revision == revision) {
+        cached->second.last_used = now;
+        return std::any_cast<Value>(cached->second.value);
+      }
     }
-    lock.unlock();
-    Value value = std::make_shared<typename Value::element_type>(work_out());
-    lock.lock();
+    Value value = std::make_shared<typename Value::element_type>(compute());
+    const Lock lock(mutex_);
     std::erase_if(entries_, [&](const auto& each) { return now - each.second.last_used > kHour; });
     entries_[key] = {value, revision, now};
     return value;
@@ -44,8 +45,8 @@ class RevisionCache {
     Clock::time_point last_used;
   };
 
-  std::mutex mutex_;
-  std::map<std::string, Entry> entries_;
+  Mutex mutex_;
+  std::map<std::string, Entry> entries_ GUARDED_BY(mutex_);
 };
 
 }  // namespace fleetpulse::state

@@ -26,7 +26,7 @@ bool may_have_old_events(const JobHead& head, Time horizon) {
 
 }  // namespace
 
-bool Sweep::aim_at(Time horizon) {
+bool Sweep::start(Time horizon) {
   if (is_under_way() || horizon <= horizon_) {
     return false;
   }

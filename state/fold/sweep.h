@@ -18,7 +18,7 @@ class Sweep {
   using SealJob = std::function<std::size_t(Name job, Time horizon)>;
 
   /// Begins a pass if none is under way and `horizon` is later than the last one's, and says so.
-  bool aim_at(Time horizon);
+  bool start(Time horizon);
 
   bool is_under_way() const { return stage_ != Stage::kDone; }
 

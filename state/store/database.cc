@@ -49,12 +49,12 @@ void check(const rocksdb::Status& status, std::string_view doing) {
 /// After a failed write, RocksDB 7 recovers onto a new log only if its memtable holds something.
 /// Otherwise it goes on with the broken log, and aborts. So an unlogged write goes first, and
 /// `writing` keeps a flush from coming between the two.
-void write(rocksdb::DB& rocks, std::mutex& writing, rocksdb::WriteBatch& batch, bool sync) {
+void write(rocksdb::DB& rocks, Mutex& writing, rocksdb::WriteBatch& batch, bool sync) {
   rocksdb::WriteOptions unlogged;
   unlogged.disableWAL = true;
   rocksdb::WriteOptions logged;
   logged.sync = sync;
-  const std::scoped_lock lock{writing};
+  const Lock lock(writing);
   check(rocks.Delete(unlogged, /*key=*/""), "write to");
   check(rocks.Write(logged, &batch), "write to");
 }
@@ -152,11 +152,11 @@ std::unique_ptr<rocksdb::DB> open_to_write(const std::filesystem::path& folder, 
 std::shared_ptr<const Database> Database::open(const std::filesystem::path& folder, bool read_only,
                                                rocksdb::Env* env) {
   auto rocks = read_only ? open_to_read(folder, env) : open_to_write(folder, env);
-  return std::make_shared<const Database>(std::move(rocks), std::make_shared<std::mutex>(),
+  return std::make_shared<const Database>(std::move(rocks), std::make_shared<Mutex>(),
                                           lock_file_in(folder));
 }
 
-Database::Database(std::shared_ptr<rocksdb::DB> rocks, std::shared_ptr<std::mutex> writing,
+Database::Database(std::shared_ptr<rocksdb::DB> rocks, std::shared_ptr<Mutex> writing,
                    std::optional<FileId> lock_file)
     : rocks_(std::move(rocks)),
       writing_(std::move(writing)),
@@ -215,7 +215,7 @@ void Database::write_through(std::string_view key, std::string_view value) const
 
 void Database::sync() const {
   {
-    const std::scoped_lock lock{*writing_};
+    const Lock lock(*writing_);
     check(rocks_->SyncWAL(), "write to");
   }
   check_in_place();
@@ -239,7 +239,7 @@ void Database::check_in_place() const {
 void Database::flush() const {
   rocksdb::FlushOptions at_once;
   at_once.allow_write_stall = true;
-  const std::scoped_lock lock{*writing_};
+  const Lock lock(*writing_);
   check(rocks_->Flush(at_once), "write to");
 }
 

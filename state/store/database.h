@@ -3,12 +3,12 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include "base/threads/mutex.h"
 #include "state/store/store.h"
 
 namespace rocksdb {
@@ -33,7 +33,7 @@ class Database {
   /// A file's device and inode.
   using FileId = std::pair<std::uint64_t, std::uint64_t>;
 
-  Database(std::shared_ptr<rocksdb::DB> rocks, std::shared_ptr<std::mutex> writing,
+  Database(std::shared_ptr<rocksdb::DB> rocks, std::shared_ptr<Mutex> writing,
            std::optional<FileId> lock_file);
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
@@ -67,8 +67,8 @@ class Database {
 
  private:
   std::shared_ptr<rocksdb::DB> rocks_;
-  std::shared_ptr<std::mutex> writing_;  // One for all commits of `rocks_`.
-  std::optional<FileId> lock_file_;      // RocksDB holds it open, so no other file can get its id.
+  std::shared_ptr<Mutex> writing_;   // One for all commits of `rocks_`.
+  std::optional<FileId> lock_file_;  // RocksDB holds it open, so no other file can get its id.
   const rocksdb::Snapshot* snapshot_;
 };
 

@@ -26,7 +26,7 @@ Rows index_rows(JobKey key, AttemptIndex index, const Account* account) {
   }
   const Attempt& attempt = account->attempt;
   rows.emplace(kAttemptsByEnd.key(key.cluster, attempt.end_time(), key.job, index),
-               encode(std::min(attempt.start, attempt.waiting_since.value_or(attempt.start))));
+               encode(start_of_wait(attempt)));
   if (attempt.is_misdated) {
     rows.emplace(kMisdatedAttempts.key(key.cluster, attempt.end_time(), key.job, index),
                  encode(attempt.start));
@@ -125,7 +125,7 @@ std::optional<throughput::Sample> sample_of(JobKey key, const Attempt& attempt, 
   if (!(attempt.descriptors.gpus > 0)) {
     return std::nullopt;
   }
-  const Time submitted = std::min(attempt.start, attempt.waiting_since.value_or(attempt.start));
+  const Time submitted = start_of_wait(attempt);
   return throughput::Sample{
       .cluster = std::string{key.cluster},
       .job = std::string{key.job},

@@ -12,10 +12,6 @@ namespace {
 
 using enum JobEventType;
 
-Time start_of_wait(const goodput::Attempt& attempt) {
-  return std::min(attempt.start, attempt.waiting_since.value_or(attempt.start));
-}
-
 /// Reads the events of one gap between sealed spans as a job of their own.
 void read_gap(std::span<const JobEvent> events, Time gap_from, const Rules& rules,
               goodput::Reading& reading) {
@@ -79,8 +75,7 @@ bool add_backfilled_events(std::vector<JobEvent> events, Store& store, JobKey ke
                            const Rules& rules) {
   const std::vector<TimeRange> spans = sealed_spans(store.view(), key);
   std::erase_if(events, [&](const JobEvent& event) { return !fits_between(spans, event, rules); });
-  const std::vector known =
-      kBackfilledEvents.get(store.view(), key.cluster, key.job).value_or(std::vector<JobEvent>{});
+  const std::vector known = kBackfilledEvents.get_or_default(store.view(), key.cluster, key.job);
   events.insert(events.end(), known.begin(), known.end());
   sort_and_merge(events, [](const JobEvent& event) { return goodput::identity(event); });
   if (events == known) {

@@ -41,7 +41,7 @@ bool is_before(const InferenceSample& one, const InferenceSample& other) {
 void add_inference_sample(Store& store, Name cluster, InferenceSample sample) {
   const std::int64_t bucket = bucket_of(sample);
   std::vector<InferenceSample> kept =
-      kInferenceSamples.get(store.view(), cluster, bucket).value_or(std::vector<InferenceSample>{});
+      kInferenceSamples.get_or_default(store.view(), cluster, bucket);
   const auto place = std::ranges::lower_bound(kept, sample, is_before);
   if (place != kept.end() && !is_before(sample, *place)) {
     merge(*place, sample);

@@ -39,11 +39,12 @@ bool adds_nothing(const JobEvent& event, const std::vector<JobEvent>& stored) {
 /// The chunk that holds, or would hold, an event at `time`.
 Time chunk_holding(Time time, const View& view, JobKey key) {
   Time after = kDistantPast;
-  kJobEvents.scan(view, kJobEvents.starting_at(ChunkId{time - Duration{1}}, key.cluster, key.job),
-                  [&](Name, ChunkId chunk, const auto&) {
-                    after = chunk.value;
-                    return false;
-                  });
+  kJobEvents.scan_keys(view,
+                       kJobEvents.starting_at(ChunkId{time - Duration{1}}, key.cluster, key.job),
+                       [&](Name, ChunkId chunk) {
+                         after = chunk.value;
+                         return false;
+                       });
   return after;
 }
 
@@ -89,15 +90,15 @@ JobTimeline::JobTimeline(const View& view, JobKey key) {
   if (std::optional seal = kJobSeals.get(view, key.cluster, key.job)) {
     reader_ = *std::move(seal);
     sealed_until_ = reader_.read_until;
-    owes_sealed_stretches_ = true;
+    must_yield_sealed_ = true;
     open_chunk();
   }
 }
 
 JobTimeline::JobTimeline(const View& view, JobKey key, const Rules& rules)
     : JobTimeline(view, key) {
-  if (std::exchange(owes_sealed_stretches_, false)) {
-    const auto backfill = kBackfills.get(view, key.cluster, key.job).value_or(SealedStretch{});
+  if (std::exchange(must_yield_sealed_, false)) {
+    const auto backfill = kBackfills.get_or_default(view, key.cluster, key.job);
     backfilled_attempts_ = backfill.finished.size();
     backfilled_waits_ = backfill.waits.size();
   }
@@ -142,8 +143,8 @@ JobTimeline::Change JobTimeline::add(std::vector<JobEvent> events, std::vector<J
   sort_and_merge(retracted, kIdentity);
 
   Change change;
-  const std::size_t waits_before = owes_sealed_stretches_ ? 0 : waits();
-  if (is_backfilled && !std::exchange(owes_sealed_stretches_, true)) {
+  const std::size_t waits_before = must_yield_sealed_ ? 0 : waits();
+  if (is_backfilled && !std::exchange(must_yield_sealed_, true)) {
     // Every later attempt changes its position, so all of the job is booked again.
     rewind(sealed_until_, events, change.withdrawn, store, key, rules);
     walk_slices_back(store.view(), key, [&](const Slice& slice) {
@@ -161,11 +162,11 @@ JobTimeline::Change JobTimeline::add(std::vector<JobEvent> events, std::vector<J
   }
   change.first_attempt = finished_attempts(reader_);
   change.kept_until = reader_.sliced_until();
-  const std::size_t first_wait = owes_sealed_stretches_ ? 0 : waits();
+  const std::size_t first_wait = must_yield_sealed_ ? 0 : waits();
   if (!events.empty()) {
     read_all(events, change, store, key, rules);
   }
-  if (std::exchange(owes_sealed_stretches_, false)) {
+  if (std::exchange(must_yield_sealed_, false)) {
     prepend_sealed(change, store, key, rules);
   }
   if (first_wait < waits_before) {
@@ -247,10 +248,7 @@ JobTimeline::Sealing JobTimeline::seal(Time horizon, const goodput::Accounts& ac
   std::vector<Time> chunks;
   kJobEvents.scan_keys(view,
                        kJobEvents.starting_at(ChunkId{until - Duration{1}}, key.cluster, key.job),
-                       [&](Name, ChunkId chunk) {
-                         chunks.push_back(chunk.value);
-                         return true;
-                       });
+                       [&](Name, ChunkId chunk) { chunks.push_back(chunk.value); });
   Sealing sealing;
   std::vector<JobEvent> events;
   for (const Time chunk : chunks | std::views::reverse) {
@@ -385,8 +383,7 @@ void walk_slices_back(const View& view, JobKey key,
   if (!goes_on || met_first_chunk) {
     return;
   }
-  std::vector<Slice> backfilled =
-      kBackfills.get(view, key.cluster, key.job).value_or(SealedStretch{}).slices;
+  std::vector<Slice> backfilled = kBackfills.get_or_default(view, key.cluster, key.job).slices;
   kSealedStretches.scan(view, kSealedStretches.under(key.cluster, key.job),
                         [&](Name, ChunkId, SealedStretch&& stretch) {
                           if (!stretch.slices.empty()) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
 #include "models/goodput/account.h"
 #include "models/goodput/timeline_reader.h"
 #include "state/store/store.h"
@@ -18,6 +19,17 @@ struct JobKey {
   Name cluster;
   Name job;
 };
+
+/// When the attempt began to wait. Its start, if it is not known to have waited.
+inline Time start_of_wait(const goodput::Attempt& attempt) {
+  return std::min(attempt.start, attempt.waiting_since.value_or(attempt.start));
+}
+
+/// The earliest time that the event mentions.
+inline Time earliest_time_in(const JobEvent& event) {
+  return std::min({event.time - event.duration, event.started.value_or(event.time),
+                   event.submitted.value_or(event.time)});
+}
 
 /// One job's events in the store, with the reader that stands at their end.
 ///
@@ -94,7 +106,7 @@ class JobTimeline {
   goodput::TimelineReader reader_;
   OpenChunk chunk_;
   Time sealed_until_ = kDistantPast;
-  bool owes_sealed_stretches_ = false;
+  bool must_yield_sealed_ = false;
   std::vector<TimeRange> sealed_spans_;  // Filled when it is first needed.
   std::size_t backfilled_attempts_ = 0;
   std::size_t backfilled_waits_ = 0;

@@ -9,10 +9,8 @@ namespace fleetpulse::state {
 
 std::vector<std::string> full_names_of(const View& view, Name cluster, Name short_name) {
   std::vector<std::string> names;
-  kFullNodeNames.scan_keys(view, kFullNodeNames.under(cluster, short_name), [&](Name, Name full) {
-    names.emplace_back(full);
-    return true;
-  });
+  kFullNodeNames.scan_keys(view, kFullNodeNames.under(cluster, short_name),
+                           [&](Name, Name full) { names.emplace_back(full); });
   return names;
 }
 

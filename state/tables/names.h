@@ -11,10 +11,10 @@
 
 namespace fleetpulse::state {
 
-/// By short name and full name. The value is `kAdopted` until an event that names the cluster has
-/// used the name, and then empty.
+/// By short name and full name. The value is `kSeenIndirectly` until an event that names the
+/// cluster has used the name, and then empty.
 inline constexpr Table<std::string, Name, Name> kFullNodeNames{'Y'};
-inline constexpr Name kAdopted = "adopted";
+inline constexpr Name kSeenIndirectly = "adopted";
 /// By job and full name: those that the job's events gave. The values are empty.
 inline constexpr Table<std::string, Name, Name> kFullNodeNamesOfJobs{'X'};
 
@@ -25,7 +25,7 @@ inline constexpr Table<std::string, Name> kKeptInDefault{'Z'};
 /// By subject: the clusters that know it equally well, as a list for people.
 inline constexpr Table<std::string, Name> kDisputes{'U'};
 /// Present, and empty, if a commit came in the middle of moving events to their clusters.
-inline constexpr Table<std::string> kAdoptionUnderWay{'V'};
+inline constexpr Table<std::string> kAssignmentUnderWay{'V'};
 
 inline std::string job_subject(Name job) {
   return "job " + std::string{job};

@@ -7,7 +7,6 @@
 #include <string>
 #include <utility>
 
-#include "state/store/key_ranges.h"
 #include "state/tables/schema.h"
 
 namespace fleetpulse::state {
@@ -76,7 +75,7 @@ std::vector<Time> chunks_from(Time time, const View& view, Name cluster, Name no
   return chunks;
 }
 
-void thin_crowded_instants(std::vector<NodeEvent>& sorted) {
+void cap_events_per_instant(std::vector<NodeEvent>& sorted) {
   for (auto first = sorted.begin(); sorted.end() - first > kMaxEventsPerInstant;) {
     const auto end =
         std::ranges::upper_bound(first, sorted.end(), first->time, {}, &NodeEvent::time);
@@ -90,7 +89,7 @@ struct Pass {
   std::optional<NodeStatus> status;  ///< Without its time, which affects nothing later.
   NodeHistory history;
 
-  void stand_at(NodeStatus latest) {
+  void set_status(NodeStatus latest) {
     latest.from = {};
     status = std::move(latest);
   }
@@ -111,15 +110,14 @@ class Revision {
     const bool starts_here = has_settled();
     if (starts_here) {
       old_.reader = new_.reader =
-          kNodeReaders.get(store_.view(), cluster_, node_, {after}).value_or(NodeReader{});
+          kNodeReaders.get_or_default(store_.view(), cluster_, node_, {after});
     } else {
       kNodeReaders.put(store_, cluster_, node_, {after}, new_.reader);
       if (arrivals.empty() && skip_to(until)) {
         return;
       }
     }
-    std::vector events =
-        kNodeEvents.get(store_.view(), cluster_, node_, {after}).value_or(std::vector<NodeEvent>{});
+    std::vector events = kNodeEvents.get_or_default(store_.view(), cluster_, node_, {after});
     for (const NodeEvent& event : events) {
       old_.reader.read(event, rules_, old_.history);
     }
@@ -133,7 +131,7 @@ class Revision {
     std::ranges::for_each(events, std::bind_front(&Revision::unindex_maintenance, this));
     std::ranges::move(arrivals, std::back_inserter(events));
     reliability::sort_and_merge(events);
-    thin_crowded_instants(events);
+    cap_events_per_instant(events);
     std::ranges::for_each(events, std::bind_front(&Revision::index_maintenance, this));
     index_statuses(after, until, events, starts_here);
     read_and_write(after, std::move(events));
@@ -171,9 +169,9 @@ class Revision {
     new_.reader = *std::move(carried);
     kNodeStatuses.scan(store_.view(),
                        kNodeStatuses.starting_at(Descending<Time>{next_chunk}, cluster_, node_),
-                       [&](Name, Descending<Time>, NodeStatus&& standing) {
-                         old_.stand_at(standing);
-                         new_.stand_at(std::move(standing));
+                       [&](Name, Descending<Time>, const NodeStatus& standing) {
+                         old_.set_status(standing);
+                         new_.set_status(standing);
                          return false;
                        });
     return true;
@@ -227,14 +225,14 @@ class Revision {
     }
 
     if (starts_here && standing) {
-      old_.stand_at(*standing);
-      new_.stand_at(*standing);
+      old_.set_status(*standing);
+      new_.set_status(*standing);
     }
     if (!stored.empty()) {
-      old_.stand_at(stored.back());
+      old_.set_status(stored.back());
     }
     if (!statuses.empty()) {
-      new_.stand_at(statuses.back());
+      new_.set_status(statuses.back());
     }
   }
 

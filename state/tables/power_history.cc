@@ -16,21 +16,21 @@ using power::Readings;
 BoardSummary sum_of_hours(const View& view, Name cluster, Name board, Time day) {
   BoardSummary sum;
   for (Time hour = day; hour < day + kDay; hour += kHour) {
-    sum.add(kBoardHours.get(view, cluster, hour, board).value_or(BoardSummary{}));
+    sum.add(kBoardHours.get_or_default(view, cluster, hour, board));
   }
   return sum;
 }
 
 void store_summary(Store& store, Name cluster, Name board, Time hour, const BoardSummary& summary) {
-  BoardSummary grown = kBoardHours.get(store.view(), cluster, hour, board).value_or(BoardSummary{});
+  BoardSummary grown = kBoardHours.get_or_default(store.view(), cluster, hour, board);
   grown.add(summary);
   kBoardHours.put(store, cluster, hour, board, summary);
 
   // A summary shrinks only when a second reading of one instant has revised the first.
   const Time day = floor_to(hour, kDay);
-  BoardSummary whole =
-      grown == summary ? kBoardDays.get(store.view(), cluster, day, board).value_or(BoardSummary{})
-                       : sum_of_hours(store.view(), cluster, board, day);
+  BoardSummary whole = grown == summary
+                           ? kBoardDays.get_or_default(store.view(), cluster, day, board)
+                           : sum_of_hours(store.view(), cluster, board, day);
   whole.add(summary);
   kBoardDays.put(store, cluster, day, board, whole);
 }
@@ -45,8 +45,7 @@ BoardSummary summary_of(Readings readings) {
 }
 
 void add_to_hour(Store& store, Name cluster, Name board, Time hour, Readings added) {
-  const std::vector before =
-      kPowerReadings.get(store.view(), cluster, board, hour).value_or(std::vector<PowerReading>{});
+  const std::vector before = kPowerReadings.get_or_default(store.view(), cluster, board, hour);
   std::vector kept = before;
   kept.insert(kept.end(), added.begin(), added.end());
   kept = power::thin(std::move(kept));

@@ -160,6 +160,8 @@ inline constexpr Table<LogPosition, Name, std::int64_t> kPositions{'O'};
 /// In order of arrival.
 inline constexpr Table<JournalEntry, std::int64_t> kJournal{'W'};
 inline constexpr Table<RejectedInput, Descending<std::int64_t>> kRejected{'R'};
+/// By kind, cluster and name: the names that count towards FleetLimits. The values are empty.
+inline constexpr Table<std::string, std::int64_t, Name, Name> kAdmittedNames{'L'};
 /// How everything derived was folded. Absent during a rebuild.
 inline constexpr Table<std::string> kFoldedBy{'F'};
 

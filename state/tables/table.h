@@ -6,6 +6,8 @@
 #include <tuple>
 #include <type_traits>
 
+#include <utility>
+#include <vector>
 #include "state/store/store.h"
 #include "state/tables/keys.h"
 #include "state/tables/records.h"
@@ -23,6 +25,16 @@ class Table {
   std::optional<Value> get(const View& view, Name cluster, Parts... parts) const {
     const std::optional<std::string> bytes = view.get(key(cluster, parts...));
     return bytes ? std::optional{decode<Value>(*bytes)} : std::nullopt;
+  }
+
+  /// A default value where there is no row.
+  Value get_or_default(const View& view, Name cluster, Parts... parts) const {
+    const std::optional<std::string> bytes = view.get(key(cluster, parts...));
+    return bytes ? decode<Value>(*bytes) : Value{};
+  }
+
+  bool contains(const View& view, Name cluster, Parts... parts) const {
+    return view.get(key(cluster, parts...)).has_value();
   }
 
   void put(Store& store, Name cluster, Parts... parts, const Value& value) const {
@@ -55,13 +67,9 @@ class Table {
   template <class Visit>
   void scan(const View& view, const KeyRange& range, Visit visit) const {
     view.scan(range.from, range.to, [&](std::string_view key, std::string_view bytes) {
-      const auto visit_row = [&](Parts... parts) { return visit(parts..., decode<Value>(bytes)); };
-      if constexpr (std::is_void_v<std::invoke_result_t<Visit, Parts..., Value>>) {
-        std::apply(visit_row, parts_of(key));
-        return true;
-      } else {
-        return std::apply(visit_row, parts_of(key));
-      }
+      return std::apply(
+          [&](Parts... parts) { return goes_on(visit, parts..., decode<Value>(bytes)); },
+          parts_of(key));
     });
   }
 
@@ -69,7 +77,7 @@ class Table {
   template <class Visit>
   void scan_keys(const View& view, const KeyRange& range, Visit visit) const {
     view.scan(range.from, range.to, [&](std::string_view key, std::string_view) {
-      return std::apply(visit, parts_of(key));
+      return std::apply([&](Parts... parts) { return goes_on(visit, parts...); }, parts_of(key));
     });
   }
 
@@ -87,6 +95,16 @@ class Table {
   }
 
  private:
+  template <class Visit, class... Arguments>
+  static bool goes_on(Visit& visit, Arguments&&... arguments) {
+    if constexpr (std::is_void_v<std::invoke_result_t<Visit&, Arguments...>>) {
+      visit(std::forward<Arguments>(arguments)...);
+      return true;
+    } else {
+      return visit(std::forward<Arguments>(arguments)...);
+    }
+  }
+
   template <class... Leading>
   std::string prefix(Name cluster, const Leading&... leading) const {
     constexpr std::size_t kUsualKeyBytes = 64;
@@ -100,5 +118,28 @@ class Table {
 
   char tag_;
 };
+
+inline bool has_rows(const View& view, const KeyRange& range) {
+  bool is_found = false;
+  view.scan(range.from, range.to, [&](std::string_view, std::string_view) {
+    is_found = true;
+    return false;
+  });
+  return is_found;
+}
+
+/// Erases every row in `range`, and returns their keys.
+inline std::vector<std::string> erase_rows(Store& store, const KeyRange& range) {
+  std::vector<std::string> keys;
+  // A scan must not write to the store that it reads.
+  store.view().scan(range.from, range.to, [&](std::string_view key, std::string_view) {
+    keys.emplace_back(key);
+    return true;
+  });
+  for (const std::string& key : keys) {
+    store.erase(key);
+  }
+  return keys;
+}
 
 }  // namespace fleetpulse::state

@@ -71,10 +71,7 @@ std::size_t thin_power_readings(Store& store, Name cluster, Name board, Time hor
   kPowerReadings.scan_keys(
       store.view(),
       {kPowerReadings.key(cluster, board, first), kPowerReadings.key(cluster, board, horizon)},
-      [&](Name, Time hour) {
-        hours.push_back(hour);
-        return true;
-      });
+      [&](Name, Time hour) { hours.push_back(hour); });
 
   std::size_t readings_read = 0;
   for (const Time hour : hours) {

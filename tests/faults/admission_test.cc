@@ -94,7 +94,7 @@ TEST_F(AdmissionTest, WhatTheConfigurationNamesIsAdmittedPastALimit) {
   EXPECT_EQ(refused_field({"east", PowerMessage{"msb-1"}}), "");
 }
 
-TEST_F(AdmissionTest, ACrowdedClusterOpensNoMoreAttemptsUntilSomeEnd) {
+TEST_F(AdmissionTest, AFullClusterOpensNoMoreAttemptsUntilSomeEnd) {
   using enum JobEventType;
   const Time later = kNoon + kHour;
   fold({job_event("east", "over", kStarted), job_event("east", "over", kEnded, later),

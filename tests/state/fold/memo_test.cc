@@ -69,7 +69,7 @@ TEST_F(AMemo, WorksAtFullPriorityOnWhatAScrapeWaitsFor) {
   EXPECT_THAT(memo.try_get("key", *snapshot, niceness), testing::Pointee(niceness(*snapshot)));
 }
 
-TEST_F(AMemo, HasOnePatienceForAllThatAScrapeAsks) {
+TEST_F(AMemo, HasOneWaitBudgetForAllThatAScrapeAsks) {
   const auto lasting = [](Duration time) {
     return [time](const Snapshot&) {
       std::this_thread::sleep_for(time);

@@ -10,7 +10,7 @@
 #include "answers/jobs/jobs.h"
 #include "events/node_name.h"
 #include "simulator/simulator.h"
-#include "state/fold/strays.h"
+#include "state/fold/unassigned_events.h"
 #include "tests/support/driver.h"
 #include "tests/support/untidy_events.h"
 
@@ -112,19 +112,19 @@ TEST(AnyEvents, GiveTheSameAnswersWheneverASecondDomainAppears) {
 }
 
 TEST(AnyEvents, LeaveNoTraceInDefaultOnceAClusterKnowsThem) {
-  for_each_seed([](std::mt19937_64&, std::vector<Event> strays) {
-    std::erase_if(strays, [](const Event& event) { return !is_stray(event); });
+  for_each_seed([](std::mt19937_64&, std::vector<Event> unassigned) {
+    std::erase_if(unassigned, [](const Event& event) { return !lacks_cluster(event); });
     std::vector<Event> poll =
         events_of({"0 node.state node=n1 state=up", "0 node.state node=n2 state=up",
                    "0 node.state node=n3 state=up"});
-    std::vector<Event> named = strays;
+    std::vector<Event> named = unassigned;
     for (std::vector<Event>* batch : {&poll, &named}) {
       for (Event& event : *batch) {
         event.cluster = "east";
       }
     }
     EXPECT_TRUE(
-        same_text(everything_after({strays, poll, named}), everything_after({poll, named})));
+        same_text(everything_after({unassigned, poll, named}), everything_after({poll, named})));
   });
 }
 

@@ -143,11 +143,11 @@ TEST(AnEventFromASlowClock, StretchesNoAttemptOrWait) {
       Story{"0 job.resumed step=0 gpus=60", "50 job.ended state=completed"} + training_from(0, 0);
   // Three years, a year, and 30 years.
   for (const std::string minute : {"-1576800", "-525600", "-15768000"}) {
-    for (const char* stray : {" job.started gpus=60", " job.submitted", " job.resumed step=0",
-                              " job.progress step=300", " job.checkpoint step=300"}) {
+    for (const char* misdated : {" job.started gpus=60", " job.submitted", " job.resumed step=0",
+                                 " job.progress step=300", " job.checkpoint step=300"}) {
       for (const Story& start : {Story{}, Story{"0 job.started"}}) {
-        SCOPED_TRACE(minute + stray);
-        expect_story(sound + start + Story{minute + stray},
+        SCOPED_TRACE(minute + misdated);
+        expect_story(sound + start + Story{minute + misdated},
                      R"({"goodput": 1, "attempts": 1, "interruptions": {"all": 0},
                          "gpu_hours": {"allocated": 50, "queued": 0}})");
       }

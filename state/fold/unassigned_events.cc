@@ -1,4 +1,4 @@
-#include "state/fold/strays.h"
+#include "state/fold/unassigned_events.h"
 
 #include <absl/hash/hash.h>
 
@@ -15,8 +15,6 @@ namespace {
 
 using enum Subject::Kind;
 
-constexpr std::size_t kEventsRemembered = 1'000'000;
-
 std::span<const std::string> nodes_of(const JobEvent& event) {
   return event.descriptors ? event.descriptors->nodes : std::span<const std::string>{};
 }
@@ -32,15 +30,13 @@ void add_subjects_on(const View& view, Name cluster, Name short_name, std::set<S
   names.emplace_back(short_name);
   for (const std::string& name : names) {
     subjects.insert({kNode, name});
-    kStartsByNode.scan_keys(view, kStartsByNode.under(cluster, Name{name}),
-                            [&](Name, Time, Name job, AttemptIndex) {
-                              subjects.insert({kJob, std::string{job}});
-                              return true;
-                            });
+    kStartsByNode.scan_keys(
+        view, kStartsByNode.under(cluster, Name{name}),
+        [&](Name, Time, Name job, AttemptIndex) { subjects.insert({kJob, std::string{job}}); });
   }
 }
 
-bool is_stray(const Event& event) {
+bool lacks_cluster(const Event& event) {
   if (event.cluster != kDefaultCluster || event.says_default) {
     return false;
   }
@@ -48,11 +44,11 @@ bool is_stray(const Event& event) {
   return of_node != nullptr ? !of_node->node.empty() : feed_of(event) == Feed::kJobs;
 }
 
-std::vector<JobList> Strays::release_lists() {
+std::vector<JobList> UnassignedEvents::release_lists() {
   return std::exchange(held_lists_, {});
 }
 
-std::size_t Strays::hold(Event&& event) {
+std::size_t UnassignedEvents::hold(Event&& event) {
   if (auto* const list = std::get_if<JobList>(&event.body)) {
     return 1 + held_lists_.emplace_back(std::move(*list)).jobs.size();
   }
@@ -64,14 +60,14 @@ std::size_t Strays::hold(Event&& event) {
   return work;
 }
 
-std::map<Subject, std::vector<Event>> Strays::release() {
+std::map<Subject, std::vector<Event>> UnassignedEvents::release() {
   for (auto& [subject, events] : held_) {
     std::ranges::stable_sort(events, {}, [](const Event& event) { return time_of(event); });
   }
   return std::exchange(held_, {});
 }
 
-bool Strays::is_news(const Event& event) {
+bool UnassignedEvents::is_new(const Event& event) {
   std::size_t hash = absl::HashOf(event.cluster, event.full_node_names);
   if (const auto* const message = std::get_if<JobMessage>(&event.body)) {
     const JobEvent& its = message->event;
@@ -81,14 +77,11 @@ bool Strays::is_news(const Event& event) {
   } else if (const auto* const of_node = std::get_if<NodeEvent>(&event.body)) {
     hash = absl::HashOf(hash, of_node->node);
   }
-  if (seen_lately_.size() > kEventsRemembered) {
-    seen_lately_.clear();
-  }
-  return seen_lately_.insert(hash).second;
+  return seen_lately_.insert(hash);
 }
 
-void Strays::keep_in_default(const Event& event) {
-  if (!is_news(event)) {
+void UnassignedEvents::keep_in_default(const Event& event) {
+  if (!is_new(event)) {
     return;
   }
   if (const auto* const message = std::get_if<JobMessage>(&event.body)) {
@@ -99,56 +92,55 @@ void Strays::keep_in_default(const Event& event) {
   }
 }
 
-void Strays::note_news(const Event& event) {
-  if (!is_news(event)) {
+void UnassignedEvents::note_named(const Event& event) {
+  if (!is_new(event)) {
     return;
   }
   if (const auto* const message = std::get_if<JobMessage>(&event.body)) {
-    leads_.insert({kJob, message->job});
+    candidates_.insert({kJob, message->job});
   }
   for (const Name node : node_names_of(event)) {
     const Name short_name = short_node_name(node);
-    const auto most = node == short_name ? Familiarity::kByShortName : Familiarity::kByDomain;
-    if (seen_lately_.insert(absl::HashOf(event.cluster, node)).second &&
-        familiarity(store_.view(), event.cluster, node) < most) {
+    const auto most = node == short_name ? NodeMatch::kByShortName : NodeMatch::kByDomain;
+    if (seen_lately_.insert(event.cluster, node) &&
+        match_node(store_.view(), event.cluster, node) < most) {
       new_nodes_.emplace(short_name);
     }
   }
 }
 
-void Strays::look_again_at(const Subject& subject) {
+void UnassignedEvents::reconsider(const Subject& subject) {
   if (subject.kind == kNode) {
     new_nodes_.insert(subject.name);  // It may be stored under its full name.
   } else {
-    leads_.insert(subject);
+    candidates_.insert(subject);
   }
 }
 
-void Strays::look_again_at_all() {
+void UnassignedEvents::reconsider_all() {
   const auto add_all = [&](Subject::Kind kind, const auto& table) {
-    table.scan_keys(store_.view(), table.under(kDefaultCluster), [&](Name name, ChunkId) {
-      leads_.insert({kind, std::string{name}});
-      return true;
-    });
+    table.scan_keys(store_.view(), table.under(kDefaultCluster),
+                    [&](Name name, ChunkId) { candidates_.insert({kind, std::string{name}}); });
   };
   add_all(kJob, kJobEvents);
   add_all(kNode, kNodeEvents);
 }
 
-bool Strays::can_move(const Subject& subject) const {
+bool UnassignedEvents::can_move(const Subject& subject) const {
   const View& view = store_.view();
   if (subject.kind == kNode) {
-    return !kKeptInDefault.get(view, kDefaultCluster, node_subject(short_node_name(subject.name)));
+    return !kKeptInDefault.contains(view, kDefaultCluster,
+                                    node_subject(short_node_name(subject.name)));
   }
-  return view.get(kJobHeads.key(kDefaultCluster, subject.name)).has_value();
+  return kJobHeads.contains(view, kDefaultCluster, subject.name);
 }
 
-std::set<Subject> Strays::take_leads() {
+std::set<Subject> UnassignedEvents::take_candidates() {
   for (const std::string& node : std::exchange(new_nodes_, {})) {
-    add_subjects_on(store_.view(), kDefaultCluster, node, leads_);
+    add_subjects_on(store_.view(), kDefaultCluster, node, candidates_);
   }
-  std::erase_if(leads_, [&](const Subject& subject) { return !can_move(subject); });
-  return std::exchange(leads_, {});
+  std::erase_if(candidates_, [&](const Subject& subject) { return !can_move(subject); });
+  return std::exchange(candidates_, {});
 }
 
 }  // namespace fleetpulse::state

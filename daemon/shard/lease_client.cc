@@ -1,34 +1,35 @@
-#include "daemon/shard/borrower.h"
+#include "daemon/shard/lease_client.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <mutex>
 #include <utility>
 
 #include "base/http/problem.h"
+#include "base/threads/mutex.h"
 #include "daemon/service/log.h"
 #include "daemon/shard/wire.h"
 
 namespace fleetpulse::shard {
 namespace {
 
-constexpr Duration kPatience{5000};
+constexpr Duration kLeaseTimeout{5000};
 // Many scans stop at their first row, and others read thousands.
 constexpr std::int64_t kRowsInFirstPage = 8;
 constexpr std::int64_t kPageGrowth = 8;
 constexpr std::int64_t kMaxRowsInPage = 32'768;
 
 /// One connection to a lender, and the lease that was taken over it.
-class Loan {
+class LeaseClient {
  public:
-  Loan(std::string url, const http::Credentials& credentials)
-      : url_(std::move(url)), client_(http::BaseUrl::parse(url_), credentials, kPatience) {}
+  LeaseClient(std::string url, const http::Credentials& credentials)
+      : url_(std::move(url)), client_(http::BaseUrl::parse(url_), credentials, kLeaseTimeout) {}
 
-  Loan(const Loan&) = delete;
-  Loan& operator=(const Loan&) = delete;
+  LeaseClient(const LeaseClient&) = delete;
+  LeaseClient& operator=(const LeaseClient&) = delete;
 
-  ~Loan() {
+  ~LeaseClient() {
+    const Lock lock(mutex_);
     try {
       if (lease_ && !has_failed_) {
         post(http::with_query(kReleasePath, {{"lease", std::to_string(*lease_)}}));
@@ -39,14 +40,15 @@ class Loan {
   }
 
   Lease open(const std::optional<std::string>& only_cluster) {
+    const Lock lock(mutex_);
     Lease lease =
         decode_lease(post(http::with_query(kLeasePath, {{"cluster", only_cluster.value_or("")}})));
     lease_ = lease.id;
     return lease;
   }
 
-  Page read(RowsWanted wanted) {
-    const std::scoped_lock lock(mutex_);
+  Page read(PageRequest wanted) {
+    const Lock lock(mutex_);
     wanted.lease = *lease_;
     try {
       return decode_page(post(kReadPath, encode(wanted)));
@@ -59,7 +61,7 @@ class Loan {
   }
 
  private:
-  std::string post(std::string target, std::string body = {}) {
+  std::string post(std::string target, std::string body = {}) REQUIRES(mutex_) {
     http::Response response =
         client_.send({.method = "POST", .target = std::move(target), .body = std::move(body)});
     if (response.status != 200) {
@@ -69,29 +71,30 @@ class Loan {
   }
 
   std::string url_;
-  std::mutex mutex_;
-  http::Client client_;
-  std::optional<std::int64_t> lease_;
-  bool has_failed_ = false;
+  Mutex mutex_;
+  http::Client client_ GUARDED_BY(mutex_);
+  std::optional<std::int64_t> lease_ GUARDED_BY(mutex_);
+  bool has_failed_ GUARDED_BY(mutex_) = false;
 };
 
-class BorrowedRows : public state::Rows {
+class RemoteRows : public state::Rows {
  public:
-  BorrowedRows(std::shared_ptr<Loan> loan, ShardId shard) : loan_(std::move(loan)), shard_(shard) {}
+  RemoteRows(std::shared_ptr<LeaseClient> client, ShardId shard)
+      : client_(std::move(client)), shard_(shard) {}
 
   std::optional<std::string> get(std::string_view key) const override {
-    Page page = loan_->read({.shard = shard_, .from = std::string{key}, .to = after(key)});
+    Page page = client_->read({.shard = shard_, .from = std::string{key}, .to = after(key)});
     return page.values.empty() ? std::nullopt : std::optional{std::move(page.values.front())};
   }
 
   void scan(std::string_view from, std::string_view to,
             const state::View::Visitor& visit) const override {
-    RowsWanted wanted{.shard = shard_,
-                      .from = std::string{from},
-                      .to = std::string{to},
-                      .most = kRowsInFirstPage};
-    for (;; wanted.most = std::min(wanted.most * kPageGrowth, kMaxRowsInPage)) {
-      const Page page = loan_->read(wanted);
+    PageRequest wanted{.shard = shard_,
+                       .from = std::string{from},
+                       .to = std::string{to},
+                       .max_rows = kRowsInFirstPage};
+    for (;; wanted.max_rows = std::min(wanted.max_rows * kPageGrowth, kMaxRowsInPage)) {
+      const Page page = client_->read(wanted);
       for (std::size_t row = 0; row < page.keys.size(); ++row) {
         if (!visit(page.keys[row], page.values.at(row))) {
           return;
@@ -107,22 +110,22 @@ class BorrowedRows : public state::Rows {
  private:
   static std::string after(std::string_view key) { return std::string{key} + '\0'; }
 
-  std::shared_ptr<Loan> loan_;
+  std::shared_ptr<LeaseClient> client_;
   ShardId shard_;
 };
 
 }  // namespace
 
-Snapshots borrow(const std::string& url, const http::Credentials& credentials,
-                 const std::optional<std::string>& only_cluster) {
-  const auto loan = std::make_shared<Loan>(url, credentials);
-  Lease lease = loan->open(only_cluster);
-  Snapshots borrowed;
+Snapshots lease_shards(const std::string& url, const http::Credentials& credentials,
+                       const std::optional<std::string>& only_cluster) {
+  const auto client = std::make_shared<LeaseClient>(url, credentials);
+  Lease lease = client->open(only_cluster);
+  Snapshots shards;
   for (auto& [shard, snapshot] : lease.shards) {
-    snapshot.store = state::View{std::make_shared<BorrowedRows>(loan, shard)};
-    borrowed.emplace(shard, std::make_shared<const state::Snapshot>(std::move(snapshot)));
+    snapshot.store = state::View{std::make_shared<RemoteRows>(client, shard)};
+    shards.emplace(shard, std::make_shared<const state::Snapshot>(std::move(snapshot)));
   }
-  return borrowed;
+  return shards;
 }
 
 }  // namespace fleetpulse::shard

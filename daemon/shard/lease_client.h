@@ -13,7 +13,7 @@ namespace fleetpulse::shard {
 ///
 /// Throws `std::runtime_error` if it does not answer within a few seconds. A read that fails later
 /// throws an http::Problem that says to try again.
-Snapshots borrow(const std::string& url, const http::Credentials& credentials,
-                 const std::optional<std::string>& only_cluster);
+Snapshots lease_shards(const std::string& url, const http::Credentials& credentials,
+                       const std::optional<std::string>& only_cluster);
 
 }  // namespace fleetpulse::shard

@@ -1,4 +1,4 @@
-#include "daemon/shard/lender.h"
+#include "daemon/shard/lease_server.h"
 
 #include <algorithm>
 #include <limits>
@@ -10,13 +10,13 @@
 namespace fleetpulse::shard {
 namespace {
 
-constexpr Duration kLeaseLife{30'000};
+constexpr Duration kLeaseIdleTimeout{30'000};
 constexpr std::size_t kMaxLeases = 256;
 constexpr std::size_t kMaxPageBytes = 4 << 20;
 
-RowsWanted rows_wanted_by(const http::Call& call) {
+PageRequest page_request_of(const http::Call& call) {
   try {
-    return decode_rows_wanted(call.request.body);
+    return decode_page_request(call.request.body);
   } catch (const state::StoreError&) {
     throw http::Problem(http::kBadRequest, "this route is for the other members alone");
   }
@@ -25,12 +25,12 @@ RowsWanted rows_wanted_by(const http::Call& call) {
 }  // namespace
 
 // Ids go on from the clock, so that a member which has restarted knows none of its old ones.
-Lender::Lender(std::function<Snapshots()> owned)
+LeaseServer::LeaseServer(std::function<Snapshots()> owned)
     : owned_(std::move(owned)), last_id_(service::wall_clock().time_since_epoch().count() * 1000) {}
 
-void Lender::add_routes(http::Router& router) {
+void LeaseServer::add_routes(http::Router& router) {
   const auto add = [&](const char* path, std::vector<http::Parameter> query, const char* summary,
-                       std::string (Lender::*answer)(const http::Call&)) {
+                       std::string (LeaseServer::*answer)(const http::Call&)) {
     const auto handler = [this, answer](http::Call call, const http::Responder& respond) {
       auto work = [this, answer, call = std::move(call)] {
         return http::Response{.content_type = "application/octet-stream",
@@ -45,49 +45,54 @@ void Lender::add_routes(http::Router& router) {
                 .needs = http::Right::kRead},
                handler);
   };
-  add(kLeasePath, {{"cluster"}}, "Hold this member's shards for another", &Lender::lend);
-  add(kReadPath, {}, "Read rows under a lease", &Lender::read);
-  add(kReleasePath, {{"lease"}}, "End a lease", &Lender::release);
+  add(kLeasePath, {{"cluster"}}, "Hold this member's shards for another", &LeaseServer::grant);
+  add(kReadPath, {}, "Read rows under a lease", &LeaseServer::read);
+  add(kReleasePath, {{"lease"}}, "End a lease", &LeaseServer::release);
 }
 
-void Lender::expire() {
+void LeaseServer::expire() {
   const Snapshots owned = owned_();
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   std::erase_if(leases_, [now = Timer::now()](const auto& lease) {
-    return now - lease.second.last_used > kLeaseLife;
+    return now - lease.second.last_used > kLeaseIdleTimeout;
   });
   for (auto& [id, lease] : leases_) {
     std::erase_if(lease.shards, [&](const auto& shard) { return !owned.contains(shard.first); });
   }
 }
 
-std::string Lender::lend(const http::Call& call) {
+std::string LeaseServer::grant(const http::Call& call) {
   const Snapshots shards = owned_();
-  std::unique_lock lock(mutex_);
+  return encode_lease(add_lease(shards), shards, call.parameters.text("cluster"));
+}
+
+std::int64_t LeaseServer::add_lease(const Snapshots& shards) {
+  const Lock lock(mutex_);
   if (leases_.size() >= kMaxLeases) {
     throw http::Problem(http::kUnavailable, "too many questions are reading this member's shards");
   }
-  const std::int64_t id = ++last_id_;
-  leases_.emplace(id, Held{shards, Timer::now()});
-  lock.unlock();
-  return encode_lease(id, shards, call.parameters.text("cluster"));
+  leases_.emplace(++last_id_, OpenLease{shards, Timer::now()});
+  return last_id_;
 }
 
-std::string Lender::read(const http::Call& call) {
-  const RowsWanted wanted = rows_wanted_by(call);
-  std::unique_lock lock(mutex_);
+std::shared_ptr<const state::Snapshot> LeaseServer::renew_lease(const PageRequest& wanted) {
+  const Lock lock(mutex_);
   const auto lease = leases_.find(wanted.lease);
   if (lease == leases_.end() || !lease->second.shards.contains(wanted.shard)) {
     throw http::Problem(http::kNotFound, "there is no such lease");
   }
   lease->second.last_used = Timer::now();
-  const auto snapshot = lease->second.shards.at(wanted.shard);
-  lock.unlock();
+  return lease->second.shards.at(wanted.shard);
+}
+
+std::string LeaseServer::read(const http::Call& call) {
+  const PageRequest wanted = page_request_of(call);
+  const auto snapshot = renew_lease(wanted);
 
   Page page;
   std::size_t bytes = 0;
   snapshot->store.scan(wanted.from, wanted.to, [&](std::string_view key, std::string_view value) {
-    page.has_more = std::ssize(page.keys) >= wanted.most || bytes > kMaxPageBytes;
+    page.has_more = std::ssize(page.keys) >= wanted.max_rows || bytes > kMaxPageBytes;
     if (!page.has_more) {
       page.keys.emplace_back(key);
       page.values.emplace_back(value);
@@ -98,9 +103,9 @@ std::string Lender::read(const http::Call& call) {
   return encode(page);
 }
 
-std::string Lender::release(const http::Call& call) {
+std::string LeaseServer::release(const http::Call& call) {
   const auto id = call.parameters.integer("lease", 0, std::numeric_limits<std::int64_t>::max());
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   leases_.erase(id.value_or(0));
   return {};
 }

@@ -12,17 +12,19 @@
 
 namespace fleetpulse::shard {
 
-/// The shards that this member holds, kept in step with those that it has been given. For one
+/// The shards that this member holds, kept in step with those that it has been assigned. For one
 /// thread.
-class Holdings {
+class OwnedShards {
  public:
   using Open = std::function<std::unique_ptr<Shard>(ShardId)>;
 
-  Holdings(Open open, std::string own_url) : open_(std::move(open)), own_url_(std::move(own_url)) {}
+  OwnedShards(Open open, std::string own_url)
+      : open_(std::move(open)), own_url_(std::move(own_url)) {}
 
-  /// Opens those of `given` that are not open. One that has failed, or that `owners` has long not
-  /// had here, is closed, and opened again after a pause. `owners` is null while it is not known.
-  void follow(const std::set<ShardId>& given, const std::map<ShardId, std::string>* owners);
+  /// Opens those of `assigned` that are not open. One that has failed, or that `owners` has long
+  /// not had here, is closed, and opened again after a pause. `owners` is null while it is not
+  /// known.
+  void follow(const std::set<ShardId>& assigned, const std::map<ShardId, std::string>* owners);
 
   /// Commits and closes them, all at once.
   void release(const std::set<ShardId>& shards);
@@ -37,16 +39,16 @@ class Holdings {
 
  private:
   using Timer = std::chrono::steady_clock;
-  struct Holding {
+  struct Slot {
     std::unique_ptr<Shard> shard;
     Timer::time_point open_at;
-    Timer::time_point undisputed_at;
+    Timer::time_point confirmed_at;
     std::string why_not_opened;
   };
 
   Open open_;
   std::string own_url_;
-  std::map<ShardId, Holding> held_;
+  std::map<ShardId, Slot> slots_;
 };
 
 }  // namespace fleetpulse::shard

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/container/flat_hash_set.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -11,6 +9,7 @@
 #include <vector>
 
 #include "events/event.h"
+#include "state/fold/recent_hashes.h"
 #include "state/store/store.h"
 
 namespace fleetpulse::state {
@@ -31,14 +30,14 @@ void add_subjects_on(const View& view, std::string_view cluster, std::string_vie
                      std::set<Subject>& subjects);
 
 /// Whether the event is of a job, a node or a list of jobs, and names no cluster.
-bool is_stray(const Event& event);
+bool lacks_cluster(const Event& event);
 
 /// Keeps track of the events that name no cluster, until a fold finds them one. Those that it finds
 /// none for are stored in the cluster `default`, and are looked at again when another cluster first
 /// hears of their job or node.
-class Strays {
+class UnassignedEvents {
  public:
-  explicit Strays(Store& store) : store_(store) {}
+  explicit UnassignedEvents(Store& store) : store_(store) {}
 
   /// Returns about how much memory the event takes, in the units of ClusterFold::add.
   std::size_t hold(Event&& event);
@@ -50,26 +49,26 @@ class Strays {
   void keep_in_default(const Event& event);
 
   /// For an event that is about to be added to a named cluster.
-  void note_news(const Event& event);
+  void note_named(const Event& event);
 
-  void look_again_at(const Subject& subject);
-  void look_again_at_all();
+  void reconsider(const Subject& subject);
+  void reconsider_all();
 
   /// What is stored in `default`, can be moved, and may have a cluster now. Nothing may await a
   /// fold.
-  std::set<Subject> take_leads();
+  std::set<Subject> take_candidates();
 
  private:
   /// False if an event that says the same of its job and nodes was seen lately.
-  bool is_news(const Event& event);
+  bool is_new(const Event& event);
   bool can_move(const Subject& subject) const;
 
   Store& store_;
   std::map<Subject, std::vector<Event>> held_;
   std::vector<JobList> held_lists_;
-  std::set<Subject> leads_;
+  std::set<Subject> candidates_;
   std::set<std::string> new_nodes_;  // Short names.
-  absl::flat_hash_set<std::size_t> seen_lately_;
+  RecentHashes seen_lately_;
 };
 
 }  // namespace fleetpulse::state

@@ -45,8 +45,8 @@ std::string_view source_of(const Event& event) {
   return feed_of(event) == Feed::kFaults ? "nodes" : "boards";
 }
 
-/// The event as another part of a larger fleet would have it, with its own jobs, users, nodes and
-/// boards. Each copy is a little later than the last, so that they do not fail as one.
+/// The event as copy `number` of the fleet would send it, with its own jobs, users, nodes and
+/// boards. Each copy runs a little later than the last, so that the copies do not fail together.
 Event copy_of(Event event, int number) {
   const auto rename = [suffix = fmt::format("-{}", number)](std::string& name) {
     name += name.empty() ? "" : suffix;

@@ -84,7 +84,7 @@ class Rig {
     });
   }
 
-  /// A fast wrong answer is worth nothing.
+  /// Throws unless the report matches the events, so that a bug cannot pass for a speed-up.
   void check_answer() {
     const auto snapshot = pipeline_.publish(SteadyFleet::kStart + fleet_.age() + kMinute);
     const goodput::Totals totals = answers::report(*snapshot, {}).figures.totals;
@@ -140,7 +140,7 @@ void measure_aging(int jobs, Duration period, int periods) {
   double first_share = 0;
   for (int index = 0; index < periods; ++index) {
     const Rates rates = rig.run(period);
-    // Against decoding in the same period, which cancels most of a shared machine's drift.
+    // Comparing with decoding in the same period cancels most of a shared machine's drift.
     const double share = rates.ingest_per_s / rates.decode_per_s;
     first_share = index == 0 ? share : first_share;
     fmt::print("{:>7} h {:>16.0f} {:>18.2f} {:>15.2f}\n", rig.fleet().age() / kHour,

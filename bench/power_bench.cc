@@ -52,8 +52,8 @@ void measure_planner() {
   }
 }
 
-/// Noisy readings with jittered times, so that neither compresses. Each ten minutes is committed,
-/// which leaves the store rewritten hours to clear away, as a daemon does.
+/// Adds noisy readings with jittered times, so that neither compresses. Commits every ten minutes,
+/// which leaves RocksDB rewritten hours to compact, as a daemon does.
 void feed(state::Pipeline& pipeline, Duration length, Duration interval, bool whole_watts) {
   std::mt19937_64 random{static_cast<std::uint64_t>(length.count())};
   std::uniform_real_distribution<double> load_watts{1.5e6, 2.4e6};
@@ -87,7 +87,7 @@ void measure_storage(bool whole_watts) {
     state::Pipeline pipeline{store, {}};
     feed(pipeline, 7 * kDay, seconds{1}, whole_watts);
   }
-  // Opening empties RocksDB's log, whose size does not grow with history, into its tables.
+  // Opening the store flushes RocksDB's log into its tables, which are what grows with history.
   static_cast<void>(state::Store{folder.path(), state::Store::Access::kReadWrite});
   const double week_mb = megabytes_in(folder.path());
   fmt::print("{} watts: a week takes {:.1f} MB, so a year {:.0f} MB\n",

@@ -28,7 +28,7 @@ constexpr std::string_view kStdout = "-";
 page::Ask ask_daemon(const std::string& url, const Config& config) {
   return [&](std::string_view path, http::Fields fields) {
     std::erase_if(fields, [](const auto& field) { return field.second.empty(); });
-    // A zone that was chosen here decides what dates mean. Otherwise the daemon's does.
+    // A time zone that was set on this side decides what dates mean. Otherwise the daemon's does.
     const auto [from, to] = answers::bounds(http::Parameters(fields), config.site.time_zone);
     if (from && config.sets_time_zone) {
       fields["from"] = format_time(*from);
@@ -40,7 +40,7 @@ page::Ask ask_daemon(const std::string& url, const Config& config) {
   };
 }
 
-/// An empty path is that of the `command` itself, if it has no route.
+/// An empty path stands for `command` itself, which then has no route.
 page::Ask ask_snapshot(const Question& command, std::shared_ptr<const state::Snapshot> snapshot) {
   return [&, snapshot = std::move(snapshot)](std::string_view path, const auto& fields) {
     const Question& question = path.empty() ? command : answers::question_at(path);
@@ -60,7 +60,7 @@ void check_html_file(const Arguments& arguments) {
     return;
   }
   const fs::path file = fs::absolute(arguments.html_file);
-  // `report --html monday.jsonl tuesday.jsonl` is an easy slip.
+  // In `report --html monday.jsonl tuesday.jsonl`, the first input would be overwritten.
   if (fs::is_regular_file(file) && fs::file_size(file) > 0 && file.extension() != ".html" &&
       file.extension() != ".htm") {
     throw UsageError(
@@ -73,7 +73,7 @@ void check_html_file(const Arguments& arguments) {
   }
 }
 
-/// --time-zone is that of the question's dates and days too.
+/// Applies --time-zone to the question's dates and days, as well as to the input.
 Config in_zone_of(const Arguments& arguments, Config config) {
   if (http::Parameters(arguments.source).text("time_zone")) {
     config.site.time_zone = decode_options(arguments, config).time_zone;
@@ -82,7 +82,7 @@ Config in_zone_of(const Arguments& arguments, Config config) {
   return config;
 }
 
-/// Finds the slips that should not wait for a long read.
+/// Finds mistakes of usage before any long read begins.
 void check_usage(const Question& question, const Arguments& arguments, const Config& config) {
   const std::array is_given{!arguments.files.empty(), !arguments.data_dir.empty(),
                             !arguments.url.empty()};
@@ -154,11 +154,11 @@ ExitStatus ask(const Question& question, const Arguments& arguments, const Confi
     LocalStore local(config, state::Store::Access::kReadOnly);
     print_answer(question, arguments, ask_snapshot(question, local.pipeline.publish()));
   } else {
-    // The job that is asked about is also the one whose training log this is, if that does not say.
+    // A training log that names no job is taken to be of the job that is asked about.
     Arguments reading = arguments;
     reading.source["job"] = http::Parameters(arguments.parameters).text("job").value_or("");
     const std::shared_ptr snapshot = snapshot_of_files(reading, config, tally);
-    if (question.command != "report") {  // A report has it among its notes.
+    if (question.command != "report") {  // A report has this warning among its notes.
       warn_of_disputes(*snapshot);
     }
     print_answer(question, arguments, ask_snapshot(question, snapshot));

@@ -20,7 +20,7 @@ using throughput::Sample;
 
 constexpr std::size_t kAll = std::numeric_limits<std::size_t>::max();
 
-/// A job's row is that of its first attempt.
+/// Prints one row for each job, from its first attempt.
 void print_rows(std::span<const Sample> attempts, std::span<const runtime::Attempt> runtime_rows,
                 const HardwareCatalog& catalog) {
   std::map<std::pair<std::string_view, std::string_view>, std::optional<runtime::Forecast>>

@@ -18,7 +18,7 @@ struct Topology {
   std::int64_t racks = 0;
 };
 
-/// Counts the boards and racks, and says on stderr what is doubtful about them.
+/// Counts the boards and racks, and prints warnings about them on stderr.
 Topology check_topology(const Site& site) {
   Topology topology;
   for (const auto& [name, cluster] : site.clusters) {

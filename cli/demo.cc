@@ -48,7 +48,7 @@ class TemporaryFolder {
   std::string path_;
 };
 
-/// Of the user's configuration, only what cannot touch a real store or broker.
+/// Takes from the user's configuration only the settings that cannot touch a real store or broker.
 Config demo_config(const Config& given, const std::string& data_dir) {
   Config config{
       .data_dir = data_dir, .listen = given.listen, .access = given.access, .site = given.site};
@@ -65,7 +65,7 @@ Config demo_config(const Config& given, const std::string& data_dir) {
   return config;
 }
 
-/// Goes straight to the store, since the in-process Kafka keeps too little to carry days of events.
+/// Writes the history straight to the store, since the in-process Kafka cannot hold days of events.
 /// Returns false if it was interrupted.
 bool store_history(simulator::Simulator& fleet, const Config& config) {
   LocalStore local(config, state::Store::Access::kCreate);
@@ -84,7 +84,8 @@ bool store_history(simulator::Simulator& fleet, const Config& config) {
   return true;
 }
 
-/// An address that was asked for must be had, but the default gives way to whoever holds it.
+/// Falls back to any free port if the default address is taken. An address that the user gave must
+/// work.
 std::unique_ptr<service::Daemon> start_daemon(Config config, bool was_address_given) {
   try {
     return std::make_unique<service::Daemon>(config, service::request_stop);
@@ -158,7 +159,7 @@ ExitStatus demo(const Arguments& arguments, const Config& config) {
   if (const bool is_in_range = duration_s >= 0 && duration_s <= 1e9; !is_in_range) {
     throw UsageError("--duration must be from 0 to 1e9 seconds");
   }
-  service::check_security(config);  // Before the wait for the simulation.
+  service::check_security(config);  // Fail before the slow simulation.
   simulator::Simulator fleet = simulated_fleet(
       arguments, {.gpus = kGpus, .start = wall_clock() - simulated_span(arguments, 3)});
   service::prepare_to_serve();

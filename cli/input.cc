@@ -26,7 +26,7 @@ constexpr std::string_view kStdin = "-";
 constexpr std::int64_t kShownOfEachKind = 5;
 constexpr std::size_t kMostKinds = 50;
 
-/// `cause` without its digits, and without what it has in double quotes.
+/// `cause` without its digits and its double-quoted text, so that like rejections compare equal.
 std::string without_values(std::string_view cause) {
   std::string pattern;
   bool is_quoted = false;
@@ -62,7 +62,7 @@ InputFiles::InputFiles(std::vector<std::string> paths) : paths_(std::move(paths)
     if (path == kStdin) {
       continue;
     }
-    // Opening a named pipe just to look would end its writer.
+    // Do not open the file yet: opening and closing a named pipe would end its writer.
     if (access(path.c_str(), R_OK) != 0) {
       throw cannot_read(path, errno);
     }
@@ -109,7 +109,7 @@ void Tally::reject(std::string_view file, std::int64_t line, std::string_view ca
   if (kind.shown == 0) {
     kind.first_place = fmt::format("{}:{}", file, line);
   }
-  // A header's mistake is the same rejection, at the header's line, for every row.
+  // A mistake in a header rejects every row with the same message, which is shown only once.
   std::string message =
       kind.shown < kShownOfEachKind ? fmt::format("{}:{}: {}", file, line, cause) : "";
   if (message.empty() || message == kind.last_shown) {

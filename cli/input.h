@@ -22,7 +22,8 @@ class InputFiles {
  public:
   using Reader = std::function<void(std::istream& input, const std::string& name)>;
 
-  /// Throws std::runtime_error if any is missing or is a directory, so a slip changes nothing.
+  /// Throws std::runtime_error if a file is missing or is a directory, so that a typo is found
+  /// before anything is stored.
   explicit InputFiles(std::vector<std::string> paths);
 
   /// A long read shows its progress on a terminal.
@@ -71,7 +72,7 @@ class Tally {
 /// How the command line says to read its files.
 formats::DecodeOptions decode_options(const Arguments& arguments, const Config& config);
 
-/// Decodes a file for a pipeline elsewhere, and hands on the events that it would take.
+/// Decodes a file without a store, and passes each event that passes state::screen to `on_event`.
 void decode_file(std::istream& input, const std::string& name,
                  const formats::DecodeOptions& options, const Site& site,
                  ingest::ScreeningSink::EventHandler on_event, Tally& tally);
@@ -79,11 +80,11 @@ void decode_file(std::istream& input, const std::string& name,
 void ingest_files(const InputFiles& files, const formats::DecodeOptions& options,
                   ingest::Ingester& ingester, Tally& tally);
 
-/// What the command line's files add up to, in a store that lives in memory.
+/// Folds the command line's files into a store in memory, and returns its snapshot.
 std::shared_ptr<const state::Snapshot> snapshot_of_files(const Arguments& arguments,
                                                          const Config& config, Tally& tally);
 
-/// Says on stderr if several clusters could claim events that name none.
+/// Warns on stderr if events that name no cluster match several clusters equally well.
 void warn_of_disputes(const state::Snapshot& snapshot);
 
 }  // namespace fleetpulse::cli

@@ -18,7 +18,7 @@ http::Request request_for(const Arguments& arguments) {
 
 std::string manage_locally(const Arguments& arguments, const Config& config) {
   using Access = state::Store::Access;
-  // For a change, the store's lock keeps a daemon from overwriting it.
+  // A change opens the store for writing, whose lock keeps a daemon from overwriting the change.
   const bool changes = arguments.pin || arguments.unpin || arguments.roll_back;
   LocalStore local(config, changes ? Access::kReadWrite : Access::kReadOnly);
   const auto predictor = predictor_on(local.pipeline.publish(), config);

@@ -25,7 +25,7 @@ std::string megabytes(std::int64_t bytes) {
 ProgressBuffer::ProgressBuffer(int descriptor, std::string name)
     : descriptor_(descriptor),
       name_(std::move(name)),
-      // Someone who is typing the input knows how far it has come.
+      // Show no progress for input that is typed at a terminal.
       next_showing_(isatty(descriptor) != 0 ? Clock::time_point::max() : began_ + 500ms) {
   if (struct stat status{}; fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode)) {
     size_bytes_ = status.st_size;

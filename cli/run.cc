@@ -34,7 +34,7 @@ std::unique_ptr<Daemon> start(const Config& config, const Notifier& notifier) {
 ExitStatus serve(const Arguments& arguments, const Config& config) {
   const Notifier notifier(process_environment());
   const std::unique_ptr<Daemon> daemon = start(config, notifier);
-  // It does not wait to catch up: a broker that is down must not fail the start.
+  // Report ready without catching up with Kafka: a broker that is down must not fail the start.
   notifier.ready();
 
   service::Watchdog watchdog(notifier, "serving on " + daemon->url());
@@ -65,7 +65,7 @@ ExitStatus run(const Arguments& arguments, const Config& config) {
   if (service::configure_logging(config.log_format, config.log_level) == LogFormat::kText) {
     return serve(arguments, config);
   }
-  // A program reads this log, and must not miss why the daemon failed.
+  // A program reads a log that is not plain text, so the reason for a failure must go there too.
   try {
     return serve(arguments, config);
   } catch (const std::exception& error) {

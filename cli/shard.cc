@@ -17,7 +17,7 @@ ExitStatus shard_store(const Arguments& arguments, const Config& config) {
   }
   usable.kafka = service::usable_kafka_settings(config);
   LocalStore local(config, state::Store::Access::kReadWrite);
-  local.pipeline.commit();  // Whatever the journal held.
+  local.pipeline.commit();  // Commits what the journal replayed.
   const std::int64_t rows =
       shard::move_to_shards(local.store.view(), local.pipeline.committed_positions(), usable);
   print(arguments.json

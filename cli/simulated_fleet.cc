@@ -20,7 +20,7 @@ simulator::Simulator simulated_fleet(const Arguments& arguments, simulator::Opti
   }
 }
 
-// One team has none, so that it shows in a default, and one will not last the week.
+// One team has no budget, to show the default, and one budget runs out within the week.
 std::vector<Budget> simulated_budgets(double gpus) {
   return {{.team = "research", .weight = 4},
           {.team = "research/foundation", .weight = 12},

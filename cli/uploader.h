@@ -13,11 +13,11 @@
 
 namespace fleetpulse::cli {
 
-/// Posts one file's events to a daemon from a thread of its own. Each body holds what gathered
-/// while the last was on its way, so a file goes in bulk and a quiet pipe a line at a time.
+/// Posts one file's events to a daemon from a thread of its own. Each request carries the events
+/// that gathered during the previous one, so a file is sent in bulk and a quiet pipe line by line.
 class Uploader {
  public:
-  /// The daemon's verdicts go to `tally`, under the file's name and its own line numbers.
+  /// What the daemon accepts and rejects goes to `tally`, under the file's name and line numbers.
   Uploader(RemoteDaemon& daemon, std::string file, Tally& tally);
   ~Uploader();
 
@@ -30,7 +30,7 @@ class Uploader {
  private:
   struct Batch {
     std::string body;
-    std::vector<std::int64_t> lines;  ///< In the file, for each line of the body.
+    std::vector<std::int64_t> lines;  ///< For each line of the body, its line in the file.
 
     bool is_full() const;
   };

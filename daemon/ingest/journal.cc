@@ -13,7 +13,7 @@ using state::kJournal;
 using state::kNoCluster;
 
 constexpr std::size_t kMaxEntryBytes = 4 << 20;
-/// As many as the answer to a POST lists.
+/// As many as the response to a POST lists (service::kMaxListedErrors).
 constexpr std::int64_t kMaxRejectionsInBody = 10'000;
 /// In place of an input format, marks an entry that holds one encoded RejectedInput.
 constexpr std::string_view kRejectionFormat = "rejection";

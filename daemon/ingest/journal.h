@@ -11,20 +11,22 @@
 
 namespace fleetpulse::ingest {
 
-/// Carries what HTTP bodies yield from their acknowledgement to the next commit, which erases it.
-/// It holds events and rejections, and never a body, which may have secrets beside them.
+/// A write-ahead log for HTTP bodies: it makes their contents durable from the acknowledgement
+/// until the next commit, which erases them. It holds the decoded events and rejections, and never
+/// the body itself, which may contain secrets.
 class Journal {
  public:
   explicit Journal(state::Store& store) : store_(store) {}
 
-  /// `options` must last until `end_body`.
+  /// `options` must stay valid until `end_body`.
   void begin_body(const formats::DecodeOptions& options);
   void add(const Event& event);
   void add(const state::RejectedInput& input);
-  /// The body survives a crash once the store has been synced after this.
+  /// The body survives a crash once the store has been synced after this call.
   void end_body();
 
-  /// Hands over what the last run acknowledged and did not commit.
+  /// Replays what the last run acknowledged and did not commit: events to `ingest`, and rejections
+  /// to `keep`.
   void replay(const std::function<void(std::string_view, const formats::DecodeOptions&)>& ingest,
               const std::function<void(const state::RejectedInput&)>& keep);
 

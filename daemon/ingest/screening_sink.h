@@ -9,8 +9,8 @@
 
 namespace fleetpulse::ingest {
 
-/// For events on their way to a pipeline elsewhere: refuses here, while the sender can still be
-/// told, whatever can be judged without that pipeline's store.
+/// A sink for events that are forwarded to a pipeline elsewhere. It applies the checks that need no
+/// store (state::screen) here, while the sender can still be told.
 class ScreeningSink : public formats::EventSink {
  public:
   using EventHandler = std::function<void(Event&, std::int64_t line)>;

@@ -6,18 +6,20 @@
 
 namespace fleetpulse::service {
 
-/// Now, under the wall clock. It does not run ahead of a feed that is lagging, nor go back when old
-/// events arrive.
+/// The daemon's "now" under `--clock wall`. It does not run ahead of a lagging feed, and does not
+/// go back when old events arrive.
 class FeedClock {
  public:
-  /// Absent while no feed has said how far it has come: the newest event's time must serve.
+  /// `lagging_at` is the time that a lagging feed has reached. The result is absent until that is
+  /// known; use the newest event's time meanwhile.
   std::optional<Time> now(Time wall, std::optional<Time> lagging_at);
 
  private:
   Time reached_ = kDistantPast;
 };
 
-/// The wall clock, for work that cannot be undone: a step ahead is believed only after a day.
+/// The wall clock for retention, which cannot be undone. It follows a jump forward only after the
+/// jump has lasted a day.
 class WaryClock {
  public:
   /// `uptime` is the reading of a clock that never steps.

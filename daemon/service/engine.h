@@ -15,12 +15,12 @@ namespace fleetpulse::service {
 /// Marks a question that another daemon has forwarded, and that must not be forwarded again.
 inline constexpr const char* kForwardedHeader = "fleetpulse-forwarded";
 
-/// What a daemon gives its engine. The references outlive it.
+/// What a daemon gives its engine. The references must outlive the engine.
 struct EngineContext {
   const Config& config;
   std::string url;        ///< The daemon's own, with the port as bound.
-  Latest& latest;         ///< To publish to, at once and then at least every second.
-  Latest& training_rows;  ///< Only for an engine whose predictors must not learn from `latest`.
+  Latest& latest;         ///< The engine publishes here at once, then every second or sooner.
+  Latest& training_rows;  ///< What predictors learn from, if that is not `latest`.
   state::ThroughputObserver observer;
   std::function<void()> on_failure;  ///< Called from another thread, if the engine cannot go on.
 };
@@ -28,10 +28,10 @@ struct EngineContext {
 /// Where a daemon's state lives: in one store, or in shards. Any thread may call any method.
 class Engine : public Intake {
  public:
-  /// Gives a JSON object.
+  /// Answers a question from a snapshot, as a JSON object.
   using Asker = std::function<std::string(const state::Snapshot&)>;
 
-  /// Puts the question of `call` to all that is known. It may be slow, and throw an http::Problem.
+  /// Runs `ask` on the whole fleet's state. May be slow, and may throw an http::Problem.
   virtual http::Response answer(const http::Call& call, const Asker& ask) = 0;
 
   /// What a scrape shows: only the clusters that this daemon holds.

@@ -15,7 +15,8 @@ namespace fleetpulse::service {
 /// Makes bodies durable by publishing their events to Kafka, from where every replica reads them.
 class Forwarder : public Intake {
  public:
-  /// Rejections never reach Kafka: `local` keeps those that are listed. Throws ConfigError.
+  /// Rejections do not go to Kafka: those that the response lists are submitted to `local`. Throws
+  /// ConfigError.
   Forwarder(const kafka::Settings& settings, const Latest& latest, Intake& local);
 
   void submit(Submission submission) override;

@@ -32,7 +32,7 @@ struct Submission {
   std::string body;
   formats::DecodeOptions options;
   std::function<void(Outcome)> done;  ///< Called from any thread. It must not block or throw.
-  std::vector<Rejection> rejections;  ///< To be kept, from a body whose events went to Kafka.
+  std::vector<Rejection> rejections;  ///< To store, for a body whose events went to Kafka.
 };
 
 /// Makes the bodies of `POST /v1/events` durable.
@@ -43,7 +43,7 @@ class Intake {
   /// Returns at once; any thread may call it. `done` is called once, unless the daemon ends first.
   virtual void submit(Submission submission) = 0;
 
-  /// Why no body can be taken for now, where the latest publication does not say.
+  /// Why bodies cannot be accepted now, beyond what the latest publication says.
   virtual std::optional<std::string> problem() const { return std::nullopt; }
 };
 

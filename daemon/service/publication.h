@@ -19,18 +19,18 @@ inline constexpr const char* kStoreIsGone =
 /// Why the writer takes no events.
 enum class StoreTrouble : std::uint8_t { kDiskFull, kGone };
 
-/// In plain words.
+/// A message for the operator.
 const char* describe(StoreTrouble trouble);
 
-/// What the writer last told readers. The Kafka status is as of the snapshot, so a daemon that says
-/// it has caught up serves figures that have.
+/// What the writer last published. The Kafka status is as of the snapshot, so a daemon that reports
+/// that it has caught up also serves up-to-date figures.
 struct Publication {
   std::shared_ptr<const state::Snapshot> snapshot;
   std::optional<kafka::ConsumerStatus> kafka;  ///< Absent without brokers.
   std::optional<Time> last_commit;
   std::optional<StoreTrouble> store_trouble;
 
-  /// In plain words; absent when the figures are up to date.
+  /// A message for the operator. Absent when the figures are up to date.
   std::optional<std::string> why_not_ready() const;
 };
 

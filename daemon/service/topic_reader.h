@@ -15,8 +15,8 @@ state::Origin origin_of(const kafka::Record& record);
 /// The record's timestamp, or else the wall clock.
 Time arrival_of(const kafka::Record& record);
 
-/// Hands one topic's records to a pipeline, decoded as the topic is configured. What deserves a
-/// person's attention is logged, each kind at most once in ten minutes.
+/// Ingests one topic's records, decoded as the topic is configured. Logs rejections and warnings,
+/// each kind at most once in ten minutes.
 class TopicReader {
  public:
   TopicReader(const Config& config, std::string_view topic);

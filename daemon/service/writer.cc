@@ -16,14 +16,14 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kPublishInterval = 250ms;
-/// With nothing new to fold, only the time and Kafka's status move.
+/// Without new events, only the time and Kafka's status change.
 constexpr Duration kIdlePublishInterval = 1s;
 /// Figures are stale anyway while a backlog is read, and larger folds read it sooner.
 constexpr Duration kBacklogPublishInterval = 4s;
 constexpr std::size_t kRecordsPerPoll = 2000;
 
-/// Input stops while there is still room to commit, compact and start again. It resumes at a higher
-/// level, so as not to flap.
+/// Input pauses while the disk still has room to commit, compact and restart. It resumes at a
+/// higher level, so that it does not flap.
 constexpr std::uint64_t kPauseBelowBytes = 128 << 20;
 constexpr std::uint64_t kResumeAtBytes = 192 << 20;
 constexpr Duration kRetryInterval = 1s;
@@ -148,7 +148,7 @@ bool Writer::is_publication_due() const {
   if (age < (has_unpublished_ ? kPublishInterval : kIdlePublishInterval)) {
     return false;
   }
-  // The first publication of a backlog is prompt, since it says that there is one.
+  // Publish less often only once a publication has reported the backlog.
   const std::optional<kafka::ConsumerStatus> published = latest_.get()->kafka;
   return age >= kBacklogPublishInterval || !published || !published->is_far_behind() ||
          !consumer_->status().is_far_behind();
@@ -157,7 +157,7 @@ bool Writer::is_publication_due() const {
 Duration Writer::input_timeout() const {
   const auto until_due =
       std::chrono::ceil<Duration>(published_at_ + kPublishInterval - Timer::now());
-  // A publication may be overdue on purpose, which is no reason to spin.
+  // During a backlog a publication is overdue on purpose. Wait a little then, so as not to spin.
   return has_unpublished_ ? std::max(until_due, 5ms) : kPublishInterval;
 }
 
@@ -209,7 +209,7 @@ void Writer::resume_if_possible() {
     return;  // RocksDB takes some seconds to notice that there is room.
   } catch (const state::StoreGone&) {
     if (trouble == StoreTrouble::kDiskFull) {
-      trouble_.reset();  // Room was made by deleting the store, which the next check reports.
+      trouble_.reset();  // Space was freed by deleting the store; the next check says so.
     }
     return;
   }
@@ -287,7 +287,7 @@ void Writer::publish() {
     lagging_at = publication.kafka->lagging_at;
   }
   if (trouble_) {
-    lagging_at = kDistantPast;  // Or running jobs would look hung, for want of their events.
+    lagging_at = kDistantPast;  // Hold the clock, or jobs would seem hung.
   }
   publication.snapshot = pipeline_.publish(
       config_.clock == ClockSource::kWall ? clock_.now(wall_clock(), lagging_at) : std::nullopt);
@@ -296,7 +296,8 @@ void Writer::publish() {
   has_unpublished_ = false;
 }
 
-/// A step for each publication. While a backlog is unread it may hold events that are old.
+/// Takes one step of retention after each publication. Retention waits while there is a backlog,
+/// which may hold events from the time that it would seal.
 void Writer::apply_retention() {
   retention_applied_at_ = published_at_;
   const std::shared_ptr<const Publication> published = latest_.get();

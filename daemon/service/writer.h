@@ -21,13 +21,13 @@
 
 namespace fleetpulse::service {
 
-/// For a writer whose topic is not the events' source, but is fed from there.
+/// Options for a shard's writer, whose topic is fed from the source topics.
 struct Upstream {
-  /// In place of reading a record as its topic is configured.
+  /// If set, reads each record instead of a TopicReader, and returns its newest event's time.
   std::function<std::optional<Time>(const kafka::Record&, ingest::Ingester&)> read_record;
-  /// Whether events may still be waiting before that topic. Retention then waits too.
+  /// Whether events may still be waiting in the source topics. Retention then waits too.
   std::function<bool()> has_backlog = [] { return false; };
-  /// Whether the store is only a copy. The writer then fails if it is gone, and does not wait.
+  /// Whether the store is only a copy. If it is deleted, the writer then fails instead of pausing.
   bool can_restore_store = false;
 };
 
@@ -39,8 +39,8 @@ struct Upstream {
 /// tries to commit every second.
 class Writer : public Intake {
  public:
-  /// Publishes once before it returns. After any other failure, which it logs, the thread calls
-  /// `on_failure` and ends; the store then holds its last commit.
+  /// Publishes once before it returns. On a failure that is no StoreTrouble, the thread logs it,
+  /// calls `on_failure` and ends; the store then holds its last commit.
   Writer(const Config& config, state::Store& store, state::ThroughputObserver observer,
          Latest& latest, std::function<void()> on_failure, Upstream upstream = {});
   ~Writer() override;
@@ -61,6 +61,7 @@ class Writer : public Intake {
   /// Returns false once it has been told to stop.
   bool take_turn();
   bool is_publication_due() const;
+  /// How long to wait for input before the next publication is due.
   Duration input_timeout() const;
   /// Runs a step that writes to the disk, and pauses if it meets a StoreTrouble.
   void run_or_pause(const std::function<void()>& step);
@@ -82,7 +83,7 @@ class Writer : public Intake {
   const std::function<void()> on_failure_;
   const Upstream upstream_;
 
-  // These belong to the thread.
+  // Only the writer's thread uses the next group of members.
   ingest::Ingester ingester_;
   state::Pipeline& pipeline_ = ingester_.pipeline();
   std::optional<kafka::Consumer> consumer_;

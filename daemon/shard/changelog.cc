@@ -71,7 +71,7 @@ std::optional<std::string> Changelog::read_id() const {
       give_up_if_stopping();
     }
   } catch (const std::runtime_error&) {
-    // A corrupt batch further on does not matter to a copy on disk that is already past it.
+    // Only the first record matters here. A copy on disk may already be past a later corrupt batch.
     if (!id) {
       throw;
     }

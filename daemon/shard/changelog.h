@@ -13,21 +13,22 @@
 
 namespace fleetpulse::shard {
 
-/// The right to write one shard's state to Kafka. Taking it takes it from whoever had it: nothing
-/// that they write afterwards is ever read. Methods throw `std::runtime_error`.
+/// The writer of one shard's changelog: the Kafka partition that holds the shard's rows. Creating
+/// it fences the previous owner, whose later writes are never read. Methods throw
+/// `std::runtime_error`.
 class Changelog {
  public:
-  /// `layout` must outlive it.
+  /// `layout` must outlive the changelog.
   Changelog(const Layout& layout, ShardId shard, const std::stop_token& stop);
 
-  /// The copy in `folder`, brought up to the changelog's end. Refuses, and leaves alone, a copy of
-  /// another changelog. Also throws if a stop is requested.
+  /// Opens the shard's copy in `folder`, and brings it up to the changelog's end. Throws, changing
+  /// nothing, if the copy is of another changelog. Also throws if a stop is requested.
   std::unique_ptr<state::Store> restore(const std::filesystem::path& folder);
 
-  /// Gives an empty changelog its id. `restore` does so if need be.
+  /// Writes an empty changelog's kChangelogId. `restore` calls this when needed.
   void begin();
 
-  /// Tells every member where the shard now is.
+  /// Tells every member that the shard is now served at `url`.
   void announce(const std::string& url);
 
   /// Writes the rows that `give_rows` gives in one transaction, and the training rows among them to

@@ -32,7 +32,8 @@ struct Gathered {
   std::map<std::string, std::string> problems;  ///< By the URL of a member that could not be read.
 };
 
-/// Every shard that can be had. One that two members still claim is taken from its latest owner.
+/// Collects this member's shards and leases the rest. A shard that two members claim is taken from
+/// the one that announced it last.
 Gathered gather(const Federation& fleet, const std::optional<std::string>& only_cluster) {
   const http::Credentials credentials = credentials_of(fleet.config);
   std::map<std::string, std::future<Snapshots>> leases;

@@ -9,7 +9,7 @@
 
 namespace fleetpulse::shard {
 
-/// What one member knows of the fleet at the moment of a question.
+/// Answers for the whole fleet, from one member's view of it at the time of a question.
 struct Federation {
   const Config& config;
   const Layout& layout;
@@ -18,8 +18,9 @@ struct Federation {
   Snapshots own_shards;
   std::map<ShardId, std::string> owners;
 
-  /// A question about one cluster is forwarded to its owner. Any other is put to all shards merged,
-  /// and if some cannot be had, its answer lists them under `missing_shards`. Throws http::Problem.
+  /// Forwards a question about one cluster to that cluster's owner. Answers any other from all
+  /// shards merged, and lists those that are unreachable under `missing_shards`. Throws
+  /// http::Problem.
   http::Response answer(const http::Call& call, const service::Engine::Asker& ask) const;
 
   /// The body of `/v1/shards`: each shard's owner and clusters.

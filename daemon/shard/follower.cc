@@ -71,7 +71,7 @@ bool Follower::follow(Duration timeout) {
 
   if (reached) {
     kFollowedTo.put(store_, kNoCluster, {*reached});
-    // Part of the way along, a copy is only as fresh as when it set out.
+    // A copy that has not reached the end may still miss tombstones, so it keeps its older time.
     if (is_at_end || !kFollowedAt.get(store_.view(), kNoCluster)) {
       kFollowedAt.put(store_, kNoCluster, service::wall_clock());
     }

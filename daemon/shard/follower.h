@@ -9,13 +9,13 @@
 
 namespace fleetpulse::shard {
 
-/// Opens the store in `folder` for a Follower, and shows it to `check`, which may throw. Then one
-/// that has been away for so long that it may have missed tombstones is emptied. One that is
-/// damaged is moved aside, for an empty one.
+/// Opens the store in `folder` for a Follower, and passes it to `check`, which may throw. A damaged
+/// store is moved aside and replaced by an empty one. A store so old that it may have missed
+/// tombstones is emptied, after the check.
 std::unique_ptr<state::Store> open_copy(const std::filesystem::path& folder,
                                         const std::function<void(const state::View&)>& check = {});
 
-/// Notes in `store`, for its next commit, that it holds its topic up to `next_offset`.
+/// Records in `store`, for its next commit, that it holds its topic up to `next_offset`.
 void note_followed(state::Store& store, std::int64_t next_offset);
 
 /// Brings a store up to date with a compacted partition, from where it last stood.
@@ -25,8 +25,9 @@ class Follower {
   Follower(state::Store& store, const kafka::Settings& settings, const TopicPartition& partition,
            RowSink on_row = {}, kafka::OnCorruption on_corruption = kafka::OnCorruption::kThrow);
 
-  /// Waits up to `timeout` for rows, and writes some. Commits now and then, and on reaching the
-  /// end. Returns whether it stands there. Throws kafka::OffsetIsGone and state::StoreError.
+  /// Waits up to `timeout` for rows, and writes those that come. Commits now and then, and at the
+  /// partition's end. Returns whether it is at the end. Throws kafka::OffsetIsGone and
+  /// state::StoreError.
   bool follow(Duration timeout);
 
   std::vector<kafka::Loss> take_losses() { return log_.take_losses(); }

@@ -14,7 +14,7 @@ Layout::Layout(const Config& config) : sharding_(config.sharding), kafka_(config
 }
 
 ShardId Layout::shard_of(std::string_view cluster) const {
-  // This is part of the stored format. The empty name, of no cluster, comes to kFirstShard.
+  // This hash is part of the stored format. The empty name (kNoCluster) hashes to kFirstShard.
   const uLong hash = crc32_z(0, reinterpret_cast<const Bytef*>(cluster.data()), cluster.size());
   return static_cast<ShardId>(hash % static_cast<uLong>(shards()));
 }

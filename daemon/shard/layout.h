@@ -15,14 +15,14 @@ namespace fleetpulse::shard {
 
 using ShardId = std::int32_t;
 
-/// It also holds what belongs to no cluster: rejected input.
+/// The first shard also holds what belongs to no cluster: rejected input.
 inline constexpr ShardId kFirstShard = 0;
 
 /// In the events topic, the key of a record that holds one encoded state::RejectedInput. Every
 /// other record holds native events, a line each.
 inline constexpr std::string_view kRejectionKey = "rejected";
 
-/// No record is larger, which keeps them all under a broker's default limit of 1 MB.
+/// Keeps every record under a broker's default limit of 1 MB.
 inline constexpr std::size_t kMaxRecordBytes = 900'000;
 
 /// How long the compacted topics keep tombstones. A copy that is older may have missed some.
@@ -47,7 +47,7 @@ class Layout {
   std::string lag_monitors_group() const { return named("shards"); }
   std::string transactional_id(ShardId shard) const;
 
-  /// The configured settings, less the properties that each client must choose for itself.
+  /// The configured settings, without the properties that each client must set for itself.
   const kafka::Settings& kafka() const { return kafka_; }
 
  private:

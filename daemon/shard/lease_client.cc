@@ -14,12 +14,12 @@ namespace fleetpulse::shard {
 namespace {
 
 constexpr Duration kLeaseTimeout{5000};
-// Many scans stop at their first row, and others read thousands.
+// Pages grow, since many scans stop at their first row while others read thousands.
 constexpr std::int64_t kRowsInFirstPage = 8;
 constexpr std::int64_t kPageGrowth = 8;
 constexpr std::int64_t kMaxRowsInPage = 32'768;
 
-/// One connection to a lender, and the lease that was taken over it.
+/// One connection to another member's LeaseServer, and the lease that was taken over it.
 class LeaseClient {
  public:
   LeaseClient(std::string url, const http::Credentials& credentials)

@@ -24,7 +24,7 @@ PageRequest page_request_of(const http::Call& call) {
 
 }  // namespace
 
-// Ids go on from the clock, so that a member which has restarted knows none of its old ones.
+// Ids start from the clock, so that a member never reuses an id from before its restart.
 LeaseServer::LeaseServer(std::function<Snapshots()> owned)
     : owned_(std::move(owned)), last_id_(service::wall_clock().time_since_epoch().count() * 1000) {}
 

@@ -12,17 +12,17 @@
 
 namespace fleetpulse::shard {
 
-/// Lends this member's shards to the others: a lease holds their snapshots still while one question
-/// reads them. Any thread may call any method.
+/// Lets other members read this member's shards. A lease pins the shards' snapshots while one
+/// question reads them. Any thread may call any method.
 class LeaseServer {
  public:
   explicit LeaseServer(std::function<Snapshots()> owned);
 
-  /// Their handlers refer to this object.
+  /// The routes' handlers refer to this object.
   void add_routes(http::Router& router);
 
-  /// Ends the leases whose borrower has gone quiet, and takes back the shards that this member has
-  /// assigned up. Until then, their stores cannot close.
+  /// Ends idle leases, and removes from every lease the shards that this member no longer owns. A
+  /// shard's store cannot close while a lease holds it.
   void expire();
 
  private:
@@ -43,7 +43,8 @@ class LeaseServer {
   Mutex mutex_;
   std::map<std::int64_t, OpenLease> leases_ GUARDED_BY(mutex_);
   std::int64_t last_id_ GUARDED_BY(mutex_);
-  // Not the workers that answer questions: those may all be waiting for another member.
+  // A pool of its own, since the workers that answer questions may all be waiting for another
+  // member.
   service::WorkerPool workers_{2, 256};
 };
 

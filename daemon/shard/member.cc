@@ -48,7 +48,7 @@ std::string advertised_url(const service::EngineContext& context) {
   return context.url;
 }
 
-/// Holds the data folder against other processes, as a single instance's store does.
+/// Locks the data folder against other processes, as a single instance's store does.
 state::Store lock_folder(const std::filesystem::path& data_dir) {
   if (state::has_store(data_dir)) {
     throw ConfigError(
@@ -240,7 +240,7 @@ class Member : public service::Engine {
     publish({}, site_.get(), {.problem = std::move(problem)});
   }
 
-  /// The publication has this member's own shards and no others.
+  /// Publishes this member's own shards, merged.
   void publish(const std::map<ShardId, std::shared_ptr<const Publication>>& shards,
                const std::shared_ptr<const Site>& site, Repartitioner::Status forwarding) {
     std::int64_t source_lag = 0;

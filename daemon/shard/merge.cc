@@ -33,8 +33,8 @@ class RoutedRows : public state::Rows {
   Layout layout_;
 };
 
-/// As a single instance would have it: the newest event, or the wall clock held back by whichever
-/// shard lags.
+/// "Now" for the merged shards: the newest event's time, or the wall clock held back by the shard
+/// that lags most.
 Time now_of(const Snapshots& shards, ClockSource clock) {
   Time now = clock == ClockSource::kWall ? service::wall_clock() : Time{};
   for (const auto& [id, shard] : shards) {

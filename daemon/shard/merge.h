@@ -10,9 +10,8 @@ namespace fleetpulse::shard {
 
 using Snapshots = std::map<ShardId, std::shared_ptr<const state::Snapshot>>;
 
-/// Shards as one snapshot. Every key begins with its cluster, so each read goes to the one shard
-/// that has it, and every query works on the result as on a single instance's. It has a memo of its
-/// own.
+/// Presents the shards as one snapshot, with a new memo. Every key begins with its cluster, so each
+/// read goes to one shard, and every question works as it does on a single instance.
 state::Snapshot merge(const Snapshots& shards, const Layout& layout,
                       std::shared_ptr<const Site> site, ClockSource clock);
 

@@ -17,7 +17,7 @@ using state::kNoCluster;
 
 constexpr std::size_t kBytesPerTransaction = 8 << 20;
 
-/// Without fencing, which would disturb members that are running.
+/// Throws if any changelog has records. Only reads, since fencing would disturb running members.
 void refuse_if_used(const Layout& layout) {
   for (ShardId shard = 0; shard < layout.shards(); ++shard) {
     kafka::LogReader log(layout.kafka(), layout.changelog(shard), 0, service::log);
@@ -63,7 +63,8 @@ class Destination {
   std::size_t bytes_ = 0;
 };
 
-/// A few of the store's own records are about one cluster. Absent for a row that every shard needs.
+/// The shard that a row belongs in, or absent if every shard needs it. Some of the store's own
+/// records are about one cluster, and go with that cluster.
 std::optional<ShardId> shard_of_row(std::string_view key, const Layout& layout) {
   if (state::kFoldedBy.holds(key)) {
     return std::nullopt;
@@ -98,7 +99,7 @@ std::int64_t move_to_shards(const state::View& store, const LogPositions& positi
 
   write_to_all(kMoveUnderWay.key(kNoCluster), state::encode(std::string{}));
   std::int64_t rows = 0;
-  // No name begins with this byte, which is not UTF-8.
+  // No key begins with 0xff, which is not valid UTF-8.
   store.scan("", "\xff", [&](std::string_view key, std::string_view value) {
     if (const std::optional<ShardId> home = shard_of_row(key, layout); !home) {
       write_to_all(key, value);

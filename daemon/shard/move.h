@@ -9,8 +9,8 @@
 namespace fleetpulse::shard {
 
 /// Writes a single instance's store into the changelogs of a sharded fleetpulse that has not run
-/// yet, and has its members read the source topics on from `positions`. Returns the number of rows.
-/// The store has nothing uncommitted, and is left as it is. Throws `std::runtime_error`.
+/// yet, and sets its members to read the source topics from `positions`. Returns the number of
+/// rows. `store` must have nothing uncommitted, and is not changed. Throws `std::runtime_error`.
 std::int64_t move_to_shards(const state::View& store, const LogPositions& positions,
                             const Config& config);
 

@@ -8,8 +8,8 @@
 namespace fleetpulse::shard {
 namespace {
 
-/// A member that was replaced can still announce itself late, which fences the rightful owner. An
-/// idle owner would not find that out by writing.
+/// How long the shared topic may name another owner before a shard is reopened. A replaced member
+/// can announce itself late, which fences the rightful owner, and an idle owner would never notice.
 constexpr Duration kMaxUnconfirmed{30'000};
 
 }  // namespace

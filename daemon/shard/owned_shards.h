@@ -12,8 +12,8 @@
 
 namespace fleetpulse::shard {
 
-/// The shards that this member holds, kept in step with those that it has been assigned. For one
-/// thread.
+/// This member's open shards, kept in step with those that the consumer group has assigned to it.
+/// For one thread.
 class OwnedShards {
  public:
   using Open = std::function<std::unique_ptr<Shard>(ShardId)>;
@@ -21,20 +21,20 @@ class OwnedShards {
   OwnedShards(Open open, std::string own_url)
       : open_(std::move(open)), own_url_(std::move(own_url)) {}
 
-  /// Opens those of `assigned` that are not open. One that has failed, or that `owners` has long
-  /// not had here, is closed, and opened again after a pause. `owners` is null while it is not
-  /// known.
+  /// Opens the `assigned` shards that are not open. A shard that has failed, or that `owners` has
+  /// long listed under another member, is closed and reopened after a pause. `owners` is null while
+  /// the owners are unknown.
   void follow(const std::set<ShardId>& assigned, const std::map<ShardId, std::string>* owners);
 
-  /// Commits and closes them, all at once.
+  /// Commits and closes the shards, in parallel.
   void release(const std::set<ShardId>& shards);
 
   void change_site(const Site& site);
 
-  /// Of each shard that is held: null while it is not being served.
+  /// The latest publication of each assigned shard: null while the shard is not being served.
   std::map<ShardId, std::shared_ptr<const service::Publication>> publications() const;
 
-  /// Why a shard that is not being served could not be taken over at the last try. Else empty.
+  /// Why the last try to open a shard failed, if that shard is still not served. Otherwise empty.
   std::string problem() const;
 
  private:

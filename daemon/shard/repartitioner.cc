@@ -63,7 +63,7 @@ class ClusterAssigner {
 
 }  // namespace
 
-/// Decodes records, and gathers each shard's events into few records of its own.
+/// Decodes source records, and packs each shard's events into large records of the events topic.
 class Repartitioner::Relay {
  public:
   Relay(const Config& config, const Layout& layout, const std::stop_token& stop)

@@ -14,8 +14,8 @@
 namespace fleetpulse::shard {
 
 /// The thread that reads this member's part of the source topics, however they are keyed, and
-/// forwards their events to their clusters' shards. A source offset is committed only once its
-/// events are durable there. Any thread may call any method.
+/// forwards each event to its cluster's shard. A source offset is committed only once its events
+/// are durable in the events topic. Any thread may call any method.
 class Repartitioner {
  public:
   struct Status {
@@ -25,13 +25,13 @@ class Repartitioner {
     state::InputCounters counters;  ///< Only skips and warnings: shards count the rest.
   };
 
-  /// `latest` is for its site, and `shared` for the clusters of events that name none. All four
-  /// must outlive it.
+  /// `latest` gives the site, and `shared` the rows that find a cluster for events that name none.
+  /// All four arguments must outlive the repartitioner.
   Repartitioner(const Config& config, const Layout& layout, const service::Latest& latest,
                 const service::Latest& shared);
 
-  /// Sends rejections to the first shard. `done`, if any, is told from the thread whether they got
-  /// there. Past a bound on those that wait, they are refused at once.
+  /// Sends rejections to the first shard. The thread calls `done` with whether they became durable.
+  /// If too many are waiting, `done(false)` is called at once.
   void send_rejections(
       std::vector<state::RejectedInput> rejections,
       std::function<void(bool is_durable)> done = [](bool) {});
@@ -49,8 +49,7 @@ class Repartitioner {
   const Layout& layout_;
   const service::Latest& latest_;
   const service::Latest& shared_;
-  std::vector<std::function<void(bool)>>
-      callbacks_in_flight_;  // The thread's: those whose rejections it took.
+  std::vector<std::function<void(bool)>> callbacks_in_flight_;  // Only the thread uses it.
 
   mutable Mutex mutex_;
   Status status_ GUARDED_BY(mutex_);

@@ -10,10 +10,10 @@ namespace {
 
 constexpr std::size_t kPartBytes = 512 << 10;
 
-// A record's key begins with one of these,
+// The first byte of a record's key.
 constexpr char kRow = 'r';
 constexpr char kPart = 'p';
-// and a row's value with one of these: then come its bytes, or its number of parts.
+// The first byte of a row's value. The row's bytes follow, or the number of its parts.
 constexpr char kWhole = 'w';
 constexpr char kInParts = 'p';
 
@@ -58,7 +58,7 @@ void RowReader::read(std::string_view record_key, std::string_view payload, cons
     for (; found < *parts && parts_.contains(key_of_part(key, found)); ++found) {
       value += parts_.at(key_of_part(key, found));
     }
-    // Parts are compacted away only for later ones, whose row is then still to come.
+    // Parts are missing only if a later value's parts replaced them, and that row is still to come.
     if (found == *parts) {
       row(key, value);
     }

@@ -16,13 +16,15 @@ namespace fleetpulse::shard {
 /// An absent value erases the row, or is a tombstone.
 using RowSink = std::function<void(std::string_view key, std::optional<std::string_view> value)>;
 
-/// Gives the row's records. A large value goes in several parts, and then a record that joins them.
+/// Passes the row's records to `record`. A large value is split into parts, followed by a record
+/// that counts them.
 void write_row(std::string_view key, std::optional<std::string_view> value, const RowSink& record);
 
 /// Turns records back into rows.
 class RowReader {
  public:
-  /// An empty `payload` is a tombstone. Throws state::StoreError if it is no such record.
+  /// An empty `payload` is a tombstone. Throws state::StoreError if `write_row` did not write the
+  /// record.
   void read(std::string_view record_key, std::string_view payload, const RowSink& row);
 
   /// Whether reading could stop here, and go on later from the next record.
@@ -39,11 +41,13 @@ bool is_training_row(std::string_view key);
 
 /// In the shared topic, by shard: the URL of its owner.
 inline constexpr state::Table<std::string, std::int64_t> kOwners{'U'};
-/// First in a changelog, and never written again: a random name that tells it from any earlier one.
+/// The first row of a changelog, never written again: a random id that tells the changelog from an
+/// earlier one of the same name.
 inline constexpr state::Table<std::string> kChangelogId{'I'};
 /// In a changelog while a single instance's store is being moved into it.
 inline constexpr state::Table<std::string> kMoveUnderWay{'M'};
-/// On disk alone: how far the store has followed its topic, and when it last stood at the end.
+/// Only on disk, never in a topic: how far the store has followed its topic, and when it last
+/// reached the end.
 inline constexpr state::Table<LogPosition> kFollowedTo{'T'};
 inline constexpr state::Table<Time> kFollowedAt{'V'};
 

@@ -31,8 +31,8 @@ Shard::Shard(ShardId id, Config config, Context context)
     : id_(id),
       config_(config_of_shard(std::move(config), context.layout, id)),
       context_(std::move(context)),
-      // Whoever forwarded these events has already shortened names and chosen clusters. A shard
-      // knows only some of the clusters, so it must not choose again.
+      // The repartitioner has already shortened node names and chosen clusters. A shard knows only
+      // some of the clusters, so it must not choose again.
       options_(source_options({.full_node_names = true},
                               {{"format", "json"}, {"cluster", std::string{kDefaultCluster}}})),
       opener_([this](const std::stop_token& stop) {
@@ -67,7 +67,8 @@ void Shard::change_site(const Site& site) {
 
 void Shard::open(const std::stop_token& stop) {
   const auto began = std::chrono::steady_clock::now();
-  // Fencing comes first, so that the end which the restore reaches is final.
+  // Fence the previous owner first, so that nothing is appended after the end that the restore
+  // reaches.
   changelog_.emplace(context_.layout, id_, stop);
   store_ = changelog_->restore(config_.data_dir);
   if (kMoveUnderWay.get(store_->view(), state::kNoCluster)) {

@@ -20,26 +20,27 @@ class Shard {
  public:
   struct Context {
     const Layout& layout;
-    std::string url;  ///< This member's.
+    std::string url;  ///< The URL of this member.
     state::ThroughputObserver observer;
-    /// Sends input that the shard refused to where all rejections are kept.
+    /// Sends a rejection to the first shard, which keeps them all.
     std::function<void(state::RejectedInput)> send_rejection;
     std::function<bool()> sources_have_backlog;
   };
 
-  /// Returns at once. In the background it fences the last owner, restores, and starts to read.
+  /// Returns at once. A thread then fences the previous owner, restores the store and starts the
+  /// writer.
   Shard(ShardId id, Config config, Context context);
 
   /// Commits what it can within a few seconds.
   ~Shard();
 
-  /// Null until it has been restored, and once it has failed.
+  /// Null until the shard has been restored, and again once it has failed.
   std::shared_ptr<const service::Publication> latest() const;
 
   /// The cause is logged. Most often another member has taken the shard.
   bool has_failed() const { return has_failed_; }
 
-  /// Why it could not be taken over, once it has failed so. Otherwise empty.
+  /// Why the shard could not be opened. Empty unless opening failed.
   std::string why_not_opened() const { return has_failed_ ? why_not_opened_ : ""; }
 
   void change_site(const Site& site);

@@ -32,7 +32,7 @@ void SharedCopy::run(const std::stop_token& stop) {
       service::log(service::LogLevel::kError,
                    fmt::format("cannot follow the shared topic: {}", error.what()));
       has_caught_up_ = false;
-      publish(state::Store{});  // Lets go of the one on disk.
+      publish(state::Store{});  // Releases the store on disk.
       pause(stop);
       if (dynamic_cast<const kafka::OffsetIsGone*>(&error) != nullptr) {
         std::error_code ignored;
@@ -54,7 +54,8 @@ void SharedCopy::follow(const std::stop_token& stop) {
     }
   };
 
-  // Its rows only inform predictions, and owners announce themselves again.
+  // Corrupt batches can be skipped: the rows only inform predictions, and owners announce
+  // themselves again.
   Follower follower(*store, layout_.kafka(), layout_.shared(), note,
                     kafka::OnCorruption::kPassOver);
   while (!stop.stop_requested()) {
@@ -62,7 +63,7 @@ void SharedCopy::follow(const std::stop_token& stop) {
     for (const kafka::Loss& loss : follower.take_losses()) {
       messages_lost_ += loss.messages;
     }
-    // In that order, so that a training which the samples set off finds them.
+    // Publish first, so that a training which these samples trigger finds them in the snapshot.
     publish(*store);
     if (!samples.empty()) {
       context_.observer.finished(std::exchange(samples, {}));

@@ -12,11 +12,11 @@
 
 namespace fleetpulse::shard {
 
-/// The thread that keeps this member's copy of the shared topic. From that the member knows who
-/// owns each shard, and predicts for the whole fleet without asking anyone.
+/// The thread that keeps this member's copy of the shared topic. The copy tells the member who owns
+/// each shard, and lets it predict for the whole fleet without asking other members.
 class SharedCopy {
  public:
-  using Owners = std::map<ShardId, std::string>;  ///< Their URLs.
+  using Owners = std::map<ShardId, std::string>;  ///< Each owner's URL.
 
   /// Publishes the training rows to `context.training_rows`, and tells its observer of finished
   /// attempts. `layout` must outlive it.

@@ -1,6 +1,7 @@
 #pragma once
 
-// What members say to each other, in the store's own encoding. Reading throws state::StoreError.
+// The messages between a LeaseServer and its clients, in the store's own encoding. Decoding throws
+// state::StoreError.
 
 #include <cstdint>
 #include <optional>
@@ -16,16 +17,16 @@ inline constexpr const char* kLeasePath = "/v1/shards/lease";
 inline constexpr const char* kReadPath = "/v1/shards/read";
 inline constexpr const char* kReleasePath = "/v1/shards/release";
 
-/// A member's shards as they stood at one moment, held so that another can read them.
+/// A member's shards at one moment, pinned so that another member can read them.
 struct Lease {
   std::int64_t id = 0;
-  std::map<ShardId, state::Snapshot> shards;  ///< Each with its `now` and `clusters` alone.
+  std::map<ShardId, state::Snapshot> shards;  ///< Only `now` and `clusters` are set.
 };
 
-/// With `only_cluster`, the running attempts of all others are left out.
+/// With `only_cluster`, the running attempts of all other clusters are left out.
 std::string encode_lease(std::int64_t id, const Snapshots& shards,
                          const std::optional<std::string>& only_cluster);
-/// Refuses one from a release that derives other rows, which would be misread.
+/// Throws if the lease is from a release with another kFoldVersion, whose rows would be misread.
 Lease decode_lease(std::string_view bytes);
 
 /// Asks for the first rows in [from, to).

@@ -48,7 +48,8 @@ bool may_open_attempt(const JobMessage& message, Name cluster, const View& view)
 
 }  // namespace
 
-/// A name that an event bears. Empty if it bears none of the kind.
+/// One of an event's names that counts towards a limit. `name` is empty if the event has none of
+/// this kind.
 struct Admission::CountedName {
   Kind kind;
   std::string_view field;

@@ -15,21 +15,21 @@
 
 namespace fleetpulse::state {
 
-/// Keeps a producer that invents a name for every event from filling the memory. Past a limit, what
-/// is already known goes on, as does what the site's configuration names. Admitted names are kept
-/// in the store, and so commit with their events.
+/// Enforces FleetLimits, so that a producer that invents a name for every event cannot fill the
+/// memory. Past a limit, known names and those in the configuration are still admitted. Admitted
+/// names are kept in the store, and commit with their events.
 class Admission {
  public:
   explicit Admission(Store& store, FleetLimits limits = {});
 
-  /// Says why the event would pass a limit, or else takes note of its names.
+  /// Returns why the event would pass a limit. Otherwise records the event's names.
   std::optional<Rejection> admit(const Event& event, const Site& site);
 
-  /// Whether the event may open an attempt where too many are open.
+  /// Whether the event could open an attempt, and its cluster or the store has no room for another.
   bool lacks_room_for(const Event& event) const;
 
-  /// Tells it how many attempts are open, which only a fold can find out. Returns whether
-  /// that changes what it admits.
+  /// Sets the number of open attempts, which is known only after a fold. Returns whether that
+  /// changes which events are admitted.
   bool count_open_attempts(const std::map<std::string_view, std::size_t>& by_cluster);
 
  private:

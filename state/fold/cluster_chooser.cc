@@ -16,14 +16,14 @@
 namespace fleetpulse::state {
 namespace {
 
-/// How far apart two sources' clocks and records of one moment may be.
+/// How much two sources may disagree on the time of one moment.
 constexpr Duration kClockTolerance = 10 * kMinute;
 
 const JobEvent& job_event_of(const Event& event) {
   return std::get<JobMessage>(event.body).event;
 }
 
-/// Where a job stands after some of its events, going by its scheduler alone.
+/// A job's state after some of its events, judged by the scheduler's events alone.
 enum class Stage : std::uint8_t { kUnknown, kWaiting, kRunning };
 
 Stage stage_after(Stage stage, const JobEvent& event) {
@@ -37,7 +37,7 @@ Stage stage_after(Stage stage, const JobEvent& event) {
   return event.type == kSubmitted ? Stage::kWaiting : stage;
 }
 
-/// From the episode's first time to its last, or further for a job that it leaves under way.
+/// From the episode's first time to its last, extended if the job is still waiting or running then.
 TimeRange span_of(std::span<const Event> episode, const Rules& rules) {
   TimeRange span{kDistantFuture, time_of(episode.back())};
   Stage stage = Stage::kUnknown;
@@ -51,7 +51,8 @@ TimeRange span_of(std::span<const Event> episode, const Rules& rules) {
   return {span.from - kClockTolerance, span.to + kClockTolerance};
 }
 
-/// A mark's `node` is only where it was written, which may be a pod or a launcher.
+/// Whether the event's nodes are ones that the job held. The `node` of a trainer's event is only
+/// where it was logged, which may be a pod or a launcher.
 bool places_its_job(const JobEvent& event) {
   using enum JobEventType;
   const bool is_mark = event.type == kProgress || event.type == kCheckpoint ||
@@ -69,7 +70,7 @@ std::set<Name> short_names_held_by(const goodput::Attempt& attempt) {
   return held;
 }
 
-/// Whether both say which nodes the job held, and none of those is the same.
+/// Whether the attempt and the episode both list nodes, and have none in common.
 bool ran_elsewhere(const goodput::Attempt& attempt, std::span<const Event> episode) {
   std::set<Name> held;  // Filled when an event first lists nodes.
   for (const Event& event : episode) {
@@ -87,7 +88,7 @@ bool ran_elsewhere(const goodput::Attempt& attempt, std::span<const Event> episo
   return !held.empty();
 }
 
-/// About when the job was last heard of: where its newest chunk of events begins.
+/// Roughly the time of the job's last event: the start of its newest chunk.
 Time last_chunk_of(const View& view, Name cluster, Name job) {
   Time last = kDistantPast;
   kJobEvents.scan_keys(view, kJobEvents.under(cluster, job), [&](Name, ChunkId chunk) {
@@ -207,7 +208,7 @@ std::vector<std::string> ClusterChooser::choose(std::span<const Event> episode) 
     }
   }
 
-  // Having had the job counts before knowing any number of its nodes.
+  // A cluster that had the job outranks one that only knows its nodes, however many.
   std::vector<std::pair<bool, int>> scores;
   for (std::size_t index = 0; index < clusters_.size(); ++index) {
     const std::string& cluster = clusters_[index];

@@ -20,7 +20,7 @@ using reliability::Fault;
 constexpr std::size_t kAttemptsWorthKeeping = 16;
 constexpr std::size_t kWorkPerLoadedJob = 8;
 
-/// The times at which blame may now fall differently.
+/// The times at which these changes may alter which fault an interruption is blamed on.
 TimeRange blame_changed_by(const FaultChanges& changes) {
   TimeRange changed{kDistantFuture, kDistantPast};
   const auto include = [&](const std::vector<Fault>& faults, const std::vector<Fault>& others) {
@@ -93,7 +93,7 @@ std::size_t ClusterFold::add(Event&& event) {
   needs_fold_ = true;
   if (auto* const message = std::get_if<JobMessage>(&event.body);
       message != nullptr && message->event.step == goodput::kInferredStep) {
-    // Only a rebuild adds these, and they are no word from the feed.
+    // Only a rebuild adds inferred events, and they are no sign that the feed was alive.
     return 1 + job_to_fold(message->job).add(std::move(message->event));
   }
   feed_.add(event);
@@ -173,10 +173,10 @@ void ClusterFold::fold(const ThroughputObserver& observer) {
   if (!std::exchange(needs_fold_, false)) {
     return;
   }
-  // Faults decide blame, and jobs' own resumes decide their runs' cuts, hence this order.
+  // The order matters: blame depends on faults, and a run's cuts on its jobs' resumes.
   fold_nodes();
   fold_feed();
-  // In order of key, the store's trees stay in cache from one job to the next.
+  // Folding jobs in order of key keeps the store's trees in the CPU cache.
   std::ranges::sort(touched_jobs_, {}, &JobFold::job);
   for (JobFold* const touched : touched_jobs_) {
     fold_job(*touched);
@@ -351,7 +351,7 @@ void ClusterFold::book_sealed(std::string_view job) {
 }
 
 std::size_t ClusterFold::sweep(Duration retention, Time now, std::size_t budget) {
-  // Going by the newest event too means that a clock which jumps ahead seals nothing.
+  // The horizon is also bounded by the newest event, so a clock that jumps ahead seals nothing.
   const Time horizon = floor_to(std::min(now, info_.last_time()) - retention, kDay);
   if (horizon > info_.first_time && sweep_.start(horizon) && horizon > detail_from_) {
     detail_from_ = horizon;

@@ -17,14 +17,15 @@
 
 namespace fleetpulse::state {
 
-/// One cluster in memory: its running jobs, its fatal faults, and the events that await a fold.
-/// Nothing here depends on another cluster.
+/// One cluster in memory: its running jobs, its fatal faults, and the events that await a fold. A
+/// fold stores those events and updates all that is derived. No cluster depends on another.
 class ClusterFold {
  public:
   /// Loads what the store has of the cluster.
   ClusterFold(Store& store, const Rules& rules, std::string cluster, ClusterInfo info);
 
-  /// Returns about how much memory folding it will take, where a plain event takes 1.
+  /// Queues the event, and returns its work: roughly the memory that folding it will take, in units
+  /// of one plain event.
   std::size_t add(Event&& event);
 
   /// Stores the events added since the last fold, and brings all that is derived up to date.
@@ -33,32 +34,32 @@ class ClusterFold {
   /// See JobFold::seal_covering.
   std::optional<Time> seal_covering(const JobMessage& message);
 
-  /// Presumes that up to `most` attempts which stopped accruing before `time` have ended, and
-  /// returns how many. Nothing may await a fold, and one must follow.
+  /// Presumes that up to `most` attempts which fell silent before `time` have ended, and returns
+  /// how many. Call it between two folds, with no event queued.
   std::size_t presume_ended(Time time, std::size_t most);
 
-  /// For a rebuild: context a sealed job at the next fold, even if it has no other events.
+  /// For a rebuild: has the next fold book a sealed job, even if the job has no other events.
   void book_sealed(std::string_view job);
 
-  /// Goes on with retention, for about `budget` facts, and returns how many it read: 0 when none
-  /// is left to do. Nothing may await a fold.
+  /// Continues retention for about `budget` facts, and returns how many it read: 0 when it has
+  /// finished. No event may be queued.
   std::size_t sweep(Duration retention, Time now, std::size_t budget);
 
-  /// Drops from memory every job that is not running. Nothing may await a fold.
+  /// Drops from memory every job that is not running. No event may be queued.
   void release_idle_jobs();
 
-  /// These two take back a job's or a node's events, with all that was derived from them. A fold
-  /// must follow. The job must not be sealed, nor await a fold.
+  /// Erase a job's or a node's events, with all that was derived from them. A fold must follow. The
+  /// job must not be sealed, and must have no event queued.
   void erase_job(std::string_view name);
   void erase_node(const std::string& node);
 
-  /// After erasing: forgets the feeds that have no event left, and says whether that is all of
-  /// them.
+  /// After erasing: forgets the feeds that have no event left. Returns whether the cluster is
+  /// empty.
   bool forget_emptied_feeds();
 
   const ClusterCounters& counters() const { return context_.counters; }
   void reset_counters(const ClusterCounters& counters = {}) { context_.counters = counters; }
-  /// Each counts for its JobFold::open_weight.
+  /// The sum of JobFold::open_weight over the cluster's jobs.
   std::size_t open_attempts() const { return open_attempts_; }
   ClusterSnapshot snapshot() const;
 
@@ -70,7 +71,7 @@ class ClusterFold {
   std::size_t add(const JobList& list);
 
   JobFold& job(std::string_view name);
-  /// The job, on the list of those to fold.
+  /// Loads the job, and queues it for the next fold.
   JobFold& job_to_fold(std::string_view name);
 
   void fold_job(JobFold& changed);
@@ -90,7 +91,8 @@ class ClusterFold {
   Sweep sweep_;
   bool needs_fold_ = false;
   std::size_t open_attempts_ = 0;
-  absl::flat_hash_map<std::string_view, std::unique_ptr<JobFold>> jobs_;  // Each owns its key.
+  absl::flat_hash_map<std::string_view, std::unique_ptr<JobFold>>
+      jobs_;  // Keys view the job's name.
   std::vector<JobFold*> touched_jobs_;
   absl::flat_hash_map<std::string, std::vector<NodeEvent>> node_events_;
   absl::flat_hash_map<std::string, std::vector<PowerReading>> power_readings_;

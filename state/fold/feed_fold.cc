@@ -57,7 +57,8 @@ TimeRange FeedFold::fold() {
 
 void FeedFold::seal(Time horizon) {
   sealed_until_ = horizon;
-  // The silence that spans the horizon may yet be cut short, and is then judged again.
+  // Keep the minutes before a silence that spans the horizon: a late event may shorten that
+  // silence, which is then judged again.
   Time from = horizon;
   find_outages(from);
   const Descending<Time> newest_dropped{from - goodput::kRhythmLookback - kHour};
@@ -101,7 +102,8 @@ std::optional<Time> FeedFold::store_minutes() {
   return first_changed;
 }
 
-/// Moves `from` back to the last minute heard before it, whose silence a change at `from` may end.
+/// Finds the outages from `from` on. First moves `from` back to the previous minute with events,
+/// since a change at `from` may end the silence that began there.
 goodput::FeedOutages FeedFold::find_outages(Time& from) const {
   const Time changed = from;
   std::vector<FeedMinute> minutes;

@@ -11,22 +11,24 @@
 
 namespace fleetpulse::state {
 
-/// When one cluster's feed was heard, and the outages between.
+/// Records the minutes in which one cluster sent events, and finds the outages of its feed.
 class FeedFold {
  public:
   FeedFold(Store& store, std::string cluster);
 
   void add(const Event& event);
 
-  /// Stores what was added, and returns the times that have become an outage or ceased to be one.
+  /// Stores the added events' minutes. Returns a range that covers every outage that appeared or
+  /// went.
   TimeRange fold();
 
-  /// For retention: makes the outages before `horizon` final, and lets go of their minutes.
+  /// For retention: makes the outages before `horizon` final, and erases their minutes.
   void seal(Time horizon);
 
-  /// In order.
+  /// In time order.
   const std::vector<TimeRange>& outages() const { return outages_; }
-  /// Absent if an event as late as `last_event` shows that the feed outlived its silent sources.
+  /// The feed's current silence. Absent if `last_event`, the cluster's newest, came after the feed
+  /// was overdue: only some sources are silent then.
   std::optional<goodput::Silence> silence(Time last_event) const;
 
  private:
@@ -39,7 +41,7 @@ class FeedFold {
   Store& store_;
   std::string cluster_;
   absl::btree_map<Time, goodput::FeedMinute> pending_;
-  goodput::FeedMinute latest_{kDistantPast};  // Most events fall in the minute of the one before.
+  goodput::FeedMinute latest_{kDistantPast};  // Merges a run of one minute's events.
   Time sealed_until_;
   Time last_heard_ = kDistantPast;
   std::vector<TimeRange> outages_;

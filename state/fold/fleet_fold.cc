@@ -11,8 +11,8 @@
 namespace fleetpulse::state {
 namespace {
 
-// Folding a job costs as much as several of its events, so a larger fleet waits for more of them.
-// The bounds are on the memory that they take meanwhile.
+// Folding a job costs as much as adding several events, so a fleet with more open attempts queues
+// more events for each fold. The bounds limit the memory that queued events take.
 constexpr std::size_t kWorkPerOpenAttempt = 16;
 constexpr std::size_t kLeastWorkPerFold = 100'000;
 constexpr std::size_t kMostWorkPerFold = 800'000;
@@ -168,7 +168,7 @@ bool FleetFold::release_silent_attempts(Time time) {
   fold();
   std::size_t released = 0;
   for (auto& [name, each] : clusters_) {
-    // An event's clock may be ahead, and the attempts must be silent by the right one.
+    // `time` comes from an event, whose clock may be ahead by up to kMaxTimeAhead.
     released += each.presume_ended(time - kMaxTimeAhead, kSilentAttemptsPerTurn - released);
   }
   fold();

@@ -15,31 +15,31 @@ namespace fleetpulse::state {
 
 class ClusterChooser;
 
-/// Every cluster in one store, which of them an event belongs to, and the batching of their folds.
+/// All the clusters of one store. Routes each event to its cluster, and decides when to fold.
 class FleetFold {
  public:
-  /// Rebuilds the store if it was folded under other rules, or a rebuild was cut short.
+  /// Rebuilds the store if it `needs_rebuild`.
   FleetFold(Store& store, const Rules& rules, ThroughputObserver observer);
 
-  /// Folds by itself when enough is waiting, and says whether it did.
+  /// Queues the event, and folds if enough are queued. Returns whether it folded.
   bool add(Event&& event);
   void fold();
+  /// Folds, commits the store, and drops the jobs that are not running from memory.
   void commit();
   bool wants_commit() const;
   void rebuild();
 
-  /// Until the next call of `fold` or `commit`, strays are given no cluster. Files can then come in
-  /// any order, since every cluster that knows a node has said so by the time that it is chosen.
+  /// See Pipeline::defer_cluster_assignment.
   void defer_cluster_assignment() { defers_assignment_ = true; }
 
-  /// Has the next fold look for a cluster for all that is stored in `default`.
+  /// Has the next fold try again to find a cluster for everything that is stored in `default`.
   void reconsider_unassigned() { unassigned_.reconsider_all(); }
 
-  /// Why the event cannot be added, if retention has sealed its assign.
+  /// Rejects a job's event that falls in a time which retention has sealed.
   std::optional<Rejection> reject_if_sealed(const Event& event);
 
-  /// Takes some attempts that were long silent by `time` out of memory, and so out of
-  /// `open_attempts`. Returns false if there are none.
+  /// Presumes that some attempts which were long silent by `time` have ended, which frees their
+  /// memory and lowers `open_attempts`. Returns false if there are none.
   bool release_silent_attempts(Time time);
 
   /// By cluster, as of the last fold. See ClusterFold::open_attempts.
@@ -48,7 +48,7 @@ class FleetFold {
   /// See Pipeline::apply_retention.
   bool apply_retention(Duration retention, Time now);
 
-  /// Nothing may await a fold.
+  /// Call it after a fold.
   std::map<std::string, ClusterSnapshot, std::less<>> snapshot() const;
 
  private:
@@ -58,7 +58,7 @@ class FleetFold {
   void add_to_its_cluster(Event&& event, bool names_cluster);
   void fold_clusters();
 
-  // These are in moves.cc.
+  // Defined in moves.cc.
   void assign_clusters();
   void assign_held_events();
   bool assign(const Subject& subject, std::vector<Event>& events, ClusterChooser& batch);
@@ -83,9 +83,9 @@ class FleetFold {
   std::map<std::string, NodeNamer, std::less<>> namers_;  // By cluster.
   UnassignedEvents unassigned_{store_};
   bool defers_assignment_ = false;
-  std::size_t waiting_work_ = 0;  // In the units of ClusterFold::add.
+  std::size_t waiting_work_ = 0;  // As ClusterFold::add counts it.
   std::size_t open_at_last_fold_ = 0;
-  Time next_search_for_silent_ = kDistantPast;  // Spares a flood a search for each event.
+  Time next_search_for_silent_ = kDistantPast;  // Else a flood searches at each event.
 };
 
 }  // namespace fleetpulse::state

@@ -4,11 +4,11 @@
 
 namespace fleetpulse::state {
 
-/// Bounds on what a store accumulates, where events/limits.h has those on one message.
-/// docs/limits.md lists them for users.
+/// Bounds on what a store accumulates. events/limits.h has the bounds on one message, and
+/// docs/limits.md lists both for users.
 struct FleetLimits {
   std::size_t clusters = 1'000;
-  /// These three count a name once for each cluster that uses it.
+  /// Hardware, teams and boards count a name once for each cluster that uses it.
   std::size_t hardware = 10'000;
   std::size_t teams = 100'000;
   std::size_t boards = 100'000;

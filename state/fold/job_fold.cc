@@ -20,10 +20,10 @@ using goodput::Amendment;
 using goodput::Slice;
 using Sign = goodput::Ledger::Sign;
 
-/// A running job's rate is passed on again when it has moved by this share.
+/// The observer is told of a running job's rate again when it has changed by this fraction.
 constexpr double kNoticeableRateChange = 0.02;
 constexpr std::size_t kMaxReservedEvents = 32;
-/// This many names take about as much memory as an attempt does.
+/// This many node names take about as much memory as one attempt.
 constexpr std::size_t kNodesPerOpenAttempt = 32;
 
 std::size_t nodes_held_by(const goodput::Attempt& attempt) {
@@ -54,8 +54,8 @@ void note_run_changes(const Amendment& amendment, std::set<std::string>& changed
   }
 }
 
-/// Counts the ends that the amendments add, net of those that they only move. An inferred end may
-/// be taken back, which a counter cannot do.
+/// Counts the ends that the amendments add, but not those that they only move. Inferred ends are
+/// left out: they may be taken back, and a counter must not fall.
 void count_new_ends(std::span<const Amendment> amendments, ClusterCounters& counters) {
   EnumMap<EndState, std::int64_t> added;
   const auto count = [&](const Account* account, int sign) {
@@ -116,7 +116,7 @@ std::size_t JobFold::add(JobEvent&& event) {
   last_event_ = std::max(last_event_, event.time);
 
   auto rows = static_cast<std::size_t>(reach / kHour);
-  // Most producers repeat their descriptors. One shared copy keeps a batch within the cache.
+  // Most producers repeat their descriptors. Sharing one copy keeps a batch in the CPU cache.
   if (event.descriptors && last_descriptors_ && *event.descriptors == *last_descriptors_) {
     event.descriptors = last_descriptors_;
   } else if (event.descriptors) {

@@ -19,7 +19,7 @@
 
 namespace fleetpulse::state {
 
-/// What one cluster's jobs read and write as they are folded.
+/// What all of one cluster's jobs read and write as they are folded.
 struct FoldContext {
   Store& store;
   const Rules& rules;
@@ -34,8 +34,8 @@ struct FoldContext {
   ClusterCounters counters;
 };
 
-/// One job in memory. Whatever changes its accounts (an event, a fault, another job of its run), it
-/// takes back from the totals what that touches, and context it again.
+/// One job in memory. When an event, a fault or another job of its run changes one of its accounts,
+/// it subtracts the old account from the totals and adds the new one.
 class JobFold {
  public:
   /// Loads the job, if the store knows it.
@@ -43,12 +43,13 @@ class JobFold {
 
   const std::string& job() const { return job_; }
 
-  /// Up to when the job is sealed, if the event falls in what is sealed.
+  /// If the event falls in a sealed time, returns the time up to which the job is sealed.
   std::optional<Time> seal_covering(const JobEvent& event, const FoldContext& context);
 
-  /// These two only take note; `fold` does the work. `add` returns about how many rows that may
-  /// touch: one for each further hour of totals, and for each node that is newly named.
+  /// Queues the event for `fold`. Returns about how many rows that may touch: one for each further
+  /// hour of totals, and one for each newly named node.
   std::size_t add(JobEvent&& event);
+  /// Has the next fold work out the blame of this attempt and all later ones again.
   void judge_again_from(std::size_t attempt);
 
   bool needs_fold() const { return !pending_.empty() || judge_from_.has_value(); }
@@ -57,7 +58,7 @@ class JobFold {
   void note(const goodput::Sightings& listed);
   /// See goodput::Sightings::unsettled_until.
   Time unsettled_until() const { return unsettled_until_; }
-  /// Puts the inferred events `after` in the place of those `before`, at the next fold.
+  /// Has the next fold replace the inferred events `before` with those in `after`.
   void replace_inferred(std::span<const JobEvent> before, std::span<const JobEvent> after);
 
   struct RunCut {
@@ -67,21 +68,21 @@ class JobFold {
   /// `cuts` are in order of attempt.
   void cut_by_run(std::span<const RunCut> cuts, FoldContext& context);
 
-  /// Seals what is older than `horizon`, and returns how many events that let go. Nothing may await
-  /// a fold.
+  /// Seals what is older than `horizon`, and returns how many events that dropped. No event may be
+  /// queued.
   std::size_t seal(Time horizon, FoldContext& context);
 
-  /// FoldContext the open attempt as having ended when it stopped accruing, so that the job can
-  /// leave memory. The job's next event undoes that. Nothing may await a fold.
+  /// Books the open attempt as ending when it fell silent, so that the job can leave memory. The
+  /// job's next event undoes this. No event may be queued.
   void presume_ended(FoldContext& context);
 
-  /// Takes back all that the job has booked, and erases its rows. It must not be sealed, nor await
-  /// a fold, and cannot be used afterwards.
+  /// Subtracts the job from the totals, and erases its rows. The job must not be sealed or have
+  /// events queued, and cannot be used afterwards.
   void erase(FoldContext& context);
 
   /// Null unless an attempt is open.
   const std::shared_ptr<const goodput::RunningAttempt>& running() const { return running_; }
-  /// What its open attempt counts for against their limit: 0 if there is none.
+  /// How much the job counts towards the limits on open attempts: 0 if it is not running.
   std::size_t open_weight() const;
   std::size_t attempts() const { return accounts_.size(); }
 
@@ -103,13 +104,14 @@ class JobFold {
   void index_interruptions(FoldContext& context);
   void write_head(FoldContext& context);
   void index_size(FoldContext& context);
-  /// Returns from the first wait to the last end.
+  /// Updates `allocated_to_ended_` and `size_key_`. Returns the range from the first wait to the
+  /// last end.
   TimeRange measure_ended_attempts(const FoldContext& context);
   void update_running();
   void report_throughput(FoldContext& context);
 
   std::string job_;
-  Time first_event_ = kDistantFuture;  // These two include what is pending.
+  Time first_event_ = kDistantFuture;  // First and last include `pending_`.
   Time last_event_ = kDistantPast;
   std::vector<JobEvent> retracted_;
   Time last_listed_ = kDistantPast;

@@ -12,19 +12,21 @@
 
 namespace fleetpulse::state {
 
-/// One cluster's lists of jobs: stores what they show, and finds the ends that follow.
+/// Stores what one cluster's job lists (such as squeue's) show, and infers the ends of the jobs
+/// that drop off them.
 class ListingFold {
  public:
   ListingFold(Store& store, std::string cluster);
 
   void add(const JobList& list);
-  /// For each real event of a job. `unsettled_until` is that of the job's sightings.
+  /// Call it for each job event that is not inferred, with the job's JobFold::unsettled_until.
   void add(const std::string& job, const JobEvent& event, Time unsettled_until);
 
-  /// Absent for a job that no list has shown.
+  /// What lists have shown of the job. Absent if none has shown it.
   std::optional<goodput::Sightings> stored(std::string_view job) const;
 
-  /// Calls `visit(job, before, after)` where sightings changed. All events must have been stored.
+  /// `fold` calls `visit(job, before, after)` for each job whose record changed. Store all events
+  /// first.
   using Visitor =
       std::function<void(const std::string&, const goodput::Sightings&, const goodput::Sightings&)>;
   void fold(const Visitor& visit);
@@ -33,7 +35,7 @@ class ListingFold {
   struct Change {
     goodput::Sightings before;
     goodput::Sightings after;
-    bool is_newly_listed = false;  ///< As a running job, whose end may already be stored.
+    bool is_newly_listed = false;  ///< Listed as running; its end may already be stored.
   };
   Change& to_change(std::string_view job);
   void store(const std::string& job, const Change& change);
@@ -42,7 +44,7 @@ class ListingFold {
   std::string cluster_;
   goodput::CompleteLists lists_;
   bool has_new_complete_list_ = false;
-  bool has_listed_jobs_;  // Spares a cluster without lists or pods every look-up.
+  bool has_listed_jobs_;  // Saves look-ups in a cluster without lists or pods.
   absl::flat_hash_map<std::string, Change> changes_;
 };
 

@@ -85,7 +85,7 @@ std::any Memo::wait_within_budget(const std::string& key,
 std::future<Memo::Cached> Memo::renew(const Snapshot& snapshot, const Compute& compute,
                                       bool is_low_priority) {
   auto copy = std::make_unique<Snapshot>(snapshot);
-  copy->memo = std::make_shared<Memo>();  // Else this would own itself.
+  copy->memo = std::make_shared<Memo>();  // A renewal that held this memo would keep it alive.
   copy->memo->revision_cache_ = revision_cache_;
   auto work = [this, compute, is_low_priority, from = std::move(copy)]() mutable {
     if (is_low_priority) {

@@ -16,27 +16,28 @@
 
 namespace fleetpulse::state {
 
-/// Answers that are too slow to work out for every scrape, cached from one snapshot to the next.
-/// Any thread may use it.
+/// Caches answers that are too slow to compute for every scrape, from one snapshot to the next. A
+/// cached answer may be out of date; `by_revision` is for those that must not be. Any thread may
+/// use it.
 class Memo {
  public:
-  /// An answer is slow if it takes more than `quick` of processor time. It is stale once its
-  /// renewal is overdue by `grace`.
+  /// An answer is slow if it takes more than `quick` of CPU time. It is stale once its renewal is
+  /// overdue by `grace`.
   explicit Memo(Duration quick = Duration{20}, Duration wait_budget = Duration{2000},
                 Duration grace = 5 * kMinute)
       : quick_(quick), wait_budget_(wait_budget), grace_(grace) {}
 
-  /// `answer(snapshot)`, never null. One that is quick is always worked out afresh. A slow one is
-  /// cached for twenty times as long as it took, and then renewed in the background.
-  /// `answer` must own all that it uses, and a `key` always names one type of answer.
+  /// Returns `answer(snapshot)`, never null. A quick answer is computed at every call. A slow one
+  /// is cached for twenty times as long as it took, and then renewed in the background. `answer`
+  /// must own all that it uses, and a `key` must always name one type of answer.
   template <class Answer>
   auto get(const std::string& key, const Snapshot& snapshot, const Answer& answer) {
     return get_typed(key, snapshot, answer, Wait::kUnlimited);
   }
 
-  /// The same, but it waits for a first answer, or to replace a stale one, only until `wait_budget`
-  /// runs out. Then it gives the stale one, or null. All keys share the wait_budget, since one
-  /// scrape asks for many; it is restored ten seconds after it was first drawn on.
+  /// Like `get`, but waits at most `wait_budget` for an answer that is missing or stale, and then
+  /// returns null or the stale one. All keys share the budget, since one scrape asks for many. The
+  /// budget is reset ten seconds after its first use.
   template <class Answer>
   auto try_get(const std::string& key, const Snapshot& snapshot, const Answer& answer) {
     return get_typed(key, snapshot, answer, Wait::kWithinBudget);
@@ -87,8 +88,8 @@ class Memo {
   Clock::duration budget_left_ GUARDED_BY(mutex_){};
   Clock::time_point budget_resets_at_ GUARDED_BY(mutex_);
   std::shared_ptr<RevisionCache> revision_cache_ = std::make_shared<RevisionCache>();
-  Mutex renewing_;  // One at a time, since each may take much memory.
-  Mutex mutex_;     // Never held while an answer is worked out or awaited.
+  Mutex renewing_;  // Held by a renewal, since each may take much memory.
+  Mutex mutex_;     // Never held while computing or waiting for an answer.
   std::map<std::string, Entry> entries_ GUARDED_BY(mutex_);
 };
 

@@ -1,5 +1,5 @@
-// The part of FleetFold that moves stored events: strays to their clusters, and the events of a
-// short name that is split to its nodes' full names.
+// The part of FleetFold that moves stored events: from `default` to the cluster that they belong
+// to, and from a short node name that was split (see NodeNamer) to the full names.
 
 #include <fmt/format.h>
 
@@ -21,7 +21,8 @@ void FleetFold::assign_clusters() {
   fold_clusters();
   refold_split_nodes();
 
-  // A job that moves may teach its cluster new nodes, which other jobs then follow.
+  // A job that moves may add nodes to its cluster, which lets other jobs move: repeat until none
+  // does.
   bool has_moved = false;
   for (std::set<Subject> candidates; !(candidates = unassigned_.take_candidates()).empty();) {
     ClusterChooser batch = chooser();
@@ -56,7 +57,7 @@ void FleetFold::assign_clusters() {
   }
 }
 
-/// A long history may take more memory to move than one commit should.
+/// Commits in the middle of a move, since a long history may not fit in memory.
 void FleetFold::commit_move_if_large() {
   fold_clusters();
   if (wants_commit()) {
@@ -83,8 +84,8 @@ void FleetFold::assign_held_events() {
   }
 }
 
-/// Divides each list among the clusters that have its jobs. A named cluster takes its part as
-/// complete only if it has most of the jobs that run, since a complete list ends all that it omits.
+/// Divides each list among the clusters that have its jobs. A complete list ends every job that it
+/// omits, so a named cluster's part is complete only if it holds most of the running jobs.
 void FleetFold::assign_held_lists() {
   const auto is_running = [](const ListedJob& entry) {
     return entry.state == ListedState::kRunning;
@@ -113,7 +114,7 @@ void FleetFold::assign_held_lists() {
   fold_clusters();
 }
 
-/// What lists showed of a job, and the events inferred from that, hold only in `default`.
+/// What lists showed of a job, and the events inferred from that, are valid only in `default`.
 void FleetFold::drop_listing(const Subject& subject, std::vector<Event>& moved) {
   if (subject.kind != Subject::Kind::kJob) {
     return;
@@ -128,7 +129,7 @@ void FleetFold::drop_listing(const Subject& subject, std::vector<Event>& moved) 
   });
 }
 
-/// Sets the cluster of each event that has just one, and returns whether any has.
+/// Sets the cluster of each episode that just one cluster matches. Returns whether any was set.
 bool FleetFold::assign(const Subject& subject, std::vector<Event>& events, ClusterChooser& batch) {
   bool has_assigned = false;
   for (const std::span<Event> episode : episodes_of(events)) {
@@ -157,7 +158,7 @@ void FleetFold::refold_split_nodes() {
       add_subjects_on(store_.view(), name, short_name, subjects);
     }
     const ClusterCounters counted = cluster(name).counters();
-    // A node's events may join another's, so all are taken out before any is added.
+    // One node's events may be renamed onto another's, so erase them all before adding any.
     std::vector<Event> of_nodes;
     for (const Subject& subject : subjects) {
       std::vector<Event> events = movable_events(name, subject);
@@ -184,7 +185,7 @@ void FleetFold::add_again(std::vector<Event> events) {
   }
 }
 
-/// None for a sealed job, whose events are gone in part.
+/// Empty for a sealed job, since some of its events are gone.
 std::vector<Event> FleetFold::movable_events(const std::string& cluster, const Subject& subject) {
   if (subject.kind == Subject::Kind::kNode) {
     return namer(cluster).events_of_node(subject.name);

@@ -14,7 +14,7 @@
 namespace fleetpulse::state {
 namespace {
 
-/// From a name to those that take its place.
+/// Maps a node's name to the names that replace it.
 using Renames = std::multimap<std::string, std::string, std::less<>>;
 
 void rename_nodes(const Renames& renames, JobEvent& event) {
@@ -88,7 +88,7 @@ void NodeNamer::rename(Event& event, bool names_cluster) {
     note(full_name);
     store_once(full_name, names_cluster, message);
   }
-  // In a second pass, since one list of nodes may hold both of the names that make a split.
+  // Rename in a second pass, since one list of nodes may hold both names that cause a split.
   Renames renames;
   for (const std::string& full_name : event.full_node_names) {
     if (note(full_name)) {

@@ -12,25 +12,26 @@
 
 namespace fleetpulse::state {
 
-/// Gives one cluster's nodes the names that they are stored under. That is the short name, until
-/// the cluster sees it in two domains. The name is then *split*: each domain's node goes by its
-/// full name, and what was stored before has to be read back and added again.
+/// Chooses the names that one cluster's nodes are stored under. A node has its short name (`gpu01`)
+/// until the cluster sees that name in two domains (`gpu01.east`, `gpu01.west`). The name is then
+/// *split*: each node has its full name, and the events stored so far must be added again.
 class NodeNamer {
  public:
   NodeNamer(Store& store, std::string cluster);
 
-  /// `names_cluster` if the event named this cluster itself, and is not being added again.
+  /// `names_cluster` is true if the event named this cluster itself, and is being added for the
+  /// first time.
   void rename(Event& event, bool names_cluster);
 
   /// The short names that were split, and whose stored events have yet to be added again.
   const std::vector<std::string>& new_splits() const { return new_splits_; }
   void close_splits();
 
-  /// These two give stored events as they arrived, in time order. The job must not be sealed.
+  /// Return the stored events as they arrived, in time order. The job must not be sealed.
   std::vector<Event> events_of_job(Name job) const;
   std::vector<Event> events_of_node(Name node) const;
 
-  /// For a job whose events are being erased.
+  /// Call it when a job's events are erased.
   void forget_job(Name job);
 
  private:
@@ -40,7 +41,7 @@ class NodeNamer {
     bool is_split = false;
   };
 
-  /// Returns whether its short name is split.
+  /// Records the name, and returns whether its short form is split.
   bool note(const std::string& full_name);
   void store_once(const std::string& full_name, bool names_cluster, const JobMessage* message);
 
@@ -48,7 +49,7 @@ class NodeNamer {
   std::string cluster_;
   absl::flat_hash_map<std::string, Domains> domains_;
   std::vector<std::string> new_splits_;
-  RecentHashes stored_lately_;  // Hashes of rows, to spare writing them again.
+  RecentHashes stored_lately_;  // Rows that need not be written again.
 };
 
 }  // namespace fleetpulse::state

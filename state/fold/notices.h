@@ -7,7 +7,7 @@
 
 namespace fleetpulse::state {
 
-/// What a decoder had to say about input that it neither used nor refused.
+/// The records that a decoder skipped, and its warnings.
 struct Notices {
   EnumMap<SkipReason, std::int64_t> skipped;
   std::vector<Warning> warnings;

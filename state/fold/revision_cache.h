@@ -12,8 +12,8 @@
 
 namespace fleetpulse::state {
 
-/// Keeps what was worked out from some rows of the store until their revision changes, or nobody
-/// has asked for an hour. Any thread may use it.
+/// Caches a value computed from some rows of the store, until the rows' revision changes or the
+/// value has gone unused for an hour. Any thread may use it.
 class RevisionCache {
  public:
   /// A `key` always names the same rows, and one type of value.

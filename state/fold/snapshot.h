@@ -24,16 +24,16 @@ namespace fleetpulse::state {
 
 class Memo;
 
-/// What this process has learned of since it started. Duplicates and repeats do not count, and
-/// nothing here ever falls.
+/// Counts since this process started. Duplicate and repeated events do not count, and no count ever
+/// falls.
 struct ClusterCounters {
   EnumMap<FaultCategory, EnumMap<Severity, std::int64_t>> faults;
   EnumMap<EndState, std::int64_t> attempts_ended;
-  /// When the newest fatal fault began, by its own clock. Stored faults count too.
+  /// When the newest fatal fault began, in event time. Faults from before the start count too.
   EnumMap<FaultCategory, std::optional<Time>> last_fatal_fault;
 };
 
-/// What this process has read since it started, duplicates included.
+/// Counts of what this process has read since it started, duplicates included.
 struct InputCounters {
   std::array<std::int64_t, kEventTypes.size()> events{};
   EnumMap<RejectReason, std::int64_t> rejected;
@@ -51,11 +51,11 @@ struct TrainingChanges {
 struct ClusterSnapshot {
   ClusterInfo info;
   ClusterCounters counters;
-  /// Open attempts, whose time since their last mark is in no stored total.
+  /// Open attempts. Their time since their last report of progress is not yet in the stored totals.
   std::vector<std::shared_ptr<const goodput::RunningAttempt>> running;
 };
 
-/// Everything known at one publication. It never changes, so any thread may query it at leisure.
+/// Everything known at one publication. It is immutable, so any thread may read it for any time.
 struct Snapshot {
   Time now;  ///< The epoch, under the event clock, until there is an event.
   std::shared_ptr<const Site> site;
@@ -65,7 +65,7 @@ struct Snapshot {
   std::shared_ptr<Memo> memo;  ///< One for all of a pipeline's snapshots.
   TrainingChanges training_changes;
 
-  /// The epoch until there is an event.
+  /// The time of the newest event, or the epoch if there is none.
   Time newest_event() const {
     Time newest{};
     for (const auto& [name, cluster] : clusters) {

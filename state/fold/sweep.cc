@@ -6,7 +6,7 @@
 namespace fleetpulse::state {
 namespace {
 
-/// Finding a subject takes about as long as reading this many facts.
+/// Seeking the next job, node or board takes about as long as reading this many facts.
 constexpr std::size_t kFactsPerSeek = 20;
 
 /// The first name after `last` in a table whose keys begin with one. No name is empty.

@@ -10,19 +10,20 @@
 
 namespace fleetpulse::state {
 
-/// Retention's pass over one cluster's jobs, nodes and boards, a subject at a time. It holds
-/// nothing that matters: a pass that is cut short is simply made again.
+/// Retention's pass over one cluster's jobs, nodes and boards, one at a time. Its position is not
+/// stored: an interrupted pass starts again from the beginning.
 class Sweep {
  public:
   /// Seals one job up to the horizon, and returns how many events that read.
   using SealJob = std::function<std::size_t(Name job, Time horizon)>;
 
-  /// Begins a pass if none is under way and `horizon` is later than the last one's, and says so.
+  /// Begins a pass if none is under way and `horizon` is later than the last pass's. Returns
+  /// whether it began one.
   bool start(Time horizon);
 
   bool is_under_way() const { return stage_ != Stage::kDone; }
 
-  /// Takes the next subject, and returns about how many facts that read: at least one.
+  /// Handles the next job, node or board. Returns about how many facts that read: at least one.
   std::size_t step(Store& store, Name cluster, const SealJob& seal_job);
 
  private:

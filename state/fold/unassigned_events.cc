@@ -111,7 +111,7 @@ void UnassignedEvents::note_named(const Event& event) {
 
 void UnassignedEvents::reconsider(const Subject& subject) {
   if (subject.kind == kNode) {
-    new_nodes_.insert(subject.name);  // It may be stored under its full name.
+    new_nodes_.insert(subject.name);  // The node may be stored under its full name.
   } else {
     candidates_.insert(subject);
   }

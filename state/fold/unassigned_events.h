@@ -25,41 +25,41 @@ struct Subject {
   auto operator<=>(const Subject&) const = default;
 };
 
-/// Adds the cluster's nodes of that short name, and the jobs that have held them.
+/// Adds to `subjects` the cluster's nodes with this short name, and the jobs that have held them.
 void add_subjects_on(const View& view, std::string_view cluster, std::string_view short_name,
                      std::set<Subject>& subjects);
 
 /// Whether the event is of a job, a node or a list of jobs, and names no cluster.
 bool lacks_cluster(const Event& event);
 
-/// Keeps track of the events that name no cluster, until a fold finds them one. Those that it finds
-/// none for are stored in the cluster `default`, and are looked at again when another cluster first
-/// hears of their job or node.
+/// Holds the events that name no cluster until the next fold, which assigns them one if it can. The
+/// rest are stored in the cluster `default`, and become candidates for a move when another cluster
+/// first sees their job or node.
 class UnassignedEvents {
  public:
   explicit UnassignedEvents(Store& store) : store_(store) {}
 
-  /// Returns about how much memory the event takes, in the units of ClusterFold::add.
+  /// Returns the event's work, as ClusterFold::add counts it.
   std::size_t hold(Event&& event);
-  /// Each subject's events are in time order.
+  /// Hands over the held events, each subject's in time order.
   std::map<Subject, std::vector<Event>> release();
   std::vector<JobList> release_lists();
 
-  /// For an event that says `default` in so many words: its job and nodes are never moved.
+  /// For an event that names `default` explicitly: its job and nodes will never be moved.
   void keep_in_default(const Event& event);
 
-  /// For an event that is about to be added to a named cluster.
+  /// For an event about to be added to a named cluster: makes its job and new nodes candidates.
   void note_named(const Event& event);
 
   void reconsider(const Subject& subject);
   void reconsider_all();
 
-  /// What is stored in `default`, can be moved, and may have a cluster now. Nothing may await a
+  /// The jobs and nodes in `default` that can be moved, and may now have a cluster. Call it after a
   /// fold.
   std::set<Subject> take_candidates();
 
  private:
-  /// False if an event that says the same of its job and nodes was seen lately.
+  /// False if a recent event had the same cluster, job and nodes.
   bool is_new(const Event& event);
   bool can_move(const Subject& subject) const;
 

@@ -24,10 +24,10 @@ constexpr std::string_view kDatabase = "rocksdb";
 constexpr std::string_view kModels = "models";
 constexpr std::string_view kModelsPrefix = "of-backup-";
 
-/// One backup folder, which no other thread or process may use meanwhile.
+/// An open backup folder. One that is opened for writing is locked against other writers.
 class Archive {
  public:
-  /// `doing` completes "cannot ..." in errors. A folder that is only read may be read-only.
+  /// `doing` completes "cannot ..." in errors. Without `writes`, the folder may be read-only.
   Archive(fs::path folder, std::string doing, bool writes)
       : folder_(std::move(folder)), doing_(std::move(doing)) {
     const rocksdb::BackupEngineOptions options{folder_ / kDatabase};
@@ -97,10 +97,10 @@ Backup summary_of(const BackupInfo& info) {
           static_cast<std::int64_t>(info.size)};
 }
 
-/// What a backup says of itself.
+/// The metadata that is stored with a backup.
 struct Label {
   int format_version = 0;
-  std::string store;   ///< The identity of the store that it is of.
+  std::string store;   ///< RocksDB's identity of the store that was backed up.
   std::string models;  ///< The name of its folder of models.
 
   static Label of(const BackupInfo& info) {
@@ -127,7 +127,8 @@ void copy_models(const fs::path& from, const fs::path& to) {
   }
 }
 
-/// After a disk is lost, the empty store that takes its place must not push its backups out.
+/// Deletes only this store's old backups. After a disk is lost, backups of the new, empty store
+/// must not displace those of the lost one.
 void delete_older(Archive& archive, std::string_view store, std::int64_t keep) {
   std::set<fs::path> models_kept;
   const std::vector<BackupInfo> backups = archive.backups();
@@ -166,10 +167,10 @@ Backup take_backup(const View& store, const fs::path& data_dir, const fs::path& 
     Label label{.format_version = kFormatVersion,
                 .models = std::string{kModelsPrefix} + rocks->GetEnv()->GenerateUniqueId()};
     archive.check(rocks->GetDbIdentity(label.store));
-    // First, so that a backup which is listed has them.
+    // Copy the models first, so that every listed backup has them.
     copy_models(data_dir / kModels, archive.models() / label.models);
 
-    // Flushed data is copied once. The log would be copied whole each time.
+    // Flush first: backups share table files, but each would copy the whole write-ahead log.
     store.database()->flush();
     rocksdb::BackupID id = 0;
     const rocksdb::Status copied = archive.writer().CreateNewBackupWithMetadata(
@@ -224,7 +225,7 @@ Backup restore_backup(const fs::path& folder, std::optional<std::int64_t> id,
       archive.fail(fmt::format("backup {} is from a newer fleetpulse", backup.backup_id));
     }
 
-    // Under another name until it is whole, so that half a restore is never taken for a store.
+    // Restore under another name, so that an interrupted restore is never taken for a store.
     const fs::path draft = data_dir / "restoring";
     fs::remove_all(draft);
     fs::create_directories(draft);

@@ -20,9 +20,10 @@ struct Backup {
   std::int64_t bytes = 0;  ///< Of the database, files shared with other backups included.
 };
 
-/// Copies what `folder` lacks of the store's last commit, its journal and its models, and reads the
-/// copy back against its checksums. Only then are this store's backups beyond the newest `keep`
-/// deleted; another store's never are. Any thread may call it while the store is written to.
+/// Backs up the store's last commit, its journal and its models, copying only what `folder` lacks,
+/// and verifies the copy's checksums. Only then does it delete this store's backups beyond the
+/// newest `keep`; another store's are never deleted. Any thread may call it while the store is
+/// written to.
 Backup take_backup(const View& store, const std::filesystem::path& data_dir,
                    const std::filesystem::path& folder, std::int64_t keep);
 

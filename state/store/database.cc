@@ -24,7 +24,7 @@ constexpr std::size_t kBlockCacheBytes = 64 << 20;
 constexpr double kBloomBitsPerKey = 10;
 constexpr int kReadOnlyOpenTries = 5;
 
-/// What RocksDB opens a database into.
+/// The output parameter of DB::Open.
 #if ROCKSDB_MAJOR >= 11
 using Opened = std::unique_ptr<rocksdb::DB>;
 #else
@@ -70,13 +70,13 @@ rocksdb::Options options(rocksdb::Env* env) {
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(tables));
   options.memtable_whole_key_filtering = true;
   options.memtable_prefix_bloom_size_ratio = 0.02;
-  options.avoid_flush_during_shutdown = true;  // All that matters is in the log.
+  options.avoid_flush_during_shutdown = true;  // The write-ahead log has every write.
   options.compression = rocksdb::kLZ4Compression;
   options.level_compaction_dynamic_level_bytes = true;
   options.info_log_level = rocksdb::WARN_LEVEL;
   options.keep_log_file_num = 3;
   options.stats_dump_period_sec = 0;
-  // Without these, a backup would vouch for a table that had rotted before it was copied.
+  // Without file checksums, a backup would pass verification with a table that was already corrupt.
   options.file_checksum_gen_factory = rocksdb::GetFileChecksumGenCrc32cFactory();
   return options;
 }
@@ -127,13 +127,13 @@ std::optional<Database::FileId> lock_file_in(const std::filesystem::path& folder
 std::unique_ptr<rocksdb::DB> open_to_write(const std::filesystem::path& folder, rocksdb::Env* env) {
   rocksdb::Options chosen = options(env);
   if (SyncMark::read(folder)) {
-    // RocksDB would move the holder's LOG aside before it found the store locked.
+    // Try the lock first: DB::Open would rotate the lock holder's LOG file before it failed.
     rocksdb::FileLock* lock = nullptr;
     const rocksdb::Status locked = chosen.env->LockFile(folder / "LOCK", &lock);
     check_lock(locked, folder);
     check(locked, "open");
     check(chosen.env->UnlockFile(lock), "open");
-    // Opening it to write would delete whatever follows the damage.
+    // Check for damage read-only: opening to write would delete whatever follows the damage.
     open_to_read(folder, env);
   } else {
     chosen.create_if_missing = true;
@@ -200,7 +200,7 @@ std::shared_ptr<const Database> Database::commit(const Overlay& writes) const {
     check(entry.value() ? batch.Put(entry.key(), *entry.value()) : batch.Delete(entry.key()),
           "write to");
   }
-  check_in_place();  // RocksDB must not make files in a folder that has taken this one's place.
+  check_in_place();  // Else RocksDB could create files in a replaced folder.
   write(*rocks_, *writing_, batch, /*sync=*/true);
   check_in_place();
   SyncMark::of(*rocks_).write(rocks_->GetName());
@@ -226,7 +226,8 @@ void Database::sync() const {
 void Database::check_in_place() const {
   const std::filesystem::path folder = rocks_->GetName();
   const auto has_log = [&] {
-    // A flush may begin a new log and delete the last between its being named and looked for.
+    // Ask twice: a flush may replace the log between RocksDB's reading its name and finding its
+    // file.
     std::unique_ptr<rocksdb::LogFile> log;
     return rocks_->GetCurrentWalFile(&log).ok() || rocks_->GetCurrentWalFile(&log).ok();
   };

@@ -67,8 +67,8 @@ class Database {
 
  private:
   std::shared_ptr<rocksdb::DB> rocks_;
-  std::shared_ptr<Mutex> writing_;   // One for all commits of `rocks_`.
-  std::optional<FileId> lock_file_;  // RocksDB holds it open, so no other file can get its id.
+  std::shared_ptr<Mutex> writing_;   // Shared by every Database of `rocks_`.
+  std::optional<FileId> lock_file_;  // Held open by RocksDB, so its id is never reused.
   const rocksdb::Snapshot* snapshot_;
 };
 

@@ -11,7 +11,8 @@
 
 namespace fleetpulse::state {
 
-/// Uncommitted writes in key order. Copies share their bytes, so a snapshot costs a pointer a key.
+/// Uncommitted writes in key order. Copies share the entries' bytes, so a snapshot costs one
+/// pointer for each key.
 class Overlay {
  public:
   class Entry {
@@ -70,7 +71,7 @@ class Overlay {
     }
   }
 
-  /// Forgets a key altogether, where there is nothing below for its erasure to hide.
+  /// Removes a key without leaving a tombstone. Only for a store with no database beneath it.
   void forget(std::string_view key) {
     if (const auto place = entries_.find(key); place != entries_.end()) {
       bytes_ -= place->size() + kBytesPerEntry;

@@ -34,8 +34,8 @@ void View::scan(std::string_view from, std::string_view to, const Visitor& visit
     }
     return true;
   };
-  // RocksDB steps over each key that was committed after this view was made. Those that the view
-  // has in its overlay must not be stepped over again by every search for the next key.
+  // RocksDB's iterator steps over every key that was committed after this view was made. Stop the
+  // first scan at the overlay's first key, so that a search for just the next key stays cheap.
   if (committed_ && written != end && written->key() < to) {
     if (!committed_->scan(from, written->key(), visit)) {
       return;
@@ -74,7 +74,7 @@ Store::Store(const std::filesystem::path& data_dir, Access access, rocksdb::Env*
   }
   can_commit_ = access != Access::kReadOnly;
   view_.committed_ = Database::open(data_dir / "rocksdb", /*read_only=*/!can_commit_, env);
-  // Older records read as they are, but an older release would misread what is written from now.
+  // This release reads older records unchanged, but an older release would misread new ones.
   if (can_commit_ && format.value_or(kFormatVersion) < kFormatVersion) {
     write_format_version(data_dir);
   }
@@ -124,7 +124,7 @@ void Store::write_through(std::string_view key, std::string_view value) {
   try {
     view_.committed_->write_through(key, value);
   } catch (const DiskFull&) {
-    erase(key);  // It may have reached the log. The next commit then also tries the disk.
+    erase(key);  // It may be in the log. This also makes the next commit test the disk.
     throw;
   }
 }

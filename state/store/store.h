@@ -22,15 +22,16 @@ class Database;
 class Overlay;
 class Rows;
 
-/// Ordered keys and their values: what was committed, under what has been written since.
+/// Ordered keys and their values: the last commit, overlaid with what has been written since.
 class View {
  public:
-  /// Returns whether to go on. The arguments last for the call, which must not write to the store.
+  /// Returns whether to continue. Its arguments are valid only during the call, which must not
+  /// write to the store.
   using Visitor = std::function<bool(std::string_view key, std::string_view value)>;
 
   View() = default;
 
-  /// A view of rows that are kept elsewhere.
+  /// A view of rows that are not in a local store, such as another shard's.
   explicit View(std::shared_ptr<const Rows> elsewhere) : elsewhere_(std::move(elsewhere)) {}
 
   std::optional<std::string> get(std::string_view key) const;
@@ -46,7 +47,7 @@ class View {
 
   std::shared_ptr<const Database> committed_;  // Null in a store without a directory.
   std::shared_ptr<Overlay> written_;
-  std::shared_ptr<const Rows> elsewhere_;  // In place of the other two.
+  std::shared_ptr<const Rows> elsewhere_;  // If set, the two members above are null.
 };
 
 /// What a View can read in place of a store. The contents never change, and any thread may read.
@@ -81,10 +82,10 @@ class Store {
   Store& operator=(const Store&) = delete;
   ~Store();
 
-  /// Follows every write.
+  /// A live view, which sees every later write.
   const View& view() const { return view_; }
 
-  /// The contents as they are now, for good. Costs time in the number of uncommitted keys.
+  /// An immutable view of the present contents. Takes time in proportion to the uncommitted keys.
   View snapshot() const;
 
   void put(std::string_view key, std::string_view value);
@@ -93,8 +94,8 @@ class Store {
   /// Syncs every write since the last commit in one atomic batch. If it throws they stay pending.
   void commit();
 
-  /// Has each commit that is not empty call `step` first. What that writes joins the batch, and if
-  /// it throws there is no commit.
+  /// Has each non-empty commit call `step` first. What `step` writes joins the commit, and if it
+  /// throws nothing is committed.
   void before_commit(std::function<void()> step) { before_commit_ = std::move(step); }
 
   /// Gives each key that was written since the last commit. An erased one has no value.
@@ -111,7 +112,7 @@ class Store {
   bool can_commit() const { return can_commit_; }
   std::size_t uncommitted_bytes() const;
 
-  /// The room left on the store's disk, if it has one and that can be told.
+  /// The free space on the store's disk. Absent for a store in memory, or if it is unknown.
   std::optional<std::uint64_t> free_disk_bytes() const;
 
  private:

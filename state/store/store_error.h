@@ -16,7 +16,7 @@ class StoreInUse : public StoreError {
   using StoreError::StoreError;
 };
 
-/// A write found no room. Nothing is harmed: the same call succeeds some seconds after there is.
+/// The disk is full. No data is lost: the same call succeeds some seconds after space is freed.
 class DiskFull : public StoreError {
  public:
   using StoreError::StoreError;

@@ -24,7 +24,8 @@ std::optional<SyncMark> SyncMark::read(const std::filesystem::path& folder) {
 }
 
 void SyncMark::write(const std::filesystem::path& folder) const {
-  // In place and of one length, so that it is never half there and needs no room on the disk.
+  // Overwrite in place at a fixed length, so that the mark is never partial and needs no free
+  // space.
   std::ofstream file{path_in(folder), std::ios::in};
   if (!file) {
     file.open(path_in(folder));

@@ -10,14 +10,14 @@ class DB;
 
 namespace fleetpulse::state {
 
-/// How far a database is known to have been synced.
+/// A file that records how far a database is known to have been synced.
 ///
-/// RocksDB takes damage to its log or manifest for the torn end that a power cut leaves, and opens
-/// as of some earlier time without a word. A mark kept beside it tells the two apart: a power cut
-/// loses nothing that was synced. The mark is a lower bound, so it need not be synced itself.
+/// RocksDB mistakes damage to its log or manifest for the torn end that a power cut leaves, and
+/// silently opens as of an earlier time. The mark tells the two apart, since a power cut loses
+/// nothing that was synced. It is a lower bound, so it need not be synced itself.
 struct SyncMark {
   std::uint64_t sequence = 0;    ///< Of the last write.
-  std::uint64_t oldest_log = 0;  ///< The manifest lists tables for all that earlier logs held.
+  std::uint64_t oldest_log = 0;  ///< Earlier logs have been flushed to tables.
 
   static SyncMark of(rocksdb::DB& rocks);
   static std::filesystem::path path_in(const std::filesystem::path& folder);
@@ -25,7 +25,7 @@ struct SyncMark {
   /// Absent if there is none to be read, as in a new or restored database.
   static std::optional<SyncMark> read(const std::filesystem::path& folder);
 
-  /// If this fails the earlier mark stands, and is still true.
+  /// Errors are ignored: the earlier mark is still a valid lower bound.
   void write(const std::filesystem::path& folder) const;
 
   bool covers(const SyncMark& other) const {

@@ -18,7 +18,7 @@ using goodput::Attempt;
 /// Keys with their encoded values.
 using Rows = std::map<std::string, std::string>;
 
-/// Every row that refers to one attempt, but for those by node.
+/// Every index row of one attempt, except those by node. `account` may be null.
 Rows index_rows(JobKey key, AttemptIndex index, const Account* account) {
   Rows rows;
   if (account == nullptr) {
@@ -72,7 +72,7 @@ Rows node_rows(JobKey key, AttemptIndex index, const Account* account) {
   return rows;
 }
 
-/// Spares building a row for each of thousands of nodes when only a verdict has changed.
+/// Saves building a row for each of thousands of nodes when only the attempt's blame has changed.
 bool have_same_node_rows(const Account* before, const Account* after) {
   return before != nullptr && after != nullptr &&
          before->attempt.placements == after->attempt.placements &&

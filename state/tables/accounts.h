@@ -18,11 +18,11 @@ void store_amendment(Store& store, JobKey key, const goodput::Amendment& amendme
 std::optional<throughput::Sample> sample_of(JobKey key, const goodput::Attempt& attempt, Time time,
                                             std::optional<double> throughput);
 
-/// The same for an attempt that has ended. `account` may be null.
+/// `sample_of` for an attempt that has ended. Absent if `account` is null or still running.
 std::optional<throughput::Sample> final_sample_of(JobKey key, const goodput::Account* account);
 
-/// A job's key in `kJobsBySize`: its GPU time in GPU-milliseconds, rounded up. `gpu_time_of` is
-/// then no less than that time, and as a rule equal to it.
+/// A job's key in `kJobsBySize`: its GPU time in GPU-milliseconds, rounded up. `gpu_time_of`
+/// converts back, and gives at least the original time.
 std::int64_t size_key_of(goodput::GpuTime allocated);
 goodput::GpuTime gpu_time_of(std::int64_t size_key);
 

@@ -19,7 +19,7 @@ void read_gap(std::span<const JobEvent> events, Time gap_from, const Rules& rule
   for (const goodput::Instant& instant : goodput::instants_of(events, reader.read_until, rules)) {
     reader.read(instant, rules, reading);
   }
-  // The next sealed attempt shows that one which is still open has lost its end.
+  // A sealed attempt follows the gap, so an attempt that is still open has lost its end event.
   if (reader.is_running()) {
     reader.latest->end({.type = kEnded, .time = reader.latest->last_event});
   }
@@ -62,7 +62,7 @@ std::vector<TimeRange> sealed_spans(const View& view, JobKey key) {
 }
 
 bool fits_between(const std::vector<TimeRange>& spans, const JobEvent& event, const Rules& rules) {
-  // A trainer's event that is just outside a sealed attempt is that attempt's.
+  // A trainer's event within the clock skew of a sealed attempt belongs to that attempt.
   const bool is_schedulers = event.type == kSubmitted || event.type == kStarted ||
                              event.type == kEnded || !event.pod.empty();
   const Duration skew = is_schedulers ? Duration::zero() : rules.clock_skew;

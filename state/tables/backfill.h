@@ -1,8 +1,9 @@
 #pragma once
 
-// Events that arrive for a job id after retention has sealed it, and are older than the seal. Those
-// that fall before or between the sealed attempts are of other attempts, most often of an earlier
-// job with the same id. They are kept and read apart, and what they yield joins what is sealed.
+// Backfilled events arrive after retention has sealed their job id, and are older than the seal.
+// Those that fall before or between the sealed attempts belong to other attempts, most often of an
+// earlier job with the same id. They are stored and read separately, and their attempts are merged
+// with the sealed ones.
 
 #include <vector>
 
@@ -19,7 +20,7 @@ std::vector<TimeRange> sealed_spans(const View& view, JobKey key);
 /// Whether the event, with the attempt that it declares, lies clear of all `spans`.
 bool fits_between(const std::vector<TimeRange>& spans, const JobEvent& event, const Rules& rules);
 
-/// Stores those of the sorted `events` that fit, and returns whether any was news.
+/// Stores those of the sorted `events` that fit between sealed spans. Returns whether any was new.
 bool add_backfilled_events(std::vector<JobEvent> events, Store& store, JobKey key,
                            const Rules& rules);
 

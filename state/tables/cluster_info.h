@@ -11,7 +11,7 @@ namespace fleetpulse::state {
 /// The extent of what one cluster has reported.
 struct ClusterInfo {
   Time first_time = kDistantFuture;               ///< The earliest time that any event mentions.
-  EnumMap<Feed, std::optional<Time>> last_event;  ///< Absent for a feed that has never spoken.
+  EnumMap<Feed, std::optional<Time>> last_event;  ///< Absent for a feed without events.
   std::optional<goodput::Silence> silence;
 
   Time last_time() const { return std::ranges::max(last_event.values).value_or(kDistantPast); }

@@ -15,7 +15,7 @@ namespace {
 using learning::combine;
 using learning::key_of;
 
-// These are part of the store's format.
+// Changing these constants changes the store's format.
 constexpr std::uint64_t kShares = 32;
 constexpr std::uint64_t kBucketsPerShare = 512;
 constexpr std::size_t kSamplesPerBucket = 8;
@@ -28,7 +28,7 @@ std::int64_t bucket_of(const InferenceSample& sample) {
                                    identity % kBucketsPerShare);
 }
 
-/// Duplicates, and only they, come neither before nor after each other.
+/// Two samples are equivalent in this order exactly when they are duplicates.
 bool is_before(const InferenceSample& one, const InferenceSample& other) {
   if (one.time != other.time || one.id != other.id) {
     return std::tie(one.time, one.id) < std::tie(other.time, other.id);

@@ -13,10 +13,11 @@
 
 namespace fleetpulse::state {
 
-/// Stores the sample, merged with any other of its time and id, or of its whole content.
+/// Stores the sample, merged with any duplicate: one of the same time and id or, without an id, of
+/// the same content.
 void add_inference_sample(Store& store, Name cluster, InferenceSample sample);
 
-/// All that are kept, oldest first.
+/// All stored samples, oldest first.
 std::vector<InferenceSample> load_inference_samples(const View& view, Name cluster);
 
 }  // namespace fleetpulse::state

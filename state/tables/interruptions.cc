@@ -21,7 +21,7 @@ using goodput::Slice;
 using goodput::Stop;
 using goodput::StopKind;
 
-/// Whether an interruption could be charged for any of it.
+/// Whether any part of the slice could count towards an interruption's cost.
 bool may_be_charged(const Slice& slice, const Account& account) {
   if (slice.part != Part::kTraining) {
     return slice.part != Part::kCheckpoint && slice.part != Part::kPaused;
@@ -41,7 +41,7 @@ Time earliest_repeated_fault(const Account& account) {
   return earliest;
 }
 
-/// Whether a late event has undone a resume, which may have answered for work of any age.
+/// Whether a late event has undone a resume. That resume may have rolled back work of any age.
 bool undoes_a_resume(const Account& before, const Account* after) {
   const std::vector<goodput::Stretch>& was = before.attempt.stretches;
   if (after == nullptr) {
@@ -74,7 +74,8 @@ std::vector<goodput::Cost> costs_of(const Accounts& accounts, const View& view, 
   return sheet.costs();
 }
 
-/// For each attempt, when the job next trained after its end; or merely ran, if it never says.
+/// For each attempt, when the job resumed after its end: when it next trained or, for a job that
+/// reports no progress, when it next started.
 std::vector<std::optional<Time>> resumptions_of(const Accounts& accounts) {
   std::vector<std::optional<Time>> resumed(accounts.size());
   for (std::size_t index = accounts.size() - 1; index > 0; --index) {
@@ -114,7 +115,7 @@ std::optional<Duration> time_to_resume(const Stop& stop, const Attempt& attempt,
   return resumed_after_end ? std::optional{*resumed_after_end - stop.time} : std::nullopt;
 }
 
-/// The entry that held just before `time`, or else the first.
+/// The entry in force just before `time`, or else the first.
 template <class Entry>
 const Entry& before(const std::vector<Entry>& entries, Time time) {
   return *(std::ranges::lower_bound(entries.begin() + 1, entries.end(), time, {}, &Entry::from) -
@@ -193,15 +194,15 @@ void InterruptionIndexer::note(const goodput::Amendment& amendment, Store& store
   }
 }
 
-/// The attempt from which costs must be worked out again, and can be without those before it.
+/// The first attempt whose costs must be computed again. They do not depend on any earlier attempt.
 std::size_t InterruptionIndexer::first_affected(const Accounts& accounts,
                                                 const Rules& rules) const {
-  // The attempt before the first that changed pays for that one's startup.
+  // An attempt's startup is charged to the interruption of the attempt before it.
   const std::size_t latest = goodput::account_at(accounts, changed_from_ - Duration{1});
   Time repeated_fault = earliest_repeated_fault_;
   std::int64_t lowest_step = std::numeric_limits<std::int64_t>::max();
   bool has_training = changes_training_;
-  bool reaches_further = false;  // A later resume goes back past where this training began.
+  bool reaches_further = false;  // A later resume precedes this attempt's first step.
   for (std::size_t index = accounts.size(); index-- > 1;) {
     const Attempt& attempt = accounts[index]->attempt;
     for (const goodput::Stretch& stretch : attempt.stretches) {

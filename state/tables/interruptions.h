@@ -7,8 +7,8 @@
 
 namespace fleetpulse::state {
 
-/// Keeps one job's rows of `kInterruptions` up to date. Tell it what a fold changes, then `write`.
-/// It costs nothing while a job merely trains, and otherwise reads only the attempts concerned.
+/// Keeps one job's rows of `kInterruptions` up to date: `note` what a fold changes, then `write`.
+/// It costs nothing while a job only trains, and otherwise reads only the affected attempts.
 class InterruptionIndexer {
  public:
   /// Slices that were added or withdrawn, with the accounts that they are booked under.
@@ -17,7 +17,7 @@ class InterruptionIndexer {
   /// Also erases the rows of the account that was replaced.
   void note(const goodput::Amendment& amendment, Store& store, JobKey key);
 
-  /// The store holds the job's slices, and `accounts` are all of its own.
+  /// The job's slices must be stored already. `accounts` are all of the job's.
   void write(const goodput::Accounts& accounts, Store& store, JobKey key, const Rules& rules) const;
 
  private:

@@ -63,7 +63,7 @@ void move_to_end(std::vector<Item>& items, std::vector<Item>& into) {
   std::ranges::move(items, std::back_inserter(into));
 }
 
-/// Both are in order of `time`, and so is the result.
+/// Merges `items` into `into`. Both must be sorted by `time`.
 template <class Item>
 void merge_into(std::vector<Item>& into, std::vector<Item>& items, Time Item::* time) {
   const auto known = std::ssize(into);
@@ -145,7 +145,7 @@ JobTimeline::Change JobTimeline::add(std::vector<JobEvent> events, std::vector<J
   Change change;
   const std::size_t waits_before = must_yield_sealed_ ? 0 : waits();
   if (is_backfilled && !std::exchange(must_yield_sealed_, true)) {
-    // Every later attempt changes its position, so all of the job is booked again.
+    // Backfilling shifts the position of every later attempt, so the whole job is booked again.
     rewind(sealed_until_, events, change.withdrawn, store, key, rules);
     walk_slices_back(store.view(), key, [&](const Slice& slice) {
       change.withdrawn.push_back(slice);
@@ -176,7 +176,7 @@ JobTimeline::Change JobTimeline::add(std::vector<JobEvent> events, std::vector<J
   return change;
 }
 
-/// Puts what the job's sealed stretches and backfilled events hold before what was read after them.
+/// Inserts the job's sealed and backfilled attempts, slices and waits at the front of the reading.
 void JobTimeline::prepend_sealed(Change& change, Store& store, JobKey key, const Rules& rules) {
   goodput::Reading& reading = change.reading;
   std::vector<SealedStretch> stretches{{.finished = std::move(reading.finished),
@@ -279,7 +279,8 @@ JobTimeline::Sealing JobTimeline::seal(Time horizon, const goodput::Accounts& ac
   return sealing;
 }
 
-/// A replay of old events would otherwise read the job again from there, for every batch.
+/// Drops the old events that are stored already. Otherwise each batch of a replay would read the
+/// job again from its oldest event.
 void JobTimeline::drop_known(std::vector<JobEvent>& events, const View& view, JobKey key) const {
   const auto old_end = std::ranges::upper_bound(events, chunk_.after, {}, &JobEvent::time);
   if (old_end == events.begin()) {
@@ -301,8 +302,8 @@ void JobTimeline::drop_known(std::vector<JobEvent>& events, const View& view, Jo
   events.erase(std::ranges::move(unknown | std::views::reverse, unchecked_end).out, old_end);
 }
 
-/// Takes chunks back out of the store, adding their events to `events`, until the reader stands
-/// where none of them can affect what it has read.
+/// Moves chunks out of the store into `events`, newest first, until the reader stands at a point
+/// that none of `events` can affect.
 void JobTimeline::rewind(Time at_least_to, std::vector<JobEvent>& events,
                          std::vector<Slice>& withdrawn, Store& store, JobKey key,
                          const Rules& rules) {
@@ -320,7 +321,7 @@ void JobTimeline::rewind(Time at_least_to, std::vector<JobEvent>& events,
     take_chunk(kSlices, chunk, store, key, withdrawn);
     for (const JobEvent& event : taken | std::views::drop(taken_before)) {
       reach = std::min(reach, goodput::reach_of(event, rules));
-      // A duplicate of an end can change what it declared of its start.
+      // A duplicate of an end event can change the start time that the stored one declared.
       if (const JobEvent* same = event.started ? find_same(events, event) : nullptr;
           same != nullptr && (same->started > event.started || same->submitted > event.submitted)) {
         first_instant = std::min(first_instant, *event.started);
@@ -356,7 +357,8 @@ void JobTimeline::read(const goodput::Instant& instant, const Rules& rules,
 }
 
 void JobTimeline::open_chunk() {
-  // A heavy reader is copied less often, so that its copies never outweigh the events.
+  // Each chunk stores a copy of the reader. A large reader gets longer chunks, so that its copies
+  // never outweigh the events.
   chunk_ = {.after = reader_.read_until, .extra_capacity = reader_.weight()};
 }
 

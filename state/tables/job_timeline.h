@@ -14,7 +14,7 @@
 
 namespace fleetpulse::state {
 
-/// A job's place in the store. The names must outlive it.
+/// Names a job in the store. The viewed strings must outlive it.
 struct JobKey {
   Name cluster;
   Name job;
@@ -44,26 +44,25 @@ class JobTimeline {
     std::vector<goodput::Slice> withdrawn;  ///< Yielded earlier, and no longer stored.
     goodput::Reading reading;
     std::size_t first_attempt = 0;  ///< The position of the first attempt that was read again.
-    Time kept_until;                ///< Slices that end by this were stored already.
+    Time kept_until;                ///< Slices that end by this time are unchanged.
     std::vector<goodput::Wait> withdrawn_waits;
   };
 
   struct Sealing {
-    std::size_t events = 0;                 ///< How many were let go.
-    std::vector<goodput::Slice> withdrawn;  ///< Stored until now,
-    std::vector<goodput::Slice> thinned;    ///< and what takes their place.
+    std::size_t events = 0;                 ///< How many were dropped.
+    std::vector<goodput::Slice> withdrawn;  ///< The slices that were stored.
+    std::vector<goodput::Slice> thinned;    ///< The fewer slices that replace them.
   };
 
-  /// For a job of which nothing has been derived: a new one, or any during a rebuild. If it has
-  /// sealed stretches, the first `add` yields those too.
+  /// For a job with no derived rows: a new one, or any during a rebuild. If it has sealed
+  /// stretches, the first `add` yields those too.
   JobTimeline(const View& view, JobKey key);
 
   /// For a job whose events have all been added before.
   JobTimeline(const View& view, JobKey key, const Rules& rules);
 
-  /// Stores and reads `events`, which may be in any order, late, or known already. Those
-  /// that are `is_sealed` are dropped.
-  /// `retracted` are taken out again, and must not be sealed.
+  /// Stores and reads `events`, which may be in any order, late, or known already. Events in a
+  /// sealed time are dropped. `retracted` events are removed, and must not be sealed.
   Change add(std::vector<JobEvent> events, std::vector<JobEvent> retracted, Store& store,
              JobKey key, const Rules& rules);
 
@@ -116,7 +115,7 @@ class JobTimeline {
 void walk_slices_back(const View& view, JobKey key,
                       const std::function<bool(const goodput::Slice&)>& visit);
 
-/// Visits a job's events, latest first. Of a sealed stretch, only a sample is left.
+/// Visits a job's events, latest first. A sealed stretch has only a sample of its events.
 void walk_events_back(const View& view, JobKey key,
                       const std::function<void(const JobEvent&)>& visit);
 

@@ -75,7 +75,7 @@ void take_part(std::string_view& key, Descending<Time>& time) {
 }
 
 KeyRange KeyRange::with_prefix(std::string prefix) {
-  // Every prefix holds a table's tag, so some byte can be raised.
+  // Every prefix holds a table's tag, so at least one byte is below 0xff.
   std::string next = prefix.substr(0, prefix.find_last_not_of('\xff') + 1);
   ++next.back();
   return {std::move(prefix), std::move(next)};

@@ -29,7 +29,7 @@ void append_part(std::string& key, Time time);
 void append_part(std::string& key, Descending<std::int64_t> number);
 void append_part(std::string& key, Descending<Time> time);
 
-/// Each takes its part off the front of `key`. They throw StoreError if it is not there.
+/// Each removes one part from the front of `key`, and throws StoreError if the key is too short.
 void take_part(std::string_view& key, Name& name);
 void take_part(std::string_view& key, std::int64_t& number);
 void take_part(std::string_view& key, Time& time);

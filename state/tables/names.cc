@@ -17,7 +17,8 @@ std::vector<std::string> full_names_of(const View& view, Name cluster, Name shor
 std::vector<std::string> names_in_attempts(const View& view, Name cluster, Name node) {
   const std::string short_name{short_node_name(node)};
   std::vector<std::string> names{short_name};
-  // A slash sorts just after a dot, so these are the names with a domain. Each takes one seek.
+  // A slash sorts just after a dot, so this range holds the short name with every domain. Finding
+  // each name takes one seek.
   KeyRange rest{kStartsByNode.under(cluster, Name{short_name + '.'}).from,
                 kStartsByNode.under(cluster, Name{short_name + '/'}).from};
   for (std::size_t found = 0; found < names.size();) {

@@ -11,20 +11,21 @@
 
 namespace fleetpulse::state {
 
-/// By short name and full name. The value is `kSeenIndirectly` until an event that names the
-/// cluster has used the name, and then empty.
+/// By short name and full name. The value is `kSeenIndirectly` while only events that named no
+/// cluster have used the name, and empty afterwards.
 inline constexpr Table<std::string, Name, Name> kFullNodeNames{'Y'};
 inline constexpr Name kSeenIndirectly = "adopted";
-/// By job and full name: those that the job's events gave. The values are empty.
+/// By job and full name: the full node names in the job's events. The values are empty.
 inline constexpr Table<std::string, Name, Name> kFullNodeNamesOfJobs{'X'};
 
-// Only the cluster `default` has these three. It holds the events that named no cluster.
+// Only the cluster `default`, which holds the events that named no cluster, has the next three
+// tables.
 
-/// By subject, such as `node gpu01`: those of which an event said `default` in so many words.
+/// By subject, such as `node gpu01`: the jobs and nodes of events that named `default` explicitly.
 inline constexpr Table<std::string, Name> kKeptInDefault{'Z'};
-/// By subject: the clusters that know it equally well, as a list for people.
+/// By subject: the clusters that match it equally well, as text for a warning.
 inline constexpr Table<std::string, Name> kDisputes{'U'};
-/// Present, and empty, if a commit came in the middle of moving events to their clusters.
+/// Present if a commit fell in the middle of moving events to their clusters. The value is empty.
 inline constexpr Table<std::string> kAssignmentUnderWay{'V'};
 
 inline std::string job_subject(Name job) {
@@ -42,7 +43,7 @@ std::vector<std::string> full_names_of(const View& view, Name cluster, Name shor
 /// a domain.
 std::vector<std::string> names_in_attempts(const View& view, Name cluster, Name node);
 
-/// The name under which the cluster has, or would have, the node that a person calls `name`.
+/// The name under which the cluster stores, or would store, the node that a user calls `name`.
 std::string stored_node_name(const View& view, Name cluster, Name name);
 
 }  // namespace fleetpulse::state

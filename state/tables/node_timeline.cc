@@ -19,10 +19,12 @@ using reliability::NodeStatus;
 using reliability::Repair;
 
 constexpr std::size_t kNodeEventsPerChunk = 64;
-/// A flood has larger chunks, since revising its start costs something for each that follows.
+/// A flood of events gets larger chunks, since a late event at its start costs some work for each
+/// later chunk.
 constexpr std::size_t kEventsPerChunkOfFlood = 1024;
 constexpr Duration kLongestChunkOfFlood = kMinute;
-/// An instant cannot be split among chunks. Those that sort first are kept, whenever they came.
+/// Events of one instant must share a chunk, so their number is capped. Those that sort first are
+/// kept, whatever their order of arrival.
 constexpr std::ptrdiff_t kMaxEventsPerInstant = 4096;
 
 std::string key_of(Name cluster, Name node, const Fault& fault) {
@@ -83,10 +85,10 @@ void cap_events_per_instant(std::vector<NodeEvent>& sorted) {
   }
 }
 
-/// Where reading a timeline has got to, and what it has found on the way.
+/// One reading of a node's timeline: its position, and what it has found so far.
 struct Pass {
   NodeReader reader;
-  std::optional<NodeStatus> status;  ///< Without its time, which affects nothing later.
+  std::optional<NodeStatus> status;  ///< With `from` cleared, so that passes compare equal.
   NodeHistory history;
 
   void set_status(NodeStatus latest) {
@@ -95,8 +97,8 @@ struct Pass {
   }
 };
 
-/// Reads a node's chunks as they were and as they become, side by side. It holds one at a time, and
-/// once the two readings agree, the chunks that follow need not be read at all.
+/// Reads a node's old and new events side by side, one chunk at a time. Once the two readings agree
+/// the revision has *settled*, and later chunks need not be read.
 class Revision {
  public:
   Revision(Store& store, Name cluster, Name node, const Rules& rules)
@@ -105,7 +107,7 @@ class Revision {
   bool has_settled() const { return old_.reader == new_.reader && old_.status == new_.status; }
 
   /// Adds `arrivals` to the chunk whose events come after `after` and up to `until`. Unless the
-  /// revision has settled, that must be the chunk after the last.
+  /// revision has settled, that chunk must directly follow the one revised last.
   void revise(Time after, Time until, std::span<NodeEvent> arrivals) {
     const bool starts_here = has_settled();
     if (starts_here) {
@@ -140,7 +142,7 @@ class Revision {
   /// The revision must have settled, or have been through the last chunk.
   FaultChanges finish() {
     for (Pass* pass : {&old_, &new_}) {
-      // A fault that is still open, and is the same in both, cancels out.
+      // Include open faults. One that is the same in both readings drops out of the difference.
       std::ranges::copy(pass->reader.recent, std::back_inserter(pass->history.faults));
       sort(pass->history);
     }

@@ -14,9 +14,8 @@ struct FaultChanges {
   std::vector<reliability::Fault> added;
 };
 
-/// Stores one node's `events`, which may be in any order, late or known already, and brings its
-/// stored faults, repairs, statuses and maintenance up to date. It reads the node again only as
-/// far as they make a difference.
+/// Stores one node's `events`, which may be in any order, late or known already, and updates its
+/// stored faults, repairs, statuses and maintenance. Reads only the chunks that the events affect.
 FaultChanges add_node_events(Store& store, Name cluster, Name node, std::vector<NodeEvent> events,
                              const Rules& rules);
 

@@ -8,7 +8,8 @@
 namespace fleetpulse::state {
 namespace {
 
-// A reading begins with the milliseconds since the one before, above these flags.
+// A reading begins with one integer: the milliseconds since the previous reading, shifted left past
+// these flags.
 constexpr std::int64_t kWholeWatts = 1;
 constexpr std::int64_t kNewRatings = 2;
 constexpr int kFlagBits = 2;

@@ -26,7 +26,8 @@ void store_summary(Store& store, Name cluster, Name board, Time hour, const Boar
   grown.add(summary);
   kBoardHours.put(store, cluster, hour, board, summary);
 
-  // A summary shrinks only when a second reading of one instant has revised the first.
+  // Adding the hour to the day's summary is enough, unless a duplicate reading has lowered the
+  // hour's. Then the day is summed again.
   const Time day = floor_to(hour, kDay);
   BoardSummary whole = grown == summary
                            ? kBoardDays.get_or_default(store.view(), cluster, day, board)

@@ -14,7 +14,7 @@ namespace fleetpulse::state {
 /// that `power::thin` keeps, and brings the board's hourly summaries up to date.
 void add_power_readings(Store& store, Name cluster, Name board, std::vector<PowerReading> readings);
 
-/// The board's stored readings in `range`, in time order and one an instant.
+/// The board's stored readings in `range`, in time order, with duplicates merged.
 std::vector<PowerReading> power_readings(const View& view, Name cluster, Name board,
                                          TimeRange range);
 

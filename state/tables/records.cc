@@ -8,7 +8,7 @@
 namespace fleetpulse::state {
 namespace {
 
-// Only for reserving room.
+// Estimates for `reserve`.
 constexpr std::size_t kUsualEventBytes = 20;
 constexpr std::size_t kUsualSliceBytes = 16;
 constexpr std::size_t kUsualChunkItems = 80;

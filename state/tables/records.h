@@ -1,6 +1,6 @@
 #pragma once
 
-// Stored values that are not a model's own types, and the encoding of them all.
+// The stored values that are not types of models/, and the encoding of all stored values.
 
 #include <cstdint>
 #include <memory>
@@ -15,8 +15,8 @@
 
 namespace fleetpulse::state {
 
-/// What a list of jobs needs to know without reading timelines. While a job runs this is not kept
-/// up with its progress.
+/// A job's summary, so that listing jobs reads no timeline. It is not updated by a running job's
+/// progress.
 struct JobHead {
   std::size_t attempts = 0;
   bool is_queued = false;
@@ -44,12 +44,13 @@ struct NodeUse {
 /// One attempt's place in its run.
 struct RunLink {
   goodput::Link link;
-  goodput::Cut booked_cut;  ///< The run's cut, as its account has it.
+  goodput::Cut booked_cut;  ///< The run's cut that the attempt's account was booked with.
 
   bool operator==(const RunLink&) const = default;
 };
 
-/// An HTTP body that was acknowledged and is not yet committed, with how to decode it.
+/// Part of an HTTP body that was acknowledged and is not yet committed, with how to decode it. See
+/// ingest::Journal. A store of format 1 has the raw body in `bytes`.
 struct JournalEntry {
   std::string bytes;
   Time arrival;

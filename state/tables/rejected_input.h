@@ -12,7 +12,7 @@ namespace fleetpulse::state {
 /// Where a piece of input came from.
 struct Origin {
   std::string source;                     ///< A topic, a file's name, or `http`.
-  std::optional<std::int32_t> partition;  ///< These two are present for Kafka alone.
+  std::optional<std::int32_t> partition;  ///< Only Kafka has a partition and an offset.
   std::optional<std::int64_t> offset;
 
   bool operator==(const Origin&) const = default;

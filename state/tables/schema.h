@@ -30,19 +30,19 @@ namespace fleetpulse::state {
 using AttemptIndex = std::int64_t;
 using WaitIndex = std::int64_t;
 
-/// Timelines are kept in chunks, each named by the instant that its events come after. The first
-/// comes after kDistantPast.
+/// Timelines are stored in chunks. A chunk's id is the time that all its events come after, which
+/// is kDistantPast for the first chunk.
 using ChunkId = Descending<Time>;
 
 // Facts
 
 /// By job.
 inline constexpr Table<std::vector<JobEvent>, Name, ChunkId> kJobEvents{'J'};
-/// By job: what stands in for the events that retention has let go.
+/// By job: what replaces the events that retention has dropped.
 inline constexpr Table<SealedStretch, Name, ChunkId> kSealedStretches{'H'};
-/// By job: the reader as it stood after those events.
+/// By job: the reader as it stood after the job's sealed events.
 inline constexpr Table<goodput::TimelineReader, Name> kJobSeals{'K'};
-/// By job: events that came after its seal, and fall between or before its sealed attempts.
+/// By job: events that arrived after it was sealed, and fall before or between its sealed attempts.
 inline constexpr Table<std::vector<JobEvent>, Name> kBackfilledEvents{'E'};
 /// Retention may have thinned whatever is older than this.
 inline constexpr Table<Time> kDetailFrom{'D'};
@@ -57,20 +57,20 @@ inline constexpr Table<StatedParent, Name> kBoardParents{'B'};
 inline constexpr Table<std::vector<InferenceSample>, std::int64_t> kInferenceSamples{'S'};
 /// By job.
 inline constexpr Table<goodput::Sightings, Name> kSightings{'Q'};
-/// Those of them that the next complete list may end. The values are empty.
+/// By job: the listed jobs that the next complete list may end. The values are empty.
 inline constexpr Table<std::string, Name> kJobsAwaitingList{'1'};
-/// By scheduler and what the list covers: the latest.
+/// By scheduler and what the list covers: the latest complete list.
 inline constexpr Table<goodput::ListStamp, Name, Name> kCompleteLists{'2'};
 /// By hour.
 inline constexpr Table<std::vector<goodput::FeedMinute>, Descending<Time>> kFeedMinutes{'A'};
-/// By when the feed came back: when it stopped. No rule bears on these, so a rebuild keeps them.
+/// By the outage's end: its start. No rule affects outages, so a rebuild keeps them.
 inline constexpr Table<Time, Time> kFeedOutages{'G'};
 
 // Derived from job events and faults
 
 /// By job.
 inline constexpr Table<JobHead, Name> kJobHeads{'h'};
-/// Those of them that wait to start. The values are empty.
+/// By job: the jobs that wait to start. The values are empty.
 inline constexpr Table<std::string, Name> kQueuedJobs{'w'};
 /// By job: the reader as it stood before a chunk. The first chunk has none.
 inline constexpr Table<goodput::TimelineReader, Name, ChunkId> kJobReaders{'r'};
@@ -95,7 +95,8 @@ inline constexpr Table<Time, Name, Time, Name, AttemptIndex> kStartsByNode{'v'};
 /// By time, job, and position among the attempt's. Repeats are left out.
 inline constexpr Table<InterruptionRecord, Time, Name, AttemptIndex, std::int64_t> kInterruptions{
     'i'};
-/// By day: a hash of every change to its rows above, by which a reader knows that they stand.
+/// By day: a hash of every change to that day's kInterruptions, which tells a cache whether they
+/// have changed.
 inline constexpr Table<std::uint64_t, Time> kInterruptionRevisions{'|'};
 /// Jobs that are not running, by GPU-milliseconds and job: from their first wait to their last end.
 inline constexpr Table<TimeRange, Descending<std::int64_t>, Name> kJobsBySize{'{'};
@@ -104,8 +105,8 @@ inline constexpr Table<RunLink, Name, Name, AttemptIndex> kAttemptsByRun{'l'};
 /// By end and job.
 inline constexpr Table<throughput::Sample, Descending<Time>, Name, AttemptIndex> kSamples{'t'};
 
-/// By period, hardware, class, team and user. Coarser tables leave the last one or two empty.
-/// Users have no hours, which in a large fleet would be a row for each hour of each job.
+/// By period, hardware, class, team and user. Coarser tables leave the last one or two empty. There
+/// are no hourly totals by user: in a large fleet that would be a row for each hour of each job.
 using TotalsTable = Table<goodput::Totals, Time, Name, Name, Name, Name>;
 inline constexpr TotalsTable kDailyTotalsByUser{'x'};
 inline constexpr TotalsTable kHourlyTotalsByTeam{'j'};
@@ -127,7 +128,7 @@ inline constexpr Table<reliability::Repair, Name, Time, Name, Name> kRepairs{'g'
 inline constexpr Table<reliability::NodeStatus, Name, Descending<Time>> kNodeStatuses{'d'};
 /// By end, node or pod, and kind.
 inline constexpr Table<NodeEvent, Time, Name, Name> kMaintenance{'m'};
-/// By node: the chunk at which retention goes on.
+/// By node: the chunk at which retention will continue.
 inline constexpr Table<Time, Name> kNodesThinnedUntil{'o'};
 
 // Derived from power readings
@@ -138,7 +139,7 @@ inline constexpr Table<power::BoardSummary, Time, Name> kBoardHours{'p'};
 inline constexpr Table<power::BoardSummary, Time, Name> kBoardDays{'}'};
 /// By board: the last hour that has a reading.
 inline constexpr Table<Time, Name> kLastBoardHours{'b'};
-/// By board: the hour at which retention goes on.
+/// By board: the hour at which retention will continue.
 inline constexpr Table<Time, Name> kBoardsThinnedUntil{'q'};
 
 /// Everything in a cluster that is derived.
@@ -148,8 +149,7 @@ inline KeyRange derived_keys(Name cluster) {
   return {prefix + '[', prefix + static_cast<char>('~' + 1)};
 }
 
-// The store's own records, under a name that no cluster has. state/tables/admitted_names.h and
-// daemon/shard/rows.h have more.
+// The store's own records, under a name that no cluster has. daemon/shard/rows.h has more.
 
 inline constexpr Name kNoCluster;
 
@@ -162,7 +162,7 @@ inline constexpr Table<JournalEntry, std::int64_t> kJournal{'W'};
 inline constexpr Table<RejectedInput, Descending<std::int64_t>> kRejected{'R'};
 /// By kind, cluster and name: the names that count towards FleetLimits. The values are empty.
 inline constexpr Table<std::string, std::int64_t, Name, Name> kAdmittedNames{'L'};
-/// How everything derived was folded. Absent during a rebuild.
+/// The fold version and rules that the derived rows were made with. Absent during a rebuild.
 inline constexpr Table<std::string> kFoldedBy{'F'};
 
 }  // namespace fleetpulse::state

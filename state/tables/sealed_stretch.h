@@ -7,13 +7,14 @@
 
 namespace fleetpulse::state {
 
-/// What stands in for a stretch of a job's events once retention has let them go.
+/// What replaces a stretch of a job's events once retention has dropped them.
 struct SealedStretch {
-  std::vector<goodput::Attempt> finished;  ///< Those that a later attempt followed within it.
+  std::vector<goodput::Attempt> finished;  ///< Attempts whose successor began in the stretch.
   std::vector<goodput::Slice> slices;
   std::vector<JobEvent> sampled_events;  ///< For charts. They are never folded.
   std::vector<goodput::Wait> waits;
-  /// The times of its events outside every attempt and wait, by which their repeats are known.
+  /// The times of the stretch's events outside every attempt and wait, to recognise their
+  /// duplicates.
   std::vector<Time> other_event_times;
 
   bool operator==(const SealedStretch&) const = default;

@@ -51,7 +51,7 @@ class Table {
     return KeyRange::with_prefix(prefix(cluster, leading...));
   }
 
-  /// Those of them whose next part is `first` or sorts after it.
+  /// The rows `under` the leading parts whose next part is `first` or sorts after it.
   template <class... Leading>
   KeyRange starting_at(const auto& first, Name cluster, const Leading&... leading) const {
     return {prefix(cluster, leading..., first), under(cluster, leading...).to};
@@ -62,8 +62,8 @@ class Table {
     return {prefix(cluster, range.from), prefix(cluster, range.to)};
   }
 
-  /// Calls `visit(parts..., Value&&)` on each row in order, until it returns false (if it returns
-  /// anything). Names last for the call.
+  /// Calls `visit(parts..., Value&&)` on each row in order. If `visit` returns a bool, false stops
+  /// the scan. A Name is valid only during the call.
   template <class Visit>
   void scan(const View& view, const KeyRange& range, Visit visit) const {
     view.scan(range.from, range.to, [&](std::string_view key, std::string_view bytes) {
@@ -73,7 +73,7 @@ class Table {
     });
   }
 
-  /// Calls `visit(parts...)` on each key in order, until it returns false.
+  /// Like `scan`, but calls `visit(parts...)` and decodes no value.
   template <class Visit>
   void scan_keys(const View& view, const KeyRange& range, Visit visit) const {
     view.scan(range.from, range.to, [&](std::string_view key, std::string_view) {
@@ -86,7 +86,7 @@ class Table {
     return key.substr(key.find('\0') + 1).starts_with(tag_);
   }
 
-  /// `key` is one of this table's. Names last as long as it does.
+  /// `key` must be one of this table's. A Name in the result is a view into `key`.
   static std::tuple<Parts...> parts_of(std::string_view key) {
     key.remove_prefix(key.find('\0') + 2);
     std::tuple<Parts...> parts;

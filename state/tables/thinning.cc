@@ -40,7 +40,7 @@ std::size_t thin_node_events(Store& store, Name cluster, Name node, Time horizon
     return 0;
   }
   kNodesThinnedUntil.put(store, cluster, node, chunks.back());
-  chunks.pop_back();  // It may reach past the horizon.
+  chunks.pop_back();  // The last chunk may reach past the horizon.
 
   std::size_t events_read = 0;
   reliability::RepeatedPolls repeats;

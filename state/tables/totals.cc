@@ -33,7 +33,7 @@ LabelNames down_to(Detail detail, LabelNames names) {
 /// What one ledger adds to one period.
 struct Change {
   Time period;
-  std::size_t rank;  ///< Rises with the labels.
+  std::size_t rank;  ///< The position of `labels` in sorted order.
   const Labels* labels;
   std::int64_t size_band;
   const Totals* totals;
@@ -90,7 +90,8 @@ void add_to_sizes(const std::vector<Change>& changes, Store& store, Name cluster
   }
 }
 
-/// In order of key, so that the changes to a row are adjacent, and the store's trees stay in cache.
+/// Sorts the changes by key, so that those to one row are adjacent and the store's trees stay in
+/// the CPU cache.
 void add_to_tables(std::vector<Change>& changes, Duration period,
                    std::initializer_list<Detail> details, Store& store, Name cluster) {
   for (Change& change : changes) {

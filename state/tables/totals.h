@@ -32,7 +32,7 @@ struct Ledgers {
 /// once.
 class PendingTotals {
  public:
-  /// For this account's labels and size. They last until `flush`.
+  /// The ledgers for this account's labels and size. They are valid until `flush`.
   Ledgers ledgers(const goodput::Account& account);
 
   void flush(Store& store, Name cluster);
@@ -46,7 +46,7 @@ class PendingTotals {
   std::unordered_map<Key, goodput::Ledger, Hash> by_user_;
 };
 
-/// The finest label that totals are kept apart by. Finer ones are empty, and rows far fewer.
+/// The finest label that totals are split by. Finer labels are empty, which makes far fewer rows.
 enum class Detail : std::uint8_t { kClass, kTeam, kUser };
 
 /// Hardware, class, team and user.
@@ -55,8 +55,8 @@ LabelNames label_names(const Descriptors& job, Detail detail);
 
 struct TotalsQuery {
   TimeRange range;                 ///< Whole hours.
-  bool needs_hours = false;        ///< Else whole days come as one row.
-  Detail detail = Detail::kClass;  ///< Users have only whole days.
+  bool needs_hours = false;        ///< If false, a whole day comes as one row.
+  Detail detail = Detail::kClass;  ///< kUser needs a range of whole days.
 };
 
 /// A range of whole hours as whole days, which may be empty, and the hours on either side.

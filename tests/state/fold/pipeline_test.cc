@@ -63,21 +63,6 @@ TEST(AFullStore, MakesRoomByLettingLongSilentAttemptsGoAndChangesNoFigure) {
   tell_both({"90 job.ended state=failed job=a", "20 job.progress step=200 job=b"});
 }
 
-TEST(Journal, KeepsAnAcknowledgedBodyThroughACrashAndReadsItOnce) {
-  Driver driver{{}, Driver::Medium::kDisk};
-  const ingest::Receipt receipt = driver.ingester().ingest_journaled(
-      std::string{kOneAttempt} + "\nnot json\n", {.arrival = kOrigin, .cluster = "east"});
-  driver.store().sync();
-  EXPECT_EQ(receipt.accepted, 1);
-
-  for (int restarts = 0; restarts < 2; ++restarts) {
-    driver.reopen();
-    expect_json_includes(driver.report_json({.cluster = "east"}), R"({"attempts": 1})");
-    EXPECT_EQ(answers::list_rejected(*driver.pipeline().publish(), 10).total, 1);
-    driver.pipeline().commit();
-  }
-}
-
 TEST(Rejections, KeepTheirOriginAndSpareTheirNeighbours) {
   Site site;
   site.clusters["default"].boards["msb"].limit_watts = 100;

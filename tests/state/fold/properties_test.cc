@@ -114,6 +114,7 @@ TEST(AnyEvents, GiveTheSameAnswersWheneverASecondDomainAppears) {
 TEST(AnyEvents, LeaveNoTraceInDefaultOnceAClusterKnowsThem) {
   for_each_seed([](std::mt19937_64&, std::vector<Event> unassigned) {
     std::erase_if(unassigned, [](const Event& event) { return !lacks_cluster(event); });
+    ASSERT_FALSE(unassigned.empty());
     std::vector<Event> poll =
         events_of({"0 node.state node=n1 state=up", "0 node.state node=n2 state=up",
                    "0 node.state node=n3 state=up"});
@@ -180,6 +181,7 @@ TEST(AnyEvents, PutEachAllocatedGpuSecondInExactlyOneBucket) {
     Driver driver;
     const auto snapshot = driver.add(events).pipeline().publish();
     const answers::Report hourly = answers::report(*snapshot, {.by = answers::GroupBy::kHour});
+    ASSERT_FALSE(hourly.groups.empty());
     for (const answers::Group& hour : hourly.groups) {
       expect_buckets_sum_to_allocated(hour.figures.totals);
     }

@@ -55,6 +55,7 @@ void expect_pages_to_make_the_whole(const Snapshot& snapshot, answers::ReportQue
 }
 
 TEST(PagesOfJobs, MakeTheWholeReportOfAFleet) {
+  ASSERT_GT(answers::report(simulated_fleet(), {.by = GroupBy::kJob}).groups.size(), 700);
   expect_pages_to_make_the_whole(simulated_fleet(), {}, 700);
   expect_pages_to_make_the_whole(simulated_fleet(),
                                  {.from = kStart + kDay, .to = kStart + kDay + kHour}, 30);
@@ -144,6 +145,7 @@ void expect_same_start(const answers::Incidents& few, const answers::Incidents& 
     EXPECT_EQ(few.by_cause[index].interruptions, all.by_cause[index].interruptions);
     EXPECT_NEAR(few.by_cause[index].waste.gpu_hours(), all.by_cause[index].waste.gpu_hours(), 1e-6);
   }
+  ASSERT_FALSE(few.incidents.empty());
   for (std::size_t index = 0; index < few.incidents.size(); ++index) {
     EXPECT_EQ(few.incidents[index].jobs.at(0).stop.job,
               all.incidents.at(index).jobs.at(0).stop.job);
@@ -161,7 +163,7 @@ TEST(AShortListOfIncidents, BeginsAsTheWholeListDoesAndHasItsSums) {
     EXPECT_GT(all.incidents.size(), 50);
     EXPECT_EQ(std::ssize(all.incidents), all.total.incidents);
     expect_same_start(list(5), all);
-    expect_same_start(list(5), all);
+    expect_same_start(list(5), all);  // Now from the cache.
   }
 }
 

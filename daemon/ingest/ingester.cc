@@ -22,15 +22,15 @@ state::Store& with_rejections_redacted(state::Store& store, const Rules& rules) 
   if (!state::needs_rebuild(store.view(), rules)) {
     return store;
   }
-  bool has_changed = false;
   const state::KeyRange rows = kRejected.under(kNoCluster);
   kRejected.scan(store.snapshot(), rows, [&](auto id, state::RejectedInput&& input) {
     if (formats::redact(input.rejection)) {
       kRejected.put(store, kNoCluster, id, input);
-      has_changed = true;
     }
   });
-  if (has_changed && store.can_commit()) {
+  // Compact even if nothing changed just now: the last run may have crashed after its commit, with
+  // the old values still in the files.
+  if (store.can_commit() && state::has_rows(store.view(), rows)) {
     store.commit();
     store.view().database()->compact(rows.from, rows.to);
   }

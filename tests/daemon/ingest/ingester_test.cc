@@ -99,6 +99,17 @@ TEST_F(IngesterTest, RedactsAnOldRejectionInMemoryAndThenOnDisk) {
   EXPECT_FALSE(is_secret_on_disk());
 }
 
+TEST_F(IngesterTest, RemovesASecretFromDiskAfterACrashJustAfterItsRedaction) {
+  store_old_rejection(kSecret);
+  store_old_rejection("");
+  ASSERT_TRUE(is_secret_on_disk());
+  {
+    Store store{folder.path(), Access::kReadWrite};
+    const Ingester ingester{store, {}};
+  }
+  EXPECT_FALSE(is_secret_on_disk());
+}
+
 TEST_F(IngesterTest, ShowsAnEventThatThePipelineRejectsWithItsLine) {
   Store store;
   std::vector<Rejection> rejections;

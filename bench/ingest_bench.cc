@@ -16,7 +16,7 @@
 
 #include "answers/goodput/report.h"
 #include "bench/steady_fleet.h"
-#include "state/fold/pipeline.h"
+#include "daemon/ingest/ingester.h"
 #include "tests/support/scratch_folder.h"
 
 namespace fleetpulse::bench {
@@ -84,7 +84,7 @@ class Rig {
     });
   }
 
-  /// A fast wrong answer is worth nothing.
+  /// Throws unless the report matches the events, so that a bug cannot pass for a speed-up.
   void check_answer() {
     const auto snapshot = pipeline_.publish(SteadyFleet::kStart + fleet_.age() + kMinute);
     const goodput::Totals totals = answers::report(*snapshot, {}).figures.totals;
@@ -105,7 +105,7 @@ class Rig {
 
   void ingest(std::span<const std::string> messages) {
     for (const std::string& message : messages) {
-      pipeline_.ingest(message, options_, origin_);
+      ingester_.ingest(message, options_, origin_);
     }
     if (busy_s_ - published_s_ >= kPublishEveryS) {
       snapshot_ = pipeline_.publish();
@@ -121,7 +121,8 @@ class Rig {
   SteadyFleet fleet_;
   ScratchFolder folder_;
   state::Store store_{folder_.path(), state::Store::Access::kCreate};
-  state::Pipeline pipeline_{store_, {}};
+  ingest::Ingester ingester_{store_, {}};
+  state::Pipeline& pipeline_ = ingester_.pipeline();
   std::shared_ptr<const state::Snapshot> snapshot_;
   formats::Decoder decoder_;
   formats::DecodeOptions options_{.arrival = SteadyFleet::kStart + 1000 * kDay};
@@ -139,7 +140,7 @@ void measure_aging(int jobs, Duration period, int periods) {
   double first_share = 0;
   for (int index = 0; index < periods; ++index) {
     const Rates rates = rig.run(period);
-    // Against decoding in the same period, which cancels most of a shared machine's drift.
+    // Comparing with decoding in the same period cancels most of a shared machine's drift.
     const double share = rates.ingest_per_s / rates.decode_per_s;
     first_share = index == 0 ? share : first_share;
     fmt::print("{:>7} h {:>16.0f} {:>18.2f} {:>15.2f}\n", rig.fleet().age() / kHour,

@@ -18,14 +18,14 @@ struct Topology {
   std::int64_t racks = 0;
 };
 
-/// Counts the boards and racks, and says on stderr what is doubtful about them.
+/// Counts the boards and racks, and prints warnings about them on stderr.
 Topology check_topology(const Site& site) {
   Topology topology;
   for (const auto& [name, cluster] : site.clusters) {
     topology.boards += std::ssize(cluster.boards);
     topology.racks += std::ssize(cluster.racks);
-    for (const std::string& doubt : power::doubts(cluster)) {
-      complain(fmt::format("Note: in {}, {}", name, doubt));
+    for (const std::string& warning : power::doubts(cluster)) {
+      complain(fmt::format("Note: in {}, {}", name, warning));
     }
   }
   return topology;

@@ -26,7 +26,7 @@ constexpr std::string_view kStdin = "-";
 constexpr std::int64_t kShownOfEachKind = 5;
 constexpr std::size_t kMostKinds = 50;
 
-/// `cause` without its digits, and without what it has in double quotes.
+/// `cause` without its digits and its double-quoted text, so that like rejections compare equal.
 std::string without_values(std::string_view cause) {
   std::string pattern;
   bool is_quoted = false;
@@ -62,7 +62,7 @@ InputFiles::InputFiles(std::vector<std::string> paths) : paths_(std::move(paths)
     if (path == kStdin) {
       continue;
     }
-    // Opening a named pipe just to look would end its writer.
+    // Do not open the file yet: opening and closing a named pipe would end its writer.
     if (access(path.c_str(), R_OK) != 0) {
       throw cannot_read(path, errno);
     }
@@ -87,6 +87,7 @@ void InputFiles::for_each(const Reader& read) const {
 }
 
 Tally::~Tally() {
+  const Lock lock(mutex_);
   for (const auto& [pattern, kind] : kinds_) {
     if (kind.unshown > 0) {
       complain(fmt::format(
@@ -100,7 +101,7 @@ Tally::~Tally() {
 void Tally::reject(std::string_view file, std::int64_t line, std::string_view cause) {
   ++rejected_;
   std::string pattern = without_values(cause);
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   if (kinds_.size() >= kMostKinds && !kinds_.contains(pattern)) {
     pattern.clear();
   }
@@ -108,7 +109,7 @@ void Tally::reject(std::string_view file, std::int64_t line, std::string_view ca
   if (kind.shown == 0) {
     kind.first_place = fmt::format("{}:{}", file, line);
   }
-  // A header's mistake is the same rejection, at the header's line, for every row.
+  // A mistake in a header rejects every row with the same message, which is shown only once.
   std::string message =
       kind.shown < kShownOfEachKind ? fmt::format("{}:{}: {}", file, line, cause) : "";
   if (message.empty() || message == kind.last_shown) {
@@ -173,8 +174,8 @@ formats::DecodeOptions decode_options(const Arguments& arguments, const Config& 
 
 void decode_file(std::istream& input, const std::string& name,
                  const formats::DecodeOptions& options, const Site& site,
-                 service::ScreeningSink::EventHandler on_event, Tally& tally) {
-  service::ScreeningSink sink(site, std::move(on_event), [&](const Rejection& rejection) {
+                 ingest::ScreeningSink::EventHandler on_event, Tally& tally) {
+  ingest::ScreeningSink sink(site, std::move(on_event), [&](const Rejection& rejection) {
     tally.reject(name, rejection.line, rejection.cause);
   });
   formats::Decoder().decode_stream(input, for_file(name, options), sink);
@@ -182,14 +183,22 @@ void decode_file(std::istream& input, const std::string& name,
 }
 
 void ingest_files(const InputFiles& files, const formats::DecodeOptions& options,
-                  state::Pipeline& pipeline, Tally& tally) {
+                  ingest::Ingester& ingester, Tally& tally) {
   files.for_each([&](std::istream& input, const std::string& name) {
     const auto reject = [&](const Rejection& each) { tally.reject(name, each.line, each.cause); };
-    const state::Receipt receipt =
-        pipeline.ingest(input, for_file(name, options), {.source = name}, reject);
+    const ingest::Receipt receipt =
+        ingester.ingest(input, for_file(name, options), {.source = name}, reject);
     tally.accept(receipt.accepted);
     tally.note(name, receipt.notices);
   });
+}
+
+std::shared_ptr<const state::Snapshot> snapshot_of_files(const Arguments& arguments,
+                                                         const Config& config, Tally& tally) {
+  state::Store in_memory;
+  ingest::Ingester ingester(in_memory, config.site);
+  ingest_files(InputFiles(arguments.files), decode_options(arguments, config), ingester, tally);
+  return ingester.pipeline().publish();
 }
 
 void warn_of_disputes(const state::Snapshot& snapshot) {

@@ -5,14 +5,15 @@
 #include <functional>
 #include <iosfwd>
 #include <map>
-#include <mutex>
-#include <span>
 #include <string>
 #include <string_view>
 
+#include <memory>
+#include <vector>
+#include "base/threads/mutex.h"
 #include "cli/commands.h"
-#include "daemon/service/screening_sink.h"
-#include "state/fold/pipeline.h"
+#include "daemon/ingest/ingester.h"
+#include "daemon/ingest/screening_sink.h"
 
 namespace fleetpulse::cli {
 
@@ -21,7 +22,8 @@ class InputFiles {
  public:
   using Reader = std::function<void(std::istream& input, const std::string& name)>;
 
-  /// Throws std::runtime_error if any is missing or is a directory, so a slip changes nothing.
+  /// Throws std::runtime_error if a file is missing or is a directory, so that a typo is found
+  /// before anything is stored.
   explicit InputFiles(std::vector<std::string> paths);
 
   /// A long read shows its progress on a terminal.
@@ -60,8 +62,8 @@ class Tally {
     std::int64_t unshown = 0;
   };
 
-  std::mutex mutex_;
-  std::map<std::string, Kind> kinds_;
+  Mutex mutex_;
+  std::map<std::string, Kind> kinds_ GUARDED_BY(mutex_);
   std::atomic<std::int64_t> accepted_ = 0;
   std::atomic<std::int64_t> rejected_ = 0;
   std::int64_t skipped_ = 0;
@@ -70,15 +72,19 @@ class Tally {
 /// How the command line says to read its files.
 formats::DecodeOptions decode_options(const Arguments& arguments, const Config& config);
 
-/// Decodes a file for a pipeline elsewhere, and hands on the events that it would take.
+/// Decodes a file without a store, and passes each event that passes state::screen to `on_event`.
 void decode_file(std::istream& input, const std::string& name,
                  const formats::DecodeOptions& options, const Site& site,
-                 service::ScreeningSink::EventHandler on_event, Tally& tally);
+                 ingest::ScreeningSink::EventHandler on_event, Tally& tally);
 
 void ingest_files(const InputFiles& files, const formats::DecodeOptions& options,
-                  state::Pipeline& pipeline, Tally& tally);
+                  ingest::Ingester& ingester, Tally& tally);
 
-/// Says on stderr if several clusters could claim events that name none.
+/// Folds the command line's files into a store in memory, and returns its snapshot.
+std::shared_ptr<const state::Snapshot> snapshot_of_files(const Arguments& arguments,
+                                                         const Config& config, Tally& tally);
+
+/// Warns on stderr if events that name no cluster match several clusters equally well.
 void warn_of_disputes(const state::Snapshot& snapshot);
 
 }  // namespace fleetpulse::cli

@@ -3,21 +3,21 @@
 #include <condition_variable>
 #include <cstdint>
 #include <exception>
-#include <mutex>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "base/threads/mutex.h"
 #include "cli/input.h"
 #include "cli/sources.h"
 
 namespace fleetpulse::cli {
 
-/// Posts one file's events to a daemon from a thread of its own. Each body holds what gathered
-/// while the last was on its way, so a file goes in bulk and a quiet pipe a line at a time.
+/// Posts one file's events to a daemon from a thread of its own. Each request carries the events
+/// that gathered during the previous one, so a file is sent in bulk and a quiet pipe line by line.
 class Uploader {
  public:
-  /// The daemon's verdicts go to `tally`, under the file's name and its own line numbers.
+  /// What the daemon accepts and rejects goes to `tally`, under the file's name and line numbers.
   Uploader(RemoteDaemon& daemon, std::string file, Tally& tally);
   ~Uploader();
 
@@ -30,12 +30,14 @@ class Uploader {
  private:
   struct Batch {
     std::string body;
-    std::vector<std::int64_t> lines;  ///< In the file, for each line of the body.
+    std::vector<std::int64_t> lines;  ///< For each line of the body, its line in the file.
 
     bool is_full() const;
   };
 
   void run();
+  /// Waits for events. The batch is empty once the uploader is closed and none are left.
+  Batch take_batch();
   void post(Batch batch);
   void close();
 
@@ -43,11 +45,11 @@ class Uploader {
   const std::string file_;
   Tally& tally_;
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  Batch gathering_;             // Guarded by mutex_.
-  bool closed_ = false;         // Guarded by mutex_.
-  std::exception_ptr failure_;  // Guarded by mutex_.
+  Mutex mutex_;
+  std::condition_variable_any changed_;
+  Batch gathering_ GUARDED_BY(mutex_);
+  bool closed_ GUARDED_BY(mutex_) = false;
+  std::exception_ptr failure_ GUARDED_BY(mutex_);
 
   std::thread thread_;
 };

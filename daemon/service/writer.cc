@@ -16,14 +16,14 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kPublishInterval = 250ms;
-/// With nothing new to fold, only the time and Kafka's status move.
+/// Without new events, only the time and Kafka's status change.
 constexpr Duration kIdlePublishInterval = 1s;
 /// Figures are stale anyway while a backlog is read, and larger folds read it sooner.
 constexpr Duration kBacklogPublishInterval = 4s;
 constexpr std::size_t kRecordsPerPoll = 2000;
 
-/// Input stops while there is still room to commit, compact and start again. It resumes at a higher
-/// level, so as not to flap.
+/// Input pauses while the disk still has room to commit, compact and restart. It resumes at a
+/// higher level, so that it does not flap.
 constexpr std::uint64_t kPauseBelowBytes = 128 << 20;
 constexpr std::uint64_t kResumeAtBytes = 192 << 20;
 constexpr Duration kRetryInterval = 1s;
@@ -37,7 +37,7 @@ Writer::Writer(const Config& config, state::Store& store, state::ThroughputObser
       latest_(latest),
       on_failure_(std::move(on_failure)),
       upstream_(std::move(upstream)),
-      pipeline_(store, config.site, std::move(observer)) {
+      ingester_(store, config.site, std::move(observer)) {
   if (!config.kafka.brokers.empty()) {
     blaming_configuration(
         [&] { consumer_.emplace(config.kafka, pipeline_.committed_positions(), log); });
@@ -51,26 +51,28 @@ Writer::~Writer() {
 }
 
 void Writer::submit(Submission submission) {
-  std::unique_lock lock(mutex_);
-  if (stopping_ || waiting_.size() >= kMaxWaitingBodies) {
-    const char* const reason = stopping_ ? "the daemon is stopping" : kTooManyBodies;
-    lock.unlock();
-    submission.done({.failure = reason});
-    return;
+  const char* failure = nullptr;
+  {
+    const Lock lock(mutex_);
+    if (!stopping_ && waiting_.size() < kMaxWaitingBodies) {
+      waiting_.push_back(std::move(submission));
+      wake_.notify_one();
+      return;
+    }
+    failure = stopping_ ? "the daemon is stopping" : kTooManyBodies;
   }
-  waiting_.push_back(std::move(submission));
-  wake_.notify_one();
+  submission.done({.failure = failure});
 }
 
 void Writer::change_site(Site site) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   next_site_ = std::move(site);
 }
 
 bool Writer::stop() {
   if (thread_.joinable()) {
     {
-      const std::scoped_lock lock(mutex_);
+      const Lock lock(mutex_);
       stopping_ = true;
     }
     wake_.notify_one();
@@ -89,7 +91,7 @@ void Writer::run() {
     log(LogLevel::kError, fmt::format("stopping work on {}, since events cannot be stored: {}",
                                       config_.data_dir.string(), error.what()));
     {
-      const std::scoped_lock lock(mutex_);
+      const Lock lock(mutex_);
       stopping_ = true;
       std::ranges::move(waiting_, std::back_inserter(taken_));
     }
@@ -102,27 +104,31 @@ bool Writer::take_turn() {
   if (trouble_) {
     resume_if_possible();
   }
-  pausing_on_trouble([this] { store_.check_in_place(); });
+  run_or_pause([this] { store_.check_in_place(); });
   const bool reads_kafka = consumer_ && !trouble_;
   if (reads_kafka) {
-    pausing_on_trouble([this] { read_kafka(patience()); });
+    run_or_pause([this] { read_kafka(input_timeout()); });
   }
 
-  std::unique_lock lock(mutex_);
-  if (!reads_kafka) {
-    wake_.wait_for(lock, patience(), [this] { return stopping_ || !waiting_.empty(); });
+  bool goes_on = true;
+  std::optional<Site> site;
+  {
+    const Lock lock(mutex_);
+    if (!reads_kafka) {
+      wake_.wait_for(mutex_, input_timeout(),
+                     [this]() REQUIRES(mutex_) { return stopping_ || !waiting_.empty(); });
+    }
+    taken_.swap(waiting_);
+    goes_on = !stopping_;
+    site.swap(next_site_);
   }
-  taken_.swap(waiting_);
-  const bool goes_on = !stopping_;
-  std::optional<Site> site = std::exchange(next_site_, std::nullopt);
-  lock.unlock();
 
   if (site) {
     pipeline_.change_site(*std::move(site));
     has_unpublished_ = true;
   }
   if (!taken_.empty()) {
-    pausing_on_trouble([this] { store_bodies(); });
+    run_or_pause([this] { store_bodies(); });
     if (trouble_) {
       refuse_bodies(describe(*trouble_));
     }
@@ -133,7 +139,7 @@ bool Writer::take_turn() {
   if (published_at_ > retention_applied_at_) {
     apply_retention();
   }
-  pausing_on_trouble([this] { commit_if_due(); });
+  run_or_pause([this] { commit_if_due(); });
   return goes_on;
 }
 
@@ -142,20 +148,20 @@ bool Writer::is_publication_due() const {
   if (age < (has_unpublished_ ? kPublishInterval : kIdlePublishInterval)) {
     return false;
   }
-  // The first publication of a backlog is prompt, since it says that there is one.
+  // Publish less often only once a publication has reported the backlog.
   const std::optional<kafka::ConsumerStatus> published = latest_.get()->kafka;
   return age >= kBacklogPublishInterval || !published || !published->is_far_behind() ||
          !consumer_->status().is_far_behind();
 }
 
-Duration Writer::patience() const {
+Duration Writer::input_timeout() const {
   const auto until_due =
       std::chrono::ceil<Duration>(published_at_ + kPublishInterval - Timer::now());
-  // A publication may be overdue on purpose, which is no reason to spin.
+  // During a backlog a publication is overdue on purpose. Wait a little then, so as not to spin.
   return has_unpublished_ ? std::max(until_due, 5ms) : kPublishInterval;
 }
 
-void Writer::pausing_on_trouble(const std::function<void()>& step) {
+void Writer::run_or_pause(const std::function<void()>& step) {
   if (trouble_) {
     return;
   }
@@ -203,7 +209,7 @@ void Writer::resume_if_possible() {
     return;  // RocksDB takes some seconds to notice that there is room.
   } catch (const state::StoreGone&) {
     if (trouble == StoreTrouble::kDiskFull) {
-      trouble_.reset();  // Room was made by deleting the store, which the next check reports.
+      trouble_.reset();  // Space was freed by deleting the store; the next check says so.
     }
     return;
   }
@@ -226,31 +232,32 @@ void Writer::refuse_bodies(const char* reason) {
 void Writer::read_kafka(Duration timeout) {
   const auto handle = [this](const kafka::Record& record) {
     if (upstream_.read_record) {
-      return upstream_.read_record(record, pipeline_);
+      return upstream_.read_record(record, ingester_);
     }
     auto topic = topics_.find(record.topic);
     if (topic == topics_.end()) {
       topic = topics_.try_emplace(std::string(record.topic), config_, record.topic).first;
     }
-    return topic->second.read(record, pipeline_);
+    return topic->second.read(record, ingester_);
   };
   if (consumer_->poll(timeout, kRecordsPerPoll, handle) > 0) {
     has_unpublished_ = has_uncommitted_ = true;
   }
   for (const kafka::Loss& loss : consumer_->take_losses()) {
-    pipeline_.keep_rejection(to_rejection(loss));
+    ingester_.keep_rejection(to_rejection(loss));
     has_unpublished_ = has_uncommitted_ = true;
   }
 }
 
-Outcome Writer::ingest(const Submission& submission) {
+Outcome Writer::ingest_body(const Submission& submission) {
   for (const Rejection& rejection : submission.rejections) {
-    pipeline_.keep_rejection({{.source = "http"}, submission.options.arrival, rejection});
+    ingester_.keep_rejection({{.source = "http"}, submission.options.arrival, rejection});
   }
   Outcome outcome;
   if (!submission.body.empty()) {
     const auto count = std::bind_front(&Outcome::count, &outcome);
-    state::Receipt receipt = pipeline_.ingest_journaled(submission.body, submission.options, count);
+    ingest::Receipt receipt =
+        ingester_.ingest_journaled(submission.body, submission.options, count);
     outcome.acknowledgement.accepted = receipt.accepted;
     outcome.acknowledgement.notices = std::move(receipt.notices);
   }
@@ -261,10 +268,10 @@ void Writer::store_bodies() {
   std::vector<Outcome> outcomes;
   outcomes.reserve(taken_.size());
   for (const Submission& submission : taken_) {
-    outcomes.push_back(ingest(submission));
+    outcomes.push_back(ingest_body(submission));
   }
   has_uncommitted_ = true;
-  pipeline_.sync_journal();
+  store_.sync();
   publish();
   for (std::size_t index = 0; index < taken_.size(); ++index) {
     taken_[index].done(std::move(outcomes[index]));
@@ -280,7 +287,7 @@ void Writer::publish() {
     lagging_at = publication.kafka->lagging_at;
   }
   if (trouble_) {
-    lagging_at = kDistantPast;  // Or running jobs would look hung, for want of their events.
+    lagging_at = kDistantPast;  // Hold the clock, or jobs would seem hung.
   }
   publication.snapshot = pipeline_.publish(
       config_.clock == ClockSource::kWall ? clock_.now(wall_clock(), lagging_at) : std::nullopt);
@@ -289,7 +296,8 @@ void Writer::publish() {
   has_unpublished_ = false;
 }
 
-/// A step for each publication. While a backlog is unread it may hold events that are old.
+/// Takes one step of retention after each publication. Retention waits while there is a backlog,
+/// which may hold events from the time that it would seal.
 void Writer::apply_retention() {
   retention_applied_at_ = published_at_;
   const std::shared_ptr<const Publication> published = latest_.get();

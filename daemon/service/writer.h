@@ -5,29 +5,29 @@
 #include <cstdint>
 #include <functional>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "base/threads/mutex.h"
 #include "connectors/kafka/consumer.h"
 #include "daemon/config/config.h"
+#include "daemon/ingest/ingester.h"
 #include "daemon/service/clocks.h"
 #include "daemon/service/intake.h"
 #include "daemon/service/publication.h"
 #include "daemon/service/topic_reader.h"
-#include "state/fold/pipeline.h"
 
 namespace fleetpulse::service {
 
-/// For a writer whose topic is not the events' source, but is fed from there.
+/// Options for a shard's writer, whose topic is fed from the source topics.
 struct Upstream {
-  /// In place of reading a record as its topic is configured.
-  std::function<std::optional<Time>(const kafka::Record&, state::Pipeline&)> read_record;
-  /// Whether events may still be waiting before that topic. Retention then waits too.
+  /// If set, reads each record instead of a TopicReader, and returns its newest event's time.
+  std::function<std::optional<Time>(const kafka::Record&, ingest::Ingester&)> read_record;
+  /// Whether events may still be waiting in the source topics. Retention then waits too.
   std::function<bool()> has_backlog = [] { return false; };
-  /// Whether the store is only a copy. The writer then fails if it is gone, and does not wait.
+  /// Whether the store is only a copy. If it is deleted, the writer then fails instead of pausing.
   bool can_restore_store = false;
 };
 
@@ -39,8 +39,8 @@ struct Upstream {
 /// tries to commit every second.
 class Writer : public Intake {
  public:
-  /// Publishes once before it returns. After any other failure, which it logs, the thread calls
-  /// `on_failure` and ends; the store then holds its last commit.
+  /// Publishes once before it returns. On a failure that is no StoreTrouble, the thread logs it,
+  /// calls `on_failure` and ends; the store then holds its last commit.
   Writer(const Config& config, state::Store& store, state::ThroughputObserver observer,
          Latest& latest, std::function<void()> on_failure, Upstream upstream = {});
   ~Writer() override;
@@ -61,29 +61,31 @@ class Writer : public Intake {
   /// Returns false once it has been told to stop.
   bool take_turn();
   bool is_publication_due() const;
-  Duration patience() const;
+  /// How long to wait for input before the next publication is due.
+  Duration input_timeout() const;
   /// Runs a step that writes to the disk, and pauses if it meets a StoreTrouble.
-  void pausing_on_trouble(const std::function<void()>& step);
+  void run_or_pause(const std::function<void()>& step);
   void pause(StoreTrouble trouble, const std::string& explanation);
   void commit_if_due();
   void resume_if_possible();
   bool has_room(std::uint64_t bytes) const;
   void refuse_bodies(const char* reason);
   void read_kafka(Duration timeout);
-  Outcome ingest(const Submission& submission);
+  Outcome ingest_body(const Submission& submission);
   void store_bodies();
   void publish();
   void apply_retention();
   void commit();
 
   const Config& config_;
-  const state::Store& store_;
+  state::Store& store_;
   Latest& latest_;
   const std::function<void()> on_failure_;
   const Upstream upstream_;
 
-  // These belong to the thread.
-  state::Pipeline pipeline_;
+  // Only the writer's thread uses the next group of members.
+  ingest::Ingester ingester_;
+  state::Pipeline& pipeline_ = ingester_.pipeline();
   std::optional<kafka::Consumer> consumer_;
   std::map<std::string, TopicReader, std::less<>> topics_;
   FeedClock clock_;
@@ -99,11 +101,11 @@ class Writer : public Intake {
   Timer::time_point next_try_at_;  // While there is trouble.
   bool failed_ = false;
 
-  std::mutex mutex_;
-  std::condition_variable wake_;
-  std::vector<Submission> waiting_;  // Guarded by mutex_.
-  std::optional<Site> next_site_;    // Guarded by mutex_.
-  bool stopping_ = false;            // Guarded by mutex_.
+  Mutex mutex_;
+  std::condition_variable_any wake_;
+  std::vector<Submission> waiting_ GUARDED_BY(mutex_);
+  std::optional<Site> next_site_ GUARDED_BY(mutex_);
+  bool stopping_ GUARDED_BY(mutex_) = false;
 
   std::thread thread_;
 };

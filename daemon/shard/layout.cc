@@ -14,7 +14,7 @@ Layout::Layout(const Config& config) : sharding_(config.sharding), kafka_(config
 }
 
 ShardId Layout::shard_of(std::string_view cluster) const {
-  // This is part of the stored format. The empty name, of no cluster, comes to kFirstShard.
+  // This hash is part of the stored format. The empty name (kNoCluster) hashes to kFirstShard.
   const uLong hash = crc32_z(0, reinterpret_cast<const Bytef*>(cluster.data()), cluster.size());
   return static_cast<ShardId>(hash % static_cast<uLong>(shards()));
 }
@@ -24,7 +24,7 @@ ShardId Layout::shard_of_key(std::string_view store_key) const {
 }
 
 std::vector<kafka::TopicSpec> Layout::topics() const {
-  const std::string week_ms = std::to_string(kTombstoneLife.count());
+  const std::string week_ms = std::to_string(kTombstoneRetention.count());
   // Only closed segments are compacted, so their size bounds what a restore reads beyond the state.
   const std::map<std::string, std::string> compacted{{"cleanup.policy", "compact"},
                                                      {"delete.retention.ms", week_ms},

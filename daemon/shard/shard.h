@@ -3,11 +3,11 @@
 #include <atomic>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <thread>
 
+#include "base/threads/mutex.h"
 #include "daemon/service/writer.h"
 #include "daemon/shard/changelog.h"
 
@@ -18,39 +18,40 @@ namespace fleetpulse::shard {
 /// so that the disk is only ever a copy. Any thread may call any method.
 class Shard {
  public:
-  struct Surroundings {
+  struct Context {
     const Layout& layout;
-    std::string url;  ///< This member's.
+    std::string url;  ///< The URL of this member.
     state::ThroughputObserver observer;
-    /// Sends input that the shard refused to where all rejections are kept.
-    std::function<void(state::RejectedInput)> pass_on;
+    /// Sends a rejection to the first shard, which keeps them all.
+    std::function<void(state::RejectedInput)> send_rejection;
     std::function<bool()> sources_have_backlog;
   };
 
-  /// Returns at once. In the background it fences the last owner, restores, and starts to read.
-  Shard(ShardId id, Config config, Surroundings surroundings);
+  /// Returns at once. A thread then fences the previous owner, restores the store and starts the
+  /// writer.
+  Shard(ShardId id, Config config, Context context);
 
   /// Commits what it can within a few seconds.
   ~Shard();
 
-  /// Null until it has been restored, and once it has failed.
+  /// Null until the shard has been restored, and again once it has failed.
   std::shared_ptr<const service::Publication> latest() const;
 
   /// The cause is logged. Most often another member has taken the shard.
   bool has_failed() const { return has_failed_; }
 
-  /// Why it could not be taken over, once it has failed so. Otherwise empty.
+  /// Why the shard could not be opened. Empty unless opening failed.
   std::string why_not_opened() const { return has_failed_ ? why_not_opened_ : ""; }
 
   void change_site(const Site& site);
 
  private:
   void open(const std::stop_token& stop);
-  std::optional<Time> read(const kafka::Record& record, state::Pipeline& pipeline);
+  std::optional<Time> read(const kafka::Record& record, ingest::Ingester& ingester);
 
   const ShardId id_;
   const Config config_;
-  const Surroundings surroundings_;
+  const Context context_;
   formats::DecodeOptions options_;
   std::string why_not_opened_;  // Written before has_failed_.
   std::atomic<bool> has_failed_ = false;
@@ -58,9 +59,9 @@ class Shard {
   std::unique_ptr<state::Store> store_;
   std::optional<Changelog> changelog_;
 
-  std::mutex mutex_;
-  std::optional<Site> next_site_;            // Guarded by mutex_.
-  std::unique_ptr<service::Writer> writer_;  // Guarded by mutex_.
+  Mutex mutex_;
+  std::optional<Site> next_site_ GUARDED_BY(mutex_);
+  std::unique_ptr<service::Writer> writer_ GUARDED_BY(mutex_);
 
   std::jthread opener_;
 };

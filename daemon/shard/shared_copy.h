@@ -12,11 +12,11 @@
 
 namespace fleetpulse::shard {
 
-/// The thread that keeps this member's copy of the shared topic. From that the member knows who
-/// owns each shard, and predicts for the whole fleet without asking anyone.
+/// The thread that keeps this member's copy of the shared topic. The copy tells the member who owns
+/// each shard, and lets it predict for the whole fleet without asking other members.
 class SharedCopy {
  public:
-  using Owners = std::map<ShardId, std::string>;  ///< Their URLs.
+  using Owners = std::map<ShardId, std::string>;  ///< Each owner's URL.
 
   /// Publishes the training rows to `context.training_rows`, and tells its observer of finished
   /// attempts. `layout` must outlive it.
@@ -35,9 +35,7 @@ class SharedCopy {
   const service::EngineContext context_;
   const Layout& layout_;
   const std::filesystem::path folder_;
-  // Predictors retrain when these counts move.
-  std::int64_t accounts_read_ = 0;
-  std::int64_t inference_rows_read_ = 0;
+  state::TrainingChanges changes_;
   std::atomic<bool> has_caught_up_ = false;
   std::atomic<std::int64_t> messages_lost_ = 0;
   Current<const Owners> owners_{std::make_shared<const Owners>()};

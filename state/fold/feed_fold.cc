@@ -57,15 +57,14 @@ TimeRange FeedFold::fold() {
 
 void FeedFold::seal(Time horizon) {
   sealed_until_ = horizon;
-  // The silence that spans the horizon may yet be cut short, and is then judged again.
+  // Keep the minutes before a silence that spans the horizon: a late event may shorten that
+  // silence, which is then judged again.
   Time from = horizon;
   find_outages(from);
   const Descending<Time> newest_dropped{from - goodput::kRhythmLookback - kHour};
-  kFeedMinutes.scan_keys(store_.snapshot(), kFeedMinutes.starting_at(newest_dropped, cluster_),
-                         [&](Descending<Time> hour) {
-                           kFeedMinutes.erase(store_, cluster_, hour);
-                           return true;
-                         });
+  kFeedMinutes.scan_keys(
+      store_.snapshot(), kFeedMinutes.starting_at(newest_dropped, cluster_),
+      [&](Descending<Time> hour) { kFeedMinutes.erase(store_, cluster_, hour); });
 }
 
 std::optional<goodput::Silence> FeedFold::silence(Time last_event) const {
@@ -80,8 +79,7 @@ std::optional<Time> FeedFold::store_minutes() {
   std::optional<Time> first_changed;
   for (auto next = pending_.begin(); next != pending_.end();) {
     const Time hour = floor_to(next->first, kHour);
-    std::vector minutes =
-        kFeedMinutes.get(store_.view(), cluster_, {hour}).value_or(std::vector<FeedMinute>{});
+    std::vector minutes = kFeedMinutes.get_or_default(store_.view(), cluster_, {hour});
     bool has_changed = false;
     for (; next != pending_.end() && next->first < hour + kHour; ++next) {
       auto known = std::ranges::lower_bound(minutes, next->first, {}, &FeedMinute::time);
@@ -104,7 +102,8 @@ std::optional<Time> FeedFold::store_minutes() {
   return first_changed;
 }
 
-/// Moves `from` back to the last minute heard before it, whose silence a change at `from` may end.
+/// Finds the outages from `from` on. First moves `from` back to the previous minute with events,
+/// since a change at `from` may end the silence that began there.
 goodput::FeedOutages FeedFold::find_outages(Time& from) const {
   const Time changed = from;
   std::vector<FeedMinute> minutes;

@@ -3,19 +3,16 @@
 #include <algorithm>
 #include <utility>
 
-#include "connectors/formats/redaction.h"
 #include "events/limits.h"
 #include "state/fold/fold_version.h"
-#include "state/fold/refusal.h"
-#include "state/store/database.h"
 #include "state/tables/names.h"
 #include "state/tables/schema.h"
 
 namespace fleetpulse::state {
 namespace {
 
-// Folding a job costs as much as several of its events, so a larger fleet waits for more of them.
-// The bounds are on the memory that they take meanwhile.
+// Folding a job costs as much as adding several events, so a fleet with more open attempts queues
+// more events for each fold. The bounds limit the memory that queued events take.
 constexpr std::size_t kWorkPerOpenAttempt = 16;
 constexpr std::size_t kLeastWorkPerFold = 100'000;
 constexpr std::size_t kMostWorkPerFold = 800'000;
@@ -25,7 +22,7 @@ constexpr std::size_t kFactsPerRetentionTurn = 50'000;
 constexpr std::size_t kWorkPerSealedJob = 20;
 constexpr std::size_t kSilentAttemptsPerTurn = 512;
 
-std::string way_of_folding(const Rules& rules) {
+std::string fold_fingerprint(const Rules& rules) {
   return std::to_string(kFoldVersion) + ' ' + encode(rules);
 }
 
@@ -36,36 +33,23 @@ std::map<std::string, ClusterInfo> stored_clusters(const View& view) {
   return clusters;
 }
 
-/// Release 0.1.0 kept rejected input as it came, secrets and all. Its stores are all rebuilt.
-void redact_rejections(Store& store) {
-  bool has_changed = false;
-  const KeyRange rows = kRejected.under(kNoCluster);
-  kRejected.scan(store.snapshot(), rows, [&](auto id, RejectedInput&& input) {
-    if (formats::redact(input.rejection)) {
-      kRejected.put(store, kNoCluster, id, input);
-      has_changed = true;
-    }
-  });
-  if (has_changed && store.can_commit()) {
-    store.commit();
-    store.view().database()->compact(rows.from, rows.to);
-  }
-}
-
 }  // namespace
+
+bool needs_rebuild(const View& store, const Rules& rules) {
+  return kFoldedBy.get(store, kNoCluster) != fold_fingerprint(rules);
+}
 
 FleetFold::FleetFold(Store& store, const Rules& rules, ThroughputObserver observer)
     : store_(store), rules_(rules), observer_(std::move(observer)) {
-  if (kFoldedBy.get(store.view(), kNoCluster) != way_of_folding(rules)) {
-    redact_rejections(store);
+  if (needs_rebuild(store.view(), rules)) {
     rebuild();
   } else {
     for (const auto& [name, info] : stored_clusters(store.view())) {
       clusters_.try_emplace(name, store_, rules_, name, info);
     }
   }
-  if (kAdoptionUnderWay.get(store.view(), kDefaultCluster)) {
-    strays_.look_again_at_all();
+  if (kAssignmentUnderWay.contains(store.view(), kDefaultCluster)) {
+    unassigned_.reconsider_all();
   }
 }
 
@@ -83,21 +67,21 @@ bool FleetFold::has_named_cluster() const {
 }
 
 bool FleetFold::add(Event&& event) {
-  if (is_stray(event) && has_named_cluster()) {
-    waiting_work_ += strays_.hold(std::move(event));
+  if (lacks_cluster(event) && has_named_cluster()) {
+    waiting_work_ += unassigned_.hold(std::move(event));
   } else {
     if (event.says_default) {
-      strays_.keep_in_default(event);
+      unassigned_.keep_in_default(event);
     } else if (event.cluster != kDefaultCluster && clusters_.contains(kDefaultCluster)) {
-      strays_.note_news(event);
+      unassigned_.note_named(event);
     }
-    add_to_its_cluster(std::move(event), /*is_first_hand=*/true);
+    add_to_its_cluster(std::move(event), /*names_cluster=*/true);
   }
   if (!is_fold_due()) {
     return false;
   }
-  if (puts_off_strays_) {
-    place_held_strays();
+  if (defers_assignment_) {
+    assign_held_events();
     fold_clusters();
   } else {
     fold();
@@ -105,18 +89,18 @@ bool FleetFold::add(Event&& event) {
   return true;
 }
 
-void FleetFold::add_to_its_cluster(Event&& event, bool is_first_hand) {
+void FleetFold::add_to_its_cluster(Event&& event, bool names_cluster) {
   if (!event.full_node_names.empty()) {
-    namer(event.cluster).rename(event, is_first_hand);
+    namer(event.cluster).rename(event, names_cluster);
   }
   ClusterFold& owner = cluster(event.cluster);
   waiting_work_ += owner.add(std::move(event));
 }
 
 void FleetFold::fold() {
-  puts_off_strays_ = false;
+  defers_assignment_ = false;
   fold_clusters();
-  move_strays();
+  assign_clusters();
 }
 
 void FleetFold::fold_clusters() {
@@ -162,16 +146,17 @@ void FleetFold::commit_if_large() {
   }
 }
 
-std::optional<Rejection> FleetFold::refuse(const Event& event) {
+std::optional<Rejection> FleetFold::reject_if_sealed(const Event& event) {
   const auto* const message = std::get_if<JobMessage>(&event.body);
   const auto owner = message != nullptr ? clusters_.find(event.cluster) : clusters_.end();
   if (owner == clusters_.end()) {
     return std::nullopt;
   }
-  if (const std::optional until = owner->second.seal_over(*message)) {
-    return refusal_of(event, RejectReason::kSealed, "time",
-                      "retention has sealed this job up to " + format_time(*until) +
-                          ", so the figures of its attempts until then are final");
+  if (const std::optional until = owner->second.seal_covering(*message)) {
+    return Rejection{.reason = RejectReason::kSealed,
+                     .field = "time",
+                     .cause = "retention has sealed this job up to " + format_time(*until) +
+                              ", so the figures of its attempts until then are final"};
   }
   return std::nullopt;
 }
@@ -183,7 +168,7 @@ bool FleetFold::release_silent_attempts(Time time) {
   fold();
   std::size_t released = 0;
   for (auto& [name, each] : clusters_) {
-    // An event's clock may be ahead, and the attempts must be silent by the right one.
+    // `time` comes from an event, whose clock may be ahead by up to kMaxTimeAhead.
     released += each.presume_ended(time - kMaxTimeAhead, kSilentAttemptsPerTurn - released);
   }
   fold();
@@ -217,7 +202,7 @@ void FleetFold::rebuild() {
     rebuilt.reset_counters();
   }
 
-  kFoldedBy.put(store_, kNoCluster, way_of_folding(rules_));
+  kFoldedBy.put(store_, kNoCluster, fold_fingerprint(rules_));
   commit();
   observer_ = observer;
 }
@@ -261,7 +246,6 @@ void FleetFold::fold_facts(const View& facts, const std::string& cluster) {
     make_room();
     waiting_work_ += kWorkPerSealedJob;
     owner.book_sealed(job);
-    return true;
   });
   refold(kPowerReadings, [](const std::string& board, PowerReading reading) {
     return PowerMessage{board, reading};

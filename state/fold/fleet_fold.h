@@ -9,37 +9,37 @@
 
 #include "state/fold/cluster_fold.h"
 #include "state/fold/node_namer.h"
-#include "state/fold/strays.h"
+#include "state/fold/unassigned_events.h"
 
 namespace fleetpulse::state {
 
 class ClusterChooser;
 
-/// Every cluster in one store, which of them an event belongs to, and the batching of their folds.
+/// All the clusters of one store. Routes each event to its cluster, and decides when to fold.
 class FleetFold {
  public:
-  /// Rebuilds the store if it was folded under other rules, or a rebuild was cut short.
+  /// Rebuilds the store if it `needs_rebuild`.
   FleetFold(Store& store, const Rules& rules, ThroughputObserver observer);
 
-  /// Folds by itself when enough is waiting, and says whether it did.
+  /// Queues the event, and folds if enough are queued. Returns whether it folded.
   bool add(Event&& event);
   void fold();
+  /// Folds, commits the store, and drops the jobs that are not running from memory.
   void commit();
   bool wants_commit() const;
   void rebuild();
 
-  /// Until the next call of `fold` or `commit`, strays are given no cluster. Files can then come in
-  /// any order, since every cluster that knows a node has said so by the time that it is chosen.
-  void put_off_strays() { puts_off_strays_ = true; }
+  /// See Pipeline::defer_cluster_assignment.
+  void defer_cluster_assignment() { defers_assignment_ = true; }
 
-  /// Has the next fold look for a cluster for all that is stored in `default`.
-  void look_again_at_strays() { strays_.look_again_at_all(); }
+  /// Has the next fold try again to find a cluster for everything that is stored in `default`.
+  void reconsider_unassigned() { unassigned_.reconsider_all(); }
 
-  /// Why the event cannot be added, if retention has sealed its place.
-  std::optional<Rejection> refuse(const Event& event);
+  /// Rejects a job's event that falls in a time which retention has sealed.
+  std::optional<Rejection> reject_if_sealed(const Event& event);
 
-  /// Takes some attempts that were long silent by `time` out of memory, and so out of
-  /// `open_attempts`. Returns false if there are none.
+  /// Presumes that some attempts which were long silent by `time` have ended, which frees their
+  /// memory and lowers `open_attempts`. Returns false if there are none.
   bool release_silent_attempts(Time time);
 
   /// By cluster, as of the last fold. See ClusterFold::open_attempts.
@@ -48,23 +48,23 @@ class FleetFold {
   /// See Pipeline::apply_retention.
   bool apply_retention(Duration retention, Time now);
 
-  /// Nothing may await a fold.
+  /// Call it after a fold.
   std::map<std::string, ClusterSnapshot, std::less<>> snapshot() const;
 
  private:
   ClusterFold& cluster(const std::string& name);
   NodeNamer& namer(const std::string& cluster);
   bool has_named_cluster() const;
-  void add_to_its_cluster(Event&& event, bool is_first_hand);
+  void add_to_its_cluster(Event&& event, bool names_cluster);
   void fold_clusters();
 
-  // These are in moves.cc.
-  void move_strays();
-  void place_held_strays();
-  bool place(const Subject& subject, std::vector<Event>& events, ClusterChooser& round);
-  void place_held_lists();
-  void drop_sightings(const Subject& subject, std::vector<Event>& moved);
-  void make_room_in_move();
+  // Defined in moves.cc.
+  void assign_clusters();
+  void assign_held_events();
+  bool assign(const Subject& subject, std::vector<Event>& events, ClusterChooser& batch);
+  void assign_held_lists();
+  void drop_listing(const Subject& subject, std::vector<Event>& moved);
+  void commit_move_if_large();
   void add_again(std::vector<Event> events);
   void refold_split_nodes();
   std::vector<Event> movable_events(const std::string& cluster, const Subject& subject);
@@ -81,11 +81,11 @@ class FleetFold {
   ThroughputObserver observer_;
   std::map<std::string, ClusterFold, std::less<>> clusters_;
   std::map<std::string, NodeNamer, std::less<>> namers_;  // By cluster.
-  Strays strays_{store_};
-  bool puts_off_strays_ = false;
-  std::size_t waiting_work_ = 0;  // In the units of ClusterFold::add.
+  UnassignedEvents unassigned_{store_};
+  bool defers_assignment_ = false;
+  std::size_t waiting_work_ = 0;  // As ClusterFold::add counts it.
   std::size_t open_at_last_fold_ = 0;
-  Time next_search_for_silent_ = kDistantPast;  // Spares a flood a search for each event.
+  Time next_search_for_silent_ = kDistantPast;  // Else a flood searches at each event.
 };
 
 }  // namespace fleetpulse::state

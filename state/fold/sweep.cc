@@ -6,7 +6,7 @@
 namespace fleetpulse::state {
 namespace {
 
-/// Finding a subject takes about as long as reading this many facts.
+/// Seeking the next job, node or board takes about as long as reading this many facts.
 constexpr std::size_t kFactsPerSeek = 20;
 
 /// The first name after `last` in a table whose keys begin with one. No name is empty.
@@ -26,7 +26,7 @@ bool may_have_old_events(const JobHead& head, Time horizon) {
 
 }  // namespace
 
-bool Sweep::aim_at(Time horizon) {
+bool Sweep::start(Time horizon) {
   if (is_under_way() || horizon <= horizon_) {
     return false;
   }

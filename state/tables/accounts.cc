@@ -18,7 +18,7 @@ using goodput::Attempt;
 /// Keys with their encoded values.
 using Rows = std::map<std::string, std::string>;
 
-/// Every row that refers to one attempt, but for those by node.
+/// Every index row of one attempt, except those by node. `account` may be null.
 Rows index_rows(JobKey key, AttemptIndex index, const Account* account) {
   Rows rows;
   if (account == nullptr) {
@@ -26,7 +26,7 @@ Rows index_rows(JobKey key, AttemptIndex index, const Account* account) {
   }
   const Attempt& attempt = account->attempt;
   rows.emplace(kAttemptsByEnd.key(key.cluster, attempt.end_time(), key.job, index),
-               encode(std::min(attempt.start, attempt.waiting_since.value_or(attempt.start))));
+               encode(start_of_wait(attempt)));
   if (attempt.is_misdated) {
     rows.emplace(kMisdatedAttempts.key(key.cluster, attempt.end_time(), key.job, index),
                  encode(attempt.start));
@@ -72,7 +72,7 @@ Rows node_rows(JobKey key, AttemptIndex index, const Account* account) {
   return rows;
 }
 
-/// Spares building a row for each of thousands of nodes when only a verdict has changed.
+/// Saves building a row for each of thousands of nodes when only the attempt's blame has changed.
 bool have_same_node_rows(const Account* before, const Account* after) {
   return before != nullptr && after != nullptr &&
          before->attempt.placements == after->attempt.placements &&
@@ -125,7 +125,7 @@ std::optional<throughput::Sample> sample_of(JobKey key, const Attempt& attempt, 
   if (!(attempt.descriptors.gpus > 0)) {
     return std::nullopt;
   }
-  const Time submitted = std::min(attempt.start, attempt.waiting_since.value_or(attempt.start));
+  const Time submitted = start_of_wait(attempt);
   return throughput::Sample{
       .cluster = std::string{key.cluster},
       .job = std::string{key.job},

@@ -12,10 +12,6 @@ namespace {
 
 using enum JobEventType;
 
-Time start_of_wait(const goodput::Attempt& attempt) {
-  return std::min(attempt.start, attempt.waiting_since.value_or(attempt.start));
-}
-
 /// Reads the events of one gap between sealed spans as a job of their own.
 void read_gap(std::span<const JobEvent> events, Time gap_from, const Rules& rules,
               goodput::Reading& reading) {
@@ -23,7 +19,7 @@ void read_gap(std::span<const JobEvent> events, Time gap_from, const Rules& rule
   for (const goodput::Instant& instant : goodput::instants_of(events, reader.read_until, rules)) {
     reader.read(instant, rules, reading);
   }
-  // The next sealed attempt shows that one which is still open has lost its end.
+  // A sealed attempt follows the gap, so an attempt that is still open has lost its end event.
   if (reader.is_running()) {
     reader.latest->end({.type = kEnded, .time = reader.latest->last_event});
   }
@@ -66,7 +62,7 @@ std::vector<TimeRange> sealed_spans(const View& view, JobKey key) {
 }
 
 bool fits_between(const std::vector<TimeRange>& spans, const JobEvent& event, const Rules& rules) {
-  // A trainer's event that is just outside a sealed attempt is that attempt's.
+  // A trainer's event within the clock skew of a sealed attempt belongs to that attempt.
   const bool is_schedulers = event.type == kSubmitted || event.type == kStarted ||
                              event.type == kEnded || !event.pod.empty();
   const Duration skew = is_schedulers ? Duration::zero() : rules.clock_skew;
@@ -79,8 +75,7 @@ bool add_backfilled_events(std::vector<JobEvent> events, Store& store, JobKey ke
                            const Rules& rules) {
   const std::vector<TimeRange> spans = sealed_spans(store.view(), key);
   std::erase_if(events, [&](const JobEvent& event) { return !fits_between(spans, event, rules); });
-  const std::vector known =
-      kBackfilledEvents.get(store.view(), key.cluster, key.job).value_or(std::vector<JobEvent>{});
+  const std::vector known = kBackfilledEvents.get_or_default(store.view(), key.cluster, key.job);
   events.insert(events.end(), known.begin(), known.end());
   sort_and_merge(events, [](const JobEvent& event) { return goodput::identity(event); });
   if (events == known) {

@@ -15,7 +15,7 @@ namespace {
 using learning::combine;
 using learning::key_of;
 
-// These are part of the store's format.
+// Changing these constants changes the store's format.
 constexpr std::uint64_t kShares = 32;
 constexpr std::uint64_t kBucketsPerShare = 512;
 constexpr std::size_t kSamplesPerBucket = 8;
@@ -28,7 +28,7 @@ std::int64_t bucket_of(const InferenceSample& sample) {
                                    identity % kBucketsPerShare);
 }
 
-/// Duplicates, and only they, come neither before nor after each other.
+/// Two samples are equivalent in this order exactly when they are duplicates.
 bool is_before(const InferenceSample& one, const InferenceSample& other) {
   if (one.time != other.time || one.id != other.id) {
     return std::tie(one.time, one.id) < std::tie(other.time, other.id);
@@ -41,7 +41,7 @@ bool is_before(const InferenceSample& one, const InferenceSample& other) {
 void add_inference_sample(Store& store, Name cluster, InferenceSample sample) {
   const std::int64_t bucket = bucket_of(sample);
   std::vector<InferenceSample> kept =
-      kInferenceSamples.get(store.view(), cluster, bucket).value_or(std::vector<InferenceSample>{});
+      kInferenceSamples.get_or_default(store.view(), cluster, bucket);
   const auto place = std::ranges::lower_bound(kept, sample, is_before);
   if (place != kept.end() && !is_before(sample, *place)) {
     merge(*place, sample);

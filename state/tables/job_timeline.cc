@@ -39,11 +39,12 @@ bool adds_nothing(const JobEvent& event, const std::vector<JobEvent>& stored) {
 /// The chunk that holds, or would hold, an event at `time`.
 Time chunk_holding(Time time, const View& view, JobKey key) {
   Time after = kDistantPast;
-  kJobEvents.scan(view, kJobEvents.starting_at(ChunkId{time - Duration{1}}, key.cluster, key.job),
-                  [&](Name, ChunkId chunk, const auto&) {
-                    after = chunk.value;
-                    return false;
-                  });
+  kJobEvents.scan_keys(view,
+                       kJobEvents.starting_at(ChunkId{time - Duration{1}}, key.cluster, key.job),
+                       [&](Name, ChunkId chunk) {
+                         after = chunk.value;
+                         return false;
+                       });
   return after;
 }
 
@@ -62,7 +63,7 @@ void move_to_end(std::vector<Item>& items, std::vector<Item>& into) {
   std::ranges::move(items, std::back_inserter(into));
 }
 
-/// Both are in order of `time`, and so is the result.
+/// Merges `items` into `into`. Both must be sorted by `time`.
 template <class Item>
 void merge_into(std::vector<Item>& into, std::vector<Item>& items, Time Item::* time) {
   const auto known = std::ssize(into);
@@ -89,15 +90,15 @@ JobTimeline::JobTimeline(const View& view, JobKey key) {
   if (std::optional seal = kJobSeals.get(view, key.cluster, key.job)) {
     reader_ = *std::move(seal);
     sealed_until_ = reader_.read_until;
-    owes_sealed_stretches_ = true;
+    must_yield_sealed_ = true;
     open_chunk();
   }
 }
 
 JobTimeline::JobTimeline(const View& view, JobKey key, const Rules& rules)
     : JobTimeline(view, key) {
-  if (std::exchange(owes_sealed_stretches_, false)) {
-    const auto backfill = kBackfills.get(view, key.cluster, key.job).value_or(SealedStretch{});
+  if (std::exchange(must_yield_sealed_, false)) {
+    const auto backfill = kBackfills.get_or_default(view, key.cluster, key.job);
     backfilled_attempts_ = backfill.finished.size();
     backfilled_waits_ = backfill.waits.size();
   }
@@ -142,9 +143,9 @@ JobTimeline::Change JobTimeline::add(std::vector<JobEvent> events, std::vector<J
   sort_and_merge(retracted, kIdentity);
 
   Change change;
-  const std::size_t waits_before = owes_sealed_stretches_ ? 0 : waits();
-  if (is_backfilled && !std::exchange(owes_sealed_stretches_, true)) {
-    // Every later attempt changes its position, so all of the job is booked again.
+  const std::size_t waits_before = must_yield_sealed_ ? 0 : waits();
+  if (is_backfilled && !std::exchange(must_yield_sealed_, true)) {
+    // Backfilling shifts the position of every later attempt, so the whole job is booked again.
     rewind(sealed_until_, events, change.withdrawn, store, key, rules);
     walk_slices_back(store.view(), key, [&](const Slice& slice) {
       change.withdrawn.push_back(slice);
@@ -161,11 +162,11 @@ JobTimeline::Change JobTimeline::add(std::vector<JobEvent> events, std::vector<J
   }
   change.first_attempt = finished_attempts(reader_);
   change.kept_until = reader_.sliced_until();
-  const std::size_t first_wait = owes_sealed_stretches_ ? 0 : waits();
+  const std::size_t first_wait = must_yield_sealed_ ? 0 : waits();
   if (!events.empty()) {
     read_all(events, change, store, key, rules);
   }
-  if (std::exchange(owes_sealed_stretches_, false)) {
+  if (std::exchange(must_yield_sealed_, false)) {
     prepend_sealed(change, store, key, rules);
   }
   if (first_wait < waits_before) {
@@ -175,7 +176,7 @@ JobTimeline::Change JobTimeline::add(std::vector<JobEvent> events, std::vector<J
   return change;
 }
 
-/// Puts what the job's sealed stretches and backfilled events hold before what was read after them.
+/// Inserts the job's sealed and backfilled attempts, slices and waits at the front of the reading.
 void JobTimeline::prepend_sealed(Change& change, Store& store, JobKey key, const Rules& rules) {
   goodput::Reading& reading = change.reading;
   std::vector<SealedStretch> stretches{{.finished = std::move(reading.finished),
@@ -247,10 +248,7 @@ JobTimeline::Sealing JobTimeline::seal(Time horizon, const goodput::Accounts& ac
   std::vector<Time> chunks;
   kJobEvents.scan_keys(view,
                        kJobEvents.starting_at(ChunkId{until - Duration{1}}, key.cluster, key.job),
-                       [&](Name, ChunkId chunk) {
-                         chunks.push_back(chunk.value);
-                         return true;
-                       });
+                       [&](Name, ChunkId chunk) { chunks.push_back(chunk.value); });
   Sealing sealing;
   std::vector<JobEvent> events;
   for (const Time chunk : chunks | std::views::reverse) {
@@ -281,7 +279,8 @@ JobTimeline::Sealing JobTimeline::seal(Time horizon, const goodput::Accounts& ac
   return sealing;
 }
 
-/// A replay of old events would otherwise read the job again from there, for every batch.
+/// Drops the old events that are stored already. Otherwise each batch of a replay would read the
+/// job again from its oldest event.
 void JobTimeline::drop_known(std::vector<JobEvent>& events, const View& view, JobKey key) const {
   const auto old_end = std::ranges::upper_bound(events, chunk_.after, {}, &JobEvent::time);
   if (old_end == events.begin()) {
@@ -303,8 +302,8 @@ void JobTimeline::drop_known(std::vector<JobEvent>& events, const View& view, Jo
   events.erase(std::ranges::move(unknown | std::views::reverse, unchecked_end).out, old_end);
 }
 
-/// Takes chunks back out of the store, adding their events to `events`, until the reader stands
-/// where none of them can affect what it has read.
+/// Moves chunks out of the store into `events`, newest first, until the reader stands at a point
+/// that none of `events` can affect.
 void JobTimeline::rewind(Time at_least_to, std::vector<JobEvent>& events,
                          std::vector<Slice>& withdrawn, Store& store, JobKey key,
                          const Rules& rules) {
@@ -322,7 +321,7 @@ void JobTimeline::rewind(Time at_least_to, std::vector<JobEvent>& events,
     take_chunk(kSlices, chunk, store, key, withdrawn);
     for (const JobEvent& event : taken | std::views::drop(taken_before)) {
       reach = std::min(reach, goodput::reach_of(event, rules));
-      // A duplicate of an end can change what it declared of its start.
+      // A duplicate of an end event can change the start time that the stored one declared.
       if (const JobEvent* same = event.started ? find_same(events, event) : nullptr;
           same != nullptr && (same->started > event.started || same->submitted > event.submitted)) {
         first_instant = std::min(first_instant, *event.started);
@@ -358,7 +357,8 @@ void JobTimeline::read(const goodput::Instant& instant, const Rules& rules,
 }
 
 void JobTimeline::open_chunk() {
-  // A heavy reader is copied less often, so that its copies never outweigh the events.
+  // Each chunk stores a copy of the reader. A large reader gets longer chunks, so that its copies
+  // never outweigh the events.
   chunk_ = {.after = reader_.read_until, .extra_capacity = reader_.weight()};
 }
 
@@ -385,8 +385,7 @@ void walk_slices_back(const View& view, JobKey key,
   if (!goes_on || met_first_chunk) {
     return;
   }
-  std::vector<Slice> backfilled =
-      kBackfills.get(view, key.cluster, key.job).value_or(SealedStretch{}).slices;
+  std::vector<Slice> backfilled = kBackfills.get_or_default(view, key.cluster, key.job).slices;
   kSealedStretches.scan(view, kSealedStretches.under(key.cluster, key.job),
                         [&](Name, ChunkId, SealedStretch&& stretch) {
                           if (!stretch.slices.empty()) {

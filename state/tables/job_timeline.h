@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
 #include "models/goodput/account.h"
 #include "models/goodput/timeline_reader.h"
 #include "state/store/store.h"
@@ -13,11 +14,22 @@
 
 namespace fleetpulse::state {
 
-/// A job's place in the store. The names must outlive it.
+/// Names a job in the store. The viewed strings must outlive it.
 struct JobKey {
   Name cluster;
   Name job;
 };
+
+/// When the attempt began to wait. Its start, if it is not known to have waited.
+inline Time start_of_wait(const goodput::Attempt& attempt) {
+  return std::min(attempt.start, attempt.waiting_since.value_or(attempt.start));
+}
+
+/// The earliest time that the event mentions.
+inline Time earliest_time_in(const JobEvent& event) {
+  return std::min({event.time - event.duration, event.started.value_or(event.time),
+                   event.submitted.value_or(event.time)});
+}
 
 /// One job's events in the store, with the reader that stands at their end.
 ///
@@ -32,26 +44,25 @@ class JobTimeline {
     std::vector<goodput::Slice> withdrawn;  ///< Yielded earlier, and no longer stored.
     goodput::Reading reading;
     std::size_t first_attempt = 0;  ///< The position of the first attempt that was read again.
-    Time kept_until;                ///< Slices that end by this were stored already.
+    Time kept_until;                ///< Slices that end by this time are unchanged.
     std::vector<goodput::Wait> withdrawn_waits;
   };
 
   struct Sealing {
-    std::size_t events = 0;                 ///< How many were let go.
-    std::vector<goodput::Slice> withdrawn;  ///< Stored until now,
-    std::vector<goodput::Slice> thinned;    ///< and what takes their place.
+    std::size_t events = 0;                 ///< How many were dropped.
+    std::vector<goodput::Slice> withdrawn;  ///< The slices that were stored.
+    std::vector<goodput::Slice> thinned;    ///< The fewer slices that replace them.
   };
 
-  /// For a job of which nothing has been derived: a new one, or any during a rebuild. If it has
-  /// sealed stretches, the first `add` yields those too.
+  /// For a job with no derived rows: a new one, or any during a rebuild. If it has sealed
+  /// stretches, the first `add` yields those too.
   JobTimeline(const View& view, JobKey key);
 
   /// For a job whose events have all been added before.
   JobTimeline(const View& view, JobKey key, const Rules& rules);
 
-  /// Stores and reads `events`, which may be in any order, late, or known already. Those
-  /// that are `is_sealed` are dropped.
-  /// `retracted` are taken out again, and must not be sealed.
+  /// Stores and reads `events`, which may be in any order, late, or known already. Events in a
+  /// sealed time are dropped. `retracted` events are removed, and must not be sealed.
   Change add(std::vector<JobEvent> events, std::vector<JobEvent> retracted, Store& store,
              JobKey key, const Rules& rules);
 
@@ -94,7 +105,7 @@ class JobTimeline {
   goodput::TimelineReader reader_;
   OpenChunk chunk_;
   Time sealed_until_ = kDistantPast;
-  bool owes_sealed_stretches_ = false;
+  bool must_yield_sealed_ = false;
   std::vector<TimeRange> sealed_spans_;  // Filled when it is first needed.
   std::size_t backfilled_attempts_ = 0;
   std::size_t backfilled_waits_ = 0;
@@ -104,7 +115,7 @@ class JobTimeline {
 void walk_slices_back(const View& view, JobKey key,
                       const std::function<bool(const goodput::Slice&)>& visit);
 
-/// Visits a job's events, latest first. Of a sealed stretch, only a sample is left.
+/// Visits a job's events, latest first. A sealed stretch has only a sample of its events.
 void walk_events_back(const View& view, JobKey key,
                       const std::function<void(const JobEvent&)>& visit);
 

@@ -7,7 +7,6 @@
 #include <string>
 #include <utility>
 
-#include "state/store/key_ranges.h"
 #include "state/tables/schema.h"
 
 namespace fleetpulse::state {
@@ -20,10 +19,12 @@ using reliability::NodeStatus;
 using reliability::Repair;
 
 constexpr std::size_t kNodeEventsPerChunk = 64;
-/// A flood has larger chunks, since revising its start costs something for each that follows.
+/// A flood of events gets larger chunks, since a late event at its start costs some work for each
+/// later chunk.
 constexpr std::size_t kEventsPerChunkOfFlood = 1024;
 constexpr Duration kLongestChunkOfFlood = kMinute;
-/// An instant cannot be split among chunks. Those that sort first are kept, whenever they came.
+/// Events of one instant must share a chunk, so their number is capped. Those that sort first are
+/// kept, whatever their order of arrival.
 constexpr std::ptrdiff_t kMaxEventsPerInstant = 4096;
 
 std::string key_of(Name cluster, Name node, const Fault& fault) {
@@ -76,7 +77,7 @@ std::vector<Time> chunks_from(Time time, const View& view, Name cluster, Name no
   return chunks;
 }
 
-void thin_crowded_instants(std::vector<NodeEvent>& sorted) {
+void cap_events_per_instant(std::vector<NodeEvent>& sorted) {
   for (auto first = sorted.begin(); sorted.end() - first > kMaxEventsPerInstant;) {
     const auto end =
         std::ranges::upper_bound(first, sorted.end(), first->time, {}, &NodeEvent::time);
@@ -84,20 +85,20 @@ void thin_crowded_instants(std::vector<NodeEvent>& sorted) {
   }
 }
 
-/// Where reading a timeline has got to, and what it has found on the way.
+/// One reading of a node's timeline: its position, and what it has found so far.
 struct Pass {
   NodeReader reader;
-  std::optional<NodeStatus> status;  ///< Without its time, which affects nothing later.
+  std::optional<NodeStatus> status;  ///< With `from` cleared, so that passes compare equal.
   NodeHistory history;
 
-  void stand_at(NodeStatus latest) {
+  void set_status(NodeStatus latest) {
     latest.from = {};
     status = std::move(latest);
   }
 };
 
-/// Reads a node's chunks as they were and as they become, side by side. It holds one at a time, and
-/// once the two readings agree, the chunks that follow need not be read at all.
+/// Reads a node's old and new events side by side, one chunk at a time. Once the two readings agree
+/// the revision has *settled*, and later chunks need not be read.
 class Revision {
  public:
   Revision(Store& store, Name cluster, Name node, const Rules& rules)
@@ -106,20 +107,19 @@ class Revision {
   bool has_settled() const { return old_.reader == new_.reader && old_.status == new_.status; }
 
   /// Adds `arrivals` to the chunk whose events come after `after` and up to `until`. Unless the
-  /// revision has settled, that must be the chunk after the last.
+  /// revision has settled, that chunk must directly follow the one revised last.
   void revise(Time after, Time until, std::span<NodeEvent> arrivals) {
     const bool starts_here = has_settled();
     if (starts_here) {
       old_.reader = new_.reader =
-          kNodeReaders.get(store_.view(), cluster_, node_, {after}).value_or(NodeReader{});
+          kNodeReaders.get_or_default(store_.view(), cluster_, node_, {after});
     } else {
       kNodeReaders.put(store_, cluster_, node_, {after}, new_.reader);
       if (arrivals.empty() && skip_to(until)) {
         return;
       }
     }
-    std::vector events =
-        kNodeEvents.get(store_.view(), cluster_, node_, {after}).value_or(std::vector<NodeEvent>{});
+    std::vector events = kNodeEvents.get_or_default(store_.view(), cluster_, node_, {after});
     for (const NodeEvent& event : events) {
       old_.reader.read(event, rules_, old_.history);
     }
@@ -133,7 +133,7 @@ class Revision {
     std::ranges::for_each(events, std::bind_front(&Revision::unindex_maintenance, this));
     std::ranges::move(arrivals, std::back_inserter(events));
     reliability::sort_and_merge(events);
-    thin_crowded_instants(events);
+    cap_events_per_instant(events);
     std::ranges::for_each(events, std::bind_front(&Revision::index_maintenance, this));
     index_statuses(after, until, events, starts_here);
     read_and_write(after, std::move(events));
@@ -142,7 +142,7 @@ class Revision {
   /// The revision must have settled, or have been through the last chunk.
   FaultChanges finish() {
     for (Pass* pass : {&old_, &new_}) {
-      // A fault that is still open, and is the same in both, cancels out.
+      // Include open faults. One that is the same in both readings drops out of the difference.
       std::ranges::copy(pass->reader.recent, std::back_inserter(pass->history.faults));
       sort(pass->history);
     }
@@ -171,9 +171,9 @@ class Revision {
     new_.reader = *std::move(carried);
     kNodeStatuses.scan(store_.view(),
                        kNodeStatuses.starting_at(Descending<Time>{next_chunk}, cluster_, node_),
-                       [&](Name, Descending<Time>, NodeStatus&& standing) {
-                         old_.stand_at(standing);
-                         new_.stand_at(std::move(standing));
+                       [&](Name, Descending<Time>, const NodeStatus& standing) {
+                         old_.set_status(standing);
+                         new_.set_status(standing);
                          return false;
                        });
     return true;
@@ -227,14 +227,14 @@ class Revision {
     }
 
     if (starts_here && standing) {
-      old_.stand_at(*standing);
-      new_.stand_at(*standing);
+      old_.set_status(*standing);
+      new_.set_status(*standing);
     }
     if (!stored.empty()) {
-      old_.stand_at(stored.back());
+      old_.set_status(stored.back());
     }
     if (!statuses.empty()) {
-      new_.stand_at(statuses.back());
+      new_.set_status(statuses.back());
     }
   }
 

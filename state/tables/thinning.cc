@@ -40,7 +40,7 @@ std::size_t thin_node_events(Store& store, Name cluster, Name node, Time horizon
     return 0;
   }
   kNodesThinnedUntil.put(store, cluster, node, chunks.back());
-  chunks.pop_back();  // It may reach past the horizon.
+  chunks.pop_back();  // The last chunk may reach past the horizon.
 
   std::size_t events_read = 0;
   reliability::RepeatedPolls repeats;
@@ -71,10 +71,7 @@ std::size_t thin_power_readings(Store& store, Name cluster, Name board, Time hor
   kPowerReadings.scan_keys(
       store.view(),
       {kPowerReadings.key(cluster, board, first), kPowerReadings.key(cluster, board, horizon)},
-      [&](Name, Time hour) {
-        hours.push_back(hour);
-        return true;
-      });
+      [&](Name, Time hour) { hours.push_back(hour); });
 
   std::size_t readings_read = 0;
   for (const Time hour : hours) {

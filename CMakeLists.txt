@@ -24,7 +24,7 @@ fleetpulse_library(connectors
   PRIVATE absl::time CURL::libcurl ICU::i18n ICU::uc OpenSSL::SSL PkgConfig::rdkafka PkgConfig::yaml
           simdjson::simdjson ZLIB::ZLIB)
 fleetpulse_library(state
-  PUBLIC fleetpulse::connectors fleetpulse::models
+  PUBLIC fleetpulse::models
   PRIVATE absl::btree absl::node_hash_map RocksDB::rocksdb-shared)
 fleetpulse_library(answers PUBLIC fleetpulse::state PRIVATE prometheus-cpp::core)
 fleetpulse_library(daemon

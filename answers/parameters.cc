@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
-#include <cmath>
 #include <vector>
 
 #include "answers/goodput/report.h"
@@ -64,22 +62,6 @@ std::size_t page_size(const Parameters& parameters) {
   return static_cast<std::size_t>(*kLimit(parameters));
 }
 
-std::optional<double> decimal(const Parameters& parameters, const std::string& name, double least,
-                              double most) {
-  const std::optional<std::string> given = parameters.text(name);
-  if (!given) {
-    return std::nullopt;
-  }
-  double value = 0;
-  const char* const last = given->data() + given->size();
-  const auto [end, error] = std::from_chars(given->data(), last, value);
-  if (error != std::errc{} || end != last || std::isnan(value) || value < least || value > most) {
-    throw Problem(http::kBadRequest,
-                  fmt::format("'{}' is not a number from {} to {}", *given, least, most), name);
-  }
-  return value;
-}
-
 Selection selection_of(const Asking& asking) {
   return {known_cluster(asking), range(asking), page_size(asking.parameters)};
 }
@@ -88,7 +70,7 @@ std::optional<Time> as_of(const Snapshot& snapshot) {
   return json::known_if(!snapshot.clusters.empty(), snapshot.now);
 }
 
-Dateline dateline(const Asking& asking, std::optional<TimeRange> range) {
+Dateline dateline(const Asking& asking, TimeRange range) {
   return {as_of(asking.snapshot), range};
 }
 
@@ -97,8 +79,8 @@ void describe_as_of(json::Object& out, const std::optional<Time>& as_of) {
 }
 
 void describe_dateline(json::Object& out, const Dateline& when) {
-  out.field("from", json::known_if(when.as_of.has_value(), when.range.value_or(TimeRange{}).from));
-  out.field("to", json::known_if(when.as_of.has_value(), when.range.value_or(TimeRange{}).to));
+  out.field("from", json::known_if(when.as_of.has_value(), when.range.from));
+  out.field("to", json::known_if(when.as_of.has_value(), when.range.to));
   describe_as_of(out, when.as_of);
 }
 

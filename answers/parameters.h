@@ -39,10 +39,6 @@ std::string no_such_job(std::string_view job, const std::optional<std::string>& 
 /// `limit`.
 std::size_t page_size(const http::Parameters& parameters);
 
-/// A number from `least` to `most`. TRANSITION
-std::optional<double> decimal(const http::Parameters& parameters, const std::string& name,
-                              double least, double most);
-
 /// `cluster`, `from`, `to` and `limit`.
 Selection selection_of(const Asking& asking);
 
@@ -52,10 +48,10 @@ std::optional<Time> as_of(const state::Snapshot& snapshot);
 /// The moment that an answer is of, and the range that it covers.
 struct Dateline {
   std::optional<Time> as_of;
-  std::optional<TimeRange> range;  // TRANSITION: becomes a plain TimeRange.
+  TimeRange range;
 };
 
-Dateline dateline(const Asking& asking, std::optional<TimeRange> range = std::nullopt);
+Dateline dateline(const Asking& asking, TimeRange range);
 
 /// Names `as_of`.
 void describe_as_of(json::Object& out, const std::optional<Time>& as_of);

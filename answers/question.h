@@ -33,8 +33,6 @@ struct Answer {
       : as_json([=](const Asking& asking) { return json::to_line(work_out(asking), describe); }),
         shape(json::shape_of<Result>(describe)) {}
 
-  Answer(std::string (*old)(const Asking&)) : as_json(old) {}  // TRANSITION
-
   std::function<std::string(const Asking&)> as_json;
   json::Shape shape;
 };

@@ -30,23 +30,12 @@ inline std::vector<std::string> clusters_of(const state::Snapshot& snapshot,
   return names;
 }
 
-/// The defaults for a cluster that is not configured.
-inline const ClusterSpec& spec_of(const state::Snapshot& snapshot, std::string_view cluster) {
-  static const ClusterSpec unconfigured;
-  const auto found = snapshot.site->clusters.find(cluster);
-  return found == snapshot.site->clusters.end() ? unconfigured : found->second;
-}
-
 /// Leaves the `limit` items of greatest `rank`, in that order. Ties keep the order that they had.
 template <class Item, class Rank>
 void keep_greatest(std::vector<Item>& items, std::size_t limit, Rank rank) {
   std::ranges::stable_sort(items, std::greater{}, rank);
   items.erase(items.begin() + static_cast<std::ptrdiff_t>(std::min(limit, items.size())),
               items.end());
-}
-
-inline double to_hours(Duration duration) {
-  return to_seconds(duration) / to_seconds(kHour);
 }
 
 }  // namespace fleetpulse::answers

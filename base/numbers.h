@@ -43,7 +43,7 @@ class NumberReader {
   Result read(std::string_view text);
 
   /// Whether a number such as `1.234` was read as a fraction, and a later one has a decimal comma.
-  bool regrets_a_point() const { return assumed_point_ && saw_decimal_comma_; }
+  bool may_have_misread_point() const { return assumed_point_ && saw_decimal_comma_; }
 
  private:
   /// The decimal mark of a number such as `1,234`, whose one `mark` may also separate thousands.

@@ -41,6 +41,10 @@ constexpr double to_seconds(Duration duration) {
   return std::chrono::duration<double>(duration).count();
 }
 
+constexpr double to_hours(Duration duration) {
+  return to_seconds(duration) / to_seconds(kHour);
+}
+
 /// Rounds to the nearest millisecond. `seconds` must be finite and in range.
 constexpr Duration from_seconds(double seconds) {
   return std::chrono::round<Duration>(std::chrono::duration<double>(seconds));

@@ -98,7 +98,8 @@ TimeRange local_period(Time time, Duration period, std::string_view zone) {
                      : TimeRange{next, midnight(start + 2 * kDay)};
 }
 
-std::vector<Time> starts_off_the_hour(TimeRange range, Duration period, std::string_view zone) {
+std::vector<Time> period_starts_off_the_hour(TimeRange range, Duration period,
+                                             std::string_view zone) {
   std::vector<Time> starts;
   for (Time start = local_period(range.from, period, zone).to; zone != "UTC" && start < range.to;
        start = local_period(start, period, zone).to) {

@@ -24,7 +24,8 @@ std::optional<Time> from_wall_clock(Time wall_clock, std::string_view zone);
 TimeRange local_period(Time time, Duration period, std::string_view zone);
 
 /// The times inside `range` at which an hour or day of `zone` begins in the middle of a UTC hour.
-std::vector<Time> starts_off_the_hour(TimeRange range, Duration period, std::string_view zone);
+std::vector<Time> period_starts_off_the_hour(TimeRange range, Duration period,
+                                             std::string_view zone);
 
 /// RFC 3339 with the offset that `zone` has at `time`, to the second.
 std::string format_local_time(Time time, std::string_view zone);

@@ -38,9 +38,9 @@ struct Plan {
 std::string_view source_of(const Event& event) {
   if (const auto* const message = std::get_if<JobMessage>(&event.body)) {
     const JobEventType type = message->event.type;
-    const bool is_schedulers = type == JobEventType::kSubmitted || type == JobEventType::kStarted ||
-                               type == JobEventType::kEnded;
-    return is_schedulers ? "scheduler" : "trainers";
+    const bool is_scheduler_event = type == JobEventType::kSubmitted ||
+                                    type == JobEventType::kStarted || type == JobEventType::kEnded;
+    return is_scheduler_event ? "scheduler" : "trainers";
   }
   return feed_of(event) == Feed::kFaults ? "nodes" : "boards";
 }

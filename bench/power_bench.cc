@@ -106,7 +106,7 @@ void measure_profile() {
   fmt::print("30 days: {:.3f} s by the hour, {:.3f} s by the minute; five minutes: {:.4f} s\n",
              seconds_for([&] { answers::power_over(*snapshot, "east", month); }),
              seconds_for([&] { answers::power_in_detail(*snapshot, "east", month); }),
-             seconds_for([&] { answers::power_lately(*snapshot, "east", now); }));
+             seconds_for([&] { answers::recent_power_profile(*snapshot, "east", now); }));
 }
 
 }  // namespace

@@ -12,7 +12,7 @@
 #include <numbers>
 #include <string>
 
-#include "models/learning/statistics.h"
+#include "base/statistics.h"
 #include "models/throughput/evaluation.h"
 #include "simulator/simulator.h"
 #include "state/fold/pipeline.h"
@@ -100,7 +100,7 @@ class Learner {
     std::ranges::transform(errors, values.begin(), [](const auto& each) { return each.second; });
     if (!values.empty()) {
       fmt::print("{} runs after a doubling: median error {:.1f}%, 90th percentile {:.1f}%\n",
-                 runs_seen, 100 * learning::median(values), 100 * learning::quantile(values, 0.9));
+                 runs_seen, 100 * median(values), 100 * quantile(values, 0.9));
     }
   }
 

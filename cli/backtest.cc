@@ -4,13 +4,14 @@
 #include <map>
 #include <set>
 
+#include "answers/prediction/model_quality.h"
 #include "answers/prediction/model_tables.h"
 #include "answers/prediction/runtimes.h"
 #include "answers/prediction/samples.h"
+#include "answers/prediction/throughput_lookup.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/input.h"
-#include "daemon/predict/response.h"
 #include "models/inference/evaluation.h"
 
 namespace fleetpulse::cli {
@@ -31,7 +32,7 @@ void print_rows(std::span<const Sample> attempts, std::span<const runtime::Attem
   std::set<std::pair<std::string_view, std::string_view>> printed;
   throughput::replay(attempts, catalog, [&](const Sample& attempt, const auto& review) {
     if (printed.emplace(attempt.cluster, attempt.job).second) {
-      print(predict::describe(attempt, review, runtimes[{attempt.cluster, attempt.job}]) + '\n');
+      print(answers::backtest_row(attempt, review, runtimes[{attempt.cluster, attempt.job}]));
     }
   });
 }
@@ -46,13 +47,13 @@ ExitStatus backtest(const Arguments& arguments, const Config& config) {
   if (arguments.rows) {
     print_rows(attempts, runtime_rows, config.site.hardware);
   } else {
-    const std::string json = predict::describe(
-        throughput::backtest(attempts, config.site.hardware),
-        runtime::summarize(runtime::Predictor::replay(runtime_rows).outcomes()),
-        inference::backtest(
-            answers::newest_inference_samples(*snapshot, inference::kMaxTrainingRows),
-            config.site.hardware));
-    print(arguments.json ? json + '\n' : answers::backtest_tables(json));
+    const std::string json = answers::backtest_line(
+        {throughput::backtest(attempts, config.site.hardware),
+         runtime::summarize(runtime::Predictor::replay(runtime_rows).outcomes()),
+         inference::backtest(
+             answers::newest_inference_samples(*snapshot, inference::kMaxTrainingRows),
+             config.site.hardware)});
+    print(arguments.json ? json : answers::backtest_tables(json));
   }
   return tally.status();
 }

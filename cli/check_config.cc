@@ -24,7 +24,7 @@ Topology check_topology(const Site& site) {
   for (const auto& [name, cluster] : site.clusters) {
     topology.boards += std::ssize(cluster.boards);
     topology.racks += std::ssize(cluster.racks);
-    for (const std::string& warning : power::doubts(cluster)) {
+    for (const std::string& warning : power::plausibility_warnings(cluster)) {
       complain(fmt::format("Note: in {}, {}", name, warning));
     }
   }

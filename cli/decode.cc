@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/input.h"
-#include "connectors/formats/encoder.h"
+#include "connectors/formats/native/encoder.h"
 
 namespace fleetpulse::cli {
 

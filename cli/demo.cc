@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <system_error>
 
-#include "answers/json.h"
+#include "answers/goodput/descriptions.h"
 #include "answers/prediction/samples.h"
 #include "answers/tables.h"
 #include "cli/commands.h"
@@ -177,12 +177,12 @@ ExitStatus demo(const Arguments& arguments, const Config& config) {
   simulated.kafka.brokers = kafka.address();
   const auto daemon = start_daemon(simulated, !arguments.listen.empty());
   const auto snapshot = daemon->latest()->snapshot;
-  print(
-      fmt::format("\n{}\n{}\nAll of this data is simulated, and its prices are made up. Ctrl-C "
-                  "stops the demo and deletes it.\n",
-                  answers::report_tables(answers::report_json(
-                      answers::report(*snapshot, {.with_job_mix = true}), {}, {})),
-                  things_to_try(daemon->url(), *snapshot)));
+  print(fmt::format(
+      "\n{}\n{}\nAll of this data is simulated, and its prices are made up. Ctrl-C "
+      "stops the demo and deletes it.\n",
+      answers::report_tables(json::to_line(answers::report(*snapshot, {.with_job_mix = true}),
+                                           answers::describe_report)),
+      things_to_try(daemon->url(), *snapshot)));
   flush_results();
 
   send_live_events(fleet, simulated.kafka,

@@ -12,10 +12,10 @@
 namespace fleetpulse::cli {
 namespace {
 
-using Predictor = std::function<predict::Reply(const std::string& request)>;
+using Predictor = std::function<answers::PredictionReply(const std::string& request)>;
 
-predict::Reply predict_remotely(RemoteDaemon& daemon, const std::string& route,
-                                const std::string& request) {
+answers::PredictionReply predict_remotely(RemoteDaemon& daemon, const std::string& route,
+                                          const std::string& request) {
   try {
     const std::string body = daemon.ask({.method = "POST", .target = route, .body = request});
     return {.ok = true, .body = std::string(trim(body))};
@@ -27,7 +27,7 @@ predict::Reply predict_remotely(RemoteDaemon& daemon, const std::string& route,
   }
 }
 
-std::string json_line(const predict::Reply& reply, std::int64_t line) {
+std::string json_line(const answers::PredictionReply& reply, std::int64_t line) {
   return reply.ok
              ? reply.body + '\n'
              : json::flat_line({{"error", reply.body}, {"field", reply.field}, {"line", line}});
@@ -44,7 +44,7 @@ ExitStatus answer_each_line(const InputFiles& files, const Predictor& predictor,
       if (trim(request).empty()) {
         continue;
       }
-      const predict::Reply reply = predictor(request);
+      const answers::PredictionReply reply = predictor(request);
       if (!reply.ok) {
         tally.reject(name, line, reply.body);
       }

@@ -32,14 +32,14 @@ std::unique_ptr<Daemon> start(const Config& config, const Notifier& notifier) {
 }
 
 ExitStatus serve(const Arguments& arguments, const Config& config) {
-  const Notifier notifier(process_environment());
+  const Notifier notifier;
   const std::unique_ptr<Daemon> daemon = start(config, notifier);
   // Report ready without catching up with Kafka: a broker that is down must not fail the start.
   notifier.ready();
 
   service::Watchdog watchdog(notifier, "serving on " + daemon->url());
   for (Order order = Order::kNone; order != Order::kStop;
-       order = service::wait_for_order(watchdog.interval())) {
+       order = service::wait_for_signal(watchdog.interval())) {
     if (order == Order::kReload) {
       notifier.reloading();
       daemon->reload(arguments.read_config_again);

@@ -2,7 +2,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/simulated_fleet.h"
-#include "connectors/formats/encoder.h"
+#include "connectors/formats/native/encoder.h"
 #include "events/limits.h"
 
 namespace fleetpulse::cli {

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "cli/commands.h"
-#include "daemon/http/client.h"
+#include "connectors/http/client.h"
 #include "daemon/ingest/ingester.h"
 #include "daemon/predict/service.h"
 

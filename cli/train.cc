@@ -9,11 +9,11 @@ ExitStatus train(const Arguments& arguments, const Config& config) {
   // The store's lock also keeps a daemon from saving its model at the same time.
   LocalStore local(config, state::Store::Access::kReadWrite);
   const auto predictor = predictor_on(local.pipeline.publish(), config);
-  const auto checked = [](const predict::TrainingResult& result) {
+  const auto checked = [](const prediction::TrainingResult& result) {
     return result.ok ? result : throw std::runtime_error(result.message);
   };
-  predict::TrainingResult result = checked(predictor->train());
-  const predict::TrainingResult inference = checked(predictor->train_inference());
+  prediction::TrainingResult result = checked(predictor->train());
+  const prediction::TrainingResult inference = checked(predictor->train_inference());
   if (inference.rows > 0) {
     result.message = (result.rows > 0 ? result.message + ' ' : "") + inference.message;
   }

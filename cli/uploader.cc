@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "answers/input/acknowledgement.h"
-#include "connectors/formats/encoder.h"
+#include "connectors/formats/native/encoder.h"
 #include "daemon/service/intake.h"
 #include "events/limits.h"
 

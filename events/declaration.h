@@ -9,7 +9,8 @@
 // free number; a member without a line fails to compile. The number is the field's place in the
 // store's format, so it never changes. The order of the lines is the order of the keys in JSON.
 //
-// Rules that span fields are plain code, in duplicates.cc and connectors/formats/event_builder.cc.
+// Rules that span fields are plain code, in duplicates.cc and
+// connectors/formats/native/event_builder.cc.
 
 #include <algorithm>
 #include <array>

@@ -60,14 +60,18 @@ struct Site {
   ShareSettings share;
   std::string time_zone = "UTC";  ///< Of days, budget periods, and times that have no offset.
 
+  /// The defaults for a cluster that is not configured.
+  const ClusterSpec& spec_of(std::string_view cluster) const {
+    static const ClusterSpec unconfigured;
+    const auto found = clusters.find(cluster);
+    return found == clusters.end() ? unconfigured : found->second;
+  }
+
   /// Null for a board that is not configured.
   const BoardSpec* find_board(std::string_view cluster, std::string_view board) const {
-    const auto spec = clusters.find(cluster);
-    if (spec == clusters.end()) {
-      return nullptr;
-    }
-    const auto found = spec->second.boards.find(board);
-    return found == spec->second.boards.end() ? nullptr : &found->second;
+    const auto& boards = spec_of(cluster).boards;
+    const auto found = boards.find(board);
+    return found == boards.end() ? nullptr : &found->second;
   }
 };
 

@@ -7,10 +7,6 @@
 
 namespace fleetpulse::simulator {
 
-constexpr double to_hours(Duration duration) {
-  return to_seconds(duration) / to_seconds(kHour);
-}
-
 /// Books the GPU time of one job, or of a run's chain of jobs, as its trainer spends it.
 class Account {
  public:

@@ -1,7 +1,7 @@
 #include "answers/goodput/job_mix.h"
 
 #include "answers/goodput/ledgers.h"
-#include "answers/share/books.h"
+#include "answers/share/cluster_history.h"
 #include "models/goodput/running_attempt.h"
 #include "state/tables/waits.h"
 

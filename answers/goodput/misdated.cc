@@ -21,7 +21,7 @@ std::set<std::string> misdated_jobs(const state::Snapshot& snapshot, const Selec
   return jobs;
 }
 
-Time first_believed_time(const state::Snapshot& snapshot, const std::string& cluster) {
+Time start_of_history(const state::Snapshot& snapshot, const std::string& cluster) {
   const auto first_key_of = [&](const auto& table) {
     std::optional<Time> first;
     table.scan_keys(snapshot.store, table.under(cluster), [&](Time time, auto...) {

@@ -15,6 +15,6 @@ std::set<std::string> misdated_jobs(const state::Snapshot& snapshot, const Selec
 
 /// When the cluster's history begins: at its first event, or, where some job's clock was wrong, in
 /// the first hour in which a job waited or ran.
-Time first_believed_time(const state::Snapshot& snapshot, const std::string& cluster);
+Time start_of_history(const state::Snapshot& snapshot, const std::string& cluster);
 
 }  // namespace fleetpulse::answers

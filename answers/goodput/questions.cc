@@ -124,7 +124,7 @@ Report answer_report(const Asking& asking) {
   note_misdated_jobs(
       misdated_jobs(asking.snapshot, {query.cluster, report.figures.range}, query.job), notes);
   for (const ClusterPower& each : report.figures.power) {
-    std::ranges::move(power::doubts(each.power), std::back_inserter(notes));
+    std::ranges::move(power::plausibility_warnings(each.power), std::back_inserter(notes));
   }
   if (std::optional disputes = note_on_disputes(asking.snapshot)) {
     notes.push_back(*std::move(disputes));

@@ -182,8 +182,8 @@ class ReportBuilder {
       return {};
     }
     const TimeRange stored = stored_hours(snapshot_, cluster);
-    return starts_off_the_hour({std::max(range_.from, stored.from), std::min(range_.to, stored.to)},
-                               period(), zone());
+    return period_starts_off_the_hour(
+        {std::max(range_.from, stored.from), std::min(range_.to, stored.to)}, period(), zone());
   }
 
   Figures blank_figures(TimeRange range, bool has_faults) const {

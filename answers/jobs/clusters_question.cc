@@ -20,7 +20,7 @@ ClustersAnswer answer_clusters(const Asking& asking) {
   ClustersAnswer answer{as_of(asking.snapshot)};
   for (const auto& [name, cluster] : asking.snapshot.clusters) {
     answer.clusters.push_back({name, cluster.info.first_time, cluster.info.last_time(),
-                               spec_of(asking.snapshot, name).mtbi_target_gpu_hours});
+                               asking.snapshot.site->spec_of(name).mtbi_target_gpu_hours});
   }
   return answer;
 }

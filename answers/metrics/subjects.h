@@ -6,7 +6,6 @@
 
 #include "answers/metrics/families.h"
 #include "answers/windows.h"
-#include "daemon/metrics/scrape.h"
 #include "state/fold/memo.h"
 
 namespace fleetpulse::metrics {
@@ -39,6 +38,5 @@ auto remembered(const Cluster& cluster, const std::string& subject, Answer answe
 void add_reliability(const Cluster& cluster, Families& families);
 void add_power(const Cluster& cluster, Families& families);
 void add_share(const Cluster& cluster, Families& families);
-void add_predictions(const Health& health, Families& families);
 
 }  // namespace fleetpulse::metrics

@@ -59,7 +59,7 @@ void add_recent(const RecentMetrics& metrics, const Labels& labels, const power:
 void add_boards(const Cluster& cluster, Families& families) {
   const std::vector<power::BoardLoad>& boards = cluster.figures.power_now.boards;
   const power::Profile recent =
-      answers::power_lately(cluster.snapshot, cluster.name, cluster.figures.power_now);
+      answers::recent_power_profile(cluster.snapshot, cluster.name, cluster.figures.power_now);
   add_recent(kClusterRecently, cluster.labels, recent.total, families);
   for (std::size_t index = 0; index < boards.size(); ++index) {
     const power::BoardLoad& board = boards[index];
@@ -77,8 +77,7 @@ void add_boards(const Cluster& cluster, Families& families) {
 /// Marks configured boards that never had a reading as silent, so that they raise an alert too.
 void add_boards_without_readings(const Cluster& cluster, Families& families) {
   const std::vector<power::BoardLoad>& with_readings = cluster.figures.power_now.boards;
-  for (const auto& [board, spec] :
-       power::cluster_spec(*cluster.snapshot.site, cluster.name).boards) {
+  for (const auto& [board, spec] : cluster.snapshot.site->spec_of(cluster.name).boards) {
     if (!with_readings.empty() &&
         !std::ranges::binary_search(with_readings, board, {}, &power::BoardLoad::board)) {
       families.add(kBoardSilent, cluster.labels.with("board", board), 1);

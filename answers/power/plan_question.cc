@@ -110,7 +110,7 @@ PlanAnswer answer_plan(const Asking& asking) {
           ? power_in_detail(asking.snapshot, cluster, range, {.transients = 0})
           : power_over(asking.snapshot, cluster, range);
   try {
-    const ClusterSpec& spec = power::cluster_spec(*asking.snapshot.site, cluster);
+    const ClusterSpec& spec = asking.snapshot.site->spec_of(cluster);
     return {cluster, request, power::plan_site(spec, measured, request)};
   } catch (const power::PlanError& error) {
     throw Problem(http::kBadRequest, error.what(), error.field());

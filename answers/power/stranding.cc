@@ -49,7 +49,7 @@ std::vector<power::Meter> hourly_readings(const state::View& view, std::string_v
 SharedHierarchy power_hierarchy(const state::Snapshot& snapshot, std::string_view cluster,
                                 Time newest) {
   auto hierarchy = std::make_shared<power::Hierarchy>(
-      power::configured_hierarchy(power::cluster_spec(*snapshot.site, cluster)));
+      power::configured_hierarchy(snapshot.site->spec_of(cluster)));
   state::kBoardParents.scan(snapshot.store, state::kBoardParents.under(cluster),
                             [&](state::Name board, const state::StatedParent& stated) {
                               hierarchy->add(std::string{board}, {stated.second});
@@ -86,7 +86,7 @@ power::Stranding strand(const Boards& boards, const state::Snapshot& snapshot,
   for (const auto& [board, summary] : boards) {
     newest = std::max(newest, summary.last.time);
   }
-  const ClusterSpec& spec = power::cluster_spec(site, cluster);
+  const ClusterSpec& spec = site.spec_of(cluster);
   std::vector<BoardLoad> loads;
   for (const auto& [board, summary] : boards) {
     if (!power::is_retired(spec, board, newest - summary.last.time, site.rules)) {
@@ -143,8 +143,8 @@ power::Profile profile_of(const state::Snapshot& snapshot, std::string_view clus
   const auto read = [&](const std::string& board, TimeRange range) {
     return state::power_readings(snapshot.store, cluster, board, range);
   };
-  return power::profile(power, power::cluster_spec(*snapshot.site, cluster), snapshot.site->rules,
-                        batches, read, options);
+  return power::profile(power, snapshot.site->spec_of(cluster), snapshot.site->rules, batches, read,
+                        options);
 }
 
 }  // namespace
@@ -184,8 +184,8 @@ power::Stranding power_in_detail(const state::Snapshot& snapshot, std::string_vi
   return result;
 }
 
-power::Profile power_lately(const state::Snapshot& snapshot, std::string_view cluster,
-                            const power::Stranding& now) {
+power::Profile recent_power_profile(const state::Snapshot& snapshot, std::string_view cluster,
+                                    const power::Stranding& now) {
   const Time minute = floor_to(snapshot.now, kMinute);
   const std::array batches{TimeRange{minute - 5 * kMinute, minute + kMinute}};
   return profile_of(snapshot, cluster, now, batches, {.transients = 0});

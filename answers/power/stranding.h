@@ -31,8 +31,8 @@ power::Stranding power_in_detail(const state::Snapshot& snapshot, std::string_vi
                                  TimeRange range, const power::ProfileOptions& options = {});
 
 /// The profile of `now`'s boards in the current minute and the five before it.
-power::Profile power_lately(const state::Snapshot& snapshot, std::string_view cluster,
-                            const power::Stranding& now);
+power::Profile recent_power_profile(const state::Snapshot& snapshot, std::string_view cluster,
+                                    const power::Stranding& now);
 
 /// Stranded power with each board at its latest reading. A silent board is at its peak of the day
 /// before it fell silent.

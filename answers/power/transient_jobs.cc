@@ -55,7 +55,7 @@ bool checkpointed(const state::View& view, Name cluster, Name job, const Transie
 void add_jobs(const state::Snapshot& snapshot, std::string_view cluster,
               const power::Hierarchy& hierarchy, std::span<power::Transient> transients) {
   std::unordered_map<std::string_view, TransientJobs::Nodes> nodes_by_board;
-  for (const Rack& rack : power::cluster_spec(*snapshot.site, cluster).racks) {
+  for (const Rack& rack : snapshot.site->spec_of(cluster).racks) {
     const std::vector<std::string> names = nodes_in_rack(snapshot.store, cluster, rack);
     for (const std::string_view board : hierarchy.path_to_root(rack.board)) {
       nodes_by_board[board].insert(names.begin(), names.end());

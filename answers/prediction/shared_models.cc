@@ -1,7 +1,5 @@
 #include "answers/prediction/shared_models.h"
 
-#include <numeric>
-
 #include "answers/prediction/runtimes.h"
 #include "answers/reliability/forecast.h"
 #include "base/threads/cpu_time.h"
@@ -10,17 +8,8 @@
 
 namespace fleetpulse::answers {
 
-std::int64_t count_ended_attempts(const state::Snapshot& snapshot) {
-  std::int64_t count = 0;
-  for (const auto& [name, cluster] : snapshot.clusters) {
-    const auto& by_state = cluster.counters.attempts_ended.values;
-    count = std::reduce(by_state.begin(), by_state.end(), count);
-  }
-  return count;
-}
-
 bool SharedRuntimePredictor::is_up_to_date_with(const state::Snapshot& snapshot) const {
-  return ended_attempts == count_ended_attempts(snapshot) &&
+  return ended_attempts == snapshot.training_changes.attempts &&
          catalog == prediction::fingerprint(snapshot.site->hardware);
 }
 
@@ -29,7 +18,7 @@ std::shared_ptr<const SharedRuntimePredictor> shared_runtime_predictor(
   return snapshot.memo->get("runtime predictor", snapshot, [](const state::Snapshot& from) {
     return SharedRuntimePredictor{
         runtime::Predictor::replay(newest_attempts(from, runtime::kMaxAttempts)),
-        count_ended_attempts(from), prediction::fingerprint(from.site->hardware)};
+        from.training_changes.attempts, prediction::fingerprint(from.site->hardware)};
   });
 }
 

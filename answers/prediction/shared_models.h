@@ -14,9 +14,6 @@
 
 namespace fleetpulse::answers {
 
-/// How many attempts have ended, in all clusters.
-std::int64_t count_ended_attempts(const state::Snapshot& snapshot);
-
 struct SharedRuntimePredictor {
   runtime::Predictor predictor;
   std::int64_t ended_attempts = 0;  ///< In the snapshot that the predictor learned from.

@@ -20,7 +20,7 @@ std::vector<reliability::Capacity> capacity_now(const state::Snapshot& snapshot,
     }
     if (std::optional capacity =
             reliability::capacity_of(cluster, load_nodes(snapshot, cluster),
-                                     spec_of(snapshot, cluster), allocations, snapshot.now)) {
+                                     snapshot.site->spec_of(cluster), allocations, snapshot.now)) {
       capacity->domains.resize(std::min(capacity->domains.size(), selection.limit));
       found.push_back(*std::move(capacity));
     }

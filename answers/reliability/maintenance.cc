@@ -20,7 +20,7 @@ Maintenance summarize_maintenance(const state::Snapshot& snapshot, const Selecti
       continue;  // Saves loading the nodes.
     }
     for (reliability::MaintenanceRow& row : reliability::maintenance_rows(
-             cluster, work, load_nodes(snapshot, cluster), spec_of(snapshot, cluster))) {
+             cluster, work, load_nodes(snapshot, cluster), snapshot.site->spec_of(cluster))) {
       (row.pod.empty() ? summary.by_kind : summary.by_pod).push_back(std::move(row));
     }
   }

@@ -167,7 +167,7 @@ std::vector<reliability::Capacity> capacity_of(const Snapshot& snapshot,
 void add_reliability(const Cluster& cluster, Families& families) {
   families.add(
       kMtbiTarget, cluster.labels,
-      answers::spec_of(cluster.snapshot, cluster.name).mtbi_target_gpu_hours * kSecondsPerHour);
+      cluster.snapshot.site->spec_of(cluster.name).mtbi_target_gpu_hours * kSecondsPerHour);
   if (const auto history = remembered(cluster, "history", history_of)) {
     add_incidents(cluster.labels, *history, families);
     add_nodes(cluster.labels, history->nodes, families);

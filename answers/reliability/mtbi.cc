@@ -39,7 +39,7 @@ ClusterMtbi mtbi_of(const state::Snapshot& snapshot, const std::string& name, Ti
   });
   const reliability::ClusterNodes nodes = load_nodes(snapshot, name, range);
   ClusterMtbi cluster{
-      .target_gpu_hours = spec_of(snapshot, name).mtbi_target_gpu_hours,
+      .target_gpu_hours = snapshot.site->spec_of(name).mtbi_target_gpu_hours,
       .has_fault_feed = snapshot.clusters.at(name).info.last_event[Feed::kFaults].has_value(),
       .lacks_sound_nodes = nodes.lacks_sound_nodes,
       .breakdown = reliability::break_down_mtbi(nodes, exposures, stops, by_cause),

@@ -113,7 +113,7 @@ std::vector<std::string> nodes_in_rack(const state::View& view, Name cluster, co
 
 RackFinder::RackFinder(const state::Snapshot& snapshot, std::string_view cluster)
     : store_(snapshot.store), cluster_(cluster), racks_{{"", ""}} {
-  for (const Rack& rack : spec_of(snapshot, cluster).racks) {
+  for (const Rack& rack : snapshot.site->spec_of(cluster).racks) {
     for (const std::string& node : nodes_in_rack(store_, cluster, rack)) {
       racks_.emplace(node, rack.name);
     }
@@ -160,7 +160,7 @@ reliability::ClusterNodes load_nodes(const state::Snapshot& snapshot, const std:
         snapshot.store, cluster, name,
         reliability::outages_of(node.history.faults, node.history.repairs), node.statuses);
   }
-  const ClusterSpec& spec = spec_of(snapshot, cluster);
+  const ClusterSpec& spec = snapshot.site->spec_of(cluster);
   add_rack_file(snapshot.store, cluster, spec, nodes);
   const bool any_job = add_nodes_of_jobs(snapshot.store, cluster, nodes);
   loaded.lacks_sound_nodes =
@@ -191,7 +191,7 @@ reliability::ClusterNodes load_nodes(const state::Snapshot& snapshot, const std:
     }
   });
   const Time last_heard = std::min(snapshot.clusters.at(cluster).info.last_time(), snapshot.now);
-  reliability::find_failures(loaded, spec_of(snapshot, cluster), range, last_heard);
+  reliability::find_failures(loaded, snapshot.site->spec_of(cluster), range, last_heard);
   return loaded;
 }
 

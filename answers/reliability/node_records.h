@@ -10,10 +10,6 @@
 
 namespace fleetpulse::answers {
 
-using reliability::ClusterNodes;  // TRANSITION
-using reliability::NodeRecord;    // TRANSITION
-using reliability::overlap;       // TRANSITION
-
 /// The rack's nodes, under the names that the cluster has for them.
 std::vector<std::string> nodes_in_rack(const state::View& view, std::string_view cluster,
                                        const Rack& rack);

@@ -58,7 +58,7 @@ reliability::ObservedFleet load_fleet(const state::Snapshot& snapshot, const Sel
   reliability::ObservedFleet fleet{.range = selection.range};
   for (const std::string& cluster : clusters_of(snapshot, selection)) {
     if (snapshot.clusters.at(cluster).info.last_event[Feed::kFaults]) {
-      fleet.add(load_nodes(snapshot, cluster, selection.range), spec_of(snapshot, cluster),
+      fleet.add(load_nodes(snapshot, cluster, selection.range), snapshot.site->spec_of(cluster),
                 hardware);
     }
   }

@@ -5,7 +5,8 @@
 #include <ranges>
 #include <tuple>
 
-#include "answers/share/books.h"
+#include "answers/share/cluster_history.h"
+#include "base/statistics.h"
 #include "models/goodput/running_attempt.h"
 #include "models/reliability/statistics.h"
 #include "state/tables/schema.h"
@@ -72,7 +73,7 @@ std::optional<double> pace_within(const state::View& view, Name cluster, Name jo
                         return std::ranges::all_of(slices | std::views::reverse, take);
                       });
   const auto values = paces | std::views::values;
-  return reliability::percentile({values.begin(), values.end()}, 0.5, kLeastIntervalsForPace);
+  return percentile({values.begin(), values.end()}, 0.5, kLeastIntervalsForPace);
 }
 
 /// How many times larger the job's batch is now than it was at `time`, and 1 at least.

@@ -4,6 +4,7 @@
 
 #include "answers/metrics/label_limits.h"
 #include "answers/metrics/subjects.h"
+#include "base/statistics.h"
 #include "models/reliability/statistics.h"
 
 namespace fleetpulse::metrics {
@@ -56,8 +57,8 @@ Reports reports_of(const Snapshot& snapshot, const std::string& cluster) {
 void add_waits(const Metric& p50, const Metric& p90, const Labels& labels, const TeamFigures& team,
                Families& families) {
   const auto add = [&](std::string_view kind, const std::vector<double>& waits_s) {
-    families.add(p50, labels.with("kind", kind), reliability::percentile(waits_s, 0.5));
-    families.add(p90, labels.with("kind", kind), reliability::percentile(waits_s, 0.9));
+    families.add(p50, labels.with("kind", kind), percentile(waits_s, 0.5));
+    families.add(p90, labels.with("kind", kind), percentile(waits_s, 0.9));
   };
   for (const share::Kind kind : all_values<share::Kind>()) {
     add(name_of(kind), team.waits_s[kind]);

@@ -8,7 +8,7 @@
 #include "answers/prediction/finish_times.h"
 #include "answers/prediction/runtimes.h"
 #include "answers/reliability/stragglers.h"
-#include "answers/share/books.h"
+#include "answers/share/cluster_history.h"
 #include "models/goodput/running_attempt.h"
 #include "models/share/period.h"
 #include "state/fold/memo.h"
@@ -47,7 +47,7 @@ std::set<std::string> hung_jobs(const Snapshot& snapshot, const std::string& clu
 }
 
 void add_nodes(const Snapshot& snapshot, ClusterState& cluster) {
-  const ClusterNodes nodes = load_nodes(snapshot, cluster.name);
+  const reliability::ClusterNodes nodes = load_nodes(snapshot, cluster.name);
   if (nodes.size) {
     cluster.gpus = nodes.size->at(snapshot.now);
   }

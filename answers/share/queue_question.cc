@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "answers/parameters.h"
-#include "answers/reliability/reliability_parts.h"
+#include "answers/reliability/descriptions.h"
 #include "answers/share/common.h"
 #include "answers/share/queue.h"
 

@@ -4,8 +4,9 @@
 #include <limits>
 
 #include "answers/parameters.h"
-#include "answers/share/books.h"
+#include "answers/share/cluster_history.h"
 #include "answers/share/common.h"
+#include "base/statistics.h"
 #include "events/limits.h"
 #include "models/reliability/statistics.h"
 #include "models/share/outcome.h"
@@ -188,8 +189,8 @@ void describe_replay(json::Object& out, const ReplayAnswer& answer) {
   out.field("utilization", share::ratio(total.balance.received, outcome.capacity_gpu_hours));
   out.object("slowdown", [&](json::Object& slowdown) {
     slowdown.field("mean", mean_or_null(outcome.slowdowns));
-    slowdown.field("p50", reliability::percentile(outcome.slowdowns, 0.5));
-    slowdown.field("p90", reliability::percentile(outcome.slowdowns, 0.9));
+    slowdown.field("p50", percentile(outcome.slowdowns, 0.5));
+    slowdown.field("p90", percentile(outcome.slowdowns, 0.9));
   });
   out.field("longest_wait_at_front_s", outcome.longest_wait_at_front);
   out.field("preemptions", outcome.preemptions);

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "answers/selection.h"
-#include "answers/share/books.h"
+#include "answers/share/cluster_history.h"
 #include "models/share/team_report.h"
 
 namespace fleetpulse::answers {

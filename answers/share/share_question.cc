@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "answers/parameters.h"
-#include "answers/reliability/reliability_parts.h"
+#include "answers/reliability/descriptions.h"
 #include "answers/share/common.h"
 #include "answers/share/share.h"
 

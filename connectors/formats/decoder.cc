@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "connectors/formats/detection.h"
-#include "connectors/formats/gzip.h"
-#include "connectors/formats/records.h"
-#include "connectors/formats/schema_frame.h"
+#include "connectors/formats/input/gzip.h"
+#include "connectors/formats/input/record_splitter.h"
+#include "connectors/formats/input/schema_frame.h"
 #include "events/limits.h"
 
 namespace fleetpulse::formats {

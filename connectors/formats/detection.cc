@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "connectors/formats/csv/survey.h"
 #include "connectors/formats/envelope/log_reader.h"
-#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/registry.h"
+#include "connectors/formats/scan.h"
 #include "events/limits.h"
 
 namespace fleetpulse::formats {

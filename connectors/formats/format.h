@@ -9,7 +9,7 @@
 
 #include "connectors/formats/decoder.h"
 #include "connectors/formats/envelope/log_line.h"
-#include "connectors/formats/input.h"
+#include "connectors/formats/input/input.h"
 #include "connectors/formats/json/value.h"
 #include "connectors/formats/metric.h"
 #include "connectors/formats/output.h"

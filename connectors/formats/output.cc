@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
-#include "connectors/formats/redaction.h"
+#include "connectors/formats/native/redaction.h"
 #include "connectors/formats/source_settings.h"
 #include "events/limits.h"
 

@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "connectors/formats/decoder.h"
-#include "connectors/formats/draft.h"
-#include "connectors/formats/event_builder.h"
-#include "connectors/formats/input.h"
+#include "connectors/formats/input/input.h"
+#include "connectors/formats/native/draft.h"
+#include "connectors/formats/native/event_builder.h"
 
 namespace fleetpulse::formats {
 

@@ -12,9 +12,4 @@ using FormatList = std::span<const FormatEntry* const>;
 /// them for `kAuto`, those that read logs for `kLog`, and none for native JSON.
 FormatList formats_for(Format format);
 
-// TRANSITION: every format has a reader, and only properties_test.cc still asks.
-constexpr bool has_reader(Format /*format*/) {
-  return true;
-}
-
 }  // namespace fleetpulse::formats

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "connectors/formats/envelope/scan.h"
-#include "connectors/formats/redaction.h"
+#include "connectors/formats/native/redaction.h"
+#include "connectors/formats/scan.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -20,7 +20,7 @@ using OwnedEvent = Owned<rd_kafka_event_t, rd_kafka_event_destroy>;
   for (const auto& [name, value] : topic.config) {
     options += fmt::format(" --config {}={}", name, value);
   }
-  throw UnfitTopic(fmt::format(
+  throw UnusableTopic(fmt::format(
       "the Kafka topic {0} {1}; it is to be as made by kafka-topics.sh --create --topic {0} "
       "--partitions {2}{3}",
       topic.name, complaint, topic.partitions, options));

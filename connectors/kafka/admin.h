@@ -22,12 +22,12 @@ struct TopicSpec {
 };
 
 /// A topic cannot be made, or exists with other settings. The message says what to create.
-class UnfitTopic : public std::runtime_error {
+class UnusableTopic : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
-/// Creates those of `topics` that are missing, and checks the rest. Throws UnfitTopic, or
+/// Creates those of `topics` that are missing, and checks the rest. Throws UnusableTopic, or
 /// `std::runtime_error` if the brokers do not answer within a few seconds.
 void ensure_topics(const Settings& settings, std::span<const TopicSpec> topics, const Log& log);
 

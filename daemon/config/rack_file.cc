@@ -17,8 +17,8 @@
 #include "base/text.h"
 #include "connectors/formats/csv/headings.h"
 #include "connectors/formats/csv/rows.h"
-#include "connectors/formats/hostlist.h"
 #include "connectors/formats/power/names.h"
+#include "connectors/formats/scheduler/hostlist.h"
 #include "daemon/config/config.h"
 #include "events/limits.h"
 #include "events/node_name.h"
@@ -141,7 +141,7 @@ class RackReader {
     }
     if (!header_) {
       mistakes_.push_back(file_ + ": has no header, such as rack,board,kind,gpus,watts,nodes");
-    } else if (numbers_.regrets_a_point()) {
+    } else if (numbers_.may_have_misread_point()) {
       mistakes_.push_back(file_ + ": has both decimal points and decimal commas; keep to one");
     }
     if (!mistakes_.empty()) {

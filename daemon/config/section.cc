@@ -17,7 +17,7 @@
 
 #include "base/text.h"
 #include "base/time_parser.h"
-#include "connectors/formats/input.h"
+#include "connectors/formats/input/input.h"
 #include "connectors/formats/setting_reader.h"
 #include "daemon/config/config.h"
 

@@ -203,7 +203,7 @@ void read_budgets(Section& top, std::vector<Budget>& budgets) {
     }
     budgets.push_back(read_budget(section));
   });
-  if (const std::optional<share::Flaw> flaw = share::find_flaw(budgets)) {
+  if (const std::optional<share::BudgetError> flaw = share::find_budget_error(budgets)) {
     // A flaw shows only in the whole tree, so its line is found by going through the list again.
     std::size_t index = 0;
     top.listed_tables("budgets", [&](Section& section) {

@@ -4,8 +4,8 @@
 #include <string>
 #include <utility>
 
-#include "connectors/formats/encoder.h"
-#include "connectors/formats/redaction.h"
+#include "connectors/formats/native/encoder.h"
+#include "connectors/formats/native/redaction.h"
 #include "state/store/database.h"
 #include "state/tables/schema.h"
 

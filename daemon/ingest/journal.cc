@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "connectors/formats/encoder.h"
+#include "connectors/formats/native/encoder.h"
 #include "connectors/formats/settings.h"
 #include "state/tables/schema.h"
 

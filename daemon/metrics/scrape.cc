@@ -4,7 +4,7 @@
 
 #include "answers/metrics/families.h"
 #include "answers/metrics/fleet.h"
-#include "answers/metrics/subjects.h"
+#include "answers/prediction/metrics.h"
 
 namespace fleetpulse::metrics {
 namespace {
@@ -72,7 +72,7 @@ std::string scrape(const state::Snapshot& snapshot, const Health& health) {
   Families families;
   add_fleet(snapshot, families);
   add_input(snapshot.counters, families);
-  add_predictions(health, families);
+  add_predictions(health.model, families);
   if (health.kafka) {
     add_kafka(*health.kafka, families);
   }

@@ -26,7 +26,7 @@ struct Health {
   bool ready = false;
   std::optional<Time> last_commit;
   std::optional<kafka::ConsumerStatus> kafka;  ///< Absent without brokers.
-  predict::Status model;
+  answers::PredictorStatus model;
   std::optional<SettingsHealth> settings;
 };
 

@@ -112,10 +112,9 @@ class Service::Impl {
   void train_what_is_due() {
     if (snapshots_) {
       warm_up_runtime();
-      const auto snapshot = snapshots_();
-      runtime_.note_event_count(answers::count_ended_attempts(*snapshot));
-      inference_.note_event_count(
-          snapshot->counters.events[type_index_of({.body = InferenceSample{}})]);
+      const state::TrainingChanges changes = snapshots_()->training_changes;
+      runtime_.note_event_count(changes.attempts);
+      inference_.note_event_count(changes.inference_samples);
     }
     runtime_.train_if_due();
     throughput_.train_if_due();
@@ -339,7 +338,7 @@ class Service::Impl {
 };
 
 Service::Service(const std::filesystem::path& data_dir, const Site& site, SampleSource source,
-                 const ForecastSource& /*unused*/, const SnapshotSource& snapshots)
+                 const SnapshotSource& snapshots)
     : make_impl_(
           [data_dir, samples = std::move(source), snapshots](const HardwareCatalog& hardware) {
             return std::make_shared<Impl>(data_dir, hardware, samples, snapshots);

@@ -13,7 +13,6 @@
 #include "answers/prediction/status.h"
 #include "base/threads/current.h"
 #include "models/prediction/life_cycle.h"
-#include "models/reliability/goodput_forecast.h"
 #include "models/site.h"
 #include "models/throughput/sample.h"
 
@@ -26,16 +25,9 @@ namespace fleetpulse::predict {
 /// The newest `max_rows` samples in the store, oldest first. Callable from any thread.
 using SampleSource = std::function<std::vector<throughput::Sample>(std::size_t max_rows)>;
 
-// TRANSITION: never called, since the forecast comes from the snapshot.
-using ForecastSource = std::function<reliability::GoodputForecast()>;
-
 /// The latest snapshot, from which runtimes, goodput and inference are learned. Callable from any
 /// thread.
 using SnapshotSource = std::function<std::shared_ptr<const state::Snapshot>()>;
-
-using Reply = answers::PredictionReply;             // TRANSITION
-using Status = answers::PredictorStatus;            // TRANSITION
-using TrainingResult = prediction::TrainingResult;  // TRANSITION
 
 /// Answers prediction requests, and keeps the models behind them up to date. Every member function
 /// may be called from any thread. Destruction stops a training that is under way.
@@ -44,7 +36,7 @@ class Service {
   /// Loads the model saved under `data_dir`/models, if any; a corrupt one is logged and ignored.
   /// Calls no source. With an empty `data_dir`, nothing is loaded or saved.
   Service(const std::filesystem::path& data_dir, const Site& site, SampleSource source,
-          const ForecastSource& unused = {}, const SnapshotSource& snapshots = {});
+          const SnapshotSource& snapshots = {});
   ~Service();
   Service(const Service&) = delete;
   Service& operator=(const Service&) = delete;

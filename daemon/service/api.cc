@@ -12,12 +12,12 @@
 #include "base/text.h"
 #include "daemon/metrics/scrape.h"
 #include "daemon/page/page.h"
-#include "daemon/service/answering.h"
 #include "daemon/service/backups.h"
 #include "daemon/service/content_encoding.h"
 #include "daemon/service/decoding.h"
 #include "daemon/service/operations.h"
 #include "daemon/service/process.h"
+#include "daemon/service/worker_pool.h"
 
 namespace fleetpulse::service {
 namespace {
@@ -64,7 +64,7 @@ std::string index_of(const http::Router& router) {
   return "fleetpulse\n\n" + table.to_string();
 }
 
-Response response_of(predict::Reply reply) {
+Response response_of(answers::PredictionReply reply) {
   if (!reply.ok) {
     throw Problem(http::kBadRequest, reply.body, reply.field);
   }

@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include "base/http/problem.h"
-#include "connectors/formats/gzip.h"
+#include "connectors/formats/input/gzip.h"
 #include "events/limits.h"
 
 namespace fleetpulse::service {

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "answers/prediction/samples.h"
-#include "answers/reliability/forecast.h"
 #include "daemon/config/reload.h"
 #include "daemon/config/secrets.h"
 #include "daemon/service/kafka_clients.h"
@@ -75,7 +74,6 @@ Daemon::Daemon(Config config, std::function<void()> on_failure, MakeEngine make_
           [this](std::size_t max_rows) {
             return answers::newest_samples(*training_snapshot(), max_rows);
           },
-          [this] { return answers::goodput_forecast(*training_snapshot()); },
           [this] { return training_snapshot(); }),
       engine_(make_engine({config_, url(), latest_, training_rows_,
                            observer_for_predictor(predictor_), std::move(on_failure)})),

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "connectors/formats/encoder.h"
+#include "connectors/formats/native/encoder.h"
 #include "connectors/kafka/support.h"
 #include "daemon/config/secrets.h"
 #include "daemon/service/log.h"
@@ -28,14 +28,14 @@ struct SubjectOf {
 kafka::Settings usable_kafka_settings(const Config& config) {
   kafka::Settings settings = with_secrets(config);
   for (const std::string& warning :
-       blaming_configuration([&] { return kafka::check_support(settings); })) {
+       with_config_errors([&] { return kafka::check_support(settings); })) {
     log(LogLevel::kWarning, warning);
   }
   return settings;
 }
 
 std::unique_ptr<kafka::Producer> make_producer(const kafka::Settings& settings) {
-  return blaming_configuration([&] { return std::make_unique<kafka::Producer>(settings, log); });
+  return with_config_errors([&] { return std::make_unique<kafka::Producer>(settings, log); });
 }
 
 kafka::Message to_message(const Event& event) {

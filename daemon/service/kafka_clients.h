@@ -19,7 +19,7 @@ namespace fleetpulse::service {
 /// Calls `make`, which makes a Kafka client, and turns its failure into a ConfigError. Making a
 /// client waits for no broker, so only wrong settings can make it fail.
 template <class Make>
-auto blaming_configuration(const Make& make) {
+auto with_config_errors(const Make& make) {
   try {
     return make();
   } catch (const std::runtime_error& error) {

@@ -75,7 +75,7 @@ bool wait_for_stop(Duration timeout) {
   return wait_for_any({&watched, 1}, timeout);
 }
 
-Order wait_for_order(Duration timeout) {
+Order wait_for_signal(Duration timeout) {
   std::array watched{pollfd{.fd = stop_descriptor, .events = POLLIN},
                      pollfd{.fd = reload_descriptor, .events = POLLIN}};
   wait_for_any(watched, timeout);

@@ -30,6 +30,6 @@ enum class Order : std::uint8_t { kNone, kReload, kStop };
 
 /// Waits up to `timeout` for a request to stop or reload. Once a stop is requested, every call
 /// returns kStop. All reloads requested since the last call count as one.
-Order wait_for_order(Duration timeout);
+Order wait_for_signal(Duration timeout);
 
 }  // namespace fleetpulse::service

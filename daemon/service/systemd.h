@@ -11,7 +11,6 @@
 #include <string_view>
 #include <thread>
 
-#include "daemon/config/environment.h"  // TRANSITION
 #include "daemon/service/publication.h"
 
 namespace fleetpulse::service {
@@ -21,7 +20,6 @@ namespace fleetpulse::service {
 class Notifier {
  public:
   Notifier();
-  explicit Notifier(const Environment& /*unused*/) : Notifier() {}  // TRANSITION
 
   void ready() const;
   void reloading() const;  ///< Call `ready` once the reload is over.

@@ -39,7 +39,7 @@ Writer::Writer(const Config& config, state::Store& store, state::ThroughputObser
       upstream_(std::move(upstream)),
       ingester_(store, config.site, std::move(observer)) {
   if (!config.kafka.brokers.empty()) {
-    blaming_configuration(
+    with_config_errors(
         [&] { consumer_.emplace(config.kafka, pipeline_.committed_positions(), log); });
   }
   publish();

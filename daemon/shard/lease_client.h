@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "daemon/http/client.h"
+#include "connectors/http/client.h"
 #include "daemon/shard/merge.h"
 
 namespace fleetpulse::shard {

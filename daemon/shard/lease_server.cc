@@ -4,8 +4,8 @@
 #include <limits>
 #include <utility>
 
-#include "daemon/service/answering.h"
 #include "daemon/service/process.h"
+#include "daemon/service/worker_pool.h"
 
 namespace fleetpulse::shard {
 namespace {

@@ -10,8 +10,8 @@
 
 #include "base/http/url.h"
 #include "connectors/kafka/groups.h"
-#include "daemon/service/answering.h"
 #include "daemon/service/log.h"
+#include "daemon/service/worker_pool.h"
 #include "daemon/shard/federation.h"
 #include "daemon/shard/lease_server.h"
 #include "daemon/shard/owned_shards.h"
@@ -173,7 +173,7 @@ class Member : public service::Engine {
       try {
         kafka::ensure_topics(layout_.kafka(), layout_.topics(), log);
         serve(stop);
-      } catch (const kafka::UnfitTopic& error) {
+      } catch (const kafka::UnusableTopic& error) {
         log(LogLevel::kError, error.what());
         has_failed_ = true;
         context_.on_failure();

@@ -8,7 +8,7 @@
 
 #include "answers/selection.h"
 #include "base/text.h"
-#include "connectors/formats/encoder.h"
+#include "connectors/formats/native/encoder.h"
 #include "connectors/kafka/groups.h"
 #include "connectors/kafka/log_writer.h"
 #include "daemon/ingest/screening_sink.h"
@@ -17,7 +17,7 @@
 #include "daemon/service/topic_reader.h"
 #include "daemon/shard/pause.h"
 #include "events/limits.h"
-#include "models/goodput/sightings.h"
+#include "models/goodput/listings.h"
 #include "state/fold/cluster_chooser.h"
 #include "state/fold/unassigned_events.h"
 #include "state/tables/records.h"
@@ -47,7 +47,7 @@ class ClusterAssigner {
     }
     // Nothing moves between shards, so an attempt that began in `default` must end there.
     const auto* const message = std::get_if<JobMessage>(&event.body);
-    if (message != nullptr && goodput::is_schedulers(message->event.type) &&
+    if (message != nullptr && goodput::is_scheduler_event(message->event.type) &&
         chooser_.had_job(kDefaultCluster, {&event, 1})) {
       return;
     }

@@ -84,11 +84,6 @@ void SharedCopy::publish(const state::Store& store) {
   rows->now =
       context_.config.clock == ClockSource::kWall ? service::wall_clock() : rows->newest_event();
   rows->training_changes = changes_;
-  // TRANSITION: delete the next two statements once daemon/predict reads `training_changes`.
-  if (!rows->clusters.empty()) {
-    rows->clusters.begin()->second.counters.attempts_ended[EndState::kUnknown] = changes_.attempts;
-  }
-  rows->counters.events[type_index_of({.body = InferenceSample{}})] = changes_.inference_samples;
 
   Owners owners;
   kOwners.scan(rows->store, kOwners.under(kNoCluster),

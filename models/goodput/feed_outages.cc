@@ -7,7 +7,7 @@
 #include <variant>
 
 #include "events/event.h"
-#include "models/goodput/sightings.h"
+#include "models/goodput/listings.h"
 
 namespace fleetpulse::goodput {
 namespace {
@@ -42,7 +42,7 @@ std::optional<Duration> period_of(std::span<const FeedMinute> minutes, Reported 
   std::optional<Time> latest;
   Time next = now;
   for (const FeedMinute& minute : minutes | std::views::reverse) {
-    if (now - minute.time > kRhythmLookback || pauses.size() == kMostIntervals) {
+    if (now - minute.time > kPeriodLookback || pauses.size() == kMostIntervals) {
       break;
     }
     if (std::invoke(reported, minute)) {
@@ -106,7 +106,7 @@ std::optional<FeedMinute> FeedMinute::of(const Event& event) {
     const JobEventType type = message->event.type;
     const std::uint64_t bit = bit_of(message->job);
     minute.jobs_ended = type == JobEventType::kEnded || type == JobEventType::kPodEnded ? bit : 0;
-    minute.jobs_reporting = is_schedulers(type) ? 0 : bit;
+    minute.jobs_reporting = is_scheduler_event(type) ? 0 : bit;
   } else if (const auto* const list = std::get_if<JobList>(&event.body)) {
     // Only a complete list comes whether or not any job runs.
     minute.has_poll = list->is_complete();

@@ -46,7 +46,7 @@ struct Silence {
 std::optional<TimeRange> open_outage(const std::optional<Silence>& silence, Time now);
 
 /// How far before a silence to look for its sources' usual periods.
-inline constexpr Duration kRhythmLookback = kDay;
+inline constexpr Duration kPeriodLookback = kDay;
 /// A silence is overdue within this time, so later minutes cannot change whether it is an outage.
 inline constexpr Duration kLongestWait = 2 * kDay;
 
@@ -56,7 +56,7 @@ struct FeedOutages {
 };
 
 /// The outages that begin at `from` or later. `minutes` are in order, and are all that there are
-/// from `kRhythmLookback` before that.
+/// from `kPeriodLookback` before that.
 FeedOutages find_outages(std::span<const FeedMinute> minutes, Time from);
 
 /// Those of the ordered `outages` that overlap `range`.

@@ -37,7 +37,7 @@ void note_failure(std::optional<JobEvent>& first, const JobEvent& end) {
 
 /// Whether a pod that fails at `time`, and leaves `others` running, is a new interruption.
 bool fails_by_itself(const std::optional<PodGroup::Pod>& pod, Time time, std::size_t others) {
-  return pod && (pod->fails_along_until < time || others == 0);
+  return pod && (pod->shares_failure_until < time || others == 0);
 }
 
 }  // namespace
@@ -79,7 +79,7 @@ PodGroup::Change PodGroup::read(std::span<const JobEvent> events) {
             .value_or(JobEvent{.type = JobEventType::kEnded, .state = EndState::kCompleted});
     change.end->time = events.front().time;
     for (auto& [name, pod] : running) {
-      pod.fails_along_until = change.end->time + kMaxFailureSpread;
+      pod.shares_failure_until = change.end->time + kMaxFailureSpread;
     }
   }
   change.starts = !starts.empty() && (!was_running || change.end);

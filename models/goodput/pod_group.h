@@ -17,7 +17,7 @@ struct PodGroup {
     std::string node;
     double gpus = 0;
     /// Set when a peer restarts: a failure of this pod until then is part of the peer's.
-    std::optional<Time> fails_along_until;
+    std::optional<Time> shares_failure_until;
 
     bool operator==(const Pod&) const = default;
   };

@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <optional>
 
+#include "base/statistics.h"
+
 namespace fleetpulse::goodput {
 
 /// The last 15 values of a series.
@@ -27,12 +29,11 @@ struct RecentValues {
 
   /// `count` is 1 or more, and no more than are kept.
   double median_of_last(std::size_t count) const {
-    auto sorted = values;
+    auto last = values;
     for (std::size_t later = 0; later < count; ++later) {
-      sorted[later] = before_last(later);
+      last[later] = before_last(later);
     }
-    std::sort(sorted.begin(), sorted.begin() + static_cast<std::ptrdiff_t>(count));
-    return (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
+    return median_in_place(std::span(last).first(count));
   }
 
   bool operator==(const RecentValues&) const = default;

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "models/goodput/instant_reader.h"
-#include "models/goodput/sightings.h"
+#include "models/goodput/listings.h"
 
 namespace fleetpulse::goodput {
 

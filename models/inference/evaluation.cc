@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "models/learning/statistics.h"
+#include "base/statistics.h"
 
 namespace fleetpulse::inference {
 namespace {
@@ -52,8 +52,8 @@ std::optional<Scorecard> score(const Model& model, std::span<const InferenceSamp
     return std::nullopt;
   }
   const auto count = static_cast<double>(outcomes.errors.size());
-  return Scorecard{outcomes.errors.size(), learning::median(outcomes.errors),
-                   outcomes.under_p90 / count, outcomes.under_p99 / count};
+  return Scorecard{outcomes.errors.size(), median(outcomes.errors), outcomes.under_p90 / count,
+                   outcomes.under_p99 / count};
 }
 
 prediction::Trial hold_trial(const Model& incumbent, std::span<const InferenceSample> samples,

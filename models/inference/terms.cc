@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "models/learning/statistics.h"
+#include "base/statistics.h"
 
 namespace fleetpulse::inference {
 namespace {
@@ -147,10 +147,10 @@ std::vector<learning::VariancePrior> variance_priors() {
   std::vector<learning::VariancePrior> priors;
   priors.reserve(kScopes * kEffects + 1);
   for (std::size_t group = 0; group < kScopes * kEffects; ++group) {
-    priors.push_back({learning::square(kDeviations[group % kEffects])});
+    priors.push_back({square(kDeviations[group % kEffects])});
   }
   priors.front() = {1, false};  // Physics may be far off for a whole fleet.
-  priors.push_back({learning::square(kOfOneCell)});
+  priors.push_back({square(kOfOneCell)});
   return priors;
 }
 

@@ -5,16 +5,15 @@
 #include <functional>
 #include <tuple>
 
+#include "base/statistics.h"
 #include "models/inference/terms.h"
 #include "models/learning/cross_validation.h"
-#include "models/learning/statistics.h"
 
 namespace fleetpulse::inference {
 namespace {
 
 using learning::combine;
 using learning::Observation;
-using learning::square;
 
 constexpr std::size_t kMaxCells = 4000;
 constexpr std::size_t kFolds = 8;
@@ -49,7 +48,7 @@ struct Base {
     std::vector<double> ratios(cell.members.size());
     std::ranges::transform(cell.members, ratios.begin(),
                            [&](const Measurement* each) { return log_ratio(*each); });
-    return learning::median(std::move(ratios));
+    return median(std::move(ratios));
   }
 };
 
@@ -75,7 +74,7 @@ double request_variance(const Base& base, const Cells& cells) {
                               base.log_ratio(*cell.members[index - 1])));
     }
   }
-  const double deviation = gaps.empty() ? 0 : learning::median(gaps) / kMedianGapInDeviations;
+  const double deviation = gaps.empty() ? 0 : median(gaps) / kMedianGapInDeviations;
   return square(std::max(deviation, kLeastDeviation));
 }
 
@@ -184,14 +183,14 @@ Calibration calibrate(std::vector<double> errors, std::size_t independent_count,
                       const Calibration& assumed) {
   constexpr double kPriorWeight = 5;
   const auto above = [&](double share, double assumed_log) {
-    const double measured = std::max(0.0, learning::quantile(errors, share));
-    return learning::shrink(measured, independent_count, assumed_log, kPriorWeight);
+    const double measured = std::max(0.0, quantile(errors, share));
+    return shrink(measured, independent_count, assumed_log, kPriorWeight);
   };
   Calibration result{above(0.9, assumed.p90), above(0.99, assumed.p99), errors.size()};
   for (double& error : errors) {
     error = std::abs(std::expm1(-error));
   }
-  result.median_error = learning::median(std::move(errors));
+  result.median_error = median(std::move(errors));
   return result;
 }
 

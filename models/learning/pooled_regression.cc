@@ -7,8 +7,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "base/statistics.h"
 #include "models/learning/cancellation.h"
-#include "models/learning/statistics.h"
 
 namespace fleetpulse::learning {
 namespace {

@@ -57,7 +57,7 @@ std::vector<PowerReading> thin(std::vector<PowerReading> readings) {
   return kept;
 }
 
-std::vector<PowerReading> telling_minutes(const std::vector<PowerReading>& kept) {
+std::vector<PowerReading> extreme_minutes(const std::vector<PowerReading>& kept) {
   std::vector merged = kept;
   merge_instants(merged);
   BoardSummary hour;

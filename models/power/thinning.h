@@ -21,7 +21,7 @@ using Readings = std::span<const PowerReading>;
 std::vector<PowerReading> thin(std::vector<PowerReading> readings);
 
 /// Takes what `thin` kept of one hour, and returns the few minutes that give the same BoardSummary.
-std::vector<PowerReading> telling_minutes(const std::vector<PowerReading>& kept);
+std::vector<PowerReading> extreme_minutes(const std::vector<PowerReading>& kept);
 
 /// Makes one reading of those in `kept` that share an instant, with the greater of each field.
 void merge_instants(std::vector<PowerReading>& kept);

@@ -45,12 +45,6 @@ void install(const Rack& rack, Installed& board) {
 
 }  // namespace
 
-const ClusterSpec& cluster_spec(const Site& site, std::string_view cluster) {
-  static const ClusterSpec nothing;
-  const auto found = site.clusters.find(cluster);
-  return found == site.clusters.end() ? nothing : found->second;
-}
-
 BoardSpec board_spec(const ClusterSpec& cluster, std::string_view board) {
   const auto found = cluster.boards.find(board);
   BoardSpec spec = found == cluster.boards.end() ? BoardSpec{} : found->second;
@@ -98,7 +92,7 @@ std::optional<RackSize> mean_compute_rack(std::span<const Rack> racks) {
   return count > 0 ? std::optional(RackSize{sum.watts / count, sum.gpus / count}) : std::nullopt;
 }
 
-std::vector<std::string> doubts(const ClusterSpec& cluster) {
+std::vector<std::string> plausibility_warnings(const ClusterSpec& cluster) {
   std::vector<std::string> warnings;
   auto installed = installed_by_board(cluster.racks, configured_hierarchy(cluster));
   for (const auto& [name, board] : cluster.boards) {
@@ -107,7 +101,7 @@ std::vector<std::string> doubts(const ClusterSpec& cluster) {
   return warnings;
 }
 
-std::vector<std::string> doubts(const Stranding& power) {
+std::vector<std::string> plausibility_warnings(const Stranding& power) {
   std::vector<std::string> warnings;
   for (const BoardLoad& board : power.boards) {
     if (board.reads_zero()) {

@@ -15,9 +15,6 @@
 
 namespace fleetpulse::power {
 
-/// Returns an empty description for a cluster that is not configured.
-const ClusterSpec& cluster_spec(const Site& site, std::string_view cluster);
-
 /// The board's entry, or an empty one, with the derating that applies to it.
 BoardSpec board_spec(const ClusterSpec& cluster, std::string_view board);
 
@@ -46,9 +43,9 @@ struct RackSize {
 std::optional<RackSize> mean_compute_rack(std::span<const Rack> racks);
 
 /// Warnings about configuration that is valid, but probably a mistake or of no use to the planner.
-std::vector<std::string> doubts(const ClusterSpec& cluster);
+std::vector<std::string> plausibility_warnings(const ClusterSpec& cluster);
 
 /// Warnings about meters whose readings cannot be right.
-std::vector<std::string> doubts(const Stranding& power);
+std::vector<std::string> plausibility_warnings(const Stranding& power);
 
 }  // namespace fleetpulse::power

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/invariant.h"
-#include "models/learning/statistics.h"
+#include "base/statistics.h"
 
 namespace fleetpulse::prediction {
 
@@ -23,12 +23,12 @@ Trial compare_errors(std::span<const double> challenger, std::span<const double>
     // Errors are capped, so that no one row decides the trial.
     const double difference = std::min(1.0, challenger[index]) - std::min(1.0, incumbent[index]);
     sum += difference;
-    squares += learning::square(difference);
+    squares += square(difference);
   }
   const auto count = static_cast<double>(challenger.size());
-  const double variance = std::max(0.0, squares / count - learning::square(sum / count));
-  return {challenger.size(), learning::median({challenger.begin(), challenger.end()}),
-          learning::median({incumbent.begin(), incumbent.end()}),
+  const double variance = std::max(0.0, squares / count - square(sum / count));
+  return {challenger.size(), median({challenger.begin(), challenger.end()}),
+          median({incumbent.begin(), incumbent.end()}),
           sum / count > std::max(kNegligible, 2 * std::sqrt(variance / count))};
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include "base/statistics.h"
 #include "models/reliability/statistics.h"
 
 namespace fleetpulse::reliability {

@@ -5,6 +5,7 @@
 #include <iterator>
 #include <utility>
 
+#include "base/statistics.h"
 #include "events/node_name.h"
 #include "models/reliability/incidents.h"
 #include "models/reliability/statistics.h"
@@ -69,7 +70,7 @@ std::optional<share::ClusterSize> size_of(const ClusterNodes& cluster, const Clu
   }
   const share::ClusterSize configured{*spec.gpus, spec.gpus_from};
   return spec.gpus_from.empty()
-             ? share::anchored(share::sum_of(parts), *spec.gpus).value_or(configured)
+             ? share::reconcile_size(share::sum_of(parts), *spec.gpus).value_or(configured)
              : configured;
 }
 

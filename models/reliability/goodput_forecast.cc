@@ -29,7 +29,7 @@ struct TermSums {
     cost_hours += more.cost_hours;
   }
 
-  AssumedHabits shrunk_to(const AssumedHabits& prior) const {
+  ForecastTerms shrunk_to(const ForecastTerms& prior) const {
     if (reported_gpu_hours <= 0) {
       return prior;
     }
@@ -52,7 +52,7 @@ double shrunk_rate(double interruptions, double gpu_hours, double prior_rate) {
 
 }  // namespace
 
-AssumedHabits assumed_terms(const Rules& rules) {
+ForecastTerms assumed_terms(const Rules& rules) {
   const double interval_s = to_seconds(rules.assumed_checkpoint_interval);
   const double cycle_s = interval_s + to_seconds(rules.assumed_checkpoint_cost);
   return {.steady_goodput = cycle_s > 0 ? interval_s / cycle_s : 1,
@@ -69,7 +69,7 @@ std::string size_band_name(double band) {
   return (most > 2 ? std::to_string(most / 2 + 1) + "-" : "") + std::to_string(most);
 }
 
-GoodputForecast::GoodputForecast(std::span<const Experience> experience, AssumedHabits assumed) {
+GoodputForecast::GoodputForecast(std::span<const Experience> experience, ForecastTerms assumed) {
   TermSums all_sizes;
   std::map<double, TermSums> sizes;
   for (const Experience& each : experience) {
@@ -115,12 +115,12 @@ std::optional<double> GoodputForecast::expected_goodput(std::string_view cluster
   if (!per_hour) {
     return std::nullopt;
   }
-  const AssumedHabits terms = terms_at(gpus);
+  const ForecastTerms terms = terms_at(gpus);
   return terms.steady_goodput * std::exp(-*per_hour * terms.hours_per_interruption);
 }
 
 /// The terms of the nearest size that has been seen.
-AssumedHabits GoodputForecast::terms_at(double gpus) const {
+ForecastTerms GoodputForecast::terms_at(double gpus) const {
   const double band = size_band(gpus);
   const auto nearest = std::ranges::min_element(
       terms_by_size_, {}, [&](const auto& size) { return std::abs(std::log2(size.first / band)); });

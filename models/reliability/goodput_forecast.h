@@ -28,13 +28,13 @@ struct Experience {
 };
 
 /// The two terms of the forecast that do not depend on the rate of interruptions.
-struct AssumedHabits {
+struct ForecastTerms {
   double steady_goodput = 1;  ///< With no infrastructure interruption.
   double hours_per_interruption = 0.5;
 };
 
 /// What stands in for trainers' reports where there are none, as in the report's estimated goodput.
-AssumedHabits assumed_terms(const Rules& rules);
+ForecastTerms assumed_terms(const Rules& rules);
 
 /// The power of two, from 1 up, that `gpus` rounds up to.
 double size_band(double gpus);
@@ -52,7 +52,7 @@ class GoodputForecast {
  public:
   /// Forecasts nothing.
   GoodputForecast() = default;
-  GoodputForecast(std::span<const Experience> experience, AssumedHabits assumed);
+  GoodputForecast(std::span<const Experience> experience, ForecastTerms assumed);
 
   /// An empty `cluster` means any. Both results are absent until the fleet has had an
   /// infrastructure interruption, and where `gpus` is not positive.
@@ -68,13 +68,13 @@ class GoodputForecast {
     double interruptions = 0;
   };
 
-  AssumedHabits terms_at(double gpus) const;
+  ForecastTerms terms_at(double gpus) const;
 
   Record fleet_;
   std::map<std::string, Record, std::less<>> by_hardware_;
   std::map<std::pair<std::string, std::string>, Record> by_cluster_and_hardware_;
-  AssumedHabits fleet_terms_;
-  std::map<double, AssumedHabits> terms_by_size_;
+  ForecastTerms fleet_terms_;
+  std::map<double, ForecastTerms> terms_by_size_;
 };
 
 }  // namespace fleetpulse::reliability

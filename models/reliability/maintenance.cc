@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/statistics.h"
 #include "models/reliability/statistics.h"
 
 namespace fleetpulse::reliability {

@@ -4,6 +4,7 @@
 #include <map>
 #include <ranges>
 
+#include "base/statistics.h"
 #include "models/reliability/goodput_forecast.h"
 
 namespace fleetpulse::reliability {

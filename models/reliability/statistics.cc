@@ -30,16 +30,6 @@ double binomial_cdf(std::int64_t count, std::int64_t trials, double chance) {
                              std::clamp(chance, 0., 1.), kInDoubles);
 }
 
-std::optional<double> percentile(std::vector<double> values, double share, std::size_t at_least) {
-  if (values.size() < at_least) {
-    return std::nullopt;
-  }
-  const double rank = std::max(std::ceil(share * static_cast<double>(values.size()) - 1e-9), 1.);
-  const auto found = values.begin() + static_cast<std::ptrdiff_t>(rank) - 1;
-  std::ranges::nth_element(values, found);
-  return *found;
-}
-
 Rate poisson_rate(std::int64_t count, double exposure) {
   if (exposure <= 0) {
     return {};

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <vector>
 
 #include "base/enum_names.h"
 
@@ -13,11 +12,6 @@ double poisson_tail(std::int64_t count, double mean);
 
 /// The chance of at most `count` successes in `trials`.
 double binomial_cdf(std::int64_t count, std::int64_t trials, double chance);
-
-/// The least of `values` that a `share` of them do not exceed. Absent with fewer than `at_least`,
-/// which is 1 or more.
-std::optional<double> percentile(std::vector<double> values, double share,
-                                 std::size_t at_least = 1);
 
 /// Events per unit of exposure, with an exact 95% interval. All are absent without exposure.
 struct Rate {

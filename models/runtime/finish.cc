@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "models/learning/statistics.h"
+#include "base/statistics.h"
 
 namespace fleetpulse::runtime {
 namespace {
@@ -26,7 +26,7 @@ double delay_quantile(double expected_count, Share at) {
     return 0;
   }
   const double root = std::sqrt(expected_count) + at.deviations / std::numbers::sqrt2;
-  return std::max(0.0, learning::square(std::max(0.0, root)) - 0.5);
+  return std::max(0.0, square(std::max(0.0, root)) - 0.5);
 }
 
 /// Work of log-normal length that is interrupted at random.
@@ -65,7 +65,7 @@ Overhead Overhead::of(const reliability::GoodputForecast& forecast, std::string_
       forecast.interruptions_per_hour(cluster, canonical_hardware, gpus).value_or(0);
   // Each interruption costs the assumed time, unless that implies less than the expected goodput.
   const double delay_ratio =
-      std::min(per_hour * reliability::AssumedHabits{}.hours_per_interruption, 1 / goodput - 1);
+      std::min(per_hour * reliability::ForecastTerms{}.hours_per_interruption, 1 / goodput - 1);
   const double rate = per_hour / to_seconds(kHour);
   return {goodput * (1 + delay_ratio), rate, rate > 0 ? delay_ratio / rate : 0};
 }

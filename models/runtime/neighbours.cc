@@ -4,12 +4,10 @@
 #include <cmath>
 #include <numeric>
 
-#include "models/learning/statistics.h"
+#include "base/statistics.h"
 
 namespace fleetpulse::runtime {
 namespace {
-
-using learning::square;
 
 /// Positions in `Covariates`. Distances and ages are logarithmic.
 enum Covariate : std::uint8_t {

@@ -276,7 +276,7 @@ std::vector<const RunningJob*> preemptible(const Pool& pool, const SchedulingCon
 }
 
 double unsaved_gpu_hours(double gpus, Time last_saved, Time now) {
-  return gpus * in_hours(std::max(now - last_saved, Duration::zero()));
+  return gpus * to_hours(std::max(now - last_saved, Duration::zero()));
 }
 
 }  // namespace fleetpulse::share

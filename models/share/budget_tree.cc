@@ -53,7 +53,8 @@ std::optional<std::pair<Budget, Budget>> find_excess(const BudgetTree& tree, Tim
   return std::nullopt;
 }
 
-std::optional<Flaw> find_excess(std::span<const Budget> budgets, const std::string& cluster) {
+std::optional<BudgetError> find_excess(std::span<const Budget> budgets,
+                                       const std::string& cluster) {
   const BudgetTree tree{budgets, cluster};
   std::set<Time> dates;
   for (const Budget& budget : budgets) {
@@ -66,12 +67,12 @@ std::optional<Flaw> find_excess(std::span<const Budget> budgets, const std::stri
       const auto& [child, parent] = *excess;
       // Blame the later of the two budgets, which may be a cut to the parent's.
       const Budget& culprit = start_of(parent) > start_of(child) ? parent : child;
-      return Flaw{static_cast<std::size_t>(std::ranges::find(budgets, culprit) - budgets.begin()),
-                  "gpu_hours",
-                  "gives the teams below \"" + parent.team +
-                      "\" more GPU-hours than it has, once \"" + child.team + "\" is counted" +
-                      (cluster.empty() ? "" : ", in " + cluster) +
-                      (date == kDistantPast ? "" : ", from " + format_time(date))};
+      return BudgetError{
+          static_cast<std::size_t>(std::ranges::find(budgets, culprit) - budgets.begin()),
+          "gpu_hours",
+          "gives the teams below \"" + parent.team + "\" more GPU-hours than it has, once \"" +
+              child.team + "\" is counted" + (cluster.empty() ? "" : ", in " + cluster) +
+              (date == kDistantPast ? "" : ", from " + format_time(date))};
     }
   }
   return std::nullopt;
@@ -205,19 +206,20 @@ void BudgetTree::roll_up(std::span<double> values) const {
   }
 }
 
-std::optional<Flaw> find_flaw(std::span<const Budget> budgets) {
+std::optional<BudgetError> find_budget_error(std::span<const Budget> budgets) {
   std::set<std::tuple<std::string_view, std::string_view, Time>> given;
   std::set<std::string> clusters{""};
   for (std::size_t index = 0; index < budgets.size(); ++index) {
     const Budget& budget = budgets[index];
     if (const std::vector prefixes = prefixes_of(budget.team);
         prefixes.empty() || prefixes.back() != budget.team) {
-      return Flaw{index, "team",
-                  "must be a path such as research/nlp, of up to " + std::to_string(kMaxDepth) +
-                      " parts, none of them empty or " + std::string{kDefaultTeam}};
+      return BudgetError{index, "team",
+                         "must be a path such as research/nlp, of up to " +
+                             std::to_string(kMaxDepth) + " parts, none of them empty or " +
+                             std::string{kDefaultTeam}};
     }
     if (!given.emplace(budget.team, budget.cluster, start_of(budget)).second) {
-      return Flaw{index, "team", "already has a budget for the same cluster and date"};
+      return BudgetError{index, "team", "already has a budget for the same cluster and date"};
     }
     clusters.insert(budget.cluster);
   }

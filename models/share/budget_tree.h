@@ -84,13 +84,13 @@ class BudgetTree {
 };
 
 /// Why a list of budgets cannot be used.
-struct Flaw {
+struct BudgetError {
   std::size_t budget = 0;  ///< A position in the list.
   std::string_view key;
   std::string complaint;
 };
 
 /// Finds a malformed path, a budget given twice, or GPU-hours beyond a parent's at any date.
-std::optional<Flaw> find_flaw(std::span<const Budget> budgets);
+std::optional<BudgetError> find_budget_error(std::span<const Budget> budgets);
 
 }  // namespace fleetpulse::share

@@ -35,7 +35,7 @@ std::vector<std::pair<TimeRange, double>> ClusterSize::parts_of(TimeRange range)
 double ClusterSize::gpu_hours(TimeRange range) const {
   double sum = 0;
   for (const auto& [part, its_gpus] : parts_of(range)) {
-    sum += its_gpus * in_hours(part.to - part.from);
+    sum += its_gpus * to_hours(part.to - part.from);
   }
   return sum;
 }
@@ -67,7 +67,7 @@ ClusterSize sum_of(std::span<const Installed> parts) {
   return size;
 }
 
-std::optional<ClusterSize> anchored(ClusterSize of_nodes, double configured_gpus) {
+std::optional<ClusterSize> reconcile_size(ClusterSize of_nodes, double configured_gpus) {
   if (of_nodes.most_gpus({}) < kLeastListedRatio * configured_gpus) {
     return std::nullopt;
   }

@@ -35,6 +35,6 @@ ClusterSize sum_of(std::span<const Installed> parts);
 /// Reconciles the sum of the nodes with a configured size, which has no date. If the nodes ever add
 /// up to 90% of that size, their changes are kept, and shifted so that the nearest of their sizes
 /// equals it. Otherwise some nodes go unreported, and the result is absent.
-std::optional<ClusterSize> anchored(ClusterSize of_nodes, double configured_gpus);
+std::optional<ClusterSize> reconcile_size(ClusterSize of_nodes, double configured_gpus);
 
 }  // namespace fleetpulse::share

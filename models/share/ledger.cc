@@ -81,7 +81,7 @@ void Ledger::add(Hour hour) {
   tree_->roll_up(hour.waited);
   std::vector<double> asked(tree_->size());
   std::ranges::transform(hour.received, hour.waited, asked.begin(), std::plus{});
-  const double gpus = hour.capacity_gpu_hours / in_hours(hour.span.to - hour.span.from);
+  const double gpus = hour.capacity_gpu_hours / to_hours(hour.span.to - hour.span.from);
   const std::vector<double> owed =
       divide(*tree_, tree_->nominal_gpus(hour.span.from, gpus), asked, hour.capacity_gpu_hours);
 

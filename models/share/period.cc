@@ -54,7 +54,7 @@ double steady_gpus(const Budget& budget) {
   if (length == Duration::zero()) {
     length = budget.period == BudgetPeriod::kDaily ? kDay : 7 * kDay;
   }
-  return budget.gpu_hours.value_or(0) / in_hours(length);
+  return budget.gpu_hours.value_or(0) / to_hours(length);
 }
 
 }  // namespace fleetpulse::share

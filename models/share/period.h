@@ -6,10 +6,6 @@
 
 namespace fleetpulse::share {
 
-constexpr double in_hours(Duration duration) {
-  return to_seconds(duration) / to_seconds(kHour);
-}
-
 /// The period of `time_zone`'s calendar that holds `time`.
 TimeRange period_around(Time time, BudgetPeriod period, std::string_view time_zone);
 

@@ -132,7 +132,7 @@ Time Simulation::next_event() const {
 }
 
 void Simulation::pass_time(Time until) {
-  const double hours = in_hours(until - now_);
+  const double hours = to_hours(until - now_);
   for (TeamId team = kRoot; team < tree_.size(); ++team) {
     hour_.received[team] += held_.gpus[team] * hours;
     hour_.waited[team] += pending_.gpus[team] * hours;
@@ -265,7 +265,7 @@ void Simulation::stop(JobId id, bool is_preempted) {
   result_.attempts.push_back({id, progress.waited_since, {progress.started, now_}, is_preempted});
   held_.remove(progress.team, gpus_of(id));
   result_.lost_gpu_hours +=
-      gpus_of(id) * in_hours(std::clamp(result_.measured.to - progress.started, Duration::zero(),
+      gpus_of(id) * to_hours(std::clamp(result_.measured.to - progress.started, Duration::zero(),
                                         progress.startup));
 }
 

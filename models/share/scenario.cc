@@ -21,7 +21,7 @@ double uniform(std::mt19937_64& engine, double low, double high) {
 void compress(std::vector<TraceJob>& trace, double demand_gpus, std::optional<Duration> length) {
   double hours = 0;
   auto end = trace.begin();
-  for (; end != trace.end() && (!length || hours < in_hours(*length)); ++end) {
+  for (; end != trace.end() && (!length || hours < to_hours(*length)); ++end) {
     hours += gpu_hours_of({end, 1}) / demand_gpus;
   }
   trace.erase(end, trace.end());
@@ -86,7 +86,7 @@ ClusterSize replayed_size(const Trace& trace, const Scenario& scenario) {
 
 std::optional<Oversize> find_oversize(std::span<const TraceJob> trace, const Scenario& scenario,
                                       double gpus) {
-  const double work_days = gpu_hours_of(trace) / gpus / in_hours(kDay);
+  const double work_days = gpu_hours_of(trace) / gpus / to_hours(kDay);
   const double real_days =
       to_seconds(trace.back().submitted - trace.front().submitted) / to_seconds(kDay);
   double days = scenario.load ? work_days / *scenario.load : real_days;

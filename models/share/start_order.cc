@@ -97,7 +97,7 @@ void StartOrder::charge(const PendingJob& job) {
 }
 
 double StartOrder::cost_of(const PendingJob& job) const {
-  return job.gpus * pool_.price * in_hours(std::min(job.expected, job.min_runtime));
+  return job.gpus * pool_.price * to_hours(std::min(job.expected, job.min_runtime));
 }
 
 void StartOrder::narrow_to(const BackfillWindow& window, bool may_preempt) {

@@ -64,7 +64,7 @@ Trace make_trace(std::vector<runtime::Attempt> attempts, const std::optional<Clu
 double gpu_hours_of(std::span<const TraceJob> trace) {
   double gpu_hours = 0;
   for (const TraceJob& job : trace) {
-    gpu_hours += *job.descriptors.gpus * in_hours(job.runtime);
+    gpu_hours += *job.descriptors.gpus * to_hours(job.runtime);
   }
   return gpu_hours;
 }

@@ -30,7 +30,7 @@ template <class Visit>
 void Usage::for_each_hour(TimeRange range, Visit visit) const {
   for (Time from = range.from; from < range.to;) {
     const TimeRange span = span_around(from);
-    visit(span.from, in_hours(std::min(range.to, span.to) - from));
+    visit(span.from, to_hours(std::min(range.to, span.to) - from));
     from = span.to;
   }
 }

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "models/learning/statistics.h"
+#include "base/statistics.h"
 
 namespace fleetpulse::throughput {
 
@@ -20,7 +20,7 @@ LinearPredictor::Sum LinearPredictor::sum_of(learning::Terms terms) const {
       return false;
     }
     sum.mean += found->second.mean * term.value;
-    sum.variance += found->second.variance * learning::square(term.value);
+    sum.variance += found->second.variance * square(term.value);
     return true;
   });
   sum.unresolved = std::move(terms);
@@ -48,7 +48,7 @@ UnitModel::Base LinearPredictor::base_of(const Setup& setup, const Setup& like) 
   Sum sum = sum_of(terms_on_hardware(shared.per_hardware, setup, point));
   const auto add = [&](const Sum& part, double scale) {
     sum.mean += part.mean * scale;
-    sum.variance += part.variance * learning::square(scale);
+    sum.variance += part.variance * square(scale);
     append_scaled(part.unresolved, scale, sum.unresolved);
   };
   add(shared.anywhere, 1);

@@ -3,7 +3,7 @@
 #include <array>
 #include <cmath>
 
-#include "models/learning/statistics.h"
+#include "base/statistics.h"
 
 namespace fleetpulse::throughput {
 namespace {
@@ -26,7 +26,7 @@ LookupTable LookupTable::learn(std::span<const Run> runs) {
   }
   LookupTable table;
   for (auto& [entry, values] : rates) {
-    table.log_rates_per_gpu[entry] = learning::median(std::move(values));
+    table.log_rates_per_gpu[entry] = median(std::move(values));
   }
   return table;
 }

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "models/learning/statistics.h"
+#include "base/statistics.h"
 
 namespace fleetpulse::throughput {
 
@@ -17,7 +17,7 @@ MeasuredRates::MeasuredRates(std::span<const Sample> attempts, const HardwareCat
     }
   }
   for (auto& [setup, values] : rates) {
-    median_rates_[setup] = learning::median(std::move(values));
+    median_rates_[setup] = median(std::move(values));
   }
 }
 

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "models/learning/statistics.h"
+#include "base/statistics.h"
 
 namespace fleetpulse::throughput {
 namespace {
@@ -29,8 +29,8 @@ void add_errors(std::span<const Outcome> outcomes, Scorecard& card) {
   card.measured_attempts = errors.size();
   card.interval_coverage = ratio(hits, intervals);
   if (!errors.empty()) {
-    card.median_error = learning::median(std::move(errors));
-    card.lookup_table_median_error = learning::median(std::move(lookup_table_errors));
+    card.median_error = median(std::move(errors));
+    card.lookup_table_median_error = median(std::move(lookup_table_errors));
   }
 }
 

@@ -6,12 +6,10 @@
 #include <numbers>
 #include <utility>
 
-#include "models/learning/statistics.h"
+#include "base/statistics.h"
 
 namespace fleetpulse::throughput {
 namespace {
-
-using learning::square;
 
 constexpr double kWeightKeptPerRun = 0.7;
 const double kPlausibleJump = std::log(3.0);
@@ -153,7 +151,7 @@ SmoothedRates smooth_rates(std::span<const Run> runs, double fleet_run_variance)
   SmoothedRates result{.run_variance = fleet_run_variance};
   if (const std::vector<double> gaps = repeat_gaps(runs); gaps.size() >= kMinGaps) {
     result.run_variance =
-        learning::shrink(run_variance_from(gaps), gaps.size(), fleet_run_variance, 2 * kMinGaps);
+        shrink(run_variance_from(gaps), gaps.size(), fleet_run_variance, 2 * kMinGaps);
   }
   Smoother smoother{result.run_variance};
   for (std::size_t index = 0; index < runs.size(); ++index) {
@@ -179,7 +177,7 @@ double run_variance_from(std::vector<double> gaps) {
   constexpr double kMedianOfAbsoluteNormal = 0.6745;
   constexpr double kLeast = square(0.01);
   constexpr double kGreatest = square(0.5);
-  const double variance = square(learning::median(std::move(gaps)) / kMedianOfAbsoluteNormal) / 2;
+  const double variance = square(median(std::move(gaps)) / kMedianOfAbsoluteNormal) / 2;
   return std::clamp(variance, kLeast, kGreatest);
 }
 

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "models/learning/statistics.h"
+#include "base/statistics.h"
 
 namespace fleetpulse::throughput {
 namespace {
@@ -70,11 +70,10 @@ learning::VariancePrior prior_of(std::uint32_t group, const Schema& schema) {
   const std::size_t aspect = aspect_of(group);
   const Scope scope = scope_of(group);
   const auto pooled = [&](double deviation) {
-    return learning::VariancePrior{
-        learning::square(deviation * kByScope[scope] * kByWhere[where_of(group)])};
+    return learning::VariancePrior{square(deviation * kByScope[scope] * kByWhere[where_of(group)])};
   };
   const auto alone = [](double deviation) {
-    return learning::VariancePrior{learning::square(deviation), false};
+    return learning::VariancePrior{square(deviation), false};
   };
   switch (aspect) {
     case kConstant:

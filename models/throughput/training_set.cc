@@ -4,8 +4,8 @@
 #include <cmath>
 #include <tuple>
 
+#include "base/statistics.h"
 #include "models/learning/cancellation.h"
-#include "models/learning/statistics.h"
 #include "models/throughput/linear_predictor.h"
 #include "models/throughput/terms.h"
 
@@ -128,14 +128,14 @@ std::map<std::string, double> TrainingSet::importance(const UnitModel& model) co
     }
     for (std::size_t group = 0; group < sums.size(); ++group) {
       sums[group] += effects[group];
-      squares[group] += learning::square(effects[group]);
+      squares[group] += square(effects[group]);
     }
   }
   std::map<std::string, double> shares;
   double total = 0;
   for (std::uint32_t group = 0; group < sums.size(); ++group) {
     const double variation =
-        squares[group] - learning::square(sums[group]) / static_cast<double>(rates_.size());
+        squares[group] - square(sums[group]) / static_cast<double>(rates_.size());
     for (const std::string& input : inputs_of_group(group, model.schema)) {
       if (variation > 1e-9) {
         shares[input] += variation;

@@ -5,9 +5,9 @@
 #include <cmath>
 #include <tuple>
 
+#include "base/statistics.h"
 #include "models/learning/cancellation.h"
 #include "models/learning/cross_validation.h"
-#include "models/learning/statistics.h"
 #include "models/throughput/linear_predictor.h"
 #include "models/throughput/training_set.h"
 
@@ -130,10 +130,9 @@ class HeldOutErrors {
     EnumMap<Situation, Calibration> result;
     for (const Situation situation : all_values<Situation>()) {
       if (const std::size_t count = standard_[situation].size(); count > 0) {
-        const double width = learning::shrink(learning::quantile(standard_[situation], kCoverage),
-                                              count, kNormalWidth, kPriorWeight);
-        result[situation] = {std::max(width, kLeastWidth), count,
-                             learning::median(relative_[situation])};
+        const double width =
+            shrink(quantile(standard_[situation], kCoverage), count, kNormalWidth, kPriorWeight);
+        result[situation] = {std::max(width, kLeastWidth), count, median(relative_[situation])};
       }
     }
     return result;

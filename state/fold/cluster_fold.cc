@@ -283,8 +283,8 @@ void ClusterFold::fold_feed() {
 }
 
 void ClusterFold::fold_listings() {
-  listings_.fold([&](const std::string& name, const goodput::Sightings& before,
-                     const goodput::Sightings& after) {
+  listings_.fold([&](const std::string& name, const goodput::JobListings& before,
+                     const goodput::JobListings& after) {
     if (before.inferred != after.inferred) {
       JobFold& revised = *touched_jobs_.emplace_back(&job(name));
       revised.replace_inferred(before.inferred, after.inferred);

@@ -61,7 +61,7 @@ void FeedFold::seal(Time horizon) {
   // silence, which is then judged again.
   Time from = horizon;
   find_outages(from);
-  const Descending<Time> newest_dropped{from - goodput::kRhythmLookback - kHour};
+  const Descending<Time> newest_dropped{from - goodput::kPeriodLookback - kHour};
   kFeedMinutes.scan_keys(
       store_.snapshot(), kFeedMinutes.starting_at(newest_dropped, cluster_),
       [&](Descending<Time> hour) { kFeedMinutes.erase(store_, cluster_, hour); });
@@ -117,7 +117,7 @@ goodput::FeedOutages FeedFold::find_outages(Time& from) const {
             from = minute.time;
           }
         }
-        return from == changed || hour.value >= from - goodput::kRhythmLookback;
+        return from == changed || hour.value >= from - goodput::kPeriodLookback;
       });
   std::ranges::reverse(minutes);
   return goodput::find_outages(minutes, from);

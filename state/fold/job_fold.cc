@@ -165,7 +165,7 @@ void JobFold::fold(FoldContext& context) {
   report_throughput(context);
 }
 
-void JobFold::note(const goodput::Sightings& listed) {
+void JobFold::note(const goodput::JobListings& listed) {
   unsettled_until_ = listed.unsettled_until;
   if (std::exchange(last_listed_, listed.last_running) != last_listed_) {
     update_running();

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "models/goodput/listings.h"
 #include "models/goodput/running_attempt.h"
-#include "models/goodput/sightings.h"
 #include "models/reliability/fatal_faults.h"
 #include "models/throughput/sample.h"
 #include "state/fold/snapshot.h"
@@ -55,8 +55,8 @@ class JobFold {
   bool needs_fold() const { return !pending_.empty() || judge_from_.has_value(); }
   void fold(FoldContext& context);
 
-  void note(const goodput::Sightings& listed);
-  /// See goodput::Sightings::unsettled_until.
+  void note(const goodput::JobListings& listed);
+  /// See goodput::JobListings::unsettled_until.
   Time unsettled_until() const { return unsettled_until_; }
   /// Has the next fold replace the inferred events `before` with those in `after`.
   void replace_inferred(std::span<const JobEvent> before, std::span<const JobEvent> after);

@@ -9,12 +9,12 @@
 
 namespace fleetpulse::state {
 
-using goodput::Sightings;
+using goodput::JobListings;
 
 ListingFold::ListingFold(Store& store, std::string cluster)
     : store_(store),
       cluster_(std::move(cluster)),
-      has_listed_jobs_(has_rows(store.view(), kSightings.under(cluster_))) {
+      has_listed_jobs_(has_rows(store.view(), kJobListings.under(cluster_))) {
   kCompleteLists.scan(store.view(), kCompleteLists.under(cluster_),
                       [&](Name scheduler, Name covers, goodput::ListStamp stamp) {
                         lists_.add(scheduler, covers, stamp);
@@ -36,7 +36,7 @@ void ListingFold::add(const JobList& list) {
 }
 
 void ListingFold::add(const std::string& job, const JobEvent& event, Time unsettled_until) {
-  if (!goodput::is_schedulers(event.type)) {
+  if (!goodput::is_scheduler_event(event.type)) {
     if (event.time < unsettled_until) {
       to_change(job);
     }
@@ -45,14 +45,14 @@ void ListingFold::add(const std::string& job, const JobEvent& event, Time unsett
   }
 }
 
-std::optional<Sightings> ListingFold::stored(std::string_view job) const {
-  return has_listed_jobs_ ? kSightings.get(store_.view(), cluster_, job) : std::nullopt;
+std::optional<JobListings> ListingFold::stored(std::string_view job) const {
+  return has_listed_jobs_ ? kJobListings.get(store_.view(), cluster_, job) : std::nullopt;
 }
 
 ListingFold::Change& ListingFold::to_change(std::string_view job) {
   const auto [change, is_new] = changes_.try_emplace(std::string{job});
   if (is_new) {
-    change->second.after = change->second.before = stored(job).value_or(Sightings{});
+    change->second.after = change->second.before = stored(job).value_or(JobListings{});
   }
   return change->second;
 }
@@ -65,7 +65,7 @@ void ListingFold::fold(const Visitor& visit) {
   for (auto& entry : std::exchange(changes_, {})) {
     const std::string& job = entry.first;
     Change& change = entry.second;
-    const Sightings::Walk walk_back = [&](Time from, const auto& visit_event) {
+    const JobListings::Walk walk_back = [&](Time from, const auto& visit_event) {
       kJobEvents.scan(store_.view(), kJobEvents.starting_at(ChunkId{from}, cluster_, job),
                       [&](Name, ChunkId, const std::vector<JobEvent>& events) {
                         return std::ranges::all_of(events | std::views::reverse,
@@ -85,10 +85,10 @@ void ListingFold::fold(const Visitor& visit) {
 
 void ListingFold::store(const std::string& job, const Change& change) {
   has_listed_jobs_ = true;
-  if (change.after == Sightings{}) {
-    kSightings.erase(store_, cluster_, job);
+  if (change.after == JobListings{}) {
+    kJobListings.erase(store_, cluster_, job);
   } else {
-    kSightings.put(store_, cluster_, job, change.after);
+    kJobListings.put(store_, cluster_, job, change.after);
   }
   if (change.after.awaits_list && !change.before.awaits_list) {
     kJobsAwaitingList.put(store_, cluster_, job, {});

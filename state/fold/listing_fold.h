@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "models/goodput/sightings.h"
+#include "models/goodput/listings.h"
 #include "state/store/store.h"
 
 namespace fleetpulse::state {
@@ -23,18 +23,18 @@ class ListingFold {
   void add(const std::string& job, const JobEvent& event, Time unsettled_until);
 
   /// What lists have shown of the job. Absent if none has shown it.
-  std::optional<goodput::Sightings> stored(std::string_view job) const;
+  std::optional<goodput::JobListings> stored(std::string_view job) const;
 
   /// `fold` calls `visit(job, before, after)` for each job whose record changed. Store all events
   /// first.
-  using Visitor =
-      std::function<void(const std::string&, const goodput::Sightings&, const goodput::Sightings&)>;
+  using Visitor = std::function<void(const std::string&, const goodput::JobListings&,
+                                     const goodput::JobListings&)>;
   void fold(const Visitor& visit);
 
  private:
   struct Change {
-    goodput::Sightings before;
-    goodput::Sightings after;
+    goodput::JobListings before;
+    goodput::JobListings after;
     bool is_newly_listed = false;  ///< Listed as running; its end may already be stored.
   };
   Change& to_change(std::string_view job);

@@ -120,7 +120,7 @@ void FleetFold::drop_listing(const Subject& subject, std::vector<Event>& moved) 
     return;
   }
   if (moved.back().cluster != kDefaultCluster) {
-    kSightings.erase(store_, kDefaultCluster, subject.name);
+    kJobListings.erase(store_, kDefaultCluster, subject.name);
     kJobsAwaitingList.erase(store_, kDefaultCluster, subject.name);
   }
   std::erase_if(moved, [](const Event& event) {

@@ -63,9 +63,9 @@ std::vector<TimeRange> sealed_spans(const View& view, JobKey key) {
 
 bool fits_between(const std::vector<TimeRange>& spans, const JobEvent& event, const Rules& rules) {
   // A trainer's event within the clock skew of a sealed attempt belongs to that attempt.
-  const bool is_schedulers = event.type == kSubmitted || event.type == kStarted ||
-                             event.type == kEnded || !event.pod.empty();
-  const Duration skew = is_schedulers ? Duration::zero() : rules.clock_skew;
+  const bool is_scheduler_event = event.type == kSubmitted || event.type == kStarted ||
+                                  event.type == kEnded || !event.pod.empty();
+  const Duration skew = is_scheduler_event ? Duration::zero() : rules.clock_skew;
   const auto next = std::ranges::lower_bound(spans, event.started.value_or(event.time) - skew, {},
                                              &TimeRange::to);
   return event.time + skew < next->from;

@@ -6,7 +6,7 @@
 #include "events/event.h"
 #include "events/log_position.h"
 #include "models/goodput/account.h"
-#include "models/goodput/sightings.h"
+#include "models/goodput/listings.h"
 #include "models/goodput/timeline_reader.h"
 #include "models/power/board_summary.h"
 #include "models/reliability/node_reader.h"
@@ -36,15 +36,15 @@ template <>
 inline constexpr auto kFields<ListStamp> = std::tuple{&ListStamp::time, &ListStamp::entries};
 
 template <>
-inline constexpr auto kFields<Sighting> =
-    std::tuple{&Sighting::stamp, &Sighting::scheduler, &Sighting::reason, &Sighting::filter,
-               &Sighting::filtered_at};
+inline constexpr auto kFields<LatestListing> =
+    std::tuple{&LatestListing::stamp, &LatestListing::scheduler, &LatestListing::reason,
+               &LatestListing::filter, &LatestListing::filtered_at};
 
 template <>
-inline constexpr auto kFields<Sightings> =
-    std::tuple{&Sightings::running,      &Sightings::waiting,         &Sightings::last_running,
-               &Sightings::last_waiting, &Sightings::first_held,      &Sightings::last_held,
-               &Sightings::inferred,     &Sightings::unsettled_until, &Sightings::awaits_list};
+inline constexpr auto kFields<JobListings> = std::tuple{
+    &JobListings::running,      &JobListings::waiting,         &JobListings::last_running,
+    &JobListings::last_waiting, &JobListings::first_held,      &JobListings::last_held,
+    &JobListings::inferred,     &JobListings::unsettled_until, &JobListings::awaits_list};
 
 template <>
 inline constexpr auto kFields<FeedMinute> =
@@ -320,7 +320,7 @@ inline constexpr auto kFields<AttemptReader> =
 
 template <>
 inline constexpr auto kFields<PodGroup::Pod> =
-    std::tuple{&PodGroup::Pod::node, &PodGroup::Pod::gpus, &PodGroup::Pod::fails_along_until};
+    std::tuple{&PodGroup::Pod::node, &PodGroup::Pod::gpus, &PodGroup::Pod::shares_failure_until};
 
 template <>
 inline constexpr auto kFields<PodGroup> =

@@ -11,7 +11,7 @@
 #include "events/event.h"
 #include "events/log_position.h"
 #include "models/goodput/account.h"
-#include "models/goodput/sightings.h"
+#include "models/goodput/listings.h"
 #include "models/goodput/timeline_reader.h"
 #include "models/power/board_summary.h"
 #include "models/reliability/node_reader.h"
@@ -56,7 +56,7 @@ inline constexpr Table<StatedParent, Name> kBoardParents{'B'};
 /// By bucket: see state/tables/inference_samples.h.
 inline constexpr Table<std::vector<InferenceSample>, std::int64_t> kInferenceSamples{'S'};
 /// By job.
-inline constexpr Table<goodput::Sightings, Name> kSightings{'Q'};
+inline constexpr Table<goodput::JobListings, Name> kJobListings{'Q'};
 /// By job: the listed jobs that the next complete list may end. The values are empty.
 inline constexpr Table<std::string, Name> kJobsAwaitingList{'1'};
 /// By scheduler and what the list covers: the latest complete list.

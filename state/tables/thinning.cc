@@ -77,7 +77,7 @@ std::size_t thin_power_readings(Store& store, Name cluster, Name board, Time hor
   for (const Time hour : hours) {
     const std::vector readings = kPowerReadings.get(store.view(), cluster, board, hour).value();
     readings_read += readings.size();
-    kPowerReadings.put(store, cluster, board, hour, power::telling_minutes(readings));
+    kPowerReadings.put(store, cluster, board, hour, power::extreme_minutes(readings));
   }
   if (!hours.empty()) {
     kBoardsThinnedUntil.put(store, cluster, board, horizon);

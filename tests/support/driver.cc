@@ -7,8 +7,10 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "answers/json.h"
+#include "answers/goodput/descriptions.h"
+#include "answers/jobs/questions.h"
 #include "answers/prediction/samples.h"
+#include "answers/windows.h"
 
 namespace fleetpulse::state {
 namespace {
@@ -103,17 +105,18 @@ void Driver::reopen(const std::optional<Site>& site) {
 }
 
 std::string Driver::report_json(const answers::ReportQuery& query, std::optional<Time> now) {
-  return answers::report_json(answers::report(*pipeline_->publish(now), query), query.by, {});
+  return json::to_line(answers::report(*pipeline_->publish(now), query), answers::describe_report);
 }
 
 std::string Driver::everything() {
   const auto snapshot = pipeline_->publish();
   std::ostringstream text;
   for (const answers::GroupBy by : all_values<answers::GroupBy>()) {
-    text << answers::report_json(answers::report(*snapshot, {.by = by}), by, {});
+    text << json::to_line(answers::report(*snapshot, {.by = by}), answers::describe_report);
   }
   for (const answers::JobSummary& job : answers::list_jobs(*snapshot, {.limit = 1'000'000}).jobs) {
-    text << answers::job_json(*answers::find_job(*snapshot, job.cluster, job.job));
+    text << json::to_line(*answers::find_job(*snapshot, job.cluster, job.job),
+                          answers::describe_job);
   }
   for (const throughput::Sample& sample : answers::newest_samples(*snapshot, 1'000'000)) {
     text << sample.job << ' ' << format_time(sample.time) << ' ' << sample.throughput << '\n';

@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "connectors/formats/csv/dates.h"
 #include "connectors/formats/csv/headings.h"
-#include "connectors/formats/envelope/scan.h"
+#include "connectors/formats/scan.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -11,9 +11,9 @@
 #include "connectors/formats/csv/cells.h"
 #include "connectors/formats/csv/headings.h"
 #include "connectors/formats/csv/job_columns.h"
-#include "connectors/formats/envelope/scan.h"
-#include "connectors/formats/hostlist.h"
 #include "connectors/formats/power/names.h"
+#include "connectors/formats/scan.h"
+#include "connectors/formats/scheduler/hostlist.h"
 #include "connectors/formats/slurm/values.h"
 
 namespace fleetpulse::formats {

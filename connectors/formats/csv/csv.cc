@@ -12,7 +12,7 @@
 #include "connectors/formats/csv/rows.h"
 #include "connectors/formats/csv/survey.h"
 #include "connectors/formats/format.h"
-#include "connectors/formats/lines.h"
+#include "connectors/formats/input/lines.h"
 #include "events/limits.h"
 
 namespace fleetpulse::formats {

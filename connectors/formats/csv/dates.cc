@@ -10,7 +10,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "connectors/formats/envelope/scan.h"
+#include "connectors/formats/scan.h"
 #include "events/limits.h"
 
 namespace fleetpulse::formats {

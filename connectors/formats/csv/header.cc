@@ -11,8 +11,8 @@
 #include "connectors/formats/csv/headings.h"
 #include "connectors/formats/csv/job_columns.h"
 #include "connectors/formats/csv/layout.h"
-#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/power/names.h"
+#include "connectors/formats/scan.h"
 #include "connectors/formats/source_settings.h"
 #include "events/limits.h"
 

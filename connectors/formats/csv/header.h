@@ -8,7 +8,7 @@
 
 #include "connectors/formats/csv/rows.h"
 #include "connectors/formats/decoder.h"
-#include "connectors/formats/record.h"
+#include "connectors/formats/native/record.h"
 
 namespace fleetpulse::formats {
 

@@ -7,8 +7,8 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/power/names.h"
+#include "connectors/formats/scan.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -9,7 +9,7 @@
 #include <unordered_map>
 
 #include "connectors/formats/csv/cells.h"
-#include "connectors/formats/field_reader.h"
+#include "connectors/formats/native/field_reader.h"
 #include "events/job_event.h"
 
 namespace fleetpulse::formats {

@@ -6,8 +6,8 @@
 
 #include "base/text.h"
 #include "connectors/formats/csv/headings.h"
-#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/power/names.h"
+#include "connectors/formats/scan.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "connectors/formats/csv/headings.h"
 #include "connectors/formats/csv/job_columns.h"
-#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/format.h"
+#include "connectors/formats/scan.h"
 #include "connectors/formats/source_settings.h"
 
 namespace fleetpulse::formats {
@@ -34,7 +34,7 @@ std::optional<Rejection> RowReader::read(const CsvRow& row, Origin origin) {
     output_.warn(WarningKind::kAssumption,
                  table_.header.notes.substr(0, table_.header.notes.size() - 2));
   }
-  const bool had_regrets = table_.numbers.regrets_a_point();
+  const bool had_regrets = table_.numbers.may_have_misread_point();
   if (table_.header.is_job_table) {
     if (auto failure = jobs_.emit(row, job_cells_, job_times_, record_, origin)) {
       return failure;
@@ -46,7 +46,7 @@ std::optional<Rejection> RowReader::read(const CsvRow& row, Origin origin) {
   } else {
     output_.emit(record_, table_.numbers, origin);
   }
-  if (table_.numbers.regrets_a_point() && !had_regrets) {
+  if (table_.numbers.may_have_misread_point() && !had_regrets) {
     output_.reject({.reason = RejectReason::kInvalidField,
                     .cause = "this row shows a decimal comma, but a number above it such as 1.234 "
                              "was read as a fraction; save the file without thousands separators"},

@@ -1,8 +1,8 @@
 #include "connectors/formats/csv/rows.h"
 
 #include "base/text.h"
-#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/format.h"
+#include "connectors/formats/scan.h"
 #include "events/limits.h"
 
 namespace fleetpulse::formats {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "connectors/formats/input.h"
+#include "connectors/formats/input/input.h"
 #include "events/rejection.h"
 
 namespace fleetpulse::formats {

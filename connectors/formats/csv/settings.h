@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "connectors/formats/record.h"
+#include "connectors/formats/native/record.h"
 
 namespace fleetpulse::formats {
 

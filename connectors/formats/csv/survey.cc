@@ -6,8 +6,8 @@
 #include "base/time_parser.h"
 #include "connectors/formats/csv/dates.h"
 #include "connectors/formats/csv/headings.h"
-#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/power/names.h"
+#include "connectors/formats/scan.h"
 #include "connectors/formats/source_settings.h"
 #include "events/limits.h"
 

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "base/time_parser.h"
 #include "connectors/formats/csv/cells.h"
-#include "connectors/formats/envelope/scan.h"
+#include "connectors/formats/scan.h"
 #include "connectors/formats/slurm/local_times.h"
 #include "connectors/formats/source_settings.h"
 

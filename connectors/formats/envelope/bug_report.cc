@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "connectors/formats/envelope/log_time.h"
-#include "connectors/formats/envelope/scan.h"
+#include "connectors/formats/scan.h"
 
 namespace fleetpulse::formats {
 namespace {

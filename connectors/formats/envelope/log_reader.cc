@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "connectors/formats/envelope/bug_report.h"
 #include "connectors/formats/envelope/log_time.h"
-#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/kubernetes/pod_labels.h"
+#include "connectors/formats/scan.h"
 #include "connectors/formats/source_settings.h"
 #include "events/limits.h"
 

@@ -8,7 +8,7 @@
 
 #include "base/enum_names.h"
 #include "base/time_parser.h"
-#include "connectors/formats/envelope/scan.h"
+#include "connectors/formats/scan.h"
 
 namespace fleetpulse::formats {
 namespace {

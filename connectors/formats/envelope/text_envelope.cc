@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "base/time_parser.h"
 #include "connectors/formats/envelope/log_time.h"
-#include "connectors/formats/envelope/scan.h"
+#include "connectors/formats/scan.h"
 
 namespace fleetpulse::formats {
 namespace {

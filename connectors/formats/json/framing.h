@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <optional>
 
-#include "connectors/formats/input.h"
+#include "connectors/formats/input/input.h"
 #include "events/rejection.h"
 
 namespace fleetpulse::formats {

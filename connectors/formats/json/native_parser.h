@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "connectors/formats/record.h"
+#include "connectors/formats/native/record.h"
 #include "events/rejection.h"
 
 namespace fleetpulse::formats {

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <variant>
 
-#include "connectors/formats/draft.h"
+#include "connectors/formats/native/draft.h"
 #include "events/node_event.h"
 #include "events/notices.h"
 #include "events/rejection.h"

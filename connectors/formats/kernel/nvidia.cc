@@ -4,9 +4,9 @@
 
 #include <utility>
 
-#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/kernel/driver_message.h"
 #include "connectors/formats/kernel/pci_address.h"
+#include "connectors/formats/scan.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "connectors/formats/envelope/scan.h"
+#include "connectors/formats/scan.h"
 
 namespace fleetpulse::formats {
 namespace {

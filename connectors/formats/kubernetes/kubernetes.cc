@@ -8,13 +8,13 @@
 #include <vector>
 
 #include "base/text.h"
-#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/format.h"
 #include "connectors/formats/kubernetes/pod_gpus.h"
 #include "connectors/formats/kubernetes/pod_labels.h"
 #include "connectors/formats/kubernetes/pod_list.h"
 #include "connectors/formats/kubernetes/pod_runs.h"
 #include "connectors/formats/kubernetes/yaml.h"
+#include "connectors/formats/scan.h"
 #include "events/limits.h"
 
 namespace fleetpulse::formats {

@@ -4,9 +4,9 @@
 #include <array>
 #include <utility>
 
-#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/kubernetes/pod_labels.h"
-#include "connectors/formats/mig.h"
+#include "connectors/formats/scan.h"
+#include "connectors/formats/scheduler/mig.h"
 
 namespace fleetpulse::formats {
 namespace {

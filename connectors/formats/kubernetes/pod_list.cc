@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/kubernetes/pod_runs.h"
 #include "connectors/formats/output.h"
+#include "connectors/formats/scan.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "connectors/formats/json/value.h"
-#include "connectors/formats/listing.h"
+#include "connectors/formats/scheduler/listing.h"
 
 namespace fleetpulse::formats {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "connectors/formats/envelope/scan.h"
+#include "connectors/formats/scan.h"
 #include "events/limits.h"
 
 namespace fleetpulse::formats {

@@ -10,11 +10,11 @@
 #include <vector>
 
 #include "base/text.h"
-#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/format.h"
+#include "connectors/formats/input/lines.h"
 #include "connectors/formats/json/native_parser.h"
 #include "connectors/formats/kubernetes/pod_list.h"
-#include "connectors/formats/lines.h"
+#include "connectors/formats/scan.h"
 #include "events/limits.h"
 
 namespace fleetpulse::formats {

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string_view>
 
-#include "connectors/formats/input.h"
+#include "connectors/formats/input/input.h"
 #include "connectors/formats/output.h"
 
 namespace fleetpulse::formats {

@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "base/time_parser.h"
-#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/format.h"
 #include "connectors/formats/kernel/driver_message.h"
 #include "connectors/formats/kernel/pci_address.h"
+#include "connectors/formats/scan.h"
 
 namespace fleetpulse::formats {
 namespace {

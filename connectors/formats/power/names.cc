@@ -9,7 +9,7 @@
 #include "base/enum_names.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "connectors/formats/envelope/scan.h"
+#include "connectors/formats/scan.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/power/names.h"
+#include "connectors/formats/scan.h"
 #include "connectors/formats/source_settings.h"
 
 namespace fleetpulse::formats {

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "base/text.h"
-#include "connectors/formats/envelope/scan.h"
+#include "connectors/formats/scan.h"
 #include "connectors/formats/setting_reader.h"
 
 namespace fleetpulse::formats {

@@ -2,8 +2,8 @@
 // `read_metric` decides what each sample means.
 
 #include "base/text.h"
-#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/format.h"
+#include "connectors/formats/scan.h"
 #include "connectors/formats/source_settings.h"
 
 namespace fleetpulse::formats {

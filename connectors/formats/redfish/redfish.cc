@@ -9,10 +9,10 @@
 #include <map>
 
 #include "base/text.h"
-#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/power/names.h"
 #include "connectors/formats/power/readings.h"
 #include "connectors/formats/redfish/resources.h"
+#include "connectors/formats/scan.h"
 #include "connectors/formats/source_settings.h"
 
 namespace fleetpulse::formats {

@@ -6,8 +6,8 @@
 
 #include "base/enum_names.h"
 #include "base/numbers.h"
-#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/power/names.h"
+#include "connectors/formats/scan.h"
 
 namespace fleetpulse::formats::redfish {
 namespace {

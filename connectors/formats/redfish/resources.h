@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/json/value.h"
+#include "connectors/formats/scan.h"
 
 namespace fleetpulse::formats::redfish {
 

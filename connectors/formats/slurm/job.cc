@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/format.h"
-#include "connectors/formats/hostlist.h"
+#include "connectors/formats/scan.h"
+#include "connectors/formats/scheduler/hostlist.h"
 #include "events/limits.h"
 
 namespace fleetpulse::formats {

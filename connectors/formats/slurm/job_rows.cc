@@ -6,8 +6,8 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/format.h"
+#include "connectors/formats/scan.h"
 #include "connectors/formats/slurm/job.h"
 #include "connectors/formats/slurm/local_times.h"
 #include "connectors/formats/slurm/rows.h"

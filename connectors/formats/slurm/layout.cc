@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 #include "base/time_parser.h"
-#include "connectors/formats/envelope/scan.h"
+#include "connectors/formats/scan.h"
 #include "connectors/formats/slurm/values.h"
 #include "events/limits.h"
 

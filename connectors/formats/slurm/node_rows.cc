@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "connectors/formats/format.h"
-#include "connectors/formats/hostlist.h"
+#include "connectors/formats/scheduler/hostlist.h"
 #include "connectors/formats/slurm/job.h"
 #include "connectors/formats/slurm/rows.h"
 #include "connectors/formats/slurm/values.h"

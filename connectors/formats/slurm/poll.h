@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "connectors/formats/listing.h"
+#include "connectors/formats/scheduler/listing.h"
 #include "connectors/formats/slurm/job.h"
 
 namespace fleetpulse::formats {

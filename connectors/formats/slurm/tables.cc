@@ -5,9 +5,9 @@
 
 #include "base/text.h"
 #include "base/time_parser.h"
-#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/format.h"
-#include "connectors/formats/lines.h"
+#include "connectors/formats/input/lines.h"
+#include "connectors/formats/scan.h"
 #include "connectors/formats/slurm/json.h"
 #include "connectors/formats/slurm/rows.h"
 #include "connectors/formats/source_settings.h"

@@ -8,8 +8,8 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "connectors/formats/envelope/scan.h"
-#include "connectors/formats/mig.h"
+#include "connectors/formats/scan.h"
+#include "connectors/formats/scheduler/mig.h"
 
 namespace fleetpulse::formats {
 namespace {

@@ -5,7 +5,7 @@
 #include <array>
 #include <string>
 
-#include "connectors/formats/envelope/scan.h"
+#include "connectors/formats/scan.h"
 #include "connectors/formats/training/trainer_line.h"
 #include "events/error_details.h"
 

@@ -6,7 +6,7 @@
 #include <map>
 #include <utility>
 
-#include "connectors/formats/envelope/scan.h"
+#include "connectors/formats/scan.h"
 #include "connectors/formats/training/progress_bar.h"
 #include "connectors/formats/training/trainer_line.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "connectors/formats/envelope/scan.h"
+#include "connectors/formats/scan.h"
 #include "connectors/formats/training/trainer_line.h"
 #include "connectors/formats/training/values.h"
 

@@ -1,6 +1,6 @@
 // nanoGPT's log, which has no dates unless something has put one before each line.
 
-#include "connectors/formats/envelope/scan.h"
+#include "connectors/formats/scan.h"
 #include "connectors/formats/training/trainer_line.h"
 
 namespace fleetpulse::formats {

@@ -1,7 +1,7 @@
 // NeMo's log, and the file that it writes through DLLogger. Both count steps from 0.
 
 #include "base/time_parser.h"
-#include "connectors/formats/envelope/scan.h"
+#include "connectors/formats/scan.h"
 #include "connectors/formats/training/trainer_line.h"
 #include "connectors/formats/training/values.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "connectors/formats/envelope/scan.h"
+#include "connectors/formats/scan.h"
 #include "connectors/formats/training/values.h"
 
 namespace fleetpulse::formats {

@@ -6,7 +6,7 @@
 #include <map>
 #include <string>
 
-#include "connectors/formats/envelope/scan.h"
+#include "connectors/formats/scan.h"
 #include "connectors/formats/training/trainer_line.h"
 #include "connectors/formats/training/values.h"
 

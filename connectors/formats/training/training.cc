@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "connectors/formats/envelope/scan.h"
 #include "connectors/formats/format.h"
+#include "connectors/formats/scan.h"
 #include "connectors/formats/training/trainer_line.h"
 #include "connectors/formats/training/values.h"
 

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "base/time_parser.h"
-#include "connectors/formats/envelope/scan.h"
+#include "connectors/formats/scan.h"
 #include "events/limits.h"
 
 namespace fleetpulse::formats {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "connectors/formats/decoder.h"
-#include "connectors/formats/encoder.h"
+#include "connectors/formats/native/encoder.h"
 
 namespace fleetpulse {
 

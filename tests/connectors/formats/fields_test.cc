@@ -1,7 +1,7 @@
 // What each field may hold, whatever the format.
 
 #include "base/time_parser.h"
-#include "connectors/formats/hostlist.h"
+#include "connectors/formats/scheduler/hostlist.h"
 #include "events/limits.h"
 #include "tests/connectors/formats/decoded.h"
 

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "base/text.h"
-#include "connectors/formats/encoder.h"
+#include "connectors/formats/native/encoder.h"
 #include "connectors/formats/settings.h"
 #include "events/limits.h"
 

@@ -84,7 +84,7 @@ TEST(Properties, DamageToACsvRowSparesItsNeighbours) {
 std::vector<Format> readable_formats() {
   std::vector<Format> formats;
   for (const Format format : all_values<Format>()) {
-    if (format != Format::kAuto && has_reader(format)) {
+    if (format != Format::kAuto) {
       formats.push_back(format);
     }
   }

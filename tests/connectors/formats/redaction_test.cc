@@ -1,4 +1,4 @@
-#include "connectors/formats/redaction.h"
+#include "connectors/formats/native/redaction.h"
 
 #include "connectors/formats/settings.h"
 #include "tests/connectors/formats/decoded.h"

@@ -2,7 +2,7 @@
 
 #include "base/time_parser.h"
 #include "connectors/formats/envelope/log_reader.h"
-#include "connectors/formats/lines.h"
+#include "connectors/formats/input/lines.h"
 #include "connectors/formats/source_settings.h"
 #include "events/limits.h"
 #include "tests/connectors/formats/decoded.h"

@@ -104,11 +104,11 @@ TEST(BudgetErrorTest, NamesTheBudgetThatBreaksTheTree) {
   std::vector<Budget> budgets{{.team = "a", .gpu_hours = 700, .period = BudgetPeriod::kWeekly},
                               {.team = "a/x", .gpu_hours = 60, .period = BudgetPeriod::kDaily},
                               {.team = "a/y/z", .gpu_hours = 40, .period = BudgetPeriod::kDaily}};
-  EXPECT_FALSE(find_flaw(budgets));
+  EXPECT_FALSE(find_budget_error(budgets));
   const auto culprit_with = [budgets](const Budget& more) {
     std::vector<Budget> all = budgets;
     all.push_back(more);
-    return find_flaw(all).value_or(Flaw{.budget = 99}).budget;
+    return find_budget_error(all).value_or(BudgetError{.budget = 99}).budget;
   };
   EXPECT_EQ(culprit_with({.team = "a/w", .gpu_hours = 1}), 3);
   EXPECT_EQ(culprit_with({.team = "a", .gpu_hours = 700, .from = kMarch}), 3);

@@ -51,7 +51,7 @@ void expect_sound(const Replay& result, std::span<const TraceJob> trace) {
     changes[attempt.ran.from] += *its.descriptors.gpus;
     changes[attempt.ran.to] -= *its.descriptors.gpus;
     finishes[attempt.job] += attempt.was_preempted ? 0 : 1;
-    held_gpu_hours += *its.descriptors.gpus * in_hours(attempt.ran.to - attempt.ran.from);
+    held_gpu_hours += *its.descriptors.gpus * to_hours(attempt.ran.to - attempt.ran.from);
   }
   double held = 0;
   for (const auto& [time, change] : changes) {
@@ -87,7 +87,7 @@ TEST(ReplayTest, APreemptedJobLosesWhatItHadNotSavedAndStartsUpAgain) {
   const Outcome outcome =
       outcome_of(replay(trace, Policy::kFairShare, {kGpus}, tree, {}), trace, tree, {});
   EXPECT_EQ(outcome.preemptions, 1);
-  EXPECT_DOUBLE_EQ(outcome.lost_gpu_hours, kGpus * in_hours(35 * kMinute));
+  EXPECT_DOUBLE_EQ(outcome.lost_gpu_hours, kGpus * to_hours(35 * kMinute));
   EXPECT_EQ(outcome.finished, kMarch + 11 * kHour + 35 * kMinute);
 }
 

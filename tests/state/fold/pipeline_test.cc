@@ -3,9 +3,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "answers/goodput/descriptions.h"
 #include "answers/input/rejected.h"
 #include "answers/jobs/jobs.h"
-#include "answers/json.h"
 #include "answers/power/stranding.h"
 #include "answers/prediction/samples.h"
 #include "answers/windows.h"
@@ -51,7 +51,8 @@ TEST(AFullStore, MakesRoomByLettingLongSilentAttemptsGoAndChangesNoFigure) {
     }
     for (const answers::GroupBy by : {answers::GroupBy::kTeam, answers::GroupBy::kJob}) {
       const answers::Report report = answers::report(*full.publish(), {.by = by});
-      expect_json_includes(answers::report_json(report, by, {}), roomy.report_json({.by = by}));
+      expect_json_includes(json::to_line(report, answers::describe_report),
+                           roomy.report_json({.by = by}));
     }
   };
   tell_both(lost_ends);

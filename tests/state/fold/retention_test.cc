@@ -4,9 +4,11 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "answers/goodput/descriptions.h"
 #include "answers/input/sealed.h"
-#include "answers/json.h"
-#include "connectors/formats/encoder.h"
+#include "answers/jobs/questions.h"
+#include "answers/windows.h"
+#include "connectors/formats/native/encoder.h"
 #include "simulator/simulator.h"
 #include "tests/support/driver.h"
 #include "tests/support/untidy_events.h"
@@ -45,7 +47,7 @@ std::vector<std::string> figures(Driver& driver) {
   for (const answers::JobSummary& job : answers::list_jobs(*snapshot, {.limit = 1'000'000}).jobs) {
     answers::JobDetail detail = *answers::find_job(*snapshot, job.cluster, job.job);
     detail.throughput_history.clear();
-    documents.push_back(answers::job_json(detail));
+    documents.push_back(json::to_line(detail, answers::describe_job));
   }
   return documents;
 }
@@ -197,8 +199,8 @@ TEST(Retention, LeavesAnHourlyHistoryOfThroughput) {
   Driver driver;
   driver.tell(training(0, 600)).tell({"600 job.ended state=completed", "9000 job.submitted job=z"});
   apply_retention(driver, kDay);
-  const auto job = nlohmann::json::parse(
-      answers::job_json(*answers::find_job(*driver.pipeline().publish(), "default", "train")));
+  const auto job = nlohmann::json::parse(json::to_line(
+      *answers::find_job(*driver.pipeline().publish(), "default", "train"), answers::describe_job));
   ASSERT_EQ(job["throughput_history"].size(), 10);
   expect_json_includes(job["throughput_history"][3].dump(),
                        R"({"step": 239, "throughput": 100, "steps_per_s": 0.0166667})");

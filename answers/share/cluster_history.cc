@@ -1,0 +1,99 @@
+#include "answers/share/cluster_history.h"
+
+#include <algorithm>
+#include <iterator>
+#include <limits>
+#include <ranges>
+
+#include "answers/goodput/ledgers.h"
+#include "answers/goodput/misdated.h"
+#include "answers/jobs/jobs.h"
+#include "answers/selection.h"
+#include "base/time_zone.h"
+#include "models/share/pool.h"
+#include "state/tables/schema.h"
+
+namespace fleetpulse::answers {
+
+using state::Snapshot;
+
+std::vector<share::WaitingJob> waiting_jobs(const Snapshot& snapshot, const std::string& cluster) {
+  const Rules& rules = snapshot.site->rules;
+  JobsPage queued = list_jobs(snapshot, {.cluster = cluster,
+                                         .state = JobState::kQueued,
+                                         .limit = std::numeric_limits<std::size_t>::max()});
+  std::vector<share::WaitingJob> waiting;
+  for (JobSummary& job : queued.jobs) {
+    if (job.descriptors.gpus > 0. && snapshot.now - job.last_event < rules.job_expiry) {
+      const state::JobTimeline timeline{snapshot.store, {cluster, job.job}, rules};
+      const Time since = timeline.reader().submitted.value_or(job.last_event);
+      const std::optional listings = state::kJobListings.get(snapshot.store, cluster, job.job);
+      const std::string_view reason = listings ? listings->wait_reason() : "";
+      waiting.push_back({std::move(job.job), std::move(job.descriptors),
+                         std::min(since, snapshot.now),
+                         std::string{share::is_blocking(reason) ? reason : ""}});
+    }
+  }
+  std::ranges::stable_sort(waiting, {}, &share::WaitingJob::since);
+  return waiting;
+}
+
+share::Usage usage_of(const Snapshot& snapshot, const std::string& cluster, TimeRange range,
+                      std::vector<Time> cuts) {
+  const TimeRange known{std::max(range.from, start_of_history(snapshot, cluster)),
+                        std::min(range.to, snapshot.now)};
+  const reliability::ClusterNodes nodes = load_nodes(snapshot, cluster);
+  // Budgets and their periods begin at midnight, which in some zones is in the middle of an hour.
+  const std::string& zone = snapshot.site->time_zone;
+  std::ranges::copy(period_starts_off_the_hour(known, kDay, zone), std::back_inserter(cuts));
+  cuts.push_back(range.from);
+  std::ranges::sort(cuts);
+  share::Usage usage{known, nodes.size, cuts, zone};
+  if (known.empty()) {
+    return usage;
+  }
+  for (const auto& [name, node] : nodes.nodes) {
+    for (const auto& [during, gpus] : node.installed(nodes.gpus_per_node)) {
+      for (const TimeRange outage : node.outages_of_known_length()) {
+        usage.add_outage(reliability::overlap(outage, during), gpus);
+      }
+    }
+  }
+  const state::TotalsQuery hours{
+      .range = reliability::overlap(range, {floor_to(known.from, kHour), ceil_to(known.to, kHour)}),
+      .needs_hours = true,
+      .detail = state::Detail::kTeam};
+  visit_totals(
+      snapshot, cluster, hours, kHour,
+      [&](Time hour, const goodput::Labels& labels, const goodput::Totals& totals) {
+        usage.add(hour, labels.team, share::price_of(labels.hardware, *snapshot.site),
+                  goodput::to_gpu_hours(totals.allocated), goodput::to_gpu_hours(totals.queued));
+      },
+      cuts);
+  return usage;
+}
+
+void visit_attempts(const Snapshot& snapshot, const std::string& cluster, TimeRange range,
+                    const AttemptVisitor& visit) {
+  state::kAttemptsByEnd.scan(snapshot.store, state::kAttemptsByEnd.starting_at(range.from, cluster),
+                             [&](Time, state::Name job, state::AttemptIndex index, Time began) {
+                               std::optional account =
+                                   began < range.to
+                                       ? state::kAccounts.get(snapshot.store, cluster, job, index)
+                                       : std::nullopt;
+                               if (account && account->attempt.has_gpus()) {
+                                 visit(job, std::move(account->attempt));
+                               }
+                             });
+}
+
+void read_back_from(const Snapshot& snapshot, const std::string& cluster, std::string_view job,
+                    Time time, const std::function<bool(const JobEvent&)>& visit) {
+  state::kJobEvents.scan(
+      snapshot.store, state::kJobEvents.starting_at(state::ChunkId{time}, cluster, job),
+      [&](state::Name, state::ChunkId, const std::vector<JobEvent>& events) {
+        return std::ranges::all_of(events | std::views::reverse, std::cref(visit));
+      });
+}
+
+}  // namespace fleetpulse::answers

@@ -93,7 +93,7 @@ class Learner {
         for (Run& run : std::span{runs}.last(runs_seen + 1)) {
           run.log_rate += std::numbers::ln2;
         }
-        errors[workload] = Outcome::relative(throughput::score(latest(), runs.back(), runs).error);
+        errors[workload] = relative_error(latest(), runs.back(), runs);
       }
     }
     std::vector<double> values(errors.size());

@@ -42,7 +42,8 @@ void add_saving(const Option& option, const Option& best, Duration ran, Outcome&
   }
 }
 
-/// The relative error in predicting `run`, which has a rate, from its workload's earlier `runs`.
+}  // namespace
+
 double relative_error(const Model& model, const Run& run, std::span<const Run> runs) {
   const Setup& setup = *run.setup;
   std::vector<Run> earlier = runs_in_unit(runs, setup.descriptors.unit);
@@ -52,8 +53,6 @@ double relative_error(const Model& model, const Run& run, std::span<const Run> r
   return Outcome::relative(estimate ? std::optional{estimate->log_rate - run.log_rate}
                                     : std::nullopt);
 }
-
-}  // namespace
 
 const Option& Evaluation::as_it_ran() const {
   return *std::ranges::find(advice.options, 0U, &Option::candidate);

@@ -25,6 +25,9 @@ struct Evaluation {
 Evaluation evaluate(const Sample& attempt, const Model& model, std::vector<Run> runs,
                     const HardwareCatalog& catalog);
 
+/// The relative error in predicting `run`, which has a rate, from its workload's earlier `runs`.
+double relative_error(const Model& model, const Run& run, std::span<const Run> runs);
+
 /// Holds out the newest of the `samples` that `incumbent` has not seen, trains a challenger on the
 /// rest, and compares the two. The trial has no rows if there are too few to judge by.
 prediction::Trial hold_trial(const Model& incumbent, std::span<const Sample> samples,

@@ -11,11 +11,12 @@
 #include "answers/jobs/questions.h"
 #include "answers/prediction/samples.h"
 #include "answers/windows.h"
+#include "base/json/writer.h"
 
 namespace fleetpulse::state {
 namespace {
 
-using nlohmann::json;
+using Json = nlohmann::json;
 
 std::string read_file(const std::filesystem::path& path) {
   std::ostringstream text;
@@ -23,10 +24,10 @@ std::string read_file(const std::filesystem::path& path) {
   return text.str();
 }
 
-void expect_includes(const json& actual, const json& expected, const std::string& path) {
+void expect_includes(const Json& actual, const Json& expected, const std::string& path) {
   if (expected.is_object() && actual.is_object()) {
     for (const auto& [key, value] : expected.items()) {
-      expect_includes(actual.value(key, json("<missing>")), value, (path + '.').append(key));
+      expect_includes(actual.value(key, Json("<missing>")), value, (path + '.').append(key));
     }
   } else if (expected.is_array() && actual.is_array() && expected.size() == actual.size()) {
     for (std::size_t index = 0; index < expected.size(); ++index) {
@@ -56,20 +57,20 @@ std::vector<Event> events_of_json(std::string_view json) {
 }
 
 std::vector<Event> events_of(const Story& story) {
-  json events = json::array();
+  Json events = json::array();
   for (const std::string& line : story) {
     std::istringstream words{line};
     double minute = 0;
     std::string type;
     words >> minute >> type;
-    json event{{"type", type}, {"time", format_time(at_minute(minute))}, {"job", "train"}};
+    Json event{{"type", type}, {"time", format_time(at_minute(minute))}, {"job", "train"}};
     for (std::string word; words >> word;) {
       const std::string key = word.substr(0, word.find('='));
       const std::string value = word.substr(key.size() + 1);
       if (key == "started" || key == "submitted") {
         event[key] = format_time(at_minute(std::stod(value)));
       } else {
-        event[key] = json::accept(value) ? json::parse(value) : json(value);
+        event[key] = json::accept(value) ? Json::parse(value) : Json(value);
       }
     }
     events.push_back(event);
@@ -125,7 +126,7 @@ std::string Driver::everything() {
 }
 
 void expect_json_includes(std::string_view actual, std::string_view expected) {
-  expect_includes(json::parse(actual), json::parse(expected), "");
+  expect_includes(Json::parse(actual), Json::parse(expected), "");
 }
 
 void expect_report(std::vector<Event> events, std::string_view expected, const Site& site,
@@ -150,7 +151,7 @@ void expect_story(const Story& story, std::string_view expected, const Site& sit
 std::vector<WorkedCase> worked_cases() {
   const std::filesystem::path folder = "tests/examples";
   std::vector<WorkedCase> cases;
-  for (const json& each : json::parse(read_file(folder / "untidy.json"))) {
+  for (const Json& each : Json::parse(read_file(folder / "untidy.json"))) {
     cases.push_back({each["name"], events_of_json(each["events"].dump()), each["expected"].dump()});
   }
   for (std::filesystem::path path : std::filesystem::directory_iterator{folder}) {

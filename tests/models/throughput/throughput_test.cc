@@ -94,7 +94,8 @@ TEST_F(Predictor, CoversAboutFourInFiveLaterRuns) {
   std::vector<Outcome> outcomes;
   for (const Sample& sample : fleet.history(4, 4, 4)) {
     const auto run = make_run(sample, catalog);
-    outcomes.push_back(score(model, run, history.runs_of(run.setup->workload)));
+    outcomes.push_back(
+        evaluate(sample, model, history.runs_of(run.setup->workload), catalog).outcome);
     history.add(run);
   }
   const Scorecard card = summarize(outcomes);

@@ -9,6 +9,7 @@
 #include "answers/power/stranding.h"
 #include "answers/prediction/samples.h"
 #include "answers/windows.h"
+#include "base/json/writer.h"
 #include "tests/support/driver.h"
 
 namespace fleetpulse::state {

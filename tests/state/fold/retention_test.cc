@@ -8,6 +8,7 @@
 #include "answers/input/sealed.h"
 #include "answers/jobs/questions.h"
 #include "answers/windows.h"
+#include "base/json/writer.h"
 #include "connectors/formats/native/encoder.h"
 #include "simulator/simulator.h"
 #include "tests/support/driver.h"

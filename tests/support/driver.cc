@@ -57,7 +57,7 @@ std::vector<Event> events_of_json(std::string_view json) {
 }
 
 std::vector<Event> events_of(const Story& story) {
-  Json events = json::array();
+  Json events = Json::array();
   for (const std::string& line : story) {
     std::istringstream words{line};
     double minute = 0;
@@ -70,7 +70,7 @@ std::vector<Event> events_of(const Story& story) {
       if (key == "started" || key == "submitted") {
         event[key] = format_time(at_minute(std::stod(value)));
       } else {
-        event[key] = json::accept(value) ? Json::parse(value) : Json(value);
+        event[key] = Json::accept(value) ? Json::parse(value) : Json(value);
       }
     }
     events.push_back(event);

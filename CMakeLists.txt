@@ -13,7 +13,7 @@ include(cmake/Targets.cmake)
 # A library for each layer, in dependency order. scripts/layers.py checks who includes whom.
 fleetpulse_library(base
   PUBLIC absl::flat_hash_map absl::strings fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
-  PRIVATE absl::time CURL::libcurl PkgConfig::rapidjson simdjson::simdjson)
+  PRIVATE absl::time CURL::libcurl PkgConfig::rapidjson simdjson::simdjson spdlog::spdlog)
 fleetpulse_library(events PUBLIC fleetpulse::base)
 fleetpulse_library(models
   PUBLIC fleetpulse::events
@@ -29,7 +29,7 @@ fleetpulse_library(state
 fleetpulse_library(answers PUBLIC fleetpulse::state PRIVATE prometheus-cpp::core)
 fleetpulse_library(daemon
   PUBLIC fleetpulse::answers fleetpulse::connectors
-  PRIVATE Boost::headers OpenSSL::SSL PkgConfig::systemd prometheus-cpp::core spdlog::spdlog
+  PRIVATE Boost::headers OpenSSL::SSL PkgConfig::systemd prometheus-cpp::core
           tomlplusplus::tomlplusplus ZLIB::ZLIB)
 
 add_executable(fleetpulse)

@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -13,25 +11,6 @@
 namespace fleetpulse::answers {
 namespace {
 
-/// C0 and C1 controls, line separators, and the marks that change the direction of writing.
-constexpr std::array<std::pair<char32_t, char32_t>, 6> kUnprintable{{{0, 0x1F},
-                                                                     {0x7F, 0x9F},
-                                                                     {0x61C, 0x61C},
-                                                                     {0x200E, 0x200F},
-                                                                     {0x2028, 0x202E},
-                                                                     {0x2066, 0x2069}}};
-
-/// The first character of valid UTF-8, and its length in bytes.
-std::pair<char32_t, std::size_t> first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  char32_t character = lead & (0x7FU >> length);
-  for (std::size_t index = 1; index < length; ++index) {
-    character = (character << 6U) | (static_cast<unsigned char>(text[index]) & 0x3FU);
-  }
-  return {character, std::max<std::size_t>(length, 1)};
-}
-
 /// fmt knows which characters take two columns, but tells only by how it pads them.
 std::size_t display_width(std::string_view text) {
   const std::size_t field = 2 * text.size();
@@ -39,24 +18,6 @@ std::size_t display_width(std::string_view text) {
 }
 
 }  // namespace
-
-std::string printable(std::string_view text) {
-  const std::string valid = to_valid_utf8(text, text.size() * kReplacementCharacter.size());
-  std::string shown;
-  for (std::string_view rest = valid; !rest.empty();) {
-    const auto next = first_character(rest);
-    const bool is_unprintable = std::ranges::any_of(kUnprintable, [&](const auto& range) {
-      return range.first <= next.first && next.first <= range.second;
-    });
-    if (is_unprintable) {
-      shown += fmt::format("\\u{:04x}", static_cast<std::uint32_t>(next.first));
-    } else {
-      shown += rest.substr(0, next.second);
-    }
-    rest.remove_prefix(next.second);
-  }
-  return shown;
-}
 
 std::string number(std::optional<double> value) {
   if (!value) {

@@ -9,13 +9,12 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
+
 namespace fleetpulse::answers {
 
 /// What every formatter here writes for a figure that is not known.
 inline constexpr std::string_view kUnknown = "-";
-
-/// `text` with whatever could steer a terminal, break a line or reorder one written as an escape.
-std::string printable(std::string_view text);
 
 /// With thousands separated, and at least three significant digits: 60,851, 25.5, 0.0421.
 std::string number(std::optional<double> value);

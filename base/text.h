@@ -50,6 +50,9 @@ std::string to_valid_utf8(std::string_view text, std::size_t max_bytes);
 /// Appends `text` as a JSON string.
 void append_quoted(std::string_view text, std::string& out);
 
+/// `text` with whatever could steer a terminal, break a line or reorder one written as an escape.
+std::string printable(std::string_view text);
+
 /// Any bytes as a short, printable quotation, for a message.
 std::string quote(std::string_view text);
 

@@ -14,8 +14,8 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/input.h"
+#include "cli/report_file.h"
 #include "cli/sources.h"
-#include "daemon/page/report_file.h"
 
 namespace fleetpulse::cli {
 namespace {
@@ -127,7 +127,7 @@ void print_answer(const Question& question, const Arguments& arguments, const pa
   }
   const std::string json = ask(question.path, fields);
   if (!arguments.html_file.empty()) {
-    write_html(arguments.html_file, page::report_file(json, arguments.parameters, ask));
+    write_html(arguments.html_file, report_file(json, arguments.parameters, ask));
   }
   if (arguments.json) {
     print(json);

@@ -71,7 +71,7 @@ ExitStatus check_config(const Arguments& arguments, const Config& config) {
   if (!variables.empty()) {
     table.add({"overridden by", variables});
   }
-  print(answers::printable(arguments.config_file) + " is valid.\n" + table.to_string());
+  print(printable(arguments.config_file) + " is valid.\n" + table.to_string());
   return ExitStatus::kDone;
 }
 

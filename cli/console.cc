@@ -47,14 +47,14 @@ void flush_results() {
 }
 
 void complain(std::string_view line) {
-  overwrite_progress(answers::printable(line) + '\n', false);
+  overwrite_progress(printable(line) + '\n', false);
 }
 
 void show_progress(std::string_view line) {
   static const bool is_possible = can_show_progress();
   if (is_possible) {
     // Wrapping is off meanwhile, since only one row can be erased.
-    overwrite_progress(line.empty() ? "" : "\x1b[?7l" + answers::printable(line) + "\x1b[?7h",
+    overwrite_progress(line.empty() ? "" : "\x1b[?7l" + printable(line) + "\x1b[?7h",
                        !line.empty());
   }
 }

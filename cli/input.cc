@@ -11,11 +11,11 @@
 
 #include "answers/input/disputes.h"
 #include "answers/text.h"
+#include "base/environment.h"
 #include "base/json/writer.h"
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/progress_buffer.h"
-#include "daemon/config/environment.h"
 #include "daemon/service/decoding.h"
 
 namespace fleetpulse::cli {

@@ -5,11 +5,11 @@
 #include <map>
 
 #include "base/http/parameters.h"
+#include "base/log.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "daemon/service/backups.h"
 #include "daemon/service/decoding.h"
-#include "daemon/service/log.h"
 #include "daemon/service/process.h"
 #include "state/store/store.h"
 
@@ -56,8 +56,7 @@ class CommandLine {
       std::cerr << chosen.help();
       return ExitStatus::kWrongUsage;
     }
-    service::start_logging(chosen.get_name() == "run" ? service::LogLevel::kInfo
-                                                      : service::LogLevel::kWarning);
+    start_logging(chosen.get_name() == "run" ? LogLevel::kInfo : LogLevel::kWarning);
     arguments_.read_config_again = [this] { return configuration(); };
     const ExitStatus status = commands_.at(&chosen)(arguments_, configuration());
     flush_results();

@@ -3,9 +3,9 @@
 
 #include <memory>
 
+#include "base/log.h"
 #include "cli/commands.h"
 #include "daemon/service/daemon.h"
-#include "daemon/service/log.h"
 #include "daemon/service/process.h"
 #include "daemon/service/systemd.h"
 #include "daemon/shard/member.h"
@@ -14,14 +14,13 @@ namespace fleetpulse::cli {
 namespace {
 
 using service::Daemon;
-using service::LogLevel;
 using service::Notifier;
 using service::Order;
 
 std::unique_ptr<Daemon> start(const Config& config, const Notifier& notifier) {
   if (!config.variables.empty()) {
-    service::log(LogLevel::kInfo, fmt::format("settings from the environment: {}",
-                                              fmt::join(config.variables, ", ")));
+    log(LogLevel::kInfo,
+        fmt::format("settings from the environment: {}", fmt::join(config.variables, ", ")));
   }
   notifier.status("opening the store");
   const service::TimeoutExtension extension(
@@ -53,7 +52,7 @@ ExitStatus serve(const Arguments& arguments, const Config& config) {
   if (!daemon->stop()) {
     return ExitStatus::kFailed;
   }
-  service::log(LogLevel::kInfo, "stopped, with everything that was read stored");
+  log(LogLevel::kInfo, "stopped, with everything that was read stored");
   return ExitStatus::kDone;
 }
 
@@ -62,14 +61,14 @@ ExitStatus serve(const Arguments& arguments, const Config& config) {
 ExitStatus run(const Arguments& arguments, const Config& config) {
   service::prepare_to_serve();
   service::reload_on_hangup();
-  if (service::configure_logging(config.log_format, config.log_level) == LogFormat::kText) {
+  if (configure_logging(config.log_format, config.log_level) == LogFormat::kText) {
     return serve(arguments, config);
   }
   // A program reads a log that is not plain text, so the reason for a failure must go there too.
   try {
     return serve(arguments, config);
   } catch (const std::exception& error) {
-    service::log(LogLevel::kError, error.what());
+    log(LogLevel::kError, error.what());
     return dynamic_cast<const ConfigError*>(&error) != nullptr ? ExitStatus::kWrongUsage
                                                                : ExitStatus::kFailed;
   }

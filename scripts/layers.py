@@ -24,7 +24,7 @@ MAY_USE: dict[str, list[str]] = {
 IMPURE = re.compile(
     r"#include <(thread|mutex|future|condition_variable|fstream|iostream|filesystem|unistd\.h"
     r"|sys/.*|spdlog/.*|rocksdb/.*|boost/asio.*)>"
-    r'|#include "base/(threads/|http/).*"'
+    r'|#include "base/(threads/|http/|log\.h|environment\.h).*"'
     r"|\w+_clock::now\b"
 )
 

@@ -37,7 +37,7 @@ void read_daemon(Section& top, Config& config) {
     config.max_connections = static_cast<std::size_t>(*most);
   }
   config.log_format = top.choice<LogFormat>("log_format").value_or(config.log_format);
-  config.log_level = top.choice<kafka::LogLevel>("log_level").value_or(config.log_level);
+  config.log_level = top.choice<LogLevel>("log_level").value_or(config.log_level);
   config.mode = top.choice<Mode>("mode").value_or(config.mode);
   config.clock = top.choice<ClockSource>("clock").value_or(config.clock);
   const std::optional<std::string> zone = top.text("time_zone");

@@ -11,10 +11,11 @@
 #include <vector>
 
 #include "base/enum_names.h"
+#include "base/environment.h"
+#include "base/log.h"
 #include "connectors/formats/settings.h"
 #include "connectors/kafka/log.h"
 #include "connectors/kafka/settings.h"
-#include "daemon/config/environment.h"
 #include "models/site.h"
 
 namespace fleetpulse {
@@ -23,13 +24,6 @@ namespace fleetpulse {
 enum class ClockSource : std::uint8_t { kWall, kEvent };
 template <>
 inline constexpr auto kNames<ClockSource> = names("wall", "event");
-
-/// `kAuto` is `kJournal` when stderr goes to journald, and otherwise `kText`.
-enum class LogFormat : std::uint8_t { kAuto, kText, kJournal, kJson };
-template <>
-inline constexpr auto kNames<LogFormat> = names("auto", "text", "journal", "json");
-template <>
-inline constexpr auto kNames<kafka::LogLevel> = names("debug", "info", "warning", "error");
 
 /// Where the tokens that give one right are found. secrets.h reads them.
 struct TokenSource {
@@ -72,7 +66,7 @@ struct Config {
   std::size_t max_connections = 1024;
   AccessSettings access;
   LogFormat log_format = LogFormat::kAuto;
-  kafka::LogLevel log_level = kafka::LogLevel::kInfo;
+  LogLevel log_level = LogLevel::kInfo;
   ClockSource clock = ClockSource::kWall;
   bool sets_time_zone = false;   ///< If not, `site.time_zone` is the machine's.
   bool full_node_names = false;  ///< Whether node names keep their domain.

@@ -14,8 +14,8 @@
 #include <vector>
 
 #include "base/enum_names.h"
+#include "base/environment.h"
 #include "base/time.h"
-#include "daemon/config/environment.h"
 
 namespace fleetpulse::config {
 

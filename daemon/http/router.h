@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/http/message.h"
-#include "daemon/http/operation.h"
+#include "base/http/operation.h"
 
 namespace fleetpulse::http {
 

@@ -2,6 +2,7 @@
 
 #include <prometheus/text_serializer.h>
 
+#include "answers/input/metrics.h"
 #include "answers/metrics/families.h"
 #include "answers/metrics/fleet.h"
 #include "answers/prediction/metrics.h"
@@ -9,10 +10,6 @@
 namespace fleetpulse::metrics {
 namespace {
 
-constexpr Metric kEvents{"events_total", "Events accepted, duplicates included."};
-constexpr Metric kRejected{"events_rejected_total", "Input that could not be used."};
-constexpr Metric kSkipped{"input_skipped_total", "Sound records that yield no event."};
-constexpr Metric kWarnings{"input_warnings_total", "Inputs that were used, but need a look."};
 constexpr Metric kLag{"consumer_lag_messages", "Messages in Kafka that are not read yet."};
 constexpr Metric kConnected{"kafka_connected", "1 while a broker answers."};
 constexpr Metric kLost{"kafka_messages_lost_total",
@@ -32,21 +29,6 @@ constexpr Metric kAwaitingRestart{"config_changes_awaiting_restart",
                                   "Changed settings that a reload could not apply."};
 constexpr Metric kCertificateExpiry{"tls_certificate_expiry_timestamp_seconds",
                                     "When the certificate that is served expires."};
-
-void add_input(const state::InputCounters& counters, Families& families) {
-  for (std::size_t index = 0; index < kEventTypes.size(); ++index) {
-    families.add(kEvents, Labels{}.with("type", kEventTypes[index]), counters.events[index]);
-  }
-  for (const RejectReason reason : all_values<RejectReason>()) {
-    families.add(kRejected, Labels{}.with("reason", name_of(reason)), counters.rejected[reason]);
-  }
-  for (const SkipReason reason : all_values<SkipReason>()) {
-    families.add(kSkipped, Labels{}.with("reason", name_of(reason)), counters.skipped[reason]);
-  }
-  for (const WarningKind kind : all_values<WarningKind>()) {
-    families.add(kWarnings, Labels{}.with("kind", name_of(kind)), counters.warnings[kind]);
-  }
-}
 
 void add_kafka(const kafka::ConsumerStatus& status, Families& families) {
   families.add(kConnected, {}, status.connected);

@@ -1,6 +1,6 @@
 #include "daemon/predict/service.h"
 
-#include <spdlog/spdlog.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <atomic>
@@ -13,6 +13,7 @@
 #include "answers/prediction/runtimes.h"
 #include "answers/prediction/shared_models.h"
 #include "answers/prediction/throughput_lookup.h"
+#include "base/log.h"
 #include "base/threads/background.h"
 #include "daemon/predict/trainer.h"
 #include "models/inference/evaluation.h"
@@ -45,7 +46,7 @@ state::ModelRegistry<Model> load_models(const prediction::ModelKind& kind,
                                         const HardwareCatalog& catalog) {
   return {{data_dir.empty() ? data_dir : data_dir / "models", std::string{kind.name}},
           prediction::fingerprint(catalog),
-          [](const std::string& warning) { spdlog::warn("{}", warning); }};
+          [](const std::string& warning) { log(LogLevel::kWarning, warning); }};
 }
 
 }  // namespace
@@ -148,7 +149,8 @@ class Service::Impl {
       } catch (const std::exception& error) {
         throughput_.life_cycle([](LifeCycle& cycle) { cycle.count_training(false); });
         throughput_.note_change();
-        spdlog::error("Predicting without the store's throughput history: {}", error.what());
+        log(LogLevel::kError,
+            fmt::format("Predicting without the store's throughput history: {}", error.what()));
       }
     });
   }
@@ -180,7 +182,8 @@ class Service::Impl {
         live_scores_.add(attempt, evaluate(attempt, *model, std::move(runs), *catalog).outcome);
       }
     } catch (const std::exception& error) {
-      spdlog::warn("Could not score a throughput prediction: {}", error.what());
+      log(LogLevel::kWarning,
+          fmt::format("Could not score a throughput prediction: {}", error.what()));
     }
     if (live_scores_.has_drifted()) {
       throughput_.life_cycle(&LifeCycle::note_drift);
@@ -265,7 +268,7 @@ class Service::Impl {
       forecast_.set(shared);
     } catch (const std::exception& error) {
       next_forecast_ = Clock::now() + LifeCycle::kRetry;
-      spdlog::warn("Could not forecast goodput: {}", error.what());
+      log(LogLevel::kWarning, fmt::format("Could not forecast goodput: {}", error.what()));
     }
   }
 
@@ -383,7 +386,7 @@ void Service::change_hardware(const HardwareCatalog& hardware) {
     old->priced_catalog_.set(std::make_shared<const HardwareCatalog>(hardware));
     return;
   }
-  spdlog::info("The hardware types have changed, so the models are trained anew.");
+  log(LogLevel::kInfo, "The hardware types have changed, so the models are trained anew.");
   old->stop_training();  // Only one Impl may write to the models' folder.
   impl_.set(make_impl_(hardware));
   if (old->in_background_) {

@@ -1,7 +1,6 @@
 #include "daemon/predict/trainer.h"
 
-#include <spdlog/spdlog.h>
-
+#include "base/log.h"
 #include "base/threads/cpu_time.h"
 #include "models/learning/cancellation.h"
 
@@ -28,7 +27,7 @@ prediction::TrainingResult Trainer::train() {
 bool Trainer::train_and_log() {
   const prediction::TrainingResult result = train();
   if (!result.message.empty()) {
-    spdlog::log(result.ok ? spdlog::level::info : spdlog::level::err, "{}", result.message);
+    log(result.ok ? LogLevel::kInfo : LogLevel::kError, result.message);
   }
   return result.ok;
 }

@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "answers/prediction/samples.h"
+#include "base/log.h"
 #include "daemon/config/reload.h"
 #include "daemon/config/secrets.h"
 #include "daemon/service/kafka_clients.h"
-#include "daemon/service/log.h"
 #include "daemon/service/process.h"
 #include "events/limits.h"
 

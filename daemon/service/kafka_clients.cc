@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "connectors/formats/native/encoder.h"
 #include "connectors/kafka/support.h"
 #include "daemon/config/secrets.h"
-#include "daemon/service/log.h"
 #include "daemon/service/process.h"
 #include "events/limits.h"
 

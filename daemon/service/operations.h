@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "answers/question.h"
-#include "daemon/http/openapi.h"
+#include "base/http/openapi.h"
 
 namespace fleetpulse::service {
 

@@ -12,9 +12,9 @@
 #include <utility>
 
 #include "answers/text.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "base/threads/mutex.h"
-#include "daemon/service/log.h"
 
 namespace fleetpulse::service {
 namespace {
@@ -56,7 +56,7 @@ void Notifier::stopping() const {
 
 void Notifier::status(std::string_view line) const {
   // Escapes line breaks, each of which would begin another NAME=VALUE.
-  send("STATUS=" + to_valid_utf8(answers::printable(line), kMaxStatusBytes));
+  send("STATUS=" + to_valid_utf8(printable(line), kMaxStatusBytes));
 }
 
 void Notifier::alive() const {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "daemon/service/log.h"
+#include "base/log.h"
 #include "daemon/service/process.h"
 
 namespace fleetpulse::service {

@@ -9,7 +9,7 @@
 #include <boost/asio/thread_pool.hpp>
 
 #include "base/http/problem.h"
-#include "daemon/service/log.h"
+#include "base/log.h"
 
 namespace fleetpulse::service {
 

@@ -6,8 +6,8 @@
 #include <iterator>
 #include <utility>
 
+#include "base/log.h"
 #include "daemon/service/kafka_clients.h"
-#include "daemon/service/log.h"
 #include "daemon/service/process.h"
 
 namespace fleetpulse::service {

@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "daemon/service/log.h"
+#include "base/log.h"
 #include "daemon/shard/follower.h"
 
 namespace fleetpulse::shard {
@@ -25,7 +25,7 @@ Changelog::Changelog(const Layout& layout, ShardId shard, const std::stop_token&
     : layout_(layout),
       shard_(shard),
       stop_(stop),
-      writer_(layout.kafka(), layout.transactional_id(shard), stop, service::log) {}
+      writer_(layout.kafka(), layout.transactional_id(shard), stop, log) {}
 
 std::unique_ptr<state::Store> Changelog::restore(const std::filesystem::path& folder) {
   const std::optional<std::string> id = read_id();
@@ -65,7 +65,7 @@ std::optional<std::string> Changelog::read_id() const {
       RowReader{}.read(record.key, record.payload, take);
     }
   };
-  kafka::LogReader log(layout_.kafka(), layout_.changelog(shard_), 0, service::log);
+  kafka::LogReader log(layout_.kafka(), layout_.changelog(shard_), 0, log);
   try {
     while (!log.read(kRestoreWait, take_first) && !id) {
       give_up_if_stopping();

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "daemon/service/log.h"
+#include "base/log.h"
 #include "daemon/service/process.h"
 #include "state/store/database.h"
 
@@ -18,8 +18,8 @@ std::unique_ptr<state::Store> open_or_replace(const std::filesystem::path& folde
     return std::make_unique<state::Store>(folder, state::Store::Access::kCreate);
   } catch (const state::StoreDamaged&) {
     const std::string aside = folder.string() + ".damaged";
-    service::log(service::LogLevel::kWarning,
-                 "a copy on disk is damaged, and is restored from Kafka; the old one is " + aside);
+    log(LogLevel::kWarning,
+        "a copy on disk is damaged, and is restored from Kafka; the old one is " + aside);
     std::filesystem::remove_all(aside);
     std::filesystem::rename(folder, aside);
     return std::make_unique<state::Store>(folder, state::Store::Access::kCreate);
@@ -54,7 +54,7 @@ Follower::Follower(state::Store& store, const kafka::Settings& settings,
     : store_(store),
       on_row_(std::move(on_row)),
       log_(settings, partition, kFollowedTo.get_or_default(store.view(), kNoCluster).next_offset,
-           service::log, on_corruption) {}
+           log, on_corruption) {}
 
 bool Follower::follow(Duration timeout) {
   const RowSink write = [this](std::string_view key, std::optional<std::string_view> value) {

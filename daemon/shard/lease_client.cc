@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "base/http/problem.h"
+#include "base/log.h"
 #include "base/threads/mutex.h"
-#include "daemon/service/log.h"
 #include "daemon/shard/wire.h"
 
 namespace fleetpulse::shard {
@@ -35,7 +35,7 @@ class LeaseClient {
         post(http::with_query(kReleasePath, {{"lease", std::to_string(*lease_)}}));
       }
     } catch (const std::exception& error) {
-      service::log(service::LogLevel::kDebug, error.what());  // The lease will expire.
+      log(LogLevel::kDebug, error.what());  // The lease will expire.
     }
   }
 

@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "base/http/url.h"
+#include "base/log.h"
 #include "connectors/kafka/groups.h"
-#include "daemon/service/log.h"
 #include "daemon/service/worker_pool.h"
 #include "daemon/shard/federation.h"
 #include "daemon/shard/lease_server.h"
@@ -23,8 +23,6 @@
 namespace fleetpulse::shard {
 namespace {
 
-using service::log;
-using service::LogLevel;
 using service::Publication;
 
 constexpr Duration kGroupPollWait{200};

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/log.h"
 #include "connectors/kafka/log_reader.h"
-#include "daemon/service/log.h"
 #include "daemon/shard/changelog.h"
 
 namespace fleetpulse::shard {
@@ -20,7 +20,7 @@ constexpr std::size_t kBytesPerTransaction = 8 << 20;
 /// Throws if any changelog has records. Only reads, since fencing would disturb running members.
 void refuse_if_used(const Layout& layout) {
   for (ShardId shard = 0; shard < layout.shards(); ++shard) {
-    kafka::LogReader log(layout.kafka(), layout.changelog(shard), 0, service::log);
+    kafka::LogReader log(layout.kafka(), layout.changelog(shard), 0, log);
     const auto refuse = [](const kafka::Record& record) {
       throw std::runtime_error(fmt::format(
           "the Kafka topic {} already holds state. Delete the internal topics to replace that, or "
@@ -83,7 +83,7 @@ std::optional<ShardId> shard_of_row(std::string_view key, const Layout& layout) 
 std::int64_t move_to_shards(const state::View& store, const LogPositions& positions,
                             const Config& config) {
   const Layout layout(config);
-  kafka::ensure_topics(layout.kafka(), layout.topics(), service::log);
+  kafka::ensure_topics(layout.kafka(), layout.topics(), log);
   refuse_if_used(layout);
 
   std::deque<Destination> shards;
@@ -109,7 +109,7 @@ std::int64_t move_to_shards(const state::View& store, const LogPositions& positi
     ++rows;
     return true;
   });
-  kafka::set_group_offsets(layout.kafka(), layout.sources_group(), positions, service::log);
+  kafka::set_group_offsets(layout.kafka(), layout.sources_group(), positions, log);
   write_to_all(kMoveUnderWay.key(kNoCluster), std::nullopt);
   return rows;
 }

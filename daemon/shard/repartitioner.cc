@@ -7,13 +7,13 @@
 #include <utility>
 
 #include "answers/selection.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "connectors/formats/native/encoder.h"
 #include "connectors/kafka/groups.h"
 #include "connectors/kafka/log_writer.h"
 #include "daemon/ingest/screening_sink.h"
 #include "daemon/service/kafka_clients.h"
-#include "daemon/service/log.h"
 #include "daemon/service/topic_reader.h"
 #include "daemon/shard/pause.h"
 #include "events/limits.h"
@@ -70,7 +70,7 @@ class Repartitioner::Relay {
       : config_(config),
         layout_(layout),
         lines_(layout.shards()),
-        writer_(layout.kafka(), /*transactional_id=*/"", stop, service::log) {}
+        writer_(layout.kafka(), /*transactional_id=*/"", stop, log) {}
 
   void take(const kafka::Record& record, const Site& site, ClusterAssigner& assigner,
             state::InputCounters& counters) {
@@ -186,7 +186,7 @@ void Repartitioner::run(const std::stop_token& stop) {
         done(false);
       }
       const std::string problem = fmt::format("cannot forward events: {}", error.what());
-      service::log(service::LogLevel::kError, problem);
+      log(LogLevel::kError, problem);
       {
         const Lock lock(mutex_);
         status_.problem = problem;
@@ -197,7 +197,7 @@ void Repartitioner::run(const std::stop_token& stop) {
 }
 
 void Repartitioner::forward(const std::stop_token& stop) {
-  kafka::GroupConsumer sources(layout_.kafka(), layout_.sources_group(), service::log);
+  kafka::GroupConsumer sources(layout_.kafka(), layout_.sources_group(), log);
   Relay relay(config_, layout_, stop);
   state::InputCounters counters = status().counters;
   std::int64_t messages_lost = status().messages_lost;

@@ -5,14 +5,11 @@
 #include <chrono>
 #include <utility>
 
-#include "daemon/service/log.h"
+#include "base/log.h"
 #include "daemon/shard/follower.h"
 
 namespace fleetpulse::shard {
 namespace {
-
-using service::log;
-using service::LogLevel;
 
 /// The configuration of a single instance that reads this shard's events alone.
 Config config_of_shard(Config config, const Layout& layout, ShardId id) {

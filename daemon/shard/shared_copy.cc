@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "daemon/service/log.h"
+#include "base/log.h"
 #include "daemon/service/process.h"
 #include "daemon/shard/follower.h"
 #include "daemon/shard/pause.h"
@@ -29,8 +29,7 @@ void SharedCopy::run(const std::stop_token& stop) {
     try {
       follow(stop);
     } catch (const std::exception& error) {
-      service::log(service::LogLevel::kError,
-                   fmt::format("cannot follow the shared topic: {}", error.what()));
+      log(LogLevel::kError, fmt::format("cannot follow the shared topic: {}", error.what()));
       has_caught_up_ = false;
       publish(state::Store{});  // Releases the store on disk.
       pause(stop);

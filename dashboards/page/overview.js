@@ -24,7 +24,7 @@ import { jobLink, link } from "./route.js";
 /** @import { Cluster, Dated, Group, Incident, Ledger, MixRow, Report, Waits } from "./types.js" */
 
 /**
- * @typedef {object} Overview daemon/page/report_file.cc builds one too.
+ * @typedef {object} Overview cli/report_file.cc builds one too.
  * @property {Query} scope
  * @property {Cluster[]} clusters
  * @property {Report} report Its groups, if any, make the table at the end.

@@ -3,15 +3,18 @@
 #include <cstdint>
 #include <string_view>
 
-#include "connectors/kafka/log.h"
+#include "base/enum_names.h"
 
 namespace fleetpulse {
-enum class LogFormat : std::uint8_t;
-}
 
-namespace fleetpulse::service {
+enum class LogLevel : std::uint8_t { kDebug, kInfo, kWarning, kError };
+template <>
+inline constexpr auto kNames<LogLevel> = names("debug", "info", "warning", "error");
 
-using kafka::LogLevel;
+/// `kAuto` is `kJournal` when stderr goes to journald, and otherwise `kText`.
+enum class LogFormat : std::uint8_t { kAuto, kText, kJournal, kJson };
+template <>
+inline constexpr auto kNames<LogFormat> = names("auto", "text", "journal", "json");
 
 /// Sends the process's log to stderr, from `least` up. Call it before any thread logs.
 void start_logging(LogLevel least);
@@ -22,4 +25,4 @@ LogFormat configure_logging(LogFormat format, LogLevel least);
 /// Logs one line, with any control characters escaped. Any thread may call it.
 void log(LogLevel level, std::string_view line);
 
-}  // namespace fleetpulse::service
+}  // namespace fleetpulse

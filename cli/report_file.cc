@@ -1,4 +1,4 @@
-#include "daemon/page/report_file.h"
+#include "cli/report_file.h"
 
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>
@@ -9,7 +9,7 @@
 #include "answers/tables.h"
 #include "daemon/page/assets.h"
 
-namespace fleetpulse::page {
+namespace fleetpulse::cli {
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -18,14 +18,14 @@ constexpr std::size_t kMaxDaysByHour = 8;
 constexpr const char* kIncidents = "10";
 
 std::string text_of(std::string_view path) {
-  return std::string(find_asset(path)->text);
+  return std::string(page::find_asset(path)->text);
 }
 
 /// The page's modules as data URLs. A data URL has no folder, so relative imports become named
 /// ones.
 Json import_map() {
   Json imports;
-  for (const auto& [path, text] : assets()) {
+  for (const auto& [path, text] : page::assets()) {
     if (path.ends_with(".js") && !path.starts_with("vendor/")) {
       imports["page/" + std::string(path)] =
           "data:text/javascript;base64," + absl::Base64Escape(absl::StrReplaceAll(
@@ -102,4 +102,4 @@ std::string report_file(std::string_view report_json, const http::Fields& parame
                               {"{{tables}}", tables}});
 }
 
-}  // namespace fleetpulse::page
+}  // namespace fleetpulse::cli

@@ -1,4 +1,4 @@
-#include "daemon/service/log.h"
+#include "base/log.h"
 
 #include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
@@ -8,11 +8,12 @@
 
 #include <array>
 
-#include "answers/text.h"
+#include "base/environment.h"
 #include "base/json/writer.h"
-#include "daemon/config/config.h"
+#include "base/text.h"
+#include "base/time.h"
 
-namespace fleetpulse::service {
+namespace fleetpulse {
 namespace {
 
 spdlog::level::level_enum to_spdlog(LogLevel level) {
@@ -51,9 +52,9 @@ class Formatter : public spdlog::formatter {
     if (format_ == LogFormat::kJson) {
       line = json::flat_line({{"time", time}, {"level", level}, {"message", text}});
     } else if (format_ == LogFormat::kJournal) {  // The journal adds the time.
-      line = fmt::format("<{}>{}\n", syslog_priority(message.level), answers::printable(text));
+      line = fmt::format("<{}>{}\n", syslog_priority(message.level), printable(text));
     } else {
-      line = fmt::format("{} {} {}\n", time, level, answers::printable(text));
+      line = fmt::format("{} {} {}\n", time, level, printable(text));
       message.color_range_start = time.size() + 1;
       message.color_range_end = message.color_range_start + level.size();
     }
@@ -95,4 +96,4 @@ void log(LogLevel level, std::string_view line) {
   spdlog::default_logger_raw()->log(to_spdlog(level), line);
 }
 
-}  // namespace fleetpulse::service
+}  // namespace fleetpulse

@@ -1,4 +1,4 @@
-#include "daemon/http/openapi.h"
+#include "base/http/openapi.h"
 
 #include <absl/strings/str_split.h>
 

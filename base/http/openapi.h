@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "daemon/http/operation.h"
+#include "base/http/operation.h"
 
 namespace fleetpulse::http {
 

@@ -1,4 +1,4 @@
-#include "daemon/config/environment.h"
+#include "base/environment.h"
 
 #include <unistd.h>
 

@@ -6,7 +6,7 @@
 
 #include "base/http/message.h"
 
-namespace fleetpulse::page {
+namespace fleetpulse::cli {
 
 /// Gives the JSON that a GET of `path` with these parameters would.
 using Ask = std::function<std::string(std::string_view path, const http::Fields& parameters)>;
@@ -16,4 +16,4 @@ using Ask = std::function<std::string(std::string_view path, const http::Fields&
 std::string report_file(std::string_view report_json, const http::Fields& parameters,
                         const Ask& ask);
 
-}  // namespace fleetpulse::page
+}  // namespace fleetpulse::cli

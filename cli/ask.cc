@@ -25,7 +25,7 @@ using answers::Question;
 
 constexpr std::string_view kStdout = "-";
 
-page::Ask ask_daemon(const std::string& url, const Config& config) {
+Ask ask_daemon(const std::string& url, const Config& config) {
   return [&](std::string_view path, http::Fields fields) {
     std::erase_if(fields, [](const auto& field) { return field.second.empty(); });
     // A time zone that was set on this side decides what dates mean. Otherwise the daemon's does.
@@ -41,7 +41,7 @@ page::Ask ask_daemon(const std::string& url, const Config& config) {
 }
 
 /// An empty path stands for `command` itself, which then has no route.
-page::Ask ask_snapshot(const Question& command, std::shared_ptr<const state::Snapshot> snapshot) {
+Ask ask_snapshot(const Question& command, std::shared_ptr<const state::Snapshot> snapshot) {
   return [&, snapshot = std::move(snapshot)](std::string_view path, const auto& fields) {
     const Question& question = path.empty() ? command : answers::question_at(path);
     return question.answer.as_json({*snapshot, http::Parameters(fields)});
@@ -114,7 +114,7 @@ void write_html(const std::string& path, const std::string& html) {
   complain(fmt::format("Wrote {}.", path));
 }
 
-void print_answer(const Question& question, const Arguments& arguments, const page::Ask& ask) {
+void print_answer(const Question& question, const Arguments& arguments, const Ask& ask) {
   http::Fields fields = arguments.parameters;
   http::Fields defaults = question.defaults_of_command;
   if (!arguments.json && !arguments.csv) {

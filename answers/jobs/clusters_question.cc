@@ -36,6 +36,9 @@ void describe_cluster_summary(json::Object& out, const ClusterSummary& summary) 
 void describe_clusters(json::Object& out, const ClustersAnswer& answer) {
   describe_as_of(out, answer.as_of);
   out.field("clusters", answer.clusters, describe_cluster_summary);
+  // Only for the schema: a sharded daemon adds this key to the finished answer.
+  out.field_if_present("missing_shards", std::optional<std::vector<int>>{},
+                       "The shards that could not be reached, whose clusters are left out");
 }
 
 }  // namespace

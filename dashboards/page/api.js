@@ -1,6 +1,33 @@
 // Paths are relative, so the page also works behind a proxy that adds a prefix.
 
+// scripts/lint generates types.d.ts from the daemon's OpenAPI description.
+/** @import { paths } from "./types.d.ts" */
+
 /** @typedef {Record<string, string | undefined>} Query */
+
+/**
+ * A route as `get` and `post` take it: after /v1/, with any text for its parameters.
+ * @template Route
+ * @typedef {Route extends `/v1/${infer Start}{${string}` ? `${Start}${string}`
+ *   : Route extends `/v1/${infer Path}` ? Path : never} PathOf
+ */
+
+/**
+ * @template Operation
+ * @typedef {Operation extends {responses: {200: {content: {"application/json": infer Body}}}}
+ *   ? Body : never} BodyOf
+ */
+
+/**
+ * What each path answers to a method.
+ * @template {"get" | "post"} [Method="get"]
+ * @typedef {{
+ *   [Route in keyof paths as paths[Route][Method] extends object ? PathOf<Route> : never]:
+ *     BodyOf<paths[Route][Method]>
+ * }} Answers
+ */
+
+/** @typedef {Answers["clusters"]} Fleet */
 
 const PATIENCE_MS = 60_000;
 
@@ -33,10 +60,14 @@ async function request(target, options) {
   throw new Error(`The request failed: ${detail}`);
 }
 
-/** @type {(path: string, query?: Query) => Promise<any>} */
+/** @type {<Path extends keyof Answers>(path: Path, query?: Query) => Promise<Answers[Path]>} */
 export const get = (path, query = {}) => request(`v1/${path}${queryString(query)}`, {});
 
-/** @type {(path: string, body: object) => Promise<any>} */
+/**
+ * Sends one request, and so never gets the array that answers a batch.
+ * @type {<Path extends keyof Answers<"post">>(path: Path, body: Record<string, unknown>) =>
+ *   Promise<Exclude<Answers<"post">[Path], unknown[]>>}
+ */
 export const post = (path, body) =>
   request(`v1/${path}`, {
     method: "POST",

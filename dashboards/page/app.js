@@ -13,7 +13,7 @@ import { predictionsView } from "./predictions.js";
 import { currentRoute, href, link } from "./route.js";
 
 /** @import { Child } from "./dom.js" */
-/** @import { View } from "./types.js" */
+/** @import { View } from "./route.js" */
 
 const REFRESH_MS = 30_000;
 const SECTIONS = {

@@ -9,7 +9,8 @@ import { queuePanels } from "./queue.js";
 import { jobLink, link } from "./route.js";
 
 /** @import { Child } from "./dom.js" */
-/** @import { Budget, Share, Team, View } from "./types.js" */
+/** @import { View } from "./route.js" */
+/** @import { Budget, Share, TeamShare } from "./types.d.ts" */
 
 /** As in the alert. */
 const SHORT_BELOW = 0.8;
@@ -51,7 +52,7 @@ function summary({ total, clusters, top_priority }) {
   );
 }
 
-/** @type {(team: Team, cluster?: string) => HTMLElement} */
+/** @type {(team: TeamShare, cluster?: string) => HTMLElement} */
 function nameCell({ team, members, member_count }, cluster) {
   const parts = team.split("/");
   const name = parts.at(-1) ?? team;
@@ -70,7 +71,7 @@ function nameCell({ team, members, member_count }, cluster) {
 const termsOf = ({ weight, gpu_hours, period }) =>
   weight === null ? `${number(gpu_hours)} a ${period}` : `weight ${number(weight)}`;
 
-/** @param {Team} team */
+/** @param {TeamShare} team */
 function budgetCell({ budgets, runs_out }) {
   const isSpent = budgets.some((each) => (each.spent_gpu_hours ?? -1) >= (each.gpu_hours ?? 0));
   return [
@@ -81,7 +82,7 @@ function budgetCell({ budgets, runs_out }) {
 }
 
 /** Every bar has what is owed at its middle, so that small teams can be read beside large ones. */
-function balanceBar(/** @type {Team} */ { received_ratio: ratio }) {
+function balanceBar(/** @type {TeamShare} */ { received_ratio: ratio }) {
   if (ratio === null) return null;
   return track(
     `received ${percent(ratio)} of what it was owed`,
@@ -139,7 +140,6 @@ const squattersPanel = ({ squatters }) =>
 export async function budgetsView(query, fleet) {
   const scope = scopeOf(fleet, query);
   const advice = orError(get("queue", { cluster: scope.cluster }));
-  /** @type {Share} */
   const share = await get("share", scope);
   /** @type {Child[]} */
   const figures = [

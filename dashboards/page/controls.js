@@ -4,9 +4,8 @@ import { h } from "./dom.js";
 import { DAY_S, HOUR_S, toSeconds, toTime } from "./format.js";
 import { amend } from "./route.js";
 
-/** @import { Query } from "./api.js" */
+/** @import { Fleet, Query } from "./api.js" */
 /** @import { Child } from "./dom.js" */
-/** @import { Fleet } from "./types.js" */
 
 /** @type {Record<string, number | undefined>} */
 const RANGE_DAYS = { "24h": 1, "7d": 7, "30d": 30, "90d": 90 };

@@ -15,7 +15,7 @@ import { card, h } from "./dom.js";
 import { DAY_S, toSeconds } from "./format.js";
 import { drawOverview, rangeText } from "./overview.js";
 
-/** @import { Report, View } from "./types.js" */
+/** @import { View } from "./route.js" */
 
 const MAX_DAYS_BY_HOUR = 8;
 const GROUPINGS = ["hardware", "team", "class", "user", "cluster", "state", "size"];
@@ -35,7 +35,6 @@ export async function fleetView(query, fleet) {
   if (fleet.clusters.length === 0) return welcome();
   const scope = scopeOf(fleet, query);
   const by = query.by ?? GROUPINGS[0];
-  /** @type {Report} */
   const report = await get("report", { ...scope, by });
   const days = (toSeconds(report.to ?? "") - toSeconds(report.from ?? "")) / DAY_S;
   const [series, byCluster, incidents] = await Promise.all([

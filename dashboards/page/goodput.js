@@ -5,7 +5,7 @@ import { h, swatch } from "./dom.js";
 import { duration, HOUR_S, minute, number, percent, toSeconds, toTime } from "./format.js";
 
 /** @import { Span, Zoom } from "./chart.js" */
-/** @import { GpuHours, Period } from "./types.js" */
+/** @import { GpuHours } from "./types.d.ts" */
 
 /**
  * From the bottom of the stack up.
@@ -27,6 +27,9 @@ const BUCKETS = {
 /** Buckets that the reader has switched off. They stay so while the page refreshes. */
 const hidden = new Set();
 
+/** @typedef {Record<string, number>} ByBucket With `allocated`. A missing bucket is empty. */
+/** @typedef {{from: string | null, to?: string | null, gpu_hours: GpuHours}} Period */
+
 /**
  * @typedef {object} Series
  * @property {Span} span
@@ -40,10 +43,11 @@ const hidden = new Set();
  * @param {Series} series
  */
 function stepsOf({ span: [start, end], periodSeconds = 0, periods, now }) {
-  /** @type {{time: number, gpus: GpuHours}[]} */
+  /** @type {{time: number, gpus: ByBucket}[]} */
   const steps = [];
   let reached = start;
   for (const { from, to, gpu_hours } of periods) {
+    if (from === null) continue;
     const time = Math.max(toSeconds(from), start);
     const ends = to ? toSeconds(to) : toSeconds(from) + periodSeconds;
     const until = Math.min(ends, end, now > time ? now : Infinity);
@@ -86,7 +90,7 @@ function tooltip(steps, index) {
   ];
 }
 
-/** @type {(totals: GpuHours, restack: () => void) => HTMLElement} */
+/** @type {(totals: ByBucket, restack: () => void) => HTMLElement} */
 function legend(totals, restack) {
   const buttons = Object.keys(BUCKETS)
     .filter((bucket) => totals[bucket] > 0)
@@ -117,7 +121,7 @@ function legend(totals, restack) {
  */
 export function bucketChart(series, height, zoom) {
   const steps = stepsOf(series);
-  /** @type {GpuHours} */
+  /** @type {ByBucket} */
   const totals = {};
   for (const { gpu_hours } of series.periods) {
     for (const [name, hours] of Object.entries(gpu_hours))

@@ -8,7 +8,8 @@ import { amend, link } from "./route.js";
 
 /** @import { Query } from "./api.js" */
 /** @import { Child } from "./dom.js" */
-/** @import { JobSummary, Option, Prediction, View } from "./types.js" */
+/** @import { View } from "./route.js" */
+/** @import { JobSummary, Option, Prediction } from "./types.d.ts" */
 
 const TEXTS = {
   workload: "Workload",
@@ -28,7 +29,9 @@ const NUMBERS = {
   time_limit_s: "Time limit, s",
 };
 const LATE = "misses the deadline";
-const DESCRIPTORS = Object.keys({ ...TEXTS, ...NUMBERS });
+const DESCRIPTORS = /** @type {(keyof typeof TEXTS | keyof typeof NUMBERS)[]} */ (
+  Object.keys({ ...TEXTS, ...NUMBERS })
+);
 
 /** @type {Record<string, {name: string, figure: (option: Option) => number | null}>} */
 const OBJECTIVES = {
@@ -162,7 +165,6 @@ const withRange = (show, middle, low, high) =>
 
 /** Workloads to start from, so that the empty form is no dead end. */
 async function suggestions() {
-  /** @type {{jobs: JobSummary[]} | Error} */
   const page = await orError(get("jobs", { state: "running", limit: "200" }));
   const jobs = page instanceof Error ? [] : page.jobs.filter(({ throughput }) => throughput);
   jobs.sort((one, other) => (other.descriptors.gpus ?? 0) - (one.descriptors.gpus ?? 0));

@@ -4,7 +4,7 @@ import { badge, empty, h, hint, table } from "./dom.js";
 import { countOf, dotted, minute, number, words } from "./format.js";
 import { jobLink, nodeLink } from "./route.js";
 
-/** @import { Fault, Incident } from "./types.js" */
+/** @import { Fault, Incident } from "./types.d.ts" */
 
 /** @param {Fault} fault */
 export const faultText = ({ xid, category }) => (xid === null ? words(category) : `Xid ${xid}`);

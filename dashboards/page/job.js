@@ -23,7 +23,8 @@ import { goodputTile, interruptionsTile, wasteTile } from "./overview.js";
 import { link, nodeLink } from "./route.js";
 
 /** @import { Span } from "./chart.js" */
-/** @import { Attempt, Interruption, Job, Timeline, View } from "./types.js" */
+/** @import { View } from "./route.js" */
+/** @import { Attempt, Interruption, Job, Timeline } from "./types.d.ts" */
 
 const POINTS = 2000;
 const NODES_SHOWN = 3;
@@ -139,7 +140,7 @@ function attemptsTable({ cluster, attempts, state, last_event }) {
 function interruptionsTable({ cluster, interruptions, attempts }) {
   /** @type {Record<string, string>} */
   const effects = { end: "ended", restart: "restarted", local: "recovered locally" };
-  /** @type {(bucket: string) => (row: Interruption) => string} */
+  /** @type {(bucket: keyof Interruption["cost_gpu_hours"]) => (row: Interruption) => string} */
   const cost = (bucket) => (row) =>
     number(attempts[row.attempt].goodput === null ? null : row.cost_gpu_hours[bucket]);
   return table(interruptions.toReversed(), [
@@ -189,7 +190,6 @@ function jobTiles(job) {
 
 /** @type {View} */
 export async function jobView({ cluster = "", job: id = "", from, to }, fleet) {
-  /** @type {[Job, Timeline | Error]} */
   const [job, timeline] = await Promise.all([
     getJob(cluster, id, POINTS),
     orError(get(`timelines/${pathOf(cluster, id)}`, { from, to })),

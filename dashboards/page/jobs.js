@@ -6,8 +6,9 @@ import { badge, empty, h, table } from "./dom.js";
 import { compact, minute, number, UNKNOWN, words } from "./format.js";
 import { href, jobLink, link } from "./route.js";
 
-/** @import { Query } from "./api.js" */
-/** @import { Fleet, JobSummary, View } from "./types.js" */
+/** @import { Fleet, Query } from "./api.js" */
+/** @import { View } from "./route.js" */
+/** @import { Job, JobSummary } from "./types.d.ts" */
 
 const PAGE = 50;
 const FIRST_PAGE = { after_cluster: "", after_job: "" };
@@ -62,7 +63,7 @@ function jobFinder(fleet, query) {
   return form({ class: "controls" }, open, field("Job id", input), h("button", {}, "Open"));
 }
 
-/** @type {(cluster: string, job: string, points: number) => Promise<import("./types.js").Job>} */
+/** @type {(cluster: string, job: string, points: number) => Promise<Job>} */
 export const getJob = (cluster, job, points) =>
   get(`jobs/${pathOf(cluster, job)}`, { points: `${points}` });
 
@@ -89,7 +90,6 @@ const jobsTable = (jobs) =>
 /** @type {View} */
 export async function jobsView(query, fleet) {
   const { cluster, team, after_cluster, after_job, state = "running" } = query;
-  /** @type {{jobs: JobSummary[], next: string | null}} */
   const { jobs, next } = await get("jobs", {
     cluster,
     team,

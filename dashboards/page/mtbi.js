@@ -3,20 +3,20 @@
 import { badge, h, hint, key, mark, table, track } from "./dom.js";
 import { compact, countOf, number } from "./format.js";
 
-/** @import { Cluster, Interval, Report } from "./types.js" */
+/** @import { Cluster, Estimate, Report } from "./types.d.ts" */
 
-/** @param {Interval} mtbi */
+/** @param {Estimate} mtbi */
 export const mtbiText = ({ value, low }) =>
   value === null && low !== null ? `over ${number(low)}` : number(value);
 
-/** @param {Interval} mtbi */
+/** @param {Estimate} mtbi */
 export const intervalText = ({ low, high }) =>
   high === null ? `${compact(low)} or more` : `${compact(low)} to ${compact(high)}`;
 
 /**
  * A verdict needs the whole interval on one side. Without a fault feed most interruptions are not
  * known to be the infrastructure's, so then only bad news can be trusted.
- * @type {(mtbi: Interval, target: number, hasFaultFeed: boolean) => HTMLElement}
+ * @type {(mtbi: Estimate, target: number, hasFaultFeed: boolean) => HTMLElement}
  */
 function verdict({ low, high }, target, hasFaultFeed) {
   if (high !== null && high < target) return badge("under target", "bad");

@@ -10,7 +10,9 @@ import { rangeText } from "./overview.js";
 import { href, nodeLink } from "./route.js";
 
 /** @import { Span } from "./chart.js" */
-/** @import { Dated, NodeHistory, NodeSummary, View } from "./types.js" */
+/** @import { Dated } from "./overview.js" */
+/** @import { View } from "./route.js" */
+/** @import { Node as FleetNode } from "./types.d.ts" */
 
 /** Lemons take longer than a week to show. */
 const USUAL_RANGE = "90d";
@@ -18,20 +20,20 @@ const USUAL_RANGE = "90d";
 /** @type {Record<string, string>} */
 const TONES = { fatal: "bad", down: "bad", warning: "warning", drained: "warning", up: "good" };
 
-/** @param {NodeSummary} node */
+/** @param {FleetNode} node */
 function standing({ down, state, lemon }) {
   const shown = down && state !== "drained" ? "down" : state;
   return [shown && badge(shown, TONES[shown]), " ", lemon && badge("lemon", "bad")];
 }
 
-/** @param {NodeSummary} node */
+/** @param {FleetNode} node */
 const causesText = ({ failures_by_cause }) =>
   Object.entries(failures_by_cause)
     .sort(([, one], [, other]) => other - one)
     .map(([cause, count]) => `${words(cause)} ${count}`)
     .join(", ");
 
-/** @param {NodeSummary[]} nodes */
+/** @param {FleetNode[]} nodes */
 const nodesTable = (nodes) =>
   table(nodes, [
     ["Node", ({ cluster, node }) => nodeLink(cluster, node)],
@@ -47,7 +49,6 @@ const nodesTable = (nodes) =>
 
 /** @type {View} */
 export async function nodesView(query, fleet) {
-  /** @type {Dated & {nodes: NodeSummary[]}} */
   const answer = await get("nodes", scopeOf(fleet, query, USUAL_RANGE));
   const finder = form(
     { class: "controls" },
@@ -73,8 +74,8 @@ export async function nodesView(query, fleet) {
   ];
 }
 
-/** @type {(node: NodeHistory, from: string, to: string) => HTMLElement[]} */
-function lanes({ outages, faults }, from, to) {
+/** @type {(node: FleetNode, from: string, to: string) => HTMLElement[]} */
+function lanes({ outages = [], faults = [] }, from, to) {
   /** @type {Span} */
   const span = [toSeconds(from), toSeconds(to)];
   const stretches = outages.map((outage) => ({
@@ -91,8 +92,8 @@ function lanes({ outages, faults }, from, to) {
   return [lane("Out of service", span, stretches), lane("Faults", span, moments), timeAxis(span)];
 }
 
-/** @param {NodeHistory} node */
-function eventsTable({ faults, repairs, states }) {
+/** @param {FleetNode} node */
+function eventsTable({ faults = [], repairs = [], states = [] }) {
   const gpuText = (/** @type {string | null} */ gpu) => gpu && `GPU ${gpu}`;
   const events = [
     ...faults.map((fault) => ({
@@ -124,7 +125,7 @@ function eventsTable({ faults, repairs, states }) {
   ]);
 }
 
-/** @type {(node: NodeHistory, range: Dated) => import("./dom.js").Child[]} */
+/** @type {(node: FleetNode, range: Dated) => import("./dom.js").Child[]} */
 function history(node, { from, to, as_of }) {
   const shared = node.shared_failures > 0 && `${node.shared_failures} more shared with other nodes`;
   return [
@@ -149,7 +150,7 @@ function history(node, { from, to, as_of }) {
       "div",
       { class: "pair" },
       card("Events", "Newest first, up to 100 of each kind.", eventsTable(node)),
-      card("Incidents", "Those that it is to blame for.", incidentsTable(node.incidents)),
+      card("Incidents", "Those that it is to blame for.", incidentsTable(node.incidents ?? [])),
     ),
   ];
 }
@@ -157,7 +158,6 @@ function history(node, { from, to, as_of }) {
 /** @type {View} */
 export async function nodeView(query, fleet) {
   if (!query.node) return nodesView(query, fleet);
-  /** @type {Dated & {nodes: NodeHistory[]}} */
   const answer = await get("nodes", { ...scopeOf(fleet, query, "all"), node: query.node });
   return [
     heading(`Node ${query.node}`, rangeText(answer), rangePicker(fleet, query, "all")),

@@ -18,10 +18,13 @@ import { intervalText, mtbiPanel, mtbiText } from "./mtbi.js";
 import { powerPanel } from "./power.js";
 import { jobLink, link } from "./route.js";
 
-/** @import { Query } from "./api.js" */
+/** @import { Answers, Query } from "./api.js" */
 /** @import { Span, Zoom } from "./chart.js" */
 /** @import { Child, Column } from "./dom.js" */
-/** @import { Cluster, Dated, Group, Incident, Ledger, MixRow, Report, Waits } from "./types.js" */
+/** @import { Cluster, Group, Job, MixRow, Report, Waits } from "./types.d.ts" */
+
+/** @typedef {Pick<Report, "from" | "to" | "as_of">} Dated Any answer about a range. */
+/** @typedef {Job["ledger"]} Ledger A report has these figures too. */
 
 /**
  * @typedef {object} Overview daemon/page/report_file.cc builds one too.
@@ -30,7 +33,7 @@ import { jobLink, link } from "./route.js";
  * @property {Report} report Its groups, if any, make the table at the end.
  * @property {Report | Error} [series] By hour or by day.
  * @property {Report | Error} [byCluster]
- * @property {{incidents: Incident[]} | Error} [incidents]
+ * @property {Answers["incidents"] | Error} [incidents]
  */
 
 /** @param {Dated} answer */
@@ -104,7 +107,7 @@ function goodputPanel({ from, to, as_of, groups = [] }, scope, zoom) {
   const span = [start, now > last ? Math.min(end, now) : end];
   if (scope.job && groups.length > 0) {
     // One job would be a sliver of all that is stored.
-    span[0] = toSeconds(groups[0].from);
+    span[0] = toSeconds(groups[0].from ?? "");
     span[1] = Math.min(span[1], toSeconds(groups.at(-1)?.to ?? ""));
   }
   const { chart, legend } = bucketChart({ span, periods: groups, now }, 290, zoom);
@@ -152,7 +155,8 @@ function mixPanels({ job_mix, gpu_hours: { allocated } }) {
 }
 
 /** @param {Overview} overview */
-function groupsTable({ report: { by = "", groups = [] }, scope }) {
+function groupsTable({ report: { by, groups = [] }, scope }) {
+  if (!by) return null;
   const most = groups.reduce((max, { gpu_hours }) => Math.max(max, gpu_hours.allocated), 0);
   const bar = (/** @type {Group} */ { gpu_hours: { allocated, productive, unreported } }) =>
     track(

@@ -3,14 +3,14 @@
 import { badge, card, h, hint, key, mark, track } from "./dom.js";
 import { dotted, percent, watts } from "./format.js";
 
-/** @import { Board, Power } from "./types.js" */
+/** @import { Board, ClusterPower } from "./types.d.ts" */
 
 const BOARDS_SHOWN = 12;
 
 /**
  * The headroom that is not stranded is shared out as the daemon lets load grow: by GPUs where
  * every board's are known, and otherwise by load.
- * @param {Power} power
+ * @param {ClusterPower} power
  * @returns {(board: Board) => number}
  */
 function usableWatts({ boards, stranded_watts }) {
@@ -57,7 +57,7 @@ function boardRow(board, usable) {
   return [name, bar, h("span", { class: "figure" }, percent(full))];
 }
 
-/** @param {Power} power */
+/** @param {ClusterPower} power */
 function advice({ gpu_raise_watts: raise, tightest_board: board }) {
   if (raise === null) return board && `${board} fills first.`;
   return raise < 0
@@ -65,7 +65,7 @@ function advice({ gpu_raise_watts: raise, tightest_board: board }) {
     : `Every GPU can draw ${watts(raise)} more before ${board} is full.`;
 }
 
-/** @param {Power} power */
+/** @param {ClusterPower} power */
 function clusterBoards(power) {
   const usable = usableWatts(power);
   const boards = power.boards.toSorted((one, other) => fullness(other) - fullness(one));
@@ -89,7 +89,7 @@ function clusterBoards(power) {
   );
 }
 
-/** @param {Power[]} clusters */
+/** @param {ClusterPower[]} clusters */
 export const powerPanel = (clusters) =>
   card(
     "Switchboards",

@@ -8,7 +8,8 @@ import { amend } from "./route.js";
 
 /** @import { Query } from "./api.js" */
 /** @import { Child } from "./dom.js" */
-/** @import { InferenceOption, Models, View } from "./types.js" */
+/** @import { View } from "./route.js" */
+/** @import { InferenceOption, InferencePrediction, Models } from "./types.d.ts" */
 
 const NUMBERS = {
   prompt_tokens: "Prompt tokens",
@@ -113,7 +114,7 @@ const hardwareCell = ({ hardware, feasible, meets_objective, notes }) => [
   ...notes.map((note) => hint(note)),
 ];
 
-/** @param {{options: InferenceOption[]}} prediction */
+/** @param {InferencePrediction} prediction */
 const latencies = ({ options }) =>
   options.length === 0
     ? empty("There is no prediction: no hardware is configured or has samples.")
@@ -141,7 +142,6 @@ async function latencyPanel(query) {
 
 /** @type {View} */
 export async function predictionsView(query) {
-  /** @type {Models} */
   const models = await get("models");
   return [
     heading("Predictions", "Each predictor is scored on what it had not seen."),

@@ -5,11 +5,11 @@ import { countOf, dotted, duration, minute, number, toSeconds, UNKNOWN, words } 
 import { jobLink, nodeLink } from "./route.js";
 
 /** @import { Child } from "./dom.js" */
-/** @import { AdvisedJob, Queue, QueuedJob } from "./types.js" */
+/** @import { PreemptibleJob, Queue, QueuedJob } from "./types.d.ts" */
 
 const ROWS_SHOWN = 10;
 
-/** @type {(job: AdvisedJob) => Child} */
+/** @type {(job: QueuedJob | PreemptibleJob) => Child} */
 const jobCell = ({ cluster, job }) => jobLink(cluster, job);
 
 /** @type {(cluster: string, jobs: string[]) => Child[]} */

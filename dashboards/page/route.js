@@ -3,7 +3,10 @@
 import { queryString } from "./api.js";
 import { h } from "./dom.js";
 
-/** @import { Query } from "./api.js" */
+/** @import { Fleet, Query } from "./api.js" */
+/** @import { Child } from "./dom.js" */
+
+/** @typedef {(query: Query, fleet: Fleet) => Promise<Child[]>} View What a route draws. */
 
 export function currentRoute() {
   const [path, ...rest] = location.hash.replace(/^#\/?/, "").split("?");

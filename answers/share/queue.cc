@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "answers/prediction/finish_times.h"
-#include "answers/prediction/runtimes.h"
+#include "answers/prediction/shared_models.h"
 #include "answers/reliability/stragglers.h"
 #include "answers/share/cluster_history.h"
 #include "models/goodput/running_attempt.h"
@@ -86,11 +86,9 @@ void add_predicted_ends(const Snapshot& snapshot, ClusterState& cluster) {
 
 void add_waiting_jobs(const Snapshot& snapshot, std::vector<share::WaitingJob> waiting,
                       ClusterState& cluster) {
-  const auto predictor = snapshot.memo->get("finish/runtime", snapshot, [](const auto& from) {
-    return runtime::Predictor::replay(newest_attempts(from, runtime::kMaxAttempts));
-  });
+  const auto shared = shared_runtime_predictor(snapshot);
   for (share::WaitingJob& job : waiting) {
-    const auto forecast = predictor->predict(cluster.name, job.descriptors, snapshot.now);
+    const auto forecast = shared->predictor.predict(cluster.name, job.descriptors, snapshot.now);
     cluster.waiting.push_back(
         {std::move(job), forecast ? std::optional<double>{forecast->runtime_s.p90} : std::nullopt});
   }

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <tuple>
 
 #include "state/fold/memo.h"
 #include "state/tables/schema.h"

@@ -7,7 +7,6 @@
 
 #include "answers/reliability/faults.h"
 #include "answers/reliability/interruptions.h"
-#include "answers/selection.h"
 #include "events/node_name.h"
 #include "state/tables/names.h"
 #include "state/tables/schema.h"

@@ -1,12 +1,9 @@
 #include "answers/reliability/nodes.h"
 
-#include <algorithm>
-
 #include "answers/goodput/ledgers.h"
 #include "answers/reliability/node_records.h"
 #include "state/tables/names.h"
 #include "state/tables/schema.h"
-#include "state/tables/totals.h"
 
 namespace fleetpulse::answers {
 namespace {

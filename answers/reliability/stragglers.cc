@@ -8,7 +8,6 @@
 #include "answers/share/cluster_history.h"
 #include "base/statistics.h"
 #include "models/goodput/running_attempt.h"
-#include "models/reliability/statistics.h"
 #include "state/tables/schema.h"
 
 namespace fleetpulse::answers {

@@ -3,11 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
-#include <optional>
 #include <set>
 #include <span>
 #include <stop_token>
-#include <vector>
 
 #include "models/inference/deployment.h"
 #include "models/learning/pooled_regression.h"

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "base/statistics.h"
-#include "models/reliability/statistics.h"
 
 namespace fleetpulse::reliability {
 

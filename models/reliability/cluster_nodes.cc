@@ -8,7 +8,6 @@
 #include "base/statistics.h"
 #include "events/node_name.h"
 #include "models/reliability/incidents.h"
-#include "models/reliability/statistics.h"
 
 namespace fleetpulse::reliability {
 namespace {

@@ -4,7 +4,6 @@
 #include <map>
 
 #include "base/statistics.h"
-#include "models/reliability/statistics.h"
 
 namespace fleetpulse::reliability {
 namespace {

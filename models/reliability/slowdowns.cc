@@ -1,7 +1,6 @@
 #include "models/reliability/slowdowns.h"
 
 #include "base/statistics.h"
-#include "models/reliability/statistics.h"
 
 namespace fleetpulse::reliability {
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/statistics.h"
+#include "models/throughput/terms.h"
 
 namespace fleetpulse::throughput {
 

@@ -3,7 +3,6 @@
 #include <array>
 #include <optional>
 
-#include "models/throughput/terms.h"
 #include "models/throughput/unit_model.h"
 
 namespace fleetpulse::throughput {

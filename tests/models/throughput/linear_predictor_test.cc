@@ -7,6 +7,7 @@
 #include <random>
 
 #include "models/throughput/model.h"
+#include "models/throughput/terms.h"
 #include "tests/models/throughput/synthetic_fleet.h"
 
 namespace fleetpulse::throughput {

@@ -108,7 +108,7 @@ void SiteHardware::require_known(const std::string& hardware, const std::string&
   for (const auto& [key, name] : names_) {
     known.push_back(name);
   }
-  // The site's own hardware is the likelier meaning.
+  // A misspelt name more likely means the site's hardware, so suggest that before built-in types.
   std::optional<std::string> nearest = nearest_name(hardware, known);
   for (const Accelerator& accelerator : builtin_accelerators()) {
     known.push_back(accelerator.name);
@@ -161,7 +161,7 @@ CandidateEcho echo_candidate(const RequestReader& request, std::size_t candidate
   return {value_of(kCandidateId), value_of(kCandidateCluster)};
 }
 
-// Null, the default, takes the last branch, so that branch gives the schema.
+// The schema is derived by calling this with null, so the `else` branch must allow every type.
 void describe_echo(json::Object& out, std::string_view key, const nlohmann::json* given) {
   std::variant<std::string_view, double, std::monostate> value = std::monostate{};
   if (given != nullptr && given->is_string()) {
@@ -177,7 +177,7 @@ void describe_echo(json::Object& out, std::string_view key, const nlohmann::json
   }
 }
 
-// 0, the default, takes the last branch, so the schema says "number".
+// The schema is derived by calling this with 0, which takes the `else` branch and gives "number".
 void describe_fractional_count(json::Object& out, std::string_view key, double count) {
   const auto whole = static_cast<std::int64_t>(std::min(count, 1e15));
   if (whole > 0 && static_cast<double>(whole) == count) {

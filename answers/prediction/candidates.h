@@ -50,7 +50,7 @@ struct CandidateEcho {
   const nlohmann::json* cluster = nullptr;
 };
 
-/// Gives an option what its candidate said. Adds notes on the candidate's unknown fields.
+/// The `id` and `cluster` of one of the request's candidates. Adds `notes` on its unknown fields.
 CandidateEcho echo_candidate(const RequestReader& request, std::size_t candidate,
                              std::vector<std::string>& notes);
 
@@ -71,10 +71,10 @@ std::vector<std::pair<Option, CandidateEcho>> with_echoes(std::vector<Option> op
   return echoed;
 }
 
-/// Names a field of a `CandidateEcho`.
+/// Writes a field of a `CandidateEcho` with the JSON type that the request gave it.
 void describe_echo(json::Object& out, std::string_view key, const nlohmann::json* given);
 
-/// Names a positive count that may be fractional. A whole one is written without `.0`.
+/// Writes a positive count that may be fractional. A whole one is written without `.0`.
 void describe_fractional_count(json::Object& out, std::string_view key, double count);
 
 /// Answers a body that holds one request, or an array of them with up to `max_options` in all.

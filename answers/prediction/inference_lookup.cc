@@ -11,7 +11,7 @@ namespace {
 
 using inference::Timing;
 
-/// Bounds the time that one body can take: an option may mix a hundred lengths of output.
+/// Limits one HTTP request's CPU time. An option may need predictions for 100 output lengths.
 constexpr std::size_t kMaxInferenceOptions = 5000;
 constexpr int kDefaultPercentile = 90;
 

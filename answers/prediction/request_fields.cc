@@ -17,7 +17,7 @@ using Type = RequestField::Type;
 constexpr double kMaxNumber = 1e15;
 constexpr std::size_t kMaxFeatures = 256;
 constexpr auto kPositiveDescriptors = std::to_array<std::string_view>({"gpus", "tp", "pp", "dp"});
-/// These only say which event a request was copied from.
+/// Event fields that are ignored without a note, since a caller may send an event as a request.
 constexpr auto kEventEnvelope =
     std::to_array<std::string_view>({"type", "time", "id", "job", "cluster"});
 

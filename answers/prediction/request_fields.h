@@ -49,7 +49,7 @@ struct RequestField {
 
 /// One kind of object in a request. It has a job's descriptors, and `fields` besides.
 struct RequestForm {
-  std::string_view name;  ///< Of its schema.
+  std::string_view name;  ///< The schema's name in the OpenAPI document.
   std::vector<RequestField> fields;
   std::vector<std::string_view> required;
   std::string_view about;

@@ -1,8 +1,8 @@
 #pragma once
 
 // The runtime predictor and the goodput forecast are slow to make, so look-ups, finish times and
-// the queue share one of each, in the snapshot's memo. A slow one may be of an earlier snapshot.
-// Do not call these inside an answer that the memo keeps.
+// the queue share one of each, in the snapshot's memo. Either may come from an earlier snapshot.
+// Do not call these inside a memoised answer: its renewal has an empty memo, and would remake them.
 
 #include <chrono>
 #include <cstdint>
@@ -24,7 +24,7 @@ struct SharedRuntimePredictor {
 
 struct SharedGoodputForecast {
   reliability::GoodputForecast forecast;
-  std::chrono::nanoseconds cpu_time{};  ///< What it took to make.
+  std::chrono::nanoseconds cpu_time{};  ///< Spent on making the forecast.
 };
 
 std::shared_ptr<const SharedRuntimePredictor> shared_runtime_predictor(

@@ -13,7 +13,7 @@
 namespace fleetpulse::answers {
 
 struct RuntimeStatus {
-  std::size_t attempts = 0;  ///< How many the predictor learned from.
+  std::size_t attempts = 0;  ///< Ended attempts that the predictor learned from.
   bool serves_last_two = false;
   /// How the latest attempts to end were predicted at their submission.
   std::optional<runtime::Scorecard> live;

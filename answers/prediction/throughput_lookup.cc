@@ -15,7 +15,7 @@ namespace {
 
 using throughput::Objective;
 
-/// Bounds the time that one body can take.
+/// Limits one HTTP request's CPU time.
 constexpr std::size_t kMaxThroughputOptions = 50'000;
 constexpr Objective kDefaultObjective = Objective::kCost;
 
@@ -59,7 +59,7 @@ throughput::Request read_throughput_request(const RequestReader& reader,
       request.job.workload, request.cluster.empty() ? kDefaultCluster : request.cluster,
       reader.text(kJobName));
   request.deadline_s = reader.number(kDeadline);
-  // With no hardware known and no size to rate the built-in types by, only the runtime is left.
+  // Without known hardware or a model size, no throughput can be predicted: give only a runtime.
   const bool is_only_runtime =
       hardware.empty() && !request.job.params && reader.find(kCandidatesField.name) == nullptr;
   request.candidates = is_only_runtime ? std::vector<prediction::Candidate>(1)

@@ -27,7 +27,7 @@ auto within(const std::vector<std::pair<Time, Value>>& sorted, TimeRange range) 
 std::map<std::string, reliability::NodeHistory> load_histories(const state::View& view,
                                                                Name cluster) {
   std::map<std::string, reliability::NodeHistory> nodes;
-  // The rows come in order of node.
+  // Faults are stored in order of node, so `end()` is the right insertion hint.
   state::kFaults.scan(view, state::kFaults.under(cluster),
                       [&](Name node, Time, Name, Name, reliability::Fault&& fault) {
                         nodes.try_emplace(nodes.end(), std::string{node})

@@ -10,16 +10,16 @@ namespace {
 
 using goodput::Bucket;
 using goodput::to_gpu_hours;
-using reliability::Experience;
+using reliability::JobGroupTotals;
 
-void add_experience(const state::Snapshot& snapshot, const std::string& cluster,
-                    std::vector<Experience>& all) {
-  std::map<std::pair<std::string, double>, Experience> by_hardware_and_size;
+void add_job_groups(const state::Snapshot& snapshot, const std::string& cluster,
+                    std::vector<JobGroupTotals>& all) {
+  std::map<std::pair<std::string, double>, JobGroupTotals> by_hardware_and_size;
   const TimeRange days = recent_days(snapshot);
   visit_totals_by_size(
       snapshot, cluster, days,
       [&](std::string_view hardware, double size_band, const goodput::Totals& totals) {
-        Experience& sum = by_hardware_and_size[{std::string{hardware}, size_band}];
+        JobGroupTotals& sum = by_hardware_and_size[{std::string{hardware}, size_band}];
         sum.gpu_hours += to_gpu_hours(totals.allocated);
         sum.interruptions += static_cast<double>(totals.infrastructure_interruptions);
         sum.reported_gpu_hours +=
@@ -28,7 +28,7 @@ void add_experience(const state::Snapshot& snapshot, const std::string& cluster,
       });
   visit_interruptions(snapshot, cluster, days, [&](const JobInterruption& each) {
     if (each.interruption.infrastructure && each.is_costed && each.gpus > 0) {
-      Experience& sum = by_hardware_and_size[{each.labels.hardware, each.size_band}];
+      JobGroupTotals& sum = by_hardware_and_size[{each.labels.hardware, each.size_band}];
       ++sum.costed_interruptions;
       sum.cost_gpu_hours += each.cost_gpu_hours();
       sum.cost_hours += each.cost_gpu_hours() / each.gpus;
@@ -45,11 +45,11 @@ void add_experience(const state::Snapshot& snapshot, const std::string& cluster,
 }  // namespace
 
 reliability::GoodputForecast goodput_forecast(const state::Snapshot& snapshot) {
-  std::vector<Experience> experience;
+  std::vector<JobGroupTotals> groups;
   for (const auto& [name, unused] : snapshot.clusters) {
-    add_experience(snapshot, name, experience);
+    add_job_groups(snapshot, name, groups);
   }
-  return {experience, reliability::assumed_terms(snapshot.site->rules)};
+  return {groups, reliability::assumed_terms(snapshot.site->rules)};
 }
 
 }  // namespace fleetpulse::answers

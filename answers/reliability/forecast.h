@@ -6,7 +6,7 @@
 namespace fleetpulse::answers {
 
 /// The forecast from every cluster's last 90 days. Making it reads each interruption of that time,
-/// so cache the result for about a minute and do not call this for each prediction.
+/// so frequent callers use `shared_goodput_forecast`, which caches the result.
 reliability::GoodputForecast goodput_forecast(const state::Snapshot& snapshot);
 
 }  // namespace fleetpulse::answers

@@ -52,7 +52,7 @@ class IncidentLog {
     return sums;
   }
 
-  /// As much of an incident as ranking needs. Only those that are listed become an Incident.
+  /// The part of an incident that ranking needs. Only listed outlines are expanded to an Incident.
   struct Outline {
     SymptomGroup group;
     std::size_t first = 0;  ///< The member with the earliest fault, else the earliest member.

@@ -24,7 +24,7 @@ struct Incident {
   static constexpr std::size_t kMaxJobs = 20;
 
   std::string cluster;
-  // These four are those of its first fault, or without one, of its first interruption.
+  // The next four fields describe the incident's first fault, or else its first interruption.
   Time time;
   reliability::Cause cause = reliability::Cause::kUnknown;
   std::optional<reliability::FaultId> fault;
@@ -32,7 +32,7 @@ struct Incident {
 
   reliability::Scope scope = reliability::Scope::kJob;
   bool infrastructure = false;
-  std::vector<std::string> nodes;  ///< Those to blame, sorted.
+  std::vector<std::string> nodes;  ///< The nodes to blame, sorted.
   std::string rack;                ///< Empty unless the nodes share one.
   std::int64_t interruptions = 0;
   /// Until the last job was back. Absent if any has not resumed.
@@ -45,7 +45,7 @@ enum class IncidentOrder : std::uint8_t { kCost, kTime };
 
 struct IncidentFilter {
   std::optional<reliability::Cause> cause;
-  // `node` and `job` select interruptions, so an incident may be left with only some of its own.
+  // `node` and `job` select interruptions, so an incident may be listed with some left out.
   std::optional<std::string> node;
   std::optional<std::string> job;
   bool only_infrastructure = false;

@@ -26,7 +26,8 @@ bool matches(const JobInterruption& stop, const IncidentFilter& filter) {
          (!filter.only_infrastructure || stop.interruption.infrastructure);
 }
 
-/// Takes interruptions in time order, and holds each only until nothing more can join it.
+/// Builds a digest from interruptions in time order. To bound memory, each is held only while a
+/// later one could form a crash loop with it.
 class Digester {
  public:
   Digester(TimeRange range, std::size_t limit, IncidentOrder order)

@@ -29,7 +29,7 @@ class RackFinder {
   std::unordered_map<std::string, std::string> racks_;
 };
 
-/// The cluster's nodes without their failures, which take reading every interruption.
+/// The cluster's nodes without their failures. Faster, since it reads no interruptions.
 reliability::ClusterNodes load_nodes(const state::Snapshot& snapshot, const std::string& cluster);
 
 /// The cluster's nodes with their failures in `range`.

@@ -12,7 +12,7 @@ namespace fleetpulse::answers {
 struct NodeRanking {
   std::vector<reliability::ClusterFailures> clusters;
   std::vector<reliability::NodeAssessment>
-      nodes;  ///< Those with anything against them, worst first.
+      nodes;  ///< Only suspect or unavailable ones, worst first.
 };
 
 NodeRanking rank_nodes(const state::Snapshot& snapshot, const Selection& selection);

@@ -40,10 +40,10 @@ inline constexpr std::string_view kAboutLacksSoundNodes =
 void describe_waste(json::Object& out, const reliability::Waste& waste);
 void describe_incident(json::Object& out, const Incident& incident);
 
-/// Names `hardware`, `team` and `user`.
+/// Writes `hardware`, `team` and `user`.
 void describe_job_labels(json::Object& out, const goodput::Labels& labels);
 
-/// Names `failures_per_1000_node_days`, from failures over node-days.
+/// Writes `failures_per_1000_node_days`, from failures over node-days.
 void describe_node_failure_rate(json::Object& out, reliability::Tally failures);
 
 // Text.
@@ -56,7 +56,7 @@ std::string drawn_by(std::string_view answer) {
   return read_document(answer, Draw);
 }
 
-/// The dateline over the sections, or over the line `if_none`.
+/// A page of text: the answer's dates, then `sections`, or `if_none` if they are all empty.
 std::string dated_page(const Json& document, const std::vector<std::string>& sections,
                        std::string_view if_none);
 

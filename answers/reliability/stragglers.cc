@@ -40,7 +40,7 @@ Time steady_since(const goodput::Attempt& attempt) {
       {stretch.from, stretch.last_recount.value_or(stretch.from), attempt.sizes.back().from});
 }
 
-/// Seconds per step since the last resume, stops included. Absent where steps have changed since.
+/// Seconds per step since the last resume, stops included. Absent after a later recount or resize.
 std::optional<double> mean_pace(const RunningAttempt& running) {
   const goodput::Stretch& stretch = running.account->attempt.stretches.back();
   const auto steps = static_cast<double>(running.last_step - stretch.first_step);
@@ -65,7 +65,7 @@ std::optional<double> pace_within(const state::View& view, Name cluster, Name jo
     }
     return true;
   };
-  // A slice is stored with the events that settle it, which may come a little after it.
+  // A slice is stored in the chunk of the event that ends it, so start the scan an hour later.
   state::kSlices.scan(view,
                       state::kSlices.starting_at(state::ChunkId{range.to + kHour}, cluster, job),
                       [&](Name, state::ChunkId, const std::vector<Slice>& slices) {

@@ -27,9 +27,9 @@ struct Straggler {
   double gpus = 0;
   Trouble trouble = Trouble::kHung;
   reliability::RateBasis basis = reliability::RateBasis::kOwn;
-  double speed_ratio = 0;  ///< Its speed over its usual speed; 0 if it hung.
+  double speed_ratio = 0;  ///< Current over usual speed; 0 for a hung job.
   Time last_progress;
-  std::optional<double> burned_gpu_hours;  ///< Since it hung.
+  std::optional<double> burned_gpu_hours;  ///< Wasted since the job hung.
   std::optional<double> money_per_hour;
 
   /// GPU-hours wasted each hour.

@@ -84,7 +84,7 @@ class Service::Impl {
   }
 
   void work_in_background(const std::function<bool()>& has_backlog) {
-    warm_up_throughput();  // At full priority, since look-ups wait for it.
+    warm_up_throughput();  // Before lowering the priority, since look-ups wait for the warm-up.
     become_background_thread("training");
     if (snapshots_ && answers::has_inference_samples_after(
                           *snapshots_(), inference_models_.serving()->model->newest_sample)) {
@@ -240,7 +240,7 @@ class Service::Impl {
     const auto snapshot = snapshots_();
     const auto shared = answers::shared_runtime_predictor(*snapshot);
     if (!shared->is_up_to_date_with(*snapshot)) {
-      runtime_.note_change();  // The memo renews it in the background, so ask again.
+      runtime_.note_change();  // The memo is still renewing the predictor, so ask again later.
     }
     runtime_predictor_.set(shared);
     const auto outcomes = shared->predictor.outcomes();
@@ -251,7 +251,7 @@ class Service::Impl {
     return {.ok = true};
   }
 
-  /// Runs as often as a hundredth of one core allows. After a failure the old forecast stays.
+  /// Renews the goodput forecast, using at most 1% of a core. After a failure the old one stays.
   void refresh_forecast() {
     constexpr int kRestPerCpuTime = 100;
     if (!snapshots_ || Clock::now() < next_forecast_) {
@@ -304,15 +304,15 @@ class Service::Impl {
     return answer;
   }
 
-  const HardwareCatalog catalog_;                  ///< What models are trained under.
-  Current<const HardwareCatalog> priced_catalog_;  ///< The same, with the latest prices.
+  const HardwareCatalog catalog_;                  ///< The catalogue used in training.
+  Current<const HardwareCatalog> priced_catalog_;  ///< `catalog_` with the latest prices.
   const SampleSource samples_;
   const SnapshotSource snapshots_;
 
   state::ModelRegistry<throughput::Model> throughput_models_;
   state::ModelRegistry<inference::Model> inference_models_;
   state::RecentSamples recent_{catalog_};
-  /// What the memo last gave. A look-up does not ask the memo, which might make it wait.
+  /// Pointers to the memo's latest predictor and forecast, so that a look-up never waits on it.
   Current<const answers::SharedRuntimePredictor> runtime_predictor_{
       std::make_shared<answers::SharedRuntimePredictor>()};
   Current<const answers::SharedGoodputForecast> forecast_{

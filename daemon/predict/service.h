@@ -45,12 +45,13 @@ class Service {
   /// new one does worse on attempts that neither saw, or after a failure. Does not throw.
   prediction::TrainingResult train();
 
-  /// The same for the inference model. Without samples, the result has no message.
+  /// Like `train`, for the inference model. Without samples, the result has no message.
   prediction::TrainingResult train_inference();
 
   /// Starts a low-priority thread that reads the store's history, retrains as samples change, and
   /// keeps the goodput forecast fresh. While `has_backlog`, it does so only every five minutes.
-  /// Without it, the first `predict` reads the history, and trains in memory if no model is saved.
+  /// With no thread, the first `predict` reads the history, and trains in memory if no model is
+  /// saved.
   void start_background(std::function<bool()> has_backlog = [] { return false; });
 
   /// Takes finished attempts that are new or revised (by cluster, job and time). They inform the

@@ -32,7 +32,7 @@ struct Option {
   double batch_size = 0;
   Basis basis = Basis::kNone;
   EnumMap<Timing, std::optional<Quantiles>> timings;
-  std::optional<double> cost_per_million_tokens;  ///< Of output, with every batch as full as this.
+  std::optional<double> cost_per_million_tokens;  ///< Output tokens, at `batch_size`.
   std::optional<bool> meets_objective;
   bool feasible = true;
   std::vector<std::string> notes;

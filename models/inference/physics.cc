@@ -28,7 +28,7 @@ double reading_s(const Machine& machine, double gigabytes) {
   return gigabytes / (machine.tp * machine.bandwidth_gbs * kShareOfPeakBandwidth);
 }
 
-/// What any pass through the model costs.
+/// The cost of one forward pass that does not depend on the load.
 Cost pass_cost(const Machine& machine) {
   constexpr double kLayerS = 60e-6;
   constexpr double kAllReduceS = 30e-6;  // For each layer and doubling of the accelerators.

@@ -149,7 +149,7 @@ std::vector<learning::VariancePrior> variance_priors() {
   for (std::size_t group = 0; group < kScopes * kEffects; ++group) {
     priors.push_back({square(kDeviations[group % kEffects])});
   }
-  priors.front() = {1, false};  // Physics may be far off for a whole fleet.
+  priors.front() = {1, false};  // A wide prior: the first guess may be off for a whole fleet.
   priors.push_back({square(kOfOneCell)});
   return priors;
 }

@@ -31,7 +31,7 @@ struct Cell {
 using Cells = std::vector<Cell>;
 using Grouping = Key (*)(const Cell&);
 
-/// Physics, as fitted to one timing.
+/// The analytical cost model of one timing, with its fitted markups.
 struct Base {
   Timing timing;
   Markups markups = kNoMarkups;
@@ -78,7 +78,7 @@ double request_variance(const Base& base, const Cells& cells) {
   return square(std::max(deviation, kLeastDeviation));
 }
 
-/// Past the cap, the deployments with the most cells lose their emptiest ones.
+/// Keeps at most kMaxCells, dropping the least-sampled cells of the deployments that have most.
 void trim(Cells& cells) {
   std::ranges::stable_sort(cells, std::greater{},
                            [](const Cell& cell) { return cell.members.size(); });
@@ -133,8 +133,8 @@ std::vector<Observation> observations_of(const Cells& cells,
   return observations;
 }
 
-/// Learns from one block of cells. It takes several of each deployment, so that both loads and
-/// deployments can be compared.
+/// Estimates the regression's variances from one block, with several cells of each deployment, so
+/// that both loads and deployments can be compared.
 std::vector<double> learn_variances(const Cells& cells, const std::stop_token& stop) {
   constexpr std::size_t kMaxPerDeployment = 40;
   std::map<Key, std::vector<const Cell*>> by_deployment;

@@ -20,11 +20,11 @@ void for_each_fold(std::span<const Key> groups, std::size_t max_folds, std::size
   for (const Key group : groups) {
     fold_of[combine(0, group)];
   }
-  std::size_t dealt = 0;
+  std::size_t assigned = 0;
   for (auto& [group, fold] : fold_of) {
-    fold = dealt++ % max_folds;
+    fold = assigned++ % max_folds;
   }
-  const std::size_t folds = dealt < 2 ? 0 : std::min(dealt, max_folds);
+  const std::size_t folds = assigned < 2 ? 0 : std::min(assigned, max_folds);
   for (std::size_t fold = 0, scored = 0; fold < folds && scored < enough; ++fold) {
     std::vector<bool> held_out(groups.size());
     for (std::size_t index = 0; index < groups.size(); ++index) {

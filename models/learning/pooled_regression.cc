@@ -129,8 +129,8 @@ Cholesky factorise(const Matrix& lower) {
   return factors;
 }
 
-/// The inverse of the covariance. Its trailing corners depend only on those of the factor, so
-/// solving for a few columns at a time from the diagonal down takes a third of a plain solve.
+/// The inverse of the covariance. Each bottom-right block depends only on that block of the
+/// Cholesky factor, so solving from the diagonal down takes a third of the time of a full solve.
 Matrix precision_of(const Design& design, std::span<const double> variances) {
   constexpr Index kColumns = 48;
   const Cholesky factors = factorise(design.covariance(variances));

@@ -42,7 +42,7 @@ class LifeCycle {
   /// Notes a change if `count` differs from the last one given, or at first from 0.
   void note_event_count(std::int64_t count, Instant now);
 
-  /// Predictions have gone wrong, so the rest after the last training is cut short.
+  /// Shortens the wait before the next training, because live predictions have become inaccurate.
   void note_drift();
 
   /// Returns whether to train now. If so, only later changes call for another training.
@@ -90,8 +90,8 @@ struct ModelKind {
 };
 
 /// Holds a trial against the model that `registry` serves. Unless the challenger does worse,
-/// promotes `train(samples)`. `hold_trial` is that of the model's namespace. Without samples, the
-/// result has no message. Throws if training or saving fails.
+/// promotes `train(samples)`. `hold_trial` is found by argument-dependent lookup. Without samples,
+/// the result has no message. Throws if training or saving fails.
 template <class Registry, class Sample, class Train>
 TrainingResult retrain(const ModelKind& kind, Registry& registry,
                        const std::vector<Sample>& samples, const Train& train,

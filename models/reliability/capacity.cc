@@ -8,7 +8,8 @@ namespace {
 
 using enum GpuUse;
 
-/// The nodes' GPUs by rack. None is spare yet, and `margin_gpus` is all that are up.
+/// The nodes' GPUs by rack. Until `add_domain`, none is spare and `margin_gpus` counts all that are
+/// up.
 std::map<std::string_view, Domain> domains_of(const ClusterNodes& cluster,
                                               const Allocations& allocations, Time now) {
   std::map<std::string_view, Domain> racks;

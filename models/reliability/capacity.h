@@ -38,9 +38,9 @@ struct Capacity {
   EnumMap<GpuUse, double> gpus;
   double slice_gpus = 0;  ///< 0 where none is configured: a slice is then a whole domain.
   std::int64_t domain_count = 0;
-  std::int64_t broken_domains = 0;     ///< Those that cannot form a slice.
-  std::int64_t exhausted_domains = 0;  ///< Those that had spares, and break at the next failure.
-  /// Those that can form a slice and hold no job. Absent while any job's nodes are not known.
+  std::int64_t broken_domains = 0;     ///< Domains that cannot form a slice.
+  std::int64_t exhausted_domains = 0;  ///< Domains with a node out and no spare node left.
+  /// Domains that can form a slice and hold no job. Absent while any job's nodes are not known.
   std::optional<std::int64_t> spare_racks;
   std::vector<Domain> domains;  ///< Least margin first.
 };

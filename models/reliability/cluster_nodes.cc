@@ -38,8 +38,8 @@ bool was_first_listed_up(const NodeRecord& node) {
          (node.history.faults.empty() || node.history.faults.front().id.time > first->from);
 }
 
-/// Begins `in_cluster` when the node was first heard of, for those that the first list of nodes
-/// lacked. Unless nodes are polled, a node that is first heard of in trouble was there all along.
+/// Sets `in_cluster.from` for nodes that joined after the first list of all nodes. Without polling,
+/// a node whose first report is of trouble is assumed to have been there from the start.
 void find_added(NodeRecords& nodes, bool is_polled) {
   Time first_listing = kDistantFuture;
   for (const auto& [name, node] : nodes) {
@@ -126,7 +126,8 @@ void mark_shared_failures(NodeRecords& nodes) {
   }
 }
 
-/// Failures count as watched for from when any node was first heard of.
+/// Sets the observation periods (`watched`), which begin at the first status or failure of any
+/// node.
 void find_watched_times(ClusterNodes& cluster, Time last_heard, TimeRange range) {
   Time first_sign = last_heard;
   for (const auto& [name, node] : cluster.nodes) {

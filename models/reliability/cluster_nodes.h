@@ -38,16 +38,16 @@ struct NodeRecord {
 
   // Set by `find_failures`.
   std::vector<NodeFailure> failures;
-  TimeRange watched;  ///< The part of the cluster's `watched` in which the node was in it.
+  TimeRange watched;  ///< The overlap of the cluster's `watched` and `in_cluster`.
 
-  /// Whether it is out of service: broken or drained.
+  /// Whether the node is out of service: broken or drained.
   bool is_out_at(Time time) const;
-  /// Its times out of service, for adding up. An open one is left out if no feed could report the
-  /// node's return.
+  /// The node's periods out of service. An unended one is left out if no feed could report the
+  /// node's return, since its length is then unknown.
   std::span<const TimeRange> outages_of_known_length() const;
-  /// How many GPUs it has had while in the cluster, in time order.
+  /// How many GPUs the node has had while in the cluster, in time order.
   std::vector<share::Installed> installed(double usual_gpus) const;
-  /// Within both `part` and `watched`.
+  /// The node's days in service within both `part` and `watched`.
   double days_in_service(TimeRange part = {}) const;
 };
 
@@ -61,7 +61,7 @@ struct ClusterNodes {
   std::optional<share::ClusterSize> size;
   /// How many more nodes the configured size implies. Nothing names them, so they never failed.
   std::int64_t unseen = 0;
-  /// Only faults name nodes, so those that never failed are missing.
+  /// True if nodes are known only from faults, so that those that never failed are missing.
   bool lacks_sound_nodes = false;
   double gpus_per_node = kUsualGpusPerNode;  ///< The median.
 

@@ -32,7 +32,7 @@ class FatalFaults {
  private:
   struct Node {
     std::map<std::pair<Time, FaultId>, Time> first_by_last_report;
-    Duration longest{0};  // Of any fault. Bounds how far past a range a search must look.
+    Duration longest{0};  // The longest fault, which bounds how far past a range to search.
   };
   Node& node_named(const std::string& name);
   static std::optional<Found> earliest(const Node& node, Time from, Time to);

@@ -20,7 +20,7 @@ struct TermSums {
   double cost_gpu_hours = 0;
   double cost_hours = 0;
 
-  void add(const Experience& more) {
+  void add(const JobGroupTotals& more) {
     job_hours += more.reported_gpu_hours / more.gpus;
     reported_gpu_hours += more.reported_gpu_hours;
     productive_gpu_hours += more.productive_gpu_hours;
@@ -69,10 +69,10 @@ std::string size_band_name(double band) {
   return (most > 2 ? std::to_string(most / 2 + 1) + "-" : "") + std::to_string(most);
 }
 
-GoodputForecast::GoodputForecast(std::span<const Experience> experience, ForecastTerms assumed) {
+GoodputForecast::GoodputForecast(std::span<const JobGroupTotals> groups, ForecastTerms assumed) {
   TermSums all_sizes;
   std::map<double, TermSums> sizes;
-  for (const Experience& each : experience) {
+  for (const JobGroupTotals& each : groups) {
     for (Record* record : {&fleet_, &by_hardware_[each.hardware],
                            &by_cluster_and_hardware_[{each.cluster, each.hardware}]}) {
       record->gpu_hours += each.gpu_hours;

@@ -11,8 +11,8 @@
 
 namespace fleetpulse::reliability {
 
-/// What the jobs of one size went through on one cluster's hardware.
-struct Experience {
+/// GPU time, interruptions and their cost, for jobs of one size, cluster and hardware type.
+struct JobGroupTotals {
   std::string cluster;
   std::string hardware;  ///< Canonical; empty where it is not known.
   double gpus = 1;       ///< The size of the jobs, as `size_band` gives it.
@@ -33,7 +33,8 @@ struct ForecastTerms {
   double hours_per_interruption = 0.5;
 };
 
-/// What stands in for trainers' reports where there are none, as in the report's estimated goodput.
+/// The terms to use when no trainer reports progress. The report's estimated goodput assumes the
+/// same.
 ForecastTerms assumed_terms(const Rules& rules);
 
 /// The power of two, from 1 up, that `gpus` rounds up to.
@@ -52,7 +53,7 @@ class GoodputForecast {
  public:
   /// Forecasts nothing.
   GoodputForecast() = default;
-  GoodputForecast(std::span<const Experience> experience, ForecastTerms assumed);
+  GoodputForecast(std::span<const JobGroupTotals> groups, ForecastTerms assumed);
 
   /// An empty `cluster` means any. Both results are absent until the fleet has had an
   /// infrastructure interruption, and where `gpus` is not positive.

@@ -45,7 +45,7 @@ struct Mixture {
   }
 };
 
-/// The mixture that best explains the nodes, were each a lemon with the probability given.
+/// The M step of expectation-maximisation: fits the mixture to each node's lemon probability.
 Mixture refit(std::span<const NodeExposure> nodes, std::span<const LemonVerdict> verdicts,
               std::size_t pools) {
   std::vector<double> sound_failures(pools);

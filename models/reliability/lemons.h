@@ -31,11 +31,11 @@ std::vector<LemonVerdict> find_lemons(std::span<const NodeExposure> nodes);
 struct JobDeaths {
   std::int64_t count = 0;  ///< One for each user and day, so that a broken job array counts once.
   std::int64_t users = 0;
-  double expected = 0;  ///< Had the node's attempts died as often as the cluster's.
+  double expected = 0;  ///< The count expected at the other nodes' rate of deaths.
 };
 
-/// Whether so many users' jobs die on a node that it must be the node, among `nodes` that are
-/// tested. Some nodes draw riskier jobs than others, so the test is against twice the expected.
+/// Whether significantly too many jobs die on a node, with a Bonferroni correction for the number
+/// of `nodes`. Some nodes draw riskier jobs than others, so the test is against twice the expected.
 bool kills_jobs(const JobDeaths& deaths, std::size_t nodes);
 
 }  // namespace fleetpulse::reliability

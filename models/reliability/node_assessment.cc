@@ -5,7 +5,7 @@
 namespace fleetpulse::reliability {
 namespace {
 
-/// A node with several failures is watched from this probability of being a lemon.
+/// The least lemon probability at which a node with several failures gets the action `watch`.
 constexpr double kWatchedProbability = 0.1;
 constexpr std::int64_t kFailuresOfASuspectGpu = 3;
 constexpr std::size_t kMaxTestedForDeaths = 100;
@@ -134,7 +134,7 @@ void JobDeathLog::judge(double attempts,
                            [](const NodeAssessment* node) { return node->job_deaths.count; });
   suspects.resize(std::min(suspects.size(), kMaxTestedForDeaths));
   for (NodeAssessment* const node : suspects) {
-    // A node that kills jobs at once takes many, so the usual rate comes from the others alone.
+    // A node that fails jobs quickly gets many attempts, so leave it out of the baseline rate.
     const double own = std::max(attempts_on(node->node), 1.);
     const double others_deaths = std::max(deaths - static_cast<double>(node->job_deaths.count), 0.);
     node->job_deaths.expected = own * (others_deaths + 1) / (std::max(attempts - own, 0.) + 1);

@@ -26,7 +26,7 @@ struct NodeAssessment {
   NodeStatus status;
   bool is_out = false;  ///< Out of service now.
 
-  NodeExposure exposure;  ///< Without the failures that it shared.
+  NodeExposure exposure;  ///< Without `shared_failures`.
   LemonVerdict verdict;
   std::int64_t shared_failures = 0;
   EnumMap<Cause, std::int64_t> failures_by_cause;
@@ -38,7 +38,7 @@ struct NodeAssessment {
   JobDeaths job_deaths;  ///< `expected` is 0 unless the node was worth testing.
   bool kills_jobs = false;
   std::int64_t first_failures = 0;  ///< Jobs whose logs say that they failed here first.
-  std::int64_t interruptions = 0;   ///< Those that it is to blame for.
+  std::int64_t interruptions = 0;   ///< Interruptions that the node is to blame for.
   Waste waste;
 
   bool is_lemon() const { return verdict.is_lemon || kills_jobs; }
@@ -92,7 +92,7 @@ class JobDeathLog {
   struct FirstFailures {
     std::set<std::pair<std::string, Time>> user_days;
     std::set<std::string> users;
-    double expected = 0;  ///< Were each of a job's nodes as likely to fail first.
+    double expected = 0;  ///< The count expected if a job's nodes are equally likely to fail first.
   };
 
   /// Sets each node's counts of deaths and users. Returns the cluster's count of deaths.

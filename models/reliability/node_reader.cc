@@ -54,8 +54,8 @@ std::tuple<std::string_view, std::optional<std::int64_t>, FaultCategory> subject
   return {fault.id.gpu, fault.id.xid, fault.id.category};
 }
 
-/// `fault` with the first report of `other`. Both must be fatal or neither, and likewise for having
-/// a message.
+/// `fault` with the start times and message of `other`. The two must agree on being fatal, and on
+/// having a message.
 Fault begun_as(const Fault& other, Fault fault) {
   fault.id.time = other.id.time;
   if (other.is_fatal()) {

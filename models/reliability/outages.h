@@ -11,7 +11,7 @@
 
 namespace fleetpulse::reliability {
 
-/// The time that both ranges hold, which may be empty.
+/// The intersection of two ranges, which may be empty.
 constexpr TimeRange overlap(TimeRange one, TimeRange other) {
   const Time from = std::max(one.from, other.from);
   return {from, std::max(from, std::min(one.to, other.to))};
@@ -35,7 +35,8 @@ struct Downtime {
   /// From a fault that needs a reset until its repair, or until an attempt starts on the node. The
   /// report counts this as down, since it needs no feed of node states.
   std::vector<TimeRange> faulted;
-  /// Faulted, or in the state `down`. Failures and spares go by this, since a drain is a choice.
+  /// Faulted, or in the state `down`. Failure counts and spare plans use this, since draining a
+  /// node is an operator's choice and no failure.
   std::vector<TimeRange> broken;
   /// Broken, or in the state `drained`: no new job can have the node.
   std::vector<TimeRange> out_of_service;

@@ -31,7 +31,7 @@ struct ObservedOutages {
 
 struct SparePlan {
   std::int64_t node_gpus = 0;
-  std::optional<ObservedOutages> observed;  ///< Absent with too little to go on.
+  std::optional<ObservedOutages> observed;  ///< Absent if the history is too short.
   std::vector<SpareChoice> choices;
   std::vector<std::string> notes;
 };

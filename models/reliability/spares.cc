@@ -23,9 +23,9 @@ std::int64_t coarse(std::int64_t count) {
 }
 
 /// The nodes that are down at one moment.
-class Damage {
+class DownNodes {
  public:
-  explicit Damage(std::span<const std::int64_t> rack_nodes)
+  explicit DownNodes(std::span<const std::int64_t> rack_nodes)
       : rack_nodes_(rack_nodes), down_by_rack_(rack_nodes.size()) {}
 
   void change(std::size_t rack, int by) {
@@ -98,17 +98,17 @@ OutageProfile::OutageProfile(std::span<const NodeOutage> outages, TimeRange rang
   }
   std::ranges::sort(steps, {}, &Step::time);
 
-  Damage damage{rack_nodes};
+  DownNodes current{rack_nodes};
   Time reached = range.from;
   for (const Step& step : steps) {
     if (step.time > reached) {
       const double share = to_seconds(step.time - reached) / to_seconds(range.to - range.from);
-      time_by_nodes_down_[damage.down] += share;
-      time_by_damage_[{coarse(damage.nodes_in_failed_racks),
-                       coarse(damage.down - damage.down_in_failed_racks)}] += share;
+      time_by_nodes_down_[current.down] += share;
+      time_by_failure_pattern_[{coarse(current.nodes_in_failed_racks),
+                                coarse(current.down - current.down_in_failed_racks)}] += share;
       reached = step.time;
     }
-    damage.change(step.rack, step.change);
+    current.change(step.rack, step.change);
   }
 }
 
@@ -141,8 +141,8 @@ double OutageProfile::chance_whole(const Geometry& geometry, std::int64_t node_g
   const std::int64_t nodes_per_rack = geometry.domain_gpus / node_gpus;
   const std::int64_t spare_per_rack = (geometry.domain_gpus - geometry.slice_gpus) / node_gpus;
   double chance = 0;
-  for (const auto& [damage, time] : time_by_damage_) {
-    const auto [in_failed_racks, down_elsewhere] = damage;
+  for (const auto& [pattern, time] : time_by_failure_pattern_) {
+    const auto [in_failed_racks, down_elsewhere] = pattern;
     const double rack_forms_slice = (1 - ratio(in_failed_racks, nodes_)) *
                                     binomial_cdf(spare_per_rack, nodes_per_rack,
                                                  ratio(down_elsewhere, nodes_ - in_failed_racks));

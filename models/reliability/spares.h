@@ -61,7 +61,7 @@ class OutageProfile {
   std::map<std::int64_t, double> time_by_nodes_down_;  ///< Shares of the range.
   /// Shares of the range, by the nodes in racks that had mostly failed and the nodes down
   /// elsewhere.
-  std::map<std::pair<std::int64_t, std::int64_t>, double> time_by_damage_;
+  std::map<std::pair<std::int64_t, std::int64_t>, double> time_by_failure_pattern_;
 };
 
 struct SpareChoice {
@@ -70,7 +70,7 @@ struct SpareChoice {
   bool is_asked = false;    ///< The geometry is the one that was asked about.
   bool is_enough = false;   ///< `chance_whole` reaches the confidence.
 
-  /// The share of the GPUs bought that is training a whole job.
+  /// The share of provisioned GPU time spent training with all of the job's racks.
   double working_share() const;
 };
 

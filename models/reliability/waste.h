@@ -15,7 +15,7 @@ struct Waste {
   double lost_gpu_hours = 0;
   double degraded_gpu_hours = 0;
   double startup_gpu_hours = 0;
-  double estimated_gpu_hours = 0;  ///< Of jobs that report no progress, by assumption.
+  double estimated_gpu_hours = 0;  ///< Assumed loss of jobs that report no progress.
   std::optional<double> money;     ///< Of the hardware that has a price.
   double unpriced_gpu_hours = 0;
 

@@ -48,8 +48,8 @@ double work_quantile(std::span<const Neighbour> neighbours, double share) {
 }
 
 double as_limit(double work_s) {
-  constexpr double kRoom = 1.05;
-  return std::ceil(work_s * kRoom / to_seconds(kMinute)) * to_seconds(kMinute);
+  constexpr double kHeadroom = 1.05;
+  return std::ceil(work_s * kHeadroom / to_seconds(kMinute)) * to_seconds(kMinute);
 }
 
 }  // namespace fleetpulse::runtime

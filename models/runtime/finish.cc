@@ -35,7 +35,7 @@ struct InterruptedWork {
   double log_deviation;
   const Overhead& overhead;
 
-  /// The two spreads are independent, so they add as squares.
+  /// The spreads from pace and from interruptions are independent, so they add in quadrature.
   double quantile(Share at) const {
     const double count = overhead.interruptions_per_s * median_s;
     const double usual_delay_s = overhead.interruption_cost_s * delay_quantile(count, kMiddle);

@@ -48,7 +48,7 @@ struct Record {
 struct SimilarAttempt {
   const Record* record = nullptr;
   int newer_of_user = 0;  ///< How many of the new job's user's attempts have ended since.
-  int newer_alike = 0;    ///< The same, counting only those with its limit and size.
+  int newer_alike = 0;    ///< Like `newer_of_user`, but only with the new job's limit and size.
 };
 
 /// The attempts so far, indexed by what a new job may share with them. Calls come in time order.

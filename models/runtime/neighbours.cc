@@ -111,8 +111,8 @@ Covariates covariates_of(const Submission& job, const SimilarAttempt& similar,
 }
 
 /// The record's runtime times `scale`, cut off at the job's limit.
-Neighbour carry_over(const Record& record, double scale, const Submission& job,
-                     const Covariates& covariates) {
+Neighbour scaled_neighbour(const Record& record, double scale, const Submission& job,
+                           const Covariates& covariates) {
   const double work_s = std::max(kShortestS, record.runtime_s * scale);
   Neighbour neighbour{.runtime_s = work_s,
                       .work_s = work_s,
@@ -138,7 +138,7 @@ void add_neighbours(const Record& record, const Submission& job, const Covariate
     const std::optional<double>& wanted = job.*size;
     const std::optional<double>& had = record.submission.*size;
     if (wanted && had && *wanted != *had) {
-      neighbours.push_back(carry_over(record, *wanted / *had, job, covariates));
+      neighbours.push_back(scaled_neighbour(record, *wanted / *had, job, covariates));
       neighbours.back().covariates[covariate] = 1;
     }
   };
@@ -147,7 +147,7 @@ void add_neighbours(const Record& record, const Submission& job, const Covariate
   // Being stopped at a shorter limit says nothing of where the job would have ended.
   const auto& earlier_limit_s = record.submission.limit_s;
   if (record.state != EndState::kTimeout || !earlier_limit_s || !(job.limit_s > earlier_limit_s)) {
-    neighbours.push_back(carry_over(record, 1, job, covariates));
+    neighbours.push_back(scaled_neighbour(record, 1, job, covariates));
   }
 }
 

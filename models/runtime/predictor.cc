@@ -66,7 +66,7 @@ Predictor::Pending Predictor::prepare(const Submission& job) const {
   std::vector<Neighbour>& neighbours = pending.neighbours;
   if (neighbours.empty()) {
     if (job.limit_s) {
-      // With nothing to go on, any share of the limit is as likely as another.
+      // With no history, assume that the runtime is uniform up to the limit.
       pending.forecast = {Basis::kLimit, {0.1 * *job.limit_s, 0.5 * *job.limit_s, *job.limit_s}};
     }
     return pending;

@@ -37,7 +37,7 @@ struct Forecast {
 struct RunningForecast {
   Basis basis{};
   Quantiles runtime_s;
-  std::optional<bool> hits_limit;  ///< Whether it probably will; nothing without a limit.
+  std::optional<bool> hits_limit;  ///< True if more likely than not; absent without a limit.
 };
 
 /// Predicts runtimes from scheduler records. Immutable once made, so any thread may read it.

@@ -140,7 +140,7 @@ void check_deadline(double deadline_s, Option& option) {
 }
 
 /// An option's score under the objective; more is better. Nothing if it cannot be worked out.
-std::optional<double> merit_of(const Option& option, Objective objective, bool has_rates) {
+std::optional<double> objective_score(const Option& option, Objective objective, bool has_rates) {
   switch (objective) {
     case Objective::kTime:
       // Similar jobs' runtimes say less of the hardware than a predicted throughput does.
@@ -164,7 +164,7 @@ void rank(std::vector<Option>& options, Objective objective) {
       std::ranges::any_of(options, [](const Option& each) { return each.throughput.has_value(); });
   std::ranges::sort(options, std::greater{}, [&](const Option& option) {
     return std::tuple{option.feasible, option.meets_deadline.value_or(true),
-                      merit_of(option, objective, has_rates),
+                      objective_score(option, objective, has_rates),
                       option.throughput ? option.throughput->p50 : 0,
                       -static_cast<std::ptrdiff_t>(option.candidate)};
   });

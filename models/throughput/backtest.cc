@@ -75,13 +75,13 @@ void for_each_submission(std::span<const Sample> attempts, const HardwareCatalog
   }
 }
 
-/// The median error after `blind` has removed some of each attempt's descriptors. At least one
+/// The median error after `ablate` has removed some of each attempt's descriptors. At least one
 /// attempt must have a rate.
-template <class Blind>
-double error_if(std::span<const Sample> attempts, const HardwareCatalog& catalog, Blind blind) {
+template <class Ablate>
+double error_if(std::span<const Sample> attempts, const HardwareCatalog& catalog, Ablate ablate) {
   std::vector<Sample> measured;
   std::ranges::copy_if(attempts, std::back_inserter(measured), is_usable);
-  std::ranges::for_each(measured, blind, &Sample::descriptors);
+  std::ranges::for_each(measured, ablate, &Sample::descriptors);
   std::vector<Outcome> outcomes;
   for_each_submission(
       measured, catalog, Intervals::kUncalibrated,
@@ -161,14 +161,14 @@ Backtest backtest(std::span<const Sample> attempts, const HardwareCatalog& catal
 
   Backtest result{summarize(overall), summarize_each(by_hardware), summarize_each(by_popularity)};
   if (!without_history.empty()) {
-    // No catalogue has specifications under such a name.
-    const auto disguise_hardware = [&](Descriptors& job) {
+    // Renaming the hardware hides its specifications, since no catalogue has the new name.
+    const auto drop_specifications = [&](Descriptors& job) {
       job.hardware = "unspecified " + catalog.canonical(job.hardware);
     };
     result.ablations = {
         {"without_history", *summarize(without_history).median_error},
         {"without_configuration", error_if(attempts, catalog, drop_configuration)},
-        {"without_specifications", error_if(attempts, catalog, disguise_hardware)},
+        {"without_specifications", error_if(attempts, catalog, drop_specifications)},
     };
   }
   return result;

@@ -22,7 +22,7 @@ struct Run {
   Key job = 0;  ///< The key of the cluster and job.
   bool running = false;
   bool has_rate = true;
-  bool out_of_memory = false;  ///< The GPU's, not the host's.
+  bool out_of_memory = false;  ///< GPU memory, not host memory.
 };
 
 /// `sample` must be informative.

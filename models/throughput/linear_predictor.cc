@@ -9,7 +9,7 @@ namespace fleetpulse::throughput {
 
 LinearPredictor::Sum LinearPredictor::sum_of(learning::Terms terms) const {
   const learning::Coefficients& coefficients = model_.coefficients;
-  // The coefficients are too many for the cache, and waiting for each in turn is most of a look-up.
+  // Prefetch: the coefficients do not fit in the CPU cache, and misses would dominate a look-up.
   for (const learning::Term& term : terms) {
     coefficients.prefetch(term.key);
   }

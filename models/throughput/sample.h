@@ -19,13 +19,13 @@ struct Sample {
   double throughput = 0;
   Duration waited{0};  ///< From its submission to its start.
   Duration ran{0};
-  EndState state = EndState::kUnknown;  ///< Also while it runs.
+  EndState state = EndState::kUnknown;  ///< kUnknown while the attempt runs.
   bool out_of_gpu_memory = false;       ///< The state `oom` alone is about the host's memory.
 
   Time submitted() const { return time - ran - waited; }
   double gpu_hours() const { return descriptors.gpus.value_or(0) * to_seconds(ran) / 3600; }
 
-  /// Whether it tells how fast a job runs on some hardware, or whether it fits in its memory.
+  /// Whether the sample shows a job's speed on some hardware, or whether the job fits in memory.
   bool is_informative() const {
     const bool fitted = state == EndState::kCompleted && !descriptors.workload.empty();
     return !descriptors.hardware.empty() && (throughput > 0 || out_of_gpu_memory || fitted);

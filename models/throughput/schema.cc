@@ -17,7 +17,7 @@ constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
 
 enum Builtin : std::uint8_t { kGpus, kBatch, kSeqLen, kParams, kAttention, kTp, kPp, kBuiltins };
 
-/// The centres serve until training has seen the input.
+/// The built-in numeric inputs. Each has a typical value as its centre until training sees one.
 std::vector<Factor> builtin_numbers() {
   const auto factor = [](const char* name, double typical) {
     return Factor{.name = name, .varies = false, .centre = std::log(typical)};
@@ -96,7 +96,7 @@ std::vector<double> numbers_of(const std::vector<Factor>& factors, const Shape& 
   return numbers;
 }
 
-/// One of bandwidth and peak implies the other roughly, by the balance of recent devices.
+/// A missing bandwidth or peak TFLOPS is estimated from the other, at the ratio of recent GPUs.
 std::optional<SpecVector> spec_vector(const HardwareSpec& spec) {
   constexpr double kTypicalTflopsPerGbs = 0.2;
   const double tflops = spec.tflops.value_or(0);

@@ -21,7 +21,7 @@ enum Where : std::uint8_t { kAnywhere, kSpecs, kHardware, kWheres };
 enum Aspect : std::uint8_t {
   kConstant,
   kAbsoluteOffset,  ///< The error of a roofline that knows the work in one unit.
-  kRelativeOffset,  ///< The unknown scale of one that does not.
+  kRelativeOffset,  ///< The unknown scale of a roofline that does not know that work.
   kUnspecified,     ///< The unknown speed of hardware without specifications.
   kSetup,           ///< What is peculiar to one setup.
   kLayout,

@@ -27,7 +27,7 @@ void measure_noise(const WorkloadRuns& workloads, UnitModel& model) {
   for (const auto& [workload, runs] : workloads) {
     std::ranges::copy(repeat_gaps(runs), std::back_inserter(gaps));
   }
-  // Without repeats, noise cannot be told from what is peculiar to a setup, and is learned as that.
+  // Without repeats, noise cannot be separated from per-setup effects, so those terms absorb it.
   model.saw_repeats = gaps.size() >= kMinRepeats;
   model.run_variance = run_variance_from(model.saw_repeats ? std::move(gaps) : std::vector{0.0});
 }
@@ -60,7 +60,7 @@ std::vector<SmoothedRate> choose_rates(const WorkloadRuns& workloads, double run
   return chosen;
 }
 
-/// What a fold holds out together. Each choice puts the model in another situation.
+/// Setups with the same key are held out together. Each grouping tests a different `Situation`.
 using Grouping = Key (*)(const Setup&);
 constexpr Grouping kByWorkload = [](const Setup& setup) { return setup.workload; };
 constexpr auto kGroupings = std::to_array<Grouping>({

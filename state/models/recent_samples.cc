@@ -13,7 +13,7 @@ namespace {
 using throughput::Run;
 using throughput::Sample;
 
-/// The store commits every few seconds, so whatever is older than this is in it.
+/// A sample that arrived this long ago is in the store, which commits every few seconds.
 constexpr std::chrono::minutes kCommitted{1};
 constexpr std::size_t kMaxRecent = 20'000;
 

@@ -93,8 +93,8 @@ TEST(Checkpoints, GiveTheGoodputThatAPlayedOutJobHas) {
 }
 
 TEST(AForecast, LetsAFastButFlakyPoolLoseALargeJobAndKeepASmallOne) {
-  const std::vector<Experience> seen{{"east", "flaky", 8, 1e6, 200},
-                                     {"east", "steady", 8, 1e6, 10}};
+  const std::vector<JobGroupTotals> seen{{"east", "flaky", 8, 1e6, 200},
+                                         {"east", "steady", 8, 1e6, 10}};
   const GoodputForecast forecast{seen, {}};
   const auto advantage = [&](double gpus) {
     return 1.2 * *forecast.expected_goodput("", "flaky", gpus) /
@@ -105,7 +105,7 @@ TEST(AForecast, LetsAFastButFlakyPoolLoseALargeJobAndKeepASmallOne) {
 }
 
 TEST(AForecast, FallsBackOnTheFleetWhereEvidenceIsThinAndSaysNothingWithoutAny) {
-  const std::vector<Experience> seen{{"east", "old", 8, 1e6, 20}, {"east", "new", 8, 100, 0}};
+  const std::vector<JobGroupTotals> seen{{"east", "old", 8, 1e6, 20}, {"east", "new", 8, 100, 0}};
   const GoodputForecast forecast{seen, {}};
   EXPECT_NEAR(*forecast.interruptions_per_hour("east", "new", 1e6), 20, 0.1);
   EXPECT_NEAR(*forecast.interruptions_per_hour("west", "unheard of", 1e6), 20, 0.1);

@@ -315,7 +315,7 @@ TEST_F(Predictor, KeepsBothRatesAndMemoryFailuresThroughLongRunsOfTheOther) {
 TEST_F(Predictor, GivesAFastButFlakyPoolSmallJobsAndNotLargeOnes) {
   catalog.add("fast", {.cost_per_gpu_hour = 2});
   catalog.add("sound", {.cost_per_gpu_hour = 2});
-  const std::array<reliability::Experience, 2> record{{
+  const std::array<reliability::JobGroupTotals, 2> record{{
       {.cluster = "east", .hardware = "fast", .gpu_hours = 1e6, .interruptions = 400},
       {.cluster = "east", .hardware = "sound", .gpu_hours = 1e6, .interruptions = 20},
   }};

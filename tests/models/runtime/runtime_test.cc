@@ -103,6 +103,7 @@ TEST(Runtime, NoPredictionDependsOnALaterOutcome) {
     Predictor::replay(trace.attempts, [&](std::size_t, const std::optional<Forecast>& forecast) {
       predictions.push_back(forecast.value_or(Forecast{}).runtime_s.p50);
     });
+    EXPECT_GT(predictions.at(100), 0);  // Or the comparison would be of missing forecasts.
     predictions.resize(101);
     return predictions;
   };

@@ -11,8 +11,7 @@ namespace fleetpulse::answers {
 
 struct NodeRanking {
   std::vector<reliability::ClusterFailures> clusters;
-  std::vector<reliability::NodeAssessment>
-      nodes;  ///< Only suspect or unavailable ones, worst first.
+  std::vector<reliability::NodeAssessment> nodes;  ///< Suspect or out of service, worst first.
 };
 
 NodeRanking rank_nodes(const state::Snapshot& snapshot, const Selection& selection);

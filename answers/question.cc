@@ -26,4 +26,9 @@ const Question& question_at(std::string_view path) {
   throw std::logic_error("there is no question " + std::string{path});
 }
 
+void describe_missing_shards(json::Object& out) {
+  out.field_if_present("missing_shards", std::optional<std::vector<int>>{},
+                       "The shards that could not be reached, whose clusters are left out");
+}
+
 }  // namespace fleetpulse::answers

@@ -22,6 +22,9 @@ struct Asking {
   const http::Parameters& parameters;
 };
 
+/// Names `missing_shards` for the schema. A sharded daemon adds that key to any finished answer.
+void describe_missing_shards(json::Object& out);
+
 /// How a question is answered.
 struct Answer {
   Answer() = default;
@@ -31,7 +34,10 @@ struct Answer {
   template <class Result>
   Answer(Result (*work_out)(const Asking&), void (*describe)(json::Object&, const Result&))
       : as_json([=](const Asking& asking) { return json::to_line(work_out(asking), describe); }),
-        shape(json::shape_of<Result>(describe)) {}
+        shape(json::shape_of<Result>([=](json::Object& out, const Result& result) {
+          describe(out, result);
+          describe_missing_shards(out);
+        })) {}
 
   std::function<std::string(const Asking&)> as_json;
   json::Shape shape;

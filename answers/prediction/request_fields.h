@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
-#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -50,7 +49,7 @@ struct RequestField {
 
 /// One kind of object in a request. It has a job's descriptors, and `fields` besides.
 struct RequestForm {
-  std::string_view name;  ///< Of its schema.
+  std::string_view name;  ///< The schema's name in the OpenAPI document.
   std::vector<RequestField> fields;
   std::vector<std::string_view> required;
   std::string_view about;

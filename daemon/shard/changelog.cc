@@ -65,9 +65,9 @@ std::optional<std::string> Changelog::read_id() const {
       RowReader{}.read(record.key, record.payload, take);
     }
   };
-  kafka::LogReader log(layout_.kafka(), layout_.changelog(shard_), 0, log);
+  kafka::LogReader reader(layout_.kafka(), layout_.changelog(shard_), 0, log);
   try {
-    while (!log.read(kRestoreWait, take_first) && !id) {
+    while (!reader.read(kRestoreWait, take_first) && !id) {
       give_up_if_stopping();
     }
   } catch (const std::runtime_error&) {

@@ -20,14 +20,14 @@ constexpr std::size_t kBytesPerTransaction = 8 << 20;
 /// Throws if any changelog has records. Only reads, since fencing would disturb running members.
 void refuse_if_used(const Layout& layout) {
   for (ShardId shard = 0; shard < layout.shards(); ++shard) {
-    kafka::LogReader log(layout.kafka(), layout.changelog(shard), 0, log);
+    kafka::LogReader reader(layout.kafka(), layout.changelog(shard), 0, log);
     const auto refuse = [](const kafka::Record& record) {
       throw std::runtime_error(fmt::format(
           "the Kafka topic {} already holds state. Delete the internal topics to replace that, or "
           "choose another sharding.name",
           record.topic));
     };
-    while (!log.read(Duration{100}, refuse)) {
+    while (!reader.read(Duration{100}, refuse)) {
     }
   }
 }

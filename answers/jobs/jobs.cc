@@ -31,8 +31,8 @@ JobSummary summarize(const state::Snapshot& snapshot, state::JobKey key, const s
                      .last_event = head.last_event,
                      .step = head.last_step};
   const bool is_new_job = summary.state == JobState::kQueued && head.next_is_new_job;
-  if (auto latest =
-          state::kAccounts.get(snapshot.store, key.cluster, key.job, summary.attempts - 1);
+  if (auto latest = state::kAccounts.get(snapshot.store, key.cluster, key.job,
+                                         state::AttemptIndex{summary.attempts - 1});
       latest && !is_new_job) {
     summary.descriptors = std::move(latest->attempt.descriptors);
     summary.started = latest->attempt.start;

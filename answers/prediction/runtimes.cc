@@ -14,7 +14,7 @@ struct AttemptId {
   Time end;
   std::string_view cluster;
   std::string job;
-  state::AttemptIndex index = 0;
+  state::AttemptIndex index;
 
   auto operator<=>(const AttemptId&) const = default;
 };

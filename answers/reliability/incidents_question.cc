@@ -38,7 +38,7 @@ void describe_stopped_job(json::Object& out, const StoppedJob& job) {
   const JobInterruption& stop = job.stop;
   out.name("StoppedJob");
   out.field("job", stop.job);
-  out.field("attempt", stop.attempt);
+  out.field("attempt", stop.attempt.value());
   out.field("time", stop.interruption.time);
   out.field("kind", stop.interruption.kind);
   out.field("recovery", stop.is_local() ? Recovery::kLocal : Recovery::kCheckpoint);

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "state/fold/snapshot.h"
-#include "state/tables/interruption_record.h"
+#include "state/tables/schema.h"
 
 namespace fleetpulse::answers {
 
@@ -18,7 +18,7 @@ TimeRange recent_days(const state::Snapshot& snapshot);
 
 struct JobInterruption : state::InterruptionRecord {
   std::string job;
-  std::int64_t attempt = 0;
+  state::AttemptIndex attempt;
 
   /// The node that failed, where that is known.
   const std::string& node() const {

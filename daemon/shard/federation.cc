@@ -97,7 +97,7 @@ http::Response Federation::answer(const http::Call& call, const service::Engine:
   }
   std::string body = ask(merge(shards, layout, site, config.clock));
   std::vector<ShardId> missing;
-  for (ShardId shard = 0; shard < layout.shards() && !home; ++shard) {
+  for (ShardId shard{0}; shard < layout.shards() && !home; ++shard) {
     if (!shards.contains(shard)) {
       missing.push_back(shard);
     }
@@ -111,7 +111,8 @@ http::Response Federation::answer(const http::Call& call, const service::Engine:
 std::string Federation::describe() const {
   // No cluster is named " ", so the leases carry no running attempts.
   const Gathered gathered = gather(*this, " ");
-  const auto describe_shard = [&](json::Object& out, ShardId shard) {
+  const auto describe_shard = [&](json::Object& out, std::int32_t number) {
+    const ShardId shard{number};
     const std::string owner = owners.contains(shard) ? owners.at(shard) : "";
     const std::string problem =
         gathered.problems.contains(owner) ? gathered.problems.at(owner) : "";
@@ -120,7 +121,7 @@ std::string Federation::describe() const {
       const auto names = found->second->clusters | std::views::keys;
       clusters.emplace(names.begin(), names.end());
     }
-    out.field("shard", shard);
+    out.field("shard", number);
     out.field("owner", json::or_null(owner));
     out.field("problem", json::or_null(problem));
     out.field("is_served", clusters.has_value());
@@ -128,7 +129,7 @@ std::string Federation::describe() const {
   };
   return json::to_line([&](json::Object& out) {
     out.field("member", own_url);
-    out.field("shards", std::views::iota(ShardId{0}, layout.shards()), describe_shard);
+    out.field("shards", std::views::iota(0, layout.shards()), describe_shard);
   });
 }
 

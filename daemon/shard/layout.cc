@@ -16,7 +16,7 @@ Layout::Layout(const Config& config) : sharding_(config.sharding), kafka_(config
 ShardId Layout::shard_of(std::string_view cluster) const {
   // This hash is part of the stored format. The empty name (kNoCluster) hashes to kFirstShard.
   const uLong hash = crc32_z(0, reinterpret_cast<const Bytef*>(cluster.data()), cluster.size());
-  return static_cast<ShardId>(hash % static_cast<uLong>(shards()));
+  return ShardId{static_cast<std::int32_t>(hash % static_cast<uLong>(shards()))};
 }
 
 ShardId Layout::shard_of_key(std::string_view store_key) const {

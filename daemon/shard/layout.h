@@ -3,20 +3,23 @@
 // What the members of one sharded fleetpulse agree on: its topics and groups, and which shard
 // holds which cluster. A shard is one partition of the events topic and of the changelog.
 
+#include <fmt/format.h>
+
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/id.h"
 #include "connectors/kafka/admin.h"
 #include "daemon/config/config.h"
 
 namespace fleetpulse::shard {
 
-using ShardId = std::int32_t;
+using ShardId = Id<struct ShardTag, std::int32_t>;
 
 /// The first shard also holds what belongs to no cluster: rejected input.
-inline constexpr ShardId kFirstShard = 0;
+inline constexpr ShardId kFirstShard{0};
 
 /// In the events topic, the key of a record that holds one encoded state::RejectedInput. Every
 /// other record holds native events, a line each.
@@ -32,7 +35,7 @@ class Layout {
  public:
   explicit Layout(const Config& config);
 
-  ShardId shards() const { return sharding_.shards; }
+  std::int32_t shards() const { return sharding_.shards; }
   ShardId shard_of(std::string_view cluster) const;
   ShardId shard_of_key(std::string_view store_key) const;
 
@@ -58,3 +61,6 @@ class Layout {
 };
 
 }  // namespace fleetpulse::shard
+
+template <>
+struct fmt::formatter<fleetpulse::shard::ShardId> : fmt::formatter<std::int32_t> {};

@@ -59,6 +59,10 @@ state::Store lock_folder(const std::filesystem::path& data_dir) {
   return {data_dir / "lock", state::Store::Access::kCreate};
 }
 
+std::set<ShardId> shards_of(const std::set<std::int32_t>& partitions) {
+  return {partitions.begin(), partitions.end()};
+}
+
 void add_shard(const Publication& shard, Publication& member) {
   kafka::ConsumerStatus& sum = *member.kafka;
   const kafka::ConsumerStatus& own = *shard.kafka;
@@ -196,7 +200,7 @@ class Member : public service::Engine {
     repartitioner_.set(repartitioner);
     std::shared_ptr<const Site> site = site_.get();
     OwnedShards owned([&](ShardId id) { return open_shard(id, *site, *repartitioner); }, url_);
-    const auto release = [&](const std::set<ShardId>& shards) { owned.release(shards); };
+    const auto release = [&](const auto& partitions) { owned.release(shards_of(partitions)); };
     kafka::GroupOwnership group(layout_.kafka(), layout_.owners_group(),
                                 layout_.events(kFirstShard).topic, release, log);
 
@@ -206,7 +210,8 @@ class Member : public service::Engine {
         owned.change_site(*site);
       }
       owners_.set(shared.owners());
-      owned.follow(group.partitions(), shared.has_caught_up() ? owners_.get().get() : nullptr);
+      owned.follow(shards_of(group.partitions()),
+                   shared.has_caught_up() ? owners_.get().get() : nullptr);
       lease_server_.expire();
       Repartitioner::Status forwarding = repartitioner->status();
       if (!group.is_member()) {

@@ -19,7 +19,7 @@ constexpr std::size_t kBytesPerTransaction = 8 << 20;
 
 /// Throws if any changelog has records. Only reads, since fencing would disturb running members.
 void refuse_if_used(const Layout& layout) {
-  for (ShardId shard = 0; shard < layout.shards(); ++shard) {
+  for (ShardId shard{0}; shard < layout.shards(); ++shard) {
     kafka::LogReader log(layout.kafka(), layout.changelog(shard), 0, service::log);
     const auto refuse = [](const kafka::Record& record) {
       throw std::runtime_error(fmt::format(
@@ -87,7 +87,7 @@ std::int64_t move_to_shards(const state::View& store, const LogPositions& positi
   refuse_if_used(layout);
 
   std::deque<Destination> shards;
-  for (ShardId shard = 0; shard < layout.shards(); ++shard) {
+  for (ShardId shard{0}; shard < layout.shards(); ++shard) {
     shards.emplace_back(layout, shard);
   }
   const auto write_to_all = [&](std::string_view key, std::optional<std::string_view> value) {

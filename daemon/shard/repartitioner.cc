@@ -95,7 +95,7 @@ class Repartitioner::Relay {
   }
 
   void write_gathered() {
-    for (ShardId shard = 0; shard < layout_.shards(); ++shard) {
+    for (ShardId shard{0}; shard < layout_.shards(); ++shard) {
       write_lines(shard);
     }
   }

@@ -40,7 +40,7 @@ bool is_training_row(std::string_view key);
 // Rows that only sharding has, among a store's own records
 
 /// In the shared topic, by shard: the URL of its owner.
-inline constexpr state::Table<std::string, std::int64_t> kOwners{'U'};
+inline constexpr state::Table<std::string, ShardId> kOwners{'U'};
 /// The first row of a changelog, never written again: a random id that tells the changelog from an
 /// earlier one of the same name.
 inline constexpr state::Table<std::string> kChangelogId{'I'};

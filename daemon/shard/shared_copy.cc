@@ -87,7 +87,7 @@ void SharedCopy::publish(const state::Store& store) {
 
   Owners owners;
   kOwners.scan(rows->store, kOwners.under(kNoCluster),
-               [&](std::int64_t shard, std::string url) { owners.emplace(shard, std::move(url)); });
+               [&](ShardId shard, std::string url) { owners.emplace(shard, std::move(url)); });
   owners_.set(std::make_shared<const Owners>(std::move(owners)));
   context_.training_rows.set(std::make_shared<const service::Publication>(std::move(rows)));
 }

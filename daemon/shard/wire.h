@@ -32,7 +32,7 @@ Lease decode_lease(std::string_view bytes);
 /// Asks for the first rows in [from, to).
 struct PageRequest {
   std::int64_t lease = 0;
-  ShardId shard = 0;
+  ShardId shard;
   std::string from;
   std::string to;
   std::int64_t max_rows = 1;

@@ -13,7 +13,7 @@ struct PoolState;
 
 /// The advice for one waiting job.
 struct Decision {
-  JobId job = 0;
+  JobId job;
   Reason reason{};
   bool starts_now = false;
   std::vector<JobId> preempts;  ///< Running jobs to stop, so that it can start now.

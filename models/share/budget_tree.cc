@@ -35,7 +35,7 @@ std::optional<std::pair<Budget, Budget>> find_excess(const BudgetTree& tree, Tim
   constexpr double kRounding = 1 + 1e-9;
   std::vector<std::optional<TeamId>> funder(tree.size());  // The nearest ancestor with GPU-hours.
   std::vector<double> granted_gpus(tree.size());
-  for (TeamId team = kRoot + 1; team < tree.size(); ++team) {
+  for (TeamId team{kRoot + 1}; team < tree.size(); ++team) {
     const std::optional<TeamId> above = funder[team] = funder[tree[team].parent];
     const Budget* const budget = tree.budget_at(team, time);
     if (budget == nullptr || !budget->gpu_hours) {
@@ -93,7 +93,7 @@ BudgetTree::BudgetTree(std::span<const Budget> budgets, std::string_view cluster
   if (!has_budgets_) {
     add_largest(seen);
   }
-  for (TeamId team = kRoot, named = size(); team < named; ++team) {
+  for (TeamId team = kRoot, named{size()}; team < named; ++team) {
     std::ranges::sort(teams_[team].budgets, {}, [](const Budget& budget) {
       return std::pair{start_of(budget), !budget.cluster.empty()};
     });
@@ -134,9 +134,9 @@ TeamId BudgetTree::add_path(std::string_view path, Time from) {
 }
 
 TeamId BudgetTree::add_child(TeamId parent, std::string path) {
-  teams_[parent].children.push_back(size());
+  teams_[parent].children.emplace_back(size());
   teams_.push_back({.path = std::move(path), .parent = parent});
-  return size() - 1;
+  return TeamId{size() - 1};
 }
 
 TeamId BudgetTree::place(std::string_view team, Time time) const {
@@ -161,7 +161,7 @@ const Budget* BudgetTree::budget_at(TeamId team, Time time) const {
 std::vector<BudgetTree::Claim> BudgetTree::claims_at(Time time) const {
   std::vector<Claim> claims(size());
   std::vector<Claim> below(size());
-  for (TeamId team = size() - 1; team > kRoot; --team) {
+  for (TeamId team{size() - 1}; team > kRoot; --team) {
     Claim& claim = claims[team];
     if (is_default(team)) {
       claim.weight = default_weight_;
@@ -201,7 +201,7 @@ std::vector<double> BudgetTree::nominal_gpus(Time time, double gpus) const {
 }
 
 void BudgetTree::roll_up(std::span<double> values) const {
-  for (TeamId team = size() - 1; team > kRoot; --team) {
+  for (TeamId team{size() - 1}; team > kRoot; --team) {
     values[teams_[team].parent] += values[team];
   }
 }

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/id.h"
 #include "models/budgets.h"
 
 namespace fleetpulse::share {
@@ -19,8 +20,8 @@ inline constexpr std::size_t kMaxDepth = 8;
 inline constexpr std::size_t kMaxUnbudgetedTeams = 2000;
 
 /// A position in a BudgetTree. Parents come before their children.
-using TeamId = std::size_t;
-inline constexpr TeamId kRoot = 0;
+using TeamId = Id<struct TeamTag>;
+inline constexpr TeamId kRoot{0};
 
 /// The GPU-hours that each team asked for, by the name that its jobs give.
 using TeamDemands = std::map<std::string, double, std::less<>>;

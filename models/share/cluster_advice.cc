@@ -99,7 +99,7 @@ Time ClusterAdviser::protected_until(const ClusterState::Allocated& job) const {
 }
 
 void ClusterAdviser::add_waiting() {
-  for (JobId id = 0; id < cluster_.waiting.size(); ++id) {
+  for (JobId id{0}; id < cluster_.waiting.size(); ++id) {
     const ClusterState::Pending& job = cluster_.waiting[id];
     const Descriptors& its = job.descriptors;
     pool_of(its).waiting.push_back(
@@ -115,7 +115,7 @@ void ClusterAdviser::add_waiting() {
 }
 
 void ClusterAdviser::add_running() {
-  for (JobId id = 0; id < cluster_.running.size(); ++id) {
+  for (JobId id{0}; id < cluster_.running.size(); ++id) {
     const ClusterState::Allocated& job = cluster_.running[id];
     const goodput::Attempt& attempt = *job.attempt;
     const Descriptors& its = attempt.descriptors;

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/id.h"
 #include "events/descriptors.h"
 #include "models/rules.h"
 #include "models/share/team_status.h"
@@ -14,10 +15,10 @@
 namespace fleetpulse::share {
 
 /// The caller's own number for a job.
-using JobId = std::size_t;
+using JobId = Id<struct JobTag>;
 
 struct PendingJob {
-  JobId id = 0;
+  JobId id;
   TeamId team = kRoot;  ///< A leaf.
   double gpus = 0;
   Time since;
@@ -29,7 +30,7 @@ struct PendingJob {
 };
 
 struct RunningJob {
-  JobId id = 0;
+  JobId id;
   TeamId team = kRoot;
   double gpus = 0;
   Time expected_end;

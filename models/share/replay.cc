@@ -55,7 +55,7 @@ class Simulation {
   }
 
   Replay run() && {
-    while (arrived_ < trace_.size() || !pool_.waiting.empty() || !ends_.empty()) {
+    while (next_job_ < trace_.size() || !pool_.waiting.empty() || !ends_.empty()) {
       pass_time(next_event());
       end_jobs();
       admit_jobs();
@@ -112,7 +112,7 @@ class Simulation {
 
   std::vector<Progress> progress_;
   Time now_;
-  std::size_t arrived_ = 0;
+  JobId next_job_{0};  // The first in the trace that has not arrived.
   PoolState pool_;
   std::set<std::pair<Time, JobId>> ends_;  // When the running jobs will really end.
   TeamGpus held_;
@@ -125,7 +125,7 @@ class Simulation {
 
 Time Simulation::next_event() const {
   return std::min({floor_to(now_, kHour) + kHour, size_.next_change(now_),
-                   arrived_ < trace_.size() ? trace_[arrived_].submitted : kDistantFuture,
+                   next_job_ < trace_.size() ? trace_[next_job_].submitted : kDistantFuture,
                    now_ < result_.measured.to ? result_.measured.to : kDistantFuture,
                    ends_.empty() ? kDistantFuture : ends_.begin()->first,
                    is_fair_share() ? pool_.running.next_unprotected() : kDistantFuture});
@@ -198,9 +198,9 @@ void Simulation::end_jobs() {
 }
 
 void Simulation::admit_jobs() {
-  for (; arrived_ < trace_.size() && trace_[arrived_].submitted <= now_; ++arrived_) {
-    if (gpus_of(arrived_) <= most_gpus_) {
-      enqueue(arrived_);
+  for (; next_job_ < trace_.size() && trace_[next_job_].submitted <= now_; ++next_job_) {
+    if (gpus_of(next_job_) <= most_gpus_) {
+      enqueue(next_job_);
     }
   }
 }

@@ -11,7 +11,7 @@ namespace fleetpulse::share {
 
 /// One start of a job on the replayed cluster, until it finishes or is preempted.
 struct ReplayedAttempt {
-  JobId job = 0;  ///< A position in the trace.
+  JobId job;  ///< A position in the trace.
   Time waited_since;
   TimeRange ran;
   bool was_preempted = false;

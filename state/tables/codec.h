@@ -20,6 +20,7 @@
 #include <vector>
 
 #include "base/enum_names.h"
+#include "base/id.h"
 #include "base/time.h"
 #include "state/store/store_error.h"
 
@@ -108,6 +109,11 @@ class Writer {
 
   void put(Duration value) { put(value.count()); }
   void put(Time value) { put(value.time_since_epoch()); }
+
+  template <class Tag, class Number>
+  void put(Id<Tag, Number> id) {
+    put(id.value());
+  }
 
   void put(const std::string& value) {
     put(value.size());
@@ -211,6 +217,11 @@ class Parser {
   void read(Duration& value) { value = Duration{read<Duration::rep>()}; }
   void read(Time& value) { value = Time{read<Duration>()}; }
   void read(std::string& value) { value = take(read_size()); }
+
+  template <class Tag, class Number>
+  void read(Id<Tag, Number>& id) {
+    id = Id<Tag, Number>{read<Number>()};
+  }
 
   template <class Value>
   void read(std::optional<Value>& value) {

@@ -239,7 +239,8 @@ void InterruptionIndexer::write(const Accounts& accounts, Store& store, JobKey k
   for (const goodput::Cost& cost : costs_of(affected, store.view(), key)) {
     const InterruptionRecord record =
         record_of(cost, *affected[cost.attempt], resumed[cost.attempt]);
-    write_row(store, key, cost.interruption.time, first + static_cast<AttemptIndex>(cost.attempt),
+    write_row(store, key, cost.interruption.time,
+              AttemptIndex{first + static_cast<std::int64_t>(cost.attempt)},
               positions[cost.attempt]++, &record);
   }
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/id.h"
 #include "base/time.h"
 
 namespace fleetpulse::state {
@@ -35,6 +36,12 @@ void take_part(std::string_view& key, std::int64_t& number);
 void take_part(std::string_view& key, Time& time);
 void take_part(std::string_view& key, Descending<std::int64_t>& number);
 void take_part(std::string_view& key, Descending<Time>& time);
+template <class Tag, class Number>
+void take_part(std::string_view& key, Id<Tag, Number>& id) {
+  std::int64_t number = 0;
+  take_part(key, number);
+  id = Id<Tag, Number>{static_cast<Number>(number)};
+}
 
 /// The keys in [from, to).
 struct KeyRange {

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/id.h"
 #include "events/event.h"
 #include "events/log_position.h"
 #include "models/goodput/account.h"
@@ -27,8 +28,9 @@
 namespace fleetpulse::state {
 
 /// An attempt's position among its job's.
-using AttemptIndex = std::int64_t;
-using WaitIndex = std::int64_t;
+using AttemptIndex = Id<struct AttemptTag, std::int64_t>;
+/// A wait's position among its job's.
+using WaitIndex = Id<struct WaitTag, std::int64_t>;
 
 /// Timelines are stored in chunks. A chunk's id is the time that all its events come after, which
 /// is kDistantPast for the first chunk.

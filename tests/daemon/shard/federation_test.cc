@@ -12,7 +12,8 @@ TEST(AFederation, ListsEachShardsOwnerAndClusters) {
   const Layout layout{config};
   const auto own = std::make_shared<state::Snapshot>();
   own->clusters.try_emplace("east");
-  const Federation fleet{config, layout, nullptr, "http://me", {{0, own}}, {{0, "http://me"}}};
+  const Federation fleet{
+      config, layout, nullptr, "http://me", {{kFirstShard, own}}, {{kFirstShard, "http://me"}}};
   EXPECT_EQ(
       fleet.describe(),
       R"({"member":"http://me","shards":[)"

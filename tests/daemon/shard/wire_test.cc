@@ -12,5 +12,10 @@ TEST(ALease, FromAnotherReleaseIsRefused) {
   EXPECT_THROW(decode_lease(bytes), state::StoreError);
 }
 
+TEST(APageRequest, HoldsItsShardAsAVarint) {
+  EXPECT_EQ(encode(PageRequest{.shard = ShardId{3}}), "\x02\x06");
+  EXPECT_EQ(decode_page_request("\x02\x06").shard, ShardId{3});
+}
+
 }  // namespace
 }  // namespace fleetpulse::shard

@@ -70,7 +70,7 @@ class AdviceTest : public testing::Test {
   std::vector<Departure> starts;
 
  private:
-  JobId jobs_ = 0;
+  JobId jobs_{0};
 };
 
 TEST_F(AdviceTest, TheTeamThatUsedLessGoesFirstEvenIfNobodyElseWantedTheGpus) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <map>
 #include <optional>
 #include <ranges>
@@ -85,9 +84,7 @@ class Usage {
   /// `range`.
   template <class Visit>
   void for_each_hour(TimeRange range, Visit visit) const;
-  std::ranges::subrange<Hours::const_iterator> hours_in(TimeRange range) const {
-    return {hours_.lower_bound(range.from), hours_.lower_bound(std::max(range.from, range.to))};
-  }
+  std::ranges::subrange<Hours::const_iterator> hours_in(TimeRange range) const;
   TimeRange known_part(TimeRange range) const;
   double installed_gpu_hours(Time hour) const;
   double capacity_of(Time hour, const HourOfUse& use) const;

@@ -26,6 +26,14 @@ class ClusterAdviser {
     return pools_.at(pools_.contains("") ? "" : site_.hardware.canonical(job.hardware));
   }
   std::optional<Duration> predicted_runtime(const ClusterState::Pending& job) const;
+  /// Running jobs are numbered first and waiting ones after them, since a job that is started
+  /// joins the running ones under its own id.
+  const ClusterState::Pending& waiting_job(JobId id) const {
+    return cluster_.waiting[id - cluster_.running.size()];
+  }
+  const std::string& job_name(JobId id) const {
+    return id < cluster_.running.size() ? cluster_.running[id].job : waiting_job(id).job;
+  }
   double gpus_out(const goodput::Attempt& attempt) const;
   Time protected_until(const ClusterState::Allocated& job) const;
   void add_waiting();
@@ -39,7 +47,7 @@ class ClusterAdviser {
   const Site& site_;
   const BudgetTree& tree_;
   Time now_;
-  // By hardware; a single pool has an empty name. Job ids are positions in the cluster's lists.
+  // By hardware; a single pool has an empty name.
   std::map<std::string, Pool> pools_;
   std::vector<TeamStatus> statuses_;
 };
@@ -99,11 +107,11 @@ Time ClusterAdviser::protected_until(const ClusterState::Allocated& job) const {
 }
 
 void ClusterAdviser::add_waiting() {
-  for (JobId id{0}; id < cluster_.waiting.size(); ++id) {
-    const ClusterState::Pending& job = cluster_.waiting[id];
+  JobId id{cluster_.running.size()};
+  for (const ClusterState::Pending& job : cluster_.waiting) {
     const Descriptors& its = job.descriptors;
     pool_of(its).waiting.push_back(
-        {.id = id,
+        {.id = id++,
          .team = tree_.place(its.team, now_),
          .gpus = *its.gpus,
          .since = job.since,
@@ -148,9 +156,7 @@ std::vector<TeamStatus> ClusterAdviser::find_statuses(const Ledger& ledger) cons
     }
     for (const PendingJob& job : pool.waiting) {
       current.pending[job.team] +=
-          job.is_blocked
-              ? 0
-              : job.gpus * price_of(cluster_.waiting[job.id].descriptors.hardware, site_);
+          job.is_blocked ? 0 : job.gpus * price_of(waiting_job(job.id).descriptors.hardware, site_);
     }
     const double price = held_gpus > 0 ? held_value / held_gpus : price_of(hardware, site_);
     current.gpus += std::max(gpus, held_gpus) * price;
@@ -197,7 +203,7 @@ void ClusterAdviser::advise_pool(const PoolName& name, const Pool& pool, std::si
   const SchedulingContext context{tree_, statuses_, site_.share};
   std::size_t position = 0;
   for (const Decision& decision : share::advise(Policy::kFairShare, pool, context, limit)) {
-    const ClusterState::Pending& job = cluster_.waiting[decision.job];
+    const ClusterState::Pending& job = waiting_job(decision.job);
     QueuedJob& queued = advice.jobs.emplace_back(QueuedJob{
         .subject = subject(job.job, job.descriptors, *job.descriptors.gpus),
         .position = ++position,
@@ -209,7 +215,7 @@ void ClusterAdviser::advise_pool(const PoolName& name, const Pool& pool, std::si
         .expected_runtime = predicted_runtime(job),
         .blocked_by = job.blocked_by});
     for (const JobId victim : decision.preempts) {
-      queued.preempts.push_back(cluster_.running[victim].job);
+      queued.preempts.push_back(job_name(victim));
     }
   }
   for (const RunningJob* job : preemptible(pool, context)) {

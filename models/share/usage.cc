@@ -19,10 +19,6 @@ double price_of(std::string_view hardware, const Site& site) {
   return *own->cost_per_gpu_hour / *reference->cost_per_gpu_hour;
 }
 
-std::ranges::subrange<Usage::Hours::const_iterator> Usage::hours_in(TimeRange range) const {
-  return {hours_.lower_bound(range.from), hours_.lower_bound(std::max(range.from, range.to))};
-}
-
 TimeRange Usage::span_around(Time time) const {
   TimeRange span{floor_to(time, kHour), floor_to(time, kHour) + kHour};
   const auto next = std::ranges::upper_bound(cuts_, time);

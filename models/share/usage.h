@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include <algorithm>
 #include "events/descriptors.h"
 #include "models/share/cluster_size.h"
 #include "models/share/ledger.h"
@@ -26,6 +27,19 @@ struct WaitingJob {
   Descriptors descriptors;  ///< With `gpus`, and canonical hardware.
   Time since;
   std::string blocked_by;  ///< The scheduler's reason, if free GPUs would not let the job start.
+};
+
+/// GPU-hours received, and waited for.
+struct Use {
+  double received = 0;
+  double waited = 0;
+};
+
+struct HourOfUse {
+  Use plain;
+  Use priced;
+  double down_gpu_hours = 0;
+  std::map<std::string, Use> teams;  ///< Weighted by price.
 };
 
 /// What a cluster had and what its teams held and waited for, by the hour.
@@ -66,16 +80,6 @@ class Usage {
   Supply supply(TimeRange range) const;
 
  private:
-  struct Use {
-    double received = 0;
-    double waited = 0;
-  };
-  struct HourOfUse {
-    Use plain;
-    Use priced;
-    double down_gpu_hours = 0;
-    std::map<std::string, Use> teams;  ///< Weighted by price.
-  };
   using Hours = std::map<Time, HourOfUse>;
 
   /// The hour that holds `time`, or its part between cuts.
@@ -84,7 +88,9 @@ class Usage {
   /// `range`.
   template <class Visit>
   void for_each_hour(TimeRange range, Visit visit) const;
-  std::ranges::subrange<Hours::const_iterator> hours_in(TimeRange range) const;
+  std::ranges::subrange<Hours::const_iterator> hours_in(TimeRange range) const {
+    return {hours_.lower_bound(range.from), hours_.lower_bound(std::max(range.from, range.to))};
+  }
   TimeRange known_part(TimeRange range) const;
   double installed_gpu_hours(Time hour) const;
   double capacity_of(Time hour, const HourOfUse& use) const;

@@ -15,7 +15,7 @@ class ClusterAdviceTest : public testing::Test {
   }
 
   QueueAdvice advice() const {
-    const BudgetTree tree{{}, "east"};
+    const BudgetTree tree{{}, "east", 1, {{"a", 1}, {"b", 1}}};
     QueueAdvice result;
     advise_cluster(cluster, Ledger{tree, kDay}, {}, 100, result);
     return result;
@@ -52,6 +52,21 @@ TEST_F(ClusterAdviceTest, ANodeDrainsAtTheMinimumRuntimeOfItsJobUnlessThatHangs)
 
   cluster.running[0].is_hung = true;
   EXPECT_EQ(advice().drains.at(0).drain_at, kMarch);
+}
+
+TEST_F(ClusterAdviceTest, AJobThatStartsHidesNoRunningJobFromALaterPreemption) {
+  const goodput::Attempt attempt{.start = kMarch - 2 * kDay,
+                                 .descriptors = {.team = "a"},
+                                 .sizes = {{.gpus = 12}},
+                                 .placements = {{}}};
+  cluster.running.push_back({"over budget", &attempt});
+  cluster.last_saved = [&](const ClusterState::Allocated&) { return attempt.start; };
+  cluster.waiting.push_back({{"fits", {.gpus = 2, .team = "b"}, kMarch - 2 * kMinute}});
+  cluster.waiting.push_back({{"needs room", {.gpus = 6, .team = "b"}, kMarch - kMinute}});
+
+  const QueuedJob second = advice().jobs.at(1);
+  EXPECT_EQ(second.subject.job, "needs room");
+  EXPECT_EQ(second.preempts, std::vector<std::string>{"over budget"});
 }
 
 }  // namespace

@@ -14,8 +14,7 @@
 
 namespace fleetpulse::share {
 
-/// The caller's own number for a job.
-/// No two jobs of a pool share one, whether they wait or run.
+/// The caller's own number for a job. No two jobs of a pool share one, whether they wait or run.
 using JobId = Id<struct JobTag>;
 
 struct PendingJob {

@@ -13,7 +13,7 @@
 
 namespace fleetpulse::answers {
 
-inline constexpr http::Text kCluster{"cluster", "NAME", "Only this cluster"};
+inline constexpr http::Text kOnlyCluster{"cluster", "NAME", "Only this cluster"};
 inline constexpr http::Text kFrom{
     "from", "TIME", "Where the range begins: a date, an RFC 3339 time or a Unix time"};
 inline constexpr http::Text kTo{"to", "TIME", "Where it ends: the first instant that is left out"};

@@ -104,7 +104,7 @@ Report answer_report(const Asking& asking) {
   const std::optional by = kGroupBy(given);
   const std::size_t offset = kGroupOffset(given).value_or(0);
   const std::optional detail = kReportDetail(given);
-  const ReportQuery query{.cluster = kCluster(given),
+  const ReportQuery query{.cluster = kOnlyCluster(given),
                           .job = kOnlyJob(given),
                           .from = from,
                           .to = to,
@@ -144,7 +144,7 @@ std::vector<Question> about_goodput() {
            .path = "/v1/report",
            .command = "report",
            .summary = "Show goodput, MTBI and stranded power",
-           .parameters = {kCluster, kOnlyJob, kFrom, kTo, kGroupBy, kGroupLimit, kGroupOffset,
+           .parameters = {kOnlyCluster, kOnlyJob, kFrom, kTo, kGroupBy, kGroupLimit, kGroupOffset,
                           kReportDetail},
            .answer = {answer_report, describe_report},
            .tables = report_tables,

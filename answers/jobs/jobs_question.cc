@@ -40,7 +40,8 @@ constexpr http::Integer kPoints{"points", "The most points in the history", {1, 
 
 JobsPage answer_jobs(const Asking& asking) {
   const http::Parameters& given = asking.parameters;
-  JobsQuery query{.cluster = kCluster(given), .team = kOnlyTeam(given), .limit = page_size(given)};
+  JobsQuery query{
+      .cluster = kOnlyCluster(given), .team = kOnlyTeam(given), .limit = page_size(given)};
   const std::string state = kState(given);
   query.state = from_name<JobState>(state);
   query.end_state = from_name<EndState>(state);
@@ -182,7 +183,7 @@ Question jobs_question() {
   return {.name = "list_jobs",
           .path = "/v1/jobs",
           .summary = "List jobs, a page at a time",
-          .parameters = {kCluster, kState, kOnlyTeam, kLimit, kAfterCluster, kAfterJob},
+          .parameters = {kOnlyCluster, kState, kOnlyTeam, kLimit, kAfterCluster, kAfterJob},
           .answer = {answer_jobs, describe_jobs}};
 }
 

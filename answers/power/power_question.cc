@@ -132,14 +132,14 @@ std::string power_page(const Json& document) {
 }  // namespace
 
 Question power_question() {
-  return {
-      .name = "get_power",
-      .path = "/v1/power",
-      .command = "power",
-      .summary = "Show switchboards, stranded power, and swings and ramps",
-      .parameters = {kCluster, kPowerFrom, kPowerTo, kHistoryStep, kTransients, kTransientsBoard},
-      .answer = {answer_power, describe_power},
-      .tables = [](std::string_view text) { return read_document(text, power_page); }};
+  return {.name = "get_power",
+          .path = "/v1/power",
+          .command = "power",
+          .summary = "Show switchboards, stranded power, and swings and ramps",
+          .parameters = {kOnlyCluster, kPowerFrom, kPowerTo, kHistoryStep, kTransients,
+                         kTransientsBoard},
+          .answer = {answer_power, describe_power},
+          .tables = [](std::string_view text) { return read_document(text, power_page); }};
 }
 
 }  // namespace fleetpulse::answers

@@ -101,7 +101,7 @@ Question capacity_question() {
           .path = "/v1/spares",
           .command = "spares",
           .summary = "Show GPUs allocated, idle, spare and down, and each domain's spares",
-          .parameters = {kCluster, kLimit},
+          .parameters = {kOnlyCluster, kLimit},
           .answer = {answer_capacity, describe_capacity_answer},
           .tables = drawn_by<capacity_page>};
 }

@@ -144,7 +144,7 @@ Question checkpoint_plan_question() {
           .command = "plan checkpoint",
           .summary = "Say how often to checkpoint, and what running jobs would save by it",
           .parameters = {kGpus, kWrite, kRestart, kInterval, kMtbi, kNodeFailureRate, kMtbf,
-                         kGpusPerNode, kObservedHardware, kCluster, kLimit},
+                         kGpusPerNode, kObservedHardware, kOnlyCluster, kLimit},
           .answer = {answer_checkpoint_plan, describe_checkpoint_plan},
           .tables = drawn_by<checkpoint_plan_page>,
           .needs_events = false};

@@ -169,7 +169,7 @@ Question incidents_question() {
           .path = "/v1/incidents",
           .command = "incidents",
           .summary = "Show what interruptions cost, by cause and one by one",
-          .parameters = {kCluster, kFrom, kTo, kCause, kBlamedNode, kStoppedJob, kSort, kLimit},
+          .parameters = {kOnlyCluster, kFrom, kTo, kCause, kBlamedNode, kStoppedJob, kSort, kLimit},
           .answer = {answer_incidents, describe_incidents_answer},
           .tables = drawn_by<incidents_page>};
 }

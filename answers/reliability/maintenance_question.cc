@@ -60,7 +60,7 @@ Question maintenance_question() {
           .path = "/v1/maintenance",
           .command = "maintenance",
           .summary = "Show how long maintenance takes, by kind and pod",
-          .parameters = {kCluster, kFrom, kTo, kLimit},
+          .parameters = {kOnlyCluster, kFrom, kTo, kLimit},
           .answer = {answer_maintenance, describe_maintenance},
           .tables = drawn_by<maintenance_page>};
 }

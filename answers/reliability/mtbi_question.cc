@@ -167,7 +167,7 @@ Question mtbi_question() {
           .path = "/v1/mtbi",
           .command = "mtbi",
           .summary = "Show MTBI by hardware, cause, job size, driver and firmware",
-          .parameters = {kCluster, kFrom, kTo},
+          .parameters = {kOnlyCluster, kFrom, kTo},
           .answer = {answer_mtbi, describe_mtbi_answer},
           .tables = drawn_by<mtbi_page>};
 }

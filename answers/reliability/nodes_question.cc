@@ -284,7 +284,7 @@ Question nodes_question() {
           .path = "/v1/nodes",
           .command = "nodes",
           .summary = "Rank the nodes that fail too often, by default over 90 days",
-          .parameters = {kCluster, kFrom, kTo, kNode, kLimit},
+          .parameters = {kOnlyCluster, kFrom, kTo, kNode, kLimit},
           .answer = {answer_nodes, describe_nodes},
           .tables = drawn_by<nodes_page>};
 }

@@ -215,7 +215,7 @@ Question spare_plan_question() {
           .command = "plan spares",
           .summary = "Lay a job out in racks, and say how many spares its outages call for",
           .parameters = {kJobGpus, kDomain, kSlice, kSpareRacks, kConfidence, kFleetNodes,
-                         kNodeGpus, kObservedHardware, kCluster, kFrom, kTo},
+                         kNodeGpus, kObservedHardware, kOnlyCluster, kFrom, kTo},
           .answer = {answer_spare_plan, describe_spare_plan},
           .tables = drawn_by<spare_plan_page>,
           .needs_events = false};

@@ -73,7 +73,7 @@ Question stragglers_question() {
           .path = "/v1/stragglers",
           .command = "stragglers",
           .summary = "List the running jobs that have hung or slowed down",
-          .parameters = {kCluster, kLimit},
+          .parameters = {kOnlyCluster, kLimit},
           .answer = {answer_stragglers, describe_stragglers},
           .tables = drawn_by<stragglers_page>};
 }

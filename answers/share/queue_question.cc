@@ -191,7 +191,7 @@ Question queue_question() {
           .path = "/v1/queue",
           .command = "queue",
           .summary = "Show what should start, what may be preempted, and when nodes can drain",
-          .parameters = {kCluster, kLimit},
+          .parameters = {kOnlyCluster, kLimit},
           .answer = {answer_queue, describe_queue},
           .tables = [](std::string_view text) { return read_document(text, queue_page); }};
 }

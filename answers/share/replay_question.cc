@@ -242,7 +242,7 @@ std::string replay_page(const Json& document) {
 Question replay_question() {
   return {.command = "replay",
           .summary = "Simulate a cluster's past jobs under a scheduling policy",
-          .parameters = {kPolicy, kRuntimes, kCluster, kFrom, kTo, kReplayedGpus, kOfferedLoad,
+          .parameters = {kPolicy, kRuntimes, kOnlyCluster, kFrom, kTo, kReplayedGpus, kOfferedLoad,
                          kReplayedDays, kMinRuntimes, kDebugJobs, kScenarioSeed},
           .answer = {answer_replay, describe_replay},
           .tables = [](std::string_view text) { return read_document(text, replay_page); }};

@@ -256,7 +256,7 @@ Question share_question() {
           .path = "/v1/share",
           .command = "share",
           .summary = "Show what each team was owed and received, and who squats",
-          .parameters = {kCluster, kFrom, kTo, kLimit},
+          .parameters = {kOnlyCluster, kFrom, kTo, kLimit},
           .answer = {answer_share, describe_share},
           .tables = [](std::string_view text) { return read_document(text, share_page); }};
 }

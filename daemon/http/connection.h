@@ -48,7 +48,7 @@ class Stream {
   using Tls = asio::ssl::stream<Tcp&>;
   using executor_type = Tcp::executor_type;
 
-  explicit Stream(tcp::socket socket) : tcp_(std::move(socket)) {}
+  explicit Stream(Tcp::socket_type socket) : tcp_(std::move(socket)) {}
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
 

@@ -97,7 +97,7 @@ TEST_F(ClientTest, AFailureNamesItsCause) {
   EXPECT_THAT(failure_of([&] { Client(url, {}, 200ms).send({.target = "/hold"}); }),
               HasSubstr("timed out"));
   held.get_future().get()({});
-  EXPECT_THAT(failure_of([&] { Client({{url.address.host + "#", url.address.port}}); }),
+  EXPECT_THAT(failure_of([&] { Client(BaseUrl{{url.address.host + "#", url.address.port}}); }),
               HasSubstr("hostname"));
   server.stop(kMinute);
   EXPECT_EQ(failure_of([&] { Client(url).send({.target = "/mirror/a"}); }),

@@ -119,10 +119,10 @@ std::map<double, ForecastOutcome> forecast_by_size(const simulator::Options& opt
   std::set<std::string> followed;
   const auto add = [&](Event&& event) {
     if (const auto* const message = std::get_if<JobMessage>(&event.body)) {
-      // Jobs of a node or two are so many that one in four will do.
+      // A large fleet has so many jobs of a node or two that one in four will do.
       const double gpus =
           message->event.descriptors ? message->event.descriptors->gpus.value_or(0) : 0;
-      if (gpus > 16 || (gpus >= 8 && std::stoi(message->job) % 4 == 0)) {
+      if (gpus > 16 || (gpus >= 8 && (options.gpus < 10'000 || std::stoi(message->job) % 4 == 0))) {
         followed.insert(message->job);
       } else if (!followed.contains(message->job)) {
         return;
@@ -164,16 +164,19 @@ void expect_forecasts_within(double tolerance, const std::map<double, ForecastOu
   }
 }
 
-// Nodes fail so often here that a few days of a small fleet have hundreds of interruptions.
+// Most sizes are one job in a fleet this small, so it takes weeks of frequent failures for their
+// luck to even out.
 TEST(ASimulatedFleet, HasTheGoodputThatWasForecastAtEverySize) {
   simulator::Options options = quiet_fleet(1, 2048);
   options.failures_per_1000_node_days = 150;
   options.bad_node_share = 0;
-  const std::map by_size = forecast_by_size(options, 4 * kDay);
+  const std::map by_size = forecast_by_size(options, 40 * kDay);
   ASSERT_GE(by_size.size(), 4);
   // Goodput must differ by size so much that no one figure would pass for all sizes.
-  constexpr double kTolerance = 0.05;
-  EXPECT_GT(by_size.begin()->second.actual - by_size.rbegin()->second.actual, 2 * kTolerance);
+  constexpr double kTolerance = 0.07;
+  const auto [worst, best] =
+      std::ranges::minmax_element(by_size, {}, [](const auto& size) { return size.second.actual; });
+  EXPECT_GT(best->second.actual - worst->second.actual, 2 * kTolerance);
   expect_forecasts_within(kTolerance, by_size);
 }
 

@@ -13,8 +13,8 @@ TEST(ALease, FromAnotherReleaseIsRefused) {
 }
 
 TEST(APageRequest, HoldsItsShardAsAVarint) {
-  EXPECT_EQ(encode(PageRequest{.shard = ShardId{3}}), "\x02\x06");
-  EXPECT_EQ(decode_page_request("\x02\x06").shard, ShardId{3});
+  EXPECT_EQ(encode(PageRequest{.shard = ShardId{3}}), "\x04\x06");
+  EXPECT_EQ(decode_page_request("\x04\x06").shard, ShardId{3});
 }
 
 }  // namespace

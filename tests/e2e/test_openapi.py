@@ -277,5 +277,5 @@ def test_events_that_fit_the_schema_are_accepted(api, run, tmp_path):
     assert_schemathesis_passes(only_likely_events(api), daemon, tmp_path, *options)
     # JSON Schema cannot compare two fields, or check a hostlist.
     for rejection in daemon.json("/v1/rejected?limit=1000")["rejected"]:
-        assert rejection["field"] in ("started", "submitted", "watts", "nodes"), rejection
+        assert rejection["field"] in ("started", "submitted", "watts", "parent", "nodes"), rejection
     assert daemon.total("events_total") > 100

@@ -11,6 +11,8 @@
 
 #include "answers/goodput/report_csv.h"
 #include "answers/parameters.h"
+#include "base/environment.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/input.h"
@@ -82,6 +84,16 @@ Config in_zone_of(const Arguments& arguments, Config config) {
   return config;
 }
 
+/// With no source on the command line, the first daemon in FLEETPULSE_URL is asked.
+Arguments with_default_url(const Question& question, Arguments arguments) {
+  if (arguments.files.empty() && arguments.data_dir.empty() && arguments.url.empty() &&
+      question.needs_events && !question.path.empty()) {
+    const std::string replicas = environment_variable("FLEETPULSE_URL");
+    arguments.url = trim(std::string_view{replicas}.substr(0, replicas.find(',')));
+  }
+  return arguments;
+}
+
 /// Finds mistakes of usage before any long read begins.
 void check_usage(const Question& question, const Arguments& arguments, const Config& config) {
   const std::array is_given{!arguments.files.empty(), !arguments.data_dir.empty(),
@@ -144,7 +156,8 @@ void print_answer(const Question& question, const Arguments& arguments, const As
 
 }  // namespace
 
-ExitStatus ask(const Question& question, const Arguments& arguments, const Config& configured) {
+ExitStatus ask(const Question& question, const Arguments& given, const Config& configured) {
+  const Arguments arguments = with_default_url(question, given);
   const Config config = in_zone_of(arguments, configured);
   check_usage(question, arguments, config);
   Tally tally;

@@ -80,6 +80,6 @@ Command check_config;
 Command schema;
 
 /// Every command that is a question, such as `report`.
-ExitStatus ask(const answers::Question& question, const Arguments& arguments, const Config& config);
+ExitStatus ask(const answers::Question& question, const Arguments& given, const Config& configured);
 
 }  // namespace fleetpulse::cli

@@ -155,7 +155,12 @@ class CommandLine {
   void declare(const answers::Question& question) {
     command(question.command, std::bind_front(ask, std::cref(question)), question.summary);
     for (const http::Parameter& each : question.parameters) {
-      parameter(each, arguments_.parameters);
+      if (const std::string name(each.name); name == question.command) {  // `job ID` takes no flag.
+        option(std::string(each.placeholder), "", arguments_.parameters[name], each.full_help())
+            ->required();
+      } else {
+        parameter(each, arguments_.parameters);
+      }
     }
     data_dir();
     url();

@@ -2,7 +2,14 @@
 
 #include <utility>
 
+#include <absl/strings/ascii.h>
+#include <algorithm>
+#include <array>
+#include <map>
+#include <ranges>
 #include "answers/goodput/ledgers.h"
+#include "models/cost/prices.h"
+#include "models/goodput/allocation.h"
 #include "models/goodput/costs.h"
 #include "models/goodput/running_attempt.h"
 #include "state/tables/schema.h"
@@ -71,22 +78,106 @@ std::vector<InterruptionDetail> interruptions_of(const JobFinder& finder, const 
   return details;
 }
 
-/// Adds the cluster's jobs after `after` to the page, until it is full.
+std::optional<double> cost_of_job(const state::Snapshot& snapshot, const StoredJob& job) {
+  const Site& site = *snapshot.site;
+  double sum = 0;
+  for (const auto& account : job.accounts) {
+    const goodput::Attempt& attempt = account->attempt;
+    Time to = attempt.end || job.running == nullptr
+                  ? attempt.end_time()
+                  : job.running->accrues_until(snapshot.now, site.rules);
+    for (const goodput::Size& size : attempt.sizes | std::views::reverse) {
+      const TimeRange held{size.from, std::exchange(to, size.from)};
+      if (const double gpu_hours = goodput::to_gpu_hours(goodput::allocated_to(attempt, held));
+          gpu_hours > 0) {
+        const std::optional cost =
+            cost::cost_of(site, job.key.cluster, attempt.descriptors.hardware, gpu_hours, held);
+        if (!cost) {
+          return std::nullopt;
+        }
+        sum += *cost;
+      }
+    }
+  }
+  return sum;
+}
+
+bool matches(const JobSummary& job, const JobsQuery& query) {
+  const Descriptors& its = job.descriptors;
+  const auto holds_search = [&](const std::string* text) {
+    return absl::AsciiStrToLower(*text).find(absl::AsciiStrToLower(*query.search)) !=
+           std::string::npos;
+  };
+  return (!query.user || its.user == *query.user) &&
+         (!query.search || std::ranges::any_of(std::array{&job.job, &its.workload, &its.run,
+                                                          &its.model, &its.user, &its.team},
+                                               holds_search));
+}
+
+/// Keeps the first jobs in a query's order, of those that it is offered by cluster and id.
+class JobSelector {
+ public:
+  explicit JobSelector(const JobsQuery& query) : query_(query) {}
+
+  /// Whether a job with this last event could still be kept, which spares reading the rest of it.
+  bool may_keep(Time last_event) const {
+    return query_.order != JobOrder::kRecent || !is_full() ||
+           rank(last_event) < jobs_.rbegin()->first;
+  }
+
+  bool is_done() const { return query_.order == JobOrder::kId && is_full(); }
+
+  void offer(JobSummary job) {
+    const double key = query_.order == JobOrder::kRecent ? rank(job.last_event)
+                       : query_.order == JobOrder::kGpus ? -job.descriptors.gpus.value_or(0)
+                                                         : 0;
+    const bool was_full = is_full();
+    jobs_.emplace(key, std::move(job));
+    if (was_full) {
+      jobs_.erase(std::prev(jobs_.end()));
+    }
+  }
+
+  JobsPage page() && {
+    JobsPage page{.has_more = is_full()};
+    std::size_t position = 0;
+    for (auto& [key, job] : jobs_) {
+      if (position++ >= query_.offset && page.jobs.size() < query_.limit) {
+        page.jobs.push_back(std::move(job));
+      }
+    }
+    return page;
+  }
+
+ private:
+  static double rank(Time last_event) { return -to_seconds(last_event.time_since_epoch()); }
+
+  /// One job beyond the page is kept, to tell whether another page follows.
+  bool is_full() const {
+    return jobs_.size() > query_.offset && jobs_.size() - query_.offset > query_.limit;
+  }
+
+  const JobsQuery& query_;
+  std::multimap<double, JobSummary> jobs_;  // Ties stay in the order in which they were offered.
+};
+
+/// Offers the cluster's jobs after `after` that meet the query.
 void list_cluster(const state::Snapshot& snapshot, const std::string& cluster,
-                  std::string_view after, const JobsQuery& query, JobsPage& page) {
+                  std::string_view after, const JobsQuery& query, JobSelector& selector) {
   const JobFinder finder{snapshot, cluster};
   const auto offer = [&](state::Name job, const state::JobHead& head) {
     const RunningAttempt* const running = head.is_running() ? finder.running(job) : nullptr;
     if (job == after || (query.state && query.state != state_of(snapshot, head, running)) ||
         (query.end_state && query.end_state != head.end_state) ||
-        (query.team && !is_within(head.team, *query.team))) {
+        (query.team && !is_within(head.team, *query.team)) ||
+        !selector.may_keep(running != nullptr ? running->last_event : head.last_event)) {
       return true;
     }
-    page.has_more = page.jobs.size() == query.limit;
-    if (!page.has_more) {
-      page.jobs.push_back(summarize(snapshot, {cluster, job}, head, running));
+    if (JobSummary summary = summarize(snapshot, {cluster, job}, head, running);
+        matches(summary, query)) {
+      selector.offer(std::move(summary));
     }
-    return !page.has_more;
+    return !selector.is_done();
   };
   if (query.state == JobState::kQueued) {
     state::kQueuedJobs.scan_keys(
@@ -118,6 +209,7 @@ std::optional<JobDetail> find_job(const state::Snapshot& snapshot, std::string_v
                           [&](const JobEvent& event) { history.add(event); });
 
   JobDetail detail{.summary = summarize(snapshot, stored.key, *head, stored.running),
+                   .cost = cost_of_job(snapshot, stored),
                    .interruptions = interruptions_of(finder, stored),
                    .throughput_history = history.points(stored.accounts, max_points)};
   const std::vector ledgers = finder.ledgers(stored, goodput::Ledger{goodput::Ledger::kAllTime});
@@ -132,16 +224,16 @@ std::optional<JobDetail> find_job(const state::Snapshot& snapshot, std::string_v
 }
 
 JobsPage list_jobs(const state::Snapshot& snapshot, const JobsQuery& query) {
-  JobsPage page;
+  JobSelector selector{query};
   const JobId after = query.after.value_or(JobId{});
   for (auto each = snapshot.clusters.lower_bound(after.cluster);
-       each != snapshot.clusters.end() && !page.has_more; ++each) {
+       each != snapshot.clusters.end() && !selector.is_done(); ++each) {
     const std::string& cluster = each->first;
     if (!query.cluster || *query.cluster == cluster) {
-      list_cluster(snapshot, cluster, cluster == after.cluster ? after.job : "", query, page);
+      list_cluster(snapshot, cluster, cluster == after.cluster ? after.job : "", query, selector);
     }
   }
-  return page;
+  return std::move(selector).page();
 }
 
 }  // namespace fleetpulse::answers

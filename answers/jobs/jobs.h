@@ -17,6 +17,20 @@ namespace fleetpulse::answers {
 
 enum class JobState : std::uint8_t { kQueued, kRunning, kSilent, kEnded };
 
+/// How a running job is doing, by the steps that it reports.
+enum class Health : std::uint8_t { kHealthy, kHung, kSlow, kIdle };
+
+struct JobHealth {
+  Health health = Health::kHealthy;
+  std::optional<Time> since;          ///< When a hung or idle job last did any work.
+  std::optional<double> speed_ratio;  ///< A slow job's speed over its usual speed.
+};
+
+struct JobWait {
+  Time since;
+  std::string reason;  ///< In the scheduler's own words. Empty if it gave none.
+};
+
 /// When a running job will finish.
 struct Finish {
   std::string_view basis;  ///< The name of a runtime::Basis.
@@ -38,6 +52,8 @@ struct JobSummary {
   std::optional<std::int64_t> step;  ///< The latest attempt's last mark.
   std::optional<double> throughput;  ///< The latest attempt's steady rate, in `descriptors.unit`.
   std::optional<Finish> finish;      ///< See answers/prediction/finish_times.h.
+  std::optional<JobHealth> health;   ///< See status.h, as for `wait`.
+  std::optional<JobWait> wait;
 };
 
 struct AttemptDetail {
@@ -55,6 +71,7 @@ struct InterruptionDetail {
 struct JobDetail {
   JobSummary summary;
   goodput::Totals totals;
+  std::optional<double> cost;  ///< Absent if any of its GPU time has no price.
   std::vector<AttemptDetail> attempts;
   std::vector<InterruptionDetail> interruptions;  ///< In time order, without repeats.
   std::vector<goodput::ThroughputPoint> throughput_history;
@@ -69,19 +86,26 @@ struct JobId {
   std::string job;
 };
 
+/// By cluster and id; latest event first; most GPUs first.
+enum class JobOrder : std::uint8_t { kId, kRecent, kGpus };
+
 struct JobsQuery {
   std::optional<std::string> cluster;
   std::optional<JobState> state;
   std::optional<EndState> end_state;
   std::optional<std::string> team;  ///< Also matches the teams below it.
-  std::optional<JobId> after;       ///< The last job of the page before.
+  std::optional<std::string> user;
+  /// Part of the id, workload, run, model, user or team, in any case.
+  std::optional<std::string> search;
+  JobOrder order = JobOrder::kId;
+  std::optional<JobId> after;  ///< Only the jobs that follow this one by cluster and id.
+  std::size_t offset = 0;
   std::size_t limit = 100;
 };
 
 struct JobsPage {
-  std::vector<JobSummary> jobs;  ///< By cluster, then id.
+  std::vector<JobSummary> jobs;
   bool has_more = false;
-  std::optional<std::string> next;  ///< The target of the next page, which the question sets.
 };
 
 JobsPage list_jobs(const state::Snapshot& snapshot, const JobsQuery& query);
@@ -91,3 +115,9 @@ JobsPage list_jobs(const state::Snapshot& snapshot, const JobsQuery& query);
 template <>
 inline constexpr auto fleetpulse::kNames<fleetpulse::answers::JobState> =
     names("queued", "running", "silent", "ended");
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::answers::Health> =
+    names("healthy", "hung", "slow", "idle");
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::answers::JobOrder> =
+    names("id", "recent", "gpus");

@@ -3,8 +3,9 @@
 
 #include "answers/goodput/descriptions.h"
 #include "answers/jobs/questions.h"
+#include "answers/jobs/status.h"
+#include "answers/jobs/tables.h"
 #include "answers/parameters.h"
-#include "answers/prediction/finish_times.h"
 #include "answers/reliability/descriptions.h"
 #include "models/runtime/predictor.h"
 
@@ -33,15 +34,35 @@ constexpr StateChoice kState{{.name = "state",
                               .help = "Where a job stands, or how it ended",
                               .choices = kStateNames}};
 constexpr http::Text kOnlyTeam{"team", "PATH", "Only this team and those below it"};
+constexpr http::Text kOnlyUser{"user", "NAME", "Only this user's"};
+constexpr http::Text kSearch{
+    "search", "TEXT", "Only those with this in their id, workload, run, model, user or team"};
+constexpr http::Choice<JobOrder> kJobOrder{
+    "sort", "ORDER", "By cluster and id, latest event or most GPUs", JobOrder::kId};
+constexpr http::Integer kJobsOffset{"offset", "Leave out so many first", {0, 100'000}, 0};
+constexpr http::RequiredText kJobId{"job", "ID", "The job's id"};
 constexpr http::Text kAfterCluster{"after_cluster", "NAME",
                                    "The cluster of the last job of the page before"};
 constexpr http::Text kAfterJob{"after_job", "ID", "The last job of the page before"};
 constexpr http::Integer kPoints{"points", "The most points in the history", {1, 100'000}, 1000};
 
-JobsPage answer_jobs(const Asking& asking) {
+template <class Job>
+struct JobsAnswer {
+  std::optional<Time> as_of;
+  std::string currency;
+  std::vector<Job> jobs;
+  std::optional<std::string> next;
+};
+
+JobsAnswer<JobSummary> answer_jobs(const Asking& asking) {
   const http::Parameters& given = asking.parameters;
-  JobsQuery query{
-      .cluster = kOnlyCluster(given), .team = kOnlyTeam(given), .limit = page_size(given)};
+  JobsQuery query{.cluster = kOnlyCluster(given),
+                  .team = kOnlyTeam(given),
+                  .user = kOnlyUser(given),
+                  .search = kSearch(given),
+                  .order = *kJobOrder(given),
+                  .offset = static_cast<std::size_t>(*kJobsOffset(given)),
+                  .limit = page_size(given)};
   const std::string state = kState(given);
   query.state = from_name<JobState>(state);
   query.end_state = from_name<EndState>(state);
@@ -51,13 +72,17 @@ JobsPage answer_jobs(const Asking& asking) {
     throw http::Problem(http::kBadRequest, "after_job needs after_cluster", "after_cluster");
   }
   JobsPage page = list_jobs(asking.snapshot, query);
-  add_finish_times(asking.snapshot, page.jobs);
+  add_status(asking.snapshot, page.jobs);
+  std::optional<std::string> next;
   if (page.has_more) {
     const JobSummary& last = page.jobs.back();
-    page.next =
-        next_page("/v1/jobs", given, {{"after_cluster", last.cluster}, {"after_job", last.job}});
+    next = next_page(
+        "/v1/jobs", given,
+        query.order == JobOrder::kId
+            ? http::Fields{{"after_cluster", last.cluster}, {"after_job", last.job}, {"offset", ""}}
+            : http::Fields{{"offset", std::to_string(query.offset + query.limit)}});
   }
-  return page;
+  return {.as_of = as_of(asking.snapshot), .jobs = std::move(page.jobs), .next = next};
 }
 
 JobDetail answer_job(const Asking& asking) {
@@ -68,8 +93,27 @@ JobDetail answer_job(const Asking& asking) {
   if (!detail) {
     throw http::Problem(http::kNotFound, no_such_job(job, cluster), "job");
   }
-  add_finish_times(asking.snapshot, {&detail->summary, 1});
+  add_status(asking.snapshot, {&detail->summary, 1});
   return *std::move(detail);
+}
+
+JobsAnswer<JobDetail> answer_job_anywhere(const Asking& asking) {
+  const state::Snapshot& snapshot = asking.snapshot;
+  const std::string job = kJobId(asking.parameters);
+  const std::optional<std::string> only = known_cluster(asking);
+  const auto points = static_cast<std::size_t>(*kPoints(asking.parameters));
+  JobsAnswer<JobDetail> answer{as_of(snapshot), snapshot.site->currency};
+  for (const auto& [cluster, unused] : snapshot.clusters) {
+    if (auto detail = only.value_or(cluster) == cluster ? find_job(snapshot, cluster, job, points)
+                                                        : std::nullopt) {
+      add_status(snapshot, {&detail->summary, 1});
+      answer.jobs.push_back(*std::move(detail));
+    }
+  }
+  if (answer.jobs.empty()) {
+    throw http::Problem(http::kNotFound, no_such_job(job, only), "job");
+  }
+  return answer;
 }
 
 /// Only those that are present, as in an event.
@@ -100,6 +144,14 @@ void describe_job_summary(json::Object& out, const JobSummary& job) {
   out.field("job", job.job);
   out.field("state", job.state);
   out.field("end_state", job.end_state);
+  const JobHealth health = job.health.value_or(JobHealth{});
+  out.field("health", json::known_if(job.health.has_value(), health.health),
+            "Null unless it is running, and has reported enough steps to be judged");
+  out.field("last_work", health.since, "Of a hung or idle job");
+  out.field("speed_ratio", health.speed_ratio, "A slow job's speed over its usual speed");
+  const JobWait wait = job.wait.value_or(JobWait{});
+  out.field("waiting_since", json::known_if(job.wait.has_value(), wait.since));
+  out.field("wait_reason", json::or_null(wait.reason), "In the scheduler's own words");
   out.field("attempt_count", job.attempts);
   out.field("started", job.started, "Of the latest attempt");
   out.field("last_event", job.last_event);
@@ -110,9 +162,10 @@ void describe_job_summary(json::Object& out, const JobSummary& job) {
   out.field("descriptors", job.descriptors, describe_descriptors);
 }
 
-void describe_jobs(json::Object& out, const JobsPage& page) {
-  out.field("jobs", page.jobs, describe_job_summary);
-  describe_next(out, page.next);
+void describe_jobs(json::Object& out, const JobsAnswer<JobSummary>& answer) {
+  describe_as_of(out, answer.as_of);
+  out.field("jobs", answer.jobs, describe_job_summary);
+  describe_next(out, answer.next);
 }
 
 void describe_attempt(json::Object& out, const AttemptDetail& detail) {
@@ -168,12 +221,19 @@ void describe_throughput_point(json::Object& out, const goodput::ThroughputPoint
   out.field("gpu_util", point.gpu_util);
 }
 
+void describe_job_anywhere(json::Object& out, const JobsAnswer<JobDetail>& answer) {
+  describe_as_of(out, answer.as_of);
+  out.field("currency", json::or_null(answer.currency));
+  out.field("jobs", answer.jobs, describe_job, "One for each cluster that has the id");
+}
+
 }  // namespace
 
 void describe_job(json::Object& out, const JobDetail& job) {
   describe_job_summary(out, job.summary);
   out.name("Job");  // Replaces the summary's name.
   out.field("ledger", job.totals, describe_ledger);
+  out.field("cost", job.cost, "Of all its GPU time. Null if any of that has no price");
   out.field("attempts", job.attempts, describe_attempt);
   out.field("interruptions", job.interruptions, describe_job_interruption);
   out.field("throughput_history", job.throughput_history, describe_throughput_point);
@@ -182,9 +242,24 @@ void describe_job(json::Object& out, const JobDetail& job) {
 Question jobs_question() {
   return {.name = "list_jobs",
           .path = "/v1/jobs",
+          .command = "jobs",
           .summary = "List jobs, a page at a time",
-          .parameters = {kOnlyCluster, kState, kOnlyTeam, kLimit, kAfterCluster, kAfterJob},
-          .answer = {answer_jobs, describe_jobs}};
+          .parameters = {kOnlyCluster, kState, kOnlyTeam, kOnlyUser, kSearch, kJobOrder, kLimit,
+                         kJobsOffset, kAfterCluster, kAfterJob},
+          .answer = {answer_jobs, describe_jobs},
+          .tables = jobs_table,
+          .defaults_for_people = {{"sort", "recent"}, {"limit", "30"}}};
+}
+
+Question job_anywhere_question() {
+  return {.name = "find_job",
+          .path = "/v1/job",
+          .command = "job",
+          .summary = "Show how a job is doing, what it lost and what it has cost",
+          .parameters = {kJobId, kOnlyCluster, kPoints},
+          .answer = {answer_job_anywhere, describe_job_anywhere},
+          .tables = job_screens,
+          .defaults_for_people = {{"points", "1"}}};
 }
 
 Question job_question() {

@@ -9,6 +9,7 @@ Question clusters_question();
 Question job_timeline_question();
 Question jobs_question();
 Question job_question();
+Question job_anywhere_question();
 
 /// The answer of /v1/jobs/{cluster}/{job}.
 void describe_job(json::Object& out, const JobDetail& job);

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <tuple>
 
+#include <iterator>
 #include "answers/share/cluster_history.h"
 #include "base/statistics.h"
 #include "models/goodput/running_attempt.h"
@@ -128,8 +129,11 @@ Straggler straggler_of(const std::string& cluster, const RunningAttempt& running
   return job;
 }
 
-void add_stragglers_of(const state::Snapshot& snapshot, const std::string& cluster,
-                       std::vector<Straggler>& found) {
+}  // namespace
+
+std::vector<Straggler> stragglers_among(const state::Snapshot& snapshot, const std::string& cluster,
+                                        std::span<const RunningAttempt* const> attempts) {
+  std::vector<Straggler> found;
   const Site& site = *snapshot.site;
   const auto& live = snapshot.clusters.at(cluster);
   const reliability::WorkloadRates rates = load_workload_rates(snapshot, cluster);
@@ -142,7 +146,7 @@ void add_stragglers_of(const state::Snapshot& snapshot, const std::string& clust
     }
   };
   std::vector<const RunningAttempt*> suspects;
-  for (const auto& running : live.running) {
+  for (const RunningAttempt* running : attempts) {
     if (!running->slicer.has_pace() || running->account->attempt.sizes.back().gpus <= 0 ||
         snapshot.now > running->silent_from(site.rules)) {
       continue;
@@ -153,7 +157,7 @@ void add_stragglers_of(const state::Snapshot& snapshot, const std::string& clust
           found.emplace_back(straggler_of(cluster, *running, site.hardware, Trouble::kHung, {}));
       hung.burned_gpu_hours = hung.gpus * to_hours(*wasted);
     } else if (reliability::may_have_slowed(*running->slicer.pace(), mean_pace(*running))) {
-      suspects.push_back(running.get());
+      suspects.push_back(running);
     } else {
       add_if_slow(*running, std::nullopt);
     }
@@ -166,14 +170,18 @@ void add_stragglers_of(const state::Snapshot& snapshot, const std::string& clust
     add_if_slow(running, index < kMaxLookUps ? earlier_pace(snapshot, cluster, running)
                                              : mean_pace(running));
   }
+  return found;
 }
-
-}  // namespace
 
 Stragglers find_stragglers(const state::Snapshot& snapshot, const Selection& selection) {
   Stragglers found;
   for (const std::string& cluster : clusters_of(snapshot, selection)) {
-    add_stragglers_of(snapshot, cluster, found.jobs);
+    std::vector<const RunningAttempt*> attempts;
+    for (const auto& running : snapshot.clusters.at(cluster).running) {
+      attempts.push_back(running.get());
+    }
+    std::ranges::move(stragglers_among(snapshot, cluster, attempts),
+                      std::back_inserter(found.jobs));
   }
   // Running jobs come in no fixed order, and the order of a sum of doubles affects its result.
   std::ranges::sort(found.jobs, {},

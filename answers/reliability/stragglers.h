@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <span>
 #include "answers/selection.h"
 #include "models/goodput/totals.h"
 #include "models/reliability/slowdowns.h"
@@ -48,6 +49,10 @@ struct Stragglers {
   EnumMap<Trouble, TroubleTotals> totals;
   std::vector<Straggler> jobs;  ///< Most wasteful first, up to the limit.
 };
+
+/// Those of a cluster's running `attempts` that have hung or slowed down, in no fixed order.
+std::vector<Straggler> stragglers_among(const state::Snapshot& snapshot, const std::string& cluster,
+                                        std::span<const goodput::RunningAttempt* const> attempts);
 
 /// The running jobs that have hung or slowed down. The selection's range is not used.
 Stragglers find_stragglers(const state::Snapshot& snapshot, const Selection& selection);

@@ -7,7 +7,7 @@
 
 #include "answers/goodput/ledgers.h"
 #include "answers/goodput/misdated.h"
-#include "answers/jobs/jobs.h"
+#include "answers/jobs/status.h"
 #include "answers/selection.h"
 #include "base/time_zone.h"
 #include "models/share/pool.h"
@@ -25,13 +25,9 @@ std::vector<share::WaitingJob> waiting_jobs(const Snapshot& snapshot, const std:
   std::vector<share::WaitingJob> waiting;
   for (JobSummary& job : queued.jobs) {
     if (job.descriptors.gpus > 0. && snapshot.now - job.last_event < rules.job_expiry) {
-      const state::JobTimeline timeline{snapshot.store, {cluster, job.job}, rules};
-      const Time since = timeline.reader().submitted.value_or(job.last_event);
-      const std::optional listings = state::kJobListings.get(snapshot.store, cluster, job.job);
-      const std::string_view reason = listings ? listings->wait_reason() : "";
-      waiting.push_back({std::move(job.job), std::move(job.descriptors),
-                         std::min(since, snapshot.now),
-                         std::string{share::is_blocking(reason) ? reason : ""}});
+      const auto [since, reason] = wait_of(snapshot, job);
+      waiting.push_back({std::move(job.job), std::move(job.descriptors), since,
+                         share::is_blocking(reason) ? reason : ""});
     }
   }
   std::ranges::stable_sort(waiting, {}, &share::WaitingJob::since);

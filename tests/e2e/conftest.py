@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pytest
 
-# The program reads both, and no test may depend on the machine.
+# The program reads these, and no test may depend on the machine.
 os.environ["TZ"] = "UTC"
 os.environ.pop("SLURM_CLUSTER_NAME", None)
+os.environ.pop("FLEETPULSE_URL", None)
 
 pytest.register_assert_rewrite("harness")
 

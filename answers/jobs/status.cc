@@ -1,0 +1,83 @@
+#include "answers/jobs/status.h"
+
+#include <algorithm>
+#include <map>
+
+#include "answers/goodput/ledgers.h"
+#include "answers/prediction/finish_times.h"
+#include "answers/reliability/stragglers.h"
+#include "answers/share/cluster_history.h"
+#include "models/goodput/running_attempt.h"
+#include "models/share/squatting.h"
+#include "state/tables/schema.h"
+
+namespace fleetpulse::answers {
+namespace {
+
+/// `straggler` is null for a job that is neither hung nor slow.
+std::optional<JobHealth> health_of(const state::Snapshot& snapshot, const std::string& cluster,
+                                   const goodput::RunningAttempt& running,
+                                   const Straggler* straggler) {
+  if (straggler != nullptr && straggler->trouble == Trouble::kHung) {
+    return JobHealth{Health::kHung, straggler->last_progress};
+  }
+  const goodput::Attempt& attempt = running.account->attempt;
+  // While a whole feed is silent, nothing is known of its jobs.
+  if (!attempt.has_marks() ||
+      goodput::open_outage(snapshot.clusters.at(cluster).info.silence, snapshot.now)) {
+    return std::nullopt;
+  }
+  share::IdlePeriodReader reader{
+      {attempt.start, snapshot.now}, /*completed=*/false, *snapshot.site};
+  read_back_from(snapshot, cluster, running.job, snapshot.now,
+                 [&](const JobEvent& event) { return reader.read(event); });
+  if (const std::optional idle = reader.idle_period()) {
+    return JobHealth{Health::kIdle, idle->range.from};
+  }
+  if (straggler != nullptr) {
+    return JobHealth{.health = Health::kSlow, .speed_ratio = straggler->speed_ratio};
+  }
+  return running.slicer.has_pace() ? std::optional{JobHealth{}} : std::nullopt;
+}
+
+/// `jobs` are running in `cluster`.
+void add_health(const state::Snapshot& snapshot, const std::string& cluster,
+                std::span<JobSummary* const> jobs) {
+  const JobFinder finder{snapshot, cluster};
+  std::vector<const goodput::RunningAttempt*> attempts;
+  for (const JobSummary* job : jobs) {
+    attempts.push_back(finder.running(job->job));
+  }
+  const std::vector<Straggler> stragglers = stragglers_among(snapshot, cluster, attempts);
+  for (JobSummary* job : jobs) {
+    const auto found = std::ranges::find(stragglers, job->job, &Straggler::job);
+    job->health = health_of(snapshot, cluster, *finder.running(job->job),
+                            found == stragglers.end() ? nullptr : &*found);
+  }
+}
+
+}  // namespace
+
+JobWait wait_of(const state::Snapshot& snapshot, const JobSummary& job) {
+  const state::JobTimeline timeline{snapshot.store, {job.cluster, job.job}, snapshot.site->rules};
+  const std::optional listings = state::kJobListings.get(snapshot.store, job.cluster, job.job);
+  return {std::min(timeline.reader().submitted.value_or(job.last_event), snapshot.now),
+          std::string{listings ? listings->wait_reason() : ""}};
+}
+
+void add_status(const state::Snapshot& snapshot, std::span<JobSummary> jobs) {
+  std::map<std::string, std::vector<JobSummary*>> running;
+  for (JobSummary& job : jobs) {
+    if (job.state == JobState::kQueued) {
+      job.wait = wait_of(snapshot, job);
+    } else if (job.state == JobState::kRunning) {
+      running[job.cluster].push_back(&job);
+    }
+  }
+  for (const auto& [cluster, its_jobs] : running) {
+    add_health(snapshot, cluster, its_jobs);
+  }
+  add_finish_times(snapshot, jobs);
+}
+
+}  // namespace fleetpulse::answers

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+
+#include "answers/jobs/jobs.h"
+
+namespace fleetpulse::answers {
+
+/// Since when, and why, a queued job has waited.
+JobWait wait_of(const state::Snapshot& snapshot, const JobSummary& job);
+
+/// Gives each queued job its `wait`, and each running one its `finish` and, if it has reported
+/// enough steps to be judged, its `health`. Not for use inside an answer that the memo keeps.
+void add_status(const state::Snapshot& snapshot, std::span<JobSummary> jobs);
+
+}  // namespace fleetpulse::answers

@@ -37,6 +37,31 @@ const HardwareSpec* HardwareCatalog::find(std::string_view name) const {
   return known == specs_.end() ? nullptr : &known->second;
 }
 
+bool HardwareCatalog::add_price(std::string_view name, const std::string& cluster, Time from,
+                                double cost_per_gpu_hour) {
+  return dated_prices_[fold_case(canonical(name))].add(cluster, from, cost_per_gpu_hour);
+}
+
+std::optional<double> HardwareCatalog::price_at(std::string_view name, std::string_view cluster,
+                                                Time time) const {
+  if (!dated_prices_.empty()) {
+    const auto dated = dated_prices_.find(fold_case(canonical(name)));
+    if (const auto price =
+            dated == dated_prices_.end() ? std::nullopt : dated->second.at(cluster, time)) {
+      return price;
+    }
+  }
+  const HardwareSpec* const spec = find(name);
+  return spec != nullptr ? spec->cost_per_gpu_hour : std::nullopt;
+}
+
+void HardwareCatalog::add_price_changes(std::string_view cluster, TimeRange range,
+                                        std::set<Time>& changes) const {
+  for (const auto& [name, prices] : dated_prices_) {
+    prices.add_changes(cluster, range, changes);
+  }
+}
+
 HardwareSpec HardwareCatalog::describe(std::string_view name) const {
   const HardwareSpec* configured = find(name);
   HardwareSpec spec = configured != nullptr ? *configured : HardwareSpec{};

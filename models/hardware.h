@@ -2,14 +2,17 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "models/rates.h"
+
 namespace fleetpulse {
 
 struct HardwareSpec {
-  std::optional<double> cost_per_gpu_hour;
+  std::optional<double> cost_per_gpu_hour;  ///< Before any dated price: see `price_at`.
   std::optional<double> memory_gb;
   std::optional<double> tflops;  ///< Dense 16-bit.
   std::optional<double> bandwidth_gbs;
@@ -42,9 +45,25 @@ class HardwareCatalog {
 
   const Specs& specs() const { return specs_; }
 
+  /// Dates a price of `name`, which need not be described; its aliases must have been added. An
+  /// empty `cluster` means every cluster. False if there is already a price for that date.
+  bool add_price(std::string_view name, const std::string& cluster, Time from,
+                 double cost_per_gpu_hour);
+
+  /// What a GPU-hour costs at `time`: the cluster's dated price, or else every cluster's, or else
+  /// that of the specification.
+  std::optional<double> price_at(std::string_view name, std::string_view cluster, Time time) const;
+
+  /// Adds the dates inside `range` on which any price of `cluster` may change.
+  void add_price_changes(std::string_view cluster, TimeRange range, std::set<Time>& changes) const;
+
+  /// By canonical name in lower case.
+  const std::map<std::string, DatedRate>& dated_prices() const { return dated_prices_; }
+
  private:
   Specs specs_;
   std::map<std::string, std::string> names_by_lower_case_;
+  std::map<std::string, DatedRate> dated_prices_;
 };
 
 }  // namespace fleetpulse

@@ -9,6 +9,7 @@
 
 #include "models/budgets.h"
 #include "models/hardware.h"
+#include "models/rates.h"
 #include "models/rules.h"
 
 namespace fleetpulse {
@@ -48,6 +49,10 @@ struct ClusterSpec {
   double mtbi_target_gpu_hours = 98'304;  ///< Two interruptions a day on 8,192 GPUs.
   double derating = 1;                    ///< The share of a board's limit that may be used.
   std::map<Time, double> gpus_from;       ///< Later sizes by date. `gpus` holds before the first.
+  std::string hardware;  ///< Prices GPUs that nobody holds, and jobs that name no hardware.
+  std::optional<double> availability_target;  ///< What the vendor promised, from 0 to 1.
+  /// By availability: the share of the cluster's cost that is credited for falling below it.
+  std::map<double, double> availability_credits;
 };
 
 /// Everything that figures depend on besides events and the time.
@@ -59,6 +64,9 @@ struct Site {
   std::vector<Budget> budgets;
   ShareSettings share;
   std::string time_zone = "UTC";  ///< Of days, budget periods, and times that have no offset.
+  std::string currency;           ///< Of every price, such as `EUR`. Empty if none is configured.
+  DatedRate cost_per_kwh;
+  DatedRate co2e_grams_per_kwh;
 
   /// The defaults for a cluster that is not configured.
   const ClusterSpec& spec_of(std::string_view cluster) const {

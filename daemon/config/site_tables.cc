@@ -1,7 +1,9 @@
 #include "daemon/config/site_tables.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
+#include <algorithm>
 #include <fstream>
 
 #include "base/numbers.h"
@@ -20,6 +22,7 @@ constexpr Bounds kWeights{0, 1e9};
 constexpr Bounds kRatios{0, 1};
 constexpr Bounds kGpuCounts{0, kMaxGpus};
 constexpr Bounds kDerating{0.1, 1};
+constexpr Bounds kGpuHourPrices{0.0001, 1e7};
 constexpr double kLeastLimitWatts = 100;
 constexpr double kGreatestLimitWatts = 1e9;
 constexpr std::size_t kMaxBudgets = 5000;
@@ -60,7 +63,7 @@ void read_xid(Section& section, Rules& rules) {
 
 // The bounds leave room for any accelerator to come, and still catch a value in the wrong unit.
 void read_hardware(Section& section, HardwareCatalog& catalog) {
-  HardwareSpec spec{.cost_per_gpu_hour = section.number("cost_per_gpu_hour", {0.0001, 1e7}),
+  HardwareSpec spec{.cost_per_gpu_hour = section.number("cost_per_gpu_hour", kGpuHourPrices),
                     .memory_gb = section.number("memory_gb", {0.1, 1e6}),
                     .tflops = section.number("tflops", {0.01, 1e7}),
                     .bandwidth_gbs = section.number("bandwidth_gbs", {1, 1e8}),
@@ -70,6 +73,58 @@ void read_hardware(Section& section, HardwareCatalog& catalog) {
     catalog.add(section.name(), std::move(spec));
   } catch (const std::invalid_argument& clash) {
     section.fail("", std::string{"repeats a name: "} + clash.what());
+  }
+}
+
+void read_price(Section& section, HardwareCatalog& catalog) {
+  const std::string hardware = section.text("hardware").value_or("");
+  const std::optional<double> price = section.number("cost_per_gpu_hour", kGpuHourPrices);
+  const std::string cluster = section.text("cluster").value_or("");
+  const Time from = section.time("from").value_or(kDistantPast);
+  section.reject_unknown_keys();  // First, so that a misspelt key is not reported as missing.
+  if (hardware.empty() || !price) {
+    section.fail("", "needs both hardware and cost_per_gpu_hour");
+  }
+  if (!catalog.add_price(hardware, cluster, from, *price)) {
+    section.fail("", "is a second price of " + quote(hardware) + " for the same cluster and date");
+  }
+}
+
+void read_electricity(Section& section, Site& site) {
+  const std::optional<double> price = section.number("cost_per_kwh", {0, 1e6});
+  const std::optional<double> carbon = section.number("co2e_grams_per_kwh", {0, 5000});
+  const std::string cluster = section.text("cluster").value_or("");
+  const Time from = section.time("from").value_or(kDistantPast);
+  section.reject_unknown_keys();  // First, so that a misspelt key is not reported as missing.
+  if (!price && !carbon) {
+    section.fail("", "needs cost_per_kwh, co2e_grams_per_kwh or both");
+  }
+  if ((price && !site.cost_per_kwh.add(cluster, from, *price)) ||
+      (carbon && !site.co2e_grams_per_kwh.add(cluster, from, *carbon))) {
+    section.fail("", "is a second entry for the same cluster and date");
+  }
+}
+
+void read_currency(Section& top, Site& site) {
+  const std::optional<std::string> code = top.text("currency");
+  if (code && (code->size() != 3 || !std::ranges::all_of(*code, absl::ascii_isupper))) {
+    top.fail("currency", "is " + quote(*code) + ", but must be three capitals, such as USD or EUR");
+  }
+  site.currency = code.value_or("");
+}
+
+void read_availability_credit(Section& section, ClusterSpec& cluster) {
+  const std::optional<double> below = section.number("below", kRatios);
+  const std::optional<double> ratio = section.number("credit_ratio", kRatios);
+  section.reject_unknown_keys();  // First, so that a misspelt key is not reported as missing.
+  if (!below || !ratio) {
+    section.fail("", "needs both below and credit_ratio");
+  }
+  if (!cluster.availability_target || *below > *cluster.availability_target) {
+    section.fail("below", "needs the cluster's availability_target, and may not be above it");
+  }
+  if (!cluster.availability_credits.emplace(*below, *ratio).second) {
+    section.fail("below", "is that of another credit");
   }
 }
 
@@ -116,6 +171,10 @@ void read_cluster(Section& section, Config& config) {
   ClusterSpec& cluster = config.site.clusters[section.name()];
   cluster.gpus = section.number("gpus", kGpuCounts);
   section.listed_tables("sizes", [&](Section& size) { read_size(size, cluster); });
+  cluster.hardware = config.site.hardware.canonical(section.text("hardware").value_or(""));
+  cluster.availability_target = section.number("availability_target", kRatios);
+  section.listed_tables("availability_credits",
+                        [&](Section& credit) { read_availability_credit(credit, cluster); });
   cluster.slice_gpus = section.number("slice_gpus", {1, 1e6});
   section.update("mtbi_target_gpu_hours", {1, 1e12}, cluster.mtbi_target_gpu_hours);
   section.update("derating", kDerating, cluster.derating);
@@ -187,11 +246,10 @@ void read_share(Section& section, Site& site) {
   section.update("squat_gpu_util", kRatios, settings.squat_gpu_util);
 
   if (const std::string& name = settings.reference_hardware; !name.empty()) {
-    const HardwareSpec* const spec = site.hardware.find(name);
-    if (spec == nullptr || spec->cost_per_gpu_hour <= 0.) {
+    if (!site.hardware.price_at(name, "", kDistantFuture)) {
       section.fail("reference_hardware", "is " + quote(name) +
                                              ", which needs a cost_per_gpu_hour above 0 in its "
-                                             "[hardware] table");
+                                             "[hardware] table or in [[prices]]");
     }
   }
 }
@@ -222,6 +280,9 @@ void read_site_tables(Section& top, Config& config) {
   top.table("rules", [&](Section& section) { read_rules(section, site.rules); });
   top.named_tables("xids", [&](Section& section) { read_xid(section, site.rules); });
   top.named_tables("hardware", [&](Section& section) { read_hardware(section, site.hardware); });
+  top.listed_tables("prices", [&](Section& section) { read_price(section, site.hardware); });
+  top.listed_tables("electricity", [&](Section& section) { read_electricity(section, site); });
+  read_currency(top, site);
   top.named_tables("clusters", [&](Section& section) { read_cluster(section, config); });
   top.named_tables("classes", [&](Section& section) {
     if (const auto target = section.number("goodput_target", kRatios)) {

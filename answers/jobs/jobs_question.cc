@@ -76,11 +76,10 @@ JobsAnswer<JobSummary> answer_jobs(const Asking& asking) {
   std::optional<std::string> next;
   if (page.has_more) {
     const JobSummary& last = page.jobs.back();
-    next = next_page(
-        "/v1/jobs", given,
-        query.order == JobOrder::kId
-            ? http::Fields{{"after_cluster", last.cluster}, {"after_job", last.job}, {"offset", ""}}
-            : http::Fields{{"offset", std::to_string(query.offset + query.limit)}});
+    next = next_page("/v1/jobs", given,
+                     query.order == JobOrder::kId && query.offset == 0
+                         ? http::Fields{{"after_cluster", last.cluster}, {"after_job", last.job}}
+                         : http::Fields{{"offset", std::to_string(query.offset + query.limit)}});
   }
   return {.as_of = as_of(asking.snapshot), .jobs = std::move(page.jobs), .next = next};
 }

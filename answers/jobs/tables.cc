@@ -175,13 +175,18 @@ std::vector<std::string> usage_sentences(const Json& job, const Json& currency) 
   return sentences;
 }
 
-std::string interruptions_table(const Json& all) {
+std::string interruptions_table(const Json& job) {
+  const Json& all = job.at("interruptions");
   const std::size_t shown = std::min(all.size(), kInterruptionsShown);
   const Json latest(all.end() - static_cast<std::ptrdiff_t>(shown), all.end());
   const std::string title = count_of(std::ssize(all), "interruption") +
                             (shown < all.size() ? fmt::format(", the last {}", shown) : "");
   const Table table("llllr", {"time", "cause", "node", "detail", "GPU-hours"});
-  return titled_table(title, table, latest, [](const Json& each) {
+  return titled_table(title, table, latest, [&](const Json& each) {
+    // Without steps, nothing is known of what an attempt lost.
+    const bool has_steps =
+        !job.at("attempts").at(each.at("attempt").get<std::size_t>()).at("goodput").is_null();
+    const std::optional lost = figure(each, "/cost_gpu_hours/total");
     const Json& fault = each.at("fault");
     const Json& failure = each.at("failure");
     const bool has_xid = !fault.is_null() && !fault.at("xid").is_null();
@@ -190,7 +195,7 @@ std::string interruptions_table(const Json& all) {
                        text(blamed.is_null() ? blamed : blamed.at("node")),
                        has_xid ? "Xid " + number_at(fault, "/xid")
                                : text(failure.is_null() ? failure : failure.at("reason")),
-                       number_at(each, "/cost_gpu_hours/total")};
+                       number(has_steps || lost > 0. ? lost : std::nullopt)};
   });
 }
 
@@ -215,7 +220,7 @@ std::string draw_screens(const Json& answer) {
       }
     }
     sections.push_back(screen);
-    sections.push_back(interruptions_table(job.at("interruptions")));
+    sections.push_back(interruptions_table(job));
   }
   return join_sections(sections, "");
 }

@@ -74,7 +74,7 @@ def test_each_running_job_has_its_health(events):
         (["--user", "ana"], ["long", "waits", "well"]),
         (["--search", "llama"], ["hung"]),
         (["--sort", "gpus", "--limit", "2"], ["mute", "waits"]),
-        (["--sort", "recent", "--offset", "4", "--limit", "2"], ["waits", "hung"]),
+        (["--sort", "recent", "--offset", "4", "--limit", "3"], ["waits", "well", "hung"]),
     ],
 )
 def test_jobs_are_filtered_and_sorted(events, options, jobs):

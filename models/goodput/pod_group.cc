@@ -40,6 +40,16 @@ bool fails_by_itself(const std::optional<PodGroup::Pod>& pod, Time time, std::si
   return pod && (pod->shares_failure_until < time || others == 0);
 }
 
+/// Leaves out the pods of any restart but the group's latest.
+void add_started_pods(std::span<const JobEvent* const> starts, PodGroup& group) {
+  for (const JobEvent* start : starts) {
+    const PodGroup::Pod pod{start->node, gpus_of(*start)};
+    if (start->step == group.restart && group.running.emplace(start->pod, pod).second) {
+      group.gpus += pod.gpus;
+    }
+  }
+}
+
 }  // namespace
 
 PodGroup::Change PodGroup::read(std::span<const JobEvent> events) {
@@ -83,12 +93,7 @@ PodGroup::Change PodGroup::read(std::span<const JobEvent> events) {
     }
   }
   change.starts = !starts.empty() && (!was_running || change.end);
-  for (const JobEvent* start : starts) {
-    const Pod pod{start->node, gpus_of(*start)};
-    if (start->step == restart && running.emplace(start->pod, pod).second) {
-      gpus += pod.gpus;
-    }
-  }
+  add_started_pods(starts, *this);
   return change;
 }
 

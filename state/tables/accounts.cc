@@ -106,7 +106,7 @@ goodput::Accounts load_accounts(const View& view, JobKey key) {
 }
 
 void store_amendment(Store& store, JobKey key, const goodput::Amendment& amendment) {
-  const auto index = static_cast<AttemptIndex>(amendment.index);
+  const auto index = AttemptIndex{static_cast<std::int64_t>(amendment.index)};
   const Account* const before = amendment.before.get();
   const Account* const after = amendment.after.get();
   if (after != nullptr) {

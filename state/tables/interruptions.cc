@@ -188,8 +188,8 @@ void InterruptionIndexer::note(const goodput::Amendment& amendment, Store& store
   std::int64_t position = 0;
   for (const Interruption& interruption : amendment.before->interruptions) {
     if (!interruption.repeat) {
-      write_row(store, key, interruption.time, static_cast<AttemptIndex>(amendment.index),
-                position++, nullptr);
+      write_row(store, key, interruption.time,
+                AttemptIndex{static_cast<std::int64_t>(amendment.index)}, position++, nullptr);
     }
   }
 }
@@ -228,7 +228,7 @@ void InterruptionIndexer::write(const Accounts& accounts, Store& store, JobKey k
   if (changed_from_ == kDistantFuture || accounts.empty()) {
     return;
   }
-  const auto first = static_cast<AttemptIndex>(first_affected(accounts, rules));
+  const auto first = AttemptIndex{static_cast<std::int64_t>(first_affected(accounts, rules))};
   if (std::all_of(accounts.begin() + first, accounts.end(),
                   [](const auto& account) { return account->interruptions.empty(); })) {
     return;

@@ -10,18 +10,19 @@ using goodput::Wait;
 
 std::vector<Wait> load_waits(const View& view, JobKey key, std::size_t first) {
   std::vector<Wait> waits;
-  kWaits.scan(view, kWaits.starting_at(static_cast<WaitIndex>(first), key.cluster, key.job),
+  kWaits.scan(view,
+              kWaits.starting_at(WaitIndex{static_cast<std::int64_t>(first)}, key.cluster, key.job),
               [&](Name, WaitIndex, Wait&& wait) { waits.push_back(std::move(wait)); });
   return waits;
 }
 
 void replace_waits(Store& store, JobKey key, std::size_t first, std::span<const Wait> withdrawn,
                    std::span<const Wait> waits) {
-  for (auto index = static_cast<WaitIndex>(first); const Wait& wait : withdrawn) {
+  for (auto index = WaitIndex{static_cast<std::int64_t>(first)}; const Wait& wait : withdrawn) {
     kWaits.erase(store, key.cluster, key.job, index);
     kWaitsByEnd.erase(store, key.cluster, wait.to, key.job, index++);
   }
-  for (auto index = static_cast<WaitIndex>(first); const Wait& wait : waits) {
+  for (auto index = WaitIndex{static_cast<std::int64_t>(first)}; const Wait& wait : waits) {
     kWaits.put(store, key.cluster, key.job, index, wait);
     kWaitsByEnd.put(store, key.cluster, wait.to, key.job, index++, wait.from);
   }

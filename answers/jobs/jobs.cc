@@ -78,26 +78,22 @@ std::vector<InterruptionDetail> interruptions_of(const JobFinder& finder, const 
   return details;
 }
 
-std::optional<double> cost_of_job(const state::Snapshot& snapshot, const StoredJob& job) {
+std::optional<double> cost_of_attempt(const state::Snapshot& snapshot, const StoredJob& job,
+                                      const goodput::Attempt& attempt) {
   const Site& site = *snapshot.site;
   double sum = 0;
-  for (const auto& account : job.accounts) {
-    const goodput::Attempt& attempt = account->attempt;
-    Time to = attempt.end || job.running == nullptr
-                  ? attempt.end_time()
-                  : job.running->accrues_until(snapshot.now, site.rules);
-    for (const goodput::Size& size : attempt.sizes | std::views::reverse) {
-      const TimeRange held{size.from, std::exchange(to, size.from)};
-      if (const double gpu_hours = goodput::to_gpu_hours(goodput::allocated_to(attempt, held));
-          gpu_hours > 0) {
-        const std::optional cost =
-            cost::cost_of(site, job.key.cluster, attempt.descriptors.hardware, gpu_hours, held);
-        if (!cost) {
-          return std::nullopt;
-        }
-        sum += *cost;
-      }
+  Time to = attempt.end || job.running == nullptr
+                ? attempt.end_time()
+                : job.running->accrues_until(snapshot.now, site.rules);
+  for (const goodput::Size& size : attempt.sizes | std::views::reverse) {
+    const TimeRange held{size.from, std::exchange(to, size.from)};
+    const double gpu_hours = goodput::to_gpu_hours(goodput::allocated_to(attempt, held));
+    const std::optional cost =
+        cost::cost_of(site, job.key.cluster, attempt.descriptors.hardware, gpu_hours, held);
+    if (!cost && gpu_hours > 0) {
+      return std::nullopt;
     }
+    sum += cost.value_or(0);
   }
   return sum;
 }
@@ -108,7 +104,7 @@ bool matches(const JobSummary& job, const JobsQuery& query) {
     return absl::AsciiStrToLower(*text).find(absl::AsciiStrToLower(*query.search)) !=
            std::string::npos;
   };
-  return (!query.user || its.user == *query.user) &&
+  return (!query.is_wanted || query.is_wanted(job)) && (!query.user || its.user == *query.user) &&
          (!query.search || std::ranges::any_of(std::array{&job.job, &its.workload, &its.run,
                                                           &its.model, &its.user, &its.team},
                                                holds_search));
@@ -191,6 +187,43 @@ void list_cluster(const state::Snapshot& snapshot, const std::string& cluster,
 
 }  // namespace
 
+std::optional<double> JobDetail::cost() const {
+  double sum = 0;
+  for (const AttemptDetail& each : attempts) {
+    if (!each.cost) {
+      return std::nullopt;
+    }
+    sum += *each.cost;
+  }
+  return sum;
+}
+
+void JobDetail::drop_earlier_jobs() {
+  // A new job that still waits has no attempt of its own, and so no `started`.
+  std::size_t first = attempts.size();
+  if (summary.started) {
+    for (--first; first > 0 && !attempts[first].attempt.opens_timeline;) {
+      --first;
+    }
+  }
+  if (first == 0) {
+    return;
+  }
+  attempts.erase(attempts.begin(), attempts.begin() + static_cast<std::ptrdiff_t>(first));
+  summary.attempts = std::ssize(attempts);
+  std::erase_if(interruptions,
+                [&](const InterruptionDetail& each) { return each.attempt < first; });
+  for (InterruptionDetail& each : interruptions) {
+    each.attempt -= first;
+  }
+  const Time began = attempts.empty() ? kDistantFuture : attempts.front().attempt.start;
+  std::erase_if(throughput_history, [&](const auto& point) { return point.time < began; });
+  totals = {};
+  for (const AttemptDetail& each : attempts) {
+    totals += each.totals;
+  }
+}
+
 std::optional<JobDetail> find_job(const state::Snapshot& snapshot, std::string_view cluster,
                                   std::string_view job, std::size_t max_points) {
   const auto known = snapshot.clusters.find(cluster);
@@ -209,14 +242,14 @@ std::optional<JobDetail> find_job(const state::Snapshot& snapshot, std::string_v
                           [&](const JobEvent& event) { history.add(event); });
 
   JobDetail detail{.summary = summarize(snapshot, stored.key, *head, stored.running),
-                   .cost = cost_of_job(snapshot, stored),
                    .interruptions = interruptions_of(finder, stored),
                    .throughput_history = history.points(stored.accounts, max_points)};
   const std::vector ledgers = finder.ledgers(stored, goodput::Ledger{goodput::Ledger::kAllTime});
   for (std::size_t index = 0; index < ledgers.size(); ++index) {
-    auto& [attempt, totals] = detail.attempts.emplace_back(
+    auto& [attempt, totals, cost] = detail.attempts.emplace_back(
         AttemptDetail{stored.accounts[index]->attempt, ledgers[index].sum()});
     attempt.descriptors.hardware = snapshot.site->hardware.canonical(attempt.descriptors.hardware);
+    cost = cost_of_attempt(snapshot, stored, attempt);
     detail.totals += totals;
   }
   detail.totals += totals_of_waits(snapshot.store, stored.key);

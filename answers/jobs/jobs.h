@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include <functional>
 #include "models/goodput/attempt.h"
 #include "models/goodput/interruptions.h"
 #include "models/goodput/throughput_history.h"
@@ -59,6 +60,7 @@ struct JobSummary {
 struct AttemptDetail {
   goodput::Attempt attempt;  ///< With canonical hardware.
   goodput::Totals totals;
+  std::optional<double> cost;  ///< Absent if any of its GPU time has no price.
 };
 
 struct InterruptionDetail {
@@ -71,10 +73,14 @@ struct InterruptionDetail {
 struct JobDetail {
   JobSummary summary;
   goodput::Totals totals;
-  std::optional<double> cost;  ///< Absent if any of its GPU time has no price.
   std::vector<AttemptDetail> attempts;
   std::vector<InterruptionDetail> interruptions;  ///< In time order, without repeats.
   std::vector<goodput::ThroughputPoint> throughput_history;
+
+  /// Absent if any attempt's is.
+  std::optional<double> cost() const;
+  /// Leaves only the latest job to have had this id, since schedulers use ids again.
+  void drop_earlier_jobs();
 };
 
 /// Everything about one job, with its history thinned to at most `max_points`.
@@ -97,6 +103,7 @@ struct JobsQuery {
   std::optional<std::string> user;
   /// Part of the id, workload, run, model, user or team, in any case.
   std::optional<std::string> search;
+  std::function<bool(const JobSummary&)> is_wanted;  ///< Any further condition.
   JobOrder order = JobOrder::kId;
   std::optional<JobId> after;  ///< Only the jobs that follow this one by cluster and id.
   std::size_t offset = 0;

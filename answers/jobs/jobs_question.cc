@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <array>
 
+#include <limits>
+#include <set>
 #include "answers/goodput/descriptions.h"
 #include "answers/jobs/questions.h"
 #include "answers/jobs/status.h"
@@ -13,12 +15,14 @@ namespace fleetpulse::answers {
 namespace {
 
 constexpr auto kStateNames = [] {
-  std::array<std::string_view, kCount<JobState> + kCount<EndState>> all;
-  std::ranges::copy(kNames<EndState>, std::ranges::copy(kNames<JobState>, all.begin()).out);
+  std::array<std::string_view, kCount<JobState> + kCount<EndState> + kCount<Health>> all;
+  auto* next = std::ranges::copy(kNames<JobState>, all.begin()).out;
+  next = std::ranges::copy(kNames<EndState>, next).out;
+  std::ranges::copy(kNames<Health>, next);
   return all;
 }();
 
-/// The name of a JobState or of an EndState.
+/// The name of a JobState, an EndState or a Health.
 struct StateChoice : http::Parameter {
   std::string operator()(const http::Parameters& given) const {
     std::string state = given.text(name).value_or("");
@@ -31,7 +35,7 @@ struct StateChoice : http::Parameter {
 
 constexpr StateChoice kState{{.name = "state",
                               .placeholder = "STATE",
-                              .help = "Where a job stands, or how it ended",
+                              .help = "Where a job stands, how it ended, or its health",
                               .choices = kStateNames}};
 constexpr http::Text kOnlyTeam{"team", "PATH", "Only this team and those below it"};
 constexpr http::Text kOnlyUser{"user", "NAME", "Only this user's"};
@@ -54,6 +58,24 @@ struct JobsAnswer {
   std::optional<std::string> next;
 };
 
+void require_health(const state::Snapshot& snapshot, Health health, JobsQuery& query) {
+  query.state = JobState::kRunning;
+  JobsQuery unpaged = query;
+  unpaged.offset = 0;
+  unpaged.limit = std::numeric_limits<std::size_t>::max();
+  std::vector<JobSummary> running = list_jobs(snapshot, unpaged).jobs;
+  add_health(snapshot, running);
+  std::set<std::pair<std::string, std::string>> wanted;
+  for (const JobSummary& job : running) {
+    if (job.health && job.health->health == health) {
+      wanted.emplace(job.cluster, job.job);
+    }
+  }
+  query.is_wanted = [wanted = std::move(wanted)](const JobSummary& job) {
+    return wanted.contains({job.cluster, job.job});
+  };
+}
+
 JobsAnswer<JobSummary> answer_jobs(const Asking& asking) {
   const http::Parameters& given = asking.parameters;
   JobsQuery query{.cluster = kOnlyCluster(given),
@@ -70,6 +92,9 @@ JobsAnswer<JobSummary> answer_jobs(const Asking& asking) {
     query.after = {.cluster = *cluster, .job = kAfterJob(given).value_or("")};
   } else if (kAfterJob(given)) {
     throw http::Problem(http::kBadRequest, "after_job needs after_cluster", "after_cluster");
+  }
+  if (const std::optional<Health> health = from_name<Health>(state)) {
+    require_health(asking.snapshot, *health, query);
   }
   JobsPage page = list_jobs(asking.snapshot, query);
   add_status(asking.snapshot, page.jobs);
@@ -105,6 +130,7 @@ JobsAnswer<JobDetail> answer_job_anywhere(const Asking& asking) {
   for (const auto& [cluster, unused] : snapshot.clusters) {
     if (auto detail = only.value_or(cluster) == cluster ? find_job(snapshot, cluster, job, points)
                                                         : std::nullopt) {
+      detail->drop_earlier_jobs();
       add_status(snapshot, {&detail->summary, 1});
       answer.jobs.push_back(*std::move(detail));
     }
@@ -175,6 +201,7 @@ void describe_attempt(json::Object& out, const AttemptDetail& detail) {
   out.field("ended", json::known_if(attempt.end.has_value(), end.stop.time));
   out.field("state", json::known_if(attempt.end.has_value(), end.state));
   out.field("reason", json::or_null(end.reason));
+  out.field("node", json::or_null(end.stop.node), "The node that its end says failed");
   out.field("failure", end.stop.failure, describe_failure);
   out.field("throughput", end.throughput);
   out.field("descriptors", attempt.descriptors, describe_descriptors);
@@ -187,6 +214,7 @@ void describe_attempt(json::Object& out, const AttemptDetail& detail) {
               each.field("from", placement.from);
               each.field("nodes", placement.nodes);
             });
+  out.field("cost", detail.cost);
   describe_ledger(out, detail.totals);
 }
 
@@ -223,7 +251,13 @@ void describe_throughput_point(json::Object& out, const goodput::ThroughputPoint
 void describe_job_anywhere(json::Object& out, const JobsAnswer<JobDetail>& answer) {
   describe_as_of(out, answer.as_of);
   out.field("currency", json::or_null(answer.currency));
-  out.field("jobs", answer.jobs, describe_job, "One for each cluster that has the id");
+  out.field(
+      "jobs", answer.jobs,
+      [](json::Object& each, const JobDetail& job) {
+        describe_job(each, job);
+        each.name("FoundJob");
+      },
+      "The latest job with the id in each cluster");
 }
 
 }  // namespace
@@ -232,7 +266,7 @@ void describe_job(json::Object& out, const JobDetail& job) {
   describe_job_summary(out, job.summary);
   out.name("Job");  // Replaces the summary's name.
   out.field("ledger", job.totals, describe_ledger);
-  out.field("cost", job.cost, "Of all its GPU time. Null if any of that has no price");
+  out.field("cost", job.cost(), "Of all its GPU time. Null if any of that has no price");
   out.field("attempts", job.attempts, describe_attempt);
   out.field("interruptions", job.interruptions, describe_job_interruption);
   out.field("throughput_history", job.throughput_history, describe_throughput_point);

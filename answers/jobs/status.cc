@@ -23,7 +23,7 @@ std::optional<JobHealth> health_of(const state::Snapshot& snapshot, const std::s
   }
   const goodput::Attempt& attempt = running.account->attempt;
   // While a whole feed is silent, nothing is known of its jobs.
-  if (!attempt.has_marks() ||
+  if (!attempt.has_marks() || !attempt.has_gpus() ||
       goodput::open_outage(snapshot.clusters.at(cluster).info.silence, snapshot.now)) {
     return std::nullopt;
   }
@@ -41,8 +41,8 @@ std::optional<JobHealth> health_of(const state::Snapshot& snapshot, const std::s
 }
 
 /// `jobs` are running in `cluster`.
-void add_health(const state::Snapshot& snapshot, const std::string& cluster,
-                std::span<JobSummary* const> jobs) {
+void add_cluster_health(const state::Snapshot& snapshot, const std::string& cluster,
+                        std::span<JobSummary* const> jobs) {
   const JobFinder finder{snapshot, cluster};
   std::vector<const goodput::RunningAttempt*> attempts;
   for (const JobSummary* job : jobs) {
@@ -65,18 +65,25 @@ JobWait wait_of(const state::Snapshot& snapshot, const JobSummary& job) {
           std::string{listings ? listings->wait_reason() : ""}};
 }
 
-void add_status(const state::Snapshot& snapshot, std::span<JobSummary> jobs) {
+void add_health(const state::Snapshot& snapshot, std::span<JobSummary> jobs) {
   std::map<std::string, std::vector<JobSummary*>> running;
   for (JobSummary& job : jobs) {
-    if (job.state == JobState::kQueued) {
-      job.wait = wait_of(snapshot, job);
-    } else if (job.state == JobState::kRunning) {
+    if (job.state == JobState::kRunning) {
       running[job.cluster].push_back(&job);
     }
   }
   for (const auto& [cluster, its_jobs] : running) {
-    add_health(snapshot, cluster, its_jobs);
+    add_cluster_health(snapshot, cluster, its_jobs);
   }
+}
+
+void add_status(const state::Snapshot& snapshot, std::span<JobSummary> jobs) {
+  for (JobSummary& job : jobs) {
+    if (job.state == JobState::kQueued) {
+      job.wait = wait_of(snapshot, job);
+    }
+  }
+  add_health(snapshot, jobs);
   add_finish_times(snapshot, jobs);
 }
 

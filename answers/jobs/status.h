@@ -9,8 +9,10 @@ namespace fleetpulse::answers {
 /// Since when, and why, a queued job has waited.
 JobWait wait_of(const state::Snapshot& snapshot, const JobSummary& job);
 
-/// Gives each queued job its `wait`, and each running one its `finish` and, if it has reported
-/// enough steps to be judged, its `health`. Not for use inside an answer that the memo keeps.
+/// Gives `health` to each running job that has reported enough steps to be judged.
+void add_health(const state::Snapshot& snapshot, std::span<JobSummary> jobs);
+
+/// Adds `wait`, `health` and `finish`. Not for use inside an answer that the memo keeps.
 void add_status(const state::Snapshot& snapshot, std::span<JobSummary> jobs);
 
 }  // namespace fleetpulse::answers

@@ -61,9 +61,12 @@ std::string outlook_of(const Json& job) {
   if (job.at("state") == "running" && limit_comes_first(job)) {
     return "limit at " + minute_of(format_time(*limit_of(job)));
   }
-  return job.at("finish").is_null() || is_stuck(job)
-             ? ""
-             : "ends about " + minute_of(job.at("finish").at("p50"));
+  const Json& finish = job.at("finish");
+  if (finish.is_null() || is_stuck(job)) {
+    return "";
+  }
+  return (finish.at("basis") == "progress" ? "ends about " : "may end about ") +
+         minute_of(finish.at("p50"));
 }
 
 std::string draw_jobs(const Json& answer) {
@@ -100,16 +103,22 @@ std::string health_sentence(const Json& job, const Json& now) {
                           : "";
 }
 
-std::string finish_sentence(const Json& job) {
+std::string finish_sentence(const Json& job, const Json& now) {
   const std::optional<Time> limit = limit_of(job);
   const std::string limit_text = limit ? minute_of(format_time(*limit)) : "";
   const Json& finish = job.at("finish");
+  if (limit && *limit < time_of(now)) {
+    return fmt::format("Its time limit passed at {}.", limit_text);
+  }
   if (finish.is_null() || is_stuck(job)) {
     return limit ? fmt::format("Its time limit stops it at {}.", limit_text) : "";
   }
+  const std::string earliest = minute_of(finish.at("p10"));
+  const std::string latest = minute_of(finish.at("p90"));
   const std::string expected =
-      fmt::format("about {} (likely from {} to {})", minute_of(finish.at("p50")),
-                  minute_of(finish.at("p10")), minute_of(finish.at("p90")));
+      "about " + minute_of(finish.at("p50")) +
+      (earliest == latest ? "" : fmt::format(" (likely from {} to {})", earliest, latest)) +
+      (finish.at("basis") == "progress" ? "" : ", going by other jobs");
   if (!limit_comes_first(job)) {
     return fmt::format("It should end {}{}.", expected,
                        limit ? "; its limit is at " + limit_text : "");
@@ -131,11 +140,16 @@ std::vector<std::string> state_sentences(const Json& job, const Json& now) {
     return {fmt::format("Nothing has been heard of it since {}.", minute_of(job.at("last_event")))};
   }
   if (job.at("attempts").empty()) {
-    return {"It never started."};
+    return {fmt::format("It ended at {}, and no start of it is known.",
+                        minute_of(job.at("last_event")))};
   }
   const Json& latest = job.at("attempts").back();
   const std::string attempt = fmt::format("Attempt {}", job.at("attempts").size());
   const std::string step = job.at("step").is_null() ? "" : ", to step " + number_at(job, "/step");
+  if (state == "ended" && latest.at("state") != job.at("end_state")) {
+    return {fmt::format("It ended at {}, while waiting to run again.",
+                        minute_of(job.at("last_event")))};
+  }
   if (state == "ended") {
     const Json& failure = latest.at("failure");
     const Json& why = failure.is_null() ? latest.at("reason") : failure.at("reason");
@@ -147,7 +161,7 @@ std::vector<std::string> state_sentences(const Json& job, const Json& now) {
   return {
       health_sentence(job, now),
       fmt::format("{} has run for {}{}.", attempt, time_between(latest.at("started"), now), step),
-      finish_sentence(job)};
+      finish_sentence(job, now)};
 }
 
 std::vector<std::string> usage_sentences(const Json& job, const Json& currency) {
@@ -156,7 +170,7 @@ std::vector<std::string> usage_sentences(const Json& job, const Json& currency) 
     return {};
   }
   const std::string cost = job.at("cost").is_null()
-                               ? "not all of which have a price"
+                               ? "at a cost that is not known, for want of a price"
                                : "which cost " + number_at(job, "/cost") +
                                      (currency.is_null() ? "" : ' ' + text(currency));
   Json unproductive = Json::object();
@@ -172,6 +186,11 @@ std::vector<std::string> usage_sentences(const Json& job, const Json& currency) 
         fmt::format("Goodput is {}.", percent(goodput)) +
         (unproductive.empty() ? "" : " The other GPU-hours: " + ranked_counts(unproductive) + '.'));
   }
+  if (const auto preemptions = std::ranges::count_if(job.at("attempts"), [](const Json& attempt) {
+        return attempt.at("state") == "preempted";
+      })) {
+    sentences.push_back(fmt::format("It was preempted {}.", count_of(preemptions, "time")));
+  }
   return sentences;
 }
 
@@ -184,15 +203,17 @@ std::string interruptions_table(const Json& job) {
   const Table table("llllr", {"time", "cause", "node", "detail", "GPU-hours"});
   return titled_table(title, table, latest, [&](const Json& each) {
     // Without steps, nothing is known of what an attempt lost.
-    const bool has_steps =
-        !job.at("attempts").at(each.at("attempt").get<std::size_t>()).at("goodput").is_null();
+    const Json& attempt = job.at("attempts").at(each.at("attempt").get<std::size_t>());
+    const bool has_steps = !attempt.at("goodput").is_null();
     const std::optional lost = figure(each, "/cost_gpu_hours/total");
     const Json& fault = each.at("fault");
     const Json& failure = each.at("failure");
     const bool has_xid = !fault.is_null() && !fault.at("xid").is_null();
-    const Json& blamed = fault.is_null() ? failure : fault;
-    return std::vector{minute_of(each.at("time")), text(each.at("cause")),
-                       text(blamed.is_null() ? blamed : blamed.at("node")),
+    Json node = each.at("kind") == "end" ? attempt.at("node") : Json();
+    for (const Json* evidence : {&failure, &fault}) {
+      node = evidence->is_null() || evidence->at("node").is_null() ? node : evidence->at("node");
+    }
+    return std::vector{minute_of(each.at("time")), text(each.at("cause")), text(node),
                        has_xid ? "Xid " + number_at(fault, "/xid")
                                : text(failure.is_null() ? failure : failure.at("reason")),
                        number(has_steps || lost > 0. ? lost : std::nullopt)};
@@ -211,7 +232,9 @@ std::string draw_screens(const Json& answer) {
         labels.push_back(fmt::format("{} {}", name, descriptor(job, name)));
       }
     }
-    labels.push_back("GPUs " + gpus_of(job));
+    if (job.at("descriptors").contains("gpus")) {
+      labels.push_back("GPUs " + gpus_of(job));
+    }
     for (const auto& sentences :
          {std::vector{absl::StrJoin(labels, ", ")}, state_sentences(job, answer.at("as_of")),
           usage_sentences(job, answer.at("currency"))}) {

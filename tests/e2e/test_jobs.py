@@ -72,6 +72,8 @@ def test_each_running_job_has_its_health(events):
     ("options", "jobs"),
     [
         (["--user", "ana"], ["long", "waits", "well"]),
+        (["--state", "hung"], ["hung"]),
+        (["--state", "healthy", "--offset", "1"], ["well"]),
         (["--search", "llama"], ["hung"]),
         (["--sort", "gpus", "--limit", "2"], ["mute", "waits"]),
         (["--sort", "recent", "--offset", "4", "--limit", "3"], ["waits", "well", "hung"]),
@@ -141,3 +143,31 @@ def test_a_waiting_job_shows_the_schedulers_own_reason():
         "71|PENDING|2026-03-01T10:00:00|N/A|gres/gpu=8|QOSMaxGRESPerUser|\n"
     )
     assert "QOSMaxGRESPerUser" in fleetpulse("job", "71", "-", stdin=queue).stdout
+
+
+@pytest.mark.parametrize(("kind", "gpu_hours"), [("started", 1), ("submitted", 0)])
+def test_an_id_that_is_used_again_shows_only_its_latest_job(kind, gpu_hours):
+    later = 70 * 24 * 60
+    reused = lines(
+        finished_job("7", cluster="hpc", user="ana", state="failed"),
+        event("submitted", "7", later, user="ben", gpus=1),
+        event(kind, "7", later, user="ben", gpus=1),
+        event("started", "other", later + 60, gpus=1),
+    )
+    [job] = json.loads(fleetpulse("job", "7", "--json", "-", stdin=reused).stdout)["jobs"]
+    assert job["ledger"]["gpu_hours"]["allocated"] == gpu_hours
+    assert job["interruptions"] == []
+
+
+def test_the_screen_tells_of_earlier_attempts_and_of_an_end_while_waiting():
+    requeued = lines(
+        event("started", "a", 0, gpus=8),
+        event("ended", "a", 10, state="node_fail", node="n1"),
+        event("started", "a", 20, gpus=8),
+        event("ended", "a", 60, state="preempted"),
+        event("submitted", "a", 61, gpus=8),
+        event("ended", "a", 200, state="cancelled"),
+    )
+    screen = fleetpulse("job", "a", "-", stdin=requeued).stdout
+    for said in ("ended at 2026-03-01 13:20", "preempted 1 time", " n1 "):
+        assert said in screen

@@ -75,6 +75,7 @@ std::vector<Question> about_jobs();
 std::vector<Question> about_reliability();
 std::vector<Question> about_power();
 std::vector<Question> about_share();
+std::vector<Question> about_pools();
 std::vector<Question> about_input();
 
 }  // namespace fleetpulse::answers

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "answers/pools/pools.h"
 #include "answers/prediction/model_quality.h"
 #include "answers/prediction/model_tables.h"
 #include "answers/prediction/runtimes.h"
@@ -52,7 +53,8 @@ ExitStatus backtest(const Arguments& arguments, const Config& config) {
          runtime::summarize(runtime::Predictor::replay(runtime_rows).outcomes()),
          inference::backtest(
              answers::newest_inference_samples(*snapshot, inference::kMaxTrainingRows),
-             config.site.hardware)});
+             config.site.hardware),
+         answers::backtest_waits(*snapshot)});
     print(arguments.json ? json : answers::backtest_tables(json));
   }
   return tally.status();

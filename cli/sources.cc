@@ -45,7 +45,7 @@ std::unique_ptr<predict::Service> predictor_on(
       [snapshot, most_rows](std::size_t max_rows) {
         return answers::newest_samples(*snapshot, std::min(max_rows, most_rows));
       },
-      [snapshot] { return snapshot; });
+      [snapshot] { return snapshot; }, [snapshot] { return snapshot; });
 }
 
 RemoteDaemon::RemoteDaemon(const std::string& url, Duration timeout)

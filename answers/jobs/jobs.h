@@ -27,9 +27,17 @@ struct JobHealth {
   std::optional<double> speed_ratio;  ///< A slow job's speed over its usual speed.
 };
 
+/// When a waiting job will start.
+struct ExpectedStart {
+  Time p10;
+  Time p50;
+  Time p90;
+};
+
 struct JobWait {
   Time since;
   std::string reason;  ///< In the scheduler's own words. Empty if it gave none.
+  std::optional<ExpectedStart> start;
 };
 
 /// When a running job will finish.

@@ -163,6 +163,13 @@ void describe_finish(json::Object& out, const Finish& finish) {
   out.field("hits_limit", finish.hits_limit, "Whether its time limit will likely stop it first");
 }
 
+void describe_expected_start(json::Object& out, const ExpectedStart& start) {
+  out.name("ExpectedStart");
+  out.field("p10", start.p10);
+  out.field("p50", start.p50);
+  out.field("p90", start.p90);
+}
+
 void describe_job_summary(json::Object& out, const JobSummary& job) {
   out.name("JobSummary");
   out.field("cluster", job.cluster);
@@ -177,6 +184,8 @@ void describe_job_summary(json::Object& out, const JobSummary& job) {
   const JobWait wait = job.wait.value_or(JobWait{});
   out.field("waiting_since", json::known_if(job.wait.has_value(), wait.since));
   out.field("wait_reason", json::or_null(wait.reason), "In the scheduler's own words");
+  out.field("expected_start", wait.start, describe_expected_start,
+            "Of a job that waits for a known pool");
   out.field("attempt_count", job.attempts);
   out.field("started", job.started, "Of the latest attempt");
   out.field("last_event", job.last_event);

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "answers/goodput/ledgers.h"
+#include "answers/pools/pools.h"
 #include "answers/prediction/finish_times.h"
 #include "answers/reliability/stragglers.h"
 #include "answers/share/cluster_history.h"
@@ -56,6 +58,26 @@ void add_cluster_health(const state::Snapshot& snapshot, const std::string& clus
   }
 }
 
+void add_expected_starts(const state::Snapshot& snapshot, std::span<JobSummary> jobs) {
+  std::set<std::string, std::less<>> clusters;
+  for (const JobSummary& job : jobs) {
+    if (job.wait) {
+      clusters.insert(job.cluster);
+    }
+  }
+  const auto after = [&](double seconds) { return snapshot.now + from_seconds(seconds); };
+  for (const pools::Pool& pool : pools_of(snapshot, clusters)) {
+    for (JobSummary& job : jobs) {
+      const auto found =
+          job.wait && job.cluster == pool.cluster ? pool.waits_s.find(job.job) : pool.waits_s.end();
+      if (found != pool.waits_s.end()) {
+        job.wait->start = {after(found->second.p10), after(found->second.p50),
+                           after(found->second.p90)};
+      }
+    }
+  }
+}
+
 }  // namespace
 
 JobWait wait_of(const state::Snapshot& snapshot, const JobSummary& job) {
@@ -83,6 +105,7 @@ void add_status(const state::Snapshot& snapshot, std::span<JobSummary> jobs) {
       job.wait = wait_of(snapshot, job);
     }
   }
+  add_expected_starts(snapshot, jobs);
   add_health(snapshot, jobs);
   add_finish_times(snapshot, jobs);
 }

@@ -56,7 +56,13 @@ bool limit_comes_first(const Json& job) {
 /// Why a job waits, or when it will end, in a few words.
 std::string outlook_of(const Json& job) {
   if (job.at("state") == "queued") {
-    return text(job.at("wait_reason"));
+    const Json start = job.value("expected_start", Json());
+    if (start.is_null()) {
+      return text(job.at("wait_reason"));
+    }
+    const Json& reason = job.at("wait_reason");
+    return (reason.is_null() ? "" : text(reason) + ", ") + "may start about " +
+           minute_of(start.at("p50"));
   }
   if (job.at("state") == "running" && limit_comes_first(job)) {
     return "limit at " + minute_of(format_time(*limit_of(job)));
@@ -132,9 +138,15 @@ std::vector<std::string> state_sentences(const Json& job, const Json& now) {
   const Json& state = job.at("state");
   if (state == "queued") {
     const Json& reason = job.at("wait_reason");
-    return {fmt::format("It has waited for {}. {}", time_between(job.at("waiting_since"), now),
-                        reason.is_null() ? "The scheduler has given no reason."
-                                         : "The scheduler says: " + text(reason))};
+    std::vector lines{fmt::format("It has waited for {}. {}",
+                                  time_between(job.at("waiting_since"), now),
+                                  reason.is_null() ? "The scheduler has given no reason."
+                                                   : "The scheduler says: " + text(reason))};
+    if (const Json start = job.value("expected_start", Json()); !start.is_null()) {
+      lines.push_back(fmt::format("It may start about {}, and probably by {}.",
+                                  minute_of(start.at("p50")), minute_of(start.at("p90"))));
+    }
+    return lines;
   }
   if (state == "silent") {
     return {fmt::format("Nothing has been heard of it since {}.", minute_of(job.at("last_event")))};

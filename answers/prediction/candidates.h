@@ -21,7 +21,8 @@ void candidates_schema(json::Definitions& definitions, json::Schema& schema);
 
 inline constexpr RequestField kCandidatesField{
     "candidates", RequestField::Type::kOther,
-    "By default, all hardware that is configured or has run", candidates_schema};
+    "By default, all hardware that is configured or has run; for throughput, the known pools",
+    candidates_schema};
 
 /// The hardware that a site has configured or has run on.
 class SiteHardware {

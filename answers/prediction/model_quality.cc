@@ -36,6 +36,17 @@ void describe_runtime_scores(json::Object& out, const runtime::Scorecard& card) 
   out.field("under_safe_limit", card.under_safe_limit);
 }
 
+void describe_wait_scores(json::Object& out, const pools::Scorecard& card) {
+  out.field("attempts", card.attempts);
+  out.field("accuracy", card.accuracy);
+  out.field("recent_median_accuracy", card.recent_median_accuracy);
+  out.field("mean_error_s", card.mean_error_s);
+  out.field("recent_median_mean_error_s", card.recent_median_mean_error_s);
+  out.field("under_p10", card.under_p10);
+  out.field("under_p50", card.under_p50);
+  out.field("under_p90", card.under_p90);
+}
+
 void describe_inference_scores(json::Object& out, const inference::Scorecard& card) {
   out.field("samples", card.samples);
   out.field("median_error", card.median_error);
@@ -130,6 +141,7 @@ void describe_backtest(json::Object& out, const BacktestAnswer& answer) {
   out.field("throughput", answer.throughput, describe_throughput_backtest);
   out.field("runtime", answer.runtime, describe_runtime_scores);
   out.field("inference", answer.inference, describe_inference_scores);
+  out.field("wait", answer.wait, describe_wait_scores);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "answers/prediction/status.h"
+#include "models/pools/scorecard.h"
 #include "models/prediction/model_index.h"
 #include "models/throughput/backtest.h"
 
@@ -20,6 +21,7 @@ struct BacktestAnswer {
   throughput::Backtest throughput;
   std::optional<runtime::Scorecard> runtime;
   std::optional<inference::Scorecard> inference;
+  std::optional<pools::Scorecard> wait;
 };
 
 /// JSON without a newline.

@@ -121,6 +121,18 @@ std::string time_tables(const Json& runtime, const Json& inference) {
   return tables;
 }
 
+std::string wait_table(const Json& wait) {
+  if (wait.is_null()) {
+    return "";
+  }
+  Table table("rrrrrr", {"attempts", "accuracy", "recent median's", "mean error", "recent median's",
+                         "under P90"});
+  table.add({number_of(wait, "attempts"), number_of(wait, "accuracy"),
+             number_of(wait, "recent_median_accuracy"), duration_at(wait, "/mean_error_s"),
+             duration_at(wait, "/recent_median_mean_error_s"), percent_at(wait, "under_p90")});
+  return "\nWait, as predicted at submission\n" + table.to_string();
+}
+
 }  // namespace
 
 std::string models_tables(std::string_view answer_json) {
@@ -161,7 +173,8 @@ std::string backtest_tables(std::string_view answer_json) {
     return fmt::format("Throughput, as predicted at each attempt's submission\n{}\n{}{}",
                        table.to_string(), regret_line(result.at("overall")),
                        ablations_table(result)) +
-           time_tables(document.value("runtime", Json()), document.value("inference", Json()));
+           time_tables(document.value("runtime", Json()), document.value("inference", Json())) +
+           wait_table(document.value("wait", Json()));
   });
 }
 

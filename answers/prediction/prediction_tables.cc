@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <iterator>
 #include <map>
 
 #include "answers/cells.h"
@@ -39,6 +41,10 @@ std::vector<std::string> row_of(const Json& option, Footnotes& footnotes) {
   if (const Json id = option.value("id", Json()); !id.is_null()) {
     name += fmt::format(" ({})", id.is_string() ? id.get<std::string>() : id.dump());
   }
+  if (option.value("fits", Json()).is_boolean()) {
+    const Json& cluster = option.at("cluster");
+    name += " in " + (cluster.is_string() ? cluster.get<std::string>() : cluster.dump());
+  }
   const Json& runtime = option.at("runtime_s");
   const bool has_interval = option.at("throughput_low").is_number();
   return {name,
@@ -56,13 +62,35 @@ std::vector<std::string> row_of(const Json& option, Footnotes& footnotes) {
           option.at("feasible") == false ? "not feasible" : ""};
 }
 
+/// The columns that a response has only if one of its options is on a known pool.
+std::vector<std::string> pool_cells(const Json& option) {
+  return {
+      number_at(option, "/free_gpus"),
+      option.at("wait_s").is_null() ? std::string(kUnknown) : duration_at(option, "/wait_s/p50"),
+      duration_at(option, "/finish_s")};
+}
+
 std::string table_of(const Json& response) {
+  constexpr std::ptrdiff_t kAfterRuntime = 8;
   const std::string unit = response.at("unit");
-  Table table("lrrrrrrrlll", {"hardware", "GPUs", unit + "/s", "80% interval", "cost/hour",
-                              "throughput/cost", "goodput", "runtime", "basis", "notes"});
+  const Json& options = response.at("options");
+  const bool has_pools = std::any_of(options.begin(), options.end(), [](const Json& option) {
+    return option.value("fits", Json()).is_boolean();
+  });
+  std::vector<std::string> header{
+      "hardware",        "GPUs",    unit + "/s", "80% interval", "cost/hour",
+      "throughput/cost", "goodput", "runtime",   "basis",        "notes"};
+  if (has_pools) {
+    header.insert(header.begin() + kAfterRuntime, {"free", "wait", "finish"});
+  }
+  Table table(has_pools ? "lrrrrrrrrrrlll" : "lrrrrrrrlll", header);
   Footnotes footnotes;
-  for (const Json& option : response.at("options")) {
-    table.add(row_of(option, footnotes));
+  for (const Json& option : options) {
+    std::vector<std::string> row = row_of(option, footnotes);
+    if (has_pools) {
+      std::ranges::move(pool_cells(option), std::inserter(row, row.begin() + kAfterRuntime));
+    }
+    table.add(std::move(row));
   }
   return table.to_string() + footnotes.text();
 }

@@ -54,7 +54,8 @@ runtime::Attempt attempt_of(const AttemptId& id, goodput::Attempt stored,
           .started = stored.start,
           .ended = stored.end ? std::optional{stored.end_time()} : std::nullopt,
           .state = stored.end ? stored.end->state : EndState::kUnknown,
-          .is_first = stored.opens_timeline};
+          .is_first = stored.opens_timeline,
+          .is_wait_known = stored.waiting_since.has_value()};
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "answers/prediction/candidates.h"
 #include "answers/prediction/shapes.h"
 #include "base/json/writer.h"
+#include "base/nearest_name.h"
 #include "events/event.h"
 
 namespace fleetpulse::answers {
@@ -20,9 +21,14 @@ constexpr std::size_t kMaxThroughputOptions = 50'000;
 constexpr Objective kDefaultObjective = Objective::kCost;
 
 constexpr RequestField kJobCluster{"cluster", RequestField::Type::kText,
-                                   "The job's, and whose failure rate to expect"};
+                                   "The job's, and whose pools and failure rate to expect"};
 constexpr RequestField kDeadline{"deadline_s", RequestField::Type::kPositive,
-                                 "Options that would take longer come last"};
+                                 "Options that would wait and run for longer come last"};
+constexpr RequestField kDryRun{"dry_run", RequestField::Type::kOther,
+                               "No job will follow, so promise it no GPUs",
+                               [](json::Definitions& /*definitions*/, json::Schema& schema) {
+                                 schema = {{"type", "boolean"}};
+                               }};
 constexpr RequestField kJobName{"job", RequestField::Type::kText,
                                 "Without a `workload`, whose history to use"};
 constexpr RequestField kObjective{
@@ -36,7 +42,7 @@ constexpr RequestField kObjective{
 const RequestForm& throughput_form() {
   static const RequestForm form{
       .name = "PredictionRequest",
-      .fields = {kCandidatesField, kJobCluster, kDeadline, kJobName, kObjective},
+      .fields = {kCandidatesField, kJobCluster, kDeadline, kDryRun, kJobName, kObjective},
       .example_json = R"({"model": "ResNet-50", "gpus": 4, "candidates": ["a100", "h100"]})"};
   return form;
 }
@@ -51,8 +57,69 @@ Objective read_objective(const RequestReader& reader) {
   return *objective;
 }
 
+bool is_dry_run(const RequestReader& reader) {
+  const nlohmann::json* given = reader.find(kDryRun.name);
+  if (given != nullptr && !given->is_boolean()) {
+    reader.refuse(kDryRun.name, "must be true or false");
+  }
+  return given != nullptr && given->get<bool>();
+}
+
+/// While no pool is known, a cluster is only a label, and any name will do.
+void require_known_clusters(const RequestReader& reader, const throughput::Request& request,
+                            const pools::Fleet& fleet) {
+  const auto is_unknown = [&](const std::string& cluster) {
+    return !cluster.empty() && !fleet.pools().empty() && !fleet.clusters().contains(cluster);
+  };
+  const auto refuse = [&](const std::string& field, const std::string& cluster) {
+    const std::vector<std::string_view> known(fleet.clusters().begin(), fleet.clusters().end());
+    const std::optional<std::string> nearest = nearest_name(cluster, known);
+    constexpr std::size_t kExamples = 12;
+    reader.refuse(
+        field, fmt::format("unknown cluster \"{}\"; {}", cluster,
+                           nearest ? fmt::format("did you mean \"{}\"?", *nearest)
+                                   : fmt::format("known clusters include {}",
+                                                 fmt::join(std::span{known}.first(
+                                                               std::min(known.size(), kExamples)),
+                                                           ", "))));
+  };
+  if (is_unknown(request.cluster)) {
+    refuse(std::string{kJobCluster.name}, request.cluster);
+  }
+  for (std::size_t index = 0; index < request.candidates.size(); ++index) {
+    if (const std::string& cluster = request.candidates[index].cluster; is_unknown(cluster)) {
+      refuse(fmt::format("candidates[{}].cluster", index), cluster);
+    }
+  }
+}
+
+/// A candidate for each pool and type. A pool of unknown hardware gets one without hardware.
+std::vector<prediction::Candidate> candidates_on(std::span<const pools::Pool> all) {
+  std::vector<prediction::Candidate> candidates;
+  for (const pools::Pool& pool : all) {
+    if (pool.types.empty()) {
+      candidates.push_back({.cluster = pool.cluster});
+    }
+    for (const std::string& type : pool.types) {
+      candidates.push_back({.differences = {.hardware = type}, .cluster = pool.cluster});
+    }
+  }
+  return candidates;
+}
+
+void promise_best(const throughput::Option& best, Promises& promises,
+                  Promises::Clock::time_point now) {
+  if (best.feasible && best.wait_s()) {
+    // The bound keeps one absurd request from swamping the waits of all that follow.
+    const double runtime_s = std::min(
+        to_seconds(30 * kDay), best.runtime_s ? best.runtime_s->p50 : best.offer->usual_runtime_s);
+    promises.add(best.offer->pool, {best.gpus, best.gpus * runtime_s}, now);
+  }
+}
+
 throughput::Request read_throughput_request(const RequestReader& reader,
-                                            const SiteHardware& hardware) {
+                                            const SiteHardware& hardware,
+                                            const pools::Fleet& fleet) {
   throughput::Request request{.job = reader.descriptors(), .objective = read_objective(reader)};
   request.cluster = reader.text(kJobCluster);
   request.workload = throughput::workload_key(
@@ -60,10 +127,20 @@ throughput::Request read_throughput_request(const RequestReader& reader,
       reader.text(kJobName));
   request.deadline_s = reader.number(kDeadline);
   // Without known hardware or a model size, no throughput can be predicted: give only a runtime.
-  const bool is_only_runtime =
-      hardware.empty() && !request.job.params && reader.find(kCandidatesField.name) == nullptr;
-  request.candidates = is_only_runtime ? std::vector<prediction::Candidate>(1)
-                                       : hardware.read_candidates(reader, request.job);
+  const bool is_only_runtime = hardware.empty() && !request.job.params;
+  const bool has_candidates = reader.find(kCandidatesField.name) != nullptr;
+  const std::span<const pools::Pool> known = fleet.pools(request.cluster);
+  // Pools of unknown hardware give no candidates to compare, unless there is no hardware at all.
+  const bool has_types =
+      std::ranges::any_of(known, [](const pools::Pool& pool) { return !pool.types.empty(); });
+  if (!has_candidates && !known.empty() && (has_types || is_only_runtime)) {
+    request.candidates = candidates_on(known);
+  } else if (!has_candidates && is_only_runtime) {
+    request.candidates.resize(1);
+  } else {
+    request.candidates = hardware.read_candidates(reader, request.job);
+  }
+  require_known_clusters(reader, request, fleet);
   return request;
 }
 
@@ -88,7 +165,11 @@ void describe_option(json::Object& out, const EchoedOption& echoed) {
   out.name("Option");
   describe_echo(out, "id", echo.id);
   out.field("hardware", json::or_null(option.hardware));
-  describe_echo(out, "cluster", echo.cluster);
+  if (option.offer && echo.cluster == nullptr) {
+    out.field("cluster", option.offer->cluster);
+  } else {
+    describe_echo(out, "cluster", echo.cluster);
+  }
   describe_fractional_count(out, "gpus", option.gpus);
   out.field("throughput", json::known_if(has_rate, rate.p50),
             "The whole job's, in `unit` per second");
@@ -105,8 +186,16 @@ void describe_option(json::Object& out, const EchoedOption& echoed) {
   out.field("runtime_s", option.runtime_s, describe_runtime);
   out.field("runtime_basis", option.runtime_basis);
   out.field("safe_limit_s", option.safe_limit_s, "A time limit that the job is unlikely to reach");
-  out.field("feasible", option.feasible, "False if it is not expected to fit in memory");
-  out.field("meets_deadline", option.meets_deadline, "By the median runtime");
+  const pools::Offer offer = option.offer.value_or(pools::Offer{});
+  out.field("free_gpus", json::known_if(option.offer.has_value(), offer.free_gpus), "In its pool");
+  out.field("fits", json::known_if(option.offer.has_value(), offer.fits),
+            "Whether its pool could ever hold it");
+  out.field("wait_s", offer.wait_s, describe_runtime);
+  out.field("finish_s", option.finish_s(), "The median wait and the median runtime together");
+  out.field("has_power", offer.has_power, "Whether its pool's boards can supply it");
+  out.field("feasible", option.feasible,
+            "False if it is not expected to fit in memory, or does not fit its pool");
+  out.field("meets_deadline", option.meets_deadline, "By the median wait and runtime");
   out.field("notes", option.notes, "Sentences for people");
 }
 
@@ -122,15 +211,31 @@ void describe_prediction(json::Object& out, const ThroughputResponse& response) 
 PredictionReply look_up_throughput(std::string_view body, ThroughputSources sources) {
   const throughput::Model& model = *sources.serving.model;
   sources.recent_hardware.insert(model.hardware.begin(), model.hardware.end());
+  for (const pools::Pool& pool : sources.fleet.pools()) {
+    for (const std::string& type : pool.types) {
+      sources.recent_hardware.try_emplace(fold_case(type), type);
+    }
+  }
   const SiteHardware hardware{std::move(sources.recent_hardware), sources.catalog};
   const throughput::RuntimeSource runtime_of = [&](std::string_view cluster,
                                                    const Descriptors& job) {
     return sources.runtimes.predict(cluster.empty() ? kDefaultCluster : cluster, job, sources.now);
   };
+  const auto asked_at = Promises::Clock::now();
+  const pools::Fleet::PromiseSource promised = [&](learning::Key pool) {
+    return sources.promises.on(pool, asked_at);
+  };
+  const throughput::OfferSource offer_of = [&](std::string_view cluster, const Descriptors& job,
+                                               std::optional<double> gpu_watts) {
+    return sources.fleet.offer(cluster, job, gpu_watts, sources.now, promised);
+  };
   const auto respond = [&](const RequestReader& reader, json::Sink& sink) {
-    const throughput::Request request = read_throughput_request(reader, hardware);
+    const throughput::Request request = read_throughput_request(reader, hardware, sources.fleet);
     auto [unit, options] = advise(request, model, sources.runs_of(request.workload),
-                                  sources.catalog, sources.forecast, runtime_of);
+                                  sources.catalog, sources.forecast, runtime_of, offer_of);
+    if (!is_dry_run(reader)) {
+      promise_best(options.front(), sources.promises, asked_at);
+    }
     const ThroughputResponse response{sources.serving.index.serving, std::move(unit),
                                       with_echoes(std::move(options), reader, throughput_form())};
     json::put(sink, response, describe_prediction);

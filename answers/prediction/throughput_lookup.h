@@ -8,7 +8,9 @@
 #include <string_view>
 #include <vector>
 
+#include "answers/pools/promises.h"
 #include "answers/prediction/reply.h"
+#include "models/pools/fleet.h"
 #include "models/prediction/model_index.h"
 #include "models/throughput/evaluation.h"
 
@@ -23,6 +25,8 @@ struct ThroughputSources {
   const reliability::GoodputForecast& forecast;
   const runtime::Predictor& runtimes;
   Time now;
+  const pools::Fleet& fleet;
+  Promises& promises;  ///< Gains the best option of each request that is no dry run.
 };
 
 /// Answers a body that holds one request, or an array of them.

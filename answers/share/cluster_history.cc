@@ -25,9 +25,9 @@ std::vector<share::WaitingJob> waiting_jobs(const Snapshot& snapshot, const std:
   std::vector<share::WaitingJob> waiting;
   for (JobSummary& job : queued.jobs) {
     if (job.descriptors.gpus > 0. && snapshot.now - job.last_event < rules.job_expiry) {
-      const auto [since, reason] = wait_of(snapshot, job);
-      waiting.push_back({std::move(job.job), std::move(job.descriptors), since,
-                         share::is_blocking(reason) ? reason : ""});
+      const JobWait wait = wait_of(snapshot, job);
+      waiting.push_back({std::move(job.job), std::move(job.descriptors), wait.since,
+                         share::is_blocking(wait.reason) ? wait.reason : ""});
     }
   }
   std::ranges::stable_sort(waiting, {}, &share::WaitingJob::since);

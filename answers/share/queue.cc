@@ -54,12 +54,13 @@ void add_nodes(const Snapshot& snapshot, ClusterState& cluster) {
   cluster.lists_every_node = nodes.unseen == 0;
   for (const auto& [name, node] : nodes.nodes) {
     cluster.nodes[name] = {node.latest.hardware, node.latest.gpus.value_or(nodes.gpus_per_node),
-                           node.in_cluster.contains(snapshot.now), node.is_out_at(snapshot.now)};
+                           node.in_cluster.contains(snapshot.now), node.is_out_at(snapshot.now),
+                           node.latest.rack};
   }
 }
 
-void add_running_jobs(const Snapshot& snapshot, ClusterState& cluster) {
-  const std::set<std::string> hung = hung_jobs(snapshot, cluster.name);
+void add_running_jobs(const Snapshot& snapshot, const std::set<std::string>& hung,
+                      ClusterState& cluster) {
   for (const auto& running : snapshot.clusters.at(cluster.name).running) {
     const goodput::Attempt& attempt = running->account->attempt;
     if (snapshot.now <= running->silent_from(snapshot.site->rules) &&
@@ -70,7 +71,7 @@ void add_running_jobs(const Snapshot& snapshot, ClusterState& cluster) {
   std::ranges::sort(cluster.running, {}, &ClusterState::Allocated::job);
 }
 
-void add_predicted_ends(const Snapshot& snapshot, ClusterState& cluster) {
+void add_predicted_ends(const Snapshot& snapshot, Time Finish::* quantile, ClusterState& cluster) {
   std::vector<JobSummary> jobs;
   jobs.reserve(cluster.running.size());
   for (const ClusterState::Allocated& running : cluster.running) {
@@ -79,7 +80,7 @@ void add_predicted_ends(const Snapshot& snapshot, ClusterState& cluster) {
   add_finish_times(snapshot, jobs);
   for (std::size_t index = 0; index < jobs.size(); ++index) {
     if (jobs[index].finish) {
-      cluster.running[index].predicted_end = jobs[index].finish->p90;
+      cluster.running[index].predicted_end = (*jobs[index].finish).*quantile;
     }
   }
 }
@@ -140,16 +141,30 @@ void add_advice(const Snapshot& snapshot, const std::string& name, std::size_t l
     return last_saved(snapshot, name, job);
   };
   add_nodes(snapshot, cluster);
-  add_running_jobs(snapshot, cluster);
+  add_running_jobs(snapshot, hung_jobs(snapshot, name), cluster);
   if (!waiting.empty()) {  // Predictions are costly, and matter only to waiting jobs.
     add_waiting_jobs(snapshot, std::move(waiting), cluster);
-    add_predicted_ends(snapshot, cluster);
+    add_predicted_ends(snapshot, &Finish::p90, cluster);
     add_recent_departures(snapshot, tree, cluster);
   }
   share::advise_cluster(cluster, usage.ledger(tree, site.share.half_life, {}), site, limit, advice);
 }
 
 }  // namespace
+
+ClusterState cluster_with_nodes(const Snapshot& snapshot, const std::string& name) {
+  ClusterState cluster{.name = name, .now = snapshot.now};
+  add_nodes(snapshot, cluster);
+  return cluster;
+}
+
+void add_jobs_with_median_ends(const Snapshot& snapshot, ClusterState& cluster) {
+  add_running_jobs(snapshot, {}, cluster);
+  add_predicted_ends(snapshot, &Finish::p50, cluster);
+  for (share::WaitingJob& job : waiting_jobs(snapshot, cluster.name)) {
+    cluster.waiting.push_back({std::move(job), std::nullopt});
+  }
+}
 
 QueueAdvice advise_queue(const Snapshot& snapshot, const Selection& selection) {
   QueueAdvice advice;

@@ -15,6 +15,7 @@
 #include "answers/prediction/throughput_lookup.h"
 #include "base/log.h"
 #include "base/threads/background.h"
+#include "daemon/predict/pool_watcher.h"
 #include "daemon/predict/trainer.h"
 #include "models/inference/evaluation.h"
 #include "models/throughput/live_scores.h"
@@ -50,6 +51,13 @@ state::ModelRegistry<Model> load_models(const prediction::ModelKind& kind,
 }
 
 }  // namespace
+
+struct Service::Pools {
+  explicit Pools(SnapshotSource whole_fleet) : watcher(std::move(whole_fleet)) {}
+
+  PoolWatcher watcher;
+  answers::Promises promises;
+};
 
 /// The three predictors under one hardware catalogue, and the thread that keeps them up to date.
 class Service::Impl {
@@ -272,14 +280,14 @@ class Service::Impl {
     }
   }
 
-  answers::PredictionReply predict(std::string_view body) {
+  answers::PredictionReply predict(std::string_view body, Pools& known) {
     warm_up_throughput();
     warm_up_runtime();
     return answers::look_up_throughput(
         body, {*throughput_models_.serving(), *priced_catalog_.get(), recent_.hardware(),
                [this](throughput::Key workload) { return recent_.runs_of(workload); },
                forecast_.get()->forecast, runtime_predictor_.get()->predictor,
-               snapshots_ ? snapshots_()->now : Time{}});
+               snapshots_ ? snapshots_()->now : Time{}, *known.watcher.fleet(), known.promises});
   }
 
   answers::ModelsAnswer models() {
@@ -341,12 +349,13 @@ class Service::Impl {
 };
 
 Service::Service(const std::filesystem::path& data_dir, const Site& site, SampleSource source,
-                 const SnapshotSource& snapshots)
+                 const SnapshotSource& snapshots, SnapshotSource whole_fleet)
     : make_impl_(
           [data_dir, samples = std::move(source), snapshots](const HardwareCatalog& hardware) {
             return std::make_shared<Impl>(data_dir, hardware, samples, snapshots);
           }),
-      impl_(make_impl_(site.hardware)) {}
+      impl_(make_impl_(site.hardware)),
+      pools_(std::make_unique<Pools>(std::move(whole_fleet))) {}
 
 Service::~Service() = default;
 
@@ -367,6 +376,7 @@ prediction::TrainingResult Service::train_inference() {
 void Service::start_background(std::function<bool()> has_backlog) {
   has_backlog_ = std::move(has_backlog);
   impl_.get()->start_background(has_backlog_);
+  pools_->watcher.start(has_backlog_);
 }
 
 void Service::observe(std::span<const Sample> samples) {
@@ -395,7 +405,7 @@ void Service::change_hardware(const HardwareCatalog& hardware) {
 }
 
 answers::PredictionReply Service::predict(std::string_view json_body) const {
-  return impl_.get()->predict(json_body);
+  return impl_.get()->predict(json_body, *pools_);
 }
 
 answers::PredictionReply Service::predict_inference(std::string_view json_body) const {

@@ -34,9 +34,10 @@ using SnapshotSource = std::function<std::shared_ptr<const state::Snapshot>()>;
 class Service {
  public:
   /// Loads the model saved under `data_dir`/models, if any; a corrupt one is logged and ignored.
-  /// Calls no source. With an empty `data_dir`, nothing is loaded or saved.
+  /// Calls no source. With an empty `data_dir`, nothing is loaded or saved. Pools are read from
+  /// `whole_fleet`, which gives null if no one snapshot has every running job.
   Service(const std::filesystem::path& data_dir, const Site& site, SampleSource source,
-          const SnapshotSource& snapshots = {});
+          const SnapshotSource& snapshots = {}, SnapshotSource whole_fleet = {});
   ~Service();
   Service(const Service&) = delete;
   Service& operator=(const Service&) = delete;
@@ -84,9 +85,11 @@ class Service {
 
  private:
   class Impl;
+  struct Pools;
   std::function<std::shared_ptr<Impl>(const HardwareCatalog&)> make_impl_;
   Current<Impl> impl_;
   std::function<bool()> has_backlog_;
+  std::unique_ptr<Pools> pools_;
 };
 
 }  // namespace fleetpulse::predict

@@ -74,7 +74,9 @@ Daemon::Daemon(Config config, std::function<void()> on_failure, MakeEngine make_
           [this](std::size_t max_rows) {
             return answers::newest_samples(*training_snapshot(), max_rows);
           },
-          [this] { return training_snapshot(); }),
+          [this] { return training_snapshot(); },
+          // Only a member with shards has training rows, and it sees only its own running jobs.
+          [this] { return training_rows_.get() ? nullptr : latest_.get()->snapshot; }),
       engine_(make_engine({config_, url(), latest_, training_rows_,
                            observer_for_predictor(predictor_), std::move(on_failure)})),
       forwarder_(config_.kafka.brokers.empty()

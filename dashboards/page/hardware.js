@@ -42,6 +42,7 @@ const OBJECTIVES = {
   },
   time: { name: "Throughput", figure: (option) => option.throughput },
   energy: { name: "Throughput per watt", figure: (option) => option.throughput_per_watt },
+  finish: { name: "Earliest finish", figure: (option) => option.throughput },
 };
 
 /** @type {Record<string, string>} */
@@ -51,6 +52,13 @@ const BASES = { model: "similar runs", spec: "specifications", none: "nothing" }
 const RUNTIMES = [
   ["Runtime", ({ runtime_s: s }) => withRange(duration, s?.p50, s?.p10, s?.p90), "figure"],
   ["Safe limit", (option) => duration(option.safe_limit_s), "figure"],
+];
+
+/** @type {import("./dom.js").Column<Option>[]} */
+const WAITS = [
+  ["Free GPUs", (option) => compact(option.free_gpus), "figure"],
+  ["Wait", ({ wait_s: s }) => withRange(duration, s?.p50, s?.p10, s?.p90), "figure"],
+  ["Finish in", (option) => duration(option.finish_s), "figure"],
 ];
 
 /**
@@ -70,6 +78,7 @@ function requestOf(query) {
   return {
     ...Object.fromEntries(given),
     objective: query.objective,
+    dry_run: true,
     deadline_s: query.deadline_h ? Number(query.deadline_h) * HOUR_S : undefined,
     candidates: query.candidates?.split(",").flatMap((name) => name.trim() || []),
   };
@@ -102,16 +111,17 @@ function rankingForm(query) {
 
 /** @type {(prediction: Prediction, objective?: string) => Child[]} */
 function ranking({ options, unit }, objective = "cost") {
+  const times = options.some(({ fits }) => fits !== null) ? [...RUNTIMES, ...WAITS] : RUNTIMES;
   if (options.every(({ throughput }) => throughput === null)) {
-    const timed = options.filter(({ runtime_s }) => runtime_s !== null);
+    const timed = options.filter(({ runtime_s, wait_s }) => runtime_s ?? wait_s);
     const why = options[0]?.notes.join("; ") ?? "";
     return [
       empty(`There is no prediction${timed.length > 0 ? " of throughput" : ""}. ${why}`),
-      timed.length > 0 && table(timed, [["Hardware", (o) => o.hardware ?? "any"], ...RUNTIMES]),
+      timed.length > 0 && table(timed, [["Hardware", placeOf], ...times]),
     ];
   }
   const isRanked = options.some((option) => OBJECTIVES[objective].figure(option) !== null);
-  const { name, figure } = OBJECTIVES[isRanked ? objective : "time"];
+  const { name, figure } = OBJECTIVES[isRanked && objective !== "finish" ? objective : "time"];
   // Each objective is proportional to throughput, and so is its interval.
   const spread = (/** @type {Option} */ option) =>
     [option.throughput_low, option.throughput, option.throughput_high].map(
@@ -140,7 +150,7 @@ function ranking({ options, unit }, objective = "cost") {
         (o) => withRange(compact, o.throughput, o.throughput_low, o.throughput_high),
         "figure",
       ],
-      ...RUNTIMES,
+      ...times,
       ["Cost an hour", (option) => money(option.cost_per_hour), "figure"],
       ["Cost in all", (option) => money(option.cost_total), "figure"],
       ["Based on", (o) => BASES[o.basis] ?? `own runs (${o.history_runs})`],
@@ -150,13 +160,16 @@ function ranking({ options, unit }, objective = "cost") {
 }
 
 /** @param {Option} option */
-const hardwareCell = ({ hardware, feasible, meets_deadline, notes }) => [
-  h("b", {}, hardware),
+const placeOf = ({ hardware, cluster }) => (hardware ?? "any") + (cluster ? ` in ${cluster}` : "");
+
+/** @param {Option} option */
+const hardwareCell = (option) => [
+  h("b", {}, placeOf(option)),
   " ",
-  feasible === false && badge("not feasible", "bad"),
+  option.feasible === false && badge("not feasible", "bad"),
   " ",
-  meets_deadline === false && badge(LATE, "warning"),
-  ...notes.filter((note) => note !== LATE).map((note) => hint(note)),
+  option.meets_deadline === false && badge(LATE, "warning"),
+  ...option.notes.filter((note) => note !== LATE).map((note) => hint(note)),
 ];
 
 /** @type {(show: typeof compact, ...figures: (number | null | undefined)[]) => Child[]} */

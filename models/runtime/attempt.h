@@ -20,6 +20,7 @@ struct Attempt {
   EndState state = EndState::kUnknown;
   bool is_first =
       true;  ///< Whether it is its job's first. Later ones do only the rest of the work.
+  bool is_wait_known = false;
 };
 
 }  // namespace fleetpulse::runtime

@@ -53,20 +53,17 @@ class ClusterAdviser {
 };
 
 void ClusterAdviser::find_pools() {
-  std::map<std::string, double> gpus_up;
+  const std::map<std::string, double> gpus_up = gpus_by_hardware(cluster_);
   double out_gpus = 0;
   for (const auto& [name, node] : cluster_.nodes) {
-    if (node.is_in_cluster) {
-      gpus_up[node.hardware] += node.is_out ? 0 : node.gpus;
-      out_gpus += node.is_out ? node.gpus : 0;
-    }
+    out_gpus += node.is_in_cluster && node.is_out ? node.gpus : 0;
   }
   const auto has_pool = [&](const Descriptors& job) {
     return gpus_up.contains(site_.hardware.canonical(job.hardware));
   };
   if (!cluster_.gpus) {
     pools_[""];
-  } else if (gpus_up.size() > 1 && !gpus_up.contains("") && cluster_.lists_every_node &&
+  } else if (gpus_up.size() > 1 &&
              std::ranges::all_of(cluster_.waiting, has_pool, &WaitingJob::descriptors) &&
              std::ranges::all_of(cluster_.running, [&](const ClusterState::Allocated& job) {
                return has_pool(job.attempt->descriptors);
@@ -250,6 +247,19 @@ void ClusterAdviser::add_drains(std::vector<NodeDrain>& drains) const {
 }
 
 }  // namespace
+
+std::map<std::string, double> gpus_by_hardware(const ClusterState& cluster) {
+  std::map<std::string, double> gpus;
+  for (const auto& [name, node] : cluster.nodes) {
+    if (node.is_in_cluster) {
+      gpus[node.hardware] += node.is_out ? 0 : node.gpus;
+    }
+  }
+  if (!cluster.gpus || !cluster.lists_every_node || gpus.contains("")) {
+    gpus.clear();
+  }
+  return gpus;
+}
 
 void advise_cluster(const ClusterState& cluster, const Ledger& ledger, const Site& site,
                     std::size_t limit, QueueAdvice& advice) {

@@ -23,6 +23,7 @@ struct ClusterState {
     double gpus = 0;
     bool is_in_cluster = true;  ///< It has been added and not removed.
     bool is_out = false;        ///< Broken or drained.
+    std::string rack;
   };
   struct Pending : WaitingJob {
     std::optional<double> predicted_runtime_s;  ///< The P90.
@@ -31,7 +32,7 @@ struct ClusterState {
     std::string job;
     const goodput::Attempt* attempt = nullptr;
     bool is_hung = false;
-    std::optional<Time> predicted_end;  ///< The P90.
+    std::optional<Time> predicted_end;  ///< For advice, the P90.
   };
 
   std::string name;
@@ -45,6 +46,10 @@ struct ClusterState {
   /// When a job last saved its work. Called only for preemptible jobs, since it reads events.
   std::function<Time(const Allocated&)> last_saved;
 };
+
+/// The GPUs in service of each hardware type. Empty unless the cluster's size is known, and every
+/// node is listed with its type.
+std::map<std::string, double> gpus_by_hardware(const ClusterState& cluster);
 
 /// The GPUs that a job can run on: one hardware type where the nodes say which they have and every
 /// job says which it wants, and otherwise the whole cluster.

@@ -127,13 +127,33 @@ void check_limit(double limit_s, Option& option) {
   }
 }
 
+void check_offer(const pools::Offer& offer, Option& option) {
+  if (!offer.fits) {
+    option.feasible = false;
+    option.notes.push_back(offer.pool == 0
+                               ? fmt::format("{} has no such hardware", offer.cluster)
+                               : fmt::format("the pool has only {} GPUs", offer.installed_gpus));
+  } else if (!offer.wait_s) {
+    option.notes.emplace_back("too few of the pool's GPUs are in service now");
+  }
+  if (offer.is_promised_away) {
+    option.notes.emplace_back("the pool's free GPUs were just advised to other jobs");
+  }
+  if (!offer.has_power.value_or(true)) {
+    option.notes.emplace_back("the pool's boards lack the power for it");
+  }
+}
+
 void check_deadline(double deadline_s, Option& option) {
-  if (!option.runtime_s) {
+  const Quantiles wait_s = option.wait_s().value_or(Quantiles{});
+  if (!option.runtime_s && wait_s.p50 <= deadline_s) {
     option.notes.emplace_back("the deadline is not checked, since the runtime is unknown");
     return;
   }
-  option.meets_deadline = option.runtime_s->p50 <= deadline_s;
-  if (option.runtime_s->p90 > deadline_s) {
+  const Quantiles runtime_s = option.runtime_s.value_or(Quantiles{});
+  const bool can_start = !option.offer || option.offer->wait_s;
+  option.meets_deadline = can_start && wait_s.p50 + runtime_s.p50 <= deadline_s;
+  if (!can_start || wait_s.p90 + runtime_s.p90 > deadline_s) {
     option.notes.emplace_back(*option.meets_deadline ? "may miss the deadline"
                                                      : "misses the deadline");
   }
@@ -143,6 +163,7 @@ void check_deadline(double deadline_s, Option& option) {
 std::optional<double> objective_score(const Option& option, Objective objective, bool has_rates) {
   switch (objective) {
     case Objective::kTime:
+    case Objective::kFinish:
       // Similar jobs' runtimes say less of the hardware than a predicted throughput does.
       return option.runtime_s && (option.runtime_basis == runtime::Basis::kThroughput || !has_rates)
                  ? std::optional{-option.runtime_s->p50}
@@ -159,18 +180,63 @@ std::optional<double> objective_score(const Option& option, Objective objective,
   }
 }
 
+/// More is better. A known finish comes first, and then a known wait.
+auto earliness_of(const Option& option) {
+  const std::optional<Quantiles> wait_s = option.wait_s();
+  return std::pair{-option.finish_s().value_or(HUGE_VAL), wait_s ? -wait_s->p50 : -HUGE_VAL};
+}
+
+/// Once the best option's free GPUs are promised to other jobs, the shortest wait goes first. That
+/// spreads a burst of requests under objectives that take no account of waits.
+void spill_over(std::vector<Option>& options) {
+  const Option& best = options.front();
+  if (!best.offer || !best.offer->is_promised_away) {
+    return;
+  }
+  const auto soonest = std::ranges::max_element(options, {}, [&](const Option& option) {
+    return std::tuple{option.feasible, option.meets_deadline.value_or(true),
+                      option.throughput || !best.throughput, earliness_of(option).second};
+  });
+  std::rotate(options.begin(), soonest, soonest + 1);
+}
+
 void rank(std::vector<Option>& options, Objective objective) {
   const bool has_rates =
       std::ranges::any_of(options, [](const Option& each) { return each.throughput.has_value(); });
   std::ranges::sort(options, std::greater{}, [&](const Option& option) {
-    return std::tuple{option.feasible, option.meets_deadline.value_or(true),
+    return std::tuple{option.feasible,
+                      option.meets_deadline.value_or(true),
+                      objective == Objective::kFinish ? earliness_of(option) : std::pair{0., 0.},
                       objective_score(option, objective, has_rates),
                       option.throughput ? option.throughput->p50 : 0,
                       -static_cast<std::ptrdiff_t>(option.candidate)};
   });
+  if (objective != Objective::kFinish && !options.empty()) {
+    spill_over(options);
+  }
+}
+
+/// Adds what the pool and the request's deadline and objective mean for an option.
+void check_request(const Request& request, Option& option) {
+  if (option.offer) {
+    check_offer(*option.offer, option);
+  }
+  if (request.deadline_s) {
+    check_deadline(*request.deadline_s, option);
+  }
+  if (request.objective == Objective::kEffectiveCost && !option.expected_goodput) {
+    option.notes.emplace_back("ranked by cost, since expected goodput is unknown");
+  }
+  if (request.objective == Objective::kFinish && !option.offer) {
+    option.notes.emplace_back("ranked by time, since no pool is known to give a wait");
+  }
 }
 
 }  // namespace
+
+std::optional<double> Option::finish_s() const {
+  return wait_s() && runtime_s ? std::optional{wait_s()->p50 + runtime_s->p50} : std::nullopt;
+}
 
 void set_runtime(const runtime::Forecast& forecast, Option& option) {
   option.runtime_s = forecast.runtime_s;
@@ -183,7 +249,7 @@ void set_runtime(const runtime::Forecast& forecast, Option& option) {
 
 Advice advise(const Request& request, const Model& model, std::span<const Run> runs,
               const HardwareCatalog& catalog, const reliability::GoodputForecast& forecast,
-              const RuntimeSource& from_history) {
+              const RuntimeSource& from_history, const OfferSource& offer_of) {
   Advice advice{.unit = unit_of(request, model, runs)};
   const std::vector<Run> own_runs = runs_in_unit(runs, advice.unit);
   const WorkloadDefaults defaults{own_runs.empty() ? runs : own_runs};
@@ -206,7 +272,11 @@ Advice advise(const Request& request, const Model& model, std::span<const Run> r
     Option option{.candidate = index,
                   .hardware = setup.descriptors.hardware,
                   .gpus = *setup.descriptors.gpus};
-    const std::string& place = cluster.empty() ? request.cluster : cluster;
+    const std::string_view asked = cluster.empty() ? request.cluster : cluster;
+    if (offer_of) {
+      option.offer = offer_of(asked, setup.descriptors, setup.spec.tdp_watts);
+    }
+    const std::string_view place = option.offer ? option.offer->cluster : asked;
     option.expected_goodput = forecast.expected_goodput(place, option.hardware, option.gpus);
     add_throughput(estimates[index], option);
     add_costs(setup, quote ? quote : setup.spec.cost_per_gpu_hour, option);
@@ -224,12 +294,7 @@ Advice advise(const Request& request, const Model& model, std::span<const Run> r
       option.feasible = false;
       option.notes.push_back(*std::move(reason));
     }
-    if (request.deadline_s) {
-      check_deadline(*request.deadline_s, option);
-    }
-    if (request.objective == Objective::kEffectiveCost && !option.expected_goodput) {
-      option.notes.emplace_back("ranked by cost, since expected goodput is unknown");
-    }
+    check_request(request, option);
     advice.options.push_back(std::move(option));
   }
   rank(advice.options, request.objective);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/enum_names.h"
+#include "models/pools/offer.h"
 #include "models/prediction/candidate.h"
 #include "models/reliability/goodput_forecast.h"
 #include "models/runtime/predictor.h"
@@ -17,7 +18,7 @@
 
 namespace fleetpulse::throughput {
 
-enum class Objective : std::uint8_t { kCost, kTime, kEffectiveCost, kEnergy };
+enum class Objective : std::uint8_t { kCost, kTime, kEffectiveCost, kEnergy, kFinish };
 
 /// What a prediction chiefly rests on.
 enum class Basis : std::uint8_t {
@@ -55,8 +56,13 @@ struct Option {
   std::optional<double> effective_throughput_per_cost;
   std::optional<double> throughput_per_watt;  ///< At the GPUs' rated power.
   bool feasible = true;
-  std::optional<bool> meets_deadline;  ///< By the median runtime.
+  std::optional<bool> meets_deadline;  ///< By the median wait and runtime.
   std::vector<std::string> notes;
+  std::optional<pools::Offer> offer;  ///< Absent where no pool is known.
+
+  std::optional<Quantiles> wait_s() const { return offer ? offer->wait_s : std::nullopt; }
+  /// The median wait and the median runtime together.
+  std::optional<double> finish_s() const;
 };
 
 struct Advice {
@@ -68,19 +74,23 @@ struct Advice {
 using RuntimeSource = std::function<std::optional<runtime::Forecast>(std::string_view cluster,
                                                                      const Descriptors& job)>;
 
+/// What a job would find in `cluster`, or in any if that is empty. `gpu_watts` is a GPU's rating.
+using OfferSource = std::function<std::optional<pools::Offer>(
+    std::string_view cluster, const Descriptors& job, std::optional<double> gpu_watts)>;
+
 /// Sets the option's runtime, and its total cost with it.
 void set_runtime(const runtime::Forecast& forecast, Option& option);
 
 /// Predicts and ranks the request's candidates. `runs` are the workload's, oldest first.
 Advice advise(const Request& request, const Model& model, std::span<const Run> runs,
               const HardwareCatalog& catalog, const reliability::GoodputForecast& forecast = {},
-              const RuntimeSource& from_history = {});
+              const RuntimeSource& from_history = {}, const OfferSource& offer_of = {});
 
 }  // namespace fleetpulse::throughput
 
 template <>
 inline constexpr auto fleetpulse::kNames<fleetpulse::throughput::Objective> =
-    fleetpulse::names("cost", "time", "effective_cost", "energy");
+    fleetpulse::names("cost", "time", "effective_cost", "energy", "finish");
 template <>
 inline constexpr auto fleetpulse::kNames<fleetpulse::throughput::Basis> =
     fleetpulse::names("history", "model", "spec", "none");

@@ -174,6 +174,7 @@ def check_answer(daemon, api, path, target, body=None):
         "/v1/power?cluster=lab",
         "/v1/share",
         "/v1/queue",
+        "/v1/pools",
     ],
 )
 def test_answers_that_random_requests_seldom_reach(daemon, api, target):

@@ -42,7 +42,9 @@ def main() -> None:
     parser.add_argument("--workload", help="ACCOUNT/USER/JOB_NAME of a job that has run before")
     parser.add_argument("--model", help="the model type")
     parser.add_argument("--gpus", type=int, required=True)
-    parser.add_argument("--objective", choices=["cost", "time", "energy", "effective_cost"])
+    parser.add_argument(
+        "--objective", choices=["cost", "time", "energy", "effective_cost", "finish"]
+    )
     parser.add_argument("--total-steps", type=int)
     parser.add_argument("--fallback", help="by default, Slurm's default partition")
     parser.add_argument("--timeout", type=float, default=1, help="seconds to wait for the daemon")
@@ -62,7 +64,10 @@ def main() -> None:
             choice = router.choose(partitions, fallback=fallback, **request)
         except fleetpulse.BadRequestError as error:  # Such as a type of GPU that it does not know.
             choice = fleetpulse.Choice(fallback, None, str(error))
-    if option := choice.option:
+    option = choice.option
+    if option and request["objective"] == "finish" and option["wait_s"]:
+        why = f"{option['hardware']}, after a wait of about {option['wait_s']['p50']:.0f} s"
+    elif option:
         why = f"{option['hardware']}, at a throughput of {option['throughput']:.4g}"
     else:
         why = f"the fallback: {choice.fallback_reason}"

@@ -164,7 +164,9 @@ class Router:
 
 def _is_ranked(option: Option, objective: str | None) -> bool:
     """Whether the option's place rests on a figure. The daemon lists the others too."""
-    if objective == "time":
+    if objective == "finish" and option["wait_s"] is not None:
+        return True
+    if objective in ("time", "finish"):
         return option["runtime_s"] is not None and option["throughput"] is not None
     if objective == "energy":
         return option["throughput_per_watt"] is not None

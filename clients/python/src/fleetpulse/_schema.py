@@ -54,6 +54,11 @@ class Option(TypedDict):
     runtime_s: dict[str, float] | None
     runtime_basis: str | None
     safe_limit_s: float | None
+    free_gpus: float | None
+    fits: bool | None
+    wait_s: dict[str, float] | None
+    finish_s: float | None
+    has_power: bool | None
     feasible: bool
     meets_deadline: bool | None
     notes: list[str]

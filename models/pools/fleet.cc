@@ -5,8 +5,8 @@
 #include <tuple>
 #include <utility>
 
-#include "models/accelerators.h"
 #include "models/hardware.h"
+#include "models/pools/find_hardware.h"
 
 namespace fleetpulse::pools {
 namespace {
@@ -16,13 +16,7 @@ const Pool* pool_with(std::span<const Pool> pools, const std::string& hardware) 
   if (pools.size() == 1 && (hardware.empty() || pools.front().hardware.empty())) {
     return pools.data();
   }
-  const auto name_of_pool = [](const Pool& pool) { return fold_case(pool.hardware); };
-  auto found = std::ranges::find(pools, fold_case(hardware), name_of_pool);
-  // Nodes and jobs often spell one built-in type differently.
-  if (const Accelerator* type = found == pools.end() ? find_accelerator(hardware) : nullptr) {
-    found = std::ranges::find(pools, type,
-                              [](const Pool& pool) { return find_accelerator(pool.hardware); });
-  }
+  const auto found = find_hardware(pools, hardware, &Pool::hardware);
   return found == pools.end() ? nullptr : &*found;
 }
 

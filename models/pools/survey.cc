@@ -4,6 +4,7 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "models/pools/find_hardware.h"
 #include "models/power/hierarchy.h"
 #include "models/reliability/capacity.h"
 
@@ -152,7 +153,7 @@ class Surveyor {
       double gpus = 0;
       double on_free_nodes = 0;
     };
-    std::unordered_map<const Rack*, Domain> domains;
+    std::map<std::string_view, Domain> domains;
     for (Node& node : part.nodes) {
       const double taken = std::clamp(unplaced, 0., node.free_gpus);
       unplaced -= taken;
@@ -160,13 +161,13 @@ class Surveyor {
       free.node_gpus = std::max(free.node_gpus, node.gpus);
       ++free.nodes[node.free_gpus];
       const bool is_in_domain = node.rack != nullptr && node.rack->kind == RackKind::kCompute;
-      Domain& domain = domains[is_in_domain ? node.rack : nullptr];
+      Domain& domain = domains[is_in_domain ? std::string_view{node.rack->name} : ""];
       domain.gpus += node.gpus;
       domain.on_free_nodes += node.gpus - node.free_gpus < 1e-6 ? node.gpus : 0;
     }
     for (const auto& [rack, domain] : domains) {
       ++free.domains[domain.on_free_nodes];
-      if (rack != nullptr) {
+      if (!rack.empty()) {
         free.slice_gpus =
             std::max(free.slice_gpus, std::min(domain.gpus, spec_.slice_gpus.value_or(HUGE_VAL)));
       }
@@ -267,10 +268,10 @@ Division::Division(const ClusterState& cluster) {
 }
 
 std::size_t Division::pool_of(std::string_view hardware) const {
-  auto found = std::ranges::find(hardware_, hardware);
-  if (found == hardware_.end()) {
-    found = std::ranges::find(hardware_, fold_case(hardware), fold_case);
+  if (hardware_.size() == 1) {
+    return 0;
   }
+  const auto found = find_hardware(hardware_, hardware, std::identity{});
   return found == hardware_.end() ? largest_ : static_cast<std::size_t>(found - hardware_.begin());
 }
 

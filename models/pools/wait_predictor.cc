@@ -46,7 +46,8 @@ double Situation::wait_in_turn_s(const Job& job, Demand more) const {
   }
   // What running jobs cannot release must come from the jobs ahead, once those have run too.
   const double runtime_s = ahead.gpu_s / ahead.gpus;
-  return std::max(release_s + runtime_s * beyond_running / std::max(gpus, job.gpus), runtime_s);
+  const double at_once = std::min(ahead.gpus, std::max(gpus, job.gpus));
+  return std::max(release_s + runtime_s * beyond_running / at_once, runtime_s);
 }
 
 void WaitPredictor::Calibration::learn(bool was_below) {

@@ -135,6 +135,7 @@ def test_only_a_known_pool_can_be_too_small(predict):
     candidates = [
         {"id": "small", "hardware": "h100"},
         {"id": "absent", "hardware": "v100", "cluster": "kube"},
+        {"id": "respelt", "hardware": "NVIDIA H100 80GB HBM3", "cluster": "kube", "gpus": 40},
         {"id": "unsized", "hardware": "h100", "cluster": "cloud"},
         {"id": "in repair", "hardware": "h100", "gpus": 40},
     ]
@@ -142,6 +143,7 @@ def test_only_a_known_pool_can_be_too_small(predict):
     assert {o["id"]: (o["fits"], o["feasible"], o["wait_s"]) for o in answer["options"]} == {
         "small": (False, False, None),
         "absent": (False, False, None),
+        "respelt": (True, True, None),
         "unsized": (None, True, None),
         "in repair": (True, True, None),
     }

@@ -211,6 +211,15 @@ def test_the_form_ranks_hardware_with_intervals_at_an_address_of_its_own(page, s
     assert page.evaluate("document.querySelectorAll('.mark.interval').length") == 2
 
 
+def test_the_form_shows_each_pools_wait(page, serve):
+    node = {"type": "node.state", "time": 1772359200, "cluster": "east", "state": "up", "gpus": 8}
+    daemon = serve(lines(node | {"node": "n1", "hardware": "h100"}))
+    eventually(lambda: daemon.json("/v1/predict", '{"dry_run": true}')["options"][0]["fits"])
+    page.open(f"{daemon.url}/#/hardware?objective=finish&gpus=8&params=1e9&unit=tokens")
+    page.wait_for("h100 in east", "tbody tr")
+    page.wait_for("Free GPUs")
+
+
 def test_scheduler_records_alone_give_a_runtime_and_its_score(page, serve):
     spans = [{"started": 1772359200 + 7200 * n, "time": 1772362800 + 7200 * n} for n in range(9)]
     daemon = serve(

@@ -35,11 +35,14 @@ std::vector<Outcome> outcomes_of(const std::vector<Passage>& passages) {
 }
 
 TEST(Waits, BeatTheRecentMedianAndAreCalibrated) {
-  const Scorecard card = *summarize(outcomes_of(served_in_order(3000)));
+  std::vector<Outcome> outcomes = outcomes_of(served_in_order(3000));
+  const Scorecard card = *summarize(outcomes);
   EXPECT_EQ(card.attempts, 3000U);
   EXPECT_GT(card.accuracy, card.recent_median_accuracy + 0.1);
   EXPECT_LT(card.mean_error_s, card.recent_median_mean_error_s);
-  EXPECT_NEAR(card.under_p90, 0.9, 0.035);
+  // A job that is rightly told that it will start at once is always under its P90.
+  std::erase_if(outcomes, [](const Outcome& outcome) { return outcome.predicted_s.p90 == 0; });
+  EXPECT_NEAR(summarize(outcomes)->under_p90, 0.9, 0.02);
 }
 
 TEST(Waits, DoNotDependOnWhatHappensAfterTheSubmission) {

@@ -74,9 +74,8 @@ std::string table_of(const Json& response) {
   constexpr std::ptrdiff_t kAfterRuntime = 8;
   const std::string unit = response.at("unit");
   const Json& options = response.at("options");
-  const bool has_pools = std::any_of(options.begin(), options.end(), [](const Json& option) {
-    return option.value("fits", Json()).is_boolean();
-  });
+  const bool has_pools = std::ranges::any_of(
+      options, [](const Json& option) { return option.value("fits", Json()).is_boolean(); });
   std::vector<std::string> header{
       "hardware",        "GPUs",    unit + "/s", "80% interval", "cost/hour",
       "throughput/cost", "goodput", "runtime",   "basis",        "notes"};

@@ -40,6 +40,7 @@ ExitStatus check_config(const Arguments& arguments, const Config& config) {
   const std::string listen = service::listen_address(config).to_string();
   const service::Security security = service::check_security(config);
   service::usable_kafka_settings(config);
+  notices::check_receivers(config);
   const std::string variables = fmt::to_string(fmt::join(config.variables, ", "));
   const auto hardware = std::ssize(config.site.hardware.specs());
   const auto clusters = std::ssize(config.site.clusters);

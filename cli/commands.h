@@ -46,6 +46,7 @@ struct Arguments {
   std::vector<std::string> column_map;
 
   std::string document;  ///< What `schema` prints.
+  bool follow = false;
   bool sharded = false;
   bool rows = false;
   bool inference = false;
@@ -67,6 +68,7 @@ Command demo;
 Command ingest;
 Command send;
 Command decode;
+Command show_notices;
 Command train;
 Command predict;
 Command backtest;

@@ -4,6 +4,7 @@
 #include <iostream>
 #include <map>
 
+#include "answers/notices/listing.h"
 #include "base/http/parameters.h"
 #include "base/log.h"
 #include "cli/commands.h"
@@ -38,6 +39,7 @@ class CommandLine {
         }
       }
     }
+    declare_notices();
     declare_predictions();
     declare_upkeep();
   }
@@ -166,6 +168,16 @@ class CommandLine {
       option("--html", "FILE", arguments_.html_file, "Write one self-contained page; - is stdout");
     }
     event_files();
+  }
+
+  void declare_notices() {
+    command("notices", show_notices, answers::notices_operation().summary);
+    for (const http::Parameter& each : answers::notices_operation().query) {
+      parameter(each, arguments_.parameters);
+    }
+    current_->add_flag("--follow", arguments_.follow, "Go on printing them as they change");
+    url();
+    json();
   }
 
   void declare_predictions() {

@@ -31,7 +31,8 @@ install(FILES ${root}/systemd/fleetpulse.sysusers DESTINATION lib/sysusers.d REN
 
 # Not to /etc, where it would replace a site's own. The package has dpkg to prevent that.
 install(FILES fleetpulse.toml ${built}/openapi.json ${built}/event.schema.json DESTINATION ${shared})
-install(DIRECTORY ${root}/dashboards/grafana ${root}/dashboards/prometheus DESTINATION ${shared})
+install(DIRECTORY ${root}/dashboards/grafana ${root}/dashboards/prometheus ${root}/dashboards/alertmanager
+        DESTINATION ${shared})
 set(client ${root}/clients/python)
 install(FILES ${client}/pyproject.toml ${client}/README.md DESTINATION ${shared}/python)
 install(DIRECTORY ${client}/src ${client}/examples DESTINATION ${shared}/python

@@ -8,6 +8,7 @@
 
 #include "answers/reliability/interruption_digest.h"
 #include "answers/reliability/node_records.h"
+#include "models/notices/id.h"
 
 namespace fleetpulse::answers {
 namespace {
@@ -75,9 +76,22 @@ class IncidentLog {
     return found;
   }
 
+  /// The id of the incident of each interruption, by its job and time.
+  std::map<std::pair<std::string_view, Time>, std::string> ids() const {
+    std::map<std::pair<std::string_view, Time>, std::string> found;
+    for (const SymptomGroup& group : reliability::group_symptoms(symptoms_)) {
+      for (const std::size_t member : group.members) {
+        const JobInterruption& stop = stops_[member]->stop;
+        found[{stop.job, stop.interruption.time}] = id_of(group);
+      }
+    }
+    return found;
+  }
+
   Incident expand(const Outline& outline) {
     const goodput::Interruption& first = stops_[outline.first]->stop.interruption;
-    Incident incident{.cluster = cluster_,
+    Incident incident{.id = id_of(outline.group),
+                      .cluster = cluster_,
                       .time = outline.time,
                       .cause = first.cause,
                       .fault = first.fault,
@@ -105,6 +119,12 @@ class IncidentLog {
   }
 
  private:
+  /// Members are in the store's order: by time, then by job.
+  std::string id_of(const SymptomGroup& group) const {
+    const JobInterruption& earliest = stops_[group.members.front()]->stop;
+    return notices::incident_id(cluster_, earliest.job, earliest.interruption.time);
+  }
+
   std::vector<StoppedJob> costliest(std::vector<std::size_t> members) const {
     keep_greatest(members, Incident::kMaxJobs,
                   [&](std::size_t member) { return stops_[member]->waste.gpu_hours(); });
@@ -124,6 +144,23 @@ class IncidentLog {
   std::vector<const StoppedJob*> stops_;
   std::vector<Symptom> symptoms_;
 };
+
+/// A filter by job or node shows part of an incident, which still has the id of the whole.
+void give_ids_of_wholes(const state::Snapshot& snapshot, const std::string& cluster,
+                        std::span<Incident> parts) {
+  if (parts.empty()) {
+    return;
+  }
+  const auto [first, last] = std::ranges::minmax(parts | std::views::transform(&Incident::time));
+  const IncidentLog whole{snapshot, cluster, {cluster, {first - kDay, last + kDay}, 0}, {}};
+  const std::map ids = whole.ids();
+  for (Incident& part : parts) {
+    const JobInterruption& stop = part.jobs.front().stop;
+    if (const auto found = ids.find({stop.job, stop.interruption.time}); found != ids.end()) {
+      part.id = found->second;
+    }
+  }
+}
 
 }  // namespace
 
@@ -161,6 +198,9 @@ Incidents list_incidents(const state::Snapshot& snapshot, const Selection& selec
     });
     for (const IncidentLog::Outline& outline : outlines) {
       found.incidents.push_back(log.expand(outline));
+    }
+    if (filter.job || filter.node) {
+      give_ids_of_wholes(snapshot, cluster, std::span(found.incidents).last(outlines.size()));
     }
   }
   keep_greatest(found.incidents, selection.limit,

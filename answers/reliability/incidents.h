@@ -23,6 +23,7 @@ struct StoppedJob {
 struct Incident {
   static constexpr std::size_t kMaxJobs = 20;
 
+  std::string id;  ///< From its earliest interruption, so blame does not change it.
   std::string cluster;
   // The next four fields describe the incident's first fault, or else its first interruption.
   Time time;

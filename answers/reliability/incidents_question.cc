@@ -87,6 +87,7 @@ std::string incidents_page(const Json& document) {
 
 void describe_incident(json::Object& out, const Incident& incident) {
   out.name("Incident");
+  out.field("id", incident.id, "The same on every replica; notices have it as `incident`");
   out.field("cluster", incident.cluster);
   out.field("time", incident.time);
   out.field("cause", incident.cause);

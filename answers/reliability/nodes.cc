@@ -11,24 +11,6 @@ namespace {
 using reliability::NodeAssessments;
 using state::Name;
 
-/// The nodes that the job held when it stopped. The record of a large job does not list them.
-std::vector<std::string> nodes_held(const state::View& view, Name cluster,
-                                    const JobInterruption& stop) {
-  const auto account = stop.nodes.empty()
-                           ? state::kAccounts.get(view, cluster, stop.job, stop.attempt)
-                           : std::nullopt;
-  if (!account) {
-    return stop.nodes;
-  }
-  std::span<const std::string> held;
-  for (const goodput::Placement& placement : account->attempt.placements) {
-    if (held.empty() || placement.from < stop.interruption.time) {
-      held = placement.nodes;
-    }
-  }
-  return {held.begin(), held.end()};
-}
-
 double attempts_on(const state::View& view, Name cluster, Name node, TimeRange range) {
   double attempts = 0;
   state::kAttemptsByNode.scan(view, state::kAttemptsByNode.starting_at(range.from, cluster, node),
@@ -79,6 +61,23 @@ void keep_newest(std::vector<Item>& items, const Selection& selection, TimeOf ti
 }
 
 }  // namespace
+
+std::vector<std::string> nodes_held(const state::View& view, Name cluster,
+                                    const JobInterruption& stop) {
+  const auto account = stop.nodes.empty()
+                           ? state::kAccounts.get(view, cluster, stop.job, stop.attempt)
+                           : std::nullopt;
+  if (!account) {
+    return stop.nodes;
+  }
+  std::span<const std::string> held;
+  for (const goodput::Placement& placement : account->attempt.placements) {
+    if (held.empty() || placement.from < stop.interruption.time) {
+      held = placement.nodes;
+    }
+  }
+  return {held.begin(), held.end()};
+}
 
 NodeRanking rank_nodes(const state::Snapshot& snapshot, const Selection& selection) {
   NodeRanking ranking;

@@ -9,6 +9,10 @@
 
 namespace fleetpulse::answers {
 
+/// The nodes that the job held when it stopped. The record of a large job does not list them.
+std::vector<std::string> nodes_held(const state::View& view, std::string_view cluster,
+                                    const JobInterruption& stop);
+
 struct NodeRanking {
   std::vector<reliability::ClusterFailures> clusters;
   std::vector<reliability::NodeAssessment> nodes;  ///< Suspect or out of service, worst first.

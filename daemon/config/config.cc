@@ -56,6 +56,19 @@ void read_daemon(Section& top, Config& config) {
   config.backup_dir = top.path("backup_dir").value_or(config.backup_dir);
 }
 
+std::string read_public_url(Section& top) {
+  std::string url = top.text("public_url").value_or("");
+  const auto is_plain = [](char letter) {
+    return absl::ascii_isgraph(letter) &&
+           std::string_view{"<>|?#@"}.find(letter) == std::string::npos;
+  };
+  if (!url.empty() && !((url.starts_with("http://") || url.starts_with("https://")) &&
+                        std::ranges::all_of(url, is_plain))) {
+    top.fail("public_url", "must be a URL such as https://fleetpulse.example.com");
+  }
+  return url.erase(url.find_last_not_of('/') + 1);
+}
+
 bool is_host_name(std::string_view name) {
   return std::ranges::all_of(name, [](char letter) {
     return absl::ascii_isalnum(letter) || letter == '.' || letter == '-' || letter == '_';
@@ -162,6 +175,8 @@ Config load_config(const std::filesystem::path& file, const Environment& environ
     top.named_tables("sources", [&](Section& section) {
       config.sources[section.name()] = read_source(section);
     });
+    config.public_url = read_public_url(top);
+    config.notify = config::read_notify_tables(top);
     config::read_site_tables(top, config);
     top.reject_unknown_keys();
     check_tls(top, config.access);

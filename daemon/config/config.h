@@ -16,6 +16,7 @@
 #include "connectors/formats/settings.h"
 #include "connectors/kafka/log.h"
 #include "connectors/kafka/settings.h"
+#include "daemon/config/notify.h"
 #include "models/site.h"
 
 namespace fleetpulse {
@@ -84,6 +85,8 @@ struct Config {
   Site site;
   std::map<std::string, std::filesystem::path, std::less<>> rack_files;  ///< By cluster.
   std::set<std::string> variables;  ///< The environment variables that overrode a key.
+  std::string public_url;  ///< Of the status page, for notices' links. Empty means `listen`.
+  std::vector<NotifySettings> notify;
 };
 
 /// A mistake in the configuration. The message names the file, the line and the fix.

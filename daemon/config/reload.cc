@@ -40,6 +40,8 @@ std::vector<std::string_view> changes_needing_restart(const Config& running, con
   compare("[kafka.properties]", running.kafka.properties, wanted.kafka.properties);
   compare("[topics]", running.topics, wanted.topics);
   compare("[sources]", running.sources, wanted.sources);
+  compare("public_url", running.public_url, wanted.public_url);
+  compare("[[notify]]", running.notify, wanted.notify);
   compare("[rules]", thresholds_of(running.site.rules), thresholds_of(wanted.site.rules));
   compare("[xids]", running.site.rules.xids, wanted.site.rules.xids);
   return changed;

@@ -61,6 +61,9 @@ std::string scrape(const state::Snapshot& snapshot, const Health& health) {
   if (health.settings) {
     add_settings(*health.settings, families);
   }
+  if (health.notices) {
+    add_notices(*health.notices, families);
+  }
   families.add(kBuild, Labels{}.with("version", health.version), 1);
   families.add(kReady, {}, health.ready);
   families.add_time(kLastCommit, {}, health.last_commit);

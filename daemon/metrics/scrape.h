@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "answers/notices/metrics.h"
 #include "connectors/kafka/consumer.h"
 #include "daemon/predict/service.h"
 #include "state/fold/snapshot.h"
@@ -28,6 +29,7 @@ struct Health {
   std::optional<kafka::ConsumerStatus> kafka;  ///< Absent without brokers.
   answers::PredictorStatus model;
   std::optional<SettingsHealth> settings;
+  std::optional<NoticeHealth> notices;
 };
 
 /// Every metric, in Prometheus's text format. docs/metrics.md lists them.

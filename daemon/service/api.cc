@@ -74,12 +74,14 @@ Response response_of(answers::PredictionReply reply) {
 }  // namespace
 
 Api::Api(const Current<const InForce>& in_force, const Latest& latest, predict::Service& predictor,
-         Engine& engine, Intake& intake, std::size_t max_connections)
+         Engine& engine, Intake& intake, const notices::Service& notice_service,
+         std::size_t max_connections)
     : in_force_(in_force),
       latest_(latest),
       predictor_(predictor),
       engine_(engine),
       intake_(intake),
+      notices_(notice_service),
       quick_predictions_(prediction_threads(), max_waiting_predictions(max_connections)) {}
 
 http::Router Api::router() {
@@ -107,6 +109,13 @@ Api::Handlers Api::handlers() {
       {"get_metrics",
        [this](const Call& /*call*/, const Responder& respond) {
          answer_on(scrapes_, [this] { return scrape(); }, respond);
+       }},
+      {"list_notices",
+       [this](const Call& call, const Responder& respond) {
+         const auto answer = [this, given = call.parameters] {
+           return Response{.body = notices_.list(given)};
+         };
+         answer_on(queries_, answer, respond);
        }},
       {"send_events", std::bind_front(&Api::post_events, this)},
       {"back_up", std::bind_front(&Api::post_backup, this)},
@@ -214,7 +223,8 @@ Response Api::scrape() const {
                                .last_commit = publication->last_commit,
                                .kafka = publication->kafka,
                                .model = predictor_.status(),
-                               .settings = in_force_.get()->health};
+                               .settings = in_force_.get()->health,
+                               .notices = notices_.health()};
   return {.content_type = metrics::kContentType,
           .body = metrics::scrape(*engine_.exported(), health)};
 }

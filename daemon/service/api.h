@@ -9,6 +9,7 @@
 #include "daemon/http/access.h"
 #include "daemon/http/router.h"
 #include "daemon/metrics/scrape.h"
+#include "daemon/notices/service.h"
 #include "daemon/predict/service.h"
 #include "daemon/service/engine.h"
 #include "daemon/service/publication.h"
@@ -28,7 +29,8 @@ struct InForce {
 class Api {
  public:
   Api(const Current<const InForce>& in_force, const Latest& latest, predict::Service& predictor,
-      Engine& engine, Intake& intake, std::size_t max_connections);
+      Engine& engine, Intake& intake, const notices::Service& notice_service,
+      std::size_t max_connections);
 
   /// The router's handlers refer to this object, which must outlive it.
   http::Router router();
@@ -56,6 +58,7 @@ class Api {
   predict::Service& predictor_;
   Engine& engine_;
   Intake& intake_;
+  const notices::Service& notices_;
   WorkerPool queries_{2, 64};
   // Forwarded questions have their own workers, or two busy daemons could wait on each other for
   // ever.

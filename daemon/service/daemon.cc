@@ -80,8 +80,10 @@ Daemon::Daemon(Config config, std::function<void()> on_failure, MakeEngine make_
       forwarder_(config_.kafka.brokers.empty()
                      ? nullptr
                      : std::make_unique<Forwarder>(config_.kafka, latest_, *engine_)),
+      notices_(config_, url(), latest_, *engine_),
       api_(in_force_, latest_, predictor_, *engine_,
-           forwarder_ ? static_cast<Intake&>(*forwarder_) : *engine_, config_.max_connections) {
+           forwarder_ ? static_cast<Intake&>(*forwarder_) : *engine_, notices_,
+           config_.max_connections) {
   put_in_force(config_, std::move(first_security_), 0);
   send_running_jobs_to_predictor();
   predictor_.start_background([this] {

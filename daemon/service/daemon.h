@@ -53,6 +53,7 @@ class Daemon {
   predict::Service predictor_;
   std::unique_ptr<Engine> engine_;
   std::unique_ptr<Forwarder> forwarder_;  // Null without brokers.
+  notices::Service notices_;
   Api api_;
 };
 

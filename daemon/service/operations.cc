@@ -5,6 +5,7 @@
 
 #include "answers/input/acknowledgement.h"
 #include "answers/input/backups.h"
+#include "answers/notices/listing.h"
 #include "answers/prediction/shapes.h"
 #include "connectors/formats/json/event_schema.h"
 #include "daemon/service/backups.h"
@@ -169,6 +170,8 @@ const std::vector<http::Tag>& api_by_subject() {
         tag.operations.push_back(sending_events());
       }
     }
+    tags.push_back(
+        {"notices", "Trouble that someone should hear of", {answers::notices_operation()}});
     tags.push_back({"prediction",
                     "Which hardware suits a job or a served model, and the models behind that",
                     prediction_operations()});

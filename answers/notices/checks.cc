@@ -1,0 +1,271 @@
+#include "answers/notices/checks.h"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+
+#include "answers/goodput/ledgers.h"
+#include "answers/power/stranding.h"
+#include "answers/reliability/nodes.h"
+#include "answers/reliability/stragglers.h"
+#include "answers/share/share.h"
+#include "events/node_name.h"
+#include "models/cost/prices.h"
+#include "models/notices/conditions.h"
+#include "models/notices/failures.h"
+#include "models/reliability/fatal_faults.h"
+
+namespace fleetpulse::answers {
+namespace {
+
+using goodput::RunningAttempt;
+using notices::Check;
+using notices::Sighting;
+using state::Name;
+
+constexpr std::size_t kNoLimit = std::numeric_limits<std::size_t>::max();
+
+/// Reads from a snapshot what the rules in models/notices judge.
+class ClusterChecker {
+ public:
+  ClusterChecker(const state::Snapshot& snapshot, const std::string& cluster, Time since)
+      : snapshot_(snapshot),
+        site_(*snapshot.site),
+        cluster_(cluster),
+        live_(snapshot.clusters.at(cluster)),
+        since_(since),
+        sighter_(site_, cluster, snapshot.now, std::min(live_.info.last_time(), snapshot.now)) {}
+
+  std::vector<Sighting> run(Check check) && {
+    switch (check) {
+      case Check::kHangs:
+        check_hangs();
+        break;
+      case Check::kBoards:
+        check_boards();
+        break;
+      case Check::kJobs:
+        check_jobs();
+        break;
+      case Check::kLemons:
+        check_lemons();
+        break;
+      case Check::kBudgets:
+        check_budgets();
+        break;
+      case Check::kFailures:
+        check_failures();
+        break;
+    }
+    return std::move(found_);
+  }
+
+ private:
+  void add(std::optional<Sighting> sighting) {
+    if (sighting) {
+      found_.push_back(*std::move(sighting));
+    }
+  }
+
+  bool is_training(const RunningAttempt& running) const {
+    const goodput::Attempt& attempt = running.account->attempt;
+    return attempt.has_marks() && attempt.sizes.back().gpus > 0 &&
+           !running.is_silent(snapshot_.now, site_.rules);
+  }
+
+  std::optional<Duration> hung_for(const RunningAttempt& running) const {
+    return running.slicer.has_pace()
+               ? running.hung_for(snapshot_.now, site_.rules, live_.info.silence)
+               : std::nullopt;
+  }
+
+  /// The first fatal fault on the job's nodes since it last made progress.
+  std::optional<reliability::FaultId> fault_behind_hang(const RunningAttempt& running) const {
+    const goodput::Attempt& attempt = running.account->attempt;
+    if (attempt.placements.empty()) {
+      return std::nullopt;
+    }
+    const Time from =
+        std::max(attempt.start, running.slicer.last_mark() - site_.rules.blame_before_progress);
+    std::optional<reliability::FatalFaults::Found> earliest;
+    for (const std::string& node : attempt.placements.back().nodes) {
+      // The keys of the node's short name, and of that name with any domain: '/' follows '.'.
+      const std::string name{short_node_name(node)};
+      const state::KeyRange keys{state::kFaults.under(cluster_, Name{name}).from,
+                                 state::kFaults.under(cluster_, Name{name + '/'}).from};
+      reliability::FatalFaults faults;
+      state::kFaults.scan(
+          snapshot_.store, keys,
+          [&](Name, Time, Name, Name, const reliability::Fault& fault) { faults.insert(fault); });
+      if (auto found = faults.earliest(node, from, snapshot_.now);
+          found && (!earliest || *found < *earliest)) {
+        earliest = std::move(found);
+      }
+    }
+    return earliest ? std::optional{earliest->fault} : std::nullopt;
+  }
+
+  void check_hangs() {
+    for (const auto& running : live_.running) {
+      if (const auto wasted = is_training(*running) ? hung_for(*running) : std::nullopt) {
+        add(sighter_.hung(*running, *wasted, fault_behind_hang(*running)));
+      }
+    }
+  }
+
+  /// The attempt's last two checkpoints, latest first.
+  std::vector<Time> last_checkpoints(const RunningAttempt& running) const {
+    std::vector<Time> times;
+    read_back_from(snapshot_, cluster_, running.job, snapshot_.now, [&](const JobEvent& event) {
+      const bool is_of_attempt = event.time >= running.account->attempt.start;
+      const bool is_another_rank =
+          !times.empty() && times.back() - event.time <= site_.rules.rank_window;
+      if (is_of_attempt && event.type == JobEventType::kCheckpoint && !is_another_rank) {
+        times.push_back(event.time);
+      }
+      return is_of_attempt && times.size() < 2;
+    });
+    return times;
+  }
+
+  void check_jobs() {
+    if (live_.running.empty()) {
+      return;
+    }
+    const JobFinder finder{snapshot_, cluster_};
+    const Stragglers stragglers = find_stragglers(snapshot_, {cluster_, {}, kNoLimit});
+    for (const Straggler& job : stragglers.jobs) {
+      if (job.trouble == Trouble::kSlow) {
+        add(sighter_.slow(*finder.running(job.job), job.speed_ratio));
+      }
+    }
+    for (const auto& running : live_.running) {
+      if (!is_training(*running) || hung_for(*running)) {
+        continue;
+      }
+      share::IdlePeriodReader reader{
+          {running->account->attempt.start, snapshot_.now}, false, site_};
+      if (snapshot_.now - running->account->attempt.start >= site_.share.squat_after) {
+        read_back_from(snapshot_, cluster_, running->job, snapshot_.now,
+                       [&](const JobEvent& event) { return reader.read(event); });
+      }
+      if (const std::optional period = reader.idle_period()) {
+        add(sighter_.idle(*running, *period));
+      } else if (sighter_.is_heading_for_limit(*running)) {
+        add(sighter_.near_limit(*running, last_checkpoints(*running)));
+      }
+    }
+  }
+
+  void check_boards() {
+    if (!live_.info.last_event[Feed::kPower]) {
+      return;
+    }
+    const power::Stranding latest = power_now(snapshot_, cluster_);
+    const power::Profile recent = recent_power_profile(snapshot_, cluster_, latest);
+    for (std::size_t index = 0; index < latest.boards.size(); ++index) {
+      const power::BoardLoad& board = latest.boards[index];
+      // A meter that falls silent says nothing about the load, so its last reading holds.
+      const std::optional<double> peak_watts =
+          board.silent ? std::nullopt : recent.boards[index].load.peak_watts;
+      add(sighter_.board(board, peak_watts.value_or(board.last_watts)));
+    }
+  }
+
+  void check_lemons() {
+    const NodeRanking ranking = rank_nodes(snapshot_, {cluster_, recent_days(snapshot_), kNoLimit});
+    std::map<std::string, Time> last_deaths;
+    if (std::ranges::any_of(ranking.nodes, &reliability::NodeAssessment::kills_jobs)) {
+      visit_interruptions(snapshot_, cluster_, {since_}, [&](const JobInterruption& stop) {
+        for (const std::string& node : nodes_held(snapshot_.store, cluster_, stop)) {
+          last_deaths[node] = stop.interruption.time;
+        }
+      });
+    }
+    for (const reliability::NodeAssessment& node : ranking.nodes) {
+      if (node.is_lemon()) {
+        add(sighter_.lemon(node, std::max(node.last_failure.value_or(Time{}),
+                                          node.kills_jobs ? last_deaths[node.node] : Time{})));
+      }
+    }
+  }
+
+  void check_budgets() {
+    if (std::ranges::none_of(site_.budgets,
+                             [](const Budget& each) { return each.gpu_hours > 0.; })) {
+      return;
+    }
+    const Time hour = floor_to(snapshot_.now, kHour);
+    const TimeRange range{hour, hour + kHour};
+    ShareReport report;
+    ShareReader{snapshot_, cluster_, range}.add_hours(range, report);
+    for (const auto& [team, figures] : report.by_team.teams()) {
+      for (const share::BudgetStatus& status : figures.budgets) {
+        add(sighter_.budget(team, status));
+      }
+    }
+  }
+
+  void check_failures() {
+    const reliability::ClusterNodes nodes = live_.info.last_event[Feed::kFaults]
+                                                ? load_nodes(snapshot_, cluster_)
+                                                : reliability::ClusterNodes{};
+    std::vector<notices::NodeOutage> outages = notices::outages_since(nodes, since_);
+    for (notices::NodeOutage& outage : outages) {
+      outage.money = cost::cost_of(
+          site_, cluster_, nodes.nodes.at(outage.node).latest.hardware,
+          outage.gpu_hours(snapshot_.now),
+          {outage.during.from, std::clamp(snapshot_.now, outage.during.from, outage.during.to)});
+    }
+    RackFinder racks{snapshot_, cluster_};
+    std::vector<notices::JobStop> stops;
+    visit_interruptions(snapshot_, cluster_, {since_}, [&](const JobInterruption& stop) {
+      std::string node = stop.node();
+      // A scheduler's `node_fail` seldom says which node failed.
+      if (node.empty() && stop.interruption.infrastructure) {
+        const std::vector<std::string> held = nodes_held(snapshot_.store, cluster_, stop);
+        if (const auto* outage = notices::outage_near(stop.interruption.time, held, outages)) {
+          node = outage->node;
+        } else if (held.size() == 1) {
+          node = held.front();
+        }
+      }
+      stops.push_back({.owner = {stop.job, stop.labels.user, stop.labels.team},
+                       .interruption = stop.interruption,
+                       .attempt_start = stop.attempt_start,
+                       .node = node,
+                       .rack = std::string{racks.of(node)},
+                       .gpus = stop.gpus,
+                       .waste = waste_of(stop, site_),
+                       .has_resumed = stop.time_to_resume.has_value()});
+    });
+    found_ = notices::sight_failures(cluster_, stops, outages, snapshot_.now);
+  }
+
+  const state::Snapshot& snapshot_;
+  const Site& site_;
+  const std::string& cluster_;
+  const state::ClusterSnapshot& live_;
+  const Time since_;
+  const notices::ConditionSighter sighter_;
+  std::vector<Sighting> found_;
+};
+
+}  // namespace
+
+bool can_check(Check check, const state::Snapshot& snapshot, const std::string& cluster) {
+  return (check != Check::kHangs && check != Check::kJobs) ||
+         !goodput::open_outage(snapshot.clusters.at(cluster).info.silence, snapshot.now);
+}
+
+Time heard_until(const state::Snapshot& snapshot, const std::string& cluster) {
+  const state::ClusterInfo& info = snapshot.clusters.at(cluster).info;
+  return std::min(snapshot.now, info.last_event[Feed::kJobs].value_or(info.last_time()));
+}
+
+std::vector<Sighting> run_check(Check check, const state::Snapshot& snapshot,
+                                const std::string& cluster, Time since) {
+  return ClusterChecker{snapshot, cluster, since}.run(check);
+}
+
+}  // namespace fleetpulse::answers

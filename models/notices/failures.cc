@@ -198,11 +198,13 @@ class FailureSighter {
   }
 
   std::string node_summary() const {
-    return fmt::format(
-        "A node in {} is down after {}{}; reset or repair it, then return it to "
-        "service.",
-        shown(notice_.cluster), cause_phrase(notice_),
-        reason_.empty() ? "" : " (" + shown(reason_) + ")");
+    const std::string fault =
+        notice_.cause == Cause::kNode
+            ? ""
+            : " after " + cause_phrase({.cause = notice_.cause, .xid = notice_.xid});
+    return fmt::format("Node {} in {} is down{}{}; reset or repair it, then return it to service.",
+                       shown(notice_.node), shown(notice_.cluster), fault,
+                       reason_.empty() ? "" : " (" + shown(reason_) + ")");
   }
 
   std::string job_summary() const {

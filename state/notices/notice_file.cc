@@ -76,7 +76,7 @@ void visit_saved(notices::Entry& entry, const auto& visit) {
 }
 
 template <class Value>
-Saved to_saved(Value value) {
+Saved to_saved(const Value& value) {
   if constexpr (std::is_arithmetic_v<Value> || std::same_as<Value, std::string>) {
     return value;
   } else if constexpr (std::is_enum_v<Value>) {
@@ -93,7 +93,8 @@ Saved to_saved(Value value) {
     return items;
   } else {
     Saved fields;
-    visit_saved(value, [&](const char* key, const auto& field) { fields[key] = to_saved(field); });
+    Value copy = value;  // `visit_saved` also serves reading, so it takes no constant.
+    visit_saved(copy, [&](const char* key, const auto& field) { fields[key] = to_saved(field); });
     return fields;
   }
 }

@@ -2,7 +2,7 @@
 
 // A question is declared once, and becomes a GET route, a command, or both, with its entry in the
 // OpenAPI description. The command puts it to files, a store or a running daemon, and prints the
-// same from each. input/questions.cc is a short example.
+// same from each. reliability/stragglers_question.cc is a short example.
 
 #include <functional>
 #include <string>

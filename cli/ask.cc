@@ -11,8 +11,6 @@
 
 #include "answers/goodput/report_csv.h"
 #include "answers/parameters.h"
-#include "base/environment.h"
-#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/input.h"
@@ -84,12 +82,11 @@ Config in_zone_of(const Arguments& arguments, Config config) {
   return config;
 }
 
-/// With no source on the command line, the first daemon in FLEETPULSE_URL is asked.
+/// With no source on the command line, the environment names the daemon to ask.
 Arguments with_default_url(const Question& question, Arguments arguments) {
   if (arguments.files.empty() && arguments.data_dir.empty() && arguments.url.empty() &&
       question.needs_events && !question.path.empty()) {
-    const std::string replicas = environment_variable("FLEETPULSE_URL");
-    arguments.url = trim(std::string_view{replicas}.substr(0, replicas.find(',')));
+    arguments.url = url_from_environment();
   }
   return arguments;
 }

@@ -62,8 +62,7 @@ class NoticeReader {
 }  // namespace
 
 ExitStatus show_notices(const Arguments& arguments, const Config& /*config*/) {
-  const std::string url =
-      arguments.url.empty() ? environment_variable("FLEETPULSE_URL") : arguments.url;
+  const std::string url = arguments.url.empty() ? url_from_environment() : arguments.url;
   if (url.empty()) {
     throw UsageError("notices needs --url or FLEETPULSE_URL, since only a daemon raises them");
   }

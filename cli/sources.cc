@@ -8,6 +8,7 @@
 
 #include "answers/prediction/samples.h"
 #include "base/http/problem.h"
+#include "base/text.h"
 #include "cli/console.h"
 #include "daemon/config/secrets.h"
 
@@ -46,6 +47,11 @@ std::unique_ptr<predict::Service> predictor_on(
         return answers::newest_samples(*snapshot, std::min(max_rows, most_rows));
       },
       [snapshot] { return snapshot; });
+}
+
+std::string url_from_environment() {
+  const std::string replicas = environment_variable("FLEETPULSE_URL");
+  return std::string{trim(std::string_view{replicas}.substr(0, replicas.find(',')))};
 }
 
 RemoteDaemon::RemoteDaemon(const std::string& url, Duration timeout)

@@ -30,6 +30,9 @@ std::unique_ptr<predict::Service> predictor_on(
     const std::shared_ptr<const state::Snapshot>& snapshot, const Config& config,
     std::size_t most_rows = std::numeric_limits<std::size_t>::max());
 
+/// The first of the replicas in FLEETPULSE_URL. Empty if that is not set.
+std::string url_from_environment();
+
 /// The daemon at `--url`, with the token and authorities that the environment gives.
 class RemoteDaemon {
  public:

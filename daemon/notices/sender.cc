@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "base/log.h"
+#include "base/threads/pause.h"
 #include "connectors/http/webhook.h"
-#include "daemon/shard/pause.h"
 
 namespace fleetpulse::notices {
 namespace {
@@ -34,7 +34,7 @@ metrics::ReceiverHealth Sender::health() const {
 }
 
 void Sender::run(const std::stop_token& stop) {
-  for (Duration wait = kLogPollInterval; !stop.stop_requested(); shard::pause(stop, wait)) {
+  for (Duration wait = kLogPollInterval; !stop.stop_requested(); pause(stop, wait)) {
     const bool is_sent = send_changes(stop) && repeat_open(stop);
     wait = is_sent ? kLogPollInterval : std::min(2 * wait, kLongestRetryWait);
   }

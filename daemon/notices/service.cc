@@ -9,9 +9,9 @@
 #include "answers/notices/listing.h"
 #include "base/log.h"
 #include "base/threads/cpu_time.h"
+#include "base/threads/pause.h"
 #include "daemon/notices/sender.h"
 #include "daemon/service/process.h"
-#include "daemon/shard/pause.h"
 
 namespace fleetpulse::notices {
 namespace {
@@ -103,7 +103,7 @@ class Service::Impl {
   /// A daemon that is catching up sees the past, in which it would raise and resolve the wrong
   /// things. It counts as ready shortly before the end of a backlog, hence the extra tick.
   void run(const std::stop_token& stop) {
-    for (bool was_ready = false; !stop.stop_requested(); shard::pause(stop, kTick)) {
+    for (bool was_ready = false; !stop.stop_requested(); pause(stop, kTick)) {
       const bool is_ready = !latest_.get()->why_not_ready();
       if (!std::exchange(was_ready, is_ready) || !is_ready) {
         continue;

@@ -10,12 +10,12 @@
 
 #include "base/http/url.h"
 #include "base/log.h"
+#include "base/threads/pause.h"
 #include "connectors/kafka/groups.h"
 #include "daemon/service/worker_pool.h"
 #include "daemon/shard/federation.h"
 #include "daemon/shard/lease_server.h"
 #include "daemon/shard/owned_shards.h"
-#include "daemon/shard/pause.h"
 #include "daemon/shard/repartitioner.h"
 #include "daemon/shard/shared_copy.h"
 #include "state/store/format_version.h"

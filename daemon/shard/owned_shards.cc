@@ -3,7 +3,7 @@
 #include <thread>
 #include <vector>
 
-#include "daemon/shard/pause.h"
+#include "base/threads/pause.h"
 
 namespace fleetpulse::shard {
 namespace {

@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "base/log.h"
+#include "base/threads/pause.h"
 #include "daemon/service/process.h"
 #include "daemon/shard/follower.h"
-#include "daemon/shard/pause.h"
 
 namespace fleetpulse::shard {
 namespace {

@@ -6,7 +6,7 @@
 #include "base/threads/mutex.h"
 #include "base/time.h"
 
-namespace fleetpulse::shard {
+namespace fleetpulse {
 
 /// How long to wait after a failure before trying again.
 inline constexpr Duration kRetryPause{2000};
@@ -18,4 +18,4 @@ inline void pause(const std::stop_token& stop, Duration length = kRetryPause) {
   std::condition_variable_any().wait_for(mutex, stop, length, [] { return false; });
 }
 
-}  // namespace fleetpulse::shard
+}  // namespace fleetpulse

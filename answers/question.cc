@@ -12,6 +12,7 @@ const std::vector<Subject>& subjects() {
       {"reliability", "What interrupts jobs, and at what cost", about_reliability()},
       {"power", "Switchboards, stranded power, and the rack moves that free it", about_power()},
       {"share", "Who is owed GPU time, and what should run next", about_share()},
+      {"cost", "What GPU time cost each team, and what downtime a vendor owes for", about_cost()},
       {"events", "What is sent in, and what could not be used", about_input()}};
   return all;
 }

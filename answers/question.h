@@ -55,6 +55,7 @@ struct Question {
   bool needs_events = true;          ///< Else the command also runs on the configuration alone.
   http::Fields defaults_of_command;  ///< Where those differ from the route's.
   http::Fields defaults_for_people;  ///< Besides those, when it prints neither JSON nor CSV.
+  std::string_view csv_table;        ///< What `--csv` prints by default, if not the first table.
 };
 
 struct Subject {
@@ -75,6 +76,7 @@ std::vector<Question> about_jobs();
 std::vector<Question> about_reliability();
 std::vector<Question> about_power();
 std::vector<Question> about_share();
+std::vector<Question> about_cost();
 std::vector<Question> about_input();
 
 }  // namespace fleetpulse::answers

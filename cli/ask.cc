@@ -9,8 +9,11 @@
 #include <memory>
 #include <system_error>
 
+#include "answers/cost/questions.h"
+#include "answers/cost/statement_forms.h"
 #include "answers/goodput/report_csv.h"
 #include "answers/parameters.h"
+#include "cli/closing.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/input.h"
@@ -54,8 +57,9 @@ std::system_error cannot_write(const fs::path& file) {
 
 void check_html_file(const Arguments& arguments) {
   if (arguments.html_file == kStdout) {
-    if (arguments.json || arguments.csv) {
-      throw UsageError("--html - takes stdout, so it excludes --json and --csv");
+    if (arguments.json || arguments.csv || arguments.focus) {
+      throw UsageError(arguments.focus ? "--html - takes stdout, so it excludes --focus"
+                                       : "--html - takes stdout, so it excludes --json and --csv");
     }
     return;
   }
@@ -97,6 +101,10 @@ void check_usage(const Question& question, const Arguments& arguments, const Con
         question.command));
   }
   answers::bounds(http::Parameters(arguments.parameters), config.site.time_zone);
+  answers::month_of(http::Parameters(arguments.parameters), config.site.time_zone);
+  if (!arguments.table.empty()) {
+    answers::table_csv("{}", question.answer.shape, arguments.table);
+  }
   if (!arguments.html_file.empty()) {
     check_html_file(arguments);
   }
@@ -127,16 +135,19 @@ void print_answer(const Question& question, const Arguments& arguments, const As
   }
   const std::string json = ask(question.path, fields);
   if (!arguments.html_file.empty()) {
-    write_html(arguments.html_file, report_file(json, arguments.parameters, ask));
+    write_html(arguments.html_file, question.command == "statement"
+                                        ? answers::statement_page(json)
+                                        : report_file(json, arguments.parameters, ask));
   }
   if (arguments.json) {
     print(json);
+  } else if (arguments.focus) {
+    print(answers::statement_focus(json, arguments.issuer));
+  } else if (arguments.csv && question.command == "report" && arguments.table.empty()) {
+    print(answers::report_csv(json));
   } else if (arguments.csv) {
-    const answers::ReportCsv csv = answers::report_csv(json);
-    print(csv.rows);
-    for (const std::string& note : csv.notes) {
-      complain("Note: " + note);
-    }
+    print(answers::table_csv(json, question.answer.shape,
+                             arguments.table.empty() ? question.csv_table : arguments.table));
   } else if (arguments.html_file.empty()) {
     print(question.tables(json));
   }
@@ -147,6 +158,11 @@ void print_answer(const Question& question, const Arguments& arguments, const As
 ExitStatus ask(const Question& question, const Arguments& arguments, const Config& configured) {
   const Config config = in_zone_of(arguments, configured);
   check_usage(question, arguments, config);
+  if (arguments.close) {
+    // Closing cannot be undone, so a mistake in how to print the result must stop it.
+    answers::grouping_of(http::Parameters(arguments.parameters));
+    close_month(arguments, config);
+  }
   Tally tally;
   if (!arguments.url.empty()) {
     print_answer(question, arguments, ask_daemon(arguments.url, config));

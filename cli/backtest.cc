@@ -53,7 +53,11 @@ ExitStatus backtest(const Arguments& arguments, const Config& config) {
          inference::backtest(
              answers::newest_inference_samples(*snapshot, inference::kMaxTrainingRows),
              config.site.hardware)});
-    print(arguments.json ? json : answers::backtest_tables(json));
+    if (arguments.csv) {
+      print(answers::table_csv(json, {}, arguments.table));
+    } else {
+      print(arguments.json ? json : answers::backtest_tables(json));
+    }
   }
   return tally.status();
 }

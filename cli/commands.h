@@ -30,6 +30,10 @@ struct Arguments {
   std::function<Config()> read_config_again;
   bool json = false;
   bool csv = false;
+  std::string table;  ///< Which one `csv` prints.
+  bool focus = false;
+  std::string issuer = "fleetpulse";
+  bool close = false;
   std::string html_file;
   std::vector<std::string> files;
   std::string url;

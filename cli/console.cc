@@ -42,6 +42,13 @@ void print(std::string_view results) {
   check_written(std::fwrite(results.data(), 1, results.size(), stdout) == results.size());
 }
 
+void print(const answers::Csv& csv) {
+  print(csv.rows);
+  for (const std::string& note : csv.notes) {
+    complain("Note: " + note);
+  }
+}
+
 void flush_results() {
   check_written(std::fflush(stdout) == 0);
 }

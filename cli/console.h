@@ -2,12 +2,17 @@
 
 #include <string_view>
 
+#include "answers/csv.h"
+
 namespace fleetpulse::cli {
 
 /// Writes to stdout, unescaped. `print` and `flush_results` throw std::runtime_error if stdout
 /// cannot be written.
 void print(std::string_view results);
 void flush_results();
+
+/// Prints the rows, and writes the notes to stderr.
+void print(const answers::Csv& csv);
 
 /// Writes one line to stderr, with any control characters escaped. Any thread may call it.
 void complain(std::string_view line);

@@ -85,10 +85,22 @@ class CommandLine {
 
   void parameter(const http::Parameter& parameter, http::Fields& into) {
     const std::string name(parameter.name);
-    option(flag_for(name), std::string(parameter.placeholder), into[name], parameter.full_help());
+    if (parameter.is_flag) {
+      current_->add_flag_callback(
+          flag_for(name), [&value = into[name]] { value = "true"; }, std::string(parameter.help));
+    } else {
+      option(flag_for(name), std::string(parameter.placeholder), into[name], parameter.full_help());
+    }
   }
 
   void json() { current_->add_flag("--json", arguments_.json, "Print JSON"); }
+  /// Follows `json`.
+  void csv() {
+    CLI::Option* flag = current_->add_flag("--csv", arguments_.csv, "Print one table as CSV");
+    option("--table", "NAME", arguments_.table,
+           "Which one: a list in the JSON, or `summary`. A wrong name lists them")
+        ->needs(flag->excludes("--json"));
+  }
   void data_dir() { option("--data-dir", "DIR", arguments_.data_dir, "The store's folder"); }
   void url() { option("--url", "URL", arguments_.url, "A daemon, such as http://127.0.0.1:9840"); }
   void brokers() { option("--brokers", "HOST:PORT,...", arguments_.brokers, "Kafka's brokers"); }
@@ -160,9 +172,17 @@ class CommandLine {
     data_dir();
     url();
     json();
-    if (question.command == "report") {
-      current_->add_flag("--csv", arguments_.csv, "Print CSV, a row for each group")
-          ->excludes("--json");
+    csv();
+    if (question.command == "statement") {
+      CLI::Option* focus =
+          current_->add_flag("--focus", arguments_.focus, "Print CSV in the columns of FOCUS 1.2");
+      option("--issuer", "NAME", arguments_.issuer,
+             "Who FOCUS says is billing (default fleetpulse)")
+          ->needs(focus->excludes("--json", "--csv"));
+      current_->add_flag("--close", arguments_.close,
+                         "Keep the month as it is now; later changes become adjustments");
+    }
+    if (question.command == "report" || question.command == "statement") {
       option("--html", "FILE", arguments_.html_file, "Write one self-contained page; - is stdout");
     }
     event_files();
@@ -180,10 +200,13 @@ class CommandLine {
     data_dir();
     url();
     json();
+    csv();
 
     command("backtest", backtest, "Replay history, predicting each job at its submission");
     current_->add_flag("--rows", arguments_.rows, "Print each job's prediction as a JSON line");
     input()->required();
+    csv();
+    current_->get_option("--csv")->excludes("--rows");
 
     command("models", models, "List the throughput models, or choose the one that serves");
     CLI::Option* pin = option("--pin", "VERSION", arguments_.pin, "Serve this one until --unpin");
@@ -194,6 +217,7 @@ class CommandLine {
     data_dir();
     url();
     json();
+    csv();
   }
 
   void declare_upkeep() {

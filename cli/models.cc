@@ -1,4 +1,5 @@
 #include "answers/prediction/model_tables.h"
+#include "answers/prediction/shapes.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/sources.h"
@@ -41,7 +42,12 @@ ExitStatus models(const Arguments& arguments, const Config& config) {
   const std::string json = arguments.url.empty()
                                ? manage_locally(arguments, config)
                                : RemoteDaemon(arguments.url).ask(request_for(arguments));
-  print(arguments.json ? json : answers::models_tables(json));
+  if (arguments.csv) {
+    print(answers::table_csv(json, answers::models_shape(),
+                             arguments.table.empty() ? "throughput.versions" : arguments.table));
+  } else {
+    print(arguments.json ? json : answers::models_tables(json));
+  }
   return ExitStatus::kDone;
 }
 

@@ -1,5 +1,6 @@
 #include <istream>
 
+#include "answers/json_values.h"
 #include "answers/tables.h"
 #include "base/http/problem.h"
 #include "base/json/writer.h"
@@ -33,11 +34,21 @@ std::string json_line(const answers::PredictionReply& reply, std::int64_t line) 
              : json::flat_line({{"error", reply.body}, {"field", reply.field}, {"line", line}});
 }
 
+/// `body` is one response, or an array of them.
+void add_responses(const std::string& body, std::int64_t line, answers::Json& requests) {
+  const answers::Json parsed = answers::Json::parse(body);
+  for (answers::Json response : parsed.is_array() ? parsed : answers::Json::array({parsed})) {
+    response["line"] = line;
+    requests.push_back(std::move(response));
+  }
+}
+
 ExitStatus answer_each_line(const InputFiles& files, const Predictor& predictor,
                             const Arguments& arguments) {
   const auto tables = arguments.inference ? answers::inference_tables : answers::prediction_tables;
   Tally tally;
   const char* separator = "";
+  answers::Json requests = answers::Json::array();  // For --csv, whose header needs them all.
   files.for_each([&](std::istream& input, const std::string& name) {
     std::string request;
     for (std::int64_t line = 1; std::getline(input, request); ++line) {
@@ -50,12 +61,18 @@ ExitStatus answer_each_line(const InputFiles& files, const Predictor& predictor,
       }
       if (arguments.json) {
         print(json_line(reply, line));
+      } else if (reply.ok && arguments.csv) {
+        add_responses(reply.body, line, requests);
       } else if (reply.ok) {
         print(std::exchange(separator, "\n") + tables(reply.body));
       }
       flush_results();  // A caller on a pipe may wait for each answer before it asks again.
     }
   });
+  if (arguments.csv && !requests.empty()) {
+    print(answers::table_csv(answers::Json{{"requests", requests}}.dump(), {},
+                             arguments.table.empty() ? "requests.options" : arguments.table));
+  }
   return tally.status();
 }
 

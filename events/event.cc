@@ -43,6 +43,9 @@ Time time_of(const Event& event) {
   if (const auto* list = std::get_if<JobList>(&event.body)) {
     return list->time;
   }
+  if (const auto* closed = std::get_if<ClosedStatementPart>(&event.body)) {
+    return closed->time;
+  }
   return std::get<InferenceSample>(event.body).time;
 }
 

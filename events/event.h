@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/time.h"
+#include "events/closed_statement.h"
 #include "events/declaration.h"
 #include "events/job_event.h"
 #include "events/job_list.h"
@@ -82,7 +83,8 @@ inline constexpr auto kDeclarations<InferenceSample> = FieldList{
 /// A valid event of any type. No name in it holds a NUL byte, which ends names in store keys.
 struct Event {
   std::string cluster{kDefaultCluster};
-  std::variant<JobMessage, NodeEvent, PowerMessage, InferenceSample, JobList> body;
+  std::variant<JobMessage, NodeEvent, PowerMessage, InferenceSample, JobList, ClosedStatementPart>
+      body;
   /// Whether the event named the cluster `default`, rather than naming no cluster.
   bool says_default = false;
   /// The full names of the nodes in `body` that were written with a domain.
@@ -103,16 +105,17 @@ constexpr void for_each_event_struct(Visit visit) {
   visit(std::type_identity<InferenceSample>{});
   visit(std::type_identity<ListedJob>{});
   visit(std::type_identity<JobList>{});
+  visit(std::type_identity<ClosedStatementPart>{});
 }
 
-/// The families of events, in the order of `Event::body`. A list of jobs belongs with jobs.
+/// The families of events, in the order of `Event::body`. Lists of jobs and closed statements
+/// belong with jobs.
 enum class Feed : std::uint8_t { kJobs, kFaults, kPower, kInference };
 template <>
 inline constexpr auto kNames<Feed> = names("jobs", "faults", "power", "inference");
 
 inline Feed feed_of(const Event& event) {
-  return std::holds_alternative<JobList>(event.body) ? Feed::kJobs
-                                                     : static_cast<Feed>(event.body.index());
+  return event.body.index() < kCount<Feed> ? static_cast<Feed>(event.body.index()) : Feed::kJobs;
 }
 
 Time time_of(const Event& event);
@@ -121,6 +124,7 @@ Time time_of(const Event& event);
 inline constexpr std::size_t kFirstNodeType = kCount<JobEventType>;
 inline constexpr std::size_t kPowerType = kFirstNodeType + kCount<NodeEventType>;
 inline constexpr std::size_t kInferenceType = kPowerType + 1;
+inline constexpr std::size_t kJobListType = kInferenceType + 1;
 static_assert(kEventTypes[kPowerType] == "power.reading");
 
 /// The position of the event's type in `kEventTypes`.

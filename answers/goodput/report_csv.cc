@@ -1,13 +1,12 @@
 #include "answers/goodput/report_csv.h"
 
 #include <absl/strings/str_replace.h>
-#include <fmt/format.h>
+
 #include <algorithm>
 #include <span>
 
 #include "answers/goodput/descriptions.h"
 #include "answers/json_values.h"
-#include "answers/text.h"
 #include "base/invariant.h"
 
 namespace fleetpulse::answers {
@@ -110,50 +109,28 @@ Json value_at(const Json& value, std::span<const std::string> path, const Json& 
   return sum;
 }
 
-std::string text_cell(std::string_view text) {
-  const std::string shown = printable(text);
-  const std::size_t first = shown.find_first_not_of(' ');
-  const bool is_formula = first != std::string::npos && shown.find_first_of("=+-@") == first;
-  std::string cell = is_formula ? "\"'" : "\"";
-  for (const char character : shown) {
-    cell.append(character == '"' ? 2 : 1, character);
-  }
-  return cell + '"';
-}
-
-std::string cell(const Json& value) {
-  if (value.is_string()) {
-    return text_cell(value.get<std::string>());
-  }
-  return value.is_number() ? fmt::format("{}", value.get<double>()) : "";
-}
-
-template <class Text>
-std::string row(const std::vector<CsvColumn>& columns, const Text& text_of) {
-  std::vector<std::string> cells(columns.size());
-  std::ranges::transform(columns, cells.begin(), text_of);
-  return fmt::format("{}\n", fmt::join(cells, ","));
-}
-
-ReportCsv csv_of(const Json& report) {
+Csv csv_of(const Json& report) {
   const std::vector<CsvColumn> columns = columns_of(report);
-  const auto heading_of = [](const CsvColumn& each) {
-    return printable(absl::StrReplaceAll(each.heading, {{"{}", each.path.back()}}));
-  };
-  ReportCsv csv{.rows = row(columns, heading_of), .notes = report.at("notes")};
+  std::vector<std::string> headings(columns.size());
+  std::ranges::transform(columns, headings.begin(), [](const CsvColumn& each) {
+    return absl::StrReplaceAll(each.heading, {{"{}", each.path.back()}});
+  });
+  Csv csv{.rows = csv_header(headings), .notes = report.at("notes")};
   const bool is_grouped = report.contains("groups");
   const Json whole = is_grouped ? Json() : Json::array({report});
   for (const Json& group : is_grouped ? report.at("groups") : whole) {
-    csv.rows += row(columns, [&](const CsvColumn& each) {
-      return cell(value_at(group, each.path, each.if_absent));
-    });
+    Json row = Json::array();
+    for (const CsvColumn& each : columns) {
+      row.push_back(value_at(group, each.path, each.if_absent));
+    }
+    csv.rows += csv_row(row);
   }
   return csv;
 }
 
 }  // namespace
 
-ReportCsv report_csv(std::string_view report_json) {
+Csv report_csv(std::string_view report_json) {
   return read_document(report_json, csv_of);
 }
 

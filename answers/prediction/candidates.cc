@@ -97,6 +97,9 @@ SiteHardware::SiteHardware(prediction::HardwareNames seen, const HardwareCatalog
   for (const auto& [name, spec] : catalog.specs()) {
     names_.insert_or_assign(fold_case(name), name);
   }
+  for (const auto& [name, prices] : catalog.dated_prices()) {
+    names_.try_emplace(name, name);
+  }
 }
 
 void SiteHardware::require_known(const std::string& hardware, const std::string& field) const {

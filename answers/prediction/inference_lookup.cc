@@ -109,10 +109,11 @@ void describe_inference_prediction(json::Object& out, const InferenceResponse& r
 
 PredictionReply look_up_inference(std::string_view body,
                                   const prediction::Serving<inference::Model>& serving,
-                                  const HardwareCatalog& catalog) {
+                                  const HardwareCatalog& catalog, Time priced_at) {
   const SiteHardware hardware{serving.model->hardware, catalog};
   const auto respond = [&](const RequestReader& reader, json::Sink& sink) {
-    const inference::Request request = read_inference_request(reader, hardware);
+    inference::Request request = read_inference_request(reader, hardware);
+    request.priced_at = priced_at;
     const InferenceResponse response{
         serving.index.serving,
         with_echoes(advise(request, *serving.model, catalog), reader, inference_form())};

@@ -13,6 +13,6 @@ namespace fleetpulse::answers {
 /// Answers a body that holds one request, or an array of them.
 PredictionReply look_up_inference(std::string_view body,
                                   const prediction::Serving<inference::Model>& serving,
-                                  const HardwareCatalog& catalog);
+                                  const HardwareCatalog& catalog, Time priced_at);
 
 }  // namespace fleetpulse::answers

@@ -128,7 +128,8 @@ PredictionReply look_up_throughput(std::string_view body, ThroughputSources sour
     return sources.runtimes.predict(cluster.empty() ? kDefaultCluster : cluster, job, sources.now);
   };
   const auto respond = [&](const RequestReader& reader, json::Sink& sink) {
-    const throughput::Request request = read_throughput_request(reader, hardware);
+    throughput::Request request = read_throughput_request(reader, hardware);
+    request.priced_at = sources.priced_at;
     auto [unit, options] = advise(request, model, sources.runs_of(request.workload),
                                   sources.catalog, sources.forecast, runtime_of);
     const ThroughputResponse response{sources.serving.index.serving, std::move(unit),

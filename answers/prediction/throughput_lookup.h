@@ -23,6 +23,7 @@ struct ThroughputSources {
   const reliability::GoodputForecast& forecast;
   const runtime::Predictor& runtimes;
   Time now;
+  Time priced_at;  ///< The moment whose prices apply.
 };
 
 /// Answers a body that holds one request, or an array of them.

@@ -127,7 +127,8 @@ class IncidentLog {
 
 }  // namespace
 
-reliability::Waste waste_of(const JobInterruption& interruption, const Site& site) {
+reliability::Waste waste_of(const JobInterruption& interruption, const Site& site,
+                            std::string_view cluster) {
   reliability::Waste waste{.recovery_gpu_hours = to_gpu_hours(interruption.cost[Bucket::kRecovery]),
                            .lost_gpu_hours = to_gpu_hours(interruption.cost[Bucket::kLost]),
                            .degraded_gpu_hours = to_gpu_hours(interruption.cost[Bucket::kDegraded]),
@@ -136,7 +137,7 @@ reliability::Waste waste_of(const JobInterruption& interruption, const Site& sit
     waste.estimated_gpu_hours = reliability::assumed_loss_gpu_hours(
         interruption.gpus, interruption.interruption.time - interruption.attempt_start, site.rules);
   }
-  waste.price(site.hardware, interruption.labels.hardware);
+  waste.price(site, cluster, interruption.labels.hardware, interruption.interruption.time);
   return waste;
 }
 

@@ -12,7 +12,9 @@
 
 namespace fleetpulse::answers {
 
-reliability::Waste waste_of(const JobInterruption& interruption, const Site& site);
+/// At the price of the moment of the interruption.
+reliability::Waste waste_of(const JobInterruption& interruption, const Site& site,
+                            std::string_view cluster);
 
 struct StoppedJob {
   JobInterruption stop;  ///< With canonical hardware.

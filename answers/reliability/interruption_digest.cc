@@ -131,7 +131,7 @@ InterruptionDigest digest_of(const state::Snapshot& snapshot, const std::string&
     const bool is_of_another_cause = filter.cause && *filter.cause != stop.interruption.cause &&
                                      reliability::concerns_only_its_job(symptom_of(stop));
     if (matches(stop, filter) && !is_of_another_cause) {
-      const reliability::Waste waste = waste_of(stop, *snapshot.site);
+      const reliability::Waste waste = waste_of(stop, *snapshot.site, cluster);
       digester.add({std::move(stop), waste});
     }
   });

@@ -48,7 +48,7 @@ NodeAssessments assess_all(const state::Snapshot& snapshot, const std::string& c
   visit_interruptions(snapshot, cluster, range, [&](const JobInterruption& stop) {
     if (const auto blamed = nodes.find(stop.node()); blamed != nodes.end()) {
       ++blamed->second.interruptions;
-      blamed->second.waste += waste_of(stop, *snapshot.site);
+      blamed->second.waste += waste_of(stop, *snapshot.site, cluster);
     }
     if (stop.interruption.infrastructure) {
       return;

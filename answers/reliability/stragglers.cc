@@ -7,6 +7,7 @@
 
 #include "answers/share/cluster_history.h"
 #include "base/statistics.h"
+#include "models/cost/prices.h"
 #include "models/goodput/running_attempt.h"
 #include "state/tables/schema.h"
 
@@ -110,7 +111,7 @@ std::optional<double> earlier_pace(const state::Snapshot& snapshot, const std::s
 }
 
 Straggler straggler_of(const std::string& cluster, const RunningAttempt& running,
-                       const HardwareCatalog& catalog, Trouble trouble,
+                       const state::Snapshot& snapshot, Trouble trouble,
                        reliability::Slowdown slowdown) {
   Straggler job{.cluster = cluster,
                 .job = running.job,
@@ -120,10 +121,10 @@ Straggler straggler_of(const std::string& cluster, const RunningAttempt& running
                 .basis = slowdown.basis,
                 .speed_ratio = slowdown.speed_ratio,
                 .last_progress = running.slicer.last_mark()};
-  job.labels.hardware = catalog.canonical(job.labels.hardware);
-  if (const HardwareSpec* spec = catalog.find(job.labels.hardware);
-      spec != nullptr && spec->cost_per_gpu_hour) {
-    job.money_per_hour = job.burning_gpus() * *spec->cost_per_gpu_hour;
+  job.labels.hardware = snapshot.site->hardware.canonical(job.labels.hardware);
+  if (const std::optional price =
+          cost::price_at(*snapshot.site, cluster, job.labels.hardware, snapshot.now)) {
+    job.money_per_hour = job.burning_gpus() * *price;
   }
   return job;
 }
@@ -138,7 +139,7 @@ void add_stragglers_of(const state::Snapshot& snapshot, const std::string& clust
         rates.speed_ratio(running.job, running.account->attempt.descriptors, running.throughput);
     if (const std::optional slowdown =
             reliability::slowdown_of(*running.slicer.pace(), usual_pace, in_workload)) {
-      found.push_back(straggler_of(cluster, running, site.hardware, Trouble::kSlow, *slowdown));
+      found.push_back(straggler_of(cluster, running, snapshot, Trouble::kSlow, *slowdown));
     }
   };
   std::vector<const RunningAttempt*> suspects;
@@ -150,7 +151,7 @@ void add_stragglers_of(const state::Snapshot& snapshot, const std::string& clust
     if (const std::optional wasted =
             running->hung_for(snapshot.now, site.rules, live.info.silence)) {
       Straggler& hung =
-          found.emplace_back(straggler_of(cluster, *running, site.hardware, Trouble::kHung, {}));
+          found.emplace_back(straggler_of(cluster, *running, snapshot, Trouble::kHung, {}));
       hung.burned_gpu_hours = hung.gpus * to_hours(*wasted);
     } else if (reliability::may_have_slowed(*running->slicer.pace(), mean_pace(*running))) {
       suspects.push_back(running.get());

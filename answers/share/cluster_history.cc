@@ -10,6 +10,7 @@
 #include "answers/jobs/jobs.h"
 #include "answers/selection.h"
 #include "base/time_zone.h"
+#include "models/cost/prices.h"
 #include "models/share/pool.h"
 #include "state/tables/schema.h"
 
@@ -46,6 +47,11 @@ share::Usage usage_of(const Snapshot& snapshot, const std::string& cluster, Time
   // Budgets and their periods begin at midnight, which in some zones is in the middle of an hour.
   const std::string& zone = snapshot.site->time_zone;
   std::ranges::copy(period_starts_off_the_hour(known, kDay, zone), std::back_inserter(cuts));
+  for (const TimeRange span : cost::spans_of_equal_rates(*snapshot.site, cluster, known)) {
+    if (span.from != known.from && span.from != floor_to(span.from, kHour)) {
+      cuts.push_back(span.from);
+    }
+  }
   cuts.push_back(range.from);
   std::ranges::sort(cuts);
   share::Usage usage{known, nodes.size, cuts, zone};
@@ -66,7 +72,8 @@ share::Usage usage_of(const Snapshot& snapshot, const std::string& cluster, Time
   visit_totals(
       snapshot, cluster, hours, kHour,
       [&](Time hour, const goodput::Labels& labels, const goodput::Totals& totals) {
-        usage.add(hour, labels.team, share::price_of(labels.hardware, *snapshot.site),
+        usage.add(hour, labels.team,
+                  share::price_of(labels.hardware, *snapshot.site, cluster, hour),
                   goodput::to_gpu_hours(totals.allocated), goodput::to_gpu_hours(totals.queued));
       },
       cuts);

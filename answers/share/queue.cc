@@ -31,7 +31,7 @@ share::Usage recent_usage(const Snapshot& snapshot, const std::string& cluster,
                                    share::earliest_period_start(*then.site, then.now));
         return usage_of(then, cluster, {.from = floor_to(from, kHour)});
       });
-  usage.add_waits(waiting, *snapshot.site);
+  usage.add_waits(waiting, *snapshot.site, cluster);
   return usage;
 }
 

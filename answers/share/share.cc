@@ -23,7 +23,7 @@ share::Usage usage_with_waits(const Snapshot& snapshot, const std::string& clust
   const Time last = last_instant(range, snapshot.now);
   const Time from = std::min(range.from, share::earliest_period_start(*snapshot.site, last));
   share::Usage usage = usage_of(snapshot, cluster, {from, range.to}, {range.from});
-  usage.add_waits(waiting, *snapshot.site);
+  usage.add_waits(waiting, *snapshot.site, cluster);
   return usage;
 }
 

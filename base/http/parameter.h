@@ -39,6 +39,7 @@ struct Parameter {
   std::optional<double> default_number;
   std::string_view default_text;
   bool is_required = false;
+  bool is_flag = false;  ///< Its option takes no value.
 
   /// `help`, then the choices and the default.
   std::string full_help() const;
@@ -72,6 +73,20 @@ struct Number : Parameter {
       : Parameter{key, stand_in, about, Type::kNumber, {}, allowed, {}, by_default} {}
 
   std::optional<double> operator()(const Parameters& given) const;
+};
+
+/// `true` or `false`, which is the default.
+struct Flag : Parameter {
+  static constexpr auto kValues = names("true", "false");
+
+  constexpr Flag(std::string_view key, std::string_view about)
+      : Parameter{.name = key, .help = about, .choices = kValues, .is_flag = true} {}
+
+  bool operator()(const Parameters& given) const {
+    const std::string value = given.text(name).value_or("false");
+    return value == "true" || value == "false" ? value == "true"
+                                               : throw unknown_value(name, value, kValues);
+  }
 };
 
 /// One of an enum's names.

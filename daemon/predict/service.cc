@@ -279,7 +279,7 @@ class Service::Impl {
         body, {*throughput_models_.serving(), *priced_catalog_.get(), recent_.hardware(),
                [this](throughput::Key workload) { return recent_.runs_of(workload); },
                forecast_.get()->forecast, runtime_predictor_.get()->predictor,
-               snapshots_ ? snapshots_()->now : Time{}});
+               snapshots_ ? snapshots_()->now : Time{}, wall_time()});
   }
 
   answers::ModelsAnswer models() {
@@ -402,7 +402,7 @@ answers::PredictionReply Service::predict_inference(std::string_view json_body) 
   const auto impl = impl_.get();
   impl->warm_up_inference();
   return answers::look_up_inference(json_body, *impl->inference_models_.serving(),
-                                    *impl->priced_catalog_.get());
+                                    *impl->priced_catalog_.get(), wall_time());
 }
 
 std::string Service::describe_models() const {

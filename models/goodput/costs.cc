@@ -98,6 +98,7 @@ void CostSheet::charge_lost(const Slice& slice, std::int64_t kept_step, GpuTime 
 void CostSheet::add(std::optional<std::size_t> cost, Bucket bucket, GpuTime time) {
   if (cost) {
     costs_[*cost].buckets[bucket] += time;
+    infrastructure_ += costs_[*cost].interruption.infrastructure ? time : 0;
   }
 }
 

@@ -28,6 +28,8 @@ class CostSheet {
 
   /// In time order.
   const std::vector<Cost>& costs() const { return costs_; }
+  /// All that has been charged to infrastructure interruptions so far.
+  GpuTime infrastructure() const { return infrastructure_; }
 
  private:
   /// A Stretch of any of the job's attempts.
@@ -48,6 +50,7 @@ class CostSheet {
   std::vector<JobStretch> stretches_;
   std::vector<std::optional<std::size_t>> ended_by_;  // For each attempt.
   std::map<Time, std::size_t> degraded_from_;
+  GpuTime infrastructure_ = 0;
 };
 
 }  // namespace fleetpulse::goodput

@@ -176,8 +176,10 @@ std::vector<Option> advise(const Request& request, const Model& model,
                   .tp = deployment.machine.tp,
                   .batch_size = load.batch_size};
     const std::optional<double>& quote = candidate.cost_per_gpu_hour;
-    add_timings(model, deployment, load, outputs,
-                quote ? quote : catalog.describe(option.hardware).cost_per_gpu_hour, option);
+    add_timings(
+        model, deployment, load, outputs,
+        quote ? quote : catalog.price_at(option.hardware, candidate.cluster, request.priced_at),
+        option);
     check_objective(request, option);
     check_memory(deployment, option);
     options.push_back(std::move(option));

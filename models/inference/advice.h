@@ -20,6 +20,7 @@ struct Request {
   /// The objective: the most that each timing may be, at one quantile.
   EnumMap<Timing, std::optional<double>> max_s;
   double Quantiles::* judged_at = &Quantiles::p90;
+  Time priced_at;  ///< The moment whose prices apply.
 };
 
 /// What a prediction rests on: the values of `Situation`, and then no prediction.

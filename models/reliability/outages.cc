@@ -20,7 +20,8 @@ std::optional<Time> time_of_repair(const Fault& fault, std::span<const Repair> r
   return std::nullopt;
 }
 
-/// `ranges` in time order, with those that overlap or touch joined.
+}  // namespace
+
 std::vector<TimeRange> merged(std::vector<TimeRange> ranges) {
   std::ranges::sort(ranges, {}, &TimeRange::from);
   std::vector<TimeRange> disjoint;
@@ -33,8 +34,6 @@ std::vector<TimeRange> merged(std::vector<TimeRange> ranges) {
   }
   return disjoint;
 }
-
-}  // namespace
 
 std::vector<Outage> outages_of(std::span<const Fault> faults, std::span<const Repair> repairs) {
   std::vector<Outage> outages;

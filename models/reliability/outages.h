@@ -17,6 +17,9 @@ constexpr TimeRange overlap(TimeRange one, TimeRange other) {
   return {from, std::max(from, std::min(one.to, other.to))};
 }
 
+/// `ranges` in time order, with those that overlap or touch joined.
+std::vector<TimeRange> merged(std::vector<TimeRange> ranges);
+
 /// The time that one fault kept its node waiting for repair.
 struct Outage {
   Time from;

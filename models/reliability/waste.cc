@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "models/cost/prices.h"
+
 namespace fleetpulse::reliability {
 
-void Waste::price(const HardwareCatalog& catalog, std::string_view hardware) {
-  const HardwareSpec* const spec = catalog.find(hardware);
-  if (spec != nullptr && spec->cost_per_gpu_hour) {
-    money = gpu_hours() * *spec->cost_per_gpu_hour;
+void Waste::price(const Site& site, std::string_view cluster, std::string_view hardware,
+                  Time time) {
+  if (const std::optional per_gpu_hour = cost::price_at(site, cluster, hardware, time)) {
+    money = gpu_hours() * *per_gpu_hour;
   } else {
     unpriced_gpu_hours = gpu_hours();
   }

@@ -23,8 +23,8 @@ struct Waste {
     return recovery_gpu_hours + lost_gpu_hours + degraded_gpu_hours + startup_gpu_hours +
            estimated_gpu_hours;
   }
-  /// Sets `money` if the hardware has a price, and otherwise `unpriced_gpu_hours`.
-  void price(const HardwareCatalog& catalog, std::string_view hardware);
+  /// Sets `money` if the hardware had a price at `time`, and otherwise `unpriced_gpu_hours`.
+  void price(const Site& site, std::string_view cluster, std::string_view hardware, Time time);
   Waste& operator+=(const Waste& other);
 };
 

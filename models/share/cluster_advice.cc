@@ -34,6 +34,9 @@ class ClusterAdviser {
   const std::string& job_name(JobId id) const {
     return id < cluster_.running.size() ? cluster_.running[id].job : waiting_job(id).job;
   }
+  double price_now(std::string_view hardware) const {
+    return price_of(hardware, site_, cluster_.name, now_);
+  }
   double gpus_out(const goodput::Attempt& attempt) const;
   Time protected_until(const ClusterState::Allocated& job) const;
   void add_waiting();
@@ -149,16 +152,16 @@ std::vector<TeamStatus> ClusterAdviser::find_statuses(const Ledger& ledger) cons
     double gpus = pool.gpus.value_or(0);
     for (const RunningJob& job : pool.running) {
       const std::string& its = cluster_.running[job.id].attempt->descriptors.hardware;
-      current.held[job.team] += job.gpus * price_of(its, site_);
-      held_value += job.gpus * price_of(its, site_);
+      current.held[job.team] += job.gpus * price_now(its);
+      held_value += job.gpus * price_now(its);
       held_gpus += job.gpus;
       gpus += job.gpus_out;
     }
     for (const PendingJob& job : pool.waiting) {
       current.pending[job.team] +=
-          job.is_blocked ? 0 : job.gpus * price_of(waiting_job(job.id).descriptors.hardware, site_);
+          job.is_blocked ? 0 : job.gpus * price_now(waiting_job(job.id).descriptors.hardware);
     }
-    const double price = held_gpus > 0 ? held_value / held_gpus : price_of(hardware, site_);
+    const double price = held_gpus > 0 ? held_value / held_gpus : price_now(hardware);
     current.gpus += std::max(gpus, held_gpus) * price;
   }
   // An empty cluster of unknown size gets one GPU, so that weights still order its teams.
@@ -169,7 +172,7 @@ std::vector<TeamStatus> ClusterAdviser::find_statuses(const Ledger& ledger) cons
 void ClusterAdviser::advise(std::size_t limit, QueueAdvice& advice) {
   for (auto& [hardware, pool] : pools_) {
     pool.now = now_;
-    pool.price = price_of(hardware, site_);
+    pool.price = price_now(hardware);
     pool.recent_departures = cluster_.recent_departures;
     for (RunningJob& job : pool.running) {
       if (is_preemptible(job, statuses_, now_)) {

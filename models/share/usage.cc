@@ -2,21 +2,18 @@
 
 #include <algorithm>
 
+#include "models/cost/prices.h"
 #include "models/share/period.h"
 
 namespace fleetpulse::share {
 
-double price_of(std::string_view hardware, const Site& site) {
+double price_of(std::string_view hardware, const Site& site, std::string_view cluster, Time time) {
   if (site.share.reference_hardware.empty()) {
     return 1;
   }
-  const HardwareSpec* const reference = site.hardware.find(site.share.reference_hardware);
-  const HardwareSpec* const own = site.hardware.find(hardware);
-  if (reference == nullptr || own == nullptr || !own->cost_per_gpu_hour ||
-      reference->cost_per_gpu_hour <= 0.) {
-    return 1;
-  }
-  return *own->cost_per_gpu_hour / *reference->cost_per_gpu_hour;
+  const auto reference = cost::price_at(site, cluster, site.share.reference_hardware, time);
+  const auto own = cost::price_at(site, cluster, hardware, time);
+  return own && reference > 0. ? *own / *reference : 1;
 }
 
 TimeRange Usage::span_around(Time time) const {
@@ -52,13 +49,13 @@ void Usage::add(Time time, const std::string& team, double price, double receive
   teams_[team] += (received_gpu_hours + waited_gpu_hours) * price;
 }
 
-void Usage::add_waits(std::span<const WaitingJob> jobs, const Site& site) {
+void Usage::add_waits(std::span<const WaitingJob> jobs, const Site& site,
+                      std::string_view cluster) {
   for (const WaitingJob& waiting : jobs) {
     const Descriptors& job = waiting.descriptors;
-    const double price = price_of(job.hardware, site);
     teams_.try_emplace(job.team);  // A team is listed even if its wait has only just begun.
     for_each_hour(known_part({.from = waiting.since}), [&](Time hour, double hours) {
-      add(hour, job.team, price, 0, *job.gpus * hours);
+      add(hour, job.team, price_of(job.hardware, site, cluster, hour), 0, *job.gpus * hours);
     });
   }
 }

@@ -17,9 +17,9 @@
 
 namespace fleetpulse::share {
 
-/// What an hour on `hardware` counts for: its price over the reference type's. It is 1 where there
-/// is no reference type, or no price.
-double price_of(std::string_view hardware, const Site& site);
+/// What an hour on `hardware` counts for: its price at `time` over the reference type's. It is 1
+/// where there is no reference type, or no price.
+double price_of(std::string_view hardware, const Site& site, std::string_view cluster, Time time);
 
 /// A job in the queue, as its events describe it.
 struct WaitingJob {
@@ -58,7 +58,7 @@ class Usage {
   void add(Time time, const std::string& team, double price, double received_gpu_hours,
            double waited_gpu_hours);
   /// Counts each job as waiting until the end of `known`.
-  void add_waits(std::span<const WaitingJob> jobs, const Site& site);
+  void add_waits(std::span<const WaitingJob> jobs, const Site& site, std::string_view cluster);
   void add_outage(TimeRange outage, double gpus);
 
   TimeRange known() const { return known_; }

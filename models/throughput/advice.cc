@@ -209,7 +209,8 @@ Advice advise(const Request& request, const Model& model, std::span<const Run> r
     const std::string& place = cluster.empty() ? request.cluster : cluster;
     option.expected_goodput = forecast.expected_goodput(place, option.hardware, option.gpus);
     add_throughput(estimates[index], option);
-    add_costs(setup, quote ? quote : setup.spec.cost_per_gpu_hour, option);
+    add_costs(setup, quote ? quote : catalog.price_at(option.hardware, place, request.priced_at),
+              option);
     auto time =
         runtime_from_work(setup.descriptors, option,
                           runtime::Overhead::of(forecast, place, option.hardware, option.gpus));

@@ -34,6 +34,7 @@ struct Request {
   Objective objective = Objective::kCost;
   std::vector<prediction::Candidate> candidates;
   std::string cluster;  ///< Empty for any.
+  Time priced_at;       ///< The moment whose prices apply.
 };
 
 using runtime::Quantiles;

@@ -11,13 +11,15 @@ namespace {
 Request request_for(const Sample& attempt, const Setup& setup, const Model& model,
                     const HardwareCatalog& catalog) {
   Request request{.workload = setup.workload, .job = attempt.descriptors};
+  request.cluster = attempt.cluster;
+  request.priced_at = attempt.submitted();
   if (is_usable(attempt)) {
     request.job.unit = setup.descriptors.unit;
   }
   request.candidates.emplace_back();
   for (const auto& [folded, name] : model.hardware) {
-    const HardwareSpec* spec = catalog.find(name);
-    if (spec != nullptr && spec->cost_per_gpu_hour && learning::key_of(folded) != setup.hardware) {
+    if (catalog.price_at(name, request.cluster, request.priced_at) &&
+        learning::key_of(folded) != setup.hardware) {
       request.candidates.push_back({.differences = {.hardware = name}});
     }
   }

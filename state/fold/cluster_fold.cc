@@ -101,7 +101,15 @@ std::size_t ClusterFold::add(Event&& event) {
   std::optional<Time>& last = info_.last_event[feed_of(event)];
   last = std::max(last.value_or(time), time);
   info_.first_time = std::min(info_.first_time, time);
-  return std::visit([&](auto& body) { return this->add(std::move(body)); }, event.body);
+  return std::visit(
+      [&]<class Body>(Body& body) -> std::size_t {
+        if constexpr (std::is_same_v<Body, ClosedStatementPart>) {
+          return 0;  // FleetFold keeps these itself.
+        } else {
+          return this->add(std::move(body));
+        }
+      },
+      event.body);
 }
 
 std::size_t ClusterFold::add(JobMessage&& message) {

@@ -33,6 +33,15 @@ std::map<std::string, ClusterInfo> stored_clusters(const View& view) {
   return clusters;
 }
 
+/// A closing is no sign of life: it makes no cluster known, and does not move the event clock.
+void keep_closed_statement(Store& store, Name cluster, const ClosedStatementPart& closed) {
+  const auto& [time, month, id, part, parts, text] = closed;
+  // Of two texts for one part the greater stays, so that order of arrival leaves no trace.
+  if (kClosedStatements.get(store.view(), cluster, month, time, id, parts, part) < text) {
+    kClosedStatements.put(store, cluster, month, time, id, parts, part, text);
+  }
+}
+
 }  // namespace
 
 bool needs_rebuild(const View& store, const Rules& rules) {
@@ -67,6 +76,10 @@ bool FleetFold::has_named_cluster() const {
 }
 
 bool FleetFold::add(Event&& event) {
+  if (const auto* const closed = std::get_if<ClosedStatementPart>(&event.body)) {
+    keep_closed_statement(store_, event.cluster, *closed);
+    return false;
+  }
   if (lacks_cluster(event) && has_named_cluster()) {
     waiting_work_ += unassigned_.hold(std::move(event));
   } else {

@@ -53,7 +53,11 @@ void FleetFold::assign_clusters() {
     clusters_.erase(fallback);
     namers_.erase(fallback);
     kClusters.erase(store_, kNoCluster, fallback);
-    erase_rows(store_, KeyRange::with_prefix(fallback + '\0'));
+    // What was billed under this name stays billed.
+    const KeyRange all = KeyRange::with_prefix(fallback + '\0');
+    const KeyRange kept = kClosedStatements.under(fallback);
+    erase_rows(store_, {all.from, kept.from});
+    erase_rows(store_, {kept.to, all.to});
   }
 }
 

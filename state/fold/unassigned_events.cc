@@ -37,7 +37,8 @@ void add_subjects_on(const View& view, Name cluster, Name short_name, std::set<S
 }
 
 bool lacks_cluster(const Event& event) {
-  if (event.cluster != kDefaultCluster || event.says_default) {
+  if (event.cluster != kDefaultCluster || event.says_default ||
+      std::holds_alternative<ClosedStatementPart>(event.body)) {
     return false;
   }
   const auto* const of_node = std::get_if<NodeEvent>(&event.body);

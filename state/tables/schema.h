@@ -67,6 +67,9 @@ inline constexpr Table<goodput::ListStamp, Name, Name> kCompleteLists{'2'};
 inline constexpr Table<std::vector<goodput::FeedMinute>, Descending<Time>> kFeedMinutes{'A'};
 /// By the outage's end: its start. No rule affects outages, so a rebuild keeps them.
 inline constexpr Table<Time, Time> kFeedOutages{'G'};
+/// By month, time of closing, id, number of parts and part: the text of a ClosedStatementPart.
+inline constexpr Table<std::string, Name, Time, Name, std::int64_t, std::int64_t> kClosedStatements{
+    '7'};
 
 // Derived from job events and faults
 

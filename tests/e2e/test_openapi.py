@@ -54,6 +54,8 @@ def lab_events():
     yield {"type": "job.degraded", "gpus_down": 1} | short
     yield {"type": "job.error", "time": END - 30, "job": "hung", "error": "nccl_timeout"}
     yield {"type": "jobs.listed", "time": END, "jobs": [{"job": "hung", "state": "running"}]}
+    part = {"statement_part": 0, "statement_parts": 2, "statement_text": "{"}
+    yield {"type": "statement.closed", "time": END, "statement_month": "2025-12", "id": "a"} | part
     for step in range(1, 20):
         now = END - 3600 + 60 * step
         yield {"type": "job.progress", "time": now, "job": "hung", "step": step}
@@ -174,6 +176,9 @@ def check_answer(daemon, api, path, target, body=None):
         "/v1/power?cluster=lab",
         "/v1/share",
         "/v1/queue",
+        "/v1/statement?by=team,job&refund_infrastructure=true",
+        "/v1/statement/closing?month=2026-01",
+        "/v1/availability",
     ],
 )
 def test_answers_that_random_requests_seldom_reach(daemon, api, target):

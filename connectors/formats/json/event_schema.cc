@@ -34,7 +34,8 @@ constexpr auto kAboutTypes =
           "A sample of a gauge that keeps the GPU's last Xid; 0 is none",
           "A switchboard's load, which may be up to three times `limit_watts`",
           "How long one request to a served model took",
-          "A poll of the scheduler showed these jobs, running unless they say otherwise");
+          "A poll of the scheduler showed these jobs, running unless they say otherwise",
+          "A piece of a month's statement as it was issued. `statement --close` writes these");
 static_assert(kAboutTypes.size() == kEventTypes.size());
 
 constexpr std::string_view kAboutEvents =
@@ -114,8 +115,10 @@ class TypeSchema {
     } else if (type_ == kInferenceType) {
       add_fields(InferenceSample{}, event);
       require_one_of({"ttft_s", "tpot_s", "latency_s"}, event);
-    } else {
+    } else if (type_ == kJobListType) {
       add_fields(JobList{}, event);
+    } else {
+      add_fields(ClosedStatementPart{}, event);
     }
     if (kEventTypes[type_] == name_of(NodeEventType::kMaintenance)) {
       require_one_of({"node", "pod"}, event);

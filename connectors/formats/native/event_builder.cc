@@ -269,8 +269,10 @@ std::optional<Rejection> EventBuilder::build(const Record& record, NumberReader&
     reader.read_body(event.body.emplace<PowerMessage>(PowerMessage{.reading = {.time = time}}));
   } else if (type == kInferenceType) {
     reader.read_body(event.body.emplace<InferenceSample>(InferenceSample{.time = time}));
-  } else {
+  } else if (type == kJobListType) {
     reader.read(event.body.emplace<JobList>(JobList{.time = time}));
+  } else {
+    reader.read(event.body.emplace<ClosedStatementPart>(ClosedStatementPart{.time = time}));
   }
   read_full_node_names(record, fields, event);
   return std::move(fields.failure());

@@ -76,7 +76,7 @@ void append_member(Field field, Value value, std::string& json) {
 
 bool names_event_type(const Record& record) {
   constexpr auto kFamilies =
-      names("job.", "jobs.", "pod.", "gpu.", "node.", "power.", "inference.");
+      names("job.", "jobs.", "pod.", "gpu.", "node.", "power.", "inference.", "statement.");
   const std::string_view type = record[Field::kType].text;
   return std::ranges::any_of(kFamilies, [&](auto family) { return type.starts_with(family); });
 }

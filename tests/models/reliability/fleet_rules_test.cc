@@ -99,11 +99,12 @@ TEST(JobDeaths, CountOnceForEachUserAndDay) {
 
 TEST(AssumedWaste, IsCappedByHowLongTheAttemptRanAndPricedWhereThereIsAPrice) {
   Waste waste{.estimated_gpu_hours = assumed_loss_gpu_hours(60, kMinute, {})};
-  HardwareCatalog catalog;
-  catalog.add("h100", {.cost_per_gpu_hour = 2});
+  Site site;
+  site.hardware.add("h100", {.cost_per_gpu_hour = 2});
+  site.hardware.add_price("h100", "", Time{kDay}, 3);
   Waste unpriced = waste;
-  waste.price(catalog, "H100");
-  unpriced.price(catalog, "a100");
+  waste.price(site, "east", "H100", Time{});
+  unpriced.price(site, "east", "a100", Time{});
   waste += unpriced;
   EXPECT_DOUBLE_EQ(waste.money.value(), 2);
   EXPECT_DOUBLE_EQ(waste.unpriced_gpu_hours, 1);

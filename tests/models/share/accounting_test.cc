@@ -159,10 +159,10 @@ TEST(UsageTest, AnExpensiveGpuCountsForMore) {
   Site site{.share = {.reference_hardware = "h100"}};
   site.hardware.add("h100", {.cost_per_gpu_hour = 4});
   site.hardware.add("t4", {.cost_per_gpu_hour = 1});
-  EXPECT_EQ(price_of("unpriced", site), 1);
+  EXPECT_EQ(price_of("unpriced", site, "east", kMarch), 1);
   Usage usage{{}, ClusterSize{16}};
-  usage.add(kMarch, "a", price_of("h100", site), 8, 100);
-  usage.add(kMarch, "b", price_of("T4", site), 8, 100);
+  usage.add(kMarch, "a", price_of("h100", site, "east", kMarch), 8, 100);
+  usage.add(kMarch, "b", price_of("T4", site, "east", kMarch), 8, 100);
   const BudgetTree tree{{}, "east", 1, usage.teams()};
   const Balance cheap = usage.ledger(tree, kDay, {}).totals()[id_of(tree, "b")];
   EXPECT_DOUBLE_EQ(cheap.received, 2);

@@ -139,7 +139,8 @@ Question power_question() {
           .parameters = {kOnlyCluster, kPowerFrom, kPowerTo, kHistoryStep, kTransients,
                          kTransientsBoard},
           .answer = {answer_power, describe_power},
-          .tables = [](std::string_view text) { return read_document(text, power_page); }};
+          .tables = [](std::string_view text) { return read_document(text, power_page); },
+          .csv_table = "clusters.boards"};
 }
 
 }  // namespace fleetpulse::answers

@@ -171,7 +171,8 @@ Question incidents_question() {
           .summary = "Show what interruptions cost, by cause and one by one",
           .parameters = {kOnlyCluster, kFrom, kTo, kCause, kBlamedNode, kStoppedJob, kSort, kLimit},
           .answer = {answer_incidents, describe_incidents_answer},
-          .tables = drawn_by<incidents_page>};
+          .tables = drawn_by<incidents_page>,
+          .csv_table = "incidents"};
 }
 
 }  // namespace fleetpulse::answers

@@ -286,7 +286,8 @@ Question nodes_question() {
           .summary = "Rank the nodes that fail too often, by default over 90 days",
           .parameters = {kOnlyCluster, kFrom, kTo, kNode, kLimit},
           .answer = {answer_nodes, describe_nodes},
-          .tables = drawn_by<nodes_page>};
+          .tables = drawn_by<nodes_page>,
+          .csv_table = "nodes"};
 }
 
 }  // namespace fleetpulse::answers

@@ -401,8 +401,8 @@ def test_names_stay_text_in_spreadsheets_and_pages(config):
 def node_events():
     """Four nodes for 100 hours."""
 
-    def at(hour, kind, node, **fields):
-        return {"type": kind, "time": MARCH + hour * HOUR, "cluster": "east", "node": node} | fields
+    def at(hour, event, node, **fields):
+        return {"type": event, "time": MARCH + hour * HOUR, "cluster": "east", "node": node} | fields
 
     for n in range(1, 5):
         yield at(0, "node.state", f"n{n}", state="up", gpus=8, hardware="h100")

@@ -233,13 +233,18 @@ Csv table_csv(std::string_view document, const json::Shape& shape, std::string_v
     const std::vector<ListedTable> tables = tables_in(outline);
     const auto chosen =
         table.empty() ? tables.begin() : std::ranges::find(tables, table, &ListedTable::name);
+    std::vector<std::string_view> known(tables.size());
+    std::ranges::transform(tables, known.begin(), &ListedTable::name);
     if (chosen == tables.end()) {
-      std::vector<std::string_view> known(tables.size());
-      std::ranges::transform(tables, known.begin(), &ListedTable::name);
       throw http::unknown_value("table", table, known);
     }
-    return Csv{TableWriter{outline, *chosen}.write(answer),
-               answer.value("notes", std::vector<std::string>{})};
+    Csv csv{TableWriter{outline, *chosen}.write(answer),
+            answer.value("notes", std::vector<std::string>{})};
+    if (csv.rows.find('\n') + 1 == csv.rows.size()) {
+      csv.notes.push_back(fmt::format("the table {} has no rows; --table takes {}", chosen->name,
+                                      fmt::join(known, ", ")));
+    }
+    return csv;
   });
 }
 

@@ -244,15 +244,15 @@ void describe_statement(json::Object& out, const StatementAnswer& answer) {
 }
 
 std::vector<Event> answer_closing(const Asking& asking) {
-  kMonthToClose(asking.parameters);
-  const cost::Month month = *month_of(asking.parameters, asking.snapshot.site->time_zone);
+  const bool refunds = kRefundInfrastructure(asking.parameters);
+  const std::optional month = month_of(asking.parameters, asking.snapshot.site->time_zone);
+  kMonthToClose(asking.parameters);  // Throws if there is no month.
   if (asking.snapshot.clusters.empty()) {
     throw http::Problem(http::kNotFound, "there are no events yet, so there is nothing to close");
   }
   return closing_events(asking.snapshot,
-                        {.cluster = known_cluster(asking),
-                         .refunds_infrastructure = kRefundInfrastructure(asking.parameters)},
-                        month);
+                        {.cluster = known_cluster(asking), .refunds_infrastructure = refunds},
+                        *month);
 }
 
 void describe_closing_event(json::Object& out, const Event& event) {

@@ -22,9 +22,7 @@ def berlin(text):
 
 
 # Clocks go forward on 29 March.
-MONTHS = {
-    f"2026-0{n}": (berlin(f"2026-0{n}-01"), berlin(f"2026-0{n + 1}-01")) for n in (1, 2, 3)
-}
+MONTHS = {f"2026-0{n}": (berlin(f"2026-0{n}-01"), berlin(f"2026-0{n + 1}-01")) for n in (1, 2, 3)}
 START, END = MONTHS["2026-01"][0], MONTHS["2026-03"][1]
 QUARTER = ["--from", "2026-01-01", "--to", "2026-04-01"]
 RAISE, GROWTH, DISCOUNT = map(berlin, ["2026-02-14T13:37", "2026-02-09", "2026-03-20"])
@@ -240,14 +238,14 @@ def test_incidents_and_predictions_use_the_price_of_their_own_time(quarter, tmp_
     assert rates == {2.4711, 3.1037}
 
     config = tmp_path / "site.toml"
-    config.write_text(SITE.replace("prices = [", FUTURE_PRICE))
+    future = '{ hardware = "h100", from = 2199-01-01, cost_per_gpu_hour = 99 },'
+    config.write_text(SITE.replace("prices = [", "prices = [" + future))
     place = ["--config", config, *quarter.place[2:]]
     job = {"gpus": 2, "candidates": ["h100", {"hardware": "h100", "cluster": "west"}]}
     options = ask("predict", *place, stdin=lines(job))["options"]
     assert sorted(option["cost_per_hour"] for option in options) == [3.8, 6.2074]
 
 
-FUTURE_PRICE = 'prices = [{ hardware = "h100", from = 2199-01-01, cost_per_gpu_hour = 99 },'
 SMALL_SITE = """
 time_zone = "UTC"
 currency = "USD"
@@ -388,6 +386,34 @@ def test_mistakes_are_named(quarter, args, complaint):
     assert complaint in fleetpulse("statement", *quarter.place, *args, status=2).stderr
 
 
+@pytest.mark.parametrize(
+    ("setting", "complaint"),
+    [
+        ('currency = "euro"', "three capitals"),
+        ('prices = [{hardware = "h100"}]', "needs both"),
+        ('prices = [{hardware = "a", cost_per_gpu_hour = 1, form = 2026-01-01}]', "form"),
+        (
+            'prices = [{hardware = "a", cost_per_gpu_hour = 1},'
+            ' {hardware = "A", cost_per_gpu_hour = 2}]',
+            "second price",
+        ),
+        ("electricity = [{from = 2026-01-01}]", "cost_per_kwh"),
+        ("clusters.a.availability_credits = [{below = 0.9, credit_ratio = 1}]", "target"),
+    ],
+)
+def test_mistakes_in_prices_are_named(config, setting, complaint):
+    config.write_text(setting)
+    assert complaint in fleetpulse("check-config", config, status=2).stderr
+
+
+def test_fair_share_weighs_each_hour_at_its_own_price(config):
+    dearer = 'prices = [{hardware = "b200", from = 2026-03-01T01:30:00, cost_per_gpu_hour = 6}]'
+    config.write_text(f'{SMALL_SITE}{dearer}\nshare.reference_hardware = "h100"\n')
+    events = lines(*(hour_of("a", MARCH + n * HOUR, hardware="b200") for n in range(3)))
+    [team] = ask("share", "--config", config, "-", stdin=events)["teams"]
+    assert team["received_gpu_hours"] == pytest.approx(12 + 12 * 3)
+
+
 def test_names_stay_text_in_spreadsheets_and_pages(config):
     team = '=1+1,"<script>'
     place, events = ["statement", "--config", config, "-"], lines(hour_of(team, MARCH))
@@ -402,7 +428,12 @@ def node_events():
     """Four nodes for 100 hours."""
 
     def at(hour, event, node, **fields):
-        return {"type": event, "time": MARCH + hour * HOUR, "cluster": "east", "node": node} | fields
+        return {
+            "type": event,
+            "time": MARCH + hour * HOUR,
+            "cluster": "east",
+            "node": node,
+        } | fields
 
     for n in range(1, 5):
         yield at(0, "node.state", f"n{n}", state="up", gpus=8, hardware="h100")
@@ -425,7 +456,8 @@ def node_events():
         ("availability_target = 0.9", 0),
         ("availability_target = 0.99", (240 - 31.2) * 2),
         (
-            "availability_target = 0.99\navailability_credits = [{below = 0.99, credit_ratio = 0.1},"
+            "availability_target = 0.99\n"
+            "availability_credits = [{below = 0.99, credit_ratio = 0.1},"
             "{below = 0.95, credit_ratio = 0.25}, {below = 0.9, credit_ratio = 1}]",
             3200 * 2 * 0.25,
         ),

@@ -325,6 +325,18 @@ def test_a_closed_month_stays_and_changes_show_once_in_the_next(config, store, t
     assert "zone UTC" in fleetpulse("statement", *place, *elsewhere, status=1).stderr
 
 
+def test_a_job_that_moves_to_its_cluster_after_closing_is_not_billed_twice(config, store):
+    place = ["--config", config, "--data-dir", store]
+    job = hour_of("a", MARCH)
+    fleetpulse("ingest", *place, "-", stdin=lines(job | {"cluster": None}))
+    march = ["statement", *place, "--month", "2026-03", "--by", "cluster"]
+    assert costs(ask(*march, "--close")["lines"], "cluster") == {("default",): 16}
+    fleetpulse("ingest", *place, "-", stdin=lines(job))
+    assert costs(ask(*march)["lines"], "cluster") == {("default",): 16}
+    april = ask("statement", *place, "--month", "2026-04", "--by", "cluster")
+    assert costs(april["adjustments"], "cluster") == {("default",): -16, ("east",): 16}
+
+
 def test_a_closing_counts_once_it_is_whole_and_the_earliest_wins(config, run):
     daemon = run("--config", config)
 

@@ -236,7 +236,7 @@ class ClusterChecker {
                        .node = node,
                        .rack = std::string{racks.of(node)},
                        .gpus = stop.gpus,
-                       .waste = waste_of(stop, site_),
+                       .waste = waste_of(stop, site_, cluster_),
                        .has_resumed = stop.time_to_resume.has_value()});
     });
     found_ = notices::sight_failures(cluster_, stops, outages, snapshot_.now);

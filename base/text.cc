@@ -1,13 +1,13 @@
 #include "base/text.h"
 
 #include <absl/strings/ascii.h>
+#include <fmt/core.h>
 #include <simdjson.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
-#include <fmt/core.h>
-#include <array>
 #include "base/json/writer.h"
 
 namespace fleetpulse {

@@ -5,11 +5,11 @@
 #include <functional>
 #include <iosfwd>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
-
-#include <memory>
 #include <vector>
+
 #include "base/threads/mutex.h"
 #include "cli/commands.h"
 #include "daemon/ingest/ingester.h"

@@ -1,13 +1,14 @@
 // libFuzzer's entry point for the configuration reader, which must return or throw ConfigError.
 // What follows a line of "---" is the rack file, racks.csv.
 
+#include "daemon/config/config.h"
+
 #include <algorithm>
 #include <cctype>
 #include <cstdint>
 #include <fstream>
 #include <string_view>
 
-#include "daemon/config/config.h"
 #include "tests/support/scratch_folder.h"
 
 namespace {

@@ -1,6 +1,7 @@
 #include "answers/goodput/descriptions.h"
 
 #include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <functional>

@@ -1,12 +1,13 @@
 #include "answers/jobs/jobs.h"
 
-#include <utility>
-
 #include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <array>
 #include <map>
 #include <ranges>
+#include <utility>
+
 #include "answers/goodput/ledgers.h"
 #include "models/cost/prices.h"
 #include "models/goodput/allocation.h"

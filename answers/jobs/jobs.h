@@ -2,12 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <functional>
 #include "models/goodput/attempt.h"
 #include "models/goodput/interruptions.h"
 #include "models/goodput/throughput_history.h"

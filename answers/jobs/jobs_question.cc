@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <array>
-
 #include <limits>
 #include <set>
+
 #include "answers/goodput/descriptions.h"
 #include "answers/jobs/questions.h"
 #include "answers/jobs/status.h"

@@ -1,8 +1,7 @@
-#include "answers/power/stranding.h"
-
 #include <algorithm>
 
 #include "answers/metrics/subjects.h"
+#include "answers/power/stranding.h"
 #include "models/power/topology.h"
 
 namespace fleetpulse::metrics {

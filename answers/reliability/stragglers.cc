@@ -1,11 +1,11 @@
 #include "answers/reliability/stragglers.h"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <ranges>
 #include <tuple>
 
-#include <iterator>
 #include "answers/share/cluster_history.h"
 #include "base/statistics.h"
 #include "models/cost/prices.h"

@@ -2,10 +2,10 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
-#include <span>
 #include "answers/selection.h"
 #include "models/goodput/totals.h"
 #include "models/reliability/slowdowns.h"

@@ -1,9 +1,8 @@
-#include "answers/share/share.h"
-
 #include <algorithm>
 
 #include "answers/metrics/label_limits.h"
 #include "answers/metrics/subjects.h"
+#include "answers/share/share.h"
 #include "base/statistics.h"
 #include "models/reliability/statistics.h"
 

@@ -4,9 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <future>
+#include <ranges>
 #include <vector>
 
-#include <ranges>
 #include "base/json/writer.h"
 #include "daemon/config/secrets.h"
 #include "daemon/shard/lease_client.h"

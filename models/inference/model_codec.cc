@@ -1,7 +1,8 @@
+#include "models/prediction/model_codec.h"
+
 #include <nlohmann/json.hpp>
 
 #include "models/inference/model.h"
-#include "models/prediction/model_codec.h"
 
 // Keys and terms are part of the format: a change to terms.cc, deployment.cc or physics.cc that
 // alters what a saved coefficient means needs a new kHeader.

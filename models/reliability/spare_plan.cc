@@ -1,6 +1,7 @@
 #include "models/reliability/spare_plan.h"
 
 #include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>

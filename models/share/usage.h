@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <ranges>
@@ -9,7 +10,6 @@
 #include <utility>
 #include <vector>
 
-#include <algorithm>
 #include "events/descriptors.h"
 #include "models/share/cluster_size.h"
 #include "models/share/ledger.h"

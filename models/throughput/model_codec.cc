@@ -1,6 +1,7 @@
+#include "models/prediction/model_codec.h"
+
 #include <nlohmann/json.hpp>
 
-#include "models/prediction/model_codec.h"
 #include "models/throughput/model.h"
 
 // Keys and groups of terms are part of the format: a change to terms.cc, schema.cc, setup.cc or

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <iterator>
+#include <ranges>
 #include <utility>
 
-#include <ranges>
 #include "state/fold/cluster_chooser.h"
 #include "state/fold/fleet_fold.h"
 #include "state/tables/names.h"

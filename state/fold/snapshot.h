@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -8,7 +9,6 @@
 #include <string>
 #include <vector>
 
-#include <algorithm>
 #include "events/event.h"
 #include "events/notices.h"
 #include "events/rejection.h"

@@ -1,11 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <string>
 #include <vector>
 
-#include <algorithm>
 #include "models/goodput/account.h"
 #include "models/goodput/timeline_reader.h"
 #include "state/store/store.h"

@@ -5,9 +5,9 @@
 #include <string_view>
 #include <tuple>
 #include <type_traits>
-
 #include <utility>
 #include <vector>
+
 #include "state/store/store.h"
 #include "state/tables/keys.h"
 #include "state/tables/records.h"

@@ -1,10 +1,10 @@
 #include "state/fold/admission.h"
-#include "tests/faults/noon.h"
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include "daemon/ingest/ingester.h"
+#include "tests/faults/noon.h"
 #include "tests/support/scratch_folder.h"
 
 namespace fleetpulse::state {

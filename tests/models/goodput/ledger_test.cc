@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <random>
+
 #include "models/goodput/allocation.h"
 #include "tests/models/goodput/timeline.h"
 

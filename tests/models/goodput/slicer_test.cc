@@ -1,7 +1,8 @@
+#include "models/goodput/slicer.h"
+
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "models/goodput/slicer.h"
 #include "tests/models/goodput/timeline.h"
 
 namespace fleetpulse::goodput {

@@ -13,6 +13,7 @@ const std::vector<Subject>& subjects() {
       {"power", "Switchboards, stranded power, and the rack moves that free it", about_power()},
       {"share", "Who is owed GPU time, and what should run next", about_share()},
       {"pools", "Where GPUs are free, and how long jobs wait for them", about_pools()},
+      {"cost", "What GPU time cost each team, and what downtime a vendor owes for", about_cost()},
       {"events", "What is sent in, and what could not be used", about_input()}};
   return all;
 }

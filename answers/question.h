@@ -2,7 +2,7 @@
 
 // A question is declared once, and becomes a GET route, a command, or both, with its entry in the
 // OpenAPI description. The command puts it to files, a store or a running daemon, and prints the
-// same from each. input/questions.cc is a short example.
+// same from each. reliability/stragglers_question.cc is a short example.
 
 #include <functional>
 #include <string>
@@ -55,6 +55,7 @@ struct Question {
   bool needs_events = true;          ///< Else the command also runs on the configuration alone.
   http::Fields defaults_of_command;  ///< Where those differ from the route's.
   http::Fields defaults_for_people;  ///< Besides those, when it prints neither JSON nor CSV.
+  std::string_view csv_table;        ///< What `--csv` prints by default, if not the first table.
 };
 
 struct Subject {
@@ -76,6 +77,7 @@ std::vector<Question> about_reliability();
 std::vector<Question> about_power();
 std::vector<Question> about_share();
 std::vector<Question> about_pools();
+std::vector<Question> about_cost();
 std::vector<Question> about_input();
 
 }  // namespace fleetpulse::answers

@@ -30,6 +30,10 @@ struct Arguments {
   std::function<Config()> read_config_again;
   bool json = false;
   bool csv = false;
+  std::string table;  ///< Which one `csv` prints.
+  bool focus = false;
+  std::string issuer = "fleetpulse";
+  bool close = false;
   std::string html_file;
   std::vector<std::string> files;
   std::string url;
@@ -46,6 +50,7 @@ struct Arguments {
   std::vector<std::string> column_map;
 
   std::string document;  ///< What `schema` prints.
+  bool follow = false;
   bool sharded = false;
   bool rows = false;
   bool inference = false;
@@ -67,6 +72,7 @@ Command demo;
 Command ingest;
 Command send;
 Command decode;
+Command show_notices;
 Command train;
 Command predict;
 Command backtest;

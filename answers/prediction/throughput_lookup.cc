@@ -230,7 +230,8 @@ PredictionReply look_up_throughput(std::string_view body, ThroughputSources sour
     return sources.fleet.offer(cluster, job, gpu_watts, sources.now, promised);
   };
   const auto respond = [&](const RequestReader& reader, json::Sink& sink) {
-    const throughput::Request request = read_throughput_request(reader, hardware, sources.fleet);
+    throughput::Request request = read_throughput_request(reader, hardware, sources.fleet);
+    request.priced_at = sources.priced_at;
     auto [unit, options] = advise(request, model, sources.runs_of(request.workload),
                                   sources.catalog, sources.forecast, runtime_of, offer_of);
     if (!is_dry_run(reader)) {

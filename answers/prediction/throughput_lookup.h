@@ -25,6 +25,7 @@ struct ThroughputSources {
   const reliability::GoodputForecast& forecast;
   const runtime::Predictor& runtimes;
   Time now;
+  Time priced_at;  ///< The moment whose prices apply.
   const pools::Fleet& fleet;
   Promises& promises;  ///< Gains the best option of each request that is no dry run.
 };

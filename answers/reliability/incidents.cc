@@ -8,6 +8,7 @@
 
 #include "answers/reliability/interruption_digest.h"
 #include "answers/reliability/node_records.h"
+#include "models/notices/id.h"
 
 namespace fleetpulse::answers {
 namespace {
@@ -75,9 +76,22 @@ class IncidentLog {
     return found;
   }
 
+  /// The id of the incident of each interruption, by its job and time.
+  std::map<std::pair<std::string_view, Time>, std::string> ids() const {
+    std::map<std::pair<std::string_view, Time>, std::string> found;
+    for (const SymptomGroup& group : reliability::group_symptoms(symptoms_)) {
+      for (const std::size_t member : group.members) {
+        const JobInterruption& stop = stops_[member]->stop;
+        found[{stop.job, stop.interruption.time}] = id_of(group);
+      }
+    }
+    return found;
+  }
+
   Incident expand(const Outline& outline) {
     const goodput::Interruption& first = stops_[outline.first]->stop.interruption;
-    Incident incident{.cluster = cluster_,
+    Incident incident{.id = id_of(outline.group),
+                      .cluster = cluster_,
                       .time = outline.time,
                       .cause = first.cause,
                       .fault = first.fault,
@@ -105,6 +119,12 @@ class IncidentLog {
   }
 
  private:
+  /// Members are in the store's order: by time, then by job.
+  std::string id_of(const SymptomGroup& group) const {
+    const JobInterruption& earliest = stops_[group.members.front()]->stop;
+    return notices::incident_id(cluster_, earliest.job, earliest.interruption.time);
+  }
+
   std::vector<StoppedJob> costliest(std::vector<std::size_t> members) const {
     keep_greatest(members, Incident::kMaxJobs,
                   [&](std::size_t member) { return stops_[member]->waste.gpu_hours(); });
@@ -125,9 +145,27 @@ class IncidentLog {
   std::vector<Symptom> symptoms_;
 };
 
+/// A filter by job or node shows part of an incident, which still has the id of the whole.
+void give_ids_of_wholes(const state::Snapshot& snapshot, const std::string& cluster,
+                        std::span<Incident> parts) {
+  if (parts.empty()) {
+    return;
+  }
+  const auto [first, last] = std::ranges::minmax(parts | std::views::transform(&Incident::time));
+  const IncidentLog whole{snapshot, cluster, {cluster, {first - kDay, last + kDay}, 0}, {}};
+  const std::map ids = whole.ids();
+  for (Incident& part : parts) {
+    const JobInterruption& stop = part.jobs.front().stop;
+    if (const auto found = ids.find({stop.job, stop.interruption.time}); found != ids.end()) {
+      part.id = found->second;
+    }
+  }
+}
+
 }  // namespace
 
-reliability::Waste waste_of(const JobInterruption& interruption, const Site& site) {
+reliability::Waste waste_of(const JobInterruption& interruption, const Site& site,
+                            std::string_view cluster) {
   reliability::Waste waste{.recovery_gpu_hours = to_gpu_hours(interruption.cost[Bucket::kRecovery]),
                            .lost_gpu_hours = to_gpu_hours(interruption.cost[Bucket::kLost]),
                            .degraded_gpu_hours = to_gpu_hours(interruption.cost[Bucket::kDegraded]),
@@ -136,7 +174,7 @@ reliability::Waste waste_of(const JobInterruption& interruption, const Site& sit
     waste.estimated_gpu_hours = reliability::assumed_loss_gpu_hours(
         interruption.gpus, interruption.interruption.time - interruption.attempt_start, site.rules);
   }
-  waste.price(site.hardware, interruption.labels.hardware);
+  waste.price(site, cluster, interruption.labels.hardware, interruption.interruption.time);
   return waste;
 }
 
@@ -161,6 +199,9 @@ Incidents list_incidents(const state::Snapshot& snapshot, const Selection& selec
     });
     for (const IncidentLog::Outline& outline : outlines) {
       found.incidents.push_back(log.expand(outline));
+    }
+    if (filter.job || filter.node) {
+      give_ids_of_wholes(snapshot, cluster, std::span(found.incidents).last(outlines.size()));
     }
   }
   keep_greatest(found.incidents, selection.limit,

@@ -12,7 +12,9 @@
 
 namespace fleetpulse::answers {
 
-reliability::Waste waste_of(const JobInterruption& interruption, const Site& site);
+/// At the price of the moment of the interruption.
+reliability::Waste waste_of(const JobInterruption& interruption, const Site& site,
+                            std::string_view cluster);
 
 struct StoppedJob {
   JobInterruption stop;  ///< With canonical hardware.
@@ -23,6 +25,7 @@ struct StoppedJob {
 struct Incident {
   static constexpr std::size_t kMaxJobs = 20;
 
+  std::string id;  ///< From its earliest interruption, so blame does not change it.
   std::string cluster;
   // The next four fields describe the incident's first fault, or else its first interruption.
   Time time;

@@ -87,6 +87,7 @@ std::string incidents_page(const Json& document) {
 
 void describe_incident(json::Object& out, const Incident& incident) {
   out.name("Incident");
+  out.field("id", incident.id, "The same on every replica; notices have it as `incident`");
   out.field("cluster", incident.cluster);
   out.field("time", incident.time);
   out.field("cause", incident.cause);
@@ -171,7 +172,8 @@ Question incidents_question() {
           .summary = "Show what interruptions cost, by cause and one by one",
           .parameters = {kOnlyCluster, kFrom, kTo, kCause, kBlamedNode, kStoppedJob, kSort, kLimit},
           .answer = {answer_incidents, describe_incidents_answer},
-          .tables = drawn_by<incidents_page>};
+          .tables = drawn_by<incidents_page>,
+          .csv_table = "incidents"};
 }
 
 }  // namespace fleetpulse::answers

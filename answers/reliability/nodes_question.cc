@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+
 #include <algorithm>
 
 #include "answers/reliability/nodes.h"
@@ -286,7 +287,8 @@ Question nodes_question() {
           .summary = "Rank the nodes that fail too often, by default over 90 days",
           .parameters = {kOnlyCluster, kFrom, kTo, kNode, kLimit},
           .answer = {answer_nodes, describe_nodes},
-          .tables = drawn_by<nodes_page>};
+          .tables = drawn_by<nodes_page>,
+          .csv_table = "nodes"};
 }
 
 }  // namespace fleetpulse::answers

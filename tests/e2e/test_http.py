@@ -41,7 +41,7 @@ def test_an_empty_daemon_answers_every_route(daemon):
     assert daemon.request("/healthz")[0] == daemon.request("/readyz")[0] == 200
     assert "/v1/predict" in daemon.request("/routes")[2]
     assert_agrees(daemon.json("/v1/report"), {"as_of": None, "attempts": 0, "goodput": None})
-    assert daemon.json("/v1/jobs") == {"jobs": [], "next": None}
+    assert daemon.json("/v1/jobs") == {"as_of": None, "jobs": [], "next": None}
     assert daemon.json("/v1/power") == {"as_of": None, "clusters": []}
     assert daemon.json("/v1/rejected")["total"] == 0
     unknown = daemon.json("/v1/predict", '{"gpus": 8, "candidates": ["h100"]}')

@@ -154,6 +154,8 @@ void print_answer(const Question& question, const Arguments& arguments, const As
     print(answers::statement_focus(json, arguments.issuer));
   } else if (arguments.csv && question.command == "report" && arguments.table.empty()) {
     print(answers::report_csv(json));
+  } else if (arguments.csv && question.command == "statement" && arguments.table.empty()) {
+    print(answers::statement_csv(json, question.answer.shape));
   } else if (arguments.csv) {
     print(answers::table_csv(json, question.answer.shape,
                              arguments.table.empty() ? question.csv_table : arguments.table));

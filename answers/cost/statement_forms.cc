@@ -154,7 +154,7 @@ constexpr std::string_view kStatementHead = R"(<!doctype html>
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <style>
 :root { color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif; }
-body { max-width: 70rem; margin: 2rem auto; padding: 0 1rem; }
+body { width: fit-content; max-width: calc(100% - 2rem); margin: 2rem auto; padding: 0 1rem; }
 h1 { font-size: 1.5rem; margin: 0; }
 h2 { font-size: 1.1rem; margin: 2rem 0 0.5rem; }
 section { overflow-x: auto; }
@@ -205,6 +205,21 @@ std::string statement_tables(std::string_view statement_json) {
 
 std::string statement_page(std::string_view statement_json) {
   return read_document(statement_json, statement_as_html);
+}
+
+Csv statement_csv(std::string_view statement_json, const json::Shape& shape) {
+  return read_document(statement_json, [&](Json statement) {
+    Json& lines = statement.at("lines");
+    for (Json& line : lines) {
+      line["adjusts_month"] = nullptr;
+    }
+    for (Json adjustment : statement.at("adjustments")) {
+      adjustment["adjusts_month"] = text(adjustment.at("month"));
+      adjustment.erase("month");
+      lines.push_back(std::move(adjustment));
+    }
+    return table_csv(statement.dump(), shape, "lines");
+  });
 }
 
 }  // namespace fleetpulse::answers

@@ -22,4 +22,8 @@ std::string statement_page(std::string_view statement_json);
 /// price is left out, with a note. Throws std::runtime_error if the statement has no currency.
 Csv statement_focus(std::string_view statement_json, const std::string& issuer);
 
+/// The lines and then the adjustments, so that the rows add up to the amount due. `shape` is the
+/// statement's.
+Csv statement_csv(std::string_view statement_json, const json::Shape& shape);
+
 }  // namespace fleetpulse::answers

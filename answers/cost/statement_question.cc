@@ -105,7 +105,7 @@ std::vector<std::string> notes_on(const StatementAnswer& answer) {
   note_names(statement.unsized_clusters, "unheld capacity is unknown without a size for");
   if (!answer.adjustments.empty()) {
     notes.emplace_back(
-        "the amount due includes adjustments to closed months, which are in no line");
+        "the amount due includes adjustments to closed months, which follow its lines");
   }
   return notes;
 }
@@ -249,6 +249,18 @@ std::vector<Event> answer_closing(const Asking& asking) {
   kMonthToClose(asking.parameters);  // Throws if there is no month.
   if (asking.snapshot.clusters.empty()) {
     throw http::Problem(http::kNotFound, "there are no events yet, so there is nothing to close");
+  }
+  // A closing cannot be undone, and a month without prices most likely lacks its configuration.
+  const Statement draft = draw_up_statement(
+      asking.snapshot, {known_cluster(asking), month->range, {Dimension::kCluster}});
+  if (!draft.closed_at && !draft.lines.empty() &&
+      std::ranges::none_of(draft.lines,
+                           [](const auto& each) { return each.second.cost().has_value(); })) {
+    throw http::Problem(http::kBadRequest,
+                        fmt::format("no GPU time in {} has a price, so it is not closed; use the "
+                                    "configuration that has the prices",
+                                    month->name),
+                        "month");
   }
   return closing_events(asking.snapshot,
                         {.cluster = known_cluster(asking), .refunds_infrastructure = refunds},

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <utility>
 
 #include "answers/goodput/ledgers.h"
 #include "answers/power/stranding.h"
@@ -105,11 +106,28 @@ class ClusterChecker {
     return earliest ? std::optional{earliest->fault} : std::nullopt;
   }
 
+  reliability::ClusterNodes load_reported_nodes() const {
+    return live_.info.last_event[Feed::kFaults] ? load_nodes(snapshot_, cluster_)
+                                                : reliability::ClusterNodes{};
+  }
+
   void check_hangs() {
+    std::optional<std::vector<notices::NodeOutage>> outages;  // Read only if a job hangs.
     for (const auto& running : live_.running) {
-      if (const auto wasted = is_training(*running) ? hung_for(*running) : std::nullopt) {
-        add(sighter_.hung(*running, *wasted, fault_behind_hang(*running)));
+      const auto wasted = is_training(*running) ? hung_for(*running) : std::nullopt;
+      if (!wasted) {
+        continue;
       }
+      if (!outages) {
+        outages = notices::outages_since(load_reported_nodes(), snapshot_.now);
+      }
+      const auto& placements = running->account->attempt.placements;
+      const notices::NodeOutage* const outage =
+          placements.empty() ? nullptr
+                             : notices::outage_near(running->slicer.last_mark(),
+                                                    placements.back().nodes, *outages);
+      add(sighter_.hung(*running, *wasted, fault_behind_hang(*running),
+                        outage != nullptr ? outage->node : ""));
     }
   }
 
@@ -207,9 +225,7 @@ class ClusterChecker {
   }
 
   void check_failures() {
-    const reliability::ClusterNodes nodes = live_.info.last_event[Feed::kFaults]
-                                                ? load_nodes(snapshot_, cluster_)
-                                                : reliability::ClusterNodes{};
+    const reliability::ClusterNodes nodes = load_reported_nodes();
     std::vector<notices::NodeOutage> outages = notices::outages_since(nodes, since_);
     for (notices::NodeOutage& outage : outages) {
       outage.money = cost::cost_of(
@@ -221,17 +237,23 @@ class ClusterChecker {
     std::vector<notices::JobStop> stops;
     visit_interruptions(snapshot_, cluster_, {since_}, [&](const JobInterruption& stop) {
       std::string node = stop.node();
-      // A scheduler's `node_fail` seldom says which node failed.
-      if (node.empty() && stop.interruption.infrastructure) {
+      goodput::Interruption interruption = stop.interruption;
+      // A scheduler seldom says which node failed, or even that one did.
+      if (interruption.infrastructure
+              ? node.empty()
+              : !outages.empty() && notices::may_be_due_to_node(interruption)) {
         const std::vector<std::string> held = nodes_held(snapshot_.store, cluster_, stop);
         if (const auto* outage = notices::outage_near(stop.interruption.time, held, outages)) {
           node = outage->node;
-        } else if (held.size() == 1) {
+          if (!std::exchange(interruption.infrastructure, true)) {
+            interruption.cause = reliability::Cause::kNode;
+          }
+        } else if (held.size() == 1 && interruption.infrastructure) {
           node = held.front();
         }
       }
       stops.push_back({.owner = {stop.job, stop.labels.user, stop.labels.team},
-                       .interruption = stop.interruption,
+                       .interruption = interruption,
                        .attempt_start = stop.attempt_start,
                        .node = node,
                        .rack = std::string{racks.of(node)},

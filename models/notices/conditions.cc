@@ -55,7 +55,8 @@ void ConditionSighter::set_loss(Notice& notice, const RunningAttempt& running,
 }
 
 Sighting ConditionSighter::hung(const RunningAttempt& running, Duration hung_for,
-                                const std::optional<reliability::FaultId>& fault) const {
+                                const std::optional<reliability::FaultId>& fault,
+                                const std::string& down_node) const {
   Sighting sighting = of_job(Kind::kJobHung, running, running.slicer.last_mark());
   Notice& notice = sighting.notice;
   notice.time = running.slicer.last_mark();
@@ -68,6 +69,10 @@ Sighting ConditionSighter::hung(const RunningAttempt& running, Duration hung_for
     notice.node = fault->node;
     notice.xid = fault->xid;
     ending = ", after " + cause_phrase(notice) + "; restart it without that node.";
+  } else if (!down_node.empty()) {
+    notice.cause = reliability::Cause::kNode;
+    notice.node = down_node;
+    ending = ", and its node " + shown(down_node) + " is down; restart it without that node.";
   }
   notice.summary = fmt::format("{} has made no progress for {}{}", job_phrase(notice),
                                duration_phrase(hung_for), ending);

@@ -22,8 +22,10 @@ class ConditionSighter {
   ConditionSighter(const Site& site, const std::string& cluster, Time now, Time last_heard)
       : site_(site), cluster_(cluster), now_(now), last_heard_(last_heard) {}
 
+  /// `down_node` is one of the job's that went down near its last step, or empty.
   Sighting hung(const goodput::RunningAttempt& running, Duration hung_for,
-                const std::optional<reliability::FaultId>& fault) const;
+                const std::optional<reliability::FaultId>& fault,
+                const std::string& down_node) const;
   Sighting slow(const goodput::RunningAttempt& running, double speed_ratio) const;
   Sighting idle(const goodput::RunningAttempt& running, const share::IdlePeriod& period) const;
 

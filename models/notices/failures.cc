@@ -280,6 +280,11 @@ const NodeOutage* outage_near(Time time, std::span<const std::string> held,
   return nearest;
 }
 
+bool may_be_due_to_node(const goodput::Interruption& interruption) {
+  return interruption.cause == Cause::kSoftware || interruption.cause == Cause::kHang ||
+         interruption.cause == Cause::kUnknown;
+}
+
 std::vector<Sighting> sight_failures(const std::string& cluster, std::span<const JobStop> stops,
                                      std::span<const NodeOutage> outages, Time now) {
   std::vector<Symptom> symptoms;

@@ -47,6 +47,10 @@ std::vector<NodeOutage> outages_since(const reliability::ClusterNodes& nodes, Ti
 const NodeOutage* outage_near(Time time, std::span<const std::string> held,
                               std::span<const NodeOutage> outages);
 
+/// Whether a node that went down beside this interruption may be its real cause: a trainer that
+/// loses a node often just exits with an error.
+bool may_be_due_to_node(const goodput::Interruption& interruption);
+
 /// One sighting for each incident and each node's outage. A failure that several nodes share is a
 /// single sighting, with all its jobs and nodes.
 std::vector<Sighting> sight_failures(const std::string& cluster, std::span<const JobStop> stops,

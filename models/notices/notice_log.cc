@@ -104,7 +104,9 @@ Time Coverage::window_start() const {
 }
 
 bool Coverage::is_news(const Sighting& sighting, Check check) const {
-  const Duration lateness = check == Check::kFailures ? kLatestFailure : kLatestCondition;
+  const bool is_still_down = sighting.notice.kind == Kind::kNodeDown && sighting.notice.is_open();
+  const Duration lateness =
+      check == Check::kFailures && !is_still_down ? kLatestFailure : kLatestCondition;
   return sighting.evidence > history_until && sighting.evidence >= watched_until - lateness;
 }
 

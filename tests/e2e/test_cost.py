@@ -309,6 +309,9 @@ def test_a_closed_month_stays_and_changes_show_once_in_the_next(config, store, t
         ("2026-03", "c"): 16,
     }
     assert (april["total"]["cost"], april["amount_due"]) == (16, 48)
+    rows = fleetpulse("statement", *place, "--month", "2026-04", "--csv").stdout.splitlines()
+    billed = [(row["adjusts_month"], float(row["amount_due"])) for row in csv.DictReader(rows)]
+    assert billed == [("", 16), ("2026-03", 16), ("2026-03", 16)]
     assert month("2026-05")["adjustments"] == []
 
     config.write_text(SMALL_SITE.replace("= 2", "= 1.5"))
@@ -323,6 +326,13 @@ def test_a_closed_month_stays_and_changes_show_once_in_the_next(config, store, t
     assert year["amount_due"] == 204 * 8 * 1.5
     elsewhere = ["--month", "2026-03", "--time-zone", "Asia/Tokyo"]
     assert "zone UTC" in fleetpulse("statement", *place, *elsewhere, status=1).stderr
+
+
+def test_a_month_is_not_closed_without_its_prices(config, store):
+    fleetpulse("ingest", "--data-dir", store, "-", stdin=lines(hour_of("a", MARCH)))
+    close = ["statement", "--data-dir", store, "--month", "2026-03", "--close"]
+    assert "has a price" in fleetpulse(*close, status=2).stderr
+    assert ask(*close, "--config", config)["total"]["cost"] == 16
 
 
 def test_a_job_that_moves_to_its_cluster_after_closing_is_not_billed_twice(config, store):

@@ -186,10 +186,10 @@ def test_a_rack_is_one_notice_and_late_blame_an_update_on_both_replicas(
     now = int(time.time())
     events = [failure("solo", now - 600, nodes="lone1", user="bo")]
     for index in range(40):
-        node = f"r7n{index // 4}"
+        node, state = f"r7n{index // 4}", ("node_fail", "failed")[index % 2]
         events += [
             {"type": "node.state", "time": now - 60, "node": node, "state": "down"},
-            failure(f"j{index}", now - 50 + index, state="node_fail", nodes=node, user=f"u{index}"),
+            failure(f"j{index}", now - 50 + index, state=state, nodes=node, user=f"u{index}"),
         ]
     for daemon, order in zip(replicas, (events, events[::-1]), strict=True):
         for start in range(0, len(order), 9):
@@ -237,6 +237,18 @@ def test_history_raises_none_and_an_outage_loses_none(run, store):
     fleetpulse("ingest", "--data-dir", store, "--cluster", "east", "-", stdin=lines(*missed))
     daemon = run()
     assert [each["job"] for each in eventually(lambda: notices(daemon))] == ["missed"]
+
+
+def test_a_node_that_is_down_is_raised_though_read_late_and_named_in_its_jobs_hang(run):
+    now = int(time.time())
+    daemon = run()
+    send(daemon, *training("well", now - 3600, 60))
+    eventually(lambda: daemon.total("notices_last_check_timestamp_seconds"))
+    down = {"type": "node.state", "time": now - 2300, "node": "g1", "state": "down"}
+    send(daemon, *training("hangs", now - 3600, 20, nodes="g[1-2]"), down)
+    eventually(lambda: len(notices(daemon)) == 2)
+    named = {each["kind"]: each["node"] for each in notices(daemon)}
+    assert named == {"job_hung": "g1", "node_down": "g1"}
 
 
 def troubled_fleet(now):

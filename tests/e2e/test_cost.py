@@ -241,7 +241,7 @@ def test_incidents_and_predictions_use_the_price_of_their_own_time(quarter, tmp_
     future = '{ hardware = "h100", from = 2199-01-01, cost_per_gpu_hour = 99 },'
     config.write_text(SITE.replace("prices = [", "prices = [" + future))
     place = ["--config", config, *quarter.place[2:]]
-    job = {"gpus": 2, "candidates": ["h100", {"hardware": "h100", "cluster": "west"}]}
+    job = {"gpus": 2, "candidates": [{"hardware": "h100", "cluster": c} for c in ("east", "west")]}
     options = ask("predict", *place, stdin=lines(job))["options"]
     assert sorted(option["cost_per_hour"] for option in options) == [3.8, 6.2074]
 

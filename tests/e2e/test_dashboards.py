@@ -130,6 +130,9 @@ def server(tmp_path_factory):
         demo.wait_until_listening()
         assert demo.json("/v1/events", lines(*trouble(time.time())))["errors"] == []
         # Before any scrape, since a scrape may keep slow figures for a minute.
+        eventually(
+            lambda: "lab" in {each["cluster"] for each in demo.json("/v1/clusters")["clusters"]}
+        )
         eventually(lambda: demo.json("/v1/maintenance")["by_kind"])
         eventually(lambda: demo.json("/v1/stragglers?cluster=lab")["jobs"])
         eventually(lambda: score_a_prediction(demo))

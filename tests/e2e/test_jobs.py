@@ -87,6 +87,7 @@ def test_jobs_are_filtered_and_sorted(events, options, jobs):
 def test_pages_in_any_order_give_each_job_once(events, run, sort):
     daemon = run("--clock", "event")
     fleetpulse("send", "--url", daemon.url, events)
+    daemon.wait_for_events(len(events.read_text().splitlines()))
     paged, target = [], f"/v1/jobs?sort={sort}&limit=3"
     while target:
         page = daemon.json(target)

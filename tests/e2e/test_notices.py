@@ -186,10 +186,10 @@ def test_a_rack_is_one_notice_and_late_blame_an_update_on_both_replicas(
     now = int(time.time())
     events = [failure("solo", now - 600, nodes="lone1", user="bo")]
     for index in range(40):
-        node, state = f"r7n{index // 4}", ("node_fail", "failed")[index % 2]
+        node = f"r7n{index // 4}"
         events += [
             {"type": "node.state", "time": now - 60, "node": node, "state": "down"},
-            failure(f"j{index}", now - 50 + index, state=state, nodes=node, user=f"u{index}"),
+            failure(f"j{index}", now - 50 + index, state="node_fail", nodes=node, user=f"u{index}"),
         ]
     for daemon, order in zip(replicas, (events, events[::-1]), strict=True):
         for start in range(0, len(order), 9):
@@ -237,6 +237,19 @@ def test_history_raises_none_and_an_outage_loses_none(run, store):
     fleetpulse("ingest", "--data-dir", store, "--cluster", "east", "-", stdin=lines(*missed))
     daemon = run()
     assert [each["job"] for each in eventually(lambda: notices(daemon))] == ["missed"]
+
+
+def test_jobs_that_merely_fail_as_their_nodes_go_down_are_one_notice(run):
+    now = int(time.time())
+    daemon = run()
+    down = {"type": "node.state", "time": now - 70, "state": "down"}
+    send(
+        daemon,
+        *(down | {"node": f"n{n}"} for n in range(40)),
+        *(failure(f"j{n}", now - 60, nodes=f"n{n}") for n in range(40)),
+    )
+    [notice] = eventually(lambda: notices(daemon))
+    assert (notice["job_count"], notice["cause"], notice["node"]) == (40, "node", "n[0-39]")
 
 
 def test_a_node_that_is_down_is_raised_though_read_late_and_named_in_its_jobs_hang(run):

@@ -245,11 +245,11 @@ def test_jobs_that_merely_fail_as_their_nodes_go_down_are_one_notice(run):
     down = {"type": "node.state", "time": now - 70, "state": "down"}
     send(
         daemon,
-        *(down | {"node": f"n{n}"} for n in range(40)),
-        *(failure(f"j{n}", now - 60, nodes=f"n{n}") for n in range(40)),
+        *(down | {"node": f"n{n}"} for n in range(10, 50)),
+        *(failure(f"j{n}", now - 60, nodes=f"n{n}") for n in range(10, 50)),
     )
     [notice] = eventually(lambda: notices(daemon))
-    assert (notice["job_count"], notice["cause"], notice["node"]) == (40, "node", "n[0-39]")
+    assert (notice["job_count"], notice["cause"], notice["node"]) == (40, "node", "n[10-49]")
 
 
 def test_a_node_that_is_down_is_raised_though_read_late_and_named_in_its_jobs_hang(run):

@@ -13,6 +13,7 @@
 #include "models/goodput/allocation.h"
 #include "models/goodput/costs.h"
 #include "models/goodput/running_attempt.h"
+#include "models/team_path.h"
 #include "state/tables/schema.h"
 
 namespace fleetpulse::answers {
@@ -55,10 +56,6 @@ JobSummary summarize(const state::Snapshot& snapshot, state::JobKey key, const s
   summary.descriptors.nodes.clear();
   summary.descriptors.hardware = snapshot.site->hardware.canonical(summary.descriptors.hardware);
   return summary;
-}
-
-bool is_within(std::string_view team, std::string_view parent) {
-  return team.starts_with(parent) && (team.size() == parent.size() || team[parent.size()] == '/');
 }
 
 std::vector<InterruptionDetail> interruptions_of(const JobFinder& finder, const StoredJob& job) {
@@ -166,7 +163,7 @@ void list_cluster(const state::Snapshot& snapshot, const std::string& cluster,
     const RunningAttempt* const running = head.is_running() ? finder.running(job) : nullptr;
     if (job == after || (query.state && query.state != state_of(snapshot, head, running)) ||
         (query.end_state && query.end_state != head.end_state) ||
-        (query.team && !is_within(head.team, *query.team)) ||
+        (query.team && !is_within_team(head.team, *query.team)) ||
         !selector.may_keep(running != nullptr ? running->last_event : head.last_event)) {
       return true;
     }

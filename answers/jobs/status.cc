@@ -10,7 +10,6 @@
 #include "answers/reliability/stragglers.h"
 #include "answers/share/cluster_history.h"
 #include "models/goodput/running_attempt.h"
-#include "models/share/squatting.h"
 #include "state/tables/schema.h"
 
 namespace fleetpulse::answers {
@@ -29,11 +28,7 @@ std::optional<JobHealth> health_of(const state::Snapshot& snapshot, const std::s
       goodput::open_outage(snapshot.clusters.at(cluster).info.silence, snapshot.now)) {
     return std::nullopt;
   }
-  share::IdlePeriodReader reader{
-      {attempt.start, snapshot.now}, /*completed=*/false, *snapshot.site};
-  read_back_from(snapshot, cluster, running.job, snapshot.now,
-                 [&](const JobEvent& event) { return reader.read(event); });
-  if (const std::optional idle = reader.idle_period()) {
+  if (const std::optional idle = idle_period_of(snapshot, cluster, running)) {
     return JobHealth{Health::kIdle, idle->range.from};
   }
   if (straggler != nullptr) {
@@ -51,10 +46,12 @@ void add_cluster_health(const state::Snapshot& snapshot, const std::string& clus
     attempts.push_back(finder.running(job->job));
   }
   const std::vector<Straggler> stragglers = stragglers_among(snapshot, cluster, attempts);
-  for (JobSummary* job : jobs) {
-    const auto found = std::ranges::find(stragglers, job->job, &Straggler::job);
-    job->health = health_of(snapshot, cluster, *finder.running(job->job),
-                            found == stragglers.end() ? nullptr : &*found);
+  std::map<std::string_view, const Straggler*> by_job;
+  for (const Straggler& straggler : stragglers) {
+    by_job[straggler.job] = &straggler;
+  }
+  for (std::size_t index = 0; index < jobs.size(); ++index) {
+    jobs[index]->health = health_of(snapshot, cluster, *attempts[index], by_job[jobs[index]->job]);
   }
 }
 
@@ -79,6 +76,19 @@ void add_expected_starts(const state::Snapshot& snapshot, std::span<JobSummary> 
 }
 
 }  // namespace
+
+std::optional<share::IdlePeriod> idle_period_of(const state::Snapshot& snapshot,
+                                                const std::string& cluster,
+                                                const goodput::RunningAttempt& running) {
+  const Time start = running.account->attempt.start;
+  if (snapshot.now - start < snapshot.site->share.squat_after) {
+    return std::nullopt;
+  }
+  share::IdlePeriodReader reader{{start, snapshot.now}, /*completed=*/false, *snapshot.site};
+  read_back_from(snapshot, cluster, running.job, snapshot.now,
+                 [&](const JobEvent& event) { return reader.read(event); });
+  return reader.idle_period();
+}
 
 JobWait wait_of(const state::Snapshot& snapshot, const JobSummary& job) {
   const state::JobTimeline timeline{snapshot.store, {job.cluster, job.job}, snapshot.site->rules};

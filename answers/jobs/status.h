@@ -3,8 +3,14 @@
 #include <span>
 
 #include "answers/jobs/jobs.h"
+#include "models/share/squatting.h"
 
 namespace fleetpulse::answers {
+
+/// Absent unless the attempt has been idle until now, for the site's `squat_after` or longer.
+std::optional<share::IdlePeriod> idle_period_of(const state::Snapshot& snapshot,
+                                                const std::string& cluster,
+                                                const goodput::RunningAttempt& running);
 
 /// Since when, and why, a queued job has waited.
 JobWait wait_of(const state::Snapshot& snapshot, const JobSummary& job);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "answers/goodput/ledgers.h"
+#include "answers/jobs/status.h"
 #include "answers/power/stranding.h"
 #include "answers/reliability/nodes.h"
 #include "answers/reliability/stragglers.h"
@@ -161,13 +162,7 @@ class ClusterChecker {
       if (!is_training(*running) || hung_for(*running)) {
         continue;
       }
-      share::IdlePeriodReader reader{
-          {running->account->attempt.start, snapshot_.now}, false, site_};
-      if (snapshot_.now - running->account->attempt.start >= site_.share.squat_after) {
-        read_back_from(snapshot_, cluster_, running->job, snapshot_.now,
-                       [&](const JobEvent& event) { return reader.read(event); });
-      }
-      if (const std::optional period = reader.idle_period()) {
+      if (const std::optional period = idle_period_of(snapshot_, cluster_, *running)) {
         add(sighter_.idle(*running, *period));
       } else if (sighter_.is_heading_for_limit(*running)) {
         add(sighter_.near_limit(*running, last_checkpoints(*running)));

@@ -17,6 +17,7 @@
 #include "base/threads/background.h"
 #include "daemon/predict/pool_watcher.h"
 #include "daemon/predict/trainer.h"
+#include "daemon/service/process.h"
 #include "models/inference/evaluation.h"
 #include "models/throughput/live_scores.h"
 #include "state/models/model_registry.h"
@@ -36,10 +37,6 @@ constexpr std::chrono::milliseconds kTick{250};
 /// What is learned from part of a backlog is soon out of date, and learning it slows the ingest.
 constexpr std::chrono::minutes kRestDuringBacklog{5};
 constexpr std::size_t kMaxScoredPerTick = 64;
-
-Time wall_time() {
-  return std::chrono::floor<Duration>(std::chrono::system_clock::now());
-}
 
 template <class Model>
 state::ModelRegistry<Model> load_models(const prediction::ModelKind& kind,
@@ -152,7 +149,7 @@ class Service::Impl {
         throughput_.note_change();
         if (!in_background_ && model->rows == 0) {
           throughput_models_.serve_unsaved(throughput::train(samples, catalog_, stop_.get_token()),
-                                           wall_time());
+                                           service::wall_clock());
         }
       } catch (const std::exception& error) {
         throughput_.life_cycle([](LifeCycle& cycle) { cycle.count_training(false); });
@@ -169,7 +166,7 @@ class Service::Impl {
     };
     prediction::TrainingResult result =
         retrain(kThroughput, throughput_models_, read_throughput_samples(), train, catalog_,
-                wall_time(), stop_.get_token());
+                service::wall_clock(), stop_.get_token());
     if (result.rows == 0) {
       result.message = "There are no throughput samples to train on.";
     }
@@ -215,7 +212,7 @@ class Service::Impl {
         const Lock lock{inference_.training_mutex};
         if (const auto samples = read_inference_samples(); !samples.empty() && is_untrained()) {
           inference_models_.serve_unsaved(inference::train(samples, catalog_, stop_.get_token()),
-                                          wall_time());
+                                          service::wall_clock());
         }
       }
     });
@@ -233,7 +230,7 @@ class Service::Impl {
     const auto train = [&](const auto& all) {
       return inference::train(all, catalog_, stop_.get_token());
     };
-    return retrain(kInference, inference_models_, samples, train, catalog_, wall_time(),
+    return retrain(kInference, inference_models_, samples, train, catalog_, service::wall_clock(),
                    stop_.get_token());
   }
 
@@ -287,8 +284,8 @@ class Service::Impl {
         body, {*throughput_models_.serving(), *priced_catalog_.get(), recent_.hardware(),
                [this](throughput::Key workload) { return recent_.runs_of(workload); },
                forecast_.get()->forecast, runtime_predictor_.get()->predictor,
-               snapshots_ ? snapshots_()->now : Time{}, wall_time(), *known.watcher.fleet(),
-               known.promises});
+               snapshots_ ? snapshots_()->now : Time{}, service::wall_clock(),
+               *known.watcher.fleet(), known.promises});
   }
 
   answers::ModelsAnswer models() {
@@ -413,7 +410,7 @@ answers::PredictionReply Service::predict_inference(std::string_view json_body) 
   const auto impl = impl_.get();
   impl->warm_up_inference();
   return answers::look_up_inference(json_body, *impl->inference_models_.serving(),
-                                    *impl->priced_catalog_.get(), wall_time());
+                                    *impl->priced_catalog_.get(), service::wall_clock());
 }
 
 std::string Service::describe_models() const {

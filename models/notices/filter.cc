@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "models/notices/notice.h"
+#include "models/team_path.h"
 
 namespace fleetpulse::notices {
 
@@ -11,9 +12,7 @@ bool Filter::matches(const Notice& notice) const {
     return wanted.empty() || std::ranges::count(wanted, value) > 0;
   };
   const auto allows_owner = [&](const std::string& user, const std::string& team) {
-    const auto includes_team = [&](const std::string& path) {
-      return team == path || team.starts_with(path + '/');
-    };
+    const auto includes_team = [&](const std::string& path) { return is_within_team(team, path); };
     return allows(users, user) && (teams.empty() || std::ranges::any_of(teams, includes_team));
   };
   return allows(kinds, notice.kind) && allows(clusters, notice.cluster) &&

@@ -2,24 +2,17 @@
 
 #include <fmt/core.h>
 
+#include "models/learning/key.h"
+
 namespace fleetpulse::notices {
 
-// FNV-1a, with a zero byte after each part.
 Fingerprint fingerprint_of(std::initializer_list<std::string_view> names, Time time) {
-  constexpr Fingerprint kOffsetBasis = 0xcbf29ce484222325;
-  constexpr Fingerprint kPrime = 0x100000001b3;
-  Fingerprint hash = kOffsetBasis;
-  const auto add = [&](std::string_view part) {
-    for (const char byte : part) {
-      hash = (hash ^ static_cast<unsigned char>(byte)) * kPrime;
-    }
-    hash *= kPrime;
-  };
-  add(std::to_string(time.time_since_epoch().count()));
+  // A zero byte ends each part, so that ("ab", "c") and ("a", "bc") differ.
+  std::string parts = std::to_string(time.time_since_epoch().count()) + '\0';
   for (const std::string_view name : names) {
-    add(name);
+    parts.append(name).push_back('\0');
   }
-  return hash;
+  return learning::key_of(parts);
 }
 
 std::string to_id(Fingerprint fingerprint) {

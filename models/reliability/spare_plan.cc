@@ -13,7 +13,7 @@ constexpr std::int64_t kLeastOutages = 20;
 constexpr Duration kLeastHistory = 7 * kDay;
 
 double hours_of(TimeRange range) {
-  return to_seconds(range.to - range.from) / to_seconds(kHour);
+  return to_hours(range.to - range.from);
 }
 
 /// A note that the fleet's history is too short for advice. Empty if it is long enough.

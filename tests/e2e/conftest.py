@@ -9,9 +9,11 @@ os.environ["TZ"] = "UTC"
 os.environ.pop("SLURM_CLUSTER_NAME", None)
 os.environ.pop("FLEETPULSE_URL", None)
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "servers", "real_kubernetes", "real_slurm")
 
 from harness import Daemon, Topics, fleetpulse  # noqa: E402
+from real_kubernetes import kubernetes_cluster  # noqa: E402
+from real_slurm import slurm_cluster  # noqa: E402
 
 
 def from_environment(name, purpose):
@@ -65,3 +67,29 @@ def fleet(tmp_path_factory):
     path = tmp_path_factory.mktemp("fleet") / "events.jsonl"
     path.write_text(fleetpulse("simulate", "--gpus", 512, "--days", 2, "--seed", 7).stdout)
     return path
+
+
+@pytest.fixture(scope="module")
+def shared_slurm():
+    with slurm_cluster() as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def slurm(shared_slurm):
+    """A real Slurm with idle nodes. Its accounting keeps the jobs of this file's earlier tests."""
+    shared_slurm.reset()
+    return shared_slurm
+
+
+@pytest.fixture(scope="module")
+def shared_kubernetes():
+    with kubernetes_cluster() as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def kubernetes(shared_kubernetes):
+    """A real Kubernetes control plane with no nodes or pods."""
+    shared_kubernetes.reset()
+    return shared_kubernetes

@@ -7,6 +7,7 @@ from pathlib import Path
 import measure_files
 import measure_ingest
 import measure_lookups
+import measure_pools
 import measure_restart
 import measure_revisions
 import measure_scale
@@ -16,6 +17,7 @@ from rig import Rig, new_rig
 MEASURES: dict[str, Callable[[Rig], Iterator[Result]]] = {
     "ingest": measure_ingest.measure,
     "lookups": measure_lookups.measure,
+    "pools": measure_pools.measure,
     "revisions": measure_revisions.measure,
     "restart": measure_restart.measure,
     "scale": measure_scale.measure,

@@ -31,6 +31,7 @@ install(FILES ${root}/systemd/fleetpulse.sysusers DESTINATION lib/sysusers.d REN
 
 # Not to /etc, where it would replace a site's own. The package has dpkg to prevent that.
 install(FILES fleetpulse.toml ${built}/openapi.json ${built}/event.schema.json DESTINATION ${shared})
+install(DIRECTORY hooks DESTINATION ${shared})
 install(DIRECTORY ${root}/dashboards/grafana ${root}/dashboards/prometheus ${root}/dashboards/alertmanager
         DESTINATION ${shared})
 set(client ${root}/clients/python)

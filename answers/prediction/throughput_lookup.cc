@@ -29,8 +29,9 @@ constexpr RequestField kDryRun{"dry_run", RequestField::Type::kOther,
                                [](json::Definitions& /*definitions*/, json::Schema& schema) {
                                  schema = {{"type", "boolean"}};
                                }};
-constexpr RequestField kJobName{"job", RequestField::Type::kText,
-                                "Without a `workload`, whose history to use"};
+constexpr RequestField kJobName{
+    "job", RequestField::Type::kText,
+    "Its id, to see whether it follows the advice. Without a `workload`, whose history to use"};
 constexpr RequestField kObjective{
     .name = "objective",
     .type = RequestField::Type::kOther,
@@ -38,14 +39,6 @@ constexpr RequestField kObjective{
       schema = {
           {"type", "string"}, {"enum", kNames<Objective>}, {"default", name_of(kDefaultObjective)}};
     }};
-
-const RequestForm& throughput_form() {
-  static const RequestForm form{
-      .name = "PredictionRequest",
-      .fields = {kCandidatesField, kJobCluster, kDeadline, kDryRun, kJobName, kObjective},
-      .example_json = R"({"model": "ResNet-50", "gpus": 4, "candidates": ["a100", "h100"]})"};
-  return form;
-}
 
 Objective read_objective(const RequestReader& reader) {
   const std::string name = reader.text(kObjective);
@@ -55,14 +48,6 @@ Objective read_objective(const RequestReader& reader) {
                   fmt::format("\"{}\" is not one of {}", name, fmt::join(kNames<Objective>, ", ")));
   }
   return *objective;
-}
-
-bool is_dry_run(const RequestReader& reader) {
-  const nlohmann::json* given = reader.find(kDryRun.name);
-  if (given != nullptr && !given->is_boolean()) {
-    reader.refuse(kDryRun.name, "must be true or false");
-  }
-  return given != nullptr && given->get<bool>();
 }
 
 /// While no pool is known, a cluster is only a label, and any name will do.
@@ -105,16 +90,6 @@ std::vector<prediction::Candidate> candidates_on(std::span<const pools::Pool> al
     }
   }
   return candidates;
-}
-
-void promise_best(const throughput::Option& best, Promises& promises,
-                  Promises::Clock::time_point now) {
-  if (best.feasible && best.wait_s()) {
-    // The bound keeps one absurd request from swamping the waits of all that follow.
-    const double runtime_s = std::min(
-        to_seconds(30 * kDay), best.runtime_s ? best.runtime_s->p50 : best.offer->usual_runtime_s);
-    promises.add(best.offer->pool, {best.gpus, best.gpus * runtime_s}, now);
-  }
 }
 
 throughput::Request read_throughput_request(const RequestReader& reader,
@@ -206,39 +181,85 @@ void describe_prediction(json::Object& out, const ThroughputResponse& response) 
   out.field("options", response.options, describe_option, "Best first");
 }
 
-}  // namespace
-
-PredictionReply look_up_throughput(std::string_view body, ThroughputSources sources) {
-  const throughput::Model& model = *sources.serving.model;
-  sources.recent_hardware.insert(model.hardware.begin(), model.hardware.end());
+/// The hardware that has run lately, with that of the model and of the pools.
+prediction::HardwareNames take_hardware_names(ThroughputSources& sources) {
+  prediction::HardwareNames seen = std::move(sources.recent_hardware);
+  seen.insert(sources.serving.model->hardware.begin(), sources.serving.model->hardware.end());
   for (const pools::Pool& pool : sources.fleet.pools()) {
     for (const std::string& type : pool.types) {
-      sources.recent_hardware.try_emplace(fold_case(type), type);
+      seen.try_emplace(fold_case(type), type);
     }
   }
-  const SiteHardware hardware{std::move(sources.recent_hardware), sources.catalog};
+  return seen;
+}
+
+}  // namespace
+
+const RequestForm& throughput_form() {
+  static const RequestForm form{
+      .name = "PredictionRequest",
+      .fields = {kCandidatesField, kJobCluster, kDeadline, kDryRun, kJobName, kObjective},
+      .example_json = R"({"model": "ResNet-50", "gpus": 4, "candidates": ["a100", "h100"]})"};
+  return form;
+}
+
+bool is_dry_run(const RequestReader& reader) {
+  const nlohmann::json* given = reader.find(kDryRun.name);
+  if (given != nullptr && !given->is_boolean()) {
+    reader.refuse(kDryRun.name, "must be true or false");
+  }
+  return given != nullptr && given->get<bool>();
+}
+
+ThroughputAdvisor::ThroughputAdvisor(ThroughputSources sources)
+    : sources_(std::move(sources)), hardware_(take_hardware_names(sources_), sources_.catalog) {}
+
+throughput::Request ThroughputAdvisor::read(const RequestReader& reader) const {
+  throughput::Request request = read_throughput_request(reader, hardware_, sources_.fleet);
+  request.priced_at = sources_.priced_at;
+  return request;
+}
+
+throughput::Advice ThroughputAdvisor::advise(const throughput::Request& request) const {
   const throughput::RuntimeSource runtime_of = [&](std::string_view cluster,
                                                    const Descriptors& job) {
-    return sources.runtimes.predict(cluster.empty() ? kDefaultCluster : cluster, job, sources.now);
+    return sources_.runtimes.predict(cluster.empty() ? kDefaultCluster : cluster, job,
+                                     sources_.now);
   };
-  const auto asked_at = Promises::Clock::now();
   const pools::Fleet::PromiseSource promised = [&](learning::Key pool) {
-    return sources.promises.on(pool, asked_at);
+    return sources_.promises.on(pool, asked_at_);
   };
   const throughput::OfferSource offer_of = [&](std::string_view cluster, const Descriptors& job,
                                                std::optional<double> gpu_watts) {
-    return sources.fleet.offer(cluster, job, gpu_watts, sources.now, promised);
+    return sources_.fleet.offer(cluster, job, gpu_watts, sources_.now, promised);
   };
+  return throughput::advise(request, *sources_.serving.model, sources_.runs_of(request.workload),
+                            sources_.catalog, sources_.forecast, runtime_of, offer_of);
+}
+
+void ThroughputAdvisor::promise(const throughput::Option& option) const {
+  if (option.feasible && option.wait_s()) {
+    // The bound keeps one absurd request from swamping the waits of all that follow.
+    const double runtime_s =
+        std::min(to_seconds(30 * kDay),
+                 option.runtime_s ? option.runtime_s->p50 : option.offer->usual_runtime_s);
+    sources_.promises.add(option.offer->pool, {option.gpus, option.gpus * runtime_s}, asked_at_);
+  }
+}
+
+PredictionReply look_up_throughput(std::string_view body, const ThroughputAdvisor& advisor,
+                                   const AdviceObserver& observe) {
   const auto respond = [&](const RequestReader& reader, json::Sink& sink) {
-    throughput::Request request = read_throughput_request(reader, hardware, sources.fleet);
-    request.priced_at = sources.priced_at;
-    auto [unit, options] = advise(request, model, sources.runs_of(request.workload),
-                                  sources.catalog, sources.forecast, runtime_of, offer_of);
+    throughput::Advice advice = advisor.advise(advisor.read(reader));
     if (!is_dry_run(reader)) {
-      promise_best(options.front(), sources.promises, asked_at);
+      advisor.promise(advice.options.front());
+      if (observe) {
+        observe(reader, advice);
+      }
     }
-    const ThroughputResponse response{sources.serving.index.serving, std::move(unit),
-                                      with_echoes(std::move(options), reader, throughput_form())};
+    const ThroughputResponse response{
+        advisor.model_version(), std::move(advice.unit),
+        with_echoes(std::move(advice.options), reader, throughput_form())};
     json::put(sink, response, describe_prediction);
     return response.options.size();
   };

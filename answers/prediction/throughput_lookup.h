@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "answers/pools/promises.h"
+#include "answers/prediction/candidates.h"
 #include "answers/prediction/reply.h"
 #include "models/pools/fleet.h"
 #include "models/prediction/model_index.h"
@@ -30,8 +31,35 @@ struct ThroughputSources {
   Promises& promises;  ///< Gains the best option of each request that is no dry run.
 };
 
-/// Answers a body that holds one request, or an array of them.
-PredictionReply look_up_throughput(std::string_view body, ThroughputSources sources);
+/// The steps of a look-up. It lives no longer than what its sources refer to.
+class ThroughputAdvisor {
+ public:
+  explicit ThroughputAdvisor(ThroughputSources sources);
+
+  /// Throws BadPredictionRequest.
+  throughput::Request read(const RequestReader& reader) const;
+  throughput::Advice advise(const throughput::Request& request) const;
+  /// Counts a job as on its way to the option's pool.
+  void promise(const throughput::Option& option) const;
+
+  const pools::Fleet& fleet() const { return sources_.fleet; }
+  std::string_view model_version() const { return sources_.serving.index.serving; }
+
+ private:
+  ThroughputSources sources_;
+  SiteHardware hardware_;
+  Promises::Clock::time_point asked_at_ = Promises::Clock::now();
+};
+
+const RequestForm& throughput_form();
+bool is_dry_run(const RequestReader& reader);
+
+using AdviceObserver = std::function<void(const RequestReader&, const throughput::Advice&)>;
+
+/// Answers a body that holds one request, or an array of them. `observe` sees those that are no dry
+/// run.
+PredictionReply look_up_throughput(std::string_view body, const ThroughputAdvisor& advisor,
+                                   const AdviceObserver& observe = {});
 
 /// One row of `backtest --rows`, as a line of JSON: the option for the hardware that
 /// `attempt` ran on. `from_similar_jobs` gives its runtime if its throughput does not.

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "answers/parameters.h"
+#include "answers/routing/replay.h"
 #include "answers/share/cluster_history.h"
 #include "answers/share/common.h"
 #include "base/statistics.h"
@@ -29,7 +30,8 @@ using http::Parameters;
 using http::Problem;
 using share::Runtimes;
 
-constexpr http::Choice<share::Policy> kPolicy{"policy", "POLICY", "The scheduling policy"};
+constexpr http::Choice<share::Policy> kPolicy{
+    "policy", "POLICY", "The scheduling policy (with pools, default: backfill)"};
 constexpr http::Choice<Runtimes> kRuntimes{"runtimes", "SOURCE", "What the policy is told",
                                            Runtimes::kLimit};
 constexpr http::Number kReplayedGpus{
@@ -55,6 +57,7 @@ struct ReplayAnswer {
   double gpus = 0;
   std::vector<std::string> notes;
   share::Outcome outcome;
+  std::optional<routing::RoutedOutcome> routed;
 };
 
 share::Scenario scenario_of(const Parameters& given) {
@@ -126,27 +129,17 @@ void refuse_if_oversize(std::span<const share::TraceJob> jobs, const share::Scen
   }
 }
 
-ReplayAnswer answer_replay(const Asking& asking) {
-  const Parameters& given = asking.parameters;
-  const Site& site = *asking.snapshot.site;
-  const std::optional<share::Policy> policy = kPolicy(given);
-  if (!policy) {
-    throw Problem(kBadRequest, "give one of fifo, priority, fairshare, sjf and backfill", "policy");
-  }
-  const share::Scenario scenario = scenario_of(given);
-  const std::optional<double> given_gpus = kReplayedGpus(given);
-  ReplayAnswer answer{
-      .cluster = replayed_cluster(asking), .policy = *policy, .runtimes = *kRuntimes(given)};
-  const std::optional known_size = load_nodes(asking.snapshot, answer.cluster).size;
-  share::Trace trace = share::make_trace(attempts_to_replay(asking, answer.cluster), known_size,
-                                         answer.runtimes, site.rules);
-  const share::ClusterSize size =
+/// Also takes the jobs that are too large out of `trace`.
+share::ClusterSize size_as_one_pool(share::Trace& trace, const share::Scenario& scenario,
+                                    std::optional<double> given_gpus, bool is_size_known,
+                                    ReplayAnswer& answer) {
+  share::ClusterSize size =
       given_gpus ? share::ClusterSize{*given_gpus} : share::replayed_size(trace, scenario);
   answer.gpus = size.most_gpus({});
   if (!size.gpus_from.empty()) {
     answer.notes.emplace_back("the cluster changes size as it really did; these GPUs are its most");
   }
-  if (!given_gpus && !known_size) {
+  if (!given_gpus && !is_size_known) {
     answer.notes.emplace_back(
         "the cluster's size is not known, so it is taken as the most GPUs that its jobs held at "
         "once: give --gpus");
@@ -156,10 +149,66 @@ ReplayAnswer answer_replay(const Asking& asking) {
       })) {
     answer.notes.push_back(fmt::format("jobs larger than the cluster are left out: {}", too_large));
   }
+  return size;
+}
+
+/// The same jobs are left out under every route, so that routes can be compared.
+void keep_jobs_that_fit(std::span<const routing::PoolSize> pools,
+                        std::vector<share::TraceJob>& jobs, std::vector<std::string>& notes) {
+  if (const auto too_large = std::erase_if(jobs, [&](const share::TraceJob& job) {
+        const routing::PoolSize* pool = routing::asked_pool(pools, job.descriptors.hardware);
+        return pool == nullptr || job.descriptors.gpus > pool->gpus;
+      })) {
+    notes.push_back(
+        fmt::format("jobs larger than the pool of their hardware are left out: {}", too_large));
+  }
+  if (jobs.empty()) {
+    throw Problem(kBadRequest, "every job is larger than the pool of its hardware", "pools");
+  }
+}
+
+share::Policy replayed_policy(const Parameters& given) {
+  if (is_routed(given) && kReplayedGpus(given)) {
+    throw Problem(kBadRequest, "with a route or pools, sizes go by type: --pools h100=512", "gpus");
+  }
+  if (!is_routed(given) && !kPolicy(given)) {
+    throw Problem(kBadRequest, "give one of fifo, priority, fairshare, sjf and backfill", "policy");
+  }
+  return kPolicy(given).value_or(share::Policy::kBackfill);
+}
+
+ReplayAnswer answer_replay(const Asking& asking) {
+  const Parameters& given = asking.parameters;
+  const Site& site = *asking.snapshot.site;
+  const share::Policy policy = replayed_policy(given);
+  const share::Scenario scenario = scenario_of(given);
+  const std::optional<double> given_gpus = kReplayedGpus(given);
+  ReplayAnswer answer{
+      .cluster = replayed_cluster(asking), .policy = policy, .runtimes = *kRuntimes(given)};
+  const std::optional known_size = load_nodes(asking.snapshot, answer.cluster).size;
+  std::vector attempts = attempts_to_replay(asking, answer.cluster);
+  std::optional<routing::Routing> plan;
+  if (is_routed(given)) {
+    plan = read_routing(asking, answer.cluster, range(asking), attempts, answer.notes);
+  }
+  share::Trace trace =
+      share::make_trace(std::move(attempts), known_size, answer.runtimes, site.rules);
+  share::ClusterSize size;
+  if (plan) {
+    keep_jobs_that_fit(plan->pools, trace.jobs, answer.notes);
+    for (const routing::PoolSize& pool : plan->pools) {
+      answer.gpus += pool.gpus;
+    }
+  } else {
+    size = size_as_one_pool(trace, scenario, given_gpus, known_size.has_value(), answer);
+  }
   refuse_if_oversize(trace.jobs, scenario, answer.gpus);
 
-  const std::vector jobs =
+  std::vector jobs =
       share::apply_scenario(std::move(trace.jobs), scenario, answer.gpus, site.share);
+  if (plan) {
+    keep_jobs_that_fit(plan->pools, jobs, answer.notes);  // The scenario may have added some.
+  }
   const share::BudgetTree tree{site.budgets, answer.cluster, site.share.default_weight,
                                share::demand_by_team(jobs)};
   if (!tree.has_budgets()) {
@@ -168,7 +217,14 @@ ReplayAnswer answer_replay(const Asking& asking) {
   note_teams_left_out(tree.teams_left_out(), answer.notes);
   // Once arrivals stop, the queue only drains, which says nothing of life under the load.
   const Time until = scenario.load ? jobs.back().submitted : kDistantFuture;
-  const share::Replay replay = share::replay(jobs, *policy, size, tree, site, until);
+  share::Replay replay;
+  if (plan) {
+    routing::RoutedReplay routed = routing::replay_routed(jobs, *plan, policy, tree, site, until);
+    replay = std::move(routed.replay);
+    answer.routed = std::move(routed.outcome);
+  } else {
+    replay = share::replay(jobs, policy, size, tree, site, until);
+  }
   answer.outcome = share::outcome_of(replay, jobs, tree, site.share);
   return answer;
 }
@@ -203,6 +259,7 @@ void describe_replay(json::Object& out, const ReplayAnswer& answer) {
               team.field("team", row.first);
               describe_team_balance(team, row.second);
             });
+  out.fields_if_present(answer.routed, describe_routed_outcome);
   out.field("notes", answer.notes);
 }
 
@@ -228,7 +285,8 @@ std::string replay_page(const Json& document) {
                   of("/gpus"), text(document.at("policy")), text(document.at("runtimes")),
                   minute_of(document.at("from")), minute_of(document.at("to")));
   return join_sections(
-      {printable(title) + '\n' + summary.to_string(), waits_table(document.at("waits")),
+      {printable(title) + '\n' + summary.to_string(), routed_tables(document),
+       waits_table(document.at("waits")),
        titled_table(
            "GPU-hours",
            {"lrrrrrr", {"team", "asked", "owed", "received", "of owed", "wait P50", "P90"}},
@@ -241,9 +299,10 @@ std::string replay_page(const Json& document) {
 
 Question replay_question() {
   return {.command = "replay",
-          .summary = "Simulate a cluster's past jobs under a scheduling policy",
+          .summary = "Simulate a cluster's past jobs under a scheduling or routing policy",
           .parameters = {kPolicy, kRuntimes, kOnlyCluster, kFrom, kTo, kReplayedGpus, kOfferedLoad,
-                         kReplayedDays, kMinRuntimes, kDebugJobs, kScenarioSeed},
+                         kReplayedDays, kMinRuntimes, kDebugJobs, kScenarioSeed, kReplayedRoute,
+                         kReplayedPools, kReplayedExtraWait},
           .answer = {answer_replay, describe_replay},
           .tables = [](std::string_view text) { return read_document(text, replay_page); }};
 }

@@ -55,6 +55,9 @@ std::string scrape(const state::Snapshot& snapshot, const Health& health) {
   add_fleet(snapshot, families);
   add_input(snapshot.counters, families);
   add_predictions(health.model, families);
+  if (health.advice) {
+    answers::add_uptake_metrics(*health.advice, families);
+  }
   if (health.kafka) {
     add_kafka(*health.kafka, families);
   }

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "answers/notices/metrics.h"
+#include "answers/routing/uptake.h"
 #include "connectors/kafka/consumer.h"
 #include "daemon/predict/service.h"
 #include "state/fold/snapshot.h"
@@ -28,6 +30,7 @@ struct Health {
   std::optional<Time> last_commit;
   std::optional<kafka::ConsumerStatus> kafka;  ///< Absent without brokers.
   answers::PredictorStatus model;
+  std::shared_ptr<const answers::UptakeReport> advice;
   std::optional<SettingsHealth> settings;
   std::optional<NoticeHealth> notices;
 };

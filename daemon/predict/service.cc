@@ -277,15 +277,15 @@ class Service::Impl {
     }
   }
 
-  answers::PredictionReply predict(std::string_view body, Pools& known) {
+  void consult(const std::function<void(const answers::ThroughputAdvisor&)>& ask, Pools& known) {
     warm_up_throughput();
     warm_up_runtime();
-    return answers::look_up_throughput(
-        body, {*throughput_models_.serving(), *priced_catalog_.get(), recent_.hardware(),
-               [this](throughput::Key workload) { return recent_.runs_of(workload); },
-               forecast_.get()->forecast, runtime_predictor_.get()->predictor,
-               snapshots_ ? snapshots_()->now : Time{}, service::wall_clock(),
-               *known.watcher.fleet(), known.promises});
+    ask(answers::ThroughputAdvisor{
+        {*throughput_models_.serving(), *priced_catalog_.get(), recent_.hardware(),
+         [this](throughput::Key workload) { return recent_.runs_of(workload); },
+         forecast_.get()->forecast, runtime_predictor_.get()->predictor,
+         snapshots_ ? snapshots_()->now : Time{}, service::wall_clock(), *known.watcher.fleet(),
+         known.promises}});
   }
 
   answers::ModelsAnswer models() {
@@ -403,7 +403,13 @@ void Service::change_hardware(const HardwareCatalog& hardware) {
 }
 
 answers::PredictionReply Service::predict(std::string_view json_body) const {
-  return impl_.get()->predict(json_body, *pools_);
+  answers::PredictionReply reply;
+  consult([&](const auto& advisor) { reply = answers::look_up_throughput(json_body, advisor); });
+  return reply;
+}
+
+void Service::consult(const std::function<void(const answers::ThroughputAdvisor&)>& ask) const {
+  impl_.get()->consult(ask, *pools_);
 }
 
 answers::PredictionReply Service::predict_inference(std::string_view json_body) const {

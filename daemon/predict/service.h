@@ -16,6 +16,10 @@
 #include "models/site.h"
 #include "models/throughput/sample.h"
 
+namespace fleetpulse::answers {
+class ThroughputAdvisor;
+}
+
 namespace fleetpulse::state {
 struct Snapshot;
 }
@@ -70,6 +74,9 @@ class Service {
   /// Answers a request with a response, or an array of requests with an array of responses.
   answers::PredictionReply predict(std::string_view json_body) const;
   answers::PredictionReply predict_inference(std::string_view json_body) const;
+
+  /// Calls `ask` with all that a throughput look-up would be answered from now.
+  void consult(const std::function<void(const answers::ThroughputAdvisor&)>& ask) const;
 
   /// The JSON body of `/v1/models`.
   std::string describe_models() const;

@@ -75,13 +75,14 @@ Response response_of(answers::PredictionReply reply) {
 
 Api::Api(const Current<const InForce>& in_force, const Latest& latest, predict::Service& predictor,
          Engine& engine, Intake& intake, const notices::Service& notice_service,
-         std::size_t max_connections)
+         routing::Service& routing_service, std::size_t max_connections)
     : in_force_(in_force),
       latest_(latest),
       predictor_(predictor),
       engine_(engine),
       intake_(intake),
       notices_(notice_service),
+      routing_(routing_service),
       quick_predictions_(prediction_threads(), max_waiting_predictions(max_connections)) {}
 
 http::Router Api::router() {
@@ -121,6 +122,12 @@ Api::Handlers Api::handlers() {
       {"back_up", std::bind_front(&Api::post_backup, this)},
       {"predict", std::bind_front(&Api::post_predict, this)},
       {"predict_inference", std::bind_front(&Api::post_predict_inference, this)},
+      {"route", std::bind_front(&Api::post_route, this)},
+      {"route_pod", std::bind_front(&routing::Service::admit, &routing_)},
+      {"get_advice",
+       [this](const Call& /*call*/, const Responder& respond) {
+         answer_on(queries_, [this] { return Response{.body = routing_.uptake_json()}; }, respond);
+       }},
       {"get_models",
        at_once([this] { return Response{.body = predictor_.describe_models() + '\n'}; })},
       {"pin_model",
@@ -195,7 +202,17 @@ void Api::post_predict(Call call, const Responder& respond) {
   const bool is_quick = call.request.body.size() <= kMaxQuickPredictionBytes &&
                         !is_gzip(call.request.body) && !trim(call.request.body).starts_with('[');
   auto answer = [this, body = std::move(call.request.body)] {
-    return response_of(predictor_.predict(unpacked(body)));
+    return response_of(routing_.predict(unpacked(body)));
+  };
+  answer_on(is_quick ? quick_predictions_ : slow_predictions_, std::move(answer), respond);
+}
+
+void Api::post_route(Call call, const Responder& respond) {
+  check_content_encoding(call.request);
+  const bool is_quick =
+      call.request.body.size() <= kMaxQuickPredictionBytes && !is_gzip(call.request.body);
+  auto answer = [this, body = std::move(call.request.body)] {
+    return Response{.body = routing_.route(unpacked(body))};
   };
   answer_on(is_quick ? quick_predictions_ : slow_predictions_, std::move(answer), respond);
 }
@@ -223,6 +240,7 @@ Response Api::scrape() const {
                                .last_commit = publication->last_commit,
                                .kafka = publication->kafka,
                                .model = predictor_.status(),
+                               .advice = routing_.uptake_if_ready(),
                                .settings = in_force_.get()->health,
                                .notices = notices_.health()};
   return {.content_type = metrics::kContentType,

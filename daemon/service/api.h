@@ -11,6 +11,7 @@
 #include "daemon/metrics/scrape.h"
 #include "daemon/notices/service.h"
 #include "daemon/predict/service.h"
+#include "daemon/routing/service.h"
 #include "daemon/service/engine.h"
 #include "daemon/service/publication.h"
 #include "daemon/service/worker_pool.h"
@@ -30,7 +31,7 @@ class Api {
  public:
   Api(const Current<const InForce>& in_force, const Latest& latest, predict::Service& predictor,
       Engine& engine, Intake& intake, const notices::Service& notice_service,
-      std::size_t max_connections);
+      routing::Service& routing_service, std::size_t max_connections);
 
   /// The router's handlers refer to this object, which must outlive it.
   http::Router router();
@@ -47,6 +48,7 @@ class Api {
 
   void post_events(http::Call call, const http::Responder& respond);
   void post_predict(http::Call call, const http::Responder& respond);
+  void post_route(http::Call call, const http::Responder& respond);
   void post_predict_inference(http::Call call, const http::Responder& respond);
   void post_backup(const http::Call& call, const http::Responder& respond);
   http::Response scrape() const;
@@ -59,6 +61,7 @@ class Api {
   Engine& engine_;
   Intake& intake_;
   const notices::Service& notices_;
+  routing::Service& routing_;
   WorkerPool queries_{2, 64};
   // Forwarded questions have their own workers, or two busy daemons could wait on each other for
   // ever.

@@ -83,8 +83,9 @@ Daemon::Daemon(Config config, std::function<void()> on_failure, MakeEngine make_
                      ? nullptr
                      : std::make_unique<Forwarder>(config_.kafka, latest_, *engine_)),
       notices_(config_, url(), latest_, *engine_),
+      routing_(config_.data_dir, predictor_, latest_),
       api_(in_force_, latest_, predictor_, *engine_,
-           forwarder_ ? static_cast<Intake&>(*forwarder_) : *engine_, notices_,
+           forwarder_ ? static_cast<Intake&>(*forwarder_) : *engine_, notices_, routing_,
            config_.max_connections) {
   put_in_force(config_, std::move(first_security_), 0);
   send_running_jobs_to_predictor();

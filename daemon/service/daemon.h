@@ -54,6 +54,7 @@ class Daemon {
   std::unique_ptr<Engine> engine_;
   std::unique_ptr<Forwarder> forwarder_;  // Null without brokers.
   notices::Service notices_;
+  routing::Service routing_;
   Api api_;
 };
 

@@ -8,6 +8,7 @@
 #include "answers/notices/listing.h"
 #include "answers/prediction/shapes.h"
 #include "connectors/formats/json/event_schema.h"
+#include "daemon/routing/service.h"
 #include "daemon/service/backups.h"
 #include "daemon/service/decoding.h"
 #include "daemon/service/process.h"
@@ -175,6 +176,8 @@ const std::vector<http::Tag>& api_by_subject() {
     tags.push_back({"prediction",
                     "Which hardware suits a job or a served model, and the models behind that",
                     prediction_operations()});
+    tags.push_back(
+        {"routing", "Schedulers' hooks, and what their advice saves", routing::operations()});
     tags.push_back({"daemon", "Health, metrics, backups, the status page, and this description",
                     daemon_operations()});
     return tags;

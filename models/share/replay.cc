@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <deque>
 #include <set>
 #include <utility>
 
@@ -54,16 +55,42 @@ class Simulation {
     begin_hour();
   }
 
-  Replay run() && {
-    while (next_job_ < trace_.size() || !pool_.waiting.empty() || !ends_.empty()) {
-      pass_time(next_event());
-      end_jobs();
-      admit_jobs();
-      // A cluster that shrinks keeps enough GPUs for the jobs that it has admitted.
-      pool_.gpus = std::max({size_.at(now_), pool_.waiting.most_gpus(), pool_.running.gpus()});
-      if (!pool_.waiting.empty()) {
-        schedule_jobs();
-      }
+  Time now() const { return now_; }
+  double spare_gpus() const { return *pool_.gpus - pool_.running.gpus() - pool_.waiting.gpus(); }
+  std::span<const ReplayedAttempt> ended_attempts() const { return result_.attempts; }
+
+  /// Runs up to `time`, and ends the jobs that end then. Jobs are admitted and started next.
+  void advance_to(Time time) {
+    while (next_event() < time) {
+      step();
+    }
+    pass_time(time);
+    end_jobs();
+  }
+
+  void admit(JobId id) {
+    if (gpus_of(id) <= most_gpus_) {
+      enqueue(id);
+    }
+  }
+
+  void start_jobs() {
+    // A cluster that shrinks keeps enough GPUs for the jobs that it has admitted.
+    pool_.gpus = std::max({size_.at(now_), pool_.waiting.most_gpus(), pool_.running.gpus()});
+    if (!pool_.waiting.empty()) {
+      schedule_jobs();
+    }
+  }
+
+  void drain() {
+    while (!pool_.waiting.empty() || !ends_.empty()) {
+      step();
+    }
+  }
+
+  Replay finish(Time end) && {
+    if (now_ < end) {
+      advance_to(end);
     }
     if (now_ < result_.measured.to) {
       end_measurement();
@@ -89,6 +116,12 @@ class Simulation {
     return job.started + job.startup + trace_[id].runtime - job.saved;
   }
 
+  void step() {
+    pass_time(next_event());
+    end_jobs();
+    start_jobs();
+  }
+
   Time next_event() const;
   void pass_time(Time until);
   void end_measurement();
@@ -96,7 +129,6 @@ class Simulation {
   Ledger ledger_now() const;
   void follow_dated_budgets();
   void end_jobs();
-  void admit_jobs();
   void enqueue(JobId id);
   void schedule_jobs();
   void start(JobId id);
@@ -112,7 +144,6 @@ class Simulation {
 
   std::vector<Progress> progress_;
   Time now_;
-  JobId next_job_{0};  // The first in the trace that has not arrived.
   PoolState pool_;
   std::set<std::pair<Time, JobId>> ends_;  // When the running jobs will really end.
   TeamGpus held_;
@@ -125,7 +156,6 @@ class Simulation {
 
 Time Simulation::next_event() const {
   return std::min({floor_to(now_, kHour) + kHour, size_.next_change(now_),
-                   next_job_ < trace_.size() ? trace_[next_job_].submitted : kDistantFuture,
                    now_ < result_.measured.to ? result_.measured.to : kDistantFuture,
                    ends_.empty() ? kDistantFuture : ends_.begin()->first,
                    is_fair_share() ? pool_.running.next_unprotected() : kDistantFuture});
@@ -197,14 +227,6 @@ void Simulation::end_jobs() {
   }
 }
 
-void Simulation::admit_jobs() {
-  for (; next_job_ < trace_.size() && trace_[next_job_].submitted <= now_; ++next_job_) {
-    if (gpus_of(next_job_) <= most_gpus_) {
-      enqueue(next_job_);
-    }
-  }
-}
-
 void Simulation::enqueue(JobId id) {
   const Descriptors& job = trace_[id].descriptors;
   Progress& progress = progress_[id];
@@ -269,11 +291,82 @@ void Simulation::stop(JobId id, bool is_preempted) {
                                         progress.startup));
 }
 
+class OnlyPool final : public Dispatcher {
+ public:
+  std::size_t dispatch(JobId /*job*/, std::span<const double> /*spare_gpus*/) override { return 0; }
+  void note_finish(JobId /*job*/, Time /*now*/) override {}
+};
+
+Time end_of_attempt(const ReplayedAttempt& attempt) {
+  return attempt.ran.to;
+}
+
+/// Advances every pool to `time`, and tells the dispatcher what finished meanwhile. `told` counts
+/// each pool's attempts that were looked at before.
+void advance_pools(std::deque<Simulation>& pools, Time time, std::vector<std::size_t>& told,
+                   Dispatcher& dispatcher) {
+  std::vector<ReplayedAttempt> ended;
+  for (std::size_t index = 0; index < pools.size(); ++index) {
+    pools[index].advance_to(time);
+    const auto news = pools[index].ended_attempts().subspan(told[index]);
+    ended.insert(ended.end(), news.begin(), news.end());
+    told[index] += news.size();
+  }
+  std::ranges::stable_sort(ended, {}, end_of_attempt);
+  for (const ReplayedAttempt& attempt : ended) {
+    if (!attempt.was_preempted) {
+      dispatcher.note_finish(attempt.job, attempt.ran.to);
+    }
+  }
+}
+
+/// Runs the pools until all are empty, and adds up their results.
+Replay finish_pools(std::deque<Simulation>& pools) {
+  std::ranges::for_each(pools, &Simulation::drain);
+  const Time end = std::ranges::max_element(pools, {}, &Simulation::now)->now();
+  Replay whole;
+  for (Simulation& pool : pools) {
+    const Replay part = std::move(pool).finish(end);
+    whole.attempts.insert(whole.attempts.end(), part.attempts.begin(), part.attempts.end());
+    whole.measured = part.measured;
+    whole.capacity_gpu_hours += part.capacity_gpu_hours;
+    whole.lost_gpu_hours += part.lost_gpu_hours;
+    whole.totals.resize(part.totals.size());
+    for (std::size_t team = 0; team < part.totals.size(); ++team) {
+      whole.totals[team] += part.totals[team];
+    }
+  }
+  std::ranges::stable_sort(whole.attempts, {}, end_of_attempt);
+  return whole;
+}
+
 }  // namespace
 
 Replay replay(std::span<const TraceJob> trace, Policy policy, const ClusterSize& size,
               const BudgetTree& tree, const Site& site, Time measure_until) {
-  return Simulation{trace, policy, size, tree, site, measure_until}.run();
+  OnlyPool dispatcher;
+  return replay_on_pools(trace, policy, {&size, 1}, dispatcher, tree, site, measure_until);
+}
+
+Replay replay_on_pools(std::span<const TraceJob> trace, Policy policy,
+                       std::span<const ClusterSize> pools, Dispatcher& dispatcher,
+                       const BudgetTree& tree, const Site& site, Time measure_until) {
+  std::deque<Simulation> simulations;
+  for (const ClusterSize& size : pools) {
+    simulations.emplace_back(trace, policy, size, tree, site, measure_until);
+  }
+  std::vector<std::size_t> told(pools.size());
+  std::vector<double> spare_gpus(pools.size());
+  for (JobId next{0}; next < trace.size();) {
+    const Time now = trace[next].submitted;
+    advance_pools(simulations, now, told, dispatcher);
+    for (; next < trace.size() && trace[next].submitted <= now; ++next) {
+      std::ranges::transform(simulations, spare_gpus.begin(), &Simulation::spare_gpus);
+      simulations[dispatcher.dispatch(next, spare_gpus)].admit(next);
+    }
+    std::ranges::for_each(simulations, &Simulation::start_jobs);
+  }
+  return finish_pools(simulations);
 }
 
 }  // namespace fleetpulse::share

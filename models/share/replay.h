@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <span>
 #include <vector>
 
@@ -34,5 +35,23 @@ struct Replay {
 /// Preempted, it goes to the back of the queue, and later pays the assumed startup.
 Replay replay(std::span<const TraceJob> trace, Policy policy, const ClusterSize& size,
               const BudgetTree& tree, const Site& site, Time measure_until = kDistantFuture);
+
+/// Decides which pool each job goes to.
+class Dispatcher {
+ public:
+  virtual ~Dispatcher() = default;
+
+  /// Returns a pool that can hold the job, and may first change the job's entry in the trace.
+  /// `spare_gpus` is each pool's free GPUs less those that are waited for.
+  virtual std::size_t dispatch(JobId job, std::span<const double> spare_gpus) = 0;
+
+  /// Called in order of time, and before any later job is dispatched.
+  virtual void note_finish(JobId job, Time now) = 0;
+};
+
+/// As `replay`, on several pools. Each has a queue and a scheduler of its own.
+Replay replay_on_pools(std::span<const TraceJob> trace, Policy policy,
+                       std::span<const ClusterSize> pools, Dispatcher& dispatcher,
+                       const BudgetTree& tree, const Site& site, Time measure_until);
 
 }  // namespace fleetpulse::share

@@ -9,9 +9,8 @@
 #include "models/share/pool.h"
 
 namespace fleetpulse::share {
-namespace {
 
-double peak_gpus_of(const std::vector<runtime::Attempt>& attempts) {
+double peak_gpus_of(std::span<const runtime::Attempt> attempts) {
   std::vector<std::pair<Time, double>> changes;
   double peak = 0;
   for (const runtime::Attempt& attempt : attempts) {
@@ -28,8 +27,6 @@ double peak_gpus_of(const std::vector<runtime::Attempt>& attempts) {
   return peak;
 }
 
-}  // namespace
-
 Trace make_trace(std::vector<runtime::Attempt> attempts, const std::optional<ClusterSize>& size,
                  Runtimes runtimes, const Rules& rules) {
   // Ties are not broken by end, which would tell a policy which of two jobs is the shorter.
@@ -44,7 +41,8 @@ Trace make_trace(std::vector<runtime::Attempt> attempts, const std::optional<Clu
     last = std::max(last, attempt.started);
     const Duration runtime = *attempt.ended - attempt.started;
     trace.jobs.push_back({attempt.descriptors, attempt.submitted, runtime,
-                          runtimes == Runtimes::kActual ? std::optional{runtime} : std::nullopt});
+                          runtimes == Runtimes::kActual ? std::optional{runtime} : std::nullopt,
+                          attempt.job});
   }
   if (runtimes == Runtimes::kPredicted) {
     runtime::Predictor::replay(attempts, [&](std::size_t index, const auto& forecast) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "events/descriptors.h"
@@ -24,6 +25,7 @@ struct TraceJob {
   Time submitted;
   Duration runtime{0};                ///< Its real runtime, which no policy is told.
   std::optional<Duration> predicted;  ///< The policy uses this in place of the limit.
+  std::string name;                   ///< Empty for a job that a scenario added.
 };
 
 struct Trace {
@@ -32,6 +34,9 @@ struct Trace {
   /// known, the most GPUs that the jobs held at once.
   ClusterSize size;
 };
+
+/// The most GPUs that these attempts held at once. Each has ended and has `gpus`.
+double peak_gpus_of(std::span<const runtime::Attempt> attempts);
 
 /// Makes a job of each attempt. There is at least one, and each has ended and has `gpus`.
 Trace make_trace(std::vector<runtime::Attempt> attempts, const std::optional<ClusterSize>& size,

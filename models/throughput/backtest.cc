@@ -5,6 +5,7 @@
 #include <tuple>
 #include <vector>
 
+#include "models/throughput/learner.h"
 #include "models/throughput/regret.h"
 
 namespace fleetpulse::throughput {
@@ -28,40 +29,25 @@ std::vector<const Sample*> in_order_of(std::span<const Sample> attempts, When wh
 class ReplayState {
  public:
   ReplayState(std::span<const Sample> attempts, const HardwareCatalog& catalog, Intervals intervals)
-      : by_end_(in_order_of(attempts, &Sample::time)), catalog_(catalog), intervals_(intervals) {}
+      : by_end_(in_order_of(attempts, &Sample::time)), learner_(catalog, intervals) {}
 
   void advance_to(Time now) {
     for (; ended_ < by_end_.size() && by_end_[ended_]->time < now; ++ended_) {
-      const Sample& attempt = *by_end_[ended_];
-      if (attempt.is_informative()) {
-        history_.add(make_run(attempt, catalog_));
-      }
-      if (is_usable(attempt)) {
-        measured_.push_back(attempt);
-      }
+      learner_.add(*by_end_[ended_]);
     }
-    if (const std::size_t rows = measured_.size(); rows >= next_training_) {
-      model_ = train(std::span{measured_}.last(std::min(rows, kMaxTrainingRows)), catalog_, {},
-                     intervals_);
-      next_training_ = rows + std::min(rows, kMaxTrainingRows) / 2;
-    }
+    learner_.train_if_due();
   }
 
-  const Model& model() const { return model_; }
+  const Model& model() const { return learner_.model(); }
 
   std::vector<Run> runs_of(const Sample& attempt) const {
-    return history_.runs_of(workload_key(attempt));
+    return learner_.runs_of(workload_key(attempt));
   }
 
  private:
   std::vector<const Sample*> by_end_;
-  const HardwareCatalog& catalog_;
-  Intervals intervals_;
   std::size_t ended_ = 0;
-  std::size_t next_training_ = 4;
-  std::vector<Sample> measured_;
-  History history_;
-  Model model_;
+  Learner learner_;
 };
 
 /// Calls `visit(attempt, past)` at each submission.

@@ -21,6 +21,11 @@ MeasuredRates::MeasuredRates(std::span<const Sample> attempts, const HardwareCat
   }
 }
 
+std::optional<double> MeasuredRates::of(const Sample& attempt) const {
+  const auto found = median_rates_.find(make_setup(attempt, catalog_).key);
+  return found == median_rates_.end() ? std::nullopt : std::optional{found->second};
+}
+
 std::optional<Outcome::Regret> MeasuredRates::regret(const Sample& attempt, const Advice& advice,
                                                      const LookupTable& table) const {
   struct Choice {  // Throughput per cost.

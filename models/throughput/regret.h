@@ -15,6 +15,9 @@ class MeasuredRates {
   /// `catalog` outlives this object.
   MeasuredRates(std::span<const Sample> attempts, const HardwareCatalog& catalog);
 
+  /// The rate of the attempt's setup, if that was ever measured.
+  std::optional<double> of(const Sample& attempt) const;
+
   /// How much throughput per cost the ranking in `advice` gives up, and how much `table`'s does.
   /// Only priced options on which the attempt's workload ran in the same configuration count.
   /// Nothing if there are fewer than two.

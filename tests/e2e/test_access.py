@@ -77,7 +77,7 @@ def test_every_route_asks_for_its_right(config, run):
             for headers in ({}, bearing(READER[:-1]), bearing(READER), bearing(WRITER))
         )
         assert nobody == stranger == (200 if target in ("/healthz", "/readyz") else 401), target
-        writes = method == "POST" and not target.startswith("/v1/predict")
+        writes = method == "POST" and not target.startswith(("/v1/predict", "/v1/route"))
         assert (reader == 403) == writes, target
         assert reader != 401, target
         assert writer not in (401, 403), target

@@ -199,8 +199,7 @@ class Request {
 }  // namespace
 
 void GpuLabels::read(JsonValue labels) {
-  if (const auto name =
-          labels.first_of({"nvidia.com/gpu.product", "cloud.google.com/gke-accelerator"})) {
+  if (const auto name = labels.first_of({kGpuTypeLabels[0], kGpuTypeLabels[1]})) {
     product = name.text();
   }
   if (const auto profile = labels["cloud.google.com/gke-gpu-partition-size"]) {

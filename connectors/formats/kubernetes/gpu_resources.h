@@ -6,10 +6,15 @@
 #include <string>
 #include <string_view>
 
+#include "base/enum_names.h"
 #include "connectors/formats/json/value.h"
 #include "events/rejection.h"
 
 namespace fleetpulse::formats {
+
+/// The labels that give a node's type of GPU.
+inline constexpr auto kGpuTypeLabels =
+    names("nvidia.com/gpu.product", "cloud.google.com/gke-accelerator");
 
 /// What labels say of a node's GPUs. A pod's `nodeSelector` uses the same ones.
 struct GpuLabels {

@@ -86,7 +86,7 @@ double median_wait_s(const Option& option) {
 
 std::string wait_in_words(const Option& option) {
   const double wait_s = median_wait_s(option);
-  return wait_s < to_seconds(kMinute) ? "none" : hours(wait_s / to_seconds(kHour));
+  return wait_s < to_seconds(kMinute) ? "under a minute" : hours(wait_s / to_seconds(kHour));
 }
 
 std::string comparison(const Option& chosen, const Option& other) {
@@ -96,14 +96,18 @@ std::string comparison(const Option& chosen, const Option& other) {
   std::vector<std::string> parts;
   if (chosen.throughput && other.throughput) {
     parts.push_back(
-        fmt::format("{:.2f} times the speed", chosen.throughput->p50 / other.throughput->p50));
+        fmt::format("{:.1f} times the speed", chosen.throughput->p50 / other.throughput->p50));
   }
   if (chosen.throughput_per_cost && other.throughput_per_cost) {
     parts.push_back(fmt::format("{:.2f} times the cost",
                                 *other.throughput_per_cost / *chosen.throughput_per_cost));
   }
-  parts.push_back(
-      fmt::format("expected wait {} against {}", wait_in_words(chosen), wait_in_words(other)));
+  if (std::max(median_wait_s(chosen), median_wait_s(other)) < to_seconds(kMinute)) {
+    parts.emplace_back("no wait expected on either");
+  } else {
+    parts.push_back(fmt::format("an expected wait of {} against {}", wait_in_words(chosen),
+                                wait_in_words(other)));
+  }
   return fmt::format("compared with {}, {}", other.hardware, fmt::join(parts, ", "));
 }
 

@@ -112,7 +112,7 @@ class Surveyor {
         std::max(attempt.start + from_seconds(part.pool.history->waits.usual_runtime_s(job)),
                  cluster_.now + (cluster_.now - attempt.start));
     Time end = running.predicted_end.value_or(usual_end);
-    if (job.limit_s < to_seconds(end - attempt.start)) {
+    if (job.limit_s && *job.limit_s < to_seconds(end - attempt.start)) {
       end = attempt.start + from_seconds(*job.limit_s);
     }
     part.pool.load.add_running(job, end);

@@ -55,7 +55,7 @@ def where_it_runs(slurm, job_id):
 def test_slurm_runs_each_job_on_the_type_that_suits_it(slurm, slurm_daemon):
     install_lua(slurm, slurm_daemon.url)
     told = slurm.attempt("sbatch", "--parsable", "-o/dev/null", "-Jlm", *EITHER, "--wrap=sleep 600")
-    assert "fleetpulse: chose h100: compared with a100, 3.00 times the speed" in told.stderr
+    assert "fleetpulse: chose h100: compared with a100, 3.0 times the speed" in told.stderr
     lm, vision = told.stdout.strip(), slurm.sbatch("-Jvision", "-C[h100|a100]", "--gpus=2")
     assert [where_it_runs(slurm, job) for job in (lm, vision)] == ["h100", "a100"]
     assert slurm.job(lm)["AdminComment"].startswith("fleetpulse: chose h100: ")
@@ -179,7 +179,7 @@ def test_kubernetes_runs_each_pod_on_the_type_that_suits_it(kubernetes, kubernet
     install_webhook(kubernetes, kubernetes_daemon)
     lm = kubernetes.add_pod(flexible_pod("lm"))
     assert preferences_of(lm) == [[H100]]
-    assert advice_on(lm).startswith(f"chose {H100}: compared with a100, 3.00 times the speed")
+    assert advice_on(lm).startswith(f"chose {H100}: compared with a100, 3.0 times the speed")
     kubernetes.add_pod(flexible_pod("vision", "vision"))
     # The advice is no use to a pod that cannot go there, and must not strand it.
     kubernetes.add_pod(flexible_pod("zoned", nodeSelector={"zone": "a1"}))

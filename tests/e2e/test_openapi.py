@@ -177,6 +177,7 @@ def check_answer(daemon, api, path, target, body=None):
         "/v1/share",
         "/v1/queue",
         "/v1/pools",
+        "/v1/advice",
         "/v1/statement?by=team,job&refund_infrastructure=true",
         "/v1/statement/closing?month=2026-01",
         "/v1/availability",

@@ -89,6 +89,12 @@ def test_pools_count_free_scattered_and_awaited_gpus():
     assert "A new job in kube on h100" in fleetpulse("pools", "-", stdin=lines(*BUSY)).stdout
 
 
+def test_a_running_job_without_a_limit_is_not_taken_to_end_at_once():
+    full = [*IDLE, job("started", "all", 32, nodes="h[1-4]", time_limit_s=None)]
+    h100 = ask("pools", full)["pools"][1]
+    assert h100["sizes"][0]["wait_s"]["p50"] == 7200
+
+
 def test_racks_bound_a_job_and_boards_its_power(site, predict):
     (site.parent / "racks.csv").write_text(
         'rack,board,kind,nodes\nr1,b1,compute,"h[1-2]"\nr2,b2,compute,"h[3-4]"\n'

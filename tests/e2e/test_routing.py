@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import random
 import time
 
@@ -36,7 +37,7 @@ def route(daemon, status=200, **fields):
 def test_a_choice_is_among_the_candidates_and_says_why(daemon):
     choice = route(daemon, candidates=["a100", "NVIDIA-H100-80GB-HBM3", "h100", "l4"])
     assert choice["hardware"] == ["NVIDIA-H100-80GB-HBM3", "h100"]
-    assert choice["reason"].startswith("compared with a100, 3.00 times the speed, 0.50 times the")
+    assert choice["reason"].startswith("compared with a100, 3.0 times the speed, 0.50 times the")
     assert route(daemon, workload="vision")["hardware"] == ["a100"]
     assert route(daemon, workload="vision", objective="time")["hardware"] == ["h100"]
 
@@ -102,6 +103,23 @@ def test_followed_advice_and_its_saving_are_counted_across_a_restart(daemon, run
     assert "skipped damaged lines" in daemon.log()
 
 
+def test_jobs_that_had_no_id_are_found_by_user_workload_and_time(daemon):
+    for workload in ("lm", "lm", "vision"):
+        route(daemon, user="u1", workload=workload)
+    now = int(time.time())
+    started = {"type": "job.started", "cluster": "east", "time": now, "submitted": now, "gpus": 1}
+    started |= {"user": "u1", "workload": "lm", "hardware": "h100"}
+    send(
+        daemon,
+        started | {"job": "1", "submitted": now - 600, "hardware": "a100"},
+        started | {"job": "2", "user": "u2", "hardware": "a100"},
+        started | {"job": "3"},
+        started | {"job": "4", "workload": "vision"},
+    )
+    counts = eventually(lambda: (found := uptake(daemon)).get("not_followed") and found)
+    assert [counts[key] for key in ("followed", "not_followed", "not_started")] == [1, 1, 1]
+
+
 def review(terms, **spec):
     required = {"nodeSelectorTerms": [{"matchExpressions": term} for term in terms]}
     spec["affinity"] = {
@@ -137,6 +155,19 @@ def test_only_a_pod_that_lists_several_types_in_every_term_is_routed(daemon):
     assert preferred([both], nodeSelector={"nvidia.com/gpu.product": "a100"}) is None
     daemon.json("/v1/route/kubernetes/apply/east", "{}", status=400)
     daemon.json("/v1/route/kubernetes/aply/east", review([[both]]), status=400)
+
+
+def test_a_pod_is_admitted_unchanged_when_advice_is_stuck(daemon, store):
+    os.mkfifo(store / "advice.jsonl")  # Writing to it blocks, as to a disk that hangs.
+    body = json.loads(review([[product("In", "a100", "h100")]]))
+    body["request"]["dryRun"] = False
+    body["request"]["object"]["metadata"]["name"] = "lm"
+    response = daemon.json("/v1/route/kubernetes/apply/east", json.dumps(body))["response"]
+    assert response == {
+        "uid": "7",
+        "allowed": True,
+        "warnings": ["fleetpulse had no advice in time"],
+    }
 
 
 def attempt(job, workload, hardware, at_s, ran_s=3600, cluster="east", gpus=1):

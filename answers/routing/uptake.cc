@@ -1,6 +1,7 @@
 #include "answers/routing/uptake.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <string_view>
 
@@ -22,9 +23,9 @@ constexpr metrics::Metric kMissedSaving{
 double gpu_hours_until(const goodput::Attempt& attempt, Time now) {
   double gpu_hours = 0;
   Time until = std::min(attempt.end_time(), std::max(now, attempt.start));
-  for (auto size = attempt.sizes.rbegin(); size != attempt.sizes.rend(); ++size) {
-    gpu_hours += size->gpus * to_hours(std::max(until - size->from, Duration{0}));
-    until = std::min(until, size->from);
+  for (const goodput::Size& size : attempt.sizes | std::views::reverse) {
+    gpu_hours += size.gpus * to_hours(std::max(until - size.from, Duration{0}));
+    until = std::min(until, size.from);
   }
   return gpu_hours;
 }

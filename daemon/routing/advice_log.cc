@@ -66,6 +66,7 @@ std::pair<std::string, std::string> job_key_of(const GivenAdvice& advice) {
 
 AdviceLog::AdviceLog(const std::filesystem::path& data_dir)
     : path_(data_dir / "advice.jsonl"), older_path_(data_dir / "advice.1.jsonl") {
+  const Lock file_lock{file_mutex_};
   const Lock lock{mutex_};
   load(older_path_);
   lines_ = load(path_);
@@ -73,9 +74,10 @@ AdviceLog::AdviceLog(const std::filesystem::path& data_dir)
 
 void AdviceLog::add(GivenAdvice advice) {
   const std::string line = json::to_line(advice, describe_entry);
+  const Lock file_lock{file_mutex_};
+  write(line);
   const Lock lock{mutex_};
   remember(std::move(advice));
-  write(line);
 }
 
 AdviceList AdviceLog::within_max_age(Time now) const {

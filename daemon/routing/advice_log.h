@@ -24,7 +24,7 @@ class AdviceLog {
   /// Reads what an earlier run left in `data_dir`, skipping lines that are damaged.
   explicit AdviceLog(const std::filesystem::path& data_dir);
 
-  /// Does not wait for the disk. If that fails, the advice is remembered until a restart.
+  /// Does not sync the file. If writing fails, the advice is remembered until a restart.
   void add(GivenAdvice advice);
 
   /// Oldest first.
@@ -37,7 +37,7 @@ class AdviceLog {
  private:
   std::size_t load(const std::filesystem::path& path) REQUIRES(mutex_);
   void remember(GivenAdvice advice) REQUIRES(mutex_);
-  void write(const std::string& line) REQUIRES(mutex_);
+  void write(const std::string& line) REQUIRES(file_mutex_);
 
   const std::filesystem::path path_;
   const std::filesystem::path older_path_;  ///< Takes the place of `path_` when that is full.
@@ -45,9 +45,10 @@ class AdviceLog {
   std::deque<std::shared_ptr<const GivenAdvice>> entries_ GUARDED_BY(mutex_);
   std::map<std::pair<std::string, std::string>, std::shared_ptr<const GivenAdvice>> by_job_
       GUARDED_BY(mutex_);
-  std::ofstream file_ GUARDED_BY(mutex_);
-  std::size_t lines_ GUARDED_BY(mutex_) = 0;
-  bool is_failing_ GUARDED_BY(mutex_) = false;
+  Mutex file_mutex_;  ///< Apart from `mutex_`, so that a slow disk delays no reader.
+  std::ofstream file_ GUARDED_BY(file_mutex_);
+  std::size_t lines_ GUARDED_BY(file_mutex_) = 0;
+  bool is_failing_ GUARDED_BY(file_mutex_) = false;
 };
 
 }  // namespace fleetpulse::routing

@@ -16,6 +16,7 @@ struct Sequel {
   const GivenAdvice* advice = nullptr;
   std::vector<const Started*> attempts;
   bool is_replaced = false;
+  bool is_name_reused = false;  ///< Later attempts are another job's.
 };
 
 void add_amount(std::optional<double>& sum, std::optional<double> amount) {
@@ -77,7 +78,6 @@ std::vector<Sequel> sequels_of(const AdviceList& advice, std::span<const Started
       last = &sequels[index];
     }
   }
-  std::map<const Sequel*, bool> is_over;  // A new job has taken its job's name.
   for (const Started& attempt : attempts) {
     for (const std::string_view cluster : {std::string_view{attempt.cluster}, {}}) {
       auto found = by_job.upper_bound({cluster, attempt.job, attempt.start + kSubmissionSlack});
@@ -86,7 +86,8 @@ std::vector<Sequel> sequels_of(const AdviceList& advice, std::span<const Started
         continue;
       }
       Sequel& sequel = *found->second;
-      if (!(is_over[&sequel] |= attempt.is_first && !sequel.attempts.empty())) {
+      sequel.is_name_reused |= attempt.is_first && !sequel.attempts.empty();
+      if (!sequel.is_name_reused) {
         sequel.attempts.push_back(&attempt);
       }
       break;
@@ -154,7 +155,7 @@ Uptakes measure_uptake(const AdviceList& advice, std::vector<Started> attempts) 
     return std::tuple{each.submitted, each.job.size(), std::string_view{each.job}, each.start};
   });
   Uptakes uptakes;
-  for (const auto& [given, its_attempts, is_replaced] : sequels_of(advice, attempts)) {
+  for (const auto& [given, its_attempts, is_replaced, unused] : sequels_of(advice, attempts)) {
     if (its_attempts.empty() && is_replaced) {
       continue;
     }

@@ -4,6 +4,8 @@
 local TIMEOUT_S = 0.15
 -- slurmctld holds its locks during a hook, so a daemon that fails is not asked again at once.
 local REST_S = 10
+-- More than fleetpulse accepts, and far less than would make the command too long to run.
+local MAX_TEXT_BYTES = 2048
 
 -- The words of a job's --comment that describe it to the predictor, as in "model=llama params=7e9".
 local COMMENT_FIELDS = {
@@ -16,7 +18,7 @@ local resting_until = 0
 
 local function json(value)
   if type(value) == "string" then
-    return '"' .. value:gsub('[%c"\\]', function(byte)
+    return '"' .. value:sub(1, MAX_TEXT_BYTES):gsub('[%c"\\]', function(byte)
       return string.format("\\u%04x", byte:byte())
     end) .. '"'
   elseif type(value) ~= "table" then

@@ -168,6 +168,7 @@ def test_a_pod_is_admitted_unchanged_when_advice_is_stuck(daemon, store):
         "allowed": True,
         "warnings": ["fleetpulse had no advice in time"],
     }
+    assert "fleetpulse_ready 1" in daemon.scrape()
 
 
 def attempt(job, workload, hardware, at_s, ran_s=3600, cluster="east", gpus=1):

@@ -17,6 +17,7 @@ from measure_lookups import (
 from results import Result, require_same
 from rig import Daemon, Rig, seconds_until, wait_until_idle
 
+POOLS = 24
 NODES_PER_POOL = 64
 WAITING_PER_POOL = 32
 SINCE = 1_767_225_000
@@ -55,7 +56,8 @@ def options_with_waits(daemon: Daemon) -> int:
 def measure(rig: Rig) -> Iterator[Result]:
     """Both daemons have the same jobs. Only one has the nodes' states, which make pools."""
     daemons = pooled, plain = [rig.start(name, topics=None) for name in ("pooled", "plain")]
-    hardware = [option["hardware"] for option in plain.json("/v1/predict", "{}")["options"]]
+    built_in = plain.json("/v1/predict", '{"params": 7e9}')["options"]
+    hardware = [option["hardware"] for option in built_in[:POOLS]]
     for each in daemons:
         each.json("/v1/events", history_with_cliffs(hardware, 3000))
         wait_for_model(each)

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <exception>
 #include <stdexcept>
 #include <system_error>
 #include <utility>
@@ -52,12 +53,27 @@ class Client::Impl {
       // libcurl would trust its built-in folder of certificates as well as `ca_file`.
       set(CURLOPT_CAPATH, nullptr);
       set(CURLOPT_CAINFO, credentials_.ca_file.empty() ? nullptr : credentials_.ca_file.c_str());
+      set_pem(CURLOPT_CAINFO_BLOB, credentials_.ca_pem);
+      set_pem(CURLOPT_SSLCERT_BLOB, credentials_.certificate_pem);
+      set_pem(CURLOPT_SSLKEY_BLOB, credentials_.key_pem);
       set(CURLOPT_SSL_CTX_FUNCTION, &on_tls_context);
       set(CURLOPT_SSL_CTX_DATA, this);
     }
   }
 
-  Response send(const Request& request) {
+  void abandon_on(std::stop_token stop) {
+    stop_ = std::move(stop);
+    set(CURLOPT_XFERINFOFUNCTION, &on_progress);
+    set(CURLOPT_XFERINFODATA, this);
+    set(CURLOPT_NOPROGRESS, 0L);
+  }
+
+  void describe_server(std::string noun, std::string ca_setting) {
+    noun_ = std::move(noun);
+    ca_setting_ = std::move(ca_setting);
+  }
+
+  Response send(const Request& request, const BodyReader& read) {
     const HeaderList headers = header_list(request.headers, credentials_.token);
     set(CURLOPT_HTTPHEADER, headers.get());
     set(CURLOPT_REQUEST_TARGET, (url_.path_prefix + request.target).c_str());
@@ -69,7 +85,12 @@ class Client::Impl {
       set(CURLOPT_POSTFIELDS, request.body.data());
     }
     body_.clear();
-    if (const CURLcode code = curl_easy_perform(curl_.get()); code != CURLE_OK) {
+    read_ = read;
+    const CURLcode code = curl_easy_perform(curl_.get());
+    if (read_failure_) {
+      std::rethrow_exception(std::exchange(read_failure_, nullptr));
+    }
+    if (code != CURLE_OK) {
       throw std::runtime_error(describe_failure(code));
     }
     const char* const content_type = get<const char*>(CURLINFO_CONTENT_TYPE);
@@ -94,6 +115,13 @@ class Client::Impl {
     return value;
   }
 
+  void set_pem(CURLoption option, std::string pem) {
+    if (!pem.empty()) {
+      curl_blob blob{.data = pem.data(), .len = pem.size(), .flags = CURL_BLOB_COPY};
+      set(option, &blob);
+    }
+  }
+
   /// Sets the URL part by part, so that a `#` or `?` in the host is refused, and cannot end it.
   void set_origin() {
     const std::string authority = url_.address.to_string();
@@ -111,11 +139,25 @@ class Client::Impl {
 
   static std::size_t on_body(char* bytes, std::size_t /*one*/, std::size_t size, void* self) {
     auto& client = *static_cast<Impl*>(self);
+    if (client.read_ && client.get<long>(CURLINFO_RESPONSE_CODE) / 100 == 2) {
+      try {
+        client.read_({bytes, size});
+        return size;
+      } catch (...) {  // An exception must not unwind through libcurl.
+        client.read_failure_ = std::current_exception();
+        return CURL_WRITEFUNC_ERROR;
+      }
+    }
     if (client.body_.size() + size > client.max_response_bytes_) {
       return CURL_WRITEFUNC_ERROR;
     }
     client.body_.append(bytes, size);
     return size;
+  }
+
+  static int on_progress(void* self, curl_off_t /*to_receive*/, curl_off_t /*received*/,
+                         curl_off_t /*to_send*/, curl_off_t /*sent*/) {
+    return static_cast<const Impl*>(self)->stop_.stop_requested() ? 1 : 0;
   }
 
   /// Leaves to OpenSSL what libcurl's own options would loosen. OpenSSL keeps a site's minimum
@@ -128,7 +170,7 @@ class Client::Impl {
       SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
     }
     SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION);
-    if (client.credentials_.ca_file.empty()) {
+    if (client.credentials_.ca_file.empty() && client.credentials_.ca_pem.empty()) {
       SSL_CTX_set_default_verify_paths(context);
     }
     X509_VERIFY_PARAM* const checks = SSL_CTX_get0_param(context);
@@ -139,7 +181,7 @@ class Client::Impl {
   }
 
   std::string no_answer(std::string_view cause) const {
-    return fmt::format("no answer from a daemon at {}: {}", url_.to_string(), cause);
+    return fmt::format("no answer from {} at {}: {}", noun_, url_.to_string(), cause);
   }
 
   std::string describe_failure(CURLcode code) const {
@@ -156,10 +198,10 @@ class Client::Impl {
                            detail);
       case CURLE_PEER_FAILED_VERIFICATION:
         return fmt::format(
-            "the certificate of {} is not trusted: {} (FLEETPULSE_CA_FILE names the authorities to "
-            "trust)",
+            "the certificate of {} is not trusted: {} ({} names the authorities to trust)",
             url_.to_string(),
-            verdict > X509_V_ERR_UNSPECIFIED ? X509_verify_cert_error_string(verdict) : detail);
+            verdict > X509_V_ERR_UNSPECIFIED ? X509_verify_cert_error_string(verdict) : detail,
+            ca_setting_);
       case CURLE_WRITE_ERROR:
         return fmt::format("the answer from {} is over {} bytes", url_.to_string(),
                            max_response_bytes_);
@@ -171,6 +213,11 @@ class Client::Impl {
   const BaseUrl url_;
   const Credentials credentials_;
   const std::size_t max_response_bytes_;
+  std::string noun_ = "a daemon";
+  std::string ca_setting_ = "FLEETPULSE_CA_FILE";
+  std::stop_token stop_;
+  BodyReader read_;
+  std::exception_ptr read_failure_;
   std::string body_;
   std::array<char, CURL_ERROR_SIZE> error_{};
   std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> origin_{curl_url(), curl_url_cleanup};
@@ -184,8 +231,16 @@ Client::Client(BaseUrl url, const Credentials& credentials, Duration timeout,
 
 Client::~Client() = default;
 
-Response Client::send(const Request& request) {
-  return impl_->send(request);
+Response Client::send(const Request& request, const BodyReader& read) {
+  return impl_->send(request, read);
+}
+
+void Client::abandon_on(std::stop_token stop) {
+  impl_->abandon_on(std::move(stop));
+}
+
+void Client::describe_server(std::string noun, std::string ca_setting) {
+  impl_->describe_server(std::move(noun), std::move(ca_setting));
 }
 
 }  // namespace fleetpulse::http

@@ -48,6 +48,9 @@ struct Arguments {
   http::Fields source;
   std::vector<std::string> settings;
   std::vector<std::string> column_map;
+  bool slurm = false;
+  bool kubernetes = false;
+  std::vector<std::string> prometheus_urls;
 
   std::string document;  ///< What `schema` prints.
   bool follow = false;
@@ -68,6 +71,7 @@ struct Arguments {
 using Command = ExitStatus(const Arguments& arguments, const Config& config);
 
 Command run;
+Command run_collectors;
 Command demo;
 Command ingest;
 Command send;

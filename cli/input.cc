@@ -14,6 +14,7 @@
 #include "base/environment.h"
 #include "base/json/writer.h"
 #include "base/text.h"
+#include "cli/collectors.h"
 #include "cli/console.h"
 #include "cli/progress_buffer.h"
 #include "daemon/service/decoding.h"
@@ -121,6 +122,11 @@ void Tally::reject(std::string_view file, std::int64_t line, std::string_view ca
   kind.last_shown = std::move(message);
 }
 
+void Tally::fail(std::string_view message) {
+  has_failed_ = true;
+  complain(fmt::format("fleetpulse: {}", message));
+}
+
 void Tally::note(std::string_view file, const state::Notices& notices) {
   for (const SkipReason reason : all_values<SkipReason>()) {
     if (const std::int64_t count = notices.skipped[reason]; count > 0) {
@@ -146,7 +152,7 @@ void Tally::print_summary(std::string_view verb, bool as_json) const {
                     rejected_ > 0 ? " and rejected " + rejected : ""));
 }
 
-formats::DecodeOptions decode_options(const Arguments& arguments, const Config& config) {
+formats::SettingList settings_of(const Arguments& arguments) {
   formats::SettingList settings;
   const auto add = [&](const std::vector<std::string>& pairs, const char* option,
                        const char* prefix) {
@@ -160,9 +166,13 @@ formats::DecodeOptions decode_options(const Arguments& arguments, const Config& 
   };
   add(arguments.settings, "--set", "");
   add(arguments.column_map, "--map", "map.");
+  return settings;
+}
+
+formats::DecodeOptions decode_options(const Arguments& arguments, const Config& config) {
   try {
     formats::DecodeOptions options =
-        service::decode_options(http::Parameters(arguments.source), config, settings);
+        service::decode_options(http::Parameters(arguments.source), config, settings_of(arguments));
     if (options.cluster.empty()) {
       options.cluster = environment_variable("SLURM_CLUSTER_NAME");
     }
@@ -198,6 +208,7 @@ std::shared_ptr<const state::Snapshot> snapshot_of_files(const Arguments& argume
   state::Store in_memory;
   ingest::Ingester ingester(in_memory, config.site);
   ingest_files(InputFiles(arguments.files), decode_options(arguments, config), ingester, tally);
+  ingest_collected(arguments, config, ingester, tally);
   return ingester.pipeline().publish();
 }
 

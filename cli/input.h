@@ -44,12 +44,17 @@ class Tally {
 
   void accept(std::int64_t events) { accepted_ += events; }
   void reject(std::string_view file, std::int64_t line, std::string_view cause);
+  /// Reports a source that could not be read, which makes the command fail once it is done.
+  void fail(std::string_view message);
   /// Reports what was skipped in a file, and any warnings. One thread at a time.
   void note(std::string_view file, const state::Notices& notices);
 
   /// Prints the counts; `verb` is what was done with the events, such as "Sent".
   void print_summary(std::string_view verb, bool as_json) const;
   ExitStatus status() const {
+    if (has_failed_) {
+      return ExitStatus::kFailed;
+    }
     return rejected_ > 0 ? ExitStatus::kSomeRejected : ExitStatus::kDone;
   }
 
@@ -66,8 +71,12 @@ class Tally {
   std::map<std::string, Kind> kinds_ GUARDED_BY(mutex_);
   std::atomic<std::int64_t> accepted_ = 0;
   std::atomic<std::int64_t> rejected_ = 0;
+  std::atomic<bool> has_failed_ = false;
   std::int64_t skipped_ = 0;
 };
+
+/// Each `--set` and `--map`. Throws UsageError.
+formats::SettingList settings_of(const Arguments& arguments);
 
 /// How the command line says to read its files.
 formats::DecodeOptions decode_options(const Arguments& arguments, const Config& config);
@@ -80,7 +89,7 @@ void decode_file(std::istream& input, const std::string& name,
 void ingest_files(const InputFiles& files, const formats::DecodeOptions& options,
                   ingest::Ingester& ingester, Tally& tally);
 
-/// Folds the command line's files into a store in memory, and returns its snapshot.
+/// Folds the command line's files and collectors into a store in memory, and returns its snapshot.
 std::shared_ptr<const state::Snapshot> snapshot_of_files(const Arguments& arguments,
                                                          const Config& config, Tally& tally);
 

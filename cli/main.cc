@@ -7,6 +7,7 @@
 #include "answers/notices/listing.h"
 #include "base/http/parameters.h"
 #include "base/log.h"
+#include "cli/collectors.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "daemon/service/backups.h"
@@ -58,7 +59,8 @@ class CommandLine {
       std::cerr << chosen.help();
       return ExitStatus::kWrongUsage;
     }
-    start_logging(chosen.get_name() == "run" ? LogLevel::kInfo : LogLevel::kWarning);
+    const bool serves = chosen.get_name() == "run" || chosen.get_name() == "collect";
+    start_logging(serves ? LogLevel::kInfo : LogLevel::kWarning);
     arguments_.read_config_again = [this] { return configuration(); };
     const ExitStatus status = commands_.at(&chosen)(arguments_, configuration());
     flush_results();
@@ -122,6 +124,22 @@ class CommandLine {
     return option("FILE", "", arguments_.files, "Files of events; - is stdin");
   }
 
+  void collector_flags() {
+    current_->add_flag("--slurm", arguments_.slurm, "Collect from Slurm, through its commands");
+    current_->add_flag("--kubernetes", arguments_.kubernetes,
+                       "Collect from this pod's cluster, or the kubeconfig's");
+    option("--prometheus", "URL", arguments_.prometheus_urls, "Collect GPU and power metrics from it")
+        ->allow_extra_args(false);
+  }
+
+  /// For commands that read no files, and so lack --cluster and --set.
+  void collector_flags_and_settings() {
+    collector_flags();
+    parameter({"cluster", "NAME", "The cluster of what those flags collect"}, arguments_.source);
+    option("--set", "KEY=VALUE", arguments_.settings, "A setting of those sources, as power.metric=NAME")
+        ->allow_extra_args(false);
+  }
+
   void fleet(const std::string& default_gpus, const std::string& default_days) {
     option("--gpus", "N", arguments_.gpus, "The fleet's size (default " + default_gpus + ")");
     option("--days", "N", arguments_.days, "Days to simulate (default " + default_days + ")");
@@ -137,6 +155,14 @@ class CommandLine {
               arguments_.parameters);
     current_->add_flag("--sharded", arguments_.sharded,
                        "Share the clusters with other members, through Kafka");
+    collector_flags_and_settings();
+
+    command("collect", run_collectors, "Run collectors, and send to a daemon or to Kafka");
+    url();
+    brokers();
+    option("--data-dir", "DIR", arguments_.data_dir, "The folder for the collectors' cursors");
+    option("--listen", "HOST:PORT", arguments_.listen, "Serve /metrics and /healthz here");
+    collector_flags_and_settings();
 
     command("demo", demo, "Run the daemon on a simulated fleet, with nothing to set up");
     listen();
@@ -153,9 +179,12 @@ class CommandLine {
   }
 
   void declare_imports() {
-    command("ingest", ingest, "Load files into a store that no daemon holds");
+    command("ingest", ingest, "Load files or collected history into a store that no daemon holds");
     data_dir();
-    input()->required();
+    collector_flags();
+    parameter({"from", "TIME", "Collect from then on (default 30 days before --to)"}, arguments_.parameters);
+    parameter({"to", "TIME", "Collect until then (default now)"}, arguments_.parameters);
+    input();
 
     command("send", send, "Publish files to Kafka or to a running daemon");
     brokers();
@@ -188,6 +217,9 @@ class CommandLine {
           ->needs(focus->excludes("--json", "--csv"));
       current_->add_flag("--close", arguments_.close,
                          "Keep the month as it is now; later changes become adjustments");
+    }
+    if (question.command == "report") {
+      collector_flags();
     }
     if (question.command == "report" || question.command == "statement") {
       option("--html", "FILE", arguments_.html_file, "Write one self-contained page; - is stdout");
@@ -316,6 +348,7 @@ class CommandLine {
     replace(config.data_dir, arguments_.data_dir);
     replace(config.backup_dir, arguments_.backup_dir);
     replace(config.listen, arguments_.listen);
+    config.collect = with_flags(arguments_, std::move(config.collect));
     config.mode = arguments_.sharded ? Mode::kSharded : config.mode;
     config.clock =
         http::Parameters(arguments_.parameters).choice<ClockSource>("clock").value_or(config.clock);

@@ -57,10 +57,16 @@ std::string url_from_environment() {
 RemoteDaemon::RemoteDaemon(const std::string& url, Duration timeout)
     : client_(parse_url(url), credentials_from_environment(), timeout) {}
 
+void RemoteDaemon::abandon_on(const std::stop_token& stop) {
+  stop_ = stop;
+  client_.abandon_on(stop);
+}
+
 std::string RemoteDaemon::ask(const http::Request& request) {
   const auto deadline = std::chrono::steady_clock::now() + 30s;
   http::Response response = client_.send(request);
-  while (response.status == http::kUnavailable && std::chrono::steady_clock::now() < deadline) {
+  while (response.status == http::kUnavailable && std::chrono::steady_clock::now() < deadline &&
+ !stop_.stop_requested()) {
     std::this_thread::sleep_for(1s);
     response = client_.send(request);
   }

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <limits>
 #include <memory>
+#include <stop_token>
 #include <string>
 
 #include "cli/commands.h"
@@ -43,8 +44,12 @@ class RemoteDaemon {
   /// up to half a minute. Any other refusal is thrown as an http::Problem.
   std::string ask(const http::Request& request);
 
+  /// Makes `ask` throw soon after a stop is requested.
+  void abandon_on(const std::stop_token& stop);
+
  private:
   http::Client client_;
+  std::stop_token stop_;
 };
 
 }  // namespace fleetpulse::cli

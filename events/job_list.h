@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,6 +22,7 @@ struct ListedJob {
   ListedState state = ListedState::kRunning;
   std::string pod;     ///< Empty where the entry is the whole job.
   std::string reason;  ///< The scheduler's word for why the job waits.
+  std::optional<Time> expected_start;  ///< The scheduler's own forecast.
 
   bool operator==(const ListedJob&) const = default;
 };
@@ -66,6 +68,7 @@ inline constexpr auto kDeclarations<ListedJob> = FieldList{
     field(1, "state", &ListedJob::state, {.optional = "*"}),
     field(2, "pod", &ListedJob::pod, {.optional = "*"}),
     field(3, "reason", &ListedJob::reason, {.optional = "*", .holds = Holds::kFreeText}),
+    field(4, "expected_start", &ListedJob::expected_start, {.optional = "*"}),
 };
 
 template <>

@@ -38,6 +38,7 @@ struct JobWait {
   Time since;
   std::string reason;  ///< In the scheduler's own words. Empty if it gave none.
   std::optional<ExpectedStart> start;
+  std::optional<Time> schedulers_start;  ///< The scheduler's own forecast.
 };
 
 /// When a running job will finish.

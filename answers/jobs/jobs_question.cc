@@ -186,6 +186,7 @@ void describe_job_summary(json::Object& out, const JobSummary& job) {
   out.field("wait_reason", json::or_null(wait.reason), "In the scheduler's own words");
   out.field("expected_start", wait.start, describe_expected_start,
             "Of a job that waits for a known pool");
+  out.field("scheduler_expected_start", wait.schedulers_start, "When Slurm expects it to start");
   out.field("attempt_count", job.attempts);
   out.field("started", job.started, "Of the latest attempt");
   out.field("last_event", job.last_event);

@@ -142,6 +142,9 @@ std::vector<std::string> state_sentences(const Json& job, const Json& now) {
                                   time_between(job.at("waiting_since"), now),
                                   reason.is_null() ? "The scheduler has given no reason."
                                                    : "The scheduler says: " + text(reason))};
+    if (const Json start = job.value("scheduler_expected_start", Json()); !start.is_null()) {
+      lines.push_back(fmt::format("The scheduler expects it to start at {}.", minute_of(start)));
+    }
     if (const Json start = job.value("expected_start", Json()); !start.is_null()) {
       lines.push_back(fmt::format("It may start about {}, and probably by {}.",
                                   minute_of(start.at("p50")), minute_of(start.at("p90"))));

@@ -21,6 +21,8 @@ namespace {
 constexpr std::streamsize kMaxCredentialBytes = 1 << 20;
 constexpr std::size_t kMaxAnswerBytes = std::size_t{256} << 20;
 constexpr std::size_t kMaxComplaintBytes = 300;
+/// A header's value may be an API key. A shorter one is taken for a name.
+constexpr std::size_t kLeastSecretHeaderBytes = 16;
 
 /// What the server says is wrong, from where Prometheus, Kubernetes and slurmrestd each put it.
 std::string complaint_in(const http::Response& response) {
@@ -48,6 +50,20 @@ std::string describe_refusal(const http::Response& response,
 }
 
 }  // namespace
+
+bool is_source_url(std::string_view url) {
+  if (!(url.starts_with("http://") || url.starts_with("https://")) ||
+      url.find_first_of("@?#") != std::string_view::npos ||
+      !std::ranges::all_of(url, [](char letter) { return absl::ascii_isgraph(letter); })) {
+    return false;
+  }
+  try {
+    http::BaseUrl::parse(url);
+    return true;
+  } catch (const std::invalid_argument&) {
+    return false;
+  }
+}
 
 std::string read_credential(const std::filesystem::path& file, std::string_view setting) {
   // Errors leave out the path, since the likeliest mistake is to give the secret in its place.
@@ -126,7 +142,10 @@ std::string Endpoint::exchange(http::Request request, const http::BodyReader& re
     request.headers["Authorization"] = "Basic " + encoded;
     secrets.insert(secrets.end(), {encoded, password});
   }
-  request.headers.insert(access_.headers.begin(), access_.headers.end());
+  for (const auto& [name, value] : access_.headers) {
+    request.headers.emplace(name, value);
+    secrets.push_back(value.size() < kLeastSecretHeaderBytes ? "" : value);
+  }
   request.headers.insert({{"Accept", http::kJson}, {"User-Agent", "fleetpulse"}});
 
   http::Response response = client_.send(request, read);

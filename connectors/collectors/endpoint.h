@@ -23,6 +23,12 @@ class StatusError : public std::runtime_error {
   int status_;
 };
 
+/// A complaint to follow the name of a setting. It leaves out the URL, which may hold a password.
+inline constexpr const char* kSourceUrlRule =
+    "must be an http:// or https:// URL with no user, password or query";
+
+bool is_source_url(std::string_view url);
+
 /// Where a source's HTTP API is, and how to log in to it.
 struct Access {
   std::string url;

@@ -1,6 +1,7 @@
 #include "connectors/formats/output.h"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "base/text.h"
@@ -135,6 +136,14 @@ void Output::finish() {
     warn(WarningKind::kNothingRecognised, "the input yields no event; " + std::to_string(*most) +
                                               " skipped: " + std::string{hint_of(reason)});
   }
+}
+
+void with_output(const DecodeOptions& options, EventSink& sink,
+                 const std::function<void(Output&)>& report) {
+  const Input nothing{std::string_view{}};
+  EventBuilder builder;
+  Output output{nothing, options, builder, sink, std::numeric_limits<std::size_t>::max()};
+  report(output);
 }
 
 }  // namespace fleetpulse::formats

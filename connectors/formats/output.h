@@ -111,4 +111,8 @@ class Output {
   bool is_distrusting_ = false;
 };
 
+/// Hands `report` an Output with no input behind it, for records that were parsed elsewhere.
+void with_output(const DecodeOptions& options, EventSink& sink,
+                 const std::function<void(Output&)>& report);
+
 }  // namespace fleetpulse::formats

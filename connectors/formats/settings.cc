@@ -62,6 +62,8 @@ DecodeOptions configure(DecodeOptions options, const SettingList& settings) {
       .node_names = reader.choice<NodeNames>("node_names").value_or(NodeNames::kShort),
       .columns = reader.texts("columns"),
       .job_field = reader.text("job_field").value_or(""),
+      .team_labels = reader.texts("team_label"),
+      .user_labels = reader.texts("user_label"),
       .power = read_power_settings(reader),
       .csv = read_csv_settings(reader),
       .written = settings};

@@ -11,6 +11,7 @@
 #include "base/time_zone.h"
 #include "connectors/formats/source_settings.h"
 #include "connectors/kafka/support.h"
+#include "daemon/config/collect.h"
 #include "daemon/config/section.h"
 #include "daemon/config/site_tables.h"
 
@@ -177,6 +178,7 @@ Config load_config(const std::filesystem::path& file, const Environment& environ
     });
     config.public_url = read_public_url(top);
     config.notify = config::read_notify_tables(top);
+    config.collect = config::read_collect_tables(top);
     config::read_site_tables(top, config);
     top.reject_unknown_keys();
     check_tls(top, config.access);

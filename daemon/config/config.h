@@ -13,6 +13,7 @@
 #include "base/enum_names.h"
 #include "base/environment.h"
 #include "base/log.h"
+#include "connectors/collectors/settings.h"
 #include "connectors/formats/settings.h"
 #include "connectors/kafka/log.h"
 #include "connectors/kafka/settings.h"
@@ -87,6 +88,7 @@ struct Config {
   std::set<std::string> variables;  ///< The environment variables that overrode a key.
   std::string public_url;  ///< Of the status page, for notices' links. Empty means `listen`.
   std::vector<NotifySettings> notify;
+  std::vector<collectors::Settings> collect;
 };
 
 /// A mistake in the configuration. The message names the file, the line and the fix.

@@ -42,6 +42,7 @@ std::vector<std::string_view> changes_needing_restart(const Config& running, con
   compare("[sources]", running.sources, wanted.sources);
   compare("public_url", running.public_url, wanted.public_url);
   compare("[[notify]]", running.notify, wanted.notify);
+  compare("[[collect]]", running.collect, wanted.collect);
   compare("[rules]", thresholds_of(running.site.rules), thresholds_of(wanted.site.rules));
   compare("[xids]", running.site.rules.xids, wanted.site.rules.xids);
   return changed;

@@ -6,6 +6,7 @@
 #include "answers/metrics/families.h"
 #include "answers/metrics/fleet.h"
 #include "answers/prediction/metrics.h"
+#include "daemon/metrics/collectors.h"
 
 namespace fleetpulse::metrics {
 namespace {
@@ -64,6 +65,7 @@ std::string scrape(const state::Snapshot& snapshot, const Health& health) {
   if (health.notices) {
     add_notices(*health.notices, families);
   }
+  add_collectors(health.collectors, families);
   families.add(kBuild, Labels{}.with("version", health.version), 1);
   families.add(kReady, {}, health.ready);
   families.add_time(kLastCommit, {}, health.last_commit);

@@ -3,10 +3,12 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "answers/notices/metrics.h"
 #include "connectors/kafka/consumer.h"
 #include "daemon/predict/service.h"
+#include "events/collector_status.h"
 #include "state/fold/snapshot.h"
 
 namespace fleetpulse::metrics {
@@ -30,6 +32,7 @@ struct Health {
   answers::PredictorStatus model;
   std::optional<SettingsHealth> settings;
   std::optional<NoticeHealth> notices;
+  std::vector<CollectorStatus> collectors;
 };
 
 /// Every metric, in Prometheus's text format. docs/metrics.md lists them.

@@ -75,13 +75,14 @@ Response response_of(answers::PredictionReply reply) {
 
 Api::Api(const Current<const InForce>& in_force, const Latest& latest, predict::Service& predictor,
          Engine& engine, Intake& intake, const notices::Service& notice_service,
-         std::size_t max_connections)
+         const collect::Service& collector_service, std::size_t max_connections)
     : in_force_(in_force),
       latest_(latest),
       predictor_(predictor),
       engine_(engine),
       intake_(intake),
       notices_(notice_service),
+      collectors_(collector_service),
       quick_predictions_(prediction_threads(), max_waiting_predictions(max_connections)) {}
 
 http::Router Api::router() {
@@ -224,7 +225,8 @@ Response Api::scrape() const {
                                .kafka = publication->kafka,
                                .model = predictor_.status(),
                                .settings = in_force_.get()->health,
-                               .notices = notices_.health()};
+                               .notices = notices_.health(),
+ .collectors = collectors_.statuses()};
   return {.content_type = metrics::kContentType,
           .body = metrics::scrape(*engine_.exported(), health)};
 }

@@ -5,6 +5,7 @@
 
 #include "answers/question.h"
 #include "base/threads/current.h"
+#include "daemon/collect/service.h"
 #include "daemon/config/config.h"
 #include "daemon/http/access.h"
 #include "daemon/http/router.h"
@@ -30,7 +31,7 @@ class Api {
  public:
   Api(const Current<const InForce>& in_force, const Latest& latest, predict::Service& predictor,
       Engine& engine, Intake& intake, const notices::Service& notice_service,
-      std::size_t max_connections);
+      const collect::Service& collector_service, std::size_t max_connections);
 
   /// The router's handlers refer to this object, which must outlive it.
   http::Router router();
@@ -59,6 +60,7 @@ class Api {
   Engine& engine_;
   Intake& intake_;
   const notices::Service& notices_;
+  const collect::Service& collectors_;
   WorkerPool queries_{2, 64};
   // Forwarded questions have their own workers, or two busy daemons could wait on each other for
   // ever.

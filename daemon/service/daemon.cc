@@ -7,6 +7,7 @@
 
 #include "answers/prediction/samples.h"
 #include "base/log.h"
+#include "daemon/collect/destinations.h"
 #include "daemon/config/reload.h"
 #include "daemon/config/secrets.h"
 #include "daemon/service/kafka_clients.h"
@@ -83,8 +84,8 @@ Daemon::Daemon(Config config, std::function<void()> on_failure, MakeEngine make_
                      ? nullptr
                      : std::make_unique<Forwarder>(config_.kafka, latest_, *engine_)),
       notices_(config_, url(), latest_, *engine_),
-      api_(in_force_, latest_, predictor_, *engine_,
-           forwarder_ ? static_cast<Intake&>(*forwarder_) : *engine_, notices_,
+      collectors_(config_, collect::into_daemon(config_, intake(), *engine_)),
+      api_(in_force_, latest_, predictor_, *engine_, intake(), notices_, collectors_,
            config_.max_connections) {
   put_in_force(config_, std::move(first_security_), 0);
   send_running_jobs_to_predictor();
@@ -106,6 +107,10 @@ Daemon::~Daemon() {
 std::string Daemon::url() const {
   return http::BaseUrl{.address = server_.address(), .has_tls = config_.access.has_tls()}
       .to_string();
+}
+
+Intake& Daemon::intake() const {
+  return forwarder_ ? static_cast<Intake&>(*forwarder_) : *engine_;
 }
 
 std::shared_ptr<const state::Snapshot> Daemon::training_snapshot() const {
@@ -185,6 +190,7 @@ void Daemon::put_in_force(Config config, Security security, std::size_t awaiting
 }
 
 bool Daemon::stop() {
+  collectors_.stop();
   server_.stop(kStopGrace);
   return engine_->stop();
 }

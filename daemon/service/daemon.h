@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "daemon/collect/service.h"
 #include "daemon/config/config.h"
 #include "daemon/http/server.h"
 #include "daemon/predict/service.h"
@@ -37,6 +38,7 @@ class Daemon {
 
  private:
   std::shared_ptr<const state::Snapshot> training_snapshot() const;
+  Intake& intake() const;
   void send_running_jobs_to_predictor();
   void apply(const Config& wanted);
   void put_in_force(Config config, Security security, std::size_t awaiting_restart);
@@ -54,6 +56,7 @@ class Daemon {
   std::unique_ptr<Engine> engine_;
   std::unique_ptr<Forwarder> forwarder_;  // Null without brokers.
   notices::Service notices_;
+  collect::Service collectors_;
   Api api_;
 };
 

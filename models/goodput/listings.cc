@@ -70,11 +70,12 @@ void merge(LatestListing& into, LatestListing other) {
     into.filtered_at = other.filtered_at;
     into.filter = std::move(other.filter);
   }
-  if (std::tie(into.stamp, into.scheduler, into.reason) <
-      std::tie(other.stamp, other.scheduler, other.reason)) {
+  if (std::tie(into.stamp, into.scheduler, into.reason, into.expected_start) <
+      std::tie(other.stamp, other.scheduler, other.reason, other.expected_start)) {
     into.stamp = other.stamp;
     into.scheduler = std::move(other.scheduler);
     into.reason = std::move(other.reason);
+    into.expected_start = other.expected_start;
   }
 }
 
@@ -313,6 +314,7 @@ std::optional<Time> CompleteLists::missed(std::string_view job, ListedState stat
 
 void JobListings::add(const JobList& list, const ListedJob& entry) {
   LatestListing listing{ListStamp::of(list), list.scheduler, entry.reason};
+  listing.expected_start = entry.expected_start;
   if (list.is_complete() && list.covers != kCoversAll) {
     listing.filter = list.covers;
     listing.filtered_at = list.time;

@@ -39,6 +39,7 @@ struct LatestListing {
   /// The `covers` of the latest filtered list that held the job, which meets those terms.
   std::string filter;
   Time filtered_at = kDistantPast;
+  std::optional<Time> expected_start;
 
   bool operator==(const LatestListing&) const = default;
 };

@@ -1,15 +1,10 @@
 #include "state/models/model_store.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
-#include <fstream>
-#include <memory>
 #include <nlohmann/json.hpp>
-#include <sstream>
 #include <system_error>
+
+#include "base/files.h"
 
 namespace fleetpulse::prediction {
 
@@ -43,30 +38,6 @@ namespace {
 namespace fs = std::filesystem;
 using prediction::ModelIndex;
 using prediction::ModelRecord;
-
-[[noreturn]] void fail(const std::string& action, const fs::path& path) {
-  throw std::system_error(errno, std::generic_category(), "cannot " + action + " " + path.string());
-}
-
-std::string read_file(const fs::path& path) {
-  const std::ifstream file{path, std::ios::binary};
-  if (!file) {
-    fail("read", path);
-  }
-  return (std::ostringstream{} << file.rdbuf()).str();
-}
-
-void replace_file(const fs::path& path, std::string_view bytes) {
-  fs::create_directories(path.parent_path());
-  const fs::path draft = path.string() + ".tmp";
-  const auto close = [](std::FILE* file) { std::fclose(file); };
-  const std::unique_ptr<std::FILE, decltype(close)> file{std::fopen(draft.c_str(), "wbe")};
-  if (!file || std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size() ||
-      std::fflush(file.get()) != 0 || ::fsync(fileno(file.get())) != 0) {
-    fail("write", draft);
-  }
-  fs::rename(draft, path);
-}
 
 }  // namespace
 

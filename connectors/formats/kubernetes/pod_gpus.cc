@@ -54,8 +54,8 @@ GpuAmount gpus_of_claim(JsonValue spec, JsonValue status) {
 
 class PodCounter {
  public:
-  PodCounter(JsonValue pod, const GpuInventory& inventory)
-      : pod_{pod}, spec_{pod["spec"]}, inventory_{inventory} {
+  PodCounter(JsonValue pod, const GpuInventory& inventory, std::string_view name_space)
+      : pod_{pod}, spec_{pod["spec"]}, name_space_{name_space}, inventory_{inventory} {
     const std::string_view name = spec_["nodeName"].text();
     if (const auto node = inventory.nodes.find(name); node != inventory.nodes.end()) {
       node_ = node->second;
@@ -121,7 +121,6 @@ class PodCounter {
 
   /// A pod's own claim is deleted when the pod ends. Its template then gives the GPUs.
   void count_claims() {
-    const std::string_view name_space = pod_["metadata"]["namespace"].text();
     std::map<std::string_view, std::string_view> generated;
     for (const JsonValue status : pod_["status"]["resourceClaimStatuses"].elements()) {
       generated[status["name"].text()] = status["resourceClaimName"].text();
@@ -130,9 +129,9 @@ class PodCounter {
       const JsonValue source = claim["source"] ? claim["source"] : claim;
       const JsonValue named = source["resourceClaimName"];
       const std::array keys{
-          key_of("ResourceClaim", name_space,
+          key_of("ResourceClaim", name_space_,
                  named ? named.text() : generated[claim["name"].text()]),
-          key_of("ResourceClaimTemplate", name_space, source["resourceClaimTemplateName"].text())};
+          key_of("ResourceClaimTemplate", name_space_, source["resourceClaimTemplateName"].text())};
       const auto* known = std::ranges::find_if(
           keys, [&](const std::string& key) { return inventory_.claims.contains(key); });
       if (known == keys.end()) {
@@ -145,6 +144,7 @@ class PodCounter {
 
   const JsonValue pod_;
   const JsonValue spec_;
+  const std::string_view name_space_;
   const GpuInventory& inventory_;
   GpuLabels node_;
   PodGpus gpus_;
@@ -152,27 +152,28 @@ class PodCounter {
 
 }  // namespace
 
-bool GpuInventory::add(JsonValue object) {
-  const std::string_view kind = object["kind"].text();
+bool GpuInventory::add(std::string_view kind, JsonValue object) {
   if (kind == "Node") {
     nodes[std::string{object["metadata"]["name"].text()}].read(object["metadata"]["labels"]);
   } else if (kind == "ResourceClaim") {
-    claims[object_key(object)] = gpus_of_claim(object["spec"], object["status"]);
+    claims[object_key(kind, object)] = gpus_of_claim(object["spec"], object["status"]);
   } else if (kind == "ResourceClaimTemplate") {
-    claims[object_key(object)] = gpus_of_claim(object["spec"]["spec"], {});
+    claims[object_key(kind, object)] = gpus_of_claim(object["spec"]["spec"], {});
   } else {
     return false;
   }
   return true;
 }
 
-std::string object_key(JsonValue object) {
+std::string object_key(std::string_view kind, JsonValue object) {
   const JsonValue metadata = object["metadata"];
-  return key_of(object["kind"].text(), metadata["namespace"].text(), metadata["name"].text());
+  return key_of(kind, metadata["namespace"].text(), metadata["name"].text());
 }
 
-PodGpus gpus_of_pod(JsonValue pod, const GpuInventory& inventory) {
-  return PodCounter{pod, inventory}.count();
+PodGpus gpus_of_pod(JsonValue pod, const GpuInventory& inventory, std::string_view name_space) {
+  return PodCounter{pod, inventory,
+                    name_space.empty() ? pod["metadata"]["namespace"].text() : name_space}
+      .count();
 }
 
 }  // namespace fleetpulse::formats

@@ -17,12 +17,12 @@ struct GpuInventory {
   std::map<std::string, GpuLabels, std::less<>> nodes;
   std::map<std::string, GpuAmount> claims;  ///< Claims and claim templates, by `object_key`.
 
-  /// Returns false unless `object` is a Node, a ResourceClaim or a ResourceClaimTemplate.
-  bool add(JsonValue object);
+  /// Returns false unless `kind` is Node, ResourceClaim or ResourceClaimTemplate.
+  bool add(std::string_view kind, JsonValue object);
 };
 
 /// `KIND NAMESPACE/NAME`, which is unique in a cluster.
-std::string object_key(JsonValue object);
+std::string object_key(std::string_view kind, JsonValue object);
 
 struct PodGpus {
   GpuAmount amount;
@@ -37,7 +37,8 @@ struct PodGpus {
   bool has_any() const { return amount.count > 0 || !amount.unsized.empty(); }
 };
 
-/// Adds up containers, sidecars and init containers as the scheduler does.
-PodGpus gpus_of_pod(JsonValue pod, const GpuInventory& inventory);
+/// Adds up containers, sidecars and init containers as the scheduler does. `pod` may be a template,
+/// which has its controller's `name_space`.
+PodGpus gpus_of_pod(JsonValue pod, const GpuInventory& inventory, std::string_view name_space = {});
 
 }  // namespace fleetpulse::formats

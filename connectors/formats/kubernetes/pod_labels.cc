@@ -40,6 +40,20 @@ std::string owner_of(std::string_view pod, JsonValue labels, JsonValue annotatio
   return {};
 }
 
+std::string first_label(JsonValue metadata, std::string_view name_space,
+                        const std::vector<std::string>& keys) {
+  for (const std::string& key : keys) {
+    const JsonValue labels = metadata["labels"];
+    std::string value = key == "metadata.namespace"
+                            ? std::string{name_space}
+                            : (labels[key] ? labels : metadata["annotations"])[key].scalar();
+    if (!value.empty()) {
+      return value;
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 std::string job_of_pod(std::string_view name_space, std::string_view pod, JsonValue labels,
@@ -47,6 +61,38 @@ std::string job_of_pod(std::string_view name_space, std::string_view pod, JsonVa
   const std::string owner = owner_of(pod, labels, annotations);
   return owner.empty() && pod.empty() ? ""
                                       : qualified_name(name_space, owner.empty() ? pod : owner);
+}
+
+std::string job_of_pod(JsonValue pod) {
+  const JsonValue metadata = pod["metadata"];
+  return job_of_pod(metadata["namespace"].text(), metadata["name"].text(), metadata["labels"],
+                    metadata["annotations"]);
+}
+
+void Ownership::fill_from(const Ownership& other) {
+  for (const auto member :
+       {&Ownership::team, &Ownership::user, &Ownership::queue, &Ownership::name_space}) {
+    if ((this->*member).empty()) {
+      this->*member = other.*member;
+    }
+  }
+}
+
+std::string_view Ownership::team_or_default() const {
+  if (!team.empty()) {
+    return team;
+  }
+  return queue.empty() ? name_space : queue;
+}
+
+Ownership ownership_of(JsonValue metadata, std::string_view name_space,
+                       const SourceSettings& source) {
+  return {.team = first_label(metadata, name_space, source.team_labels),
+          .user = first_label(metadata, name_space, source.user_labels),
+          .queue = metadata["labels"]
+                       .first_of({"kueue.x-k8s.io/queue-name", "kueue.x-k8s.io/local-queue-name"})
+                       .scalar(),
+          .name_space = std::string{name_space}};
 }
 
 std::string qualified_name(std::string_view name_space, std::string_view name) {

@@ -63,7 +63,7 @@ void PodList::add(JsonValue pod, std::string job, bool is_deleted, Output& outpu
   const std::optional<ListedState> state = is_deleted ? std::nullopt : state_of(pod);
   const auto add_to = [&](Listing& listing) {
     if (state) {
-      listing.add_job({}, {std::move(job), *state, std::string{pod["metadata"]["name"].text()}});
+      listing.add_job({}, listed_pod(pod, std::move(job)).value());
     }
   };
   if (is_open_) {
@@ -83,6 +83,12 @@ void PodList::add(JsonValue pod, std::string job, bool is_deleted, Output& outpu
     Listing alone{kKubernetesScheduler};
     add_to(alone);
     alone.send(Listing::Extent::kSome, clock.time(), output);
+  }
+}
+
+void PodList::add_wait(ListedJob wait) {
+  if (is_open_) {
+    list_->add_job({}, std::move(wait));
   }
 }
 
@@ -107,6 +113,15 @@ void PodList::end(bool has_next_page, Output& output) {
   const bool is_whole = output.rejections() == rejections_before_;
   list_->send(is_whole ? Listing::Extent::kFiltered : Listing::Extent::kSome, clock_->time(),
               output);
+}
+
+std::optional<ListedJob> listed_pod(JsonValue pod, std::string job) {
+  const std::optional<ListedState> state = state_of(pod);
+  if (!state) {
+    return std::nullopt;
+  }
+  return ListedJob{std::move(job), *state, std::string{pod["metadata"]["name"].text()},
+                   state == ListedState::kWaiting ? reason_in(condition_of(pod, "PodScheduled")) : ""};
 }
 
 bool has_next_page(std::string_view json) {

@@ -20,6 +20,8 @@ class PodList {
   void begin(bool is_empty, const Output& output);
   /// Call for every pod. `job` is empty for a pod without GPUs.
   void add(JsonValue pod, std::string job, bool is_deleted, Output& output);
+  /// Adds a job that has no pods yet to the list that is open, if one is.
+  void add_wait(ListedJob wait);
   /// Do not call for a list that was cut short. Its pods are then not listed at all.
   void end(bool has_next_page, Output& output);
 
@@ -37,6 +39,9 @@ class PodList {
   bool follows_page_ = false;
   std::optional<std::vector<std::string>> only_pod_terms_;  ///< Set while the list has one pod.
 };
+
+/// A pod as an entry of a list. Nothing for one that has ended.
+std::optional<ListedJob> listed_pod(JsonValue pod, std::string job);
 
 /// Whether the JSON of a list, less its items, has a `continue` token.
 bool has_next_page(std::string_view json);

@@ -170,7 +170,7 @@ class RunReader {
     }
     const std::optional<Time> request = deletion_request();
     if (request && was_stopped_by(*request, time)) {
-      return {time, kCancelled, "deleted"};
+      return {time, kCancelled, std::string{kPodDeleted}};
     }
     if (terminated_) {
       return end_of_container(terminated_, time);
@@ -178,7 +178,7 @@ class RunReader {
     if (phase_ == "Failed" && (!request || *request > time)) {
       return {time, kFailed, std::string{status_["reason"].text()}};
     }
-    return phase_ == "Succeeded" ? PodEnd{time, kCompleted} : PodEnd{time, kCancelled, "deleted"};
+    return phase_ == "Succeeded" ? PodEnd{time, kCompleted} : PodEnd{time, kCancelled, std::string{kPodDeleted}};
   }
 
   /// A controller may delete a failed pod within the second, so the exit code decides a tie. The
@@ -193,7 +193,7 @@ class RunReader {
   }
 
   JsonValue condition(std::string_view type, std::string_view status) const {
-    const JsonValue found = find_by(status_["conditions"], "type", type);
+    const JsonValue found = condition_of(snapshot_.pod, type);
     return found["status"].text() == status ? found : JsonValue{};
   }
 
@@ -216,6 +216,16 @@ std::vector<PodRun> runs_of(const PodSnapshot& snapshot) {
 bool has_final_phase(JsonValue pod) {
   const std::string_view phase = pod["status"]["phase"].text();
   return phase == "Succeeded" || phase == "Failed";
+}
+
+JsonValue condition_of(JsonValue object, std::string_view type) {
+  return find_by(object["status"]["conditions"], "type", type);
+}
+
+std::string reason_in(JsonValue condition) {
+  const std::string reason{condition["reason"].text()};
+  const std::string message{condition["message"].text()};
+  return reason + (reason.empty() || message.empty() ? "" : ": ") + message;
 }
 
 std::optional<Time> pod_time(JsonValue value) {

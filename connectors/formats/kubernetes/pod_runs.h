@@ -12,6 +12,9 @@
 
 namespace fleetpulse::formats {
 
+/// The reason of a pod that was deleted, and that does not say why.
+inline constexpr std::string_view kPodDeleted = "deleted";
+
 struct PodEnd {
   Time time;
   EndState state = EndState::kUnknown;
@@ -37,6 +40,12 @@ struct PodSnapshot {
 std::vector<PodRun> runs_of(const PodSnapshot& snapshot);
 
 bool has_final_phase(JsonValue pod);
+
+/// The entry of any object's `status.conditions` that has this type, whatever its status.
+JsonValue condition_of(JsonValue object, std::string_view type);
+
+/// A condition's reason and message, as `Unschedulable: 0/2 nodes are available`.
+std::string reason_in(JsonValue condition);
 
 /// Nothing for a time that is missing, or is the 1970 that stands for unknown.
 std::optional<Time> pod_time(JsonValue value);

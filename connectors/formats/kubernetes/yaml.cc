@@ -309,4 +309,9 @@ void read_yaml(Input& input, Output& output,
   YamlPass{input, output, read_object}.run();
 }
 
+std::optional<std::string> yaml_to_json(std::string_view yaml) {
+  YamlConverter converter;
+  return converter.convert(yaml) ? std::nullopt : std::optional{std::string{converter.json()}};
+}
+
 }  // namespace fleetpulse::formats

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "connectors/formats/input/input.h"
@@ -18,5 +19,8 @@ bool begins_kubernetes_yaml(std::string_view line);
 /// so that a list may be of any size and damage costs one item.
 void read_yaml(Input& input, Output& output,
                const std::function<std::optional<Rejection>(Origin)>& read_object);
+
+/// One YAML document as JSON, with its numbers as strings. Nothing if it is not valid.
+std::optional<std::string> yaml_to_json(std::string_view yaml);
 
 }  // namespace fleetpulse::formats

@@ -38,9 +38,11 @@ Draft& Draft::feature(std::string_view name, double value) {
 Draft& Draft::jobs(const std::vector<const ListedJob*>& entries) {
   record_.set(Field::kJobs, kListValue);
   for (const ListedJob* entry : entries) {
-    const auto text_of = []<class Member>(const Member& member) -> Value {
+    const auto text_of = [this]<class Member>(const Member& member) -> Value {
       if constexpr (std::is_enum_v<Member>) {
         return {.text = name_of(member)};
+      } else if constexpr (std::is_same_v<Member, std::optional<Time>>) {
+        return member ? this->keep(format_time(*member)) : Value{};
       } else {
         return {.text = member};
       }

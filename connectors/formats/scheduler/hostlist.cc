@@ -157,6 +157,12 @@ void expand(const Item& item, std::size_t index, std::string& name,
 }  // namespace
 
 Hostlist expand_hostlist(std::string_view text) {
+  Hostlist hostlist = expand_hostlist_in_order(text);
+  sort_distinct(hostlist.names);
+  return hostlist;
+}
+
+Hostlist expand_hostlist_in_order(std::string_view text) {
   if (text == "None assigned" || text == "(null)") {
     return {};
   }
@@ -170,7 +176,6 @@ Hostlist expand_hostlist(std::string_view text) {
     std::string name;
     expand(item, 0, name, hostlist.names);
   }
-  sort_distinct(hostlist.names);
   return hostlist;
 }
 

@@ -19,6 +19,9 @@ struct Hostlist {
 /// `kMaxNodes` names is refused before it is expanded.
 Hostlist expand_hostlist(std::string_view text);
 
+/// The same, but with the names as the list has them: neither sorted nor distinct.
+Hostlist expand_hostlist_in_order(std::string_view text);
+
 /// Puts names in the order that `Descriptors::nodes` keeps.
 void sort_distinct(std::vector<std::string>& names);
 

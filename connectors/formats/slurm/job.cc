@@ -143,6 +143,7 @@ void report_running(const SlurmJob& job, Output& output) {
   Draft draft{"job.started", job.start};
   output.emit(describe(draft, job, job.allocated, output)
                   .text(Field::kNodes, job.nodes.value_or(""))
+                  .text(declared_field("gpu_indices"), job.gpu_indices)
                   .time(Field::kSubmitted, waited_since(job, job.start)));
 }
 

@@ -46,6 +46,8 @@ struct SlurmJob {
   std::string_view exit_code;  ///< `STATUS:SIGNAL`
   std::string_view failed_node;
   std::string_view wait_reason;  ///< squeue's Reason.
+  std::optional<Time> expected_start;
+  std::string_view gpu_indices;
 };
 
 /// How many shards or MPS units make one GPU, on each shared node that the input's sinfo table has

@@ -72,6 +72,7 @@ class JobRowReader {
       state = ListedState::kHeld;
     } else if (is_squeue_ && phase == Phase::kPending) {  // sacct's PENDING may well be held.
       state = ListedState::kWaiting;
+      job_.expected_start = start_ ? std::optional{start_->first} : std::nullopt;
     }
     poll_.add(job_, state);
 
@@ -107,7 +108,8 @@ class JobRowReader {
         .waiting_since = waiting_since ? std::optional{waiting_since->first} : std::nullopt,
         .exit_code = cell(kExitCode),
         .failed_node = unless_blank(cell(kFailedNode)),
-        .wait_reason = is_squeue_ ? unless_blank(cell(kReason)) : ""};
+        .wait_reason = is_squeue_ ? unless_blank(cell(kReason)) : "",
+        .gpu_indices = cell(kGpuIndices)};
     if (row_[kNodeList]) {
       job_.nodes = unless_blank(cell(kNodeList));
     }

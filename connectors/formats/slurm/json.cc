@@ -7,9 +7,11 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/text.h"
+#include "connectors/formats/scheduler/hostlist.h"
 #include "connectors/formats/slurm/rows.h"
 #include "connectors/formats/slurm/values.h"
 
@@ -91,6 +93,20 @@ std::string as_tres(JsonValue value) {
   return list;
 }
 
+/// `gres_detail` has an entry for each node of a running job, in the order of `nodes`.
+std::string as_gpu_indices(JsonValue job) {
+  const std::vector<JsonValue> details = job["gres_detail"].elements();
+  const std::vector<std::string> nodes =
+      expand_hostlist_in_order(details.empty() ? "" : job["nodes"].text()).names;
+  GpuIndices indices;
+  for (std::size_t index = 0; index < nodes.size() && nodes.size() == details.size(); ++index) {
+    if (const GpuMask mask = parse_gres_detail(details[index].text())) {
+      indices[nodes[index]] = mask;
+    }
+  }
+  return format_gpu_indices(indices);
+}
+
 /// Where in a JSON object to find what a table has in `column`.
 struct Source {
   SlurmColumn column;
@@ -134,6 +150,7 @@ constexpr auto kSqueueSources = std::to_array<Source>({
     {kNodeList, "nodes"},
     {kAllocTres, "tres_alloc_str"},
     {kReqTres, "tres_req_str"},
+    {kGpuIndices, "", as_gpu_indices},
 });
 
 constexpr auto kSinfoSources = std::to_array<Source>({
@@ -188,7 +205,7 @@ JsonValue list_in(JsonValue object) {
   return object.first_of({"jobs", "sinfo", "nodes"});
 }
 
-void read_entry(JsonValue entry, std::string_view cluster, SlurmPoll& poll, Output& output) {
+void read_entry(JsonValue entry, std::string_view cluster, Time polled, SlurmPoll& poll, Output& output) {
   const Shape* shape = shape_of(entry);
   if (shape == nullptr) {
     output.reject({.cause = "an entry of Slurm's list is neither a job nor a node"});
@@ -203,7 +220,7 @@ void read_entry(JsonValue entry, std::string_view cluster, SlurmPoll& poll, Outp
     row[kCluster] = cluster;
   }
   if (shape->command == Format::kSinfo) {
-    read_node_row(row, output.time_seen(), output);
+    read_node_row(row, polled, output);
   } else {
     read_job_row(row, shape->command, poll, output);
   }
@@ -231,7 +248,23 @@ void read_slurm_json(JsonValue object, Output& output) {
     output.reject({.cause = "Slurm's output lists errors, so it may lack jobs or nodes"});
   }
   for (const JsonValue entry : entries) {
-    read_entry(entry, object["meta"]["slurm"]["cluster"].text(), poll, output);
+    read_entry(entry, object["meta"]["slurm"]["cluster"].text(), output.time_seen(), poll, output);
+  }
+  poll.finish(/*was_cut_short=*/false);
+}
+
+void read_slurm_answers(const SlurmAnswers& answers, Time time, Output& output) {
+  SlurmPoll poll{output};
+  poll.date(time);
+  for (const auto& [command, answer] :
+       {std::pair{Format::kSinfo, answers.nodes}, std::pair{Format::kSqueue, answers.queue},
+        std::pair{Format::kSacct, answers.accounting}}) {
+    if (answer) {
+      poll.begin_table(command, "", /*may_be_whole=*/command == Format::kSqueue);
+      for (const JsonValue entry : list_in(answer).elements()) {
+        read_entry(entry, "", time, poll, output);
+      }
+    }
   }
   poll.finish(/*was_cut_short=*/false);
 }

@@ -13,4 +13,14 @@ bool is_slurm_json(JsonValue object);
 /// Reads each job or node as the row that the command's table would have.
 void read_slurm_json(JsonValue object, Output& output);
 
+/// slurmrestd's answers for nodes, the whole queue and accounting. Any of them may be missing.
+struct SlurmAnswers {
+  JsonValue nodes;
+  JsonValue queue;
+  JsonValue accounting;
+};
+
+/// Reads the answers as one poll, which was made at `time`.
+void read_slurm_answers(const SlurmAnswers& answers, Time time, Output& output);
+
 }  // namespace fleetpulse::formats

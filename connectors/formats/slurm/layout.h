@@ -20,6 +20,7 @@ enum class SlurmColumn : std::uint8_t {
   kJobId, kJobIdRaw, kCluster, kJobName, kUser, kAccount, kQos, kPartition, kState, kReason,
   kSubmit, kEligible, kStart, kEnd, kElapsed, kElapsedRaw, kTimelimit, kTimelimitRaw, kNodeList,
   kAllocTres, kReqTres, kExitCode, kFailedNode, kGres, kTimestamp, kSuspended,
+  kGpuIndices,  // No command prints this column. It is made from the JSON of a running job.
   // These columns are not read. They are listed because their text may hold the delimiter.
   kWorkDir, kSubmitLine, kComment,
   kOther,
@@ -33,7 +34,7 @@ inline constexpr auto fleetpulse::kNames<fleetpulse::formats::SlurmColumn> =
     names("JobID", "JobIDRaw", "Cluster", "JobName", "User", "Account", "QOS", "Partition", "State",
           "Reason", "Submit", "Eligible", "Start", "End", "Elapsed", "ElapsedRaw", "Timelimit",
           "TimelimitRaw", "NodeList", "AllocTRES", "ReqTRES", "ExitCode", "FailedNode", "Gres",
-          "TimeStamp", "Suspended", "WorkDir", "SubmitLine", "Comment", "");
+          "TimeStamp", "Suspended", "GpuIndices", "WorkDir", "SubmitLine", "Comment", "");
 
 namespace fleetpulse::formats {
 

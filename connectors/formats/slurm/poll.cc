@@ -62,7 +62,7 @@ void SlurmPoll::add(const SlurmJob& job, std::optional<ListedState> state) {
     }
   }
   const std::string_view reason = state == ListedState::kWaiting ? job.wait_reason : "";
-  table.rows.push_back({place, {job.id, *state, "", std::string{reason}}, deadline});
+  table.rows.push_back({place, {job.id, *state, "", std::string{reason}, job.expected_start}, deadline});
 }
 
 void SlurmPoll::finish(bool was_cut_short) {
@@ -96,7 +96,7 @@ void SlurmPoll::send() {
     }
   }
   last_date_ = first_date ? first_date : last_date_;
-  // fleetpulse-slurm-poll prints all three commands, and filters none of them. On a Kafka topic,
+  // The collector runs all three commands, and filters none of them. On a Kafka topic,
   // anything less may be one of several messages that a table was split into.
   const bool is_whole_poll = commands.size() == 3 && has_whole_queue;
   const Extent of_queue = is_whole_poll              ? Extent::kAll

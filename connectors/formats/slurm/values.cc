@@ -156,6 +156,23 @@ std::optional<Gpus> parse_gres(std::string_view list) {
   return gpus;
 }
 
+GpuMask parse_gres_detail(std::string_view list) {
+  GpuMask mask = 0;
+  while (!list.empty()) {
+    std::string_view detail = take_until(list, ')');
+    std::string_view name = take_until(detail, '(');
+    name.remove_prefix(name.rfind(',') + 1);
+    if ((name == "gpu" || name.starts_with("gpu:")) && take_prefix(detail, "IDX:")) {
+      const std::optional<GpuIndices> indices = parse_gpu_indices(detail);
+      if (mig_fraction(name) || !indices || !indices->contains("")) {
+        return 0;
+      }
+      mask |= indices->at("");
+    }
+  }
+  return mask;
+}
+
 std::optional<double> parse_slurm_duration(std::string_view text) {
   constexpr std::array<double, 4> kUnitSeconds{86'400, 3600, 60, 1};
   const auto colons = std::ranges::count(text, ':');

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string_view>
 
+#include "events/gpu_indices.h"
 #include "events/job_event.h"
 #include "events/node_event.h"
 
@@ -28,6 +29,10 @@ std::optional<Gpus> parse_tres(std::string_view list);
 
 /// The GPUs in a node's list such as `gpu:h100:8(S:0-1),nic:4`. Nothing if a count is unreadable.
 std::optional<Gpus> parse_gres(std::string_view list);
+
+/// The GPUs that a job holds on one node, from a list such as `gpu:h100:3(IDX:0-1,3),nic:1(IDX:0)`.
+/// It is 0 for MIG instances, since Slurm numbers those and not their GPUs.
+GpuMask parse_gres_detail(std::string_view list);
 
 /// Seconds, from `M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`.
 std::optional<double> parse_slurm_duration(std::string_view text);

@@ -35,6 +35,7 @@ enum class Holds : std::uint8_t {
   kIdentifier,  ///< A name or a whole number.
   kFreeText,    ///< Cut short, rather than rejected, if it is very long.
   kNodeName,    ///< Loses its domain, unless the source keeps full names.
+  kGpuIndices,  ///< See events/gpu_indices.h.
   kPastTime,    ///< A time before the event's own, by no more than `kMaxSpan`.
 };
 

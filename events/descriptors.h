@@ -41,6 +41,7 @@ struct Descriptors {
   std::optional<double> time_limit_s;
   std::optional<double> min_runtime_s;
   Features features;
+  std::string gpu_indices;  ///< As `format_gpu_indices` writes them.
 
   bool operator==(const Descriptors&) const = default;
 };
@@ -92,6 +93,10 @@ inline constexpr auto kDeclarations<Descriptors> = FieldList{
            .most = kMaxTimeLimitSeconds,
            .about = "How long it must run before it may be preempted"}),
     field(22, "features", &Descriptors::features, {.optional = kJobsAndSamples}),
+    field(23, "gpu_indices", &Descriptors::gpu_indices,
+          {.optional = kJobEventTypes,
+           .holds = Holds::kGpuIndices,
+           .about = "Which GPUs it was given: 0-3 on each of its nodes, or gx01:0-3;gx02:0,2"}),
 };
 
 }  // namespace events

@@ -96,6 +96,10 @@ void merge(PowerReading& into, const PowerReading& other) {
   merge_declared(into, other);
 }
 
+void merge(GpuSample& into, const GpuSample& other) {
+  merge_declared(into, other);
+}
+
 void merge(InferenceSample& into, const InferenceSample& other) {
   merge_declared(into, other);
 }

@@ -14,5 +14,6 @@ void merge(JobEvent& into, const JobEvent& other);
 void merge(NodeEvent& into, const NodeEvent& other);
 void merge(PowerReading& into, const PowerReading& other);
 void merge(InferenceSample& into, const InferenceSample& other);
+void merge(GpuSample& into, const GpuSample& other);
 
 }  // namespace fleetpulse

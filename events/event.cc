@@ -40,6 +40,9 @@ Time time_of(const Event& event) {
   if (const auto* power = std::get_if<PowerMessage>(&event.body)) {
     return power->reading.time;
   }
+  if (const auto* sample = std::get_if<GpuSample>(&event.body)) {
+    return sample->time;
+  }
   if (const auto* list = std::get_if<JobList>(&event.body)) {
     return list->time;
   }

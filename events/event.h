@@ -10,6 +10,7 @@
 #include "base/time.h"
 #include "events/closed_statement.h"
 #include "events/declaration.h"
+#include "events/gpu_sample.h"
 #include "events/job_event.h"
 #include "events/job_list.h"
 #include "events/node_event.h"
@@ -83,7 +84,8 @@ inline constexpr auto kDeclarations<InferenceSample> = FieldList{
 /// A valid event of any type. No name in it holds a NUL byte, which ends names in store keys.
 struct Event {
   std::string cluster{kDefaultCluster};
-  std::variant<JobMessage, NodeEvent, PowerMessage, InferenceSample, JobList, ClosedStatementPart>
+  std::variant<JobMessage, NodeEvent, PowerMessage, InferenceSample, GpuSample, JobList,
+               ClosedStatementPart>
       body;
   /// Whether the event named the cluster `default`, rather than naming no cluster.
   bool says_default = false;
@@ -96,6 +98,7 @@ struct Event {
 /// Calls `visit(std::type_identity<Struct>{})` for each struct that has declarations.
 template <class Visit>
 constexpr void for_each_event_struct(Visit visit) {
+  visit(std::type_identity<GpuSample>{});
   visit(std::type_identity<Descriptors>{});
   visit(std::type_identity<JobEvent>{});
   visit(std::type_identity<JobMessage>{});
@@ -110,9 +113,9 @@ constexpr void for_each_event_struct(Visit visit) {
 
 /// The families of events, in the order of `Event::body`. Lists of jobs and closed statements
 /// belong with jobs.
-enum class Feed : std::uint8_t { kJobs, kFaults, kPower, kInference };
+enum class Feed : std::uint8_t { kJobs, kFaults, kPower, kInference, kGpuSamples };
 template <>
-inline constexpr auto kNames<Feed> = names("jobs", "faults", "power", "inference");
+inline constexpr auto kNames<Feed> = names("jobs", "faults", "power", "inference", "gpu_samples");
 
 inline Feed feed_of(const Event& event) {
   return event.body.index() < kCount<Feed> ? static_cast<Feed>(event.body.index()) : Feed::kJobs;
@@ -124,7 +127,8 @@ Time time_of(const Event& event);
 inline constexpr std::size_t kFirstNodeType = kCount<JobEventType>;
 inline constexpr std::size_t kPowerType = kFirstNodeType + kCount<NodeEventType>;
 inline constexpr std::size_t kInferenceType = kPowerType + 1;
-inline constexpr std::size_t kJobListType = kInferenceType + 1;
+inline constexpr std::size_t kGpuSampleType = kInferenceType + 1;
+inline constexpr std::size_t kJobListType = kGpuSampleType + 1;
 static_assert(kEventTypes[kPowerType] == "power.reading");
 
 /// The position of the event's type in `kEventTypes`.

@@ -16,7 +16,7 @@ inline constexpr auto kEventTypes =
     names("job.checkpoint", "job.degraded", "job.ended", "job.paused", "job.progress",
           "job.resumed", "job.started", "job.submitted", "pod.ended", "pod.started", "job.error",
           "gpu.fault", "gpu.repaired", "node.state", "node.maintenance", "gpu.last_xid",
-          "power.reading", "inference.sample", "jobs.listed", "statement.closed");
+          "power.reading", "inference.sample", "gpu.sample", "jobs.listed", "statement.closed");
 
 /// A set of event types, written as their names with spaces between: `"job.ended pod.*"`. A name
 /// that matches no type fails to compile.

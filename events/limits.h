@@ -45,6 +45,10 @@ inline constexpr double kMaxGpus = 1e7;
 inline constexpr std::int64_t kMaxStep = std::int64_t{1} << 53;
 /// Low enough to reject meters' "no data" markers, such as 2^47.
 inline constexpr double kMaxWatts = 1e11;
+/// Of one GPU. These too are below DCGM's "no data" markers.
+inline constexpr double kMaxGpuWatts = 1e5;
+inline constexpr double kMaxGpuMemoryBytes = 1e13;
+inline constexpr double kMaxGpuJoules = 1e14;
 /// Leaves room for schedulers that write "unlimited" as 2^32 minutes.
 inline constexpr double kMaxTimeLimitSeconds = 1e12;
 /// A number that has no limit of its own. The square of this still fits a float.

@@ -60,6 +60,8 @@ std::vector<std::string_view> node_names_of(const Event& event) {
   std::span<const std::string> held;
   if (const auto* const of_node = std::get_if<NodeEvent>(&event.body)) {
     single = of_node->node;
+  } else if (const auto* const sample = std::get_if<GpuSample>(&event.body)) {
+    single = sample->node;
   } else if (const auto* const message = std::get_if<JobMessage>(&event.body)) {
     single = message->event.node;
     held = message->event.descriptors ? message->event.descriptors->nodes : held;

@@ -49,6 +49,7 @@ EnumMap<Feed, std::string> topics_by_feed(const Settings& settings) {
   topics[Feed::kFaults] = settings.faults_topic;
   topics[Feed::kPower] = settings.power_topic;
   topics[Feed::kInference] = settings.jobs_topic;
+  topics[Feed::kGpuSamples] = settings.power_topic;
   return topics;
 }
 

@@ -17,6 +17,7 @@ struct SubjectOf {
   const std::string& operator()(const JobMessage& message) const { return message.job; }
   const std::string& operator()(const PowerMessage& message) const { return message.board; }
   const std::string& operator()(const InferenceSample& sample) const { return sample.id; }
+  const std::string& operator()(const GpuSample& sample) const { return sample.node; }
   const std::string& operator()(const JobList& list) const { return list.scheduler; }
   const std::string& operator()(const ClosedStatementPart& part) const { return part.month; }
   const std::string& operator()(const NodeEvent& event) const {

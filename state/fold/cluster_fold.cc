@@ -103,7 +103,8 @@ std::size_t ClusterFold::add(Event&& event) {
   info_.first_time = std::min(info_.first_time, time);
   return std::visit(
       [&]<class Body>(Body& body) -> std::size_t {
-        if constexpr (std::is_same_v<Body, ClosedStatementPart>) {
+        if constexpr (std::is_same_v<Body, ClosedStatementPart> ||
+                      std::is_same_v<Body, GpuSample>) {
           return 0;  // FleetFold keeps these itself.
         } else {
           return this->add(std::move(body));

@@ -2,6 +2,7 @@
 
 #include "base/nearest_name.h"
 #include "events/duplicates.h"
+#include "events/gpu_indices.h"
 #include "tests/events/random_events.h"
 
 namespace fleetpulse {
@@ -63,6 +64,12 @@ TEST(Duplicates, ReadingsAndSamplesMergeAlikeInAnyOrderAndNumber) {
     sample.id = "same";
     return sample;
   });
+  expect_merge_laws([](RandomEvents& random) {
+    GpuSample sample = random.gpu_sample();
+    sample.time = kMorning;
+    sample.node = sample.gpu = "same";
+    return sample;
+  });
 }
 
 TEST(Duplicates, PresentBeatsAbsentThenTheTellingStateOrGreaterValueWins) {
@@ -80,6 +87,14 @@ TEST(Duplicates, PresentBeatsAbsentThenTheTellingStateOrGreaterValueWins) {
                           .descriptors = described({.gpus = 16, .user = "ada"})};
   EXPECT_TRUE(merged(one, other) == expected);
   EXPECT_EQ(one.descriptors->gpus, 8) << "descriptors are shared, so merging must copy them";
+}
+
+TEST(GpuIndices, EqualSetsHaveEqualTextAndNonsenseIsRefused) {
+  EXPECT_EQ(format_gpu_indices(parse_gpu_indices("b:3,1-2, 63;a:0;b:5").value()), "a:0;b:1-3,5,63");
+  EXPECT_EQ(parse_gpu_indices("0-63"), (GpuIndices{{"", ~GpuMask{0}}}));
+  for (const char* text : {"64", "3-1", "a:", "-1", "1,,2", "gx[1-2]:0", "1.5"}) {
+    EXPECT_FALSE(parse_gpu_indices(text)) << text;
+  }
 }
 
 TEST(Descriptors, AnOverlayReplacesOnlyWhatItStates) {
@@ -128,6 +143,7 @@ TEST(EventTypes, TheIndexNamesEachKindOfBody) {
   }
   EXPECT_EQ(type_of(PowerMessage{}), "power.reading");
   EXPECT_EQ(type_of(InferenceSample{}), "inference.sample");
+  EXPECT_EQ(type_of(GpuSample{}), "gpu.sample");
   EXPECT_EQ(type_of(JobList{}), "jobs.listed");
 }
 

@@ -17,7 +17,9 @@ class RandomEvents {
   std::size_t below(std::size_t bound) { return engine_() % bound; }
 
   Event event() {
-    switch (below(6)) {
+    switch (below(7)) {
+      case 4:
+        return {name(), gpu_sample()};
       case 3:
         return {name(), job_list()};
       case 0:
@@ -134,10 +136,23 @@ class RandomEvents {
     return sample;
   }
 
+  GpuSample gpu_sample() {
+    GpuSample sample{.time = now_ - duration(),
+                     .node = name(),
+                     .gpu = name(),
+                     .util = maybe(1 / (1 + number())),
+                     .tensor_active = maybe(1 / (1 + number())),
+                     .memory_bytes = number(),
+                     .watts = maybe(number() / 100)};
+    fill(sample.energy_joules, sample.job, sample.pod, sample.hardware);
+    return sample;
+  }
+
   Descriptors descriptors() {
     Descriptors result;
     for_each_descriptor([&](std::string_view, auto member) { fill(result.*member); });
     result.kind = below(2) == 0 ? "batch" : "debug";
+    result.gpu_indices = names("", "0-3,63", "gx01:1;gx02:0,2")[below(3)];
     return result;
   }
 

@@ -34,6 +34,7 @@ constexpr auto kAboutTypes =
           "A sample of a gauge that keeps the GPU's last Xid; 0 is none",
           "A switchboard's load, which may be up to three times `limit_watts`",
           "How long one request to a served model took",
+          "What one GPU was doing. Samples of one GPU and time combine",
           "A poll of the scheduler showed these jobs, running unless they say otherwise",
           "A piece of a month's statement as it was issued. `statement --close` writes these");
 static_assert(kAboutTypes.size() == kEventTypes.size());
@@ -115,6 +116,10 @@ class TypeSchema {
     } else if (type_ == kInferenceType) {
       add_fields(InferenceSample{}, event);
       require_one_of({"ttft_s", "tpot_s", "latency_s"}, event);
+    } else if (type_ == kGpuSampleType) {
+      add_fields(GpuSample{}, event);
+      require_one_of(
+          {"util", "sm_active", "tensor_active", "memory_bytes", "watts", "energy_joules"}, event);
     } else if (type_ == kJobListType) {
       add_fields(JobList{}, event);
     } else {
@@ -180,6 +185,9 @@ class TypeSchema {
       return {{"type", "string"},
               {"pattern", kPatternWithoutNul},
               {"description", "Cut off after " + std::to_string(kMaxTextBytes) + " bytes"}};
+    }
+    if (rules.holds == Holds::kGpuIndices) {
+      return {{"type", "string"}, {"pattern", kPatternWithoutNul}};
     }
     return rules.holds == Holds::kIdentifier ? identifier() : name();
   }

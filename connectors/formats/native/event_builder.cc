@@ -81,6 +81,13 @@ class BodyReader {
     }
   }
 
+  void read_body(GpuSample& sample) {
+    read(sample);
+    if (!sample.has_reading()) {
+      fields_.fail_missing(declared_field("util"), ", and so is every other reading of a GPU");
+    }
+  }
+
  private:
   template <class Declared, class Struct>
   void read_field(Struct& into) {
@@ -114,6 +121,8 @@ class BodyReader {
       into = index ? rules.choices[*index] : std::string_view{};
     } else if (rules.holds == Holds::kFreeText) {
       into = fields_.prose(field);
+    } else if (rules.holds == Holds::kGpuIndices) {
+      into = fields_.gpu_indices(field);
     } else if (rules.holds == Holds::kNodeName) {
       into = fields_.node(field);
     } else {
@@ -269,6 +278,8 @@ std::optional<Rejection> EventBuilder::build(const Record& record, NumberReader&
     reader.read_body(event.body.emplace<PowerMessage>(PowerMessage{.reading = {.time = time}}));
   } else if (type == kInferenceType) {
     reader.read_body(event.body.emplace<InferenceSample>(InferenceSample{.time = time}));
+  } else if (type == kGpuSampleType) {
+    reader.read_body(event.body.emplace<GpuSample>(GpuSample{.time = time}));
   } else if (type == kJobListType) {
     reader.read(event.body.emplace<JobList>(JobList{.time = time}));
   } else {

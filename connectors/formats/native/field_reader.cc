@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "base/time_parser.h"
 #include "connectors/formats/scheduler/hostlist.h"
+#include "events/gpu_indices.h"
 #include "events/limits.h"
 #include "events/node_name.h"
 
@@ -294,6 +295,23 @@ void FieldReader::add_nodes(Value hostlist, std::vector<std::string>& nodes) {
     fail(Field::kNodes, hostlist, expanded.failure->cause, expanded.failure->reason);
   }
   std::ranges::move(expanded.names, std::back_inserter(nodes));
+}
+
+std::string FieldReader::gpu_indices(Field field) {
+  const Value value = record_[field];
+  if (!is_scalar(field, value) || means_no_value(value)) {
+    return {};
+  }
+  if (value.text.size() > kMaxNodeNamesBytes) {
+    fail(field, "is longer than a job's list of nodes may be", RejectReason::kTooLarge);
+    return {};
+  }
+  const std::optional indices = parse_gpu_indices(value.text);
+  if (!indices) {
+    fail(field,
+         fmt::format("is not like 0-3 or gx01:0-3;gx02:0,2, with indices up to {}", kMaxGpuIndex));
+  }
+  return indices ? format_gpu_indices(*indices) : std::string{};
 }
 
 Features FieldReader::features() {

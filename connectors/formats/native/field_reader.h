@@ -62,6 +62,8 @@ class FieldReader {
   /// The full names of the nodes that were shortened, and those in the record's `full_node_names`.
   std::vector<std::string> take_full_node_names();
   Features features();
+  /// As `format_gpu_indices` writes them.
+  std::string gpu_indices(Field field);
 
   /// Passes on a value that was read from `field`, and fails if there was none.
   template <class Result>

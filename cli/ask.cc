@@ -89,8 +89,8 @@ Config in_zone_of(const Arguments& arguments, Config config) {
 
 /// With no source on the command line, the environment names the daemon to ask.
 Arguments with_default_url(const Question& question, Arguments arguments) {
-  if (arguments.files.empty() && !names_collectors(arguments) && arguments.data_dir.empty() && arguments.url.empty() &&
-      question.needs_events && !question.path.empty()) {
+  if (arguments.files.empty() && !names_collectors(arguments) && arguments.data_dir.empty() &&
+      arguments.url.empty() && question.needs_events && !question.path.empty()) {
     arguments.url = url_from_environment();
   }
   return arguments;
@@ -98,8 +98,8 @@ Arguments with_default_url(const Question& question, Arguments arguments) {
 
 /// Finds mistakes of usage before any long read begins.
 void check_usage(const Question& question, const Arguments& arguments, const Config& config) {
-  const std::array is_given{!arguments.files.empty() || names_collectors(arguments), !arguments.data_dir.empty(),
-                            !arguments.url.empty()};
+  const std::array is_given{!arguments.files.empty() || names_collectors(arguments),
+                            !arguments.data_dir.empty(), !arguments.url.empty()};
   const auto sources = std::ranges::count(is_given, true);
   if (sources > 1 || (sources == 0 && question.needs_events)) {
     throw UsageError(

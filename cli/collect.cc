@@ -73,9 +73,11 @@ ExitStatus run_collectors(const Arguments& arguments, const Config& config) {
   }
   const std::string& destination = arguments.url.empty() ? config.kafka.brokers : arguments.url;
   const std::unique_ptr<kafka::Producer> producer =
-      arguments.url.empty() ? service::make_producer(service::usable_kafka_settings(config)) : nullptr;
+      arguments.url.empty() ? service::make_producer(service::usable_kafka_settings(config))
+                            : nullptr;
   const collect::Service running(
-      config, producer ? collect::into_kafka(*producer, config.site) : into_remote_daemon(destination),
+      config,
+      producer ? collect::into_kafka(*producer, config.site) : into_remote_daemon(destination),
       destination);
 
   std::optional<http::Server> server;

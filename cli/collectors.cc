@@ -50,14 +50,16 @@ collect::Destination into_store(const Config& config, ingest::Ingester& ingester
     formats::DecodeOptions options = source_options(config, {{"format", "json"}});
     options.arrival = service::wall_clock();
     std::istringstream body(batch.body());
-    const ingest::Receipt receipt = ingester.ingest(body, options, {.source = batch.collector}, reject);
+    const ingest::Receipt receipt =
+        ingester.ingest(body, options, {.source = batch.collector}, reject);
     tally.accept(receipt.accepted);
     return receipt.rejected;
   };
 }
 
 TimeRange range_to_collect(const Arguments& arguments, const Config& config, Duration backfill) {
-  const auto [from, to] = answers::bounds(http::Parameters(arguments.parameters), config.site.time_zone);
+  const auto [from, to] =
+      answers::bounds(http::Parameters(arguments.parameters), config.site.time_zone);
   const Time now = service::wall_clock();
   const Time until = std::min(to.value_or(now), now);
   return {std::min(from.value_or(until - backfill), until), until};

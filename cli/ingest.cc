@@ -7,7 +7,8 @@
 namespace fleetpulse::cli {
 
 ExitStatus ingest(const Arguments& arguments, const Config& config) {
-  const auto [from, to] = answers::bounds(http::Parameters(arguments.parameters), config.site.time_zone);
+  const auto [from, to] =
+      answers::bounds(http::Parameters(arguments.parameters), config.site.time_zone);
   if (!names_collectors(arguments) && (arguments.files.empty() || from || to)) {
     throw UsageError(arguments.files.empty()
                          ? "ingest needs FILE..., --slurm, --kubernetes or --prometheus"

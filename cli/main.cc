@@ -128,7 +128,8 @@ class CommandLine {
     current_->add_flag("--slurm", arguments_.slurm, "Collect from Slurm, through its commands");
     current_->add_flag("--kubernetes", arguments_.kubernetes,
                        "Collect from this pod's cluster, or the kubeconfig's");
-    option("--prometheus", "URL", arguments_.prometheus_urls, "Collect GPU and power metrics from it")
+    option("--prometheus", "URL", arguments_.prometheus_urls,
+           "Collect GPU and power metrics from it")
         ->allow_extra_args(false);
   }
 
@@ -136,7 +137,8 @@ class CommandLine {
   void collector_flags_and_settings() {
     collector_flags();
     parameter({"cluster", "NAME", "The cluster of what those flags collect"}, arguments_.source);
-    option("--set", "KEY=VALUE", arguments_.settings, "A setting of those sources, as power.metric=NAME")
+    option("--set", "KEY=VALUE", arguments_.settings,
+           "A setting of those sources, as power.metric=NAME")
         ->allow_extra_args(false);
   }
 
@@ -182,7 +184,8 @@ class CommandLine {
     command("ingest", ingest, "Load files or collected history into a store that no daemon holds");
     data_dir();
     collector_flags();
-    parameter({"from", "TIME", "Collect from then on (default 30 days before --to)"}, arguments_.parameters);
+    parameter({"from", "TIME", "Collect from then on (default 30 days before --to)"},
+              arguments_.parameters);
     parameter({"to", "TIME", "Collect until then (default now)"}, arguments_.parameters);
     input();
 

@@ -66,7 +66,7 @@ std::string RemoteDaemon::ask(const http::Request& request) {
   const auto deadline = std::chrono::steady_clock::now() + 30s;
   http::Response response = client_.send(request);
   while (response.status == http::kUnavailable && std::chrono::steady_clock::now() < deadline &&
- !stop_.stop_requested()) {
+         !stop_.stop_requested()) {
     std::this_thread::sleep_for(1s);
     response = client_.send(request);
   }

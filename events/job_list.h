@@ -20,8 +20,8 @@ inline constexpr auto kNames<ListedState> = names("running", "waiting", "held");
 struct ListedJob {
   std::string job;
   ListedState state = ListedState::kRunning;
-  std::string pod;     ///< Empty where the entry is the whole job.
-  std::string reason;  ///< The scheduler's word for why the job waits.
+  std::string pod;                     ///< Empty where the entry is the whole job.
+  std::string reason;                  ///< The scheduler's word for why the job waits.
   std::optional<Time> expected_start;  ///< The scheduler's own forecast.
 
   bool operator==(const ListedJob&) const = default;

@@ -20,13 +20,12 @@ set(built ${CMAKE_CURRENT_BINARY_DIR})
 set(shared ${CMAKE_INSTALL_DATADIR}/fleetpulse)
 
 install(TARGETS fleetpulse)
-install(PROGRAMS ${root}/systemd/fleetpulse-slurm-poll TYPE BIN)
-install(FILES ${built}/fleetpulse.1 fleetpulse-slurm-poll.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES ${built}/fleetpulse.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${built}/fleetpulse.bash
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME fleetpulse)
 
 install(DIRECTORY ${root}/systemd/ DESTINATION lib/systemd/system
-        FILES_MATCHING PATTERN *.service PATTERN *.timer)
+        FILES_MATCHING PATTERN *.service)
 install(FILES ${root}/systemd/fleetpulse.sysusers DESTINATION lib/sysusers.d RENAME fleetpulse.conf)
 
 # Not to /etc, where it would replace a site's own. The package has dpkg to prevent that.

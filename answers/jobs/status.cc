@@ -94,8 +94,7 @@ JobWait wait_of(const state::Snapshot& snapshot, const JobSummary& job) {
   const state::JobTimeline timeline{snapshot.store, {job.cluster, job.job}, snapshot.site->rules};
   const std::optional listings = state::kJobListings.get(snapshot.store, job.cluster, job.job);
   return {std::min(timeline.reader().submitted.value_or(job.last_event), snapshot.now),
-          std::string{listings ? listings->wait_reason() : ""},
-          std::nullopt,
+          std::string{listings ? listings->wait_reason() : ""}, std::nullopt,
           listings && listings->waiting ? listings->waiting->expected_start : std::nullopt};
 }
 

@@ -99,8 +99,8 @@ class Child {
     posix_spawnattr_setsigmask(&attributes, &signals);
     sigaddset(&signals, SIGPIPE);
     posix_spawnattr_setsigdefault(&attributes, &signals);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+    posix_spawnattr_setflags(
+        &attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
     const int error = posix_spawnp(&id_, word_pointers.front(), &files, &attributes,
                                    word_pointers.data(), variable_pointers.data());
     posix_spawnattr_destroy(&attributes);
@@ -142,7 +142,8 @@ std::string describe_exit(int status, std::string_view errors) {
 
 Environment inherited_environment() {
   Environment environment = process_environment();
-  std::erase_if(environment, [](const auto& each) { return each.first.starts_with("FLEETPULSE_"); });
+  std::erase_if(environment,
+                [](const auto& each) { return each.first.starts_with("FLEETPULSE_"); });
   return environment;
 }
 

@@ -150,7 +150,8 @@ std::string Endpoint::exchange(http::Request request, const http::BodyReader& re
 
   http::Response response = client_.send(request, read);
   if (response.status / 100 != 2) {
-    const std::string_view path = std::string_view{request.target}.substr(0, request.target.find('?'));
+    const std::string_view path =
+        std::string_view{request.target}.substr(0, request.target.find('?'));
     throw StatusError(response.status,
                       fmt::format("{} answered {} with status {}{}", access_.url, path,
                                   response.status, describe_refusal(response, secrets)));

@@ -38,7 +38,7 @@ struct Settings {
   std::string context;
   std::vector<std::string> namespaces;  ///< Empty means all.
 
-  std::string selector;      ///< Label matchers, which narrow the series that Prometheus is asked for.
+  std::string selector;  ///< Label matchers, which narrow the series that Prometheus is asked for.
   Duration delay = kMinute;  ///< How far behind now Prometheus is read.
 
   bool operator==(const Settings&) const = default;

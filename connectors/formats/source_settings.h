@@ -23,7 +23,8 @@ struct SourceSettings {
   NodeNames node_names = NodeNames::kShort;
   std::vector<std::string> columns;  ///< Of Slurm lines without a header, as in `--format`.
   std::string job_field;  ///< The field or pod label of a log's envelope that names the job.
-  /// The labels or annotations of a Kubernetes job that name its owners. The first that it has wins.
+  /// The labels or annotations of a Kubernetes job that name its owners. The first that it has
+  /// wins.
   std::vector<std::string> team_labels;
   std::vector<std::string> user_labels;
   PowerSettings power;

@@ -190,8 +190,8 @@ void Runner::commit(const collectors::Progress& progress) {
   const Lock lock(mutex_);
   if (progress.backfill_ratio &&
       whole_tenths(progress.backfill_ratio) != whole_tenths(status_.backfill_ratio)) {
-    tell(LogLevel::kInfo,
-         fmt::format("it has read {:.0f}% of the history", std::floor(*progress.backfill_ratio * 100)));
+    tell(LogLevel::kInfo, fmt::format("it has read {:.0f}% of the history",
+                                      std::floor(*progress.backfill_ratio * 100)));
   }
   status_.backfill_ratio = progress.backfill_ratio;
   if (progress.collected_until) {

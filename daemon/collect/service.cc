@@ -9,13 +9,14 @@ namespace fleetpulse::collect {
 Service::Service(const Config& config, const Destination& destination,
                  std::string_view destination_name) {
   for (const collectors::Settings& settings : config.collect) {
-    Runner& runner = *runners_.emplace_back(std::make_unique<Runner>(config, settings, destination));
-    threads_.emplace_back([&runner, cursor_file = CursorFile(config.data_dir, settings,
-                                                             destination_name)](
-                              const std::stop_token& stop) {
-      pthread_setname_np(pthread_self(), "collector");
-      runner.follow(cursor_file, stop);
-    });
+    Runner& runner =
+        *runners_.emplace_back(std::make_unique<Runner>(config, settings, destination));
+    threads_.emplace_back(
+        [&runner, cursor_file = CursorFile(config.data_dir, settings, destination_name)](
+            const std::stop_token& stop) {
+          pthread_setname_np(pthread_self(), "collector");
+          runner.follow(cursor_file, stop);
+        });
   }
 }
 

@@ -226,7 +226,7 @@ Response Api::scrape() const {
                                .model = predictor_.status(),
                                .settings = in_force_.get()->health,
                                .notices = notices_.health(),
- .collectors = collectors_.statuses()};
+                               .collectors = collectors_.statuses()};
   return {.content_type = metrics::kContentType,
           .body = metrics::scrape(*engine_.exported(), health)};
 }

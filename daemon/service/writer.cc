@@ -251,7 +251,8 @@ void Writer::read_kafka(Duration timeout) {
 
 Outcome Writer::ingest_body(const Submission& submission) {
   for (const Rejection& rejection : submission.rejections) {
-    ingester_.keep_rejection({{.source = submission.source}, submission.options.arrival, rejection});
+    ingester_.keep_rejection(
+        {{.source = submission.source}, submission.options.arrival, rejection});
   }
   Outcome outcome;
   if (!submission.body.empty()) {

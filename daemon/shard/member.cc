@@ -120,7 +120,8 @@ class Member : public service::Engine {
     std::vector<state::RejectedInput> inputs;
     inputs.reserve(submission.rejections.size());
     for (Rejection& rejection : submission.rejections) {
-      inputs.push_back({{.source = submission.source}, submission.options.arrival, std::move(rejection)});
+      inputs.push_back(
+          {{.source = submission.source}, submission.options.arrival, std::move(rejection)});
     }
     repartitioner->send_rejections(std::move(inputs), done);
   }

@@ -37,7 +37,7 @@ inline constexpr auto kFields<ListStamp> = std::tuple{&ListStamp::time, &ListSta
 
 template <>
 inline constexpr auto kFields<LatestListing> =
-    std::tuple{&LatestListing::stamp, &LatestListing::scheduler, &LatestListing::reason,
+    std::tuple{&LatestListing::stamp,  &LatestListing::scheduler,   &LatestListing::reason,
                &LatestListing::filter, &LatestListing::filtered_at, &LatestListing::expected_start};
 
 template <>

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from harness import PATIENCE_S, PROGRAM, ROOT, assert_agrees, fleetpulse, lines, report
 
-# What the poll script printed on a one-node Slurm 22.05, with its times moved.
+# What sinfo, squeue and sacct printed on a one-node Slurm 22.05, with its times moved.
 POLL = ROOT / "tests/connectors/formats/samples/sacct/poll.txt"
 HEADER = "JobIDRaw|Cluster|State|Eligible|Start|End|NodeList|AllocTRES\n"
 
@@ -92,25 +92,3 @@ def test_a_restarted_jobset_is_two_attempts_and_one_interruption_in_any_order(se
     snapshots *= 2
     random.Random(seed).shuffle(snapshots)
     assert_agrees(report("-", stdin=lines(*snapshots)), figures(2, 48.08, 1, 0))
-
-
-def test_the_poll_script_sends_what_it_can_and_fails_if_a_command_does(run, tmp_path):
-    commands = {
-        "scontrol": "echo 'ClusterName = aster'",
-        "sacct": f"sed '/^JOBID/,$d' '{POLL}'",
-        "squeue": "exit 1",
-        "sinfo": "printf 'NODELIST|STATE|GRES\\ngx001|idle|gpu:8\\n'",
-        "fleetpulse": f"exec '{Path(PROGRAM).resolve()}' \"$@\"",
-    }
-    for name, body in commands.items():
-        (tmp_path / name).write_text(f"#!/bin/sh\n{body}\n")
-        (tmp_path / name).chmod(0o755)
-    daemon = run()
-    done = subprocess.run(
-        [ROOT / "systemd/fleetpulse-slurm-poll", "--url", daemon.url],
-        env=os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"},
-        timeout=PATIENCE_S,
-    )
-    assert done.returncode == 1
-    daemon.wait_for_events(10)
-    assert daemon.json("/v1/report?cluster=aster")["attempts"] == 6

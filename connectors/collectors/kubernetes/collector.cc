@@ -124,10 +124,12 @@ class Session {
 
   /// Says which jobs run and wait, which ends all others.
   void send_listing(Time time, Output& output) {
-    endpoint_.get("/version");  // A watch is as quiet when its server hangs as when nothing happens.
+    endpoint_.get(
+        "/version");  // A watch is as quiet when its server hangs as when nothing happens.
     const bool has_all = context_.settings.namespaces.empty();
     std::map<std::string, Listing> listings;
-    for (const std::string& name : has_all ? std::vector{std::string{}} : context_.settings.namespaces) {
+    for (const std::string& name :
+         has_all ? std::vector{std::string{}} : context_.settings.namespaces) {
       listings.try_emplace(name, kKubernetesScheduler)
           .first->second.add_row({}, {Listing::term("namespace", name)});
     }
@@ -163,7 +165,8 @@ class Session {
     std::unique_ptr<Watch> watch;
   };
 
-  JsonValue get_json(const std::string& path, const http::Fields& query, std::string_view list_key) {
+  JsonValue get_json(const std::string& path, const http::Fields& query,
+                     std::string_view list_key) {
     const JsonValue answer = document_.parse(endpoint_.get(path, query)).value_or(JsonValue{});
     if (!answer[list_key].is_array()) {
       throw std::runtime_error(fmt::format("the answer to {} has no {}; is {} Kubernetes' API?",
@@ -177,8 +180,9 @@ class Session {
     std::map<std::string, std::string, std::less<>> roots{{"", "/api/v1"}};
     for (const JsonValue group : get_json("/apis", {}, "groups")["groups"].elements()) {
       const std::string name = group["name"].scalar();
-      roots.emplace(name, fmt::format("/apis/{}/{}", name,
-                                      http::percent_encode(group["preferredVersion"]["version"].text())));
+      roots.emplace(name,
+                    fmt::format("/apis/{}/{}", name,
+                                http::percent_encode(group["preferredVersion"]["version"].text())));
     }
     return roots;
   }

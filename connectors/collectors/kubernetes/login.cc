@@ -40,8 +40,9 @@ struct KubeconfigEntry {
     if (!absl::Base64Unescape(std::string{fields[key + "-data"].text()}, &text)) {
       throw std::runtime_error(fmt::format("the kubeconfig's {}-data is not base64", key));
     }
-    return !text.empty() || path(key).empty() ? text
-                                              : read_credential(path(key), "the kubeconfig's " + key);
+    return !text.empty() || path(key).empty()
+               ? text
+               : read_credential(path(key), "the kubeconfig's " + key);
   }
 
   /// Refuses what would change whom fleetpulse talks to, or as whom, if it were ignored.
@@ -140,8 +141,9 @@ KubernetesLogin log_in_by_kubeconfig(const std::vector<fs::path>& paths, const S
       config.find("context", settings.context.empty() ? config.current_context() : settings.context)
           .fields;
   const KubeconfigEntry cluster = config.find("cluster", context["cluster"].text());
-  const KubeconfigEntry user =
-      context["user"].text().empty() ? KubeconfigEntry{} : config.find("user", context["user"].text());
+  const KubeconfigEntry user = context["user"].text().empty()
+                                   ? KubeconfigEntry{}
+                                   : config.find("user", context["user"].text());
   cluster.refuse({"insecure-skip-tls-verify", "proxy-url"});
   user.refuse({"auth-provider", "password", "as"});
   if (!is_source_url(cluster.fields["server"].text())) {

@@ -102,15 +102,17 @@ void Watch::read_event(std::string line, const std::stop_token& stop) {
   const std::string_view type = event["type"].text();
   const formats::JsonValue object = event["object"];
   if (type == "ERROR") {
-    throw StatusError(static_cast<int>(object["code"].integer().value_or(0)),
-                      fmt::format("the watch of {} failed: {}", path_, quote(object["reason"].text())));
+    throw StatusError(
+        static_cast<int>(object["code"].integer().value_or(0)),
+        fmt::format("the watch of {} failed: {}", path_, quote(object["reason"].text())));
   }
   const std::string_view version = object["metadata"]["resourceVersion"].text();
   if (type.empty() || version.empty()) {
     throw std::runtime_error(fmt::format("the watch of {} sent what is no watch event", path_));
   }
   const Lock lock(mutex_);
-  if (!taken_.wait(mutex_, stop, [this]() REQUIRES(mutex_) { return held_bytes_ < kMaxHeldBytes; })) {
+  if (!taken_.wait(mutex_, stop,
+                   [this]() REQUIRES(mutex_) { return held_bytes_ < kMaxHeldBytes; })) {
     throw std::runtime_error("the watch was stopped");
   }
   changes_.version = version;

@@ -24,8 +24,8 @@ class Watch {
     std::string version;              ///< The resource version to go on from, after `events`.
     bool is_full = false;             ///< More are waiting at the server.
     bool has_gap = false;             ///< The server no longer had what followed `saved_version`.
-    bool has_expired = false;         ///< The watch has ended, and the objects must be listed again.
-    std::exception_ptr failure;       ///< Why the watch has ended otherwise.
+    bool has_expired = false;    ///< The watch has ended, and the objects must be listed again.
+    std::exception_ptr failure;  ///< Why the watch has ended otherwise.
   };
 
   /// Begins at `saved_version` if the server still has it, and otherwise at `listed_version`.

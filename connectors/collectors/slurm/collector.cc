@@ -80,7 +80,8 @@ class SlurmCollector : public Collector {
         began_at_{cursor_.read_until} {}
 
   Round collect(Time now, Sink& sink) override {
-    // Slurm's times are whole seconds. A poll is dated before any start or drain that it just misses.
+    // Slurm's times are whole seconds. A poll is dated before any start or drain that it just
+    // misses.
     now = std::chrono::floor<std::chrono::seconds>(now) - std::chrono::seconds{1};
     reaches_now_ = reaches_now_.value_or(context_.range.to >= now);
     if (!*reaches_now_) {

@@ -107,7 +107,8 @@ class SlurmCommands : public SlurmSource {
       throw std::runtime_error("`scontrol show config` does not name the cluster");
     }
     const bool is_privileged =
-        geteuid() == 0 || value_in(config, "SlurmUser", "=").ends_with(fmt::format("({})", geteuid()));
+        geteuid() == 0 ||
+        value_in(config, "SlurmUser", "=").ends_with(fmt::format("({})", geteuid()));
     if (!formats::mentions(value_in(config, "AccountingStorageTRES", "="), "gres/gpu")) {
       found.warning = "Slurm does not count GPUs; add gres/gpu to its AccountingStorageTRES";
     } else if (formats::mentions(value_in(config, "PrivateData", "="), "jobs") && !is_privileged &&
@@ -147,8 +148,9 @@ class SlurmCommands : public SlurmSource {
     formats::DecodeOptions of_tables = options;
     of_tables.format = formats::Format::kSacct;
     // Nodes come first, since they size the jobs that share a GPU.
-    decoder_.decode(absl::StrCat(format_time(polled), "\n", texts.nodes, texts.queue, texts.accounting),
-                    of_tables, sink);
+    decoder_.decode(
+        absl::StrCat(format_time(polled), "\n", texts.nodes, texts.queue, texts.accounting),
+        of_tables, sink);
   }
 
   void add_gpu_indices(std::span<JobMessage* const> starts) override {

@@ -97,7 +97,8 @@ class SlurmRestApi : public SlurmSource {
  private:
   int newest_version() {
     JsonDocument document;
-    const JsonValue description = document.parse(endpoint_.get("/openapi/v3")).value_or(JsonValue{});
+    const JsonValue description =
+        document.parse(endpoint_.get("/openapi/v3")).value_or(JsonValue{});
     int newest = 0;
     for (auto [path, operations] : description["paths"].members()) {
       if (take_prefix(path, "/slurm/v0.0.")) {
@@ -127,8 +128,9 @@ class SlurmRestApi : public SlurmSource {
     const JsonValue answer = document.parse(text).value_or(JsonValue{});
     for (const JsonValue error : answer["errors"].elements()) {
       if (!formats::mentions(error.json(), kNothingFound)) {
-        throw std::runtime_error(fmt::format("slurmrestd answered {} with the error {}", path,
-                                             quote(error.first_of({"error", "description"}).text())));
+        throw std::runtime_error(
+            fmt::format("slurmrestd answered {} with the error {}", path,
+                        quote(error.first_of({"error", "description"}).text())));
       }
     }
     if (!answer[member].is_array() && !answer[member].is_object()) {

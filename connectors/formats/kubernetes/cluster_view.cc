@@ -16,8 +16,8 @@ namespace {
 /// Run:ai and KAI hold each shared GPU with a pod in these namespaces. Only the sharing pods count.
 constexpr auto kReservationNamespaces = names("kai-resource-reservation", "runai-reservation");
 
-/// Sends the wait of a job that has no pod yet. It is listed too, so that a list which lacks the job
-/// ends the wait even if no list ever had it.
+/// Sends the wait of a job that has no pod yet. It is listed too, so that a list which lacks the
+/// job ends the wait even if no list ever had it.
 void report_wait(const JobControllers& controllers, const Ownership& ownership, Time since,
                  Output& output) {
   const Controller& controller = controllers.job_or_workload();
@@ -29,7 +29,8 @@ void report_wait(const JobControllers& controllers, const Ownership& ownership, 
           .text(Field::kTeam, ownership.team_or_default())
           .text(Field::kUser, ownership.user));
   Listing listing{kKubernetesScheduler};
-  listing.add_job({}, controllers.wait().value_or(ListedJob{controller.job, ListedState::kWaiting}));
+  listing.add_job({},
+                  controllers.wait().value_or(ListedJob{controller.job, ListedState::kWaiting}));
   listing.send(Listing::Extent::kSome, since, output);
 }
 
@@ -38,8 +39,11 @@ class PodReporter {
   /// `controllers` is null for a pod that has none that is known.
   PodReporter(JsonValue pod, PodGpus gpus, const JobControllers* controllers, Ownership ownership,
               Output& output)
-      : pod_{pod}, gpus_{std::move(gpus)}, controllers_{controllers},
-        ownership_{std::move(ownership)}, output_{output} {}
+      : pod_{pod},
+        gpus_{std::move(gpus)},
+        controllers_{controllers},
+        ownership_{std::move(ownership)},
+        output_{output} {}
 
   void report(std::string_view watch_type) {
     if (gpus_.failure) {

@@ -79,7 +79,7 @@ class ControllerReader {
     for (const std::string_view type : {"Failed", "FailureTarget"}) {
       const JsonValue failure = true_condition(object_, type);
       if (failure["reason"].text() == "DeadlineExceeded" && transition_of(failure)) {
-        controller_.stop = {{*transition_of(failure), EndState::kTimeout, "DeadlineExceeded"}};
+        controller_.stop = ControllerStop{{*transition_of(failure), EndState::kTimeout, "DeadlineExceeded"}};
       }
     }
     read_suspension("Complete");
@@ -89,7 +89,8 @@ class ControllerReader {
     controller_.job = qualified_name(name_space_, name_);
     for (const JsonValue jobs : spec_["replicatedJobs"].elements()) {
       const JsonValue job_spec = jobs["template"]["spec"];
-      add_pods(job_spec["template"], jobs["replicas"].number().value_or(1) * pods_at_once(job_spec));
+      add_pods(job_spec["template"],
+               jobs["replicas"].number().value_or(1) * pods_at_once(job_spec));
     }
     read_suspension("Completed");
   }
@@ -99,10 +100,10 @@ class ControllerReader {
         true_condition(object_, "Failed")) {
       return;
     }
-    controller_.wait = {controller_.job, ListedState::kWaiting, "", "Suspended"};
+    controller_.wait = ListedJob{controller_.job, ListedState::kWaiting, "", "Suspended"};
     if (const auto since = transition_of(true_condition(object_, "Suspended"))) {
       controller_.waiting_since = since;
-      controller_.stop = {{*since, EndState::kPreempted, "suspended"}, /*requeues=*/true};
+      controller_.stop = ControllerStop{{*since, EndState::kPreempted, "suspended"}, /*requeues=*/true};
     }
     if (metadata_["generation"].integer() == 1) {  // The spec is as it was created.
       controller_.waiting_since = created_;
@@ -125,11 +126,11 @@ class ControllerReader {
     }
     if (const auto admitted = transition_of(true_condition(object_, "Admitted"))) {
       if (created_ && !eviction) {
-        controller_.first_wait = {*created_, *admitted};
+        controller_.first_wait = TimeRange{*created_, *admitted};
       }
     } else if (!true_condition(object_, "Finished")) {
       const bool is_held = spec_["active"].boolean() == false;
-      controller_.wait = {controller_.job, is_held ? ListedState::kHeld : ListedState::kWaiting, "",
+      controller_.wait = ListedJob{controller_.job, is_held ? ListedState::kHeld : ListedState::kWaiting, "",
                           is_held ? "" : why_not_admitted()};
       controller_.waiting_since = eviction ? transition_of(eviction) : created_;
     }

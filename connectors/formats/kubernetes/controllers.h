@@ -28,8 +28,8 @@ struct Controller {
   double gpus = 0;
   std::string hardware;
   Ownership ownership;
-  std::optional<ListedJob> wait;      ///< Absent unless it is suspended, or is not admitted.
-  std::optional<Time> waiting_since;  ///< Absent where it does not say.
+  std::optional<ListedJob> wait;        ///< Absent unless it is suspended, or is not admitted.
+  std::optional<Time> waiting_since;    ///< Absent where it does not say.
   std::optional<TimeRange> first_wait;  ///< Of an admitted Workload that was never evicted.
   std::optional<ControllerStop> stop;
 };

@@ -120,8 +120,9 @@ std::optional<ListedJob> listed_pod(JsonValue pod, std::string job) {
   if (!state) {
     return std::nullopt;
   }
-  return ListedJob{std::move(job), *state, std::string{pod["metadata"]["name"].text()},
-                   state == ListedState::kWaiting ? reason_in(condition_of(pod, "PodScheduled")) : ""};
+  return ListedJob{
+      std::move(job), *state, std::string{pod["metadata"]["name"].text()},
+      state == ListedState::kWaiting ? reason_in(condition_of(pod, "PodScheduled")) : ""};
 }
 
 bool has_next_page(std::string_view json) {

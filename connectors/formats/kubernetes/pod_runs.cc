@@ -178,7 +178,8 @@ class RunReader {
     if (phase_ == "Failed" && (!request || *request > time)) {
       return {time, kFailed, std::string{status_["reason"].text()}};
     }
-    return phase_ == "Succeeded" ? PodEnd{time, kCompleted} : PodEnd{time, kCancelled, std::string{kPodDeleted}};
+    return phase_ == "Succeeded" ? PodEnd{time, kCompleted}
+                                 : PodEnd{time, kCancelled, std::string{kPodDeleted}};
   }
 
   /// A controller may delete a failed pod within the second, so the exit code decides a tie. The

@@ -205,7 +205,8 @@ JsonValue list_in(JsonValue object) {
   return object.first_of({"jobs", "sinfo", "nodes"});
 }
 
-void read_entry(JsonValue entry, std::string_view cluster, Time polled, SlurmPoll& poll, Output& output) {
+void read_entry(JsonValue entry, std::string_view cluster, Time polled, SlurmPoll& poll,
+                Output& output) {
   const Shape* shape = shape_of(entry);
   if (shape == nullptr) {
     output.reject({.cause = "an entry of Slurm's list is neither a job nor a node"});

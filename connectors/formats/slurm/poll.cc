@@ -62,7 +62,8 @@ void SlurmPoll::add(const SlurmJob& job, std::optional<ListedState> state) {
     }
   }
   const std::string_view reason = state == ListedState::kWaiting ? job.wait_reason : "";
-  table.rows.push_back({place, {job.id, *state, "", std::string{reason}, job.expected_start}, deadline});
+  table.rows.push_back(
+      {place, {job.id, *state, "", std::string{reason}, job.expected_start}, deadline});
 }
 
 void SlurmPoll::finish(bool was_cut_short) {

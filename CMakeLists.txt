@@ -22,7 +22,7 @@ fleetpulse_library(simulator PUBLIC fleetpulse::events)
 fleetpulse_library(connectors
   PUBLIC fleetpulse::events
   PRIVATE absl::time CURL::libcurl ICU::i18n ICU::uc OpenSSL::SSL PkgConfig::rdkafka PkgConfig::yaml
-          simdjson::simdjson ZLIB::ZLIB)
+          simdjson::simdjson Snappy::snappy ZLIB::ZLIB)
 fleetpulse_library(state
   PUBLIC fleetpulse::models
   PRIVATE absl::btree absl::node_hash_map RocksDB::rocksdb-shared)
@@ -37,6 +37,7 @@ fleetpulse_sources(fleetpulse GLOB_RECURSE cli)
 target_link_libraries(fleetpulse
   PRIVATE fleetpulse_allocator fleetpulse::daemon fleetpulse::simulator CLI11::CLI11)
 
+target_include_directories(fleetpulse_connectors SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_compile_definitions(fleetpulse_daemon PRIVATE FLEETPULSE_VERSION="${PROJECT_VERSION}")
 # Fused multiply-add rounds differently, so a seed would give other events on other processors.
 target_compile_options(fleetpulse_simulator PRIVATE -ffp-contract=off)

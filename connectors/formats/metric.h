@@ -11,6 +11,12 @@ namespace fleetpulse::formats {
 
 class Output;
 
+/// A point of a series, as in `Metric`.
+struct Sample {
+  std::optional<double> value;
+  std::optional<Time> time;
+};
+
 /// One sample of a time series, whichever collector carried it. It holds views.
 struct Metric {
   std::string_view name;
@@ -30,11 +36,8 @@ struct Metric {
   }
 };
 
-/// Reads dcgm-exporter's gauge of each GPU's last Xid. For any other metric it sends nothing, and
+/// Reads a GPU exporter's metric or a board's load. For any other metric it sends nothing, and
 /// returns false.
-bool read_xid_gauge(const Metric& metric, Output& output);
-
-/// Reads an Xid gauge or a board's load. For any other metric it sends nothing, and returns false.
 bool read_metric(const Metric& metric, Output& output);
 
 }  // namespace fleetpulse::formats

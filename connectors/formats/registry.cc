@@ -3,6 +3,7 @@
 #include <array>
 #include <vector>
 
+#include "connectors/formats/exporters/gpu_scrapes.h"
 #include "connectors/formats/power/readings.h"
 
 namespace fleetpulse::formats {
@@ -36,7 +37,12 @@ FormatList formats_for(Format format) {
 }
 
 bool read_metric(const Metric& metric, Output& output) {
-  return read_xid_gauge(metric, output) || read_load(metric, output);
+  GpuScrapes scrapes;
+  if (!scrapes.add(metric, std::array{Sample{metric.value, metric.time}}, output)) {
+    return read_load(metric, output);
+  }
+  scrapes.send(output);
+  return true;
 }
 
 }  // namespace fleetpulse::formats

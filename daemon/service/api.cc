@@ -17,6 +17,7 @@
 #include "daemon/service/decoding.h"
 #include "daemon/service/operations.h"
 #include "daemon/service/process.h"
+#include "daemon/service/remote_write.h"
 #include "daemon/service/worker_pool.h"
 
 namespace fleetpulse::service {
@@ -118,6 +119,7 @@ Api::Handlers Api::handlers() {
          answer_on(queries_, answer, respond);
        }},
       {"send_events", std::bind_front(&Api::post_events, this)},
+      {"remote_write", std::bind_front(&Api::post_remote_write, this)},
       {"back_up", std::bind_front(&Api::post_backup, this)},
       {"predict", std::bind_front(&Api::post_predict, this)},
       {"predict_inference", std::bind_front(&Api::post_predict_inference, this)},
@@ -188,6 +190,20 @@ void Api::post_events(Call call, const Responder& respond) {
                                                              answers::describe_acknowledgement)});
   };
   intake_.submit({std::move(call.request.body), std::move(options), done});
+}
+
+void Api::post_remote_write(Call call, const Responder& respond) {
+  auto take = [this, respond, request = std::move(call.request),
+               options = decode_options(call.parameters, in_force_.get()->config)] {
+    try {
+      take_remote_write(request, options, intake_, respond);
+    } catch (const std::exception& error) {
+      respond(http::response_for(error));
+    }
+  };
+  if (!remote_writes_.try_run(std::move(take))) {
+    throw Problem(http::kUnavailable, kTooManyBodies);
+  }
 }
 
 void Api::post_predict(Call call, const Responder& respond) {

@@ -33,6 +33,9 @@ void Forwarder::submit(Submission submission) {
 void Forwarder::forward(Submission submission) {
   std::vector<kafka::Message> messages;
   Outcome outcome;
+  for (const Rejection& rejection : submission.rejections) {
+    outcome.count(rejection);
+  }
   const std::shared_ptr<const Site> site = latest_.get()->snapshot->site;
   const auto keep = [&](const Event& event, std::int64_t line) {
     kafka::Message message = to_message(event);

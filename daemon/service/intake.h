@@ -32,7 +32,7 @@ struct Submission {
   std::string body;
   formats::DecodeOptions options;
   std::function<void(Outcome)> done;  ///< Called from any thread. It must not block or throw.
-  std::vector<Rejection> rejections;  ///< To store, for a body whose events went to Kafka.
+  std::vector<Rejection> rejections;  ///< To store as well: those of an earlier decoding.
 };
 
 /// Makes the bodies of `POST /v1/events` durable.

@@ -11,6 +11,7 @@
 #include "daemon/service/backups.h"
 #include "daemon/service/decoding.h"
 #include "daemon/service/process.h"
+#include "daemon/service/remote_write.h"
 
 namespace fleetpulse::service {
 namespace {
@@ -168,6 +169,7 @@ const std::vector<http::Tag>& api_by_subject() {
       }
       if (subject.name == "events") {
         tag.operations.push_back(sending_events());
+        tag.operations.push_back(remote_write_operation());
       }
     }
     tags.push_back(

@@ -11,11 +11,6 @@
 namespace fleetpulse::formats {
 namespace {
 
-/// The name of what was measured: the field's, or the metric's if the field has a generic name.
-std::string_view quantity_of(const Metric& metric) {
-  return is_one_of(metric.field, {"", "value", "gauge"}) ? metric.name : metric.field;
-}
-
 /// Watts per unit that `name` ends in. A lower-case `mw` may be milliwatts, so it gives nothing.
 std::optional<double> unit_in(std::string_view name) {
   const std::string_view unit = split_unit(name).unit;
@@ -51,6 +46,10 @@ std::string board_advice(const Metric& metric, const PowerSettings& settings) {
 }
 
 }  // namespace
+
+std::string_view quantity_of(const Metric& metric) {
+  return is_one_of(metric.field, {"", "value", "gauge"}) ? metric.name : metric.field;
+}
 
 void emit_reading(const MeterReading& reading, Output& output) {
   if (!reading.value) {

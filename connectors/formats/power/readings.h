@@ -15,6 +15,9 @@ struct MeterReading {
   std::optional<Time> time;  ///< As the meter stated it.
 };
 
+/// The name of what was measured: the field's, or the metric's if the field has a generic name.
+std::string_view quantity_of(const Metric& metric);
+
 /// Sends a `power.reading`, a skip for a gap, or a rejection.
 void emit_reading(const MeterReading& reading, Output& output);
 

@@ -28,7 +28,7 @@ rules:
     resources: [workloads]
     verbs: [get, list, watch]
   - apiGroups: [resource.k8s.io]
-    resources: [resourceclaims]
+    resources: [resourceclaims, resourceclaimtemplates]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

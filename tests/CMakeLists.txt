@@ -3,7 +3,7 @@ add_compile_options(-O0)
 
 fleetpulse_library(support
   PUBLIC fleetpulse::daemon fleetpulse::simulator GTest::gmock GTest::gtest_main PkgConfig::rdkafka
-         PkgConfig::xgboost RocksDB::rocksdb-shared ZLIB::ZLIB)
+         PkgConfig::xgboost RocksDB::rocksdb-shared Snappy::snappy ZLIB::ZLIB)
 
 # Each folder with a *_test.cc is one program, run from the project root: models/power gives
 # models_power_test.

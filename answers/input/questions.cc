@@ -1,5 +1,6 @@
 #include <limits>
 
+#include "answers/feeds/questions.h"
 #include "answers/input/acknowledgement.h"
 #include "answers/input/rejected.h"
 #include "answers/parameters.h"
@@ -55,7 +56,8 @@ std::vector<Question> about_input() {
            .path = "/v1/rejected",
            .summary = "List input that could not be used, newest first",
            .parameters = {kLimit, kBefore},
-           .answer = {answer_rejected, describe_rejected}}};
+           .answer = {answer_rejected, describe_rejected}},
+          feeds_question()};
 }
 
 }  // namespace fleetpulse::answers

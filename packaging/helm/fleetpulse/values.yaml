@@ -16,6 +16,8 @@ kubernetes:
 prometheus:
   # Collects GPU samples, Xids and board power from here, such as http://prometheus.monitoring:9090.
   url: ""
+  # The metric of boards' power, if it has one.
+  powerMetric: ""
 
 # More of fleetpulse.toml, as text: prices, budgets, Kafka, receivers, other collectors.
 config: ""
@@ -26,7 +28,8 @@ tokens:
   existingSecret: ""
 
 tls:
-  # A Secret of type kubernetes.io/tls. With one, the port speaks only TLS.
+  # A Secret of type kubernetes.io/tls. With one, the port speaks only TLS. The ServiceMonitor
+  # needs `ca.crt` in it too, and the certificate to be for SERVICE.NAMESPACE.svc.
   existingSecret: ""
 
 # Secrets that `config` refers to. Each is mounted at /etc/fleetpulse/secrets/NAME/.

@@ -54,6 +54,9 @@ cluster = {{ toString . | toJson }}
 [[collect]]
 type = "prometheus"
 url = {{ toJson .Values.prometheus.url }}
+{{- with .Values.prometheus.powerMetric }}
+power.metric = {{ toJson . }}
+{{- end }}
 {{- with .Values.cluster }}
 cluster = {{ toString . | toJson }}
 {{- end }}

@@ -201,7 +201,7 @@ class Surveyor {
   }
 
   void read_samples() {
-    SAMPLES
+    note(FeedKind::kGpuSamples, info_.last_event[Feed::kGpuSamples]);
   }
 
   bool has_run_jobs(Name cluster, Name node) const {

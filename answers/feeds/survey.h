@@ -19,6 +19,17 @@ enum class FeedKind : std::uint8_t { kJobs, kQueue, kNodes, kGpuSamples, kFaults
 /// A feed that has a period is `stopped` when it is overdue. One that has none is only `quiet`.
 enum class FeedState : std::uint8_t { kMissing, kAlive, kQuiet, kStopped };
 
+}  // namespace fleetpulse::answers
+
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::answers::FeedKind> =
+    names("jobs", "queue", "nodes", "gpu_samples", "faults", "steps", "power");
+template <>
+inline constexpr auto fleetpulse::kNames<fleetpulse::answers::FeedState> =
+    names("missing", "alive", "quiet", "stopped");
+
+namespace fleetpulse::answers {
+
 /// How far back from a cluster's newest event faults and samples are counted.
 inline constexpr Duration kSurveyedSpan = 7 * kDay;
 
@@ -54,10 +65,3 @@ struct ClusterSurvey {
 ClusterSurvey survey_feeds(const state::Snapshot& snapshot, const std::string& cluster);
 
 }  // namespace fleetpulse::answers
-
-template <>
-inline constexpr auto fleetpulse::kNames<fleetpulse::answers::FeedKind> =
-    names("jobs", "queue", "nodes", "gpu_samples", "faults", "steps", "power");
-template <>
-inline constexpr auto fleetpulse::kNames<fleetpulse::answers::FeedState> =
-    names("missing", "alive", "quiet", "stopped");

@@ -39,7 +39,7 @@ class GpuScrapes {
   /// exporter's, it reports nothing and returns false.
   bool add(const Metric& series, std::span<const Sample> samples, Output& output);
 
-  /// How many points wait to be sent.
+  /// How many samples wait to be sent.
   std::size_t size() const { return size_; }
 
   /// Sends and forgets all that was added. `changes` may be null.
@@ -60,6 +60,7 @@ class GpuScrapes {
     GpuQuantity quantity = GpuQuantity::kUtil;
   };
   struct Gpu {
+    std::string hardware;
     std::vector<GpuUser> users;
     std::vector<Point> points;
   };

@@ -5,7 +5,6 @@
 #include <initializer_list>
 
 #include "connectors/formats/kernel/pci_address.h"
-#include "connectors/formats/kubernetes/pod_labels.h"
 #include "connectors/formats/power/readings.h"
 #include "connectors/formats/scan.h"
 #include "events/limits.h"
@@ -77,28 +76,25 @@ std::string_view node_of(const Metric& series, const SourceSettings& source) {
   return target.substr(0, target.rfind(':'));
 }
 
-std::string pod_of(const Metric& series) {
+std::string_view pod_of(const Metric& series) {
   // Prometheus puts `exported_` before an exporter's label that the target has too. The target's
   // own `pod` is the exporter, and is all that an unallocated GPU has.
   const std::string_view pod = first_label(series, {"exported_pod", "pod", "pod_name"});
-  if (pod.empty() || mentions_any(pod, {"dcgm-exporter", "metrics-exporter"})) {
-    return {};
-  }
-  return qualified_name(first_label(series, {"exported_namespace", "namespace", "pod_namespace"}),
-                        pod);
+  return mentions_any(pod, {"dcgm-exporter", "metrics-exporter"}) ? "" : pod;
 }
 
 GpuUser user_of(const Metric& series, const SourceSettings& source) {
   // The label `job` is never meant: it names Prometheus's scrape.
   return {std::string{first_label(series, {source.job_field, "hpc_job", "job_id"})},
-          pod_of(series)};
+          std::string{pod_of(series)}};
 }
 
 GpuSeries dcgm_series(const GpuMetric& metric, const Metric& series, const SourceSettings& source) {
   GpuSeries found{.metric = metric,
                   .node = node_of(series, source),
                   .index = first_label(series, {"gpu", "UUID"}),
-                  .address = pci_address_of(series.label("pci_bus_id"))};
+                  .address = pci_address_of(series.label("pci_bus_id")),
+ .hardware = series.label("modelName")};
   if (found.address.empty()) {
     found.address = first_label(series, {"UUID", "gpu"});
   }
@@ -123,6 +119,7 @@ std::optional<GpuSeries> amd_series(const GpuMetric& metric, const Metric& serie
   return GpuSeries{.metric = metric,
                    .node = node_of(series, source),
                    .index = index,
+ .hardware = series.label("card_series"),
                    .user = is_partitioned ? GpuUser{} : user_of(series, source)};
 }
 

@@ -37,7 +37,7 @@ struct GpuMetric {
 /// Who was using a GPU, as far as its exporter knew. Either may be empty.
 struct GpuUser {
   std::string job;
-  std::string pod;  ///< `NAMESPACE/NAME`.
+  std::string pod;
 
   bool operator==(const GpuUser&) const = default;
 };
@@ -48,6 +48,7 @@ struct GpuSeries {
   std::string_view node;   ///< Empty if neither the labels nor the source's settings name one.
   std::string_view index;  ///< Names the GPU in samples, as schedulers do.
   std::string address;     ///< Names the GPU in faults, as the kernel does.
+  std::string_view hardware;
   GpuUser user;
 };
 

@@ -62,12 +62,12 @@ TEST(Exporters, MarkersForNoDataAreGaps) {
 TEST(Exporters, LabelsNameTheJobOrPodButNeverTheScrapeOrTheExporter) {
   for (const auto& [labels, fields] : std::vector<std::pair<std::string, std::string>>{
            {R"(job="dcgm",hpc_job="12")", R"(,"job":"12")"},
-           {R"(namespace="ml",pod="a-0")", R"(,"pod":"ml/a-0")"},
-           {R"(pod_namespace="ml",pod_name="a-0")", R"(,"pod":"ml/a-0")"},
+           {R"(namespace="ml",pod="a-0")", R"(,"pod":"a-0")"},
+           {R"(pod_namespace="ml",pod_name="a-0")", R"(,"pod":"a-0")"},
            {R"(namespace="gpu",pod="x",exported_namespace="ml",exported_pod="a-0")",
-            R"(,"pod":"ml/a-0")"},
+            R"(,"pod":"a-0")"},
            {R"(job="dcgm",namespace="gpu",pod="nvidia-dcgm-exporter-x7")", ""},
-           {R"(namespace="",pod="")", ""}}) {
+           {R"(namespace="",pod="",modelName="H100")", R"(,"hardware":"H100")"}}) {
     EXPECT_EQ(samples_in(exposed(R"(instance="n:9400",gpu="3",)" + labels,
                                  {"DCGM_FI_DEV_GPU_UTIL{} 50"})),
               gpu_sample(R"("util":0.5)" + fields));

@@ -5,6 +5,7 @@
 
 #include "answers/question.h"
 #include "base/threads/current.h"
+#include "daemon/collect/service.h"
 #include "daemon/config/config.h"
 #include "daemon/http/access.h"
 #include "daemon/http/router.h"
@@ -30,7 +31,7 @@ class Api {
  public:
   Api(const Current<const InForce>& in_force, const Latest& latest, predict::Service& predictor,
       Engine& engine, Intake& intake, const notices::Service& notice_service,
-      std::size_t max_connections);
+      const collect::Service& collector_service, std::size_t max_connections);
 
   /// The router's handlers refer to this object, which must outlive it.
   http::Router router();
@@ -39,8 +40,8 @@ class Api {
   using Handlers = std::map<std::string_view, http::Handler>;  ///< By their operations' names.
 
   Handlers handlers();
-  /// Puts the question to the latest snapshot, on a worker.
-  http::Handler asking(const answers::Question& question);
+  /// Puts a question to the latest snapshot, on a worker.
+  http::Handler asking(std::function<std::string(const answers::Asking&)> as_json);
 
   /// Makes a change on a worker, since it waits for the disk, and answers as `/v1/models` does.
   http::Handler changing_models(std::function<void(const http::Parameters&)> change);
@@ -60,6 +61,7 @@ class Api {
   Engine& engine_;
   Intake& intake_;
   const notices::Service& notices_;
+  const collect::Service& collectors_;
   WorkerPool queries_{2, 64};
   // Forwarded questions have their own workers, or two busy daemons could wait on each other for
   // ever.

@@ -110,7 +110,7 @@ void take_remote_write(const http::Request& request, formats::DecodeOptions opti
   }
   options.format = formats::Format::kJson;
   intake.submit({std::move(events.lines), std::move(options), std::move(done),
-                 std::move(events.rejections)});
+                 std::move(events.rejections), "remote_write"});
 }
 
 }  // namespace fleetpulse::service

@@ -1,7 +1,7 @@
 // Each round asks for one window of raw samples, as an instant query of a range selector. A range
 // query would hide peaks and short-lived codes between its steps, and repeat stale values.
 
-#include "connectors/collectors/prometheus/prometheus.h"
+#include "connectors/collectors/prometheus/collector.h"
 
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>

@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "connectors/collectors/kubernetes/collector.h"
+#include "connectors/collectors/prometheus/collector.h"
 #include "connectors/collectors/slurm/collector.h"
 
 namespace fleetpulse::collectors {
@@ -14,7 +15,7 @@ std::unique_ptr<Collector> make_collector(const Context& context) {
     case CollectorType::kKubernetes:
       return make_kubernetes_collector(context);
     case CollectorType::kPrometheus:
-      break;
+      return make_prometheus_collector(context);
   }
   throw std::runtime_error("this build has no such collector");
 }

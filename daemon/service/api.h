@@ -40,13 +40,14 @@ class Api {
   using Handlers = std::map<std::string_view, http::Handler>;  ///< By their operations' names.
 
   Handlers handlers();
-  /// Puts the question to the latest snapshot, on a worker.
-  http::Handler asking(const answers::Question& question);
+  /// Puts a question to the latest snapshot, on a worker.
+  http::Handler asking(std::function<std::string(const answers::Asking&)> as_json);
 
   /// Makes a change on a worker, since it waits for the disk, and answers as `/v1/models` does.
   http::Handler changing_models(std::function<void(const http::Parameters&)> change);
 
   void post_events(http::Call call, const http::Responder& respond);
+  void post_remote_write(http::Call call, const http::Responder& respond);
   void post_predict(http::Call call, const http::Responder& respond);
   void post_predict_inference(http::Call call, const http::Responder& respond);
   void post_backup(const http::Call& call, const http::Responder& respond);
@@ -67,6 +68,7 @@ class Api {
   WorkerPool forwarded_queries_{2, 64};
   WorkerPool scrapes_{1, 16};
   WorkerPool backups_{1, 4};
+  WorkerPool remote_writes_{2, kMaxWaitingBodies};
   WorkerPool quick_predictions_;
   WorkerPool slow_predictions_{1, 256};
   WorkerPool inference_predictions_{1,

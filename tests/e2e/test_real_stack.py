@@ -327,8 +327,8 @@ def test_the_figures_match_what_happened_though_each_source_and_the_daemon_stop(
         # What only Prometheus knew, and only while the daemon was down.
         (interruption,) = job_in(daemon, CLUSTER, crashing)["interruptions"]
         assert (interruption["fault"]["xid"], interruption["infrastructure"]) == (79, True)
-        (board,) = daemon.json(f"/v1/power?cluster={CLUSTER}")["clusters"][0]["boards"]
-        assert board["peak_watts"] == 9000
+        power = daemon.json(f"/v1/power?cluster={CLUSTER}")["clusters"][0]
+        assert power["windows"]["1h"]["peak_watts"] == 9000
 
         assert daemon.total("rejected_total") == daemon.total("collector_rejected_total") == 0
         assert_promtool_accepts(daemon.scrape())
@@ -467,7 +467,8 @@ def test_jobsets_workloads_claims_and_nodes_are_read_with_the_charts_rights(kube
     def state_of(node):
         return daemon.json(f"/v1/nodes/kubernetes/{node}")["state"]
 
-    assert [(each["cluster"], each["gpus"]) for each in daemon.json("/v1/clusters")["clusters"]] == [("kubernetes", 10)]
+    pools = {each["hardware"].lower(): each["gpus"] for each in daemon.json("/v1/pools")["pools"]}
+    assert pools == {H100.lower(): 8, A100.lower(): 2}
     kubernetes.kubectl("cordon", "k1")
     lost = {"type": "Ready", "status": "Unknown", "lastTransitionTime": now()}
     kubernetes.api("PATCH", "/api/v1/nodes/k2/status", {"status": {"conditions": [lost]}})

@@ -77,8 +77,7 @@ class Decoder::Implementation {
  private:
   static const FormatEntry* table_of(Format format, Input& input) {
     const FormatList entries = formats_for(format);
-    if (entries.empty() || entries[0]->make_reader == nullptr ||
-        entries[0]->read_line != nullptr) {
+    if (entries.empty() || entries[0]->make_reader == nullptr || entries[0]->read_line != nullptr) {
       return nullptr;
     }
     return entries[0]->claims_object != nullptr && input.peek(0) == '{' ? nullptr : entries[0];

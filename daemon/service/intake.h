@@ -33,7 +33,7 @@ struct Submission {
   formats::DecodeOptions options;
   std::function<void(Outcome)> done;  ///< Called from any thread. It must not block or throw.
   std::vector<Rejection> rejections;  ///< To store as well: those of an earlier decoding.
-  std::string source = "http";  ///< Where `rejections` are said to come from.
+  std::string source = "http";        ///< Where `rejections` are said to come from.
 };
 
 /// Makes the bodies of `POST /v1/events` durable.

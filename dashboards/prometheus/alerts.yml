@@ -262,6 +262,16 @@ groups:
             The jobs, polls and meters of {{ $labels.cluster }} all fell silent at once. Until its
             feed is back, hung jobs there go unnoticed.
 
+      - alert: FleetpulseCollectorDown
+        expr: max by (job, collector) (fleetpulse_collector_up) == 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: A collector keeps failing.
+          description: >-
+            The collector {{ $labels.collector }} cannot read its source, or cannot deliver what it
+            reads. Its log and `fleetpulse doctor` say why.
+
       - alert: FleetpulseFeedQuiet
         expr: |
           time() - cluster_feed:fleetpulse_last_event_timestamp_seconds:max{feed!="faults"} > 3600

@@ -515,6 +515,19 @@ tests:
         exp_samples:
           - { labels: '{cluster="east"}', value: 1 }
 
+  - name: a collector may fail for a few minutes
+    interval: 5m
+    input_series:
+      - series: fleetpulse_collector_up{job="fleetpulse", instance="a", collector="slurm", type="slurm"}
+        values: 1 0 0 1 0x8
+    alert_rule_test:
+      - { eval_time: 14m, alertname: FleetpulseCollectorDown, exp_alerts: [] }
+    promql_expr_test:
+      - eval_time: 45m
+        expr: count by (collector) (ALERTS{alertname="FleetpulseCollectorDown", alertstate="firing"})
+        exp_samples:
+          - { labels: '{collector="slurm"}', value: 1 }
+
   - name: jobs may be quiet for an hour
     interval: 5m
     input_series:

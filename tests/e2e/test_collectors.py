@@ -16,12 +16,16 @@ DAY_S = 86400
 
 # Each command reads state.json and notes its call. sacct picks from `jobs` by time, as Slurm does.
 SLURM_COMMAND = """
-import calendar, json, sys, time
+import calendar, json, re, sys, time
 from pathlib import Path
 folder, command = Path(sys.argv[0]).parent, Path(sys.argv[0]).name
 state = json.loads((folder / "state.json").read_text())
 with (folder / "calls").open("a") as calls:
     print(command, file=calls)
+def print_table(*rows):
+    mark = re.search("~.*?~", " ".join(sys.argv))[0]
+    for row in rows:
+        print(row.replace("|", mark) + mark)
 if command in state.get("hung", []):
     time.sleep(600)
 if command in state.get("down", []):
@@ -35,17 +39,19 @@ elif "--starttime" in sys.argv:
     )
     if until - since > state.get("longest_query_s", 1e9):
         sys.exit("sacct: error: Too wide of a date range in query")
-    print("JobIDRaw|Cluster|State|Start|End|NodeList|AllocTRES")
+    print_table("JobIDRaw|Cluster|State|Start|End|NodeList|AllocTRES")
     for job, (start, end) in state["jobs"].items():
         if start < until and end >= since:
-            print(f"{job}|aster|COMPLETED|{start}|{end}|gx1|cpu=1,gres/gpu=8")
+            print_table(f"{job}|aster|COMPLETED|{start}|{end}|gx1|cpu=1,gres/gpu=8")
+elif command == "sinfo":
+    print_table("NODELIST|STATE|GRES", "gx1|idle|gpu:8")
+elif command == "squeue":
+    print_table("JOBID|USER|PARTITION|STATE|START_TIME|NODELIST|TRES_ALLOC|NAME")
 else:
     print({
         "sacct": "JobIDRaw",
         "scontrol": "ClusterName = aster\\nAccountingStorageTRES = cpu,gres/gpu",
         "sdiag": f"DBD Agent queue size: {state.get('unsent', 0)}",
-        "sinfo": "NODELIST|STATE|GRES\\ngx1|idle|gpu:8",
-        "squeue": "JOBID|USER|PARTITION|STATE|START_TIME|NODELIST|TRES_ALLOC|NAME|",
     }[command])
 """
 
@@ -332,7 +338,9 @@ def test_a_token_is_neither_logged_nor_sent_on_through_a_redirect(kind, configur
 
     complaint = complaint_about(echo)
     assert "(hidden) is wrong" in complaint and SECRET not in complaint
-    assert complaint_about(lambda _: (200, "<html>Sign in</html>", {})).startswith(f"fleetpulse: {kind}")
+    assert complaint_about(lambda _: (200, "<html>Sign in</html>", {})).startswith(
+        f"fleetpulse: {kind}"
+    )
 
 
 @pytest.mark.parametrize(
@@ -354,7 +362,12 @@ def test_a_mistake_in_a_table_is_named(configure, table, complaint):
 
 
 def test_restoring_a_backup_forgets_the_cursors(tmp_path, store):
-    fleetpulse("ingest", "--data-dir", tmp_path / "old", Path(__file__).parents[1] / "examples/scheduler-only.jsonl")
+    fleetpulse(
+        "ingest",
+        "--data-dir",
+        tmp_path / "old",
+        Path(__file__).parents[1] / "examples/scheduler-only.jsonl",
+    )
     fleetpulse("backup", "--data-dir", tmp_path / "old", "--to", tmp_path / "backups")
     (store / "cursors").mkdir(parents=True)
     (store / "cursors" / "slurm-0").write_text("later than the backup")

@@ -37,12 +37,19 @@ def table(kind, **keys):
 
 
 def is_up(daemon, collector):
-    return f'fleetpulse_collector_up{{collector="{collector}",type="{collector}"}} 1' in daemon.scrape()
+    return (
+        f'fleetpulse_collector_up{{collector="{collector}",type="{collector}"}} 1'
+        in daemon.scrape()
+    )
 
 
 def job_in(daemon, cluster, job):
     status, _, text = daemon.request(f"/v1/jobs/{cluster}/{job}")
     return json.loads(text) if status == 200 else {"state": None, "attempts": []}
+
+
+def node_in(daemon, node):
+    return daemon.json(f"/v1/nodes?node={node}")["nodes"][0]
 
 
 def wait_for_job(daemon, cluster, job, **fields):
@@ -81,9 +88,13 @@ def add_job(kubernetes, name, gpus, product, labels=None, **spec):
     expression = {"key": "nvidia.com/gpu.product", "operator": "In", "values": [product]}
     terms = {"nodeSelectorTerms": [{"matchExpressions": [expression]}]}
     # An affinity, since a nodeSelector would tell the hardware without the node.
-    pod["spec"]["affinity"] = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}}
+    pod["spec"]["affinity"] = {
+        "nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}
+    }
     spec |= {"template": {"spec": pod["spec"]}}
-    return kubernetes.api("POST", JOBS, {"metadata": {"name": name, "labels": labels}, "spec": spec})
+    return kubernetes.api(
+        "POST", JOBS, {"metadata": {"name": name, "labels": labels}, "spec": spec}
+    )
 
 
 def new_pod_of(kubernetes, job):
@@ -177,14 +188,29 @@ def test_the_figures_match_what_happened_though_each_source_and_the_daemon_stop(
         kubeconfig = charts_kubeconfig(kubernetes, tmp_path)
         topics.configure(
             table("slurm", slurm_conf=slurm.config, interval_s=1, backfill_days=2)
-            + table("kubernetes", kubeconfig=kubeconfig, cluster="kube", interval_s=0.5, team_label="team")
-            + table("prometheus", url=prometheus.url, cluster=CLUSTER, interval_s=1, delay_s=2, backfill_days=0.01)
+            + table(
+                "kubernetes",
+                kubeconfig=kubeconfig,
+                cluster="kube",
+                interval_s=0.5,
+                team_label="team",
+            )
+            + table(
+                "prometheus",
+                url=prometheus.url,
+                cluster=CLUSTER,
+                interval_s=1,
+                delay_s=2,
+                backfill_days=0.01,
+            )
             + 'power.metric = "pdu_watts"\npower.board = "board"\n'
         )
 
         def start_daemon():
             started = run("--config", topics.config, "--clock", "wall")
-            eventually(lambda: all(is_up(started, each) for each in ("slurm", "kubernetes", "prometheus")))
+            eventually(
+                lambda: all(is_up(started, each) for each in ("slurm", "kubernetes", "prometheus"))
+            )
             return started
 
         daemon = start_daemon()
@@ -206,7 +232,9 @@ def test_the_figures_match_what_happened_though_each_source_and_the_daemon_stop(
             script=f"until [ -e {gate} ]; do sleep 0.2; done; exit 3",
         )
         slurm.wait_for_state(crashing, "RUNNING")
-        waiting = slurm.sbatch("--gres=gpu:a100:2", "--nodelist=a2", "-A", "product", script="sleep 2")
+        waiting = slurm.sbatch(
+            "--gres=gpu:a100:2", "--nodelist=a2", "-A", "product", script="sleep 2"
+        )
         suspended = add_job(kubernetes, "suspended", 4, H100, {QUEUE: "vision"}, suspend=True)
         add_job(kubernetes, "crashing", 2, H100, {"team": "speech", QUEUE: "q"}, backoffLimit=0)
         crashing_pod = new_pod_of(kubernetes, "crashing")
@@ -218,7 +246,13 @@ def test_the_figures_match_what_happened_though_each_source_and_the_daemon_stop(
         assert running["descriptors"]["gpu_indices"] == "a2:0-3"
         slurm.wait_for(lambda: slurm.job(waiting)["StartTime"] != "Unknown")
         forecast = slurm.job(waiting)
-        wait_for_job(daemon, CLUSTER, waiting, wait_reason="Resources", scheduler_expected_start=forecast["StartTime"] + "Z")
+        wait_for_job(
+            daemon,
+            CLUSTER,
+            waiting,
+            wait_reason="Resources",
+            scheduler_expected_start=forecast["StartTime"] + "Z",
+        )
         wait_for_job(daemon, "kube", "default/suspended", state="queued", wait_reason="Suspended")
         wait_for_job(daemon, "kube", "default/crashing", state="running")
 
@@ -227,7 +261,9 @@ def test_the_figures_match_what_happened_though_each_source_and_the_daemon_stop(
         daemon.kill()
         gpus.set("a2", 0, util=0, watts=50, xid=79)
         gpus.other_series = {meter: 9000}
-        prometheus.wait_for(lambda: prometheus.query("DCGM_FI_DEV_XID_ERRORS and on() pdu_watts == 9000"))
+        prometheus.wait_for(
+            lambda: prometheus.query("DCGM_FI_DEV_XID_ERRORS and on() pdu_watts == 9000")
+        )
         gpus.other_series = {meter: 4000}
         next_second()
         gate.touch()
@@ -245,7 +281,11 @@ def test_the_figures_match_what_happened_though_each_source_and_the_daemon_stop(
         def trainers_record():
             path = tmp_path / "record.jsonl"
             assert slurm.job(training)["JobState"] != "FAILED", (tmp_path / "train.log").read_text()
-            return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+            return (
+                [json.loads(line) for line in path.read_text().splitlines()]
+                if path.exists()
+                else []
+            )
 
         slurm.wait_for(lambda: any(each["what"] == "waiting" for each in trainers_record()))
         slurm.stop("slurmdbd")
@@ -253,7 +293,9 @@ def test_the_figures_match_what_happened_though_each_source_and_the_daemon_stop(
         first_attempt = slurm.job(training)
         next_second()
         preempted_from = math.floor(time.time())
-        urgent = slurm.sbatch("--gres=gpu:h100:4", "--nodelist=h1", "-p", "urgent", script="sleep 2")
+        urgent = slurm.sbatch(
+            "--gres=gpu:h100:4", "--nodelist=h1", "-p", "urgent", script="sleep 2"
+        )
 
         kubernetes.api("PATCH", f"{JOBS}/suspended", {"spec": {"suspend": False}})
         first_pod = new_pod_of(kubernetes, "suspended")
@@ -261,7 +303,9 @@ def test_the_figures_match_what_happened_though_each_source_and_the_daemon_stop(
         wait_for_job(daemon, "kube", "default/suspended", state="running")
         next_second()
         kubernetes.api("PATCH", f"{JOBS}/suspended", {"spec": {"suspend": True}})
-        record.add_pod(stop_pod_as_kubelet(kubernetes, first_pod), "suspended", "preempted", H100, "vision")
+        record.add_pod(
+            stop_pod_as_kubelet(kubernetes, first_pod), "suspended", "preempted", H100, "vision"
+        )
         wait_for_job(daemon, "kube", "default/suspended", state="queued", attempt_count=1)
 
         slurm.wait_for_state(urgent, "COMPLETED")
@@ -273,7 +317,9 @@ def test_the_figures_match_what_happened_though_each_source_and_the_daemon_stop(
         slurm.stop("slurmctld")
         prometheus.stop()
         kubernetes.stop("apiserver")
-        eventually(lambda: not any(is_up(daemon, each) for each in ("slurm", "kubernetes", "prometheus")))
+        eventually(
+            lambda: not any(is_up(daemon, each) for each in ("slurm", "kubernetes", "prometheus"))
+        )
         assert daemon.is_ready()
         slurm.start()
         slurm.release(training)
@@ -285,8 +331,12 @@ def test_the_figures_match_what_happened_though_each_source_and_the_daemon_stop(
         priority = {"metadata": {"name": "urgent"}, "value": 1000}
         kubernetes.api("POST", "/apis/scheduling.k8s.io/v1/priorityclasses", priority)
         urgently = {"priorityClassName": "urgent", "nodeSelector": {"kubernetes.io/hostname": "k2"}}
-        kubernetes.wait_for(lambda: kubernetes.request("POST", PODS, gpu_pod("urgent", 8, **urgently))[0] == 201)
-        record.add_pod(stop_pod_as_kubelet(kubernetes, "victim"), "victim", "preempted", A100, "default")
+        kubernetes.wait_for(
+            lambda: kubernetes.request("POST", PODS, gpu_pod("urgent", 8, **urgently))[0] == 201
+        )
+        record.add_pod(
+            stop_pod_as_kubelet(kubernetes, "victim"), "victim", "preempted", A100, "default"
+        )
         kubernetes.start_pod("urgent")
         kubernetes.api("PATCH", f"{JOBS}/suspended", {"spec": {"suspend": False}})
         second_pod = new_pod_of(kubernetes, "suspended")
@@ -308,17 +358,30 @@ def test_the_figures_match_what_happened_though_each_source_and_the_daemon_stop(
         # The waits.
         began = next(each.start for each in record if each.job == waiting)
         waited = began - seconds(forecast["EligibleTime"] + "Z")
-        assert gpu_seconds(job_in(daemon, CLUSTER, waiting), "queued") == pytest.approx(2 * waited, abs=0.01)
+        assert gpu_seconds(job_in(daemon, CLUSTER, waiting), "queued") == pytest.approx(
+            2 * waited, abs=0.01
+        )
         first, second = (each for each in record if each.job == "default/suspended")
-        waited = first.start - seconds(suspended["metadata"]["creationTimestamp"]) + second.start - first.end
-        assert gpu_seconds(job_in(daemon, "kube", "default/suspended"), "queued") == pytest.approx(4 * waited, abs=0.01)
+        waited = (
+            first.start
+            - seconds(suspended["metadata"]["creationTimestamp"])
+            + second.start
+            - first.end
+        )
+        assert gpu_seconds(job_in(daemon, "kube", "default/suspended"), "queued") == pytest.approx(
+            4 * waited, abs=0.01
+        )
 
         # The training did steps 21 to 25 twice, from the same weights, and lost them the first time.
         notes = trainers_record()
         assert [each["step"] for each in notes if each["what"] == "resumed"] == [0, 20]
         losses = [each["loss"] for each in notes if each["what"] == "stepped"]
         assert losses[20:25] == losses[25:30] and losses[-1] < losses[0] / 2
-        steps = [b["time"] - a["time"] for a, b in zip(notes, notes[1:], strict=False) if b["what"] == "stepped"]
+        steps = [
+            b["time"] - a["time"]
+            for a, b in zip(notes, notes[1:], strict=False)
+            if b["what"] == "stepped"
+        ]
         trained = job_in(daemon, CLUSTER, training)
         lost_s = sum(steps[20:25])
         assert gpu_seconds(trained, "lost") / 4 == pytest.approx(lost_s, rel=0.25)
@@ -328,7 +391,7 @@ def test_the_figures_match_what_happened_though_each_source_and_the_daemon_stop(
         (interruption,) = job_in(daemon, CLUSTER, crashing)["interruptions"]
         assert (interruption["fault"]["xid"], interruption["infrastructure"]) == (79, True)
         power = daemon.json(f"/v1/power?cluster={CLUSTER}")["clusters"][0]
-        assert power["windows"]["1h"]["peak_watts"] == 9000
+        assert power["total"]["peak_watts"] == 9000
 
         assert daemon.total("rejected_total") == daemon.total("collector_rejected_total") == 0
         assert_promtool_accepts(daemon.scrape())
@@ -348,7 +411,8 @@ def test_slurmrestd_tells_what_the_commands_do(slurm, launch, tmp_path):
     slurm.wait_for_state(first, "RUNNING")
     wide = slurm.sbatch("--gres=gpu:h100:2", "--nodes=2", "--time=30", "--job-name=a|b")
     slurm.wait_for_state(wide, "RUNNING")
-    waiting = slurm.sbatch("--gres=gpu:h100:4", "--time=30")
+    like_a_row = f"x|\n999|u|research|normal|batch|RUNNING|None|{since}|{since}|{since}|30:00|a1|gres/gpu=4|x"
+    waiting = slurm.sbatch("--gres=gpu:h100:4", "--time=30", f"--job-name={like_a_row}")
     slurm.run("scontrol", "update", "NodeName=a2", "State=DRAIN", "Reason=fan")
     slurm.wait_for(lambda: slurm.job(waiting)["StartTime"] != "Unknown")
     (tmp_path / "token").write_text(f"SLURM_JWT={slurm.token()}\n")
@@ -362,24 +426,34 @@ def test_slurmrestd_tells_what_the_commands_do(slurm, launch, tmp_path):
         config.write_text(table("slurm", backfill_days=3, interval_s=1, **keys))
         daemon = launch("run", "--data-dir", tmp_path / name, "--config", config)
         forecast = slurm.job(waiting)["StartTime"] + "Z"
+        wait_for_job(
+            daemon, CLUSTER, waiting, wait_reason="Resources", scheduler_expected_start=forecast
+        )
         jobs = [
             wait_for_job(daemon, CLUSTER, failed, end_state="failed"),
             wait_for_job(daemon, CLUSTER, wide, state="running"),
-            wait_for_job(daemon, CLUSTER, waiting, wait_reason="Resources", scheduler_expected_start=forecast),
+            wait_for_job(daemon, CLUSTER, waiting, state="queued"),
         ]
         assert jobs[1]["descriptors"]["gpu_indices"] == "h1:0-1;h2:1-2"
-        assert daemon.json(f"/v1/nodes/{CLUSTER}/a2")["reason"] == "fan"
+        assert node_in(daemon, "a2")["reason"] == "fan"
+        assert job_in(daemon, CLUSTER, 999)["state"] is None
+        jobs[2]["descriptors"]["workload"] = jobs[2]["descriptors"]["workload"].replace("\n", " ")
         views.append([(job["started"], job["waiting_since"], job["descriptors"]) for job in jobs])
 
         # An unchanged cluster yields only its list of jobs.
-        rounds, events = daemon.total("collector_rounds_total"), daemon.total("collector_events_total")
+        rounds, events = (
+            daemon.total("collector_rounds_total"),
+            daemon.total("collector_events_total"),
+        )
         eventually(lambda: daemon.total("collector_rounds_total") >= rounds + 2)  # noqa: B023
         more_events = daemon.total("collector_events_total") - events
         assert more_events <= daemon.total("collector_rounds_total") - rounds + 1
-        assert daemon.total("collector_failures_total") == 0
+        assert daemon.total("collector_failures_total") == daemon.total("rejected_total") == 0
         daemon.kill()
 
-        figures = json.loads(fleetpulse("report", "--json", "--slurm", "--config", config, "--from", since).stdout)
+        figures = json.loads(
+            fleetpulse("report", "--json", "--slurm", "--config", config, "--from", since).stdout
+        )
         assert (figures["attempts"], figures["interruptions"]["all"]) == (3, 1)
     assert views[0] == views[1]
 
@@ -397,35 +471,54 @@ def define_kind(kubernetes, group, version, kind):
     return path, {"apiVersion": f"{group}/{version}", "kind": kind}
 
 
-def test_jobsets_workloads_claims_and_nodes_are_read_with_the_charts_rights(kubernetes, launch, run, tmp_path):
+def test_jobsets_workloads_claims_and_nodes_are_read_with_the_charts_rights(
+    kubernetes, launch, run, tmp_path
+):
     jobsets, jobset = define_kind(kubernetes, "jobset.x-k8s.io", "v1alpha2", "JobSet")
     workloads, workload = define_kind(kubernetes, "kueue.x-k8s.io", "v1beta2", "Workload")
     kubernetes.add_node("k1", H100)
     kubernetes.add_node("k2", A100, gpus=0, labels={"nvidia.com/gpu.count": "2"})
     config = tmp_path / "collect.toml"
     kubeconfig = charts_kubeconfig(kubernetes, tmp_path)
-    config.write_text(table("kubernetes", kubeconfig=kubeconfig, interval_s=0.2, user_label="example.com/owner"))
+    config.write_text(
+        table("kubernetes", kubeconfig=kubeconfig, interval_s=0.2, user_label="example.com/owner")
+    )
     daemon = run()
-    collector = launch("collect", "--config", config, "--url", daemon.url, "--data-dir", tmp_path / "cursors")
+    collector = launch(
+        "collect", "--config", config, "--url", daemon.url, "--data-dir", tmp_path / "cursors"
+    )
 
     def set_condition(kind, status, reason, **more):
         condition = {"type": kind, "status": status, "reason": reason, "lastTransitionTime": now()}
-        kubernetes.api("PATCH", f"{workloads}/jobset-lm-1", {"status": {"conditions": [condition | more]}})
+        kubernetes.api(
+            "PATCH", f"{workloads}/jobset-lm-1", {"status": {"conditions": [condition | more]}}
+        )
 
     # Kueue queues a JobSet, admits it and then evicts it.
     template = {"spec": gpu_pod("", 2)["spec"]}
     template["spec"]["containers"][0]["env"] = [{"name": "HF_TOKEN", "value": "hf_never_kept"}]
-    jobs = {"name": "w", "replicas": 2, "template": {"spec": {"parallelism": 2, "template": template}}}
+    jobs = {
+        "name": "w",
+        "replicas": 2,
+        "template": {"spec": {"parallelism": 2, "template": template}},
+    }
     metadata = {"name": "lm", "annotations": {"example.com/owner": "u1@example.com"}}
     jobset |= {"metadata": metadata, "spec": {"suspend": True, "replicatedJobs": [jobs]}}
     owner = {"apiVersion": jobset["apiVersion"], "kind": "JobSet", "name": "lm"}
     owner["uid"] = kubernetes.api("POST", jobsets, jobset)["metadata"]["uid"]
     workload["metadata"] = {"name": "jobset-lm-1", "ownerReferences": [owner]}
-    workload["spec"] = {"queueName": "nlp", "podSets": [{"name": "w", "count": 4, "template": template}]}
+    workload["spec"] = {
+        "queueName": "nlp",
+        "podSets": [{"name": "w", "count": 4, "template": template}],
+    }
     kubernetes.api("POST", workloads, workload)
     set_condition("QuotaReserved", "False", "Pending", message="insufficient quota")
-    queued = wait_for_job(daemon, "kubernetes", "default/lm", wait_reason="Pending: insufficient quota")
-    assert {"gpus": 8, "team": "nlp", "user": "u1@example.com"}.items() <= queued["descriptors"].items()
+    queued = wait_for_job(
+        daemon, "kubernetes", "default/lm", wait_reason="Pending: insufficient quota"
+    )
+    assert {"gpus": 8, "team": "nlp", "user": "u1@example.com"}.items() <= queued[
+        "descriptors"
+    ].items()
 
     next_second()
     set_condition("Admitted", "True", "Admitted")
@@ -437,7 +530,9 @@ def test_jobsets_workloads_claims_and_nodes_are_read_with_the_charts_rights(kube
     set_condition("Evicted", "True", "Preempted")
     kubernetes.api("DELETE", f"{PODS}/lm-w-0")
     stop_pod_as_kubelet(kubernetes, "lm-w-0")
-    (attempt,) = wait_for_job(daemon, "kubernetes", "default/lm", state="queued", attempt_count=1)["attempts"]
+    (attempt,) = wait_for_job(daemon, "kubernetes", "default/lm", state="queued", attempt_count=1)[
+        "attempts"
+    ]
     assert (attempt["state"], attempt["reason"]) == ("preempted", "evicted by Kueue: Preempted")
     assert attempt["descriptors"]["team"] == "nlp"
     kubernetes.api("DELETE", f"{workloads}/jobset-lm-1")
@@ -445,9 +540,16 @@ def test_jobsets_workloads_claims_and_nodes_are_read_with_the_charts_rights(kube
 
     # The scheduler gives a pod two GPUs by a claim, which goes when the pod ends.
     api = "/apis/resource.k8s.io/v1"
-    kubernetes.api("POST", f"{api}/deviceclasses", {"metadata": {"name": "gpu.nvidia.com"}, "spec": {}})
+    kubernetes.api(
+        "POST", f"{api}/deviceclasses", {"metadata": {"name": "gpu.nvidia.com"}, "spec": {}}
+    )
     pool = {"name": "k2", "generation": 1, "resourceSliceCount": 1}
-    devices = {"driver": "gpu.nvidia.com", "nodeName": "k2", "pool": pool, "devices": [{"name": "gpu-0"}, {"name": "gpu-1"}]}
+    devices = {
+        "driver": "gpu.nvidia.com",
+        "nodeName": "k2",
+        "pool": pool,
+        "devices": [{"name": "gpu-0"}, {"name": "gpu-1"}],
+    }
     kubernetes.api("POST", f"{api}/resourceslices", {"metadata": {"name": "k2"}, "spec": devices})
     request = {"name": "gpus", "exactly": {"deviceClassName": "gpu.nvidia.com", "count": 2}}
     claim = {"metadata": {"name": "two"}, "spec": {"spec": {"devices": {"requests": [request]}}}}
@@ -458,14 +560,21 @@ def test_jobsets_workloads_claims_and_nodes_are_read_with_the_charts_rights(kube
     kubernetes.start_pod("claimer")
     next_second()
     kubernetes.end_pod("claimer")
-    told = wait_for_job(daemon, "kubernetes", "default/claimer", end_state="completed")["descriptors"]
+    told = wait_for_job(daemon, "kubernetes", "default/claimer", end_state="completed")[
+        "descriptors"
+    ]
     assert (told["gpus"], told["hardware"].lower()) == (2, A100.lower())
 
     kubernetes.add_pod(gpu_pod("too-large", 16))
-    eventually(lambda: "Insufficient nvidia.com/gpu" in (job_in(daemon, "kubernetes", "default/too-large").get("wait_reason") or ""))
+    eventually(
+        lambda: (
+            "Insufficient nvidia.com/gpu"
+            in (job_in(daemon, "kubernetes", "default/too-large").get("wait_reason") or "")
+        )
+    )
 
     def state_of(node):
-        return daemon.json(f"/v1/nodes/kubernetes/{node}")["state"]
+        return node_in(daemon, node)["state"]
 
     pools = {each["hardware"].lower(): each["gpus"] for each in daemon.json("/v1/pools")["pools"]}
     assert pools == {H100.lower(): 8, A100.lower(): 2}
@@ -476,7 +585,9 @@ def test_jobsets_workloads_claims_and_nodes_are_read_with_the_charts_rights(kube
     kubernetes.kubectl("uncordon", "k1")
     eventually(lambda: state_of("k1") == "up")
 
-    assert collector.total("collector_failures_total") == 0 and "may not read" not in collector.log()
+    assert (
+        collector.total("collector_failures_total") == 0 and "may not read" not in collector.log()
+    )
     assert collector.stop() == daemon.stop() == 0
     for path in tmp_path.rglob("*"):
         assert path.is_dir() or b"hf_never_kept" not in path.read_bytes(), path

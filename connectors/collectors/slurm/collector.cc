@@ -109,8 +109,7 @@ class SlurmCollector : public Collector {
         return {Pace::kBehind};
       }
       if (context_.follows()) {
-        send(ask_controller(), now, sink);
-        commit(sink);
+        send_without_accounting(ask_controller(), now, sink);
       }
       throw;
     }
@@ -136,8 +135,7 @@ class SlurmCollector : public Collector {
       texts.accounting =
           source_->accounting({cursor_.read_until - kWindowOverlap, now + kWindowOverlap});
     } catch (const std::runtime_error&) {
-      send(texts, now, sink);
-      commit(sink);
+      send_without_accounting(texts, now, sink);
       throw;
     }
     send(texts, now, sink);
@@ -145,6 +143,13 @@ class SlurmCollector : public Collector {
     cursor_.complete_until = is_complete ? now : cursor_.complete_until;
     commit(sink);
     return {.warning = cluster_->warning};
+  }
+
+  /// The queue and the nodes need not wait for a slurmdbd that is down. It lacks records meanwhile.
+  void send_without_accounting(const SlurmTexts& texts, Time now, Sink& sink) {
+    cursor_.awaits_records = true;
+    send(texts, now, sink);
+    commit(sink);
   }
 
   SlurmTexts ask_controller() {

@@ -2,10 +2,14 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <iterator>
+#include <optional>
+#include <random>
 #include <set>
 #include <stdexcept>
 #include <utility>
@@ -66,6 +70,35 @@ std::string_view value_in(std::string_view text, std::string_view key, std::stri
     }
   }
   return {};
+}
+
+/// Rewrites a table that has `mark` after each cell, with `|` for the mark and a space for each
+/// line break within a cell. Nothing unless every row is as wide as the header.
+std::optional<std::string> one_row_a_line(std::string_view text, std::string_view mark) {
+  const std::size_t header_bytes = text.find('\n');
+  std::size_t width = 0;
+  for (std::size_t at = text.find(mark); at < header_bytes;
+       at = text.find(mark, at + mark.size())) {
+    ++width;
+  }
+  std::string rows;
+  while (!text.empty()) {
+    for (std::size_t column = 0; column < width; ++column) {
+      const std::size_t end = text.find(mark);
+      if (end == std::string_view::npos) {
+        return std::nullopt;
+      }
+      std::ranges::replace_copy_if(text.substr(0, end), std::back_inserter(rows), is_line_break,
+                                   ' ');
+      rows += '|';
+      text.remove_prefix(end + mark.size());
+    }
+    if (!take_prefix(text, "\n")) {
+      return std::nullopt;
+    }
+    rows += '\n';
+  }
+  return rows;
 }
 
 /// What `scontrol show job --details` says of one job.
@@ -138,9 +171,10 @@ class SlurmCommands : public SlurmSource {
       const bool has_failed_node = formats::mentions(run({"sacct", "--helpformat"}), "FailedNode");
       columns_ = absl::StrCat(kAccountingColumns, has_failed_node ? ",FailedNode" : "", ",JobName");
     }
-    return table("JobIDRaw|", {"sacct", "--allusers", "--local", "--allocations", "--duplicates",
-                               "--parsable2", "--starttime", sacct_time(window.from), "--endtime",
-                               sacct_time(window.to), "--format", columns_});
+    return table("JobIDRaw|",
+                 {"sacct", "--allusers", "--local", "--allocations", "--duplicates", "--parsable",
+                  "--delimiter=|", "--starttime", sacct_time(window.from), "--endtime",
+                  sacct_time(window.to), "--format", columns_});
   }
 
   void decode(const SlurmTexts& texts, Time polled, const formats::DecodeOptions& options,
@@ -183,13 +217,20 @@ class SlurmCommands : public SlurmSource {
     return output_of({std::move(words), environment_, timeout_}, stop_);
   }
 
-  /// A list ends the jobs that it lacks, so anything but a whole table is refused.
-  std::string table(const char* first_heading, const std::vector<std::string>& words) const {
-    std::string text = run(words);
-    if (!absl::StartsWithIgnoreCase(text, first_heading) || !text.ends_with('\n')) {
+  /// Runs a command whose `words` ask for a `|` after each cell. Slurm escapes nothing, so it is
+  /// given a mark that no user can foresee instead, and a job's name cannot pass for a row.
+  std::string table(const char* first_heading, std::vector<std::string> words) const {
+    std::random_device random;
+    const std::string mark = fmt::format("~{:08x}{:08x}~", random(), random());
+    for (std::string& word : words) {
+      word = absl::StrReplaceAll(word, {{"|", mark}});
+    }
+    std::optional<std::string> rows = one_row_a_line(run(words), mark);
+    // A list ends the jobs that it lacks, so anything but a whole table is refused.
+    if (!rows || !absl::StartsWithIgnoreCase(*rows, first_heading)) {
       throw std::runtime_error(words.front() + " did not print the table that it was asked for");
     }
-    return text;
+    return *std::move(rows);
   }
 
   /// Empty for a job that slurmctld has forgotten.

@@ -79,7 +79,8 @@ class ControllerReader {
     for (const std::string_view type : {"Failed", "FailureTarget"}) {
       const JsonValue failure = true_condition(object_, type);
       if (failure["reason"].text() == "DeadlineExceeded" && transition_of(failure)) {
-        controller_.stop = ControllerStop{{*transition_of(failure), EndState::kTimeout, "DeadlineExceeded"}};
+        controller_.stop =
+            ControllerStop{{*transition_of(failure), EndState::kTimeout, "DeadlineExceeded"}};
       }
     }
     read_suspension("Complete");
@@ -103,7 +104,8 @@ class ControllerReader {
     controller_.wait = ListedJob{controller_.job, ListedState::kWaiting, "", "Suspended"};
     if (const auto since = transition_of(true_condition(object_, "Suspended"))) {
       controller_.waiting_since = since;
-      controller_.stop = ControllerStop{{*since, EndState::kPreempted, "suspended"}, /*requeues=*/true};
+      controller_.stop =
+          ControllerStop{{*since, EndState::kPreempted, "suspended"}, /*requeues=*/true};
     }
     if (metadata_["generation"].integer() == 1) {  // The spec is as it was created.
       controller_.waiting_since = created_;
@@ -130,8 +132,9 @@ class ControllerReader {
       }
     } else if (!true_condition(object_, "Finished")) {
       const bool is_held = spec_["active"].boolean() == false;
-      controller_.wait = ListedJob{controller_.job, is_held ? ListedState::kHeld : ListedState::kWaiting, "",
-                          is_held ? "" : why_not_admitted()};
+      controller_.wait =
+          ListedJob{controller_.job, is_held ? ListedState::kHeld : ListedState::kWaiting, "",
+                    is_held ? "" : why_not_admitted()};
       controller_.waiting_since = eviction ? transition_of(eviction) : created_;
     }
   }

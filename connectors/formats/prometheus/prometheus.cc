@@ -147,7 +147,8 @@ SamplesRead read_query_result(std::span<const JsonValue> result, Output& output,
   for (const JsonValue series : result) {
     Metric metric = metric_of(series["metric"]["__name__"].text(), series["metric"]);
     if (!is_series(series) || metric.labels.size() > kMaxSeriesLabels) {
-      output.reject_field("result", "holds a series without float samples, or with over 256 labels");
+      output.reject_field("result",
+                          "holds a series without float samples, or with over 256 labels");
       continue;
     }
     // A PromQL function or aggregation drops the metric's name. Such a series is taken as the load.

@@ -62,7 +62,8 @@ TEST(Command, UsesNoShellAndSaysHowItFailed) {
   };
   EXPECT_EQ(failure_of({{"sh", "-c", "/bin/sleep 600 & wait"}, {}, Duration{100}}),
             "sh did not finish within 0.1 s");
-  EXPECT_EQ(failure_of({{"sh", "-c", "echo key >&2; exit 3"}, {}, kMinute, true}), "sh exited with 3");
+  EXPECT_EQ(failure_of({{"sh", "-c", "echo key >&2; exit 3"}, {}, kMinute, true}),
+            "sh exited with 3");
   EXPECT_THAT(failure_of({{"no-such-program"}}), HasSubstr("cannot run no-such-program"));
 }
 
@@ -97,25 +98,28 @@ class Controllers : public testing::Test {
   }
 
   void read_job(const std::string& condition) {
-    read("Job", std::string{R"({"metadata":{"namespace":"n","name":"lm"},"spec":{"suspend":true,)"} +
-                    R"("parallelism":8,"completions":3,"template":{)" + kPodSpec +
-                    R"(}},"status":{"conditions":[{"status":"True",)" + condition + "}]}}");
+    read("Job",
+         std::string{R"({"metadata":{"namespace":"n","name":"lm"},"spec":{"suspend":true,)"} +
+             R"("parallelism":8,"completions":3,"template":{)" + kPodSpec +
+             R"(}},"status":{"conditions":[{"status":"True",)" + condition + "}]}}");
   }
 
   void read_eviction(const std::string& reason) {
     read("Workload",
-         std::string{R"({"metadata":{"namespace":"n","name":"w","ownerReferences":[{"name":"lm"}]},)"} +
+         std::string{
+             R"({"metadata":{"namespace":"n","name":"w","ownerReferences":[{"name":"lm"}]},)"} +
              R"("spec":{"podSets":[{"template":{)" + kPodSpec +
-             R"(}}]},"status":{"conditions":[{"type":"Evicted","status":"True","reason":")" + reason +
-             R"(","lastTransitionTime":@4}]}})");
+             R"(}}]},"status":{"conditions":[{"type":"Evicted","status":"True","reason":")" +
+             reason + R"(","lastTransitionTime":@4}]}})");
   }
 
   /// The state in which a pod ends that was created in minute 2 and deleted in minute 4.
   EndState end_of_deleted_pod() {
     decoded = {};
-    read("Pod", std::string{R"({"metadata":{"namespace":"n","name":"p","labels":{"job-name":"lm"},)"} +
-                    R"("creationTimestamp":@2,"deletionTimestamp":@4},)" + kPodSpec +
-                    R"(,"status":{"phase":"Running","startTime":@2}})");
+    read("Pod",
+         std::string{R"({"metadata":{"namespace":"n","name":"p","labels":{"job-name":"lm"},)"} +
+             R"("creationTimestamp":@2,"deletionTimestamp":@4},)" + kPodSpec +
+             R"(,"status":{"phase":"Running","startTime":@2}})");
     return decoded.job(1).event.state;
   }
 

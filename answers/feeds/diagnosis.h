@@ -44,6 +44,7 @@ std::vector<FeedFinding> diagnose(const state::Snapshot& snapshot,
 }  // namespace fleetpulse::answers
 
 template <>
-inline constexpr auto fleetpulse::kNames<fleetpulse::answers::FindingKind> = names(
-    "no_events", "collector_failing", "feed_stopped", "split_cluster", "wrong_zone", "node_names",
-    "rejected_input", "collector_warning", "samples_without_job", "feed_missing");
+inline constexpr auto fleetpulse::kNames<fleetpulse::answers::FindingKind> =
+    names("no_events", "collector_failing", "feed_stopped", "split_cluster", "wrong_zone",
+          "node_names", "rejected_input", "collector_warning", "samples_without_job",
+          "feed_missing");

@@ -147,8 +147,7 @@ class Surveyor {
     survey_.fault_shift = feeds::find_clock_shift(with_failures(std::move(fatal)));
   }
 
-  /// Calls `visit(end, job, use)` on the node's attempts that end from `from` on, until it is
-  /// false.
+  /// Calls `visit(end, job, use)` on the node's attempts that end from `from` on, until it is false.
   template <class Visit>
   void visit_attempts(Name node, Time from, Visit visit) const {
     for (const std::string& name : state::names_in_attempts(view_, cluster_, node)) {
@@ -178,8 +177,7 @@ class Surveyor {
     }
     std::set<std::pair<Time, std::string>> failed;
     state::kInterruptions.scan_keys(
-        view_,
-        state::kInterruptions.starting_at(survey_.range.from - feeds::kGreatestShift, cluster_),
+        view_, state::kInterruptions.starting_at(survey_.range.from - feeds::kGreatestShift, cluster_),
         [&](Time time, Name job, auto...) { failed.emplace(time, job); });
     std::ranges::sort(faults, std::greater{}, &reliability::FaultId::time);
     std::vector<feeds::FaultAndFailures> compared;
@@ -189,8 +187,7 @@ class Surveyor {
         continue;
       }
       last_taken = fault.time;
-      std::vector<Time>& failures =
-          compared.emplace_back(feeds::FaultAndFailures{fault.time}).failures;
+      std::vector<Time>& failures = compared.emplace_back(feeds::FaultAndFailures{fault.time}).failures;
       visit_attempts(fault.node, fault.time - feeds::kGreatestShift,
                      [&](Time end, Name job, state::NodeUse) {
                        if (failed.contains({end, std::string{job}})) {
@@ -203,7 +200,9 @@ class Surveyor {
     return compared;
   }
 
-  void read_samples() { note(FeedKind::kGpuSamples, info_.last_event[Feed::kGpuSamples]); }
+  void read_samples() {
+    note(FeedKind::kGpuSamples, info_.last_event[Feed::kGpuSamples]);
+  }
 
   bool has_run_jobs(Name cluster, Name node) const {
     return std::ranges::any_of(

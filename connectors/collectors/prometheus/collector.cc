@@ -166,9 +166,8 @@ class PrometheusCollector : public Collector {
 
   std::optional<double> backfill_ratio(Time reached, Time end) {
     is_following_ = is_following_ || reached == end;
-    return is_following_
-               ? std::nullopt
-               : std::optional{to_seconds(reached - began_at_) / to_seconds(end - began_at_)};
+    return is_following_ ? std::nullopt
+                         : std::optional{to_seconds(reached - began_at_) / to_seconds(end - began_at_)};
   }
 
   std::string warning(Time end) const {

@@ -1,6 +1,9 @@
-"""The collectors' failures and limits, on stand-ins for sources. test_real_stack.py has real ones."""
+"""The collectors' failures and limits, on stand-ins. test_real_stack.py has the real sources."""
 
+import base64
 import json
+import ssl
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -311,6 +314,34 @@ def test_a_kubeconfigs_credential_plugin_logs_in(tmp_path):
         done = fleetpulse("report", "--kubernetes", "--json", env=environment(KUBECONFIG=files))
     assert json.loads(done.stdout)["attempts"] == 1
     assert {login for _, _, login in kubernetes.requests} == {"Bearer token"}
+
+
+def test_a_kubeconfigs_certificates_are_used_both_ways(tmp_path):
+    for name in ("server", "client"):
+        options = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test"
+        files = f"-keyout {name}.key -out {name}.crt -addext subjectAltName=IP:127.0.0.1"
+        subprocess.run(["openssl", *f"{options} {files}".split()], cwd=tmp_path, check=True)
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=tmp_path / "client.crt")
+    tls.verify_mode = ssl.CERT_REQUIRED
+    tls.load_cert_chain(tmp_path / "server.crt", tmp_path / "server.key")
+    api = LocalServer(FakeKubernetes([pod("a")]))
+    api._server.socket = tls.wrap_socket(api._server.socket, server_side=True)
+
+    def report(authority, user, status):
+        encoded = base64.b64encode((tmp_path / authority).read_bytes()).decode()
+        cluster = {"server": f"https://{api.address}", "certificate-authority-data": encoded}
+        config = {"current-context": "c", "clusters": [{"name": "c", "cluster": cluster}]}
+        config["contexts"] = [{"name": "c", "context": {"cluster": "c", "user": "u"}}]
+        config["users"] = [{"name": "u", "user": user}]
+        (tmp_path / "config").write_text(json.dumps(config))
+        variables = environment(KUBECONFIG=tmp_path / "config")
+        return fleetpulse("report", "--kubernetes", "--json", env=variables, status=status)
+
+    with api:
+        user = {"client-certificate": "client.crt", "client-key": "client.key"}
+        assert json.loads(report("server.crt", user, status=0).stdout)["attempts"] == 1
+        assert "is not trusted" in report("client.crt", user, status=1).stderr
+        report("server.crt", {}, status=1)
 
 
 @pytest.mark.parametrize("kind", ["slurm", "kubernetes", "prometheus"])

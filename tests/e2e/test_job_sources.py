@@ -1,12 +1,9 @@
 """What Slurm and Kubernetes emit, all the way to a report."""
 
-import os
 import random
-import subprocess
-from pathlib import Path
 
 import pytest
-from harness import PATIENCE_S, PROGRAM, ROOT, assert_agrees, fleetpulse, lines, report
+from harness import ROOT, assert_agrees, fleetpulse, lines, report
 
 # What sinfo, squeue and sacct printed on a one-node Slurm 22.05, with its times moved.
 POLL = ROOT / "tests/connectors/formats/samples/sacct/poll.txt"

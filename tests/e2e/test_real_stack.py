@@ -9,6 +9,7 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import pairwise
 
 import pytest
 from gpu_metrics import Exporter, PrometheusServer
@@ -72,9 +73,9 @@ def charts_kubeconfig(kubernetes, folder):
     )
     kubernetes.kubectl("apply", "--filename=-", stdin=rbac)
     path = folder / "kubeconfig"
+    authority = f"--certificate-authority={kubernetes.ca_file}"
     for words in (
-        ["set-cluster", "c", f"--server={kubernetes.url}", "--embed-certs"]
-        + [f"--certificate-authority={kubernetes.ca_file}"],
+        ["set-cluster", "c", f"--server={kubernetes.url}", "--embed-certs", authority],
         ["set-credentials", "u", "--token", kubernetes.kubectl("create", "token", "fleetpulse")],
         ["set-context", "c", "--cluster=c", "--user=u"],
         ["use-context", "c"],
@@ -372,16 +373,12 @@ def test_the_figures_match_what_happened_though_each_source_and_the_daemon_stop(
             4 * waited, abs=0.01
         )
 
-        # The training did steps 21 to 25 twice, from the same weights, and lost them the first time.
+        # The training did steps 21 to 25 twice from the same weights, and lost them once.
         notes = trainers_record()
         assert [each["step"] for each in notes if each["what"] == "resumed"] == [0, 20]
         losses = [each["loss"] for each in notes if each["what"] == "stepped"]
         assert losses[20:25] == losses[25:30] and losses[-1] < losses[0] / 2
-        steps = [
-            b["time"] - a["time"]
-            for a, b in zip(notes, notes[1:], strict=False)
-            if b["what"] == "stepped"
-        ]
+        steps = [b["time"] - a["time"] for a, b in pairwise(notes) if b["what"] == "stepped"]
         trained = job_in(daemon, CLUSTER, training)
         lost_s = sum(steps[20:25])
         assert gpu_seconds(trained, "lost") / 4 == pytest.approx(lost_s, rel=0.25)
@@ -411,7 +408,7 @@ def test_slurmrestd_tells_what_the_commands_do(slurm, launch, tmp_path):
     slurm.wait_for_state(first, "RUNNING")
     wide = slurm.sbatch("--gres=gpu:h100:2", "--nodes=2", "--time=30", "--job-name=a|b")
     slurm.wait_for_state(wide, "RUNNING")
-    like_a_row = f"x|\n999|u|research|normal|batch|RUNNING|None|{since}|{since}|{since}|30:00|a1|gres/gpu=4|x"
+    like_a_row = f"x|\n999|u|a|q|batch|RUNNING|None|{since}|{since}|{since}|9:00|a1|gres/gpu=4|x"
     waiting = slurm.sbatch("--gres=gpu:h100:4", "--time=30", f"--job-name={like_a_row}")
     slurm.run("scontrol", "update", "NodeName=a2", "State=DRAIN", "Reason=fan")
     slurm.wait_for(lambda: slurm.job(waiting)["StartTime"] != "Unknown")
@@ -591,3 +588,20 @@ def test_jobsets_workloads_claims_and_nodes_are_read_with_the_charts_rights(
     assert collector.stop() == daemon.stop() == 0
     for path in tmp_path.rglob("*"):
         assert path.is_dir() or b"hf_never_kept" not in path.read_bytes(), path
+
+
+def test_collectors_of_single_namespaces_end_only_their_own_jobs(kubernetes, run, tmp_path):
+    kubernetes.add_node("k1", H100)
+    tables = ""
+    for name in ("nlp", "vision", "unread"):
+        kubernetes.add_namespace(name)
+        kubernetes.add_pod(gpu_pod("lm"), name)
+        kubernetes.start_pod("lm", name)
+    for name in ("nlp", "vision"):
+        keys = {"kubeconfig": kubernetes.kubeconfig, "cluster": "kube", "interval_s": 0.1}
+        tables += table("kubernetes", name=name, namespaces=[name], **keys)
+    (tmp_path / "collect.toml").write_text(tables)
+    daemon = run("--config", tmp_path / "collect.toml")
+    eventually(lambda: daemon.total("collector_rounds_total") >= 40)
+    jobs = {job["job"]: job["state"] for job in daemon.json("/v1/jobs")["jobs"]}
+    assert jobs == {"nlp/lm": "running", "vision/lm": "running"}

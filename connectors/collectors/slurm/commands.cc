@@ -30,6 +30,9 @@ namespace {
 /// For more jobs than this, one question about all jobs costs slurmctld less than one about each.
 constexpr std::size_t kMaxJobsAskedSingly = 8;
 
+/// ASCII's unit separator. Unlike `|`, no job's name has a use for it.
+constexpr char kCellEnd = '\x1f';
+
 constexpr const char* kNodeColumns = "NodeList:|,StateComplete:|,Gres:|,TimeStamp:|,Reason:|";
 constexpr const char* kQueueColumns =
     "JobID:|,UserName:|,Account:|,QOS:|,Partition:|,State:|,Reason:|,SubmitTime:|,EligibleTime:|,"
@@ -72,8 +75,8 @@ std::string_view value_in(std::string_view text, std::string_view key, std::stri
   return {};
 }
 
-/// Rewrites a table that has `mark` after each cell, with `|` for the mark and a space for each
-/// line break within a cell. Nothing unless every row is as wide as the header.
+/// Rewrites a table that has `mark` after each cell, with `kCellEnd` for the mark and a space for
+/// each line break or `kCellEnd` within a cell. Nothing unless every row is as wide as the header.
 std::optional<std::string> one_row_a_line(std::string_view text, std::string_view mark) {
   const std::size_t header_bytes = text.find('\n');
   std::size_t width = 0;
@@ -88,9 +91,10 @@ std::optional<std::string> one_row_a_line(std::string_view text, std::string_vie
       if (end == std::string_view::npos) {
         return std::nullopt;
       }
-      std::ranges::replace_copy_if(text.substr(0, end), std::back_inserter(rows), is_line_break,
-                                   ' ');
-      rows += '|';
+      std::ranges::replace_copy_if(
+          text.substr(0, end), std::back_inserter(rows),
+          [](char byte) { return is_line_break(byte) || byte == kCellEnd; }, ' ');
+      rows += kCellEnd;
       text.remove_prefix(end + mark.size());
     }
     if (!take_prefix(text, "\n")) {
@@ -159,11 +163,11 @@ class SlurmCommands : public SlurmSource {
   }
 
   std::string nodes() override {
-    return table("NODELIST|", {"sinfo", "--all", "--local", "--Node", "--Format", kNodeColumns});
+    return table("NODELIST", {"sinfo", "--all", "--local", "--Node", "--Format", kNodeColumns});
   }
 
   std::string queue() override {
-    return table("JOBID|", {"squeue", "--all", "--local", "--Format", kQueueColumns});
+    return table("JOBID", {"squeue", "--all", "--local", "--Format", kQueueColumns});
   }
 
   std::string accounting(TimeRange window) override {
@@ -171,10 +175,9 @@ class SlurmCommands : public SlurmSource {
       const bool has_failed_node = formats::mentions(run({"sacct", "--helpformat"}), "FailedNode");
       columns_ = absl::StrCat(kAccountingColumns, has_failed_node ? ",FailedNode" : "", ",JobName");
     }
-    return table("JobIDRaw|",
-                 {"sacct", "--allusers", "--local", "--allocations", "--duplicates", "--parsable",
-                  "--delimiter=|", "--starttime", sacct_time(window.from), "--endtime",
-                  sacct_time(window.to), "--format", columns_});
+    return table("JobIDRaw", {"sacct", "--allusers", "--local", "--allocations", "--duplicates",
+                              "--parsable", "--delimiter=|", "--starttime", sacct_time(window.from),
+                              "--endtime", sacct_time(window.to), "--format", columns_});
   }
 
   void decode(const SlurmTexts& texts, Time polled, const formats::DecodeOptions& options,

@@ -42,7 +42,6 @@ void report_kubernetes_node(JsonValue node, Output& output) {
     return;
   }
   if (!ready || (gpus <= 0 && capacity.unsized.empty() && gpu_labels.product.empty())) {
-    output.skip(ready ? SkipReason::kNoGpus : SkipReason::kUnrelatedRecord);
     return;
   }
 

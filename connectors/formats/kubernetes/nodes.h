@@ -5,7 +5,7 @@
 
 namespace fleetpulse::formats {
 
-/// Sends the `node.state` of a Kubernetes Node, or skips one that has no GPUs.
+/// Sends the `node.state` of a Kubernetes Node, if it has GPUs and a status.
 void report_kubernetes_node(JsonValue node, Output& output);
 
 }  // namespace fleetpulse::formats

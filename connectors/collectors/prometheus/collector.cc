@@ -96,7 +96,7 @@ class PrometheusCollector : public Collector {
         server_(access_of(context.settings), context.stop),
         selector_(selector_of(context)),
         next_(parse_time(context.cursor, "UTC").value_or(context.range.from)),
-        began_at_(next_),
+        began_at_(std::min(next_, context.range.from)),
         saved_(next_) {}
 
   Round collect(Time now, Sink& sink) override {
@@ -116,7 +116,7 @@ class PrometheusCollector : public Collector {
     }
     const SamplesRead read = send_events(answer, now, sink);
     size_.answered(window.to - window.from, read.count);
-    has_found_samples_ = has_found_samples_ || read.count > 0;
+    newest_ = std::max(newest_, read.newest);
 
     // Time after the newest sample is not done with: its samples may only be late.
     const Time done = std::max(read.newest + Duration{1}, end - kLongestLag);
@@ -126,7 +126,8 @@ class PrometheusCollector : public Collector {
     sink.commit({.cursor = format_time(saved_),
                  .collected_until = context_.follows() ? saved_ : window.to,
                  .backfill_ratio = backfill_ratio(window.to, end)});
-    return is_behind ? Round{.pace = Pace::kBehind} : Round{.warning = warning(end)};
+    warning_ = is_behind ? warning_ : warning_at(end);
+    return {is_behind ? Pace::kBehind : Pace::kCaughtUp, warning_};
   }
 
  private:
@@ -170,15 +171,18 @@ class PrometheusCollector : public Collector {
                          : std::optional{to_seconds(reached - began_at_) / to_seconds(end - began_at_)};
   }
 
-  std::string warning(Time end) const {
+  std::string warning_at(Time end) const {
     constexpr Duration kLongestScrapeInterval = 5 * kMinute;
-    if (!has_found_samples_ && context_.cursor.empty()) {
+    if (newest_ == kDistantPast && context_.cursor.empty()) {
       return "it has no series of dcgm-exporter, AMD's exporter or power.metric; check that it "
              "scrapes them, and any `selector`";
     }
-    return context_.follows() && saved_ + kLongestScrapeInterval < end
-               ? "it has no sample since " + format_time(saved_) + "; check its targets"
-               : "";
+    if (!context_.follows() || saved_ + kLongestScrapeInterval >= end) {
+      return {};
+    }
+    return fmt::format("it has no {}; check its targets",
+                       newest_ == kDistantPast ? "recent sample"
+                                               : "sample since " + format_time(newest_));
   }
 
   Context context_;
@@ -187,8 +191,9 @@ class PrometheusCollector : public Collector {
   Time next_;  ///< Where the next window begins.
   Time began_at_;
   Time saved_;  ///< The cursor.
+  Time newest_ = kDistantPast;  ///< Of the samples that this object has read.
   bool is_following_ = false;
-  bool has_found_samples_ = false;
+  std::string warning_;  ///< As of the last time that it caught up.
   WindowSize size_;
   formats::JsonDocument document_;
   formats::EventBuilder builder_;

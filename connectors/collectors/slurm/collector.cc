@@ -80,7 +80,8 @@ class SlurmCollector : public Collector {
         began_at_{cursor_.read_until} {}
 
   Round collect(Time now, Sink& sink) override {
-    // Slurm's times are whole seconds. A poll is dated before any start or drain that it just misses.
+    // Slurm's times are whole seconds. A poll is dated before any start or drain that it just
+    // misses.
     now = std::chrono::floor<std::chrono::seconds>(now) - std::chrono::seconds{1};
     reaches_now_ = reaches_now_.value_or(context_.range.to >= now);
     if (!*reaches_now_) {
@@ -108,8 +109,7 @@ class SlurmCollector : public Collector {
         return {Pace::kBehind};
       }
       if (context_.follows()) {
-        send(ask_controller(), now, sink);
-        commit(sink);
+        send_without_accounting(ask_controller(), now, sink);
       }
       throw;
     }
@@ -135,8 +135,7 @@ class SlurmCollector : public Collector {
       texts.accounting =
           source_->accounting({cursor_.read_until - kWindowOverlap, now + kWindowOverlap});
     } catch (const std::runtime_error&) {
-      send(texts, now, sink);
-      commit(sink);
+      send_without_accounting(texts, now, sink);
       throw;
     }
     send(texts, now, sink);
@@ -144,6 +143,13 @@ class SlurmCollector : public Collector {
     cursor_.complete_until = is_complete ? now : cursor_.complete_until;
     commit(sink);
     return {.warning = cluster_->warning};
+  }
+
+  /// The queue and the nodes need not wait for a slurmdbd that is down. It lacks records meanwhile.
+  void send_without_accounting(const SlurmTexts& texts, Time now, Sink& sink) {
+    cursor_.awaits_records = true;
+    send(texts, now, sink);
+    commit(sink);
   }
 
   SlurmTexts ask_controller() {

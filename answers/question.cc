@@ -9,6 +9,7 @@ const std::vector<Subject>& subjects() {
   static const std::vector<Subject> all{
       {"goodput", "Where GPU time went", about_goodput()},
       {"jobs", "Jobs, one by one", about_jobs()},
+      {"activity", "What GPUs were doing, by their samples", about_activity()},
       {"reliability", "What interrupts jobs, and at what cost", about_reliability()},
       {"power", "Switchboards, stranded power, and the rack moves that free it", about_power()},
       {"share", "Who is owed GPU time, and what should run next", about_share()},

@@ -73,6 +73,7 @@ const Question& question_at(std::string_view path);
 // Each is defined in its folder's questions.cc.
 std::vector<Question> about_goodput();
 std::vector<Question> about_jobs();
+std::vector<Question> about_activity();
 std::vector<Question> about_reliability();
 std::vector<Question> about_power();
 std::vector<Question> about_share();

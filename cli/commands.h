@@ -61,6 +61,7 @@ struct Arguments {
   std::optional<std::int64_t> gpus;
   std::optional<double> days;
   std::uint64_t seed = 1;
+  std::optional<double> sample_interval_s;
   std::string start;
   std::optional<double> duration_s;
 };

@@ -25,6 +25,9 @@ using service::wall_clock;
 
 constexpr std::int64_t kGpus = 4096;
 constexpr Duration kLiveTick = std::chrono::milliseconds{200};
+/// Samples outnumber all other events, so only the end of the history has them.
+constexpr Duration kSampledHistory = 2 * kHour;
+constexpr Duration kDemoSampleInterval = 2 * kMinute;
 /// Few enough to train on in about a second. The daemon goes on to train on all of them.
 constexpr std::size_t kFirstModelRows = 300;
 
@@ -127,6 +130,7 @@ std::string things_to_try(const std::string& url, const state::Snapshot& snapsho
   std::string lines = fmt::format(
       "The daemon is listening on {0} and reading live events from an in-process Kafka. Try:\n\n"
       "  {1} report --url {0} --by hardware\n"
+      "  {1} activity --url {0}\n"
       "  curl {0}/metrics\n"
       "  curl {0}/v1/power\n"
       "  curl '{0}/v1/jobs?state=running&limit=5'\n",
@@ -160,8 +164,11 @@ ExitStatus demo(const Arguments& arguments, const Config& config) {
     throw UsageError("--duration must be from 0 to 1e9 seconds");
   }
   service::check_security(config);  // Fail before the slow simulation.
-  simulator::Simulator fleet = simulated_fleet(
-      arguments, {.gpus = kGpus, .start = wall_clock() - simulated_span(arguments, 3)});
+  simulator::Simulator fleet =
+      simulated_fleet(arguments, {.gpus = kGpus,
+                                  .start = wall_clock() - simulated_span(arguments, 3),
+                                  .sample_interval = kDemoSampleInterval,
+                                  .samples_from = wall_clock() - kSampledHistory});
   service::prepare_to_serve();
   const TemporaryFolder folder;
   Config simulated = demo_config(config, folder.path());

@@ -241,6 +241,8 @@ class CommandLine {
     command("simulate", simulate, "Print a simulated fleet's events");
     fleet("8192", "1");
     option("--start", "TIME", arguments_.start, "When the fleet begins (default 2026-01-01)");
+    option("--sample-interval", "SECONDS", arguments_.sample_interval_s,
+           "Also sample every GPU, this often");
 
     command("backup", backup, "Take an incremental, verified backup of a store");
     data_dir();

@@ -16,6 +16,12 @@ ExitStatus simulate(const Arguments& arguments, const Config& config) {
     }
     options.start = *start;
   }
+  const double interval_s = arguments.sample_interval_s.value_or(0);
+  if (const bool is_in_range = interval_s >= 5 && interval_s <= 300;
+      arguments.sample_interval_s && !is_in_range) {
+    throw UsageError("--sample-interval must be from 5 to 300 seconds");
+  }
+  options.sample_interval = from_seconds(interval_s);
   const Time end = options.start + simulated_span(arguments, 1);
   std::string line;
   simulated_fleet(arguments, options).run_until(end, [&](const Event& event) {

@@ -24,6 +24,7 @@ enum class Task : std::uint8_t {
   kBeginMaintenance,  ///< pod
   kEndMaintenance,    ///< pod
   kReadPower,         ///< nothing
+  kSampleGpus,        ///< nothing
 };
 
 struct Alarm {

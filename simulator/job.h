@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "events/gpu_indices.h"
 #include "events/job_event.h"
 #include "simulator/account.h"
 #include "simulator/workloads.h"
@@ -29,6 +30,16 @@ enum class Phase : std::uint8_t {
 
 /// What will stop an attempt, unless it completes or something outside it comes first.
 enum class Fate : std::uint8_t { kTimeout, kCancel, kCrash, kOom, kHang };
+
+/// How an attempt that reports no steps uses its GPUs, which only their samples show.
+enum class Habit : std::uint8_t {
+  kSound,
+  kIdle,
+  kHalfUsed,
+  kHangs,
+  kSlowSaves,    ///< Its ranks wait for minutes at each checkpoint, which looks like a hang.
+  kLightPhases,  ///< So does its evaluation, at full utilisation and little power.
+};
 
 struct Ending {
   EndState state = EndState::kCompleted;
@@ -70,6 +81,11 @@ struct Attempt {
   std::vector<std::size_t> nodes;
   std::vector<BoardLoad> loads;
   bool drawing_power = false;
+
+  GpuMask gpus = 0;  ///< On each of its nodes.
+  Habit habit = Habit::kSound;
+  Duration lull{0};  ///< The length of a slow save or a light phase.
+  Time hangs_at = kDistantFuture;
 };
 
 /// A job from submission until it is finished for good, or a run's whole chain of jobs.

@@ -22,6 +22,9 @@ struct Options {
   Duration progress_interval = kMinute;
   /// How often each switchboard is read: from a second to a day, or zero for never.
   Duration power_interval = kMinute;
+  /// How often each GPU is sampled: from 5 seconds to 5 minutes, or zero for never.
+  Duration sample_interval{0};
+  Time samples_from = kDistantPast;  ///< For a long history of which only the end is sampled.
 
   /// Fatal faults of a sound node, up to 1,000. Llama 3 saw 3.8 interruptions, and Meta's research
   /// clusters 2.34 and 6.5 failures.

@@ -252,9 +252,15 @@ bool Scheduler::try_start(Job& job) {
   for (const std::size_t node : nodes) {
     descriptors->nodes.push_back(world_.site.nodes[node].name);
   }
+  const GpuMask gpus = GpuSampler::free_gpus(world_.site.nodes[nodes.front()], job);
+  if (world_.options.sample_interval > Duration::zero() && job.gpus % kGpusPerNode != 0) {
+    descriptors->gpu_indices = format_gpu_indices({{"", gpus}});
+  }
   Trainer trainer(world_, job);
   trainer.emit({.type = JobEventType::kStarted, .descriptors = std::move(descriptors)});
   trainer.start(std::move(nodes));
+  job.attempt.gpus = gpus;
+  world_.sampler.choose_habit(job);
   return true;
 }
 

@@ -28,6 +28,9 @@ Options checked(const Options& options) {
   if (options.power_interval != Duration::zero()) {
     require_within("power_interval (seconds)", to_seconds(options.power_interval), 1, 86'400);
   }
+  if (options.sample_interval != Duration::zero()) {
+    require_within("sample_interval (seconds)", to_seconds(options.sample_interval), 5, 300);
+  }
   require_within("failures_per_1000_node_days", options.failures_per_1000_node_days, 0, 1000);
   require_within("bad_node_share", options.bad_node_share, 0, 1);
   require_within("bad_node_factor", options.bad_node_factor, 1, 1000);
@@ -53,6 +56,10 @@ class Simulator::Fleet {
     world_.after(Duration::zero(), Task::kAnnounceNodes);
     if (options.power_interval > Duration::zero()) {
       world_.after(Duration::zero(), Task::kReadPower);
+    }
+    if (options.sample_interval > Duration::zero()) {
+      world_.after(std::max(options.samples_from, options.start) - options.start,
+                   Task::kSampleGpus);
     }
   }
 
@@ -107,6 +114,8 @@ class Simulator::Fleet {
         return faults_.end_maintenance(alarm.subject);
       case Task::kReadPower:
         return read_power();
+      case Task::kSampleGpus:
+        return sample_gpus();
     }
   }
 
@@ -114,6 +123,13 @@ class Simulator::Fleet {
     read_boards(world_);
     if (!world_.draining || scheduler_.has_jobs()) {
       world_.after(world_.options.power_interval, Task::kReadPower);
+    }
+  }
+
+  void sample_gpus() {
+    world_.sampler.sample(world_);
+    if (!world_.draining || scheduler_.has_jobs()) {
+      world_.after(world_.options.sample_interval, Task::kSampleGpus);
     }
   }
 

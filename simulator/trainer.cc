@@ -100,6 +100,7 @@ void Trainer::suffer(const Blow& blow) {
     const bool unnoticed = job_.gpus > kGpusPerNode && random.chance(0.05);
     const Duration delay = unnoticed ? random.between(12 * kMinute, 30 * kMinute)
                                      : random.between(seconds{20}, seconds{90});
+    attempt_.hangs_at = job_.gpus > 1 ? std::min(attempt_.hangs_at, world_.now) : attempt_.hangs_at;
     end_after(delay,
               {unnoticed ? EndState::kCancelled : EndState::kNodeFail, blow.category, blow.node});
     return;
@@ -185,6 +186,7 @@ void Trainer::meet_fate(Duration delay) {
     return;
   }
   if (attempt_.fate == Fate::kHang) {
+    attempt_.hangs_at = world_.now + delay;
     const Duration unnoticed = world_.random.between(12 * kMinute, 40 * kMinute);
     delay += unnoticed + 4 * time_for(attempt_.steps_under_way, attempt_.step_seconds);
   }

@@ -2,6 +2,18 @@
 
 namespace fleetpulse::simulator {
 
+ActivityTruth& ActivityTruth::operator+=(const ActivityTruth& other) {
+  busy_gpu_hours += other.busy_gpu_hours;
+  idle_gpu_hours += other.idle_gpu_hours;
+  energy_kwh += other.energy_kwh;
+  unheld_gpu_hours += other.unheld_gpu_hours;
+  for (const auto list :
+       {&ActivityTruth::hangs, &ActivityTruth::idle_jobs, &ActivityTruth::half_used_jobs}) {
+    (this->*list).insert((this->*list).end(), (other.*list).begin(), (other.*list).end());
+  }
+  return *this;
+}
+
 ClusterTruth Truth::total() const {
   ClusterTruth sum;
   for (const auto& [name, part] : clusters) {
@@ -23,6 +35,7 @@ ClusterTruth Truth::total() const {
     sum.repairs += part.repairs;
     sum.repair_hours += part.repair_hours;
     sum.nodes += part.nodes;
+    sum.activity += part.activity;
     sum.bad_nodes.insert(sum.bad_nodes.end(), part.bad_nodes.begin(), part.bad_nodes.end());
   }
   return sum;

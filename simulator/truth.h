@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/enum_names.h"
+#include "base/time.h"
 
 namespace fleetpulse::simulator {
 
@@ -33,6 +34,31 @@ inline constexpr auto fleetpulse::kNames<fleetpulse::simulator::Bucket> =
           "recovery", "shutdown", "unreported");
 
 namespace fleetpulse::simulator {
+
+/// A time in which a job's GPUs were sampled while it did one thing.
+struct Episode {
+  std::string job;
+  TimeRange during;
+  std::string node;  ///< With `gpu`, its first rank, which in a hang is the one that is stuck.
+  int gpu = 0;
+  std::int64_t gpus = 0;
+
+  bool operator==(const Episode&) const = default;
+};
+
+/// What the GPUs were doing, booked at each sample for the interval that follows it.
+struct ActivityTruth {
+  double busy_gpu_hours = 0;  ///< This and the next two are of GPUs that a job held.
+  double idle_gpu_hours = 0;
+  double energy_kwh = 0;
+  double unheld_gpu_hours = 0;
+  std::vector<Episode> hangs;
+  std::vector<Episode> idle_jobs;
+  std::vector<Episode> half_used_jobs;
+
+  ActivityTruth& operator+=(const ActivityTruth& other);
+  bool operator==(const ActivityTruth&) const = default;
+};
 
 /// One cluster's account. After `Simulator::drain`, a ledger with default thresholds should find:
 ///
@@ -66,6 +92,8 @@ struct ClusterTruth {
 
   std::int64_t nodes = 0;
   std::vector<std::string> bad_nodes;
+
+  ActivityTruth activity;  ///< Empty unless GPUs are sampled.
 
   bool operator==(const ClusterTruth&) const = default;
 };

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "simulator/agenda.h"
+#include "simulator/gpu_sampler.h"
 #include "simulator/random.h"
 #include "simulator/simulator.h"
 #include "simulator/site.h"
@@ -14,7 +15,11 @@ namespace fleetpulse::simulator {
 /// What every part of the simulation shares.
 struct World {
   explicit World(const Options& given)
-      : options(given), random(given.seed), site(given, random), now(given.start) {}
+      : options(given),
+        random(given.seed),
+        site(given, random),
+        sampler(given, site.nodes.size()),
+        now(given.start) {}
 
   template <class Body>
   void emit(std::size_t cluster, Body body) const {
@@ -28,6 +33,7 @@ struct World {
   Options options;
   Random random;
   Site site;
+  GpuSampler sampler;
   Agenda agenda;
   Time now;
   bool draining = false;

@@ -4,6 +4,7 @@
 #include <set>
 #include <tuple>
 
+#include "answers/activity/usage.h"
 #include "answers/goodput/ledgers.h"
 #include "answers/goodput/misdated.h"
 #include "answers/reliability/interruptions.h"
@@ -47,6 +48,7 @@ class BillReader {
 
   std::vector<cost::Bill> read(const std::optional<cost::Supply>& supply) && {
     add_held();
+    revise_by_samples();
     blame_infrastructure();
     if (supply) {
       add_unheld(*supply);
@@ -116,6 +118,15 @@ class BillReader {
           add(start, owner_of(labels, {}), totals);
         },
         cuts);
+  }
+
+  void revise_by_samples() {
+    visit_usage(snapshot_, cluster_, ranges_, [&](const UsageEntry& entry) {
+      Span& span = *first_span_after(entry.start);
+      const cost::Owner owner = owner_of(entry.account.labels(), entry.job);
+      bills_[span.period].held[owner.grouped(by_)].revise(
+          entry.usage, entry.totals, rates_in(span, owner[Dimension::kHardware]));
+    });
   }
 
   /// Spreads the loss evenly over `during`, so that it is priced and billed when it was held.

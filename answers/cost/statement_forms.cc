@@ -73,8 +73,10 @@ std::vector<Sheet> sheets_of(const Json& statement) {
     billed.insert(billed.end(), {{"refund", "/refund", money}, {"due", "/amount_due", money}});
   }
   std::vector<SheetColumn> charged = billed;
-  charged.insert(charged.end(), {{"change", "/change/cost_ratio", signed_percent},
-                                 {"kWh, estimated", "/energy_kwh", number}});
+  charged.insert(charged.end(),
+                 {{"change", "/change/cost_ratio", signed_percent},
+                  {figure(total, "/metered_gpu_hours") > 0. ? "kWh" : "kWh, estimated",
+                   "/energy_kwh", number}});
   for (const SheetColumn column : {SheetColumn{"electricity", "/energy_cost", money},
                                    SheetColumn{"kg CO2e", "/co2e_kg", number}}) {
     if (figure(total, column.pointer)) {

@@ -94,7 +94,10 @@ std::vector<std::string> notes_on(const StatementAnswer& answer) {
   note_hours(Quantity::kAssumedLostGpuHours,
              "are assumed lost to the infrastructure, by jobs that report no progress");
   note_hours(Quantity::kGpuHoursWithoutTdp, "have no tdp_watts, and are in no energy figure");
-  if (answer.total.line.quantities[Quantity::kKwh] > 0) {
+  if (answer.total.line.quantities[Quantity::kMeteredGpuHours] > 0) {
+    note_hours(Quantity::kMeteredGpuHours,
+               "have their energy from samples; any others are at the GPUs' rated power");
+  } else if (answer.total.line.quantities[Quantity::kKwh] > 0) {
     notes.emplace_back("energy is an estimate: GPU-hours at the GPUs' rated power, not metered");
   }
   if (!statement.closed_at) {
@@ -162,13 +165,16 @@ void describe_charged(json::Object& out, const Line& line) {
   out.field("lost_to_infrastructure_cost", line.money(Money::kLostToInfrastructure));
   out.field("lost_otherwise_cost", line.money(Money::kLostOtherwise),
             "Other interruptions, start-up, checkpoints and shutdown");
-  out.field("idle_cost", line.money(Money::kIdle), "Held, but paused or stalled");
+  out.field("idle_cost", line.money(Money::kIdle),
+            "Held, but paused or stalled, or shown by samples to be idle or hung");
   out.field("unreported_cost", line.money(Money::kUnreported),
             "Of jobs whose trainers say too little to tell");
   out.field("refund", line.money(Money::kRefund));
   out.field("amount_due", line.amount_due(), "`cost` less `refund`");
   out.field("energy_kwh", to_millionths(line.energy_kwh()),
-            "An estimate: GPU-hours at the GPUs' rated power");
+            "Measured where GPUs were sampled, and else GPU-hours at their rated power");
+  out.field("metered_gpu_hours", *to_millionths(line.quantities[Quantity::kMeteredGpuHours]),
+            "Whose energy was measured");
   out.field("energy_cost", line.money(Money::kElectricity), "Not added to `cost`");
   out.field("co2e_kg", to_millionths(line.co2e_kg()));
 }

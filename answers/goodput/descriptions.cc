@@ -6,6 +6,7 @@
 #include <array>
 #include <functional>
 
+#include "answers/activity/descriptions.h"
 #include "answers/parameters.h"
 #include "answers/power/descriptions.h"
 #include "answers/reliability/descriptions.h"
@@ -128,7 +129,7 @@ void describe_ledger(json::Object& out, const Totals& totals) {
       .field("goodput_coverage", totals.coverage(), "The share of GPU time that reported progress");
   out.column({kHeadlines})
       .field("goodput_estimated", totals.estimated_goodput(),
-             "Of all GPU time, with assumptions for the rest");
+             "Of all GPU time, with assumptions for the rest unless samples show it idle or hung");
   out.field("interruptions", totals, describe_interruption_counts);
 }
 
@@ -147,6 +148,8 @@ void describe_figures(json::Object& out, const Figures& figures, std::optional<T
         each.name("ClusterPower");
         describe_cluster_power(each, power);
       });
+  describe_usage(out, figures.usage, figures.totals.allocated);
+  describe_spare_usage(out, figures.spare);
 }
 
 void describe_group(json::Object& out, const Group& group, std::optional<Time> as_of,

@@ -102,7 +102,9 @@ class ReportBuilder {
     } else {
       add_by_labels(cluster);
     }
+    add_usage(cluster);
     if (!query_.job) {
+      add_spare_usage(cluster);
       add_power(cluster);
     }
     std::ranges::move(feed_outages(snapshot_, cluster, range_),
@@ -115,7 +117,10 @@ class ReportBuilder {
 
   void list_jobs(const LargestJobs& page) {
     for (const auto& [cluster, job, totals] : page.jobs) {
-      report_.groups.push_back({job, cluster, {range_, totals}});
+      Figures& figures = named_group(job, cluster);
+      figures.totals = totals;
+      figures.usage.correct_estimate(figures.totals);
+      report_.groups.push_back({job, cluster, figures});
     }
     report_.has_more_groups = page.has_more;
   }
@@ -272,6 +277,32 @@ class ReportBuilder {
                                                  stored_period(), add, query_.job);
   }
 
+  /// Call it once the cluster's totals are added, since it corrects their estimate.
+  void add_usage(const std::string& cluster) {
+    const auto add = [&](const UsageEntry& entry) {
+      const auto add_to = [&](Figures& figures) {
+        figures.usage += entry.usage;
+        entry.usage.correct_estimate(figures.totals);
+      };
+      add_to(report_.figures);
+      if (query_.by) {
+        add_to(group_of(entry.start, {cluster, entry.account.labels(), entry.job, &entry.account}));
+      }
+    };
+    visit_usage(snapshot_, cluster, parts_of(range_, cuts_in(cluster)), add, query_.job);
+  }
+
+  void add_spare_usage(const std::string& cluster) {
+    const auto add = [&](Time start, activity::Spare kind, std::string_view,
+                         const activity::Usage& usage) {
+      report_.figures.spare[kind] += usage;
+      if (query_.by == GroupBy::kCluster || period() != Ledger::kAllTime) {
+        group_of(start, {cluster, {}}).spare[kind] += usage;
+      }
+    };
+    visit_spare_usage(snapshot_, cluster, parts_of(range_, cuts_in(cluster)), add);
+  }
+
   /// One for each cluster, or none in the report of a job.
   std::vector<FaultLog> read_faults() const {
     std::vector<FaultLog> logs;
@@ -311,17 +342,20 @@ class ReportBuilder {
   }
 
   void add_power(const std::string& cluster) {
-    const power::Stranding whole = power_over(snapshot_, cluster, range_);
+    power::Stranding whole = power_over(snapshot_, cluster, range_);
     if (whole.boards.empty()) {
       return;
     }
+    add_energy(snapshot_, cluster, range_, whole);
     report_.figures.power.push_back({cluster, whole});
     if (query_.by == GroupBy::kCluster) {
       named_group(cluster).power.push_back({cluster, whole});
     } else if (period() != Ledger::kAllTime) {
       for (auto& [start, part] : power_by_period(
                snapshot_, cluster, parts_of(range_, cuts_in(cluster)), period(), whole.hierarchy)) {
-        period_group(start).power.push_back({cluster, std::move(part)});
+        Figures& group = period_group(start);
+        add_energy(snapshot_, cluster, group.range, part);
+        group.power.push_back({cluster, std::move(part)});
       }
     }
   }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "answers/activity/usage.h"
 #include "answers/goodput/feeds.h"
 #include "answers/reliability/incidents.h"
 #include "models/goodput/job_mix.h"
@@ -52,6 +53,8 @@ struct Figures {
   /// a label.
   std::optional<reliability::FaultSummary> faults;
   std::vector<ClusterPower> power;
+  activity::Usage usage;
+  SpareUsage spare;  ///< Empty where `faults` is absent.
 };
 
 struct Group {

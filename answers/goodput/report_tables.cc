@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "answers/activity/descriptions.h"
 #include "answers/cells.h"
 #include "answers/power/descriptions.h"
 #include "answers/reliability/descriptions.h"
@@ -23,11 +24,17 @@ void add_goodput_headlines(const Json& report, Table& table) {
     table.add({"Goodput", percent(goodput)});
     return;
   }
+  const bool has_samples = figure(report, "/activity/coverage") > 0;
+  if (!goodput && !has_samples) {
+    table.add({"Goodput", "not measured, since no job reported progress and no GPU was sampled"});
+    return;
+  }
   table.add({"Goodput", goodput ? fmt::format("{}, over the {} of GPU time that reported progress",
                                               percent(goodput), percent(coverage))
                                 : "not measured, since no job reported progress"});
   table.add({"Estimated goodput", percent(figure(report, "/goodput_estimated")) +
-                                      ", assuming startup and checkpoint costs where unreported"});
+                                      ", assuming startup and checkpoint costs where unreported" +
+                                      (has_samples ? ", less idle and hung time" : "")});
 }
 
 std::string mtbi_with_interval(const Json& mtbi) {
@@ -45,6 +52,7 @@ std::string headlines(const Json& report) {
     table.add({"Infrastructure MTBI",
                mtbi_with_interval(report.at("mtbi_gpu_hours").at("infrastructure"))});
   }
+  add_activity_rows(report, table);
   for (const Json& power : report.at("power")) {
     table.add({"Stranded power", power_headline(power)});
   }
@@ -199,19 +207,33 @@ std::string groups_section(const Json& report) {
   std::vector<std::string> header{by,         "attempts",      "GPU-hours", "goodput",
                                   "reported", "interruptions", "infra",     "infra MTBI"};
   const bool is_by_place_or_time = !report.at("groups").front().at("faults").is_null();
+  const bool has_samples =
+      figure(report, "/activity/coverage") > 0 || figure(report, "/energy/coverage") > 0;
+  if (has_samples) {
+    header.insert(header.end(), {"mean util", "idle", "kWh"});
+  }
   if (is_by_place_or_time) {
     header.insert(header.end(), {"faults", "stranded"});
   }
   Table table("l" + std::string(header.size() - 1, 'r'), header);
   for (const Json& group : report.at("groups")) {
     const Json& faults = group.at("faults");
-    table.add({group_name(group, by), number_at(group, "/attempts"),
-               number_at(group, "/gpu_hours/allocated"), percent(figure(group, "/goodput")),
-               percent(figure(group, "/goodput_coverage")), number_at(group, "/interruptions/all"),
-               number_at(group, "/interruptions/infrastructure"),
-               number_at(group, "/mtbi_gpu_hours/infrastructure/value"),
-               number(faults.is_null() ? std::nullopt : figure(faults, "/count")),
-               watts(total_stranded_watts(group))});
+    std::vector row{group_name(group, by),
+                    number_at(group, "/attempts"),
+                    number_at(group, "/gpu_hours/allocated"),
+                    percent(figure(group, "/goodput")),
+                    percent(figure(group, "/goodput_coverage")),
+                    number_at(group, "/interruptions/all"),
+                    number_at(group, "/interruptions/infrastructure"),
+                    number_at(group, "/mtbi_gpu_hours/infrastructure/value")};
+    if (has_samples) {
+      row.insert(row.end(),
+                 {percent(figure(group, "/activity/mean_util")),
+                  number_at(group, "/activity/idle_gpu_hours"), number_at(group, "/energy_kwh")});
+    }
+    row.insert(row.end(), {number(faults.is_null() ? std::nullopt : figure(faults, "/count")),
+                           watts(total_stranded_watts(group))});
+    table.add(std::move(row));
   }
   return fmt::format("By {}\n{}", printable(by), table.to_string());
 }

@@ -8,6 +8,7 @@
 #include <ranges>
 #include <utility>
 
+#include "answers/activity/usage.h"
 #include "answers/goodput/ledgers.h"
 #include "models/cost/prices.h"
 #include "models/goodput/allocation.h"
@@ -55,7 +56,34 @@ JobSummary summarize(const state::Snapshot& snapshot, state::JobKey key, const s
   overlay(summary.descriptors, head.for_next_attempt);
   summary.descriptors.nodes.clear();
   summary.descriptors.hardware = snapshot.site->hardware.canonical(summary.descriptors.hardware);
+  if (summary.throughput && summary.descriptors.params) {
+    summary.mfu =
+        activity::mfu(summary.descriptors, summary.throughput,
+                      snapshot.site->hardware.describe(summary.descriptors.hardware).tflops);
+  }
   return summary;
+}
+
+/// The usage of each of the job's attempts. Also gives the summary its unused GPUs.
+std::vector<activity::Usage> read_usage(const state::Snapshot& snapshot, const JobFinder& finder,
+                                        const StoredJob& job, JobSummary& summary) {
+  std::vector<activity::Usage> usages(job.accounts.size());
+  visit_job_usage(snapshot, finder, job, std::array{TimeRange{}}, [&](const UsageEntry& entry) {
+    usages[goodput::account_at(job.accounts, entry.account.attempt.start)] += entry.usage;
+  });
+  if (summary.started && usages.back().mean_util()) {
+    summary.unused_gpus =
+        unused_gpus(snapshot.store, job.key.cluster, job.key.job, *summary.started);
+  }
+  return usages;
+}
+
+void sum_usage(JobDetail& detail) {
+  detail.summary.usage = {};
+  for (const AttemptDetail& each : detail.attempts) {
+    detail.summary.usage += each.usage;
+  }
+  detail.summary.allocated = detail.totals.allocated;
 }
 
 std::vector<InterruptionDetail> interruptions_of(const JobFinder& finder, const StoredJob& job) {
@@ -220,6 +248,7 @@ void JobDetail::drop_earlier_jobs() {
   for (const AttemptDetail& each : attempts) {
     totals += each.totals;
   }
+  sum_usage(*this);
 }
 
 std::optional<JobDetail> find_job(const state::Snapshot& snapshot, std::string_view cluster,
@@ -243,15 +272,43 @@ std::optional<JobDetail> find_job(const state::Snapshot& snapshot, std::string_v
                    .interruptions = interruptions_of(finder, stored),
                    .throughput_history = history.points(stored.accounts, max_points)};
   const std::vector ledgers = finder.ledgers(stored, goodput::Ledger{goodput::Ledger::kAllTime});
+  const std::vector usages = read_usage(snapshot, finder, stored, detail.summary);
   for (std::size_t index = 0; index < ledgers.size(); ++index) {
-    auto& [attempt, totals, cost] = detail.attempts.emplace_back(
+    auto& [attempt, totals, cost, usage] = detail.attempts.emplace_back(
         AttemptDetail{stored.accounts[index]->attempt, ledgers[index].sum()});
     attempt.descriptors.hardware = snapshot.site->hardware.canonical(attempt.descriptors.hardware);
     cost = cost_of_attempt(snapshot, stored, attempt);
+    usage = usages[index];
+    usage.correct_estimate(totals);
     detail.totals += totals;
   }
   detail.totals += totals_of_waits(snapshot.store, stored.key);
+  sum_usage(detail);
   return detail;
+}
+
+void add_usage(const state::Snapshot& snapshot, std::span<JobSummary> jobs) {
+  std::map<std::string_view, JobFinder> finders;
+  for (JobSummary& job : jobs) {
+    if (!job.started) {
+      continue;
+    }
+    const std::string& cluster = snapshot.clusters.find(job.cluster)->first;
+    const JobFinder& finder = finders.try_emplace(cluster, snapshot, cluster).first->second;
+    const StoredJob stored = finder.load(job.job);
+    const std::vector usages = read_usage(snapshot, finder, stored, job);
+    const Time until = stored.running != nullptr
+                           ? stored.running->accrues_until(snapshot.now, snapshot.site->rules)
+                           : kDistantFuture;
+    for (std::size_t index = usages.size(); index-- > 0;) {
+      const goodput::Attempt& attempt = stored.accounts[index]->attempt;
+      job.usage += usages[index];
+      job.allocated += goodput::allocated_to(attempt, {.to = until});
+      if (attempt.opens_timeline) {
+        break;
+      }
+    }
+  }
 }
 
 JobsPage list_jobs(const state::Snapshot& snapshot, const JobsQuery& query) {

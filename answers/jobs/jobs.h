@@ -4,10 +4,13 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "models/activity/diagnosis.h"
+#include "models/activity/usage.h"
 #include "models/goodput/attempt.h"
 #include "models/goodput/interruptions.h"
 #include "models/goodput/throughput_history.h"
@@ -18,13 +21,14 @@ namespace fleetpulse::answers {
 
 enum class JobState : std::uint8_t { kQueued, kRunning, kSilent, kEnded };
 
-/// How a running job is doing, by the steps that it reports.
+/// How a running job is doing, by the steps that it reports and its GPUs' samples.
 enum class Health : std::uint8_t { kHealthy, kHung, kSlow, kIdle };
 
 struct JobHealth {
   Health health = Health::kHealthy;
-  std::optional<Time> since;          ///< When a hung or idle job last did any work.
-  std::optional<double> speed_ratio;  ///< A slow job's speed over its usual speed.
+  std::optional<Time> since;                     ///< When a hung or idle job last did any work.
+  std::optional<double> speed_ratio;             ///< A slow job's speed over its usual speed.
+  std::optional<activity::GpuName> suspect_gpu;  ///< Of a hung job.
 };
 
 /// When a waiting job will start.
@@ -63,12 +67,20 @@ struct JobSummary {
   std::optional<Finish> finish;      ///< See answers/prediction/finish_times.h.
   std::optional<JobHealth> health;   ///< See status.h, as for `wait`.
   std::optional<JobWait> wait;
+  std::optional<double> mfu;  ///< At `throughput`.
+
+  // `find_job` sets these, and for a list `add_usage` does.
+  activity::Usage usage;
+  goodput::GpuTime allocated = 0;
+  /// Of the latest attempt. Absent if that has no samples.
+  std::optional<std::vector<activity::GpuName>> unused_gpus;
 };
 
 struct AttemptDetail {
   goodput::Attempt attempt;  ///< With canonical hardware.
   goodput::Totals totals;
   std::optional<double> cost;  ///< Absent if any of its GPU time has no price.
+  activity::Usage usage;
 };
 
 struct InterruptionDetail {
@@ -94,6 +106,9 @@ struct JobDetail {
 /// Everything about one job, with its history thinned to at most `max_points`.
 std::optional<JobDetail> find_job(const state::Snapshot& snapshot, std::string_view cluster,
                                   std::string_view job, std::size_t max_points = 1000);
+
+/// Adds what samples show of the latest job to have had each id.
+void add_usage(const state::Snapshot& snapshot, std::span<JobSummary> jobs);
 
 struct JobId {
   std::string cluster;

@@ -3,6 +3,7 @@
 #include <limits>
 #include <set>
 
+#include "answers/activity/descriptions.h"
 #include "answers/goodput/descriptions.h"
 #include "answers/jobs/questions.h"
 #include "answers/jobs/status.h"
@@ -98,6 +99,7 @@ JobsAnswer<JobSummary> answer_jobs(const Asking& asking) {
   }
   JobsPage page = list_jobs(asking.snapshot, query);
   add_status(asking.snapshot, page.jobs);
+  add_usage(asking.snapshot, page.jobs);
   std::optional<std::string> next;
   if (page.has_more) {
     const JobSummary& last = page.jobs.back();
@@ -178,9 +180,11 @@ void describe_job_summary(json::Object& out, const JobSummary& job) {
   out.field("end_state", job.end_state);
   const JobHealth health = job.health.value_or(JobHealth{});
   out.field("health", json::known_if(job.health.has_value(), health.health),
-            "Null unless it is running, and has reported enough steps to be judged");
+            "Null unless it is running, and has enough steps or samples to be judged");
   out.field("last_work", health.since, "Of a hung or idle job");
   out.field("speed_ratio", health.speed_ratio, "A slow job's speed over its usual speed");
+  out.field("suspect_gpu", health.suspect_gpu, describe_gpu_name,
+            "Of a hung job: the GPU whose samples differ from the rest");
   const JobWait wait = job.wait.value_or(JobWait{});
   out.field("waiting_since", json::known_if(job.wait.has_value(), wait.since));
   out.field("wait_reason", json::or_null(wait.reason), "In the scheduler's own words");
@@ -194,6 +198,11 @@ void describe_job_summary(json::Object& out, const JobSummary& job) {
   out.field("finish", job.finish, describe_finish, "When a running job is expected to end");
   out.field("unit", json::or_null(job.descriptors.unit).value_or(kDefaultUnit));
   out.field("descriptors", job.descriptors, describe_descriptors);
+  out.field("mfu", job.mfu, "Model FLOPs utilisation at `throughput`, of the dense 16-bit peak");
+  describe_usage(out, job.usage, job.allocated);
+  out.field("unused_gpu_count",
+            job.unused_gpus ? std::optional{job.unused_gpus->size()} : std::nullopt,
+            "Held by its latest attempt, and never used");
 }
 
 void describe_jobs(json::Object& out, const JobsAnswer<JobSummary>& answer) {
@@ -225,6 +234,7 @@ void describe_attempt(json::Object& out, const AttemptDetail& detail) {
             });
   out.field("cost", detail.cost);
   describe_ledger(out, detail.totals);
+  describe_usage(out, detail.usage, detail.totals.allocated);
 }
 
 void describe_job_interruption(json::Object& out, const InterruptionDetail& detail) {
@@ -276,6 +286,7 @@ void describe_job(json::Object& out, const JobDetail& job) {
   out.name("Job");  // Replaces the summary's name.
   out.field("ledger", job.totals, describe_ledger);
   out.field("cost", job.cost(), "Of all its GPU time. Null if any of that has no price");
+  out.field("unused_gpus", job.summary.unused_gpus, describe_gpu_name);
   out.field("attempts", job.attempts, describe_attempt);
   out.field("interruptions", job.interruptions, describe_job_interruption);
   out.field("throughput_history", job.throughput_history, describe_throughput_point);

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "answers/activity/gpus_now.h"
 #include "answers/goodput/ledgers.h"
 #include "answers/pools/pools.h"
 #include "answers/prediction/finish_times.h"
@@ -20,11 +21,11 @@ std::optional<JobHealth> health_of(const state::Snapshot& snapshot, const std::s
                                    const goodput::RunningAttempt& running,
                                    const Straggler* straggler) {
   if (straggler != nullptr && straggler->trouble == Trouble::kHung) {
-    return JobHealth{Health::kHung, straggler->last_progress};
+    return JobHealth{Health::kHung, straggler->last_progress, {}, straggler->suspect_gpu};
   }
   const goodput::Attempt& attempt = running.account->attempt;
-  // While a whole feed is silent, nothing is known of its jobs.
-  if (!attempt.has_marks() || !attempt.has_gpus() ||
+  // While a whole feed is silent, nothing is known of its jobs: they may even have ended.
+  if (!attempt.has_gpus() ||
       goodput::open_outage(snapshot.clusters.at(cluster).info.silence, snapshot.now)) {
     return std::nullopt;
   }
@@ -34,7 +35,11 @@ std::optional<JobHealth> health_of(const state::Snapshot& snapshot, const std::s
   if (straggler != nullptr) {
     return JobHealth{.health = Health::kSlow, .speed_ratio = straggler->speed_ratio};
   }
-  return running.slicer.has_pace() ? std::optional{JobHealth{}} : std::nullopt;
+  if (running.slicer.has_pace()) {
+    return JobHealth{};
+  }
+  const std::optional sampled = diagnose(snapshot, cluster, running.job, attempt, snapshot.now);
+  return sampled && sampled->is_busy ? std::optional{JobHealth{}} : std::nullopt;
 }
 
 /// `jobs` are running in `cluster`.
@@ -85,8 +90,15 @@ std::optional<share::IdlePeriod> idle_period_of(const state::Snapshot& snapshot,
     return std::nullopt;
   }
   share::IdlePeriodReader reader{{start, snapshot.now}, /*completed=*/false, *snapshot.site};
-  read_back_from(snapshot, cluster, running.job, snapshot.now,
-                 [&](const JobEvent& event) { return reader.read(event); });
+  const goodput::Attempt& attempt = running.account->attempt;
+  if (const std::optional sampled =
+          diagnose(snapshot, cluster, running.job, attempt, snapshot.now)) {
+    reader.read(*sampled);
+  }
+  if (attempt.has_marks()) {
+    read_back_from(snapshot, cluster, running.job, snapshot.now,
+                   [&](const JobEvent& event) { return reader.read(event); });
+  }
   return reader.idle_period();
 }
 

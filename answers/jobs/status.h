@@ -15,7 +15,7 @@ std::optional<share::IdlePeriod> idle_period_of(const state::Snapshot& snapshot,
 /// Since when, and why, a queued job has waited.
 JobWait wait_of(const state::Snapshot& snapshot, const JobSummary& job);
 
-/// Gives `health` to each running job that has reported enough steps to be judged.
+/// Gives `health` to each running job that has enough steps or samples to be judged.
 void add_health(const state::Snapshot& snapshot, std::span<JobSummary> jobs);
 
 /// Adds `wait`, `health` and `finish`. Not for use inside an answer that the memo keeps.

@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_join.h>
 
+#include "answers/activity/descriptions.h"
 #include "answers/cells.h"
 #include "answers/reliability/descriptions.h"
 #include "base/time_parser.h"
@@ -98,11 +99,16 @@ std::string draw_jobs(const Json& answer) {
 std::string health_sentence(const Json& job, const Json& now) {
   const Json& health = job.at("health");
   if (health.is_null()) {
-    return "Its health is not known, since it has reported too few steps.";
+    return figure(job, "/activity/coverage") > 0
+               ? "Its health is not known: it has reported too few steps, and no sample shows it "
+                 "at work just now."
+               : "Its health is not known, since it has reported too few steps.";
   }
   if (is_stuck(job)) {
-    return fmt::format("It has done no work for {}, since {}.",
-                       time_between(job.at("last_work"), now), minute_of(job.at("last_work")));
+    const std::string suspect = suspect_phrase(job);
+    return fmt::format("It has done no work for {}, since {}.{}",
+                       time_between(job.at("last_work"), now), minute_of(job.at("last_work")),
+                       suspect.empty() ? "" : ' ' + suspect + '.');
   }
   return health == "slow" ? fmt::format("It runs at {} of its usual speed.",
                                         percent(figure(job, "/speed_ratio")))
@@ -206,6 +212,18 @@ std::vector<std::string> usage_sentences(const Json& job, const Json& currency) 
   return sentences;
 }
 
+std::vector<std::string> activity_sentences(const Json& job) {
+  const auto sentence = [](const std::string& opening, const std::string& phrase) {
+    return phrase.empty() ? "" : opening + phrase + '.';
+  };
+  const std::optional<double> mfu = figure(job, "/mfu");
+  return {
+      sentence("Its GPUs were ", activity_phrase(job)),
+      sentence(fmt::format("It has never used {} of them: ", number_at(job, "/unused_gpu_count")),
+               gpus_phrase(job.at("unused_gpus"))),
+      sentence("They drew ", energy_phrase(job)), sentence("MFU is ", mfu ? percent(mfu) : "")};
+}
+
 std::string interruptions_table(const Json& job) {
   const Json& all = job.at("interruptions");
   const std::size_t shown = std::min(all.size(), kInterruptionsShown);
@@ -249,7 +267,7 @@ std::string draw_screens(const Json& answer) {
     }
     for (const auto& sentences :
          {std::vector{absl::StrJoin(labels, ", ")}, state_sentences(job, answer.at("as_of")),
-          usage_sentences(job, answer.at("currency"))}) {
+          usage_sentences(job, answer.at("currency")), activity_sentences(job)}) {
       for (const std::string& sentence : sentences) {
         screen += sentence.empty() ? "" : "  " + printable(sentence) + '\n';
       }

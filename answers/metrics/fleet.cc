@@ -72,7 +72,7 @@ void add_fleet(const state::Snapshot& snapshot, Families& families) {
                            [](const auto& each) { return each.second->gpu_hours; });
   Families subjects;
   for (const auto& [name, cluster] : named) {
-    for (const auto add_subject : {add_reliability, add_power, add_share}) {
+    for (const auto add_subject : {add_reliability, add_power, add_share, add_activity}) {
       add_subject({snapshot, *name, *cluster->figures, Labels{}.with("cluster", *name)}, subjects);
     }
   }

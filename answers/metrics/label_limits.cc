@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "answers/activity/metrics.h"
 #include "models/power/hierarchy.h"
 
 namespace fleetpulse::metrics {
@@ -85,8 +86,8 @@ void label_clusters(const state::Snapshot& snapshot, LabelledFleet& fleet) {
   Claims claims;
   std::map<std::string_view, answers::ClusterFigures> all_figures;
   for (const auto& [name, known] : snapshot.clusters) {
-    const answers::ClusterFigures& figures = all_figures[name] =
-        answers::cluster_figures(snapshot, name);
+    answers::ClusterFigures& figures = all_figures[name] = answers::cluster_figures(snapshot, name);
+    correct_estimates(snapshot, name, figures);
     claims[{name}] = {.weight = gpu_hours_of(figures),
                       .second_weight = -to_seconds(known.info.first_time.time_since_epoch())};
   }

@@ -35,6 +35,7 @@ auto remembered(const Cluster& cluster, const std::string& subject, Answer answe
       });
 }
 
+void add_activity(const Cluster& cluster, Families& families);
 void add_reliability(const Cluster& cluster, Families& families);
 void add_power(const Cluster& cluster, Families& families);
 void add_share(const Cluster& cluster, Families& families);

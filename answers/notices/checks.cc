@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "answers/activity/gpus_now.h"
 #include "answers/goodput/ledgers.h"
 #include "answers/jobs/status.h"
 #include "answers/power/stranding.h"
@@ -69,26 +70,19 @@ class ClusterChecker {
     }
   }
 
-  bool is_training(const RunningAttempt& running) const {
-    const goodput::Attempt& attempt = running.account->attempt;
-    return attempt.has_marks() && attempt.sizes.back().gpus > 0 &&
+  bool holds_gpus(const RunningAttempt& running) const {
+    return running.account->attempt.sizes.back().gpus > 0 &&
            !running.is_silent(snapshot_.now, site_.rules);
   }
 
-  std::optional<Duration> hung_for(const RunningAttempt& running) const {
-    return running.slicer.has_pace()
-               ? running.hung_for(snapshot_.now, site_.rules, live_.info.silence)
-               : std::nullopt;
-  }
-
   /// The first fatal fault on the job's nodes since it last made progress.
-  std::optional<reliability::FaultId> fault_behind_hang(const RunningAttempt& running) const {
+  std::optional<reliability::FaultId> fault_behind_hang(const RunningAttempt& running,
+                                                        Time since) const {
     const goodput::Attempt& attempt = running.account->attempt;
     if (attempt.placements.empty()) {
       return std::nullopt;
     }
-    const Time from =
-        std::max(attempt.start, running.slicer.last_mark() - site_.rules.blame_before_progress);
+    const Time from = std::max(attempt.start, since - site_.rules.blame_before_progress);
     std::optional<reliability::FatalFaults::Found> earliest;
     for (const std::string& node : attempt.placements.back().nodes) {
       // The keys of the node's short name, and of that name with any domain: '/' follows '.'.
@@ -115,8 +109,8 @@ class ClusterChecker {
   void check_hangs() {
     std::optional<std::vector<notices::NodeOutage>> outages;  // Read only if a job hangs.
     for (const auto& running : live_.running) {
-      const auto wasted = is_training(*running) ? hung_for(*running) : std::nullopt;
-      if (!wasted) {
+      const std::optional hang = hang_of(snapshot_, cluster_, *running);
+      if (!hang) {
         continue;
       }
       if (!outages) {
@@ -125,10 +119,11 @@ class ClusterChecker {
       const auto& placements = running->account->attempt.placements;
       const notices::NodeOutage* const outage =
           placements.empty() ? nullptr
-                             : notices::outage_near(running->slicer.last_mark(),
-                                                    placements.back().nodes, *outages);
-      add(sighter_.hung(*running, *wasted, fault_behind_hang(*running),
-                        outage != nullptr ? outage->node : ""));
+                             : notices::outage_near(hang->since, placements.back().nodes, *outages);
+      add(sighter_.hung(
+          *running, hang->since, hang->length, fault_behind_hang(*running, hang->since),
+          outage != nullptr ? outage->node : "",
+          suspect_gpu(snapshot_, cluster_, running->job, running->account->attempt, hang->since)));
     }
   }
 
@@ -159,7 +154,7 @@ class ClusterChecker {
       }
     }
     for (const auto& running : live_.running) {
-      if (!is_training(*running) || hung_for(*running)) {
+      if (!holds_gpus(*running) || hang_of(snapshot_, cluster_, *running)) {
         continue;
       }
       if (const std::optional period = idle_period_of(snapshot_, cluster_, *running)) {
@@ -277,7 +272,9 @@ bool can_check(Check check, const state::Snapshot& snapshot, const std::string& 
 
 Time heard_until(const state::Snapshot& snapshot, const std::string& cluster) {
   const state::ClusterInfo& info = snapshot.clusters.at(cluster).info;
-  return std::min(snapshot.now, info.last_event[Feed::kJobs].value_or(info.last_time()));
+  return std::min(snapshot.now,
+                  std::max(info.last_event[Feed::kJobs], info.last_event[Feed::kGpuSamples])
+                      .value_or(info.last_time()));
 }
 
 std::vector<Sighting> run_check(Check check, const state::Snapshot& snapshot,

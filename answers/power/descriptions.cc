@@ -118,6 +118,8 @@ void describe_board(json::Object& out, const power::BoardLoad& board,
   out.field("parent_inferred", has_parent && link->is_inferred,
             "The parent was found from the readings");
   out.field("summed", board.is_summed, "Its load and limit are in the cluster's");
+  out.field("energy_kwh", board.energy_kwh,
+            "Without gaps in its readings. Null in `now` and windows");
   out.fields_if_present(profile, [&](json::Object& detail, const power::BoardProfile& minutes) {
     describe_peaks(detail, minutes.load);
     describe_ramps(detail, minutes.load);
@@ -144,6 +146,7 @@ void describe_stranded_figures(json::Object& out, const power::Stranding& power)
 
 void describe_stranded_power(json::Object& out, const power::Stranding& power) {
   describe_stranded_figures(out, power);
+  out.field("energy_kwh", power.energy_kwh, "Of the boards that are part of no other");
   out.field("boards", power.boards, [&](json::Object& entry, const power::BoardLoad& board) {
     describe_board(entry, board, power);
   });

@@ -10,6 +10,7 @@
 #include "base/time_zone.h"
 #include "models/power/parent_inference.h"
 #include "models/power/topology.h"
+#include "state/tables/board_energy.h"
 #include "state/tables/power_history.h"
 #include "state/tables/schema.h"
 #include "state/tables/totals.h"
@@ -162,6 +163,28 @@ power::Stranding power_over(const state::Snapshot& snapshot, std::string_view cl
   return strand(boards, snapshot, cluster, power::at_least_headroom, std::move(hierarchy));
 }
 
+void add_energy(const state::Snapshot& snapshot, std::string_view cluster, TimeRange range,
+                power::Stranding& power) {
+  std::vector<std::string_view> names;
+  for (BoardLoad& board : power.boards) {
+    board.energy_kwh = board.has_failed_meter()
+                           ? std::nullopt
+                           : state::board_energy_kwh(snapshot.store, cluster, board.board, range);
+    if (board.energy_kwh) {
+      names.emplace_back(board.board);
+    }
+  }
+  if (names.empty()) {
+    return;
+  }
+  const std::vector parents = power.hierarchy->nest(names);
+  auto parent = parents.begin();
+  power.energy_kwh = 0;
+  for (const BoardLoad& board : power.boards) {
+    *power.energy_kwh += board.energy_kwh && !*parent++ ? *board.energy_kwh : 0;
+  }
+}
+
 power::Stranding power_in_detail(const state::Snapshot& snapshot, std::string_view cluster,
                                  TimeRange range, const power::ProfileOptions& options) {
   Boards boards;
@@ -175,6 +198,7 @@ power::Stranding power_in_detail(const state::Snapshot& snapshot, std::string_vi
                             }
                           });
   power::Stranding result = strand(boards, snapshot, cluster, power::at_least_headroom);
+  add_energy(snapshot, cluster, range, result);
   if (!result.boards.empty() && !hours.empty()) {
     power::Profile profile =
         profile_of(snapshot, cluster, result, power::batches_of(hours, result.boards), options);

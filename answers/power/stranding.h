@@ -19,6 +19,10 @@ using SharedHierarchy = std::shared_ptr<const power::Hierarchy>;
 power::Stranding power_over(const state::Snapshot& snapshot, std::string_view cluster,
                             TimeRange range, SharedHierarchy hierarchy = nullptr);
 
+/// Gives `power`, which is of `range`, each board's energy and the cluster's.
+void add_energy(const state::Snapshot& snapshot, std::string_view cluster, TimeRange range,
+                power::Stranding& power);
+
 /// As `power_over`, for each hour or day (`period`) of the site's zone that has a reading. `parts`
 /// make up the range, and meet wherever such a period begins off the hour.
 std::map<Time, power::Stranding> power_by_period(const state::Snapshot& snapshot,
@@ -26,7 +30,7 @@ std::map<Time, power::Stranding> power_by_period(const state::Snapshot& snapshot
                                                  std::span<const TimeRange> parts, Duration period,
                                                  const SharedHierarchy& hierarchy);
 
-/// As `power_over`, with the `profile` of its minutes. That reads sixty times as much.
+/// As `power_over`, with energy and the `profile` of its minutes. That reads sixty times as much.
 power::Stranding power_in_detail(const state::Snapshot& snapshot, std::string_view cluster,
                                  TimeRange range, const power::ProfileOptions& options = {});
 

@@ -58,15 +58,17 @@ std::string boards_table(const Json& power, std::size_t most) {
     cells.push_back(std::move(remark));
     return cells;
   };
-  Table table(has_minutes ? "lrrrrrrrrrrl" : "lrrrrrrrl",
-              row({"board", "last", "peak", "limit", "full", "headroom", "GPUs", "max swing"},
-                  {"P99", "tightest", "over limit"}, ""));
+  Table table(
+      has_minutes ? "lrrrrrrrrrrrl" : "lrrrrrrrrl",
+      row({"board", "last", "peak", "limit", "full", "headroom", "GPUs", "max swing", "kWh"},
+          {"P99", "tightest", "over limit"}, ""));
   for (const Json* const each : std::span(boards).first(std::min(boards.size(), most))) {
     const Json& board = *each;
     table.add(row({text(board.at("board")), watts(figure_in(board, "last_watts")),
                    watts(figure_in(board, "load_watts")), watts(figure_in(board, "limit_watts")),
                    percent(fullness(board)), watts(figure_in(board, "headroom_watts")),
-                   number(figure_in(board, "gpus")), percent(figure_in(board, "max_swing_ratio"))},
+                   number(figure_in(board, "gpus")), percent(figure_in(board, "max_swing_ratio")),
+                   number(figure_in(board, "energy_kwh"))},
                   {watts(figure_in(board, "p99_watts")), time_spent(board, "tightest_s"),
                    time_spent(board, "overloaded_s")},
                   remark_on(board, power)));
@@ -161,6 +163,9 @@ std::string power_section(const Json& power, std::size_t max_boards, std::size_t
   std::string section =
       fmt::format("Switchboards in {}\n{}{}", printable(text(power.at("cluster"))),
                   boards_table(power, max_boards), raise_sentence(power));
+  if (const auto kwh = figure_in(power, "energy_kwh")) {
+    section += fmt::format("  They drew {} kWh while they were read\n", number(kwh));
+  }
   if (figure_in(power, "stranded_watts")) {
     std::vector<std::pair<std::string, const Json*>> rows{{"at peak load", &power}};
     if (power.contains("p99")) {

@@ -6,6 +6,7 @@
 #include <ranges>
 #include <tuple>
 
+#include "answers/activity/gpus_now.h"
 #include "answers/share/cluster_history.h"
 #include "base/statistics.h"
 #include "models/cost/prices.h"
@@ -130,13 +131,65 @@ Straggler straggler_of(const std::string& cluster, const RunningAttempt& running
   return job;
 }
 
+bool is_judged(const RunningAttempt& running, const state::Snapshot& snapshot) {
+  return running.account->attempt.sizes.back().gpus > 0 &&
+         !running.is_silent(snapshot.now, snapshot.site->rules);
+}
+
+/// Absent, with no samples read, while the attempt's steps show that it works.
+std::optional<activity::Diagnosis> diagnose_unless_stepping(const state::Snapshot& snapshot,
+                                                            const std::string& cluster,
+                                                            const RunningAttempt& running) {
+  const bool is_stepping = running.slicer.has_pace() && snapshot.now - running.slicer.last_mark() <=
+                                                            snapshot.site->rules.long_tail;
+  return is_stepping
+             ? std::nullopt
+             : diagnose(snapshot, cluster, running.job, running.account->attempt, snapshot.now);
+}
+
+std::optional<Hang> hang_by(const std::optional<activity::Diagnosis>& sampled,
+                            const state::Snapshot& snapshot, const std::string& cluster,
+                            const RunningAttempt& running) {
+  const Time last_mark = running.slicer.last_mark();
+  if (const std::optional length =
+          running.slicer.has_pace() ? running.hung_for(snapshot.now, snapshot.site->rules,
+                                                       snapshot.clusters.at(cluster).info.silence)
+                                    : std::nullopt) {
+    return Hang{last_mark, *length};
+  }
+  if (!sampled || !sampled->hung_since) {
+    return std::nullopt;
+  }
+  // A step that was reported after the GPUs began to wait shows that they were not stuck.
+  const Time since = *sampled->hung_since;
+  return last_mark <= since + kMinute
+             ? std::optional{Hang{since, snapshot.now - since, reliability::RateBasis::kActivity}}
+             : std::nullopt;
+}
+
+Straggler hung_straggler(const std::string& cluster, const RunningAttempt& running,
+                         const state::Snapshot& snapshot, const Hang& hang) {
+  Straggler job = straggler_of(cluster, running, snapshot, Trouble::kHung, {.basis = hang.basis});
+  job.last_progress = hang.since;
+  job.burned_gpu_hours = job.gpus * to_hours(hang.length);
+  job.suspect_gpu =
+      suspect_gpu(snapshot, cluster, running.job, running.account->attempt, hang.since);
+  return job;
+}
+
 }  // namespace
+
+std::optional<Hang> hang_of(const state::Snapshot& snapshot, const std::string& cluster,
+                            const RunningAttempt& running) {
+  return is_judged(running, snapshot)
+             ? hang_by(diagnose_unless_stepping(snapshot, cluster, running), snapshot, cluster,
+                       running)
+             : std::nullopt;
+}
 
 std::vector<Straggler> stragglers_among(const state::Snapshot& snapshot, const std::string& cluster,
                                         std::span<const RunningAttempt* const> attempts) {
   std::vector<Straggler> found;
-  const Site& site = *snapshot.site;
-  const auto& live = snapshot.clusters.at(cluster);
   const reliability::WorkloadRates rates = load_workload_rates(snapshot, cluster);
   const auto add_if_slow = [&](const RunningAttempt& running, std::optional<double> usual_pace) {
     const std::optional in_workload =
@@ -148,15 +201,18 @@ std::vector<Straggler> stragglers_among(const state::Snapshot& snapshot, const s
   };
   std::vector<const RunningAttempt*> suspects;
   for (const RunningAttempt* running : attempts) {
-    if (!running->slicer.has_pace() || running->account->attempt.sizes.back().gpus <= 0 ||
-        snapshot.now > running->silent_from(site.rules)) {
+    if (!is_judged(*running, snapshot)) {
       continue;
     }
-    if (const std::optional wasted =
-            running->hung_for(snapshot.now, site.rules, live.info.silence)) {
-      Straggler& hung =
-          found.emplace_back(straggler_of(cluster, *running, snapshot, Trouble::kHung, {}));
-      hung.burned_gpu_hours = hung.gpus * to_hours(*wasted);
+    const std::optional sampled = diagnose_unless_stepping(snapshot, cluster, *running);
+    if (const std::optional hang = hang_by(sampled, snapshot, cluster, *running)) {
+      found.push_back(hung_straggler(cluster, *running, snapshot, *hang));
+    } else if (!running->slicer.has_pace()) {
+      if (sampled && sampled->speed_ratio) {
+        found.push_back(straggler_of(cluster, *running, snapshot, Trouble::kSlow,
+                                     {*sampled->speed_ratio, reliability::RateBasis::kActivity}));
+        found.back().last_progress = sampled->last_sampled;
+      }
     } else if (reliability::may_have_slowed(*running->slicer.pace(), mean_pace(*running))) {
       suspects.push_back(running);
     } else {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "answers/selection.h"
+#include "models/activity/diagnosis.h"
 #include "models/goodput/totals.h"
 #include "models/reliability/slowdowns.h"
 
@@ -32,6 +33,7 @@ struct Straggler {
   Time last_progress;
   std::optional<double> burned_gpu_hours;  ///< Wasted since the job hung.
   std::optional<double> money_per_hour;
+  std::optional<activity::GpuName> suspect_gpu;  ///< Of a hung job: the one that differs.
 
   /// GPU-hours wasted each hour.
   double burning_gpus() const { return gpus * (1 - speed_ratio); }
@@ -49,6 +51,16 @@ struct Stragglers {
   EnumMap<Trouble, TroubleTotals> totals;
   std::vector<Straggler> jobs;  ///< Most wasteful first, up to the limit.
 };
+
+struct Hang {
+  Time since;
+  Duration length;  ///< Without outages of the feed.
+  reliability::RateBasis basis = reliability::RateBasis::kOwn;
+};
+
+/// Whether a running attempt has hung: by its steps, or else by its GPUs' samples.
+std::optional<Hang> hang_of(const state::Snapshot& snapshot, const std::string& cluster,
+                            const goodput::RunningAttempt& running);
 
 /// Those of a cluster's running `attempts` that have hung or slowed down, in no fixed order.
 std::vector<Straggler> stragglers_among(const state::Snapshot& snapshot, const std::string& cluster,

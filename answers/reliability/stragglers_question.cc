@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "answers/activity/descriptions.h"
 #include "answers/reliability/questions.h"
 #include "answers/reliability/stragglers.h"
 
@@ -22,11 +23,14 @@ void describe_straggler(json::Object& out, const Straggler& job) {
   out.field("trouble", job.trouble);
   out.field("gpus", job.gpus);
   out.field("speed_ratio", job.speed_ratio);
-  out.field("basis", job.basis, "Whose pace it is compared with");
+  out.field("basis", job.basis,
+            "Whose pace it is compared with, or `activity` for its GPUs' samples");
   out.field("last_progress", job.last_progress);
   out.field("burning_gpus", job.burning_gpus(), "GPU-hours wasted each hour");
   out.field("burned_gpu_hours", job.burned_gpu_hours, "Wasted since it hung");
   out.field("money_per_hour", job.money_per_hour);
+  out.field("suspect_gpu", job.suspect_gpu, describe_gpu_name,
+            "Whose samples differ from the rest");
   describe_job_labels(out, job.labels);
 }
 
@@ -48,8 +52,9 @@ std::string stragglers_page(const Json& document) {
       "{} hung and {} slow, burning {} GPU-hours an hour", number_at(document, "/hung/jobs"),
       number_at(document, "/slow/jobs"),
       number(*figure(document, "/hung/burning_gpus") + *figure(document, "/slow/burning_gpus")));
-  const Table table("lllrrllrrr", {"cluster", "job", "trouble", "GPUs", "speed", "against",
-                                   "last progress", "GPUs burning", "GPU-hours", "cost an hour"});
+  const Table table("lllrrllrrrl",
+                    {"cluster", "job", "trouble", "GPUs", "speed", "against", "last progress",
+                     "GPUs burning", "GPU-hours", "cost an hour", ""});
   const auto row = [](const Json& job) {
     return Cells{text(job.at("cluster")),
                  text(job.at("job")),
@@ -60,7 +65,8 @@ std::string stragglers_page(const Json& document) {
                  minute_of(job.at("last_progress")),
                  number_at(job, "/burning_gpus"),
                  number_at(job, "/burned_gpu_hours"),
-                 number_at(job, "/money_per_hour")};
+                 number_at(job, "/money_per_hour"),
+                 suspect_phrase(job)};
   };
   return dated_page(document, {titled_table(title, table, document.at("jobs"), row)},
                     "No running job is hung or slow.");

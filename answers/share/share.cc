@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "answers/activity/gpus_now.h"
 #include "answers/goodput/ledgers.h"
 #include "models/goodput/running_attempt.h"
 #include "models/share/period.h"
@@ -64,6 +65,9 @@ void ShareReader::add_attempts(TimeRange range, ShareReport& report) const {
         std::min(snapshot_.now, running != nullptr ? running->silent_from(snapshot_.site->rules)
                                                    : attempt.end_time());
     share::IdlePeriodReader reader{{attempt.start, until}, attempt.completed(), *snapshot_.site};
+    if (const std::optional sampled = diagnose(snapshot_, cluster_, job, attempt, until)) {
+      reader.read(*sampled);
+    }
     if (attempt.has_marks()) {
       read_back_from(snapshot_, cluster_, job, until,
                      [&](const JobEvent& event) { return reader.read(event); });

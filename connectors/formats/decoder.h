@@ -22,6 +22,7 @@ enum class Format : std::uint8_t {
   kJobcomp, kSacct, kSqueue, kSinfo, kKubernetes,
   kLog, kKernel, kTraining, kNvsentinel,
   kPrometheus, kTelegraf, kRedfish,
+  kNvidiaSmi,
 };
 // clang-format on
 
@@ -30,7 +31,7 @@ enum class Format : std::uint8_t {
 template <>
 inline constexpr auto fleetpulse::kNames<fleetpulse::formats::Format> =
     names("auto", "json", "csv", "jobcomp", "sacct", "squeue", "sinfo", "kubernetes", "log",
-          "kernel", "training", "nvsentinel", "prometheus", "telegraf", "redfish");
+          "kernel", "training", "nvsentinel", "prometheus", "telegraf", "redfish", "nvidia-smi");
 
 namespace fleetpulse::formats {
 

@@ -59,6 +59,7 @@ extern const FormatEntry kCsvFormat;
 extern const FormatEntry kJobcompFormat;
 extern const FormatEntry kKernelFormat;
 extern const FormatEntry kKubernetesFormat;
+extern const FormatEntry kNvidiaSmiFormat;
 extern const FormatEntry kNvsentinelFormat;
 extern const FormatEntry kPrometheusFormat;
 extern const FormatEntry kRedfishFormat;

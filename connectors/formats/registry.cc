@@ -9,10 +9,10 @@ namespace fleetpulse::formats {
 namespace {
 
 /// CSV is last, since its headers are the loosest.
-constexpr std::array kDetectionOrder{&kJobcompFormat,  &kKubernetesFormat, &kSacctFormat,
-                                     &kSqueueFormat,   &kSinfoFormat,      &kKernelFormat,
-                                     &kTrainingFormat, &kNvsentinelFormat, &kTelegrafFormat,
-                                     &kRedfishFormat,  &kPrometheusFormat, &kCsvFormat};
+constexpr std::array kDetectionOrder{
+    &kJobcompFormat,    &kKubernetesFormat, &kSacctFormat,      &kSqueueFormat,   &kSinfoFormat,
+    &kKernelFormat,     &kTrainingFormat,   &kNvsentinelFormat, &kTelegrafFormat, &kRedfishFormat,
+    &kPrometheusFormat, &kNvidiaSmiFormat,  &kCsvFormat};
 static_assert(kDetectionOrder.size() == kCount < Format > -3,
               "all but auto, json and log need an entry");
 

@@ -105,7 +105,7 @@ TEAM_WAITS = Panel(
 SQUATTING = Panel(
     Kind.STAT,
     "GPUs held by idle jobs",
-    "Jobs with no progress or almost no utilisation. One that reports nothing cannot show here.",
+    "Jobs with no progress or almost no utilisation. One with no steps or samples cannot show.",
     Unit.COUNT,
     {"GPUs": total(fleet("squatting_gpus", TOP_LEVEL))},
     levels=NONE_IS_GOOD,

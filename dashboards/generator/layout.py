@@ -18,6 +18,7 @@ class Unit(StrEnum):
     PER_SECOND = "cps"
     RATIO = "percentunit"
     SECONDS = "s"
+    WATT_HOURS = "watth"
     WATTS = "watt"
 
 

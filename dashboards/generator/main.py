@@ -4,6 +4,7 @@ import json
 import sys
 from pathlib import Path
 
+import activity
 import budgets
 import goodput
 import health
@@ -15,7 +16,7 @@ from render import render
 
 
 def write_dashboards(folder: Path) -> None:
-    for subject in (goodput, reliability, power, budgets, predictions, health):
+    for subject in (goodput, activity, reliability, power, budgets, predictions, health):
         text = json.dumps(render(subject.BOARD), cls=JSONEncoder, indent=2, sort_keys=True)
         (folder / f"{subject.BOARD.name}.json").write_text(text + "\n")
 

@@ -73,6 +73,28 @@ groups:
           summary: A large job holds its GPUs and makes no progress.
           description: A job on {{ $value }} GPUs in {{ $labels.cluster }} has hung.
 
+      - alert: FleetpulseIdleJobsHoldGpus
+        expr: |
+          cluster:fleetpulse_idle_job_gpus:max
+            > 0.1 * sum without (state) (cluster_state:fleetpulse_gpus_sampled:max)
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: Idle jobs hold over a tenth of a cluster's GPUs.
+          description: Jobs that do no work hold {{ $value }} GPUs in {{ $labels.cluster }}.
+
+      - alert: FleetpulseGpuHoldersUnknown
+        expr: |
+          sum without (state) (cluster_state:fleetpulse_gpus_sampled:max{state="unattributed"})
+            > 0.2 * sum without (state) (cluster_state:fleetpulse_gpus_sampled:max)
+        for: 1h
+        labels: { severity: info }
+        annotations:
+          summary: Many GPU samples cannot be joined to a job.
+          description: >-
+            Nothing says which jobs hold {{ $value }} GPUs in {{ $labels.cluster }}, so idle and
+            hung jobs on them go unnoticed.
+
       - alert: FleetpulseLemonNode
         expr: cluster:fleetpulse_lemon_nodes_in_service:max > 0
         for: 30m

@@ -81,6 +81,18 @@ groups:
             and on (job, instance) instance:fleetpulse_ready:topk1
           )
 
+      - record: cluster:fleetpulse_idle_job_gpus:max
+        expr: |
+          max by (job, cluster) (
+            fleetpulse_idle_job_gpus and on (job, instance) instance:fleetpulse_ready:topk1
+          )
+
+      - record: cluster_state:fleetpulse_gpus_sampled:max
+        expr: |
+          max by (job, cluster, state) (
+            fleetpulse_gpus_sampled and on (job, instance) instance:fleetpulse_ready:topk1
+          )
+
       - record: cluster:fleetpulse_lemon_nodes_in_service:max
         expr: |
           max by (job, cluster) (

@@ -188,6 +188,29 @@ tests:
         exp_samples:
           - { labels: '{cluster="east"}', value: 1 }
 
+  - name: idle jobs and unknown holders matter in proportion to the cluster
+    interval: 5m
+    input_series:
+      - *ready
+      - series: fleetpulse_gpus_sampled{job="fleetpulse", instance="a", cluster="east", state="busy"}
+        values: 900x16 700x20
+      - series: fleetpulse_gpus_sampled{job="fleetpulse", instance="a", cluster="east", state="unattributed"}
+        values: 100x16 300x20
+      - series: fleetpulse_idle_job_gpus{job="fleetpulse", instance="a", cluster="east"}
+        values: 64x16 128x20
+    alert_rule_test:
+      - { eval_time: 80m, alertname: FleetpulseIdleJobsHoldGpus, exp_alerts: [] }
+      - { eval_time: 80m, alertname: FleetpulseGpuHoldersUnknown, exp_alerts: [] }
+    promql_expr_test:
+      - eval_time: 3h
+        expr: count by (cluster) (ALERTS{alertname="FleetpulseIdleJobsHoldGpus", alertstate="firing"})
+        exp_samples:
+          - { labels: '{cluster="east"}', value: 1 }
+      - eval_time: 3h
+        expr: count by (cluster) (ALERTS{alertname="FleetpulseGpuHoldersUnknown", alertstate="firing"})
+        exp_samples:
+          - { labels: '{cluster="east"}', value: 1 }
+
   - name: a replica that is catching up is not believed, and a failover keeps the alert
     interval: 5m
     input_series:

@@ -101,8 +101,25 @@ void Charge::add(const goodput::Totals& totals, const Rates& rates) {
   money[kUnreported] += price * to_gpu_hours(unreported);
   money[kLostOtherwise] += price * to_gpu_hours(totals.allocated - unreported - productive - idle);
 
-  const double kwh = gpu_hours * rates.tdp_watts.value_or(0) / 1000;
   quantities[kGpuHoursWithoutTdp] += rates.tdp_watts ? 0 : gpu_hours;
+  add_energy(gpu_hours * rates.tdp_watts.value_or(0) / 1000, rates);
+}
+
+void Charge::revise(const activity::Usage& usage, const goodput::Totals& totals,
+                    const Rates& rates) {
+  const double wasted =
+      rates.cost_per_gpu_hour.value_or(0) * goodput::to_gpu_hours(usage.wasted_unreported);
+  money[kUnreported] -= wasted;
+  money[kIdle] += wasted;
+
+  const double metered = goodput::to_gpu_hours(totals.allocated) *
+                         usage.coverage(activity::Sum::kMeteredS, totals.allocated).value_or(0);
+  quantities[kMeteredGpuHours] += metered;
+  quantities[kGpuHoursWithoutTdp] -= rates.tdp_watts ? 0 : metered;
+  add_energy(usage.energy_kwh().value_or(0) - metered * rates.tdp_watts.value_or(0) / 1000, rates);
+}
+
+void Charge::add_energy(double kwh, const Rates& rates) {
   quantities[kKwh] += kwh;
   quantities[kUnpricedKwh] += rates.cost_per_kwh ? 0 : kwh;
   quantities[kKwhWithoutCarbon] += rates.co2e_grams_per_kwh ? 0 : kwh;
@@ -118,7 +135,8 @@ void Charge::add_unheld(double gpu_hours, const Rates& rates) {
 
 void Charge::blame_infrastructure(double gpu_hours, const Rates& rates, bool is_assumed) {
   double& source = money[is_assumed ? kUnreported : kLostOtherwise];
-  const double moved = std::min(gpu_hours * rates.cost_per_gpu_hour.value_or(0), source);
+  const double moved =
+      std::min(gpu_hours * rates.cost_per_gpu_hour.value_or(0), std::max(source, 0.));
   source -= moved;
   money[kLostToInfrastructure] += moved;
   quantities[kAssumedLostGpuHours] += is_assumed ? gpu_hours : 0;

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/enum_names.h"
+#include "models/activity/usage.h"
 #include "models/goodput/totals.h"
 #include "models/site.h"
 
@@ -30,6 +31,7 @@ enum class Quantity : std::uint8_t {
   kUnpricedKwh,
   kKwhWithoutCarbon,
   kCo2eKg,
+  kMeteredGpuHours,  ///< Whose energy is from samples, and not from rated power.
 };
 
 /// Those before kRefund add up to the cost.
@@ -51,7 +53,8 @@ inline constexpr auto fleetpulse::kNames<fleetpulse::cost::Dimension> =
 template <>
 inline constexpr auto fleetpulse::kNames<fleetpulse::cost::Quantity> =
     names("gpu_hours", "unpriced_gpu_hours", "reported_gpu_hours", "assumed_lost_gpu_hours",
-          "gpu_hours_without_tdp", "kwh", "unpriced_kwh", "kwh_without_carbon", "co2e_kg");
+          "gpu_hours_without_tdp", "kwh", "unpriced_kwh", "kwh_without_carbon", "co2e_kg",
+          "metered_gpu_hours");
 template <>
 inline constexpr auto fleetpulse::kNames<fleetpulse::cost::Money> =
     names("productive", "lost_to_infrastructure", "lost_otherwise", "idle", "unreported", "refund",
@@ -84,12 +87,18 @@ struct Charge {
 
   /// Adds GPU time. All that was wasted counts as kLostOtherwise until `blame_infrastructure`.
   void add(const goodput::Totals& totals, const Rates& rates);
+  /// Revises GPU time that was added, by its samples: their energy replaces the rated, and what was
+  /// unreported becomes idle where they show that it was idle or hung.
+  void revise(const activity::Usage& usage, const goodput::Totals& totals, const Rates& rates);
   /// Adds GPU-hours that nobody held, as idle. What such GPUs draw is not estimated.
   void add_unheld(double gpu_hours, const Rates& rates);
   /// Moves time that was added to kLostToInfrastructure. Assumed time was added as unreported.
   void blame_infrastructure(double gpu_hours, const Rates& rates, bool is_assumed);
   void add(const Charge& other, double factor);
   double cost() const;
+
+ private:
+  void add_energy(double kwh, const Rates& rates);
 };
 
 using Charges = std::map<Owner, Charge>;

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "events/gpu_indices.h"
 #include "events/job_event.h"
 #include "models/goodput/failure.h"
 #include "models/goodput/slice.h"
@@ -28,6 +29,17 @@ struct Placement {
   std::vector<std::string> nodes;  ///< Sorted.
 
   bool operator==(const Placement&) const = default;
+};
+
+/// One pod's time in an attempt.
+struct PodStay {
+  std::string name;
+  std::string node;
+  double gpus = 0;
+  GpuMask indices = 0;  ///< 0 if they are unknown.
+  TimeRange during;     ///< Open-ended if it ran until the attempt's end.
+
+  bool operator==(const PodStay&) const = default;
 };
 
 /// Training from an attempt's first mark, or from a resume, to the next resume.
@@ -83,7 +95,7 @@ struct Ending {
 };
 
 /// What a job's own timeline says about one attempt. Its memory grows with the attempt's restarts
-/// and changes of nodes, not with its age.
+/// and changes of nodes or pods, not with its age.
 struct Attempt {
   Time start;
   std::optional<Time> waiting_since;
@@ -100,6 +112,7 @@ struct Attempt {
   std::vector<WarmUp> warm_ups;
   bool began_unreported = false;  ///< The time before its first mark hid training.
   bool is_misdated = false;       ///< An event's time was too far from the others' to be believed.
+  std::vector<PodStay> pods;
 
   bool has_marks() const { return !stretches.empty(); }
   bool has_gpus() const;

@@ -100,9 +100,10 @@ AttemptReader AttemptReader::begin(Time start, Descriptors inherits) {
 }
 
 bool AttemptReader::describe(Time time, const Descriptors& stated) {
-  if (attempt.is_of_pods && (stated.gpus || !stated.nodes.empty())) {
+  if (attempt.is_of_pods && (stated.gpus || !stated.nodes.empty() || !stated.gpu_indices.empty())) {
     Descriptors rest = stated;
     rest.gpus.reset();
+    rest.gpu_indices.clear();
     return update(attempt.descriptors, rest);
   }
   bool changed = update(attempt.descriptors, stated);

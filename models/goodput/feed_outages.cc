@@ -101,6 +101,10 @@ std::optional<Time> overdue_at(std::span<const FeedMinute> minutes, std::size_t 
 }  // namespace
 
 std::optional<FeedMinute> FeedMinute::of(const Event& event) {
+  // Samples come by a route of their own, so they do not show that trainers can be heard.
+  if (feed_of(event) == Feed::kGpuSamples) {
+    return std::nullopt;
+  }
   FeedMinute minute{floor_to(time_of(event), kMinute)};
   if (const auto* const message = std::get_if<JobMessage>(&event.body)) {
     const JobEventType type = message->event.type;

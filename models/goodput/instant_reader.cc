@@ -14,6 +14,25 @@ using enum JobEventType;
 /// Slurm moves a job's start to the end of its nodes' boot, which takes no longer than this.
 constexpr Duration kLongestBoot = 2 * kHour;
 
+/// Ends the stay of each pod that an instant's events name, and begins one for those that now run.
+void follow_stays(const PodGroup& group, std::span<const JobEvent> events,
+                  std::vector<PodStay>& stays) {
+  for (const JobEvent& event : events) {
+    if (event.type != kPodStarted && event.type != kPodEnded) {
+      continue;
+    }
+    const auto running = group.running.find(event.pod);
+    const auto last = std::ranges::find(stays.rbegin(), stays.rend(), event.pod, &PodStay::name);
+    if (last != stays.rend() && last->during.to == kDistantFuture) {
+      last->during.to = event.time;
+    }
+    if (running != group.running.end()) {
+      const PodGroup::Pod& pod = running->second;
+      stays.push_back({event.pod, pod.node, pod.gpus, pod.indices, {event.time}});
+    }
+  }
+}
+
 }  // namespace
 
 InstantReader::InstantReader(TimelineReader& timeline, const Instant& instant, const Rules& rules,
@@ -91,7 +110,10 @@ void InstantReader::follow_pods() {
   if (is_first_pod_event) {
     for (const auto& [name, pod] : job_.pods.running) {
       reader.add_pod_node(pod.node);
+      reader.attempt.pods.push_back({name, pod.node, pod.gpus, pod.indices, {now_}});
     }
+  } else {
+    follow_stays(job_.pods, instant_.events, reader.attempt.pods);
   }
   for (const JobEvent& event : instant_.events) {
     if (event.type == kPodStarted) {
@@ -289,6 +311,7 @@ Descriptors InstantReader::inherited_descriptors() const {
     return {};
   }
   Descriptors inherits = job_.latest->attempt.descriptors;
+  inherits.gpu_indices.clear();
   inherits.nodes = job_.latest->attempt.placements.back().nodes;
   return inherits;
 }

@@ -20,6 +20,12 @@ double gpus_of(const JobEvent& event) {
   return event.descriptors ? event.descriptors->gpus.value_or(0) : 0;
 }
 
+GpuMask indices_of(const JobEvent& pod) {
+  const std::string_view text = pod.descriptors ? pod.descriptors->gpu_indices : std::string_view{};
+  const GpuIndices indices = parse_gpu_indices(text).value_or(GpuIndices{});
+  return indices.size() == 1 ? indices.begin()->second : 0;
+}
+
 void note_failure(std::optional<JobEvent>& first, const JobEvent& end) {
   if (end.state == EndState::kCompleted) {
     return;
@@ -43,7 +49,7 @@ bool fails_by_itself(const std::optional<PodGroup::Pod>& pod, Time time, std::si
 /// Leaves out the pods of any restart but the group's latest.
 void add_started_pods(std::span<const JobEvent* const> starts, PodGroup& group) {
   for (const JobEvent* start : starts) {
-    const PodGroup::Pod pod{start->node, gpus_of(*start)};
+    const PodGroup::Pod pod{start->node, gpus_of(*start), {}, indices_of(*start)};
     if (start->step == group.restart && group.running.emplace(start->pod, pod).second) {
       group.gpus += pod.gpus;
     }

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "events/gpu_indices.h"
 #include "events/job_event.h"
 
 namespace fleetpulse::goodput {
@@ -18,6 +19,7 @@ struct PodGroup {
     double gpus = 0;
     /// Set when a peer restarts: a failure of this pod until then is part of the peer's.
     std::optional<Time> shares_failure_until;
+    GpuMask indices = 0;
 
     bool operator==(const Pod&) const = default;
   };

@@ -54,12 +54,13 @@ void ConditionSighter::set_loss(Notice& notice, const RunningAttempt& running,
                                *notice.gpu_hours, {now_ - lost, now_});
 }
 
-Sighting ConditionSighter::hung(const RunningAttempt& running, Duration hung_for,
+Sighting ConditionSighter::hung(const RunningAttempt& running, Time since, Duration hung_for,
                                 const std::optional<reliability::FaultId>& fault,
-                                const std::string& down_node) const {
-  Sighting sighting = of_job(Kind::kJobHung, running, running.slicer.last_mark());
+                                const std::string& down_node,
+                                const std::optional<activity::GpuName>& suspect) const {
+  Sighting sighting = of_job(Kind::kJobHung, running, since);
   Notice& notice = sighting.notice;
-  notice.time = running.slicer.last_mark();
+  notice.time = since;
   notice.severity = notice.gpus >= kCriticalGpus ? NoticeSeverity::kCritical : notice.severity;
   notice.cause = reliability::Cause::kHang;
   set_loss(notice, running, hung_for);
@@ -73,6 +74,10 @@ Sighting ConditionSighter::hung(const RunningAttempt& running, Duration hung_for
     notice.cause = reliability::Cause::kNode;
     notice.node = down_node;
     ending = ", and its node " + shown(down_node) + " is down; restart it without that node.";
+  } else if (suspect) {
+    notice.node = suspect->node;
+    ending = fmt::format(", and GPU {} of {} differs from the rest; look at that rank first.",
+                         shown(suspect->gpu), shown(suspect->node));
   }
   notice.summary = fmt::format("{} has made no progress for {}{}", job_phrase(notice),
                                duration_phrase(hung_for), ending);

@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 
+#include "models/activity/diagnosis.h"
 #include "models/goodput/running_attempt.h"
 #include "models/notices/notice.h"
 #include "models/power/stranded.h"
@@ -22,10 +23,11 @@ class ConditionSighter {
   ConditionSighter(const Site& site, const std::string& cluster, Time now, Time last_heard)
       : site_(site), cluster_(cluster), now_(now), last_heard_(last_heard) {}
 
-  /// `down_node` is one of the job's that went down near its last step, or empty.
-  Sighting hung(const goodput::RunningAttempt& running, Duration hung_for,
-                const std::optional<reliability::FaultId>& fault,
-                const std::string& down_node) const;
+  /// `since` is when it last worked. `down_node` is one of the job's that went down near then, or
+  /// empty. `suspect` is the GPU whose samples differ from the rest.
+  Sighting hung(const goodput::RunningAttempt& running, Time since, Duration hung_for,
+                const std::optional<reliability::FaultId>& fault, const std::string& down_node,
+                const std::optional<activity::GpuName>& suspect) const;
   Sighting slow(const goodput::RunningAttempt& running, double speed_ratio) const;
   Sighting idle(const goodput::RunningAttempt& running, const share::IdlePeriod& period) const;
 

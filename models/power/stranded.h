@@ -25,6 +25,7 @@ struct BoardLoad {
   double last_watts = 0;
   bool silent = false;     ///< It has no recent reading, so its last day's peak is used.
   bool is_summed = false;  ///< Set by `strand`: it has a limit, and no board above it has.
+  std::optional<double> energy_kwh;  ///< Over the range. Only `add_energy` sets it.
 
   /// Some exporters send 0 when they cannot measure, and no board that feeds GPUs draws nothing.
   bool reads_zero() const { return load_watts == 0 && gpus != 0; }
@@ -46,6 +47,7 @@ struct Stranding {
   std::vector<BoardLoad> boards;
   std::shared_ptr<const Hierarchy> hierarchy;  ///< May be null where there are no boards.
   std::shared_ptr<const Profile> profile;      ///< Null unless the minutes behind it were read.
+  std::optional<double> energy_kwh;            ///< Of the boards that are part of no other.
 };
 
 /// Applies the formula of balance.h to `boards`. `racks` gives the size of a compute rack.

@@ -23,8 +23,9 @@ inline constexpr double kSlowBelow = 0.75;
 inline constexpr std::size_t kValuesForUsualSpeed = 15;
 
 /// What a job's speed is compared with: its own since it last resumed, or its workload's earlier
-/// attempts with the same hardware and shape.
-enum class RateBasis : std::uint8_t { kOwn, kWorkload };
+/// attempts with the same hardware and shape. Where it reports no steps, its GPUs' own earlier
+/// activity stands in.
+enum class RateBasis : std::uint8_t { kOwn, kWorkload, kActivity };
 
 struct Slowdown {
   double speed_ratio = 0;
@@ -67,4 +68,4 @@ class WorkloadRates {
 
 template <>
 inline constexpr auto fleetpulse::kNames<fleetpulse::reliability::RateBasis> =
-    names("own", "workload");
+    names("own", "workload", "activity");

@@ -34,7 +34,7 @@ bool IdlePeriodReader::read(const JobEvent& event) {
     last_work_ = last_work_.value_or(event.time);
   } else {
     const Mark mark{event.time, event.step, event.type == kProgress,
-                    event.gpu_util && *event.gpu_util < site_.share.squat_gpu_util};
+                    !sampled_ && event.gpu_util && *event.gpu_util < site_.share.squat_gpu_util};
     if (later_mark_ && !last_work_) {
       note_step(*later_mark_, mark);
     }
@@ -52,7 +52,18 @@ void IdlePeriodReader::note_step(const Mark& mark, const Mark& before) {
 }
 
 std::optional<IdlePeriod> IdlePeriodReader::idle_period() const {
-  if (!has_enough_reports()) {
+  if (sampled_ && sampled_->idle_since) {
+    return IdlePeriod{Idleness::kLowUtilization, {*sampled_->idle_since, attempt_.to}};
+  }
+  if (sampled_ && sampled_->hung_since &&
+      sampled_->last_sampled - *sampled_->hung_since >= site_.share.squat_after) {
+    return IdlePeriod{Idleness::kNoProgress, {*sampled_->hung_since, attempt_.to}};
+  }
+  return idle_period_by_steps();
+}
+
+std::optional<IdlePeriod> IdlePeriodReader::idle_period_by_steps() const {
+  if (reports_ < kLeastReports) {
     return std::nullopt;
   }
   // A silence is idleness only when it is far longer than this job's usual ones.

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "events/job_event.h"
+#include "models/activity/diagnosis.h"
 #include "models/goodput/attempt.h"
 #include "models/site.h"
 
@@ -29,11 +30,14 @@ class IdlePeriodReader {
   /// Takes the job's events, latest first. Returns whether it wants another.
   bool read(const JobEvent& event);
 
+  /// Takes what GPU samples show, which overrules trainers' `gpu_util`. Call it before any event.
+  void read(const activity::Diagnosis& sampled) { sampled_ = sampled; }
+
   /// The attempt's last moment.
   Time until() const { return attempt_.to; }
 
-  /// Whether the attempt has reported often enough to be judged.
-  bool has_enough_reports() const { return reports_ >= kLeastReports; }
+  /// Whether the attempt has been sampled, or has reported often enough, to be judged.
+  bool has_enough_reports() const { return sampled_ || reports_ >= kLeastReports; }
 
   /// Absent unless the attempt has been idle for the site's `squat_after`.
   std::optional<IdlePeriod> idle_period() const;
@@ -48,6 +52,7 @@ class IdlePeriodReader {
     bool has_low_util = false;
   };
 
+  std::optional<IdlePeriod> idle_period_by_steps() const;
   void note_step(const Mark& mark, const Mark& before);
 
   TimeRange attempt_;
@@ -60,6 +65,7 @@ class IdlePeriodReader {
   std::optional<Mark> later_mark_;
   std::optional<Time> last_work_;
   bool stepped_at_low_util_ = false;
+  std::optional<activity::Diagnosis> sampled_;
 };
 
 struct Squatting {

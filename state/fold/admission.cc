@@ -19,6 +19,9 @@ Name hardware_of(const Event& event) {
   if (const auto* node = std::get_if<NodeEvent>(&event.body)) {
     return node->hardware;
   }
+  if (const auto* gpu = std::get_if<GpuSample>(&event.body)) {
+    return gpu->hardware;
+  }
   const auto* sample = std::get_if<InferenceSample>(&event.body);
   return sample != nullptr ? sample->serving.hardware : Name{};
 }

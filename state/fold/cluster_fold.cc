@@ -75,9 +75,13 @@ ClusterFold::ClusterFold(Store& store, const Rules& rules, std::string cluster, 
     : context_{.store = store, .rules = rules, .cluster = std::move(cluster)},
       feed_(store, context_.cluster),
       listings_(store, context_.cluster),
+      activity_(store, context_.cluster),
       info_(info),
       detail_from_(kDetailFrom.get(store.view(), context_.cluster).value_or(kDistantPast)) {
   context_.feed_outages = feed_.outages();
+  if (activity_.has_samples()) {
+    context_.amendments.emplace();
+  }
   kFaults.scan(store.view(), kFaults.under(context_.cluster),
                [&](Name, Time, Name, Name, const Fault& fault) {
                  context_.faults.insert(fault);
@@ -103,8 +107,7 @@ std::size_t ClusterFold::add(Event&& event) {
   info_.first_time = std::min(info_.first_time, time);
   return std::visit(
       [&]<class Body>(Body& body) -> std::size_t {
-        if constexpr (std::is_same_v<Body, ClosedStatementPart> ||
-                      std::is_same_v<Body, GpuSample>) {
+        if constexpr (std::is_same_v<Body, ClosedStatementPart>) {
           return 0;  // FleetFold keeps these itself.
         } else {
           return this->add(std::move(body));
@@ -153,6 +156,10 @@ std::size_t ClusterFold::add(InferenceSample&& sample) {
   return 1;
 }
 
+std::size_t ClusterFold::add(const GpuSample& sample) {
+  return activity_.add(sample);
+}
+
 std::size_t ClusterFold::add(const JobList& list) {
   listings_.add(list);
   return 1 + list.jobs.size();
@@ -196,6 +203,7 @@ void ClusterFold::fold(const ThroughputObserver& observer) {
   }
   release_touched_jobs();
   context_.totals.flush(context_.store, context_.cluster);
+  fold_activity();
 
   for (auto& [board, readings] : std::exchange(power_readings_, {})) {
     add_power_readings(context_.store, context_.cluster, board, std::move(readings));
@@ -208,6 +216,28 @@ void ClusterFold::fold(const ThroughputObserver& observer) {
   kClusters.put(context_.store, kNoCluster, context_.cluster, info_);
   notify(observer.finished, context_.finished_samples);
   notify(observer.running, context_.running_samples);
+}
+
+void ClusterFold::fold_activity() {
+  if (const auto amendments = std::exchange(context_.amendments, std::nullopt)) {
+    for (const auto& [name, amendment] : *amendments) {
+      activity_.note(name, amendment);
+    }
+  }
+  activity_.fold();
+  if (activity_.has_samples()) {
+    context_.amendments.emplace();
+  }
+}
+
+void ClusterFold::erase_samples(const std::string& node, TimeRange range) {
+  needs_fold_ = true;
+  activity_.erase(node, range);
+}
+
+std::size_t ClusterFold::book_samples(const std::string& node, Time hour) {
+  needs_fold_ = true;
+  return activity_.book_stored(node, hour);
 }
 
 void ClusterFold::fold_job(JobFold& changed) {
@@ -260,6 +290,7 @@ bool ClusterFold::forget_emptied_feeds() {
   };
   forget(Feed::kJobs, kJobHeads);
   forget(Feed::kFaults, kNodeEvents);
+  forget(Feed::kGpuSamples, kGpuSamples);
   kClusters.put(context_.store, kNoCluster, context_.cluster, info_);
   return info_.last_time() == kDistantPast;
 }

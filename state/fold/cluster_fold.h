@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "state/fold/activity_fold.h"
 #include "state/fold/feed_fold.h"
 #include "state/fold/job_fold.h"
 #include "state/fold/listing_fold.h"
@@ -53,6 +54,14 @@ class ClusterFold {
   void erase_job(std::string_view name);
   void erase_node(const std::string& node);
 
+  /// Erases the node's stored GPU samples in `range`, with all that was derived from them. A fold
+  /// must follow.
+  void erase_samples(const std::string& node, TimeRange range = {});
+  bool has_samples_of(std::string_view node) const { return activity_.has_samples_of(node); }
+
+  /// For a rebuild: has the next fold book a node's stored hour of samples. Returns its work.
+  std::size_t book_samples(const std::string& node, Time hour);
+
   /// After erasing: forgets the feeds that have no event left. Returns whether the cluster is
   /// empty.
   bool forget_emptied_feeds();
@@ -68,6 +77,7 @@ class ClusterFold {
   std::size_t add(NodeEvent&& event);
   std::size_t add(PowerMessage&& message);
   std::size_t add(InferenceSample&& sample);
+  std::size_t add(const GpuSample& sample);
   std::size_t add(const JobList& list);
 
   JobFold& job(std::string_view name);
@@ -80,12 +90,14 @@ class ClusterFold {
   void judge_attempts_on(std::string_view node, TimeRange changed);
   void fold_feed();
   void fold_listings();
+  void fold_activity();
   void fold_run(std::string_view run);
   void release_touched_jobs();
 
   FoldContext context_;
   FeedFold feed_;
   ListingFold listings_;
+  ActivityFold activity_;
   ClusterInfo info_;
   Time detail_from_;
   Sweep sweep_;

@@ -80,7 +80,10 @@ bool FleetFold::add(Event&& event) {
     keep_closed_statement(store_, event.cluster, *closed);
     return false;
   }
-  if (lacks_cluster(event) && has_named_cluster()) {
+  if (const bool is_unassigned = lacks_cluster(event) && has_named_cluster();
+      is_unassigned && std::holds_alternative<GpuSample>(event.body)) {
+    add_unassigned_sample(std::move(event));
+  } else if (is_unassigned) {
     waiting_work_ += unassigned_.hold(std::move(event));
   } else {
     if (event.says_default) {
@@ -117,6 +120,7 @@ void FleetFold::fold() {
 }
 
 void FleetFold::fold_clusters() {
+  clusters_of_sampled_nodes_.clear();
   std::size_t open = 0;
   for (auto& [name, each] : clusters_) {
     each.fold(observer_);
@@ -262,6 +266,10 @@ void FleetFold::fold_facts(const View& facts, const std::string& cluster) {
   });
   refold(kPowerReadings, [](const std::string& board, PowerReading reading) {
     return PowerMessage{board, reading};
+  });
+  kGpuSamples.scan_keys(facts, kGpuSamples.under(cluster), [&](Name node, Time hour) {
+    make_room();
+    waiting_work_ += owner.book_samples(std::string{node}, hour);
   });
 }
 

@@ -63,6 +63,8 @@ class FleetFold {
   void assign_held_events();
   bool assign(const Subject& subject, std::vector<Event>& events, ClusterChooser& batch);
   void assign_held_lists();
+  void add_unassigned_sample(Event&& event);
+  bool move_samples(const std::string& node);
   void drop_listing(const Subject& subject, std::vector<Event>& moved);
   void commit_move_if_large();
   void add_again(std::vector<Event> events);
@@ -82,6 +84,8 @@ class FleetFold {
   std::map<std::string, ClusterFold, std::less<>> clusters_;
   std::map<std::string, NodeNamer, std::less<>> namers_;  // By cluster.
   UnassignedEvents unassigned_{store_};
+  /// Where samples that name no cluster go until the next fold, by node.
+  absl::flat_hash_map<std::string, std::string> clusters_of_sampled_nodes_;
   bool defers_assignment_ = false;
   std::size_t waiting_work_ = 0;  // As ClusterFold::add counts it.
   std::size_t open_at_last_fold_ = 0;

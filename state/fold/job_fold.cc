@@ -296,6 +296,9 @@ void JobFold::amend(std::span<const Amendment> amendments, Time slices_until,
     store_amendment(context.store, key(context), amendment);
     indexer_.note(amendment, context.store, key(context));
     note_run_changes(amendment, context.changed_runs);
+    if (context.amendments) {
+      context.amendments->emplace_back(job_, amendment);
+    }
     note_new_sample(key(context), amendment, context.finished_samples);
   }
 }

@@ -29,6 +29,8 @@ struct FoldContext {
   std::vector<TimeRange> feed_outages;
   PendingTotals totals;
   std::set<std::string> changed_runs;
+  /// Each change to an attempt, with its job, while the cluster has GPU samples.
+  std::optional<std::vector<std::pair<std::string, goodput::Amendment>>> amendments;
   std::vector<throughput::Sample> finished_samples;
   std::vector<throughput::Sample> running_samples;
   ClusterCounters counters;

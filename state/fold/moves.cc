@@ -8,6 +8,7 @@
 #include <ranges>
 #include <utility>
 
+#include "events/node_name.h"
 #include "state/fold/cluster_chooser.h"
 #include "state/fold/fleet_fold.h"
 #include "state/tables/names.h"
@@ -37,6 +38,7 @@ void FleetFold::assign_clusters() {
         drop_listing(subject, events);
         add_again(std::move(events));
       }
+      has_moved |= subject.kind == Subject::Kind::kNode && move_samples(subject.name);
       if (is_fold_due()) {
         commit_move_if_large();
       }
@@ -86,6 +88,53 @@ void FleetFold::assign_held_events() {
     }
     add_again(std::move(events));
   }
+}
+
+/// Samples are too many to hold back, so each goes at once to the cluster that is known to have its
+/// node. The others wait in `default`.
+void FleetFold::add_unassigned_sample(Event&& event) {
+  const std::string& node = std::get<GpuSample>(event.body).node;
+  const auto [chosen, is_new] = clusters_of_sampled_nodes_.try_emplace(
+      event.full_node_names.empty() ? node : event.full_node_names.front());
+  if (is_new) {
+    const std::vector<std::string> clusters = chooser().choose({&event, 1});
+    chosen->second = clusters.size() == 1 ? clusters.front() : std::string{kDefaultCluster};
+    if (chosen->second == kDefaultCluster) {
+      unassigned_.reconsider({Subject::Kind::kNode, node});  // Its jobs may await this very fold.
+    }
+  }
+  event.cluster = chosen->second;
+  add_to_its_cluster(std::move(event), /*names_cluster=*/false);
+}
+
+/// Moves a node's samples out of `default` if just one cluster has the node. Returns whether it
+/// did.
+bool FleetFold::move_samples(const std::string& node) {
+  const std::string fallback{kDefaultCluster};
+  const auto waiting = clusters_.find(fallback);
+  if (waiting == clusters_.end() || !waiting->second.has_samples_of(node)) {
+    return false;
+  }
+  Event probe{.body = GpuSample{.node = std::string{short_node_name(node)}},
+              .full_node_names = full_names_of(store_.view(), fallback, short_node_name(node))};
+  std::erase_if(probe.full_node_names,
+                [&](const std::string& name) { return !may_be_same_node(name, node); });
+  const std::vector<std::string> clusters = chooser().choose({&probe, 1});
+  if (clusters.size() != 1 || clusters.front() == fallback) {
+    return false;
+  }
+  for (const Time hour : sampled_hours(store_.view(), fallback, node)) {
+    for (GpuSample& sample : gpu_samples_of(store_.view(), fallback, node, {hour, hour + kHour})) {
+      sample.node = short_node_name(node);
+      add_to_its_cluster({clusters.front(), std::move(sample), false, probe.full_node_names},
+                         /*names_cluster=*/false);
+    }
+    waiting->second.erase_samples(node, {hour, hour + kHour});
+    if (is_fold_due()) {
+      commit_move_if_large();
+    }
+  }
+  return true;
 }
 
 /// Divides each list among the clusters that have its jobs. A complete list ends every job that it

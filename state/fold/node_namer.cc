@@ -97,6 +97,8 @@ void NodeNamer::rename(Event& event, bool names_cluster) {
   }
   if (message != nullptr) {
     rename_nodes(renames, message->event);
+  } else if (auto* const sample = std::get_if<GpuSample>(&event.body)) {
+    sample->node = renames.empty() ? sample->node : renames.begin()->second;
   } else if (auto* const of_node = std::get_if<NodeEvent>(&event.body);
              of_node != nullptr && !event.full_node_names.empty()) {
     of_node->full_name = event.full_node_names.front();

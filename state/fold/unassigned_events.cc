@@ -7,6 +7,7 @@
 
 #include "events/node_name.h"
 #include "state/fold/cluster_chooser.h"
+#include "state/tables/gpu_samples.h"
 #include "state/tables/names.h"
 #include "state/tables/schema.h"
 
@@ -42,7 +43,8 @@ bool lacks_cluster(const Event& event) {
     return false;
   }
   const auto* const of_node = std::get_if<NodeEvent>(&event.body);
-  return of_node != nullptr ? !of_node->node.empty() : feed_of(event) == Feed::kJobs;
+  return of_node != nullptr ? !of_node->node.empty()
+                            : feed_of(event) == Feed::kJobs || feed_of(event) == Feed::kGpuSamples;
 }
 
 std::vector<JobList> UnassignedEvents::release_lists() {
@@ -77,6 +79,8 @@ bool UnassignedEvents::is_new(const Event& event) {
                         absl::MakeConstSpan(nodes.data(), nodes.size()));
   } else if (const auto* const of_node = std::get_if<NodeEvent>(&event.body)) {
     hash = absl::HashOf(hash, of_node->node);
+  } else if (const auto* const sample = std::get_if<GpuSample>(&event.body)) {
+    hash = absl::HashOf(hash, sample->node);
   }
   return seen_lately_.insert(hash);
 }
@@ -125,6 +129,9 @@ void UnassignedEvents::reconsider_all() {
   };
   add_all(kJob, kJobEvents);
   add_all(kNode, kNodeEvents);
+  for (std::string& node : sampled_nodes(store_.view(), kDefaultCluster)) {
+    candidates_.insert({kNode, std::move(node)});
+  }
 }
 
 bool UnassignedEvents::can_move(const Subject& subject) const {

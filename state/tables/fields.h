@@ -9,11 +9,13 @@
 #include "models/goodput/listings.h"
 #include "models/goodput/timeline_reader.h"
 #include "models/power/board_summary.h"
+#include "models/power/energy.h"
 #include "models/reliability/node_reader.h"
 #include "models/reliability/node_status.h"
 #include "models/throughput/sample.h"
 #include "state/tables/cluster_info.h"
 #include "state/tables/codec.h"
+#include "state/tables/gpu_samples.h"
 #include "state/tables/interruption_record.h"
 #include "state/tables/records.h"
 #include "state/tables/rejected_input.h"
@@ -148,7 +150,16 @@ inline constexpr auto kFields<BoardSummary> =
     std::tuple{&BoardSummary::tightest, &BoardSummary::peak, &BoardSummary::last,
                &BoardSummary::max_swing_ratio};
 
+template <>
+inline constexpr auto kFields<power::MeteredHour> =
+    std::tuple{&power::MeteredHour::joules, &power::MeteredHour::first, &power::MeteredHour::last,
+               &power::MeteredHour::spacing, &power::MeteredHour::minutes};
+
 // Attempts
+
+template <>
+inline constexpr auto kFields<PodStay> =
+    std::tuple{&PodStay::name, &PodStay::node, &PodStay::gpus, &PodStay::indices, &PodStay::during};
 
 template <>
 inline constexpr auto kFields<Slice> = std::tuple{
@@ -203,7 +214,8 @@ inline constexpr auto kFields<Attempt> = std::tuple{&Attempt::start,
                                                     &Attempt::is_of_pods,
                                                     &Attempt::warm_ups,
                                                     &Attempt::began_unreported,
-                                                    &Attempt::is_misdated};
+                                                    &Attempt::is_misdated,
+                                                    &Attempt::pods};
 
 template <>
 inline constexpr auto kFields<Wait> =
@@ -276,6 +288,30 @@ inline constexpr auto kFields<Sample> = std::tuple{
     &Sample::cluster, &Sample::job, &Sample::time,  &Sample::descriptors,      &Sample::throughput,
     &Sample::waited,  &Sample::ran, &Sample::state, &Sample::out_of_gpu_memory};
 
+// GPU activity
+
+template <>
+inline constexpr auto kFields<activity::Hold> = std::tuple{
+    &activity::Hold::job,       &activity::Hold::attempt_start, &activity::Hold::from_second,
+    &activity::Hold::to_second, &activity::Hold::pod,           &activity::Hold::indices,
+    &activity::Hold::gpus};
+
+template <>
+inline constexpr auto kFields<activity::Effort> =
+    std::tuple{&activity::Effort::watts, &activity::Effort::tensor_percent};
+
+template <>
+inline constexpr auto kFields<activity::HourSummary> =
+    std::tuple{&activity::HourSummary::total, &activity::HourSummary::sustained,
+               &activity::HourSummary::lowest_pegged};
+
+template <>
+inline constexpr auto kFields<ActivityHour> =
+    std::tuple{&ActivityHour::summary, &ActivityHour::packed_minutes};
+
+template <>
+inline constexpr auto kFields<GpuUse> = std::tuple{&GpuUse::sampled_s, &GpuUse::busy_s};
+
 // The reader of a timeline
 
 template <>
@@ -320,7 +356,8 @@ inline constexpr auto kFields<AttemptReader> =
 
 template <>
 inline constexpr auto kFields<PodGroup::Pod> =
-    std::tuple{&PodGroup::Pod::node, &PodGroup::Pod::gpus, &PodGroup::Pod::shares_failure_until};
+    std::tuple{&PodGroup::Pod::node, &PodGroup::Pod::gpus, &PodGroup::Pod::shares_failure_until,
+               &PodGroup::Pod::indices};
 
 template <>
 inline constexpr auto kFields<PodGroup> =

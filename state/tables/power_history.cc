@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "models/power/thinning.h"
+#include "state/tables/board_energy.h"
 #include "state/tables/schema.h"
 
 namespace fleetpulse::state {
@@ -57,6 +58,7 @@ void add_to_hour(Store& store, Name cluster, Name board, Time hour, Readings add
 
   power::merge_instants(kept);
   store_summary(store, cluster, board, hour, summary_of(kept));
+  store_board_energy(store, cluster, board, hour, kept);
 }
 
 }  // namespace

@@ -83,6 +83,10 @@ std::vector<Slice> decode(std::string_view bytes) {
 // NOLINTEND(bugprone-macro-parentheses)
 
 FLEETPULSE_STORED(Account);
+FLEETPULSE_STORED(ActivityHour);
+FLEETPULSE_STORED(GpuUses);
+FLEETPULSE_STORED(std::vector<activity::Hold>);
+FLEETPULSE_STORED(power::MeteredHour);
 FLEETPULSE_STORED(BoardSummary);
 FLEETPULSE_STORED(StatedParent);
 FLEETPULSE_STORED(ClusterInfo);

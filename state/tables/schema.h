@@ -1,7 +1,8 @@
 #pragma once
 
 // Every key in the store. A cluster's keys are contiguous, so that it can be moved as a whole.
-// Capital tags hold facts; the rest hold what `rebuild` can derive from those.
+// Capital tags hold facts; the rest hold what `rebuild` can derive from those. The tables of GPU
+// samples are in gpu_samples.h, and that of boards' energy in board_energy.h.
 
 #include <cstdint>
 #include <string>
@@ -151,7 +152,7 @@ inline constexpr Table<Time, Name> kBoardsThinnedUntil{'q'};
 inline KeyRange derived_keys(Name cluster) {
   std::string prefix;
   append_part(prefix, cluster);
-  return {prefix + '[', prefix + static_cast<char>('~' + 1)};
+  return {prefix + '[', prefix + '\xff'};
 }
 
 // The store's own records, under a name that no cluster has. daemon/shard/rows.h has more.

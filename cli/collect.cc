@@ -20,7 +20,8 @@ namespace fleetpulse::cli {
 namespace {
 
 collect::Destination into_remote_daemon(const std::string& url) {
-  RemoteDaemon{url};  // A bad URL or token is a mistake of usage, which no retry mends.
+  // A bad URL or token is a mistake of usage, which no retry mends.
+  const RemoteDaemon checked(url);
   return [url](const collect::Batch& batch, const std::stop_token& stop) {
     RemoteDaemon daemon(url);
     daemon.abandon_on(stop);

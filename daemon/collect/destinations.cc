@@ -61,7 +61,7 @@ Destination into_kafka(kafka::Producer& producer, const Site& site) {
   return [&producer, &site](const Batch& batch, const std::stop_token& stop) {
     std::vector<kafka::Message> messages;
     std::vector<Rejection> refused;
-    for (Event event : batch.events) {
+    for (const Event& event : batch.events) {
       std::optional<Rejection> rejection = state::screen(event, site);
       kafka::Message message = service::to_message(event);
       if (!rejection) {

@@ -65,10 +65,10 @@ std::string sacct_time(Time time) {
 }
 
 /// The rest of the first line that begins with `key` and then `separator`.
-std::string_view value_in(std::string_view text, std::string_view key, std::string_view separator) {
+std::string_view value_in(std::string_view text, std::string_view key, char separator) {
   while (!text.empty()) {
     std::string_view line = trim(take_until(text, '\n'));
-    if (take_prefix(line, key) && (line = trim(line), take_prefix(line, separator))) {
+    if (trim(take_until(line, separator)) == key) {
       return trim(line);
     }
   }
@@ -139,16 +139,16 @@ class SlurmCommands : public SlurmSource {
 
   SlurmCluster cluster() override {
     const std::string config = run({"scontrol", "show", "config"});
-    SlurmCluster found{std::string{value_in(config, "ClusterName", "=")}};
+    SlurmCluster found{std::string{value_in(config, "ClusterName", '=')}};
     if (found.name.empty()) {
       throw std::runtime_error("`scontrol show config` does not name the cluster");
     }
     const bool is_privileged =
         geteuid() == 0 ||
-        value_in(config, "SlurmUser", "=").ends_with(fmt::format("({})", geteuid()));
-    if (!formats::mentions(value_in(config, "AccountingStorageTRES", "="), "gres/gpu")) {
+        value_in(config, "SlurmUser", '=').ends_with(fmt::format("({})", geteuid()));
+    if (!formats::mentions(value_in(config, "AccountingStorageTRES", '='), "gres/gpu")) {
       found.warning = "Slurm does not count GPUs; add gres/gpu to its AccountingStorageTRES";
-    } else if (formats::mentions(value_in(config, "PrivateData", "="), "jobs") && !is_privileged &&
+    } else if (formats::mentions(value_in(config, "PrivateData", '='), "jobs") && !is_privileged &&
                !is_operator()) {
       found.warning =
           "Slurm's PrivateData hides other users' jobs; give the user that runs fleetpulse "
@@ -158,7 +158,7 @@ class SlurmCommands : public SlurmSource {
   }
 
   std::int64_t unsent_records() override {
-    return parse_plain<std::int64_t>(value_in(run({"sdiag"}), "DBD Agent queue size", ":"))
+    return parse_plain<std::int64_t>(value_in(run({"sdiag"}), "DBD Agent queue size", ':'))
         .value_or(0);
   }
 

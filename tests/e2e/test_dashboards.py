@@ -183,7 +183,8 @@ def test_the_rules_read_metrics_that_exist_and_count_replicas_once(server):
     rules = rules_in("recording.yml") + rules_in("alerts.yml")
     read = {name for rule in rules for name in re.findall(r"(?<!:)\bfleetpulse_\w+", rule["expr"])}
     only_with_tls = {"fleetpulse_tls_certificate_expiry_timestamp_seconds"}
-    assert read - set(server.get("label/__name__/values")) == only_with_tls
+    only_with_collectors = {"fleetpulse_collector_up"}  # test_real_stack.py reads it.
+    assert read - set(server.get("label/__name__/values")) == only_with_tls | only_with_collectors
 
     recorded = "sum(cluster_class_bucket:fleetpulse_gpu_seconds:sum24h)"
     scraped = 'sum(fleetpulse_gpu_seconds{window="24h", instance="a"})'

@@ -49,7 +49,7 @@ bool NewsFilter::is_news(NodeEvent& event) {
   }
   // A node that is up is dated by the poll, and one that is out by the scheduler. A change must not
   // be dated before the state that it ends, as it can be when their clocks differ.
-  if (!is_first && told.event.state != event.state) {
+  if (!is_first && told.event != event) {
     event.time = std::max(event.time, told_at + Duration{1});
   }
   told = {event, forgotten_at_};

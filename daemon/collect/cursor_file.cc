@@ -9,10 +9,13 @@ namespace fleetpulse::collect {
 
 CursorFile::CursorFile(const std::filesystem::path& data_dir, const collectors::Settings& settings,
                        std::string_view destination) {
-  const std::string route =
+  std::string route =
       fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}", name_of(settings.type), settings.url,
                   settings.slurm_conf.string(), settings.kubeconfig.string(), settings.context,
                   settings.selector, destination);
+  for (const auto& [key, value] : settings.source) {
+    route += fmt::format("\n{}={}", key, value);
+  }
   path_ = data_dir / kCursorFolder / fmt::format("{}-{:08x}", settings.name, hash_of_job(route));
 }
 

@@ -171,6 +171,32 @@ def test_the_cursor_waits_until_the_events_are_delivered(
     eventually(lambda: attempts(daemon) == 1)
 
 
+def test_a_new_setting_of_the_source_reads_its_history_again(fake_slurm, configure, run):
+    fake_slurm.add_job(1, ended_days_ago=0.5)
+    config = configure('type = "slurm"\ninterval_s = 0.2\nbackfill_days = 1')
+    daemon = run("--config", config, env=fake_slurm.env)
+    wait_for_rounds(daemon, 3)
+    daemon.kill()
+    daemon = run("--config", config, "--slurm", "--cluster", "east", env=fake_slurm.env)
+    eventually(lambda: "east" in daemon.scrape())
+    eventually(lambda: daemon.json("/v1/report?cluster=east")["attempts"] == 1)
+
+
+def test_a_report_has_the_queue_of_a_slurmrestd_that_is_slow_to_describe_itself(configure):
+    asked = []
+
+    def slurmrestd(request):
+        asked.append(urlsplit(request.path).path)
+        time.sleep(2.5 if len(asked) == 1 else 0)
+        answer = {"paths": {"/slurm/v0.0.42/jobs/": {}}, "statistics": {}, "jobs": [], "nodes": []}
+        return 200, json.dumps(answer), {}
+
+    with LocalServer(slurmrestd) as server:
+        table = f'type = "slurm"\nurl = "{server.url}"\ncluster = "east"\nbackfill_days = 0'
+        fleetpulse("report", "--slurm", "--config", configure(table))
+    assert "/slurm/v0.0.42/jobs" in asked
+
+
 def test_collect_sends_through_kafka(fake_slurm, topics, launch, run, tmp_path):
     fake_slurm.add_job(1, ended_days_ago=0)
     daemon = run("--config", topics.config)
@@ -244,6 +270,8 @@ class FakeKubernetes:
         url = urlsplit(request.path)
         query = dict(parse_qsl(url.query))
         self.requests.append((url.path, query, request.headers["Authorization"]))
+        if url.path == "/api/v1/nodes" and "watch" not in query:
+            return 200, json.dumps({"metadata": {"resourceVersion": "1"}, "items": []}), {}
         if url.path == "/api/v1/nodes":
             return 403, json.dumps({"message": "nodes is forbidden"}), {}
         if "watch" in query:
@@ -278,7 +306,7 @@ def test_a_watch_follows_pages_bookmarks_and_an_expired_version(configure, run, 
         daemon = run("--config", config)
         eventually(lambda: states(daemon) == {f"nlp/{name}": "running" for name in "abcd"})
         eventually(lambda: "20" in kubernetes.watched_versions())
-        assert "it may not read nodes" in daemon.log()
+        eventually(lambda: "it may not read nodes" in daemon.log())
 
         # The version expires while `b` is deleted, so only a new list shows that it has gone.
         kubernetes.pods, kubernetes.version = [pod("a"), pod("c"), pod("d")], "30"

@@ -584,6 +584,10 @@ def test_jobsets_workloads_claims_and_nodes_are_read_with_the_charts_rights(
     eventually(lambda: (state_of("k1"), state_of("k2")) == ("drained", "down"))
     kubernetes.kubectl("uncordon", "k1")
     eventually(lambda: state_of("k1") == "up")
+    kubernetes.kubectl("cordon", "k1")
+    kubernetes.api("DELETE", "/api/v1/nodes/k1")
+    eventually(lambda: node_in(daemon, "k1")["reason"] == "removed")
+    assert sum(each["installed_gpus"] for each in daemon.json("/v1/pools")["pools"]) == 2
 
     assert (
         collector.total("collector_failures_total") == 0 and "may not read" not in collector.log()

@@ -248,7 +248,11 @@ class Session {
     versions_[feed.path] = changes.version;
     has_gap_ = has_gap_ || (changes.has_gap && feed.kind == "Pod");
     has_expired_ = has_expired_ || changes.has_expired;
-    failure_ = failure_ ? failure_ : changes.failure;
+    if (changes.is_forbidden && feed.kind != "Pod") {
+      forbidden_.insert(feed.path.substr(feed.path.rfind('/') + 1));
+    } else if (!failure_) {
+      failure_ = changes.failure;
+    }
   }
 
   void read(std::string_view kind, JsonValue object, std::string_view watch_type, Output& output) {

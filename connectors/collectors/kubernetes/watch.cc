@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "base/http/problem.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/threads/pause.h"
@@ -46,7 +47,8 @@ Watch::Changes Watch::take() {
   taken_.notify_one();
   return std::exchange(changes_, {.version = changes_.version,
                                   .has_expired = changes_.has_expired,
-                                  .failure = changes_.failure});
+                                  .failure = changes_.failure,
+                                  .is_forbidden = changes_.is_forbidden});
 }
 
 void Watch::run(const std::stop_token& stop) {
@@ -68,8 +70,10 @@ void Watch::run(const std::stop_token& stop) {
         changes_.has_gap = true;
       }
     }
-  } catch (const std::exception&) {
+  } catch (const std::exception& error) {
+    const auto* const refusal = dynamic_cast<const StatusError*>(&error);
     const Lock lock(mutex_);
+    changes_.is_forbidden = refusal != nullptr && refusal->status() == http::kForbidden;
     changes_.failure = std::current_exception();
   }
 }

@@ -26,6 +26,7 @@ class Watch {
     bool has_gap = false;             ///< The server no longer had what followed `saved_version`.
     bool has_expired = false;    ///< The watch has ended, and the objects must be listed again.
     std::exception_ptr failure;  ///< Why the watch has ended otherwise.
+    bool is_forbidden = false;   ///< Whether that was for lack of the right to watch.
   };
 
   /// Begins at `saved_version` if the server still has it, and otherwise at `listed_version`.

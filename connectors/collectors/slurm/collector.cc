@@ -75,6 +75,9 @@ class SlurmCollector : public Collector {
  public:
   explicit SlurmCollector(const Context& context)
       : context_{context},
+        reaches_now_{context.range.to >=
+                     std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now()) -
+                         kMinute},
         source_{context.settings.url.empty() ? slurm_commands(context) : slurm_rest_api(context)},
         cursor_{AccountingCursor::parse(context.cursor, context.range.from)},
         began_at_{cursor_.read_until} {}
@@ -83,8 +86,7 @@ class SlurmCollector : public Collector {
     // Slurm's times are whole seconds. A poll is dated before any start or drain that it just
     // misses.
     now = std::chrono::floor<std::chrono::seconds>(now) - std::chrono::seconds{1};
-    reaches_now_ = reaches_now_.value_or(context_.range.to >= now);
-    if (!*reaches_now_) {
+    if (!reaches_now_) {
       return read_history(context_.range.to, now, sink);
     }
     cursor_.read_until = std::min(cursor_.read_until, now);  // The clock may have been set back.
@@ -177,7 +179,7 @@ class SlurmCollector : public Collector {
     for (Event& event : news.events) {
       // Accounting shows a job whose end it missed as running for ever, so the queue is left to
       // say which jobs run.
-      if (!is_poll && *reaches_now_ && std::holds_alternative<JobList>(event.body)) {
+      if (!is_poll && reaches_now_ && std::holds_alternative<JobList>(event.body)) {
         continue;
       }
       if (!context_.options.cluster.empty()) {  // The configured name overrules Slurm's.
@@ -195,11 +197,12 @@ class SlurmCollector : public Collector {
   }
 
   const Context context_;
+  // Whether the range holds the present. It is set before `source_`, which may take long to make.
+  const bool reaches_now_;
   const std::unique_ptr<SlurmSource> source_;
   AccountingCursor cursor_;
   Time began_at_;  // Where the history that is being read begins.
   Duration window_ = kLongestWindow;
-  std::optional<bool> reaches_now_;  // Whether the range holds the present, as of the first round.
   std::optional<SlurmCluster> cluster_;
   NewsFilter news_;
 };

@@ -172,8 +172,8 @@ std::optional<ListedJob> ClusterView::read(std::string_view kind, JsonValue obje
                                            std::string_view watch_type, Output& output) {
   const bool is_deleted = watch_type == "DELETED";
   if (inventory_.add(kind, object)) {
-    if (kind == "Node" && !is_deleted) {
-      report_kubernetes_node(object, output);
+    if (kind == "Node") {
+      report_kubernetes_node(object, is_deleted, output);
     }
     return std::nullopt;
   }

@@ -25,7 +25,7 @@ bool is_being_removed(JsonValue node) {
 
 }  // namespace
 
-void report_kubernetes_node(JsonValue node, Output& output) {
+void report_kubernetes_node(JsonValue node, bool is_deleted, Output& output) {
   const JsonValue labels = node["metadata"]["labels"];
   GpuLabels gpu_labels;
   gpu_labels.read(labels);
@@ -51,7 +51,12 @@ void report_kubernetes_node(JsonValue node, Output& output) {
   Time time = output.options().is_saved && stated ? *stated : output.time_seen();
   NodeState state = NodeState::kUp;
   std::string reason;
-  if (is_being_removed(node)) {
+  std::optional<double> installed = gpus > 0 ? std::optional{gpus} : std::nullopt;
+  if (is_deleted) {
+    state = NodeState::kDrained;
+    reason = "removed";
+    installed = 0;
+  } else if (is_being_removed(node)) {
     state = NodeState::kDrained;
     reason = "being removed";
   } else if (ready["status"].text() != "True") {
@@ -66,7 +71,7 @@ void report_kubernetes_node(JsonValue node, Output& output) {
                   .text(Field::kNode, node["metadata"]["name"].text())
                   .text(Field::kState, name_of(state))
                   .text(Field::kReason, reason)
-                  .number(Field::kGpus, gpus > 0 ? std::optional{gpus} : std::nullopt)
+                  .number(Field::kGpus, installed)
                   .text(Field::kHardware, gpu_labels.product)
                   .text(Field::kDriver, labels["nvidia.com/cuda.driver-version.full"].text()));
 }

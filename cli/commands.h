@@ -48,6 +48,9 @@ struct Arguments {
   http::Fields source;
   std::vector<std::string> settings;
   std::vector<std::string> column_map;
+  bool slurm = false;
+  bool kubernetes = false;
+  std::vector<std::string> prometheus_urls;
 
   std::string document;  ///< What `schema` prints.
   bool follow = false;
@@ -61,6 +64,7 @@ struct Arguments {
   std::optional<std::int64_t> gpus;
   std::optional<double> days;
   std::uint64_t seed = 1;
+  std::optional<double> sample_interval_s;
   std::string start;
   std::optional<double> duration_s;
 };
@@ -68,6 +72,7 @@ struct Arguments {
 using Command = ExitStatus(const Arguments& arguments, const Config& config);
 
 Command run;
+Command run_collectors;
 Command demo;
 Command ingest;
 Command send;

@@ -4,11 +4,13 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "answers/notices/metrics.h"
 #include "answers/routing/uptake.h"
 #include "connectors/kafka/consumer.h"
 #include "daemon/predict/service.h"
+#include "events/collector_status.h"
 #include "state/fold/snapshot.h"
 
 namespace fleetpulse::metrics {
@@ -33,6 +35,7 @@ struct Health {
   std::shared_ptr<const answers::UptakeReport> advice;
   std::optional<SettingsHealth> settings;
   std::optional<NoticeHealth> notices;
+  std::vector<CollectorStatus> collectors;
 };
 
 /// Every metric, in Prometheus's text format. docs/metrics.md lists them.

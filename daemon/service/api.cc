@@ -8,6 +8,7 @@
 #include <thread>
 #include <utility>
 
+#include "answers/feeds/questions.h"
 #include "answers/text.h"
 #include "base/text.h"
 #include "daemon/metrics/scrape.h"
@@ -17,6 +18,7 @@
 #include "daemon/service/decoding.h"
 #include "daemon/service/operations.h"
 #include "daemon/service/process.h"
+#include "daemon/service/remote_write.h"
 #include "daemon/service/worker_pool.h"
 
 namespace fleetpulse::service {
@@ -75,7 +77,7 @@ Response response_of(answers::PredictionReply reply) {
 
 Api::Api(const Current<const InForce>& in_force, const Latest& latest, predict::Service& predictor,
          Engine& engine, Intake& intake, const notices::Service& notice_service,
-         routing::Service& routing_service, std::size_t max_connections)
+         routing::Service& routing_service, const collect::Service& collector_service, std::size_t max_connections)
     : in_force_(in_force),
       latest_(latest),
       predictor_(predictor),
@@ -83,6 +85,7 @@ Api::Api(const Current<const InForce>& in_force, const Latest& latest, predict::
       intake_(intake),
       notices_(notice_service),
       routing_(routing_service),
+      collectors_(collector_service),
       quick_predictions_(prediction_threads(), max_waiting_predictions(max_connections)) {}
 
 http::Router Api::router() {
@@ -119,6 +122,7 @@ Api::Handlers Api::handlers() {
          answer_on(queries_, answer, respond);
        }},
       {"send_events", std::bind_front(&Api::post_events, this)},
+      {"remote_write", std::bind_front(&Api::post_remote_write, this)},
       {"back_up", std::bind_front(&Api::post_backup, this)},
       {"predict", std::bind_front(&Api::post_predict, this)},
       {"predict_inference", std::bind_front(&Api::post_predict_inference, this)},
@@ -149,17 +153,20 @@ Api::Handlers Api::handlers() {
        })}};
   for (const answers::Subject& subject : answers::subjects()) {
     for (const answers::Question& question : subject.questions) {
-      by_name[question.name] = asking(question);
+      by_name[question.name] = asking(question.answer.as_json);
     }
   }
+  by_name["get_feeds"] = asking([this](const answers::Asking& asked) {
+    return answers::feeds_json(asked, collectors_.statuses());
+  });
   return by_name;
 }
 
-http::Handler Api::asking(const answers::Question& question) {
-  return [this, &question](const Call& call, const Responder& respond) {
-    const auto answer = [this, &question, call] {
+http::Handler Api::asking(std::function<std::string(const answers::Asking&)> as_json) {
+  return [this, as_json = std::move(as_json)](const Call& call, const Responder& respond) {
+    const auto answer = [this, as_json, call] {
       return engine_.answer(call, [&](const state::Snapshot& snapshot) {
-        return question.answer.as_json({snapshot, call.parameters});
+        return as_json({snapshot, call.parameters});
       });
     };
     const bool is_forwarded = call.request.headers.contains(kForwardedHeader);
@@ -195,6 +202,20 @@ void Api::post_events(Call call, const Responder& respond) {
                                                              answers::describe_acknowledgement)});
   };
   intake_.submit({std::move(call.request.body), std::move(options), done});
+}
+
+void Api::post_remote_write(Call call, const Responder& respond) {
+  auto take = [this, respond, request = std::move(call.request),
+               options = decode_options(call.parameters, in_force_.get()->config)] {
+    try {
+      take_remote_write(request, options, intake_, respond);
+    } catch (const std::exception& error) {
+      respond(http::response_for(error));
+    }
+  };
+  if (!remote_writes_.try_run(std::move(take))) {
+    throw Problem(http::kUnavailable, kTooManyBodies);
+  }
 }
 
 void Api::post_predict(Call call, const Responder& respond) {
@@ -242,7 +263,8 @@ Response Api::scrape() const {
                                .model = predictor_.status(),
                                .advice = routing_.uptake_if_ready(),
                                .settings = in_force_.get()->health,
-                               .notices = notices_.health()};
+                               .notices = notices_.health(),
+                               .collectors = collectors_.statuses()};
   return {.content_type = metrics::kContentType,
           .body = metrics::scrape(*engine_.exported(), health)};
 }

@@ -5,6 +5,7 @@
 
 #include "answers/question.h"
 #include "base/threads/current.h"
+#include "daemon/collect/service.h"
 #include "daemon/config/config.h"
 #include "daemon/http/access.h"
 #include "daemon/http/router.h"
@@ -31,7 +32,7 @@ class Api {
  public:
   Api(const Current<const InForce>& in_force, const Latest& latest, predict::Service& predictor,
       Engine& engine, Intake& intake, const notices::Service& notice_service,
-      routing::Service& routing_service, std::size_t max_connections);
+      routing::Service& routing_service, const collect::Service& collector_service, std::size_t max_connections);
 
   /// The router's handlers refer to this object, which must outlive it.
   http::Router router();
@@ -40,13 +41,14 @@ class Api {
   using Handlers = std::map<std::string_view, http::Handler>;  ///< By their operations' names.
 
   Handlers handlers();
-  /// Puts the question to the latest snapshot, on a worker.
-  http::Handler asking(const answers::Question& question);
+  /// Puts a question to the latest snapshot, on a worker.
+  http::Handler asking(std::function<std::string(const answers::Asking&)> as_json);
 
   /// Makes a change on a worker, since it waits for the disk, and answers as `/v1/models` does.
   http::Handler changing_models(std::function<void(const http::Parameters&)> change);
 
   void post_events(http::Call call, const http::Responder& respond);
+  void post_remote_write(http::Call call, const http::Responder& respond);
   void post_predict(http::Call call, const http::Responder& respond);
   void post_route(http::Call call, const http::Responder& respond);
   void post_predict_inference(http::Call call, const http::Responder& respond);
@@ -62,12 +64,14 @@ class Api {
   Intake& intake_;
   const notices::Service& notices_;
   routing::Service& routing_;
+  const collect::Service& collectors_;
   WorkerPool queries_{2, 64};
   // Forwarded questions have their own workers, or two busy daemons could wait on each other for
   // ever.
   WorkerPool forwarded_queries_{2, 64};
   WorkerPool scrapes_{1, 16};
   WorkerPool backups_{1, 4};
+  WorkerPool remote_writes_{2, kMaxWaitingBodies};
   WorkerPool quick_predictions_;
   WorkerPool slow_predictions_{1, 256};
   WorkerPool inference_predictions_{1,

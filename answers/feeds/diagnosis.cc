@@ -45,9 +45,10 @@ void check_collector(const CollectorStatus& collector, Findings& findings) {
          fmt::format("collector {} is failing: {}", quote(collector.name), collector.error),
          "mend the source or its [[collect]] table; the collector goes on from where it stopped"});
   } else if (!collector.warning.empty()) {
-    findings.push_back({FindingKind::kCollectorWarning, collector.cluster,
-                        fmt::format("collector {} does not get all it needs", quote(collector.name)),
-                        collector.warning});
+    findings.push_back(
+        {FindingKind::kCollectorWarning, collector.cluster,
+         fmt::format("collector {} does not get all it needs", quote(collector.name)),
+         collector.warning});
   }
 }
 
@@ -56,9 +57,10 @@ void check_feed(const ClusterSurvey& survey, FeedKind kind, Time now, bool is_ba
   const FeedHealth& feed = survey.feeds[kind];
   const FeedUse& use = kFeedUses[static_cast<std::size_t>(kind)];
   if (feed.state == FeedState::kMissing && !survey.twin) {
-    findings.push_back({FindingKind::kFeedMissing, survey.cluster,
-                        fmt::format("no feed of {}, so these are missing: {}", name_of(kind), use.answers),
-                        std::string{use.how_to_add}});
+    findings.push_back(
+        {FindingKind::kFeedMissing, survey.cluster,
+         fmt::format("no feed of {}, so these are missing: {}", name_of(kind), use.answers),
+         std::string{use.how_to_add}});
   } else if (feed.state == FeedState::kStopped && !is_backfilling) {
     findings.push_back(
         {FindingKind::kFeedStopped, survey.cluster,
@@ -121,10 +123,11 @@ void check_input(const state::Snapshot& snapshot, Findings& findings) {
   const RejectedPage rejected = list_rejected(snapshot, 1);
   for (const NumberedRejection& newest : rejected.rejections) {
     if (snapshot.now - newest.input.received < kDay) {
-      findings.push_back({FindingKind::kRejectedInput, "",
-                          fmt::format("input from {} was rejected: {}",
-                                      quote(newest.input.origin.source), newest.input.rejection.cause),
-                          "see /v1/rejected, mend the source, and send that input again"});
+      findings.push_back(
+          {FindingKind::kRejectedInput, "",
+           fmt::format("input from {} was rejected: {}", quote(newest.input.origin.source),
+                       newest.input.rejection.cause),
+           "see /v1/rejected, mend the source, and send that input again"});
     }
   }
 }
@@ -135,9 +138,9 @@ std::string_view answers_needing(FeedKind kind) {
   return kFeedUses[static_cast<std::size_t>(kind)].answers;
 }
 
-std::vector<FeedFinding> diagnose(const state::Snapshot& snapshot,
-                                  std::span<const ClusterSurvey> clusters,
-                                  std::span<const CollectorStatus> collectors) {
+std::vector<FeedFinding> diagnose_feeds(const state::Snapshot& snapshot,
+                                        std::span<const ClusterSurvey> clusters,
+                                        std::span<const CollectorStatus> collectors) {
   Findings findings;
   if (snapshot.clusters.empty() && collectors.empty()) {
     findings.push_back({FindingKind::kNoEvents, "", "no event has arrived",

@@ -37,14 +37,13 @@ struct FeedFinding {
 std::string_view answers_needing(FeedKind kind);
 
 /// Most urgent first.
-std::vector<FeedFinding> diagnose(const state::Snapshot& snapshot,
-                                  std::span<const ClusterSurvey> clusters,
-                                  std::span<const CollectorStatus> collectors);
+std::vector<FeedFinding> diagnose_feeds(const state::Snapshot& snapshot,
+                                        std::span<const ClusterSurvey> clusters,
+                                        std::span<const CollectorStatus> collectors);
 
 }  // namespace fleetpulse::answers
 
 template <>
-inline constexpr auto fleetpulse::kNames<fleetpulse::answers::FindingKind> =
-    names("no_events", "collector_failing", "feed_stopped", "split_cluster", "wrong_zone",
-          "node_names", "rejected_input", "collector_warning", "samples_without_job",
-          "feed_missing");
+inline constexpr auto fleetpulse::kNames<fleetpulse::answers::FindingKind> = names(
+    "no_events", "collector_failing", "feed_stopped", "split_cluster", "wrong_zone", "node_names",
+    "rejected_input", "collector_warning", "samples_without_job", "feed_missing");

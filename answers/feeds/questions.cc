@@ -31,7 +31,7 @@ FeedsAnswer examine_feeds(const Asking& asking, std::span<const CollectorStatus>
                        [&](const CollectorStatus& each) {
                          return !only || each.cluster.empty() || each.cluster == *only;
                        });
-  answer.findings = diagnose(asking.snapshot, answer.clusters, answer.collectors);
+  answer.findings = diagnose_feeds(asking.snapshot, answer.clusters, answer.collectors);
   return answer;
 }
 
@@ -54,7 +54,8 @@ void describe_cluster_feeds(json::Object& out, const ClusterSurvey& survey) {
   out.field("counted_from", survey.range.from, "A week before the cluster's newest event");
   out.null_unless(survey.has(FeedKind::kFaults), [&](json::Object& faults) {
     faults.field("faults", survey.faults);
-    faults.field("faults_with_job", survey.faults_with_job, "On a node that a job held at the time");
+    faults.field("faults_with_job", survey.faults_with_job,
+                 "On a node that a job held at the time");
   });
   out.null_unless(survey.has(FeedKind::kGpuSamples), [&](json::Object& samples) {
     samples.field("busy_gpu_hours", survey.busy_gpu_hours, "By the GPUs' samples");
@@ -147,8 +148,10 @@ std::string findings_section(const Json& findings) {
 }
 
 std::string feeds_page(const Json& document) {
-  const Table collectors("llllrr", {"name", "cluster", "state", "read until (UTC)", "events", "rejected"});
-  std::vector sections{titled_table("Collectors", collectors, document.at("collectors"), collector_row)};
+  const Table collectors("llllrr",
+                         {"name", "cluster", "state", "read until (UTC)", "events", "rejected"});
+  std::vector sections{
+      titled_table("Collectors", collectors, document.at("collectors"), collector_row)};
   for (const Json& cluster : document.at("clusters")) {
     sections.push_back(cluster_feeds_section(cluster));
   }

@@ -4,9 +4,12 @@
 #include <functional>
 #include <iterator>
 #include <set>
+#include <span>
 #include <utility>
 
+#include "answers/activity/usage.h"
 #include "events/limits.h"
+#include "state/tables/gpu_samples.h"
 #include "state/tables/names.h"
 #include "state/tables/schema.h"
 
@@ -53,7 +56,7 @@ class Surveyor {
         info_(snapshot.clusters.at(cluster).info),
         survey_{.cluster = cluster} {
     const Time end = std::min(info_.last_time(), snapshot.now + feeds::kGreatestShift);
-    survey_.range = {end - kSurveyedSpan, end + Duration{1}};
+    survey_.range = {floor_to(end - kSurveyedSpan, kHour), floor_to(end, kHour) + kHour};
   }
 
   ClusterSurvey run() && {
@@ -147,7 +150,8 @@ class Surveyor {
     survey_.fault_shift = feeds::find_clock_shift(with_failures(std::move(fatal)));
   }
 
-  /// Calls `visit(end, job, use)` on the node's attempts that end from `from` on, until it is false.
+  /// Calls `visit(end, job, use)` on the node's attempts that end from `from` on, until it is
+  /// false.
   template <class Visit>
   void visit_attempts(Name node, Time from, Visit visit) const {
     for (const std::string& name : state::names_in_attempts(view_, cluster_, node)) {
@@ -177,7 +181,8 @@ class Surveyor {
     }
     std::set<std::pair<Time, std::string>> failed;
     state::kInterruptions.scan_keys(
-        view_, state::kInterruptions.starting_at(survey_.range.from - feeds::kGreatestShift, cluster_),
+        view_,
+        state::kInterruptions.starting_at(survey_.range.from - feeds::kGreatestShift, cluster_),
         [&](Time time, Name job, auto...) { failed.emplace(time, job); });
     std::ranges::sort(faults, std::greater{}, &reliability::FaultId::time);
     std::vector<feeds::FaultAndFailures> compared;
@@ -187,7 +192,8 @@ class Surveyor {
         continue;
       }
       last_taken = fault.time;
-      std::vector<Time>& failures = compared.emplace_back(feeds::FaultAndFailures{fault.time}).failures;
+      std::vector<Time>& failures =
+          compared.emplace_back(feeds::FaultAndFailures{fault.time}).failures;
       visit_attempts(fault.node, fault.time - feeds::kGreatestShift,
                      [&](Time end, Name job, state::NodeUse) {
                        if (failed.contains({end, std::string{job}})) {
@@ -202,6 +208,17 @@ class Surveyor {
 
   void read_samples() {
     note(FeedKind::kGpuSamples, info_.last_event[Feed::kGpuSamples]);
+    std::ranges::move(state::sampled_nodes(view_, cluster_),
+                      std::inserter(reporting_, reporting_.end()));
+    const std::span parts{&survey_.range, 1};
+    visit_usage(snapshot_, survey_.cluster, parts, [&](const UsageEntry& entry) {
+      survey_.busy_gpu_hours_with_job += entry.usage.busy_gpu_hours().value_or(0);
+    });
+    survey_.busy_gpu_hours = survey_.busy_gpu_hours_with_job;
+    visit_spare_usage(snapshot_, survey_.cluster, parts,
+                      [&](Time, activity::Spare, std::string_view, const activity::Usage& usage) {
+                        survey_.busy_gpu_hours += usage.busy_gpu_hours().value_or(0);
+                      });
   }
 
   bool has_run_jobs(Name cluster, Name node) const {

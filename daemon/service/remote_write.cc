@@ -69,7 +69,8 @@ http::Response response_to_write(const Outcome& outcome, const std::vector<Rejec
   }
   const std::vector<Rejection>& errors = refused.empty() ? outcome.acknowledgement.errors : refused;
   if (!errors.empty()) {
-    const std::string detail = "some samples were rejected, and the rest stored: " + errors[0].cause;
+    const std::string detail =
+        "some samples were rejected, and the rest stored: " + errors[0].cause;
     return http::Problem(http::kBadRequest, detail, errors[0].field).to_response();
   }
   return {.body = json::to_line(outcome.acknowledgement, answers::describe_acknowledgement),

@@ -21,7 +21,11 @@ METRICS = {
 
 def dcgm_series(node, gpu, job=None, pod=None, **values):
     """One GPU's values, by `NAME{LABELS}`. `pod` is `NAMESPACE/NAME`."""
-    labels = {"gpu": gpu, "UUID": f"GPU-{node}-{gpu}", "pci_bus_id": f"00000000:{gpu + 26:02X}:00.0"}
+    labels = {
+        "gpu": gpu,
+        "UUID": f"GPU-{node}-{gpu}",
+        "pci_bus_id": f"00000000:{gpu + 26:02X}:00.0",
+    }
     labels |= {"device": f"nvidia{gpu}", "modelName": "NVIDIA H100 80GB HBM3", "Hostname": node}
     if job:
         labels["hpc_job"] = job
@@ -73,7 +77,9 @@ class Exporter(LocalServer):
         self._gpus = self._gpus | {(node, gpu): dcgm_series(node, gpu, **fields)}
 
     def text(self):
-        series = [item for each in [*self._gpus.values(), self.other_series] for item in each.items()]
+        series = [
+            item for each in [*self._gpus.values(), self.other_series] for item in each.items()
+        ]
         return "".join(f"{name} {value}\n" for name, value in sorted(series))
 
 
@@ -106,7 +112,9 @@ class PrometheusServer(Servers):
 
     def load_history(self, scrapes):
         """Before `start`. `scrapes` has the series' values by Unix time, in order."""
-        rows = [(name, time, value) for time, each in scrapes.items() for name, value in each.items()]
+        rows = [
+            (name, time, value) for time, each in scrapes.items() for name, value in each.items()
+        ]
         text = "".join(f"{name} {value} {time}\n" for name, time, value in sorted(rows))
         (self.folder / "history.txt").write_text(text + "# EOF\n")
         self.run("promtool", "tsdb", "create-blocks-from", "openmetrics", "history.txt", "tsdb")

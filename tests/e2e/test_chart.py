@@ -11,19 +11,24 @@ from monitoring import rules_in
 CHART = ROOT / "packaging" / "helm" / "fleetpulse"
 IMAGE = "--set=image.repository=registry.example/fleetpulse"
 OPERATOR = [
-    f"--api-versions=monitoring.coreos.com/v1/{kind}" for kind in ("ServiceMonitor", "PrometheusRule")
+    f"--api-versions=monitoring.coreos.com/v1/{kind}"
+    for kind in ("ServiceMonitor", "PrometheusRule")
 ]
 
 
 def rendered(kubernetes, *options):
     text = kubernetes.helm("template", "site", CHART, IMAGE, *options)
-    return {(each["kind"], each["metadata"]["name"]): each for each in yaml.safe_load_all(text) if each}
+    return {
+        (each["kind"], each["metadata"]["name"]): each for each in yaml.safe_load_all(text) if each
+    }
 
 
 @pytest.fixture(scope="module")
 def installed(shared_kubernetes):
     shared_kubernetes.add_namespace("fleet")
-    shared_kubernetes.kubectl("label", "ns", "fleet", "pod-security.kubernetes.io/enforce=restricted")
+    shared_kubernetes.kubectl(
+        "label", "ns", "fleet", "pod-security.kubernetes.io/enforce=restricted"
+    )
     shared_kubernetes.helm("install", "site", CHART, IMAGE, "--namespace=fleet")
     return shared_kubernetes
 
@@ -39,7 +44,9 @@ def test_its_account_may_read_workloads_and_nothing_else(installed):
 
 
 def test_its_pod_meets_the_restricted_security_standard(installed):
-    stateful_set = installed.api("GET", "/apis/apps/v1/namespaces/fleet/statefulsets/site-fleetpulse")
+    stateful_set = installed.api(
+        "GET", "/apis/apps/v1/namespaces/fleet/statefulsets/site-fleetpulse"
+    )
     spec = stateful_set["spec"]["template"]["spec"]
     spec["volumes"].append({"name": "data", "persistentVolumeClaim": {"claimName": "data"}})
     pod = {"metadata": {"name": "site-fleetpulse-0"}, "spec": spec}
@@ -80,7 +87,10 @@ def configuration(objects, folder):
 
 
 def test_its_values_make_a_valid_configuration(shared_kubernetes, tmp_path):
-    values = {"cluster": 'a "b"', "prometheus": {"url": "http://127.0.0.1:9090", "powerMetric": "w"}}
+    values = {
+        "cluster": 'a "b"',
+        "prometheus": {"url": "http://127.0.0.1:9090", "powerMetric": "w"},
+    }
     values["config"] = 'currency = "EUR"\n[hardware.h100]\ncost_per_gpu_hour = 2.5\n'
     (tmp_path / "values.json").write_text(json.dumps(values))
     file = configuration(rendered(shared_kubernetes, "-f", tmp_path / "values.json"), tmp_path)
@@ -92,8 +102,13 @@ def test_its_probes_need_no_token_and_all_else_does(shared_kubernetes, tmp_path,
     objects = rendered(shared_kubernetes, "--set=kubernetes.enabled=false")
     assert ("ClusterRole", "site-fleetpulse-default") not in objects
     daemon = run("--config", configuration(objects, tmp_path))
-    [container] = objects["StatefulSet", "site-fleetpulse"]["spec"]["template"]["spec"]["containers"]
-    paths = [container[f"{kind}Probe"]["httpGet"]["path"] for kind in ("startup", "liveness", "readiness")]
+    [container] = objects["StatefulSet", "site-fleetpulse"]["spec"]["template"]["spec"][
+        "containers"
+    ]
+    paths = [
+        container[f"{kind}Probe"]["httpGet"]["path"]
+        for kind in ("startup", "liveness", "readiness")
+    ]
     eventually(lambda: all(daemon.request(path)[0] == 200 for path in paths))
     assert daemon.request("/metrics")[0] == 401
     daemon.headers["Authorization"] = f"Bearer {(tmp_path / 'tokens' / 'read').read_text()}"

@@ -87,6 +87,21 @@ def test_nodes_that_no_job_names_are_found():
     assert '"dcgm-exporter-0"' in finding["problem"] and '"gx0"' in finding["problem"]
 
 
+@pytest.mark.parametrize(("strays", "kinds"), [(0, []), (3, ["samples_without_job"])])
+def test_busy_samples_are_counted_by_whether_they_find_a_job(strays, kinds):
+    job = finished_job(1, nodes="gx0", gpus=1, started=START, time=START + HOUR)
+    samples = [
+        {"type": "gpu.sample", "node": f"gx{node}", "gpu": 0, "util": 0.9, "time": now}
+        for node in range(1 + strays)
+        for now in range(START, START + HOUR + 1, 30)
+    ]
+    answer = doctor(job, *samples)
+    [cluster] = answer["clusters"]
+    assert cluster["busy_gpu_hours_with_job"] == pytest.approx(1, rel=0.02)
+    assert cluster["busy_gpu_hours"] == pytest.approx(1 + strays, rel=0.02)
+    assert [each["kind"] for each in mistakes(answer)] == kinds
+
+
 def test_a_daemon_tells_of_no_events_then_of_a_fast_clock_and_of_rejections(run):
     daemon = run()
 

@@ -73,6 +73,9 @@ def test_a_report_finds_the_peak_and_the_faults_that_one_scrape_shows(history, t
     assert asked["faults"]["by_category"] == {"pcie": 1, "memory": 1}
     assert asked["interruptions"]["by_cause"] == {"pcie": 1}
     assert asked["power"][0]["boards"][0]["load_watts"] == 9500
+    assert asked["activity"]["mean_util"] == pytest.approx(0.89, abs=0.005)
+    hours = (XID_AT + 20 - START) / HOUR
+    assert asked["energy_kwh"] == pytest.approx(3 * 0.603 * hours, rel=0.01)
 
     text = "".join(
         f"{name} {value} {now}000\n" for now in TIMES for name, value in scrape_at(now).items()
@@ -188,7 +191,9 @@ def test_remote_write_brings_samples_faults_and_power(through_kafka, request, tm
     token = tmp_path / "write.token"
     token.write_text("0123456789abcdef")
     above = config.read_text() if through_kafka else ""
-    config.write_text(f'write_token_file = "{token}"\n{above}[sources.meters]\npower.board = "pdu"\n')
+    config.write_text(
+        f'write_token_file = "{token}"\n{above}[sources.meters]\npower.board = "pdu"\n'
+    )
     daemon = run("--config", config)
     target = {"url": f"{daemon.url}/api/v1/write?cluster=east&source=meters"}
     target["authorization"] = {"credentials_file": str(token)}

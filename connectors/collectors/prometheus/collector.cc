@@ -167,8 +167,9 @@ class PrometheusCollector : public Collector {
 
   std::optional<double> backfill_ratio(Time reached, Time end) {
     is_following_ = is_following_ || reached == end;
-    return is_following_ ? std::nullopt
-                         : std::optional{to_seconds(reached - began_at_) / to_seconds(end - began_at_)};
+    return is_following_
+               ? std::nullopt
+               : std::optional{to_seconds(reached - began_at_) / to_seconds(end - began_at_)};
   }
 
   std::string warning_at(Time end) const {
@@ -180,9 +181,9 @@ class PrometheusCollector : public Collector {
     if (!context_.follows() || saved_ + kLongestScrapeInterval >= end) {
       return {};
     }
-    return fmt::format("it has no {}; check its targets",
-                       newest_ == kDistantPast ? "recent sample"
-                                               : "sample since " + format_time(newest_));
+    return fmt::format(
+        "it has no {}; check its targets",
+        newest_ == kDistantPast ? "recent sample" : "sample since " + format_time(newest_));
   }
 
   Context context_;
@@ -190,7 +191,7 @@ class PrometheusCollector : public Collector {
   std::string selector_;
   Time next_;  ///< Where the next window begins.
   Time began_at_;
-  Time saved_;  ///< The cursor.
+  Time saved_;                  ///< The cursor.
   Time newest_ = kDistantPast;  ///< Of the samples that this object has read.
   bool is_following_ = false;
   std::string warning_;  ///< As of the last time that it caught up.

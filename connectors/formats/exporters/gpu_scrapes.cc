@@ -7,7 +7,9 @@ namespace fleetpulse::formats {
 namespace {
 
 /// In the order of `GpuQuantity`.
-constexpr std::array kSampleFields{declared_field("util"), declared_field("sm_active"), declared_field("tensor_active"), declared_field("memory_bytes"), declared_field("watts"), declared_field("energy_joules")};
+constexpr std::array kSampleFields{
+    declared_field("util"),         declared_field("sm_active"), declared_field("tensor_active"),
+    declared_field("memory_bytes"), declared_field("watts"),     declared_field("energy_joules")};
 
 bool is_reading(const GpuMetric& metric, std::optional<double> value) {
   // A GPU that can be scraped draws power, so 0 W is a sensor that the model lacks.
@@ -103,7 +105,9 @@ void GpuScrapes::send_sample(const Name& name, const Gpu& gpu, std::span<const P
     return;
   }
   Draft sample{"gpu.sample", scrape.front().time};
-  sample.text(Field::kNode, name.node).text(Field::kGpu, name.index.empty() ? name.address : name.index).text(declared_field("hardware"), gpu.hardware);
+  sample.text(Field::kNode, name.node)
+      .text(Field::kGpu, name.index.empty() ? name.address : name.index)
+      .text(declared_field("hardware"), gpu.hardware);
   // An exporter repeats a shared GPU's series for each of its users, and none of them did it all.
   if (!is_shared) {
     sample.text(Field::kJob, user->job).text(Field::kPod, user->pod);

@@ -94,7 +94,7 @@ GpuSeries dcgm_series(const GpuMetric& metric, const Metric& series, const Sourc
                   .node = node_of(series, source),
                   .index = first_label(series, {"gpu", "UUID"}),
                   .address = pci_address_of(series.label("pci_bus_id")),
- .hardware = series.label("modelName")};
+                  .hardware = series.label("modelName")};
   if (found.address.empty()) {
     found.address = first_label(series, {"UUID", "gpu"});
   }
@@ -119,7 +119,7 @@ std::optional<GpuSeries> amd_series(const GpuMetric& metric, const Metric& serie
   return GpuSeries{.metric = metric,
                    .node = node_of(series, source),
                    .index = index,
- .hardware = series.label("card_series"),
+                   .hardware = series.label("card_series"),
                    .user = is_partitioned ? GpuUser{} : user_of(series, source)};
 }
 

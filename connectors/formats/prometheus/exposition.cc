@@ -35,8 +35,9 @@ struct Exposition {
 };
 
 std::string_view take_metric_name(std::string_view& rest) {
-  const auto end = std::ranges::find_if_not(
-      rest, [](char letter) { return absl::ascii_isalnum(letter) || letter == '_' || letter == ':'; });
+  const auto end = std::ranges::find_if_not(rest, [](char letter) {
+    return absl::ascii_isalnum(letter) || letter == '_' || letter == ':';
+  });
   const std::string_view name{rest.begin(), end};
   rest.remove_prefix(name.size());
   take_any(rest, kBlanks);

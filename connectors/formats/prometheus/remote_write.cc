@@ -37,9 +37,10 @@ std::string unpack_snappy(std::string_view body) {
   std::size_t length = 0;
   if (snappy::GetUncompressedLength(body.data(), body.size(), &length) &&
       length > kMaxWriteRequestBytes) {
-    throw BadWriteRequest(fmt::format("the body is over {} MiB once unpacked; lower "
-                                      "queue_config.max_samples_per_send",
-                                      kMaxWriteRequestBytes / kMebibyte));
+    throw BadWriteRequest(
+        fmt::format("the body is over {} MiB once unpacked; lower "
+                    "queue_config.max_samples_per_send",
+                    kMaxWriteRequestBytes / kMebibyte));
   }
   std::string unpacked;
   if (!snappy::Uncompress(body.data(), body.size(), &unpacked)) {
@@ -88,7 +89,8 @@ void add_referenced_labels(pbf_reader& message, std::span<const std::string_view
     if (position >= symbols.size()) {
       throw BadWriteRequest("a label refers to a symbol that the request lacks");
     }
-    (is_name ? series.labels.emplace_back().first : series.labels.back().second) = symbols[position];
+    (is_name ? series.labels.emplace_back().first : series.labels.back().second) =
+        symbols[position];
     is_name = !is_name;
   }
 }

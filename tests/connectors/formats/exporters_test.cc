@@ -37,26 +37,28 @@ const std::string kNvidia = R"(Hostname="n",gpu="3")";
 const std::string kAmd = R"(hostname="n",gpu_id="3")";
 
 TEST(Exporters, OneScrapeOfAGpuIsOneSampleInTheEventsUnits) {
-  EXPECT_EQ(samples_in(exposed(
-                kNvidia, {"DCGM_FI_DEV_GPU_UTIL{} 57", "DCGM_FI_PROF_SM_ACTIVE{} 0.5",
-                          "DCGM_FI_PROF_PIPE_TENSOR_ACTIVE{} 0.25", "DCGM_FI_DEV_FB_USED{} 1024",
-                          "DCGM_FI_DEV_POWER_USAGE{} 300.5",
-                          "DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION{} 4335301032"})),
-            gpu_sample(R"("util":0.57,"sm_active":0.5,"tensor_active":0.25,"watts":300.5,
+  EXPECT_EQ(
+      samples_in(exposed(kNvidia, {"DCGM_FI_DEV_GPU_UTIL{} 57", "DCGM_FI_PROF_SM_ACTIVE{} 0.5",
+                                   "DCGM_FI_PROF_PIPE_TENSOR_ACTIVE{} 0.25",
+                                   "DCGM_FI_DEV_FB_USED{} 1024", "DCGM_FI_DEV_POWER_USAGE{} 300.5",
+                                   "DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION{} 4335301032"})),
+      gpu_sample(R"("util":0.57,"sm_active":0.5,"tensor_active":0.25,"watts":300.5,
                 "memory_bytes":1073741824,"energy_joules":4335301.032)"));
-  EXPECT_EQ(samples_in(exposed(kAmd, {"amd_gpu_gfx_activity{} 57", "gpu_used_vram{} 1024",
-                                      "gpu_package_power{} 640", "gpu_average_package_power{} 0",
-                                      "gpu_energy_consumed{} 1.5e+15"})),
-            gpu_sample(R"("util":0.57,"watts":640,"memory_bytes":1073741824,"energy_joules":1.5e9)"));
+  EXPECT_EQ(
+      samples_in(exposed(
+          kAmd, {"amd_gpu_gfx_activity{} 57", "gpu_used_vram{} 1024", "gpu_package_power{} 640",
+                 "gpu_average_package_power{} 0", "gpu_energy_consumed{} 1.5e+15"})),
+      gpu_sample(R"("util":0.57,"watts":640,"memory_bytes":1073741824,"energy_joules":1.5e9)"));
 }
 
 TEST(Exporters, MarkersForNoDataAreGaps) {
-  EXPECT_THAT(samples_in(exposed(kNvidia, {"DCGM_FI_DEV_GPU_UTIL{} 2147483634",
-                                           "DCGM_FI_DEV_POWER_USAGE{} 140737488355328",
-                                           "DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION{} 9.2233720e18",
-                                           "DCGM_FI_PROF_SM_ACTIVE{} NaN", "DCGM_FI_DEV_FB_USED{} +Inf"}) +
-                         exposed(kAmd, {"gpu_gfx_activity{} 65535", "gpu_power_usage{} 65535"})),
-              testing::IsEmpty());
+  EXPECT_THAT(
+      samples_in(exposed(kNvidia, {"DCGM_FI_DEV_GPU_UTIL{} 2147483634",
+                                   "DCGM_FI_DEV_POWER_USAGE{} 140737488355328",
+                                   "DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION{} 9.2233720e18",
+                                   "DCGM_FI_PROF_SM_ACTIVE{} NaN", "DCGM_FI_DEV_FB_USED{} +Inf"}) +
+                 exposed(kAmd, {"gpu_gfx_activity{} 65535", "gpu_power_usage{} 65535"})),
+      testing::IsEmpty());
 }
 
 TEST(Exporters, LabelsNameTheJobOrPodButNeverTheScrapeOrTheExporter) {
@@ -68,8 +70,8 @@ TEST(Exporters, LabelsNameTheJobOrPodButNeverTheScrapeOrTheExporter) {
             R"(,"pod":"a-0")"},
            {R"(job="dcgm",namespace="gpu",pod="nvidia-dcgm-exporter-x7")", ""},
            {R"(namespace="",pod="",modelName="H100")", R"(,"hardware":"H100")"}}) {
-    EXPECT_EQ(samples_in(exposed(R"(instance="n:9400",gpu="3",)" + labels,
-                                 {"DCGM_FI_DEV_GPU_UTIL{} 50"})),
+    EXPECT_EQ(samples_in(
+                  exposed(R"(instance="n:9400",gpu="3",)" + labels, {"DCGM_FI_DEV_GPU_UTIL{} 50"})),
               gpu_sample(R"("util":0.5)" + fields));
   }
 }
@@ -82,7 +84,8 @@ TEST(Exporters, AGpuThatIsSharedOrPartitionedIsNoOneJobs) {
   EXPECT_EQ(samples_in(exposed(kNvidia + R"(,GPU_I_ID="7",hpc_job="1")",
                                {"DCGM_FI_PROF_SM_ACTIVE{} 1", "DCGM_FI_DEV_POWER_USAGE{} 200"})),
             gpu_sample(R"("watts":200)"));
-  const std::string split = kAmd + R"(,gpu_compute_partition_type="cpx",job_id="1",gpu_partition_id=)";
+  const std::string split =
+      kAmd + R"(,gpu_compute_partition_type="cpx",job_id="1",gpu_partition_id=)";
   EXPECT_EQ(samples_in(exposed(split + "\"0\"", {"gpu_gfx_activity{} 50"}) +
                        exposed(split + "\"1\"", {"gpu_gfx_activity{} 90"})),
             gpu_sample(R"("util":0.5)"));
@@ -109,8 +112,8 @@ TEST(Exporters, ABadLineIsRejectedAlone) {
 
 /// A request with one sample of 200 W, before it is packed.
 std::string write_request(WriteProtocol protocol) {
-  const std::vector<std::string> symbols{"",  "__name__", "DCGM_FI_DEV_POWER_USAGE", "Hostname", "n",
-                                         "gpu", "3"};
+  const std::vector<std::string> symbols{
+      "", "__name__", "DCGM_FI_DEV_POWER_USAGE", "Hostname", "n", "gpu", "3"};
   const std::vector<std::uint32_t> references{1, 2, 3, 4, 5, 6};
   const bool is_version_2 = protocol == WriteProtocol::kVersion2;
   std::string bytes;

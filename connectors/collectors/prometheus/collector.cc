@@ -109,10 +109,16 @@ class PrometheusCollector : public Collector {
     try {
       answer = ask(window);
     } catch (const StatusError& refusal) {
-      if (!may_be_too_large(refusal) || !size_.refused(window.to - window.from)) {
+      if (!may_be_too_large(refusal)) {
         throw;
       }
-      return {.pace = Pace::kBehind};
+      if (size_.refused(window.to - window.from)) {
+        return {.pace = Pace::kBehind};
+      }
+      throw std::runtime_error(fmt::format(
+          "even a second of samples is refused; mend or narrow `selector`, or raise the server's "
+          "limit: {}",
+          refusal.what()));
     }
     const SamplesRead read = send_events(answer, now, sink);
     size_.answered(window.to - window.from, read.count);

@@ -36,7 +36,7 @@ def dcgm_series(node, gpu, job=None, pod=None, **values):
 
 
 class LocalServer:
-    """Answers each GET with `respond(handler)`: a status, a text and headers. Use it in a `with`."""
+    """In a `with`, answers each GET with `respond(handler)`: a status, a text and headers."""
 
     def __init__(self, respond):
         class Handler(BaseHTTPRequestHandler):
@@ -97,12 +97,9 @@ class PrometheusServer(Servers):
             config["scrape_configs"] = [job]
         (folder / "prometheus.yml").write_text(json.dumps(config))
         address = f"--web.listen-address={self.url.removeprefix('http://')}"
-        self.declare(
-            "prometheus",
-            ["prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=tsdb", address]
-            + ["--storage.tsdb.retention.time=10y", *flags],
-            self._is_ready,
-        )
+        command = ["prometheus", "--config.file=prometheus.yml", address, *flags]
+        command += ["--storage.tsdb.path=tsdb", "--storage.tsdb.retention.time=10y"]
+        self.declare("prometheus", command, self._is_ready)
 
     def __enter__(self):
         return self

@@ -30,8 +30,7 @@ struct ExposedSample {
 /// What one input has said so far. Its text is in order of metric, and not of GPU.
 struct Exposition {
   GpuScrapes scrapes;
-  std::optional<Time> scraped_at;
-  bool is_begun = false;
+  std::optional<Time> scraped_at;  ///< The time of lines that state none.
 };
 
 std::string_view take_metric_name(std::string_view& rest) {
@@ -103,29 +102,19 @@ bool parse_exposed(std::string_view line, ExposedSample& sample) {
   return !sample.value.empty() && take_token(line).empty();
 }
 
-/// When text without timestamps was scraped.
-Time time_of_scrape(Exposition& exposition, Output& output) {
-  constexpr Duration kLongestRead = std::chrono::seconds{3};
-  if (output.options().is_saved) {
-    output.warn(WarningKind::kAssumption,
-                "an exporter's text has no timestamps, so it is taken to be of now");
-  }
-  // A pipe that stays open brings scrape after scrape.
-  if (!exposition.scraped_at || output.time_seen() > *exposition.scraped_at + kLongestRead) {
-    exposition.scrapes.send(output);
-    exposition.scraped_at = output.time_seen();
-  }
-  return *exposition.scraped_at;
-}
-
 Exposition& exposition_of(Output& output) {
-  constexpr std::size_t kMostWaitingPoints = 1'000'000;
+  constexpr std::size_t kMostWaitingSamples = 1'000'000;
+  constexpr Duration kLongestRead = std::chrono::seconds{3};
   auto& exposition = output.memory<Exposition>();
-  if (!std::exchange(exposition.is_begun, true)) {
+  if (!exposition.scraped_at) {
+    exposition.scraped_at = output.time_seen();
     output.defer([&] { exposition.scrapes.send(output); });
   }
-  if (exposition.scrapes.size() > kMostWaitingPoints) {
+  // A pipe that stays open brings scrape after scrape.
+  if (output.time_seen() > *exposition.scraped_at + kLongestRead ||
+      exposition.scrapes.size() > kMostWaitingSamples) {
     exposition.scrapes.send(output);
+    exposition.scraped_at = output.time_seen();
   }
   return exposition;
 }
@@ -162,9 +151,13 @@ void read_exposed_line(std::string_view line, Output& output) {
     output.reject_field("value", quote(sample.value) + " is not a number");
     return;
   }
+  if (sample.timestamp.empty() && output.options().is_saved) {
+    output.warn(WarningKind::kAssumption,
+                "an exporter's text has no timestamps, so it is taken to be of now");
+  }
   Exposition& exposition = exposition_of(output);
-  const std::optional time = sample.timestamp.empty() ? time_of_scrape(exposition, output)
-                                                      : parse_time(sample.timestamp, "UTC");
+  const std::optional time =
+      sample.timestamp.empty() ? exposition.scraped_at : parse_time(sample.timestamp, "UTC");
   if (!time) {
     output.reject_field("timestamp", quote(sample.timestamp) + " is not a time");
     return;

@@ -12,7 +12,7 @@ namespace {
 /// A week of faults. Each fails a job if `late_by` is given, among its node's `other_failures`.
 std::vector<FaultAndFailures> week(std::mt19937& random, int faults, int other_failures,
                                    std::optional<Duration> late_by) {
-  const auto any_time = [&] { return Time{std::chrono::seconds{random() % (7 * 86'400)}}; };
+  const auto any_time = [&] { return Time{std::chrono::seconds{random() % 604'800}}; };
   std::vector<FaultAndFailures> all(faults);
   for (FaultAndFailures& each : all) {
     each.fault = any_time();

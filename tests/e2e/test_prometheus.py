@@ -167,6 +167,21 @@ def test_an_answer_that_is_not_whole_is_a_failure(response, complaint):
         assert complaint in fleetpulse("report", "--prometheus", server.url, status=1).stderr
 
 
+def test_a_query_that_times_out_is_asked_again_in_shorter_windows():
+    answered_ms = []
+
+    def respond(request):
+        length_ms = int(re.search(r"\[(\d+)ms]", urllib.parse.unquote(request.path))[1])
+        if length_ms > 300_000:
+            return 503, '{"errorType": "timeout", "error": "query timed out"}', {}
+        answered_ms.append(length_ms)
+        return answer()
+
+    with LocalServer(respond) as server:
+        fleetpulse("report", "--prometheus", server.url, *RANGE)
+    assert sum(answered_ms) == 2 * HOUR * 1000
+
+
 def test_samples_that_reach_the_server_late_are_still_read(tmp_path, run):
     stored = []
 

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -83,10 +84,12 @@ std::string selector_of(const Context& context) {
 }
 
 /// Prometheus, Thanos, Mimir and VictoriaMetrics refuse a query past their limits with these.
-bool may_be_too_large(const StatusError& refusal) {
+bool may_be_too_large(const std::runtime_error& failure) {
   constexpr int kUnprocessable = 422;
-  return refusal.status() == http::kBadRequest || refusal.status() == http::kContentTooLarge ||
-         refusal.status() == kUnprocessable;
+  const auto* const refusal = dynamic_cast<const StatusError*>(&failure);
+  const int status = refusal == nullptr ? 0 : refusal->status();
+  return status == http::kBadRequest || status == http::kContentTooLarge ||
+         status == kUnprocessable;
 }
 
 class PrometheusCollector : public Collector {
@@ -105,22 +108,11 @@ class PrometheusCollector : public Collector {
       return {};
     }
     const TimeRange window{next_, std::min(next_ + size_.get(), end)};
-    std::string answer;
-    try {
-      answer = ask(window);
-    } catch (const StatusError& refusal) {
-      if (!may_be_too_large(refusal)) {
-        throw;
-      }
-      if (size_.refused(window.to - window.from)) {
-        return {.pace = Pace::kBehind};
-      }
-      throw std::runtime_error(fmt::format(
-          "even a second of samples is refused; mend or narrow `selector`, or raise the server's "
-          "limit: {}",
-          refusal.what()));
+    const std::optional<std::string> answer = ask_unless_too_large(window);
+    if (!answer) {
+      return {Pace::kBehind, warning_};
     }
-    const SamplesRead read = send_events(answer, now, sink);
+    const SamplesRead read = send_events(*answer, now, sink);
     size_.answered(window.to - window.from, read.count);
     newest_ = std::max(newest_, read.newest);
 
@@ -137,6 +129,27 @@ class PrometheusCollector : public Collector {
   }
 
  private:
+  /// Nothing if a shorter window should be tried.
+  std::optional<std::string> ask_unless_too_large(TimeRange window) {
+    const Duration length = window.to - window.from;
+    try {
+      return ask(window);
+    } catch (const std::runtime_error& failure) {
+      // Too large a query may also time out at either end, or outgrow the limit on an answer.
+      const bool is_refused = may_be_too_large(failure);
+      if (context_.stop.stop_requested() || (!is_refused && length <= kMinute)) {
+        throw;
+      }
+      if (size_.refused(length)) {
+        return std::nullopt;
+      }
+      throw std::runtime_error(
+          fmt::format("even a second of samples is refused; mend or narrow `selector`, or raise "
+                      "the server's limit: {}",
+                      failure.what()));
+    }
+  }
+
   std::string ask(TimeRange window) {
     // A range selector ends at `time`, inclusive. Prometheus 2 includes its start too, which only
     // repeats a sample. The last two parameters are for Thanos and VictoriaMetrics.

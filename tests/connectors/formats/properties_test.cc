@@ -135,7 +135,7 @@ TEST_P(Samples, KeepEveryPromiseWhenDamaged) {
 INSTANTIATE_TEST_SUITE_P(Formats, Samples, testing::ValuesIn(readable_formats()),
                          [](const auto& each) {
                            std::string name{name_of(each.param)};
-                           std::ranges::replace(name, '-', '_');
+                           std::erase(name, '-');
                            return name;
                          });
 

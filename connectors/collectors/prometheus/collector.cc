@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -83,10 +84,12 @@ std::string selector_of(const Context& context) {
 }
 
 /// Prometheus, Thanos, Mimir and VictoriaMetrics refuse a query past their limits with these.
-bool may_be_too_large(const StatusError& refusal) {
+bool may_be_too_large(const std::runtime_error& failure) {
   constexpr int kUnprocessable = 422;
-  return refusal.status() == http::kBadRequest || refusal.status() == http::kContentTooLarge ||
-         refusal.status() == kUnprocessable;
+  const auto* const refusal = dynamic_cast<const StatusError*>(&failure);
+  const int status = refusal == nullptr ? 0 : refusal->status();
+  return status == http::kBadRequest || status == http::kContentTooLarge ||
+         status == kUnprocessable;
 }
 
 class PrometheusCollector : public Collector {
@@ -105,16 +108,11 @@ class PrometheusCollector : public Collector {
       return {};
     }
     const TimeRange window{next_, std::min(next_ + size_.get(), end)};
-    std::string answer;
-    try {
-      answer = ask(window);
-    } catch (const StatusError& refusal) {
-      if (!may_be_too_large(refusal) || !size_.refused(window.to - window.from)) {
-        throw;
-      }
-      return {.pace = Pace::kBehind};
+    const std::optional<std::string> answer = ask_unless_too_large(window);
+    if (!answer) {
+      return {Pace::kBehind, warning_};
     }
-    const SamplesRead read = send_events(answer, now, sink);
+    const SamplesRead read = send_events(*answer, now, sink);
     size_.answered(window.to - window.from, read.count);
     newest_ = std::max(newest_, read.newest);
 
@@ -131,6 +129,27 @@ class PrometheusCollector : public Collector {
   }
 
  private:
+  /// Nothing if a shorter window should be tried.
+  std::optional<std::string> ask_unless_too_large(TimeRange window) {
+    const Duration length = window.to - window.from;
+    try {
+      return ask(window);
+    } catch (const std::runtime_error& failure) {
+      // Too large a query may also time out at either end, or outgrow the limit on an answer.
+      const bool is_refused = may_be_too_large(failure);
+      if (context_.stop.stop_requested() || (!is_refused && length <= kMinute)) {
+        throw;
+      }
+      if (size_.refused(length)) {
+        return std::nullopt;
+      }
+      throw std::runtime_error(
+          fmt::format("even a second of samples is refused; mend or narrow `selector`, or raise "
+                      "the server's limit: {}",
+                      failure.what()));
+    }
+  }
+
   std::string ask(TimeRange window) {
     // A range selector ends at `time`, inclusive. Prometheus 2 includes its start too, which only
     // repeats a sample. The last two parameters are for Thanos and VictoriaMetrics.
@@ -167,8 +186,9 @@ class PrometheusCollector : public Collector {
 
   std::optional<double> backfill_ratio(Time reached, Time end) {
     is_following_ = is_following_ || reached == end;
-    return is_following_ ? std::nullopt
-                         : std::optional{to_seconds(reached - began_at_) / to_seconds(end - began_at_)};
+    return is_following_
+               ? std::nullopt
+               : std::optional{to_seconds(reached - began_at_) / to_seconds(end - began_at_)};
   }
 
   std::string warning_at(Time end) const {
@@ -180,9 +200,9 @@ class PrometheusCollector : public Collector {
     if (!context_.follows() || saved_ + kLongestScrapeInterval >= end) {
       return {};
     }
-    return fmt::format("it has no {}; check its targets",
-                       newest_ == kDistantPast ? "recent sample"
-                                               : "sample since " + format_time(newest_));
+    return fmt::format(
+        "it has no {}; check its targets",
+        newest_ == kDistantPast ? "recent sample" : "sample since " + format_time(newest_));
   }
 
   Context context_;
@@ -190,7 +210,7 @@ class PrometheusCollector : public Collector {
   std::string selector_;
   Time next_;  ///< Where the next window begins.
   Time began_at_;
-  Time saved_;  ///< The cursor.
+  Time saved_;                  ///< The cursor.
   Time newest_ = kDistantPast;  ///< Of the samples that this object has read.
   bool is_following_ = false;
   std::string warning_;  ///< As of the last time that it caught up.

@@ -53,16 +53,19 @@ bool has_log_line(Input& input) {
   return false;
 }
 
-/// Whether a table that a spreadsheet saved is Slurm's, below the titles that begin at `index`.
-bool has_slurm_header_below(Input& input, std::size_t index, const DecodeOptions& options) {
+/// The command whose output a spreadsheet saved below the titles that begin at `index`, or null.
+const FormatEntry* command_below_titles(Input& input, std::size_t index,
+                                        const DecodeOptions& options) {
   for (std::size_t lines = 0; lines < kMaxTitleLines && input.has(index); ++lines) {
     const std::string_view line = input.line_at(index, kMaxHeaderBytes);
-    if (kSacctFormat.claims_input(trim(line), options)) {
-      return true;
+    for (const FormatEntry* format : {&kSacctFormat, &kNvidiaSmiFormat}) {
+      if (format->claims_input(trim(line), options)) {
+        return format;
+      }
     }
     index += line.size() + 1;
   }
-  return false;
+  return nullptr;
 }
 
 }  // namespace
@@ -82,8 +85,9 @@ Detection detect(Input& input, const DecodeOptions& options) {
     }
     const bool is_title = line.starts_with("sep=") || line.ends_with(",,") ||
                           line.ends_with(";;") || line.ends_with("||");
-    if (is_title && has_slurm_header_below(input, start, options)) {
-      return {.table = &kSacctFormat};
+    if (const FormatEntry* const table =
+            is_title ? command_below_titles(input, start, options) : nullptr) {
+      return {.table = table};
     }
     if (const auto detection = recognise(line, options)) {
       const bool may_be_printed = lines > 0 && (line.starts_with('{') || line.starts_with('['));

@@ -80,7 +80,9 @@ BOARD = Board(
     "activity",
     "Activity",
     [
-        Row("Are the GPUs that jobs hold in use?", [[WASTED, MEAN_UTIL, COVERAGE], [GPUS, GPU_TIME]]),
+        Row(
+            "Are the GPUs that jobs hold in use?", [[WASTED, MEAN_UTIL, COVERAGE], [GPUS, GPU_TIME]]
+        ),
         Row("Idle jobs and energy", [[IDLE_JOBS, ENERGY]]),
     ],
     window="24h",

@@ -55,9 +55,9 @@ def test_a_sleep_has_no_goodput_and_without_samples_no_estimate_is_offered():
     }
     whole = ask("report", "--by", "job", "--limit", 5, events=sleep)
     for figures in (whole, whole["groups"][0]):
-        assert_agrees(figures, expected | {"goodput_estimated": 0})
+        assert_agrees(figures, expected | {"goodput_estimated": 0.0})
     [found] = ask("job", "sleep", events=sleep)["jobs"]
-    assert_agrees(found, expected | {"ledger": {"goodput_estimated": 0}, "unused_gpu_count": 4})
+    assert_agrees(found, expected | {"ledger": {"goodput_estimated": 0.0}, "unused_gpu_count": 4})
 
 
 def test_a_gpu_is_its_labels_then_its_indexs_then_its_nodes_and_else_unknown():
@@ -77,7 +77,9 @@ def test_a_gpu_is_its_labels_then_its_indexs_then_its_nodes_and_else_unknown():
         *samples("d", [0], 0, 60, IDLE),
     ]
     whole = ask("report", "--by", "job", events=events)
-    busy = {key: each["activity"]["busy_gpu_hours"] for key, each in by_key(whole["groups"]).items()}
+    busy = {
+        key: each["activity"]["busy_gpu_hours"] for key, each in by_key(whole["groups"]).items()
+    }
     assert busy == {"whole": 4, "indexed": 1, "named": 1, "vague": None, "pods": 1}
     assert_agrees(whole, {"unheld": {"gpu_hours": 2.0}, "unattributed": {"busy_gpu_hours": 4.0}})
     assert ask("report", "--by", "job", events=events[::-1] * 2) == whole
@@ -133,7 +135,9 @@ TROUBLED = [
     *phases("saves", (100, WORKING), (12, SPINNING), (114, WORKING), (14, SPINNING), odd=IDLE),
     *phases("loads", (228, WORKING), (12, IDLE)),
     *phases("modest", (240, SPINNING)),
-    *phases("light", (180, WORKING | {"tensor_active": 0.5}), (10, WORKING | {"tensor_active": 0.5})),
+    *phases(
+        "light", (180, WORKING | {"tensor_active": 0.5}), (10, WORKING | {"tensor_active": 0.5})
+    ),
     *samples("light", range(4), 190, 240, SPINNING | {"tensor_active": 0.2}),
     *phases("idle", (60, WORKING), (180, IDLE)),
 ]
@@ -204,7 +208,10 @@ def test_a_daemon_raises_notices_and_exports_metrics(run, tmp_path):
 def test_the_statement_measures_what_was_sampled_and_rates_the_rest(tmp_path):
     site = tmp_path / "site.toml"
     site.write_text('currency = "EUR"\n[hardware.x]\ncost_per_gpu_hour = 2\ntdp_watts = 500\n')
-    events = [*job("j", 0, 120, gpus=2, nodes="a", hardware="x"), *samples("a", [0, 1], 0, 60, IDLE)]
+    events = [
+        *job("j", 0, 120, gpus=2, nodes="a", hardware="x"),
+        *samples("a", [0, 1], 0, 60, IDLE),
+    ]
     total = ask("statement", "--month", "2026-03", "--config", site, events=events)["total"]
     expected = {"energy_kwh": 1.12, "metered_gpu_hours": 2.0, "idle_cost": 4.0}
     assert_agrees(total, expected | {"unreported_cost": 4.0})
@@ -241,8 +248,13 @@ SMI_ROW = "2026/03/01 10:00:00.500, 3, 97 %, 2 MiB, 312.45 W\n"
         (SMI_HEADER + SMI_ROW, ["--set", "node=gx1"]),
         (f"gx1: {SMI_HEADER}gx2: {SMI_HEADER}gx1: {SMI_ROW}", []),
         (f"hostname, {SMI_HEADER}gx1, 2026/03/01 10:00:00.500, 3, 97, 2, 312.45\n", []),
+        (f"sep=,\nMarch,,,,\n{SMI_HEADER}{SMI_ROW}", ["--set", "node=gx1"]),
+        (
+            "time,node,gpu,util,memory_bytes,watts\n1772359200.5,gx1,3,0.97,2097152,312.45\n",
+            [],
+        ),
     ],
-    ids=["setting", "pdsh", "column and nounits"],
+    ids=["setting", "pdsh", "column and nounits", "titles", "native columns"],
 )
 def test_nvidia_smi_is_read(text, options):
     sample = json.loads(fleetpulse("decode", *options, "-", stdin=text).stdout)

@@ -23,12 +23,13 @@ struct Signature {
   Field detail;
   std::string_view type;
 };
-constexpr std::array<Signature, 7> kSignatures{{{kBoard, kWatts, kPowerType},
+constexpr std::array<Signature, 8> kSignatures{{{kBoard, kWatts, kPowerType},
                                                 {kJob, kState, "job.ended"},
                                                 {kJob, kGpuUtil, "job.progress"},
                                                 {kStep, kThroughput, "job.progress"},
                                                 {kNode, kXid, "gpu.fault"},
                                                 {kNode, kSeverity, "gpu.fault"},
+                                                {kGpu, declared_field("util"), "gpu.sample"},
                                                 {kModel, kPromptTokens, "inference.sample"}}};
 
 /// The type of event that the header's fields imply. Empty if they fit none, or several.

@@ -107,15 +107,16 @@ class SmiTable {
   void read(std::string_view line) {
     const std::string_view host = take_host(line);
     cells_ = smi_cells(line, separator_);
-    if (std::ranges::all_of(cells_, &std::string_view::empty)) {
-      return;
-    }
+    const auto filled = std::ssize(cells_) - std::ranges::count(cells_, std::string_view{});
     if (is_smi_header(line)) {
       separator_ = smi_separator(line);
       headings_.clear();
       for (const std::string_view cell : smi_cells(line, separator_)) {
         headings_.push_back(smi_heading(cell));
       }
+    } else if (filled == 0 ||
+               (filled == 1 && headings_.empty() && host.empty() && cells_.size() > 1)) {
+      return;  // A spreadsheet's empty row, or its title.
     } else if (headings_.empty()) {
       output_.reject({.cause = "there is no header; leave out noheader, or list the fields of "
                                "--query-gpu in the setting columns"});

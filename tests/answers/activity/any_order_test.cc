@@ -16,15 +16,13 @@ namespace {
 
 /// Whole nodes, indices, a shared node, pods, a job known only by labels, and a requeue.
 std::vector<Event> mixed_jobs() {
-  return events_of({"3 job.started job=whole gpus=2 nodes=a team=x",
-                    "70.25 job.ended job=whole state=preempted", "75 job.started job=whole",
-                    "10 job.started job=half gpus=1 nodes=b gpu_indices=1",
-                    "130 job.ended job=half state=failed", "50 job.started job=vague gpus=1 nodes=b",
-                    "62 job.ended job=vague state=completed",
-                    "20 pod.started job=pods pod=p0 node=c gpus=1",
-                    "40 pod.started job=pods pod=p1 node=c gpus=1",
-                    "90 pod.ended job=pods pod=p0 state=completed",
-                    "100 job.started job=labelled gpus=1"});
+  return events_of(
+      {"3 job.started job=whole gpus=2 nodes=a team=x", "70.25 job.ended job=whole state=preempted",
+       "75 job.started job=whole", "10 job.started job=half gpus=1 nodes=b gpu_indices=1",
+       "130 job.ended job=half state=failed", "50 job.started job=vague gpus=1 nodes=b",
+       "62 job.ended job=vague state=completed", "20 pod.started job=pods pod=p0 node=c gpus=1",
+       "40 pod.started job=pods pod=p1 node=c gpus=1",
+       "90 pod.ended job=pods pod=p0 state=completed", "100 job.started job=labelled gpus=1"});
 }
 
 /// Readings of two GPUs on each of three nodes, one to a sample, at uneven times and with gaps.

@@ -63,13 +63,14 @@ struct WatchedFleet {
   double stored_bytes() const {
     std::size_t bytes = 0;
     for (const auto& [name, cluster] : snapshot->clusters) {
-      for (const state::KeyRange& range :
-           {state::kGpuSamples.under(name),
-            state::KeyRange{state::kGpuHolds.under(name).from, state::kSpareActivity.under(name).to}}) {
-        snapshot->store.scan(range.from, range.to, [&](std::string_view key, std::string_view value) {
-          bytes += key.size() + value.size();
-          return true;
-        });
+      for (const state::KeyRange& range : {state::kGpuSamples.under(name),
+                                           state::KeyRange{state::kGpuHolds.under(name).from,
+                                                           state::kSpareActivity.under(name).to}}) {
+        snapshot->store.scan(range.from, range.to,
+                             [&](std::string_view key, std::string_view value) {
+                               bytes += key.size() + value.size();
+                               return true;
+                             });
       }
     }
     return static_cast<double>(bytes);
@@ -97,10 +98,11 @@ void expect_hangs_found(WatchedFleet& fleet, double gpu_hours) {
     }
   }
   ASSERT_FALSE(minutes.empty());
-  fmt::print("{} hangs found, after {:.1f} minutes (median) and {:.1f} (most); {} of 15 minutes or "
-             "more missed; {} with the wrong GPU; {} false alarms in {:.0f} GPU-hours\n",
-             minutes.size(), median(minutes), std::ranges::max(minutes), missed, misnamed,
-             fleet.alarms.size(), gpu_hours);
+  fmt::print(
+      "{} hangs found, after {:.1f} minutes (median) and {:.1f} (most); {} of 15 minutes or "
+      "more missed; {} with the wrong GPU; {} false alarms in {:.0f} GPU-hours\n",
+      minutes.size(), median(minutes), std::ranges::max(minutes), missed, misnamed,
+      fleet.alarms.size(), gpu_hours);
   EXPECT_LE(median(minutes), 13);
   EXPECT_LE(10 * missed, std::ssize(minutes));
   EXPECT_EQ(misnamed, 0);

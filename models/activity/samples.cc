@@ -83,7 +83,7 @@ GpuSeries* NodeHour::series_of(std::string_view gpu) {
 }
 
 std::int64_t NodeHour::label_for(std::string_view name) {
-  const auto found = std::find(labels.rbegin(), labels.rend(), name);
+  const auto found = std::ranges::find(labels.rbegin(), labels.rend(), name);
   if (found != labels.rend()) {
     return labels.rend() - found - 1;
   }

@@ -110,7 +110,8 @@ ActivityHour ActivityHour::of(const activity::Minutes& minutes) {
   const auto has_any = [](const activity::Sums& minute) { return !minute.empty(); };
   const auto* const first = std::ranges::find_if(minutes, has_any);
   const std::span used{
-      first, std::max(first, std::find_if(minutes.rbegin(), minutes.rend(), has_any).base())};
+      first,
+      std::max(first, std::ranges::find_if(minutes.rbegin(), minutes.rend(), has_any).base())};
   BitWriter bits;
   bits.write_number(first - minutes.begin());
   bits.write_number(std::ssize(used));

@@ -228,12 +228,12 @@ void ActivityFold::fold() {
   // Neighbours tend to share a job, whose rows are then written once.
   std::ranges::sort(by_name, {}, [](const auto* entry) -> auto& { return entry->first; });
   for (auto* const entry : by_name) {
-    fold_node(entry->first, std::move(entry->second));
+    fold_node(entry->first, entry->second);
   }
   flush();
 }
 
-void ActivityFold::fold_node(const std::string& node, Changes changes) {
+void ActivityFold::fold_node(const std::string& node, const Changes& changes) {
   nodes_.try_emplace(node);
   Revisions revisions{store_, cluster_, node};
   Time booked_until = kDistantPast;

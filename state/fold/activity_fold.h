@@ -86,7 +86,7 @@ class ActivityFold {
   void note_node(const std::string& node, TimeRange range);
   void mark_stale(const std::string& node, TimeRange range);
 
-  void fold_node(const std::string& node, Changes changes);
+  void fold_node(const std::string& node, const Changes& changes);
   void rebook(const std::string& node, Time hour, Revisions& revisions);
   void book(const std::string& node, Time hour, const activity::Neighbourhood& samples,
             std::span<const activity::Hold> holds, activity::SlotRange slots, std::int64_t sign);

@@ -65,6 +65,10 @@ TEST(ReportTest, WhatIsNotKnownIsNull) {
 TEST(ReportTest, AnEstimateIsCalledOneAndAMeasurementIsNot) {
   const auto tables = [](Bucket bucket) { return report_tables(json_of(report_of(bucket))); };
   EXPECT_THAT(tables(Bucket::kUnreported),
+              AllOf(HasSubstr("no GPU was sampled"), Not(HasSubstr("Estimated"))));
+  Report sampled = report_of(Bucket::kUnreported);
+  sampled.figures.usage.sums[activity::Sum::kSampledS] = 3600;
+  EXPECT_THAT(report_tables(json_of(sampled)),
               AllOf(HasSubstr("not measured"), HasSubstr("Estimated")));
   EXPECT_THAT(tables(Bucket::kProductive), AllOf(HasSubstr("100.0%"), Not(HasSubstr("Estimated")),
                                                  HasSubstr("no interruption seen")));
@@ -100,18 +104,21 @@ TEST(ReportTest, CsvColumnsFollowTheGrouping) {
             HasSubstr(
                 ",queued_gpu_hours,interruptions_all,mtbi_all_gpu_hours,mtbi_all_low_gpu_hours,"),
             HasSubstr(",cause_hang,"),
-            testing::EndsWith(",nodes_down,limit_watts,load_watts,stranded_watts")));
+            HasSubstr(",nodes_down,limit_watts,load_watts,stranded_watts,busy_gpu_hours,"),
+            testing::EndsWith(",lost_kwh,stalled_kwh,idle_kwh")));
   EXPECT_EQ(header(GroupBy::kTeam), "team," + figures);
   EXPECT_EQ(header(GroupBy::kRun), "cluster,run," + figures);
-  EXPECT_EQ(header(GroupBy::kSize),
-            "size," + figures + ",waits,wait_mean_s,wait_p50_s,wait_p90_s,wait_max_s");
+  std::string with_waits = figures;
+  with_waits.insert(figures.find(",busy_gpu_hours"),
+                    ",waits,wait_mean_s,wait_p50_s,wait_p90_s,wait_max_s");
+  EXPECT_EQ(header(GroupBy::kSize), "size," + with_waits);
 }
 
 TEST(ReportTest, CsvSumsPowerOverClusters) {
   Report report = report_of(Bucket::kProductive);
   report.figures.power = {{"a", {.limit_watts = 20, .stranded_watts = 3}},
                           {"b", {.limit_watts = 10, .stranded_watts = 4}}};
-  EXPECT_THAT(report_csv(json_of(report)).rows, testing::ContainsRegex(",30,[0-9]*,7\n$"));
+  EXPECT_THAT(report_csv(json_of(report)).rows, testing::ContainsRegex(",30,[0-9]*,7,"));
 }
 
 TEST(ReportTest, AnotherServersAnswerIsAnError) {

@@ -133,7 +133,11 @@ TEST_P(Samples, KeepEveryPromiseWhenDamaged) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Formats, Samples, testing::ValuesIn(readable_formats()),
-                         [](const auto& each) { return std::string{name_of(each.param)}; });
+                         [](const auto& each) {
+                           std::string name{name_of(each.param)};
+                           std::erase(name, '-');
+                           return name;
+                         });
 
 }  // namespace
 }  // namespace fleetpulse::formats

@@ -190,7 +190,7 @@ TEST(AnyEvents, PutEachAllocatedGpuSecondInExactlyOneBucket) {
     for (const answers::JobSummary& job : answers::list_jobs(*snapshot, {}).jobs) {
       const answers::JobDetail detail = *answers::find_job(*snapshot, job.cluster, job.job);
       of_jobs += detail.totals;
-      for (const auto& [attempt, totals, cost] : detail.attempts) {
+      for (const auto& [attempt, totals, cost, usage] : detail.attempts) {
         expect_buckets_sum_to_allocated(totals);
         EXPECT_TRUE(!attempt.end || totals.allocated == allocated_to(attempt));
       }

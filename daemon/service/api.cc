@@ -77,7 +77,8 @@ Response response_of(answers::PredictionReply reply) {
 
 Api::Api(const Current<const InForce>& in_force, const Latest& latest, predict::Service& predictor,
          Engine& engine, Intake& intake, const notices::Service& notice_service,
-         routing::Service& routing_service, const collect::Service& collector_service, std::size_t max_connections)
+         routing::Service& routing_service, const collect::Service& collector_service,
+         std::size_t max_connections)
     : in_force_(in_force),
       latest_(latest),
       predictor_(predictor),

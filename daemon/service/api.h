@@ -32,7 +32,8 @@ class Api {
  public:
   Api(const Current<const InForce>& in_force, const Latest& latest, predict::Service& predictor,
       Engine& engine, Intake& intake, const notices::Service& notice_service,
-      routing::Service& routing_service, const collect::Service& collector_service, std::size_t max_connections);
+      routing::Service& routing_service, const collect::Service& collector_service,
+      std::size_t max_connections);
 
   /// The router's handlers refer to this object, which must outlive it.
   http::Router router();

@@ -1,4 +1,5 @@
 #include "answers/jobs/questions.h"
+#include "answers/json_values.h"
 #include "answers/parameters.h"
 
 namespace fleetpulse::answers {
@@ -13,11 +14,12 @@ struct ClusterSummary {
 
 struct ClustersAnswer {
   std::optional<Time> as_of;
+  std::string currency;
   std::vector<ClusterSummary> clusters;
 };
 
 ClustersAnswer answer_clusters(const Asking& asking) {
-  ClustersAnswer answer{as_of(asking.snapshot)};
+  ClustersAnswer answer{as_of(asking.snapshot), asking.snapshot.site->currency};
   for (const auto& [name, cluster] : asking.snapshot.clusters) {
     answer.clusters.push_back({name, cluster.info.first_time, cluster.info.last_time(),
                                asking.snapshot.site->spec_of(name).mtbi_target_gpu_hours});
@@ -35,6 +37,7 @@ void describe_cluster_summary(json::Object& out, const ClusterSummary& summary) 
 
 void describe_clusters(json::Object& out, const ClustersAnswer& answer) {
   describe_as_of(out, answer.as_of);
+  out.field("currency", json::or_null(answer.currency), "Of every price");
   out.field("clusters", answer.clusters, describe_cluster_summary);
 }
 

@@ -7,6 +7,7 @@
 #include "answers/jobs/questions.h"
 #include "answers/jobs/status.h"
 #include "answers/jobs/tables.h"
+#include "answers/paging.h"
 #include "answers/parameters.h"
 #include "answers/reliability/descriptions.h"
 #include "models/runtime/predictor.h"
@@ -43,7 +44,6 @@ constexpr http::Text kSearch{
     "search", "TEXT", "Only those with this in their id, workload, run, model, user or team"};
 constexpr http::Choice<JobOrder> kJobOrder{
     "sort", "ORDER", "By cluster and id, latest event or most GPUs", JobOrder::kId};
-constexpr http::Integer kJobsOffset{"offset", "Leave out so many first", {0, 100'000}, 0};
 constexpr http::RequiredText kJobId{"job", "ID", "The job's id"};
 constexpr http::Text kAfterCluster{"after_cluster", "NAME",
                                    "The cluster of the last job of the page before"};
@@ -83,7 +83,7 @@ JobsAnswer<JobSummary> answer_jobs(const Asking& asking) {
                   .user = kOnlyUser(given),
                   .search = kSearch(given),
                   .order = *kJobOrder(given),
-                  .offset = static_cast<std::size_t>(*kJobsOffset(given)),
+                  .offset = list_offset(given),
                   .limit = page_size(given)};
   const std::string state = kState(given);
   query.state = from_name<JobState>(state);
@@ -287,7 +287,7 @@ Question jobs_question() {
           .command = "jobs",
           .summary = "List jobs, a page at a time",
           .parameters = {kOnlyCluster, kState, kOnlyTeam, kOnlyUser, kSearch, kJobOrder, kLimit,
-                         kJobsOffset, kAfterCluster, kAfterJob},
+                         kListOffset, kAfterCluster, kAfterJob},
           .answer = {answer_jobs, describe_jobs},
           .tables = jobs_table,
           .defaults_for_people = {{"sort", "recent"}, {"limit", "30"}}};

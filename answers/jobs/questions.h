@@ -10,6 +10,7 @@ Question job_timeline_question();
 Question jobs_question();
 Question job_question();
 Question job_anywhere_question();
+Question waste_question();
 
 /// The answer of /v1/jobs/{cluster}/{job}.
 void describe_job(json::Object& out, const JobDetail& job);

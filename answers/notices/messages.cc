@@ -34,6 +34,8 @@ std::string link_of(const Notice& notice, const NoticeContext& context) {
     query["node"] = notice.node;
   } else if (notice.kind == notices::Kind::kBudgetRunningOut) {
     view = "budgets";
+  } else if (notice.kind == notices::Kind::kBoardNearLimit) {
+    view = "power";
   }
   return context.page_url + "/#/" + http::with_query(view, query);
 }

@@ -1,3 +1,4 @@
+#include "answers/paging.h"
 #include "answers/reliability/incidents.h"
 #include "answers/reliability/questions.h"
 #include "models/reliability/hostlist.h"
@@ -16,6 +17,7 @@ namespace {
 constexpr http::Choice<reliability::Cause> kCause{"cause", "CAUSE", "Only this cause"};
 constexpr http::Text kBlamedNode{"node", "NAME", "Only what this node is to blame for"};
 constexpr http::Text kStoppedJob{"job", "ID", "Only this job"};
+constexpr http::Flag kOnlyInfrastructure{"infrastructure", "Only what the infrastructure caused"};
 constexpr http::Choice<IncidentOrder> kSort{"sort", "ORDER", "Costliest or newest first",
                                             IncidentOrder::kCost};
 
@@ -26,12 +28,17 @@ struct IncidentsAnswer {
 
 IncidentsAnswer answer_incidents(const Asking& asking) {
   const http::Parameters& given = asking.parameters;
-  const Selection selection = selection_of(asking);
+  const std::size_t offset = list_offset(given);
+  Selection selection = selection_of(asking);
+  selection.limit += offset;
   const IncidentFilter filter{.cause = kCause(given),
                               .node = kBlamedNode(given),
                               .job = kStoppedJob(given),
+                              .only_infrastructure = kOnlyInfrastructure(given),
                               .order = *kSort(given)};
-  return {dateline(asking, selection.range), list_incidents(asking.snapshot, selection, filter)};
+  Incidents found = list_incidents(asking.snapshot, selection, filter);
+  drop_first(found.incidents, offset);
+  return {dateline(asking, selection.range), std::move(found)};
 }
 
 void describe_stopped_job(json::Object& out, const StoppedJob& job) {
@@ -170,7 +177,8 @@ Question incidents_question() {
           .path = "/v1/incidents",
           .command = "incidents",
           .summary = "Show what interruptions cost, by cause and one by one",
-          .parameters = {kOnlyCluster, kFrom, kTo, kCause, kBlamedNode, kStoppedJob, kSort, kLimit},
+          .parameters = {kOnlyCluster, kFrom, kTo, kCause, kBlamedNode, kStoppedJob,
+                         kOnlyInfrastructure, kSort, kLimit, kListOffset},
           .answer = {answer_incidents, describe_incidents_answer},
           .tables = drawn_by<incidents_page>,
           .csv_table = "incidents"};

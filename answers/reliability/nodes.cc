@@ -94,6 +94,7 @@ NodeRanking rank_nodes(const state::Snapshot& snapshot, const Selection& selecti
       }
     }
   }
+  ranking.count = ranking.nodes.size();
   keep_greatest(ranking.nodes, selection.limit, &reliability::NodeAssessment::rank);
   return ranking;
 }

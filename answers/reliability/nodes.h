@@ -16,6 +16,7 @@ std::vector<std::string> nodes_held(const state::View& view, std::string_view cl
 struct NodeRanking {
   std::vector<reliability::ClusterFailures> clusters;
   std::vector<reliability::NodeAssessment> nodes;  ///< Suspect or out of service, worst first.
+  std::size_t count = 0;                           ///< Of `nodes`, before the limit.
 };
 
 NodeRanking rank_nodes(const state::Snapshot& snapshot, const Selection& selection);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "answers/paging.h"
 #include "answers/reliability/nodes.h"
 #include "answers/reliability/questions.h"
 #include "models/reliability/hostlist.h"
@@ -20,6 +21,7 @@ struct NodesAnswer {
   Dateline when;
   std::optional<std::vector<ClusterFailures>> clusters;  ///< Only in a ranking.
   std::vector<NodeDetail> nodes;  ///< In a ranking, they have only their assessments.
+  std::size_t count = 0;
 };
 
 NodesAnswer answer_nodes(const Asking& asking) {
@@ -35,9 +37,14 @@ NodesAnswer answer_nodes(const Asking& asking) {
     if (answer.nodes.empty()) {
       throw http::Problem(http::kNotFound, fmt::format("no node '{}' is known", *node), "node");
     }
+    answer.count = answer.nodes.size();
     return answer;
   }
+  const std::size_t offset = list_offset(asking.parameters);
+  selection.limit += offset;
   NodeRanking ranking = rank_nodes(asking.snapshot, selection);
+  drop_first(ranking.nodes, offset);
+  answer.count = ranking.count;
   answer.clusters = std::move(ranking.clusters);
   answer.nodes.reserve(ranking.nodes.size());
   for (NodeAssessment& node : ranking.nodes) {
@@ -169,6 +176,7 @@ void describe_nodes(json::Object& out, const NodesAnswer& answer) {
   describe_dateline(out, answer.when);
   out.field_if_present("clusters", answer.clusters, describe_cluster_failures,
                        "Left out if `node` is given");
+  out.field("count", answer.count, "Of `nodes`, before `limit` and `offset`");
   out.field("nodes", answer.nodes, [&](json::Object& row, const NodeDetail& node) {
     row.name("Node");
     describe_assessment(row, node.assessment);
@@ -200,9 +208,9 @@ std::string ranking_tables(const Json& ranking) {
   }
   const std::string nodes = titled_table(
       "Nodes, worst first",
-      {"lllrrrrrll",
-       {"cluster", "node", "now", "failures", "expected", "P(lemon)", "job deaths", "GPU-hours",
-        "causes", "action"}},
+      {"lllrrrrrrll",
+       {"cluster", "node", "now", "failures", "expected", "P(lemon)", "warnings", "job deaths",
+        "GPU-hours", "causes", "action"}},
       ranking.at("nodes"), [](const Json& node) {
         return Cells{text(node.at("cluster")),
                      text(node.at("node")),
@@ -210,6 +218,7 @@ std::string ranking_tables(const Json& ranking) {
                      number_at(node, "/failures"),
                      fmt::format("{:.2f}", figure(node, "/expected_failures").value_or(0)),
                      percent(figure(node, "/lemon_probability")),
+                     number_at(node, "/warnings"),
                      number_at(node, "/job_deaths/count"),
                      cost_cell(node),
                      ranked_counts(node.at("failures_by_cause")),
@@ -285,7 +294,7 @@ Question nodes_question() {
           .path = "/v1/nodes",
           .command = "nodes",
           .summary = "Rank the nodes that fail too often, by default over 90 days",
-          .parameters = {kOnlyCluster, kFrom, kTo, kNode, kLimit},
+          .parameters = {kOnlyCluster, kFrom, kTo, kNode, kLimit, kListOffset},
           .answer = {answer_nodes, describe_nodes},
           .tables = drawn_by<nodes_page>,
           .csv_table = "nodes"};

@@ -1,5 +1,8 @@
 #include <fmt/core.h>
 
+#include <limits>
+
+#include "answers/paging.h"
 #include "answers/parameters.h"
 #include "answers/reliability/descriptions.h"
 #include "answers/share/common.h"
@@ -8,14 +11,13 @@
 namespace fleetpulse::answers {
 namespace {
 
+constexpr http::Text kQueuedJob{"job", "ID", "Of the waiting jobs, only this one"};
+
 struct QueueAnswer {
   std::optional<Time> as_of;
   QueueAdvice advice;
+  std::vector<std::string> notes;
 };
-
-QueueAnswer answer_queue(const Asking& asking) {
-  return {as_of(asking.snapshot), advise_queue(asking.snapshot, selection_of(asking))};
-}
 
 std::vector<std::string> notes_on(const QueueAdvice& advice) {
   std::vector<std::string> notes;
@@ -39,6 +41,28 @@ std::vector<std::string> notes_on(const QueueAdvice& advice) {
   note_truncation(advice.drains.size(), advice.drain_count, "nodes to drain", "held longest",
                   notes);
   return notes;
+}
+
+QueueAnswer answer_queue(const Asking& asking) {
+  const std::optional<std::string> job = kQueuedJob(asking.parameters);
+  const std::size_t offset = list_offset(asking.parameters);
+  Selection selection = selection_of(asking);
+  const std::size_t end = offset + selection.limit;
+  // A job's place and advice depend on all the jobs before it.
+  selection.limit = job ? std::numeric_limits<std::size_t>::max() : end;
+  QueueAnswer answer{as_of(asking.snapshot), advise_queue(asking.snapshot, selection)};
+  QueueAdvice& advice = answer.advice;
+  answer.notes = notes_on(advice);
+  std::erase_if(advice.jobs,
+                [&](const share::QueuedJob& each) { return job && each.subject.job != *job; });
+  const auto keep_page = [&](auto& list) {
+    list.erase(list.begin() + static_cast<std::ptrdiff_t>(std::min(end, list.size())), list.end());
+    drop_first(list, offset);
+  };
+  keep_page(advice.jobs);
+  keep_page(advice.preemptible);
+  keep_page(advice.drains);
+  return answer;
 }
 
 std::string explanation_of(const share::QueuedJob& job) {
@@ -124,9 +148,11 @@ void describe_queue(json::Object& out, const QueueAnswer& answer) {
   out.field("jobs", advice.jobs, describe_queued_job);
   out.field("preemptible", advice.preemptible, describe_preemptible_job,
             "Least unsaved work first");
+  out.field("preemptible_count", advice.preemptible_count, "Before `limit` and `offset`");
   out.field("drains", advice.drains, describe_node_drain, "Nodes that are broken or drained");
+  out.field("drain_count", advice.drain_count, "Before `limit` and `offset`");
   out.field("pools", advice.pools, describe_pool);
-  out.field("notes", notes_on(advice), "Sentences for people");
+  out.field("notes", answer.notes, "Sentences for people");
 }
 
 std::string pool_cell(const Json& job) {
@@ -191,7 +217,7 @@ Question queue_question() {
           .path = "/v1/queue",
           .command = "queue",
           .summary = "Show what should start, what may be preempted, and when nodes can drain",
-          .parameters = {kOnlyCluster, kLimit},
+          .parameters = {kOnlyCluster, kQueuedJob, kLimit, kListOffset},
           .answer = {answer_queue, describe_queue},
           .tables = [](std::string_view text) { return read_document(text, queue_page); }};
 }

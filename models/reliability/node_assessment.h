@@ -42,12 +42,14 @@ struct NodeAssessment {
   Waste waste;
 
   bool is_lemon() const { return verdict.is_lemon || kills_jobs; }
-  bool is_worth_listing() const {
+  bool has_had_trouble() const {
     return last_failure || is_out || is_lemon() || first_failures > 0;
   }
-  /// Greater for a worse node.
+  bool is_worth_listing() const { return has_had_trouble() || warnings > 0; }
+  /// Greater for a worse node. Those with only warnings come last, by how many they have.
   auto rank() const {
-    return std::tuple{is_lemon(), kills_jobs, exposure.failures > 0, verdict.probability};
+    return std::tuple{is_lemon(), kills_jobs, exposure.failures > 0, has_had_trouble(),
+                      has_had_trouble() ? verdict.probability : static_cast<double>(warnings)};
   }
   NodeAction action() const;
 };

@@ -17,6 +17,7 @@
 #include "daemon/service/daemon.h"
 #include "daemon/service/kafka_clients.h"
 #include "daemon/service/process.h"
+#include "simulator/inference.h"
 
 namespace fleetpulse::cli {
 namespace {
@@ -27,6 +28,24 @@ constexpr std::int64_t kGpus = 4096;
 constexpr Duration kLiveTick = std::chrono::milliseconds{200};
 /// Few enough to train on in about a second. The daemon goes on to train on all of them.
 constexpr std::size_t kFirstModelRows = 300;
+
+/// A daemon raises no notices of what its store already held, so this much history comes by Kafka.
+constexpr Duration kNews = 25 * kMinute;
+constexpr Duration kInferenceHistory = 6 * kHour;
+
+/// Has a node in 250 fail about seven times in `span`. Real lemons take months to show.
+simulator::Options with_lemons(simulator::Options options, Duration span) {
+  const double sound_failures = options.failures_per_1000_node_days / 1000 * to_hours(span) / 24;
+  options.bad_node_share = 1. / 250;
+  options.bad_node_factor = std::clamp(7 / sound_failures, options.bad_node_factor, 1000.);
+  return options;
+}
+
+/// Runs the fleet up to `end`, with inference samples for the last hours before now.
+void simulate_until(simulator::Simulator& fleet, Time end, const simulator::Sink& sink) {
+  simulator::sample_inference({std::max(fleet.now(), wall_clock() - kInferenceHistory), end}, sink);
+  fleet.run_until(end, sink);
+}
 
 class TemporaryFolder {
  public:
@@ -67,20 +86,22 @@ Config demo_config(const Config& given, const std::string& data_dir) {
 
 /// Writes the history straight to the store, since the in-process Kafka cannot hold days of events.
 /// Returns false if it was interrupted.
-bool store_history(simulator::Simulator& fleet, const Config& config) {
+bool store_history(simulator::Simulator& fleet, const Config& config, Duration left_out) {
   LocalStore local(config, state::Store::Access::kCreate);
-  for (const Time end = wall_clock(); fleet.now() < end;) {
+  for (const Time end = wall_clock() - left_out; fleet.now() < end;) {
     if (service::wait_for_stop(Duration::zero())) {
       return false;
     }
-    fleet.run_until(std::min(fleet.now() + kHour, end),
-                    [&](Event&& event) { local.pipeline.add(std::move(event)); });
+    simulate_until(fleet, std::min(fleet.now() + kHour, end),
+                   [&](Event&& event) { local.pipeline.add(std::move(event)); });
     if (local.pipeline.wants_commit()) {
       local.pipeline.commit();
     }
   }
   local.pipeline.commit();
-  predictor_on(local.pipeline.publish(), config, kFirstModelRows)->train();
+  const auto predictor = predictor_on(local.pipeline.publish(), config, kFirstModelRows);
+  predictor->train();
+  predictor->train_inference();
   return true;
 }
 
@@ -142,14 +163,11 @@ std::string things_to_try(const std::string& url, const state::Snapshot& snapsho
   return lines;
 }
 
-void send_live_events(simulator::Simulator& fleet, const kafka::Settings& settings, Time until) {
-  const auto producer = service::make_producer(settings);
-  while (wall_clock() < until && !service::wait_for_stop(kLiveTick)) {
-    fleet.run_until(wall_clock(), [&](const Event& event) {
-      const kafka::Message message = service::to_message(event);
-      producer->send(message.feed, message.key, message.payload);
-    });
-  }
+void send_new_events(simulator::Simulator& fleet, kafka::Producer& producer) {
+  simulate_until(fleet, wall_clock(), [&](const Event& event) {
+    const kafka::Message message = service::to_message(event);
+    producer.send(message.feed, message.key, message.payload);
+  });
 }
 
 }  // namespace
@@ -160,22 +178,34 @@ ExitStatus demo(const Arguments& arguments, const Config& config) {
     throw UsageError("--duration must be from 0 to 1e9 seconds");
   }
   service::check_security(config);  // Fail before the slow simulation.
-  simulator::Simulator fleet = simulated_fleet(
-      arguments, {.gpus = kGpus, .start = wall_clock() - simulated_span(arguments, 3)});
+  const Duration span = simulated_span(arguments, 3);
+  simulator::Simulator fleet =
+      simulated_fleet(arguments, with_lemons({.gpus = kGpus, .start = wall_clock() - span}, span));
   service::prepare_to_serve();
   const TemporaryFolder folder;
   Config simulated = demo_config(config, folder.path());
   if (simulated.site.budgets.empty()) {
     simulated.site.budgets = simulated_budgets(static_cast<double>(arguments.gpus.value_or(kGpus)));
   }
+  add_simulated_racks(fleet, simulated.site);
+  // The in-process Kafka holds only so many events, and a larger fleet makes them faster.
+  const Duration news = kNews * kGpus / std::max(kGpus, arguments.gpus.value_or(kGpus));
   complain("Simulating a fleet's history, and training on it...");
-  if (!store_history(fleet, simulated)) {
+  if (!store_history(fleet, simulated, std::min(news, span / 2))) {
     return ExitStatus::kDone;
   }
 
   const kafka::MockCluster kafka;
   simulated.kafka.brokers = kafka.address();
+  const auto producer = service::make_producer(simulated.kafka);
+  send_new_events(fleet, *producer);
+  producer->flush(kMinute);
   const auto daemon = start_daemon(simulated, !arguments.listen.empty());
+  while (daemon->latest()->why_not_ready()) {
+    if (service::wait_for_stop(kLiveTick)) {
+      return daemon->stop() ? ExitStatus::kDone : ExitStatus::kFailed;
+    }
+  }
   const auto snapshot = daemon->latest()->snapshot;
   print(fmt::format(
       "\n{}\n{}\nAll of this data is simulated, and its prices are made up. Ctrl-C "
@@ -185,8 +215,11 @@ ExitStatus demo(const Arguments& arguments, const Config& config) {
       things_to_try(daemon->url(), *snapshot)));
   flush_results();
 
-  send_live_events(fleet, simulated.kafka,
-                   arguments.duration_s ? wall_clock() + from_seconds(duration_s) : kDistantFuture);
+  const Time until =
+      arguments.duration_s ? wall_clock() + from_seconds(duration_s) : kDistantFuture;
+  while (wall_clock() < until && !service::wait_for_stop(kLiveTick)) {
+    send_new_events(fleet, *producer);
+  }
   return daemon->stop() ? ExitStatus::kDone : ExitStatus::kFailed;
 }
 

@@ -34,4 +34,21 @@ std::vector<Budget> simulated_budgets(double gpus) {
           {.team = "platform/evaluation", .gpu_hours = gpus, .period = BudgetPeriod::kWeekly}};
 }
 
+void add_simulated_racks(const simulator::Simulator& fleet, Site& site) {
+  decltype(site.clusters) simulated;
+  for (const simulator::Rack& rack : fleet.racks()) {
+    ClusterSpec& cluster = simulated[rack.cluster];
+    // The simulator places a job on any whole nodes, in whichever racks.
+    cluster.slice_gpus = simulator::kGpusPerNode;
+    Rack& row = cluster.racks.emplace_back(
+        Rack{.name = rack.name, .board = rack.board, .watts = rack.watts, .nodes = rack.nodes});
+    if (rack.nodes.empty()) {
+      row.kind = RackKind::kService;
+    } else {
+      row.gpus = static_cast<double>(std::ssize(rack.nodes) * simulator::kGpusPerNode);
+    }
+  }
+  site.clusters.merge(simulated);
+}
+
 }  // namespace fleetpulse::cli

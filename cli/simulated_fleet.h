@@ -14,4 +14,7 @@ simulator::Simulator simulated_fleet(const Arguments& arguments, simulator::Opti
 /// Made-up budgets for the simulated teams, on a fleet of `gpus`.
 std::vector<Budget> simulated_budgets(double gpus);
 
+/// Gives the simulated racks to each of the fleet's clusters that `site` does not describe.
+void add_simulated_racks(const simulator::Simulator& fleet, Site& site);
+
 }  // namespace fleetpulse::cli

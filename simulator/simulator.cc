@@ -139,6 +139,10 @@ Time Simulator::now() const {
   return fleet_->world().now;
 }
 
+std::vector<Rack> Simulator::racks() const {
+  return racks_of(fleet_->world().site);
+}
+
 Truth Simulator::truth() const {
   Truth truth;
   for (const Cluster& cluster : fleet_->world().site.clusters) {

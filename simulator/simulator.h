@@ -2,10 +2,12 @@
 
 #include <functional>
 #include <memory>
+#include <vector>
 
 #include "events/event.h"
 #include "simulator/hardware.h"
 #include "simulator/options.h"
+#include "simulator/racks.h"
 #include "simulator/truth.h"
 
 namespace fleetpulse::simulator {
@@ -40,6 +42,8 @@ class Simulator {
   Time now() const;
 
   Truth truth() const;
+
+  std::vector<Rack> racks() const;
 
  private:
   class Fleet;

@@ -13,9 +13,8 @@ namespace {
 constexpr std::size_t kNodesPerPod = 16;
 constexpr std::size_t kNodesPerBoard = 256;  // About 3 MW.
 
-// As multiples of a GPU's rated power, with its share of the host and fabric.
+// As a multiple of a GPU's rated power, with its share of the host and fabric.
 constexpr double kIdleDraw = 0.5;
-constexpr double kProvisioned = 1.65;
 // Service racks take from the first of these shares of a board's limit to the second. This
 // unevenness is what strands power.
 constexpr double kLeastServiceShare = 0.01;
@@ -127,8 +126,9 @@ void Site::add_boards(std::size_t cluster) {
     Board& board = boards[first + number];
     const double position = static_cast<double>(number) / static_cast<double>(count - 1);
     board.limit_watts = std::ceil(board.limit_watts / 1000) * 1000;
-    board.base_watts += board.limit_watts *
-                        (kLeastServiceShare + (kMostServiceShare - kLeastServiceShare) * position);
+    board.service_watts = board.limit_watts * (kLeastServiceShare +
+                                               (kMostServiceShare - kLeastServiceShare) * position);
+    board.base_watts += board.service_watts;
   }
 }
 

@@ -15,6 +15,8 @@
 namespace fleetpulse::simulator {
 
 inline constexpr std::size_t kNodesPerRack = 4;
+/// What a board has for each GPU, as a multiple of its rated power.
+inline constexpr double kProvisioned = 1.65;
 
 struct Job;
 struct FaultKind;
@@ -62,6 +64,7 @@ struct Board {
   std::size_t cluster = 0;
   std::int64_t gpus = 0;
   double limit_watts = 0;
+  double service_watts = 0;
   double base_watts = 0;            ///< Idle nodes and service racks.
   std::int64_t training_watts = 0;  ///< An integer, so that removing a job undoes adding it.
 };

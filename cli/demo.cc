@@ -31,6 +31,8 @@ constexpr std::size_t kFirstModelRows = 300;
 
 /// A daemon raises no notices of what its store already held, so this much history comes by Kafka.
 constexpr Duration kNews = 25 * kMinute;
+/// A swing takes two readings within a minute.
+constexpr Duration kPowerInterval = std::chrono::seconds{30};
 constexpr Duration kInferenceHistory = 6 * kHour;
 
 /// Has a node in 250 fail about seven times in `span`. Real lemons take months to show.
@@ -71,6 +73,9 @@ class TemporaryFolder {
 Config demo_config(const Config& given, const std::string& data_dir) {
   Config config{
       .data_dir = data_dir, .listen = given.listen, .access = given.access, .site = given.site};
+  if (config.site.currency.empty()) {
+    config.site.currency = "USD";
+  }
   for (const simulator::Hardware& hardware : simulator::hardware()) {
     if (config.site.hardware.find(hardware.name) == nullptr) {
       config.site.hardware.add(std::string(hardware.name),
@@ -147,6 +152,7 @@ std::string prediction_request(const Descriptors& job) {
 std::string things_to_try(const std::string& url, const state::Snapshot& snapshot) {
   std::string lines = fmt::format(
       "The daemon is listening on {0} and reading live events from an in-process Kafka. Try:\n\n"
+      "  {0}/ in a browser\n"
       "  {1} report --url {0} --by hardware\n"
       "  curl {0}/metrics\n"
       "  curl {0}/v1/power\n"
@@ -179,8 +185,10 @@ ExitStatus demo(const Arguments& arguments, const Config& config) {
   }
   service::check_security(config);  // Fail before the slow simulation.
   const Duration span = simulated_span(arguments, 3);
-  simulator::Simulator fleet =
-      simulated_fleet(arguments, with_lemons({.gpus = kGpus, .start = wall_clock() - span}, span));
+  simulator::Simulator fleet = simulated_fleet(
+      arguments,
+      with_lemons({.gpus = kGpus, .start = wall_clock() - span, .power_interval = kPowerInterval},
+                  span));
   service::prepare_to_serve();
   const TemporaryFolder folder;
   Config simulated = demo_config(config, folder.path());

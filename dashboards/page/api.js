@@ -1,7 +1,9 @@
 // Paths are relative, so the page also works behind a proxy that adds a prefix.
 
+import { sentence } from "./format.js";
+
 // scripts/lint generates types.d.ts from the daemon's OpenAPI description.
-/** @import { paths } from "./types.d.ts" */
+/** @import { paths, Problem } from "./types.d.ts" */
 
 /** @typedef {Record<string, string | undefined>} Query */
 
@@ -30,6 +32,7 @@
 /** @typedef {Answers["clusters"]} Fleet */
 
 const PATIENCE_MS = 60_000;
+const UNREACHABLE = "fleetpulse is unreachable. Is the daemon running?";
 
 /** @param {Query} query */
 export function queryString(query) {
@@ -42,6 +45,18 @@ export function queryString(query) {
 /** @type {(...segments: string[]) => string} */
 export const pathOf = (...segments) => segments.map(encodeURIComponent).join("/");
 
+/** The daemon's own refusal of a request, as opposed to a failure to reach it. */
+export class Refusal extends Error {
+  /** @param {Problem} problem */
+  constructor({ detail, field = "", status }) {
+    // A prediction's message begins with the field's name in the API.
+    const text = detail.startsWith(`${field}: `) ? detail.slice(field.length + 2) : detail;
+    super(sentence(text));
+    this.field = field;
+    this.status = status;
+  }
+}
+
 /**
  * Rejects with a message for people.
  * @param {string} target
@@ -52,12 +67,13 @@ async function request(target, options) {
     ...options,
     signal: AbortSignal.timeout(PATIENCE_MS),
   }).catch((cause) => {
-    throw new Error("fleetpulse did not answer. Is the daemon running?", { cause });
+    const isLate = cause.name === "TimeoutError";
+    throw new Error(isLate ? "fleetpulse did not answer within a minute." : UNREACHABLE, { cause });
   });
   const answer = await response.json().catch(() => null);
   if (response.ok && answer) return answer;
-  const detail = answer?.detail ?? `status ${response.status}, and no answer from fleetpulse`;
-  throw new Error(`The request failed: ${detail}`);
+  if (typeof answer?.detail === "string") throw new Refusal(answer);
+  throw new Error(`${UNREACHABLE} Something before it answered with status ${response.status}.`);
 }
 
 /** @type {<Path extends keyof Answers>(path: Path, query?: Query) => Promise<Answers[Path]>} */

@@ -2,6 +2,7 @@
 
 import { badge, card, h, hint, key, mark, track } from "./dom.js";
 import { dotted, percent, watts } from "./format.js";
+import { link } from "./route.js";
 
 /** @import { Board, ClusterPower } from "./types.d.ts" */
 
@@ -25,7 +26,8 @@ function usableWatts({ boards, stranded_watts }) {
 }
 
 /** @param {Board} board */
-const fullness = ({ load_watts, limit_watts }) => (limit_watts ? load_watts / limit_watts : 0);
+export const fullness = ({ load_watts, limit_watts }) =>
+  limit_watts ? load_watts / limit_watts : 0;
 
 /**
  * Why a board has no bar, if it has none.
@@ -58,7 +60,7 @@ function boardRow(board, usable) {
 }
 
 /** @param {ClusterPower} power */
-function advice({ gpu_raise_watts: raise, tightest_board: board }) {
+export function capAdvice({ gpu_raise_watts: raise, tightest_board: board }) {
   if (raise === null) return board && `${board} fills first.`;
   return raise < 0
     ? `Every GPU must draw ${watts(-raise)} less to relieve ${board}.`
@@ -82,15 +84,15 @@ function clusterBoards(power) {
   return h(
     "div",
     {},
-    h("b", {}, dotted(power.cluster, stranded)),
-    hint(advice(power)),
+    h("b", {}, link(dotted(power.cluster, stranded), "power", { of: power.cluster })),
+    hint(capAdvice(power)),
     grid(boards.slice(0, BOARDS_SHOWN)),
     rest.length > 0 && h("details", {}, h("summary", {}, `${rest.length} more`), grid(rest)),
   );
 }
 
 /** @param {ClusterPower[]} clusters */
-export const powerPanel = (clusters) =>
+export const boardsPanel = (clusters) =>
   card(
     "Switchboards",
     "Each at its peak, as a share of its limit. Headroom is stranded when another board would fill first.",

@@ -1,12 +1,22 @@
 // What each team was owed and received, who squats, and what should run next.
 
-import { get, orError } from "./api.js";
+import { get } from "./api.js";
 import { clusterPicker, heading, rangePicker, scopeOf } from "./controls.js";
-import { badge, card, empty, h, hint, key, mark, table, tile, tiles, track } from "./dom.js";
-import { countOf, dotted, duration, minute, number, percent, UNKNOWN, words } from "./format.js";
-import { rangeText } from "./overview.js";
-import { queuePanels } from "./queue.js";
+import { badge, card, empty, h, hint, key, mark, note, tile, tiles, track } from "./dom.js";
+import {
+  countOf,
+  dotted,
+  duration,
+  minute,
+  number,
+  percent,
+  rangeText,
+  sentence,
+  UNKNOWN,
+  words,
+} from "./format.js";
 import { jobLink, link } from "./route.js";
+import { table } from "./table.js";
 
 /** @import { Child } from "./dom.js" */
 /** @import { View } from "./route.js" */
@@ -52,15 +62,15 @@ function summary({ total, clusters, top_priority }) {
   );
 }
 
-/** @type {(team: TeamShare, cluster?: string) => HTMLElement} */
-function nameCell({ team, members, member_count }, cluster) {
+/** @type {(team: TeamShare) => HTMLElement} */
+function nameCell({ team, members, member_count }) {
   const parts = team.split("/");
   const name = parts.at(-1) ?? team;
   const others = member_count - members.length;
   const cell = h(
     "div",
     {},
-    name === "(default)" ? name : link(name, "jobs", { cluster, team }),
+    name === "(default)" ? name : link(name, "jobs", { team, state: "all" }),
     members.length > 0 && hint(members.join(", ") + (others > 0 ? ` and ${others} smaller` : "")),
   );
   cell.style.paddingLeft = `${parts.length - 1}rem`;
@@ -91,8 +101,8 @@ function balanceBar(/** @type {TeamShare} */ { received_ratio: ratio }) {
   );
 }
 
-/** @type {(share: Share, cluster?: string) => HTMLElement} */
-const teamsPanel = ({ teams, reference_hardware }, cluster) =>
+/** @type {(share: Share) => HTMLElement} */
+const teamsPanel = ({ teams, reference_hardware }) =>
   card(
     "Owed and received",
     `GPU-hours${reference_hardware ? `, weighted by price against ${reference_hardware}` : ""}. ` +
@@ -100,7 +110,7 @@ const teamsPanel = ({ teams, reference_hardware }, cluster) =>
     table(
       teams,
       [
-        ["Team", (team) => nameCell(team, cluster), "name"],
+        ["Team", nameCell, "name"],
         ["Budget", budgetCell],
         ["Owed", (team) => number(team.owed_gpu_hours), "figure"],
         ["Received", (team) => number(team.received_gpu_hours), "figure"],
@@ -111,7 +121,7 @@ const teamsPanel = ({ teams, reference_hardware }, cluster) =>
         ["Top priority", (team) => percent(team.top_priority_ratio), "figure"],
         ["Squatted", (team) => number(team.squatting.wasted_gpu_hours), "figure"],
       ],
-      TEAMS_SHOWN,
+      { shown: TEAMS_SHOWN },
     ),
     key({ load: "received", bad: `under ${SHORT_BELOW * 100}% of owed`, target: "owed" }),
   );
@@ -128,29 +138,30 @@ const squattersPanel = ({ squatters }) =>
         ["Job", ({ cluster, job }) => jobLink(cluster, job)],
         ["Team", ({ team, user }) => dotted(team, user) || UNKNOWN, "name"],
         ["GPUs", (job) => number(job.gpus), "figure"],
-        ["Cause", (job) => [words(job.cause), " ", job.is_running && badge("running", "warning")]],
+        [
+          "Cause",
+          (job) => [words(job.cause), " ", job.is_running && badge("still idle", "warning")],
+        ],
         ["Since", (job) => minute(job.since)],
         ["GPU-hours wasted", (job) => number(job.wasted_gpu_hours), "figure"],
       ],
-      5,
+      { shown: 5 },
     ),
   );
 
 /** @type {View} */
 export async function budgetsView(query, fleet) {
-  const scope = scopeOf(fleet, query);
-  const advice = orError(get("queue", { cluster: scope.cluster }));
-  const share = await get("share", scope);
+  const share = await get("share", { ...scopeOf(fleet, query), limit: "1000" });
   /** @type {Child[]} */
   const figures = [
     summary(share),
-    ...share.notes.map((note) => h("p", { class: "note" }, `${note}.`)),
-    teamsPanel(share, scope.cluster),
+    ...share.notes.map((text) => note(sentence(text))),
+    teamsPanel(share),
     squattersPanel(share),
   ];
   return [
     heading("Budgets", rangeText(share), clusterPicker(fleet, query), rangePicker(fleet, query)),
     ...(share.teams.length > 0 ? figures : [empty("No team asked for GPUs in this range.")]),
-    ...queuePanels(await advice),
+    h("p", {}, link("See what should start next, and what may be preempted", "queue")),
   ];
 }

@@ -17,6 +17,8 @@ import { compact, minute, toSeconds, toTime } from "./format.js";
  * @property {uPlot.Series[]} series
  * @property {(index: number) => Child[]} describe The tooltip at one point.
  * @property {boolean} [isStepped] Each point lasts until the next, and the last only ends the chart.
+ * @property {uPlot.Band[]} [bands]
+ * @property {(value: number) => string} [format] Of the vertical axis.
  * @property {Zoom} [zoom] Called when a range is dragged out.
  */
 
@@ -36,8 +38,8 @@ const TIME_LABELS = [
 export const colour = (name) => () =>
   getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 
-/** @returns {uPlot.Axis[]} */
-function axes() {
+/** @type {(format: (value: number) => string) => uPlot.Axis[]} */
+function axes(format) {
   const common = {
     stroke: colour("muted"),
     font: "12px system-ui, sans-serif",
@@ -46,7 +48,7 @@ function axes() {
   };
   return [
     { ...common, grid: { show: false }, space: 70, size: 44, values: TIME_LABELS },
-    { ...common, size: 56, values: (_, ticks) => ticks.map(compact) },
+    { ...common, size: 64, values: (_, ticks) => ticks.map(format) },
   ];
 }
 
@@ -93,8 +95,23 @@ export class TimeChart extends HTMLElement {
     this.#plot?.setData(data);
   }
 
+  /**
+   * Shows what `fresh` would. A chart that is being read keeps its data until the next time.
+   * @param {TimeChart} fresh
+   * @param {boolean} isRefresh
+   */
+  adopt(fresh, isRefresh) {
+    if (isRefresh && this.matches(":hover, :focus-visible")) return;
+    this.#options = fresh.#options;
+    this.#plot?.destroy();
+    this.#plot = undefined;
+    this.#tooltip.replaceChildren();
+    this.connectedCallback();
+    this.#fit();
+  }
+
   #fit() {
-    const { height, span, series, data, zoom, isStepped } = this.#options;
+    const { height, span, series, data, zoom, isStepped, bands, format = compact } = this.#options;
     const size = { width: this.clientWidth, height };
     if (this.#plot) {
       this.#plot.setSize(size);
@@ -110,7 +127,8 @@ export class TimeChart extends HTMLElement {
         x: { range: span },
         y: { range: (_, __, most) => [0, most > 0 ? most * 1.05 : 1] },
       },
-      axes: axes(),
+      axes: axes(format),
+      bands,
       series: [{}, ...series],
       cursor: { y: false, drag: { x: Boolean(zoom), setScale: false, dist: 8 } },
       hooks: {
@@ -140,7 +158,7 @@ export class TimeChart extends HTMLElement {
     const left = plot.cursor.left ?? 0;
     const width = this.#tooltip.offsetWidth;
     const fitsRight = left + 12 + width < plot.over.clientWidth;
-    this.#tooltip.style.left = `${fitsRight ? left + 12 : Math.max(left - 12 - width, -56)}px`;
+    this.#tooltip.style.left = `${fitsRight ? left + 12 : Math.max(left - 12 - width, -64)}px`;
   }
 
   /** @param {uPlot} plot */

@@ -1,8 +1,9 @@
-// Pickers and forms. Each only changes the address; the view is then drawn from that.
+// Headings and pickers. A picker only changes the address; the view is then drawn from that.
 
-import { h } from "./dom.js";
-import { DAY_S, HOUR_S, toSeconds, toTime } from "./format.js";
-import { amend } from "./route.js";
+import { h, targetOf } from "./dom.js";
+import { drawForm, optionsOf } from "./form.js";
+import { DAY_S, HOUR_S, toSeconds, toTime, words } from "./format.js";
+import { amend, keptFilters, rangeProblems, secondsOfBound } from "./route.js";
 
 /** @import { Fleet, Query } from "./api.js" */
 /** @import { Child } from "./dom.js" */
@@ -17,69 +18,60 @@ const RANGES = {
   all: "All time",
 };
 
-/** @type {(label: string, control: HTMLElement) => HTMLElement} */
-export const field = (label, control) => h("label", {}, h("span", {}, label), control);
-
 /** @type {(title: string, subtitle: Child, ...controls: (Child | Child[])[]) => HTMLElement} */
 export const heading = (title, subtitle, ...controls) =>
   h(
     "div",
-    { class: "heading" },
+    { class: "heading", "data-key": "heading" },
     h("div", {}, h("h1", {}, title), h("p", { class: "hint" }, subtitle)),
     h("div", { class: "controls" }, ...controls),
   );
 
+/** @type {(...controls: (Child | Child[])[]) => HTMLElement} */
+export const filterBar = (...controls) =>
+  h("div", { class: "controls", "data-key": "filters" }, ...controls);
+
+/** @type {(names: string[]) => Record<string, string>} */
+export const inWords = (names) => Object.fromEntries(names.map((name) => [name, words(name)]));
+
 /**
+ * @param {string} label
  * @param {string} name
- * @param {[value: string, text: string][]} options
+ * @param {Record<string, string> | [value: string, text: string][]} choices
+ * @param {(value: string) => void} [choose]
  */
-export function select(name, options, chosen = "") {
-  const isListed = chosen === "" || options.some(([value]) => value === chosen);
+export function picker(label, name, choices, chosen = "", choose) {
+  const listed = Array.isArray(choices) ? choices : Object.entries(choices);
+  const isListed = chosen === "" || listed.some(([value]) => value === chosen);
+  const onchange = (/** @type {Event} */ event) => {
+    const { value } = /** @type {HTMLSelectElement} */ (targetOf(event));
+    if (choose) choose(value);
+    else amend({ [name]: value });
+  };
+  const options = optionsOf(isListed ? listed : [...listed, [chosen, chosen]], chosen);
   return h(
-    "select",
-    { name, id: name },
-    (isListed ? options : [...options, [chosen, chosen]]).map(([value, text]) =>
-      h("option", { value, selected: value === chosen }, text),
-    ),
+    "label",
+    { "data-key": name },
+    h("span", {}, label),
+    h("select", { name, id: name, onchange }, options),
   );
 }
 
-/**
- * @template {HTMLSelectElement | HTMLInputElement} Control
- * @param {Control} control
- * @param {Query} [reset] What else a change clears.
- */
-export function applyOnChange(control, reset = {}) {
-  control.addEventListener("change", () => amend({ ...reset, [control.name]: control.value }));
-  return control;
+/** @type {(labels: Record<string, string>, query: Query) => HTMLElement} */
+export function textFilters(labels, query) {
+  const fields = Object.entries(labels).map(([name, label]) => ({ name, label }));
+  return drawForm({ fields, button: "Filter", style: "controls" }, query);
 }
 
-/**
- * @param {Record<string, string>} attributes
- * @param {(values: Query) => void} submit
- * @param {...(Child | Child[])} content
- */
-export function form(attributes, submit, ...content) {
-  const element = h("form", attributes, ...content);
-  element.addEventListener("submit", (event) => {
-    event.preventDefault();
-    submit(
-      Object.fromEntries([...new FormData(element)].map(([name, v]) => [name, `${v}`.trim()])),
-    );
-  });
-  return element;
-}
-
-/** @type {(fleet: Fleet, query: Query, reset?: Query) => HTMLElement} */
-export function clusterPicker(fleet, query, reset) {
+/** @type {(fleet: Fleet, query: Query) => HTMLElement} */
+export function clusterPicker(fleet, query) {
   /** @type {[string, string][]} */
   const names = fleet.clusters.map(({ cluster }) => [cluster, cluster]);
-  const picker = select("cluster", [["", "All clusters"], ...names], query.cluster);
-  return field("Cluster", applyOnChange(picker, reset));
+  return picker("Cluster", "cluster", [["", "All clusters"], ...names], query.cluster);
 }
 
 /** @type {(fleet: Fleet, query: Query) => Fleet["clusters"]} */
-const clustersIn = (fleet, query) =>
+export const clustersIn = (fleet, query) =>
   fleet.clusters.filter(({ cluster }) => !query.cluster || cluster === query.cluster);
 
 /** @type {(fleet: Fleet, days: number) => number} */
@@ -98,11 +90,14 @@ function rangeName(fleet, query, usual = "7d") {
 }
 
 /**
- * The cluster and range that the address asks for, as the API takes them.
+ * The cluster and range that the address asks for, as the API takes them. In place of a range that
+ * makes no sense, it gives the last that did.
  * @type {(fleet: Fleet, query: Query, usual?: string) => Query}
  */
-export function scopeOf(fleet, query, usual) {
-  const { cluster, from, to } = query;
+export function scopeOf(fleet, given, usual) {
+  const isSound = Object.keys(rangeProblems(given)).length === 0;
+  const query = isSound ? given : { ...keptFilters(), cluster: given.cluster };
+  const { cluster, from, to } = /** @type {Query} */ (query);
   const firsts = clustersIn(fleet, query).map(({ first_event }) => toSeconds(first_event));
   if (from || to || firsts.length === 0) return { cluster, from, to };
   const start = daysAgo(fleet, RANGE_DAYS[rangeName(fleet, query, usual)] ?? Infinity);
@@ -111,36 +106,54 @@ export function scopeOf(fleet, query, usual) {
   return { cluster, from: toTime(hours * HOUR_S) };
 }
 
-/** @param {Query} query */
-function customRange(query) {
-  const input = (/** @type {string} */ name) => {
-    const given = query[name] ?? "";
-    const value = given.length === "2026-03-01".length ? `${given}T00:00` : given.slice(0, 16);
-    return h("input", { type: "datetime-local", name, id: name, value });
+/** @type {(fleet: Fleet, query: Query) => HTMLElement} */
+function customRange(fleet, query) {
+  const inField = (time = "") =>
+    Number.isNaN(secondsOfBound(time)) ? "" : toTime(secondsOfBound(time)).slice(0, 16);
+  /** @type {(texts: Record<string, unknown>) => Query} */
+  const inAddress = ({ from, to }) => ({
+    range: "",
+    from: `${from}:00Z`,
+    to: to ? `${to}:00Z` : "",
+  });
+  const firsts = clustersIn(fleet, query).map(({ first_event }) => toSeconds(first_event));
+  /** @type {(range: Query) => Record<string, string>} */
+  const problemsOf = ({ from = "", to = "" }) => {
+    const problems = rangeProblems({ from, to });
+    if (Object.keys(problems).length > 0) return problems;
+    if (secondsOfBound(from) > daysAgo(fleet, 0))
+      return { from: "From is after the latest event." };
+    const isTooEarly = firsts.length > 0 && secondsOfBound(to) <= Math.min(...firsts);
+    return isTooEarly ? { to: "To is before the first event." } : {};
   };
-  return form(
-    { class: "controls" },
-    ({ from, to }) => amend({ from: from && `${from}:00Z`, to: to && `${to}:00Z` }),
-    field("From", input("from")),
-    field("To", input("to")),
-    h("button", { id: "apply" }, "Apply"),
-  );
+  const form = {
+    fields: [
+      { name: "from", label: "From", type: "datetime-local", isRequired: true },
+      { name: "to", label: "To", type: "datetime-local" },
+    ],
+    button: "Apply",
+    style: "controls",
+    check: (/** @type {Record<string, unknown>} */ texts) => problemsOf(inAddress(texts)),
+    submit: (/** @type {Query} */ texts) => amend(inAddress(texts)),
+  };
+  return drawForm(form, { from: inField(query.from), to: inField(query.to) }, problemsOf(query));
 }
 
 /** @type {(fleet: Fleet, query: Query, usual?: string) => Child[]} */
 export function rangePicker(fleet, query, usual) {
   const name = rangeName(fleet, query, usual);
-  const picker = select("range", Object.entries({ ...RANGES, custom: "Custom" }), name);
-  picker.addEventListener("change", () => {
-    const { from } = scopeOf(fleet, query, usual);
+  const choose = (/** @type {string} */ range) =>
     amend(
-      picker.value === "custom"
-        ? { range: "", from, to: fleet.as_of ?? "" }
-        : { range: picker.value, from: "", to: "" },
+      range === "custom"
+        ? { range: "", from: scopeOf(fleet, query, usual).from, to: fleet.as_of ?? "" }
+        : { range, from: "", to: "" },
     );
-  });
-  return [field("Range", picker), name === "custom" && customRange(query)];
+  return [
+    picker("Range", "range", { ...RANGES, custom: "Custom" }, name, choose),
+    name === "custom" && customRange(fleet, query),
+  ];
 }
 
 /** @type {(from: number, to: number) => void} */
-export const zoomTo = (from, to) => amend({ range: "", from: toTime(from), to: toTime(to) });
+export const zoomTo = (from, to) =>
+  amend({ range: "", from: toTime(from), to: toTime(Math.max(to, from + 1)) });

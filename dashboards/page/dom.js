@@ -2,16 +2,22 @@
 
 /** @typedef {Node | string | null | undefined | false} Child */
 
+/** @typedef {(event: Event) => void} Handler */
+
 /**
+ * A refresh moves an `onclick` or the like to the element that is already shown, so a handler must
+ * find its elements from `event.currentTarget`.
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
- * @param {Record<string, string | number | boolean | null | undefined>} attributes
+ * @param {Record<string, string | number | boolean | Handler | null | undefined>} attributes
  * @param {...(Child | Child[])} children
  */
 export function h(tag, attributes = {}, ...children) {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
-    if (value !== null && value !== undefined && value !== false) {
+    if (typeof value === "function") {
+      Object.assign(element, { [name]: value });
+    } else if (value !== null && value !== undefined && value !== false) {
       element.setAttribute(name, value === true ? "" : String(value));
     }
   }
@@ -42,9 +48,15 @@ export const track = (label, ...marks) =>
 
 /** @type {(title: string, subtitle: Child, ...content: (Child | Child[])[]) => HTMLElement} */
 export const card = (title, subtitle, ...content) =>
-  h("section", { class: "card" }, h("h2", {}, title), subtitle && hint(subtitle), ...content);
+  h(
+    "section",
+    { class: "card", "data-key": title },
+    h("h2", {}, title),
+    subtitle && hint(subtitle),
+    ...content,
+  );
 
-/** @type {(label: string, value: string, detail?: Child) => HTMLElement} */
+/** @type {(label: string, value: Child, detail?: Child) => HTMLElement} */
 export const tile = (label, value, detail) =>
   h(
     "div",
@@ -61,6 +73,19 @@ export const hint = (...text) => h("p", { class: "hint" }, text);
 
 /** @type {(...text: Child[]) => HTMLElement} */
 export const empty = (...text) => h("p", { class: "empty" }, text);
+
+/** @type {(...text: Child[]) => HTMLElement} */
+export const note = (...text) => h("p", { class: "note" }, text);
+
+/** @type {(...cards: Child[]) => HTMLElement} */
+export const pair = (...cards) => h("div", { class: "pair" }, cards);
+
+/** @type {(items: Child[], separator?: string) => Child[]} */
+export const joined = (items, separator = ", ") =>
+  items.filter(Boolean).flatMap((item, index) => [index > 0 && separator, item]);
+
+/** @type {(event: Event) => HTMLElement} */
+export const targetOf = (event) => /** @type {HTMLElement} */ (event.currentTarget);
 
 /** @type {(error: Error) => HTMLElement} */
 export const failure = (error) => h("p", { class: "failure", role: "alert" }, error.message);
@@ -87,40 +112,3 @@ export const key = (labels) =>
  */
 export const unlessFailed = (value, draw) =>
   value instanceof Error ? failure(value) : draw(value);
-
-/**
- * @template Row
- * @typedef {[heading: string, cell: (row: Row) => Child | Child[], style?: string]} Column
- */
-
-/**
- * Rows past `shown` wait behind a button.
- * @template Row
- * @param {Row[]} rows
- * @param {Column<Row>[]} columns
- */
-export function table(rows, columns, shown = 25) {
-  const draw = (/** @type {Row} */ row) =>
-    h(
-      "tr",
-      {},
-      columns.map(([, cell, style]) => h("td", { class: style }, cell(row))),
-    );
-  const headings = columns.map(([text, , style]) => h("th", { class: style, scope: "col" }, text));
-  const body = h("tbody", {}, rows.slice(0, shown).map(draw));
-  const scroller = h(
-    "div",
-    { class: "scroller", tabindex: 0 },
-    h("table", {}, h("thead", {}, h("tr", {}, headings)), body),
-  );
-  if (rows.length > shown) {
-    const more = h("button", { type: "button", class: "more" }, `Show ${rows.length - shown} more`);
-    more.addEventListener("click", () => {
-      for (const row of rows.slice(shown)) body.append(draw(row));
-      scroller.focus({ preventScroll: true });
-      more.remove();
-    });
-    scroller.append(more);
-  }
-  return scroller;
-}

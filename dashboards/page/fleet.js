@@ -2,33 +2,23 @@
 
 import { get, orError } from "./api.js";
 import {
-  applyOnChange,
   clusterPicker,
-  field,
   heading,
+  inWords,
+  picker,
   rangePicker,
   scopeOf,
-  select,
   zoomTo,
 } from "./controls.js";
-import { card, h } from "./dom.js";
-import { DAY_S, toSeconds } from "./format.js";
-import { drawOverview, rangeText } from "./overview.js";
+import { DAY_S, rangeText, toSeconds } from "./format.js";
+import { noticesInBrief, openNotices } from "./notices.js";
+import { drawOverview } from "./overview.js";
+import { welcome } from "./welcome.js";
 
 /** @import { View } from "./route.js" */
 
 const MAX_DAYS_BY_HOUR = 8;
 const GROUPINGS = ["hardware", "team", "class", "user", "cluster", "state", "size"];
-
-const welcome = () => [
-  heading("Fleet overview", "There are no events yet."),
-  card(
-    "Send some events",
-    "Figures appear here as soon as Kafka or a file brings any.",
-    h("pre", {}, `fleetpulse send --url ${new URL(".", location.href).href} events.jsonl`),
-    h("p", {}, "To look around first, ", h("code", {}, "fleetpulse demo"), " simulates a fleet."),
-  ),
-];
 
 /** @type {View} */
 export async function fleetView(query, fleet) {
@@ -37,16 +27,11 @@ export async function fleetView(query, fleet) {
   const by = query.by ?? GROUPINGS[0];
   const report = await get("report", { ...scope, by });
   const days = (toSeconds(report.to ?? "") - toSeconds(report.from ?? "")) / DAY_S;
-  const [series, byCluster, incidents] = await Promise.all([
+  const [series, byCluster, notices] = await Promise.all([
     orError(get("report", { ...scope, by: days > MAX_DAYS_BY_HOUR ? "day" : "hour" })),
     orError(get("report", { ...scope, by: "cluster" })),
-    orError(get("incidents", { ...scope, limit: "10" })),
+    openNotices(scope.cluster),
   ]);
-  const grouping = select(
-    "by",
-    GROUPINGS.map((name) => [name, name]),
-    by,
-  );
   return [
     heading(
       "Fleet overview",
@@ -54,9 +39,10 @@ export async function fleetView(query, fleet) {
       clusterPicker(fleet, query),
       rangePicker(fleet, query),
     ),
+    noticesInBrief(notices),
     ...drawOverview(
-      { scope, clusters: fleet.clusters, report, series, byCluster, incidents },
-      { zoom: zoomTo, grouping: field("Group by", applyOnChange(grouping)) },
+      { scope, clusters: fleet.clusters, report, series, byCluster, incidents: report.incidents },
+      { zoom: zoomTo, grouping: picker("Group by", "by", inWords(GROUPINGS), by) },
     ),
   ];
 }

@@ -1,10 +1,11 @@
 // GPU time stacked by bucket, for the fleet or for one job.
 
 import { colour, TimeChart } from "./chart.js";
-import { h, swatch } from "./dom.js";
+import { h, swatch, targetOf } from "./dom.js";
 import { duration, HOUR_S, minute, number, percent, toSeconds, toTime } from "./format.js";
 
 /** @import { Span, Zoom } from "./chart.js" */
+/** @import { Handler } from "./dom.js" */
 /** @import { GpuHours } from "./types.d.ts" */
 
 /**
@@ -90,27 +91,40 @@ function tooltip(steps, index) {
   ];
 }
 
-/** @type {(totals: ByBucket, restack: () => void) => HTMLElement} */
-function legend(totals, restack) {
+/** @type {(totals: ByBucket, steps: ReturnType<typeof stepsOf>) => HTMLElement} */
+function legend(totals, steps) {
+  /** @type {(bucket: string) => Handler} */
+  const toggle = (bucket) => (event) => {
+    const button = targetOf(event);
+    if (!hidden.delete(bucket)) hidden.add(bucket);
+    button.ariaPressed = `${!hidden.has(bucket)}`;
+    const chart = button.closest(".with-legend")?.querySelector("time-chart");
+    if (chart instanceof TimeChart) chart.setData(stack(steps));
+  };
   const buttons = Object.keys(BUCKETS)
     .filter((bucket) => totals[bucket] > 0)
     .sort((one, other) => totals[other] - totals[one])
-    .map((bucket) => {
-      const button = h(
+    .map((bucket) =>
+      h(
         "button",
-        { type: "button", title: BUCKETS[bucket], "aria-pressed": `${!hidden.has(bucket)}` },
+        {
+          type: "button",
+          title: BUCKETS[bucket],
+          "data-key": bucket,
+          "aria-pressed": `${!hidden.has(bucket)}`,
+          onclick: toggle(bucket),
+        },
         h("span", {}, swatch(bucket), bucket),
         h("span", { class: "hint" }, number(totals[bucket])),
         h("b", {}, percent(totals[bucket] / totals.allocated)),
-      );
-      button.addEventListener("click", () => {
-        if (!hidden.delete(bucket)) hidden.add(bucket);
-        button.ariaPressed = `${!hidden.has(bucket)}`;
-        restack();
-      });
-      return button;
-    });
-  return h("div", { class: "legend" }, h("p", { class: "hint" }, "GPU-hours, and share"), buttons);
+      ),
+    );
+  return h(
+    "div",
+    { class: "legend" },
+    h("p", { class: "hint" }, "GPU-hours, and share of all"),
+    buttons,
+  );
 }
 
 /**
@@ -140,7 +154,7 @@ export function bucketChart(series, height, zoom) {
     isStepped: true,
     zoom,
   });
-  return { chart, legend: legend(totals, () => chart.setData(stack(steps))) };
+  return { chart, legend: legend(totals, steps) };
 }
 
 /** @type {(gpuHours: GpuHours) => number} */

@@ -1,37 +1,39 @@
 // The form that ranks hardware for a job.
 
 import { get, orError, post } from "./api.js";
-import { field, form, heading, select } from "./controls.js";
-import { badge, card, empty, h, hint, key, mark, table, track, unlessFailed } from "./dom.js";
-import { compact, duration, HOUR_S, money, UNKNOWN } from "./format.js";
-import { amend, link } from "./route.js";
+import { clusterPicker, heading } from "./controls.js";
+import { badge, card, empty, h, hint, key, mark, note, track, unlessFailed } from "./dom.js";
+import { drawForm, submitted } from "./form.js";
+import { compact, duration, inCurrency, money, number, sentence, UNKNOWN } from "./format.js";
+import { amount, count, parameters, seconds, secondsOrHours } from "./readers.js";
+import { link } from "./route.js";
+import { table } from "./table.js";
 
 /** @import { Query } from "./api.js" */
 /** @import { Child } from "./dom.js" */
+/** @import { Field, Form } from "./form.js" */
 /** @import { View } from "./route.js" */
-/** @import { JobSummary, Option, Prediction } from "./types.d.ts" */
+/** @import { Column } from "./table.js" */
+/** @import { Descriptors, JobSummary, Option, Prediction } from "./types.d.ts" */
 
-const TEXTS = {
-  workload: "Workload",
-  model: "Model",
-  precision: "Precision",
-  unit: "Unit of work",
-  user: "User",
-};
-const NUMBERS = {
-  gpus: "GPUs",
-  batch_size: "Global batch size",
-  seq_len: "Sequence length",
-  params: "Parameters",
-  tp: "Tensor parallelism",
-  pp: "Pipeline stages",
-  total_steps: "Total steps",
-  time_limit_s: "Time limit, s",
-};
 const LATE = "misses the deadline";
-const DESCRIPTORS = /** @type {(keyof typeof TEXTS | keyof typeof NUMBERS)[]} */ (
-  Object.keys({ ...TEXTS, ...NUMBERS })
-);
+
+/** @type {(Field & {name: keyof Descriptors})[]} */
+const DESCRIPTORS = [
+  { name: "workload", label: "Workload" },
+  { name: "model", label: "Model" },
+  { name: "params", label: "Parameters", read: parameters, example: "7B" },
+  { name: "gpus", label: "GPUs", read: amount },
+  { name: "precision", label: "Precision", example: "bf16" },
+  { name: "unit", label: "Unit of work", example: "tokens" },
+  { name: "user", label: "User" },
+  { name: "batch_size", label: "Global batch size", read: count },
+  { name: "seq_len", label: "Sequence length", read: count },
+  { name: "tp", label: "Tensor parallelism", read: count },
+  { name: "pp", label: "Pipeline stages", read: count },
+  { name: "total_steps", label: "Total steps", read: count },
+  { name: "time_limit_s", label: "Time limit, s", read: seconds, example: "or 4 h" },
+];
 
 /** @type {Record<string, {name: string, figure: (option: Option) => number | null}>} */
 const OBJECTIVES = {
@@ -48,13 +50,13 @@ const OBJECTIVES = {
 /** @type {Record<string, string>} */
 const BASES = { model: "similar runs", spec: "specifications", none: "nothing" };
 
-/** @type {import("./dom.js").Column<Option>[]} */
+/** @type {Column<Option>[]} */
 const RUNTIMES = [
   ["Runtime", ({ runtime_s: s }) => withRange(duration, s?.p50, s?.p10, s?.p90), "figure"],
   ["Safe limit", (option) => duration(option.safe_limit_s), "figure"],
 ];
 
-/** @type {import("./dom.js").Column<Option>[]} */
+/** @type {Column<Option>[]} */
 const WAITS = [
   ["Free GPUs", (option) => compact(option.free_gpus), "figure"],
   ["Wait", ({ wait_s: s }) => withRange(duration, s?.p50, s?.p10, s?.p90), "figure"],
@@ -67,57 +69,75 @@ const WAITS = [
  * @returns {Query}
  */
 export const rankingQuery = ({ descriptors }) =>
-  Object.fromEntries(DESCRIPTORS.map((name) => [name, descriptors[name]?.toString()]));
+  Object.fromEntries(DESCRIPTORS.map(({ name }) => [name, `${descriptors[name] || ""}`]));
 
-/** @param {Query} query */
-function requestOf(query) {
-  const given = DESCRIPTORS.filter((name) => query[name]).map((name) => {
-    const isNumber = name in NUMBERS && Number.isFinite(Number(query[name]));
-    return [name, isNumber ? Number(query[name]) : query[name]];
-  });
-  return {
-    ...Object.fromEntries(given),
-    objective: query.objective,
-    dry_run: true,
-    deadline_s: query.deadline_h ? Number(query.deadline_h) * HOUR_S : undefined,
-    candidates: query.candidates?.split(",").flatMap((name) => name.trim() || []),
-  };
+/** @type {Form} */
+const RANKING = {
+  fields: [
+    ...DESCRIPTORS,
+    {
+      name: "deadline_h",
+      key: "deadline_s",
+      label: "Deadline, hours",
+      read: secondsOrHours,
+      example: "or 2 d",
+    },
+    {
+      name: "candidates",
+      label: "Candidates",
+      read: (text) => text.split(",").flatMap((name) => name.trim() || []),
+      example: "h100, a100",
+    },
+    {
+      name: "objective",
+      label: "Rank by",
+      choices: Object.fromEntries(
+        Object.entries(OBJECTIVES).map(([value, { name }]) => [value, name]),
+      ),
+    },
+  ],
+  button: "Rank",
+  /** @returns {Record<string, string>} */
+  check({ gpus = Infinity, tp = 1, pp = 1 }) {
+    const needed = Number(tp) * Number(pp);
+    const problem = `GPUs must be at least ${number(needed)}, for this tensor parallelism and these pipeline stages.`;
+    return needed > Math.ceil(Number(gpus)) ? { gpus: problem } : {};
+  },
+};
+
+/** @type {(prediction: Prediction, currency: string | null, objective?: string) => Child[]} */
+function ranking({ options: all, unit }, currency, objective) {
+  const options = all.filter(({ feasible }) => feasible);
+  const unfit = all.filter(({ feasible }) => !feasible);
+  return [
+    ...(options.length > 0
+      ? candidates(options, unit, currency, objective || "cost")
+      : [h("p", { class: "failure" }, "The job does not fit on any of these.")]),
+    unfit.length > 0 &&
+      table(
+        unfit,
+        [
+          [
+            "Ruled out",
+            (option) => [h("b", {}, placeOf(option)), " ", badge("does not fit", "bad")],
+            "name",
+          ],
+          ["Why", ({ notes }) => sentence(notes.join("; ")), "prose"],
+        ],
+        { shown: 5 },
+      ),
+  ];
 }
 
-/** @param {Query} query */
-function rankingForm(query) {
-  /** @type {(attributes: object) => (entry: [string, string]) => HTMLElement} */
-  const input =
-    (attributes) =>
-    ([name, label]) =>
-      field(label, h("input", { name, id: name, value: query[name], ...attributes }));
-  const objectives = select(
-    "objective",
-    Object.entries(OBJECTIVES).map(([value, { name }]) => [value, name]),
-    query.objective,
-  );
-  return form(
-    { class: "card fields" },
-    amend,
-    Object.entries(TEXTS).map(input({})),
-    Object.entries({ ...NUMBERS, deadline_h: "Deadline, hours" }).map(
-      input({ type: "number", min: 0, step: "any" }),
-    ),
-    input({ placeholder: "all, or h100, a100" })(["candidates", "Candidates"]),
-    field("Rank by", objectives),
-    h("button", { id: "rank", class: "primary" }, "Rank"),
-  );
-}
-
-/** @type {(prediction: Prediction, objective?: string) => Child[]} */
-function ranking({ options, unit }, objective = "cost") {
+/** @type {(options: Option[], unit: string, currency: string | null, objective: string) => Child[]} */
+function candidates(options, unit, currency, objective) {
   const times = options.some(({ fits }) => fits !== null) ? [...RUNTIMES, ...WAITS] : RUNTIMES;
   if (options.every(({ throughput }) => throughput === null)) {
     const timed = options.filter(({ runtime_s, wait_s }) => runtime_s ?? wait_s);
     const why = options[0]?.notes.join("; ") ?? "";
     return [
       empty(`There is no prediction${timed.length > 0 ? " of throughput" : ""}. ${why}`),
-      timed.length > 0 && table(timed, [["Hardware", placeOf], ...times]),
+      timed.length > 0 && table(timed, [["Hardware", hardwareCell, "name"], ...times]),
     ];
   }
   const isRanked = options.some((option) => OBJECTIVES[objective].figure(option) !== null);
@@ -139,22 +159,25 @@ function ranking({ options, unit }, objective = "cost") {
     );
   };
   return [
-    !isRanked &&
-      h("p", { class: "note" }, "No candidate has the price or rating that this ranking needs."),
-    table(options, [
-      ["Hardware", hardwareCell, "name"],
-      [name, (option) => h("b", {}, compact(figure(option))), "figure"],
-      ["80% interval", bar, "bar"],
+    !isRanked && note("No candidate has the price or rating that this ranking needs."),
+    table(
+      options,
       [
-        `${unit}/s`,
-        (o) => withRange(compact, o.throughput, o.throughput_low, o.throughput_high),
-        "figure",
+        ["Hardware", hardwareCell, "name"],
+        [name, (option) => h("b", {}, compact(figure(option))), "figure"],
+        ["80% interval", bar, "bar optional"],
+        [
+          `${unit}/s`,
+          (o) => withRange(compact, o.throughput, o.throughput_low, o.throughput_high),
+          "figure",
+        ],
+        ...times,
+        [inCurrency("Cost an hour", currency), (option) => money(option.cost_per_hour), "figure"],
+        [inCurrency("Cost in all", currency), (option) => money(option.cost_total), "figure"],
+        ["Based on", (o) => BASES[o.basis] ?? `own runs (${o.history_runs})`],
       ],
-      ...times,
-      ["Cost an hour", (option) => money(option.cost_per_hour), "figure"],
-      ["Cost in all", (option) => money(option.cost_total), "figure"],
-      ["Based on", (o) => BASES[o.basis] ?? `own runs (${o.history_runs})`],
-    ]),
+      { shown: 10 },
+    ),
     key({ estimate: "prediction", interval: "where 80% of runs should fall" }),
   ];
 }
@@ -166,10 +189,8 @@ const placeOf = ({ hardware, cluster }) => (hardware ?? "any") + (cluster ? ` in
 const hardwareCell = (option) => [
   h("b", {}, placeOf(option)),
   " ",
-  option.feasible === false && badge("not feasible", "bad"),
-  " ",
   option.meets_deadline === false && badge(LATE, "warning"),
-  ...option.notes.filter((note) => note !== LATE).map((note) => hint(note)),
+  ...option.notes.filter((text) => text !== LATE).map((text) => hint(text)),
 ];
 
 /** @type {(show: typeof compact, ...figures: (number | null | undefined)[]) => Child[]} */
@@ -194,20 +215,25 @@ async function suggestions() {
 }
 
 /** @type {View} */
-export async function hardwareView(query) {
-  const isFilled = DESCRIPTORS.some((name) => query[name]);
-  const result = isFilled
-    ? card(
-        "Ranking",
-        "Best first. Costs are in the currency of the configured prices.",
-        unlessFailed(await orError(post("predict", requestOf(query))), (prediction) =>
-          ranking(prediction, query.objective),
-        ),
-      )
-    : await suggestions();
+export async function hardwareView(query, fleet) {
+  const { answer, problems } = await submitted(RANKING, query, (values) =>
+    post("predict", { ...values, cluster: query.cluster, dry_run: true }),
+  );
   return [
-    heading("Rank hardware", "Predicted from this fleet's own runs. Fill in what you know."),
-    rankingForm(query),
-    result,
+    heading(
+      "Rank hardware",
+      "Predicted from this fleet's own runs. Fill in what you know.",
+      clusterPicker(fleet, query),
+    ),
+    drawForm(RANKING, query, problems),
+    answer
+      ? card(
+          "Ranking",
+          "Best first.",
+          unlessFailed(answer, (prediction) =>
+            ranking(prediction, fleet.currency, query.objective),
+          ),
+        )
+      : Object.keys(problems).length === 0 && (await suggestions()),
   ];
 }

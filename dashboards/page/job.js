@@ -1,216 +1,231 @@
-// One job: its timeline, attempts and interruptions.
+// One job: how it is doing, why it waits, and what has happened to it.
 
-import { get, orError, pathOf } from "./api.js";
-import { colour, lane, TimeChart } from "./chart.js";
-import { heading, zoomTo } from "./controls.js";
-import { badge, card, empty, h, hint, table, tile, tiles, unlessFailed } from "./dom.js";
+import { get, orError, pathOf, Refusal } from "./api.js";
+import { heading } from "./controls.js";
+import { card, empty, h, hint, joined, tile, tiles, unlessFailed } from "./dom.js";
 import {
+  between,
   countOf,
   dotted,
-  duration,
+  inCurrency,
   minute,
+  money,
   number,
   percent,
-  toSeconds,
   UNKNOWN,
-  words,
 } from "./format.js";
-import { bucketChart } from "./goodput.js";
 import { rankingQuery } from "./hardware.js";
-import { faultText } from "./incidents.js";
-import { getJob, stateBadge, throughputText, TONES } from "./jobs.js";
+import { incidentsTable } from "./incidents.js";
+import { jobsTable } from "./jobs.js";
+import { openNotices } from "./notices.js";
 import { goodputTile, interruptionsTile, wasteTile } from "./overview.js";
-import { link, nodeLink } from "./route.js";
+import { adviceCell } from "./queue.js";
+import { amendLink, link, nodeLink } from "./route.js";
+import {
+  outlook,
+  standingOf,
+  standingText,
+  stateBadge,
+  throughputText,
+  TONES,
+} from "./standing.js";
+import { Paging, table } from "./table.js";
+import { timelinePanel } from "./timeline.js";
 
-/** @import { Span } from "./chart.js" */
+/** @import { Fleet, Query } from "./api.js" */
+/** @import { Child } from "./dom.js" */
 /** @import { View } from "./route.js" */
-/** @import { Attempt, Interruption, Job, Timeline } from "./types.d.ts" */
+/** @import { Attempt, Job, Notice, Queue } from "./types.d.ts" */
 
 const POINTS = 2000;
+/** The history is of the whole job, so a zoom needs more of it. */
+const POINTS_WHEN_ZOOMED = 20_000;
 const NODES_SHOWN = 3;
 
-/** @type {(job: Job, span: Span) => HTMLElement[]} */
-function throughputChart({ throughput_history, attempts, unit }, span) {
-  const hasUnits = throughput_history.some(({ throughput }) => throughput !== null);
-  const label = `${hasUnits ? unit : "steps"}/s`;
-  const points = throughput_history
-    .map((point) => ({ ...point, rate: hasUnits ? point.throughput : point.steps_per_s }))
-    .filter(
-      ({ rate, time }) => rate !== null && toSeconds(time) >= span[0] && toSeconds(time) <= span[1],
-    );
-  if (points.length === 0) return [];
-  // A null at each attempt's start keeps the line from bridging the wait before it.
-  const breaks = attempts.map(({ started }) => ({ time: started, rate: null, step: null }));
-  const all = [...points, ...breaks].sort((a, b) => toSeconds(a.time) - toSeconds(b.time));
-  const stroke = colour("accent");
-  const chart = new TimeChart({
-    label: `Throughput in ${label}`,
-    height: 170,
-    span,
-    data: [all.map(({ time }) => toSeconds(time)), all.map(({ rate }) => rate)],
-    series: [{ stroke, width: 1.5, points: { show: points.length < 100, size: 4, fill: stroke } }],
-    describe: (index) => [
-      h("strong", {}, minute(all[index].time)),
-      h("div", {}, label, h("b", {}, number(all[index].rate))),
-      h("div", {}, "step", h("b", {}, number(all[index].step))),
-    ],
-    zoom: zoomTo,
-  });
-  return [h("h3", {}, `Throughput, ${label}`), chart];
-}
-
-/** @type {(job: Job, timeline: Timeline, span: Span, end: string) => HTMLElement[]} */
-function lanes({ attempts, interruptions }, timeline, span, end) {
-  const runs = attempts.map(({ started, ended, state }, index) => ({
-    kind: `stretch ${TONES[state ?? "running"]}`,
-    from: started,
-    to: ended ?? end,
-    title: `Attempt ${index + 1}: ${words(state ?? "running")}`,
-  }));
-  const stops = interruptions.map(({ time, cause, fault, infrastructure }) => ({
-    kind: `moment ${infrastructure ? "bad" : "warning"}`,
-    from: time,
-    title: dotted(minute(time), words(cause), fault && `${faultText(fault)} on ${fault.node}`),
-  }));
-  const saves = timeline.checkpoints.map(({ time, step }) => ({
-    kind: "tick checkpoint",
-    from: time,
-    title: `Step ${number(step)}, ${minute(time)}`,
-  }));
-  return [
-    lane("Attempts", span, runs),
-    lane("Interruptions: red for infrastructure", span, stops),
-    lane(countOf(timeline.checkpoint_count, "checkpoint"), span, saves),
-  ];
-}
-
-/** @type {(job: Job, timeline: Timeline, now: string) => HTMLElement} */
-function timelinePanel(job, timeline, now) {
-  const { from, to, period_s, periods } = timeline;
-  if (from === null || to === null || period_s === null) {
-    return empty(
-      job.attempts.length > 0 ? "It held no GPUs in this range." : "It has not started.",
-    );
-  }
-  /** @type {Span} */
-  const span = [toSeconds(from), toSeconds(to)];
-  const stopped = toSeconds(job.attempts.at(-1)?.ended ?? now);
-  const series = { span, periodSeconds: period_s, periods, now: stopped };
-  const { chart, legend } = bucketChart(series, 200, zoomTo);
-  const charts = [h("h3", {}, "GPUs, by what they did"), chart, ...throughputChart(job, span)];
-  return h(
-    "div",
-    { class: "with-legend" },
-    h("div", {}, lanes(job, timeline, span, to), charts),
-    legend,
-  );
-}
-
-/** @type {(cluster: string, attempt: Attempt) => (Node | string)[]} */
+/** @type {(cluster: string, attempt: Attempt) => Child[]} */
 function nodesOf(cluster, { placements }) {
   const names = [...new Set(placements.flatMap(({ nodes }) => nodes))];
-  const links = names.map((node) => h("span", {}, nodeLink(cluster, node), " "));
-  if (links.length > NODES_SHOWN) {
-    return [h("details", {}, h("summary", {}, countOf(links.length, "node")), links)];
+  const links = joined(
+    names.map((node) => nodeLink(cluster, node)),
+    " ",
+  );
+  if (names.length > NODES_SHOWN) {
+    return [h("details", {}, h("summary", {}, countOf(names.length, "node")), links)];
   }
-  return links.length > 0 ? links : [UNKNOWN];
+  return names.length > 0 ? links : [UNKNOWN];
 }
 
-/** @param {Job} job */
-function attemptsTable({ cluster, attempts, state, last_event }) {
-  const rows = attempts.map((attempt, index) => ({ ...attempt, position: index + 1 }));
+/** A silent attempt is known to have run only until it was last heard of. */
+const runsUntil = (/** @type {Job} */ job, /** @type {string | null} */ now) =>
+  job.state === "running" ? now : job.last_event;
+
+/** @type {(job: Job, now: string | null) => HTMLElement} */
+function attemptsTable(job, now) {
+  const rows = job.attempts.map((attempt, index) => ({ ...attempt, position: index + 1 }));
   return table(rows.reverse(), [
-    ["#", (row) => `${row.position}`],
-    ["Started", (row) => minute(row.started)],
+    ["Attempt", (row) => [`${row.position}`, hint(minute(row.started))]],
+    [
+      "State",
+      (row) => [stateBadge(row.state ?? standingOf(job)), hint(row.failure?.reason ?? row.reason)],
+      "name",
+    ],
     [
       "Ran",
-      (row) => duration(toSeconds(row.ended ?? last_event) - toSeconds(row.started)),
+      ({ started, ended }) => [
+        between(started, ended ?? runsUntil(job, now)),
+        !ended && hint("so far"),
+      ],
       "figure",
     ],
-    ["State", (row) => [stateBadge(row.state ?? state), row.reason && hint(row.reason)]],
     ["GPUs", (row) => number(row.sizes.at(-1)?.gpus || null), "figure"],
     ["GPU-hours", (row) => number(row.gpu_hours.allocated), "figure"],
     ["Lost", (row) => number(row.goodput === null ? null : row.gpu_hours.lost), "figure"],
     ["Goodput", (row) => percent(row.goodput), "figure"],
-    ["Nodes", (row) => nodesOf(cluster, row), "name"],
+    ["Nodes", (row) => nodesOf(job.cluster, row), "name"],
   ]);
 }
 
-/** @param {Job} job */
-function interruptionsTable({ cluster, interruptions, attempts }) {
-  /** @type {Record<string, string>} */
-  const effects = { end: "ended", restart: "restarted", local: "recovered locally" };
-  /** @type {(bucket: keyof Interruption["cost_gpu_hours"]) => (row: Interruption) => string} */
-  const cost = (bucket) => (row) =>
-    number(attempts[row.attempt].goodput === null ? null : row.cost_gpu_hours[bucket]);
-  return table(interruptions.toReversed(), [
-    ["Time", (row) => minute(row.time)],
-    ["Attempt", (row) => `${row.attempt + 1} ${effects[row.kind] ?? row.kind}`],
-    [
-      "Cause",
-      (row) => [
-        words(row.cause),
-        " ",
-        row.infrastructure && badge("infrastructure", "bad"),
-        row.failure && hint(row.failure.reason),
-      ],
-    ],
-    [
-      "Fault",
-      ({ fault }) => (fault ? [`${faultText(fault)} on `, nodeLink(cluster, fault.node)] : UNKNOWN),
-    ],
-    ["Lost work", cost("lost"), "figure"],
-    ["Recovery", cost("recovery"), "figure"],
-    ["Startup", cost("startup"), "figure"],
-    ["In all", cost("total"), "figure"],
-  ]);
-}
-
-/** @param {Job} job */
-function finishTile({ finish }) {
-  if (!finish) return null;
-  const interval = `80% interval ${minute(finish.p10)} to ${minute(finish.p90)}`;
-  const warning = finish.hits_limit && "its time limit will likely stop it first";
-  return tile("Expected finish", minute(finish.p50), dotted(warning, interval));
-}
-
-/** @param {Job} job */
-function jobTiles(job) {
-  const { total_steps } = job.descriptors;
-  const steps = `step ${number(job.step)}${total_steps ? ` of ${number(total_steps)}` : ""}`;
-  const hasRun = job.ledger.gpu_hours.allocated > 0;
-  return tiles(
-    hasRun && goodputTile(job.ledger),
-    hasRun && wasteTile(job.ledger),
-    interruptionsTile(job.ledger),
-    tile("Throughput", throughputText(job), job.step !== null && steps),
-    finishTile(job),
+/** @type {(job: Job, notices: Notice[], now: string | null) => HTMLElement} */
+function verdict(job, notices, now) {
+  const standing = standingOf(job);
+  const last = job.attempts.at(-1);
+  const story = {
+    queued: null,
+    running: `attempt ${job.attempts.length} has run for ${between(job.started, now)}`,
+    silent: null,
+    ended: dotted(
+      `ended ${minute(last?.ended ?? job.last_event)}`,
+      last?.failure?.reason ?? last?.reason,
+    ),
+  }[job.state];
+  return h(
+    "div",
+    { class: `note verdict ${TONES[standing] ?? "active"}` },
+    h("p", {}, stateBadge(standing), " ", dotted(standingText(job, now), story)),
+    notices
+      .filter(({ jobs }) => jobs.some((each) => each.job === job.job))
+      .map(({ summary }) => h("p", {}, summary)),
   );
 }
 
-/** @type {View} */
-export async function jobView({ cluster = "", job: id = "", from, to }, fleet) {
-  const [job, timeline] = await Promise.all([
-    getJob(cluster, id, POINTS),
+/** @type {(job: Job, queue: Queue) => Child[]} */
+function whyItWaits({ wait_reason }, { jobs: [place], pools }) {
+  const said = wait_reason
+    ? `Its scheduler says: ${wait_reason}.`
+    : "Its scheduler has given no reason.";
+  const pool = place && pools.find(({ hardware }) => hardware === place.hardware);
+  if (!pool) return [h("p", {}, said)];
+  const held =
+    pool.gpus === null
+      ? "The pool's size is not known."
+      : `Jobs hold ${number(pool.held_gpus)} of the pool's ${number(pool.gpus)} GPUs.`;
+  return [
+    h("p", {}, `${said} It asks for ${countOf(place.gpus, "GPU")}. ${held}`),
+    h(
+      "p",
+      {},
+      "By fair share it is ",
+      link(`number ${number(place.position)} of ${number(pool.waiting_jobs)} in its pool`, "queue"),
+      `: ${place.explanation}.`,
+    ),
+    h("div", {}, "Advice to the scheduler: ", adviceCell(place)),
+  ];
+}
+
+/** @type {(job: Job, currency: string | null) => HTMLElement} */
+function jobTiles(job, currency) {
+  const { total_steps } = job.descriptors;
+  const steps = `step ${number(job.step)}${total_steps ? ` of ${number(total_steps)}` : ""}`;
+  const next = outlook(job);
+  const ofItsRuns = [
+    goodputTile(job.ledger),
+    wasteTile(job.ledger),
+    interruptionsTile(job.ledger),
+    tile("Throughput", throughputText(job), job.step !== null && steps),
+    job.cost !== null && tile(inCurrency("Cost", currency), money(job.cost)),
+  ];
+  return tiles(
+    next && tile(next.label, next.time, next.detail),
+    ...(job.ledger.gpu_hours.allocated > 0 ? ofItsRuns : []),
+  );
+}
+
+/** @type {(cluster: string, id: string, query: Query, fleet: Fleet) => Promise<Child[]>} */
+async function oneJob(cluster, id, query, { as_of: now, currency }) {
+  const { from, to } = query;
+  const paging = new Paging(query);
+  const job = await get(`jobs/${pathOf(cluster, id)}`, {
+    points: `${from || to ? POINTS_WHEN_ZOOMED : POINTS}`,
+  });
+  const [timeline, notices, incidents, queue] = await Promise.all([
     orError(get(`timelines/${pathOf(cluster, id)}`, { from, to })),
+    openNotices(cluster),
+    job.interruptions.length > 0 &&
+      orError(
+        get("incidents", {
+          cluster,
+          job: id,
+          from: job.interruptions[0].time,
+          sort: "time",
+          ...paging.query,
+        }),
+      ),
+    job.state === "queued" && orError(get("queue", { cluster, job: id })),
   ]);
   const { gpus, hardware, model, team, user } = job.descriptors;
   const size = gpus ? `${number(gpus)} × ${hardware ?? "GPU"}` : hardware;
-  const about = dotted(cluster, size, model, team, user);
+  const owners = [
+    user && link(user, "jobs", { user, state: "all" }),
+    team && link(team, "jobs", { team, state: "all" }),
+  ];
   return [
     heading(
       `Job ${id}`,
-      h("span", {}, stateBadge(job.end_state ?? job.state), ` ${about}`),
+      h("span", {}, joined([cluster, size, model, ...owners], " · ")),
       link("Rank hardware for this job", "hardware", rankingQuery(job)),
     ),
-    jobTiles(job),
-    card(
-      "Timeline",
-      from || to ? link("Show the whole job", "job", { cluster, job: id }) : "Drag to zoom.",
-      unlessFailed(timeline, (answer) => timelinePanel(job, answer, fleet.as_of ?? "")),
-    ),
-    job.interruptions.length > 0 &&
-      card("Interruptions", "What each one cost, in GPU-hours.", interruptionsTable(job)),
-    job.attempts.length > 0 && card("Attempts", null, attemptsTable(job)),
+    verdict(job, notices, now),
+    jobTiles(job, currency),
+    queue &&
+      card(
+        "Why it waits",
+        null,
+        unlessFailed(queue, (answer) => whyItWaits(job, answer)),
+      ),
+    job.attempts.length > 0 &&
+      card(
+        "Timeline",
+        from || to ? amendLink("Show the whole job", { from: "", to: "" }) : "Drag to zoom.",
+        unlessFailed(timeline, (answer) => timelinePanel(job, answer, now ?? "")),
+      ),
+    incidents &&
+      card(
+        "Incidents",
+        "Newest first, with this job's part of each cost.",
+        unlessFailed(incidents, (answer) => [
+          incidentsTable(answer.incidents, currency),
+          paging.links(answer.incidents.length, answer.count),
+        ]),
+      ),
+    job.attempts.length > 0 && card("Attempts", null, attemptsTable(job, now)),
   ];
+}
+
+/** @type {View} */
+export async function jobView(query, fleet) {
+  const { cluster, job: id = "" } = query;
+  try {
+    if (cluster) return await oneJob(cluster, id, query, fleet);
+    // Ids are a cluster's own, so several may have this one.
+    const { jobs } = await get("job", { job: id, points: "1" });
+    if (jobs.length === 1) return await oneJob(jobs[0].cluster, id, query, fleet);
+    return [
+      heading(`Job ${id}`, `${jobs.length} clusters have a job with this id. Choose one.`),
+      h("section", { class: "card" }, jobsTable(jobs, fleet.as_of)),
+    ];
+  } catch (error) {
+    if (!(error instanceof Refusal && error.field === "job")) throw error;
+    const search = link("Search every cluster for it", "jobs", { search: id, cluster: "" });
+    return [heading("No such job", error.message), empty(search)];
+  }
 }

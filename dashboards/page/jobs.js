@@ -1,131 +1,115 @@
 // The list of jobs.
 
-import { get, pathOf } from "./api.js";
-import { applyOnChange, clusterPicker, field, form, heading, select } from "./controls.js";
-import { badge, empty, h, table } from "./dom.js";
-import { compact, minute, number, UNKNOWN, words } from "./format.js";
-import { href, jobLink, link } from "./route.js";
+import { get } from "./api.js";
+import { clusterPicker, filterBar, heading, inWords, picker, textFilters } from "./controls.js";
+import { empty, h, hint } from "./dom.js";
+import { drawForm } from "./form.js";
+import { dotted, minute, number, UNKNOWN } from "./format.js";
+import { amendLink, href, jobLink, link } from "./route.js";
+import {
+  END_STATES,
+  outlook,
+  stateBadge,
+  standingOf,
+  standingText,
+  throughputText,
+} from "./standing.js";
+import { Paging, table } from "./table.js";
+import { howToSend } from "./welcome.js";
 
-/** @import { Fleet, Query } from "./api.js" */
+/** @import { Query } from "./api.js" */
 /** @import { View } from "./route.js" */
-/** @import { Job, JobSummary } from "./types.d.ts" */
+/** @import { JobSummary } from "./types.d.ts" */
 
-const PAGE = 50;
-const FIRST_PAGE = { after_cluster: "", after_job: "" };
+const STATES = [
+  "all",
+  "running",
+  "hung",
+  "slow",
+  "idle",
+  "healthy",
+  "queued",
+  "silent",
+  "ended",
+  ...END_STATES,
+];
+const ORDERS = { gpus: "most GPUs first", recent: "latest event first", id: "by cluster and id" };
 
-/**
- * Where a job stands or how it ended, with the tone of its badge.
- * @type {Record<string, string>}
- */
-export const TONES = {
-  running: "active",
-  queued: "",
-  silent: "warning",
-  ended: "",
-  completed: "good",
-  failed: "bad",
-  node_fail: "bad",
-  oom: "bad",
-  timeout: "warning",
-  preempted: "",
-  cancelled: "",
-  maintenance: "",
-  unknown: "warning",
-};
-
-/** @param {string} state */
-export const stateBadge = (state) => badge(words(state), TONES[state]);
+/** @type {(query: Query) => HTMLElement} */
+const jobFinder = ({ cluster }) =>
+  drawForm(
+    {
+      fields: [{ name: "job", label: "Job id", isRequired: true }],
+      button: "Open",
+      style: "controls",
+      submit: ({ job }) => (location.hash = href("job", { cluster, job })),
+    },
+    {},
+  );
 
 /** @param {JobSummary} job */
-export const throughputText = ({ throughput, unit }) =>
-  throughput === null ? UNKNOWN : `${compact(throughput)} ${unit}/s`;
-
-/**
- * Ids are a cluster's own, so without a cluster it opens the first that knows this one.
- * @type {(fleet: Fleet, query: Query) => HTMLElement}
- */
-function jobFinder(fleet, query) {
-  const input = h("input", { name: "job", id: "job", required: true, size: 12 });
-  input.addEventListener("input", () => input.setCustomValidity(""));
-  const clusters = query.cluster ? [query.cluster] : fleet.clusters.map(({ cluster }) => cluster);
-  const open = async (/** @type {Query} */ { job = "" }) => {
-    try {
-      const { cluster } = await Promise.any(clusters.map((each) => getJob(each, job, 1)));
-      location.hash = href("job", { cluster, job });
-    } catch (failures) {
-      const [first, ...others] = /** @type {AggregateError} */ (failures).errors;
-      input.setCustomValidity(
-        first && others.length === 0 ? first.message : "No such job was found.",
-      );
-      input.reportValidity();
-    }
-  };
-  return form({ class: "controls" }, open, field("Job id", input), h("button", {}, "Open"));
+function outlookCell(job) {
+  const next = outlook(job);
+  return next ? [next.time, hint(next.label.toLowerCase())] : UNKNOWN;
 }
 
-/** @type {(cluster: string, job: string, points: number) => Promise<Job>} */
-export const getJob = (cluster, job, points) =>
-  get(`jobs/${pathOf(cluster, job)}`, { points: `${points}` });
+/** @param {JobSummary} job */
+const ownerCell = ({ descriptors: { user, team } }) => [
+  user ? link(user, "jobs", { user, state: "all" }) : UNKNOWN,
+  team && hint(link(team, "jobs", { team, state: "all" })),
+];
 
-/** @param {JobSummary[]} jobs */
-const jobsTable = (jobs) =>
-  table(
-    jobs,
+/** @type {(jobs: JobSummary[], now: string | null) => HTMLElement} */
+export const jobsTable = (jobs, now) =>
+  table(jobs, [
     [
-      ["Job", ({ cluster, job }) => jobLink(cluster, job), "name"],
-      ["Cluster", (job) => job.cluster],
-      ["State", (job) => stateBadge(job.end_state ?? job.state)],
-      ["Team", (job) => job.descriptors.team ?? UNKNOWN],
-      ["Model", (job) => job.descriptors.model ?? UNKNOWN],
-      ["Hardware", (job) => job.descriptors.hardware ?? UNKNOWN],
-      ["GPUs", (job) => number(job.descriptors.gpus), "figure"],
-      ["Attempts", (job) => number(job.attempt_count), "figure"],
-      ["Throughput", throughputText, "figure"],
-      ["Started", (job) => minute(job.started), "figure"],
-      ["Expected finish", (job) => minute(job.finish?.p50), "figure"],
+      "Job",
+      ({ cluster, job, descriptors }) => [
+        jobLink(cluster, job),
+        hint(dotted(cluster, descriptors.model)),
+      ],
+      "name",
     ],
-    PAGE,
-  );
+    ["Status", (job) => [stateBadge(standingOf(job)), hint(standingText(job, now))], "name"],
+    ["Ahead", outlookCell],
+    ["Owner", ownerCell, "name"],
+    ["GPUs", ({ descriptors }) => [number(descriptors.gpus), hint(descriptors.hardware)], "figure"],
+    ["Attempts", (job) => number(job.attempt_count), "figure"],
+    ["Throughput", throughputText, "figure"],
+    ["Started", (job) => minute(job.started), "figure"],
+  ]);
 
 /** @type {View} */
 export async function jobsView(query, fleet) {
-  const { cluster, team, after_cluster, after_job, state = "running" } = query;
-  const { jobs, next } = await get("jobs", {
-    cluster,
-    team,
-    after_cluster,
-    after_job,
+  const { cluster, team, user, search, after_cluster, after_job } = query;
+  // Whoever searches is looking for a job that may have ended.
+  const state = query.state ?? (search ? "all" : "running");
+  const sort = query.sort ?? (after_cluster ? "id" : state === "running" ? "gpus" : "recent");
+  const paging = new Paging(query);
+  const { jobs, next, as_of } = await get("jobs", {
+    ...{ cluster, team, user, search, sort, after_cluster, after_job },
+    ...paging.query,
     state: state === "all" ? "" : state,
-    limit: `${PAGE}`,
   });
-  const states = select(
-    "state",
-    ["all", ...Object.keys(TONES)].map((name) => [name, words(name)]),
-    state,
-  );
-  const teams = h("input", { name: "team", id: "team", value: team, size: 12 });
-  const last = jobs.at(-1);
-  const pages = [
-    after_cluster && link("First page", "jobs", { ...query, ...FIRST_PAGE }),
-    next &&
-      link("Next page", "jobs", { ...query, after_cluster: last?.cluster, after_job: last?.job }),
-  ];
-  const everyState =
-    state !== "all" && link("Show every state", "jobs", { ...query, state: "all" });
+  const everyState = state !== "all" && amendLink("Show every state", { state: "all" });
   return [
     heading(
       "Jobs",
-      "By cluster, then id.",
-      clusterPicker(fleet, query, FIRST_PAGE),
-      field("State", applyOnChange(states, FIRST_PAGE)),
-      field("Team", applyOnChange(teams, FIRST_PAGE)),
-      jobFinder(fleet, query),
+      as_of && `As of ${minute(as_of)} UTC`,
+      clusterPicker(fleet, query),
+      jobFinder(query),
+    ),
+    filterBar(
+      picker("State", "state", inWords(STATES), state),
+      picker("Sort", "sort", ORDERS, sort),
+      textFilters({ search: "Search", user: "User", team: "Team" }, query),
     ),
     h(
       "section",
       { class: "card" },
-      last ? jobsTable(jobs) : empty("No job matches. ", everyState),
-      h("p", { class: "pages" }, pages),
+      jobs.length > 0 ? jobsTable(jobs, as_of) : empty("No job matches. ", everyState),
+      paging.links(jobs.length, { hasMore: next !== null }),
     ),
+    fleet.clusters.length === 0 && howToSend("jobs"),
   ];
 }

@@ -1,7 +1,9 @@
 // Mean GPU time between infrastructure interruptions, against each cluster's target.
 
-import { badge, h, hint, key, mark, table, track } from "./dom.js";
+import { badge, h, hint, key, mark, track } from "./dom.js";
 import { compact, countOf, number } from "./format.js";
+import { link } from "./route.js";
+import { table } from "./table.js";
 
 /** @import { Cluster, Estimate, Report } from "./types.d.ts" */
 
@@ -62,9 +64,11 @@ export function mtbiPanel(byCluster, clusters) {
     ),
     hint(`${intervalText(row)}, target ${compact(row.target)}`),
   ];
+  const interruptions = (/** @type {(typeof rows)[number]} */ { cluster, count }) =>
+    link(countOf(count, "interruption"), "incidents", { cluster, cause: "infrastructure" });
   return [
     table(rows, [
-      ["Cluster", (row) => [row.cluster, hint(countOf(row.count, "interruption"))], "name"],
+      ["Cluster", (row) => [row.cluster, hint(interruptions(row))], "name"],
       ["GPU-hours", bar, "wide"],
     ]),
     key({ estimate: "estimate", interval: "95% interval, on a log scale", target: "target" }),

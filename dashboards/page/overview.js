@@ -1,7 +1,9 @@
 // The overview, drawn from answers alone. The status page and the report file both show it.
 
-import { card, empty, h, mark, table, tile, tiles, track, unlessFailed } from "./dom.js";
+import { boardsPanel } from "./boards.js";
+import { card, empty, h, mark, note, pair, tile, tiles, track, unlessFailed } from "./dom.js";
 import {
+  capitalized,
   countOf,
   dotted,
   duration,
@@ -9,21 +11,24 @@ import {
   minute,
   number,
   percent,
+  sentence,
   toSeconds,
+  UNKNOWN,
   watts,
 } from "./format.js";
 import { bucketChart, wasted } from "./goodput.js";
-import { incidentsTable } from "./incidents.js";
+import { costliestIncidents } from "./incidents.js";
 import { intervalText, mtbiPanel, mtbiText } from "./mtbi.js";
-import { powerPanel } from "./power.js";
 import { jobLink, link } from "./route.js";
+import { table } from "./table.js";
+import { WASTE_FILTERS } from "./waste.js";
 
-/** @import { Answers, Query } from "./api.js" */
+/** @import { Query } from "./api.js" */
 /** @import { Span, Zoom } from "./chart.js" */
-/** @import { Child, Column } from "./dom.js" */
+/** @import { Child } from "./dom.js" */
+/** @import { Column } from "./table.js" */
 /** @import { Cluster, Group, Job, MixRow, Report, Waits } from "./types.d.ts" */
 
-/** @typedef {Pick<Report, "from" | "to" | "as_of">} Dated Any answer about a range. */
 /** @typedef {Job["ledger"]} Ledger A report has these figures too. */
 
 /**
@@ -33,22 +38,12 @@ import { jobLink, link } from "./route.js";
  * @property {Report} report Its groups, if any, make the table at the end.
  * @property {Report | Error} [series] By hour or by day.
  * @property {Report | Error} [byCluster]
- * @property {Answers["incidents"] | Error} [incidents]
+ * @property {Report["incidents"]} [incidents]
  */
 
-/** @param {Dated} answer */
-export const rangeText = ({ from, to, as_of }) =>
-  as_of ? `${minute(from)} to ${minute(to && to < as_of ? to : as_of)} UTC` : "";
-
 /** @param {Ledger} ledger */
-export function goodputTile({ goodput, goodput_coverage, goodput_estimated }) {
-  if (goodput === null && goodput_estimated !== null) {
-    return tile(
-      "Estimated goodput",
-      percent(goodput_estimated),
-      "assumed: no progress was reported",
-    );
-  }
+export function goodputTile({ goodput, goodput_coverage }) {
+  if (goodput === null) return tile("Goodput", UNKNOWN, "needs steps, and no trainer reported any");
   const covered = `of the ${percent(goodput_coverage)} of GPU time that reported progress`;
   const isPartial = goodput_coverage !== null && goodput_coverage < 0.9995;
   return tile(
@@ -58,11 +53,12 @@ export function goodputTile({ goodput, goodput_coverage, goodput_estimated }) {
   );
 }
 
-/** @param {Ledger} ledger */
-export function wasteTile({ goodput, gpu_hours }) {
+/** @type {(ledger: Ledger, path?: string) => HTMLElement} */
+export function wasteTile({ goodput, gpu_hours }, path) {
   if (goodput === null) return tile("GPU-hours", number(gpu_hours.allocated), "allocated");
+  const figure = number(wasted(gpu_hours));
   const detail = `of ${number(gpu_hours.allocated)}: lost, stalled, degraded or in recovery`;
-  return tile("GPU-hours wasted", number(wasted(gpu_hours)), detail);
+  return tile("GPU-hours wasted", path ? link(figure, path) : figure, detail);
 }
 
 /** @param {Report} report */
@@ -71,7 +67,11 @@ function mtbiTile({ mtbi_gpu_hours: { infrastructure }, interruptions }) {
     interruptions.infrastructure > 0
       ? `GPU-hours; 95% interval ${intervalText(infrastructure)}`
       : "GPU-hours, with no interruption seen";
-  return tile("Infrastructure MTBI", mtbiText(infrastructure), detail);
+  return tile(
+    "Infrastructure MTBI",
+    link(mtbiText(infrastructure), "incidents", { cause: "infrastructure" }),
+    detail,
+  );
 }
 
 /** @param {Report} report */
@@ -80,21 +80,27 @@ function strandedTile({ power }) {
   if (known.length === 0) return null;
   const stranded = known.reduce((sum, each) => sum + (each.stranded_watts ?? 0), 0);
   const limit = known.reduce((sum, each) => sum + (each.limit_watts ?? 0), 0);
-  return tile("Stranded power", watts(stranded), `${percent(stranded / limit)} of ${watts(limit)}`);
+  return tile(
+    "Stranded power",
+    link(watts(stranded), "power"),
+    `${percent(stranded / limit)} of ${watts(limit)}`,
+  );
 }
 
-/** @param {Ledger} ledger */
-export function interruptionsTile({ interruptions: { all, infrastructure } }) {
-  return tile("Interruptions", number(all), `${number(infrastructure)} from infrastructure`);
+/** @type {(ledger: Ledger, path?: string) => HTMLElement} */
+export function interruptionsTile({ interruptions: { all, infrastructure } }, path) {
+  const figure = path ? link(number(all), path) : number(all);
+  return tile("Interruptions", figure, `${number(infrastructure)} from infrastructure`);
 }
 
-/** @param {Report} report */
-function faultsTile({ faults }) {
+/** @type {(report: Report, scope: Query) => Child} */
+function faultsTile({ faults }, scope) {
   if (!faults || faults.count + faults.nodes_down === 0) return null;
   const mttr = faults.mttr_hours !== null && `MTTR ${duration(faults.mttr_hours * HOUR_S)}`;
   return tile(
     "Faults",
-    number(faults.count),
+    // The list of nodes has a longer default range, so it is given this one.
+    link(number(faults.count), "nodes", { ...scope, range: "" }),
     dotted(mttr, `${countOf(faults.nodes_down, "node")} down at the end`),
   );
 }
@@ -114,14 +120,24 @@ function goodputPanel({ from, to, as_of, groups = [] }, scope, zoom) {
   return h("div", { class: "with-legend" }, chart, legend);
 }
 
-/** @type {(group: Group, by: string, scope: Query) => Child} */
-function groupName({ key, cluster, from }, by, scope) {
+/** @type {(group: Group, by: string) => Child} */
+function groupName({ key, cluster, from }, by) {
   if (key === null) return "(none)";
   if (by === "hour") return minute(from);
   if (by === "day") return key.slice(0, 10);
   if (by === "job" && cluster) return h("span", {}, `${cluster}/`, jobLink(cluster, key));
-  if (by === "team") return link(key, "jobs", { cluster: scope.cluster, team: key, state: "all" });
+  if (by === "team" || by === "user") return link(key, "jobs", { [by]: key, state: "all" });
+  if (by === "cluster") return link(key, "", { cluster: key });
   return cluster ? `${cluster}/${key}` : key;
+}
+
+/** @type {(group: Group, by: string) => Child} */
+function groupWaste({ key, goodput, gpu_hours }, by) {
+  if (goodput === null) return UNKNOWN;
+  const figure = number(wasted(gpu_hours));
+  const canTrace =
+    key !== null && key !== "running" && (by === "cluster" || WASTE_FILTERS.includes(by));
+  return canTrace ? link(figure, "waste", { [by]: key }) : figure;
 }
 
 /** @type {Column<{waits?: Waits}>[]} */
@@ -146,16 +162,14 @@ function mixPanels({ job_mix, gpu_hours: { allocated } }) {
       ]),
     );
   if (!job_mix) return null;
-  return h(
-    "div",
-    { class: "pair" },
+  return pair(
     panel("How attempts ended", "State", job_mix.by_state),
     panel("How large they were", "GPUs", job_mix.by_size),
   );
 }
 
 /** @param {Overview} overview */
-function groupsTable({ report: { by, groups = [] }, scope }) {
+function groupsTable({ report: { by, groups = [] } }) {
   if (!by) return null;
   const most = groups.reduce((max, { gpu_hours }) => Math.max(max, gpu_hours.allocated), 0);
   const bar = (/** @type {Group} */ { gpu_hours: { allocated, productive, unreported } }) =>
@@ -168,30 +182,31 @@ function groupsTable({ report: { by, groups = [] }, scope }) {
   return table(
     groups,
     [
-      [by[0].toUpperCase() + by.slice(1), (group) => groupName(group, by, scope)],
+      [capitalized(by), (group) => groupName(group, by), "name"],
       ["GPU-hours", (group) => number(group.gpu_hours.allocated), "figure"],
       ["Productive, other, unreported", bar, "bar optional"],
       ["Goodput", (group) => percent(group.goodput), "figure"],
+      ["Wasted", (group) => groupWaste(group, by), "figure"],
       ["Reported", (group) => percent(group.goodput_coverage), "figure"],
       ["Interruptions", (group) => number(group.interruptions.all), "figure"],
       ["From infrastructure", (group) => number(group.interruptions.infrastructure), "figure"],
       ["Infrastructure MTBI", (group) => mtbiText(group.mtbi_gpu_hours.infrastructure), "figure"],
       ...(groups[0]?.waits ? WAIT_COLUMNS : []),
     ],
-    12,
+    { shown: 12 },
   );
 }
 
 /** @param {Report} report */
 function notes({ notes: given, clusters_without_fault_feed: blind, attempts_without_gpus }) {
-  const all = given.map((note) => `${note[0].toUpperCase()}${note.slice(1)}.`);
+  const all = given.map(sentence);
   if (blind.length > 0) {
     all.push(`No fault feed in ${blind.join(", ")}: only node failures count as infrastructure.`);
   }
   if (attempts_without_gpus > 0) {
     all.push(`Left out: ${countOf(attempts_without_gpus, "attempt")} that named no GPUs.`);
   }
-  return all.map((note) => h("p", { class: "note" }, note));
+  return all.map((text) => note(text));
 }
 
 /**
@@ -207,9 +222,7 @@ function jobPanels({ scope, series, byCluster, incidents, clusters }, zoom) {
         `${hint}${zoom ? "; drag to zoom" : ""}.`,
         unlessFailed(series, (answer) => goodputPanel(answer, scope, zoom)),
       ),
-    h(
-      "div",
-      { class: "pair" },
+    pair(
       byCluster &&
         card(
           "MTBI against target",
@@ -220,7 +233,7 @@ function jobPanels({ scope, series, byCluster, incidents, clusters }, zoom) {
         card(
           "Costliest incidents",
           "By the GPU time that each one cost. Red is infrastructure.",
-          unlessFailed(incidents, (answer) => incidentsTable(answer.incidents, 4)),
+          costliestIncidents(incidents),
         ),
     ),
   ];
@@ -232,15 +245,22 @@ function jobPanels({ scope, series, byCluster, incidents, clusters }, zoom) {
  * @returns {HTMLElement[]}
  */
 export function drawOverview(overview, { zoom, grouping } = {}) {
-  const { report } = overview;
+  const { report, scope } = overview;
   const hasJobs = report.gpu_hours.allocated > 0;
-  const jobTiles = hasJobs ? [goodputTile, wasteTile, mtbiTile, interruptionsTile] : [];
+  const jobTiles = hasJobs
+    ? [
+        goodputTile(report),
+        wasteTile(report, "waste"),
+        mtbiTile(report),
+        interruptionsTile(report, "incidents"),
+      ]
+    : [];
   return [
     ...notes(report),
-    tiles(...[...jobTiles, faultsTile, strandedTile].map((draw) => draw(report))),
+    tiles(...jobTiles, faultsTile(report, scope), strandedTile(report)),
     ...(hasJobs ? jobPanels(overview, zoom) : [empty("No job ran in this range.")]),
     hasJobs && mixPanels(report),
-    report.power.length > 0 && powerPanel(report.power),
+    report.power.length > 0 && boardsPanel(report.power),
     hasJobs && report.by && card(`By ${report.by}`, null, grouping, groupsTable(overview)),
   ].flatMap((part) => part || []);
 }

@@ -1,25 +1,39 @@
 // How well the predictors have done lately, and the form that predicts inference latency.
 
-import { get, orError, post } from "./api.js";
-import { field, form, heading } from "./controls.js";
-import { badge, card, empty, h, hint, table, tile, tiles, unlessFailed } from "./dom.js";
-import { countOf, dotted, duration, money, number, percent, UNKNOWN, words } from "./format.js";
-import { amend } from "./route.js";
+import { get, post } from "./api.js";
+import { heading } from "./controls.js";
+import { badge, card, empty, h, hint, pair, tile, tiles, unlessFailed } from "./dom.js";
+import { drawForm, submitted } from "./form.js";
+import {
+  countOf,
+  dotted,
+  duration,
+  inCurrency,
+  money,
+  number,
+  percent,
+  UNKNOWN,
+  words,
+} from "./format.js";
+import { count, parameters, seconds } from "./readers.js";
+import { table } from "./table.js";
 
-/** @import { Query } from "./api.js" */
 /** @import { Child } from "./dom.js" */
+/** @import { Field } from "./form.js" */
 /** @import { View } from "./route.js" */
 /** @import { InferenceOption, InferencePrediction, Models } from "./types.d.ts" */
 
-const NUMBERS = {
-  prompt_tokens: "Prompt tokens",
-  output_tokens: "Output tokens",
-  batch_size: "Batch size",
-  tp: "Tensor parallelism",
-  params: "Parameters",
-  max_ttft_s: "First token within, s",
-  max_latency_s: "All within, s",
-};
+/** @type {Field[]} */
+const FIELDS = [
+  { name: "model", label: "Model to serve", isRequired: true },
+  { name: "prompt_tokens", label: "Prompt tokens", read: count, isRequired: true },
+  { name: "output_tokens", label: "Output tokens", read: count },
+  { name: "batch_size", label: "Batch size", read: count },
+  { name: "tp", label: "Tensor parallelism", read: count },
+  { name: "params", label: "Parameters", read: parameters, example: "70B" },
+  { name: "max_ttft_s", label: "First token within", read: seconds, example: "500 ms" },
+  { name: "max_latency_s", label: "All within", read: seconds, example: "10 s" },
+];
 
 /** @type {(title: string, ifNone: string, subtitle?: string | null, figures?: Child[] | null) => HTMLElement} */
 const scorecard = (title, ifNone, subtitle, figures) =>
@@ -70,30 +84,8 @@ const inferenceCard = ({ live, serving, rows }) =>
     ],
   );
 
-/** @param {Query} query */
-function inferenceForm(query) {
-  /** @type {(name: string, label: string, attributes: object) => HTMLElement} */
-  const input = (name, label, attributes) =>
-    field(label, h("input", { name, id: name, value: query[name], ...attributes }));
-  return form(
-    { class: "card fields" },
-    amend,
-    input("model", "Model to serve", { required: true }),
-    Object.entries(NUMBERS).map(([name, label]) =>
-      input(name, label, {
-        type: "number",
-        min: 0,
-        step: "any",
-        required: name === "prompt_tokens",
-      }),
-    ),
-    h("button", { id: "rank", class: "primary" }, "Predict latency"),
-  );
-}
-
-/** @param {number} seconds */
-const latency = (seconds) =>
-  seconds < 1 ? `${number(seconds * 1000)}\u00a0ms` : duration(seconds);
+/** @param {number} time_s */
+const latency = (time_s) => (time_s < 1 ? `${number(time_s * 1000)}\u00a0ms` : duration(time_s));
 
 /** @type {(timing: InferenceOption["ttft_s"]) => Child[]} */
 const timingCell = (timing) =>
@@ -108,46 +100,51 @@ const timingCell = (timing) =>
 const hardwareCell = ({ hardware, feasible, meets_objective, notes }) => [
   h("b", {}, hardware),
   " ",
-  !feasible && badge("not feasible", "bad"),
+  !feasible && badge("does not fit in memory", "bad"),
   " ",
   meets_objective === false && badge("too slow", "warning"),
   ...notes.map((note) => hint(note)),
 ];
 
-/** @param {InferencePrediction} prediction */
-const latencies = ({ options }) =>
+/** @type {(prediction: InferencePrediction, currency: string | null) => HTMLElement} */
+const latencies = ({ options }, currency) =>
   options.length === 0
     ? empty("There is no prediction: no hardware is configured or has samples.")
-    : table(options, [
-        ["Hardware", hardwareCell, "name"],
-        ["First token", (option) => timingCell(option.ttft_s), "figure"],
-        ["Each further token", (option) => timingCell(option.tpot_s), "figure"],
-        ["In all", (option) => timingCell(option.latency_s), "figure"],
-        ["Cost a million tokens", (option) => money(option.cost_per_million_tokens), "figure"],
-        ["Based on", (option) => words(option.basis)],
-      ]);
-
-/** @param {Query} query */
-async function latencyPanel(query) {
-  const numbers = Object.keys(NUMBERS).flatMap((name) =>
-    query[name] ? [[name, Number(query[name])]] : [],
-  );
-  const request = { model: query.model, ...Object.fromEntries(numbers) };
-  return card(
-    "Latency by hardware",
-    "Medians. Those that meet the objective at P90 come first, cheapest first.",
-    unlessFailed(await orError(post("predict/inference", request)), latencies),
-  );
-}
+    : table(
+        options,
+        [
+          ["Hardware", hardwareCell, "name"],
+          ["First token", (option) => timingCell(option.ttft_s), "figure"],
+          ["Each further token", (option) => timingCell(option.tpot_s), "figure"],
+          ["In all", (option) => timingCell(option.latency_s), "figure"],
+          [
+            inCurrency("Cost a million tokens", currency),
+            (option) => money(option.cost_per_million_tokens),
+            "figure",
+          ],
+          ["Based on", (option) => words(option.basis)],
+        ],
+        { shown: 10 },
+      );
 
 /** @type {View} */
-export async function predictionsView(query) {
-  const models = await get("models");
+export async function predictionsView(query, fleet) {
+  const form = { fields: FIELDS, button: "Predict latency" };
+  const [models, { answer, problems }] = await Promise.all([
+    get("models"),
+    submitted(form, query, (values) => post("predict/inference", values)),
+  ]);
   return [
     heading("Predictions", "Each predictor is scored on what it had not seen."),
     runtimeCard(models.runtime),
-    h("div", { class: "pair" }, throughputCard(models.throughput), inferenceCard(models.inference)),
-    inferenceForm(query),
-    query.model && (await latencyPanel(query)),
+    pair(throughputCard(models.throughput), inferenceCard(models.inference)),
+    drawForm(form, query, problems),
+    !answer && hint("Name a model that has samples, or give any other's parameters."),
+    answer &&
+      card(
+        "Latency by hardware",
+        "Medians. Those that meet the objective at P90 come first, cheapest first.",
+        unlessFailed(answer, (prediction) => latencies(prediction, fleet.currency)),
+      ),
   ];
 }

@@ -1,8 +1,8 @@
 // The entry point of the file that `report --html` writes.
 
 import { heading } from "./controls.js";
-import { dotted } from "./format.js";
-import { drawOverview, rangeText } from "./overview.js";
+import { dotted, rangeText } from "./format.js";
+import { drawOverview } from "./overview.js";
 
 /** @type {import("./overview.js").Overview} */
 const overview = JSON.parse(document.getElementById("overview")?.textContent ?? "");

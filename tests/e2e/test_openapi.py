@@ -176,6 +176,7 @@ def check_answer(daemon, api, path, target, body=None):
         "/v1/power?cluster=lab",
         "/v1/share",
         "/v1/queue",
+        "/v1/waste",
         "/v1/pools",
         "/v1/statement?by=team,job&refund_infrastructure=true",
         "/v1/statement/closing?month=2026-01",

@@ -6,8 +6,18 @@ import shutil
 from urllib.parse import quote
 
 import pytest
-from harness import EXAMPLES, environment, eventually, finished_job, fleetpulse, lines, report
+from harness import (
+    EXAMPLES,
+    Daemon,
+    environment,
+    eventually,
+    finished_job,
+    fleetpulse,
+    lines,
+    report,
+)
 from monitoring import inference_samples
+from test_jobs import START, event, training
 from test_share import CONTEST, SITE
 
 webdriver = pytest.importorskip("selenium.webdriver", reason="run scripts/install-packages test")
@@ -41,7 +51,40 @@ class Page:
         return eventually(lambda: self.driver.find_elements("css selector", selector))[0]
 
     def follow(self, words):
+        self.settle()
         eventually(lambda: self.driver.find_elements("link text", words))[0].click()
+
+    def settle(self):
+        """Waits until the address has been drawn, and the charts with it."""
+        self.driver.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
+        self.find('main[aria-busy="false"]')
+
+    def go(self, view):
+        self.evaluate(f"location.hash = {view!r}")
+        self.settle()
+
+    def refresh(self):
+        """Does now what the page does every 30 seconds."""
+        self.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+
+    def enter(self, name, text):
+        field = self.find(f"#{name}")
+        field.clear()
+        field.send_keys(text, Keys.ENTER)
+
+    def column(self, heading):
+        """The first line of each of its cells."""
+        cells = f"document.querySelectorAll('tr:not(.detail *) > td[data-heading=\"{heading}\"]')"
+        return self.evaluate(f"[...{cells}].map((cell) => cell.innerText.split('\\n')[0])")
+
+    def out_of_view(self):
+        """The text of whatever lies beyond the right edge of the window, or of its table."""
+        return self.evaluate(
+            """[...document.querySelectorAll("main :is(td, .tile, .scroller, form, time-chart)")]
+               .filter((each) => each.getBoundingClientRect().right > innerWidth
+                                 || each.scrollWidth > each.clientWidth + 1 && each.matches("div"))
+               .map((each) => each.innerText)"""
+        )
 
     def errors(self):
         """Exceptions, failed requests and whatever the security policy blocked."""
@@ -93,6 +136,33 @@ def crash(serve):
     return serve((EXAMPLES / "checkpoint-recovery.jsonl").read_text())
 
 
+@pytest.fixture
+def jobs(serve):
+    """A daemon at 14:00 that knows a job in each state of health."""
+    return serve(
+        lines(
+            *training("well", [10] * 240, user="ana", total_steps=3000, time_limit_s=86400),
+            *training("long", [10] * 240, user="ana", total_steps=9000, time_limit_s=6 * 3600),
+            *training("hung", [10] * 60, user="ben", total_steps=9000, workload="Llama-SFT"),
+            *training("slow", [10] * 200 + [4] * 40, user="ben", total_steps=9000),
+            *training("woke", [10] * 100 + [0] * 60 + [10] * 80, user="ben"),
+            event("started", "mute", 0, gpus=64, user="cy"),
+            event("submitted", "waits", 180, gpus=16, user="ana"),
+            finished_job("well", cluster="east", state="failed"),
+        )
+    )
+
+
+def failures(count, **fields):
+    """Jobs that report no steps and fail with their nodes, each later and larger than the last."""
+    return [
+        finished_job(f"j{n}", state="node_fail", node=f"n{n}", nodes=[f"n{n}"], gpus=n + 1)
+        | {"time": START + 3600 + 120 * n}
+        | fields
+        for n in range(count)
+    ]
+
+
 def test_the_page_may_load_nothing_from_elsewhere(run):
     daemon = run()
     policy = daemon.request("/")[1]["Content-Security-Policy"]
@@ -105,7 +175,13 @@ def test_every_view_makes_sense_when_empty(page, run):
     page.open(run().url)
     page.wait_for("There are no events yet")
     views = {
+        "Notices": "Nothing needs anyone",
         "Jobs": "No job matches",
+        "Queue": "No pool is known",
+        "Incidents": "No job was interrupted",
+        "Waste": "No wasted time",
+        "Power": "Send power readings",
+        "Statement": "No GPU time",
         "Nodes": "No node",
         "Rank hardware": "Name a workload",
         "Budgets": "No team asked",
@@ -150,7 +226,8 @@ def test_an_incident_leads_to_its_job_and_on_to_the_node(page, crash):
     fault = job["interruptions"][0]["fault"]
     page.follow(fault["node"])
     page.wait_for(f"Node {fault['node']}", "h1")
-    assert f"Xid {fault['xid']}" in page.text()
+    page.follow(f"Xid {fault['xid']}")
+    page.wait_for(f"GPU {fault['gpu']}", ".verdict")
 
 
 def test_dragging_across_a_chart_puts_the_range_in_the_address(page, crash):
@@ -180,7 +257,7 @@ def test_a_read_token_given_as_a_password_opens_the_page_and_its_form(page, run)
     page.open(daemon.url.replace("://", f"://anyone:{token}@") + "/routes")
     page.open(daemon.url + "/#/hardware?params=7e9&gpus=8&candidates=h100")
     page.wait_for("Best first")
-    assert "failed" not in page.text()
+    assert page.evaluate("document.querySelector('.failure')") is None
 
 
 def test_a_page_of_another_origin_cannot_post_events(page, run, launch, tmp_path):
@@ -218,6 +295,11 @@ def test_the_form_shows_each_pools_wait(page, serve):
     page.open(f"{daemon.url}/#/hardware?objective=finish&gpus=8&params=1e9&unit=tokens")
     page.wait_for("h100 in east", "tbody tr")
     page.wait_for("Free GPUs")
+
+    page.enter("gpus", "16")
+    page.wait_for("The job does not fit on any of these")
+    assert "the pool has only 8 GPUs" in page.text("tbody tr")
+    assert page.column("Hardware") == []
 
 
 def test_scheduler_records_alone_give_a_runtime_and_its_score(page, serve):
@@ -257,18 +339,22 @@ def test_budgets_show_who_is_short_and_what_to_start_and_fit_a_phone(page, run, 
     page.open(f"{daemon.url}/#/budgets", width=360)
     page.wait_for("25.0%", ".tiles")
     assert page.evaluate("document.querySelectorAll('.mark.bad').length") == 2
-    for words in ("low utilization", "preempt busy", "2026-03-01 12:00", MARKUP):
-        assert words in page.text()
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert "low utilization" in page.text() and MARKUP in page.text()
+    assert page.out_of_view() == []
+    page.follow("Queue")
+    page.wait_for("preempt busy")
+    assert "2026-03-01 12:00" in page.text()
+    assert page.out_of_view() == []
 
 
 def test_failures_are_explained(page, crash):
     (listed,) = crash.json("/v1/jobs")["jobs"]
     page.open(f"{crash.url}/#/job?cluster={listed['cluster']}&job=nope")
-    page.wait_for("no job 'nope' is known")
-    crash.stop()
-    page.follow("Overview")
-    page.wait_for("Is the daemon running?")
+    page.wait_for("No job 'nope' is known")
+    page.go("#/node?node=nope")
+    page.wait_for("No node 'nope' is known")
+    page.go("#/incidents?cluster=nope")
+    page.wait_for("No cluster “nope” is known")
     assert all("Failed to load resource" in error for error in page.errors())
 
 
@@ -295,3 +381,361 @@ def test_the_report_file_stands_alone_and_keeps_names_as_text(page, fleet, tmp_p
     assert MARKUP in page.text("main > section:last-child")
     assert page.evaluate("document.querySelector('main :is(script, img, a, .failure)')") is None
     assert page.evaluate("performance.getEntriesByType('resource').length") == 0
+
+
+def test_an_empty_daemon_says_what_to_run_and_fills_in(page, run):
+    daemon = run("--clock", "event")
+    page.open(daemon.url)
+    page.wait_for(f"fleetpulse send --url {daemon.url} -")
+    daemon.json("/v1/events", "{broken")
+    page.wait_for("1 record could not be read")
+    daemon.json("/v1/events", lines(finished_job("first")))
+    page.wait_for("Where the GPU time went")
+    assert "Estimated" not in page.text(".tiles")
+
+
+def test_a_job_leads_with_its_health_and_promises_no_more_than_that_allows(page, jobs):
+    page.open(f"{jobs.url}/#/job?job=hung")
+    page.wait_for("hung no step for 3\u00a0h", ".verdict")
+    assert "No finish while hung" in page.text(".tiles")
+    assert page.column("State") == ["hung"]
+
+    page.go("#/job?job=slow")
+    page.wait_for("slow at 40.0% of its usual speed", ".verdict")
+    assert "Expected finish" not in page.text()
+
+    page.go("#/job?job=long")
+    page.wait_for("Time limit comes first\n2026-03-01 16:00", ".tiles")
+    page.go("#/job?job=mute")
+    page.wait_for("Job mute")
+    assert page.column("Ran") == ["4\u00a0h"]
+
+    page.go("#/job?job=waits")
+    page.wait_for("number 1 of 1 in its pool")
+    assert "queued for 1\u00a0h" in page.text(".verdict")
+
+
+def test_the_throughput_line_has_a_gap_where_the_job_hung(page, jobs):
+    is_blue_at = """(shares) => {
+        const chart = [...document.querySelectorAll("time-chart")].at(-1);
+        const plot = chart.querySelector(".u-over"), canvas = chart.querySelector("canvas");
+        const {data, width} = canvas.getContext("2d")
+            .getImageData(0, 0, canvas.width, canvas.height);
+        const columns = new Set();
+        for (let at = 0; at < data.length; at += 4) {
+            if (data[at + 2] - data[at] > 100) columns.add(at / 4 % width - plot.offsetLeft);
+        }
+        return shares.map((share) => columns.has(Math.round(share * plot.offsetWidth)));
+    }"""
+    page.open(f"{jobs.url}/#/job?job=woke")
+    page.wait_for("Throughput, steps/s")
+    page.settle()
+    assert page.evaluate(f"({is_blue_at})([0.2, 0.55, 0.9])") == [True, False, True]
+
+
+def test_jobs_are_found_by_user_and_search_and_sorted(page, jobs):
+    page.open(f"{jobs.url}/#/jobs")
+    eventually(lambda: page.column("Job")[:1] == ["mute"])
+    assert {"hung", "slow", "healthy"} <= set(page.column("Status"))
+    page.find("#sort").send_keys("by cluster")
+    page.enter("user", "ben")
+    eventually(lambda: page.column("Job") == ["hung", "slow", "woke"])
+    page.enter("search", "llama")
+    eventually(lambda: page.column("Job") == ["hung"])
+
+
+def test_a_name_that_two_clusters_have_gives_a_choice(page, jobs):
+    fault = {"type": "gpu.fault", "time": START, "node": "n1", "xid": 79}
+    jobs.json("/v1/events", lines(fault | {"cluster": "hpc"}, fault | {"cluster": "east"}))
+    eventually(lambda: jobs.json("/v1/nodes")["count"] == 2)
+    page.open(f"{jobs.url}/#/jobs")
+    page.enter("job", "well")
+    page.wait_for("2 clusters have a job with this id")
+    assert page.column("Status") == ["failed", "healthy"]
+    page.follow("well")
+    page.wait_for("failed", ".verdict")
+    page.go("#/node?node=n1")
+    page.wait_for("2 clusters have a node of this name")
+
+
+def test_leaving_a_job_gives_the_view_that_was_left(page, serve):
+    daemon = serve(lines(*failures(40, cluster="east"), finished_job("x", cluster="west")))
+    page.open(f"{daemon.url}/#/incidents?range=24h")
+    page.find("tr:nth-last-child(2) .opener button").click()
+    scrolled = page.evaluate("scrollY")
+    page.find(".detail:last-child a").click()
+    page.wait_for("Job j0", "h1")
+    assert scrolled > 0 == page.evaluate("scrollY")
+
+    page.driver.back()
+    page.wait_for("is assumed to lose")
+    assert page.evaluate("scrollY") == scrolled
+
+    page.follow("j39")
+    page.wait_for("Job j39", "h1")
+    page.driver.refresh()
+    page.follow("n39")
+    page.wait_for("Node n39", "h1")
+    page.follow("Overview")
+    assert page.driver.current_url.endswith("#/?range=24h")
+
+
+def test_a_refresh_brings_new_figures_and_moves_nothing(page, serve):
+    daemon = serve(lines(*failures(40)))
+    page.open(f"{daemon.url}/#/incidents")
+    page.find("#node").send_keys("half typed")
+    opener = page.find("tr:nth-last-child(2) .opener button")
+    opener.send_keys(Keys.ENTER)
+    place = "document.activeElement.getBoundingClientRect().top"
+    before = page.evaluate(place)
+
+    daemon.json("/v1/events", lines(failures(41)[-1]))
+    eventually(lambda: daemon.json("/v1/incidents")["count"] == 41)
+    page.refresh()
+    page.wait_for("Incidents\n41", ".tiles")
+    assert page.column("Job")[0] == "j40"
+    assert page.driver.switch_to.active_element == opener
+    assert page.evaluate(place) == pytest.approx(before, abs=1)
+    assert "is assumed to lose" in page.text()
+    assert page.find("#node").get_property("value") == "half typed"
+
+
+def test_an_unreachable_daemon_is_said_to_be_so_and_can_be_tried_again(page, crash):
+    def set_offline(is_offline):
+        page.driver.execute_cdp_cmd("Network.enable", {})
+        page.driver.execute_cdp_cmd("Network.setBlockedURLs", {"urls": ["*"] * is_offline})
+
+    page.open(f"{crash.url}/#/jobs")
+    page.wait_for("No job matches")
+    try:
+        set_offline(True)
+        page.refresh()
+        page.wait_for("This page is out of date", "#banner")
+        page.enter("job", "llm-7b")
+        page.wait_for("fleetpulse is unreachable")
+        assert "No such job" not in page.text()
+    finally:
+        set_offline(False)
+    page.evaluate("document.querySelector('#retry')?.click()")
+    page.wait_for("Job llm-7b", "h1")
+    assert all("Failed to load resource" in error for error in page.errors())
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "problem"),
+    [
+        ("2026-03-01T12:00", "2026-03-01T11:00", "To must be after From."),
+        ("2026-03-01T12:00", "2026-03-01T12:00", "To must be after From."),
+        ("", "", "From is needed."),
+        ("2027-01-01T00:00", "", "From is after the latest event."),
+    ],
+)
+def test_a_range_that_makes_no_sense_leaves_the_view_as_it_was(page, crash, start, end, problem):
+    address = f"{crash.url}/#/?from=2026-03-01T10:00:00Z&to=2026-03-01T11:00:00Z"
+    page.open(address)
+    page.wait_for("of 60:", ".tiles")
+    page.evaluate(f"Object.assign(document.querySelector('#from'), {{value: {start!r}}}).id")
+    page.evaluate(f"Object.assign(document.querySelector('#to'), {{value: {end!r}}}).id")
+    page.find("form button").click()
+    page.wait_for(problem, ".field:has([aria-invalid])")
+    assert page.driver.current_url == address
+
+    page.go("#/?from=2026-03-02&to=2026-03-01")
+    page.wait_for("To must be after From.", ".field:has(#to)")
+    assert "of 60:" in page.text(".tiles")
+
+
+def test_nodes_with_only_warnings_are_listed_after_those_that_failed(page, serve):
+    warning = {"type": "gpu.fault", "time": START, "xid": 63, "severity": "warning"}
+    warnings = [warning | {"node": "once"}, warning | {"node": "twice"}]
+    daemon = serve(lines(*failures(50), *warnings, warnings[1] | {"time": START + 3600}))
+    page.open(f"{daemon.url}/#/nodes")
+    page.wait_for("1 to 50 of 52")
+    page.follow("Next page")
+    eventually(lambda: page.column("Node") == ["twice", "once"])
+
+
+def test_incidents_are_paged_filtered_and_sorted_and_estimates_are_labelled(page, serve):
+    bug = finished_job("bug", state="failed", gpus=1, time=START + 86400)
+    daemon = serve(lines(*failures(60), bug))
+    page.open(f"{daemon.url}/#/incidents")
+    page.wait_for("1 to 50 of 61")
+    page.follow("Next page")
+    page.wait_for("51 to 61 of 61")
+    assert page.column("Job")[0] == "j9"
+    page.find("#sort").send_keys("newest")
+    eventually(lambda: page.column("Job")[:2] == ["bug", "j59"])
+    page.find("#cause").send_keys(Keys.DOWN)
+    page.wait_for("1 to 50 of 60")
+
+    cost = "35\n\nestimated"  # 35 minutes of 60 GPUs.
+    assert cost in page.text("tbody tr")
+    for name, title in [("j59", "Job j59"), ("n59", "Node n59")]:
+        page.follow(name)
+        page.wait_for(title, "h1")
+        assert cost in page.text("tbody tr")
+
+
+def test_wasted_time_leads_to_the_jobs_that_timeouts_and_preemption_stopped(page, serve):
+    def stopped(job, state, unsaved_minutes):
+        minutes = 60 + unsaved_minutes
+        yield from training(job, [10] * minutes, team=job)
+        yield event("checkpoint", job, 60, step=600)
+        yield event("ended", job, minutes, state=state)
+        yield event("started", job, 200)
+        yield event("resumed", job, 201, step=600)
+
+    daemon = serve(lines(*stopped("late", "timeout", 30), *stopped("bumped", "preempted", 15)))
+    page.open(f"{daemon.url}/#/?by=team")
+    page.wait_for("GPU-hours wasted\n6\n", ".tiles")
+    assert page.column("Wasted") == ["4", "2"]
+    page.follow("6")
+    eventually(lambda: page.column("GPU-hours wasted") == ["4", "2"])
+    page.follow("preempted")
+    eventually(lambda: page.column("Job") == ["bumped"])
+
+
+def test_waste_adds_up_to_the_reports_in_each_group(serve, fleet):
+    daemon = serve(fleet.read_text())
+    scope = "from=2026-01-01T05:30:00Z&to=2026-01-02T07:10:00Z"
+    for by in ("state", "team", "hardware"):
+        groups = daemon.json(f"/v1/report?{scope}&by={by}")["groups"]
+        for group in [each for each in groups if each["gpu_hours"]["lost"] > 0][:2]:
+            waste = daemon.json(f"/v1/waste?{scope}&{by}={quote(group['key'])}&limit=1000")
+            for bucket, hours in waste["gpu_hours"].items():
+                assert hours == pytest.approx(group["gpu_hours"][bucket], abs=1e-6)
+            of_jobs = sum(job["wasted_gpu_hours"] for job in waste["jobs"])
+            assert of_jobs == pytest.approx(waste["wasted_gpu_hours"]) and of_jobs > 0
+
+
+def test_sizes_are_read_as_people_write_them(page, run):
+    page.open(f"{run().url}/#/hardware?gpus=8&candidates=h100&unit=tokens")
+    rates = {}
+    for size in ("7B", "7e9", "7,000 m", "14b"):
+        page.enter("params", size)
+        page.settle()
+        rates[size] = page.column("tokens/s")
+    assert rates["7B"] == rates["7e9"] == rates["7,000 m"] != rates["14b"] != []
+
+
+def test_a_wrong_value_gets_a_message_at_its_field(page, run):
+    page.open(run().url)
+    cases = [
+        ("hardware?gpus=8", "params", "70", "Parameters is too small; for billions, add a B"),
+        ("hardware?params=7B", "gpus", "0", "GPUs must be above 0."),
+        ("hardware?params=7B&tp=4&pp=4", "gpus", "8", "GPUs must be at least 16"),
+        ("hardware?params=7B", "tp", "1.5", "Tensor parallelism must be a whole number."),
+        ("hardware?params=7B", "batch_size", "1,5", "Global batch size must be a number"),
+        ("hardware?params=7B", "deadline_h", "soon", "Deadline, hours must be a time"),
+        ("hardware?params=7B", "candidates", "a100, h10O", "Candidates: Unknown hardware"),
+        ("predictions?model=chat", "prompt_tokens", "-1", "Prompt tokens must be above 0."),
+        ("predictions?prompt_tokens=9", "model", "", "Model to serve is needed."),
+    ]
+    for view, name, text, problem in cases:
+        page.go("#/nowhere")  # Empties the form.
+        page.go(f"#/{view}")
+        page.enter(name, text)
+        page.wait_for(problem, f".field:has(#{name}[aria-invalid])")
+    page.go("#/hardware?seq_len=long")
+    page.wait_for("Sequence length must be a number", ".field:has(#seq_len)")
+    assert all("status of 400" in error for error in page.errors())
+
+
+def test_a_long_queue_has_its_count_and_pages(page, serve):
+    daemon = serve(lines(*(event("submitted", f"w{n}", n, gpus=8) for n in range(130))))
+    page.open(f"{daemon.url}/#/queue")
+    page.wait_for("130 jobs waiting")
+    seen = page.column("Job")
+    for rows in ("51 to 100 of 130", "101 to 130 of 130"):
+        page.follow("Next page")
+        page.wait_for(rows)
+        seen += page.column("Job")
+    assert seen == [f"w{n}" for n in range(130)]
+    assert "raise limit" not in page.text()
+    page.follow("w129")
+    page.wait_for("number 130 of 130 in its pool")
+
+
+def test_power_shows_each_board_the_moves_and_the_caps(page, run, tmp_path):
+    (tmp_path / "racks.csv").write_text(
+        "rack,board,kind,gpus,watts\nc1,full,compute,100,50000\nc2,slack,compute,100,50000\n"
+        "s1,full,service,,20000\ns2,full,service,,20000\n"
+    )
+    (tmp_path / "site.toml").write_text(
+        '[clusters.default]\nracks = "racks.csv"\n'
+        "boards.full.limit_watts = 100_000\nboards.slack.limit_watts = 100_000\n"
+    )
+    daemon = run("--clock", "event", "--config", tmp_path / "site.toml")
+    readings = [
+        {"type": "power.reading", "board": board, "time": START + 30 * n, "watts": watts - dip}
+        for board, watts in {"full": 90_000, "slack": 50_000}.items()
+        for n, dip in enumerate([0, 0, 0, watts // 10, 0, 0])
+    ]
+    daemon.json("/v1/events", lines(*readings))
+    page.open(daemon.url)
+    page.follow("40 kW")
+    page.wait_for("1 move would free 40\u00a0kW")
+    assert "Stranded power\n40\u00a0kW" in page.text(".tiles")
+    assert "90.0% of 100\u00a0kW" in page.text('[data-key="full"]')
+    assert page.find('[data-key="slack"] canvas')
+    assert "9\u00a0kW" in page.column("Swing")
+    assert page.column("Move") == ["full → slack"]
+    assert page.column("As it is")[0] == "raise by 50\u00a0W"
+    assert page.column("After the moves")[0] == "raise by 250\u00a0W"
+    for raised, verdict in {"200 W": "It fits after 1 move", "0.3kW": "It does not fit"}.items():
+        page.enter("raise_watts", raised)
+        page.wait_for(verdict)
+
+
+def test_the_statement_leads_from_a_team_to_its_jobs(page, run, tmp_path):
+    (tmp_path / "site.toml").write_text('currency = "EUR"\nhardware.h100.cost_per_gpu_hour = 2.5\n')
+    daemon = run("--clock", "event", "--config", tmp_path / "site.toml")
+    teams = {"a": "search", "b": "search", "c": "speech"}
+    ran = [finished_job(job, team=team, hardware="h100") for job, team in teams.items()]
+    daemon.json("/v1/events", lines(*ran))
+    page.open(f"{daemon.url}/#/statement")
+    page.wait_for("Amount due, EUR\n60.00", ".tiles")
+    page.follow("search")
+    page.wait_for("Charges of search")
+    assert (page.column("Job"), page.column("Cost")) == (["a", "b"], ["20.00", "20.00"])
+
+
+def test_a_notice_shows_on_the_overview_and_leads_to_its_job(page, run):
+    daemon = run("--clock", "event")
+    daemon.json("/v1/events", lines(*training("hung", [10] * 60), *training("well", [10] * 90)))
+    (notice,) = eventually(lambda: daemon.json("/v1/notices")["notices"])
+    page.open(daemon.url)
+    page.follow("1 open notice")
+    page.follow("job hung")
+    page.wait_for(notice["summary"], ".verdict")
+
+
+def test_the_demo_has_something_on_every_screen_and_each_fits_a_phone(page, tmp_path):
+    demo = Daemon(["demo", "--gpus", 1024, "--days", 1], tmp_path / "demo.log")
+    try:
+        demo.wait_until_listening()
+        eventually(lambda: "is simulated" in demo.log())
+        eventually(lambda: demo.json("/v1/notices")["notices"])
+        page.open(demo.url, width=360)
+        screens = {
+            "": "Switchboards",
+            "notices": "What happened",
+            "jobs": "healthy",
+            "queue": "in service",
+            "incidents": "GPU-hours by cause",
+            "waste": "By job",
+            "nodes": "drain it",
+            "power": "would free",
+            "budgets": "Owed and received",
+            "statement": "Charges",
+            "hardware?params=7B&gpus=8": "Best first",
+            "predictions?model=chat-70b&prompt_tokens=2K": "measured",
+        }
+        for view, words in screens.items():
+            page.go(f"#/{view}")
+            assert words in page.evaluate("document.querySelector('main').textContent"), view
+            assert page.evaluate("document.querySelector('.failure')") is None, view
+            assert page.out_of_view() == [], view
+    finally:
+        page.driver.get("about:blank")
+        demo.stop()

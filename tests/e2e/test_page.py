@@ -463,7 +463,7 @@ def test_leaving_a_job_gives_the_view_that_was_left(page, serve):
     page.open(f"{daemon.url}/#/incidents?range=24h")
     page.find("tr:nth-last-child(2) .opener button").click()
     scrolled = page.evaluate("scrollY")
-    page.find(".detail:last-child a").click()
+    page.evaluate("document.querySelector('.detail:last-child a').click()")
     page.wait_for("Job j0", "h1")
     assert scrolled > 0 == page.evaluate("scrollY")
 

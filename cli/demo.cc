@@ -26,6 +26,9 @@ using service::wall_clock;
 
 constexpr std::int64_t kGpus = 4096;
 constexpr Duration kLiveTick = std::chrono::milliseconds{200};
+/// Samples outnumber all other events, so only the end of the history has them.
+constexpr Duration kSampledHistory = 2 * kHour;
+constexpr Duration kDemoSampleInterval = 2 * kMinute;
 /// Few enough to train on in about a second. The daemon goes on to train on all of them.
 constexpr std::size_t kFirstModelRows = 300;
 
@@ -154,6 +157,7 @@ std::string things_to_try(const std::string& url, const state::Snapshot& snapsho
       "The daemon is listening on {0} and reading live events from an in-process Kafka. Try:\n\n"
       "  {0}/ in a browser\n"
       "  {1} report --url {0} --by hardware\n"
+      "  {1} activity --url {0}\n"
       "  curl {0}/metrics\n"
       "  curl {0}/v1/power\n"
       "  curl '{0}/v1/jobs?state=running&limit=5'\n",
@@ -185,10 +189,12 @@ ExitStatus demo(const Arguments& arguments, const Config& config) {
   }
   service::check_security(config);  // Fail before the slow simulation.
   const Duration span = simulated_span(arguments, 3);
-  simulator::Simulator fleet = simulated_fleet(
-      arguments,
-      with_lemons({.gpus = kGpus, .start = wall_clock() - span, .power_interval = kPowerInterval},
-                  span));
+  const simulator::Options options{.gpus = kGpus,
+                                   .start = wall_clock() - span,
+                                   .power_interval = kPowerInterval,
+                                   .sample_interval = kDemoSampleInterval,
+                                   .samples_from = wall_clock() - kSampledHistory};
+  simulator::Simulator fleet = simulated_fleet(arguments, with_lemons(options, span));
   service::prepare_to_serve();
   const TemporaryFolder folder;
   Config simulated = demo_config(config, folder.path());

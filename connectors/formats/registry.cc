@@ -3,16 +3,17 @@
 #include <array>
 #include <vector>
 
+#include "connectors/formats/exporters/gpu_scrapes.h"
 #include "connectors/formats/power/readings.h"
 
 namespace fleetpulse::formats {
 namespace {
 
 /// CSV is last, since its headers are the loosest.
-constexpr std::array kDetectionOrder{&kJobcompFormat,  &kKubernetesFormat, &kSacctFormat,
-                                     &kSqueueFormat,   &kSinfoFormat,      &kKernelFormat,
-                                     &kTrainingFormat, &kNvsentinelFormat, &kTelegrafFormat,
-                                     &kRedfishFormat,  &kPrometheusFormat, &kCsvFormat};
+constexpr std::array kDetectionOrder{
+    &kJobcompFormat,    &kKubernetesFormat, &kSacctFormat,      &kSqueueFormat,   &kSinfoFormat,
+    &kKernelFormat,     &kTrainingFormat,   &kNvsentinelFormat, &kTelegrafFormat, &kRedfishFormat,
+    &kPrometheusFormat, &kNvidiaSmiFormat,  &kCsvFormat};
 static_assert(kDetectionOrder.size() == kCount < Format > -3,
               "all but auto, json and log need an entry");
 
@@ -36,7 +37,12 @@ FormatList formats_for(Format format) {
 }
 
 bool read_metric(const Metric& metric, Output& output) {
-  return read_xid_gauge(metric, output) || read_load(metric, output);
+  GpuScrapes scrapes;
+  if (!scrapes.add(metric, std::array{Sample{metric.value, metric.time}}, output)) {
+    return read_load(metric, output);
+  }
+  scrapes.send(output);
+  return true;
 }
 
 }  // namespace fleetpulse::formats

@@ -1,9 +1,11 @@
 // The entry point of the status page: draws the view that the address names, and keeps it fresh.
 
+import { activityView } from "./activity.js";
 import { get, Refusal } from "./api.js";
 import { budgetsView } from "./budgets.js";
 import { clusterPicker, heading } from "./controls.js";
 import { failure, h, note } from "./dom.js";
+import { feedsView } from "./feeds.js";
 import { fleetView } from "./fleet.js";
 import { hardwareView } from "./hardware.js";
 import { incidentsView } from "./incidents.js";
@@ -39,6 +41,7 @@ const ROUTES = new Map([
   ["queue", { view: queueView, title: "Queue" }],
   ["incidents", { view: incidentsView, title: "Incidents" }],
   ["waste", { view: wasteView, title: "Waste" }],
+  ["activity", { view: activityView, title: "Activity" }],
   ["nodes", { view: nodesView, title: "Nodes" }],
   ["node", { view: nodeView, section: "nodes" }],
   ["power", { view: powerView, title: "Power" }],
@@ -46,6 +49,7 @@ const ROUTES = new Map([
   ["statement", { view: statementView, title: "Statement" }],
   ["hardware", { view: hardwareView, title: "Rank hardware" }],
   ["predictions", { view: predictionsView, title: "Predictions" }],
+  ["feeds", { view: feedsView, title: "Feeds" }],
 ]);
 
 const [nav, banner, main, skip] = ["nav", "#banner", "main", "#skip"].map(

@@ -31,6 +31,7 @@ import {
 } from "./standing.js";
 import { Paging, table } from "./table.js";
 import { timelinePanel } from "./timeline.js";
+import { gpuLinks, usageColumns, usageTiles } from "./usage.js";
 
 /** @import { Fleet, Query } from "./api.js" */
 /** @import { Child } from "./dom.js" */
@@ -81,6 +82,7 @@ function attemptsTable(job, now) {
     ["GPU-hours", (row) => number(row.gpu_hours.allocated), "figure"],
     ["Lost", (row) => number(row.goodput === null ? null : row.gpu_hours.lost), "figure"],
     ["Goodput", (row) => percent(row.goodput), "figure"],
+    ...usageColumns(rows),
     ["Nodes", (row) => nodesOf(job.cluster, row), "name"],
   ]);
 }
@@ -89,6 +91,7 @@ function attemptsTable(job, now) {
 function verdict(job, notices, now) {
   const standing = standingOf(job);
   const last = job.attempts.at(-1);
+  const unused = job.unused_gpus ?? [];
   const story = {
     queued: null,
     running: `attempt ${job.attempts.length} has run for ${between(job.started, now)}`,
@@ -102,6 +105,16 @@ function verdict(job, notices, now) {
     "div",
     { class: `note verdict ${TONES[standing] ?? "active"}` },
     h("p", {}, stateBadge(standing), " ", dotted(standingText(job, now), story)),
+    job.suspect_gpu &&
+      h("p", {}, gpuLinks(job.cluster, [job.suspect_gpu]), " differs from the rest."),
+    unused.length > 0 &&
+      h(
+        "p",
+        {},
+        `It has never used ${countOf(unused.length, "GPU")}: `,
+        gpuLinks(job.cluster, unused),
+        ".",
+      ),
     notices
       .filter(({ jobs }) => jobs.some((each) => each.job === job.job))
       .map(({ summary }) => h("p", {}, summary)),
@@ -109,10 +122,10 @@ function verdict(job, notices, now) {
 }
 
 /** @type {(job: Job, queue: Queue) => Child[]} */
-function whyItWaits({ wait_reason }, { jobs: [place], pools }) {
-  const said = wait_reason
-    ? `Its scheduler says: ${wait_reason}.`
-    : "Its scheduler has given no reason.";
+function whyItWaits({ wait_reason, scheduler_expected_start: planned }, { jobs: [place], pools }) {
+  const said =
+    (wait_reason ? `Its scheduler says: ${wait_reason}.` : "Its scheduler has given no reason.") +
+    (planned ? ` It expects to start it at ${minute(planned)}.` : "");
   const pool = place && pools.find(({ hardware }) => hardware === place.hardware);
   if (!pool) return [h("p", {}, said)];
   const held =
@@ -138,10 +151,12 @@ function jobTiles(job, currency) {
   const steps = `step ${number(job.step)}${total_steps ? ` of ${number(total_steps)}` : ""}`;
   const next = outlook(job);
   const ofItsRuns = [
-    goodputTile(job.ledger),
+    goodputTile(job.ledger, job),
     wasteTile(job.ledger),
     interruptionsTile(job.ledger),
     tile("Throughput", throughputText(job), job.step !== null && steps),
+    job.mfu !== null && tile("MFU", percent(job.mfu), "of the GPUs' dense 16-bit peak"),
+    ...usageTiles(job),
     job.cost !== null && tile(inCurrency("Cost", currency), money(job.cost)),
   ];
   return tiles(

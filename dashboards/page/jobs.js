@@ -4,7 +4,7 @@ import { get } from "./api.js";
 import { clusterPicker, filterBar, heading, inWords, picker, textFilters } from "./controls.js";
 import { empty, h, hint } from "./dom.js";
 import { drawForm } from "./form.js";
-import { dotted, minute, number, UNKNOWN } from "./format.js";
+import { dotted, minute, number, percent, UNKNOWN } from "./format.js";
 import { amendLink, href, jobLink, link } from "./route.js";
 import {
   END_STATES,
@@ -75,6 +75,7 @@ export const jobsTable = (jobs, now) =>
     ["Owner", ownerCell, "name"],
     ["GPUs", ({ descriptors }) => [number(descriptors.gpus), hint(descriptors.hardware)], "figure"],
     ["Attempts", (job) => number(job.attempt_count), "figure"],
+    ["Utilisation", ({ activity }) => percent(activity.mean_util), "figure"],
     ["Throughput", throughputText, "figure"],
     ["Started", (job) => minute(job.started), "figure"],
   ]);

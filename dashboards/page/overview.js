@@ -21,12 +21,14 @@ import { costliestIncidents } from "./incidents.js";
 import { intervalText, mtbiPanel, mtbiText } from "./mtbi.js";
 import { jobLink, link } from "./route.js";
 import { table } from "./table.js";
+import { isSampled, usageColumns, usageTiles } from "./usage.js";
 import { WASTE_FILTERS } from "./waste.js";
 
 /** @import { Query } from "./api.js" */
 /** @import { Span, Zoom } from "./chart.js" */
 /** @import { Child } from "./dom.js" */
 /** @import { Column } from "./table.js" */
+/** @import { Usage } from "./usage.js" */
 /** @import { Cluster, Group, Job, MixRow, Report, Waits } from "./types.d.ts" */
 
 /** @typedef {Job["ledger"]} Ledger A report has these figures too. */
@@ -41,9 +43,17 @@ import { WASTE_FILTERS } from "./waste.js";
  * @property {Report["incidents"]} [incidents]
  */
 
-/** @param {Ledger} ledger */
-export function goodputTile({ goodput, goodput_coverage }) {
-  if (goodput === null) return tile("Goodput", UNKNOWN, "needs steps, and no trainer reported any");
+/** @type {(ledger: Ledger, usage: Usage) => HTMLElement} */
+export function goodputTile({ goodput, goodput_coverage, goodput_estimated }, usage) {
+  if (goodput === null) {
+    return isSampled(usage)
+      ? tile(
+          "Estimated goodput",
+          percent(goodput_estimated),
+          "from GPU samples: no steps were reported",
+        )
+      : tile("Goodput", UNKNOWN, "neither steps nor GPU samples were received");
+  }
   const covered = `of the ${percent(goodput_coverage)} of GPU time that reported progress`;
   const isPartial = goodput_coverage !== null && goodput_coverage < 0.9995;
   return tile(
@@ -191,6 +201,7 @@ function groupsTable({ report: { by, groups = [] } }) {
       ["Interruptions", (group) => number(group.interruptions.all), "figure"],
       ["From infrastructure", (group) => number(group.interruptions.infrastructure), "figure"],
       ["Infrastructure MTBI", (group) => mtbiText(group.mtbi_gpu_hours.infrastructure), "figure"],
+      ...usageColumns(groups),
       ...(groups[0]?.waits ? WAIT_COLUMNS : []),
     ],
     { shown: 12 },
@@ -249,7 +260,7 @@ export function drawOverview(overview, { zoom, grouping } = {}) {
   const hasJobs = report.gpu_hours.allocated > 0;
   const jobTiles = hasJobs
     ? [
-        goodputTile(report),
+        goodputTile(report, report),
         wasteTile(report, "waste"),
         mtbiTile(report),
         interruptionsTile(report, "incidents"),
@@ -258,6 +269,7 @@ export function drawOverview(overview, { zoom, grouping } = {}) {
   return [
     ...notes(report),
     tiles(...jobTiles, faultsTile(report, scope), strandedTile(report)),
+    tiles(...usageTiles(report, "activity")),
     ...(hasJobs ? jobPanels(overview, zoom) : [empty("No job ran in this range.")]),
     hasJobs && mixPanels(report),
     report.power.length > 0 && boardsPanel(report.power),

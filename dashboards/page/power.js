@@ -88,6 +88,7 @@ function boardPanel(board, { history, now, tightest_board }) {
         peak,
         `latest ${watts(board.last_watts)}`,
         Boolean(board.max_swing_watts) && `swings up to ${watts(board.max_swing_watts)}`,
+        board.energy_kwh !== null && `${number(board.energy_kwh)} kWh`,
         board.parent && `part of ${board.parent}`,
       ),
     ),

@@ -49,7 +49,7 @@ export function standingText(job, now) {
     `for ${between(time, now)}, since ${minute(time)}`;
   switch (standingOf(job)) {
     case "hung":
-      return `no step ${ago(job.last_work)}`;
+      return `no progress ${ago(job.last_work)}`;
     case "idle":
       return `no work ${ago(job.last_work)}`;
     case "slow":

@@ -88,7 +88,9 @@ function summary({
       "Energy, kWh",
       number(total.energy_kwh),
       dotted(
-        "estimated from rated power",
+        total.metered_gpu_hours > 0
+          ? "measured where sampled, and else estimated"
+          : "estimated from rated power",
         total.co2e_kg !== null && `${number(total.co2e_kg)} kg CO2e`,
       ),
     ),

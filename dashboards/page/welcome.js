@@ -4,17 +4,18 @@ import { get, orError } from "./api.js";
 import { heading } from "./controls.js";
 import { card, h, hint, note, pair } from "./dom.js";
 import { countOf, sentence } from "./format.js";
+import { link } from "./route.js";
 
 /** @type {Record<string, [title: string, gives: string, source: string, files: string]>} */
 const FEEDS = {
   jobs: [
-    "Send jobs",
-    "For GPU time, interruptions, waits and cost. This sends Slurm's last 30 days.",
+    "Send Slurm's jobs",
+    "For GPU time, interruptions, waits and cost. This sends the last 30 days.",
     "sacct -aXDP -S now-30days -o JobIDRaw,User,Account,State,ExitCode,Submit,Start,End,NodeList,AllocTRES | ",
     "-",
   ],
   pods: [
-    "Or send pods",
+    "Send pods",
     "The same, from Kubernetes.",
     "kubectl get nodes,pods --all-namespaces --output json | ",
     "-",
@@ -24,6 +25,12 @@ const FEEDS = {
     "For the node to blame, lemons and MTBI. Run it on each node.",
     "journalctl -k -o json | ",
     "-",
+  ],
+  samples: [
+    "Send GPU samples",
+    "For idle GPUs, hangs and energy. Run it on each node, or start the daemon with --prometheus URL.",
+    "nvidia-smi --query-gpu=timestamp,index,name,utilization.gpu,memory.used,power.draw --format=csv -l 30 | ",
+    '--set node="$(hostname)" -',
   ],
   steps: [
     "Send a trainer's log",
@@ -57,6 +64,17 @@ export async function welcome() {
         `${countOf(refused.total, "record")} could not be read. The latest: `,
         sentence(last.cause),
       ),
+    card(
+      "Let it collect",
+      h(
+        "span",
+        {},
+        "Start the daemon with those of these that the site has. ",
+        link("Feeds", "feeds"),
+        " says whether they work.",
+      ),
+      h("pre", {}, "fleetpulse run --slurm --kubernetes --prometheus http://prometheus:9090"),
+    ),
     pair(
       ...Object.keys(FEEDS).map(howToSend),
       card(

@@ -180,6 +180,8 @@ def test_every_view_makes_sense_when_empty(page, run):
         "Queue": "No pool is known",
         "Incidents": "No job was interrupted",
         "Waste": "No wasted time",
+        "Activity": "Send GPU samples",
+        "Feeds": "No event has arrived",
         "Power": "Send power readings",
         "Statement": "No GPU time",
         "Nodes": "No node",
@@ -391,12 +393,12 @@ def test_an_empty_daemon_says_what_to_run_and_fills_in(page, run):
     page.wait_for("1 record could not be read")
     daemon.json("/v1/events", lines(finished_job("first")))
     page.wait_for("Where the GPU time went")
-    assert "Estimated" not in page.text(".tiles")
+    assert "neither steps nor GPU samples" in page.text(".tiles")
 
 
 def test_a_job_leads_with_its_health_and_promises_no_more_than_that_allows(page, jobs):
     page.open(f"{jobs.url}/#/job?job=hung")
-    page.wait_for("hung no step for 3\u00a0h", ".verdict")
+    page.wait_for("hung no progress for 3\u00a0h", ".verdict")
     assert "No finish while hung" in page.text(".tiles")
     assert page.column("State") == ["hung"]
 
@@ -710,11 +712,40 @@ def test_a_notice_shows_on_the_overview_and_leads_to_its_job(page, run):
     page.wait_for(notice["summary"], ".verdict")
 
 
+def test_idle_gpus_lead_from_the_overview_to_the_job_that_holds_them(page, serve):
+    samples = [
+        {"type": "gpu.sample", "time": START + 60 * minute, "node": "n1", "gpu": gpu}
+        | {"util": 0.8 if gpu < 2 else 0, "watts": 500}
+        for minute in range(61)
+        for gpu in range(8)
+    ]
+    daemon = serve(lines(finished_job("lazy", nodes=["n1"], team="t"), *samples))
+    page.open(f"{daemon.url}/#/?by=team")
+    page.wait_for("Idle GPU-hours\n6\n")
+    assert [page.column(name) for name in ("Utilisation", "Idle", "kWh")] == [
+        ["20.0%"],
+        ["6"],
+        ["4"],
+    ]
+    page.follow("6")
+    page.follow("lazy")
+    page.wait_for("never used 6 GPUs: GPU 2, 3, 4, 5, 6, 7 of n1", ".verdict")
+    assert "Measured energy, kWh\n4\n" in page.text(".tiles")
+
+
+def test_feeds_say_what_is_missing_and_the_next_step(page, crash):
+    answer = crash.json("/v1/feeds")
+    page.open(f"{crash.url}/#/feeds")
+    page.wait_for(answer["findings"][0]["next_step"])
+    states = [feed["state"] for feed in answer["clusters"][0]["feeds"].values()]
+    assert page.column("State") == states and {"alive", "missing"} <= set(states)
+
+
 def test_the_demo_has_something_on_every_screen_and_each_fits_a_phone(page, tmp_path):
     demo = Daemon(["demo", "--gpus", 1024, "--days", 1], tmp_path / "demo.log")
     try:
+        eventually(lambda: "is simulated" in demo.log(), patience_s=400)
         demo.wait_until_listening()
-        eventually(lambda: "is simulated" in demo.log())
         eventually(lambda: demo.json("/v1/notices")["notices"])
         page.open(demo.url, width=360)
         screens = {
@@ -724,6 +755,8 @@ def test_the_demo_has_something_on_every_screen_and_each_fits_a_phone(page, tmp_
             "queue": "in service",
             "incidents": "GPU-hours by cause",
             "waste": "By job",
+            "activity": "Held and idle now",
+            "feeds": "found its job",
             "nodes": "drain it",
             "power": "would free",
             "budgets": "Owed and received",

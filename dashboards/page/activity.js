@@ -76,7 +76,7 @@ export async function activityView(query, fleet) {
     title,
     ...answer.notes.map((text) => note(sentence(text))),
     tiles(
-      now &&
+      now.idle !== null &&
         tile(
           "Held and idle now",
           countOf(now.idle, "GPU"),

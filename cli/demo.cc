@@ -36,7 +36,8 @@ constexpr std::size_t kFirstModelRows = 300;
 constexpr Duration kNews = 25 * kMinute;
 /// A swing takes two readings within a minute.
 constexpr Duration kPowerInterval = std::chrono::seconds{30};
-constexpr Duration kInferenceHistory = 6 * kHour;
+/// Short, since the demo trains on these samples before it starts.
+constexpr Duration kInferenceHistory = 3 * kHour;
 
 /// Has a node in 250 fail about seven times in `span`. Real lemons take months to show.
 simulator::Options with_lemons(simulator::Options options, Duration span) {

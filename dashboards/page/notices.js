@@ -34,8 +34,11 @@ const TONES = { critical: "bad", warning: "warning", info: "active" };
 const urgency = ({ state, severity }) =>
   state === "open" ? Object.keys(TONES).indexOf(severity) : Object.keys(TONES).length;
 
+/** @param {Notice} notice */
+const gpusAtStake = ({ state, gpus }) => (state === "open" ? (gpus ?? 0) : 0);
+
 /**
- * The most urgent first, and then the newest. The daemon lists them in the order of their changes.
+ * By urgency, size and then time. The daemon lists them in the order of their changes.
  * @param {Query} filter
  */
 async function allNotices(filter) {
@@ -53,7 +56,12 @@ async function allNotices(filter) {
   }
   return [...byId.values()]
     .filter(({ merged_into }) => !merged_into)
-    .sort((one, other) => urgency(one) - urgency(other) || other.time.localeCompare(one.time));
+    .sort(
+      (one, other) =>
+        urgency(one) - urgency(other) ||
+        gpusAtStake(other) - gpusAtStake(one) ||
+        other.time.localeCompare(one.time),
+    );
 }
 
 /** For views that only mention notices, and can do without them. */

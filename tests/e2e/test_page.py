@@ -756,7 +756,7 @@ def test_the_demo_has_something_on_every_screen_and_each_fits_a_phone(page, tmp_
             "incidents": "GPU-hours by cause",
             "waste": "By job",
             "activity": "Held and idle now",
-            "feeds": "found its job",
+            "feeds": "alive",
             "nodes": "drain it",
             "power": "would free",
             "budgets": "Owed and received",

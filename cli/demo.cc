@@ -39,11 +39,11 @@ constexpr Duration kPowerInterval = std::chrono::seconds{30};
 /// Short, since the demo trains on these samples before it starts.
 constexpr Duration kInferenceHistory = 3 * kHour;
 
-/// Has a node in 250 fail about seven times in `span`. Real lemons take months to show.
+/// Has a node in 250 fail about ten times in `span`. Real lemons take months to show.
 simulator::Options with_lemons(simulator::Options options, Duration span) {
   const double sound_failures = options.failures_per_1000_node_days / 1000 * to_hours(span) / 24;
   options.bad_node_share = 1. / 250;
-  options.bad_node_factor = std::clamp(7 / sound_failures, options.bad_node_factor, 1000.);
+  options.bad_node_factor = std::clamp(10 / sound_failures, options.bad_node_factor, 1000.);
   return options;
 }
 

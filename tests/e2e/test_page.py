@@ -757,7 +757,7 @@ def test_the_demo_has_something_on_every_screen_and_each_fits_a_phone(page, tmp_
             "waste": "By job",
             "activity": "Held and idle now",
             "feeds": "alive",
-            "nodes": "drain it",
+            "nodes": "Worst first",
             "power": "would free",
             "budgets": "Owed and received",
             "statement": "Charges",

@@ -22,11 +22,12 @@ void Promises::add(learning::Key pool, pools::Demand demand, Clock::time_point n
 }
 
 pools::Demand Promises::on(learning::Key pool, Clock::time_point now) const {
+  const std::int64_t number = second_of(now);
   pools::Demand total;
   const Lock lock{mutex_};
   if (const auto found = by_pool_.find(pool); found != by_pool_.end()) {
     for (const Second& second : found->second) {
-      if (second_of(now) - second.number < kLifetimeS) {
+      if (number - second.number < kLifetimeS) {
         total += second.demand;
       }
     }

@@ -16,7 +16,11 @@ const Pool* pool_with(std::span<const Pool> pools, const std::string& hardware) 
   if (pools.size() == 1 && (hardware.empty() || pools.front().hardware.empty())) {
     return pools.data();
   }
-  const auto found = find_hardware(pools, hardware, &Pool::hardware);
+  // The names are nearly always equal, and folding their case would copy each for every option.
+  auto found = std::ranges::find(pools, hardware, &Pool::hardware);
+  if (found == pools.end()) {
+    found = find_hardware(pools, hardware, &Pool::hardware);
+  }
   return found == pools.end() ? nullptr : &*found;
 }
 
@@ -53,8 +57,9 @@ std::optional<Offer> Fleet::offer(std::string_view cluster, const Descriptors& j
   if (choice.empty()) {
     return std::nullopt;
   }
+  const Job waiting = Job::of(job);
   const auto offer_of = [&](const Pool& pool) {
-    return pool.offer(Job::of(job), now, promised(pool.key()), gpu_watts);
+    return pool.offer(waiting, now, promised(pool.key()), gpu_watts);
   };
   if (!cluster.empty()) {
     if (const Pool* pool = pool_with(choice, job.hardware)) {

@@ -86,10 +86,13 @@ WaitPredictor::Assessment WaitPredictor::assess(const Job& job, const Situation&
   const auto latest = [](const Recent& group) {
     return group.waits_s.empty() ? Seconds{} : Seconds{group.waits_s.back()};
   };
+  const learning::Key size = job.same_size();
+  const learning::Key request = job.same_request();
   const Load::Group& of_user = load.group(job.user);
-  const Load::Group& of_size = load.group(job.same_size());
-  const Load::Group& of_request = load.group(job.same_request());
-  const Recent& like = recent(job.same_request());
+  const Load::Group& of_size = load.group(size);
+  const Load::Group& of_request = load.group(request);
+  const Recent& like = recent(request);
+  const Recent& as_large = recent(size);
   const auto at_pace = [&](const Load::Group& group, const Recent& past) {
     const auto ahead = static_cast<double>(group.waiting_since.size());
     return past.start_interval_s && ahead > 0
@@ -101,14 +104,14 @@ WaitPredictor::Assessment WaitPredictor::assess(const Job& job, const Situation&
       waited_s + load.seconds_to_release(lacking, pool.now),
       of_user.ends.empty() ? Seconds{} : waited_s + to_seconds(*of_user.ends.begin() - pool.now),
       at_pace(of_request, like),
-      at_pace(of_size, recent(job.same_size())),
+      at_pace(of_size, as_large),
       oldest(of_request),
       oldest(of_size),
       latest(like),
       like.median_wait_s,
       latest(recent(job.user)),
-      latest(recent(job.same_size())),
-      recent(job.same_size()).median_wait_s};
+      latest(as_large),
+      as_large.median_wait_s};
   std::ranges::transform(estimates, result.evidence.estimates.begin(), [](const Seconds& wait_s) {
     return wait_s ? std::optional{static_cast<std::int8_t>(bin_of(*wait_s))} : std::nullopt;
   });

@@ -4,7 +4,8 @@
 
 local settings = {
   url = "http://127.0.0.1:9840",
-  -- "record" only says what it would choose. "apply" also sets the job's --prefer.
+  -- "record" only says what it would choose. "apply" also sets the job's --prefer, if slurm.conf
+  -- has ignore_prefer_validation among its SchedulerParameters.
   mode = "record",
   -- The features that name GPU types in each partition. Jobs in other partitions are left alone.
   partitions = {

@@ -12,8 +12,8 @@ webhooks:
         name: fleetpulse
         port: 9840
         # `record` only annotates pods, and `apply` also sets their affinity. The last part is
-        # fleetpulse's name for this cluster.
-        path: /v1/route/kubernetes/record/default
+        # fleetpulse's name for this cluster: the `cluster` of its collector.
+        path: /v1/route/kubernetes/record/kubernetes
       # The authority behind the daemon's certificate, as base64 of its PEM file.
       caBundle: ""
     rules:

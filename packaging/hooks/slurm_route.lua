@@ -16,6 +16,44 @@ local COMMENT_FIELDS = {
 
 local resting_until = 0
 
+-- The last SchedulerParameters of a slurm.conf and the files that it includes, in lower case.
+local function scheduler_parameters(path, folder)
+  local file = assert(io.open(path))
+  local text = file:read("*a"):gsub("#[^\n]*", ""):gsub("\\%s*\n", "")
+  file:close()
+  local found
+  for line in text:gmatch("[^\n]+") do
+    local key, value = line:match("^%s*(%a+)[%s=]+(%S+)")
+    if key and key:lower() == "schedulerparameters" then
+      found = value:lower()
+    elseif key and key:lower() == "include" then
+      local name = value:gsub("%%c", slurm.CLUSTER_NAME)
+      found = scheduler_parameters(name:match("^/") and name or folder .. name, folder) or found
+    end
+  end
+  return found
+end
+
+-- Without this parameter Slurm checks a new job against its preferred nodes alone, and refuses it if
+-- they lack the CPUs, memory or anything else that it asks for. A hook cannot tell whether they do.
+local function are_preferences_soft()
+  local path = os.getenv("SLURM_CONF") or "/etc/slurm/slurm.conf"
+  local is_read, parameters = pcall(scheduler_parameters, path, path:match("^.*/") or "")
+  return is_read and (parameters or ""):find("ignore_prefer_validation", 1, true) ~= nil
+end
+
+-- A parameter that was added to the file later may not be in force yet.
+local were_preferences_soft = are_preferences_soft()
+
+local function mode_in_force(settings)
+  if settings.mode == "apply" and not (were_preferences_soft and are_preferences_soft()) then
+    slurm.log_error("fleetpulse: %s", "advice is only recorded until slurmctld is restarted with "
+      .. "ignore_prefer_validation among its SchedulerParameters")
+    return "record"
+  end
+  return settings.mode or "record"
+end
+
 local function json(value)
   if type(value) == "string" then
     return '"' .. value:sub(1, MAX_TEXT_BYTES):gsub('[%c"\\]', function(byte)
@@ -90,8 +128,7 @@ local function partitions_of(job, part_list)
   return names
 end
 
--- The alternatives of a constraint like "a|b" or "[a|b]" that all the job's partitions have. Slurm
--- would refuse a job that preferred a feature which its partition lacks.
+-- The alternatives of a constraint like "a|b" or "[a|b]" that all the job's partitions have.
 local function features_of(job, part_list, settings)
   local alternatives = (job.features or ""):gsub("^%[(.*)%]$", "%1")
   local partitions = partitions_of(job, part_list)
@@ -117,7 +154,7 @@ local function request_for(job, settings)
   local minutes = given_number(job.time_limit)
   local request = {
     cluster = settings.cluster or slurm.CLUSTER_NAME,
-    mode = settings.mode or "record",
+    mode = mode_in_force(settings),
     objective = settings.objective,
     max_extra_wait_s = settings.max_extra_wait_s,
     user = job.user_name,
@@ -185,7 +222,7 @@ local function route(job, part_list, settings)
   local reason = text_field(body, "reason")
   if #chosen == 0 then
     say(job, "no choice: " .. reason)
-  elseif settings.mode == "apply" then
+  elseif request.mode == "apply" then
     job.prefer = table.concat(chosen, "|")
     say(job, "chose " .. table.concat(chosen, " or ") .. ": " .. reason)
   else

@@ -16,6 +16,10 @@ from routed_fleet import PRICES, node_states, past_runs, send, uptake, wait_unti
 HOOKS = ROOT / "packaging" / "hooks"
 EITHER = ("--constraint=a100|h100", "--gres=gpu:1")
 TOKEN = "a-token-for-readers"
+SOFT_PREFERENCES = (
+    "SchedulerParameters=sched_interval=1,bf_interval=2,batch_sched_delay=0,"
+    "ignore_prefer_validation\n"
+)
 
 
 def poll(slurm, daemon):
@@ -23,7 +27,7 @@ def poll(slurm, daemon):
     slurm.run(ROOT / "systemd" / "fleetpulse-slurm-poll", "--url", daemon.url, PATH=path)
 
 
-def install_lua(slurm, url, mode="apply", more="timeout_s = 60,"):
+def install_lua(slurm, url, mode="apply", more="timeout_s = 60,", config=SOFT_PREFERENCES):
     script = (HOOKS / "job_submit.lua").read_text()
     for shipped, ours in {
         "http://127.0.0.1:9840": url,
@@ -34,7 +38,7 @@ def install_lua(slurm, url, mode="apply", more="timeout_s = 60,"):
         assert shipped in script
         script = script.replace(shipped, ours)
     (slurm.folder / "job_submit.lua").write_text(script)
-    slurm.configure("JobSubmitPlugins=lua\n")
+    slurm.configure("JobSubmitPlugins=lua\n" + config)
 
 
 @pytest.fixture
@@ -63,6 +67,24 @@ def test_slurm_runs_each_job_on_the_type_that_suits_it(slurm, slurm_daemon):
     poll(slurm, slurm_daemon)
     eventually(lambda: uptake(slurm_daemon).get("followed") == 2)
     eventually(lambda: uptake(slurm_daemon)["estimated_saving"] > 0)
+
+
+@pytest.mark.parametrize("is_soft", [True, False], ids=["soft", "default"])
+def test_slurm_runs_a_job_that_the_chosen_type_cannot_hold(slurm, slurm_daemon, is_soft):
+    (slurm.folder / "more.conf").write_text(("" if is_soft else "# ") + SOFT_PREFERENCES)
+    install_lua(slurm, slurm_daemon.url, config="Include more.conf\n")
+    slurm.stop("slurmctld")
+    smaller = "CPUs=8 RealMemory=500 Features=h100"
+    usual = slurm.config.read_text()
+    slurm.config.write_text(usual.replace("CPUs=16 RealMemory=1000 Features=h100", smaller))
+    slurm.start("slurmctld")
+    for needs in ("--cpus-per-task=12", "--mem=800", "--nodes=3"):
+        job_id = slurm.sbatch("-Jlm", *EITHER, needs)
+        assert where_it_runs(slurm, job_id) == "a100", needs
+        words = "chose" if is_soft else "would choose"
+        assert slurm.job(job_id)["AdminComment"].startswith(f"fleetpulse: {words} h100: ")
+    if not is_soft:
+        assert "advice is only recorded" in slurm.log("slurmctld")
 
 
 def test_slurm_leaves_explicit_choices_alone_and_takes_names_as_text(slurm, slurm_daemon):
@@ -121,6 +143,7 @@ def test_slurm_takes_jobs_unchanged_without_an_answer(slurm, is_listening):
 
 
 A100, H100 = "NVIDIA-A100-SXM4-80GB", "NVIDIA-H100-80GB-HBM3"
+KUBERNETES = "kubernetes"  # The name that the collector and the chart give a cluster by default.
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 
@@ -151,7 +174,7 @@ def install_webhook(kubernetes, daemon, mode="apply", timeout_s=30):
     manifest = yaml.safe_load((HOOKS / "kubernetes-webhook.yaml").read_text())
     kubernetes.kubectl("create", "--dry-run=server", "-f", HOOKS / "kubernetes-webhook.yaml")
     [webhook] = manifest["webhooks"]
-    path = webhook["clientConfig"]["service"]["path"].replace("record/default", f"{mode}/kube")
+    path = webhook["clientConfig"]["service"]["path"].replace("/record/", f"/{mode}/")
     authority = base64.b64encode(kubernetes.ca_file.read_bytes()).decode()
     webhook["clientConfig"] = {"url": daemon.url + path, "caBundle": authority}
     webhook["timeoutSeconds"] = timeout_s
@@ -170,8 +193,8 @@ def kubernetes_daemon(kubernetes, run, tmp_path):
     nodes = {"a1": A100, "h1": H100}
     for name, product in nodes.items():
         kubernetes.add_node(name, product, labels={"zone": name})
-    send(daemon, *node_states("kube", nodes, gpus=8), *past_runs("kube"))
-    wait_until_it_chooses(daemon, "kube", "lm", "h100")
+    send(daemon, *node_states(KUBERNETES, nodes, gpus=8), *past_runs(KUBERNETES))
+    wait_until_it_chooses(daemon, KUBERNETES, "lm", "h100")
     return daemon
 
 
@@ -189,7 +212,7 @@ def test_kubernetes_runs_each_pod_on_the_type_that_suits_it(kubernetes, kubernet
     for name in names:
         kubernetes.start_pod(name)
     listing = kubernetes.kubectl("get", "nodes,pods", "--output=json")
-    kubernetes_daemon.json("/v1/events?cluster=kube", listing)
+    kubernetes_daemon.json(f"/v1/events?cluster={KUBERNETES}", listing)
     eventually(lambda: uptake(kubernetes_daemon).get("followed") == 2)
     assert uptake(kubernetes_daemon)["not_followed"] == 1
     assert uptake(kubernetes_daemon)["not_started"] == 0, "dry runs are not counted"
@@ -197,6 +220,9 @@ def test_kubernetes_runs_each_pod_on_the_type_that_suits_it(kubernetes, kubernet
 
 def test_kubernetes_keeps_a_jobs_pods_together_and_explicit_choices(kubernetes, kubernetes_daemon):
     install_webhook(kubernetes, kubernetes_daemon)
+    unknown = dry_run(kubernetes, flexible_pod("new", workload=None))
+    assert (preferences_of(unknown), advice_on(unknown)[:10]) == ([], "no choice:")
+
     gang = {"scheduling.x-k8s.io/pod-group": "gang"}
     # Advised one by one, the ninth would spill over to the A100s.
     pods = [kubernetes.add_pod(flexible_pod(f"rank-{n}", labels=gang)) for n in range(10)]
@@ -211,8 +237,6 @@ def test_kubernetes_keeps_a_jobs_pods_together_and_explicit_choices(kubernetes, 
     for pod in (flexible_pod("one", types=[A100]), flexible_pod("bound", nodeName="a1")):
         admitted = dry_run(kubernetes, pod)
         assert (preferences_of(admitted), advice_on(admitted)) == ([], "")
-    unknown = dry_run(kubernetes, flexible_pod("new", workload=None))
-    assert (preferences_of(unknown), advice_on(unknown)[:10]) == ([], "no choice:")
 
     wrong = flexible_pod("wrong")
     wrong["metadata"]["annotations"]["fleetpulse/request"] = "lm"

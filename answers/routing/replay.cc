@@ -99,6 +99,21 @@ std::size_t resize_pools(std::string_view list, const SiteHardware& known,
   return stated;
 }
 
+/// Goes by the real sizes where there are any, so that resizing a pool moves no job.
+void place_untyped_jobs(std::span<const runtime::Attempt> attempts, routing::Routing& plan,
+                        std::vector<std::string>& notes) {
+  const bool has_real_pools = !plan.real_pools.empty();
+  plan.untyped_hardware =
+      std::ranges::max(has_real_pools ? plan.real_pools : plan.pools, {}, &PoolSize::gpus).hardware;
+  if (const auto untyped = std::ranges::count_if(attempts, [](const runtime::Attempt& attempt) {
+        return attempt.descriptors.hardware.empty();
+      })) {
+    notes.push_back(
+        fmt::format("jobs that name no hardware are taken to have run on {}, the largest {}: {}",
+                    quote(plan.untyped_hardware), has_real_pools ? "real pool" : "pool", untyped));
+  }
+}
+
 void check_prices(const routing::Routing& plan, const HardwareCatalog& catalog, Time time,
                   std::vector<std::string>& notes) {
   for (const PoolSize& pool : plan.pools) {
@@ -171,6 +186,7 @@ routing::Routing read_routing(const Asking& asking, const std::string& cluster,
   if (are_observed) {
     plan.pools = observed_pools(attempts);
   }
+  plan.real_pools = plan.pools;
   const std::size_t stated = resize_pools(kReplayedPools(asking.parameters).value_or(""),
                                           {std::move(seen), catalog}, catalog, plan.pools);
   if (plan.pools.size() > kMaxReplayedPools) {
@@ -186,9 +202,32 @@ routing::Routing read_routing(const Asking& asking, const std::string& cluster,
     refuse_pools("no pool has GPUs of a known type; give them, such as h100=512,a100=256");
   }
   std::ranges::sort(plan.pools, {}, &PoolSize::hardware);
+  place_untyped_jobs(attempts, plan, notes);
   check_prices(plan, catalog,
                std::ranges::min(attempts, {}, &runtime::Attempt::submitted).submitted, notes);
   return plan;
+}
+
+void keep_jobs_that_can_run(const routing::Routing& plan, const HardwareCatalog& catalog,
+                            std::vector<share::TraceJob>& jobs, std::vector<std::string>& notes) {
+  const routing::LeftOut left_out = routing::remove_jobs_without_pool(jobs, plan, catalog);
+  if (!left_out.stranded.empty()) {
+    const share::TraceJob& largest = *std::ranges::max_element(
+        left_out.stranded, {}, [](const share::TraceJob& job) { return *job.descriptors.gpus; });
+    const std::string& hardware = largest.descriptors.hardware;
+    refuse_pools(fmt::format(
+        "these sizes leave no pool for {} of the jobs: {} needs {} GPUs of {}, and was measured on "
+        "no other type that has as many",
+        left_out.stranded.size(), quote(largest.name), *largest.descriptors.gpus,
+        quote(hardware.empty() ? plan.untyped_hardware : hardware)));
+  }
+  if (jobs.empty()) {
+    refuse_pools("every job is larger than the pool of its hardware");
+  }
+  if (left_out.jobs > 0) {
+    notes.push_back(
+        fmt::format("jobs larger than any pool that they can use are left out: {}", left_out.jobs));
+  }
 }
 
 void describe_routed_outcome(json::Object& out, const routing::RoutedOutcome& outcome) {
@@ -199,7 +238,7 @@ void describe_routed_outcome(json::Object& out, const routing::RoutedOutcome& ou
     waits_s.insert(waits_s.end(), pool.waits_s.begin(), pool.waits_s.end());
   }
   out.field("route", outcome.route);
-  out.field("movable_jobs", outcome.movable_jobs, "Measured on more than one pool's hardware");
+  out.field("movable_jobs", outcome.movable_jobs, "Measured on the hardware of another pool too");
   out.field("moved_jobs", outcome.moved_jobs);
   out.field("cost", cost, "Of the GPU-hours that jobs held");
   describe_spread(out, "completion_s", outcome.completions_s);

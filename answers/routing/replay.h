@@ -34,6 +34,11 @@ routing::Routing read_routing(const Asking& asking, const std::string& cluster,
                               TimeRange submissions, std::span<const runtime::Attempt> attempts,
                               std::vector<std::string>& notes);
 
+/// Leaves out the jobs that no pool can run. Throws an http::Problem if the real pools could run
+/// one of them, since a what-if with less work would look cheaper.
+void keep_jobs_that_can_run(const routing::Routing& plan, const HardwareCatalog& catalog,
+                            std::vector<share::TraceJob>& jobs, std::vector<std::string>& notes);
+
 void describe_routed_outcome(json::Object& out, const routing::RoutedOutcome& outcome);
 
 /// Draws the fields of `describe_routed_outcome`. Empty if `document` lacks them.

@@ -152,21 +152,6 @@ share::ClusterSize size_as_one_pool(share::Trace& trace, const share::Scenario& 
   return size;
 }
 
-/// The same jobs are left out under every route, so that routes can be compared.
-void keep_jobs_that_fit(std::span<const routing::PoolSize> pools,
-                        std::vector<share::TraceJob>& jobs, std::vector<std::string>& notes) {
-  if (const auto too_large = std::erase_if(jobs, [&](const share::TraceJob& job) {
-        const routing::PoolSize* pool = routing::asked_pool(pools, job.descriptors.hardware);
-        return pool == nullptr || job.descriptors.gpus > pool->gpus;
-      })) {
-    notes.push_back(
-        fmt::format("jobs larger than the pool of their hardware are left out: {}", too_large));
-  }
-  if (jobs.empty()) {
-    throw Problem(kBadRequest, "every job is larger than the pool of its hardware", "pools");
-  }
-}
-
 share::Policy replayed_policy(const Parameters& given) {
   if (is_routed(given) && kReplayedGpus(given)) {
     throw Problem(kBadRequest, "with a route or pools, sizes go by type: --pools h100=512", "gpus");
@@ -195,7 +180,7 @@ ReplayAnswer answer_replay(const Asking& asking) {
       share::make_trace(std::move(attempts), known_size, answer.runtimes, site.rules);
   share::ClusterSize size;
   if (plan) {
-    keep_jobs_that_fit(plan->pools, trace.jobs, answer.notes);
+    keep_jobs_that_can_run(*plan, site.hardware, trace.jobs, answer.notes);
     for (const routing::PoolSize& pool : plan->pools) {
       answer.gpus += pool.gpus;
     }
@@ -206,8 +191,8 @@ ReplayAnswer answer_replay(const Asking& asking) {
 
   std::vector jobs =
       share::apply_scenario(std::move(trace.jobs), scenario, answer.gpus, site.share);
-  if (plan) {
-    keep_jobs_that_fit(plan->pools, jobs, answer.notes);  // The scenario may have added some.
+  if (plan && scenario.debug_jobs_per_day > 0) {
+    keep_jobs_that_can_run(*plan, site.hardware, jobs, answer.notes);
   }
   const share::BudgetTree tree{site.budgets, answer.cluster, site.share.default_weight,
                                share::demand_by_team(jobs)};

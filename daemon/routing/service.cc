@@ -55,8 +55,7 @@ answers::Choice choose_and_log(const nlohmann::json& request, const predict::Ser
   return choice;
 }
 
-/// The pod's annotation may describe the job, but cannot widen its choice of hardware.
-nlohmann::json request_for(const formats::FlexiblePod& pod, const std::string& cluster) {
+nlohmann::json annotation_of(const formats::FlexiblePod& pod) {
   nlohmann::json request = pod.request_json.empty()
                                ? nlohmann::json::object()
                                : nlohmann::json::parse(pod.request_json, nullptr, false);
@@ -64,6 +63,12 @@ nlohmann::json request_for(const formats::FlexiblePod& pod, const std::string& c
     throw answers::BadPredictionRequest(std::string{formats::kRequestAnnotation},
                                         "must be a JSON object");
   }
+  return request;
+}
+
+/// The pod's annotation may describe the job, but cannot widen its choice of hardware.
+nlohmann::json request_for(const formats::FlexiblePod& pod, const std::string& cluster) {
+  nlohmann::json request = annotation_of(pod);
   request.emplace("gpus", pod.gpus);
   request.emplace("team", pod.name_space);
   request["gpus_per_node"] = pod.gpus;
@@ -91,10 +96,30 @@ std::optional<answers::Choice> choice_of_peers(const formats::FlexiblePod& pod,
                    !is_running(snapshot, cluster, pod.job))) {
     return std::nullopt;
   }
-  answers::Choice choice{.reason = earlier->reason};
+  answers::Choice choice{.reason = earlier->reason, .advice = *earlier};
   std::ranges::copy_if(earlier->names, std::back_inserter(choice.hardware),
                        [&](const auto& name) { return std::ranges::count(pod.types, name) > 0; });
   return choice.hardware.empty() ? std::nullopt : std::optional{std::move(choice)};
+}
+
+/// Promises the GPUs of a pod that follows its peers, unless the promise to the first covers them.
+void promise_follower(const formats::FlexiblePod& pod, const std::string& cluster,
+                      const answers::Choice& followed, const predict::Service& predictor) {
+  const bool is_first_promise_open = followed.advice->mode == Mode::kApply &&
+                                     service::wall_clock() - followed.advice->time <
+                                         std::chrono::seconds{answers::Promises::kLifetimeS};
+  if (is_first_promise_open && annotation_of(pod).contains("gpus")) {
+    return;
+  }
+  nlohmann::json request = request_for(pod, cluster);
+  request["candidates"] = followed.hardware;
+  predictor.consult([&](const answers::ThroughputAdvisor& advisor) {
+    // The whole job's size decides how long it runs.
+    throughput::Option option =
+        advisor.advise(advisor.read(answers::RequestReader{request, ""})).options.front();
+    option.gpus = pod.gpus;
+    advisor.promise(option);
+  });
 }
 
 auto uptake_from(std::shared_ptr<const AdviceLog> advice_log) {
@@ -197,22 +222,29 @@ formats::PodChange Service::change_for(const formats::Admission& admission,
                                        const std::string& cluster, bool is_applied) const {
   const formats::FlexiblePod& pod = *admission.pod;
   std::optional choice = choice_of_peers(pod, cluster, *log_, *latest_.get()->snapshot);
+  std::string warning;
   try {
     if (!choice) {
       nlohmann::json request = request_for(pod, cluster);
       request["mode"] = name_of(is_applied ? Mode::kApply : Mode::kRecord);
       request["dry_run"] = admission.is_dry_run;
       choice = choose_and_log(request, predictor_, *log_);
+    } else if (is_applied && !admission.is_dry_run) {
+      promise_follower(pod, cluster, *choice, predictor_);
     }
   } catch (const answers::BadPredictionRequest& error) {
-    return {.warning = "fleetpulse left the pod as it was: " + printable(error.what())};
+    if (!choice) {
+      return {.warning = "fleetpulse left the pod as it was: " + printable(error.what())};
+    }
+    warning = "fleetpulse kept the pod with its peers, but: " + printable(error.what());
   }
   if (choice->hardware.empty()) {
     return {.advice = "no choice: " + choice->reason};
   }
   return {.preferred_types = is_applied ? choice->hardware : std::vector<std::string>{},
           .advice = fmt::format("{} {}: {}", is_applied ? "chose" : "would choose",
-                                fmt::join(choice->hardware, " or "), choice->reason)};
+                                fmt::join(choice->hardware, " or "), choice->reason),
+          .warning = std::move(warning)};
 }
 
 std::string Service::uptake_json() const {

@@ -20,9 +20,57 @@ using throughput::Sample;
 /// A pool that a job could go to.
 struct Destination {
   std::size_t pool = 0;
-  Sample as_run;  ///< The job there, with its measured rate, or 0 if it has none.
+  Sample as_run;                   ///< The job there, with its measured rate, or 0 if it has none.
+  std::optional<double> slowdown;  ///< Absent in the pool of the job's own hardware.
   double wait_s = 0;
   double believed_cost = 0;
+};
+
+/// Where jobs can run, and how fast.
+class Destinations {
+ public:
+  Destinations(const Routing& routing, const HardwareCatalog& catalog)
+      : routing_(routing), measured_(routing.measured, catalog) {}
+
+  Sample as_run(const TraceJob& job, const std::string& hardware) const {
+    Sample sample{.cluster = routing_.cluster, .job = job.name, .descriptors = job.descriptors};
+    sample.descriptors.hardware = hardware;
+    sample.throughput = measured_.of(sample).value_or(0);
+    return sample;
+  }
+
+  /// The pool of the job's own hardware comes first, so that it wins a tie.
+  std::vector<Destination> among(std::span<const PoolSize> sizes, const TraceJob& job) const {
+    const std::string& hardware = job.descriptors.hardware;
+    const Sample real = as_run(job, hardware);
+    const auto own = fleetpulse::pools::find_hardware(
+        sizes, hardware.empty() ? routing_.untyped_hardware : hardware, &PoolSize::hardware);
+    std::vector<Destination> all;
+    for (std::size_t pool = 0; pool < sizes.size(); ++pool) {
+      if (*job.descriptors.gpus > sizes[pool].gpus) {
+        continue;
+      }
+      if (std::cmp_equal(pool, own - sizes.begin())) {
+        all.insert(all.begin(), Destination{pool, real});
+      } else if (real.throughput > 0) {
+        if (const Sample moved = as_run(job, sizes[pool].hardware); moved.throughput > 0) {
+          all.push_back({pool, moved, real.throughput / moved.throughput});
+        }
+      }
+    }
+    // A job that a scenario added never ran anywhere, so it has no type to keep to.
+    if (all.empty() && job.name.empty() && !sizes.empty()) {
+      const auto largest = std::ranges::max_element(sizes, {}, &PoolSize::gpus);
+      if (*job.descriptors.gpus <= largest->gpus) {
+        all.push_back({static_cast<std::size_t>(largest - sizes.begin()), real});
+      }
+    }
+    return all;
+  }
+
+ private:
+  const Routing& routing_;
+  throughput::MeasuredRates measured_;
 };
 
 /// What a route believes of jobs' speeds, from the attempts that it has been told of.
@@ -93,7 +141,7 @@ class SimulatedRouter final : public share::Dispatcher {
       : trace_(trace),
         routing_(routing),
         catalog_(catalog),
-        measured_(routing.measured, catalog),
+        destinations_(routing, catalog),
         beliefs_(routing.route, catalog),
         background_(routing.background),
         pool_of_(trace.size()) {}
@@ -101,17 +149,23 @@ class SimulatedRouter final : public share::Dispatcher {
   std::size_t dispatch(JobId id, std::span<const double> spare_gpus) override {
     TraceJob& job = trace_[id];
     learn_background_before(job.submitted);
-    const Destination asked = destination(job, asked_index(job));
-    std::vector<Destination> choice = destinations_of(job, asked, spare_gpus);
-    movable_jobs_ += choice.size() > 1 ? 1 : 0;
-    if (choice.size() == 1 || routing_.route == Route::kAsked || !rank(choice, job.submitted)) {
-      return pool_of_[id] = asked.pool;
+    std::vector<Destination> choice = destinations_.among(routing_.pools, job);
+    const std::size_t first_pool = choice.front().pool;
+    const bool can_stay = !choice.front().slowdown;
+    const bool can_move = choice.back().slowdown.has_value();
+    movable_jobs_ += can_move ? 1 : 0;
+    if (!can_move || (can_stay && routing_.route == Route::kAsked)) {
+      return pool_of_[id] = first_pool;
+    }
+    estimate_waits(choice, *job.descriptors.gpus, spare_gpus);
+    if (!rank(choice, job.submitted) && can_stay) {
+      return pool_of_[id] = first_pool;
     }
     const Destination& chosen =
         *first_worth_its_wait(choice, &Destination::wait_s, routing_.max_extra_wait_s);
-    if (chosen.pool != asked.pool) {
+    if (chosen.slowdown) {
       ++moved_jobs_;
-      move_job(job, chosen, asked.as_run.throughput / chosen.as_run.throughput);
+      move_job(job, chosen, *chosen.slowdown);
     }
     return pool_of_[id] = chosen.pool;
   }
@@ -119,7 +173,7 @@ class SimulatedRouter final : public share::Dispatcher {
   void note_finish(JobId id, Time now) override {
     learn_background_before(now);
     const TraceJob& job = trace_[id];
-    Sample ran = destination(job, pool_of_[id]).as_run;
+    Sample ran = destinations_.as_run(job, job.descriptors.hardware);
     ran.time = now;
     beliefs_.learn(ran);
     finished_gpus_ += *job.descriptors.gpus;
@@ -153,11 +207,6 @@ class SimulatedRouter final : public share::Dispatcher {
   }
 
  private:
-  std::size_t asked_index(const TraceJob& job) const {
-    return static_cast<std::size_t>(asked_pool(routing_.pools, job.descriptors.hardware) -
-                                    routing_.pools.data());
-  }
-
   std::optional<double> price_of(std::size_t pool, Time time) const {
     return catalog_.price_at(routing_.pools[pool].hardware, routing_.cluster, time);
   }
@@ -169,28 +218,8 @@ class SimulatedRouter final : public share::Dispatcher {
     }
   }
 
-  Destination destination(const TraceJob& job, std::size_t pool) const {
-    Sample as_run{.cluster = routing_.cluster, .job = job.name, .descriptors = job.descriptors};
-    if (pool != asked_index(job)) {
-      as_run.descriptors.hardware = routing_.pools[pool].hardware;
-    }
-    as_run.throughput = measured_.of(as_run).value_or(0);
-    return {pool, std::move(as_run)};
-  }
-
-  /// `asked` comes first, so that it wins a tie.
-  std::vector<Destination> destinations_of(const TraceJob& job, const Destination& asked,
-                                           std::span<const double> spare_gpus) const {
-    const double gpus = *job.descriptors.gpus;
-    std::vector all{asked};
-    for (std::size_t pool = 0; pool < routing_.pools.size(); ++pool) {
-      if (asked.as_run.throughput > 0 && pool != asked.pool && gpus <= routing_.pools[pool].gpus) {
-        all.push_back(destination(job, pool));
-        if (all.back().as_run.throughput == 0) {
-          all.pop_back();
-        }
-      }
-    }
+  void estimate_waits(std::span<Destination> all, double gpus,
+                      std::span<const double> spare_gpus) const {
     // A full pool releases all its GPUs once in the time for which finished jobs have held one.
     const double holding_s =
         finished_gpus_ > 0 ? finished_gpu_s_ / finished_gpus_ : to_seconds(kHour);
@@ -198,7 +227,6 @@ class SimulatedRouter final : public share::Dispatcher {
       const double lacking_gpus = std::max(gpus - spare_gpus[each.pool], 0.);
       each.wait_s = holding_s * lacking_gpus / routing_.pools[each.pool].gpus;
     }
-    return all;
   }
 
   /// Puts the cheapest work first or, unless every pool has a price, the fastest. Returns false if
@@ -233,7 +261,7 @@ class SimulatedRouter final : public share::Dispatcher {
   std::span<TraceJob> trace_;
   const Routing& routing_;
   const HardwareCatalog& catalog_;
-  const throughput::MeasuredRates measured_;
+  const Destinations destinations_;
   Beliefs beliefs_;
   std::span<const Sample> background_;  // What has not ended yet.
   std::vector<std::size_t> pool_of_;    // By job.
@@ -245,11 +273,18 @@ class SimulatedRouter final : public share::Dispatcher {
 
 }  // namespace
 
-const PoolSize* asked_pool(std::span<const PoolSize> pools, const std::string& hardware) {
-  const auto found = hardware.empty()
-                         ? std::ranges::max_element(pools, {}, &PoolSize::gpus)
-                         : fleetpulse::pools::find_hardware(pools, hardware, &PoolSize::hardware);
-  return found == pools.end() ? nullptr : &*found;
+LeftOut remove_jobs_without_pool(std::vector<TraceJob>& trace, const Routing& routing,
+                                 const HardwareCatalog& catalog) {
+  const Destinations destinations{routing, catalog};
+  LeftOut left_out;
+  left_out.jobs = std::erase_if(trace, [&](const TraceJob& job) {
+    const bool has_no_pool = destinations.among(routing.pools, job).empty();
+    if (has_no_pool && !job.name.empty() && !destinations.among(routing.real_pools, job).empty()) {
+      left_out.stranded.push_back(job);
+    }
+    return has_no_pool;
+  });
+  return left_out;
 }
 
 RoutedReplay replay_routed(std::span<TraceJob> trace, const Routing& routing, share::Policy policy,

@@ -2,6 +2,7 @@
 
 // Replays a trace on pools of several hardware types, and routes each job as it is submitted.
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -18,7 +19,7 @@ namespace fleetpulse::routing {
 /// How a job's hardware is ranked. The last three go by the cost of its work, and differ in what
 /// they take its speed to be.
 enum class Route : std::uint8_t {
-  kAsked,      ///< It stays on the hardware that it really ran on.
+  kAsked,      ///< It stays on the hardware that it really ran on, if that can hold it.
   kCheapest,   ///< By the price of a GPU-hour.
   kTable,      ///< The median rate per GPU of its model type on that hardware.
   kPredicted,  ///< What `/v1/predict` would say.
@@ -32,7 +33,9 @@ struct PoolSize {
 
 struct Routing {
   std::string cluster;
-  std::vector<PoolSize> pools;  ///< Not empty.
+  std::vector<PoolSize> pools;       ///< Not empty.
+  std::vector<PoolSize> real_pools;  ///< Before a what-if changed their sizes.
+  std::string untyped_hardware;      ///< What jobs that name no type are taken to have run on.
   Route route = Route::kAsked;
   double max_extra_wait_s = kDefaultMaxExtraWaitS;
   /// Every attempt with a rate. A job can move to a type on which its setup has one, and its
@@ -52,7 +55,7 @@ struct PoolOutcome {
 
 struct RoutedOutcome {
   Route route{};
-  std::int64_t movable_jobs = 0;  ///< Those that had a choice of pools.
+  std::int64_t movable_jobs = 0;  ///< Those that could run in a pool of another type.
   std::int64_t moved_jobs = 0;
   std::vector<PoolOutcome> pools;
   std::vector<double> completions_s;  ///< From each job's submission to its finish.
@@ -63,10 +66,17 @@ struct RoutedReplay {
   RoutedOutcome outcome;
 };
 
-/// The pool of `hardware`, or the largest if that is empty. Null if there is none.
-const PoolSize* asked_pool(std::span<const PoolSize> pools, const std::string& hardware);
+struct LeftOut {
+  std::size_t jobs = 0;
+  std::vector<share::TraceJob> stranded;  ///< Those of them that the real pools could run.
+};
 
-/// As `share::replay`. Each job fits its `asked_pool`. Afterwards `trace` has the hardware and
+/// Removes the jobs that fit neither the pool of their hardware nor one that they can move to. They
+/// are the same under every route, so that routes can be compared.
+LeftOut remove_jobs_without_pool(std::vector<share::TraceJob>& trace, const Routing& routing,
+                                 const HardwareCatalog& catalog);
+
+/// As `share::replay`, after `remove_jobs_without_pool`. Afterwards `trace` has the hardware and
 /// runtime that each job got.
 RoutedReplay replay_routed(std::span<share::TraceJob> trace, const Routing& routing,
                            share::Policy policy, const share::BudgetTree& tree, const Site& site,

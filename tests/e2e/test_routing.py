@@ -157,6 +157,31 @@ def test_only_a_pod_that_lists_several_types_in_every_term_is_routed(daemon):
     daemon.json("/v1/route/kubernetes/aply/east", review([[both]]), status=400)
 
 
+@pytest.mark.parametrize(
+    ("pods", "stated", "target", "next_goes_to"),
+    [
+        (4, {}, "apply/east", "a100"),
+        (3, {}, "apply/east", "h100"),
+        (3, {"gpus": 12}, "apply/east", "h100"),
+        (4, {"gpus": 16}, "apply/east", "a100"),
+        (4, {}, "record/east", "h100"),
+    ],
+)
+def test_each_gpu_of_a_gang_is_promised_once(daemon, pods, stated, target, next_goes_to):
+    body = json.loads(review([[product("In", "a100", "h100")]]))
+    body["request"]["dryRun"] = False
+    pod = body["request"]["object"]
+    pod["spec"]["containers"][0]["resources"]["limits"]["nvidia.com/gpu"] = "4"
+    for rank in range(pods):
+        pod["metadata"] = {
+            "name": f"rank-{rank}",
+            "labels": {"job-name": "gang"},
+            "annotations": {"fleetpulse/request": json.dumps({"workload": "lm"} | stated)},
+        }
+        daemon.json(f"/v1/route/kubernetes/{target}?timeout=30s", json.dumps(body))
+    assert route(daemon, gpus=4)["hardware"] == [next_goes_to]
+
+
 def test_a_pod_is_admitted_unchanged_when_advice_is_stuck(daemon, store):
     os.mkfifo(store / "advice.jsonl")  # Writing to it blocks, as to a disk that hangs.
     body = json.loads(review([[product("In", "a100", "h100")]]))
@@ -245,6 +270,42 @@ def test_more_gpus_shorten_waits_and_a_full_pool_spills_over(replay, site):
     assert replay(jobs, "--route", "oracle", "--max-extra-wait-s", 9000)["moved_jobs"] == 0
     arguments = ["replay", "--config", site, "--cluster", "east", "--route", "oracle", "-"]
     assert "2 of the 4 that were measured" in fleetpulse(*arguments, stdin=lines(*jobs)).stdout
+
+
+NODES = node_states("east", {"a1": "a100", "a2": "a100", "h": "h100"})
+
+
+def test_resizing_pools_does_not_move_jobs_that_name_no_hardware(replay):
+    jobs = [attempt("1", "other", None, 0), *NODES]
+    for options in (["--route", "asked"], ["--pools", "h100=+256"], ["--pools", "a100=1"]):
+        answer = replay(jobs, *options)
+        assert (answer["cost"], answer["moved_jobs"]) == (2, 0), options
+        assert any('taken to have run on "a100"' in note for note in answer["notes"])
+    assert "no pool for 1 of the jobs" in replay(jobs, "--pools", "a100=0", status=2)
+
+
+@pytest.mark.parametrize("route", ["asked", "cheapest", "table", "predicted", "oracle"])
+@pytest.mark.parametrize("pools", ["a100=0,h100=+256", "a100=1"])
+def test_a_job_whose_pool_no_longer_holds_it_moves(replay, route, pools):
+    jobs = [attempt(kind, "lm", kind, 0, gpus=2) for kind in ("a100", "h100")]
+    answer = replay(jobs + NODES, "--route", route, "--pools", pools)
+    assert (answer["jobs"], answer["moved_jobs"]) == (2, 1)
+    assert answer["cost"] == pytest.approx(2 * 3 + 2 * 3 / 3)
+
+
+def test_a_what_if_may_leave_out_only_what_the_real_pools_could_not_run(replay):
+    jobs = [attempt("1", "other", "a100", 0, gpus=8), attempt("2", "lm", "h100", 0, gpus=64)]
+    answer = replay(jobs + NODES, "--pools", "h100=+4")
+    assert answer["jobs"] == 1
+    assert "jobs larger than any pool that they can use are left out: 1" in answer["notes"]
+    refusal = replay(jobs + NODES, "--pools", "a100=4,h100=+256", status=2)
+    assert '"1" needs 8 GPUs of "a100"' in refusal
+
+
+def test_simulated_debug_jobs_outlive_the_largest_real_pool(replay):
+    jobs = [attempt(str(day), "lm", "h100", day * 86_400) for day in range(2)] + NODES
+    real = replay(jobs, "--debug-jobs", 9, "--pools", "h100=8")
+    assert replay(jobs, "--debug-jobs", 9, "--pools", "a100=0,h100=8")["jobs"] == real["jobs"] > 2
 
 
 @pytest.mark.parametrize("policy", ["fifo", "sjf", "backfill", "fairshare"])

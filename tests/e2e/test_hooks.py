@@ -4,11 +4,10 @@ import base64
 import json
 import signal
 import socket
-from pathlib import Path
 
 import pytest
 import yaml
-from harness import PROGRAM, ROOT, eventually
+from harness import ROOT, eventually
 from real_kubernetes import gpu_pod
 from real_slurm import CLUSTER, USER
 from routed_fleet import PRICES, node_states, past_runs, send, uptake, wait_until_it_chooses
@@ -22,9 +21,9 @@ SOFT_PREFERENCES = (
 )
 
 
-def poll(slurm, daemon):
-    path = f"{Path(PROGRAM).parent}:{slurm.env['PATH']}"
-    slurm.run(ROOT / "systemd" / "fleetpulse-slurm-poll", "--url", daemon.url, PATH=path)
+def site_collecting(slurm):
+    table = f'[[collect]]\ntype = "slurm"\nslurm_conf = "{slurm.config}"\ninterval_s = 1\n'
+    return PRICES + table
 
 
 def install_lua(slurm, url, mode="apply", more="timeout_s = 60,", config=SOFT_PREFERENCES):
@@ -43,9 +42,8 @@ def install_lua(slurm, url, mode="apply", more="timeout_s = 60,", config=SOFT_PR
 
 @pytest.fixture
 def slurm_daemon(slurm, run, tmp_path):
-    (tmp_path / "site.toml").write_text(PRICES)
+    (tmp_path / "site.toml").write_text(site_collecting(slurm))
     daemon = run("--config", tmp_path / "site.toml")
-    poll(slurm, daemon)
     send(daemon, *past_runs(CLUSTER, prefix=f"research/{USER}/"))
     wait_until_it_chooses(daemon, CLUSTER, f"research/{USER}/lm", "h100")
     return daemon
@@ -64,7 +62,6 @@ def test_slurm_runs_each_job_on_the_type_that_suits_it(slurm, slurm_daemon):
     assert [where_it_runs(slurm, job) for job in (lm, vision)] == ["h100", "a100"]
     assert slurm.job(lm)["AdminComment"].startswith("fleetpulse: chose h100: ")
 
-    poll(slurm, slurm_daemon)
     eventually(lambda: uptake(slurm_daemon).get("followed") == 2)
     eventually(lambda: uptake(slurm_daemon)["estimated_saving"] > 0)
 
@@ -114,7 +111,7 @@ def test_slurm_leaves_explicit_choices_alone_and_takes_names_as_text(slurm, slur
 
 def test_slurm_can_record_only_and_present_a_token(slurm, slurm_daemon, tmp_path):
     (tmp_path / "token").write_text(TOKEN)
-    (tmp_path / "site.toml").write_text('read_token_file = "token"\n' + PRICES)
+    (tmp_path / "site.toml").write_text('read_token_file = "token"\n' + site_collecting(slurm))
     slurm_daemon.reload()
     assert slurm_daemon.request("/v1/advice")[0] == 401
     slurm_daemon.headers = {"Authorization": f"Bearer {TOKEN}"}
@@ -125,7 +122,7 @@ def test_slurm_can_record_only_and_present_a_token(slurm, slurm_daemon, tmp_path
     job_id = slurm.sbatch("-Jlm", *EITHER)
     assert where_it_runs(slurm, job_id) == "a100"  # Slurm's own choice.
     assert slurm.job(job_id)["AdminComment"].startswith("fleetpulse: would choose h100: ")
-    assert uptake(slurm_daemon, "record")["not_started"] == 1
+    eventually(lambda: uptake(slurm_daemon, "record").get("not_followed") == 1)
 
 
 @pytest.mark.parametrize("is_listening", [True, False], ids=["silent", "down"])

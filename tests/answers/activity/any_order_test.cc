@@ -81,7 +81,8 @@ TEST(GpuSamples, FoldAlikeInAnyOrderAndNumber) {
     ASSERT_GT(expected.size(), 40);
 
     for (std::size_t copy = events.size() / 4; copy > 0; --copy) {
-      events.push_back(Event{events[random() % events.size()]});
+      const Event repeated = events[random() % events.size()];
+      events.push_back(repeated);
     }
     std::ranges::shuffle(events, random);
     if (seed % 2 == 0) {  // As they come live, where each fold touches few slots.

@@ -61,6 +61,8 @@ def lab_events():
         yield {"type": "job.progress", "time": now, "job": "hung", "step": step}
         for board, watts in (("b1", 80_000 - step % 2 * 9000), ("b2", 40_000)):
             yield {"type": "power.reading", "time": now, "board": board, "watts": watts}
+        for node in ("lab1", "lab2"):
+            yield {"type": "gpu.sample", "time": now, "node": node, "gpu": "0", "util": 0}
         served = {"model": "llama2-70b", "hardware": "h100", "tp": 8, "output_tokens": 100}
         timing = {"prompt_tokens": 100 * step, "ttft_s": step / 50, "tpot_s": 0.03}
         yield {"type": "inference.sample", "time": now} | served | timing
@@ -174,6 +176,7 @@ def check_answer(daemon, api, path, target, body=None):
         "/v1/plan/checkpoint?gpus=1024&interval_s=600",
         "/v1/plan/power?cluster=lab&raise_watts=1500",
         "/v1/power?cluster=lab",
+        "/v1/activity",
         "/v1/share",
         "/v1/queue",
         "/v1/pools",

@@ -49,6 +49,12 @@ struct Arguments {
   std::vector<std::string> settings;
   std::vector<std::string> column_map;
 
+  std::string import_name;
+  std::int64_t revision = 0;
+  bool force = false;
+  bool yes = false;
+  std::optional<std::string> user;  ///< Whom `erase` erases.
+
   std::string document;  ///< What `schema` prints.
   bool follow = false;
   bool sharded = false;
@@ -72,6 +78,9 @@ Command demo;
 Command ingest;
 Command send;
 Command decode;
+Command undo;
+Command erase;
+Command export_events;
 Command show_notices;
 Command train;
 Command predict;

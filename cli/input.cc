@@ -4,6 +4,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <filesystem>
 #include <istream>
@@ -43,12 +45,8 @@ std::string without_values(std::string_view cause) {
   return pattern;
 }
 
-formats::DecodeOptions for_file(const std::string& path, formats::DecodeOptions options) {
-  options.file_name = path.substr(path.rfind('/') + 1);
-  std::error_code ignored;
-  options.is_saved =
-      std::filesystem::is_regular_file(path == "stdin" ? "/dev/stdin" : path, ignored);
-  return options;
+bool is_saved(const std::string& path) {
+  return path != kStdin && std::filesystem::is_regular_file(path);
 }
 
 std::system_error cannot_read(const std::string& path, int error) {
@@ -56,6 +54,14 @@ std::system_error cannot_read(const std::string& path, int error) {
 }
 
 }  // namespace
+
+formats::DecodeOptions for_file(const std::string& path, formats::DecodeOptions options) {
+  options.file_name = path.substr(path.rfind('/') + 1);
+  std::error_code ignored;
+  options.is_saved =
+      std::filesystem::is_regular_file(path == "stdin" ? "/dev/stdin" : path, ignored);
+  return options;
+}
 
 InputFiles::InputFiles(std::vector<std::string> paths) : paths_(std::move(paths)) {
   for (const std::string& path : paths_) {
@@ -72,11 +78,50 @@ InputFiles::InputFiles(std::vector<std::string> paths) : paths_(std::move(paths)
   }
 }
 
+bool InputFiles::are_all_saved() const {
+  return std::ranges::all_of(paths_, is_saved);
+}
+
+void InputFiles::copy_pipes() {
+  for (const std::string& path : paths_) {
+    if (is_saved(path) || copies_.contains(path)) {
+      continue;
+    }
+    const auto cannot_copy = [] {
+      return std::system_error(errno, std::generic_category(),
+                               "cannot keep a temporary copy of the input (--force needs none)");
+    };
+    std::FILE* const opened = std::tmpfile();
+    if (opened == nullptr) {
+      throw cannot_copy();
+    }
+    const std::shared_ptr<std::FILE> copy(opened, [](std::FILE* file) { std::fclose(file); });
+    InputFiles({path}).for_each([&](std::istream& input, const std::string& name) {
+      std::array<char, 1 << 16> block{};
+      while (input.read(block.data(), block.size()).gcount() > 0) {
+        const auto size = static_cast<std::size_t>(input.gcount());
+        if (std::fwrite(block.data(), 1, size, opened) != size || std::fflush(opened) != 0) {
+          throw cannot_copy();
+        }
+      }
+      if (input.bad()) {
+        throw cannot_read(name, EIO);
+      }
+    });
+    copies_[path] = copy;
+  }
+}
+
 void InputFiles::for_each(const Reader& read) const {
   for (const std::string& path : paths_) {
     const std::string name = path == kStdin ? "stdin" : path;
-    const int descriptor =
-        path == kStdin ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    int descriptor = -1;
+    if (const auto copy = copies_.find(path); copy != copies_.end()) {
+      descriptor = dup(fileno(copy->second.get()));
+      lseek(descriptor, 0, SEEK_SET);
+    } else {
+      descriptor = path == kStdin ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    }
     if (descriptor < 0) {
       throw cannot_read(name, errno);
     }
@@ -135,15 +180,18 @@ void Tally::note(std::string_view file, const state::Notices& notices) {
   }
 }
 
-void Tally::print_summary(std::string_view verb, bool as_json) const {
+void Tally::print_summary(std::string_view verb, bool as_json, const std::string& import_id) const {
   if (as_json) {
-    print(json::flat_line(
-        {{"accepted", accepted_.load()}, {"rejected", rejected_.load()}, {"skipped", skipped_}}));
+    print(json::flat_line({{"accepted", accepted_.load()},
+                           {"rejected", rejected_.load()},
+                           {"skipped", skipped_},
+                           {"import", import_id}}));
     return;
   }
   const std::string rejected = answers::number(static_cast<double>(rejected_));
-  print(fmt::format("{} {}{}.\n", verb, answers::count_of(accepted_, "event"),
-                    rejected_ > 0 ? " and rejected " + rejected : ""));
+  print(fmt::format("{} {}{}.\n{}", verb, answers::count_of(accepted_, "event"),
+                    rejected_ > 0 ? " and rejected " + rejected : "",
+                    import_id.empty() ? "" : "This is import " + import_id + ".\n"));
 }
 
 formats::DecodeOptions decode_options(const Arguments& arguments, const Config& config) {
@@ -166,6 +214,7 @@ formats::DecodeOptions decode_options(const Arguments& arguments, const Config& 
     if (options.cluster.empty()) {
       options.cluster = environment_variable("SLURM_CLUSTER_NAME");
     }
+    options.revision = arguments.revision;
     return options;
   } catch (const http::Problem& problem) {
     throw UsageError(problem.what());

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <cstdio>
 #include <functional>
 #include <iosfwd>
 #include <map>
@@ -26,12 +27,23 @@ class InputFiles {
   /// before anything is stored.
   explicit InputFiles(std::vector<std::string> paths);
 
+  /// Whether none is a pipe, which may be a feed that never ends.
+  bool are_all_saved() const;
+
+  /// Reads each pipe to its end, into a temporary file without a name, so that `for_each` can be
+  /// called twice.
+  void copy_pipes();
+
   /// A long read shows its progress on a terminal.
   void for_each(const Reader& read) const;
 
  private:
   std::vector<std::string> paths_;
+  std::map<std::string, std::shared_ptr<std::FILE>> copies_;  // By path.
 };
+
+/// `options` for the file that InputFiles calls `path`.
+formats::DecodeOptions for_file(const std::string& path, formats::DecodeOptions options);
 
 /// Counts what became of the input, and reports rejections on stderr: the first few of each kind as
 /// they come, and how many more there were at the end. Thread-safe.
@@ -48,7 +60,7 @@ class Tally {
   void note(std::string_view file, const state::Notices& notices);
 
   /// Prints the counts; `verb` is what was done with the events, such as "Sent".
-  void print_summary(std::string_view verb, bool as_json) const;
+  void print_summary(std::string_view verb, bool as_json, const std::string& import_id) const;
   ExitStatus status() const {
     return rejected_ > 0 ? ExitStatus::kSomeRejected : ExitStatus::kDone;
   }

@@ -4,7 +4,9 @@
 #include <iostream>
 #include <map>
 
+#include "answers/input/imports.h"
 #include "answers/notices/listing.h"
+#include "answers/parameters.h"
 #include "base/http/parameters.h"
 #include "base/log.h"
 #include "cli/commands.h"
@@ -39,6 +41,7 @@ class CommandLine {
         }
       }
     }
+    declare_history();
     declare_notices();
     declare_predictions();
     declare_upkeep();
@@ -152,14 +155,60 @@ class CommandLine {
     return event_files();
   }
 
+  void import_options() {
+    option("--import", "NAME", arguments_.import_name,
+           "What `imports` lists as its source (default the files' names)");
+    current_->add_flag("--force", arguments_.force,
+                       "Import it even if it would count known jobs twice");
+    option("--revision", "N", arguments_.revision,
+           "For events that state none: they replace their duplicates of a lower one")
+        ->check(CLI::Range(std::int64_t{0}, kMaxStep).description(""));
+  }
+
+  void declare_history() {
+    const auto target = [this] {
+      data_dir();
+      url();
+      current_->add_flag("--yes", arguments_.yes,
+                         "Do it. Without this, only say what would change");
+      json();
+    };
+    command("undo", undo, "Take an import back, as if it had never been sent");
+    option("ID", "", arguments_.parameters["import"], "The import, as `imports` lists it")
+        ->required();
+    target();
+
+    command("erase", erase, "Erase facts, or a user's name, for good");
+    CLI::Option* user = option("--user", "NAME", arguments_.user,
+                               "Erase this name everywhere, and keep the GPU-hours");
+    // An unset shell variable must not widen what is erased.
+    const CLI::Validator not_empty(
+        [](const std::string& value) { return value.empty() ? "is empty" : ""; }, "");
+    for (const http::Parameter& each :
+         answers::question_at(answers::kErasePreviewPath).parameters) {
+      if (const std::string name(each.name); name != "user_digest") {
+        parameter(each, arguments_.parameters);
+        current_->get_option(flag_for(name))->check(not_empty)->excludes(user);
+      }
+    }
+    target();
+
+    command("export", export_events, "Print the stored facts as native events");
+    parameter(answers::kOnlyCluster, arguments_.parameters);
+    data_dir();
+    url();
+  }
+
   void declare_imports() {
     command("ingest", ingest, "Load files into a store that no daemon holds");
     data_dir();
+    import_options();
     input()->required();
 
     command("send", send, "Publish files to Kafka or to a running daemon");
     brokers();
     url();
+    import_options();
     input()->required();
 
     command("decode", decode, "Print the native events that files, or stdin, yield");

@@ -41,12 +41,14 @@ LocalStore::LocalStore(const Config& config, state::Store::Access access)
 std::unique_ptr<predict::Service> predictor_on(
     const std::shared_ptr<const state::Snapshot>& snapshot, const Config& config,
     std::size_t most_rows) {
-  return std::make_unique<predict::Service>(
+  auto predictor = std::make_unique<predict::Service>(
       config.data_dir, config.site,
       [snapshot, most_rows](std::size_t max_rows) {
         return answers::newest_samples(*snapshot, std::min(max_rows, most_rows));
       },
       [snapshot] { return snapshot; }, [snapshot] { return snapshot; });
+  predictor->forget_what_was_taken_back(snapshot->store);
+  return predictor;
 }
 
 std::string url_from_environment() {

@@ -70,6 +70,14 @@ struct FieldRules {
   }
 };
 
+/// The rules of `revision`, on each kind of event that can be corrected.
+inline constexpr FieldRules kRevisionRules{
+    .optional = "*",
+    .most = kMaxStep,
+    .zero = Zero::kUnknown,
+    .merge = Merge::kByRule,
+    .about = "The event replaces its duplicates of a lower revision. By default 0"};
+
 template <class Member>
 struct Declaration {
   std::size_t number;

@@ -56,6 +56,16 @@ void merge_declared(Struct& into, const Struct& other) {
   });
 }
 
+/// Keeps the report of the higher revision. Returns false if neither is higher.
+template <class Struct>
+bool keep_correction(Struct& into, const Struct& other) {
+  const bool differs = into.revision != other.revision;
+  if (into.revision < other.revision) {
+    into = other;
+  }
+  return differs;
+}
+
 /// Slurm's REQUEUED without an exit code hides how the attempt ended, so any other report wins.
 bool is_bare_requeue(const JobEvent& event) {
   return event.state == EndState::kCancelled && event.reason == "requeued";
@@ -78,6 +88,9 @@ void merge(Descriptors& into, const Descriptors& other) {
 }
 
 void merge(JobEvent& into, const JobEvent& other) {
+  if (keep_correction(into, other)) {
+    return;
+  }
   if (is_bare_requeue(into)) {
     into.state = other.state;
     into.error = other.error;
@@ -89,15 +102,21 @@ void merge(JobEvent& into, const JobEvent& other) {
 }
 
 void merge(NodeEvent& into, const NodeEvent& other) {
-  merge_declared(into, other);
+  if (!keep_correction(into, other)) {
+    merge_declared(into, other);
+  }
 }
 
 void merge(PowerReading& into, const PowerReading& other) {
-  merge_declared(into, other);
+  if (!keep_correction(into, other)) {
+    merge_declared(into, other);
+  }
 }
 
 void merge(InferenceSample& into, const InferenceSample& other) {
-  merge_declared(into, other);
+  if (!keep_correction(into, other)) {
+    merge_declared(into, other);
+  }
 }
 
 }  // namespace fleetpulse

@@ -3,7 +3,7 @@
 // Two reports of one event merge field by field, as each field's declaration says: present beats
 // absent, the more telling state wins, and otherwise the greater value does. Merging is
 // commutative, associative and idempotent, so neither the order of arrival nor repetition changes
-// the result.
+// the result. A report of a higher `revision` is not merged: it replaces the other whole.
 
 #include "events/event.h"
 

@@ -22,7 +22,32 @@ bool same_value(const std::shared_ptr<Value>& one, const std::shared_ptr<Value>&
   return one == other || (one && other && *one == *other);
 }
 
+/// `AnyEvent` is Event, with or without const.
+template <class AnyEvent>
+auto find_revision(AnyEvent& event) -> decltype(&std::get<NodeEvent>(event.body).revision) {
+  if (auto* const job = std::get_if<JobMessage>(&event.body)) {
+    return &job->event.revision;
+  }
+  if (auto* const node = std::get_if<NodeEvent>(&event.body)) {
+    return &node->revision;
+  }
+  if (auto* const power = std::get_if<PowerMessage>(&event.body)) {
+    return &power->reading.revision;
+  }
+  auto* const sample = std::get_if<InferenceSample>(&event.body);
+  return sample != nullptr ? &sample->revision : nullptr;
+}
+
 }  // namespace
+
+std::int64_t* revision_in(Event& event) {
+  return find_revision(event);
+}
+
+std::int64_t revision_of(const Event& event) {
+  const std::int64_t* const revision = find_revision(event);
+  return revision != nullptr ? *revision : 0;
+}
 
 bool JobEvent::operator==(const JobEvent& other) const {
   return std::apply(
@@ -45,6 +70,12 @@ Time time_of(const Event& event) {
   }
   if (const auto* closed = std::get_if<ClosedStatementPart>(&event.body)) {
     return closed->time;
+  }
+  if (const auto* signs = std::get_if<FeedSigns>(&event.body)) {
+    return signs->time;
+  }
+  if (const auto* change = std::get_if<HistoryChange>(&event.body)) {
+    return change->time;
   }
   return std::get<InferenceSample>(event.body).time;
 }

@@ -10,6 +10,7 @@
 #include "base/time.h"
 #include "events/closed_statement.h"
 #include "events/declaration.h"
+#include "events/history_change.h"
 #include "events/job_event.h"
 #include "events/job_list.h"
 #include "events/node_event.h"
@@ -23,6 +24,7 @@ struct PowerReading {
   double watts = 0;
   std::optional<double> limit_watts;
   std::optional<double> gpus;
+  std::int64_t revision = 0;
 
   bool operator==(const PowerReading&) const = default;
 };
@@ -44,6 +46,7 @@ struct InferenceSample {
   std::optional<double> ttft_s;
   std::optional<double> tpot_s;
   std::optional<double> latency_s;
+  std::int64_t revision = 0;
 
   bool operator==(const InferenceSample&) const = default;
 };
@@ -57,6 +60,7 @@ inline constexpr auto kDeclarations<PowerReading> = FieldList{
     field(2, "limit_watts", &PowerReading::limit_watts,
           {.optional = "*", .most = kMaxWatts, .zero = Zero::kRejected}),
     field(3, "gpus", &PowerReading::gpus, {.optional = "*", .most = kMaxGpus}),
+    field(4, "revision", &PowerReading::revision, kRevisionRules),
 };
 
 template <>
@@ -76,6 +80,7 @@ inline constexpr auto kDeclarations<InferenceSample> = FieldList{
     field(5, "ttft_s", &InferenceSample::ttft_s, {.optional = "*", .most = kMaxSpanSeconds}),
     field(6, "tpot_s", &InferenceSample::tpot_s, {.optional = "*", .most = kMaxSpanSeconds}),
     field(7, "latency_s", &InferenceSample::latency_s, {.optional = "*", .most = kMaxSpanSeconds}),
+    field(8, "revision", &InferenceSample::revision, kRevisionRules),
 };
 
 }  // namespace events
@@ -83,12 +88,15 @@ inline constexpr auto kDeclarations<InferenceSample> = FieldList{
 /// A valid event of any type. No name in it holds a NUL byte, which ends names in store keys.
 struct Event {
   std::string cluster{kDefaultCluster};
-  std::variant<JobMessage, NodeEvent, PowerMessage, InferenceSample, JobList, ClosedStatementPart>
+  std::variant<JobMessage, NodeEvent, PowerMessage, InferenceSample, JobList, ClosedStatementPart,
+               FeedSigns, HistoryChange>
       body;
   /// Whether the event named the cluster `default`, rather than naming no cluster.
   bool says_default = false;
   /// The full names of the nodes in `body` that were written with a domain.
   std::vector<std::string> full_node_names;
+  std::string import_id;      ///< The import that brought the event. Empty for a live feed.
+  bool was_assigned = false;  ///< Whether the event named no cluster, and a store chose this one.
 
   bool operator==(const Event&) const = default;
 };
@@ -106,6 +114,8 @@ constexpr void for_each_event_struct(Visit visit) {
   visit(std::type_identity<ListedJob>{});
   visit(std::type_identity<JobList>{});
   visit(std::type_identity<ClosedStatementPart>{});
+  visit(std::type_identity<FeedSigns>{});
+  visit(std::type_identity<HistoryChange>{});
 }
 
 /// The families of events, in the order of `Event::body`. Lists of jobs and closed statements
@@ -120,11 +130,18 @@ inline Feed feed_of(const Event& event) {
 
 Time time_of(const Event& event);
 
+/// Null for the kinds of event that cannot be corrected.
+std::int64_t* revision_in(Event& event);
+std::int64_t revision_of(const Event& event);
+
 // Positions in `kEventTypes`.
 inline constexpr std::size_t kFirstNodeType = kCount<JobEventType>;
 inline constexpr std::size_t kPowerType = kFirstNodeType + kCount<NodeEventType>;
 inline constexpr std::size_t kInferenceType = kPowerType + 1;
 inline constexpr std::size_t kJobListType = kInferenceType + 1;
+inline constexpr std::size_t kHistoryChangeType = kEventTypes.size() - 1;
+inline constexpr std::size_t kFeedSignsType = kHistoryChangeType - 1;
+static_assert(kEventTypes[kHistoryChangeType] == "history.changed");
 static_assert(kEventTypes[kPowerType] == "power.reading");
 
 /// The position of the event's type in `kEventTypes`.

@@ -81,6 +81,7 @@ struct JobEvent {
   std::string reason;
   std::string pod;  ///< The `gpus` of an event that names a pod are that pod's own.
   std::shared_ptr<const Descriptors> descriptors;  ///< Null when the event carries none.
+  std::int64_t revision = 0;
 
   /// Compares descriptors by value.
   bool operator==(const JobEvent& other) const;
@@ -140,6 +141,7 @@ inline constexpr auto kDeclarations<JobEvent> = FieldList{
            .holds = Holds::kFreeText,
            .merge = Merge::kByRule}),
     keyless(12, &JobEvent::descriptors),
+    field(17, "revision", &JobEvent::revision, kRevisionRules),
 };
 
 template <>

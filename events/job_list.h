@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,6 +41,9 @@ struct JobList {
   /// `partition=gpu,user=ada`. Empty for a list that may leave out any job.
   std::string covers;
   std::vector<ListedJob> jobs;
+  /// Set on an excerpt: how many entries the whole list had. An excerpt with jobs says only that
+  /// they were on that list, and one without says only that there was such a list.
+  std::optional<std::int64_t> excerpt_of;
 
   bool is_complete() const { return !covers.empty() && covers != kCoversPage; }
 
@@ -77,6 +81,10 @@ inline constexpr auto kDeclarations<JobList> = FieldList{
            .holds = Holds::kFreeText,
            .about = "`*` if the list is complete, and so ends what it lacks"}),
     field(3, "jobs", &JobList::jobs, {.required = "*"}),
+    field(4, "excerpt_of", &JobList::excerpt_of,
+          {.optional = "*",
+           .most = kMaxStep,
+           .about = "Written by `export`, which has only a part of each list: the whole's length"}),
 };
 
 }  // namespace events

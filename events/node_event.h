@@ -73,6 +73,7 @@ struct NodeEvent {
   std::string check;  ///< The health check that reported the fault or the repair.
   std::optional<RecoveryAction> recovery_action;
   std::string full_name;  ///< Set only in the store: `node` with the domain it was written with.
+  std::int64_t revision = 0;
 
   bool operator==(const NodeEvent&) const = default;
 };
@@ -116,6 +117,7 @@ inline constexpr auto kDeclarations<NodeEvent> = FieldList{
     field(13, "driver", &NodeEvent::driver, {.optional = "node.state"}),
     field(14, "firmware", &NodeEvent::firmware, {.optional = "node.state"}),
     keyless(20, &NodeEvent::full_name),
+    field(21, "revision", &NodeEvent::revision, kRevisionRules),
 };
 
 }  // namespace events

@@ -25,6 +25,9 @@ std::string_view hint_of(SkipReason reason) {
       return "readings without a value, each a gap and not a zero";
     case SkipReason::kInjectedFault:
       return "faults injected for a test, which are left out of failure rates";
+    case SkipReason::kErased:
+      return "events that were erased, or whose import was undone; an erased event is taken again "
+             "with a higher --revision";
   }
   return {};
 }

@@ -22,6 +22,7 @@ enum class SkipReason : std::uint8_t {
   kRepeated,
   kNullReading,
   kInjectedFault,
+  kErased,
 };
 
 enum class WarningKind : std::uint8_t { kClockSkew, kNothingRecognised, kAssumption };
@@ -37,9 +38,9 @@ struct Warning {
 std::string_view hint_of(SkipReason reason);
 
 template <>
-inline constexpr auto kNames<SkipReason> =
-    names("no_gpus", "untracked_gpus", "job_step", "never_ran", "unrelated_line",
-          "unrelated_metric", "unrelated_record", "repeated", "null_reading", "injected_fault");
+inline constexpr auto kNames<SkipReason> = names(
+    "no_gpus", "untracked_gpus", "job_step", "never_ran", "unrelated_line", "unrelated_metric",
+    "unrelated_record", "repeated", "null_reading", "injected_fault", "erased");
 
 template <>
 inline constexpr auto kNames<WarningKind> = names("clock_skew", "nothing_recognised", "assumption");

@@ -12,7 +12,7 @@ void describe_rejection(json::Object& out, const Rejection& rejection) {
 }
 
 void describe_acknowledgement(json::Object& out, const Acknowledgement& acknowledgement) {
-  const auto& [accepted, rejected, errors, notices] = acknowledgement;
+  const auto& [accepted, rejected, errors, notices, import_id] = acknowledgement;
   std::vector<std::string_view> warnings;
   warnings.reserve(notices.warnings.size());
   for (const auto& warning : notices.warnings) {
@@ -24,6 +24,7 @@ void describe_acknowledgement(json::Object& out, const Acknowledgement& acknowle
   out.field("errors", errors, describe_rejection, "The first 10,000 of those rejected");
   out.field("skipped", json::nonzero(notices.skipped), "Sound records that yield no event");
   out.field("warnings", warnings);
+  out.field_if_present("import", import_id, "The id of the import, if the request named one");
 }
 
 Acknowledgement parse_acknowledgement(std::string_view json) {

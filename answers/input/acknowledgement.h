@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -16,6 +18,7 @@ struct Acknowledgement {
   std::int64_t rejected = 0;
   std::vector<Rejection> errors;  ///< The first of those rejected. JSON omits their text.
   state::Notices notices;         ///< `parse_acknowledgement` leaves these empty.
+  std::optional<std::string> import_id;
 };
 
 void describe_rejection(json::Object& out, const Rejection& rejection);

@@ -1,6 +1,7 @@
 #include <limits>
 
 #include "answers/input/acknowledgement.h"
+#include "answers/input/imports.h"
 #include "answers/input/rejected.h"
 #include "answers/parameters.h"
 
@@ -55,7 +56,10 @@ std::vector<Question> about_input() {
            .path = "/v1/rejected",
            .summary = "List input that could not be used, newest first",
            .parameters = {kLimit, kBefore},
-           .answer = {answer_rejected, describe_rejected}}};
+           .answer = {answer_rejected, describe_rejected}},
+          imports_question(),
+          undo_preview_question(),
+          erase_preview_question()};
 }
 
 }  // namespace fleetpulse::answers

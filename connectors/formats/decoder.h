@@ -52,6 +52,8 @@ struct DecodeOptions {
   std::shared_ptr<const SourceSettings> source;  ///< From `configure`; null for the defaults.
   bool is_saved = false;  ///< A regular file, which may have been written long before it is read.
   std::string file_name;  ///< Without its folder. Slurm names a log after its job.
+  std::string import_id;  ///< If set, every event belongs to this import.
+  std::int64_t revision = 0;  ///< For events that state none.
 };
 
 /// Receives what a decoder finds, in the order of the input.

@@ -1,9 +1,12 @@
 #include "daemon/ingest/ingester.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <string>
 #include <utility>
 
+#include "base/log.h"
 #include "connectors/formats/native/encoder.h"
 #include "connectors/formats/native/redaction.h"
 #include "state/store/database.h"
@@ -37,6 +40,18 @@ state::Store& with_rejections_redacted(state::Store& store, const Rules& rules) 
   return store;
 }
 
+void log_if_taking_back(const Event& event, const state::Origin& origin) {
+  const auto* const change = std::get_if<HistoryChange>(&event.body);
+  if (change != nullptr && change->action != HistoryAction::kImport) {
+    std::string json;
+    formats::append_json(event, json);
+    log(LogLevel::kInfo,
+        fmt::format("{}, as {} asks: {}",
+                    change->action == HistoryAction::kUndo ? "undoing an import" : "erasing",
+                    origin.source, json));
+  }
+}
+
 /// Gives a pipeline what a decoder finds in one message, body or file.
 class PipelineSink : public formats::EventSink {
  public:
@@ -50,10 +65,16 @@ class PipelineSink : public formats::EventSink {
         journal_(journal) {}
 
   void accept(Event&& event, std::int64_t line) override {
+    if (pipeline_.is_withdrawn(event)) {
+      skip(SkipReason::kErased);
+      pipeline_.add(std::move(event));  // It may still be a sign of life.
+      return;
+    }
     if (std::optional<Rejection> rejection = pipeline_.admit(event, kind_)) {
       reject(with_input(*std::move(rejection), event, line));
       return;
     }
+    log_if_taking_back(event, origin_);
     ++receipt_.accepted;
     receipt_.newest_event = std::max(receipt_.newest_event, std::optional{time_of(event)});
     if (journal_ != nullptr) {
@@ -68,7 +89,8 @@ class PipelineSink : public formats::EventSink {
     if (on_rejection_) {
       on_rejection_(rejection);
     }
-    const state::RejectedInput input{origin_, arrival_, std::move(rejection)};
+    state::RejectedInput input{origin_, arrival_, std::move(rejection)};
+    pipeline_.mask_erased_users(input);
     if (journal_ != nullptr) {
       journal_->add(input);
     }
@@ -142,6 +164,7 @@ Receipt Ingester::ingest_journaled(std::string_view bytes, const formats::Decode
 
 void Ingester::keep_rejection(state::RejectedInput input) {
   formats::redact(input.rejection);
+  pipeline_.mask_erased_users(input);
   pipeline_.keep_rejection(input);
 }
 

@@ -95,7 +95,30 @@ class Service::Impl {
     return found;
   }
 
+  void mask(ErasedUsers users) {
+    const Lock lock(mutex_);
+    to_mask_ = std::move(users);
+  }
+
  private:
+  /// On the thread that runs the checks, so that none of them brings a name back.
+  void mask_if_asked() {
+    std::optional<ErasedUsers> users;
+    {
+      const Lock lock(mutex_);
+      users.swap(to_mask_);
+    }
+    try {
+      if (users) {
+        shared_.mask(*users);
+      }
+    } catch (const std::exception& error) {
+      log(LogLevel::kError,
+          fmt::format("the notices' file keeps an erased user's name until it is next written: {}",
+                      error.what()));
+    }
+  }
+
   answers::NoticeContext context() const {
     return {page_url_, latest_.get()->snapshot->site->currency};
   }
@@ -104,6 +127,7 @@ class Service::Impl {
   /// things. It counts as ready shortly before the end of a backlog, hence the extra tick.
   void run(const std::stop_token& stop) {
     for (bool was_ready = false; !stop.stop_requested(); pause(stop, kTick)) {
+      mask_if_asked();
       const bool is_ready = !latest_.get()->why_not_ready();
       if (!std::exchange(was_ready, is_ready) || !is_ready) {
         continue;
@@ -174,6 +198,7 @@ class Service::Impl {
   EnumMap<Check, Timer::time_point> due_;
   std::map<std::string, Timer::time_point> last_held_;  // By cluster.
   mutable Mutex mutex_;
+  std::optional<ErasedUsers> to_mask_ GUARDED_BY(mutex_);
   std::optional<Time> last_check_ GUARDED_BY(mutex_);
   std::chrono::nanoseconds cpu_time_ GUARDED_BY(mutex_){};
   std::list<Sender> senders_;
@@ -192,6 +217,10 @@ std::string Service::list(const http::Parameters& parameters) const {
 
 metrics::NoticeHealth Service::health() const {
   return impl_->health();
+}
+
+void Service::mask(ErasedUsers users) {
+  impl_->mask(std::move(users));
 }
 
 void check_receivers(const Config& config) {

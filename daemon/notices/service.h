@@ -5,6 +5,7 @@
 
 #include "answers/notices/metrics.h"
 #include "daemon/service/engine.h"
+#include "events/erased_users.h"
 
 namespace fleetpulse::notices {
 
@@ -21,6 +22,9 @@ class Service {
   /// The body of `/v1/notices`. Throws an http::Problem.
   std::string list(const http::Parameters& parameters) const;
   metrics::NoticeHealth health() const;
+
+  /// Takes the users' names out of every notice, within about a second.
+  void mask(ErasedUsers users);
 
  private:
   class Impl;

@@ -20,6 +20,18 @@ std::int64_t count_unsent(const Entries& entries, const NotifySettings& receiver
   });
 }
 
+bool mask_entry(Entry& entry, const ErasedUsers& users) {
+  bool has_changed = users.mask_user(entry.notice.user);
+  has_changed |= users.mask_words(entry.notice.summary);
+  for (AffectedJob& job : entry.notice.jobs) {
+    has_changed |= users.mask_user(job.user);
+  }
+  for (Routing& routing : entry.routings) {
+    has_changed |= users.mask_user(routing.user);
+  }
+  return has_changed;
+}
+
 }  // namespace
 
 SharedLog::SharedLog(const Config& config) : receivers_(config.notify), file_(config.data_dir) {
@@ -47,6 +59,22 @@ void SharedLog::change(const std::function<void(NoticeLog&)>& how) {
       std::chrono::abs(service::wall_clock() - saved_at_) >= kIdleSaveInterval) {
     save(std::move(changes.written));
   }
+}
+
+void SharedLog::mask(const ErasedUsers& users) {
+  const Lock lock(mutex_);
+  if (users.empty() || (is_new_ && log_.last_sequence() == 0)) {
+    return;
+  }
+  Entries entries = log_.after(0);
+  for (std::shared_ptr<const Entry>& entry : entries) {
+    if (Entry masked = *entry; mask_entry(masked, users)) {
+      entry = std::make_shared<const Entry>(std::move(masked));
+    }
+  }
+  log_ = NoticeLog(entries, log_.coverage());
+  // The file also has notices that were replaced or evicted since it was last written whole.
+  file_.replace({id_, std::move(entries), log_.coverage(), delivered_});
 }
 
 Entries SharedLog::after(Sequence sequence) const {

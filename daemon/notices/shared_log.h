@@ -7,6 +7,7 @@
 #include "answers/notices/metrics.h"
 #include "base/threads/mutex.h"
 #include "daemon/config/config.h"
+#include "events/erased_users.h"
 #include "state/notices/notice_file.h"
 
 namespace fleetpulse::notices {
@@ -24,6 +25,8 @@ class SharedLog {
   bool is_new() const { return is_new_; }
 
   void change(const std::function<void(NoticeLog&)>& how);
+  /// Takes the users' names out of the log and its file. Receivers are not told again.
+  void mask(const ErasedUsers& users);
   Entries after(Sequence sequence) const;
 
   Sequence delivered_to(const std::string& receiver) const;

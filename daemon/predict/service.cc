@@ -21,6 +21,7 @@
 #include "models/inference/evaluation.h"
 #include "models/throughput/live_scores.h"
 #include "state/models/model_registry.h"
+#include "state/models/model_resets.h"
 #include "state/models/recent_samples.h"
 
 namespace fleetpulse::predict {
@@ -348,7 +349,8 @@ class Service::Impl {
 
 Service::Service(const std::filesystem::path& data_dir, const Site& site, SampleSource source,
                  const SnapshotSource& snapshots, SnapshotSource whole_fleet)
-    : make_impl_(
+    : data_dir_(data_dir),
+      make_impl_(
           [data_dir, samples = std::move(source), snapshots](const HardwareCatalog& hardware) {
             return std::make_shared<Impl>(data_dir, hardware, samples, snapshots);
           }),
@@ -400,6 +402,21 @@ void Service::change_hardware(const HardwareCatalog& hardware) {
   if (old->in_background_) {
     impl_.get()->start_background(has_backlog_);
   }
+}
+
+bool Service::forget_what_was_taken_back(const state::View& store) {
+  if (data_dir_.empty() || !state::has_outdated_models(data_dir_, store)) {
+    return false;
+  }
+  log(LogLevel::kInfo, "History was taken back, so the models are trained anew.");
+  const auto old = impl_.get();
+  old->stop_training();
+  state::discard_models(data_dir_, store);
+  impl_.set(make_impl_(*old->priced_catalog_.get()));
+  if (old->in_background_) {
+    impl_.get()->start_background(has_backlog_);
+  }
+  return true;
 }
 
 answers::PredictionReply Service::predict(std::string_view json_body) const {

@@ -18,7 +18,8 @@
 
 namespace fleetpulse::state {
 struct Snapshot;
-}
+class View;
+}  // namespace fleetpulse::state
 
 namespace fleetpulse::predict {
 
@@ -67,6 +68,10 @@ class Service {
   /// are trained anew, as after a restart. For one thread at a time.
   void change_hardware(const HardwareCatalog& hardware);
 
+  /// If an undo or an erasure has taken from `store` what the models learned, deletes them, forgets
+  /// every sample and learns anew. Returns whether it did. Not at once with `change_hardware`.
+  bool forget_what_was_taken_back(const state::View& store);
+
   /// Answers a request with a response, or an array of requests with an array of responses.
   answers::PredictionReply predict(std::string_view json_body) const;
   answers::PredictionReply predict_inference(std::string_view json_body) const;
@@ -86,6 +91,7 @@ class Service {
  private:
   class Impl;
   struct Pools;
+  std::filesystem::path data_dir_;
   std::function<std::shared_ptr<Impl>(const HardwareCatalog&)> make_impl_;
   Current<Impl> impl_;
   std::function<bool()> has_backlog_;

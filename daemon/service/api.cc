@@ -15,6 +15,7 @@
 #include "daemon/service/backups.h"
 #include "daemon/service/content_encoding.h"
 #include "daemon/service/decoding.h"
+#include "daemon/service/imports.h"
 #include "daemon/service/operations.h"
 #include "daemon/service/process.h"
 #include "daemon/service/worker_pool.h"
@@ -62,6 +63,16 @@ std::string index_of(const http::Router& router) {
     }
   }
   return "fleetpulse\n\n" + table.to_string();
+}
+
+std::function<void(Outcome)> acknowledging(const Responder& respond,
+                                           std::optional<std::string> import_id = {}) {
+  return [respond, id = std::move(import_id)](Outcome outcome) {
+    outcome.acknowledgement.import_id = id;
+    respond(outcome.failure ? Problem(http::kUnavailable, *outcome.failure).to_response()
+                            : Response{.body = json::to_line(outcome.acknowledgement,
+                                                             answers::describe_acknowledgement)});
+  };
 }
 
 Response response_of(answers::PredictionReply reply) {
@@ -118,6 +129,17 @@ Api::Handlers Api::handlers() {
          answer_on(queries_, answer, respond);
        }},
       {"send_events", std::bind_front(&Api::post_events, this)},
+      {"check_import", std::bind_front(&Api::post_import_check, this)},
+      {"export_facts",
+       [this](const Call& call, const Responder& respond) {
+         const auto answer = [this, call] {
+           return engine_.answer(call, [&](const state::Snapshot& snapshot) {
+             return export_page(snapshot, call.parameters);
+           });
+         };
+         const bool is_forwarded = call.request.headers.contains(kForwardedHeader);
+         answer_on(is_forwarded ? forwarded_queries_ : queries_, answer, respond);
+       }},
       {"back_up", std::bind_front(&Api::post_backup, this)},
       {"predict", std::bind_front(&Api::post_predict, this)},
       {"predict_inference", std::bind_front(&Api::post_predict_inference, this)},
@@ -182,12 +204,32 @@ void Api::post_events(Call call, const Responder& respond) {
       absl::StartsWithIgnoreCase(headers["content-type"], "text/csv")) {
     options.format = formats::Format::kCsv;
   }
-  const auto done = [respond](const Outcome& outcome) {
-    respond(outcome.failure ? Problem(http::kUnavailable, *outcome.failure).to_response()
-                            : Response{.body = json::to_line(outcome.acknowledgement,
-                                                             answers::describe_acknowledgement)});
+  if (!kImportName(call.parameters)) {
+    intake_.submit({std::move(call.request.body), std::move(options), acknowledging(respond)});
+    return;
+  }
+  auto import = [this, given = std::move(call), reading = std::move(options), respond]() mutable {
+    try {
+      join_import(engine_, intake_, given.parameters, given.request.body, reading);
+      intake_.submit(
+          {std::move(given.request.body), reading, acknowledging(respond, reading.import_id)});
+    } catch (const std::exception& error) {
+      respond(http::response_for(error));
+    }
   };
-  intake_.submit({std::move(call.request.body), std::move(options), done});
+  if (!imports_.try_run(std::move(import))) {
+    throw Problem(http::kUnavailable, kTooManyBodies);
+  }
+}
+
+void Api::post_import_check(Call call, const Responder& respond) {
+  check_content_encoding(call.request);
+  auto answer = [this, options = decode_options(call.parameters, in_force_.get()->config),
+                 body = std::move(call.request.body)] {
+    refuse_doubled_history(engine_, body, options);
+    return Response{.body = "{}\n"};
+  };
+  answer_on(imports_, std::move(answer), respond);
 }
 
 void Api::post_predict(Call call, const Responder& respond) {

@@ -46,6 +46,7 @@ class Api {
   http::Handler changing_models(std::function<void(const http::Parameters&)> change);
 
   void post_events(http::Call call, const http::Responder& respond);
+  void post_import_check(http::Call call, const http::Responder& respond);
   void post_predict(http::Call call, const http::Responder& respond);
   void post_predict_inference(http::Call call, const http::Responder& respond);
   void post_backup(const http::Call& call, const http::Responder& respond);
@@ -65,6 +66,7 @@ class Api {
   WorkerPool forwarded_queries_{2, 64};
   WorkerPool scrapes_{1, 16};
   WorkerPool backups_{1, 4};
+  WorkerPool imports_{1, 16};
   WorkerPool quick_predictions_;
   WorkerPool slow_predictions_{1, 256};
   WorkerPool inference_predictions_{1,

@@ -7,11 +7,13 @@
 
 #include "answers/prediction/samples.h"
 #include "base/log.h"
+#include "base/threads/pause.h"
 #include "daemon/config/reload.h"
 #include "daemon/config/secrets.h"
 #include "daemon/service/kafka_clients.h"
 #include "daemon/service/process.h"
 #include "events/limits.h"
+#include "state/history/withdrawals.h"
 
 namespace fleetpulse::service {
 namespace {
@@ -92,6 +94,7 @@ Daemon::Daemon(Config config, std::function<void()> on_failure, MakeEngine make_
     const std::shared_ptr<const Publication> published = latest_.get();
     return published->kafka && published->kafka->is_far_behind();
   });
+  history_follower_ = std::jthread(std::bind_front(&Daemon::follow_history, this));
   server_.start(api_.router());
   log(LogLevel::kInfo, fmt::format("fleetpulse {} is listening on {} with its store in {}, {}",
                                    version(), url(), config_.data_dir.string(),
@@ -127,6 +130,27 @@ void Daemon::send_running_jobs_to_predictor() {
   predictor_.observe_running(answers::running_samples(*latest_.get()->snapshot));
 }
 
+/// Models and notices are kept beside the store, so an undo or an erasure reaches them from here.
+void Daemon::follow_history(const std::stop_token& stop) {
+  constexpr Duration kInterval{250};
+  for (std::size_t masked = 0; !stop.stop_requested(); pause(stop, kInterval)) {
+    try {
+      const std::shared_ptr snapshot = training_snapshot();
+      if (ErasedUsers users = state::erased_users(snapshot->store); users.size() > masked) {
+        masked = users.size();
+        notices_.mask(std::move(users));
+      }
+      const Lock lock(replacing_models_);
+      if (predictor_.forget_what_was_taken_back(snapshot->store)) {
+        send_running_jobs_to_predictor();
+      }
+    } catch (const std::exception& error) {
+      log(LogLevel::kError, fmt::format("cannot discard outdated models: {}", error.what()));
+      pause(stop, kMinute);
+    }
+  }
+}
+
 void Daemon::reload(const std::function<Config()>& read) {
   try {
     apply(read());
@@ -160,7 +184,10 @@ void Daemon::apply(const Config& wanted) {
 
   // Every file has now been read and checked. A failure above leaves the old settings in force.
   site_.set(std::make_shared<const Site>(next.site));
-  predictor_.change_hardware(next.site.hardware);
+  {
+    const Lock lock(replacing_models_);
+    predictor_.change_hardware(next.site.hardware);
+  }
   send_running_jobs_to_predictor();
   engine_->change_site(next.site);
   configure_logging(wanted.log_format, wanted.log_level);
@@ -186,6 +213,7 @@ void Daemon::put_in_force(Config config, Security security, std::size_t awaiting
 
 bool Daemon::stop() {
   server_.stop(kStopGrace);
+  history_follower_ = {};
   return engine_->stop();
 }
 

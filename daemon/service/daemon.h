@@ -2,7 +2,9 @@
 
 #include <functional>
 #include <memory>
+#include <thread>
 
+#include "base/threads/mutex.h"
 #include "daemon/config/config.h"
 #include "daemon/http/server.h"
 #include "daemon/predict/service.h"
@@ -38,6 +40,7 @@ class Daemon {
  private:
   std::shared_ptr<const state::Snapshot> training_snapshot() const;
   void send_running_jobs_to_predictor();
+  void follow_history(const std::stop_token& stop);
   void apply(const Config& wanted);
   void put_in_force(Config config, Security security, std::size_t awaiting_restart);
 
@@ -55,6 +58,8 @@ class Daemon {
   std::unique_ptr<Forwarder> forwarder_;  // Null without brokers.
   notices::Service notices_;
   Api api_;
+  Mutex replacing_models_;
+  std::jthread history_follower_;
 };
 
 /// Reads `Config::listen`. Throws ConfigError.

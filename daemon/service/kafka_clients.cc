@@ -19,6 +19,8 @@ struct SubjectOf {
   const std::string& operator()(const InferenceSample& sample) const { return sample.id; }
   const std::string& operator()(const JobList& list) const { return list.scheduler; }
   const std::string& operator()(const ClosedStatementPart& part) const { return part.month; }
+  const std::string& operator()(const FeedSigns& heard) const { return heard.signs; }
+  const std::string& operator()(const HistoryChange& change) const { return change.id; }
   const std::string& operator()(const NodeEvent& event) const {
     return event.node.empty() ? event.pod : event.node;
   }

@@ -10,6 +10,7 @@
 #include "connectors/formats/json/event_schema.h"
 #include "daemon/service/backups.h"
 #include "daemon/service/decoding.h"
+#include "daemon/service/imports.h"
 #include "daemon/service/process.h"
 
 namespace fleetpulse::service {
@@ -33,7 +34,8 @@ Content one_or_many(const json::Shape& shape) {
 Operation operation_of(const answers::Question& question) {
   const bool names_things =
       question.path.find('{') != std::string_view::npos ||
-      std::ranges::count(question.parameters, "cluster", &http::Parameter::name) > 0;
+      std::ranges::count(question.parameters, "cluster", &http::Parameter::name) > 0 ||
+      std::ranges::count(question.parameters, "import", &http::Parameter::name) > 0;
   return {.name = question.name,
           .path = question.path,
           .summary = question.summary,
@@ -45,19 +47,20 @@ Operation operation_of(const answers::Question& question) {
 Operation sending_events() {
   Content body = one_or_many(formats::event_shape());
   body.insert(body.end(), {{"text/csv", {}}, {"text/plain", {}}});
-  return {
-      .name = "send_events",
-      .method = "POST",
-      .path = "/v1/events",
-      .summary = "Take events",
-      .description =
-          "Plain text is JSON Lines, or any other format that fleetpulse reads. The status is "
-          "200 even when some events were rejected, and means that the rest are durable. "
-          "Sending an event twice changes nothing.",
-      .query = {kInputCluster, kInputFormat, kInputSource, kInputJob, kInputNode, kInputTimeZone},
-      .body = body,
-      .answer = json_content(
-          json::shape_of<answers::Acknowledgement>(answers::describe_acknowledgement))};
+  return {.name = "send_events",
+          .method = "POST",
+          .path = "/v1/events",
+          .summary = "Take events",
+          .description =
+              "Plain text is JSON Lines, or any other format that fleetpulse reads. The status is "
+              "200 even when some events were rejected, and means that the rest are durable. "
+              "Sending an event twice changes nothing.",
+          .query = {kInputCluster, kInputFormat, kInputSource, kInputJob, kInputNode,
+                    kInputTimeZone, kImportName, kForceImport},
+          .body = body,
+          .answer = json_content(
+              json::shape_of<answers::Acknowledgement>(answers::describe_acknowledgement)),
+          .errors = {http::kConflict}};
 }
 
 std::vector<Operation> prediction_operations() {
@@ -167,7 +170,8 @@ const std::vector<http::Tag>& api_by_subject() {
         }
       }
       if (subject.name == "events") {
-        tag.operations.push_back(sending_events());
+        tag.operations.insert(tag.operations.end(),
+                              {sending_events(), import_check_operation(), export_operation()});
       }
     }
     tags.push_back(

@@ -140,6 +140,7 @@ bool Writer::take_turn() {
     apply_retention();
   }
   run_or_pause([this] { commit_if_due(); });
+  run_or_pause([this] { purge_erased_names(); });
   return goes_on;
 }
 
@@ -306,6 +307,14 @@ void Writer::apply_retention() {
   if (config_.retention && !published->why_not_ready() && !upstream_.has_backlog() &&
       pipeline_.apply_retention(*config_.retention, now)) {
     has_unpublished_ = has_uncommitted_ = true;
+  }
+}
+
+void Writer::purge_erased_names() {
+  if (pipeline_.purge_erased_names()) {
+    log(LogLevel::kInfo, "rewrote the store's files without the erased user's name");
+    has_unpublished_ = has_uncommitted_ = true;
+    commit();
   }
 }
 

@@ -75,6 +75,7 @@ class Writer : public Intake {
   void store_bodies();
   void publish();
   void apply_retention();
+  void purge_erased_names();
   void commit();
 
   const Config& config_;

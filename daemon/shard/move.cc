@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "connectors/kafka/log_reader.h"
 #include "daemon/shard/changelog.h"
+#include "state/tables/history.h"
 
 namespace fleetpulse::shard {
 namespace {
@@ -66,7 +67,8 @@ class Destination {
 /// The shard that a row belongs in, or absent if every shard needs it. Some of the store's own
 /// records are about one cluster, and go with that cluster.
 std::optional<ShardId> shard_of_row(std::string_view key, const Layout& layout) {
-  if (state::kFoldedBy.holds(key)) {
+  if (state::kFoldedBy.holds(key) || state::kHistoryChanges.holds(key) ||
+      state::kChangesDue.holds(key)) {
     return std::nullopt;
   }
   if (state::kClusters.holds(key)) {

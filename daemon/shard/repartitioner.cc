@@ -122,7 +122,17 @@ class Repartitioner::Relay {
           .text = to_valid_utf8(line_, kMaxRejectedTextBytes)});
       return;
     }
-    const ShardId shard = layout_.shard_of(event.cluster);
+    if (!std::holds_alternative<HistoryChange>(event.body)) {
+      add_line(layout_.shard_of(event.cluster));
+      return;
+    }
+    // An import, or a user, may be in any cluster.
+    for (ShardId shard{0}; shard < layout_.shards(); ++shard) {
+      add_line(shard);
+    }
+  }
+
+  void add_line(ShardId shard) {
     if (lines_[shard].size() + line_.size() > kUsualRecordBytes) {
       write_lines(shard);
     }

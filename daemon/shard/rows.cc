@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/numbers.h"
+#include "state/tables/history.h"
 #include "state/tables/names.h"
 
 namespace fleetpulse::shard {
@@ -71,7 +72,8 @@ bool is_training_row(std::string_view key) {
   using namespace state;
   const auto is_in = [&](const auto&... tables) { return (tables.holds(key) || ...); };
   return is_in(kSamples, kInferenceSamples, kAccounts, kAttemptsByEnd, kDailyTotalsBySize,
-               kInterruptions, kClusters, kNodeStatuses, kFullNodeNames);
+               kInterruptions, kClusters, kNodeStatuses, kFullNodeNames, kHistoryChanges,
+               kModelResets);
 }
 
 }  // namespace fleetpulse::shard

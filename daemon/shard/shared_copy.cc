@@ -8,6 +8,8 @@
 #include "base/threads/pause.h"
 #include "daemon/service/process.h"
 #include "daemon/shard/follower.h"
+#include "state/history/purge.h"
+#include "state/tables/history.h"
 
 namespace fleetpulse::shard {
 namespace {
@@ -45,7 +47,14 @@ void SharedCopy::follow(const std::stop_token& stop) {
   const std::unique_ptr<state::Store> store = open_copy(folder_);
   publish(*store);
   std::vector<throughput::Sample> samples;
+  state::Purge purge;
   const auto note = [&](std::string_view key, std::optional<std::string_view> value) {
+    // Each shard writes this row once it has replaced the rows that had a user's name.
+    if (state::kModelResets.holds(key) &&
+        std::get<0>(state::kModelResets.parts_of(key)) == state::key_part(HistoryAction::kErase)) {
+      state::kPurgeDue.put(*store, kNoCluster, {});
+      purge.note_erasure();
+    }
     changes_.attempts += state::kAccounts.holds(key) ? 1 : 0;
     changes_.inference_samples += state::kInferenceSamples.holds(key) ? 1 : 0;
     if (value && state::kSamples.holds(key)) {
@@ -66,6 +75,9 @@ void SharedCopy::follow(const std::stop_token& stop) {
     publish(*store);
     if (!samples.empty()) {
       context_.observer.finished(std::exchange(samples, {}));
+    }
+    if (is_at_end && purge.run_if_due(*store)) {
+      store->commit();
     }
     has_caught_up_ = has_caught_up_ || is_at_end;
   }

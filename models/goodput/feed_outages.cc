@@ -1,7 +1,10 @@
 #include "models/goodput/feed_outages.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <bit>
+#include <charconv>
 #include <functional>
 #include <ranges>
 #include <variant>
@@ -108,6 +111,9 @@ std::optional<FeedMinute> FeedMinute::of(const Event& event) {
     minute.jobs_ended = type == JobEventType::kEnded || type == JobEventType::kPodEnded ? bit : 0;
     minute.jobs_reporting = is_scheduler_event(type) ? 0 : bit;
   } else if (const auto* const list = std::get_if<JobList>(&event.body)) {
+    if (list->excerpt_of) {
+      return std::nullopt;
+    }
     // Only a complete list comes whether or not any job runs.
     minute.has_poll = list->is_complete();
     minute.jobs_reporting = jobs_polled_by(*list);
@@ -115,11 +121,31 @@ std::optional<FeedMinute> FeedMinute::of(const Event& event) {
   } else if (const auto* const node = std::get_if<NodeEvent>(&event.body)) {
     minute.has_meter = node->type == NodeEventType::kLastXid;
     minute.has_other_sign = node->type == NodeEventType::kState && node->state == NodeState::kUp;
+  } else if (const auto* const heard = std::get_if<FeedSigns>(&event.body)) {
+    std::string_view rest = heard->signs;
+    const auto next_number = [&] {
+      const std::string_view digits = take_until(rest, '-');
+      std::uint64_t number = 0;
+      std::from_chars(digits.data(), digits.data() + digits.size(), number, 16);
+      return number;
+    };
+    minute.has_poll = next_number() != 0;
+    minute.has_meter = next_number() != 0;
+    minute.has_other_sign = next_number() != 0;
+    minute.jobs_reporting = next_number();
+    minute.jobs_ended = next_number();
+  } else if (std::holds_alternative<ClosedStatementPart>(event.body)) {
+    return std::nullopt;
   } else {
     minute.has_meter = feed_of(event) == Feed::kPower;
     minute.has_other_sign = true;
   }
   return minute.was_heard() || minute.jobs_ended != 0 ? std::optional{minute} : std::nullopt;
+}
+
+FeedSigns FeedMinute::to_signs() const {
+  return {time, fmt::format("{:d}-{:d}-{:d}-{:x}-{:x}", has_poll, has_meter, has_other_sign,
+                            jobs_reporting, jobs_ended)};
 }
 
 void FeedMinute::merge(const FeedMinute& other) {

@@ -12,7 +12,8 @@
 
 namespace fleetpulse {
 struct Event;
-}
+struct FeedSigns;
+}  // namespace fleetpulse
 
 namespace fleetpulse::goodput {
 
@@ -27,6 +28,9 @@ struct FeedMinute {
 
   /// Nothing for an event that a feed may well send long afterwards, such as a job's start.
   static std::optional<FeedMinute> of(const Event& event);
+
+  /// The event from which `of` gives this minute again.
+  FeedSigns to_signs() const;
 
   void merge(const FeedMinute& other);
   bool was_heard() const { return has_poll || has_meter || has_other_sign || jobs_reporting != 0; }

@@ -20,6 +20,10 @@ constexpr Duration kTick{1};
 constexpr Duration kLongestPaging = 5 * kMinute;
 /// A watch repeats its pods whenever it restarts, which the API server forces within an hour.
 constexpr Duration kLongestUnlistedPod = 2 * kHour;
+/// Puts a listing before those of any real list of the same time.
+constexpr std::int64_t kEntriesOfNoList = std::numeric_limits<std::int32_t>::max();
+/// The scheduler in an excerpt of a listing that an event has closed. No list can miss its job.
+constexpr std::string_view kClosedListing = "(closed)";
 
 template <class Predicate>
 bool any_term(std::string_view terms, Predicate is_wanted) {
@@ -272,7 +276,7 @@ bool is_scheduler_event(JobEventType type) {
 
 ListStamp ListStamp::of(const JobList& list) {
   return {list.covers == kCoversPage ? list.time + kLongestPaging : list.time,
-          list.is_complete() ? std::ssize(list.jobs) : 0};
+          list.excerpt_of.value_or(list.is_complete() ? std::ssize(list.jobs) : 0)};
 }
 
 std::strong_ordering ListStamp::operator<=>(const ListStamp& other) const {
@@ -338,8 +342,7 @@ void JobListings::add(const JobEvent& event) {
     merge(event.type == kPodStarted ? running[event.pod]
           : waiting                 ? *waiting
                                     : waiting.emplace(),
-          {{event.time, std::numeric_limits<std::int32_t>::max()},
-           std::string{kKubernetesScheduler}});
+          {{event.time, kEntriesOfNoList}, std::string{kKubernetesScheduler}});
   }
   const auto is_closed = [&](const auto& run) { return run.second.stamp.time <= event.time; };
   if (event.type == kEnded) {
@@ -351,6 +354,43 @@ void JobListings::add(const JobEvent& event) {
   if (event.type != kSubmitted && waiting && waiting->stamp.time <= event.time) {
     waiting.reset();
   }
+}
+
+std::vector<JobList> JobListings::excerpts(const std::string& job) const {
+  std::vector<JobList> lists;
+  const auto add_listing = [&](const LatestListing& listing, const ListedJob& entry, Time last) {
+    if (!listing.filter.empty()) {
+      lists.push_back(
+          {listing.filtered_at, listing.scheduler, listing.filter, {entry}, kEntriesOfNoList});
+    }
+    if (const auto [time, entries] = listing.stamp; entries != kEntriesOfNoList) {
+      const bool was_page = time > last;
+      lists.push_back({was_page ? time - kLongestPaging : time,
+                       listing.scheduler,
+                       std::string{was_page ? kCoversPage : ""},
+                       {entry},
+                       entries});
+    }
+  };
+  const auto add_time = [&](Time time, ListedState state) {
+    const auto shows_it = [&](const JobList& list) {
+      return list.time == time && list.jobs.front().state == state;
+    };
+    if (time != kDistantPast && time != kDistantFuture && std::ranges::none_of(lists, shows_it)) {
+      lists.push_back({time, std::string{kClosedListing}, "", {{job, state}}, 0});
+    }
+  };
+  for (const auto& [pod, listing] : running) {
+    add_listing(listing, {job, ListedState::kRunning, pod, listing.reason}, last_running);
+  }
+  if (waiting) {
+    add_listing(*waiting, {job, ListedState::kWaiting, "", waiting->reason}, last_waiting);
+  }
+  add_time(last_running, ListedState::kRunning);
+  add_time(last_waiting, ListedState::kWaiting);
+  add_time(first_held, ListedState::kHeld);
+  add_time(last_held, ListedState::kHeld);
+  return lists;
 }
 
 void JobListings::drop_ended(const Walk& walk_back) {

@@ -90,6 +90,9 @@ struct JobListings {
   /// earlier results, so a real end or a later listing takes an inferred end back.
   void infer(std::string_view job, const CompleteLists& lists, const Walk& walk_back);
 
+  /// A few excerpts of lists that give this record again, if the job's events are added after them.
+  std::vector<JobList> excerpts(const std::string& job) const;
+
   std::string_view wait_reason() const { return waiting ? waiting->reason : std::string_view{}; }
 
   bool operator==(const JobListings&) const = default;

@@ -12,8 +12,8 @@ namespace fleetpulse::power {
 namespace {
 
 bool is_earlier(const PowerReading& a, const PowerReading& b) {
-  return std::tie(a.time, a.watts, a.limit_watts, a.gpus) <
-         std::tie(b.time, b.watts, b.limit_watts, b.gpus);
+  return std::tie(a.time, a.watts, a.limit_watts, a.gpus, a.revision) <
+         std::tie(b.time, b.watts, b.limit_watts, b.gpus, b.revision);
 }
 
 /// The last of the readings that score highest.
@@ -52,8 +52,16 @@ std::vector<PowerReading> thin(std::vector<PowerReading> readings) {
   std::sort(disorder, readings.end(), is_earlier);
   std::ranges::inplace_merge(readings, disorder, is_earlier);
 
+  const auto is_correction = [](const PowerReading& reading) { return reading.revision > 0; };
+  std::vector<PowerReading> corrections;
+  std::ranges::copy_if(readings, std::back_inserter(corrections), is_correction);
+  std::erase_if(readings, is_correction);
+
   std::vector<PowerReading> kept;
   for_each_period(readings, kMinute, [&](Time, Readings minute) { keep_extremes(minute, kept); });
+  const auto extremes = std::ssize(kept);
+  std::ranges::unique_copy(corrections, std::back_inserter(kept));
+  std::ranges::inplace_merge(kept, kept.begin() + extremes, is_earlier);
   return kept;
 }
 

@@ -17,7 +17,7 @@ using Readings = std::span<const PowerReading>;
 /// Each reading kept is the extreme of a total order, so thin(thin(a) + b) is thin(a + b), whatever
 /// the order of arrival and any repeats. For that reason, readings of one instant that disagree are
 /// not merged here: merging could raise a minute's least reading above one that was already
-/// dropped.
+/// dropped. Corrections (readings with a revision) are all kept, beside what they replace.
 std::vector<PowerReading> thin(std::vector<PowerReading> readings);
 
 /// Takes what `thin` kept of one hour, and returns the few minutes that give the same BoardSummary.

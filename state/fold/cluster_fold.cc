@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/invariant.h"
+#include "state/history/sealed_jobs.h"
 #include "state/tables/inference_samples.h"
 #include "state/tables/names.h"
 #include "state/tables/power_history.h"
@@ -97,14 +98,14 @@ std::size_t ClusterFold::add(Event&& event) {
     return 1 + job_to_fold(message->job).add(std::move(message->event));
   }
   feed_.add(event);
-  const Time time = time_of(event);
-  std::optional<Time>& last = info_.last_event[feed_of(event)];
-  last = std::max(last.value_or(time), time);
-  info_.first_time = std::min(info_.first_time, time);
+  info_.include(event);
   return std::visit(
       [&]<class Body>(Body& body) -> std::size_t {
-        if constexpr (std::is_same_v<Body, ClosedStatementPart>) {
+        if constexpr (std::is_same_v<Body, ClosedStatementPart> ||
+                      std::is_same_v<Body, HistoryChange>) {
           return 0;  // FleetFold keeps these itself.
+        } else if constexpr (std::is_same_v<Body, FeedSigns>) {
+          return 1;
         } else {
           return this->add(std::move(body));
         }
@@ -114,10 +115,6 @@ std::size_t ClusterFold::add(Event&& event) {
 
 std::size_t ClusterFold::add(JobMessage&& message) {
   const JobEvent& event = message.event;
-  if (event.type == JobEventType::kEnded) {
-    info_.first_time = std::min({info_.first_time, event.started.value_or(event.time),
-                                 event.submitted.value_or(event.time)});
-  }
   const std::size_t jobs_before = jobs_.size();
   JobFold& owner = job_to_fold(message.job);
   listings_.add(message.job, event, owner.unsettled_until());
@@ -204,7 +201,9 @@ void ClusterFold::fold(const ThroughputObserver& observer) {
       kBoardParents.put(context_.store, context_.cluster, board, stated);
     }
   }
-  kClusters.put(context_.store, kNoCluster, context_.cluster, info_);
+  if (info_.last_time() != kDistantPast) {  // Signs of life alone make no cluster known.
+    kClusters.put(context_.store, kNoCluster, context_.cluster, info_);
+  }
   notify(observer.finished, context_.finished_samples);
   notify(observer.running, context_.running_samples);
 }
@@ -249,6 +248,14 @@ void ClusterFold::erase_job(std::string_view name) {
   open_attempts_ -= erased.open_weight();
   erased.erase(context_);
   jobs_.erase(jobs_.find(name));
+}
+
+void ClusterFold::restore_counters(const ClusterCounters& counters) {
+  context_.counters = counters;
+  context_.counters.last_fatal_fault = {};
+  kFaults.scan(
+      context_.store.view(), kFaults.under(context_.cluster),
+      [&](Name, Time, Name, Name, const Fault& fault) { note_if_fatal(fault, context_.counters); });
 }
 
 bool ClusterFold::forget_emptied_feeds() {
@@ -367,7 +374,16 @@ std::size_t ClusterFold::sweep(Duration retention, Time now, std::size_t budget)
     kDetailFrom.put(context_.store, context_.cluster, horizon);
   }
   const auto seal_job = [this](Name name, Time before) {
-    return touched_jobs_.emplace_back(&job(name))->seal(before, context_);
+    const bool has_reports =
+        stays_in_reports(context_.store.view(), {context_.cluster, name}, before);
+    const std::size_t events = touched_jobs_.emplace_back(&job(name))->seal(before, context_);
+    if (events > 0 && has_reports) {
+      kSealedWithReports.put(context_.store, context_.cluster, name, {});
+    } else if (events > 0 &&
+               kSealedWithReports.contains(context_.store.view(), context_.cluster, name)) {
+      kSealedWithReports.erase(context_.store, context_.cluster, name);
+    }
+    return events;
   };
   std::size_t facts = 0;
   while (sweep_.is_under_way() && facts < budget) {

@@ -13,6 +13,7 @@
 #include "state/fold/listing_fold.h"
 #include "state/fold/pipeline.h"
 #include "state/fold/sweep.h"
+#include "state/tables/history.h"
 #include "state/tables/node_timeline.h"
 
 namespace fleetpulse::state {
@@ -53,12 +54,23 @@ class ClusterFold {
   void erase_job(std::string_view name);
   void erase_node(const std::string& node);
 
+  /// Erases a subject's facts in whole `hours`, with all that was derived from them. A job goes
+  /// whole, but for what is sealed. No event of the subject may be queued, and a fold must follow.
+  void erase_facts(FactKind kind, const std::string& subject, TimeRange hours);
+
+  /// After `erase_facts` and a fold: sets the cluster's extent, less the feeds that have no facts.
+  /// Returns whether it has any. If so, a fold must follow.
+  bool narrow_to(ClusterInfo extent);
+
   /// After erasing: forgets the feeds that have no event left. Returns whether the cluster is
   /// empty.
   bool forget_emptied_feeds();
 
   const ClusterCounters& counters() const { return context_.counters; }
   void reset_counters(const ClusterCounters& counters = {}) { context_.counters = counters; }
+  /// Like `reset_counters`, but forgets the faults that are no longer stored.
+  void restore_counters(const ClusterCounters& counters);
+  const ClusterInfo& info() const { return info_; }
   /// The sum of JobFold::open_weight over the cluster's jobs.
   std::size_t open_attempts() const { return open_attempts_; }
   ClusterSnapshot snapshot() const;

@@ -20,13 +20,28 @@ FeedFold::FeedFold(Store& store, std::string cluster)
       sealed_until_(kDetailFrom.get(store.view(), cluster_).value_or(kDistantPast)) {
   kFeedOutages.scan(store.view(), kFeedOutages.under(cluster_),
                     [&](Time to, Time from) { outages_.push_back({from, to}); });
-  kFeedMinutes.scan(store.view(), kFeedMinutes.under(cluster_),
+  find_last_heard();
+  Time from = last_heard_;
+  silence_ = find_outages(from).silence;
+}
+
+void FeedFold::find_last_heard() {
+  last_heard_ = kDistantPast;
+  kFeedMinutes.scan(store_.view(), kFeedMinutes.under(cluster_),
                     [&](auto, const std::vector<FeedMinute>& minutes) {
                       std::ranges::for_each(minutes, std::bind_front(&FeedFold::note, this));
                       return last_heard_ == kDistantPast;
                     });
-  Time from = last_heard_;
-  silence_ = find_outages(from).silence;
+}
+
+void FeedFold::erase(TimeRange hours) {
+  hours.from = std::max(hours.from, sealed_until_);
+  if (!hours.empty()) {
+    erase_rows(store_, {kFeedMinutes.key(cluster_, {hours.to - Duration{1}}),
+                        kFeedMinutes.key(cluster_, {hours.from - Duration{1}})});
+    erased_from_ = std::min(erased_from_.value_or(hours.from), hours.from);
+    find_last_heard();
+  }
 }
 
 void FeedFold::add(const Event& event) {
@@ -47,6 +62,9 @@ TimeRange FeedFold::fold() {
     latest_ = {kDistantPast};
   }
   std::optional<Time> from = store_minutes();
+  if (const std::optional erased = std::exchange(erased_from_, {})) {
+    from = std::min(from.value_or(*erased), *erased);
+  }
   if (!from) {
     return {kDistantFuture, kDistantPast};
   }

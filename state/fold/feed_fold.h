@@ -22,6 +22,9 @@ class FeedFold {
   /// went.
   TimeRange fold();
 
+  /// Erases the minutes of whole `hours`, unless they are sealed. A fold must follow.
+  void erase(TimeRange hours);
+
   /// For retention: makes the outages before `horizon` final, and erases their minutes.
   void seal(Time horizon);
 
@@ -32,6 +35,7 @@ class FeedFold {
   std::optional<goodput::Silence> silence(Time last_event) const;
 
  private:
+  void find_last_heard();
   void note(const goodput::FeedMinute& minute);
   /// Returns the first minute that has changed.
   std::optional<Time> store_minutes();
@@ -43,6 +47,7 @@ class FeedFold {
   absl::btree_map<Time, goodput::FeedMinute> pending_;
   goodput::FeedMinute latest_{kDistantPast};  // Merges a run of one minute's events.
   Time sealed_until_;
+  std::optional<Time> erased_from_;  // Since the last fold.
   Time last_heard_ = kDistantPast;
   std::vector<TimeRange> outages_;
   std::optional<goodput::Silence> silence_;

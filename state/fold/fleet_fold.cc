@@ -60,6 +60,8 @@ FleetFold::FleetFold(Store& store, const Rules& rules, ThroughputObserver observ
   if (kAssignmentUnderWay.contains(store.view(), kDefaultCluster)) {
     unassigned_.reconsider_all();
   }
+  has_changes_due_ = resumes_changes_ = has_uncommitted_changes_ =
+      has_rows(store.view(), kChangesDue.under(kNoCluster));
 }
 
 ClusterFold& FleetFold::cluster(const std::string& name) {
@@ -70,17 +72,26 @@ NodeNamer& FleetFold::namer(const std::string& cluster) {
   return namers_.try_emplace(cluster, store_, cluster).first->second;
 }
 
+Provenance& FleetFold::provenance(const std::string& cluster) {
+  const auto known = provenances_.find(cluster);
+  return known != provenances_.end()
+             ? known->second
+             : provenances_.try_emplace(cluster, store_, cluster, namer(cluster)).first->second;
+}
+
 bool FleetFold::has_named_cluster() const {
   return clusters_.size() > 1 ||
          (!clusters_.empty() && clusters_.begin()->first != kDefaultCluster);
 }
 
 bool FleetFold::add(Event&& event) {
-  if (const auto* const closed = std::get_if<ClosedStatementPart>(&event.body)) {
-    keep_closed_statement(store_, event.cluster, *closed);
+  if (std::holds_alternative<HistoryChange>(event.body)) {
+    take_change(std::move(event));
     return false;
   }
-  if (lacks_cluster(event) && has_named_cluster()) {
+  if (withdrawals_.verdict_on(event) != Withdrawals::Verdict::kKept) {
+    add_to_its_cluster(std::move(event), /*names_cluster=*/true);  // At most as a sign of life.
+  } else if (lacks_cluster(event) && has_named_cluster()) {
     waiting_work_ += unassigned_.hold(std::move(event));
   } else {
     if (event.says_default) {
@@ -103,10 +114,43 @@ bool FleetFold::add(Event&& event) {
 }
 
 void FleetFold::add_to_its_cluster(Event&& event, bool names_cluster) {
+  if (const auto verdict = withdrawals_.verdict_on(event); verdict != Withdrawals::Verdict::kKept) {
+    const std::optional minute = goodput::FeedMinute::of(event);
+    if (verdict == Withdrawals::Verdict::kNeverHeard || !minute ||
+        !clusters_.contains(event.cluster)) {
+      return;
+    }
+    event = {.cluster = event.cluster, .body = minute->to_signs(), .import_id = event.import_id};
+  }
+  withdrawals_.trim(event);
+
+  Provenance& senders = provenance(event.cluster);
+  if (senders.needs_fold_before(event)) {
+    fold_clusters();
+  }
+  if (const auto* const closed = std::get_if<ClosedStatementPart>(&event.body)) {
+    const auto owner = clusters_.find(event.cluster);
+    senders.record(event, "", owner != clusters_.end() ? owner->second.info() : ClusterInfo{});
+    keep_closed_statement(store_, event.cluster, *closed);
+    if (!withdrawals_.users().empty()) {
+      unmasked_closings_.emplace(event.cluster, closed->month);
+      has_changes_due_ = true;
+    }
+    return;
+  }
+  std::optional<Event> as_arrived;
   if (!event.full_node_names.empty()) {
+    if (senders.has_imports() || !event.import_id.empty()) {
+      as_arrived = event;
+    }
     namer(event.cluster).rename(event, names_cluster);
   }
   ClusterFold& owner = cluster(event.cluster);
+  const auto* const of_node = std::get_if<NodeEvent>(&event.body);
+  const Name node = of_node == nullptr      ? Name{}
+                    : of_node->node.empty() ? of_node->pod
+                                            : of_node->node;
+  senders.record(as_arrived ? *as_arrived : event, node, owner.info());
   waiting_work_ += owner.add(std::move(event));
 }
 
@@ -114,9 +158,15 @@ void FleetFold::fold() {
   defers_assignment_ = false;
   fold_clusters();
   assign_clusters();
+  if (has_changes_due_) {
+    carry_out_changes();
+  }
 }
 
 void FleetFold::fold_clusters() {
+  for (auto& [name, senders] : provenances_) {
+    senders.flush();
+  }
   std::size_t open = 0;
   for (auto& [name, each] : clusters_) {
     each.fold(observer_);
@@ -144,6 +194,7 @@ std::map<std::string_view, std::size_t> FleetFold::open_attempts() const {
 void FleetFold::commit() {
   fold();
   store_.commit();
+  has_uncommitted_changes_ = false;
   for (auto& [name, each] : clusters_) {
     each.release_idle_jobs();
   }
@@ -268,7 +319,9 @@ void FleetFold::fold_facts(const View& facts, const std::string& cluster) {
 std::map<std::string, ClusterSnapshot, std::less<>> FleetFold::snapshot() const {
   std::map<std::string, ClusterSnapshot, std::less<>> clusters;
   for (const auto& [name, each] : clusters_) {
-    clusters.emplace(name, each.snapshot());
+    if (each.info().last_time() != kDistantPast) {
+      clusters.emplace(name, each.snapshot());
+    }
   }
   return clusters;
 }

@@ -3,17 +3,25 @@
 #include <cstddef>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "state/fold/cluster_fold.h"
 #include "state/fold/node_namer.h"
 #include "state/fold/unassigned_events.h"
+#include "state/history/provenance.h"
+#include "state/history/withdrawals.h"
 
 namespace fleetpulse::state {
 
 class ClusterChooser;
+struct Edit;
+
+/// Takes erased users' names out of a rejection. Returns whether it had any.
+bool mask(RejectedInput& input, const ErasedUsers& users);
 
 /// All the clusters of one store. Routes each event to its cluster, and decides when to fold.
 class FleetFold {
@@ -48,18 +56,26 @@ class FleetFold {
   /// See Pipeline::apply_retention.
   bool apply_retention(Duration retention, Time now);
 
+  const Withdrawals& withdrawals() const { return withdrawals_; }
+  /// How many undos and erasures have been carried out since the store was opened.
+  std::int64_t changes_carried_out() const { return changes_carried_out_; }
+  /// Whether an undo or an erasure awaits a fold or a commit.
+  bool has_uncommitted_changes() const { return has_uncommitted_changes_; }
+
   /// Call it after a fold.
   std::map<std::string, ClusterSnapshot, std::less<>> snapshot() const;
 
  private:
   ClusterFold& cluster(const std::string& name);
   NodeNamer& namer(const std::string& cluster);
+  Provenance& provenance(const std::string& cluster);
   bool has_named_cluster() const;
   void add_to_its_cluster(Event&& event, bool names_cluster);
   void fold_clusters();
 
   // Defined in moves.cc.
   void assign_clusters();
+  void remove_cluster(const std::string& name);
   void assign_held_events();
   bool assign(const Subject& subject, std::vector<Event>& events, ClusterChooser& batch);
   void assign_held_lists();
@@ -71,6 +87,15 @@ class FleetFold {
   void erase(const std::string& cluster, const Subject& subject);
   ClusterChooser chooser() const;
 
+  // Defined in history.cc.
+  void take_change(Event&& event);
+  void carry_out_changes();
+  /// Carries out a change in one cluster. Returns whether that changed what models learn from.
+  bool carry_out(const Event& event, const std::string& name);
+  void apply(const std::string& name, Edit& edit, bool may_move);
+  void restore_parent(const Event& report);
+  void narrow_cluster(const std::string& name, bool measures);
+
   void erase_derived(const View& view, const std::string& cluster);
   void fold_facts(const View& facts, const std::string& cluster);
   bool is_fold_due() const;
@@ -80,8 +105,16 @@ class FleetFold {
   const Rules& rules_;
   ThroughputObserver observer_;
   std::map<std::string, ClusterFold, std::less<>> clusters_;
-  std::map<std::string, NodeNamer, std::less<>> namers_;  // By cluster.
+  std::map<std::string, NodeNamer, std::less<>> namers_;        // By cluster.
+  std::map<std::string, Provenance, std::less<>> provenances_;  // By cluster.
   UnassignedEvents unassigned_{store_};
+  Withdrawals withdrawals_{store_.view()};
+  /// By cluster and month: closings that have arrived since a user was erased.
+  std::set<std::pair<std::string, std::string>> unmasked_closings_;
+  bool has_changes_due_ = false;
+  bool resumes_changes_ = false;  // A crash interrupted those that are due.
+  bool has_uncommitted_changes_ = false;
+  std::int64_t changes_carried_out_ = 0;
   bool defers_assignment_ = false;
   std::size_t waiting_work_ = 0;  // As ClusterFold::add counts it.
   std::size_t open_at_last_fold_ = 0;

@@ -76,8 +76,8 @@ class JobFold {
   /// job's next event undoes this. No event may be queued.
   void presume_ended(FoldContext& context);
 
-  /// Subtracts the job from the totals, and erases its rows. The job must not be sealed or have
-  /// events queued, and cannot be used afterwards.
+  /// Subtracts the job from the totals, and erases its rows. What is sealed of it stays, unbooked.
+  /// The job must have no events queued, and cannot be used afterwards.
   void erase(FoldContext& context);
 
   /// Null unless an attempt is open.

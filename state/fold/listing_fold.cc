@@ -23,7 +23,8 @@ ListingFold::ListingFold(Store& store, std::string cluster)
 
 void ListingFold::add(const JobList& list) {
   const auto stamp = goodput::ListStamp::of(list);
-  if (list.is_complete() && lists_.add(list.scheduler, list.covers, stamp)) {
+  const bool tells_of_whole = !list.excerpt_of || list.jobs.empty();
+  if (tells_of_whole && list.is_complete() && lists_.add(list.scheduler, list.covers, stamp)) {
     kCompleteLists.put(store_, cluster_, list.scheduler, list.covers, stamp);
     has_new_complete_list_ = true;
   }
@@ -43,6 +44,24 @@ void ListingFold::add(const std::string& job, const JobEvent& event, Time unsett
   } else if (!event.pod.empty() || changes_.contains(job) || stored(job)) {
     to_change(job).after.add(event);
   }
+}
+
+void ListingFold::erase_job(std::string_view job) {
+  if (stored(job)) {
+    kJobListings.erase(store_, cluster_, job);
+    kJobsAwaitingList.erase(store_, cluster_, job);
+  }
+}
+
+void ListingFold::erase_complete_lists() {
+  erase_rows(store_, kCompleteLists.under(cluster_));
+  lists_ = {};
+  kJobListings.scan(store_.view(), kJobListings.under(cluster_),
+                    [&](Name job, const JobListings& listed) {
+                      if (!listed.running.empty() || listed.waiting) {
+                        to_change(job);
+                      }
+                    });
 }
 
 std::optional<JobListings> ListingFold::stored(std::string_view job) const {

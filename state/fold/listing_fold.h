@@ -22,6 +22,11 @@ class ListingFold {
   /// Call it for each job event that is not inferred, with the job's JobFold::unsettled_until.
   void add(const std::string& job, const JobEvent& event, Time unsettled_until);
 
+  /// Forgets what lists have shown of the job. Its inferred events are the caller's to erase.
+  void erase_job(std::string_view job);
+  /// Has the next fold take back the ends that were inferred from them.
+  void erase_complete_lists();
+
   /// What lists have shown of the job. Absent if none has shown it.
   std::optional<goodput::JobListings> stored(std::string_view job) const;
 

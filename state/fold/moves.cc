@@ -50,15 +50,20 @@ void FleetFold::assign_clusters() {
     kAssignmentUnderWay.erase(store_, fallback);
   }
   if (has_moved && cluster(fallback).forget_emptied_feeds()) {
-    clusters_.erase(fallback);
-    namers_.erase(fallback);
-    kClusters.erase(store_, kNoCluster, fallback);
-    // What was billed under this name stays billed.
-    const KeyRange all = KeyRange::with_prefix(fallback + '\0');
-    const KeyRange kept = kClosedStatements.under(fallback);
-    erase_rows(store_, {all.from, kept.from});
-    erase_rows(store_, {kept.to, all.to});
+    remove_cluster(fallback);
   }
+}
+
+void FleetFold::remove_cluster(const std::string& name) {
+  clusters_.erase(name);
+  provenances_.erase(name);
+  namers_.erase(name);
+  kClusters.erase(store_, kNoCluster, name);
+  // What was billed under this name stays billed.
+  const KeyRange all = KeyRange::with_prefix(name + '\0');
+  const KeyRange kept = kClosedStatements.under(name);
+  erase_rows(store_, {all.from, kept.from});
+  erase_rows(store_, {kept.to, all.to});
 }
 
 /// Commits in the middle of a move, since a long history may not fit in memory.
@@ -94,7 +99,8 @@ void FleetFold::assign_held_lists() {
   const auto is_running = [](const ListedJob& entry) {
     return entry.state == ListedState::kRunning;
   };
-  for (JobList& list : unassigned_.release_lists()) {
+  for (Event& held : unassigned_.release_lists()) {
+    auto& list = std::get<JobList>(held.body);
     ClusterChooser batch = chooser();
     const auto running = std::ranges::count_if(list.jobs, is_running);
     std::map<std::string, std::vector<ListedJob>> parts;
@@ -104,14 +110,16 @@ void FleetFold::assign_held_lists() {
       const bool stays = clusters.size() != 1 || batch.had_job(kDefaultCluster, {&probe, 1});
       parts[stays ? std::string{kDefaultCluster} : clusters.front()].push_back(std::move(entry));
     }
-    if (clusters_.contains(kDefaultCluster)) {
+    if (clusters_.contains(kDefaultCluster) && (!list.excerpt_of || parts.empty())) {
       parts.try_emplace(std::string{kDefaultCluster});
     }
     for (auto& [name, jobs] : parts) {
       const bool is_complete =
           name == kDefaultCluster || 2 * std::ranges::count_if(jobs, is_running) > running;
-      add_to_its_cluster({name, JobList{list.time, list.scheduler, is_complete ? list.covers : "",
-                                        std::move(jobs)}},
+      add_to_its_cluster({.cluster = name,
+                          .body = JobList{list.time, list.scheduler, is_complete ? list.covers : "",
+                                          std::move(jobs), list.excerpt_of},
+                          .import_id = held.import_id},
                          /*names_cluster=*/false);
     }
   }
@@ -126,6 +134,8 @@ void FleetFold::drop_listing(const Subject& subject, std::vector<Event>& moved) 
   if (moved.back().cluster != kDefaultCluster) {
     kJobListings.erase(store_, kDefaultCluster, subject.name);
     kJobsAwaitingList.erase(store_, kDefaultCluster, subject.name);
+    provenance(std::string{kDefaultCluster})
+        .forget(FactKind::kJob, subject.name, {kTimeless, kTimedCells.from});
   }
   std::erase_if(moved, [](const Event& event) {
     return event.cluster != kDefaultCluster &&
@@ -145,6 +155,7 @@ bool FleetFold::assign(const Subject& subject, std::vector<Event>& events, Clust
       has_assigned = true;
       for (Event& event : episode) {
         event.cluster = clusters.front();
+        event.was_assigned = true;
         unassigned_.note_named(event);
       }
     }
@@ -191,16 +202,29 @@ void FleetFold::add_again(std::vector<Event> events) {
 
 /// Empty for a sealed job, since some of its events are gone.
 std::vector<Event> FleetFold::movable_events(const std::string& cluster, const Subject& subject) {
+  const Facts facts(store_.view(), cluster, namer(cluster));
   if (subject.kind == Subject::Kind::kNode) {
-    return namer(cluster).events_of_node(subject.name);
+    return facts.reported(FactKind::kNode, subject.name);
   }
-  return kJobSeals.contains(store_.view(), cluster, subject.name)
-             ? std::vector<Event>{}
-             : namer(cluster).events_of_job(subject.name);
+  if (kJobSeals.contains(store_.view(), cluster, subject.name)) {
+    return {};
+  }
+  std::vector<Event> events = namer(cluster).events_of_job(subject.name);
+  if (provenance(cluster).has_imports()) {  // Each sender's reports move, not what they merged to.
+    std::erase_if(events, [](const Event& event) {
+      return std::get<JobMessage>(event.body).event.step != goodput::kInferredStep;
+    });
+    std::ranges::move(facts.reported(FactKind::kJob, subject.name, kTimedCells),
+                      std::back_inserter(events));
+    std::ranges::stable_sort(events, {}, [](const Event& event) { return time_of(event); });
+  }
+  return events;
 }
 
 void FleetFold::erase(const std::string& cluster, const Subject& subject) {
-  if (subject.kind == Subject::Kind::kNode) {
+  const bool is_node = subject.kind == Subject::Kind::kNode;
+  provenance(cluster).forget(is_node ? FactKind::kNode : FactKind::kJob, subject.name, kTimedCells);
+  if (is_node) {
     this->cluster(cluster).erase_node(subject.name);
   } else {
     this->cluster(cluster).erase_job(subject.name);

@@ -42,13 +42,16 @@ void rename_nodes(const Renames& renames, JobEvent& event) {
 }  // namespace
 
 NodeNamer::NodeNamer(Store& store, std::string cluster)
-    : store_(store), cluster_(std::move(cluster)) {
-  kFullNodeNames.scan_keys(store.view(), kFullNodeNames.under(cluster_),
+    : NodeNames(store.view(), std::move(cluster)), store_(store) {}
+
+NodeNames::NodeNames(const View& view, std::string cluster)
+    : view_(view), cluster_(std::move(cluster)) {
+  kFullNodeNames.scan_keys(view, kFullNodeNames.under(cluster_),
                            [&](Name, Name full_name) { note(std::string{full_name}); });
   close_splits();
 }
 
-bool NodeNamer::note(const std::string& full_name) {
+bool NodeNames::note(const std::string& full_name) {
   const std::string_view short_name = short_node_name(full_name);
   Domains& domains = domains_[std::string{short_name}];
   if (domains.is_split) {
@@ -63,7 +66,7 @@ bool NodeNamer::note(const std::string& full_name) {
   return domains.is_split;
 }
 
-void NodeNamer::close_splits() {
+void NodeNames::close_splits() {
   for (const std::string& short_name : std::exchange(new_splits_, {})) {
     domains_[short_name].longest.clear();
   }
@@ -106,10 +109,10 @@ void NodeNamer::rename(Event& event, bool names_cluster) {
   }
 }
 
-std::vector<Event> NodeNamer::events_of_job(Name job) const {
+std::vector<Event> NodeNames::events_of_job(Name job, TimeRange range) const {
   Renames to_full;
   Renames to_short;
-  kFullNodeNamesOfJobs.scan_keys(store_.view(), kFullNodeNamesOfJobs.under(cluster_, job),
+  kFullNodeNamesOfJobs.scan_keys(view_, kFullNodeNamesOfJobs.under(cluster_, job),
                                  [&](Name, Name full_name) {
                                    const std::string short_name{short_node_name(full_name)};
                                    const Domains& domains = domains_.at(short_name);
@@ -123,7 +126,10 @@ std::vector<Event> NodeNamer::events_of_job(Name job) const {
                                  });
 
   std::vector<Event> events;
-  walk_events_back(store_.view(), {cluster_, job}, [&](const JobEvent& stored) {
+  const auto add = [&](const JobEvent& stored) {
+    if (!range.contains(stored.time)) {
+      return;
+    }
     Event& event = events.emplace_back(Event{cluster_, JobMessage{std::string{job}, stored}});
     for (const Name node : node_names_of(event)) {
       const auto [first, last] = to_full.equal_range(node);
@@ -132,15 +138,24 @@ std::vector<Event> NodeNamer::events_of_job(Name job) const {
       }
     }
     rename_nodes(to_short, std::get<JobMessage>(event.body).event);
-  });
+  };
+  kJobEvents.scan(view_, kJobEvents.starting_at(ChunkId{range.to}, cluster_, job),
+                  [&](Name, ChunkId chunk, const std::vector<JobEvent>& stored) {
+                    std::ranges::for_each(stored | std::views::reverse, add);
+                    return chunk.value >= range.from;
+                  });
+  const std::vector backfilled = kBackfilledEvents.get_or_default(view_, cluster_, job);
+  std::ranges::for_each(backfilled | std::views::reverse, add);
   std::ranges::reverse(events);
   return events;
 }
 
-std::vector<Event> NodeNamer::events_of_node(Name node) const {
+std::vector<Event> NodeNames::events_of_node(Name node, TimeRange range) const {
   std::vector<Event> events;
-  kNodeEvents.scan(store_.view(), kNodeEvents.under(cluster_, node),
-                   [&](Name, ChunkId, std::vector<NodeEvent>&& chunk) {
+  kNodeEvents.scan(view_, kNodeEvents.starting_at(ChunkId{range.to}, cluster_, node),
+                   [&](Name, ChunkId id, std::vector<NodeEvent>&& chunk) {
+                     std::erase_if(
+                         chunk, [&](const NodeEvent& each) { return !range.contains(each.time); });
                      for (NodeEvent& stored : chunk | std::views::reverse) {
                        Event& event = events.emplace_back(Event{cluster_});
                        if (!stored.full_name.empty()) {
@@ -149,6 +164,7 @@ std::vector<Event> NodeNamer::events_of_node(Name node) const {
                        }
                        event.body = std::move(stored);
                      }
+                     return id.value >= range.from;
                    });
   std::ranges::reverse(events);
   return events;

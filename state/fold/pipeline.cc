@@ -8,6 +8,7 @@
 #include "state/fold/admission.h"
 #include "state/fold/fleet_fold.h"
 #include "state/fold/memo.h"
+#include "state/history/purge.h"
 #include "state/tables/schema.h"
 
 namespace fleetpulse::state {
@@ -98,6 +99,8 @@ struct Pipeline::Impl {
   InputCounters counters;
   std::int64_t last_rejection_id;
   bool has_admission_changed = false;  // Since the last commit.
+  std::int64_t changes_in_memo = 0;
+  Purge purge;
 };
 
 Pipeline::Pipeline(Store& store, Site site, ThroughputObserver observer, FleetLimits limits)
@@ -107,6 +110,10 @@ Pipeline::~Pipeline() = default;
 
 std::optional<Rejection> Pipeline::admit(Event& event, InputKind input) {
   assign_cluster_by_board(event, *impl_->site);
+  impl_->fleet.withdrawals().users().mask(event);
+  if (std::holds_alternative<HistoryChange>(event.body)) {
+    return std::nullopt;  // No limit may stand in the way of taking something back.
+  }
   if (std::optional<Rejection> rejection = screen(event, *impl_->site)) {
     return rejection;
   }
@@ -121,8 +128,24 @@ std::optional<Rejection> Pipeline::admit(Event& event, InputKind input) {
   return impl_->admission.admit(event, *impl_->site);
 }
 
+bool Pipeline::is_withdrawn(const Event& event) const {
+  return !std::holds_alternative<HistoryChange>(event.body) &&
+         impl_->fleet.withdrawals().verdict_on(event) != Withdrawals::Verdict::kKept;
+}
+
+void Pipeline::mask_erased_users(RejectedInput& input) const {
+  mask(input, impl_->fleet.withdrawals().users());
+}
+
 void Pipeline::add(Event&& event) {
-  ++impl_->counters.events[type_index_of(event)];
+  const auto* const change = std::get_if<HistoryChange>(&event.body);
+  // The start of an import is nothing that its sender counted.
+  if (change == nullptr || change->action != HistoryAction::kImport) {
+    ++impl_->counters.events[type_index_of(event)];
+  }
+  if (change != nullptr && !change->user_digest.empty()) {
+    impl_->purge.note_erasure();
+  }
   if (impl_->fleet.add(std::move(event))) {
     impl_->count_open_attempts();
   }
@@ -162,6 +185,10 @@ void Pipeline::change_site(Site site) {
 
 std::shared_ptr<const Snapshot> Pipeline::publish(std::optional<Time> now) {
   impl_->fleet.fold();
+  if (const std::int64_t done = impl_->fleet.changes_carried_out();
+      std::exchange(impl_->changes_in_memo, done) != done) {
+    impl_->memo = std::make_shared<Memo>();
+  }
   auto snapshot = std::make_shared<Snapshot>(Snapshot{.site = impl_->site,
                                                       .store = impl_->store.snapshot(),
                                                       .clusters = impl_->fleet.snapshot(),
@@ -193,7 +220,13 @@ void Pipeline::commit(const LogPositions& positions) {
 }
 
 bool Pipeline::wants_commit() const {
-  return impl_->fleet.wants_commit() || (impl_->has_admission_changed && impl_->store.can_commit());
+  return impl_->fleet.wants_commit() ||
+         ((impl_->has_admission_changed || impl_->fleet.has_uncommitted_changes()) &&
+          impl_->store.can_commit());
+}
+
+bool Pipeline::purge_erased_names() {
+  return !impl_->fleet.has_uncommitted_changes() && impl_->purge.run_if_due(impl_->store);
 }
 
 bool Pipeline::apply_retention(Duration retention, Time now) {

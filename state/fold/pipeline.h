@@ -60,10 +60,18 @@ class Pipeline {
 
   /// Returns why the event must not be added: it fails `screen`, retention has sealed its time, or
   /// it would pass a limit. The rejection has no `line` and no `text`. A power reading that names
-  /// no cluster is first given the cluster whose configuration has its board.
+  /// no cluster is first given the cluster whose configuration has its board, and erased
+  /// users' names are taken out.
   std::optional<Rejection> admit(Event& event, InputKind input);
 
-  /// Takes an event that was admitted, or that needs no checks.
+  /// Whether `add` would drop the event, since it was erased or its import was undone.
+  bool is_withdrawn(const Event& event) const;
+
+  /// Takes erased users' names out of a rejection that is about to be written anywhere.
+  void mask_erased_users(RejectedInput& input) const;
+
+  /// Takes an event that was admitted, or that needs no checks. An undo or an erasure is carried
+  /// out by the next fold, which may commit along the way and resumes after a crash.
   void add(Event&& event);
 
   /// Stores and counts a rejection, which must hold no secret.
@@ -88,14 +96,18 @@ class Pipeline {
   /// Partitions that are not named keep their stored position.
   void commit(const LogPositions& positions = {});
 
-  /// Whether the next commit should not wait for its interval: much is uncommitted, or a replay of
-  /// the journal would no longer admit the same events.
+  /// Whether the next commit should not wait for its interval: much is uncommitted, history has
+  /// changed, or a replay of the journal would no longer admit the same events.
   bool wants_commit() const;
 
   /// Seals and thins, a little at each call, what is more than `retention` older than both `now`
   /// and its cluster's newest event. No total changes. Returns false once nothing is left to do,
   /// which stays so until the cut-off reaches a new day.
   bool apply_retention(Duration retention, Time now);
+
+  /// After a user's erasure is committed, rewrites RocksDB's files without the name. That waits
+  /// until no older snapshot is held. Returns whether it was done now; a commit should follow.
+  bool purge_erased_names();
 
   /// Where to resume reading Kafka.
   LogPositions committed_positions() const;

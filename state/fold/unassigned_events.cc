@@ -38,20 +38,22 @@ void add_subjects_on(const View& view, Name cluster, Name short_name, std::set<S
 
 bool lacks_cluster(const Event& event) {
   if (event.cluster != kDefaultCluster || event.says_default ||
-      std::holds_alternative<ClosedStatementPart>(event.body)) {
+      std::holds_alternative<ClosedStatementPart>(event.body) ||
+      std::holds_alternative<FeedSigns>(event.body) ||
+      std::holds_alternative<HistoryChange>(event.body)) {
     return false;
   }
   const auto* const of_node = std::get_if<NodeEvent>(&event.body);
   return of_node != nullptr ? !of_node->node.empty() : feed_of(event) == Feed::kJobs;
 }
 
-std::vector<JobList> UnassignedEvents::release_lists() {
+std::vector<Event> UnassignedEvents::release_lists() {
   return std::exchange(held_lists_, {});
 }
 
 std::size_t UnassignedEvents::hold(Event&& event) {
-  if (auto* const list = std::get_if<JobList>(&event.body)) {
-    return 1 + held_lists_.emplace_back(std::move(*list)).jobs.size();
+  if (std::holds_alternative<JobList>(event.body)) {
+    return 1 + std::get<JobList>(held_lists_.emplace_back(std::move(event)).body).jobs.size();
   }
   const auto* const message = std::get_if<JobMessage>(&event.body);
   const std::size_t work = 1 + (message != nullptr ? nodes_of(message->event).size() : 0);

@@ -43,7 +43,7 @@ class UnassignedEvents {
   std::size_t hold(Event&& event);
   /// Hands over the held events, each subject's in time order.
   std::map<Subject, std::vector<Event>> release();
-  std::vector<JobList> release_lists();
+  std::vector<Event> release_lists();
 
   /// For an event that names `default` explicitly: its job and nodes will never be moved.
   void keep_in_default(const Event& event);
@@ -53,6 +53,8 @@ class UnassignedEvents {
 
   void reconsider(const Subject& subject);
   void reconsider_all();
+  /// Call it when facts are erased, since a repeat of them is news again.
+  void forget_what_was_seen() { seen_lately_ = {}; }
 
   /// The jobs and nodes in `default` that can be moved, and may now have a cluster. Call it after a
   /// fold.
@@ -65,7 +67,7 @@ class UnassignedEvents {
 
   Store& store_;
   std::map<Subject, std::vector<Event>> held_;
-  std::vector<JobList> held_lists_;
+  std::vector<Event> held_lists_;
   std::set<Subject> candidates_;
   std::set<std::string> new_nodes_;  // Short names.
   RecentHashes seen_lately_;

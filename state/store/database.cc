@@ -253,6 +253,16 @@ void Database::compact(std::string_view from, std::string_view to) const {
   check(rocks_->CompactRange(thorough, &first, &last), "compact");
 }
 
+std::uint64_t Database::version() const {
+  return snapshot_->GetSequenceNumber();
+}
+
+std::uint64_t Database::oldest_version_in_use() const {
+  std::uint64_t oldest = 0;
+  rocks_->GetIntProperty(rocksdb::DB::Properties::kOldestSnapshotSequence, &oldest);
+  return oldest;
+}
+
 std::optional<std::uint64_t> Database::free_disk_bytes() const {
   std::uint64_t bytes = 0;
   const bool is_known = rocks_->GetEnv()->GetFreeSpace(rocks_->GetName(), &bytes).ok();

@@ -59,6 +59,10 @@ class Database {
   /// Rewrites the files that hold [from, to), without the values that were replaced or erased.
   void compact(std::string_view from, std::string_view to) const;
 
+  /// Rises with each commit. `compact` keeps the values of every version that is still in use.
+  std::uint64_t version() const;
+  std::uint64_t oldest_version_in_use() const;
+
   std::optional<std::uint64_t> free_disk_bytes() const;
 
   /// The live database, which has every later commit too. Any thread may use it, and it stays open

@@ -14,6 +14,10 @@ struct ClusterInfo {
   EnumMap<Feed, std::optional<Time>> last_event;  ///< Absent for a feed without events.
   std::optional<goodput::Silence> silence;
 
+  /// Widens the extent to the event. Closings and a feed's signs have none.
+  void include(const Event& event);
+  void include(const ClusterInfo& other);
+
   Time last_time() const { return std::ranges::max(last_event.values).value_or(kDistantPast); }
 
   bool operator==(const ClusterInfo&) const = default;

@@ -135,8 +135,8 @@ class Writer {
     put(*value);
   }
 
-  template <class One, class Other>
-  void put(const std::variant<One, Other>& value) {
+  template <class... Kinds>
+  void put(const std::variant<Kinds...>& value) {
     put(value.index());
     std::visit([&](const auto& held) { this->put(held); }, value);
   }
@@ -235,13 +235,12 @@ class Parser {
     value = std::make_shared<const Value>(read<Value>());
   }
 
-  template <class One, class Other>
-  void read(std::variant<One, Other>& value) {
-    if (read<bool>()) {
-      value = read<Other>();
-    } else {
-      value = read<One>();
-    }
+  template <class... Kinds>
+  void read(std::variant<Kinds...>& value) {
+    const auto held = read<std::size_t>();
+    require(held < sizeof...(Kinds));
+    std::size_t index = 0;
+    ((index++ == held ? read(value.template emplace<Kinds>()) : void()), ...);
   }
 
   template <class First, class Second>

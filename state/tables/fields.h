@@ -14,6 +14,7 @@
 #include "models/throughput/sample.h"
 #include "state/tables/cluster_info.h"
 #include "state/tables/codec.h"
+#include "state/tables/history.h"
 #include "state/tables/interruption_record.h"
 #include "state/tables/records.h"
 #include "state/tables/rejected_input.h"
@@ -31,6 +32,12 @@ using throughput::Sample;
 /// Events are stored by the numbers in their declarations (events/declaration.h).
 template <events::Declared Struct>
 inline constexpr auto kFields<Struct> = events::kMembers<Struct>;
+
+/// The body is stored by its position in `Event::body`.
+template <>
+inline constexpr auto kFields<Event> =
+    std::tuple{&Event::body, &Event::cluster, &Event::says_default, &Event::full_node_names,
+               &Event::was_assigned};
 
 template <>
 inline constexpr auto kFields<ListStamp> = std::tuple{&ListStamp::time, &ListStamp::entries};
@@ -62,6 +69,10 @@ inline constexpr auto kFields<TimeRange> = std::tuple{&TimeRange::from, &TimeRan
 template <>
 inline constexpr auto kFields<ClusterInfo> =
     std::tuple{&ClusterInfo::first_time, &ClusterInfo::last_event, &ClusterInfo::silence};
+
+template <>
+inline constexpr auto kFields<Contribution> = std::tuple{
+    &Contribution::extent, &Contribution::first, &Contribution::last, &Contribution::reports};
 
 template <>
 inline constexpr auto kFields<LogPosition> =

@@ -20,12 +20,10 @@ constexpr std::uint64_t kShares = 32;
 constexpr std::uint64_t kBucketsPerShare = 512;
 constexpr std::size_t kSamplesPerBucket = 8;
 
-std::int64_t bucket_of(const InferenceSample& sample) {
-  const auto share = combine(key_of(sample.serving.model), key_of(sample.serving.hardware));
-  const auto identity = combine(static_cast<std::uint64_t>(sample.time.time_since_epoch().count()),
-                                key_of(sample.id.empty() ? encode(sample) : sample.id));
-  return static_cast<std::int64_t>(share % kShares * kBucketsPerShare +
-                                   identity % kBucketsPerShare);
+/// What identifies a sample without an id.
+std::string content_of(InferenceSample sample) {
+  sample.revision = 0;
+  return encode(sample);
 }
 
 /// Two samples are equivalent in this order exactly when they are duplicates.
@@ -33,15 +31,20 @@ bool is_before(const InferenceSample& one, const InferenceSample& other) {
   if (one.time != other.time || one.id != other.id) {
     return std::tie(one.time, one.id) < std::tie(other.time, other.id);
   }
-  return one.id.empty() && encode(one) < encode(other);
+  return one.id.empty() && content_of(one) < content_of(other);
 }
 
 }  // namespace
 
-void add_inference_sample(Store& store, Name cluster, InferenceSample sample) {
-  const std::int64_t bucket = bucket_of(sample);
-  std::vector<InferenceSample> kept =
-      kInferenceSamples.get_or_default(store.view(), cluster, bucket);
+std::int64_t bucket_of(const InferenceSample& sample) {
+  const auto share = combine(key_of(sample.serving.model), key_of(sample.serving.hardware));
+  const auto identity = combine(static_cast<std::uint64_t>(sample.time.time_since_epoch().count()),
+                                key_of(sample.id.empty() ? content_of(sample) : sample.id));
+  return static_cast<std::int64_t>(share % kShares * kBucketsPerShare +
+                                   identity % kBucketsPerShare);
+}
+
+void add_to_bucket(InferenceSample sample, std::vector<InferenceSample>& kept) {
   const auto place = std::ranges::lower_bound(kept, sample, is_before);
   if (place != kept.end() && !is_before(sample, *place)) {
     merge(*place, sample);
@@ -51,6 +54,13 @@ void add_inference_sample(Store& store, Name cluster, InferenceSample sample) {
   if (kept.size() > kSamplesPerBucket) {
     kept.erase(kept.begin());
   }
+}
+
+void add_inference_sample(Store& store, Name cluster, InferenceSample sample) {
+  const std::int64_t bucket = bucket_of(sample);
+  std::vector<InferenceSample> kept =
+      kInferenceSamples.get_or_default(store.view(), cluster, bucket);
+  add_to_bucket(std::move(sample), kept);
   kInferenceSamples.put(store, cluster, bucket, kept);
 }
 

@@ -5,6 +5,7 @@
 // Each model and hardware has its share of the buckets, so that a busy one cannot crowd out all the
 // others.
 
+#include <cstdint>
 #include <vector>
 
 #include "events/event.h"
@@ -12,6 +13,11 @@
 #include "state/tables/keys.h"
 
 namespace fleetpulse::state {
+
+std::int64_t bucket_of(const InferenceSample& sample);
+
+/// Adds the sample to what its bucket keeps.
+void add_to_bucket(InferenceSample sample, std::vector<InferenceSample>& kept);
 
 /// Stores the sample, merged with any duplicate: one of the same time and id or, without an id, of
 /// the same content.

@@ -323,7 +323,8 @@ void JobTimeline::rewind(Time at_least_to, std::vector<JobEvent>& events,
       reach = std::min(reach, goodput::reach_of(event, rules));
       // A duplicate of an end event can change the start time that the stored one declared.
       if (const JobEvent* same = event.started ? find_same(events, event) : nullptr;
-          same != nullptr && (same->started > event.started || same->submitted > event.submitted)) {
+          same != nullptr && (same->started > event.started || same->submitted > event.submitted ||
+                              same->revision > event.revision)) {
         first_instant = std::min(first_instant, *event.started);
       }
     }

@@ -107,15 +107,18 @@ class Revision {
   bool has_settled() const { return old_.reader == new_.reader && old_.status == new_.status; }
 
   /// Adds `arrivals` to the chunk whose events come after `after` and up to `until`. Unless the
-  /// revision has settled, that chunk must directly follow the one revised last.
-  void revise(Time after, Time until, std::span<NodeEvent> arrivals) {
+  /// revision has settled, that chunk must directly follow the one revised last. The stored events
+  /// in `erased` go first.
+  void revise(Time after, Time until, std::span<NodeEvent> arrivals,
+              std::optional<TimeRange> erased = std::nullopt) {
+    const bool keeps_events = arrivals.empty() && !erased;
     const bool starts_here = has_settled();
     if (starts_here) {
       old_.reader = new_.reader =
           kNodeReaders.get_or_default(store_.view(), cluster_, node_, {after});
     } else {
       kNodeReaders.put(store_, cluster_, node_, {after}, new_.reader);
-      if (arrivals.empty() && skip_to(until)) {
+      if (keeps_events && skip_to(until)) {
         return;
       }
     }
@@ -123,7 +126,7 @@ class Revision {
     for (const NodeEvent& event : events) {
       old_.reader.read(event, rules_, old_.history);
     }
-    if (arrivals.empty()) {
+    if (keeps_events) {
       index_statuses(after, until, events, starts_here);
       for (const NodeEvent& event : events) {
         new_.reader.read(event, rules_, new_.history);
@@ -131,6 +134,9 @@ class Revision {
       return;
     }
     std::ranges::for_each(events, std::bind_front(&Revision::unindex_maintenance, this));
+    if (erased) {
+      std::erase_if(events, [&](const NodeEvent& event) { return erased->contains(event.time); });
+    }
     std::ranges::move(arrivals, std::back_inserter(events));
     reliability::sort_and_merge(events);
     cap_events_per_instant(events);
@@ -199,7 +205,12 @@ class Revision {
       new_.reader.read(event, rules_, new_.history);
       chunk.push_back(std::move(event));
     }
-    kNodeEvents.put(store_, cluster_, node_, {after}, chunk);
+    if (chunk.empty()) {  // Its time joins the chunk before.
+      kNodeEvents.erase(store_, cluster_, node_, {after});
+      kNodeReaders.erase(store_, cluster_, node_, {after});
+    } else {
+      kNodeEvents.put(store_, cluster_, node_, {after}, chunk);
+    }
   }
 
   /// Replaces the node's statuses within a chunk with those that its `events` give.
@@ -273,6 +284,22 @@ FaultChanges add_node_events(Store& store, Name cluster, Name node, std::vector<
       revision.revise(chunks[index], until, {std::exchange(next, end), end});
     }
   }
+  return revision.finish();
+}
+
+FaultChanges erase_node_events(Store& store, Name cluster, Name node, TimeRange range,
+                               const Rules& rules) {
+  const std::vector<Time> chunks =
+      chunks_from(std::max(range.from, kDistantPast + Duration{1}), store.view(), cluster, node);
+  Revision revision{store, cluster, node, rules};
+  for (std::size_t index = 0; index + 1 < chunks.size(); ++index) {
+    if (chunks[index] < range.to) {
+      revision.revise(chunks[index], chunks[index + 1], {}, range);
+    } else if (!revision.has_settled()) {
+      revision.revise(chunks[index], chunks[index + 1], {});
+    }
+  }
+  kNodesThinnedUntil.erase(store, cluster, node);
   return revision.finish();
 }
 

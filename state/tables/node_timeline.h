@@ -19,6 +19,10 @@ struct FaultChanges {
 FaultChanges add_node_events(Store& store, Name cluster, Name node, std::vector<NodeEvent> events,
                              const Rules& rules);
 
+/// Erases the node's events in `range`, at the same cost as adding events there.
+FaultChanges erase_node_events(Store& store, Name cluster, Name node, TimeRange range,
+                               const Rules& rules);
+
 /// Erases the node's events, and all that was derived from them.
 FaultChanges erase_node(Store& store, Name cluster, Name node);
 

@@ -29,6 +29,11 @@ std::string encode(const std::vector<PowerReading>& value) {
   Writer writer{bytes};
   PowerReading before;
   for (const PowerReading& reading : value) {
+    if (reading.revision > 0) {
+      // No reading is negative, so one that is can stand for the revision of the next.
+      writer.write(kWholeWatts);
+      writer.write(-reading.revision);
+    }
     const bool whole = is_whole(reading.watts);
     const bool rerated = reading.limit_watts != before.limit_watts || reading.gpus != before.gpus;
     writer.write((reading.time - before.time).count() << kFlagBits | (whole ? kWholeWatts : 0) |
@@ -57,11 +62,16 @@ std::vector<PowerReading> decode(std::string_view bytes) {
     reading.time += Duration{head >> kFlagBits};
     reading.watts = (head & kWholeWatts) != 0 ? static_cast<double>(parser.read<std::int64_t>())
                                               : parser.read<double>();
+    if (reading.watts < 0) {
+      reading.revision = static_cast<std::int64_t>(-reading.watts);
+      continue;
+    }
     if ((head & kNewRatings) != 0) {
       reading.limit_watts = parser.read<std::optional<double>>();
       reading.gpus = parser.read<std::optional<double>>();
     }
     readings.push_back(reading);
+    reading.revision = 0;
   }
   return readings;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <set>
 #include <utility>
 
 #include "models/power/thinning.h"
@@ -70,6 +71,35 @@ void add_power_readings(Store& store, Name cluster, Name board,
   const Time last_hour = floor_to(readings.back().time, kHour);
   if (kLastBoardHours.get(store.view(), cluster, board) < last_hour) {
     kLastBoardHours.put(store, cluster, board, last_hour);
+  }
+}
+
+void erase_power_readings(Store& store, Name cluster, Name board, TimeRange hours) {
+  std::set<Time> days;
+  for (const std::string& key : erase_rows(store, {kPowerReadings.key(cluster, board, hours.from),
+                                                   kPowerReadings.key(cluster, board, hours.to)})) {
+    const Time hour = std::get<Time>(kPowerReadings.parts_of(key));
+    kBoardHours.erase(store, cluster, hour, board);
+    days.insert(floor_to(hour, kDay));
+  }
+  for (const Time day : days) {
+    if (has_rows(store.view(), {kPowerReadings.key(cluster, board, day),
+                                kPowerReadings.key(cluster, board, day + kDay)})) {
+      kBoardDays.put(store, cluster, day, board, sum_of_hours(store.view(), cluster, board, day));
+    } else {
+      kBoardDays.erase(store, cluster, day, board);
+    }
+  }
+  kBoardsThinnedUntil.erase(store, cluster, board);
+  if (kLastBoardHours.get(store.view(), cluster, board) < hours.to) {
+    std::optional<Time> last_hour;
+    kPowerReadings.scan_keys(store.view(), kPowerReadings.under(cluster, board),
+                             [&](Name, Time hour) { last_hour = hour; });
+    if (last_hour) {
+      kLastBoardHours.put(store, cluster, board, *last_hour);
+    } else {
+      kLastBoardHours.erase(store, cluster, board);
+    }
   }
 }
 

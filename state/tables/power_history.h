@@ -14,6 +14,9 @@ namespace fleetpulse::state {
 /// that `power::thin` keeps, and brings the board's hourly summaries up to date.
 void add_power_readings(Store& store, Name cluster, Name board, std::vector<PowerReading> readings);
 
+/// Erases the board's readings in `hours`, a range of whole hours, and what was derived from them.
+void erase_power_readings(Store& store, Name cluster, Name board, TimeRange hours);
+
 /// The board's stored readings in `range`, in time order, with duplicates merged.
 std::vector<PowerReading> power_readings(const View& view, Name cluster, Name board,
                                          TimeRange range);

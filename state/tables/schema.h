@@ -1,7 +1,8 @@
 #pragma once
 
 // Every key in the store. A cluster's keys are contiguous, so that it can be moved as a whole.
-// Capital tags hold facts; the rest hold what `rebuild` can derive from those.
+// Capital tags hold facts; the rest hold what `rebuild` can derive from those. history.h has the
+// keys of imports and erasures.
 
 #include <cstdint>
 #include <string>

@@ -6,6 +6,7 @@ import re
 import shlex
 import signal
 import subprocess
+from unittest.mock import ANY
 
 import pytest
 from harness import (
@@ -79,7 +80,7 @@ def test_output_that_cannot_be_written_fails():
 def test_rejected_input_exits_3_with_its_line_and_the_rest_counts(store):
     done = fleetpulse("ingest", "--data-dir", store, "--json", "-", stdin=ONE_BAD_LINE, status=3)
     assert re.fullmatch(r"stdin:2: .*gpus.*\n", done.stderr)
-    assert json.loads(done.stdout) == {"accepted": 2, "rejected": 1, "skipped": 0}
+    assert json.loads(done.stdout) == {"accepted": 2, "rejected": 1, "skipped": 0, "import": ANY}
     assert report("--data-dir", store)["attempts"] == 2
     assert "2 attempts" in fleetpulse("report", "-", stdin=ONE_BAD_LINE, status=3).stdout
 

@@ -56,6 +56,7 @@ def lab_events():
     yield {"type": "jobs.listed", "time": END, "jobs": [{"job": "hung", "state": "running"}]}
     part = {"statement_part": 0, "statement_parts": 2, "statement_text": "{"}
     yield {"type": "statement.closed", "time": END, "statement_month": "2025-12", "id": "a"} | part
+    yield {"type": "feed.heard", "time": END, "feed_signs": "1-0-1-0-0"}
     for step in range(1, 20):
         now = END - 3600 + 60 * step
         yield {"type": "job.progress", "time": now, "job": "hung", "step": step}
@@ -180,6 +181,9 @@ def check_answer(daemon, api, path, target, body=None):
         "/v1/statement?by=team,job&refund_infrastructure=true",
         "/v1/statement/closing?month=2026-01",
         "/v1/availability",
+        "/v1/imports",
+        "/v1/erase/preview?cluster=lab&job=hung",
+        "/v1/export?cluster=lab",
     ],
 )
 def test_answers_that_random_requests_seldom_reach(daemon, api, target):
@@ -220,6 +224,7 @@ def specimens(simulated):
     files = ["json/events.jsonl", "kubernetes/watch.jsonl", "prometheus/xid.json"]
     written = fleetpulse("decode", "-", *(SAMPLES / each for each in files), stdin=simulated).stdout
     events = [*map(json.loads, written.splitlines()), *lab_events()]
+    events.append({"type": "history.changed", "time": END, "history_action": "undo", "id": "a"})
     return list({(event["type"], *event): event for event in events}.values())
 
 
@@ -282,6 +287,8 @@ def test_events_that_fit_the_schema_are_accepted(api, run, tmp_path):
     options = ["--mode", "positive", "--max-examples", "200"]
     assert_schemathesis_passes(only_likely_events(api), daemon, tmp_path, *options)
     # JSON Schema cannot compare two fields, or check a hostlist.
+    compared = ["started", "submitted", "watts", "parent", "nodes"]
+    compared += ["id", "cluster", "erase_to", "erase_user_digest"]  # With `history_action`.
     for rejection in daemon.json("/v1/rejected?limit=1000")["rejected"]:
-        assert rejection["field"] in ("started", "submitted", "watts", "parent", "nodes"), rejection
+        assert rejection["field"] in compared, rejection
     assert daemon.total("events_total") > 100

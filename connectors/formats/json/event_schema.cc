@@ -35,7 +35,9 @@ constexpr auto kAboutTypes =
           "A switchboard's load, which may be up to three times `limit_watts`",
           "How long one request to a served model took",
           "A poll of the scheduler showed these jobs, running unless they say otherwise",
-          "A piece of a month's statement as it was issued. `statement --close` writes these");
+          "A piece of a month's statement as it was issued. `statement --close` writes these",
+          "Which of a cluster's sources were heard in one minute. `export` writes these",
+          "An import begins or is undone, or facts are erased. `undo` and `erase` write these");
 static_assert(kAboutTypes.size() == kEventTypes.size());
 
 constexpr std::string_view kAboutEvents =
@@ -100,6 +102,7 @@ class TypeSchema {
         {"type", {{"type", "string"}, {"const", kEventTypes[type_]}}},
         {"time", time()},
         {"cluster", nullable(name())},
+        {"import_id", nullable(name())},
         {"full_node_names",
          nullable({{"type", "string"},
                    {"description", "A hostlist that gives the event's nodes their domains"}})}};
@@ -117,6 +120,11 @@ class TypeSchema {
       require_one_of({"ttft_s", "tpot_s", "latency_s"}, event);
     } else if (type_ == kJobListType) {
       add_fields(JobList{}, event);
+    } else if (type_ == kFeedSignsType) {
+      add_fields(FeedSigns{}, event);
+    } else if (type_ == kHistoryChangeType) {
+      add_fields(HistoryChange{}, event);
+      require_one_of({"id", "erase_user_digest", "erase_to"}, event);
     } else {
       add_fields(ClosedStatementPart{}, event);
     }

@@ -26,6 +26,9 @@ class EventWriter {
     if (!event.full_node_names.empty()) {
       add("full_node_names", absl::StrJoin(event.full_node_names, ","));
     }
+    if (!event.import_id.empty()) {
+      add("import_id", event.import_id);
+    }
     std::visit([this](const auto& body) { this->add_fields(body); }, event.body);
     sink_.end_object();
   }

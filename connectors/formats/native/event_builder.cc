@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "connectors/formats/source_settings.h"
+#include "events/erased_users.h"
 #include "events/limits.h"
 #include "events/node_name.h"
 
@@ -78,6 +79,28 @@ class BodyReader {
     read(sample);
     if (!sample.ttft_s && !sample.tpot_s && !sample.latency_s) {
       fields_.fail_missing(Field::kLatency, ", and so are ttft_s and tpot_s");
+    }
+  }
+
+  void read_body(HistoryChange& change) {
+    constexpr Field kDigest = declared_field("erase_user_digest");
+    constexpr Field kEraseTo = declared_field("erase_to");
+    read(change);
+    if (change.action != HistoryAction::kErase) {
+      if (change.id.empty()) {
+        fields_.fail_missing(Field::kId);
+      }
+    } else if (!change.user_digest.empty()) {
+      if (!is_user_digest(change.user_digest)) {
+        fields_.fail(kDigest, "is not 16 hexadecimal digits");
+      }
+    } else if (!record_.has(Field::kCluster)) {
+      // A source's default cluster must not decide what is erased.
+      fields_.fail_missing(Field::kCluster, ", and so is erase_user_digest");
+    } else if (!change.to) {
+      fields_.fail_missing(kEraseTo);
+    } else if (change.range().empty()) {
+      fields_.fail(kEraseTo, "is not after erase_from");
     }
   }
 
@@ -228,6 +251,18 @@ void read_full_node_names(const Record& record, FieldReader& fields, Event& even
   event.full_node_names = std::move(full_names);
 }
 
+void read_origin(FieldReader& fields, const DecodeOptions& options, Event& event) {
+  if (!options.import_id.empty()) {
+    event.import_id = options.import_id;
+  } else if (const std::string_view id = fields.name(declared_field("import_id")); !id.empty()) {
+    event.import_id = id;
+  }
+  std::int64_t* const revision = options.revision > 0 ? revision_in(event) : nullptr;
+  if (revision != nullptr && *revision == 0) {
+    *revision = options.revision;
+  }
+}
+
 }  // namespace
 
 std::optional<Rejection> EventBuilder::build(const Record& record, NumberReader& numbers,
@@ -271,10 +306,18 @@ std::optional<Rejection> EventBuilder::build(const Record& record, NumberReader&
     reader.read_body(event.body.emplace<InferenceSample>(InferenceSample{.time = time}));
   } else if (type == kJobListType) {
     reader.read(event.body.emplace<JobList>(JobList{.time = time}));
+  } else if (type == kFeedSignsType) {
+    reader.read(event.body.emplace<FeedSigns>(FeedSigns{.time = time}));
+  } else if (type == kHistoryChangeType) {
+    if (!options.import_id.empty()) {
+      fields.fail(Field::kType, "cannot be part of an import, since it could not be undone");
+    }
+    reader.read_body(event.body.emplace<HistoryChange>(HistoryChange{.time = time}));
   } else {
     reader.read(event.body.emplace<ClosedStatementPart>(ClosedStatementPart{.time = time}));
   }
   read_full_node_names(record, fields, event);
+  read_origin(fields, options, event);
   return std::move(fields.failure());
 }
 

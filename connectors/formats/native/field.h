@@ -58,6 +58,7 @@ inline constexpr auto kAllFieldNames = [] {
       }
     };
     add(kEnumeratedFieldNames);
+    add(names("import_id"));
     for_each_event_struct(
         [&]<class Struct>(std::type_identity<Struct>) { add(events::kDeclaredNames<Struct>); });
     return std::pair{found, static_cast<std::size_t>(end - found.data())};

@@ -1,0 +1,183 @@
+// What an undo or an erasure would change.
+
+#include <algorithm>
+
+#include "answers/input/imports.h"
+#include "answers/parameters.h"
+#include "models/goodput/allocation.h"
+#include "state/history/edits.h"
+#include "state/history/withdrawals.h"
+#include "state/tables/accounts.h"
+#include "state/tables/schema.h"
+
+namespace fleetpulse::answers {
+namespace {
+
+constexpr http::RequiredText kUndoneImport{"import", "ID", "The import to undo"};
+constexpr http::Text kErasedCluster{"cluster", "NAME", "Erase this cluster's facts"};
+constexpr http::Text kErasedJob{"job", "ID", "Only this job's events"};
+constexpr http::Text kErasedNode{"node", "NAME", "Only this node's events"};
+constexpr http::Text kErasedBoard{"board", "NAME", "Only this board's readings"};
+constexpr http::Text kErasedDigest{"user_digest", "HEX",
+                                   "Erase the user whose name has this digest"};
+
+struct Preview {
+  HistoryChange change;
+  std::vector<std::string> clusters;
+  std::int64_t events = 0;
+  EnumMap<state::FactKind, std::int64_t> subjects;
+  double gpu_hours = 0;
+  std::int64_t sealed_jobs = 0;
+  bool is_done = false;
+};
+
+double gpu_hours_of(const state::Snapshot& snapshot, state::JobKey job) {
+  goodput::GpuTime held = 0;
+  for (const auto& account : state::load_accounts(snapshot.store, job)) {
+    const goodput::Attempt& attempt = account->attempt;
+    held += attempt.end ? goodput::allocated_to(attempt) : 0;
+  }
+  return goodput::to_gpu_hours(held);
+}
+
+Preview preview(const state::Snapshot& snapshot, const Event& event) {
+  using state::FactKind;
+  Preview found{std::get<HistoryChange>(event.body)};
+  found.change.revision = 0;
+  ErasedUsers users;
+  if (!found.change.user_digest.empty()) {
+    users.add(found.change.user_digest);
+  }
+  for (const std::string& cluster : clusters_of(snapshot, {})) {
+    const state::NodeNames names(snapshot.store, cluster);
+    const std::int64_t before = found.events;
+    state::for_each_edit({snapshot.store, cluster, names}, event, users, [&](state::Edit& edit) {
+      found.sealed_jobs += edit.seal == state::Edit::Seal::kInTheWay ? 1 : 0;
+      if (!edit.changes_anything() || edit.kind == FactKind::kFeed ||
+          edit.kind == FactKind::kParent) {
+        return;
+      }
+      found.events += edit.events_changed + std::ssize(edit.sealed_rows);
+      found.change.revision = std::max(found.change.revision, edit.highest_revision);
+      ++found.subjects[edit.kind];
+      if (edit.kind == FactKind::kJob) {
+        found.gpu_hours += gpu_hours_of(snapshot, {cluster, edit.subject});
+      }
+    });
+    if (found.events > before) {
+      found.clusters.push_back(cluster);
+    }
+  }
+  found.is_done = found.events == 0 &&
+                  !has_rows(snapshot.store, state::kChangesDue.under(state::kNoCluster)) &&
+                  (users.empty() || !state::kPurgeDue.contains(snapshot.store, state::kNoCluster));
+  return found;
+}
+
+bool is_recorded(const state::Snapshot& snapshot, const Event& change) {
+  return state::kHistoryChanges.contains(
+      snapshot.store, state::kNoCluster,
+      state::key_part(std::get<HistoryChange>(change.body).action), state::id_of(change));
+}
+
+Preview preview_undo(const Asking& asking) {
+  const Event undo{.body = HistoryChange{
+                       .action = HistoryAction::kUndo,
+                       .id = known_import_id(asking.snapshot, kUndoneImport(asking.parameters))}};
+  Preview found = preview(asking.snapshot, undo);
+  found.is_done = found.is_done && is_recorded(asking.snapshot, undo);
+  return found;
+}
+
+Preview preview_user_erasure(const Asking& asking, const std::string& digest) {
+  if (!is_user_digest(digest)) {
+    throw http::Problem(http::kBadRequest, "a digest is 16 hexadecimal digits", "user_digest");
+  }
+  for (const auto& [name, value] : asking.parameters.values()) {
+    if (name != kErasedDigest.name && !value.empty()) {
+      throw http::Problem(http::kBadRequest, "a user is erased everywhere, and for all time", name);
+    }
+  }
+  const Event erasure{.body =
+                          HistoryChange{.action = HistoryAction::kErase, .user_digest = digest}};
+  Preview found = preview(asking.snapshot, erasure);
+  found.is_done = found.is_done && is_recorded(asking.snapshot, erasure);
+  return found;
+}
+
+std::string erased_name(const http::Text& parameter, const Asking& asking) {
+  std::string name = parameter(asking.parameters).value_or("");
+  if (!state::is_name(name)) {
+    throw http::Problem(http::kBadRequest, "no name has a NUL byte", std::string{parameter.name});
+  }
+  return name;
+}
+
+Preview preview_erasure(const Asking& asking) {
+  if (const std::optional digest = kErasedDigest(asking.parameters)) {
+    return preview_user_erasure(asking, *digest);
+  }
+  const std::optional cluster = known_cluster(asking);
+  if (!cluster) {
+    throw http::Problem(http::kBadRequest, "an erasure needs a cluster or a user", "cluster");
+  }
+  const state::Snapshot& snapshot = asking.snapshot;
+  // What has yet to happen is never erased.
+  const Time present = std::max(snapshot.now, snapshot.newest_event()) + Duration{1};
+  const auto [from, to] = bounds(asking);
+  const HistoryChange erasure{.action = HistoryAction::kErase,
+                              .job = erased_name(kErasedJob, asking),
+                              .node = erased_name(kErasedNode, asking),
+                              .board = erased_name(kErasedBoard, asking),
+                              .from = from > kEarliestTime ? from : std::nullopt,
+                              .to = std::min(to.value_or(present), present),
+                              .revision = kMaxStep};
+  return erasure.range().empty() ? Preview{.change = erasure, .is_done = true}
+                                 : preview(snapshot, {*cluster, erasure});
+}
+
+void describe_preview(json::Object& out, const Preview& found) {
+  using enum state::FactKind;
+  out.field("clusters", found.clusters, "Those that would change");
+  out.field("events", found.events, "The stored events that would go, or lose a user's name");
+  out.field("jobs", found.subjects[kJob]);
+  out.field("nodes", found.subjects[kNode]);
+  out.field("boards", found.subjects[kBoard]);
+  out.field("gpu_hours", found.gpu_hours, "What the ended attempts of those jobs hold now");
+  out.field("sealed_jobs", found.sealed_jobs,
+            "Jobs of which retention has sealed a part that would stay");
+  out.field("is_done", found.is_done, "Whether nothing is left to do");
+}
+
+void describe_undo_preview(json::Object& out, const Preview& found) {
+  out.field("import", found.change.id);
+  describe_preview(out, found);
+}
+
+void describe_erase_preview(json::Object& out, const Preview& found) {
+  out.field("from", found.change.from);
+  out.field("to", found.change.to, "No later than now");
+  out.field("revision", found.change.revision, "The highest among those events");
+  describe_preview(out, found);
+}
+
+}  // namespace
+
+Question undo_preview_question() {
+  return {.name = "preview_undo",
+          .path = kUndoPreviewPath,
+          .summary = "Say what undoing an import would change",
+          .parameters = {kUndoneImport},
+          .answer = {preview_undo, describe_undo_preview}};
+}
+
+Question erase_preview_question() {
+  return {.name = "preview_erasure",
+          .path = kErasePreviewPath,
+          .summary = "Say what an erasure would change",
+          .parameters = {kErasedCluster, kErasedJob, kErasedNode, kErasedBoard, kFrom, kTo,
+                         kErasedDigest},
+          .answer = {preview_erasure, describe_erase_preview}};
+}
+
+}  // namespace fleetpulse::answers

@@ -1,0 +1,328 @@
+// The part of the fold that undoes imports and erases facts. state/history/edits.h works out what
+// is to change; here each subject is erased, and what is left of it is added again.
+
+#include <absl/cleanup/cleanup.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "state/fold/fleet_fold.h"
+#include "state/history/edits.h"
+#include "state/history/sealed_jobs.h"
+#include "state/tables/names.h"
+#include "state/tables/power_history.h"
+#include "state/tables/schema.h"
+
+namespace fleetpulse::state {
+namespace {
+
+constexpr std::size_t kWorkPerEdit = 20;
+
+/// The extent of each sender's facts, from all that the cluster has.
+std::map<std::string, ClusterInfo> measure_extents(const Facts& facts) {
+  std::map<std::string, ClusterInfo> extents;
+  for (const FactKind kind : all_values<FactKind>()) {
+    if (kind == FactKind::kParent || kind == FactKind::kFeed) {
+      continue;
+    }
+    for (auto subject = facts.subject_after(kind, ""); subject;
+         subject = facts.subject_after(kind, *subject)) {
+      for (const Event& event : facts.reported(kind, *subject)) {
+        extents[event.import_id].include(event);
+      }
+      if (const JobKey key{facts.cluster(), *subject};
+          kind == FactKind::kJob && final_stretch(facts.view(), key)) {
+        for (const Event& event : sealed_as_events(facts.view(), key)) {
+          extents[std::string{kLive}].include(event);
+        }
+      }
+    }
+  }
+  return extents;
+}
+
+/// `found`, but from the old first time if that was a thinned reading's or a poll's, which the
+/// store does not have as an event.
+ClusterInfo narrowed(const ClusterInfo& old, ClusterInfo found, const Facts& facts) {
+  const Time minute = floor_to(old.first_time, kMinute);
+  const std::vector minutes =
+      kFeedMinutes.get_or_default(facts.view(), facts.cluster(), {floor_to(minute, kHour)});
+  const auto heard = std::ranges::find(minutes, minute, &goodput::FeedMinute::time);
+  if (heard != minutes.end() &&
+      (heard->has_poll || (heard->has_meter && found.first_time < minute + kMinute))) {
+    found.first_time = std::min(found.first_time, old.first_time);
+  }
+  return found;
+}
+
+bool reaches_a_bound(const ClusterInfo& erased, const ClusterInfo& whole) {
+  return erased.first_time < whole.first_time + kMinute ||
+         std::ranges::any_of(
+             all_values<Feed>(),
+             [&](Feed feed) {
+               return erased.last_event[feed] && erased.last_event[feed] >= whole.last_event[feed];
+             });
+}
+
+void mask_own_records(Store& store, const ErasedUsers& users) {
+  const View before = store.snapshot();
+  kRejected.scan(before, kRejected.under(kNoCluster), [&](auto id, RejectedInput&& input) {
+    if (mask(input, users)) {
+      kRejected.put(store, kNoCluster, id, input);
+    }
+  });
+  kHistoryChanges.scan(before, kHistoryChanges.under(kNoCluster),
+                       [&](std::int64_t action, Name id, Event&& change) {
+                         if (users.mask(change)) {
+                           kHistoryChanges.put(store, kNoCluster, action, id, change);
+                         }
+                       });
+}
+
+}  // namespace
+
+bool mask(RejectedInput& input, const ErasedUsers& users) {
+  bool has_changed = false;
+  for (std::string* text : {&input.origin.source, &input.rejection.cause, &input.rejection.text}) {
+    has_changed |= !users.empty() && users.mask_words(*text);
+  }
+  return has_changed;
+}
+
+void ClusterFold::erase_facts(FactKind kind, const std::string& subject, TimeRange hours) {
+  needs_fold_ = true;
+  Store& store = context_.store;
+  const Name cluster = context_.cluster;
+  switch (kind) {
+    case FactKind::kJob:
+      erase_job(subject);
+      listings_.erase_job(subject);
+      if (kJobSeals.contains(store.view(), cluster, subject)) {
+        kBackfilledEvents.erase(store, cluster, subject);
+        kBackfills.erase(store, cluster, subject);
+      }
+      break;
+    case FactKind::kNode:
+      apply_fault_changes(subject,
+                          erase_node_events(store, cluster, subject, hours, context_.rules));
+      break;
+    case FactKind::kBoard:
+      erase_power_readings(store, cluster, subject, hours);
+      break;
+    case FactKind::kParent:
+      kBoardParents.erase(store, cluster, subject);
+      break;
+    case FactKind::kSamples:
+      kInferenceSamples.erase(store, cluster, std::stoll(subject));
+      break;
+    case FactKind::kLists:
+      listings_.erase_complete_lists();
+      break;
+    case FactKind::kClosing:
+      erase_rows(store, kClosedStatements.under(cluster, Name{subject}));
+      break;
+    case FactKind::kFeed:
+      feed_.erase(hours);
+      break;
+  }
+}
+
+bool ClusterFold::narrow_to(ClusterInfo extent) {
+  const View& view = context_.store.view();
+  const auto forget_unless_in = [&](Feed feed, const auto&... tables) {
+    if (!(has_rows(view, tables.under(context_.cluster)) || ...)) {
+      extent.last_event[feed].reset();
+    }
+  };
+  forget_unless_in(Feed::kJobs, kJobHeads, kJobListings, kCompleteLists);
+  forget_unless_in(Feed::kFaults, kNodeEvents);
+  forget_unless_in(Feed::kPower, kLastBoardHours);
+  forget_unless_in(Feed::kInference, kInferenceSamples);
+  kBoardParents.scan_keys(context_.store.snapshot(), kBoardParents.under(context_.cluster),
+                          [&](Name board) {
+                            if (!kLastBoardHours.contains(view, context_.cluster, board)) {
+                              kBoardParents.erase(context_.store, context_.cluster, board);
+                            }
+                          });
+  info_ = extent;
+  needs_fold_ = true;
+  return info_.last_time() != kDistantPast;
+}
+
+void FleetFold::take_change(Event&& event) {
+  withdrawals_.trim(event);
+  const auto& change = std::get<HistoryChange>(event.body);
+  const std::int64_t action = key_part(change.action);
+  const std::string id = id_of(event);
+  const std::optional known = kHistoryChanges.get(store_.view(), kNoCluster, action, id);
+  // Of two tellings of one change the earlier stays, so that order of arrival leaves no trace.
+  if (!known ||
+      std::pair{change.time, encode(event)} < std::pair{time_of(*known), encode(*known)}) {
+    kHistoryChanges.put(store_, kNoCluster, action, id, event);
+  }
+  if (known || change.action == HistoryAction::kImport) {
+    return;
+  }
+  withdrawals_.add(event);
+  kChangesDue.put(store_, kNoCluster, action, id, {});
+  if (!change.user_digest.empty()) {
+    kPurgeDue.put(store_, kNoCluster, {});
+  }
+  has_changes_due_ = has_uncommitted_changes_ = true;
+}
+
+void FleetFold::carry_out_changes() {
+  has_uncommitted_changes_ = true;
+  // What is added again is no news to the predictors.
+  const absl::Cleanup restore = [this, observer = std::exchange(observer_, {})] { observer_ = observer; };
+  std::vector<Event> due;
+  kChangesDue.scan_keys(
+      store_.view(), kChangesDue.under(kNoCluster), [&](std::int64_t action, Name id) {
+        due.push_back(kHistoryChanges.get(store_.view(), kNoCluster, action, id).value());
+      });
+  for (const Event& event : due) {
+    const auto& change = std::get<HistoryChange>(event.body);
+    bool resets_models = resumes_changes_;
+    for (const std::string& name : clusters_in(store_.view())) {
+      resets_models |= carry_out(event, name);
+    }
+    if (!change.user_digest.empty()) {
+      mask_own_records(store_, withdrawals_.users());
+    }
+    unassigned_.forget_what_was_seen();
+    assign_clusters();
+    if (resets_models) {
+      kModelResets.put(store_, kNoCluster, key_part(change.action), id_of(event), {});
+    }
+    kChangesDue.erase(store_, kNoCluster, key_part(change.action), id_of(event));
+    ++changes_carried_out_;
+  }
+  for (const auto& [name, month] : std::exchange(unmasked_closings_, {})) {
+    Edit edit = masked_closings({store_.view(), name, namer(name)}, month, withdrawals_.users());
+    if (edit.changes_anything()) {
+      apply(name, edit, /*may_move=*/false);
+      fold_clusters();
+    }
+  }
+  unmasked_closings_.clear();  // Those that were just added again.
+  has_changes_due_ = resumes_changes_ = false;
+}
+
+bool FleetFold::carry_out(const Event& event, const std::string& name) {
+  const auto& change = std::get<HistoryChange>(event.body);
+  const bool is_undo = change.action == HistoryAction::kUndo;
+  if (is_undo ? !kContributions.contains(store_.view(), name, change.id)
+              : change.user_digest.empty() && event.cluster != name) {
+    return false;
+  }
+  const ClusterCounters counted = cluster(name).counters();
+  const Facts facts(store_.view(), name, namer(name));
+  ClusterInfo erased;
+  bool changes_training = false;
+  const auto make = [&](Edit& edit) {
+    if (!edit.changes_anything()) {
+      return;
+    }
+    const FactKind kind = edit.kind;
+    changes_training |= kind == FactKind::kJob || kind == FactKind::kSamples;
+    erased.include(edit.erased);
+    apply(name, edit, /*may_move=*/is_undo);
+    // A masked sample may change its bucket, which must be stored before its own turn.
+    if (is_fold_due() || (kind == FactKind::kSamples && !change.user_digest.empty())) {
+      commit_move_if_large();
+    }
+  };
+  for_each_edit(facts, event, withdrawals_.users(), make, [this] { fold_clusters(); });
+  fold_clusters();
+  cluster(name).restore_counters(counted);
+
+  if (is_undo) {
+    erase_rows(store_, kReportsOfImports.under(name, Name{change.id}));
+    kContributions.erase(store_, name, change.id);
+  }
+  // Measuring reads all of the cluster's facts, so it is done only where a bound may have moved.
+  const bool is_erasure_of_facts = !is_undo && change.user_digest.empty();
+  narrow_cluster(name, is_erasure_of_facts && (resumes_changes_ || change.is_cluster_wide() ||
+                                               reaches_a_bound(erased, cluster(name).info())));
+  return changes_training;
+}
+
+void FleetFold::apply(const std::string& name, Edit& edit, bool may_move) {
+  const JobKey job{name, edit.subject};
+  const bool keeps_seal = edit.seal == Edit::Seal::kKept || edit.seal == Edit::Seal::kInTheWay;
+  waiting_work_ += kWorkPerEdit;
+  provenance(name).forget(edit.kind, edit.subject, edit.hours);
+  cluster(name).erase_facts(edit.kind, edit.subject, edit.hours);
+  if (keeps_seal) {
+    for (const auto& [key, value] : edit.sealed_rows) {
+      store_.put(key, value);
+    }
+    cluster(name).book_sealed(edit.subject);
+  } else if (edit.kind == FactKind::kJob) {
+    if (edit.seal == Edit::Seal::kDropped) {
+      erase_seal(store_, job);
+    }
+    namer(name).forget_job(edit.subject);
+  }
+
+  const bool is_of_job = edit.kind == FactKind::kJob;
+  const Subject subject{is_of_job ? Subject::Kind::kJob : Subject::Kind::kNode, edit.subject};
+  if (name == kDefaultCluster && edit.kept.empty() && (is_of_job || edit.kind == FactKind::kNode)) {
+    kDisputes.erase(store_, name, subject.label());
+  }
+  for (Event& event : edit.kept) {
+    if (edit.kind == FactKind::kParent) {
+      restore_parent(event);
+      continue;
+    }
+    // The undone import may be all that tied the event to this cluster.
+    if (may_move && !keeps_seal && std::exchange(event.was_assigned, false)) {
+      event.cluster = kDefaultCluster;
+      unassigned_.reconsider(
+          {subject.kind, is_of_job ? edit.subject : std::get<NodeEvent>(event.body).node});
+    }
+    add_to_its_cluster(std::move(event), /*names_cluster=*/false);
+  }
+}
+
+/// A parent's report has no reading, so it cannot be added as an event.
+void FleetFold::restore_parent(const Event& report) {
+  const auto& message = std::get<PowerMessage>(report.body);
+  provenance(report.cluster).record_in({FactKind::kParent, message.board}, report);
+  const StatedParent stated{message.reading.time, message.parent};
+  if (kBoardParents.get(store_.view(), report.cluster, message.board) < stated) {
+    kBoardParents.put(store_, report.cluster, message.board, stated);
+  }
+}
+
+/// Sets the cluster's extent to that of its senders, which `measures` first finds anew from its
+/// facts. Removes the cluster if it has none.
+void FleetFold::narrow_cluster(const std::string& name, bool measures) {
+  const Facts facts(store_.view(), name, namer(name));
+  std::map<std::string, Contribution> senders;
+  kContributions.scan(
+      store_.view(), kContributions.under(name),
+      [&](Name sender, const Contribution& brought) { senders.emplace(sender, brought); });
+  senders.try_emplace(std::string{kLive}, Contribution{cluster(name).info()});
+  std::map found = measures ? measure_extents(facts) : std::map<std::string, ClusterInfo>{};
+  ClusterInfo whole;
+  for (auto& [sender, brought] : senders) {
+    if (measures) {
+      brought.extent = narrowed(brought.extent, found[sender], facts);
+      kContributions.put(store_, name, sender, brought);
+    }
+    whole.include(brought.extent);
+  }
+  if (senders.size() == 1) {
+    kContributions.erase(store_, name, kLive);
+  }
+  provenances_.erase(name);
+  if (cluster(name).narrow_to(whole)) {
+    fold_clusters();
+  } else {
+    remove_cluster(name);
+  }
+}
+
+}  // namespace fleetpulse::state

@@ -1,0 +1,417 @@
+// Imports, undos, corrections and erasures, against a fresh store that is given only what remains.
+// FLEETPULSE_SEEDS sets how many histories are tried.
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <random>
+
+#include "connectors/formats/native/encoder.h"
+#include "events/erased_users.h"
+#include "state/history/export.h"
+#include "state/tables/schema.h"
+#include "tests/support/driver.h"
+#include "tests/support/untidy_events.h"
+
+namespace fleetpulse::state {
+namespace {
+
+using Events = std::vector<Event>;
+using Random = std::mt19937_64;
+
+Events operator+(Events events, const Events& more) {
+  events.insert(events.end(), more.begin(), more.end());
+  return events;
+}
+
+Events imported(const std::string& id, Events events) {
+  for (Event& event : events) {
+    event.import_id = id;
+  }
+  return events;
+}
+
+Events in_cluster(const std::string& cluster, Events events) {
+  for (Event& event : events) {
+    event.cluster = cluster;
+  }
+  return events;
+}
+
+Event undo(const std::string& id) {
+  return {.body = HistoryChange{.time = kOrigin, .action = HistoryAction::kUndo, .id = id}};
+}
+
+Event erasure(HistoryChange what) {
+  what.action = HistoryAction::kErase;
+  what.to = what.to.value_or(kOrigin + 1000 * kDay);
+  return {.body = std::move(what)};
+}
+
+Event erasure_of_user(std::string_view name) {
+  return {.body =
+              HistoryChange{.action = HistoryAction::kErase, .user_digest = digest_of_user(name)}};
+}
+
+/// Every answer about jobs, and the rows from which those about nodes, power and feeds are read.
+std::string state_of(Driver& driver) {
+  std::string text = driver.everything();
+  const auto snapshot = driver.pipeline().publish();
+  for (const auto& [name, cluster] : snapshot->clusters) {
+    text += "\ninfo of " + name + ' ' + testing::PrintToString(encode(cluster.info));
+    const auto add_rows = [&](const KeyRange& rows) {
+      snapshot->store.scan(rows.from, rows.to, [&](std::string_view key, std::string_view value) {
+        text += '\n' + testing::PrintToString(key) + testing::PrintToString(value);
+        return true;
+      });
+    };
+    [&](const std::string& in, const auto&... tables) {
+      (add_rows(tables.under(in)), ...);
+    }(name, kFaults, kRepairs, kNodeStatuses, kMaintenance, kPowerReadings, kBoardHours, kBoardDays,
+      kLastBoardHours, kBoardParents, kInferenceSamples, kCompleteLists, kFeedOutages,
+      kDailyTotalsByUser, kInterruptions, kClosedStatements);
+  }
+  return text;
+}
+
+/// Shows the place where the two part.
+testing::AssertionResult same(const std::string& actual, const std::string& expected) {
+  if (actual == expected) {
+    return testing::AssertionSuccess();
+  }
+  const auto at =
+      static_cast<std::size_t>(std::ranges::mismatch(actual, expected).in1 - actual.begin());
+  const std::size_t from = at - std::min<std::size_t>(at, 200);
+  return testing::AssertionFailure()
+         << "\n  " << actual.substr(from, 400) << "\nshould be\n  " << expected.substr(from, 400);
+}
+
+testing::AssertionResult is_as_if_given(Driver& driver, const Events& events) {
+  return same(state_of(driver), state_of(Driver{}.add(events)));
+}
+
+std::size_t rows_holding(const View& view, std::string_view text) {
+  std::size_t rows = 0;
+  view.scan("", "\xff", [&](std::string_view key, std::string_view value) {
+    rows += key.find(text) != std::string_view::npos || value.find(text) != std::string_view::npos;
+    return true;
+  });
+  return rows;
+}
+
+Events exported_from(Driver& driver) {
+  std::string lines;
+  // In small pages, to use the cursor.
+  for (std::optional after = ExportCursor{}; after;) {
+    after = export_facts(*driver.pipeline().publish(), {}, *after, 50, [&](const Event& event) {
+              formats::append_json(event, lines);
+              lines += '\n';
+            }).next;
+  }
+  return events_of_json(lines);
+}
+
+void seal_all(Driver& driver) {
+  driver.tell({"200000 node.state node=clock state=up"});
+  while (driver.pipeline().apply_retention(kDay, at_minute(200'000))) {
+  }
+}
+
+void for_each_history(const std::function<void(Random&)>& check) {
+  const char* const wanted = std::getenv("FLEETPULSE_SEEDS");  // NOLINT(concurrency-mt-unsafe)
+  const int seeds = wanted != nullptr ? std::stoi(wanted) : 12;
+  for (int seed = 0; seed < seeds && !testing::Test::HasFailure(); ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    Random random(seed);
+    check(random);
+  }
+}
+
+/// Jobs that are polled, start, and end or drop off the lists.
+void add_polled_jobs(Random& random, Events& events) {
+  std::map<int, JobList> polls;
+  for (const std::string job : {"p1", "p2", "p3", "p4"}) {
+    const int start = 72 + static_cast<int>(random() % 12);
+    const int end = start + 1 + static_cast<int>(random() % 20);
+    const auto at = [&](int poll, const char* what) {
+      return std::to_string(10 * poll - 1) + what + (" job=" + job);
+    };
+    events = std::move(events) + events_of({at(start - 2, " job.submitted gpus=4"),
+                                            at(start, " job.started gpus=4 user=ada")});
+    if (random() % 2 == 0) {
+      events = std::move(events) + events_of({at(end, " job.ended state=completed")});
+    }
+    for (int poll = start - 2; poll < end; ++poll) {
+      polls[poll].jobs.push_back(
+          {job, poll < start ? ListedState::kWaiting : ListedState::kRunning});
+    }
+  }
+  for (int poll = 70; poll < 100; ++poll) {
+    events.push_back({.body = JobList{at_minute(10 * poll), "slurm", "*", polls[poll].jobs}});
+  }
+}
+
+/// Untidy events of every kind, some of them corrected.
+Events eventful_history(Random& random) {
+  Events events = untidy_events(random);
+  add_polled_jobs(random, events);
+  for (int count = 0; count < 20; ++count) {
+    const Time time = at_minute(static_cast<double>(700 + random() % 9));
+    const auto watts = static_cast<double>(random() % 100);
+    events.push_back({.body = PowerMessage{"b1", {time, watts}, random() % 2 == 0 ? "b2" : "b3"}});
+    events.push_back(
+        {.body = InferenceSample{time, "s", {.hardware = "h100", .model = "m"}, watts, 1, 1.0}});
+  }
+  for (std::size_t count = events.size() / 15; count > 0; --count) {
+    Event corrected = events[random() % events.size()];
+    if (auto* const job = std::get_if<JobMessage>(&corrected.body)) {
+      job->event.descriptors = std::make_shared<const Descriptors>(Descriptors{.gpus = 2});
+      job->event.started.reset();
+      job->event.duration /= 2;
+    } else if (auto* const power = std::get_if<PowerMessage>(&corrected.body)) {
+      power->reading.watts /= 2;
+    } else if (auto* const node = std::get_if<NodeEvent>(&corrected.body)) {
+      node->severity.reset();
+      node->state = NodeState::kUp;
+    }
+    if (std::int64_t* const revision = revision_in(corrected)) {
+      *revision = static_cast<std::int64_t>(1 + random() % 2);
+      events.push_back(std::move(corrected));
+    }
+  }
+  std::ranges::stable_sort(events, {}, time_of);
+  return events;
+}
+
+/// Gives each event to one or two of the live feed and three imports, in runs.
+Events shared_out(const Events& events, Random& random) {
+  constexpr auto kSenders = names("", "a", "b", "c");
+  const std::uint64_t run = 1 + random() % 200;
+  Events sent;
+  std::string_view sender;
+  for (const Event& event : events) {
+    sender = random() % run == 0 ? kSenders[random() % 4] : sender;
+    sent.emplace_back(event).import_id = sender;
+    if (random() % 5 == 0) {
+      sent.emplace_back(event).import_id = kSenders[random() % 4];
+    }
+  }
+  return sent;
+}
+
+/// Adds the events as a daemon would read a log. A crash goes back to the last commit.
+void read_with_crashes(Driver& driver, const Events& log, Random& random) {
+  std::size_t committed = 0;
+  for (std::size_t next = 0; next < log.size();) {
+    const bool is_change = std::holds_alternative<HistoryChange>(log[next].body);
+    driver.add({log[next++]});
+    if (random() % (is_change ? 2 : 60) == 0) {
+      driver.pipeline().publish();
+    }
+    if (random() % 150 == 0) {
+      driver.pipeline().commit();
+      committed = next;
+    } else if (is_change && random() % 3 == 0) {
+      // As when a long change commits along the way: it is recorded, and not yet carried out.
+      driver.store().commit();
+      driver.reopen();
+      next = committed;
+    } else if (random() % 600 == 0) {
+      driver.reopen();
+      next = committed;
+    }
+  }
+}
+
+TEST(AnyHistory, EqualsAFreshStoreGivenWhatRemains) {
+  for_each_history([](Random& random) {
+    Events log = shared_out(eventful_history(random), random);
+    if (const std::uint64_t order = random() % 3; order == 0) {
+      std::ranges::shuffle(log, random);
+    } else if (order == 1) {
+      std::ranges::stable_sort(log, {}, &Event::import_id);
+    }
+    Events remaining = log;
+    for (const std::string id : {"a", "b", "c"}) {
+      if (random() % 3 != 0) {
+        const std::size_t place = random() % 2 == 0 ? log.size() : random() % log.size();
+        log.insert(log.begin() + static_cast<std::ptrdiff_t>(place), undo(id));
+        std::erase_if(remaining, [&](const Event& event) { return event.import_id == id; });
+      }
+    }
+    std::ranges::stable_sort(remaining, {}, time_of);
+    Driver driver({}, Driver::Medium::kDisk);
+    read_with_crashes(driver, log, random);
+    const std::string expected = state_of(Driver{}.add(imported("", remaining)));
+    EXPECT_TRUE(same(state_of(driver), expected));
+    driver.pipeline().rebuild();
+    EXPECT_TRUE(same(state_of(driver), expected));
+  });
+}
+
+TEST(AnyHistory, IsErasedAlikeWhetherTheErasureComesFirstOrLast) {
+  for_each_history([](Random& random) {
+    const Events events = shared_out(eventful_history(random), random);
+    const Time from = at_minute(static_cast<double>(700 + random() % 200));
+    const Events changes{erasure({.job = "a", .from = from, .revision = 1}),
+                         erasure({.node = "n1", .to = from}),
+                         erasure({.board = "b2", .from = at_minute(30), .to = at_minute(91)}),
+                         erasure_of_user("ada")};
+    Driver last;
+    last.add(events).pipeline().publish();
+    last.add(changes).pipeline().publish();
+    const std::string erased = state_of(last);
+    EXPECT_NE(erased, state_of(Driver{}.add(events)));
+    const Events known = events_of({"700 node.state node=other state=down"});
+    EXPECT_TRUE(is_as_if_given(last.add(known), known + changes + events));
+    EXPECT_TRUE(is_as_if_given(last.add(events), known + changes + events));
+  });
+}
+
+TEST(AnyHistory, GivesTheSameAnswersOnceExportedAndImported) {
+  for_each_history([](Random& random) {
+    Events events = eventful_history(random);
+    // The generator leaves fields on types that cannot have them, which JSON would not carry.
+    std::string lines;
+    for (const Event& event : events) {
+      formats::append_json(event, lines);
+    }
+    Driver driver;
+    driver.add(shared_out(events_of_json(lines), random));
+    EXPECT_TRUE(same(Driver{}.add(exported_from(driver)).everything(), driver.everything()));
+  });
+}
+
+TEST(Undo, OfEverythingLeavesOnlyItsOwnRecord) {
+  Random random(1);
+  Driver driver;
+  driver.add(imported("a", in_cluster("east", eventful_history(random)))).pipeline().publish();
+  EXPECT_TRUE(driver.add({undo("a")}).pipeline().publish()->clusters.empty());
+  EXPECT_EQ(rows_holding(driver.store().view(), "east"), 0);
+}
+
+TEST(Undo, FollowsEventsThatMovedToTheirCluster) {
+  const Events log =
+      events_of({"0 job.resumed step=0", "30 job.progress step=9", "20 gpu.fault node=n1 xid=79"});
+  const Events jobs =
+      in_cluster("east", events_of({"40 job.ended started=0 gpus=8 nodes=n1 state=failed"}));
+  for (const auto& [undone, remaining] : {std::pair{"log", jobs}, {"jobs", log}}) {
+    Driver driver;
+    driver.add(imported("log", log)).pipeline().publish();
+    ASSERT_FALSE(
+        driver.add(imported("jobs", jobs)).pipeline().publish()->clusters.contains("default"));
+    EXPECT_TRUE(is_as_if_given(driver.add({undo(undone)}), remaining)) << undone;
+  }
+}
+
+TEST(Undo, FollowsANodeWhoseNameWasSplit) {
+  const Events east = events_of({"0 gpu.fault node=n1.east xid=79"});
+  const Events rest =
+      events_of({"5 gpu.fault node=n1.east xid=48", "9 gpu.fault node=n1.west xid=48"});
+  Driver driver;
+  driver.add(imported("a", east)).pipeline().publish();
+  driver.add(rest).pipeline().publish();
+  EXPECT_TRUE(is_as_if_given(driver.add({undo("a")}), rest));
+}
+
+TEST(LiveEvents, AreKeptTwiceOnlyInTheHoursOfAnImport) {
+  Driver driver;
+  driver.add(imported("a", events_of({"0 job.started gpus=8", "0 power.reading board=b watts=5"})));
+  const auto bytes_of_reports = [&] {
+    std::size_t bytes = 0;
+    const auto [from, to] = kReports.under(kDefaultCluster);
+    driver.pipeline().publish()->store.scan(from, to, [&](auto key, auto value) {
+      bytes += key.size() + value.size();
+      return true;
+    });
+    return bytes;
+  };
+  const std::size_t before = bytes_of_reports();
+  driver.tell(
+      {"60 job.progress step=1", "61 power.reading board=b watts=6", "70 gpu.fault node=n xid=79"});
+  EXPECT_EQ(bytes_of_reports(), before);
+  driver.tell({"59 job.progress step=1"});
+  EXPECT_GT(bytes_of_reports(), before);
+}
+
+TEST(Correction, ReplacesItsDuplicatesInAnyOrder) {
+  expect_story({"60 job.ended started=0 state=completed gpus=800",
+                "60 job.ended started=30 state=completed gpus=16 revision=1",
+                "60 job.ended started=0 state=completed gpus=8 revision=2"},
+               R"({"gpu_hours": {"allocated": 8}})");
+}
+
+Story long_job(const std::string& job) {
+  const std::string of_job = " job=" + job;
+  Story story{"0 job.started gpus=8 user=ada.lee team=nlp workload=nlp/ada.lee/train" + of_job};
+  for (int minute = 1; minute < 200; ++minute) {
+    story.push_back(std::to_string(minute) + " job.progress step=" + std::to_string(minute) +
+                    of_job);
+  }
+  return story + Story{"200 job.ended state=completed" + of_job};
+}
+
+TEST(SealedJob, IsUndoneIfImportsBroughtAllOfIt) {
+  Driver driver;
+  seal_all(driver.add(imported("a", events_of(long_job("x"))))
+               .add(imported("b", events_of(long_job("y")))));
+  ASSERT_TRUE(kJobSeals.contains(driver.store().view(), kDefaultCluster, "x"));
+  Driver expected;
+  seal_all(expected.tell(long_job("y")));
+  EXPECT_TRUE(same(driver.add({undo("a")}).everything(), expected.everything()));
+}
+
+TEST(SealedJob, KeepsItsLiveEventsWhenAnImportIsUndone) {
+  Driver driver;
+  seal_all(driver.tell(long_job("x")));
+  const std::string before = driver.everything();
+  driver.add(imported("a", events_of({"-500 job.ended started=-600 gpus=4 state=failed job=x",
+                                      "900 job.ended started=800 gpus=4 state=failed job=x"})));
+  ASSERT_NE(driver.everything(), before);
+  EXPECT_TRUE(same(driver.add({undo("a")}).everything(), before));
+}
+
+TEST(SealedJob, IsErasedWholeAndExportedWithItsGpuHours) {
+  Driver driver;
+  seal_all(driver.tell(long_job("gone") + long_job("kept")));
+  driver.add({erasure({.job = "gone"})});
+  const char* const one_job = R"({"gpu_hours": {"allocated": 26.666667}})";
+  expect_json_includes(driver.report_json(), one_job);
+  EXPECT_EQ(rows_holding(driver.store().view(), "gone"), 1);  // The erasure.
+  expect_json_includes(Driver{}.add(exported_from(driver)).report_json(), one_job);
+}
+
+TEST(ErasedUser, LeavesEveryRowWhileTheTeamKeepsItsHours) {
+  const Events events =
+      events_of(long_job("x") + Story{"300 job.submitted job=q gpus=1 user=ada.lee run=ada.lee-7"});
+  const Events more =
+      imported("a", events_of(long_job("y"))) +
+      Events{{.body = JobList{
+                  at_minute(301), "slurm", "user=ada.lee", {{"q", ListedState::kWaiting}}}}};
+  Driver driver;
+  seal_all(driver.add(events + more));
+  const std::string by_team = driver.report_json({.by = answers::GroupBy::kTeam});
+  ASSERT_GT(rows_holding(driver.store().view(), "ada.lee"), 0);
+  EXPECT_EQ(driver.add({erasure_of_user("ada.lee")}).report_json({.by = answers::GroupBy::kTeam}),
+            by_team);
+  EXPECT_EQ(rows_holding(driver.store().view(), "ada.lee"), 0);
+  driver.add(events + more).pipeline().publish();
+  EXPECT_EQ(rows_holding(driver.store().view(), "ada.lee"), 0);
+}
+
+TEST(ErasedUser, IsFoundAsAWordAndNotInOtherUsersNames) {
+  ErasedUsers users;
+  users.add(digest_of_user("ada"));
+  std::string text = "ada canada ada2 /home/ada/x ada";
+  EXPECT_TRUE(users.mask_words(text));
+  const std::string stand_in = "erased-" + digest_of_user("ada").substr(12);
+  EXPECT_EQ(text, stand_in + " canada ada2 /home/" + stand_in + "/x " + stand_in);
+  EXPECT_FALSE(users.mask_words(text));
+  Descriptors other{.workload = "nlp/ada.lee/train", .user = "ada.lee"};
+  EXPECT_FALSE(users.mask(other));
+}
+
+}  // namespace
+}  // namespace fleetpulse::state

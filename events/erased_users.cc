@@ -114,7 +114,12 @@ bool ErasedUsers::mask(JobEvent& event) const {
   }
   // Few events have a name, so the list of nodes, which may be long, is copied only for those.
   const Descriptors& stated = *event.descriptors;
-  if (Descriptors texts{.workload = stated.workload, .model = stated.model, .run = stated.run, .user = stated.user, .features = stated.features}; !mask(texts)) {
+  if (Descriptors texts{.workload = stated.workload,
+                        .model = stated.model,
+                        .run = stated.run,
+                        .user = stated.user,
+                        .features = stated.features};
+      !mask(texts)) {
     return has_changed;
   }
   auto masked = std::make_shared<Descriptors>(stated);

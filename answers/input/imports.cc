@@ -104,13 +104,13 @@ void describe_import(json::Object& out, const ListedImport& listed) {
   out.field("from", listed.from, "The earliest time in its events");
   out.field("to", listed.to, "The time of its last event");
   out.field("events",
-            reports[kJob] + reports[kLists] + reports[kNode] + reports[kBoard] + reports[kSamples] +
-                reports[kClosing],
+            reports[kJob] + reports[kLists] + reports[kNode] + reports[kBoard] +
+                reports[kInference] + reports[kClosing],
             "Those that the store keeps: repeats and thinned readings are left out");
   out.field("job_events", reports[kJob] + reports[kLists], "A list counts for each of its jobs");
   out.field("node_events", reports[kNode]);
   out.field("power_readings", reports[kBoard]);
-  out.field("inference_samples", reports[kSamples]);
+  out.field("inference_samples", reports[kInference]);
 }
 
 void describe_erasure(json::Object& out, const ListedErasure& listed) {

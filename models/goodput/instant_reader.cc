@@ -362,6 +362,7 @@ void InstantReader::end_wait(const JobEvent& end) {
 
 JobEvent InstantReader::with_early_end(JobEvent end) const {
   if (job_.latest->early_end) {
+    end.revision = job_.latest->early_end->revision;  // Two events: neither corrects the other.
     merge(end, *job_.latest->early_end);
   }
   return end;

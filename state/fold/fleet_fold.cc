@@ -130,7 +130,8 @@ void FleetFold::add_to_its_cluster(Event&& event, bool names_cluster) {
   }
   if (const auto* const closed = std::get_if<ClosedStatementPart>(&event.body)) {
     const auto owner = clusters_.find(event.cluster);
-    senders.record(event, "", owner != clusters_.end() ? owner->second.info() : ClusterInfo{});
+    senders.record(event, "", owner != clusters_.end() ? owner->second.info() : ClusterInfo{},
+                   names_cluster);
     keep_closed_statement(store_, event.cluster, *closed);
     if (!withdrawals_.users().empty()) {
       unmasked_closings_.emplace(event.cluster, closed->month);
@@ -150,7 +151,7 @@ void FleetFold::add_to_its_cluster(Event&& event, bool names_cluster) {
   const Name node = of_node == nullptr      ? Name{}
                     : of_node->node.empty() ? of_node->pod
                                             : of_node->node;
-  senders.record(as_arrived ? *as_arrived : event, node, owner.info());
+  senders.record(as_arrived ? *as_arrived : event, node, owner.info(), names_cluster);
   waiting_work_ += owner.add(std::move(event));
 }
 

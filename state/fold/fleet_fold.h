@@ -93,6 +93,7 @@ class FleetFold {
   /// Carries out a change in one cluster. Returns whether that changed what models learn from.
   bool carry_out(const Event& event, const std::string& name);
   void apply(const std::string& name, Edit& edit, bool may_move);
+  void return_to_default(const std::string& name);
   void restore_parent(const Event& report);
   void narrow_cluster(const std::string& name, bool measures);
 

@@ -65,6 +65,17 @@ bool reaches_a_bound(const ClusterInfo& erased, const ClusterInfo& whole) {
              });
 }
 
+/// Whether any sender but `import` has named the cluster.
+bool is_named_without(const View& view, Name cluster, Name import) {
+  bool is_named = false;
+  kContributions.scan(view, kContributions.under(cluster),
+                      [&](Name sender, const Contribution& brought) {
+                        is_named = sender != import && brought.names_cluster;
+                        return !is_named;
+                      });
+  return is_named;
+}
+
 void mask_own_records(Store& store, const ErasedUsers& users) {
   const View before = store.snapshot();
   kRejected.scan(before, kRejected.under(kNoCluster), [&](auto id, RejectedInput&& input) {
@@ -113,7 +124,7 @@ void ClusterFold::erase_facts(FactKind kind, const std::string& subject, TimeRan
     case FactKind::kParent:
       kBoardParents.erase(store, cluster, subject);
       break;
-    case FactKind::kSamples:
+    case FactKind::kInference:
       kInferenceSamples.erase(store, cluster, std::stoll(subject));
       break;
     case FactKind::kLists:
@@ -175,7 +186,9 @@ void FleetFold::take_change(Event&& event) {
 void FleetFold::carry_out_changes() {
   has_uncommitted_changes_ = true;
   // What is added again is no news to the predictors.
-  const absl::Cleanup restore = [this, observer = std::exchange(observer_, {})] { observer_ = observer; };
+  const absl::Cleanup restore = [this, observer = std::exchange(observer_, {})] {
+    observer_ = observer;
+  };
   std::vector<Event> due;
   kChangesDue.scan_keys(
       store_.view(), kChangesDue.under(kNoCluster), [&](std::int64_t action, Name id) {
@@ -225,11 +238,11 @@ bool FleetFold::carry_out(const Event& event, const std::string& name) {
       return;
     }
     const FactKind kind = edit.kind;
-    changes_training |= kind == FactKind::kJob || kind == FactKind::kSamples;
+    changes_training |= kind == FactKind::kJob || kind == FactKind::kInference;
     erased.include(edit.erased);
     apply(name, edit, /*may_move=*/is_undo);
     // A masked sample may change its bucket, which must be stored before its own turn.
-    if (is_fold_due() || (kind == FactKind::kSamples && !change.user_digest.empty())) {
+    if (is_fold_due() || (kind == FactKind::kInference && !change.user_digest.empty())) {
       commit_move_if_large();
     }
   };
@@ -238,6 +251,9 @@ bool FleetFold::carry_out(const Event& event, const std::string& name) {
   cluster(name).restore_counters(counted);
 
   if (is_undo) {
+    if (name != kDefaultCluster && !is_named_without(store_.view(), name, change.id)) {
+      return_to_default(name);
+    }
     erase_rows(store_, kReportsOfImports.under(name, Name{change.id}));
     kContributions.erase(store_, name, change.id);
   }
@@ -279,10 +295,35 @@ void FleetFold::apply(const std::string& name, Edit& edit, bool may_move) {
     // The undone import may be all that tied the event to this cluster.
     if (may_move && !keeps_seal && std::exchange(event.was_assigned, false)) {
       event.cluster = kDefaultCluster;
-      unassigned_.reconsider(
-          {subject.kind, is_of_job ? edit.subject : std::get<NodeEvent>(event.body).node});
+      if (const auto* const of_node = std::get_if<NodeEvent>(&event.body)) {
+        unassigned_.reconsider({subject.kind, of_node->node});
+      } else if (is_of_job) {
+        unassigned_.reconsider(subject);
+      }
     }
     add_to_its_cluster(std::move(event), /*names_cluster=*/false);
+  }
+}
+
+/// For a cluster that no event names any more: what had joined it waits for a cluster again.
+void FleetFold::return_to_default(const std::string& name) {
+  const Facts facts(store_.view(), name, namer(name));
+  for (const FactKind kind : {FactKind::kJob, FactKind::kNode, FactKind::kLists}) {
+    for (auto subject = facts.subject_after(kind, ""); subject;
+         subject = facts.subject_after(kind, *subject)) {
+      if (kind == FactKind::kJob && kJobSeals.contains(store_.view(), name, *subject)) {
+        continue;
+      }
+      Edit edit{.kind = kind, .subject = *subject, .kept = facts.reported(kind, *subject)};
+      for (Event& event : edit.kept) {
+        event.was_assigned = true;
+      }
+      apply(name, edit, /*may_move=*/true);
+      if (is_fold_due()) {
+        commit_move_if_large();
+      }
+    }
+    fold_clusters();
   }
 }
 

@@ -193,7 +193,7 @@ std::optional<cost::Closing> masked_closing(const std::vector<Event>& parts,
 
 void edit_for_user(const Facts& facts, const ErasedUsers& users, Editor& editor) {
   using enum FactKind;
-  for (const FactKind kind : {kJob, kNode, kSamples, kLists}) {
+  for (const FactKind kind : {kJob, kNode, kInference, kLists}) {
     editor.for_each_subject(kind, [&](Name subject) {
       Edit edit = begin_edit(facts, kind, subject, {});
       for (Event& event : edit.kept) {

@@ -70,7 +70,7 @@ struct Divider {
     whole(FactKind::kClosing, closed.month);
   }
   void operator()(const InferenceSample& sample) const {
-    whole(FactKind::kSamples, bucket_name(bucket_of(sample)));
+    whole(FactKind::kInference, bucket_name(bucket_of(sample)));
   }
 
   void operator()(const PowerMessage& message) const {
@@ -208,7 +208,7 @@ void thin_reports(CellRef cell, std::vector<std::string>& reports) {
     case FactKind::kParent:
       thin_bodies<PowerMessage>(reports, thin_parents);
       break;
-    case FactKind::kSamples:
+    case FactKind::kInference:
       thin_bodies<InferenceSample>(reports, thin_samples);
       break;
     case FactKind::kLists:
@@ -248,7 +248,7 @@ std::optional<std::string> Facts::subject_after(FactKind kind, Name last) const 
       return next_in(kBoardParents);
     case FactKind::kClosing:
       return next_in(kClosedStatements);
-    case FactKind::kSamples:
+    case FactKind::kInference:
       kInferenceSamples.scan_keys(view_,
                                   kInferenceSamples.starting_at(bucket_named(last) + 1, cluster_),
                                   [&](std::int64_t bucket) {
@@ -308,7 +308,7 @@ std::vector<Event> Facts::stored(FactKind kind, Name subject, TimeRange hours) c
         add(PowerMessage{name, {stated->first}, stated->second});
       }
       break;
-    case FactKind::kSamples:
+    case FactKind::kInference:
       std::ranges::for_each(
           kInferenceSamples.get_or_default(view_, cluster_, bucket_named(subject)), add);
       break;

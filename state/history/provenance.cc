@@ -57,7 +57,8 @@ Contribution& Provenance::contribution(const std::string& sender) {
   return entry->second;
 }
 
-void Provenance::record(const Event& event, Name node, const ClusterInfo& info) {
+void Provenance::record(const Event& event, Name node, const ClusterInfo& info,
+                        bool names_cluster) {
   const bool is_live = event.import_id.empty();
   if (is_live && !has_imports_) {
     has_unrecorded_ = true;
@@ -67,16 +68,20 @@ void Provenance::record(const Event& event, Name node, const ClusterInfo& info) 
   const bool may_share_an_hour = !is_live || is_importing_ || imported_hours_.contains(time);
   if (is_live) {
     live_extent_.include(event);
+    live_names_cluster_ |= names_cluster;
     has_unrecorded_ |= !may_share_an_hour;
     if (!may_share_an_hour && !has_timeless_part(event)) {
       return;
     }
   } else {
     if (!has_imports_) {
-      contribution(std::string{kLive}).extent.include(info);
+      Contribution& live = contribution(std::string{kLive});
+      live.extent.include(info);
+      live.names_cluster = info.last_time() != kDistantPast;
     }
     Contribution& brought = contribution(event.import_id);
     brought.extent.include(event);
+    brought.names_cluster |= names_cluster;
     brought.first = std::min(brought.first, time);
     brought.last = std::max(brought.last, time);
     note_import_at(time, time);
@@ -167,7 +172,9 @@ void Provenance::flush() {
     index_reports(store_, cluster_, sender, keys);
   }
   if (live_extent_ != ClusterInfo{}) {
-    contribution(std::string{kLive}).extent.include(std::exchange(live_extent_, {}));
+    Contribution& live = contribution(std::string{kLive});
+    live.extent.include(std::exchange(live_extent_, {}));
+    live.names_cluster |= std::exchange(live_names_cluster_, false);
   }
   for (const auto& [sender, brought] : std::exchange(contributions_, {})) {
     kContributions.put(store_, cluster_, sender, brought);

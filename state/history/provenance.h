@@ -32,8 +32,8 @@ class Provenance {
   }
 
   /// `event` is as it arrived, and `node` is the name that a node's event is stored under. `info`
-  /// is the cluster's without the event.
-  void record(const Event& event, Name node, const ClusterInfo& info);
+  /// is the cluster's without the event. `names_cluster` is as for NodeNamer::rename.
+  void record(const Event& event, Name node, const ClusterInfo& info, bool names_cluster);
 
   /// Like `record`, for an event that is already one cell's part.
   void record_in(CellRef cell, const Event& event);
@@ -72,6 +72,7 @@ class Provenance {
   bool is_importing_ = false;  // Every live event is then kept until the flush.
   bool has_unrecorded_ = false;
   ClusterInfo live_extent_;
+  bool live_names_cluster_ = false;
   std::map<CellKey, Pending> pending_;
   std::map<std::string, std::map<Time, goodput::FeedMinute>> minutes_;  // By sender.
   std::map<std::string, Contribution> contributions_;

@@ -71,8 +71,9 @@ inline constexpr auto kFields<ClusterInfo> =
     std::tuple{&ClusterInfo::first_time, &ClusterInfo::last_event, &ClusterInfo::silence};
 
 template <>
-inline constexpr auto kFields<Contribution> = std::tuple{
-    &Contribution::extent, &Contribution::first, &Contribution::last, &Contribution::reports};
+inline constexpr auto kFields<Contribution> =
+    std::tuple{&Contribution::extent, &Contribution::first, &Contribution::last,
+               &Contribution::reports, &Contribution::names_cluster};
 
 template <>
 inline constexpr auto kFields<LogPosition> =

@@ -21,14 +21,14 @@ namespace fleetpulse::state {
 /// What a cell holds. state/history/facts.cc says how each kind is read, and state/fold/history.cc
 /// how it is erased. The values are stored, and kinds are revised in this order.
 enum class FactKind : std::uint8_t {
-  kJob,      ///< By job and hour. The job's listings are in its timeless cell.
-  kNode,     ///< By node and hour.
-  kBoard,    ///< By board and hour.
-  kParent,   ///< By board.
-  kSamples,  ///< By bucket.
-  kLists,    ///< The latest complete lists.
-  kClosing,  ///< By month.
-  kFeed,     ///< By hour.
+  kJob,        ///< By job and hour. The job's listings are in its timeless cell.
+  kNode,       ///< By node and hour.
+  kBoard,      ///< By board and hour.
+  kParent,     ///< By board.
+  kInference,  ///< By bucket.
+  kLists,      ///< The latest complete lists.
+  kClosing,    ///< By month.
+  kFeed,       ///< By hour.
 };
 
 inline constexpr Name kLive;
@@ -39,7 +39,7 @@ inline constexpr Time kTimeless = kDistantPast;
 
 template <>
 inline constexpr auto fleetpulse::kNames<fleetpulse::state::FactKind> =
-    names("job", "node", "board", "parent", "samples", "lists", "closing", "feed");
+    names("job", "node", "board", "parent", "inference", "lists", "closing", "feed");
 
 namespace fleetpulse::state {
 
@@ -49,6 +49,7 @@ struct Contribution {
   Time first = kDistantFuture;  ///< The times of an import's first and last event.
   Time last = kDistantPast;
   EnumMap<FactKind, std::int64_t> reports;  ///< How many of an import's are kept.
+  bool names_cluster = false;  ///< Else the store chose this cluster for all of its events.
 
   bool operator==(const Contribution&) const = default;
 };

@@ -21,6 +21,8 @@ namespace {
 using Events = std::vector<Event>;
 using Random = std::mt19937_64;
 
+using state::operator+;
+
 Events operator+(Events events, const Events& more) {
   events.insert(events.end(), more.begin(), more.end());
   return events;
@@ -57,7 +59,7 @@ Event erasure_of_user(std::string_view name) {
 
 /// Every answer about jobs, and the rows from which those about nodes, power and feeds are read.
 std::string state_of(Driver& driver) {
-  std::string text = driver.everything();
+  std::string text;
   const auto snapshot = driver.pipeline().publish();
   for (const auto& [name, cluster] : snapshot->clusters) {
     text += "\ninfo of " + name + ' ' + testing::PrintToString(encode(cluster.info));
@@ -73,7 +75,7 @@ std::string state_of(Driver& driver) {
       kLastBoardHours, kBoardParents, kInferenceSamples, kCompleteLists, kFeedOutages,
       kDailyTotalsByUser, kInterruptions, kClosedStatements);
   }
-  return text;
+  return text + driver.everything();
 }
 
 /// Shows the place where the two part.
@@ -306,6 +308,17 @@ TEST(Undo, FollowsEventsThatMovedToTheirCluster) {
   }
 }
 
+TEST(Undo, OfAWrongClusterLetsWhatJoinedItFindTheRightOne) {
+  const Events faults = events_of({"20 gpu.fault node=n1 xid=79"});
+  const Events jobs = events_of({"40 job.ended started=0 gpus=8 nodes=n1 state=failed"});
+  Driver driver;
+  driver.add(imported("a", in_cluster("eats", jobs))).pipeline().publish();
+  driver.add(faults).pipeline().publish();
+  driver.add({undo("a")}).pipeline().publish();
+  EXPECT_TRUE(
+      is_as_if_given(driver.add(in_cluster("east", jobs)), in_cluster("east", jobs + faults)));
+}
+
 TEST(Undo, FollowsANodeWhoseNameWasSplit) {
   const Events east = events_of({"0 gpu.fault node=n1.east xid=79"});
   const Events rest =
@@ -340,6 +353,11 @@ TEST(Correction, ReplacesItsDuplicatesInAnyOrder) {
   expect_story({"60 job.ended started=0 state=completed gpus=800",
                 "60 job.ended started=30 state=completed gpus=16 revision=1",
                 "60 job.ended started=0 state=completed gpus=8 revision=2"},
+               R"({"gpu_hours": {"allocated": 8}})");
+}
+
+TEST(Correction, DoesNotReplaceALaterEndOfTheSameAttempt) {
+  expect_story({"30 job.ended state=oom gpus=8 revision=1", "60 job.ended started=0 state=failed"},
                R"({"gpu_hours": {"allocated": 8}})");
 }
 

@@ -204,6 +204,7 @@ void Api::post_events(Call call, const Responder& respond) {
       absl::StartsWithIgnoreCase(headers["content-type"], "text/csv")) {
     options.format = formats::Format::kCsv;
   }
+  kForceImport(call.parameters);  // A bad value is refused even where it would not matter.
   if (!kImportName(call.parameters)) {
     intake_.submit({std::move(call.request.body), std::move(options), acknowledging(respond)});
     return;

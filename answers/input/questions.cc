@@ -2,6 +2,7 @@
 
 #include "answers/feeds/questions.h"
 #include "answers/input/acknowledgement.h"
+#include "answers/input/imports.h"
 #include "answers/input/rejected.h"
 #include "answers/parameters.h"
 
@@ -57,7 +58,10 @@ std::vector<Question> about_input() {
            .summary = "List input that could not be used, newest first",
            .parameters = {kLimit, kBefore},
            .answer = {answer_rejected, describe_rejected}},
-          feeds_question()};
+          feeds_question(),
+          imports_question(),
+          undo_preview_question(),
+          erase_preview_question()};
 }
 
 }  // namespace fleetpulse::answers

@@ -49,6 +49,7 @@ class Api {
   http::Handler changing_models(std::function<void(const http::Parameters&)> change);
 
   void post_events(http::Call call, const http::Responder& respond);
+  void post_import_check(http::Call call, const http::Responder& respond);
   void post_remote_write(http::Call call, const http::Responder& respond);
   void post_predict(http::Call call, const http::Responder& respond);
   void post_route(http::Call call, const http::Responder& respond);
@@ -72,6 +73,7 @@ class Api {
   WorkerPool forwarded_queries_{2, 64};
   WorkerPool scrapes_{1, 16};
   WorkerPool backups_{1, 4};
+  WorkerPool imports_{1, 16};
   WorkerPool remote_writes_{2, kMaxWaitingBodies};
   WorkerPool quick_predictions_;
   WorkerPool slow_predictions_{1, 256};

@@ -2,7 +2,9 @@
 
 #include <functional>
 #include <memory>
+#include <thread>
 
+#include "base/threads/mutex.h"
 #include "daemon/collect/service.h"
 #include "daemon/config/config.h"
 #include "daemon/http/server.h"
@@ -40,6 +42,7 @@ class Daemon {
   std::shared_ptr<const state::Snapshot> training_snapshot() const;
   Intake& intake() const;
   void send_running_jobs_to_predictor();
+  void follow_history(const std::stop_token& stop);
   void apply(const Config& wanted);
   void put_in_force(Config config, Security security, std::size_t awaiting_restart);
 
@@ -59,6 +62,8 @@ class Daemon {
   routing::Service routing_;
   collect::Service collectors_;
   Api api_;
+  Mutex replacing_models_;
+  std::jthread history_follower_;
 };
 
 /// Reads `Config::listen`. Throws ConfigError.

@@ -16,6 +16,7 @@
 #include "state/tables/cluster_info.h"
 #include "state/tables/codec.h"
 #include "state/tables/gpu_samples.h"
+#include "state/tables/history.h"
 #include "state/tables/interruption_record.h"
 #include "state/tables/records.h"
 #include "state/tables/rejected_input.h"
@@ -33,6 +34,12 @@ using throughput::Sample;
 /// Events are stored by the numbers in their declarations (events/declaration.h).
 template <events::Declared Struct>
 inline constexpr auto kFields<Struct> = events::kMembers<Struct>;
+
+/// The body is stored by its position in `Event::body`.
+template <>
+inline constexpr auto kFields<Event> =
+    std::tuple{&Event::body, &Event::cluster, &Event::says_default, &Event::full_node_names,
+               &Event::was_assigned};
 
 template <>
 inline constexpr auto kFields<ListStamp> = std::tuple{&ListStamp::time, &ListStamp::entries};
@@ -64,6 +71,11 @@ inline constexpr auto kFields<TimeRange> = std::tuple{&TimeRange::from, &TimeRan
 template <>
 inline constexpr auto kFields<ClusterInfo> =
     std::tuple{&ClusterInfo::first_time, &ClusterInfo::last_event, &ClusterInfo::silence};
+
+template <>
+inline constexpr auto kFields<Contribution> =
+    std::tuple{&Contribution::extent, &Contribution::first, &Contribution::last,
+               &Contribution::reports, &Contribution::names_cluster};
 
 template <>
 inline constexpr auto kFields<LogPosition> =

@@ -1,8 +1,8 @@
 #pragma once
 
 // Every key in the store. A cluster's keys are contiguous, so that it can be moved as a whole.
-// Capital tags hold facts; the rest hold what `rebuild` can derive from those. The tables of GPU
-// samples are in gpu_samples.h, and that of boards' energy in board_energy.h.
+// Capital tags hold facts; the rest hold what `rebuild` can derive from those. history.h has the
+// keys of imports and erasures, gpu_samples.h those of GPU samples, and board_energy.h one more.
 
 #include <cstdint>
 #include <string>

@@ -36,7 +36,9 @@ constexpr auto kAboutTypes =
           "How long one request to a served model took",
           "What one GPU was doing. Samples of one GPU and time combine",
           "A poll of the scheduler showed these jobs, running unless they say otherwise",
-          "A piece of a month's statement as it was issued. `statement --close` writes these");
+          "A piece of a month's statement as it was issued. `statement --close` writes these",
+          "Which of a cluster's sources were heard in one minute. `export` writes these",
+          "An import begins or is undone, or facts are erased. `undo` and `erase` write these");
 static_assert(kAboutTypes.size() == kEventTypes.size());
 
 constexpr std::string_view kAboutEvents =
@@ -101,6 +103,7 @@ class TypeSchema {
         {"type", {{"type", "string"}, {"const", kEventTypes[type_]}}},
         {"time", time()},
         {"cluster", nullable(name())},
+        {"import_id", nullable(name())},
         {"full_node_names",
          nullable({{"type", "string"},
                    {"description", "A hostlist that gives the event's nodes their domains"}})}};
@@ -122,6 +125,11 @@ class TypeSchema {
           {"util", "sm_active", "tensor_active", "memory_bytes", "watts", "energy_joules"}, event);
     } else if (type_ == kJobListType) {
       add_fields(JobList{}, event);
+    } else if (type_ == kFeedSignsType) {
+      add_fields(FeedSigns{}, event);
+    } else if (type_ == kHistoryChangeType) {
+      add_fields(HistoryChange{}, event);
+      require_one_of({"id", "erase_user_digest", "erase_to"}, event);
     } else {
       add_fields(ClosedStatementPart{}, event);
     }

@@ -42,6 +42,7 @@ struct Descriptors {
   std::optional<double> min_runtime_s;
   Features features;
   std::string gpu_indices;  ///< As `format_gpu_indices` writes them.
+  std::optional<double> power_limit_watts;
 
   bool operator==(const Descriptors&) const = default;
 };
@@ -97,6 +98,10 @@ inline constexpr auto kDeclarations<Descriptors> = FieldList{
           {.optional = kJobEventTypes,
            .holds = Holds::kGpuIndices,
            .about = "Which GPUs it was given: 0-3 on each of its nodes, or gx01:0-3;gx02:0,2"}),
+    field(24, "power_limit_watts", &Descriptors::power_limit_watts,
+          {.optional = kJobEventTypes,
+           .zero = Zero::kRejected,
+           .about = "The power cap of each GPU"}),
 };
 
 }  // namespace events

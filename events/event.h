@@ -89,8 +89,8 @@ inline constexpr auto kDeclarations<InferenceSample> = FieldList{
 /// A valid event of any type. No name in it holds a NUL byte, which ends names in store keys.
 struct Event {
   std::string cluster{kDefaultCluster};
-  std::variant<JobMessage, NodeEvent, PowerMessage, InferenceSample, GpuSample, JobList, ClosedStatementPart,
-               FeedSigns, HistoryChange>
+  std::variant<JobMessage, NodeEvent, PowerMessage, InferenceSample, GpuSample, JobList,
+               ClosedStatementPart, FeedSigns, HistoryChange>
       body;
   /// Whether the event named the cluster `default`, rather than naming no cluster.
   bool says_default = false;

@@ -12,11 +12,12 @@ namespace fleetpulse {
 
 /// Every value of an event's `type`: each `JobEventType`, each `NodeEventType`, and then one type
 /// for each further alternative of `Event::body`.
-inline constexpr auto kEventTypes = names(
-    "job.checkpoint", "job.degraded", "job.ended", "job.paused", "job.progress", "job.resumed",
-    "job.started", "job.submitted", "pod.ended", "pod.started", "job.error", "gpu.fault",
-    "gpu.repaired", "node.state", "node.maintenance", "gpu.last_xid", "power.reading",
-    "inference.sample", "gpu.sample", "jobs.listed", "statement.closed", "feed.heard", "history.changed");
+inline constexpr auto kEventTypes =
+    names("job.checkpoint", "job.degraded", "job.ended", "job.paused", "job.progress",
+          "job.resumed", "job.started", "job.submitted", "pod.ended", "pod.started", "job.error",
+          "gpu.fault", "gpu.repaired", "node.state", "node.maintenance", "gpu.last_xid",
+          "power.reading", "inference.sample", "gpu.sample", "jobs.listed", "statement.closed",
+          "feed.heard", "history.changed");
 
 /// A set of event types, written as their names with spaces between: `"job.ended pod.*"`. A name
 /// that matches no type fails to compile.

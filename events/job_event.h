@@ -74,6 +74,7 @@ struct JobEvent {
   double gpus_down = 0;
   std::optional<double> throughput;
   std::optional<double> gpu_util;
+  std::optional<double> gpu_watts;
   std::optional<Time> started;
   std::optional<Time> submitted;
   std::optional<std::int32_t> rank;
@@ -142,6 +143,8 @@ inline constexpr auto kDeclarations<JobEvent> = FieldList{
            .merge = Merge::kByRule}),
     keyless(12, &JobEvent::descriptors),
     field(17, "revision", &JobEvent::revision, kRevisionRules),
+    field(18, "gpu_watts", &JobEvent::gpu_watts,
+          {.optional = "job.ended", .about = "The attempt's mean draw for each GPU"}),
 };
 
 template <>

@@ -172,7 +172,8 @@ const std::vector<http::Tag>& api_by_subject() {
         }
       }
       if (subject.name == "events") {
-        tag.operations.insert(tag.operations.end(), {sending_events(), remote_write_operation(), import_check_operation(), export_operation()});
+        tag.operations.insert(tag.operations.end(), {sending_events(), remote_write_operation(),
+                                                     import_check_operation(), export_operation()});
       }
     }
     tags.push_back(

@@ -85,6 +85,7 @@ struct Ending {
   bool tail_is_unexplained = false;        ///< Long, and with no pace to judge it by.
   std::optional<std::int64_t> saved_step;  ///< Absent if the job has reported no checkpoint.
   std::optional<double> throughput;        ///< The steady rate, where it can be told.
+  std::optional<double> gpu_watts;         ///< The mean draw for each GPU, where the end states it.
   std::vector<Slice> tail;                 ///< From the last mark, or the start, to the end.
 
   /// No event ended the attempt: it was closed after a long silence, to free memory. It is booked

@@ -319,7 +319,8 @@ void AttemptReader::end(const JobEvent& event) {
   attempt.end = Ending{.stop = {StopKind::kEnd, event.time, event.time, std::nullopt, event.node},
                        .state = event.state,
                        .reason = event.reason,
-                       .throughput = event.throughput > 0 ? event.throughput : std::nullopt};
+                       .throughput = event.throughput > 0 ? event.throughput : std::nullopt,
+                       .gpu_watts = event.gpu_watts > 0 ? event.gpu_watts : std::nullopt};
   last_event = event.time;
   early_end.reset();
 }

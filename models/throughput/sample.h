@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "base/time.h"
@@ -21,6 +22,7 @@ struct Sample {
   Duration ran{0};
   EndState state = EndState::kUnknown;  ///< kUnknown while the attempt runs.
   bool out_of_gpu_memory = false;       ///< The state `oom` alone is about the host's memory.
+  std::optional<double> gpu_watts;      ///< The mean draw for each GPU.
 
   Time submitted() const { return time - ran - waited; }
   double gpu_hours() const { return descriptors.gpus.value_or(0) * to_seconds(ran) / 3600; }

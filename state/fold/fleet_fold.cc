@@ -92,7 +92,7 @@ bool FleetFold::add(Event&& event) {
   if (withdrawals_.verdict_on(event) != Withdrawals::Verdict::kKept) {
     add_to_its_cluster(std::move(event), /*names_cluster=*/true);  // At most as a sign of life.
   } else if (const bool is_unassigned = lacks_cluster(event) && has_named_cluster();
-      is_unassigned && std::holds_alternative<GpuSample>(event.body)) {
+             is_unassigned && std::holds_alternative<GpuSample>(event.body)) {
     add_unassigned_sample(std::move(event));
   } else if (is_unassigned) {
     waiting_work_ += unassigned_.hold(std::move(event));

@@ -96,6 +96,7 @@ struct Divider {
     }
   }
 
+  void operator()(const GpuSample& /*sample*/) const {}
   void operator()(const FeedSigns& /*heard*/) const {}
   void operator()(const HistoryChange& /*change*/) const {}
 };

@@ -52,6 +52,7 @@ void add_events_of(const goodput::Attempt& attempt, std::vector<JobEvent>& event
                       .state = attempt.end->state,
                       .time = attempt.end_time(),
                       .throughput = attempt.end->throughput,
+                      .gpu_watts = attempt.end->gpu_watts,
                       .node = attempt.end->stop.node,
                       .reason = attempt.end->reason});
   }

@@ -135,7 +135,8 @@ std::optional<throughput::Sample> sample_of(JobKey key, const Attempt& attempt, 
       .waited = attempt.start - submitted,
       .ran = time - attempt.start,
       .state = attempt.end ? attempt.end->state : EndState::kUnknown,
-      .out_of_gpu_memory = attempt.end && is_gpu_memory_error(attempt.end->reason)};
+      .out_of_gpu_memory = attempt.end && is_gpu_memory_error(attempt.end->reason),
+      .gpu_watts = attempt.end ? attempt.end->gpu_watts : std::nullopt};
 }
 
 std::optional<throughput::Sample> final_sample_of(JobKey key, const Account* account) {

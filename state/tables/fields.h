@@ -209,7 +209,8 @@ inline constexpr auto kFields<Ending> = std::tuple{&Ending::stop,
                                                    &Ending::saved_step,
                                                    &Ending::throughput,
                                                    &Ending::tail,
-                                                   &Ending::is_presumed};
+                                                   &Ending::is_presumed,
+                                                   &Ending::gpu_watts};
 
 template <>
 inline constexpr auto kFields<Attempt> = std::tuple{&Attempt::start,
@@ -297,8 +298,8 @@ inline constexpr auto kFields<Totals> = std::tuple{&Totals::allocated,
 
 template <>
 inline constexpr auto kFields<Sample> = std::tuple{
-    &Sample::cluster, &Sample::job, &Sample::time,  &Sample::descriptors,      &Sample::throughput,
-    &Sample::waited,  &Sample::ran, &Sample::state, &Sample::out_of_gpu_memory};
+    &Sample::cluster, &Sample::job, &Sample::time,  &Sample::descriptors,       &Sample::throughput,
+    &Sample::waited,  &Sample::ran, &Sample::state, &Sample::out_of_gpu_memory, &Sample::gpu_watts};
 
 // GPU activity
 

@@ -24,6 +24,16 @@ void describe_throughput_scores(json::Object& out, const throughput::Scorecard& 
   out.field("estimated_saving_ratio", card.saving_ratio, "Of `cost`, on the first-ranked hardware");
 }
 
+constexpr std::string_view kSafeLimitRatio = "The median of `safe_limit_s` over the runtime";
+
+void describe_size_coverage(json::Object& out, const runtime::SizeCoverage& size) {
+  out.field("max_gpus", size.max_gpus, "Of attempts with over a quarter as many GPUs, or up to 1");
+  out.field("attempts", size.attempts);
+  out.field("under_p90", size.under_p90);
+  out.field("under_safe_limit", size.under_safe_limit);
+  out.field("median_safe_limit_ratio", size.median_safe_limit_ratio, kSafeLimitRatio);
+}
+
 void describe_runtime_scores(json::Object& out, const runtime::Scorecard& card) {
   out.field("attempts", card.attempts);
   out.field("accuracy", card.accuracy,
@@ -34,6 +44,10 @@ void describe_runtime_scores(json::Object& out, const runtime::Scorecard& card) 
   out.field("under_p50", card.under_p50);
   out.field("under_p90", card.under_p90);
   out.field("under_safe_limit", card.under_safe_limit);
+  out.field("gpu_hours_under_safe_limit", card.gpu_hours_under_safe_limit,
+            "The share of GPU-hours in attempts that ended within `safe_limit_s`");
+  out.field("median_safe_limit_ratio", card.median_safe_limit_ratio, kSafeLimitRatio);
+  out.field("by_size", card.by_size, describe_size_coverage, "Smallest first");
 }
 
 void describe_wait_scores(json::Object& out, const pools::Scorecard& card) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 namespace fleetpulse::runtime {
@@ -19,6 +20,28 @@ double runtime_quantile(std::span<const Neighbour> neighbours, double share) {
     }
   }
   return neighbours.back().runtime_s;
+}
+
+double typical_runtime(std::span<const Neighbour> neighbours) {
+  constexpr double kNearShare = 0.1;
+  const double least_s = runtime_quantile(neighbours, 0.5 - kNearShare);
+  const double most_s = runtime_quantile(neighbours, 0.5 + kNearShare);
+  // The expected accuracy of x is shorter / x + longer * x.
+  double shorter = 0;
+  double longer = 0;
+  for (const Neighbour& neighbour : neighbours) {
+    longer += neighbour.weight / neighbour.runtime_s;
+  }
+  std::pair best{0.0, least_s};
+  for (const Neighbour& neighbour : neighbours) {
+    const double runtime_s = neighbour.runtime_s;
+    shorter += neighbour.weight * runtime_s;
+    longer -= neighbour.weight / runtime_s;
+    if (runtime_s >= least_s && runtime_s <= most_s) {
+      best = std::max(best, {shorter / runtime_s + longer * runtime_s, runtime_s});
+    }
+  }
+  return best.second;
 }
 
 double work_quantile(std::span<const Neighbour> neighbours, double share) {
@@ -47,9 +70,13 @@ double work_quantile(std::span<const Neighbour> neighbours, double share) {
   return pareto_quantile(reached_s, 1 - (1 - share) / unfinished);
 }
 
+double whole_minutes_s(double seconds) {
+  return std::ceil(seconds / to_seconds(kMinute)) * to_seconds(kMinute);
+}
+
 double as_limit(double work_s) {
   constexpr double kHeadroom = 1.05;
-  return std::ceil(work_s * kHeadroom / to_seconds(kMinute)) * to_seconds(kMinute);
+  return whole_minutes_s(work_s * kHeadroom);
 }
 
 }  // namespace fleetpulse::runtime

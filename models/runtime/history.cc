@@ -12,7 +12,7 @@ namespace {
 using learning::combine;
 using learning::key_of;
 
-constexpr std::size_t kGroupSize = 24;
+constexpr std::size_t kGroupSize = 32;
 constexpr std::size_t kRunningWatched = 8;
 constexpr double kLogLongAgo = 16;  // About a hundred days.
 
@@ -40,18 +40,25 @@ Key alike_group(const Submission& job) {
 
 /// A job that names no workload, model or team is in the fleet's group more than once.
 auto groups_of(const Submission& job) {
-  const auto named = [](std::string_view kind, Key name) {
-    return name == 0 ? 0 : combine(key_of(kind), name);
+  const auto named = [](std::string_view kind, Key key) {
+    return key == 0 ? 0 : combine(key_of(kind), key);
   };
+  const Key name = job.workload != 0 ? job.workload : job.model;
   return std::array{user_group(job),
                     alike_group(job),
                     combine(user_group(job), key_of(job.limit_s.value_or(0))),
-                    combine(alike_group(job), combine(job.settings, job.place)),
+                    combine(alike_group(job),
+                            combine(combine(job.settings, job.team), name == 0 ? job.place : name)),
                     named("workload", job.workload),
                     named("model", job.model),
                     named("team", job.team),
                     shape_key(job),
                     Key{0}};
+}
+
+HardwareRatios::Family family_of(const Submission& job) {
+  return {job.workload != 0 ? job.workload : combine(combine(job.user, job.team), job.model),
+          combine(key_of(job.gpus), key_of(job.total_steps.value_or(0)))};
 }
 
 double log_since(Time then, Time now) {
@@ -70,6 +77,7 @@ Submission History::describe(std::string_view cluster, const Descriptors& job, T
                         .team = name_key(job.team),
                         .workload = name_key(job.workload.empty() ? job.run : job.workload),
                         .model = name_key(job.model),
+                        .hardware = name_key(job.hardware),
                         .place = combine(key_of(cluster), key_of(job.hardware)),
                         .settings = settings_key(job),
                         .gpus = job.gpus.value_or(0),
@@ -92,13 +100,19 @@ void History::submit(const Submission& submission) {
 }
 
 void History::start(std::size_t id, const Submission& submission, Time now) {
-  running_[alike_group(submission)][id] = now;
+  running_[alike_group(submission)][id] = {now, submission.hardware};
 }
 
 void History::end(std::size_t id, const Record& record) {
   running_[alike_group(record.submission)].erase(id);
   const auto index = static_cast<std::uint32_t>(records_.size());
   records_.push_back(record);
+  // Leaving timeouts out would make the slower type look faster than it is.
+  const bool shows_speed = record.state == EndState::kCompleted ||
+                           record.state == EndState::kTimeout || record.state == EndState::kUnknown;
+  if (shows_speed && record.submission.hardware != 0 && record.runtime_s > 0) {
+    ratios_.add(family_of(record.submission), record.submission.hardware, record.runtime_s);
+  }
   for (const Key key : groups_of(record.submission)) {
     std::vector<std::uint32_t>& members = groups_[key];
     if (members.empty() || members.back() != index) {
@@ -123,6 +137,7 @@ std::vector<SimilarAttempt> History::similar_to(const Submission& job) const {
   SimilarAttempt next;
   for (const std::uint32_t index : indexes) {
     next.record = &records_[index];
+    next.hardware_ratio = ratio_from(next.record->submission.hardware, job);
     attempts.push_back(next);
     if (const Submission& other = next.record->submission; other.user == job.user) {
       ++next.newer_of_user;
@@ -137,7 +152,8 @@ std::vector<double> History::running_alike_s(const Submission& job, Time now) co
   if (const auto found = running_.find(alike_group(job)); found != running_.end()) {
     for (auto each = found->second.rbegin();
          each != found->second.rend() && elapsed_s.size() < kRunningWatched; ++each) {
-      elapsed_s.push_back(to_seconds(now - each->second));
+      elapsed_s.push_back(to_seconds(now - each->second.started) *
+                          ratio_from(each->second.hardware, job));
     }
   }
   return elapsed_s;
@@ -149,8 +165,16 @@ std::optional<double> History::last_two_s(const Submission& job) const {
     return job.limit_s;
   }
   const std::uint32_t before_last = own[own.size() - std::min<std::size_t>(own.size(), 2)];
-  const double mean_s = (records_[own.back()].runtime_s + records_[before_last].runtime_s) / 2;
+  const auto converted_s = [&](const Record& record) {
+    return record.runtime_s * ratio_from(record.submission.hardware, job);
+  };
+  const double mean_s =
+      (converted_s(records_[own.back()]) + converted_s(records_[before_last])) / 2;
   return std::min(mean_s, job.limit_s.value_or(mean_s));
+}
+
+double History::ratio_from(Key hardware, const Submission& job) const {
+  return hardware == job.hardware ? 1 : ratios_.ratio(family_of(job), hardware, job.hardware);
 }
 
 const std::vector<std::uint32_t>& History::group(Key key) const {

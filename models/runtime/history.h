@@ -11,6 +11,7 @@
 
 #include "models/learning/key.h"
 #include "models/runtime/attempt.h"
+#include "models/runtime/hardware_ratios.h"
 
 namespace fleetpulse::runtime {
 
@@ -23,6 +24,7 @@ struct Submission {
   Key team = 0;
   Key workload = 0;
   Key model = 0;
+  Key hardware = 0;
   Key place = 0;     ///< The cluster and hardware.
   Key settings = 0;  ///< Kind, class, priority, batch size and features.
   double gpus = 0;
@@ -47,8 +49,9 @@ struct Record {
 /// An earlier attempt that may tell how long a new job will run.
 struct SimilarAttempt {
   const Record* record = nullptr;
-  int newer_of_user = 0;  ///< How many of the new job's user's attempts have ended since.
-  int newer_alike = 0;    ///< Like `newer_of_user`, but only with the new job's limit and size.
+  double hardware_ratio = 1;  ///< Converts its runtime to the new job's hardware.
+  int newer_of_user = 0;      ///< How many of the new job's user's attempts have ended since.
+  int newer_alike = 0;        ///< Like `newer_of_user`, but only with the new job's limit and size.
 };
 
 /// The attempts so far, indexed by what a new job may share with them. Calls come in time order.
@@ -65,20 +68,28 @@ class History {
   /// pointers are valid until the next call of `end`.
   std::vector<SimilarAttempt> similar_to(const Submission& job) const;
 
-  /// How long the latest few running jobs of the same user, limit and size have run so far.
+  /// How long the latest few running jobs of the same user, limit and size have run so far,
+  /// converted to the job's hardware.
   std::vector<double> running_alike_s(const Submission& job, Time now) const;
 
-  /// The mean runtime of the user's last two jobs, up to the limit; before any, the limit. Jobs
-  /// that name no user count as one user's.
+  /// The mean runtime of the user's last two jobs, converted to the job's hardware, up to the
+  /// limit; before any, the limit. Jobs that name no user count as one user's.
   std::optional<double> last_two_s(const Submission& job) const;
 
  private:
+  struct Running {
+    Time started;
+    Key hardware = 0;
+  };
+
+  double ratio_from(Key hardware, const Submission& job) const;
   const std::vector<std::uint32_t>& group(Key key) const;
 
   std::vector<Record> records_;
-  absl::flat_hash_map<Key, std::vector<std::uint32_t>> groups_;    ///< The latest records of each.
-  absl::flat_hash_map<Key, Time> last_submission_;                 ///< By user.
-  absl::flat_hash_map<Key, std::map<std::size_t, Time>> running_;  ///< Starts, by group and id.
+  absl::flat_hash_map<Key, std::vector<std::uint32_t>> groups_;  ///< The latest records of each.
+  absl::flat_hash_map<Key, Time> last_submission_;               ///< By user.
+  absl::flat_hash_map<Key, std::map<std::size_t, Running>> running_;  ///< By group and id.
+  HardwareRatios ratios_;
 };
 
 }  // namespace fleetpulse::runtime

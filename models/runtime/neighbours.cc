@@ -132,13 +132,17 @@ Neighbour scaled_neighbour(const Record& record, double scale, const Submission&
 }
 
 /// A record gives one neighbour as it is, and a scaled one each if its steps or its limit differ.
-void add_neighbours(const Record& record, const Submission& job, const Covariates& covariates,
-                    std::vector<Neighbour>& neighbours) {
+void add_neighbours(const SimilarAttempt& similar, const Submission& job,
+                    const Covariates& covariates, std::vector<Neighbour>& neighbours) {
+  const Record& record = *similar.record;
+  // A job that was stopped at its limit may well have been stopped there on faster hardware too.
+  const double ratio = record.state == EndState::kTimeout ? std::max(1.0, similar.hardware_ratio)
+                                                          : similar.hardware_ratio;
   const auto add_scaled = [&](std::optional<double> Submission::* size, Covariate covariate) {
     const std::optional<double>& wanted = job.*size;
     const std::optional<double>& had = record.submission.*size;
     if (wanted && had && *wanted != *had) {
-      neighbours.push_back(scaled_neighbour(record, *wanted / *had, job, covariates));
+      neighbours.push_back(scaled_neighbour(record, ratio * *wanted / *had, job, covariates));
       neighbours.back().covariates[covariate] = 1;
     }
   };
@@ -147,7 +151,7 @@ void add_neighbours(const Record& record, const Submission& job, const Covariate
   // Being stopped at a shorter limit says nothing of where the job would have ended.
   const auto& earlier_limit_s = record.submission.limit_s;
   if (record.state != EndState::kTimeout || !earlier_limit_s || !(job.limit_s > earlier_limit_s)) {
-    neighbours.push_back(scaled_neighbour(record, 1, job, covariates));
+    neighbours.push_back(scaled_neighbour(record, ratio, job, covariates));
   }
 }
 
@@ -158,15 +162,20 @@ std::vector<Neighbour> neighbours_of(const Submission& job, const History& histo
   std::vector<Neighbour> neighbours;
   neighbours.reserve(2 * attempts.size());
   int newer_of_workload = 0;
+  bool has_own_runs = false;
   for (const SimilarAttempt& similar : attempts) {
     const Covariates covariates = covariates_of(job, similar, newer_of_workload);
     newer_of_workload += covariates[kSameWorkload] > 0 ? 1 : 0;
-    add_neighbours(*similar.record, job, covariates, neighbours);
+    has_own_runs |= covariates[job.workload != 0 ? kSameWorkload : kSameModel] > 0;
+    add_neighbours(similar, job, covariates, neighbours);
   }
   const std::vector<double> running_s = history.running_alike_s(job, now);
   for (Neighbour& neighbour : neighbours) {
     const auto outlived = static_cast<float>(std::ranges::count_if(
         running_s, [&](double elapsed_s) { return elapsed_s > neighbour.runtime_s; }));
+    // A workload's runs weigh the same whatever hardware is asked about. Its runtimes then differ
+    // by the ratio of its whole history, and not by the luck of the last few runs on each type.
+    neighbour.covariates[kSamePlace] *= flag(!has_own_runs);
     neighbour.covariates[kOutlived] = log_scale(outlived);
     neighbour.covariates[kOutlivedByAny] = flag(outlived > 0);
     neighbour.covariates[kLength] = log_scale(neighbour.runtime_s);
@@ -208,11 +217,11 @@ void NeighbourWeights::weigh(std::span<Neighbour> neighbours) const {
 // One AdaGrad step up the log-likelihood of a kernel density. Old gradients decay, so that the
 // weights keep adapting to the fleet.
 void NeighbourWeights::learn(std::span<Neighbour> neighbours, double runtime_s) {
-  constexpr float kStep = 0.2F;
+  constexpr float kStep = 0.15F;
   constexpr float kDecay = 0.9995F;
   constexpr double kUnexplained = 1e-3;  // Limits the step for an outcome far from all neighbours.
   const auto closeness = [&](const Neighbour& neighbour) {
-    return kUnexplained + square(square(accuracy(neighbour.runtime_s, runtime_s)));
+    return kUnexplained + square(accuracy(neighbour.runtime_s, runtime_s));
   };
   weigh(neighbours);
   double likelihood = 0;

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <map>
+#include <queue>
 #include <tuple>
 #include <unordered_map>
 
@@ -42,6 +45,26 @@ Record record_of(const Attempt& attempt, const Submission& submission, Time ende
           .is_uncensored = attempt.is_first && ended_by_itself};
 }
 
+/// Positions in `Predictor::levels_`.
+enum Bound : std::uint8_t { kP10, kP90, kSafeLimit };
+
+/// The log of the work that the neighbours lead one to expect.
+double log_mean_work(std::span<const Neighbour> neighbours) {
+  double mean_s = 0;
+  for (const Neighbour& neighbour : neighbours) {
+    mean_s += neighbour.weight * neighbour.work_s;
+  }
+  return std::log(mean_s);
+}
+
+/// Neighbours are too few to show the far tail. There, a quarter as many jobs run twice as long.
+double upper_bound_s(double (*quantile)(std::span<const Neighbour>, double),
+                     std::span<const Neighbour> neighbours, double level) {
+  constexpr double kLastShownLevel = 0.98;
+  const double shown = std::min(level, kLastShownLevel);
+  return quantile(neighbours, shown) * std::sqrt((1 - shown) / (1 - level));
+}
+
 }  // namespace
 
 /// What was predicted for an attempt at its submission. Kept until the attempt ends.
@@ -49,14 +72,22 @@ struct Predictor::Pending {
   Submission submission;
   std::vector<Neighbour> neighbours;
   std::optional<Forecast> forecast;
-  double own_median_s = 0;  ///< The neighbours' median, even if the last-two rule served.
+  double own_median_s = 0;  ///< The neighbours' P50, even if the last-two rule served.
   std::optional<double> last_two_s;
+  int size_class = 0;
+  double log_work = 0;
+  std::map<Bound, double> open_bounds_s;  ///< Those that the attempt has not yet outlasted.
 };
 
-void Predictor::AdaptiveQuantile::learn(bool was_below) {
-  constexpr double kStep = 0.005;
-  constexpr double kEdge = 0.001;
-  share = std::clamp(share + kStep * (target - (was_below ? 1 : 0)), kEdge, 1 - kEdge);
+// Stopping a long job wastes more than stopping a short one, so of the misses that the safe limit
+// is allowed, fewer go to jobs that are expected to be longer than is usual for their size.
+double Predictor::caution_for(const Pending& pending) const {
+  constexpr double kLeast = -1;
+  constexpr double kMost = 3;
+  const auto usual = usual_log_work_.find(pending.size_class);
+  return usual == usual_log_work_.end()
+             ? 0
+             : std::clamp((pending.log_work - usual->second) / 2, kLeast, kMost);
 }
 
 Predictor::Pending Predictor::prepare(const Submission& job) const {
@@ -72,16 +103,24 @@ Predictor::Pending Predictor::prepare(const Submission& job) const {
     return pending;
   }
   weights_.weigh(neighbours);
-  pending.own_median_s = runtime_quantile(neighbours, 0.5);
+  pending.own_median_s = typical_runtime(neighbours);
   const bool by_rule = serves_last_two() && pending.last_two_s > 0;
   const double median_s = by_rule ? *pending.last_two_s : pending.own_median_s;
-  const Quantiles runtime_s{std::min(median_s, runtime_quantile(neighbours, low_.share)), median_s,
-                            std::max(median_s, runtime_quantile(neighbours, high_.share))};
-  // The adjustment may only raise the limit: a job that is stopped at its own limit never shows
-  // that the safe limit was too low.
-  const double work_s = work_quantile(neighbours, std::max(safe_.share, safe_.target));
-  pending.forecast = {by_rule ? Basis::kLastTwo : Basis::kSimilarJobs, runtime_s,
-                      as_limit(std::max(work_s, runtime_s.p90))};
+  pending.size_class = size_class_of(job.gpus);
+  pending.log_work = log_mean_work(neighbours);
+  const auto level = [&](Bound bound) { return levels_[bound].level(pending.size_class); };
+  const double longest_s = std::max(job.limit_s.value_or(HUGE_VAL), neighbours.back().runtime_s);
+  const Quantiles runtime_s{
+      std::min(median_s, runtime_quantile(neighbours, level(kP10))), median_s,
+      std::max(median_s,
+               std::min(longest_s, upper_bound_s(runtime_quantile, neighbours, level(kP90))))};
+  const double safe_level = levels_[kSafeLimit].level(pending.size_class, caution_for(pending));
+  const double safe_limit_s =
+      std::max(as_limit(upper_bound_s(work_quantile, neighbours, safe_level)),
+               whole_minutes_s(runtime_s.p90));
+  pending.forecast = {by_rule ? Basis::kLastTwo : Basis::kSimilarJobs, runtime_s, safe_limit_s};
+  pending.open_bounds_s = {
+      {kP10, runtime_s.p10}, {kP90, runtime_s.p90}, {kSafeLimit, safe_limit_s}};
   return pending;
 }
 
@@ -89,6 +128,7 @@ void Predictor::learn(Pending& pending, const Record& record) {
   constexpr double kMarginDecay = 0.998;  // The last 500 outcomes or so.
   const double actual_s = record.runtime_s;
   Outcome& outcome = outcomes_.emplace_back(Outcome{.actual_s = actual_s,
+                                                    .gpus = record.submission.gpus,
                                                     .limit_s = record.submission.limit_s,
                                                     .last_two_s = pending.last_two_s});
   if (!pending.forecast) {
@@ -99,9 +139,16 @@ void Predictor::learn(Pending& pending, const Record& record) {
   if (!outcome.safe_limit_s) {
     return;
   }
-  low_.learn(actual_s < outcome.predicted_s->p10);
-  high_.learn(actual_s <= outcome.predicted_s->p90);
-  safe_.learn(actual_s <= *outcome.safe_limit_s);
+  for (const auto& [bound, bound_s] : pending.open_bounds_s) {
+    const bool was_covered = actual_s <= bound_s;
+    // A job that its own limit stopped first does not show whether the safe limit was enough.
+    if (bound != kSafeLimit || !was_covered || record.state != EndState::kTimeout) {
+      levels_[bound].learn(pending.size_class, was_covered);
+    }
+  }
+  constexpr double kUsualStep = 0.005;
+  double& usual = usual_log_work_.try_emplace(pending.size_class, pending.log_work).first->second;
+  usual += kUsualStep * (pending.log_work - usual);
   if (pending.last_two_s) {
     accuracy_margin_ = kMarginDecay * accuracy_margin_ + accuracy(pending.own_median_s, actual_s) -
                        accuracy(*pending.last_two_s, actual_s);
@@ -116,8 +163,20 @@ Predictor Predictor::replay(std::span<const Attempt> attempts, const Listener& l
   Predictor predictor;
   History& history = predictor.history_;
   std::unordered_map<std::size_t, Pending> open;
+  // A bound counts as missed as soon as its attempt outlasts it. Waiting for the end would bring
+  // the news of the longest jobs last.
+  using Expiry = std::tuple<double, std::size_t, Bound>;
+  std::priority_queue<Expiry, std::vector<Expiry>, std::greater<>> expiries;
   for (const auto& [time, step, index] : steps_of(attempts)) {
     learning::throw_if_stopped(stop);
+    const double now_s = to_seconds(time.time_since_epoch());
+    for (; !expiries.empty() && std::get<double>(expiries.top()) < now_s; expiries.pop()) {
+      const auto& [expiry_s, outlasting, bound] = expiries.top();
+      if (const auto found = open.find(outlasting); found != open.end()) {
+        found->second.open_bounds_s.erase(bound);
+        predictor.levels_[bound].learn(found->second.size_class, false);
+      }
+    }
     const Attempt& attempt = attempts[index];
     Pending& pending = open[index];
     if (step == Step::kSubmit) {
@@ -131,6 +190,9 @@ Predictor Predictor::replay(std::span<const Attempt> attempts, const Listener& l
       }
     } else if (step == Step::kStart) {
       history.start(index, pending.submission, time);
+      for (const auto& [bound, bound_s] : pending.open_bounds_s) {
+        expiries.emplace(now_s + bound_s, index, bound);
+      }
     } else {
       const Record record = record_of(attempt, pending.submission, time);
       if (record.runtime_s > 0) {
@@ -177,11 +239,10 @@ std::optional<RunningForecast> Predictor::predict_running(std::string_view clust
   for (const Neighbour& neighbour : neighbours) {
     odds += neighbour.hits_limit ? neighbour.weight : -neighbour.weight;
   }
-  return RunningForecast{
-      basis,
-      {runtime_quantile(neighbours, low_.target), runtime_quantile(neighbours, 0.5),
-       runtime_quantile(neighbours, high_.target)},
-      submission.limit_s ? std::optional{odds > 0} : std::nullopt};
+  return RunningForecast{basis,
+                         {runtime_quantile(neighbours, 0.1), runtime_quantile(neighbours, 0.5),
+                          runtime_quantile(neighbours, 0.9)},
+                         submission.limit_s ? std::optional{odds > 0} : std::nullopt};
 }
 
 }  // namespace fleetpulse::runtime

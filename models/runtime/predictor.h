@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <stop_token>
@@ -10,6 +12,7 @@
 #include <vector>
 
 #include "base/enum_names.h"
+#include "models/runtime/calibration.h"
 #include "models/runtime/distribution.h"
 #include "models/runtime/scorecard.h"
 
@@ -65,24 +68,17 @@ class Predictor {
   bool serves_last_two() const { return accuracy_margin_ < 0; }
 
  private:
-  /// A quantile level that is adjusted until `target` of the outcomes fall at or below the quantile
-  /// (adaptive conformal inference).
-  struct AdaptiveQuantile {
-    double target = 0;
-    double share = target;
-
-    void learn(bool was_below);
-  };
   struct Pending;
 
+  double caution_for(const Pending& pending) const;
   Pending prepare(const Submission& job) const;
   void learn(Pending& pending, const Record& record);
 
   History history_;
   NeighbourWeights weights_;
-  AdaptiveQuantile low_{0.1};
-  AdaptiveQuantile high_{0.9};
-  AdaptiveQuantile safe_{0.95};
+  /// For P10, P90 and the safe limit.
+  std::array<AdaptiveLevel, 3> levels_{AdaptiveLevel{0.1}, AdaptiveLevel{0.9}, AdaptiveLevel{0.95}};
+  std::map<int, double> usual_log_work_;  ///< A moving average, by size class.
   double accuracy_margin_ =
       0;  ///< A decaying sum of the model's accuracy minus the last-two rule's.
   std::vector<Outcome> outcomes_;

@@ -1,13 +1,34 @@
 #include "models/runtime/scorecard.h"
 
 #include <functional>
+#include <map>
+
+#include "base/statistics.h"
+#include "models/runtime/calibration.h"
 
 namespace fleetpulse::runtime {
+namespace {
 
-std::optional<Scorecard> summarize(std::span<const Outcome> outcomes) {
-  if (outcomes.empty()) {
-    return std::nullopt;
+void add_safe_limits(std::span<const Outcome> outcomes, Scorecard& card) {
+  double gpu_s = 0;
+  double covered_gpu_s = 0;
+  std::vector<double> ratios;
+  for (const Outcome& outcome : outcomes) {
+    gpu_s += outcome.gpus * outcome.actual_s;
+    if (outcome.safe_limit_s) {
+      covered_gpu_s +=
+          outcome.actual_s <= *outcome.safe_limit_s ? outcome.gpus * outcome.actual_s : 0;
+      ratios.push_back(*outcome.safe_limit_s / outcome.actual_s);
+    }
   }
+  if (gpu_s > 0) {
+    card.gpu_hours_under_safe_limit = covered_gpu_s / gpu_s;
+  }
+  card.median_safe_limit_ratio = percentile(std::move(ratios), 0.5);
+}
+
+/// All but `by_size`. `outcomes` is not empty.
+Scorecard scorecard_of(std::span<const Outcome> outcomes) {
   const auto mean = [&](auto score, auto prediction) {
     double sum = 0;
     for (const Outcome& outcome : outcomes) {
@@ -25,14 +46,35 @@ std::optional<Scorecard> summarize(std::span<const Outcome> outcomes) {
     };
   };
   const double of_limits = mean(accuracy, &Outcome::limit_s);
-  return Scorecard{.attempts = outcomes.size(),
-                   .accuracy = mean(accuracy, predicted(&Quantiles::p50)),
-                   .last_two_accuracy = mean(accuracy, &Outcome::last_two_s),
-                   .user_limit_accuracy = of_limits > 0 ? std::optional{of_limits} : std::nullopt,
-                   .under_p10 = mean(covers, predicted(&Quantiles::p10)),
-                   .under_p50 = mean(covers, predicted(&Quantiles::p50)),
-                   .under_p90 = mean(covers, predicted(&Quantiles::p90)),
-                   .under_safe_limit = mean(covers, &Outcome::safe_limit_s)};
+  Scorecard card{.attempts = outcomes.size(),
+                 .accuracy = mean(accuracy, predicted(&Quantiles::p50)),
+                 .last_two_accuracy = mean(accuracy, &Outcome::last_two_s),
+                 .user_limit_accuracy = of_limits > 0 ? std::optional{of_limits} : std::nullopt,
+                 .under_p10 = mean(covers, predicted(&Quantiles::p10)),
+                 .under_p50 = mean(covers, predicted(&Quantiles::p50)),
+                 .under_p90 = mean(covers, predicted(&Quantiles::p90)),
+                 .under_safe_limit = mean(covers, &Outcome::safe_limit_s)};
+  add_safe_limits(outcomes, card);
+  return card;
+}
+
+}  // namespace
+
+std::optional<Scorecard> summarize(std::span<const Outcome> outcomes) {
+  if (outcomes.empty()) {
+    return std::nullopt;
+  }
+  std::map<int, std::vector<Outcome>> by_size;
+  for (const Outcome& outcome : outcomes) {
+    by_size[size_class_of(outcome.gpus)].push_back(outcome);
+  }
+  Scorecard card = scorecard_of(outcomes);
+  for (const auto& [size_class, own] : by_size) {
+    const Scorecard part = scorecard_of(own);
+    card.by_size.push_back({std::int64_t{1} << (2 * size_class), part.attempts, part.under_p90,
+                            part.under_safe_limit, part.median_safe_limit_ratio});
+  }
+  return card;
 }
 
 }  // namespace fleetpulse::runtime

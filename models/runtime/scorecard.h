@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "models/runtime/distribution.h"
 
@@ -11,10 +13,20 @@ namespace fleetpulse::runtime {
 /// How long an attempt ran, beside what was predicted at its submission.
 struct Outcome {
   double actual_s = 0;
+  double gpus = 0;
   std::optional<Quantiles> predicted_s;
   std::optional<double> safe_limit_s;
   std::optional<double> limit_s;
   std::optional<double> last_two_s;
+};
+
+/// How the bounds held for the attempts of one size class.
+struct SizeCoverage {
+  std::int64_t max_gpus = 0;
+  std::size_t attempts = 0;
+  double under_p90 = 0;
+  double under_safe_limit = 0;
+  std::optional<double> median_safe_limit_ratio;  ///< The safe limit over the runtime.
 };
 
 /// Accuracy is the mean of the lesser of prediction and outcome over the greater. A missing
@@ -28,6 +40,9 @@ struct Scorecard {
   double under_p50 = 0;
   double under_p90 = 0;
   double under_safe_limit = 0;
+  std::optional<double> gpu_hours_under_safe_limit;  ///< Nothing if no attempt had GPUs.
+  std::optional<double> median_safe_limit_ratio;     ///< The safe limit over the runtime.
+  std::vector<SizeCoverage> by_size;                 ///< Smallest first.
 };
 
 /// Nothing for no outcomes.

@@ -171,6 +171,9 @@ std::optional<double> objective_score(const Option& option, Objective objective,
     case Objective::kEnergy:
       return option.throughput_per_watt;
     default:
+      if (!has_rates && option.cost_total) {
+        return -*option.cost_total;
+      }
       if (option.throughput && option.cost_per_hour == 0.0) {
         return std::numeric_limits<double>::infinity();
       }

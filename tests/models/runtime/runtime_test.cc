@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <map>
+#include <numeric>
 #include <random>
 #include <string>
 #include <utility>
@@ -59,7 +61,124 @@ TEST(Runtime, TellsAUsersWorkloadsApartWithHonestQuantiles) {
   EXPECT_LT(card.last_two_accuracy, 0.5);
   EXPECT_NEAR(card.under_p10, 0.1, 0.03);
   EXPECT_NEAR(card.under_p90, 0.9, 0.03);
-  EXPECT_GE(card.under_safe_limit, 0.95);
+  EXPECT_NEAR(card.under_safe_limit, 0.955, 0.015);
+}
+
+/// Simulated: overlapping jobs in bursts that share their luck. Large jobs are rare and erratic.
+Trace bursts() {
+  std::mt19937 random{3};
+  std::normal_distribution<> normal;
+  Trace trace;
+  for (int burst = 0; burst < 1200; ++burst) {
+    const double gpus = burst % 6 == 0 ? 64 : 1;
+    const double spread = gpus > 1 ? 1.5 : 0.3;
+    const double usual_s = 7200 * std::exp(spread * normal(random));
+    for (int job = 0; job < 4; ++job) {
+      const Time start = at_hour(burst);
+      trace.attempts.push_back({"c",
+                                std::to_string(trace.attempts.size()),
+                                {.gpus = gpus},
+                                start,
+                                start,
+                                start + from_seconds(usual_s * std::exp(spread * normal(random))),
+                                EndState::kCompleted});
+    }
+  }
+  return trace;
+}
+
+TEST(Runtime, BoundsHoldForSmallAndLargeJobsAlike) {
+  const Scorecard card = bursts().score();
+  ASSERT_EQ(card.by_size.size(), 2);
+  for (const SizeCoverage& size : card.by_size) {
+    EXPECT_NEAR(size.under_p90, 0.9, 0.03) << size.max_gpus;
+    EXPECT_NEAR(size.under_safe_limit, 0.95, 0.015) << size.max_gpus;
+  }
+  EXPECT_EQ(card.by_size[1].max_gpus, 64);
+  // The true 95th percentile of the small jobs is twice their median.
+  EXPECT_LT(card.by_size[0].median_safe_limit_ratio.value_or(HUGE_VAL), 2.8);
+}
+
+TEST(Runtime, JobsThatOverrunRaiseOthersLimitsBeforeTheyEnd) {
+  Trace trace = noisy_workloads();
+  Trace overrun = trace;
+  for (int index = 0; index < 40; ++index) {
+    overrun.add({.workload = "1", .user = "bob", .time_limit_s = kLimitS}, 0);
+    overrun.attempts.back().ended.reset();
+  }
+  EXPECT_GT(overrun.predict(job_of("3")).safe_limit_s, trace.predict(job_of("3")).safe_limit_s);
+}
+
+TEST(Runtime, AScorecardWeighsOverrunsByGpuHours) {
+  const std::vector<Outcome> outcomes{{.actual_s = 100, .gpus = 1, .safe_limit_s = 300},
+                                      {.actual_s = 100, .gpus = 1, .safe_limit_s = 200},
+                                      {.actual_s = 100, .gpus = 8, .safe_limit_s = 60}};
+  const Scorecard card = summarize(outcomes).value_or(Scorecard{});
+  EXPECT_EQ(card.gpu_hours_under_safe_limit, 0.2);
+  EXPECT_EQ(card.median_safe_limit_ratio, 2);
+}
+
+Descriptors job_on(const std::string& hardware, const std::string& workload) {
+  return {.hardware = hardware, .gpus = 8, .workload = workload, .user = "ada"};
+}
+
+double a100_over_h100(const Trace& trace, const std::string& workload) {
+  const Predictor predictor = Predictor::replay(trace.attempts);
+  const auto median_s = [&](const std::string& hardware) {
+    return predictor.predict("c", job_on(hardware, workload), trace.now())
+        .value_or(Forecast{})
+        .runtime_s.p50;
+  };
+  return median_s("a100") / median_s("h100");
+}
+
+TEST(Runtime, HardwareTypesDifferByTheRatioThatAWorkloadsHistoryShows) {
+  for (unsigned seed = 0; seed < 8; ++seed) {
+    std::mt19937 random{seed};
+    std::lognormal_distribution<> noise{0, 0.6};
+    Trace trace;
+    std::map<std::string, std::vector<double>> logs;
+    for (int index = 0; index < 171; ++index) {
+      const std::string hardware = random() % 171 < 40 ? "h100" : "a100";
+      const double runtime_s = (hardware == "h100" ? 4.4 : 8.7) * 3600 * noise(random);
+      logs[hardware].push_back(std::log(runtime_s));
+      trace.add(job_on(hardware, "w"), runtime_s);
+      for (int other = 0; other < 4; ++other) {  // These gain nothing from the faster type.
+        const auto kind = random() % 20;
+        trace.add(job_on(random() % 2 == 0 ? "h100" : "a100", std::to_string(kind)),
+                  600 * static_cast<double>(kind + 1) * noise(random));
+      }
+    }
+    const auto mean = [](const std::vector<double>& values) {
+      return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
+    };
+    const double shown = std::exp(mean(logs["a100"]) - mean(logs["h100"]));
+    EXPECT_NEAR(a100_over_h100(trace, "w") / shown, 1, 0.1) << seed;
+  }
+}
+
+TEST(Runtime, ATypeThatAttractsLongJobsIsNotThoughtSlow) {
+  Trace trace;
+  for (int index = 0; index < 40; ++index) {
+    trace.add(job_on("h100", "long"), 9000);
+    trace.add(job_on("a100", "short"), 100);
+    trace.add(job_on("h100", "both"), 500);
+    trace.add(job_on("a100", "both"), 1000);
+  }
+  EXPECT_NEAR(a100_over_h100(trace, "long"), 2, 0.3);
+}
+
+TEST(Runtime, TheLastTwoRuleConvertsBetweenTypes) {
+  History history;
+  for (std::size_t index = 0; index < 40; ++index) {
+    const bool is_early = index < 20;
+    history.end(index,
+                {.submission = history.describe("c", job_on(is_early ? "h100" : "a100", "w"), {}),
+                 .runtime_s = is_early ? 500.0 : 1000.0,
+                 .state = EndState::kCompleted});
+  }
+  EXPECT_NEAR(history.last_two_s(history.describe("c", job_on("h100", "w"), {})).value_or(0), 500,
+              10);
 }
 
 TEST(Runtime, KnowsNothingWithoutHistoryOrALimit) {

@@ -95,6 +95,8 @@ void describe_inference_option(json::Object& out, const EchoedInferenceOption& e
   out.field("cost_per_million_tokens", option.cost_per_million_tokens,
             "Of output, with every batch as full as `batch_size`");
   out.field("meets_objective", option.meets_objective);
+  out.field("max_batch_size", option.max_batch_size,
+            "The most requests in flight that meet the objective, up to 4,096");
   out.field("feasible", option.feasible);
   out.field("notes", option.notes, "Sentences for people");
 }

@@ -95,8 +95,8 @@ std::string table_of(const Json& response) {
 }
 
 std::string inference_table_of(const Json& response) {
-  Table table("lrrrrrrrlll", {"hardware", "tp", "batch", "first token s", "s/token", "latency s",
-                              "P90", "cost/M tokens", "basis", "notes"});
+  Table table("lrrrrrrrrlll", {"hardware", "tp", "batch", "max batch", "first token s", "s/token",
+                               "latency s", "P90", "cost/M tokens", "basis", "notes"});
   Footnotes footnotes;
   for (const Json& option : response.at("options")) {
     const auto cell = [&](const char* key) { return number(number_in(option.at(key))); };
@@ -104,9 +104,9 @@ std::string inference_table_of(const Json& response) {
       return number(option.at(key).is_null() ? std::nullopt
                                              : number_in(option.at(key).at(quantile)));
     };
-    table.add({option.at("hardware"), cell("tp"), cell("batch_size"), seconds("ttft_s", "p50"),
-               seconds("tpot_s", "p50"), seconds("latency_s", "p50"), seconds("latency_s", "p90"),
-               cell("cost_per_million_tokens"), option.at("basis"),
+    table.add({option.at("hardware"), cell("tp"), cell("batch_size"), cell("max_batch_size"),
+               seconds("ttft_s", "p50"), seconds("tpot_s", "p50"), seconds("latency_s", "p50"),
+               seconds("latency_s", "p90"), cell("cost_per_million_tokens"), option.at("basis"),
                footnotes.refer_to(option.at("notes")),
                option.at("feasible") == false ? "not feasible" : ""});
   }

@@ -8,6 +8,7 @@
 #include <numeric>
 #include <span>
 #include <tuple>
+#include <utility>
 
 namespace fleetpulse::inference {
 namespace {
@@ -66,7 +67,7 @@ std::vector<Quantiles> predict_each(Timing timing, const Model& model, const Dep
   std::vector<Quantiles> each;
   for (const double output_tokens : outputs) {
     const double before = std::exchange(load.output_tokens, std::max(1.0, output_tokens));
-    if (!each.empty() && (before == load.output_tokens || timing == Timing::kTtft)) {
+    if (!each.empty() && before == load.output_tokens) {
       each.push_back(each.back());
     } else if (const std::optional<Quantiles> predicted = model.predict(timing, deployment, load)) {
       each.push_back(*predicted);
@@ -94,7 +95,8 @@ void add_timings(const Model& model, const Deployment& deployment, const Load& l
                  std::span<const double> outputs, std::optional<double> cost_per_gpu_hour,
                  Option& option) {
   for (const Timing timing : all_values<Timing>()) {
-    const bool needs_no_length = outputs.empty() && timing != Timing::kLatency;
+    const bool needs_no_length =
+        timing == Timing::kTtft || (outputs.empty() && timing == Timing::kTpot);
     const std::vector<Quantiles> each =
         predict_each(timing, model, deployment, load,
                      needs_no_length ? std::span{&load.output_tokens, 1} : outputs);
@@ -134,14 +136,52 @@ void check_objective(const Request& request, Option& option) {
   }
 }
 
+/// Sets `max_batch_size`. Each timing of the option is scaled as that of one request of `load`
+/// scales with the batch, which spares predicting every output length at every batch size.
+void add_max_batch_size(const Request& request, const Model& model, const Deployment& deployment,
+                        const Load& load, Option& option) {
+  const auto median_s = [&](Timing timing, double batch_size) {
+    return model.predict(timing, deployment, {batch_size, load.prompt_tokens, load.output_tokens})
+        .value_or(Quantiles{})
+        .p50;
+  };
+  std::vector<std::pair<Timing, double>> max_medians_s;
+  for (const Timing timing : all_values<Timing>()) {
+    if (const std::optional<double>& max_s = request.max_s[timing]) {
+      const std::optional<Quantiles>& predicted = option.timings[timing];
+      if (!predicted) {
+        return;
+      }
+      max_medians_s.emplace_back(
+          timing, median_s(timing, load.batch_size) * *max_s / (*predicted).*request.judged_at);
+    }
+  }
+  if (max_medians_s.empty()) {
+    return;
+  }
+  // The search starts from the option's own batch, so that it agrees with `meets_objective`.
+  const int own = static_cast<int>(std::min<double>(load.batch_size, kMaxBatchSize));
+  const bool own_meets = option.meets_objective.value_or(false);
+  int meeting = own_meets ? own : 0;
+  int missing = own_meets ? kMaxBatchSize + 1 : own;
+  while (missing - meeting > 1) {
+    const int tried = std::min(2 * meeting + 1, std::midpoint(meeting, missing));
+    const bool meets = std::ranges::all_of(max_medians_s, [&](const auto& most) {
+      return median_s(most.first, tried) <= most.second;
+    });
+    (meets ? meeting : missing) = tried;
+  }
+  option.max_batch_size = meeting;
+}
+
 void check_memory(const Deployment& deployment, Option& option) {
   const double weights_gb = deployment.machine.weights_gb();
-  if (deployment.has_params && deployment.memory_gb && *deployment.memory_gb < weights_gb &&
+  const double memory_gb = deployment.machine.memory_gb * deployment.machine.tp;
+  if (deployment.has_params && memory_gb > 0 && memory_gb < weights_gb &&
       option.basis != Basis::kMeasured) {
     option.feasible = false;
-    option.notes.push_back(
-        fmt::format("the weights need {:.0f} GB of GPU memory, and it has {:.0f} GB", weights_gb,
-                    *deployment.memory_gb));
+    option.notes.push_back(fmt::format(
+        "the weights need {:.0f} GB of GPU memory, and it has {:.0f} GB", weights_gb, memory_gb));
   }
 }
 
@@ -164,13 +204,16 @@ std::vector<Option> advise(const Request& request, const Model& model,
     overlay(serving, candidate.differences);
     complete(serving, model, catalog);
     const Deployment deployment = model.deployment_of(serving, catalog);
-    const Load load = make_load(serving, request.prompt_tokens, 1);
     std::span<const double> outputs;
     if (request.output_tokens) {
       outputs = {&*request.output_tokens, 1};
     } else if (const Profile* profile = model.profile_of(serving.model)) {
       outputs = profile->output_tokens;
     }
+    const Load load = make_load(serving, request.prompt_tokens,
+                                outputs.empty() ? 1
+                                                : std::reduce(outputs.begin(), outputs.end()) /
+                                                      static_cast<double>(outputs.size()));
     Option option{.candidate = options.size(),
                   .hardware = catalog.canonical(serving.hardware),
                   .tp = deployment.machine.tp,
@@ -182,6 +225,9 @@ std::vector<Option> advise(const Request& request, const Model& model,
         option);
     check_objective(request, option);
     check_memory(deployment, option);
+    if (option.feasible) {
+      add_max_batch_size(request, model, deployment, load, option);
+    }
     options.push_back(std::move(option));
   }
   rank(options);

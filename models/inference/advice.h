@@ -11,6 +11,8 @@
 
 namespace fleetpulse::inference {
 
+inline constexpr int kMaxBatchSize = 4096;
+
 struct Request {
   Descriptors serving;
   double prompt_tokens = 0;
@@ -35,6 +37,8 @@ struct Option {
   EnumMap<Timing, std::optional<Quantiles>> timings;
   std::optional<double> cost_per_million_tokens;  ///< Output tokens, at `batch_size`.
   std::optional<bool> meets_objective;
+  /// The most requests in flight that meet the objective, up to kMaxBatchSize. 0 if one does not.
+  std::optional<int> max_batch_size;
   bool feasible = true;
   std::vector<std::string> notes;
 };

@@ -51,9 +51,7 @@ Deployment make_deployment(const Descriptors& serving, const HardwareCatalog& ca
     machine.tflops = spec.tflops.value_or(0);
     machine.bandwidth_gbs = spec.bandwidth_gbs.value_or(0);
   }
-  if (spec.memory_gb > 0) {
-    made.memory_gb = spec.memory_gb.value_or(0) * machine.tp;
-  }
+  machine.memory_gb = spec.memory_gb.value_or(0);
   made.key = combine(combine(made.model, made.hardware), combine(made.stack, key_of(machine.tp)));
   return made;
 }

@@ -22,9 +22,8 @@ struct Deployment {
   Key stack = 0;  ///< The precision and the features, such as the serving framework.
   Key key = 0;    ///< Of the whole deployment.
   Machine machine;
-  std::optional<double> memory_gb;  ///< Of all its accelerators.
-  bool has_params = false;          ///< If not, `machine` has a placeholder size.
-  bool has_specs = false;           ///< If not, `machine` has placeholder specifications.
+  bool has_params = false;  ///< If not, `machine` has a placeholder size.
+  bool has_specs = false;   ///< If not, `machine` has placeholder specifications.
 };
 
 Deployment make_deployment(const Descriptors& serving, const HardwareCatalog& catalog);

@@ -59,7 +59,9 @@ Deployment Model::deployment_of(Descriptors serving, const HardwareCatalog& spec
       profile != nullptr && (profile->params == 0 || !(serving.params >= 1))) {
     serving.params = profile->params;
   }
-  return make_deployment(serving, specs);
+  Deployment deployment = make_deployment(serving, specs);
+  deployment.machine.batching = batching_of(deployment, batching);
+  return deployment;
 }
 
 Timing Model::source_of(Timing wanted, const Deployment& deployment) const {
@@ -125,6 +127,10 @@ Model train(std::span<const InferenceSample> samples, const HardwareCatalog& cat
         measurements[timing].push_back({&deployments.back(), load, *seconds});
       }
     }
+  }
+  model.batching = fit_batching(measurements, stop);
+  for (Deployment& deployment : deployments) {
+    deployment.machine.batching = batching_of(deployment, model.batching);
   }
   for (const Timing timing : all_values<Timing>()) {
     model.timings[timing] = TimingModel::train(timing, measurements[timing], stop);

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "models/inference/batching.h"
 #include "models/inference/timing_model.h"
 #include "models/prediction/training_summary.h"
 
@@ -36,6 +37,7 @@ struct Profile {
 struct Model : prediction::TrainingSummary {
   EnumMap<Timing, TimingModel> timings;
   std::map<Key, Profile> profiles;  ///< By model.
+  BatchingByScope batching;
 
   /// Null for a model without samples.
   const Profile* profile_of(std::string_view name) const;

@@ -40,7 +40,10 @@ void from_json(const nlohmann::json& saved, Profile& profile) {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Calibration, p90, p99, count, median_error)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TimingModel, markups, coefficients, seen, calibration.values,
                                    by_deployment)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Model, timings.values, profiles)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Batching, is_continuous, max_sequences, cache_markup,
+                                   is_cache_bounded, others_prompt_tokens, others_output_tokens)
+// A model that was saved without `batching` was fitted under the default one.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Model, timings.values, profiles, batching)
 
 namespace {
 

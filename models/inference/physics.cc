@@ -39,10 +39,76 @@ Cost pass_cost(const Machine& machine) {
   return cost;
 }
 
+double cache_gb_per_token(const Machine& machine) {
+  // Keys and values of 8 heads of 128 numbers of 2 bytes, as with grouped-query attention.
+  constexpr double kGbPerLayer = 2 * 8 * 128 * 2 / 1e9;
+  return layers_of(machine) * kGbPerLayer * machine.batching.cache_markup;
+}
+
+/// The requests that are being served: as many as there is room for, and of the usual lengths.
+Load served_of(const Machine& machine, Load load) {
+  constexpr double kUsualMemoryGb = 80;
+  constexpr double kUsableShare = 0.9;
+  constexpr double kLeastShare = 0.05;
+  const Batching& batching = machine.batching;
+  if (batching.others_prompt_tokens > 0) {
+    load.prompt_tokens = batching.others_prompt_tokens;
+    load.output_tokens = batching.others_output_tokens;
+  }
+  const double memory_gb =
+      machine.tp * (machine.memory_gb > 0 ? machine.memory_gb : kUsualMemoryGb);
+  const double cache_gb =
+      std::max(kUsableShare * memory_gb - machine.weights_gb(), kLeastShare * memory_gb);
+  if (batching.is_cache_bounded) {
+    const double room =
+        cache_gb / cache_gb_per_token(machine) / (load.prompt_tokens + load.output_tokens);
+    load.batch_size = std::min(load.batch_size, std::max(1.0, room));
+  }
+  load.batch_size = std::min(load.batch_size, batching.max_sequences);
+  return load;
+}
+
+double prefill_s(const Machine& machine, double prompt_tokens) {
+  return arithmetic_s(machine, prompt_tokens) *
+         throughput::attention_factor(machine.params, prompt_tokens);
+}
+
+/// The time between two tokens of each of the `served` requests.
+Cost step_cost(const Machine& machine, const Load& served) {
+  const double cached_tokens =
+      served.batch_size * (served.prompt_tokens + served.output_tokens / 2);
+  Cost cost = pass_cost(machine);
+  cost.seconds[kCache] = reading_s(machine, cached_tokens * cache_gb_per_token(machine));
+  cost.seconds[kSequences] = arithmetic_s(machine, served.batch_size);
+  if (machine.batching.is_continuous) {
+    cost.seconds[kPrefill] =
+        (served.batch_size - 1) * prefill_s(machine, served.prompt_tokens) / served.output_tokens;
+  }
+  return cost;
+}
+
+/// From a request's admission to its first token.
+Cost admission_cost(const Machine& machine, const Load& served, double prompt_tokens) {
+  Cost cost = pass_cost(machine);
+  cost.seconds[kPrefill] = prefill_s(machine, prompt_tokens);
+  if (machine.batching.is_continuous) {
+    cost.add(step_cost(machine, served), 1 - 1 / served.batch_size);  // The step under way.
+  } else {
+    cost.seconds[kPrefill] += (served.batch_size - 1) * prefill_s(machine, served.prompt_tokens);
+  }
+  return cost;
+}
+
 }  // namespace
 
 double Cost::total() const {
   return std::reduce(seconds.begin(), seconds.end());
+}
+
+void Cost::add(const Cost& other, double times) {
+  for (std::size_t part = 0; part < kPartCount; ++part) {
+    seconds[part] += times * other.seconds[part];
+  }
 }
 
 Cost marked_up(Cost cost, const Markups& markups) {
@@ -89,29 +155,23 @@ double bytes_per_param(std::string_view precision) {
 }
 
 Cost first_token_cost(const Machine& machine, const Load& load) {
-  Cost cost = pass_cost(machine);
-  cost.seconds[kPrefill] = arithmetic_s(machine, load.batch_size * load.prompt_tokens) *
-                           throughput::attention_factor(machine.params, load.prompt_tokens);
+  const Load served = served_of(machine, load);
+  Cost cost = admission_cost(machine, served, load.prompt_tokens);
+  // By Little's law, a request waits one service time for each waiting request per served one.
+  if (const double turns = load.batch_size / served.batch_size - 1; turns > 0) {
+    cost.add(admission_cost(machine, served, served.prompt_tokens), turns);
+    cost.add(step_cost(machine, served), turns * (served.output_tokens - 1));
+  }
   return cost;
 }
 
 Cost next_token_cost(const Machine& machine, const Load& load) {
-  // Keys and values of 8 heads of 128 numbers of 2 bytes, as with grouped-query attention.
-  constexpr double kCacheGbPerLayerPerToken = 2 * 8 * 128 * 2 / 1e9;
-  const double cached_tokens = load.batch_size * (load.prompt_tokens + load.output_tokens / 2);
-  Cost cost = pass_cost(machine);
-  cost.seconds[kCache] =
-      reading_s(machine, cached_tokens * layers_of(machine) * kCacheGbPerLayerPerToken);
-  cost.seconds[kSequences] = arithmetic_s(machine, load.batch_size);
-  return cost;
+  return step_cost(machine, served_of(machine, load));
 }
 
 Cost request_cost(const Machine& machine, const Load& load) {
   Cost cost = first_token_cost(machine, load);
-  const Cost step = next_token_cost(machine, load);
-  for (std::size_t part = 0; part < kPartCount; ++part) {
-    cost.seconds[part] += (load.output_tokens - 1) * step.seconds[part];
-  }
+  cost.add(next_token_cost(machine, load), load.output_tokens - 1);
   return cost;
 }
 

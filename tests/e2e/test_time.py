@@ -46,7 +46,29 @@ def test_scheduler_records_alone_give_a_runtime(store):
 
     rows = fleetpulse("backtest", "--rows", "-", stdin=history).stdout
     assert json.loads(rows.splitlines()[-1])["runtime_s"]["p50"] == 3600
-    assert "last two" in fleetpulse("backtest", "-", stdin=history).stdout
+    tables = fleetpulse("backtest", "-", stdin=history).stdout
+    assert "last two" in tables
+    assert "limit over runtime" in tables
+
+
+def test_scheduler_records_alone_rank_hardware_by_cost(store, tmp_path):
+    config = tmp_path / "prices.toml"
+    config.write_text("[hardware]\na100.cost_per_gpu_hour = 2\nh100.cost_per_gpu_hour = 3\n")
+    job = {"workload": "nightly", "user": "ada", "gpus": 8}
+    runs = [("h100", 3000) if n % 4 == 0 else ("a100", 6000) for n in range(60)]
+    history = [
+        finished_job(f"job-{n}", started=START + 7200 * n, time=START + 7200 * n + runtime_s)
+        | job
+        | {"hardware": hardware}
+        for n, (hardware, runtime_s) in enumerate(runs)
+    ]
+    common = ("--data-dir", store, "--config", config)
+    fleetpulse("ingest", *common, "-", stdin=lines(*history))
+    request = lines(job | {"candidates": ["a100", "h100"]})
+    answer = fleetpulse("predict", *common, "--json", stdin=request)
+    first, second = json.loads(answer.stdout)["options"]
+    assert (first["hardware"], first["throughput"]) == ("h100", None)
+    assert second["runtime_s"]["p50"] / first["runtime_s"]["p50"] == pytest.approx(2, rel=0.05)
 
 
 def test_running_jobs_have_finish_times(run):
@@ -87,6 +109,7 @@ def test_inference_is_trained_saved_served_and_scored(run, store):
     fast, slow = answer["options"]
     assert fast["latency_s"]["p50"] == pytest.approx(1.1, rel=0.03)
     assert (fast["meets_objective"], slow["meets_objective"]) == (True, False)
+    assert fast["max_batch_size"] >= 1 > slow["max_batch_size"]
     refusal = daemon.json("/v1/predict/inference", '[{"model": "chat"}]', status=400)
     assert refusal["field"] == "[0].prompt_tokens"
 

@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
+#include <deque>
 #include <random>
 #include <string>
 #include <vector>
@@ -66,6 +68,87 @@ TEST(Physics, PrefillFollowsArithmeticAndDecodeFollowsBandwidth) {
   EXPECT_GT(next_token_cost(faster, load).total(), 0.95 * next_token_cost(machine, load).total());
   EXPECT_GT(first_token_cost(machine, {.prompt_tokens = 65'536}).total(),
             20 * first_token_cost(machine, load).total());
+}
+
+/// A simulated server with continuous batching, and `clients` that each send a request as soon as
+/// their last is answered. It serves kSlots requests at once, and the rest wait.
+std::vector<InferenceSample> serve(int clients, std::mt19937& random) {
+  constexpr std::size_t kSlots = 24;
+  struct Call {
+    InferenceSample sample;
+    double sent_s = 0;
+    double tokens = 0;
+  };
+  double now_s = 0;
+  const auto send = [&] {
+    return Call{
+        {.serving = {.hardware = "a100", .model = "chat", .batch_size = clients, .params = 7e9},
+         .prompt_tokens = static_cast<double>(100 + random() % 900),
+         .output_tokens = static_cast<double>(20 + random() % 200)},
+        now_s};
+  };
+  std::deque<Call> waiting(clients);
+  std::ranges::generate(waiting, send);
+  std::vector<Call> running;
+  std::vector<InferenceSample> done;
+  while (std::ssize(done) < 2 * clients + 24) {
+    for (; !waiting.empty() && running.size() < kSlots; waiting.pop_front()) {
+      now_s += waiting.front().sample.prompt_tokens * 1e-4;
+      running.push_back(waiting.front());
+    }
+    now_s += 0.015 + 2e-4 * static_cast<double>(running.size());
+    for (Call& call : running) {
+      call.sample.ttft_s = call.sample.ttft_s.value_or(now_s - call.sent_s);
+      if (++call.tokens == call.sample.output_tokens) {
+        call.sample.latency_s = now_s - call.sent_s;
+        done.push_back(call.sample);
+        waiting.push_back(send());
+      }
+    }
+    std::erase_if(running, [](const Call& call) { return call.sample.latency_s.has_value(); });
+  }
+  return {done.end() - 24, done.end()};  // The first ones met a server that was warming up.
+}
+
+const Model& trained_under_load() {
+  static const Model kModel = [] {
+    std::mt19937 random{4};
+    std::vector<InferenceSample> samples;
+    for (const int clients : {1, 2, 4, 8, 16, 32, 64}) {
+      std::ranges::copy(serve(clients, random), std::back_inserter(samples));
+    }
+    return train(samples, prices());
+  }();
+  return kModel;
+}
+
+TEST(Inference, PredictsTheQueueOfASaturatedServerAtLoadsThatItHasNotSeen) {
+  std::mt19937 random{5};
+  const Model model = deserialize(serialize(trained_under_load()));
+  for (const int clients : {12, 48, 200}) {
+    EXPECT_LT(score(model, serve(clients, random), prices())
+                  .value_or(Scorecard{.median_error = 1})
+                  .median_error,
+              0.12)
+        << clients;
+  }
+}
+
+TEST(Inference, SaysTheGreatestLoadThatMeetsTheObjective) {
+  Request asked{
+      .serving = {.hardware = "a100", .model = "chat"}, .prompt_tokens = 500, .candidates = {{}}};
+  const auto option = [&] { return advise(asked, trained_under_load(), prices()).front(); };
+  EXPECT_FALSE(option().max_batch_size);
+  asked.max_s[Timing::kTtft] = 1;
+  const int most = option().max_batch_size.value_or(0);
+  EXPECT_NEAR(most, 26, 4);  // Each request beyond the 24 slots adds about 0.15 s of waiting.
+  asked.serving.batch_size = most;
+  EXPECT_EQ(option().meets_objective, true);
+  asked.serving.batch_size = most + 1;
+  EXPECT_EQ(option().meets_objective, false);
+  EXPECT_EQ(option().max_batch_size, most);
+  asked.max_s[Timing::kTtft] = 1e-3;
+  EXPECT_EQ(option().max_batch_size, 0);
 }
 
 TEST(Inference, QuantilesCoverLaterRequests) {

@@ -29,7 +29,7 @@ struct Plan {
   simulator::Options fleet{.pretraining_share = 0};
   double from_hours = 0;
   double to_hours = 1;
-  std::string sources = "scheduler,trainers,nodes,boards";
+  std::string sources = "scheduler,trainers,nodes,boards,gpus";
   double late_share = 0;
   int copies = 1;
   double events_per_s = std::numeric_limits<double>::infinity();
@@ -41,6 +41,9 @@ std::string_view source_of(const Event& event) {
     const bool is_scheduler_event = type == JobEventType::kSubmitted ||
                                     type == JobEventType::kStarted || type == JobEventType::kEnded;
     return is_scheduler_event ? "scheduler" : "trainers";
+  }
+  if (feed_of(event) == Feed::kGpuSamples) {
+    return "gpus";
   }
   return feed_of(event) == Feed::kFaults ? "nodes" : "boards";
 }
@@ -150,6 +153,7 @@ int main(int argc, char** argv) try {
   bench::Plan plan;
   int progress_s = 60;
   int power_s = 60;
+  int sample_s = 0;
   CLI::App app{"Publishes a simulated fleet's events to Kafka"};
   app.add_option("--brokers", plan.brokers)->required();
   app.add_option("--topic-prefix", plan.topic_prefix);
@@ -157,6 +161,7 @@ int main(int argc, char** argv) try {
   app.add_option("--job-length-scale", plan.fleet.job_length_scale);
   app.add_option("--progress-s", progress_s, "How often a trainer reports");
   app.add_option("--power-s", power_s, "How often a board is read");
+  app.add_option("--sample-s", sample_s, "How often a GPU is sampled; by default never");
   app.add_option("--from-hours", plan.from_hours, "The fleet's age at the first event to send");
   app.add_option("--to-hours", plan.to_hours);
   app.add_option("--sources", plan.sources, "Whose events to send")->capture_default_str();
@@ -166,6 +171,7 @@ int main(int argc, char** argv) try {
   CLI11_PARSE(app, argc, argv);
   plan.fleet.progress_interval = std::chrono::seconds{progress_s};
   plan.fleet.power_interval = std::chrono::seconds{power_s};
+  plan.fleet.sample_interval = std::chrono::seconds{sample_s};
   bench::publish(plan);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "fleet_events: %s\n", error.what());

@@ -10,6 +10,7 @@ import measure_lookups
 import measure_pools
 import measure_restart
 import measure_revisions
+import measure_samples
 import measure_scale
 from results import Result
 from rig import Rig, new_rig
@@ -20,6 +21,7 @@ MEASURES: dict[str, Callable[[Rig], Iterator[Result]]] = {
     "pools": measure_pools.measure,
     "revisions": measure_revisions.measure,
     "restart": measure_restart.measure,
+    "samples": measure_samples.measure,
     "scale": measure_scale.measure,
     "files": measure_files.measure,
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "answers/goodput/ledgers.h"
+#include "models/activity/reconcile.h"
 #include "models/goodput/running_attempt.h"
 #include "models/reliability/outages.h"
 #include "state/tables/gpu_samples.h"
@@ -49,12 +50,21 @@ class AttemptUsage {
   /// `accrued_until` is where the ledger of a running attempt stops.
   AttemptUsage(const goodput::Attempt& attempt, std::vector<activity::Hour> hours,
                Time accrued_until, const Rules& rules)
-      : held_{attempt.start, attempt.end_time()},
+      : attempt_(attempt),
+        held_{attempt.start, attempt.end_time()},
         accrued_until_(accrued_until),
         hours_(std::move(hours)),
         hangs_(activity::find_hangs(attempt, hours_, rules)) {}
 
   bool is_sampled() const { return !hours_.empty(); }
+
+  Time first_hang() const { return hangs_.empty() ? kDistantFuture : hangs_.front().from; }
+
+  void drop_hangs_refuted_by(const goodput::Slice& slice) {
+    std::erase_if(hangs_, [&](TimeRange hang) { return activity::refutes_hang(slice, hang); });
+  }
+
+  double share_in(TimeRange cell) const { return activity::share_of_gpus(attempt_, cell.from); }
 
   /// Null if the hour has no samples.
   const activity::Hour* hour_of(Time time) const {
@@ -64,7 +74,7 @@ class AttemptUsage {
   }
 
   bool needs_minutes(TimeRange cell, const goodput::Totals& totals) const {
-    return cell.to - cell.from < kHour || cell.to > accrued_until_ ||
+    return cell.to - cell.from < kHour || cell.to > accrued_until_ || share_in(cell) < 1 ||
            activity::mixes_buckets(totals) || meets_any(cell, hangs_);
   }
 
@@ -84,17 +94,19 @@ class AttemptUsage {
   }
 
  private:
+  const goodput::Attempt& attempt_;
   TimeRange held_;
   Time accrued_until_;
   std::vector<activity::Hour> hours_;
   std::vector<TimeRange> hangs_;
 };
 
-std::vector<AttemptUsage> load_attempts(const state::Snapshot& snapshot, const StoredJob& job,
-                                        TimeRange range) {
+std::vector<AttemptUsage> load_attempts(const state::Snapshot& snapshot, const JobFinder& finder,
+                                        const StoredJob& job, TimeRange range) {
   const Rules& rules = snapshot.site->rules;
   std::vector<AttemptUsage> attempts;
   attempts.reserve(job.accounts.size());
+  Time first_hang = kDistantFuture;
   for (const auto& account : job.accounts) {
     const goodput::Attempt& attempt = account->attempt;
     // Whether a wait was a hang depends on the hours before the range, and the two after it.
@@ -107,6 +119,12 @@ std::vector<AttemptUsage> load_attempts(const state::Snapshot& snapshot, const S
                               ? kDistantFuture
                               : job.running->accrues_until(snapshot.now, rules),
                           rules);
+    first_hang = std::min(first_hang, attempts.back().first_hang());
+  }
+  if (first_hang != kDistantFuture) {
+    finder.visit_slices(job, first_hang, [&](const goodput::Slice& slice, std::size_t index) {
+      attempts[index].drop_hangs_refuted_by(slice);
+    });
   }
   return attempts;
 }
@@ -122,7 +140,8 @@ void visit_job_usage(const state::Snapshot& snapshot, const JobFinder& finder, c
   if (parts.empty() || !has_samples(snapshot, job.key.cluster)) {
     return;
   }
-  const std::vector attempts = load_attempts(snapshot, job, {parts.front().from, parts.back().to});
+  const std::vector attempts =
+      load_attempts(snapshot, finder, job, {parts.front().from, parts.back().to});
   if (std::ranges::none_of(attempts, &AttemptUsage::is_sampled)) {
     return;
   }
@@ -151,10 +170,12 @@ void visit_job_usage(const state::Snapshot& snapshot, const JobFinder& finder, c
 
   for_each_sampled_cell([&](std::size_t index, TimeRange cell, const goodput::Totals& totals) {
     const AttemptUsage& attempt = attempts[index];
-    const Usage usage =
+    const Usage sampled =
         attempt.needs_minutes(cell, totals)
             ? attempt.sum_minutes(cell, by_minute[index])
             : Usage::of(attempt.hour_of(cell.from)->summary.total, /*is_hung=*/false, totals);
+    const Usage usage =
+        activity::within_allocation(sampled, attempt.share_in(cell), totals.allocated);
     visit({job.key.job, *job.accounts[index], cell.from, usage, totals});
   });
 }

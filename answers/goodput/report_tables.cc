@@ -16,6 +16,26 @@ namespace {
 
 constexpr double kFullCoverage = 0.9995;  // Shown as 100.0%.
 constexpr int kBarColumns = 30;
+/// With no steps, an estimate needs this coverage, since it takes the rest as useful. The page
+/// has the same rule.
+constexpr double kLeastSampledForEstimate = 0.9;
+
+std::string what_samples_lack(const Json& report, double sampled) {
+  const std::string remedy =
+      report.at("unattributed").is_null() ? "" : ": send gpu_indices or a job label";
+  if (sampled > 0) {
+    return fmt::format("only {} of GPU time has samples{}", percent(sampled), remedy);
+  }
+  if (figure(report, "/energy_kwh")) {
+    return "the jobs' samples have no utilisation";
+  }
+  if (!remedy.empty()) {
+    return "no sample could be tied to a job" + remedy;
+  }
+  return report.at("unheld").is_null()
+             ? "no GPU was sampled"
+             : "no sample is of a node that a job lists: send nodes or a job label";
+}
 
 void add_goodput_headlines(const Json& report, Table& table) {
   const double coverage = figure(report, "/goodput_coverage").value_or(0);
@@ -24,17 +44,21 @@ void add_goodput_headlines(const Json& report, Table& table) {
     table.add({"Goodput", percent(goodput)});
     return;
   }
-  const bool has_samples = figure(report, "/activity/coverage") > 0;
-  if (!goodput && !has_samples) {
-    table.add({"Goodput", "not measured, since no job reported progress and no GPU was sampled"});
+  const double sampled = figure(report, "/activity/coverage").value_or(0);
+  if (!goodput && sampled < kLeastSampledForEstimate) {
+    table.add({"Goodput", "not measured, since no job reported progress and " +
+                              what_samples_lack(report, sampled)});
     return;
   }
   table.add({"Goodput", goodput ? fmt::format("{}, over the {} of GPU time that reported progress",
                                               percent(goodput), percent(coverage))
                                 : "not measured, since no job reported progress"});
-  table.add({"Estimated goodput", percent(figure(report, "/goodput_estimated")) +
-                                      ", assuming startup and checkpoint costs where unreported" +
-                                      (has_samples ? ", less idle and hung time" : "")});
+  table.add({"Estimated goodput",
+             percent(figure(report, "/goodput_estimated")) +
+                 ", assuming startup and checkpoint costs where unreported" +
+                 (sampled > 0 ? fmt::format(", less idle and hung time in the {} that was sampled",
+                                            percent(sampled))
+                              : "")});
 }
 
 std::string mtbi_with_interval(const Json& mtbi) {

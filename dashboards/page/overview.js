@@ -21,7 +21,7 @@ import { costliestIncidents } from "./incidents.js";
 import { intervalText, mtbiPanel, mtbiText } from "./mtbi.js";
 import { jobLink, link } from "./route.js";
 import { table } from "./table.js";
-import { isSampled, usageColumns, usageTiles } from "./usage.js";
+import { usageColumns, usageTiles } from "./usage.js";
 import { WASTE_FILTERS } from "./waste.js";
 
 /** @import { Query } from "./api.js" */
@@ -43,16 +43,35 @@ import { WASTE_FILTERS } from "./waste.js";
  * @property {Report["incidents"]} [incidents]
  */
 
-/** @type {(ledger: Ledger, usage: Usage) => HTMLElement} */
+/** With no steps, an estimate needs this coverage, since it takes the rest as useful. As in text. */
+const LEAST_SAMPLED_FOR_ESTIMATE = 0.9;
+
+/** @typedef {Usage & Partial<Pick<Report, "unheld" | "unattributed">>} Samples */
+
+/** @param {Samples} usage */
+function whatSamplesLack({ activity, energy_kwh, unheld, unattributed }) {
+  const remedy = unattributed ? ": send gpu_indices or a job label" : "";
+  if (activity.coverage) {
+    return `no steps, and only ${percent(activity.coverage)} of GPU time has samples${remedy}`;
+  }
+  if (energy_kwh !== null) return "no steps, and the samples have no utilisation";
+  if (unattributed) return `no steps, and no sample could be tied to a job${remedy}`;
+  return unheld
+    ? "no steps, and no sample is of a node that a job lists: send nodes or a job label"
+    : "neither steps nor GPU samples could be tied to this GPU time";
+}
+
+/** @type {(ledger: Ledger, usage: Samples) => HTMLElement} */
 export function goodputTile({ goodput, goodput_coverage, goodput_estimated }, usage) {
   if (goodput === null) {
-    return isSampled(usage)
+    const sampled = usage.activity.coverage ?? 0;
+    return sampled >= LEAST_SAMPLED_FOR_ESTIMATE
       ? tile(
           "Estimated goodput",
           percent(goodput_estimated),
-          "from GPU samples: no steps were reported",
+          `from GPU samples of ${percent(sampled)} of GPU time: no steps were reported`,
         )
-      : tile("Goodput", UNKNOWN, "neither steps nor GPU samples were received");
+      : tile("Goodput", UNKNOWN, whatSamplesLack(usage));
   }
   const covered = `of the ${percent(goodput_coverage)} of GPU time that reported progress`;
   const isPartial = goodput_coverage !== null && goodput_coverage < 0.9995;

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "base/statistics.h"
+#include "models/activity/join.h"
 #include "models/reliability/slowdowns.h"
 
 namespace fleetpulse::activity {
@@ -21,11 +22,11 @@ constexpr Duration kFreshFor = 10 * kMinute;
 /// Of busy GPU time, the share at full utilisation that makes a minute pegged.
 constexpr double kPeggedShare = 0.75;
 /// A waiting attempt draws at most this share of its usual power, or the second where its tensor
-/// cores are seen to have stopped.
-constexpr double kWaitingPowerShare = 0.5;
+/// cores are seen to have stopped. A spinning GPU draws little more than an idle one, whereas
+/// lighter work and power caps often come to a half.
+constexpr double kWaitingPowerShare = 1. / 3;
 constexpr double kWaitingPowerShareWithTensor = 0.7;
-/// Tensor cores rest at or below the first of these, and are used from the second.
-constexpr double kRestingTensorPercent = 2.5;
+/// An attempt uses its tensor cores if they usually work this much.
 constexpr double kUsedTensorPercent = 5;
 /// Power is flat while each minute is within this share of the mean.
 constexpr double kFlatWithin = 0.12;
@@ -100,18 +101,21 @@ class HangFinder {
     const std::optional<Effort>& low = summary.lowest_pegged;
     const bool may_wait = low && low->tensor_percent <= kRestingTensorPercent &&
                           (low->watts <= kWaitingPowerShareWithTensor * most.watts);
+    bool has_waited = false;
     if (may_wait || wait_.minutes > 0) {
       SustainedEffort so_far;
       Time start = hour.start;
       for (const Sums& minute : hour.minutes()) {
         if (is_judged(minute, start, attempt_)) {
           read_minute(start, minute, greater_of(usual_, so_far.value()));
+          has_waited |= wait_.minutes > 0;
         }
         so_far.add(minute);
         start += kMinute;
       }
     }
-    usual_ = most;
+    // An hour of work replaces what was usual, so that a burn-in does not set it for good.
+    usual_ = has_waited || summary.sustained == Effort{} ? most : summary.sustained;
   }
 
   std::vector<TimeRange> finish() && {

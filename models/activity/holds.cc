@@ -145,9 +145,11 @@ double count_gpus(const NodeHour& samples) {
 void attribute(std::span<Seat> seats, Holds holds, double gpus_on_node) {
   double held_gpus = 0;
   GpuMask given = 0;
+  bool are_all_indexed = true;
   for (const Hold* hold : holds) {
     held_gpus += hold->gpus;
     given |= hold->indices;
+    are_all_indexed &= hold->indices != 0 || hold->gpus <= 0;
   }
   const Hold* const of_whole_node =
       held_gpus >= gpus_on_node ? sole_hold(holds, [](const Hold& hold) { return hold.gpus > 0; })
@@ -156,10 +158,12 @@ void attribute(std::span<Seat> seats, Holds holds, double gpus_on_node) {
   for (Seat& seat : seats) {
     seat.hold = hold_by_label(seat, holds);
     if (seat.hold == nullptr && !is_shared(seat.job) && !is_shared(seat.pod)) {
-      seat.hold =
-          (given & seat.index) != 0
-              ? sole_hold(holds, [&](const Hold& hold) { return (hold.indices & seat.index) != 0; })
-              : of_whole_node;
+      if ((given & seat.index) != 0) {
+        seat.hold =
+            sole_hold(holds, [&](const Hold& hold) { return (hold.indices & seat.index) != 0; });
+      } else if (seat.index == 0 || !are_all_indexed) {
+        seat.hold = of_whole_node;
+      }
     }
     is_any_spare |= seat.hold == nullptr;
   }

@@ -7,9 +7,17 @@ namespace fleetpulse::activity {
 namespace {
 
 constexpr std::int64_t kUnknown = -1;
-constexpr int kPeggedFromPercent = 90;
+/// A kernel that spins never leaves the GPU, whereas work has gaps between its kernels.
+constexpr int kPeggedFromPercent = 99;
 /// An energy counter that rises faster than this was replaced, or is faulty.
 constexpr std::int64_t kMostJoulesInSlot = std::int64_t{10'000} * kSlotSeconds;
+/// A gauge is of one instant, so it may differ from a sound counter as idling does from full power.
+constexpr std::int64_t kMostCounterToGauge = 15;
+
+bool is_far_from_gauge(std::int64_t joules_in_slot, std::int64_t watts) {
+  const auto [less, more] = std::minmax({joules_in_slot, watts * kSlotSeconds});
+  return more > kMostCounterToGauge * less;
+}
 
 /// One GPU's readings in one slot. Energy is the joules used in the slot.
 struct SlotValues {
@@ -17,6 +25,7 @@ struct SlotValues {
   std::string_view job;
   std::string_view pod;
   bool is_sampled = false;  ///< Whether a reading was taken in this very slot.
+  bool is_known = false;    ///< Whether any reading holds in it.
 
   SlotValues() { values.fill(kUnknown); }
   std::int64_t& operator[](Reading reading) { return values[static_cast<std::size_t>(reading)]; }
@@ -68,12 +77,12 @@ class Spreader {
       }
       const int offset = (static_cast<int>(index) - 1) * kSlotsInHour;
       const Series& series = (*series_[index])[reading];
-      for (auto point = std::ranges::lower_bound(series, slots_.from - kReachSlots - offset, {},
-                                                 &Point::slot);
-           point != series.end() && point->slot() + offset < slots_.to + kLongestGapSlots;
-           ++point) {
-        const int slot = point->slot() + offset;
-        points_.push_back({slot, point->value, hours_[index]});
+      std::span<const Point> rest{
+          std::ranges::lower_bound(series, slots_.from - kReachSlots - offset, {}, &Point::slot),
+          series.end()};
+      while (!rest.empty() && rest.front().slot() + offset < slots_.to + kLongestGapSlots) {
+        const int slot = rest.front().slot() + offset;
+        points_.push_back({slot, take_slot(rest, reading).value, hours_[index]});
         if (!is_label(reading) && first_ <= slot && slot < slots_.to) {
           at(slot).is_sampled = true;
         }
@@ -100,6 +109,7 @@ class Spreader {
     for (std::size_t index = 0; index < points_.size(); ++index) {
       for (auto [slot, to] = held_by(index); slot < to; ++slot) {
         at(slot)[reading] = points_[index].value;
+        at(slot).is_known = true;
       }
     }
   }
@@ -111,17 +121,41 @@ class Spreader {
       if (step == 0) {
         continue;
       }
-      const std::int64_t next = points_[index + 1].value;
-      const bool was_reset = next < points_[index].value;
-      const std::int64_t joules =
-          (was_reset ? next : next - points_[index].value) * kJoulesPerEnergyUnit / step;
-      for (auto [slot, to] = held_by(index); slot < to && joules <= kMostJoulesInSlot; ++slot) {
-        // The counter has lost what was used before its reset, so the gauge is the better measure.
-        if (!was_reset || at(slot)[Reading::kWatts] == kUnknown) {
-          at(slot)[Reading::kEnergy] = joules;
+      const Rise rise = rise_after(index);
+      const std::int64_t total = rise.units * kJoulesPerEnergyUnit;
+      const std::int64_t joules = total / step;
+      // No GPU draws nothing, so a counter that stands still measures nothing.
+      if (joules == 0 || joules > kMostJoulesInSlot) {
+        continue;
+      }
+      for (auto [slot, to] = held_by(index); slot < to; ++slot) {
+        const std::int64_t watts = at(slot)[Reading::kWatts];
+        if (watts <= 0 || (rise.is_sound && !is_far_from_gauge(joules, watts))) {
+          at(slot)[Reading::kEnergy] = joules + (slot == points_[index].slot ? total % step : 0);
+          at(slot).is_known = true;
         }
       }
     }
+  }
+
+  struct Rise {
+    std::int64_t units = 0;
+    bool is_sound = false;  ///< If not, a gauge is the better measure.
+  };
+
+  /// Of the counter, from a point to the next.
+  Rise rise_after(std::size_t index) const {
+    const std::int64_t value = points_[index].value;
+    const std::int64_t next = points_[index + 1].value;
+    if (next < value) {
+      return {next};  // It was reset, and has lost what was used before that.
+    }
+    if (index == 0 || step_after(index - 1) == 0 || points_[index - 1].value < value) {
+      return {next - value, true};
+    }
+    // It has just fallen or stood still. If it goes on from where it was, `value` was misread.
+    const std::int64_t before = points_[index - 1].value;
+    return {before == 0 ? 0 : next - (next >= before ? before : value)};
   }
 
   /// A label ends at the GPU's next sample, even if that has none.
@@ -192,6 +226,22 @@ int find_in_force(std::span<const Hold> holds, int second, int limit,
 
 }  // namespace
 
+Point take_slot(std::span<const Point>& points, Reading reading) {
+  const Point first = points.front();
+  const int until = (first.slot() + 1) * kSlotSeconds;
+  Point last = first;
+  std::int64_t total = 0;
+  std::int64_t count = 0;
+  for (; !points.empty() && points.front().second < until; points = points.subspan(1), ++count) {
+    last = points.front();
+    total += last.value;
+  }
+  if (count == 1 || is_label(reading)) {
+    return last;
+  }
+  return {last.second, reading == Reading::kEnergy ? first.value : (total + count / 2) / count};
+}
+
 void join(const Neighbourhood& samples, std::span<const Hold> holds, SlotRange slots,
           const std::function<void(const Piece&)>& visit) {
   if (samples.hour == nullptr || slots.empty()) {
@@ -217,9 +267,15 @@ void join(const Neighbourhood& samples, std::span<const Hold> holds, SlotRange s
       return values[gpu * length + static_cast<std::size_t>(slot - slots.from)];
     };
     const int until = find_in_force(holds, second, (slot + 1) * kSlotSeconds, in_force);
+    bool is_any_known = false;
     for (std::size_t gpu = 0; gpu < seats.size(); ++gpu) {
+      is_any_known |= values_of(gpu).is_known;
       seats[gpu].job = values_of(gpu).job;
       seats[gpu].pod = values_of(gpu).pod;
+    }
+    if (!is_any_known) {
+      second = until;
+      continue;
     }
     attribute(seats, in_force, gpus_on_node);
     for (std::size_t gpu = 0; gpu < seats.size(); ++gpu) {

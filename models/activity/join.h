@@ -2,7 +2,7 @@
 
 // Joins one node's samples to those who held its GPUs.
 //
-// A reading holds from its slot until the GPU's next, if that comes within `kLongestGap`. The last
+// A slot's reading holds until the GPU's next, if that comes within `kLongestGapSlots`. The last
 // before a longer gap holds for as long as the one before it did. All other time is unknown.
 
 #include <cstdint>
@@ -21,6 +21,13 @@ namespace fleetpulse::activity {
 inline constexpr int kLongestGapSlots = 12;
 /// A change to one slot can alter those from `kLongestGapSlots` before it to this many after it.
 inline constexpr int kReachSlots = 2 * kLongestGapSlots;
+/// Tensor cores rest at or below this.
+inline constexpr double kRestingTensorPercent = 2.5;
+
+/// Removes the points of one slot from the front of `points`, which is not empty. Returns what
+/// stands for them, at the time of the last: a gauge's mean, a counter's first value or the last
+/// label.
+Point take_slot(std::span<const Point>& points, Reading reading);
 
 /// One node's hour, with the hours on either side. Those are null if they have no samples.
 struct Neighbourhood {

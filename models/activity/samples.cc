@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "models/activity/join.h"
 
 namespace fleetpulse::activity {
 namespace {
@@ -59,6 +60,12 @@ void add_unshared(GpuSample sample, std::vector<GpuSample>& samples) {
   samples.push_back(std::move(sample));
 }
 
+/// The slot of the last point before `slot`, or the earliest from which one could hold until then.
+int slot_before(const Series& series, int slot) {
+  const auto at = std::ranges::lower_bound(series, slot, {}, &Point::slot);
+  return std::max(at == series.begin() ? -kSlotsInHour : at[-1].slot(), slot - kLongestGapSlots);
+}
+
 }  // namespace
 
 void SlotRange::include(SlotRange other) {
@@ -92,24 +99,22 @@ std::int64_t NodeHour::label_for(std::string_view name) {
 }
 
 bool NodeHour::put(Series& series, Reading reading, Point point) {
-  if (series.empty() || series.back().slot() < point.slot()) {
+  if (series.empty() || series.back().second < point.second) {
     series.push_back(point);
     return true;
   }
-  const auto kept = std::ranges::lower_bound(series, point.slot(), {}, &Point::slot);
-  if (kept->slot() != point.slot()) {
+  const auto kept = std::ranges::lower_bound(series, point.second, {}, &Point::second);
+  if (kept->second != point.second) {
     series.insert(kept, point);
     return true;
   }
-  if (kept->second > point.second || *kept == point) {
+  if (*kept == point) {
     return false;
   }
-  if (kept->second == point.second) {
-    point.value = is_label(reading)
-                      ? label_for(shared_label(labels[static_cast<std::size_t>(kept->value)],
-                                               labels[static_cast<std::size_t>(point.value)]))
-                      : std::max(kept->value, point.value);
-  }
+  point.value = is_label(reading)
+                    ? label_for(shared_label(labels[static_cast<std::size_t>(kept->value)],
+                                             labels[static_cast<std::size_t>(point.value)]))
+                    : std::max(kept->value, point.value);
   return std::exchange(*kept, point) != point;
 }
 
@@ -152,14 +157,14 @@ SlotRange NodeHour::add(const NodeHour& other) {
       continue;
     }
     // Who holds the whole node depends on how many GPUs it has.
-    changed.include(is_new ? kWholeHour : SlotRange{});
+    changed.include(is_new ? SlotRange{-kLongestGapSlots, kSlotsInHour} : SlotRange{});
     for (const Reading reading : all_values<Reading>()) {
       for (Point point : added[reading]) {
         if (is_label(reading)) {
           point.value = own_labels[static_cast<std::size_t>(point.value)];
         }
         if (put((*series)[reading], reading, point)) {
-          changed.include({point.slot(), point.slot() + 1});
+          changed.include({slot_before((*series)[reading], point.slot()), point.slot() + 1});
         }
       }
     }
@@ -213,7 +218,7 @@ std::vector<GpuSample> NodeHour::samples(const std::string& node, Time hour) con
     }
     for (const auto& [reading, label] :
          {std::pair{Reading::kJob, &GpuSample::job}, std::pair{Reading::kPod, &GpuSample::pod}}) {
-      // A later sample of the slot may have replaced every reading that came with the label.
+      // Thinning may have replaced the readings that came with the label by later ones.
       for (const Point point : series[reading]) {
         if (const auto sample = by_second.lower_bound(point.second); sample != by_second.end()) {
           sample->second.*label = labels[static_cast<std::size_t>(point.value)];

@@ -1,8 +1,8 @@
 #pragma once
 
-// What is kept of GPU samples: for each GPU and reading, the latest value in each slot of 30
-// seconds, rounded to a whole unit. Each value kept is the greatest of a total order, so what is
-// kept depends only on the set of samples, however they were split, ordered or repeated.
+// What is kept of GPU samples: for each GPU and reading, one value in each second, rounded to a
+// whole unit. Each value kept is the greatest of a total order, so what is kept depends only on the
+// set of samples, however they were split, ordered or repeated.
 
 #include <cstdint>
 #include <map>
@@ -56,7 +56,7 @@ struct Point {
   bool operator==(const Point&) const = default;
 };
 
-/// In time order, with at most one point in a slot.
+/// In time order, with at most one point in a second.
 using Series = std::vector<Point>;
 using GpuSeries = EnumMap<Reading, Series>;
 
@@ -80,7 +80,7 @@ struct NodeHour {
 
   /// `sample` is of this node and hour.
   void add(const GpuSample& sample);
-  /// Returns the slots that may have changed.
+  /// Returns the changed points' slots, from the point before each, which may be an earlier hour's.
   SlotRange add(const NodeHour& other);
   /// Drops the points whose second is in [from, to).
   void erase(int from, int to);

@@ -1,6 +1,8 @@
 #include "models/activity/usage.h"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 
 namespace fleetpulse::activity {
 namespace {
@@ -23,15 +25,26 @@ std::optional<double> hours_if_sampled(const Sums& sums, std::int64_t seconds) {
                                   : std::nullopt;
 }
 
+/// The share of the time that the job's own reports account for, which no sample makes a hang.
+double worked_share(const goodput::Totals& totals) {
+  using enum Bucket;
+  GpuTime worked = 0;
+  for (const Bucket bucket : {kProductive, kLost, kCheckpoint, kPaused, kDegraded}) {
+    worked += totals.buckets[bucket];
+  }
+  return ratio_of(worked, totals.allocated);
+}
+
 }  // namespace
 
 Usage Usage::of(const Sums& sums, bool is_hung, const goodput::Totals& totals) {
   const auto joules = static_cast<double>(sums[Sum::kJoules]);
   const double lost = ratio_of(totals.buckets[Bucket::kLost], totals.allocated);
+  const double hung = is_hung ? 1 - worked_share(totals) : 0;
   const double stalled =
-      is_hung ? 1 - lost : ratio_of(totals.buckets[Bucket::kStalled], totals.allocated);
+      std::max(hung, ratio_of(totals.buckets[Bucket::kStalled], totals.allocated));
   Usage usage{.sums = sums,
-              .hung_s = is_hung ? sums.busy_s() : 0,
+              .hung_s = std::llround(static_cast<double>(sums.busy_s()) * hung),
               .lost_joules = joules * lost,
               .stalled_joules = joules * stalled,
               .idle_joules =

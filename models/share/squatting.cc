@@ -55,7 +55,8 @@ std::optional<IdlePeriod> IdlePeriodReader::idle_period() const {
   if (sampled_ && sampled_->idle_since) {
     return IdlePeriod{Idleness::kLowUtilization, {*sampled_->idle_since, attempt_.to}};
   }
-  if (sampled_ && sampled_->hung_since &&
+  // Work that was reported after the GPUs began to wait shows that they were not stuck.
+  if (sampled_ && sampled_->hung_since && last_work_ <= *sampled_->hung_since + kMinute &&
       sampled_->last_sampled - *sampled_->hung_since >= site_.share.squat_after) {
     return IdlePeriod{Idleness::kNoProgress, {*sampled_->hung_since, attempt_.to}};
   }

@@ -1,9 +1,11 @@
 #include "state/fold/activity_fold.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "events/node_name.h"
+#include "models/activity/thinning.h"
 #include "state/tables/accounts.h"
 #include "state/tables/names.h"
 #include "state/tables/schema.h"
@@ -24,6 +26,13 @@ constexpr std::size_t kSamplesPerWork = 4;
 constexpr std::size_t kWorkPerNodeHour = 8;
 /// Each takes 5 kB.
 constexpr std::size_t kMostUnflushedHours = 4096;
+constexpr std::size_t kHoursThinnedAtOnce = 24;
+/// Thinning a node's hour takes about as long as reading this many events.
+constexpr std::size_t kFactsPerThinnedHour = 500;
+
+double gpus_in(const NodeHour* hour) {
+  return hour != nullptr ? activity::count_gpus(*hour) : 0;
+}
 
 std::set<std::string> jobs_named_in(const NodeHour* hour) {
   std::set<std::string> jobs;
@@ -90,18 +99,20 @@ class ActivityFold::Revisions {
   }
 
   /// Stores the change, and marks the slots that it reaches in this hour and the two beside it.
-  void apply(Time hour, const Change& change) {
+  void apply(Time hour, const Change& change, bool may_be_thinned) {
     Revision& revision = at(hour);
     revision.are_holds_stale = change.are_holds_stale;
     if (change.added.gpus.empty() && change.erased.empty()) {
       return;
     }
     NodeHour samples = revision.before.value_or(NodeHour{});
-    SlotRange slots = change.erased.empty() ? SlotRange{} : activity::kWholeHour;
+    SlotRange slots =
+        change.erased.empty() ? SlotRange{} : SlotRange{-kLongestGapSlots, kSlotsInHour};
     for (const TimeRange range : change.erased) {
       samples.erase(second_within(hour, range.from), second_within(hour, range.to));
     }
-    slots.include(samples.add(change.added));
+    slots.include(may_be_thinned ? samples.add(activity::without_repeats(change.added, samples))
+                                 : samples.add(change.added));
     if (slots.empty()) {
       return;
     }
@@ -114,7 +125,7 @@ class ActivityFold::Revisions {
     revision.changed = std::move(samples);
     for (const int side : {-1, 0, 1}) {
       const int shift = side * kSlotsInHour;
-      const SlotRange reached{std::max(slots.from - kLongestGapSlots - shift, 0),
+      const SlotRange reached{std::max(slots.from - shift, 0),
                               std::min(slots.to + kReachSlots - shift, kSlotsInHour)};
       if (!reached.empty()) {
         at(hour + side * kHour).slots.include(reached);
@@ -187,7 +198,7 @@ void ActivityFold::note(const std::string& job, const goodput::Amendment& amendm
     }
   }
   for (const Name node : held) {
-    note_node(std::string{node}, range);
+    note_node(node, range);
   }
   kLabelledHours.scan_keys(
       store_.view(),
@@ -199,15 +210,20 @@ void ActivityFold::note(const std::string& job, const goodput::Amendment& amendm
 }
 
 /// `node` is a short name, and stands for itself with any domain.
-void ActivityFold::note_node(const std::string& node, TimeRange range) {
-  if (nodes_.contains(node)) {
-    mark_stale(node, range);
+void ActivityFold::for_each_sampled(Name node,
+                                    const std::function<void(const std::string&)>& visit) const {
+  if (const auto plain = nodes_.find(node); plain != nodes_.end()) {
+    visit(plain->first);
   }
-  const std::string dotted = node + '.';
+  const std::string dotted = std::string{node} + '.';
   for (auto each = nodes_.lower_bound(dotted);
        each != nodes_.end() && each->first.starts_with(dotted); ++each) {
-    mark_stale(each->first, range);
+    visit(each->first);
   }
+}
+
+void ActivityFold::note_node(Name node, TimeRange range) {
+  for_each_sampled(node, [&](const std::string& sampled) { mark_stale(sampled, range); });
 }
 
 void ActivityFold::mark_stale(const std::string& node, TimeRange range) {
@@ -219,6 +235,60 @@ void ActivityFold::mark_stale(const std::string& node, TimeRange range) {
 }
 
 void ActivityFold::fold() {
+  // A second round revises the holds that the first one's counts of GPUs have changed.
+  while (!changes_.empty()) {
+    thinned_before_ = kDetailFrom.get(store_.view(), cluster_).value_or(kDistantPast);
+    fold_changes();
+    store_counts();
+  }
+}
+
+std::size_t ActivityFold::thin(const std::string& node, Time horizon) {
+  const Time first = kSamplesThinnedUntil.get(store_.view(), cluster_, node).value_or(kDistantPast);
+  std::vector<Time> hours;
+  kGpuSamples.scan_keys(store_.view(),
+                        {kGpuSamples.key(cluster_, node, std::min(first, horizon)),
+                         kGpuSamples.key(cluster_, node, horizon)},
+                        [&](Name, Time hour) {
+                          hours.push_back(hour);
+                          return hours.size() < kHoursThinnedAtOnce;
+                        });
+  Revisions stored{store_, cluster_, node};
+  for (const Time hour : hours) {
+    const auto samples = stored.around(hour, activity::kWholeHour, &Revision::old_samples);
+    NodeHour thinned =
+        activity::thinned(samples, kGpuHolds.get_or_default(store_.view(), cluster_, node, hour));
+    if (thinned.gpus != samples.hour->gpus) {
+      changes_[node][hour] = {.added = std::move(thinned), .erased = {{hour, hour + kHour}}};
+    }
+    stored.forget_before(hour);
+  }
+  fold();
+  if (!hours.empty()) {
+    kSamplesThinnedUntil.put(store_, cluster_, node, hours.back() + kHour);
+  }
+  return hours.size() * kFactsPerThinnedHour;
+}
+
+void ActivityFold::store_counts() {
+  for (const auto& [hour, node, gpus] : std::exchange(new_counts_, {})) {
+    if (gpus > 0) {
+      kNodeGpuCounts.put(store_, cluster_, hour, node, static_cast<std::uint64_t>(gpus));
+    } else {
+      kNodeGpuCounts.erase(store_, cluster_, hour, node);
+    }
+  }
+  for (const auto& [key, spread] : std::exchange(spreads_, {})) {
+    const Time hour = std::get<2>(key);
+    if (spread.is_recounted && uneven_mean(spread.nodes(), hour) != spread.uneven_mean) {
+      for (const std::string& node : spread.nodes()) {
+        note_node(short_node_name(node), {hour, hour + kHour});
+      }
+    }
+  }
+}
+
+void ActivityFold::fold_changes() {
   auto changes = std::exchange(changes_, {});
   std::vector<std::pair<const std::string, Changes>*> by_name;
   by_name.reserve(changes.size());
@@ -251,12 +321,18 @@ void ActivityFold::fold_node(const std::string& node, const Changes& changes) {
   for (const auto& [hour, change] : changes) {
     // An hour is booked once the next has its change, so only a few are unpacked at a time.
     book_before(hour - kHour);
-    revisions.apply(hour, change);
+    const bool is_old = hour < thinned_before_;
+    revisions.apply(hour, change, is_old);
+    if (is_old && !change.added.gpus.empty() &&
+        kSamplesThinnedUntil.get(store_.view(), cluster_, node) > hour) {
+      kSamplesThinnedUntil.put(store_, cluster_, node, hour);
+    }
     has_erased |= !change.erased.empty();
   }
   book_before(kDistantFuture);
   if (has_erased && !has_rows(store_.view(), kGpuSamples.under(cluster_, Name{node}))) {
     nodes_.erase(node);
+    kSamplesThinnedUntil.erase(store_, cluster_, node);
   }
 }
 
@@ -270,12 +346,16 @@ void ActivityFold::rebook(const std::string& node, Time hour, Revisions& revisio
   const std::set new_jobs = jobs_named_in(revision.new_samples());
   index_labels(node, hour, old_jobs, new_jobs);
 
-  const bool is_emptied = revision.new_samples() == nullptr;
+  const double gpus = gpus_in(revision.new_samples());
+  const bool is_recounted = gpus != gpus_in(booked ? revision.old_samples() : nullptr);
+  if (is_recounted) {
+    new_counts_.emplace_back(hour, node, gpus);
+  }
   const bool keeps_holds =
-      is_emptied || (booked && !revision.are_holds_stale && old_jobs == new_jobs);
+      booked && !revision.are_holds_stale && !is_recounted && old_jobs == new_jobs;
   const std::vector holds =
-      keeps_holds ? booked.value_or(std::vector<Hold>{}) : find_holds(node, hour, new_jobs);
-  if (is_emptied) {
+      keeps_holds ? *booked : find_holds(node, hour, new_jobs, gpus, is_recounted);
+  if (revision.new_samples() == nullptr) {
     kGpuHolds.erase(store_, cluster_, node, hour);
   } else if (holds != booked) {
     kGpuHolds.put(store_, cluster_, node, hour, holds);
@@ -399,14 +479,62 @@ const std::vector<ActivityFold::Stay>& ActivityFold::stays_on(const std::string&
   return cached.stays;
 }
 
+/// The mean count of GPUs of those of `nodes` that have samples. Absent if all have as many.
+std::optional<double> ActivityFold::uneven_mean(std::span<const std::string> nodes,
+                                                Time hour) const {
+  std::vector<double> counts;
+  for (const std::string& node : nodes) {
+    for_each_sampled(short_node_name(node), [&](const std::string& sampled) {
+      if (const std::optional count = kNodeGpuCounts.get(store_.view(), cluster_, hour, sampled);
+          count && may_be_same_node(node, sampled)) {
+        counts.push_back(static_cast<double>(*count));
+      }
+    });
+  }
+  return std::ranges::adjacent_find(counts, std::not_equal_to{}) == counts.end()
+             ? std::nullopt
+             : std::optional{std::reduce(counts.begin(), counts.end()) /
+                             static_cast<double>(counts.size())};
+}
+
+/// Null if the hold's count of GPUs is exact, as that of a pod or of a job on one node is.
+ActivityFold::Spread* ActivityFold::spread_of(const Stay& stay, const Hold& hold, Time hour) {
+  const goodput::Accounts& accounts = known(stay.job).accounts;
+  const auto& account = accounts[goodput::account_at(accounts, stay.attempt_start)];
+  const std::vector<goodput::Placement>& placements = account->attempt.placements;
+  // The hold's start was rounded down to the second.
+  const auto placed = std::prev(std::ranges::lower_bound(
+      placements.begin() + 1, placements.end(), hour + std::chrono::seconds{hold.from_second + 1},
+      {}, &goodput::Placement::from));
+  if (!account->attempt.pods.empty() || placed->nodes.size() < 2) {
+    return nullptr;
+  }
+  const auto [entry, is_new] = spreads_.try_emplace({stay.job, placed->from, hour});
+  if (is_new) {
+    entry->second = {account, static_cast<std::size_t>(placed - placements.begin()),
+                     uneven_mean(placed->nodes, hour)};
+  }
+  return &entry->second;
+}
+
 std::vector<Hold> ActivityFold::find_holds(const std::string& node, Time hour,
-                                           const std::set<std::string>& labelled_jobs) {
+                                           const std::set<std::string>& labelled_jobs,
+                                           double gpus_on_node, bool is_recounted) {
   std::vector<Hold> holds;
   for (const Stay& stay : stays_on(node, floor_to(hour, kDay))) {
     if (stay.during.from < hour + kHour && hour < stay.during.to) {
       const goodput::Accounts& accounts = known(stay.job).accounts;
+      const std::size_t first = holds.size();
       finder_of(stay.job, goodput::account_at(accounts, stay.attempt_start))
           .add_holds_on(stay.node, hour, holds);
+      for (Hold& hold : std::span{holds}.subspan(first)) {
+        if (Spread* const spread = spread_of(stay, hold, hour)) {
+          spread->is_recounted |= is_recounted;
+          // In proportion to the nodes' sizes, so that a job fills one only if it fills them all.
+          hold.gpus =
+              spread->uneven_mean ? hold.gpus / *spread->uneven_mean * gpus_on_node : hold.gpus;
+        }
+      }
     }
   }
   for (const std::string& job : labelled_jobs) {

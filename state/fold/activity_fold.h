@@ -3,7 +3,9 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <cstddef>
+#include <functional>
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <tuple>
@@ -42,6 +44,10 @@ class ActivityFold {
 
   /// Call it once the attempts of this fold are stored.
   void fold();
+
+  /// For retention, between folds: thins up to a day of the node's samples before `horizon`.
+  /// Returns about how many facts that read, or 0 if all are thinned.
+  std::size_t thin(const std::string& node, Time horizon);
 
  private:
   /// What is to be done to one node's hour.
@@ -83,9 +89,24 @@ class ActivityFold {
     std::map<std::size_t, activity::HoldFinder> finders;
   };
 
-  void note_node(const std::string& node, TimeRange range);
+  /// An attempt's several nodes in one hour. How many GPUs it has on each depends on all of them.
+  struct Spread {
+    std::shared_ptr<const goodput::Account> account;
+    std::size_t placement = 0;
+    std::optional<double> uneven_mean;  ///< By the counts that are stored.
+    bool is_recounted = false;
+
+    const std::vector<std::string>& nodes() const {
+      return account->attempt.placements[placement].nodes;
+    }
+  };
+
+  void for_each_sampled(Name node, const std::function<void(const std::string&)>& visit) const;
+  void note_node(Name node, TimeRange range);
   void mark_stale(const std::string& node, TimeRange range);
 
+  void fold_changes();
+  void store_counts();
   void fold_node(const std::string& node, const Changes& changes);
   void rebook(const std::string& node, Time hour, Revisions& revisions);
   void book(const std::string& node, Time hour, const activity::Neighbourhood& samples,
@@ -95,7 +116,10 @@ class ActivityFold {
   void flush();
 
   std::vector<activity::Hold> find_holds(const std::string& node, Time hour,
-                                         const std::set<std::string>& labelled_jobs);
+                                         const std::set<std::string>& labelled_jobs,
+                                         double gpus_on_node, bool is_recounted);
+  Spread* spread_of(const Stay& stay, const activity::Hold& hold, Time hour);
+  std::optional<double> uneven_mean(std::span<const std::string> nodes, Time hour) const;
   const std::vector<Stay>& stays_on(const std::string& node, Time day);
   KnownJob& known(const std::string& job);
   const activity::HoldFinder& finder_of(const std::string& job, std::size_t attempt);
@@ -107,6 +131,9 @@ class ActivityFold {
   std::size_t samples_added_ = 0;
 
   // These last for one fold. The sums are changes to the rows of the same keys.
+  Time thinned_before_ = kDistantPast;
+  std::vector<std::tuple<Time, std::string, double>> new_counts_;  // By hour and node.
+  std::map<std::tuple<std::string, Time, Time>, Spread> spreads_;  // By job, placement and hour.
   std::map<std::string, KnownJob> jobs_;
   std::map<std::tuple<std::string, Time, Time>, activity::Minutes> job_minutes_;
   std::map<std::tuple<std::string, Time, std::string>, GpuUses> job_gpus_;

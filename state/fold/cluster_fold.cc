@@ -417,9 +417,12 @@ std::size_t ClusterFold::sweep(Duration retention, Time now, std::size_t budget)
     }
     return events;
   };
+  const auto thin_samples = [this](const std::string& node, Time before) {
+    return activity_.thin(node, before);
+  };
   std::size_t facts = 0;
   while (sweep_.is_under_way() && facts < budget) {
-    facts += sweep_.step(context_.store, context_.cluster, seal_job);
+    facts += sweep_.step(context_.store, context_.cluster, seal_job, thin_samples);
   }
   release_touched_jobs();
   context_.totals.flush(context_.store, context_.cluster);

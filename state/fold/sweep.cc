@@ -1,5 +1,6 @@
 #include "state/fold/sweep.h"
 
+#include "state/tables/gpu_samples.h"
 #include "state/tables/schema.h"
 #include "state/tables/thinning.h"
 
@@ -35,7 +36,8 @@ bool Sweep::start(Time horizon) {
   return true;
 }
 
-std::size_t Sweep::step(Store& store, Name cluster, const SealJob& seal_job) {
+std::size_t Sweep::step(Store& store, Name cluster, const SealJob& seal_job,
+                        const ThinSamples& thin_samples) {
   const auto advance_in = [&](const auto& table) {
     last_subject_ = subject_after(table, store.view(), cluster, last_subject_);
     if (last_subject_.empty()) {
@@ -54,6 +56,11 @@ std::size_t Sweep::step(Store& store, Name cluster, const SealJob& seal_job) {
   }
   if (stage_ == Stage::kBoards && advance_in(kLastBoardHours)) {
     facts += thin_power_readings(store, cluster, last_subject_, horizon_);
+  }
+  if (stage_ == Stage::kSampledNodes && (has_samples_left_ || advance_in(kGpuSamples))) {
+    const std::size_t read = thin_samples(last_subject_, horizon_);
+    has_samples_left_ = read > 0;
+    facts += read;
   }
   return facts;
 }

@@ -41,7 +41,8 @@ void write_points(const activity::Series& series, Columns& columns, BitWriter& b
 }
 
 activity::Series read_points(Columns& columns, BitReader& bits) {
-  const std::size_t head = bits.read_count(std::size_t{kSameTimes} + activity::kSlotsInHour);
+  const std::size_t head =
+      bits.read_count(std::size_t{kSameTimes} + kHour / std::chrono::seconds{1});
   if (head == kNoPoints) {
     return {};
   }

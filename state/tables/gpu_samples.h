@@ -54,6 +54,10 @@ inline constexpr Table<ActivityHour, Name, Time, Time> kJobActivity{'\x82'};
 inline constexpr Table<GpuUses, Name, Time, Name> kJobGpus{'\x83'};
 /// By hour, activity::Spare and hardware: the GPUs that were no job's.
 inline constexpr Table<ActivityHour, Time, std::int64_t, Name> kSpareActivity{'\x84'};
+/// By hour and node, for each row of kGpuSamples: how many GPUs its samples show the node to have.
+inline constexpr Table<std::uint64_t, Time, Name> kNodeGpuCounts{'\x85'};
+/// By node: the hour at which retention will continue.
+inline constexpr Table<Time, Name> kSamplesThinnedUntil{'\x86'};
 
 /// Its labels must be tidy.
 template <>

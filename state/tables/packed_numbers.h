@@ -2,12 +2,14 @@
 
 // Series of integers in a few bits each. A series is stored as its first value and the differences,
 // or the differences of those, in an exponential Golomb code that is sized for the series. A
-// constant series, or one that rises evenly, takes no bits beyond its head.
+// constant series, or one that rises evenly, takes no bits beyond its head, and one that is so for
+// long stretches takes bits only where they end.
 
 #include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace fleetpulse::state {
 
@@ -27,6 +29,7 @@ class BitWriter {
   std::string bytes_;
   std::uint64_t waiting_ = 0;
   int waiting_count_ = 0;
+  std::vector<std::int64_t> steps_;  // Kept from series to series, to save allocating it.
 };
 
 /// Throws StoreError on bytes that a BitWriter did not write. `bytes` must outlive it.

@@ -168,6 +168,132 @@ def test_a_hang_is_told_from_training_saving_and_loading():
     assert "GPU 2 of hung differs from the rest" in screen
 
 
+def health_of(events):
+    """What each answer says of the only job: its health, hung hours, and the lists that have it."""
+    [found] = ask("jobs", events=events)["jobs"]
+    listed = ask("share", events=events)["squatters"] + ask("stragglers", events=events)["jobs"]
+    blamed = [each for each in listed if "cause" in each or each["trouble"] == "hung"]
+    return found["health"], found["activity"]["hung_gpu_hours"], len(blamed)
+
+
+@pytest.mark.parametrize(
+    "light", [{"util": 1, "watts": 280}, SPINNING, SPINNING | {"tensor_active": 0}]
+)
+@pytest.mark.parametrize("every", [1, 20])
+def test_reported_steps_refute_a_hang(light, every):
+    steps = [event("job.progress", m, job="j", step=m) for m in range(1, 240, every)]
+    events = [*phases("j", (120, WORKING | {"tensor_active": 0.5}), (120, light)), *steps]
+    assert health_of(events) == ("healthy", 0, 0)
+    whole = ask("report", events=events)
+    assert whole["energy"]["stalled_kwh"] == 0 and whole["goodput_estimated"] > 0.9
+
+
+def test_slower_steps_refute_a_hang_and_steps_that_stop_do_not():
+    events = [*phases("j", (120, WORKING), (120, SPINNING))]
+    events += [event("job.progress", m, job="j", step=100 * m) for m in range(1, 121)]
+    assert health_of(events) == ("hung", pytest.approx(8, abs=0.2), 2)
+    events += [event("job.progress", m, job="j", step=12_000 + m) for m in range(123, 240, 3)]
+    assert health_of(events)[1:] == (0, 0)
+
+
+@pytest.mark.parametrize(
+    "spans",
+    [
+        [(120, WORKING), (120, {"util": 1, "watts": 280})],
+        [(120, WORKING), (120, {"util": 0.93, "watts": 150})],
+        [(10, WORKING), (170, {"util": 0.9, "watts": 250}), (60, {"util": 1, "watts": 190})],
+    ],
+    ids=["half the power", "gaps between kernels", "a burn-in"],
+)
+def test_a_lighter_phase_without_steps_is_no_hang(spans):
+    health, *blame = health_of(list(phases("j", *spans)))
+    assert health in ("healthy", "slow") and blame == [0, 0]
+
+
+COUNTERS = {
+    "stuck at 0": lambda minute: 0,
+    "stuck": lambda minute: 5e6,
+    "one zero": lambda minute: 0 if minute == 4 else 36_000 * minute,
+    "one zero, later": lambda minute: 0 if minute == 30 else 1e9 + 36_000 * minute,
+    "one spike": lambda minute: 9e9 if minute == 30 else 36_000 * minute,
+}
+
+
+@pytest.mark.parametrize("counter", COUNTERS)
+def test_a_faulty_counter_gives_way_to_the_gauge_or_to_nothing(counter):
+    def energy(readings):
+        events = [*job("j", 0, 60, gpus=1, nodes="a")]
+        for m in range(61):
+            events += samples(
+                "a", [0], m, m + 1, readings | {"energy_joules": COUNTERS[counter](m)}
+            )
+        return ask("report", events=events)["energy_kwh"]
+
+    assert energy(WORKING) == pytest.approx(0.6)
+    alone = {"stuck at 0": None, "stuck": None, "one spike": 0.58}.get(counter, 0.6)
+    assert energy({"util": 1}) == pytest.approx(alone)
+
+
+@pytest.mark.parametrize("sleepers", [2, 64])
+def test_samples_of_other_jobs_do_not_bring_back_the_estimate_of_a_sleep(sleepers):
+    events = [*job("sleep", 0, 60, gpus=sleepers), *phases("j", (61, WORKING))]
+    text = fleetpulse("report", "-", stdin=lines(*events)).stdout
+    assert "of GPU time has samples" in text and "Estimated" not in text
+
+
+def test_samples_without_an_owner_are_not_said_to_be_missing():
+    events = [*job("j", 0, 60, gpus=2, nodes="a"), *samples("a", range(4), 0, 60, WORKING)]
+    text = fleetpulse("report", "-", stdin=lines(*events)).stdout
+    assert "no sample could be tied to a job: send gpu_indices" in text
+    assert "no GPU was sampled" not in text
+
+
+@pytest.mark.parametrize(("gpus", "busy"), [(12, 12), (10, None), (8, None)])
+def test_a_job_holds_uneven_nodes_whole_only_if_it_fills_them_all(gpus, busy):
+    events = [*job("j", 0, 60, gpus=gpus, nodes="a,b"), *samples("a", range(8), 0, 60, WORKING)]
+    whole = ask("report", events=[*events, *samples("b", range(4), 0, 60, WORKING)])
+    assert whole["activity"]["busy_gpu_hours"] == busy
+    assert_agrees(whole, {"unattributed": None if busy else {"gpu_hours": 12.0}})
+
+
+@pytest.mark.parametrize(
+    ("gpus", "labelled", "minutes", "busy"),
+    [(0.25, 1, 60, 0.25), (0.33, 1, 60, 0.33), (0.5, 1, 30, 0.25), (1, 4, 60, 1)],
+)
+def test_busy_time_is_within_the_allocation(gpus, labelled, minutes, busy):
+    events = [*job("j", 0, 60, gpus=gpus, nodes="a")]
+    events += samples("a", range(labelled), 0, minutes, WORKING | {"job": "j"})
+    activity = {"busy_gpu_hours": float(busy), "coverage": minutes / 60, "mean_util": 0.98}
+    expected = {"activity": activity, "energy_kwh": labelled * minutes / 100}
+    assert_agrees(ask("report", events=events), expected)
+
+
+def test_samples_within_30_seconds_are_averaged():
+    events = [*job("j", 0, 10, gpus=1, nodes="a")]
+    for second in range(0, 600, 10):
+        readings = {"util": 0, "watts": 60} if second % 30 == 20 else {"util": 0.9, "watts": 510}
+        events.append(
+            event("gpu.sample", 0, node="a", gpu=0, **readings) | {"time": START + second}
+        )
+    whole = ask("report", events=events)
+    assert_agrees(whole, {"activity": {"mean_util": 0.6, "idle_gpu_hours": 0}, "energy_kwh": 0.06})
+    assert ask("report", events=events[::-1] + events[::3]) == whole
+
+
+def test_feeds_count_the_busy_time_that_the_report_does(run, tmp_path):
+    (tmp_path / "site.toml").write_text('clock = "event"\n')
+    daemon = run("--config", tmp_path / "site.toml")
+    events = [*TROUBLED, *job("vague", 0, 60, gpus=2, nodes="c"), *job("part", 0, 60, gpus=0.5)]
+    events += samples("c", range(4), 0, 90, WORKING)
+    events += samples("d", [0], 0, 60, WORKING | {"job": "part"})
+    assert daemon.json("/v1/events", lines(*events))["errors"] == []
+    eventually(lambda: daemon.json("/v1/report")["unheld"])
+    whole = daemon.json("/v1/report")
+    busy = [whole[key]["busy_gpu_hours"] for key in ("activity", "unheld", "unattributed")]
+    expected = {"busy_gpu_hours": sum(busy), "busy_gpu_hours_with_job": busy[0]}
+    assert_agrees(daemon.json("/v1/feeds")["clusters"][0], expected)
+
+
 def test_a_gpu_that_stops_answering_is_the_suspect():
     lost = [
         each

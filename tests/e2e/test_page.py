@@ -394,6 +394,11 @@ def test_an_empty_daemon_says_what_to_run_and_fills_in(page, run):
     daemon.json("/v1/events", lines(finished_job("first")))
     page.wait_for("Where the GPU time went")
     assert "neither steps nor GPU samples" in page.text(".tiles")
+    ended = finished_job("sampled", gpus=1)
+    sample = {"type": "gpu.sample", "time": ended["started"], "node": "n", "gpu": 0, "util": 1}
+    daemon.json("/v1/events", lines(ended, sample | {"job": "sampled"}))
+    page.wait_for("of GPU time has samples", ".tiles")
+    assert "Estimated" not in page.text(".tiles")
 
 
 def test_a_job_leads_with_its_health_and_promises_no_more_than_that_allows(page, jobs):

@@ -14,7 +14,8 @@
 namespace fleetpulse::state {
 namespace {
 
-/// Whole nodes, indices, a shared node, pods, a job known only by labels, and a requeue.
+/// Whole nodes, indices, a shared node, pods, a job known only by labels, a requeue, and jobs on
+/// nodes of different sizes.
 std::vector<Event> mixed_jobs() {
   return events_of(
       {"3 job.started job=whole gpus=2 nodes=a team=x", "70.25 job.ended job=whole state=preempted",
@@ -22,14 +23,19 @@ std::vector<Event> mixed_jobs() {
        "130 job.ended job=half state=failed", "50 job.started job=vague gpus=1 nodes=b",
        "62 job.ended job=vague state=completed", "20 pod.started job=pods pod=p0 node=c gpus=1",
        "40 pod.started job=pods pod=p1 node=c gpus=1",
-       "90 pod.ended job=pods pod=p0 state=completed", "100 job.started job=labelled gpus=1"});
+       "90 pod.ended job=pods pod=p0 state=completed", "100 job.started job=labelled gpus=1",
+       "5 job.started job=wide gpus=3 nodes=d,e", "65 job.ended job=wide state=completed",
+       "65 job.started job=narrow gpus=2 nodes=d,e"});
 }
 
-/// Readings of two GPUs on each of three nodes, one to a sample, at uneven times and with gaps.
+/// Readings of nodes with two GPUs or one, one to a sample, at uneven times and with gaps.
 std::vector<Event> ragged_samples(std::mt19937& random) {
   std::vector<Event> events;
-  for (const char* node : {"a", "b", "c"}) {
+  for (const char* node : {"a", "b", "c", "d", "e"}) {
     for (const char* gpu : {"0", "1"}) {
+      if (*node == 'e' && *gpu == '1') {
+        continue;
+      }
       double joules = 0;
       for (double minute = 0; minute < 135;) {
         const auto labels = names("", "", "labelled", "half", "nobody");
@@ -57,7 +63,7 @@ std::map<std::string, std::string> activity_rows(const View& view) {
   std::map<std::string, std::string> rows;
   const KeyRange facts = kGpuSamples.under(kDefaultCluster);
   for (const KeyRange& range : {facts, KeyRange{kGpuHolds.under(kDefaultCluster).from,
-                                                kSpareActivity.under(kDefaultCluster).to}}) {
+                                                kSamplesThinnedUntil.under(kDefaultCluster).to}}) {
     view.scan(range.from, range.to, [&](std::string_view key, std::string_view value) {
       rows.emplace(key, value);
       return true;
@@ -125,13 +131,45 @@ TEST(GpuSamples, ThatAreListedOrErasedLeaveWhatAFreshStoreWouldHave) {
   ClusterFold fold{driver.store(), rules, std::string{kDefaultCluster}, {}};
   fold.erase_samples("a", range);
   fold.erase_samples("c");
+  fold.erase_samples("e");
   fold.fold({});
   std::erase_if(events, [&](const Event& event) {
     const auto* const sample = std::get_if<GpuSample>(&event.body);
-    return sample != nullptr &&
-           (sample->node == "c" || (sample->node == "a" && range.contains(sample->time)));
+    return sample != nullptr && (sample->node == "c" || sample->node == "e" ||
+                                 (sample->node == "a" && range.contains(sample->time)));
   });
   EXPECT_TRUE(activity_rows(driver.store().view()) == rows_after(events));
+}
+
+TEST(GpuSamples, KeepTheirHoursSumsWhenThinned) {
+  const auto sums_by_hour = [](const View& view) {
+    std::map<std::string, std::array<std::int64_t, 6>> all;
+    for (const KeyRange& range :
+         {kJobActivity.under(kDefaultCluster), kSpareActivity.under(kDefaultCluster)}) {
+      view.scan(range.from, range.to, [&](std::string_view key, std::string_view value) {
+        using enum activity::Sum;
+        const activity::Sums sums = decode<ActivityHour>(value).summary.total;
+        all[std::string{key}] = {sums[kSampledS], sums[kIdleS],  sums[kUtil],
+                                 sums[kMeteredS], sums[kJoules], sums[kIdleJoules]};
+        return true;
+      });
+    }
+    return all;
+  };
+  for (unsigned seed = 0; seed < 6; ++seed) {
+    std::mt19937 random{seed};
+    const std::vector samples = ragged_samples(random);
+    Driver driver;
+    driver.add(mixed_jobs()).add(samples).tell({"5000 job.submitted job=later"});
+    const auto before = driver.pipeline().publish();
+    while (driver.pipeline().apply_retention(kDay, kDistantFuture)) {
+    }
+    const auto thinned = driver.pipeline().publish();
+    EXPECT_FALSE(activity_rows(thinned->store) == activity_rows(before->store));
+    EXPECT_EQ(sums_by_hour(thinned->store), sums_by_hour(before->store));
+    driver.add(samples).pipeline().rebuild();
+    EXPECT_EQ(sums_by_hour(driver.pipeline().publish()->store), sums_by_hour(before->store));
+  }
 }
 
 TEST(PackedNumbers, ReadBackExactlyAndNoticeWhenCutShort) {
@@ -142,6 +180,9 @@ TEST(PackedNumbers, ReadBackExactlyAndNoticeWhenCutShort) {
     const auto slope = static_cast<std::int64_t>(random() % 3 * 1000);
     for (std::int64_t line = 0; std::int64_t& value : values) {
       value = (line += slope) + static_cast<std::int64_t>(random() % spread) * (round % 2 + 1) - 5;
+    }
+    for (std::size_t index = 1; round % 3 == 0 && index < values.size(); ++index) {
+      values[index] = random() % 20 == 0 ? values[index] : values[index - 1] + slope;
     }
     BitWriter writer;
     writer.write_series(values);

@@ -63,9 +63,10 @@ struct WatchedFleet {
   double stored_bytes() const {
     std::size_t bytes = 0;
     for (const auto& [name, cluster] : snapshot->clusters) {
-      for (const state::KeyRange& range : {state::kGpuSamples.under(name),
-                                           state::KeyRange{state::kGpuHolds.under(name).from,
-                                                           state::kSpareActivity.under(name).to}}) {
+      for (const state::KeyRange& range :
+           {state::kGpuSamples.under(name),
+            state::KeyRange{state::kGpuHolds.under(name).from,
+                            state::kSamplesThinnedUntil.under(name).to}}) {
         snapshot->store.scan(range.from, range.to,
                              [&](std::string_view key, std::string_view value) {
                                bytes += key.size() + value.size();
@@ -134,6 +135,25 @@ void expect_habits_found(const WatchedFleet& fleet) {
   }
 }
 
+void expect_retention_to_keep_totals(WatchedFleet& fleet) {
+  const Time now = fleet.snapshot->now;
+  const double bytes = fleet.stored_bytes();
+  const activity::Usage before = report(*fleet.snapshot, {}).figures.usage;
+  fleet.driver.add(
+      {{.cluster = fleet.snapshot->clusters.begin()->first,
+        .body = GpuSample{.time = now + 3 * kDay, .node = "later", .gpu = "0", .util = 0}}});
+  while (fleet.driver.pipeline().apply_retention(kDay, kDistantFuture)) {
+  }
+  fleet.snapshot = fleet.driver.pipeline().publish(now);
+  const activity::Usage after = report(*fleet.snapshot, {}).figures.usage;
+  EXPECT_EQ(after.busy_gpu_hours(), before.busy_gpu_hours());
+  EXPECT_EQ(after.idle_gpu_hours(), before.idle_gpu_hours());
+  EXPECT_EQ(after.hung_gpu_hours(), before.hung_gpu_hours());
+  EXPECT_NEAR(after.energy_kwh().value(), before.energy_kwh().value(), 1e-3);
+  fmt::print("{:.2f} once thinned\n", fleet.stored_bytes() / fleet.samples);
+  EXPECT_LT(fleet.stored_bytes(), 0.6 * bytes);
+}
+
 void check_fleet(const simulator::Options& options, Duration length) {
   WatchedFleet fleet{options, length};
   const Figures figures = report(*fleet.snapshot, {}).figures;
@@ -151,6 +171,7 @@ void check_fleet(const simulator::Options& options, Duration length) {
   fmt::print("{:.2f} bytes a sample, with keys and all that is derived\n",
              fleet.stored_bytes() / fleet.samples);
   EXPECT_LT(fleet.stored_bytes() / fleet.samples, 4);
+  expect_retention_to_keep_totals(fleet);
 }
 
 TEST(SampledFleet, AgreesWithTheTruth) {

@@ -292,7 +292,7 @@ def test_events_that_fit_the_schema_are_accepted(api, run, tmp_path):
     options = ["--mode", "positive", "--max-examples", "200"]
     assert_schemathesis_passes(only_likely_events(api), daemon, tmp_path, *options)
     # JSON Schema cannot compare two fields, or check a hostlist.
-    compared = ["started", "submitted", "watts", "parent", "nodes"]
+    compared = ["started", "submitted", "watts", "parent", "nodes", "full_node_names"]
     compared += ["id", "cluster", "erase_to", "erase_user_digest"]  # With `history_action`.
     for rejection in daemon.json("/v1/rejected?limit=1000")["rejected"]:
         assert rejection["field"] in compared, rejection

@@ -64,7 +64,7 @@ def test_a_daemon_answers_as_the_files_do_and_exports_what_alerts_need(run, flee
         assert fleetpulse(*question.split(), "--url", daemon.url).stdout.strip()
     assert daemon.json("/v1/nodes?node=nowhere", status=404)["field"] == "node"
     assert_promtool_accepts(daemon.scrape())
-    assert daemon.total("capacity_gpus") == 512
+    eventually(lambda: daemon.total("capacity_gpus") == 512)
 
 
 @pytest.mark.parametrize(

@@ -41,13 +41,16 @@ void add_unless_present(CollectorType type, const std::string& url, std::vector<
   all.push_back(std::move(added));
 }
 
-collect::Destination into_store(const Config& config, ingest::Ingester& ingester, Tally& tally) {
+collect::Destination into_store(formats::DecodeOptions& options, ingest::Ingester& ingester,
+                                answers::JobEndSample& ends, Tally& tally) {
   return [&](const collect::Batch& batch, const std::stop_token& /*stop*/) {
     const auto reject = [&](const Rejection& each) {
       tally.reject(batch.collector, each.line, each.cause);
     };
     std::ranges::for_each(batch.rejections, reject);
-    formats::DecodeOptions options = source_options(config, {{"format", "json"}});
+    for (const Event& event : batch.events) {
+      ends.add(event);
+    }
     options.arrival = service::wall_clock();
     std::istringstream body(batch.body());
     const ingest::Receipt receipt =
@@ -104,8 +107,13 @@ std::vector<Settings> with_flags(const Arguments& arguments, std::vector<Setting
   return configured;
 }
 
-void ingest_collected(const Arguments& arguments, const Config& config, ingest::Ingester& ingester,
-                      Tally& tally) {
+answers::JobEndSample ingest_collected(const Arguments& arguments, const Config& config,
+                                       const std::string& import_id, ingest::Ingester& ingester,
+                                       Tally& tally) {
+  formats::DecodeOptions options = source_options(config, {{"format", "json"}});
+  options.import_id = import_id;
+  options.revision = arguments.revision;
+  answers::JobEndSample ends;
   bool has_read_any = !names_collectors(arguments) || !arguments.files.empty();
   std::string failure;
   for (const Settings& settings : config.collect) {
@@ -116,7 +124,7 @@ void ingest_collected(const Arguments& arguments, const Config& config, ingest::
     if (!failure.empty()) {
       tally.fail(std::exchange(failure, {}));
     }
-    collect::Runner runner(config, settings, into_store(config, ingester, tally));
+    collect::Runner runner(config, settings, into_store(options, ingester, ends, tally));
     try {
       runner.read(range, [&] {
         const std::optional<double> ratio = runner.status().backfill_ratio;
@@ -133,6 +141,7 @@ void ingest_collected(const Arguments& arguments, const Config& config, ingest::
   if (!failure.empty()) {
     tally.fail(failure);
   }
+  return ends;
 }
 
 }  // namespace fleetpulse::cli

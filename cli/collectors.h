@@ -2,8 +2,10 @@
 
 // What --slurm, --kubernetes and --prometheus mean.
 
+#include <string>
 #include <vector>
 
+#include "answers/input/doubled_history.h"
 #include "cli/commands.h"
 #include "cli/input.h"
 
@@ -18,8 +20,10 @@ std::vector<collectors::Settings> with_flags(const Arguments& arguments,
                                              std::vector<collectors::Settings> configured);
 
 /// Reads each collector that the flags name once, between `--from` and `--to`. One that fails is
-/// reported and noted in `tally`, and the others go on. Throws if all of them fail.
-void ingest_collected(const Arguments& arguments, const Config& config, ingest::Ingester& ingester,
-                      Tally& tally);
+/// reported and noted in `tally`, and the others go on. Throws if all of them fail. Returns a
+/// sample of the ends that were read.
+answers::JobEndSample ingest_collected(const Arguments& arguments, const Config& config,
+                                       const std::string& import_id, ingest::Ingester& ingester,
+                                       Tally& tally);
 
 }  // namespace fleetpulse::cli

@@ -49,6 +49,13 @@ Event begin_import(const Arguments& arguments, formats::DecodeOptions& options) 
   for (const std::string& path : arguments.files) {
     names.push_back(path == "-" ? "stdin" : std::filesystem::path(path).filename().string());
   }
+  for (const auto& [name, is_read] : {std::pair{"slurm", arguments.slurm},
+                                      {"kubernetes", arguments.kubernetes},
+                                      {"prometheus", !arguments.prometheus_urls.empty()}}) {
+    if (is_read) {
+      names.emplace_back(name);
+    }
+  }
   return service::start_of_import(
       options.import_id,
       arguments.import_name.empty() ? fmt::to_string(fmt::join(names, " ")) : arguments.import_name,

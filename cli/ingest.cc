@@ -4,6 +4,7 @@
 #include "cli/import.h"
 #include "cli/input.h"
 #include "cli/sources.h"
+#include "state/store/database.h"
 
 namespace fleetpulse::cli {
 
@@ -19,15 +20,34 @@ ExitStatus ingest(const Arguments& arguments, const Config& config) {
   Event start = begin_import(arguments, options);
   InputFiles files(arguments.files);
   LocalStore local(config, state::Store::Access::kCreate);
-  if (const auto known = local.pipeline.publish(); !arguments.force && !known->clusters.empty()) {
-    if (const auto why = answers::find_doubled_history(*known, sample_job_ends(files, options))) {
-      throw std::runtime_error(*why);
-    }
+  std::shared_ptr known = local.pipeline.publish();
+  const bool is_checked = !arguments.force && !known->clusters.empty();
+  if (const auto why = is_checked
+                           ? answers::find_doubled_history(*known, sample_job_ends(files, options))
+                           : std::nullopt) {
+    throw std::runtime_error(*why);
   }
+  if (!names_collectors(arguments)) {
+    known.reset();
+  }
+  const auto version = [&] { return local.store.view().database()->version(); };
+  const std::uint64_t version_before = version();
   local.pipeline.add(std::move(start));
   Tally tally;
   ingest_files(files, options, local.ingester, tally);
-  ingest_collected(arguments, config, local.ingester, tally);
+  // A collector is read only once, so its jobs are checked afterwards, against the store as it was.
+  const answers::JobEndSample ends =
+      ingest_collected(arguments, config, options.import_id, local.ingester, tally);
+  if (const auto why =
+          is_checked && known ? answers::find_doubled_history(*known, ends) : std::nullopt) {
+    if (version() != version_before) {  // A large import commits along the way.
+      local.pipeline.add(
+          {.body = HistoryChange{
+               .time = options.arrival, .action = HistoryAction::kUndo, .id = options.import_id}});
+      local.pipeline.commit();
+    }
+    throw std::runtime_error(*why);
+  }
   local.pipeline.commit();
   warn_of_disputes(*local.pipeline.publish());
   tally.print_summary("Stored", arguments.json, options.import_id);

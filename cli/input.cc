@@ -257,7 +257,7 @@ std::shared_ptr<const state::Snapshot> snapshot_of_files(const Arguments& argume
   state::Store in_memory;
   ingest::Ingester ingester(in_memory, config.site);
   ingest_files(InputFiles(arguments.files), decode_options(arguments, config), ingester, tally);
-  ingest_collected(arguments, config, ingester, tally);
+  ingest_collected(arguments, config, /*import_id=*/"", ingester, tally);
   return ingester.pipeline().publish();
 }
 

@@ -18,6 +18,7 @@
 #include "cli/sources.h"
 #include "connectors/formats/native/encoder.h"
 #include "daemon/notices/shared_log.h"
+#include "daemon/routing/advice_log.h"
 #include "daemon/service/process.h"
 #include "events/erased_users.h"
 #include "state/history/withdrawals.h"
@@ -62,9 +63,12 @@ class History {
   }
 
   /// Returns once the preview at `path` says that the change is done.
-  void change(const Event& event, std::string_view path, const http::Fields& fields) {
+  void change(const std::vector<Event>& events, std::string_view path, const http::Fields& fields) {
     std::string body;
-    formats::append_json(event, body);
+    for (const Event& event : events) {
+      formats::append_json(event, body);
+      body += '\n';
+    }
     if (local_) {
       change_store(body);
       return;
@@ -110,7 +114,10 @@ class History {
     if (state::has_outdated_models(config_.data_dir, store)) {
       state::discard_models(config_.data_dir, store);
     }
-    notices::SharedLog(config_).mask(state::erased_users(store));
+    if (const ErasedUsers users = state::erased_users(store); !users.empty()) {
+      notices::SharedLog(config_).mask(users);
+      routing::AdviceLog(config_.data_dir).mask(users);
+    }
     if (local_->pipeline.purge_erased_names()) {
       local_->pipeline.commit();
     }
@@ -137,6 +144,26 @@ std::string events_in(const Json& preview) {
   return clusters.empty() ? text : text + " in " + answers::clusters_named(clusters);
 }
 
+void print_notes_on_erasure(const Json& preview) {
+  if (const auto ends = std::ssize(preview.at("ends")); ends > 0) {
+    print(fmt::format("Where that time begins is the new end of {} that ended within it.\n",
+                      answers::count_of(ends, "attempt")));
+  }
+  if (!preview.at("to").is_null()) {
+    print(fmt::format("To import that time again, give --revision {}.\n",
+                      preview.at("revision").get<std::int64_t>() + 1));
+  }
+  if (const auto named = preview.at("still_named").get<std::vector<std::string>>();
+      !named.empty()) {
+    const auto more = preview.at("still_named_total").get<std::int64_t>() - std::ssize(named);
+    print(printable(fmt::format("The name stays in {}{}. `erase --job` and `erase --node` remove "
+                                "a job or a node whole.",
+                                fmt::join(named, ", "),
+                                more > 0 ? fmt::format(" and {} more", more) : "")) +
+          '\n');
+  }
+}
+
 /// `would` and `did` begin the sentence that ends with the events.
 ExitStatus report_change(const Arguments& arguments, Json preview, const std::string& would,
                          const std::string& did) {
@@ -153,6 +180,9 @@ ExitStatus report_change(const Arguments& arguments, Json preview, const std::st
     print(fmt::format("What retention has sealed of {} stays. `erase --job` takes a job whole.\n",
                       answers::count_of(sealed, "job")));
   }
+  if (preview.contains("ends")) {
+    print_notes_on_erasure(preview);
+  }
   if (!arguments.yes) {
     print("Nothing has changed. Run it again with --yes to go ahead.\n");
   }
@@ -167,11 +197,14 @@ ExitStatus erase_user(const Arguments& arguments, const Config& config) {
   const std::string digest = digest_of_user(*arguments.user);
   const http::Fields fields{{"user_digest", digest}};
   const Json preview = history.preview(answers::kErasePreviewPath, fields);
+  if (preview.at("events") == 0 && preview.at("was_user_erased") == false) {
+    throw std::runtime_error(fmt::format("no stored job is of the user {}, so nothing was erased",
+                                         quote(*arguments.user)));
+  }
   if (arguments.yes) {
-    history.change({.body = HistoryChange{.time = service::wall_clock(),
-                                          .action = HistoryAction::kErase,
-                                          .user_digest = digest}},
-                   answers::kErasePreviewPath, fields);
+    const HistoryChange erasure{
+        .time = service::wall_clock(), .action = HistoryAction::kErase, .user_digest = digest};
+    history.change({Event{.body = erasure}}, answers::kErasePreviewPath, fields);
   }
   return report_change(arguments, preview,
                        "This would keep every GPU-hour, and take the name out of",
@@ -185,10 +218,9 @@ ExitStatus undo(const Arguments& arguments, const Config& config) {
   const Json preview = history.preview(answers::kUndoPreviewPath, arguments.parameters);
   const std::string id = preview.at("import");
   if (arguments.yes) {
-    history.change({.body = HistoryChange{.time = service::wall_clock(),
-                                          .action = HistoryAction::kUndo,
-                                          .id = id}},
-                   answers::kUndoPreviewPath, {{"import", id}});
+    const HistoryChange undoing{
+        .time = service::wall_clock(), .action = HistoryAction::kUndo, .id = id};
+    history.change({Event{.body = undoing}}, answers::kUndoPreviewPath, {{"import", id}});
   }
   if (preview.at("is_done") && !arguments.json) {
     print(printable(fmt::format("Import {} was undone already.", id)) + '\n');
@@ -230,8 +262,17 @@ ExitStatus erase(const Arguments& arguments, const Config& config) {
                                 .from = range.from,
                                 .to = range.to,
                                 .revision = preview.at("revision")};
-    history.change({fields["cluster"], erasure, /*says_default=*/true}, answers::kErasePreviewPath,
-                   fields);
+    // The ends go first, so that no job runs on if the command is interrupted.
+    std::vector<Event> events;
+    for (const Json& needed : preview.at("ends")) {
+      const JobEvent end{.type = JobEventType::kEnded,
+                         .time = erasure.range().from - Duration{1},
+                         .reason = "its end was erased",
+                         .revision = needed.at("revision")};
+      events.push_back({fields["cluster"], JobMessage{needed.at("job"), end}});
+    }
+    events.push_back({fields["cluster"], erasure, /*says_default=*/true});
+    history.change(events, answers::kErasePreviewPath, fields);
   }
   return report_change(arguments, preview, "This would erase", "Erased");
 }

@@ -1,11 +1,15 @@
 #include "events/erased_users.h"
 
 #include <absl/strings/ascii.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>
 #include <utility>
+#include <vector>
+
+#include "base/text.h"
 
 namespace fleetpulse {
 namespace {
@@ -36,6 +40,10 @@ bool is_in_word(char byte) {
 
 }  // namespace
 
+std::string_view user_of(const JobEvent& event) {
+  return event.descriptors ? event.descriptors->user : std::string_view{};
+}
+
 std::string digest_of_user(std::string_view name) {
   return fmt::format("{:016x}", digest_value(name));
 }
@@ -50,8 +58,12 @@ void ErasedUsers::add(std::string_view digest) {
   digests_.insert(value);
 }
 
+bool ErasedUsers::includes(std::string_view user) const {
+  return user == kErasedUser || digests_.contains(digest_value(user));
+}
+
 bool ErasedUsers::mask_user(std::string& user) const {
-  if (user == kErasedUser || !digests_.contains(digest_value(user))) {
+  if (user == kErasedUser || !includes(user)) {
     return false;
   }
   user = kErasedUser;
@@ -59,9 +71,23 @@ bool ErasedUsers::mask_user(std::string& user) const {
 }
 
 bool ErasedUsers::mask_words(std::string& text) const {
+  return mask_between(text, "");
+}
+
+bool ErasedUsers::mask_names(std::string& text) const {
+  return mask_between(text, "-_.");
+}
+
+bool ErasedUsers::mask_between(std::string& text, std::string_view joiners) const {
+  // A position before the text wraps around, and so is past its end.
+  const auto goes_on = [&](std::size_t next, std::size_t beyond) {
+    return next < text.size() &&
+           (is_in_word(text[next]) || (joiners.find(text[next]) != std::string_view::npos &&
+                                       beyond < text.size() && is_in_word(text[beyond])));
+  };
   bool has_changed = false;
   for (std::size_t first = 0; first < text.size(); ++first) {
-    if (first > 0 && is_in_word(text[first - 1])) {
+    if (goes_on(first - 1, first - 2)) {
       continue;
     }
     if (std::string_view{text}.substr(first).starts_with(kStandIn)) {
@@ -73,7 +99,7 @@ bool ErasedUsers::mask_words(std::string& text) const {
     for (std::size_t last = first; last < std::min(text.size(), first + kLongestNameInText);
          ++last) {
       digest = extend(digest, text[last]);
-      if ((last + 1 == text.size() || !is_in_word(text[last + 1])) && digests_.contains(digest)) {
+      if (!goes_on(last + 1, last + 2) && digests_.contains(digest)) {
         longest = {last + 1 - first, digest};
       }
     }
@@ -87,27 +113,30 @@ bool ErasedUsers::mask_words(std::string& text) const {
   return has_changed;
 }
 
-bool ErasedUsers::mask(Descriptors& descriptors) const {
-  const bool is_theirs = mask_user(descriptors.user);
-  // Erasing `ada` must leave the workloads of `ada.lee` alone.
-  if (std::string other = descriptors.user; mask_words(other)) {
-    return is_theirs;
+bool ErasedUsers::mask_owner(std::string& user, std::string& team) const {
+  if (!includes(user)) {
+    return false;
   }
-  bool has_changed = is_theirs;
-  has_changed |= mask_words(descriptors.workload);
-  has_changed |= mask_words(descriptors.run);
-  if (descriptors.user.empty() || descriptors.user == kErasedUser) {
-    has_changed |= mask_words(descriptors.model);
-    for (auto& [name, value] : descriptors.features) {
-      if (auto* const text = std::get_if<std::string>(&value)) {
-        has_changed |= mask_words(*text);
-      }
+  const bool has_changed = mask_user(user);
+  return mask_names(team) || has_changed;
+}
+
+bool ErasedUsers::mask_own(Descriptors& descriptors) const {
+  bool has_changed = mask_user(descriptors.user);
+  has_changed |= mask_names(descriptors.team);
+  for (std::string* const text :
+       {&descriptors.workload, &descriptors.run, &descriptors.model, &descriptors.job_class}) {
+    has_changed |= mask_words(*text);
+  }
+  for (auto& [name, value] : descriptors.features) {
+    if (auto* const text = std::get_if<std::string>(&value)) {
+      has_changed |= mask_words(*text);
     }
   }
   return has_changed;
 }
 
-bool ErasedUsers::mask(JobEvent& event) const {
+bool ErasedUsers::mask_own(JobEvent& event) const {
   const bool has_changed = mask_words(event.reason);
   if (!event.descriptors) {
     return has_changed;
@@ -117,38 +146,50 @@ bool ErasedUsers::mask(JobEvent& event) const {
   if (Descriptors texts{.workload = stated.workload,
                         .model = stated.model,
                         .run = stated.run,
+                        .job_class = stated.job_class,
                         .user = stated.user,
+                        .team = stated.team,
                         .features = stated.features};
-      !mask(texts)) {
+      !mask_own(texts)) {
     return has_changed;
   }
   auto masked = std::make_shared<Descriptors>(stated);
-  mask(*masked);
+  mask_own(*masked);
   event.descriptors = std::move(masked);
   return true;
+}
+
+/// `covers` is a list's, such as `partition=gpu,user=ada`.
+bool ErasedUsers::mask_filter(std::string& covers) const {
+  bool has_changed = false;
+  std::vector<std::string> terms;
+  for (std::string_view rest = covers; !rest.empty();) {
+    std::string& term = terms.emplace_back(take_until(rest, ','));
+    const std::string key = term.substr(0, term.find('=') + 1);
+    if (std::string value = term.substr(key.size());
+        (key.ends_with("user=") || key == "account=") && mask_names(value)) {
+      term = key + value;
+      has_changed = true;
+    }
+  }
+  if (has_changed) {
+    covers = fmt::to_string(fmt::join(terms, ","));
+  }
+  return has_changed;
 }
 
 bool ErasedUsers::mask(Event& event) const {
   if (empty()) {
     return false;
   }
-  bool has_changed = false;
   if (auto* const message = std::get_if<JobMessage>(&event.body)) {
-    has_changed = mask(message->event);
-  } else if (auto* const of_node = std::get_if<NodeEvent>(&event.body)) {
-    has_changed = mask_words(of_node->reason);
-    has_changed |= mask_words(of_node->message);
-  } else if (auto* const sample = std::get_if<InferenceSample>(&event.body)) {
-    has_changed = mask(sample->serving);
-  } else if (auto* const list = std::get_if<JobList>(&event.body)) {
-    has_changed = mask_words(list->covers);
-    for (ListedJob& entry : list->jobs) {
-      has_changed |= mask_words(entry.reason);
-    }
-  } else if (auto* const change = std::get_if<HistoryChange>(&event.body)) {
-    has_changed = mask_words(change->source);
+    return includes(user_of(message->event)) && mask_own(message->event);
   }
-  return has_changed;
+  if (auto* const list = std::get_if<JobList>(&event.body)) {
+    return mask_filter(list->covers);
+  }
+  auto* const change = std::get_if<HistoryChange>(&event.body);
+  return change != nullptr && mask_names(change->source);
 }
 
 }  // namespace fleetpulse

@@ -90,6 +90,19 @@ std::optional<std::string> import_of(const state::View& store, const Twin& twin,
   return most == counts.end() || most->first.empty() ? std::nullopt : std::optional{most->first};
 }
 
+/// The revision that events need to be stored again once the twins are erased.
+std::int64_t revision_above(const state::View& store, const Twin& twin,
+                            const std::vector<const JobMessage*>& ends) {
+  const state::NodeNames names(store, twin.cluster);
+  std::int64_t highest = 0;
+  for (const JobMessage* const end : ends) {
+    for (const Event& event : names.events_of_job(end->job)) {
+      highest = std::max(highest, revision_of(event));
+    }
+  }
+  return highest + 1;
+}
+
 /// As a shell takes it.
 std::string shell_word(const std::string& name) {
   const bool is_plain = std::ranges::all_of(name, [](char byte) {
@@ -114,10 +127,12 @@ std::string explain_twins(const state::View& store, const Twin& twin,
   const std::optional earlier = import_of(store, twin, ends);
   return fmt::format(
       "such as job {}, are already {}. One of the two copies was probably read {}. If it is this "
-      "one, give {}. If it is the stored one, first run `fleetpulse {}`",
+      "one, give {}. If it is the stored one, first run {}",
       quote(ends.front()->job), where, cause, option,
-      earlier ? "undo " + shell_word(*earlier)
-              : fmt::format("erase --cluster {} --from TIME --to TIME", cluster));
+      earlier ? fmt::format("`fleetpulse undo {}`", shell_word(*earlier))
+              : fmt::format("`fleetpulse erase --cluster {} --from TIME --to TIME`, and then give "
+                            "this import --revision {}",
+                            cluster, revision_above(store, twin, ends)));
 }
 
 }  // namespace

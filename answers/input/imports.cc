@@ -97,7 +97,7 @@ void describe_import(json::Object& out, const ListedImport& listed) {
   const auto& reports = listed.reports;
   out.name("Import");
   out.field("id", listed.id);
-  out.field("source", json::or_null(listed.source), "Its files, or `http`");
+  out.field("source", json::or_null(listed.source), "Its files and collectors, or `http`");
   out.field("time", listed.time, "When it began");
   out.field("undone", listed.undone, "When it was undone");
   out.field("clusters", listed.clusters);
@@ -105,12 +105,13 @@ void describe_import(json::Object& out, const ListedImport& listed) {
   out.field("to", listed.to, "The time of its last event");
   out.field("events",
             reports[kJob] + reports[kLists] + reports[kNode] + reports[kBoard] +
-                reports[kInference] + reports[kClosing],
+                reports[kInference] + reports[kSampledHour] + reports[kClosing],
             "Those that the store keeps: repeats and thinned readings are left out");
   out.field("job_events", reports[kJob] + reports[kLists], "A list counts for each of its jobs");
   out.field("node_events", reports[kNode]);
   out.field("power_readings", reports[kBoard]);
   out.field("inference_samples", reports[kInference]);
+  out.field("gpu_samples", reports[kSampledHour]);
 }
 
 void describe_erasure(json::Object& out, const ListedErasure& listed) {

@@ -1,11 +1,13 @@
 // What an undo or an erasure would change.
 
 #include <algorithm>
+#include <set>
 
 #include "answers/input/imports.h"
 #include "answers/parameters.h"
 #include "models/goodput/allocation.h"
 #include "state/history/edits.h"
+#include "state/history/sampled_hours.h"
 #include "state/history/withdrawals.h"
 #include "state/tables/accounts.h"
 #include "state/tables/schema.h"
@@ -21,13 +23,25 @@ constexpr http::Text kErasedBoard{"board", "NAME", "Only this board's readings"}
 constexpr http::Text kErasedDigest{"user_digest", "HEX",
                                    "Erase the user whose name has this digest"};
 
+constexpr std::size_t kMostNamesListed = 20;
+
+/// A `job.ended` that must go with an erasure, just before its range.
+struct NeededEnd {
+  std::string job;
+  std::int64_t revision = 0;
+};
+
 struct Preview {
   HistoryChange change;
   std::vector<std::string> clusters;
   std::int64_t events = 0;
   EnumMap<state::FactKind, std::int64_t> subjects;
+  std::set<std::pair<std::string, std::string>> nodes;  ///< With their clusters.
+  std::vector<NeededEnd> ends;
+  std::set<std::string> still_named;
   double gpu_hours = 0;
   std::int64_t sealed_jobs = 0;
+  bool is_recorded = false;
   bool is_done = false;
 };
 
@@ -40,6 +54,61 @@ double gpu_hours_of(const state::Snapshot& snapshot, state::JobKey job) {
   return goodput::to_gpu_hours(held);
 }
 
+/// Whether the edit takes the end of an attempt that began before `range`, and leaves no other.
+bool would_run_on(const state::View& store, state::Name cluster, const state::Edit& edit,
+                  TimeRange range) {
+  using enum JobEventType;
+  const auto ends_within = [&](const auto& account) {
+    return account->attempt.start < range.from && range.contains(account->attempt.end_time());
+  };
+  const goodput::Accounts accounts = state::load_accounts(store, {cluster, edit.subject});
+  const auto cut = std::ranges::find_if(accounts, ends_within);
+  if (cut == accounts.end() || edit.seal == state::Edit::Seal::kInTheWay) {
+    return false;
+  }
+  bool has_begun = edit.seal == state::Edit::Seal::kKept;
+  for (const Event& kept : edit.kept) {
+    const auto* const message = std::get_if<JobMessage>(&kept.body);
+    if (message == nullptr || message->event.time < (*cut)->attempt.start) {
+      continue;
+    }
+    const JobEventType type = message->event.type;
+    if (message->event.time < range.from) {
+      has_begun |= type == kStarted || type == kPodStarted || type == kResumed || type == kProgress;
+    } else if (type == kStarted || type == kPodStarted || type == kEnded) {
+      return has_begun && (type != kEnded || message->event.started);
+    }
+  }
+  return has_begun;
+}
+
+/// Its revision is above that of any earlier erasure which would take it.
+NeededEnd end_before(const state::View& store, const Event& erasure, const std::string& job) {
+  const Time time = std::get<HistoryChange>(erasure.body).range().from - Duration{1};
+  const Event end{.body = JobMessage{job, {.time = time}}};
+  NeededEnd needed{job};
+  state::kHistoryChanges.scan(
+      store,
+      state::kHistoryChanges.under(state::kNoCluster, state::key_part(HistoryAction::kErase)),
+      [&](std::int64_t, state::Name, const Event& earlier) {
+        const auto& what = std::get<HistoryChange>(earlier.body);
+        if (earlier.cluster == erasure.cluster && what.user_digest.empty() &&
+            state::erases(what, end)) {
+          needed.revision = std::max(needed.revision, what.revision + 1);
+        }
+      });
+  return needed;
+}
+
+std::int64_t rejections_naming(const state::View& store, const ErasedUsers& users) {
+  std::int64_t count = 0;
+  state::kRejected.scan(store, state::kRejected.under(state::kNoCluster),
+                        [&](auto, state::RejectedInput&& input) {
+                          count += users.mask_names(input.rejection.text) ? 1 : 0;
+                        });
+  return count;
+}
+
 Preview preview(const state::Snapshot& snapshot, const Event& event) {
   using state::FactKind;
   Preview found{std::get<HistoryChange>(event.body)};
@@ -47,12 +116,14 @@ Preview preview(const state::Snapshot& snapshot, const Event& event) {
   ErasedUsers users;
   if (!found.change.user_digest.empty()) {
     users.add(found.change.user_digest);
+    found.events += rejections_naming(snapshot.store, users);
   }
   for (const std::string& cluster : clusters_of(snapshot, {})) {
     const state::NodeNames names(snapshot.store, cluster);
     const std::int64_t before = found.events;
     state::for_each_edit({snapshot.store, cluster, names}, event, users, [&](state::Edit& edit) {
       found.sealed_jobs += edit.seal == state::Edit::Seal::kInTheWay ? 1 : 0;
+      found.still_named.merge(edit.still_named);
       if (!edit.changes_anything() || edit.kind == FactKind::kFeed ||
           edit.kind == FactKind::kParent) {
         return;
@@ -62,6 +133,14 @@ Preview preview(const state::Snapshot& snapshot, const Event& event) {
       ++found.subjects[edit.kind];
       if (edit.kind == FactKind::kJob) {
         found.gpu_hours += gpu_hours_of(snapshot, {cluster, edit.subject});
+        if (found.change.from &&
+            would_run_on(snapshot.store, cluster, edit, found.change.range())) {
+          found.ends.push_back(end_before(snapshot.store, event, edit.subject));
+        }
+      } else if (edit.kind == FactKind::kNode) {
+        found.nodes.emplace(cluster, edit.subject);
+      } else if (edit.kind == FactKind::kSampledHour) {
+        found.nodes.emplace(cluster, state::SampledHour::named(edit.subject).node);
       }
     });
     if (found.events > before) {
@@ -101,7 +180,8 @@ Preview preview_user_erasure(const Asking& asking, const std::string& digest) {
   const Event erasure{.body =
                           HistoryChange{.action = HistoryAction::kErase, .user_digest = digest}};
   Preview found = preview(asking.snapshot, erasure);
-  found.is_done = found.is_done && is_recorded(asking.snapshot, erasure);
+  found.is_recorded = is_recorded(asking.snapshot, erasure);
+  found.is_done = found.is_done && found.is_recorded;
   return found;
 }
 
@@ -141,7 +221,7 @@ void describe_preview(json::Object& out, const Preview& found) {
   out.field("clusters", found.clusters, "Those that would change");
   out.field("events", found.events, "The stored events that would go, or lose a user's name");
   out.field("jobs", found.subjects[kJob]);
-  out.field("nodes", found.subjects[kNode]);
+  out.field("nodes", static_cast<std::int64_t>(found.nodes.size()));
   out.field("boards", found.subjects[kBoard]);
   out.field("gpu_hours", found.gpu_hours, "What the ended attempts of those jobs hold now");
   out.field("sealed_jobs", found.sealed_jobs,
@@ -158,6 +238,18 @@ void describe_erase_preview(json::Object& out, const Preview& found) {
   out.field("from", found.change.from);
   out.field("to", found.change.to, "No later than now");
   out.field("revision", found.change.revision, "The highest among those events");
+  out.field(
+      "ends", found.ends,
+      [](json::Object& row, const NeededEnd& end) {
+        row.field("job", end.job);
+        row.field("revision", end.revision);
+      },
+      "Jobs that would run on without their end. `erase` ends each a millisecond before `from`");
+  std::vector<std::string> named{found.still_named.begin(), found.still_named.end()};
+  named.resize(std::min(named.size(), kMostNamesListed));
+  out.field("still_named", named, "The first of what would keep the user's name");
+  out.field("still_named_total", static_cast<std::int64_t>(found.still_named.size()));
+  out.field("was_user_erased", found.is_recorded);
   describe_preview(out, found);
 }
 

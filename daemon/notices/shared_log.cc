@@ -21,13 +21,18 @@ std::int64_t count_unsent(const Entries& entries, const NotifySettings& receiver
 }
 
 bool mask_entry(Entry& entry, const ErasedUsers& users) {
-  bool has_changed = users.mask_user(entry.notice.user);
-  has_changed |= users.mask_words(entry.notice.summary);
-  for (AffectedJob& job : entry.notice.jobs) {
-    has_changed |= users.mask_user(job.user);
+  Notice& notice = entry.notice;
+  bool has_changed = users.mask_owner(notice.user, notice.team);
+  for (AffectedJob& job : notice.jobs) {
+    has_changed |= users.mask_owner(job.user, job.team);
   }
   for (Routing& routing : entry.routings) {
-    has_changed |= users.mask_user(routing.user);
+    has_changed |= users.mask_owner(routing.user, routing.team);
+  }
+  if (notice.user == kErasedUser) {
+    has_changed |= users.mask_words(notice.summary);
+  } else if (has_changed) {
+    users.mask_names(notice.summary);
   }
   return has_changed;
 }

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <system_error>
 
+#include "base/files.h"
 #include "base/json/writer.h"
 #include "base/log.h"
 
@@ -62,6 +63,14 @@ std::pair<std::string, std::string> job_key_of(const GivenAdvice& advice) {
   return {advice.alternatives.front().cluster, advice.job};
 }
 
+void mask_advice(GivenAdvice& advice, const ErasedUsers& users) {
+  if (users.mask_user(advice.user)) {
+    for (std::string* const text : {&advice.job, &advice.workload, &advice.reason}) {
+      users.mask_words(*text);
+    }
+  }
+}
+
 }  // namespace
 
 AdviceLog::AdviceLog(const std::filesystem::path& data_dir)
@@ -73,11 +82,34 @@ AdviceLog::AdviceLog(const std::filesystem::path& data_dir)
 }
 
 void AdviceLog::add(GivenAdvice advice) {
-  const std::string line = json::to_line(advice, describe_entry);
   const Lock file_lock{file_mutex_};
-  write(line);
+  mask_advice(advice, erased_);
+  write(json::to_line(advice, describe_entry));
   const Lock lock{mutex_};
   remember(std::move(advice));
+}
+
+void AdviceLog::mask(ErasedUsers users) {
+  const Lock file_lock{file_mutex_};
+  erased_ = std::move(users);
+  std::string text;
+  {
+    const Lock lock{mutex_};
+    by_job_.clear();
+    for (const auto& entry : std::exchange(entries_, {})) {
+      GivenAdvice advice = *entry;
+      mask_advice(advice, erased_);
+      text += json::to_line(advice, describe_entry);
+      remember(std::move(advice));
+    }
+    lines_ = entries_.size();
+  }
+  // The files are replaced even if no entry changed, since they also hold older and damaged lines.
+  file_.close();
+  if (!text.empty() || std::filesystem::exists(path_)) {
+    replace_file(path_, text);
+  }
+  std::filesystem::remove(older_path_);
 }
 
 AdviceList AdviceLog::within_max_age(Time now) const {

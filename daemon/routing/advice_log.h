@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/threads/mutex.h"
+#include "events/erased_users.h"
 #include "models/routing/uptake.h"
 
 namespace fleetpulse::routing {
@@ -26,6 +27,10 @@ class AdviceLog {
 
   /// Does not sync the file. If writing fails, the advice is remembered until a restart.
   void add(GivenAdvice advice);
+
+  /// Takes the users' names out of their advice: in memory, in the files, and in what is added
+  /// from now on. Throws std::system_error.
+  void mask(ErasedUsers users);
 
   /// Oldest first.
   AdviceList within_max_age(Time now) const;
@@ -47,6 +52,7 @@ class AdviceLog {
       GUARDED_BY(mutex_);
   Mutex file_mutex_;  ///< Apart from `mutex_`, so that a slow disk delays no reader.
   std::ofstream file_ GUARDED_BY(file_mutex_);
+  ErasedUsers erased_ GUARDED_BY(file_mutex_);
   std::size_t lines_ GUARDED_BY(file_mutex_) = 0;
   bool is_failing_ GUARDED_BY(file_mutex_) = false;
 };

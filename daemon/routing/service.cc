@@ -247,6 +247,10 @@ formats::PodChange Service::change_for(const formats::Admission& admission,
           .warning = std::move(warning)};
 }
 
+void Service::mask(const ErasedUsers& users) {
+  log_->mask(users);
+}
+
 std::string Service::uptake_json() const {
   const auto snapshot = latest_.get()->snapshot;
   return json::to_line(*snapshot->memo->get(kUptakeMemo, *snapshot, uptake_from(log_)),

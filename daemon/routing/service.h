@@ -13,6 +13,10 @@
 #include "daemon/service/publication.h"
 #include "daemon/service/worker_pool.h"
 
+namespace fleetpulse {
+class ErasedUsers;
+}
+
 namespace fleetpulse::answers {
 struct UptakeReport;
 }
@@ -50,6 +54,9 @@ class Service {
   std::string uptake_json() const;
   /// For a scrape. Null if that would have to wait long.
   std::shared_ptr<const answers::UptakeReport> uptake_if_ready() const;
+
+  /// See AdviceLog::mask.
+  void mask(const ErasedUsers& users);
 
  private:
   formats::PodChange change_for(const formats::Admission& admission, const std::string& cluster,

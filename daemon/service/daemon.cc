@@ -136,22 +136,24 @@ void Daemon::send_running_jobs_to_predictor() {
   predictor_.observe_running(answers::running_samples(*latest_.get()->snapshot));
 }
 
-/// Models and notices are kept beside the store, so an undo or an erasure reaches them from here.
+/// Models, notices and advice are kept beside the store, so an undo or an erasure reaches them
+/// from here.
 void Daemon::follow_history(const std::stop_token& stop) {
   constexpr Duration kInterval{250};
   for (std::size_t masked = 0; !stop.stop_requested(); pause(stop, kInterval)) {
     try {
       const std::shared_ptr snapshot = training_snapshot();
       if (ErasedUsers users = state::erased_users(snapshot->store); users.size() > masked) {
+        notices_.mask(users);
+        routing_.mask(users);
         masked = users.size();
-        notices_.mask(std::move(users));
       }
       const Lock lock(replacing_models_);
       if (predictor_.forget_what_was_taken_back(snapshot->store)) {
         send_running_jobs_to_predictor();
       }
     } catch (const std::exception& error) {
-      log(LogLevel::kError, fmt::format("cannot discard outdated models: {}", error.what()));
+      log(LogLevel::kError, fmt::format("cannot follow an undo or an erasure: {}", error.what()));
       pause(stop, kMinute);
     }
   }

@@ -314,6 +314,11 @@ void AttemptReader::add_degraded_stop(const Span& span) {
 
 void AttemptReader::end(const JobEvent& event) {
   if (event.descriptors) {
+    if (event.revision > 0) {
+      // A corrected end replaces the attempt's last size and nodes, whichever event stated them.
+      stated_gpus &= !event.descriptors->gpus;
+      stated_nodes &= event.descriptors->nodes.empty();
+    }
     describe(event.time, *event.descriptors);
   }
   attempt.end = Ending{.stop = {StopKind::kEnd, event.time, event.time, std::nullopt, event.node},

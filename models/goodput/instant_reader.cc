@@ -1,6 +1,7 @@
 #include "models/goodput/instant_reader.h"
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "events/aliases.h"
@@ -385,8 +386,17 @@ void InstantReader::end_wait(const JobEvent& end) {
 
 JobEvent InstantReader::with_early_end(JobEvent end) const {
   if (job_.latest->early_end) {
-    end.revision = job_.latest->early_end->revision;  // Two events: neither corrects the other.
-    merge(end, *job_.latest->early_end);
+    JobEvent early = *job_.latest->early_end;
+    const auto corrected = (early.revision > end.revision ? early : end).descriptors;
+    const bool is_corrected = corrected && early.revision != end.revision;
+    // These are two events, so a correction of one replaces only what it says of the job.
+    end.revision = early.revision = std::max(end.revision, early.revision);
+    merge(end, early);
+    if (is_corrected) {
+      Descriptors stated = *end.descriptors;
+      overlay(stated, *corrected);
+      end.descriptors = std::make_shared<const Descriptors>(std::move(stated));
+    }
   }
   return end;
 }

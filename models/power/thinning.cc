@@ -28,8 +28,12 @@ const PowerReading* highest(Readings readings, Score score) {
 
 void keep_extremes(Readings minute, std::vector<PowerReading>& kept) {
   using Reading = const PowerReading&;
+  const PowerReading* const peak = highest(minute, [](Reading r) { return r.watts; });
+  // The greatest of the other instants is the peak once a mistyped one is corrected.
+  const auto beside_peak = [&](Reading r) { return std::pair{r.time != peak->time, r.watts}; };
   std::array extremes{highest(minute, [](Reading r) { return -r.watts; }),
-                      highest(minute, [](Reading r) { return r.watts; }),
+                      peak,
+                      highest(minute, beside_peak),
                       highest(minute, [](Reading r) { return std::pair{!r.limit_watts, r.watts}; }),
                       highest(minute,
                               [](Reading r) {

@@ -10,9 +10,9 @@ namespace fleetpulse::power {
 
 using Readings = std::span<const PowerReading>;
 
-/// Keeps the readings of one board that its figures need: each clock minute's least, greatest and
-/// last. Where limits differ within a minute, its tightest reading and its greatest without a limit
-/// stay too. The input is in any order, and the result in time order.
+/// Keeps the readings of one board that its figures need: each clock minute's least, two
+/// greatest and last. Where limits differ within a minute, its tightest reading and its greatest
+/// without a limit stay too. The input is in any order, and the result in time order.
 ///
 /// Each reading kept is the extreme of a total order, so thin(thin(a) + b) is thin(a + b), whatever
 /// the order of arrival and any repeats. For that reason, readings of one instant that disagree are

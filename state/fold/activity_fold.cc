@@ -101,6 +101,9 @@ class ActivityFold::Revisions {
     for (const TimeRange range : change.erased) {
       samples.erase(second_within(hour, range.from), second_within(hour, range.to));
     }
+    if (samples.gpus.empty()) {
+      samples.hardware.clear();
+    }
     slots.include(samples.add(change.added));
     if (slots.empty()) {
       return;

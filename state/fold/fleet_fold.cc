@@ -118,6 +118,9 @@ bool FleetFold::add(Event&& event) {
 
 void FleetFold::add_to_its_cluster(Event&& event, bool names_cluster) {
   if (const auto verdict = withdrawals_.verdict_on(event); verdict != Withdrawals::Verdict::kKept) {
+    if (verdict == Withdrawals::Verdict::kNeverHeard && !withdrawals_.is_undone(event)) {
+      note_erased(event);
+    }
     const std::optional minute = goodput::FeedMinute::of(event);
     if (verdict == Withdrawals::Verdict::kNeverHeard || !minute ||
         !clusters_.contains(event.cluster)) {
@@ -151,9 +154,11 @@ void FleetFold::add_to_its_cluster(Event&& event, bool names_cluster) {
   }
   ClusterFold& owner = cluster(event.cluster);
   const auto* const of_node = std::get_if<NodeEvent>(&event.body);
-  const Name node = of_node == nullptr      ? Name{}
-                    : of_node->node.empty() ? of_node->pod
-                                            : of_node->node;
+  const auto* const sample = std::get_if<GpuSample>(&event.body);
+  Name node = sample != nullptr ? sample->node : Name{};
+  if (of_node != nullptr) {
+    node = of_node->node.empty() ? of_node->pod : of_node->node;
+  }
   senders.record(as_arrived ? *as_arrived : event, node, owner.info(), names_cluster);
   waiting_work_ += owner.add(std::move(event));
 }
@@ -165,6 +170,7 @@ void FleetFold::fold() {
   if (has_changes_due_) {
     carry_out_changes();
   }
+  revise_late_arrivals();
 }
 
 void FleetFold::fold_clusters() {

@@ -57,6 +57,7 @@ class FleetFold {
   bool apply_retention(Duration retention, Time now);
 
   const Withdrawals& withdrawals() const { return withdrawals_; }
+  void mask_erased_users(Event& event) { withdrawals_.mask(event); }
   /// How many undos and erasures have been carried out since the store was opened.
   std::int64_t changes_carried_out() const { return changes_carried_out_; }
   /// Whether an undo or an erasure awaits a fold or a commit.
@@ -95,6 +96,9 @@ class FleetFold {
   /// Carries out a change in one cluster. Returns whether that changed what models learn from.
   bool carry_out(const Event& event, const std::string& name);
   void apply(const std::string& name, Edit& edit, bool may_move);
+  void note_erased(const std::string& name, const Subject& subject, TimeRange span);
+  void note_erased(const Event& event);
+  void revise_late_arrivals();
   void return_to_default(const std::string& name);
   void restore_parent(const Event& report);
   void narrow_cluster(const std::string& name, bool measures);
@@ -111,9 +115,11 @@ class FleetFold {
   std::map<std::string, NodeNamer, std::less<>> namers_;        // By cluster.
   std::map<std::string, Provenance, std::less<>> provenances_;  // By cluster.
   UnassignedEvents unassigned_{store_};
-  Withdrawals withdrawals_{store_.view()};
+  Withdrawals withdrawals_{store_, rules_};
   /// By cluster and month: closings that have arrived since a user was erased.
   std::set<std::pair<std::string, std::string>> unmasked_closings_;
+  /// The jobs and nodes in `default` that may have repeats of another cluster's erased events.
+  std::set<Subject> maybe_erased_;
   bool has_changes_due_ = false;
   bool resumes_changes_ = false;  // A crash interrupted those that are due.
   bool has_uncommitted_changes_ = false;

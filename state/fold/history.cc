@@ -7,9 +7,13 @@
 #include <map>
 #include <utility>
 
+#include "events/node_name.h"
 #include "state/fold/fleet_fold.h"
 #include "state/history/edits.h"
+#include "state/history/job_owners.h"
+#include "state/history/sampled_hours.h"
 #include "state/history/sealed_jobs.h"
+#include "state/tables/board_energy.h"
 #include "state/tables/names.h"
 #include "state/tables/power_history.h"
 #include "state/tables/schema.h"
@@ -23,7 +27,7 @@ constexpr std::size_t kWorkPerEdit = 20;
 std::map<std::string, ClusterInfo> measure_extents(const Facts& facts) {
   std::map<std::string, ClusterInfo> extents;
   for (const FactKind kind : all_values<FactKind>()) {
-    if (kind == FactKind::kParent || kind == FactKind::kFeed) {
+    if (kind == FactKind::kParent || kind == FactKind::kFeed || kind == FactKind::kSampledHour) {
       continue;
     }
     for (auto subject = facts.subject_after(kind, ""); subject;
@@ -37,6 +41,11 @@ std::map<std::string, ClusterInfo> measure_extents(const Facts& facts) {
           extents[std::string{kLive}].include(event);
         }
       }
+    }
+  }
+  for (const std::string& subject : outermost_sampled_hours(facts.view(), facts.cluster())) {
+    for (const Event& event : facts.reported(FactKind::kSampledHour, subject)) {
+      extents[event.import_id].include(event);
     }
   }
   return extents;
@@ -56,12 +65,14 @@ ClusterInfo narrowed(const ClusterInfo& old, ClusterInfo found, const Facts& fac
   return found;
 }
 
+/// Thinning drops up to a minute at the beginning, and GPU samples are stored in whole seconds.
 bool reaches_a_bound(const ClusterInfo& erased, const ClusterInfo& whole) {
   return erased.first_time < whole.first_time + kMinute ||
          std::ranges::any_of(
              all_values<Feed>(),
              [&](Feed feed) {
-               return erased.last_event[feed] && erased.last_event[feed] >= whole.last_event[feed];
+               return erased.last_event[feed] &&
+                      *erased.last_event[feed] + std::chrono::seconds{1} > whole.last_event[feed];
              });
 }
 
@@ -76,6 +87,19 @@ bool is_named_without(const View& view, Name cluster, Name import) {
   return is_named;
 }
 
+/// A node is given by its short name.
+std::optional<Subject> job_or_node_of(const Edit& edit) {
+  if (edit.kind == FactKind::kJob) {
+    return Subject{Subject::Kind::kJob, edit.subject};
+  }
+  if (edit.kind != FactKind::kNode && edit.kind != FactKind::kSampledHour) {
+    return std::nullopt;
+  }
+  const std::string node =
+      edit.kind == FactKind::kNode ? edit.subject : SampledHour::named(edit.subject).node;
+  return Subject{Subject::Kind::kNode, std::string{short_node_name(node)}};
+}
+
 void mask_own_records(Store& store, const ErasedUsers& users) {
   const View before = store.snapshot();
   kRejected.scan(before, kRejected.under(kNoCluster), [&](auto id, RejectedInput&& input) {
@@ -83,6 +107,13 @@ void mask_own_records(Store& store, const ErasedUsers& users) {
       kRejected.put(store, kNoCluster, id, input);
     }
   });
+  kAdmittedNames.scan_keys(before, kAdmittedNames.under(kNoCluster),
+                           [&](std::int64_t kind, Name cluster, Name name) {
+                             // A name that is still in use is admitted again after a restart.
+                             if (std::string masked{name}; users.mask_names(masked)) {
+                               kAdmittedNames.erase(store, kNoCluster, kind, cluster, name);
+                             }
+                           });
   kHistoryChanges.scan(before, kHistoryChanges.under(kNoCluster),
                        [&](std::int64_t action, Name id, Event&& change) {
                          if (users.mask(change)) {
@@ -96,7 +127,11 @@ void mask_own_records(Store& store, const ErasedUsers& users) {
 bool mask(RejectedInput& input, const ErasedUsers& users) {
   bool has_changed = false;
   for (std::string* text : {&input.origin.source, &input.rejection.cause, &input.rejection.text}) {
-    has_changed |= !users.empty() && users.mask_words(*text);
+    has_changed |= !users.empty() && users.mask_names(*text);
+  }
+  if (has_changed) {  // The input is then taken to be that user's own.
+    users.mask_words(input.rejection.cause);
+    users.mask_words(input.rejection.text);
   }
   return has_changed;
 }
@@ -136,6 +171,11 @@ void ClusterFold::erase_facts(FactKind kind, const std::string& subject, TimeRan
     case FactKind::kFeed:
       feed_.erase(hours);
       break;
+    case FactKind::kSampledHour: {
+      const SampledHour sampled = SampledHour::named(subject);
+      erase_samples(sampled.node, sampled.range());
+      break;
+    }
   }
 }
 
@@ -150,6 +190,7 @@ bool ClusterFold::narrow_to(ClusterInfo extent) {
   forget_unless_in(Feed::kFaults, kNodeEvents);
   forget_unless_in(Feed::kPower, kLastBoardHours);
   forget_unless_in(Feed::kInference, kInferenceSamples);
+  forget_unless_in(Feed::kGpuSamples, kGpuSamples);
   kBoardParents.scan_keys(context_.store.snapshot(), kBoardParents.under(context_.cluster),
                           [&](Name board) {
                             if (!kLastBoardHours.contains(view, context_.cluster, board)) {
@@ -229,6 +270,7 @@ bool FleetFold::carry_out(const Event& event, const std::string& name) {
               : change.user_digest.empty() && event.cluster != name) {
     return false;
   }
+  const bool is_erasure_of_facts = !is_undo && change.user_digest.empty();
   const ClusterCounters counted = cluster(name).counters();
   const Facts facts(store_.view(), name, namer(name));
   ClusterInfo erased;
@@ -241,8 +283,11 @@ bool FleetFold::carry_out(const Event& event, const std::string& name) {
     changes_training |= kind == FactKind::kJob || kind == FactKind::kInference;
     erased.include(edit.erased);
     apply(name, edit, /*may_move=*/is_undo);
-    // A masked sample may change its bucket, which must be stored before its own turn.
-    if (is_fold_due() || (kind == FactKind::kInference && !change.user_digest.empty())) {
+    if (const std::optional subject = job_or_node_of(edit);
+        subject && is_erasure_of_facts && change.is_cluster_wide()) {
+      note_erased(name, *subject, {edit.erased.first_time, edit.erased.last_time()});
+    }
+    if (is_fold_due()) {
       commit_move_if_large();
     }
   };
@@ -258,7 +303,6 @@ bool FleetFold::carry_out(const Event& event, const std::string& name) {
     kContributions.erase(store_, name, change.id);
   }
   // Measuring reads all of the cluster's facts, so it is done only where a bound may have moved.
-  const bool is_erasure_of_facts = !is_undo && change.user_digest.empty();
   narrow_cluster(name, is_erasure_of_facts && (resumes_changes_ || change.is_cluster_wide() ||
                                                reaches_a_bound(erased, cluster(name).info())));
   return changes_training;
@@ -270,6 +314,12 @@ void FleetFold::apply(const std::string& name, Edit& edit, bool may_move) {
   waiting_work_ += kWorkPerEdit;
   provenance(name).forget(edit.kind, edit.subject, edit.hours);
   cluster(name).erase_facts(edit.kind, edit.subject, edit.hours);
+  if (edit.kind == FactKind::kBoard) {
+    // Other hours keep their energy, which the readings that retention has left would not give.
+    for (const Time hour : edit.erased_hours) {
+      kBoardEnergy.erase(store_, name, edit.subject, hour);
+    }
+  }
   if (keeps_seal) {
     for (const auto& [key, value] : edit.sealed_rows) {
       store_.put(key, value);
@@ -297,18 +347,86 @@ void FleetFold::apply(const std::string& name, Edit& edit, bool may_move) {
       event.cluster = kDefaultCluster;
       if (const auto* const of_node = std::get_if<NodeEvent>(&event.body)) {
         unassigned_.reconsider({subject.kind, of_node->node});
-      } else if (is_of_job) {
-        unassigned_.reconsider(subject);
+      } else if (const std::optional moved = job_or_node_of(edit)) {
+        unassigned_.reconsider(*moved);
       }
     }
     add_to_its_cluster(std::move(event), /*names_cluster=*/false);
   }
 }
 
+void FleetFold::note_erased(const std::string& name, const Subject& subject, TimeRange span) {
+  if (name != kDefaultCluster && withdrawals_.note_erased(name, subject.label(), span) &&
+      clusters_.contains(kDefaultCluster)) {
+    maybe_erased_.insert(subject);
+  }
+}
+
+/// For an event that arrives after all of its cluster's time was erased.
+void FleetFold::note_erased(const Event& event) {
+  ClusterInfo extent;
+  extent.include(event);
+  const TimeRange span{extent.first_time, time_of(event)};
+  if (const auto* const message = std::get_if<JobMessage>(&event.body)) {
+    note_erased(event.cluster, {Subject::Kind::kJob, message->job}, span);
+  }
+  for (const Name node : node_names_of(event)) {
+    note_erased(event.cluster, {Subject::Kind::kNode, std::string{short_node_name(node)}}, span);
+  }
+}
+
+/// An event may be stored before another shows that it is an erased user's, or an erased cluster's.
+void FleetFold::revise_late_arrivals() {
+  const Withdrawals::JobsToMask jobs = withdrawals_.take_jobs_to_mask();
+  if (jobs.empty() && maybe_erased_.empty()) {
+    return;
+  }
+  const absl::Cleanup restore = [this, observer = std::exchange(observer_, {})] {
+    observer_ = observer;
+  };
+  std::map<std::string, ClusterCounters> counted;
+  const auto make = [&](const std::string& name, Edit& edit) {
+    if (edit.changes_anything()) {
+      counted.try_emplace(name, cluster(name).counters());
+      apply(name, edit, /*may_move=*/false);
+    }
+  };
+  for (const auto& [key, is_theirs] : jobs) {
+    const auto& [name, job] = key;
+    if (clusters_.contains(name) &&
+        (is_theirs || JobOwners(store_.view(), {name, job}).has_any_of(withdrawals_.users()))) {
+      Edit edit = masked_job({store_.view(), name, namer(name)}, job, withdrawals_.users());
+      make(name, edit);
+    }
+  }
+  fold_clusters();
+
+  const std::string fallback{kDefaultCluster};
+  const auto is_erased = [&](const Event& event) {
+    return withdrawals_.verdict_on(event) != Withdrawals::Verdict::kKept;
+  };
+  bool has_erased = false;
+  for (const Subject& subject : std::exchange(maybe_erased_, {})) {
+    for_each_edit_of({store_.view(), fallback, namer(fallback)}, subject, is_erased,
+                     [&](Edit& edit) {
+                       has_erased |= edit.changes_anything();
+                       make(fallback, edit);
+                     });
+  }
+  fold_clusters();
+  for (const auto& [name, counters] : counted) {
+    cluster(name).restore_counters(counters);
+  }
+  if (has_erased) {
+    narrow_cluster(fallback, /*measures=*/true);
+  }
+}
+
 /// For a cluster that no event names any more: what had joined it waits for a cluster again.
 void FleetFold::return_to_default(const std::string& name) {
   const Facts facts(store_.view(), name, namer(name));
-  for (const FactKind kind : {FactKind::kJob, FactKind::kNode, FactKind::kLists}) {
+  for (const FactKind kind :
+       {FactKind::kJob, FactKind::kNode, FactKind::kLists, FactKind::kSampledHour}) {
     for (auto subject = facts.subject_after(kind, ""); subject;
          subject = facts.subject_after(kind, *subject)) {
       if (kind == FactKind::kJob && kJobSeals.contains(store_.view(), name, *subject)) {

@@ -11,6 +11,7 @@
 #include "events/node_name.h"
 #include "state/fold/cluster_chooser.h"
 #include "state/fold/fleet_fold.h"
+#include "state/history/sampled_hours.h"
 #include "state/tables/names.h"
 #include "state/tables/schema.h"
 
@@ -129,12 +130,17 @@ bool FleetFold::move_samples(const std::string& node) {
     return false;
   }
   for (const Time hour : sampled_hours(store_.view(), fallback, node)) {
-    for (GpuSample& sample : gpu_samples_of(store_.view(), fallback, node, {hour, hour + kHour})) {
-      sample.node = short_node_name(node);
-      add_to_its_cluster({clusters.front(), std::move(sample), false, probe.full_node_names},
-                         /*names_cluster=*/false);
-    }
+    const std::string subject = SampledHour{node, hour}.name();
+    std::vector events =
+        Facts(store_.view(), fallback, namer(fallback)).reported(FactKind::kSampledHour, subject);
+    provenance(fallback).forget(FactKind::kSampledHour, subject, {});
     waiting->second.erase_samples(node, {hour, hour + kHour});
+    for (Event& event : events) {
+      event.cluster = clusters.front();
+      event.full_node_names = probe.full_node_names;
+      std::get<GpuSample>(event.body).node = short_node_name(node);
+    }
+    add_again(std::move(events));
     if (is_fold_due()) {
       commit_move_if_large();
     }

@@ -110,7 +110,7 @@ Pipeline::~Pipeline() = default;
 
 std::optional<Rejection> Pipeline::admit(Event& event, InputKind input) {
   assign_cluster_by_board(event, *impl_->site);
-  impl_->fleet.withdrawals().users().mask(event);
+  impl_->fleet.mask_erased_users(event);
   if (std::holds_alternative<HistoryChange>(event.body)) {
     return std::nullopt;  // No limit may stand in the way of taking something back.
   }

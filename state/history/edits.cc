@@ -8,6 +8,8 @@
 #include "base/text.h"
 #include "events/node_name.h"
 #include "models/cost/closing.h"
+#include "state/history/job_owners.h"
+#include "state/history/sampled_hours.h"
 #include "state/history/sealed_jobs.h"
 #include "state/history/withdrawals.h"
 #include "state/tables/names.h"
@@ -38,7 +40,8 @@ class Editor {
   }
 
   void offer(Edit& edit) const {
-    if (edit.changes_anything() || edit.seal == Edit::Seal::kInTheWay) {
+    if (edit.changes_anything() || edit.seal == Edit::Seal::kInTheWay ||
+        !edit.still_named.empty()) {
       visit_(edit);
     }
   }
@@ -69,6 +72,7 @@ void take_out(Edit& edit, const auto& is_unwanted) {
     const bool goes = is_unwanted(each);
     if (goes) {
       edit.erased.include(each);
+      edit.erased_hours.insert(floor_to(time_of(each), kHour));
       edit.highest_revision = std::max(edit.highest_revision, revision_of(each));
     }
     return goes;
@@ -117,6 +121,17 @@ void erase_sealed(const Facts& facts, TimeRange range, Edit& edit) {
   }
 }
 
+void erase_samples_of(const Facts& facts, const std::string& node, HistoryChange erasure,
+                      Editor& editor) {
+  erasure.node = node;  // Stored samples have no other spelling of it.
+  editor.begin_kind(FactKind::kSampledHour);
+  for (const Time hour : sampled_hours(facts.view(), facts.cluster(), node, erasure.range())) {
+    Edit edit = begin_edit(facts, FactKind::kSampledHour, SampledHour{node, hour}.name(), {});
+    take_out(edit, [&](const Event& event) { return erases(erasure, event); });
+    editor.offer(edit);
+  }
+}
+
 void edit_for_erasure(const Facts& facts, const HistoryChange& erasure, Editor& editor) {
   const TimeRange range = erasure.range();
   const TimeRange hours{floor_to(range.from, kHour), ceil_to(range.to, kHour)};
@@ -131,9 +146,12 @@ void edit_for_erasure(const Facts& facts, const HistoryChange& erasure, Editor& 
   };
   if (erasure.is_cluster_wide()) {
     for (const FactKind kind : all_values<FactKind>()) {
-      if (kind != FactKind::kParent) {
+      if (kind != FactKind::kParent && kind != FactKind::kSampledHour) {
         editor.for_each_subject(kind, [&](Name subject) { erase_from(kind, subject); });
       }
+    }
+    for (const std::string& node : sampled_nodes(facts.view(), facts.cluster())) {
+      erase_samples_of(facts, node, erasure, editor);
     }
   }
   if (!erasure.job.empty()) {
@@ -147,6 +165,12 @@ void edit_for_erasure(const Facts& facts, const HistoryChange& erasure, Editor& 
     for (const Name node : stored_under) {
       erase_from(FactKind::kNode, node);
     }
+    const std::string its_name = stored_node_name(facts.view(), facts.cluster(), erasure.node);
+    for (const Name node : stored_under) {
+      if (node == its_name || erasure.node == short_name) {
+        erase_samples_of(facts, std::string{node}, erasure, editor);
+      }
+    }
   }
   if (!erasure.board.empty()) {
     erase_from(FactKind::kBoard, erasure.board);
@@ -157,7 +181,10 @@ bool mask_charges(cost::Charges& charges, const ErasedUsers& users) {
   bool has_changed = false;
   for (const auto& [owner, charge] : std::exchange(charges, {})) {
     cost::Owner masked = owner;
-    has_changed |= users.mask_user(masked[cost::Dimension::kUser]);
+    has_changed |= users.mask_owner(masked[cost::Dimension::kUser], masked[cost::Dimension::kTeam]);
+    if (masked[cost::Dimension::kUser] == kErasedUser) {
+      has_changed |= users.mask_words(masked[cost::Dimension::kClass]);
+    }
     charges[masked].add(charge, 1);
   }
   return has_changed;
@@ -193,18 +220,27 @@ std::optional<cost::Closing> masked_closing(const std::vector<Event>& parts,
 
 void edit_for_user(const Facts& facts, const ErasedUsers& users, Editor& editor) {
   using enum FactKind;
-  for (const FactKind kind : {kJob, kNode, kInference, kLists}) {
-    editor.for_each_subject(kind, [&](Name subject) {
-      Edit edit = begin_edit(facts, kind, subject, {});
-      for (Event& event : edit.kept) {
-        edit.events_changed += users.mask(event) ? 1 : 0;
+  editor.for_each_subject(kJob, [&](Name job) {
+    Edit edit = masked_job(facts, job, users);
+    editor.offer(edit);
+  });
+  editor.for_each_subject(kNode, [&](Name node) {
+    Edit edit{kNode, std::string{node}};
+    for (Event& event : facts.stored(kNode, node)) {
+      if (auto& its = std::get<NodeEvent>(event.body);
+          users.mask_names(its.reason) || users.mask_names(its.message)) {
+        edit.still_named.insert("the events of node " + edit.subject);
       }
-      if (edit.seal == Edit::Seal::kKept) {
-        edit.sealed_rows = masked_seal(facts.view(), {facts.cluster(), subject}, users);
-      }
-      editor.offer(edit);
-    });
-  }
+    }
+    editor.offer(edit);
+  });
+  editor.for_each_subject(kLists, [&](Name subject) {
+    Edit edit = begin_edit(facts, kLists, subject, {});
+    for (Event& event : edit.kept) {
+      edit.events_changed += users.mask(event) ? 1 : 0;
+    }
+    editor.offer(edit);
+  });
   editor.for_each_subject(kClosing, [&](Name month) {
     Edit edit = masked_closings(facts, month, users);
     editor.offer(edit);
@@ -212,6 +248,58 @@ void edit_for_user(const Facts& facts, const ErasedUsers& users, Editor& editor)
 }
 
 }  // namespace
+
+void for_each_edit_of(const Facts& facts, const Subject& subject,
+                      const std::function<bool(const Event&)>& is_erased,
+                      const std::function<void(Edit&)>& visit) {
+  const auto erase_from = [&](FactKind kind, Name name) {
+    Edit edit = begin_edit(facts, kind, name, {});
+    take_out(edit, is_erased);
+    visit(edit);
+  };
+  if (subject.kind == Subject::Kind::kJob) {
+    erase_from(FactKind::kJob, subject.name);
+    return;
+  }
+  erase_from(FactKind::kNode, subject.name);
+  for (const Time hour : sampled_hours(facts.view(), facts.cluster(), subject.name)) {
+    erase_from(FactKind::kSampledHour, SampledHour{subject.name, hour}.name());
+  }
+}
+
+Edit masked_job(const Facts& facts, Name job, const ErasedUsers& users) {
+  const JobKey key{facts.cluster(), job};
+  Edit edit = begin_edit(facts, FactKind::kJob, job, {});
+  JobOwners owners(facts.view(), key);
+  for (const Event& event : edit.kept) {
+    if (const auto* const message = std::get_if<JobMessage>(&event.body)) {
+      owners.add(message->event);
+    }
+  }
+  const bool is_theirs = owners.has_any_of(users);
+  const auto note_if_named = [&](Name noun, const std::string& name) {
+    if (std::string masked = name; is_theirs && users.mask_words(masked)) {
+      edit.still_named.insert(std::string{noun} + name);
+    }
+  };
+  note_if_named("job ", edit.subject);
+  for (Event& event : edit.kept) {
+    auto* const message = std::get_if<JobMessage>(&event.body);
+    if (message == nullptr) {
+      edit.events_changed += users.mask(event) ? 1 : 0;
+      continue;
+    }
+    edit.events_changed += owners.mask(message->event, users) ? 1 : 0;
+    note_if_named("pod ", message->event.pod);
+    if (const auto& stated = message->event.descriptors) {
+      note_if_named("team ", stated->team);
+    }
+  }
+  if (edit.seal == Edit::Seal::kKept) {
+    edit.sealed_rows = masked_seal(facts.view(), key, users);
+  }
+  return edit;
+}
 
 Edit masked_closings(const Facts& facts, Name month, const ErasedUsers& users) {
   Edit edit = begin_edit(facts, FactKind::kClosing, month, {});

@@ -5,11 +5,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "events/erased_users.h"
+#include "state/fold/unassigned_events.h"
 #include "state/history/facts.h"
 
 namespace fleetpulse::state {
@@ -31,8 +33,11 @@ struct Edit {
   std::int64_t events_changed = 0;    ///< How many were taken out or masked.
   ClusterInfo erased;                 ///< The extent of those that were taken out.
   std::int64_t highest_revision = 0;  ///< Among those.
+  std::set<Time> erased_hours;        ///< Of those.
   Seal seal = Seal::kNone;
   std::vector<std::pair<std::string, std::string>> sealed_rows;  ///< Keys with their new values.
+  /// What still holds an erased user's name afterwards, such as `job ada-7`.
+  std::set<std::string> still_named;
 
   bool changes_anything() const {
     return events_changed > 0 || erased != ClusterInfo{} || !sealed_rows.empty();
@@ -45,6 +50,14 @@ struct Edit {
 void for_each_edit(
     const Facts& facts, const Event& change, const ErasedUsers& users,
     const std::function<void(Edit&)>& visit, const std::function<void()>& settle = [] {});
+
+/// Visits the edits that take the events which `is_erased` picks out of a job or a node.
+void for_each_edit_of(const Facts& facts, const Subject& subject,
+                      const std::function<bool(const Event&)>& is_erased,
+                      const std::function<void(Edit&)>& visit);
+
+/// The edit that takes `users` out of what is theirs of one job. It may change nothing.
+Edit masked_job(const Facts& facts, Name job, const ErasedUsers& users);
 
 /// The edit that takes `users` out of the closings of one month. It may change nothing.
 Edit masked_closings(const Facts& facts, Name month, const ErasedUsers& users);

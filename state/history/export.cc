@@ -4,6 +4,7 @@
 #include <iterator>
 #include <set>
 
+#include "models/activity/samples.h"
 #include "state/history/facts.h"
 #include "state/history/sealed_jobs.h"
 #include "state/tables/schema.h"
@@ -56,6 +57,26 @@ std::vector<Event> exported_lists(const Facts& facts, const ClusterInfo& info) {
   return events;
 }
 
+/// Stored samples have whole seconds, and are the last of their slots. The cluster's history may
+/// begin or end between those, so a sample is repeated at its beginning, and moved to its end.
+std::vector<Event> exported_samples(const Facts& facts, Name subject, const ClusterInfo& info) {
+  constexpr std::chrono::seconds kSecond{1};
+  std::vector<Event> events = facts.stored(FactKind::kSampledHour, subject);
+  const Time last = info.last_event[Feed::kGpuSamples].value_or(kDistantFuture);
+  for (Event& event : events) {
+    Time& time = std::get<GpuSample>(event.body).time;
+    time = time == floor_to(last, kSecond) ? last : std::max(time, info.first_time);
+  }
+  const auto slot_of = [&](Time time) { return floor_to(time, activity::kSlotSeconds * kSecond); };
+  if (!events.empty() && info.first_time < time_of(events.front()) &&
+      slot_of(info.first_time) == slot_of(time_of(events.front()))) {
+    Event first = events.front();
+    std::get<GpuSample>(first.body).time = info.first_time;
+    events.insert(events.begin(), std::move(first));
+  }
+  return events;
+}
+
 std::vector<Event> exported(const Facts& facts, const ClusterInfo& info, const ExportCursor& at,
                             ExportProgress& progress) {
   switch (at.kind) {
@@ -65,6 +86,8 @@ std::vector<Event> exported(const Facts& facts, const ClusterInfo& info, const E
       return exported_board(facts, at.subject);
     case FactKind::kLists:
       return exported_lists(facts, info);
+    case FactKind::kSampledHour:
+      return exported_samples(facts, at.subject, info);
     case FactKind::kParent:
       return {};
     case FactKind::kFeed:

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "models/power/thinning.h"
+#include "state/history/sampled_hours.h"
 #include "state/tables/inference_samples.h"
 #include "state/tables/schema.h"
 
@@ -32,7 +33,7 @@ std::int64_t bucket_named(Name name) {
 
 bool is_divided_by_time(FactKind kind) {
   using enum FactKind;
-  return kind == kJob || kind == kNode || kind == kBoard || kind == kFeed;
+  return kind == kJob || kind == kNode || kind == kBoard || kind == kFeed || kind == kSampledHour;
 }
 
 Time cell_hour(FactKind kind, const Event& part) {
@@ -96,7 +97,11 @@ struct Divider {
     }
   }
 
-  void operator()(const GpuSample& /*sample*/) const {}
+  void operator()(const GpuSample& sample) const {
+    whole(FactKind::kSampledHour,
+          SampledHour{std::string{node}, floor_to(sample.time, kHour)}.name());
+  }
+
   void operator()(const FeedSigns& /*heard*/) const {}
   void operator()(const HistoryChange& /*change*/) const {}
 };
@@ -218,6 +223,9 @@ void thin_reports(CellRef cell, std::vector<std::string>& reports) {
     case FactKind::kFeed:
       thin_bodies<FeedSigns>(reports, thin_signs);
       break;
+    case FactKind::kSampledHour:
+      merge_sample_reports(reports);
+      break;
   }
   std::ranges::sort(reports);
   reports.erase(std::ranges::unique(reports).begin(), reports.end());
@@ -249,6 +257,8 @@ std::optional<std::string> Facts::subject_after(FactKind kind, Name last) const 
       return next_in(kBoardParents);
     case FactKind::kClosing:
       return next_in(kClosedStatements);
+    case FactKind::kSampledHour:
+      return sampled_hour_after(view_, cluster_, last);
     case FactKind::kInference:
       kInferenceSamples.scan_keys(view_,
                                   kInferenceSamples.starting_at(bucket_named(last) + 1, cluster_),
@@ -294,6 +304,11 @@ std::vector<Event> Facts::stored(FactKind kind, Name subject, TimeRange hours) c
       return stored_of_job(subject, hours);
     case FactKind::kNode:
       return names_.events_of_node(subject, hours);
+    case FactKind::kSampledHour: {
+      const auto [node, hour] = SampledHour::named(subject);
+      return unpack_samples(kGpuSamples.get_or_default(view_, cluster_, node, hour), cluster_,
+                            subject);
+    }
     case FactKind::kBoard:
       kPowerReadings.scan(view_,
                           {kPowerReadings.key(cluster_, subject, hours.from),
@@ -351,9 +366,19 @@ std::vector<Event> Facts::reported(FactKind kind, Name subject, TimeRange hours)
       [&](std::int64_t, Name, Time hour, Name sender, const std::vector<std::string>& reports) {
         tracked.insert(hour);
         for (const std::string& report : reports) {
-          events.emplace_back(decode<Event>(report)).import_id = sender;
+          if (kind != FactKind::kSampledHour) {
+            events.emplace_back(decode<Event>(report)).import_id = sender;
+            continue;
+          }
+          for (Event& each :
+               unpack_samples(decode<activity::NodeHour>(report), cluster_, subject)) {
+            events.emplace_back(std::move(each)).import_id = sender;
+          }
         }
       });
+  if (kind == FactKind::kSampledHour && !tracked.empty()) {
+    return events;  // The subject is just one cell.
+  }
   for (Event& event : stored(kind, subject, hours)) {
     if (!tracked.contains(cell_hour(kind, event))) {
       events.push_back(std::move(event));

@@ -29,7 +29,7 @@ inline constexpr TimeRange kTimedCells{kTimeless + kHour, kDistantFuture};
 bool has_timeless_part(const Event& event);
 
 /// Divides the event among its cells, leaving out the feed's. `keep` gets the part for each cell
-/// that `wants` accepts. `node` is the name that a node's event is stored under.
+/// that `wants` accepts. `node` is the name that a node's event or sample is stored under.
 void divide(const Event& event, Name node, const std::function<bool(CellRef)>& wants,
             const std::function<void(CellRef, const Event&)>& keep);
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "models/learning/key.h"
+#include "state/history/sampled_hours.h"
 
 namespace fleetpulse::state {
 namespace {
@@ -16,6 +17,10 @@ constexpr std::ptrdiff_t kKeysPerIndexRow = 1000;
 
 std::size_t hash_of(CellRef cell) {
   return absl::HashOf(cell.kind, cell.subject, cell.hour.time_since_epoch().count());
+}
+
+std::int64_t events_in(FactKind kind, const std::vector<std::string>& reports) {
+  return kind == FactKind::kSampledHour ? count_samples(reports) : std::ssize(reports);
 }
 
 void index_reports(Store& store, Name cluster, Name import, const std::vector<std::string>& keys) {
@@ -93,7 +98,11 @@ void Provenance::record(const Event& event, Name node, const ClusterInfo& info,
       [&](CellRef cell, const Event& part) {
         Pending& pending =
             is_live ? pending_[{cell.kind, std::string{cell.subject}, cell.hour}] : track(cell);
-        pending.reports[event.import_id].push_back(encode(part));
+        if (const auto* const sample = std::get_if<GpuSample>(&part.body)) {
+          pending.samples[event.import_id].add(*sample);
+        } else {
+          pending.reports[event.import_id].push_back(encode(part));
+        }
       });
   if (const auto minute = may_share_an_hour ? goodput::FeedMinute::of(event) : std::nullopt) {
     minutes_[event.import_id][minute->time].merge(*minute);
@@ -133,6 +142,16 @@ Provenance::Pending& Provenance::track(CellRef cell) {
   if (cell.kind == FactKind::kJob && cell.hour != kTimeless) {
     track({cell.kind, cell.subject});
   }
+  if (cell.kind == FactKind::kSampledHour) {
+    if (!pending.is_emptied && !is_tracked(cell)) {
+      const std::string key =
+          kGpuSamples.key(cluster_, SampledHour::named(cell.subject).node, cell.hour);
+      if (std::optional packed = store_.view().get(key)) {
+        pending.reports[std::string{kLive}].push_back(*std::move(packed));
+      }
+    }
+    return pending;
+  }
   const std::vector<Event> stored =
       facts_.stored(cell.kind, cell.subject, {cell.hour, cell.hour + kHour});
   if (!stored.empty() && !is_tracked(cell)) {
@@ -164,6 +183,10 @@ void Provenance::flush() {
       untracked_.insert(hash_of(cell));
       continue;
     }
+    for (auto& [sender, samples] : pending.samples) {
+      samples.tidy_labels();
+      pending.reports[sender].push_back(encode(samples));
+    }
     for (auto& [sender, reports] : pending.reports) {
       write(cell, sender, std::move(reports), new_keys[sender]);
     }
@@ -193,7 +216,8 @@ void Provenance::write(CellRef cell, const std::string& sender, std::vector<std:
   }
   store_.put(key, encode(reports));
   if (sender != kLive) {
-    contribution(sender).reports[cell.kind] += std::ssize(reports) - std::ssize(known);
+    contribution(sender).reports[cell.kind] +=
+        events_in(cell.kind, reports) - events_in(cell.kind, known);
     if (known.empty()) {
       new_keys.push_back(std::move(key));
     }
@@ -204,12 +228,15 @@ void Provenance::forget(FactKind kind, Name subject, TimeRange hours) {
   if (!has_imports_) {
     return;
   }
+  if (kind == FactKind::kSampledHour) {
+    pending_[{kind, std::string{subject}, SampledHour::named(subject).hour}].is_emptied = true;
+  }
   const KeyRange rows = report_rows(cluster_, kind, subject, hours);
   kReports.scan(
       store_.view(), rows,
       [&](std::int64_t, Name, Time, Name sender, const std::vector<std::string>& reports) {
         if (sender != kLive) {
-          contribution(std::string{sender}).reports[kind] -= std::ssize(reports);
+          contribution(std::string{sender}).reports[kind] -= events_in(kind, reports);
         }
       });
   erase_rows(store_, rows);

@@ -8,6 +8,7 @@
 #include <tuple>
 #include <vector>
 
+#include "models/activity/samples.h"
 #include "models/goodput/feed_outages.h"
 #include "state/history/facts.h"
 
@@ -31,7 +32,7 @@ class Provenance {
     return has_unrecorded_ && !event.import_id.empty();
   }
 
-  /// `event` is as it arrived, and `node` is the name that a node's event is stored under. `info`
+  /// `event` is as it arrived, and `node` is as for `divide`. `info`
   /// is the cluster's without the event. `names_cluster` is as for NodeNamer::rename.
   void record(const Event& event, Name node, const ClusterInfo& info, bool names_cluster);
 
@@ -46,7 +47,9 @@ class Provenance {
  private:
   struct Pending {
     bool is_tracked = false;  ///< Known to be, since an import has touched it.
+    bool is_emptied = false;  ///< The next fold erases the samples that are stored.
     std::map<std::string, std::vector<std::string>, std::less<>> reports;  ///< By sender.
+    std::map<std::string, activity::NodeHour> samples;  ///< By sender, and not yet among `reports`.
   };
   using CellKey = std::tuple<FactKind, std::string, Time>;
 

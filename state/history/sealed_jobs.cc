@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "state/history/facts.h"
+#include "state/history/job_owners.h"
 #include "state/tables/backfill.h"
 #include "state/tables/schema.h"
 
@@ -17,7 +18,10 @@ bool mask_failure(std::optional<goodput::Failure>& failure, const ErasedUsers& u
 }
 
 bool mask_attempt(goodput::Attempt& attempt, const ErasedUsers& users) {
-  bool has_changed = users.mask(attempt.descriptors);
+  if (!users.includes(attempt.descriptors.user)) {
+    return false;
+  }
+  bool has_changed = users.mask_own(attempt.descriptors);
   for (goodput::Stop& stop : attempt.stops) {
     has_changed |= mask_failure(stop.failure, users);
   }
@@ -134,8 +138,12 @@ std::vector<std::pair<std::string, std::string>> masked_seal(const View& view, J
   if (!seal) {
     return rows;
   }
-  bool has_changed = users.mask(seal->for_next_attempt);
-  if (seal->latest) {
+  const JobOwners owners(view, key);
+  const auto mask_at = [&](Time time, Descriptors& stated) {
+    return owners.is_erased(stated.user, time, users) && users.mask_own(stated);
+  };
+  bool has_changed = mask_at(seal->read_until, seal->for_next_attempt);
+  if (seal->latest && users.includes(seal->latest->attempt.descriptors.user)) {
     has_changed |= mask_attempt(seal->latest->attempt, users);
     has_changed |= mask_failure(seal->latest->failure, users);
   }
@@ -149,10 +157,10 @@ std::vector<std::pair<std::string, std::string>> masked_seal(const View& view, J
                             has_changed |= mask_attempt(attempt, users);
                           }
                           for (goodput::Wait& wait : stretch.waits) {
-                            has_changed |= users.mask(wait.descriptors);
+                            has_changed |= mask_at(wait.from, wait.descriptors);
                           }
                           for (JobEvent& event : stretch.sampled_events) {
-                            has_changed |= users.mask(event);
+                            has_changed |= owners.mask(event, users);
                           }
                           if (has_changed) {
                             rows.emplace_back(kSealedStretches.key(key.cluster, key.job, chunk),

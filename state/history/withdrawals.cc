@@ -5,7 +5,12 @@
 #include <algorithm>
 #include <ranges>
 
+#include "events/node_name.h"
 #include "models/learning/key.h"
+#include "state/fold/cluster_chooser.h"
+#include "state/fold/unassigned_events.h"
+#include "state/history/job_owners.h"
+#include "state/tables/names.h"
 #include "state/tables/schema.h"
 
 namespace fleetpulse::state {
@@ -24,8 +29,17 @@ bool is_named_by(const HistoryChange& erasure, const Event& event) {
     return (of_node->node.empty() ? of_node->pod : of_node->node) == erasure.node ||
            std::ranges::count(event.full_node_names, erasure.node) > 0;
   }
+  if (const auto* const sample = std::get_if<GpuSample>(&event.body)) {
+    return sample->node == erasure.node ||
+           std::ranges::count(event.full_node_names, erasure.node) > 0;
+  }
   const auto* const power = std::get_if<PowerMessage>(&event.body);
   return power != nullptr && power->board == erasure.board;
+}
+
+std::int64_t key_of_subject(Name cluster, Name subject) {
+  return static_cast<std::int64_t>(
+      learning::combine(learning::key_of(cluster), learning::key_of(subject)) >> 1);
 }
 
 }  // namespace
@@ -44,7 +58,7 @@ std::string id_of(const Event& change) {
 
 bool erases(const HistoryChange& erasure, const Event& event) {
   TimeRange range = erasure.range();
-  if (std::holds_alternative<PowerMessage>(event.body)) {
+  if (feed_of(event) == Feed::kPower || feed_of(event) == Feed::kGpuSamples) {
     range = {floor_to(range.from, kMinute), ceil_to(range.to, kMinute)};
   }
   // What was billed stays billed.
@@ -63,7 +77,10 @@ ErasedUsers erased_users(const View& view) {
   return users;
 }
 
-Withdrawals::Withdrawals(const View& view) {
+Withdrawals::Withdrawals(Store& store, const Rules& rules) : store_(store), rules_(rules) {
+  const View& view = store.view();
+  kErasedSubjects.scan(view, kErasedSubjects.under(kNoCluster),
+                       [&](std::int64_t key, TimeRange days) { erased_subjects_[key] = days; });
   kHistoryChanges.scan(view,
                        kHistoryChanges.starting_at(key_part(HistoryAction::kUndo), kNoCluster),
                        [&](std::int64_t, Name, const Event& change) { add(change); });
@@ -82,7 +99,7 @@ void Withdrawals::add(const Event& change) {
 }
 
 Withdrawals::Verdict Withdrawals::verdict_on(const Event& event) const {
-  if (!event.import_id.empty() && undone_.contains(event.import_id)) {
+  if (!event.import_id.empty() && is_undone(event)) {
     return Verdict::kNeverHeard;
   }
   if (erasures_.empty() || time_of(event) >= erased_until_) {
@@ -92,8 +109,10 @@ Withdrawals::Verdict Withdrawals::verdict_on(const Event& event) const {
   const bool may_be_of_any = event.cluster == kDefaultCluster && !event.says_default;
   Verdict verdict = Verdict::kKept;
   for (const auto& [cluster, erasure] : erasures_) {
-    if ((cluster == event.cluster || (may_be_of_any && !erasure.is_cluster_wide())) &&
-        erases(erasure, event)) {
+    const bool is_named = cluster == event.cluster;
+    if ((is_named || may_be_of_any) && erases(erasure, event) &&
+        (is_named || ((!erasure.is_cluster_wide() || was_erased_from(cluster, event)) &&
+                      !belongs_elsewhere(cluster, event)))) {
       verdict =
           std::max(verdict, erasure.is_cluster_wide() ? Verdict::kNeverHeard : Verdict::kErased);
     }
@@ -101,8 +120,63 @@ Withdrawals::Verdict Withdrawals::verdict_on(const Event& event) const {
   return verdict;
 }
 
-void Withdrawals::trim(Event& event) const {
+bool Withdrawals::was_erased_from(Name cluster, const Event& event) const {
+  const auto had = [&](const std::string& subject) {
+    const auto days = erased_subjects_.find(key_of_subject(cluster, subject));
+    return days != erased_subjects_.end() && days->second.contains(time_of(event));
+  };
+  if (const auto* const message = std::get_if<JobMessage>(&event.body)) {
+    return had(job_subject(message->job));
+  }
+  return std::ranges::any_of(node_names_of(event),
+                             [&](Name node) { return had(node_subject(short_node_name(node))); });
+}
+
+/// Clusters may share job ids and node names.
+bool Withdrawals::belongs_elsewhere(Name cluster, const Event& event) const {
+  if (!lacks_cluster(event)) {
+    return false;
+  }
+  std::vector<std::string> clusters;
+  kClusters.scan_keys(store_.view(), kClusters.under(kNoCluster),
+                      [&](Name each) { clusters.emplace_back(each); });
+  const std::vector chosen =
+      ClusterChooser(store_.view(), std::move(clusters), rules_).choose({&event, 1});
+  return !chosen.empty() && std::ranges::count(chosen, cluster) == 0;
+}
+
+bool Withdrawals::note_erased(Name cluster, Name subject, TimeRange span) {
+  const std::int64_t key = key_of_subject(cluster, subject);
+  TimeRange& days =
+      erased_subjects_.try_emplace(key, TimeRange{kDistantFuture, kDistantPast}).first->second;
+  const TimeRange wider{std::min(days.from, floor_to(span.from, kDay) - kDay),
+                        std::max(days.to, ceil_to(span.to, kDay) + kDay)};
+  if (std::exchange(days, wider) == wider) {
+    return false;
+  }
+  kErasedSubjects.put(store_, kNoCluster, key, wider);
+  return true;
+}
+
+void Withdrawals::mask(Event& event) {
   users_.mask(event);
+  auto* const message = std::get_if<JobMessage>(&event.body);
+  if (message == nullptr || users_.empty()) {
+    return;
+  }
+  if (const Name user = user_of(message->event); user == kErasedUser) {
+    jobs_to_mask_[{event.cluster, message->job}] = true;
+  } else if (JobEvent masked = message->event; user.empty() && users_.mask_own(masked)) {
+    if (jobs_to_mask_[{event.cluster, message->job}] ||
+        JobOwners(store_.view(), {event.cluster, message->job})
+            .is_erased("", masked.time, users_)) {
+      message->event = std::move(masked);
+    }
+  }
+}
+
+void Withdrawals::trim(Event& event) {
+  mask(event);
   auto* const list = std::get_if<JobList>(&event.body);
   if (list == nullptr || list->time >= erased_until_) {
     return;

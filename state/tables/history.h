@@ -21,14 +21,15 @@ namespace fleetpulse::state {
 /// What a cell holds. state/history/facts.cc says how each kind is read, and state/fold/history.cc
 /// how it is erased. The values are stored, and kinds are revised in this order.
 enum class FactKind : std::uint8_t {
-  kJob,        ///< By job and hour. The job's listings are in its timeless cell.
-  kNode,       ///< By node and hour.
-  kBoard,      ///< By board and hour.
-  kParent,     ///< By board.
-  kInference,  ///< By bucket.
-  kLists,      ///< The latest complete lists.
-  kClosing,    ///< By month.
-  kFeed,       ///< By hour.
+  kJob,          ///< By job and hour. The job's listings are in its timeless cell.
+  kNode,         ///< By node and hour.
+  kBoard,        ///< By board and hour.
+  kParent,       ///< By board.
+  kInference,    ///< By bucket.
+  kLists,        ///< The latest complete lists.
+  kClosing,      ///< By month.
+  kFeed,         ///< By hour.
+  kSampledHour,  ///< By node and hour together. A sender has one report, packed as in kGpuSamples.
 };
 
 inline constexpr Name kLive;
@@ -38,8 +39,8 @@ inline constexpr Time kTimeless = kDistantPast;
 }  // namespace fleetpulse::state
 
 template <>
-inline constexpr auto fleetpulse::kNames<fleetpulse::state::FactKind> =
-    names("job", "node", "board", "parent", "inference", "lists", "closing", "feed");
+inline constexpr auto fleetpulse::kNames<fleetpulse::state::FactKind> = names(
+    "job", "node", "board", "parent", "inference", "lists", "closing", "feed", "sampled_hour");
 
 namespace fleetpulse::state {
 
@@ -63,7 +64,7 @@ inline constexpr Table<Contribution, Name> kContributions{':'};
 /// By job: the sealed jobs whose sealed events are all in kReports. The values are empty.
 inline constexpr Table<std::string, Name> kSealedWithReports{';'};
 
-// The next four are the store's own records. Every shard has them.
+// The next five are the store's own records. Every shard has them.
 
 /// By action and id (see `id_of`): the HistoryChange.
 inline constexpr Table<Event, std::int64_t, Name> kHistoryChanges{'<'};
@@ -71,6 +72,9 @@ inline constexpr Table<Event, std::int64_t, Name> kHistoryChanges{'<'};
 inline constexpr Table<std::string, std::int64_t, Name> kChangesDue{'='};
 /// By action and id: the changes that took away what models learn from. The values are empty.
 inline constexpr Table<std::string, std::int64_t, Name> kModelResets{'>'};
+/// By a hash of cluster, and job or node: the days around its events that were erased with all of
+/// their cluster's. They recognise a repeat that names no cluster.
+inline constexpr Table<TimeRange, std::int64_t> kErasedSubjects{'@'};
 /// Present while RocksDB's files may still hold an erased name. The value is empty.
 inline constexpr Table<std::string> kPurgeDue{'?'};
 

@@ -250,6 +250,25 @@ def test_report_and_ingest_read_a_range_without_a_daemon(fake_slurm, store):
     assert json.loads(fleetpulse("report", "--data-dir", store, "--json").stdout)["attempts"] == 3
 
 
+def test_what_ingest_collects_is_an_import(fake_slurm, store):
+    def ask(*args):
+        return json.loads(fleetpulse(*args, *at, "--json", env=fake_slurm.env).stdout)
+
+    at = ["--data-dir", store]
+    for job in (1, 2, 3):
+        fake_slurm.add_job(job, job)
+    first = ask("ingest", "--slurm")["import"]
+    jobs = fake_slurm.state["jobs"]
+    fake_slurm.set(jobs={job: [time + 3600 for time in times] for job, times in jobs.items()})
+    refusal = fleetpulse("ingest", "--slurm", *at, env=fake_slurm.env, status=1).stderr
+    assert f"`fleetpulse undo {first}`" in refusal
+    [listed] = ask("imports")["imports"]
+    assert (listed["id"], listed["source"], listed["clusters"]) == (first, "slurm", ["aster"])
+    assert ask("report")["attempts"] == 3
+    ask("undo", first, "--yes")
+    assert fleetpulse("export", *at).stdout == ""
+
+
 def pod(name, version=1, phase="Running"):
     began = time.strftime("%Y-%m-%dT%H:%M:00Z", time.gmtime(time.time() - 600))
     container = {"name": "main", "resources": {"limits": {"nvidia.com/gpu": "8"}}}

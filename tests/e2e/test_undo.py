@@ -1,9 +1,11 @@
 """Imports, `undo`, corrections, `erase` and `export`, in a store, a daemon and through Kafka."""
 
 import json
+import re
 
 import pytest
 from harness import environment, eventually, finished_job, fleetpulse, lines, report
+from routed_fleet import PRICES, node_states, past_runs, send, wait_until_it_chooses
 
 NAME = "qzvyxkw"  # In no other word, and too irregular for compression to hide.
 HEADER = "JobID|JobName|User|Account|State|Start|End|AllocTRES|NodeList\n"
@@ -123,6 +125,97 @@ def test_erased_facts_come_back_only_with_a_higher_revision(store, march):
     assert ask("imports", "--data-dir", store)["imports"][0]["clusters"] == []
     fleetpulse("ingest", *at, "--revision", 1, march)
     assert hours(*at) == 48
+
+
+def test_the_advice_against_doubling_a_live_feed_works(run, march):
+    at = ["--url", run().url, "--cluster", "east"]
+    fleetpulse("send", *at, "-", stdin=sacct())
+    right = ["send", *at, "--time-zone", "Europe/Paris", march]
+    refusal = fleetpulse(*right, status=1).stderr
+    assert "`fleetpulse erase --cluster east --from TIME --to TIME`" in refusal
+    revision = re.search(r"--revision \d+", refusal)[0]
+    erased = fleetpulse("erase", *at, "--from", "2026-03-01", "--to", "2026-03-02", "--yes")
+    assert revision in erased.stdout
+    fleetpulse(*right, *revision.split())
+    assert hours(*at) == 48
+
+
+@pytest.mark.parametrize("only", [[], ["--job", "a"]])
+def test_a_job_whose_end_is_erased_does_not_run_on(store, only):
+    def minute(number):
+        return 1772359200 + 60 * number
+
+    events = lines(
+        {"type": "job.started", "time": minute(0), "job": "a", "gpus": 8},
+        {"type": "job.ended", "time": minute(60), "job": "a", "state": "completed"},
+        finished_job("later", started=minute(540), time=minute(600)),
+    )
+    at = ["--data-dir", store, "--cluster", "east"]
+    fleetpulse("ingest", *at, "-", stdin=events)
+    fleetpulse("erase", *at, *only, "--from", minute(45), "--to", minute(90), "--yes")
+    fleetpulse("ingest", *at, "-", stdin=events)
+    assert hours(*at) == pytest.approx(14, abs=1e-3)
+
+
+def test_samples_are_undone_erased_and_exported(store):
+    def samples(node):
+        sample = {"type": "gpu.sample", "node": node, "gpu": 0, "util": 1, "watts": 500}
+        return lines(*(sample | {"time": 1772359200 + 60 * minute} for minute in range(61)))
+
+    def busy():
+        return report(*at)["activity"]["busy_gpu_hours"]
+
+    at = ["--data-dir", store, "--cluster", "east"]
+    fleetpulse("ingest", *at, "-", stdin=lines(finished_job("a", gpus=2, nodes="n[1-2]")))
+    first, _ = (ask("ingest", *at, "-", stdin=samples(node))["import"] for node in ("n1", "n2"))
+    assert sum(each["gpu_samples"] for each in ask("imports", *at[:2])["imports"]) == 122
+    assert busy() == 2
+    assert report("-", stdin=fleetpulse("export", *at).stdout) == report(*at[:2])
+    assert "61 events of 1 node" in fleetpulse("undo", first, *at[:2], "--yes").stdout
+    assert busy() == 1
+    fleetpulse("erase", *at, "--node", "n2", "--yes")
+    assert ask("ingest", *at, "-", stdin=samples("n2"))["skipped"] == 61
+    assert busy() is None
+
+
+def test_erasing_a_user_says_what_stays_and_refuses_a_stranger(store):
+    at = ["--data-dir", store]
+    jobs = [finished_job("ada-7", user="ada", team="ada-lab"), finished_job("b", user="ada-boost")]
+    fleetpulse("ingest", *at, "-", stdin=lines(*jobs))
+    assert "no stored job" in fleetpulse("erase", *at, "--user", "adda", "--yes", status=1).stderr
+    assert ask("imports", *at)["erasures"] == []
+    for _ in range(2):
+        said = fleetpulse("erase", *at, "--user", "ada", "--yes").stdout
+        assert "The name stays in job ada-7, team ada-lab." in said
+    users = {group["key"] for group in report(*at, "--by", "user")["groups"]}
+    assert users == {"erased", "ada-boost"}
+
+
+@pytest.mark.parametrize("through_daemon", [False, True])
+def test_an_erased_user_leaves_the_advice(run, store, tmp_path, through_daemon):
+    def route(user):
+        request = {"cluster": "east", "workload": "lm", "gpus": 1, "user": user}
+        daemon.json("/v1/route", lines(request | {"candidates": ["a100", "h100"]}))
+
+    (tmp_path / "site.toml").write_text(PRICES)
+    daemon = run("--config", tmp_path / "site.toml")
+    nodes = node_states("east", {"a": "a100", "h": "h100"})
+    send(daemon, *nodes, *past_runs("east"), finished_job("a", cluster="east", user=NAME))
+    wait_until_it_chooses(daemon, "east", "lm", "h100")
+    route(NAME)
+    route("bo")
+    advice = store / "advice.jsonl"
+    assert NAME in advice.read_text()
+    if through_daemon:
+        fleetpulse("erase", "--url", daemon.url, "--user", NAME, "--yes")
+        eventually(lambda: NAME not in advice.read_text())
+        wait_until_it_chooses(daemon, "east", "lm", "h100")
+        route(NAME)
+    else:
+        daemon.stop()
+        fleetpulse("erase", "--data-dir", store, "--user", NAME, "--yes")
+    users = [json.loads(line)["user"] for line in advice.read_text().splitlines() if line]
+    assert users == ["erased", "bo"] + ["erased"] * through_daemon
 
 
 @pytest.mark.parametrize("through_daemon", [False, True])

@@ -56,13 +56,13 @@ TEST(Thinning, ChangesNoPeakSwingHeadroomOrLastReading) {
   }
 }
 
-TEST(Thinning, LeavesAnHourOfNoisySecondsInItsShareOfAGigabyteAYear) {
+TEST(Thinning, LeavesAnHourOfNoisySecondsUnderAGigabyteAYearFor40Boards) {
   std::vector<PowerReading> hour;
   hour.reserve(3600);
   for (int second = 0; second < 3600; ++second) {
     hour.push_back({kStart + seconds{second}, 2e6 + second * 7919 % 10007 / 3.0, 2.5e6, 1152});
   }
-  EXPECT_LT(state::encode(thin(hour)).size(), 750'000'000 / (40 * 365 * 24));
+  EXPECT_LT(state::encode(thin(hour)).size(), 1'000'000'000 / (40 * 365 * 24));
 }
 
 /// Boards of 1,000 W and 10 GPUs.

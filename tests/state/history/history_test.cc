@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <map>
 #include <random>
@@ -11,6 +12,9 @@
 #include "connectors/formats/native/encoder.h"
 #include "events/erased_users.h"
 #include "state/history/export.h"
+#include "state/tables/board_energy.h"
+#include "state/tables/gpu_samples.h"
+#include "state/tables/power_history.h"
 #include "state/tables/schema.h"
 #include "tests/support/driver.h"
 #include "tests/support/untidy_events.h"
@@ -57,7 +61,8 @@ Event erasure_of_user(std::string_view name) {
               HistoryChange{.action = HistoryAction::kErase, .user_digest = digest_of_user(name)}};
 }
 
-/// Every answer about jobs, and the rows from which those about nodes, power and feeds are read.
+/// Every answer about jobs, and the rows from which those about nodes, power, GPUs and feeds are
+/// read.
 std::string state_of(Driver& driver) {
   std::string text;
   const auto snapshot = driver.pipeline().publish();
@@ -73,7 +78,8 @@ std::string state_of(Driver& driver) {
       (add_rows(tables.under(in)), ...);
     }(name, kFaults, kRepairs, kNodeStatuses, kMaintenance, kPowerReadings, kBoardHours, kBoardDays,
       kLastBoardHours, kBoardParents, kInferenceSamples, kCompleteLists, kFeedOutages,
-      kDailyTotalsByUser, kInterruptions, kClosedStatements);
+      kDailyTotalsByUser, kInterruptions, kClosedStatements, kBoardEnergy, kGpuSamples, kGpuHolds,
+      kLabelledHours, kJobActivity, kJobGpus, kSpareActivity);
   }
   return text + driver.everything();
 }
@@ -155,10 +161,31 @@ void add_polled_jobs(Random& random, Events& events) {
   }
 }
 
+/// Samples of the jobs' nodes at uneven times, one reading to each.
+void add_gpu_samples(Random& random, Events& events) {
+  for (const std::string node : {"n1", "n2", "n3"}) {
+    for (double minute = 705; minute < 850;) {
+      GpuSample sample{.time = at_minute(minute),
+                       .node = node,
+                       .gpu = std::to_string(random() % 2),
+                       .job = node == "n3" ? "b" : "",
+                       .hardware = "h100"};
+      if (random() % 2 == 0) {
+        sample.util = static_cast<double>(random() % 3) / 2;
+      } else {
+        sample.watts = static_cast<double>(random() % 700);
+      }
+      events.push_back({.body = std::move(sample)});
+      minute += std::array{0., 0.1, 0.5, 1., 4., 7.}[random() % 6];
+    }
+  }
+}
+
 /// Untidy events of every kind, some of them corrected.
 Events eventful_history(Random& random) {
   Events events = untidy_events(random);
   add_polled_jobs(random, events);
+  add_gpu_samples(random, events);
   for (int count = 0; count < 20; ++count) {
     const Time time = at_minute(static_cast<double>(700 + random() % 9));
     const auto watts = static_cast<double>(random() % 100);
@@ -286,6 +313,63 @@ TEST(AnyHistory, GivesTheSameAnswersOnceExportedAndImported) {
   });
 }
 
+TEST(AnyHistory, LosesAClustersRangeOfSamplesAndReadings) {
+  for_each_history([](Random& random) {
+    Events events = shared_out(eventful_history(random), random);
+    std::erase_if(events, [](const Event& event) {
+      return feed_of(event) != Feed::kGpuSamples && feed_of(event) != Feed::kPower;
+    });
+    for (Event& event : events) {
+      if (auto* const power = std::get_if<PowerMessage>(&event.body)) {
+        power->parent.clear();  // A board keeps its parent while it has any reading.
+      }
+    }
+    events = events + events_of({"690 job.started gpus=2 nodes=n1 job=b"});
+    const TimeRange range{at_minute(static_cast<double>(700 + random() % 50)),
+                          at_minute(static_cast<double>(760 + random() % 150))};
+    Driver driver;
+    driver.add(events).pipeline().publish();
+    driver.add({erasure({.from = range.from, .to = range.to, .revision = 2})});
+    std::erase_if(events, [&](const Event& event) { return range.contains(time_of(event)); });
+    EXPECT_TRUE(same(driver.everything(), Driver{}.add(events).everything()));
+  });
+}
+
+TEST(Export, KeepsTheSpanOfSamplesThatWereThinnedOrRounded) {
+  Driver driver;
+  driver.tell({"0.01 gpu.sample node=n gpu=0 util=1", "0.4 gpu.sample node=n gpu=0 util=0",
+               "61.01 gpu.sample node=n gpu=0 util=1"});
+  EXPECT_TRUE(is_as_if_given(driver, exported_from(driver)));
+}
+
+TEST(Undo, OfSamplesLeavesNeitherTheirHardwareNorAKeyForEach) {
+  const Events live = events_of({"5 gpu.sample node=n gpu=0 util=1 hardware=a100"});
+  Story wrong;
+  for (int minute = 0; minute < 60; ++minute) {
+    wrong.push_back(std::to_string(minute) + " gpu.sample node=n gpu=0 watts=9 hardware=h100");
+  }
+  Driver driver;
+  driver.add(live).add(imported("a", events_of(wrong))).pipeline().publish();
+  EXPECT_LT(rows_holding(driver.store().view(), "h100"), 4);
+  EXPECT_TRUE(is_as_if_given(driver.add({undo("a")}), live));
+}
+
+TEST(Undo, KeepsTheEnergyOfHoursThatRetentionHasThinned) {
+  Story live;
+  for (int minute = 60; minute < 120; ++minute) {
+    live.push_back(std::to_string(minute) + " power.reading board=b watts=1000");
+  }
+  Driver driver;
+  seal_all(driver.tell(live));
+  driver.add(
+      imported("a", events_of({"0 power.reading board=b watts=5", "1 power.reading board=b watts=5",
+                               "200 power.reading board=b watts=5"})));
+  const auto snapshot = driver.add({undo("a")}).pipeline().publish();
+  EXPECT_NEAR(
+      board_energy_kwh(snapshot->store, kDefaultCluster, "b", {kOrigin, kOrigin + kDay}).value(),
+      59. / 60, 1e-9);
+}
+
 TEST(Undo, OfEverythingLeavesOnlyItsOwnRecord) {
   Random random(1);
   Driver driver;
@@ -296,7 +380,8 @@ TEST(Undo, OfEverythingLeavesOnlyItsOwnRecord) {
 
 TEST(Undo, FollowsEventsThatMovedToTheirCluster) {
   const Events log =
-      events_of({"0 job.resumed step=0", "30 job.progress step=9", "20 gpu.fault node=n1 xid=79"});
+      events_of({"0 job.resumed step=0", "30 job.progress step=9", "20 gpu.fault node=n1 xid=79",
+                 "9 gpu.sample node=n1 gpu=0 util=1"});
   const Events jobs =
       in_cluster("east", events_of({"40 job.ended started=0 gpus=8 nodes=n1 state=failed"}));
   for (const auto& [undone, remaining] : {std::pair{"log", jobs}, {"jobs", log}}) {
@@ -309,7 +394,8 @@ TEST(Undo, FollowsEventsThatMovedToTheirCluster) {
 }
 
 TEST(Undo, OfAWrongClusterLetsWhatJoinedItFindTheRightOne) {
-  const Events faults = events_of({"20 gpu.fault node=n1 xid=79"});
+  const Events faults =
+      events_of({"20 gpu.fault node=n1 xid=79", "9 gpu.sample node=n1 gpu=0 util=1"});
   const Events jobs = events_of({"40 job.ended started=0 gpus=8 nodes=n1 state=failed"});
   Driver driver;
   driver.add(imported("a", in_cluster("eats", jobs))).pipeline().publish();
@@ -327,6 +413,29 @@ TEST(Undo, FollowsANodeWhoseNameWasSplit) {
   driver.add(imported("a", east)).pipeline().publish();
   driver.add(rest).pipeline().publish();
   EXPECT_TRUE(is_as_if_given(driver.add({undo("a")}), rest));
+}
+
+TEST(Erasure, OfAClusterHoldsForRepeatsThatNameNone) {
+  const Events jobs =
+      in_cluster("east", events_of({"40 job.ended started=0 gpus=8 nodes=n1 state=failed"}));
+  const Events log =
+      events_of({"1 job.resumed step=0 gpus=8", "30 job.progress step=9",
+                 "20 gpu.fault node=n1 xid=79", "9 gpu.sample node=n1 gpu=0 util=1"});
+  const Events other = events_of({"40 job.ended started=0 gpus=4 state=failed job=other"});
+  const Events change = in_cluster("east", {erasure({})});
+  for (const auto& steps :
+       {std::array{jobs, log, change}, {change, jobs, log}, {change, log, jobs}}) {
+    Driver driver({}, Driver::Medium::kDisk);
+    for (const Events& step : steps) {
+      driver.add(step).pipeline().commit();
+    }
+    driver.reopen();
+    EXPECT_TRUE(is_as_if_given(driver.add(log + other), other));
+    // Another cluster's job may have the same id.
+    const Events west = in_cluster("west", jobs);
+    driver.add(west).pipeline().publish();
+    EXPECT_TRUE(is_as_if_given(driver.add(log), other + west + log));
+  }
 }
 
 TEST(LiveEvents, AreKeptTwiceOnlyInTheHoursOfAnImport) {
@@ -354,6 +463,28 @@ TEST(Correction, ReplacesItsDuplicatesInAnyOrder) {
                 "60 job.ended started=30 state=completed gpus=16 revision=1",
                 "60 job.ended started=0 state=completed gpus=8 revision=2"},
                R"({"gpu_hours": {"allocated": 8}})");
+}
+
+TEST(Correction, OfAnEndReplacesWhatEarlierEventsSaidOfTheAttempt) {
+  const Story wrong{"0 job.started gpus=800", "30 job.progress step=1 gpus=800",
+                    "60 job.ended started=0 state=completed gpus=800"};
+  const Story right{"60 job.ended started=0 state=completed gpus=8 revision=1"};
+  const char* const expected = R"({"gpu_hours": {"allocated": 8}})";
+  expect_story(wrong + right, expected);
+  expect_story(wrong + right + Story{"59 job.ended state=completed gpus=800"}, expected);
+  expect_story(Story{"0 job.started gpus=16", "30 job.progress step=1 gpus=800"} + right,
+               R"({"gpu_hours": {"allocated": 12}})");
+}
+
+TEST(Correction, OfAMistypedReadingLeavesTheMinutesTruePeak) {
+  Driver driver;
+  driver.tell({"0 power.reading board=b watts=700", "0.2 power.reading board=b watts=900",
+               "0.4 power.reading board=b watts=8000", "0.6 power.reading board=b watts=750"});
+  driver.pipeline().publish();
+  driver.tell({"0.4 power.reading board=b watts=800 revision=1"});
+  const std::vector kept =
+      power_readings(driver.pipeline().publish()->store, kDefaultCluster, "b", {});
+  EXPECT_EQ(std::ranges::max(kept, {}, &PowerReading::watts).watts, 900);
 }
 
 TEST(Correction, DoesNotReplaceALaterEndOfTheSameAttempt) {
@@ -427,8 +558,40 @@ TEST(ErasedUser, IsFoundAsAWordAndNotInOtherUsersNames) {
   const std::string stand_in = "erased-" + digest_of_user("ada").substr(12);
   EXPECT_EQ(text, stand_in + " canada ada2 /home/" + stand_in + "/x " + stand_in);
   EXPECT_FALSE(users.mask_words(text));
-  Descriptors other{.workload = "nlp/ada.lee/train", .user = "ada.lee"};
-  EXPECT_FALSE(users.mask(other));
+  text = "ada-boost ada.lee x_ada (ada) by ada.";
+  EXPECT_TRUE(users.mask_names(text));
+  EXPECT_EQ(text, "ada-boost ada.lee x_ada (" + stand_in + ") by " + stand_in + '.');
+}
+
+TEST(ErasedUser, ChangesNobodyElsesFacts) {
+  const Events others = events_of(
+      {"0 job.started gpus=8 user=bo workload=llama-7b model=llama run=llama class=llama",
+       "5 job.progress step=1 workload=llama-7b", "9 job.ended state=failed reason=llama",
+       "0 job.started job=b gpus=8 user=llama-2 workload=nlp/llama-2/x team=llama",
+       "0 job.started job=c gpus=8 workload=llama", "0 node.state node=n state=down reason=llama",
+       "0 inference.sample hardware=h100 model=llama prompt_tokens=1 output_tokens=1 "
+       "ttft_s=1"});
+  Driver driver;
+  driver.add(others).pipeline().publish();
+  EXPECT_TRUE(is_as_if_given(driver.add({erasure_of_user("llama")}), others));
+  EXPECT_TRUE(is_as_if_given(driver.add(others), others));
+}
+
+TEST(ErasedUser, LeavesTheirTrainersEventsClassAndOwnTeamInAnyOrder) {
+  const std::array steps{
+      events_of({"0 job.started gpus=8 user=qzv class=qzv-jobs team=users/qzv"}),
+      events_of({"5 job.progress step=1 run=qzv-7", "9 job.ended state=failed reason=/home/qzv"}),
+      Events{erasure_of_user("qzv")}};
+  const std::string expected = state_of(Driver{}.add(steps[2] + steps[0] + steps[1]));
+  std::array order{0U, 1U, 2U};
+  do {
+    Driver driver;
+    for (const unsigned step : order) {
+      driver.add(steps[step]).pipeline().publish();
+    }
+    EXPECT_TRUE(same(state_of(driver), expected));
+    EXPECT_EQ(rows_holding(driver.store().view(), "qzv"), 0);
+  } while (std::ranges::next_permutation(order).found);
 }
 
 }  // namespace

@@ -235,14 +235,20 @@ void read_with_crashes(Driver& driver, const Events& log, Random& random) {
   std::size_t committed = 0;
   for (std::size_t next = 0; next < log.size();) {
     const bool is_change = std::holds_alternative<HistoryChange>(log[next].body);
+    const bool publishes = random() % (is_change ? 2 : 60) == 0;
+    const bool commits = random() % 150 == 0;
+    const bool is_interrupted = !commits && is_change && random() % 3 == 0;
+    if (is_interrupted) {
+      driver.pipeline().publish();  // A store never commits events that it has not folded.
+    }
     driver.add({log[next++]});
-    if (random() % (is_change ? 2 : 60) == 0) {
+    if (publishes) {
       driver.pipeline().publish();
     }
-    if (random() % 150 == 0) {
+    if (commits) {
       driver.pipeline().commit();
       committed = next;
-    } else if (is_change && random() % 3 == 0) {
+    } else if (is_interrupted) {
       // As when a long change commits along the way: it is recorded, and not yet carried out.
       driver.store().commit();
       driver.reopen();

@@ -111,6 +111,9 @@ class ActivityFold::Revisions {
     for (const TimeRange range : change.erased) {
       samples.erase(second_within(hour, range.from), second_within(hour, range.to));
     }
+    if (samples.gpus.empty()) {
+      samples.hardware.clear();
+    }
     slots.include(may_be_thinned ? samples.add(activity::without_repeats(change.added, samples))
                                  : samples.add(change.added));
     if (slots.empty()) {

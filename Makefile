@@ -6,7 +6,7 @@ WERROR ?= OFF
 
 compile = cmake --build $(BUILD) --parallel $(JOBS) --target
 
-.PHONY: fleetpulse demo test bench package sanitize lint format clean configure
+.PHONY: fleetpulse demo test bench docs package sanitize lint format clean configure
 .NOTPARALLEL:
 
 fleetpulse: configure
@@ -24,6 +24,10 @@ bench: configure
 	@scripts/install-packages bench
 	$(compile) bench
 	/usr/bin/python3 bench/run.py $(BUILD) $(MEASURES)
+
+docs: fleetpulse
+	@scripts/install-packages docs
+	/usr/bin/python3 scripts/reference.py $(BUILD)/fleetpulse docs/reference
 
 package: fleetpulse
 	@scripts/install-packages package

@@ -77,12 +77,17 @@ def roff_entries(listed: list[Entry]) -> str:
     )
 
 
-def manual_sections(leaves: list[Command]) -> dict[str, str]:
+def shared_options(leaves: list[Command]) -> dict[str, Entry]:
     uses = Counter(option for command in leaves for option in command.options)
     shared: dict[str, Entry] = {}
     for option, count in uses.most_common():
         if count >= MIN_COMMANDS_TO_SHARE:
             shared.setdefault(option.name, option)
+    return shared
+
+
+def manual_sections(leaves: list[Command]) -> dict[str, str]:
+    shared = shared_options(leaves)
 
     def section(command: Command) -> str:
         common = [each.name for each in command.options if each in shared.values()]

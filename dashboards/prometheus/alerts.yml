@@ -1,4 +1,4 @@
-# docs/alerts.md is the runbook, with a heading for each alert. These need recording.yml.
+# These need recording.yml. `make docs` writes docs/reference/alerts.md from them.
 groups:
   - name: fleetpulse-goodput
     rules:
@@ -13,6 +13,10 @@ groups:
           description: >-
             {{ $labels.class }} jobs in {{ $labels.cluster }} had a goodput of
             {{ $value | humanizePercentage }} over the last day.
+          action: >-
+            Find the largest loss on the goodput dashboard, and its jobs with `fleetpulse report
+            --url URL --by job`. `lost` and `recovery` point to interruptions or rare checkpoints,
+            `stalled` to hangs, and `startup` to slow starts or crash loops.
 
       - alert: FleetpulseGoodputUnknown
         expr: |
@@ -25,6 +29,9 @@ groups:
           description: >-
             {{ $labels.class }} jobs in {{ $labels.cluster }} reported progress for only
             {{ $value | humanizePercentage }} of their GPU time over the last day.
+          action: >-
+            Its goodput describes only the rest. Have its trainers send `job.progress`, or ship
+            their logs.
 
   - name: fleetpulse-reliability
     rules:
@@ -40,6 +47,10 @@ groups:
           description: >-
             Over 7 days, the infrastructure MTBI of {{ $labels.cluster }} is at best
             {{ $value | humanizePercentage }} of its target.
+          action: >-
+            This is unlikely to be luck. `/v1/incidents` ranks causes by cost, so start with the
+            first. Then look for one type of hardware on the reliability dashboard, and for a few
+            bad nodes in `/v1/nodes`.
 
       # A fault has happened and cannot flap, so waiting would only delay the news.
       - alert: FleetpulseFatalFault
@@ -50,6 +61,9 @@ groups:
           summary: A node had a fatal fault.
           description: >-
             {{ $labels.cluster }} had a fatal {{ $labels.category }} fault in the last 5 minutes.
+          action: >-
+            `/v1/nodes` names the node, and `/v1/incidents` the jobs that it stopped. Make sure that
+            the node is drained. A large fleet has several a day, which is why this does not page.
 
       # The counter says when a fault was read. Older ones than a day are history being imported.
       - alert: FleetpulseFaultReadLate
@@ -64,6 +78,9 @@ groups:
           description: >-
             A fatal {{ $labels.category }} fault in {{ $labels.cluster }} has only now been read.
             The newest is dated {{ $value | humanizeDuration }} from the present.
+          action: >-
+            Make sure that its node is drained. If this keeps coming, shorten the log shipper's
+            delay, or set the node's clock.
 
       - alert: FleetpulseLargeJobHung
         expr: cluster:fleetpulse_largest_hung_job_gpus:max >= 256
@@ -72,6 +89,10 @@ groups:
         annotations:
           summary: A large job holds its GPUs and makes no progress.
           description: A job on {{ $value }} GPUs in {{ $labels.cluster }} has hung.
+          action: >-
+            `/v1/stragglers` names it. Look for a fault on its nodes, save the ranks' stacks, and
+            restart it from its last checkpoint. If the job is in fact training, its progress
+            reports have stopped arriving.
 
       - alert: FleetpulseIdleJobsHoldGpus
         expr: |
@@ -82,6 +103,8 @@ groups:
         annotations:
           summary: Idle jobs hold over a tenth of a cluster's GPUs.
           description: Jobs that do no work hold {{ $value }} GPUs in {{ $labels.cluster }}.
+          action: >-
+            `fleetpulse jobs --state idle` names them. Ask their owners to end them.
 
       - alert: FleetpulseGpuHoldersUnknown
         expr: |
@@ -94,6 +117,9 @@ groups:
           description: >-
             Nothing says which jobs hold {{ $value }} GPUs in {{ $labels.cluster }}, so idle and
             hung jobs on them go unnoticed.
+          action: >-
+            Have the exporter label its series with the job or pod, or send `gpu_indices` with each
+            job.
 
       - alert: FleetpulseLemonNode
         expr: cluster:fleetpulse_lemon_nodes_in_service:max > 0
@@ -104,6 +130,8 @@ groups:
           description: >-
             {{ $value }} of the nodes in service in {{ $labels.cluster }} fail far more than their
             exposure explains.
+          action: >-
+            `/v1/nodes` gives the evidence and a suggested action. Draining the node ends the alert.
 
       # `unless`, so that an unknown number of spare racks counts as none.
       - alert: FleetpulseSparesExhausted
@@ -117,6 +145,9 @@ groups:
           description: >-
             {{ $value }} of the NVLink domains in {{ $labels.cluster }} have no spare GPUs left, and
             no rack is known to be free.
+          action: >-
+            `/v1/spares` names the racks. Repair their nodes first, or free a rack of small jobs. If
+            it keeps coming back, size the spares with `fleetpulse plan spares`.
 
   - name: fleetpulse-power
     rules:
@@ -129,6 +160,9 @@ groups:
           description: >-
             {{ $labels.board }} in {{ $labels.cluster }} reached {{ $value | humanizePercentage }}
             of its limit in the last 5 minutes.
+          action: >-
+            Lower the power cap of the GPUs on that board, or stop placing jobs there. `/v1/power`
+            shows whether it was one spike.
 
       - alert: FleetpulseBoardSilent
         expr: cluster_board:fleetpulse_switchboard_silent:max > 0
@@ -139,6 +173,9 @@ groups:
           description: >-
             {{ $labels.board }} in {{ $labels.cluster }} has no recent reading, so an overload
             would go unseen.
+          action: >-
+            Check the meter and its collector, and look for its readings in `/v1/rejected`. If the
+            board is gone, take it out of the configuration.
 
       - alert: FleetpulseBoardWithoutLimit
         expr: cluster_board:fleetpulse_switchboard_without_limit:count
@@ -149,6 +186,8 @@ groups:
           description: >-
             {{ $labels.board }} in {{ $labels.cluster }} has readings but no limit, so an overload
             would go unseen.
+          action: >-
+            Give it a `limit_watts` in the configuration.
 
       - alert: FleetpulseStrandedPowerHigh
         expr: cluster:fleetpulse_stranded_power_ratio:max7d > 0.1
@@ -159,6 +198,9 @@ groups:
           description: >-
             {{ $value | humanizePercentage }} of the power of {{ $labels.cluster }} was stranded
             over 7 days.
+          action: >-
+            `fleetpulse plan power` finds the rack moves that free most. First check in `/v1/power`
+            that one spike is not the cause.
 
       # One swing stays in the metric for 5 minutes, so this takes several.
       - alert: FleetpulsePowerSwings
@@ -170,6 +212,9 @@ groups:
           description: >-
             The load of {{ $labels.cluster }} swings by up to {{ $value | humanizePercentage }}
             within a minute, and has for 15 minutes.
+          action: >-
+            Large jobs that checkpoint or crash-loop do this. Find the board on the power dashboard,
+            and then its jobs. Set the threshold to what your utility allows.
 
   - name: fleetpulse-budgets
     rules:
@@ -186,6 +231,11 @@ groups:
           description: >-
             In 7 days, {{ $labels.team }} received {{ $value | humanizePercentage }} of the GPU time
             that it was owed in {{ $labels.cluster }}.
+          action: >-
+            `fleetpulse share` shows who received more than they were owed, and who squats.
+            `fleetpulse queue` shows which of those jobs may be preempted. If utilisation is low
+            instead, the team's jobs may be too large to place. The teams above it often fire with
+            it; start from the deepest.
 
   - name: fleetpulse-predictions
     rules:
@@ -208,6 +258,9 @@ groups:
           description: >-
             Under 60% of recent attempts ran within their 80% interval, or a lookup table predicts
             them better than the model.
+          action: >-
+            Look for a change that jobs do not describe, such as a new driver or another `unit`.
+            Retraining follows by itself, unless the model is pinned.
 
       - alert: FleetpulseRuntimeDrift
         expr: |
@@ -225,6 +278,9 @@ groups:
           description: >-
             Under 75% of recent attempts ended within their P90, or users' limits or the last-two
             rule predict them better than the model.
+          action: >-
+            Look for new users or workloads, or jobs that have stopped naming theirs. The predictor
+            widens its intervals by itself. Meanwhile, backfill advice is less sure.
 
       - alert: FleetpulseInferenceDrift
         expr: |
@@ -235,6 +291,10 @@ groups:
         annotations:
           summary: Inference is slower than predicted.
           description: Only {{ $value | humanizePercentage }} of recent samples were within their P90.
+          action: >-
+            Look for a change that samples do not describe, such as another serving engine or
+            heavier load. Retraining follows by itself; to keep the two apart, add the difference to
+            their `features`.
 
       - alert: FleetpulseModelStale
         expr: |
@@ -247,6 +307,9 @@ groups:
         annotations:
           summary: The throughput model is old, or there is none.
           description: "{{ $labels.instance }} serves no model that was trained in the last 7 days."
+          action: >-
+            See in `/v1/models` whether one is pinned. Otherwise no job has reported throughput
+            lately. A site that has no use for predictions can delete this rule.
 
       - alert: FleetpulseTrainingFails
         expr: |
@@ -258,6 +321,9 @@ groups:
         annotations:
           summary: A predictor could not be trained.
           description: A training failed on {{ $labels.instance }} in the last hour.
+          action: >-
+            The old model goes on serving, and the training is tried again after a minute. The
+            daemon's log has the cause.
 
       - alert: FleetpulseModelPinnedOnSome
         expr: fleetpulse_model_pinned == 1 and on (job) fleetpulse_model_pinned == 0
@@ -266,6 +332,9 @@ groups:
         annotations:
           summary: A model is pinned on some daemons and not on others.
           description: "{{ $labels.instance }} serves a pinned model, while another retrains freely."
+          action: >-
+            Routers get different advice from each. Run `fleetpulse models --url U` with
+            `--roll-back` or `--pin` on the others too, or with `--unpin` on this one.
 
   - name: fleetpulse-input
     rules:
@@ -283,6 +352,10 @@ groups:
           description: >-
             The jobs, polls and meters of {{ $labels.cluster }} all fell silent at once. Until its
             feed is back, hung jobs there go unnoticed.
+          action: >-
+            Check what carries its events: the shipper, the network, the collector. Meanwhile its
+            GPU time is `unreported`, and no job there is called hung. Send the backlog if you have
+            it, and the gap closes. For a retired cluster, silence the alert.
 
       - alert: FleetpulseCollectorDown
         expr: max by (job, collector) (fleetpulse_collector_up) == 0
@@ -293,6 +366,10 @@ groups:
           description: >-
             The collector {{ $labels.collector }} cannot read its source, or cannot deliver what it
             reads. Its log and `fleetpulse doctor` say why.
+          action: >-
+            Its log and `fleetpulse doctor` name the cause. Slurm and Prometheus are caught up once
+            it works again. Kubernetes keeps no history, so pods that are deleted meanwhile lose
+            their true ends.
 
       - alert: FleetpulseFeedQuiet
         expr: |
@@ -306,6 +383,10 @@ groups:
           description: >-
             The newest event on the {{ $labels.feed }} feed of {{ $labels.cluster }} is
             {{ $value | humanizeDuration }} old.
+          action: >-
+            If `FleetpulseNotReady` fires too, start there. Otherwise check the producer, its clock,
+            and `/v1/rejected`. A small cluster may need longer limits. A retired one stays in the
+            store, so silence its alerts.
 
       # Every cluster that is configured or heard of has fault counters.
       - alert: FleetpulseFeedMissing
@@ -323,6 +404,10 @@ groups:
           description: >-
             Nothing has ever arrived on the {{ $labels.feed }} feed of {{ $labels.cluster }}, so
             its figures and alerts are incomplete.
+          action: >-
+            Often two producers spell the cluster differently. Otherwise connect the faults: without
+            them, infrastructure MTBI looks better than it is. Sending `sinfo` counts as a fault
+            feed here.
 
       - alert: FleetpulseNoEvents
         expr: |
@@ -333,6 +418,9 @@ groups:
         annotations:
           summary: fleetpulse has no events at all.
           description: The daemon runs but has never had an event, so no fleet alert can fire.
+          action: >-
+            Check `data_dir` and the topics' names. Pipe a sample message into `fleetpulse decode`
+            to see what it yields.
 
       - alert: FleetpulseMessagesRejected
         expr: sum by (job, reason) (increase(fleetpulse_events_rejected_total[15m])) > 0
@@ -341,6 +429,9 @@ groups:
         annotations:
           summary: A producer keeps sending input that cannot be used.
           description: Input has been rejected as {{ $labels.reason }} for 30 minutes.
+          action: >-
+            `/v1/rejected` has each message's cause, topic and offset. Fix the producer, and `send`
+            the events again.
 
       # A daemon that was long down finds its loss before the first scrape, which `increase` misses.
       - alert: FleetpulseMessagesLost
@@ -352,6 +443,9 @@ groups:
         annotations:
           summary: Messages in Kafka expired unread, or were corrupt.
           description: "{{ $labels.instance }} missed about {{ $value | humanize }} messages."
+          action: >-
+            `/v1/rejected` names their offsets. `send` them again from their source, which counts
+            nothing twice. Then lengthen the topic's retention, or check the broker's disk.
 
       - alert: FleetpulseSeriesLimited
         expr: |
@@ -363,6 +457,10 @@ groups:
           summary: Part of the fleet has no series of its own, so some alerts cannot see it.
           description: >-
             {{ $value }} {{ or $labels.label "series" }} values are past the limit of a scrape.
+          action: >-
+            Usually a producer puts an id in `cluster` or `board`; `fleetpulse report --url URL --by
+            cluster` shows it. Name the real ones in the configuration, and they come first. A fleet
+            that is really past the limit needs a daemon for each site.
 
   - name: fleetpulse-daemon
     rules:
@@ -373,6 +471,9 @@ groups:
         annotations:
           summary: No fleetpulse daemon can be scraped.
           description: Every replica is down or has left the scrape, so no fleet alert can fire.
+          action: >-
+            No fleet alert can fire meanwhile. Read the daemon's log and start it again. It resumes
+            from its last commit.
 
       - alert: FleetpulseReplicaDown
         expr: instance:fleetpulse_up:max == 0 and on (job) instance:fleetpulse_up:max == 1
@@ -381,6 +482,8 @@ groups:
         annotations:
           summary: A fleetpulse replica is down.
           description: "{{ $labels.instance }} cannot be scraped. Another replica still serves."
+          action: >-
+            Start it again before Kafka's retention passes its offsets.
 
       - alert: FleetpulseNotReady
         expr: fleetpulse_ready == 0
@@ -389,6 +492,8 @@ groups:
         annotations:
           summary: A fleetpulse daemon is not up to date, or takes no events.
           description: "{{ $labels.instance }} is not ready; its /readyz says why."
+          action: >-
+            `/readyz` says which. Its figures stand still or are old until then.
 
       - alert: FleetpulseConsumerLag
         expr: fleetpulse_consumer_lag_messages > 10000
@@ -398,6 +503,9 @@ groups:
           summary: A fleetpulse daemon is behind its topic.
           description: >-
             {{ $labels.instance }} is {{ $value | humanize }} messages behind on {{ $labels.topic }}.
+          action: >-
+            If the lag is falling, wait. Otherwise look at the daemon's CPU and disk, and on the
+            health dashboard for a flood of one type of event.
 
       # `commit_interval_s` may be up to an hour.
       - alert: FleetpulseStoreStalled
@@ -408,6 +516,9 @@ groups:
           summary: A fleetpulse daemon has stopped writing to its store.
           description: >-
             {{ $labels.instance }} last committed {{ $value | humanizeDuration }} ago.
+          action: >-
+            Check the disk under `data_dir`, then restart the daemon. What it had not committed is
+            read again.
 
       - alert: FleetpulseReloadFailed
         expr: fleetpulse_config_last_reload_successful == 0
@@ -416,6 +527,9 @@ groups:
         annotations:
           summary: A fleetpulse daemon refused its new configuration.
           description: "{{ $labels.instance }} goes on with its old settings, and would not restart."
+          action: >-
+            The log names the file and line. Fix it and reload before anything restarts the daemon,
+            which would then not start.
 
       - alert: FleetpulseCertificateExpiring
         expr: fleetpulse_tls_certificate_expiry_timestamp_seconds - time() < 7 * 86400
@@ -424,3 +538,5 @@ groups:
         annotations:
           summary: The TLS certificate of a fleetpulse daemon expires within a week.
           description: "{{ $labels.instance }} serves a certificate that is about to expire, or has."
+          action: >-
+            Replace the certificate and key files, and reload.

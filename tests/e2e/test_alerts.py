@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from harness import PATIENCE_S, ROOT, eventually
+from harness import PATIENCE_S, eventually
 from monitoring import SHIPPED, alertmanager, prometheus, rules_in, shipped
 
 ALERTS = {rule["alert"]: rule for rule in rules_in("alerts.yml")}
@@ -25,19 +25,11 @@ def test_promtool_passes(command):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def test_every_alert_says_how_bad_it_is_and_what_happened():
+def test_every_alert_says_how_bad_it_is_what_happened_and_what_to_do():
     for name, rule in ALERTS.items():
         assert "for" in rule, name
         assert rule["labels"]["severity"] in ("critical", "warning", "info"), name
-        assert rule["annotations"].keys() >= {"summary", "description"}, name
-
-
-def test_the_runbook_has_each_alert_with_its_severity_and_wait():
-    runbook = (ROOT / "docs" / "alerts.md").read_text()
-    entries = re.findall(r"^### (\w+)\n\n`(\w+)`, after `(\w+)`", runbook, re.MULTILINE)
-    assert entries == [
-        (name, rule["labels"]["severity"], rule["for"]) for name, rule in ALERTS.items()
-    ]
+        assert rule["annotations"].keys() >= {"summary", "description", "action"}, name
 
 
 def test_every_alert_has_a_case_that_fires_and_one_that_does_not():

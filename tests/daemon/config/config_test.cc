@@ -43,7 +43,7 @@ class ConfigFile : public testing::Test {
 
   /// The manual's TOML examples, one after another.
   static std::string documented_examples() {
-    std::ifstream manual{"docs/configuration.md"};
+    std::ifstream manual{"docs/reference/configuration.md"};
     std::string toml;
     bool in_example = false;
     for (std::string line; std::getline(manual, line);) {

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -199,9 +200,9 @@ def metrics() -> Blocks:
         subject = path.parent.name
         if subject == "metrics":
             subject = "the daemon" if path.parts[-3] == "daemon" else path.stem
-        for declared in re.findall(r'^constexpr \S*Metrics? \w+\{.*?"\}+;', source, re.M | re.S):
-            for name, literals in METRIC.findall(declared):
-                text = "".join(re.findall(r'"((?:[^"\\]|\\.)*)"', literals)).replace("\\", "")
+        for constant in re.findall(r'^constexpr \S*Metrics? \w+\{.*?"\}+;', source, re.M | re.S):
+            for name, pieces in METRIC.findall(constant):
+                text = "".join(re.findall(r'"((?:[^"\\]|\\.)*)"', pieces)).replace("\\", "")
                 subjects.setdefault(subject, []).append([f"`fleetpulse_{name}`", text])
     for subject, rows in subjects.items():
         yield from (f"## {subject.capitalize()}", table("Metric, Meaning", rows))
@@ -220,6 +221,97 @@ def alerts() -> Blocks:
             yield from (said["action"], f"```promql\n{rule['expr'].strip()}\n```")
 
 
+def declared(path: str, name: str) -> str:
+    """The C++ declaration of the constant `name`, in a file of the readers."""
+    source = (ROOT / "connectors/formats" / path).read_text(encoding="utf-8")
+    body: str = re.findall(rf"\b{name}\b ?[={{].*?;$", source, re.M | re.S)[0]
+    return body
+
+
+def literals(source: str) -> list[str]:
+    return re.findall(r'"([^"]*)"', source)
+
+
+def in_words(constant: str) -> str:
+    """`LimitWatts` gives `limit_watts`."""
+    return re.sub(r"\B([A-Z])", r"_\1", constant).lower()
+
+
+def answer(program: str, arguments: str, lines: Iterable[str] = ()) -> str:
+    command = [program, *arguments.split(), "-"]
+    text = "\n".join(lines)
+    return subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout
+
+
+def xids(program: str) -> Blocks:
+    """By asking about a node that had each Xid once."""
+    fault = {"type": "gpu.fault", "node": "n"}
+    sent = (json.dumps(fault | {"time": 1e9 + 3600 * xid, "xid": xid}) for xid in range(1, 500))
+    node = json.loads(answer(program, "nodes --node n --limit 1000 --json", sent))["nodes"][0]
+    groups: dict[tuple[str, str, bool], list[int]] = {}
+    for each in node["faults"]:
+        if each["category"] != "other":
+            key = (each["severity"], each["category"], each["needs_reset"])
+            groups.setdefault(key, []).append(each["xid"])
+    yield from ("## Xids", "Any other is a `warning` of the category `other`.")
+    rows = (
+        [codes([severity]), codes([category]), "yes" * resets, ", ".join(map(str, sorted(each)))]
+        for (severity, category, resets), each in sorted(groups.items())
+    )
+    yield table("Severity, Category, Needs a reset, Xids", rows)
+
+
+def kubernetes_keys() -> Blocks:
+    labels = "kubernetes/pod_labels.cc"
+    group, index = (declared(labels, name) for name in ("kLeaderWorkerSet", "kGroupIndex"))
+    yield "## Kubernetes labels that name a job"
+    yield "The first that a pod has, as a label or an annotation, names its job."
+    yield f"{codes(literals(declared(labels, 'kJobLabels').replace('kLeaderWorkerSet', group)))}."
+    yield f"A LeaderWorkerSet is one job for each {codes(literals(index))}, such as `lm-0`."
+    yield "## Kubernetes resources that ask for GPUs"
+    yield f"{codes(literals(declared('kubernetes/gpu_resources.cc', 'kResources')))}."
+    yield "A model's name, as in `nvidia.com/a100`, counts too, and so do these annotations:"
+    yield f"{codes(literals(declared('kubernetes/gpu_resources.cc', 'kAnnotations')))}."
+
+
+def headings() -> Blocks:
+    def words(source: str) -> str:
+        return codes("".join(literals(source)).split())
+
+    synonyms: dict[str, list[str]] = {}
+    for heading, field in re.findall(r'"(\w+)", k(\w+)', declared("csv/headings.cc", "kSynonyms")):
+        synonyms.setdefault(in_words(field), []).append(heading)
+    yield "## CSV headings"
+    yield "Case, spaces, `_` and `-` are ignored: `Submit Time` is `submittime`."
+    yield table(
+        "Field, In any table", ([codes([key]), codes(own)] for key, own in synonyms.items())
+    )
+    jobs = "csv/job_columns.cc"
+    aliases = re.findall(r"\{k(\w+),([^}]*)\}", declared(jobs, "kAliases"))
+    others = {
+        "the wait": "kWaits",
+        "GPUs of each worker (`plangpu` in percent)": "kGpusOfEachWorker",
+        "workers, which multiply those": "kWorkers",
+        "thousandths of each GPU": "kShareOfEachGpu",
+    }
+    rows = [[in_words(field).replace("_", " "), words(own)] for field, own in aliases]
+    rows += [[meaning, words(declared(jobs, name))] for meaning, name in others.items()]
+    yield table("Column, In a table of jobs", rows)
+    states = re.findall(r'\{\{(?:k(\w+))?\}, (".*")', declared("csv/job_rows.cc", "words"))
+    rows = [[codes([state.lower()]) if state else "not ended", words(own)] for state, own in states]
+    yield table("State, Words beside fleetpulse's and Slurm's", rows)
+
+
+def lists(program: str) -> Blocks:
+    yield "# Built-in lists"
+    yield from xids(program)
+    yield from kubernetes_keys()
+    yield from headings()
+    yield "## Columns of `report --csv`"
+    yield "With `--by`, the group's key comes first, after `cluster` for a job or a run."
+    yield f"{codes(answer(program, 'report --csv').splitlines()[0].split(','))}."
+
+
 def main(program: str, folder: str) -> None:
     api, schema = (json.loads(output_of(program, "schema", each)) for each in ("api", "events"))
     pages = {
@@ -229,6 +321,7 @@ def main(program: str, folder: str) -> None:
         "configuration": configuration(),
         "metrics": metrics(),
         "alerts": alerts(),
+        "lists": lists(program),
     }
     for name, blocks in pages.items():
         text = "\n\n".join(["<!-- Written by `make docs`. Do not edit. -->", *filter(None, blocks)])

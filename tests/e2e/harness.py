@@ -84,11 +84,11 @@ def assert_promtool_accepts(scrape):
 class Daemon:
     """A command that serves, on a free loopback port. Its stdout and stderr go to `log_file`."""
 
-    def __init__(self, args, log_file, **popen_options):
+    def __init__(self, args, log_file, listen="127.0.0.1:0", **popen_options):
         self._log_file = log_file
         with log_file.open("w") as log:
             self.process = subprocess.Popen(
-                [PROGRAM, *map(str, args), "--listen", "127.0.0.1:0"],
+                [PROGRAM, *map(str, args), "--listen", listen],
                 stdout=log,
                 stderr=log,
                 **popen_options,

@@ -125,7 +125,7 @@ class Kubernetes(Servers):
     def start_pod(self, name, namespace="default"):
         self.node_of(name, namespace)
         status = {"phase": "Running", "startTime": now()}
-        self._report(name, namespace, status, {"running": {"startedAt": now()}})
+        self.report(name, namespace, status, {"running": {"startedAt": now()}})
 
     def end_pod(self, name, namespace="default", exit_code=0, reason=None):
         """Ends a pod that `start_pod` started."""
@@ -136,7 +136,7 @@ class Kubernetes(Servers):
             "finishedAt": now(),
         }
         status = {"phase": "Failed" if exit_code else "Succeeded"}
-        self._report(name, namespace, status, {"terminated": ending})
+        self.report(name, namespace, status, {"terminated": ending})
 
     def reset(self):
         """Leaves every server running, and no webhook, Job, pod or node. Namespaces stay."""
@@ -155,7 +155,8 @@ class Kubernetes(Servers):
         path = f"/api/v1/namespaces/{namespace}/serviceaccounts/default"
         self.wait_for(lambda: self.request("GET", path)[0] == 200, path)
 
-    def _report(self, name, namespace, status, state):
+    def report(self, name, namespace, status, state):
+        """Sets the status of a pod and the state of its containers, as a kubelet would."""
         containers = [
             {"name": container["name"], "image": container["image"], "imageID": ""}
             | {"ready": "running" in state, "restartCount": 0, "state": state}

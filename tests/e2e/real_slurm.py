@@ -58,6 +58,13 @@ class Slurm(Servers):
         """For slurmrestd's X-SLURM-USER-TOKEN, beside `USER` as X-SLURM-USER-NAME."""
         return self.run("scontrol", "token", "lifespan=86400").strip().removeprefix("SLURM_JWT=")
 
+    def sql(self, statement):
+        """Runs on the accounting database, whose jobs are in `CLUSTER_job_table`."""
+        socket = f"--socket={self.folder}/mariadb.socket"
+        return self.run(
+            "mariadb", "--no-defaults", socket, "-uroot", "slurm_acct_db", stdin=statement
+        )
+
     def configure(self, lines=""):
         """Restarts the controller with these lines after the usual ones of slurm.conf."""
         self.stop("slurmctld")

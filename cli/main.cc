@@ -267,8 +267,11 @@ class CommandLine {
       option("--issuer", "NAME", arguments_.issuer,
              "Who FOCUS says is billing (default fleetpulse)")
           ->needs(focus->excludes("--json", "--csv"));
-      current_->add_flag("--close", arguments_.close,
-                         "Keep the month as it is now; later changes become adjustments");
+      // A month is closed for everyone, and for good.
+      current_
+          ->add_flag("--close", arguments_.close,
+                     "Keep the month as it is now; later changes become adjustments")
+          ->excludes("--team", "--user", "--hardware", "--class");
     }
     if (question.command == "report") {
       collector_flags();

@@ -2,12 +2,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "answers/cells.h"
 #include "answers/cost/questions.h"
 #include "answers/cost/statement.h"
 #include "answers/cost/statement_forms.h"
+#include "answers/paging.h"
 #include "base/time_zone.h"
 
 namespace fleetpulse::answers {
@@ -23,6 +25,14 @@ constexpr http::Text kLinesBy{
     "What tells lines apart: any of cluster, team, user, hardware, class and job (default team)"};
 constexpr http::Flag kRefundInfrastructure{"refund_infrastructure",
                                            "Credit each line with what faults cost it"};
+constexpr http::Text kChargedTeam{"team", "PATH", "Only this team, without those below it"};
+constexpr http::Text kChargedUser{"user", "NAME", "Only this user's"};
+constexpr http::Text kChargedHardware{"hardware", "NAME", "Only on this hardware"};
+constexpr http::Text kChargedClass{"class", "NAME", "Only this class"};
+constexpr std::array kOwnerFilters{
+    std::pair{Dimension::kTeam, kChargedTeam}, std::pair{Dimension::kUser, kChargedUser},
+    std::pair{Dimension::kHardware, kChargedHardware}, std::pair{Dimension::kClass, kChargedClass}};
+constexpr http::Integer kMostLines{"limit", "The most lines to list (default all)", {1, 1'000'000}};
 constexpr http::RequiredText kMonthToClose{"month", "YYYY-MM", "A month of the site's time zone"};
 
 struct StatementRow {
@@ -40,6 +50,7 @@ struct StatementAnswer {
   cost::Grouping by;
   Statement statement;
   std::vector<StatementRow> lines;
+  std::size_t line_count = 0;
   std::vector<StatementRow> adjustments;
   std::vector<StatementRow> unheld;
   StatementRow total;
@@ -47,6 +58,32 @@ struct StatementAnswer {
   std::optional<Line> unheld_total;
   std::vector<std::string> notes;
 };
+
+/// Filters lines that are already rounded, so that each is as it is in the whole statement.
+void keep_chosen_owners(const http::Parameters& given, Statement& statement) {
+  for (const auto& [dimension, filter] : kOwnerFilters) {
+    const std::optional<std::string> name = filter(given);
+    if (!name) {
+      continue;
+    }
+    const auto is_other = [&](const auto& line) { return line.first[dimension] != *name; };
+    std::erase_if(statement.lines, is_other);
+    for (auto& [month, lines] : statement.adjustments) {
+      std::erase_if(lines, is_other);
+    }
+    if (statement.previous) {
+      std::erase_if(*statement.previous, is_other);
+    }
+  }
+}
+
+void keep_page(const http::Parameters& given, StatementAnswer& answer) {
+  answer.line_count = answer.lines.size();
+  drop_first(answer.lines, list_offset(given));
+  if (const std::optional limit = kMostLines(given); limit && *limit < std::ssize(answer.lines)) {
+    answer.lines.resize(static_cast<std::size_t>(*limit));
+  }
+}
 
 /// Appends the rows, costliest first, and returns their sum.
 Line add_rows(const cost::Lines& lines, const std::string& month, std::vector<StatementRow>& rows) {
@@ -88,6 +125,11 @@ std::vector<std::string> notes_on(const StatementAnswer& answer) {
     }
   };
   const Statement& statement = answer.statement;
+  if (answer.lines.size() < answer.line_count) {
+    notes.push_back(fmt::format("the total is of {}, with {} listed",
+                                count_of(static_cast<std::int64_t>(answer.line_count), "line"),
+                                answer.lines.size()));
+  }
   note_hours(Quantity::kUnpricedGpuHours,
              "have no price, and are in no cost; add [[prices]], and for jobs that name no "
              "hardware the cluster's hardware");
@@ -131,6 +173,7 @@ StatementAnswer answer_statement(const Asking& asking) {
   answer.period = answer.month.empty() ? local_minute(query.range.from, zone) + " to " +
                                              local_minute(query.range.to, zone)
                                        : answer.month;
+  keep_chosen_owners(asking.parameters, answer.statement);
   const Statement& statement = answer.statement;
   answer.total.line = add_rows(statement.lines, "", answer.lines);
   for (const auto& [month, lines] : statement.adjustments) {
@@ -139,6 +182,7 @@ StatementAnswer answer_statement(const Asking& asking) {
   const Line unheld = add_rows(statement.unheld, "", answer.unheld);
   answer.unheld_total =
       json::known_if(statement.unsized_clusters.empty() || !answer.unheld.empty(), unheld);
+  keep_page(asking.parameters, answer);
   if (statement.previous) {
     compare_with(*statement.previous, answer);
   }
@@ -238,7 +282,8 @@ void describe_statement(json::Object& out, const StatementAnswer& answer) {
   out.field("closed", answer.statement.closed_at.has_value(), "All of it is as it was issued");
   out.field("closed_at", answer.statement.closed_at);
   out.field("lines", answer.lines, describe_line, "Costliest first");
-  out.field("total", answer.total, describe_compared, "The sum of `lines`");
+  out.field("line_count", answer.line_count, "With those that `offset` and `limit` leave out");
+  out.field("total", answer.total, describe_compared, "The sum of all those lines");
   out.field("adjustments", answer.adjustments, describe_adjustment,
             "What has changed in closed months");
   out.field("adjustments_total", answer.adjustments_total, describe_charged);
@@ -305,6 +350,11 @@ cost::Grouping grouping_of(const http::Parameters& given) {
       by.push_back(*dimension);
     }
   }
+  for (const auto& [dimension, filter] : kOwnerFilters) {
+    if (filter(given) && std::ranges::count(by, dimension) == 0) {
+      by.insert(by.begin(), dimension);
+    }
+  }
   // Jobs are named within their cluster.
   if (std::ranges::count(by, Dimension::kJob) > std::ranges::count(by, Dimension::kCluster)) {
     by.insert(by.begin(), Dimension::kCluster);
@@ -317,7 +367,9 @@ Question statement_question() {
           .path = "/v1/statement",
           .command = "statement",
           .summary = "Show what GPU time cost each team, and how much of it was wasted",
-          .parameters = {kMonth, kFrom, kTo, kOnlyCluster, kLinesBy, kRefundInfrastructure},
+          .parameters = {kMonth, kFrom, kTo, kOnlyCluster, kLinesBy, kChargedTeam, kChargedUser,
+                         kChargedHardware, kChargedClass, kRefundInfrastructure, kMostLines,
+                         kListOffset},
           .answer = {answer_statement, describe_statement},
           .tables = statement_tables};
 }

@@ -201,6 +201,21 @@ def test_a_quarter_agrees_with_an_independent_sum(quarter, by):
         assert {key: cents(line[key]) for key in months} == months
 
 
+@pytest.mark.parametrize("label", ["team", "user", "hardware", "class"])
+def test_a_statement_is_narrowed_to_one_name_and_paged(quarter, label):
+    def march(*more):
+        return ask("statement", *quarter.place, "--month", "2026-03", *more)
+
+    line = next(each for each in march("--by", label)["lines"] if each[label])
+    name = line.pop(label)
+    assert march("--by", label, f"--{label}", name)["total"] == line
+
+    jobs = [each for each in march("--by", f"{label},job")["lines"] if each[label] == name]
+    page = march("--by", "job", f"--{label}", name, "--offset", 1, "--limit", 2)
+    assert (page["lines"], page["line_count"]) == (jobs[1:3], len(jobs)) and len(jobs) > 3
+    assert cents(page["total"]["cost"]) == sum(cents(job["cost"]) for job in jobs)
+
+
 def test_capacity_that_nobody_held_follows_growth_and_the_clock(quarter):
     for month, within in MONTHS.items():
         held = quarter.sums(["cluster"], within)
@@ -309,6 +324,7 @@ def test_a_closed_month_stays_and_changes_show_once_in_the_next(config, store, t
         ("2026-03", "c"): 16,
     }
     assert (april["total"]["cost"], april["amount_due"]) == (16, 48)
+    assert month("2026-04", "--team", "b")["amount_due"] == 32
     rows = fleetpulse("statement", *place, "--month", "2026-04", "--csv").stdout.splitlines()
     billed = [(row["adjusts_month"], float(row["amount_due"])) for row in csv.DictReader(rows)]
     assert billed == [("", 16), ("2026-03", 16), ("2026-03", 16)]
@@ -401,6 +417,7 @@ def test_a_closing_travels_through_kafka(topics, launch, tmp_path, mode):
         (["--by", "teem"], "team"),
         (["--close"], "needs --month"),
         (["--close", "--month", "2099-01"], "has not ended"),
+        (["--close", "--month", "2026-03", "--team", "a"], "excludes"),
         (["--csv", "--table", "line"], "lines"),
     ],
 )

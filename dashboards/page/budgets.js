@@ -35,7 +35,7 @@ function summary({ total, clusters, top_priority }) {
   return tiles(
     tile("Owed and received", percent(total.delivered_ratio), "reached the teams owed it"),
     tile(
-      "Utilisation",
+      "Capacity held by jobs",
       percent(capacity > 0 ? allocated / capacity : null),
       clusters.length > 1 &&
         dotted(...clusters.map((each) => `${each.cluster} ${percent(each.utilization)}`)),
@@ -143,7 +143,7 @@ const squattersPanel = ({ squatters }) =>
           (job) => [words(job.cause), " ", job.is_running && badge("still idle", "warning")],
         ],
         ["Since", (job) => minute(job.since)],
-        ["GPU-hours wasted", (job) => number(job.wasted_gpu_hours), "figure"],
+        ["Squatted GPU-hours", (job) => number(job.wasted_gpu_hours), "figure"],
       ],
       { shown: 5 },
     ),

@@ -57,13 +57,13 @@ export const card = (title, subtitle, ...content) =>
   );
 
 /** @type {(label: string, value: Child, detail?: Child) => HTMLElement} */
-export const tile = (label, value, detail) =>
-  h(
-    "div",
-    { class: "tile" },
-    h("dt", {}, label),
-    h("dd", {}, h("strong", {}, value), hint(detail)),
-  );
+export function tile(label, value, detail) {
+  const figure = h("strong", {}, value);
+  // The style sheet shrinks a figure that would otherwise break between its digits.
+  const lengths = (figure.textContent ?? "").split(" ").map((word) => word.length);
+  figure.style.setProperty("--characters", `${Math.max(...lengths, 1)}`);
+  return h("div", { class: "tile" }, h("dt", {}, label), h("dd", {}, figure, hint(detail)));
+}
 
 /** @type {(...each: Child[]) => HTMLElement} */
 export const tiles = (...each) => h("dl", { class: "tiles" }, each);

@@ -11,7 +11,7 @@ import { table } from "./table.js";
 
 /** @import { Query } from "./api.js" */
 /** @import { Child } from "./dom.js" */
-/** @import { Field, Form } from "./form.js" */
+/** @import { Field, Form, Values } from "./form.js" */
 /** @import { View } from "./route.js" */
 /** @import { Column } from "./table.js" */
 /** @import { Descriptors, JobSummary, Option, Prediction } from "./types.d.ts" */
@@ -214,10 +214,25 @@ async function suggestions() {
   );
 }
 
+/**
+ * Without a unit the daemon answers in samples. For a job known only by its parameters, a sample
+ * may be of any size, whereas the work in a token follows from them.
+ * @param {Values} request
+ */
+async function predict(request) {
+  const answer = await post("predict", request);
+  const isGuess =
+    answer.unit === "samples" &&
+    answer.options.every(({ basis }) => basis === "spec" || basis === "none");
+  return isGuess && request.params && !request.unit && !request.seq_len
+    ? post("predict", { ...request, unit: "tokens" })
+    : answer;
+}
+
 /** @type {View} */
 export async function hardwareView(query, fleet) {
   const { answer, problems } = await submitted(RANKING, query, (values) =>
-    post("predict", { ...values, cluster: query.cluster, dry_run: true }),
+    predict({ ...values, cluster: query.cluster, dry_run: true }),
   );
   return [
     heading(

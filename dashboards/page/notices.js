@@ -3,7 +3,7 @@
 import { get, orError } from "./api.js";
 import { clusterPicker, filterBar, heading, picker, textFilters } from "./controls.js";
 import { badge, card, empty, h, hint, joined } from "./dom.js";
-import { countOf, dotted, minute, number } from "./format.js";
+import { capitalized, countOf, dotted, minute, number } from "./format.js";
 import { link, nodeLink } from "./route.js";
 import { Paging, table } from "./table.js";
 
@@ -117,8 +117,10 @@ export async function noticesView(query, fleet) {
       textFilters({ user: "User", team: "Team" }, query),
     ),
     card(
-      "Open and resolved",
-      `${number(open)} open, ${number(notices.length - open)} resolved.`,
+      state ? capitalized(state) : "Open and resolved",
+      state
+        ? `${countOf(notices.length, "notice")}.`
+        : `${number(open)} open, ${number(notices.length - open)} resolved.`,
       rows.length === 0
         ? empty(none)
         : table(

@@ -25,7 +25,7 @@ import { table } from "./table.js";
 
 /** @type {Field[]} */
 const FIELDS = [
-  { name: "model", label: "Model to serve", isRequired: true },
+  { name: "model", label: "Model to serve", isRequired: true, example: "chat-70b" },
   { name: "prompt_tokens", label: "Prompt tokens", read: count, isRequired: true },
   { name: "output_tokens", label: "Output tokens", read: count },
   { name: "batch_size", label: "Batch size", read: count },
@@ -34,6 +34,14 @@ const FIELDS = [
   { name: "max_ttft_s", label: "First token within", read: seconds, example: "500 ms" },
   { name: "max_latency_s", label: "All within", read: seconds, example: "10 s" },
 ];
+
+/** @type {Record<InferenceOption["basis"], string>} */
+const BASES = {
+  measured: "its own samples",
+  new_deployment: "similar samples",
+  new_kind: "specifications",
+  none: "nothing",
+};
 
 /** @type {(title: string, ifNone: string, subtitle?: string | null, figures?: Child[] | null) => HTMLElement} */
 const scorecard = (title, ifNone, subtitle, figures) =>
@@ -103,13 +111,17 @@ const hardwareCell = ({ hardware, feasible, meets_objective, notes }) => [
   !feasible && badge("does not fit in memory", "bad"),
   " ",
   meets_objective === false && badge("too slow", "warning"),
-  ...notes.map((note) => hint(note)),
+  ...notes.map((note) => hint(words(note))),
 ];
 
 /** @type {(prediction: InferencePrediction, currency: string | null) => HTMLElement} */
 const latencies = ({ options }, currency) =>
-  options.length === 0
-    ? empty("There is no prediction: no hardware is configured or has samples.")
+  options.every(({ basis }) => basis === "none")
+    ? empty(
+        options.length === 0
+          ? "There is no prediction: no hardware is configured or has samples."
+          : "There is no prediction. If this model has no samples, fill in Parameters.",
+      )
     : table(
         options,
         [
@@ -122,7 +134,7 @@ const latencies = ({ options }, currency) =>
             (option) => money(option.cost_per_million_tokens),
             "figure",
           ],
-          ["Based on", (option) => words(option.basis)],
+          ["Based on", (option) => BASES[option.basis]],
         ],
         { shown: 10 },
       );

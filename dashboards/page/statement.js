@@ -22,14 +22,14 @@ import { Paging, table } from "./table.js";
 /** @import { Column } from "./table.js" */
 /** @import { Availability, Statement, StatementLine } from "./types.d.ts" */
 
-/** The address can narrow a statement by job to one value of any of these. */
+/** The address can narrow a statement to one value of any of these. */
 const LABELS = /** @type {const} */ (["team", "user", "hardware", "class"]);
 const GROUPINGS = [...LABELS, "cluster", "job"];
 const PARTS = /** @type {const} */ ([
   ["Productive", "productive_cost"],
   ["Lost to infrastructure", "lost_to_infrastructure_cost"],
   ["Lost otherwise", "lost_otherwise_cost"],
-  ["Idle", "idle_cost"],
+  ["Paused, stalled or idle", "idle_cost"],
   ["Unreported", "unreported_cost"],
 ]);
 
@@ -50,17 +50,10 @@ function monthsOf(fleet, query) {
 const changeText = (ratio) =>
   ratio !== null && `${ratio < 0 ? "" : "+"}${percent(ratio)} on the month before`;
 
-/** @param {Statement} statement */
-function summary({
-  total,
-  amount_due,
-  closed,
-  closed_at,
-  currency,
-  unheld_total,
-  adjustments,
-  adjustments_total,
-}) {
+/** @type {(statement: Statement, isWhole: boolean) => HTMLElement} */
+function summary(statement, isWhole) {
+  const { total, amount_due, closed, closed_at, currency } = statement;
+  const { unheld_total, adjustments, adjustments_total } = statement;
   const adjusted =
     adjustments.length > 0 && `with ${money(adjustments_total.amount_due)} of adjustments`;
   return tiles(
@@ -75,15 +68,16 @@ function summary({
       total.unpriced_gpu_hours > 0 && `${number(total.unpriced_gpu_hours)} have no price`,
     ),
     tile(
-      "Lost to infrastructure",
+      inCurrency("Lost to infrastructure", currency),
       money(total.lost_to_infrastructure_cost),
       Boolean(total.refund) && `${money(total.refund)} refunded`,
     ),
-    tile(
-      "Held by nobody",
-      money(unheld_total?.cost),
-      unheld_total && `${number(unheld_total.gpu_hours)} GPU-hours, not charged`,
-    ),
+    isWhole &&
+      tile(
+        inCurrency("Held by nobody", currency),
+        money(unheld_total?.cost),
+        unheld_total && `${number(unheld_total.gpu_hours)} GPU-hours, not charged`,
+      ),
     tile(
       "Energy, kWh",
       number(total.energy_kwh),
@@ -175,20 +169,22 @@ export async function statementView(query, fleet) {
     return [heading("Statement", null), empty("No GPU time has been used yet.")];
   const months = monthsOf(fleet, query);
   const { cluster, month = months[0], by = "team", refund_infrastructure } = query;
-  const narrowed = LABELS.filter((label) => by === "job" && query[label]);
-  const [statement, availability] = await Promise.all([
-    get("statement", { cluster, month, refund_infrastructure, by: [...narrowed, by].join() }),
+  const owner = Object.fromEntries(LABELS.map((label) => [label, query[label]]));
+  const names = Object.values(owner).filter(Boolean);
+  const isWhole = names.length === 0;
+  const asked = { cluster, month, refund_infrastructure, ...owner };
+  const paging = new Paging(query);
+  const [listed, statement, availability] = await Promise.all([
+    get("statement", { ...asked, by, ...paging.query }),
+    // Cents are rounded line by line, so the sums are those of the line that led here.
+    get("statement", { ...asked, by: LABELS.find((label) => owner[label]) ?? "team" }),
     orError(get("availability", { cluster, month, limit: "1" })),
   ]);
-  const lines = statement.lines.filter((line) =>
-    narrowed.every((label) => line[label] === query[label]),
-  );
-  const paging = new Paging(query);
   const regroup = (/** @type {string} */ value) =>
     amend({ by: value, ...Object.fromEntries(LABELS.map((label) => [label, ""])) });
   return [
     heading(
-      "Statement",
+      isWhole ? "Statement" : `Statement of ${names.join(", ")}`,
       `${statement.month}, in the time zone ${statement.time_zone}`,
       clusterPicker(fleet, query),
       picker("Month", "month", inWords(months), month),
@@ -200,24 +196,25 @@ export async function statementView(query, fleet) {
         refund_infrastructure,
       ),
     ),
-    summary(statement),
+    summary(statement, isWhole),
     card(
-      ["Charges", ...narrowed.map((label) => `of ${query[label]}`)].join(" "),
+      "Charges",
       `The five parts add up to the cost${statement.currency ? `, in ${statement.currency}` : ""}.`,
-      lines.length > 0
-        ? table(paging.slice(lines), lineColumns(by))
+      listed.lines.length > 0
+        ? table(listed.lines, lineColumns(by))
         : empty("No GPU time was used in this month."),
-      paging.links(paging.slice(lines).length, lines.length),
+      paging.links(listed.lines.length, listed.line_count),
     ),
-    adjustmentsPanel(statement, by),
-    pair(
-      unheldPanel(statement),
-      card(
-        "Availability",
-        "Without planned work. A credit needs the cluster's availability target.",
-        unlessFailed(availability, availabilityTable),
+    adjustmentsPanel(listed, by),
+    isWhole &&
+      pair(
+        unheldPanel(statement),
+        card(
+          "Availability",
+          "Without planned work. A credit needs the cluster's availability target.",
+          unlessFailed(availability, availabilityTable),
+        ),
       ),
-    ),
     ...statement.notes.map((text) => note(sentence(text))),
   ];
 }

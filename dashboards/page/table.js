@@ -131,7 +131,8 @@ export class Paging {
       );
     return h(
       "p",
-      { class: "pages", onclick: showTopOfList },
+      { class: listed > 0 ? "pages" : "pages past-end", onclick: showTopOfList },
+      listed === 0 && h("span", {}, "The list ends before this page."),
       this.offset > 0 && to("First page", 0),
       this.offset > 0 && listed > 0 && to("Previous page", this.offset - this.size),
       listed > 0 && h("span", {}, `${number(this.offset + 1)} to ${number(end)}${total}`),

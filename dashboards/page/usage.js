@@ -36,7 +36,11 @@ export function usageTiles(usage, path) {
     isSampled(usage) &&
       tile("Mean GPU utilisation", percent(activity.mean_util), ofSampled(activity.coverage)),
     isSampled(usage) &&
-      tile("Idle GPU-hours", path ? link(idle, path) : idle, dotted("held, at under 5%", hung)),
+      tile(
+        "Idle GPU-hours",
+        path ? link(idle, path) : idle,
+        dotted("held, at under 5%", hung, ofSampled(activity.coverage)),
+      ),
     energy_kwh !== null &&
       tile(
         "Measured energy, kWh",

@@ -332,6 +332,8 @@ def test_the_form_predicts_latency_on_each_hardware(page, serve):
     page.find("#model").send_keys("chat", Keys.ENTER)
     page.wait_for("h100", "tbody tr")
     assert "a100 too slow" in page.text("tbody tr:last-child")
+    page.enter("model", "unheard-of")
+    page.wait_for("fill in Parameters")
 
 
 def test_budgets_show_who_is_short_and_what_to_start_and_fit_a_phone(page, run, tmp_path):
@@ -565,6 +567,8 @@ def test_incidents_are_paged_filtered_and_sorted_and_estimates_are_labelled(page
     page.follow("Next page")
     page.wait_for("51 to 61 of 61")
     assert page.column("Job")[0] == "j9"
+    page.go("#/incidents?offset=100")
+    assert "ends before this page" in page.text() and "No job was" not in page.text()
     page.find("#sort").send_keys("newest")
     eventually(lambda: page.column("Job")[:2] == ["bug", "j59"])
     page.find("#cause").send_keys(Keys.DOWN)
@@ -611,7 +615,7 @@ def test_waste_adds_up_to_the_reports_in_each_group(serve, fleet):
 
 
 def test_sizes_are_read_as_people_write_them(page, run):
-    page.open(f"{run().url}/#/hardware?gpus=8&candidates=h100&unit=tokens")
+    page.open(f"{run().url}/#/hardware?gpus=8&candidates=h100")
     rates = {}
     for size in ("7B", "7e9", "7,000 m", "14b"):
         page.enter("params", size)
@@ -698,8 +702,45 @@ def test_the_statement_leads_from_a_team_to_its_jobs(page, run, tmp_path):
     page.open(f"{daemon.url}/#/statement")
     page.wait_for("Amount due, EUR\n60.00", ".tiles")
     page.follow("search")
-    page.wait_for("Charges of search")
+    page.wait_for("Statement of search", "h1")
+    assert "Amount due, EUR\n40.00" in page.text(".tiles")
     assert (page.column("Job"), page.column("Cost")) == (["a", "b"], ["20.00", "20.00"])
+
+
+def test_a_statement_by_job_asks_for_one_page(page, serve):
+    page.open(f"{serve(lines(*failures(60))).url}/#/statement?by=job")
+    page.wait_for("1 to 50 of 60")
+    page.follow("Next page")
+    eventually(lambda: page.column("Job") == [f"j{n}" for n in range(9, -1, -1)])
+    asked = page.evaluate("performance.getEntriesByType('resource').map(({name}) => name)")
+    assert {"limit=50" in url for url in asked if "by=job" in url} == {True}
+
+
+def test_figures_dates_and_names_do_not_break_in_the_middle(page, run, tmp_path):
+    lines_of = """(selector, word) => {
+        const text = [...document.querySelectorAll(selector)]
+            .find((each) => each.textContent.startsWith(word)).firstChild;
+        const range = new Range();
+        range.setStart(text, 0);
+        range.setEnd(text, word.length);
+        return range.getClientRects().length;
+    }"""
+    (tmp_path / "site.toml").write_text("hardware.b200.cost_per_gpu_hour = 250\n")
+    daemon = run("--clock", "event", "--config", tmp_path / "site.toml")
+    team = "research/foundation_models"
+    large = finished_job("large", hardware="b200", gpus=40_000)
+    hung = training("hung", [10] * 60, team=team, model="a model with a long name " * 3)
+    long = training("long", [10] * 240, total_steps=9000, time_limit_s=6 * 3600)
+    daemon.json("/v1/events", lines(large, *hung, *long))
+    eventually(lambda: daemon.json("/v1/jobs?search=long")["jobs"])
+    for width, view, selector, word in [
+        (375, "statement", ".tile strong", "10,000,000.00"),
+        (375, "job?job=long", ".tile strong", "2026-03-01"),
+        (1100, "jobs", "td a", team),
+    ]:
+        page.open(f"{daemon.url}/#/{view}", width=width)
+        page.wait_for(word)
+        assert page.evaluate(f"({lines_of})({selector!r}, {word!r})") == 1, view
 
 
 def test_a_notice_shows_on_the_overview_and_leads_to_its_job(page, run):
@@ -708,6 +749,7 @@ def test_a_notice_shows_on_the_overview_and_leads_to_its_job(page, run):
     (notice,) = eventually(lambda: daemon.json("/v1/notices")["notices"])
     page.open(daemon.url)
     page.follow("1 open notice")
+    page.wait_for("Open\n\n1 notice.")
     page.follow("job hung")
     page.wait_for(notice["summary"], ".verdict")
 
@@ -761,8 +803,8 @@ def test_the_demo_has_something_on_every_screen_and_each_fits_a_phone(page, tmp_
             "power": "would free",
             "budgets": "Owed and received",
             "statement": "Charges",
-            "hardware?params=7B&gpus=8": "Best first",
-            "predictions?model=chat-70b&prompt_tokens=2K": "measured",
+            "hardware?params=7B&gpus=8": "tokens/s",
+            "predictions?model=chat-70b&prompt_tokens=2K": "its own samples",
         }
         for view, words in screens.items():
             page.go(f"#/{view}")

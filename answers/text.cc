@@ -54,6 +54,9 @@ std::string hours(std::optional<double> value) {
   if (*value >= 48) {
     return number(*value / 24) + " days";
   }
+  if (std::abs(*value) * 3600 < 59.95) {
+    return number(*value * 3600) + " s";
+  }
   return *value >= 1 ? number(value) + " h" : number(*value * 60) + " min";
 }
 

@@ -87,23 +87,15 @@ Config in_zone_of(const Arguments& arguments, Config config) {
   return config;
 }
 
-/// With no source on the command line, the environment names the daemon to ask.
-Arguments with_default_url(const Question& question, Arguments arguments) {
-  if (arguments.files.empty() && !names_collectors(arguments) && arguments.data_dir.empty() &&
-      arguments.url.empty() && question.needs_events && !question.path.empty()) {
-    arguments.url = url_from_environment();
-  }
-  return arguments;
-}
-
 /// Finds mistakes of usage before any long read begins.
 void check_usage(const Question& question, const Arguments& arguments, const Config& config) {
   const std::array is_given{!arguments.files.empty() || names_collectors(arguments),
                             !arguments.data_dir.empty(), !arguments.url.empty()};
   const auto sources = std::ranges::count(is_given, true);
   if (sources > 1 || (sources == 0 && question.needs_events)) {
-    throw UsageError(
-        fmt::format("{} needs one of FILE..., --data-dir and --url", question.command));
+    throw UsageError(fmt::format(
+        "{} needs one of FILE... (or --slurm, --kubernetes, --prometheus), --data-dir and --url",
+        question.command));
   }
   if (question.path.empty() && !arguments.url.empty()) {
     throw UsageError(fmt::format(
@@ -167,8 +159,24 @@ void print_answer(const Question& question, const Arguments& arguments, const As
 
 }  // namespace
 
-ExitStatus ask(const Question& question, const Arguments& given, const Config& configured) {
-  const Arguments arguments = with_default_url(question, given);
+bool lacks_input(const Question& question, const Arguments& arguments, const Config& config) {
+  if (!arguments.files.empty() || names_collectors(arguments)) {
+    return false;
+  }
+  // A plan can do without events, if it is given what they would tell.
+  const http::Parameters given(arguments.parameters);
+  if (question.command == "plan power") {
+    return std::ranges::all_of(config.site.clusters,
+                               [](const auto& cluster) { return cluster.second.boards.empty(); });
+  }
+  if (question.command == "plan checkpoint") {
+    return !given.text("mtbf_s") && !given.text("mtbi_gpu_hours") &&
+           !given.text("failures_per_1000_node_days");
+  }
+  return question.command != "plan spares" || !given.text("gpus");
+}
+
+ExitStatus ask(const Question& question, const Arguments& arguments, const Config& configured) {
   const Config config = in_zone_of(arguments, configured);
   check_usage(question, arguments, config);
   if (arguments.close) {

@@ -86,7 +86,7 @@ bool close_through_daemon(const std::string& url, const http::Fields& fields) {
 void close_month(const Arguments& arguments, const Config& config) {
   const http::Parameters given(arguments.parameters);
   const std::optional month = answers::month_of(given, config.site.time_zone);
-  if (!month || !arguments.files.empty()) {
+  if (!month || (arguments.url.empty() && arguments.data_dir.empty())) {
     throw UsageError("--close needs --month, and --data-dir or --url to keep the statement in");
   }
   if (month->range.to > service::wall_clock()) {

@@ -3,10 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
+#include <span>
 #include <sstream>
 #include <stdexcept>
 #include <utility>
 
+#include "answers/cost/questions.h"
 #include "answers/parameters.h"
 #include "cli/console.h"
 #include "connectors/collectors/endpoint.h"
@@ -41,6 +44,59 @@ void add_unless_present(CollectorType type, const std::string& url, std::vector<
   all.push_back(std::move(added));
 }
 
+/// What `--cluster` calls the collector's cluster. A question's also chooses among clusters, so it
+/// renames neither a table that has a `cluster`, nor several of one type, which it would merge.
+std::optional<std::string> cluster_by_flag(const Arguments& arguments, const Settings& collector,
+                                           std::span<Settings* const> picked) {
+  if (std::optional named = http::Parameters(arguments.source).text("cluster")) {
+    return named;
+  }
+  const bool keeps_its_name =
+      std::ranges::any_of(collector.source,
+                          [](const auto& each) { return each.first == "cluster"; }) ||
+      std::ranges::count(picked, collector.type, &Settings::type) > 1;
+  return keeps_its_name ? std::nullopt : http::Parameters(arguments.parameters).text("cluster");
+}
+
+void apply_settings(Arguments& arguments, std::span<Settings* const> picked) {
+  formats::SettingList given = settings_of(arguments);
+  for (const auto& [key, value] : given) {
+    // One source's secret must not be sent to another.
+    if (picked.size() > 1 && (key == "url" || key == "user" || key.ends_with("_file"))) {
+      throw UsageError(fmt::format(
+          "--set: {} is for one collector, but the flags pick several; use [[collect]] tables",
+          key));
+    }
+    if (key == "url" && !arguments.prometheus_urls.empty()) {
+      throw UsageError("--set: --prometheus gives the url");
+    }
+  }
+  std::set<std::string> fetching_keys;
+  for (Settings* const collector : picked) {
+    fetching_keys.merge(config::set_fetching_keys(given, *collector));
+  }
+  std::erase_if(arguments.settings, [&](const std::string& pair) {
+    return fetching_keys.contains(pair.substr(0, pair.find('=')));
+  });
+  given = settings_of(arguments);
+  for (Settings* const collector : picked) {
+    collector->source.insert(collector->source.end(), given.begin(), given.end());
+    if (const std::optional cluster = cluster_by_flag(arguments, *collector, picked)) {
+      collector->source.emplace_back("cluster", *cluster);
+    }
+    try {
+      formats::configure({}, collector->source);
+    } catch (const formats::SettingError& error) {
+      const std::vector<std::string_view> known(fetching_keys.begin(), fetching_keys.end());
+      const std::string hint = error.complaint().starts_with("is not a known key")
+                                   ? http::suggestion(error.key(), known)
+                                   : "";
+      throw UsageError(hint.empty() ? error.what()
+                                    : fmt::format("{} is not a known key{}", error.key(), hint));
+    }
+  }
+}
+
 collect::Destination into_store(const Config& config, ingest::Ingester& ingester, Tally& tally) {
   return [&](const collect::Batch& batch, const std::stop_token& /*stop*/) {
     const auto reject = [&](const Rejection& each) {
@@ -58,8 +114,10 @@ collect::Destination into_store(const Config& config, ingest::Ingester& ingester
 }
 
 TimeRange range_to_collect(const Arguments& arguments, const Config& config, Duration backfill) {
-  const auto [from, to] =
-      answers::bounds(http::Parameters(arguments.parameters), config.site.time_zone);
+  const http::Parameters given(arguments.parameters);
+  const std::optional month = answers::month_of(given, config.site.time_zone);
+  const auto [from, to] = month ? answers::Bounds{month->range.from, month->range.to}
+                                : answers::bounds(given, config.site.time_zone);
   const Time now = service::wall_clock();
   const Time until = std::min(to.value_or(now), now);
   return {std::min(from.value_or(until - backfill), until), until};
@@ -71,7 +129,7 @@ bool names_collectors(const Arguments& arguments) {
   return arguments.slurm || arguments.kubernetes || !arguments.prometheus_urls.empty();
 }
 
-std::vector<Settings> with_flags(const Arguments& arguments, std::vector<Settings> configured) {
+std::vector<Settings> with_flags(Arguments& arguments, std::vector<Settings> configured) {
   if (!names_collectors(arguments)) {
     return configured;
   }
@@ -87,20 +145,13 @@ std::vector<Settings> with_flags(const Arguments& arguments, std::vector<Setting
     }
     add_unless_present(CollectorType::kPrometheus, url, configured);
   }
-  formats::SettingList given = settings_of(arguments);
-  if (const auto cluster = http::Parameters(arguments.source).text("cluster")) {
-    given.emplace_back("cluster", *cluster);
-  }
+  std::vector<Settings*> picked;
   for (Settings& collector : configured) {
     if (is_named_by_flag(collector, arguments)) {
-      collector.source.insert(collector.source.end(), given.begin(), given.end());
-      try {
-        formats::configure({}, collector.source);
-      } catch (const formats::SettingError& error) {
-        throw UsageError(error.what());
-      }
+      picked.push_back(&collector);
     }
   }
+  apply_settings(arguments, picked);
   return configured;
 }
 

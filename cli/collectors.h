@@ -13,8 +13,9 @@ bool names_collectors(const Arguments& arguments);
 
 /// The configuration's collectors, and one more for each flag that matches none of them. A flag
 /// matches the tables of its type, and `--prometheus` those with its URL. `--cluster` and `--set`
-/// apply to what the flags name.
-std::vector<collectors::Settings> with_flags(const Arguments& arguments,
+/// apply to what the flags name. Removes from `arguments.settings` the keys that only a collector
+/// has, so that the rest can be applied to files too.
+std::vector<collectors::Settings> with_flags(Arguments& arguments,
                                              std::vector<collectors::Settings> configured);
 
 /// Reads each collector that the flags name once, between `--from` and `--to`. One that fails is

@@ -100,6 +100,11 @@ Command check_config;
 Command schema;
 
 /// Every command that is a question, such as `report`.
-ExitStatus ask(const answers::Question& question, const Arguments& given, const Config& configured);
+ExitStatus ask(const answers::Question& question, const Arguments& arguments,
+               const Config& configured);
+
+/// Whether the question has nothing to go on unless it is given a store or a daemon.
+bool lacks_input(const answers::Question& question, const Arguments& arguments,
+                 const Config& config);
 
 }  // namespace fleetpulse::cli

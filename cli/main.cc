@@ -12,6 +12,7 @@
 #include "cli/collectors.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/sources.h"
 #include "daemon/service/backups.h"
 #include "daemon/service/decoding.h"
 #include "daemon/service/process.h"
@@ -64,8 +65,22 @@ class CommandLine {
     }
     const bool serves = chosen.get_name() == "run" || chosen.get_name() == "collect";
     start_logging(serves ? LogLevel::kInfo : LogLevel::kWarning);
-    arguments_.read_config_again = [this] { return configuration(); };
-    const ExitStatus status = commands_.at(&chosen)(arguments_, configuration());
+    if (serves && !names_collectors(arguments_) &&
+        chosen.count("--set") + chosen.count("--cluster") > 0) {
+      throw UsageError(
+          "--set and --cluster need --slurm, --kubernetes or --prometheus, to pick the collectors "
+          "that they change");
+    }
+    Arguments arguments = arguments_;
+    arguments.read_config_again = [this] {
+      Arguments again = arguments_;
+      return configuration(again);
+    };
+    const Config config = configuration(arguments);
+    if (needs_default_url(chosen, config)) {
+      arguments.url = url_from_environment();
+    }
+    const ExitStatus status = commands_.at(&chosen)(arguments, config);
     flush_results();
     return status;
   }
@@ -109,7 +124,10 @@ class CommandLine {
         ->needs(flag->excludes("--json"));
   }
   void data_dir() { option("--data-dir", "DIR", arguments_.data_dir, "The store's folder"); }
-  void url() { option("--url", "URL", arguments_.url, "A daemon, such as http://127.0.0.1:9840"); }
+  void url() {
+    option("--url", "URL", arguments_.url,
+           "A daemon, such as http://127.0.0.1:9840 (default FLEETPULSE_URL)");
+  }
   void brokers() { option("--brokers", "HOST:PORT,...", arguments_.brokers, "Kafka's brokers"); }
   void listen() {
     option("--listen", "HOST:PORT", arguments_.listen,
@@ -122,7 +140,7 @@ class CommandLine {
     parameter(service::kInputTimeZone, arguments_.source);
     option("--map", "FIELD=COLUMN", arguments_.column_map, "The CSV column that holds a field")
         ->allow_extra_args(false);
-    option("--set", "KEY=VALUE", arguments_.settings, "Any other setting of a source")
+    option("--set", "KEY=VALUE", arguments_.settings, "Any other setting of a source or collector")
         ->allow_extra_args(false);
     return option("FILE", "", arguments_.files, "Files of events; - is stdin");
   }
@@ -140,8 +158,7 @@ class CommandLine {
   void collector_flags_and_settings() {
     collector_flags();
     parameter({"cluster", "NAME", "The cluster of what those flags collect"}, arguments_.source);
-    option("--set", "KEY=VALUE", arguments_.settings,
-           "A setting of those sources, as power.metric=NAME")
+    option("--set", "KEY=VALUE", arguments_.settings, "A key of those collectors, as interval_s=10")
         ->allow_extra_args(false);
   }
 
@@ -185,7 +202,7 @@ class CommandLine {
 
   void import_options() {
     option("--import", "NAME", arguments_.import_name,
-           "What `imports` lists as its source (default the files' names)");
+           "Its source, for `imports` and `undo` (default the files' names)");
     current_->add_flag("--force", arguments_.force,
                        "Import it even if it would count known jobs twice");
     option("--revision", "N", arguments_.revision,
@@ -202,7 +219,8 @@ class CommandLine {
       json();
     };
     command("undo", undo, "Take an import back, as if it had never been sent");
-    option("ID", "", arguments_.parameters["import"], "The import, as `imports` lists it")
+    option("ID", "", arguments_.parameters["import"],
+           "The import's id or source, as `imports` lists them")
         ->required();
     target();
 
@@ -249,6 +267,7 @@ class CommandLine {
 
   void declare(const answers::Question& question) {
     command(question.command, std::bind_front(ask, std::cref(question)), question.summary);
+    questions_[current_] = &question;
     for (const http::Parameter& each : question.parameters) {
       if (const std::string name(each.name); name == question.command) {  // `job ID` takes no flag.
         option(std::string(each.placeholder), "", arguments_.parameters[name], each.full_help())
@@ -270,12 +289,10 @@ class CommandLine {
       current_->add_flag("--close", arguments_.close,
                          "Keep the month as it is now; later changes become adjustments");
     }
-    if (question.command == "report") {
-      collector_flags();
-    }
     if (question.command == "report" || question.command == "statement") {
       option("--html", "FILE", arguments_.html_file, "Write one self-contained page; - is stdout");
     }
+    collector_flags();
     event_files();
   }
 
@@ -379,6 +396,12 @@ class CommandLine {
     if (unknown.empty()) {
       return std::string(error.what()) + " (see fleetpulse " + help + ")";
     }
+    if (const std::string flag = unknown.front().substr(0, unknown.front().find('='));
+        flag == "--slurm" || flag == "--kubernetes" || flag == "--prometheus") {
+      return "'" + flag +
+             "' is not expected here; give it to `run`, `collect`, `ingest`, or a question such as "
+             "`report`";
+    }
     std::vector<std::string> names;
     for (const CLI::Option* known : scope.get_options()) {
       names.push_back(known->get_name());
@@ -391,21 +414,45 @@ class CommandLine {
            http::suggestion(unknown.front(), views);
   }
 
-  Config configuration() const {
-    Config config = load_config(arguments_.config_file);
+  /// Whether the command takes --url, and has nothing else to read or to send to. An option that is
+  /// given empty still counts, so that an unset shell variable redirects nothing to the daemon.
+  bool needs_default_url(const CLI::App& chosen, const Config& config) const {
+    const auto takes = [&](const char* name) {
+      return chosen.get_option_no_throw(name) != nullptr;
+    };
+    const auto is_given = [&](const char* name) { return takes(name) && chosen.count(name) > 0; };
+    if (!takes("--url") || is_given("--url")) {
+      return false;
+    }
+    if (takes("--brokers")) {
+      return !is_given("--brokers") && config.kafka.brokers.empty();
+    }
+    if (is_given("--data-dir")) {
+      return false;
+    }
+    if (chosen.get_name() == "backup") {
+      return !is_given("--to") && config.backup_dir.empty();
+    }
+    const auto question = questions_.find(&chosen);
+    return question == questions_.end() || lacks_input(*question->second, arguments_, config);
+  }
+
+  /// `arguments` loses the settings that the collectors have taken.
+  static Config configuration(Arguments& arguments) {
+    Config config = load_config(arguments.config_file);
     const auto replace = [](auto& setting, const std::string& given) {
       if (!given.empty()) {
         setting = given;
       }
     };
-    replace(config.kafka.brokers, arguments_.brokers);
-    replace(config.data_dir, arguments_.data_dir);
-    replace(config.backup_dir, arguments_.backup_dir);
-    replace(config.listen, arguments_.listen);
-    config.collect = with_flags(arguments_, std::move(config.collect));
-    config.mode = arguments_.sharded ? Mode::kSharded : config.mode;
+    replace(config.kafka.brokers, arguments.brokers);
+    replace(config.data_dir, arguments.data_dir);
+    replace(config.backup_dir, arguments.backup_dir);
+    replace(config.listen, arguments.listen);
+    config.collect = with_flags(arguments, std::move(config.collect));
+    config.mode = arguments.sharded ? Mode::kSharded : config.mode;
     config.clock =
-        http::Parameters(arguments_.parameters).choice<ClockSource>("clock").value_or(config.clock);
+        http::Parameters(arguments.parameters).choice<ClockSource>("clock").value_or(config.clock);
     return config;
   }
 
@@ -414,6 +461,7 @@ class CommandLine {
   CLI::App* current_ = nullptr;
   CLI::App* plan_ = nullptr;
   std::map<const CLI::App*, std::function<Command>> commands_;
+  std::map<const CLI::App*, const answers::Question*> questions_;
   Arguments arguments_;
 };
 

@@ -62,11 +62,10 @@ class NoticeReader {
 }  // namespace
 
 ExitStatus show_notices(const Arguments& arguments, const Config& /*config*/) {
-  const std::string url = arguments.url.empty() ? url_from_environment() : arguments.url;
-  if (url.empty()) {
+  if (arguments.url.empty()) {
     throw UsageError("notices needs --url or FLEETPULSE_URL, since only a daemon raises them");
   }
-  NoticeReader reader(url, arguments.parameters);
+  NoticeReader reader(arguments.url, arguments.parameters);
   if (arguments.follow) {
     follow_notices(reader, arguments.json);
   }

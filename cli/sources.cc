@@ -21,7 +21,8 @@ http::BaseUrl parse_url(const std::string& url) {
   try {
     return http::BaseUrl::parse(url);
   } catch (const std::invalid_argument& error) {
-    throw UsageError(std::string("--url: ") + error.what());
+    throw UsageError(std::string(url == url_from_environment() ? "FLEETPULSE_URL: " : "--url: ") +
+                     error.what());
   }
 }
 

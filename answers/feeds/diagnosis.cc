@@ -38,6 +38,21 @@ constexpr std::array<FeedUse, kCount<FeedKind>> kFeedUses{{
 /// Under the half hour that separates the closest common time zones.
 constexpr Duration kMostAhead = 25 * kMinute;
 
+bool is_behind(const CollectorStatus& collector) {
+  return collector.backfill_ratio || !collector.last_success;
+}
+
+bool serves(const CollectorStatus& collector, std::string_view cluster) {
+  return collector.cluster.empty() || collector.cluster == cluster;
+}
+
+bool can_supply(CollectorType type, FeedKind kind) {
+  using enum FeedKind;
+  return type == CollectorType::kPrometheus
+             ? kind == kGpuSamples || kind == kFaults || kind == kPower
+             : kind == kJobs || kind == kQueue || kind == kNodes;
+}
+
 void check_collector(const CollectorStatus& collector, Findings& findings) {
   if (!collector.error.empty()) {
     findings.push_back(
@@ -50,18 +65,42 @@ void check_collector(const CollectorStatus& collector, Findings& findings) {
          fmt::format("collector {} does not get all it needs", quote(collector.name)),
          collector.warning});
   }
+  if (collector.error.empty() && is_behind(collector)) {
+    findings.push_back({FindingKind::kBackfilling, collector.cluster,
+                        fmt::format("collector {} is still reading history, so answers are partial",
+                                    quote(collector.name)),
+                        "wait, and ask again"});
+  }
+}
+
+void note_missing_feed(const std::string& cluster, FeedKind kind,
+                       std::span<const CollectorStatus> collectors, Findings& findings) {
+  const FeedUse& use = kFeedUses[static_cast<std::size_t>(kind)];
+  std::string next_step{use.how_to_add};
+  for (const CollectorStatus& collector : collectors) {
+    if (!serves(collector, cluster) || !can_supply(collector.type, kind)) {
+      continue;
+    }
+    if (!collector.error.empty() || is_behind(collector)) {
+      return;  // The collector has a finding of its own, and may yet bring the feed.
+    }
+    if (kind != FeedKind::kPower) {  // Power is collected only on request.
+      next_step = fmt::format(
+          "collector {} has found none: check that its source has them, and its `cluster`{}",
+          quote(collector.name),
+          kind == FeedKind::kFaults ? "; or send the kernel's log (faults.md)" : "");
+    }
+  }
+  findings.push_back(
+      {FindingKind::kFeedMissing, cluster,
+       fmt::format("no feed of {}, so these are missing: {}", name_of(kind), use.answers),
+       std::move(next_step)});
 }
 
 void check_feed(const ClusterSurvey& survey, FeedKind kind, Time now, bool is_backfilling,
                 Findings& findings) {
   const FeedHealth& feed = survey.feeds[kind];
-  const FeedUse& use = kFeedUses[static_cast<std::size_t>(kind)];
-  if (feed.state == FeedState::kMissing && !survey.twin) {
-    findings.push_back(
-        {FindingKind::kFeedMissing, survey.cluster,
-         fmt::format("no feed of {}, so these are missing: {}", name_of(kind), use.answers),
-         std::string{use.how_to_add}});
-  } else if (feed.state == FeedState::kStopped && !is_backfilling) {
+  if (feed.state == FeedState::kStopped && !is_backfilling) {
     findings.push_back(
         {FindingKind::kFeedStopped, survey.cluster,
          fmt::format("the feed of {} stopped at {}", name_of(kind), format_time(*feed.last_event)),
@@ -142,19 +181,29 @@ std::vector<FeedFinding> diagnose_feeds(const state::Snapshot& snapshot,
                                         std::span<const ClusterSurvey> clusters,
                                         std::span<const CollectorStatus> collectors) {
   Findings findings;
-  if (snapshot.clusters.empty() && collectors.empty()) {
-    findings.push_back({FindingKind::kNoEvents, "", "no event has arrived",
-                        "run with --slurm, --kubernetes or --prometheus URL"});
-  }
   for (const CollectorStatus& collector : collectors) {
     check_collector(collector, findings);
   }
+  if (snapshot.clusters.empty() && findings.empty()) {
+    findings.push_back({FindingKind::kNoEvents, "", "no event has arrived",
+                        collectors.empty()
+                            ? "run with --slurm, --kubernetes or --prometheus URL"
+                            : "the collectors have found no GPU: check what their sources show"});
+  }
+  // Where there is nothing but benchmarks, the feeds that they lack are what to connect next.
+  const bool has_more_than_benchmarks =
+      !collectors.empty() || clusters.size() < snapshot.clusters.size() ||
+      !std::ranges::all_of(clusters, &ClusterSurvey::is_benchmarks);
   for (const ClusterSurvey& survey : clusters) {
     // History is read oldest first, so a feed looks stopped until its collector has caught up.
     const bool is_backfilling = std::ranges::any_of(collectors, [&](const CollectorStatus& each) {
-      return each.backfill_ratio && (each.cluster.empty() || each.cluster == survey.cluster);
+      return each.backfill_ratio && serves(each, survey.cluster);
     });
+    const bool needs_feeds = !survey.twin && !(survey.is_benchmarks && has_more_than_benchmarks);
     for (const FeedKind kind : all_values<FeedKind>()) {
+      if (needs_feeds && !survey.has(kind)) {
+        note_missing_feed(survey.cluster, kind, collectors, findings);
+      }
       check_feed(survey, kind, snapshot.now, is_backfilling, findings);
     }
     check_joins(survey, findings);

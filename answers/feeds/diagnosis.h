@@ -22,6 +22,7 @@ enum class FindingKind : std::uint8_t {
   kRejectedInput,
   kCollectorWarning,
   kSamplesWithoutJob,
+  kBackfilling,
   kFeedMissing,
 };
 
@@ -46,4 +47,4 @@ std::vector<FeedFinding> diagnose_feeds(const state::Snapshot& snapshot,
 template <>
 inline constexpr auto fleetpulse::kNames<fleetpulse::answers::FindingKind> = names(
     "no_events", "collector_failing", "feed_stopped", "split_cluster", "wrong_zone", "node_names",
-    "rejected_input", "collector_warning", "samples_without_job", "feed_missing");
+    "rejected_input", "collector_warning", "samples_without_job", "backfilling", "feed_missing");

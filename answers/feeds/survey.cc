@@ -25,6 +25,7 @@ constexpr Duration kLongestPeriod = 15 * kMinute;
 constexpr std::size_t kMostFaultsCompared = 200;
 constexpr std::size_t kMostNodesCompared = 64;
 constexpr std::size_t kMostJobsCompared = 8;
+constexpr std::size_t kMostBenchmarksRead = 200;
 /// Faults this close together may be one accident, which must not count as several matches.
 constexpr Duration kLongestAccident = 15 * kMinute;
 
@@ -74,6 +75,7 @@ class Surveyor {
     for (const FeedKind kind : all_values<FeedKind>()) {
       survey_.feeds[kind].state = state_of(kind);
     }
+    survey_.is_benchmarks = has_only_benchmarks();
     return std::move(survey_);
   }
 
@@ -219,6 +221,20 @@ class Surveyor {
                       [&](Time, activity::Spare, std::string_view, const activity::Usage& usage) {
                         survey_.busy_gpu_hours += usage.busy_gpu_hours().value_or(0);
                       });
+  }
+
+  bool has_only_benchmarks() const {
+    bool is_so = survey_.node_of_a_job.empty() &&
+                 std::ranges::all_of(all_values<FeedKind>(), [&](FeedKind kind) {
+                   return survey_.has(kind) == (kind == FeedKind::kJobs);
+                 });
+    std::size_t read = 0;
+    state::kJobHeads.scan_keys(view_, state::kJobHeads.under(cluster_), [&](Name job) {
+      const auto first = state::kAccounts.get(view_, cluster_, job, AttemptIndex{0});
+      is_so = is_so && first && first->attempt.end && first->attempt.end->throughput;
+      return is_so && ++read < kMostBenchmarksRead;
+    });
+    return is_so;
   }
 
   bool has_run_jobs(Name cluster, Name node) const {

@@ -57,6 +57,8 @@ struct ClusterSurvey {
   std::string node_of_a_job;               ///< Empty if no job names its nodes.
   std::optional<feeds::ClockShift> fault_shift;
   std::optional<Twin> twin;
+  /// It has only jobs, each with a throughput and on no named node, so it is no fleet to watch.
+  bool is_benchmarks = false;
 
   bool has(FeedKind kind) const { return feeds[kind].state != FeedState::kMissing; }
 };

@@ -65,7 +65,7 @@ std::vector<std::string> why_empty(const Report& report, const state::Snapshot& 
   };
   if (query.job && report.figures.totals == goodput::Totals{} &&
       std::ranges::none_of(snapshot.clusters, holds_job)) {
-    return {no_such_job(*query.job, query.cluster)};
+    return {describe_unknown_job(snapshot, *query.job, query.cluster)};
   }
   return {};
 }

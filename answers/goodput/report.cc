@@ -307,8 +307,7 @@ class ReportBuilder {
   std::vector<FaultLog> read_faults() const {
     std::vector<FaultLog> logs;
     for (const std::string& cluster : query_.job ? std::vector<std::string>{} : clusters_) {
-      logs.emplace_back(snapshot_, cluster, range_,
-                        period() == Ledger::kAllTime ? range_.to : range_.from);
+      logs.emplace_back(snapshot_, cluster, range_);
     }
     return logs;
   }

@@ -185,6 +185,31 @@ bool has_change(const state::View& store, HistoryAction action, Name id) {
   return kHistoryChanges.contains(store, kNoCluster, key_part(action), id);
 }
 
+/// The one import with this source that is not undone, or else any that is.
+std::string import_with_source(const state::View& store, std::string_view source) {
+  std::vector<std::string> kept;
+  std::vector<std::string> undone;
+  kHistoryChanges.scan(
+      store, kHistoryChanges.under(kNoCluster), [&](std::int64_t, Name, const Event& event) {
+        const auto& change = std::get<HistoryChange>(event.body);
+        if (change.action == HistoryAction::kImport && change.source == source) {
+          (has_change(store, HistoryAction::kUndo, change.id) ? undone : kept).push_back(change.id);
+        }
+      });
+  if (kept.size() > 1) {
+    throw http::Problem(
+        http::kBadRequest,
+        fmt::format("{} imports have the source {}; give an id, which `fleetpulse imports` lists",
+                    kept.size(), quote(source)));
+  }
+  if (kept.empty() && undone.empty()) {
+    throw http::Problem(
+        http::kNotFound,
+        fmt::format("there is no import {}; `fleetpulse imports` lists them", quote(source)));
+  }
+  return kept.empty() ? undone.back() : kept.front();
+}
+
 }  // namespace
 
 std::string open_import_id(const state::View& store, std::string_view name) {
@@ -204,9 +229,7 @@ std::string known_import_id(const state::Snapshot& snapshot, std::string_view na
            });
   };
   if (!state::is_name(name) || !exists(std::string{name})) {
-    throw http::Problem(
-        http::kNotFound,
-        fmt::format("there is no import {}; `fleetpulse imports` lists them", quote(name)));
+    return import_with_source(snapshot.store, name);
   }
   int number = 1;
   while (has_change(snapshot.store, HistoryAction::kUndo, nth_id(name, number)) &&

@@ -21,8 +21,8 @@ Question erase_preview_question();
 /// undone, `NAME.2` and so on.
 std::string open_import_id(const state::View& store, std::string_view name);
 
-/// The import that `name` stands for: the latest of those that `open_import_id` has given it.
-/// Throws an http::Problem if there is none.
+/// The import that `name` stands for: the latest of those that `open_import_id` has given it,
+/// or else the one with that source. Throws an http::Problem if there is none, or several.
 std::string known_import_id(const state::Snapshot& snapshot, std::string_view name);
 
 }  // namespace fleetpulse::answers

@@ -10,6 +10,8 @@
 
 #include "answers/activity/usage.h"
 #include "answers/goodput/ledgers.h"
+#include "answers/parameters.h"
+#include "answers/reliability/incidents.h"
 #include "models/cost/prices.h"
 #include "models/goodput/allocation.h"
 #include "models/goodput/costs.h"
@@ -86,7 +88,22 @@ void sum_usage(JobDetail& detail) {
   detail.summary.allocated = detail.totals.allocated;
 }
 
-std::vector<InterruptionDetail> interruptions_of(const JobFinder& finder, const StoredJob& job) {
+/// Taken from the stored interruption, as an incident's is.
+double estimated_loss_gpu_hours(const state::Snapshot& snapshot, state::JobKey key,
+                                const goodput::Cost& cost) {
+  const Time time = cost.interruption.time;
+  double gpu_hours = 0;
+  visit_interruptions(
+      snapshot, key.cluster, {time, time + Duration{1}}, [&](const JobInterruption& stop) {
+        if (stop.job == key.job && stop.interruption == cost.interruption) {
+          gpu_hours = waste_of(stop, *snapshot.site, key.cluster).estimated_gpu_hours;
+        }
+      });
+  return gpu_hours;
+}
+
+std::vector<InterruptionDetail> interruptions_of(const state::Snapshot& snapshot,
+                                                 const JobFinder& finder, const StoredJob& job) {
   goodput::CostSheet sheet{job.accounts};
   finder.visit_slices(job, kDistantPast,
                       [&](const goodput::Slice& slice, std::size_t) { sheet.charge(slice); });
@@ -99,7 +116,8 @@ std::vector<InterruptionDetail> interruptions_of(const JobFinder& finder, const 
   }
   std::vector<InterruptionDetail> details;
   for (const goodput::Cost& cost : sheet.costs()) {
-    details.push_back({cost.attempt, cost.interruption, cost.buckets});
+    details.push_back({cost.attempt, cost.interruption, cost.buckets,
+                       estimated_loss_gpu_hours(snapshot, job.key, cost)});
   }
   return details;
 }
@@ -269,7 +287,7 @@ std::optional<JobDetail> find_job(const state::Snapshot& snapshot, std::string_v
                           [&](const JobEvent& event) { history.add(event); });
 
   JobDetail detail{.summary = summarize(snapshot, stored.key, *head, stored.running),
-                   .interruptions = interruptions_of(finder, stored),
+                   .interruptions = interruptions_of(snapshot, finder, stored),
                    .throughput_history = history.points(stored.accounts, max_points)};
   const std::vector ledgers = finder.ledgers(stored, goodput::Ledger{goodput::Ledger::kAllTime});
   const std::vector usages = read_usage(snapshot, finder, stored, detail.summary);
@@ -285,6 +303,24 @@ std::optional<JobDetail> find_job(const state::Snapshot& snapshot, std::string_v
   detail.totals += totals_of_waits(snapshot.store, stored.key);
   sum_usage(detail);
   return detail;
+}
+
+std::string describe_unknown_job(const state::Snapshot& snapshot, std::string_view job,
+                                 const std::optional<std::string>& cluster) {
+  const std::string ending = '/' + std::string{job};
+  std::string meant;
+  for (const auto& each : snapshot.clusters) {
+    if (meant.empty() && cluster.value_or(each.first) == each.first) {
+      state::kJobHeads.scan_keys(snapshot.store, state::kJobHeads.under(each.first),
+                                 [&](state::Name id) {
+                                   if (id.ends_with(ending)) {
+                                     meant = id;
+                                   }
+                                   return meant.empty();
+                                 });
+    }
+  }
+  return no_such_job(job, cluster) + (meant.empty() ? "" : "; did you mean '" + meant + "'?");
 }
 
 void add_usage(const state::Snapshot& snapshot, std::span<JobSummary> jobs) {

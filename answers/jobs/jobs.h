@@ -89,6 +89,7 @@ struct InterruptionDetail {
   goodput::Interruption interruption;
   /// The recovery, lost and degraded time that it caused, and the startup that followed.
   EnumMap<goodput::Bucket, goodput::GpuTime> cost;
+  double estimated_gpu_hours = 0;  ///< The assumed loss, if the job reports no progress.
 };
 
 struct JobDetail {
@@ -107,6 +108,10 @@ struct JobDetail {
 /// Everything about one job, with its history thinned to at most `max_points`.
 std::optional<JobDetail> find_job(const state::Snapshot& snapshot, std::string_view cluster,
                                   std::string_view job, std::size_t max_points = 1000);
+
+/// Says that no job has this id, and suggests one that has it after a namespace, as `nlp/lm` has.
+std::string describe_unknown_job(const state::Snapshot& snapshot, std::string_view job,
+                                 const std::optional<std::string>& cluster);
 
 /// Adds what samples show of the latest job to have had each id.
 void add_usage(const state::Snapshot& snapshot, std::span<JobSummary> jobs);

@@ -138,7 +138,7 @@ JobsAnswer<JobDetail> answer_job_anywhere(const Asking& asking) {
     }
   }
   if (answer.jobs.empty()) {
-    throw http::Problem(http::kNotFound, no_such_job(job, only), "job");
+    throw http::Problem(http::kNotFound, describe_unknown_job(snapshot, job, only), "job");
   }
   return answer;
 }
@@ -256,6 +256,8 @@ void describe_job_interruption(json::Object& out, const InterruptionDetail& deta
       total += detail.cost[bucket];
     }
     cost.field("total", goodput::to_gpu_hours(total));
+    cost.field("estimated", detail.estimated_gpu_hours,
+               "The assumed loss of a job that reports no progress. Not part of `total`");
   });
 }
 

@@ -235,10 +235,11 @@ std::string interruptions_table(const Json& job) {
                             (shown < all.size() ? fmt::format(", the last {}", shown) : "");
   const Table table("llllr", {"time", "cause", "node", "detail", "GPU-hours"});
   return titled_table(title, table, latest, [&](const Json& each) {
-    // Without steps, nothing is known of what an attempt lost.
+    // Without steps, what an attempt lost can only be estimated.
     const Json& attempt = job.at("attempts").at(each.at("attempt").get<std::size_t>());
     const bool has_steps = !attempt.at("goodput").is_null();
     const std::optional lost = figure(each, "/cost_gpu_hours/total");
+    const double estimated = figure(each, "/cost_gpu_hours/estimated").value_or(0);
     const Json& fault = each.at("fault");
     const Json& failure = each.at("failure");
     const bool has_xid = !fault.is_null() && !fault.at("xid").is_null();
@@ -249,7 +250,8 @@ std::string interruptions_table(const Json& job) {
     return std::vector{minute_of(each.at("time")), text(each.at("cause")), text(node),
                        has_xid ? "Xid " + number_at(fault, "/xid")
                                : text(failure.is_null() ? failure : failure.at("reason")),
-                       number(has_steps || lost > 0. ? lost : std::nullopt)};
+                       estimated > 0 ? "~" + number(estimated + lost.value_or(0))
+                                     : number(has_steps || lost > 0. ? lost : std::nullopt)};
   });
 }
 

@@ -22,6 +22,26 @@ auto within(const std::vector<std::pair<Time, Value>>& sorted, TimeRange range) 
   return std::ranges::subrange(first_from(range.from), first_from(range.to)) | std::views::values;
 }
 
+/// The first start of an attempt on the node after each outage's last report, in time order.
+std::vector<Time> next_starts(const state::View& view, Name cluster, Name node,
+                              std::span<const Outage> outages) {
+  std::vector<Time> starts;
+  for (const std::string& name : outages.empty() ? std::vector<std::string>{}
+                                                 : state::names_in_attempts(view, cluster, node)) {
+    for (const Outage& outage : outages) {
+      state::kStartsByNode.scan(
+          view,
+          state::kStartsByNode.starting_at(outage.last_report + Duration{1}, cluster, Name{name}),
+          [&](Name, Time joined, Name, state::AttemptIndex, Time) {
+            starts.push_back(joined);
+            return false;
+          });
+    }
+  }
+  std::ranges::sort(starts);
+  return starts;
+}
+
 }  // namespace
 
 std::map<std::string, reliability::NodeHistory> load_histories(const state::View& view,
@@ -44,27 +64,12 @@ std::map<std::string, reliability::NodeHistory> load_histories(const state::View
 reliability::Downtime load_downtime(const state::View& view, Name cluster, Name node,
                                     std::span<const Outage> outages,
                                     std::span<const reliability::NodeStatus> statuses) {
-  std::vector<Time> next_starts;
-  for (const std::string& name : outages.empty() ? std::vector<std::string>{}
-                                                 : state::names_in_attempts(view, cluster, node)) {
-    for (const Outage& outage : outages) {
-      state::kStartsByNode.scan(
-          view,
-          state::kStartsByNode.starting_at(outage.last_report + Duration{1}, cluster, Name{name}),
-          [&](Name, Time joined, Name, state::AttemptIndex, Time) {
-            next_starts.push_back(joined);
-            return false;
-          });
-    }
-  }
-  std::ranges::sort(next_starts);
-  return reliability::downtime_of(outages, next_starts, statuses);
+  return reliability::downtime_of(outages, next_starts(view, cluster, node, outages), statuses);
 }
 
-FaultLog::FaultLog(const state::Snapshot& snapshot, std::string_view cluster, TimeRange range,
-                   Time earliest_end)
+FaultLog::FaultLog(const state::Snapshot& snapshot, std::string_view cluster, TimeRange range)
     : now_(snapshot.now) {
-  const Time first_count = std::min(earliest_end - Duration{1}, now_);
+  const Time first_needed = std::min(range.from, now_);
   for (const auto& [node, history] : load_histories(snapshot.store, cluster)) {
     for (const reliability::Fault& fault : history.faults) {
       if (range.contains(fault.id.time)) {
@@ -72,16 +77,19 @@ FaultLog::FaultLog(const state::Snapshot& snapshot, std::string_view cluster, Ti
       }
     }
     std::vector<Outage> outages = reliability::outages_of(history.faults, history.repairs);
+    // Each outage takes a search of the store, so drop those that cannot affect a figure.
+    std::erase_if(outages, [&](const Outage& outage) {
+      return outage.from >= range.to || outage.repaired.value_or(kDistantFuture) < first_needed;
+    });
+    const std::vector<Time> starts = next_starts(snapshot.store, cluster, node, outages);
     for (const Outage& outage : outages) {
-      if (outage.repaired && range.contains(*outage.repaired)) {
-        repairs_.emplace_back(*outage.repaired, *outage.repaired - outage.from);
+      // A fault is repaired when it stops keeping its node down, which a job's start also shows.
+      const Time end = reliability::downtime_of({&outage, 1}, starts, {}).faulted.front().to;
+      if (range.contains(end)) {
+        repairs_.emplace_back(end, end - outage.from);
       }
     }
-    // Each outage takes a search of the store, so drop those that cannot affect a count.
-    std::erase_if(outages, [&](const Outage& outage) {
-      return outage.from >= range.to || outage.repaired.value_or(kDistantFuture) <= first_count;
-    });
-    const reliability::Downtime downtime = load_downtime(snapshot.store, cluster, node, outages);
+    const reliability::Downtime downtime = reliability::downtime_of(outages, starts, {});
     for (const TimeRange down : downtime.faulted) {
       went_down_.push_back(down.from);
       came_back_.push_back(down.to);

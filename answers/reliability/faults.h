@@ -25,9 +25,7 @@ reliability::Downtime load_downtime(const state::View& view, std::string_view cl
 /// One cluster's faults, repairs and down time within a range, ready to be summed over any part.
 class FaultLog {
  public:
-  /// No `part` given to `over` may end before `earliest_end`.
-  FaultLog(const state::Snapshot& snapshot, std::string_view cluster, TimeRange range,
-           Time earliest_end);
+  FaultLog(const state::Snapshot& snapshot, std::string_view cluster, TimeRange range);
 
   /// `part` is within the range. Faulted nodes are counted at its end, or now if that is sooner.
   reliability::FaultSummary over(TimeRange part) const;

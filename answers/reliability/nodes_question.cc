@@ -186,11 +186,14 @@ void describe_nodes(json::Object& out, const NodesAnswer& answer) {
 
 std::string failure_rate_lines(const Json& cluster) {
   const Json& rate = cluster.at("failures_per_1000_node_days");
-  std::string lines = fmt::format(
-      "{}: {}, {} down; {}, or {} per 1,000 node-days ({})\n",
-      printable(text(cluster.at("cluster"))), count_of(count(cluster, "/nodes"), "node"),
-      number_at(cluster, "/nodes_down"), count_of(count(cluster, "/failures"), "failure"),
-      number_at(rate, "/value"), interval_of(rate));
+  const std::string rate_phrase = figure(rate, "/value")
+                                      ? fmt::format(", or {} per 1,000 node-days ({})",
+                                                    number_at(rate, "/value"), interval_of(rate))
+                                      : "";
+  std::string lines =
+      fmt::format("{}: {}, {} down; {}{}\n", printable(text(cluster.at("cluster"))),
+                  count_of(count(cluster, "/nodes"), "node"), number_at(cluster, "/nodes_down"),
+                  count_of(count(cluster, "/failures"), "failure"), rate_phrase);
   if (count(cluster, "/lemons") > 0) {
     lines += fmt::format("  {}: {}\n", count_of(count(cluster, "/lemons"), "lemon"),
                          printable(text(cluster.at("hostlist"))));

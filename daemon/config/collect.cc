@@ -34,13 +34,18 @@ bool is_printable_ascii(std::string_view text) {
 }
 
 void read_endpoint(Section& section, Settings& settings) {
-  settings.url = section.text("url").value_or("");
-  settings.token_file = section.path("token_file").value_or("");
-  settings.user = section.text("user").value_or("");
-  settings.password_file = section.path("password_file").value_or("");
-  settings.ca_file = section.path("ca_file").value_or("");
-  settings.certificate_file = section.path("certificate_file").value_or("");
-  settings.key_file = section.path("key_file").value_or(settings.certificate_file);
+  settings.url = section.text("url").value_or(settings.url);
+  settings.token_file = section.path("token_file").value_or(settings.token_file);
+  settings.user = section.text("user").value_or(settings.user);
+  settings.password_file = section.path("password_file").value_or(settings.password_file);
+  settings.ca_file = section.path("ca_file").value_or(settings.ca_file);
+  if (const auto certificate = section.path("certificate_file")) {
+    settings.certificate_file = settings.key_file = *certificate;
+  }
+  settings.key_file = section.path("key_file").value_or(settings.key_file);
+}
+
+void read_headers(Section& section, Settings& settings) {
   for (auto& [name, value] : section.secret_values("headers")) {
     if (!has_only_letters_digits_and_dashes(name) || !is_printable_ascii(value)) {
       section.fail("headers", "has " + quote(name) + ", whose name or value no header may have");
@@ -88,26 +93,49 @@ void copy_source_keys(Section& section, std::initializer_list<const char*> keys,
 }
 
 void read_kubernetes_keys(Section& section, Settings& settings) {
-  settings.kubeconfig = section.path("kubeconfig").value_or("");
-  settings.context = section.text("context").value_or("");
-  settings.namespaces = section.texts("namespaces");
+  settings.kubeconfig = section.path("kubeconfig").value_or(settings.kubeconfig);
+  settings.context = section.text("context").value_or(settings.context);
+  if (std::vector<std::string> namespaces = section.texts("namespaces"); !namespaces.empty()) {
+    settings.namespaces = std::move(namespaces);
+  }
   if (settings.namespaces.size() > kMaxNamespaces ||
       !std::ranges::all_of(settings.namespaces, has_only_letters_digits_and_dashes)) {
     section.fail("namespaces",
                  fmt::format("takes up to {} names of letters, digits and -", kMaxNamespaces));
   }
-  copy_source_keys(section, {"team_label", "user_label"}, settings);
 }
 
-void read_prometheus_keys(Section& section, Settings& settings) {
-  settings.selector = section.text("selector").value_or("");
-  section.update("delay_s", {0, to_seconds(kDay)}, settings.delay);
-  copy_source_keys(section, {"job_field"}, settings);
-  section.table("power", [&](Section& power) {
-    for (const auto& [key, value] : power.all_values()) {
-      settings.source.emplace_back("power." + key, value);
-    }
-  });
+/// The keys that say what to fetch, and how. One that is absent leaves `settings` as it is.
+void read_fetching_keys(Section& section, Settings& settings) {
+  section.update("interval_s", {0.1, to_seconds(kHour) / 4}, settings.interval);
+  section.update("timeout_s", {0.1, to_seconds(kHour)}, settings.timeout);
+  read_endpoint(section, settings);
+  if (settings.type == CollectorType::kKubernetes) {
+    read_kubernetes_keys(section, settings);
+  } else if (const auto days = section.number("backfill_days", {0, 3650})) {
+    settings.backfill = from_seconds(*days * to_seconds(kDay));
+  }
+  if (settings.type == CollectorType::kSlurm) {
+    settings.slurm_conf = section.path("slurm_conf").value_or(settings.slurm_conf);
+  } else if (settings.type == CollectorType::kPrometheus) {
+    settings.selector = section.text("selector").value_or(settings.selector);
+    section.update("delay_s", {0, to_seconds(kDay)}, settings.delay);
+  }
+}
+
+/// The keys that say how to read what was fetched.
+void read_source_keys(Section& section, Settings& settings) {
+  copy_source_keys(section, {"cluster", "node_names"}, settings);
+  if (settings.type == CollectorType::kKubernetes) {
+    copy_source_keys(section, {"team_label", "user_label"}, settings);
+  } else if (settings.type == CollectorType::kPrometheus) {
+    copy_source_keys(section, {"job_field"}, settings);
+    section.table("power", [&](Section& power) {
+      for (const auto& [key, value] : power.all_values()) {
+        settings.source.emplace_back("power." + key, value);
+      }
+    });
+  }
 }
 
 Settings read_collector(Section& section) {
@@ -121,20 +149,9 @@ Settings read_collector(Section& section) {
     section.fail("name", fmt::format("may have up to {} letters, digits, dots, _ and -",
                                      kMaxCollectorNameBytes));
   }
-  section.update("interval_s", {0.1, to_seconds(kHour) / 4}, settings.interval);
-  section.update("timeout_s", {0.1, to_seconds(kHour)}, settings.timeout);
-  copy_source_keys(section, {"cluster", "node_names"}, settings);
-  read_endpoint(section, settings);
-  if (*type == CollectorType::kKubernetes) {
-    read_kubernetes_keys(section, settings);
-  } else if (const auto days = section.number("backfill_days", {0, 3650})) {
-    settings.backfill = from_seconds(*days * to_seconds(kDay));
-  }
-  if (*type == CollectorType::kSlurm) {
-    settings.slurm_conf = section.path("slurm_conf").value_or("");
-  } else if (*type == CollectorType::kPrometheus) {
-    read_prometheus_keys(section, settings);
-  }
+  read_fetching_keys(section, settings);
+  read_headers(section, settings);
+  read_source_keys(section, settings);
   section.reject_unknown_keys();
   check_endpoint(section, settings);
   try {
@@ -153,6 +170,13 @@ Settings default_collector(CollectorType type) {
     settings.interval = std::chrono::seconds{10};
   }
   return settings;
+}
+
+std::set<std::string> set_fetching_keys(const formats::SettingList& options, Settings& settings) {
+  return Section::read_options(options, [&](Section& section) {
+    read_fetching_keys(section, settings);
+    check_endpoint(section, settings);
+  });
 }
 
 std::vector<Settings> read_collect_tables(Section& top) {

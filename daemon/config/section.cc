@@ -98,6 +98,7 @@ struct Section::Document {
   std::filesystem::path file;
   std::set<std::string> used_variables;
   std::string time_zone = "UTC";
+  bool is_command_line = false;
 };
 
 struct Section::Source {
@@ -135,6 +136,20 @@ std::set<std::string> Section::read_file(const std::filesystem::path& file,
   Document document{file};
   Source{document, table, environment}.read("", "", read);
   return document.used_variables;
+}
+
+std::set<std::string> Section::read_options(
+    std::span<const std::pair<std::string, std::string>> options, const Reader& read) {
+  // An option's value is untyped text, just as a variable's is.
+  Environment values;
+  for (const auto& [key, value] : options) {
+    values[variable_for(key)] = value;
+  }
+  Document document{.is_command_line = true};
+  const toml::table no_table;
+  const Source source{document, no_table, values};
+  source.read("", "", read);
+  return {source.known_keys.begin(), source.known_keys.end()};
 }
 
 const std::string* Section::variable_value(std::string_view key) const {
@@ -404,6 +419,9 @@ void Section::reject_unknown_keys() const {
 }
 
 void Section::fail(std::string_view key, const std::string& complaint) const {
+  if (source_.document.is_command_line) {
+    throw ConfigError(fmt::format("--set: {} {}", key.empty() ? "the collector" : key, complaint));
+  }
   if (const std::string variable = variable_for(dotted(key));
       source_.document.used_variables.contains(variable)) {
     throw ConfigError(absl::StrCat(variable, " ", complaint));

@@ -45,6 +45,11 @@ class Section {
   static std::set<std::string> read_file(const std::filesystem::path& file,
                                          const Environment& environment, const Reader& read);
 
+  /// Hands `read` the pairs of `--set KEY=VALUE` as one table, and returns the keys that it asked
+  /// for. Other keys are left for the caller to judge.
+  static std::set<std::string> read_options(
+      std::span<const std::pair<std::string, std::string>> options, const Reader& read);
+
   /// The last part of the table's dotted name.
   const std::string& name() const { return name_; }
 

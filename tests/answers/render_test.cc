@@ -39,6 +39,7 @@ TEST(TextTest, FiguresAreInHumanUnits) {
   EXPECT_EQ(watts(999'900), "1 MW");
   EXPECT_EQ(hours(132.84), "5.54 days");
   EXPECT_EQ(hours(0.5), "30 min");
+  EXPECT_EQ(hours(0.185 / 60), "11.1 s");
   EXPECT_EQ(percent(std::nullopt), kUnknown);
 }
 

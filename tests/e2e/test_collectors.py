@@ -5,13 +5,21 @@ import json
 import ssl
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from gpu_metrics import LocalServer
-from harness import assert_promtool_accepts, environment, eventually, fleetpulse
+from harness import (
+    assert_promtool_accepts,
+    environment,
+    eventually,
+    finished_job,
+    fleetpulse,
+    lines,
+)
 from servers import free_port
 
 SECRET = "a-token-that-no-log-may-show"
@@ -432,3 +440,109 @@ def test_restoring_a_backup_forgets_the_cursors(tmp_path, store):
     (store / "cursors" / "slurm-0").write_text("later than the backup")
     fleetpulse("restore", "--data-dir", store, "--from", tmp_path / "backups")
     assert not (store / "cursors").exists()
+
+
+def test_every_question_takes_the_flags(fake_slurm, tmp_path):
+    def ask(*args, **options):
+        return fleetpulse(*args, "--slurm", env=fake_slurm.env, **options)
+
+    fake_slurm.add_job(1, ended_days_ago=0.5)
+    fake_slurm.add_job(2, ended_days_ago=70)
+    for question in ("doctor", "jobs", "activity"):
+        ask(question, "--set", "backfill_days=0")
+    listed = json.loads(ask("jobs", "--json", "--set", "backfill_days=1").stdout)
+    assert [each["job"] for each in listed["jobs"]] == ["1"]
+
+    month = time.strftime("%Y-%m", time.localtime(time.time() - 70 * DAY_S - 60))
+    assert "aster" in ask("statement", "--month", month, "--by", "cluster").stdout
+    assert (
+        "to keep the statement in" in ask("statement", "--month", month, "--close", status=2).stderr
+    )
+
+
+def test_a_questions_cluster_names_only_a_lone_collector_that_has_none(configure):
+    def attempts_in_west(*tables):
+        options = ["--kubernetes", "--cluster", "west", "--config", configure(*tables), "--json"]
+        return json.loads(fleetpulse("report", *options).stdout)["attempts"]
+
+    with LocalServer(FakeKubernetes([pod("a")])) as api:
+        table = kubernetes_at(api)
+        assert attempts_in_west(table) == 1
+        assert attempts_in_west(table + '\ncluster = "east"') == 0
+        assert attempts_in_west(table, table + '\nname = "second"') == 0
+
+
+def test_set_changes_a_collectors_own_keys_and_survives_a_reload(fake_slurm, configure, run):
+    config = configure('type = "slurm"\ninterval_s = 900\nbackfill_days = 0')
+    daemon = run("--config", config, "--slurm", "--set", "interval_s=0.1", env=fake_slurm.env)
+    wait_for_rounds(daemon, 4)
+    assert "restart" not in daemon.reload()
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        (["--set", "interval_s=0"], "--set: interval_s is 0, but must be from 0.1"),
+        (["--set", "interval=1"], "did you mean 'interval_s'?"),
+        (["--set", "selector=a"], "selector is not a known key"),
+        (["--set", "token_file=t"], "need a url"),
+        (["--prometheus", "http://127.0.0.1:1", "--set", "token_file=t"], "is for one collector"),
+    ],
+)
+def test_a_mistake_in_set_is_named(fake_slurm, options, complaint):
+    done = fleetpulse("report", "--slurm", *options, env=fake_slurm.env, status=2)
+    assert complaint in done.stderr
+
+
+@pytest.mark.parametrize("key", ["token_file", "ca_file", "certificate_file"])
+def test_check_config_tries_a_collectors_files_and_lists_it(configure, tmp_path, key):
+    config = configure(
+        f'type = "prometheus"\nname = "gpus"\nurl = "http://127.0.0.1:1"\n{key} = "{SECRET}"\n'
+        '[[notify]]\nname = "chat"\ntype = "alertmanager"\nurl = "http://127.0.0.1:1"'
+    )
+    message = fleetpulse("check-config", config, status=2).stderr
+    assert f'{key} of collector "gpus"' in message and SECRET not in message
+    (tmp_path / SECRET).write_text("text")
+    checked = json.loads(fleetpulse("check-config", "--json", config).stdout)
+    assert (checked["collectors"], checked["receivers"]) == (
+        "gpus (prometheus)",
+        "chat (alertmanager)",
+    )
+
+
+def findings(daemon):
+    return daemon.json("/v1/feeds")["findings"]
+
+
+def test_doctor_says_when_a_sound_collector_finds_nothing(configure, run):
+    def empty_cluster(request):
+        is_watch = "watch" in request.path
+        listing = {"groups": [], "metadata": {"resourceVersion": "1"}, "items": []}
+        return 200, "" if is_watch else json.dumps(listing), {}
+
+    with LocalServer(empty_cluster) as api:
+        daemon = run("--config", configure(kubernetes_at(api)))
+        wait_for_rounds(daemon, 2)
+        eventually(lambda: 'collector "kubernetes" has found none' in str(findings(daemon)))
+        assert "--kubernetes" not in str(findings(daemon))
+
+
+def test_doctor_does_not_ask_for_a_collector_that_runs(configure, run):
+    may_answer = threading.Event()
+
+    def slow_prometheus(request):
+        may_answer.wait(60)
+        data = {"resultType": "matrix", "result": []} if "/query" in request.path else []
+        return 200, json.dumps({"status": "success", "data": data}), {}
+
+    with LocalServer(slow_prometheus) as server:
+        table = f'type = "prometheus"\nurl = "{server.url}"\nbackfill_days = 0.01\ninterval_s = 0.2'
+        daemon = run("--config", configure(table))
+        assert [each["kind"] for each in findings(daemon)] == ["backfilling"]
+        daemon.json("/v1/events", lines(finished_job("a")))
+        eventually(lambda: attempts(daemon) == 1)
+        during = findings(daemon)
+        may_answer.set()
+        assert during[0]["kind"] == "backfilling"
+        eventually(lambda: "has found none" in str(findings(daemon)))
+        assert "--prometheus" not in str(during + findings(daemon))

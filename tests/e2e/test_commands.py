@@ -1,5 +1,6 @@
 """What each command prints, and how it exits."""
 
+import itertools
 import json
 import os
 import re
@@ -13,6 +14,7 @@ from harness import (
     EXAMPLES,
     PROGRAM,
     assert_promtool_accepts,
+    environment,
     eventually,
     finished_job,
     fleetpulse,
@@ -39,6 +41,8 @@ ONE_BAD_LINE = lines(finished_job("a"), finished_job("b", gpus=-1), finished_job
         (["send", CASE], "one of --brokers and --url"),
         (["predict"], "one of --data-dir and --url"),
         (["ingest"], "FILE"),
+        (["send", CASE, "--slurm"], "give it to `run`, `collect`, `ingest`"),
+        (["collect", "--set", "interval_s=1"], "need --slurm"),
         (["run", "--listen", "9840"], "HOST:PORT"),
         (["run", "--listen", "127.0.0.1:0", "--clock", "sundial"], "wall, event"),
         (["simulate", "--gpus", "1"], "gpus"),
@@ -208,3 +212,51 @@ def test_all_that_the_demo_suggests_works_and_it_cleans_up(launch, tmp_path):
 def test_the_demo_ends_after_its_duration():
     args = ["--gpus", 64, "--days", 0.1, "--listen", "127.0.0.1:0", "--duration", 0]
     assert "is simulated" in fleetpulse("demo", *args).stdout
+
+
+def test_a_job_on_a_node_ends_its_fault_in_every_figure_and_any_order():
+    fault = {"type": "gpu.fault", "node": "n1", "xid": 79, "time": "2026-03-01T09:00:00Z"}
+    up = {"type": "node.state", "node": "n1", "state": "up", "time": "2026-03-20T09:00:00Z"}
+    job = finished_job("at-ten", nodes="n1")
+    for events in [(fault, job), *itertools.permutations([fault, job, up])]:
+        faults = report("-", stdin=lines(*events))["faults"]
+        answer = fleetpulse("availability", "--json", "-", stdin=lines(*events)).stdout
+        [outage] = json.loads(answer)["outages"]
+        assert (faults["repairs"], faults["mttr_hours"], outage["hours"]) == (1, 1, 1)
+    events = lines(fault, job, up)
+    for bound, repairs in (("--to", 1), ("--from", 0)):
+        assert report("-", bound, "2026-03-02", stdin=events)["faults"]["repairs"] == repairs
+
+
+def test_an_unknown_failure_rate_is_left_out():
+    up = {"type": "node.state", "node": "n1", "state": "up", "time": "2026-03-20T09:00:00Z"}
+    assert "0 down; 0 failures\n" in fleetpulse("nodes", "-", stdin=lines(up)).stdout
+
+
+def test_the_environment_names_the_daemon_for_a_command_with_nothing_else(run, tmp_path):
+    daemon = run("--clock", "event")
+
+    def ask(*args, **options):
+        return fleetpulse(*args, env=environment(FLEETPULSE_URL=daemon.url), **options)
+
+    ask("send", CASE)
+    eventually(lambda: daemon.json("/v1/report")["attempts"] == 2)
+    for command in (
+        ["plan", "checkpoint", "--gpus", 64],
+        ["undo", CASE.name],
+        ["erase", "--cluster", "default"],
+    ):
+        assert ask(*command).stdout == fleetpulse(*command, "--url", daemon.url).stdout
+    assert "throughput model" in ask("models").stdout
+    assert "llm-7b" in ask("export").stdout
+    assert '"line":1' in ask("predict", "--json", stdin="{", status=3).stdout
+    assert "backup_dir" in ask("backup", status=1).stderr
+    assert "too much work for a daemon" in ask("replay", "--policy", "fairshare", status=2).stderr
+
+    # What has its own input, even an empty one, is not redirected.
+    ask("erase", "--cluster", "default", "--data-dir", "", "--yes", status=2)
+    (tmp_path / "site.toml").write_text('data_dir = "elsewhere"\nbackup_dir = "backups"')
+    assert "elsewhere" in ask("backup", "--config", tmp_path / "site.toml", status=1).stderr
+    daemon.stop()
+    ask("plan", "checkpoint", "--gpus", 64, "--mtbi-gpu-hours", 50000)
+    ask("plan", "spares", "--gpus", 64)

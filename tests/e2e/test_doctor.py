@@ -115,3 +115,13 @@ def test_a_daemon_tells_of_no_events_then_of_a_fast_clock_and_of_rejections(run)
     text = fleetpulse("doctor", "--url", daemon.url).stdout
     assert "1. default: the feed of power is dated" in text
     assert "Next: set its source's time_zone" in text
+
+
+def test_benchmarks_beside_a_fleet_add_nothing_to_do():
+    def clusters(*events):
+        return {each["cluster"] for each in doctor(*events)["findings"]}
+
+    benchmark = finished_job("1", cluster="lab", throughput=400)
+    assert clusters(*failed_jobs(), benchmark) == {"east"}
+    assert clusters(*failed_jobs(), benchmark, finished_job("2", cluster="lab")) == {"east", "lab"}
+    assert clusters(benchmark) == {"lab"}

@@ -172,3 +172,26 @@ def test_the_screen_tells_of_earlier_attempts_and_of_an_end_while_waiting():
     screen = fleetpulse("job", "a", "-", stdin=requeued).stdout
     for said in ("ended at 2026-03-01 13:20", "preempted 1 time", " n1 "):
         assert said in screen
+
+
+def test_an_interruption_costs_what_its_incident_does():
+    events = lines(
+        finished_job("101", state="node_fail"), finished_job("102", state="node_fail", gpus=16)
+    )
+    [job] = json.loads(fleetpulse("job", "101", "--json", "-", stdin=events).stdout)["jobs"]
+    [cost] = [each["cost_gpu_hours"] for each in job["interruptions"]]
+    assert (cost["estimated"], cost["total"]) == (pytest.approx(8 * 35 / 60), 0)
+    for command in (["job", "101"], ["incidents", "--job", "101"]):
+        assert "~4.67" in fleetpulse(*command, "-", stdin=events).stdout
+
+
+def test_a_job_without_its_namespace_is_suggested():
+    events = lines(finished_job("nlp/film"), finished_job("nlp/lm"))
+    assert "did you mean 'nlp/lm'?" in fleetpulse("job", "lm", "-", stdin=events, status=1).stderr
+    assert "did you mean 'nlp/lm'?" in fleetpulse("report", "--job", "lm", "-", stdin=events).stdout
+    assert "did you mean" not in fleetpulse("job", "m", "-", stdin=events, status=1).stderr
+
+
+def test_a_short_time_is_in_seconds():
+    events = lines(finished_job("a", started=START, time=START + 11))
+    assert "ran for 11 s" in fleetpulse("job", "a", "-", stdin=events).stdout

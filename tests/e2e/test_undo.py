@@ -32,6 +32,17 @@ def hours(*source):
     return report(*source)["gpu_hours"]["allocated"]
 
 
+def test_an_import_is_undone_by_its_source_unless_that_is_shared(march, store):
+    ingest = ["ingest", "--data-dir", store, "--import", "march", march]
+    undo = ["undo", "march", "--data-dir", store, "--yes"]
+    first, second = ask(*ingest)["import"], ask(*ingest)["import"]
+    assert "2 imports have the source" in fleetpulse(*undo, status=1).stderr
+    fleetpulse("undo", first, "--data-dir", store, "--yes")
+    assert ask(*undo)["import"] == second
+    assert hours("--data-dir", store) == 0
+    assert "undone already" in fleetpulse(*undo).stdout
+
+
 def files_holding(folder, text):
     found = []
     for path in folder.rglob("*"):

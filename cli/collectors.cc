@@ -29,21 +29,6 @@ bool is_named_by_flag(const Settings& collector, const Arguments& arguments) {
   return collector.type == CollectorType::kSlurm ? arguments.slurm : arguments.kubernetes;
 }
 
-void add_unless_present(CollectorType type, const std::string& url, std::vector<Settings>& all) {
-  const bool is_present = std::ranges::any_of(all, [&](const Settings& each) {
-    return each.type == type && (url.empty() || each.url == url);
-  });
-  if (is_present) {
-    return;
-  }
-  Settings added = config::default_collector(type);
-  added.url = url;
-  for (int number = 2; std::ranges::count(all, added.name, &Settings::name) > 0; ++number) {
-    added.name = fmt::format("{}-{}", name_of(type), number);
-  }
-  all.push_back(std::move(added));
-}
-
 /// What `--cluster` calls the collector's cluster. A question's also chooses among clusters, so it
 /// renames neither a table that has a `cluster`, nor several of one type, which it would merge.
 std::optional<std::string> cluster_by_flag(const Arguments& arguments, const Settings& collector,
@@ -95,6 +80,21 @@ void apply_settings(Arguments& arguments, std::span<Settings* const> picked) {
                                     : fmt::format("{} is not a known key{}", error.key(), hint));
     }
   }
+}
+
+void add_unless_present(CollectorType type, const std::string& url, std::vector<Settings>& all) {
+  const bool is_present = std::ranges::any_of(all, [&](const Settings& each) {
+    return each.type == type && (url.empty() || each.url == url);
+  });
+  if (is_present) {
+    return;
+  }
+  Settings added = config::default_collector(type);
+  added.url = url;
+  for (int number = 2; std::ranges::count(all, added.name, &Settings::name) > 0; ++number) {
+    added.name = fmt::format("{}-{}", name_of(type), number);
+  }
+  all.push_back(std::move(added));
 }
 
 collect::Destination into_store(const Config& config, ingest::Ingester& ingester, Tally& tally) {

@@ -42,6 +42,7 @@ constexpr auto kAccelerators = std::to_array<Accelerator>({
     {"gb200", "gb200", 186, 2500, 8000, 1200},
     {"b300", "b300", 270, 2250, 7700, 1100},
     {"gb300", "gb300", 279, 2500, 8000, 1400},
+    {"rtx-pro-6000", "pro 6000", 96, 480, 1597, 600},  // The server edition.
     // NVIDIA, workstation and desktop, with 32-bit accumulation as training uses.
     {"rtx-2080-ti", "2080 ti", 11, 54, 616, 250},
     {"rtx-3090", "3090", 24, 71, 936, 350},
@@ -51,6 +52,10 @@ constexpr auto kAccelerators = std::to_array<Accelerator>({
     {"rtx-a5000", "a5000", 24, 111, 768, 230},
     {"rtx-a6000", "a6000", 48, 155, 768, 300},
     {"rtx-6000-ada", "6000 ada", 48, 364, 960, 300},
+    {"rtx-pro-5000", "pro 5000", 48, 260, 1344, 300},
+    {"rtx-pro-5000-72gb", "pro 5000 72gb", 72, 260, 1344, 300},
+    {"rtx-pro-6000-workstation", "pro 6000 workstation", 96, 504, 1792, 600},
+    {"rtx-pro-6000-max-q", "pro 6000 max q", 96, 440, 1792, 300},
     // AMD. MI250 figures are for the whole module.
     {"mi100", "mi100", 32, 185, 1229, 300},
     {"mi210", "mi210", 64, 181, 1638, 300},
@@ -61,19 +66,25 @@ constexpr auto kAccelerators = std::to_array<Accelerator>({
     {"mi325x", "mi325x", 256, 1307, 6000, 1000},
     {"mi350x", "mi350x", 288, 2300, 8000, 1000},
     {"mi355x", "mi355x", 288, 2500, 8000, 1400},
-    // Intel and Google.
+    // Intel, Google and AWS.
     {"gaudi2", "gaudi2", 96, 432, 2450, 600},
     {"gaudi3", "gaudi3", 128, 1678, 3700, 900},
     {"tpu-v4", "tpu v4", 32, 275, 1200, 0},
     {"tpu-v5e", "tpu v5e", 16, 197, 819, 0},
     {"tpu-v5p", "tpu v5p", 95, 459, 2765, 0},
     {"tpu-v6e", "tpu v6e", 32, 918, 1640, 0},
+    {"tpu7x", "tpu7x", 192, 2307, 7380, 0},
+    {"trainium", "trainium", 32, 190, 880, 0},
+    {"trainium2", "trainium2", 96, 667, 2900, 0},
+    {"trainium3", "trainium3", 144, 671, 4900, 0},
 });
 
 /// Brands, boards and sockets, which leave the type as it is unless an entry asks for them.
 constexpr auto kIncidentalWords = std::to_array<std::string_view>(
-    {"nvidia", "tesla", "geforce", "rtx", "generation", "amd", "instinct", "intel", "habana",
-     "google", "gpu", "pcie", "oam", "mega", "nvl72", "nvlink", "slice", "podslice"});
+    {"nvidia",   "tesla",     "geforce", "rtx",         "generation", "amd",
+     "instinct", "intel",     "habana",  "google",      "gpu",        "pcie",
+     "oam",      "mega",      "nvl72",   "nvlink",      "slice",      "podslice",
+     "aws",      "blackwell", "server",  "workstation", "edition"});
 
 using Words = std::vector<std::string>;
 
@@ -96,7 +107,12 @@ Words words_of(std::string_view name) {
     if (std::isalnum(byte) != 0) {
       word += static_cast<char>(std::tolower(byte));
     } else if (!word.empty()) {
-      words.push_back(usual_spelling(word));
+      word = usual_spelling(word);
+      if (word.size() > 3 && word.starts_with("pro")) {  // As in `rtxpro6000`.
+        words.emplace_back("pro");
+        word.erase(0, 3);
+      }
+      words.push_back(word);
       word.clear();
     }
   }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "answers/cells.h"
+#include "answers/power/caps.h"
 #include "answers/power/descriptions.h"
 #include "answers/power/questions.h"
 #include "answers/power/stranding.h"
@@ -43,6 +44,7 @@ struct PlanAnswer {
   std::string cluster;
   power::PlanRequest request;
   SitePlan site;
+  std::optional<CapsAnswer> caps;
 };
 
 power::PlanRequest request_of(const http::Parameters& given) {
@@ -111,7 +113,9 @@ PlanAnswer answer_plan(const Asking& asking) {
           : power_over(asking.snapshot, cluster, range);
   try {
     const ClusterSpec& spec = asking.snapshot.site->spec_of(cluster);
-    return {cluster, request, power::plan_site(spec, measured, request)};
+    PlanAnswer answer{cluster, request, power::plan_site(spec, measured, request)};
+    answer.caps = plan_caps(asking.snapshot, cluster, answer.site);
+    return answer;
   } catch (const power::PlanError& error) {
     throw Problem(http::kBadRequest, error.what(), error.field());
   }
@@ -232,6 +236,8 @@ void describe_plan(json::Object& out, const PlanAnswer& answer) {
   out.field("optimal", site.plan.is_optimal, "Whether every better plan was ruled out");
   out.field("what_if", site.fits_before ? &answer : nullptr, describe_what_if);
   out.field("boards", board_rows(site), describe_planned_board);
+  out.field("caps", answer.caps, describe_caps,
+            "After the moves. Null unless the boards' GPUs and their hardware are known");
   out.field("notes", site.notes, "Sentences for people");
 }
 
@@ -312,21 +318,26 @@ std::string plan_page(const Json& plan) {
     page += '\n' + moves_table(plan.at("moves"));
   }
   page += '\n' + planned_boards_table(plan.at("boards"));
+  if (!plan.at("caps").is_null()) {
+    page += '\n' + caps_section(plan.at("caps"));
+  }
   return page + note_lines(plan.at("notes"));
 }
 
 }  // namespace
 
 Question power_plan_question() {
-  return {.name = "plan_power",
-          .path = "/v1/plan/power",
-          .command = "plan power",
-          .summary = "Find the fewest service-rack moves that free the most power",
-          .parameters = {kPlannedCluster, kPowerFrom, kPowerTo, kLoadBasis, kMaxMoves, kMinGain,
-                         kPin, kRaise, kAddRacks, kRackWatts, kRackGpus, kNewRacksBoard},
-          .answer = {answer_plan, describe_plan},
-          .tables = [](std::string_view answer) { return read_document(answer, plan_page); },
-          .needs_events = false};
+  return {
+      .name = "plan_power",
+      .path = "/v1/plan/power",
+      .command = "plan power",
+      .summary =
+          "Find the fewest service-rack moves that free the most power, and the best power caps",
+      .parameters = {kPlannedCluster, kPowerFrom, kPowerTo, kLoadBasis, kMaxMoves, kMinGain, kPin,
+                     kRaise, kAddRacks, kRackWatts, kRackGpus, kNewRacksBoard},
+      .answer = {answer_plan, describe_plan},
+      .tables = [](std::string_view answer) { return read_document(answer, plan_page); },
+      .needs_events = false};
 }
 
 }  // namespace fleetpulse::answers

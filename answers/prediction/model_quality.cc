@@ -133,6 +133,7 @@ void describe_throughput_backtest(json::Object& out, const throughput::Backtest&
   };
   out.field("overall", result.overall, describe_backtest_scores);
   out.field("by_hardware", as_list(result.by_hardware), describe_scored_group);
+  out.field("by_basis", as_list(result.by_basis), describe_scored_group);
   out.field("by_popularity", as_list(result.by_popularity), describe_scored_group);
   out.field("ablations", result.ablations);
 }

@@ -41,6 +41,9 @@ std::vector<std::string> row_of(const Json& option, Footnotes& footnotes) {
   if (const Json id = option.value("id", Json()); !id.is_null()) {
     name += fmt::format(" ({})", id.is_string() ? id.get<std::string>() : id.dump());
   }
+  if (const auto cap_watts = number_in(option.value("power_limit_watts", Json()))) {
+    name += " at " + watts(cap_watts);
+  }
   if (option.value("fits", Json()).is_boolean()) {
     const Json& cluster = option.at("cluster");
     name += " in " + (cluster.is_string() ? cluster.get<std::string>() : cluster.dump());
@@ -57,6 +60,8 @@ std::vector<std::string> row_of(const Json& option, Footnotes& footnotes) {
           percent(number_in(option.at("expected_goodput"))),
           hours(runtime.is_null() ? std::nullopt
                                   : std::optional(runtime.at("p50").get<double>() / 3600)),
+          watts(number_in(option.value("gpu_watts", Json()))),
+          number(number_in(option.value("energy_kwh", Json()))),
           option.at("basis"),
           footnotes.refer_to(option.at("notes")),
           option.at("feasible") == false ? "not feasible" : ""};
@@ -77,12 +82,12 @@ std::string table_of(const Json& response) {
   const bool has_pools = std::ranges::any_of(
       options, [](const Json& option) { return option.value("fits", Json()).is_boolean(); });
   std::vector<std::string> header{
-      "hardware",        "GPUs",    unit + "/s", "80% interval", "cost/hour",
-      "throughput/cost", "goodput", "runtime",   "basis",        "notes"};
+      "hardware", "GPUs",    unit + "/s", "80% interval", "cost/hour", "throughput/cost",
+      "goodput",  "runtime", "draw/GPU",  "kWh",          "basis",     "notes"};
   if (has_pools) {
     header.insert(header.begin() + kAfterRuntime, {"free", "wait", "finish"});
   }
-  Table table(has_pools ? "lrrrrrrrrrrlll" : "lrrrrrrrlll", header);
+  Table table(has_pools ? "lrrrrrrrrrrrrlll" : "lrrrrrrrrrlll", header);
   Footnotes footnotes;
   for (const Json& option : options) {
     std::vector<std::string> row = row_of(option, footnotes);

@@ -16,7 +16,8 @@ using Type = RequestField::Type;
 
 constexpr double kMaxNumber = 1e15;
 constexpr std::size_t kMaxFeatures = 256;
-constexpr auto kPositiveDescriptors = std::to_array<std::string_view>({"gpus", "tp", "pp", "dp"});
+constexpr auto kPositiveDescriptors =
+    std::to_array<std::string_view>({"gpus", "tp", "pp", "dp", "power_limit_watts"});
 /// Event fields that are ignored without a note, since a caller may send an event as a request.
 constexpr auto kEventEnvelope =
     std::to_array<std::string_view>({"type", "time", "id", "job", "cluster"});

@@ -155,7 +155,10 @@ void describe_option(json::Object& out, const EchoedOption& echoed) {
   out.field("cost_per_hour", option.cost_per_hour);
   out.field("cost_total", option.cost_total);
   out.field("throughput_per_cost", option.throughput_per_cost);
-  out.field("throughput_per_watt", option.throughput_per_watt, "At the GPUs' rated power");
+  out.field("throughput_per_watt", option.throughput_per_watt, "Of all its GPUs' `gpu_watts`");
+  out.field("power_limit_watts", option.power_limit_watts, "The cap that it was predicted under");
+  out.field("gpu_watts", option.gpu_watts, "The mean draw for each GPU");
+  out.field("energy_kwh", option.energy_kwh, "Of its GPUs, over the median runtime");
   out.field("expected_goodput", option.expected_goodput);
   out.field("effective_throughput_per_cost", option.effective_throughput_per_cost);
   out.field("runtime_s", option.runtime_s, describe_runtime);
@@ -169,7 +172,7 @@ void describe_option(json::Object& out, const EchoedOption& echoed) {
   out.field("finish_s", option.finish_s(), "The median wait and the median runtime together");
   out.field("has_power", offer.has_power, "Whether its pool's boards can supply it");
   out.field("feasible", option.feasible,
-            "False if it is not expected to fit in memory, or does not fit its pool");
+            "False if it cannot fit in memory, or does not fit its pool");
   out.field("meets_deadline", option.meets_deadline, "By the median wait and runtime");
   out.field("notes", option.notes, "Sentences for people");
 }
@@ -217,6 +220,7 @@ ThroughputAdvisor::ThroughputAdvisor(ThroughputSources sources)
 throughput::Request ThroughputAdvisor::read(const RequestReader& reader) const {
   throughput::Request request = read_throughput_request(reader, hardware_, sources_.fleet);
   request.priced_at = sources_.priced_at;
+  request.interval_scales = sources_.interval_scales;
   return request;
 }
 

@@ -29,6 +29,7 @@ struct ThroughputSources {
   Time priced_at;  ///< The moment whose prices apply.
   const pools::Fleet& fleet;
   Promises& promises;  ///< Gains the best option of each request that is no dry run.
+  throughput::IntervalScales interval_scales{};
 };
 
 /// The steps of a look-up. It lives no longer than what its sources refer to.

@@ -11,6 +11,7 @@
 #include "answers/prediction/inference_lookup.h"
 #include "answers/prediction/model_quality.h"
 #include "answers/prediction/runtimes.h"
+#include "answers/prediction/samples.h"
 #include "answers/prediction/shared_models.h"
 #include "answers/prediction/throughput_lookup.h"
 #include "base/log.h"
@@ -174,9 +175,23 @@ class Service::Impl {
     return result;
   }
 
+  /// The fold reports an attempt without the draw that its GPU samples give.
+  void add_sampled_draws(std::span<Sample> attempts) {
+    try {
+      for (Sample& attempt : attempts) {
+        if (snapshots_ && answers::add_sampled_draw(*snapshots_(), attempt)) {
+          recent_.add_stored({&attempt, 1});
+        }
+      }
+    } catch (const std::exception& error) {
+      log(LogLevel::kWarning, fmt::format("Could not read an attempt's draw: {}", error.what()));
+    }
+  }
+
   void score_finished_attempts() {
     const auto model = throughput_models_.serving()->model;
     std::vector<Sample> attempts = recent_.take_unscored(kMaxScoredPerTick);
+    add_sampled_draws(attempts);
     std::erase_if(attempts, [&](const Sample& each) { return each.time <= model->newest_sample; });
     if (attempts.empty() || model->rows == 0) {
       return;
@@ -185,7 +200,8 @@ class Service::Impl {
       const auto catalog = priced_catalog_.get();
       for (const Sample& attempt : attempts) {
         auto runs = recent_.runs_of(throughput::workload_key(attempt));
-        live_scores_.add(attempt, evaluate(attempt, *model, std::move(runs), *catalog).outcome);
+        live_scores_.add(
+            attempt, evaluate(attempt, *model, std::move(runs), *catalog, live_scores_.scales()));
       }
     } catch (const std::exception& error) {
       log(LogLevel::kWarning,
@@ -194,6 +210,7 @@ class Service::Impl {
     if (live_scores_.has_drifted()) {
       throughput_.life_cycle(&LifeCycle::note_drift);
     }
+    interval_scales_.set(std::make_shared<const throughput::IntervalScales>(live_scores_.scales()));
     const throughput::Scorecard card = live_scores_.scorecard();
     const Lock lock{mutex_};
     scores_.live = card;
@@ -286,7 +303,7 @@ class Service::Impl {
          [this](throughput::Key workload) { return recent_.runs_of(workload); },
          forecast_.get()->forecast, runtime_predictor_.get()->predictor,
          snapshots_ ? snapshots_()->now : Time{}, service::wall_clock(), *known.watcher.fleet(),
-         known.promises}});
+         known.promises, *interval_scales_.get()}});
   }
 
   answers::ModelsAnswer models() {
@@ -327,6 +344,8 @@ class Service::Impl {
       std::make_shared<answers::SharedRuntimePredictor>()};
   Current<const answers::SharedGoodputForecast> forecast_{
       std::make_shared<answers::SharedGoodputForecast>()};
+  Current<const throughput::IntervalScales> interval_scales_{
+      std::make_shared<throughput::IntervalScales>()};
 
   Trainer throughput_{"Training the throughput model failed",
                       [this] { return retrain_throughput(); }};

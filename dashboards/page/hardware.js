@@ -33,6 +33,7 @@ const DESCRIPTORS = [
   { name: "pp", label: "Pipeline stages", read: count },
   { name: "total_steps", label: "Total steps", read: count },
   { name: "time_limit_s", label: "Time limit, s", read: seconds, example: "or 4 h" },
+  { name: "power_limit_watts", label: "Power cap, W", read: amount },
 ];
 
 /** @type {Record<string, {name: string, figure: (option: Option) => number | null}>} */
@@ -174,6 +175,7 @@ function candidates(options, unit, currency, objective) {
         ...times,
         [inCurrency("Cost an hour", currency), (option) => money(option.cost_per_hour), "figure"],
         [inCurrency("Cost in all", currency), (option) => money(option.cost_total), "figure"],
+        ["Energy, kWh", (option) => compact(option.energy_kwh), "figure optional"],
         ["Based on", (o) => BASES[o.basis] ?? `own runs (${o.history_runs})`],
       ],
       { shown: 10 },

@@ -7,8 +7,9 @@
 #include <limits>
 #include <tuple>
 
+#include "base/statistics.h"
 #include "models/runtime/finish.h"
-#include "models/throughput/memory.h"
+#include "models/throughput/bounds.h"
 #include "models/throughput/workload_defaults.h"
 
 namespace fleetpulse::throughput {
@@ -39,20 +40,6 @@ std::string unit_of(const Request& request, const Model& model, std::span<const 
   return std::string{kDefaultUnit};
 }
 
-/// All of the job's work, in its unit.
-std::optional<double> work_of(const Descriptors& job) {
-  if (!job.total_steps || job.unit == "steps") {
-    return job.total_steps;
-  }
-  if (job.batch_size && job.unit == "samples") {
-    return *job.total_steps * *job.batch_size;
-  }
-  if (job.batch_size && job.seq_len && job.unit == "tokens") {
-    return *job.total_steps * *job.batch_size * *job.seq_len;
-  }
-  return std::nullopt;
-}
-
 Basis basis_of(Situation situation) {
   switch (situation) {
     case Situation::kRepeat:
@@ -66,7 +53,24 @@ Basis basis_of(Situation situation) {
   }
 }
 
-void add_throughput(const std::optional<Estimate>& estimate, Option& option) {
+void add_power(const Setup& setup, const CapEffect& cap, Objective objective, Option& option) {
+  option.power_limit_watts = setup.descriptors.power_limit_watts;
+  option.gpu_watts = cap.gpu_watts;
+  if (option.power_limit_watts && !cap.rated_watts) {
+    option.notes.emplace_back("the cap is ignored, since this hardware's `tdp_watts` is unknown");
+  } else if (cap.is_curve_assumed) {
+    option.notes.emplace_back(
+        "the cap's effect is assumed: no job on this hardware has run under both so low a cap and "
+        "another");
+  }
+  if (cap.is_draw_assumed && objective == Objective::kEnergy) {
+    option.notes.emplace_back("the draw is taken from the rating, since no job's was measured");
+  }
+}
+
+/// `is_new_type` says that neither the setup's model type nor its workload has run.
+void add_throughput(const Setup& setup, std::optional<Estimate> estimate, const CapEffect& cap,
+                    const IntervalScales& scales, bool is_new_type, Option& option) {
   if (!estimate) {
     option.notes.emplace_back(
         "nothing to predict from: no runs of this workload or model in this unit, no transformer "
@@ -75,9 +79,18 @@ void add_throughput(const std::optional<Estimate>& estimate, Option& option) {
   }
   option.basis = basis_of(estimate->situation);
   option.history_runs = estimate->runs_here;
-  option.throughput = {std::exp(estimate->log_rate - estimate->half_width),
-                       std::exp(estimate->log_rate),
-                       std::exp(estimate->log_rate + estimate->half_width)};
+  estimate->half_width =
+      std::hypot(estimate->half_width, kNormalWidth * std::sqrt(cap.log_speed_variance));
+  const double half_width = estimate->half_width * std::exp(scales[estimate->situation]);
+  Quantiles logs{estimate->log_rate - half_width, estimate->log_rate,
+                 estimate->log_rate + half_width};
+  if (is_new_type) {
+    logs = within_roofline(logs, setup);
+  }
+  estimate->log_rate += cap.log_speed;
+  option.estimate = estimate;
+  option.throughput = {std::exp(logs.p10 + cap.log_speed), std::exp(logs.p50 + cap.log_speed),
+                       std::exp(logs.p90 + cap.log_speed)};
   if (estimate->runs_here == 0 && estimate->runs_elsewhere > 0) {
     option.notes.push_back(fmt::format("carried over from {} run{} on other hardware",
                                        estimate->runs_elsewhere,
@@ -85,7 +98,7 @@ void add_throughput(const std::optional<Estimate>& estimate, Option& option) {
   }
 }
 
-void add_costs(const Setup& setup, std::optional<double> cost_per_gpu_hour, Option& option) {
+void add_costs(std::optional<double> cost_per_gpu_hour, Option& option) {
   if (cost_per_gpu_hour) {
     option.cost_per_hour = *cost_per_gpu_hour * option.gpus;
   } else {
@@ -101,21 +114,50 @@ void add_costs(const Setup& setup, std::optional<double> cost_per_gpu_hour, Opti
       option.effective_throughput_per_cost = *option.throughput_per_cost * *option.expected_goodput;
     }
   }
-  if (setup.spec.tdp_watts > 0) {
-    option.throughput_per_watt = usual / (*setup.spec.tdp_watts * option.gpus);
+  if (option.gpu_watts) {
+    option.throughput_per_watt = usual / (*option.gpu_watts * option.gpus);
   }
 }
 
 std::optional<runtime::Forecast> runtime_from_work(const Descriptors& job, const Option& option,
-                                                   const runtime::Overhead& overhead) {
+                                                   const Overheads& measured,
+                                                   runtime::Overhead overhead) {
   const std::optional<double> work = work_of(job);
   if (!work || !option.throughput) {
     return std::nullopt;
   }
   const auto [slow, usual, fast] = *option.throughput;
-  const Quantiles steady_s{*work / fast, *work / usual, *work / slow};
+  Quantiles steady_s{*work / fast, *work / usual, *work / slow};
+  if (!measured.bands.empty()) {
+    steady_s = measured.added_to(steady_s);
+    overhead.steady_goodput = 1;
+  }
   return runtime::Forecast{runtime::Basis::kThroughput, runtime_of_work(steady_s, overhead),
                            safe_limit_of_work(steady_s, overhead)};
+}
+
+/// Similar jobs' runtimes are under their own caps, which the job may not share.
+void slow_down(double factor, runtime::Forecast& forecast) {
+  auto& [p10, p50, p90] = forecast.runtime_s;
+  forecast.runtime_s = {p10 * factor, p50 * factor, p90 * factor};
+  if (forecast.safe_limit_s && factor > 1) {
+    forecast.safe_limit_s = runtime::as_limit(*forecast.safe_limit_s * factor);
+  }
+}
+
+void check_memory(MemoryVerdict verdict, Option& option) {
+  option.fit = verdict.fit;
+  option.feasible = verdict.fit != Fit::kImpossible;
+  if (!verdict.reason.empty()) {
+    option.notes.push_back(std::move(verdict.reason));
+  }
+}
+
+/// The most that each of the job's GPUs may draw.
+std::optional<double> most_watts(const Setup& setup) {
+  const std::optional<double>& cap_watts = setup.descriptors.power_limit_watts;
+  return cap_watts && setup.spec.tdp_watts ? std::min(cap_watts, setup.spec.tdp_watts)
+                                           : setup.spec.tdp_watts;
 }
 
 void check_limit(double limit_s, Option& option) {
@@ -169,7 +211,8 @@ std::optional<double> objective_score(const Option& option, Objective objective,
                  ? std::optional{-option.runtime_s->p50}
                  : std::nullopt;
     case Objective::kEnergy:
-      return option.throughput_per_watt;
+      return !has_rates && option.energy_kwh ? std::optional{-*option.energy_kwh}
+                                             : option.throughput_per_watt;
     default:
       if (option.throughput && option.cost_per_hour == 0.0) {
         return std::numeric_limits<double>::infinity();
@@ -194,25 +237,63 @@ void spill_over(std::vector<Option>& options) {
     return;
   }
   const auto soonest = std::ranges::max_element(options, {}, [&](const Option& option) {
-    return std::tuple{option.feasible, option.meets_deadline.value_or(true),
+    return std::tuple{option.feasible, option.fit, option.meets_deadline.value_or(true),
                       option.throughput || !best.throughput, earliness_of(option).second};
   });
   std::rotate(options.begin(), soonest, soonest + 1);
 }
 
-void rank(std::vector<Option>& options, Objective objective) {
+/// Whether the figure that puts `option` before `next` lies within the 80% interval of either.
+bool is_too_close(const Option& option, const Option& next, Objective objective) {
+  const auto tier = [&](const Option& each) {
+    return std::tuple{each.feasible, each.fit, each.meets_deadline.value_or(true),
+                      objective_score(each, objective, true).has_value()};
+  };
+  if (!option.throughput || !next.throughput || !option.feasible || tier(option) != tier(next) ||
+      (objective == Objective::kFinish && option.wait_s() != next.wait_s())) {
+    return false;
+  }
+  const auto figure = [&](const Option& each) {
+    return objective_score(each, objective, true).value_or(each.throughput->p50);
+  };
+  const auto half_width = [](const Option& each) {
+    return std::log(each.throughput->p90 / each.throughput->p10) / 2;
+  };
+  double margin = std::max(half_width(option), half_width(next));
+  // One setup at two prices, or under two caps, shares all of its error but the caps'.
+  if (option.hardware == next.hardware && option.estimate->deviation == next.estimate->deviation) {
+    constexpr double kLeastCapError = 0.01;
+    const double by_caps =
+        std::sqrt(std::abs(square(half_width(option)) - square(half_width(next))));
+    margin =
+        option.power_limit_watts == next.power_limit_watts ? 0 : std::max(by_caps, kLeastCapError);
+  }
+  return std::abs(std::log(figure(option) / figure(next))) < margin;
+}
+
+/// `cap_gains` has, by candidate, what its cap does to the work per joule. That is known even where
+/// the throughput is not.
+void rank(std::vector<Option>& options, Objective objective, std::span<const double> cap_gains) {
   const bool has_rates =
       std::ranges::any_of(options, [](const Option& each) { return each.throughput.has_value(); });
   std::ranges::sort(options, std::greater{}, [&](const Option& option) {
     return std::tuple{option.feasible,
+                      option.fit,
                       option.meets_deadline.value_or(true),
                       objective == Objective::kFinish ? earliness_of(option) : std::pair{0., 0.},
                       objective_score(option, objective, has_rates),
                       option.throughput ? option.throughput->p50 : 0,
+                      objective == Objective::kEnergy ? cap_gains[option.candidate] : 0,
                       -static_cast<std::ptrdiff_t>(option.candidate)};
   });
   if (objective != Objective::kFinish && !options.empty()) {
     spill_over(options);
+  }
+  for (std::size_t index = 0; index + 1 < options.size(); ++index) {
+    if (is_too_close(options[index], options[index + 1], objective)) {
+      options[index].notes.emplace_back(
+          "cannot be told from the next option: they differ by less than their intervals");
+    }
   }
 }
 
@@ -245,6 +326,10 @@ void set_runtime(const runtime::Forecast& forecast, Option& option) {
   if (option.cost_per_hour) {
     option.cost_total = *option.cost_per_hour * forecast.runtime_s.p50 / to_seconds(kHour);
   }
+  if (option.gpu_watts) {
+    const double kilowatts = *option.gpu_watts * option.gpus / 1000;
+    option.energy_kwh = kilowatts * forecast.runtime_s.p50 / to_seconds(kHour);
+  }
 }
 
 Advice advise(const Request& request, const Model& model, std::span<const Run> runs,
@@ -265,7 +350,10 @@ Advice advise(const Request& request, const Model& model, std::span<const Run> r
   }
 
   const UnitModel& unit = model.of_unit(advice.unit);
-  const auto estimates = unit.estimate(setups, smooth_rates(own_runs, unit.run_variance));
+  WorkloadPower power{model.power, runs};
+  const auto estimates =
+      unit.estimate(setups, smooth_rates(power.without_caps(own_runs), unit.run_variance));
+  std::vector<double> cap_gains;
   for (std::size_t index = 0; index < setups.size(); ++index) {
     const Setup& setup = setups[index];
     const auto& [differences, quote, cluster] = request.candidates[index];
@@ -274,31 +362,36 @@ Advice advise(const Request& request, const Model& model, std::span<const Run> r
                   .gpus = *setup.descriptors.gpus};
     const std::string_view asked = cluster.empty() ? request.cluster : cluster;
     if (offer_of) {
-      option.offer = offer_of(asked, setup.descriptors, setup.spec.tdp_watts);
+      option.offer = offer_of(asked, setup.descriptors, most_watts(setup));
     }
     const std::string_view place = option.offer ? option.offer->cluster : asked;
     option.expected_goodput = forecast.expected_goodput(place, option.hardware, option.gpus);
-    add_throughput(estimates[index], option);
-    add_costs(setup, quote ? quote : catalog.price_at(option.hardware, place, request.priced_at),
-              option);
+    const CapEffect& cap = power.under(setup, setup.descriptors.power_limit_watts);
+    const bool is_new_type = own_runs.empty() && unit.schema.profile_of(setup.model) == nullptr;
+    add_throughput(setup, estimates[index], cap, request.interval_scales, is_new_type, option);
+    add_power(setup, cap, request.objective, option);
+    cap_gains.push_back(std::exp(cap.log_speed) * power.under(setup, {}).gpu_watts.value_or(1) /
+                        cap.gpu_watts.value_or(1));
+    add_costs(quote ? quote : catalog.price_at(option.hardware, place, request.priced_at), option);
     auto time =
-        runtime_from_work(setup.descriptors, option,
+        runtime_from_work(setup.descriptors, option, model.overheads,
                           runtime::Overhead::of(forecast, place, option.hardware, option.gpus));
     if (!time && from_history) {
       time = from_history(place, setup.descriptors);
+      if (time) {
+        const CapEffect& usual = power.under(setup, defaults.usual_cap_watts(option.hardware));
+        slow_down(std::exp(usual.log_speed - cap.log_speed), *time);
+      }
     }
     if (time) {
       set_runtime(*time, option);
     }
     check_limit(setup.descriptors.time_limit_s.value_or(HUGE_VAL), option);
-    if (std::optional<std::string> reason = why_it_cannot_fit(setup, unit.schema, runs)) {
-      option.feasible = false;
-      option.notes.push_back(*std::move(reason));
-    }
+    check_memory(judge_memory(setup, unit.schema, runs), option);
     check_request(request, option);
     advice.options.push_back(std::move(option));
   }
-  rank(advice.options, request.objective);
+  rank(advice.options, request.objective, cap_gains);
   return advice;
 }
 

@@ -14,6 +14,8 @@
 #include "models/prediction/candidate.h"
 #include "models/reliability/goodput_forecast.h"
 #include "models/runtime/predictor.h"
+#include "models/throughput/interval_scales.h"
+#include "models/throughput/memory.h"
 #include "models/throughput/model.h"
 
 namespace fleetpulse::throughput {
@@ -36,6 +38,7 @@ struct Request {
   std::vector<prediction::Candidate> candidates;
   std::string cluster;  ///< Empty for any.
   Time priced_at;       ///< The moment whose prices apply.
+  IntervalScales interval_scales{};
 };
 
 using runtime::Quantiles;
@@ -47,6 +50,7 @@ struct Option {
   Basis basis = Basis::kNone;
   int history_runs = 0;  ///< The workload's recent runs on this hardware.
   std::optional<Quantiles> throughput;
+  std::optional<Estimate> estimate;  ///< Under its cap, before the interval is scaled or bounded.
   std::optional<double> expected_goodput;
   std::optional<Quantiles> runtime_s;
   std::optional<runtime::Basis> runtime_basis;
@@ -55,7 +59,11 @@ struct Option {
   std::optional<double> cost_total;
   std::optional<double> throughput_per_cost;
   std::optional<double> effective_throughput_per_cost;
-  std::optional<double> throughput_per_watt;  ///< At the GPUs' rated power.
+  std::optional<double> throughput_per_watt;
+  std::optional<double> power_limit_watts;
+  std::optional<double> gpu_watts;  ///< The mean draw for each GPU.
+  std::optional<double> energy_kwh;
+  Fit fit = Fit::kLikely;  ///< In memory.
   bool feasible = true;
   std::optional<bool> meets_deadline;  ///< By the median wait and runtime.
   std::vector<std::string> notes;
@@ -75,11 +83,12 @@ struct Advice {
 using RuntimeSource = std::function<std::optional<runtime::Forecast>(std::string_view cluster,
                                                                      const Descriptors& job)>;
 
-/// What a job would find in `cluster`, or in any if that is empty. `gpu_watts` is a GPU's rating.
+/// What a job would find in `cluster`, or in any if that is empty. `gpu_watts` is the most that a
+/// GPU may draw.
 using OfferSource = std::function<std::optional<pools::Offer>(
     std::string_view cluster, const Descriptors& job, std::optional<double> gpu_watts)>;
 
-/// Sets the option's runtime, and its total cost with it.
+/// Sets the option's runtime, and its total cost and energy with it.
 void set_runtime(const runtime::Forecast& forecast, Option& option);
 
 /// Predicts and ranks the request's candidates. `runs` are the workload's, oldest first.

@@ -29,25 +29,39 @@ std::vector<const Sample*> in_order_of(std::span<const Sample> attempts, When wh
 class ReplayState {
  public:
   ReplayState(std::span<const Sample> attempts, const HardwareCatalog& catalog, Intervals intervals)
-      : by_end_(in_order_of(attempts, &Sample::time)), learner_(catalog, intervals) {}
+      : catalog_(catalog),
+        by_end_(in_order_of(attempts, &Sample::time)),
+        learner_(catalog, intervals) {}
 
   void advance_to(Time now) {
     for (; ended_ < by_end_.size() && by_end_[ended_]->time < now; ++ended_) {
       learner_.add(*by_end_[ended_]);
+      if (const auto miss = pending_.extract(by_end_[ended_])) {
+        misses_.add(miss.mapped());
+      }
     }
     learner_.train_if_due();
   }
 
   const Model& model() const { return learner_.model(); }
 
-  std::vector<Run> runs_of(const Sample& attempt) const {
-    return learner_.runs_of(workload_key(attempt));
+  /// Predicts an attempt that is submitted now. Its error scales the intervals once it has ended.
+  Evaluation predict(const Sample& attempt) {
+    Evaluation evaluation = evaluate(attempt, model(), learner_.runs_of(workload_key(attempt)),
+                                     catalog_, misses_.scales());
+    if (evaluation.miss) {
+      pending_.emplace(&attempt, *evaluation.miss);
+    }
+    return evaluation;
   }
 
  private:
+  const HardwareCatalog& catalog_;
   std::vector<const Sample*> by_end_;
   std::size_t ended_ = 0;
   Learner learner_;
+  absl::flat_hash_map<const Sample*, Miss> pending_;
+  RecentMisses misses_;
 };
 
 /// Calls `visit(attempt, past)` at each submission.
@@ -69,11 +83,10 @@ double error_if(std::span<const Sample> attempts, const HardwareCatalog& catalog
   std::ranges::copy_if(attempts, std::back_inserter(measured), is_usable);
   std::ranges::for_each(measured, ablate, &Sample::descriptors);
   std::vector<Outcome> outcomes;
-  for_each_submission(
-      measured, catalog, Intervals::kUncalibrated,
-      [&](const Sample& attempt, const ReplayState& past) {
-        outcomes.push_back(evaluate(attempt, past.model(), past.runs_of(attempt), catalog).outcome);
-      });
+  for_each_submission(measured, catalog, Intervals::kUncalibrated,
+                      [&](const Sample& attempt, ReplayState& past) {
+                        outcomes.push_back(past.predict(attempt).outcome);
+                      });
   return *summarize(outcomes).median_error;
 }
 
@@ -117,11 +130,9 @@ Backtest::Scorecards summarize_each(const Groups& groups) {
 
 void replay(std::span<const Sample> attempts, const HardwareCatalog& catalog,
             const std::function<void(const Sample&, const Evaluation&)>& visit) {
-  for_each_submission(attempts, catalog, Intervals::kCalibrated,
-                      [&](const Sample& attempt, const ReplayState& past) {
-                        visit(attempt,
-                              evaluate(attempt, past.model(), past.runs_of(attempt), catalog));
-                      });
+  for_each_submission(
+      attempts, catalog, Intervals::kCalibrated,
+      [&](const Sample& attempt, ReplayState& past) { visit(attempt, past.predict(attempt)); });
 }
 
 Backtest backtest(std::span<const Sample> attempts, const HardwareCatalog& catalog) {
@@ -130,12 +141,15 @@ Backtest backtest(std::span<const Sample> attempts, const HardwareCatalog& catal
   std::vector<Outcome> overall;
   std::vector<Outcome> without_history;
   Groups by_hardware;
+  Groups by_basis;
   Groups by_popularity;
   for_each_submission(
-      attempts, catalog, Intervals::kCalibrated,
-      [&](const Sample& attempt, const ReplayState& past) {
-        auto [advice, outcome] = evaluate(attempt, past.model(), past.runs_of(attempt), catalog);
-        outcome.regret = measured_rates.regret(attempt, advice, past.model().lookup_table);
+      attempts, catalog, Intervals::kCalibrated, [&](const Sample& attempt, ReplayState& past) {
+        const Evaluation evaluation = past.predict(attempt);
+        Outcome outcome = evaluation.outcome;
+        outcome.regret =
+            measured_rates.regret(attempt, evaluation.advice, past.model().lookup_table);
+        by_basis[std::string{name_of(evaluation.as_it_ran().basis)}].push_back(outcome);
         overall.push_back(outcome);
         by_hardware[catalog.canonical(attempt.descriptors.hardware)].push_back(outcome);
         by_popularity[head.contains(attempt.descriptors.model) ? "head" : "tail"].push_back(
@@ -145,7 +159,8 @@ Backtest backtest(std::span<const Sample> attempts, const HardwareCatalog& catal
         }
       });
 
-  Backtest result{summarize(overall), summarize_each(by_hardware), summarize_each(by_popularity)};
+  Backtest result{summarize(overall), summarize_each(by_hardware), summarize_each(by_basis),
+                  summarize_each(by_popularity)};
   if (!without_history.empty()) {
     // Renaming the hardware hides its specifications, since no catalogue has the new name.
     const auto drop_specifications = [&](Descriptors& job) {

@@ -23,6 +23,7 @@ struct Backtest {
 
   Scorecard overall;
   Scorecards by_hardware;
+  Scorecards by_basis;
   Scorecards by_popularity;  ///< `head`, the commonest types that make 80% of attempts, and `tail`.
   /// The median error `without_history`, `without_configuration` and `without_specifications`.
   /// Empty if no attempt was measured.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "models/learning/cancellation.h"
 
@@ -16,7 +17,9 @@ Request request_for(const Sample& attempt, const Setup& setup, const Model& mode
   if (is_usable(attempt)) {
     request.job.unit = setup.descriptors.unit;
   }
-  request.candidates.emplace_back();
+  // A cap is for one type of hardware.
+  request.candidates.push_back(
+      {.differences = {.power_limit_watts = std::exchange(request.job.power_limit_watts, {})}});
   for (const auto& [folded, name] : model.hardware) {
     if (catalog.price_at(name, request.cluster, request.priced_at) &&
         learning::key_of(folded) != setup.hardware) {
@@ -51,9 +54,11 @@ double relative_error(const Model& model, const Run& run, std::span<const Run> r
   std::vector<Run> earlier = runs_in_unit(runs, setup.descriptors.unit);
   std::erase_if(earlier, [&](const Run& other) { return other.time >= run.time; });
   const UnitModel& unit = model.of_unit(setup.descriptors.unit);
-  const auto estimate = unit.estimate({&setup, 1}, smooth_rates(earlier, unit.run_variance))[0];
-  return Outcome::relative(estimate ? std::optional{estimate->log_rate - run.log_rate}
-                                    : std::nullopt);
+  WorkloadPower power{model.power, earlier};
+  const auto estimate =
+      unit.estimate({&setup, 1}, smooth_rates(power.without_caps(earlier), unit.run_variance))[0];
+  const double uncapped = power.without_caps({run}).front().log_rate;
+  return Outcome::relative(estimate ? std::optional{estimate->log_rate - uncapped} : std::nullopt);
 }
 
 const Option& Evaluation::as_it_ran() const {
@@ -61,10 +66,12 @@ const Option& Evaluation::as_it_ran() const {
 }
 
 Evaluation evaluate(const Sample& attempt, const Model& model, std::vector<Run> runs,
-                    const HardwareCatalog& catalog) {
+                    const HardwareCatalog& catalog, const IntervalScales& scales) {
   std::erase_if(runs, [&](const Run& run) { return run.time >= attempt.submitted(); });
   const Setup setup = make_setup(attempt, catalog);
-  Evaluation result{advise(request_for(attempt, setup, model, catalog), model, runs, catalog)};
+  Request request = request_for(attempt, setup, model, catalog);
+  request.interval_scales = scales;
+  Evaluation result{advise(request, model, runs, catalog)};
   const Option& option = result.as_it_ran();
   Outcome& outcome = result.outcome;
   outcome.predicted = option.throughput.has_value();
@@ -72,6 +79,10 @@ Evaluation evaluate(const Sample& attempt, const Model& model, std::vector<Run> 
   outcome.gpu_hours = attempt.gpu_hours();
   if (outcome.measured) {
     add_errors(option, attempt.throughput, outcome);
+    if (const std::optional<Estimate>& estimate = option.estimate) {
+      const double error = estimate->log_rate - std::log(attempt.throughput);
+      result.miss = {estimate->situation, std::abs(error) / estimate->half_width};
+    }
     if (const std::optional<double> looked_up = model.lookup_table.log_rate(setup)) {
       outcome.lookup_table_error = *looked_up - std::log(attempt.throughput);
     }

@@ -15,7 +15,8 @@ struct Evaluation {
   /// Candidate 0 is the hardware that the attempt ran on. The others are the priced types that the
   /// model has seen.
   Advice advice;
-  Outcome outcome;  ///< Without a regret.
+  Outcome outcome;           ///< Without a regret.
+  std::optional<Miss> miss;  ///< Absent unless the attempt had a rate and a prediction.
 
   const Option& as_it_ran() const;
 };
@@ -23,7 +24,7 @@ struct Evaluation {
 /// Predicts `attempt` as of its submission. `runs` are its workload's, oldest first; those that
 /// ended later are ignored. `model` must not have learned from the attempt.
 Evaluation evaluate(const Sample& attempt, const Model& model, std::vector<Run> runs,
-                    const HardwareCatalog& catalog);
+                    const HardwareCatalog& catalog, const IntervalScales& scales = {});
 
 /// The relative error in predicting `run`, which has a rate, from its workload's earlier `runs`.
 double relative_error(const Model& model, const Run& run, std::span<const Run> runs);

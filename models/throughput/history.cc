@@ -25,13 +25,17 @@ bool supersedes(const Run& final, const Run& running) {
 }  // namespace
 
 Run make_run(const Sample& sample, const HardwareCatalog& catalog, bool running) {
-  return {.setup = std::make_shared<const Setup>(make_setup(sample, catalog)),
+  Setup setup = make_setup(sample, catalog);
+  const std::optional<double> cap_watts = std::exchange(setup.descriptors.power_limit_watts, {});
+  return {.setup = std::make_shared<const Setup>(std::move(setup)),
           .time = sample.time,
           .log_rate = is_usable(sample) ? std::log(sample.throughput) : 0,
           .job = combine(key_of(sample.cluster), key_of(sample.job)),
           .running = running,
           .has_rate = is_usable(sample),
-          .out_of_memory = sample.out_of_gpu_memory};
+          .out_of_memory = sample.out_of_gpu_memory,
+          .cap_watts = cap_watts,
+          .gpu_watts = sample.gpu_watts};
 }
 
 std::vector<Run> runs_in_unit(std::span<const Run> runs, std::string_view unit) {

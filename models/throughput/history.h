@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -22,10 +23,12 @@ struct Run {
   Key job = 0;  ///< The key of the cluster and job.
   bool running = false;
   bool has_rate = true;
-  bool out_of_memory = false;  ///< GPU memory, not host memory.
+  bool out_of_memory = false;       ///< GPU memory, not host memory.
+  std::optional<double> cap_watts;  ///< No part of the setup, whose runs under all caps are one.
+  std::optional<double> gpu_watts;
 };
 
-/// `sample` must be informative.
+/// `sample` must name its hardware.
 Run make_run(const Sample& sample, const HardwareCatalog& catalog, bool running = false);
 
 /// The runs that have a rate in `unit`.

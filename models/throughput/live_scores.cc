@@ -6,7 +6,8 @@
 
 namespace fleetpulse::throughput {
 
-void LiveScores::add(const Sample& attempt, const Outcome& outcome) {
+void LiveScores::add(const Sample& attempt, const Evaluation& evaluation) {
+  const Outcome& outcome = evaluation.outcome;
   using learning::combine;
   using learning::key_of;
   const Time start = attempt.time - attempt.ran;
@@ -22,6 +23,9 @@ void LiveScores::add(const Sample& attempt, const Outcome& outcome) {
   }
   attempts_.push_back(key);
   outcomes_.push_back(outcome);
+  if (evaluation.miss) {
+    misses_.add(*evaluation.miss);
+  }
 }
 
 bool LiveScores::has_drifted() const {

@@ -2,9 +2,7 @@
 
 #include <vector>
 
-#include "models/throughput/sample.h"
-#include "models/throughput/scorecard.h"
-#include "models/throughput/setup.h"
+#include "models/throughput/evaluation.h"
 
 namespace fleetpulse::throughput {
 
@@ -12,7 +10,9 @@ namespace fleetpulse::throughput {
 class LiveScores {
  public:
   /// The outcome of a revised attempt replaces its earlier one.
-  void add(const Sample& attempt, const Outcome& outcome);
+  void add(const Sample& attempt, const Evaluation& evaluation);
+
+  const IntervalScales& scales() const { return misses_.scales(); }
 
   Scorecard scorecard() const { return summarize(outcomes_); }
 
@@ -22,6 +22,7 @@ class LiveScores {
  private:
   std::vector<Key> attempts_;
   std::vector<Outcome> outcomes_;  ///< One for each attempt, oldest first.
+  RecentMisses misses_;
 };
 
 }  // namespace fleetpulse::throughput

@@ -50,6 +50,8 @@ Model train(std::span<const Sample> samples, const HardwareCatalog& catalog,
   }
   model.hardware = prediction::commonest_names(hardware);
   model.lookup_table = LookupTable::learn(all_runs);
+  model.power = PowerModel::learn(all_runs, stop);
+  model.overheads = Overheads::learn(samples);
 
   std::vector<std::pair<std::size_t, std::string>> commonest;
   commonest.reserve(by_unit.size());
@@ -60,7 +62,12 @@ Model train(std::span<const Sample> samples, const HardwareCatalog& catalog,
   commonest.resize(std::min(commonest.size(), kMaxUnits));
   for (const auto& [count, unit] : commonest) {
     const double share = static_cast<double>(count) / static_cast<double>(model.rows);
-    model.units.emplace(unit, train_unit(by_unit[unit].workloads, share, intervals, stop));
+    WorkloadRuns& workloads = by_unit[unit].workloads;
+    for (auto& [workload, runs] : workloads) {
+      const auto latest = std::span{runs}.last(std::min(runs.size(), History::kMaxRunsPerWorkload));
+      runs = WorkloadPower{model.power, latest}.without_caps(runs);
+    }
+    model.units.emplace(unit, train_unit(workloads, share, intervals, stop));
   }
   return model;
 }

@@ -9,6 +9,8 @@
 
 #include "models/prediction/training_summary.h"
 #include "models/throughput/lookup_table.h"
+#include "models/throughput/overheads.h"
+#include "models/throughput/power_model.h"
 #include "models/throughput/unit_model.h"
 
 namespace fleetpulse::throughput {
@@ -20,6 +22,8 @@ inline constexpr std::size_t kMaxTrainingRows = 200'000;
 struct Model : prediction::TrainingSummary {
   std::map<std::string, UnitModel, std::less<>> units;
   LookupTable lookup_table;  ///< From the same samples, to be scored beside the model.
+  PowerModel power;          ///< The units' models are of rates without caps.
+  Overheads overheads;
 
   /// A unit without samples gets the untrained model.
   const UnitModel& of_unit(std::string_view unit) const;

@@ -4,8 +4,8 @@
 
 #include "models/throughput/model.h"
 
-// Keys and groups of terms are part of the format: a change to terms.cc, schema.cc, setup.cc or
-// roofline.cc that alters what a saved coefficient means needs a new kHeader.
+// Keys and groups of terms are part of the format: a change to terms.cc, schema.cc, setup.cc,
+// roofline.cc or power_model.cc that alters what a saved coefficient means needs a new kHeader.
 
 namespace fleetpulse::throughput {
 
@@ -13,6 +13,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Factor, name, logarithmic, varies, centre)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Profile, centres, precision, least_gb_per_param)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schema, numbers, labels, spec_centre, profiles, compares_sizes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Calibration, width, count, median_error)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PowerModel::Regression, variances, coefficients)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PowerModel::Hardware, highest_watts, lowest_compared_cap_watts)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PowerModel, hardware, demand, speed, draw)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Overheads::Band, log_steady_s, p10, p50, p90)
 
 namespace {
 
@@ -54,6 +58,8 @@ UnitModel decode(const Json& json) {
 
 std::string serialize(const Model& model) {
   Json json{{"units", Json::object()}, {"lookup_table", model.lookup_table.log_rates_per_gpu}};
+  json["power"] = model.power;
+  json["overheads"] = model.overheads.bands;
   for (const auto& [name, unit] : model.units) {
     json["units"][name] = encode(unit);
   }
@@ -64,6 +70,9 @@ Model deserialize(std::string_view bytes) {
   Model model;
   const Json json = prediction::decode_model(kHeader, bytes, model);
   json.at("lookup_table").get_to(model.lookup_table.log_rates_per_gpu);
+  // A model from release 0.1.0 has learned neither.
+  model.power = json.value("power", PowerModel{});
+  model.overheads.bands = json.value("overheads", model.overheads.bands);
   for (const auto& [name, unit] : json.at("units").items()) {
     model.units.emplace(name, decode(unit));
   }

@@ -77,16 +77,17 @@ Roofline roofline(const Shape& shape, double tflops, double bandwidth_gbs) {
   return {std::log(shape.gpus) + std::log(flops * parallel_efficiency(shape)) - log_work, absolute};
 }
 
+double peak_log_rate(const Shape& shape, double tflops) {
+  const double gain = holds(shape.precision, "fp4") ? 4 : (holds(shape.precision, "8") ? 2 : 1);
+  return std::log(shape.gpus * gain * tflops * 1e12) -
+         std::log(kFlopsPerParamPerToken * *shape.params * *tokens_per_unit(shape));
+}
+
 double attention_factor(double params, double seq_len) {
   // With params = 12 · layers · width², attention adds 12 · layers · width · seq_len to 6 · params.
   constexpr double kWidthPerLayer = 128;
   const double width = std::cbrt(params * kWidthPerLayer / 12);
   return 1 + seq_len / (6 * width);
-}
-
-double training_memory_gb(double params) {
-  constexpr double kBytesPerParam = 16;
-  return params * kBytesPerParam / 1e9;
 }
 
 }  // namespace fleetpulse::throughput

@@ -27,11 +27,11 @@ struct Roofline {
 
 Roofline roofline(const Shape& shape, double tflops, double bandwidth_gbs);
 
+/// The log of the throughput at peak arithmetic. The shape's roofline must be absolute.
+double peak_log_rate(const Shape& shape, double tflops);
+
 /// A transformer's work per token as a multiple of its work without attention. It is linear in
 /// `seq_len`, so the work per sequence is quadratic.
 double attention_factor(double params, double seq_len);
-
-/// The memory that mixed-precision Adam needs for weights, gradients and its own state.
-double training_memory_gb(double params);
 
 }  // namespace fleetpulse::throughput

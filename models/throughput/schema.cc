@@ -27,17 +27,6 @@ std::vector<Factor> builtin_numbers() {
           factor("pp", 1)};
 }
 
-Shape shape_of(const Descriptors& job) {
-  return {.unit = job.unit,
-          .precision = job.precision,
-          .gpus = *job.gpus,
-          .tp = job.tp.value_or(1),
-          .pp = job.pp.value_or(1),
-          .batch_size = job.batch_size,
-          .seq_len = job.seq_len,
-          .params = job.params};
-}
-
 /// A size that the type's jobs never stated is dropped, since all that was learned of the type is
 /// relative to a roofline without it.
 void complete_from(const Profile& profile, Shape& shape) {
@@ -220,6 +209,17 @@ double zero_if_missing(double value) {
 }
 
 }  // namespace
+
+Shape shape_of(const Descriptors& job) {
+  return {.unit = job.unit,
+          .precision = job.precision,
+          .gpus = *job.gpus,
+          .tp = job.tp.value_or(1),
+          .pp = job.pp.value_or(1),
+          .batch_size = job.batch_size,
+          .seq_len = job.seq_len,
+          .params = job.params};
+}
 
 Schema Schema::learn(std::span<const Setup* const> setups) {
   Schema schema{.numbers = builtin_numbers(),

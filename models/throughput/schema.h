@@ -13,6 +13,9 @@
 
 namespace fleetpulse::throughput {
 
+/// `job` is a setup's, and outlives the result.
+Shape shape_of(const Descriptors& job);
+
 /// One input that describes how a job is configured.
 struct Factor {
   std::string name;         ///< A built-in input's, or a key of `features`.

@@ -42,8 +42,8 @@ double gpus_of(const Descriptors& job) {
 Setup make_setup(Descriptors descriptors, Key workload, const HardwareCatalog& catalog) {
   Setup setup{.descriptors = std::move(descriptors), .workload = workload};
   Descriptors& job = setup.descriptors;
-  for (auto* number :
-       {&job.gpus, &job.batch_size, &job.seq_len, &job.params, &job.tp, &job.pp, &job.dp}) {
+  for (auto* number : {&job.gpus, &job.batch_size, &job.seq_len, &job.params, &job.tp, &job.pp,
+                       &job.dp, &job.power_limit_watts}) {
     if (*number && !is_positive(**number)) {
       number->reset();
     }

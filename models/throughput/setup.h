@@ -13,7 +13,7 @@ namespace fleetpulse::throughput {
 using learning::Key;
 
 /// All that decides a job's speed: what it trains, on which hardware, configured how. Two runs of
-/// one setup differ only by noise and by changes to the code.
+/// one setup differ only by their power caps, by noise and by changes to the code.
 struct Setup {
   /// `hardware` is canonical; `gpus` and `unit` are present; `precision` is in lower case.
   Descriptors descriptors;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <tuple>
 
+#include "base/statistics.h"
 #include "models/throughput/linear_predictor.h"
 #include "models/throughput/terms.h"
 
@@ -116,6 +117,14 @@ double limit_pooling(double pooled_log_rate, const Setup& query, const OwnHistor
 }
 
 }  // namespace
+
+double conformal_bound(std::vector<double> errors) {
+  constexpr double kCoverage = 0.8;
+  const auto count = static_cast<double>(errors.size());
+  // The next error is equally likely to fall in each of the gaps that these leave.
+  const double rank = std::clamp(kCoverage * (count + 1), 1.0, count);
+  return quantile(std::move(errors), (rank - 1) / std::max(1.0, count - 1));
+}
 
 const UnitModel& UnitModel::untrained() {
   static const UnitModel model = [] {

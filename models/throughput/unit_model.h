@@ -36,6 +36,10 @@ namespace fleetpulse::throughput {
 /// The half-width of a normal distribution's central 80%, in standard deviations.
 inline constexpr double kNormalWidth = 1.2816;
 
+/// The bound that the next error stays within 80 times in 100, if it is like `errors`, which are
+/// sizes and not empty. The fewer they are, the nearer it is to the greatest of them.
+double conformal_bound(std::vector<double> errors);
+
 /// How the model did in one situation, on setups held out of its training.
 struct Calibration {
   double width = kNormalWidth;  ///< The half-width that covered 80%, in standard deviations.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 #include <tuple>
 
 #include "base/statistics.h"
@@ -114,34 +115,70 @@ int choose_rounds(const TrainingSet& set, UnitModel model) {
 /// Errors on held-out setups, by situation.
 class HeldOutErrors {
  public:
-  void add(const std::optional<Estimate>& estimate, double log_rate) {
+  void add(const Setup& setup, const std::optional<Estimate>& estimate, double log_rate) {
     if (estimate) {
       const double error = estimate->log_rate - log_rate;
       standard_[estimate->situation].push_back(std::abs(error) / estimate->deviation);
       relative_[estimate->situation].push_back(std::abs(std::expm1(error)));
+      cases_[estimate->situation].insert(case_of(setup, estimate->situation));
     }
   }
 
-  /// Conformal widths, which stay near the normal distribution's while errors are few.
+  /// Conformal widths, which stay near the normal distribution's while errors are few, and widen as
+  /// Student's t does while independent cases are.
   EnumMap<Situation, Calibration> calibration() const {
-    constexpr double kCoverage = 0.8;
     constexpr double kPriorWeight = 10;
     constexpr double kLeastWidth = 0.3;
+    constexpr double kWideningByOneCase = 0.8;
     EnumMap<Situation, Calibration> result;
     for (const Situation situation : all_values<Situation>()) {
+      Calibration& each = result[situation];
       if (const std::size_t count = standard_[situation].size(); count > 0) {
         const double width =
-            shrink(quantile(standard_[situation], kCoverage), count, kNormalWidth, kPriorWeight);
-        result[situation] = {std::max(width, kLeastWidth), count, median(relative_[situation])};
+            shrink(conformal_bound(standard_[situation]), count, kNormalWidth, kPriorWeight);
+        each = {std::max(width, kLeastWidth), count, median(relative_[situation])};
+      }
+      const auto cases = static_cast<double>(cases_[situation].size());
+      // Without repeats a noise is assumed instead. New hardware needs no widening: its priors are
+      // broad, and holding out one of a few types overstates the errors.
+      if (situation != Situation::kNewHardware && (situation != Situation::kRepeat || cases > 0)) {
+        each.width *= 1 + kWideningByOneCase / std::max(cases, 1.0);
       }
     }
     return result;
   }
 
  private:
+  /// Setups of one case err together: all that is new about them is the same.
+  static Key case_of(const Setup& setup, Situation situation) {
+    switch (situation) {
+      case Situation::kNewModel:
+        return setup.model;
+      case Situation::kNewWorkload:
+        return setup.workload;
+      case Situation::kRanElsewhere:
+        return combine(setup.workload, setup.hardware);
+      default:
+        return setup.key;
+    }
+  }
+
   EnumMap<Situation, std::vector<double>> standard_;
   EnumMap<Situation, std::vector<double>> relative_;
+  EnumMap<Situation, std::set<Key>> cases_;
 };
+
+/// Drops the profiles of model types that are wholly held out, which a new type would not have.
+void forget_held_out_types(const std::vector<SmoothedRate>& rates,
+                           const std::vector<bool>& held_out, Schema& schema) {
+  std::set<Key> kept;
+  for (std::size_t index = 0; index < rates.size(); ++index) {
+    if (!held_out[index]) {
+      kept.insert(rates[index].setup->model);
+    }
+  }
+  std::erase_if(schema.profiles, [&](const auto& type) { return !kept.contains(type.first); });
+}
 
 /// Predicts each held-out setup, with the rest of its workload as history.
 void score_fold(const std::vector<SmoothedRate>& rates, const std::vector<bool>& held_out,
@@ -160,10 +197,16 @@ void score_fold(const std::vector<SmoothedRate>& rates, const std::vector<bool>&
         history.rates.push_back(rates[next]);
       }
     }
-    const auto estimates = model.estimate(queries, history);
+    auto estimates = model.estimate(queries, history);
+    // A request for a new type is its own centre, so each such setup must be asked for alone.
+    for (std::size_t index = 1; index < queries.size() && history.rates.empty(); ++index) {
+      if (model.schema.profile_of(queries[index].model) == nullptr) {
+        estimates[index] = model.estimate({&queries[index], 1}, history)[0];
+      }
+    }
     for (std::size_t index = 0; index < estimates.size(); ++index) {
       if (estimates[index] && estimates[index]->situation != Situation::kRepeat) {
-        scores.add(estimates[index], outcomes[index]);
+        scores.add(queries[index], estimates[index], outcomes[index]);
       }
     }
   }
@@ -181,7 +224,7 @@ void score_repeats(const WorkloadRuns& workloads, const UnitModel& model, HeldOu
         model.estimate({runs.back().setup.get(), 1},
                        smooth_rates(earlier.first(earlier.size() - 1), model.run_variance))[0];
     if (estimate && estimate->situation == Situation::kRepeat) {
-      scores.add(estimate, runs.back().log_rate);
+      scores.add(*runs.back().setup, estimate, runs.back().log_rate);
       ++scored;
     }
   }
@@ -207,10 +250,13 @@ UnitModel train_unit(const WorkloadRuns& workloads, double share, Intervals inte
   }
 
   HeldOutErrors scores;
+  const Schema whole = model.schema;
   for (const Grouping grouping : kGroupings) {
     for_each_fold(set.rates(), grouping, [&](const std::vector<bool>& held_out) {
       fit(held_out);
+      forget_held_out_types(set.rates(), held_out, model.schema);
       score_fold(set.rates(), held_out, model, scores, stop);
+      model.schema = whole;
     });
   }
   fit(nothing);

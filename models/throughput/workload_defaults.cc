@@ -39,6 +39,9 @@ void WorkloadDefaults::complete(Descriptors& job) const {
   if (!job.gpus && !job.dp) {
     job.gpus = always_stated_.gpus;
   }
+  if (!job.power_limit_watts) {
+    job.power_limit_watts = usual_cap_watts(job.hardware);
+  }
   const Descriptors& like = most_like(job);
   const bool inherits_batch = !job.batch_size;
   for_each_inherited_field([&](auto field) {
@@ -52,6 +55,19 @@ void WorkloadDefaults::complete(Descriptors& job) const {
   if (inherits_batch && job.batch_size) {
     *job.batch_size *= gpus_of(job) / *like.gpus;
   }
+}
+
+std::optional<double> WorkloadDefaults::usual_cap_watts(std::string_view hardware) const {
+  std::optional<double> latest;
+  for (const Run& run : runs_) {
+    if (run.setup->descriptors.hardware == hardware) {
+      if (!run.cap_watts) {
+        return std::nullopt;
+      }
+      latest = run.cap_watts;
+    }
+  }
+  return latest;
 }
 
 const Descriptors& WorkloadDefaults::most_like(const Descriptors& job) const {

@@ -16,6 +16,9 @@ class WorkloadDefaults {
   /// latest of the runs most like `job`, and the batch keeps its size per GPU.
   void complete(Descriptors& job) const;
 
+  /// The cap of the latest run on `hardware`, if every run there had one.
+  std::optional<double> usual_cap_watts(std::string_view hardware) const;
+
  private:
   const Descriptors& most_like(const Descriptors& job) const;
 

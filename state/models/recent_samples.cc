@@ -74,7 +74,14 @@ std::vector<Sample> RecentSamples::complete(std::vector<Sample> stored) {
   for (const auto& each : recent) {
     latest.insert_or_assign(identity_of(each->sample), &each->sample);
   }
-  std::erase_if(stored, [&](const Sample& sample) { return latest.contains(identity_of(sample)); });
+  for (Sample& sample : stored) {
+    if (const auto newer = latest.extract(identity_of(sample))) {
+      // Only the stored one can have a draw from GPU samples.
+      const std::optional<double> gpu_watts = sample.gpu_watts;
+      sample = *newer.mapped();
+      sample.gpu_watts = sample.gpu_watts ? sample.gpu_watts : gpu_watts;
+    }
+  }
   for (const auto& [identity, sample] : latest) {
     stored.push_back(*sample);
   }

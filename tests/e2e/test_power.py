@@ -130,6 +130,46 @@ def test_a_plan_keeps_to_the_limits_of_a_board_and_of_those_below_it(site):
         assert [board["new_racks"] for board in found["boards"]] == [0, 0, 1]
 
 
+def test_a_plan_says_which_caps_give_the_most_work(site):
+    def capped_run(cap):
+        """On a simulated GPU that keeps 95% of its speed at 490 W, and little below that."""
+        speed = {700: 1, 560: 0.97, 490: 0.95, 420: 0.6, 350: 0.4}[cap]
+        hours = 1000 if cap == 700 else 0.1
+        return {
+            "type": "job.ended",
+            "job": f"at-{cap}",
+            "state": "completed",
+            "started": START - 3600 * hours,
+            "time": START,
+            "workload": "llm",
+            "hardware": "h100",
+            "gpus": 8,
+            "throughput": 100 * speed,
+            "power_limit_watts": cap,
+            "gpu_watts": cap,
+        }
+
+    racks = "rack,board,kind,gpus,watts\nc1,msb-1,compute,500,500000\nc2,msb-2,compute,400,400000\n"
+    assert plan(*site(racks))["caps"] is None
+    assumed = plan(*site(racks, '\nhardware = "h100"' + BOARDS))["caps"]
+    assert all(step["assumed"] for step in assumed["steps"])
+
+    history = lines(*map(capped_run, (700, 560, 490, 420, 350)))
+    caps = plan(*site(racks), "-", stdin=history)["caps"]
+    over, under = caps["boards"]
+    assert over["with_same_gpus"]["power_limit_watts"] < 700
+    assert (under["with_same_gpus"]["power_limit_watts"], under["more_gpus_uncapped"]) == (700, 75)
+    for board in (over, under):
+        best = board["with_more_gpus"]
+        assert (best["power_limit_watts"], best["assumed"]) == (490, False)
+        assert best["load_watts"] <= 475_000
+        assert board["gpus"] + best["more_gpus"] == pytest.approx(475_000 / (300 + 490), rel=0.02)
+    assert (
+        "Power caps make room"
+        in fleetpulse("plan", "power", *site(racks), "-", stdin=history).stdout
+    )
+
+
 def metered_twice(**parent):
     """A board and the two meters below it, whose loads vary on their own."""
     seconds = range(0, 1200, 60)

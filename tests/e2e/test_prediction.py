@@ -177,3 +177,36 @@ def test_models_are_listed_pinned_and_scored_live(run, store, config):
     assert daemon.total("prediction_estimated_saving_ratio") == pytest.approx(0.4, abs=0.02)
     assert_promtool_accepts(daemon.scrape())
     assert not models(*there, "--unpin")["pinned"]
+
+
+def test_a_draw_comes_from_gpu_samples_unless_the_end_states_it(store, run):
+    def attempt(job, **stated):
+        described = {"hardware": "h100", "gpus": 2, "nodes": job, "workload": job}
+        sample = {"type": "gpu.sample", "node": job, "util": 0.9, "watts": 420}
+        return [
+            event(job, "started", 0, **described),
+            *(sample | {"time": START + 60 * n, "gpu": gpu} for n in range(60) for gpu in (0, 1)),
+            event(job, "ended", 60, state="completed", throughput=10, **stated),
+        ]
+
+    def option(workload):
+        request = {"workload": workload, "unit": "samples", "batch_size": 36, "total_steps": 1000}
+        return daemon.json("/v1/predict", json.dumps(request))["options"][0]
+
+    daemon = run("--clock", "event")
+    daemon.json("/v1/events", lines(*attempt("sampled"), *attempt("stated", gpu_watts=300)))
+    eventually(lambda: option("sampled")["gpu_watts"] == pytest.approx(420, rel=0.02))
+    assert option("stated")["gpu_watts"] == pytest.approx(300)
+    assert option("stated")["energy_kwh"] == pytest.approx(0.6, rel=0.03)
+
+
+def test_a_cap_is_a_candidates_and_must_be_above_zero(store):
+    def ask(*caps, status=0):
+        candidates = [{"hardware": "h100", "power_limit_watts": cap} for cap in caps]
+        request = {"workload": "ranker", "objective": "energy", "candidates": candidates}
+        return fleetpulse("predict", "--data-dir", store, stdin=lines(request), status=status)
+
+    fleetpulse("ingest", "--data-dir", store, "-", stdin=runs(0, 4))
+    table = ask(700, 450).stdout
+    assert table.index("h100 at 450 W") < table.index("h100 at 700 W") and "assumed" in table
+    assert "power_limit_watts: must be above 0" in ask(0, status=3).stderr

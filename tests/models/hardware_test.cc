@@ -30,6 +30,10 @@ TEST(Accelerators, AreFoundByTheNamesOfSchedulersAndDrivers) {
   EXPECT_EQ(builtin_name("Tesla V100-SXM2-32GB"), "v100-32gb");
   EXPECT_EQ(builtin_name("NVIDIA GH200 480GB"), "gh200");
   EXPECT_EQ(builtin_name("rtx4090"), "rtx-4090");
+  EXPECT_EQ(builtin_name("rtxpro6000"), "rtx-pro-6000");
+  EXPECT_EQ(builtin_name("NVIDIA RTX PRO 6000 Blackwell Server Edition"), "rtx-pro-6000");
+  EXPECT_EQ(builtin_name("NVIDIA RTX PRO 6000 Blackwell Max-Q Workstation Edition"),
+            "rtx-pro-6000-max-q");
   EXPECT_EQ(builtin_name("AMD_Instinct_MI300X_OAM"), "mi300x");
 }
 

@@ -12,7 +12,10 @@
 namespace fleetpulse::throughput {
 namespace {
 
+using testing::Contains;
 using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
 
 double width_of(const Option& option) {
   return option.throughput->p90 / option.throughput->p10;
@@ -101,6 +104,23 @@ TEST_F(Predictor, CoversAboutFourInFiveLaterRuns) {
   const Scorecard card = summarize(outcomes);
   EXPECT_NEAR(card.interval_coverage.value(), 0.8, 0.1);
   EXPECT_LT(card.median_error.value(), card.lookup_table_median_error.value() / 2);
+}
+
+TEST_F(Predictor, RescalesIntervalsByItsLatestMisses) {
+  learn(fleet.history());
+  const auto runs = history.runs_of(workload_key(usual.workload, "", ""));
+  std::mt19937 random{5};
+  std::normal_distribution<double> more_noise{0, 0.2};
+  RecentMisses misses;
+  std::vector<Outcome> outcomes;
+  for (int index = 0; index < 500; ++index) {
+    const Sample attempt = fleet.run(usual, std::exp(more_noise(random)));
+    const Evaluation evaluation = evaluate(attempt, model, runs, catalog, misses.scales());
+    misses.add(evaluation.miss.value());
+    outcomes.push_back(evaluation.outcome);
+  }
+  EXPECT_NEAR(summarize(outcomes).interval_coverage.value(), 0.8, 0.05);
+  EXPECT_GT(misses.scales()[Situation::kRepeat], std::log(2.0));
 }
 
 TEST_F(Predictor, PredictsNewHardwareFromSpecificationsLessSurely) {
@@ -239,16 +259,180 @@ TEST_F(Predictor, PlacesAnUnseenTransformerByItsSize) {
   EXPECT_LT(rate_of(pipelined), rate_of(llm));
 }
 
-TEST_F(Predictor, RanksWhatCannotFitLastUnlessItHasRunSo) {
+TEST_F(Predictor, RanksWhatMayNotFitLastUnlessItHasRunSo) {
   Descriptors job = llm;
   job.workload = "tune";
   job.gpus = 1;
-  job.hardware = "h100";
-  EXPECT_FALSE(option_for(job).feasible);
+  EXPECT_TRUE(option_for(job).feasible);
+  EXPECT_THAT(option_for(job).notes, Contains(HasSubstr("may not fit")));
   EXPECT_THAT(ranking({.job = job, .objective = Objective::kTime}, {"h100", "mi250"}),
               ElementsAre("mi250", "h100"));
   observe(fleet.sample(job, 9000));
-  EXPECT_TRUE(option_for(job).feasible);
+  EXPECT_EQ(option_for(job).fit, Fit::kLikely);
+}
+
+TEST_F(Predictor, CountsAdaptersShardingAndPrecisionInMemory) {
+  const auto fit = [&](double gpus, const char* workload, const Features& features = {},
+                       const char* precision = "") {
+    return option_for({.hardware = "h100",
+                       .gpus = gpus,
+                       .workload = workload,
+                       .params = 7e10,
+                       .precision = precision,
+                       .features = features})
+        .fit;
+  };
+  EXPECT_EQ(fit(4, "llama_70b_LoRA"), Fit::kLikely);
+  EXPECT_EQ(fit(4, "a", {{"lora_rank", 16.0}}), Fit::kLikely);
+  EXPECT_EQ(fit(4, "a", {{"lora", "false"}}), Fit::kDoubtful);
+  EXPECT_EQ(fit(4, "exploration"), Fit::kDoubtful);
+  EXPECT_EQ(fit(2, "a", {{"fine_tuning", "full"}}), Fit::kImpossible);
+  EXPECT_EQ(fit(1, "lora"), Fit::kImpossible);
+  EXPECT_EQ(fit(1, "qlora"), Fit::kLikely);
+  EXPECT_EQ(fit(2, "lora", {}, "FP32"), Fit::kImpossible);
+  EXPECT_EQ(fit(1, "a", {{"offload", "cpu"}}), Fit::kDoubtful);
+  EXPECT_EQ(fit(64, "a", {{"zero_stage", 3.0}}), Fit::kLikely);
+  EXPECT_EQ(fit(64, "a", {{"zero_stage", 2.0}}), Fit::kImpossible);
+  EXPECT_EQ(fit(64, "a", {{"sharding", "none"}}), Fit::kImpossible);
+
+  observe_end({.hardware = "h100", .gpus = 1, .workload = "lora", .params = 7e10},
+              EndState::kCompleted);
+  EXPECT_EQ(fit(1, "lora"), Fit::kLikely);
+}
+
+TEST_F(Predictor, BoundsANewModelByItsRooflineAndSaysWhatItCannotTellApart) {
+  std::vector<Sample> samples;
+  for (const double params : {1e8, 1e9, 1e10}) {
+    Descriptors job = llm;
+    job.unit = "samples";
+    job.model = std::to_string(params);
+    job.params = params;
+    samples.push_back(fleet.sample(job, 64 * 3e14 / (6 * params * 4096)));
+  }
+  learn(samples);
+  const Request request{.job = {.gpus = 8, .params = 7e9}, .objective = Objective::kTime};
+  const Advice advice = advice_for(request, {"h100", "h200"});
+  for (const Option& option : advice.options) {
+    EXPECT_LT(option.throughput.value().p90, 8 * 989e12 / (6 * 7e9 * 512));
+    EXPECT_LT(width_of(option), 500);
+  }
+  EXPECT_THAT(advice.options[0].notes, Contains(HasSubstr("cannot be told")));
+
+  learn(fleet.history());
+  const Advice sure = advice_for({.job = usual, .objective = Objective::kTime}, {"v100", "h100"});
+  EXPECT_THAT(sure.options[0].notes, Not(Contains(HasSubstr("cannot be told"))));
+}
+
+TEST_F(Predictor, AddsTheOverheadsThatCompletedAttemptsHad) {
+  std::vector<Sample> samples = fleet.history();
+  for (std::size_t index = 0; index < samples.size(); ++index) {
+    Sample& sample = samples[index];
+    const double steady_s = index % 2 == 0 ? 600 : 60'000;
+    sample.descriptors.total_steps = steady_s * sample.throughput / *sample.descriptors.batch_size;
+    sample.state = EndState::kCompleted;
+    sample.ran = from_seconds(steady_s * (index % 5 == 0 ? 0.3 : 1) + 300);  // Some were resumed.
+  }
+  learn(samples);
+  model = deserialize(serialize(model));
+  for (const double steady_s : {600, 60'000}) {
+    Descriptors job = usual;
+    job.total_steps = steady_s * rate_of(usual) / *job.batch_size;
+    EXPECT_NEAR(option_for(job).runtime_s.value().p50 / (steady_s + 300), 1, 0.02);
+  }
+}
+
+/// A simulated 700 W GPU whose dynamic power is cubic in its clock, unlike the assumed curve.
+class CappedPredictor : public Predictor {
+ protected:
+  static Descriptors capped(int type, int workload, double cap_watts) {
+    Descriptors job = SyntheticFleet::job(type, workload, "h100");
+    job.power_limit_watts = cap_watts;
+    return job;
+  }
+  static double demand_watts(const Descriptors& job) { return job.model == "m0" ? 250 : 660; }
+  static double draw_watts(const Descriptors& job) {
+    return std::min(demand_watts(job), job.power_limit_watts.value_or(700));
+  }
+  static double speed(const Descriptors& job) {
+    return std::cbrt((draw_watts(job) - 200) / (demand_watts(job) - 200));
+  }
+  Sample run_capped(const Descriptors& job) {
+    Sample sample = fleet.run(job, speed(job));
+    sample.gpu_watts = draw_watts(job);
+    return sample;
+  }
+  std::vector<Sample> sweeps() {
+    std::vector<Sample> samples;
+    for (int setup = 0; setup < 12; ++setup) {
+      for (const double cap_watts : kCaps) {
+        samples.push_back(run_capped(capped(setup % 3, setup / 3, cap_watts)));
+      }
+    }
+    return samples;
+  }
+
+  static constexpr std::array kCaps{210., 300., 400., 500., 700.};
+};
+
+TEST_F(CappedPredictor, LearnsSpeedAndDrawUnderCapsAndPicksTheLeastEnergy) {
+  learn(sweeps());
+  model = deserialize(serialize(model));
+  Request request{.job = fleet.job(1, 5, "h100"), .objective = Objective::kEnergy};
+  request.job.total_steps = 1000;
+  for (const double cap_watts : kCaps) {
+    for (const Descriptors& job : {capped(0, 5, cap_watts), capped(1, 5, cap_watts)}) {
+      EXPECT_NEAR(ratio_to_truth(job) / speed(job), 1, 0.15) << job.model << " at " << cap_watts;
+      EXPECT_NEAR(option_for(job).gpu_watts.value() / draw_watts(job), 1, 0.06);
+    }
+    request.candidates.push_back({.differences = {.power_limit_watts = cap_watts}});
+  }
+  const Option best = advice_for(request, {}).options.front();
+  EXPECT_EQ(best.power_limit_watts, 300);
+  EXPECT_DOUBLE_EQ(best.energy_kwh.value(), 8 * *best.gpu_watts * best.runtime_s->p50 / 3.6e6);
+
+  request.job = fleet.job(7, 0, "h100");
+  const Option of_unknown_speed = advice_for(request, {}).options.front();
+  EXPECT_FALSE(of_unknown_speed.throughput);
+  EXPECT_EQ(of_unknown_speed.power_limit_watts, 300);
+}
+
+TEST_F(CappedPredictor, AssumesACurveUntilOneIsMeasuredAndSparesALightJob) {
+  for (const int type : {0, 1}) {
+    observe(run_capped(fleet.job(type, 0, "h100")));
+  }
+  const auto slowdown = [&](int type) {
+    return rate_of(capped(type, 0, 400)) / rate_of(fleet.job(type, 0, "h100"));
+  };
+  EXPECT_GT(slowdown(0), 0.99);
+  EXPECT_NEAR(slowdown(1), 0.75, 0.1);
+  const Option option = option_for(capped(1, 0, 400));
+  EXPECT_LE(option.gpu_watts, 400);
+  EXPECT_GT(width_of(option), width_of(option_for(fleet.job(1, 0, "h100"))));
+  EXPECT_THAT(option.notes, Contains(HasSubstr("assumed")));
+}
+
+TEST_F(CappedPredictor, KeepsTheCapThatAWorkloadAlwaysHadOnThatHardwareAlone) {
+  const Sample sample = run_capped(capped(1, 0, 400));
+  learn({sample});
+  const Option same = option_for(fleet.job(1, 0, "h100"));
+  EXPECT_EQ(same.power_limit_watts, 400);
+  EXPECT_NEAR(same.throughput.value().p50 / sample.throughput, 1, 0.02);
+  EXPECT_GT(rate_of(capped(1, 0, 700)), 1.1 * sample.throughput);
+  EXPECT_FALSE(option_for(fleet.job(1, 0, "h200")).power_limit_watts);
+}
+
+TEST_F(CappedPredictor, StaysFiniteOnAbsurdCapsAndDraws) {
+  std::vector<Sample> samples = sweeps();
+  const std::array absurd{1e-9, 1e15};
+  for (const double watts : absurd) {
+    samples.push_back(fleet.run(capped(1, 0, watts)));
+    samples.back().gpu_watts = watts;
+  }
+  learn(samples);
+  EXPECT_NEAR(option_for(capped(1, 0, 700)).gpu_watts.value(), 660, 20);
+  for (const double watts : absurd) {
+    EXPECT_TRUE(std::isnormal(option_for(capped(1, 0, watts)).throughput_per_watt.value()));
+  }
 }
 
 TEST_F(Predictor, RefusesAConfigurationThatRanOutOfMemoryUntilItSucceeds) {

@@ -30,6 +30,7 @@ class Descriptors(TypedDict, total=False):
     kind: str | None
     time_limit_s: float | None
     min_runtime_s: float | None
+    power_limit_watts: float | None
     features: Mapping[str, float | str] | None
 
 
@@ -49,6 +50,9 @@ class Option(TypedDict):
     cost_total: float | None
     throughput_per_cost: float | None
     throughput_per_watt: float | None
+    power_limit_watts: float | None
+    gpu_watts: float | None
+    energy_kwh: float | None
     expected_goodput: float | None
     effective_throughput_per_cost: float | None
     runtime_s: dict[str, float] | None

@@ -3,14 +3,14 @@
 import { get, orError } from "./api.js";
 import { card, empty, failure, h, hint, note, pair } from "./dom.js";
 import { drawForm, submitted } from "./form.js";
-import { countOf, dotted, sentence, UNKNOWN, watts } from "./format.js";
+import { countOf, dotted, number, percent, sentence, UNKNOWN, watts } from "./format.js";
 import { count, power } from "./readers.js";
 import { table } from "./table.js";
 
 /** @import { Query } from "./api.js" */
 /** @import { Child } from "./dom.js" */
 /** @import { Form } from "./form.js" */
-/** @import { Move, PowerPlan } from "./types.d.ts" */
+/** @import { CapChoice, Move, PowerPlan } from "./types.d.ts" */
 
 const ROWS_SHOWN = 10;
 
@@ -90,6 +90,34 @@ function capsPanel({ boards, before, after }) {
   );
 }
 
+/** @type {(choice: CapChoice | null) => Child[]} */
+const capCell = (choice) =>
+  choice
+    ? [
+        choice.power_limit_watts ? watts(choice.power_limit_watts) : percent(choice.cap_ratio),
+        hint(dotted(`${percent(choice.work_ratio)} of today's work`, choice.assumed && "assumed")),
+      ]
+    : ["none fits"];
+
+/** @param {PowerPlan} plan */
+function mostWorkPanel({ caps }) {
+  if (!caps) return null;
+  return card(
+    "Caps for the most work",
+    `After the moves, they make room for ${countOf(caps.more_gpus, "more GPU")}. Without new caps there is room for ${number(caps.more_gpus_uncapped)}.`,
+    table(
+      caps.boards,
+      [
+        ["Board", ({ board }) => board, "name"],
+        ["With its GPUs", (row) => capCell(row.with_same_gpus), "figure"],
+        ["With more", (row) => capCell(row.with_more_gpus), "figure"],
+        ["More GPUs", (row) => number(row.with_more_gpus?.more_gpus), "figure"],
+      ],
+      { shown: ROWS_SHOWN },
+    ),
+  );
+}
+
 /** @param {PowerPlan} plan */
 function whatIfVerdict({ what_if, moves }) {
   if (!what_if) return null;
@@ -112,5 +140,5 @@ export async function planPanels(scope, query) {
   const plan = answer ?? (await orError(ask({})));
   const form = drawForm(WHAT_IF, query, problems);
   if (plan instanceof Error) return [card("Rack moves", null, failure(plan)), form];
-  return [pair(movesPanel(plan), capsPanel(plan)), form, whatIfVerdict(plan)];
+  return [pair(movesPanel(plan), capsPanel(plan)), form, whatIfVerdict(plan), mostWorkPanel(plan)];
 }

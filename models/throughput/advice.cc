@@ -214,6 +214,9 @@ std::optional<double> objective_score(const Option& option, Objective objective,
       return !has_rates && option.energy_kwh ? std::optional{-*option.energy_kwh}
                                              : option.throughput_per_watt;
     default:
+      if (!has_rates && option.cost_total) {
+        return -*option.cost_total;
+      }
       if (option.throughput && option.cost_per_hour == 0.0) {
         return std::numeric_limits<double>::infinity();
       }

@@ -38,7 +38,7 @@ struct Health {
   std::vector<CollectorStatus> collectors;
 };
 
-/// Every metric, in Prometheus's text format. docs/metrics.md lists them.
+/// Every metric, in Prometheus's text format. docs/reference/metrics.md lists them.
 std::string scrape(const state::Snapshot& snapshot, const Health& health);
 
 }  // namespace fleetpulse::metrics

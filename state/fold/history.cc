@@ -22,6 +22,8 @@ namespace fleetpulse::state {
 namespace {
 
 constexpr std::size_t kWorkPerEdit = 20;
+/// Each takes about 150 bytes until the commit.
+constexpr std::size_t kMostRowsRemovedAtOnce = 1'000'000;
 
 /// The extent of each sender's facts, from all that the cluster has.
 std::map<std::string, ClusterInfo> measure_extents(const Facts& facts) {
@@ -85,6 +87,23 @@ bool is_named_without(const View& view, Name cluster, Name import) {
                         return !is_named;
                       });
   return is_named;
+}
+
+/// Whether undoing `import` comes to removing the cluster, and one commit can do that. Closed
+/// statements outlive their cluster, so those of an import need edits.
+bool is_all_of_cluster(const View& view, const std::string& cluster, Name import) {
+  bool is_all = true;
+  kContributions.scan(
+      view, kContributions.under(cluster), [&](Name sender, const Contribution& brought) {
+        is_all &= sender == import ? brought.reports[FactKind::kClosing] == 0
+                                   : sender == kLive && brought.extent == ClusterInfo{};
+      });
+  std::size_t rows = 0;
+  const auto [from, to] = KeyRange::with_prefix(cluster + '\0');
+  view.scan(from, to, [&](std::string_view, std::string_view) {
+    return is_all = is_all && ++rows <= kMostRowsRemovedAtOnce;
+  });
+  return is_all;
 }
 
 /// A node is given by its short name.
@@ -269,6 +288,12 @@ bool FleetFold::carry_out(const Event& event, const std::string& name) {
   if (is_undo ? !kContributions.contains(store_.view(), name, change.id)
               : change.user_digest.empty() && event.cluster != name) {
     return false;
+  }
+  fold_clusters();
+  if (is_undo && is_all_of_cluster(store_.view(), name, change.id)) {
+    const auto reports = kContributions.get_or_default(store_.view(), name, change.id).reports;
+    remove_cluster(name);
+    return reports[FactKind::kJob] > 0 || reports[FactKind::kInference] > 0;
   }
   const bool is_erasure_of_facts = !is_undo && change.user_digest.empty();
   const ClusterCounters counted = cluster(name).counters();

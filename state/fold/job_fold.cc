@@ -254,19 +254,31 @@ void JobFold::erase(FoldContext& context) {
   });
   std::ranges::reverse(slices);
   book(slices, Sign::kTakeBack, context);
-  const std::vector waits = load_waits(context.store.view(), key(context));
-  book(waits, Sign::kTakeBack, context);
-  replace_waits(context.store, key(context), 0, waits, {});
+  if (timeline_.waits() > 0) {
+    const std::vector waits = load_waits(context.store.view(), key(context));
+    book(waits, Sign::kTakeBack, context);
+    replace_waits(context.store, key(context), 0, waits, {});
+  }
   amend(goodput::settle(accounts_, 0, {}, context.faults, context.feed_outages, context.rules),
         kDistantPast, context);
   index_interruptions(context);
   if (size_key_) {
     kJobsBySize.erase(context.store, context.cluster, {*size_key_}, job_);
   }
-  const auto erase_from = [&](const auto&... tables) {
-    (erase_rows(context.store, tables.under(context.cluster, Name{job_})), ...);
+  const auto erase_from = [&](const auto& table) {
+    erase_rows(context.store, table.under(context.cluster, Name{job_}));
   };
-  erase_from(kJobEvents, kJobReaders, kSlices, kJobHeads, kQueuedJobs);
+  erase_from(kJobEvents);
+  if (!slices.empty()) {
+    erase_from(kSlices);
+  }
+  if (timeline_.is_worth_sealing()) {  // A shorter job has one chunk, which needs no reader.
+    erase_from(kJobReaders);
+  }
+  if (is_listed_as_queued_) {
+    kQueuedJobs.erase(context.store, context.cluster, job_);
+  }
+  kJobHeads.erase(context.store, context.cluster, job_);
 }
 
 void JobFold::book(std::span<const Slice> slices, Sign sign, FoldContext& context) {

@@ -114,18 +114,20 @@ void NodeNamer::rename(Event& event, bool names_cluster) {
 std::vector<Event> NodeNames::events_of_job(Name job, TimeRange range) const {
   Renames to_full;
   Renames to_short;
-  kFullNodeNamesOfJobs.scan_keys(view_, kFullNodeNamesOfJobs.under(cluster_, job),
-                                 [&](Name, Name full_name) {
-                                   const std::string short_name{short_node_name(full_name)};
-                                   const Domains& domains = domains_.at(short_name);
-                                   if (may_be_same_node(domains.longest, full_name)) {
-                                     to_full.emplace(short_name, full_name);
-                                   }
-                                   if (domains.is_split) {
-                                     to_full.emplace(full_name, full_name);
-                                     to_short.emplace(full_name, short_name);
-                                   }
-                                 });
+  if (!domains_.empty()) {
+    kFullNodeNamesOfJobs.scan_keys(view_, kFullNodeNamesOfJobs.under(cluster_, job),
+                                   [&](Name, Name full_name) {
+                                     const std::string short_name{short_node_name(full_name)};
+                                     const Domains& domains = domains_.at(short_name);
+                                     if (may_be_same_node(domains.longest, full_name)) {
+                                       to_full.emplace(short_name, full_name);
+                                     }
+                                     if (domains.is_split) {
+                                       to_full.emplace(full_name, full_name);
+                                       to_short.emplace(full_name, short_name);
+                                     }
+                                   });
+  }
 
   std::vector<Event> events;
   const auto add = [&](const JobEvent& stored) {
@@ -173,6 +175,9 @@ std::vector<Event> NodeNames::events_of_node(Name node, TimeRange range) const {
 }
 
 void NodeNamer::forget_job(Name job) {
+  if (domains_.empty()) {
+    return;
+  }
   for (const std::string& key : erase_rows(store_, kFullNodeNamesOfJobs.under(cluster_, job))) {
     const auto [its_job, full_name] = kFullNodeNamesOfJobs.parts_of(key);
     stored_lately_.erase(std::string{full_name}, std::string{job});

@@ -57,22 +57,23 @@ std::vector<Event> exported_lists(const Facts& facts, const ClusterInfo& info) {
   return events;
 }
 
-/// Stored samples have whole seconds, and are the last of their slots. The cluster's history may
-/// begin or end between those, so a sample is repeated at its beginning, and moved to its end.
+/// Stored samples have whole seconds, and thinned ones have the last of their slots. The cluster's
+/// history may begin or end between those, so the nearest samples are moved to its bounds.
 std::vector<Event> exported_samples(const Facts& facts, Name subject, const ClusterInfo& info) {
   constexpr std::chrono::seconds kSecond{1};
   std::vector<Event> events = facts.stored(FactKind::kSampledHour, subject);
   const Time last = info.last_event[Feed::kGpuSamples].value_or(kDistantFuture);
+  const auto slot_of = [&](Time time) { return floor_to(time, activity::kSlotSeconds * kSecond); };
+  const Time first = events.empty() ? kDistantPast : time_of(events.front());
+  const bool may_have_begun_it = slot_of(first) == slot_of(info.first_time) &&
+                                 first < kDetailFrom.get(facts.view(), facts.cluster());
   for (Event& event : events) {
     Time& time = std::get<GpuSample>(event.body).time;
-    time = time == floor_to(last, kSecond) ? last : std::max(time, info.first_time);
-  }
-  const auto slot_of = [&](Time time) { return floor_to(time, activity::kSlotSeconds * kSecond); };
-  if (!events.empty() && info.first_time < time_of(events.front()) &&
-      slot_of(info.first_time) == slot_of(time_of(events.front()))) {
-    Event first = events.front();
-    std::get<GpuSample>(first.body).time = info.first_time;
-    events.insert(events.begin(), std::move(first));
+    if (may_have_begun_it && time == first) {
+      time = info.first_time;
+    } else {
+      time = time == floor_to(last, kSecond) ? last : std::max(time, info.first_time);
+    }
   }
   return events;
 }

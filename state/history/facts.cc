@@ -285,7 +285,9 @@ std::vector<Event> Facts::stored_of_job(Name job, TimeRange hours) const {
       events.push_back({std::string{cluster_}, std::move(excerpt)});
     }
   }
-  if (hours.to > kTimedCells.from && kJobHeads.contains(view_, cluster_, job)) {
+  // An import asks for single hours, mostly of new jobs, which a look-up rules out without a scan.
+  if (hours.to > kTimedCells.from &&
+      (hours.contains(kTimeless) || kJobHeads.contains(view_, cluster_, job))) {
     for (Event& event : names_.events_of_job(job, hours)) {
       if (std::get<JobMessage>(event.body).event.step != goodput::kInferredStep) {
         events.push_back(std::move(event));
@@ -377,7 +379,11 @@ std::vector<Event> Facts::reported(FactKind kind, Name subject, TimeRange hours)
         }
       });
   if (kind == FactKind::kSampledHour && !tracked.empty()) {
-    return events;  // The subject is just one cell.
+    // The subject is just one cell. An import's sample that is added after a live one may force a
+    // fold between the two, and in a thinned hour the later fold would take it for a repeat.
+    std::ranges::stable_partition(events,
+                                  [](const Event& each) { return !each.import_id.empty(); });
+    return events;
   }
   for (Event& event : stored(kind, subject, hours)) {
     if (!tracked.contains(cell_hour(kind, event))) {

@@ -8,6 +8,7 @@
 
 #include "models/learning/key.h"
 #include "state/history/sampled_hours.h"
+#include "state/tables/schema.h"
 
 namespace fleetpulse::state {
 namespace {
@@ -29,6 +30,25 @@ void index_reports(Store& store, Name cluster, Name import, const std::vector<st
     const std::string row = encode(std::vector<std::string>{std::exchange(first, last), last});
     const auto hash = static_cast<std::int64_t>(learning::key_of(row) >> 1);
     store.put(kReportsOfImports.key(cluster, import, hash), row);
+  }
+}
+
+/// Replaces each reading of `added` whose slot `kept` has with the point that is kept there.
+void align_with(const activity::NodeHour& kept, activity::NodeHour& added) {
+  for (auto& [gpu, all] : added.gpus) {
+    const auto known = kept.gpus.find(gpu);
+    for (const activity::Reading reading : all_values<activity::Reading>()) {
+      if (known == kept.gpus.end() || is_label(reading)) {
+        continue;
+      }
+      activity::Series& series = all[reading];
+      for (activity::Point& point : series) {
+        const auto same = std::ranges::equal_range(known->second[reading], point.slot(), {},
+                                                   &activity::Point::slot);
+        point = same.empty() ? point : same.front();
+      }
+      series.erase(std::ranges::unique(series).begin(), series.end());
+    }
   }
 }
 
@@ -183,7 +203,19 @@ void Provenance::flush() {
       untracked_.insert(hash_of(cell));
       continue;
     }
+    // Past retention the live report may be a thinned copy, whose means already count any repeat.
+    std::vector<std::string> thinned;
+    if (!pending.samples.empty() && cell.hour < kDetailFrom.get(store_.view(), cluster_)) {
+      const auto copied = pending.reports.find(kLive);
+      thinned = copied != pending.reports.end()
+                    ? copied->second
+                    : kReports.get_or_default(store_.view(), cluster_, key_part(cell.kind),
+                                              cell.subject, cell.hour, kLive);
+    }
     for (auto& [sender, samples] : pending.samples) {
+      for (const std::string& report : thinned) {
+        align_with(decode<activity::NodeHour>(report), samples);
+      }
       samples.tidy_labels();
       pending.reports[sender].push_back(encode(samples));
     }
@@ -231,15 +263,18 @@ void Provenance::forget(FactKind kind, Name subject, TimeRange hours) {
   if (kind == FactKind::kSampledHour) {
     pending_[{kind, std::string{subject}, SampledHour::named(subject).hour}].is_emptied = true;
   }
-  const KeyRange rows = report_rows(cluster_, kind, subject, hours);
+  std::vector<std::string> keys;
   kReports.scan(
-      store_.view(), rows,
-      [&](std::int64_t, Name, Time, Name sender, const std::vector<std::string>& reports) {
+      store_.view(), report_rows(cluster_, kind, subject, hours),
+      [&](std::int64_t, Name, Time hour, Name sender, const std::vector<std::string>& reports) {
+        keys.push_back(kReports.key(cluster_, key_part(kind), subject, hour, sender));
         if (sender != kLive) {
           contribution(std::string{sender}).reports[kind] -= events_in(kind, reports);
         }
       });
-  erase_rows(store_, rows);
+  for (const std::string& key : keys) {
+    store_.erase(key);
+  }
 }
 
 }  // namespace fleetpulse::state

@@ -383,7 +383,7 @@ void walk_slices_back(const View& view, JobKey key,
                  met_first_chunk = chunk.value == kDistantPast;
                  return visit_all(slices);
                });
-  if (!goes_on || met_first_chunk) {
+  if (!goes_on || met_first_chunk || !kJobSeals.contains(view, key.cluster, key.job)) {
     return;
   }
   std::vector<Slice> backfilled = kBackfills.get_or_default(view, key.cluster, key.job).slices;

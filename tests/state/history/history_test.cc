@@ -79,7 +79,8 @@ std::string state_of(Driver& driver) {
     }(name, kFaults, kRepairs, kNodeStatuses, kMaintenance, kPowerReadings, kBoardHours, kBoardDays,
       kLastBoardHours, kBoardParents, kInferenceSamples, kCompleteLists, kFeedOutages,
       kDailyTotalsByUser, kInterruptions, kClosedStatements, kBoardEnergy, kGpuSamples, kGpuHolds,
-      kLabelledHours, kJobActivity, kJobGpus, kSpareActivity);
+      kLabelledHours, kJobActivity, kJobGpus, kSpareActivity, kNodeGpuCounts, kJobHeads,
+      kQueuedJobs, kWaits);
   }
   return text + driver.everything();
 }
@@ -348,6 +349,108 @@ TEST(Export, KeepsTheSpanOfSamplesThatWereThinnedOrRounded) {
   EXPECT_TRUE(is_as_if_given(driver, exported_from(driver)));
 }
 
+/// A job that fills a node of four GPUs and one of two.
+Events uneven_job() {
+  return events_of({"70 job.ended started=0 gpus=6 nodes=n[1-2] state=completed"});
+}
+
+/// Noisy samples every ten seconds, from `first_second` on.
+Events frequent_samples(const std::string& node, int gpus, int first_second, Random& random) {
+  Events events;
+  for (int second = first_second; second < 70 * 60; second += 10) {
+    for (int gpu = 0; gpu < gpus; ++gpu) {
+      events.push_back({.body = GpuSample{.time = kOrigin + std::chrono::seconds{second},
+                                          .node = node,
+                                          .gpu = std::to_string(gpu)}});
+      auto& sample = std::get<GpuSample>(events.back().body);
+      sample.util = static_cast<double>(50 + random() % 50) / 100;
+      sample.watts = static_cast<double>(500 + random() % 200);
+    }
+  }
+  return events;
+}
+
+/// The minutes that samples have booked, to jobs and to none.
+std::string activity_of(Driver& driver) {
+  std::string text;
+  const auto snapshot = driver.pipeline().publish();
+  for (const KeyRange& rows :
+       {kJobActivity.under(kDefaultCluster), kSpareActivity.under(kDefaultCluster)}) {
+    snapshot->store.scan(rows.from, rows.to, [&](std::string_view key, std::string_view value) {
+      text += '\n' + testing::PrintToString(key) + testing::PrintToString(value);
+      return true;
+    });
+  }
+  EXPECT_FALSE(text.empty());
+  return text;
+}
+
+/// The parameter is whether retention thins the samples before and after each change.
+class FrequentSamples : public testing::TestWithParam<bool> {
+ protected:
+  static Driver& settled(Driver& driver) {
+    driver.pipeline().publish();
+    if (GetParam()) {
+      driver.reopen();  // A pipeline sweeps once for each horizon.
+      seal_all(driver);
+    }
+    return driver;
+  }
+
+  static testing::AssertionResult is_booked_as(Driver& driver, const Events& events) {
+    return same(activity_of(settled(driver)), activity_of(settled(Driver{}.add(events))));
+  }
+
+  Random random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  const Events large_ = frequent_samples("n1", 4, 1, random_);
+  const Events small_ = frequent_samples("n2", 2, 4, random_);
+  const Events between_ = frequent_samples("n2", 3, 7, random_);
+};
+
+INSTANTIATE_TEST_SUITE_P(Retention, FrequentSamples, testing::Bool());
+
+TEST_P(FrequentSamples, AreUndoneAmongOthersOfTheirSlotsAndOnUnevenNodes) {
+  Driver driver;
+  settled(driver.add(uneven_job() + small_ + imported("a", between_) + imported("b", large_)));
+  EXPECT_TRUE(is_booked_as(driver.add({undo("a")}), uneven_job() + small_ + large_));
+  EXPECT_TRUE(is_booked_as(driver.add({undo("b")}), uneven_job() + small_));
+}
+
+TEST_P(FrequentSamples, CountOnceIfTheyWereRepeatedBeforeAnUndo) {
+  const Events live = uneven_job() + large_ + small_;
+  Driver driver;
+  settled(driver.add(live));
+  driver.add(imported("a", small_) + imported("b", between_)).pipeline().publish();
+  driver.add(small_).pipeline().publish();
+  EXPECT_TRUE(is_booked_as(driver.add({undo("b")}), live));
+  EXPECT_TRUE(is_booked_as(driver.add({undo("a")}), live));
+}
+
+TEST_P(FrequentSamples, AreErasedByTheMinuteWhoeverSentThem) {
+  const Events earlier = events_of({"-30 gpu.sample node=n2 gpu=0 util=1"});
+  Events events = uneven_job() + earlier + large_ + small_ + imported("a", between_);
+  Driver driver;
+  settled(driver.add(events));
+  const TimeRange range{at_minute(-40), at_minute(20)};
+  driver.add({erasure({.node = "n2", .from = range.from, .to = range.to})});
+  std::erase_if(events, [&](const Event& event) {
+    const auto* const sample = std::get_if<GpuSample>(&event.body);
+    return sample != nullptr && sample->node == "n2" && range.contains(sample->time);
+  });
+  EXPECT_TRUE(is_booked_as(driver, events));
+}
+
+TEST_P(FrequentSamples, AreExportedWithTheirMeansAndSpan) {
+  for (const Events& job : {Events{}, uneven_job()}) {
+    Driver driver;
+    settled(driver.add(job + large_ + small_));
+    Driver copy;
+    copy.add(exported_from(driver));
+    EXPECT_TRUE(same(activity_of(copy), activity_of(driver)));
+    EXPECT_TRUE(same(copy.everything(), driver.everything()));
+  }
+}
+
 TEST(Undo, OfSamplesLeavesNeitherTheirHardwareNorAKeyForEach) {
   const Events live = events_of({"5 gpu.sample node=n gpu=0 util=1 hardware=a100"});
   Story wrong;
@@ -382,6 +485,23 @@ TEST(Undo, OfEverythingLeavesOnlyItsOwnRecord) {
   driver.add(imported("a", in_cluster("east", eventful_history(random)))).pipeline().publish();
   EXPECT_TRUE(driver.add({undo("a")}).pipeline().publish()->clusters.empty());
   EXPECT_EQ(rows_holding(driver.store().view(), "east"), 0);
+}
+
+TEST(Undo, LeavesNoRowOfAJobInAClusterThatStays) {
+  Story story{"0 job.submitted job=gone-queued gpus=1",
+              "0 job.submitted job=gone-long gpus=8",
+              "1 job.started job=gone-long gpus=8 nodes=n1.east",
+              "9 job.ended job=gone-short started=5 gpus=1 state=failed",
+              "0 job.submitted job=gone-waited gpus=1",
+              "7 job.ended job=gone-waited state=cancelled"};
+  for (int minute = 2; minute < 200; ++minute) {
+    story.push_back(std::to_string(minute) +
+                    " job.progress job=gone-long step=" + std::to_string(minute));
+  }
+  Driver driver;
+  driver.tell({"0 job.started gpus=8"}).add(imported("a", events_of(story))).pipeline().publish();
+  driver.add({undo("a")}).pipeline().publish();
+  EXPECT_EQ(rows_holding(driver.store().view(), "gone-"), 0);
 }
 
 TEST(Undo, FollowsEventsThatMovedToTheirCluster) {

@@ -695,8 +695,7 @@ TEST(ErasedUser, ChangesNobodyElsesFacts) {
        "5 job.progress step=1 workload=llama-7b", "9 job.ended state=failed reason=llama",
        "0 job.started job=b gpus=8 user=llama-2 workload=nlp/llama-2/x team=llama",
        "0 job.started job=c gpus=8 workload=llama", "0 node.state node=n state=down reason=llama",
-       "0 inference.sample hardware=h100 model=llama prompt_tokens=1 output_tokens=1 "
-       "ttft_s=1"});
+       "0 inference.sample hardware=h100 model=llama prompt_tokens=1 output_tokens=1 ttft_s=1"});
   Driver driver;
   driver.add(others).pipeline().publish();
   EXPECT_TRUE(is_as_if_given(driver.add({erasure_of_user("llama")}), others));

@@ -6,6 +6,8 @@
 
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
+#include <poll.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 #include <atomic>
@@ -37,6 +39,8 @@ inline constexpr std::size_t kReadBytes = 65'536;
 inline constexpr std::size_t kSmallBodyBytes = 65'536;
 /// How long a closing connection waits for the client to take the last response.
 inline constexpr Duration kLinger = std::chrono::seconds{2};
+/// How long to wait for the reset that shows a client to be gone. A more distant one is answered.
+inline constexpr int kResetWaitMs = 50;
 /// How many connections past the limit get a 503 at one time. Any more are just closed.
 inline constexpr std::size_t kMaxRefusals = 256;
 inline constexpr const char* kTooManyLargeBodies = "too many large bodies are waiting; try again";
@@ -254,7 +258,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (version_ >= 11 && beast::iequals(header[wire::field::expect], "100-continue")) {
       response_ = {wire::status::continue_, version_};
       stream_.tcp().expires_after(server_.limits.transfer_grace);
-      wire::async_write(stream_, response_, then(&Connection::read_body));
+      wire::async_write(stream_, serializer_.emplace(response_), then(&Connection::read_body));
     } else {
       read_body({});
     }
@@ -293,11 +297,34 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void dispatch() {
     request_.body = std::move(parser_->get().body());
     server_.router.dispatch(
-        std::exchange(request_, {}), [self = shared_from_this()](Response response) {
+        std::exchange(request_, {}),
+        [self = shared_from_this()](Response response) {
           asio::post(self->stream_.get_executor(), [self, answer = std::move(response)]() mutable {
             self->write(std::move(answer));
           });
+        },
+        [weak = weak_from_this()] {
+          const auto self = weak.lock();
+          return !self || self->has_hung_up();
         });
+  }
+
+  /// Runs on a worker, while the server's thread leaves the socket alone.
+  ///
+  /// A client that has only finished sending, as `nc -N` does, looks like one that has gone, until
+  /// it is sent something. Every response begins with "H", so that byte is sent ahead.
+  bool has_hung_up() {
+    pollfd watched{.fd = stream_.tcp().socket().native_handle(), .events = POLLRDHUP};
+    if (poll(&watched, 1, 0) <= 0) {
+      return false;
+    }
+    if (stream_.tls() != nullptr) {
+      return true;
+    }
+    has_sent_first_byte_ =
+        has_sent_first_byte_ || send(watched.fd, "H", 1, MSG_NOSIGNAL | MSG_DONTWAIT) == 1;
+    watched.events = 0;  // A reset is reported unasked.
+    return poll(&watched, 1, kResetWaitMs) > 0;
   }
 
   /// Answers a request that was not read to its end, and then closes the connection.
@@ -327,7 +354,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
       response_.body() = std::move(response.body);
     }
     stream_.tcp().expires_after(time_allowed(response_.body().size(), server_.limits));
-    wire::async_write(stream_, response_, then(&Connection::on_written));
+    auto& serializer = serializer_.emplace(response_);
+    if (std::exchange(has_sent_first_byte_, false)) {
+      error_code never;
+      serializer.next(never, [&](error_code&, const auto& /*buffers*/) { serializer.consume(1); });
+    }
+    wire::async_write(stream_, serializer, then(&Connection::on_written));
   }
 
   void on_written(error_code error) {
@@ -372,6 +404,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::optional<wire::request_parser<wire::string_body>> parser_;
   Request request_;
   wire::response<wire::string_body> response_;
+  std::optional<wire::response_serializer<wire::string_body>> serializer_;
   std::optional<std::list<Connection*>::iterator> idle_entry_;
   Clock::time_point idle_since_;
   Clock::time_point body_began_;
@@ -379,6 +412,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool is_surplus_ = false;
   bool keep_alive_ = false;
   bool is_head_ = false;
+  bool has_sent_first_byte_ = false;
 };
 
 }  // namespace fleetpulse::http::internal

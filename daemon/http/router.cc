@@ -109,15 +109,15 @@ const Route* Router::route_for(const Request& head) const {
   return nullptr;
 }
 
-void Router::dispatch(Request request, const Responder& respond) const {
+void Router::dispatch(Request request, const Responder& respond, HangUpCheck has_hung_up) const {
   try {
-    route(std::move(request), respond);
+    route(std::move(request), respond, std::move(has_hung_up));
   } catch (const std::exception& error) {
     respond(response_for(error));
   }
 }
 
-void Router::route(Request request, const Responder& respond) const {
+void Router::route(Request request, const Responder& respond, HangUpCheck has_hung_up) const {
   Target target = Target::parse(request.target);
   std::vector<std::string_view> allowed;
   for (std::size_t index = 0; index < routes_.size(); ++index) {
@@ -129,7 +129,8 @@ void Router::route(Request request, const Responder& respond) const {
     if (takes_method_of(candidate, request)) {
       refuse_unknown_parameters(candidate, target.query);
       values->merge(target.query);
-      candidate.handler({std::move(request), Parameters(std::move(*values))}, respond);
+      candidate.handler(
+          {std::move(request), Parameters(std::move(*values)), std::move(has_hung_up)}, respond);
       return;
     }
     allowed.emplace_back(candidate.method);

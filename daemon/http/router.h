@@ -13,10 +13,15 @@
 
 namespace fleetpulse::http {
 
+/// Whether the client has hung up. It may take a moment, so it is for a worker: one at a time, and
+/// only before the request is answered.
+using HangUpCheck = std::function<bool()>;
+
 /// A request that has found its route.
 struct Call {
   Request request;
-  Parameters parameters;  ///< From the query and the path's placeholders, decoded.
+  Parameters parameters;    ///< From the query and the path's placeholders, decoded.
+  HangUpCheck has_hung_up;  ///< Empty if there is no client to ask about.
 };
 
 /// Runs on the server's one thread, so it must hand anything slow to another. It either throws or
@@ -48,12 +53,12 @@ class Router {
   bool is_vital(const Request& head) const;
 
   /// Hands the request to its route. Whatever goes wrong is answered as a Problem.
-  void dispatch(Request request, const Responder& respond) const;
+  void dispatch(Request request, const Responder& respond, HangUpCheck has_hung_up) const;
 
  private:
   /// Null if there is none. Throws Problem if the target cannot be read.
   const Route* route_for(const Request& head) const;
-  void route(Request request, const Responder& respond) const;
+  void route(Request request, const Responder& respond, HangUpCheck has_hung_up) const;
 
   Guard guard_;
   std::vector<Route> routes_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 #include <string>
 #include <utility>
 
@@ -18,6 +19,13 @@ namespace {
 using state::InputKind;
 using state::kNoCluster;
 using state::kRejected;
+
+/// Of one body. As many as the response to a POST lists (service::kMaxListedErrors).
+constexpr std::int64_t kMaxJournaledRejections = 10'000;
+
+constexpr Duration kTurnLength{250};
+/// A job's nodes are quick to read and slow to fold, so the clock alone would let too many in.
+constexpr std::size_t kNodesPerTurn = 100'000;
 
 /// Release 0.1.0 stored rejected input whole, secrets included. Each of its stores needs a rebuild,
 /// so redacting before the rebuild means that a crash at any point leads here again.
@@ -91,7 +99,7 @@ class PipelineSink : public formats::EventSink {
     }
     state::RejectedInput input{origin_, arrival_, std::move(rejection)};
     pipeline_.mask_erased_users(input);
-    if (journal_ != nullptr) {
+    if (journal_ != nullptr && receipt_.rejected <= kMaxJournaledRejections) {
       journal_->add(input);
     }
     pipeline_.keep_rejection(input);
@@ -114,6 +122,52 @@ class PipelineSink : public formats::EventSink {
   const RejectionHandler& on_rejection_;
   Journal* journal_;  // Null unless the input is an HTTP body.
   Receipt receipt_;
+};
+
+/// Passes records on, and calls `give_way` before the first one that is past a turn's end.
+class TurnTakingSink : public formats::EventSink {
+ public:
+  TurnTakingSink(formats::EventSink& next, std::function<void()> give_way)
+      : next_(next), give_way_(std::move(give_way)) {}
+
+  void accept(Event&& event, std::int64_t line) override {
+    give_way_if_due();
+    if (const auto* const job = std::get_if<JobMessage>(&event.body);
+        job != nullptr && job->event.descriptors) {
+      nodes_ += job->event.descriptors->nodes.size();
+    }
+    next_.accept(std::move(event), line);
+  }
+
+  void reject(Rejection&& rejection) override {
+    give_way_if_due();
+    next_.reject(std::move(rejection));
+  }
+
+  void skip(SkipReason reason) override {
+    give_way_if_due();
+    next_.skip(reason);
+  }
+
+  void warn(const Warning& warning) override { next_.warn(warning); }
+
+ private:
+  using Timer = std::chrono::steady_clock;
+
+  void give_way_if_due() {
+    if (!began_) {
+      began_ = Timer::now();
+    } else if (nodes_ >= kNodesPerTurn || Timer::now() - *began_ >= kTurnLength) {
+      give_way_();
+      nodes_ = 0;
+      began_ = Timer::now();
+    }
+  }
+
+  formats::EventSink& next_;
+  std::function<void()> give_way_;
+  std::size_t nodes_ = 0;
+  std::optional<Timer::time_point> began_;  // Absent until the first record.
 };
 
 }  // namespace
@@ -153,11 +207,22 @@ Receipt Ingester::ingest(std::istream& file, const formats::DecodeOptions& optio
 }
 
 Receipt Ingester::ingest_journaled(std::string_view bytes, const formats::DecodeOptions& options,
-                                   const RejectionHandler& on_rejection) {
+                                   const RejectionHandler& on_rejection, Turns* turns) {
   const state::Origin http{"http"};
   PipelineSink sink{pipeline_, InputKind::kMessage, http, options.arrival, on_rejection, &journal_};
   journal_.begin_body(options);
-  decoder_.decode(bytes, options, sink);
+  if (turns == nullptr) {
+    decoder_.decode(bytes, options, sink);
+  } else {
+    TurnTakingSink in_turns{
+        sink, [&] {
+          journal_
+              .end_body();  // A replay must meet events in the order in which they were admitted.
+          turns->give_way();
+          journal_.begin_body(options);
+        }};
+    turns->decoder.decode(bytes, options, in_turns);
+  }
   journal_.end_body();
   return sink.finish();
 }

@@ -22,6 +22,13 @@ struct Receipt {
 
 using RejectionHandler = std::function<void(const Rejection&)>;
 
+/// Lets a long body be read in turns.
+struct Turns {
+  /// Called between records when a turn is over. The ingester may be used until it returns.
+  std::function<void()> give_way;
+  formats::Decoder decoder;  ///< Holds the body's place meanwhile.
+};
+
 /// Completes a rejection from state::screen or Pipeline::admit with its line and, as its text, the
 /// event's harmless fields.
 Rejection with_input(Rejection rejection, const Event& event, std::int64_t line);
@@ -47,7 +54,7 @@ class Ingester {
 
   /// Reads an HTTP body that no Kafka topic holds. It survives a crash once the store is synced.
   Receipt ingest_journaled(std::string_view bytes, const formats::DecodeOptions& options,
-                           const RejectionHandler& on_rejection = {});
+                           const RejectionHandler& on_rejection = {}, Turns* turns = nullptr);
 
   /// Keeps a rejection that was made elsewhere. It is redacted first, since a shard's topic may
   /// still hold rejections that an earlier release wrote with their whole input.

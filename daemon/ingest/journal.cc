@@ -13,8 +13,6 @@ using state::kJournal;
 using state::kNoCluster;
 
 constexpr std::size_t kMaxEntryBytes = 4 << 20;
-/// As many as the response to a POST lists (service::kMaxListedErrors).
-constexpr std::int64_t kMaxRejectionsInBody = 10'000;
 /// In place of an input format, marks an entry that holds one encoded RejectedInput.
 constexpr std::string_view kRejectionFormat = "rejection";
 
@@ -23,7 +21,6 @@ constexpr std::string_view kRejectionFormat = "rejection";
 void Journal::begin_body(const formats::DecodeOptions& options) {
   options_ = &options;
   events_.clear();
-  rejections_in_body_ = 0;
 }
 
 void Journal::add(const Event& event) {
@@ -35,9 +32,7 @@ void Journal::add(const Event& event) {
 }
 
 void Journal::add(const state::RejectedInput& input) {
-  if (++rejections_in_body_ <= kMaxRejectionsInBody) {
-    write(kRejectionFormat, state::encode(input));
-  }
+  write(kRejectionFormat, state::encode(input));
 }
 
 void Journal::end_body() {

@@ -18,7 +18,7 @@ class Journal {
  public:
   explicit Journal(state::Store& store) : store_(store) {}
 
-  /// `options` must stay valid until `end_body`.
+  /// Begins a body, or its next part. `options` must stay valid until `end_body`.
   void begin_body(const formats::DecodeOptions& options);
   void add(const Event& event);
   void add(const state::RejectedInput& input);
@@ -36,7 +36,6 @@ class Journal {
   state::Store& store_;
   const formats::DecodeOptions* options_ = nullptr;
   std::string events_;  // As native JSON, not yet written.
-  std::int64_t rejections_in_body_ = 0;
   std::int64_t last_id_ = 0;
 };
 

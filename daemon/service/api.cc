@@ -44,6 +44,10 @@ std::size_t max_waiting_predictions(std::size_t max_connections) {
   return std::max(max_connections / 4, prediction_threads());
 }
 
+bool is_about_one_job(const answers::Question& question) {
+  return question.path == "/v1/job" || question.path.ends_with("/{job}");
+}
+
 Response plain_text(std::string body) {
   return {.content_type = http::kPlainText, .body = std::move(body)};
 }
@@ -123,28 +127,22 @@ Api::Handlers Api::handlers() {
       {"get_readiness",
        [this](const Call& call, const Responder& respond) { respond(readiness(call.request)); }},
       {"get_metrics",
-       [this](const Call& /*call*/, const Responder& respond) {
-         answer_on(scrapes_, [this] { return scrape(); }, respond);
+       [this](const Call& call, const Responder& respond) {
+         read_on(scrapes_, call, [this] { return scrape(); }, respond);
        }},
       {"list_notices",
        [this](const Call& call, const Responder& respond) {
          const auto answer = [this, given = call.parameters] {
            return Response{.body = notices_.list(given)};
          };
-         answer_on(queries_, answer, respond);
+         read_on(queries_.direct, call, answer, respond);
        }},
       {"send_events", std::bind_front(&Api::post_events, this)},
       {"check_import", std::bind_front(&Api::post_import_check, this)},
-      {"export_facts",
-       [this](const Call& call, const Responder& respond) {
-         const auto answer = [this, call] {
-           return engine_.answer(call, [&](const state::Snapshot& snapshot) {
-             return export_page(snapshot, call.parameters);
-           });
-         };
-         const bool is_forwarded = call.request.headers.contains(kForwardedHeader);
-         answer_on(is_forwarded ? forwarded_queries_ : queries_, answer, respond);
-       }},
+      {"export_facts", asking(queries_,
+                              [](const answers::Asking& asked) {
+                                return export_page(asked.snapshot, asked.parameters);
+                              })},
       {"remote_write", std::bind_front(&Api::post_remote_write, this)},
       {"back_up", std::bind_front(&Api::post_backup, this)},
       {"predict", std::bind_front(&Api::post_predict, this)},
@@ -152,8 +150,10 @@ Api::Handlers Api::handlers() {
       {"route", std::bind_front(&Api::post_route, this)},
       {"route_pod", std::bind_front(&routing::Service::admit, &routing_)},
       {"get_advice",
-       [this](const Call& /*call*/, const Responder& respond) {
-         answer_on(queries_, [this] { return Response{.body = routing_.uptake_json()}; }, respond);
+       [this](const Call& call, const Responder& respond) {
+         read_on(
+             queries_.direct, call, [this] { return Response{.body = routing_.uptake_json()}; },
+             respond);
        }},
       {"get_models",
        at_once([this] { return Response{.body = predictor_.describe_models() + '\n'}; })},
@@ -176,25 +176,28 @@ Api::Handlers Api::handlers() {
        })}};
   for (const answers::Subject& subject : answers::subjects()) {
     for (const answers::Question& question : subject.questions) {
-      by_name[question.name] = asking(question.answer.as_json);
+      by_name[question.name] =
+          asking(is_about_one_job(question) ? job_lookups_ : queries_, question.answer.as_json);
     }
   }
-  by_name["get_feeds"] = asking([this](const answers::Asking& asked) {
+  by_name["get_feeds"] = asking(queries_, [this](const answers::Asking& asked) {
     return answers::feeds_json(asked, collectors_.statuses());
   });
   return by_name;
 }
 
-http::Handler Api::asking(std::function<std::string(const answers::Asking&)> as_json) {
-  return [this, as_json = std::move(as_json)](const Call& call, const Responder& respond) {
-    const auto answer = [this, as_json, call] {
-      return engine_.answer(call, [&](const state::Snapshot& snapshot) {
-        return as_json({snapshot, call.parameters});
-      });
-    };
-    const bool is_forwarded = call.request.headers.contains(kForwardedHeader);
-    answer_on(is_forwarded ? forwarded_queries_ : queries_, answer, respond);
-  };
+http::Handler Api::asking(QueryWorkers& workers,
+                          std::function<std::string(const answers::Asking&)> as_json) {
+  return
+      [this, &workers, as_json = std::move(as_json)](const Call& call, const Responder& respond) {
+        const auto answer = [this, as_json, call] {
+          return engine_.answer(call, [&](const state::Snapshot& snapshot) {
+            return as_json({snapshot, call.parameters});
+          });
+        };
+        const bool is_forwarded = call.request.headers.contains(kForwardedHeader);
+        read_on(is_forwarded ? workers.forwarded : workers.direct, call, answer, respond);
+      };
 }
 
 http::Handler Api::changing_models(std::function<void(const http::Parameters&)> change) {
@@ -207,7 +210,7 @@ http::Handler Api::changing_models(std::function<void(const http::Parameters&)> 
       }
       return Response{.body = predictor_.describe_models() + '\n'};
     };
-    answer_on(queries_, answer, respond);
+    answer_on(queries_.direct, answer, respond);
   };
 }
 

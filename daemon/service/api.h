@@ -27,7 +27,8 @@ struct InForce {
 };
 
 /// The routes, and which thread answers each. Health checks are answered on the server's thread.
-/// Scrapes and single predictions have workers of their own, so that no report or batch delays one.
+/// Scrapes, look-ups of one job and single predictions have workers of their own, so that no report
+/// or batch delays one.
 class Api {
  public:
   Api(const Current<const InForce>& in_force, const Latest& latest, predict::Service& predictor,
@@ -41,9 +42,16 @@ class Api {
  private:
   using Handlers = std::map<std::string_view, http::Handler>;  ///< By their operations' names.
 
+  struct QueryWorkers {
+    WorkerPool direct{2, 64};
+    /// Without these, two busy daemons that forward to each other could wait for ever.
+    WorkerPool forwarded{2, 64};
+  };
+
   Handlers handlers();
   /// Puts a question to the latest snapshot, on a worker.
-  http::Handler asking(std::function<std::string(const answers::Asking&)> as_json);
+  http::Handler asking(QueryWorkers& workers,
+                       std::function<std::string(const answers::Asking&)> as_json);
 
   /// Makes a change on a worker, since it waits for the disk, and answers as `/v1/models` does.
   http::Handler changing_models(std::function<void(const http::Parameters&)> change);
@@ -67,10 +75,8 @@ class Api {
   const notices::Service& notices_;
   routing::Service& routing_;
   const collect::Service& collectors_;
-  WorkerPool queries_{2, 64};
-  // Forwarded questions have their own workers, or two busy daemons could wait on each other for
-  // ever.
-  WorkerPool forwarded_queries_{2, 64};
+  QueryWorkers queries_;
+  QueryWorkers job_lookups_;
   WorkerPool scrapes_{1, 16};
   WorkerPool backups_{1, 4};
   WorkerPool imports_{1, 16};

@@ -47,7 +47,8 @@ void Forwarder::forward(Submission submission) {
   };
   ingest::ScreeningSink sink(*site, keep,
                              [&](const Rejection& rejection) { outcome.count(rejection); });
-  decoder_.decode(std::exchange(submission.body, {}), submission.options, sink);
+  thread_local formats::Decoder decoder;
+  decoder.decode(std::exchange(submission.body, {}), submission.options, sink);
   outcome.acknowledgement.accepted = std::ssize(messages);
   outcome.acknowledgement.notices = sink.notices();
 

@@ -30,8 +30,7 @@ class Forwarder : public Intake {
   Intake& local_;
   std::atomic<std::size_t> unacknowledged_ = 0;
   std::unique_ptr<kafka::Producer> producer_;
-  formats::Decoder decoder_;
-  WorkerPool decoding_{1, kMaxWaitingBodies};  // One thread, which keeps bodies in order.
+  WorkerPool decoding_{kMaxBodiesAtOnce, kMaxWaitingBodies};
 };
 
 }  // namespace fleetpulse::service

@@ -12,6 +12,8 @@
 namespace fleetpulse::service {
 
 inline constexpr std::size_t kMaxWaitingBodies = 256;
+/// How many bodies may be part read. Each holds its unpacked text in memory.
+inline constexpr std::size_t kMaxBodiesAtOnce = 4;
 inline constexpr std::size_t kMaxListedErrors = 10'000;
 inline constexpr const char* kTooManyBodies = "too many bodies are waiting to be stored; try again";
 

@@ -55,4 +55,15 @@ void answer_on(WorkerPool& pool, Answer answer, const http::Responder& respond) 
   }
 }
 
+void read_on(WorkerPool& pool, const http::Call& call, Answer answer,
+             const http::Responder& respond) {
+  auto if_wanted = [has_hung_up = call.has_hung_up, answer = std::move(answer)] {
+    if (has_hung_up && has_hung_up()) {
+      throw http::Problem(http::kUnavailable, "the client hung up before its turn");
+    }
+    return answer();
+  };
+  answer_on(pool, std::move(if_wanted), respond);
+}
+
 }  // namespace fleetpulse::service

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "base/http/message.h"
+#include "daemon/http/router.h"
 
 namespace fleetpulse::service {
 
@@ -29,5 +30,9 @@ using Answer = std::function<http::Response()>;
 /// Runs `answer` on the pool and responds with its result, or with a Problem if it throws. Throws a
 /// 503 Problem if the pool's queue is full.
 void answer_on(WorkerPool& pool, Answer answer, const http::Responder& respond);
+
+/// Like `answer_on`, for an answer that changes nothing. It is not begun if the client has hung up.
+void read_on(WorkerPool& pool, const http::Call& call, Answer answer,
+             const http::Responder& respond);
 
 }  // namespace fleetpulse::service

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <iterator>
 #include <utility>
 
 #include "base/log.h"
@@ -93,9 +92,9 @@ void Writer::run() {
     {
       const Lock lock(mutex_);
       stopping_ = true;
-      std::ranges::move(waiting_, std::back_inserter(taken_));
+      bodies_.add(std::exchange(waiting_, {}));
     }
-    refuse_bodies("the store has failed; the daemon's log says why");
+    bodies_.refuse_all("the store has failed; the daemon's log says why");
     on_failure_();
   }
 }
@@ -118,8 +117,10 @@ bool Writer::take_turn() {
       wake_.wait_for(mutex_, input_timeout(),
                      [this]() REQUIRES(mutex_) { return stopping_ || !waiting_.empty(); });
     }
-    taken_.swap(waiting_);
-    goes_on = !stopping_;
+    if (!bodies_.has_unbegun()) {
+      bodies_.add(std::exchange(waiting_, {}));
+    }
+    goes_on = !stopping_ || !waiting_.empty();
     site.swap(next_site_);
   }
 
@@ -127,10 +128,10 @@ bool Writer::take_turn() {
     pipeline_.change_site(*std::move(site));
     has_unpublished_ = true;
   }
-  if (!taken_.empty()) {
+  if (bodies_.has_unread()) {
     run_or_pause([this] { store_bodies(); });
     if (trouble_) {
-      refuse_bodies(describe(*trouble_));
+      bodies_.refuse_all(describe(*trouble_));
     }
   }
   if (is_publication_due()) {
@@ -141,7 +142,7 @@ bool Writer::take_turn() {
   }
   run_or_pause([this] { commit_if_due(); });
   run_or_pause([this] { purge_erased_names(); });
-  return goes_on;
+  return goes_on || bodies_.has_unread();
 }
 
 bool Writer::is_publication_due() const {
@@ -156,6 +157,9 @@ bool Writer::is_publication_due() const {
 }
 
 Duration Writer::input_timeout() const {
+  if (bodies_.has_unread()) {
+    return Duration::zero();
+  }
   const auto until_due =
       std::chrono::ceil<Duration>(published_at_ + kPublishInterval - Timer::now());
   // During a backlog a publication is overdue on purpose. Wait a little then, so as not to spin.
@@ -224,12 +228,6 @@ bool Writer::has_room(std::uint64_t bytes) const {
   return store_.free_disk_bytes().value_or(bytes) >= bytes;
 }
 
-void Writer::refuse_bodies(const char* reason) {
-  for (const Submission& submission : std::exchange(taken_, {})) {
-    submission.done({.failure = reason});
-  }
-}
-
 void Writer::read_kafka(Duration timeout) {
   const auto handle = [this](const kafka::Record& record) {
     if (upstream_.read_record) {
@@ -250,35 +248,13 @@ void Writer::read_kafka(Duration timeout) {
   }
 }
 
-Outcome Writer::ingest_body(const Submission& submission) {
-  for (const Rejection& rejection : submission.rejections) {
-    ingester_.keep_rejection(
-        {{.source = submission.source}, submission.options.arrival, rejection});
-  }
-  Outcome outcome;
-  if (!submission.body.empty()) {
-    const auto count = std::bind_front(&Outcome::count, &outcome);
-    ingest::Receipt receipt =
-        ingester_.ingest_journaled(submission.body, submission.options, count);
-    outcome.acknowledgement.accepted = receipt.accepted;
-    outcome.acknowledgement.notices = std::move(receipt.notices);
-  }
-  return outcome;
-}
-
 void Writer::store_bodies() {
-  std::vector<Outcome> outcomes;
-  outcomes.reserve(taken_.size());
-  for (const Submission& submission : taken_) {
-    outcomes.push_back(ingest_body(submission));
-  }
   has_uncommitted_ = true;
-  store_.sync();
-  publish();
-  for (std::size_t index = 0; index < taken_.size(); ++index) {
-    taken_[index].done(std::move(outcomes[index]));
+  if (bodies_.take_turns()) {
+    store_.sync();
   }
-  taken_.clear();
+  publish();  // Also in the middle of a body, or its whole fold would fall to one turn.
+  bodies_.acknowledge();
 }
 
 void Writer::publish() {
@@ -298,15 +274,15 @@ void Writer::publish() {
   has_unpublished_ = false;
 }
 
-/// Takes one step of retention after each publication. Retention waits while there is a backlog,
-/// which may hold events from the time that it would seal.
+/// Takes one step of retention after each publication. Retention waits while there is a backlog
+/// or a part-read body, which may hold events from the time that it would seal.
 void Writer::apply_retention() {
   retention_applied_at_ = published_at_;
   const std::shared_ptr<const Publication> published = latest_.get();
   const auto uptime = std::chrono::floor<Duration>(Timer::now().time_since_epoch());
   const Time now = std::min(published->snapshot->now, retention_clock_.now(wall_clock(), uptime));
   if (config_.retention && !published->why_not_ready() && !upstream_.has_backlog() &&
-      pipeline_.apply_retention(*config_.retention, now)) {
+      !bodies_.has_unread() && pipeline_.apply_retention(*config_.retention, now)) {
     has_unpublished_ = has_uncommitted_ = true;
   }
 }

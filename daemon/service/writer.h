@@ -14,6 +14,7 @@
 #include "connectors/kafka/consumer.h"
 #include "daemon/config/config.h"
 #include "daemon/ingest/ingester.h"
+#include "daemon/service/body_queue.h"
 #include "daemon/service/clocks.h"
 #include "daemon/service/intake.h"
 #include "daemon/service/publication.h"
@@ -69,9 +70,7 @@ class Writer : public Intake {
   void commit_if_due();
   void resume_if_possible();
   bool has_room(std::uint64_t bytes) const;
-  void refuse_bodies(const char* reason);
   void read_kafka(Duration timeout);
-  Outcome ingest_body(const Submission& submission);
   void store_bodies();
   void publish();
   void apply_retention();
@@ -91,7 +90,7 @@ class Writer : public Intake {
   std::map<std::string, TopicReader, std::less<>> topics_;
   FeedClock clock_;
   WaryClock retention_clock_;
-  std::vector<Submission> taken_;
+  BodyQueue bodies_{ingester_};
   Timer::time_point published_at_;
   Timer::time_point retention_applied_at_;
   Timer::time_point committed_at_ = Timer::now();

@@ -3,6 +3,7 @@
 import itertools
 import json
 import resource
+import select
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -154,6 +155,34 @@ def test_concurrent_clients_each_read_their_own_writes(daemon):
     jobs = [str(index) for index in range(100)]
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(write_then_read, jobs)) == jobs
+
+
+def test_one_job_is_looked_up_while_slow_reads_are_outstanding(run):
+    daemon = run("--clock", "event")
+    daemon.json("/v1/events", lines(*(finished_job(f"job-{n}") for n in range(5000))))
+    slow = [HTTPConnection(daemon.url.removeprefix("http://")) for _ in range(60)]
+    for connection in slow:
+        connection.request("GET", "/v1/report?by=job&limit=all")
+    for target in ("/v1/jobs/default/job-1", "/v1/job?job=job-1", "/v1/timelines/default/job-1"):
+        daemon.json(target)
+    answered, _, _ = select.select([connection.sock for connection in slow], [], [], 0)
+    assert len(answered) < len(slow) - 2  # Behind them, only the two last could be unanswered.
+    for connection in slow:
+        connection.close()
+    assert daemon.json("/v1/report")["attempts"] == 5000
+
+
+def test_a_body_that_is_answered_in_the_middle_of_another_survives_a_crash(run):
+    daemon = run("--clock", "event")
+    wide = lines(*(finished_job(f"wide-{n}", nodes="x[000001-100000]") for n in range(50)))
+    long = HTTPConnection(daemon.url.removeprefix("http://"))
+    long.request("POST", "/v1/events", wide)
+    daemon.wait_for_events(1)
+    daemon.json("/v1/events", lines(finished_job("short")))
+    assert select.select([long.sock], [], [], 0)[0] == []
+    daemon.kill()
+    long.close()
+    run("--clock", "event").json("/v1/jobs/default/short")
 
 
 def test_predictions_are_refused_before_they_hold_every_connection(run, tmp_path):

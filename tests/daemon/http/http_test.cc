@@ -42,6 +42,8 @@ class RawConnection {
     return *this;
   }
 
+  void finish_sending() const { shutdown(socket_, SHUT_WR); }
+
   /// Returns false once the server has closed.
   bool try_write(std::string_view bytes) const {
     return send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL) >= 0;
@@ -76,7 +78,10 @@ class HttpTest : public testing::Test {
       call.parameters.integer("limit", 1, 10);
       respond({.body = with_query("", call.parameters.values())});
     };
-    const auto hold = [this](const Call&, const Responder& respond) { held.set_value(respond); };
+    const auto hold = [this](const Call& call, const Responder& respond) {
+      has_hung_up = call.has_hung_up;
+      held.set_value(respond);
+    };
     const auto fail = [](const Call&, const Responder&) { throw std::logic_error("broken"); };
     Router router([](const Request& head, Right /*needed*/) {
       return head.headers.contains("unwelcome") ? std::optional(Response{kForbidden, kJson, "no"})
@@ -100,6 +105,7 @@ class HttpTest : public testing::Test {
   std::optional<Server> server;
   std::optional<Client> client;
   std::promise<Responder> held;
+  HangUpCheck has_hung_up;  // Of the held request.
 };
 
 TEST_F(HttpTest, PathsAndQueriesAreDecoded) {
@@ -286,6 +292,32 @@ TEST_F(HttpTest, StoppingLetsARequestUnderWayBeAnswered) {
       std::runtime_error);
   respond({.body = "late"});
   EXPECT_THAT(connection.read("late"), HasSubstr("Connection: close"));
+}
+
+TEST_F(HttpTest, AHandlerLearnsThatItsClientHasHungUp) {
+  start();
+  {
+    RawConnection connection(*server);
+    connection.write("POST /hold HTTP/1.1\r\n\r\n");
+    held.get_future().wait();
+    EXPECT_FALSE(has_hung_up());
+  }
+  int tries_left = 2000;
+  while (--tries_left > 0 && !has_hung_up()) {
+    std::this_thread::sleep_for(10ms);
+  }
+  EXPECT_GT(tries_left, 0);
+}
+
+TEST_F(HttpTest, AClientThatHasOnlyFinishedSendingGetsItsWholeAnswer) {
+  start();
+  RawConnection connection(*server);
+  connection.write("POST /hold HTTP/1.1\r\n\r\n").finish_sending();
+  const Responder respond = held.get_future().get();
+  EXPECT_FALSE(has_hung_up());
+  EXPECT_FALSE(has_hung_up());
+  respond({.body = "done"});
+  EXPECT_THAT(connection.read("done"), StartsWith("HTTP/1.1 200 OK\r\n"));
 }
 
 TEST_F(HttpTest, AnAddressInUseIsAListenError) {

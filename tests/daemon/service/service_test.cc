@@ -4,8 +4,10 @@
 #include <atomic>
 #include <future>
 #include <latch>
+#include <map>
 
 #include "answers/parameters.h"
+#include "daemon/service/body_queue.h"
 #include "daemon/service/kafka_clients.h"
 #include "daemon/service/security.h"
 #include "daemon/service/worker_pool.h"
@@ -90,6 +92,99 @@ TEST(WorkerPoolTest, RefusesTasksPastItsBound) {
   release.count_down();
 }
 
+TEST(WorkerPoolTest, AReadIsNotBegunIfItsClientHungUpWhileItWaited) {
+  std::latch release(1);
+  std::latch responded(2);
+  bool is_gone = false;
+  std::string begun;
+  WorkerPool pool(1, 3);
+  const auto read = [&](char name, http::HangUpCheck has_hung_up) {
+    const auto answer = [&begun, name] {
+      begun += name;
+      return http::Response{};
+    };
+    read_on(pool, {.parameters = http::Parameters{}, .has_hung_up = std::move(has_hung_up)}, answer,
+            [&](const http::Response&) { responded.count_down(); });
+  };
+  EXPECT_TRUE(pool.try_run([&] { release.wait(); }));
+  read('a', [&] { return is_gone; });
+  read('b', [] { return false; });
+  is_gone = true;
+  release.count_down();
+  responded.wait();
+  EXPECT_EQ(begun, "b");
+}
+
+/// Two jobs, the first of which has enough nodes to end a turn.
+constexpr const char* kTwoTurns = R"(
+    {"type": "job.started", "time": 1772362800, "job": "a", "gpus": 8, "nodes": "x[1-100000]"}
+    {"type": "job.started", "time": 1772362800, "job": "b", "gpus": 8})";
+
+class BodyQueueTest : public testing::Test {
+ protected:
+  void add(const std::string& name, std::string body) {
+    const auto done = [this, name](Outcome outcome) {
+      EXPECT_TRUE(outcomes.emplace(name, std::move(outcome)).second) << "answered twice";
+    };
+    bodies.add({{std::move(body), {.arrival = kNoon}, done}});
+  }
+
+  void take_turns() {
+    bodies.take_turns();
+    bodies.acknowledge();
+  }
+
+  state::Store store;
+  ingest::Ingester ingester{store, {}};
+  BodyQueue bodies{ingester};
+  std::map<std::string, Outcome> outcomes;
+};
+
+TEST_F(BodyQueueTest, AShortBodyIsAnsweredBeforeTheLongOnesAheadOfIt) {
+  add("first", kTwoTurns);
+  add("second", kTwoTurns);
+  add("short", "{}");
+  take_turns();
+  EXPECT_FALSE(outcomes.contains("first") || outcomes.contains("second"));
+  EXPECT_TRUE(outcomes.contains("short"));
+  while (bodies.has_unread()) {
+    take_turns();
+  }
+  EXPECT_EQ(outcomes["short"].acknowledgement.rejected, 1);
+  EXPECT_EQ(outcomes["first"].acknowledgement.accepted, 2);
+  EXPECT_EQ(outcomes["second"].acknowledgement.accepted, 2);
+}
+
+TEST_F(BodyQueueTest, ARefusalReachesBodiesAtEveryStageAndLaterOnesAreRead) {
+  add("part read", kTwoTurns);
+  add("read", "{}");
+  bodies.take_turns();
+  add("unbegun", "{}");
+  bodies.refuse_all("no room");
+  EXPECT_FALSE(bodies.has_unread());
+  for (const char* name : {"part read", "read", "unbegun"}) {
+    EXPECT_EQ(outcomes[name].failure, "no room") << name;
+  }
+  add("later", "{}");
+  while (bodies.has_unread()) {
+    take_turns();
+  }
+  EXPECT_EQ(outcomes["later"].acknowledgement.rejected, 1);
+}
+
+TEST(CoroutineTest, RunsAsFarAsEachPauseAndPassesOnWhatItThrows) {
+  int steps = 0;
+  Coroutine coroutine([&](const Coroutine::Pause& pause) {
+    ++steps;
+    pause();
+    throw state::StoreError("the disk is full");
+  });
+  EXPECT_EQ(steps, 0);
+  coroutine.resume();
+  EXPECT_EQ(steps, 1);
+  EXPECT_THROW(coroutine.resume(), state::StoreError);
+}
+
 class WriterTest : public testing::Test {
  protected:
   /// A finished run, which the writer tells its observer about.
@@ -134,6 +229,14 @@ TEST_F(WriterTest, AFullQueueRefusesAndStoppingAnswersAllThatItHolds) {
   for (std::future<Outcome>& outcome : queued) {
     EXPECT_EQ(outcome.get().failure, std::nullopt);
   }
+}
+
+TEST_F(WriterTest, StoppingReadsALongBodyToItsEnd) {
+  Outcome outcome;
+  Writer writer(config, store, {}, latest, [] {});
+  writer.submit({kTwoTurns, {.arrival = kNoon}, [&](Outcome done) { outcome = std::move(done); }});
+  EXPECT_TRUE(writer.stop());
+  EXPECT_EQ(outcome.acknowledgement.accepted, 2);
 }
 
 TEST_F(WriterTest, AFailureAcknowledgesNothingAndIsReported) {

@@ -24,7 +24,7 @@ struct ThroughputObserver {
 
 /// What events arrive in, which decides whether a commit may fall between them.
 enum class InputKind : std::uint8_t {
-  kMessage,  ///< A Kafka message or HTTP body. It is committed whole, unless it is huge.
+  kMessage,  ///< A Kafka message or HTTP body. Committed whole, unless huge or read in turns.
   kFile,     ///< Of any size. It is committed whenever memory runs short.
 };
 

@@ -92,7 +92,10 @@ class BillReader {
     const auto span = first_span_after(start);
     if (totals.allocated != 0 && span != spans_.end() && span->range.contains(start)) {
       const std::string& hardware = owner[Dimension::kHardware];
-      bills_[span->period].held[owner.grouped(by_)].add(totals, rates_in(*span, hardware));
+      // Jobs come in order of name, so `end()` is often the right insertion hint.
+      cost::Charges& held = bills_[span->period].held;
+      held.try_emplace(held.end(), owner.grouped(by_))
+          ->second.add(totals, rates_in(*span, hardware));
       span->held_gpu_hours[hardware] += goodput::to_gpu_hours(totals.allocated);
     }
   }

@@ -115,7 +115,12 @@ class Biller {
 };
 
 void add_rounded(const Charges& charges, cost::Lines& lines) {
-  for (const auto& [owner, line] : cost::to_lines(charges)) {
+  cost::Lines rounded = cost::to_lines(charges);
+  if (lines.empty()) {
+    lines = std::move(rounded);
+    return;
+  }
+  for (const auto& [owner, line] : rounded) {
     lines[owner] += line;
   }
 }

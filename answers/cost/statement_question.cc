@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 
 #include "answers/cells.h"
 #include "answers/cost/questions.h"
@@ -77,27 +78,25 @@ void keep_chosen_owners(const http::Parameters& given, Statement& statement) {
   }
 }
 
-void keep_page(const http::Parameters& given, StatementAnswer& answer) {
-  answer.line_count = answer.lines.size();
-  drop_first(answer.lines, list_offset(given));
-  if (const std::optional limit = kMostLines(given); limit && *limit < std::ssize(answer.lines)) {
-    answer.lines.resize(static_cast<std::size_t>(*limit));
-  }
-}
-
-/// Appends the rows, costliest first, and returns their sum.
-Line add_rows(const cost::Lines& lines, const std::string& month, std::vector<StatementRow>& rows) {
-  const auto first = std::ssize(rows);
+/// Appends a page of the rows, costliest first, and returns the sum of all of them.
+Line add_rows(const cost::Lines& lines, const std::string& month, std::vector<StatementRow>& rows,
+              std::size_t offset = 0, std::size_t limit = std::numeric_limits<std::size_t>::max()) {
+  struct Ranked {
+    std::pair<std::int64_t, double> rank;
+    const cost::Lines::value_type* entry = nullptr;
+  };
+  std::vector<Ranked> ranked;
   Line sum;
-  for (const auto& [owner, line] : lines) {
-    rows.push_back({owner, line, std::nullopt, month});
+  for (const auto& entry : lines) {
+    const Line& line = entry.second;
+    ranked.push_back(
+        {{line.cost_cents(), std::round(line.quantities[Quantity::kGpuHours])}, &entry});
     sum += line;
   }
-  std::ranges::stable_sort(rows.begin() + first, rows.end(), std::greater{},
-                           [](const StatementRow& row) {
-                             return std::pair{row.line.cost_cents(),
-                                              std::round(row.line.quantities[Quantity::kGpuHours])};
-                           });
+  std::ranges::stable_sort(ranked, std::greater{}, &Ranked::rank);
+  for (std::size_t index = offset; index < ranked.size() && index - offset < limit; ++index) {
+    rows.push_back({ranked[index].entry->first, ranked[index].entry->second, std::nullopt, month});
+  }
   return sum;
 }
 
@@ -175,14 +174,16 @@ StatementAnswer answer_statement(const Asking& asking) {
                                        : answer.month;
   keep_chosen_owners(asking.parameters, answer.statement);
   const Statement& statement = answer.statement;
-  answer.total.line = add_rows(statement.lines, "", answer.lines);
+  answer.line_count = statement.lines.size();
+  const auto limit = kMostLines(asking.parameters).value_or(std::ssize(statement.lines));
+  answer.total.line = add_rows(statement.lines, "", answer.lines, list_offset(asking.parameters),
+                               static_cast<std::size_t>(limit));
   for (const auto& [month, lines] : statement.adjustments) {
     answer.adjustments_total += add_rows(lines, month, answer.adjustments);
   }
   const Line unheld = add_rows(statement.unheld, "", answer.unheld);
   answer.unheld_total =
       json::known_if(statement.unsized_clusters.empty() || !answer.unheld.empty(), unheld);
-  keep_page(asking.parameters, answer);
   if (statement.previous) {
     compare_with(*statement.previous, answer);
   }

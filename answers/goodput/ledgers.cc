@@ -1,14 +1,84 @@
 #include "answers/goodput/ledgers.h"
 
 #include <algorithm>
+#include <memory>
+#include <ranges>
 #include <utility>
 
+#include "answers/goodput/job_rows.h"
 #include "answers/goodput/tails.h"
 #include "state/tables/accounts.h"
 #include "state/tables/schema.h"
 #include "state/tables/waits.h"
 
 namespace fleetpulse::answers {
+namespace {
+
+bool has_slices(const StoredJob& job) {
+  return std::ranges::any_of(job.accounts,
+                             [](const auto& one) { return one->attempt.has_marks(); });
+}
+
+/// A copy of `blank` for each of the job's accounts, with all but the slices booked.
+std::vector<goodput::Ledger> open_ledgers(const StoredJob& job, const goodput::Ledger& blank) {
+  std::vector<goodput::Ledger> ledgers;
+  for (const auto& account : job.accounts) {
+    ledgers.emplace_back(blank).book(*account);
+  }
+  return ledgers;
+}
+
+struct BookedJob {
+  StoredJob job;
+  std::vector<goodput::Ledger> ledgers;
+  bool is_whole = false;  ///< No slice is left to book.
+};
+
+/// What `load` and `ledgers` give for each of `names`, which are sorted, with far fewer seeks.
+std::vector<BookedJob> book_jobs(const state::View& view, state::Name cluster,
+                                 const JobFinder& finder, std::span<const std::string> names,
+                                 const goodput::Ledger& blank) {
+  std::vector<BookedJob> all;
+  all.reserve(names.size());
+  for (const std::string& name : names) {
+    all.push_back({.job = {.key = {cluster, name}, .running = finder.running(name)}});
+  }
+  scan_jobs(view, state::kAccounts, cluster, names, [&](std::size_t at, auto, const auto& decode) {
+    all[at].job.accounts.push_back(std::make_shared<const goodput::Account>(decode()));
+    return true;
+  });
+  for (BookedJob& each : all) {
+    each.ledgers = open_ledgers(each.job, blank);
+    each.is_whole = !has_slices(each.job);
+  }
+  const auto book_chunk = [&](std::size_t at, state::ChunkId chunk, const auto& decode) {
+    auto& [job, ledgers, is_whole] = all[at];
+    if (is_whole || job.running != nullptr) {
+      return false;
+    }
+    is_whole = chunk.value == kDistantPast;
+    const std::vector<goodput::Slice> slices = decode();
+    for (const goodput::Slice& slice : slices | std::views::reverse) {
+      if (slice.to <= blank.range().from) {
+        is_whole = true;
+        break;
+      }
+      const std::size_t index = goodput::account_at(job.accounts, slice.from);
+      ledgers[index].book(slice, *job.accounts[index]);
+    }
+    return !is_whole;
+  };
+  scan_jobs(view, state::kSlices, cluster, names, book_chunk);
+  // Running jobs and sealed ones have slices outside that table.
+  for (BookedJob& each : all) {
+    if (!each.is_whole || each.job.running != nullptr) {
+      each.ledgers = finder.ledgers(each.job, blank);
+    }
+  }
+  return all;
+}
+
+}  // namespace
 
 std::vector<TimeRange> parts_of(TimeRange range, std::span<const Time> cuts) {
   std::vector<TimeRange> parts;
@@ -132,8 +202,7 @@ void JobFinder::visit_slices(
       visit(slice, job.accounts.size() - 1);
     }
   }
-  if (std::ranges::none_of(job.accounts,
-                           [](const auto& one) { return one->attempt.has_marks(); })) {
+  if (!has_slices(job)) {
     return;
   }
   state::walk_slices_back(snapshot_.store, job.key, [&](const goodput::Slice& slice) {
@@ -147,10 +216,7 @@ void JobFinder::visit_slices(
 
 std::vector<goodput::Ledger> JobFinder::ledgers(const StoredJob& job,
                                                 const goodput::Ledger& blank) const {
-  std::vector<goodput::Ledger> ledgers;
-  for (const auto& account : job.accounts) {
-    ledgers.emplace_back(blank).book(*account);
-  }
+  std::vector<goodput::Ledger> ledgers = open_ledgers(job, blank);
   visit_slices(job, blank.range().from, [&](const goodput::Slice& slice, std::size_t index) {
     ledgers[index].book(slice, *job.accounts[index]);
   });
@@ -170,11 +236,15 @@ void JobFinder::visit_attempts(std::span<const TimeRange> parts, Duration period
       visit(job, account, start, totals);
     }
   };
-  for (const std::string& name : only_job ? std::vector{*only_job} : active_during(parts)) {
-    const StoredJob job = load(name);
-    const std::vector<goodput::Ledger> booked = ledgers(job, blank);
-    for (std::size_t index = 0; index < booked.size(); ++index) {
-      visit_periods(name, *job.accounts[index], booked[index]);
+  std::vector<std::string> names = only_job ? std::vector{*only_job} : active_during(parts);
+  std::erase_if(names, [](const std::string& name) { return !state::is_name(name); });
+  for (std::size_t first = 0; first < names.size(); first += kJobsInBatch) {
+    const auto batch =
+        std::span{names}.subspan(first, std::min(kJobsInBatch, names.size() - first));
+    for (const BookedJob& each : book_jobs(snapshot_.store, cluster_, *this, batch, blank)) {
+      for (std::size_t index = 0; index < each.ledgers.size(); ++index) {
+        visit_periods(each.job.key.job, *each.job.accounts[index], each.ledgers[index]);
+      }
     }
   }
   state::visit_waits(snapshot_.store, cluster_, blank.range(),

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <map>
 #include <ranges>
 #include <utility>
 
 #include "answers/activity/usage.h"
+#include "answers/goodput/job_rows.h"
 #include "answers/goodput/ledgers.h"
 #include "models/cost/prices.h"
 #include "models/goodput/allocation.h"
@@ -31,6 +33,15 @@ JobState state_of(const state::Snapshot& snapshot, const state::JobHead& head,
   return head.end_state ? JobState::kEnded : JobState::kQueued;
 }
 
+/// The position of the attempt that describes the job. A new job that waits under a used id has
+/// none.
+std::optional<state::AttemptIndex> own_attempt(const state::JobHead& head, JobState state) {
+  if (head.attempts == 0 || (state == JobState::kQueued && head.next_is_new_job)) {
+    return std::nullopt;
+  }
+  return state::AttemptIndex{static_cast<std::int64_t>(head.attempts) - 1};
+}
+
 JobSummary summarize(const state::Snapshot& snapshot, state::JobKey key, const state::JobHead& head,
                      const RunningAttempt* running) {
   JobSummary summary{.cluster = std::string{key.cluster},
@@ -40,10 +51,9 @@ JobSummary summarize(const state::Snapshot& snapshot, state::JobKey key, const s
                      .attempts = static_cast<std::int64_t>(head.attempts),
                      .last_event = head.last_event,
                      .step = head.last_step};
-  const bool is_new_job = summary.state == JobState::kQueued && head.next_is_new_job;
-  if (auto latest = state::kAccounts.get(snapshot.store, key.cluster, key.job,
-                                         state::AttemptIndex{summary.attempts - 1});
-      latest && !is_new_job) {
+  const std::optional index = own_attempt(head, summary.state);
+  if (auto latest = index ? state::kAccounts.get(snapshot.store, key.cluster, key.job, *index)
+                          : std::nullopt) {
     summary.descriptors = std::move(latest->attempt.descriptors);
     summary.started = latest->attempt.start;
     summary.throughput = latest->attempt.end ? latest->attempt.end->throughput : std::nullopt;
@@ -124,91 +134,155 @@ std::optional<double> cost_of_attempt(const state::Snapshot& snapshot, const Sto
   return sum;
 }
 
-bool matches(const JobSummary& job, const JobsQuery& query) {
-  const Descriptors& its = job.descriptors;
+/// `its` are the job's latest descriptors.
+bool matches(const std::string& job, const Descriptors& its, const JobsQuery& query) {
   const auto holds_search = [&](const std::string* text) {
-    return absl::AsciiStrToLower(*text).find(absl::AsciiStrToLower(*query.search)) !=
-           std::string::npos;
+    return query.search->empty() ||
+           !std::ranges::search(*text, *query.search, {}, absl::ascii_tolower, absl::ascii_tolower)
+                .empty();
   };
-  return (!query.is_wanted || query.is_wanted(job)) && (!query.user || its.user == *query.user) &&
-         (!query.search || std::ranges::any_of(std::array{&job.job, &its.workload, &its.run,
-                                                          &its.model, &its.user, &its.team},
+  return (!query.user || its.user == *query.user) &&
+         (!query.search || std::ranges::any_of(std::array{&job, &its.workload, &its.run, &its.model,
+                                                          &its.user, &its.team},
                                                holds_search));
 }
+
+/// What it takes to summarize a job, which is left until the job is known to be on the page.
+struct ListedJob {
+  state::Name cluster;
+  std::string job;
+  state::JobHead head;
+  const RunningAttempt* running = nullptr;
+
+  JobSummary summary(const state::Snapshot& snapshot) const {
+    return summarize(snapshot, {cluster, job}, head, running);
+  }
+};
 
 /// Keeps the first jobs in a query's order, of those that it is offered by cluster and id.
 class JobSelector {
  public:
-  explicit JobSelector(const JobsQuery& query) : query_(query) {}
-
-  /// Whether a job with this last event could still be kept, which spares reading the rest of it.
-  bool may_keep(Time last_event) const {
-    return query_.order != JobOrder::kRecent || !is_full() ||
-           rank(last_event) < jobs_.rbegin()->first;
-  }
+  JobSelector(const state::Snapshot& snapshot, const JobsQuery& query)
+      : snapshot_(snapshot), query_(query) {}
 
   bool is_done() const { return query_.order == JobOrder::kId && is_full(); }
 
-  void offer(JobSummary job) {
-    const double key = query_.order == JobOrder::kRecent ? rank(job.last_event)
-                       : query_.order == JobOrder::kGpus ? -job.descriptors.gpus.value_or(0)
-                                                         : 0;
-    const bool was_full = is_full();
-    jobs_.emplace(key, std::move(job));
-    if (was_full) {
-      jobs_.erase(std::prev(jobs_.end()));
+  /// Takes a job of the right state and team. Call `flush` after each cluster's last.
+  void offer(ListedJob job) {
+    if (query_.order == JobOrder::kRecent && !may_keep(rank_of(job, 0))) {
+      return;
+    }
+    if (!query_.user && !query_.search && query_.order != JobOrder::kGpus) {
+      keep(std::move(job), 0);
+      return;
+    }
+    unread_.push_back(std::move(job));
+    if (unread_.size() == kJobsInBatch) {
+      flush();
     }
   }
 
-  JobsPage page() && {
+  /// Judges the jobs whose descriptors had to be read first.
+  void flush() {
+    if (unread_.empty()) {
+      return;
+    }
+    std::vector<std::string> names;
+    std::ranges::transform(unread_, std::back_inserter(names), &ListedJob::job);
+    std::vector<Descriptors> latest(names.size());
+    const auto take = [&](std::size_t at, state::AttemptIndex index, const auto& decode) {
+      const ListedJob& job = unread_[at];
+      if (index == own_attempt(job.head, state_of(snapshot_, job.head, job.running))) {
+        latest[at] = decode().attempt.descriptors;
+      }
+      return true;
+    };
+    scan_jobs(snapshot_.store, state::kAccounts, unread_.front().cluster, names, take);
+    for (std::size_t at = 0; at < names.size(); ++at) {
+      overlay(latest[at], unread_[at].head.for_next_attempt);
+      if (matches(names[at], latest[at], query_)) {
+        keep(std::move(unread_[at]), latest[at].gpus.value_or(0));
+      }
+    }
+    unread_.clear();
+  }
+
+  JobsPage page() const {
     JobsPage page{.has_more = is_full()};
     std::size_t position = 0;
-    for (auto& [key, job] : jobs_) {
+    for (const auto& [rank, job] : jobs_) {
       if (position++ >= query_.offset && page.jobs.size() < query_.limit) {
-        page.jobs.push_back(std::move(job));
+        page.jobs.push_back(job.summary(snapshot_));
       }
     }
     return page;
   }
 
  private:
-  static double rank(Time last_event) { return -to_seconds(last_event.time_since_epoch()); }
+  double rank_of(const ListedJob& job, double gpus) const {
+    const Time last_event = job.running != nullptr ? job.running->last_event : job.head.last_event;
+    return query_.order == JobOrder::kRecent ? -to_seconds(last_event.time_since_epoch())
+           : query_.order == JobOrder::kGpus ? -gpus
+                                             : 0;
+  }
+
+  bool may_keep(double rank) const { return !is_full() || rank < jobs_.rbegin()->first; }
+
+  void keep(ListedJob&& job, double gpus) {
+    const double rank = rank_of(job, gpus);
+    if (!may_keep(rank) || (query_.is_wanted && !query_.is_wanted(job.summary(snapshot_)))) {
+      return;
+    }
+    if (is_full()) {
+      jobs_.erase(std::prev(jobs_.end()));
+    }
+    jobs_.emplace(rank, std::move(job));
+  }
 
   /// One job beyond the page is kept, to tell whether another page follows.
   bool is_full() const {
     return jobs_.size() > query_.offset && jobs_.size() - query_.offset > query_.limit;
   }
 
+  const state::Snapshot& snapshot_;
   const JobsQuery& query_;
-  std::multimap<double, JobSummary> jobs_;  // Ties stay in the order in which they were offered.
+  std::vector<ListedJob> unread_;
+  std::multimap<double, ListedJob> jobs_;  // Ties stay in the order in which they were offered.
 };
 
 /// Offers the cluster's jobs after `after` that meet the query.
 void list_cluster(const state::Snapshot& snapshot, const std::string& cluster,
                   std::string_view after, const JobsQuery& query, JobSelector& selector) {
   const JobFinder finder{snapshot, cluster};
-  const auto offer = [&](state::Name job, const state::JobHead& head) {
+  const auto offer = [&](state::Name job, state::JobHead&& head) {
     const RunningAttempt* const running = head.is_running() ? finder.running(job) : nullptr;
-    if (job == after || (query.state && query.state != state_of(snapshot, head, running)) ||
-        (query.end_state && query.end_state != head.end_state) ||
-        (query.team && !is_within_team(head.team, *query.team)) ||
-        !selector.may_keep(running != nullptr ? running->last_event : head.last_event)) {
-      return true;
-    }
-    if (JobSummary summary = summarize(snapshot, {cluster, job}, head, running);
-        matches(summary, query)) {
-      selector.offer(std::move(summary));
+    if (job != after && (!query.state || query.state == state_of(snapshot, head, running)) &&
+        (!query.end_state || query.end_state == head.end_state) &&
+        (!query.team || is_within_team(head.team, *query.team))) {
+      selector.offer({cluster, std::string{job}, std::move(head), running});
     }
     return !selector.is_done();
   };
+  const auto offer_named = [&](state::Name job) {
+    return offer(job, state::kJobHeads.get(snapshot.store, cluster, job).value());
+  };
   if (query.state == JobState::kQueued) {
-    state::kQueuedJobs.scan_keys(
-        snapshot.store, state::kQueuedJobs.starting_at(after, cluster), [&](state::Name job) {
-          return offer(job, state::kJobHeads.get(snapshot.store, cluster, job).value());
-        });
+    state::kQueuedJobs.scan_keys(snapshot.store, state::kQueuedJobs.starting_at(after, cluster),
+                                 offer_named);
+  } else if (query.state == JobState::kRunning || query.state == JobState::kSilent) {
+    std::vector<state::Name> names;
+    for (const auto& attempt : snapshot.clusters.at(cluster).running) {
+      names.emplace_back(attempt->job);
+    }
+    std::ranges::sort(names);
+    for (auto name = std::ranges::upper_bound(names, after);
+         name != names.end() && !selector.is_done(); ++name) {
+      offer_named(*name);
+    }
   } else {
     state::kJobHeads.scan(snapshot.store, state::kJobHeads.starting_at(after, cluster), offer);
   }
+  selector.flush();
 }
 
 }  // namespace
@@ -312,7 +386,7 @@ void add_usage(const state::Snapshot& snapshot, std::span<JobSummary> jobs) {
 }
 
 JobsPage list_jobs(const state::Snapshot& snapshot, const JobsQuery& query) {
-  JobSelector selector{query};
+  JobSelector selector{snapshot, query};
   const JobId after = query.after.value_or(JobId{});
   for (auto each = snapshot.clusters.lower_bound(after.cluster);
        each != snapshot.clusters.end() && !selector.is_done(); ++each) {
@@ -321,7 +395,7 @@ JobsPage list_jobs(const state::Snapshot& snapshot, const JobsQuery& query) {
       list_cluster(snapshot, cluster, cluster == after.cluster ? after.job : "", query, selector);
     }
   }
-  return std::move(selector).page();
+  return selector.page();
 }
 
 }  // namespace fleetpulse::answers

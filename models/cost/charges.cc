@@ -157,7 +157,8 @@ double Charge::cost() const {
 
 void add_grouped(const Charges& charges, const Grouping& by, Charges& sum, double factor) {
   for (const auto& [owner, charge] : charges) {
-    sum[owner.grouped(by)].add(charge, factor);
+    // Charges are often grouped so already, and then `end()` is the right insertion hint.
+    sum.try_emplace(sum.end(), owner.grouped(by))->second.add(charge, factor);
   }
 }
 

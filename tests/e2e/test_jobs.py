@@ -56,6 +56,35 @@ def listed(*args, **options):
     return json.loads(fleetpulse("jobs", "--json", *args, **options).stdout)["jobs"]
 
 
+def test_many_jobs_are_each_read_once_among_others_that_are_not_wanted(store, tmp_path):
+    """Jobs are read in batches, over short and long gaps between the wanted ids."""
+    wanted = {f"j{n:04}": 1 + n % 7 for n in range(1500) if n % 50 < 35 and n % 4}
+    all_events = []
+    for n in range(1500):
+        job = f"j{n:04}"
+        start, team = (1440, "new") if job in wanted else (0, "old")
+        reports = 200 if n % 100 == 1 else 4  # Some take several chunks.
+        all_events += [
+            event("started", job, start, gpus=1 + n % 7, team=team, user=f"u{n % 3}"),
+            *(event("progress", job, start + 300 * i / reports, step=i) for i in range(1, reports)),
+            event("ended", job, start + 300, state="completed"),
+        ]
+    path = tmp_path / "many.jsonl"
+    path.write_text(lines(*all_events))
+    fleetpulse("ingest", "--data-dir", store, path)
+
+    def ask(*args):
+        return json.loads(fleetpulse(*args, "--json", "--data-dir", store).stdout)
+
+    day = ("--from", "2026-03-02T00:00:00Z", "--to", "2026-03-03T00:00:00Z")
+    statement = ask("statement", "--by", "job", *day)
+    assert {line["job"]: line["gpu_hours"] / 5 for line in statement["lines"]} == wanted
+
+    page = ask("jobs", "--team", "new", "--user", "u1", "--sort", "gpus", "--limit", "500")
+    own = [job for job in wanted if int(job[1:]) % 3 == 1]
+    assert [job["job"] for job in page["jobs"]] == sorted(own, key=lambda job: -wanted[job])
+
+
 def test_each_running_job_has_its_health(events):
     health = {job["job"]: job["health"] for job in listed("--state", "running", events)}
     assert health == {
@@ -172,32 +201,3 @@ def test_the_screen_tells_of_earlier_attempts_and_of_an_end_while_waiting():
     screen = fleetpulse("job", "a", "-", stdin=requeued).stdout
     for said in ("ended at 2026-03-01 13:20", "preempted 1 time", " n1 "):
         assert said in screen
-
-
-def test_many_jobs_are_each_read_once_among_others_that_are_not_wanted(store, tmp_path):
-    """Jobs are read in batches, over short and long gaps between the wanted ids."""
-    wanted = {f"j{n:04}": 1 + n % 7 for n in range(1500) if n % 50 < 35 and n % 4}
-    all_events = []
-    for n in range(1500):
-        job = f"j{n:04}"
-        start, team = (1440, "new") if job in wanted else (0, "old")
-        reports = 200 if n % 100 == 1 else 4  # Some take several chunks.
-        all_events += [
-            event("started", job, start, gpus=1 + n % 7, team=team, user=f"u{n % 3}"),
-            *(event("progress", job, start + 300 * i / reports, step=i) for i in range(1, reports)),
-            event("ended", job, start + 300, state="completed"),
-        ]
-    path = tmp_path / "many.jsonl"
-    path.write_text(lines(*all_events))
-    fleetpulse("ingest", "--data-dir", store, path)
-
-    def ask(*args):
-        return json.loads(fleetpulse(*args, "--json", "--data-dir", store).stdout)
-
-    day = ("--from", "2026-03-02T00:00:00Z", "--to", "2026-03-03T00:00:00Z")
-    statement = ask("statement", "--by", "job", *day)
-    assert {line["job"]: line["gpu_hours"] / 5 for line in statement["lines"]} == wanted
-
-    page = ask("jobs", "--team", "new", "--user", "u1", "--sort", "gpus", "--limit", "500")
-    own = [job for job in wanted if int(job[1:]) % 3 == 1]
-    assert [job["job"] for job in page["jobs"]] == sorted(own, key=lambda job: -wanted[job])

@@ -70,6 +70,9 @@ TEST(ReportTest, AnEstimateIsCalledOneAndAMeasurementIsNot) {
   Report sampled = report_of(Bucket::kUnreported);
   sampled.figures.usage.sums[activity::Sum::kSampledS] = 3600;
   EXPECT_THAT(report_tables(json_of(sampled)),
+              AllOf(HasSubstr("only 10.0% of GPU time has samples"), Not(HasSubstr("Estimated"))));
+  sampled.figures.usage.sums[activity::Sum::kSampledS] = 36'000;
+  EXPECT_THAT(report_tables(json_of(sampled)),
               AllOf(HasSubstr("not measured"), HasSubstr("Estimated")));
   EXPECT_THAT(tables(Bucket::kProductive), AllOf(HasSubstr("100.0%"), Not(HasSubstr("Estimated")),
                                                  HasSubstr("no interruption seen")));

@@ -61,10 +61,11 @@ TEST_F(KafkaOnMock, EachFeedArrivesOnItsTopic) {
     topics[std::string(record.payload)] = record.topic;
     return std::nullopt;
   };
-  reader.read(4);
+  reader.read(5);
   EXPECT_THAT(topics,
-              ElementsAre(Pair("faults", "gpu-faults"), Pair("inference", "job-attempts"),
-                          Pair("jobs", "job-attempts"), Pair("power", "switchboard-power")));
+              ElementsAre(Pair("faults", "gpu-faults"), Pair("gpu_samples", "switchboard-power"),
+                          Pair("inference", "job-attempts"), Pair("jobs", "job-attempts"),
+                          Pair("power", "switchboard-power")));
   EXPECT_THAT(reader.logged.lines_with(""), ElementsAre(HasSubstr("connected to Kafka")));
 }
 

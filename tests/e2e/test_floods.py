@@ -131,4 +131,5 @@ def test_flood_of_hostlists(event_type, run):
         accepted += daemon.json("/v1/events", lines(*wide))["accepted"]
     assert daemon.json("/v1/report")["attempts"] == accepted > 0
     print(f"\n{accepted} {event_type}: {peak_memory_mib(daemon)} MiB, {cpu_s(daemon)} s of CPU")
-    assert peak_memory_mib(daemon) < MAX_MEMORY_MIB
+    # Each job takes a turn of its own, so the peak includes committing its nodes.
+    assert peak_memory_mib(daemon) < min(200 + 100 * accepted, 2048)

@@ -191,6 +191,7 @@ class TypeSchema {
     }
     if (rules.holds == Holds::kFreeText) {
       return {{"type", "string"},
+              {"minLength", rules.required.contains(type_) ? 1 : 0},
               {"pattern", kPatternWithoutNul},
               {"description", "Cut off after " + std::to_string(kMaxTextBytes) + " bytes"}};
     }

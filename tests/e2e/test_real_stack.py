@@ -257,8 +257,10 @@ def test_the_figures_match_what_happened_though_each_source_and_the_daemon_stop(
         wait_for_job(daemon, "kube", "default/suspended", state="queued", wait_reason="Suspended")
         wait_for_job(daemon, "kube", "default/crashing", state="running")
 
-        # A GPU's first Xid is a fault only if the GPU was scraped before it.
-        prometheus.wait_for(lambda: prometheus.query("DCGM_FI_DEV_GPU_UTIL"))
+        # A GPU's first Xid is a fault only if the GPU was first scraped over 3 s before it.
+        prometheus.wait_for(
+            lambda: prometheus.query("count_over_time(DCGM_FI_DEV_GPU_UTIL[1m]) >= 5")
+        )
 
         # The daemon is killed. A GPU fails and takes its job down, the job behind it comes and
         # goes, the load peaks, and a pod crashes and is deleted.

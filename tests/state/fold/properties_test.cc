@@ -12,6 +12,7 @@
 #include "simulator/simulator.h"
 #include "state/fold/unassigned_events.h"
 #include "tests/support/driver.h"
+#include "tests/support/same_text.h"
 #include "tests/support/untidy_events.h"
 
 namespace fleetpulse::state {
@@ -30,18 +31,6 @@ void for_each_seed(Check check) {
     std::mt19937_64 random(seed);
     check(random, untidy_events(random));
   }
-}
-
-/// Shows the place where two long texts part.
-testing::AssertionResult same_text(const std::string& actual, const std::string& expected) {
-  if (actual == expected) {
-    return testing::AssertionSuccess();
-  }
-  const auto at =
-      static_cast<std::size_t>(std::ranges::mismatch(actual, expected).in1 - actual.begin());
-  const std::size_t from = at - std::min<std::size_t>(at, 200);
-  return testing::AssertionFailure()
-         << "\n  " << actual.substr(from, 300) << "\nshould be\n  " << expected.substr(from, 300);
 }
 
 /// Repeats some events, and moves each by up to `distance` places.

@@ -17,6 +17,7 @@
 #include "state/tables/power_history.h"
 #include "state/tables/schema.h"
 #include "tests/support/driver.h"
+#include "tests/support/same_text.h"
 #include "tests/support/untidy_events.h"
 
 namespace fleetpulse::state {
@@ -85,20 +86,8 @@ std::string state_of(Driver& driver) {
   return text + driver.everything();
 }
 
-/// Shows the place where the two part.
-testing::AssertionResult same(const std::string& actual, const std::string& expected) {
-  if (actual == expected) {
-    return testing::AssertionSuccess();
-  }
-  const auto at =
-      static_cast<std::size_t>(std::ranges::mismatch(actual, expected).in1 - actual.begin());
-  const std::size_t from = at - std::min<std::size_t>(at, 200);
-  return testing::AssertionFailure()
-         << "\n  " << actual.substr(from, 400) << "\nshould be\n  " << expected.substr(from, 400);
-}
-
 testing::AssertionResult is_as_if_given(Driver& driver, const Events& events) {
-  return same(state_of(driver), state_of(Driver{}.add(events)));
+  return same_text(state_of(driver), state_of(Driver{}.add(events)));
 }
 
 std::size_t rows_holding(const View& view, std::string_view text) {
@@ -281,9 +270,9 @@ TEST(AnyHistory, EqualsAFreshStoreGivenWhatRemains) {
     Driver driver({}, Driver::Medium::kDisk);
     read_with_crashes(driver, log, random);
     const std::string expected = state_of(Driver{}.add(imported("", remaining)));
-    EXPECT_TRUE(same(state_of(driver), expected));
+    EXPECT_TRUE(same_text(state_of(driver), expected));
     driver.pipeline().rebuild();
-    EXPECT_TRUE(same(state_of(driver), expected));
+    EXPECT_TRUE(same_text(state_of(driver), expected));
   });
 }
 
@@ -316,7 +305,7 @@ TEST(AnyHistory, GivesTheSameAnswersOnceExportedAndImported) {
     }
     Driver driver;
     driver.add(shared_out(events_of_json(lines), random));
-    EXPECT_TRUE(same(Driver{}.add(exported_from(driver)).everything(), driver.everything()));
+    EXPECT_TRUE(same_text(Driver{}.add(exported_from(driver)).everything(), driver.everything()));
   });
 }
 
@@ -338,7 +327,7 @@ TEST(AnyHistory, LosesAClustersRangeOfSamplesAndReadings) {
     driver.add(events).pipeline().publish();
     driver.add({erasure({.from = range.from, .to = range.to, .revision = 2})});
     std::erase_if(events, [&](const Event& event) { return range.contains(time_of(event)); });
-    EXPECT_TRUE(same(driver.everything(), Driver{}.add(events).everything()));
+    EXPECT_TRUE(same_text(driver.everything(), Driver{}.add(events).everything()));
   });
 }
 
@@ -398,7 +387,7 @@ class FrequentSamples : public testing::TestWithParam<bool> {
   }
 
   static testing::AssertionResult is_booked_as(Driver& driver, const Events& events) {
-    return same(activity_of(settled(driver)), activity_of(settled(Driver{}.add(events))));
+    return same_text(activity_of(settled(driver)), activity_of(settled(Driver{}.add(events))));
   }
 
   Random random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp)
@@ -446,8 +435,8 @@ TEST_P(FrequentSamples, AreExportedWithTheirMeansAndSpan) {
     settled(driver.add(job + large_ + small_));
     Driver copy;
     copy.add(exported_from(driver));
-    EXPECT_TRUE(same(activity_of(copy), activity_of(driver)));
-    EXPECT_TRUE(same(copy.everything(), driver.everything()));
+    EXPECT_TRUE(same_text(activity_of(copy), activity_of(driver)));
+    EXPECT_TRUE(same_text(copy.everything(), driver.everything()));
   }
 }
 
@@ -635,7 +624,7 @@ TEST(SealedJob, IsUndoneIfImportsBroughtAllOfIt) {
   ASSERT_TRUE(kJobSeals.contains(driver.store().view(), kDefaultCluster, "x"));
   Driver expected;
   seal_all(expected.tell(long_job("y")));
-  EXPECT_TRUE(same(driver.add({undo("a")}).everything(), expected.everything()));
+  EXPECT_TRUE(same_text(driver.add({undo("a")}).everything(), expected.everything()));
 }
 
 TEST(SealedJob, KeepsItsLiveEventsWhenAnImportIsUndone) {
@@ -645,7 +634,7 @@ TEST(SealedJob, KeepsItsLiveEventsWhenAnImportIsUndone) {
   driver.add(imported("a", events_of({"-500 job.ended started=-600 gpus=4 state=failed job=x",
                                       "900 job.ended started=800 gpus=4 state=failed job=x"})));
   ASSERT_NE(driver.everything(), before);
-  EXPECT_TRUE(same(driver.add({undo("a")}).everything(), before));
+  EXPECT_TRUE(same_text(driver.add({undo("a")}).everything(), before));
 }
 
 TEST(SealedJob, IsErasedWholeAndExportedWithItsGpuHours) {
@@ -714,7 +703,7 @@ TEST(ErasedUser, LeavesTheirTrainersEventsClassAndOwnTeamInAnyOrder) {
     for (const unsigned step : order) {
       driver.add(steps[step]).pipeline().publish();
     }
-    EXPECT_TRUE(same(state_of(driver), expected));
+    EXPECT_TRUE(same_text(state_of(driver), expected));
     EXPECT_EQ(rows_holding(driver.store().view(), "qzv"), 0);
   } while (std::ranges::next_permutation(order).found);
 }

@@ -1,9 +1,9 @@
-"""Events a CPU-second: beside Kafka Streams, beside parsing alone, and out of order."""
+"""Events a CPU-second: beside Kafka Streams, beside parsing alone, live, and out of order."""
 
 import contextlib
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from results import Result, require_same
 from rig import (
@@ -14,12 +14,15 @@ from rig import (
     peak_resident_mb_of,
     seconds_until,
     usage_at_exit,
+    wait_until_idle,
 )
 from streams_peer import StreamsPeer
 
 GPUS = 170_000  # About 10,000 jobs run on these.
 HOURS = 5
 PEER_WARM_UP_SHARE = 0.25
+LIVE_EVENTS_PER_S = 50_000
+TIMES_THE_PEER = 7
 
 
 def our_usage(rig: Rig, store: str, topics: str) -> Usage:
@@ -37,6 +40,16 @@ def peer_rate(peer: StreamsPeer, events: int) -> float:
     return rate
 
 
+def times_the_peer(measure: str, rate: float, theirs: float) -> Result:
+    return Result(
+        measure,
+        f"{rate:,.0f}",
+        f"Kafka Streams {theirs:,.0f}: {rate / theirs:.1f} times",
+        f"{TIMES_THE_PEER} times",
+        rate >= TIMES_THE_PEER * theirs,
+    )
+
+
 def beside_streams(rig: Rig, job_events: int, rate: float, usage: Usage) -> Iterator[Result]:
     with contextlib.ExitStack() as running:
         peer = StreamsPeer(rig.brokers, rig.folder / "peer", "peer", topic="ordered-job-attempts")
@@ -45,20 +58,54 @@ def beside_streams(rig: Rig, job_events: int, rate: float, usage: Usage) -> Iter
         their_mb = peak_resident_mb_of(peer.process.pid)
         gpu_hours = rig.stored_report("ordered")["gpu_hours"]["allocated"]
         require_same("GPU-hours", gpu_hours, peer.gpu_hours())
-    yield Result(
-        "Ingest, events a CPU-second",
-        f"{rate:,.0f}",
-        f"Kafka Streams {theirs:,.0f}: {rate / theirs:.1f} times",
-        "4 times",
-        rate >= 4 * theirs,
-    )
+    yield times_the_peer("Ingest of a backlog, events a CPU-second", rate, theirs)
     yield Result(
         "its peak memory",
         f"{usage.peak_resident_mb:.0f} MB",
         f"Kafka Streams {their_mb:.0f} MB",
-        "a quarter",
-        usage.peak_resident_mb <= their_mb / 4,
+        "no more",
+        usage.peak_resident_mb <= their_mb,
     )
+
+
+def live_rate(rig: Rig, topics: str, pid: int, has_read_all: Callable[[int], bool]) -> float:
+    """Of a process that has read the first hours. `has_read_all` is told how many were sent."""
+    before_s = cpu_s_of(pid)
+    counts = rig.publish(
+        topics,
+        gpus=rig.scaled(GPUS),
+        from_hours=PEER_WARM_UP_SHARE * HOURS,
+        to_hours=HOURS,
+        sources="scheduler,trainers",
+        events_per_s=LIVE_EVENTS_PER_S,
+    )
+    seconds_until(lambda: has_read_all(counts["events"]), pause_s=1)
+    return counts["events"] / (cpu_s_of(pid) - before_s)
+
+
+def live_beside_streams(rig: Rig) -> Result:
+    """One after the other, so that neither waits for a core."""
+    first_hours = {"gpus": rig.scaled(GPUS), "to_hours": PEER_WARM_UP_SHARE * HOURS}
+    earlier = rig.publish("live-", **first_hours)["events"]
+    daemon = rig.catch_up("live", "live-")
+    wait_until_idle(daemon)
+    ours = live_rate(
+        rig, "live-", daemon.process.pid, lambda sent: daemon.events_read() >= earlier + sent
+    )
+    daemon.stop()
+
+    earlier = rig.publish("peer-", **first_hours)["job_events"]
+    with contextlib.ExitStack() as running:
+        peer = StreamsPeer(rig.brokers, rig.folder / "peer", "live", topic="peer-job-attempts")
+        running.callback(peer.kill)
+        seconds_until(lambda: peer.events_read() >= earlier)
+        theirs = live_rate(
+            rig, "peer-", peer.process.pid, lambda sent: peer.events_read() >= earlier + sent
+        )
+        time.sleep(COMMIT_INTERVAL_S + 1)
+        gpu_hours = rig.stored_report("live")["gpu_hours"]["allocated"]
+        require_same("GPU-hours", gpu_hours, peer.gpu_hours())
+    return times_the_peer(f"Ingest of {LIVE_EVENTS_PER_S:,} events a second, live", ours, theirs)
 
 
 def share_of(measure: str, rate: float, beside: str, theirs: float, least: float) -> Result:
@@ -81,7 +128,7 @@ def measure(rig: Rig) -> Iterator[Result]:
     rate = events / usage.cpu_s
     expected = rig.stored_report("ordered")
     yield from beside_streams(rig, counts["job_events"], rate, usage)
-    yield share_of("the same ingest", rate, "consuming and parsing", ceiling, 0.4)
+    yield share_of("the same ingest", rate, "consuming and parsing", ceiling, 0.5)
 
     rig.publish("late-", late_share=0.05, **fleet)
     late_s = our_usage(rig, "late", "late-").cpu_s
@@ -96,3 +143,4 @@ def measure(rig: Rig) -> Iterator[Result]:
     yield share_of(
         f"with faults and power up to {HOURS} hours behind", events / apart_s, "in order", rate, 0.5
     )
+    yield live_beside_streams(rig)

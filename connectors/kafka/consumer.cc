@@ -34,7 +34,7 @@ ClientOptions consumer_options() {
               {"queued.min.messages", std::to_string(kQueuedMessages)},
               {"queued.max.messages.kbytes", std::to_string(kQueuedKibibytes)},
               // Metadata requests wait behind fetches on the same connection.
-              {"fetch.max.bytes", "8388608"},
+              {"fetch.max.bytes", "1048576"},
               {"fetch.wait.max.ms", "100"},
               // No group is joined. These bound how long an unanswered commit delays shutdown.
               {"session.timeout.ms", "2000"},

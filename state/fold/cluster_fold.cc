@@ -20,6 +20,7 @@ using reliability::Fault;
 /// would otherwise load them all again for each new one.
 constexpr std::size_t kAttemptsWorthKeeping = 16;
 constexpr std::size_t kWorkPerLoadedJob = 8;
+constexpr std::size_t kReportsPerWork = 4;
 
 /// The times at which these changes may alter which fault an interruption is blamed on.
 TimeRange blame_changed_by(const FaultChanges& changes) {
@@ -118,9 +119,18 @@ std::size_t ClusterFold::add(Event&& event) {
 }
 
 std::size_t ClusterFold::add(JobMessage&& message) {
+  if (progress_.take(message)) {
+    return ++reports_queued_ % kReportsPerWork == 0 ? 1 : 0;
+  }
   const JobEvent& event = message.event;
   const std::size_t jobs_before = jobs_.size();
-  JobFold& owner = job_to_fold(message.job);
+  JobFold& owner = job(message.job);
+  if (!owner.needs_fold()) {
+    touched_jobs_.push_back(&owner);
+  } else if (event.type == JobEventType::kProgress) {
+    // Reports from before `unsettled_until` matter to the job's listings.
+    progress_.open(message.job, std::max(event.time, owner.unsettled_until()));
+  }
   listings_.add(message.job, event, owner.unsettled_until());
   const std::size_t rows = owner.add(std::move(message.event));
   return rows + (jobs_.size() > jobs_before ? kWorkPerLoadedJob : 1);
@@ -192,6 +202,7 @@ void ClusterFold::fold(const ThroughputObserver& observer) {
   // Folding jobs in order of key keeps the store's trees in the CPU cache.
   std::ranges::sort(touched_jobs_, {}, &JobFold::job);
   for (JobFold* const touched : touched_jobs_) {
+    touched->add(progress_.release(touched->job()));
     fold_job(*touched);
   }
   fold_listings();

@@ -13,6 +13,7 @@
 #include "state/fold/job_fold.h"
 #include "state/fold/listing_fold.h"
 #include "state/fold/pipeline.h"
+#include "state/fold/progress_queue.h"
 #include "state/fold/sweep.h"
 #include "state/tables/history.h"
 #include "state/tables/node_timeline.h"
@@ -118,6 +119,8 @@ class ClusterFold {
   absl::flat_hash_map<std::string_view, std::unique_ptr<JobFold>>
       jobs_;  // Keys view the job's name.
   std::vector<JobFold*> touched_jobs_;
+  ProgressQueue progress_;
+  std::size_t reports_queued_ = 0;
   absl::flat_hash_map<std::string, std::vector<NodeEvent>> node_events_;
   absl::flat_hash_map<std::string, std::vector<PowerReading>> power_readings_;
   absl::flat_hash_map<std::string, std::pair<Time, std::string>> stated_parents_;

@@ -22,7 +22,6 @@ using Sign = goodput::Ledger::Sign;
 
 /// The observer is told of a running job's rate again when it has changed by this fraction.
 constexpr double kNoticeableRateChange = 0.02;
-constexpr std::size_t kMaxReservedEvents = 32;
 /// This many node names take about as much memory as one attempt.
 constexpr std::size_t kNodesPerOpenAttempt = 32;
 
@@ -126,11 +125,26 @@ std::size_t JobFold::add(JobEvent&& event) {
   if (event.type == JobEventType::kEnded && running_) {
     rows += nodes_held_by(running_->account->attempt);
   }
-  if (pending_.empty()) {
-    pending_.reserve(std::min(last_batch_size_ + 1, kMaxReservedEvents));
-  }
   pending_.push_back(std::move(event));
   return rows;
+}
+
+void JobFold::add(std::span<const BareProgress> reports) {
+  if (reports.empty()) {
+    return;
+  }
+  last_event_ = std::max(last_event_, reports.back().time);
+  // Merging by time now usually leaves the timeline nothing to sort.
+  std::vector<JobEvent> others = std::exchange(pending_, {});
+  pending_.reserve(others.size() + reports.size());
+  auto other = others.begin();
+  for (const BareProgress& report : reports) {
+    for (; other != others.end() && other->time < report.time; ++other) {
+      pending_.push_back(std::move(*other));
+    }
+    report.copy_to(pending_.emplace_back());
+  }
+  std::move(other, others.end(), std::back_inserter(pending_));
 }
 
 std::size_t JobFold::open_weight() const {
@@ -142,7 +156,6 @@ void JobFold::judge_again_from(std::size_t attempt) {
 }
 
 void JobFold::fold(FoldContext& context) {
-  last_batch_size_ = pending_.size();
   const bool was_presumed_ended = timeline_.reader().is_running() && !is_running();
   JobTimeline::Change change =
       timeline_.add(std::exchange(pending_, {}), std::exchange(retracted_, {}), context.store,

@@ -51,6 +51,8 @@ class JobFold {
   /// Queues the event for `fold`. Returns about how many rows that may touch: one for each further
   /// hour of totals, and one for each newly named node.
   std::size_t add(JobEvent&& event);
+  /// `reports` are in order of time.
+  void add(std::span<const BareProgress> reports);
   /// Has the next fold work out the blame of this attempt and all later ones again.
   void judge_again_from(std::size_t attempt);
 
@@ -119,7 +121,6 @@ class JobFold {
   Time last_listed_ = kDistantPast;
   Time unsettled_until_ = kDistantPast;
   std::vector<JobEvent> pending_;
-  std::size_t last_batch_size_ = 0;
   std::shared_ptr<const Descriptors> last_descriptors_;
   std::optional<std::size_t> judge_from_;
   JobTimeline timeline_;

@@ -1,10 +1,12 @@
 #include "state/store/database.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fmt/core.h>
 #include <rocksdb/cache.h>
 #include <rocksdb/db.h>
 #include <rocksdb/file_checksum.h>
 #include <rocksdb/filter_policy.h>
+#include <rocksdb/sst_file_writer.h>
 #include <rocksdb/table.h>
 #include <rocksdb/transaction_log.h>
 #include <rocksdb/write_batch.h>
@@ -21,6 +23,9 @@ namespace fleetpulse::state {
 namespace {
 
 constexpr std::size_t kBlockCacheBytes = 64 << 20;
+constexpr std::size_t kMemtableBytes = 32 << 20;
+/// A smaller commit would make a table too small to be worth merging with the others.
+constexpr std::size_t kLeastBytesAsTable = 16 << 20;
 constexpr double kBloomBitsPerKey = 10;
 constexpr int kReadOnlyOpenTries = 5;
 
@@ -59,6 +64,46 @@ void write(rocksdb::DB& rocks, Mutex& writing, rocksdb::WriteBatch& batch, bool 
   check(rocks.Write(logged, &batch), "write to");
 }
 
+void copy_rows(const Overlay& writes, auto& into) {
+  for (Overlay::Cursor row = writes.from(""); !row.at_end(); row.next()) {
+    check(row->value ? into.Put(row->key, *row->value) : into.Delete(row->key), "write to");
+  }
+}
+
+/// Removes the table that `write_as_table` was writing. After a crash its name may be a second link
+/// to a table of the store, so it must never be overwritten instead.
+std::string clear_next_table(rocksdb::DB& rocks) {
+  std::string path = rocks.GetName() + "/NEXT_TABLE";
+  if (!rocks.GetEnv()->FileExists(path).IsNotFound()) {
+    check(rocks.GetEnv()->DeleteFile(path), "write to");
+  }
+  return path;
+}
+
+/// Adds the rows, which are in order already, as one synced table. That is as atomic as a batch,
+/// and spares them the log and the memtable, which would take three times the work.
+void write_as_table(rocksdb::DB& rocks, Mutex& writing, const Overlay& writes) {
+  const std::string path = clear_next_table(rocks);
+  const absl::Cleanup free_the_room = [&] { rocks.GetEnv()->DeleteFile(path); };
+  rocksdb::SstFileWriter writer{rocksdb::EnvOptions{}, rocks.GetOptions(),
+                                rocks.DefaultColumnFamily(), /*invalidate_page_cache=*/false};
+  check(writer.Open(path), "write to");
+  copy_rows(writes, writer);
+  rocksdb::ExternalSstFileInfo table;
+  check(writer.Finish(&table), "write to");
+
+  rocksdb::IngestExternalFileArg request;
+  request.column_family = rocks.DefaultColumnFamily();
+  request.external_files = {path};
+  request.files_checksums = {table.file_checksum};
+  request.files_checksum_func_names = {table.file_checksum_func_name};
+  request.options.verify_file_checksum = false;
+  request.options.write_global_seqno = false;
+  request.options.move_files = true;
+  const Lock lock(writing);
+  check(rocks.IngestExternalFiles({request}), "write to");
+}
+
 rocksdb::Options options(rocksdb::Env* env) {
   rocksdb::BlockBasedTableOptions tables;
   tables.block_cache = rocksdb::NewLRUCache(kBlockCacheBytes);
@@ -68,6 +113,7 @@ rocksdb::Options options(rocksdb::Env* env) {
   rocksdb::Options options;
   options.env = env != nullptr ? env : rocksdb::Env::Default();
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(tables));
+  options.write_buffer_size = kMemtableBytes;
   options.memtable_whole_key_filtering = true;
   options.memtable_prefix_bloom_size_ratio = 0.02;
   options.avoid_flush_during_shutdown = true;  // The write-ahead log has every write.
@@ -143,6 +189,7 @@ std::unique_ptr<rocksdb::DB> open_to_write(const std::filesystem::path& folder, 
   std::unique_ptr<rocksdb::DB> rocks{std::exchange(opened, nullptr)};
   check_lock(status, folder);
   check(status, "open");
+  clear_next_table(*rocks);
   SyncMark::of(*rocks).write(folder);
   return rocks;
 }
@@ -195,13 +242,14 @@ bool Database::scan(std::string_view from, std::string_view to, const View::Visi
 }
 
 std::shared_ptr<const Database> Database::commit(const Overlay& writes) const {
-  rocksdb::WriteBatch batch{writes.bytes()};
-  for (const Overlay::Entry& entry : writes.entries()) {
-    check(entry.value() ? batch.Put(entry.key(), *entry.value()) : batch.Delete(entry.key()),
-          "write to");
-  }
   check_in_place();  // Else RocksDB could create files in a replaced folder.
-  write(*rocks_, *writing_, batch, /*sync=*/true);
+  if (writes.bytes() >= kLeastBytesAsTable) {
+    write_as_table(*rocks_, *writing_, writes);
+  } else {
+    rocksdb::WriteBatch batch{writes.bytes()};
+    copy_rows(writes, batch);
+    write(*rocks_, *writing_, batch, /*sync=*/true);
+  }
   check_in_place();
   SyncMark::of(*rocks_).write(rocks_->GetName());
   return std::make_shared<const Database>(rocks_, writing_, lock_file_);

@@ -1,91 +1,77 @@
 #pragma once
 
-#include <absl/container/btree_set.h>
-
-#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace fleetpulse::state {
 
-/// Uncommitted writes in key order. Copies share the entries' bytes, so a snapshot costs one
-/// pointer for each key.
+/// Uncommitted writes in key order, packed into leaves of a few kilobytes. A snapshot shares the
+/// leaves, and the writer copies one only when it next changes it.
 class Overlay {
+  class Leaf;
+  /// By the least key that each may hold. The first leaf is under the empty key.
+  using Leaves = std::map<std::string, std::shared_ptr<Leaf>, std::less<>>;
+
  public:
-  class Entry {
+  /// Its views are valid until the next write.
+  struct Row {
+    std::string_view key;
+    std::optional<std::string_view> value;  ///< Absent where the key was erased.
+  };
+
+  /// Walks the rows in order. Any write invalidates it.
+  class Cursor {
    public:
-    Entry(std::string_view key, std::optional<std::string_view> value)
-        : key_size_(static_cast<std::uint32_t>(key.size())),
-          value_size_(value ? static_cast<std::uint32_t>(value->size()) : kErased),
-          bytes_(std::make_shared_for_overwrite<Bytes>(size())) {
-      std::ranges::copy(value.value_or(""), std::ranges::copy(key, bytes_.get()).out);
-    }
-
-    std::string_view key() const { return {bytes_.get(), key_size_}; }
-
-    /// Absent where the key was erased.
-    std::optional<std::string_view> value() const {
-      if (value_size_ == kErased) {
-        return std::nullopt;
-      }
-      return std::string_view{bytes_.get() + key_size_, value_size_};
-    }
-
-    std::size_t size() const { return key_size_ + (value_size_ == kErased ? 0 : value_size_); }
+    bool at_end() const { return leaf_ == end_; }
+    const Row* operator->() const { return &row_; }
+    void next();
 
    private:
     friend class Overlay;
-    using Bytes = char[];  // NOLINT(modernize-avoid-c-arrays): sized at run time
-    static constexpr std::uint32_t kErased = UINT32_MAX;
+    Cursor(Leaves::const_iterator leaf, Leaves::const_iterator end, std::size_t index);
+    void settle();
 
-    // Mutable so that a key's value can be replaced in place, which leaves the order alone.
-    std::uint32_t key_size_;
-    mutable std::uint32_t value_size_;
-    mutable std::shared_ptr<Bytes> bytes_;
+    Leaves::const_iterator leaf_;
+    Leaves::const_iterator end_;
+    std::size_t index_;
+    Row row_;
   };
 
-  struct ByKey {
-    using is_transparent = void;
-    static std::string_view key_of(std::string_view key) { return key; }
-    static std::string_view key_of(const Entry& entry) { return entry.key(); }
-    bool operator()(const auto& one, const auto& other) const {
-      return key_of(one) < key_of(other);
-    }
-  };
-  using Entries = absl::btree_set<Entry, ByKey>;
+  Overlay() { clear(); }
+  Overlay(const Overlay&) = delete;
+  Overlay& operator=(const Overlay&) = delete;
 
-  void write(std::string_view key, std::optional<std::string_view> value) {
-    Entry entry{key, value};
-    bytes_ += entry.size();
-    const auto place = entries_.lower_bound(key);
-    if (place != entries_.end() && place->key() == key) {
-      bytes_ -= place->size();
-      place->value_size_ = entry.value_size_;
-      place->bytes_ = std::move(entry.bytes_);
-    } else {
-      bytes_ += kBytesPerEntry;
-      entries_.insert(place, std::move(entry));
-    }
-  }
+  /// A copy that no later write changes. It must not be written to.
+  std::shared_ptr<Overlay> snapshot();
 
+  /// At the first row whose key is not before `key`.
+  Cursor from(std::string_view key) const;
+  std::optional<Row> find(std::string_view key) const;
+
+  void write(std::string_view key, std::optional<std::string_view> value);
   /// Removes a key without leaving a tombstone. Only for a store with no database beneath it.
-  void forget(std::string_view key) {
-    if (const auto place = entries_.find(key); place != entries_.end()) {
-      bytes_ -= place->size() + kBytesPerEntry;
-      entries_.erase(place);
-    }
-  }
+  void forget(std::string_view key);
+  void clear();
 
-  const Entries& entries() const { return entries_; }
+  /// The memory that the leaves take. 0 if there is no row.
   std::size_t bytes() const { return bytes_; }
 
  private:
-  static constexpr std::size_t kBytesPerEntry = 80;
+  Leaves::iterator leaf_to_write(std::string_view key);
+  Leaf& unshared(Leaves::iterator place);
+  void halve(Leaves::iterator place);
 
-  Entries entries_;
+  Leaves leaves_;
+  /// By table, the leaf that was last written. A fold writes most tables in order of key.
+  std::array<Leaves::iterator, 256> last_written_;
+  std::uint64_t snapshots_ = 0;  // A leaf that was made before the last snapshot may be shared.
   std::size_t bytes_ = 0;
 };
 

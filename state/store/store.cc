@@ -12,8 +12,8 @@ std::optional<std::string> View::get(std::string_view key) const {
   if (elsewhere_) {
     return elsewhere_->get(key);
   }
-  if (const auto entry = written_->entries().find(key); entry != written_->entries().end()) {
-    return std::optional<std::string>{entry->value()};
+  if (const std::optional row = written_->find(key)) {
+    return std::optional<std::string>{row->value};
   }
   return committed_ ? committed_->get(key) : std::nullopt;
 }
@@ -23,12 +23,11 @@ void View::scan(std::string_view from, std::string_view to, const Visitor& visit
     elsewhere_->scan(from, to, visit);
     return;
   }
-  auto written = written_->entries().lower_bound(from);
-  const auto end = written_->entries().end();
+  Overlay::Cursor written = written_->from(from);
   std::string past_first;
   const auto visit_written_before = [&](std::string_view key) {
-    for (; written != end && written->key() < key; ++written) {
-      if (written->value() && !visit(written->key(), *written->value())) {
+    for (; !written.at_end() && written->key < key; written.next()) {
+      if (written->value && !visit(written->key, *written->value)) {
         return false;
       }
     }
@@ -36,15 +35,15 @@ void View::scan(std::string_view from, std::string_view to, const Visitor& visit
   };
   // RocksDB's iterator steps over every key that was committed after this view was made. Stop the
   // first scan at the overlay's first key, so that a search for just the next key stays cheap.
-  if (committed_ && written != end && written->key() < to) {
-    if (!committed_->scan(from, written->key(), visit)) {
+  if (committed_ && !written.at_end() && written->key < to) {
+    if (!committed_->scan(from, written->key, visit)) {
       return;
     }
-    from = written->key();
-    if (written->value() && !visit(from, *written->value())) {
+    from = written->key;
+    if (written->value && !visit(from, *written->value)) {
       return;
     }
-    ++written;
+    written.next();
     past_first = std::string{from} + '\0';
     from = past_first;
   }
@@ -52,7 +51,7 @@ void View::scan(std::string_view from, std::string_view to, const Visitor& visit
     if (!visit_written_before(key)) {
       return false;
     }
-    const bool is_overwritten = written != end && written->key() == key;
+    const bool is_overwritten = !written.at_end() && written->key == key;
     return is_overwritten || visit(key, value);
   };
   if (!committed_ || committed_->scan(from, to, visit_committed)) {
@@ -84,7 +83,7 @@ Store::~Store() = default;
 
 View Store::snapshot() const {
   View copy = view_;
-  copy.written_ = std::make_shared<Overlay>(*view_.written_);
+  copy.written_ = view_.written_->snapshot();
   return copy;
 }
 
@@ -101,19 +100,19 @@ void Store::erase(std::string_view key) {
 }
 
 void Store::commit() {
-  if (can_commit_ && !view_.written_->entries().empty()) {
+  if (can_commit_ && uncommitted_bytes() > 0) {
     if (before_commit_) {
       before_commit_();
     }
     view_.committed_ = view_.committed_->commit(*view_.written_);
-    *view_.written_ = {};
+    view_.written_->clear();
   }
 }
 
 void Store::visit_uncommitted(
     const std::function<void(std::string_view, std::optional<std::string_view>)>& visit) const {
-  for (const Overlay::Entry& entry : view_.written_->entries()) {
-    visit(entry.key(), entry.value());
+  for (Overlay::Cursor row = view_.written_->from(""); !row.at_end(); row.next()) {
+    visit(row->key, row->value);
   }
 }
 

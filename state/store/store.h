@@ -85,7 +85,7 @@ class Store {
   /// A live view, which sees every later write.
   const View& view() const { return view_; }
 
-  /// An immutable view of the present contents. Takes time in proportion to the uncommitted keys.
+  /// An immutable view of the present contents. It shares its rows with the live view.
   View snapshot() const;
 
   void put(std::string_view key, std::string_view value);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "events/sort_and_merge.h"
+#include "state/tables/chunks.h"
 #include "state/tables/schema.h"
 
 namespace fleetpulse::state {

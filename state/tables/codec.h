@@ -50,12 +50,19 @@ const Value& default_value() {
 template <Record Value, class Visit>
 void for_each_field(Visit visit) {
   static_assert(std::tuple_size_v<decltype(kFields<Value>)> < 64);
-  std::apply(
-      [&](auto... fields) {
-        std::int64_t bit = 1;
-        ((visit(bit, fields), bit <<= 1), ...);
-      },
-      kFields<Value>);
+  [&]<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
+    (visit(std::int64_t{1} << kIndex, std::get<kIndex>(kFields<Value>)), ...);
+  }(std::make_index_sequence<std::tuple_size_v<decltype(kFields<Value>)>>{});
+}
+
+/// The bits of the fields that differ from their defaults.
+template <Record Value>
+std::int64_t stated_fields(const Value& record) {
+  const auto& usual = default_value<Value>();
+  std::int64_t mask = 0;
+  for_each_field<Value>(
+      [&](std::int64_t bit, auto field) { mask |= record.*field == usual.*field ? 0 : bit; });
+  return mask;
 }
 
 /// Wide enough for the varint of a `Value`. Few values need the slower 128 bits.
@@ -69,16 +76,15 @@ class Writer {
  public:
   explicit Writer(std::string& out) : out_(out) {}
 
-  template <class Value>
-  void write(const Value& value) {
-    put(value);
+  void write(const auto&... values) {
+    (put(values), ...);
     flush();
   }
 
  private:
   static constexpr std::size_t kLongestNumberBytes = 19;
 
-  /// Numbers gather in a buffer, since a string is slow to take one byte at a time.
+  /// Values gather in a buffer, since a string is slow to take one byte at a time.
   char* room_for_number() {
     if (buffer_.size() - buffered_ < kLongestNumberBytes) {
       flush();
@@ -117,8 +123,12 @@ class Writer {
 
   void put(const std::string& value) {
     put(value.size());
-    flush();
-    out_.append(value);
+    if (value.size() <= buffer_.size() - buffered_) {
+      buffered_ += value.copy(buffer_.data() + buffered_, value.size());
+    } else {
+      flush();
+      out_.append(value);
+    }
   }
 
   template <class Value>
@@ -162,10 +172,7 @@ class Writer {
 
   template <Record Value>
   void put(const Value& record) {
-    const auto& usual = default_value<Value>();
-    std::int64_t mask = 0;
-    for_each_field<Value>(
-        [&](std::int64_t bit, auto field) { mask |= record.*field == usual.*field ? 0 : bit; });
+    const std::int64_t mask = stated_fields(record);
     put(mask);
     for_each_field<Value>([&](std::int64_t bit, auto field) {
       if (mask & bit) {
@@ -175,7 +182,7 @@ class Writer {
   }
 
   std::string& out_;
-  std::array<char, 128> buffer_;
+  std::array<char, 1024> buffer_;
   std::size_t buffered_ = 0;
 };
 

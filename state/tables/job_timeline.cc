@@ -353,7 +353,7 @@ void JobTimeline::read(const goodput::Instant& instant, const Rules& rules,
     chunk_.events.append(event);
   }
   for (const Slice& slice : reading.slices | std::views::drop(slices_before)) {
-    append_encoded(slice, chunk_.slices);
+    chunk_.slices.append(slice);
   }
 }
 
@@ -365,8 +365,8 @@ void JobTimeline::open_chunk() {
 
 void JobTimeline::write_chunk(Store& store, JobKey key) const {
   store.put(kJobEvents.key(key.cluster, key.job, {chunk_.after}), chunk_.events.bytes());
-  if (!chunk_.slices.empty()) {
-    store.put(kSlices.key(key.cluster, key.job, {chunk_.after}), chunk_.slices);
+  if (!chunk_.slices.bytes().empty()) {
+    store.put(kSlices.key(key.cluster, key.job, {chunk_.after}), chunk_.slices.bytes());
   }
 }
 

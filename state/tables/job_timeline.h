@@ -9,6 +9,7 @@
 #include "models/goodput/account.h"
 #include "models/goodput/timeline_reader.h"
 #include "state/store/store.h"
+#include "state/tables/chunks.h"
 #include "state/tables/keys.h"
 #include "state/tables/records.h"
 
@@ -87,7 +88,7 @@ class JobTimeline {
     Time after = kDistantPast;
     std::size_t extra_capacity = 0;
     EncodedEvents events;
-    std::string slices;
+    EncodedSlices slices;
   };
 
   goodput::TimelineReader reader_before(Time chunk, const View& view, JobKey key) const;

@@ -1,19 +1,9 @@
 #include "state/tables/records.h"
 
-#include <algorithm>
-
 #include "state/tables/fields.h"
 #include "state/tables/schema.h"
 
 namespace fleetpulse::state {
-namespace {
-
-// Estimates for `reserve`.
-constexpr std::size_t kUsualEventBytes = 20;
-constexpr std::size_t kUsualSliceBytes = 16;
-constexpr std::size_t kUsualChunkItems = 80;
-
-}  // namespace
 
 template <class Value>
 std::string encode(const Value& value) {
@@ -25,55 +15,6 @@ std::string encode(const Value& value) {
 template <class Value>
 Value decode(std::string_view bytes) {
   return Parser{bytes}.read<Value>();
-}
-
-void EncodedEvents::append(const JobEvent& event) {
-  Writer writer{bytes_};
-  const bool repeats_descriptors =
-      event.descriptors && last_descriptors_ &&
-      (event.descriptors == last_descriptors_ || *event.descriptors == *last_descriptors_);
-  writer.write(repeats_descriptors);
-  if (repeats_descriptors) {
-    JobEvent bare = event;
-    bare.descriptors.reset();
-    writer.write(bare);
-  } else {
-    writer.write(event);
-    last_descriptors_ = event.descriptors ? event.descriptors : last_descriptors_;
-  }
-  ++size_;
-}
-
-template <>
-std::vector<JobEvent> decode(std::string_view bytes) {
-  std::vector<JobEvent> events;
-  events.reserve(std::min(bytes.size() / kUsualEventBytes, kUsualChunkItems));
-  std::shared_ptr<const Descriptors> last_descriptors;
-  for (Parser parser{bytes}; !parser.at_end();) {
-    const bool repeats_descriptors = parser.read<bool>();
-    JobEvent& event = events.emplace_back();
-    parser.read(event);
-    if (repeats_descriptors) {
-      event.descriptors = last_descriptors;
-    } else if (event.descriptors) {
-      last_descriptors = event.descriptors;
-    }
-  }
-  return events;
-}
-
-void append_encoded(const Slice& slice, std::string& bytes) {
-  Writer{bytes}.write(slice);
-}
-
-template <>
-std::vector<Slice> decode(std::string_view bytes) {
-  std::vector<Slice> slices;
-  slices.reserve(std::min(bytes.size() / kUsualSliceBytes, kUsualChunkItems));
-  for (Parser parser{bytes}; !parser.at_end();) {
-    parser.read(slices.emplace_back());
-  }
-  return slices;
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type

@@ -3,7 +3,6 @@
 // The stored values that are not types of models/, and the encoding of all stored values.
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -68,24 +67,7 @@ std::string encode(const Value& value);
 template <class Value>
 Value decode(std::string_view bytes);
 
-/// Grows the encoding of a `std::vector<JobEvent>` one event at a time. Descriptors that repeat
-/// those of the event before take one byte.
-class EncodedEvents {
- public:
-  void append(const JobEvent& event);
-
-  const std::string& bytes() const { return bytes_; }
-  std::size_t size() const { return size_; }
-
- private:
-  std::string bytes_;
-  std::size_t size_ = 0;
-  std::shared_ptr<const Descriptors> last_descriptors_;
-};
-
-/// Grows the encoding of a `std::vector<goodput::Slice>`.
-void append_encoded(const goodput::Slice& slice, std::string& bytes);
-
+// Defined in chunks.cc.
 template <>
 std::vector<JobEvent> decode(std::string_view bytes);
 template <>

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 #include <rocksdb/db.h>
 
+#include <climits>
 #include <future>
 #include <thread>
 
@@ -203,6 +204,86 @@ TEST_F(DiskTest, AWriteThatFailsJustAfterAFlushSucceedsOnceThereIsRoom) {
     }
   }));
   EXPECT_EQ((state::Store{data_dir, Access::kReadOnly}.view().get("key")), "value");
+}
+
+/// Writes enough for the commit to become a table of its own. Each row's value is `version` again
+/// and again, and one row is erased.
+void write_much(state::Store& store, char version) {
+  for (int row = 0; row < 200; ++row) {
+    store.put("row " + std::to_string(row), std::string(100'000, version));
+  }
+  store.erase("row 7");
+}
+
+/// The version that all the rows have, or '?'.
+char version_in(const state::View& view) {
+  std::string versions;
+  view.scan("row", "rox", [&](std::string_view, std::string_view value) {
+    versions += value.back();
+    return true;
+  });
+  return !versions.empty() && versions == std::string(199, versions[0]) ? versions[0] : '?';
+}
+
+TEST_F(DiskTest, ALargeCommitIsWholeOrAbsentAfterAPowerCut) {
+  std::mt19937 random(1);
+  std::atomic<char> committed = 0;
+  std::map<fs::path, char> cuts;
+  disk->before = [&](Operation, const fs::path&) {
+    if (committed != 0) {
+      const fs::path copy = folder.path() / std::to_string(cuts.size());
+      cuts[copy] = committed;
+      disk->copy_as_after_power_cut(data_dir, copy, random);
+    }
+    return true;
+  };
+  {
+    state::Store store{data_dir, Access::kCreate, env.get()};
+    for (const char version : {'a', 'b', 'c'}) {
+      const state::View before = store.snapshot();
+      store.write_through("row 7", "in the log");
+      write_much(store, version);
+      store.commit();
+      EXPECT_NE(version_in(before), version);
+      committed = version;
+      store.put("small", "");
+      store.commit();
+    }
+  }
+  EXPECT_GT(cuts.size(), 10);
+  for (const auto& [copy, promised] : cuts) {
+    state::Store store{copy, Access::kCreate};
+    store.erase("row 7");
+    EXPECT_THAT(version_in(store.view()), testing::AnyOf(promised, promised + 1)) << copy;
+    EXPECT_FALSE(fs::exists(copy / "rocksdb" / "NEXT_TABLE"));
+  }
+  EXPECT_EQ(version_in(state::Store{data_dir, Access::kReadOnly}.view()), 'c');
+}
+
+TEST_F(DiskTest, ALargeCommitThatFillsTheDiskAtAnyWriteSucceedsOnceThereIsRoom) {
+  std::atomic<int> writes_left = INT_MAX;
+  disk->before = [&](auto, const auto&) { return --writes_left >= 0; };
+  const auto commits = [](state::Store& store) {
+    try {
+      store.commit();
+      return true;
+    } catch (const state::DiskFull&) {
+      return false;
+    }
+  };
+  for (int spared = 0;; ++spared) {
+    const fs::path path = folder.path() / std::to_string(spared);
+    state::Store store{path, Access::kCreate, env.get()};
+    write_much(store, 'a');
+    writes_left = spared;
+    if (commits(store)) {
+      EXPECT_GT(spared, 2);
+      break;
+    }
+    writes_left = INT_MAX;
+    ASSERT_TRUE(eventually([&] { return commits(store); })) << spared;
+    EXPECT_EQ(version_in(state::Store{path, Access::kReadOnly}.view()), 'a') << spared;
+  }
 }
 
 TEST_P(SuddenlyFullDisk, LosesNothingIfTheWriterStopsMeanwhile) {

@@ -65,6 +65,16 @@ class FaultyDisk : public rocksdb::FileSystemWrapper {
     return target()->RenameFile(from, to, options, debug);
   }
 
+  rocksdb::IOStatus LinkFile(const std::string& from, const std::string& to,
+                             const rocksdb::IOOptions& options,
+                             rocksdb::IODebugContext* debug) override {
+    const std::scoped_lock lock(mutex_);
+    if (const auto record = synced_bytes_.find(from); record != synced_bytes_.end()) {
+      synced_bytes_[to] = record->second;
+    }
+    return target()->LinkFile(from, to, options, debug);
+  }
+
   rocksdb::IOStatus DeleteFile(const std::string& path, const rocksdb::IOOptions& options,
                                rocksdb::IODebugContext* debug) override {
     const std::scoped_lock lock(mutex_);

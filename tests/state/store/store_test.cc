@@ -7,6 +7,7 @@
 #include <map>
 #include <random>
 
+#include "state/tables/chunks.h"
 #include "state/tables/schema.h"
 #include "tests/support/scratch_folder.h"
 
@@ -64,6 +65,40 @@ TEST(Store, BehavesLikeAMapThatForgetsWhatWasNotCommitted) {
     ASSERT_EQ(store->view().get(from),
               model.contains(from) ? std::optional{model[from]} : std::nullopt);
   }
+}
+
+TEST(Store, KeepsEverySnapshotAsItWasWhateverTheRowsSizesAndOrder) {
+  Store store;
+  Contents model;
+  std::vector<std::pair<View, Contents>> snapshots;
+  std::mt19937 random(1);
+  for (int step = 0; step < 20'000; ++step) {
+    // One table is written in order, one in reverse and two at random.
+    const auto table = random() % 4;
+    const std::array numbers{step / 8, 9000 - step / 8, static_cast<int>(random() % 300)};
+    const std::string key = std::string{'c', '\0', static_cast<char>('a' + table)} +
+                            std::to_string(10'000 + numbers.at(std::min(table, 2UL)));
+    if (random() % 5 < (step / 5000 == 2 ? 4U : 1U)) {
+      store.erase(key);
+      model.erase(key);
+    } else {
+      const auto size = random() % (random() % 50 == 0 ? 10'000 : 200);
+      store.put(key, model[key] = std::string(size, static_cast<char>(step)));
+    }
+    ASSERT_EQ(store.view().get(key),
+              model.contains(key) ? std::optional{model[key]} : std::nullopt);
+    if (random() % 1000 == 0) {
+      snapshots.emplace_back(store.snapshot(), model);
+    }
+  }
+  ASSERT_GT(snapshots.size(), 10);
+  for (const auto& [view, then] : snapshots) {
+    EXPECT_TRUE(scan(view, "", "d", SIZE_MAX) == then);
+  }
+  for (const auto& [key, value] : model) {
+    store.erase(key);
+  }
+  EXPECT_EQ(store.uncommitted_bytes(), 0);
 }
 
 TEST(Store, TakesOneWriterAndAnyNumberOfReaders) {
@@ -130,6 +165,30 @@ TEST(Records, ComeBackAsTheyWentInAndRefuseToBeCutShort) {
   for (std::size_t size = 1; size < one.size(); ++size) {
     EXPECT_THROW(decode<std::vector<JobEvent>>(one.substr(0, size)), StoreError) << size;
   }
+}
+
+TEST(Records, ChunksComeBackAsTheyWentIn) {
+  std::mt19937 random(1);
+  const auto any_time = [&] { return Time{Duration{1'772'359'200'000 + random() % 100'000}}; };
+  const auto any_step = [&] { return static_cast<std::int64_t>(random() % 1000); };
+  const auto maybe = [&] { return random() % 2 == 0 ? std::optional{0.1} : std::nullopt; };
+  std::vector<JobEvent> events;
+  std::vector<goodput::Slice> slices;
+  EncodedEvents encoded_events;
+  EncodedSlices encoded_slices;
+  for (int index = 0; index < 200; ++index) {
+    encoded_events.append(events.emplace_back(
+        JobEvent{.type = random() % 4 == 0 ? JobEventType::kCheckpoint : JobEventType::kProgress,
+                 .time = any_time(),
+                 .step = any_step(),
+                 .throughput = maybe(),
+                 .gpu_util = maybe(),
+                 .revision = random() % 4 == 0 ? 1 : 0}));
+    encoded_slices.append(slices.emplace_back(
+        goodput::Slice{any_time(), any_time(), goodput::Part::kTraining, any_step(), any_step()}));
+  }
+  EXPECT_EQ(decode<std::vector<JobEvent>>(encoded_events.bytes()), events);
+  EXPECT_EQ(decode<std::vector<goodput::Slice>>(encoded_slices.bytes()), slices);
 }
 
 TEST(Records, HoldTotalsBeyondSixtyFourBits) {

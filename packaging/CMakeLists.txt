@@ -37,5 +37,5 @@ set(client ${root}/clients/python)
 install(FILES ${client}/pyproject.toml ${client}/README.md DESTINATION ${shared}/python)
 install(DIRECTORY ${client}/src ${client}/examples DESTINATION ${shared}/python
         PATTERN __pycache__ EXCLUDE)
-install(FILES ${root}/README.md TYPE DOC)
+install(FILES ${root}/README.md ${root}/CHANGELOG.md TYPE DOC)
 install(DIRECTORY ${root}/docs TYPE DOC)

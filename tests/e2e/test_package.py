@@ -56,6 +56,16 @@ def test_the_packaged_program_runs_the_demo_and_the_daemon(tree, run, tmp_path, 
     output_of("promtool", "check", "config", shared / "prometheus/prometheus.yml")
 
 
+def test_the_packaged_pages_link_only_to_what_is_packaged(tree):
+    links = [
+        page.parent / path
+        for page in tree.rglob("*.md")
+        for path in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text())
+    ]
+    assert links
+    assert not [each for each in links if not each.exists()]
+
+
 def test_every_setting_that_the_example_offers_is_known(tmp_path):
     example = (ROOT / "packaging/fleetpulse.toml").read_text()
     (tmp_path / "all.toml").write_text(re.sub(r"^# ", "", example, flags=re.MULTILINE))

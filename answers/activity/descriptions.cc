@@ -42,13 +42,15 @@ std::string spare_phrase(const Json& figures, const std::string& key) {
 void describe_usage(json::Object& out, const activity::Usage& usage, goodput::GpuTime allocated) {
   out.object("activity", [&](json::Object& its) {
     its.name("Activity");
-    its.column({kActivityColumns}).field("busy_gpu_hours", usage.busy_gpu_hours());
+    its.column({kActivityColumns})
+        .field("busy_gpu_hours", usage.busy_gpu_hours(), "Held, at 5% utilisation or more");
     its.column({kActivityColumns})
         .field("idle_gpu_hours", usage.idle_gpu_hours(), "Held, at under 5% utilisation");
     its.column({kActivityColumns})
         .field("hung_gpu_hours", usage.hung_gpu_hours(),
                "The part of the busy time that was a hang");
-    its.column({kActivityColumns}).field("mean_util", usage.mean_util());
+    its.column({kActivityColumns})
+        .field("mean_util", usage.mean_util(), "From 0 to 1, over the sampled time");
     its.column({kActivityColumns, "activity_coverage"})
         .field("coverage", usage.coverage(Sum::kSampledS, allocated),
                "The share of GPU time that was sampled. The rest is in no other figure");
@@ -60,7 +62,8 @@ void describe_usage(json::Object& out, const activity::Usage& usage, goodput::Gp
     its.column({kActivityColumns, "energy_coverage"})
         .field("coverage", usage.coverage(Sum::kMeteredS, allocated),
                "The share of GPU time whose energy was measured");
-    its.column({kActivityColumns}).field("lost_kwh", usage.kwh(usage.lost_joules));
+    its.column({kActivityColumns})
+        .field("lost_kwh", usage.kwh(usage.lost_joules), "Of training that had to be done again");
     its.column({kActivityColumns})
         .field("stalled_kwh", usage.kwh(usage.stalled_joules), "Stalled or hung");
     its.column({kActivityColumns})

@@ -82,17 +82,19 @@ void describe_cluster_availability(json::Object& out, const ClusterAvailability&
   out.field("from", cluster.watched.from, "The part of the range between its first event and now");
   out.field("to", cluster.watched.to);
   out.field("availability", cluster.availability(), "1 - down / (all - planned), in GPU-hours");
-  out.field("gpu_hours", json::known_if(cluster.is_size_known && cluster.gpu_hours.total > 0,
-                                        cluster.gpu_hours.total));
+  out.field(
+      "gpu_hours",
+      json::known_if(cluster.is_size_known && cluster.gpu_hours.total > 0, cluster.gpu_hours.total),
+      "Its whole capacity. Null if its size is not known");
   out.null_unless(cluster.has_node_events, [&](json::Object& known) {
     known.field("downtime_gpu_hours", cluster.gpu_hours.down, "Unplanned");
-    known.field("planned_gpu_hours", cluster.gpu_hours.planned);
+    known.field("planned_gpu_hours", cluster.gpu_hours.planned, "In maintenance, or drained");
     known.field("outages", cluster.outages, "Unplanned");
   });
   out.field("downtime_cost",
             cluster.has_node_events ? to_the_cent(cluster.downtime_cost) : std::nullopt);
-  out.field("capacity_cost", to_the_cent(cluster.capacity_cost));
-  out.field("target", cluster.target);
+  out.field("capacity_cost", to_the_cent(cluster.capacity_cost), "The price of `gpu_hours`");
+  out.field("target", cluster.target, "The configured `availability_target`");
   out.field("credit", to_the_cent(cluster.credit), "Due from the vendor under `target`");
 }
 

@@ -207,21 +207,23 @@ void describe_charged(json::Object& out, const Line& line) {
   describe_held_time(out, line);
   out.field("productive_cost", line.money(Money::kProductive),
             "This and the next four add up to `cost`. Null if no trainer reported");
-  out.field("lost_to_infrastructure_cost", line.money(Money::kLostToInfrastructure));
+  out.field("lost_to_infrastructure_cost", line.money(Money::kLostToInfrastructure),
+            "What interruptions by faults and failed nodes wasted");
   out.field("lost_otherwise_cost", line.money(Money::kLostOtherwise),
             "Other interruptions, start-up, checkpoints and shutdown");
   out.field("idle_cost", line.money(Money::kIdle),
             "Held, but paused or stalled, or shown by samples to be idle or hung");
   out.field("unreported_cost", line.money(Money::kUnreported),
             "Of jobs whose trainers say too little to tell");
-  out.field("refund", line.money(Money::kRefund));
+  out.field("refund", line.money(Money::kRefund), "What `refund_infrastructure` credits");
   out.field("amount_due", line.amount_due(), "`cost` less `refund`");
   out.field("energy_kwh", to_millionths(line.energy_kwh()),
             "Measured where GPUs were sampled, and else GPU-hours at their rated power");
   out.field("metered_gpu_hours", *to_millionths(line.quantities[Quantity::kMeteredGpuHours]),
             "Whose energy was measured");
   out.field("energy_cost", line.money(Money::kElectricity), "Not added to `cost`");
-  out.field("co2e_kg", to_millionths(line.co2e_kg()));
+  out.field("co2e_kg", to_millionths(line.co2e_kg()),
+            "`energy_kwh` at the configured `co2e_grams_per_kwh`");
 }
 
 void describe_compared(json::Object& out, const StatementRow& row) {

@@ -47,7 +47,7 @@ void describe_cluster_feeds(json::Object& out, const ClusterSurvey& survey) {
       feeds.object(name_of(kind), [&](json::Object& feed) {
         feed.field("state", survey.feeds[kind].state);
         feed.field("last_event", survey.feeds[kind].last_event);
-        feed.field("needed_for", answers_needing(kind));
+        feed.field("needed_for", answers_needing(kind), "The answers that are missing without it");
       });
     }
   });
@@ -68,12 +68,14 @@ void describe_collector(json::Object& out, const CollectorStatus& collector) {
   out.field("name", collector.name);
   out.field("type", collector.type);
   out.field("cluster", json::or_null(collector.cluster));
-  out.field("up", collector.is_up());
+  out.field("up", collector.is_up(), "Whether its last round succeeded");
   out.field("last_success", collector.last_success);
   out.field("error", json::or_null(collector.error), "Why its last round failed");
   out.field("failing_since", collector.failing_since);
-  out.field("warning", json::or_null(collector.warning));
-  out.field("collected_until", collector.collected_until);
+  out.field("warning", json::or_null(collector.warning),
+            "What its last round could not read, though it succeeded");
+  out.field("collected_until", collector.collected_until,
+            "Everything before this has been read and stored");
   out.field("backfill_ratio", collector.backfill_ratio, "Null once its history is read");
   out.field("events", collector.events, "Since the daemon started");
   out.field("rejected", collector.rejected);

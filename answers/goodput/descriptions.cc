@@ -34,7 +34,8 @@ void describe_interruption_counts(json::Object& out, const Totals& totals) {
   out.name("Interruptions");
   out.column({kScopeAll, "interruptions_{}"}).field("all", totals.interruptions());
   out.column({kScopeInfrastructure, "interruptions_{}"})
-      .field("infrastructure", totals.infrastructure_interruptions);
+      .field("infrastructure", totals.infrastructure_interruptions,
+             "Those that a fault is to blame for, or that ended as `node_fail`");
   out.column({kDetails, "interruptions_{}"})
       .field("local", totals.local_interruptions, "Those that a job recovered from in place");
   out.column({kDetails, "planned_stops"})
@@ -73,8 +74,10 @@ void describe_fault_summary(json::Object& out, const reliability::FaultSummary& 
   out.name("Faults");
   out.column({kDetails, "faults"}).field("count", faults.count());
   out.field("by_category", json::nonzero(faults.by_category));
-  out.column({kDetails}).field("repairs", faults.repairs);
-  out.column({kDetails}).field("mttr_hours", faults.mttr_hours());
+  out.column({kDetails})
+      .field("repairs", faults.repairs, "Faults that stopped keeping their node down in the range");
+  out.column({kDetails})
+      .field("mttr_hours", faults.mttr_hours(), "The mean time that those kept it down");
   out.column({kDetails}).field("nodes_down", faults.nodes_down, "At the end of the range");
 }
 
@@ -89,7 +92,7 @@ using NamedMixRow = std::pair<std::string, goodput::MixRow>;
 void describe_mix_row(json::Object& out, const NamedMixRow& named) {
   const auto& [key, row] = named;
   out.name("MixRow");
-  out.field("key", key);
+  out.field("key", key, "An end state, `running`, `never_started`, or a range of GPU counts");
   out.field("attempts", row.attempts);
   out.field("allocated_gpu_hours", to_gpu_hours(row.allocated));
   out.field("waits", row.waits_s, describe_waits);
@@ -117,11 +120,11 @@ void describe_gpu_hours(json::Object& out, const Totals& totals) {
   for (const goodput::Bucket bucket : all_values<goodput::Bucket>()) {
     out.column(kColumn).field(name_of(bucket), to_gpu_hours(totals.buckets[bucket]));
   }
-  out.column(kColumn).field("queued", to_gpu_hours(totals.queued));
+  out.column(kColumn).field("queued", to_gpu_hours(totals.queued), "Jobs' GPUs times their waits");
 }
 
 void describe_ledger(json::Object& out, const Totals& totals) {
-  out.field("gpu_hours", totals, describe_gpu_hours);
+  out.field("gpu_hours", totals, describe_gpu_hours, "By the buckets that measures.md defines");
   out.column({kHeadlines})
       .field("goodput", totals.goodput(),
              "The productive share of the GPU time that reported progress");
@@ -136,8 +139,10 @@ void describe_ledger(json::Object& out, const Totals& totals) {
 void describe_figures(json::Object& out, const Figures& figures, std::optional<Time> as_of) {
   out.column({kHeadlines, "{}", "from"}).column({kHeadlines, "{}", "to"});
   describe_dateline(out, {as_of, figures.range});
-  out.column({kHeadlines}).field("attempts", figures.totals.attempts);
-  out.field("attempts_without_gpus", figures.totals.attempts_without_gpus);
+  out.column({kHeadlines})
+      .field("attempts", figures.totals.attempts, "Those that started in the range");
+  out.field("attempts_without_gpus", figures.totals.attempts_without_gpus,
+            "These are in no other figure");
   describe_ledger(out, figures.totals);
   describe_interruption_rates(out, figures.totals);
   out.field("faults", figures.faults, describe_fault_summary, "Null for a job, a run or a label");
@@ -174,7 +179,8 @@ void describe_report(json::Object& out, const Report& report) {
   out.name("Report");
   describe_figures(out, report.figures, report.as_of);
   out.field("incidents", report.incidents, describe_incidents, "With the five costliest");
-  out.field("clusters_without_fault_feed", report.clusters_without_fault_feed);
+  out.field("clusters_without_fault_feed", report.clusters_without_fault_feed,
+            "There, only `node_fail` counts as infrastructure");
   out.field("feed_outages", report.feed_outages, describe_feed_outage,
             "When a cluster's feed had stopped. `to` is null while it still has");
   out.field("notes", report.notes, "Sentences for people");

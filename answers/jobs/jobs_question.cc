@@ -159,16 +159,17 @@ void describe_descriptors(json::Object& out, const Descriptors& descriptors) {
 void describe_finish(json::Object& out, const Finish& finish) {
   out.name("Finish");
   out.field("p10", finish.p10);
-  out.field("p50", finish.p50);
+  out.field("p50", finish.p50, "The median. It should end between `p10` and `p90` 8 times in 10");
   out.field("p90", finish.p90);
-  out.field("basis", from_name<runtime::Basis>(finish.basis).value_or(runtime::Basis{}));
+  out.field("basis", from_name<runtime::Basis>(finish.basis).value_or(runtime::Basis{}),
+            "`progress` if by its own steps");
   out.field("hits_limit", finish.hits_limit, "Whether its time limit will likely stop it first");
 }
 
 void describe_expected_start(json::Object& out, const ExpectedStart& start) {
   out.name("ExpectedStart");
   out.field("p10", start.p10);
-  out.field("p50", start.p50);
+  out.field("p50", start.p50, "The median. It should start between `p10` and `p90` 8 times in 10");
   out.field("p90", start.p90);
 }
 
@@ -176,7 +177,8 @@ void describe_job_summary(json::Object& out, const JobSummary& job) {
   out.name("JobSummary");
   out.field("cluster", job.cluster);
   out.field("job", job.job);
-  out.field("state", job.state);
+  out.field("state", job.state,
+            "`silent` if it never ended, but is unheard of and no longer charged");
   out.field("end_state", job.end_state);
   const JobHealth health = job.health.value_or(JobHealth{});
   out.field("health", json::known_if(job.health.has_value(), health.health),
@@ -198,7 +200,8 @@ void describe_job_summary(json::Object& out, const JobSummary& job) {
   out.field("throughput", job.throughput, "In `unit` per second");
   out.field("finish", job.finish, describe_finish, "When a running job is expected to end");
   out.field("unit", json::or_null(job.descriptors.unit).value_or(kDefaultUnit));
-  out.field("descriptors", job.descriptors, describe_descriptors);
+  out.field("descriptors", job.descriptors, describe_descriptors,
+            "The latest that its events stated");
   out.field("mfu", job.mfu, "Model FLOPs utilisation at `throughput`, of the dense 16-bit peak");
   describe_usage(out, job.usage, job.allocated);
   out.field("unused_gpu_count",
@@ -222,18 +225,23 @@ void describe_attempt(json::Object& out, const AttemptDetail& detail) {
   out.field("reason", json::or_null(end.reason));
   out.field("node", json::or_null(end.stop.node), "The node that its end says failed");
   out.field("failure", end.stop.failure, describe_failure);
-  out.field("throughput", end.throughput);
+  out.field("throughput", end.throughput, "As its end stated it");
   out.field("descriptors", attempt.descriptors, describe_descriptors);
-  out.field("sizes", attempt.sizes, [](json::Object& each, const goodput::Size& size) {
-    each.field("from", size.from);
-    each.field("gpus", size.gpus);
-  });
-  out.field("placements", attempt.placements,
-            [](json::Object& each, const goodput::Placement& placement) {
-              each.field("from", placement.from);
-              each.field("nodes", placement.nodes);
-            });
-  out.field("cost", detail.cost);
+  out.field(
+      "sizes", attempt.sizes,
+      [](json::Object& each, const goodput::Size& size) {
+        each.field("from", size.from);
+        each.field("gpus", size.gpus);
+      },
+      "Its GPU count, and each change to it");
+  out.field(
+      "placements", attempt.placements,
+      [](json::Object& each, const goodput::Placement& placement) {
+        each.field("from", placement.from);
+        each.field("nodes", placement.nodes);
+      },
+      "Its nodes, and each change to them");
+  out.field("cost", detail.cost, "Of its GPU time, at the configured prices");
   describe_ledger(out, detail.totals);
   describe_usage(out, detail.usage, detail.totals.allocated);
 }
@@ -243,10 +251,11 @@ void describe_job_interruption(json::Object& out, const InterruptionDetail& deta
   out.name("Interruption");
   out.field("time", interruption.time);
   out.field("attempt", detail.attempt, "A position in `attempts`");
-  out.field("kind", interruption.kind);
+  out.field("kind", interruption.kind,
+            "The attempt ended, restarted in its allocation, or trained on without some GPUs");
   out.field("cause", interruption.cause);
   out.field("infrastructure", interruption.infrastructure);
-  out.field("fault", interruption.fault, describe_fault);
+  out.field("fault", interruption.fault, describe_fault, "The one to blame");
   out.field("failure", interruption.failure, describe_failure);
   out.object("cost_gpu_hours", [&](json::Object& cost) {
     using enum goodput::Bucket;
@@ -287,9 +296,10 @@ void describe_job_anywhere(json::Object& out, const JobsAnswer<JobDetail>& answe
 void describe_job(json::Object& out, const JobDetail& job) {
   describe_job_summary(out, job.summary);
   out.name("Job");  // Replaces the summary's name.
-  out.field("ledger", job.totals, describe_ledger);
+  out.field("ledger", job.totals, describe_ledger, "Of all its attempts together");
   out.field("cost", job.cost(), "Of all its GPU time. Null if any of that has no price");
-  out.field("unused_gpus", job.summary.unused_gpus, describe_gpu_name);
+  out.field("unused_gpus", job.summary.unused_gpus, describe_gpu_name,
+            "Held by its latest attempt for 10 sampled minutes, and used for one at most");
   out.field("attempts", job.attempts, describe_attempt);
   out.field("interruptions", job.interruptions, describe_job_interruption);
   out.field("throughput_history", job.throughput_history, describe_throughput_point);

@@ -62,8 +62,8 @@ std::string outlook_of(const Json& job) {
       return text(job.at("wait_reason"));
     }
     const Json& reason = job.at("wait_reason");
-    return (reason.is_null() ? "" : text(reason) + ", ") + "may start about " +
-           minute_of(start.at("p50"));
+    return "may start about " + minute_of(start.at("p50")) +
+           (reason.is_null() ? "" : "; " + text(reason));
   }
   if (job.at("state") == "running" && limit_comes_first(job)) {
     return "limit at " + minute_of(format_time(*limit_of(job)));

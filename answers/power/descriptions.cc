@@ -40,8 +40,9 @@ void describe_transient(json::Object& out, const power::Transient& transient) {
   out.field("time", transient.minute);
   out.field("low_watts", movement.low_watts);
   out.field("high_watts", movement.high_watts);
-  out.field("swing_watts", movement.swing_watts());
-  out.field("ramp_watts_per_minute", movement.ramp_watts_per_minute);
+  out.field("swing_watts", movement.swing_watts(), "The minute's greatest reading less its least");
+  out.field("ramp_watts_per_minute", movement.ramp_watts_per_minute,
+            "Its last reading less that of the minute before");
   out.null_unless(transient.job_count.has_value(), [&](json::Object& known) {
     known.field("coincided", triggers_of(transient.largest_jobs), kAboutTriggers);
     known.field("job_count", transient.job_count, "Null where the board's nodes are not known");
@@ -58,12 +59,12 @@ void describe_peaks(json::Object& out, const power::LoadProfile& load) {
 void describe_ramps(json::Object& out, const power::LoadProfile& load) {
   out.field("max_rise_watts_per_minute", load.max_rise_watts_per_minute);
   out.field("max_fall_watts_per_minute", load.max_fall_watts_per_minute);
-  out.field("measured_s", load.measured);
+  out.field("measured_s", load.measured, "The time for which the load is known");
 }
 
 void describe_total_load(json::Object& out, const power::LoadProfile& load) {
   describe_peaks(out, load);
-  out.field("max_swing_ratio", load.max_swing_ratio);
+  out.field("max_swing_ratio", load.max_swing_ratio, "Of a minute's swing to its greatest load");
   describe_ramps(out, load);
 }
 
@@ -102,16 +103,18 @@ void describe_board(json::Object& out, const power::BoardLoad& board,
   const bool has_limit = board.limit_watts.has_value();
   out.name("Board");
   out.field("board", board.board);
-  out.field("limit_watts", board.limit_watts);
+  out.field("limit_watts", board.limit_watts, "After derating");
   out.field("load_watts", board.load_watts, "At its reading of least headroom");
   out.field("headroom_watts",
-            json::known_if(has_limit, board.limit_watts.value_or(0) - board.load_watts));
+            json::known_if(has_limit, board.limit_watts.value_or(0) - board.load_watts),
+            "`limit_watts` less `load_watts`");
   out.field("gpus", board.gpus);
   out.field("max_swing_ratio",
-            profile != nullptr ? profile->load.max_swing_ratio : board.max_swing_ratio);
+            profile != nullptr ? profile->load.max_swing_ratio : board.max_swing_ratio,
+            "Of a minute's swing to its greatest reading");
   out.field("last_watts", board.last_watts);
   out.field("last_reading", board.last_reading);
-  out.field("silent", board.silent);
+  out.field("silent", board.silent, "Whether it has had no reading for `board_silence_s`");
   out.field("reads_zero", board.reads_zero(),
             "It read only 0 W. If it feeds GPUs, it is in no figure");
   out.field("parent", has_parent ? &link->parent : nullptr, kAboutParentBoard);
@@ -125,7 +128,8 @@ void describe_board(json::Object& out, const power::BoardLoad& board,
     describe_ramps(detail, minutes.load);
     detail.field("tightest_s", json::known_if(has_limit, minutes.tightest),
                  "How long it was the board that would fill first");
-    detail.field("overloaded_s", json::known_if(has_limit, minutes.overloaded));
+    detail.field("overloaded_s", json::known_if(has_limit, minutes.overloaded),
+                 "How long it was over its limit, in whole minutes");
     detail.field("history", minutes.load, describe_bands);
   });
 }
@@ -135,11 +139,11 @@ void describe_stranded_figures(json::Object& out, const power::Stranding& power)
   out.field("load_watts", power.load_watts);
   out.field("stranded_watts", power.stranded_watts,
             "Headroom that the tightest board leaves unusable");
-  out.field("stranded_ratio", power.stranded_ratio);
+  out.field("stranded_ratio", power.stranded_ratio, "`stranded_watts` over `limit_watts`");
   out.field("stranded_gpus", power.stranded_gpus, "How many GPUs that would run");
   out.field("stranded_racks", power.stranded_racks, "How many compute racks that would run");
   out.field("gpu_raise_watts", power.gpu_raise_watts, kAboutGpuRaise);
-  out.field("tightest_board", power.tightest_board);
+  out.field("tightest_board", power.tightest_board, "The one that would fill first");
 }
 
 }  // namespace

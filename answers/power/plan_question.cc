@@ -182,7 +182,8 @@ void describe_balance(json::Object& out, const NamedBalance& named) {
   out.name("Balance");
   out.field("stranded_watts", balance.stranded_watts);
   out.field("stranded_ratio",
-            balance.stranded_watts / (balance.limit_watts / power::kPlannedShareOfLimit));
+            balance.stranded_watts / (balance.limit_watts / power::kPlannedShareOfLimit),
+            "Of the boards' limits");
   out.field("gpu_raise_watts", balance.gpu_raise_watts, kAboutGpuRaise);
   out.field("tightest_board", named.tightest_board);
 }
@@ -212,7 +213,7 @@ void describe_planned_board(json::Object& out, const BoardRow& row) {
             "The 95% of the limit that a plan may use");
   out.field("gpus", row.board.draw.gpus);
   out.field("load", row.details.basis, "What its load was taken from");
-  out.field("new_racks", row.details.new_racks);
+  out.field("new_racks", row.details.new_racks, "How many of the added racks it takes");
   out.field("before", row.board.draw, describe_draw);
   out.field("after", row.after, describe_draw);
 }

@@ -88,16 +88,21 @@ void describe_inference_option(json::Object& out, const EchoedInferenceOption& e
   out.field("hardware", option.hardware);
   describe_fractional_count(out, "tp", option.tp);
   describe_fractional_count(out, "batch_size", option.batch_size);
-  out.field("basis", option.basis);
+  out.field("basis", option.basis,
+            "`measured`: this deployment has samples. `new_deployment`: its model and its hardware "
+            "have. `new_kind`: one of them is known only by its figures");
   for (const Timing timing : all_values<Timing>()) {
-    out.field(name_of(timing), option.timings[timing], describe_timing);
+    out.field(
+        name_of(timing), option.timings[timing], describe_timing,
+        "`ttft_s` is to the first token, `tpot_s` for each further one, and `latency_s` in all");
   }
   out.field("cost_per_million_tokens", option.cost_per_million_tokens,
             "Of output, with every batch as full as `batch_size`");
-  out.field("meets_objective", option.meets_objective);
+  out.field("meets_objective", option.meets_objective, "At the request's `percentile`");
   out.field("max_batch_size", option.max_batch_size,
             "The most requests in flight that meet the objective, up to 4,096");
-  out.field("feasible", option.feasible);
+  out.field("feasible", option.feasible,
+            "False if the weights exceed the GPUs' memory, unless it has been measured");
   out.field("notes", option.notes, "Sentences for people");
 }
 

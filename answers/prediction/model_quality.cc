@@ -13,7 +13,7 @@ void describe_throughput_scores(json::Object& out, const throughput::Scorecard& 
   out.field("attempts", card.attempts);
   out.field("measured_attempts", card.measured_attempts,
             "Those with a steady rate to compare with");
-  out.field("median_error", card.median_error);
+  out.field("median_error", card.median_error, "Relative to the measured throughput");
   out.field("lookup_table_median_error", card.lookup_table_median_error,
             "Of a table of median rates by model type and hardware");
   out.field("interval_coverage", card.interval_coverage,
@@ -38,12 +38,14 @@ void describe_runtime_scores(json::Object& out, const runtime::Scorecard& card) 
   out.field("attempts", card.attempts);
   out.field("accuracy", card.accuracy,
             "The mean of the lesser of prediction and outcome over the greater");
-  out.field("last_two_accuracy", card.last_two_accuracy);
-  out.field("user_limit_accuracy", card.user_limit_accuracy);
+  out.field("last_two_accuracy", card.last_two_accuracy,
+            "Of the mean of the user's last two runtimes");
+  out.field("user_limit_accuracy", card.user_limit_accuracy, "Of the job's time limit");
   out.field("under_p10", card.under_p10);
   out.field("under_p50", card.under_p50);
-  out.field("under_p90", card.under_p90);
-  out.field("under_safe_limit", card.under_safe_limit);
+  out.field("under_p90", card.under_p90, "The share of attempts that ended within their `p90`");
+  out.field("under_safe_limit", card.under_safe_limit,
+            "The share that ended within `safe_limit_s`");
   out.field("gpu_hours_under_safe_limit", card.gpu_hours_under_safe_limit,
             "The share of GPU-hours in attempts that ended within `safe_limit_s`");
   out.field("median_safe_limit_ratio", card.median_safe_limit_ratio, kSafeLimitRatio);
@@ -64,7 +66,7 @@ void describe_wait_scores(json::Object& out, const pools::Scorecard& card) {
 void describe_inference_scores(json::Object& out, const inference::Scorecard& card) {
   out.field("samples", card.samples);
   out.field("median_error", card.median_error);
-  out.field("under_p90", card.under_p90);
+  out.field("under_p90", card.under_p90, "The share of timings within their `p90`");
   out.field("under_p99", card.under_p99);
 }
 
@@ -85,31 +87,34 @@ void describe_unit_model(json::Object& out, const throughput::UnitModel& unit) {
 void describe_trial(json::Object& out, const prediction::Trial& trial) {
   out.field("attempts", trial.rows);
   out.field("median_error", trial.challenger_error);
-  out.field("incumbent_median_error", trial.incumbent_error);
+  out.field("incumbent_median_error", trial.incumbent_error,
+            "Of the model that served, on the same attempts");
 }
 
 void describe_version(json::Object& out, const prediction::ModelRecord& record) {
   out.field("version", record.version);
   out.field("trained_at", record.trained_at);
-  out.field("rows", record.rows);
-  out.field("promoted", record.promoted);
+  out.field("rows", record.rows, "The attempts that it was trained on");
+  out.field("promoted", record.promoted, "Whether it was accepted to serve");
   out.field("trial", json::known_if(record.trial.rows > 0, record.trial), describe_trial);
 }
 
 void describe_throughput_models(json::Object& out, const ModelsAnswer& answer) {
-  out.field("serving", json::or_null(answer.status.version));
+  out.field("serving", json::or_null(answer.status.version), "The version that answers");
   out.field("pinned", answer.status.pinned);
   out.field("rows", answer.status.rows);
   out.field("trainings", answer.status.trainings);
   out.field("failures", answer.status.failures);
-  out.field("live", answer.status.live, describe_throughput_scores);
+  out.field("live", answer.status.live, describe_throughput_scores,
+            "Scores of the predictions for recently finished attempts");
   out.field("units", answer.serving.model->units, describe_unit_model);
   out.field("versions", answer.serving.index.records, describe_version, "Newest first");
 }
 
 void describe_runtime_status(json::Object& out, const RuntimeStatus& status) {
   out.field("attempts", status.attempts);
-  out.field("serves_last_two", status.serves_last_two);
+  out.field("serves_last_two", status.serves_last_two,
+            "Whether the mean of the last two runtimes answers, being more accurate");
   out.field("live", status.live, describe_runtime_scores);
 }
 

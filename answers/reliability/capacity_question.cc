@@ -32,7 +32,7 @@ void describe_domain(json::Object& out, const reliability::Domain& domain) {
   out.name("Domain");
   out.field("rack", domain.rack);
   out.field("gpus", domain.gpus, describe_gpu_use);
-  out.field("spare_gpus_left", std::max(domain.margin_gpus, 0.));
+  out.field("spare_gpus_left", std::max(domain.margin_gpus, 0.), "Working GPUs beyond a slice");
   out.field("can_form_slice", domain.margin_gpus >= 0);
   out.field("nodes_down", json::or_null(reliability::to_hostlist(domain.nodes_out)),
             "Those that are broken or drained, as a Slurm hostlist");
@@ -41,8 +41,11 @@ void describe_domain(json::Object& out, const reliability::Domain& domain) {
 void describe_capacity(json::Object& out, const Capacity& cluster) {
   out.name("Capacity");
   out.field("cluster", cluster.cluster);
-  out.field("gpus", cluster.gpus, describe_gpu_use);
-  out.field("slice_gpus", json::known_if(cluster.slice_gpus > 0, cluster.slice_gpus));
+  out.field(
+      "gpus", cluster.gpus, describe_gpu_use,
+      "A free GPU is `spare` if its domain has more working GPUs than a slice, and else `idle`");
+  out.field("slice_gpus", json::known_if(cluster.slice_gpus > 0, cluster.slice_gpus),
+            "The working GPUs that a job needs of each NVLink domain");
   out.null_unless(cluster.domain_count > 0, [&](json::Object& same) {
     same.field("domain_count", cluster.domain_count);
     same.field("broken_domains", cluster.broken_domains, "Those that cannot form a slice");

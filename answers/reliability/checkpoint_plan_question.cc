@@ -77,8 +77,8 @@ CheckpointPlanAnswer answer_checkpoint_plan(const Asking& asking) {
 
 void describe_schedule(json::Object& out, const reliability::CheckpointedJob& job) {
   out.field("mtbf_s", job.mtbf_s, "The whole job's time between failures");
-  out.field("write_s", job.write_s);
-  out.field("restart_s", job.restart_s);
+  out.field("write_s", job.write_s, "How long a save blocks training");
+  out.field("restart_s", job.restart_s, "From a failure until training goes on");
   out.field("interval_s", job.best_interval_s(), "The interval that wastes least");
   out.field("expected_goodput", job.goodput(job.best_interval_s()), "At `interval_s`");
 }
@@ -90,8 +90,9 @@ void describe_checkpoint_advice(json::Object& out, const CheckpointAdvice& advic
   out.field("gpus", advice.gpus);
   describe_schedule(out, advice.model);
   out.field("current_interval_s", advice.interval_s);
-  out.field("current_goodput", advice.model.goodput(advice.interval_s));
-  out.field("saving_gpu_hours_per_day", advice.saving_gpu_hours_per_day);
+  out.field("current_goodput", advice.model.goodput(advice.interval_s), "At `current_interval_s`");
+  out.field("saving_gpu_hours_per_day", advice.saving_gpu_hours_per_day,
+            "If it saved every `interval_s` instead");
 }
 
 void describe_checkpoint_plan(json::Object& out, const CheckpointPlanAnswer& answer) {

@@ -42,15 +42,19 @@ void describe_fault(json::Object& out, const reliability::FaultId& fault) {
 
 void describe_waste(json::Object& out, const reliability::Waste& waste) {
   out.name("Cost");
-  out.field("gpu_hours", waste.gpu_hours());
+  out.field("gpu_hours", waste.gpu_hours(),
+            "The sum of the recovery, lost, degraded, startup and estimated GPU-hours");
   out.field("money", waste.money, "At the configured prices, without `unpriced_gpu_hours`");
-  out.field("recovery_gpu_hours", waste.recovery_gpu_hours);
-  out.field("lost_gpu_hours", waste.lost_gpu_hours);
-  out.field("degraded_gpu_hours", waste.degraded_gpu_hours);
-  out.field("startup_gpu_hours", waste.startup_gpu_hours);
+  out.field("recovery_gpu_hours", waste.recovery_gpu_hours,
+            "From the last sign of training to the stop");
+  out.field("lost_gpu_hours", waste.lost_gpu_hours, "Training that had to be done again");
+  out.field("degraded_gpu_hours", waste.degraded_gpu_hours,
+            "Of GPUs that were out while the rest trained on");
+  out.field("startup_gpu_hours", waste.startup_gpu_hours, "Of starting again");
   out.field("estimated_gpu_hours", waste.estimated_gpu_hours,
             "Assumed, for jobs that report no progress");
-  out.field("unpriced_gpu_hours", waste.unpriced_gpu_hours);
+  out.field("unpriced_gpu_hours", waste.unpriced_gpu_hours,
+            "The part of `gpu_hours` that has no price");
 }
 
 void describe_job_labels(json::Object& out, const goodput::Labels& labels) {

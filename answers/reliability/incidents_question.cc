@@ -47,8 +47,10 @@ void describe_stopped_job(json::Object& out, const StoppedJob& job) {
   out.field("job", stop.job);
   out.field("attempt", stop.attempt.value());
   out.field("time", stop.interruption.time);
-  out.field("kind", stop.interruption.kind);
-  out.field("recovery", stop.is_local() ? Recovery::kLocal : Recovery::kCheckpoint);
+  out.field("kind", stop.interruption.kind,
+            "The attempt ended, restarted in its allocation, or trained on without some GPUs");
+  out.field("recovery", stop.is_local() ? Recovery::kLocal : Recovery::kCheckpoint,
+            "`local` if the rest of the job trained on, and else `checkpoint`");
   out.field("node", json::or_null(stop.node()), "The node that failed");
   out.field("failure", stop.interruption.failure, describe_failure);
   out.field("gpus", stop.gpus);
@@ -58,7 +60,7 @@ void describe_stopped_job(json::Object& out, const StoppedJob& job) {
 }
 
 void describe_incident_totals(json::Object& out, const reliability::CauseCost& totals) {
-  out.field("count", totals.incidents);
+  out.field("count", totals.incidents, "Of incidents");
   out.field("interruptions", totals.interruptions);
   out.field("cost", totals.waste, describe_waste);
 }
@@ -98,7 +100,8 @@ void describe_incident(json::Object& out, const Incident& incident) {
   out.field("cluster", incident.cluster);
   out.field("time", incident.time);
   out.field("cause", incident.cause);
-  out.field("infrastructure", incident.infrastructure);
+  out.field("infrastructure", incident.infrastructure,
+            "Whether a fault is to blame, or a node failed");
   out.field("scope", incident.scope, "The widest thing that its interruptions share");
   out.field("fault", incident.fault, describe_fault);
   out.field("failure", incident.failure, describe_failure);

@@ -49,9 +49,10 @@ void describe_rate_change(json::Object& out, const WindowChange& window) {
   const reliability::RateChange& change = window.change;
   out.name("RateChange");
   out.field("window", window.window, "`24h` or `7d`");
-  out.field("signal", change.signal);
+  out.field("signal", change.signal,
+            "`steady` unless the rates differ by a factor of 1.5, with p under 0.001");
   out.field("rate_ratio", change.ratio, "Incidents per GPU-hour, over those of the baseline");
-  out.field("p_value", change.p_value);
+  out.field("p_value", change.p_value, "Two-sided, for the hypothesis that the rate is the same");
   out.field("recent", change.recent, describe_incident_tally);
   out.field("baseline", change.baseline, describe_incident_tally, "The 28 days before the window");
 }
@@ -67,14 +68,18 @@ void describe_cluster_mtbi(json::Object& out, const ClusterMtbi& cluster) {
   out.name("ClusterMtbi");
   out.field("cluster", cluster.breakdown.total.key);
   out.field("target_gpu_hours", cluster.target_gpu_hours);
-  out.field("has_fault_feed", cluster.has_fault_feed);
+  out.field("has_fault_feed", cluster.has_fault_feed,
+            "Without one, only `node_fail` counts as infrastructure");
   out.field("lacks_sound_nodes", cluster.lacks_sound_nodes, kAboutLacksSoundNodes);
   // Without a fault feed too few interruptions count as infrastructure to call a target met.
   out.field("total", cluster.breakdown.total, mtbi_row_describer(cluster, cluster.has_fault_feed));
-  out.field("changes", cluster.changes, describe_rate_change);
+  out.field("changes", cluster.changes, describe_rate_change,
+            "Recent rates of incidents, against those before");
   out.object("recovery", [&](json::Object& recovery) {
-    recovery.field("local", cluster.recoveries.local, describe_recovery);
-    recovery.field("checkpoint", cluster.recoveries.checkpoint, describe_recovery);
+    recovery.field("local", cluster.recoveries.local, describe_recovery,
+                   "Interruptions through which the rest of the job trained on");
+    recovery.field("checkpoint", cluster.recoveries.checkpoint, describe_recovery,
+                   "Those after which the job had to start again");
     recovery.field(
         "saved_gpu_hours", cluster.recoveries.saved_gpu_hours,
         "What the local recoveries would have cost from a checkpoint, less what they did");

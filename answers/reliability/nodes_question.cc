@@ -90,23 +90,24 @@ void describe_assessment(json::Object& out, const NodeAssessment& node) {
   out.field("node", node.node);
   out.field("lemon", node.is_lemon(), "Whether it fails far more than its exposure explains");
   out.field("action", node.action());
-  out.field("advice", json::or_null(advice_on(node)));
+  out.field("advice", json::or_null(advice_on(node)), "The `action` as a sentence");
   out.field("evidence", evidence_against(node));
-  out.field("lemon_probability", node.verdict.probability);
+  out.field("lemon_probability", node.verdict.probability,
+            "The chance that it is a lemon, given its failures");
   out.field("failures", node.exposure.failures, "Without `shared_failures`");
   out.field("expected_failures", node.verdict.expected_failures, "Of a sound node in as many days");
   out.field("days_in_service", node.exposure.days);
   out.field("failures_by_cause", json::nonzero(node.failures_by_cause));
   out.field("shared_failures", node.shared_failures, "Those in which its rack or a switch failed");
   out.field("last_failure", node.last_failure);
-  out.field("warnings", node.warnings);
+  out.field("warnings", node.warnings, "Its faults of severity `warning`");
   out.field("times_out_of_service", node.times_out_of_service);
   out.object("job_deaths", [&](json::Object& deaths) {
     deaths.field("count", node.job_deaths.count,
                  "With no fault to blame; one for each user and day");
-    deaths.field("users", node.job_deaths.users);
-    deaths.field("expected",
-                 json::known_if(node.job_deaths.expected > 0, node.job_deaths.expected));
+    deaths.field("users", node.job_deaths.users, "How many users lost those jobs");
+    deaths.field("expected", json::known_if(node.job_deaths.expected > 0, node.job_deaths.expected),
+                 "The `count` at the other nodes' rate");
   });
   out.field("first_failures", node.first_failures,
             "Jobs whose logs say that they failed on it first");

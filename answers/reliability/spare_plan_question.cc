@@ -100,8 +100,10 @@ void describe_geometry(json::Object& out, const Geometry& geometry) {
   out.field("spare_racks", geometry.spare_racks);
   out.field("provisioned_gpus", geometry.provisioned_gpus());
   out.field("outside_gpus", geometry.outside_gpus(), "Provisioned, but not used by the job");
-  out.field("overhead_of_provisioned", share(geometry.outside_gpus(), geometry.provisioned_gpus()));
-  out.field("overhead_of_active", share(geometry.outside_gpus(), geometry.job_gpus));
+  out.field("overhead_of_provisioned", share(geometry.outside_gpus(), geometry.provisioned_gpus()),
+            "`outside_gpus` over `provisioned_gpus`");
+  out.field("overhead_of_active", share(geometry.outside_gpus(), geometry.job_gpus),
+            "`outside_gpus` over `gpus`");
   out.field("geometry_overhead",
             share(geometry.domain_gpus - geometry.slice_gpus, geometry.domain_gpus),
             "The share of a domain that is outside the slice");
@@ -116,7 +118,8 @@ void describe_observed_outages(json::Object& out, const reliability::ObservedOut
   out.field("mean_nodes_down", observed.mean_nodes_down);
   out.field("max_nodes_down", observed.max_nodes_down);
   out.field("spare_nodes", observed.spare_nodes, "Enough for `confidence` of the time");
-  out.field("spare_nodes_if_independent", observed.spare_nodes_if_independent);
+  out.field("spare_nodes_if_independent", observed.spare_nodes_if_independent,
+            "The same, if nodes failed independently");
 }
 
 void describe_spare_choice(json::Object& out, const reliability::SpareChoice& choice,
@@ -128,7 +131,8 @@ void describe_spare_choice(json::Object& out, const reliability::SpareChoice& ch
   out.field("provisioned_gpus", choice.geometry.provisioned_gpus());
   out.field("chance_whole", choice.chance_whole,
             "The share of time in which enough racks can form a slice");
-  out.field("goodput_per_gpu_bought", choice.working_share() * goodput);
+  out.field("goodput_per_gpu_bought", choice.working_share() * goodput,
+            "The share of provisioned GPU time that becomes kept training");
   out.field("enough", choice.is_enough, "Whether `chance_whole` reaches `confidence`");
   out.field("asked", choice.is_asked, "Whether it is the layout that was given");
 }

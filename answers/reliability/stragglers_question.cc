@@ -22,13 +22,13 @@ void describe_straggler(json::Object& out, const Straggler& job) {
   out.field("job", job.job);
   out.field("trouble", job.trouble);
   out.field("gpus", job.gpus);
-  out.field("speed_ratio", job.speed_ratio);
+  out.field("speed_ratio", job.speed_ratio, "Its speed over its usual speed; 0 if it is hung");
   out.field("basis", job.basis,
             "Whose pace it is compared with, or `activity` for its GPUs' samples");
   out.field("last_progress", job.last_progress);
   out.field("burning_gpus", job.burning_gpus(), "GPU-hours wasted each hour");
   out.field("burned_gpu_hours", job.burned_gpu_hours, "Wasted since it hung");
-  out.field("money_per_hour", job.money_per_hour);
+  out.field("money_per_hour", job.money_per_hour, "The price of `burning_gpus`");
   out.field("suspect_gpu", job.suspect_gpu, describe_gpu_name,
             "Whose samples differ from the rest");
   describe_job_labels(out, job.labels);

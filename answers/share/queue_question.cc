@@ -100,7 +100,8 @@ void describe_advised_job(json::Object& out, const share::AdvisedJob& job) {
   out.field("gpus", job.gpus);
   out.field("recent_gpu_hours", job.status.decayed.received, "Of that team, decayed");
   out.field("recent_owed_gpu_hours", job.status.decayed.owed, "Of that team, decayed");
-  out.field("over_budget", job.status.is_over_budget);
+  out.field("over_budget", job.status.is_over_budget,
+            "Whether that team has spent its GPU-hours, or has more than its share");
 }
 
 void describe_queued_job(json::Object& out, const share::QueuedJob& job) {
@@ -119,7 +120,7 @@ void describe_queued_job(json::Object& out, const share::QueuedJob& job) {
 void describe_preemptible_job(json::Object& out, const share::PreemptibleJob& job) {
   out.name("PreemptibleJob");
   describe_advised_job(out, job.subject);
-  out.field("preemptible_since", job.protected_until);
+  out.field("preemptible_since", job.protected_until, "When its protection from preemption ended");
   out.field("unsaved_gpu_hours", json::known_if(job.reports_steps, job.unsaved_gpu_hours),
             "Since its last checkpoint. Null if it reports no steps");
 }

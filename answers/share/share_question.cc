@@ -62,12 +62,12 @@ void describe_budget(json::Object& out, const share::BudgetStatus& status) {
   out.name("Budget");
   out.field("cluster", status.cluster);
   out.field("from", status.budget.from);
-  out.field("weight", status.budget.weight);
+  out.field("weight", status.budget.weight, "Against its siblings' weights");
   out.field("gpu_hours", status.budget.gpu_hours, "For each period");
   out.null_unless(status.drawdown.has_value(), [&](json::Object& in_hours) {
     in_hours.field("period", status.budget.period);
     in_hours.field("period_ends", drawdown.period.to);
-    in_hours.field("spent_gpu_hours", drawdown.spent_gpu_hours);
+    in_hours.field("spent_gpu_hours", drawdown.spent_gpu_hours, "In the current period");
     in_hours.field("runs_out", drawdown.runs_out, "Null if it will outlast the period");
   });
 }
@@ -77,7 +77,7 @@ void describe_squatting(json::Object& out, const share::Squatting& squatting) {
   out.null_unless(squatting.judged_gpu_hours > 0, [&](json::Object& judged) {
     judged.field("jobs", squatting.jobs);
     judged.field("wasted_gpu_hours", squatting.wasted_gpu_hours);
-    judged.field("gpus_now", squatting.gpus_now);
+    judged.field("gpus_now", squatting.gpus_now, "Held by jobs that are still squatting");
   });
   out.field("unknown_gpu_hours", squatting.unknown_gpu_hours,
             "Of attempts that report too little to be judged");
@@ -112,8 +112,10 @@ void describe_cluster_share(json::Object& out, const ClusterShare& cluster) {
   out.field("capacity_gpu_hours", cluster.supply.capacity_gpu_hours, "In service");
   out.field("allocated_gpu_hours", cluster.supply.allocated_gpu_hours);
   out.field("queued_gpu_hours", cluster.supply.waited_gpu_hours);
-  out.field("utilization", cluster.supply.utilization());
-  out.field("demand_understated", cluster.is_demand_understated);
+  out.field("utilization", cluster.supply.utilization(),
+            "`allocated_gpu_hours` over `capacity_gpu_hours`");
+  out.field("demand_understated", cluster.is_demand_understated,
+            "Jobs ran and none was seen to wait");
 }
 
 void describe_squatter(json::Object& out, const Squatter& job) {

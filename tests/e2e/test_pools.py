@@ -211,3 +211,10 @@ def test_a_backtest_scores_known_waits():
     assert scores["attempts"] == 100
     assert scores["recent_median_mean_error_s"] == pytest.approx(3)
     assert scores["accuracy"] > 0.7
+
+
+def test_an_expected_start_comes_before_the_schedulers_reason():
+    waiting = {"job": "next", "state": "waiting", "reason": "Resources"}
+    listed = {"type": "jobs.listed", "time": NOW, "cluster": "kube", "jobs": [waiting]}
+    shown = fleetpulse("jobs", "-", stdin=lines(*BUSY, listed)).stdout
+    assert "may start about 2026-03-01 16:00; Resources\n" in shown

@@ -1,5 +1,6 @@
 """reference.py PROGRAM FOLDER: writes the reference pages there, from what the code declares."""
 
+import ast
 import json
 import re
 import subprocess
@@ -210,7 +211,7 @@ def metrics() -> Blocks:
 
 def alerts() -> Blocks:
     yield "# List of alerts"
-    yield "[Alerts](../alerts.md) says how to load them. `recording.yml` defines their series."
+    yield "[Load them](../metrics.md#alerts) with `recording.yml`, which defines their series."
     rules = yaml.safe_load((ROOT / "dashboards/prometheus/alerts.yml").read_text(encoding="utf-8"))
     for group in rules["groups"]:
         yield f"## {group['name'].removeprefix('fleetpulse-').capitalize()}"
@@ -219,6 +220,31 @@ def alerts() -> Blocks:
             yield f"### {rule['alert']}"
             yield f"`{rule['labels']['severity']}`, after `{rule['for']}`. {said['summary']}"
             yield from (said["action"], f"```promql\n{rule['expr'].strip()}\n```")
+
+
+def python_client() -> Blocks:
+    """From the docstrings of the public classes."""
+
+    def docstring(node: ast.ClassDef | ast.FunctionDef) -> Blocks:
+        text, _, arguments = (ast.get_docstring(node) or "").partition("\nArgs:")
+        yield text.strip()
+        rows = re.findall(r"^ {4}(\w+): (.*(?:\n {8}.*)*)", arguments, re.MULTILINE)
+        yield table("Argument, Meaning", ([f"`{k}`", " ".join(v.split())] for k, v in rows))
+
+    yield "# Python classes"
+    yield "[Python client](../python.md) says how to use them."
+    for name in ("Reporter", "Router"):
+        path = ROOT / f"clients/python/src/fleetpulse/_{name.lower()}.py"
+        module = ast.parse(path.read_text(encoding="utf-8"))
+        [own] = (
+            each for each in module.body if isinstance(each, ast.ClassDef) and each.name == name
+        )
+        yield from (f"## {name}", *docstring(own))
+        for method in own.body:
+            if isinstance(method, ast.FunctionDef) and not re.match("_(?!_init)", method.name):
+                called = method.name.replace("__init__", name)
+                arguments = ast.unparse(method.args).removeprefix("self").removeprefix(", ")
+                yield from (f"```python\n{called}({arguments})\n```", *docstring(method))
 
 
 def declared(path: str, name: str) -> str:
@@ -274,6 +300,30 @@ def kubernetes_keys() -> Blocks:
     yield f"{codes(literals(declared('kubernetes/gpu_resources.cc', 'kAnnotations')))}."
 
 
+def exporter_series() -> Blocks:
+    def series(name: str) -> list[tuple[str, str]]:
+        source = declared("exporters/gpu_series.cc", name)
+        return re.findall(r'"(\w+)", GpuQuantity::k(\w+)', source)
+
+    exporters = series("kDcgmMetrics"), series("kAmdMetrics")
+    rows = (
+        [codes([in_words(field)]), *(codes(n for n, f in own if f == field) for own in exporters)]
+        for _, field in exporters[0]
+    )
+    yield from ("## GPU exporters' series", "AMD's may also begin with `amd_`.")
+    yield table("Field, dcgm-exporter, AMD", rows)
+
+
+def training_errors() -> Blocks:
+    phrases: dict[str, list[str]] = {}
+    for phrase, error in re.findall(
+        r'\{"([^"]+)", k(\w+)', declared("training/errors.cc", "kErrors")
+    ):
+        phrases.setdefault(in_words(error), []).append(phrase)
+    yield "## Errors in training logs"
+    yield table("Error, Phrases", ([codes([error]), codes(own)] for error, own in phrases.items()))
+
+
 def headings() -> Blocks:
     def words(source: str) -> str:
         return codes("".join(literals(source)).split())
@@ -306,6 +356,8 @@ def lists(program: str) -> Blocks:
     yield "# Built-in lists"
     yield from xids(program)
     yield from kubernetes_keys()
+    yield from exporter_series()
+    yield from training_errors()
     yield from headings()
     yield "## Columns of `report --csv`"
     yield "With `--by`, the group's key comes first, after `cluster` for a job or a run."
@@ -322,6 +374,7 @@ def main(program: str, folder: str) -> None:
         "metrics": metrics(),
         "alerts": alerts(),
         "lists": lists(program),
+        "python": python_client(),
     }
     for name, blocks in pages.items():
         text = "\n\n".join(["<!-- Written by `make docs`. Do not edit. -->", *filter(None, blocks)])

@@ -21,6 +21,10 @@ using reliability::Fault;
 constexpr std::size_t kAttemptsWorthKeeping = 16;
 constexpr std::size_t kWorkPerLoadedJob = 8;
 constexpr std::size_t kReportsPerWork = 4;
+/// While few jobs run, as when history is read, a fold costs little beyond its new jobs. Those then
+/// count for more, so that each fold's jobs fit in the CPU cache.
+constexpr std::size_t kFewOpenAttempts = 500;
+constexpr std::size_t kWorkPerJobOfHistory = 100;
 
 /// The times at which these changes may alter which fault an interruption is blamed on.
 TimeRange blame_changed_by(const FaultChanges& changes) {
@@ -133,7 +137,10 @@ std::size_t ClusterFold::add(JobMessage&& message) {
   }
   listings_.add(message.job, event, owner.unsettled_until());
   const std::size_t rows = owner.add(std::move(message.event));
-  return rows + (jobs_.size() > jobs_before ? kWorkPerLoadedJob : 1);
+  if (jobs_.size() == jobs_before) {
+    return rows + 1;
+  }
+  return rows + (open_attempts_ < kFewOpenAttempts ? kWorkPerJobOfHistory : kWorkPerLoadedJob);
 }
 
 std::size_t ClusterFold::add(NodeEvent&& event) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 
 #include "base/text.h"
 #include "connectors/formats/format.h"
@@ -85,11 +86,20 @@ class JsonObjectParser::Implementation {
     SIMDJSON_TRY(parser_.iterate(padded_.data(), text.size(), padded_.size()).get(document));
     ondemand::object object;
     SIMDJSON_TRY(document.get_object().get(object));
+    Field before = Field::kNodes;  // Any field will do, to stand before the first.
     for (auto member : object) {
-      std::string_view key;
-      SIMDJSON_TRY(member.unescaped_key().get(key));
-      const auto field = field_named(key);
-      field_ = field ? field : field_;
+      SIMDJSON_TRY(member.error());
+      // A producer writes its keys in the same order each time, so most need no look-up.
+      std::optional<Field> field = next_fields_[before];
+      if (!member.value_unsafe().key().unsafe_is_equal(name_of(*field))) {
+        std::string_view key;
+        SIMDJSON_TRY(member.unescaped_key().get(key));
+        field = field_named(key);
+      }
+      if (field) {
+        next_fields_[std::exchange(before, *field)] = *field;
+        field_ = field;
+      }
       Value value;
       SIMDJSON_TRY(read_value(member.value_unsafe().value(), field, 1, value));
       if (field) {
@@ -207,6 +217,7 @@ class JsonObjectParser::Implementation {
   Record* record_ = nullptr;
   /// The latest known key of the outermost object, for messages. Unknown keys may hold secrets.
   std::optional<Field> field_;
+  EnumMap<Field, Field> next_fields_;  // The key that last followed each.
 };
 
 Rejection nested_too_deep() {

@@ -72,6 +72,7 @@ rocksdb::Options options(rocksdb::Env* env) {
   options.memtable_prefix_bloom_size_ratio = 0.02;
   options.avoid_flush_during_shutdown = true;  // The write-ahead log has every write.
   options.compression = rocksdb::kLZ4Compression;
+  options.bottommost_compression = rocksdb::kZSTD;  // Where history comes to rest.
   options.level_compaction_dynamic_level_bytes = true;
   options.info_log_level = rocksdb::WARN_LEVEL;
   options.keep_log_file_num = 3;

@@ -99,4 +99,17 @@ std::vector<JobEvent> thin_events(std::span<const JobEvent> events) {
   return thinned;
 }
 
+void thin_ended_attempt(AttemptReader& reader) {
+  // Equal values take next to no room once they are compressed.
+  const auto level = [](RecentValues& recent) {
+    if (const std::optional median = recent.median(1)) {
+      std::fill_n(recent.values.begin(), std::min(recent.added, recent.values.size()), *median);
+    }
+  };
+  level(reader.reported_throughput);
+  if (!reader.slicer.opening && reader.slicer.waiting.empty()) {
+    level(reader.slicer.seconds_per_step);
+  }
+}
+
 }  // namespace fleetpulse::goodput

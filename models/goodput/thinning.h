@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "models/goodput/account.h"
+#include "models/goodput/attempt_reader.h"
 
 namespace fleetpulse::goodput {
 
@@ -18,5 +19,9 @@ std::vector<Slice> thin_slices(std::span<const Slice> slices, std::span<const Jo
 /// What a job's charts need: its checkpoints, resumes and ends, and each hour's last progress,
 /// which carries that hour's mean throughput and utilisation.
 std::vector<JobEvent> thin_events(std::span<const JobEvent> events);
+
+/// Reduces the recent rates of an attempt that has ended to their medians. Its summary stays the
+/// same under any rules.
+void thin_ended_attempt(AttemptReader& reader);
 
 }  // namespace fleetpulse::goodput

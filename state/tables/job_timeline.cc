@@ -243,6 +243,9 @@ JobTimeline::Sealing JobTimeline::seal(Time horizon, const goodput::Accounts& ac
   if (!is_worth_sealing() || until <= sealed_until_) {
     return {};
   }
+  if (is_all_old && reader_.latest) {
+    goodput::thin_ended_attempt(*reader_.latest);
+  }
   const goodput::TimelineReader seal = is_all_old ? reader_ : reader_before(until, view, key);
 
   std::vector<Time> chunks;

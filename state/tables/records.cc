@@ -1,6 +1,8 @@
 #include "state/tables/records.h"
 
 #include <algorithm>
+#include <type_traits>
+#include <utility>
 
 #include "state/tables/fields.h"
 #include "state/tables/schema.h"
@@ -13,17 +15,63 @@ constexpr std::size_t kUsualEventBytes = 20;
 constexpr std::size_t kUsualSliceBytes = 16;
 constexpr std::size_t kUsualChunkItems = 80;
 
+/// No record's mask begins with this byte. It begins a SealedStretch whose times and steps are each
+/// stored as the difference from the one before.
+constexpr char kInDifferences = 1;
+
+/// Calls `convert(value, last)` on each time and step, in the order in which they tend to rise.
+/// `last` is the caller's to keep, one for each series.
+void for_each_reading(SealedStretch& stretch, const auto& convert) {
+  std::int64_t last_ms = 0;
+  std::int64_t last_step = 0;
+  const auto convert_time = [&](Time& time) {
+    std::int64_t ms = time.time_since_epoch().count();
+    convert(ms, last_ms);
+    time = Time{Duration{ms}};
+  };
+  for (Slice& slice : stretch.slices) {
+    convert_time(slice.from);
+    convert_time(slice.to);
+    if (slice.part == Part::kTraining) {
+      convert(slice.from_step, last_step);
+      convert(slice.to_step, last_step);
+    }
+  }
+  for (JobEvent& event : stretch.sampled_events) {
+    convert_time(event.time);
+    convert(event.step, last_step);
+  }
+  std::ranges::for_each(stretch.other_event_times, convert_time);
+}
+
 }  // namespace
 
 template <class Value>
 std::string encode(const Value& value) {
   std::string bytes;
-  Writer{bytes}.write(value);
+  if constexpr (std::is_same_v<Value, SealedStretch>) {
+    SealedStretch differences = value;
+    for_each_reading(differences, [](std::int64_t& number, std::int64_t& last) {
+      const std::int64_t before = std::exchange(last, number);
+      number -= before;
+    });
+    Writer{bytes += kInDifferences}.write(differences);
+  } else {
+    Writer{bytes}.write(value);
+  }
   return bytes;
 }
 
 template <class Value>
 Value decode(std::string_view bytes) {
+  if constexpr (std::is_same_v<Value, SealedStretch>) {
+    if (bytes.starts_with(kInDifferences)) {
+      auto stretch = Parser{bytes.substr(1)}.read<SealedStretch>();
+      for_each_reading(stretch,
+                       [](std::int64_t& number, std::int64_t& last) { last = number += last; });
+      return stretch;
+    }
+  }
   return Parser{bytes}.read<Value>();
 }
 

@@ -10,15 +10,12 @@
 #include "base/log.h"
 #include "connectors/formats/native/encoder.h"
 #include "connectors/formats/native/redaction.h"
-#include "state/store/database.h"
-#include "state/tables/schema.h"
+#include "daemon/ingest/migration.h"
 
 namespace fleetpulse::ingest {
 namespace {
 
 using state::InputKind;
-using state::kNoCluster;
-using state::kRejected;
 
 /// Of one body. As many as the response to a POST lists (service::kMaxListedErrors).
 constexpr std::int64_t kMaxJournaledRejections = 10'000;
@@ -26,27 +23,6 @@ constexpr std::int64_t kMaxJournaledRejections = 10'000;
 constexpr Duration kTurnLength{250};
 /// A job's nodes are quick to read and slow to fold, so the clock alone would let too many in.
 constexpr std::size_t kNodesPerTurn = 100'000;
-
-/// Release 0.1.0 stored rejected input whole, secrets included. Each of its stores needs a rebuild,
-/// so redacting before the rebuild means that a crash at any point leads here again.
-state::Store& with_rejections_redacted(state::Store& store, const Rules& rules) {
-  if (!state::needs_rebuild(store.view(), rules)) {
-    return store;
-  }
-  const state::KeyRange rows = kRejected.under(kNoCluster);
-  kRejected.scan(store.snapshot(), rows, [&](auto id, state::RejectedInput&& input) {
-    if (formats::redact(input.rejection)) {
-      kRejected.put(store, kNoCluster, id, input);
-    }
-  });
-  // Compact even if nothing changed just now: the last run may have crashed after its commit, with
-  // the old values still in the files.
-  if (store.can_commit() && state::has_rows(store.view(), rows)) {
-    store.commit();
-    store.view().database()->compact(rows.from, rows.to);
-  }
-  return store;
-}
 
 void log_if_taking_back(const Event& event, const state::Origin& origin) {
   const auto* const change = std::get_if<HistoryChange>(&event.body);
@@ -182,8 +158,7 @@ Rejection with_input(Rejection rejection, const Event& event, std::int64_t line)
 
 Ingester::Ingester(state::Store& store, const Site& site, state::ThroughputObserver observer,
                    state::FleetLimits limits)
-    : pipeline_(with_rejections_redacted(store, site.rules), site, std::move(observer), limits),
-      journal_(store) {
+    : pipeline_(migrated(store, site.rules), site, std::move(observer), limits), journal_(store) {
   journal_.replay(
       [this](std::string_view bytes, const formats::DecodeOptions& options) {
         ingest(bytes, options, {"http"});

@@ -164,7 +164,7 @@ Backup take_backup(const View& store, const fs::path& data_dir, const fs::path& 
   return throwing_store_errors([&] {
     Archive archive{folder, "back up to", /*writes=*/true};
     const std::shared_ptr<rocksdb::DB> rocks = store.database()->rocks();
-    Label label{.format_version = kFormatVersion,
+    Label label{.format_version = stored_format(data_dir).value_or(kFormatVersion),
                 .models = std::string{kModelsPrefix} + rocks->GetEnv()->GenerateUniqueId()};
     archive.check(rocks->GetDbIdentity(label.store));
     // Copy the models first, so that every listed backup has them.
@@ -236,7 +236,7 @@ Backup restore_backup(const fs::path& folder, std::optional<std::int64_t> id,
     }
     copy_models(archive.models() / label.models, data_dir / kModels);
     fs::rename(draft, data_dir / kDatabase);
-    write_format_version(data_dir);
+    write_format_version(data_dir, std::max(label.format_version, 1));
     return summary_of(backup);
   });
 }

@@ -35,7 +35,7 @@ std::optional<int> stored_format(const std::filesystem::path& data_dir) {
   return version;
 }
 
-void write_format_version(const std::filesystem::path& data_dir) {
+void write_format_version(const std::filesystem::path& data_dir, int format) {
   const auto fail = [&](std::string_view cause) {
     throw StoreError(fmt::format("cannot create a store in {}: {}", data_dir.string(), cause));
   };
@@ -45,9 +45,8 @@ void write_format_version(const std::filesystem::path& data_dir) {
   }
   const std::filesystem::path path = data_dir / kFileName;
   const std::string draft = path.string() + ".new";
-  if (const rocksdb::Status status =
-          rocksdb::WriteStringToFile(rocksdb::Env::Default(), fmt::format("{}\n", kFormatVersion),
-                                     draft, /*should_sync=*/true);
+  if (const rocksdb::Status status = rocksdb::WriteStringToFile(
+          rocksdb::Env::Default(), fmt::format("{}\n", format), draft, /*should_sync=*/true);
       !status.ok()) {
     fail(status.ToString());
   }

@@ -16,7 +16,7 @@ inline bool has_store(const std::filesystem::path& data_dir) {
   return stored_format(data_dir).has_value();
 }
 
-/// Creates `data_dir` if need be, and marks it as a store of this format.
-void write_format_version(const std::filesystem::path& data_dir);
+/// Creates `data_dir` if need be, and marks it as a store of that format.
+void write_format_version(const std::filesystem::path& data_dir, int format = kFormatVersion);
 
 }  // namespace fleetpulse::state

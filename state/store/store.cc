@@ -65,8 +65,7 @@ Store::Store() {
 }
 
 Store::Store(const std::filesystem::path& data_dir, Access access, rocksdb::Env* env) : Store() {
-  const std::optional<int> format = stored_format(data_dir);
-  if (!format) {
+  if (!has_store(data_dir)) {
     if (access != Access::kCreate) {
       throw StoreError(fmt::format("there is no store in {}", data_dir.string()));
     }
@@ -74,10 +73,6 @@ Store::Store(const std::filesystem::path& data_dir, Access access, rocksdb::Env*
   }
   can_commit_ = access != Access::kReadOnly;
   view_.committed_ = Database::open(data_dir / "rocksdb", /*read_only=*/!can_commit_, env);
-  // This release reads older records unchanged, but an older release would misread new ones.
-  if (can_commit_ && format.value_or(kFormatVersion) < kFormatVersion) {
-    write_format_version(data_dir);
-  }
 }
 
 Store::~Store() = default;

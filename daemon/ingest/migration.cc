@@ -1,0 +1,58 @@
+#include "daemon/ingest/migration.h"
+
+#include <fmt/core.h>
+#include <rocksdb/db.h>
+
+#include <filesystem>
+
+#include "base/log.h"
+#include "connectors/formats/native/redaction.h"
+#include "state/fold/pipeline.h"
+#include "state/store/database.h"
+#include "state/store/format_version.h"
+#include "state/tables/schema.h"
+
+namespace fleetpulse::ingest {
+namespace {
+
+/// Comes before the first write, since an older release would misread the new records.
+void raise_format(const state::Store& store) {
+  const auto data_dir =
+      std::filesystem::path{store.view().database()->rocks()->GetName()}.parent_path();
+  if (const int format = state::stored_format(data_dir).value_or(state::kFormatVersion);
+      format < state::kFormatVersion) {
+    log(LogLevel::kInfo, fmt::format("migrating the store in {} from format {} to {}",
+                                     data_dir.string(), format, state::kFormatVersion));
+    state::write_format_version(data_dir);
+  }
+}
+
+/// Format 1 has rejected input whole, secrets included.
+void redact_rejections(state::Store& store) {
+  const state::KeyRange rows = state::kRejected.under(state::kNoCluster);
+  state::kRejected.scan(store.snapshot(), rows, [&](auto id, state::RejectedInput&& input) {
+    if (formats::redact(input.rejection)) {
+      state::kRejected.put(store, state::kNoCluster, id, input);
+    }
+  });
+  // Compact even if nothing changed just now: the last run may have crashed after its commit, with
+  // the old values still in the files.
+  if (store.can_commit() && state::has_rows(store.view(), rows)) {
+    store.commit();
+    store.view().database()->compact(rows.from, rows.to);
+  }
+}
+
+}  // namespace
+
+state::Store& migrated(state::Store& store, const Rules& rules) {
+  if (store.can_commit()) {
+    raise_format(store);
+  }
+  if (state::needs_rebuild(store.view(), rules)) {
+    redact_rejections(store);
+  }
+  return store;
+}
+
+}  // namespace fleetpulse::ingest

@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <vector>
 
+#include "answers/expiry.h"
 #include "answers/goodput/report.h"
 #include "base/http/url.h"
 #include "base/time_parser.h"
@@ -54,8 +56,13 @@ Bounds bounds(const Asking& asking) {
 
 TimeRange range(const Asking& asking) {
   const auto [from, to] = bounds(asking);
-  return range_of(asking.snapshot,
-                  {.cluster = asking.parameters.text("cluster"), .from = from, .to = to});
+  const std::optional cluster = asking.parameters.text("cluster");
+  TimeRange asked = range_of(asking.snapshot, {.cluster = cluster, .from = from, .to = to});
+  if (!from) {
+    asked.from = std::clamp(expired_before(asking.snapshot, cluster), asked.from, asked.to);
+  }
+  require_detail(asking.snapshot, cluster, asked.from);
+  return asked;
 }
 
 std::size_t page_size(const Parameters& parameters) {

@@ -19,4 +19,5 @@ target_link_libraries(fleetpulse_on_xgboost
 
 # What run.py needs.
 add_custom_target(bench
-  DEPENDS consume_bench fleet_events fleetpulse fleetpulse_on_xgboost ingest_bench lookup_load)
+  DEPENDS consume_bench fleet_events fleetpulse fleetpulse_on_xgboost ingest_bench lookup_load
+  retention_bench)

@@ -1,7 +1,7 @@
 // Runs a simulated fleet for months on a store on disk, under retention, and prints the room that
-// it takes. docs/retention.md has the figures.
+// it takes as a line of JSON for each ten days. docs/retention.md has the figures.
 //
-//     retention_bench GPUS DAYS RETENTION_DAYS
+//     retention_bench GPUS DAYS RETENTION_DAYS HISTORY_DAYS
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -9,10 +9,13 @@
 #include <cstdio>
 #include <exception>
 #include <fstream>
+#include <map>
 #include <stdexcept>
+#include <string>
 
 #include "simulator/simulator.h"
 #include "state/fold/pipeline.h"
+#include "state/store/database.h"
 #include "tests/support/scratch_folder.h"
 
 namespace fleetpulse::bench {
@@ -20,8 +23,10 @@ namespace {
 
 constexpr int kDaysPerLine = 10;
 
-/// RocksDB's log is left out: it empties whenever it reaches 64 MB.
-double tables_mb(const std::filesystem::path& folder) {
+/// Compacts first, or the garbage that comes and goes would hide the growth. RocksDB's log is left
+/// out: it empties whenever it reaches 64 MB.
+double tables_mb(const state::View& view, const std::filesystem::path& folder) {
+  view.database()->compact("", "\xff");
   double bytes = 0;
   for (const auto& file : std::filesystem::recursive_directory_iterator{folder}) {
     std::error_code is_compacted_away;
@@ -32,13 +37,22 @@ double tables_mb(const std::filesystem::path& folder) {
   return bytes / 1e6;
 }
 
-double rows_mb(const state::View& view) {
-  double bytes = 0;
+/// Keys and values before compression, as the members of a JSON object.
+std::string rows_mb_by_tag(const state::View& view) {
+  std::map<unsigned char, double> bytes;
   view.scan("", "\xff", [&](std::string_view key, std::string_view value) {
-    bytes += static_cast<double>(key.size() + value.size());
+    bytes[static_cast<unsigned char>(key[key.find('\0') + 1])] +=
+        static_cast<double>(key.size() + value.size());
     return true;
   });
-  return bytes / 1e6;
+  std::string members;
+  for (const auto& [tag, sum] : bytes) {
+    const bool is_plain = tag < 0x7f && tag != '\\';
+    members += fmt::format(
+        R"({}"{}":{:.3f})", members.empty() ? "" : ",",
+        is_plain ? std::string{static_cast<char>(tag)} : fmt::format("{:x}", tag), sum / 1e6);
+  }
+  return members;
 }
 
 double resident_mb() {
@@ -48,25 +62,27 @@ double resident_mb() {
   return resident_pages * static_cast<double>(sysconf(_SC_PAGESIZE)) / 1e6;
 }
 
-void soak(std::int64_t gpus, int days, Duration retention) {
+void soak(std::int64_t gpus, int days, Duration retention, Duration history) {
   const ScratchFolder folder;
   state::Store store{folder.path(), state::Store::Access::kCreate};
   state::Pipeline pipeline{store, {}};
   simulator::Simulator fleet{{.gpus = gpus}};
   std::int64_t events = 0;
-  fmt::print("{:>4} {:>11} {:>8} {:>10} {:>12}\n", "day", "events", "rows MB", "tables MB",
-             "resident MB");
   for (int hour = 1; hour <= 24 * days; ++hour) {
     fleet.run_until(fleet.now() + kHour, [&](Event&& event) {
       ++events;
       pipeline.add(std::move(event));
     });
-    while (pipeline.apply_retention(retention, fleet.now())) {
+    while (pipeline.expire(history, fleet.now()) ||
+           pipeline.apply_retention(retention, fleet.now())) {
     }
     pipeline.commit();
     if (hour % (24 * kDaysPerLine) == 0) {
-      fmt::print("{:>4} {:>11} {:>8.0f} {:>10.0f} {:>12.0f}\n", hour / 24, events,
-                 rows_mb(store.view()), tables_mb(folder.path()), resident_mb());
+      fmt::print(
+          R"({{"day":{},"events":{},"resident_mb":{:.0f},"disk_mb":{:.3f},"rows_mb":{{{}}}}})"
+          "\n",
+          hour / 24, events, resident_mb(), tables_mb(store.view(), folder.path()),
+          rows_mb_by_tag(store.view()));
       std::fflush(stdout);
     }
   }
@@ -76,11 +92,12 @@ void soak(std::int64_t gpus, int days, Duration retention) {
 }  // namespace fleetpulse::bench
 
 int main(int argc, char** argv) try {
-  if (argc != 4) {
-    throw std::invalid_argument("give GPUS DAYS RETENTION_DAYS");
+  if (argc != 5) {
+    throw std::invalid_argument("give GPUS DAYS RETENTION_DAYS HISTORY_DAYS");
   }
   fleetpulse::bench::soak(std::stoi(argv[1]), std::stoi(argv[2]),
-                          std::stoi(argv[3]) * fleetpulse::kDay);
+                          std::stoi(argv[3]) * fleetpulse::kDay,
+                          std::stoi(argv[4]) * fleetpulse::kDay);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "retention_bench: %s\n", error.what());
   return 1;

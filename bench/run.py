@@ -9,6 +9,7 @@ import measure_ingest
 import measure_lookups
 import measure_pools
 import measure_restart
+import measure_retention
 import measure_revisions
 import measure_samples
 import measure_scale
@@ -21,6 +22,7 @@ MEASURES: dict[str, Callable[[Rig], Iterator[Result]]] = {
     "pools": measure_pools.measure,
     "revisions": measure_revisions.measure,
     "restart": measure_restart.measure,
+    "retention": measure_retention.measure,
     "samples": measure_samples.measure,
     "scale": measure_scale.measure,
     "files": measure_files.measure,

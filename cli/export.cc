@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "answers/expiry.h"
 #include "answers/json_values.h"
 #include "answers/parameters.h"
 #include "answers/text.h"
@@ -17,20 +18,31 @@
 namespace fleetpulse::cli {
 namespace {
 
+void warn_of_expiry(std::string_view before) {
+  complain(
+      fmt::format("Warning: history_days has left only daily totals of the time before {}. "
+                  "They are not exported, but a backup has them.",
+                  before));
+}
+
 // Each of the next two returns how many jobs were sealed.
 
 std::int64_t export_store(const Arguments& arguments, const Config& config) {
   LocalStore local(config, state::Store::Access::kReadOnly);
   const std::shared_ptr snapshot = local.pipeline.publish();
+  const std::optional cluster =
+      answers::known_cluster({*snapshot, http::Parameters(arguments.parameters)});
+  if (const Time before = answers::expired_before(*snapshot, cluster); before != kDistantPast) {
+    warn_of_expiry(format_time(before));
+  }
   std::string line;
   const auto print_event = [&](const Event& event) {
     line.clear();
     formats::append_json(event, line);
     print(line += '\n');
   };
-  return state::export_facts(
-             *snapshot, answers::known_cluster({*snapshot, http::Parameters(arguments.parameters)}),
-             {}, std::numeric_limits<std::int64_t>::max(), print_event)
+  return state::export_facts(*snapshot, cluster, {}, std::numeric_limits<std::int64_t>::max(),
+                             print_event)
       .sealed_jobs;
 }
 
@@ -49,6 +61,10 @@ std::int64_t export_daemon(const Arguments& arguments) {
     }
     sealed += page.at("sealed_jobs").get<std::int64_t>();
     if (page.at("next").is_null()) {
+      if (const answers::Json before = page.value("expired_before", answers::Json{});
+          !before.is_null()) {
+        warn_of_expiry(before.get<std::string>());
+      }
       return sealed;
     }
     fields["after"] = page.at("next");

@@ -3,6 +3,7 @@
 #include "answers/input/sealed.h"
 #include "answers/text.h"
 #include "base/json/writer.h"
+#include "base/log.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/sources.h"
@@ -11,6 +12,7 @@ namespace fleetpulse::cli {
 
 ExitStatus rebuild(const Arguments& arguments, const Config& config) {
   LocalStore local(config, state::Store::Access::kReadWrite);
+  configure_logging(LogFormat::kAuto, LogLevel::kInfo);  // For its progress.
   local.pipeline.rebuild();
   const auto snapshot = local.pipeline.publish();
   const auto clusters = std::ssize(snapshot->clusters);

@@ -1,5 +1,7 @@
 #include "cli/sources.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
 #include <thread>
@@ -8,6 +10,7 @@
 
 #include "answers/prediction/samples.h"
 #include "base/http/problem.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "cli/console.h"
 #include "daemon/config/secrets.h"
@@ -34,10 +37,21 @@ http::Credentials credentials_from_environment() {
           .ca_file = environment_variable("FLEETPULSE_CA_FILE")};
 }
 
+/// Opening may migrate or rebuild the store. A command that only reads does that in memory each
+/// time, so it shows the progress only to a person.
+state::Store& showing_progress(state::Store& store) {
+  if (store.can_commit() || isatty(STDERR_FILENO) != 0) {
+    configure_logging(LogFormat::kAuto, LogLevel::kInfo);
+  }
+  return store;
+}
+
 }  // namespace
 
 LocalStore::LocalStore(const Config& config, state::Store::Access access)
-    : store(config.data_dir, access), ingester(store, config.site) {}
+    : store(config.data_dir, access), ingester(showing_progress(store), config.site) {
+  configure_logging(LogFormat::kAuto, LogLevel::kWarning);
+}
 
 std::unique_ptr<predict::Service> predictor_on(
     const std::shared_ptr<const state::Snapshot>& snapshot, const Config& config,

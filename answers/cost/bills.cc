@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "answers/activity/usage.h"
+#include "answers/expiry.h"
 #include "answers/goodput/ledgers.h"
 #include "answers/goodput/misdated.h"
 #include "answers/reliability/interruptions.h"
@@ -48,6 +49,7 @@ class BillReader {
 
   std::vector<cost::Bill> read(const std::optional<cost::Supply>& supply) && {
     add_held();
+    add_kept();
     revise_by_samples();
     blame_infrastructure();
     if (supply) {
@@ -121,6 +123,25 @@ class BillReader {
           add(start, owner_of(labels, {}), totals);
         },
         cuts);
+  }
+
+  void add_kept() {
+    if (is_by(Dimension::kJob)) {
+      require_detail(snapshot_, cluster_, range_.from);
+    }
+    for (const Span& span : spans_) {
+      visit_kept_totals(snapshot_, cluster_, span.range, [&](const state::KeptRow& row) {
+        const cost::Owner owner = owner_of(row.labels, {});
+        const TimeRange start{row.day.from, row.day.from + Duration{1}};
+        add(start.from, owner, row.kept.totals);
+        if (const goodput::GpuTime lost = row.kept.lost_to_infrastructure; lost > 0) {
+          blame(owner, goodput::to_gpu_hours(lost), start, /*is_assumed=*/false);
+        }
+        if (const goodput::GpuTime lost = row.kept.assumed_lost; lost > 0) {
+          blame(owner, goodput::to_gpu_hours(lost), start, /*is_assumed=*/true);
+        }
+      });
+    }
   }
 
   void revise_by_samples() {
@@ -281,6 +302,12 @@ std::optional<cost::Supply> load_supply(const state::Snapshot& snapshot, const s
           used.insert(hardware_name(*snapshot.site, cluster, hardware));
         }
       });
+  std::set<std::string, std::less<>> kept;
+  visit_kept_totals(snapshot, cluster, {}, [&](const state::KeptRow& row) {
+    if (row.kept.totals.allocated > 0 && kept.insert(row.labels.hardware).second) {
+      used.insert(hardware_name(*snapshot.site, cluster, row.labels.hardware));
+    }
+  });
   for (const auto& running : snapshot.clusters.at(cluster).running) {
     used.insert(
         hardware_name(*snapshot.site, cluster, running->account->attempt.descriptors.hardware));
@@ -294,6 +321,7 @@ std::vector<cost::Bill> read_bills(const state::Snapshot& snapshot, const std::s
   if (periods.empty() || !snapshot.clusters.contains(cluster)) {
     return std::vector<cost::Bill>(periods.size());
   }
+  require_whole_days(snapshot, cluster, {periods.front().from, periods.back().to});
   return BillReader{snapshot, cluster, periods, by}.read(supply);
 }
 

@@ -1,5 +1,6 @@
 #include "answers/cost/questions.h"
 
+#include "answers/expiry.h"
 #include "base/text.h"
 
 namespace fleetpulse::answers {
@@ -23,6 +24,9 @@ std::optional<cost::Month> month_of(const http::Parameters& parameters,
 
 TimeRange month_or_range(const Asking& asking) {
   const std::optional month = month_of(asking.parameters, asking.snapshot.site->time_zone);
+  if (month) {
+    require_detail(asking.snapshot, known_cluster(asking), month->range.from);
+  }
   return month ? month->range : range(asking);
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "answers/cost/bills.h"
+#include "answers/expiry.h"
 #include "answers/goodput/ledgers.h"
 #include "answers/reliability/node_records.h"
 #include "base/http/problem.h"
@@ -67,14 +68,16 @@ class Biller {
   }
 
   /// What has changed in the closed months that lead up to `open`, and has not been issued since.
+  /// A month is final once any of it has expired.
   std::map<std::string, Charges> adjustments_due(const Month& open) const {
     const Site& site = *snapshot_.site;
+    const Time expired = expired_before(snapshot_, cluster_);
     std::vector<Month> months;
     std::vector<TimeRange> ranges;
     for (Month month = open;;) {
       month = cost::month_around(month.range.from - Duration{1}, site.time_zone);
       const cost::Closing* const closing = closing_of(month);
-      if (closing == nullptr ||
+      if (closing == nullptr || month.range.from < expired ||
           (!closing->currency.empty() && closing->currency != site.currency)) {
         break;
       }
@@ -244,16 +247,21 @@ TimeRange billed_history(const state::Snapshot& snapshot,
 
 Statement draw_up_statement(const state::Snapshot& snapshot, const StatementQuery& query) {
   const Site& site = *snapshot.site;
-  const std::map closings = load_closings(snapshot, query.cluster,
-                                          std::ranges::count(query.by, cost::Dimension::kJob) > 0);
+  const bool is_by_job = std::ranges::count(query.by, cost::Dimension::kJob) > 0;
+  const std::map closings = load_closings(snapshot, query.cluster, is_by_job);
   const TimeRange history = billed_history(snapshot, closings);
   const TimeRange before = cost::period_before(query.range, site.time_zone);
   StatementBuilder current{site, query, query.range, history};
   StatementBuilder previous{site, query, before, history};
+  const bool is_before_kept = is_by_job ? before.from >= expired_before(snapshot, query.cluster)
+                                        : !day_cut_by(snapshot, query.cluster, before);
   bool was_watched_before = false;
   for (const auto& [cluster, by_month] : closings) {
     const Biller biller{snapshot, cluster, by_month, query};
     current.add(cluster, biller, /*with_adjustments=*/true);
+    if (!is_before_kept) {
+      continue;
+    }
     previous.add(cluster, biller, /*with_adjustments=*/false);
     was_watched_before = was_watched_before || (snapshot.clusters.contains(cluster) &&
                                                 watched_time(snapshot, cluster).from < before.to);

@@ -10,6 +10,7 @@
 #include "answers/cost/questions.h"
 #include "answers/cost/statement.h"
 #include "answers/cost/statement_forms.h"
+#include "answers/expiry.h"
 #include "answers/paging.h"
 #include "base/time_zone.h"
 
@@ -161,8 +162,12 @@ std::string local_minute(Time time, std::string_view zone) {
 
 StatementAnswer answer_statement(const Asking& asking) {
   const std::string& zone = asking.snapshot.site->time_zone;
-  const StatementQuery query{known_cluster(asking), month_or_range(asking),
-                             grouping_of(asking.parameters),
+  const std::optional month = month_of(asking.parameters, zone);
+  const cost::Grouping by = grouping_of(asking.parameters);
+  const auto read_range = std::ranges::count(by, Dimension::kJob) > 0 && !kFrom(asking.parameters)
+                              ? range
+                              : range_of_totals;
+  const StatementQuery query{known_cluster(asking), month ? month->range : read_range(asking), by,
                              kRefundInfrastructure(asking.parameters)};
   StatementAnswer answer{.when = dateline(asking, query.range),
                          .month = kMonth(asking.parameters).value_or(""),
@@ -178,8 +183,8 @@ StatementAnswer answer_statement(const Asking& asking) {
   const auto limit = kMostLines(asking.parameters).value_or(std::ssize(statement.lines));
   answer.total.line = add_rows(statement.lines, "", answer.lines, list_offset(asking.parameters),
                                static_cast<std::size_t>(limit));
-  for (const auto& [month, lines] : statement.adjustments) {
-    answer.adjustments_total += add_rows(lines, month, answer.adjustments);
+  for (const auto& [adjusted, lines] : statement.adjustments) {
+    answer.adjustments_total += add_rows(lines, adjusted, answer.adjustments);
   }
   const Line unheld = add_rows(statement.unheld, "", answer.unheld);
   answer.unheld_total =
@@ -188,6 +193,12 @@ StatementAnswer answer_statement(const Asking& asking) {
     compare_with(*statement.previous, answer);
   }
   answer.notes = notes_on(answer);
+  if (const Time before = expired_before(asking.snapshot, query.cluster);
+      query.range.from < before && !statement.closed_at) {
+    answer.notes.push_back(
+        note_on_expiry(asking.snapshot, before,
+                       "GPU samples of that time no longer count towards idle time and energy"));
+  }
   return answer;
 }
 

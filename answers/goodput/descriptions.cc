@@ -140,7 +140,8 @@ void describe_figures(json::Object& out, const Figures& figures, std::optional<T
   out.field("attempts_without_gpus", figures.totals.attempts_without_gpus);
   describe_ledger(out, figures.totals);
   describe_interruption_rates(out, figures.totals);
-  out.field("faults", figures.faults, describe_fault_summary, "Null for a job, a run or a label");
+  out.field("faults", figures.faults, describe_fault_summary,
+            "Null for a job, a run or a label, and past `history_days`");
   out.column({kDetails, "{}", "limit_watts"})
       .column({kDetails, "{}", "load_watts"})
       .column({kDetails, "{}", "stranded_watts"})
@@ -173,7 +174,8 @@ void describe_group(json::Object& out, const Group& group, std::optional<Time> a
 void describe_report(json::Object& out, const Report& report) {
   out.name("Report");
   describe_figures(out, report.figures, report.as_of);
-  out.field("incidents", report.incidents, describe_incidents, "With the five costliest");
+  out.field("incidents", report.incidents, describe_incidents,
+            "With the five costliest. Null if the range reaches past `history_days`");
   out.field("clusters_without_fault_feed", report.clusters_without_fault_feed);
   out.field("feed_outages", report.feed_outages, describe_feed_outage,
             "When a cluster's feed had stopped. `to` is null while it still has");

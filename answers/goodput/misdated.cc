@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "state/tables/expiry.h"
 #include "state/tables/schema.h"
 
 namespace fleetpulse::answers {
@@ -31,10 +32,14 @@ Time start_of_history(const state::Snapshot& snapshot, const std::string& cluste
     return first;
   };
   const Time first_event = snapshot.clusters.at(cluster).info.first_time;
-  if (!first_key_of(state::kMisdatedAttempts)) {
+  if (!first_key_of(state::kMisdatedAttempts) &&
+      !state::kKeptMisdated.contains(snapshot.store, cluster)) {
     return first_event;
   }
-  return std::max(first_event, first_key_of(state::kHourlyTotalsByClass).value_or(first_event));
+  const Time first_totals =
+      std::min(first_key_of(state::kHourlyTotalsByClass).value_or(kDistantFuture),
+               first_key_of(state::kKeptTotals).value_or(kDistantFuture));
+  return first_totals == kDistantFuture ? first_event : std::max(first_event, first_totals);
 }
 
 }  // namespace fleetpulse::answers

@@ -4,6 +4,7 @@
 #include <iterator>
 #include <span>
 
+#include "answers/expiry.h"
 #include "answers/goodput/descriptions.h"
 #include "answers/goodput/misdated.h"
 #include "answers/input/disputes.h"
@@ -11,6 +12,7 @@
 #include "answers/parameters.h"
 #include "answers/power/stranding.h"
 #include "answers/tables.h"
+#include "base/time_zone.h"
 #include "models/power/topology.h"
 
 namespace fleetpulse::answers {
@@ -98,10 +100,27 @@ void note_outages(std::span<const FeedOutage> outages, std::vector<std::string>&
   }
 }
 
+/// Kept totals are by labels and days, so other groups begin where those end.
+Bounds report_bounds(const Asking& asking, std::optional<GroupBy> by) {
+  const state::Snapshot& snapshot = asking.snapshot;
+  const std::optional cluster = kOnlyCluster(asking.parameters);
+  if (kOnlyJob(asking.parameters) || expired_before(snapshot, cluster) == kDistantPast) {
+    return bounds(asking);
+  }
+  const bool needs_detail = by == GroupBy::kJob || by == GroupBy::kRun || by == GroupBy::kHour ||
+                            by == GroupBy::kState || by == GroupBy::kSize;
+  const TimeRange asked = needs_detail ? range(asking) : range_of_totals(asking);
+  if (by == GroupBy::kDay) {  // The days may have been kept in another time zone.
+    require_whole_days(snapshot, cluster,
+                       {asked.from, local_period(asked.from, kDay, snapshot.site->time_zone).to});
+  }
+  return {asked.from, asked.to};
+}
+
 Report answer_report(const Asking& asking) {
   const http::Parameters& given = asking.parameters;
-  const auto [from, to] = bounds(asking);
   const std::optional by = kGroupBy(given);
+  const auto [from, to] = report_bounds(asking, by);
   const std::size_t offset = kGroupOffset(given).value_or(0);
   const std::optional detail = kReportDetail(given);
   const ReportQuery query{.cluster = kOnlyCluster(given),
@@ -120,6 +139,10 @@ Report answer_report(const Asking& asking) {
   }
   std::vector<std::string>& notes = report.notes;
   notes = why_empty(report, asking.snapshot, query);
+  if (!report.incidents) {
+    notes.push_back(note_on_expiry(asking.snapshot, expired_before(asking.snapshot, query.cluster),
+                                   "for incidents, faults, power and activity, begin there"));
+  }
   note_outages(report.feed_outages, notes);
   note_misdated_jobs(
       misdated_jobs(asking.snapshot, {query.cluster, report.figures.range}, query.job), notes);

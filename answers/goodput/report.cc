@@ -6,6 +6,7 @@
 #include <map>
 #include <utility>
 
+#include "answers/expiry.h"
 #include "answers/goodput/job_mix.h"
 #include "answers/goodput/largest_jobs.h"
 #include "answers/goodput/ledgers.h"
@@ -44,6 +45,7 @@ class ReportBuilder {
         query_(query),
         range_(range_of(snapshot, query)),
         clusters_(clusters_of(snapshot, {query.cluster})),
+        expired_before_(query.job ? kDistantPast : expired_before(snapshot, query.cluster)),
         is_page_of_jobs_(query.by == GroupBy::kJob && query.limit && !query.job) {
     report_.figures = blank_figures(range_, /*has_faults=*/true);
     report_.by = query.by;
@@ -56,7 +58,7 @@ class ReportBuilder {
     });
     std::future fault_logs = std::async(std::launch::async, [this] { return read_faults(); });
     std::future<goodput::JobMix> job_mix_read;
-    if (query_.with_job_mix || is_by_state_or_size()) {
+    if ((query_.with_job_mix && range_.from >= expired_before_) || is_by_state_or_size()) {
       job_mix_read = std::async(std::launch::async, [this] {
         return job_mix(snapshot_, {query_.cluster, range_}, query_.job);
       });
@@ -83,6 +85,7 @@ class ReportBuilder {
     if (!snapshot_.clusters.empty() || query_.from || query_.to) {
       report_.as_of = snapshot_.now;
     }
+    leave_out_expired();
     return std::move(report_);
   }
 
@@ -92,6 +95,20 @@ class ReportBuilder {
 
   bool is_by_state_or_size() const {
     return query_.by == GroupBy::kState || query_.by == GroupBy::kSize;
+  }
+
+  /// What is left of these would pass for all that there was.
+  void leave_out_expired() {
+    const auto leave_totals = [&](Figures& figures) {
+      if (figures.range.from < expired_before_) {
+        figures = {figures.range, figures.totals};
+      }
+    };
+    leave_totals(report_.figures);
+    std::ranges::for_each(report_.groups, leave_totals, &Group::figures);
+    if (range_.from < expired_before_) {
+      report_.incidents.reset();
+    }
   }
 
   void add_cluster(const std::string& cluster) {
@@ -266,6 +283,9 @@ class ReportBuilder {
       add_totals(time, {cluster, labels}, totals);
     };
     visit_totals(snapshot_, cluster, wanted, stored_period(), add, cuts_in(cluster));
+    visit_kept_totals(snapshot_, cluster, range_, [&](const state::KeptRow& row) {
+      add(row.day.from, row.labels, row.kept.totals);
+    });
   }
 
   void add_job_by_job(const std::string& cluster) {
@@ -363,6 +383,7 @@ class ReportBuilder {
   const ReportQuery& query_;
   const TimeRange range_;
   const std::vector<std::string> clusters_;
+  const Time expired_before_;
   const bool is_page_of_jobs_;
   Report report_;
   std::map<GroupId, Figures> groups_;

@@ -50,7 +50,7 @@ struct Figures {
   TimeRange range;
   goodput::Totals totals;
   /// Faults and power belong to clusters and times. They are absent and empty for a job, a run or
-  /// a label.
+  /// a label, and where some have expired.
   std::optional<reliability::FaultSummary> faults;
   std::vector<ClusterPower> power;
   activity::Usage usage;
@@ -74,7 +74,8 @@ struct Report {
   std::vector<Group> groups;
   bool has_more_groups = false;
   std::optional<goodput::JobMix> job_mix;
-  Incidents incidents;  ///< All by cause, and the five costliest.
+  /// All by cause, and the five costliest. Absent if some have expired.
+  std::optional<Incidents> incidents;
   /// Clusters in the report with attempts but no fault event: `infrastructure` understates there.
   std::vector<std::string> clusters_without_fault_feed;
   std::vector<FeedOutage> feed_outages;  ///< By cluster, then time.

@@ -230,7 +230,7 @@ std::string groups_section(const Json& report) {
   const std::string by = text(report.at("by"));
   std::vector<std::string> header{by,         "attempts",      "GPU-hours", "goodput",
                                   "reported", "interruptions", "infra",     "infra MTBI"};
-  const bool is_by_place_or_time = !report.at("groups").front().at("faults").is_null();
+  const bool is_by_place_or_time = !report.at("groups").back().at("faults").is_null();
   const bool has_samples =
       figure(report, "/activity/coverage") > 0 || figure(report, "/energy/coverage") > 0;
   if (has_samples) {
@@ -277,12 +277,13 @@ std::string notes_section(const Json& report) {
 }
 
 std::string tables_of(const Json& report) {
-  std::vector<std::string> sections{headlines(report),
-                                    hours_section(report),
-                                    mix_sections(report),
-                                    interruptions_section(report),
-                                    incidents_sections(report.at("incidents")),
-                                    faults_section(report.at("faults"))};
+  std::vector<std::string> sections{
+      headlines(report),
+      hours_section(report),
+      mix_sections(report),
+      interruptions_section(report),
+      report.at("incidents").is_null() ? "" : incidents_sections(report.at("incidents")),
+      faults_section(report.at("faults"))};
   for (const Json& power : report.at("power")) {
     sections.push_back(power_section(power));
   }

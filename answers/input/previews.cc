@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "answers/expiry.h"
 #include "answers/input/imports.h"
 #include "answers/parameters.h"
 #include "models/goodput/allocation.h"
@@ -109,6 +110,20 @@ std::int64_t rejections_naming(const state::View& store, const ErasedUsers& user
   return count;
 }
 
+std::int64_t kept_totals_changed(const state::Snapshot& snapshot, const std::string& cluster,
+                                 const Event& event, const ErasedUsers& users) {
+  const auto& change = std::get<HistoryChange>(event.body);
+  if (!users.empty()) {
+    return std::ssize(state::kept_totals_naming(snapshot.store, cluster, users));
+  }
+  if (change.action != HistoryAction::kErase || !change.is_cluster_wide() ||
+      event.cluster != cluster) {
+    return 0;
+  }
+  return std::ssize(state::kept_totals_within(
+      snapshot.store, cluster, snapshot.clusters.at(cluster).info.first_time, change.range()));
+}
+
 Preview preview(const state::Snapshot& snapshot, const Event& event) {
   using state::FactKind;
   Preview found{std::get<HistoryChange>(event.body)};
@@ -143,6 +158,7 @@ Preview preview(const state::Snapshot& snapshot, const Event& event) {
         found.nodes.emplace(cluster, state::SampledHour::named(edit.subject).node);
       }
     });
+    found.events += kept_totals_changed(snapshot, cluster, event, users);
     if (found.events > before) {
       found.clusters.push_back(cluster);
     }
@@ -159,10 +175,27 @@ bool is_recorded(const state::Snapshot& snapshot, const Event& change) {
       state::key_part(std::get<HistoryChange>(change.body).action), state::id_of(change));
 }
 
+/// Kept totals no longer say which import they came from.
+void require_whole_import(const state::Snapshot& snapshot, const std::string& id) {
+  for (const std::string& cluster : clusters_of(snapshot, {})) {
+    const Time before = expired_before(snapshot, cluster);
+    if (state::kContributions.get_or_default(snapshot.store, cluster, id).first < before) {
+      throw http::Problem(http::kBadRequest,
+                          note_on_expiry(snapshot, before,
+                                         "this import reaches into it, so it cannot be undone, "
+                                         "but `erase --cluster` takes whole days"),
+                          "import");
+    }
+  }
+}
+
 Preview preview_undo(const Asking& asking) {
   const Event undo{.body = HistoryChange{
                        .action = HistoryAction::kUndo,
                        .id = known_import_id(asking.snapshot, kUndoneImport(asking.parameters))}};
+  if (!is_recorded(asking.snapshot, undo)) {
+    require_whole_import(asking.snapshot, std::get<HistoryChange>(undo.body).id);
+  }
   Preview found = preview(asking.snapshot, undo);
   found.is_done = found.is_done && is_recorded(asking.snapshot, undo);
   return found;
@@ -212,6 +245,9 @@ Preview preview_erasure(const Asking& asking) {
                               .from = from > kEarliestTime ? from : std::nullopt,
                               .to = std::min(to.value_or(present), present),
                               .revision = kMaxStep};
+  if (erasure.is_cluster_wide()) {
+    require_whole_days(snapshot, cluster, erasure.range());
+  }
   return erasure.range().empty() ? Preview{.change = erasure, .is_done = true}
                                  : preview(snapshot, {*cluster, erasure});
 }

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "answers/activity/usage.h"
+#include "answers/expiry.h"
 #include "answers/goodput/job_rows.h"
 #include "answers/goodput/ledgers.h"
 #include "answers/parameters.h"
@@ -393,6 +394,10 @@ std::string describe_unknown_job(const state::Snapshot& snapshot, std::string_vi
                                    return meant.empty();
                                  });
     }
+  }
+  if (const Time before = expired_before(snapshot, cluster);
+      meant.empty() && before != kDistantPast) {
+    return note_on_expiry(snapshot, before, no_such_job(job, cluster) + " since");
   }
   return no_such_job(job, cluster) + (meant.empty() ? "" : "; did you mean '" + meant + "'?");
 }

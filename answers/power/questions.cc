@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "answers/expiry.h"
+
 namespace fleetpulse::answers {
 
 TimeRange power_range(const Asking& asking, const std::string& cluster) {
@@ -13,7 +15,10 @@ TimeRange power_range(const Asking& asking, const std::string& cluster) {
     last = known->second.info.last_event[Feed::kPower].value_or(last);
   }
   const Time end = to.value_or(floor_to(last, kHour) + kHour);
-  const Time start = from.value_or(end - kDefaultLength);
+  const Time expired = expired_before(asking.snapshot, cluster);
+  const Time start =
+      from.value_or(std::max(end - kDefaultLength, to ? std::min(expired, *to) : expired));
+  require_detail(asking.snapshot, cluster, start);
   return {start, std::max(start, end)};
 }
 

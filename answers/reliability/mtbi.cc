@@ -1,7 +1,9 @@
 #include "answers/reliability/mtbi.h"
 
 #include <algorithm>
+#include <map>
 
+#include "answers/expiry.h"
 #include "answers/goodput/ledgers.h"
 #include "answers/reliability/incidents.h"
 #include "answers/reliability/node_records.h"
@@ -16,17 +18,29 @@ constexpr Duration kBaseline = 28 * kDay;
 
 ClusterMtbi mtbi_of(const state::Snapshot& snapshot, const std::string& name, TimeRange range) {
   std::vector<reliability::JobExposure> exposures;
-  visit_totals_by_size(
-      snapshot, name, range,
-      [&](std::string_view hardware, double size_band, const goodput::Totals& totals) {
-        exposures.push_back({snapshot.site->hardware.canonical(hardware), size_band,
-                             to_gpu_hours(totals.allocated), totals.infrastructure_interruptions});
-      });
   EnumMap<reliability::Cause, std::int64_t> by_cause;
+  const auto expose = [&](std::string_view hardware, double size_band,
+                          const goodput::Totals& totals) {
+    exposures.push_back({snapshot.site->hardware.canonical(hardware), size_band,
+                         to_gpu_hours(totals.allocated), totals.infrastructure_interruptions});
+  };
+  visit_totals_by_size(snapshot, name, range, expose);
+  std::map<std::pair<std::string, std::int64_t>, goodput::Totals> kept;
+  visit_kept_totals(snapshot, name, range, [&](const state::KeptRow& row) {
+    kept[{row.labels.hardware, row.size_band}] += row.kept.totals;
+  });
+  for (const auto& [key, totals] : kept) {
+    expose(key.first, static_cast<double>(key.second), totals);
+    for (const reliability::Cause cause : all_values<reliability::Cause>()) {
+      by_cause[cause] += totals.interruptions_by_cause[cause];
+    }
+  }
+  const Time expired = expired_before(snapshot, name);
+  const TimeRange in_detail{std::clamp(expired, range.from, range.to), range.to};
   std::vector<reliability::InfrastructureStop> stops;
   visit_interruptions(snapshot, name, range, [&](const JobInterruption& stop) {
     ++by_cause[stop.interruption.cause];
-    if (stop.interruption.infrastructure) {
+    if (stop.interruption.infrastructure && stop.interruption.time >= expired) {
       stops.push_back(
           {.node = stop.node(),
            .time = stop.onset(),
@@ -37,7 +51,7 @@ ClusterMtbi mtbi_of(const state::Snapshot& snapshot, const std::string& name, Ti
            .time_to_resume = stop.time_to_resume});
     }
   });
-  const reliability::ClusterNodes nodes = load_nodes(snapshot, name, range);
+  const reliability::ClusterNodes nodes = load_nodes(snapshot, name, in_detail);
   ClusterMtbi cluster{
       .target_gpu_hours = snapshot.site->spec_of(name).mtbi_target_gpu_hours,
       .has_fault_feed = snapshot.clusters.at(name).info.last_event[Feed::kFaults].has_value(),
@@ -46,6 +60,10 @@ ClusterMtbi mtbi_of(const state::Snapshot& snapshot, const std::string& name, Ti
       .recoveries = reliability::compare_recoveries(stops),
       .changes = rate_changes(snapshot, name, std::min(snapshot.now, range.to - Duration{1}))};
   cluster.breakdown.total.key = name;
+  if (range.from < expired) {  // These would divide all GPU-hours by the later interruptions.
+    cluster.breakdown.rows[reliability::Breakdown::kDriver].clear();
+    cluster.breakdown.rows[reliability::Breakdown::kFirmware].clear();
+  }
   return cluster;
 }
 
@@ -64,10 +82,11 @@ std::vector<WindowChange> rate_changes(const state::Snapshot& snapshot, const st
     return sum;
   };
   const Time hour = floor_to(end, kHour);
+  const Time expired = expired_before(snapshot, cluster);
   std::vector<WindowChange> changes;
   for (const Window& window : kWindows) {
-    if (window.length >= kDay && window.length < kBaseline) {
-      const Time from = hour - window.length;
+    const Time from = hour - window.length;
+    if (window.length >= kDay && window.length < kBaseline && from - kBaseline >= expired) {
       changes.push_back({window.name, reliability::rate_change(tally({from, hour + kHour}),
                                                                tally({from - kBaseline, from}))});
     }

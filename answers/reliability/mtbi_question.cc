@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "answers/expiry.h"
 #include "answers/reliability/mtbi.h"
 #include "answers/reliability/questions.h"
 
@@ -11,11 +12,19 @@ using reliability::Breakdown;
 struct MtbiAnswer {
   Dateline when;
   std::vector<ClusterMtbi> clusters;
+  std::vector<std::string> notes;
 };
 
 MtbiAnswer answer_mtbi(const Asking& asking) {
-  const Selection selection = selection_of(asking);
-  return {dateline(asking, selection.range), mtbi_by_cluster(asking.snapshot, selection)};
+  const Selection selection{known_cluster(asking), range_of_totals(asking)};
+  MtbiAnswer answer{dateline(asking, selection.range), mtbi_by_cluster(asking.snapshot, selection)};
+  if (const Time before = expired_before(asking.snapshot, selection.cluster);
+      selection.range.from < before) {
+    answer.notes.push_back(note_on_expiry(asking.snapshot, before,
+                                          "node failures and recoveries are of the time since, and "
+                                          "for drivers and firmware, begin there"));
+  }
+  return answer;
 }
 
 /// A describing function for the rows of `cluster`.
@@ -88,6 +97,7 @@ void describe_cluster_mtbi(json::Object& out, const ClusterMtbi& cluster) {
 void describe_mtbi_answer(json::Object& out, const MtbiAnswer& answer) {
   describe_dateline(out, answer.when);
   out.field("clusters", answer.clusters, describe_cluster_mtbi);
+  out.field("notes", answer.notes, "Sentences for people");
 }
 
 Cells mtbi_row(const Json& row) {
@@ -157,6 +167,7 @@ std::string mtbi_page(const Json& document) {
           cluster.at(fmt::format("by_{}", by))));
     }
   }
+  sections.push_back(note_lines(document.at("notes")));
   return dated_page(document, sections, "Nothing ran or broke in this range.");
 }
 

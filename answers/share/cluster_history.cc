@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <iterator>
 #include <limits>
+#include <map>
 #include <ranges>
+#include <tuple>
 
+#include "answers/expiry.h"
 #include "answers/goodput/ledgers.h"
 #include "answers/goodput/misdated.h"
 #include "answers/jobs/status.h"
@@ -17,6 +20,32 @@
 namespace fleetpulse::answers {
 
 using state::Snapshot;
+
+namespace {
+
+/// Spreads each kept day evenly over its hours, since shares are worked out by the hour.
+void add_kept_days(const Snapshot& snapshot, const std::string& cluster, TimeRange range,
+                   std::span<const Time> cuts, share::Usage& usage) {
+  std::map<std::tuple<Time, Time, std::string, std::string>, goodput::Totals> days;
+  visit_kept_totals(snapshot, cluster, range, [&](const state::KeptRow& row) {
+    days[{row.day.from, row.day.to, row.labels.team, row.labels.hardware}] += row.kept.totals;
+  });
+  for (const auto& [key, totals] : days) {
+    const auto& [from, to, team, hardware] = key;
+    const TimeRange day = reliability::overlap({from, to}, usage.known());
+    const double price = share::price_of(hardware, *snapshot.site, cluster, from);
+    for (const TimeRange part : parts_of(day, cuts)) {
+      for (Time start = part.from; start < part.to; start = floor_to(start, kHour) + kHour) {
+        const Time end = std::min(floor_to(start, kHour) + kHour, part.to);
+        const double fraction = to_hours(end - start) / to_hours(day.to - day.from);
+        usage.add(start, team, price, fraction * goodput::to_gpu_hours(totals.allocated),
+                  fraction * goodput::to_gpu_hours(totals.queued));
+      }
+    }
+  }
+}
+
+}  // namespace
 
 std::vector<share::WaitingJob> waiting_jobs(const Snapshot& snapshot, const std::string& cluster) {
   const Rules& rules = snapshot.site->rules;
@@ -73,6 +102,7 @@ share::Usage usage_of(const Snapshot& snapshot, const std::string& cluster, Time
                   goodput::to_gpu_hours(totals.allocated), goodput::to_gpu_hours(totals.queued));
       },
       cuts);
+  add_kept_days(snapshot, cluster, range, cuts, usage);
   return usage;
 }
 

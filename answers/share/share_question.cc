@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "answers/expiry.h"
 #include "answers/parameters.h"
 #include "answers/reliability/descriptions.h"
 #include "answers/share/common.h"
@@ -15,16 +16,8 @@ struct ShareAnswer {
   ShareReport report;
   std::string reference_hardware;
   std::optional<std::string> top_priority;
+  std::vector<std::string> notes;
 };
-
-ShareAnswer answer_share(const Asking& asking) {
-  const Selection selection = selection_of(asking);
-  const ShareSettings& settings = asking.snapshot.site->share;
-  ShareAnswer answer{dateline(asking, selection.range), share_report(asking.snapshot, selection),
-                     settings.reference_hardware};
-  answer.top_priority = answer.report.by_team.top_priority(settings);
-  return answer;
-}
 
 std::vector<std::string> notes_on(const ShareReport& report) {
   std::vector<std::string> notes;
@@ -55,6 +48,27 @@ std::vector<std::string> notes_on(const ShareReport& report) {
   note_truncation(report.squatters.size(), report.squatter_count, "squatters", "most wasteful",
                   notes);
   return notes;
+}
+
+ShareAnswer answer_share(const Asking& asking) {
+  const Selection selection{known_cluster(asking), range_of_totals(asking),
+                            page_size(asking.parameters)};
+  const ShareSettings& settings = asking.snapshot.site->share;
+  ShareAnswer answer{dateline(asking, selection.range), share_report(asking.snapshot, selection),
+                     settings.reference_hardware};
+  answer.top_priority = answer.report.by_team.top_priority(settings);
+  answer.notes = notes_on(answer.report);
+  if (const Time before = expired_before(asking.snapshot, selection.cluster);
+      selection.range.from < before) {
+    answer.notes.push_back(
+        note_on_expiry(asking.snapshot, before,
+                       "what was owed then is worked out by the day, capacity is unknown, and "
+                       "waits, priorities and squatting are only of the jobs that remain"));
+    for (ClusterShare& each : answer.report.clusters) {
+      each.supply.capacity_gpu_hours.reset();
+    }
+  }
+  return answer;
 }
 
 void describe_budget(json::Object& out, const share::BudgetStatus& status) {
@@ -150,7 +164,7 @@ void describe_share(json::Object& out, const ShareAnswer& answer) {
             "Each comes just before those below it, and includes them");
   out.field("clusters", report.clusters, describe_cluster_share);
   out.field("squatters", report.squatters, describe_squatter, "Jobs that hold GPUs and are idle");
-  out.field("notes", notes_on(report), "Sentences for people");
+  out.field("notes", answer.notes, "Sentences for people");
 }
 
 std::string teams_table(const Json& document) {

@@ -54,6 +54,14 @@ void read_daemon(Section& top, Config& config) {
   if (const auto days = top.number("retention_days", {1, 36'500})) {
     config.retention = from_seconds(*days * to_seconds(kDay));
   }
+  // Metrics, and the baseline of a change in MTBI, read up to 35 days of detail.
+  if (const auto days = top.number("history_days", {40, 36'500})) {
+    config.history = from_seconds(*days * to_seconds(kDay));
+    if (config.retention > config.history) {
+      top.fail("history_days", "must be at least retention_days");
+    }
+    config.retention = config.retention.value_or(*config.history);
+  }
   config.backup_dir = top.path("backup_dir").value_or(config.backup_dir);
 }
 

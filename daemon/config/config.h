@@ -74,6 +74,7 @@ struct Config {
   bool full_node_names = false;  ///< Whether node names keep their domain.
   Duration commit_interval = std::chrono::seconds{10};
   std::optional<Duration> retention;  ///< How long events keep their detail. Absent means for ever.
+  std::optional<Duration> history;    ///< How long more than totals is kept. Absent means for ever.
   std::filesystem::path backup_dir;   ///< Empty unless one is configured.
   Mode mode = Mode::kReplica;
   ShardingSettings sharding;

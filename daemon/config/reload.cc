@@ -32,6 +32,7 @@ std::vector<std::string_view> changes_needing_restart(const Config& running, con
   compare("node_names", running.full_node_names, wanted.full_node_names);
   compare("commit_interval_s", running.commit_interval, wanted.commit_interval);
   compare("retention_days", running.retention, wanted.retention);
+  compare("history_days", running.history, wanted.history);
   compare("backup_dir", running.backup_dir, wanted.backup_dir);
   compare("mode", running.mode, wanted.mode);
   compare("[sharding]", running.sharding, wanted.sharding);

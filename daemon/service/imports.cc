@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "answers/expiry.h"
 #include "answers/input/doubled_history.h"
 #include "answers/input/imports.h"
 #include "answers/parameters.h"
@@ -81,6 +82,7 @@ http::Operation export_operation() {
           .answer = object_of(R"({
             "events": {"type": "array", "items": {"type": "object"}},
             "sealed_jobs": {"type": "integer", "description": "Those given as attempts, since retention has dropped their events"},
+            "expired_before": {"type": ["string", "null"], "description": "Of the time before this, `history_days` has left only totals, which are not given"},
             "next": {"type": ["string", "null"], "description": "The `after` of the next page"},
             "missing_shards": {"type": "array", "items": {"type": "integer"}}})"),
           .errors = {http::kNotFound}};
@@ -138,7 +140,10 @@ std::string export_page(const state::Snapshot& snapshot, const http::Parameters&
                             page += page.back() == '[' ? "\n" : ",\n";
                             formats::append_json(event, page);
                           });
-  return page + fmt::format("],\"sealed_jobs\":{},\"next\":{}}}\n", progress.sealed_jobs,
+  const Time expired = answers::expired_before(snapshot, answers::kOnlyCluster(parameters));
+  return page + fmt::format("],\"sealed_jobs\":{},\"expired_before\":{},\"next\":{}}}\n",
+                            progress.sealed_jobs,
+                            expired != kDistantPast ? '"' + format_time(expired) + '"' : "null",
                             progress.next ? '"' + to_text(*progress.next) + '"' : "null");
 }
 

@@ -282,7 +282,9 @@ void Writer::apply_retention() {
   const auto uptime = std::chrono::floor<Duration>(Timer::now().time_since_epoch());
   const Time now = std::min(published->snapshot->now, retention_clock_.now(wall_clock(), uptime));
   if (config_.retention && !published->why_not_ready() && !upstream_.has_backlog() &&
-      !bodies_.has_unread() && pipeline_.apply_retention(*config_.retention, now)) {
+      !bodies_.has_unread() &&
+      ((config_.history && pipeline_.expire(*config_.history, now)) ||
+       pipeline_.apply_retention(*config_.retention, now))) {
     has_unpublished_ = has_uncommitted_ = true;
   }
 }

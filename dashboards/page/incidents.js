@@ -150,7 +150,7 @@ export const incidentsTable = (incidents, currency) =>
     { identify: ({ id }) => id, detail: costInParts },
   );
 
-/** @param {Report["incidents"]} answer */
+/** @param {NonNullable<Report["incidents"]>} answer */
 export const costliestIncidents = ({ incidents, count }) =>
   count === 0
     ? empty("No job was interrupted in this range.")
@@ -163,7 +163,7 @@ export const costliestIncidents = ({ incidents, count }) =>
         h("p", { class: "pages" }, link(`${countOf(count, "incident")} in all`, "incidents")),
       ];
 
-/** @type {(answer: Report["incidents"], currency: string | null) => HTMLElement} */
+/** @type {(answer: NonNullable<Report["incidents"]>, currency: string | null) => HTMLElement} */
 function totals({ count, interruptions, cost, by_cause }, currency) {
   const causes = by_cause.map((each) =>
     h(

@@ -6,6 +6,7 @@
 
 #include "base/invariant.h"
 #include "state/history/sealed_jobs.h"
+#include "state/tables/expiry.h"
 #include "state/tables/inference_samples.h"
 #include "state/tables/names.h"
 #include "state/tables/power_history.h"
@@ -295,7 +296,9 @@ bool ClusterFold::forget_emptied_feeds() {
       info_.last_event[feed].reset();
     }
   };
-  forget(Feed::kJobs, kJobHeads);
+  if (!first_kept_day(context_.store.view(), context_.cluster)) {
+    forget(Feed::kJobs, kJobHeads);
+  }
   forget(Feed::kFaults, kNodeEvents);
   forget(Feed::kGpuSamples, kGpuSamples);
   kClusters.put(context_.store, kNoCluster, context_.cluster, info_);
@@ -390,6 +393,13 @@ std::size_t ClusterFold::presume_ended(Time time, std::size_t most) {
   needs_fold_ |= ended > 0;
   release_touched_jobs();
   return ended;
+}
+
+void ClusterFold::presume_end_of(std::string_view name) {
+  if (JobFold& open = job(name); open.running()) {
+    open_attempts_ -= open.open_weight();
+    open.presume_ended(context_);
+  }
 }
 
 void ClusterFold::book_sealed(std::string_view job) {

@@ -40,6 +40,9 @@ class ClusterFold {
   /// how many. Call it between two folds, with no event queued.
   std::size_t presume_ended(Time time, std::size_t most);
 
+  /// The same for one job, if it is running. It must be erased before the next fold.
+  void presume_end_of(std::string_view name);
+
   /// For a rebuild: has the next fold book a sealed job, even if the job has no other events.
   void book_sealed(std::string_view job);
 

@@ -1,10 +1,14 @@
 #include "state/fold/fleet_fold.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
+#include "base/log.h"
 #include "events/limits.h"
 #include "state/fold/fold_version.h"
+#include "state/tables/expiry.h"
 #include "state/tables/names.h"
 #include "state/tables/schema.h"
 
@@ -56,6 +60,10 @@ FleetFold::FleetFold(Store& store, const Rules& rules, ThroughputObserver observ
     for (const auto& [name, info] : stored_clusters(store.view())) {
       clusters_.try_emplace(name, store_, rules_, name, info);
     }
+  }
+  for (const auto& [name, each] : clusters_) {
+    expired_before_ =
+        std::max(expired_before_, kExpiredBefore.get(store.view(), name).value_or(kDistantPast));
   }
   if (kAssignmentUnderWay.contains(store.view(), kDefaultCluster)) {
     unassigned_.reconsider_all();
@@ -262,30 +270,80 @@ bool FleetFold::apply_retention(Duration retention, Time now) {
   return facts > 0;
 }
 
+/// Logs each tenth of a rebuild, by the rows that it has read.
+class FleetFold::RebuildProgress {
+ public:
+  /// Folding a row of facts takes about as long as erasing this many derived ones.
+  static constexpr std::int64_t kWorkPerFactRow = 30;
+
+  explicit RebuildProgress(const View& view) {
+    for (const auto& [name, info] : stored_clusters(view)) {
+      const auto count = [&](const KeyRange& rows, std::int64_t work) {
+        view.scan(rows.from, rows.to, [&](std::string_view, std::string_view) {
+          total_ += work;
+          return true;
+        });
+      };
+      if (total_ == 0) {
+        log(LogLevel::kInfo, "recomputing the store's figures from its facts");
+      }
+      count(derived_keys(name), 1);
+      for (const KeyRange& facts :
+           {kNodeEvents.under(name), kJobEvents.under(name), kJobSeals.under(name),
+            kPowerReadings.under(name), kGpuSamples.under(name)}) {
+        count(facts, kWorkPerFactRow);
+      }
+    }
+  }
+
+  void add(std::int64_t work) {
+    const std::int64_t tenths_before = done_ * 10 / total_;
+    done_ += work;
+    if (const std::int64_t tenths = done_ * 10 / total_; tenths > tenths_before && tenths < 10) {
+      log(LogLevel::kInfo, fmt::format("recomputed {}0% of the store's figures", tenths));
+    }
+  }
+
+  void finish() const {
+    if (total_ > 0) {
+      log(LogLevel::kInfo, "recomputed all of the store's figures");
+    }
+  }
+
+ private:
+  std::int64_t total_ = 0;
+  std::int64_t done_ = 0;
+};
+
 void FleetFold::rebuild() {
   fold();
   clusters_.clear();
+  expiry_passes_.clear();
   const ThroughputObserver observer = std::exchange(observer_, {});
   kFoldedBy.erase(store_, kNoCluster);
 
   const View before = store_.snapshot();
+  RebuildProgress progress{before};
   for (const auto& [name, info] : stored_clusters(before)) {
-    erase_derived(before, name);
+    erase_derived(before, name, progress);
     ClusterFold& rebuilt = clusters_.try_emplace(name, store_, rules_, name, info).first->second;
-    fold_facts(before, name);
+    fold_facts(before, name, progress);
     fold();
     rebuilt.reset_counters();
   }
 
   kFoldedBy.put(store_, kNoCluster, fold_fingerprint(rules_));
   commit();
+  progress.finish();
   observer_ = observer;
 }
 
-void FleetFold::erase_derived(const View& view, const std::string& cluster) {
+void FleetFold::erase_derived(const View& view, const std::string& cluster,
+                              RebuildProgress& progress) {
   const auto [from, to] = derived_keys(cluster);
   view.scan(from, to, [&](std::string_view key, std::string_view) {
     store_.erase(key);
+    progress.add(1);
     commit_if_large();
     return true;
   });
@@ -293,7 +351,8 @@ void FleetFold::erase_derived(const View& view, const std::string& cluster) {
 
 /// Takes each job's, node's and board's facts out of the store and adds them anew. One subject's
 /// facts go out and come back within one commit, so a crash loses none.
-void FleetFold::fold_facts(const View& facts, const std::string& cluster) {
+void FleetFold::fold_facts(const View& facts, const std::string& cluster,
+                           RebuildProgress& progress) {
   ClusterFold& owner = this->cluster(cluster);
   const auto make_room = [&] {
     if (is_fold_due()) {
@@ -308,6 +367,7 @@ void FleetFold::fold_facts(const View& facts, const std::string& cluster) {
         subject = name;
         make_room();
       }
+      progress.add(RebuildProgress::kWorkPerFactRow);
       table.erase(store_, cluster, name, part);
       for (auto& item : items) {
         waiting_work_ += owner.add(Event{.body = to_event(subject, std::move(item))});
@@ -319,6 +379,7 @@ void FleetFold::fold_facts(const View& facts, const std::string& cluster) {
          [](const std::string& job, JobEvent event) { return JobMessage{job, std::move(event)}; });
   kJobSeals.scan_keys(facts, kJobSeals.under(cluster), [&](Name job) {
     make_room();
+    progress.add(RebuildProgress::kWorkPerFactRow);
     waiting_work_ += kWorkPerSealedJob;
     owner.book_sealed(job);
   });
@@ -327,8 +388,11 @@ void FleetFold::fold_facts(const View& facts, const std::string& cluster) {
   });
   kGpuSamples.scan_keys(facts, kGpuSamples.under(cluster), [&](Name node, Time hour) {
     make_room();
+    progress.add(RebuildProgress::kWorkPerFactRow);
     waiting_work_ += owner.book_samples(std::string{node}, hour);
   });
+  kKeptStarts.scan_keys(facts, kKeptStarts.under(cluster),
+                        [&](Name node, Time time) { keep_start(store_, cluster, node, time); });
 }
 
 std::map<std::string, ClusterSnapshot, std::less<>> FleetFold::snapshot() const {

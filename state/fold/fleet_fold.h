@@ -56,9 +56,16 @@ class FleetFold {
   /// See Pipeline::apply_retention.
   bool apply_retention(Duration retention, Time now);
 
+  // Defined in expiry.cc.
+  /// See Pipeline::expire. Days are those of `zone`.
+  bool expire(Duration history, Time now, std::string_view zone);
+  /// Rejects an event that may repeat one which has expired.
+  std::optional<Rejection> reject_if_expired(const Event& event) const;
+
   const Withdrawals& withdrawals() const { return withdrawals_; }
   void mask_erased_users(Event& event) { withdrawals_.mask(event); }
-  /// How many undos and erasures have been carried out since the store was opened.
+  /// How many undos, erasures and passes of `expire` have been carried out since the store was
+  /// opened.
   std::int64_t changes_carried_out() const { return changes_carried_out_; }
   /// Whether an undo or an erasure awaits a fold or a commit.
   bool has_uncommitted_changes() const { return has_uncommitted_changes_; }
@@ -67,6 +74,9 @@ class FleetFold {
   std::map<std::string, ClusterSnapshot, std::less<>> snapshot() const;
 
  private:
+  class Expirer;
+  class RebuildProgress;
+
   ClusterFold& cluster(const std::string& name);
   NodeNamer& namer(const std::string& cluster);
   Provenance& provenance(const std::string& cluster);
@@ -103,8 +113,8 @@ class FleetFold {
   void restore_parent(const Event& report);
   void narrow_cluster(const std::string& name, bool measures);
 
-  void erase_derived(const View& view, const std::string& cluster);
-  void fold_facts(const View& facts, const std::string& cluster);
+  void erase_derived(const View& view, const std::string& cluster, RebuildProgress& progress);
+  void fold_facts(const View& facts, const std::string& cluster, RebuildProgress& progress);
   bool is_fold_due() const;
   void commit_if_large();
 
@@ -126,6 +136,8 @@ class FleetFold {
   std::int64_t changes_carried_out_ = 0;
   /// Where samples that name no cluster go until the next fold, by node.
   absl::flat_hash_map<std::string, std::string> clusters_of_sampled_nodes_;
+  std::map<std::string, ExpiryPass> expiry_passes_;  // By cluster.
+  Time expired_before_ = kDistantPast;               // No cluster's kExpiredBefore is later.
   bool defers_assignment_ = false;
   std::size_t waiting_work_ = 0;  // As ClusterFold::add counts it.
   std::size_t open_at_last_fold_ = 0;

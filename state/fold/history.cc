@@ -14,6 +14,7 @@
 #include "state/history/sampled_hours.h"
 #include "state/history/sealed_jobs.h"
 #include "state/tables/board_energy.h"
+#include "state/tables/expiry.h"
 #include "state/tables/names.h"
 #include "state/tables/power_history.h"
 #include "state/tables/schema.h"
@@ -119,6 +120,18 @@ std::optional<Subject> job_or_node_of(const Edit& edit) {
   return Subject{Subject::Kind::kNode, std::string{short_node_name(node)}};
 }
 
+void erase_from_kept_totals(Store& store, Name cluster, const ClusterInfo& info,
+                            const HistoryChange& change, const ErasedUsers& users) {
+  if (!change.user_digest.empty()) {
+    mask_kept_totals(store, cluster, users);
+  } else if (change.action == HistoryAction::kErase && change.is_cluster_wide()) {
+    for (const std::string& key :
+         kept_totals_within(store.view(), cluster, info.first_time, change.range())) {
+      store.erase(key);
+    }
+  }
+}
+
 void mask_own_records(Store& store, const ErasedUsers& users) {
   const View before = store.snapshot();
   kRejected.scan(before, kRejected.under(kNoCluster), [&](auto id, RejectedInput&& input) {
@@ -216,6 +229,12 @@ bool ClusterFold::narrow_to(ClusterInfo extent) {
                               kBoardParents.erase(context_.store, context_.cluster, board);
                             }
                           });
+  if (const std::optional first_day = first_kept_day(view, context_.cluster)) {
+    std::optional<Time>& last = extent.last_event[Feed::kJobs];
+    extent.first_time = std::min(extent.first_time, std::max(info_.first_time, *first_day));
+    last = std::max(
+        last, std::min(info_.last_event[Feed::kJobs], kExpiredBefore.get(view, context_.cluster)));
+  }
   info_ = extent;
   needs_fold_ = true;
   return info_.last_time() != kDistantPast;
@@ -319,6 +338,7 @@ bool FleetFold::carry_out(const Event& event, const std::string& name) {
   for_each_edit(facts, event, withdrawals_.users(), make, [this] { fold_clusters(); });
   fold_clusters();
   cluster(name).restore_counters(counted);
+  erase_from_kept_totals(store_, name, cluster(name).info(), change, withdrawals_.users());
 
   if (is_undo) {
     if (name != kDefaultCluster && !is_named_without(store_.view(), name, change.id)) {

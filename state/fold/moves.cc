@@ -61,6 +61,7 @@ void FleetFold::remove_cluster(const std::string& name) {
   clusters_.erase(name);
   provenances_.erase(name);
   namers_.erase(name);
+  expiry_passes_.erase(name);
   kClusters.erase(store_, kNoCluster, name);
   // What was billed under this name stays billed.
   const KeyRange all = KeyRange::with_prefix(name + '\0');

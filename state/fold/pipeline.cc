@@ -117,6 +117,9 @@ std::optional<Rejection> Pipeline::admit(Event& event, InputKind input) {
   if (std::optional<Rejection> rejection = screen(event, *impl_->site)) {
     return rejection;
   }
+  if (std::optional<Rejection> rejection = impl_->fleet.reject_if_expired(event)) {
+    return rejection;
+  }
   if (std::optional<Rejection> rejection = impl_->fleet.reject_if_sealed(event)) {
     return rejection;
   }
@@ -231,6 +234,10 @@ bool Pipeline::purge_erased_names() {
 
 bool Pipeline::apply_retention(Duration retention, Time now) {
   return impl_->fleet.apply_retention(retention, now);
+}
+
+bool Pipeline::expire(Duration history, Time now) {
+  return impl_->fleet.expire(history, now, impl_->site->time_zone);
 }
 
 LogPositions Pipeline::committed_positions() const {

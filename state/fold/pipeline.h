@@ -105,6 +105,10 @@ class Pipeline {
   /// which stays so until the cut-off reaches a new day.
   bool apply_retention(Duration retention, Time now);
 
+  /// Like `apply_retention`, but drops what is more than `history` old, and leaves only its totals.
+  /// See state/tables/expiry.h.
+  bool expire(Duration history, Time now);
+
   /// After a user's erasure is committed, rewrites RocksDB's files without the name. That waits
   /// until no older snapshot is held. Returns whether it was done now; a commit should follow.
   bool purge_erased_names();

@@ -10,17 +10,6 @@ namespace {
 /// Seeking the next job, node or board takes about as long as reading this many facts.
 constexpr std::size_t kFactsPerSeek = 20;
 
-/// The first name after `last` in a table whose keys begin with one. No name is empty.
-std::string subject_after(const auto& table, const View& view, Name cluster, Name last) {
-  std::string next;
-  table.scan_keys(view, {table.under(cluster, last).to, table.under(cluster).to},
-                  [&](Name name, auto...) {
-                    next = name;
-                    return false;
-                  });
-  return next;
-}
-
 bool may_have_old_events(const JobHead& head, Time horizon) {
   return head.is_running() || (head.is_worth_sealing && head.last_event < horizon);
 }

@@ -3,12 +3,32 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "state/store/store.h"
 #include "state/tables/keys.h"
 
 namespace fleetpulse::state {
+
+/// The first name after `last` in a table whose keys begin with one. No name is empty.
+std::string subject_after(const auto& table, const View& view, Name cluster, Name last) {
+  std::string next;
+  table.scan_keys(view, {table.under(cluster, last).to, table.under(cluster).to},
+                  [&](Name name, auto...) {
+                    next = name;
+                    return false;
+                  });
+  return next;
+}
+
+/// How far the dropping of one cluster's history has got. Like a Sweep, it is not stored.
+struct ExpiryPass {
+  Time horizon = kDistantPast;
+  std::optional<int> stage;  ///< Absent between passes.
+  std::string subject;
+  bool has_more_of_subject = false;
+};
 
 /// Retention's pass over one cluster's jobs, nodes, boards and samples, one at a time. Its position
 /// is not stored: an interrupted pass starts again from the beginning.

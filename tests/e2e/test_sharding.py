@@ -1,6 +1,7 @@
 """Sharded members against a real broker, beside a single instance."""
 
 import json
+import lzma
 import re
 import shutil
 import signal
@@ -8,7 +9,16 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import PATIENCE_S, assert_agrees, eventually, finished_job, fleetpulse, lines, report
+from harness import (
+    PATIENCE_S,
+    ROOT,
+    assert_agrees,
+    eventually,
+    finished_job,
+    fleetpulse,
+    lines,
+    report,
+)
 
 SHARDS = 4
 CLUSTERS = ["east", "west", "lab", "core", "dev"]  # Some in every shard.
@@ -248,6 +258,45 @@ def test_shards_apply_retention_and_list_what_it_refuses(sharded):
 
     assert set(eventually(is_refused)) == {"sealed"}
     assert_agrees(member.json("/v1/report"), report("-", "--config", config, stdin=lines(*marks)))
+
+
+def test_kept_totals_are_in_the_changelog(sharded):
+    config = sharded.topics.config
+    config.write_text("history_days = 40\n" + config.read_text())
+    later = {"started": 1780000000, "time": 1780003600}
+    jobs = [finished_job("old", cluster=name) for name in CLUSTERS]
+    sharded.send([lines(*jobs, *(finished_job("new", cluster=name, **later) for name in CLUSTERS))])
+    member = sharded.start("a")
+    eventually(lambda: sharded.is_settled() and member.total("events_total") == 2 * len(CLUSTERS))
+    eventually(lambda: [job["job"] for job in member.json("/v1/jobs")["jobs"]] == ["new"] * 5)
+    assert sharded.members.pop("a").stop() == 0
+
+    member = sharded.start("b")
+    eventually(sharded.is_settled)
+    assert len(member.json("/v1/jobs")["jobs"]) == len(CLUSTERS)
+    assert member.json("/v1/report")["gpu_hours"]["allocated"] == 16 * len(CLUSTERS)
+
+
+def test_a_changelog_of_format_1_opens_whole(sharded):
+    config = sharded.topics.config
+    text = config.read_text().replace(f"shards = {SHARDS}", "shards = 1")
+    config.write_text(text[: text.index("[clusters.")])
+    sharded.start("makes the topics")
+    eventually(sharded.is_settled)
+    assert sharded.members.pop("makes the topics").stop() == 0
+    stores = ROOT / "tests" / "stores"
+    records = lzma.decompress((stores / "changelog" / "format-1.xz").read_bytes())
+    command = ["kcat", "-P", "-b", sharded.topics.brokers, "-t", f"{sharded.name}-changelog"]
+    command += ["-K", "<value>", "-D", "<record>"]
+    subprocess.run(command, input=records, check=True, timeout=PATIENCE_S)
+
+    for name, migrates in ("first", True), ("second", False):
+        member = sharded.start(name)
+        eventually(sharded.is_settled)
+        assert ("recomputed all" in member.log()) == migrates
+        for question, answer in json.loads((stores / "format-1.json").read_text()).items():
+            assert_agrees(member.json(question), answer)
+        assert sharded.members.pop(name).stop() == 0
 
 
 def test_an_internal_topic_of_the_wrong_shape_is_explained(sharded):

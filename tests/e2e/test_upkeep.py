@@ -3,10 +3,20 @@
 import json
 import os
 import shutil
+import subprocess
 import tarfile
 
 import pytest
-from harness import ROOT, assert_agrees, eventually, finished_job, fleetpulse, lines, report
+from harness import (
+    PROGRAM,
+    ROOT,
+    assert_agrees,
+    eventually,
+    finished_job,
+    fleetpulse,
+    lines,
+    report,
+)
 
 STORES = ROOT / "tests" / "stores"
 QUESTIONS = ["/v1/report?by=class", "/v1/report?by=day", "/v1/jobs/east/2", "/v1/rejected"]
@@ -95,17 +105,43 @@ def test_write_a_store_of_this_format(store, old_events, run, tmp_path):
                     archive.addfile(entry, content)
 
 
+def assert_opens_whole(run, name):
+    daemon = run("--clock", "event")
+    for question, answer in json.loads((STORES / f"{name}.json").read_text()).items():
+        assert_agrees(daemon.json(question), answer)
+    assert "Ignoring" not in daemon.log()
+    assert daemon.stop() == 0
+
+
 @pytest.mark.parametrize("archive", sorted(STORES.glob("*.tar.xz")), ids=lambda path: path.name)
 def test_a_released_store_opens_whole(archive, store, run):
     shutil.unpack_archive(archive, store)
-    expected = json.loads((STORES / archive.name.replace(".tar.xz", ".json")).read_text())
     for _ in ("as it was written", "rebuilt"):
-        daemon = run("--clock", "event")
-        for question, answer in expected.items():
-            assert_agrees(daemon.json(question), answer)
-        assert "Ignoring" not in daemon.log()
-        assert daemon.stop() == 0
+        assert_opens_whole(run, archive.name.removesuffix(".tar.xz"))
         fleetpulse("rebuild", "--data-dir", store)
+
+
+@pytest.mark.parametrize(
+    "line", ["migrating", "recomputing", "10%", "50%", "90%", "recomputed all"]
+)
+def test_a_migration_shows_its_progress_and_survives_a_kill(line, store, run):
+    shutil.unpack_archive(STORES / "format-1.tar.xz", store)
+    command = [PROGRAM, "rebuild", "--data-dir", store]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as migration:
+        assert any(line in logged for logged in migration.stderr)
+        migration.kill()
+    assert_opens_whole(run, "format-1")
+
+
+def test_backing_up_and_restoring_an_older_store_keeps_its_format(store, run, tmp_path):
+    """So there is a way back to the older release."""
+    old, backups = tmp_path / "old", tmp_path / "backups"
+    shutil.unpack_archive(STORES / "format-1.tar.xz", old)
+    fleetpulse("backup", "--data-dir", old, "--to", backups)
+    fleetpulse("restore", "--from", backups, "--data-dir", store)
+    assert [(each / "format-version").read_text() for each in (old, store)] == ["1\n"] * 2
+    assert sorted(os.listdir(store / "models")) == sorted(os.listdir(old / "models"))
+    assert_opens_whole(run, "format-1")
 
 
 def test_an_older_store_takes_this_format_once_it_is_written(store):

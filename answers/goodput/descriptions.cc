@@ -145,7 +145,8 @@ void describe_figures(json::Object& out, const Figures& figures, std::optional<T
             "These are in no other figure");
   describe_ledger(out, figures.totals);
   describe_interruption_rates(out, figures.totals);
-  out.field("faults", figures.faults, describe_fault_summary, "Null for a job, a run or a label");
+  out.field("faults", figures.faults, describe_fault_summary,
+            "Null for a job, a run or a label, and past `history_days`");
   out.column({kDetails, "{}", "limit_watts"})
       .column({kDetails, "{}", "load_watts"})
       .column({kDetails, "{}", "stranded_watts"})
@@ -178,7 +179,8 @@ void describe_group(json::Object& out, const Group& group, std::optional<Time> a
 void describe_report(json::Object& out, const Report& report) {
   out.name("Report");
   describe_figures(out, report.figures, report.as_of);
-  out.field("incidents", report.incidents, describe_incidents, "With the five costliest");
+  out.field("incidents", report.incidents, describe_incidents,
+            "With the five costliest. Null if the range reaches past `history_days`");
   out.field("clusters_without_fault_feed", report.clusters_without_fault_feed,
             "There, only `node_fail` counts as infrastructure");
   out.field("feed_outages", report.feed_outages, describe_feed_outage,

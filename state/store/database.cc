@@ -85,7 +85,9 @@ std::string clear_next_table(rocksdb::DB& rocks) {
 void write_as_table(rocksdb::DB& rocks, Mutex& writing, const Overlay& writes) {
   const std::string path = clear_next_table(rocks);
   const absl::Cleanup free_the_room = [&] { rocks.GetEnv()->DeleteFile(path); };
-  rocksdb::SstFileWriter writer{rocksdb::EnvOptions{}, rocks.GetOptions(),
+  rocksdb::Options quick = rocks.GetOptions();
+  quick.bottommost_compression = quick.compression;
+  rocksdb::SstFileWriter writer{rocksdb::EnvOptions{}, quick,
                                 rocks.DefaultColumnFamily(), /*invalidate_page_cache=*/false};
   check(writer.Open(path), "write to");
   copy_rows(writes, writer);
@@ -118,6 +120,10 @@ rocksdb::Options options(rocksdb::Env* env) {
   options.memtable_prefix_bloom_size_ratio = 0.02;
   options.avoid_flush_during_shutdown = true;  // The write-ahead log has every write.
   options.compression = rocksdb::kLZ4Compression;
+  options.bottommost_compression = rocksdb::kZSTD;  // Where history comes to rest.
+  options.bottommost_compression_opts.level = 1;
+  options.bottommost_compression_opts.enabled = true;
+  options.level0_file_num_compaction_trigger = 8;
   options.level_compaction_dynamic_level_bytes = true;
   options.info_log_level = rocksdb::WARN_LEVEL;
   options.keep_log_file_num = 3;

@@ -79,6 +79,32 @@ TEST(Json, AnyBytesAndNumbersGiveValidJson) {
             Schema::parse(R"({"a\"\ufffd": "\n\u0000\ufffd", "nan": null, "empty": null})"));
 }
 
+TEST(Json, EveryByteSurvivesAtEveryPlaceInTextOfAnyLength) {
+  std::map<std::string, std::string> texts;
+  for (const std::size_t size : {1, 2, 3, 4, 5, 7, 8, 9, 16, 19, 1024, 1025, 5000}) {
+    for (std::size_t place = 0; place < size; place += 1 + size / 20 * 19) {
+      for (char byte = 0; byte < 127; ++byte) {
+        std::string text(size, 'x');
+        text[place] = byte;
+        texts[text] = text;
+      }
+    }
+  }
+  texts[""] = "\u00e9";
+  EXPECT_EQ(nlohmann::json::parse(to_line(texts, Plain{})), nlohmann::json(texts));
+}
+
+TEST(Json, NumbersAreShortAndReadBackExactly) {
+  EXPECT_EQ(
+      to_line(std::vector{0., -0., 3., -2.5, 1e-4, 1e-5, 1e-7, 1e15, 1e16, 1e30}, Plain{}),
+      "[0.0,-0.0,3.0,-2.5,0.0001,0.00001,1e-7,1000000000000000.0,10000000000000000.0,1e30]\n");
+  std::vector<double> numbers{1e-9};
+  while (numbers.size() < 5000) {
+    numbers.push_back(numbers.back() * -1.0137);
+  }
+  EXPECT_EQ(nlohmann::json::parse(to_line(numbers, Plain{})), nlohmann::json(numbers));
+}
+
 }  // namespace
 }  // namespace json
 }  // namespace fleetpulse

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "connectors/formats/native/encoder.h"
 #include "connectors/formats/native/redaction.h"
+#include "daemon/service/intake.h"
 #include "state/store/database.h"
 #include "state/tables/schema.h"
 
@@ -19,9 +20,6 @@ namespace {
 using state::InputKind;
 using state::kNoCluster;
 using state::kRejected;
-
-/// Of one body. As many as the response to a POST lists (service::kMaxListedErrors).
-constexpr std::int64_t kMaxJournaledRejections = 10'000;
 
 constexpr Duration kTurnLength{250};
 /// A job's nodes are quick to read and slow to fold, so the clock alone would let too many in.
@@ -99,7 +97,8 @@ class PipelineSink : public formats::EventSink {
     }
     state::RejectedInput input{origin_, arrival_, std::move(rejection)};
     pipeline_.mask_erased_users(input);
-    if (journal_ != nullptr && receipt_.rejected <= kMaxJournaledRejections) {
+    // What the response lists must survive a crash.
+    if (journal_ != nullptr && std::cmp_less_equal(receipt_.rejected, service::kMaxListedErrors)) {
       journal_->add(input);
     }
     pipeline_.keep_rejection(input);
@@ -207,22 +206,18 @@ Receipt Ingester::ingest(std::istream& file, const formats::DecodeOptions& optio
 }
 
 Receipt Ingester::ingest_journaled(std::string_view bytes, const formats::DecodeOptions& options,
-                                   const RejectionHandler& on_rejection, Turns* turns) {
+                                   Turns& turns, const RejectionHandler& on_rejection) {
   const state::Origin http{"http"};
   PipelineSink sink{pipeline_, InputKind::kMessage, http, options.arrival, on_rejection, &journal_};
   journal_.begin_body(options);
-  if (turns == nullptr) {
-    decoder_.decode(bytes, options, sink);
-  } else {
-    TurnTakingSink in_turns{
-        sink, [&] {
-          journal_
-              .end_body();  // A replay must meet events in the order in which they were admitted.
-          turns->give_way();
-          journal_.begin_body(options);
-        }};
-    turns->decoder.decode(bytes, options, in_turns);
-  }
+  const auto give_way = [&] {
+    // A replay must meet events in the order in which they were admitted.
+    journal_.end_body();
+    turns.give_way();
+    journal_.begin_body(options);
+  };
+  TurnTakingSink in_turns{sink, give_way};
+  turns.decoder.decode(bytes, options, in_turns);
   journal_.end_body();
   return sink.finish();
 }

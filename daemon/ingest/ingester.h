@@ -25,7 +25,7 @@ using RejectionHandler = std::function<void(const Rejection&)>;
 /// Lets a long body be read in turns.
 struct Turns {
   /// Called between records when a turn is over. The ingester may be used until it returns.
-  std::function<void()> give_way;
+  std::function<void()> give_way = [] {};
   formats::Decoder decoder;  ///< Holds the body's place meanwhile.
 };
 
@@ -54,7 +54,7 @@ class Ingester {
 
   /// Reads an HTTP body that no Kafka topic holds. It survives a crash once the store is synced.
   Receipt ingest_journaled(std::string_view bytes, const formats::DecodeOptions& options,
-                           const RejectionHandler& on_rejection = {}, Turns* turns = nullptr);
+                           Turns& turns, const RejectionHandler& on_rejection = {});
 
   /// Keeps a rejection that was made elsewhere. It is redacted first, since a shard's topic may
   /// still hold rejections that an earlier release wrote with their whole input.

@@ -71,7 +71,7 @@ Outcome BodyQueue::read(const Submission& submission, ingest::Turns& turns) {
   if (!submission.body.empty()) {
     const auto count = std::bind_front(&Outcome::count, &outcome);
     ingest::Receipt receipt =
-        ingester_.ingest_journaled(submission.body, submission.options, count, &turns);
+        ingester_.ingest_journaled(submission.body, submission.options, turns, count);
     outcome.acknowledgement.accepted = receipt.accepted;
     outcome.acknowledgement.notices = std::move(receipt.notices);
   }

@@ -139,7 +139,8 @@ TEST(Pipeline, ReplaysWhatItAdmittedOnceThereWasRoomAgain) {
     ingester.pipeline().commit();
     for (const std::string& body :
          {line("ended", "a", "n1", 1) + line("ended", "b", "n1", 1), line("started", "c")}) {
-      EXPECT_EQ(ingester.ingest_journaled(body, {.arrival = kNoon}).rejected, 0);
+      ingest::Turns turns;
+      EXPECT_EQ(ingester.ingest_journaled(body, {.arrival = kNoon}, turns).rejected, 0);
       store.sync();
       ingester.pipeline().publish();
       if (ingester.pipeline().wants_commit()) {

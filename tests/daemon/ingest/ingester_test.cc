@@ -65,8 +65,9 @@ TEST_F(IngesterTest, KeepsAnAcknowledgedBodyThroughACrashAndReadsItOnce) {
   {
     Store store{folder.path(), Access::kCreate};
     Ingester ingester{store, {}};
-    const Receipt receipt = ingester.ingest_journaled(kOneAttemptAndOneMistake,
-                                                      {.arrival = kArrival, .cluster = "east"});
+    Turns turns;
+    const Receipt receipt = ingester.ingest_journaled(
+        kOneAttemptAndOneMistake, {.arrival = kArrival, .cluster = "east"}, turns);
     store.sync();
     EXPECT_EQ(receipt.accepted, 1);
     EXPECT_EQ(receipt.rejected, 1);

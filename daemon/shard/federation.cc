@@ -95,7 +95,7 @@ http::Response Federation::answer(const http::Call& call, const service::Engine:
   if (home && !shards.contains(*home)) {
     throw unavailable_shard(*home, "is being taken over");
   }
-  std::string body = ask(merge(shards, layout, site, config.clock));
+  std::string body = ask(merge(shards, layout, site, config.clock, memo));
   std::vector<ShardId> missing;
   for (ShardId shard{0}; shard < layout.shards() && !home; ++shard) {
     if (!shards.contains(shard)) {

@@ -13,6 +13,7 @@ namespace fleetpulse::shard {
 struct Federation {
   const Config& config;
   const Layout& layout;
+  KeptMemo& memo;
   std::shared_ptr<const Site> site;
   std::string own_url;
   Snapshots own_shards;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <ranges>
 #include <thread>
 #include <utility>
 
@@ -159,8 +158,9 @@ class Member : public service::Engine {
   }
 
  private:
-  Federation federation() const {
-    return {context_.config, layout_, site_.get(), url_, *served_.get(), *owners_.get()};
+  Federation federation() {
+    return {context_.config, layout_,       fleet_memo_, site_.get(), url_,
+            *served_.get(),  *owners_.get()};
   }
 
   /// Retention waits until all members together have caught up with the source topics. Only Kafka
@@ -268,14 +268,9 @@ class Member : public service::Engine {
     }
     own.kafka->caught_up = own.kafka->caught_up && own.kafka->problem.empty();
 
-    state::Snapshot merged = merge(served, layout_, site, context_.config.clock);
+    state::Snapshot merged = merge(served, layout_, site, context_.config.clock, own_memo_);
     merged.counters.skipped = forwarding.counters.skipped;
     merged.counters.warnings = forwarding.counters.warnings;
-    const auto before = context_.latest.get();
-    if (before && site == before->snapshot->site &&
-        std::ranges::equal(served | std::views::keys, *served_.get() | std::views::keys)) {
-      merged.memo = before->snapshot->memo;
-    }
     own.snapshot = std::make_shared<const state::Snapshot>(std::move(merged));
     served_.set(std::make_shared<const Snapshots>(std::move(served)));
     context_.latest.set(std::make_shared<const Publication>(std::move(own)));
@@ -290,6 +285,8 @@ class Member : public service::Engine {
   Current<const Snapshots> served_{std::make_shared<const Snapshots>()};
   Current<const SharedCopy::Owners> owners_{std::make_shared<const SharedCopy::Owners>()};
   Current<Repartitioner> repartitioner_;
+  KeptMemo own_memo_;
+  KeptMemo fleet_memo_;
   std::atomic<bool> has_failed_ = false;
 
   std::atomic<bool> has_backlog_ = context_.config.retention.has_value();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <optional>
+#include <ranges>
 #include <utility>
 
 #include "daemon/service/process.h"
@@ -47,12 +48,26 @@ Time now_of(const Snapshots& shards, ClockSource clock) {
 
 }  // namespace
 
+std::shared_ptr<state::Memo> KeptMemo::of(const Snapshots& shards,
+                                          const std::shared_ptr<const Site>& site) {
+  const auto ids = shards | std::views::keys;
+  std::shared_ptr<state::Memo>
+      outdated;  // Freed after the lock is, since that awaits its renewals.
+  const Lock lock(mutex_);
+  if (!memo_ || site != site_ || !std::ranges::equal(ids, shards_)) {
+    outdated = std::exchange(memo_, std::make_shared<state::Memo>());
+    shards_.assign(ids.begin(), ids.end());
+    site_ = site;
+  }
+  return memo_;
+}
+
 state::Snapshot merge(const Snapshots& shards, const Layout& layout,
-                      std::shared_ptr<const Site> site, ClockSource clock) {
+                      const std::shared_ptr<const Site>& site, ClockSource clock, KeptMemo& memo) {
   state::Snapshot merged{.now = now_of(shards, clock),
-                         .site = std::move(site),
+                         .site = site,
                          .store = state::View{std::make_shared<RoutedRows>(shards, layout)},
-                         .memo = std::make_shared<state::Memo>()};
+                         .memo = memo.of(shards, site)};
   auto& events = merged.counters.events;
   for (const auto& [id, shard] : shards) {
     merged.clusters.insert(shard->clusters.begin(), shard->clusters.end());

@@ -30,7 +30,7 @@ class Forwarder : public Intake {
   Intake& local_;
   std::atomic<std::size_t> unacknowledged_ = 0;
   std::unique_ptr<kafka::Producer> producer_;
-  WorkerPool decoding_{kMaxBodiesAtOnce, kMaxWaitingBodies};
+  WorkerPool decoding_{kMaxBodiesAtOnce, kMaxWaitingBodies, Precedence::kAfterLookups};
 };
 
 }  // namespace fleetpulse::service

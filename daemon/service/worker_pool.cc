@@ -14,15 +14,17 @@
 namespace fleetpulse::service {
 
 struct WorkerPool::Impl {
-  Impl(std::size_t threads, std::size_t most) : max_tasks(most), pool(threads) {}
+  Impl(std::size_t threads, std::size_t most, Precedence rank)
+      : max_tasks(most), precedence(rank), pool(threads) {}
 
   const std::size_t max_tasks;
+  const Precedence precedence;
   std::atomic<std::size_t> tasks = 0;
   boost::asio::thread_pool pool;
 };
 
-WorkerPool::WorkerPool(std::size_t threads, std::size_t max_tasks)
-    : impl_(std::make_unique<Impl>(threads, max_tasks)) {}
+WorkerPool::WorkerPool(std::size_t threads, std::size_t max_tasks, Precedence precedence)
+    : impl_(std::make_unique<Impl>(threads, max_tasks, precedence)) {}
 
 WorkerPool::~WorkerPool() = default;
 
@@ -31,11 +33,16 @@ bool WorkerPool::try_run(std::function<void()> task) {
     --impl_->tasks;
     return false;
   }
-  boost::asio::post(impl_->pool, [&tasks = impl_->tasks, run = std::move(task)] {
+  boost::asio::post(impl_->pool, [&impl = *impl_, run = std::move(task)] {
+    take_precedence(impl.precedence);
     run();
-    --tasks;
+    --impl.tasks;
   });
   return true;
+}
+
+bool WorkerPool::is_idle() const {
+  return impl_->tasks == 0;
 }
 
 void answer_on(WorkerPool& pool, Answer answer, const http::Responder& respond) {

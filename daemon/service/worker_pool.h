@@ -6,6 +6,7 @@
 
 #include "base/http/message.h"
 #include "daemon/http/router.h"
+#include "daemon/service/precedence.h"
 
 namespace fleetpulse::service {
 
@@ -13,12 +14,16 @@ namespace fleetpulse::service {
 /// rest.
 class WorkerPool {
  public:
-  WorkerPool(std::size_t threads, std::size_t max_tasks);
+  WorkerPool(std::size_t threads, std::size_t max_tasks,
+             Precedence precedence = Precedence::kUsual);
   ~WorkerPool();
 
   /// Returns false, having dropped the task, if `max_tasks` are waiting or running. A task must not
   /// throw.
   [[nodiscard]] bool try_run(std::function<void()> task);
+
+  /// Whether no task is waiting or running.
+  bool is_idle() const;
 
  private:
   struct Impl;

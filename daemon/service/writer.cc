@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "daemon/service/kafka_clients.h"
+#include "daemon/service/precedence.h"
 #include "daemon/service/process.h"
 
 namespace fleetpulse::service {
@@ -81,6 +82,7 @@ bool Writer::stop() {
 }
 
 void Writer::run() {
+  take_precedence(Precedence::kAfterLookups);
   try {
     while (take_turn()) {
     }
@@ -152,8 +154,13 @@ bool Writer::is_publication_due() const {
   }
   // Publish less often only once a publication has reported the backlog.
   const std::optional<kafka::ConsumerStatus> published = latest_.get()->kafka;
-  return age >= kBacklogPublishInterval || !published || !published->is_far_behind() ||
-         !consumer_->status().is_far_behind();
+  if (age >= kBacklogPublishInterval || !published || !published->is_far_behind()) {
+    return true;
+  }
+  // A backlog that is no longer than what was just read is a pause in a live stream, and its
+  // readers want fresh figures.
+  const kafka::ConsumerStatus status = consumer_->status();
+  return !status.is_far_behind() || status.total_lag_messages() <= unpublished_messages_;
 }
 
 Duration Writer::input_timeout() const {
@@ -239,7 +246,8 @@ void Writer::read_kafka(Duration timeout) {
     }
     return topic->second.read(record, ingester_);
   };
-  if (consumer_->poll(timeout, kRecordsPerPoll, handle) > 0) {
+  if (const std::size_t count = consumer_->poll(timeout, kRecordsPerPoll, handle); count > 0) {
+    unpublished_messages_ += static_cast<std::int64_t>(count);
     has_unpublished_ = has_uncommitted_ = true;
   }
   for (const kafka::Loss& loss : consumer_->take_losses()) {
@@ -272,6 +280,7 @@ void Writer::publish() {
   latest_.set(std::make_shared<const Publication>(std::move(publication)));
   published_at_ = Timer::now();
   has_unpublished_ = false;
+  unpublished_messages_ = 0;
 }
 
 /// Takes one step of retention after each publication. Retention waits while there is a backlog

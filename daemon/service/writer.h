@@ -95,6 +95,7 @@ class Writer : public Intake {
   Timer::time_point retention_applied_at_;
   Timer::time_point committed_at_ = Timer::now();
   std::optional<Time> last_commit_;
+  std::int64_t unpublished_messages_ = 0;  // From Kafka.
   bool has_unpublished_ = false;
   bool has_uncommitted_ = true;  // The journal may have been replayed.
   std::optional<StoreTrouble> trouble_;

@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <future>
@@ -90,6 +92,21 @@ TEST(WorkerPoolTest, RefusesTasksPastItsBound) {
   EXPECT_TRUE(pool.try_run([] {}));
   EXPECT_FALSE(pool.try_run([] {}));
   release.count_down();
+}
+
+TEST(WorkerPoolTest, LongWorkRunsAtALowerPriorityThatFallsNoFurther) {
+  const auto niceness = [] { return getpriority(PRIO_PROCESS, static_cast<id_t>(gettid())); };
+  const auto niceness_on = [&](WorkerPool& pool) {
+    const auto task = std::make_shared<std::packaged_task<int()>>(niceness);
+    std::future<int> result = task->get_future();
+    EXPECT_TRUE(pool.try_run([task] { (*task)(); }));
+    return result.get();
+  };
+  WorkerPool lookups(1, 3, Precedence::kFirst);
+  WorkerPool reports(1, 3, Precedence::kAfterLookups);
+  EXPECT_EQ(niceness_on(lookups), niceness());
+  EXPECT_EQ(niceness_on(reports), std::min(niceness() + 3, 19));
+  EXPECT_EQ(niceness_on(reports), std::min(niceness() + 3, 19));
 }
 
 TEST(WorkerPoolTest, AReadIsNotBegunIfItsClientHungUpWhileItWaited) {

@@ -16,7 +16,7 @@ fleetpulse_library(base
   PRIVATE absl::time CURL::libcurl PkgConfig::rapidjson simdjson::simdjson spdlog::spdlog)
 fleetpulse_library(events PUBLIC fleetpulse::base)
 fleetpulse_library(models
-  PUBLIC fleetpulse::events
+  PUBLIC absl::btree fleetpulse::events
   PRIVATE Boost::headers Eigen3::Eigen PkgConfig::xgboost)
 fleetpulse_library(simulator PUBLIC fleetpulse::events)
 fleetpulse_library(connectors

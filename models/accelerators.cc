@@ -1,5 +1,7 @@
 #include "models/accelerators.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -133,13 +135,7 @@ bool means(const Words& name, const Words& required) {
              name, [&](const auto& word) { return among(required, word) || is_incidental(word); });
 }
 
-}  // namespace
-
-std::span<const Accelerator> builtin_accelerators() {
-  return kAccelerators;
-}
-
-const Accelerator* find_accelerator(std::string_view name) {
+const Accelerator* match_accelerator(std::string_view name) {
   static const auto required = [] {
     std::array<Words, kAccelerators.size()> words;
     std::ranges::transform(kAccelerators, words.begin(), words_of, &Accelerator::words);
@@ -155,6 +151,26 @@ const Accelerator* find_accelerator(std::string_view name) {
     }
   }
   return most_specific;
+}
+
+}  // namespace
+
+std::span<const Accelerator> builtin_accelerators() {
+  return kAccelerators;
+}
+
+const Accelerator* find_accelerator(std::string_view name) {
+  // A fleet has few names and asks for them all the time, so each thread remembers their matches.
+  constexpr std::size_t kMaxRemembered = 512;
+  thread_local absl::flat_hash_map<std::string, const Accelerator*> matches;
+  if (const auto known = matches.find(absl::string_view{name.data(), name.size()});
+      known != matches.end()) {
+    return known->second;
+  }
+  if (matches.size() >= kMaxRemembered) {
+    matches.clear();
+  }
+  return matches[std::string{name}] = match_accelerator(name);
 }
 
 }  // namespace fleetpulse

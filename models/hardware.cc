@@ -9,7 +9,11 @@
 namespace fleetpulse {
 
 std::string fold_case(std::string_view name) {
-  return absl::AsciiStrToLower(std::string{name});
+  std::string folded{name};
+  for (char& letter : folded) {
+    letter = absl::ascii_tolower(static_cast<unsigned char>(letter));
+  }
+  return folded;
 }
 
 void HardwareCatalog::add(const std::string& name, HardwareSpec spec) {
@@ -33,8 +37,9 @@ std::string HardwareCatalog::canonical(std::string_view name) const {
 }
 
 const HardwareSpec* HardwareCatalog::find(std::string_view name) const {
-  const auto known = specs_.find(canonical(name));
-  return known == specs_.end() ? nullptr : &known->second;
+  const auto known = names_by_lower_case_.find(fold_case(name));
+  const auto spec = known == names_by_lower_case_.end() ? specs_.end() : specs_.find(known->second);
+  return spec == specs_.end() ? nullptr : &spec->second;
 }
 
 bool HardwareCatalog::add_price(std::string_view name, const std::string& cluster, Time from,

@@ -57,8 +57,9 @@ Candidate read_candidate(const nlohmann::json& value, const std::string& path,
 
 std::vector<Candidate> default_candidates(const prediction::HardwareNames& fleet) {
   std::vector<Candidate> candidates;
+  candidates.reserve(fleet.size());
   for (const auto& [key, name] : fleet) {
-    candidates.push_back({.differences = {.hardware = name}});
+    candidates.emplace_back().differences.hardware = name;
   }
   if (candidates.empty()) {
     for (const Accelerator& accelerator : builtin_accelerators()) {

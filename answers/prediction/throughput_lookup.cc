@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "answers/prediction/candidates.h"
@@ -39,6 +40,20 @@ constexpr RequestField kObjective{
       schema = {
           {"type", "string"}, {"enum", kNames<Objective>}, {"default", name_of(kDefaultObjective)}};
     }};
+
+constexpr RequestField kOptionLimit{
+    "limit", RequestField::Type::kOther, "How many of the best options to give. By default, all",
+    [](json::Definitions& /*definitions*/, json::Schema& schema) {
+      schema = {{"type", "integer"}, {"minimum", 1}, {"maximum", 1e15}};
+    }};
+
+std::size_t read_option_limit(const RequestReader& reader) {
+  const std::optional<double> limit = reader.number(kOptionLimit);
+  if (limit && (*limit < 1 || *limit != std::floor(*limit))) {
+    reader.refuse(kOptionLimit.name, "must be a whole number from 1");
+  }
+  return limit ? static_cast<std::size_t>(*limit) : SIZE_MAX;
+}
 
 Objective read_objective(const RequestReader& reader) {
   const std::string name = reader.text(kObjective);
@@ -81,12 +96,15 @@ void require_known_clusters(const RequestReader& reader, const throughput::Reque
 /// A candidate for each pool and type. A pool of unknown hardware gets one without hardware.
 std::vector<prediction::Candidate> candidates_on(std::span<const pools::Pool> all) {
   std::vector<prediction::Candidate> candidates;
+  candidates.reserve(all.size());
   for (const pools::Pool& pool : all) {
     if (pool.types.empty()) {
       candidates.push_back({.cluster = pool.cluster});
     }
     for (const std::string& type : pool.types) {
-      candidates.push_back({.differences = {.hardware = type}, .cluster = pool.cluster});
+      prediction::Candidate& candidate = candidates.emplace_back();
+      candidate.differences.hardware = type;
+      candidate.cluster = pool.cluster;
     }
   }
   return candidates;
@@ -184,26 +202,35 @@ void describe_prediction(json::Object& out, const ThroughputResponse& response) 
   out.field("options", response.options, describe_option, "Best first");
 }
 
-/// The hardware that has run lately, with that of the model and of the pools.
-prediction::HardwareNames take_hardware_names(ThroughputSources& sources) {
-  prediction::HardwareNames seen = std::move(sources.recent_hardware);
-  seen.insert(sources.serving.model->hardware.begin(), sources.serving.model->hardware.end());
-  for (const pools::Pool& pool : sources.fleet.pools()) {
-    for (const std::string& type : pool.types) {
-      seen.try_emplace(fold_case(type), type);
-    }
-  }
-  return seen;
+const RequestForm& throughput_form() {
+  static const RequestForm form = [] {
+    RequestForm whole{
+        .name = "PredictionRequest",
+        .fields = job_request_fields(),
+        .example_json = R"({"model": "ResNet-50", "gpus": 4, "candidates": ["a100", "h100"]})"};
+    whole.fields.push_back(kOptionLimit);
+    return whole;
+  }();
+  return form;
 }
 
 }  // namespace
 
-const RequestForm& throughput_form() {
-  static const RequestForm form{
-      .name = "PredictionRequest",
-      .fields = {kCandidatesField, kJobCluster, kDeadline, kDryRun, kJobName, kObjective},
-      .example_json = R"({"model": "ResNet-50", "gpus": 4, "candidates": ["a100", "h100"]})"};
-  return form;
+SiteHardware hardware_of_site(prediction::HardwareNames recent, const throughput::Model& model,
+                              const pools::Fleet& fleet, const HardwareCatalog& catalog) {
+  recent.insert(model.hardware.begin(), model.hardware.end());
+  for (const pools::Pool& pool : fleet.pools()) {
+    for (const std::string& type : pool.types) {
+      recent.try_emplace(fold_case(type), type);
+    }
+  }
+  return {std::move(recent), catalog};
+}
+
+const std::vector<RequestField>& job_request_fields() {
+  static const std::vector fields{kCandidatesField, kJobCluster, kDeadline,
+                                  kDryRun,          kJobName,    kObjective};
+  return fields;
 }
 
 bool is_dry_run(const RequestReader& reader) {
@@ -214,11 +241,8 @@ bool is_dry_run(const RequestReader& reader) {
   return given != nullptr && given->get<bool>();
 }
 
-ThroughputAdvisor::ThroughputAdvisor(ThroughputSources sources)
-    : sources_(std::move(sources)), hardware_(take_hardware_names(sources_), sources_.catalog) {}
-
 throughput::Request ThroughputAdvisor::read(const RequestReader& reader) const {
-  throughput::Request request = read_throughput_request(reader, hardware_, sources_.fleet);
+  throughput::Request request = read_throughput_request(reader, sources_.hardware, sources_.fleet);
   request.priced_at = sources_.priced_at;
   request.interval_scales = sources_.interval_scales;
   return request;
@@ -254,18 +278,24 @@ void ThroughputAdvisor::promise(const throughput::Option& option) const {
 PredictionReply look_up_throughput(std::string_view body, const ThroughputAdvisor& advisor,
                                    const AdviceObserver& observe) {
   const auto respond = [&](const RequestReader& reader, json::Sink& sink) {
-    throughput::Advice advice = advisor.advise(advisor.read(reader));
+    throughput::Request request = advisor.read(reader);
+    const std::size_t limit = read_option_limit(reader);
+    // Without a job's name, a look-up is as likely to be someone's question as a submission.
+    const bool is_observed = observe && reader.find(kJobName.name) != nullptr;
+    request.limit = is_observed ? SIZE_MAX : limit;
+    throughput::Advice advice = advisor.advise(request);
     if (!is_dry_run(reader)) {
       advisor.promise(advice.options.front());
-      if (observe) {
+      if (is_observed) {
         observe(reader, advice);
       }
     }
+    advice.options.resize(std::min(advice.options.size(), limit));
     const ThroughputResponse response{
         advisor.model_version(), std::move(advice.unit),
         with_echoes(std::move(advice.options), reader, throughput_form())};
     json::put(sink, response, describe_prediction);
-    return response.options.size();
+    return request.candidates.size();
   };
   return answer_each_request(body, kMaxThroughputOptions, respond);
 }

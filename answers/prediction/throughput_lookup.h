@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "answers/pools/promises.h"
@@ -17,11 +18,15 @@
 
 namespace fleetpulse::answers {
 
+/// The hardware that has run lately, with that of the model, the pools and the catalogue.
+SiteHardware hardware_of_site(prediction::HardwareNames recent, const throughput::Model& model,
+                              const pools::Fleet& fleet, const HardwareCatalog& catalog);
+
 /// What a throughput look-up is answered from.
 struct ThroughputSources {
   const prediction::Serving<throughput::Model>& serving;
   const HardwareCatalog& catalog;
-  prediction::HardwareNames recent_hardware;  ///< May have types that the model has not seen.
+  const SiteHardware& hardware;
   std::function<std::vector<throughput::Run>(throughput::Key workload)> runs_of;
   const reliability::GoodputForecast& forecast;
   const runtime::Predictor& runtimes;
@@ -35,7 +40,7 @@ struct ThroughputSources {
 /// The steps of a look-up. It lives no longer than what its sources refer to.
 class ThroughputAdvisor {
  public:
-  explicit ThroughputAdvisor(ThroughputSources sources);
+  explicit ThroughputAdvisor(ThroughputSources sources) : sources_(std::move(sources)) {}
 
   /// Throws BadPredictionRequest.
   throughput::Request read(const RequestReader& reader) const;
@@ -48,17 +53,17 @@ class ThroughputAdvisor {
 
  private:
   ThroughputSources sources_;
-  SiteHardware hardware_;
   Promises::Clock::time_point asked_at_ = Promises::Clock::now();
 };
 
-const RequestForm& throughput_form();
+/// The fields of a request about one job, which look-ups and routes share.
+const std::vector<RequestField>& job_request_fields();
 bool is_dry_run(const RequestReader& reader);
 
 using AdviceObserver = std::function<void(const RequestReader&, const throughput::Advice&)>;
 
-/// Answers a body that holds one request, or an array of them. `observe` sees those that are no dry
-/// run.
+/// Answers a body that holds one request, or an array of them. `observe` sees all options of those
+/// that name a job and are no dry run.
 PredictionReply look_up_throughput(std::string_view body, const ThroughputAdvisor& advisor,
                                    const AdviceObserver& observe = {});
 

@@ -34,7 +34,7 @@ const RequestForm& route_form() {
   static const RequestForm form = [] {
     RequestForm wider{
         .name = "RouteRequest",
-        .fields = throughput_form().fields,
+        .fields = job_request_fields(),
         .required = {kCandidatesField.name},
         .example_json = R"({"job": "lm-7", "gpus": 8, "candidates": ["a100", "h100"]})"};
     wider.fields.insert(wider.fields.end(), {kGpusPerNode, kMaxExtraWait, kRouteMode});

@@ -10,6 +10,7 @@
 #include "answers/pools/pools.h"
 #include "base/log.h"
 #include "base/threads/cpu_time.h"
+#include "daemon/service/precedence.h"
 
 namespace fleetpulse::predict {
 namespace {
@@ -43,6 +44,7 @@ void PoolWatcher::watch(const std::stop_token& stop, const std::function<bool()>
   constexpr int kRestWhenAsked = 20;
   constexpr int kRestWhenIdle = 200;
   std::call_once(first_renewal_, [this] { renew(); });
+  service::take_precedence(service::Precedence::kAfterLookups);
   decltype(version_of(*snapshots_())) seen;
   steady_clock::time_point renewed_at;
   std::array<std::chrono::nanoseconds, 2> costs{};  // One that had to learn a model is no guide.

@@ -49,6 +49,15 @@ state::ModelRegistry<Model> load_models(const prediction::ModelKind& kind,
           [](const std::string& warning) { log(LogLevel::kWarning, warning); }};
 }
 
+/// The hardware that a look-up may name, and what that was gathered from.
+struct KnownHardware {
+  std::shared_ptr<const HardwareCatalog> catalog;
+  std::weak_ptr<const throughput::Model> model;
+  std::weak_ptr<const pools::Fleet> fleet;
+  std::size_t recent_count = 0;
+  answers::SiteHardware names;
+};
+
 }  // namespace
 
 struct Service::Pools {
@@ -298,12 +307,33 @@ class Service::Impl {
   void consult(const std::function<void(const answers::ThroughputAdvisor&)>& ask, Pools& known) {
     warm_up_throughput();
     warm_up_runtime();
+    const auto serving = throughput_models_.serving();
+    const auto fleet = known.watcher.fleet();
+    const auto hardware = known_hardware(serving->model, fleet);
+    is_warm_ = true;
     ask(answers::ThroughputAdvisor{
-        {*throughput_models_.serving(), *priced_catalog_.get(), recent_.hardware(),
+        {*serving, *hardware->catalog, hardware->names,
          [this](throughput::Key workload) { return recent_.runs_of(workload); },
          forecast_.get()->forecast, runtime_predictor_.get()->predictor,
-         snapshots_ ? snapshots_()->now : Time{}, service::wall_clock(), *known.watcher.fleet(),
-         known.promises, *interval_scales_.get()}});
+         snapshots_ ? snapshots_()->now : Time{}, service::wall_clock(), *fleet, known.promises,
+         *interval_scales_.get()}});
+  }
+
+  /// Gathered anew only when one of its sources has changed.
+  std::shared_ptr<const KnownHardware> known_hardware(
+      const std::shared_ptr<const throughput::Model>& model,
+      const std::shared_ptr<const pools::Fleet>& fleet) {
+    const auto catalog = priced_catalog_.get();
+    const std::size_t recent_count = recent_.hardware_count();
+    auto known = known_hardware_.get();
+    if (!known || known->catalog != catalog || known->recent_count != recent_count ||
+        known->model.lock() != model || known->fleet.lock() != fleet) {
+      known = std::make_shared<const KnownHardware>(
+          KnownHardware{catalog, model, fleet, recent_count,
+                        answers::hardware_of_site(recent_.hardware(), *model, *fleet, *catalog)});
+      known_hardware_.set(known);
+    }
+    return known;
   }
 
   answers::ModelsAnswer models() {
@@ -346,6 +376,7 @@ class Service::Impl {
       std::make_shared<answers::SharedGoodputForecast>()};
   Current<const throughput::IntervalScales> interval_scales_{
       std::make_shared<throughput::IntervalScales>()};
+  Current<const KnownHardware> known_hardware_;
 
   Trainer throughput_{"Training the throughput model failed",
                       [this] { return retrain_throughput(); }};
@@ -362,6 +393,7 @@ class Service::Impl {
   Clock::time_point next_forecast_;     ///< Used by the warm-up, and then by `thread_` alone.
   throughput::LiveScores live_scores_;  ///< Used by `thread_` alone.
   std::atomic<bool> in_background_ = false;
+  std::atomic<bool> is_warm_ = false;  ///< Whether a look-up has nothing left to wait for.
   std::stop_source stop_;
   std::thread thread_;
 };
@@ -441,6 +473,16 @@ bool Service::forget_what_was_taken_back(const state::View& store) {
 answers::PredictionReply Service::predict(std::string_view json_body) const {
   answers::PredictionReply reply;
   consult([&](const auto& advisor) { reply = answers::look_up_throughput(json_body, advisor); });
+  return reply;
+}
+
+std::optional<answers::PredictionReply> Service::predict_if_warm(std::string_view json_body) const {
+  std::optional<answers::PredictionReply> reply;
+  if (const auto impl = impl_.get(); impl->is_warm_) {
+    impl->consult(
+        [&](const auto& advisor) { reply = answers::look_up_throughput(json_body, advisor); },
+        *pools_);
+  }
   return reply;
 }
 

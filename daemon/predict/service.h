@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -79,6 +80,9 @@ class Service {
   /// Answers a request with a response, or an array of requests with an array of responses.
   answers::PredictionReply predict(std::string_view json_body) const;
   answers::PredictionReply predict_inference(std::string_view json_body) const;
+
+  /// Like `predict`, or nothing until a look-up has waited for the history to be read.
+  std::optional<answers::PredictionReply> predict_if_warm(std::string_view json_body) const;
 
   /// Calls `ask` with all that a throughput look-up would be answered from now.
   void consult(const std::function<void(const answers::ThroughputAdvisor&)>& ask) const;

@@ -165,11 +165,8 @@ Service::Service(const std::filesystem::path& data_dir, const predict::Service& 
 answers::PredictionReply Service::predict(std::string_view body) const {
   std::vector<GivenAdvice> given;
   const auto note = [&](const answers::RequestReader& request, const throughput::Advice& advice) {
-    // Without a job's name, a look-up is as likely to be someone's question as a submission.
-    if (request.find("job") != nullptr) {
-      if (auto counted = answers::advice_to_count(request, advice.options, service::wall_clock())) {
-        given.push_back(*std::move(counted));
-      }
+    if (auto counted = answers::advice_to_count(request, advice.options, service::wall_clock())) {
+      given.push_back(*std::move(counted));
     }
   };
   answers::PredictionReply reply;
@@ -180,6 +177,16 @@ answers::PredictionReply Service::predict(std::string_view body) const {
     log_->add(std::move(advice));
   }
   return reply;
+}
+
+std::optional<answers::PredictionReply> Service::predict_without_waiting(
+    std::string_view body) const {
+  // Advice to a named job is written to the log. An escape could spell that key too.
+  if (body.find(R"("job")") != std::string_view::npos ||
+      body.find("\\u00") != std::string_view::npos) {
+    return std::nullopt;
+  }
+  return predictor_.predict_if_warm(body);
 }
 
 std::string Service::route(std::string_view body) const {

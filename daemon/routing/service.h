@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -42,6 +43,8 @@ class Service {
 
   /// `POST /v1/predict`.
   answers::PredictionReply predict(std::string_view body) const;
+  /// The same, or nothing if that might wait for a model or for the disk.
+  std::optional<answers::PredictionReply> predict_without_waiting(std::string_view body) const;
 
   /// `POST /v1/route`. Throws an http::Problem.
   std::string route(std::string_view body) const;
@@ -66,7 +69,7 @@ class Service {
   const service::Latest& latest_;
   const std::shared_ptr<AdviceLog> log_;
   /// One thread, so that the first pod of a job is decided before the next is looked at.
-  service::WorkerPool pod_advice_{1, 1024};
+  service::WorkerPool pod_advice_{1, 1024, service::Precedence::kFirst};
   service::WorkerPool pod_deadlines_{1, 1024};
 };
 

@@ -102,7 +102,8 @@ Api::Api(const Current<const InForce>& in_force, const Latest& latest, predict::
       notices_(notice_service),
       routing_(routing_service),
       collectors_(collector_service),
-      quick_predictions_(prediction_threads(), max_waiting_predictions(max_connections)) {}
+      quick_predictions_(prediction_threads(), max_waiting_predictions(max_connections),
+                         Precedence::kFirst) {}
 
 http::Router Api::router() {
   http::Router router([this](const http::Request& head, Right needed) {
@@ -269,10 +270,31 @@ void Api::post_predict(Call call, const Responder& respond) {
   check_content_encoding(call.request);
   const bool is_quick = call.request.body.size() <= kMaxQuickPredictionBytes &&
                         !is_gzip(call.request.body) && !trim(call.request.body).starts_with('[');
+  if (auto reply = is_quick ? predict_on_server_thread(call.request.body) : std::nullopt) {
+    respond(response_of(*std::move(reply)));
+    return;
+  }
   auto answer = [this, body = std::move(call.request.body)] {
     return response_of(routing_.predict(unpacked(body)));
   };
   answer_on(is_quick ? quick_predictions_ : slow_predictions_, std::move(answer), respond);
+}
+
+/// Waking a worker, and being woken by it, takes about as long as a small look-up, and on a busy
+/// machine each waits for a core. Workers take over when requests queue, or turn out to be slow.
+std::optional<answers::PredictionReply> Api::predict_on_server_thread(std::string_view body) {
+  constexpr std::size_t kMaxBytes = 2048;
+  constexpr std::chrono::milliseconds kSlow{1};
+  constexpr int kRestPerSlowTime = 10;
+  take_precedence(Precedence::kFirst);
+  const auto began = std::chrono::steady_clock::now();
+  if (body.size() > kMaxBytes || began < server_is_rested_at_ || !quick_predictions_.is_idle()) {
+    return std::nullopt;
+  }
+  std::optional<answers::PredictionReply> reply = routing_.predict_without_waiting(body);
+  const auto took = std::chrono::steady_clock::now() - began;
+  server_is_rested_at_ = began + took + (took < kSlow ? took / 4 : took * kRestPerSlowTime);
+  return reply;
 }
 
 void Api::post_route(Call call, const Responder& respond) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <map>
+#include <optional>
 #include <string_view>
 
 #include "answers/question.h"
@@ -26,9 +28,9 @@ struct InForce {
   metrics::SettingsHealth health;
 };
 
-/// The routes, and which thread answers each. Health checks are answered on the server's thread.
-/// Scrapes, look-ups of one job and single predictions have workers of their own, so that no report
-/// or batch delays one.
+/// The routes, and which thread answers each. Health checks are answered on the server's thread,
+/// and so are small predictions while it has time for them. Scrapes, look-ups of one job and single
+/// predictions have workers of their own, so that no report or batch delays one.
 class Api {
  public:
   Api(const Current<const InForce>& in_force, const Latest& latest, predict::Service& predictor,
@@ -43,9 +45,12 @@ class Api {
   using Handlers = std::map<std::string_view, http::Handler>;  ///< By their operations' names.
 
   struct QueryWorkers {
-    WorkerPool direct{2, 64};
+    explicit QueryWorkers(Precedence precedence)
+        : direct(2, 64, precedence), forwarded(2, 64, precedence) {}
+
+    WorkerPool direct;
     /// Without these, two busy daemons that forward to each other could wait for ever.
-    WorkerPool forwarded{2, 64};
+    WorkerPool forwarded;
   };
 
   Handlers handlers();
@@ -60,6 +65,8 @@ class Api {
   void post_import_check(http::Call call, const http::Responder& respond);
   void post_remote_write(http::Call call, const http::Responder& respond);
   void post_predict(http::Call call, const http::Responder& respond);
+  /// Absent if the request should go to a worker.
+  std::optional<answers::PredictionReply> predict_on_server_thread(std::string_view body);
   void post_route(http::Call call, const http::Responder& respond);
   void post_predict_inference(http::Call call, const http::Responder& respond);
   void post_backup(const http::Call& call, const http::Responder& respond);
@@ -75,16 +82,18 @@ class Api {
   const notices::Service& notices_;
   routing::Service& routing_;
   const collect::Service& collectors_;
-  QueryWorkers queries_;
-  QueryWorkers job_lookups_;
-  WorkerPool scrapes_{1, 16};
-  WorkerPool backups_{1, 4};
-  WorkerPool imports_{1, 16};
-  WorkerPool remote_writes_{2, kMaxWaitingBodies};
+  /// When the server's thread may next answer a prediction itself. No other thread uses this.
+  std::chrono::steady_clock::time_point server_is_rested_at_;
+  QueryWorkers queries_{Precedence::kAfterLookups};
+  QueryWorkers job_lookups_{Precedence::kUsual};
+  WorkerPool scrapes_{1, 16, Precedence::kAfterLookups};
+  WorkerPool backups_{1, 4, Precedence::kAfterLookups};
+  WorkerPool imports_{1, 16, Precedence::kAfterLookups};
+  WorkerPool remote_writes_{2, kMaxWaitingBodies, Precedence::kAfterLookups};
   WorkerPool quick_predictions_;
   WorkerPool slow_predictions_{1, 256};
-  WorkerPool inference_predictions_{1,
-                                    256};  // The first request may wait for a model to be trained.
+  /// The first request may wait for a model to be trained.
+  WorkerPool inference_predictions_{1, 256};
 };
 
 }  // namespace fleetpulse::service

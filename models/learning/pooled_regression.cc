@@ -50,6 +50,12 @@ class Design {
       : targets_(std::ssize(observations)), noise_(std::ssize(observations)) {
     std::vector<std::size_t> ends;
     std::vector<std::uint32_t> column_of_entry;
+    // A workload's few observations share about half of their terms.
+    const std::size_t likely = observations.empty() ? 0 : 3 * observations.front().terms.size();
+    index_.reserve(likely);
+    columns_.reserve(likely);
+    ends.reserve(likely);
+    column_of_entry.reserve(2 * likely);
     for (const Observation& observation : observations) {
       for (const Term& term : observation.terms) {
         const auto [found, is_new] = index_.try_emplace(term.key, columns_.size());
@@ -225,6 +231,25 @@ Vector solve_dual(const Design& design, const std::vector<Cholesky>& blocks,
   return dual;
 }
 
+/// The prior variance of a sum of terms, and its covariance with each of a design's rows.
+struct Projection {
+  const Terms* of = nullptr;
+  double variance = 0;
+  Vector covariances;
+
+  void project(const Terms& terms, const Design& design, std::span<const double> variances) {
+    of = &terms;
+    variance = 0;
+    covariances.setZero(design.targets().size());
+    for (const Term& term : terms) {
+      variance += variances[term.group] * square(term.value);
+      if (const Design::Column* column = design.find(term.key)) {
+        column->add_to(covariances, variances[term.group] * term.value);
+      }
+    }
+  }
+};
+
 /// How far `condition` relaxes its priors.
 struct Relaxation {
   double offset_variance = 0;  ///< Of an offset common to all observations and queries.
@@ -341,16 +366,21 @@ Coefficients fit_coefficients(std::span<const Observation> observations,
 }
 
 std::vector<Normal> condition(std::span<const Observation> observations,
-                              std::span<const Terms> queries, std::span<const double> variances) {
+                              std::span<const Query> queries, std::span<const double> variances) {
   const Design design{observations};
   std::vector<Normal> results(queries.size());
   Matrix cross = Matrix::Zero(std::ssize(observations), std::ssize(queries));
+  std::vector<Projection> parts;
   for (Index query = 0; query < cross.cols(); ++query) {
-    for (const Term& term : queries[query]) {
-      results[query].variance += variances[term.group] * square(term.value);
-      if (const Design::Column* column = design.find(term.key)) {
-        column->add_to(cross.col(query), variances[term.group] * term.value);
+    parts.resize(std::max(parts.size(), queries[query].size()));
+    auto part = parts.begin();
+    for (const auto& [terms, scale] : queries[query]) {
+      if (part->of != terms) {
+        part->project(*terms, design, variances);
       }
+      results[query].variance += part->variance * square(scale);
+      cross.col(query) += part->covariances * scale;
+      ++part;
     }
   }
   if (observations.empty()) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -71,10 +72,18 @@ struct Normal {
   double variance = 0;
 };
 
+struct ScaledTerms {
+  const Terms* terms = nullptr;
+  double scale = 1;
+};
+/// A sum of terms, in parts that have no key in common. A part whose `terms` are those of the query
+/// before, in the same place, costs almost nothing.
+using Query = absl::InlinedVector<ScaledTerms, 5>;
+
 /// The posterior of each query's sum, without noise, given a few dozen observations. If the
 /// observations are too unlikely under the priors, the priors are widened: first by a common
 /// offset, then by a scale factor.
 std::vector<Normal> condition(std::span<const Observation> observations,
-                              std::span<const Terms> queries, std::span<const double> variances);
+                              std::span<const Query> queries, std::span<const double> variances);
 
 }  // namespace fleetpulse::learning

@@ -45,7 +45,7 @@ void Load::add_running(const Job& job, Time end) {
 
 void Load::remove_running(const Job& job, Time end) {
   held_gpus_ -= job.gpus;
-  releases_.extract({end, job.gpus});
+  releases_.extract(std::pair{end, job.gpus});
   groups_[job.user].ends.extract(end);
 }
 
@@ -57,6 +57,9 @@ const Load::Group& Load::group(learning::Key key) const {
 
 double Load::seconds_to_release(double gpus, Time now) const {
   constexpr int kMostJobsRead = 256;
+  if (gpus > held_gpus_ && !releases_.empty() && std::ssize(releases_) <= kMostJobsRead) {
+    return std::max(to_seconds(releases_.rbegin()->first - now), 1.);
+  }
   double released = 0;
   double seconds = 0;
   int jobs_read = 0;

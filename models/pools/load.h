@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/btree_set.h>
+
 #include <optional>
 #include <set>
 #include <unordered_map>
@@ -64,7 +66,8 @@ class Load {
  private:
   double held_gpus_ = 0;
   Demand queue_;
-  std::multiset<std::pair<Time, double>> releases_;  // When, and how many GPUs.
+  // When, and how many GPUs. A B-tree, since each look-up walks it for every pool.
+  absl::btree_multiset<std::pair<Time, double>> releases_;
   std::unordered_map<learning::Key, Group> groups_;
 };
 

@@ -122,6 +122,9 @@ std::optional<double> GoodputForecast::expected_goodput(std::string_view cluster
 /// The terms of the nearest size that has been seen.
 ForecastTerms GoodputForecast::terms_at(double gpus) const {
   const double band = size_band(gpus);
+  if (const auto same = terms_by_size_.find(band); same != terms_by_size_.end()) {
+    return same->second;
+  }
   const auto nearest = std::ranges::min_element(
       terms_by_size_, {}, [&](const auto& size) { return std::abs(std::log2(size.first / band)); });
   return nearest == terms_by_size_.end() ? fleet_terms_ : nearest->second;

@@ -1,10 +1,12 @@
 #include "models/throughput/advice.h"
 
+#include <absl/strings/str_cat.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <tuple>
 
 #include "base/statistics.h"
@@ -53,9 +55,7 @@ Basis basis_of(Situation situation) {
   }
 }
 
-void add_power(const Setup& setup, const CapEffect& cap, Objective objective, Option& option) {
-  option.power_limit_watts = setup.descriptors.power_limit_watts;
-  option.gpu_watts = cap.gpu_watts;
+void note_power(const CapEffect& cap, Objective objective, Option& option) {
   if (option.power_limit_watts && !cap.rated_watts) {
     option.notes.emplace_back("the cap is ignored, since this hardware's `tdp_watts` is unknown");
   } else if (cap.is_curve_assumed) {
@@ -72,9 +72,6 @@ void add_power(const Setup& setup, const CapEffect& cap, Objective objective, Op
 void add_throughput(const Setup& setup, std::optional<Estimate> estimate, const CapEffect& cap,
                     const IntervalScales& scales, bool is_new_type, Option& option) {
   if (!estimate) {
-    option.notes.emplace_back(
-        "nothing to predict from: no runs of this workload or model in this unit, no transformer "
-        "size, or no specifications for this hardware");
     return;
   }
   option.basis = basis_of(estimate->situation);
@@ -91,18 +88,24 @@ void add_throughput(const Setup& setup, std::optional<Estimate> estimate, const 
   option.estimate = estimate;
   option.throughput = {std::exp(logs.p10 + cap.log_speed), std::exp(logs.p50 + cap.log_speed),
                        std::exp(logs.p90 + cap.log_speed)};
-  if (estimate->runs_here == 0 && estimate->runs_elsewhere > 0) {
-    option.notes.push_back(fmt::format("carried over from {} run{} on other hardware",
-                                       estimate->runs_elsewhere,
-                                       estimate->runs_elsewhere == 1 ? "" : "s"));
+}
+
+void note_throughput(Option& option) {
+  const std::optional<Estimate>& estimate = option.estimate;
+  if (!estimate) {
+    option.notes.emplace_back(
+        "nothing to predict from: no runs of this workload or model in this unit, no transformer "
+        "size, or no specifications for this hardware");
+  } else if (estimate->runs_here == 0 && estimate->runs_elsewhere > 0) {
+    option.notes.push_back(absl::StrCat("carried over from ", estimate->runs_elsewhere,
+                                        estimate->runs_elsewhere == 1 ? " run" : " runs",
+                                        " on other hardware"));
   }
 }
 
 void add_costs(std::optional<double> cost_per_gpu_hour, Option& option) {
   if (cost_per_gpu_hour) {
     option.cost_per_hour = *cost_per_gpu_hour * option.gpus;
-  } else {
-    option.notes.emplace_back("no price is configured for this hardware");
   }
   if (!option.throughput) {
     return;
@@ -145,14 +148,6 @@ void slow_down(double factor, runtime::Forecast& forecast) {
   }
 }
 
-void check_memory(MemoryVerdict verdict, Option& option) {
-  option.fit = verdict.fit;
-  option.feasible = verdict.fit != Fit::kImpossible;
-  if (!verdict.reason.empty()) {
-    option.notes.push_back(std::move(verdict.reason));
-  }
-}
-
 /// The most that each of the job's GPUs may draw.
 std::optional<double> most_watts(const Setup& setup) {
   const std::optional<double>& cap_watts = setup.descriptors.power_limit_watts;
@@ -160,7 +155,7 @@ std::optional<double> most_watts(const Setup& setup) {
                                            : setup.spec.tdp_watts;
 }
 
-void check_limit(double limit_s, Option& option) {
+void note_limit(double limit_s, Option& option) {
   if (option.runtime_basis == runtime::Basis::kThroughput && option.runtime_s &&
       option.runtime_s->p90 > limit_s) {
     option.notes.emplace_back(option.runtime_s->p50 > limit_s
@@ -169,9 +164,8 @@ void check_limit(double limit_s, Option& option) {
   }
 }
 
-void check_offer(const pools::Offer& offer, Option& option) {
+void note_offer(const pools::Offer& offer, Option& option) {
   if (!offer.fits) {
-    option.feasible = false;
     option.notes.push_back(offer.pool == 0
                                ? fmt::format("{} has no such hardware", offer.cluster)
                                : fmt::format("the pool has only {} GPUs", offer.installed_gpus));
@@ -187,17 +181,23 @@ void check_offer(const pools::Offer& offer, Option& option) {
 }
 
 void check_deadline(double deadline_s, Option& option) {
-  const Quantiles wait_s = option.wait_s().value_or(Quantiles{});
-  if (!option.runtime_s && wait_s.p50 <= deadline_s) {
-    option.notes.emplace_back("the deadline is not checked, since the runtime is unknown");
-    return;
+  const double wait_s = option.wait_s().value_or(Quantiles{}).p50;
+  if (option.runtime_s || wait_s > deadline_s) {
+    const bool can_start = !option.offer || option.offer->wait_s;
+    option.meets_deadline =
+        can_start && wait_s + option.runtime_s.value_or(Quantiles{}).p50 <= deadline_s;
   }
-  const Quantiles runtime_s = option.runtime_s.value_or(Quantiles{});
-  const bool can_start = !option.offer || option.offer->wait_s;
-  option.meets_deadline = can_start && wait_s.p50 + runtime_s.p50 <= deadline_s;
-  if (!can_start || wait_s.p90 + runtime_s.p90 > deadline_s) {
-    option.notes.emplace_back(*option.meets_deadline ? "may miss the deadline"
-                                                     : "misses the deadline");
+}
+
+void note_deadline(double deadline_s, Option& option) {
+  const double late_s =
+      option.wait_s().value_or(Quantiles{}).p90 + option.runtime_s.value_or(Quantiles{}).p90;
+  if (!option.meets_deadline) {
+    option.notes.emplace_back("the deadline is not checked, since the runtime is unknown");
+  } else if (!*option.meets_deadline) {
+    option.notes.emplace_back("misses the deadline");
+  } else if (late_s > deadline_s) {
+    option.notes.emplace_back("may miss the deadline");
   }
 }
 
@@ -234,14 +234,14 @@ auto earliness_of(const Option& option) {
 
 /// Once the best option's free GPUs are promised to other jobs, the shortest wait goes first. That
 /// spreads a burst of requests under objectives that take no account of waits.
-void spill_over(std::vector<Option>& options) {
-  const Option& best = options.front();
+void spill_over(std::vector<Option*>& options) {
+  const Option& best = *options.front();
   if (!best.offer || !best.offer->is_promised_away) {
     return;
   }
-  const auto soonest = std::ranges::max_element(options, {}, [&](const Option& option) {
-    return std::tuple{option.feasible, option.fit, option.meets_deadline.value_or(true),
-                      option.throughput || !best.throughput, earliness_of(option).second};
+  const auto soonest = std::ranges::max_element(options, {}, [&](const Option* option) {
+    return std::tuple{option->feasible, option->fit, option->meets_deadline.value_or(true),
+                      option->throughput || !best.throughput, earliness_of(*option).second};
   });
   std::rotate(options.begin(), soonest, soonest + 1);
 }
@@ -276,10 +276,9 @@ bool is_too_close(const Option& option, const Option& next, Objective objective)
 
 /// `cap_gains` has, by candidate, what its cap does to the work per joule. That is known even where
 /// the throughput is not.
-void rank(std::vector<Option>& options, Objective objective, std::span<const double> cap_gains) {
-  const bool has_rates =
-      std::ranges::any_of(options, [](const Option& each) { return each.throughput.has_value(); });
-  std::ranges::sort(options, std::greater{}, [&](const Option& option) {
+std::vector<Option*> rank(std::span<Option> options, Objective objective, bool has_rates,
+                          std::span<const double> cap_gains) {
+  const auto merit_of = [&](const Option& option) {
     return std::tuple{option.feasible,
                       option.fit,
                       option.meets_deadline.value_or(true),
@@ -288,25 +287,27 @@ void rank(std::vector<Option>& options, Objective objective, std::span<const dou
                       option.throughput ? option.throughput->p50 : 0,
                       objective == Objective::kEnergy ? cap_gains[option.candidate] : 0,
                       -static_cast<std::ptrdiff_t>(option.candidate)};
+  };
+  std::vector<decltype(merit_of(options.front()))> merits(options.size());
+  std::ranges::transform(options, merits.begin(), merit_of);
+  std::vector<Option*> ranked(options.size());
+  std::iota(ranked.begin(), ranked.end(), options.data());
+  std::ranges::sort(ranked, [&](const Option* one, const Option* other) {
+    return merits[one->candidate] > merits[other->candidate];
   });
-  if (objective != Objective::kFinish && !options.empty()) {
-    spill_over(options);
+  if (objective != Objective::kFinish && !ranked.empty()) {
+    spill_over(ranked);
   }
-  for (std::size_t index = 0; index + 1 < options.size(); ++index) {
-    if (is_too_close(options[index], options[index + 1], objective)) {
-      options[index].notes.emplace_back(
-          "cannot be told from the next option: they differ by less than their intervals");
-    }
-  }
+  return ranked;
 }
 
-/// Adds what the pool and the request's deadline and objective mean for an option.
-void check_request(const Request& request, Option& option) {
+/// Says what the pool and the request's deadline and objective mean for an option.
+void note_request(const Request& request, Option& option) {
   if (option.offer) {
-    check_offer(*option.offer, option);
+    note_offer(*option.offer, option);
   }
   if (request.deadline_s) {
-    check_deadline(*request.deadline_s, option);
+    note_deadline(*request.deadline_s, option);
   }
   if (request.objective == Objective::kEffectiveCost && !option.expected_goodput) {
     option.notes.emplace_back("ranked by cost, since expected goodput is unknown");
@@ -314,6 +315,50 @@ void check_request(const Request& request, Option& option) {
   if (request.objective == Objective::kFinish && !option.offer) {
     option.notes.emplace_back("ranked by time, since no pool is known to give a wait");
   }
+}
+
+/// What an option was worked out from, as far as its runtime and its notes need that.
+struct Workings {
+  std::string_view place;  ///< Its cluster, if known.
+  const CapEffect* cap = nullptr;
+  std::string memory_note;
+};
+
+/// `next` is the option that is ranked after it, or null.
+void explain(const Request& request, const Setup& setup, Workings workings, const Option* next,
+             Option& option) {
+  constexpr std::size_t kUsualNotes = 4;
+  option.notes.reserve(kUsualNotes);
+  note_throughput(option);
+  note_power(*workings.cap, request.objective, option);
+  if (!option.cost_per_hour) {
+    option.notes.emplace_back("no price is configured for this hardware");
+  }
+  note_limit(setup.descriptors.time_limit_s.value_or(HUGE_VAL), option);
+  if (!workings.memory_note.empty()) {
+    option.notes.push_back(std::move(workings.memory_note));
+  }
+  note_request(request, option);
+  if (next != nullptr && is_too_close(option, *next, request.objective)) {
+    option.notes.emplace_back(
+        "cannot be told from the next option: they differ by less than their intervals");
+  }
+}
+
+std::vector<Setup> setups_of(const Request& request, const std::string& unit,
+                             const WorkloadDefaults& defaults, const HardwareCatalog& catalog) {
+  Setup shared{.descriptors = request.job, .workload = request.workload};
+  shared.descriptors.unit = unit;
+  // Descriptors are slow to move, so each setup is made in its place.
+  std::vector<Setup> setups(request.candidates.size(), shared);
+  for (std::size_t index = 0; index < setups.size(); ++index) {
+    Descriptors& job = setups[index].descriptors;
+    overlay(job, request.candidates[index].differences);
+    job.hardware = catalog.canonical(job.hardware);
+    defaults.complete(job);
+    complete_setup(setups[index], catalog);
+  }
+  return setups;
 }
 
 }  // namespace
@@ -341,28 +386,23 @@ Advice advise(const Request& request, const Model& model, std::span<const Run> r
   Advice advice{.unit = unit_of(request, model, runs)};
   const std::vector<Run> own_runs = runs_in_unit(runs, advice.unit);
   const WorkloadDefaults defaults{own_runs.empty() ? runs : own_runs};
-  std::vector<Setup> setups;
-  setups.reserve(request.candidates.size());
-  for (const prediction::Candidate& candidate : request.candidates) {
-    Descriptors job = request.job;
-    overlay(job, candidate.differences);
-    job.unit = advice.unit;
-    job.hardware = catalog.canonical(job.hardware);
-    defaults.complete(job);
-    setups.push_back(make_setup(std::move(job), request.workload, catalog));
-  }
-
+  const std::vector<Setup> setups = setups_of(request, advice.unit, defaults, catalog);
   const UnitModel& unit = model.of_unit(advice.unit);
   WorkloadPower power{model.power, runs};
   const auto estimates =
       unit.estimate(setups, smooth_rates(power.without_caps(own_runs), unit.run_variance));
+
+  std::vector<Option> options;
+  options.reserve(setups.size());
+  std::vector<Workings> workings(setups.size());
   std::vector<double> cap_gains;
   for (std::size_t index = 0; index < setups.size(); ++index) {
     const Setup& setup = setups[index];
     const auto& [differences, quote, cluster] = request.candidates[index];
-    Option option{.candidate = index,
-                  .hardware = setup.descriptors.hardware,
-                  .gpus = *setup.descriptors.gpus};
+    Option& option = options.emplace_back();
+    option.candidate = index;
+    option.hardware = setup.descriptors.hardware;
+    option.gpus = *setup.descriptors.gpus;
     const std::string_view asked = cluster.empty() ? request.cluster : cluster;
     if (offer_of) {
       option.offer = offer_of(asked, setup.descriptors, most_watts(setup));
@@ -372,10 +412,23 @@ Advice advise(const Request& request, const Model& model, std::span<const Run> r
     const CapEffect& cap = power.under(setup, setup.descriptors.power_limit_watts);
     const bool is_new_type = own_runs.empty() && unit.schema.profile_of(setup.model) == nullptr;
     add_throughput(setup, estimates[index], cap, request.interval_scales, is_new_type, option);
-    add_power(setup, cap, request.objective, option);
-    cap_gains.push_back(std::exp(cap.log_speed) * power.under(setup, {}).gpu_watts.value_or(1) /
-                        cap.gpu_watts.value_or(1));
+    option.power_limit_watts = setup.descriptors.power_limit_watts;
+    option.gpu_watts = cap.gpu_watts;
+    if (request.objective == Objective::kEnergy) {
+      cap_gains.push_back(std::exp(cap.log_speed) * power.under(setup, {}).gpu_watts.value_or(1) /
+                          cap.gpu_watts.value_or(1));
+    }
     add_costs(quote ? quote : catalog.price_at(option.hardware, place, request.priced_at), option);
+    MemoryVerdict memory = judge_memory(setup, unit.schema, runs);
+    option.fit = memory.fit;
+    option.feasible = memory.fit != Fit::kImpossible && (!option.offer || option.offer->fits);
+    workings[index] = {place, &cap, std::move(memory.reason)};
+  }
+
+  const auto add_runtime = [&](Option& option) {
+    const Setup& setup = setups[option.candidate];
+    const std::string_view place = workings[option.candidate].place;
+    const CapEffect& cap = *workings[option.candidate].cap;
     auto time =
         runtime_from_work(setup.descriptors, option, model.overheads,
                           runtime::Overhead::of(forecast, place, option.hardware, option.gpus));
@@ -389,12 +442,30 @@ Advice advise(const Request& request, const Model& model, std::span<const Run> r
     if (time) {
       set_runtime(*time, option);
     }
-    check_limit(setup.descriptors.time_limit_s.value_or(HUGE_VAL), option);
-    check_memory(judge_memory(setup, unit.schema, runs), option);
-    check_request(request, option);
-    advice.options.push_back(std::move(option));
+    if (request.deadline_s) {
+      check_deadline(*request.deadline_s, option);
+    }
+  };
+  const bool has_rates =
+      std::ranges::any_of(options, [](const Option& each) { return each.throughput.has_value(); });
+  const bool ranks_by_runtime = !has_rates || request.deadline_s ||
+                                request.objective == Objective::kTime ||
+                                request.objective == Objective::kFinish;
+  if (ranks_by_runtime) {
+    std::ranges::for_each(options, add_runtime);
   }
-  rank(advice.options, request.objective, cap_gains);
+  const std::vector<Option*> ranked = rank(options, request.objective, has_rates, cap_gains);
+
+  const std::size_t wanted = std::min(ranked.size(), request.limit);
+  advice.options.reserve(wanted);
+  for (std::size_t position = 0; position < wanted; ++position) {
+    Option& option = advice.options.emplace_back(std::move(*ranked[position]));
+    if (!ranks_by_runtime) {
+      add_runtime(option);
+    }
+    explain(request, setups[option.candidate], std::move(workings[option.candidate]),
+            position + 1 < ranked.size() ? ranked[position + 1] : nullptr, option);
+  }
   return advice;
 }
 

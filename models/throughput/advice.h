@@ -39,6 +39,7 @@ struct Request {
   std::string cluster;  ///< Empty for any.
   Time priced_at;       ///< The moment whose prices apply.
   IntervalScales interval_scales{};
+  std::size_t limit = SIZE_MAX;  ///< How many of the best options are wanted.
 };
 
 using runtime::Quantiles;

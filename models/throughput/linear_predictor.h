@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
 
 #include "models/throughput/unit_model.h"
@@ -17,24 +18,22 @@ class LinearPredictor {
   UnitModel::Base base_of(const Setup& setup, const Setup& like);
 
  private:
-  /// The sum of the terms that have coefficients, and a list of those that have none.
   struct Sum {
     double mean = 0;
     double variance = 0;
-    learning::Terms unresolved;
   };
 
   struct Configuration {
-    Key model = 0;
-    Key workload = 0;
-    Point point;
-    learning::Terms per_hardware;
+    std::array<Key, 4> keys{};  ///< Of all that the rest depends on.
+    Point point;                ///< On any hardware.
+    /// `per_hardware` is whole. The other lists hold the terms that have no coefficients.
+    std::shared_ptr<const SharedTerms> terms;
     Sum anywhere;
     std::array<Sum, std::tuple_size_v<SpecVector>> by_spec;
   };
 
-  Sum sum_of(learning::Terms terms) const;
-  const Configuration& configuration_of(const Setup& setup, const Point& point);
+  /// Sums the terms that have coefficients, and takes them out of `terms`.
+  Sum resolve(learning::Terms& terms) const;
 
   const UnitModel& model_;
   std::optional<Configuration> last_;

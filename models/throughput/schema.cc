@@ -51,6 +51,16 @@ void complete_from(const Descriptors& like, Shape& shape) {
   shape.precision = shape.precision.empty() ? like.precision : shape.precision;
 }
 
+Shape completed_shape(const Setup& setup, const Setup& like, const Profile* profile) {
+  Shape shape = shape_of(setup.descriptors);
+  if (profile != nullptr) {
+    complete_from(*profile, shape);
+  } else {
+    complete_from(like.descriptors, shape);
+  }
+  return shape;
+}
+
 double feature_number(const Factor& factor, const Features& features) {
   const auto found = features.find(factor.name);
   const double* number = found == features.end() ? nullptr : std::get_if<double>(&found->second);
@@ -249,30 +259,30 @@ std::optional<double> Schema::params_of(const Setup& setup) const {
   return std::exp(profile->centres[kParams]);
 }
 
-Point Schema::encode(const Setup& setup, const Setup& like) const {
-  const Features& features = setup.descriptors.features;
-  const Profile* profile = profile_of(setup.model);
-  Shape shape = shape_of(setup.descriptors);
-  if (profile != nullptr) {
-    complete_from(*profile, shape);
-  } else {
-    complete_from(like.descriptors, shape);
-  }
-
+void Schema::encode_hardware(const Setup& setup, const Setup& like, Point& point) const {
   const std::optional<SpecVector> known_specs = spec_vector(setup.spec);
   const SpecVector specs = known_specs.value_or(spec_centre);
-  Point point{.roofline = roofline(shape, std::exp(specs[0] + specs[1]), std::exp(specs[0])),
-              .has_params = shape.params.has_value(),
-              .has_specs = known_specs.has_value()};
+  point.roofline = roofline(completed_shape(setup, like, profile_of(setup.model)),
+                            std::exp(specs[0] + specs[1]), std::exp(specs[0]));
+  point.has_specs = known_specs.has_value();
   for (std::size_t index = 0; index < specs.size(); ++index) {
     point.specs[index] = zero_if_missing(specs[index] - spec_centre[index]);
   }
+}
+
+Point Schema::encode(const Setup& setup, const Setup& like) const {
+  const Features& features = setup.descriptors.features;
+  const Profile* profile = profile_of(setup.model);
+  const Shape shape = completed_shape(setup, like, profile);
+  Point point{.has_params = shape.params.has_value()};
+  encode_hardware(setup, like, point);
 
   const std::vector<double> values = numbers_of(numbers, shape, features);
   const std::vector<double> usuals =
       profile != nullptr
           ? profile->centres
           : numbers_of(numbers, shape_of(like.descriptors), like.descriptors.features);
+  point.numbers.reserve(values.size());
   for (std::size_t factor = 0; factor < values.size(); ++factor) {
     const double value = values[factor];
     const double usual = std::isnan(usuals[factor]) ? numbers[factor].centre : usuals[factor];

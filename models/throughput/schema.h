@@ -71,6 +71,9 @@ struct Schema {
   /// centre.
   Point encode(const Setup& setup, const Setup& like) const;
 
+  /// Makes `point` that of `setup`, given that it is of the same setup on other hardware.
+  void encode_hardware(const Setup& setup, const Setup& like, Point& point) const;
+
   /// The setup's parameter count, or else its model type's.
   std::optional<double> params_of(const Setup& setup) const;
 };

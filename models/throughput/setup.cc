@@ -1,5 +1,7 @@
 #include "models/throughput/setup.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -39,8 +41,7 @@ double gpus_of(const Descriptors& job) {
   return job.gpus.value_or(job.tp.value_or(1) * job.pp.value_or(1) * job.dp.value_or(1));
 }
 
-Setup make_setup(Descriptors descriptors, Key workload, const HardwareCatalog& catalog) {
-  Setup setup{.descriptors = std::move(descriptors), .workload = workload};
+void complete_setup(Setup& setup, const HardwareCatalog& catalog) {
   Descriptors& job = setup.descriptors;
   for (auto* number : {&job.gpus, &job.batch_size, &job.seq_len, &job.params, &job.tp, &job.pp,
                        &job.dp, &job.power_limit_watts}) {
@@ -49,14 +50,22 @@ Setup make_setup(Descriptors descriptors, Key workload, const HardwareCatalog& c
     }
   }
   job.gpus = gpus_of(job);
-  job.unit = job.unit.empty() ? kDefaultUnit : job.unit;
-  job.precision = fold_case(job.precision);
+  if (job.unit.empty()) {
+    job.unit = kDefaultUnit;
+  }
+  absl::AsciiStrToLower(&job.precision);
   job.hardware = catalog.canonical(job.hardware);
   setup.spec = catalog.describe(job.hardware);
-  setup.model = job.model.empty() ? workload : key_of(job.model);
+  setup.model = job.model.empty() ? setup.workload : key_of(job.model);
   setup.hardware = key_of(fold_case(job.hardware));
+  setup.configuration = configuration_key(job);
   setup.key =
-      combine(combine(workload, setup.model), combine(setup.hardware, configuration_key(job)));
+      combine(combine(setup.workload, setup.model), combine(setup.hardware, setup.configuration));
+}
+
+Setup make_setup(Descriptors descriptors, Key workload, const HardwareCatalog& catalog) {
+  Setup setup{.descriptors = std::move(descriptors), .workload = workload};
+  complete_setup(setup, catalog);
   return setup;
 }
 

@@ -21,7 +21,8 @@ struct Setup {
   Key workload = 0;
   Key model = 0;  ///< The workload's key where the job names no model type.
   Key hardware = 0;
-  Key key = 0;  ///< Of the whole setup.
+  Key configuration = 0;  ///< Of all else.
+  Key key = 0;            ///< Of the whole setup.
 };
 
 /// The workload that a job is an instance of: the one it names, or else the job itself.
@@ -30,6 +31,9 @@ Key workload_key(const Sample& sample);
 
 /// The stated count, or else the product of the parallel degrees.
 double gpus_of(const Descriptors& job);
+
+/// Fills in a setup of which only `descriptors` and `workload` are set.
+void complete_setup(Setup& setup, const HardwareCatalog& catalog);
 
 Setup make_setup(Descriptors descriptors, Key workload, const HardwareCatalog& catalog);
 Setup make_setup(const Sample& sample, const HardwareCatalog& catalog);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 #include <numbers>
 
@@ -53,8 +52,12 @@ std::size_t label_aspect(std::size_t label, const Schema& schema) {
   return slope_aspect(schema.numbers.size()) + label;
 }
 
+/// `place` combines the keys of a scope and of where the term applies.
+constexpr Key term_key(std::uint32_t group, Key place, Key detail) {
+  return combine(place, detail + group);
+}
 constexpr Key term_key(std::uint32_t group, Key scope, Key where, Key detail) {
-  return combine(combine(scope, where), detail + group);
+  return term_key(group, combine(scope, where), detail);
 }
 
 constexpr double kNegligible = 1e-9;
@@ -98,26 +101,40 @@ learning::VariancePrior prior_of(std::uint32_t group, const Schema& schema) {
   }
 }
 
+/// Writes the fields in place. Copying a term that was just put together stalls the processor.
+void append_term(Key key, std::uint32_t group, double value, learning::Terms& terms) {
+  learning::Term& term = terms.emplace_back();
+  term.key = key;
+  term.group = group;
+  term.value = static_cast<float>(value);
+}
+
 /// Makes the terms of one setup, by crossing its aspects with scopes and places.
 class TermBuilder {
  public:
-  explicit TermBuilder(const Setup& setup) : scope_keys_(scope_keys(setup)) {}
+  explicit TermBuilder(const Setup& setup) : scope_keys_(scope_keys(setup)) {
+    constexpr std::size_t kUsualTerms = 64;
+    shared_.anywhere.reserve(kUsualTerms);
+    shared_.per_hardware.reserve(kUsualTerms);
+    for (learning::Terms& terms : shared_.by_spec) {
+      terms.reserve(kUsualTerms / 4);
+    }
+  }
 
-  void add(std::size_t aspect, Key detail, double value, Scope scope, Where where) {
+  [[gnu::flatten]] void add(std::size_t aspect, Key detail, double value, Scope scope,
+                            Where where) {
     if (std::abs(value) <= kNegligible) {
       return;
     }
     const std::uint32_t group = group_of(aspect, scope, where);
-    const auto term = [&](Key key) {
-      return learning::Term{key, group, static_cast<float>(value)};
-    };
     if (where == kAnywhere) {
-      shared_.anywhere.push_back(term(term_key(group, scope_keys_[scope], 0, detail)));
+      append_term(term_key(group, scope_keys_[scope], 0, detail), group, value, shared_.anywhere);
     } else if (where == kHardware) {
-      shared_.per_hardware.push_back(term(detail));
+      append_term(detail, group, value, shared_.per_hardware);
     } else {
       for (std::size_t spec = 0; spec < shared_.by_spec.size(); ++spec) {
-        shared_.by_spec[spec].push_back(term(term_key(group, scope_keys_[scope], spec, detail)));
+        append_term(term_key(group, scope_keys_[scope], spec, detail), group, value,
+                    shared_.by_spec[spec]);
       }
     }
   }
@@ -221,47 +238,54 @@ SharedTerms shared_terms_of(const Setup& setup, const Point& point, const Schema
   return terms.take();
 }
 
-bool have_same_shared_terms(const Point& one, const Point& other) {
-  // Bits are compared, since a missing value is NaN.
-  const auto bits = [](const Point::Number& number) {
-    return std::bit_cast<std::array<std::uint64_t, 3>>(number);
-  };
-  return one.layout == other.layout && one.roofline.absolute == other.roofline.absolute &&
-         std::ranges::equal(one.numbers, other.numbers, {}, bits, bits);
-}
-
-learning::Terms terms_on_hardware(const learning::Terms& per_hardware, const Setup& setup,
-                                  const Point& point) {
+[[gnu::flatten]] learning::Terms terms_on_hardware(const learning::Terms& per_hardware,
+                                                   const Setup& setup, const Point& point) {
   learning::Terms terms;
   terms.reserve(per_hardware.size() + 2);
   terms = per_hardware;
-  terms.push_back({setup.key, group_of(kSetup, kWorkload, kHardware), 1});
+  append_term(setup.key, group_of(kSetup, kWorkload, kHardware), 1, terms);
   if (!point.has_specs) {
-    terms.push_back({0, group_of(kUnspecified, kFleet, kHardware), 1});
+    append_term(0, group_of(kUnspecified, kFleet, kHardware), 1, terms);
   }
-  const std::array keys = scope_keys(setup);
+  std::array places = scope_keys(setup);
+  for (Key& place : places) {
+    place = combine(place, setup.hardware);
+  }
   for (learning::Term& term : terms) {
-    term.key = term_key(term.group, keys[scope_of(term.group)], setup.hardware, term.key);
+    term.key = term_key(term.group, places[scope_of(term.group)], term.key);
   }
   return terms;
 }
 
-void append_scaled(const learning::Terms& terms, double scale, learning::Terms& all) {
-  for (const learning::Term& term : terms) {
-    if (const double value = term.value * scale; std::abs(value) > kNegligible) {
-      all.push_back({term.key, term.group, static_cast<float>(value)});
+learning::Query parts_of(const learning::Terms& on_hardware, const SharedTerms& shared,
+                         const Point& point) {
+  learning::Query parts{{&on_hardware, 1}, {&shared.anywhere, 1}};
+  for (std::size_t spec = 0; spec < point.specs.size(); ++spec) {
+    parts.push_back({&shared.by_spec[spec], point.specs[spec]});
+  }
+  return parts;
+}
+
+[[gnu::flatten]] learning::Terms flatten(const learning::Query& parts) {
+  std::size_t count = 0;
+  for (const learning::ScaledTerms& part : parts) {
+    count += part.terms->size();
+  }
+  learning::Terms all;
+  all.reserve(count);
+  for (const auto& [terms, scale] : parts) {
+    for (const learning::Term& term : *terms) {
+      if (const double value = term.value * scale; std::abs(value) > kNegligible) {
+        append_term(term.key, term.group, value, all);
+      }
     }
   }
+  return all;
 }
 
 learning::Terms terms_of(const Setup& setup, const Point& point, const Schema& schema) {
   const SharedTerms shared = shared_terms_of(setup, point, schema);
-  learning::Terms terms = terms_on_hardware(shared.per_hardware, setup, point);
-  append_scaled(shared.anywhere, 1, terms);
-  for (std::size_t spec = 0; spec < point.specs.size(); ++spec) {
-    append_scaled(shared.by_spec[spec], point.specs[spec], terms);
-  }
-  return terms;
+  return flatten(parts_of(terms_on_hardware(shared.per_hardware, setup, point), shared, point));
 }
 
 bool is_workload_group(std::uint32_t group) {

@@ -34,16 +34,18 @@ struct SharedTerms {
 
 SharedTerms shared_terms_of(const Setup& setup, const Point& point, const Schema& schema);
 
-/// Whether two points, of one workload and model type, have the same shared terms.
-bool have_same_shared_terms(const Point& one, const Point& other);
-
 /// The terms that name the setup's hardware. `terms_of` gives these, `anywhere`, and `by_spec`
 /// scaled by the point's specifications.
 learning::Terms terms_on_hardware(const learning::Terms& per_hardware, const Setup& setup,
                                   const Point& point);
 
-/// Appends `terms` times `scale` to `all`, leaving out those that are negligible.
-void append_scaled(const learning::Terms& terms, double scale, learning::Terms& all);
+/// All of a setup's terms: `on_hardware`, and `shared` at the point's specifications. The result
+/// refers to both.
+learning::Query parts_of(const learning::Terms& on_hardware, const SharedTerms& shared,
+                         const Point& point);
+
+/// The terms of all parts, scaled, without those that are negligible.
+learning::Terms flatten(const learning::Query& parts);
 
 /// Whether a group's terms belong to one workload. Those are not kept in the model: each look-up
 /// infers them from the workload's latest history.

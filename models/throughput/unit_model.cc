@@ -43,7 +43,7 @@ struct OwnHistory {
 /// median of the residuals. If the model knows the workload's type, a residual of 0 enters that
 /// median with the weight of one and a half runs.
 OwnHistory own_history_of(const UnitModel& model, std::span<const SmoothedRate* const> rates,
-                          std::span<Base> bases, bool knows_type) {
+                          std::span<const Base> bases, bool knows_type) {
   constexpr int kRunsToTrust = 3;
   std::vector<double> residuals(knows_type ? 3 : 0);
   for (std::size_t index = 0; index < rates.size(); ++index) {
@@ -61,7 +61,7 @@ OwnHistory own_history_of(const UnitModel& model, std::span<const SmoothedRate* 
     if (rate.runs >= kRunsToTrust ||
         std::abs(gap - residuals[(residuals.size() - 1) / 2]) < max_gap) {
       own_history.rates.push_back(&rate);
-      own_history.observations.push_back({std::move(bases[index].unresolved), gap, rate.variance});
+      own_history.observations.push_back({flatten(bases[index].unresolved()), gap, rate.variance});
       own_history.transfers = own_history.transfers || comparable;
     }
   }
@@ -160,9 +160,9 @@ std::vector<std::optional<Estimate>> UnitModel::estimate(std::span<const Setup> 
   const OwnHistory own_history =
       own_history_of(*this, rates, std::span{bases}.subspan(queries.size()),
                      coefficients.contains(model_term(queries.front())));
-  std::vector<learning::Terms> unresolved(queries.size());
+  std::vector<learning::Query> unresolved(queries.size());
   for (std::size_t index = 0; index < queries.size(); ++index) {
-    unresolved[index] = std::move(bases[index].unresolved);
+    unresolved[index] = bases[index].unresolved();
   }
   const std::vector<learning::Normal> own =
       learning::condition(own_history.observations, unresolved, variances);
@@ -189,6 +189,11 @@ std::vector<std::optional<Estimate>> UnitModel::estimate(std::span<const Setup> 
 learning::Table tree_inputs(std::span<const Base> bases) {
   constexpr Key kExactInFloat = 1 << 20;
   learning::Table table;
+  if (!bases.empty()) {
+    const Point& any = bases.front().point;
+    table.width = 1 + any.specs.size() + any.numbers.size() + any.labels.size();
+    table.values.reserve(table.width * bases.size());
+  }
   for (const Base& base : bases) {
     const auto add = [&](auto value) { table.values.push_back(static_cast<float>(value)); };
     add(base.log_rate - base.point.roofline.log_rate);
@@ -196,7 +201,6 @@ learning::Table tree_inputs(std::span<const Base> bases) {
     std::ranges::for_each(base.point.numbers, add, &Point::Number::value);
     std::ranges::for_each(base.point.labels, add, [](Key label) { return label % kExactInFloat; });
   }
-  table.width = bases.empty() ? 0 : table.values.size() / bases.size();
   return table;
 }
 

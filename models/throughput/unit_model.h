@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -12,6 +13,7 @@
 #include "models/learning/pooled_regression.h"
 #include "models/throughput/schema.h"
 #include "models/throughput/smoothed_rates.h"
+#include "models/throughput/terms.h"
 
 namespace fleetpulse::throughput {
 
@@ -65,7 +67,13 @@ struct UnitModel {
     Point point;
     double log_rate = 0;
     double variance = 0;
-    learning::Terms unresolved;  ///< The workload's own terms, and those that training never saw.
+    learning::Terms unresolved_on_hardware;
+    std::shared_ptr<const SharedTerms> unresolved_shared;
+
+    /// The workload's own terms, and those that training never saw. Refers to this object.
+    learning::Query unresolved() const {
+      return parts_of(unresolved_on_hardware, *unresolved_shared, point);
+    }
   };
 
   Schema schema;

@@ -56,7 +56,7 @@ void RecentSamples::add_to_history(std::span<const Sample> samples, bool running
   for (const Sample& sample : samples) {
     if (sample.is_informative()) {
       Run run = throughput::make_run(sample, catalog_, running);
-      const Lock lock{mutex_};
+      const Lock lock{history_mutex_};
       history_.add(std::move(run));
     }
   }
@@ -99,13 +99,18 @@ std::vector<Sample> RecentSamples::take_unscored(std::size_t most) {
 }
 
 std::vector<Run> RecentSamples::runs_of(throughput::Key workload) const {
-  const Lock lock{mutex_};
+  const Lock lock{history_mutex_};
   return history_.runs_of(workload);
 }
 
 prediction::HardwareNames RecentSamples::hardware() const {
-  const Lock lock{mutex_};
+  const Lock lock{history_mutex_};
   return history_.hardware();
+}
+
+std::size_t RecentSamples::hardware_count() const {
+  const Lock lock{history_mutex_};
+  return history_.hardware().size();
 }
 
 }  // namespace fleetpulse::state

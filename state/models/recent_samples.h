@@ -34,6 +34,8 @@ class RecentSamples {
 
   std::vector<throughput::Run> runs_of(throughput::Key workload) const;
   prediction::HardwareNames hardware() const;
+  /// The size of `hardware()`, which only gains names.
+  std::size_t hardware_count() const;
 
  private:
   struct Recent {
@@ -44,8 +46,10 @@ class RecentSamples {
   void add_to_history(std::span<const throughput::Sample> samples, bool running);
 
   const HardwareCatalog& catalog_;
-  mutable Mutex mutex_;
-  throughput::History history_ GUARDED_BY(mutex_);
+  /// Apart from `mutex_`, which training holds for longer and at a low priority.
+  mutable Mutex history_mutex_;
+  throughput::History history_ GUARDED_BY(history_mutex_);
+  Mutex mutex_;
   std::deque<std::shared_ptr<const Recent>> recent_ GUARDED_BY(mutex_);
   std::deque<std::shared_ptr<const Recent>> unscored_ GUARDED_BY(mutex_);
 };

@@ -210,3 +210,40 @@ def test_a_cap_is_a_candidates_and_must_be_above_zero(store):
     table = ask(700, 450).stdout
     assert table.index("h100 at 450 W") < table.index("h100 at 700 W") and "assumed" in table
     assert "power_limit_watts: must be above 0" in ask(0, status=3).stderr
+
+
+@pytest.mark.parametrize("objective", ["cost", "time", "effective_cost", "energy", "finish"])
+def test_a_limit_gives_the_first_options_unchanged(store, objective):
+    fleetpulse("ingest", "--data-dir", store, "-", stdin=runs(0, 4))
+    candidates = [
+        {"hardware": hardware, "cost_per_gpu_hour": 1 + place / 9}
+        for place, hardware in enumerate(["v100", "a100", "l4", "h100", "h200", "a100"])
+    ]
+    job = {"objective": objective, "candidates": candidates, "total_steps": 900, "batch_size": 64}
+    jobs = [
+        job | {"workload": "ranker"},
+        job | {"workload": "ranker", "deadline_s": 400},
+        job | {"workload": "ranker", "job": "named"},
+        job | {"workload": "new", "unit": "frames"},
+    ]
+    requests = [each | {"limit": limit} for each in jobs for limit in (None, 1, 3, 99)]
+    printed = fleetpulse("predict", "--json", "--data-dir", store, stdin=lines(*requests)).stdout
+    answers = [json.loads(line)["options"] for line in printed.splitlines()]
+    assert len(answers) == len(requests)
+    for start in range(0, len(answers), 4):
+        whole, *limited = answers[start : start + 4]
+        assert len(whole) == len(candidates) and limited == [whole[:1], whole[:3], whole]
+
+
+@pytest.mark.parametrize("limit", [0, -1, 1.5, "3", True, 1e99])
+def test_a_limit_is_a_whole_number_from_one(run, limit):
+    problem = run().json("/v1/predict", json.dumps({"limit": limit}), status=400)
+    assert problem["detail"].startswith("limit: ")
+
+
+def test_each_look_up_knows_the_hardware_that_has_just_run(run):
+    daemon = run("--clock", "event")
+    for count in (1, 2):
+        daemon.json("/v1/events", runs(count - 1, 1))
+        for _ in range(3):
+            assert len(daemon.json("/v1/predict", "{}")["options"]) == count

@@ -35,6 +35,8 @@ def test_it_chooses_by_the_objective_and_falls_back_when_nothing_is_known(traine
         cheapest = choose(workload="ranker")
         assert (cheapest.name, cheapest.fallback_reason) == ("cheap", None)
         assert cheapest.option["throughput"] == pytest.approx(101, rel=0.05)
+        best = router.predict(workload="ranker", gpus=8, limit=1)["options"]
+        assert [option["hardware"] for option in best] == ["a100"]
         assert choose(workload="ranker", objective="time", total_steps=1000).name == "fast"
         spot = {"hardware": "h100", "cost_per_gpu_hour": 0.5}
         assert choose(POOLS | {"spot": spot}, workload="ranker").name == "spot"

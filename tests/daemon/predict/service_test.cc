@@ -68,6 +68,15 @@ class PredictService : public testing::Test {
   std::optional<Service> service;
 };
 
+TEST_F(PredictService, ALookUpThatMustNotWaitIsDeclinedUntilTheHistoryIsRead) {
+  EXPECT_FALSE(service->predict_if_warm(kNewWorkload));
+  const std::string answer = service->predict(kNewWorkload).body;
+  EXPECT_EQ(service->predict_if_warm(kNewWorkload).value().body, answer);
+  site.hardware.add("b200", {});
+  service->change_hardware(site.hardware);
+  EXPECT_FALSE(service->predict_if_warm(kNewWorkload));
+}
+
 TEST_F(PredictService, ANewPriceKeepsTheModelAndANewTypeReplacesIt) {
   const std::string version = service->train().version;
   HardwareCatalog hardware;

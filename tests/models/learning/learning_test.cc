@@ -65,17 +65,21 @@ TEST(PooledRegression, FindsOutliersAndSparesTheirNeighbours) {
 
 TEST(PooledRegression, ConditionsAsBayesRuleDoes) {
   const std::vector<Observation> seen{{{{1, 0, 1}}, 1, 1}};
-  const std::vector<Terms> queries{{{1, 0, 1}}, {{2, 0, 1}}};
+  const Terms observed{{1, 0, 1}};
+  const Terms other{{2, 0, 1}};
+  const std::vector<Query> queries{{{&observed, 1}}, {{&other, 1}}, {{&other, 3}, {&observed, 2}}};
   const std::vector<Normal> posterior = condition(seen, queries, std::vector{3.0});
   EXPECT_NEAR(posterior[0].mean, 0.75, 1e-9);
   EXPECT_NEAR(posterior[0].variance, 0.75, 1e-9);
   EXPECT_NEAR(posterior[1].mean, 0, 1e-9);
   EXPECT_NEAR(posterior[1].variance, 3, 1e-9);
+  EXPECT_NEAR(posterior[2].mean, 2 * 0.75, 1e-9);
+  EXPECT_NEAR(posterior[2].variance, 9 * 3 + 4 * 0.75, 1e-9);
 }
 
 TEST(PooledRegression, GivesUpAPriorThatObservationsContradict) {
   const std::vector<Observation> seen{{{{1, 0, 1}}, 2, 1e-3}};
-  const std::vector<Terms> queries{{{1, 0, 1}}};
+  const std::vector<Query> queries{{{&seen.front().terms, 1}}};
   EXPECT_NEAR(condition(seen, queries, std::vector{1e-4})[0].mean, 2, 0.01);
 }
 

@@ -27,7 +27,7 @@ UnitModel::Base term_by_term(const UnitModel& model, const Setup& setup) {
   for (const learning::Term& term : terms_of(setup, base.point, model.schema)) {
     const auto found = model.coefficients.find(term.key);
     if (found == model.coefficients.end() || is_workload_group(term.group)) {
-      base.unresolved.push_back(term);
+      base.unresolved_on_hardware.push_back(term);
     } else {
       base.log_rate += found->second.mean * term.value;
       base.variance += found->second.variance * term.value * term.value;
@@ -60,7 +60,7 @@ TEST(ALinearPredictor, GivesEachSetupItsOwnTermsWhateverCameBefore) {
     const UnitModel::Base expected = term_by_term(unit, setup);
     ASSERT_NEAR(found.log_rate, expected.log_rate, 1e-6) << "at turn " << turn;
     ASSERT_NEAR(found.variance, expected.variance, 1e-6);
-    ASSERT_EQ(by_key(found.unresolved), by_key(expected.unresolved));
+    ASSERT_EQ(by_key(flatten(found.unresolved())), by_key(expected.unresolved_on_hardware));
   }
 }
 

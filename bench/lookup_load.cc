@@ -5,7 +5,8 @@
 //
 // In the open loop, requests fall due at random, RATE a second, and each is timed from when it was
 // due, not from when a connection was free. Seconds of look-ups alternate with seconds of /healthz,
-// so that both meet the same load.
+// so that both meet the same load. Each has connections of its own, so that a backlog of one does
+// not show in the other.
 
 #include <fmt/core.h>
 
@@ -50,7 +51,14 @@ struct TimedRequest {
   Seconds latency;
 };
 
-std::string percentiles_ms(std::vector<Seconds> latencies) {
+struct Schedule {
+  std::vector<TimedRequest> requests;
+  std::atomic<std::size_t> taken = 0;
+};
+
+std::string percentiles_ms(const Schedule& schedule) {
+  std::vector<Seconds> latencies(schedule.requests.size());
+  std::ranges::transform(schedule.requests, latencies.begin(), &TimedRequest::latency);
   std::ranges::sort(latencies);
   const auto at = [&](std::size_t percent) {
     return 1e3 * latencies.at(latencies.size() * percent / 100).count();
@@ -62,33 +70,36 @@ void run_open(const http::BaseUrl& url, const std::vector<http::Request>& lookup
   const http::Request health{.target = "/healthz"};
   std::mt19937_64 random{1};  // NOLINT(bugprone-random-generator-seed): runs must repeat
   std::exponential_distribution gap_s{rate};
-  std::vector<TimedRequest> schedule;
+  Schedule of_lookups;
+  Schedule of_health;
   Seconds due{};
   for (auto next = lookups.begin(); next != lookups.end(); due += Seconds{gap_s(random)}) {
-    schedule.push_back({due, static_cast<int>(due.count()) % 2 == 0 ? &health : &*next++});
+    if (static_cast<int>(due.count()) % 2 == 0) {
+      of_health.requests.push_back({due, &health});
+    } else {
+      of_lookups.requests.push_back({due, &*next++});
+    }
   }
 
-  std::atomic<std::size_t> taken = 0;
   const auto began = Clock::now() + std::chrono::milliseconds{200};
-  const auto send_when_due = [&] {
+  const auto send_when_due = [&](Schedule* schedule) {
+    auto& [requests, taken] = *schedule;
     http::Client client{url};
     answer_to(health, client);
-    for (std::size_t index = taken++; index < schedule.size(); index = taken++) {
-      TimedRequest& timed = schedule[index];
+    for (std::size_t index = taken++; index < requests.size(); index = taken++) {
+      TimedRequest& timed = requests[index];
       std::this_thread::sleep_until(began + timed.due);
       answer_to(*timed.request, client);
       timed.latency = Clock::now() - began - timed.due;
     }
   };
-  std::vector<std::future<void>> connections(kConnections);
-  std::ranges::generate(connections, [&] { return std::async(std::launch::async, send_when_due); });
+  std::vector<std::future<void>> connections;
+  for (int count = 0; count < kConnections; ++count) {
+    connections.push_back(std::async(std::launch::async, send_when_due, &of_lookups));
+    connections.push_back(std::async(std::launch::async, send_when_due, &of_health));
+  }
   std::ranges::for_each(connections, &std::future<void>::get);
 
-  std::vector<Seconds> of_lookups;
-  std::vector<Seconds> of_health;
-  for (const TimedRequest& timed : schedule) {
-    (timed.request == &health ? of_health : of_lookups).push_back(timed.latency);
-  }
   fmt::print("{{\"lookup\": {}, \"healthz\": {}}}\n", percentiles_ms(of_lookups),
              percentiles_ms(of_health));
 }

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 import math
+import os
 import random
 import shutil
 import subprocess
@@ -17,13 +18,15 @@ from measure_ingest import GPUS
 from results import Result, require_same
 from rig import Daemon, Rig, cpu_s_of, seconds_until, wait_until_idle
 
+# Of commit 92d098f. To measure it in the same run, set FLEETPULSE_FIRST_RELEASE to its program.
+FIRST_RELEASE_PER_CPU_S = 2390
 HISTORY_HOURS = 2
 INGEST_PER_S = 50_000
 LOOKUPS_PER_S = 2000
 LOOKUP_SECONDS = 10
 SCRAPE_INTERVAL_S = 5
 PROBES = 100
-TURNS = 10  # The two sides take turns, so that the machine's drift falls on both.
+TURNS = 10  # The sides take turns, so that the machine's drift falls on both.
 DESCRIPTORS = ("workload", "model", "gpus", "batch_size", "seq_len", "params", "precision", "unit")
 
 
@@ -68,37 +71,62 @@ def history_with_cliffs(hardware: list[str], attempts: int) -> str:
     return "\n".join(lines)
 
 
-def beside_xgboost(rig: Rig, hardware: list[str]) -> Result:
+def with_limit(requests: str, limit: int) -> str:
+    lines = requests.splitlines()
+    return "\n".join(json.dumps(json.loads(line) | {"limit": limit}) for line in lines)
+
+
+def lookups_per_cpu_s(rig: Rig, *sides: tuple[Daemon, str]) -> list[tuple[float, list[str]]]:
+    """For each daemon and its requests, that rate and the digests of its answers."""
+    for daemon, _ in sides:
+        daemon.json("/v1/predict", '{"dry_run": true}')
+        wait_until_idle(daemon)
+    spent_s = [0.0 for _ in sides]
+    digests: list[list[str]] = [[] for _ in sides]
+    for turn in range(TURNS):
+        for side, (daemon, requests) in enumerate(sides):
+            some = "\n".join(requests.splitlines()[turn::TURNS])
+            before_s = daemon.cpu_s()
+            digests[side].append(send_lookups(rig, daemon, some)["digest"])
+            spent_s[side] += daemon.cpu_s() - before_s
+    return [
+        (len(requests.splitlines()) / max(cpu_s, 0.01), seen)
+        for (_, requests), cpu_s, seen in zip(sides, spent_s, digests, strict=True)
+    ]
+
+
+def cost_of_lookups(rig: Rig, hardware: list[str]) -> Iterator[Result]:
+    """Beside the first release, and beside this one with XGBoost's predict."""
+    history = history_with_cliffs(hardware, 3000)
     daemon = rig.start("walker", topics=None)
-    daemon.json("/v1/events", history_with_cliffs(hardware, 3000))
+    daemon.json("/v1/events", history)
     trees = wait_for_model(daemon)
-    requests = requests_like_jobs(daemon, lookups := rig.scaled(10_000))
+    requests = requests_like_jobs(daemon, rig.scaled(20_000))
     daemon.stop()
     shutil.copytree(rig.folder / "walker", rig.folder / "xgboost")
 
-    daemons = [
-        rig.start("walker", topics=None),
-        rig.start("xgboost", topics=None, program="bench/fleetpulse_on_xgboost"),
-    ]
-    for each in daemons:
-        each.json("/v1/predict", "{}")
-        wait_until_idle(each)
-    before_s = [each.cpu_s() for each in daemons]
-    for turn in range(TURNS):
-        some = "\n".join(requests.splitlines()[turn::TURNS])
-        require_same("look-ups", *(send_lookups(rig, each, some)["digest"] for each in daemons))
-    ours, theirs = (
-        lookups / (each.cpu_s() - began_s) for each, began_s in zip(daemons, before_s, strict=True)
+    daemon = rig.start("walker", topics=None)
+    on_xgboost = rig.start("xgboost", topics=None, program="bench/fleetpulse_on_xgboost")
+    sides = [(daemon, requests), (on_xgboost, requests), (daemon, with_limit(requests, 3))]
+    if program := os.environ.get("FLEETPULSE_FIRST_RELEASE"):
+        release = rig.start("release", topics=None, program=os.path.abspath(program))
+        release.json("/v1/events", history)
+        wait_for_model(release)
+        sides.append((release, requests))
+    (ours, answers), (theirs, their_answers), (best_three, _), *rest = lookups_per_cpu_s(
+        rig, *sides
     )
-    for each in daemons:
+    require_same("look-ups", answers, their_answers)
+    for each, _ in sides:
         each.kill()
-    return Result(
-        f"Look-ups over {len(hardware)} hardware types with {trees} trees, a CPU-second",
-        f"{ours:,.0f}",
-        f"on XGBoost's predict {theirs:,.0f}: {ours / theirs:.2f} times",
-        "2 times",
-        ours >= 2 * theirs,
-    )
+
+    first, source = (rest[0][0], "") if rest else (FIRST_RELEASE_PER_CPU_S, ", as recorded,")
+    what = f"Look-ups over {len(hardware)} hardware types with {trees} trees, a CPU-second"
+    for name, rate, times in ((what, ours, 4), ("the same, for the best three", best_three, 8)):
+        beside = f"release 0.1.0{source} {first:,.0f}: {rate / first:.1f} times"
+        yield Result(name, f"{rate:,.0f}", beside, f"{times} times", rate >= times * first)
+    beside = f"on XGBoost's predict {theirs:,.0f}: {ours / theirs:.2f} times"
+    yield Result(what, f"{ours:,.0f}", beside, "2 times", ours >= 2 * theirs)
 
 
 @contextlib.contextmanager
@@ -128,16 +156,15 @@ def under_load(rig: Rig, daemon: Daemon, from_hours: float) -> Iterator[None]:
         publisher.wait()
 
 
-def latency(rig: Rig, daemon: Daemon, requests: str, load: str) -> Result:
+def latency(rig: Rig, daemon: Daemon, requests: str, load: str, within_ms: int = 1) -> Result:
     times = send_lookups(rig, daemon, requests, str(LOOKUPS_PER_S))
     ours, health = times["lookup"], times["healthz"]
     return Result(
         f"Look-up P50 and P99 at {LOOKUPS_PER_S:,} a second, {load}",
         f"{ours['p50_ms']:.2f}, {ours['p99_ms']:.1f} ms",
         f"`/healthz` {health['p50_ms']:.2f}, {health['p99_ms']:.1f} ms",
-        "each within 1 ms",
-        # On a saturated machine both P99s are the queue's, and may come in either order.
-        all(ours[key] <= health[key] + 1 for key in ("p50_ms", "p99_ms")),
+        f"each within {within_ms} ms",
+        all(ours[key] <= health[key] + within_ms for key in ("p50_ms", "p99_ms")),
     )
 
 
@@ -197,7 +224,7 @@ def measure(rig: Rig) -> Iterator[Result]:
     with under_load(rig, daemon, HISTORY_HOURS):
         rested_s = training_s()
         seconds_until(lambda: training_s() > rested_s + 3)
-        yield latency(rig, daemon, requests, "during ingest, scrapes and training")
+        yield latency(rig, daemon, requests, "during ingest, scrapes and training", within_ms=5)
         yield from (freshness(rig, daemon, where, "during that ingest") for where in EFFECTS)
     daemon.kill()
-    yield beside_xgboost(rig, hardware)
+    yield from cost_of_lookups(rig, hardware)

@@ -7,15 +7,14 @@ from collections.abc import Iterator
 from measure_lookups import (
     LOOKUP_SECONDS,
     LOOKUPS_PER_S,
-    TURNS,
     history_with_cliffs,
     latency,
+    lookups_per_cpu_s,
     requests_like_jobs,
-    send_lookups,
     wait_for_model,
 )
 from results import Result, require_same
-from rig import Daemon, Rig, seconds_until, wait_until_idle
+from rig import Daemon, Rig, seconds_until
 
 POOLS = 24
 NODES_PER_POOL = 64
@@ -61,22 +60,13 @@ def measure(rig: Rig) -> Iterator[Result]:
     for each in daemons:
         each.json("/v1/events", history_with_cliffs(hardware, 3000))
         wait_for_model(each)
-    requests = requests_like_jobs(plain, lookups := rig.scaled(LOOKUPS_PER_S * LOOKUP_SECONDS))
+    requests = requests_like_jobs(plain, rig.scaled(LOOKUPS_PER_S * LOOKUP_SECONDS))
     pooled.json("/v1/events", node_states(hardware))
     for each in daemons:
         each.json("/v1/events", busy_jobs(hardware))
     seconds_until(lambda: options_with_waits(pooled) == len(hardware))
     require_same("pools without nodes", options_with_waits(plain), 0)
-    for each in daemons:
-        wait_until_idle(each)
-
-    before_s = [each.cpu_s() for each in daemons]
-    for turn in range(TURNS):
-        for each in daemons:
-            send_lookups(rig, each, "\n".join(requests.splitlines()[turn::TURNS]))
-    with_pools, without = (
-        lookups / (each.cpu_s() - began_s) for each, began_s in zip(daemons, before_s, strict=True)
-    )
+    (with_pools, _), (without, _) = lookups_per_cpu_s(rig, (pooled, requests), (plain, requests))
     yield Result(
         f"Look-ups over {len(hardware)} pools, half of them with queues, a CPU-second",
         f"{with_pools:,.0f}",

@@ -56,6 +56,7 @@ struct Question {
   http::Fields defaults_of_command;  ///< Where those differ from the route's.
   http::Fields defaults_for_people;  ///< Besides those, when it prints neither JSON nor CSV.
   std::string_view csv_table;        ///< What `--csv` prints by default, if not the first table.
+  bool is_quick = false;  ///< It reads little, such as one job, and never waits behind a report.
 };
 
 struct Subject {

@@ -51,7 +51,8 @@ Question job_timeline_question() {
           .path = "/v1/timelines/{cluster}/{job}",
           .summary = "Show a job's ledger over time, and its checkpoints",
           .parameters = {kFrom, kTimelineTo},
-          .answer = {answer_timeline, describe_timeline}};
+          .answer = {answer_timeline, describe_timeline},
+          .is_quick = true};
 }
 
 }  // namespace fleetpulse::answers

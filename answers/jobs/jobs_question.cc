@@ -315,7 +315,8 @@ Question job_anywhere_question() {
           .parameters = {kJobId, kOnlyCluster, kPoints},
           .answer = {answer_job_anywhere, describe_job_anywhere},
           .tables = job_screens,
-          .defaults_for_people = {{"points", "1"}}};
+          .defaults_for_people = {{"points", "1"}},
+          .is_quick = true};
 }
 
 Question job_question() {
@@ -323,7 +324,8 @@ Question job_question() {
           .path = "/v1/jobs/{cluster}/{job}",
           .summary = "Show a job's attempts, interruptions and throughput",
           .parameters = {kPoints},
-          .answer = {answer_job, describe_job}};
+          .answer = {answer_job, describe_job},
+          .is_quick = true};
 }
 
 }  // namespace fleetpulse::answers

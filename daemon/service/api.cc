@@ -44,10 +44,6 @@ std::size_t max_waiting_predictions(std::size_t max_connections) {
   return std::max(max_connections / 4, prediction_threads());
 }
 
-bool is_about_one_job(const answers::Question& question) {
-  return question.path == "/v1/job" || question.path.ends_with("/{job}");
-}
-
 Response plain_text(std::string body) {
   return {.content_type = http::kPlainText, .body = std::move(body)};
 }
@@ -178,7 +174,7 @@ Api::Handlers Api::handlers() {
   for (const answers::Subject& subject : answers::subjects()) {
     for (const answers::Question& question : subject.questions) {
       by_name[question.name] =
-          asking(is_about_one_job(question) ? job_lookups_ : queries_, question.answer.as_json);
+          asking(question.is_quick ? job_lookups_ : queries_, question.answer.as_json);
     }
   }
   by_name["get_feeds"] = asking(queries_, [this](const answers::Asking& asked) {

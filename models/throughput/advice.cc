@@ -317,34 +317,6 @@ void note_request(const Request& request, Option& option) {
   }
 }
 
-/// What an option was worked out from, as far as its runtime and its notes need that.
-struct Workings {
-  std::string_view place;  ///< Its cluster, if known.
-  const CapEffect* cap = nullptr;
-  std::string memory_note;
-};
-
-/// `next` is the option that is ranked after it, or null.
-void explain(const Request& request, const Setup& setup, Workings workings, const Option* next,
-             Option& option) {
-  constexpr std::size_t kUsualNotes = 4;
-  option.notes.reserve(kUsualNotes);
-  note_throughput(option);
-  note_power(*workings.cap, request.objective, option);
-  if (!option.cost_per_hour) {
-    option.notes.emplace_back("no price is configured for this hardware");
-  }
-  note_limit(setup.descriptors.time_limit_s.value_or(HUGE_VAL), option);
-  if (!workings.memory_note.empty()) {
-    option.notes.push_back(std::move(workings.memory_note));
-  }
-  note_request(request, option);
-  if (next != nullptr && is_too_close(option, *next, request.objective)) {
-    option.notes.emplace_back(
-        "cannot be told from the next option: they differ by less than their intervals");
-  }
-}
-
 std::vector<Setup> setups_of(const Request& request, const std::string& unit,
                              const WorkloadDefaults& defaults, const HardwareCatalog& catalog) {
   Setup shared{.descriptors = request.job, .workload = request.workload};
@@ -360,6 +332,133 @@ std::vector<Setup> setups_of(const Request& request, const std::string& unit,
   }
   return setups;
 }
+
+/// Works out a request's options in steps, so that those which are not wanted are only ranked. It
+/// lives no longer than its arguments.
+class Candidates {
+ public:
+  Candidates(const Request& request, const Model& model, std::span<const Run> runs,
+             const std::string& unit, const HardwareCatalog& catalog,
+             const reliability::GoodputForecast& forecast)
+      : request_(request),
+        model_(model),
+        unit_(model.of_unit(unit)),
+        catalog_(catalog),
+        forecast_(forecast),
+        runs_(runs),
+        own_runs_(runs_in_unit(runs, unit)),
+        defaults_(own_runs_.empty() ? runs : own_runs_),
+        setups_(setups_of(request, unit, defaults_, catalog)),
+        power_(model.power, runs),
+        workings_(setups_.size()) {}
+
+  /// In the request's order, without runtimes and notes. The other steps come after this.
+  std::vector<Option> options(const OfferSource& offer_of) {
+    const auto estimates =
+        unit_.estimate(setups_, smooth_rates(power_.without_caps(own_runs_), unit_.run_variance));
+    std::vector<Option> all(setups_.size());
+    for (std::size_t index = 0; index < all.size(); ++index) {
+      all[index].candidate = index;
+      add_figures(estimates[index], offer_of, all[index]);
+    }
+    return all;
+  }
+
+  /// As `rank` takes them. Empty unless the objective is energy.
+  std::span<const double> cap_gains() const { return cap_gains_; }
+
+  void add_runtime(const RuntimeSource& from_history, Option& option) {
+    const Setup& setup = setups_[option.candidate];
+    const auto& [place, cap, memory_note] = workings_[option.candidate];
+    auto time =
+        runtime_from_work(setup.descriptors, option, model_.overheads,
+                          runtime::Overhead::of(forecast_, place, option.hardware, option.gpus));
+    if (!time && from_history) {
+      time = from_history(place, setup.descriptors);
+      if (time) {
+        const CapEffect& usual = power_.under(setup, defaults_.usual_cap_watts(option.hardware));
+        slow_down(std::exp(usual.log_speed - cap->log_speed), *time);
+      }
+    }
+    if (time) {
+      set_runtime(*time, option);
+    }
+    if (request_.deadline_s) {
+      check_deadline(*request_.deadline_s, option);
+    }
+  }
+
+  /// Adds the notes of an option that has its runtime. `next` is ranked after it, or null.
+  void explain(const Option* next, Option& option) const {
+    constexpr std::size_t kUsualNotes = 4;
+    const auto& [place, cap, memory_note] = workings_[option.candidate];
+    option.notes.reserve(kUsualNotes);
+    note_throughput(option);
+    note_power(*cap, request_.objective, option);
+    if (!option.cost_per_hour) {
+      option.notes.emplace_back("no price is configured for this hardware");
+    }
+    note_limit(setups_[option.candidate].descriptors.time_limit_s.value_or(HUGE_VAL), option);
+    if (!memory_note.empty()) {
+      option.notes.push_back(memory_note);
+    }
+    note_request(request_, option);
+    if (next != nullptr && is_too_close(option, *next, request_.objective)) {
+      option.notes.emplace_back(
+          "cannot be told from the next option: they differ by less than their intervals");
+    }
+  }
+
+ private:
+  /// What an option's later steps need of its first.
+  struct Workings {
+    std::string_view place;  ///< Its cluster, if known.
+    const CapEffect* cap = nullptr;
+    std::string memory_note;
+  };
+
+  void add_figures(const std::optional<Estimate>& estimate, const OfferSource& offer_of,
+                   Option& option) {
+    const Setup& setup = setups_[option.candidate];
+    const auto& [differences, quote, cluster] = request_.candidates[option.candidate];
+    option.hardware = setup.descriptors.hardware;
+    option.gpus = *setup.descriptors.gpus;
+    const std::string_view asked = cluster.empty() ? request_.cluster : cluster;
+    if (offer_of) {
+      option.offer = offer_of(asked, setup.descriptors, most_watts(setup));
+    }
+    const std::string_view place = option.offer ? option.offer->cluster : asked;
+    option.expected_goodput = forecast_.expected_goodput(place, option.hardware, option.gpus);
+    const CapEffect& cap = power_.under(setup, setup.descriptors.power_limit_watts);
+    const bool is_new_type = own_runs_.empty() && unit_.schema.profile_of(setup.model) == nullptr;
+    add_throughput(setup, estimate, cap, request_.interval_scales, is_new_type, option);
+    option.power_limit_watts = setup.descriptors.power_limit_watts;
+    option.gpu_watts = cap.gpu_watts;
+    if (request_.objective == Objective::kEnergy) {
+      cap_gains_.push_back(std::exp(cap.log_speed) * power_.under(setup, {}).gpu_watts.value_or(1) /
+                           cap.gpu_watts.value_or(1));
+    }
+    add_costs(quote ? quote : catalog_.price_at(option.hardware, place, request_.priced_at),
+              option);
+    MemoryVerdict memory = judge_memory(setup, unit_.schema, runs_);
+    option.fit = memory.fit;
+    option.feasible = memory.fit != Fit::kImpossible && (!option.offer || option.offer->fits);
+    workings_[option.candidate] = {place, &cap, std::move(memory.reason)};
+  }
+
+  const Request& request_;
+  const Model& model_;
+  const UnitModel& unit_;
+  const HardwareCatalog& catalog_;
+  const reliability::GoodputForecast& forecast_;
+  std::span<const Run> runs_;
+  std::vector<Run> own_runs_;  // Those with a rate in the request's unit.
+  WorkloadDefaults defaults_;
+  std::vector<Setup> setups_;
+  WorkloadPower power_;
+  std::vector<Workings> workings_;
+  std::vector<double> cap_gains_;
+};
 
 }  // namespace
 
@@ -384,87 +483,29 @@ Advice advise(const Request& request, const Model& model, std::span<const Run> r
               const HardwareCatalog& catalog, const reliability::GoodputForecast& forecast,
               const RuntimeSource& from_history, const OfferSource& offer_of) {
   Advice advice{.unit = unit_of(request, model, runs)};
-  const std::vector<Run> own_runs = runs_in_unit(runs, advice.unit);
-  const WorkloadDefaults defaults{own_runs.empty() ? runs : own_runs};
-  const std::vector<Setup> setups = setups_of(request, advice.unit, defaults, catalog);
-  const UnitModel& unit = model.of_unit(advice.unit);
-  WorkloadPower power{model.power, runs};
-  const auto estimates =
-      unit.estimate(setups, smooth_rates(power.without_caps(own_runs), unit.run_variance));
-
-  std::vector<Option> options;
-  options.reserve(setups.size());
-  std::vector<Workings> workings(setups.size());
-  std::vector<double> cap_gains;
-  for (std::size_t index = 0; index < setups.size(); ++index) {
-    const Setup& setup = setups[index];
-    const auto& [differences, quote, cluster] = request.candidates[index];
-    Option& option = options.emplace_back();
-    option.candidate = index;
-    option.hardware = setup.descriptors.hardware;
-    option.gpus = *setup.descriptors.gpus;
-    const std::string_view asked = cluster.empty() ? request.cluster : cluster;
-    if (offer_of) {
-      option.offer = offer_of(asked, setup.descriptors, most_watts(setup));
-    }
-    const std::string_view place = option.offer ? option.offer->cluster : asked;
-    option.expected_goodput = forecast.expected_goodput(place, option.hardware, option.gpus);
-    const CapEffect& cap = power.under(setup, setup.descriptors.power_limit_watts);
-    const bool is_new_type = own_runs.empty() && unit.schema.profile_of(setup.model) == nullptr;
-    add_throughput(setup, estimates[index], cap, request.interval_scales, is_new_type, option);
-    option.power_limit_watts = setup.descriptors.power_limit_watts;
-    option.gpu_watts = cap.gpu_watts;
-    if (request.objective == Objective::kEnergy) {
-      cap_gains.push_back(std::exp(cap.log_speed) * power.under(setup, {}).gpu_watts.value_or(1) /
-                          cap.gpu_watts.value_or(1));
-    }
-    add_costs(quote ? quote : catalog.price_at(option.hardware, place, request.priced_at), option);
-    MemoryVerdict memory = judge_memory(setup, unit.schema, runs);
-    option.fit = memory.fit;
-    option.feasible = memory.fit != Fit::kImpossible && (!option.offer || option.offer->fits);
-    workings[index] = {place, &cap, std::move(memory.reason)};
-  }
-
-  const auto add_runtime = [&](Option& option) {
-    const Setup& setup = setups[option.candidate];
-    const std::string_view place = workings[option.candidate].place;
-    const CapEffect& cap = *workings[option.candidate].cap;
-    auto time =
-        runtime_from_work(setup.descriptors, option, model.overheads,
-                          runtime::Overhead::of(forecast, place, option.hardware, option.gpus));
-    if (!time && from_history) {
-      time = from_history(place, setup.descriptors);
-      if (time) {
-        const CapEffect& usual = power.under(setup, defaults.usual_cap_watts(option.hardware));
-        slow_down(std::exp(usual.log_speed - cap.log_speed), *time);
-      }
-    }
-    if (time) {
-      set_runtime(*time, option);
-    }
-    if (request.deadline_s) {
-      check_deadline(*request.deadline_s, option);
-    }
-  };
+  Candidates candidates{request, model, runs, advice.unit, catalog, forecast};
+  std::vector<Option> options = candidates.options(offer_of);
   const bool has_rates =
       std::ranges::any_of(options, [](const Option& each) { return each.throughput.has_value(); });
   const bool ranks_by_runtime = !has_rates || request.deadline_s ||
                                 request.objective == Objective::kTime ||
                                 request.objective == Objective::kFinish;
   if (ranks_by_runtime) {
-    std::ranges::for_each(options, add_runtime);
+    for (Option& option : options) {
+      candidates.add_runtime(from_history, option);
+    }
   }
-  const std::vector<Option*> ranked = rank(options, request.objective, has_rates, cap_gains);
+  const std::vector<Option*> ranked =
+      rank(options, request.objective, has_rates, candidates.cap_gains());
 
   const std::size_t wanted = std::min(ranked.size(), request.limit);
   advice.options.reserve(wanted);
   for (std::size_t position = 0; position < wanted; ++position) {
     Option& option = advice.options.emplace_back(std::move(*ranked[position]));
     if (!ranks_by_runtime) {
-      add_runtime(option);
+      candidates.add_runtime(from_history, option);
     }
-    explain(request, setups[option.candidate], std::move(workings[option.candidate]),
-            position + 1 < ranked.size() ? ranked[position + 1] : nullptr, option);
+    candidates.explain(position + 1 < ranked.size() ? ranked[position + 1] : nullptr, option);
   }
   return advice;
 }

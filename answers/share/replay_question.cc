@@ -177,7 +177,7 @@ ReplayAnswer answer_replay(const Asking& asking) {
     plan = read_routing(asking, answer.cluster, range(asking), attempts, answer.notes);
   }
   share::Trace trace =
-      share::make_trace(std::move(attempts), known_size, answer.runtimes, site.rules);
+      share::make_trace(std::move(attempts), known_size, answer.runtimes, policy, site.rules);
   share::ClusterSize size;
   if (plan) {
     keep_jobs_that_can_run(*plan, site.hardware, trace.jobs, answer.notes);

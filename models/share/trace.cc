@@ -1,12 +1,12 @@
 #include "models/share/trace.h"
 
 #include <algorithm>
+#include <cmath>
 #include <tuple>
 #include <utility>
 
 #include "models/runtime/predictor.h"
 #include "models/share/period.h"
-#include "models/share/pool.h"
 
 namespace fleetpulse::share {
 
@@ -27,8 +27,22 @@ double peak_gpus_of(std::span<const runtime::Attempt> attempts) {
   return peak;
 }
 
+// Ordering by the mean gives the least expected wait. Rounding makes ties of differences that are
+// within a prediction's error, so that a batch of like jobs stays together in order of arrival.
+// Scattered among other jobs, each large one would drain the cluster again.
+Duration predicted_for(Policy policy, const runtime::Quantiles& runtime_s, const Descriptors& job,
+                       const Rules& rules) {
+  if (policy != Policy::kShortestFirst) {
+    return within_limit(runtime_s.p90, job, rules);
+  }
+  // Swanson's rule for the mean of a skewed distribution.
+  const Duration mean =
+      within_limit(0.3 * runtime_s.p10 + 0.4 * runtime_s.p50 + 0.3 * runtime_s.p90, job, rules);
+  return from_seconds(std::exp2(std::round(2 * std::log2(to_seconds(mean))) / 2));
+}
+
 Trace make_trace(std::vector<runtime::Attempt> attempts, const std::optional<ClusterSize>& size,
-                 Runtimes runtimes, const Rules& rules) {
+                 Runtimes runtimes, Policy policy, const Rules& rules) {
   // Ties are not broken by end, which would tell a policy which of two jobs is the shorter.
   std::ranges::sort(attempts, {}, [](const runtime::Attempt& attempt) {
     return std::tie(attempt.submitted, attempt.job, attempt.started);
@@ -48,7 +62,7 @@ Trace make_trace(std::vector<runtime::Attempt> attempts, const std::optional<Clu
     runtime::Predictor::replay(attempts, [&](std::size_t index, const auto& forecast) {
       if (forecast) {
         TraceJob& job = trace.jobs[index];
-        job.predicted = within_limit(forecast->runtime_s.p90, job.descriptors, rules);
+        job.predicted = predicted_for(policy, forecast->runtime_s, job.descriptors, rules);
       }
     });
   }

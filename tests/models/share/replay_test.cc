@@ -138,14 +138,26 @@ TEST(TraceTest, HasTheSizesThatItsJobsMetOrElseTheirPeak) {
   };
   const std::vector attempts{attempt("b", 8, {}, kHour), attempt("a", 4, {}, 3 * kHour),
                              attempt("c", 6, kHour, 2 * kHour)};
-  const Trace unsized = make_trace(attempts, std::nullopt, Runtimes::kActual, {});
+  const Trace unsized = make_trace(attempts, std::nullopt, Runtimes::kActual, Policy::kFifo, {});
   EXPECT_EQ(unsized.size.gpus, 12);
   EXPECT_EQ(unsized.jobs.at(0).predicted, 3 * kHour) << "ties go by name, not by end";
 
   const ClusterSize size{64, {{kMarch - kDay, 16}, {kMarch + kHour, 32}, {kMarch + kDay, 128}}};
-  const Trace sized = make_trace(attempts, size, Runtimes::kLimit, {});
+  const Trace sized = make_trace(attempts, size, Runtimes::kLimit, Policy::kFifo, {});
   EXPECT_EQ(replayed_size(sized, {}).at(kMarch), 16);
   EXPECT_EQ(replayed_size(sized, {.load = 2}).at(kMarch), 32);
+}
+
+TEST(TraceTest, ShortestFirstIsToldTheMeanAndBackfillTheP90) {
+  const auto told = [](Policy policy, const runtime::Quantiles& runtime_s) {
+    return predicted_for(policy, runtime_s, {.time_limit_s = 10'000}, {});
+  };
+  const runtime::Quantiles mostly_short{100, 100, 3600};
+  const runtime::Quantiles steady{2900, 3000, 3100};
+  EXPECT_EQ(told(Policy::kBackfill, mostly_short), kHour);
+  EXPECT_LT(told(Policy::kShortestFirst, mostly_short), told(Policy::kShortestFirst, steady));
+  EXPECT_EQ(told(Policy::kShortestFirst, {2950, 3050, 3150}), told(Policy::kShortestFirst, steady))
+      << "like jobs tie, and so go by arrival";
 }
 
 TEST(ScenarioTest, RefusesWhatWouldNotEndInReasonableTime) {

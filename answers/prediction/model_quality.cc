@@ -26,12 +26,22 @@ void describe_throughput_scores(json::Object& out, const throughput::Scorecard& 
 
 constexpr std::string_view kSafeLimitRatio = "The median of `safe_limit_s` over the runtime";
 
-void describe_size_coverage(json::Object& out, const runtime::SizeCoverage& size) {
-  out.field("max_gpus", size.max_gpus, "Of attempts with over a quarter as many GPUs, or up to 1");
-  out.field("attempts", size.attempts);
-  out.field("under_p90", size.under_p90);
-  out.field("under_safe_limit", size.under_safe_limit);
-  out.field("median_safe_limit_ratio", size.median_safe_limit_ratio, kSafeLimitRatio);
+void describe_coverage(json::Object& out, const runtime::ClassCoverage& own) {
+  out.field("attempts", own.attempts);
+  out.field("under_p90", own.under_p90);
+  out.field("under_safe_limit", own.under_safe_limit);
+  out.field("median_safe_limit_ratio", own.median_safe_limit_ratio, kSafeLimitRatio);
+}
+
+void describe_size_coverage(json::Object& out, const runtime::ClassCoverage& size) {
+  out.field("max_gpus", size.up_to, "Of attempts with over a quarter as many GPUs, or up to 1");
+  describe_coverage(out, size);
+}
+
+void describe_length_coverage(json::Object& out, const runtime::ClassCoverage& length) {
+  out.field("max_p50_s", static_cast<double>(length.up_to) * to_seconds(kMinute),
+            "Of attempts whose `p50` was over a quarter of this, or up to a minute");
+  describe_coverage(out, length);
 }
 
 void describe_runtime_scores(json::Object& out, const runtime::Scorecard& card) {
@@ -47,7 +57,11 @@ void describe_runtime_scores(json::Object& out, const runtime::Scorecard& card) 
   out.field("gpu_hours_under_safe_limit", card.gpu_hours_under_safe_limit,
             "The share of GPU-hours in attempts that ended within `safe_limit_s`");
   out.field("median_safe_limit_ratio", card.median_safe_limit_ratio, kSafeLimitRatio);
+  out.field("finish_interval_coverage", card.finish_interval_coverage,
+            "The share of running jobs' finishes, from similar jobs, within their `p10` to `p90`");
   out.field("by_size", card.by_size, describe_size_coverage, "Smallest first");
+  out.field("by_predicted_length", card.by_predicted_length, describe_length_coverage,
+            "Shortest first");
 }
 
 void describe_wait_scores(json::Object& out, const pools::Scorecard& card) {

@@ -102,18 +102,24 @@ std::string ablations_table(const Json& result) {
   return result.at("ablations").empty() ? "" : "\nWhat each input is worth\n" + table.to_string();
 }
 
-std::string size_table(const Json& runtime) {
-  Table table("lrrrr", {"GPUs", "attempts", "under P90", "under safe limit", "limit over runtime"});
+std::string bounds_table(const Json& runtime) {
+  Table table("lrrrr", {"", "attempts", "under P90", "under safe limit", "limit over runtime"});
   const auto add = [&](const std::string& name, const Json& card) {
     table.add({name, number_of(card, "attempts"), percent_at(card, "under_p90"),
                percent_at(card, "under_safe_limit"), number_of(card, "median_safe_limit_ratio")});
   };
   for (const Json& size : runtime.at("by_size")) {
-    add("up to " + number_of(size, "max_gpus"), size);
+    add("GPUs up to " + number_of(size, "max_gpus"), size);
+  }
+  for (const Json& length : runtime.at("by_predicted_length")) {
+    add("P50 up to " + duration_at(length, "/max_p50_s"), length);
   }
   add("all", runtime);
-  return fmt::format("\nRuntime bounds by size\n{}  GPU-hours under the safe limit: {}\n",
-                     table.to_string(), percent_at(runtime, "gpu_hours_under_safe_limit"));
+  return fmt::format(
+      "\nRuntime bounds by size and predicted length\n{}  GPU-hours under the safe limit: {}\n"
+      "  Running jobs' finishes from P10 to P90: {}\n",
+      table.to_string(), percent_at(runtime, "gpu_hours_under_safe_limit"),
+      percent_at(runtime, "finish_interval_coverage"));
 }
 
 std::string time_tables(const Json& runtime, const Json& inference) {
@@ -123,7 +129,7 @@ std::string time_tables(const Json& runtime, const Json& inference) {
     table.add({number_of(runtime, "attempts"), number_of(runtime, "accuracy"),
                number_of(runtime, "last_two_accuracy"), number_of(runtime, "user_limit_accuracy")});
     tables += "\nRuntime from similar jobs, as predicted at submission\n" + table.to_string() +
-              size_table(runtime);
+              bounds_table(runtime);
   }
   if (!inference.is_null()) {
     Table table("rrrr", {"samples", "median error", "under P90", "under P99"});

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <map>
+#include <numbers>
 #include <queue>
 #include <tuple>
 #include <unordered_map>
@@ -46,15 +46,26 @@ Record record_of(const Attempt& attempt, const Submission& submission, Time ende
 }
 
 /// Positions in `Predictor::levels_`.
-enum Bound : std::uint8_t { kP10, kP90, kSafeLimit };
+enum Bound : std::uint8_t { kP10, kP90, kSafeLimit, kRunningP10, kRunningP90 };
 
-/// The log of the work that the neighbours lead one to expect.
-double log_mean_work(std::span<const Neighbour> neighbours) {
+/// A bound that was predicted for an attempt, to be checked against its runtime.
+struct Check {
+  Bound bound{};
+  Stratum stratum;
+  double bound_s = 0;
+  bool is_outlasted = false;
+};
+
+Stratum running_stratum(double gpus, double elapsed_s) {
+  return {size_class_of(gpus), length_class_of(elapsed_s)};
+}
+
+double mean_work_s(std::span<const Neighbour> neighbours) {
   double mean_s = 0;
   for (const Neighbour& neighbour : neighbours) {
     mean_s += neighbour.weight * neighbour.work_s;
   }
-  return std::log(mean_s);
+  return mean_s;
 }
 
 /// Neighbours are too few to show the far tail. There, a quarter as many jobs run twice as long.
@@ -74,20 +85,18 @@ struct Predictor::Pending {
   std::optional<Forecast> forecast;
   double own_median_s = 0;  ///< The neighbours' P50, even if the last-two rule served.
   std::optional<double> last_two_s;
-  int size_class = 0;
-  double log_work = 0;
-  std::map<Bound, double> open_bounds_s;  ///< Those that the attempt has not yet outlasted.
+  double work_s = 0;  ///< The neighbours' mean.
+  std::vector<Check> checks;
+  std::vector<Quantiles> while_running_s;  ///< What probes predicted.
 };
 
-// Stopping a long job wastes more than stopping a short one, so of the misses that the safe limit
-// is allowed, fewer go to jobs that are expected to be longer than is usual for their size.
-double Predictor::caution_for(const Pending& pending) const {
-  constexpr double kLeast = -1;
+// Stopping a long job wastes more than stopping a short one. A job that is expected to be twice as
+// long as the mean for its size gets half the odds of a miss.
+double Predictor::caution_for(int size_class, double work_s) const {
   constexpr double kMost = 3;
-  const auto usual = usual_log_work_.find(pending.size_class);
-  return usual == usual_log_work_.end()
-             ? 0
-             : std::clamp((pending.log_work - usual->second) / 2, kLeast, kMost);
+  const auto usual = usual_work_s_.find(size_class);
+  return usual == usual_work_s_.end() ? 0
+                                      : std::clamp(std::log(work_s / usual->second), 0.0, kMost);
 }
 
 Predictor::Pending Predictor::prepare(const Submission& job) const {
@@ -106,21 +115,25 @@ Predictor::Pending Predictor::prepare(const Submission& job) const {
   pending.own_median_s = typical_runtime(neighbours);
   const bool by_rule = serves_last_two() && pending.last_two_s > 0;
   const double median_s = by_rule ? *pending.last_two_s : pending.own_median_s;
-  pending.size_class = size_class_of(job.gpus);
-  pending.log_work = log_mean_work(neighbours);
-  const auto level = [&](Bound bound) { return levels_[bound].level(pending.size_class); };
+  pending.work_s = mean_work_s(neighbours);
+  const Stratum stratum{size_class_of(job.gpus),
+                        length_class_of(runtime_quantile(neighbours, 0.9))};
+  Stratum cautious = stratum;
+  cautious.caution = caution_for(stratum.size_class, pending.work_s);
+  const auto level = [&](Bound bound) { return levels_[bound].level(stratum); };
   const double longest_s = std::max(job.limit_s.value_or(HUGE_VAL), neighbours.back().runtime_s);
   const Quantiles runtime_s{
       std::min(median_s, runtime_quantile(neighbours, level(kP10))), median_s,
       std::max(median_s,
                std::min(longest_s, upper_bound_s(runtime_quantile, neighbours, level(kP90))))};
-  const double safe_level = levels_[kSafeLimit].level(pending.size_class, caution_for(pending));
+  const double safe_level = levels_[kSafeLimit].level(cautious);
   const double safe_limit_s =
       std::max(as_limit(upper_bound_s(work_quantile, neighbours, safe_level)),
                whole_minutes_s(runtime_s.p90));
   pending.forecast = {by_rule ? Basis::kLastTwo : Basis::kSimilarJobs, runtime_s, safe_limit_s};
-  pending.open_bounds_s = {
-      {kP10, runtime_s.p10}, {kP90, runtime_s.p90}, {kSafeLimit, safe_limit_s}};
+  pending.checks = {{kP10, stratum, runtime_s.p10},
+                    {kP90, stratum, runtime_s.p90},
+                    {kSafeLimit, cautious, safe_limit_s}};
   return pending;
 }
 
@@ -131,6 +144,20 @@ void Predictor::learn(Pending& pending, const Record& record) {
                                                     .gpus = record.submission.gpus,
                                                     .limit_s = record.submission.limit_s,
                                                     .last_two_s = pending.last_two_s});
+  for (const Quantiles& predicted_s : pending.while_running_s) {
+    ++outcome.finishes_predicted;
+    outcome.finishes_in_interval += predicted_s.p10 <= actual_s && actual_s <= predicted_s.p90;
+  }
+  for (const auto& [bound, stratum, bound_s, is_outlasted] : pending.checks) {
+    const bool was_covered = actual_s <= bound_s;
+    // A job that its own limit stopped first does not show whether the safe limit was enough. A
+    // running job that ends exactly at its P10, as at a limit, does not show that it was too late.
+    const bool is_moot = bound == kSafeLimit ? was_covered && record.state == EndState::kTimeout
+                                             : bound == kRunningP10 && actual_s == bound_s;
+    if (!is_outlasted && !is_moot) {
+      levels_[bound].learn(stratum, was_covered);
+    }
+  }
   if (!pending.forecast) {
     return;
   }
@@ -139,16 +166,10 @@ void Predictor::learn(Pending& pending, const Record& record) {
   if (!outcome.safe_limit_s) {
     return;
   }
-  for (const auto& [bound, bound_s] : pending.open_bounds_s) {
-    const bool was_covered = actual_s <= bound_s;
-    // A job that its own limit stopped first does not show whether the safe limit was enough.
-    if (bound != kSafeLimit || !was_covered || record.state != EndState::kTimeout) {
-      levels_[bound].learn(pending.size_class, was_covered);
-    }
-  }
   constexpr double kUsualStep = 0.005;
-  double& usual = usual_log_work_.try_emplace(pending.size_class, pending.log_work).first->second;
-  usual += kUsualStep * (pending.log_work - usual);
+  double& usual_s =
+      usual_work_s_.try_emplace(size_class_of(outcome.gpus), pending.work_s).first->second;
+  usual_s += kUsualStep * (pending.work_s - usual_s);
   if (pending.last_two_s) {
     accuracy_margin_ = kMarginDecay * accuracy_margin_ + accuracy(pending.own_median_s, actual_s) -
                        accuracy(*pending.last_two_s, actual_s);
@@ -158,48 +179,127 @@ void Predictor::learn(Pending& pending, const Record& record) {
   }
 }
 
+/// One pass over attempts, which are named by their positions. Calls come in time order.
+class Predictor::Replay {
+ public:
+  Replay(std::span<const Attempt> attempts, Predictor& predictor)
+      : attempts_(attempts), predictor_(predictor), history_(predictor.history_) {}
+
+  /// A bound counts as missed as soon as its attempt outlasts it. Waiting for the end would bring
+  /// the news of the longest jobs last.
+  void advance_to(Time now) {
+    while (!alarms_.empty() && std::get<double>(alarms_.top()) < seconds_of(now)) {
+      const auto [time_s, index, position] = alarms_.top();
+      alarms_.pop();
+      if (!open_.contains(index)) {
+        continue;
+      }
+      if (position == kProbe) {
+        probe(index, time_s - seconds_of(attempts_[index].started));
+      } else {
+        Check& check = open_[index].checks[position];
+        check.is_outlasted = true;
+        predictor_.levels_[check.bound].learn(check.stratum, false);
+      }
+    }
+  }
+
+  const std::optional<Forecast>& submit(std::size_t index, Time now) {
+    const Attempt& attempt = attempts_[index];
+    Pending& pending = open_[index] =
+        predictor_.prepare(history_.describe(attempt.cluster, attempt.descriptors, now));
+    history_.submit(pending.submission);
+    if (open_.size() > kMaxOpenAttempts) {
+      pending.neighbours = std::vector<Neighbour>{};
+    }
+    return pending.forecast;
+  }
+
+  // A probe costs as much as a prediction, so after the first attempts only a sample is probed. The
+  // first probes of successive attempts are spread evenly over one step.
+  void start(std::size_t index, Time now) {
+    constexpr std::size_t kAllProbed = 500;
+    constexpr std::size_t kThenOneIn = 13;
+    constexpr double kEarliestProbeS = 30;
+    history_.start(index, open_[index].submission, now);
+    watch_checks_from(0, index);
+    if (++starts_ <= kAllProbed || starts_ % kThenOneIn == 0) {
+      const double phase = std::fmod(static_cast<double>(starts_) * std::numbers::phi, 1);
+      set_alarm(index, kEarliestProbeS * std::pow(kProbeStep, phase), kProbe);
+    }
+  }
+
+  void end(std::size_t index, Time now) {
+    Pending& pending = open_[index];
+    const Record record = record_of(attempts_[index], pending.submission, now);
+    if (record.runtime_s > 0) {
+      predictor_.learn(pending, record);
+    }
+    history_.end(index, record);
+    open_.erase(index);
+  }
+
+ private:
+  /// When, for which attempt, and the position of its check or else kProbe.
+  using Alarm = std::tuple<double, std::size_t, std::size_t>;
+  static constexpr std::size_t kProbe = SIZE_MAX;
+  static constexpr double kProbeStep = 4;
+
+  static double seconds_of(Time time) { return to_seconds(time.time_since_epoch()); }
+
+  void set_alarm(std::size_t index, double elapsed_s, std::size_t position) {
+    alarms_.emplace(seconds_of(attempts_[index].started) + elapsed_s, index, position);
+  }
+
+  void watch_checks_from(std::size_t first, std::size_t index) {
+    const std::vector<Check>& checks = open_[index].checks;
+    for (std::size_t position = first; position < checks.size(); ++position) {
+      set_alarm(index, checks[position].bound_s, position);
+    }
+  }
+
+  /// Asks when a running attempt will end, as a user might, so that the answer can be checked.
+  void probe(std::size_t index, double elapsed_s) {
+    const Attempt& attempt = attempts_[index];
+    const auto forecast =
+        predictor_.predict_running(attempt.cluster, attempt.descriptors, attempt.started,
+                                   attempt.started + from_seconds(elapsed_s));
+    if (forecast && forecast->basis == Basis::kSimilarJobs) {
+      Pending& pending = open_[index];
+      const Stratum stratum = running_stratum(pending.submission.gpus, elapsed_s);
+      const std::size_t first = pending.checks.size();
+      pending.checks.push_back({kRunningP10, stratum, forecast->runtime_s.p10});
+      pending.checks.push_back({kRunningP90, stratum, forecast->runtime_s.p90});
+      pending.while_running_s.push_back(forecast->runtime_s);
+      watch_checks_from(first, index);
+    }
+    set_alarm(index, kProbeStep * elapsed_s, kProbe);
+  }
+
+  std::span<const Attempt> attempts_;
+  Predictor& predictor_;
+  History& history_;
+  std::unordered_map<std::size_t, Pending> open_;
+  std::priority_queue<Alarm, std::vector<Alarm>, std::greater<>> alarms_;
+  std::size_t starts_ = 0;
+};
+
 Predictor Predictor::replay(std::span<const Attempt> attempts, const Listener& listener,
                             const std::stop_token& stop) {
   Predictor predictor;
-  History& history = predictor.history_;
-  std::unordered_map<std::size_t, Pending> open;
-  // A bound counts as missed as soon as its attempt outlasts it. Waiting for the end would bring
-  // the news of the longest jobs last.
-  using Expiry = std::tuple<double, std::size_t, Bound>;
-  std::priority_queue<Expiry, std::vector<Expiry>, std::greater<>> expiries;
+  Replay replay{attempts, predictor};
   for (const auto& [time, step, index] : steps_of(attempts)) {
     learning::throw_if_stopped(stop);
-    const double now_s = to_seconds(time.time_since_epoch());
-    for (; !expiries.empty() && std::get<double>(expiries.top()) < now_s; expiries.pop()) {
-      const auto& [expiry_s, outlasting, bound] = expiries.top();
-      if (const auto found = open.find(outlasting); found != open.end()) {
-        found->second.open_bounds_s.erase(bound);
-        predictor.levels_[bound].learn(found->second.size_class, false);
-      }
-    }
-    const Attempt& attempt = attempts[index];
-    Pending& pending = open[index];
+    replay.advance_to(time);
     if (step == Step::kSubmit) {
-      pending = predictor.prepare(history.describe(attempt.cluster, attempt.descriptors, time));
-      history.submit(pending.submission);
-      if (open.size() > kMaxOpenAttempts) {
-        pending.neighbours = std::vector<Neighbour>{};
-      }
+      const std::optional<Forecast>& forecast = replay.submit(index, time);
       if (listener) {
-        listener(index, pending.forecast);
+        listener(index, forecast);
       }
     } else if (step == Step::kStart) {
-      history.start(index, pending.submission, time);
-      for (const auto& [bound, bound_s] : pending.open_bounds_s) {
-        expiries.emplace(now_s + bound_s, index, bound);
-      }
+      replay.start(index, time);
     } else {
-      const Record record = record_of(attempt, pending.submission, time);
-      if (record.runtime_s > 0) {
-        predictor.learn(pending, record);
-      }
-      history.end(index, record);
-      open.erase(index);
+      replay.end(index, time);
     }
   }
   return predictor;
@@ -239,9 +339,14 @@ std::optional<RunningForecast> Predictor::predict_running(std::string_view clust
   for (const Neighbour& neighbour : neighbours) {
     odds += neighbour.hits_limit ? neighbour.weight : -neighbour.weight;
   }
+  const Stratum stratum = running_stratum(submission.gpus, elapsed_s);
+  const double median_s = runtime_quantile(neighbours, 0.5);
+  const double early_s = runtime_quantile(neighbours, levels_[kRunningP10].level(stratum));
+  const double late_s =
+      std::min(std::max(latest_s, neighbours.back().runtime_s),
+               upper_bound_s(runtime_quantile, neighbours, levels_[kRunningP90].level(stratum)));
   return RunningForecast{basis,
-                         {runtime_quantile(neighbours, 0.1), runtime_quantile(neighbours, 0.5),
-                          runtime_quantile(neighbours, 0.9)},
+                         {std::min(early_s, median_s), median_s, std::max(late_s, median_s)},
                          submission.limit_s ? std::optional{odds > 0} : std::nullopt};
 }
 

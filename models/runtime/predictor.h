@@ -69,16 +69,18 @@ class Predictor {
 
  private:
   struct Pending;
+  class Replay;
 
-  double caution_for(const Pending& pending) const;
+  double caution_for(int size_class, double work_s) const;
   Pending prepare(const Submission& job) const;
   void learn(Pending& pending, const Record& record);
 
   History history_;
   NeighbourWeights weights_;
-  /// For P10, P90 and the safe limit.
-  std::array<AdaptiveLevel, 3> levels_{AdaptiveLevel{0.1}, AdaptiveLevel{0.9}, AdaptiveLevel{0.95}};
-  std::map<int, double> usual_log_work_;  ///< A moving average, by size class.
+  /// For P10, P90 and the safe limit at submission, and for P10 and P90 of a running attempt.
+  std::array<AdaptiveLevel, 5> levels_{AdaptiveLevel{0.1}, AdaptiveLevel{0.9}, AdaptiveLevel{0.95},
+                                       AdaptiveLevel{0.1}, AdaptiveLevel{0.9}};
+  std::map<int, double> usual_work_s_;  ///< A moving average of expected work, by size class.
   double accuracy_margin_ =
       0;  ///< A decaying sum of the model's accuracy minus the last-two rule's.
   std::vector<Outcome> outcomes_;

@@ -27,7 +27,17 @@ void add_safe_limits(std::span<const Outcome> outcomes, Scorecard& card) {
   card.median_safe_limit_ratio = percentile(std::move(ratios), 0.5);
 }
 
-/// All but `by_size`. `outcomes` is not empty.
+std::optional<double> finish_interval_coverage(std::span<const Outcome> outcomes) {
+  double predicted = 0;
+  double in_interval = 0;
+  for (const Outcome& outcome : outcomes) {
+    predicted += outcome.finishes_predicted;
+    in_interval += outcome.finishes_in_interval;
+  }
+  return predicted > 0 ? std::optional{in_interval / predicted} : std::nullopt;
+}
+
+/// All but the classes. `outcomes` is not empty.
 Scorecard scorecard_of(std::span<const Outcome> outcomes) {
   const auto mean = [&](auto score, auto prediction) {
     double sum = 0;
@@ -53,9 +63,22 @@ Scorecard scorecard_of(std::span<const Outcome> outcomes) {
                  .under_p10 = mean(covers, predicted(&Quantiles::p10)),
                  .under_p50 = mean(covers, predicted(&Quantiles::p50)),
                  .under_p90 = mean(covers, predicted(&Quantiles::p90)),
-                 .under_safe_limit = mean(covers, &Outcome::safe_limit_s)};
+                 .under_safe_limit = mean(covers, &Outcome::safe_limit_s),
+                 .finish_interval_coverage = finish_interval_coverage(outcomes)};
   add_safe_limits(outcomes, card);
   return card;
+}
+
+using OutcomesByClass = std::map<int, std::vector<Outcome>>;
+
+std::vector<ClassCoverage> coverage_of(const OutcomesByClass& classes) {
+  std::vector<ClassCoverage> coverage;
+  for (const auto& [own_class, outcomes] : classes) {
+    const Scorecard card = scorecard_of(outcomes);
+    coverage.push_back({std::int64_t{1} << (2 * own_class), card.attempts, card.under_p90,
+                        card.under_safe_limit, card.median_safe_limit_ratio});
+  }
+  return coverage;
 }
 
 }  // namespace
@@ -64,16 +87,17 @@ std::optional<Scorecard> summarize(std::span<const Outcome> outcomes) {
   if (outcomes.empty()) {
     return std::nullopt;
   }
-  std::map<int, std::vector<Outcome>> by_size;
+  OutcomesByClass by_size;
+  OutcomesByClass by_length;
   for (const Outcome& outcome : outcomes) {
     by_size[size_class_of(outcome.gpus)].push_back(outcome);
+    if (outcome.predicted_s && outcome.safe_limit_s) {
+      by_length[length_class_of(outcome.predicted_s->p50)].push_back(outcome);
+    }
   }
   Scorecard card = scorecard_of(outcomes);
-  for (const auto& [size_class, own] : by_size) {
-    const Scorecard part = scorecard_of(own);
-    card.by_size.push_back({std::int64_t{1} << (2 * size_class), part.attempts, part.under_p90,
-                            part.under_safe_limit, part.median_safe_limit_ratio});
-  }
+  card.by_size = coverage_of(by_size);
+  card.by_predicted_length = coverage_of(by_length);
   return card;
 }
 

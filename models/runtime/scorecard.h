@@ -18,11 +18,13 @@ struct Outcome {
   std::optional<double> safe_limit_s;
   std::optional<double> limit_s;
   std::optional<double> last_two_s;
+  int finishes_predicted = 0;    ///< How often its end was predicted while it ran.
+  int finishes_in_interval = 0;  ///< How many of those had it from P10 to P90.
 };
 
-/// How the bounds held for the attempts of one size class.
-struct SizeCoverage {
-  std::int64_t max_gpus = 0;
+/// How the bounds held for the attempts of one class.
+struct ClassCoverage {
+  std::int64_t up_to = 0;  ///< In GPUs, or in minutes of P50.
   std::size_t attempts = 0;
   double under_p90 = 0;
   double under_safe_limit = 0;
@@ -42,7 +44,9 @@ struct Scorecard {
   double under_safe_limit = 0;
   std::optional<double> gpu_hours_under_safe_limit;  ///< Nothing if no attempt had GPUs.
   std::optional<double> median_safe_limit_ratio;     ///< The safe limit over the runtime.
-  std::vector<SizeCoverage> by_size;                 ///< Smallest first.
+  std::optional<double> finish_interval_coverage;    ///< Nothing if no finish was predicted.
+  std::vector<ClassCoverage> by_size;                ///< Smallest first.
+  std::vector<ClassCoverage> by_predicted_length;
 };
 
 /// Nothing for no outcomes.

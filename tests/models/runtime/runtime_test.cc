@@ -90,13 +90,50 @@ Trace bursts() {
 TEST(Runtime, BoundsHoldForSmallAndLargeJobsAlike) {
   const Scorecard card = bursts().score();
   ASSERT_EQ(card.by_size.size(), 2);
-  for (const SizeCoverage& size : card.by_size) {
-    EXPECT_NEAR(size.under_p90, 0.9, 0.03) << size.max_gpus;
-    EXPECT_NEAR(size.under_safe_limit, 0.95, 0.015) << size.max_gpus;
+  for (const ClassCoverage& size : card.by_size) {
+    EXPECT_NEAR(size.under_p90, 0.9, 0.03) << size.up_to;
+    EXPECT_NEAR(size.under_safe_limit, 0.95, 0.015) << size.up_to;
   }
-  EXPECT_EQ(card.by_size[1].max_gpus, 64);
+  EXPECT_EQ(card.by_size[1].up_to, 64);
   // The true 95th percentile of the small jobs is twice their median.
   EXPECT_LT(card.by_size[0].median_safe_limit_ratio.value_or(HUGE_VAL), 2.8);
+}
+
+/// Simulated: the last job of one batch ends before the next batch is submitted. The jobs of a
+/// batch are alike. Batches of `probe` vary far more than their precedents show, and those of
+/// `train` do not.
+Trace batches() {
+  std::mt19937 random{6};
+  std::normal_distribution<> normal;
+  Trace trace;
+  for (int batch = 0; batch < 1000; ++batch) {
+    const bool is_probe = batch % 2 == 0;
+    const double usual_s = is_probe ? 20 * std::exp(0.8 * normal(random)) : 10'000;
+    for (int job = 0; job < 6; ++job) {
+      const Time start = at_hour(8.0 * batch);
+      trace.attempts.push_back({"c",
+                                std::to_string(trace.attempts.size()),
+                                {.gpus = 1, .workload = is_probe ? "probe" : "train"},
+                                start,
+                                start,
+                                start + from_seconds(usual_s * std::exp(0.1 * normal(random))),
+                                EndState::kCompleted});
+    }
+  }
+  return trace;
+}
+
+TEST(Runtime, BoundsHoldForShortAndLongJobsAlike) {
+  const Scorecard card = batches().score();
+  int judged = 0;
+  for (const ClassCoverage& length : card.by_predicted_length) {
+    if (length.attempts > 1000) {
+      ++judged;
+      EXPECT_NEAR(length.under_p90, 0.9, 0.02) << length.up_to;
+      EXPECT_GT(length.under_safe_limit, 0.935) << length.up_to;
+    }
+  }
+  EXPECT_EQ(judged, 2);
 }
 
 TEST(Runtime, JobsThatOverrunRaiseOthersLimitsBeforeTheyEnd) {
@@ -250,6 +287,18 @@ TEST(Finish, AJobThatOutlastsTheQuickFailuresIsExpectedToHitItsLimit) {
   EXPECT_EQ(after(kMinute / 2).hits_limit, false);
   EXPECT_EQ(after(kHour).hits_limit, true);
   EXPECT_EQ(after(kHour).runtime_s.p50, kLimitS);
+}
+
+TEST(Finish, IntervalsWidenWhereRunningJobsOutlastTheirPrecedents) {
+  // Simulated: jobs grow longer with time, so each is longer than most of its precedents.
+  std::mt19937 random{7};
+  std::lognormal_distribution<> noise{0, 0.01};
+  const auto length_s = [](int index) { return 1000 * std::exp(index / 2000.0); };
+  Trace trace;
+  for (int index = 0; index < 450; ++index) {
+    trace.add(job_of("w"), length_s(index) * noise(random));
+  }
+  EXPECT_NEAR(trace.score().finish_interval_coverage.value_or(0), 0.8, 0.06);
 }
 
 TEST(Finish, TheIntervalNarrowsAsTheJobGoes) {

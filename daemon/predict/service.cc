@@ -7,6 +7,7 @@
 #include <condition_variable>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 #include "answers/prediction/inference_lookup.h"
 #include "answers/prediction/model_quality.h"
@@ -14,6 +15,7 @@
 #include "answers/prediction/samples.h"
 #include "answers/prediction/shared_models.h"
 #include "answers/prediction/throughput_lookup.h"
+#include "base/files.h"
 #include "base/log.h"
 #include "base/threads/background.h"
 #include "daemon/predict/pool_watcher.h"
@@ -38,7 +40,19 @@ constexpr prediction::ModelKind kInference{"an", "inference", "samples"};
 constexpr std::chrono::milliseconds kTick{250};
 /// What is learned from part of a backlog is soon out of date, and learning it slows the ingest.
 constexpr std::chrono::minutes kRestDuringBacklog{5};
+constexpr std::chrono::minutes kRestBetweenSaves{1};
 constexpr std::size_t kMaxScoredPerTick = 64;
+
+throughput::RecentMisses load_misses(const std::filesystem::path& file) {
+  try {
+    if (!file.empty() && std::filesystem::exists(file)) {
+      return throughput::RecentMisses::deserialize(read_file(file));
+    }
+  } catch (const std::exception& error) {
+    log(LogLevel::kWarning, fmt::format("Passing over {}: {}", file.string(), error.what()));
+  }
+  return {};
+}
 
 template <class Model>
 state::ModelRegistry<Model> load_models(const prediction::ModelKind& kind,
@@ -68,7 +82,11 @@ class Service::Impl {
         samples_(std::move(samples)),
         snapshots_(std::move(snapshots)),
         throughput_models_(load_models<throughput::Model>(kThroughput, data_dir, hardware)),
-        inference_models_(load_models<inference::Model>(kInference, data_dir, hardware)) {}
+        inference_models_(load_models<inference::Model>(kInference, data_dir, hardware)),
+        misses_file_(data_dir.empty() ? data_dir : data_dir / "models" / "misses"),
+        live_scores_(load_misses(misses_file_)) {
+    interval_scales_.set(std::make_shared<const throughput::IntervalScales>(live_scores_.scales()));
+  }
 
   ~Impl() { stop_training(); }
 
@@ -99,6 +117,7 @@ class Service::Impl {
       inference_.note_change();
     }
     Clock::time_point worked_at = Clock::now();
+    Clock::time_point saved_at = worked_at;
     while (sleep_unless_stopped()) {
       if (!has_backlog() || Clock::now() - worked_at >= kRestDuringBacklog) {
         refresh_forecast();
@@ -106,6 +125,23 @@ class Service::Impl {
         train_what_is_due();
         worked_at = Clock::now();
       }
+      if (Clock::now() - saved_at >= kRestBetweenSaves) {
+        save_misses();
+        saved_at = Clock::now();
+      }
+    }
+    save_misses();
+  }
+
+  /// Keeps the calibration of intervals for the next start, and for `fleetpulse predict`.
+  void save_misses() {
+    try {
+      if (std::exchange(has_unsaved_misses_, false) && !misses_file_.empty()) {
+        replace_file(misses_file_, live_scores_.misses().serialize());
+      }
+    } catch (const std::exception& error) {
+      log(LogLevel::kWarning,
+          fmt::format("Could not save the intervals' scales: {}", error.what()));
     }
   }
 
@@ -207,6 +243,7 @@ class Service::Impl {
       log(LogLevel::kWarning,
           fmt::format("Could not score a throughput prediction: {}", error.what()));
     }
+    has_unsaved_misses_ = true;
     if (live_scores_.has_drifted()) {
       throughput_.life_cycle(&LifeCycle::note_drift);
     }
@@ -338,6 +375,8 @@ class Service::Impl {
 
   state::ModelRegistry<throughput::Model> throughput_models_;
   state::ModelRegistry<inference::Model> inference_models_;
+  const std::filesystem::path misses_file_;  ///< Empty if nothing is kept.
+  bool has_unsaved_misses_ = false;          ///< Used by `thread_` alone.
   state::RecentSamples recent_{catalog_};
   /// Pointers to the memo's latest predictor and forecast, so that a look-up never waits on it.
   Current<const answers::SharedRuntimePredictor> runtime_predictor_{

@@ -63,6 +63,12 @@ void add_power(const Setup& setup, const CapEffect& cap, Objective objective, Op
         "the cap's effect is assumed: no job on this hardware has run under both so low a cap and "
         "another");
   }
+  constexpr double kNotableRisk = 1.02;
+  if (cap.energy_risk > kNotableRisk && objective == Objective::kEnergy) {
+    option.notes.push_back(fmt::format(
+        "ranked as using {:.0f}% more energy, since the cap may slow the job more than predicted",
+        100 * (cap.energy_risk - 1)));
+  }
   if (cap.is_draw_assumed && objective == Objective::kEnergy) {
     option.notes.emplace_back("the draw is taken from the rating, since no job's was measured");
   }
@@ -71,6 +77,7 @@ void add_power(const Setup& setup, const CapEffect& cap, Objective objective, Op
 /// `is_new_type` says that neither the setup's model type nor its workload has run.
 void add_throughput(const Setup& setup, std::optional<Estimate> estimate, const CapEffect& cap,
                     const IntervalScales& scales, bool is_new_type, Option& option) {
+  option.energy_risk = cap.energy_risk;
   if (!estimate) {
     option.notes.emplace_back(
         "nothing to predict from: no runs of this workload or model in this unit, no transformer "
@@ -81,7 +88,8 @@ void add_throughput(const Setup& setup, std::optional<Estimate> estimate, const 
   option.history_runs = estimate->runs_here;
   estimate->half_width =
       std::hypot(estimate->half_width, kNormalWidth * std::sqrt(cap.log_speed_variance));
-  const double half_width = estimate->half_width * std::exp(scales[estimate->situation]);
+  const double half_width =
+      estimate->half_width * std::exp(scales.log_of_rate[estimate->situation]);
   Quantiles logs{estimate->log_rate - half_width, estimate->log_rate,
                  estimate->log_rate + half_width};
   if (is_new_type) {
@@ -121,6 +129,7 @@ void add_costs(std::optional<double> cost_per_gpu_hour, Option& option) {
 
 std::optional<runtime::Forecast> runtime_from_work(const Descriptors& job, const Option& option,
                                                    const Overheads& measured,
+                                                   const IntervalScales& scales,
                                                    runtime::Overhead overhead) {
   const std::optional<double> work = work_of(job);
   if (!work || !option.throughput) {
@@ -132,8 +141,16 @@ std::optional<runtime::Forecast> runtime_from_work(const Descriptors& job, const
     steady_s = measured.added_to(steady_s);
     overhead.steady_goodput = 1;
   }
-  return runtime::Forecast{runtime::Basis::kThroughput, runtime_of_work(steady_s, overhead),
-                           safe_limit_of_work(steady_s, overhead)};
+  const auto scaled = [&](double above) {
+    const auto [p10, p50, p90] = steady_s;
+    return p50 > 0 ? Quantiles{p50 * std::pow(p10 / p50, scales.below_runtime), p50,
+                               p50 * std::pow(p90 / p50, above)}
+                   : steady_s;
+  };
+  const Quantiles runtime_s = runtime_of_work(scaled(scales.above_runtime), overhead);
+  return runtime::Forecast{runtime::Basis::kThroughput, runtime_s,
+                           std::max(safe_limit_of_work(scaled(scales.of_safe_limit), overhead),
+                                    runtime::whole_minutes_s(runtime_s.p90))};
 }
 
 /// Similar jobs' runtimes are under their own caps, which the job may not share.
@@ -211,8 +228,12 @@ std::optional<double> objective_score(const Option& option, Objective objective,
                  ? std::optional{-option.runtime_s->p50}
                  : std::nullopt;
     case Objective::kEnergy:
-      return !has_rates && option.energy_kwh ? std::optional{-*option.energy_kwh}
-                                             : option.throughput_per_watt;
+      if (!has_rates && option.energy_kwh) {
+        return -*option.energy_kwh * option.energy_risk;
+      }
+      return option.throughput_per_watt
+                 ? std::optional{*option.throughput_per_watt / option.energy_risk}
+                 : std::nullopt;
     default:
       if (!has_rates && option.cost_total) {
         return -*option.cost_total;
@@ -374,10 +395,10 @@ Advice advise(const Request& request, const Model& model, std::span<const Run> r
     add_throughput(setup, estimates[index], cap, request.interval_scales, is_new_type, option);
     add_power(setup, cap, request.objective, option);
     cap_gains.push_back(std::exp(cap.log_speed) * power.under(setup, {}).gpu_watts.value_or(1) /
-                        cap.gpu_watts.value_or(1));
+                        cap.gpu_watts.value_or(1) / cap.energy_risk);
     add_costs(quote ? quote : catalog.price_at(option.hardware, place, request.priced_at), option);
     auto time =
-        runtime_from_work(setup.descriptors, option, model.overheads,
+        runtime_from_work(setup.descriptors, option, model.overheads, request.interval_scales,
                           runtime::Overhead::of(forecast, place, option.hardware, option.gpus));
     if (!time && from_history) {
       time = from_history(place, setup.descriptors);

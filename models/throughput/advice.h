@@ -63,6 +63,7 @@ struct Option {
   std::optional<double> power_limit_watts;
   std::optional<double> gpu_watts;  ///< The mean draw for each GPU.
   std::optional<double> energy_kwh;
+  double energy_risk = 1;  ///< As in `CapEffect`.
   Fit fit = Fit::kLikely;  ///< In memory.
   bool feasible = true;
   std::optional<bool> meets_deadline;  ///< By the median wait and runtime.

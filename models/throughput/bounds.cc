@@ -5,6 +5,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "base/statistics.h"
 #include "models/throughput/memory.h"
 #include "models/throughput/unit_model.h"
 
@@ -14,7 +15,8 @@ namespace {
 struct LogRateBounds {
   double low = 0;
   double high = 0;
-  bool is_length_guessed = false;
+  /// Absent if the tokens in a unit are known. Otherwise the roofline, over their likely range.
+  std::optional<learning::Normal> over_lengths;
 };
 
 std::optional<LogRateBounds> log_rate_bounds(const Setup& setup) {
@@ -36,10 +38,25 @@ std::optional<LogRateBounds> log_rate_bounds(const Setup& setup) {
     return std::nullopt;
   }
   shape.seq_len = job.seq_len.value_or(shortest);
-  return LogRateBounds{
+  LogRateBounds bounds{
       slow.log_rate + std::log(kLeastOfRoofline),
-      peak_log_rate(shape, *setup.spec.tflops * (trains_adapters(job) ? kAdapterGain : 1)),
-      !job.seq_len && job.unit != "tokens"};
+      peak_log_rate(shape, *setup.spec.tflops * (trains_adapters(job) ? kAdapterGain : 1))};
+  if (!job.seq_len && job.unit != "tokens") {
+    constexpr double kRooflineDeviation = 0.6;
+    shape.seq_len = std::sqrt(shortest * kLongest);
+    // The log of the length is taken as uniform.
+    bounds.over_lengths = {roofline(shape, *setup.spec.tflops, *setup.spec.bandwidth_gbs).log_rate,
+                           square(std::log(kLongest / shortest)) / 12 + square(kRooflineDeviation)};
+  }
+  return bounds;
+}
+
+/// The quantiles of what two independent estimates say together.
+runtime::Quantiles combined(learning::Normal one, learning::Normal other) {
+  const double weight = one.variance / (one.variance + other.variance);
+  const double mean = std::lerp(one.mean, other.mean, weight);
+  const double half_width = kNormalWidth * std::sqrt(weight * other.variance);
+  return {mean - half_width, mean, mean + half_width};
 }
 
 }  // namespace
@@ -49,15 +66,20 @@ runtime::Quantiles within_roofline(const runtime::Quantiles& log_rates, const Se
   if (!bounds) {
     return log_rates;
   }
+  const double deviation = (log_rates.p90 - log_rates.p50) / kNormalWidth;
+  if (const auto& guess = bounds->over_lengths) {
+    return square(deviation) < guess->variance
+               ? log_rates
+               : combined({log_rates.p50, square(deviation)}, *guess);
+  }
   if (log_rates.p90 - log_rates.p10 < bounds->high - bounds->low) {
     // A fleet that confidently says otherwise knows better, as one of mixtures of experts does.
-    if (bounds->is_length_guessed || log_rates.p50 > bounds->high || log_rates.p50 < bounds->low) {
+    if (log_rates.p50 > bounds->high || log_rates.p50 < bounds->low) {
       return log_rates;
     }
     return {std::max(log_rates.p10, bounds->low), log_rates.p50,
             std::min(log_rates.p90, bounds->high)};
   }
-  const double deviation = (log_rates.p90 - log_rates.p50) / kNormalWidth;
   const auto share_below = [&](double log_rate) {
     return std::erfc((log_rates.p50 - log_rate) / deviation / std::numbers::sqrt2) / 2;
   };

@@ -36,6 +36,21 @@ void add_errors(const Option& option, double actual, Outcome& outcome) {
   }
 }
 
+/// The error of the runtime from throughput, in half-widths on its side of the unscaled interval.
+/// Until overheads are measured they are taken from goodput, which an evaluation does not have.
+std::optional<double> runtime_miss(const Sample& attempt, const Quantiles& rates,
+                                   const Overheads& overheads) {
+  if (overheads.bands.empty() || !steady_time_s(attempt)) {
+    return std::nullopt;
+  }
+  const double work = *work_of(attempt.descriptors);
+  const auto [p10, p50, p90] =
+      overheads.added_to({work / rates.p90, work / rates.p50, work / rates.p10});
+  const double error = std::log(to_seconds(attempt.ran) / p50);
+  const double half_width = std::log(error < 0 ? p50 / p10 : p90 / p50);
+  return half_width > 0 ? std::optional{error / half_width} : std::nullopt;
+}
+
 /// Compares two predictions and ignores the measured rate, so that a slow run is no saving.
 void add_saving(const Option& option, const Option& best, Duration ran, Outcome& outcome) {
   if (!option.throughput_per_cost) {
@@ -81,7 +96,8 @@ Evaluation evaluate(const Sample& attempt, const Model& model, std::vector<Run> 
     add_errors(option, attempt.throughput, outcome);
     if (const std::optional<Estimate>& estimate = option.estimate) {
       const double error = estimate->log_rate - std::log(attempt.throughput);
-      result.miss = {estimate->situation, std::abs(error) / estimate->half_width};
+      result.miss = {estimate->situation, std::abs(error) / estimate->half_width,
+                     runtime_miss(attempt, *option.throughput, model.overheads)};
     }
     if (const std::optional<double> looked_up = model.lookup_table.log_rate(setup)) {
       outcome.lookup_table_error = *looked_up - std::log(attempt.throughput);

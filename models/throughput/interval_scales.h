@@ -1,32 +1,51 @@
 #pragma once
 
 #include <deque>
+#include <optional>
+#include <string>
+#include <string_view>
 
 #include "models/throughput/unit_model.h"
 
 namespace fleetpulse::throughput {
 
-/// What each situation's intervals are multiplied by, as a log.
-using IntervalScales = EnumMap<Situation, double>;
+/// What the half-widths of intervals are multiplied by, on a log scale.
+struct IntervalScales {
+  EnumMap<Situation, double> log_of_rate;
+  /// These three are for the runtime of an uninterrupted attempt. The last replaces the second in
+  /// working out a safe limit, so that a tail heavier than a log-normal's counts.
+  double below_runtime = 1;
+  double above_runtime = 1;
+  double of_safe_limit = 1;
+};
 
-/// How one prediction missed.
+/// How one prediction missed, in half-widths of the unscaled interval.
 struct Miss {
   Situation situation{};
-  double half_widths = 0;  ///< The error's size over the half-width of the unscaled interval.
+  double of_rate = 0;                ///< A size.
+  std::optional<double> of_runtime;  ///< Negative if the attempt was shorter than predicted.
 };
 
 /// Cross-validation cannot see a fleet move on to new models, scales and hardware. This follows the
 /// errors of predictions that were really made ahead of time, and scales intervals until they hold
-/// 80% of the latest. Not thread-safe.
+/// as many of the latest as they promise. Not thread-safe.
 class RecentMisses {
  public:
   void add(const Miss& miss);
 
   const IntervalScales& scales() const { return scales_; }
 
+  std::string serialize() const;
+  /// Throws std::runtime_error if the text is damaged.
+  static RecentMisses deserialize(std::string_view text);
+
  private:
-  EnumMap<Situation, std::deque<double>> half_widths_;
-  IntervalScales scales_{};
+  void add_of_rate(Situation situation, double half_widths);
+  void add_of_runtime(double half_widths);
+
+  EnumMap<Situation, std::deque<double>> of_rates_;
+  std::deque<double> of_runtimes_;
+  IntervalScales scales_;
 };
 
 }  // namespace fleetpulse::throughput

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "models/throughput/evaluation.h"
@@ -9,9 +10,12 @@ namespace fleetpulse::throughput {
 /// How the latest finished attempts were predicted. Not thread-safe.
 class LiveScores {
  public:
+  explicit LiveScores(RecentMisses earlier = {}) : misses_(std::move(earlier)) {}
+
   /// The outcome of a revised attempt replaces its earlier one.
   void add(const Sample& attempt, const Evaluation& evaluation);
 
+  const RecentMisses& misses() const { return misses_; }
   const IntervalScales& scales() const { return misses_.scales(); }
 
   Scorecard scorecard() const { return summarize(outcomes_); }

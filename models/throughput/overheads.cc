@@ -23,23 +23,28 @@ std::optional<double> work_of(const Descriptors& job) {
   return std::nullopt;
 }
 
-Overheads Overheads::learn(std::span<const Sample> samples) {
-  constexpr std::size_t kMostAttempts = 4000;
-  constexpr std::size_t kLeastPerBand = 20;
-  constexpr std::size_t kMostBands = 8;
+std::optional<double> steady_time_s(const Sample& attempt) {
   // An attempt that was quicker resumed another's work, or stopped early. One that was slower had
   // other work than it stated.
   constexpr double kLeastRatio = 0.95;
   constexpr double kGreatestRatio = 4;
+  const double steady_s =
+      attempt.throughput > 0 ? work_of(attempt.descriptors).value_or(0) / attempt.throughput : 0;
+  const double ratio = steady_s > 0 ? to_seconds(attempt.ran) / steady_s : 0;
+  return attempt.state == EndState::kCompleted && ratio >= kLeastRatio && ratio <= kGreatestRatio
+             ? std::optional{steady_s}
+             : std::nullopt;
+}
+
+Overheads Overheads::learn(std::span<const Sample> samples) {
+  constexpr std::size_t kMostAttempts = 4000;
+  constexpr std::size_t kLeastPerBand = 20;
+  constexpr std::size_t kMostBands = 8;
 
   std::vector<std::pair<double, double>> attempts;  // The logs of the steady time and the ratio.
   for (const Sample& sample : std::views::reverse(samples)) {
-    const double steady_s =
-        sample.throughput > 0 ? work_of(sample.descriptors).value_or(0) / sample.throughput : 0;
-    const double ratio = steady_s > 0 ? to_seconds(sample.ran) / steady_s : 0;
-    if (sample.state == EndState::kCompleted && ratio >= kLeastRatio && ratio <= kGreatestRatio &&
-        attempts.size() < kMostAttempts) {
-      attempts.emplace_back(std::log(steady_s), std::log(ratio));
+    if (const auto steady_s = steady_time_s(sample); steady_s && attempts.size() < kMostAttempts) {
+      attempts.emplace_back(std::log(*steady_s), std::log(to_seconds(sample.ran) / *steady_s));
     }
   }
   std::ranges::sort(attempts);

@@ -12,6 +12,10 @@ namespace fleetpulse::throughput {
 /// All of the job's work, in its unit.
 std::optional<double> work_of(const Descriptors& job);
 
+/// The time that an attempt's work takes at its own steady rate. Nothing unless it completed, and
+/// its runtime fits that work.
+std::optional<double> steady_time_s(const Sample& attempt);
+
 /// How much longer the fleet's completed attempts took than their work at their steady rate:
 /// start-up, checkpoints and evaluation. It depends on their length, since start-up does not.
 struct Overheads {

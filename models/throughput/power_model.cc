@@ -408,14 +408,27 @@ CapEffect effect_of(const PowerModel& model, const Setup& setup, std::optional<d
   }
   const Normal correction = sum_of_terms(model.speed, kCurvePriors, curve.terms(cap_watts));
   const double spread = has_own ? 1 : std::exp(std::sqrt(demand_variance));
-  const double by_demand =
-      curve.assumed(cap_watts, 1 / spread).speed - curve.assumed(cap_watts, spread).speed;
+  const CapRatios usual = curve.assumed(cap_watts);
+  const CapRatios lighter = curve.assumed(cap_watts, 1 / spread);
+  const CapRatios heavier = curve.assumed(cap_watts, spread);
   const auto seen = model.hardware.find(setup.hardware);
   const double lowest = seen == model.hardware.end() ? 0 : seen->second.lowest_compared_cap_watts;
   effect.gpu_watts = curve.watts(cap_watts);
-  effect.log_speed = std::min(0.0, curve.assumed(cap_watts).speed + correction.mean);
-  effect.log_speed_variance = correction.variance + square(by_demand / 2);
+  effect.log_speed = std::min(0.0, usual.speed + correction.mean);
+  effect.log_speed_variance = correction.variance + square((lighter.speed - heavier.speed) / 2);
+  // The learned corrections are in proportion to how deeply the cap bites.
+  const CapRatios learned{effect.log_speed, std::log(*effect.gpu_watts / curve.demand_watts)};
+  const auto energy = [&](const CapRatios& assumed) {
+    const double depth = usual.draw < 0 ? assumed.draw / usual.draw : 0;
+    return std::exp(std::min(0.0, assumed.draw + depth * (learned.draw - usual.draw)) -
+                    std::min(0.0, assumed.speed + depth * (learned.speed - usual.speed)));
+  };
+  effect.energy_risk = std::max(1.0, (energy(lighter) + energy(heavier)) / 2 / energy(usual));
   effect.is_curve_assumed = lowest == 0 || cap_watts < lowest;
+  if (effect.is_curve_assumed) {
+    effect.energy_risk *=
+        std::exp(correction.variance / 2);  // A log-normal's mean over its median.
+  }
   return effect;
 }
 

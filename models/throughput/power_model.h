@@ -44,6 +44,9 @@ struct CapEffect {
   std::optional<double> rated_watts;
   double log_speed = 0;  ///< Against no cap, so 0 or less.
   double log_speed_variance = 0;
+  /// The mean energy for the work over that at the figures above, and at least 1. A cap that is too
+  /// low costs much more than one that is too high, so doubt about the demand counts against it.
+  double energy_risk = 1;
   bool is_draw_assumed = false;   ///< No draw was ever measured, so the demand is the rating.
   bool is_curve_assumed = false;  ///< No setup on this hardware has tried so low a cap.
 };

@@ -118,11 +118,10 @@ double limit_pooling(double pooled_log_rate, const Setup& query, const OwnHistor
 
 }  // namespace
 
-double conformal_bound(std::vector<double> errors) {
-  constexpr double kCoverage = 0.8;
+double conformal_bound(std::vector<double> errors, double coverage) {
   const auto count = static_cast<double>(errors.size());
   // The next error is equally likely to fall in each of the gaps that these leave.
-  const double rank = std::clamp(kCoverage * (count + 1), 1.0, count);
+  const double rank = std::clamp(coverage * (count + 1), 1.0, count);
   return quantile(std::move(errors), (rank - 1) / std::max(1.0, count - 1));
 }
 

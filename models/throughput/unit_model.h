@@ -36,9 +36,9 @@ namespace fleetpulse::throughput {
 /// The half-width of a normal distribution's central 80%, in standard deviations.
 inline constexpr double kNormalWidth = 1.2816;
 
-/// The bound that the next error stays within 80 times in 100, if it is like `errors`, which are
-/// sizes and not empty. The fewer they are, the nearer it is to the greatest of them.
-double conformal_bound(std::vector<double> errors);
+/// The bound that the next error stays within with probability `coverage`, if it is like `errors`,
+/// which are not empty. The fewer they are, the nearer it is to the most extreme of them.
+double conformal_bound(std::vector<double> errors, double coverage = 0.8);
 
 /// How the model did in one situation, on setups held out of its training.
 struct Calibration {

@@ -253,6 +253,32 @@ TEST_F(PredictService, LearnsInTheBackgroundFromSamplesNotYetCommitted) {
   EXPECT_LT(service->status().live->median_error.value(), 0.15);
 }
 
+TEST_F(PredictService, KeepsTheScalesOfItsIntervalsAcrossARestart) {
+  const auto width = [&] {
+    const json option = ask(R"({"workload": "m1-w1", "candidates": ["a100"]})")["options"][0];
+    return option["throughput_high"].get<double>() / option["throughput_low"].get<double>();
+  };
+  service->pin(service->train().version);
+  const double unscaled = width();
+  std::vector<Sample> erratic;
+  erratic.reserve(20);
+  for (int index = 0; index < 20; ++index) {
+    erratic.push_back(fleet.run(fleet.job(0, 0, "a100"), index % 2 == 0 ? 1.4 : 0.7));
+  }
+  service->start_background();
+  service->observe(erratic);
+  ASSERT_TRUE(eventually([&] { return service->status().live.has_value(); }));
+  const double scaled = width();
+  EXPECT_GT(scaled, 1.1 * unscaled);
+  restart();
+  EXPECT_DOUBLE_EQ(width(), scaled);
+
+  service.reset();
+  std::ofstream{folder / "models" / "misses"} << "garbage";
+  restart();
+  EXPECT_DOUBLE_EQ(width(), unscaled);
+}
+
 TEST_F(PredictService, UsesARunningJobsRateAtOnce) {
   const Sample running = fleet.sample({.hardware = "h100", .gpus = 4}, 750);
   service->observe_running({&running, 1});

@@ -120,7 +120,41 @@ TEST_F(Predictor, RescalesIntervalsByItsLatestMisses) {
     outcomes.push_back(evaluation.outcome);
   }
   EXPECT_NEAR(summarize(outcomes).interval_coverage.value(), 0.8, 0.05);
-  EXPECT_GT(misses.scales()[Situation::kRepeat], std::log(2.0));
+  EXPECT_GT(misses.scales().log_of_rate[Situation::kRepeat], std::log(2.0));
+}
+
+TEST_F(Predictor, CalibratesRuntimesFromThroughputByItsLatestMisses) {
+  const auto completed = [](Sample sample, double slowdown) {
+    sample.descriptors.total_steps = 1000;
+    sample.state = EndState::kCompleted;
+    sample.ran = from_seconds(slowdown * work_of(sample.descriptors).value() / sample.throughput);
+    return sample;
+  };
+  std::vector<Sample> samples = fleet.history();
+  for (Sample& sample : samples) {
+    sample = completed(sample, 1);
+  }
+  learn(samples);
+  const auto runs = history.runs_of(workload_key(usual.workload, "", ""));
+  // After training, a quarter of the attempts begin to stall, which their rates do not show.
+  std::mt19937 random{6};
+  std::uniform_real_distribution<double> stall{1, 1.4};
+  constexpr int kAttempts = 1000;
+  RecentMisses misses;
+  double under_p90 = 0;
+  double under_safe_limit = 0;
+  for (int index = 0; index < kAttempts; ++index) {
+    const Sample attempt = completed(fleet.run(usual), index % 4 == 0 ? stall(random) : 1);
+    const Evaluation evaluation = evaluate(attempt, model, runs, catalog, misses.scales());
+    misses.add(evaluation.miss.value());
+    under_p90 += to_seconds(attempt.ran) <= evaluation.as_it_ran().runtime_s.value().p90;
+    under_safe_limit += to_seconds(attempt.ran) <= evaluation.as_it_ran().safe_limit_s;
+  }
+  EXPECT_NEAR(under_p90 / kAttempts, 0.9, 0.025);
+  EXPECT_GT(under_safe_limit / kAttempts, 0.94);
+  EXPECT_EQ(RecentMisses::deserialize(misses.serialize()).scales().of_safe_limit,
+            misses.scales().of_safe_limit);
+  EXPECT_THROW(RecentMisses::deserialize("repeat nan"), std::runtime_error);
 }
 
 TEST_F(Predictor, PredictsNewHardwareFromSpecificationsLessSurely) {
@@ -314,7 +348,7 @@ TEST_F(Predictor, BoundsANewModelByItsRooflineAndSaysWhatItCannotTellApart) {
   const Advice advice = advice_for(request, {"h100", "h200"});
   for (const Option& option : advice.options) {
     EXPECT_LT(option.throughput.value().p90, 8 * 989e12 / (6 * 7e9 * 512));
-    EXPECT_LT(width_of(option), 500);
+    EXPECT_LT(width_of(option), 15);
   }
   EXPECT_THAT(advice.options[0].notes, Contains(HasSubstr("cannot be told")));
 
@@ -409,6 +443,19 @@ TEST_F(CappedPredictor, AssumesACurveUntilOneIsMeasuredAndSparesALightJob) {
   EXPECT_LE(option.gpu_watts, 400);
   EXPECT_GT(width_of(option), width_of(option_for(fleet.job(1, 0, "h100"))));
   EXPECT_THAT(option.notes, Contains(HasSubstr("assumed")));
+}
+
+TEST_F(CappedPredictor, RanksADeepCapLowerWhileTheJobsDrawIsInDoubt) {
+  learn({run_capped(fleet.job(0, 0, "h100")), run_capped(fleet.job(1, 0, "h100"))});
+  Request request{.job = fleet.job(2, 0, "h100"), .objective = Objective::kEnergy};
+  for (int cap_watts = 200; cap_watts <= 700; cap_watts += 25) {
+    request.candidates.push_back({.differences = {.power_limit_watts = cap_watts}});
+  }
+  observe(fleet.run(request.job));  // Its speed is known, and its draw is not.
+  const std::vector<Option> options = advice_for(request, {}).options;
+  const Option best_at_median = std::ranges::max(options, {}, &Option::throughput_per_watt);
+  EXPECT_GT(options.front().power_limit_watts, best_at_median.power_limit_watts);
+  EXPECT_THAT(best_at_median.notes, Contains(HasSubstr("more energy")));
 }
 
 TEST_F(CappedPredictor, KeepsTheCapThatAWorkloadAlwaysHadOnThatHardwareAlone) {

@@ -54,6 +54,15 @@ SPLITS = {
 }
 
 
+def without_lower_caps(runs: list[Event]) -> Iterator[tuple[list[Event], list[Event]]]:
+    """One fold, which knows only the runs under the highest caps, and is asked for all."""
+    highest = {
+        run["hardware"]: run.get(CAP) for run in sorted(runs, key=lambda run: run.get(CAP, 0))
+    }
+    if any(highest.values()):
+        yield [run for run in runs if run.get(CAP) == highest[run["hardware"]]], runs
+
+
 @dataclass(frozen=True)
 class Program:
     path: Path
@@ -146,7 +155,7 @@ def print_row(
     print("|", " | ".join(names + cells), "|", flush=True)
 
 
-def score(program: Program, path: Path, splits: list[str], salt: str) -> None:
+def score(program: Program, path: Path, splits: list[str], salt: str, learners: bool) -> None:
     runs = [json.loads(line) for line in path.read_text().splitlines()]
     for name in splits:
         scored: list[tuple[Event, Option]] = []
@@ -157,16 +166,26 @@ def score(program: Program, path: Path, splits: list[str], salt: str) -> None:
             print_row([path.stem, name], scored)
             continue
         table = []
-        for known, held_out in SPLITS[name].folds(runs, salt):
+        learned: dict[str, list[float]] = defaultdict(list)
+        folds = without_lower_caps(runs) if name == "caps" else SPLITS[name].folds(runs, salt)
+        for known, held_out in folds:
             if known:
                 scored += zip(held_out, program.options(known, held_out), strict=True)
                 table += table_rates(known, held_out)
+            if known and learners:
+                import plain_learners
+
+                for learner, rates in plain_learners.predict(known, held_out, "throughput").items():
+                    learned[learner] += rates
         if scored:
             print_row([path.stem, name], scored, table)
+        for learner, rates in learned.items():
+            error = median_error(zip(rates, (run["throughput"] for run, _ in scored), strict=True))
+            print(f"| {path.stem} | {name}, by {learner} | | {error} | | | |")
 
 
 def main() -> None:
-    splits = [*SPLITS, "future"]
+    splits = [*SPLITS, "caps", "future"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="the fleetpulse binary")
     parser.add_argument("config", type=Path, help="a configuration that describes the hardware")
@@ -176,16 +195,17 @@ def main() -> None:
         nargs="+",
         choices=splits,
         default=splits,
-        help="a pair is a workload on one hardware type; the future is a backtest",
+        help="a pair is a workload on one hardware type; caps are all but the highest; "
+        "the future is a backtest",
     )
     parser.add_argument("--salt", default="", help="any text, to draw other folds")
+    parser.add_argument("--learners", action="store_true", help="score plain_learners.py too")
     arguments = parser.parse_args()
     print("| Set | Held out | Table | Error | In the 80% interval | Draw's error | Extra energy |")
     print("|---|---|---|---|---|---|---|")
+    program = Program(arguments.program, arguments.config)
     for path in arguments.runs:
-        score(
-            Program(arguments.program, arguments.config), path, arguments.hold_out, arguments.salt
-        )
+        score(program, path, arguments.hold_out, arguments.salt, arguments.learners)
 
 
 if __name__ == "__main__":

@@ -223,7 +223,8 @@ class Predictor::Replay {
     constexpr double kEarliestProbeS = 30;
     history_.start(index, open_[index].submission, now);
     watch_checks_from(0, index);
-    if (++starts_ <= kAllProbed || starts_ % kThenOneIn == 0) {
+    ++starts_;
+    if (starts_ <= kAllProbed || starts_ % kThenOneIn == 0) {
       const double phase = std::fmod(static_cast<double>(starts_) * std::numbers::phi, 1);
       set_alarm(index, kEarliestProbeS * std::pow(kProbeStep, phase), kProbe);
     }

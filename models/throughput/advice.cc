@@ -147,10 +147,10 @@ std::optional<runtime::Forecast> runtime_from_work(const Descriptors& job, const
                                p50 * std::pow(p90 / p50, above)}
                    : steady_s;
   };
-  const Quantiles runtime_s = runtime_of_work(scaled(scales.above_runtime), overhead);
-  return runtime::Forecast{runtime::Basis::kThroughput, runtime_s,
-                           std::max(safe_limit_of_work(scaled(scales.of_safe_limit), overhead),
-                                    runtime::whole_minutes_s(runtime_s.p90))};
+  const double shown_safe_s = runtime_of_work(scaled(scales.of_safe_limit), overhead).p90;
+  return runtime::Forecast{
+      runtime::Basis::kThroughput, runtime_of_work(scaled(scales.above_runtime), overhead),
+      std::max(safe_limit_of_work(steady_s, overhead), runtime::whole_minutes_s(shown_safe_s))};
 }
 
 /// Similar jobs' runtimes are under their own caps, which the job may not share.

@@ -46,16 +46,16 @@ void RecentMisses::add_of_rate(Situation situation, double half_widths) {
 void RecentMisses::add_of_runtime(double half_widths) {
   constexpr std::size_t kWindow = 300;
   constexpr double kPriorWeight = 20;
-  constexpr double kNormalP95 = 1.6449 / kNormalWidth;  // In half-widths.
   const std::vector<double> latest =
       keep_latest(of_runtimes_, std::clamp(half_widths, -kGreatestScale, kGreatestScale), kWindow);
-  const auto scale_at = [&](double share, double unscaled) {
-    const double needed = std::max(kLeastScale, conformal_bound(latest, share) / unscaled);
-    return shrink(needed, latest.size(), 1, kPriorWeight);
+  const auto scale_at = [&](double share) {
+    const double bound = conformal_bound(latest, share);
+    return shrink(std::max(kLeastScale, share < 0.5 ? -bound : bound), latest.size(), 1,
+                  kPriorWeight);
   };
-  scales_.below_runtime = scale_at(0.1, -1);
-  scales_.above_runtime = scale_at(0.9, 1);
-  scales_.of_safe_limit = scale_at(0.95, kNormalP95);
+  scales_.below_runtime = scale_at(0.1);
+  scales_.above_runtime = scale_at(0.9);
+  scales_.of_safe_limit = scale_at(0.95);
 }
 
 std::string RecentMisses::serialize() const {

@@ -12,8 +12,8 @@ namespace fleetpulse::throughput {
 /// What the half-widths of intervals are multiplied by, on a log scale.
 struct IntervalScales {
   EnumMap<Situation, double> log_of_rate;
-  /// These three are for the runtime of an uninterrupted attempt. The last replaces the second in
-  /// working out a safe limit, so that a tail heavier than a log-normal's counts.
+  /// These three are for the runtime of an uninterrupted attempt. The last reaches its P95, so that
+  /// a safe limit allows for a tail that is heavier than a log-normal's.
   double below_runtime = 1;
   double above_runtime = 1;
   double of_safe_limit = 1;

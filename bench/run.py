@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import measure_files
+import measure_history
 import measure_ingest
 import measure_lookups
 import measure_pools
@@ -23,6 +24,7 @@ MEASURES: dict[str, Callable[[Rig], Iterator[Result]]] = {
     "restart": measure_restart.measure,
     "samples": measure_samples.measure,
     "scale": measure_scale.measure,
+    "history": measure_history.measure,
     "files": measure_files.measure,
 }
 

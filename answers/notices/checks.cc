@@ -1,8 +1,11 @@
 #include "answers/notices/checks.h"
 
 #include <algorithm>
+#include <deque>
+#include <iterator>
 #include <limits>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "answers/activity/gpus_now.h"
@@ -16,6 +19,7 @@
 #include "models/cost/prices.h"
 #include "models/notices/conditions.h"
 #include "models/notices/failures.h"
+#include "models/notices/wording.h"
 #include "models/reliability/fatal_faults.h"
 
 namespace fleetpulse::answers {
@@ -27,6 +31,8 @@ using notices::Sighting;
 using state::Name;
 
 constexpr std::size_t kNoLimit = std::numeric_limits<std::size_t>::max();
+/// Of each sort of trouble, a check reads no more than the notice log can hold.
+constexpr std::size_t kMostSighted = notices::NoticeLog::kMaxEntries;
 
 /// Reads from a snapshot what the rules in models/notices judge.
 class ClusterChecker {
@@ -39,8 +45,8 @@ class ClusterChecker {
         since_(since),
         sighter_(site_, cluster, snapshot.now, std::min(live_.info.last_time(), snapshot.now)) {}
 
-  std::vector<Sighting> run(Check check) && {
-    switch (check) {
+  void run(notices::Round& round) && {
+    switch (round.check) {
       case Check::kHangs:
         check_hangs();
         break;
@@ -60,7 +66,8 @@ class ClusterChecker {
         check_failures();
         break;
     }
-    return std::move(found_);
+    std::ranges::move(found_, std::back_inserter(round.sightings));
+    round.complete_from[cluster_] = complete_from_;
   }
 
  private:
@@ -101,11 +108,6 @@ class ClusterChecker {
     return earliest ? std::optional{earliest->fault} : std::nullopt;
   }
 
-  reliability::ClusterNodes load_reported_nodes() const {
-    return live_.info.last_event[Feed::kFaults] ? load_nodes(snapshot_, cluster_)
-                                                : reliability::ClusterNodes{};
-  }
-
   void check_hangs() {
     std::optional<std::vector<notices::NodeOutage>> outages;  // Read only if a job hangs.
     for (const auto& running : live_.running) {
@@ -114,7 +116,9 @@ class ClusterChecker {
         continue;
       }
       if (!outages) {
-        outages = notices::outages_since(load_reported_nodes(), snapshot_.now);
+        outages = notices::outages_since(
+            load_broken_nodes(snapshot_, cluster_, snapshot_.now, kMostSighted).records,
+            snapshot_.now);
       }
       const auto& placements = running->account->attempt.placements;
       const notices::NodeOutage* const outage =
@@ -148,13 +152,16 @@ class ClusterChecker {
     }
     const JobFinder finder{snapshot_, cluster_};
     const Stragglers stragglers = find_stragglers(snapshot_, {cluster_, {}, kNoLimit});
+    std::set<std::string_view> hung;
     for (const Straggler& job : stragglers.jobs) {
-      if (job.trouble == Trouble::kSlow) {
+      if (job.trouble == Trouble::kHung) {
+        hung.insert(job.job);
+      } else {
         add(sighter_.slow(*finder.running(job.job), job.speed_ratio));
       }
     }
     for (const auto& running : live_.running) {
-      if (!holds_gpus(*running) || hang_of(snapshot_, cluster_, *running)) {
+      if (!holds_gpus(*running) || hung.contains(running->job)) {
         continue;
       }
       if (const std::optional period = idle_period_of(snapshot_, cluster_, *running)) {
@@ -181,7 +188,8 @@ class ClusterChecker {
   }
 
   void check_lemons() {
-    const NodeRanking ranking = rank_nodes(snapshot_, {cluster_, recent_days(snapshot_), kNoLimit});
+    const NodeRanking ranking =
+        rank_nodes(snapshot_, {cluster_, recent_days(snapshot_), kMostSighted});
     std::map<std::string, Time> last_deaths;
     if (std::ranges::any_of(ranking.nodes, &reliability::NodeAssessment::kills_jobs)) {
       visit_interruptions(snapshot_, cluster_, {since_}, [&](const JobInterruption& stop) {
@@ -214,8 +222,36 @@ class ClusterChecker {
     }
   }
 
+  /// The latest interruptions since `since_`. Small jobs' own failures are limited apart, so that a
+  /// failing array of them hides no other.
+  std::vector<JobInterruption> latest_interruptions() {
+    std::deque<JobInterruption> routine;
+    std::deque<JobInterruption> others;
+    visit_interruptions(snapshot_, cluster_, {since_}, [&](JobInterruption&& stop) {
+      auto& kept = stop.interruption.infrastructure || stop.gpus >= notices::kCriticalGpus
+                       ? others
+                       : routine;
+      kept.push_back(std::move(stop));
+      if (kept.size() > kMostSighted) {
+        complete_from_ = std::max(complete_from_, kept.front().interruption.time + Duration{1});
+        kept.pop_front();
+      }
+    });
+    std::vector<JobInterruption> latest;
+    latest.reserve(routine.size() + others.size());
+    std::merge(std::move_iterator{routine.begin()}, std::move_iterator{routine.end()},
+               std::move_iterator{others.begin()}, std::move_iterator{others.end()},
+               std::back_inserter(latest), [](const auto& one, const auto& other) {
+                 return std::tie(one.interruption.time, one.job) <
+                        std::tie(other.interruption.time, other.job);
+               });
+    return latest;
+  }
+
   void check_failures() {
-    const reliability::ClusterNodes nodes = load_reported_nodes();
+    const BrokenNodes broken = load_broken_nodes(snapshot_, cluster_, since_, kMostSighted);
+    const reliability::ClusterNodes& nodes = broken.records;
+    complete_from_ = broken.complete_from;
     std::vector<notices::NodeOutage> outages = notices::outages_since(nodes, since_);
     for (notices::NodeOutage& outage : outages) {
       outage.money = cost::cost_of(
@@ -225,7 +261,7 @@ class ClusterChecker {
     }
     RackFinder racks{snapshot_, cluster_};
     std::vector<notices::JobStop> stops;
-    visit_interruptions(snapshot_, cluster_, {since_}, [&](const JobInterruption& stop) {
+    for (const JobInterruption& stop : latest_interruptions()) {
       std::string node = stop.node();
       goodput::Interruption interruption = stop.interruption;
       // A scheduler seldom says which node failed, or even that one did.
@@ -250,7 +286,7 @@ class ClusterChecker {
                        .gpus = stop.gpus,
                        .waste = waste_of(stop, site_, cluster_),
                        .has_resumed = stop.time_to_resume.has_value()});
-    });
+    }
     found_ = notices::sight_failures(cluster_, stops, outages, snapshot_.now);
   }
 
@@ -261,6 +297,7 @@ class ClusterChecker {
   const Time since_;
   const notices::ConditionSighter sighter_;
   std::vector<Sighting> found_;
+  Time complete_from_ = kDistantPast;
 };
 
 }  // namespace
@@ -277,9 +314,9 @@ Time heard_until(const state::Snapshot& snapshot, const std::string& cluster) {
                       .value_or(info.last_time()));
 }
 
-std::vector<Sighting> run_check(Check check, const state::Snapshot& snapshot,
-                                const std::string& cluster, Time since) {
-  return ClusterChecker{snapshot, cluster, since}.run(check);
+void run_check(const state::Snapshot& snapshot, const std::string& cluster, Time since,
+               notices::Round& round) {
+  ClusterChecker{snapshot, cluster, since}.run(round);
 }
 
 }  // namespace fleetpulse::answers

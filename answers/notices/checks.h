@@ -14,8 +14,9 @@ bool can_check(notices::Check check, const state::Snapshot& snapshot, const std:
 /// The time up to which the cluster's jobs have been heard of.
 Time heard_until(const state::Snapshot& snapshot, const std::string& cluster);
 
-/// The trouble of one sort that one of the snapshot's clusters has now, or has had `since` a time.
-std::vector<notices::Sighting> run_check(notices::Check check, const state::Snapshot& snapshot,
-                                         const std::string& cluster, Time since);
+/// Adds to `round` the trouble of its sort that one of the snapshot's clusters has now, or has had
+/// `since` a time.
+void run_check(const state::Snapshot& snapshot, const std::string& cluster, Time since,
+               notices::Round& round);
 
 }  // namespace fleetpulse::answers

@@ -10,6 +10,7 @@
 #include "base/time_zone.h"
 #include "models/power/parent_inference.h"
 #include "models/power/topology.h"
+#include "state/fold/memo.h"
 #include "state/tables/board_energy.h"
 #include "state/tables/power_history.h"
 #include "state/tables/schema.h"
@@ -26,6 +27,24 @@ using Boards = std::map<std::string, BoardSummary, std::less<>>;
 /// loads are flat, or the meter is seldom read.
 constexpr Duration kComparedByMinute = 2 * kHour;
 constexpr Duration kComparedByHour = 7 * kDay;
+
+/// Bound the memory of the days whose energy is cached.
+constexpr Duration kOldestMeteredDayCached = 45 * kDay;
+constexpr std::size_t kMostMeteredBoardsCached = 10'000;
+
+/// The recent days that are over and wholly within `range`.
+state::MeteredDays cached_days_in(const state::Snapshot& snapshot, std::string_view cluster,
+                                  TimeRange range) {
+  state::MeteredDays cached{
+      ceil_to(std::max(range.from, snapshot.now - kOldestMeteredDayCached), kDay)};
+  for (Time day = cached.from; day + kDay <= std::min(range.to, snapshot.now); day += kDay) {
+    cached.days.push_back(snapshot.memo->at_revision(
+        format_time(day).append(cluster),
+        state::kBoardEnergyRevisions.get_or_default(snapshot.store, cluster, day),
+        [&] { return state::load_metered_day(snapshot.store, cluster, day); }));
+  }
+  return cached;
+}
 
 /// Each board's last reading of each hour. Empty if there are too many boards to compare.
 std::vector<power::Meter> hourly_readings(const state::View& view, std::string_view cluster,
@@ -165,11 +184,15 @@ power::Stranding power_over(const state::Snapshot& snapshot, std::string_view cl
 
 void add_energy(const state::Snapshot& snapshot, std::string_view cluster, TimeRange range,
                 power::Stranding& power) {
+  const state::MeteredDays cached = power.boards.size() <= kMostMeteredBoardsCached
+                                        ? cached_days_in(snapshot, cluster, range)
+                                        : state::MeteredDays{};
   std::vector<std::string_view> names;
   for (BoardLoad& board : power.boards) {
-    board.energy_kwh = board.has_failed_meter()
-                           ? std::nullopt
-                           : state::board_energy_kwh(snapshot.store, cluster, board.board, range);
+    board.energy_kwh =
+        board.has_failed_meter()
+            ? std::nullopt
+            : state::board_energy_kwh(snapshot.store, cluster, board.board, range, cached);
     if (board.energy_kwh) {
       names.emplace_back(board.board);
     }

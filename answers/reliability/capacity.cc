@@ -19,7 +19,7 @@ std::vector<reliability::Capacity> capacity_now(const state::Snapshot& snapshot,
       }
     }
     if (std::optional capacity =
-            reliability::capacity_of(cluster, load_nodes(snapshot, cluster),
+            reliability::capacity_of(cluster, load_nodes_since(snapshot, cluster, snapshot.now),
                                      snapshot.site->spec_of(cluster), allocations, snapshot.now)) {
       capacity->domains.resize(std::min(capacity->domains.size(), selection.limit));
       found.push_back(*std::move(capacity));

@@ -1,17 +1,16 @@
 #include "answers/reliability/faults.h"
 
-#include <algorithm>
-#include <ranges>
-#include <string>
+#include <absl/container/flat_hash_map.h>
 
-#include "models/reliability/cluster_nodes.h"
-#include "state/tables/names.h"
-#include "state/tables/schema.h"
+#include <algorithm>
+#include <iterator>
+#include <ranges>
+
+#include "state/tables/node_indexes.h"
 
 namespace fleetpulse::answers {
 namespace {
 
-using reliability::Outage;
 using state::Name;
 
 template <class Value>
@@ -22,81 +21,38 @@ auto within(const std::vector<std::pair<Time, Value>>& sorted, TimeRange range) 
   return std::ranges::subrange(first_from(range.from), first_from(range.to)) | std::views::values;
 }
 
-/// The first start of an attempt on the node after each outage's last report, in time order.
-std::vector<Time> next_starts(const state::View& view, Name cluster, Name node,
-                              std::span<const Outage> outages) {
-  std::vector<Time> starts;
-  for (const std::string& name : outages.empty() ? std::vector<std::string>{}
-                                                 : state::names_in_attempts(view, cluster, node)) {
-    for (const Outage& outage : outages) {
-      state::kStartsByNode.scan(
-          view,
-          state::kStartsByNode.starting_at(outage.last_report + Duration{1}, cluster, Name{name}),
-          [&](Name, Time joined, Name, state::AttemptIndex, Time) {
-            starts.push_back(joined);
-            return false;
-          });
-    }
-  }
-  std::ranges::sort(starts);
-  return starts;
-}
-
 }  // namespace
-
-std::map<std::string, reliability::NodeHistory> load_histories(const state::View& view,
-                                                               Name cluster) {
-  std::map<std::string, reliability::NodeHistory> nodes;
-  // Faults are stored in order of node, so `end()` is the right insertion hint.
-  state::kFaults.scan(view, state::kFaults.under(cluster),
-                      [&](Name node, Time, Name, Name, reliability::Fault&& fault) {
-                        nodes.try_emplace(nodes.end(), std::string{node})
-                            ->second.faults.push_back(std::move(fault));
-                      });
-  state::kRepairs.scan(view, state::kRepairs.under(cluster),
-                       [&](Name node, Time, Name, Name, reliability::Repair&& repair) {
-                         nodes[std::string{node}].repairs.push_back(std::move(repair));
-                       });
-  reliability::share_repairs_among_names(nodes);
-  return nodes;
-}
-
-reliability::Downtime load_downtime(const state::View& view, Name cluster, Name node,
-                                    std::span<const Outage> outages,
-                                    std::span<const reliability::NodeStatus> statuses) {
-  return reliability::downtime_of(outages, next_starts(view, cluster, node, outages), statuses);
-}
 
 FaultLog::FaultLog(const state::Snapshot& snapshot, std::string_view cluster, TimeRange range)
     : now_(snapshot.now) {
-  const Time first_needed = std::min(range.from, now_);
-  for (const auto& [node, history] : load_histories(snapshot.store, cluster)) {
-    for (const reliability::Fault& fault : history.faults) {
-      if (range.contains(fault.id.time)) {
-        faults_.emplace_back(fault.id.time, fault.id.category);
-      }
+  state::kFaultsByLastReport.scan(
+      snapshot.store, state::kFaultsByLastReport.starting_at(range.from, cluster),
+      [&](Time, Name, Time time, Name, Name, std::uint64_t category) {
+        if (range.contains(time)) {
+          faults_.emplace_back(time, static_cast<FaultCategory>(category));
+        }
+      });
+  // Spells come latest end first, so what one adds to its node's downtime is the part before the
+  // earliest start so far.
+  absl::flat_hash_map<std::string, Time> earliest_starts;
+  const auto add = [&](Name node, TimeRange spell) {
+    if (spell.from >= range.to) {
+      return true;
     }
-    std::vector<Outage> outages = reliability::outages_of(history.faults, history.repairs);
-    // Each outage takes a search of the store, so drop those that cannot affect a figure.
-    std::erase_if(outages, [&](const Outage& outage) {
-      return outage.from >= range.to || outage.repaired.value_or(kDistantFuture) < first_needed;
-    });
-    const std::vector<Time> starts = next_starts(snapshot.store, cluster, node, outages);
-    for (const Outage& outage : outages) {
-      // A fault is repaired when it stops keeping its node down, which a job's start also shows.
-      const Time end = reliability::downtime_of({&outage, 1}, starts, {}).faulted.front().to;
-      if (range.contains(end)) {
-        repairs_.emplace_back(end, end - outage.from);
-      }
+    if (range.contains(spell.to)) {
+      repairs_.emplace_back(spell.to, spell.to - spell.from);
     }
-    const reliability::Downtime downtime = reliability::downtime_of(outages, starts, {});
-    for (const TimeRange down : downtime.faulted) {
-      went_down_.push_back(down.from);
-      came_back_.push_back(down.to);
+    Time& earliest = earliest_starts.try_emplace(std::string{node}, kDistantFuture).first->second;
+    if (spell.from < earliest) {
+      went_down_.push_back(spell.from);
+      came_back_.push_back(std::min(spell.to, std::exchange(earliest, spell.from)));
     }
-  }
+    return true;
+  };
+  state::visit_spells(snapshot.store, cluster, state::Spell::kFaulted, std::min(range.from, now_),
+                      add);
   std::ranges::sort(faults_);
-  std::ranges::sort(repairs_);
+  std::ranges::reverse(repairs_);
   std::ranges::sort(went_down_);
   std::ranges::sort(came_back_);
 }

@@ -1,26 +1,13 @@
 #pragma once
 
-#include <map>
-#include <span>
-#include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include "models/reliability/node_reader.h"
 #include "models/reliability/outages.h"
 #include "state/fold/snapshot.h"
 
 namespace fleetpulse::answers {
-
-/// The faults and repairs of each node that has had any.
-std::map<std::string, reliability::NodeHistory> load_histories(const state::View& view,
-                                                               std::string_view cluster);
-
-/// `reliability::downtime_of`, with the starts of attempts on the node read from the store.
-reliability::Downtime load_downtime(const state::View& view, std::string_view cluster,
-                                    std::string_view node,
-                                    std::span<const reliability::Outage> outages,
-                                    std::span<const reliability::NodeStatus> statuses = {});
 
 /// One cluster's faults, repairs and down time within a range, ready to be summed over any part.
 class FaultLog {
@@ -35,7 +22,7 @@ class FaultLog {
 
  private:
   Time now_;
-  // Each list is sorted.
+  // Each list is in time order.
   std::vector<std::pair<Time, FaultCategory>> faults_;
   std::vector<std::pair<Time, Duration>> repairs_;
   std::vector<Time> went_down_;  // A node is not counted again while it is down.

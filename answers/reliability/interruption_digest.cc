@@ -159,7 +159,7 @@ std::vector<std::shared_ptr<const InterruptionDigest>> digest_interruptions(
     const bool is_cached =
         is_usual && part.to - part.from == kDay && snapshot.now - day <= kOldestCachedDay;
     digests.push_back(is_cached
-                          ? snapshot.memo->by_revision().get(
+                          ? snapshot.memo->at_revision(
                                 "interruptions " + format_time(day) + cluster, revision, work_out)
                           : std::make_shared<const InterruptionDigest>(work_out()));
   }

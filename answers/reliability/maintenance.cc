@@ -19,8 +19,14 @@ Maintenance summarize_maintenance(const state::Snapshot& snapshot, const Selecti
     if (work.empty()) {
       continue;  // Saves loading the nodes.
     }
-    for (reliability::MaintenanceRow& row : reliability::maintenance_rows(
-             cluster, work, load_nodes(snapshot, cluster), snapshot.site->spec_of(cluster))) {
+    // Work on a pod is matched with the outages that began at about the same time.
+    Time since = kDistantFuture;
+    for (const NodeEvent& each : work) {
+      since = std::min(since, each.time - each.duration - kHour);
+    }
+    for (reliability::MaintenanceRow& row :
+         reliability::maintenance_rows(cluster, work, load_nodes_since(snapshot, cluster, since),
+                                       snapshot.site->spec_of(cluster))) {
       (row.pod.empty() ? summary.by_kind : summary.by_pod).push_back(std::move(row));
     }
   }

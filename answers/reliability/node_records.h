@@ -29,11 +29,33 @@ class RackFinder {
   std::unordered_map<std::string, std::string> racks_;
 };
 
-/// The cluster's nodes without their failures. Faster, since it reads no interruptions.
+/// The cluster's nodes with all their history, but without their failures. That reads every stored
+/// fault and status, so it is not for periodic work.
 reliability::ClusterNodes load_nodes(const state::Snapshot& snapshot, const std::string& cluster);
 
-/// The cluster's nodes with their failures in `range`.
+/// The same, with their failures in `range`.
 reliability::ClusterNodes load_nodes(const state::Snapshot& snapshot, const std::string& cluster,
                                      TimeRange range);
+
+/// The cluster's nodes, at a cost that does not grow with their history before `since`. `downtime`
+/// is right only from then on. `history` and `statuses` hold only what membership and sizes rest
+/// on.
+reliability::ClusterNodes load_nodes_since(const state::Snapshot& snapshot,
+                                           const std::string& cluster, Time since);
+
+/// As `load_nodes_since` the start of `range`, with the nodes' faults and failures in it.
+reliability::ClusterNodes load_nodes_failing_in(const state::Snapshot& snapshot,
+                                                const std::string& cluster, TimeRange range);
+
+struct BrokenNodes {
+  reliability::ClusterNodes records;  ///< Only `nodes` and `gpus_per_node` are set.
+  /// A node may be missing if it broke before this, since there were too many.
+  Time complete_from = kDistantPast;
+};
+
+/// The nodes that have been broken at any time from `since` on, with all their history, and perhaps
+/// a few others. Of those that are still broken, and of the rest, only the latest `most` are given.
+BrokenNodes load_broken_nodes(const state::Snapshot& snapshot, const std::string& cluster,
+                              Time since, std::size_t most);
 
 }  // namespace fleetpulse::answers

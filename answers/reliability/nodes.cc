@@ -82,19 +82,25 @@ std::vector<std::string> nodes_held(const state::View& view, Name cluster,
 NodeRanking rank_nodes(const state::Snapshot& snapshot, const Selection& selection) {
   NodeRanking ranking;
   for (const std::string& cluster : clusters_of(snapshot, selection)) {
-    const reliability::ClusterNodes records = load_nodes(snapshot, cluster, selection.range);
+    const reliability::ClusterNodes records =
+        load_nodes_failing_in(snapshot, cluster, selection.range);
     if (records.nodes.empty()) {
       continue;
     }
     NodeAssessments nodes = assess_all(snapshot, cluster, records, selection.range);
     ranking.clusters.push_back(reliability::sum_failures(cluster, records, nodes));
+    std::vector<reliability::NodeAssessment*> listed;
     for (auto& [name, node] : nodes) {
       if (node.is_worth_listing()) {
-        ranking.nodes.push_back(std::move(node));
+        listed.push_back(&node);
       }
     }
+    ranking.count += listed.size();
+    keep_greatest(listed, selection.limit, &reliability::NodeAssessment::rank);
+    for (reliability::NodeAssessment* const node : listed) {
+      ranking.nodes.push_back(std::move(*node));
+    }
   }
-  ranking.count = ranking.nodes.size();
   keep_greatest(ranking.nodes, selection.limit, &reliability::NodeAssessment::rank);
   return ranking;
 }

@@ -39,7 +39,7 @@ share::Usage usage_of(const Snapshot& snapshot, const std::string& cluster, Time
                       std::vector<Time> cuts) {
   const TimeRange known{std::max(range.from, start_of_history(snapshot, cluster)),
                         std::min(range.to, snapshot.now)};
-  const reliability::ClusterNodes nodes = load_nodes(snapshot, cluster);
+  const reliability::ClusterNodes nodes = load_nodes_since(snapshot, cluster, known.from);
   // Budgets and their periods begin at midnight, which in some zones is in the middle of an hour.
   const std::string& zone = snapshot.site->time_zone;
   std::ranges::copy(period_starts_off_the_hour(known, kDay, zone), std::back_inserter(cuts));

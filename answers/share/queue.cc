@@ -47,7 +47,7 @@ std::set<std::string> hung_jobs(const Snapshot& snapshot, const std::string& clu
 }
 
 void add_nodes(const Snapshot& snapshot, ClusterState& cluster) {
-  const reliability::ClusterNodes nodes = load_nodes(snapshot, cluster.name);
+  const reliability::ClusterNodes nodes = load_nodes_since(snapshot, cluster.name, snapshot.now);
   if (nodes.size) {
     cluster.gpus = nodes.size->at(snapshot.now);
   }

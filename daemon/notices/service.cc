@@ -182,8 +182,7 @@ class Service::Impl {
     for (const auto& [name, since] : window_starts) {
       if (answers::can_check(check, snapshot, name)) {
         round.heard_until[name] = answers::heard_until(snapshot, name);
-        std::ranges::move(answers::run_check(check, snapshot, name, since),
-                          std::back_inserter(round.sightings));
+        answers::run_check(snapshot, name, since, round);
       }
     }
     round.wall = service::wall_clock();

@@ -263,6 +263,10 @@ void NoticeLog::resolve_unseen(const Pass& pass) {
   Entries gone;
   for (const std::string& id : open_) {
     const auto& entry = by_id_.at(id);
+    const auto cut = pass.round.complete_from.find(entry->notice.cluster);
+    if (cut != pass.round.complete_from.end() && entry->notice.time < cut->second) {
+      continue;
+    }
     if (entry->check == pass.round.check && !pass.seen.contains(id) &&
         pass.round.heard_until.contains(entry->notice.cluster) &&
         !must_stay_open(*entry, pass.round.now)) {

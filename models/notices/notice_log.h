@@ -61,6 +61,9 @@ struct Round {
   /// For each cluster that was searched, how far its feed has got.
   std::map<std::string, Time> heard_until;
   std::vector<Sighting> sightings;
+  /// For a cluster with too much trouble to list: the time before which some may be left out. A
+  /// notice from before then is not resolved for being unseen.
+  std::map<std::string, Time> complete_from;
 };
 
 /// Turns sightings into notices that are raised once, updated, and resolved.

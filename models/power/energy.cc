@@ -10,6 +10,7 @@ namespace {
 
 /// Readings this close are always joined.
 constexpr Duration kShortestMeterGap = 6 * kMinute;
+constexpr double kJoulesInKwh = 3.6e6;
 
 bool is_gap(Duration between, Duration spacing) {
   return between > std::max(kShortestMeterGap, spacing + spacing / 2);
@@ -50,6 +51,21 @@ MeteredHour meter_hour(Readings readings) {
   return hour;
 }
 
+std::vector<MeteredHour> join_hours(std::vector<MeteredHour> hours) {
+  EnergyMeter meter{TimeRange{}};
+  for (const MeteredHour& hour : hours) {
+    meter.add(hour);
+  }
+  const std::optional kwh = meter.kwh();
+  if (!kwh) {
+    return hours;
+  }
+  // The gap at either end is judged by the spacing of the hour at that end.
+  const MeteredHour& last = hours.back();
+  return {{*kwh * kJoulesInKwh, hours.front().first, last.last, hours.front().spacing},
+          {0, last.last, last.last, last.spacing}};
+}
+
 void EnergyMeter::add(const MeteredHour& hour) {
   if (range_.contains(hour.first.time) && hour.first.time < hour.last.time) {
     joules_ = joules_.value_or(0) + hour.joules;
@@ -65,7 +81,6 @@ void EnergyMeter::add(const MeteredHour& hour) {
 }
 
 std::optional<double> EnergyMeter::kwh() const {
-  constexpr double kJoulesInKwh = 3.6e6;
   return joules_ ? std::optional{*joules_ / kJoulesInKwh} : std::nullopt;
 }
 

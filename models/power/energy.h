@@ -5,6 +5,7 @@
 
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "events/event.h"
 
@@ -23,6 +24,10 @@ struct MeteredHour {
 
 /// `readings` are what `thin` kept, with instants merged. There is at least one.
 MeteredHour meter_hour(std::span<const PowerReading> readings);
+
+/// Usually two entries that an EnergyMeter takes as it would all of `hours`, which are in time
+/// order.
+std::vector<MeteredHour> join_hours(std::vector<MeteredHour> hours);
 
 /// Adds up one board's hours, and what it drew between each and the next.
 class EnergyMeter {

@@ -232,6 +232,7 @@ void inherit_states_of_short_names(NodeRecords& nodes) {
     const auto other = short_name == name ? nodes.end() : nodes.find(std::string{short_name});
     if (other != nodes.end() && !other->second.statuses.empty() && first_state(node) == nullptr) {
       node.statuses = other->second.statuses;
+      node.downtime = other->second.downtime;
     }
   }
 }

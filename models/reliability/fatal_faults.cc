@@ -6,21 +6,22 @@
 
 namespace fleetpulse::reliability {
 
-FatalFaults::Node& FatalFaults::node_named(const std::string& name) {
-  return nodes_[std::string{short_node_name(name)}][name];
-}
-
 void FatalFaults::insert(const Fault& fault) {
   if (fault.is_fatal()) {
-    Node& node = node_named(fault.id.node);
-    node.first_by_last_report[{fault.last_fatal_report, fault.id}] = fault.first_fatal_report;
-    node.longest = std::max(node.longest, fault.last_fatal_report - fault.first_fatal_report);
+    auto& [faults, longest] = nodes_[std::string{short_node_name(fault.id.node)}];
+    Reported reported{fault.last_fatal_report, fault.id, fault.first_fatal_report};
+    longest = std::max(longest, reported.last - reported.first);
+    const auto place = std::ranges::upper_bound(faults, reported);
+    faults.insert(place, std::move(reported));
   }
 }
 
 void FatalFaults::erase(const Fault& fault) {
   if (fault.is_fatal()) {
-    node_named(fault.id.node).first_by_last_report.erase({fault.last_fatal_report, fault.id});
+    std::vector<Reported>& faults = nodes_[std::string{short_node_name(fault.id.node)}].faults;
+    const auto found = std::ranges::equal_range(
+        faults, Reported{fault.last_fatal_report, fault.id, fault.first_fatal_report});
+    faults.erase(found.begin(), found.end());
   }
 }
 
@@ -30,24 +31,12 @@ std::optional<FatalFaults::Found> FatalFaults::earliest(const std::string& node,
   if (known == nodes_.end() || to < from) {
     return std::nullopt;
   }
-  std::optional<Found> first;
-  for (const auto& [name, faults] : known->second) {
-    std::optional found = may_be_same_node(name, node) ? earliest(faults, from, to) : std::nullopt;
-    if (found && (!first || found < first)) {
-      first = std::move(found);
-    }
-  }
-  return first;
-}
-
-std::optional<FatalFaults::Found> FatalFaults::earliest(const Node& node, Time from, Time to) {
-  const auto& [faults, longest] = node;
+  const auto& [faults, longest] = known->second;
   std::optional<Found> earliest;
-  for (auto each = faults.lower_bound({from, FaultId{.time = kDistantPast}});
-       each != faults.end() && each->first.first <= to + longest; ++each) {
-    const auto& [key, first_report] = *each;
-    if (first_report <= to) {
-      Found found{std::max(first_report, from), key.second};
+  for (auto each = std::ranges::lower_bound(faults, from, {}, &Reported::last);
+       each != faults.end() && each->last <= to + longest; ++each) {
+    if (each->first <= to && may_be_same_node(each->fault.node, node)) {
+      Found found{std::max(each->first, from), each->fault};
       if (!earliest || found < *earliest) {
         earliest = std::move(found);
       }

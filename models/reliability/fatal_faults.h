@@ -1,9 +1,9 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 #include "models/reliability/fault.h"
 
@@ -30,14 +30,20 @@ class FatalFaults {
   bool empty() const { return nodes_.empty(); }
 
  private:
+  struct Reported {
+    Time last;
+    FaultId fault;
+    Time first;
+
+    auto operator<=>(const Reported&) const = default;
+  };
+
   struct Node {
-    std::map<std::pair<Time, FaultId>, Time> first_by_last_report;
+    std::vector<Reported> faults;  // Sorted.
     Duration longest{0};  // The longest fault, which bounds how far past a range to search.
   };
-  Node& node_named(const std::string& name);
-  static std::optional<Found> earliest(const Node& node, Time from, Time to);
 
-  std::unordered_map<std::string, std::map<std::string, Node>> nodes_;  // By short name, then name.
+  std::unordered_map<std::string, Node> nodes_;  // By short name.
 };
 
 }  // namespace fleetpulse::reliability

@@ -200,6 +200,7 @@ void ClusterFold::fold(const ThroughputObserver& observer) {
   }
   release_touched_jobs();
   context_.totals.flush(context_.store, context_.cluster);
+  context_.fault_indexer.flush();
   fold_activity();
 
   for (auto& [board, readings] : std::exchange(power_readings_, {})) {
@@ -259,6 +260,7 @@ void ClusterFold::apply_fault_changes(std::string_view node, const FaultChanges&
   for (const Fault& fault : changes.added) {
     context_.faults.insert(fault);
   }
+  context_.fault_indexer.note(node, changes);
   count_new_faults(changes, context_.counters);
   if (const TimeRange changed = blame_changed_by(changes); !changed.empty()) {
     for (const std::string& name :

@@ -342,7 +342,7 @@ void FleetFold::apply(const std::string& name, Edit& edit, bool may_move) {
   if (edit.kind == FactKind::kBoard) {
     // Other hours keep their energy, which the readings that retention has left would not give.
     for (const Time hour : edit.erased_hours) {
-      kBoardEnergy.erase(store_, name, edit.subject, hour);
+      erase_board_energy(store_, name, edit.subject, hour);
     }
   }
   if (keeps_seal) {

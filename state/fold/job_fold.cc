@@ -307,6 +307,7 @@ void JobFold::amend(std::span<const Amendment> amendments, Time slices_until,
     }
     store_amendment(context.store, key(context), amendment);
     indexer_.note(amendment, context.store, key(context));
+    context.fault_indexer.note(amendment);
     note_run_changes(amendment, context.changed_runs);
     if (context.amendments) {
       context.amendments->emplace_back(job_, amendment);

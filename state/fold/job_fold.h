@@ -15,6 +15,7 @@
 #include "state/fold/snapshot.h"
 #include "state/tables/interruptions.h"
 #include "state/tables/job_timeline.h"
+#include "state/tables/node_indexes.h"
 #include "state/tables/totals.h"
 
 namespace fleetpulse::state {
@@ -26,6 +27,7 @@ struct FoldContext {
   std::string cluster;
 
   reliability::FatalFaults faults;
+  FaultIndexer fault_indexer{store, cluster};
   std::vector<TimeRange> feed_outages;
   PendingTotals totals;
   std::set<std::string> changed_runs;

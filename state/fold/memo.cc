@@ -30,7 +30,27 @@ void Memo::Entry::take_finished_renewal() {
   }
 }
 
-std::any Memo::get_any(const std::string& key, const Snapshot& snapshot, const Compute& compute,
+std::any Memo::any_at_revision(const Key& key, std::uint64_t revision,
+                               const std::function<std::any()>& compute) {
+  Revisions& known = *revisions_;
+  const Clock::time_point now = Clock::now();
+  {
+    const Lock lock(known.mutex);
+    if (const auto cached = known.entries.find(key);
+        cached != known.entries.end() && cached->second.revision == revision) {
+      cached->second.last_used = now;
+      return cached->second.value;
+    }
+  }
+  std::any value = compute();
+  const Lock lock(known.mutex);
+  std::erase_if(known.entries,
+                [&](const auto& each) { return now - each.second.last_used > kHour; });
+  known.entries[key] = {value, revision, now};
+  return value;
+}
+
+std::any Memo::get_any(const Key& key, const Snapshot& snapshot, const Compute& compute,
                        Wait wait) {
   std::shared_future<Cached> renewal;
   {
@@ -62,8 +82,7 @@ std::any Memo::get_any(const std::string& key, const Snapshot& snapshot, const C
   return (entries_[key].cached = std::move(fresh)).value;
 }
 
-std::any Memo::wait_within_budget(const std::string& key,
-                                  const std::shared_future<Cached>& renewal) {
+std::any Memo::wait_within_budget(const Key& key, const std::shared_future<Cached>& renewal) {
   const Clock::time_point began = Clock::now();
   Clock::time_point deadline;
   {
@@ -86,7 +105,7 @@ std::future<Memo::Cached> Memo::renew(const Snapshot& snapshot, const Compute& c
                                       bool is_low_priority) {
   auto copy = std::make_unique<Snapshot>(snapshot);
   copy->memo = std::make_shared<Memo>();  // A renewal that held this memo would keep it alive.
-  copy->memo->revision_cache_ = revision_cache_;
+  copy->memo->revisions_ = revisions_;
   auto work = [this, compute, is_low_priority, from = std::move(copy)]() mutable {
     if (is_low_priority) {
       become_background_thread("renewal");

@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "state/tables/node_indexes.h"
 #include "state/tables/schema.h"
 
 namespace fleetpulse::state {
@@ -28,9 +29,7 @@ constexpr Duration kLongestChunkOfFlood = kMinute;
 constexpr std::ptrdiff_t kMaxEventsPerInstant = 4096;
 
 std::string key_of(Name cluster, Name node, const Fault& fault) {
-  const auto& id = fault.id;
-  return kFaults.key(cluster, node, id.time, id.gpu,
-                     id.xid ? std::to_string(*id.xid) : std::string{name_of(id.category)});
+  return kFaults.key(cluster, node, fault.id.time, fault.id.gpu, code_of(fault.id));
 }
 
 std::string key_of(Name cluster, Name node, const Repair& repair) {
@@ -157,8 +156,16 @@ class Revision {
     FaultChanges changes{difference(before.faults, after.faults),
                          difference(after.faults, before.faults)};
     replace(store_, cluster_, node_, changes.removed, changes.added);
-    replace(store_, cluster_, node_, difference(before.repairs, after.repairs),
-            difference(after.repairs, before.repairs));
+    const std::vector removed_repairs = difference(before.repairs, after.repairs);
+    const std::vector added_repairs = difference(after.repairs, before.repairs);
+    replace(store_, cluster_, node_, removed_repairs, added_repairs);
+    for (const std::vector<Repair>* repairs : {&removed_repairs, &added_repairs}) {
+      if (TimeRange& changed = changes.repairs_changed; !repairs->empty()) {
+        changed = {std::min(changed.from, repairs->front().time),
+                   std::max(changed.to, repairs->back().time + Duration{1})};
+      }
+    }
+    index_status_changes(store_, cluster_, node_, removed_statuses_, added_statuses_);
     return changes;
   }
 
@@ -232,9 +239,11 @@ class Revision {
     const auto [old_rest, new_rest] = std::ranges::mismatch(stored, statuses);
     for (auto status = old_rest; status != stored.end(); ++status) {
       kNodeStatuses.erase(store_, cluster_, node_, {status->from});
+      removed_statuses_.push_back(*status);
     }
     for (auto status = new_rest; status != statuses.end(); ++status) {
       kNodeStatuses.put(store_, cluster_, node_, {status->from}, *status);
+      added_statuses_.push_back(*status);
     }
 
     if (starts_here && standing) {
@@ -267,6 +276,8 @@ class Revision {
   const Rules& rules_;
   Pass old_;
   Pass new_;
+  std::vector<NodeStatus> removed_statuses_;
+  std::vector<NodeStatus> added_statuses_;
 };
 
 }  // namespace
@@ -304,7 +315,12 @@ FaultChanges erase_node_events(Store& store, Name cluster, Name node, TimeRange 
 }
 
 FaultChanges erase_node(Store& store, Name cluster, Name node) {
-  FaultChanges changes;
+  FaultChanges changes{.repairs_changed = {kDistantPast, kDistantFuture}};
+  std::vector<NodeStatus> statuses;
+  kNodeStatuses.scan(
+      store.view(), kNodeStatuses.under(cluster, node),
+      [&](Name, Descending<Time>, NodeStatus&& status) { statuses.push_back(std::move(status)); });
+  std::ranges::reverse(statuses);
   kFaults.scan(
       store.view(), kFaults.under(cluster, node),
       [&](Name, Time, Name, Name, Fault&& fault) { changes.removed.push_back(std::move(fault)); });
@@ -323,6 +339,7 @@ FaultChanges erase_node(Store& store, Name cluster, Name node) {
   for (const KeyRange& range : rows) {
     erase_rows(store, range);
   }
+  index_status_changes(store, cluster, node, statuses, {});
   return changes;
 }
 

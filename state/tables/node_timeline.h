@@ -12,6 +12,8 @@ namespace fleetpulse::state {
 struct FaultChanges {
   std::vector<reliability::Fault> removed;
   std::vector<reliability::Fault> added;
+  /// Holds the time of every repair that came or went.
+  TimeRange repairs_changed{kDistantFuture, kDistantPast};
 };
 
 /// Stores one node's `events`, which may be in any order, late or known already, and updates its

@@ -185,14 +185,20 @@ TEST(ACrashLoop, IsOneIncidentAcrossMidnightAndOnceItsDayIsRemembered) {
   EXPECT_EQ(incidents().interruptions, 16);
 }
 
-TEST(ARevisionCache, WorksAValueOutAgainOnlyForANewRevision) {
-  RevisionCache cache;
+TEST(AMemo, WorksAValueOutAgainOnlyForANewRevision) {
+  Memo memo;
   int calls = 0;
   const auto count_calls = [&] { return ++calls; };
-  EXPECT_EQ(*cache.get("key", 7, count_calls), 1);
-  EXPECT_EQ(*cache.get("other", 7, count_calls), 2);
-  EXPECT_EQ(*cache.get("key", 7, count_calls), 1);
-  EXPECT_EQ(*cache.get("key", 8, count_calls), 3);
+  EXPECT_EQ(*memo.at_revision("key", 7, count_calls), 1);
+  EXPECT_EQ(*memo.at_revision("other", 7, count_calls), 2);
+  EXPECT_EQ(*memo.at_revision("key", 7, count_calls), 1);
+  EXPECT_EQ(*memo.at_revision("key", 8, count_calls), 3);
+}
+
+TEST(AMemo, KeepsSlowAnswersOfTwoTypesUnderOneKeyApart) {
+  Memo memo{/*quick=*/Duration{-1}};
+  EXPECT_EQ(*memo.get("usage", {}, [](const Snapshot&) { return 7; }), 7);
+  EXPECT_EQ(*memo.get("usage", {}, [](const Snapshot&) { return std::string{"seven"}; }), "seven");
 }
 
 }  // namespace

@@ -14,6 +14,7 @@
 #include "state/history/export.h"
 #include "state/tables/board_energy.h"
 #include "state/tables/gpu_samples.h"
+#include "state/tables/node_indexes.h"
 #include "state/tables/power_history.h"
 #include "state/tables/schema.h"
 #include "tests/support/driver.h"
@@ -81,7 +82,7 @@ std::string state_of(Driver& driver) {
       kLastBoardHours, kBoardParents, kInferenceSamples, kCompleteLists, kFeedOutages,
       kDailyTotalsByUser, kInterruptions, kClosedStatements, kBoardEnergy, kGpuSamples, kGpuHolds,
       kLabelledHours, kJobActivity, kJobGpus, kSpareActivity, kNodeGpuCounts, kJobHeads,
-      kQueuedJobs, kWaits);
+      kQueuedJobs, kWaits, kFaultsByLastReport, kSpells, kNodeOutlines);
   }
   return text + driver.everything();
 }

@@ -18,6 +18,7 @@
 #include "state/tables/board_energy.h"
 #include "state/tables/node_indexes.h"
 #include "tests/support/driver.h"
+#include "tests/support/same_text.h"
 
 namespace fleetpulse::state {
 namespace {
@@ -32,7 +33,7 @@ Story troubled_week(std::mt19937_64& random) {
   const auto any = [&](std::initializer_list<const char*> choices) {
     return std::data(choices)[random() % choices.size()];
   };
-  Story story{"0 gpu.fault xid=13 node=n3.east", "0 gpu.fault xid=13 node=n3.west"};
+  Story story;
   for (std::size_t number = 0, count = 10 + random() % 500; number < count; ++number) {
     const std::uint64_t minute = 20 * (random() % 500);
     const char* const node = any({"n1", "n1", "n1", "n2", "n3", "n3.east", "n3.west", "n4"});
@@ -48,12 +49,13 @@ Story troubled_week(std::mt19937_64& random) {
   return story;
 }
 
-std::map<std::string, std::string> node_indexes_of(const Snapshot& snapshot) {
-  std::map<std::string, std::string> rows;
+std::string node_indexes_of(const Snapshot& snapshot) {
+  std::string rows;
   for (const auto& [from, to] : {kFaultsByLastReport.under(kOneCluster), kSpells.under(kOneCluster),
                                  kNodeOutlines.under(kOneCluster)}) {
     snapshot.store.scan(from, to, [&](std::string_view key, std::string_view value) {
-      return rows.emplace(key, value).second;
+      rows += testing::PrintToString(key) + testing::PrintToString(value) + '\n';
+      return true;
     });
   }
   return rows;
@@ -116,6 +118,11 @@ TEST(TheNodeIndexes, AgreeWithWholeHistoriesWhateverTheOrderOfEvents) {
     std::mt19937_64 random(seed);
     const std::vector events = events_of(troubled_week(random));
     Driver driver;
+    Driver at_once;
+    for (Driver* const each : {&driver, &at_once}) {  // Two domains make nodes keep theirs.
+      each->tell({"0 gpu.fault xid=13 node=n3.east", "0 gpu.fault xid=13 node=n3.west"});
+      each->pipeline().publish();
+    }
     for (const Event& event : events) {
       driver.add({event}).pipeline().publish();
       if (random() % 50 == 0) {
@@ -123,8 +130,8 @@ TEST(TheNodeIndexes, AgreeWithWholeHistoriesWhateverTheOrderOfEvents) {
       }
     }
     const auto snapshot = driver.pipeline().publish();
-    EXPECT_TRUE(node_indexes_of(*snapshot) ==
-                node_indexes_of(*Driver{}.add(events).pipeline().publish()));
+    EXPECT_TRUE(same_text(node_indexes_of(*snapshot),
+                          node_indexes_of(*at_once.add(events).pipeline().publish())));
 
     const ClusterNodes whole = answers::load_nodes(*snapshot, kOneCluster);
     for (const auto& [name, node] : whole.nodes) {
@@ -145,7 +152,8 @@ TEST(TheNodeIndexes, AgreeWithWholeHistoriesWhateverTheOrderOfEvents) {
     }
 
     driver.pipeline().rebuild();
-    EXPECT_TRUE(node_indexes_of(*snapshot) == node_indexes_of(*driver.pipeline().publish()));
+    EXPECT_TRUE(
+        same_text(node_indexes_of(*snapshot), node_indexes_of(*driver.pipeline().publish())));
   }
 }
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import measure_files
+import measure_history
 import measure_ingest
 import measure_lookups
 import measure_pools
@@ -25,6 +26,7 @@ MEASURES: dict[str, Callable[[Rig], Iterator[Result]]] = {
     "retention": measure_retention.measure,
     "samples": measure_samples.measure,
     "scale": measure_scale.measure,
+    "history": measure_history.measure,
     "files": measure_files.measure,
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/http/parameter.h"
+#include "base/json/parts.h"
 #include "base/json/schema.h"
 #include "base/json/writer.h"
 #include "state/fold/snapshot.h"
@@ -20,6 +21,8 @@ namespace fleetpulse::answers {
 struct Asking {
   const state::Snapshot& snapshot;
   const http::Parameters& parameters;
+  /// If set, it is given the start of a long answer in parts, and `as_json` returns the rest.
+  json::PartSender send_part;
 };
 
 /// Names `missing_shards` for the schema. A sharded daemon adds that key to any finished answer.
@@ -33,7 +36,11 @@ struct Answer {
   /// fields of its result, as base/json/object.h explains.
   template <class Result>
   Answer(Result (*work_out)(const Asking&), void (*describe)(json::Object&, const Result&))
-      : as_json([=](const Asking& asking) { return json::to_line(work_out(asking), describe); }),
+      : as_json([=](const Asking& asking) {
+          const Result result = work_out(asking);
+          return json::line_in_parts([&](json::Sink& sink) { json::put(sink, result, describe); },
+                                     asking.send_part);
+        }),
         shape(json::shape_of<Result>([=](json::Object& out, const Result& result) {
           describe(out, result);
           describe_missing_shards(out);

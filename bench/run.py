@@ -12,6 +12,7 @@ import measure_restart
 import measure_revisions
 import measure_samples
 import measure_scale
+import measure_year
 from results import Result
 from rig import Rig, new_rig
 
@@ -23,6 +24,7 @@ MEASURES: dict[str, Callable[[Rig], Iterator[Result]]] = {
     "restart": measure_restart.measure,
     "samples": measure_samples.measure,
     "scale": measure_scale.measure,
+    "year": measure_year.measure,
     "files": measure_files.measure,
 }
 

@@ -29,8 +29,12 @@ using answers::Question;
 
 constexpr std::string_view kStdout = "-";
 
-Ask ask_daemon(const std::string& url, const Config& config) {
-  return [&](std::string_view path, http::Fields fields) {
+/// An Ask that may send the start of a long answer ahead. See `answers::Asking::send_part`.
+using AskInParts =
+    std::function<std::string(std::string_view, const http::Fields&, const json::PartSender&)>;
+
+AskInParts ask_daemon(const std::string& url, const Config& config) {
+  return [&](std::string_view path, http::Fields fields, const json::PartSender& send_part) {
     std::erase_if(fields, [](const auto& field) { return field.second.empty(); });
     // A time zone that was set on this side decides what dates mean. Otherwise the daemon's does.
     const auto [from, to] = answers::bounds(http::Parameters(fields), config.site.time_zone);
@@ -40,15 +44,16 @@ Ask ask_daemon(const std::string& url, const Config& config) {
     if (to && config.sets_time_zone) {
       fields["to"] = format_time(*to);
     }
-    return RemoteDaemon(url).ask({.target = http::with_query(path, fields)});
+    return RemoteDaemon(url).ask({.target = http::with_query(path, fields)}, send_part);
   };
 }
 
 /// An empty path stands for `command` itself, which then has no route.
-Ask ask_snapshot(const Question& command, std::shared_ptr<const state::Snapshot> snapshot) {
-  return [&, snapshot = std::move(snapshot)](std::string_view path, const auto& fields) {
+AskInParts ask_snapshot(const Question& command, std::shared_ptr<const state::Snapshot> snapshot) {
+  return [&, snapshot = std::move(snapshot)](std::string_view path, const auto& fields,
+                                             const json::PartSender& send_part) {
     const Question& question = path.empty() ? command : answers::question_at(path);
-    return question.answer.as_json({*snapshot, http::Parameters(fields)});
+    return question.answer.as_json({*snapshot, http::Parameters(fields), send_part});
   };
 }
 
@@ -124,7 +129,7 @@ void write_html(const std::string& path, const std::string& html) {
   complain(fmt::format("Wrote {}.", path));
 }
 
-void print_answer(const Question& question, const Arguments& arguments, const Ask& ask) {
+void print_answer(const Question& question, const Arguments& arguments, const AskInParts& ask) {
   http::Fields fields = arguments.parameters;
   http::Fields defaults = question.defaults_of_command;
   if (!arguments.json && !arguments.csv) {
@@ -135,18 +140,30 @@ void print_answer(const Question& question, const Arguments& arguments, const As
       given = value;
     }
   }
-  const std::string json = ask(question.path, fields);
+  const bool is_report_csv =
+      arguments.csv && question.command == "report" && arguments.table.empty();
+  answers::ReportCsvWriter report_csv;
+  json::PartSender print_part;
+  if (arguments.html_file.empty() && (arguments.json || is_report_csv)) {
+    print_part = [&](const std::string& part) {
+      print(arguments.json ? part : report_csv.add(part));
+    };
+  }
+  const std::string json = ask(question.path, fields, print_part);
+  const Ask ask_whole = [&](std::string_view path, const http::Fields& given) {
+    return ask(path, given, {});
+  };
   if (!arguments.html_file.empty()) {
     write_html(arguments.html_file, question.command == "statement"
                                         ? answers::statement_page(json)
-                                        : report_file(json, arguments.parameters, ask));
+                                        : report_file(json, arguments.parameters, ask_whole));
   }
   if (arguments.json) {
     print(json);
   } else if (arguments.focus) {
     print(answers::statement_focus(json, arguments.issuer));
-  } else if (arguments.csv && question.command == "report" && arguments.table.empty()) {
-    print(answers::report_csv(json));
+  } else if (is_report_csv) {
+    print(report_csv.finish(json));
   } else if (arguments.csv && question.command == "statement" && arguments.table.empty()) {
     print(answers::statement_csv(json, question.answer.shape));
   } else if (arguments.csv) {

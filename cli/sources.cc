@@ -65,13 +65,30 @@ void RemoteDaemon::abandon_on(const std::stop_token& stop) {
   client_.abandon_on(stop);
 }
 
-std::string RemoteDaemon::ask(const http::Request& request) {
+std::string RemoteDaemon::ask(const http::Request& request, const json::PartSender& send_part) {
+  std::string part;
+  bool is_first_part = true;
+  const auto take_part = [&] {
+    if (std::exchange(is_first_part, false) && part.starts_with(R"({"missing_shards":)")) {
+      complain("Warning: this answer lacks the clusters of some shards; /v1/shards says which.");
+    }
+    return std::exchange(part, {});
+  };
+  http::BodyReader read;
+  if (send_part) {
+    read = [&](std::string_view piece) {
+      if (part.size() >= json::kPartBytes) {
+        send_part(take_part());
+      }
+      part += piece;
+    };
+  }
   const auto deadline = std::chrono::steady_clock::now() + 30s;
-  http::Response response = client_.send(request);
+  http::Response response = client_.send(request, read);
   while (response.status == http::kUnavailable && std::chrono::steady_clock::now() < deadline &&
          !stop_.stop_requested()) {
     std::this_thread::sleep_for(1s);
-    response = client_.send(request);
+    response = client_.send(request, read);
   }
   if (response.status == http::kUnauthorized) {
     throw http::Problem(response.status,
@@ -81,10 +98,10 @@ std::string RemoteDaemon::ask(const http::Request& request) {
   if (response.status != 200) {
     throw http::Problem::from_response(response);
   }
-  if (response.body.starts_with(R"({"missing_shards":)")) {
-    complain("Warning: this answer lacks the clusters of some shards; /v1/shards says which.");
+  if (!send_part) {
+    part = std::move(response.body);
   }
-  return std::move(response.body);
+  return take_part();
 }
 
 }  // namespace fleetpulse::cli

@@ -8,6 +8,7 @@
 #include <stop_token>
 #include <string>
 
+#include "base/json/parts.h"
 #include "cli/commands.h"
 #include "connectors/http/client.h"
 #include "daemon/ingest/ingester.h"
@@ -41,8 +42,9 @@ class RemoteDaemon {
   explicit RemoteDaemon(const std::string& url, Duration timeout = 5 * kMinute);
 
   /// The body of the answer. While the daemon says that it is busy this waits and asks again, for
-  /// up to half a minute. Any other refusal is thrown as an http::Problem.
-  std::string ask(const http::Request& request);
+  /// up to half a minute. Any other refusal is thrown as an http::Problem. With `send_part`, the
+  /// start of a long body goes there as it arrives, and the result is the rest.
+  std::string ask(const http::Request& request, const json::PartSender& send_part = {});
 
   /// Makes `ask` throw soon after a stop is requested.
   void abandon_on(const std::stop_token& stop);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <iterator>
 
 #include "answers/activity/descriptions.h"
 #include "answers/parameters.h"
@@ -83,6 +84,30 @@ void describe_feed_outage(json::Object& out, const FeedOutage& outage) {
   out.field("from", outage.range.from);
   out.field("to", json::known_if(outage.range.to != kDistantFuture, outage.range.to));
 }
+
+/// The groups that a source gives, as a range that is read once.
+struct LaterGroups {
+  struct Iterator {
+    using difference_type = std::ptrdiff_t;
+    using value_type = Group;
+
+    const Group& operator*() const { return *group; }
+    Iterator& operator++() {
+      group = (*source)();
+      return *this;
+    }
+    void operator++(int) { ++*this; }
+    bool operator==(std::default_sentinel_t /*end*/) const { return !group; }
+
+    const GroupSource* source;
+    std::optional<Group> group;
+  };
+
+  Iterator begin() const { return {&source, source()}; }
+  static std::default_sentinel_t end() { return {}; }
+
+  const GroupSource& source;
+};
 
 using NamedMixRow = std::pair<std::string, goodput::MixRow>;
 
@@ -181,9 +206,14 @@ void describe_report(json::Object& out, const Report& report) {
   out.field_if_present("job_mix", report.job_mix, describe_job_mix);
   out.fields_if_present(report.by, [&](json::Object& grouped, GroupBy by) {
     grouped.field("by", by);
-    grouped.field("groups", report.groups, [&](json::Object& each, const Group& group) {
+    const auto describe = [&](json::Object& each, const Group& group) {
       describe_group(each, group, report.as_of, name_of(by));
-    });
+    };
+    if (report.later_groups) {
+      grouped.field("groups", LaterGroups{report.later_groups}, describe);
+    } else {
+      grouped.field("groups", report.groups, describe);
+    }
     describe_next(grouped, report.next);
   });
 }

@@ -11,7 +11,21 @@ goodput::JobMix job_mix(const state::Snapshot& snapshot, const Selection& select
                         const std::optional<std::string>& only_job) {
   const TimeRange range = selection.range;
   goodput::JobMix mix{range};
-  const auto add_wait = [&](state::Name, const goodput::Wait& wait) { mix.add(wait); };
+  goodput::Attempt outlined{.sizes = {{}}, .end = goodput::Ending{}};
+  const auto add_outline = [&](state::Name, const state::AttemptOutline& outline) {
+    if (outline.is_only_wait) {
+      mix.add(goodput::Wait{outline.end - *outline.waited, outline.end});
+    } else if (!outline.is_resized) {
+      outlined.start = outline.start();
+      outlined.waiting_since =
+          outline.waited ? std::optional{outlined.start - *outline.waited} : std::nullopt;
+      outlined.sizes.front() = {outlined.start, outline.gpus};
+      outlined.end->stop.time = outline.end;
+      outlined.end->state = outline.state;
+      mix.add(outlined, state::size_band_of(outlined), outline.end);
+    }
+    return !outline.is_resized;
+  };
   for (const std::string& cluster : clusters_of(snapshot, selection)) {
     const JobFinder finder{snapshot, cluster};
     const auto add_attempt = [&](std::string_view job, const goodput::Attempt& attempt) {
@@ -21,8 +35,7 @@ goodput::JobMix job_mix(const state::Snapshot& snapshot, const Selection& select
                                  : attempt.end_time());
     };
     if (!only_job) {
-      visit_attempts(snapshot, cluster, range, add_attempt);
-      state::visit_waits(snapshot.store, cluster, range, add_wait);
+      visit_outlines(snapshot, cluster, range, add_outline, add_attempt);
       continue;
     }
     if (!state::is_name(*only_job)) {

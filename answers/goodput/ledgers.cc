@@ -8,6 +8,7 @@
 #include "answers/goodput/job_rows.h"
 #include "answers/goodput/tails.h"
 #include "state/tables/accounts.h"
+#include "state/tables/long_totals.h"
 #include "state/tables/schema.h"
 #include "state/tables/waits.h"
 
@@ -131,21 +132,48 @@ void visit_totals(const state::Snapshot& snapshot, const std::string& cluster,
     of_part.range = part;
     state::scan_totals(snapshot.store, cluster, of_part, visit);
   }
+  visit_unstored_totals(snapshot, cluster, parts, query.detail, tail_period, visit);
+}
 
-  Tails tails{
-      snapshot, cluster, query.detail, {goodput::Ledger::of_parts(parts.stored, tail_period)}};
+void visit_totals_by_user(const state::Snapshot& snapshot, const std::string& cluster,
+                          TimeRange range, const TotalsVisitor& visit) {
+  const TimeRange stored = stored_hours(snapshot, cluster);
+  range = {range.from <= stored.from ? floor_to(range.from, state::kLongPeriod) : range.from,
+           range.to >= stored.to ? ceil_to(range.to, state::kLongPeriod) : range.to};
+  const StoredAndRagged days{parts_of(range, {}), kDay};
+  const StoredAndRagged periods{days.stored, state::kLongPeriod};
+  goodput::Labels labels;
+  for (const TimeRange part : periods.stored) {
+    state::kLongTotalsByUser.scan(snapshot.store, state::kLongTotalsByUser.during(cluster, part),
+                                  [&](Time start, state::Name user, const goodput::Totals& totals) {
+                                    labels.user = user;
+                                    visit(start, labels, totals);
+                                  });
+  }
+  for (const TimeRange part : periods.ragged) {
+    state::scan_totals(snapshot.store, cluster, {.range = part, .detail = state::Detail::kUser},
+                       visit);
+  }
+  visit_unstored_totals(snapshot, cluster, days, state::Detail::kUser, goodput::Ledger::kAllTime,
+                        visit);
+}
+
+void visit_unstored_totals(const state::Snapshot& snapshot, const std::string& cluster,
+                           const StoredAndRagged& parts, state::Detail detail, Duration period,
+                           const TotalsVisitor& visit) {
+  Tails tails{snapshot, cluster, detail, {goodput::Ledger::of_parts(parts.stored, period)}};
   for_each_running(snapshot.clusters.at(cluster), std::bind_front(&Tails::add, &tails));
   tails.visit([&](std::size_t, Time start, const goodput::Labels& labels,
                   const goodput::Totals& totals) { visit(start, labels, totals); });
 
   JobFinder{snapshot, cluster}.visit_attempts(
-      parts.ragged, tail_period,
+      parts.ragged, period,
       [&](std::string_view, const goodput::Account& account, Time start,
           const goodput::Totals& totals) { visit(start, account.labels(), totals); });
 }
 
-goodput::Totals totals_of_waits(const state::View& view, state::JobKey key, TimeRange range) {
-  goodput::Ledger ledger{goodput::Ledger::kAllTime, range};
+goodput::Totals totals_of_waits(const state::View& view, state::JobKey key) {
+  goodput::Ledger ledger{goodput::Ledger::kAllTime};
   for (const goodput::Wait& wait : state::load_waits(view, key)) {
     ledger.book(goodput::account_of(wait));
   }
@@ -247,15 +275,19 @@ void JobFinder::visit_attempts(std::span<const TimeRange> parts, Duration period
       }
     }
   }
-  state::visit_waits(snapshot_.store, cluster_, blank.range(),
-                     [&](state::Name job, goodput::Wait&& wait) {
-                       if (!only_job || *only_job == job) {
-                         const goodput::Account account = goodput::account_of(std::move(wait));
-                         goodput::Ledger ledger = blank;
-                         ledger.book(account);
-                         visit_periods(job, account, ledger);
-                       }
-                     });
+  const auto visit_wait = [&](state::Name job, goodput::Wait&& wait) {
+    const goodput::Account account = goodput::account_of(std::move(wait));
+    goodput::Ledger ledger = blank;
+    ledger.book(account);
+    visit_periods(job, account, ledger);
+  };
+  if (!only_job) {
+    state::visit_waits(snapshot_.store, cluster_, blank.range(), visit_wait);
+  } else if (!names.empty()) {
+    for (goodput::Wait& wait : state::load_waits(snapshot_.store, {cluster_, *only_job})) {
+      visit_wait(*only_job, std::move(wait));
+    }
+  }
 }
 
 }  // namespace fleetpulse::answers

@@ -44,6 +44,15 @@ void visit_totals(const state::Snapshot& snapshot, const std::string& cluster,
                   const state::TotalsQuery& query, Duration tail_period, const TotalsVisitor& visit,
                   std::span<const Time> cuts = {});
 
+/// Like `visit_totals`, from far fewer rows. Of the labels, only the user can be relied on.
+void visit_totals_by_user(const state::Snapshot& snapshot, const std::string& cluster,
+                          TimeRange range, const TotalsVisitor& visit);
+
+/// Visits what stored totals lack: running attempts' tails, and all of the ragged parts.
+void visit_unstored_totals(const state::Snapshot& snapshot, const std::string& cluster,
+                           const StoredAndRagged& parts, state::Detail detail, Duration period,
+                           const TotalsVisitor& visit);
+
 /// One job as a snapshot has it.
 struct StoredJob {
   state::JobKey key;
@@ -51,8 +60,8 @@ struct StoredJob {
   const goodput::RunningAttempt* running = nullptr;
 };
 
-/// The totals within `range` of the job's waits that ended without an attempt.
-goodput::Totals totals_of_waits(const state::View& view, state::JobKey key, TimeRange range = {});
+/// The totals of the job's waits that ended without an attempt.
+goodput::Totals totals_of_waits(const state::View& view, state::JobKey key);
 
 /// Finds the jobs of one of the snapshot's clusters. `snapshot` and `cluster` must outlive the
 /// finder, which is for one thread at a time.

@@ -111,7 +111,8 @@ Report answer_report(const Asking& asking) {
                           .by = by,
                           .limit = group_limit(given, by),
                           .offset = offset,
-                          .with_job_mix = detail == ReportDetail::kJobs};
+                          .with_job_mix = detail == ReportDetail::kJobs,
+                          .may_defer_groups = true};
   Report report = answers::report(asking.snapshot, query);
   if (detail == ReportDetail::kPower) {
     for (auto& [cluster, power] : report.figures.power) {
@@ -130,7 +131,7 @@ Report answer_report(const Asking& asking) {
     notes.push_back(*std::move(disputes));
   }
   if (report.has_more_groups) {
-    const std::size_t shown = offset + report.groups.size();
+    const std::size_t shown = offset + *query.limit;
     notes.push_back(fmt::format("these are groups {} to {}, and more follow", offset + 1, shown));
     report.next = next_page("/v1/report", given, {{"offset", std::to_string(shown)}});
   }

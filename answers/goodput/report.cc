@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "answers/goodput/job_mix.h"
-#include "answers/goodput/largest_jobs.h"
 #include "answers/goodput/ledgers.h"
+#include "answers/goodput/ranking.h"
 #include "answers/power/stranding.h"
 #include "answers/reliability/faults.h"
 #include "base/time_zone.h"
@@ -22,6 +22,7 @@ using goodput::Ledger;
 using goodput::Totals;
 
 constexpr std::size_t kIncidentsListed = 5;
+constexpr std::size_t kShortPage = 2000;
 
 /// The attempt's size band, such as "5-8". Empty if it names no GPUs.
 std::string size_name_of(const goodput::Attempt& attempt) {
@@ -29,9 +30,6 @@ std::string size_name_of(const goodput::Attempt& attempt) {
 }
 
 state::Detail detail_for(std::optional<GroupBy> by) {
-  if (by == GroupBy::kUser) {
-    return state::Detail::kUser;
-  }
   return by == GroupBy::kTeam ? state::Detail::kTeam : state::Detail::kClass;
 }
 
@@ -44,7 +42,7 @@ class ReportBuilder {
         query_(query),
         range_(range_of(snapshot, query)),
         clusters_(clusters_of(snapshot, {query.cluster})),
-        is_page_of_jobs_(query.by == GroupBy::kJob && query.limit && !query.job) {
+        is_ranked_((query.by == GroupBy::kJob || query.by == GroupBy::kRun) && !query.job) {
     report_.figures = blank_figures(range_, /*has_faults=*/true);
     report_.by = query.by;
   }
@@ -61,11 +59,12 @@ class ReportBuilder {
         return job_mix(snapshot_, {query_.cluster, range_}, query_.job);
       });
     }
-    std::future<LargestJobs> page;
-    if (is_page_of_jobs_) {
-      page = std::async(std::launch::async, [this] {
-        return largest_jobs(snapshot_, {query_.cluster, range_, *query_.limit}, query_.offset);
-      });
+    std::future<RankedGroups> page;
+    if (is_ranked_) {
+      // A long page is read on this thread, which notices if its client hangs up.
+      const bool is_short = query_.offset + query_.limit.value_or(kShortPage) < kShortPage;
+      page = std::async(is_short ? std::launch::async : std::launch::deferred,
+                        [this] { return rank_groups(snapshot_, query_, range_); });
     }
     for (const std::string& cluster : clusters_) {
       add_cluster(cluster);
@@ -75,8 +74,8 @@ class ReportBuilder {
     if (job_mix_read.valid()) {
       report_.job_mix = job_mix_read.get();
     }
-    if (is_page_of_jobs_) {
-      list_jobs(page.get());
+    if (is_ranked_) {
+      list_ranked(page.get());
     } else {
       list_groups();
     }
@@ -96,8 +95,7 @@ class ReportBuilder {
 
   void add_cluster(const std::string& cluster) {
     const goodput::GpuTime allocated_before = report_.figures.totals.allocated;
-    if (query_.job || (query_.by == GroupBy::kJob && !is_page_of_jobs_) ||
-        query_.by == GroupBy::kRun || is_by_state_or_size()) {
+    if (query_.job || is_by_state_or_size()) {
       add_job_by_job(cluster);
     } else {
       add_by_labels(cluster);
@@ -115,13 +113,9 @@ class ReportBuilder {
     }
   }
 
-  void list_jobs(const LargestJobs& page) {
-    for (const auto& [cluster, job, totals] : page.jobs) {
-      Figures& figures = named_group(job, cluster);
-      figures.totals = totals;
-      figures.usage.correct_estimate(figures.totals);
-      report_.groups.push_back({job, cluster, figures});
-    }
+  void list_ranked(RankedGroups page) {
+    report_.groups = std::move(page.groups);
+    report_.later_groups = std::move(page.later_groups);
     report_.has_more_groups = page.has_more;
   }
 
@@ -254,7 +248,7 @@ class ReportBuilder {
 
   void add_totals(Time time, const Source& source, const Totals& totals) {
     report_.figures.totals += totals;
-    if (query_.by && !is_page_of_jobs_ && totals != Totals{}) {
+    if (query_.by && !is_ranked_ && totals != Totals{}) {
       group_of(time, source).totals += totals;
     }
   }
@@ -265,7 +259,11 @@ class ReportBuilder {
     const auto add = [&](Time time, const Labels& labels, const Totals& totals) {
       add_totals(time, {cluster, labels}, totals);
     };
-    visit_totals(snapshot_, cluster, wanted, stored_period(), add, cuts_in(cluster));
+    if (query_.by == GroupBy::kUser) {
+      visit_totals_by_user(snapshot_, cluster, range_, add);
+    } else {
+      visit_totals(snapshot_, cluster, wanted, stored_period(), add, cuts_in(cluster));
+    }
   }
 
   void add_job_by_job(const std::string& cluster) {
@@ -285,7 +283,7 @@ class ReportBuilder {
         entry.usage.correct_estimate(figures.totals);
       };
       add_to(report_.figures);
-      if (query_.by) {
+      if (query_.by && !is_ranked_) {
         add_to(group_of(entry.start, {cluster, entry.account.labels(), entry.job, &entry.account}));
       }
     };
@@ -363,7 +361,7 @@ class ReportBuilder {
   const ReportQuery& query_;
   const TimeRange range_;
   const std::vector<std::string> clusters_;
-  const bool is_page_of_jobs_;
+  const bool is_ranked_;
   Report report_;
   std::map<GroupId, Figures> groups_;
 };

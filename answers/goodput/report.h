@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -39,6 +40,7 @@ struct ReportQuery {
   std::optional<std::size_t> limit;  ///< The most groups to give; by default, all.
   std::size_t offset = 0;            ///< How many groups to skip first.
   bool with_job_mix = false;         ///< Grouping by state or size implies it.
+  bool may_defer_groups = false;     ///< See `Report::later_groups`.
 };
 
 struct ClusterPower {
@@ -64,6 +66,9 @@ struct Group {
   std::optional<std::vector<double>> waits_s;  ///< By state or size.
 };
 
+/// Gives the next group at each call, and at last nothing.
+using GroupSource = std::function<std::optional<Group>()>;
+
 struct Report {
   /// Absent, and `figures.range` meaningless, when nothing is stored and no range was asked for.
   std::optional<Time> as_of;
@@ -72,6 +77,9 @@ struct Report {
   /// Hours and days of the site's zone in time order, leaving out those in which nothing happened.
   /// Other groups come largest first, by allocated time.
   std::vector<Group> groups;
+  /// In place of `groups`, for a long list of jobs or runs if the query allows it. They are read
+  /// from the snapshot as they are called for, once.
+  GroupSource later_groups;
   bool has_more_groups = false;
   std::optional<goodput::JobMix> job_mix;
   Incidents incidents;  ///< All by cause, and the five costliest.

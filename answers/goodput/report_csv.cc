@@ -3,7 +3,9 @@
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
+#include <functional>
 #include <span>
+#include <utility>
 
 #include "answers/goodput/descriptions.h"
 #include "answers/json_values.h"
@@ -109,29 +111,101 @@ Json value_at(const Json& value, std::span<const std::string> path, const Json& 
   return sum;
 }
 
-Csv csv_of(const Json& report) {
-  const std::vector<CsvColumn> columns = columns_of(report);
-  std::vector<std::string> headings(columns.size());
-  std::ranges::transform(columns, headings.begin(), [](const CsvColumn& each) {
-    return absl::StrReplaceAll(each.heading, {{"{}", each.path.back()}});
-  });
-  Csv csv{.rows = csv_header(headings), .notes = report.at("notes")};
-  const bool is_grouped = report.contains("groups");
-  const Json whole = is_grouped ? Json() : Json::array({report});
-  for (const Json& group : is_grouped ? report.at("groups") : whole) {
-    Json row = Json::array();
-    for (const CsvColumn& each : columns) {
-      row.push_back(value_at(group, each.path, each.if_absent));
+/// Follows JSON text letter by letter, to tell how deeply it is nested.
+class Nesting {
+ public:
+  /// Returns the change in depth.
+  int read(char letter) {
+    if (std::exchange(is_escaped_, false)) {
+      return 0;
     }
-    csv.rows += csv_row(row);
+    is_escaped_ = letter == '\\';
+    is_in_text_ = is_in_text_ != (letter == '"');
+    const int change = is_in_text_                      ? 0
+                       : letter == '{' || letter == '[' ? 1
+                       : letter == '}' || letter == ']' ? -1
+                                                        : 0;
+    depth_ += change;
+    return change;
   }
-  return csv;
-}
+
+  int depth() const { return depth_; }
+
+ private:
+  int depth_ = 0;
+  bool is_in_text_ = false;
+  bool is_escaped_ = false;
+};
 
 }  // namespace
 
-Csv report_csv(std::string_view report_json) {
-  return read_document(report_json, csv_of);
+struct ReportCsvWriter::Impl {
+  static constexpr int kDepthOfGroups = 2;
+
+  void add_header(const Json& report) {
+    columns = columns_of(report);
+    std::vector<std::string> headings(columns.size());
+    std::ranges::transform(columns, headings.begin(), [](const CsvColumn& each) {
+      return absl::StrReplaceAll(each.heading, {{"{}", each.path.back()}});
+    });
+    rows += csv_header(headings);
+  }
+
+  void add_row(const Json& figures) {
+    Json row = Json::array();
+    for (const CsvColumn& each : columns) {
+      row.push_back(value_at(figures, each.path, each.if_absent));
+    }
+    rows += csv_row(row);
+  }
+
+  void read(char letter) {
+    const int change = nesting.read(letter);
+    is_in_groups = is_in_groups && nesting.depth() >= kDepthOfGroups;
+    if (!is_in_groups) {
+      without_groups += letter;
+      is_in_groups = change > 0 && nesting.depth() == kDepthOfGroups &&
+                     without_groups.ends_with(R"("groups":[)");
+      if (is_in_groups) {
+        read_document(without_groups + "]}", std::bind_front(&Impl::add_header, this));
+      }
+    } else if (nesting.depth() > kDepthOfGroups) {
+      group += letter;
+    } else if (change < 0) {
+      read_document(group += letter, std::bind_front(&Impl::add_row, this));
+      group.clear();
+    }
+  }
+
+  Nesting nesting;
+  bool is_in_groups = false;
+  std::string without_groups;
+  std::string group;
+  std::vector<CsvColumn> columns;
+  std::string rows;
+};
+
+ReportCsvWriter::ReportCsvWriter() : impl_(std::make_unique<Impl>()) {}
+ReportCsvWriter::~ReportCsvWriter() = default;
+
+std::string ReportCsvWriter::add(std::string_view part) {
+  for (const char letter : part) {
+    impl_->read(letter);
+  }
+  return std::exchange(impl_->rows, {});
+}
+
+Csv ReportCsvWriter::finish(std::string_view part) {
+  impl_->rows = add(part);
+  return read_document(impl_->without_groups, [&](const Json& report) {
+    if (impl_->columns.empty()) {
+      impl_->add_header(report);
+      for (const Json& figures : report.value("groups", Json::array({report}))) {
+        impl_->add_row(figures);
+      }
+    }
+    return Csv{.rows = std::move(impl_->rows), .notes = report.at("notes")};
+  });
 }
 
 }  // namespace fleetpulse::answers

@@ -7,6 +7,7 @@
 #include <iterator>
 #include <map>
 #include <ranges>
+#include <tuple>
 #include <utility>
 
 #include "answers/activity/usage.h"
@@ -19,12 +20,16 @@
 #include "models/goodput/costs.h"
 #include "models/goodput/running_attempt.h"
 #include "models/team_path.h"
+#include "state/tables/outlines.h"
 #include "state/tables/schema.h"
 
 namespace fleetpulse::answers {
 namespace {
 
 using goodput::RunningAttempt;
+
+/// A list by id turns to outlines once it has passed over this many jobs that it did not want.
+constexpr std::size_t kMostHeadsPassedOver = 20'000;
 
 JobState state_of(const state::Snapshot& snapshot, const state::JobHead& head,
                   const RunningAttempt* running) {
@@ -169,15 +174,17 @@ bool matches(const std::string& job, const Descriptors& its, const JobsQuery& qu
 struct ListedJob {
   state::Name cluster;
   std::string job;
-  state::JobHead head;
+  std::optional<state::JobHead> head;  ///< Absent for a job that was found by its outline.
   const RunningAttempt* running = nullptr;
 
   JobSummary summary(const state::Snapshot& snapshot) const {
-    return summarize(snapshot, {cluster, job}, head, running);
+    return summarize(snapshot, {cluster, job},
+                     head ? *head : state::kJobHeads.get(snapshot.store, cluster, job).value(),
+                     running);
   }
 };
 
-/// Keeps the first jobs in a query's order, of those that it is offered by cluster and id.
+/// Keeps the first jobs in a query's order, of those that it is offered.
 class JobSelector {
  public:
   JobSelector(const state::Snapshot& snapshot, const JobsQuery& query)
@@ -185,13 +192,36 @@ class JobSelector {
 
   bool is_done() const { return query_.order == JobOrder::kId && is_full(); }
 
-  /// Takes a job of the right state and team. Call `flush` after each cluster's last.
+  std::size_t kept() const { return jobs_.size(); }
+
+  /// Whether no job from this id on is wanted.
+  bool is_past(state::Name cluster, state::Name job) const {
+    return query_.order == JobOrder::kId && !may_keep(0, cluster, job);
+  }
+
+  /// Whether no job is wanted whose last event is at or before `time`.
+  bool is_too_old(Time time) const {
+    return query_.order == JobOrder::kRecent && !may_keep(rank_of(time, 0), {}, {});
+  }
+
+  /// Takes an ended job of the right team. The query must have no `search`.
+  void offer(state::Name cluster, state::Name job, const state::JobOutline& outline) {
+    if ((!query_.end_state || query_.end_state == outline.state) &&
+        (!query_.user || query_.user == outline.user) &&
+        may_keep(rank_of(outline.last_event, outline.gpus), cluster, job)) {
+      keep({cluster, std::string{job}}, rank_of(outline.last_event, outline.gpus));
+    }
+  }
+
+  /// Takes a job of the right state and team, with its head. Between calls of `flush`, such jobs
+  /// are of one cluster and in order of id.
   void offer(ListedJob job) {
-    if (query_.order == JobOrder::kRecent && !may_keep(rank_of(job, 0))) {
+    const double rank = rank_of(job, 0);
+    if (query_.order == JobOrder::kRecent && !may_keep(rank, job.cluster, job.job)) {
       return;
     }
     if (!query_.user && !query_.search && query_.order != JobOrder::kGpus) {
-      keep(std::move(job), 0);
+      keep(std::move(job), rank);
       return;
     }
     unread_.push_back(std::move(job));
@@ -210,16 +240,17 @@ class JobSelector {
     std::vector<Descriptors> latest(names.size());
     const auto take = [&](std::size_t at, state::AttemptIndex index, const auto& decode) {
       const ListedJob& job = unread_[at];
-      if (index == own_attempt(job.head, state_of(snapshot_, job.head, job.running))) {
+      if (index == own_attempt(*job.head, state_of(snapshot_, *job.head, job.running))) {
         latest[at] = decode().attempt.descriptors;
       }
       return true;
     };
     scan_jobs(snapshot_.store, state::kAccounts, unread_.front().cluster, names, take);
     for (std::size_t at = 0; at < names.size(); ++at) {
-      overlay(latest[at], unread_[at].head.for_next_attempt);
+      overlay(latest[at], unread_[at].head->for_next_attempt);
       if (matches(names[at], latest[at], query_)) {
-        keep(std::move(unread_[at]), latest[at].gpus.value_or(0));
+        const double rank = rank_of(unread_[at], latest[at].gpus.value_or(0));
+        keep(std::move(unread_[at]), rank);
       }
     }
     unread_.clear();
@@ -238,23 +269,29 @@ class JobSelector {
 
  private:
   double rank_of(const ListedJob& job, double gpus) const {
-    const Time last_event = job.running != nullptr ? job.running->last_event : job.head.last_event;
+    return rank_of(job.running != nullptr ? job.running->last_event : job.head->last_event, gpus);
+  }
+
+  double rank_of(Time last_event, double gpus) const {
     return query_.order == JobOrder::kRecent ? -to_seconds(last_event.time_since_epoch())
            : query_.order == JobOrder::kGpus ? -gpus
                                              : 0;
   }
 
-  bool may_keep(double rank) const { return !is_full() || rank < jobs_.rbegin()->first; }
+  bool may_keep(double rank, state::Name cluster, state::Name job) const {
+    return !is_full() || std::tie(rank, cluster, job) < jobs_.rbegin()->first;
+  }
 
-  void keep(ListedJob&& job, double gpus) {
-    const double rank = rank_of(job, gpus);
-    if (!may_keep(rank) || (query_.is_wanted && !query_.is_wanted(job.summary(snapshot_)))) {
+  void keep(ListedJob&& job, double rank) {
+    if (!may_keep(rank, job.cluster, job.job) ||
+        (query_.is_wanted && !query_.is_wanted(job.summary(snapshot_)))) {
       return;
     }
     if (is_full()) {
       jobs_.erase(std::prev(jobs_.end()));
     }
-    jobs_.emplace(rank, std::move(job));
+    std::tuple place{rank, job.cluster, job.job};
+    jobs_.emplace(std::move(place), std::move(job));
   }
 
   /// One job beyond the page is kept, to tell whether another page follows.
@@ -265,43 +302,111 @@ class JobSelector {
   const state::Snapshot& snapshot_;
   const JobsQuery& query_;
   std::vector<ListedJob> unread_;
-  std::multimap<double, ListedJob> jobs_;  // Ties stay in the order in which they were offered.
+  std::map<std::tuple<double, state::Name, std::string>, ListedJob> jobs_;  // By rank, cluster, id.
 };
 
-/// Offers the cluster's jobs after `after` that meet the query.
-void list_cluster(const state::Snapshot& snapshot, const std::string& cluster,
-                  std::string_view after, const JobsQuery& query, JobSelector& selector) {
-  const JobFinder finder{snapshot, cluster};
-  const auto offer = [&](state::Name job, state::JobHead&& head) {
-    const RunningAttempt* const running = head.is_running() ? finder.running(job) : nullptr;
-    if (job != after && (!query.state || query.state == state_of(snapshot, head, running)) &&
-        (!query.end_state || query.end_state == head.end_state) &&
-        (!query.team || is_within_team(head.team, *query.team))) {
-      selector.offer({cluster, std::string{job}, std::move(head), running});
+/// Offers a selector one cluster's jobs after `after` that meet the query.
+class ClusterLister {
+ public:
+  ClusterLister(const state::Snapshot& snapshot, const std::string& cluster, std::string after,
+                const JobsQuery& query, JobSelector& selector)
+      : snapshot_(snapshot),
+        cluster_(cluster),
+        after_(std::move(after)),
+        query_(query),
+        selector_(selector),
+        finder_(snapshot, cluster) {}
+
+  void list() && {
+    const bool may_have_ended = query_.state.value_or(JobState::kEnded) == JobState::kEnded;
+    if (may_have_ended && (query_.search || query_.order == JobOrder::kId) && list_heads()) {
+      return;
     }
-    return !selector.is_done();
-  };
-  const auto offer_named = [&](state::Name job) {
-    return offer(job, state::kJobHeads.get(snapshot.store, cluster, job).value());
-  };
-  if (query.state == JobState::kQueued) {
-    state::kQueuedJobs.scan_keys(snapshot.store, state::kQueuedJobs.starting_at(after, cluster),
-                                 offer_named);
-  } else if (query.state == JobState::kRunning || query.state == JobState::kSilent) {
-    std::vector<state::Name> names;
-    for (const auto& attempt : snapshot.clusters.at(cluster).running) {
-      names.emplace_back(attempt->job);
+    if (!query_.end_state && query_.state != JobState::kEnded) {
+      if (query_.state != JobState::kQueued) {
+        list_open();
+      }
+      if (query_.state.value_or(JobState::kQueued) == JobState::kQueued) {
+        list_queued();
+      }
     }
-    std::ranges::sort(names);
-    for (auto name = std::ranges::upper_bound(names, after);
-         name != names.end() && !selector.is_done(); ++name) {
-      offer_named(*name);
+    if (may_have_ended && state::is_name(query_.team.value_or(""))) {
+      state::visit_job_outlines(
+          snapshot_.store, cluster_, query_.team,
+          [&](Time time) { return selector_.is_too_old(time); },
+          [&](state::Name job, const state::JobOutline& outline) {
+            if (job > after_) {
+              selector_.offer(cluster_, job, outline);
+            }
+          });
     }
-  } else {
-    state::kJobHeads.scan(snapshot.store, state::kJobHeads.starting_at(after, cluster), offer);
   }
-  selector.flush();
-}
+
+ private:
+  /// Returns whether jobs with later ids may be wanted.
+  bool offer(state::Name job, state::JobHead&& head) {
+    const RunningAttempt* const running = head.is_running() ? finder_.running(job) : nullptr;
+    if (job != after_ && (!query_.state || query_.state == state_of(snapshot_, head, running)) &&
+        (!query_.end_state || query_.end_state == head.end_state) &&
+        (!query_.team || is_within_team(head.team, *query_.team))) {
+      selector_.offer({cluster_, std::string{job}, std::move(head), running});
+    }
+    return !selector_.is_past(cluster_, job);
+  }
+
+  bool offer_named(state::Name job) {
+    return offer(job, state::kJobHeads.get(snapshot_.store, cluster_, job).value());
+  }
+
+  /// Returns false if it gave up, having moved `after_` past the jobs that it read.
+  bool list_heads() {
+    std::size_t read = 0;
+    bool has_given_up = false;
+    state::kJobHeads.scan(snapshot_.store, state::kJobHeads.starting_at(after_, cluster_),
+                          [&](state::Name job, state::JobHead&& head) {
+                            if (!offer(job, std::move(head))) {
+                              return false;
+                            }
+                            has_given_up =
+                                !query_.search && ++read > kMostHeadsPassedOver + selector_.kept();
+                            if (has_given_up) {
+                              after_ = job;
+                            }
+                            return !has_given_up;
+                          });
+    selector_.flush();
+    return !has_given_up;
+  }
+
+  void list_queued() {
+    state::kQueuedJobs.scan_keys(snapshot_.store, state::kQueuedJobs.starting_at(after_, cluster_),
+                                 [&](state::Name job) { return offer_named(job); });
+    selector_.flush();
+  }
+
+  void list_open() {
+    std::vector<std::pair<state::Name, Time>> jobs;
+    for (const auto& attempt : snapshot_.clusters.at(cluster_).running) {
+      if (attempt->job > after_) {
+        jobs.emplace_back(attempt->job, attempt->last_event);
+      }
+    }
+    std::ranges::sort(jobs);
+    for (const auto& [job, last_event] : jobs) {
+      if (!selector_.is_too_old(last_event) && !offer_named(job)) {
+        break;
+      }
+    }
+    selector_.flush();
+  }
+
+  const state::Snapshot& snapshot_;
+  const std::string& cluster_;
+  std::string after_;
+  const JobsQuery& query_;
+  JobSelector& selector_;
+  const JobFinder finder_;
+};
 
 }  // namespace
 
@@ -428,7 +533,8 @@ JobsPage list_jobs(const state::Snapshot& snapshot, const JobsQuery& query) {
        each != snapshot.clusters.end() && !selector.is_done(); ++each) {
     const std::string& cluster = each->first;
     if (!query.cluster || *query.cluster == cluster) {
-      list_cluster(snapshot, cluster, cluster == after.cluster ? after.job : "", query, selector);
+      ClusterLister{snapshot, cluster, cluster == after.cluster ? after.job : "", query, selector}
+          .list();
     }
   }
   return selector.page();

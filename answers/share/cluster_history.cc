@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <iterator>
 #include <limits>
+#include <map>
 #include <ranges>
+#include <tuple>
 
 #include "answers/goodput/ledgers.h"
 #include "answers/goodput/misdated.h"
@@ -12,11 +14,43 @@
 #include "base/time_zone.h"
 #include "models/cost/prices.h"
 #include "models/share/pool.h"
+#include "state/tables/long_totals.h"
 #include "state/tables/schema.h"
 
 namespace fleetpulse::answers {
 
 using state::Snapshot;
+
+namespace {
+
+/// `range` is of whole hours.
+void add_stored_hours(const Snapshot& snapshot, const std::string& cluster, TimeRange range,
+                      share::Usage& usage) {
+  std::map<std::pair<Time, std::string>, std::vector<double>> prices;  // By day and hardware.
+  std::vector<share::Usage::Entry> entries;
+  const auto add = [&](Time day, state::Name team, state::Name hardware,
+                       const state::DayOfHours& hours) {
+    std::vector<double>& by_hour = prices[{day, std::string{hardware}}];
+    for (Time hour = day; by_hour.size() < hours.size(); hour += kHour) {
+      by_hour.push_back(share::price_of(hardware, *snapshot.site, cluster, hour));
+    }
+    entries.clear();
+    for (Time hour = std::max(day, range.from); hour < std::min(day + kDay, range.to);
+         hour += kHour) {
+      const auto index = static_cast<std::size_t>((hour - day) / kHour);
+      const auto& [allocated, queued] = hours[index];
+      entries.push_back({hour,
+                         by_hour[index],
+                         {goodput::to_gpu_hours(allocated), goodput::to_gpu_hours(queued)}});
+    }
+    usage.add(team, entries);
+  };
+  state::kHoursOfTeams.scan(
+      snapshot.store, state::kHoursOfTeams.during(cluster, {floor_to(range.from, kDay), range.to}),
+      add);
+}
+
+}  // namespace
 
 std::vector<share::WaitingJob> waiting_jobs(const Snapshot& snapshot, const std::string& cluster) {
   const Rules& rules = snapshot.site->rules;
@@ -61,18 +95,19 @@ share::Usage usage_of(const Snapshot& snapshot, const std::string& cluster, Time
       }
     }
   }
-  const state::TotalsQuery hours{
-      .range = reliability::overlap(range, {floor_to(known.from, kHour), ceil_to(known.to, kHour)}),
-      .needs_hours = true,
-      .detail = state::Detail::kTeam};
-  visit_totals(
-      snapshot, cluster, hours, kHour,
+  const TimeRange hours =
+      reliability::overlap(range, {floor_to(known.from, kHour), ceil_to(known.to, kHour)});
+  const StoredAndRagged parts{parts_of(widened(snapshot, cluster, hours), cuts), kHour};
+  for (const TimeRange part : parts.stored) {
+    add_stored_hours(snapshot, cluster, part, usage);
+  }
+  visit_unstored_totals(
+      snapshot, cluster, parts, state::Detail::kTeam, kHour,
       [&](Time hour, const goodput::Labels& labels, const goodput::Totals& totals) {
         usage.add(hour, labels.team,
                   share::price_of(labels.hardware, *snapshot.site, cluster, hour),
                   goodput::to_gpu_hours(totals.allocated), goodput::to_gpu_hours(totals.queued));
-      },
-      cuts);
+      });
   return usage;
 }
 
@@ -88,6 +123,32 @@ void visit_attempts(const Snapshot& snapshot, const std::string& cluster, TimeRa
                                  visit(job, std::move(account->attempt));
                                }
                              });
+}
+
+void visit_outlines(const Snapshot& snapshot, const std::string& cluster, TimeRange range,
+                    const OutlineVisitor& take, const AttemptVisitor& visit_rest) {
+  std::vector<std::tuple<Time, std::string, std::int64_t>> unread;  // All ended on one day.
+  const auto read_accounts = [&] {
+    std::ranges::sort(unread);
+    for (const auto& [end, job, index] : std::exchange(unread, {})) {
+      visit_rest(job, state::kAccounts.get(snapshot.store, cluster, job, state::AttemptIndex{index})
+                          .value()
+                          .attempt);
+    }
+  };
+  state::visit_attempt_outlines(
+      snapshot.store, cluster, range,
+      [&](state::Name team, state::Name job, const state::AttemptOutline& outline) {
+        if (take(team, outline)) {
+          return;
+        }
+        if (!unread.empty() && std::get<Time>(unread.back()) < floor_to(outline.end, kDay)) {
+          read_accounts();
+        }
+        unread.emplace_back(outline.end, job, outline.index);
+      });
+  read_accounts();
+  visit_attempts(snapshot, cluster, {kDistantFuture, range.to}, visit_rest);
 }
 
 void read_back_from(const Snapshot& snapshot, const std::string& cluster, std::string_view job,

@@ -10,6 +10,7 @@
 #include "answers/reliability/node_records.h"
 #include "models/goodput/attempt.h"
 #include "models/share/usage.h"
+#include "state/tables/outlines.h"
 
 namespace fleetpulse::answers {
 
@@ -28,6 +29,15 @@ using AttemptVisitor = std::function<void(std::string_view job, goodput::Attempt
 /// Visits the attempts with GPUs that waited or ran in `range`, in order of their ends.
 void visit_attempts(const state::Snapshot& snapshot, const std::string& cluster, TimeRange range,
                     const AttemptVisitor& visit);
+
+/// Returns whether the outline was enough. It must be for a wait.
+using OutlineVisitor = std::function<bool(std::string_view team, const state::AttemptOutline&)>;
+
+/// Far quicker than `visit_attempts`, and includes the waits that ended without an attempt. What
+/// has ended goes to `take` in no fixed order. `visit_rest` gets the attempts whose outlines were
+/// not enough and the open ones, in order of their ends.
+void visit_outlines(const state::Snapshot& snapshot, const std::string& cluster, TimeRange range,
+                    const OutlineVisitor& take, const AttemptVisitor& visit_rest);
 
 /// Visits a job's events, latest first, from about `time` until `visit` returns false.
 void read_back_from(const state::Snapshot& snapshot, const std::string& cluster,

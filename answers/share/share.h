@@ -45,8 +45,10 @@ class ShareReader {
   /// Adds what was owed and received, and the budgets as they stood at the end.
   void add_hours(TimeRange range, ShareReport& report) const;
 
-  /// Adds waits, priorities and squatters, which takes reading every attempt in the range.
+  /// Adds waits, priorities and squatters, which takes the outline of every attempt in the range.
   void add_attempts(TimeRange range, ShareReport& report) const;
+
+  const share::BudgetTree& tree() const { return tree_; }
 
  private:
   const state::Snapshot& snapshot_;

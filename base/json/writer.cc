@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "base/json/parts.h"
 #include "base/text.h"
 
 namespace fleetpulse::json {
@@ -20,7 +21,8 @@ struct StringStream {
 
 class TextSink final : public Sink {
  public:
-  explicit TextSink(std::string& out) : stream_{out} {}
+  explicit TextSink(std::string& out, const PartSender* send_part = nullptr)
+      : stream_{out}, send_part_(send_part) {}
 
   bool wants_schema() const override { return false; }
 
@@ -50,7 +52,12 @@ class TextSink final : public Sink {
   }
 
   void begin_object() override { writer_.StartObject(); }
-  void end_object() override { writer_.EndObject(); }
+  void end_object() override {
+    if (send_part_ != nullptr && stream_.out.size() >= kPartBytes) {
+      (*send_part_)(std::exchange(stream_.out, {}));
+    }
+    writer_.EndObject();
+  }
   void begin_array() override { writer_.StartArray(); }
   void end_array() override { writer_.EndArray(); }
 
@@ -60,6 +67,7 @@ class TextSink final : public Sink {
   }
 
   StringStream stream_;
+  const PartSender* send_part_;
   rapidjson::Writer<StringStream> writer_{stream_};
 };
 
@@ -68,6 +76,14 @@ class TextSink final : public Sink {
 void append(std::string& out, const std::function<void(Sink&)>& write) {
   TextSink sink{out};
   write(sink);
+}
+
+std::string line_in_parts(const std::function<void(Sink&)>& write, const PartSender& send_part) {
+  std::string line;
+  TextSink sink{line, send_part ? &send_part : nullptr};
+  write(sink);
+  line += '\n';
+  return line;
 }
 
 std::string to_line(const Fields& fields) {

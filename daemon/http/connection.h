@@ -15,8 +15,10 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/ssl/context.hpp>
 #include <boost/asio/ssl/stream.hpp>
+#include <boost/asio/write.hpp>
 #include <boost/beast/core.hpp>
 #include <boost/beast/http.hpp>
+#include <future>
 #include <limits>
 #include <list>
 #include <optional>
@@ -41,6 +43,8 @@ inline constexpr std::size_t kSmallBodyBytes = 65'536;
 inline constexpr Duration kLinger = std::chrono::seconds{2};
 /// How long to wait for the reset that shows a client to be gone. A more distant one is answered.
 inline constexpr int kResetWaitMs = 50;
+/// How often a worker that waits for its client looks whether the server has stopped.
+inline constexpr Duration kStopPoll{100};
 /// How many connections past the limit get a 503 at one time. Any more are just closed.
 inline constexpr std::size_t kMaxRefusals = 256;
 inline constexpr const char* kTooManyLargeBodies = "too many large bodies are waiting; try again";
@@ -108,6 +112,7 @@ struct ServerState {
   std::atomic<std::size_t> requests = 0;
   std::atomic<std::size_t> buffered_bytes = 0;
   bool stopping = false;
+  std::atomic<bool> has_stopped = false;  ///< Nothing more will be written.
 };
 
 /// One connection's part of a server-wide total. Destruction subtracts it.
@@ -306,7 +311,62 @@ class Connection : public std::enable_shared_from_this<Connection> {
         [weak = weak_from_this()] {
           const auto self = weak.lock();
           return !self || self->has_hung_up();
+        },
+        [weak = weak_from_this()](std::string part) {
+          if (const auto self = weak.lock(); !self || !self->send_part(std::move(part))) {
+            throw Problem(kUnavailable, "the client did not take the answer");
+          }
         });
+  }
+
+  /// Runs on a worker. Returns whether more of the answer is wanted.
+  bool send_part(std::string part) {
+    const bool is_first = !std::exchange(is_sent_in_parts_, true);
+    std::future<bool> is_written = (part_written_ = {}).get_future();
+    frame(std::move(part), is_first);
+    asio::post(stream_.get_executor(),
+               [self = shared_from_this()] { self->write_part(&Connection::on_part_written); });
+    while (is_written.wait_for(kStopPoll) != std::future_status::ready) {
+      if (server_.has_stopped) {
+        return false;
+      }
+    }
+    return is_written.get() && !is_head_;
+  }
+
+  /// HTTP/1.0 has no chunks, so there the body ends where the connection does.
+  bool is_chunked() const { return version_ >= 11; }
+
+  void frame(std::string part, bool is_first) {
+    part_.clear();
+    if (is_first) {
+      part_ = fmt::format(
+          "HTTP/1.{} 200 OK\r\nContent-Type: {}\r\nX-Content-Type-Options: nosniff\r\n"
+          "Connection: close\r\n{}\r\n",
+          version_ % 10, kJson, is_chunked() ? "Transfer-Encoding: chunked\r\n" : "");
+      part_.erase(0, has_sent_first_byte_ ? 1 : 0);
+    }
+    if (!is_head_ && !part.empty()) {
+      part_ += is_chunked() ? fmt::format("{:x}\r\n{}\r\n", part.size(), part) : std::move(part);
+    }
+  }
+
+  void write_part(Step next) {
+    stream_.tcp().expires_after(time_allowed(part_.size(), server_.limits));
+    asio::async_write(stream_, asio::buffer(part_), then(next));
+  }
+
+  void on_part_written(error_code error) { std::exchange(part_written_, {}).set_value(!error); }
+
+  /// After a failure the last chunk is left out, which tells the client that the body is not whole.
+  void write_last_part(Response response) {
+    response_.keep_alive(false);
+    if (response.status != static_cast<int>(wire::status::ok)) {
+      return on_written({});
+    }
+    frame(std::move(response.body), /*is_first=*/false);
+    part_ += is_chunked() ? "0\r\n\r\n" : "";
+    write_part(&Connection::on_written);
   }
 
   /// Runs on a worker, while the server's thread leaves the socket alone.
@@ -314,6 +374,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
   /// A client that has only finished sending, as `nc -N` does, looks like one that has gone, until
   /// it is sent something. Every response begins with "H", so that byte is sent ahead.
   bool has_hung_up() {
+    if (server_.has_stopped || is_sent_in_parts_) {
+      return server_.has_stopped;  // Sending the next part will tell.
+    }
     pollfd watched{.fd = stream_.tcp().socket().native_handle(), .events = POLLRDHUP};
     if (poll(&watched, 1, 0) <= 0) {
       return false;
@@ -321,10 +384,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (stream_.tls() != nullptr) {
       return true;
     }
+    const int wait_ms = has_sent_first_byte_ ? 0 : kResetWaitMs;
     has_sent_first_byte_ =
         has_sent_first_byte_ || send(watched.fd, "H", 1, MSG_NOSIGNAL | MSG_DONTWAIT) == 1;
     watched.events = 0;  // A reset is reported unasked.
-    return poll(&watched, 1, kResetWaitMs) > 0;
+    return poll(&watched, 1, wait_ms) > 0;
   }
 
   /// Answers a request that was not read to its end, and then closes the connection.
@@ -337,6 +401,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
     end_idling();
     parser_.reset();
     buffered_.set(0);
+    if (is_sent_in_parts_) {
+      return write_last_part(std::move(response));
+    }
     if (response.body.size() > kSmallBodyBytes &&
         buffered_.set(response.body.size()) > server_.limits.buffered_bytes) {
       buffered_.set(0);
@@ -405,6 +472,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Request request_;
   wire::response<wire::string_body> response_;
   std::optional<wire::response_serializer<wire::string_body>> serializer_;
+  // The worker and the server's thread take turns at these three.
+  std::string part_;
+  std::promise<bool> part_written_;
+  bool is_sent_in_parts_ = false;
   std::optional<std::list<Connection*>::iterator> idle_entry_;
   Clock::time_point idle_since_;
   Clock::time_point body_began_;

@@ -109,15 +109,17 @@ const Route* Router::route_for(const Request& head) const {
   return nullptr;
 }
 
-void Router::dispatch(Request request, const Responder& respond, HangUpCheck has_hung_up) const {
+void Router::dispatch(Request request, const Responder& respond, HangUpCheck has_hung_up,
+                      json::PartSender send_part) const {
   try {
-    route(std::move(request), respond, std::move(has_hung_up));
+    route(std::move(request), respond, std::move(has_hung_up), std::move(send_part));
   } catch (const std::exception& error) {
     respond(response_for(error));
   }
 }
 
-void Router::route(Request request, const Responder& respond, HangUpCheck has_hung_up) const {
+void Router::route(Request request, const Responder& respond, HangUpCheck has_hung_up,
+                   json::PartSender send_part) const {
   Target target = Target::parse(request.target);
   std::vector<std::string_view> allowed;
   for (std::size_t index = 0; index < routes_.size(); ++index) {
@@ -129,8 +131,9 @@ void Router::route(Request request, const Responder& respond, HangUpCheck has_hu
     if (takes_method_of(candidate, request)) {
       refuse_unknown_parameters(candidate, target.query);
       values->merge(target.query);
-      candidate.handler(
-          {std::move(request), Parameters(std::move(*values)), std::move(has_hung_up)}, respond);
+      candidate.handler({std::move(request), Parameters(std::move(*values)), std::move(has_hung_up),
+                         std::move(send_part)},
+                        respond);
       return;
     }
     allowed.emplace_back(candidate.method);

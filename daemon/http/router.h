@@ -10,6 +10,7 @@
 
 #include "base/http/message.h"
 #include "base/http/operation.h"
+#include "base/json/parts.h"
 
 namespace fleetpulse::http {
 
@@ -22,6 +23,10 @@ struct Call {
   Request request;
   Parameters parameters;    ///< From the query and the path's placeholders, decoded.
   HangUpCheck has_hung_up;  ///< Empty if there is no client to ask about.
+  /// For a worker: sends the start of a JSON answer, and waits until the client has taken it. The
+  /// responder sends the rest, or with any status but 200 cuts the answer off. Throws a Problem if
+  /// the client has gone. Empty if there is no client.
+  json::PartSender send_part;
 };
 
 /// Runs on the server's one thread, so it must hand anything slow to another. It either throws or
@@ -53,12 +58,14 @@ class Router {
   bool is_vital(const Request& head) const;
 
   /// Hands the request to its route. Whatever goes wrong is answered as a Problem.
-  void dispatch(Request request, const Responder& respond, HangUpCheck has_hung_up) const;
+  void dispatch(Request request, const Responder& respond, HangUpCheck has_hung_up,
+                json::PartSender send_part) const;
 
  private:
   /// Null if there is none. Throws Problem if the target cannot be read.
   const Route* route_for(const Request& head) const;
-  void route(Request request, const Responder& respond, HangUpCheck has_hung_up) const;
+  void route(Request request, const Responder& respond, HangUpCheck has_hung_up,
+             json::PartSender send_part) const;
 
   Guard guard_;
   std::vector<Route> routes_;

@@ -117,6 +117,7 @@ void Server::stop(Duration grace) {
     impl_->stop_when_idle(deadline);
   });
   impl_->thread.join();
+  impl_->state.has_stopped = true;
 }
 
 }  // namespace fleetpulse::http

@@ -11,6 +11,7 @@
 #include "answers/feeds/questions.h"
 #include "answers/text.h"
 #include "base/text.h"
+#include "base/threads/abandonment.h"
 #include "daemon/metrics/scrape.h"
 #include "daemon/page/page.h"
 #include "daemon/service/backups.h"
@@ -79,6 +80,28 @@ std::function<void(Outcome)> acknowledging(const Responder& respond,
                             : Response{.body = json::to_line(outcome.acknowledgement,
                                                              answers::describe_acknowledgement)});
   };
+}
+
+/// Stops soon after the client hangs up, and sends a long answer in parts.
+Response answer_in_turn(Turns& turns, Engine& engine, Call call,
+                        const std::function<std::string(const answers::Asking&)>& as_json) {
+  Turns::Turn turn{turns};
+  const auto stop_if_abandoned = [&] {
+    if (call.has_hung_up && call.has_hung_up()) {
+      throw Problem(http::kUnavailable, "the client hung up");
+    }
+  };
+  stop_if_abandoned();
+  const AbandonmentCheck check{stop_if_abandoned};
+  if (call.send_part) {
+    call.send_part = [&turn, send = call.send_part](std::string part) {
+      turn.go_on_as_long_answer();
+      send(std::move(part));
+    };
+  }
+  return engine.answer(call, [&](const state::Snapshot& snapshot, const auto& send_part) {
+    return as_json({snapshot, call.parameters, send_part});
+  });
 }
 
 Response response_of(answers::PredictionReply reply) {
@@ -190,12 +213,11 @@ http::Handler Api::asking(QueryWorkers& workers,
                           std::function<std::string(const answers::Asking&)> as_json) {
   return
       [this, &workers, as_json = std::move(as_json)](const Call& call, const Responder& respond) {
-        const auto answer = [this, as_json, call] {
-          return engine_.answer(call, [&](const state::Snapshot& snapshot) {
-            return as_json({snapshot, call.parameters});
-          });
-        };
         const bool is_forwarded = call.request.headers.contains(kForwardedHeader);
+        Turns& turns = is_forwarded ? workers.forwarded_turns : workers.direct_turns;
+        const auto answer = [this, &turns, as_json, call] {
+          return answer_in_turn(turns, engine_, call, as_json);
+        };
         read_on(is_forwarded ? workers.forwarded : workers.direct, call, answer, respond);
       };
 }

@@ -15,6 +15,7 @@
 #include "daemon/routing/service.h"
 #include "daemon/service/engine.h"
 #include "daemon/service/publication.h"
+#include "daemon/service/turns.h"
 #include "daemon/service/worker_pool.h"
 
 namespace fleetpulse::service {
@@ -43,9 +44,11 @@ class Api {
   using Handlers = std::map<std::string_view, http::Handler>;  ///< By their operations' names.
 
   struct QueryWorkers {
-    WorkerPool direct{2, 64};
+    Turns direct_turns;
+    Turns forwarded_turns;
+    WorkerPool direct{Turns::kThreads, 64};
     /// Without these, two busy daemons that forward to each other could wait for ever.
-    WorkerPool forwarded{2, 64};
+    WorkerPool forwarded{Turns::kThreads, 64};
   };
 
   Handlers handlers();

@@ -28,8 +28,8 @@ struct EngineContext {
 /// Where a daemon's state lives: in one store, or in shards. Any thread may call any method.
 class Engine : public Intake {
  public:
-  /// Answers a question from a snapshot, as a JSON object.
-  using Asker = std::function<std::string(const state::Snapshot&)>;
+  /// Answers a question from a snapshot, as a JSON object. See `answers::Asking::send_part`.
+  using Asker = std::function<std::string(const state::Snapshot&, const json::PartSender&)>;
 
   /// Runs `ask` on the whole fleet's state. May be slow, and may throw an http::Problem.
   virtual http::Response answer(const http::Call& call, const Asker& ask) = 0;

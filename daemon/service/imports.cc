@@ -30,10 +30,11 @@ class EndSampler : public formats::EventSink {
 
 /// Asks of every cluster, whichever member holds it.
 void ask_whole_fleet(Engine& engine, const std::function<void(const state::Snapshot&)>& ask) {
-  engine.answer(http::Call{{}, http::Parameters{}}, [&](const state::Snapshot& snapshot) {
-    ask(snapshot);
-    return std::string{"{}"};
-  });
+  engine.answer(http::Call{{}, http::Parameters{}},
+                [&](const state::Snapshot& snapshot, const auto&) {
+                  ask(snapshot);
+                  return std::string{"{}"};
+                });
 }
 
 std::string to_text(const state::ExportCursor& cursor) {

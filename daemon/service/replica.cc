@@ -15,8 +15,8 @@ class Replica : public Engine {
 
   void submit(Submission submission) override { writer_.submit(std::move(submission)); }
 
-  http::Response answer(const http::Call& /*call*/, const Asker& ask) override {
-    return {.body = ask(*latest_.get()->snapshot)};
+  http::Response answer(const http::Call& call, const Asker& ask) override {
+    return {.body = ask(*latest_.get()->snapshot, call.send_part)};
   }
 
   std::shared_ptr<const state::Snapshot> exported() const override {

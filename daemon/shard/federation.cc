@@ -70,11 +70,21 @@ http::Problem unavailable_shard(ShardId shard, std::string_view cause) {
 
 http::Response forward(const Federation& fleet, const http::Call& call, ShardId shard) {
   const std::string& url = fleet.owners.at(shard);
+  std::string part;
+  const auto relay = [&](std::string_view piece) {
+    if (call.send_part && part.size() >= json::kPartBytes) {
+      call.send_part(std::exchange(part, {}));
+    }
+    part += piece;
+  };
   try {
     http::Response response =
         http::Client(http::BaseUrl::parse(url), credentials_of(fleet.config), kForwardTimeout)
-            .send({.target = call.request.target, .headers = {{service::kForwardedHeader, "1"}}});
-    return {response.status, std::move(response.content_type), std::move(response.body)};
+            .send({.target = call.request.target, .headers = {{service::kForwardedHeader, "1"}}},
+                  relay);
+    return {response.status, std::move(response.content_type), std::move(part) + response.body};
+  } catch (const http::Problem&) {
+    throw;  // From `send_part`, and so not the other member's fault.
   } catch (const std::runtime_error& error) {
     throw unavailable_shard(shard, fmt::format("{} does not serve ({})", url, error.what()));
   }
@@ -95,17 +105,24 @@ http::Response Federation::answer(const http::Call& call, const service::Engine:
   if (home && !shards.contains(*home)) {
     throw unavailable_shard(*home, "is being taken over");
   }
-  std::string body = ask(merge(shards, layout, site, config.clock));
   std::vector<ShardId> missing;
   for (ShardId shard{0}; shard < layout.shards() && !home; ++shard) {
     if (!shards.contains(shard)) {
       missing.push_back(shard);
     }
   }
-  if (!missing.empty()) {
-    body.insert(1, fmt::format(R"("missing_shards":[{}],)", fmt::join(missing, ",")));
+  const auto with_missing = [&](std::string text) {
+    if (!missing.empty()) {
+      text.insert(1, fmt::format(R"("missing_shards":[{}],)", fmt::join(missing, ",")));
+      missing.clear();  // Only the first part begins the object.
+    }
+    return text;
+  };
+  json::PartSender send_part;
+  if (call.send_part) {
+    send_part = [&](std::string part) { call.send_part(with_missing(std::move(part))); };
   }
-  return {.body = std::move(body)};
+  return {.body = with_missing(ask(merge(shards, layout, site, config.clock), send_part))};
 }
 
 std::string Federation::describe() const {

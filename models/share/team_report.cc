@@ -7,6 +7,16 @@
 
 namespace fleetpulse::share {
 
+void TeamFigures::add_attempt(const Descriptors& job, const AttemptUse& use) {
+  if (use.wait_s) {
+    waits_s[from_name<Kind>(job.kind).value_or(Kind::kOther)].push_back(*use.wait_s);
+  }
+  if (!job.priority.empty()) {
+    gpu_hours_by_priority[job.priority] += use.gpu_hours;
+  }
+  squatting += use.squatting;
+}
+
 std::optional<Time> TeamFigures::runs_out() const {
   std::optional<Time> first;
   for (const BudgetStatus& each : budgets) {
@@ -70,19 +80,23 @@ void TeamReport::add_members(const BudgetTree& tree, const TeamDemands& teams, T
 
 void TeamReport::add_attempt(const BudgetTree& tree, TeamId leaf, const Descriptors& job,
                              const AttemptUse& use) {
-  add(tree, leaf, [&](TeamFigures& team) {
-    if (use.wait_s) {
-      team.waits_s[from_name<Kind>(job.kind).value_or(Kind::kOther)].push_back(*use.wait_s);
-    }
-    if (!job.priority.empty()) {
-      team.gpu_hours_by_priority[job.priority] += use.gpu_hours;
-    }
-    team.squatting += use.squatting;
-  });
+  add(tree, leaf, [&](TeamFigures& team) { team.add_attempt(job, use); });
 }
 
-void TeamReport::add_unstarted_wait(const BudgetTree& tree, TeamId leaf, Duration wait) {
-  add(tree, leaf, [&](TeamFigures& team) { team.unstarted_waits_s.push_back(to_seconds(wait)); });
+void TeamReport::add_attempts(const BudgetTree& tree, TeamId leaf, const TeamFigures& attempts) {
+  const auto append = [](std::vector<double>& waits_s, const std::vector<double>& more) {
+    waits_s.insert(waits_s.end(), more.begin(), more.end());
+  };
+  add(tree, leaf, [&](TeamFigures& team) {
+    for (const Kind kind : all_values<Kind>()) {
+      append(team.waits_s[kind], attempts.waits_s[kind]);
+    }
+    append(team.unstarted_waits_s, attempts.unstarted_waits_s);
+    for (const auto& [priority, gpu_hours] : attempts.gpu_hours_by_priority) {
+      team.gpu_hours_by_priority[priority] += gpu_hours;
+    }
+    team.squatting += attempts.squatting;
+  });
 }
 
 void TeamReport::add(const BudgetTree& tree, TeamId leaf,

@@ -45,6 +45,8 @@ struct TeamFigures {
   std::map<std::string, double> gpu_hours_by_priority;
   Squatting squatting;
 
+  void add_attempt(const Descriptors& job, const AttemptUse& use);
+
   /// Both ratios are absent where nothing was owed.
   std::optional<double> received_ratio() const { return ratio(balance.received, balance.owed); }
   std::optional<double> delivered_ratio() const { return ratio(delivered_gpu_hours, balance.owed); }
@@ -69,7 +71,8 @@ class TeamReport {
   /// These two count toward `leaf` and every team above it.
   void add_attempt(const BudgetTree& tree, TeamId leaf, const Descriptors& job,
                    const AttemptUse& use);
-  void add_unstarted_wait(const BudgetTree& tree, TeamId leaf, Duration wait);
+  /// Takes the waits, priorities and squatting of `attempts`.
+  void add_attempts(const BudgetTree& tree, TeamId leaf, const TeamFigures& attempts);
 
   const std::map<std::string, TeamFigures, TreeOrder>& teams() const { return teams_; }
   auto teams_below_root() const {

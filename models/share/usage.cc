@@ -1,11 +1,24 @@
 #include "models/share/usage.h"
 
 #include <algorithm>
+#include <array>
 
 #include "models/cost/prices.h"
 #include "models/share/period.h"
 
 namespace fleetpulse::share {
+namespace {
+
+/// The next time at which a team gets a place of its own in the tree.
+Time next_first_budget(const BudgetTree& tree, Time after) {
+  Time next = kDistantFuture;
+  for (TeamId team = kRoot; team < tree.size(); ++team) {
+    next = tree[team].from > after ? std::min(next, tree[team].from) : next;
+  }
+  return next;
+}
+
+}  // namespace
 
 double price_of(std::string_view hardware, const Site& site, std::string_view cluster, Time time) {
   if (site.share.reference_hardware.empty()) {
@@ -32,21 +45,40 @@ void Usage::for_each_hour(TimeRange range, Visit visit) const {
   }
 }
 
+void Usage::add(std::string_view team, std::span<const Entry> entries) {
+  double* demand = nullptr;
+  std::size_t number = 0;
+  auto next = hours_.end();
+  for (const auto& [time, price, gpu_hours] : entries) {
+    const TimeRange span = span_around(time);
+    if (gpu_hours.received + gpu_hours.waited <= 0 || known_part(span).empty()) {
+      continue;
+    }
+    if (demand == nullptr) {
+      demand = &teams_[std::string{team}];
+      number = team_numbers_.try_emplace(std::string{team}, team_numbers_.size()).first->second;
+    }
+    if (next == hours_.end() || next->first != span.from) {
+      next = hours_.try_emplace(span.from).first;
+    }
+    HourOfUse& use = (next++)->second;
+    if (use.teams.empty() || use.teams.back().first != number) {
+      use.teams.emplace_back(number, Use{});
+    }
+    const auto add_to = [](Use& sum, Use more, double factor) {
+      sum.received += more.received * factor;
+      sum.waited += more.waited * factor;
+    };
+    add_to(use.plain, gpu_hours, 1);
+    add_to(use.priced, gpu_hours, price);
+    add_to(use.teams.back().second, gpu_hours, price);
+    *demand += (gpu_hours.received + gpu_hours.waited) * price;
+  }
+}
+
 void Usage::add(Time time, const std::string& team, double price, double received_gpu_hours,
                 double waited_gpu_hours) {
-  const TimeRange span = span_around(time);
-  if (received_gpu_hours + waited_gpu_hours <= 0 || known_part(span).empty()) {
-    return;
-  }
-  HourOfUse& use = hours_[span.from];
-  const auto add_to = [&](Use& sum, double factor) {
-    sum.received += received_gpu_hours * factor;
-    sum.waited += waited_gpu_hours * factor;
-  };
-  add_to(use.plain, 1);
-  add_to(use.priced, price);
-  add_to(use.teams[team], price);
-  teams_[team] += (received_gpu_hours + waited_gpu_hours) * price;
+  add(team, std::array{Entry{time, price, {received_gpu_hours, waited_gpu_hours}}});
 }
 
 void Usage::add_waits(std::span<const WaitingJob> jobs, const Site& site,
@@ -67,6 +99,8 @@ void Usage::add_outage(TimeRange outage, double gpus) {
 
 Ledger Usage::ledger(const BudgetTree& tree, Duration half_life, TimeRange range) const {
   Ledger ledger{tree, half_life, time_zone_};
+  std::vector<TeamId> leaves(team_numbers_.size());
+  Time placed_until = kDistantPast;
   for (const auto& [start, use] : hours_in(range)) {
     if (use.teams.empty()) {
       continue;
@@ -76,8 +110,14 @@ Ledger Usage::ledger(const BudgetTree& tree, Duration half_life, TimeRange range
                                                 : use.priced.waited / use.plain.waited;
     Hour hour{known_part(span_around(start)), capacity_of(start, use) * price,
               std::vector<double>(tree.size()), std::vector<double>(tree.size())};
-    for (const auto& [team, its] : use.teams) {
-      const TeamId leaf = tree.place(team, hour.span.from);
+    if (hour.span.from >= placed_until) {
+      for (const auto& [team, number] : team_numbers_) {
+        leaves[number] = tree.place(team, hour.span.from);
+      }
+      placed_until = next_first_budget(tree, hour.span.from);
+    }
+    for (const auto& [number, its] : use.teams) {
+      const TeamId leaf = leaves[number];
       hour.received[leaf] += its.received;
       hour.waited[leaf] += its.waited;
     }

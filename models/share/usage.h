@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <map>
 #include <optional>
 #include <ranges>
@@ -39,7 +40,8 @@ struct HourOfUse {
   Use plain;
   Use priced;
   double down_gpu_hours = 0;
-  std::map<std::string, Use> teams;  ///< Weighted by price.
+  /// By the number that Usage gives a team, and weighted by price. A team may come more than once.
+  std::vector<std::pair<std::size_t, Use>> teams;
 };
 
 /// What a cluster had and what its teams held and waited for, by the hour.
@@ -55,6 +57,13 @@ class Usage {
         cuts_(std::move(cuts)),
         time_zone_(std::move(time_zone)) {}
 
+  struct Entry {
+    Time time;
+    double price = 1;
+    Use gpu_hours;
+  };
+  /// Quickest if the entries are of one hour after another.
+  void add(std::string_view team, std::span<const Entry> entries);
   void add(Time time, const std::string& team, double price, double received_gpu_hours,
            double waited_gpu_hours);
   /// Counts each job as waiting until the end of `known`.
@@ -100,6 +109,7 @@ class Usage {
   std::vector<Time> cuts_;
   std::string time_zone_;
   TeamDemands teams_;
+  std::map<std::string, std::size_t, std::less<>> team_numbers_;
   Hours hours_;
 };
 

@@ -200,6 +200,7 @@ void ClusterFold::fold(const ThroughputObserver& observer) {
   }
   release_touched_jobs();
   context_.totals.flush(context_.store, context_.cluster);
+  context_.outlines.flush(context_.store, context_.cluster);
   fold_activity();
 
   for (auto& [board, readings] : std::exchange(power_readings_, {})) {
@@ -426,6 +427,7 @@ std::size_t ClusterFold::sweep(Duration retention, Time now, std::size_t budget)
   }
   release_touched_jobs();
   context_.totals.flush(context_.store, context_.cluster);
+  context_.outlines.flush(context_.store, context_.cluster);
   return facts;
 }
 

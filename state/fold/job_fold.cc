@@ -243,6 +243,8 @@ void JobFold::book(std::span<const goodput::Wait> waits, Sign sign, FoldContext&
   for (const goodput::Wait& wait : waits) {
     const Account account = goodput::account_of(wait);
     context.totals.ledgers(account).book(account, sign);
+    context.outlines.replace(key(context), 0, sign == Sign::kAdd ? nullptr : &account,
+                             sign == Sign::kAdd ? &account : nullptr);
   }
 }
 
@@ -278,6 +280,7 @@ void JobFold::erase(FoldContext& context) {
   if (is_listed_as_queued_) {
     kQueuedJobs.erase(context.store, context.cluster, job_);
   }
+  context.outlines.replace_head(context.store.view(), key(context), nullptr, accounts_);
   kJobHeads.erase(context.store, context.cluster, job_);
 }
 
@@ -306,6 +309,8 @@ void JobFold::amend(std::span<const Amendment> amendments, Time slices_until,
       context.totals.ledgers(*amendment.after).book(*amendment.after);
     }
     store_amendment(context.store, key(context), amendment);
+    context.outlines.replace(key(context), amendment.index, amendment.before.get(),
+                             amendment.after.get());
     indexer_.note(amendment, context.store, key(context));
     note_run_changes(amendment, context.changed_runs);
     if (context.amendments) {
@@ -321,23 +326,25 @@ void JobFold::rebook_slices(std::span<const Amendment> amendments, Time slices_u
                             FoldContext& context) const {
   struct Move {
     goodput::Revision revision;
-    bool changes_size_band;
+    bool changes_ledgers;
     const Account& before;
     const Account& after;
     Ledgers from;
     Ledgers to;
 
     bool spares_up_to(const Slice& slice) const {
-      return changes_size_band ? slice.to <= before.attempt.start : revision.spares_up_to(slice);
+      return changes_ledgers ? slice.to <= before.attempt.start : revision.spares_up_to(slice);
     }
   };
   std::vector<Move> moves;
   for (const auto& [index, before, after] : amendments) {
     if (before && after && before->attempt.start < slices_until) {
       const goodput::Revision revision{*before, *after};
-      const bool changes_size_band = size_band_of(before->attempt) != size_band_of(after->attempt);
-      if (changes_size_band || revision.touches_slices()) {
-        moves.push_back({revision, changes_size_band, *before, *after,
+      const bool changes_ledgers =
+          size_band_of(before->attempt) != size_band_of(after->attempt) ||
+          before->attempt.descriptors.run.empty() != after->attempt.descriptors.run.empty();
+      if (changes_ledgers || revision.touches_slices()) {
+        moves.push_back({revision, changes_ledgers, *before, *after,
                          context.totals.ledgers(*before), context.totals.ledgers(*after)});
       }
     }
@@ -388,6 +395,7 @@ void JobFold::write_head(FoldContext& context) {
   if (reader.latest && reader.latest->attempt.has_marks()) {
     head.last_step = reader.latest->last_step;
   }
+  context.outlines.replace_head(context.store.view(), key(context), &head, accounts_);
   kJobHeads.put(context.store, context.cluster, job_, head);
   if (std::exchange(is_listed_as_queued_, head.is_queued) != head.is_queued) {
     if (head.is_queued) {

@@ -15,6 +15,7 @@
 #include "state/fold/snapshot.h"
 #include "state/tables/interruptions.h"
 #include "state/tables/job_timeline.h"
+#include "state/tables/outlines.h"
 #include "state/tables/totals.h"
 
 namespace fleetpulse::state {
@@ -28,6 +29,7 @@ struct FoldContext {
   reliability::FatalFaults faults;
   std::vector<TimeRange> feed_outages;
   PendingTotals totals;
+  PendingOutlines outlines;
   std::set<std::string> changed_runs;
   /// Each change to an attempt, with its job, while the cluster has GPU samples.
   std::optional<std::vector<std::pair<std::string, goodput::Amendment>>> amendments;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/threads/abandonment.h"
 #include "state/store/database.h"
 #include "state/store/format_version.h"
 #include "state/store/overlay.h"
@@ -9,6 +10,7 @@
 namespace fleetpulse::state {
 
 std::optional<std::string> View::get(std::string_view key) const {
+  AbandonmentCheck::poll();
   if (elsewhere_) {
     return elsewhere_->get(key);
   }
@@ -19,6 +21,7 @@ std::optional<std::string> View::get(std::string_view key) const {
 }
 
 void View::scan(std::string_view from, std::string_view to, const Visitor& visit) const {
+  AbandonmentCheck::poll();
   if (elsewhere_) {
     elsewhere_->scan(from, to, visit);
     return;

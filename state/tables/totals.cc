@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "models/reliability/goodput_forecast.h"
+#include "state/tables/long_totals.h"
 #include "state/tables/schema.h"
 
 namespace fleetpulse::state {
@@ -126,7 +127,8 @@ std::size_t PendingTotals::Hash::operator()(const Key& key) const {
 }
 
 Ledgers PendingTotals::ledgers(const goodput::Account& account) {
-  Key key{account.labels(), 0};
+  // Days are kept apart by whether there is a run, in the place of a size band.
+  Key key{account.labels(), account.attempt.descriptors.run.empty() ? 0 : 1};
   goodput::Ledger& days = by_user_.try_emplace(key, kDay).first->second;
   key.first.user.clear();
   key.second = static_cast<std::int64_t>(size_band_of(account.attempt));
@@ -135,11 +137,19 @@ Ledgers PendingTotals::ledgers(const goodput::Account& account) {
 
 void PendingTotals::flush(Store& store, Name cluster) {
   std::vector<Change> changes = changes_in(by_team_);
+  LongTotalsWriter long_totals;
+  for (const Change& change : changes) {
+    long_totals.add_hour(change.period, *change.labels, *change.totals);
+  }
   add_to_sizes(changes, store, cluster);
   for (const Duration period : {kHour, kDay}) {
     add_to_tables(changes, period, {Detail::kClass, Detail::kTeam}, store, cluster);
   }
   changes = changes_in(by_user_);
+  for (const Change& change : changes) {
+    long_totals.add_day(change.period, *change.labels, change.size_band != 0, *change.totals);
+  }
+  std::move(long_totals).write(store, cluster);
   add_to_tables(changes, kDay, {Detail::kUser}, store, cluster);
   by_team_.clear();
   by_user_.clear();

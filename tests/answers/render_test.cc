@@ -97,7 +97,7 @@ TEST(ReportTest, NamesAreNeutralisedWhereverTheyAppear) {
 
 TEST(ReportTest, CsvColumnsFollowTheGrouping) {
   const auto header = [](std::optional<GroupBy> by) {
-    const std::string rows = report_csv(json_of({.by = by})).rows;
+    const std::string rows = ReportCsvWriter{}.finish(json_of({.by = by})).rows;
     return rows.substr(0, rows.find('\n'));
   };
   const std::string figures = header(std::nullopt);
@@ -122,13 +122,14 @@ TEST(ReportTest, CsvSumsPowerOverClusters) {
   Report report = report_of(Bucket::kProductive);
   report.figures.power = {{"a", {.limit_watts = 20, .stranded_watts = 3}},
                           {"b", {.limit_watts = 10, .stranded_watts = 4}}};
-  EXPECT_THAT(report_csv(json_of(report)).rows, testing::ContainsRegex(",30,[0-9]*,7,"));
+  EXPECT_THAT(ReportCsvWriter{}.finish(json_of(report)).rows,
+              testing::ContainsRegex(",30,[0-9]*,7,"));
 }
 
 TEST(ReportTest, AnotherServersAnswerIsAnError) {
   EXPECT_THROW(report_tables("<html>"), std::runtime_error);
   EXPECT_THROW(report_tables("{}"), std::runtime_error);
-  EXPECT_THROW(report_csv("{}"), std::runtime_error);
+  EXPECT_THROW(ReportCsvWriter{}.finish("{}"), std::runtime_error);
   EXPECT_THROW(prediction_tables("[1]"), std::runtime_error);
   EXPECT_THROW(parse_acknowledgement("{}"), std::runtime_error);
 }

@@ -12,6 +12,7 @@
 #include "answers/prediction/samples.h"
 #include "answers/windows.h"
 #include "base/json/writer.h"
+#include "state/tables/long_totals.h"
 
 namespace fleetpulse::state {
 namespace {
@@ -115,9 +116,22 @@ std::string Driver::everything() {
   for (const answers::GroupBy by : all_values<answers::GroupBy>()) {
     text << json::to_line(answers::report(*snapshot, {.by = by}), answers::describe_report);
   }
+  text << json::to_line(answers::report(*snapshot, {.by = answers::GroupBy::kRun, .limit = 10}),
+                        answers::describe_report);
   for (const answers::JobSummary& job : answers::list_jobs(*snapshot, {.limit = 1'000'000}).jobs) {
     text << json::to_line(*answers::find_job(*snapshot, job.cluster, job.job),
                           answers::describe_job);
+  }
+  for (const answers::JobSummary& job :
+       answers::list_jobs(*snapshot, {.order = answers::JobOrder::kRecent}).jobs) {
+    text << job.job << '\n';
+  }
+  for (const auto& [name, unused] : snapshot->clusters) {
+    kHoursOfTeams.scan(snapshot->store, kHoursOfTeams.under(name),
+                       [&](Time day, Name team, Name hardware, const DayOfHours& hours) {
+                         text << format_time(day) << team << hardware
+                              << testing::PrintToString(encode(hours)) << '\n';
+                       });
   }
   for (const throughput::Sample& sample : answers::newest_samples(*snapshot, 1'000'000)) {
     text << sample.job << ' ' << format_time(sample.time) << ' ' << sample.throughput << '\n';

@@ -4,12 +4,12 @@ import contextlib
 import subprocess
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 from results import Result, require_same
 from rig import (
     COMMIT_INTERVAL_S,
     Rig,
-    Usage,
     cpu_s_of,
     peak_resident_mb_of,
     seconds_until,
@@ -25,9 +25,23 @@ LIVE_EVENTS_PER_S = 50_000
 TIMES_THE_PEER = 7
 
 
-def our_usage(rig: Rig, store: str, topics: str) -> Usage:
-    """From its start to its exit, so with its last commit."""
-    return rig.catch_up(store, topics).stop()
+@dataclass
+class Catching:
+    """What a daemon took from its start to its exit, so with its last commit."""
+
+    ingest_cpu_s: float
+    learning_cpu_s: float  # Of the threads that train predictors, once the backlog is read.
+    ready_mb: float
+    peak_mb: float
+
+
+def our_usage(rig: Rig, store: str, topics: str) -> Catching:
+    daemon = rig.catch_up(store, topics)
+    ready_mb = peak_resident_mb_of(daemon.process.pid)
+    wait_until_idle(daemon)
+    learning_s = sum(cpu_s_of(daemon.process.pid, thread) for thread in ("training", "pools"))
+    usage = daemon.stop()
+    return Catching(usage.cpu_s - learning_s, learning_s, ready_mb, usage.peak_resident_mb)
 
 
 def peer_rate(peer: StreamsPeer, events: int) -> float:
@@ -50,7 +64,7 @@ def times_the_peer(measure: str, rate: float, theirs: float) -> Result:
     )
 
 
-def beside_streams(rig: Rig, job_events: int, rate: float, usage: Usage) -> Iterator[Result]:
+def beside_streams(rig: Rig, job_events: int, rate: float, usage: Catching) -> Iterator[Result]:
     with contextlib.ExitStack() as running:
         peer = StreamsPeer(rig.brokers, rig.folder / "peer", "peer", topic="ordered-job-attempts")
         running.callback(peer.kill)
@@ -59,12 +73,14 @@ def beside_streams(rig: Rig, job_events: int, rate: float, usage: Usage) -> Iter
         gpu_hours = rig.stored_report("ordered")["gpu_hours"]["allocated"]
         require_same("GPU-hours", gpu_hours, peer.gpu_hours())
     yield times_the_peer("Ingest of a backlog, events a CPU-second", rate, theirs)
+    share = usage.ingest_cpu_s / (usage.ingest_cpu_s + usage.learning_cpu_s)
+    yield times_the_peer("with the first training of every predictor", rate * share, theirs)
     yield Result(
         "its peak memory",
-        f"{usage.peak_resident_mb:.0f} MB",
+        f"{usage.peak_mb:.0f} MB; {usage.ready_mb:.0f} when ready",
         f"Kafka Streams {their_mb:.0f} MB",
         "no more",
-        usage.peak_resident_mb <= their_mb,
+        usage.peak_mb <= their_mb,
     )
 
 
@@ -125,20 +141,20 @@ def measure(rig: Rig) -> Iterator[Result]:
     consumer = subprocess.Popen([rig.tool("consume_bench"), rig.brokers, "ordered-", str(events)])
     ceiling = events / usage_at_exit(consumer).cpu_s
     usage = our_usage(rig, "ordered", "ordered-")
-    rate = events / usage.cpu_s
+    rate = events / usage.ingest_cpu_s
     expected = rig.stored_report("ordered")
     yield from beside_streams(rig, counts["job_events"], rate, usage)
     yield share_of("the same ingest", rate, "consuming and parsing", ceiling, 0.5)
 
     rig.publish("late-", late_share=0.05, **fleet)
-    late_s = our_usage(rig, "late", "late-").cpu_s
+    late_s = our_usage(rig, "late", "late-").ingest_cpu_s
     require_same("the report of late events", rig.stored_report("late"), expected)
     yield share_of("with 5% up to 10 minutes late", events / late_s, "in order", rate, 0.5)
 
     apart_s = 0.0
     for sources in ("scheduler,trainers", "nodes,boards"):
         rig.publish("apart-", sources=sources, **fleet)
-        apart_s += our_usage(rig, "apart", "apart-").cpu_s
+        apart_s += our_usage(rig, "apart", "apart-").ingest_cpu_s
     require_same("the report of topics apart", rig.stored_report("apart"), expected)
     yield share_of(
         f"with faults and power up to {HOURS} hours behind", events / apart_s, "in order", rate, 0.5

@@ -14,6 +14,7 @@ import measure_retention
 import measure_revisions
 import measure_samples
 import measure_scale
+import measure_year
 from results import Result
 from rig import Rig, new_rig
 
@@ -27,6 +28,7 @@ MEASURES: dict[str, Callable[[Rig], Iterator[Result]]] = {
     "samples": measure_samples.measure,
     "scale": measure_scale.measure,
     "history": measure_history.measure,
+    "year": measure_year.measure,
     "files": measure_files.measure,
 }
 

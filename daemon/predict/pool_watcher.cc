@@ -1,6 +1,7 @@
 #include "daemon/predict/pool_watcher.h"
 
 #include <fmt/core.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <condition_variable>
@@ -44,6 +45,7 @@ void PoolWatcher::watch(const std::stop_token& stop, const std::function<bool()>
   constexpr int kRestWhenAsked = 20;
   constexpr int kRestWhenIdle = 200;
   std::call_once(first_renewal_, [this] { renew(); });
+  pthread_setname_np(pthread_self(), "pools");
   service::take_precedence(service::Precedence::kAfterLookups);
   decltype(version_of(*snapshots_())) seen;
   steady_clock::time_point renewed_at;

@@ -17,6 +17,7 @@
 #include "daemon/routing/service.h"
 #include "daemon/service/engine.h"
 #include "daemon/service/publication.h"
+#include "daemon/service/turns.h"
 #include "daemon/service/worker_pool.h"
 
 namespace fleetpulse::service {
@@ -46,8 +47,10 @@ class Api {
 
   struct QueryWorkers {
     explicit QueryWorkers(Precedence precedence)
-        : direct(2, 64, precedence), forwarded(2, 64, precedence) {}
+        : direct(Turns::kThreads, 64, precedence), forwarded(Turns::kThreads, 64, precedence) {}
 
+    Turns direct_turns;
+    Turns forwarded_turns;
     WorkerPool direct;
     /// Without these, two busy daemons that forward to each other could wait for ever.
     WorkerPool forwarded;

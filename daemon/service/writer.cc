@@ -202,7 +202,11 @@ void Writer::commit_if_due() {
   const bool is_nearly_full = !has_room(kPauseBelowBytes);
   if (is_nearly_full || Timer::now() - committed_at_ >= config_.commit_interval ||
       pipeline_.wants_commit()) {
+    const bool is_large = pipeline_.wants_commit();
     commit();
+    if (is_large) {
+      publish();  // The last publication keeps what was just committed in memory.
+    }
   }
   if (is_nearly_full) {
     throw state::DiskFull(kDiskIsFull);

@@ -16,6 +16,7 @@
 #include "state/tables/interruptions.h"
 #include "state/tables/job_timeline.h"
 #include "state/tables/node_indexes.h"
+#include "state/tables/outlines.h"
 #include "state/tables/totals.h"
 
 namespace fleetpulse::state {
@@ -30,6 +31,7 @@ struct FoldContext {
   FaultIndexer fault_indexer{store, cluster};
   std::vector<TimeRange> feed_outages;
   PendingTotals totals;
+  PendingOutlines outlines;
   std::set<std::string> changed_runs;
   /// Each change to an attempt, with its job, while the cluster has GPU samples.
   std::optional<std::vector<std::pair<std::string, goodput::Amendment>>> amendments;

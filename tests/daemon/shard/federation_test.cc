@@ -44,7 +44,7 @@ TEST(AFederation, KeepsWhatItLearnedUntilTheSiteOrTheShardsChange) {
                    {{kFirstShard, "http://me"}}};
   const auto memo_of_a_question = [&] {
     std::shared_ptr<state::Memo> seen;
-    fleet.answer({.parameters = http::Parameters{}}, [&](const state::Snapshot& snapshot) {
+    fleet.answer({.parameters = http::Parameters{}}, [&](const state::Snapshot& snapshot, const auto&) {
       seen = snapshot.memo;
       return "{}";
     });

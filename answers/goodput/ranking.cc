@@ -341,7 +341,11 @@ RankedGroups rank_groups(const state::Snapshot& snapshot, const ReportQuery& que
     page.has_more = query.limit && Ranking{snapshot, query, range}.skip(limit + 1);
     return page;
   }
-  for (std::optional<Group> group; page.groups.size() < limit && (group = ranking->next());) {
+  while (page.groups.size() < limit) {
+    std::optional<Group> group = ranking->next();
+    if (!group) {
+      break;
+    }
     page.groups.push_back(*std::move(group));
   }
   page.has_more = ranking->skip(1);

@@ -312,18 +312,18 @@ class Connection : public std::enable_shared_from_this<Connection> {
           const auto self = weak.lock();
           return !self || self->has_hung_up();
         },
-        [weak = weak_from_this()](std::string part) {
-          if (const auto self = weak.lock(); !self || !self->send_part(std::move(part))) {
+        [weak = weak_from_this()](const std::string& part) {
+          if (const auto self = weak.lock(); !self || !self->send_part(part)) {
             throw Problem(kUnavailable, "the client did not take the answer");
           }
         });
   }
 
   /// Runs on a worker. Returns whether more of the answer is wanted.
-  bool send_part(std::string part) {
+  bool send_part(const std::string& part) {
     const bool is_first = !std::exchange(is_sent_in_parts_, true);
     std::future<bool> is_written = (part_written_ = {}).get_future();
-    frame(std::move(part), is_first);
+    frame(part, is_first);
     asio::post(stream_.get_executor(),
                [self = shared_from_this()] { self->write_part(&Connection::on_part_written); });
     while (is_written.wait_for(kStopPoll) != std::future_status::ready) {
@@ -337,7 +337,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   /// HTTP/1.0 has no chunks, so there the body ends where the connection does.
   bool is_chunked() const { return version_ >= 11; }
 
-  void frame(std::string part, bool is_first) {
+  void frame(const std::string& part, bool is_first) {
     part_.clear();
     if (is_first) {
       part_ = fmt::format(
@@ -347,7 +347,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
       part_.erase(0, has_sent_first_byte_ ? 1 : 0);
     }
     if (!is_head_ && !part.empty()) {
-      part_ += is_chunked() ? fmt::format("{:x}\r\n{}\r\n", part.size(), part) : std::move(part);
+      part_ += is_chunked() ? fmt::format("{:x}\r\n{}\r\n", part.size(), part) : part;
     }
   }
 
@@ -359,12 +359,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void on_part_written(error_code error) { std::exchange(part_written_, {}).set_value(!error); }
 
   /// After a failure the last chunk is left out, which tells the client that the body is not whole.
-  void write_last_part(Response response) {
+  void write_last_part(const Response& response) {
     response_.keep_alive(false);
     if (response.status != static_cast<int>(wire::status::ok)) {
       return on_written({});
     }
-    frame(std::move(response.body), /*is_first=*/false);
+    frame(response.body, /*is_first=*/false);
     part_ += is_chunked() ? "0\r\n\r\n" : "";
     write_part(&Connection::on_written);
   }
@@ -402,7 +402,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     parser_.reset();
     buffered_.set(0);
     if (is_sent_in_parts_) {
-      return write_last_part(std::move(response));
+      return write_last_part(response);
     }
     if (response.body.size() > kSmallBodyBytes &&
         buffered_.set(response.body.size()) > server_.limits.buffered_bytes) {

@@ -21,9 +21,9 @@ using DayOfHours = std::array<std::pair<goodput::GpuTime, goodput::GpuTime>, kDa
 /// By day, team and hardware.
 inline constexpr Table<DayOfHours, Time, Name, Name> kHoursOfTeams{'\x9d'};
 /// By kLongPeriod and user.
-inline constexpr Table<goodput::Totals, Time, Name> kLongTotalsByUser{'\x9e'};
+inline constexpr Table<goodput::Totals, Time, Name> kLongTotalsByUser{'\x99'};
 /// By day.
-inline constexpr Table<goodput::Totals, Time> kDailyTotalsWithoutRun{'\x9f'};
+inline constexpr Table<goodput::Totals, Time> kDailyTotalsWithoutRun{'\x9e'};
 
 template <>
 std::string encode(const DayOfHours& value);

@@ -43,8 +43,9 @@ struct JobOutline {
 
 /// By day of end, and team.
 inline constexpr PackedTable<Time, Name> kAttemptOutlines{'\x98'};
-/// By team, and day of last event.
-inline constexpr PackedTable<Name, Descending<Time>> kJobOutlines{'\x99'};
+/// By team, and day of last event. It sorts after every table whose keys name a user, since
+/// RocksDB's manifest keeps each file's last key even once the user is erased.
+inline constexpr PackedTable<Name, Descending<Time>> kJobOutlines{'\x9f'};
 /// By run: a job for each wait that ended without an attempt. The records are empty.
 inline constexpr PackedTable<Name> kWaitsByRun{'\x9a'};
 /// By the GPU-milliseconds of its ended attempts, and run: a range that holds those attempts and

@@ -185,7 +185,7 @@ TEST(ACrashLoop, IsOneIncidentAcrossMidnightAndOnceItsDayIsRemembered) {
   EXPECT_EQ(incidents().interruptions, 16);
 }
 
-TEST(AMemo, WorksAValueOutAgainOnlyForANewRevision) {
+TEST(AMemoEntry, IsWorkedOutAgainOnlyForANewRevision) {
   Memo memo;
   int calls = 0;
   const auto count_calls = [&] { return ++calls; };
@@ -195,7 +195,7 @@ TEST(AMemo, WorksAValueOutAgainOnlyForANewRevision) {
   EXPECT_EQ(*memo.at_revision("key", 8, count_calls), 3);
 }
 
-TEST(AMemo, KeepsSlowAnswersOfTwoTypesUnderOneKeyApart) {
+TEST(AMemoEntry, IsKeptApartFromOneOfAnotherTypeUnderTheSameKey) {
   Memo memo{/*quick=*/Duration{-1}};
   EXPECT_EQ(*memo.get("usage", {}, [](const Snapshot&) { return 7; }), 7);
   EXPECT_EQ(*memo.get("usage", {}, [](const Snapshot&) { return std::string{"seven"}; }), "seven");

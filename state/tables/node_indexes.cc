@@ -242,9 +242,10 @@ void FaultIndexer::add(Name node, const FaultId& fault, TimeRange spell) {
 void FaultIndexer::remove(Name node, const FaultId& fault, TimeRange spell) {
   store_.erase(key_of_spell(cluster_, node, fault, spell));
   Spells& spells = spells_[hash_of_node(node)];
-  const auto found = std::find(spells.rbegin(), spells.rend(), spell);
-  invariant(found != spells.rend(), "every stored spell is in memory");
-  spells.erase(std::prev(found.base()));
+  const auto ending_with = std::ranges::equal_range(spells, spell.to, {}, &TimeRange::to);
+  const TimeRange* const found = std::ranges::find(ending_with, spell);
+  invariant(found != ending_with.end(), "every stored spell is in memory");
+  spells.erase(found);
 }
 
 void FaultIndexer::doubt(Name node, Time first, Time last) {

@@ -5,6 +5,7 @@ The events are made up here, a day at a time, so that the two stores' last 30 da
 
 import json
 import random
+import re
 import statistics
 import subprocess
 from collections.abc import Callable, Iterator
@@ -97,7 +98,8 @@ def job_names(answer: str) -> object:
 
 
 def series_of_a_day(scrape: str) -> object:
-    return [line for line in scrape.splitlines() if 'window="24h"' in line and "gpu_sec" in line]
+    """Of a metric that is never cached, since a scrape leaves out what is not ready."""
+    return re.findall(r'^fleetpulse_gpu_seconds{.*window="24h".*', scrape, re.M)
 
 
 # With what must agree. Predictions learn from all of the history, so they may differ.

@@ -1,6 +1,7 @@
 #include "state/fold/cluster_fold.h"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <utility>
 
@@ -267,7 +268,10 @@ void ClusterFold::fold_job(JobFold& changed) {
 }
 
 void ClusterFold::fold_nodes() {
-  for (auto& [node, events] : std::exchange(node_events_, {})) {
+  std::vector<std::pair<std::string, std::vector<NodeEvent>>> in_order;
+  std::ranges::move(std::exchange(node_events_, {}), std::back_inserter(in_order));
+  std::ranges::sort(in_order, {}, [](const auto& each) -> auto& { return each.first; });
+  for (auto& [node, events] : in_order) {
     apply_fault_changes(node, add_node_events(context_.store, context_.cluster, node,
                                               std::move(events), context_.rules));
   }

@@ -94,6 +94,7 @@ JobFold::JobFold(std::string_view job, const FoldContext& context, bool is_known
     last_event_ = timeline_.reader().read_until;
     first_event_ = accounts_.empty() ? last_event_ : accounts_.front()->attempt.start;
     is_listed_as_queued_ = is_queued(timeline_.reader());
+    may_have_outline_ = true;
     measure_ended_attempts(context);
     update_running();
   }
@@ -293,7 +294,7 @@ void JobFold::erase(FoldContext& context) {
   if (is_listed_as_queued_) {
     kQueuedJobs.erase(context.store, context.cluster, job_);
   }
-  context.outlines.replace_head(context.store.view(), key(context), nullptr, accounts_);
+  context.outlines.remove_head(context.store.view(), key(context));
   kJobHeads.erase(context.store, context.cluster, job_);
 }
 
@@ -409,7 +410,12 @@ void JobFold::write_head(FoldContext& context) {
   if (reader.latest && reader.latest->attempt.has_marks()) {
     head.last_step = reader.latest->last_step;
   }
-  context.outlines.replace_head(context.store.view(), key(context), &head, accounts_);
+  if (std::exchange(may_have_outline_, head.end_state.has_value())) {
+    context.outlines.remove_head(context.store.view(), key(context));
+  }
+  if (head.end_state) {
+    context.outlines.add_head(key(context), head, accounts_);
+  }
   kJobHeads.put(context.store, context.cluster, job_, head);
   if (std::exchange(is_listed_as_queued_, head.is_queued) != head.is_queued) {
     if (head.is_queued) {

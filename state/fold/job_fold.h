@@ -135,6 +135,7 @@ class JobFold {
   goodput::GpuTime allocated_to_ended_ = 0;
   std::optional<std::int64_t> size_key_;  // In kJobsBySize.
   bool is_listed_as_queued_ = false;
+  bool may_have_outline_ = false;  // In kJobOutlines.
 };
 
 }  // namespace fleetpulse::state

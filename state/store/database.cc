@@ -87,8 +87,8 @@ void write_as_table(rocksdb::DB& rocks, Mutex& writing, const Overlay& writes) {
   const absl::Cleanup free_the_room = [&] { rocks.GetEnv()->DeleteFile(path); };
   rocksdb::Options quick = rocks.GetOptions();
   quick.bottommost_compression = quick.compression;
-  rocksdb::SstFileWriter writer{rocksdb::EnvOptions{}, quick,
-                                rocks.DefaultColumnFamily(), /*invalidate_page_cache=*/false};
+  rocksdb::SstFileWriter writer{rocksdb::EnvOptions{}, quick, rocks.DefaultColumnFamily(),
+                                /*invalidate_page_cache=*/false};
   check(writer.Open(path), "write to");
   copy_rows(writes, writer);
   rocksdb::ExternalSstFileInfo table;
@@ -126,6 +126,7 @@ rocksdb::Options options(rocksdb::Env* env) {
   options.level0_file_num_compaction_trigger = 8;
   options.level_compaction_dynamic_level_bytes = true;
   options.info_log_level = rocksdb::WARN_LEVEL;
+  options.max_manifest_file_size = 1;  // Each change writes a new manifest: see `compact`.
   options.keep_log_file_num = 3;
   options.stats_dump_period_sec = 0;
   // Without file checksums, a backup would pass verification with a table that was already corrupt.
@@ -202,6 +203,11 @@ std::unique_ptr<rocksdb::DB> open_to_write(const std::filesystem::path& folder, 
 
 }  // namespace
 
+struct Database::Cursor {
+  rocksdb::Slice upper_bound;  // Valid only during a scan.
+  std::unique_ptr<rocksdb::Iterator> rows;
+};
+
 std::shared_ptr<const Database> Database::open(const std::filesystem::path& folder, bool read_only,
                                                rocksdb::Env* env) {
   auto rocks = read_only ? open_to_read(folder, env) : open_to_write(folder, env);
@@ -217,6 +223,7 @@ Database::Database(std::shared_ptr<rocksdb::DB> rocks, std::shared_ptr<Mutex> wr
       snapshot_(rocks_->GetSnapshot()) {}
 
 Database::~Database() {
+  drop_idle_cursors();
   rocks_->ReleaseSnapshot(snapshot_);
 }
 
@@ -232,19 +239,38 @@ std::optional<std::string> Database::get(std::string_view key) const {
   return value;
 }
 
+// Making an iterator costs more than a short scan, and one that stays in a table keeps its blocks.
 bool Database::scan(std::string_view from, std::string_view to, const View::Visitor& visit) const {
-  const rocksdb::Slice upper_bound{to};
-  rocksdb::ReadOptions reading;
-  reading.snapshot = snapshot_;
-  reading.iterate_upper_bound = &upper_bound;
-  const std::unique_ptr<rocksdb::Iterator> cursor{rocks_->NewIterator(reading)};
-  for (cursor->Seek(from); cursor->Valid(); cursor->Next()) {
-    if (!visit(cursor->key().ToStringView(), cursor->value().ToStringView())) {
-      return false;
-    }
+  const char table = table_tag_in(from);
+  std::unique_ptr<Cursor> cursor;
+  {
+    const Lock lock(cursors_mutex_);
+    cursor = std::move(idle_cursors_[table]);
   }
-  check(cursor->status(), "read");
-  return true;
+  if (!cursor) {
+    cursor = std::make_unique<Cursor>();
+    rocksdb::ReadOptions reading;
+    reading.snapshot = snapshot_;
+    reading.iterate_upper_bound = &cursor->upper_bound;
+    cursor->rows.reset(rocks_->NewIterator(reading));
+  }
+  cursor->upper_bound = to;
+  rocksdb::Iterator& rows = *cursor->rows;
+  rows.Seek(from);
+  while (rows.Valid() && visit(rows.key().ToStringView(), rows.value().ToStringView())) {
+    rows.Next();
+  }
+  check(rows.status(), "read");
+  const bool has_reached_end = !rows.Valid();
+  const Lock lock(cursors_mutex_);
+  idle_cursors_[table].swap(cursor);
+  return has_reached_end;
+}
+
+void Database::drop_idle_cursors() const {
+  Cursors dropped;
+  const Lock lock(cursors_mutex_);
+  dropped.swap(idle_cursors_);
 }
 
 std::shared_ptr<const Database> Database::commit(const Overlay& writes) const {
@@ -299,12 +325,18 @@ void Database::flush() const {
 }
 
 void Database::compact(std::string_view from, std::string_view to) const {
+  drop_idle_cursors();
   flush();
   rocksdb::CompactRangeOptions thorough;
   thorough.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForce;
   const rocksdb::Slice first{from};
   const rocksdb::Slice last{to};
   check(rocks_->CompactRange(thorough, &first, &last), "compact");
+  // The manifest names each table's first and last key. One more change replaces it with a manifest
+  // that has only the new tables.
+  rocksdb::WriteBatch nothing;
+  write(*rocks_, *writing_, nothing, /*sync=*/false);
+  flush();
 }
 
 std::uint64_t Database::version() const {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -44,6 +45,10 @@ class Database {
   /// Returns false if `visit` did.
   bool scan(std::string_view from, std::string_view to, const View::Visitor& visit) const;
 
+  /// `scan` keeps its iterators for the next. They hold on to files that a compaction has replaced,
+  /// so call this regularly.
+  void drop_idle_cursors() const;
+
   /// Syncs `writes` as one batch, and returns the database as of then.
   std::shared_ptr<const Database> commit(const Overlay& writes) const;
 
@@ -70,10 +75,15 @@ class Database {
   const std::shared_ptr<rocksdb::DB>& rocks() const { return rocks_; }
 
  private:
+  struct Cursor;
+  using Cursors = std::map<char, std::unique_ptr<Cursor>>;  // By table.
+
   std::shared_ptr<rocksdb::DB> rocks_;
   std::shared_ptr<Mutex> writing_;   // Shared by every Database of `rocks_`.
   std::optional<FileId> lock_file_;  // Held open by RocksDB, so its id is never reused.
   const rocksdb::Snapshot* snapshot_;
+  mutable Mutex cursors_mutex_;
+  mutable Cursors idle_cursors_ GUARDED_BY(cursors_mutex_);
 };
 
 }  // namespace fleetpulse::state

@@ -191,8 +191,7 @@ void Overlay::clear() {
 }
 
 Overlay::Leaves::iterator Overlay::leaf_to_write(std::string_view key) {
-  const std::string_view table = key.substr(key.find('\0') + 1);
-  auto& place = last_written_[table.empty() ? 0 : static_cast<unsigned char>(table.front())];
+  auto& place = last_written_[static_cast<unsigned char>(table_tag_in(key))];
   if (const auto next = std::next(place);
       key < place->first || (next != leaves_.end() && key >= next->first)) {
     place = std::prev(leaves_.upper_bound(key));

@@ -12,6 +12,12 @@
 
 namespace fleetpulse::state {
 
+/// The byte after a key's cluster, which names its table, or 0.
+inline char table_tag_in(std::string_view key) {
+  key.remove_prefix(key.find('\0') + 1);
+  return key.empty() ? '\0' : key.front();
+}
+
 /// Uncommitted writes in key order, packed into leaves of a few kilobytes. A snapshot shares the
 /// leaves, and the writer copies one only when it next changes it.
 class Overlay {

@@ -80,6 +80,9 @@ Store::Store(const std::filesystem::path& data_dir, Access access, rocksdb::Env*
 Store::~Store() = default;
 
 View Store::snapshot() const {
+  if (view_.committed_) {
+    view_.committed_->drop_idle_cursors();
+  }
   View copy = view_;
   copy.written_ = view_.written_->snapshot();
   return copy;

@@ -131,20 +131,19 @@ void PendingOutlines::count_in_run(JobKey key, const goodput::Account* account, 
   }
 }
 
-void PendingOutlines::replace_head(const View& view, JobKey key, const JobHead* head,
-                                   const goodput::Accounts& accounts) {
+void PendingOutlines::remove_head(const View& view, JobKey key) {
   if (const auto stored = kJobHeads.get(view, key.cluster, key.job); stored && stored->end_state) {
     lists_.remove(list_of_job(key.cluster, *stored), key.job);
   }
-  if (head == nullptr || !head->end_state) {
-    return;
-  }
-  const Descriptors& next = head->for_next_attempt;
+}
+
+void PendingOutlines::add_head(JobKey key, const JobHead& head, const goodput::Accounts& accounts) {
+  const Descriptors& next = head.for_next_attempt;
   const Descriptors& latest = accounts.empty() ? next : accounts.back()->attempt.descriptors;
-  const JobOutline outline{head->last_event, *head->end_state,
+  const JobOutline outline{head.last_event, head.end_state.value(),
                            next.gpus.value_or(latest.gpus.value_or(0)),
                            next.user.empty() ? latest.user : next.user};
-  lists_.add(list_of_job(key.cluster, *head), key.job, record_of(outline));
+  lists_.add(list_of_job(key.cluster, head), key.job, record_of(outline));
 }
 
 void PendingOutlines::flush(Store& store, Name cluster) {

@@ -43,8 +43,7 @@ struct JobOutline {
 
 /// By day of end, and team.
 inline constexpr PackedTable<Time, Name> kAttemptOutlines{'\x98'};
-/// By team, and day of last event. It sorts after every table whose keys name a user, since
-/// RocksDB's manifest keeps each file's last key even once the user is erased.
+/// By team, and day of last event.
 inline constexpr PackedTable<Name, Descending<Time>> kJobOutlines{'\x9f'};
 /// By run: a job for each wait that ended without an attempt. The records are empty.
 inline constexpr PackedTable<Name> kWaitsByRun{'\x9a'};
@@ -75,9 +74,10 @@ class PendingOutlines {
   void replace(JobKey key, std::size_t index, const goodput::Account* before,
                const goodput::Account* after);
 
-  /// Call it before the job's head is stored, or with null before it is erased.
-  void replace_head(const View& view, JobKey key, const JobHead* head,
-                    const goodput::Accounts& accounts);
+  /// Call it before the job's stored head is replaced or erased.
+  void remove_head(const View& view, JobKey key);
+  /// `head` must have an `end_state`.
+  void add_head(JobKey key, const JobHead& head, const goodput::Accounts& accounts);
 
   void flush(Store& store, Name cluster);
 

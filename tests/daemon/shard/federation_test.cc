@@ -44,10 +44,11 @@ TEST(AFederation, KeepsWhatItLearnedUntilTheSiteOrTheShardsChange) {
                    {{kFirstShard, "http://me"}}};
   const auto memo_of_a_question = [&] {
     std::shared_ptr<state::Memo> seen;
-    fleet.answer({.parameters = http::Parameters{}}, [&](const state::Snapshot& snapshot, const auto&) {
-      seen = snapshot.memo;
-      return "{}";
-    });
+    fleet.answer({.parameters = http::Parameters{}},
+                 [&](const state::Snapshot& snapshot, const auto&) {
+                   seen = snapshot.memo;
+                   return "{}";
+                 });
     return seen;
   };
   const auto first = memo_of_a_question();

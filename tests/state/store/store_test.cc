@@ -6,7 +6,10 @@
 #include <fstream>
 #include <map>
 #include <random>
+#include <sstream>
+#include <thread>
 
+#include "state/store/database.h"
 #include "state/tables/chunks.h"
 #include "state/tables/schema.h"
 #include "tests/support/scratch_folder.h"
@@ -99,6 +102,35 @@ TEST(Store, KeepsEverySnapshotAsItWasWhateverTheRowsSizesAndOrder) {
     store.erase(key);
   }
   EXPECT_EQ(store.uncommitted_bytes(), 0);
+}
+
+TEST(Store, LeavesAnErasedKeyInNoFileOnceCompacted) {
+  const ScratchFolder folder;
+  Store store{folder.path(), Access::kCreate};
+  const auto files_with_key = [&] {
+    return std::ranges::count_if(std::filesystem::directory_iterator{folder.path() / "rocksdb"},
+                                 [](const auto& file) {
+                                   std::ostringstream bytes;
+                                   bytes << std::ifstream{file.path()}.rdbuf();
+                                   return bytes.str().find("the last key") != std::string::npos;
+                                 });
+  };
+  store.put("a key that stays", "");
+  store.put("the last key", "");
+  store.commit();
+  store.view().database()->flush();
+  EXPECT_EQ(scan(store.view(), "a", "z", 9).size(), 2);
+  store.erase("the last key");
+  store.commit();
+  EXPECT_EQ(scan(store.view(), "a", "z", 9).size(), 1);
+  EXPECT_GT(files_with_key(), 0);
+
+  store.view().database()->compact("", "\xff");
+  // RocksDB deletes the files that it has replaced in the background.
+  for (int tries = 0; tries < 1000 && files_with_key() > 0; ++tries) {
+    std::this_thread::sleep_for(std::chrono::milliseconds{10});
+  }
+  EXPECT_EQ(files_with_key(), 0);
 }
 
 TEST(Store, TakesOneWriterAndAnyNumberOfReaders) {

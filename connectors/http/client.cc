@@ -38,13 +38,16 @@ class Client::Impl {
   Impl(BaseUrl url, Credentials credentials, Duration timeout, std::size_t max_response_bytes)
       : url_(std::move(url)),
         credentials_(std::move(credentials)),
+        timeout_(timeout),
         max_response_bytes_(max_response_bytes) {
     set_origin();
     set(CURLOPT_PROTOCOLS_STR, "http,https");
     set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
     set(CURLOPT_PROXY, "");  // Overrides http_proxy and the like.
     set(CURLOPT_NOSIGNAL, 1L);
-    set(CURLOPT_TIMEOUT_MS, long{timeout.count()});
+    set(CURLOPT_XFERINFOFUNCTION, &on_progress);
+    set(CURLOPT_XFERINFODATA, this);
+    set(CURLOPT_NOPROGRESS, 0L);
     set(CURLOPT_CONNECTTIMEOUT_MS, long{std::min(timeout, kConnectTimeout).count()});
     set(CURLOPT_ERRORBUFFER, error_.data());
     set(CURLOPT_WRITEFUNCTION, &on_body);
@@ -61,12 +64,7 @@ class Client::Impl {
     }
   }
 
-  void abandon_on(std::stop_token stop) {
-    stop_ = std::move(stop);
-    set(CURLOPT_XFERINFOFUNCTION, &on_progress);
-    set(CURLOPT_XFERINFODATA, this);
-    set(CURLOPT_NOPROGRESS, 0L);
-  }
+  void abandon_on(std::stop_token stop) { stop_ = std::move(stop); }
 
   void describe_server(std::string noun, std::string ca_setting) {
     noun_ = std::move(noun);
@@ -86,6 +84,9 @@ class Client::Impl {
     }
     body_.clear();
     read_ = read;
+    // libcurl's own timeout would count the time that `read` takes, as behind a slow pipe.
+    set(CURLOPT_TIMEOUT_MS, read ? 0L : long{timeout_.count()});
+    deadline_ = read ? Clock::now() + timeout_ : Clock::time_point::max();
     const CURLcode code = curl_easy_perform(curl_.get());
     if (read_failure_) {
       std::rethrow_exception(std::exchange(read_failure_, nullptr));
@@ -100,6 +101,8 @@ class Client::Impl {
   }
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   template <class Value>
   void set(CURLoption option, Value value) {
     if (const CURLcode code = curl_easy_setopt(curl_.get(), option, value); code != CURLE_OK) {
@@ -141,7 +144,9 @@ class Client::Impl {
     auto& client = *static_cast<Impl*>(self);
     if (client.read_ && client.get<long>(CURLINFO_RESPONSE_CODE) / 100 == 2) {
       try {
+        const Clock::time_point began = Clock::now();
         client.read_({bytes, size});
+        client.deadline_ += Clock::now() - began;
         return size;
       } catch (...) {  // An exception must not unwind through libcurl.
         client.read_failure_ = std::current_exception();
@@ -157,7 +162,8 @@ class Client::Impl {
 
   static int on_progress(void* self, curl_off_t /*to_receive*/, curl_off_t /*received*/,
                          curl_off_t /*to_send*/, curl_off_t /*sent*/) {
-    return static_cast<const Impl*>(self)->stop_.stop_requested() ? 1 : 0;
+    const auto& client = *static_cast<const Impl*>(self);
+    return client.stop_.stop_requested() || Clock::now() > client.deadline_ ? 1 : 0;
   }
 
   /// Leaves to OpenSSL what libcurl's own options would loosen. OpenSSL keeps a site's minimum
@@ -206,17 +212,19 @@ class Client::Impl {
         return fmt::format("the answer from {} is over {} bytes", url_.to_string(),
                            max_response_bytes_);
       default:
-        return no_answer(detail);
+        return no_answer(Clock::now() > deadline_ ? "the operation timed out" : detail);
     }
   }
 
   const BaseUrl url_;
   const Credentials credentials_;
+  const Duration timeout_;
   const std::size_t max_response_bytes_;
   std::string noun_ = "a daemon";
   std::string ca_setting_ = "FLEETPULSE_CA_FILE";
   std::stop_token stop_;
   BodyReader read_;
+  Clock::time_point deadline_;
   std::exception_ptr read_failure_;
   std::string body_;
   std::array<char, CURL_ERROR_SIZE> error_{};

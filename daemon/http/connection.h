@@ -351,7 +351,14 @@ class Connection : public std::enable_shared_from_this<Connection> {
     }
   }
 
+  /// Without chunks, only a reset can tell the client that a body is not whole.
+  void reset_on_closing(bool resets) {
+    error_code ignored;
+    stream_.tcp().socket().set_option(asio::socket_base::linger(resets, 0), ignored);
+  }
+
   void write_part(Step next) {
+    reset_on_closing(!is_chunked() && !is_head_);
     stream_.tcp().expires_after(time_allowed(part_.size(), server_.limits));
     asio::async_write(stream_, asio::buffer(part_), then(next));
   }
@@ -362,11 +369,18 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void write_last_part(const Response& response) {
     response_.keep_alive(false);
     if (response.status != static_cast<int>(wire::status::ok)) {
-      return on_written({});
+      return on_written(is_chunked() || is_head_ ? error_code{} : asio::error::operation_aborted);
     }
     frame(response.body, /*is_first=*/false);
     part_ += is_chunked() ? "0\r\n\r\n" : "";
-    write_part(&Connection::on_written);
+    write_part(&Connection::on_last_part_written);
+  }
+
+  void on_last_part_written(error_code error) {
+    if (!error) {
+      reset_on_closing(false);
+    }
+    on_written(error);
   }
 
   /// Runs on a worker, while the server's thread leaves the socket alone.

@@ -10,7 +10,8 @@
 namespace fleetpulse::shard {
 namespace {
 
-constexpr Duration kLeaseIdleTimeout{30'000};
+/// Longer than a slow client may take over one part of a long answer.
+constexpr Duration kLeaseIdleTimeout = 6 * kMinute;
 constexpr std::size_t kMaxLeases = 256;
 constexpr std::size_t kMaxPageBytes = 4 << 20;
 

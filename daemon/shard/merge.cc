@@ -51,13 +51,18 @@ Time now_of(const Snapshots& shards, ClockSource clock) {
 std::shared_ptr<state::Memo> KeptMemo::of(const Snapshots& shards,
                                           const std::shared_ptr<const Site>& site) {
   const auto ids = shards | std::views::keys;
-  std::shared_ptr<state::Memo>
-      outdated;  // Freed after the lock is, since that awaits its renewals.
+  std::int64_t take_backs = 0;
+  for (const auto& [id, shard] : shards) {
+    take_backs += shard->counters.events[kHistoryChangeType];
+  }
+  // This is freed after the lock is, since freeing a memo awaits its renewals.
+  std::shared_ptr<state::Memo> outdated;
   const Lock lock(mutex_);
-  if (!memo_ || site != site_ || !std::ranges::equal(ids, shards_)) {
+  if (!memo_ || site != site_ || take_backs != take_backs_ || !std::ranges::equal(ids, shards_)) {
     outdated = std::exchange(memo_, std::make_shared<state::Memo>());
     shards_.assign(ids.begin(), ids.end());
     site_ = site;
+    take_backs_ = take_backs;
   }
   return memo_;
 }

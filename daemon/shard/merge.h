@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <vector>
@@ -16,13 +17,15 @@ using Snapshots = std::map<ShardId, std::shared_ptr<const state::Snapshot>>;
 /// may use it.
 class KeptMemo {
  public:
-  /// The same memo for as long as the site and the set of shards stay the same.
+  /// The same memo for as long as the site and the set of shards stay the same, and nothing is
+  /// undone or erased.
   std::shared_ptr<state::Memo> of(const Snapshots& shards, const std::shared_ptr<const Site>& site);
 
  private:
   Mutex mutex_;
   std::vector<ShardId> shards_ GUARDED_BY(mutex_);
   std::shared_ptr<const Site> site_ GUARDED_BY(mutex_);
+  std::int64_t take_backs_ GUARDED_BY(mutex_) = 0;
   std::shared_ptr<state::Memo> memo_ GUARDED_BY(mutex_);
 };
 

@@ -71,6 +71,11 @@ class ClusterFold {
   /// whole, but for what is sealed. No event of the subject may be queued, and a fold must follow.
   void erase_facts(FactKind kind, const std::string& subject, TimeRange hours);
 
+  /// These two change kKeptStarts: for an erasure, and once a short name has proved to be that of
+  /// several nodes. No event may be queued.
+  void erase_kept_starts(TimeRange range);
+  void rename_kept_starts(const std::string& short_name);
+
   /// After `erase_facts` and a fold: sets the cluster's extent, less the feeds that have no facts.
   /// Returns whether it has any. If so, a fold must follow.
   bool narrow_to(ClusterInfo extent);

@@ -374,6 +374,9 @@ void FleetFold::fold_facts(const View& facts, const std::string& cluster,
       }
     });
   };
+  // These come first, since a start can end a fault.
+  kKeptStarts.scan_keys(facts, kKeptStarts.under(cluster),
+                        [&](Name node, Time time) { keep_start(store_, cluster, node, time); });
   refold(kNodeEvents, [](const std::string&, NodeEvent event) { return event; });
   refold(kJobEvents,
          [](const std::string& job, JobEvent event) { return JobMessage{job, std::move(event)}; });
@@ -391,8 +394,6 @@ void FleetFold::fold_facts(const View& facts, const std::string& cluster,
     progress.add(RebuildProgress::kWorkPerFactRow);
     waiting_work_ += owner.book_samples(std::string{node}, hour);
   });
-  kKeptStarts.scan_keys(facts, kKeptStarts.under(cluster),
-                        [&](Name node, Time time) { keep_start(store_, cluster, node, time); });
 }
 
 std::map<std::string, ClusterSnapshot, std::less<>> FleetFold::snapshot() const {

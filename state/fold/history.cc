@@ -93,7 +93,7 @@ bool is_named_without(const View& view, Name cluster, Name import) {
 /// Whether undoing `import` comes to removing the cluster, and one commit can do that. Closed
 /// statements outlive their cluster, so those of an import need edits.
 bool is_all_of_cluster(const View& view, const std::string& cluster, Name import) {
-  bool is_all = true;
+  bool is_all = !kExpiredBefore.contains(view, cluster);  // Kept totals name no sender.
   kContributions.scan(
       view, kContributions.under(cluster), [&](Name sender, const Contribution& brought) {
         is_all &= sender == import ? brought.reports[FactKind::kClosing] == 0
@@ -209,6 +209,45 @@ void ClusterFold::erase_facts(FactKind kind, const std::string& subject, TimeRan
       break;
     }
   }
+}
+
+void ClusterFold::erase_kept_starts(TimeRange range) {
+  kKeptStarts.scan_keys(context_.store.snapshot(), kKeptStarts.under(context_.cluster),
+                        [&](Name node, Time time) {
+                          if (range.contains(time)) {
+                            forget_start(context_.store, context_.cluster, node, time);
+                            context_.fault_indexer.note(node, {.repairs_changed = range});
+                          }
+                        });
+  context_.fault_indexer.flush();
+}
+
+// Which of the nodes had the expired attempts is no longer known. The one in use longest is
+// likeliest.
+void ClusterFold::rename_kept_starts(const std::string& short_name) {
+  const View& view = context_.store.view();
+  std::vector<Time> starts;
+  kKeptStarts.scan_keys(view, kKeptStarts.under(context_.cluster, Name{short_name}),
+                        [&](Name, Time time) { starts.push_back(time); });
+  const std::vector names = full_names_of(view, context_.cluster, short_name);
+  if (starts.empty() || names.empty()) {
+    return;
+  }
+  const std::string oldest = std::ranges::min(names, {}, [&](Name node) {
+    Time first = kDistantFuture;
+    kStartsByNode.scan_keys(view, kStartsByNode.under(context_.cluster, node),
+                            [&](Name, Time joined, auto...) {
+                              first = joined;
+                              return false;
+                            });
+    return first;
+  });
+  for (const Time time : starts) {
+    forget_start(context_.store, context_.cluster, short_name, time);
+    keep_start(context_.store, context_.cluster, oldest, time);
+  }
+  context_.fault_indexer.note(short_name, {.repairs_changed = {kDistantPast, kDistantFuture}});
+  context_.fault_indexer.flush();
 }
 
 bool ClusterFold::narrow_to(ClusterInfo extent) {
@@ -339,6 +378,9 @@ bool FleetFold::carry_out(const Event& event, const std::string& name) {
   fold_clusters();
   cluster(name).restore_counters(counted);
   erase_from_kept_totals(store_, name, cluster(name).info(), change, withdrawals_.users());
+  if (is_erasure_of_facts && change.is_cluster_wide()) {
+    cluster(name).erase_kept_starts(change.range());
+  }
 
   if (is_undo) {
     if (name != kDefaultCluster && !is_named_without(store_.view(), name, change.id)) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/threads/abandonment.h"
 #include "base/threads/background.h"
 #include "base/threads/cpu_time.h"
 
@@ -26,7 +27,14 @@ bool Memo::Entry::is_renewing() const {
 
 void Memo::Entry::take_finished_renewal() {
   if (renewal.valid() && !is_renewing()) {
-    cached = std::exchange(renewal, {}).get();
+    try {
+      cached = std::exchange(renewal, {}).get();
+    } catch (const std::exception&) {
+      // The cause may be long past. A value that is too old is computed again by its next asker.
+      if (!cached.value.has_value()) {
+        throw;
+      }
+    }
   }
 }
 
@@ -77,6 +85,7 @@ std::any Memo::get_any(const Key& key, const Snapshot& snapshot, const Compute& 
   if (renewal.valid()) {
     return wait_within_budget(key, renewal);
   }
+  const AbandonmentCheck finish_for_later_askers{[] {}};
   Cached fresh = timed(compute, snapshot);
   const Lock lock(mutex_);
   return (entries_[key].cached = std::move(fresh)).value;

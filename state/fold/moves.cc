@@ -244,8 +244,12 @@ void FleetFold::refold_split_nodes() {
       }
     }
     add_again(std::move(of_nodes));
+    const auto splits = its_namer.new_splits();
     its_namer.close_splits();
     fold_clusters();
+    for (const std::string& short_name : splits) {
+      cluster(name).rename_kept_starts(short_name);
+    }
     cluster(name).reset_counters(counted);
   }
 }

@@ -31,9 +31,12 @@ void add_subjects_on(const View& view, Name cluster, Name short_name, std::set<S
   names.emplace_back(short_name);
   for (const std::string& name : names) {
     subjects.insert({kNode, name});
-    kStartsByNode.scan_keys(
-        view, kStartsByNode.under(cluster, Name{name}),
-        [&](Name, Time, Name job, AttemptIndex) { subjects.insert({kJob, std::string{job}}); });
+    kStartsByNode.scan_keys(view, kStartsByNode.under(cluster, Name{name}),
+                            [&](Name, Time, Name job, AttemptIndex) {
+                              if (!job.empty()) {  // The start of an expired job names none.
+                                subjects.insert({kJob, std::string{job}});
+                              }
+                            });
   }
 }
 

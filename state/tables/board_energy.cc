@@ -18,6 +18,15 @@ void revise_metered_day(Store& store, Name cluster, Name board, Time hour, std::
       std::hash<std::string>{}((encode(before) + encode(hour)).append(board).append(row)));
 }
 
+/// Retention leaves an hour's extremes, which say nothing of its mean. So its energy is prorated.
+power::MeteredHour part_of_thinned(power::MeteredHour hour, TimeRange range) {
+  const double length_s = to_seconds(hour.last.time - hour.first.time);
+  hour.first.time = std::max(hour.first.time, range.from);
+  hour.last.time = std::min(hour.last.time, range.to);
+  hour.joules *= to_seconds(hour.last.time - hour.first.time) / length_s;
+  return hour;
+}
+
 }  // namespace
 
 void store_board_energy(Store& store, Name cluster, Name board, Time hour,
@@ -54,6 +63,11 @@ std::optional<double> board_energy_kwh(const View& view, Name cluster, Name boar
     const auto cuts = [&](Time time) { return whole.first.time < time && time <= whole.last.time; };
     if (!cuts(range.from) && !cuts(range.to)) {
       meter.add(whole);
+      return;
+    }
+    if (const std::vector kept = power_readings(view, cluster, board, {hour, hour + kHour});
+        kept.empty() || power::meter_hour(kept).minutes < whole.minutes) {
+      meter.add(part_of_thinned(whole, range));
       return;
     }
     const Time from = std::max(range.from, hour);

@@ -134,3 +134,67 @@ def test_undo_and_erasure_take_only_what_they_can_tell_apart(expired):
 def test_history_is_no_shorter_than_retention(site):
     site.write_text("retention_days = 90\nhistory_days = 60\n")
     assert "at least retention_days" in fleetpulse("run", "--config", site, status=2).stderr
+
+
+def expire(run, short_history, *left):
+    daemon = run("--config", short_history)
+    eventually(lambda: not {"old", "short"} & set(jobs(daemon)) and set(left) <= set(jobs(daemon)))
+    return daemon
+
+
+def idle_gpus(daemon):
+    return daemon.json("/v1/spares")["clusters"][0]["idle_gpus"]
+
+
+def test_undoing_the_only_import_leaves_the_totals_of_expired_live_jobs(
+    store, run, site, short_history
+):
+    options = ["--data-dir", store, "--config", site]
+    daemon = run("--config", site)
+    daemon.json("/v1/events", lines(job_on_day(0, "old", user="ada", cluster="east")))
+    assert daemon.stop() == 0
+    new = [job_on_day(day, f"new-{day}", user="cy", cluster="east") for day in (100, 101)]
+    fleetpulse("ingest", *options, "--import", "june", "-", stdin=lines(*new))
+    assert expire(run, short_history, "new-100").stop() == 0
+    fleetpulse("erase", *options, "--cluster", "east", "--job", "new-101", "--yes")
+    fleetpulse("undo", *options, "june", "--yes")
+    assert [group["key"] for group in report(*options, "--by", "user")["groups"]] == ["ada"]
+
+
+def test_an_expired_start_still_ends_a_fault_after_a_rebuild(store, run, short_history):
+    events = [
+        finished_job("long", started=MARCH_1, time=MARCH_1 + 100 * DAY, nodes=["n1"]),
+        {"type": "gpu.fault", "time": MARCH_1 + DAY, "node": "n1", "gpu": "0", "xid": 79},
+        job_on_day(2, "short", nodes=["n1"]),
+        # Enough for the rebuild to fold before its end.
+        *(job_on_day(70 + n / 100, f"{n}", nodes=["n2"]) for n in range(2000)),
+    ]
+    options = ["--data-dir", store, "--config", short_history]
+    fleetpulse("ingest", *options, "-", stdin=lines(*events))
+    daemon = run("--config", short_history)
+    eventually(lambda: report("--data-dir", store, "--job", "short")["attempts"] == 0)
+    assert daemon.stop() == 0
+    fleetpulse("rebuild", *options)
+    assert report(*options, "--from", "2026-05-10")["faults"]["nodes_down"] == 0
+
+
+def test_erasing_expired_time_forgets_its_nodes(store, run, short_history):
+    options = ["--data-dir", store, "--config", short_history]
+    old = job_on_day(0, "old", nodes=["wrong"], cluster="east")
+    new = job_on_day(100, "new", nodes=["n1"], cluster="east")
+    fleetpulse("ingest", *options, "-", stdin=lines(old, new))
+    daemon = expire(run, short_history, "new")
+    before = idle_gpus(daemon)
+    assert daemon.stop() == 0
+    fleetpulse("erase", *options, "--cluster", "east", "--to", "2026-04-01", "--yes")
+    assert idle_gpus(run("--config", short_history)) == before / 2 > 0
+
+
+def test_a_name_that_proves_to_be_of_two_nodes_leaves_no_third(store, run, short_history):
+    known = [job_on_day(day, name, nodes=["n1.a.org"]) for day, name in ((0, "old"), (100, "new"))]
+    fleetpulse("ingest", "--data-dir", store, "--config", short_history, "-", stdin=lines(*known))
+    daemon = expire(run, short_history, "new")
+    before = idle_gpus(daemon)
+    daemon.json("/v1/events", lines(job_on_day(100.5, "other", nodes=["n1.b.org"])))
+    eventually(lambda: "other" in jobs(daemon))
+    assert idle_gpus(daemon) == 2 * before > 0

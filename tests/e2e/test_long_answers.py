@@ -114,3 +114,10 @@ def test_the_command_prints_csv_of_an_answer_in_parts(daemon, folder):
 def test_jobs_by_id_are_found_far_apart(daemon):
     jobs = daemon.json("/v1/jobs?user=rare")["jobs"]
     assert [job["job"] for job in jobs] == sorted(map(job_id, range(0, JOBS, 9000)))
+
+
+def test_an_answer_without_chunks_that_is_cut_short_ends_in_a_reset(daemon):
+    response = ask(daemon, version="1.0")
+    assert daemon.stop() == 0
+    with pytest.raises(ConnectionResetError):
+        response.read()

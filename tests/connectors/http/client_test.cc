@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <future>
 #include <stdexcept>
+#include <thread>
 
 #include "daemon/http/server.h"
 
@@ -91,6 +92,14 @@ TEST_F(ClientTest, RefusesAResponsePastItsLimitAndGoesOn) {
   EXPECT_THAT(failure_of([&] { client.send({.target = "/mirror/ab"}); }),
               EndsWith("is over 13 bytes"));
   EXPECT_EQ(client.send({.target = "/mirror/a"}).body, "GET /mirror/a");
+}
+
+TEST_F(ClientTest, TimesOutOnASlowServerButNotOnASlowReader) {
+  const BodyReader slow = [](std::string_view) { std::this_thread::sleep_for(2500ms); };
+  EXPECT_EQ(Client(url, {}, 2s).send({.target = "/mirror/a"}, slow).status, 200);
+  EXPECT_THAT(failure_of([&] { Client(url, {}, 200ms).send({.target = "/hold"}, slow); }),
+              HasSubstr("timed out"));
+  held.get_future().get()({});
 }
 
 TEST_F(ClientTest, AFailureNamesItsCause) {

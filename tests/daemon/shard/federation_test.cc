@@ -28,7 +28,7 @@ TEST(AFederation, ListsEachShardsOwnerAndClusters) {
       "\n");
 }
 
-TEST(AFederation, KeepsWhatItLearnedUntilTheSiteOrTheShardsChange) {
+TEST(AFederation, KeepsWhatItLearnedUntilTheSiteHistoryOrShardsChange) {
   Config config;
   config.kafka.brokers = "unused";
   config.sharding.shards = 2;
@@ -56,8 +56,11 @@ TEST(AFederation, KeepsWhatItLearnedUntilTheSiteOrTheShardsChange) {
   fleet.site = std::make_shared<Site>();
   const auto second = memo_of_a_question();
   EXPECT_NE(second, first);
+  ++own->counters.events[kHistoryChangeType];
+  const auto third = memo_of_a_question();
+  EXPECT_NE(third, second);
   fleet.owners.clear();
-  EXPECT_NE(memo_of_a_question(), second);
+  EXPECT_NE(memo_of_a_question(), third);
 }
 
 }  // namespace

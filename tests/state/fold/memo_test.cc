@@ -4,8 +4,11 @@
 #include <gtest/gtest.h>
 #include <sys/resource.h>
 
+#include <atomic>
+#include <stdexcept>
 #include <thread>
 
+#include "base/threads/abandonment.h"
 #include "base/threads/cpu_time.h"
 #include "tests/support/driver.h"
 
@@ -33,6 +36,27 @@ TEST_F(AMemo, KeepsOnlyWhatIsSlowToWorkOut) {
   Memo all_is_quick{kHour, kHour};
   EXPECT_EQ(*all_is_quick.get("key", *snapshot, count_calls), 3);
   EXPECT_EQ(*all_is_quick.get("key", *snapshot, count_calls), 4);
+}
+
+TEST_F(AMemo, FinishesWorkThatItsAskerHasAbandoned) {
+  const AbandonmentCheck hung_up{[] { throw std::runtime_error("hung up"); }};
+  const auto slow_read = [](const Snapshot& from) {
+    std::this_thread::sleep_for(Duration{150});
+    return from.store.get("key").has_value();
+  };
+  EXPECT_NO_THROW(Memo{}.get("key", *snapshot, slow_read));
+  EXPECT_THROW(slow_read(*snapshot), std::runtime_error);
+}
+
+TEST_F(AMemo, GivesItsLastAnswerIfARenewalFails) {
+  const auto calls = std::make_shared<std::atomic<int>>();
+  const auto only_once = [calls](const Snapshot&) {
+    return ++*calls == 1 ? 7 : throw std::runtime_error("the lease has expired");
+  };
+  Memo all_is_slow{Duration{-1}, kHour};
+  while (*calls < 3) {
+    ASSERT_EQ(*all_is_slow.get("key", *snapshot, only_once), 7);
+  }
 }
 
 TEST_F(AMemo, GivesNothingRatherThanKeepAScrapeWaiting) {

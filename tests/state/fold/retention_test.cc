@@ -11,6 +11,7 @@
 #include "base/json/writer.h"
 #include "connectors/formats/native/encoder.h"
 #include "simulator/simulator.h"
+#include "state/tables/board_energy.h"
 #include "tests/support/driver.h"
 #include "tests/support/untidy_events.h"
 
@@ -234,6 +235,23 @@ TEST(Retention, DropsRepeatedPollsAndKeepsWhatTheyShowed) {
   EXPECT_EQ(driver.tell({polls[900], polls[901]}).everything(), expected);
   driver.pipeline().rebuild();
   EXPECT_EQ(driver.everything(), expected);
+}
+
+TEST(Retention, KeepsTheEnergyOfARangeThatCutsAThinnedHour) {
+  Story readings;
+  for (int minute = 0; minute < 3 * kMinutesADay; ++minute) {
+    readings.push_back(std::to_string(minute) + " power.reading board=b limit_watts=9000 watts=" +
+                       (minute % 30 == 10 ? "5000" : "1000"));
+  }
+  Driver driver;
+  driver.tell(readings);
+  const auto kwh = [&] {
+    const TimeRange range{kOrigin + 90 * kMinute, kOrigin + 150 * kMinute};
+    return board_energy_kwh(driver.pipeline().publish()->store, kDefaultCluster, "b", range, {});
+  };
+  const double exact = kwh().value();
+  apply_retention(driver, kDay);
+  EXPECT_NEAR(kwh().value(), exact, 0.005 * exact);
 }
 
 TEST(Retention, SlowsTheGrowthOfASimulatedFleetsStore) {

@@ -186,9 +186,10 @@ std::set<Time> telling_times(std::span<const NodeEvent* const> states) {
   }
   for (const auto text :
        {&NodeEvent::reason, &NodeEvent::hardware, &NodeEvent::driver, &NodeEvent::firmware}) {
-    const auto last = std::find_if(states.rbegin(), states.rend(),
-                                   [&](const NodeEvent* state) { return !(state->*text).empty(); });
-    if (last != states.rend()) {
+    const auto newest_first = states | std::views::reverse;
+    const auto last = std::ranges::find_if(
+        newest_first, [&](const NodeEvent* state) { return !(state->*text).empty(); });
+    if (last != newest_first.end()) {
       times.insert((*last)->time);
     }
   }

@@ -347,14 +347,17 @@ class Connection : public std::enable_shared_from_this<Connection> {
       part_.erase(0, has_sent_first_byte_ ? 1 : 0);
     }
     if (!is_head_ && !part.empty()) {
-      part_ += is_chunked() ? fmt::format("{:x}\r\n{}\r\n", part.size(), part) : part;
+      part_ += is_chunked() ? fmt::format("{:x}\r\n", part.size()) : "";
+      part_ += part;
+      part_ += is_chunked() ? "\r\n" : "";
     }
   }
 
   /// Without chunks, only a reset can tell the client that a body is not whole.
   void reset_on_closing(bool resets) {
-    error_code ignored;
-    stream_.tcp().socket().set_option(asio::socket_base::linger(resets, 0), ignored);
+    const linger option{.l_onoff = resets ? 1 : 0, .l_linger = 0};
+    setsockopt(stream_.tcp().socket().native_handle(), SOL_SOCKET, SO_LINGER, &option,
+               sizeof option);
   }
 
   void write_part(Step next) {

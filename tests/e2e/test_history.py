@@ -143,7 +143,7 @@ def expire(run, short_history, *left):
 
 
 def idle_gpus(daemon):
-    return daemon.json("/v1/spares")["clusters"][0]["idle_gpus"]
+    return daemon.json("/v1/spares")["clusters"][0]["gpus"]["idle"]
 
 
 def test_undoing_the_only_import_leaves_the_totals_of_expired_live_jobs(

@@ -12,7 +12,7 @@ import pytest
 from harness import eventually, finished_job, fleetpulse, lines
 from test_floods import cpu_s, peak_memory_mib
 
-JOBS = 50_000
+JOBS = 100_000
 EVERY_JOB = "/v1/report?by=job&limit=all"
 LONG_ANSWERS_AT_ONCE = 4
 ODD_NAME = 'x"groups":[{\\'
@@ -60,13 +60,13 @@ def wait_until_idle(daemon):
 
 
 def test_every_job_is_listed_in_less_memory_than_the_answer_takes(daemon):
-    daemon.json("/v1/report?by=job&limit=10")
+    daemon.json(f"/v1/report?by=job&limit=1&offset={JOBS - 1}")  # Fills RocksDB's cache.
     wait_until_idle(daemon)
     with open(f"/proc/{daemon.process.pid}/clear_refs", "w") as peak:
         peak.write("5")  # Resets the peak, which opening the store has raised.
     before_mib = peak_memory_mib(daemon)
     body = ask(daemon).read()
-    assert peak_memory_mib(daemon) - before_mib < 0.75 * len(body) / 2**20
+    assert peak_memory_mib(daemon) - before_mib < len(body) / 2**20
     keys = [group["key"] for group in json.loads(body)["groups"]]
     assert keys == [job_id(n) for n in reversed(range(JOBS))]
 

@@ -6,12 +6,14 @@
 #include <rocksdb/db.h>
 #include <rocksdb/file_checksum.h>
 #include <rocksdb/filter_policy.h>
+#include <rocksdb/listener.h>
 #include <rocksdb/sst_file_writer.h>
 #include <rocksdb/table.h>
 #include <rocksdb/transaction_log.h>
 #include <rocksdb/write_batch.h>
 #include <sys/stat.h>
 
+#include <atomic>
 #include <cerrno>
 #include <system_error>
 #include <utility>
@@ -64,6 +66,20 @@ void write(rocksdb::DB& rocks, Mutex& writing, rocksdb::WriteBatch& batch, bool 
   check(rocks.Write(logged, &batch), "write to");
 }
 
+/// Once RocksDB 7 has recovered from a failed write, adding a table to it aborts the process.
+struct FailureWatch : rocksdb::EventListener {
+  void OnBackgroundError(rocksdb::BackgroundErrorReason /*reason*/,
+                         rocksdb::Status* /*error*/) override {
+    has_failed = true;
+  }
+
+  std::atomic<bool> has_failed = false;
+};
+
+bool has_ever_failed(const rocksdb::DB& rocks) {
+  return static_cast<const FailureWatch&>(*rocks.GetDBOptions().listeners.front()).has_failed;
+}
+
 void copy_rows(const Overlay& writes, auto& into) {
   for (Overlay::Cursor row = writes.from(""); !row.at_end(); row.next()) {
     check(row->value ? into.Put(row->key, *row->value) : into.Delete(row->key), "write to");
@@ -81,8 +97,12 @@ std::string clear_next_table(rocksdb::DB& rocks) {
 }
 
 /// Adds the rows, which are in order already, as one synced table. That is as atomic as a batch,
-/// and spares them the log and the memtable, which would take three times the work.
-void write_as_table(rocksdb::DB& rocks, Mutex& writing, const Overlay& writes) {
+/// and spares them the log and the memtable, which would take three times the work. Returns false,
+/// having added nothing, if a batch must do.
+bool write_as_table(rocksdb::DB& rocks, Mutex& writing, const Overlay& writes) {
+  if (writes.bytes() < kLeastBytesAsTable || has_ever_failed(rocks)) {
+    return false;
+  }
   const std::string path = clear_next_table(rocks);
   const absl::Cleanup free_the_room = [&] { rocks.GetEnv()->DeleteFile(path); };
   rocksdb::Options quick = rocks.GetOptions();
@@ -103,7 +123,11 @@ void write_as_table(rocksdb::DB& rocks, Mutex& writing, const Overlay& writes) {
   request.options.write_global_seqno = false;
   request.options.move_files = true;
   const Lock lock(writing);
+  if (has_ever_failed(rocks)) {
+    return false;
+  }
   check(rocks.IngestExternalFiles({request}), "write to");
+  return true;
 }
 
 rocksdb::Options options(rocksdb::Env* env) {
@@ -115,6 +139,7 @@ rocksdb::Options options(rocksdb::Env* env) {
   rocksdb::Options options;
   options.env = env != nullptr ? env : rocksdb::Env::Default();
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(tables));
+  options.listeners = {std::make_shared<FailureWatch>()};
   options.write_buffer_size = kMemtableBytes;
   options.memtable_whole_key_filtering = true;
   options.memtable_prefix_bloom_size_ratio = 0.02;
@@ -275,9 +300,7 @@ void Database::drop_idle_cursors() const {
 
 std::shared_ptr<const Database> Database::commit(const Overlay& writes) const {
   check_in_place();  // Else RocksDB could create files in a replaced folder.
-  if (writes.bytes() >= kLeastBytesAsTable) {
-    write_as_table(*rocks_, *writing_, writes);
-  } else {
+  if (!write_as_table(*rocks_, *writing_, writes)) {
     rocksdb::WriteBatch batch{writes.bytes()};
     copy_rows(writes, batch);
     write(*rocks_, *writing_, batch, /*sync=*/true);

@@ -80,11 +80,11 @@ class GroupReader {
       if (totals != goodput::Totals{}) {
         groups[name] += totals.allocated;
       }
-      if (name.empty()) {
-        without_run_ += totals;
-      }
     };
     finder_.visit_attempts(parts_of(range_, {}), Ledger::kAllTime, add);
+    if (is_by_run_) {
+      without_run_ = totals_without_run();
+    }
     return groups;
   }
 

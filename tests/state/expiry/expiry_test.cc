@@ -70,7 +70,7 @@ std::map<std::string, double> kept_figures(Driver& driver) {
       const Json leaves = row.at(key).flatten();
       for (const auto& [path, value] : leaves.items()) {
         if (value.is_number() && value != 0) {
-          figures[name + ' ' + key + path] = value;
+          figures[(name + ' ').append(key).append(path)] = value;
         }
       }
     }

@@ -28,7 +28,7 @@ std::vector<Event> events_of_many_owners(std::mt19937_64& random) {
   Story story;
   for (int count = 0; count < 60; ++count) {
     const auto any = [&](std::uint64_t limit) { return std::to_string(random() % limit); };
-    const std::uint64_t start = 10 + random() % (50 * 24 * 60);
+    const std::uint64_t start = 10 + random() % (50UL * 24 * 60);
     const std::string job = " job=j" + any(50) + " gpus=" + any(3) + " team=x/" + any(3) +
                             (random() % 2 == 0 ? " run=r" + any(5) : "");
     story.push_back(std::to_string(start - 10) + " job.submitted" + job);

@@ -27,8 +27,8 @@ QUESTIONS = {
 }
 NOTICE_S = 3  # By then a daemon knows of a backlog, and is not ready until it has read it.
 ASKINGS = 7
-LONGEST_MS = 200
-MOST_MB = 2048
+LONGEST_MS = 70
+MOST_MB = 1500
 
 
 @dataclass
@@ -100,7 +100,7 @@ def measure(rig: Rig) -> Iterator[Result]:
         f"{whole.attempts:,} attempts: peak memory",
         f"{whole.peak_resident_mb:,.0f} MB",
         f"a tenth {tenth.peak_resident_mb:,.0f} MB",
-        "2 GB",
+        f"{MOST_MB:,} MB",
         whole.peak_resident_mb < MOST_MB,
     )
     ratio = whole.cpu_us_an_event / tenth.cpu_us_an_event

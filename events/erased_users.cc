@@ -9,30 +9,17 @@
 #include <utility>
 #include <vector>
 
+#include "base/fnv.h"
 #include "base/text.h"
 
 namespace fleetpulse {
 namespace {
 
-// FNV-1a, which can be extended a byte at a time.
-constexpr std::uint64_t kEmptyDigest = 0xcbf29ce484222325;
 constexpr std::size_t kDigestLength = 16;
 /// A longer name is found only where it is a whole `user`.
 constexpr std::size_t kLongestNameInText = 128;
 constexpr std::string_view kStandIn = "erased-";
 constexpr std::size_t kStandInDigits = 4;
-
-constexpr std::uint64_t extend(std::uint64_t digest, char byte) {
-  return (digest ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
-}
-
-std::uint64_t digest_value(std::string_view name) {
-  std::uint64_t digest = kEmptyDigest;
-  for (const char byte : name) {
-    digest = extend(digest, byte);
-  }
-  return digest;
-}
 
 bool is_in_word(char byte) {
   return absl::ascii_isalnum(byte) || !absl::ascii_isascii(byte);
@@ -45,7 +32,7 @@ std::string_view user_of(const JobEvent& event) {
 }
 
 std::string digest_of_user(std::string_view name) {
-  return fmt::format("{:016x}", digest_value(name));
+  return fmt::format("{:016x}", fnv1a(name));
 }
 
 bool is_user_digest(std::string_view text) {
@@ -59,7 +46,7 @@ void ErasedUsers::add(std::string_view digest) {
 }
 
 bool ErasedUsers::includes(std::string_view user) const {
-  return user == kErasedUser || digests_.contains(digest_value(user));
+  return user == kErasedUser || digests_.contains(fnv1a(user));
 }
 
 bool ErasedUsers::mask_user(std::string& user) const {
@@ -94,11 +81,11 @@ bool ErasedUsers::mask_between(std::string& text, std::string_view joiners) cons
       first += kStandIn.size();  // Its digits are nobody's name.
       continue;
     }
-    std::uint64_t digest = kEmptyDigest;
+    std::uint64_t digest = kEmptyFnv1a;
     std::pair<std::size_t, std::uint64_t> longest;
     for (std::size_t last = first; last < std::min(text.size(), first + kLongestNameInText);
          ++last) {
-      digest = extend(digest, text[last]);
+      digest = fnv1a(text.substr(last, 1), digest);
       if (!goes_on(last + 1, last + 2) && digests_.contains(digest)) {
         longest = {last + 1 - first, digest};
       }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/enum_names.h"
+#include "base/fnv.h"
 #include "base/time.h"
 #include "events/declaration.h"
 
@@ -54,12 +55,9 @@ struct JobList {
 inline constexpr std::string_view kSlurmScheduler = "slurm";
 inline constexpr std::string_view kKubernetesScheduler = "kubernetes";
 
-/// A hash of a job's id that is the same in every process and release (FNV-1a, folded).
+/// A hash of a job's id that is the same in every process and release.
 constexpr std::uint32_t hash_of_job(std::string_view job) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char letter : job) {
-    hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
-  }
+  const std::uint64_t hash = fnv1a(job);
   return static_cast<std::uint32_t>(hash ^ (hash >> 16));
 }
 

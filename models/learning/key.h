@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/fnv.h"
+
 namespace fleetpulse::learning {
 
 /// A hash that names a thing in a model. Saved models hold keys, so unlike std::hash and
@@ -18,13 +20,8 @@ constexpr Key combine(Key first, Key second) {
   return key ^ (key >> 31);
 }
 
-/// FNV-1a.
 constexpr Key key_of(std::string_view text) {
-  Key key = 0xcbf29ce484222325;
-  for (const char letter : text) {
-    key = (key ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
-  }
-  return key;
+  return fnv1a(text);
 }
 
 constexpr Key key_of(double number) {

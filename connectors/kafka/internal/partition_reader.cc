@@ -1,4 +1,5 @@
 #include "connectors/kafka/internal/partition_reader.h"
+#include "base/fnv.h"
 
 #include <fmt/core.h>
 
@@ -17,18 +18,11 @@ constexpr Duration kSuspiciousSilence{400};
 // A new log of exactly the old one's length sends no record that would prompt a check.
 constexpr Duration kIdleCheckInterval{10'000};
 
-// FNV-1a. Stores hold these hashes, so the function must never change.
+// Stores hold these hashes, so the function must never change.
 std::uint64_t hash_of(const rd_kafka_message_t& message) {
   const Record record = record_of(message, {});
-  std::uint64_t hash = 0xcbf29ce484222325;
-  const auto mix = [&](std::uint64_t value) { hash = (hash ^ value) * 0x100000001b3; };
-  mix(static_cast<std::uint64_t>(rd_kafka_message_timestamp(&message, nullptr)));
-  for (const auto part : {record.key, record.payload}) {
-    for (const char byte : part) {
-      mix(static_cast<unsigned char>(byte));
-    }
-  }
-  return hash;
+  const auto stamp = static_cast<std::uint64_t>(rd_kafka_message_timestamp(&message, nullptr));
+  return fnv1a(record.payload, fnv1a(record.key, extend_fnv1a(kEmptyFnv1a, stamp)));
 }
 
 }  // namespace

@@ -1,8 +1,9 @@
 #pragma once
 
-// The runtime predictor and the goodput forecast are slow to make, so look-ups, finish times and
-// the queue share one of each, in the snapshot's memo. Either may come from an earlier snapshot.
-// Do not call these inside a memoised answer: its renewal has an empty memo, and would remake them.
+// The runtime predictor and the goodput forecast are slow to make, so look-ups, finish times, plans
+// and the queue share one of each, in the snapshot's memo. Either may come from an earlier
+// snapshot. Do not call these inside a memoised answer: its renewal has an empty memo, and would
+// remake them.
 
 #include <chrono>
 #include <cstdint>

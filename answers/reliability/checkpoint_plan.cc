@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "answers/reliability/forecast.h"
+#include "answers/prediction/shared_models.h"
 #include "models/goodput/running_attempt.h"
 #include "state/tables/job_timeline.h"
 
@@ -79,7 +79,8 @@ void advise_running_jobs(const state::Snapshot& snapshot, const std::string& clu
 CheckpointPlan plan_checkpoints(const state::Snapshot& snapshot, const Selection& selection,
                                 const CheckpointRequest& request) {
   CheckpointPlan plan;
-  const reliability::GoodputForecast forecast = goodput_forecast(snapshot);
+  const auto shared = shared_goodput_forecast(snapshot);
+  const reliability::GoodputForecast& forecast = shared->forecast;
   for (const std::string& cluster : clusters_of(snapshot, selection)) {
     advise_running_jobs(snapshot, cluster, forecast, plan.jobs);
   }

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "answers/reliability/forecast.h"
+#include "answers/prediction/shared_models.h"
 #include "answers/reliability/node_records.h"
 #include "answers/reliability/questions.h"
 #include "models/reliability/spare_plan.h"
@@ -82,9 +82,9 @@ SparePlanAnswer answer_spare_plan(const Asking& asking) {
       reliability::plan_spares(load_fleet(asking.snapshot, selection, request.hardware), request)};
   if (request.geometry && !answer.plan.choices.empty()) {
     answer.expected_goodput =
-        goodput_forecast(asking.snapshot)
-            .expected_goodput(selection.cluster.value_or(""), request.hardware,
-                              static_cast<double>(request.geometry->job_gpus));
+        shared_goodput_forecast(asking.snapshot)
+            ->forecast.expected_goodput(selection.cluster.value_or(""), request.hardware,
+                                        static_cast<double>(request.geometry->job_gpus));
   }
   return answer;
 }

@@ -37,8 +37,8 @@ Rejection with_input(Rejection rejection, const Event& event, std::int64_t line)
 /// `on_rejection`. Threads and errors are as for state::Pipeline.
 class Ingester {
  public:
-  /// Redacts the rejections that an old release stored, opens the pipeline, and replays the
-  /// journal. On a read-only store all three happen in memory.
+  /// Migrates the store, opens the pipeline, and replays the journal. On a read-only store all
+  /// three happen in memory.
   Ingester(state::Store& store, const Site& site, state::ThroughputObserver observer = {},
            state::FleetLimits limits = {});
 

@@ -10,6 +10,7 @@
 #include "state/fold/pipeline.h"
 #include "state/store/database.h"
 #include "state/store/format_version.h"
+#include "state/tables/fields.h"
 #include "state/tables/schema.h"
 
 namespace fleetpulse::ingest {
@@ -43,6 +44,25 @@ void redact_rejections(state::Store& store) {
   }
 }
 
+/// Format 1 has a sealed stretch's times and steps in full.
+void pack_sealed_stretches(state::Store& store) {
+  constexpr std::size_t kMostUncommittedBytes = 64 << 20;
+  const state::View before = store.snapshot();
+  state::kClusters.scan_keys(
+      before, state::kClusters.under(state::kNoCluster), [&](state::Name cluster) {
+        const state::KeyRange rows = state::kSealedStretches.under(cluster);
+        before.scan(rows.from, rows.to, [&](std::string_view key, std::string_view bytes) {
+          if (!bytes.starts_with(state::kInDifferences)) {
+            store.put(key, state::encode(state::Parser{bytes}.read<state::SealedStretch>()));
+          }
+          if (store.can_commit() && store.uncommitted_bytes() > kMostUncommittedBytes) {
+            store.commit();
+          }
+          return true;
+        });
+      });
+}
+
 }  // namespace
 
 state::Store& migrated(state::Store& store, const Rules& rules) {
@@ -51,6 +71,7 @@ state::Store& migrated(state::Store& store, const Rules& rules) {
   }
   if (state::needs_rebuild(store.view(), rules)) {
     redact_rejections(store);
+    pack_sealed_stretches(store);
   }
   return store;
 }

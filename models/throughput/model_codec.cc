@@ -70,7 +70,7 @@ Model deserialize(std::string_view bytes) {
   Model model;
   const Json json = prediction::decode_model(kHeader, bytes, model);
   json.at("lookup_table").get_to(model.lookup_table.log_rates_per_gpu);
-  // A model from release 0.1.0 has learned neither.
+  // A saved model need not have learned either.
   model.power = json.value("power", PowerModel{});
   model.overheads.bands = json.value("overheads", model.overheads.bands);
   for (const auto& [name, unit] : json.at("units").items()) {

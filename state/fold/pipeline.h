@@ -49,8 +49,8 @@ bool needs_rebuild(const View& store, const Rules& rules);
 /// Every method may throw StoreError, after which the pipeline must be discarded; the store
 /// then holds its last commit.
 ///
-/// Open an operator's store through ingest::Ingester, which also decodes input, replays the HTTP
-/// journal and redacts what an old release stored.
+/// Open an operator's store through ingest::Ingester, which also migrates it, decodes input and
+/// replays the HTTP journal.
 class Pipeline {
  public:
   /// Resumes from the store's last commit. A store that `needs_rebuild` is rebuilt (in memory, if

@@ -10,10 +10,6 @@
 namespace fleetpulse::state {
 namespace {
 
-/// No record's mask begins with this byte. It begins a SealedStretch whose times and steps are each
-/// stored as the difference from the one before.
-constexpr char kInDifferences = 1;
-
 /// Calls `convert(value, last)` on each time and step, in the order in which they tend to rise.
 /// `last` is the caller's to keep, one for each series.
 void for_each_reading(SealedStretch& stretch, const auto& convert) {
@@ -60,14 +56,16 @@ std::string encode(const Value& value) {
 template <class Value>
 Value decode(std::string_view bytes) {
   if constexpr (std::is_same_v<Value, SealedStretch>) {
-    if (bytes.starts_with(kInDifferences)) {
-      auto stretch = Parser{bytes.substr(1)}.read<SealedStretch>();
-      for_each_reading(stretch,
-                       [](std::int64_t& number, std::int64_t& last) { last = number += last; });
-      return stretch;
+    if (!bytes.starts_with(kInDifferences)) {
+      throw StoreError{"a sealed job's record is damaged"};
     }
+    auto stretch = Parser{bytes.substr(1)}.read<SealedStretch>();
+    for_each_reading(stretch,
+                     [](std::int64_t& number, std::int64_t& last) { last = number += last; });
+    return stretch;
+  } else {
+    return Parser{bytes}.read<Value>();
   }
-  return Parser{bytes}.read<Value>();
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type

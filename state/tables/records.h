@@ -49,7 +49,7 @@ struct RunLink {
 };
 
 /// Part of an HTTP body that was acknowledged and is not yet committed, with how to decode it. See
-/// ingest::Journal. A store of format 1 has the raw body in `bytes`.
+/// ingest::Journal.
 struct JournalEntry {
   std::string bytes;
   Time arrival;

@@ -20,4 +20,8 @@ struct SealedStretch {
   bool operator==(const SealedStretch&) const = default;
 };
 
+/// The first byte of a stored SealedStretch, whose times and steps are each the difference from the
+/// one before. No other record begins with it.
+inline constexpr char kInDifferences = 1;
+
 }  // namespace fleetpulse::state

@@ -41,4 +41,6 @@ def measure(rig: Rig) -> Iterator[Result]:
         "3 times",
         our_s < 3 * their_s,
     )
-    yield Result("its peak memory", f"{our_mb:,.0f} MB", f"pandas {their_mb:,.0f} MB", "1 GB", our_mb < 1024)
+    yield Result(
+        "its peak memory", f"{our_mb:,.0f} MB", f"pandas {their_mb:,.0f} MB", "1 GB", our_mb < 1024
+    )

@@ -9,6 +9,7 @@
 #include "answers/reliability/node_records.h"
 #include "models/cost/prices.h"
 #include "state/tables/names.h"
+#include "state/tables/node_uses.h"
 
 namespace fleetpulse::answers {
 namespace {
@@ -115,11 +116,9 @@ class AvailabilityReader {
     }
     // A scheduler may say that some node failed, and not which: the one that went down just then.
     for (const std::string& name : state::names_in_attempts(snapshot_.store, cluster_, node)) {
-      state::kAttemptsByNode.scan_keys(
-          snapshot_.store,
-          state::kAttemptsByNode.starting_at(outage.from - kOutageSlack, cluster_,
-                                             state::Name{name}),
-          [&](state::Name, Time end, state::Name job, state::AttemptIndex) {
+      state::visit_attempts_on(
+          snapshot_.store, cluster_, name, outage.from - kOutageSlack,
+          [&](Time end, state::Name job, auto...) {
             const bool is_near = end <= outage.from + kOutageSlack;
             if (is_near && stopped_by_unnamed_node_.contains({end, std::string{job}})) {
               jobs.emplace(job);

@@ -11,6 +11,7 @@
 #include "events/limits.h"
 #include "state/tables/gpu_samples.h"
 #include "state/tables/names.h"
+#include "state/tables/node_uses.h"
 #include "state/tables/schema.h"
 
 namespace fleetpulse::answers {
@@ -28,25 +29,6 @@ constexpr std::size_t kMostJobsCompared = 8;
 constexpr std::size_t kMostBenchmarksRead = 200;
 /// Faults this close together may be one accident, which must not count as several matches.
 constexpr Duration kLongestAccident = 15 * kMinute;
-
-/// The nodes of a table that is keyed by node, at one seek each.
-template <class Table>
-std::vector<std::string> nodes_keyed_in(const Table& table, const state::View& view, Name cluster,
-                                        std::size_t most = kMaxNodes) {
-  std::vector<std::string> nodes;
-  for (state::KeyRange rest = table.under(cluster); nodes.size() < most;) {
-    const std::size_t before = nodes.size();
-    table.scan_keys(view, rest, [&](Name node, auto...) {
-      nodes.emplace_back(node);
-      return false;
-    });
-    if (nodes.size() == before) {
-      break;
-    }
-    rest.from = table.under(cluster, Name{nodes.back()}).to;
-  }
-  return nodes;
-}
 
 class Surveyor {
  public:
@@ -112,7 +94,12 @@ class Surveyor {
 
   /// Reads each node's newest events, and its newest status in case a gauge has pushed that out.
   void read_nodes() {
-    for (const std::string& node : nodes_keyed_in(state::kNodeEvents, view_, cluster_)) {
+    std::vector<std::string> nodes;
+    state::visit_first_rows(state::kNodeEvents, view_, cluster_, [&](Name node, auto...) {
+      nodes.emplace_back(node);
+      return nodes.size() < kMaxNodes;
+    });
+    for (const std::string& node : nodes) {
       state::kNodeEvents.scan(view_, state::kNodeEvents.under(cluster_, Name{node}),
                               [&](Name, state::ChunkId, const std::vector<NodeEvent>& events) {
                                 for (const NodeEvent& event : events) {
@@ -157,11 +144,10 @@ class Surveyor {
   template <class Visit>
   void visit_attempts(Name node, Time from, Visit visit) const {
     for (const std::string& name : state::names_in_attempts(view_, cluster_, node)) {
-      state::kAttemptsByNode.scan(view_,
-                                  state::kAttemptsByNode.starting_at(from, cluster_, Name{name}),
-                                  [&](Name, Time end, Name job, AttemptIndex, state::NodeUse use) {
-                                    return visit(end, job, use);
-                                  });
+      state::visit_attempts_on(view_, cluster_, name, from,
+                               [&](Time end, Name job, AttemptIndex, state::NodeUse use) {
+                                 return visit(end, job, use);
+                               });
     }
   }
 
@@ -240,7 +226,7 @@ class Surveyor {
   bool has_run_jobs(Name cluster, Name node) const {
     return std::ranges::any_of(
         state::names_in_attempts(view_, cluster, node), [&](const std::string& name) {
-          return state::has_rows(view_, state::kStartsByNode.under(cluster, Name{name}));
+          return state::first_start_on(view_, cluster, name) != kDistantFuture;
         });
   }
 
@@ -248,8 +234,8 @@ class Surveyor {
     survey_.reporting_nodes = reporting_.size();
     std::ranges::copy_if(reporting_, std::back_inserter(survey_.jobless_nodes),
                          [&](const std::string& node) { return !has_run_jobs(cluster_, node); });
-    for (std::string& node : nodes_keyed_in(state::kStartsByNode, view_, cluster_, 1)) {
-      survey_.node_of_a_job = std::move(node);
+    for (const auto& [node, start] : state::first_starts(view_, cluster_, 1)) {
+      survey_.node_of_a_job = node;
     }
   }
 
@@ -258,8 +244,10 @@ class Surveyor {
   void find_twin() {
     const bool has_own_jobs = !survey_.node_of_a_job.empty();
     std::vector<std::string> nodes =
-        has_own_jobs ? nodes_keyed_in(state::kStartsByNode, view_, cluster_, kMostNodesCompared)
-                     : survey_.jobless_nodes;
+        has_own_jobs ? std::vector<std::string>{} : survey_.jobless_nodes;
+    for (const auto& [node, start] : state::first_starts(view_, cluster_, kMostNodesCompared)) {
+      nodes.push_back(node);
+    }
     nodes.resize(std::min(nodes.size(), kMostNodesCompared));
     for (const auto& each : snapshot_.clusters) {
       const std::string& other = each.first;
@@ -278,10 +266,13 @@ class Surveyor {
   bool has_same_job(Name other, Name node) const {
     bool is_same = false;
     std::size_t tried = 0;
-    state::kStartsByNode.scan_keys(
-        view_, state::kStartsByNode.starting_at(survey_.range.from, cluster_, node),
-        [&](Name, Time start, Name job, AttemptIndex) {
-          is_same = state::has_rows(view_, state::kStartsByNode.under(other, node, start, job));
+    state::visit_starts_on(
+        view_, cluster_, node, survey_.range.from, [&](Time start, Name job, AttemptIndex) {
+          state::visit_starts_on(view_, other, node, start,
+                                 [&](Time there, Name its, AttemptIndex) {
+                                   is_same = is_same || (there == start && its == job);
+                                   return there == start;
+                                 });
           return !is_same && ++tried < kMostJobsCompared;
         });
     return is_same;

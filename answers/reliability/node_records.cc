@@ -12,6 +12,7 @@
 #include "state/fold/memo.h"
 #include "state/tables/names.h"
 #include "state/tables/node_indexes.h"
+#include "state/tables/node_uses.h"
 
 namespace fleetpulse::answers {
 namespace {
@@ -23,24 +24,6 @@ using reliability::NodeRecords;
 using reliability::NodeStatus;
 using state::Name;
 using state::Spell;
-
-/// Adds the nodes that attempts have held, with one seek for each. Returns whether there were any.
-bool add_nodes_of_jobs(const state::View& view, Name cluster, NodeRecords& nodes) {
-  state::KeyRange rest = state::kStartsByNode.under(cluster);
-  for (bool found_any = false;; found_any = true) {
-    std::optional<std::string> next;
-    state::kStartsByNode.scan(view, rest,
-                              [&](Name node, Time took, Name, state::AttemptIndex, Time) {
-                                next = node;
-                                nodes[*next].first_job = took;
-                                return false;
-                              });
-    if (!next) {
-      return found_any;
-    }
-    rest.from = state::kStartsByNode.under(cluster, Name{*next}).to;
-  }
-}
 
 void add_rack_file(const state::View& view, Name cluster, const ClusterSpec& spec,
                    NodeRecords& nodes) {
@@ -80,16 +63,6 @@ std::optional<TimeRange> last_polls(const state::View& view, Name cluster, Name 
                                                     : std::nullopt;
 }
 
-bool takes_job_after(const state::View& view, Name cluster, Name node, Time time) {
-  bool found = false;
-  state::kStartsByNode.scan_keys(view, state::kStartsByNode.starting_at(time, cluster, node),
-                                 [&](Name, Time, Name, state::AttemptIndex) {
-                                   found = true;
-                                   return false;
-                                 });
-  return found;
-}
-
 void read_membership(const state::View& view, Name cluster, NodeRecords& nodes) {
   std::map<std::string, TimeRange> polled;
   for (const auto& [name, node] : nodes) {
@@ -99,7 +72,7 @@ void read_membership(const state::View& view, Name cluster, NodeRecords& nodes) 
     }
   }
   reliability::find_membership(nodes, polled, [&](const std::string& node, Time time) {
-    return takes_job_after(view, cluster, node, time);
+    return state::first_start_on(view, cluster, node, time) != kDistantFuture;
   });
 }
 
@@ -208,9 +181,12 @@ ClusterNodes cluster_of(const state::Snapshot& snapshot, const std::string& clus
       nodes, [](const auto& entry) { return entry.second.latest.state.has_value(); });
   const ClusterSpec& spec = snapshot.site->spec_of(cluster);
   add_rack_file(snapshot.store, cluster, spec, nodes);
-  const bool any_job = add_nodes_of_jobs(snapshot.store, cluster, nodes);
+  const std::map first_starts = state::first_starts(snapshot.store, cluster);
+  for (const auto& [node, start] : first_starts) {
+    nodes[node].first_job = start;
+  }
   loaded.lacks_sound_nodes =
-      !nodes.empty() && !any_state && !any_job && spec.racks.empty() && !spec.gpus;
+      !nodes.empty() && !any_state && first_starts.empty() && spec.racks.empty() && !spec.gpus;
   drop_nodes_without_gpus(nodes);
   read_membership(snapshot.store, cluster, nodes);
   reliability::find_size(loaded, spec, snapshot.now);

@@ -3,7 +3,7 @@
 #include "answers/goodput/ledgers.h"
 #include "answers/reliability/node_records.h"
 #include "state/tables/names.h"
-#include "state/tables/schema.h"
+#include "state/tables/node_uses.h"
 
 namespace fleetpulse::answers {
 namespace {
@@ -13,11 +13,10 @@ using state::Name;
 
 double attempts_on(const state::View& view, Name cluster, Name node, TimeRange range) {
   double attempts = 0;
-  state::kAttemptsByNode.scan(view, state::kAttemptsByNode.starting_at(range.from, cluster, node),
-                              [&](Name, Time end, Name, state::AttemptIndex, state::NodeUse) {
-                                attempts += end < range.to ? 1 : 0;
-                                return end < range.to;
-                              });
+  state::visit_attempts_on(view, cluster, node, range.from, [&](Time end, auto...) {
+    attempts += end < range.to ? 1 : 0;
+    return end < range.to;
+  });
   return attempts;
 }
 

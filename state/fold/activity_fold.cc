@@ -8,6 +8,7 @@
 #include "models/activity/thinning.h"
 #include "state/tables/accounts.h"
 #include "state/tables/names.h"
+#include "state/tables/node_uses.h"
 #include "state/tables/schema.h"
 
 namespace fleetpulse::state {
@@ -471,12 +472,12 @@ const std::vector<ActivityFold::Stay>& ActivityFold::stays_on(const std::string&
   }
   cached = {day};
   for (const std::string& name : names_in_attempts(store_.view(), cluster_, node)) {
-    kAttemptsByNode.scan(
-        store_.view(), kAttemptsByNode.starting_at(day, cluster_, Name{name}),
-        [&](Name, Time end, Name job, AttemptIndex, const NodeUse& use) {
+    visit_attempts_on(
+        store_.view(), cluster_, name, day, [&](Time end, Name job, AttemptIndex, NodeUse use) {
           if (use.joined < day + kDay) {
             cached.stays.push_back({name, std::string{job}, use.attempt_start, {use.joined, end}});
           }
+          return true;
         });
   }
   return cached.stays;

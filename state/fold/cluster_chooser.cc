@@ -10,6 +10,7 @@
 #include "events/node_name.h"
 #include "state/tables/accounts.h"
 #include "state/tables/names.h"
+#include "state/tables/node_uses.h"
 #include "state/tables/schema.h"
 #include "state/tables/waits.h"
 
@@ -118,7 +119,7 @@ NodeMatch match_node(const View& view, Name cluster, Name node) {
   }
   is_known = is_known || has_rows(view, kNodeStatuses.under(cluster, node)) ||
              (node != short_name && match_node(view, cluster, short_name) != NodeMatch::kNone) ||
-             has_rows(view, kStartsByNode.under(cluster, node)) ||
+             first_start_on(view, cluster, node) != kDistantFuture ||
              has_rows(view, kNodeEvents.under(cluster, node));
   return is_known ? NodeMatch::kByShortName : NodeMatch::kNone;
 }

@@ -10,6 +10,7 @@
 #include "state/tables/expiry.h"
 #include "state/tables/inference_samples.h"
 #include "state/tables/names.h"
+#include "state/tables/node_uses.h"
 #include "state/tables/power_history.h"
 #include "state/tables/schema.h"
 
@@ -332,13 +333,13 @@ bool ClusterFold::forget_emptied_feeds() {
 
 void ClusterFold::judge_attempts_on(std::string_view node, TimeRange changed) {
   const Time earliest_end = changed.from - context_.rules.blame_after_stop;
-  kAttemptsByNode.scan(context_.store.view(),
-                       kAttemptsByNode.starting_at(earliest_end, context_.cluster, node),
-                       [&](Name, Time, Name name, AttemptIndex attempt, const NodeUse& use) {
-                         if (use.attempt_start < changed.to) {
-                           job_to_fold(name).judge_again_from(static_cast<std::size_t>(attempt));
-                         }
-                       });
+  visit_attempts_on(context_.store.view(), context_.cluster, node, earliest_end,
+                    [&](Time, Name name, AttemptIndex attempt, NodeUse use) {
+                      if (use.attempt_start < changed.to) {
+                        job_to_fold(name).judge_again_from(static_cast<std::size_t>(attempt));
+                      }
+                      return true;
+                    });
 }
 
 void ClusterFold::fold_feed() {

@@ -20,6 +20,7 @@
 #include "state/tables/accounts.h"
 #include "state/tables/board_energy.h"
 #include "state/tables/names.h"
+#include "state/tables/node_uses.h"
 #include "state/tables/schema.h"
 
 namespace fleetpulse::state {
@@ -87,24 +88,6 @@ std::set<std::string> jobs_expiring_with(const View& view, Name cluster, const s
   return jobs;
 }
 
-/// kDistantFuture if no attempt took the node after `time`.
-Time first_start_after(const View& view, Name cluster, Name node, Time time) {
-  Time first = kDistantFuture;
-  kStartsByNode.scan_keys(view, kStartsByNode.starting_at(time + Duration{1}, cluster, node),
-                          [&](Name, Time joined, auto...) {
-                            first = joined;
-                            return false;
-                          });
-  return first;
-}
-
-void keep_start_after(Store& store, Name cluster, Name node, Time time, Time horizon) {
-  if (const Time start = first_start_after(store.view(), cluster, node, time);
-      start < horizon && !kKeptStarts.contains(store.view(), cluster, node, start)) {
-    keep_start(store, cluster, node, start);
-  }
-}
-
 std::vector<reliability::Fault> faults_before(const View& view, Name cluster, Name node,
                                               Time horizon) {
   std::vector<reliability::Fault> faults;
@@ -138,10 +121,11 @@ std::vector<TimeRange> lives_of_faults(const View& view, Name cluster, const std
   const std::vector in_attempts = names_in_attempts(view, cluster, node);
   Time first_attempt = horizon;
   for (const std::string& name : in_attempts) {
-    kAttemptsByNode.scan(view, kAttemptsByNode.under(cluster, Name{name}),
-                         [&](Name, Time, Name, AttemptIndex, const NodeUse& use) {
-                           first_attempt = std::min(first_attempt, use.attempt_start);
-                         });
+    visit_attempts_on(view, cluster, name, kDistantPast,
+                      [&](Time, Name, AttemptIndex, NodeUse use) {
+                        first_attempt = std::min(first_attempt, use.attempt_start);
+                        return true;
+                      });
   }
   const Time may_be_blamed_from =
       first_attempt - std::max(rules.blame_before_progress, rules.blame_without_progress);
@@ -152,7 +136,8 @@ std::vector<TimeRange> lives_of_faults(const View& view, Name cluster, const std
     for (const reliability::Outage& outage : reliability::outages_of({&fault, 1}, repairs)) {
       Time back = outage.repaired.value_or(kDistantFuture);
       for (const std::string& name : in_attempts) {
-        back = std::min(back, first_start_after(view, cluster, name, outage.last_report));
+        back =
+            std::min(back, first_start_on(view, cluster, name, outage.last_report + Duration{1}));
       }
       over = std::max(over, back);
     }
@@ -264,16 +249,18 @@ class FleetFold::Expirer {
       case 1:
         return visit_next(kStartsByNode, &Expirer::keep_first_start);
       case 2:
-        return visit_next(kNodeEvents, &Expirer::keep_starts_after_faults);
+        return visit_next(kStartsByBlock, &Expirer::keep_first_starts_in);
       case 3:
-        return visit_next(kJobHeads, &Expirer::drop_job);
+        return visit_next(kNodeEvents, &Expirer::keep_starts_after_faults);
       case 4:
-        return visit_next(kJobListings, &Expirer::drop_job);
+        return visit_next(kJobHeads, &Expirer::drop_job);
       case 5:
-        return visit_next(kNodeEvents, &Expirer::drop_node_events);
+        return visit_next(kJobListings, &Expirer::drop_job);
       case 6:
-        return visit_next(kLastBoardHours, &Expirer::drop_readings);
+        return visit_next(kNodeEvents, &Expirer::drop_node_events);
       case 7:
+        return visit_next(kLastBoardHours, &Expirer::drop_readings);
+      case 8:
         return visit_next(kReportsOfImports, &Expirer::drop_index_of_import);
       default:
         fleet_.provenance(cluster_).forget(FactKind::kFeed, kWholeCluster, hours_before(horizon_));
@@ -315,16 +302,30 @@ class FleetFold::Expirer {
     }
   }
 
-  void keep_first_start(const std::string& node) {
-    keep_start_after(store_, cluster_, node, kDistantPast, horizon_);
+  void keep_start_after(Name node, Time time) {
+    if (const Time start = first_start_on(view_, cluster_, node, time + Duration{1});
+        start < horizon_ && !kKeptStarts.contains(view_, cluster_, node, start)) {
+      keep_start(store_, cluster_, node, start);
+    }
+  }
+
+  void keep_first_start(const std::string& node) { keep_start_after(node, kDistantPast); }
+
+  void keep_first_starts_in(const std::string& block) {
+    for (const auto& [node, start] : first_starts_in(view_, cluster_, block)) {
+      if (start < horizon_) {
+        keep_first_start(node);
+      }
+      ++work_;
+    }
   }
 
   void keep_starts_after_faults(const std::string& node) {
     for (const reliability::Fault& fault : faults_before(view_, cluster_, node, horizon_)) {
       for (const std::string& name : names_in_attempts(view_, cluster_, node)) {
-        keep_start_after(store_, cluster_, name, fault.last_report, horizon_);
+        keep_start_after(name, fault.last_report);
         if (fault.is_fatal()) {
-          keep_start_after(store_, cluster_, name, fault.last_fatal_report, horizon_);
+          keep_start_after(name, fault.last_fatal_report);
         }
         ++work_;
       }

@@ -16,6 +16,7 @@
 #include "state/tables/board_energy.h"
 #include "state/tables/expiry.h"
 #include "state/tables/names.h"
+#include "state/tables/node_uses.h"
 #include "state/tables/power_history.h"
 #include "state/tables/schema.h"
 
@@ -233,15 +234,8 @@ void ClusterFold::rename_kept_starts(const std::string& short_name) {
   if (starts.empty() || names.empty()) {
     return;
   }
-  const std::string oldest = std::ranges::min(names, {}, [&](Name node) {
-    Time first = kDistantFuture;
-    kStartsByNode.scan_keys(view, kStartsByNode.under(context_.cluster, node),
-                            [&](Name, Time joined, auto...) {
-                              first = joined;
-                              return false;
-                            });
-    return first;
-  });
+  const std::string oldest = std::ranges::min(
+      names, {}, [&](Name node) { return first_start_on(view, context_.cluster, node); });
   for (const Time time : starts) {
     forget_start(context_.store, context_.cluster, short_name, time);
     keep_start(context_.store, context_.cluster, oldest, time);

@@ -9,6 +9,7 @@
 #include "state/fold/cluster_chooser.h"
 #include "state/tables/gpu_samples.h"
 #include "state/tables/names.h"
+#include "state/tables/node_uses.h"
 #include "state/tables/schema.h"
 
 namespace fleetpulse::state {
@@ -31,12 +32,12 @@ void add_subjects_on(const View& view, Name cluster, Name short_name, std::set<S
   names.emplace_back(short_name);
   for (const std::string& name : names) {
     subjects.insert({kNode, name});
-    kStartsByNode.scan_keys(view, kStartsByNode.under(cluster, Name{name}),
-                            [&](Name, Time, Name job, AttemptIndex) {
-                              if (!job.empty()) {  // The start of an expired job names none.
-                                subjects.insert({kJob, std::string{job}});
-                              }
-                            });
+    visit_starts_on(view, cluster, name, kDistantPast, [&](Time, Name job, AttemptIndex) {
+      if (!job.empty()) {
+        subjects.insert({kJob, std::string{job}});
+      }
+      return true;
+    });
   }
 }
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <limits>
-#include <map>
 #include <string>
 #include <utility>
 
 #include "models/gpu_memory_error.h"
+#include "state/tables/node_uses.h"
 #include "state/tables/schema.h"
 
 namespace fleetpulse::state {
@@ -15,9 +15,6 @@ namespace {
 using goodput::Account;
 using goodput::Attempt;
 
-/// Keys with their encoded values.
-using Rows = std::map<std::string, std::string>;
-
 /// Every index row of one attempt, except those by node. `account` may be null.
 Rows index_rows(JobKey key, AttemptIndex index, const Account* account) {
   Rows rows;
@@ -25,51 +22,24 @@ Rows index_rows(JobKey key, AttemptIndex index, const Account* account) {
     return rows;
   }
   const Attempt& attempt = account->attempt;
-  rows.emplace(kAttemptsByEnd.key(key.cluster, attempt.end_time(), key.job, index),
-               encode(start_of_wait(attempt)));
+  rows.emplace_back(kAttemptsByEnd.key(key.cluster, attempt.end_time(), key.job, index),
+                    encode(start_of_wait(attempt)));
   if (attempt.is_misdated) {
-    rows.emplace(kMisdatedAttempts.key(key.cluster, attempt.end_time(), key.job, index),
-                 encode(attempt.start));
+    rows.emplace_back(kMisdatedAttempts.key(key.cluster, attempt.end_time(), key.job, index),
+                      encode(attempt.start));
   }
   if (const std::string& run = attempt.descriptors.run; !run.empty()) {
-    rows.emplace(kAttemptsByRun.key(key.cluster, run, key.job, index),
-                 encode(RunLink{goodput::link_of(attempt), account->cut_in_run}));
+    rows.emplace_back(kAttemptsByRun.key(key.cluster, run, key.job, index),
+                      encode(RunLink{goodput::link_of(attempt), account->cut_in_run}));
   }
   if (const auto sample = final_sample_of(key, account); sample && sample->is_informative()) {
-    rows.emplace(kSamples.key(key.cluster, {sample->time}, key.job, index), encode(*sample));
+    rows.emplace_back(kSamples.key(key.cluster, {sample->time}, key.job, index), encode(*sample));
   }
   return rows;
 }
 
 Rows node_rows(JobKey key, AttemptIndex index, const Account* account) {
-  Rows rows;
-  if (account == nullptr) {
-    return rows;
-  }
-  const Attempt& attempt = account->attempt;
-  const auto add = [&](const std::string& node, Time joined) {
-    if (node.empty()) {
-      return;
-    }
-    if (rows.try_emplace(kAttemptsByNode.key(key.cluster, node, attempt.end_time(), key.job, index),
-                         encode(NodeUse{attempt.start, joined}))
-            .second) {
-      rows.emplace(kStartsByNode.key(key.cluster, node, joined, key.job, index),
-                   encode(attempt.start));
-    }
-  };
-  for (const goodput::Placement& placement : attempt.placements) {
-    for (const std::string& node : placement.nodes) {
-      add(node, placement.from);
-    }
-  }
-  for (const goodput::Stop& stop : attempt.stops) {
-    add(stop.node, attempt.start);
-  }
-  if (attempt.end) {
-    add(attempt.end->stop.node, attempt.start);
-  }
-  return rows;
+  return account == nullptr ? Rows{} : node_use_rows(key.cluster, key.job, index, account->attempt);
 }
 
 /// Saves building a row for each of thousands of nodes when only the attempt's blame has changed.
@@ -79,19 +49,6 @@ bool have_same_node_rows(const Account* before, const Account* after) {
          before->attempt.stops == after->attempt.stops &&
          before->attempt.end_time() == after->attempt.end_time() &&
          (!after->attempt.end || before->attempt.end->stop.node == after->attempt.end->stop.node);
-}
-
-void replace_rows(Store& store, const Rows& before, const Rows& after) {
-  for (const auto& [key, value] : before) {
-    if (!after.contains(key)) {
-      store.erase(key);
-    }
-  }
-  for (const auto& [key, value] : after) {
-    if (const auto old = before.find(key); old == before.end() || old->second != value) {
-      store.put(key, value);
-    }
-  }
 }
 
 }  // namespace

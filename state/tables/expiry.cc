@@ -11,6 +11,7 @@
 #include "models/reliability/waste.h"
 #include "state/tables/accounts.h"
 #include "state/tables/fields.h"
+#include "state/tables/node_uses.h"
 #include "state/tables/schema.h"
 #include "state/tables/totals.h"
 #include "state/tables/waits.h"

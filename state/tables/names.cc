@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "events/node_name.h"
-#include "state/tables/schema.h"
+#include "state/tables/node_uses.h"
 
 namespace fleetpulse::state {
 

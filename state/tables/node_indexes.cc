@@ -10,6 +10,7 @@
 #include "events/node_name.h"
 #include "models/reliability/outages.h"
 #include "state/tables/names.h"
+#include "state/tables/node_uses.h"
 
 namespace fleetpulse::state {
 namespace {
@@ -41,21 +42,21 @@ reliability::Outage outage_of(const Fault& fault, std::span<const Repair> repair
 }
 
 /// The keys and values that a run of one node's statuses gives, were it all of them.
-std::map<std::string, std::string> rows_of_statuses(Name cluster, Name node,
-                                                    const std::map<Time, NodeStatus>& statuses) {
-  std::map<std::string, std::string> rows;
+Rows rows_of_statuses(Name cluster, Name node, const std::map<Time, NodeStatus>& statuses) {
+  Rows rows;
   const NodeStatus* previous = nullptr;
   for (auto next = statuses.begin(); next != statuses.end();) {
     const NodeStatus& status = (next++)->second;
     if (previous == nullptr || next == statuses.end() || status.gpus != previous->gpus ||
         (status.state && !previous->state)) {
-      rows[kNodeOutlines.key(cluster, node, status.from)] = encode(status);
+      rows.emplace_back(kNodeOutlines.key(cluster, node, status.from), encode(status));
     }
     if (status.state == NodeState::kDown || status.state == NodeState::kDrained) {
       const Spell kind = status.state == NodeState::kDown ? Spell::kDown : Spell::kDrained;
       const Time end = next == statuses.end() ? kDistantFuture : next->first;
-      rows.try_emplace(kSpells.key(cluster, static_cast<std::int64_t>(kind), {end}, {status.from},
-                                   node, {}, {}, {}));
+      rows.emplace_back(kSpells.key(cluster, static_cast<std::int64_t>(kind), {end}, {status.from},
+                                    node, {}, {}, {}),
+                        "");
     }
     previous = &status;
   }
@@ -77,12 +78,7 @@ TimeRange faulted_spell(const View& view, Name cluster, Name node, const Fault& 
   const Time last_report = outage_of(fault).last_report;
   Time end = kDistantFuture;
   for (const std::string& name : names_in_attempts(view, cluster, node)) {
-    kStartsByNode.scan_keys(
-        view, kStartsByNode.starting_at(last_report + Duration{1}, cluster, Name{name}),
-        [&](Name, Time joined, auto...) {
-          end = std::min(end, joined);
-          return false;
-        });
+    end = std::min(end, first_start_on(view, cluster, name, last_report + Duration{1}));
   }
   std::vector<Repair> repairs;
   const std::string short_name{short_node_name(node)};
@@ -127,24 +123,14 @@ void index_status_changes(Store& store, Name cluster, Name node,
                        statuses.emplace_hint(statuses.begin(), from.value, std::move(status));
                        return from.value >= first || ++earlier < 2;
                      });
-  const std::map after = rows_of_statuses(cluster, node, statuses);
+  Rows after = rows_of_statuses(cluster, node, statuses);
   for (const NodeStatus& status : added) {
     statuses.erase(status.from);
   }
   for (const NodeStatus& status : removed) {
     statuses[status.from] = status;
   }
-  const std::map before = rows_of_statuses(cluster, node, statuses);
-  for (const auto& [key, value] : before) {
-    if (!after.contains(key)) {
-      store.erase(key);
-    }
-  }
-  for (const auto& [key, value] : after) {
-    if (const auto old = before.find(key); old == before.end() || old->second != value) {
-      store.put(key, value);
-    }
-  }
+  replace_rows(store, rows_of_statuses(cluster, node, statuses), std::move(after));
 }
 
 FaultIndexer::FaultIndexer(Store& store, Name cluster) : store_(store), cluster_(cluster) {
@@ -184,7 +170,7 @@ void FaultIndexer::note(Name node, const FaultChanges& changes) {
   }
 }
 
-/// Covers every row of kStartsByNode that the amendment may have changed.
+/// Covers every start on a node that the amendment may have changed.
 void FaultIndexer::note(const goodput::Amendment& amendment) {
   if (spells_.empty()) {
     return;

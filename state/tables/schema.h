@@ -1,8 +1,9 @@
 #pragma once
 
-// Every key in the store. A cluster's keys are contiguous, so that it can be moved as a whole.
-// Capital tags hold facts; the rest hold what `rebuild` can derive from those. history.h has the
-// keys of imports and erasures, gpu_samples.h those of GPU samples, and board_energy.h one more.
+// The main tables of the store. A cluster's keys are contiguous, so that it can be moved as a
+// whole. Capital tags hold facts; the rest hold what `rebuild` can derive from those. history.h has
+// the keys of imports and erasures, and the other headers of this folder those of their own
+// subjects.
 
 #include <cstdint>
 #include <string>
@@ -94,10 +95,6 @@ inline constexpr Table<Time, Time, Name, WaitIndex> kWaitsByEnd{']'};
 inline constexpr Table<SealedStretch, Name> kBackfills{'^'};
 /// By end and job: when an attempt that `is_misdated` started.
 inline constexpr Table<Time, Time, Name, AttemptIndex> kMisdatedAttempts{'_'};
-/// By node, end and job.
-inline constexpr Table<NodeUse, Name, Time, Name, AttemptIndex> kAttemptsByNode{'u'};
-/// By node, when the attempt took it, and job: when the attempt started.
-inline constexpr Table<Time, Name, Time, Name, AttemptIndex> kStartsByNode{'v'};
 /// By time, job, and position among the attempt's. Repeats are left out.
 inline constexpr Table<InterruptionRecord, Time, Name, AttemptIndex, std::int64_t> kInterruptions{
     'i'};

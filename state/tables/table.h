@@ -128,6 +128,19 @@ inline bool has_rows(const View& view, const KeyRange& range) {
   return is_found;
 }
 
+/// For a table whose first part is a Name: calls `visit(parts...)` on the first row of each name,
+/// at one seek each, while it returns true.
+void visit_first_rows(const auto& table, const View& view, Name cluster, const auto& visit) {
+  KeyRange rest = table.under(cluster);
+  for (bool goes_on = true; std::exchange(goes_on, false);) {
+    table.scan_keys(view, KeyRange{rest}, [&](Name name, auto... parts) {
+      rest.from = table.under(cluster, name).to;
+      goes_on = visit(name, parts...);
+      return false;
+    });
+  }
+}
+
 /// Erases every row in `range`, and returns their keys.
 inline std::vector<std::string> erase_rows(Store& store, const KeyRange& range) {
   std::vector<std::string> keys;
@@ -141,5 +154,11 @@ inline std::vector<std::string> erase_rows(Store& store, const KeyRange& range) 
   }
   return keys;
 }
+
+/// Keys with their encoded values, in any order. No key is there twice.
+using Rows = std::vector<std::pair<std::string, std::string>>;
+
+/// Writes only what differs between the rows that something had and those that it has now.
+void replace_rows(Store& store, Rows before, Rows after);
 
 }  // namespace fleetpulse::state

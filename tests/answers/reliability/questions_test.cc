@@ -9,6 +9,7 @@
 #include "answers/reliability/checkpoint_plan.h"
 #include "answers/reliability/mtbi.h"
 #include "answers/reliability/nodes.h"
+#include "state/tables/node_uses.h"
 #include "state/tables/schema.h"
 #include "tests/support/driver.h"
 #include "tests/support/untidy_events.h"

@@ -17,6 +17,7 @@
 #include "models/notices/failures.h"
 #include "state/tables/board_energy.h"
 #include "state/tables/node_indexes.h"
+#include "state/tables/node_uses.h"
 #include "tests/support/driver.h"
 #include "tests/support/same_text.h"
 

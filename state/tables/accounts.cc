@@ -16,8 +16,8 @@ using goodput::Account;
 using goodput::Attempt;
 
 /// Every index row of one attempt, except those by node. `account` may be null.
-Rows index_rows(JobKey key, AttemptIndex index, const Account* account) {
-  Rows rows;
+EncodedRows index_rows(JobKey key, AttemptIndex index, const Account* account) {
+  EncodedRows rows;
   if (account == nullptr) {
     return rows;
   }
@@ -38,8 +38,9 @@ Rows index_rows(JobKey key, AttemptIndex index, const Account* account) {
   return rows;
 }
 
-Rows node_rows(JobKey key, AttemptIndex index, const Account* account) {
-  return account == nullptr ? Rows{} : node_use_rows(key.cluster, key.job, index, account->attempt);
+EncodedRows node_rows(JobKey key, AttemptIndex index, const Account* account) {
+  return account == nullptr ? EncodedRows{}
+                            : node_use_rows(key.cluster, key.job, index, account->attempt);
 }
 
 /// Saves building a row for each of thousands of nodes when only the attempt's blame has changed.

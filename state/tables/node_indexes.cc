@@ -42,8 +42,8 @@ reliability::Outage outage_of(const Fault& fault, std::span<const Repair> repair
 }
 
 /// The keys and values that a run of one node's statuses gives, were it all of them.
-Rows rows_of_statuses(Name cluster, Name node, const std::map<Time, NodeStatus>& statuses) {
-  Rows rows;
+EncodedRows rows_of_statuses(Name cluster, Name node, const std::map<Time, NodeStatus>& statuses) {
+  EncodedRows rows;
   const NodeStatus* previous = nullptr;
   for (auto next = statuses.begin(); next != statuses.end();) {
     const NodeStatus& status = (next++)->second;
@@ -123,7 +123,7 @@ void index_status_changes(Store& store, Name cluster, Name node,
                        statuses.emplace_hint(statuses.begin(), from.value, std::move(status));
                        return from.value >= first || ++earlier < 2;
                      });
-  Rows after = rows_of_statuses(cluster, node, statuses);
+  EncodedRows after = rows_of_statuses(cluster, node, statuses);
   for (const NodeStatus& status : added) {
     statuses.erase(status.from);
   }

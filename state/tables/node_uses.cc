@@ -68,8 +68,9 @@ std::vector<std::pair<Name, Time>> nodes_taken(const goodput::Attempt& attempt) 
 
 }  // namespace
 
-Rows node_use_rows(Name cluster, Name job, AttemptIndex index, const goodput::Attempt& attempt) {
-  Rows rows;
+EncodedRows node_use_rows(Name cluster, Name job, AttemptIndex index,
+                          const goodput::Attempt& attempt) {
+  EncodedRows rows;
   const auto add_node = [&](Name node, Time joined) {
     rows.emplace_back(kAttemptsByNode.key(cluster, node, attempt.end_time(), job, index),
                       encode(NodeUse{attempt.start, joined}));

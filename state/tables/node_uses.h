@@ -28,7 +28,8 @@ inline constexpr Table<std::pair<Time, std::string>, Name, Time, Name, AttemptIn
 inline constexpr Table<std::string, Name, Time, Name, AttemptIndex> kStartsByBlock{'\x95'};
 
 /// The attempt's rows in those tables.
-Rows node_use_rows(Name cluster, Name job, AttemptIndex index, const goodput::Attempt& attempt);
+EncodedRows node_use_rows(Name cluster, Name job, AttemptIndex index,
+                          const goodput::Attempt& attempt);
 
 // The next two visit the node's own rows in order of time, and then its block's. Returning false
 // skips the rest of the one series.

@@ -4,7 +4,7 @@
 
 namespace fleetpulse::state {
 
-void replace_rows(Store& store, Rows before, Rows after) {
+void replace_rows(Store& store, EncodedRows before, EncodedRows after) {
   std::ranges::sort(before);
   std::ranges::sort(after);
   auto old = before.begin();

@@ -156,9 +156,9 @@ inline std::vector<std::string> erase_rows(Store& store, const KeyRange& range) 
 }
 
 /// Keys with their encoded values, in any order. No key is there twice.
-using Rows = std::vector<std::pair<std::string, std::string>>;
+using EncodedRows = std::vector<std::pair<std::string, std::string>>;
 
 /// Writes only what differs between the rows that something had and those that it has now.
-void replace_rows(Store& store, Rows before, Rows after);
+void replace_rows(Store& store, EncodedRows before, EncodedRows after);
 
 }  // namespace fleetpulse::state

@@ -17,8 +17,10 @@ namespace {
 
 // A poll returns at least this often, since only the next poll starts new partitions.
 constexpr Duration kLongestWait{250};
-// Large messages would otherwise keep the caller from its other work for minutes.
+// Messages that are large, or slow to handle, would otherwise keep the caller from its other work
+// for minutes.
 constexpr std::size_t kBytesPerPoll = 4 << 20;
+constexpr Duration kLongestPoll = 2 * kLongestWait;
 
 // A short queue of fetched messages stays in cache, and takes little memory.
 constexpr std::size_t kQueuedMessages = 50'000;
@@ -83,6 +85,7 @@ class Consumer::Impl {
     apply_metadata();
     std::size_t handled = 0;
     std::size_t bytes = 0;
+    const auto due = std::chrono::steady_clock::now() + kLongestPoll;
     try {
       for (auto wait = std::clamp(timeout, Duration::zero(), kLongestWait);
            handled < max_records && bytes < kBytesPerPoll; wait = Duration::zero()) {
@@ -95,6 +98,9 @@ class Consumer::Impl {
         if (PartitionReader* reader = touch(*message)) {
           bytes += message->len;
           handled += reader->take(std::move(message), handle) ? 1 : 0;
+        }
+        if (std::chrono::steady_clock::now() >= due) {
+          break;
         }
       }
     } catch (...) {

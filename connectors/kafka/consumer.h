@@ -72,8 +72,8 @@ class Consumer {
   ~Consumer();
 
   /// Waits up to `timeout` for a record, then hands `handle` those that are ready, up to
-  /// `max_records` or a few megabytes, and returns how many. It may return 0 early. If `handle`
-  /// throws, the exception passes through and that record is delivered again later.
+  /// `max_records`, a few megabytes or half a second, and returns how many. It may return 0 early.
+  /// If `handle` throws, the exception passes through and that record is delivered again later.
   std::size_t poll(Duration timeout, std::size_t max_records, const RecordHandler& handle);
 
   /// The messages that `poll` had to skip since the last call.

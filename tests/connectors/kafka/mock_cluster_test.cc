@@ -187,6 +187,18 @@ TEST_F(KafkaOnMock, BatchesLargerThanTheQueueAreDeliveredInOrder) {
   EXPECT_EQ(reader.payloads, numbered("", 101));
 }
 
+TEST_F(KafkaOnMock, APollEndsAfterAMessageThatWasSlowToHandle) {
+  Producer producer(settings, {});
+  EXPECT_EQ(send_batch(producer, numbered("", 3)).get(), std::nullopt);
+  Reader reader(settings);
+  reader.on_record = [](const Record&) {
+    std::this_thread::sleep_for(Duration{600});
+    return std::nullopt;
+  };
+  reader.poll_until([&] { return !reader.payloads.empty(); });
+  EXPECT_THAT(reader.payloads, SizeIs(1));
+}
+
 TEST_F(KafkaOnMock, AnOversizedMessageFailsOnlyItsOwnBatch) {
   Producer producer(settings, {});
   auto oversized = send_batch(producer, {std::string(2'000'000, 'x')});

@@ -22,11 +22,8 @@ def is_settled(members: list[Daemon]) -> bool:
     return all(each["is_served"] for each in shards) and owners == {each.url for each in members}
 
 
-def cpu_s_to_read(daemons: list[Daemon], events: int) -> float:
-    """Their processor time, from their start to the commit of the last event."""
+def wait_until_read(daemons: list[Daemon], events: int) -> None:
     seconds_until(lambda: sum(each.events_read() for each in daemons) >= events, pause_s=3)
-    time.sleep(COMMIT_INTERVAL_S + 1)
-    return sum(each.cpu_s() for each in daemons)
 
 
 def report_s(daemon: Daemon) -> float:
@@ -37,10 +34,13 @@ def main() -> None:
     with new_rig(Path(sys.argv[1])) as rig:
         members = [rig.start(name, "--sharded") for name in "abc"]
         seconds_until(lambda: is_settled(members))
-        events = rig.produce(JOBS, MINUTES, CLUSTERS)
-        sharded_s = cpu_s_to_read(members, events)
+        # Both sides read the stream as it comes, since a backlog costs less for each event.
         single = rig.start("single")
-        single_s = cpu_s_to_read([single], events)
+        events = rig.produce(JOBS, MINUTES, CLUSTERS)
+        wait_until_read(members, events)
+        wait_until_read([single], events)
+        time.sleep(COMMIT_INTERVAL_S + 1)
+        sharded_s, single_s = sum(each.cpu_s() for each in members), single.cpu_s()
         expected = single.json("/v1/report?by=team")
         seconds_until(lambda: members[0].json("/v1/report?by=team") == expected)
 

@@ -48,6 +48,7 @@ class FinishPredictor {
  private:
   const state::Snapshot& snapshot_;
   std::shared_ptr<const SharedGoodputForecast> goodput_;
+  std::shared_ptr<const runtime::PaceErrors> pace_errors_;
   std::shared_ptr<const SharedRuntimePredictor> predictor_;
 };
 
@@ -59,11 +60,13 @@ std::optional<Finish> FinishPredictor::finish_of(std::string_view cluster,
   if (const std::optional<runtime::Progress> progress = progress_of(running)) {
     if (!goodput_) {
       goodput_ = shared_goodput_forecast(snapshot_);
+      pace_errors_ = shared_pace_errors(snapshot_);
     }
     const auto overhead =
         runtime::Overhead::of(goodput_->forecast, cluster, job.hardware, job.gpus.value_or(0));
     Finish finish = finish_at(runtime::Basis::kProgress, running.last_event,
-                              runtime::time_left(*progress, overhead), snapshot_.now);
+                              runtime::time_left(pace_errors_->steady_left_s(*progress), overhead),
+                              snapshot_.now);
     if (job.time_limit_s) {
       finish.hits_limit = to_seconds(finish.p50 - attempt.start) > *job.time_limit_s;
     }

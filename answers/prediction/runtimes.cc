@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <iterator>
+#include <ranges>
 #include <string>
 
 #include "state/tables/inference_samples.h"
+#include "state/tables/job_timeline.h"
 #include "state/tables/schema.h"
 
 namespace fleetpulse::answers {
@@ -58,7 +60,56 @@ runtime::Attempt attempt_of(const AttemptId& id, goodput::Attempt stored,
           .is_wait_known = stored.waiting_since.has_value()};
 }
 
+/// Of the attempt's last stretch, or of the end of a long one. Empty if the job has run again
+/// since.
+std::vector<runtime::Milestone> last_milestones(const state::View& view, const AttemptId& id,
+                                                const goodput::Stretch& stretch) {
+  constexpr std::size_t kMostMilestones = 2000;
+  const Time from = stretch.last_recount.value_or(stretch.from);
+  std::vector<runtime::Milestone> marks;
+  runtime::Milestone first;
+  state::walk_slices_back(view, {id.cluster, id.job}, [&](const goodput::Slice& slice) {
+    if (slice.from < from || slice.to > id.end) {
+      return false;
+    }
+    // A checkpoint splits the interval between two marks into slices with the same steps.
+    if (slice.part == goodput::Part::kTraining) {
+      if (marks.empty() || slice.to_step < marks.back().step) {
+        marks.push_back({to_seconds(slice.to - from), slice.to_step});
+      }
+      first = {to_seconds(slice.from - from), slice.from_step};
+    }
+    return marks.size() < kMostMilestones;
+  });
+  if (!marks.empty()) {
+    marks.push_back(first);
+  }
+  std::ranges::reverse(marks);
+  return marks;
+}
+
 }  // namespace
+
+runtime::PaceErrors pace_errors(const state::Snapshot& snapshot) {
+  constexpr std::size_t kMostEndedRead = 2000;
+  constexpr std::size_t kMostTrainings = 300;
+  std::size_t running = 0;
+  for (const auto& [name, cluster] : snapshot.clusters) {
+    running += cluster.running.size();
+  }
+  const std::vector ids = newest_ids(snapshot, running + kMostEndedRead);
+  std::vector<std::vector<runtime::Milestone>> trainings;
+  for (const AttemptId& id : ids | std::views::reverse) {
+    if (id.end == kDistantFuture || trainings.size() == kMostTrainings) {
+      continue;
+    }
+    if (const auto account = state::kAccounts.get(snapshot.store, id.cluster, id.job, id.index);
+        account && account->attempt.has_marks()) {
+      trainings.push_back(last_milestones(snapshot.store, id, account->attempt.stretches.back()));
+    }
+  }
+  return runtime::PaceErrors{trainings};
+}
 
 std::vector<runtime::Attempt> newest_attempts(const state::Snapshot& snapshot,
                                               std::size_t max_rows) {

@@ -30,4 +30,8 @@ std::shared_ptr<const SharedGoodputForecast> shared_goodput_forecast(
   });
 }
 
+std::shared_ptr<const runtime::PaceErrors> shared_pace_errors(const state::Snapshot& snapshot) {
+  return snapshot.memo->get("pace errors", snapshot, &pace_errors);
+}
+
 }  // namespace fleetpulse::answers

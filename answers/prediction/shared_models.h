@@ -1,15 +1,15 @@
 #pragma once
 
-// The runtime predictor and the goodput forecast are slow to make, so look-ups, finish times, plans
-// and the queue share one of each, in the snapshot's memo. Either may come from an earlier
-// snapshot. Do not call these inside a memoised answer: its renewal has an empty memo, and would
-// remake them.
+// These models are slow to make, so look-ups, finish times, plans and the queue share one of each,
+// in the snapshot's memo. Any may come from an earlier snapshot. Do not call these inside a
+// memoised answer: its renewal has an empty memo, and would remake them.
 
 #include <chrono>
 #include <cstdint>
 #include <memory>
 
 #include "models/reliability/goodput_forecast.h"
+#include "models/runtime/pace_errors.h"
 #include "models/runtime/predictor.h"
 #include "state/fold/snapshot.h"
 
@@ -32,5 +32,6 @@ std::shared_ptr<const SharedRuntimePredictor> shared_runtime_predictor(
     const state::Snapshot& snapshot);
 std::shared_ptr<const SharedGoodputForecast> shared_goodput_forecast(
     const state::Snapshot& snapshot);
+std::shared_ptr<const runtime::PaceErrors> shared_pace_errors(const state::Snapshot& snapshot);
 
 }  // namespace fleetpulse::answers

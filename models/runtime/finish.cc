@@ -45,8 +45,6 @@ struct InterruptedWork {
     return median_s + usual_delay_s +
            std::copysign(std::hypot(by_pace_s, by_interruptions_s), at.deviations);
   }
-
-  Quantiles quantiles() const { return {quantile(kLow), quantile(kMiddle), quantile(kHigh)}; }
 };
 
 InterruptedWork work_of(const Quantiles& steady_s, const Overhead& overhead) {
@@ -72,27 +70,25 @@ Overhead Overhead::of(const reliability::GoodputForecast& forecast, std::string_
 
 Quantiles runtime_of_work(const Quantiles& steady_s, const Overhead& overhead) {
   const InterruptedWork work = work_of(steady_s, overhead);
-  const Quantiles spread = work.quantiles();
   // P50 is the work over the expected goodput, so that costs and rankings agree with it.
   const double expected_s =
       work.median_s * (1 + overhead.interruptions_per_s * overhead.interruption_cost_s);
-  return {std::min(spread.p10, expected_s), expected_s, std::max(spread.p90, expected_s)};
+  return {std::min(work.quantile(kLow), expected_s), expected_s,
+          std::max(work.quantile(kHigh), expected_s)};
 }
 
 double safe_limit_of_work(const Quantiles& steady_s, const Overhead& overhead) {
   return as_limit(work_of(steady_s, overhead).quantile(kSafe));
 }
 
-Quantiles time_left(const Progress& progress, const Overhead& overhead) {
-  // Assumed: a pace drifts by a few percent, and one measured over less than a checkpoint interval
-  // or so may have missed the overheads.
-  constexpr double kDrift = 0.02;
-  constexpr double kInitialDeviation = 0.15;
-  constexpr double kSettlingS = 600;
-  const double deviation =
-      std::hypot(kDrift, kInitialDeviation / std::sqrt(1 + progress.elapsed_s / kSettlingS));
-  const double left_s = progress.steps_left * progress.elapsed_s / progress.steps_done;
-  return InterruptedWork{left_s, deviation, overhead}.quantiles();
+Quantiles time_left(const Quantiles& steady_s, const Overhead& overhead) {
+  const auto quantile = [&](double bound_s, Share at) {
+    const double spread = bound_s == steady_s.p50 ? 0 : std::log(bound_s / steady_s.p50);
+    return InterruptedWork{steady_s.p50, std::abs(spread) / kHigh.deviations, overhead}.quantile(
+        at);
+  };
+  return {quantile(steady_s.p10, kLow), quantile(steady_s.p50, kMiddle),
+          quantile(steady_s.p90, kHigh)};
 }
 
 }  // namespace fleetpulse::runtime

@@ -26,15 +26,8 @@ Quantiles runtime_of_work(const Quantiles& steady_s, const Overhead& overhead);
 /// A time limit that such work stays within 95 times in 100.
 double safe_limit_of_work(const Quantiles& steady_s, const Overhead& overhead);
 
-/// How far a running job has come since it last started or resumed.
-struct Progress {
-  double steps_done = 0;  ///< Positive.
-  double elapsed_s = 0;   ///< What those took, checkpoints and pauses included.
-  double steps_left = 0;
-};
-
-/// The time on the machine that is left. The interval narrows as the pace is measured for longer,
-/// and as there is less time in which to be interrupted.
-Quantiles time_left(const Progress& progress, const Overhead& overhead);
+/// The time on the machine that a running job has left, where `steady_s` has its checkpoints and
+/// pauses. The interval narrows as there is less time in which to be interrupted.
+Quantiles time_left(const Quantiles& steady_s, const Overhead& overhead);
 
 }  // namespace fleetpulse::runtime

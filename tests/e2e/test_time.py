@@ -97,6 +97,29 @@ def test_running_jobs_have_finish_times(run):
     assert_promtool_accepts(daemon.scrape())
 
 
+def test_finish_times_learn_that_trainings_slow_down(run):
+    def training(job, began, steps):
+        """Each step takes a minute, and from the tenth on two."""
+        yield {"type": "job.started", "job": job, "time": began, "gpus": 8, "total_steps": 20}
+        for step in range(steps + 1):
+            time = began + 60 * (step + max(step - 10, 0))
+            yield {"type": "job.progress", "job": job, "time": time, "step": step}
+        if steps == 20:
+            yield {"type": "job.ended", "job": job, "time": time, "state": "completed"}
+
+    def p90_left_s(ended):
+        events = [event for n in ended for event in training(f"job-{n}", START + n, 20)]
+        events += training("running", START + 86_400, 10)
+        daemon.json("/v1/events", lines(*events))
+        eventually(lambda: daemon.json("/v1/report")["attempts"] == len(ended) + 1)
+        p90 = daemon.json("/v1/jobs/default/running")["finish"]["p90"]
+        return datetime.fromisoformat(p90).timestamp() - (START + 86_400 + 600)
+
+    daemon = run("--clock", "event")
+    assert 600 < p90_left_s(range(5)) < 750
+    eventually(lambda: 1100 < p90_left_s(range(25)) < 1300)
+
+
 def test_inference_is_trained_saved_served_and_scored(run, store):
     fleetpulse("ingest", "--data-dir", store, "-", stdin=lines(*samples(0, 100)))
     trained = json.loads(fleetpulse("train", "--data-dir", store, "--json").stdout)

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "models/runtime/finish.h"
+#include "models/runtime/pace_errors.h"
 #include "models/runtime/predictor.h"
 
 namespace fleetpulse::runtime {
@@ -305,9 +306,42 @@ TEST(Finish, TheIntervalNarrowsAsTheJobGoes) {
   const Overhead overhead{.interruptions_per_s = 1e-4, .interruption_cost_s = 1000};
   double width_s = HUGE_VAL;
   for (const double done : {1e3, 2e4, 6e4, 9.9e4}) {
-    const Quantiles left = time_left({done, done, 1e5 - done}, overhead);
+    const Quantiles left =
+        time_left(PaceErrors{}.steady_left_s({done, done, 1e5 - done}), overhead);
     EXPECT_LT(left.p90 - left.p10, width_s);
     width_s = left.p90 - left.p10;
+  }
+}
+
+TEST(Finish, IntervalsFromAPaceLearnHowFarTheFleetsPacesDrift) {
+  // Simulated: each step is a little slower or quicker than the one before.
+  std::mt19937 random{3};
+  for (const double drift : {0.0005, 0.05}) {
+    const auto training = [&] {
+      std::vector<Milestone> marks{{}};
+      for (double step_s = 60; marks.size() < 100;) {
+        step_s *= std::lognormal_distribution<>{0, drift}(random);
+        marks.push_back({marks.back().time_s + step_s, marks.back().step + 1});
+      }
+      return marks;
+    };
+    std::vector<std::vector<Milestone>> past(300);
+    std::ranges::generate(past, training);
+    const auto coverage = [&](const PaceErrors& errors) {
+      double covered = 0;
+      for (int trial = 0; trial < 980; ++trial) {
+        const std::vector marks = training();
+        const int step = 1 + trial % 98;
+        const double now_s = marks.at(static_cast<std::size_t>(step)).time_s;
+        const Quantiles left =
+            time_left(errors.steady_left_s({1.0 * step, now_s, 99.0 - step}), {});
+        const double actual_s = marks.back().time_s - now_s;
+        covered += left.p10 <= actual_s && actual_s <= left.p90 ? 1 : 0;
+      }
+      return covered / 980;
+    };
+    EXPECT_NEAR(coverage(PaceErrors{past}), 0.8, 0.06) << drift;
+    EXPECT_GT(std::abs(coverage(PaceErrors{}) - 0.8), 0.15) << drift;
   }
 }
 

@@ -1,6 +1,6 @@
 """How often running jobs reach `total_steps` between the `p10` and `p90` of their `progress` finish.
 
-    fleetpulse simulate --gpus 1024 --days 4 | python3 bench/score_finishes.py build/fleetpulse
+    fleetpulse simulate --gpus 1024 --days 3 | python3 bench/score_finishes.py build/fleetpulse
 
 It asks every six hours, from the events until then. A job that is queued again is left out, since
 the finish does not count waits.

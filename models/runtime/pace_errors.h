@@ -3,6 +3,7 @@
 // How well a running job's pace so far foretells the rest of its training.
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -26,7 +27,8 @@ struct Milestone {
 };
 
 /// Learns from uninterrupted trainings how the time that was left compared with what their pace
-/// implied. Until there are enough of them, a pace is assumed good to 2%, or 15% at first.
+/// implied. Until there are enough of about a job's length, a pace is assumed good to 2%, or 15% at
+/// first.
 class PaceErrors {
  public:
   PaceErrors() = default;
@@ -37,8 +39,8 @@ class PaceErrors {
   Quantiles steady_left_s(const Progress& progress) const;
 
  private:
-  /// Of the log of the outcome over the forecast, in assumed standard deviations.
-  Quantiles errors_{-1.2816, 0, 1.2816};
+  /// By class of length: the log of the outcome over the forecast, in assumed standard deviations.
+  std::map<int, Quantiles> by_length_;
 };
 
 }  // namespace fleetpulse::runtime

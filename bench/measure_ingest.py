@@ -35,11 +35,15 @@ class Catching:
     peak_mb: float
 
 
+def learning_cpu_s(pid: int) -> float:
+    return sum(cpu_s_of(pid, thread) for thread in ("training", "pools"))
+
+
 def our_usage(rig: Rig, store: str, topics: str) -> Catching:
     daemon = rig.catch_up(store, topics)
     ready_mb = peak_resident_mb_of(daemon.process.pid)
     wait_until_idle(daemon)
-    learning_s = sum(cpu_s_of(daemon.process.pid, thread) for thread in ("training", "pools"))
+    learning_s = learning_cpu_s(daemon.process.pid)
     usage = daemon.stop()
     return Catching(usage.cpu_s - learning_s, learning_s, ready_mb, usage.peak_resident_mb)
 
@@ -86,7 +90,7 @@ def beside_streams(rig: Rig, job_events: int, rate: float, usage: Catching) -> I
 
 def live_rate(rig: Rig, topics: str, pid: int, has_read_all: Callable[[int], bool]) -> float:
     """Of a process that has read the first hours. `has_read_all` is told how many were sent."""
-    before_s = cpu_s_of(pid)
+    before_s = cpu_s_of(pid) - learning_cpu_s(pid)
     counts = rig.publish(
         topics,
         gpus=rig.scaled(GPUS),
@@ -96,7 +100,7 @@ def live_rate(rig: Rig, topics: str, pid: int, has_read_all: Callable[[int], boo
         events_per_s=LIVE_EVENTS_PER_S,
     )
     seconds_until(lambda: has_read_all(counts["events"]), pause_s=1)
-    return counts["events"] / (cpu_s_of(pid) - before_s)
+    return counts["events"] / (cpu_s_of(pid) - learning_cpu_s(pid) - before_s)
 
 
 def live_beside_streams(rig: Rig) -> Result:

@@ -120,9 +120,10 @@ void check_joins(const ClusterSurvey& survey, Findings& findings) {
   const bool has_placed_jobs = !survey.node_of_a_job.empty();
   if (const std::optional<Twin>& twin = survey.twin) {
     add(FindingKind::kSplitCluster,
-        fmt::format("{} {}, as on {}: they look like one cluster under two names",
-                    has_placed_jobs ? "its jobs are also in" : "the jobs on its nodes are in",
-                    quote(twin->cluster), quote(twin->node)),
+        fmt::format(
+            "{} {}, such as for {}: they look like one cluster under two names",
+            survey.has(FeedKind::kJobs) ? "its jobs are also in" : "the jobs on its nodes are in",
+            quote(twin->cluster), twin->example),
         "give all sources of both the same `cluster`, and send their events again");
   }
   if (const std::optional<feeds::ClockShift>& shift = survey.fault_shift) {

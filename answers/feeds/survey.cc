@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <functional>
 #include <iterator>
+#include <map>
 #include <set>
 #include <span>
 #include <utility>
 
 #include "answers/activity/usage.h"
+#include "base/text.h"
 #include "events/limits.h"
+#include "state/tables/accounts.h"
 #include "state/tables/gpu_samples.h"
 #include "state/tables/names.h"
 #include "state/tables/node_uses.h"
@@ -54,6 +57,7 @@ class Surveyor {
     read_samples();
     find_jobless_nodes();
     find_twin();
+    find_twin_of_trainers();
     for (const FeedKind kind : all_values<FeedKind>()) {
       survey_.feeds[kind].state = state_of(kind);
     }
@@ -256,10 +260,42 @@ class Surveyor {
       };
       if (other != cluster_ && !nodes.empty() &&
           2 * std::ranges::count_if(nodes, is_shared) >= std::ssize(nodes)) {
-        survey_.twin = Twin{other, *std::ranges::find_if(nodes, is_shared)};
+        survey_.twin = Twin{other, "node " + quote(*std::ranges::find_if(nodes, is_shared))};
         return;
       }
     }
+  }
+
+  /// Trainers may know their cluster by another name than its scheduler's source was given. Their
+  /// jobs then also run in that cluster, at the same time and without steps.
+  void find_twin_of_trainers() {
+    constexpr std::size_t kMostAttemptsCompared = 64;
+    std::size_t compared = 0;
+    std::map<std::string, std::vector<std::string>> jobs_by_cluster;
+    state::kAttemptsByEnd.scan_keys(
+        view_, state::kAttemptsByEnd.starting_at(survey_.range.from, cluster_),
+        [&](Time, Name job, AttemptIndex index) {
+          const auto ours = state::kAccounts.get(view_, cluster_, job, index);
+          for (const auto& [other, unused] : snapshot_.clusters) {
+            if (other != cluster_ && ours && ours->attempt.has_marks() &&
+                ran_without_steps({other, job}, ours->attempt.stretches.front().from)) {
+              jobs_by_cluster[other].emplace_back(job);
+            }
+          }
+          return ++compared < kMostAttemptsCompared;
+        });
+    for (const auto& [other, jobs] : jobs_by_cluster) {
+      if (!survey_.twin && 2 * jobs.size() > compared) {
+        survey_.twin = Twin{other, "job " + quote(jobs.front())};
+      }
+    }
+  }
+
+  bool ran_without_steps(state::JobKey job, Time time) const {
+    return std::ranges::any_of(state::load_accounts(view_, job), [&](const auto& account) {
+      const goodput::Attempt& attempt = account->attempt;
+      return !attempt.has_marks() && attempt.start <= time && time <= attempt.end_time();
+    });
   }
 
   /// Whether a job that lately began on the node here also began on it, just then, in `other`.

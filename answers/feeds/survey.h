@@ -41,7 +41,7 @@ struct FeedHealth {
 /// Another cluster that seems to be the same machines.
 struct Twin {
   std::string cluster;
-  std::string node;  ///< One that both have.
+  std::string example;  ///< A node or job that both have, as `node "gx01"`.
 };
 
 struct ClusterSurvey {

@@ -77,6 +77,18 @@ def test_one_cluster_under_two_names_is_found(other_half):
     assert (findings[0]["cluster"], '"east"' in findings[0]["problem"]) == ("East", True)
 
 
+@pytest.mark.parametrize(("earlier_by", "kinds"), [(0, ["split_cluster"]), (20 * HOUR, [])])
+def test_trainers_that_know_the_cluster_by_another_name_are_found(earlier_by, kinds):
+    jobs = failed_jobs()
+    steps = [
+        {"type": "job.progress", "cluster": "slurm", "job": job["job"], "gpus": 8, "step": step}
+        | {"time": job["started"] + 60 * step - earlier_by}
+        for job in jobs
+        for step in (1, 2)
+    ]
+    assert [each["kind"] for each in mistakes(doctor(*jobs, *steps))] == kinds
+
+
 def test_two_clusters_that_only_name_their_nodes_alike_are_left_alone():
     assert mistakes(doctor(*failed_jobs(), *failed_jobs("west", first_id=100))) == []
 

@@ -105,7 +105,10 @@ runtime::PaceErrors pace_errors(const state::Snapshot& snapshot) {
     }
     if (const auto account = state::kAccounts.get(snapshot.store, id.cluster, id.job, id.index);
         account && account->attempt.has_marks()) {
-      trainings.push_back(last_milestones(snapshot.store, id, account->attempt.stretches.back()));
+      std::vector marks = last_milestones(snapshot.store, id, account->attempt.stretches.back());
+      if (marks.size() > 2) {
+        trainings.push_back(std::move(marks));
+      }
     }
   }
   return runtime::PaceErrors{trainings};

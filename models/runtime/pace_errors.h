@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "models/runtime/distribution.h"
@@ -39,8 +40,9 @@ class PaceErrors {
   Quantiles steady_left_s(const Progress& progress) const;
 
  private:
-  /// By class of length: the log of the outcome over the forecast, in assumed standard deviations.
-  std::map<int, Quantiles> by_length_;
+  /// By class of length and by stage: the log of the outcome over the forecast, in assumed standard
+  /// deviations.
+  std::map<std::pair<int, int>, Quantiles> errors_;
 };
 
 }  // namespace fleetpulse::runtime

@@ -345,6 +345,16 @@ TEST(Finish, IntervalsFromAPaceLearnHowFarTheFleetsPacesDrift) {
   }
 }
 
+TEST(Finish, ASlowLastSaveDelaysAYoungJobByAboutAsMuch) {
+  std::vector<Milestone> marks;
+  for (int step = 0; step <= 100; ++step) {
+    marks.push_back({100.0 * step + (step == 100 ? 250 : 0), step});
+  }
+  const Quantiles left = PaceErrors{std::vector(25, marks)}.steady_left_s({3, 300, 97});
+  EXPECT_NEAR(left.p10, 9950, 50);
+  EXPECT_NEAR(left.p90, 9950, 350);
+}
+
 TEST(Finish, QuantilesMatchSimulatedInterruptions) {
   std::mt19937 random{2};
   for (const double expected : {0.5, 3.0, 40.0}) {

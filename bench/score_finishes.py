@@ -1,4 +1,4 @@
-"""How often running jobs reach `total_steps` between the `p10` and `p90` of their `progress` finish.
+"""How often running jobs finish between the `p10` and `p90` that their `progress` gave.
 
     fleetpulse simulate --gpus 1024 --days 3 | python3 bench/score_finishes.py build/fleetpulse
 
